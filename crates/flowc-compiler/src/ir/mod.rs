@@ -1,0 +1,66 @@
+//! The typed IR: a project as graphs of nodes whose fields are parsed and whose edges are resolved.
+//!
+//! A project with mistakes still has an IR, so that every later pass can report what it finds. What could not be
+//! read or resolved is `Invalid` or `None`, and has been reported. Only a project with no errors is lowered.
+
+mod node;
+mod variable;
+
+use ecow::EcoString;
+use flowc_vm::Value;
+
+pub(crate) use self::node::*;
+pub(crate) use self::variable::*;
+use crate::diagnostic::Code;
+use crate::span::{Name, Span};
+
+pub(crate) struct Project {
+    /// In the order of their names, so that the order in which they were given changes nothing.
+    pub files: Vec<File>,
+    /// Indexed by `EntryId`.
+    pub entries: Vec<Entry>,
+    /// The system variables that the embedder declared.
+    pub host_variables: Vec<EcoString>,
+}
+
+pub(crate) struct File {
+    pub controller: EcoString,
+    pub variables: Vec<Variable>,
+    pub constants: Vec<(Name, Value)>,
+    /// In file order, indexed by `NodeId`.
+    pub nodes: Vec<Node>,
+    pub allow: Vec<Code>,
+}
+
+/// An index into `Project::files`, and into the sources in the same order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct FileId(pub u32);
+
+/// An index into the `nodes` of one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct NodeId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct EntryId(pub u32);
+
+pub(crate) struct Entry {
+    /// `<Controller>-<label>`.
+    pub name: EcoString,
+    pub file: FileId,
+    pub start: NodeId,
+}
+
+/// An entry's name where it is used.
+#[derive(Clone, Debug)]
+pub(crate) struct EntryName {
+    pub name: Name,
+    pub entry: Option<EntryId>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Edge {
+    pub span: Span,
+    pub target: Option<NodeId>,
+    /// Written `<loop id>.continue`.
+    pub continues: bool,
+}

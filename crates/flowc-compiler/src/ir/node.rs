@@ -1,0 +1,145 @@
+//! Nodes and their fields.
+
+use ecow::EcoString;
+use flowc_vm::{ErrorKind, Value};
+
+use super::{Edge, EntryName, Static, Variable};
+use crate::diagnostic::Code;
+use crate::span::{Name, Span};
+use crate::syntax::{Condition, Field, Reference, Target};
+
+pub(crate) struct Node {
+    pub id: Name,
+    pub description: Option<EcoString>,
+    pub allow: Vec<Code>,
+    pub next: Option<Edge>,
+    pub on_error: Option<Edge>,
+    pub extract: Vec<Variable>,
+    /// Each stands after those that it reads.
+    pub statics: Vec<Static>,
+    pub global: Option<Box<Global>>,
+    pub timeout_ms: Option<u64>,
+    pub retry: Option<Box<Retry>>,
+    pub kind: NodeKind,
+}
+
+pub(crate) struct Global {
+    pub when: Condition,
+    pub resume: bool,
+}
+
+pub(crate) struct Retry {
+    pub attempts: u32,
+    pub backoff_ms: u64,
+    /// Absent, the default set applies.
+    pub on: Option<Vec<ErrorKind>>,
+}
+
+pub(crate) enum NodeKind {
+    Start { label: Name, input: Vec<Variable>, params: Vec<Variable> },
+    End { value: Option<Field>, terminate: bool },
+    Assignment { pairs: Vec<(Name, Field)> },
+    Var { set: Vec<(Target, Field)> },
+    Condition { condition: Condition, on_true: Option<Edge>, on_false: Option<Edge> },
+    Switch { cases: Vec<Case> },
+    Loop { read_from: Option<Reference>, set_to: Option<Reference>, body: Option<Edge> },
+    For { each: Name, source: Field, body: Option<Edge> },
+    RunFlow(Call),
+    JumpFlow(Call),
+    Parallel { branches: Vec<Branch>, assign_to: Option<Reference>, concurrency: Concurrency },
+    ParallelContext { call: Call, collection: Option<Reference>, concurrency: Concurrency },
+    Agent(Box<Agent>),
+    Script(Box<Script>),
+    Tool { name: Name, args: Option<Field> },
+    Http(Box<Http>),
+    Ask { prompt: Field, to: Option<Name>, data: Option<Box<Field>> },
+    Say { text: Field },
+    Fail { message: Field },
+    /// Its type is missing or unknown. It may have set anything.
+    Invalid,
+}
+
+pub(crate) struct Case {
+    pub when: Condition,
+    pub next: Option<Edge>,
+}
+
+pub(crate) struct Call {
+    pub flow: EntryName,
+    pub args: Vec<(Name, Field)>,
+}
+
+pub(crate) struct Branch {
+    pub flow: EntryName,
+    pub inherit: Inherit,
+    /// `session: fresh`.
+    pub fresh_session: bool,
+}
+
+/// What a branch finds under `inheritDictionary`.
+pub(crate) enum Inherit {
+    Nothing,
+    Whole,
+    Key(Name),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Concurrency {
+    pub max: u32,
+    /// `onBranchError: collect`.
+    pub collect_errors: bool,
+}
+
+pub(crate) struct Agent {
+    /// Those of `provider`, `model`, `temperature`, `topP`, `maxTokens` and `effort` that were written.
+    pub settings: Vec<(&'static str, Value)>,
+    pub history: History,
+    pub say: bool,
+    pub tools: Vec<EntryName>,
+    pub max_tool_rounds: u32,
+    pub prompts: Vec<Prompt>,
+    /// `None` when absent or blank as written.
+    pub session_id: Option<Field>,
+    pub request_id: Option<Field>,
+    pub assign_to: Option<Reference>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum History {
+    ReadAndWrite,
+    Read,
+    Off,
+}
+
+pub(crate) enum Prompt {
+    System(Field),
+    User(Field),
+    Assistant(Field),
+    /// `{role: history}`; an agent has at most one.
+    History,
+}
+
+pub(crate) struct Script {
+    pub source: ScriptSource,
+    pub pairs: Vec<(Name, Field)>,
+    pub writes: Option<Vec<Name>>,
+}
+
+pub(crate) enum ScriptSource {
+    File(Name),
+    Code(Name),
+}
+
+pub(crate) struct Http {
+    /// Absent, `POST` with `json` and `GET` without.
+    pub method: Option<Field>,
+    pub url: Field,
+    pub query: Vec<(Name, Field)>,
+    pub headers: Vec<(Name, Header)>,
+    pub json: Option<Field>,
+}
+
+pub(crate) enum Header {
+    Plain(Field),
+    Secret { name: Name, prefix: EcoString, span: Span },
+}

@@ -1,0 +1,46 @@
+//! Declarations of typed variables.
+
+use ecow::EcoString;
+use flowc_vm::Value;
+
+use crate::span::{Name, Span};
+use crate::syntax::Field;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Variable {
+    /// Empty for an `item` with no name.
+    pub name: Name,
+    pub data_type: Option<DataType>,
+    pub description: Option<EcoString>,
+    /// Empty when there is no enum or it is switched off.
+    pub choices: Vec<Choice>,
+    pub required: bool,
+    pub default: Option<(Value, Span)>,
+    pub extraction_prompt: Option<EcoString>,
+    /// As written; absent, the default for the node applies.
+    pub json_path: Option<Name>,
+    pub properties: Vec<Variable>,
+    pub item: Option<Box<Variable>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DataType {
+    String,
+    Number,
+    Boolean,
+    Array,
+    Object,
+}
+
+/// One of `enumValues`.
+#[derive(Clone, Debug)]
+pub(crate) struct Choice {
+    pub value: Value,
+    pub label: Option<EcoString>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Static {
+    pub variable: Variable,
+    pub value: Field,
+}

@@ -1,0 +1,138 @@
+//! The tree of an expression of the Python subset.
+
+use flowc_vm::Value;
+
+use crate::span::{Name, Span};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Expression {
+    pub span: Span,
+    pub kind: ExpressionKind,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ExpressionKind {
+    Constant(Value),
+    /// A name with no prefix. In order: a comprehension's variable, `result` or `exc`, a system variable, a custom
+    /// variable of the file, a local.
+    Variable(Name),
+    /// `agent.x`.
+    Agent(Name),
+    /// `conv.x`.
+    Conversation(Name),
+    /// `const.x`.
+    Const(Name),
+    /// The store itself; `dictionary.x` is an `Attribute` of it.
+    Dictionary,
+    Session,
+    /// `sys.query` and its like, and the fields of `command`.
+    Context(ContextName),
+    /// `sys.exists(scope, name)`.
+    Exists(super::tree::Scope, Box<Expression>),
+    Attribute(Box<Expression>, Name),
+    Index(Box<Expression>, Box<Expression>),
+    /// The subject, then start, stop and step.
+    Slice(Box<Expression>, Box<[Option<Expression>; 3]>),
+    Not(Box<Expression>),
+    Negate(Box<Expression>),
+    Positive(Box<Expression>),
+    Arithmetic(ArithmeticOperator, Box<Expression>, Box<Expression>),
+    /// A chain such as `a < b <= c`; never empty.
+    Compare(Box<Expression>, Vec<(CompareOperator, Expression)>),
+    And(Box<Expression>, Box<Expression>),
+    Or(Box<Expression>, Box<Expression>),
+    /// The test, the value if it holds, the value if not.
+    Conditional(Box<[Expression; 3]>),
+    /// A list or a tuple.
+    List(Vec<Expression>),
+    Dict(Vec<(Expression, Expression)>),
+    Comprehension(Box<Comprehension>),
+    /// A builtin function by its full name: `len`, `json.dumps`.
+    Call(Name, Arguments),
+    Method(Box<Expression>, Name, Arguments),
+    /// An f-string: its parts, each of which gives text, joined.
+    Joined(Vec<Expression>),
+    /// `{value!r:spec}` in an f-string. `spec` gives text.
+    Format { value: Box<Expression>, conversion: Option<Conversion>, spec: Option<Box<Expression>> },
+    /// Already reported. It may give any value.
+    Invalid,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Arguments {
+    pub positional: Vec<Expression>,
+    pub keywords: Vec<(Name, Expression)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ContextName {
+    Query,
+    SessionId,
+    ParentSessionId,
+    RequestId,
+    CommandId,
+    CommandType,
+    CommandAttempt,
+    CommandKey,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Conversion {
+    Str,
+    Repr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ArithmeticOperator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Modulo,
+    Power,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CompareOperator {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    NotIn,
+    /// Its right side is always the constant `None`.
+    Is,
+    IsNot,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Comprehension {
+    pub produces: Produces,
+    /// Outermost first; never empty.
+    pub clauses: Vec<Clause>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Produces {
+    List(Expression),
+    /// A list too, except that `any` and `all` stop it early.
+    Generator(Expression),
+    Dict(Expression, Expression),
+}
+
+/// `for pattern in source if filter if filter`.
+#[derive(Clone, Debug)]
+pub(crate) struct Clause {
+    pub pattern: Pattern,
+    pub source: Expression,
+    pub filters: Vec<Expression>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Pattern {
+    Name(Name),
+    Unpack(Span, Vec<Pattern>),
+}

@@ -1,0 +1,1 @@
+//! Answers the effects of runs.
