@@ -1,0 +1,76 @@
+//! JSON text to values and back.
+
+mod write;
+
+use serde::de::DeserializeSeed;
+
+pub(crate) use self::write::{TooLarge, Writer, write_number};
+use crate::Value;
+use crate::value::ValueSeed;
+
+/// The default limit on the size of a value that is written out or rendered.
+pub(crate) const MAX_OUTPUT: u64 = 256 << 20;
+
+/// Text that is not JSON, or a value that is too large to write.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct JsonError(Cause);
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error("{0}")]
+    Read(serde_json::Error),
+    #[error("the value passes the output limit of {MAX_OUTPUT} bytes")]
+    TooLarge,
+}
+
+impl Value {
+    /// Reads JSON text. A byte-order mark is skipped; a duplicate key is an error.
+    pub fn from_json(text: &str) -> Result<Value, JsonError> {
+        read(text.strip_prefix('\u{feff}').unwrap_or(text), ValueSeed::new(true))
+    }
+
+    /// Reads JSON text as Python and JavaScript do, keeping the last value of a duplicate key.
+    pub(crate) fn from_lenient_json(text: &str) -> Result<Value, JsonError> {
+        read(text, ValueSeed::new(false))
+    }
+
+    /// Compact JSON, with numbers as JavaScript prints them. Fails past 256 MiB.
+    pub fn to_json(&self) -> Result<String, JsonError> {
+        self.to_text(false)
+    }
+
+    /// As [`to_json`](Self::to_json), indented.
+    pub fn to_json_pretty(&self) -> Result<String, JsonError> {
+        self.to_text(true)
+    }
+
+    /// Appends what [`to_json`](Self::to_json) gives, or on failure nothing.
+    pub fn write_json(&self, output: &mut Vec<u8>) -> Result<(), JsonError> {
+        self.write_styled(output, false)
+    }
+
+    fn write_styled(&self, output: &mut Vec<u8>, indented: bool) -> Result<(), JsonError> {
+        let start = output.len();
+        Writer::new(output, MAX_OUTPUT).indented(indented).value(self).map_err(|TooLarge| {
+            output.truncate(start);
+            JsonError(Cause::TooLarge)
+        })
+    }
+
+    fn to_text(&self, indented: bool) -> Result<String, JsonError> {
+        let mut output = Vec::new();
+        self.write_styled(&mut output, indented)?;
+        // The writer copies whole texts and adds only ASCII.
+        Ok(String::from_utf8(output).unwrap_or_default())
+    }
+}
+
+fn read(text: &str, seed: ValueSeed) -> Result<Value, JsonError> {
+    let mut reader = serde_json::Deserializer::from_str(text);
+    // The seed counts the nesting itself, against the language's own limit.
+    reader.disable_recursion_limit();
+    seed.deserialize(&mut reader)
+        .and_then(|value| reader.end().map(|()| value))
+        .map_err(|error| JsonError(Cause::Read(error)))
+}

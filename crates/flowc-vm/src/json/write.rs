@@ -1,0 +1,144 @@
+//! Writes values as JSON, straight from their bytes.
+//!
+//! Sharing can make a small value astronomically large as text, so the size is checked as it is written.
+
+use crate::value::{Object, Repr, Value};
+
+pub(crate) struct TooLarge;
+
+pub(crate) struct Writer<'a> {
+    output: &'a mut Vec<u8>,
+    /// The length that `output` may reach.
+    end: usize,
+    /// The current level, when indenting.
+    indent: Option<usize>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(output: &'a mut Vec<u8>, limit: u64) -> Self {
+        let end = output.len().saturating_add(usize::try_from(limit).unwrap_or(usize::MAX));
+        Writer { output, end, indent: None }
+    }
+
+    pub fn indented(self, indented: bool) -> Self {
+        Writer { indent: indented.then_some(0), ..self }
+    }
+
+    #[inline]
+    pub fn raw(&mut self, json: &str) {
+        self.output.extend_from_slice(json.as_bytes());
+    }
+
+    pub fn value(&mut self, value: &Value) -> Result<(), TooLarge> {
+        match &value.0 {
+            Repr::Null | Repr::Unset => self.raw("null"),
+            Repr::False => self.raw("false"),
+            Repr::True => self.raw("true"),
+            Repr::Integer(_) | Repr::Float(_) => write_number(value, |digits| self.raw(digits)),
+            Repr::Short(_) | Repr::Text(_) | Repr::Growing(_) => self.text(value.text_bytes().unwrap_or_default())?,
+            Repr::Array(array) => self.array(array.items())?,
+            Repr::Object(object) => self.object(object)?,
+        }
+        self.check(0)
+    }
+
+    pub fn array(&mut self, items: &[Value]) -> Result<(), TooLarge> {
+        self.sequence(*b"[]", items.iter(), Self::value)
+    }
+
+    pub fn object(&mut self, object: &Object) -> Result<(), TooLarge> {
+        self.sequence(*b"{}", object.entries(), |writer, (key, value)| {
+            writer.text(key.as_bytes())?;
+            writer.output.push(b':');
+            if writer.indent.is_some() {
+                writer.output.push(b' ');
+            }
+            writer.value(value)
+        })
+    }
+
+    #[inline]
+    fn sequence<T>(
+        &mut self,
+        [open, close]: [u8; 2],
+        items: impl Iterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T) -> Result<(), TooLarge>,
+    ) -> Result<(), TooLarge> {
+        let outer = self.indent;
+        self.indent = outer.map(|level| level + 1);
+        self.output.push(open);
+        let mut empty = true;
+        for item in items {
+            if !std::mem::take(&mut empty) {
+                self.output.push(b',');
+            }
+            self.break_line();
+            write(self, item)?;
+        }
+        self.indent = outer;
+        if !empty {
+            self.break_line();
+        }
+        self.output.push(close);
+        Ok(())
+    }
+
+    #[inline]
+    fn break_line(&mut self) {
+        if let Some(level) = self.indent {
+            self.output.push(b'\n');
+            self.output.resize(self.output.len() + 2 * level, b' ');
+        }
+    }
+
+    #[inline]
+    fn check(&self, more: usize) -> Result<(), TooLarge> {
+        if self.output.len() + more <= self.end { Ok(()) } else { Err(TooLarge) }
+    }
+
+    fn text(&mut self, mut rest: &[u8]) -> Result<(), TooLarge> {
+        self.check(rest.len())?;
+        self.output.push(b'"');
+        while let Some(at) = rest.iter().position(|&byte| NEEDS_ESCAPE[usize::from(byte)]) {
+            self.output.extend_from_slice(&rest[..at]);
+            match rest[at] {
+                b'"' => self.raw("\\\""),
+                b'\\' => self.raw("\\\\"),
+                b'\n' => self.raw("\\n"),
+                b'\r' => self.raw("\\r"),
+                b'\t' => self.raw("\\t"),
+                0x08 => self.raw("\\b"),
+                0x0c => self.raw("\\f"),
+                control => {
+                    let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
+                    self.output.extend_from_slice(&[b'\\', b'u', b'0', b'0', digit(control >> 4), digit(control & 15)]);
+                }
+            }
+            rest = &rest[at + 1..];
+            self.check(rest.len())?;
+        }
+        self.output.extend_from_slice(rest);
+        self.output.push(b'"');
+        Ok(())
+    }
+}
+
+static NEEDS_ESCAPE: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        table[byte] = byte < 0x20 || byte == b'"' as usize || byte == b'\\' as usize;
+        byte += 1;
+    }
+    table
+};
+
+/// Gives `write` the number as JavaScript prints it, except that an integer keeps all its digits.
+#[inline]
+pub(crate) fn write_number(number: &Value, write: impl FnOnce(&str)) {
+    match number.0 {
+        Repr::Integer(number) => write(itoa::Buffer::new().format(number)),
+        Repr::Float(bits) => write(ryu_js::Buffer::new().format_finite(f64::from_bits(bits))),
+        _ => {}
+    }
+}

@@ -1,0 +1,65 @@
+//! Arrays: shared until written, then copied whole.
+
+use triomphe::Arc;
+
+use super::Value;
+use super::nesting::Nesting;
+
+#[derive(Clone)]
+pub(crate) struct Array(Arc<List>);
+
+#[derive(Clone)]
+pub(crate) struct List {
+    pub items: Vec<Value>,
+    pub nesting: Nesting,
+}
+
+impl Array {
+    pub fn new(items: Vec<Value>) -> Self {
+        let nesting = Nesting::around(&items);
+        Array(Arc::new(List { items, nesting }))
+    }
+
+    #[inline]
+    pub fn items(&self) -> &[Value] {
+        &self.0.items
+    }
+
+    #[inline]
+    pub(super) fn nesting(&self) -> &Nesting {
+        &self.0.nesting
+    }
+
+    pub fn shared_address(&self) -> Option<usize> {
+        (!self.0.is_unique()).then(|| self.0.as_ptr().addr())
+    }
+
+    /// The bytes of its own allocations, without those of its elements.
+    pub fn own_size(&self) -> usize {
+        size_of::<List>() + 8 + self.0.items.capacity() * size_of::<Value>()
+    }
+
+    /// Makes it unshared, adding the bytes of any copy to `allocated`.
+    #[inline]
+    pub fn edit(&mut self, allocated: &mut usize) -> &mut List {
+        if !self.0.is_unique() {
+            *allocated += size_of::<List>() + size_of_val(self.items());
+        }
+        Arc::make_mut(&mut self.0)
+    }
+
+    #[inline]
+    pub fn push(&mut self, value: Value, allocated: &mut usize) {
+        let list = self.edit(allocated);
+        list.nesting.hold(value.nesting());
+        list.items.push(value);
+        *allocated += size_of::<Value>();
+    }
+
+    pub fn extend(&mut self, tail: &Array, allocated: &mut usize) {
+        let list = self.edit(allocated);
+        list.nesting.hold(tail.nesting().get().saturating_sub(1));
+        list.items.extend_from_slice(tail.items());
+        *allocated += size_of_val(tail.items());
+    }
+}

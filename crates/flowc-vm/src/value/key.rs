@@ -1,0 +1,128 @@
+//! The keys of objects. Nearly all fit in two words, so they are compared and hashed without touching memory.
+
+use std::hash::{BuildHasher, Hasher};
+use std::num::NonZeroU64;
+use std::sync::LazyLock;
+
+use arcstr::ArcStr;
+
+use super::{Repr, Value, packed};
+
+type Words = [NonZeroU64; 2];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Key {
+    Short(Words),
+    Long(ArcStr),
+}
+
+const _: () = assert!(size_of::<Key>() == 16);
+
+/// A key to look for, which borrows its text.
+#[derive(Clone, Copy)]
+pub(crate) enum Probe<'a> {
+    Short(Words),
+    Long(&'a str),
+}
+
+/// Keys come from data, so the hash is seeded. No order ever depends on it.
+static SEED: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
+
+impl<'a> Probe<'a> {
+    #[inline]
+    pub fn new(text: &'a str) -> Self {
+        if text.len() <= 16 {
+            let (head, tail) = text.as_bytes().split_at(text.len().min(8));
+            if let (Some(head), Some(tail)) = (NonZeroU64::new(packed::pack(head)), NonZeroU64::new(packed::pack(tail)))
+            {
+                return Probe::Short([head, tail]);
+            }
+        }
+        Probe::Long(text)
+    }
+
+    /// The key that a text value spells.
+    #[inline]
+    pub fn of(value: &'a Value) -> Option<Self> {
+        if let Repr::Short(word) = value.0
+            && let Some(head) = NonZeroU64::new(word)
+        {
+            return Some(Probe::Short([head, NonZeroU64::MAX]));
+        }
+        value.as_str().map(Probe::new)
+    }
+
+    #[inline]
+    pub fn hash(self) -> u64 {
+        let mut hasher = SEED.build_hasher();
+        match self {
+            Probe::Short([head, tail]) => hasher.write_u128(u128::from(head.get()) << 64 | u128::from(tail.get())),
+            Probe::Long(text) => hasher.write(text.as_bytes()),
+        }
+        hasher.finish()
+    }
+
+    #[inline(always)]
+    pub fn matches(self, key: &Key) -> bool {
+        match (self, key) {
+            (Probe::Short(wanted), Key::Short(words)) => wanted[0] == words[0] && wanted[1] == words[1],
+            (Probe::Long(wanted), Key::Long(text)) => std::ptr::eq(wanted, text.as_str()) || wanted == text.as_str(),
+            _ => false,
+        }
+    }
+}
+
+impl Key {
+    #[inline]
+    pub fn new(text: &str) -> Self {
+        match Probe::new(text) {
+            Probe::Short(words) => Key::Short(words),
+            Probe::Long(text) => Key::Long(ArcStr::from(text)),
+        }
+    }
+
+    /// The key that a text value spells, sharing its allocation.
+    #[inline]
+    pub fn of(value: &Value) -> Option<Self> {
+        Some(match (Probe::of(value)?, &value.0) {
+            (Probe::Short(words), _) => Key::Short(words),
+            (Probe::Long(_), Repr::Text(text)) => Key::Long(text.clone()),
+            (Probe::Long(text), _) => Key::Long(ArcStr::from(text)),
+        })
+    }
+
+    #[inline(always)]
+    pub fn probe(&self) -> Probe<'_> {
+        match self {
+            Key::Short(words) => Probe::Short(*words),
+            Key::Long(text) => Probe::Long(text),
+        }
+    }
+
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Key::Short(words) => {
+                &bytemuck::cast_slice(words)[..packed::length(words[0].get()) + packed::length(words[1].get())]
+            }
+            Key::Long(text) => text.as_bytes(),
+        }
+    }
+
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        match self {
+            Key::Short(_) => packed::text(self.as_bytes(), self.as_bytes().len()),
+            Key::Long(text) => text,
+        }
+    }
+
+    #[inline]
+    pub fn to_value(&self) -> Value {
+        match self {
+            Key::Short([head, NonZeroU64::MAX]) => Value(Repr::Short(head.get())),
+            Key::Long(text) if text.len() > 8 => Value(Repr::Text(text.clone())),
+            _ => Value::from(self.as_str()),
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! The storage of an object: entries in insertion order, perhaps laid over a shared base.
+//!
+//! A small map is a list that is searched by comparing words, and is copied whole on its first write after a fork. A
+//! larger one also has a hash index and is never copied for that: the writer gets a new, empty *layer* on top of it,
+//! which holds only what the writer changes. A layer that grows to half the size of the one below absorbs it, so a
+//! chain of layers is at most logarithmic in length and the copying is paid for by the writes that caused it. A layer
+//! whose base has no other holder any more sinks into it, so that writes to an unshared object are in place again.
+
+use hashbrown::HashTable;
+use triomphe::Arc;
+
+use super::nesting::Nesting;
+use super::{Key, Probe, Value};
+
+/// Up to this many entries are searched without an index, and copied rather than layered.
+const SMALL: usize = 16;
+
+/// What a new entry is charged: itself, its share of spare room and index, and of a later absorbing.
+const ENTRY_COST: usize = 2 * size_of::<Entry>();
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub key: Key,
+    pub value: Value,
+}
+
+#[derive(Clone)]
+pub(super) struct Map {
+    pub entries: Vec<Entry>,
+    /// Positions in `entries`; present when there are more than `SMALL`.
+    index: Option<Box<HashTable<u32>>>,
+    pub base: Option<Arc<Map>>,
+    /// Distinct keys, those of the base included.
+    pub length: u32,
+    pub nesting: Nesting,
+}
+
+impl Map {
+    /// A map of `entries`, or the position of the first whose key repeats.
+    #[inline]
+    pub fn from_distinct(entries: Vec<Entry>) -> Result<Map, (usize, Vec<Entry>)> {
+        let repeated = if entries.len() <= SMALL {
+            (1..entries.len())
+                .find(|&at| entries[..at].iter().any(|earlier| entries[at].key.probe().matches(&earlier.key)))
+        } else {
+            None
+        };
+        match repeated.map_or_else(|| build_index(&entries), Err) {
+            Ok(index) => {
+                let nesting = Nesting::around(entries.iter().map(|entry| &entry.value));
+                Ok(Map { length: entries.len() as u32, entries, index, base: None, nesting })
+            }
+            Err(position) => Err((position, entries)),
+        }
+    }
+
+    pub fn empty() -> Map {
+        Map { entries: Vec::new(), index: None, base: None, length: 0, nesting: Nesting::new(1) }
+    }
+
+    /// An empty layer over `base`.
+    pub fn over(base: Arc<Map>) -> Map {
+        Map { length: base.length, nesting: base.nesting.clone(), base: Some(base), ..Map::empty() }
+    }
+
+    /// The position of `key` in this layer.
+    #[inline(always)]
+    pub fn position(&self, key: Probe<'_>) -> Option<usize> {
+        match (&self.index, key) {
+            (None, Probe::Short(_)) => self.entries.iter().position(|entry| key.matches(&entry.key)),
+            _ => self.position_slowly(key),
+        }
+    }
+
+    #[inline(never)]
+    fn position_slowly(&self, key: Probe<'_>) -> Option<usize> {
+        match &self.index {
+            Some(index) => {
+                index.find(key.hash(), |&at| key.matches(&self.entries[at as usize].key)).map(|&at| at as usize)
+            }
+            None => self.entries.iter().position(|entry| key.matches(&entry.key)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn find(&self, key: Probe<'_>) -> Option<&Value> {
+        let mut layer = self;
+        loop {
+            if let Some(at) = layer.position(key) {
+                return Some(&layer.entries[at].value);
+            }
+            layer = layer.base.as_deref()?;
+        }
+    }
+
+    /// A map that the caller may write to in place of the shared `map`.
+    pub fn fork(map: &Arc<Map>, allocated: &mut usize) -> Map {
+        if map.entries.len() > SMALL {
+            *allocated += size_of::<Map>();
+            return Map::over(map.clone());
+        }
+        // A fork is nearly always followed by new keys.
+        let mut entries = Vec::with_capacity(map.entries.len() + 5);
+        entries.extend_from_slice(&map.entries);
+        *allocated += size_of::<Map>() + entries.capacity() * size_of::<Entry>();
+        Map { entries, index: None, base: map.base.clone(), length: map.length, nesting: map.nesting.clone() }
+    }
+
+    /// Sinks this layer into each base that it alone holds.
+    #[inline]
+    pub fn settle(&mut self) {
+        while self.base.as_ref().is_some_and(Arc::is_unique) {
+            self.absorb();
+        }
+    }
+
+    /// The place of `key`, which is made, holding null, if there is none. The caller updates `nesting`.
+    #[inline(always)]
+    pub fn place(&mut self, key: &Key, allocated: &mut usize) -> &mut Value {
+        let at = match self.position(key.probe()) {
+            Some(at) => at,
+            None => self.make_place(key, allocated),
+        };
+        &mut self.entries[at].value
+    }
+
+    fn make_place(&mut self, key: &Key, allocated: &mut usize) -> usize {
+        *allocated += ENTRY_COST;
+        let mut inherited = None;
+        if self.base.is_some() {
+            while let Some(base) = self.base.as_ref().filter(|base| 2 * self.entries.len() >= base.entries.len()) {
+                *allocated += size_of_val(&base.entries[..]);
+                self.absorb();
+            }
+            if let Some(at) = self.position(key.probe()) {
+                return at;
+            }
+            inherited = self.base.as_ref().and_then(|base| base.find(key.probe())).cloned();
+        }
+        self.length += u32::from(inherited.is_none());
+        self.push(Entry { key: key.clone(), value: inherited.unwrap_or_default() })
+    }
+
+    /// Adds an entry whose key is not in this layer, leaving `length` to the caller.
+    #[inline]
+    fn push(&mut self, entry: Entry) -> usize {
+        let at = self.entries.len();
+        if at == self.entries.capacity() {
+            // Growing by a quarter, not doubling, keeps a waiting run small.
+            self.entries.reserve_exact((at / 4).max(if at == 0 { 4 } else { 6 }));
+        }
+        self.entries.push(entry);
+        if at >= SMALL {
+            self.index_last();
+        }
+        at
+    }
+
+    fn index_last(&mut self) {
+        let entries = &self.entries;
+        let hash = |at: &u32| entries[*at as usize].key.probe().hash();
+        match &mut self.index {
+            Some(index) => {
+                let at = entries.len() as u32 - 1;
+                index.insert_unique(hash(&at), at, hash);
+            }
+            None => self.index = build_index(entries).unwrap_or_default(),
+        }
+    }
+
+    /// Merges this layer with the one below, which is copied if it is shared.
+    #[cold]
+    fn absorb(&mut self) {
+        let Some(base) = self.base.take() else { return };
+        let mut merged = Arc::unwrap_or_clone(base);
+        for entry in self.entries.drain(..) {
+            match merged.position(entry.key.probe()) {
+                Some(at) => merged.entries[at].value = entry.value,
+                None => drop(merged.push(entry)),
+            }
+        }
+        (self.entries, self.index, self.base) = (merged.entries, merged.index, merged.base);
+    }
+
+    /// Takes out a key that is there.
+    pub fn remove(&mut self, key: Probe<'_>, allocated: &mut usize) -> Option<Value> {
+        while let Some(base) = self.base.as_ref().filter(|base| base.find(key).is_some()) {
+            *allocated += size_of_val(&base.entries[..]);
+            self.absorb();
+        }
+        let at = self.position(key)?;
+        let removed = self.entries.remove(at);
+        self.length -= 1;
+        if self.entries.len() <= SMALL {
+            self.index = None;
+        } else if let Some(index) = &mut self.index {
+            if let Ok(slot) = index.find_entry(key.hash(), |&other| other as usize == at) {
+                slot.remove();
+            }
+            for (moved, entry) in self.entries.iter().enumerate().skip(at) {
+                if let Some(slot) = index.find_mut(entry.key.probe().hash(), |&other| other as usize == moved + 1) {
+                    *slot -= 1;
+                }
+            }
+        }
+        Some(removed.value)
+    }
+
+    /// The entries of all layers as one list: each key where it was first inserted, with its latest value.
+    pub fn flattened(&self) -> Vec<(&Key, &Value)> {
+        let mut flat = Vec::with_capacity(self.length as usize);
+        let mut layers: Vec<&Map> = std::iter::successors(Some(self), |layer| layer.base.as_deref()).collect();
+        while let Some(layer) = layers.pop() {
+            for Entry { key, value } in &layer.entries {
+                if layer.base.as_ref().is_none_or(|base| base.find(key.probe()).is_none()) {
+                    let newer =
+                        layers.iter().find_map(|above| Some(&above.entries[above.position(key.probe())?].value));
+                    flat.push((key, newer.unwrap_or(value)));
+                }
+            }
+        }
+        flat
+    }
+
+    /// The bytes of this layer's own allocations, without those of its keys and values.
+    pub fn own_size(&self) -> usize {
+        let index = self.index.as_ref().map_or(0, |index| index.allocation_size());
+        size_of::<Map>() + 8 + self.entries.capacity() * size_of::<Entry>() + index
+    }
+}
+
+/// The index that `entries` needs, if any, or the position of the first key that repeats.
+#[inline]
+fn build_index(entries: &[Entry]) -> Result<Option<Box<HashTable<u32>>>, usize> {
+    if entries.len() <= SMALL {
+        return Ok(None);
+    }
+    let mut index = HashTable::with_capacity(entries.len());
+    let hash = |at: &u32| entries[*at as usize].key.probe().hash();
+    for (at, entry) in entries.iter().enumerate() {
+        let key = entry.key.probe();
+        match index.entry(key.hash(), |other: &u32| key.matches(&entries[*other as usize].key), hash) {
+            hashbrown::hash_table::Entry::Occupied(_) => return Err(at),
+            hashbrown::hash_table::Entry::Vacant(slot) => drop(slot.insert(at as u32)),
+        }
+    }
+    Ok(Some(Box::new(index)))
+}

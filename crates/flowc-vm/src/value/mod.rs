@@ -1,0 +1,282 @@
+//! Values: two words each, copied by reference count, and written in place only while unshared.
+//!
+//! Every variant carries one word of payload, which lets a value travel in two registers. Short text lives in that
+//! word. Each array and object records a bound on its own nesting, so the nesting limit is checked without a walk, and
+//! code that recurses over a value (dropping included) is safe once the value has entered a run.
+
+mod array;
+mod convert;
+mod key;
+mod map;
+mod nesting;
+mod object;
+mod packed;
+mod serialize;
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use arcstr::ArcStr;
+use triomphe::Arc;
+
+pub(crate) use self::array::Array;
+pub(crate) use self::key::{Key, Probe};
+pub(crate) use self::map::Entry;
+pub(crate) use self::nesting::MAX_NESTING;
+pub use self::object::Object;
+pub(crate) use self::serialize::ValueSeed;
+
+/// Null, a boolean, a 64-bit integer, a finite float, text, an array, or an object that keeps insertion order.
+///
+/// Cloning is cheap, and a clone never sees a write to the original. Numbers are equal when their values are, and
+/// objects whatever the order of their keys.
+#[derive(Default)]
+pub struct Value(pub(crate) Repr);
+
+#[derive(Clone, Default)]
+pub(crate) enum Repr {
+    #[default]
+    Null,
+    False,
+    True,
+    /// Marks a local's slot that holds nothing yet. It never leaves that slot.
+    Unset,
+    Integer(i64),
+    /// The bits of a finite float; an `f64` here would make the payload need a register of another class.
+    Float(u64),
+    /// All text of up to eight bytes, packed.
+    Short(u64),
+    Text(ArcStr),
+    /// Long text with room to append to.
+    Growing(Arc<String>),
+    Array(Array),
+    Object(Object),
+}
+
+const _: () = assert!(size_of::<Value>() == 16 && size_of::<Option<Value>>() == 16);
+
+/// A value, opened for matching.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum View<'a> {
+    Null,
+    Bool(bool),
+    Integer(i64),
+    Float(f64),
+    Text(&'a str),
+    Array(&'a [Value]),
+    Object(&'a Object),
+}
+
+impl Value {
+    /// Null.
+    pub const NULL: Value = Value(Repr::Null);
+    pub(crate) const UNSET: Value = Value(Repr::Unset);
+
+    /// The float, unless it is infinite or not a number.
+    #[inline]
+    pub fn from_f64(number: f64) -> Option<Value> {
+        number.is_finite().then(|| Value(Repr::Float(number.to_bits())))
+    }
+
+    /// Opens the value for matching.
+    #[inline]
+    pub fn view(&self) -> View<'_> {
+        match &self.0 {
+            Repr::Null | Repr::Unset => View::Null,
+            Repr::False => View::Bool(false),
+            Repr::True => View::Bool(true),
+            Repr::Integer(number) => View::Integer(*number),
+            Repr::Float(bits) => View::Float(f64::from_bits(*bits)),
+            Repr::Short(word) => View::Text(packed::text(bytemuck::bytes_of(word), packed::length(*word))),
+            Repr::Text(text) => View::Text(text),
+            Repr::Growing(text) => View::Text(text),
+            Repr::Array(array) => View::Array(array.items()),
+            Repr::Object(object) => View::Object(object),
+        }
+    }
+
+    /// Whether it is null.
+    #[inline]
+    pub fn is_null(&self) -> bool {
+        matches!(self.0, Repr::Null)
+    }
+
+    /// The boolean, if it is one.
+    #[inline]
+    pub fn as_bool(&self) -> Option<bool> {
+        match self.0 {
+            Repr::False => Some(false),
+            Repr::True => Some(true),
+            _ => None,
+        }
+    }
+
+    /// The integer, if it is one.
+    #[inline]
+    pub fn as_i64(&self) -> Option<i64> {
+        if let Repr::Integer(number) = self.0 { Some(number) } else { None }
+    }
+
+    /// The number, if it is one; a large integer is rounded.
+    #[inline]
+    pub fn as_f64(&self) -> Option<f64> {
+        match self.0 {
+            Repr::Integer(number) => Some(number as f64),
+            Repr::Float(bits) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    /// The text, if it is text.
+    #[inline]
+    pub fn as_str(&self) -> Option<&str> {
+        if let View::Text(text) = self.view() { Some(text) } else { None }
+    }
+
+    /// The elements, if it is an array.
+    #[inline]
+    pub fn as_array(&self) -> Option<&[Value]> {
+        if let Repr::Array(array) = &self.0 { Some(array.items()) } else { None }
+    }
+
+    /// The object, if it is one.
+    #[inline]
+    pub fn as_object(&self) -> Option<&Object> {
+        if let Repr::Object(object) = &self.0 { Some(object) } else { None }
+    }
+
+    /// The value at `key`, if this is an object that has it.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.as_object()?.get(key)
+    }
+
+    /// The bytes of text. Cheaper than `as_str`, which must validate packed text.
+    #[inline]
+    pub(crate) fn text_bytes(&self) -> Option<&[u8]> {
+        match &self.0 {
+            Repr::Short(word) => Some(&bytemuck::bytes_of(word)[..packed::length(*word)]),
+            Repr::Text(text) => Some(text.as_bytes()),
+            Repr::Growing(text) => Some(text.as_bytes()),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_unset(&self) -> bool {
+        matches!(self.0, Repr::Unset)
+    }
+
+    #[inline]
+    pub(crate) fn is_text(&self) -> bool {
+        matches!(self.0, Repr::Short(_) | Repr::Text(_) | Repr::Growing(_))
+    }
+
+    #[inline]
+    pub(crate) fn is_container(&self) -> bool {
+        matches!(self.0, Repr::Array(_) | Repr::Object(_))
+    }
+
+    #[inline(always)]
+    fn is_counted(&self) -> bool {
+        matches!(self.0, Repr::Text(_) | Repr::Growing(_) | Repr::Array(_) | Repr::Object(_))
+    }
+
+    /// Drops it, without a call when there is no reference count.
+    #[inline(always)]
+    pub(crate) fn discard(self) {
+        if self.is_counted() { drop(self) } else { std::mem::forget(self) }
+    }
+
+    /// `*self = value`, by way of [`Self::discard`].
+    #[inline(always)]
+    pub(crate) fn assign(&mut self, value: Value) {
+        std::mem::replace(self, value).discard();
+    }
+
+    /// The type as the manual names it, for messages: "an array".
+    pub(crate) fn described(&self) -> &'static str {
+        match self.view() {
+            View::Null => "null",
+            View::Bool(_) => "a boolean",
+            View::Integer(_) | View::Float(_) => "a number",
+            View::Text(_) => "text",
+            View::Array(_) => "an array",
+            View::Object(_) => "an object",
+        }
+    }
+
+    /// The address of its allocation, if something else may hold that too.
+    pub(crate) fn shared_address(&self) -> Option<usize> {
+        match &self.0 {
+            Repr::Text(text) => (ArcStr::strong_count(text) != Some(1)).then(|| text.as_ptr().addr()),
+            Repr::Growing(text) => (!text.is_unique()).then(|| text.as_ptr().addr()),
+            Repr::Array(array) => array.shared_address(),
+            Repr::Object(object) => object.shared_address(),
+            _ => None,
+        }
+    }
+
+    /// Appends to text, in place when nothing else holds it. Returns the bytes allocated.
+    pub(crate) fn append_text(&mut self, tail: &str) -> usize {
+        /// Below this, a new exact allocation is cheaper than a buffer with room to grow.
+        const WORTH_GROWING: usize = 128;
+        if let Repr::Growing(text) = &mut self.0
+            && let Some(text) = Arc::get_mut(text)
+        {
+            text.push_str(tail);
+            return 2 * tail.len();
+        }
+        let joined = [self.as_str().unwrap_or_default(), tail].concat();
+        let length = joined.len();
+        *self = if length < WORTH_GROWING { Value::from(joined) } else { Value(Repr::Growing(Arc::new(joined))) };
+        length
+    }
+}
+
+/// Orders an integer and a float exactly, which converting either to the other's type would not.
+pub(crate) fn compare_mixed(integer: i64, float: f64) -> Option<Ordering> {
+    match (integer as f64).partial_cmp(&float)? {
+        Ordering::Equal => Some(i128::from(integer).cmp(&(float as i128))),
+        unequal => Some(unequal),
+    }
+}
+
+impl Clone for Value {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Value(self.0.clone())
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        match (self.view(), other.view()) {
+            (View::Null, View::Null) => true,
+            (View::Bool(left), View::Bool(right)) => left == right,
+            (View::Integer(left), View::Integer(right)) => left == right,
+            (View::Float(left), View::Float(right)) => left == right,
+            (View::Integer(integer), View::Float(float)) | (View::Float(float), View::Integer(integer)) => {
+                compare_mixed(integer, float) == Some(Ordering::Equal)
+            }
+            (View::Text(left), View::Text(right)) => left == right,
+            (View::Array(left), View::Array(right)) => std::ptr::eq(left, right) || left == right,
+            (View::Object(left), View::Object(right)) => left == right,
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.view() {
+            View::Null => formatter.write_str("null"),
+            View::Bool(boolean) => boolean.fmt(formatter),
+            View::Integer(number) => number.fmt(formatter),
+            View::Float(number) => number.fmt(formatter),
+            View::Text(text) => text.fmt(formatter),
+            View::Array(items) => items.fmt(formatter),
+            View::Object(object) => object.fmt(formatter),
+        }
+    }
+}

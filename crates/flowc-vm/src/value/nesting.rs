@@ -1,0 +1,98 @@
+//! The limit on how deep a value nests.
+//!
+//! A container's recorded nesting only ever rises on a write, so it is a bound, not the truth. Only when the bound
+//! passes the limit is the truth worked out, and then written back so that the walk is not repeated.
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use super::{Repr, Value};
+use crate::error::{Fallible, Fault, fault};
+
+pub(crate) const MAX_NESTING: u8 = 128;
+
+/// Atomic only so that a shared container's bound can be tightened.
+pub(crate) struct Nesting(AtomicU8);
+
+impl Nesting {
+    #[inline]
+    pub fn new(levels: u8) -> Self {
+        Nesting(AtomicU8::new(levels))
+    }
+
+    #[inline]
+    pub fn around<'a>(children: impl IntoIterator<Item = &'a Value>) -> Self {
+        Nesting::new(children.into_iter().map(Value::nesting).max().unwrap_or(0).saturating_add(1))
+    }
+
+    #[inline]
+    pub fn get(&self) -> u8 {
+        self.0.load(Relaxed)
+    }
+
+    /// Makes room for a child that nests this deep.
+    #[inline]
+    pub fn hold(&mut self, child: u8) {
+        let levels = self.0.get_mut();
+        *levels = (*levels).max(child.saturating_add(1));
+    }
+}
+
+impl Clone for Nesting {
+    fn clone(&self) -> Self {
+        Nesting::new(self.get())
+    }
+}
+
+impl Value {
+    /// At least the number of containers around its deepest part.
+    #[inline(always)]
+    pub(crate) fn nesting(&self) -> u8 {
+        match &self.0 {
+            Repr::Array(array) => array.nesting().get(),
+            Repr::Object(object) => object.nesting().map_or(1, Nesting::get),
+            _ => 0,
+        }
+    }
+
+    /// Checks that it may be put inside `levels` more containers.
+    #[inline(always)]
+    pub(crate) fn check_nesting(&self, levels: usize) -> Fallible<()> {
+        if usize::from(self.nesting()) + levels <= usize::from(MAX_NESTING) { Ok(()) } else { self.measure(levels) }
+    }
+
+    #[cold]
+    fn measure(&self, levels: usize) -> Fallible<()> {
+        let room = usize::from(MAX_NESTING).checked_sub(levels);
+        if room.is_some_and(|room| self.fits(room as u8)) { Ok(()) } else { Err(too_deep()) }
+    }
+
+    fn fits(&self, room: u8) -> bool {
+        if self.nesting() <= room {
+            return true;
+        }
+        match &self.0 {
+            Repr::Array(array) => tighten(array.nesting(), array.items().iter(), room),
+            Repr::Object(object) => {
+                object.nesting().is_some_and(|nesting| tighten(nesting, object.entries().map(|(_, value)| value), room))
+            }
+            _ => true,
+        }
+    }
+}
+
+fn tighten<'a>(nesting: &Nesting, children: impl Iterator<Item = &'a Value>, room: u8) -> bool {
+    let Some(room) = room.checked_sub(1) else { return false };
+    let mut deepest = 0;
+    for child in children {
+        if !child.fits(room) {
+            return false;
+        }
+        deepest = deepest.max(child.nesting());
+    }
+    nesting.0.store(deepest + 1, Relaxed);
+    true
+}
+
+fn too_deep() -> Fault {
+    fault!(Limit, "a value passed the nesting limit of {MAX_NESTING} levels")
+}

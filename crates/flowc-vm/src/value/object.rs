@@ -1,0 +1,199 @@
+//! Objects: a handle to a shared [`Map`], or to nothing while empty.
+
+use std::fmt;
+
+use triomphe::Arc;
+
+use super::map::{Entry, Map};
+use super::nesting::Nesting;
+use super::{Key, Probe, Value};
+
+/// Values under text keys, in the order in which the keys were first inserted.
+///
+/// Cloning takes constant time, and writing to a clone does not copy what the two still share.
+#[derive(Clone, Default)]
+pub struct Object(Option<Arc<Map>>);
+
+impl Object {
+    /// An empty object, which allocates nothing.
+    pub const fn new() -> Self {
+        Object(None)
+    }
+
+    /// The number of keys.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.as_ref().map_or(0, |map| map.length as usize)
+    }
+
+    /// Whether it has no key.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The value at `key`.
+    #[inline]
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.find(Probe::new(key))
+    }
+
+    /// Sets `key`, which keeps its position if it is already there.
+    pub fn insert(&mut self, key: &str, value: Value) {
+        self.put(&Key::new(key), value, &mut 0);
+    }
+
+    /// Takes `key` out, keeping the order of the others.
+    pub fn remove(&mut self, key: &str) -> Option<Value> {
+        self.take(Probe::new(key), &mut 0)
+    }
+
+    /// The keys and values, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
+        self.entries().map(|(key, value)| (key.as_str(), value))
+    }
+
+    /// An object of `entries`, or the position of the first whose key repeats.
+    #[inline]
+    pub(crate) fn from_distinct(entries: Vec<Entry>) -> Result<Self, (usize, Vec<Entry>)> {
+        if entries.is_empty() {
+            return Ok(Object::new());
+        }
+        Map::from_distinct(entries).map(|map| Object(Some(Arc::new(map))))
+    }
+
+    /// An object of `entries`, in which the last value of a repeated key wins.
+    pub(crate) fn from_entries(entries: Vec<Entry>) -> Self {
+        Object::from_distinct(entries).unwrap_or_else(|(_, entries)| {
+            let mut object = Object::new();
+            for Entry { key, value } in entries {
+                object.put(&key, value, &mut 0);
+            }
+            object
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn find(&self, key: Probe<'_>) -> Option<&Value> {
+        self.0.as_ref()?.find(key)
+    }
+
+    /// Sets `key`, adding the bytes that this allocates to `allocated`.
+    #[inline(always)]
+    pub(crate) fn put(&mut self, key: &Key, value: Value, allocated: &mut usize) {
+        self.place(key, value.nesting(), allocated).assign(value);
+    }
+
+    /// The place of `key`, to be given something that nests at most `nesting` deep. A new key holds null.
+    #[inline(always)]
+    pub(crate) fn place(&mut self, key: &Key, nesting: u8, allocated: &mut usize) -> &mut Value {
+        let map = self.edit(allocated);
+        map.nesting.hold(nesting);
+        map.place(key, allocated)
+    }
+
+    pub(crate) fn take(&mut self, key: Probe<'_>, allocated: &mut usize) -> Option<Value> {
+        self.find(key)?;
+        self.edit(allocated).remove(key, allocated)
+    }
+
+    #[inline(always)]
+    fn edit(&mut self, allocated: &mut usize) -> &mut Map {
+        if !self.0.as_ref().is_some_and(|map| map.is_unique() && map.base.is_none()) {
+            self.unshare(allocated);
+        }
+        Arc::make_mut(self.0.get_or_insert_with(|| Arc::new(Map::empty())))
+    }
+
+    fn unshare(&mut self, allocated: &mut usize) {
+        match &mut self.0 {
+            None => *allocated += size_of::<Map>() + 4 * size_of::<Entry>(),
+            Some(map) => match Arc::get_mut(map) {
+                Some(map) => map.settle(),
+                None => *map = Arc::new(Map::fork(map, allocated)),
+            },
+        }
+    }
+
+    pub(crate) fn entries(&self) -> Entries<'_> {
+        match &self.0 {
+            Some(map) if map.base.is_some() => Entries::Layered(map.flattened().into_iter()),
+            _ => Entries::Flat(self.own_entries().iter()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn nesting(&self) -> Option<&Nesting> {
+        self.0.as_ref().map(|map| &map.nesting)
+    }
+
+    pub(crate) fn is_same(&self, other: &Object) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+
+    pub(crate) fn shared_address(&self) -> Option<usize> {
+        self.0.as_ref().filter(|map| !map.is_unique()).map(|map| map.as_ptr().addr())
+    }
+
+    /// The entries of the top layer alone.
+    pub(crate) fn own_entries(&self) -> &[Entry] {
+        self.0.as_ref().map_or(&[], |map| &map.entries)
+    }
+
+    /// The object that the top layer lies over.
+    pub(crate) fn base(&self) -> Option<Object> {
+        self.0.as_ref()?.base.clone().map(|base| Object(Some(base)))
+    }
+
+    /// The bytes of the top layer's own allocations.
+    pub(crate) fn own_size(&self) -> usize {
+        self.0.as_ref().map_or(0, |map| map.own_size())
+    }
+}
+
+pub(crate) enum Entries<'a> {
+    Flat(std::slice::Iter<'a, Entry>),
+    Layered(std::vec::IntoIter<(&'a Key, &'a Value)>),
+}
+
+impl<'a> Iterator for Entries<'a> {
+    type Item = (&'a Key, &'a Value);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        match self {
+            Entries::Flat(entries) => entries.next().map(|entry| (&entry.key, &entry.value)),
+            Entries::Layered(entries) => entries.next(),
+        }
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        match self {
+            Entries::Flat(entries) => entries.size_hint(),
+            Entries::Layered(entries) => entries.size_hint(),
+        }
+    }
+}
+
+impl ExactSizeIterator for Entries<'_> {}
+
+impl<K: AsRef<str>> FromIterator<(K, Value)> for Object {
+    fn from_iter<I: IntoIterator<Item = (K, Value)>>(pairs: I) -> Self {
+        Object::from_entries(
+            pairs.into_iter().map(|(key, value)| Entry { key: Key::new(key.as_ref()), value }).collect(),
+        )
+    }
+}
+
+impl PartialEq for Object {
+    fn eq(&self, other: &Self) -> bool {
+        self.is_same(other)
+            || self.len() == other.len() && self.entries().all(|(key, value)| other.find(key.probe()) == Some(value))
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_map().entries(self.iter()).finish()
+    }
+}

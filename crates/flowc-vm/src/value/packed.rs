@@ -1,0 +1,25 @@
+//! Text of up to eight bytes in one word, padded with `0xFF`, a byte that UTF-8 never uses.
+
+/// `bytes` has at most eight. Two overlapping reads stand in for a copy of unknown length, which would be a call.
+#[inline]
+pub(super) fn pack(bytes: &[u8]) -> u64 {
+    let length = bytes.len();
+    let filled = match (bytes.first_chunk::<4>(), bytes.last_chunk::<4>()) {
+        (Some(head), Some(tail)) => {
+            u64::from(u32::from_le_bytes(*head)) | u64::from(u32::from_le_bytes(*tail)) << (8 * (length - 4))
+        }
+        _ => bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)),
+    };
+    (filled | u64::MAX.checked_shl(8 * length as u32).unwrap_or(0)).to_le()
+}
+
+#[inline]
+pub(super) fn length(word: u64) -> usize {
+    8 - u64::from_le(word).leading_ones() as usize / 8
+}
+
+#[inline]
+pub(super) fn text(bytes: &[u8], length: usize) -> &str {
+    // Only whole texts are packed, so the default is never taken.
+    std::str::from_utf8(&bytes[..length]).unwrap_or_default()
+}

@@ -1,0 +1,177 @@
+//! Values to and from any serde format.
+
+use std::fmt;
+
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
+
+use super::{Entry, Key, MAX_NESTING, Object, Repr, Value, View};
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.view() {
+            View::Null => serializer.serialize_unit(),
+            View::Bool(boolean) => serializer.serialize_bool(boolean),
+            View::Integer(number) => serializer.serialize_i64(number),
+            View::Float(number) => serializer.serialize_f64(number),
+            View::Text(text) => serializer.serialize_str(text),
+            View::Array(items) => serializer.collect_seq(items),
+            View::Object(object) => object.serialize(serializer),
+        }
+    }
+}
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+/// Of a repeated key, the last value is kept.
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        ValueSeed::new(false).deserialize(deserializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value(Repr::Object(object)) => Ok(object),
+            other => Err(de::Error::custom(format_args!("expected an object, found {}", other.described()))),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ValueSeed {
+    room: u8,
+    refuse_repeats: bool,
+}
+
+impl ValueSeed {
+    pub fn new(refuse_repeats: bool) -> Self {
+        ValueSeed { room: MAX_NESTING, refuse_repeats }
+    }
+
+    fn inside<E: de::Error>(self) -> Result<Self, E> {
+        match self.room.checked_sub(1) {
+            Some(room) => Ok(ValueSeed { room, ..self }),
+            None => Err(E::custom(format_args!("the data passes the nesting limit of {MAX_NESTING} levels"))),
+        }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for ValueSeed {
+    type Value = Value;
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for ValueSeed {
+    type Value = Value;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::NULL)
+    }
+
+    fn visit_none<E>(self) -> Result<Value, E> {
+        Ok(Value::NULL)
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        self.deserialize(deserializer)
+    }
+
+    fn visit_bool<E>(self, boolean: bool) -> Result<Value, E> {
+        Ok(boolean.into())
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Value, E> {
+        i64::try_from(number).map_or_else(|_| self.visit_f64(number as f64), |number| Ok(number.into()))
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Value, E> {
+        Value::from_f64(number).ok_or_else(|| E::custom(format_args!("{number} is not a finite number")))
+    }
+
+    #[inline]
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Value, A::Error> {
+        let inside = self.inside()?;
+        let mut items = SmallVec::<[Value; 8]>::new();
+        while let Some(item) = sequence.next_element_seed(inside)? {
+            items.push(item);
+        }
+        Ok(exact(items).into())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
+        let inside = self.inside()?;
+        let mut entries = SmallVec::<[Entry; 8]>::new();
+        while let Some(key) = map.next_key_seed(KeySeed)? {
+            entries.push(Entry { key, value: map.next_value_seed(inside)? });
+        }
+        match Object::from_distinct(exact(entries)) {
+            Ok(object) => Ok(object.into()),
+            Err((at, entries)) if self.refuse_repeats => Err(de::Error::custom(format_args!(
+                "duplicate key {:?} in the object that ends",
+                entries[at].key.as_str()
+            ))),
+            Err((_, entries)) => Ok(Object::from_entries(entries).into()),
+        }
+    }
+}
+
+/// Data is mostly read and kept, so it gets no spare room.
+#[inline]
+fn exact<T>(mut gathered: SmallVec<[T; 8]>) -> Vec<T> {
+    let mut items = if gathered.spilled() {
+        gathered.into_vec()
+    } else {
+        let mut items = Vec::with_capacity(gathered.len());
+        items.extend(gathered.drain(..));
+        items
+    };
+    items.shrink_to_fit();
+    items
+}
+
+struct KeySeed;
+
+impl<'de> DeserializeSeed<'de> for KeySeed {
+    type Value = Key;
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Key, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for KeySeed {
+    type Value = Key;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a text key")
+    }
+
+    #[inline]
+    fn visit_str<E>(self, text: &str) -> Result<Key, E> {
+        Ok(Key::new(text))
+    }
+}
