@@ -36,25 +36,69 @@ pub(crate) struct Retry {
 }
 
 pub(crate) enum NodeKind {
-    Start { label: Name, input: Vec<Variable>, params: Vec<Variable> },
-    End { value: Option<Field>, terminate: bool },
-    Assignment { pairs: Vec<(Name, Field)> },
-    Var { set: Vec<(Target, Field)> },
-    Condition { condition: Condition, on_true: Option<Edge>, on_false: Option<Edge> },
-    Switch { cases: Vec<Case> },
-    Loop { read_from: Option<Reference>, set_to: Option<Reference>, body: Option<Edge> },
-    For { each: Name, source: Field, body: Option<Edge> },
+    Start {
+        label: Name,
+        input: Vec<Variable>,
+        params: Vec<Variable>,
+    },
+    End {
+        value: Option<Field>,
+        terminate: bool,
+    },
+    Assignment {
+        pairs: Vec<(Name, Field)>,
+    },
+    Var {
+        set: Vec<(Target, Field)>,
+    },
+    Condition {
+        condition: Condition,
+        on_true: Option<Edge>,
+        on_false: Option<Edge>,
+    },
+    Switch {
+        cases: Vec<Case>,
+    },
+    Loop {
+        read_from: Option<Reference>,
+        set_to: Option<Reference>,
+        body: Option<Edge>,
+    },
+    For {
+        each: Name,
+        source: Field,
+        body: Option<Edge>,
+    },
     RunFlow(Call),
     JumpFlow(Call),
-    Parallel { branches: Vec<Branch>, assign_to: Option<Reference>, concurrency: Concurrency },
-    ParallelContext { call: Call, collection: Option<Reference>, concurrency: Concurrency },
+    Parallel {
+        branches: Vec<Branch>,
+        assign_to: Option<Reference>,
+        concurrency: Concurrency,
+    },
+    ParallelContext {
+        call: Call,
+        collection: Option<Reference>,
+        concurrency: Concurrency,
+    },
     Agent(Box<Agent>),
     Script(Box<Script>),
-    Tool { name: Name, args: Option<Field> },
+    Tool {
+        name: Name,
+        args: Option<Field>,
+    },
     Http(Box<Http>),
-    Ask { prompt: Field, to: Option<Name>, data: Option<Box<Field>> },
-    Say { text: Field },
-    Fail { message: Field },
+    Ask {
+        prompt: Field,
+        to: Option<Name>,
+        data: Option<Box<Field>>,
+    },
+    Say {
+        text: Field,
+    },
+    Fail {
+        message: Field,
+    },
     /// Its type is missing or unknown. It may have set anything.
     Invalid,
 }

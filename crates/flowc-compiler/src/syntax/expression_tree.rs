@@ -53,7 +53,11 @@ pub(crate) enum ExpressionKind {
     /// An f-string: its parts, each of which gives text, joined.
     Joined(Vec<Expression>),
     /// `{value!r:spec}` in an f-string. `spec` gives text.
-    Format { value: Box<Expression>, conversion: Option<Conversion>, spec: Option<Box<Expression>> },
+    Format {
+        value: Box<Expression>,
+        conversion: Option<Conversion>,
+        spec: Option<Box<Expression>>,
+    },
     /// Already reported. It may give any value.
     Invalid,
 }

@@ -34,7 +34,10 @@ pub(crate) enum FieldKind {
 pub(crate) enum Placeholder {
     Slot(Slot),
     /// Can never resolve, and so gives null. `written` is the text between the brackets.
-    Empty { written: EcoString, reason: EmptyReason },
+    Empty {
+        written: EcoString,
+        reason: EmptyReason,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,78 @@
+//! The codes of findings. They are part of the language: files name them in `allow`, and tools match on them.
+
+use super::Severity;
+
+macro_rules! codes {
+    ($($variant:ident $name:literal $severity:ident $caption:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub(crate) enum Code {
+            $($variant,)*
+        }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Code::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Code::$variant => $name,)*
+                }
+            }
+
+            pub fn severity(self) -> Severity {
+                match self {
+                    $(Code::$variant => Severity::$severity,)*
+                }
+            }
+
+            /// The few words drawn under the place of the finding.
+            pub fn caption(self) -> &'static str {
+                match self {
+                    $(Code::$variant => $caption,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    Syntax "syntax" Error "here",
+    DuplicateKey "duplicate-key" Error "written again here",
+    UnknownField "unknown-field" Error "unknown field",
+    MissingField "missing-field" Error "incomplete",
+    InvalidValue "invalid-value" Error "not allowed here",
+    UnknownNode "unknown-node" Error "not found",
+    UnknownFlow "unknown-flow" Error "not found",
+    DuplicateEntry "duplicate-entry" Error "defined again here",
+    ArgumentMismatch "argument-mismatch" Error "does not fit the entry's params",
+    BareReference "bare-reference" Error "not a placeholder",
+    InvalidReference "invalid-reference" Error "this reference",
+    InvalidName "invalid-name" Error "this name",
+    ReservedName "reserved-name" Error "reserved",
+    DuplicateName "duplicate-name" Error "already in use",
+    ReadOnly "read-only" Error "cannot be set",
+    UnsetVariable "unset-variable" Error "has no value here",
+    GlobalScope "global-scope" Error "out of a global node's reach",
+    CircularReference "circular-reference" Error "part of the cycle",
+    LoopRestarts "loop-restarts" Error "goes back to the first element",
+    ExcOutsideHandler "exc-outside-handler" Error "there may be no error here",
+    TypeMismatch "type-mismatch" Error "wrong type",
+    Limit "limit" Error "the limit is passed here",
+    EmptyPlaceholder "empty-placeholder" Warning "always empty",
+    NeverSet "never-set" Warning "never set",
+    MaybeUnset "maybe-unset" Warning "may have no value here",
+    TextComparedWithNumber "text-compared-with-number" Warning "this comparison",
+    ImpossibleComparison "impossible-comparison" Warning "never equal",
+    StoredAsText "stored-as-text" Warning "not computed",
+    FlatKey "flat-key" Warning "taken as typed",
+    SessionRace "session-race" Warning "the last write wins",
+    NumberSpelling "number-spelling" Warning "read as a number",
+    Unreachable "unreachable" Warning "never runs",
+    UnwiredOutput "unwired-output" Warning "the flow ends here",
+    LoopNeverRepeats "loop-never-repeats" Warning "at most one pass",
+}
+
+impl Code {
+    pub fn from_name(name: &str) -> Option<Code> {
+        Code::ALL.iter().copied().find(|code| code.name() == name)
+    }
+}

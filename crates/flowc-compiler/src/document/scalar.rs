@@ -1,0 +1,182 @@
+//! One string of a file, and the way back from its text to the source.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use crate::span::{Name, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Style {
+    Plain,
+    SingleQuoted,
+    DoubleQuoted,
+    /// After `|` or `>`.
+    Block,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Scalar<'a> {
+    text: &'a str,
+    /// The source, quotes included, that `text` was read from.
+    written: &'a str,
+    start: u32,
+    style: Style,
+    /// Built on first use, and only where `text` is not a copy of the source.
+    pieces: OnceCell<Vec<Piece>>,
+}
+
+/// The text from `text_start` up to the next piece came from `source`.
+#[derive(Clone, Debug)]
+struct Piece {
+    text_start: usize,
+    source: Range<usize>,
+    /// Byte for byte, as opposed to an escape or a folded line break.
+    verbatim: bool,
+}
+
+impl<'a> Scalar<'a> {
+    pub(super) fn new(text: &'a str, written: &'a str, start: u32, style: Style) -> Scalar<'a> {
+        Scalar { text, written, start, style, pieces: OnceCell::new() }
+    }
+
+    /// A scalar that is the whole of its file.
+    #[cfg(test)]
+    pub fn plain(text: &'a str) -> Scalar<'a> {
+        Scalar::new(text, text, 0, Style::Plain)
+    }
+
+    /// The text after unescaping and folding.
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    /// All of the scalar in the source, with its quotes.
+    pub fn span(&self) -> Span {
+        Span { start: self.start, end: self.start + self.written.len() as u32 }
+    }
+
+    pub fn style(&self) -> Style {
+        self.style
+    }
+
+    /// The text with its place, which leaves out the quotes unless there is nothing between them.
+    pub fn name(&self) -> Name {
+        let span = if self.text.is_empty() { self.span() } else { self.locate(0..self.text.len()) };
+        Name { text: self.text.into(), span }
+    }
+
+    /// The place in the source of a range of `text()`.
+    pub fn locate(&self, range: Range<usize>) -> Span {
+        let quote = usize::from(matches!(self.style, Style::SingleQuoted | Style::DoubleQuoted));
+        let body = self.written.get(quote..self.written.len().saturating_sub(quote)).unwrap_or("");
+        let end = range.end.min(self.text.len());
+        let start = range.start.min(end);
+        // Text that was read without change is lent straight from the source.
+        let range = if std::ptr::eq(body, self.text) {
+            start..end
+        } else {
+            let pieces = self.pieces.get_or_init(|| align(self.text, body, self.style));
+            let piece_at = |offset| &pieces[pieces.partition_point(|piece| piece.text_start <= offset) - 1];
+            let before = |offset| match piece_at(offset) {
+                piece if piece.verbatim => piece.source.start + (offset - piece.text_start),
+                piece => piece.source.start,
+            };
+            let after = |offset| match piece_at(offset - 1) {
+                piece if piece.verbatim => piece.source.start + (offset - piece.text_start),
+                piece => piece.source.end,
+            };
+            match (start, end) {
+                _ if start < end => before(start)..after(end),
+                (0, _) => 0..0,
+                _ => after(end)..after(end),
+            }
+        };
+        let base = self.start + quote as u32;
+        Span { start: base + range.start as u32, end: base + range.end as u32 }
+    }
+
+    /// The edit of the source that puts `replacement`, one line of text, in place of a range of `text()`.
+    /// `None` if that would mean rewriting a long scalar.
+    pub fn edit(&self, range: Range<usize>, replacement: &str) -> Option<(Span, String)> {
+        let harmless = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | '-');
+        let written = match self.style {
+            Style::Block => replacement.to_owned(),
+            Style::SingleQuoted => replacement.replace('\'', "''"),
+            Style::DoubleQuoted => escape(replacement),
+            Style::Plain if replacement.chars().all(harmless) => replacement.to_owned(),
+            Style::Plain if self.text.len() > 1000 => return None,
+            Style::Plain => {
+                let whole = [&self.text[..range.start], replacement, &self.text[range.end..]].concat();
+                return Some((self.span(), quoted(&whole)));
+            }
+        };
+        Some((self.locate(range), written))
+    }
+}
+
+/// `text` as a double-quoted scalar.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("\"{}\"", escape(text))
+}
+
+fn escape(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
+}
+
+/// Pairs each character of `text` with its source in `body`.
+///
+/// Folding, indentation and chomping only ever add, drop or change white space. So every other character has one
+/// source, in order, and YAML's rules for them need not be repeated here. White space goes to the nearest that fits.
+fn align(text: &str, body: &str, style: Style) -> Vec<Piece> {
+    let mut pieces: Vec<Piece> = Vec::new();
+    let mut at = 0;
+    for (text_start, wanted) in text.char_indices() {
+        let (length, verbatim) = loop {
+            let Some((length, found)) = unit(&body[at..], style) else { break (0, false) };
+            match found {
+                Some(found) if found == wanted => break (length, length == wanted.len_utf8()),
+                Some('\n') if wanted == ' ' => break (length, false),
+                Some(found) if !is_blank(found) => break (if is_blank(wanted) { 0 } else { length }, false),
+                _ => at += length,
+            }
+        };
+        match pieces.last_mut() {
+            Some(last) if verbatim && last.verbatim && last.source.end == at => last.source.end += length,
+            _ => pieces.push(Piece { text_start, source: at..at + length, verbatim }),
+        }
+        at += length;
+    }
+    pieces
+}
+
+fn is_blank(character: char) -> bool {
+    matches!(character, ' ' | '\t' | '\n' | '\r')
+}
+
+/// The length of the first character or escape of `source`, and what it stands for, if anything.
+fn unit(source: &str, style: Style) -> Option<(usize, Option<char>)> {
+    let mut characters = source.chars();
+    Some(match (characters.next()?, style) {
+        ('\r', _) => (if source.starts_with("\r\n") { 2 } else { 1 }, Some('\n')),
+        ('\'', Style::SingleQuoted) if source.starts_with("''") => (2, Some('\'')),
+        ('\\', Style::DoubleQuoted) => {
+            let code = |digits: usize| u32::from_str_radix(source.get(2..2 + digits)?, 16).ok();
+            match characters.next()? {
+                '\r' if source[1..].starts_with("\r\n") => (3, None),
+                '\r' | '\n' => (2, None),
+                'n' => (2, Some('\n')),
+                'r' => (2, Some('\r')),
+                't' => (2, Some('\t')),
+                'x' => (4, char::from_u32(code(2)?)),
+                'U' => (10, char::from_u32(code(8)?)),
+                'u' => match char::from_u32(code(4)?) {
+                    Some(character) => (6, Some(character)),
+                    // A surrogate pair. Which character it is does not matter, only that it is not blank.
+                    None => (source.get(..12)?.len(), Some(char::REPLACEMENT_CHARACTER)),
+                },
+                other => (1 + other.len_utf8(), Some(other)),
+            }
+        }
+        (character, _) => (character.len_utf8(), Some(character)),
+    })
+}
