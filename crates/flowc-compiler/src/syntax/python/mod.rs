@@ -1,0 +1,171 @@
+//! Expressions: a subset of Python 3.11.
+//!
+//! Brackets are parsed from the inside out. When one closes, what it holds is parsed and takes its place as a single
+//! token. So the grammar needs no recursion, deep nesting needs no stack, and no text is ever parsed twice.
+
+mod builder;
+mod extent;
+mod grammar;
+mod group;
+mod mistake;
+mod primary;
+mod string;
+mod token;
+
+use std::ops::Range;
+
+use flowc_vm::Value;
+use logos::{Lexer, Logos};
+
+pub(super) use builder::Node;
+pub(super) use extent::end_of_braces;
+pub(super) use grammar::Grammar;
+
+use super::NESTING_LIMIT;
+use super::expression_tree::ExpressionKind;
+use super::number::{self, Number};
+use super::source::{Parsed, Source, too_deep};
+use crate::span::Span;
+use builder::{Builder, Lexeme, Payload};
+use group::{Bracket, Group};
+use token::Token;
+
+/// Parses the expression in `range`. If there is none, that is reported at `around`.
+pub(super) fn parse(source: Source, range: Range<usize>, around: Span) -> Parsed<Node> {
+    let mut reader = Reader {
+        source,
+        lexer: Token::lexer(&source.text[range.clone()]),
+        offset: range.start,
+        builder: Builder::default(),
+        open: Vec::new(),
+    };
+    while let Some(token) = reader.lexer.next() {
+        let range = reader.range();
+        reader.read(token.map_err(|()| mistake::stray(source, range.start))?, range)?;
+    }
+    if let Some(group) = reader.open.pop() {
+        return Err(mistake::unclosed(&group).into());
+    }
+    group::whole(source, &mut reader.builder, around)
+}
+
+struct Reader<'a> {
+    source: Source<'a>,
+    lexer: Lexer<'a, Token>,
+    /// Where the lexer's text starts in the source's.
+    offset: usize,
+    builder: Builder,
+    open: Vec<Group>,
+}
+
+impl Reader<'_> {
+    fn range(&self) -> Range<usize> {
+        self.offset + self.lexer.span().start..self.offset + self.lexer.span().end
+    }
+
+    fn end(&self) -> usize {
+        self.offset + self.lexer.source().len()
+    }
+
+    /// The lexemes since the innermost open bracket.
+    fn current(&self) -> &[Lexeme] {
+        &self.builder.lexemes[self.open.last().map_or(0, |group| group.first)..]
+    }
+
+    fn read(&mut self, token: Token, mut range: Range<usize>) -> Parsed<()> {
+        let source = self.source;
+        let span = source.span(range.clone());
+        let previous = self.current().last();
+        if let Some(dot) = previous.filter(|previous| previous.token == Token::Dot) {
+            mistake::check_member(source, dot.range.start, range.clone())?;
+        }
+        let follows_value = previous.is_some_and(|previous| previous.token.ends_value());
+        let constant = |value: Value| Payload::Atom(Node::leaf(span, ExpressionKind::Constant(value)));
+        let payload = match token {
+            Token::Name => Payload::Name(mistake::check_name(source, range.clone(), span)?),
+            Token::True => constant(true.into()),
+            Token::False => constant(false.into()),
+            Token::None => constant(Value::NULL),
+            Token::Number => Payload::Atom(self.number(&mut range, span)?),
+            Token::Quote => Payload::Atom(self.strings(&mut range)?),
+            Token::OpenRound | Token::OpenSquare | Token::OpenCurly => {
+                if self.open.len() == NESTING_LIMIT {
+                    return Err(too_deep(span).into());
+                }
+                let bracket = Bracket::opened_by(token, follows_value);
+                self.open.push(Group { bracket, start: range.start, span, first: self.builder.lexemes.len() });
+                return Ok(());
+            }
+            Token::CloseRound | Token::CloseSquare | Token::CloseCurly => {
+                let closer = &source.text[range.clone()];
+                let group = self.open.pop();
+                let Some(group) = group.as_ref().filter(|group| group.bracket.marks().1 == closer) else {
+                    return Err(mistake::mismatched(group.as_ref(), closer, span).into());
+                };
+                range.start = group.start;
+                group.close(source, &mut self.builder, group.span.to(span))?
+            }
+            Token::Foreign => return Err(mistake::foreign(source, range, self.end()).into()),
+            _ => Payload::None,
+        };
+        let (token, span) = match &payload {
+            Payload::Atom(node) => (Token::Atom, node.expression.span),
+            Payload::Suffix(suffix) => (Token::Suffix, suffix.span),
+            Payload::Name(_) | Payload::None => (token, span),
+        };
+        self.builder.lexemes.push(Lexeme { token, range, span, payload });
+        Ok(())
+    }
+
+    /// Reads a number. The least integer exists only with its sign, so it takes that into `range`.
+    fn number(&mut self, range: &mut Range<usize>, mut span: Span) -> Parsed<Node> {
+        let written = &self.source.text[range.clone()];
+        let refuse = |message: &str, help: &str| Box::new(self.source.error(range.clone(), message).help(help));
+        let value = match number::read(written) {
+            None => return Err(self.source.error(range.clone(), format!("`{written}` is not a number")).into()),
+            Some(Number::Integer(1..) | Number::LargeInteger(_)) if number::has_leading_zero(written) => {
+                return Err(refuse("an integer cannot start with a zero", "leave the zero out, or put text in quotes"));
+            }
+            Some(Number::Float(float)) => Value::from_f64(float)
+                .ok_or_else(|| refuse("this number is too large", "the largest float is about 1.8e308"))?,
+            Some(Number::Integer(integer)) if let Ok(integer) = i64::try_from(integer) => integer.into(),
+            Some(Number::Integer(_)) if self.is_negated() => {
+                if let Some(sign) = self.builder.lexemes.pop() {
+                    (range.start, span) = (sign.range.start, sign.span.to(span));
+                }
+                i64::MIN.into()
+            }
+            Some(_) => {
+                return Err(refuse(
+                    "this integer does not fit in 64 bits",
+                    "write it as a float, or as text in quotes",
+                ));
+            }
+        };
+        Ok(Node::leaf(span, ExpressionKind::Constant(value)))
+    }
+
+    /// Whether the token just read is the whole operand of a unary minus.
+    fn is_negated(&self) -> bool {
+        let mut before = self.current().iter().rev().map(|lexeme| lexeme.token);
+        let next = self.lexer.clone().next();
+        before.next() == Some(Token::Minus)
+            && !before.next().is_some_and(Token::ends_value)
+            && !matches!(next, Some(Ok(Token::Power | Token::Dot | Token::OpenRound | Token::OpenSquare)))
+    }
+
+    /// Reads a string and those right after it, which are one with it, and widens `range` to them all.
+    fn strings(&mut self, range: &mut Range<usize>) -> Parsed<Node> {
+        let mut pieces = string::Pieces::new(self.source);
+        loop {
+            let opener = self.range();
+            range.end = pieces.literal(opener.clone(), self.end())?;
+            self.lexer.bump(range.end - opener.end);
+            let mut ahead = self.lexer.clone();
+            if ahead.next() != Some(Ok(Token::Quote)) {
+                return pieces.finish(range.clone());
+            }
+            self.lexer = ahead;
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! A value with its members, calls and subscripts, and the meaning of `agent.x`, `sys.query` and their like.
+
+use std::iter::Peekable;
+
+use super::builder::{Builder, Children, Node};
+use crate::diagnostic::{Code, Finding, suggest};
+use crate::span::{Name, Span};
+use crate::syntax::expression_tree::{Arguments, ContextName, Expression, ExpressionKind};
+use crate::syntax::source::{Parsed, syntax_error};
+use crate::syntax::tree::Scope;
+
+pub(super) enum Head {
+    Name(Name),
+    Atom(Node),
+}
+
+pub(super) struct Suffix {
+    pub span: Span,
+    /// That of its highest expression.
+    pub height: usize,
+    pub kind: SuffixKind,
+}
+
+pub(super) enum SuffixKind {
+    Member(Name),
+    Call(Arguments),
+    Index(Box<Expression>),
+    Slice(Box<[Option<Expression>; 3]>),
+}
+
+type Suffixes = Peekable<std::vec::IntoIter<Suffix>>;
+
+const SYS: [(&str, ContextName); 4] = [
+    ("query", ContextName::Query),
+    ("sessionId", ContextName::SessionId),
+    ("parentSessionId", ContextName::ParentSessionId),
+    ("requestId", ContextName::RequestId),
+];
+
+const COMMAND: [(&str, ContextName); 4] = [
+    ("id", ContextName::CommandId),
+    ("type", ContextName::CommandType),
+    ("attempt", ContextName::CommandAttempt),
+    ("key", ContextName::CommandKey),
+];
+
+const SCOPES: [(&str, Scope); 5] = [
+    ("local", Scope::Local),
+    ("agent", Scope::Agent),
+    ("conv", Scope::Conversation),
+    ("dictionary", Scope::Dictionary),
+    ("session", Scope::Session),
+];
+
+impl Builder {
+    pub fn primary(&mut self, head: Head, suffixes: Vec<Suffix>) -> Node {
+        let mut suffixes = suffixes.into_iter().peekable();
+        let mut subject = match head {
+            Head::Atom(node) => node,
+            Head::Name(name) => {
+                let span = name.span;
+                self.resolve(name, &mut suffixes).unwrap_or_else(|finding| self.refuse(span, *finding))
+            }
+        };
+        while let Some(Suffix { span, height, kind }) = suffixes.next() {
+            let whole = subject.span().to(span);
+            let below = |children: &mut Children, subject: Node, height: usize| {
+                children.height = height;
+                children.boxed(subject)
+            };
+            subject = match kind {
+                SuffixKind::Member(name) => match call(&mut suffixes) {
+                    Some((arguments, span, height)) => self.node(whole.to(span), |children| {
+                        ExpressionKind::Method(below(children, subject, height), name, arguments)
+                    }),
+                    None => self.node(whole, |children| ExpressionKind::Attribute(children.boxed(subject), name)),
+                },
+                SuffixKind::Index(index) => {
+                    self.node(whole, |children| ExpressionKind::Index(below(children, subject, height), index))
+                }
+                SuffixKind::Slice(bounds) => {
+                    self.node(whole, |children| ExpressionKind::Slice(below(children, subject, height), bounds))
+                }
+                SuffixKind::Call(_) => {
+                    self.refuse(whole, syntax_error(whole, "only a function or a method can be called, by its name"))
+                }
+            };
+        }
+        subject
+    }
+
+    /// Gives a name its meaning, taking the suffixes that belong to it.
+    fn resolve(&mut self, name: Name, suffixes: &mut Suffixes) -> Parsed<Node> {
+        let root = name.text.as_str();
+        match root {
+            "dictionary" => return Ok(Node::leaf(name.span, ExpressionKind::Dictionary)),
+            "session" => return Ok(Node::leaf(name.span, ExpressionKind::Session)),
+            "agent" | "conv" | "const" | "sys" | "command" => {}
+            _ => return Ok(self.variable_or_call(name, suffixes)),
+        }
+        let Some(Suffix { kind: SuffixKind::Member(member), .. }) = suffixes.next() else {
+            let example = match root {
+                "sys" => "query",
+                "command" => "id",
+                _ => "name",
+            };
+            let finding = syntax_error(name.span, format!("`{root}` is a reserved prefix, not a value"));
+            return Err(finding.help(format!("read one of its names, as in `{root}.{example}`")).into());
+        };
+        let span = name.span.to(member.span);
+        if root == "sys" && member.text == "exists" {
+            return self.exists(span, call(suffixes));
+        }
+        let written = member.text.clone();
+        let kind = match root {
+            "agent" => ExpressionKind::Agent(member),
+            "conv" => ExpressionKind::Conversation(member),
+            "const" => ExpressionKind::Const(member),
+            "sys" => ExpressionKind::Context(context(root, &member, &SYS, &["exists"])?),
+            _ => ExpressionKind::Context(context(root, &member, &COMMAND, &[])?),
+        };
+        if let Some((_, arguments, _)) = call(suffixes) {
+            let finding = syntax_error(span.to(arguments), format!("`{root}.{written}` is a value, not a function"));
+            return Err(Box::new(match root {
+                "agent" | "conv" => {
+                    finding.help(format!("for a default, write `{root}.x if sys.exists('{root}', 'x') else 0`"))
+                }
+                _ => finding.help("leave out the parentheses"),
+            }));
+        }
+        Ok(Node::leaf(span, kind))
+    }
+
+    fn variable_or_call(&mut self, mut name: Name, suffixes: &mut Suffixes) -> Node {
+        // `json` is not reserved, so `json.get(…)` is a method of a variable. The near misses are left to the check
+        // of function names, which suggests the right one.
+        if name.text == "json"
+            && let Some(Suffix { kind: SuffixKind::Member(member), .. }) = suffixes.peek()
+            && matches!(member.text.as_str(), "dumps" | "loads" | "dump" | "load" | "parse" | "stringify")
+        {
+            let (json, member) = (name.span, member.clone());
+            suffixes.next();
+            if !matches!(suffixes.peek(), Some(Suffix { kind: SuffixKind::Call(_), .. })) {
+                let subject = Node::leaf(json, ExpressionKind::Variable(name));
+                return self
+                    .node(json.to(member.span), |children| ExpressionKind::Attribute(children.boxed(subject), member));
+            }
+            name = Name { text: ecow::eco_format!("json.{}", member.text), span: json.to(member.span) };
+        }
+        match call(suffixes) {
+            Some((arguments, span, height)) => self.node(name.span.to(span), |children| {
+                children.height = height;
+                ExpressionKind::Call(name, arguments)
+            }),
+            None => Node::leaf(name.span, ExpressionKind::Variable(name)),
+        }
+    }
+
+    fn exists(&mut self, span: Span, call: Option<(Arguments, Span, usize)>) -> Parsed<Node> {
+        let usage = |span: Span| {
+            let finding = syntax_error(span, "`sys.exists` takes a scope and a name");
+            finding.help("write it as in `sys.exists('conv', 'visits')`")
+        };
+        let (arguments, end, height) = call.ok_or_else(|| usage(span))?;
+        let span = span.to(end);
+        let (Ok([scope, name]), true) = (<[_; 2]>::try_from(arguments.positional), arguments.keywords.is_empty())
+        else {
+            return Err(usage(span).into());
+        };
+        let written = match &scope.kind {
+            ExpressionKind::Constant(value) => value.as_str(),
+            _ => None,
+        };
+        let Some(&(_, scope)) = SCOPES.iter().find(|(known, _)| Some(*known) == written) else {
+            let message = "the scope is one of 'local', 'agent', 'conv', 'dictionary' and 'session', written in quotes";
+            let finding = Finding::new(Code::InvalidValue, scope.span, message);
+            return Err(Box::new(match written.and_then(|written| suggest(written, SCOPES.map(|(known, _)| known))) {
+                Some(meant) => finding.help(format!("did you mean `'{meant}'`?")),
+                None => finding,
+            }));
+        };
+        Ok(self.node(span, |children| ExpressionKind::Exists(scope, children.boxed(Node { expression: name, height }))))
+    }
+}
+
+/// Takes the next suffix if it is a call: its arguments, place and height.
+fn call(suffixes: &mut Suffixes) -> Option<(Arguments, Span, usize)> {
+    match suffixes.next_if(|suffix| matches!(suffix.kind, SuffixKind::Call(_)))? {
+        Suffix { kind: SuffixKind::Call(arguments), span, height } => Some((arguments, span, height)),
+        _ => None,
+    }
+}
+
+fn context(root: &str, member: &Name, values: &[(&str, ContextName)], functions: &[&str]) -> Parsed<ContextName> {
+    if let Some(&(_, name)) = values.iter().find(|(known, _)| member.text == *known) {
+        return Ok(name);
+    }
+    let known: Vec<&str> = values.iter().map(|(known, _)| *known).chain(functions.iter().copied()).collect();
+    let finding = Finding::new(Code::UnsetVariable, member.span, format!("`{root}` has no `{}`", member.text));
+    Err(Box::new(match suggest(&member.text, known.iter().copied()) {
+        Some(meant) => {
+            finding.help(format!("did you mean `{root}.{meant}`?")).fix(format!("Write `{meant}`"), member.span, meant)
+        }
+        None => finding.help(format!("it has `{}`", known.join("`, `"))),
+    }))
+}

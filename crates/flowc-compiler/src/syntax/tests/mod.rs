@@ -1,0 +1,92 @@
+mod conditions;
+mod expressions;
+mod limits;
+mod print;
+mod templates;
+
+use super::{FieldKind, Parser};
+use crate::diagnostic::{Code, Finding};
+use crate::document::Scalar;
+use crate::span::Span;
+use print::Printer;
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    Template,
+    Dynamic,
+    Condition,
+    Reference,
+    Target,
+    /// The text is put between `{{ ` and ` }}`.
+    Expression,
+}
+
+struct Outcome {
+    text: String,
+    tree: String,
+    spans: Vec<Span>,
+    findings: Vec<Finding>,
+}
+
+thread_local! {
+    static PARSER: Parser = Parser::new();
+}
+
+fn parse(kind: Kind, text: &str) -> Outcome {
+    let text = if matches!(kind, Kind::Expression) { format!("{{{{ {text} }}}}") } else { text.to_owned() };
+    let scalar = Scalar::plain(&text);
+    let (mut printer, mut findings) = (Printer::default(), Vec::new());
+    let tree = PARSER.with(|parser| match kind {
+        Kind::Template => Some(printer.field(&parser.template(&scalar, &mut findings))),
+        Kind::Dynamic => Some(printer.field(&parser.dynamic(&scalar, &mut findings))),
+        Kind::Condition => Some(printer.condition(&parser.condition(&scalar, &mut findings))),
+        Kind::Reference => parser.reference(&scalar, &mut findings).map(|reference| printer.slot(&reference.slot)),
+        Kind::Target => parser.target(&scalar, &mut findings).map(|target| printer.target(&target)),
+        Kind::Expression => match parser.template(&scalar, &mut findings).kind {
+            FieldKind::Expression(expression) => Some(printer.expression(&expression)),
+            _ => None,
+        },
+    });
+    Outcome { tree: tree.unwrap_or("invalid".into()), spans: printer.spans, findings, text: text.clone() }
+}
+
+impl Outcome {
+    fn at(&self, span: Span) -> &str {
+        &self.text[span.start as usize..span.end as usize]
+    }
+
+    /// Each finding as ``Code `place`: message; help``.
+    fn report(&self) -> Vec<String> {
+        let line = |finding: &Finding| {
+            let help = finding.help.as_deref().unwrap_or_default();
+            format!("{:?} `{}`: {}; {help}", finding.code, self.at(finding.span), finding.message)
+        };
+        self.findings.iter().map(line).collect()
+    }
+}
+
+/// Each text gives its tree and no finding.
+#[track_caller]
+fn accepts(kind: Kind, cases: &[(&str, &str)]) {
+    let wrong = cases.iter().filter_map(|&(text, tree)| {
+        let outcome = parse(kind, text);
+        (outcome.tree != tree || !outcome.findings.is_empty())
+            .then(|| format!("{text}\n  wanted {tree}\n  got    {} {:?}\n", outcome.tree, outcome.report()))
+    });
+    let wrong: String = wrong.collect();
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
+/// Each text gives one finding, at the place given, whose message or help holds the words given.
+#[track_caller]
+fn refuses(kind: Kind, code: Code, cases: &[(&str, &str, &str)]) {
+    let wrong = cases.iter().filter_map(|&(text, place, words)| {
+        let outcome = parse(kind, text);
+        let report = outcome.report();
+        let fits =
+            matches!(&report[..], [line] if line.starts_with(&format!("{code:?} `{place}`: ")) && line.contains(words));
+        (!fits).then(|| format!("{text}\n  wanted `{place}`: {words}\n  got    {} {report:?}\n", outcome.tree))
+    });
+    let wrong: String = wrong.collect();
+    assert!(wrong.is_empty(), "{wrong}");
+}
