@@ -59,6 +59,18 @@ impl Grammar {
         lexemes: Vec<Lexeme>,
         explain: impl FnOnce(&[Lexeme], usize) -> Finding,
     ) -> Parsed<Node> {
+        // Most conditions are one comparison, where there is no precedence to settle.
+        if let [
+            Lexeme { token: Token::Operand, .. },
+            Lexeme { token: Token::Operator(operator), .. },
+            Lexeme { token: Token::Operand, .. },
+        ] = lexemes[..]
+        {
+            let mut builder = Builder { lexemes, problem: None };
+            let (left, right) = (builder.operand(0), builder.operand(2));
+            let node = builder.binary(left, operator, right);
+            return builder.problem.map_or(Ok(node), |problem| Err(problem.into()));
+        }
         check_recursion(&lexemes)?;
         let tokens: Vec<Token> = lexemes.iter().map(|lexeme| lexeme.token).collect();
         let mut state = SimpleState(Builder { lexemes, problem: None });

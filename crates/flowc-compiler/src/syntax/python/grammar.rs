@@ -7,7 +7,7 @@ use chumsky::pratt::{infix, left};
 use chumsky::prelude::{Boxed, IterParser, Parser, choice, just, one_of, select};
 
 use super::builder::{Builder, Lexeme, Node, Payload};
-use super::primary::{Head, Suffix, SuffixKind};
+use super::primary::{Head, Suffix};
 use super::token::Token;
 use crate::span::Name;
 use crate::syntax::expression_tree::{CompareOperator, ExpressionKind};
@@ -147,8 +147,7 @@ fn disjunction() -> Rule<Node> {
 
 /// Signs and powers. They group from the right, and are gathered in a loop so that a long run takes no stack.
 fn factor() -> Rule<Node> {
-    let member = just(Token::Dot).ignore_then(name());
-    let member = member.map(|name| Suffix { span: name.span, height: 0, kind: SuffixKind::Member(name) });
+    let member = just(Token::Dot).ignore_then(name()).map(Suffix::member);
     let brackets = just(Token::Suffix).try_map_with(|_, step: Step| match take(lexeme(step)) {
         Payload::Suffix(suffix) => Ok(suffix),
         _ => Err(Cheap::new(step.span())),

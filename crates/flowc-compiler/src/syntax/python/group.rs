@@ -69,7 +69,8 @@ impl Group {
             }
             Bracket::Call => {
                 let arguments = contents.parse(&grammar.arguments)?;
-                Payload::Suffix(call(builder, arguments, span)?)
+                let has_trailing_comma = builder.lexemes.last().is_some_and(|last| last.token == Token::Comma);
+                Payload::Suffix(call(builder, arguments, has_trailing_comma, span)?)
             }
             Bracket::Subscript => {
                 let inside = contents.parse(&grammar.subscript)?;
@@ -84,9 +85,8 @@ impl Group {
 /// Parses what stands outside all brackets.
 pub(super) fn whole(source: Source, builder: &mut Builder, around: Span) -> Parsed<Node> {
     builder.first = 0;
-    // Most expressions are one name, and need no grammar.
-    let node = if let [Lexeme { payload: Payload::Name(name), .. }] = builder.lexemes.as_slice() {
-        builder.primary(Head::Name(name.clone()), Vec::new())
+    let node = if let Some((name, members)) = dotted_path(&builder.lexemes) {
+        builder.primary(Head::Name(name), members)
     } else {
         let grammar = source.parser.expressions.get_or_init(Grammar::new);
         match (Contents { source, builder, bracket: None, span: around }).parse(&grammar.sequence)? {
@@ -103,6 +103,18 @@ pub(super) fn whole(source: Source, builder: &mut Builder, around: Span) -> Pars
         }
     };
     builder.problem.take().map_or(Ok(node), |problem| Err(problem.into()))
+}
+
+/// Most expressions are a name or a path such as `user.name`, and need no grammar.
+fn dotted_path(lexemes: &[Lexeme]) -> Option<(Name, Vec<Suffix>)> {
+    let [Lexeme { payload: Payload::Name(name), .. }, rest @ ..] = lexemes else { return None };
+    let members = rest.chunks(2).map(|pair| match pair {
+        [Lexeme { token: Token::Dot, .. }, Lexeme { payload: Payload::Name(name), .. }] => {
+            Some(Suffix::member(name.clone()))
+        }
+        _ => None,
+    });
+    Some((name.clone(), members.collect::<Option<_>>()?))
 }
 
 struct Contents<'a, 'b> {
@@ -158,8 +170,8 @@ fn dict(builder: &mut Builder, entries: Option<(Entry, Rest<Entry>)>, span: Span
     }))
 }
 
-fn call(builder: &mut Builder, written: Vec<Argument>, span: Span) -> Parsed<Suffix> {
-    let is_alone = written.len() == 1;
+fn call(builder: &mut Builder, written: Vec<Argument>, has_trailing_comma: bool, span: Span) -> Parsed<Suffix> {
+    let is_alone = written.len() == 1 && !has_trailing_comma;
     let mut children = Children::default();
     let mut arguments = Arguments::default();
     let mut keywords = HashSet::default();
@@ -167,7 +179,9 @@ fn call(builder: &mut Builder, written: Vec<Argument>, span: Span) -> Parsed<Suf
         if let Some(last) = clauses.last() {
             let span = value.span().to(last.filters.last().unwrap_or(&last.source).span());
             if !is_alone || keyword.is_some() {
-                return Err(syntax_error(span, "a generator needs parentheses unless it is the only argument").into());
+                return Err(
+                    syntax_error(span, "a generator needs parentheses unless it is all that the call holds").into()
+                );
             }
             value = comprehension(builder, span, clauses, |children| Produces::Generator(children.add(value)))?;
         }

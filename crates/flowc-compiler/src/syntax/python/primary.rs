@@ -21,6 +21,12 @@ pub(super) struct Suffix {
     pub kind: SuffixKind,
 }
 
+impl Suffix {
+    pub fn member(name: Name) -> Suffix {
+        Suffix { span: name.span, height: 0, kind: SuffixKind::Member(name) }
+    }
+}
+
 pub(super) enum SuffixKind {
     Member(Name),
     Call(Arguments),

@@ -166,6 +166,7 @@ fn mistakes() {
             ("[a for 1 in b]", "1", "expected a name"),
             ("[a for a.b in c]", ".", "then `in`"),
             ("f(a for a in b, 1)", "a for a in b", "needs parentheses"),
+            ("f(a for a in b,)", "a for a in b", "needs parentheses"),
             ("f(a=1, 2)", "2", "cannot follow"),
             ("f(a=1, a=2)", "a", "twice"),
             ("a[0](1)", "a[0](1)", "can be called"),
