@@ -1,9 +1,90 @@
-//! The compiler.
+//! Checks AI-agent flow graphs and compiles them to flowc bytecode.
+//!
+//! ```text
+//! Sources ─ document ─ read (with syntax) ─▶ ir ─ check ─ lower ─▶ Program
+//! ```
+//!
+//! - The compiler does no I/O and reads no clock. The caller supplies the text, and gets data back.
+//! - The same sources give the same diagnostics and the same bytes, in whatever order they were added.
+//! - One pass reports everything. A mistake neither hides the next one nor causes a false one.
+//! - No input makes it panic or overflow the stack, and its time is near-linear in the size of the project.
+//!
+//! ```
+//! let mut sources = flowc_compiler::Sources::new();
+//! sources.add_flow("orders.flow.yaml", "nodes:\n  main: {type: start, label: Main, next: dnoe}\n  done: {type: end}");
+//! let diagnostics = flowc_compiler::check(&sources);
+//! assert_eq!(diagnostics[0].code(), "unknown-node");
+//! assert_eq!(diagnostics[0].help(), Some("did you mean `done`?"));
+//! ```
 
 #![allow(dead_code, unused_imports)]
 
+mod check;
 mod diagnostic;
 mod document;
 mod ir;
+mod read;
+mod sources;
 mod span;
 mod syntax;
+#[cfg(test)]
+mod tests;
+
+use flowc_vm::Value;
+
+use self::diagnostic::Report;
+pub use self::diagnostic::{Diagnostic, RenderOptions, Severity};
+use self::ir::{FileId, Project};
+pub use self::sources::Sources;
+
+/// Everything that the compiler finds in a project, by file and place.
+pub fn check(sources: &Sources) -> Vec<Diagnostic> {
+    analyse(sources).1
+}
+
+/// The IR is fit to be lowered if none of the diagnostics is an error.
+pub(crate) fn analyse(sources: &Sources) -> (Project, Vec<Diagnostic>) {
+    let mut report = Report::default();
+    let project = read::read(sources, &mut report);
+    check::check(&project, &mut report);
+    (project, report.finish(sources.files()))
+}
+
+/// A project has at least one error.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", summary(.diagnostics))]
+pub struct CompileError {
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl CompileError {
+    /// The errors and the warnings, by file and place.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+}
+
+fn summary(diagnostics: &[Diagnostic]) -> String {
+    let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.severity() == Severity::Error);
+    let first = errors.next().map(ToString::to_string).unwrap_or_default();
+    match errors.count() {
+        0 => first,
+        more => format!("{first} (and {more} more)"),
+    }
+}
+
+/// Reads a YAML or JSON data file by the same rules as a flow file. An empty file is null.
+///
+/// # Errors
+///
+/// The first mistake in it. To draw that in its place, render it with [`Sources`] that hold `text` under `name`.
+pub fn read_data(name: &str, text: &str) -> Result<Value, Diagnostic> {
+    let mut findings = Vec::new();
+    let document = document::parse(name, text, &mut findings);
+    let mut report = Report::default();
+    report.add(FileId(0), findings);
+    match report.finish([(name, text)]).into_iter().next() {
+        Some(diagnostic) => Err(diagnostic),
+        None => Ok(document.map_or(Value::NULL, |document| document.root().to_value())),
+    }
+}

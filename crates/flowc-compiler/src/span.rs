@@ -1,5 +1,7 @@
 //! Places in a source file.
 
+use std::ops::Range;
+
 use ecow::EcoString;
 
 /// A range of bytes in the text of one file. Which file is known from where the span is kept.
@@ -10,6 +12,15 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    /// No file is read that is too long for this to be exact.
+    pub fn of(range: Range<usize>) -> Span {
+        Span { start: range.start as u32, end: range.end as u32 }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
     /// From the start of this span to the end of `other`.
     pub fn to(self, other: Span) -> Span {
         Span { start: self.start, end: other.end }

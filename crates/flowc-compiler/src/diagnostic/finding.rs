@@ -51,6 +51,12 @@ impl Finding {
         self
     }
 
+    /// Offers `word` in place of all that the finding points at.
+    pub fn did_you_mean(self, word: &str) -> Finding {
+        let span = self.span;
+        self.help(format!("did you mean `{word}`?")).fix(format!("change to `{word}`"), span, word)
+    }
+
     pub fn fix(mut self, title: impl Into<String>, span: Span, replacement: impl Into<String>) -> Finding {
         self.fix = Some(Box::new(Fix { title: title.into(), span, replacement: replacement.into() }));
         self

@@ -1,5 +1,198 @@
 //! YAML 1.2 and JSON text as a tree with places.
+//!
+//! The tree is flat, and lends its text from the source wherever no escape or folding changed it. An alias is one more
+//! reference to the anchored node, so nothing is copied; but every tree that is handed out is within the limits on
+//! nesting and size *after* expansion, so its readers may recurse and need keep no count.
 
+mod build;
+mod mistake;
+mod parse;
+mod plain;
 mod scalar;
+#[cfg(test)]
+mod tests;
 
-pub(crate) use self::scalar::Scalar;
+use flowc_vm::{Object, Value};
+
+pub(crate) use self::parse::parse;
+pub(crate) use self::scalar::{Scalar, Style, quoted};
+use crate::span::{Name, Span};
+
+const MAX_NESTING: usize = 128;
+const MAX_BYTES: usize = 64 << 20;
+
+pub(crate) struct Document<'s> {
+    source: &'s str,
+    /// The text of the strings that differ from their source, end to end.
+    decoded: String,
+    nodes: Vec<Node>,
+    /// The elements of every list, and the keys and values of every map in turn, as indexes into `nodes`.
+    children: Vec<u32>,
+    root: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Node {
+    span: Span,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Null,
+    Bool(bool),
+    Integer(i64),
+    Float(f64),
+    Text { style: Style, decoded: bool, range: Span },
+    List { children: Span },
+    Map { children: Span, lossy: bool },
+    Invalid,
+}
+
+impl Document<'_> {
+    pub fn root(&self) -> Item<'_> {
+        self.item(self.root)
+    }
+
+    fn item(&self, index: u32) -> Item<'_> {
+        Item { document: self, node: &self.nodes[index as usize] }
+    }
+}
+
+/// One value in a document.
+#[derive(Clone, Copy)]
+pub(crate) struct Item<'d> {
+    document: &'d Document<'d>,
+    node: &'d Node,
+}
+
+impl<'d> Item<'d> {
+    /// For a value that was left blank, this is its key.
+    pub fn span(self) -> Span {
+        self.node.span
+    }
+
+    pub fn is_null(self) -> bool {
+        matches!(self.node.kind, Kind::Null)
+    }
+
+    /// Whether it could not be read, which has been reported.
+    pub fn is_invalid(self) -> bool {
+        matches!(self.node.kind, Kind::Invalid)
+    }
+
+    /// Whether it is a map from which an entry was dropped, which has been reported.
+    pub fn is_lossy(self) -> bool {
+        matches!(self.node.kind, Kind::Map { lossy: true, .. })
+    }
+
+    pub fn is_number(self) -> bool {
+        matches!(self.node.kind, Kind::Integer(_) | Kind::Float(_))
+    }
+
+    pub fn as_bool(self) -> Option<bool> {
+        if let Kind::Bool(value) = self.node.kind { Some(value) } else { None }
+    }
+
+    pub fn as_number(self) -> Option<f64> {
+        match self.node.kind {
+            Kind::Integer(value) => Some(value as f64),
+            Kind::Float(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// A string, and nothing else.
+    pub fn as_text(self) -> Option<Scalar<'d>> {
+        if let Kind::Text { .. } = self.node.kind { self.as_scalar() } else { None }
+    }
+
+    /// A string, or a number or boolean as it was spelled.
+    pub fn as_scalar(self) -> Option<Scalar<'d>> {
+        let style = match self.node.kind {
+            Kind::Text { style, .. } => style,
+            Kind::Bool(_) | Kind::Integer(_) | Kind::Float(_) => Style::Plain,
+            _ => return None,
+        };
+        Some(Scalar::new(self.text(), self.written(), self.node.span.start, style))
+    }
+
+    /// The text of a string; for anything else, its source.
+    pub fn text(self) -> &'d str {
+        match self.node.kind {
+            Kind::Text { decoded: true, range, .. } => &self.document.decoded[range.range()],
+            Kind::Text { decoded: false, range, .. } => &self.document.source[range.range()],
+            _ => self.written(),
+        }
+    }
+
+    fn written(self) -> &'d str {
+        &self.document.source[self.node.span.range()]
+    }
+
+    pub fn as_list(self) -> Option<impl ExactSizeIterator<Item = Item<'d>> + Clone> {
+        let Kind::List { children } = self.node.kind else { return None };
+        Some(self.document.children[children.range()].iter().map(move |&index| self.document.item(index)))
+    }
+
+    /// The entries in order, with merges applied. Keys are scalars, and no two have the same text.
+    pub fn as_map(self) -> Option<impl ExactSizeIterator<Item = (Key<'d>, Item<'d>)> + Clone> {
+        let Kind::Map { children, .. } = self.node.kind else { return None };
+        let pairs = self.document.children[children.range()].chunks_exact(2);
+        Some(pairs.map(move |pair| (Key(self.document.item(pair[0])), self.document.item(pair[1]))))
+    }
+
+    pub fn get(self, key: &str) -> Option<Item<'d>> {
+        self.as_map()?.find(|(candidate, _)| candidate.text() == key).map(|(_, value)| value)
+    }
+
+    /// What kind of value this is, to follow "found" in a message.
+    pub fn describe(self) -> &'static str {
+        match self.node.kind {
+            Kind::Null | Kind::Invalid => "nothing",
+            Kind::Bool(_) => "a boolean",
+            Kind::Integer(_) | Kind::Float(_) => "a number",
+            Kind::Text { .. } => "text",
+            Kind::List { .. } => "a list",
+            Kind::Map { .. } => "a map",
+        }
+    }
+
+    pub fn to_value(self) -> Value {
+        match self.node.kind {
+            Kind::Null | Kind::Invalid => Value::NULL,
+            Kind::Bool(value) => value.into(),
+            Kind::Integer(value) => value.into(),
+            Kind::Float(value) => Value::from_f64(value).unwrap_or(Value::NULL),
+            Kind::Text { .. } => self.text().into(),
+            Kind::List { .. } => self.as_list().into_iter().flatten().map(Item::to_value).collect(),
+            Kind::Map { .. } => {
+                let entries = self.as_map().into_iter().flatten();
+                entries.map(|(key, value)| (key.text(), value.to_value())).collect::<Object>().into()
+            }
+        }
+    }
+}
+
+/// A key of a map. It is always text: `1`, `true` and `null` are keys as they were spelled.
+#[derive(Clone, Copy)]
+pub(crate) struct Key<'d>(Item<'d>);
+
+impl<'d> Key<'d> {
+    pub fn text(self) -> &'d str {
+        self.0.text()
+    }
+
+    pub fn scalar(self) -> Scalar<'d> {
+        self.0.as_scalar().unwrap_or_else(|| Scalar::new(self.text(), self.text(), self.0.span().start, Style::Plain))
+    }
+
+    /// The place of its text, without quotes.
+    pub fn span(self) -> Span {
+        self.scalar().text_span()
+    }
+
+    pub fn name(self) -> Name {
+        self.scalar().name()
+    }
+}

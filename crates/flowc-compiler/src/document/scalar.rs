@@ -59,10 +59,19 @@ impl<'a> Scalar<'a> {
         self.style
     }
 
-    /// The text with its place, which leaves out the quotes unless there is nothing between them.
+    /// The place of the text, which leaves out the quotes unless there is nothing between them.
+    pub fn text_span(&self) -> Span {
+        if self.text.is_empty() { self.span() } else { self.locate(0..self.text.len()) }
+    }
+
     pub fn name(&self) -> Name {
-        let span = if self.text.is_empty() { self.span() } else { self.locate(0..self.text.len()) };
-        Name { text: self.text.into(), span }
+        Name { text: self.text.into(), span: self.text_span() }
+    }
+
+    /// The source at `span`, which lies within the scalar.
+    pub fn source(&self, span: Span) -> &'a str {
+        let offset = |at: u32| at.saturating_sub(self.start) as usize;
+        self.written.get(offset(span.start)..offset(span.end)).unwrap_or("")
     }
 
     /// The place in the source of a range of `text()`.

@@ -5,12 +5,14 @@
 
 mod node;
 mod variable;
+mod walk;
 
 use ecow::EcoString;
 use flowc_vm::Value;
 
 pub(crate) use self::node::*;
 pub(crate) use self::variable::*;
+pub(crate) use self::walk::{Output, Part};
 use crate::diagnostic::Code;
 use crate::span::{Name, Span};
 
@@ -30,6 +32,44 @@ pub(crate) struct File {
     /// In file order, indexed by `NodeId`.
     pub nodes: Vec<Node>,
     pub allow: Vec<Code>,
+    /// Some or all of its nodes could not be read, and are not in `nodes`.
+    pub lost_nodes: bool,
+    /// It may have entries, or a name, that could not be read.
+    pub lost_entries: bool,
+}
+
+impl Project {
+    pub fn file(&self, id: FileId) -> &File {
+        &self.files[id.0 as usize]
+    }
+
+    pub fn start(&self, entry: &Entry) -> &Node {
+        self.file(entry.file).node(entry.start)
+    }
+}
+
+impl File {
+    /// A file of which nothing is known but its name.
+    pub fn unread(controller: EcoString) -> File {
+        File {
+            controller,
+            variables: Vec::new(),
+            constants: Vec::new(),
+            nodes: Vec::new(),
+            allow: Vec::new(),
+            lost_nodes: true,
+            lost_entries: true,
+        }
+    }
+
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+
+    /// Whether the author has silenced `code` at this node.
+    pub fn allows(&self, node: NodeId, code: Code) -> bool {
+        self.allow.contains(&code) || self.node(node).allow.contains(&code)
+    }
 }
 
 /// An index into `Project::files`, and into the sources in the same order.

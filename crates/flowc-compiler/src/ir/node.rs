@@ -21,6 +21,31 @@ pub(crate) struct Node {
     pub timeout_ms: Option<u64>,
     pub retry: Option<Box<Retry>>,
     pub kind: NodeKind,
+    /// It may have edges that could not be read or resolved.
+    pub lost_edges: bool,
+    /// It may have fields that could not be read, and so may pass or set more than it seems to.
+    pub lost_fields: bool,
+}
+
+impl Node {
+    /// A node of which nothing is known but its id.
+    pub fn unread(id: Name) -> Node {
+        Node {
+            id,
+            description: None,
+            allow: Vec::new(),
+            next: None,
+            on_error: None,
+            extract: Vec::new(),
+            statics: Vec::new(),
+            global: None,
+            timeout_ms: None,
+            retry: None,
+            kind: NodeKind::Invalid,
+            lost_edges: true,
+            lost_fields: true,
+        }
+    }
 }
 
 pub(crate) struct Global {

@@ -1,0 +1,82 @@
+//! Whether each call passes what its entry's `params` ask for.
+
+use foldhash::HashSet;
+
+use crate::diagnostic::{Code, Finding, Report, Suggester, excerpt, listing};
+use crate::ir::{EntryName, FileId, Node, NodeKind, Project, Variable};
+use crate::span::Name;
+use crate::syntax::Field;
+
+pub(super) fn check(project: &Project, report: &mut Report) {
+    let signatures: Vec<_> =
+        project.entries.iter().map(|entry| Signature::of(entry.file, project.start(entry))).collect();
+    let signature = |flow: &EntryName| flow.entry.map(|entry| &signatures[entry.0 as usize]);
+    let mut suggester = Suggester::default();
+    for (id, file) in (0..).map(FileId).zip(&project.files) {
+        for node in &file.nodes {
+            if let Some(call) = node.kind.call()
+                && let Some(signature) = signature(&call.flow)
+            {
+                let (unknown, passed) = signature.receive(&call.flow.name, &call.args, &mut suggester);
+                report.add(id, unknown);
+                if !node.lost_fields {
+                    report.add(id, signature.missing(&call.flow.name, &passed, "pass a value in `args`"));
+                }
+            } else if let NodeKind::Parallel { branches, .. } = &node.kind {
+                let help = "a branch has no `args`; give the parameter a `defaultValue`, or use `useParentDictionary`";
+                let missing = |flow| signature(flow)?.missing(&flow.name, &HashSet::default(), help);
+                report.add(id, branches.iter().filter_map(|branch| missing(&branch.flow)));
+            }
+        }
+    }
+}
+
+struct Signature<'p> {
+    file: FileId,
+    start: &'p Node,
+    params: &'p [Variable],
+    names: HashSet<&'p str>,
+    needed: Vec<&'p Name>,
+}
+
+impl<'p> Signature<'p> {
+    fn of(file: FileId, start: &'p Node) -> Signature<'p> {
+        let params = if let NodeKind::Start { params, .. } = &start.kind { &params[..] } else { &[] };
+        let names = params.iter().map(|param| param.name.text.as_str()).collect();
+        let needed = params.iter().filter(|param| param.required && param.default.is_none()).map(|param| &param.name);
+        Signature { file, start, params, names, needed: needed.collect() }
+    }
+
+    /// Findings for the arguments that the entry does not take, and the parameters that are passed or were meant to be.
+    fn receive(
+        &self,
+        flow: &Name,
+        args: &[(Name, Field)],
+        suggester: &mut Suggester,
+    ) -> (Vec<Finding>, HashSet<&'p str>) {
+        let known = |name: &Name| self.names.get(name.text.as_str()).copied();
+        let mut passed: HashSet<_> = args.iter().filter_map(|(name, _)| known(name)).collect();
+        let names = || self.params.iter().map(|param| param.name.text.as_str());
+        let mut findings = Vec::new();
+        for (name, _) in args.iter().filter(|(name, _)| known(name).is_none() && !self.start.lost_fields) {
+            let message = format!("`{}` has no parameter `{}`", excerpt(&flow.text), excerpt(&name.text));
+            let finding = Finding::new(Code::ArgumentMismatch, name.span, message);
+            let finding = finding.label_in(self.file, self.start.id.span, "the entry");
+            findings.push(match suggester.suggest(&name.text, names()).filter(|&meant| passed.insert(meant)) {
+                Some(meant) => finding.did_you_mean(meant),
+                None if self.params.is_empty() => finding.help("it takes no arguments; declare them in its `params`"),
+                None => finding.help(format!("it takes {}", listing(names(), "and"))),
+            });
+        }
+        (findings, passed)
+    }
+
+    fn missing(&self, flow: &Name, passed: &HashSet<&str>, help: &str) -> Option<Finding> {
+        let mut missing = self.needed.iter().filter(|name| !passed.contains(name.text.as_str())).peekable();
+        let first = missing.peek()?.span;
+        let names = listing(missing.map(|name| name.text.as_str()), "and");
+        let finding =
+            Finding::new(Code::ArgumentMismatch, flow.span, format!("`{}` needs {names}", excerpt(&flow.text)));
+        Some(finding.label_in(self.file, first, "required here").help(help))
+    }
+}

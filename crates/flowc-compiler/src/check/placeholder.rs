@@ -1,0 +1,82 @@
+//! Placeholders that can never resolve. This runs while a field is read, since the fix depends on how it is quoted.
+
+use crate::diagnostic::{Code, Finding, excerpt, suggest};
+use crate::document::{Scalar, Style};
+use crate::ir::Part;
+use crate::span::Span;
+use crate::syntax::{Condition, EmptyReason, Field, FieldKind, Placeholder};
+
+pub(crate) fn check_field(field: &Field, scalar: &Scalar, findings: &mut Vec<Finding>) {
+    let parts = if let FieldKind::Text(parts) = &field.kind { parts } else { std::slice::from_ref(field) };
+    for part in parts {
+        // Within `${Array([…])}` there is no escape.
+        let in_text = !matches!(part.kind, FieldKind::Array(_));
+        part.each_leaf(&mut |leaf| findings.extend(empty(leaf, scalar, in_text)));
+    }
+}
+
+pub(crate) fn check_condition(condition: &Condition, scalar: &Scalar, findings: &mut Vec<Finding>) {
+    condition.each_operand(&mut |operand| {
+        if let Part::Field(field) = operand {
+            field.each_leaf(&mut |leaf| findings.extend(empty(leaf, scalar, false)));
+        }
+    });
+}
+
+fn empty(field: &Field, scalar: &Scalar, in_text: bool) -> Option<Finding> {
+    let FieldKind::Placeholder(Placeholder::Empty { written, reason }) = &field.kind else { return None };
+    let source = scalar.source(field.span);
+    let (opener, closer) = if source.starts_with("$<") { ("$<", ">") } else { ("${", "}") };
+    let path = excerpt(written.trim());
+    let root = path.split(['.', '[']).next().unwrap_or("");
+    let finding = |cause: &str| {
+        Finding::new(Code::EmptyPlaceholder, field.span, format!("`{opener}{path}{closer}` is always empty: {cause}"))
+    };
+    match reason {
+        EmptyReason::BareRoot => {
+            let help = format!("write `{opener}{root}.key{closer}`, or `{{{{ {root} }}}}` for all of it");
+            return Some(finding("it names no key").help(help));
+        }
+        EmptyReason::Indexing => {
+            return Some(finding("placeholders cannot index").help(format!("an expression can: `{{{{ {path} }}}}`")));
+        }
+        EmptyReason::UnknownRoot => {}
+    }
+    let finding = finding("a placeholder starts with `dictionary.` or `session.`");
+    if let Some(meant) = suggest(root, ["dictionary", "session"]) {
+        let finding = finding.help(format!("did you mean `{opener}{meant}{}{closer}`?", &path[root.len()..]));
+        let Some(at) = source.find(root).map(|at| field.span.start as usize + at) else { return Some(finding) };
+        return Some(finding.fix(format!("change to `{meant}`"), Span::of(at..at + root.len()), meant));
+    }
+    if matches!(root, "agent" | "conv" | "const" | "sys" | "command" | "result" | "exc") {
+        return Some(finding.help(format!("an expression can read it: `{{{{ {path} }}}}`")));
+    }
+    let mut ways = Vec::new();
+    if !root.is_empty() && path.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.')) {
+        ways.push(format!("write `{opener}dictionary.{path}{closer}` for a key, or `{{{{ {path} }}}}` for a variable"));
+    }
+    if !in_text {
+        return Some(Finding { help: ways.pop(), ..finding });
+    }
+    ways.push(format!("to keep it as text, write `{{{{ '{opener}' }}}}{path}{closer}`"));
+    let finding = finding.help(ways.join("; "));
+    Some(match escape(opener, field.span, scalar).filter(|_| source.starts_with(opener)) {
+        Some((span, replacement)) => finding.fix("keep it as text", span, replacement),
+        None => finding,
+    })
+}
+
+/// The edit that turns the opener of the placeholder at `span` into text.
+fn escape(opener: &str, span: Span, scalar: &Scalar) -> Option<(Span, String)> {
+    let escaped = format!("{{{{ '{opener}' }}}}");
+    let at = (span.start - scalar.span().start) as usize;
+    let opener_span = Span { start: span.start, end: span.start + 2 };
+    match scalar.style() {
+        Style::SingleQuoted => Some((opener_span, escaped.replace('\'', "\""))),
+        // A plain scalar cannot start with a brace, and one that uses `$<` may stand where it can hold none.
+        Style::Plain if at == 0 || opener == "$<" => {
+            (scalar.locate(at..at + 2) == opener_span).then(|| scalar.edit(at..at + 2, &escaped))?
+        }
+        _ => Some((opener_span, escaped)),
+    }
+}

@@ -1,0 +1,232 @@
+//! Turns the YAML parser's errors into what the author did, and what to do about it.
+
+use std::ops::Range;
+
+use granit_parser::ErrorKind;
+
+use super::build::too_deep;
+use super::quoted;
+use crate::diagnostic::{Code, Finding, excerpt};
+use crate::span::Span;
+
+/// Why a value cannot go without quotes.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Reason {
+    /// `{{ x }}`.
+    Expression,
+    /// `{ a + 1 }`.
+    Computed,
+    /// `[${dictionary.a}]`.
+    BracketsInFlow,
+    /// `a ? b : c`.
+    Colon,
+    /// `"a" === b`.
+    TextAfterQuotes,
+    /// `!done`.
+    Indicator(char),
+}
+
+pub(super) fn needs_quotes(source: &str, span: Span, reason: Reason) -> Finding {
+    let written = &source[span.range()];
+    let cause = match reason {
+        Reason::Expression => "YAML reads an unquoted `{{` as the start of a map".to_owned(),
+        Reason::Computed => "YAML reads an unquoted `{ … }` as a map".to_owned(),
+        Reason::BracketsInFlow => "inside YAML's `[…]` and `{…}`, unquoted text cannot hold brackets".to_owned(),
+        Reason::Colon => "YAML reads `: ` in unquoted text as the end of a key".to_owned(),
+        Reason::TextAfterQuotes => "YAML ends this value at its first closing quote".to_owned(),
+        Reason::Indicator('!') => "YAML reads a leading `!` as a tag".to_owned(),
+        Reason::Indicator('*') => "YAML reads a leading `*` as an alias".to_owned(),
+        Reason::Indicator(character) => format!("in YAML, unquoted text cannot start with `{character}`"),
+    };
+    let replacement = if written.contains(['"', '\\']) && !written.contains(['\'', '\n']) {
+        format!("'{written}'")
+    } else {
+        quoted(written)
+    };
+    let mut help = format!("quote the whole value: {}", excerpt(&replacement));
+    if matches!(reason, Reason::BracketsInFlow) && written.contains("${") {
+        help.push_str(", or write `$<…>`, which needs no quotes, for `${…}`");
+    }
+    Finding::new(Code::Syntax, span, cause).help(help).fix("quote it", span, replacement)
+}
+
+/// A key in `{…}` with no colon, which YAML would quietly give the value null.
+pub(super) fn lone_key(text: &str, span: Span) -> Finding {
+    let finding = Finding::new(Code::Syntax, span, format!("`{}` is read as a key with no value", excerpt(text)));
+    if lacks_space_after_colon(text) {
+        finding.help("YAML needs a space after the colon").fix("add a space", span, text.replacen(':', ": ", 1))
+    } else {
+        finding.help("inside `{…}` a comma ends the value before it; quote text that holds a comma")
+    }
+}
+
+pub(super) fn lacks_space_after_colon(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(key, _)| key.chars().all(|c| c.is_alphanumeric() || c == '_'))
+}
+
+/// The value on the line of the error that would parse if it were quoted.
+pub(super) fn unquoted_value(text: &str, kind: &ErrorKind, offset: usize) -> Option<(Span, Reason)> {
+    if matches!(kind, ErrorKind::RecursionLimitExceeded | ErrorKind::UnknownQuotedScalarEscape) {
+        return None;
+    }
+    let offset = text.floor_char_boundary(offset);
+    let start = text[..offset].rfind(['\n', '\r', '\u{feff}']).map_or(0, |at| text.ceil_char_boundary(at + 1));
+    let line = text[start..].split(['\n', '\r']).next()?;
+    let in_flow = matches!(kind, ErrorKind::ExpectedFlowMappingSeparator | ErrorKind::ExpectedFlowSequenceSeparator);
+    let value = value_of(line);
+    let (range, reason) = match whole_value(&line[value.clone()]) {
+        Some(reason) if !in_flow || !line[value.clone()].ends_with(',') => (value, reason),
+        _ if in_flow || line[value.clone()].starts_with(['[', '{']) => flow_value(line)?,
+        _ => return None,
+    };
+    // The parser notices a value's fault at or after its start. An error before that has some other cause.
+    let noticed_later = offset >= start + range.start || matches!(reason, Reason::BracketsInFlow);
+    (noticed_later && !range.is_empty()).then(|| (Span::of(start + range.start..start + range.end), reason))
+}
+
+/// What follows the indentation, dashes and key of a line, less any comment.
+fn value_of(line: &str) -> Range<usize> {
+    let mut rest = line.trim_start();
+    while let Some(item) = rest.strip_prefix("- ") {
+        rest = item.trim_start();
+    }
+    let key_end = match rest.chars().next() {
+        Some('"' | '\'') => after_quotes(rest).filter(|&end| rest[end..].starts_with(": ")),
+        Some('[' | '{') => None,
+        _ => rest.find(": "),
+    };
+    if let Some(end) = key_end {
+        rest = rest[end + 1..].trim_start();
+    }
+    let start = line.len() - rest.len();
+    // A `#` within the value's own quotes or braces starts no comment.
+    let closed = rest.rfind(['"', '}']).unwrap_or(0);
+    let end = rest[closed..].find(" #").map_or(rest.len(), |comment| closed + comment);
+    start..start + rest[..end].trim_end().len()
+}
+
+fn whole_value(value: &str) -> Option<Reason> {
+    match value.chars().next()? {
+        '{' if value.starts_with("{{") => Some(Reason::Expression),
+        '{' => (value.ends_with('}') && !starts_with_key(&value[1..])).then_some(Reason::Computed),
+        '"' | '\'' => {
+            let rest = value[after_quotes(value)?..].trim_start();
+            (!rest.is_empty() && !rest.starts_with([',', '#', ':', ']', '}'])).then_some(Reason::TextAfterQuotes)
+        }
+        '*' if !value[1..].contains([' ', '*']) => None,
+        first @ ('!' | '*' | '@' | '`' | '%') => Some(Reason::Indicator(first)),
+        '[' | '&' | '|' | '>' | '#' => None,
+        _ => (value.contains(": ") || (value.ends_with(':') && value.contains(' '))).then_some(Reason::Colon),
+    }
+}
+
+fn starts_with_key(text: &str) -> bool {
+    let text = text.trim_start();
+    let plain_end = || text.find(|c: char| !(c.is_alphanumeric() || "_-.$<".contains(c)));
+    let end = if text.starts_with(['"', '\'']) { after_quotes(text) } else { plain_end() };
+    end.is_some_and(|end| text[end..].trim_start().starts_with([':', '}']))
+}
+
+/// The offset just past the quoted text with which `text` starts.
+fn after_quotes(text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let mut at = 1;
+    loop {
+        match (bytes[0], *bytes.get(at)?) {
+            (b'"', b'\\') => at += 2,
+            (b'\'', b'\'') if bytes.get(at + 1) == Some(&b'\'') => at += 2,
+            (quote, byte) if quote == byte => return Some(at + 1),
+            _ => at += 1,
+        }
+    }
+}
+
+/// The first unquoted scalar on a line of `[…]` or `{…}` that holds a bracket or starts with `!`.
+fn flow_value(line: &str) -> Option<(Range<usize>, Reason)> {
+    let bytes = line.as_bytes();
+    let mut at = 0;
+    loop {
+        let start = at;
+        let mut reason = match *bytes.get(at)? {
+            b'{' if line[at..].starts_with("{{") => Some(Reason::Expression),
+            b'!' if !line[at..].starts_with("!!") => Some(Reason::Indicator('!')),
+            b'"' | b'\'' => {
+                at += after_quotes(&line[at..])?;
+                continue;
+            }
+            b' ' | b'\t' | b'[' | b']' | b'{' | b'}' | b',' | b':' => {
+                at += 1;
+                continue;
+            }
+            b'-' | b'&' if let Some(space) = line[at..].find(' ').filter(|&space| bytes[at] == b'&' || space == 1) => {
+                at += space;
+                continue;
+            }
+            b'#' => return None,
+            _ => None,
+        };
+        let mut depth = 0;
+        while let Some(&byte) = bytes.get(at) {
+            match byte {
+                b'[' | b'{' => {
+                    depth += 1;
+                    reason.get_or_insert(Reason::BracketsInFlow);
+                }
+                b']' | b'}' | b',' if depth == 0 => break,
+                b']' | b'}' => depth -= 1,
+                b':' if reason.is_none() && matches!(bytes.get(at + 1), None | Some(b' ' | b'[' | b'{')) => break,
+                _ => {}
+            }
+            at += 1;
+        }
+        if let Some(reason) = reason {
+            return Some((start..start + line[start..at].trim_end().len(), reason));
+        }
+    }
+}
+
+/// Any other error, in the author's terms where the parser's are obscure.
+pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bool) -> Finding {
+    let offset = source.floor_char_boundary(offset);
+    let found = source[offset..].chars().next().filter(|c| !matches!(c, '\n' | '\r'));
+    let span = Span::of(offset..offset + found.map_or(0, char::len_utf8));
+    let alignment = "the keys of one map, and the dashes of one list, must start in the same column";
+    let (message, help) = match kind {
+        ErrorKind::RecursionLimitExceeded => return too_deep(span),
+        ErrorKind::TabNotAllowed
+        | ErrorKind::TabInBlockIndentation
+        | ErrorKind::TabInIndentation
+        | ErrorKind::TabInPlainScalar
+        | ErrorKind::TabAtBlockScalarStart => ("YAML does not allow a tab here".into(), Some("indent with spaces")),
+        ErrorKind::UnclosedQuotedScalar => ("this quote is never closed".into(), None),
+        ErrorKind::UnclosedFlowCollection { open } => (format!("this `{open}` is never closed"), None),
+        ErrorKind::UnknownQuotedScalarEscape => (
+            "this text holds a backslash that starts no known escape".into(),
+            Some("between double quotes, a backslash is written `\\\\`"),
+        ),
+        ErrorKind::UnknownAnchor => (
+            "this alias has no anchor before it".into(),
+            Some("define it with `&name`, or quote the value if it is text"),
+        ),
+        ErrorKind::InvalidTagTerminator => {
+            ("YAML reads a leading `!` as a tag".into(), Some("tags mean nothing here; quote the whole value"))
+        }
+        ErrorKind::ExpectedFlowMappingSeparator => ("expected `,` or `}`".into(), None),
+        ErrorKind::ExpectedFlowSequenceSeparator => ("expected `,` or `]`".into(), None),
+        ErrorKind::InvalidTrailingDoubleQuotedScalar | ErrorKind::InvalidTrailingSingleQuotedScalar => (
+            "unexpected text after the closing quote".into(),
+            Some("a comma may be missing, or a quote inside the text may need escaping"),
+        ),
+        _ if is_json => (format!("this is not valid JSON: {kind}"), None),
+        ErrorKind::SimpleKeyExpected => ("expected `key: value`".into(), Some("a key needs a colon and then a space")),
+        ErrorKind::MappingValueNotAllowed | ErrorKind::InvalidColonPlacement => (
+            "a key cannot start in the middle of a value".into(),
+            Some("check this line's indentation and the line above, or quote the value if the colon is part of it"),
+        ),
+        ErrorKind::ExpectedBlockMappingKey | ErrorKind::ExpectedBlockSequenceEntry | ErrorKind::InvalidIndentation => {
+            ("this does not line up with what comes before it".into(), Some(alignment))
+        }
+        _ => (format!("this is not valid YAML: {kind}"), None),
+    };
+    Finding { help: help.map(str::to_owned), ..Finding::new(Code::Syntax, span, message) }
+}

@@ -1,0 +1,279 @@
+//! The ways through a node: its edges, the entries that it names, and everything that it evaluates.
+
+use super::{Call, Edge, EntryName, Header, Node, NodeKind, Prompt};
+use crate::span::Name;
+use crate::syntax::{Condition, ConditionKind, Expression, ExpressionKind, Field, FieldKind, Pattern, Produces};
+
+/// A way in which a node that succeeds can go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Output {
+    Next,
+    OnTrue,
+    OnFalse,
+    Body,
+    /// An index into a switch's cases.
+    Case(usize),
+}
+
+/// Something that a node evaluates.
+#[derive(Clone, Copy)]
+pub(crate) enum Part<'a> {
+    Field(&'a Field),
+    Condition(&'a Condition),
+    /// A subscript in the target of a `var`.
+    Expression(&'a Expression),
+}
+
+impl Node {
+    /// Each output that this type of node has, with its edge if it is wired. `onError` is not among them.
+    pub fn outputs(&self) -> impl Iterator<Item = (Output, Option<&Edge>)> {
+        let next = Some((Output::Next, self.next.as_ref()));
+        let (cases, others) = match &self.kind {
+            NodeKind::End { .. } | NodeKind::JumpFlow(_) | NodeKind::Fail { .. } | NodeKind::Invalid => {
+                (&[][..], [None, None])
+            }
+            NodeKind::Condition { on_true, on_false, .. } => {
+                (&[][..], [Some((Output::OnTrue, on_true.as_ref())), Some((Output::OnFalse, on_false.as_ref()))])
+            }
+            NodeKind::Loop { body, .. } | NodeKind::For { body, .. } => {
+                (&[][..], [Some((Output::Body, body.as_ref())), next])
+            }
+            NodeKind::Switch { cases } => (&cases[..], [next, None]),
+            _ => (&[][..], [next, None]),
+        };
+        let cases = cases.iter().enumerate().map(|(index, case)| (Output::Case(index), case.next.as_ref()));
+        cases.chain(others.into_iter().flatten())
+    }
+
+    /// Every edge that leaves the node, `onError` last.
+    pub fn edges(&self) -> impl Iterator<Item = &Edge> {
+        self.outputs().filter_map(|(_, edge)| edge).chain(&self.on_error)
+    }
+
+    /// Visits what the node evaluates, in the order in which it does: a global's `when` first, the statics last.
+    pub fn each_part<'a>(&'a self, visit: &mut impl FnMut(Part<'a>)) {
+        if let Some(global) = &self.global {
+            visit(Part::Condition(&global.when));
+        }
+        self.kind.each_part(visit);
+        self.statics.iter().for_each(|each| visit(Part::Field(&each.value)));
+    }
+}
+
+impl NodeKind {
+    /// The node's `type`, as it is written.
+    pub fn name(&self) -> &'static str {
+        match self {
+            NodeKind::Start { .. } => "start",
+            NodeKind::End { .. } => "end",
+            NodeKind::Assignment { .. } => "assignment",
+            NodeKind::Var { .. } => "var",
+            NodeKind::Condition { .. } => "condition",
+            NodeKind::Switch { .. } => "switch",
+            NodeKind::Loop { .. } => "loop",
+            NodeKind::For { .. } => "for",
+            NodeKind::RunFlow(_) => "runFlow",
+            NodeKind::JumpFlow(_) => "jumpFlow",
+            NodeKind::Parallel { .. } => "parallel",
+            NodeKind::ParallelContext { .. } => "parallelContext",
+            NodeKind::Agent(_) => "agent",
+            NodeKind::Script(_) => "script",
+            NodeKind::Tool { .. } => "tool",
+            NodeKind::Http(_) => "http",
+            NodeKind::Ask { .. } => "ask",
+            NodeKind::Say { .. } => "say",
+            NodeKind::Fail { .. } => "fail",
+            NodeKind::Invalid => "invalid",
+        }
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self, NodeKind::Loop { .. } | NodeKind::For { .. })
+    }
+
+    /// The call that the node makes with `args`, if it makes one.
+    pub fn call(&self) -> Option<&Call> {
+        match self {
+            NodeKind::RunFlow(call) | NodeKind::JumpFlow(call) | NodeKind::ParallelContext { call, .. } => Some(call),
+            _ => None,
+        }
+    }
+
+    /// The entries that the node may run: by a call, as branches or as tools.
+    pub fn entry_names(&self) -> Vec<&EntryName> {
+        match self {
+            NodeKind::Parallel { branches, .. } => branches.iter().map(|branch| &branch.flow).collect(),
+            NodeKind::Agent(agent) => agent.tools.iter().collect(),
+            _ => self.call().map(|call| &call.flow).into_iter().collect(),
+        }
+    }
+
+    pub fn entry_names_mut(&mut self) -> Vec<&mut EntryName> {
+        match self {
+            NodeKind::RunFlow(call) | NodeKind::JumpFlow(call) | NodeKind::ParallelContext { call, .. } => {
+                vec![&mut call.flow]
+            }
+            NodeKind::Parallel { branches, .. } => branches.iter_mut().map(|branch| &mut branch.flow).collect(),
+            NodeKind::Agent(agent) => agent.tools.iter_mut().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn each_part<'a>(&'a self, visit: &mut impl FnMut(Part<'a>)) {
+        let values = |pairs: &'a [(Name, Field)]| pairs.iter().map(|(_, field)| field);
+        let mut fields =
+            |fields: &mut dyn Iterator<Item = &'a Field>| fields.for_each(|field| visit(Part::Field(field)));
+        match self {
+            NodeKind::Start { .. } | NodeKind::Loop { .. } | NodeKind::Parallel { .. } | NodeKind::Invalid => {}
+            NodeKind::End { value: field, .. } | NodeKind::Tool { args: field, .. } => fields(&mut field.iter()),
+            NodeKind::For { source: field, .. } | NodeKind::Say { text: field } | NodeKind::Fail { message: field } => {
+                visit(Part::Field(field));
+            }
+            NodeKind::Assignment { pairs } => fields(&mut values(pairs)),
+            NodeKind::Script(script) => fields(&mut values(&script.pairs)),
+            NodeKind::RunFlow(call) | NodeKind::JumpFlow(call) | NodeKind::ParallelContext { call, .. } => {
+                fields(&mut values(&call.args));
+            }
+            NodeKind::Var { set } => {
+                for (target, value) in set {
+                    visit(Part::Field(value));
+                    target.path.iter().for_each(|step| visit(Part::Expression(step)));
+                }
+            }
+            NodeKind::Condition { condition, .. } => visit(Part::Condition(condition)),
+            NodeKind::Switch { cases } => cases.iter().for_each(|case| visit(Part::Condition(&case.when))),
+            NodeKind::Agent(agent) => {
+                let prompts = agent.prompts.iter().filter_map(|prompt| match prompt {
+                    Prompt::System(field) | Prompt::User(field) | Prompt::Assistant(field) => Some(field),
+                    Prompt::History => None,
+                });
+                fields(&mut agent.session_id.iter().chain(&agent.request_id).chain(prompts));
+            }
+            NodeKind::Http(http) => {
+                let headers = http.headers.iter().filter_map(|(_, header)| match header {
+                    Header::Plain(field) => Some(field),
+                    Header::Secret { .. } => None,
+                });
+                fields(
+                    &mut http
+                        .method
+                        .iter()
+                        .chain([&http.url])
+                        .chain(values(&http.query))
+                        .chain(headers)
+                        .chain(&http.json),
+                );
+            }
+            NodeKind::Ask { prompt, data, .. } => fields(&mut [prompt].into_iter().chain(data.as_deref())),
+        }
+    }
+}
+
+impl Field {
+    /// Visits the constants, placeholders and expressions of which the field is made, in order.
+    pub fn each_leaf<'a>(&'a self, visit: &mut impl FnMut(&'a Field)) {
+        match &self.kind {
+            FieldKind::Text(parts) | FieldKind::Array(parts) => parts.iter().for_each(|part| part.each_leaf(visit)),
+            FieldKind::Object(entries) => entries.iter().for_each(|(_, value)| value.each_leaf(visit)),
+            _ => visit(self),
+        }
+    }
+
+    /// Visits each whole expression in the field.
+    pub fn each_expression<'a>(&'a self, visit: &mut impl FnMut(&'a Expression)) {
+        self.each_leaf(&mut |leaf| {
+            if let FieldKind::Expression(expression) = &leaf.kind {
+                visit(expression);
+            }
+        });
+    }
+}
+
+impl Condition {
+    /// Visits the operands from left to right. Each is a `Part::Field` or a `Part::Expression`.
+    pub fn each_operand<'a>(&'a self, visit: &mut impl FnMut(Part<'a>)) {
+        match &self.kind {
+            ConditionKind::Operand(field) => visit(Part::Field(field)),
+            ConditionKind::Python(expression) => visit(Part::Expression(expression)),
+            ConditionKind::Not(inner) | ConditionKind::Negate(inner) | ConditionKind::ToNumber(inner) => {
+                inner.each_operand(visit)
+            }
+            ConditionKind::Binary(_, left, right) => [left, right].iter().for_each(|side| side.each_operand(visit)),
+            ConditionKind::Choice(parts) => parts.iter().for_each(|part| part.each_operand(visit)),
+        }
+    }
+}
+
+impl Expression {
+    /// Visits the expressions directly inside this one.
+    pub fn each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expression)) {
+        use ExpressionKind::*;
+        match &self.kind {
+            Constant(_) | Variable(_) | Agent(_) | Conversation(_) | Const(_) | Dictionary | Session | Context(_)
+            | Invalid => {}
+            Exists(_, inner) | Attribute(inner, _) | Not(inner) | Negate(inner) | Positive(inner) => visit(inner),
+            Index(left, right) | Arithmetic(_, left, right) | And(left, right) | Or(left, right) => {
+                visit(left);
+                visit(right);
+            }
+            Slice(subject, bounds) => [&**subject].into_iter().chain(bounds.iter().flatten()).for_each(visit),
+            Compare(first, rest) => [&**first].into_iter().chain(rest.iter().map(|(_, next)| next)).for_each(visit),
+            Conditional(parts) => parts.iter().for_each(visit),
+            List(items) | Joined(items) => items.iter().for_each(visit),
+            Dict(entries) => entries.iter().flat_map(|(key, value)| [key, value]).for_each(visit),
+            Comprehension(comprehension) => {
+                for clause in &comprehension.clauses {
+                    [&clause.source].into_iter().chain(&clause.filters).for_each(&mut *visit);
+                }
+                comprehension.produces.expressions().for_each(visit);
+            }
+            Call(_, arguments) | Method(_, _, arguments) => {
+                if let Method(subject, ..) = &self.kind {
+                    visit(subject);
+                }
+                arguments.positional.iter().chain(arguments.keywords.iter().map(|(_, value)| value)).for_each(visit);
+            }
+            Format { value, spec, .. } => [&**value].into_iter().chain(spec.as_deref()).for_each(visit),
+        }
+    }
+
+    /// Visits each name with no prefix that no comprehension around it binds.
+    pub fn each_free_variable<'a>(&'a self, visit: &mut dyn FnMut(&'a Name)) {
+        self.free_variables(&mut Vec::new(), visit);
+    }
+
+    fn free_variables<'a>(&'a self, bound: &mut Vec<&'a str>, visit: &mut dyn FnMut(&'a Name)) {
+        match &self.kind {
+            ExpressionKind::Variable(name) if !bound.contains(&name.text.as_str()) => visit(name),
+            ExpressionKind::Comprehension(comprehension) => {
+                let outer = bound.len();
+                for clause in &comprehension.clauses {
+                    clause.source.free_variables(bound, visit);
+                    clause.pattern.bind(bound);
+                    clause.filters.iter().for_each(|filter| filter.free_variables(bound, visit));
+                }
+                comprehension.produces.expressions().for_each(|element| element.free_variables(bound, visit));
+                bound.truncate(outer);
+            }
+            _ => self.each_child(&mut |child| child.free_variables(bound, visit)),
+        }
+    }
+}
+
+impl Produces {
+    fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        match self {
+            Produces::List(element) | Produces::Generator(element) => [element].into_iter().chain(None),
+            Produces::Dict(key, value) => [key].into_iter().chain(Some(value)),
+        }
+    }
+}
+
+impl Pattern {
+    fn bind<'a>(&'a self, bound: &mut Vec<&'a str>) {
+        match self {
+            Pattern::Name(name) => bound.push(&name.text),
+            Pattern::Unpack(_, patterns) => patterns.iter().for_each(|pattern| pattern.bind(bound)),
+        }
+    }
+}

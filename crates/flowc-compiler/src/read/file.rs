@@ -1,0 +1,105 @@
+//! The top level of a flow file.
+
+use ecow::EcoString;
+
+use super::Reader;
+use super::name::Naming;
+use super::record::{Given, Record};
+use crate::diagnostic::{Code, Finding, Severity, excerpt, listing, suggest};
+use crate::document::Item;
+use crate::ir::File;
+use crate::span::Span;
+
+const FIELDS: &[&str] = &["flow", "description", "variables", "const", "nodes", "allow", "$schema"];
+
+impl<'d> Reader<'_, 'd> {
+    pub(super) fn file(mut self, name: &str, root: Item<'d>) -> File {
+        let mut file = File::unread(controller_from_file_name(name));
+        if root.as_map().is_none() {
+            let help = "a flow file is a map with `nodes`, such as `nodes: {main: {type: start, label: Main}}`";
+            if root.is_null() {
+                self.report(Finding::new(Code::MissingField, root.span(), "this flow file has no `nodes`").help(help));
+            } else {
+                self.wrong_shape(root, |found| (format!("expected a flow, found {found}"), Some(help.to_owned())));
+            }
+            return file;
+        }
+        let first_key = root.as_map().and_then(|mut entries| entries.next());
+        let record =
+            self.record_at(first_key.map_or(root.span(), |(key, _)| key.span()), root, "a flow file", &[FIELDS]);
+        self.controller(&record, &mut file.controller);
+        let nodes = self.require(&record, "nodes");
+        file.lost_entries = self.lost_fields;
+
+        self.optional_text(&record, "description");
+        file.allow = self.allow(&record);
+        file.variables = self.variables(record.get("variables"), Naming::Custom);
+        self.custom_variables = file.variables.iter().map(|each| (each.name.text.clone(), each.name.span)).collect();
+        file.constants = self.entries(record.get("const"), |reader, key, item| {
+            reader.check_number_spellings(item);
+            Some((key.name(), item.to_value()))
+        });
+
+        if let Some(nodes) = nodes {
+            file.lost_nodes = nodes.item.as_map().is_none() || nodes.item.is_lossy();
+            self.index_nodes(nodes.item);
+            file.nodes = self.entries(Some(nodes), |reader, id, item| Some(reader.node(id, item)));
+        }
+        file.lost_entries |= file.lost_nodes;
+        file
+    }
+
+    fn controller(&mut self, record: &Record<'d>, controller: &mut EcoString) {
+        let Some(given) = record.get("flow") else {
+            if controller.is_empty() {
+                let message = "the file's name gives this flow no name";
+                self.report(
+                    Finding::new(Code::MissingField, Span::default(), message).help("name it with `flow: Name`"),
+                );
+            }
+            return;
+        };
+        let Some(name) = self.name(given) else { return };
+        if name.text.contains(['-', '.']) {
+            let meant = name.text.replace("-", "_").replace(".", "_");
+            let finding = Finding::new(Code::InvalidName, name.span, "a flow's name cannot hold `-` or `.`");
+            let help = format!("entries are named `<flow>-<label>`; write `{}`", excerpt(&meant));
+            self.report(finding.help(help).fix("use `_`", name.span, meant));
+        }
+        *controller = name.text;
+    }
+
+    pub(super) fn allow(&mut self, record: &Record<'d>) -> Vec<Code> {
+        let mut codes = self.list(record.get("allow"), Self::warning_code);
+        codes.sort_unstable();
+        codes.dedup();
+        codes
+    }
+
+    fn warning_code(&mut self, given: Given<'d>) -> Option<Code> {
+        let name = self.name(given)?;
+        let warnings = || Code::ALL.iter().filter(|code| code.severity() == Severity::Warning).map(|code| code.name());
+        let invalid = |message| Finding::new(Code::InvalidValue, name.span, message);
+        match Code::from_name(&name.text) {
+            Some(code) if code.severity() == Severity::Warning => Some(code),
+            Some(code) => {
+                self.report(invalid(format!("`{}` is an error, and only warnings can be allowed", code.name())));
+                None
+            }
+            None => {
+                let finding = invalid(format!("there is no warning `{}`", excerpt(&name.text)));
+                let meant = suggest(&name.text, warnings());
+                self.report(match meant {
+                    Some(word) => finding.did_you_mean(word),
+                    None => finding.help(format!("the warnings are {}", listing(warnings(), "and"))),
+                });
+                Code::from_name(meant?)
+            }
+        }
+    }
+}
+
+pub(super) fn controller_from_file_name(name: &str) -> EcoString {
+    let file = name.rsplit('/').next().unwrap_or(name);
+    file.split('.').next().unwrap_or(file).replace('-', "_").into()
+}

@@ -1,0 +1,91 @@
+//! Names the project's entries, and resolves each use of one.
+
+use ecow::{EcoString, eco_format};
+use foldhash::HashMap;
+
+use crate::diagnostic::{Code, Finding, Report, Suggester, excerpt, listing};
+use crate::ir::{Entry, EntryId, File, FileId, NodeId, NodeKind};
+use crate::span::Name;
+
+pub(super) fn link(files: &mut [File], suggester: &mut Suggester, report: &mut Report) -> Vec<Entry> {
+    let table = Table::of(files, report);
+    for (id, file) in (0..).map(FileId).zip(files) {
+        for used in file.nodes.iter_mut().flat_map(|node| node.kind.entry_names_mut()) {
+            used.entry = table.by_name.get(&used.name.text).copied();
+            if used.entry.is_none() && !table.may_be_lost(&used.name.text) {
+                report.add(id, [table.unknown(&used.name, &file.controller, suggester)]);
+            }
+        }
+    }
+    table.entries
+}
+
+#[derive(Default)]
+struct Table {
+    entries: Vec<Entry>,
+    by_name: HashMap<EcoString, EntryId>,
+    /// For each controller, whether all its entries could be read.
+    complete: HashMap<EcoString, bool>,
+    /// A file could not be read, and so may have named its controller anything.
+    has_lost_controller: bool,
+}
+
+impl Table {
+    fn of(files: &[File], report: &mut Report) -> Table {
+        let mut table = Table::default();
+        let mut label_spans = Vec::new();
+        for (file_id, file) in (0..).map(FileId).zip(files) {
+            let mut complete = !file.lost_entries;
+            table.has_lost_controller |= file.lost_entries;
+            for (start, node) in (0..).map(NodeId).zip(&file.nodes) {
+                let label = match &node.kind {
+                    NodeKind::Start { label, .. } if !label.text.is_empty() => label,
+                    NodeKind::Start { .. } | NodeKind::Invalid => {
+                        complete = false;
+                        continue;
+                    }
+                    _ => continue,
+                };
+                let name = eco_format!("{}-{}", file.controller, label.text);
+                if let Some(&EntryId(earlier)) = table.by_name.get(&name) {
+                    let message = format!("the entry `{}` is defined twice", excerpt(&name));
+                    let (other, span) = (table.entries[earlier as usize].file, label_spans[earlier as usize]);
+                    let help =
+                        if other == file_id { "change one label" } else { "change one label, or one file's `flow`" };
+                    let finding = Finding::new(Code::DuplicateEntry, label.span, message).help(help);
+                    report.add(file_id, [finding.label_in(other, span, "first defined here")]);
+                } else {
+                    table.by_name.insert(name.clone(), EntryId(table.entries.len() as u32));
+                    table.entries.push(Entry { name, file: file_id, start });
+                    label_spans.push(label.span);
+                }
+            }
+            *table.complete.entry(file.controller.clone()).or_insert(true) &= complete;
+        }
+        table
+    }
+
+    /// Whether a mistake that is already reported may be why there is no entry of this name.
+    fn may_be_lost(&self, name: &str) -> bool {
+        let Some((controller, _)) = name.split_once('-') else { return name.is_empty() };
+        self.complete.get(controller).map_or(self.has_lost_controller, |complete| !complete)
+    }
+
+    fn unknown(&self, name: &Name, controller: &str, suggester: &mut Suggester) -> Finding {
+        let text = name.text.as_str();
+        let finding = Finding::new(Code::UnknownFlow, name.span, format!("there is no entry `{}`", excerpt(text)));
+        let names = || self.entries.iter().map(|entry| entry.name.as_str());
+        let own = format!("{controller}-{text}");
+        if self.by_name.contains_key(own.as_str()) {
+            finding.did_you_mean(&own)
+        } else if text.contains("${") || text.contains("$<") || text.contains("{{") {
+            finding.help("an entry's name is literal; to choose one while running, use a `switch` node")
+        } else if let Some(meant) = suggester.suggest(text, names()) {
+            finding.did_you_mean(meant)
+        } else if (1..=8).contains(&self.entries.len()) {
+            finding.help(format!("entries are named `<flow>-<label>`; this project has {}", listing(names(), "and")))
+        } else {
+            finding.help("entries are named `<flow>-<label>`, after a file and one of its `start` nodes")
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! What every node has, and the nodes that never wait for the host.
+
+use super::Reader;
+use super::field::Syntax;
+use super::name::Naming;
+use super::record::{Given, Record};
+use crate::diagnostic::{Code, Finding, excerpt, listing, suggest};
+use crate::document::{Item, Key};
+use crate::ir::{Branch, Call, Case, Concurrency, EntryName, Global, Inherit, Node, NodeKind};
+use crate::span::Name;
+use crate::syntax::Slot;
+
+type Fields = &'static [&'static str];
+
+const COMMON: Fields = &["type", "description", "position", "allow", "onError", "static", "global"];
+const STOPS: Fields = &[];
+const GOES_ON: Fields = &["next"];
+const GIVES_RESULT: Fields = &["next", "extract"];
+const WAITS: Fields = &["next", "extract", "timeoutMs", "retry"];
+
+#[derive(Clone, Copy)]
+struct NodeType {
+    /// How a message speaks of one.
+    what: &'static str,
+    shared: Fields,
+    own: Fields,
+    read: for<'r, 'd> fn(&mut Reader<'r, 'd>, &Record<'d>) -> NodeKind,
+}
+
+macro_rules! node_types {
+    ($($article:literal $name:literal $shared:ident $read:ident $own:expr,)*) => {
+        const TYPES: &[(&str, NodeType)] = &[$(($name, NodeType {
+            what: concat!($article, " `", $name, "` node"),
+            shared: $shared,
+            own: &$own,
+            read: |reader, record| reader.$read(record),
+        }),)*];
+    };
+}
+
+node_types! {
+    "a" "start" GOES_ON start ["label", "input", "params"],
+    "an" "end" STOPS end ["return", "terminate"],
+    "an" "assignment" GOES_ON assignment ["pairs"],
+    "a" "var" GOES_ON var ["set"],
+    "a" "condition" STOPS condition_node ["expression", "onTrue", "onFalse"],
+    "a" "switch" GOES_ON switch ["cases"],
+    "a" "loop" GOES_ON loop_node ["readFrom", "setTo", "body"],
+    "a" "for" GOES_ON for_node ["each", "in", "body"],
+    "a" "runFlow" GIVES_RESULT run_flow ["flowName", "args"],
+    "a" "jumpFlow" STOPS jump_flow ["flowName", "args"],
+    "a" "parallel" GIVES_RESULT parallel ["branches", "assignTo", "maxConcurrency", "onBranchError"],
+    "a" "parallelContext" GIVES_RESULT parallel_context
+        ["flowName", "contextCollection", "args", "maxConcurrency", "onBranchError"],
+    "an" "agent" WAITS agent [
+        "prompts", "provider", "model", "temperature", "topP", "maxTokens", "effort", "history", "say", "tools",
+        "maxToolRounds", "sessionId", "requestId", "assignTo"
+    ],
+    "a" "script" WAITS script ["file", "code", "pairs", "writes"],
+    "a" "tool" WAITS tool ["name", "args"],
+    "an" "http" WAITS http ["method", "url", "query", "headers", "json"],
+    "an" "ask" WAITS ask ["prompt", "to", "data"],
+    "a" "say" GOES_ON say ["text"],
+    "a" "fail" STOPS fail ["message"],
+}
+
+const DEFAULT_CONCURRENCY: u32 = 64;
+
+/// Whether `name` is a type of node, and not one that loops.
+pub(super) fn is_other_than_loop(name: &str) -> bool {
+    !matches!(name, "loop" | "for") && TYPES.iter().any(|&(known, _)| known == name)
+}
+
+impl<'d> Reader<'_, 'd> {
+    pub(super) fn node(&mut self, key: Key<'d>, item: Item<'d>) -> Node {
+        let first_finding = self.findings.len();
+        (self.lost_edges, self.lost_fields) = (false, false);
+        let mut node = Node::unread(key.name());
+        if node.id.text.contains('.') || node.id.text.is_empty() {
+            let finding = Finding::new(Code::InvalidName, node.id.span, "a node's id cannot be empty or hold a dot");
+            self.report(finding.help("in an edge, a dot is the start of `.continue`"));
+        }
+        let Some(node_type) = self.node_type(&node.id, item) else { return node };
+
+        let record = self.record_at(node.id.span, item, node_type.what, &[node_type.own, node_type.shared, COMMON]);
+        node.kind = (node_type.read)(self, &record);
+        node.description = self.optional_text(&record, "description");
+        node.allow = self.allow(&record);
+        node.next = self.edge(&record, "next");
+        node.on_error = self.edge(&record, "onError");
+        node.timeout_ms = self.milliseconds(&record, "timeoutMs", 1);
+        node.retry = record.get("retry").and_then(|given| self.retry(given));
+        node.extract = self.variables(record.get("extract"), Naming::Typed);
+        if let Some(given) = record.get("static") {
+            let statics = self.statics(Some(given));
+            self.check_distinct(statics.iter().map(|each| &each.variable.name));
+            node.statics = self.in_dependency_order(statics);
+        }
+        if let Some(given) = record.get("global") {
+            node.global = Some(self.global(given));
+            self.check_global(&node, &record);
+        }
+        (node.lost_edges, node.lost_fields) = (self.lost_edges, self.lost_fields);
+        self.findings.extract_if(first_finding.., |finding| node.allow.contains(&finding.code)).for_each(drop);
+        node
+    }
+
+    fn node_type(&mut self, id: &Name, item: Item<'d>) -> Option<NodeType> {
+        let help = || format!("a node's `type` is {}", listing(TYPES.iter().map(|&(name, _)| name), "or"));
+        let Some(mut entries) = item.as_map() else {
+            self.wrong_shape(item, |found| {
+                (format!("expected a node, found {found}"), Some("a node is a map, such as `{type: end}`".to_owned()))
+            });
+            return None;
+        };
+        // A misspelt `type` is reported with the node's other unknown fields.
+        let misspelt = || entries.find(|(key, _)| suggest(key.text(), ["type"]).is_some()).map(|(_, value)| value);
+        let Some(given) = item.get("type").or_else(misspelt) else {
+            if !item.is_lossy() {
+                let message = format!("the node `{}` needs `type`", excerpt(&id.text));
+                self.report(Finding::new(Code::MissingField, id.span, message).help(help()));
+            }
+            return None;
+        };
+        self.choice(Given { field: "type", item: given }, TYPES)
+    }
+
+    fn global(&mut self, given: Given<'d>) -> Box<Global> {
+        let record = self.record(given, "a `global` rule", &[&["when", "resume"]]);
+        Box::new(match record {
+            Some(record) => Global {
+                when: self.condition(&record, "when"),
+                resume: self.boolean(&record, "resume").unwrap_or(false),
+            },
+            None => Global { when: super::field::invalid_condition(given.item.span()), resume: false },
+        })
+    }
+
+    fn check_global(&mut self, node: &Node, record: &Record<'d>) {
+        for (field, is_empty) in [("extract", node.extract.is_empty()), ("static", node.statics.is_empty())] {
+            if !is_empty {
+                let message = format!("a global node cannot have `{field}`");
+                let help = "it may run in any call, so it has no locals; keep values in the dictionary or in `conv.x`";
+                self.report(Finding::new(Code::GlobalScope, record.key_span(field), message).help(help));
+            }
+        }
+        if node.global.as_ref().is_some_and(|global| global.resume) {
+            for edge in node.outputs().filter_map(|(_, edge)| edge) {
+                let message = "a global node with `resume` goes back to the question, so it cannot lead on";
+                let help = "remove this edge or `resume`; to do more before going back, make it a `runFlow` node";
+                self.report(Finding::new(Code::InvalidValue, edge.span, message).help(help));
+            }
+        }
+    }
+
+    fn start(&mut self, record: &Record<'d>) -> NodeKind {
+        let label = self.required_name(record, "label");
+        if let Some(character) = label.text.chars().find(|c| matches!(c, '$' | '{' | '}' | '.')) {
+            let finding = Finding::new(Code::InvalidName, label.span, format!("a label cannot hold `{character}`"));
+            self.report(finding.help("a label is literal, and holds none of `$`, `{`, `}` and `.`"));
+        }
+        let input = self.variables(record.get("input"), Naming::Key);
+        NodeKind::Start { label, input, params: self.variables(record.get("params"), Naming::Local) }
+    }
+
+    fn end(&mut self, record: &Record<'d>) -> NodeKind {
+        let value = self.optional_field(record, "return", Syntax::Dynamic);
+        NodeKind::End { value, terminate: self.boolean(record, "terminate").unwrap_or(false) }
+    }
+
+    fn assignment(&mut self, record: &Record<'d>) -> NodeKind {
+        let pairs = self.require(record, "pairs");
+        NodeKind::Assignment { pairs: self.pairs(pairs) }
+    }
+
+    fn var(&mut self, record: &Record<'d>) -> NodeKind {
+        let set = self.require(record, "set");
+        let set = self.entries(set, |reader, key, item| {
+            let value = reader.field(item, Syntax::Dynamic);
+            Some((reader.target(key)?, value))
+        });
+        NodeKind::Var { set }
+    }
+
+    fn condition_node(&mut self, record: &Record<'d>) -> NodeKind {
+        let condition = self.condition(record, "expression");
+        NodeKind::Condition { condition, on_true: self.edge(record, "onTrue"), on_false: self.edge(record, "onFalse") }
+    }
+
+    fn switch(&mut self, record: &Record<'d>) -> NodeKind {
+        let given = self.require(record, "cases");
+        let cases = self.list(given, |reader, given| {
+            let case = reader.record(given, "a case", &[&["when", "next"]])?;
+            Some(Case { when: reader.condition(&case, "when"), next: reader.edge(&case, "next") })
+        });
+        self.lost_edges |= given.and_then(|given| given.item.as_list()).is_none_or(|all| all.len() > cases.len());
+        NodeKind::Switch { cases }
+    }
+
+    fn loop_node(&mut self, record: &Record<'d>) -> NodeKind {
+        let [read_from, set_to] = ["readFrom", "setTo"].map(|field| {
+            let given = self.require(record, field);
+            self.reference(given)
+        });
+        if let (Some(source), Some(element)) = (&read_from, &set_to)
+            && is_same_slot(&source.slot, &element.slot)
+        {
+            let finding = Finding::new(Code::InvalidReference, element.span, "`setTo` is the same slot as `readFrom`");
+            let help = "each element would replace the array; give the element a slot of its own";
+            self.report(finding.label(source.span, "the array is read from here").help(help));
+        }
+        NodeKind::Loop { read_from, set_to, body: self.edge(record, "body") }
+    }
+
+    fn for_node(&mut self, record: &Record<'d>) -> NodeKind {
+        let each = self.required_name(record, "each");
+        self.check_name(&each, Naming::Local);
+        NodeKind::For {
+            each,
+            source: self.required_field(record, "in", Syntax::Dynamic),
+            body: self.edge(record, "body"),
+        }
+    }
+
+    fn run_flow(&mut self, record: &Record<'d>) -> NodeKind {
+        NodeKind::RunFlow(self.call(record))
+    }
+
+    fn jump_flow(&mut self, record: &Record<'d>) -> NodeKind {
+        NodeKind::JumpFlow(self.call(record))
+    }
+
+    fn call(&mut self, record: &Record<'d>) -> Call {
+        let flow = EntryName { name: self.required_name(record, "flowName"), entry: None };
+        Call { flow, args: self.named_fields(record.get("args"), Syntax::Dynamic) }
+    }
+
+    fn parallel(&mut self, record: &Record<'d>) -> NodeKind {
+        let branches = self.require(record, "branches");
+        NodeKind::Parallel {
+            branches: self.list(branches, Self::branch),
+            assign_to: self.dictionary_reference(record.get_filled("assignTo")),
+            concurrency: self.concurrency(record),
+        }
+    }
+
+    fn branch(&mut self, given: Given<'d>) -> Option<Branch> {
+        const FIELDS: Fields = &["flowName", "useParentDictionary", "dictionaryKey", "session", "description"];
+        let record = self.record(given, "a branch", &[FIELDS])?;
+        self.optional_text(&record, "description");
+        let key = record.get_filled("dictionaryKey").and_then(|given| self.name(given));
+        let inherit = match self.boolean(&record, "useParentDictionary") {
+            Some(true) => key.map_or(Inherit::Whole, Inherit::Key),
+            _ => Inherit::Nothing,
+        };
+        let session = record.get("session").and_then(|given| self.choice(given, &[("shared", false), ("fresh", true)]));
+        let flow = EntryName { name: self.required_name(&record, "flowName"), entry: None };
+        Some(Branch { flow, inherit, fresh_session: session.unwrap_or(false) })
+    }
+
+    fn parallel_context(&mut self, record: &Record<'d>) -> NodeKind {
+        let collection = self.require(record, "contextCollection");
+        let collection = self.dictionary_reference(collection);
+        NodeKind::ParallelContext { call: self.call(record), collection, concurrency: self.concurrency(record) }
+    }
+
+    fn concurrency(&mut self, record: &Record<'d>) -> Concurrency {
+        let policy =
+            record.get("onBranchError").and_then(|given| self.choice(given, &[("fail", false), ("collect", true)]));
+        let max = self.count(record, "maxConcurrency", 1).unwrap_or(DEFAULT_CONCURRENCY);
+        Concurrency { max, collect_errors: policy.unwrap_or(false) }
+    }
+
+    fn say(&mut self, record: &Record<'d>) -> NodeKind {
+        NodeKind::Say { text: self.required_field(record, "text", Syntax::Template) }
+    }
+
+    fn fail(&mut self, record: &Record<'d>) -> NodeKind {
+        NodeKind::Fail { message: self.required_field(record, "message", Syntax::Template) }
+    }
+}
+
+fn is_same_slot(a: &Slot, b: &Slot) -> bool {
+    match (a, b) {
+        (Slot::Dictionary(a), Slot::Dictionary(b)) => a.iter().map(|key| &key.text).eq(b.iter().map(|key| &key.text)),
+        (Slot::Session(a), Slot::Session(b)) => a.text == b.text,
+        _ => false,
+    }
+}

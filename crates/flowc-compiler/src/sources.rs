@@ -1,0 +1,46 @@
+//! The text of a project, as the caller supplies it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The files of a project. The order in which they are added changes nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    flows: BTreeMap<String, String>,
+    system_variables: BTreeSet<String>,
+}
+
+impl Sources {
+    /// A project with no files.
+    pub fn new() -> Sources {
+        Sources::default()
+    }
+
+    /// Adds a flow file in YAML or JSON, in place of any of the same name.
+    ///
+    /// `name` is its path below the project's root, with `/` between folders. It is kept in the program, so for a
+    /// build to be reproducible it must not depend on the current folder.
+    pub fn add_flow(&mut self, name: impl Into<String>, text: impl Into<String>) -> &mut Sources {
+        self.flows.insert(name.into(), text.into());
+        self
+    }
+
+    /// Lets every flow read `name`, whose value the host gives at the start of a run.
+    pub fn declare_system_variable(&mut self, name: impl Into<String>) -> &mut Sources {
+        self.system_variables.insert(name.into());
+        self
+    }
+
+    /// The text of the file that was added as `name`.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.flows.get(name).map(String::as_str)
+    }
+
+    /// The name and text of each flow file, in `FileId` order.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.flows.iter().map(|(name, text)| (name.as_str(), text.as_str()))
+    }
+
+    pub(crate) fn system_variables(&self) -> impl Iterator<Item = &str> {
+        self.system_variables.iter().map(String::as_str)
+    }
+}
