@@ -193,11 +193,22 @@ pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bo
     let alignment = "the keys of one map, and the dashes of one list, must start in the same column";
     let (message, help) = match kind {
         ErrorKind::RecursionLimitExceeded => return too_deep(span),
+        ErrorKind::UnexpectedCharacter { character } if !character.is_ascii_graphic() => {
+            let code = u32::from(*character);
+            let message = format!("the unprintable character U+{code:04X} cannot stand in a file as it is");
+            let help = format!("remove it, or write `\\u{code:04x}` between double quotes");
+            return Finding::new(Code::Syntax, span, message).help(help);
+        }
         ErrorKind::TabNotAllowed
         | ErrorKind::TabInBlockIndentation
         | ErrorKind::TabInIndentation
         | ErrorKind::TabInPlainScalar
-        | ErrorKind::TabAtBlockScalarStart => ("YAML does not allow a tab here".into(), Some("indent with spaces")),
+        | ErrorKind::TabAtBlockScalarStart => {
+            // The parser may have skipped the white space before it objected.
+            let blank = source[..offset].trim_end_matches([' ', '\t']).len();
+            let tab = source[blank..].find('\t').map_or(span, |tab| Span::of(blank + tab..blank + tab + 1));
+            return Finding::new(Code::Syntax, tab, "YAML does not allow a tab here").help("indent with spaces");
+        }
         ErrorKind::UnclosedQuotedScalar => ("this quote is never closed".into(), None),
         ErrorKind::UnclosedFlowCollection { open } => (format!("this `{open}` is never closed"), None),
         ErrorKind::UnknownQuotedScalarEscape => (

@@ -71,6 +71,8 @@ fn what_is_ambiguous_is_refused_at_its_place() {
         ("{text: Hello, world}", "syntax", "world"),
         ("{a:1}", "syntax", "a:1"),
         ("[a]: 1", "syntax", "[a]"),
+        ("[\"\x7f\"]", "syntax", "\x7f"),
+        ("a:\n\tb: 1", "syntax", "\t"),
         ("a: !!int x", "invalid-value", "x"),
     ] {
         assert_eq!(refusal(text), (code.into(), place), "{text}");
@@ -154,7 +156,7 @@ proptest! {
 
     #[test]
     fn json_reads_as_the_json_reader_reads_it(
-        entries in prop::collection::btree_map(any::<String>(), ("(?s).{0,8}", any::<i64>(), prop::num::f64::NORMAL), 0..4),
+        entries in prop::collection::btree_map(any::<String>(), ("[^\\x7f-\\x9f\\uFFFE\\uFFFF]{0,8}", any::<i64>(), prop::num::f64::NORMAL), 0..4),
     ) {
         use flowc_vm::{Object, Value};
         let list = |(text, integer, float): (String, i64, f64)| Value::from(vec![text.into(), integer.into(), Value::from_f64(float).unwrap()]);

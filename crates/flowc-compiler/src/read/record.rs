@@ -220,7 +220,7 @@ impl<'d> Reader<'_, 'd> {
         let value_of = |word: &str| choices.iter().find(|(choice, _)| *choice == word).map(|&(_, value)| value);
         value_of(scalar.text()).or_else(|| {
             let words = || choices.iter().map(|&(word, _)| word);
-            let message = format!("`{}` is not a valid `{}`", excerpt(scalar.text()), given.field);
+            let message = format!("`{}` is not one of the choices for `{}`", excerpt(scalar.text()), given.field);
             let finding = Finding::new(Code::InvalidValue, scalar.text_span(), message);
             let meant = suggest(scalar.text(), words());
             self.report(match meant {
