@@ -33,6 +33,10 @@ impl RenderOptions {
         self
     }
 
+    pub(super) fn location(&self, place: &Place) -> String {
+        format!("{}{}:{}:{}", self.path_prefix, place.file, place.start.line, place.start.column)
+    }
+
     fn paint(&self, style: &str, text: &str) -> String {
         if self.color { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
     }
@@ -88,7 +92,7 @@ impl Drawing<'_> {
             if self.places[..index].iter().any(|(earlier, _)| earlier.file == first.file) {
                 continue;
             }
-            let location = format!("{}{}:{}:{}", options.path_prefix, first.file, first.start.line, first.start.column);
+            let location = options.location(first);
             text += &format!("{} {}\n", margin(if index == 0 { "╭─" } else { "├─" }), visible(&location));
             let Some(source) = source(&first.file) else { continue };
             let here = self.places.iter().enumerate().filter(|(_, (place, _))| place.file == first.file);
