@@ -2,15 +2,12 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use crate::Object;
 
 /// The type of an error in a flow, which is `exc.type`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    // Stored formats hold a kind's position here, so new kinds go last.
     /// A variable was read before it was set.
     Name,
     /// An object has no such key.
@@ -115,6 +112,8 @@ pub(crate) struct FaultData {
     /// Whether a `retry` with no `on` list applies.
     pub transient: bool,
     pub retry_after_ms: Option<u64>,
+    /// See [`Site::path`].
+    pub path: Option<u32>,
     /// The calls that it has left, innermost first.
     pub trace: Vec<Site>,
 }
@@ -124,6 +123,8 @@ pub(crate) struct FaultData {
 pub(crate) struct Site {
     pub entry: u32,
     pub address: u32,
+    /// The operand that could not be read, whose place in the source is more exact than the instruction's.
+    pub path: Option<u32>,
 }
 
 impl Fault {
@@ -135,6 +136,7 @@ impl Fault {
             details: Object::new(),
             transient: false,
             retry_after_ms: None,
+            path: None,
             trace: Vec::new(),
         }))
     }

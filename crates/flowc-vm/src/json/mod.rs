@@ -4,7 +4,7 @@ mod write;
 
 use serde::de::DeserializeSeed;
 
-pub(crate) use self::write::{TooLarge, Writer, write_number};
+pub(crate) use self::write::{TooLarge, Writer, make_room, write_number};
 use crate::Value;
 use crate::value::ValueSeed;
 
@@ -73,4 +73,18 @@ fn read(text: &str, seed: ValueSeed) -> Result<Value, JsonError> {
     seed.deserialize(&mut reader)
         .and_then(|value| reader.end().map(|()| value))
         .map_err(|error| JsonError(Cause::Read(error)))
+}
+
+/// The start of a value's JSON, for a message.
+pub(crate) fn preview(value: &Value) -> String {
+    const LONGEST: usize = 60;
+    let shortened = value.as_str().map(|text| Value::from(&text[..text.ceil_char_boundary(LONGEST)]));
+    let mut output = Vec::new();
+    let complete = Writer::new(&mut output, 16 * LONGEST as u64).value(shortened.as_ref().unwrap_or(value)).is_ok();
+    let text = String::from_utf8_lossy(&output);
+    if complete && text.len() <= LONGEST {
+        text.into()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(LONGEST)])
+    }
 }

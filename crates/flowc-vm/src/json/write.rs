@@ -31,7 +31,7 @@ impl<'a> Writer<'a> {
 
     pub fn value(&mut self, value: &Value) -> Result<(), TooLarge> {
         match &value.0 {
-            Repr::Null | Repr::Unset => self.raw("null"),
+            Repr::Null | Repr::Unset | Repr::NonFinite(_) => self.raw("null"),
             Repr::False => self.raw("false"),
             Repr::True => self.raw("true"),
             Repr::Integer(_) | Repr::Float(_) => write_number(value, |digits| self.raw(digits)),
@@ -140,5 +140,24 @@ pub(crate) fn write_number(number: &Value, write: impl FnOnce(&str)) {
         Repr::Integer(number) => write(itoa::Buffer::new().format(number)),
         Repr::Float(bits) => write(ryu_js::Buffer::new().format_finite(f64::from_bits(bits))),
         _ => {}
+    }
+}
+
+/// Takes the least size that a value can have as JSON from `room`, stopping as soon as there is none left.
+pub(crate) fn make_room(value: &Value, room: &mut u64) -> Result<(), TooLarge> {
+    let mut take = |bytes: usize| room.checked_sub(bytes as u64).map(|left| *room = left).ok_or(TooLarge);
+    match &value.0 {
+        Repr::Array(array) => {
+            take(array.items().len() + 1)?;
+            array.items().iter().try_for_each(|item| make_room(item, room))
+        }
+        Repr::Object(object) => {
+            take(4 * object.len() + 1)?;
+            object.entries().try_for_each(|(key, value)| {
+                *room = room.saturating_sub(key.as_bytes().len() as u64);
+                make_room(value, room)
+            })
+        }
+        _ => take(value.text_bytes().map_or(1, |text| text.len() + 2)),
     }
 }

@@ -10,8 +10,10 @@ use super::{Repr, Value, packed};
 
 type Words = [NonZeroU64; 2];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Key {
+/// The key of an object's entry.
+#[derive(Clone, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Key {
     Short(Words),
     Long(ArcStr),
 }
@@ -73,6 +75,7 @@ impl<'a> Probe<'a> {
 }
 
 impl Key {
+    /// The key with this text.
     #[inline]
     pub fn new(text: &str) -> Self {
         match Probe::new(text) {
@@ -83,7 +86,7 @@ impl Key {
 
     /// The key that a text value spells, sharing its allocation.
     #[inline]
-    pub fn of(value: &Value) -> Option<Self> {
+    pub(crate) fn of(value: &Value) -> Option<Self> {
         Some(match (Probe::of(value)?, &value.0) {
             (Probe::Short(words), _) => Key::Short(words),
             (Probe::Long(_), Repr::Text(text)) => Key::Long(text.clone()),
@@ -92,7 +95,7 @@ impl Key {
     }
 
     #[inline(always)]
-    pub fn probe(&self) -> Probe<'_> {
+    pub(crate) fn probe(&self) -> Probe<'_> {
         match self {
             Key::Short(words) => Probe::Short(*words),
             Key::Long(text) => Probe::Long(text),
@@ -100,7 +103,7 @@ impl Key {
     }
 
     #[inline]
-    pub fn as_bytes(&self) -> &[u8] {
+    pub(crate) fn as_bytes(&self) -> &[u8] {
         match self {
             Key::Short(words) => {
                 &bytemuck::cast_slice(words)[..packed::length(words[0].get()) + packed::length(words[1].get())]
@@ -110,7 +113,7 @@ impl Key {
     }
 
     #[inline]
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         match self {
             Key::Short(_) => packed::text(self.as_bytes(), self.as_bytes().len()),
             Key::Long(text) => text,
@@ -118,11 +121,17 @@ impl Key {
     }
 
     #[inline]
-    pub fn to_value(&self) -> Value {
+    pub(crate) fn to_value(&self) -> Value {
         match self {
             Key::Short([head, NonZeroU64::MAX]) => Value(Repr::Short(head.get())),
             Key::Long(text) if text.len() > 8 => Value(Repr::Text(text.clone())),
             _ => Value::from(self.as_str()),
         }
+    }
+}
+
+impl std::fmt::Debug for Key {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.as_str().fmt(formatter)
     }
 }

@@ -108,10 +108,32 @@ impl Map {
 
     /// Sinks this layer into each base that it alone holds.
     #[inline]
-    pub fn settle(&mut self) {
+    pub fn settle(&mut self, allocated: &mut usize) {
         while self.base.as_ref().is_some_and(Arc::is_unique) {
             self.absorb();
+            self.balance(allocated);
         }
+    }
+
+    /// Absorbs each base that is not over twice the size of this layer.
+    fn balance(&mut self, allocated: &mut usize) {
+        while let Some(base) = self.base.as_ref().filter(|base| 2 * self.entries.len() >= base.entries.len()) {
+            *allocated += size_of_val(&base.entries[..]);
+            self.absorb();
+        }
+    }
+
+    /// A stored layer put back over its base, unless writes could never have made such a pair.
+    pub fn restore(base: Arc<Map>, entries: Vec<Entry>) -> Option<Map> {
+        let mut layer = Map::from_distinct(entries).ok()?;
+        if base.entries.len() <= SMALL || 2 * layer.entries.len() > base.entries.len() + 1 {
+            return None;
+        }
+        let added = layer.entries.iter().filter(|entry| base.find(entry.key.probe()).is_none()).count();
+        layer.length = base.length + added as u32;
+        layer.nesting.hold(base.nesting.get() - 1);
+        layer.base = Some(base);
+        Some(layer)
     }
 
     /// The place of `key`, which is made, holding null, if there is none. The caller updates `nesting`.
@@ -128,10 +150,7 @@ impl Map {
         *allocated += ENTRY_COST;
         let mut inherited = None;
         if self.base.is_some() {
-            while let Some(base) = self.base.as_ref().filter(|base| 2 * self.entries.len() >= base.entries.len()) {
-                *allocated += size_of_val(&base.entries[..]);
-                self.absorb();
-            }
+            self.balance(allocated);
             if let Some(at) = self.position(key.probe()) {
                 return at;
             }
@@ -188,6 +207,7 @@ impl Map {
             *allocated += size_of_val(&base.entries[..]);
             self.absorb();
         }
+        self.balance(allocated);
         let at = self.position(key)?;
         let removed = self.entries.remove(at);
         self.length -= 1;

@@ -6,6 +6,7 @@
 
 mod array;
 mod convert;
+mod footprint;
 mod key;
 mod map;
 mod nesting;
@@ -20,7 +21,9 @@ use arcstr::ArcStr;
 use triomphe::Arc;
 
 pub(crate) use self::array::Array;
-pub(crate) use self::key::{Key, Probe};
+pub(crate) use self::footprint::Footprint;
+pub use self::key::Key;
+pub(crate) use self::key::Probe;
 pub(crate) use self::map::Entry;
 pub(crate) use self::nesting::MAX_NESTING;
 pub use self::object::Object;
@@ -44,6 +47,8 @@ pub(crate) enum Repr {
     Integer(i64),
     /// The bits of a finite float; an `f64` here would make the payload need a register of another class.
     Float(u64),
+    /// The bits of an infinity or NaN, as a step of a condition may give. To all but conditions it is null.
+    NonFinite(u64),
     /// All text of up to eight bytes, packed.
     Short(u64),
     Text(ArcStr),
@@ -79,11 +84,16 @@ impl Value {
         number.is_finite().then(|| Value(Repr::Float(number.to_bits())))
     }
 
+    /// For the steps of a condition, which may pass through infinities and NaN.
+    pub(crate) fn from_any_f64(number: f64) -> Value {
+        Value::from_f64(number).unwrap_or(Value(Repr::NonFinite(number.to_bits())))
+    }
+
     /// Opens the value for matching.
     #[inline]
     pub fn view(&self) -> View<'_> {
         match &self.0 {
-            Repr::Null | Repr::Unset => View::Null,
+            Repr::Null | Repr::Unset | Repr::NonFinite(_) => View::Null,
             Repr::False => View::Bool(false),
             Repr::True => View::Bool(true),
             Repr::Integer(number) => View::Integer(*number),
@@ -192,6 +202,33 @@ impl Value {
     #[inline(always)]
     pub(crate) fn assign(&mut self, value: Value) {
         std::mem::replace(self, value).discard();
+    }
+
+    /// Its object, which is made first if it is anything else.
+    #[inline(always)]
+    pub(crate) fn object_mut(&mut self) -> &mut Object {
+        if !matches!(self.0, Repr::Object(_)) {
+            *self = Object::new().into();
+        }
+        match &mut self.0 {
+            Repr::Object(object) => object,
+            _ => unreachable!("it was just made an object"),
+        }
+    }
+
+    /// Appends to its array, which is made first if it is anything else.
+    #[inline]
+    pub(crate) fn push(&mut self, item: Value, allocated: &mut usize) {
+        match &mut self.0 {
+            Repr::Array(array) => array.push(item, allocated),
+            _ => *self = vec![item].into(),
+        }
+    }
+
+    /// The value at `key`, if this is an object that has it.
+    #[inline(always)]
+    pub(crate) fn find(&self, key: &Key) -> Option<&Value> {
+        self.as_object()?.find(key.probe())
     }
 
     /// The type as the manual names it, for messages: "an array".

@@ -66,15 +66,15 @@ impl Value {
         if room.is_some_and(|room| self.fits(room as u8)) { Ok(()) } else { Err(too_deep()) }
     }
 
-    fn fits(&self, room: u8) -> bool {
+    /// Whether it nests at most `room` deep.
+    pub(crate) fn fits(&self, room: u8) -> bool {
         if self.nesting() <= room {
             return true;
         }
         match &self.0 {
             Repr::Array(array) => tighten(array.nesting(), array.items().iter(), room),
-            Repr::Object(object) => {
-                object.nesting().is_some_and(|nesting| tighten(nesting, object.entries().map(|(_, value)| value), room))
-            }
+            // What a layer hides counts too, since dropping the object still descends into it.
+            Repr::Object(object) => object.nesting().is_some_and(|nesting| tighten(nesting, object.held(), room)),
             _ => true,
         }
     }

@@ -109,7 +109,7 @@ impl Object {
         match &mut self.0 {
             None => *allocated += size_of::<Map>() + 4 * size_of::<Entry>(),
             Some(map) => match Arc::get_mut(map) {
-                Some(map) => map.settle(),
+                Some(map) => map.settle(allocated),
                 None => *map = Arc::new(Map::fork(map, allocated)),
             },
         }
@@ -135,14 +135,25 @@ impl Object {
         self.0.as_ref().filter(|map| !map.is_unique()).map(|map| map.as_ptr().addr())
     }
 
+    /// The values of every layer, those that a higher one hides included.
+    pub(super) fn held(&self) -> impl Iterator<Item = &Value> {
+        std::iter::successors(self.0.as_deref(), |layer| layer.base.as_deref())
+            .flat_map(|layer| layer.entries.iter().map(|entry| &entry.value))
+    }
+
     /// The entries of the top layer alone.
     pub(crate) fn own_entries(&self) -> &[Entry] {
         self.0.as_ref().map_or(&[], |map| &map.entries)
     }
 
     /// The object that the top layer lies over.
-    pub(crate) fn base(&self) -> Option<Object> {
-        self.0.as_ref()?.base.clone().map(|base| Object(Some(base)))
+    pub(crate) fn base(&self) -> Option<Value> {
+        self.0.as_ref()?.base.clone().map(|base| Object(Some(base)).into())
+    }
+
+    /// The inverse of [`base`](Self::base) and [`own_entries`](Self::own_entries).
+    pub(crate) fn layered(base: Object, entries: Vec<Entry>) -> Option<Object> {
+        Map::restore(base.0?, entries).map(|map| Object(Some(Arc::new(map))))
     }
 
     /// The bytes of the top layer's own allocations.

@@ -1,0 +1,29 @@
+//! The bytecode model, which `flowc-compiler` builds. It is not API: the two crates are released together.
+//!
+//! The machine has a stack, but an instruction names where each input comes from and where its result goes, and the
+//! stack is only one such place. So "load a path, compare it with a constant, jump" is one instruction, and reads its
+//! inputs by reference, with no reference count touched.
+
+#![allow(missing_docs)]
+
+mod disassemble;
+mod image;
+mod op;
+mod operand;
+mod spec;
+mod verify;
+
+pub(crate) use self::disassemble::disassemble;
+pub use self::image::*;
+pub use self::op::Op;
+pub use self::operand::*;
+pub use self::spec::*;
+pub use self::verify::MAX_STEPS;
+pub(crate) use self::verify::{Heights, verify};
+pub use crate::value::Key;
+pub use crate::wire::Malformed;
+
+/// Verifies an image and makes it a program.
+pub fn link(image: Image, origins: Origins) -> Result<crate::Program, Malformed> {
+    crate::Program::link(image, origins)
+}

@@ -1,0 +1,200 @@
+//! Proves what the interpreter takes for granted: every index is in range, control stays inside its unit, and the
+//! stack has one height at each instruction, enough for what that pops.
+
+use std::ops::Range;
+
+use super::*;
+use crate::wire::{Decoded, ensure};
+
+/// The height of the stack above the locals before each instruction.
+pub(crate) struct Heights(Vec<u32>);
+
+const UNREACHED: u32 = u32::MAX;
+
+impl Heights {
+    /// None if nothing can reach that address.
+    pub fn at(&self, address: u32) -> Option<usize> {
+        self.0.get(address as usize).filter(|&&height| height != UNREACHED).map(|&height| height as usize)
+    }
+}
+
+pub(crate) fn verify(image: &Image, origins: &Origins) -> Decoded<Heights> {
+    check_tables(image, origins)?;
+    let mut flow = Flow { image, heights: vec![UNREACHED; image.code.len()], waiting: Vec::new() };
+    let mut nodes = image.nodes.iter().peekable();
+    let mut entries: Vec<&Entry> = image.entries.iter().collect();
+    entries.sort_by_key(|entry| entry.unit);
+    let mut entries = entries.into_iter().peekable();
+    for (index, unit) in image.units.iter().enumerate() {
+        let scope = Scope { image, addresses: image.addresses(index), slots: unit.locals.len() };
+        unit.exc.map_or(Ok(()), |slot| scope.slot(slot))?;
+        while let Some(entry) = entries.next_if(|entry| entry.unit as usize == index) {
+            entry.parameters.iter().try_for_each(|&slot| scope.slot(slot))?;
+            [Some(entry.start), entry.on_error].into_iter().flatten().try_for_each(|at| flow.reach(&scope, at, 0))?;
+        }
+        ensure(nodes.peek().is_some_and(|node| node.start == unit.start), "a unit does not start with a node")?;
+        while let Some(node) = nodes.next_if(|node| scope.addresses.contains(&node.start.0)) {
+            let restart = node.retry.as_ref().map(|retry| retry.restart);
+            [node.on_error, restart].into_iter().flatten().try_for_each(|at| flow.reach(&scope, at, 0))?;
+        }
+        image.code[scope.addresses.start as usize..scope.addresses.end as usize]
+            .iter()
+            .try_for_each(|op| scope.operands(op))?;
+        flow.follow(&scope)?;
+    }
+    ensure(entries.next().is_none(), "an entry names no unit")?;
+    Ok(Heights(flow.heights))
+}
+
+fn check_tables(image: &Image, origins: &Origins) -> Decoded<()> {
+    let covers = |starts: &mut dyn Iterator<Item = Address>| {
+        let mut starts = starts.map(|start| start.0 as usize).chain([image.code.len()]).peekable();
+        starts.peek() == Some(&0) && starts.is_sorted_by(|earlier, later| earlier < later)
+    };
+    ensure(image.code.len() < UNREACHED as usize, "it has too much code")?;
+    ensure(covers(&mut image.units.iter().map(|unit| unit.start)), "its units do not cover its code")?;
+    ensure(covers(&mut image.nodes.iter().map(|node| node.start)), "its nodes do not cover its code")?;
+    let controllers = image.units.iter().map(|unit| unit.controller);
+    let mut controllers = controllers.chain(image.variables.iter().filter_map(|variable| variable.controller));
+    ensure(controllers.all(|index| (index as usize) < image.controllers.len()), "it names a missing controller")?;
+    ensure(
+        origins.files.len() == image.controllers.len()
+            && origins.code.len() == image.code.len()
+            && origins.paths.len() == image.paths.len(),
+        "its source map does not match its code",
+    )?;
+    ensure(image.paths.iter().all(|path| path.steps.len() <= MAX_STEPS), "a path is too long")
+}
+
+/// No value nests deeply enough for a longer path to lead anywhere.
+pub const MAX_STEPS: usize = 255;
+
+/// What the instructions of one unit may refer to.
+struct Scope<'a> {
+    image: &'a Image,
+    addresses: Range<u32>,
+    slots: usize,
+}
+
+impl Scope<'_> {
+    fn slot(&self, slot: Slot) -> Decoded<()> {
+        ensure((slot.0 as usize) < self.slots, "it names a missing local")
+    }
+
+    fn path(&self, index: u32) -> Decoded<&Path> {
+        let path = self.image.paths.get(index as usize).ok_or(Malformed("it names a missing path"))?;
+        match path.root {
+            Root::Local(slot) => self.slot(slot)?,
+            Root::Variable(index) => {
+                ensure((index as usize) < self.image.variables.len(), "it names a missing variable")?;
+            }
+            _ => {}
+        }
+        Ok(path)
+    }
+
+    fn part(&self, part: Part<'_>) -> Decoded<()> {
+        let image = self.image;
+        match part {
+            Part::Slot(slot) | Part::Source(Source::Local(slot)) | Part::Sink(Sink::Local(slot)) => self.slot(slot),
+            Part::Source(Source::Constant(index)) => {
+                ensure((index as usize) < image.constants.len(), "it names a missing constant")
+            }
+            Part::Source(Source::Lookup { first, count }) => {
+                ensure(first as usize + usize::from(count) <= image.keys.len(), "it names a missing key")
+            }
+            Part::Sink(Sink::Key(index)) => ensure((index as usize) < image.keys.len(), "it names a missing key"),
+            Part::Source(Source::Path(index)) => self.path(index).map(drop),
+            Part::Sink(Sink::Path(index)) => {
+                let Path { root, steps } = self.path(index)?;
+                let writable = match root {
+                    Root::Dictionary => !steps.is_empty(),
+                    Root::Session | Root::Conversation => steps.len() == 1,
+                    Root::Agents => steps.len() == 2,
+                    Root::Local(_) | Root::Variable(_) => false,
+                };
+                ensure(writable, "it writes to a path that cannot be written")
+            }
+            Part::Address(address) => ensure(self.addresses.contains(&address.0), "a jump leaves its unit"),
+            Part::Entry(entry) => ensure((entry.0 as usize) < image.entries.len(), "it names a missing entry"),
+            Part::Source(Source::Stack(_) | Source::Top)
+            | Part::Sink(Sink::Stack | Sink::Nowhere)
+            | Part::Detail(_) => Ok(()),
+        }
+    }
+
+    fn operands(&self, op: &Op) -> Decoded<()> {
+        let mut verdict = Ok(());
+        op.parts(&mut |_, part| {
+            if verdict.is_ok() {
+                verdict = self.part(part);
+            }
+        });
+        verdict?;
+        let takes = |entry: &EntryIndex, arguments: &u32| {
+            ensure(self.image.entries[entry.0 as usize].parameters.len() == *arguments as usize, "a call does not fit")
+        };
+        match op {
+            Op::Call { entry, arguments } | Op::TailCall { entry, arguments } => takes(entry, arguments),
+            Op::Fork { fork } => {
+                ensure(fork.max_concurrency > 0, "a fork can start no branch")?;
+                if let Work::Clones { entry, arguments } = &fork.work { takes(entry, arguments) } else { Ok(()) }
+            }
+            Op::Agent { agent } => ensure(agent.history_at as usize <= agent.roles.len(), "a prompt is missing"),
+            Op::Next { into, .. } => ensure(*into != Sink::Stack, "a loop writes to the stack"),
+            Op::Accumulate { into, .. } | Op::Extend { into } => lasting(*into),
+            Op::SetElement { subject, into, .. } => {
+                ensure(!matches!(subject, Source::Stack(_) | Source::Top), "it sets an element of nothing")?;
+                lasting(*into)
+            }
+            Op::Render { template, into } if template.appends => lasting(*into),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn lasting(sink: Sink) -> Decoded<()> {
+    ensure(!matches!(sink, Sink::Stack | Sink::Nowhere), "it updates something that is no variable")
+}
+
+/// Follows control through a unit, giving each instruction that it reaches a stack height.
+struct Flow<'a> {
+    image: &'a Image,
+    heights: Vec<u32>,
+    waiting: Vec<u32>,
+}
+
+impl Flow<'_> {
+    fn reach(&mut self, scope: &Scope<'_>, Address(address): Address, height: u32) -> Decoded<()> {
+        ensure(scope.addresses.contains(&address), "control leaves its unit")?;
+        let known = &mut self.heights[address as usize];
+        if *known == UNREACHED {
+            *known = height;
+            self.waiting.push(address);
+        }
+        ensure(*known == height, "the stack has two heights at one instruction")
+    }
+
+    fn follow(&mut self, scope: &Scope<'_>) -> Decoded<()> {
+        let mut targets = Vec::new();
+        while let Some(address) = self.waiting.pop() {
+            let op = &self.image.code[address as usize];
+            let (mut pops, mut pushes) = op.stack_effect();
+            let mut reaches = 0;
+            op.parts(&mut |_, part| match part {
+                Part::Source(Source::Stack(depth)) => (pops, reaches) = (pops + 1, reaches.max(depth as usize + 1)),
+                Part::Source(Source::Top) => reaches = reaches.max(1),
+                Part::Sink(Sink::Stack) => pushes += 1,
+                Part::Address(target) => targets.push(target),
+                _ => {}
+            });
+            let before = self.heights[address as usize] as usize;
+            ensure(pops.max(reaches) <= before, "the stack runs out")?;
+            targets.extend(op.falls_through().then_some(Address(address + 1)));
+            for target in targets.drain(..) {
+                self.reach(scope, target, (before - pops + pushes) as u32)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,46 @@
+//! The start time of a run, as the system variables show it.
+
+use time::OffsetDateTime;
+
+use crate::Value;
+use crate::bytecode::Fact;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Moment {
+    pub unix_ms: i64,
+    pub offset_minutes: i16,
+}
+
+impl Moment {
+    /// Whether its local time is in the years 0 to 9999, with an offset of less than a day.
+    #[inline]
+    pub fn is_valid(self) -> bool {
+        const YEARS: std::ops::Range<i64> = -62_167_219_200_000..253_402_300_800_000;
+        self.offset_minutes.unsigned_abs() < 24 * 60 && YEARS.contains(&self.local_ms())
+    }
+
+    fn local_ms(self) -> i64 {
+        self.unix_ms.saturating_add(i64::from(self.offset_minutes) * 60_000)
+    }
+
+    pub fn show(self, fact: Fact) -> Value {
+        let local =
+            OffsetDateTime::from_unix_timestamp(self.local_ms().div_euclid(1000)).unwrap_or(OffsetDateTime::UNIX_EPOCH);
+        let date = || format!("{:04}-{:02}-{:02}", local.year(), u8::from(local.month()), local.day());
+        let time = || format!("{:02}:{:02}", local.hour(), local.minute());
+        let offset = || match self.offset_minutes.unsigned_abs() {
+            0 => "Z".to_owned(),
+            size => format!("{}{:02}:{:02}", if self.offset_minutes < 0 { '-' } else { '+' }, size / 60, size % 60),
+        };
+        Value::from(match fact {
+            Fact::Date => date(),
+            Fact::Time => time(),
+            Fact::Timestamp => self.unix_ms.to_string(),
+            Fact::Day => local.day().to_string(),
+            Fact::Month => u8::from(local.month()).to_string(),
+            Fact::Year => local.year().to_string(),
+            Fact::Weekday => local.weekday().to_string(),
+            _ => format!("{}T{}:{:02}{}", date(), time(), local.second(), offset()),
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! Builds text, arrays and objects.
+
+use std::cell::Cell;
+
+use super::Interpreter;
+use crate::bytecode::{Sink, Slot, Source, Template};
+use crate::error::{Fallible, fault};
+use crate::python::type_name;
+use crate::text::print;
+use crate::value::{Entry, Key, Object, Value};
+
+thread_local! {
+    /// Text is put together here, so that a template allocates once and a waiting run holds no buffer.
+    static SCRATCH: Cell<String> = const { Cell::new(String::new()) };
+}
+
+/// A buffer that has grown beyond this becomes the value itself, rather than being copied and kept.
+const LARGEST_SCRATCH: usize = 64 << 10;
+
+/// What a new array, object or text costs besides its contents.
+const HEADER: usize = 48;
+
+impl Interpreter<'_> {
+    pub(super) fn render(&mut self, template: &Template, into: Sink) -> Fallible<()> {
+        let extends = template.appends && self.data.peek(into).is_some_and(Value::is_text);
+        let mut text = SCRATCH.take();
+        for (literal, source) in template.pieces.iter().skip(usize::from(extends)) {
+            text.push_str(literal);
+            print(self.data.read(*source)?, &mut text, self.meter)?;
+        }
+        text.push_str(&template.tail);
+        template.pieces.iter().for_each(|(_, source)| self.data.release(*source));
+
+        let kept = self.data.peek(into).filter(|_| extends).and_then(Value::text_bytes).map_or(0, <[u8]>::len);
+        if (kept + text.len()) as u64 > self.meter.limits.output {
+            return Err(self.meter.no_room_for_text(kept + text.len()));
+        }
+        self.meter.fuel -= template.pieces.len() as i64 / 4;
+        self.meter.allocated(if text.len() > 8 { text.len() + 16 } else { 0 });
+        let value = if text.capacity() > LARGEST_SCRATCH {
+            Value::from(text)
+        } else {
+            let value = Value::from(text.as_str());
+            text.clear();
+            SCRATCH.set(text);
+            value
+        };
+        if extends { self.extend(into, value) } else { self.data.write(into, value, self.meter) }
+    }
+
+    pub(super) fn make_array(&mut self, sources: &[Source]) -> Fallible<Value> {
+        let mut items = Vec::with_capacity(sources.len());
+        for &source in sources {
+            items.push(self.data.claim(source)?);
+        }
+        sources.iter().for_each(|&source| self.data.release(source));
+        self.meter.allocated(HEADER + size_of_val(&items[..]));
+        let array = Value::from(items);
+        array.check_nesting(0).map(|()| array)
+    }
+
+    pub(super) fn make_object(&mut self, fields: &[(Key, Source)]) -> Fallible<Value> {
+        let mut entries = Vec::with_capacity(fields.len());
+        for (key, source) in fields {
+            entries.push(Entry { key: key.clone(), value: self.data.claim(*source)? });
+        }
+        fields.iter().for_each(|(_, source)| self.data.release(*source));
+        self.meter.allocated(HEADER + size_of_val(&entries[..]));
+        let object = Value::from(Object::from_entries(entries));
+        object.check_nesting(0).map(|()| object)
+    }
+
+    #[inline]
+    pub(super) fn push_item(&mut self, slot: Slot, item: Source) -> Fallible<()> {
+        let item = self.data.take(item)?;
+        item.check_nesting(1)?;
+        let mut allocated = 0;
+        self.data.local_mut(slot).push(item, &mut allocated);
+        self.meter.allocated(allocated);
+        Ok(())
+    }
+
+    pub(super) fn insert_entry(&mut self, slot: Slot, key: Source, value: Source) -> Fallible<()> {
+        let (name, item) = (self.data.claim(key)?, self.data.claim(value)?);
+        self.data.release(key);
+        self.data.release(value);
+        let name = text_key(&name)?;
+        item.check_nesting(1)?;
+        let mut allocated = name.as_bytes().len();
+        self.data.local_mut(slot).object_mut().put(&name, item, &mut allocated);
+        self.meter.allocated(allocated);
+        Ok(())
+    }
+}
+
+pub(super) fn text_key(key: &Value) -> Fallible<Key> {
+    Key::of(key).ok_or_else(|| fault!(Type, "the keys of a dict must be text, not '{}'", type_name(key)))
+}

@@ -1,0 +1,104 @@
+//! Calls, returns and forks.
+
+use smallvec::SmallVec;
+
+use super::Interpreter;
+use crate::Value;
+use crate::bytecode::{Fork, Inherit, Work};
+use crate::error::{Fallible, fault};
+use crate::run::{Frame, Join, State};
+
+type Arguments = SmallVec<[Value; 4]>;
+
+impl Interpreter<'_> {
+    /// Calls an entry whose arguments are on the stack.
+    #[inline]
+    pub(super) fn call(&mut self, entry: u32) -> Fallible<()> {
+        self.meter.check_depth(self.data.fiber.depth())?;
+        let arguments = self.pop_arguments(entry);
+        let frame = self.open_frame(entry, arguments)?;
+        let fiber = &mut *self.data.fiber;
+        fiber.callers.push(std::mem::replace(&mut fiber.frame, frame));
+        Ok(())
+    }
+
+    pub(super) fn tail_call(&mut self, entry: u32) -> Fallible<()> {
+        let arguments = self.pop_arguments(entry);
+        self.data.fiber.stack.truncate(self.data.fiber.frame.base as usize);
+        self.data.fiber.frame = self.open_frame(entry, arguments)?;
+        Ok(())
+    }
+
+    #[inline]
+    fn pop_arguments(&mut self, entry: u32) -> Arguments {
+        self.data.pop_many(self.data.image.entries[entry as usize].parameters.len()).collect()
+    }
+
+    #[inline]
+    fn open_frame(&mut self, entry: u32, arguments: Arguments) -> Fallible<Frame> {
+        let image = self.data.image;
+        let stack = &mut self.data.fiber.stack;
+        let (length, capacity) = (stack.len(), stack.capacity());
+        if length > u32::MAX as usize / 2 {
+            return Err(fault!(Limit, "the calls of this run hold too many locals"));
+        }
+        let frame = Frame::open(image, entry, stack);
+        for (slot, argument) in image.entries[entry as usize].parameters.iter().zip(arguments) {
+            stack[length + slot.0 as usize].assign(argument);
+        }
+        self.meter.fuel -= (stack.len() - length) as i64 / 4;
+        self.meter.allocated((stack.capacity() - capacity) * size_of::<Value>());
+        if self.data.fiber.callers.len() == self.data.fiber.callers.capacity() {
+            self.meter.allocated(size_of_val(&self.data.fiber.callers[..]));
+        }
+        Ok(frame)
+    }
+
+    /// Drops the running call. False if it is the fiber's first, which stays.
+    #[inline]
+    pub(super) fn leave_frame(&mut self) -> bool {
+        let fiber = &mut *self.data.fiber;
+        let Some(caller) = fiber.callers.pop() else { return false };
+        fiber.stack.truncate(fiber.frame.base as usize);
+        fiber.frame = caller;
+        true
+    }
+
+    #[inline]
+    pub(super) fn return_to_caller(&mut self, value: Value) -> Fallible<()> {
+        self.leave_frame();
+        match self.agent_under_way() {
+            Some(agent) => self.answer_tool_call(agent, &value),
+            None => {
+                self.data.fiber.stack.push(value);
+                Ok(())
+            }
+        }
+    }
+
+    /// Leaves the fiber joining. The scheduler starts the branches.
+    pub(super) fn fork(&mut self, fork: &Fork) -> Fallible<()> {
+        let (elements, arguments, count) = match &fork.work {
+            Work::Branches(branches) => {
+                if branches.iter().any(|branch| matches!(branch.inherit, Inherit::Whole)) {
+                    self.data.fiber.dictionary.check_nesting(1)?;
+                }
+                (Value::NULL, Vec::new(), branches.len())
+            }
+            Work::Clones { arguments, .. } => {
+                let arguments = self.data.pop_many(*arguments as usize).collect();
+                let elements = self.data.pop();
+                if elements.as_array().is_none() && !elements.is_null() {
+                    return Err(fault!(Type, "contextCollection must be an array, but is {}", elements.described()));
+                }
+                let count = elements.as_array().map_or(0, <[Value]>::len);
+                (elements, arguments, count)
+            }
+        };
+        self.meter.reserve(size_of::<Join>() + count * size_of::<Value>())?;
+        let results = vec![Value::NULL; count];
+        let join = Join { elements, arguments, results, started: 0, first: 0, children: Vec::new() };
+        self.data.fiber.state = State::Joining(Box::new(join));
+        Ok(())
+    }
+}

@@ -1,0 +1,258 @@
+//! Reads sources and writes sinks.
+
+use crate::bytecode::{Access, Image, Path, Root, Sink, Slot, Source};
+use crate::error::{Fallible, Fault, fault};
+use crate::limits::Meter;
+use crate::python::type_name;
+use crate::run::{Fiber, Stores};
+use crate::value::{Key, Value};
+
+pub(super) struct Data<'a> {
+    pub image: &'a Image,
+    pub fiber: &'a mut Fiber,
+    pub stores: &'a mut Stores,
+}
+
+static NULL: Value = Value::NULL;
+
+impl Data<'_> {
+    /// The value of a source, which stays where it is.
+    #[inline(always)]
+    pub fn read(&self, source: Source) -> Fallible<&Value> {
+        match source {
+            Source::Stack(depth) => Ok(&self.fiber.stack[self.fiber.stack.len() - 1 - depth as usize]),
+            Source::Top => Ok(&self.fiber.stack[self.fiber.stack.len() - 1]),
+            Source::Local(slot) => match self.local(slot) {
+                value if value.is_unset() => Err(self.unset(slot)),
+                value => Ok(value),
+            },
+            Source::Constant(index) => Ok(&self.image.constants[index as usize]),
+            Source::Lookup { first, count } => {
+                let keys = &self.image.keys[first as usize..][..usize::from(count)];
+                Ok(keys.iter().try_fold(&self.fiber.dictionary, |value, key| value.find(key)).unwrap_or(&NULL))
+            }
+            Source::Path(index) => self.follow(index),
+        }
+    }
+
+    /// Pops a value if the source was on the stack.
+    #[inline(always)]
+    pub fn release(&mut self, source: Source) {
+        if let Source::Stack(_) = source {
+            self.pop().discard();
+        }
+    }
+
+    /// The value of an instruction's only source, or of its last on the stack.
+    #[inline(always)]
+    pub fn take(&mut self, source: Source) -> Fallible<Value> {
+        if let Source::Stack(_) = source { Ok(self.pop()) } else { self.read(source).cloned() }
+    }
+
+    /// The value of one of several sources. One on the stack is moved out, and must still be released.
+    #[inline]
+    pub fn claim(&mut self, source: Source) -> Fallible<Value> {
+        let Source::Stack(depth) = source else { return self.read(source).cloned() };
+        let at = self.fiber.stack.len() - 1 - depth as usize;
+        Ok(std::mem::take(&mut self.fiber.stack[at]))
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> Value {
+        self.fiber.stack.pop().unwrap_or_default()
+    }
+
+    /// The top `count` values, deepest first.
+    pub fn pop_many(&mut self, count: usize) -> std::vec::Drain<'_, Value> {
+        let from = self.fiber.stack.len() - count;
+        self.fiber.stack.drain(from..)
+    }
+
+    #[inline(always)]
+    pub fn local(&self, slot: Slot) -> &Value {
+        &self.fiber.stack[self.fiber.frame.base as usize + slot.0 as usize]
+    }
+
+    #[inline(always)]
+    pub fn local_mut(&mut self, slot: Slot) -> &mut Value {
+        &mut self.fiber.stack[self.fiber.frame.base as usize + slot.0 as usize]
+    }
+
+    /// Unsets a local, giving what it held, or null.
+    #[inline]
+    pub fn take_local(&mut self, slot: Slot) -> Value {
+        Some(std::mem::replace(self.local_mut(slot), Value::UNSET))
+            .filter(|value| !value.is_unset())
+            .unwrap_or_default()
+    }
+
+    pub fn has_local(&self, name: &Value, meter: &mut Meter) -> Fallible<bool> {
+        let names = &self.image.unit_of(self.fiber.frame.entry).locals;
+        meter.work(names.len() / 4)?;
+        let name = name.text_bytes().filter(|name| !name.starts_with(b"#"));
+        let slot = names.iter().position(|other| Some(other.as_bytes()) == name);
+        Ok(slot.is_some_and(|slot| !self.local(Slot(slot as u32)).is_unset()))
+    }
+
+    pub fn session_mut(&mut self) -> &mut Value {
+        &mut self.stores.sessions[self.fiber.lineage.store as usize]
+    }
+
+    #[inline(always)]
+    pub fn root(&self, root: Root) -> &Value {
+        match root {
+            Root::Dictionary => &self.fiber.dictionary,
+            Root::Session => &self.stores.sessions[self.fiber.lineage.store as usize],
+            Root::Agents => &self.stores.agents,
+            Root::Conversation => &self.stores.conversation,
+            Root::Local(slot) => self.local(slot),
+            Root::Variable(index) => &self.stores.variables[index as usize],
+        }
+    }
+
+    #[inline]
+    fn follow(&self, index: u32) -> Fallible<&Value> {
+        let path = &self.image.paths[index as usize];
+        match path.steps.iter().try_fold(self.root(path.root), |value, step| value.find(&step.key)) {
+            Some(value) if !value.is_unset() => Ok(value),
+            _ => self.miss(path).map_or(Ok(&NULL), |mut fault| {
+                fault.0.path = Some(index);
+                Err(fault)
+            }),
+        }
+    }
+
+    /// The error of a path that leads nowhere; none for a placeholder.
+    #[inline(never)]
+    fn miss(&self, path: &Path) -> Option<Fault> {
+        let mut value = self.root(path.root);
+        if let (Root::Local(slot), true) = (path.root, value.is_unset()) {
+            return Some(self.unset(slot));
+        }
+        let name = |steps| self.image.path_name(self.image.unit_of(self.fiber.frame.entry), path, steps);
+        for (at, step) in path.steps.iter().enumerate() {
+            let key = &step.key;
+            value = match (value.find(key), step.access) {
+                (Some(inner), _) => inner,
+                (None, Access::Placeholder) => return None,
+                (None, Access::Variable) => {
+                    let steps = path.steps.iter().take_while(|step| step.access == Access::Variable).count();
+                    return Some(fault!(Name, "{} is not set", name(steps)));
+                }
+                (None, _) if value.as_object().is_some() => {
+                    return Some(fault!(Key, "{} has no key {key:?}", name(at)));
+                }
+                (None, access) => {
+                    let message = format!("{} is of type '{}', which has no key {key:?}", name(at), type_name(value));
+                    let is_attribute = access == Access::Attribute;
+                    return Some(if is_attribute { fault!(Attribute, "{message}") } else { fault!(Type, "{message}") });
+                }
+            };
+        }
+        None
+    }
+
+    #[cold]
+    fn unset(&self, slot: Slot) -> Fault {
+        fault!(Name, "{} is not set", self.image.unit_of(self.fiber.frame.entry).locals[slot.0 as usize].as_str())
+    }
+
+    #[inline(always)]
+    pub fn write(&mut self, sink: Sink, value: Value, meter: &mut Meter) -> Fallible<()> {
+        match sink {
+            Sink::Stack => self.fiber.stack.push(value),
+            Sink::Local(slot) => self.local_mut(slot).assign(value),
+            Sink::Key(index) => return self.write_key(&self.image.keys[index as usize], value, meter),
+            Sink::Path(_) => return self.write_path(sink, value, meter),
+            Sink::Nowhere => value.discard(),
+        }
+        Ok(())
+    }
+
+    /// Sets a key of the dictionary.
+    #[inline(never)]
+    pub fn write_key(&mut self, key: &Key, value: Value, meter: &mut Meter) -> Fallible<()> {
+        value.check_nesting(1)?;
+        let mut allocated = 0;
+        self.fiber.dictionary.object_mut().put(key, value, &mut allocated);
+        meter.allocated(allocated);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn write_path(&mut self, sink: Sink, value: Value, meter: &mut Meter) -> Fallible<()> {
+        if let Sink::Path(index) = sink
+            && let Path { root: Root::Session, steps } = &self.image.paths[index as usize]
+        {
+            check_session_value(&steps[0].key, &value)?;
+        }
+        value.check_nesting(self.levels(sink))?;
+        self.place(sink, value.nesting(), meter)?.assign(value);
+        Ok(())
+    }
+
+    /// How many containers are around a sink.
+    pub fn levels(&self, sink: Sink) -> usize {
+        match sink {
+            Sink::Key(_) => 1,
+            Sink::Path(index) => self.image.paths[index as usize].steps.len(),
+            Sink::Stack | Sink::Nowhere | Sink::Local(_) => 0,
+        }
+    }
+
+    /// What a sink holds now.
+    pub fn peek(&self, sink: Sink) -> Option<&Value> {
+        match sink {
+            Sink::Local(slot) => Some(self.local(slot)),
+            Sink::Key(index) => self.fiber.dictionary.find(&self.image.keys[index as usize]),
+            Sink::Path(index) => {
+                let path = &self.image.paths[index as usize];
+                path.steps.iter().try_fold(self.root(path.root), |value, step| value.find(&step.key))
+            }
+            Sink::Stack | Sink::Nowhere => None,
+        }
+    }
+
+    /// The place that a sink names, unshared, ready for something that nests `nesting` deep.
+    pub fn place(&mut self, sink: Sink, nesting: u8, meter: &mut Meter) -> Fallible<&mut Value> {
+        let image = self.image;
+        let mut allocated = 0;
+        let place = match sink {
+            Sink::Local(slot) => self.local_mut(slot),
+            Sink::Key(index) => {
+                self.fiber.dictionary.object_mut().place(&image.keys[index as usize], nesting, &mut allocated)
+            }
+            Sink::Path(index) => {
+                let path = &image.paths[index as usize];
+                let unit = image.unit_of(self.fiber.frame.entry);
+                let mut place = match path.root {
+                    Root::Session => self.session_mut(),
+                    Root::Agents => &mut self.stores.agents,
+                    Root::Conversation => &mut self.stores.conversation,
+                    _ => &mut self.fiber.dictionary,
+                };
+                for (at, step) in path.steps.iter().enumerate() {
+                    // Whatever is in the way was there before, so nothing has been made when this fails.
+                    if !place.is_null() && place.as_object().is_none() {
+                        let (name, found) = (image.path_name(unit, path, at), place.described());
+                        return Err(fault!(Type, "{name} is {found}, so it cannot take the key {:?}", step.key));
+                    }
+                    let below = (path.steps.len() - at - 1) as u8;
+                    place = place.object_mut().place(&step.key, nesting.saturating_add(below), &mut allocated);
+                }
+                place
+            }
+            Sink::Stack | Sink::Nowhere => unreachable!("the verifier allows only variables to be updated"),
+        };
+        meter.allocated(allocated);
+        Ok(place)
+    }
+}
+
+pub(super) fn check_session_value(key: &Key, value: &Value) -> Fallible<()> {
+    if !value.is_container() {
+        return Ok(());
+    }
+    let (key, found) = (key.as_str(), value.described());
+    Err(fault!(Type, "session.{key} cannot hold {found}; the session holds only text, numbers, booleans and null"))
+}

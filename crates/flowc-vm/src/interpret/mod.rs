@@ -1,0 +1,243 @@
+//! The interpreter: runs one fiber until it waits, ends, fails or has no fuel.
+//!
+//! This file is the dispatch loop, with the common case of each hot instruction in line. The rest is by topic.
+
+mod agent;
+mod build;
+mod calls;
+mod data;
+mod effects;
+mod reply;
+mod typed;
+mod unwind;
+mod update;
+mod walk;
+
+use self::data::Data;
+use crate::bytecode::{Comparison, Op, Operator, Source, Truth};
+use crate::error::{Fallible, Fault};
+use crate::limits::Meter;
+use crate::run::{Exchange, Fiber, FiberId, State, Stores};
+use crate::{ErrorKind, Program, Value, javascript, python, text};
+
+pub(crate) struct Interpreter<'a> {
+    /// Apart from the rest, so that operands can be borrowed while the meter is charged.
+    data: Data<'a>,
+    meter: &'a mut Meter,
+    exchange: &'a mut Exchange,
+    program: &'a Program,
+    id: FiberId,
+}
+
+pub(crate) enum Exit {
+    /// It has no fuel, or its state says what it waits for.
+    Stopped,
+    /// Its first call returned.
+    Returned(Value),
+    Terminated(Value),
+}
+
+impl<'a> Interpreter<'a> {
+    #[inline]
+    pub fn new(
+        program: &'a Program,
+        id: FiberId,
+        fiber: &'a mut Fiber,
+        stores: &'a mut Stores,
+        meter: &'a mut Meter,
+        exchange: &'a mut Exchange,
+    ) -> Self {
+        Interpreter { data: Data { image: &program.0.image, fiber, stores }, meter, exchange, program, id }
+    }
+
+    pub fn execute(&mut self) -> Fallible<Exit> {
+        let code = &self.data.image.code[..];
+        let mut next = self.data.fiber.frame.next;
+
+        // Computes from sources by reference, pops those that were on the stack, and gives the result.
+        macro_rules! with {
+            ($($source:ident),+ => $compute:expr) => {{
+                let result = {
+                    $(let $source = self.data.read(*$source)?;)+
+                    $compute
+                };
+                $(self.data.release(*$source);)+
+                result
+            }};
+        }
+        macro_rules! store {
+            ($into:expr, $value:expr) => {{
+                let value = $value;
+                self.data.write(*$into, value, self.meter)?
+            }};
+        }
+        macro_rules! jump_if {
+            ($holds:expr, $target:expr) => {
+                if $holds {
+                    next = $target.0;
+                }
+            };
+        }
+        // For an instruction that may change the frame or make the fiber wait.
+        macro_rules! transfer {
+            ($action:expr) => {{
+                $action?;
+                if !matches!(self.data.fiber.state, State::Running) {
+                    return Ok(Exit::Stopped);
+                }
+                next = self.data.fiber.frame.next;
+            }};
+        }
+
+        loop {
+            if self.meter.fuel <= 0 {
+                self.data.fiber.frame.next = next;
+                return Ok(Exit::Stopped);
+            }
+            self.meter.fuel -= 1;
+            let op = &code[next as usize];
+            next += 1;
+            self.data.fiber.frame.next = next;
+
+            match op {
+                Op::Move { from, into } => store!(into, self.data.take(*from)?),
+                Op::Take { slot, into } => store!(into, self.data.take_local(*slot)),
+                Op::Render { template, into } => self.render(template, *into)?,
+                Op::MakeArray { items, into } => store!(into, self.make_array(items)?),
+                Op::MakeObject { fields, into } => store!(into, self.make_object(fields)?),
+                Op::Push { slot, item } => self.push_item(*slot, *item)?,
+                Op::Insert { slot, key, value } => self.insert_entry(*slot, *key, *value)?,
+                Op::SetElement { subject, into, subscripts, extends } => {
+                    self.set_element(*subject, *into, *subscripts as usize, *extends)?;
+                }
+                Op::Read { fact, into } => store!(into, self.fact(*fact)),
+                Op::PercentEncode { from, into } => {
+                    store!(into, with!(from => text::percent_encoded(from, self.meter)?))
+                }
+
+                Op::Jump { target } => next = target.0,
+                Op::JumpIf { truth, when, subject, target } => {
+                    let holds = with!(subject => match truth {
+                        Truth::JavaScript => javascript::is_truthy(subject),
+                        Truth::Python => python::is_truthy(subject),
+                        Truth::NotNull => !subject.is_null(),
+                    });
+                    jump_if!(holds == *when, target);
+                }
+                Op::JumpBack { slot, targets } => {
+                    if let Some(target) = self.data.take_local(*slot).as_i64().and_then(|at| targets.get(at as usize)) {
+                        next = target.0;
+                    }
+                }
+                Op::Begin { python, over, cursor } => self.begin_walk(*python, *over, *cursor)?,
+                Op::Next { cursor, into, done } => match self.next_element(*cursor)? {
+                    Some(element) => store!(into, element),
+                    None => next = done.0,
+                },
+                Op::Call { entry, .. } => transfer!(self.call(entry.0)),
+                Op::TailCall { entry, .. } => transfer!(self.tail_call(entry.0)),
+                Op::Return { value } => {
+                    let value = self.data.take(*value)?;
+                    if self.data.fiber.callers.is_empty() {
+                        return Ok(Exit::Returned(value));
+                    }
+                    transfer!(self.return_to_caller(value));
+                }
+                Op::Terminate { value } => return Ok(Exit::Terminated(self.data.take(*value)?)),
+                Op::Fail { message } => return Err(self.failure(*message)?),
+                Op::Fork { fork } => transfer!(self.fork(fork)),
+
+                Op::JsCompare { comparison, when, left, right, target } => {
+                    let holds = with!(left, right => match comparison.quickly(left, right) {
+                        Some(holds) => holds,
+                        None => javascript::compare(*comparison, left, right, self.meter)?,
+                    });
+                    jump_if!(holds == *when, target);
+                }
+                Op::JsLooselyEqual { when, left, right, target } => {
+                    let holds = with!(left, right => match Comparison::Equal.quickly(left, right) {
+                        Some(holds) => holds,
+                        None => javascript::equal(left, right, true, self.meter)?,
+                    });
+                    jump_if!(holds == *when, target);
+                }
+                Op::JsArithmetic { operator, left, right } => {
+                    let result = with!(left, right => javascript::arithmetic(*operator, left, right, self.meter)?);
+                    self.data.fiber.stack.push(result);
+                }
+
+                Op::Compare { comparison, when, left, right, target } => {
+                    let holds = with!(left, right => match comparison.quickly(left, right) {
+                        Some(holds) => holds,
+                        None => python::compare(*comparison, left, right, self.meter)?,
+                    });
+                    jump_if!(holds == *when, target);
+                }
+                Op::Contains { when, item, container, target } => {
+                    jump_if!(with!(item, container => python::contains(container, item, self.meter)?) == *when, target);
+                }
+                Op::Arithmetic { operator, left, right, into } => {
+                    store!(
+                        into,
+                        with!(left, right => match python::quick_arithmetic(*operator, left, right) {
+                            Some(result) => result,
+                            None => python::arithmetic(*operator, left, right, self.meter)?,
+                        })
+                    );
+                }
+                Op::Sign { negate, from, into } => store!(into, with!(from => python::sign(*negate, from)?)),
+                Op::Subscript { subject, index, into } => {
+                    store!(into, with!(subject, index => python::subscript(subject, index, self.meter)?));
+                }
+                Op::Attribute { subject, key, into } => {
+                    store!(into, with!(subject => python::attribute(subject, key)?.clone()))
+                }
+                Op::Unpack { from, slots } => self.unpack(*from, slots)?,
+                Op::Accumulate { left, right, into } => {
+                    match python::quick_arithmetic(Operator::Add, self.data.read(*left)?, self.data.read(*right)?) {
+                        Some(sum) => {
+                            self.data.release(*left);
+                            self.data.release(*right);
+                            store!(into, sum);
+                        }
+                        None => self.accumulate(*left, *right, *into)?,
+                    }
+                }
+                Op::Tail { left, right } => {
+                    let tail = with!(left, right => update::tail(left, right, self.meter)?);
+                    self.data.fiber.stack.push(tail);
+                }
+                Op::Extend { into } => {
+                    let tail = self.data.pop();
+                    self.extend(*into, tail)?;
+                }
+                Op::HasKey { subject, key, into } => {
+                    let has = with!(subject, key => subject.as_object().is_some() && python::contains(subject, key, self.meter)?);
+                    store!(into, has.into());
+                }
+                Op::IsSet { slot, into } => store!(into, (!self.data.local(*slot).is_unset()).into()),
+                Op::HasLocal { name, into } => {
+                    store!(into, with!(name => self.data.has_local(name, self.meter)?.into()))
+                }
+
+                Op::Conform { variable, from, into } => {
+                    store!(into, with!(from => variable.conform(from, self.meter)?))
+                }
+                Op::Parameter { variable, slot } => self.check_parameter(variable, *slot)?,
+                Op::Input { variables } => self.check_input(variables)?,
+                Op::Extract { from, reply, extractions } => self.extract(*from, *reply, extractions)?,
+
+                Op::Visit {} => self.begin_visit(),
+                Op::Request { kind } => transfer!(self.request(*kind)),
+                Op::Agent { agent } => transfer!(self.begin_dialog(agent)),
+                Op::Deliver { answer, remember, say } => self.deliver(*answer, *remember, *say)?,
+                Op::Say { text } => self.say(*text)?,
+            }
+        }
+    }
+
+    fn failure(&mut self, message: Source) -> Fallible<Fault> {
+        let message = text::printed(self.data.read(message)?, self.meter)?;
+        Ok(Fault::new(ErrorKind::Failure, message.as_str().unwrap_or_default()))
+    }
+}

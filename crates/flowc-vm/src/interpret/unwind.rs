@@ -1,0 +1,80 @@
+//! Finds what happens after an error: another attempt, a handler, or the failure of the caller.
+
+use super::Interpreter;
+use crate::bytecode::{Address, Retry};
+use crate::error::{Fallible, Fault, Site};
+use crate::run::State;
+use crate::{ErrorKind, Value};
+
+/// What raising an error costs: its message and its `exc`.
+const STEPS_PER_ERROR: i64 = 40;
+
+impl Interpreter<'_> {
+    /// Raises an error at the current instruction. Gives it back if nothing in this fiber handles it.
+    pub fn raise(&mut self, mut fault: Fault) -> Fallible<()> {
+        self.meter.fuel -= STEPS_PER_ERROR;
+        self.meter.allocated(fault.0.message.len());
+        loop {
+            let frame = &self.data.fiber.frame;
+            let site = Site { entry: frame.entry, address: frame.next - 1, path: fault.0.path.take() };
+            fault.0.trace.push(site);
+            let is_catchable = fault.0.kind != ErrorKind::Limit;
+            if is_catchable && self.recover(&fault, site.address) {
+                return Ok(());
+            }
+            if !self.leave_frame() {
+                return Err(fault);
+            }
+            if let Some(agent) = self.agent_under_way().filter(|_| is_catchable) {
+                let explanation = format!("{}: {}", fault.0.kind, fault.0.message);
+                match self.answer_tool_call(agent, &explanation.into()) {
+                    Ok(()) => return Ok(()),
+                    Err(next) => fault = next,
+                }
+            }
+        }
+    }
+
+    fn recover(&mut self, fault: &Fault, address: u32) -> bool {
+        let image = self.data.image;
+        let node = image.node_at(address);
+        if let Some(retry) = node.retry.as_deref().filter(|retry| self.allows(retry, fault, address)) {
+            self.try_again(retry, fault);
+            return true;
+        }
+        let frame = &mut self.data.fiber.frame;
+        let last_resort =
+            || image.entries[frame.entry as usize].on_error.filter(|_| !std::mem::replace(&mut frame.recovered, true));
+        let Some(handler) = node.on_error.or_else(last_resort) else { return false };
+        frame.dialog = None;
+        if let Some(slot) = image.unit_of(frame.entry).exc {
+            *self.data.local_mut(slot) = fault.to_exc(image);
+        }
+        self.go_to(handler);
+        true
+    }
+
+    fn allows(&self, retry: &Retry, fault: &Fault, address: u32) -> bool {
+        self.data.fiber.frame.attempt < retry.attempts
+            && address < retry.end.0
+            && retry.on.as_ref().map_or(fault.0.transient, |kinds| kinds.contains(&fault.0.kind))
+    }
+
+    fn try_again(&mut self, retry: &Retry, fault: &Fault) {
+        let doublings = self.data.fiber.frame.attempt.saturating_sub(1);
+        let delay = fault.0.retry_after_ms.unwrap_or(retry.backoff_ms.saturating_mul(2_u64.saturating_pow(doublings)));
+        if delay > 0 {
+            self.data.fiber.state = State::Sleeping(self.start_timer(delay));
+        }
+        self.data.fiber.frame.attempt += 1;
+        self.go_to(retry.restart);
+    }
+
+    /// Continues at an address with no operands on the stack.
+    fn go_to(&mut self, address: Address) {
+        let fiber = &mut *self.data.fiber;
+        let height = fiber.frame.base as usize + self.data.image.unit_of(fiber.frame.entry).locals.len();
+        fiber.stack.resize(height, Value::UNSET);
+        fiber.frame.next = address.0;
+    }
+}

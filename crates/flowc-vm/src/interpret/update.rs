@@ -1,0 +1,100 @@
+//! Changes a variable in place: appending to it, or setting one of its elements.
+
+use smallvec::SmallVec;
+
+use super::Interpreter;
+use super::build::text_key;
+use crate::bytecode::{Operator, Sink, Source};
+use crate::error::{Fallible, fault};
+use crate::limits::Meter;
+use crate::python::{self, type_name};
+use crate::value::{Repr, Value};
+
+/// See `Op::Tail`.
+pub(super) fn tail(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
+    if are_alike(left, right) { Ok(right.clone()) } else { python::arithmetic(Operator::Add, left, right, meter) }
+}
+
+/// Whether both are text or both are arrays.
+fn are_alike(left: &Value, right: &Value) -> bool {
+    left.is_text() && right.is_text() || left.as_array().is_some() && right.as_array().is_some()
+}
+
+/// Appends `tail` to a place of the same kind, and stores it over anything else.
+fn append(place: &mut Value, tail: Value, meter: &mut Meter) -> Fallible<()> {
+    // A place that is shared is copied, so the whole may be allocated.
+    let size = |value: &Value| value.text_bytes().map_or(value.as_array().map_or(0, size_of_val), <[u8]>::len);
+    meter.check_size(size(place) + size(&tail))?;
+    let mut allocated = 0;
+    match (&mut place.0, &tail.0) {
+        (Repr::Array(array), Repr::Array(tail)) => array.extend(tail, &mut allocated),
+        _ => match tail.as_str().filter(|_| place.is_text()) {
+            Some(tail) => allocated = place.append_text(tail),
+            None => *place = tail,
+        },
+    }
+    meter.allocated(allocated);
+    Ok(())
+}
+
+impl Interpreter<'_> {
+    pub(super) fn accumulate(&mut self, left: Source, right: Source, into: Sink) -> Fallible<()> {
+        let tail = tail(self.data.read(left)?, self.data.read(right)?, self.meter)?;
+        self.data.release(left);
+        self.data.release(right);
+        self.extend(into, tail)
+    }
+
+    pub(super) fn extend(&mut self, into: Sink, tail: Value) -> Fallible<()> {
+        if !self.data.peek(into).is_some_and(|held| are_alike(held, &tail)) {
+            return self.data.write(into, tail, self.meter);
+        }
+        tail.check_nesting(self.data.levels(into))?;
+        append(self.data.place(into, tail.nesting(), self.meter)?, tail, self.meter)
+    }
+
+    pub(super) fn set_element(&mut self, subject: Source, into: Sink, count: usize, extends: bool) -> Fallible<()> {
+        let subscripts: SmallVec<[Value; 4]> = self.data.pop_many(count).collect();
+        let value = self.data.pop();
+
+        // Everything is checked before anything is unshared or made.
+        let mut container = self.data.read(subject)?.clone();
+        for (at, subscript) in subscripts.iter().enumerate() {
+            if !container.is_container() {
+                return Err(fault!(Type, "'{}' object has no elements to set", type_name(&container)));
+            }
+            let may_be_new = at + 1 == count && container.as_object().is_some();
+            if !may_be_new {
+                container = python::subscript(&container, subscript, self.meter)?;
+            }
+        }
+        drop(container);
+        value.check_nesting(self.data.levels(into) + count)?;
+        let nesting = |at: usize| value.nesting().saturating_add((count - at) as u8);
+
+        let mut place = self.data.place(into, nesting(0), self.meter)?;
+        let mut allocated = 0;
+        for (at, subscript) in subscripts.iter().enumerate() {
+            let position = place.as_array().map(|items| python::position(place, items.len(), subscript)).transpose()?;
+            place = match (&mut place.0, position) {
+                (Repr::Array(array), Some(position)) => {
+                    let list = array.edit(&mut allocated);
+                    list.nesting.hold(nesting(at + 1));
+                    &mut list.items[position]
+                }
+                (Repr::Object(object), _) => {
+                    let key = text_key(subscript)?;
+                    self.meter.scan(key.as_bytes().len())?;
+                    object.place(&key, nesting(at + 1), &mut allocated)
+                }
+                _ => return Err(fault!(Type, "it has no elements to set")),
+            };
+        }
+        self.meter.allocated(allocated);
+        if extends {
+            return append(place, value, self.meter);
+        }
+        place.assign(value);
+        Ok(())
+    }
+}

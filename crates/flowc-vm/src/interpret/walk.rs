@@ -1,0 +1,49 @@
+//! Walks arrays, for loops and comprehensions.
+
+use super::Interpreter;
+use crate::bytecode::{Cursor, Slot, Source};
+use crate::error::{Fallible, fault};
+use crate::python;
+use crate::value::{Repr, Value};
+
+impl Interpreter<'_> {
+    pub(super) fn begin_walk(&mut self, is_python: bool, over: Source, cursor: Cursor) -> Fallible<()> {
+        let mut items = self.data.take(over)?;
+        if items.as_array().is_none() {
+            if is_python {
+                items = python::iterate(&items, self.meter)?;
+            } else if !items.is_null() {
+                return Err(fault!(Type, "a loop needs an array to walk, but was given {}", items.described()));
+            }
+        }
+        self.data.local_mut(Slot(cursor.0)).assign(items);
+        self.data.local_mut(Slot(cursor.0 + 1)).assign(0.into());
+        Ok(())
+    }
+
+    /// None at the end, which also lets go of the array.
+    #[inline(always)]
+    pub(super) fn next_element(&mut self, cursor: Cursor) -> Fallible<Option<Value>> {
+        let at = self.data.fiber.frame.base as usize + cursor.0 as usize;
+        let [items, Value(Repr::Integer(position))] = &mut self.data.fiber.stack[at..at + 2] else {
+            return Err(fault!(Value, "this loop is not running, so it has no next pass"));
+        };
+        let element = items.as_array().and_then(|items| items.get(*position as usize)).cloned();
+        match element {
+            Some(_) => *position += 1,
+            None => self.data.fiber.stack[at..at + 2].fill(Value::UNSET),
+        }
+        Ok(element)
+    }
+
+    pub(super) fn unpack(&mut self, from: Source, slots: &[Slot]) -> Fallible<()> {
+        let whole = python::iterate(&self.data.take(from)?, self.meter)?;
+        let items = whole.as_array().unwrap_or_default();
+        if items.len() != slots.len() {
+            return Err(fault!(Value, "expected {} values to unpack, but got {}", slots.len(), items.len()));
+        }
+        self.meter.work(items.len() / 2)?;
+        slots.iter().zip(items).for_each(|(&slot, item)| self.data.local_mut(slot).assign(item.clone()));
+        Ok(())
+    }
+}

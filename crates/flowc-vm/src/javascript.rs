@@ -1,0 +1,168 @@
+//! The operators of conditions: JavaScript's, on the values that flows have.
+
+use std::cmp::Ordering;
+
+use crate::bytecode::{Comparison, Operator};
+use crate::error::{Fallible, Fault, fault};
+use crate::limits::Meter;
+use crate::value::{Repr, Value, View};
+
+#[inline(always)]
+pub(crate) fn is_truthy(value: &Value) -> bool {
+    match value.0 {
+        Repr::Null | Repr::Unset | Repr::False | Repr::Integer(0) => false,
+        Repr::Float(bits) | Repr::NonFinite(bits) => f64::from_bits(bits).abs() > 0.0,
+        Repr::Short(word) => word != u64::MAX,
+        _ => true,
+    }
+}
+
+impl Comparison {
+    #[inline(always)]
+    pub(crate) fn accepts(self, order: Ordering) -> bool {
+        // One bit each for less, equal and greater, so that this is a shift and not a branch.
+        let accepted: u8 = match self {
+            Comparison::Equal => 0b010,
+            Comparison::Less => 0b001,
+            Comparison::LessOrEqual => 0b011,
+            Comparison::Greater => 0b100,
+            Comparison::GreaterOrEqual => 0b110,
+        };
+        accepted >> (order as i8 + 1) & 1 == 1
+    }
+
+    /// The answer for the commonest operands, on which JavaScript and Python agree.
+    #[inline(always)]
+    pub(crate) fn quickly(self, left: &Value, right: &Value) -> Option<bool> {
+        match (&left.0, &right.0) {
+            (Repr::Integer(left), Repr::Integer(right)) => Some(self.accepts(left.cmp(right))),
+            (Repr::Short(left), Repr::Short(right)) if self == Comparison::Equal => Some(left == right),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn compare(comparison: Comparison, left: &Value, right: &Value, meter: &mut Meter) -> Fallible<bool> {
+    if comparison == Comparison::Equal {
+        return equal(left, right, false, meter);
+    }
+    let order = match (left.text_bytes(), right.text_bytes()) {
+        (Some(left), Some(right)) => {
+            meter.scan(left.len().min(right.len()))?;
+            Some(compare_as_utf16(left, right))
+        }
+        _ => compare_as_numbers(left, right, meter)?,
+    };
+    Ok(order.is_some_and(|order| comparison.accepts(order)))
+}
+
+/// `===`, or with `loosely`, `==`.
+pub(crate) fn equal(left: &Value, right: &Value, loosely: bool, meter: &mut Meter) -> Fallible<bool> {
+    if left.is_null() || right.is_null() {
+        return Ok(left.is_null() && right.is_null());
+    }
+    if let (Some(left), Some(right)) = (left.text_bytes(), right.text_bytes()) {
+        meter.scan(left.len().min(right.len()))?;
+        return Ok(left == right);
+    }
+    if let Some(container) = [left, right].into_iter().find(|value| value.is_container()) {
+        return Err(not_a_scalar(container));
+    }
+    let same_type = !left.is_text() && !right.is_text() && left.as_bool().is_some() == right.as_bool().is_some();
+    Ok((loosely || same_type) && compare_as_numbers(left, right, meter)? == Some(Ordering::Equal))
+}
+
+pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
+    if operator == Operator::Add && (left.is_text() || right.is_text()) {
+        let (left, right) = (to_text(left)?, to_text(right)?);
+        meter.reserve(left.len() + right.len())?;
+        return Ok([left, right].concat().into());
+    }
+    let (left, right) = (to_number(left, meter)?, to_number(right, meter)?);
+    Ok(Value::from_any_f64(match operator {
+        Operator::Add => left + right,
+        Operator::Subtract => left - right,
+        Operator::Multiply => left * right,
+        Operator::Divide => left / right,
+        Operator::Modulo => left % right,
+        Operator::FloorDivide | Operator::Power => return Err(fault!(Type, "conditions have no such operator")),
+    }))
+}
+
+fn compare_as_numbers(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Option<Ordering>> {
+    if let (Some(left), Some(right)) = (left.as_i64(), right.as_i64()) {
+        return Ok(Some(left.cmp(&right)));
+    }
+    Ok(to_number(left, meter)?.partial_cmp(&to_number(right, meter)?))
+}
+
+/// UTF-16 orders as UTF-8 does, except that its surrogates put the astral characters before U+E000.
+fn compare_as_utf16(left: &[u8], right: &[u8]) -> Ordering {
+    match left.iter().zip(right).find(|(left, right)| left != right) {
+        Some((0xEE | 0xEF, 0xF0..)) => Ordering::Greater,
+        Some((0xF0.., 0xEE | 0xEF)) => Ordering::Less,
+        Some((left, right)) => left.cmp(right),
+        None => left.len().cmp(&right.len()),
+    }
+}
+
+#[inline]
+fn to_number(value: &Value, meter: &mut Meter) -> Fallible<f64> {
+    if let Repr::Float(bits) | Repr::NonFinite(bits) = value.0 {
+        return Ok(f64::from_bits(bits));
+    }
+    match value.view() {
+        View::Null => Ok(0.0),
+        View::Bool(boolean) => Ok(f64::from(boolean)),
+        View::Integer(number) => Ok(number as f64),
+        View::Float(number) => Ok(number),
+        View::Text(text) => meter.work(text.len() / 4).map(|()| parse_number(text)),
+        View::Array(_) | View::Object(_) => Err(not_a_scalar(value)),
+    }
+}
+
+/// ECMAScript's `StringToNumber`.
+fn parse_number(text: &str) -> f64 {
+    let text = text.trim_matches(|letter: char| letter == '\u{feff}' || letter.is_whitespace() && letter != '\u{85}');
+    let radix = match text.as_bytes() {
+        [] => return 0.0,
+        [b'0', b'x' | b'X', _, ..] => 16,
+        [b'0', b'o' | b'O', _, ..] => 8,
+        [b'0', b'b' | b'B', _, ..] => 2,
+        _ => {
+            // Rust also reads `inf` and `nan`, in any case.
+            let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+            let is_number = unsigned == "Infinity" || !unsigned.starts_with(char::is_alphabetic);
+            return text.parse().ok().filter(|_| is_number).unwrap_or(f64::NAN);
+        }
+    };
+    // Digits beyond 120 bits only scale the number, and decide a tie in rounding.
+    let (mut kept, mut scale) = (0_u128, 1.0);
+    for letter in text[2..].chars() {
+        let Some(digit) = letter.to_digit(radix) else { return f64::NAN };
+        if kept >> 120 == 0 {
+            kept = kept * u128::from(radix) + u128::from(digit);
+        } else {
+            kept |= u128::from(digit != 0);
+            scale *= f64::from(radix);
+        }
+    }
+    kept as f64 * scale
+}
+
+fn to_text(value: &Value) -> Fallible<std::borrow::Cow<'_, str>> {
+    if let Repr::Float(bits) | Repr::NonFinite(bits) = value.0 {
+        return Ok(ryu_js::Buffer::new().format(f64::from_bits(bits)).to_owned().into());
+    }
+    match value.view() {
+        View::Text(text) => Ok(text.into()),
+        View::Bool(boolean) => Ok(boolean.to_string().into()),
+        View::Integer(number) => Ok(number.to_string().into()),
+        View::Null | View::Float(_) => Ok("null".into()),
+        View::Array(_) | View::Object(_) => Err(not_a_scalar(value)),
+    }
+}
+
+fn not_a_scalar(value: &Value) -> Fault {
+    fault!(Type, "a condition can only test {} for truth or compare it with null", value.described())
+}

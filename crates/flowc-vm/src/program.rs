@@ -1,0 +1,117 @@
+//! A verified program, and its `.flowb` form.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use triomphe::Arc;
+
+use crate::bytecode::{self, Heights, Image, Origins};
+use crate::wire::{Decoded, Encoder, Format, LoadError, Wire};
+use crate::{Run, Start, StartError};
+
+const FORMAT: Format = Format { magic: *b"\x89FLOWB", version: 1, what: "compiled flow (.flowb)" };
+
+/// Compiled flows, ready to run. Cloning is cheap, and any number of threads may start runs from one program.
+#[derive(Clone)]
+pub struct Program(pub(crate) Arc<Linked>);
+
+pub(crate) struct Linked {
+    pub image: Image,
+    pub origins: Origins,
+    pub heights: Heights,
+    /// The entries in order of name.
+    by_name: Vec<u32>,
+    hash: OnceLock<u128>,
+}
+
+impl Program {
+    /// Loads and verifies what [`to_bytes`](Self::to_bytes) wrote. Any other bytes give an error.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Program, LoadError> {
+        FORMAT.open(bytes, |decoder| {
+            decoder.without_sharing();
+            Program::link(decoder.read()?, decoder.read()?)
+        })
+    }
+
+    /// The program as a `.flowb` file. The same sources always give the same bytes.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        FORMAT.seal(0, |encoder| {
+            encoder.without_sharing();
+            self.0.image.encode(encoder);
+            self.0.origins.encode(encoder);
+        })
+    }
+
+    /// Begins a run of the entry with this name, such as `Orders-Main`. Nothing happens until [`Run::advance`].
+    #[inline]
+    pub fn start(&self, entry: &str, start: Start) -> Result<Run, StartError> {
+        let Linked { image, by_name, .. } = &*self.0;
+        match by_name.binary_search_by(|&index| image.entries[index as usize].name.as_str().cmp(entry)) {
+            Ok(found) => Run::new(self, by_name[found], start),
+            Err(_) => Err(StartError::UnknownEntry(entry.to_owned())),
+        }
+    }
+
+    /// The names of all entries.
+    pub fn entries(&self) -> impl Iterator<Item = &str> {
+        self.0.image.entries.iter().map(|entry| entry.name.as_str())
+    }
+
+    /// The names of the entries that nothing outside their own cycle calls.
+    pub fn root_entries(&self) -> impl Iterator<Item = &str> {
+        self.0.image.entries.iter().filter(|entry| entry.is_root).map(|entry| entry.name.as_str())
+    }
+
+    /// The controller and id of every node.
+    pub fn nodes(&self) -> impl Iterator<Item = (&str, &str)> {
+        let image = &self.0.image;
+        image.nodes.iter().map(|node| {
+            let unit = &image.units[image.units.partition_point(|unit| unit.start.0 <= node.start.0) - 1];
+            (image.controllers[unit.controller as usize].as_str(), node.id.as_str())
+        })
+    }
+
+    /// The text of the flow file with this name, which [`Place`](crate::Place) points into.
+    pub fn source(&self, file: &str) -> Option<&str> {
+        self.0.origins.files.iter().find(|(name, _)| name == file).map(|(_, text)| text.as_str())
+    }
+
+    /// The text of the script module with this name, as a script request names it.
+    pub fn script(&self, module: &str) -> Option<&str> {
+        self.0.image.scripts.iter().find(|(name, _)| name == module).map(|(_, text)| text.as_str())
+    }
+
+    /// Identifies what the program does. Comments, layout and positions in the source do not change it.
+    pub fn hash(&self) -> u128 {
+        *self.0.hash.get_or_init(|| {
+            let mut encoder = Encoder::default();
+            encoder.without_sharing();
+            self.0.image.encode(&mut encoder);
+            xxhash_rust::xxh3::xxh3_128(&encoder.bytes)
+        })
+    }
+
+    /// The bytecode as text, for people.
+    pub fn disassemble(&self) -> String {
+        bytecode::disassemble(&self.0.image)
+    }
+
+    /// A copy that shares no reference count with this one. Threads that each start millions of short runs are
+    /// faster with one each.
+    pub fn unshared(&self) -> Program {
+        Program::from_bytes(&self.to_bytes()).unwrap_or_else(|_| self.clone())
+    }
+
+    pub(crate) fn link(image: Image, origins: Origins) -> Decoded<Program> {
+        let heights = bytecode::verify(&image, &origins)?;
+        let mut by_name: Vec<u32> = (0..image.entries.len() as u32).collect();
+        by_name.sort_by_key(|&index| &image.entries[index as usize].name);
+        Ok(Program(Arc::new(Linked { image, origins, heights, by_name, hash: OnceLock::new() })))
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Program").field("entries", &self.entries().collect::<Vec<_>>()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,171 @@
+//! `+ - * / // % **` and the signs.
+
+use super::{Number, type_name};
+use crate::bytecode::Operator;
+use crate::error::{Fallible, Fault, fault};
+use crate::limits::Meter;
+use crate::value::{Repr, Value, View};
+
+/// The result for the commonest operands, if nothing goes wrong.
+#[inline(always)]
+pub(crate) fn quick_arithmetic(operator: Operator, left: &Value, right: &Value) -> Option<Value> {
+    let (left, right) = match (&left.0, &right.0) {
+        (&Repr::Integer(left), &Repr::Integer(right)) => {
+            let result = match operator {
+                Operator::Add => left.checked_add(right),
+                Operator::Subtract => left.checked_sub(right),
+                Operator::Multiply => left.checked_mul(right),
+                Operator::FloorDivide if right > 0 => Some(left.div_euclid(right)),
+                Operator::Modulo if right > 0 => Some(left.rem_euclid(right)),
+                _ => None,
+            };
+            return result.map(Value::from);
+        }
+        _ => (left.as_f64()?, right.as_f64()?),
+    };
+    Value::from_f64(match operator {
+        Operator::Add => left + right,
+        Operator::Subtract => left - right,
+        Operator::Multiply => left * right,
+        Operator::Divide => left / right,
+        _ => return None,
+    })
+}
+
+pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
+    match (operator, Number::of(left), Number::of(right)) {
+        (_, Some(Number::Integer(left)), Some(Number::Integer(right))) => integers(operator, left, right),
+        (_, Some(left), Some(right)) => floats(operator, left.to_f64(), right.to_f64()),
+        (Operator::Add, None, None) => concatenate(left, right, meter),
+        (Operator::Multiply, None, Some(Number::Integer(times))) if is_sequence(left) => repeat(left, times, meter),
+        (Operator::Multiply, Some(Number::Integer(times)), None) if is_sequence(right) => repeat(right, times, meter),
+        _ => Err(unsupported(operator, left, right)),
+    }
+}
+
+pub(crate) fn sign(negate: bool, value: &Value) -> Fallible<Value> {
+    match Number::of(value) {
+        Some(Number::Integer(number)) if negate => number.checked_neg().map(Value::from).ok_or_else(integer_overflow),
+        Some(Number::Integer(number)) => Ok(number.into()),
+        Some(Number::Float(number)) => finite(if negate { -number } else { number }),
+        None => {
+            Err(fault!(Type, "bad operand type for unary {}: '{}'", if negate { '-' } else { '+' }, type_name(value)))
+        }
+    }
+}
+
+fn integers(operator: Operator, left: i64, right: i64) -> Fallible<Value> {
+    let rounds_up = || left.wrapping_rem(right) != 0 && (left < 0) != (right < 0);
+    let result = match operator {
+        Operator::Add => left.checked_add(right),
+        Operator::Subtract => left.checked_sub(right),
+        Operator::Multiply => left.checked_mul(right),
+        Operator::Divide | Operator::FloorDivide | Operator::Modulo if right == 0 => return Err(division_by_zero()),
+        Operator::Divide => return finite(divide_exactly(left, right)),
+        Operator::FloorDivide => left.checked_div(right).map(|quotient| quotient - i64::from(rounds_up())),
+        Operator::Modulo => Some(left.wrapping_rem(right) + if rounds_up() { right } else { 0 }),
+        Operator::Power if right < 0 => return floats(operator, left as f64, right as f64),
+        // Only 0, 1 and -1 survive an exponent above 63, and for them its parity is all that matters.
+        Operator::Power => left.checked_pow(right.min(64 + right % 2) as u32),
+    };
+    result.map(Value::from).ok_or_else(integer_overflow)
+}
+
+/// The quotient rounded once, where converting each side to a float first would round three times.
+fn divide_exactly(left: i64, right: i64) -> f64 {
+    let (dividend, divisor) = (u128::from(left.unsigned_abs()), u128::from(right.unsigned_abs()));
+    if dividend == 0 || (dividend | divisor) >> 53 == 0 {
+        return left as f64 / right as f64;
+    }
+    let shift = dividend.leading_zeros();
+    let scaled = dividend << shift;
+    let quotient = (scaled / divisor) | u128::from(scaled % divisor != 0);
+    let magnitude = quotient as f64 / (1_u128 << shift) as f64;
+    if (left < 0) == (right < 0) { magnitude } else { -magnitude }
+}
+
+fn floats(operator: Operator, left: f64, right: f64) -> Fallible<Value> {
+    finite(match operator {
+        Operator::Add => left + right,
+        Operator::Subtract => left - right,
+        Operator::Multiply => left * right,
+        Operator::Divide | Operator::FloorDivide | Operator::Modulo if right == 0.0 => return Err(division_by_zero()),
+        Operator::Divide => left / right,
+        Operator::FloorDivide => floor_division(left, right).0,
+        Operator::Modulo => floor_division(left, right).1,
+        Operator::Power if left == 0.0 && right < 0.0 => {
+            return Err(fault!(ZeroDivision, "zero cannot be raised to a negative power"));
+        }
+        Operator::Power if left < 0.0 && right.fract() != 0.0 => {
+            return Err(fault!(Value, "a negative number cannot be raised to a fractional power"));
+        }
+        Operator::Power => left.powf(right),
+    })
+}
+
+/// The quotient, rounded down, and a remainder with the divisor's sign.
+fn floor_division(left: f64, right: f64) -> (f64, f64) {
+    let truncated = left % right;
+    let overshoots = truncated != 0.0 && (truncated < 0.0) != (right < 0.0);
+    let remainder = if overshoots { truncated + right } else { truncated };
+    // This is whole but for rounding error.
+    let quotient = (left - truncated) / right - f64::from(overshoots);
+    let whole = quotient.floor() + f64::from(quotient - quotient.floor() > 0.5);
+    (if whole == 0.0 { whole.copysign(left / right) } else { whole }, remainder.copysign(right))
+}
+
+fn is_sequence(value: &Value) -> bool {
+    value.is_text() || value.as_array().is_some()
+}
+
+fn concatenate(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
+    match (left.view(), right.view()) {
+        (View::Text(left), View::Text(right)) => {
+            meter.reserve(left.len() + right.len())?;
+            Ok([left, right].concat().into())
+        }
+        (View::Array(left), View::Array(right)) => {
+            meter.reserve(size_of_val(left) + size_of_val(right))?;
+            Ok([left, right].concat().into())
+        }
+        _ => Err(unsupported(Operator::Add, left, right)),
+    }
+}
+
+fn repeat(sequence: &Value, times: i64, meter: &mut Meter) -> Fallible<Value> {
+    let times = usize::try_from(times.max(0)).unwrap_or(usize::MAX);
+    if let Some(text) = sequence.as_str() {
+        meter.reserve(text.len().saturating_mul(times))?;
+        return Ok(text.repeat(times).into());
+    }
+    let items = sequence.as_array().unwrap_or_default();
+    meter.reserve(size_of_val(items).saturating_mul(times))?;
+    let mut repeated = Vec::with_capacity(items.len() * times);
+    repeated.extend(items.iter().cycle().take(items.len() * times).cloned());
+    Ok(repeated.into())
+}
+
+fn finite(number: f64) -> Fallible<Value> {
+    Value::from_f64(number).ok_or_else(|| fault!(Overflow, "the result is too large for a float"))
+}
+
+fn integer_overflow() -> Fault {
+    fault!(Overflow, "the result is too large for a 64-bit integer")
+}
+
+fn division_by_zero() -> Fault {
+    fault!(ZeroDivision, "division by zero")
+}
+
+fn unsupported(operator: Operator, left: &Value, right: &Value) -> Fault {
+    let symbol = match operator {
+        Operator::Add => "+",
+        Operator::Subtract => "-",
+        Operator::Multiply => "*",
+        Operator::Divide => "/",
+        Operator::FloorDivide => "//",
+        Operator::Modulo => "%",
+        Operator::Power => "**",
+    };
+    fault!(Type, "unsupported operand types for {symbol}: '{}' and '{}'", type_name(left), type_name(right))
+}

@@ -1,0 +1,106 @@
+//! `== < <= > >=` and `in`. Each charges for what it visits, since sharing can make a small value endless to walk.
+
+use std::cmp::Ordering;
+
+use super::{Number, key_of, type_name};
+use crate::bytecode::Comparison;
+use crate::error::{Fallible, fault};
+use crate::limits::Meter;
+use crate::value::{Repr, Value, View, compare_mixed};
+
+pub(crate) fn compare(comparison: Comparison, left: &Value, right: &Value, meter: &mut Meter) -> Fallible<bool> {
+    if comparison == Comparison::Equal {
+        return equal(left, right, meter);
+    }
+    Ok(comparison.accepts(order(left, right, meter)?))
+}
+
+pub(crate) fn equal(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<bool> {
+    if let (Some(left), Some(right)) = (Number::of(left), Number::of(right)) {
+        return Ok(order_numbers(left, right).is_eq());
+    }
+    if let (Some(left), Some(right)) = (left.text_bytes(), right.text_bytes()) {
+        return Ok(left.len() == right.len() && meter.scan(left.len()).map(|()| left == right)?);
+    }
+    match (&left.0, &right.0) {
+        (Repr::Array(left), Repr::Array(right)) => {
+            let (left, right) = (left.items(), right.items());
+            Ok(std::ptr::eq(left, right)
+                || left.len() == right.len() && first_difference(left, right, meter)?.is_none())
+        }
+        (Repr::Object(left), Repr::Object(right)) if left.is_same(right) => Ok(true),
+        (Repr::Object(left), Repr::Object(right)) if left.len() == right.len() => {
+            meter.work(4 * left.len())?;
+            for (key, value) in left.entries() {
+                meter.scan(key.as_bytes().len())?;
+                if !right.find(key.probe()).map_or(Ok(false), |other| equal(value, other, meter))? {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        }
+        _ => Ok(left.is_null() && right.is_null()),
+    }
+}
+
+fn first_difference<'a>(
+    left: &'a [Value],
+    right: &'a [Value],
+    meter: &mut Meter,
+) -> Fallible<Option<(&'a Value, &'a Value)>> {
+    for (left, right) in left.iter().zip(right) {
+        meter.work(1)?;
+        if !equal(left, right, meter)? {
+            return Ok(Some((left, right)));
+        }
+    }
+    Ok(None)
+}
+
+pub(crate) fn order(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Ordering> {
+    if let (Some(left), Some(right)) = (Number::of(left), Number::of(right)) {
+        return Ok(order_numbers(left, right));
+    }
+    if let (Some(left), Some(right)) = (left.text_bytes(), right.text_bytes()) {
+        return meter.scan(left.len().min(right.len())).map(|()| left.cmp(right));
+    }
+    if let (Some(left), Some(right)) = (left.as_array(), right.as_array()) {
+        return match first_difference(left, right, meter)? {
+            Some((left, right)) => order(left, right, meter),
+            None => Ok(left.len().cmp(&right.len())),
+        };
+    }
+    Err(fault!(Type, "'{}' and '{}' cannot be ordered", type_name(left), type_name(right)))
+}
+
+#[inline]
+fn order_numbers(left: Number, right: Number) -> Ordering {
+    let order = match (left, right) {
+        (Number::Integer(left), Number::Integer(right)) => Some(left.cmp(&right)),
+        (Number::Float(left), Number::Float(right)) => left.partial_cmp(&right),
+        (Number::Integer(left), Number::Float(right)) => compare_mixed(left, right),
+        (Number::Float(left), Number::Integer(right)) => compare_mixed(right, left).map(Ordering::reverse),
+    };
+    // Floats here are finite.
+    order.unwrap_or(Ordering::Equal)
+}
+
+pub(crate) fn contains(container: &Value, item: &Value, meter: &mut Meter) -> Fallible<bool> {
+    match container.view() {
+        View::Array(items) => {
+            for other in items {
+                meter.work(1)?;
+                if Comparison::Equal.quickly(item, other).map_or_else(|| equal(item, other, meter), Ok)? {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        }
+        View::Object(object) => Ok(key_of(item, meter)?.and_then(|key| object.find(key)).is_some()),
+        View::Text(text) => match item.as_str() {
+            Some(part) => meter.scan(4 * text.len()).map(|()| text.contains(part)),
+            None => Err(fault!(Type, "'in <str>' needs text on its left, not '{}'", type_name(item))),
+        },
+        _ => Err(fault!(Type, "'in' needs text, a list or a dict on its right, not '{}'", type_name(container))),
+    }
+}

@@ -1,0 +1,74 @@
+//! `x[i]`, `x.name` and iteration.
+
+use super::{Number, type_name};
+use crate::error::{Fallible, Fault, fault};
+use crate::json::preview;
+use crate::limits::Meter;
+use crate::value::{Key, Probe, Value, View};
+
+pub(crate) fn subscript(subject: &Value, index: &Value, meter: &mut Meter) -> Fallible<Value> {
+    match subject.view() {
+        View::Array(items) => Ok(items[position(subject, items.len(), index)?].clone()),
+        View::Object(object) => {
+            key_of(index, meter)?.and_then(|key| object.find(key)).cloned().ok_or_else(|| no_key(index))
+        }
+        View::Text(text) => {
+            meter.scan(4 * text.len())?;
+            let letter = text.chars().nth(position(subject, text.chars().count(), index)?);
+            Ok(letter.map(letter_value).unwrap_or_default())
+        }
+        _ => Err(fault!(Type, "'{}' object is not subscriptable", type_name(subject))),
+    }
+}
+
+pub(crate) fn attribute<'a>(subject: &'a Value, key: &Key) -> Fallible<&'a Value> {
+    match subject.as_object() {
+        Some(object) => object.find(key.probe()).ok_or_else(|| no_key(&key.to_value())),
+        None => Err(fault!(Attribute, "'{}' object has no attribute {key:?}", type_name(subject))),
+    }
+}
+
+/// The position that `index` names in a sequence of `length`.
+pub(crate) fn position(sequence: &Value, length: usize, index: &Value) -> Fallible<usize> {
+    let Some(Number::Integer(index)) = Number::of(index) else {
+        return Err(fault!(Type, "{} indices must be integers, not '{}'", type_name(sequence), type_name(index)));
+    };
+    let position = if index < 0 { index + length as i64 } else { index };
+    usize::try_from(position)
+        .ok()
+        .filter(|&position| position < length)
+        .ok_or_else(|| fault!(Index, "index {index} is out of range for a {} of length {length}", type_name(sequence)))
+}
+
+/// The key to look for. A scalar that is not text is simply never there.
+pub(crate) fn key_of<'a>(value: &'a Value, meter: &mut Meter) -> Fallible<Option<Probe<'a>>> {
+    if value.is_container() {
+        return Err(fault!(Type, "unhashable type: '{}'", type_name(value)));
+    }
+    meter.scan(value.text_bytes().map_or(0, <[u8]>::len))?;
+    Ok(Probe::of(value))
+}
+
+/// What iterating over a value gives, as an array.
+pub(crate) fn iterate(value: &Value, meter: &mut Meter) -> Fallible<Value> {
+    match value.view() {
+        View::Array(_) => Ok(value.clone()),
+        View::Object(object) => {
+            meter.reserve(2 * object.len() * size_of::<Value>())?;
+            Ok(object.entries().map(|(key, _)| key.to_value()).collect())
+        }
+        View::Text(text) => {
+            meter.reserve(text.len() * size_of::<Value>())?;
+            Ok(text.chars().map(letter_value).collect())
+        }
+        _ => Err(fault!(Type, "'{}' object is not iterable", type_name(value))),
+    }
+}
+
+fn letter_value(letter: char) -> Value {
+    Value::from(&*letter.encode_utf8(&mut [0; 4]))
+}
+
+fn no_key(key: &Value) -> Fault {
+    fault!(Key, "there is no key {}", preview(key))
+}

@@ -1,0 +1,182 @@
+//! What a run reports to its host.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::FiberId;
+use crate::error::Site;
+use crate::wire::{wire_enum, wire_struct};
+use crate::{Place, Value};
+
+/// Something that happened during [`Run::advance`](crate::Run::advance).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// The run needs an answer.
+    Request(Request),
+    /// It no longer wants the answer to this request.
+    Cancel(RequestId),
+    /// Text for the user.
+    Output(Value),
+    /// Control reached a node. Reported only when tracing.
+    Node(NodeVisit),
+}
+
+/// Names a request within its run. Later requests have greater ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RequestId(pub(crate) u64);
+wire_struct!(RequestId { 0 });
+
+impl fmt::Display for RequestId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl FromStr for RequestId {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(RequestId)
+    }
+}
+
+/// What a request asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RequestKind {
+    /// A language model's answer.
+    Model,
+    /// The running of a script.
+    Script,
+    /// A call of one of the host's functions.
+    Tool,
+    /// An HTTP exchange.
+    Http,
+    /// A person's reply.
+    Ask,
+    /// The passing of `delayMs`: a timeout, or the wait before a retry.
+    Timer,
+}
+wire_enum!(RequestKind { 0 Model, 1 Script, 2 Tool, 3 Http, 4 Ask, 5 Timer });
+
+impl RequestKind {
+    /// Its name in JSON, such as `tool`.
+    pub fn name(self) -> &'static str {
+        match self {
+            RequestKind::Model => "model",
+            RequestKind::Script => "script",
+            RequestKind::Tool => "tool",
+            RequestKind::Http => "http",
+            RequestKind::Ask => "ask",
+            RequestKind::Timer => "timer",
+        }
+    }
+}
+
+/// Something that a run waits for.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub(crate) id: RequestId,
+    pub(crate) kind: RequestKind,
+    pub(crate) place: Place,
+    pub(crate) fiber: FiberId,
+    pub(crate) branch: u64,
+    pub(crate) attempt: u32,
+    pub(crate) key: Value,
+    pub(crate) payload: Value,
+}
+
+impl Request {
+    /// What to pass to [`Run::answer`](crate::Run::answer).
+    pub fn id(&self) -> RequestId {
+        self.id
+    }
+
+    /// What it asks for.
+    pub fn kind(&self) -> RequestKind {
+        self.kind
+    }
+
+    /// The entry whose call made it.
+    pub fn flow(&self) -> &str {
+        self.place.flow()
+    }
+
+    /// The controller of its node.
+    pub fn controller(&self) -> &str {
+        self.place.controller()
+    }
+
+    /// The id of its node.
+    pub fn node(&self) -> &str {
+        self.place.node()
+    }
+
+    /// The number of its branch; the root flow's is 0.
+    pub fn branch(&self) -> u64 {
+        self.branch
+    }
+
+    /// `command.attempt`, from 1.
+    pub fn attempt(&self) -> u32 {
+        self.attempt
+    }
+
+    /// `command.key`: the same for every attempt of this visit to the node, and after a restore.
+    pub fn key(&self) -> &str {
+        self.key.as_str().unwrap_or_default()
+    }
+
+    /// What is asked: an object whose shape depends on the kind.
+    pub fn payload(&self) -> &Value {
+        &self.payload
+    }
+
+    /// `{id, kind, flow, node, branch, attempt, key, payload}`.
+    pub fn to_value(&self) -> Value {
+        Value::record([
+            ("id", self.id.to_string().into()),
+            ("kind", self.kind.name().into()),
+            ("flow", self.flow().into()),
+            ("node", self.node().into()),
+            ("branch", Value::count(self.branch)),
+            ("attempt", self.attempt.into()),
+            ("key", self.key.clone()),
+            ("payload", self.payload.clone()),
+        ])
+    }
+}
+
+/// One visit to a node.
+#[derive(Clone, Debug)]
+pub struct NodeVisit {
+    place: Place,
+    branch: u64,
+}
+
+impl NodeVisit {
+    pub(crate) fn new(program: &crate::Program, site: Site, branch: u64) -> Self {
+        NodeVisit { place: Place::new(program, site), branch }
+    }
+
+    /// The entry whose call reached it.
+    pub fn flow(&self) -> &str {
+        self.place.flow()
+    }
+
+    /// The node's id.
+    pub fn node(&self) -> &str {
+        self.place.node()
+    }
+
+    /// The node's `type`.
+    pub fn node_type(&self) -> &str {
+        self.place.node_type()
+    }
+
+    /// The number of its branch; the root flow's is 0.
+    pub fn branch(&self) -> u64 {
+        self.branch
+    }
+}

@@ -1,0 +1,161 @@
+//! What passes between a run and the world: ids, requests, output and the transcript.
+
+use std::collections::VecDeque;
+
+use super::{Event, Request, RequestId};
+use crate::clock::Moment;
+use crate::limits::Meter;
+use crate::value::{Footprint, Key};
+use crate::{Object, Value};
+
+/// The root session's key among the transcripts. No session id is empty, and the root's may differ from run to run.
+pub(crate) const ROOT_TRANSCRIPT: &str = "";
+
+/// What the host said about the run. An id is null if it was not given.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Context {
+    pub run_id: Value,
+    pub session_id: Value,
+    pub request_id: Value,
+    pub message: Value,
+    pub now: Moment,
+}
+
+impl Context {
+    pub fn run_id(&self) -> &str {
+        self.run_id.as_str().unwrap_or("run")
+    }
+
+    fn or_run_id(&self, id: &Value) -> Value {
+        [id, &self.run_id].into_iter().find(|id| id.is_text()).map_or_else(|| self.run_id().into(), Value::clone)
+    }
+
+    pub fn request_id(&self) -> Value {
+        self.or_run_id(&self.request_id)
+    }
+
+    /// The session id of the branch with this number.
+    pub fn session_id(&self, number: u64) -> Value {
+        if number == 0 { self.or_run_id(&self.session_id) } else { format!("{}/{number}", self.run_id()).into() }
+    }
+
+    pub fn is_branch_session(&self, id: &str) -> bool {
+        id.strip_prefix(self.run_id())
+            .and_then(|rest| rest.strip_prefix('/'))
+            .is_some_and(|rest| rest.parse::<u64>().is_ok())
+    }
+
+    /// The key of a session's transcript.
+    pub fn transcript_key(&self, session_id: &Value) -> Key {
+        Key::of(session_id).filter(|_| *session_id != self.session_id(0)).unwrap_or_else(|| Key::new(ROOT_TRANSCRIPT))
+    }
+
+    pub fn command_key(&self, visit: u64) -> Value {
+        [self.run_id(), ":", itoa::Buffer::new().format(visit)].concat().into()
+    }
+}
+
+pub(crate) struct Exchange {
+    pub context: Context,
+    /// An array of turns for each session.
+    pub transcripts: Value,
+    pub output: Vec<Value>,
+    pub events: Vec<Event>,
+    /// In order of id. Closing one leaves a gap, so that answering many in any order stays linear.
+    requests: VecDeque<(RequestId, Option<Request>)>,
+    open: usize,
+    pub counts: Counts,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Counts {
+    pub requests: u64,
+    pub visits: u64,
+    pub model_calls: u32,
+    /// Input and output tokens, once any model has reported them.
+    pub usage: Option<(u64, u64)>,
+}
+
+impl Exchange {
+    #[inline]
+    pub fn new(context: Context) -> Self {
+        Exchange {
+            context,
+            transcripts: Object::new().into(),
+            output: Vec::new(),
+            events: Vec::new(),
+            requests: VecDeque::new(),
+            open: 0,
+            counts: Counts::default(),
+        }
+    }
+
+    pub fn next_request_id(&mut self) -> RequestId {
+        self.counts.requests += 1;
+        RequestId(self.counts.requests)
+    }
+
+    /// Keeps a request, whose id is the greatest so far, until it is closed.
+    pub fn keep(&mut self, request: Request) {
+        if self.requests.capacity() == 0 {
+            // Most waiting runs wait for one thing.
+            self.requests.reserve_exact(1);
+        }
+        self.requests.push_back((request.id, Some(request)));
+        self.open += 1;
+    }
+
+    pub fn pending(&self) -> impl Iterator<Item = &Request> {
+        self.requests.iter().filter_map(|(_, request)| request.as_ref())
+    }
+
+    pub fn close(&mut self, id: RequestId) -> Option<Request> {
+        let at = self.requests.binary_search_by_key(&id, |(id, _)| *id).ok()?;
+        let request = self.requests[at].1.take()?;
+        self.open -= 1;
+        if 2 * self.open < self.requests.len() {
+            self.requests.retain(|(_, request)| request.is_some());
+        }
+        Some(request)
+    }
+
+    /// Withdraws a request, unless it has been answered.
+    pub fn cancel(&mut self, id: RequestId) {
+        if self.close(id).is_some() {
+            self.events.push(Event::Cancel(id));
+        }
+    }
+
+    pub fn say(&mut self, text: Value, meter: &mut Meter) {
+        meter.allocated(size_of::<Value>() + size_of::<Event>());
+        self.events.push(Event::Output(text.clone()));
+        self.output.push(text);
+    }
+
+    pub fn transcript(&self, key: &Key) -> &[Value] {
+        self.transcripts.find(key).and_then(Value::as_array).unwrap_or_default()
+    }
+
+    pub fn remember(&mut self, key: &Key, role: &str, content: Value, meter: &mut Meter) {
+        self.remember_turn(key, Value::record([("role", role.into()), ("content", content)]), meter);
+    }
+
+    pub fn remember_turn(&mut self, key: &Key, turn: Value, meter: &mut Meter) {
+        let mut allocated = turn.as_object().map_or(0, Object::own_size);
+        let turns = self.transcripts.object_mut().place(key, turn.nesting().saturating_add(1), &mut allocated);
+        turns.push(turn, &mut allocated);
+        meter.allocated(allocated);
+    }
+
+    pub fn measure(&self, footprint: &mut Footprint) {
+        footprint.bytes += size_of_val(&self.events[..]) + self.requests.len() * size_of::<Request>();
+        footprint.add(&self.transcripts);
+        footprint.add_list(&self.output);
+        footprint.add_all(self.pending().map(Request::payload));
+        for event in &self.events {
+            if let Event::Request(request) = event {
+                footprint.add(&request.payload);
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! The state of one line of control: the root flow, or a branch.
+
+use smallvec::SmallVec;
+
+use super::RequestId;
+use crate::Value;
+use crate::bytecode::Image;
+use crate::value::Footprint;
+
+pub(crate) type FiberId = u32;
+
+pub(crate) struct Fiber {
+    /// Always an object.
+    pub dictionary: Value,
+    /// The locals and then the operands of each call, outermost first.
+    pub stack: Vec<Value>,
+    pub frame: Frame,
+    pub callers: Vec<Frame>,
+    pub state: State,
+    pub lineage: Lineage,
+}
+
+/// Where a fiber stands among the others. The root's is the default.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Lineage {
+    pub parent: Option<FiberId>,
+    /// Its place in the parent's results.
+    pub index: u32,
+    /// Its place in the parent's `children`.
+    pub position: u32,
+    /// The calls and branches around its first call.
+    pub depth: u32,
+    /// Unique in the run.
+    pub number: u64,
+    /// The number of the branch whose session id it has.
+    pub session: u64,
+    pub parent_session: Option<u64>,
+    /// The fiber whose session store it uses.
+    pub store: FiberId,
+}
+
+pub(crate) struct Frame {
+    pub entry: u32,
+    /// The instruction after the one that is running, waiting or calling.
+    pub next: u32,
+    /// Where its locals start in the stack.
+    pub base: u32,
+    /// Whether the `start` node's `onError` has been taken.
+    pub recovered: bool,
+    pub attempt: u32,
+    /// The number behind `command.key`.
+    pub visit: u64,
+    pub dialog: Option<Box<Dialog>>,
+}
+
+pub(crate) enum State {
+    Running,
+    Awaiting {
+        request: RequestId,
+        timeout: Option<RequestId>,
+    },
+    /// Waiting to try again.
+    Sleeping(RequestId),
+    Joining(Box<Join>),
+}
+
+/// A `parallel` or `parallelContext` node under way.
+pub(crate) struct Join {
+    pub elements: Value,
+    pub arguments: Vec<Value>,
+    /// One for each branch, null until it has ended.
+    pub results: Vec<Value>,
+    pub started: u32,
+    /// The number of the first branch; zero until the scheduler has seen the join.
+    pub first: u64,
+    pub children: Vec<FiberId>,
+}
+
+/// An `agent` node under way.
+#[derive(Default)]
+pub(crate) struct Dialog {
+    /// The request without its tool turns.
+    pub request: Value,
+    /// How many of its messages come after the transcript.
+    pub prompts: u32,
+    pub tool_turns: Vec<Value>,
+    /// The tool calls of this round that are unanswered, the next one last.
+    pub calls: Vec<Value>,
+    pub rounds: u32,
+    /// The final answer as the model gave it.
+    pub answer: Value,
+}
+
+/// The data that fibers share.
+pub(crate) struct Stores {
+    /// By the id of the fiber that owns each; the root's is first.
+    pub sessions: SmallVec<[Value; 1]>,
+    pub agents: Value,
+    pub conversation: Value,
+    pub variables: Vec<Value>,
+}
+
+impl Frame {
+    /// Pushes the locals of a call of `entry`, all unset, and gives its frame.
+    #[inline]
+    pub fn open(image: &Image, entry: u32, stack: &mut Vec<Value>) -> Frame {
+        let base = stack.len();
+        stack.resize_with(base + image.unit_of(entry).locals.len(), || Value::UNSET);
+        let next = image.entries[entry as usize].start.0;
+        Frame { entry, next, base: base as u32, recovered: false, attempt: 1, visit: 0, dialog: None }
+    }
+}
+
+impl Fiber {
+    /// A fiber about to run `entry`. Parameters beyond `arguments` are null.
+    #[inline]
+    pub fn new(image: &Image, entry: u32, dictionary: Value, arguments: &[Value], lineage: Lineage) -> Fiber {
+        let mut stack = Vec::new();
+        let frame = Frame::open(image, entry, &mut stack);
+        for (position, slot) in image.entries[entry as usize].parameters.iter().enumerate() {
+            stack[slot.0 as usize] = arguments.get(position).cloned().unwrap_or_default();
+        }
+        Fiber { dictionary, stack, frame, callers: Vec::new(), state: State::Running, lineage }
+    }
+
+    /// The calls and branches around the running call.
+    #[inline]
+    pub fn depth(&self) -> u32 {
+        self.lineage.depth + self.callers.len() as u32
+    }
+
+    /// The requests that it waits for.
+    pub fn awaited(&self) -> impl Iterator<Item = RequestId> + use<> {
+        let ids = match self.state {
+            State::Awaiting { request, timeout } => [Some(request), timeout],
+            State::Sleeping(timer) => [Some(timer), None],
+            State::Running | State::Joining(_) => [None, None],
+        };
+        ids.into_iter().flatten()
+    }
+
+    pub fn measure(&self, footprint: &mut Footprint) {
+        footprint.bytes += size_of::<Fiber>() + size_of_val(&self.callers[..]);
+        footprint.add(&self.dictionary);
+        footprint.add_list(&self.stack);
+        for dialog in self.callers.iter().chain([&self.frame]).filter_map(|frame| frame.dialog.as_ref()) {
+            footprint.add_all([&dialog.request, &dialog.answer]);
+            footprint.add_list(&dialog.tool_turns);
+            footprint.add_list(&dialog.calls);
+        }
+        if let State::Joining(join) = &self.state {
+            footprint.add(&join.elements);
+            footprint.add_list(&join.arguments);
+            footprint.add_list(&join.results);
+        }
+    }
+}

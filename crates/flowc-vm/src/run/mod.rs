@@ -1,0 +1,120 @@
+//! One run of a program: its state, and the surface through which a host drives it.
+
+mod answer;
+mod branches;
+mod event;
+mod exchange;
+mod fiber;
+mod outcome;
+mod schedule;
+mod start;
+
+use std::collections::VecDeque;
+use std::fmt;
+
+pub use self::answer::{Answer, InvalidAnswer};
+use self::branches::Fibers;
+pub use self::event::{Event, NodeVisit, Request, RequestId, RequestKind};
+pub(crate) use self::exchange::{Context, Exchange, ROOT_TRANSCRIPT};
+pub(crate) use self::fiber::{Dialog, Fiber, FiberId, Frame, Join, State, Stores};
+pub use self::outcome::{Failure, Outcome, Place};
+pub use self::start::{Start, StartError};
+use crate::error::Fallible;
+use crate::limits::Meter;
+use crate::{Program, Value};
+
+/// A flow under way. It does nothing unless [`advance`](Self::advance) is called.
+pub struct Run(Box<Machine>);
+
+struct Machine {
+    program: Program,
+    fibers: Fibers,
+    /// The fiber that has control, which only its ancestors are waiting for. None when all wait for the host.
+    current: Option<FiberId>,
+    /// Answers are applied one at a time and only when nothing can run, so how the host batches them changes nothing.
+    inbox: VecDeque<(FiberId, RequestId, Answer)>,
+    stores: Stores,
+    meter: Meter,
+    exchange: Exchange,
+    /// Branches that have been numbered.
+    branches: u64,
+    trace: bool,
+    ending: Option<Fallible<Value>>,
+}
+
+/// Where [`Run::advance`] stopped.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Status {
+    /// The run is over, done or failed.
+    Finished(Outcome),
+    /// Nothing can happen until the host answers a request.
+    Waiting,
+    /// It has used its slice of steps, or has many trace events to hand over. Advance it again.
+    Paused,
+}
+
+/// The request is not open: it was never made, was cancelled, or has been answered.
+#[derive(Debug, thiserror::Error)]
+#[error("request {0} is not waiting for an answer")]
+pub struct AnswerError(RequestId);
+
+impl Run {
+    /// Runs until the flow is finished or can only wait.
+    #[inline]
+    pub fn advance(&mut self) -> Status {
+        self.0.advance(i64::MAX)
+    }
+
+    /// As [`advance`](Self::advance), but pauses after about that many steps.
+    pub fn advance_by(&mut self, steps: u64) -> Status {
+        self.0.advance(steps.try_into().unwrap_or(i64::MAX))
+    }
+
+    /// Takes what has happened since the last call. Each event is reported once.
+    #[inline]
+    pub fn events(&mut self) -> impl Iterator<Item = Event> + use<> {
+        std::mem::take(&mut self.0.exchange.events).into_iter()
+    }
+
+    /// The requests that wait for an answer, oldest first.
+    pub fn pending(&self) -> impl Iterator<Item = &Request> {
+        self.0.exchange.pending()
+    }
+
+    /// Answers a request. It takes effect in the next [`advance`](Self::advance); a refused answer changes nothing.
+    pub fn answer(&mut self, id: RequestId, answer: Answer) -> Result<(), AnswerError> {
+        let request = self.0.exchange.close(id).ok_or(AnswerError(id))?;
+        self.0.inbox.push_back((request.fiber, id, answer));
+        Ok(())
+    }
+
+    /// The texts that the run has sent to the user so far.
+    pub fn output(&self) -> &[Value] {
+        &self.0.exchange.output
+    }
+
+    /// The id that the host gave the run.
+    pub fn id(&self) -> &str {
+        self.0.exchange.context.run_id()
+    }
+
+    /// The program that it runs.
+    pub fn program(&self) -> &Program {
+        &self.0.program
+    }
+}
+
+impl fmt::Debug for Run {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Run").field("id", &self.id()).finish_non_exhaustive()
+    }
+}
+
+const _: fn() = || {
+    fn movable<T: Send + 'static>() {}
+    fn shareable<T: Send + Sync>() {}
+    movable::<Run>();
+    shareable::<Program>();
+    shareable::<Value>();
+};

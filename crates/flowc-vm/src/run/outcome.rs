@@ -1,0 +1,281 @@
+//! How a run ended.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::{Machine, ROOT_TRANSCRIPT};
+use crate::bytecode::Image;
+use crate::error::{Fallible, Fault, Site};
+use crate::json::{TooLarge, Writer};
+use crate::limits::too_large;
+use crate::{ErrorKind, Object, Program, Value};
+
+/// The end of a run: its result or failure, and what it left behind.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    result: Result<Value, Failure>,
+    dictionary: Object,
+    session: Object,
+    output: Vec<Value>,
+    agents: Object,
+    conversation: Object,
+    transcripts: Object,
+    usage: Option<(u64, u64)>,
+    output_limit: u64,
+}
+
+impl Outcome {
+    #[inline]
+    pub(super) fn new(machine: &Machine, ending: &Fallible<Value>) -> Outcome {
+        let object = |value: &Value| value.as_object().cloned().unwrap_or_default();
+        let exchange = &machine.exchange;
+        let mut transcripts = object(&exchange.transcripts);
+        if machine.branches > 0 {
+            // No later run can name the session of a branch of this one.
+            let lasting = transcripts.iter().filter(|(id, _)| !exchange.context.is_branch_session(id));
+            transcripts = lasting.map(|(id, turns)| (id, turns.clone())).collect();
+        }
+        Outcome {
+            result: ending.as_ref().cloned().map_err(|fault| Failure::new(&machine.program, fault)),
+            dictionary: object(&machine.fibers[0].dictionary),
+            session: object(&machine.stores.sessions[0]),
+            output: exchange.output.clone(),
+            agents: object(&machine.stores.agents),
+            conversation: object(&machine.stores.conversation),
+            transcripts,
+            usage: exchange.counts.usage,
+            output_limit: machine.meter.limits.output,
+        }
+    }
+
+    /// What the flow returned, or why it failed.
+    #[inline]
+    pub fn result(&self) -> Result<&Value, &Failure> {
+        self.result.as_ref()
+    }
+
+    /// The root flow's dictionary.
+    #[inline]
+    pub fn dictionary(&self) -> &Object {
+        &self.dictionary
+    }
+
+    /// The run's session store.
+    pub fn session(&self) -> &Object {
+        &self.session
+    }
+
+    /// The texts that were sent to the user.
+    pub fn output(&self) -> &[Value] {
+        &self.output
+    }
+
+    /// What the next run of the conversation starts from: `{agent, conv, transcript, transcripts}`.
+    pub fn conversation(&self) -> Value {
+        let mut others = self.transcripts.clone();
+        let root = others.remove(ROOT_TRANSCRIPT).unwrap_or_else(|| Vec::new().into());
+        Value::record([
+            ("agent", self.agents.clone().into()),
+            ("conv", self.conversation.clone().into()),
+            ("transcript", root),
+            ("transcripts", others.into()),
+        ])
+    }
+
+    /// The object that `flowc run` prints.
+    pub fn to_value(&self) -> Value {
+        let (status, name, ending) = match &self.result {
+            Ok(result) => ("done", "result", result.clone()),
+            Err(failure) => ("failed", "error", failure.to_value()),
+        };
+        let parts = [
+            ("status", status.into()),
+            (name, ending),
+            ("dictionary", self.dictionary.clone().into()),
+            ("session", self.session.clone().into()),
+            ("output", self.output.clone().into()),
+        ];
+        Object::from_iter(parts.into_iter().chain(self.usage_value().map(|usage| ("usage", usage)))).into()
+    }
+
+    /// Appends [`to_value`](Self::to_value) as compact JSON.
+    ///
+    /// If that passes the output limit, it writes a failed outcome with empty stores instead, and returns its failure.
+    pub fn write_json(&self, output: &mut Vec<u8>) -> Result<(), Failure> {
+        let start = output.len();
+        self.write(&mut Writer::new(output, self.output_limit)).map_err(|TooLarge| {
+            let failure = Failure::detached(too_large("the outcome, written as JSON,", self.output_limit));
+            let (dictionary, session) = (Object::new(), Object::new());
+            let emptied =
+                Outcome { result: Err(failure.clone()), dictionary, session, output: Vec::new(), ..self.clone() };
+            output.truncate(start);
+            // With no limit this cannot fail.
+            let _ = emptied.write(&mut Writer::new(output, u64::MAX));
+            failure
+        })
+    }
+
+    fn write(&self, writer: &mut Writer<'_>) -> Result<(), TooLarge> {
+        match &self.result {
+            Ok(result) => {
+                writer.raw(r#"{"status":"done","result":"#);
+                writer.value(result)?;
+            }
+            Err(failure) => {
+                writer.raw(r#"{"status":"failed","error":"#);
+                writer.value(&failure.to_value())?;
+            }
+        }
+        writer.raw(r#","dictionary":"#);
+        writer.object(&self.dictionary)?;
+        writer.raw(r#","session":"#);
+        writer.object(&self.session)?;
+        writer.raw(r#","output":"#);
+        writer.array(&self.output)?;
+        if let Some(usage) = self.usage_value() {
+            writer.raw(r#","usage":"#);
+            writer.value(&usage)?;
+        }
+        writer.raw("}");
+        Ok(())
+    }
+
+    fn usage_value(&self) -> Option<Value> {
+        let (input, output) = self.usage?;
+        Some(Value::record([("inputTokens", Value::count(input)), ("outputTokens", Value::count(output))]))
+    }
+}
+
+/// An error that no handler caught.
+#[derive(Clone, Debug)]
+pub struct Failure(Box<(Fault, Vec<Place>)>);
+
+impl Failure {
+    #[cold]
+    fn new(program: &Program, fault: &Fault) -> Failure {
+        Failure(Box::new((fault.clone(), fault.0.trace.iter().map(|&site| Place::new(program, site)).collect())))
+    }
+
+    fn detached(fault: Fault) -> Failure {
+        Failure(Box::new((fault, Vec::new())))
+    }
+
+    /// Its type.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.0.0.kind
+    }
+
+    /// What went wrong.
+    pub fn message(&self) -> &str {
+        &self.0.0.0.message
+    }
+
+    /// `exc.details`: an HTTP `status` and `body`, where there is one.
+    pub fn details(&self) -> &Object {
+        &self.0.0.0.details
+    }
+
+    /// The node that failed, and then each node that had called it. Empty if the failure came after the last node.
+    pub fn trace(&self) -> &[Place] {
+        &self.0.1
+    }
+
+    /// `{type, message, flow, node}`, and `details` if there are any.
+    pub fn to_value(&self) -> Value {
+        let origin = self.trace().first().map(|place| (place.flow(), place.node()));
+        let mut described = self.0.0.described(origin);
+        if self.details().is_empty() {
+            described.object_mut().remove("details");
+        }
+        described
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", self.kind(), self.message())?;
+        self.trace().first().map_or(Ok(()), |place| write!(formatter, " (in {}, at {})", place.flow(), place.node()))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl Fault {
+    /// The value of `exc`.
+    pub(crate) fn to_exc(&self, image: &Image) -> Value {
+        self.described(
+            self.0.trace.first().map(|site| {
+                (image.entries[site.entry as usize].name.as_str(), image.node_at(site.address).id.as_str())
+            }),
+        )
+    }
+
+    fn described(&self, origin: Option<(&str, &str)>) -> Value {
+        let (flow, node) = origin.map(|(flow, node)| (flow.into(), node.into())).unwrap_or_default();
+        Value::record([
+            ("type", self.0.kind.name().into()),
+            ("message", self.0.message.as_str().into()),
+            ("flow", flow),
+            ("node", node),
+            ("details", self.0.details.clone().into()),
+        ])
+    }
+}
+
+/// A place in a flow's source.
+#[derive(Clone)]
+pub struct Place {
+    program: Program,
+    pub(crate) site: Site,
+}
+
+impl Place {
+    pub(crate) fn new(program: &Program, site: Site) -> Place {
+        Place { program: program.clone(), site }
+    }
+
+    /// The entry whose call was there.
+    pub fn flow(&self) -> &str {
+        &self.program.0.image.entries[self.site.entry as usize].name
+    }
+
+    /// The node's id.
+    pub fn node(&self) -> &str {
+        self.program.0.image.node_at(self.site.address).id.as_str()
+    }
+
+    /// The name of the file, whose text [`Program::source`] gives.
+    pub fn file(&self) -> &str {
+        &self.program.0.origins.files[self.controller_index()].0
+    }
+
+    /// The bytes of that text.
+    pub fn span(&self) -> Range<usize> {
+        let origins = &self.program.0.origins;
+        let text = &origins.files[self.controller_index()].1;
+        let (start, length) = match self.site.path {
+            Some(path) => origins.paths[path as usize],
+            None => origins.code[self.site.address as usize],
+        };
+        // Spans are not verified on loading, since they are so seldom read.
+        text.floor_char_boundary(start as usize)..text.floor_char_boundary(start.saturating_add(length) as usize)
+    }
+
+    pub(crate) fn controller(&self) -> &str {
+        self.program.0.image.controllers[self.controller_index()].as_str()
+    }
+
+    pub(crate) fn node_type(&self) -> &str {
+        self.program.0.image.node_at(self.site.address).kind.as_str()
+    }
+
+    fn controller_index(&self) -> usize {
+        self.program.0.image.unit_of(self.site.entry).controller as usize
+    }
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} at {}", self.flow(), self.node())
+    }
+}

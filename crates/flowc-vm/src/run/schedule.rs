@@ -1,0 +1,141 @@
+//! Decides what runs next.
+//!
+//! Scheduling is depth first, so it needs no queue. A fiber keeps control until it waits or ends, and control then
+//! goes to its parent, which starts another branch if it may and otherwise passes control further up. When the root
+//! passes it up, the next answer is applied and its fiber has control.
+
+use super::{Event, FiberId, Machine, NodeVisit, Outcome, State, Status};
+use crate::Value;
+use crate::error::{Fallible, Fault, Site};
+use crate::interpret::{Exit, Interpreter};
+use crate::value::Footprint;
+
+/// A trace pauses the run at this many events, so that an endless flow cannot pile them up.
+const TRACE_BATCH: usize = 4096;
+
+impl Machine {
+    pub(super) fn advance(&mut self, slice: i64) -> Status {
+        let pause_at = self.meter.steps_left().saturating_sub(slice).max(0);
+        loop {
+            if let Some(ending) = &self.ending {
+                return Status::Finished(Outcome::new(self, ending));
+            }
+            let Some(id) = self.current else {
+                if self.apply_answer() {
+                    continue;
+                }
+                return Status::Waiting;
+            };
+            match self.fibers[id].state {
+                State::Running => {
+                    if !self.run(id, pause_at) {
+                        return Status::Paused;
+                    }
+                }
+                State::Joining(_) => self.tend(id),
+                State::Awaiting { .. } | State::Sleeping(_) => self.current = self.fibers[id].lineage.parent,
+            }
+        }
+    }
+
+    /// Lets a fiber run for as long as it may. False if the run must pause instead.
+    #[inline]
+    fn run(&mut self, id: FiberId, pause_at: i64) -> bool {
+        if let Err(fault) = self.check_limits() {
+            // The instruction that was about to run takes the blame.
+            self.fibers[id].frame.next += 1;
+            self.fail(id, fault);
+            return true;
+        }
+        let slice = self.meter.steps_left() - pause_at;
+        if slice <= 0 {
+            return false;
+        }
+        // Tracing single-steps, so that the interpreter knows nothing of it.
+        let is_batch_full = self.trace && self.report_visit(id);
+        self.meter.refuel(if self.trace { 1 } else { slice });
+        match self.interpreter(id).execute() {
+            Ok(Exit::Stopped) => {}
+            Ok(Exit::Returned(value)) if id != 0 => {
+                drop(value);
+                self.branch_ended(id, None);
+            }
+            Ok(Exit::Returned(value) | Exit::Terminated(value)) => self.end(Ok(value)),
+            Err(fault) => self.fail(id, fault),
+        }
+        !is_batch_full
+    }
+
+    fn report_visit(&mut self, id: FiberId) -> bool {
+        let fiber = &self.fibers[id];
+        let site = Site { entry: fiber.frame.entry, address: fiber.frame.next, path: None };
+        let is_visit = self.program.0.image.node_at(site.address).visit.0 == site.address;
+        if is_visit {
+            self.exchange.events.push(Event::Node(NodeVisit::new(&self.program, site, fiber.lineage.number)));
+            self.meter.allocated(size_of::<Event>());
+        }
+        is_visit && self.exchange.events.len().is_multiple_of(TRACE_BATCH)
+    }
+
+    #[inline]
+    fn check_limits(&mut self) -> Fallible<()> {
+        if self.meter.wants_measurement() {
+            self.meter.measured(self.footprint())?;
+        }
+        if self.meter.steps_left() > 0 { Ok(()) } else { Err(self.meter.out_of_steps()) }
+    }
+
+    #[cold]
+    fn footprint(&self) -> usize {
+        let mut footprint = Footprint::default();
+        self.fibers.iter().for_each(|fiber| fiber.measure(&mut footprint));
+        footprint.add_all(self.stores.sessions.iter().chain(&self.stores.variables));
+        footprint.add_all([&self.stores.agents, &self.stores.conversation]);
+        self.exchange.measure(&mut footprint);
+        footprint.bytes
+    }
+
+    /// Takes the next answer. False if there is none.
+    fn apply_answer(&mut self) -> bool {
+        let Some((id, request, answer)) = self.inbox.pop_front() else { return false };
+        // An earlier answer may have cancelled the fiber, or been its timeout.
+        if self.fibers.get(id).is_some_and(|fiber| fiber.awaited().any(|awaited| awaited == request)) {
+            self.current = Some(id);
+            if let Err(fault) = self.interpreter(id).resume(request, &answer) {
+                self.fail(id, fault);
+            }
+        }
+        true
+    }
+
+    /// Raises an error at the instruction that a fiber is on.
+    #[cold]
+    pub(super) fn fail(&mut self, mut id: FiberId, mut fault: Fault) {
+        loop {
+            self.current = Some(id);
+            fault = match self.interpreter(id).raise(fault) {
+                Ok(()) => return,
+                Err(unhandled) => unhandled,
+            };
+            let Some(parent) = self.fibers[id].lineage.parent else { return self.end(Err(fault)) };
+            if self.collects(parent, &fault) {
+                return self.branch_ended(id, Some(&fault));
+            }
+            self.cancel_branches(parent);
+            id = parent;
+        }
+    }
+
+    #[inline]
+    fn end(&mut self, ending: Fallible<Value>) {
+        if !matches!(self.fibers[0].state, State::Running) {
+            self.cancel_branches(0);
+        }
+        self.ending = Some(ending);
+    }
+
+    #[inline]
+    fn interpreter(&mut self, id: FiberId) -> Interpreter<'_> {
+        Interpreter::new(&self.program, id, &mut self.fibers[id], &mut self.stores, &mut self.meter, &mut self.exchange)
+    }
+}

@@ -1,0 +1,258 @@
+//! What a host gives a run at its start.
+
+use std::collections::VecDeque;
+
+use super::fiber::Lineage;
+use super::{Context, Exchange, Fiber, Fibers, Machine, ROOT_TRANSCRIPT, Run, Stores};
+use crate::bytecode::{DataType, Image, Part, Variable};
+use crate::clock::Moment;
+use crate::error::{Fallible, Site, fault};
+use crate::limits::Meter;
+use crate::value::{Key, MAX_NESTING};
+use crate::{Limits, Object, Program, Value};
+
+/// The input and settings of a run. Every part is optional.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Start {
+    dictionary: Object,
+    variables: Vec<Given>,
+    conversation: Value,
+    context: Context,
+    limits: Limits,
+    trace: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Given {
+    name: Key,
+    value: Value,
+    is_typed_in: bool,
+}
+
+/// Why a run could not begin.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// The program has no entry of this name.
+    #[error("there is no entry named {0:?}")]
+    UnknownEntry(String),
+    /// No file declares a variable of this name.
+    #[error("no flow declares a variable named {0:?}")]
+    UnknownVariable(String),
+    /// A part of the [`Start`] cannot be used; the text says which.
+    #[error("{0}")]
+    Invalid(&'static str),
+}
+
+impl Start {
+    /// An empty dictionary, the default limits, and the start of 1970.
+    #[inline]
+    pub fn new() -> Self {
+        Start::default()
+    }
+
+    /// The first dictionary.
+    #[inline]
+    pub fn dictionary(mut self, dictionary: Object) -> Self {
+        self.dictionary = dictionary;
+        self
+    }
+
+    /// Sets a custom variable, or a system variable that the embedder declared.
+    pub fn variable(mut self, name: &str, value: Value) -> Self {
+        self.variables.push(Given { name: Key::new(name), value, is_typed_in: false });
+        self
+    }
+
+    /// Sets a variable from what a person typed, which is read as JSON where an array or object is declared.
+    pub fn variable_text(mut self, name: &str, text: &str) -> Self {
+        self.variables.push(Given { name: Key::new(name), value: text.into(), is_typed_in: true });
+        self
+    }
+
+    /// The user's message: `sys.query`, and the first turn that the run adds to the transcript.
+    pub fn message(mut self, message: &str) -> Self {
+        self.context.message = message.into();
+        self
+    }
+
+    /// The start time, and its offset from UTC.
+    #[inline]
+    pub fn now(mut self, unix_ms: i64, offset_minutes: i16) -> Self {
+        self.context.now = Moment { unix_ms, offset_minutes };
+        self
+    }
+
+    /// The run's id. `command.key` is unique across runs only if this is.
+    #[inline]
+    pub fn run_id(mut self, id: &str) -> Self {
+        self.context.run_id = id.into();
+        self
+    }
+
+    /// The root's `sys.sessionId`; by default the run's id.
+    pub fn session_id(mut self, id: &str) -> Self {
+        self.context.session_id = id.into();
+        self
+    }
+
+    /// `sys.requestId`; by default the run's id.
+    pub fn request_id(mut self, id: &str) -> Self {
+        self.context.request_id = id.into();
+        self
+    }
+
+    /// Continues from an earlier run's [`Outcome::conversation`](crate::Outcome::conversation).
+    pub fn conversation(mut self, conversation: Value) -> Self {
+        self.conversation = conversation;
+        self
+    }
+
+    /// What the run may use.
+    #[inline]
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Whether each visit to a node is reported as an event.
+    #[inline]
+    pub fn trace(mut self, trace: bool) -> Self {
+        self.trace = trace;
+        self
+    }
+}
+
+impl Run {
+    #[inline]
+    pub(crate) fn new(program: &Program, entry: u32, start: Start) -> Result<Run, StartError> {
+        let Start { dictionary, variables, conversation, context, limits, trace } = start;
+        let image = &program.0.image;
+        let dictionary = Value::from(dictionary);
+        if !dictionary.fits(MAX_NESTING) {
+            return Err(TOO_DEEP);
+        }
+        if !context.now.is_valid() {
+            return Err(StartError::Invalid("the start time is outside the years 0 to 9999, or its offset is a day"));
+        }
+        let mut machine = Box::new(Machine {
+            program: program.clone(),
+            fibers: Fibers::new(Fiber::new(image, entry, dictionary, &[], Lineage::default())),
+            current: Some(0),
+            inbox: VecDeque::new(),
+            stores: Stores {
+                sessions: [Object::new().into()].into(),
+                agents: Object::new().into(),
+                conversation: Object::new().into(),
+                variables: Vec::new(),
+            },
+            meter: Meter::new(limits, 0),
+            exchange: Exchange::new(context),
+            branches: 0,
+            trace,
+            ending: None,
+        });
+        if !conversation.is_null() {
+            machine.resume_conversation(&conversation)?;
+        }
+        if !machine.exchange.context.message.is_null() {
+            let message = machine.exchange.context.message.clone();
+            machine.exchange.remember(&Key::new(ROOT_TRANSCRIPT), "user", message, &mut machine.meter);
+        }
+        if !(image.variables.is_empty() && variables.is_empty()) {
+            machine.set_variables(entry, &variables)?;
+        }
+        Ok(Run(machine))
+    }
+}
+
+const TOO_DEEP: StartError = StartError::Invalid("the input passes the nesting limit of 128 levels");
+
+impl Machine {
+    fn resume_conversation(&mut self, conversation: &Value) -> Result<(), StartError> {
+        const MISSHAPEN: StartError = StartError::Invalid("the conversation is not one that a run gave");
+        let parts = conversation.as_object().ok_or(MISSHAPEN)?;
+        let all = |part: &Value, fits: fn(&Value) -> bool| {
+            part.as_object().is_some_and(|object| object.entries().all(|(_, value)| fits(value)))
+        };
+        let mut transcript = None;
+        for (name, part) in parts.iter() {
+            if !part.fits(MAX_NESTING) {
+                return Err(TOO_DEEP);
+            }
+            match name {
+                "agent" if all(part, |store| store.as_object().is_some()) => self.stores.agents = part.clone(),
+                "conv" if part.as_object().is_some() => self.stores.conversation = part.clone(),
+                "transcript" if part.as_array().is_some() => transcript = Some(part.clone()),
+                "transcripts" if all(part, |turns| turns.as_array().is_some()) => {
+                    self.exchange.transcripts = part.clone()
+                }
+                _ => return Err(MISSHAPEN),
+            }
+        }
+        if let Some(turns) = transcript {
+            self.exchange.transcripts.object_mut().insert(ROOT_TRANSCRIPT, turns);
+        }
+        Ok(())
+    }
+
+    /// A value that does not fit fails the run at its start node, unless the run can never reach that file.
+    fn set_variables(&mut self, entry: u32, given: &[Given]) -> Result<(), StartError> {
+        let image = &self.program.0.image;
+        for Given { name, value, .. } in given {
+            if !image.variables.iter().any(|declared| declared.variable.name == *name) {
+                return Err(StartError::UnknownVariable(name.as_str().to_owned()));
+            }
+            if !value.fits(MAX_NESTING) {
+                return Err(TOO_DEEP);
+            }
+        }
+        let mut reachable = None;
+        for declared in &image.variables {
+            let given = given.iter().rfind(|given| given.name == declared.variable.name);
+            let value = take_variable(&declared.variable, given, &mut self.meter).unwrap_or_else(|mut fault| {
+                let reachable = reachable.get_or_insert_with(|| reachable_controllers(image, entry));
+                if declared.controller.is_none_or(|controller| reachable[controller as usize]) {
+                    fault.0.trace.push(Site { entry, address: image.entries[entry as usize].start.0, path: None });
+                    self.ending.get_or_insert(Err(fault));
+                }
+                Value::NULL
+            });
+            self.stores.variables.push(value);
+        }
+        Ok(())
+    }
+}
+
+fn take_variable(variable: &Variable, given: Option<&Given>, meter: &mut Meter) -> Fallible<Value> {
+    let Some(given) = given else { return variable.conform(&Value::NULL, meter) };
+    match (given.value.as_str(), variable.data_type) {
+        (Some(text), Some(DataType::Array | DataType::Object)) if given.is_typed_in => {
+            let name = variable.name.as_str();
+            let value = Value::from_json(text).map_err(|error| fault!(Validation, "{name} must be JSON: {error}"))?;
+            variable.conform(&value, meter)
+        }
+        _ => variable.conform(&given.value, meter),
+    }
+}
+
+fn reachable_controllers(image: &Image, entry: u32) -> Vec<bool> {
+    let mut controllers = vec![false; image.controllers.len()];
+    let mut seen = vec![false; image.units.len()];
+    let mut waiting = vec![entry];
+    while let Some(entry) = waiting.pop() {
+        let unit = image.entries[entry as usize].unit as usize;
+        if !std::mem::replace(&mut seen[unit], true) {
+            controllers[image.units[unit].controller as usize] = true;
+            for address in image.addresses(unit) {
+                image.code[address as usize].parts(&mut |_, part| {
+                    if let Part::Entry(entry) = part {
+                        waiting.push(entry.0);
+                    }
+                });
+            }
+        }
+    }
+    controllers
+}

@@ -1,0 +1,59 @@
+//! How much memory values hold, counting what is shared once.
+
+use arcstr::ArcStr;
+
+use super::{Key, Repr, Value};
+
+#[derive(Default)]
+pub(crate) struct Footprint {
+    pub bytes: usize,
+    seen: foldhash::HashSet<usize>,
+}
+
+/// The reference count and length before a text's bytes.
+const TEXT_HEADER: usize = 16;
+
+impl Footprint {
+    pub fn of(value: &Value) -> usize {
+        let mut footprint = Footprint::default();
+        footprint.add(value);
+        footprint.bytes
+    }
+
+    pub fn add_all<'a>(&mut self, values: impl IntoIterator<Item = &'a Value>) {
+        values.into_iter().for_each(|value| self.add(value));
+    }
+
+    /// The values, and the room that they take in their list.
+    pub fn add_list(&mut self, values: &[Value]) {
+        self.bytes += size_of_val(values);
+        self.add_all(values);
+    }
+
+    pub fn add(&mut self, value: &Value) {
+        if !value.is_counted() || value.shared_address().is_some_and(|address| !self.seen.insert(address)) {
+            return;
+        }
+        match &value.0 {
+            Repr::Text(text) => self.bytes += TEXT_HEADER + text.len(),
+            Repr::Growing(text) => self.bytes += 2 * TEXT_HEADER + text.len(),
+            Repr::Array(array) => {
+                self.bytes += array.own_size();
+                self.add_all(array.items());
+            }
+            Repr::Object(object) => {
+                self.bytes += object.own_size();
+                for entry in object.own_entries() {
+                    if let Key::Long(text) = &entry.key
+                        && (ArcStr::strong_count(text) == Some(1) || self.seen.insert(text.as_ptr().addr()))
+                    {
+                        self.bytes += TEXT_HEADER + text.len();
+                    }
+                    self.add(&entry.value);
+                }
+                self.add_all(object.base().as_ref());
+            }
+            _ => {}
+        }
+    }
+}

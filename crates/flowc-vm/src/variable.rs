@@ -1,0 +1,169 @@
+//! What happens when a value meets a typed variable.
+
+use std::fmt;
+
+use crate::bytecode::{DataType, Variable};
+use crate::error::{Fallible, Fault, fault};
+use crate::json::preview;
+use crate::limits::Meter;
+use crate::python;
+use crate::value::{Key, Value};
+
+impl Variable {
+    /// The value that the variable takes: `given`, converted and with defaults filled in, or null.
+    #[inline]
+    pub(crate) fn conform(&self, given: &Value, meter: &mut Meter) -> Fallible<Value> {
+        Ok(self.adjust(given, &Trail::Top(&self.name), meter)?.unwrap_or_else(|| given.clone()))
+    }
+
+    /// As [`conform`](Self::conform), but `None` if `given` is right as it is.
+    #[inline]
+    pub(crate) fn adjustment(&self, given: &Value, meter: &mut Meter) -> Fallible<Option<Value>> {
+        self.adjust(given, &Trail::Top(&self.name), meter)
+    }
+
+    /// As [`conform`](Self::conform), for what a person typed.
+    pub(crate) fn conform_reply(&self, reply: &Value, meter: &mut Meter) -> Fallible<Value> {
+        let Some(text) = reply.as_str().map(str::trim) else { return self.conform(reply, meter) };
+        meter.reserve(2 * text.len())?;
+        let folded = text.to_lowercase();
+        let spells = |choice: Option<&str>| choice.is_some_and(|choice| choice.to_lowercase() == folded);
+        let choices = || self.choices.iter();
+        let chosen = choices()
+            .find(|(value, _)| value.as_str() == Some(text))
+            .or_else(|| choices().find(|(value, _)| spells(value.as_str())))
+            .or_else(|| choices().find(|(_, label)| spells(label.as_deref())));
+        let understood = match (chosen, self.data_type, folded.as_str()) {
+            (Some((value, _)), _, _) => value.clone(),
+            // Saying nothing is giving no value.
+            (_, _, "") => Value::NULL,
+            (_, Some(DataType::Boolean), "yes" | "true") => true.into(),
+            (_, Some(DataType::Boolean), "no" | "false") => false.into(),
+            _ => text.into(),
+        };
+        self.conform(&understood, meter)
+    }
+
+    fn adjust(&self, given: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
+        if given.is_null() {
+            return match &self.default {
+                Some(default) if !default.is_null() => {
+                    Ok(Some(self.adjust(default, trail, meter)?.unwrap_or_else(|| default.clone())))
+                }
+                _ if self.required => Err(fault!(Validation, "{trail} is required, but has no value")),
+                _ => Ok(None),
+            };
+        }
+        let mut adjusted = self.convert(given, trail, meter)?;
+        if !self.choices.is_empty() {
+            self.check_choice(adjusted.as_ref().unwrap_or(given), trail, meter)?;
+        }
+        if !self.properties.is_empty() && given.as_object().is_some() {
+            adjusted = self.adjust_properties(given, trail, meter)?;
+        }
+        if let (Some(item), Some(items)) = (&self.item, given.as_array()) {
+            adjusted = item.adjust_items(items, trail, meter)?;
+        }
+        Ok(adjusted)
+    }
+
+    #[inline]
+    fn convert(&self, given: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
+        let Some(data_type) = self.data_type.filter(|data_type| !data_type.describes(given)) else { return Ok(None) };
+        if let (DataType::Number | DataType::Boolean, Some(text)) = (data_type, given.as_str()) {
+            meter.work(text.len())?;
+            let is_bare = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
+            let spelled = is_bare.then(|| Value::from_lenient_json(text).ok()).flatten();
+            if let Some(spelled) = spelled.filter(|spelled| data_type.describes(spelled)) {
+                return Ok(Some(spelled));
+            }
+        }
+        Err(misfit(trail, data_type.described(), given))
+    }
+
+    fn check_choice(&self, value: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<()> {
+        for (choice, _) in &self.choices {
+            meter.work(1)?;
+            if choice.as_bool().is_some() == value.as_bool().is_some() && python::equal(choice, value, meter)? {
+                return Ok(());
+            }
+        }
+        let listed: Vec<String> = self.choices.iter().take(20).map(|(choice, _)| preview(choice)).collect();
+        let more = if listed.len() < self.choices.len() { ", …" } else { "" };
+        Err(misfit(trail, &format!("one of {}{more}", listed.join(", ")), value))
+    }
+
+    fn adjust_properties(&self, given: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
+        meter.work(self.properties.len())?;
+        let mut adjusted: Option<Value> = None;
+        for property in &self.properties {
+            let present = given.find(&property.name).unwrap_or(&Value::NULL);
+            if let Some(value) = property.adjust(present, &Trail::Property(trail, &property.name), meter)? {
+                value.check_nesting(1)?;
+                let mut allocated = 0;
+                adjusted.get_or_insert_with(|| given.clone()).object_mut().put(&property.name, value, &mut allocated);
+                meter.reserve(allocated)?;
+            }
+        }
+        Ok(adjusted)
+    }
+
+    fn adjust_items(&self, items: &[Value], trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
+        meter.work(items.len())?;
+        let mut adjusted: Option<Vec<Value>> = None;
+        for (position, item) in items.iter().enumerate() {
+            if let Some(value) = self.adjust(item, &Trail::Item(trail, position), meter)? {
+                value.check_nesting(1)?;
+                if adjusted.is_none() {
+                    meter.reserve(size_of_val(items))?;
+                }
+                adjusted.get_or_insert_with(|| items.to_vec())[position] = value;
+            }
+        }
+        Ok(adjusted.map(Value::from))
+    }
+}
+
+impl DataType {
+    #[inline]
+    fn describes(self, value: &Value) -> bool {
+        match self {
+            DataType::String => value.is_text(),
+            DataType::Number => value.as_f64().is_some(),
+            DataType::Boolean => value.as_bool().is_some(),
+            DataType::Array => value.as_array().is_some(),
+            DataType::Object => value.as_object().is_some(),
+        }
+    }
+
+    fn described(self) -> &'static str {
+        match self {
+            DataType::String => "text",
+            DataType::Number => "a number",
+            DataType::Boolean => "true or false",
+            DataType::Array => "an array",
+            DataType::Object => "an object",
+        }
+    }
+}
+
+fn misfit(trail: &Trail<'_>, wanted: &str, given: &Value) -> Fault {
+    fault!(Validation, "{trail} must be {wanted}, but is {}", preview(given))
+}
+
+/// The way from a variable to the part being checked, such as `items[2].price`.
+enum Trail<'a> {
+    Top(&'a Key),
+    Property(&'a Trail<'a>, &'a Key),
+    Item(&'a Trail<'a>, usize),
+}
+
+impl fmt::Display for Trail<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Trail::Top(name) => formatter.write_str(name.as_str()),
+            Trail::Property(outer, name) => write!(formatter, "{outer}.{}", name.as_str()),
+            Trail::Item(outer, position) => write!(formatter, "{outer}[{position}]"),
+        }
+    }
+}

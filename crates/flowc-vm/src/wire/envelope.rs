@@ -1,0 +1,70 @@
+//! What surrounds every stored format: a magic number, a version and a checksum.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Decoded, Decoder, Encoder, Malformed};
+
+/// Why bytes could not be loaded as a program or a snapshot.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct LoadError(Cause);
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error("this is not a {0}")]
+    Foreign(&'static str),
+    #[error("this {what} has format version {found}, and this flowc reads version {known}; use a newer flowc")]
+    Version { what: &'static str, found: u16, known: u16 },
+    #[error("this {what} is damaged: {how}")]
+    Damaged { what: &'static str, how: &'static str },
+    #[error("this snapshot was taken of another program; restore it with the program that the run began with")]
+    OtherProgram,
+}
+
+impl LoadError {
+    pub(crate) const OTHER_PROGRAM: LoadError = LoadError(Cause::OtherProgram);
+}
+
+pub(crate) struct Format {
+    /// Starts with a byte that is not text, so that no tool takes the file for text.
+    pub magic: [u8; 6],
+    pub version: u16,
+    pub what: &'static str,
+}
+
+const VERSION: std::ops::Range<usize> = 6..8;
+const CHECKSUM: std::ops::Range<usize> = 8..16;
+
+impl Format {
+    pub fn seal(&self, capacity: usize, body: impl FnOnce(&mut Encoder)) -> Vec<u8> {
+        let mut encoder = Encoder { bytes: Vec::with_capacity(capacity), ..Encoder::default() };
+        encoder.bytes.extend_from_slice(&self.magic);
+        encoder.bytes.extend_from_slice(&self.version.to_le_bytes());
+        encoder.bytes.resize(CHECKSUM.end, 0);
+        body(&mut encoder);
+        let mut bytes = encoder.bytes;
+        let checksum = xxh3_64(&bytes[CHECKSUM.end..]);
+        bytes[CHECKSUM].copy_from_slice(&checksum.to_le_bytes());
+        bytes
+    }
+
+    pub fn open<T>(&self, bytes: &[u8], body: impl FnOnce(&mut Decoder<'_>) -> Decoded<T>) -> Result<T, LoadError> {
+        if !bytes.starts_with(&self.magic) {
+            return Err(LoadError(Cause::Foreign(self.what)));
+        }
+        let (header, rest) = bytes.split_at_checked(CHECKSUM.end).ok_or(self.damaged(Malformed("it ends early")))?;
+        let found = u16::from_le_bytes([header[VERSION.start], header[VERSION.start + 1]]);
+        if found != self.version {
+            return Err(LoadError(Cause::Version { what: self.what, found, known: self.version }));
+        }
+        if header[CHECKSUM] != xxh3_64(rest).to_le_bytes() {
+            return Err(self.damaged(Malformed("its checksum does not match, so it was cut short or changed")));
+        }
+        let mut decoder = Decoder::new(rest);
+        body(&mut decoder).and_then(|decoded| decoder.finish().map(|()| decoded)).map_err(|how| self.damaged(how))
+    }
+
+    pub fn damaged(&self, Malformed(how): Malformed) -> LoadError {
+        LoadError(Cause::Damaged { what: self.what, how })
+    }
+}

@@ -1,0 +1,321 @@
+//! The encoding of stored formats: varints, counted lists, and values that keep their sharing.
+//!
+//! Every stored type lists its fields and tags on purpose, through [`wire_struct!`] or [`wire_enum!`], so that
+//! rearranging a type in memory never changes a file. Decoding trusts nothing and only ever returns an error.
+
+mod envelope;
+mod value;
+
+pub(crate) use self::envelope::Format;
+pub use self::envelope::LoadError;
+use crate::value::{Key, Value};
+use crate::{ErrorKind, Object};
+
+/// What is wrong with bytes whose checksum was right.
+#[derive(Debug)]
+pub struct Malformed(pub &'static str);
+
+pub(crate) type Decoded<T> = Result<T, Malformed>;
+
+pub(crate) fn ensure(holds: bool, otherwise: &'static str) -> Decoded<()> {
+    if holds { Ok(()) } else { Err(Malformed(otherwise)) }
+}
+
+pub(crate) trait Wire: Sized {
+    fn encode(&self, encoder: &mut Encoder);
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self>;
+}
+
+#[derive(Default)]
+pub(crate) struct Encoder {
+    pub bytes: Vec<u8>,
+    /// The number given to each shared allocation that has been written.
+    shared: foldhash::HashMap<usize, u64>,
+    ignores_sharing: bool,
+}
+
+impl Encoder {
+    /// Makes the bytes depend on the values alone, and not on who else holds them at the moment.
+    pub fn without_sharing(&mut self) {
+        self.ignores_sharing = true;
+    }
+
+    #[inline]
+    pub fn number(&mut self, mut number: u64) {
+        while number >= 0x80 {
+            self.bytes.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.bytes.push(number as u8);
+    }
+
+    #[inline]
+    pub fn text(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u64);
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    pub fn list<'a, T: Wire + 'a>(&mut self, items: impl ExactSizeIterator<Item = &'a T>) {
+        self.number(items.len() as u64);
+        items.for_each(|item| item.encode(self));
+    }
+}
+
+pub(crate) struct Decoder<'a> {
+    rest: &'a [u8],
+    shared: Vec<Value>,
+    ignores_sharing: bool,
+    depth: u32,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Decoder { rest: bytes, shared: Vec::new(), ignores_sharing: false, depth: 0 }
+    }
+
+    /// Refuses values that name earlier ones, so that nothing decoded is larger, written out, than its bytes.
+    pub fn without_sharing(&mut self) {
+        self.ignores_sharing = true;
+    }
+
+    #[inline]
+    pub fn read<T: Wire>(&mut self) -> Decoded<T> {
+        T::decode(self)
+    }
+
+    pub fn finish(&self) -> Decoded<()> {
+        ensure(self.rest.is_empty(), "it has bytes after its end")
+    }
+
+    #[inline]
+    pub fn byte(&mut self) -> Decoded<u8> {
+        self.rest.split_off_first().copied().ok_or(Malformed("it ends early"))
+    }
+
+    #[inline]
+    pub fn number(&mut self) -> Decoded<u64> {
+        let mut number = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = self.byte()?;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok(number);
+            }
+        }
+        Err(Malformed("a number is too long"))
+    }
+
+    /// The length of something whose every item takes at least a byte.
+    #[inline]
+    fn length(&mut self) -> Decoded<usize> {
+        let length = self.number()?;
+        ensure(length <= self.rest.len() as u64, "it ends early")?;
+        Ok(length as usize)
+    }
+
+    #[inline]
+    pub fn text(&mut self) -> Decoded<&'a str> {
+        let length = self.length()?;
+        let bytes = self.rest.split_off(..length).unwrap_or_default();
+        std::str::from_utf8(bytes).map_err(|_| Malformed("text is not UTF-8"))
+    }
+
+    #[inline]
+    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Decoded<T>) -> Decoded<Vec<T>> {
+        /// A length is only a claim until its items have been read.
+        const TRUSTED: usize = 1024;
+        let length = self.length()?;
+        self.nested(|decoder| {
+            let mut items = Vec::with_capacity(length.min(TRUSTED));
+            for _ in 0..length {
+                items.push(item(decoder)?);
+            }
+            Ok(items)
+        })
+    }
+
+    /// Every recursive type passes through a list or a box, and so through here.
+    #[inline]
+    fn nested<T>(&mut self, decode: impl FnOnce(&mut Self) -> Decoded<T>) -> Decoded<T> {
+        const DEEPEST: u32 = 400;
+        ensure(self.depth < DEEPEST, "it nests too deeply")?;
+        self.depth += 1;
+        let decoded = decode(self);
+        self.depth -= 1;
+        decoded
+    }
+}
+
+/// Stores a struct as the listed fields, in that order.
+macro_rules! wire_struct {
+    ($name:ident { $($field:tt),* $(,)? }) => {
+        impl $crate::wire::Wire for $name {
+            fn encode(&self, encoder: &mut $crate::wire::Encoder) {
+                $($crate::wire::Wire::encode(&self.$field, encoder);)*
+            }
+
+            fn decode(decoder: &mut $crate::wire::Decoder<'_>) -> $crate::wire::Decoded<Self> {
+                Ok($name { $($field: decoder.read()?),* })
+            }
+        }
+    };
+}
+
+/// Stores an enum as the listed tag of its variant, and then that variant's fields.
+macro_rules! wire_enum {
+    ($name:ident { $($tag:literal $variant:ident $(($($item:ident),*))? $({$($field:ident),*})?),* $(,)? }) => {
+        impl $crate::wire::Wire for $name {
+            fn encode(&self, encoder: &mut $crate::wire::Encoder) {
+                match self {
+                    $($name::$variant $(($($item),*))? $({$($field),*})? => {
+                        encoder.bytes.push($tag);
+                        $($($crate::wire::Wire::encode($item, encoder);)*)?
+                        $($($crate::wire::Wire::encode($field, encoder);)*)?
+                    })*
+                }
+            }
+
+            fn decode(decoder: &mut $crate::wire::Decoder<'_>) -> $crate::wire::Decoded<Self> {
+                match decoder.byte()? {
+                    $($tag => {
+                        $($(let $item = decoder.read()?;)*)?
+                        $($(let $field = decoder.read()?;)*)?
+                        Ok($name::$variant $(($($item),*))? $({$($field),*})?)
+                    })*
+                    _ => Err($crate::wire::Malformed(concat!("it has an unknown kind of ", stringify!($name)))),
+                }
+            }
+        }
+    };
+}
+pub(crate) use {wire_enum, wire_struct};
+
+macro_rules! wire_unsigned {
+    ($($type:ty),*) => {$(
+        impl Wire for $type {
+            #[inline]
+            fn encode(&self, encoder: &mut Encoder) {
+                encoder.number(u64::from(*self));
+            }
+
+            #[inline]
+            fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+                decoder.number()?.try_into().map_err(|_| Malformed("a number is out of range"))
+            }
+        }
+    )*};
+}
+wire_unsigned!(u8, u16, u32, u64);
+
+impl Wire for i64 {
+    #[inline]
+    fn encode(&self, encoder: &mut Encoder) {
+        encoder.number((self << 1 ^ self >> 63) as u64);
+    }
+
+    #[inline]
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        decoder.number().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+    }
+}
+
+impl Wire for bool {
+    fn encode(&self, encoder: &mut Encoder) {
+        encoder.bytes.push(u8::from(*self));
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        decoder.byte()?.try_into().map_err(|_| Malformed("a flag is neither set nor clear"))
+    }
+}
+
+impl Wire for String {
+    fn encode(&self, encoder: &mut Encoder) {
+        encoder.text(self.as_bytes());
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        decoder.text().map(String::from)
+    }
+}
+
+impl Wire for Key {
+    #[inline]
+    fn encode(&self, encoder: &mut Encoder) {
+        encoder.text(self.as_bytes());
+    }
+
+    #[inline]
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        decoder.text().map(Key::new)
+    }
+}
+
+impl Wire for Object {
+    fn encode(&self, encoder: &mut Encoder) {
+        Value::from(self.clone()).encode(encoder);
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        decoder.read::<Value>()?.as_object().cloned().ok_or(Malformed("an object is missing"))
+    }
+}
+
+impl<T: Wire> Wire for Option<T> {
+    fn encode(&self, encoder: &mut Encoder) {
+        self.is_some().encode(encoder);
+        if let Some(inner) = self {
+            inner.encode(encoder);
+        }
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        decoder.read::<bool>()?.then(|| decoder.read()).transpose()
+    }
+}
+
+impl<T: Wire> Wire for Box<T> {
+    fn encode(&self, encoder: &mut Encoder) {
+        T::encode(self, encoder);
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        decoder.nested(T::decode).map(Box::new)
+    }
+}
+
+impl<T: Wire> Wire for Vec<T> {
+    fn encode(&self, encoder: &mut Encoder) {
+        encoder.list(self.iter());
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        decoder.list(T::decode)
+    }
+}
+
+impl<T: Wire> Wire for Box<[T]> {
+    fn encode(&self, encoder: &mut Encoder) {
+        encoder.list(self.iter());
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        decoder.list(T::decode).map(Vec::into_boxed_slice)
+    }
+}
+
+impl<A: Wire, B: Wire> Wire for (A, B) {
+    fn encode(&self, encoder: &mut Encoder) {
+        self.0.encode(encoder);
+        self.1.encode(encoder);
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        Ok((decoder.read()?, decoder.read()?))
+    }
+}
+
+wire_enum!(ErrorKind {
+    0 Name, 1 Key, 2 Index, 3 Type, 4 Value, 5 Attribute, 6 ZeroDivision, 7 Overflow,
+    8 Validation, 9 Model, 10 Script, 11 Tool, 12 Http, 13 Timeout, 14 Failure, 15 Limit,
+});

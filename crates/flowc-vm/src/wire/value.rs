@@ -1,0 +1,112 @@
+//! Stored values. An allocation that is held more than once is written once, numbered, and then named by its number.
+
+use super::{Decoded, Decoder, Encoder, Malformed, Wire, ensure};
+use crate::value::{Entry, Key, MAX_NESTING, Object, Repr, Value};
+
+/// Requests, answers and errors wrap the values of a run in a few levels more.
+const WRAPPING: u8 = 8;
+
+const NULL: u8 = 0;
+const FALSE: u8 = 1;
+const TRUE: u8 = 2;
+const UNSET: u8 = 3;
+const INTEGER: u8 = 4;
+const FLOAT: u8 = 5;
+const TEXT: u8 = 6;
+const ARRAY: u8 = 7;
+const OBJECT: u8 = 8;
+/// An object as changes to another: that other, and then its own entries.
+const LAYERED: u8 = 9;
+/// The number of a value that came earlier.
+const AGAIN: u8 = 10;
+/// Added to a tag when the value takes the next number, once it is complete.
+const NUMBERED: u8 = 0x80;
+
+impl Wire for Value {
+    fn encode(&self, encoder: &mut Encoder) {
+        let address = self.shared_address().filter(|_| !encoder.ignores_sharing);
+        if let Some(&number) = address.and_then(|address| encoder.shared.get(&address)) {
+            encoder.bytes.push(AGAIN);
+            return encoder.number(number);
+        }
+        let mut tag = |tag: u8| encoder.bytes.push(if address.is_some() { tag | NUMBERED } else { tag });
+        match &self.0 {
+            Repr::Null => tag(NULL),
+            Repr::False => tag(FALSE),
+            Repr::True => tag(TRUE),
+            Repr::Unset => tag(UNSET),
+            Repr::Integer(number) => {
+                tag(INTEGER);
+                number.encode(encoder);
+            }
+            Repr::Float(bits) | Repr::NonFinite(bits) => {
+                tag(FLOAT);
+                // Round numbers end in zero bytes, which a varint drops only from the high end.
+                encoder.number(bits.swap_bytes());
+            }
+            Repr::Short(_) | Repr::Text(_) | Repr::Growing(_) => {
+                tag(TEXT);
+                encoder.text(self.text_bytes().unwrap_or_default());
+            }
+            Repr::Array(array) => {
+                tag(ARRAY);
+                encoder.list(array.items().iter());
+            }
+            Repr::Object(object) => {
+                let base = object.base();
+                tag(if base.is_some() { LAYERED } else { OBJECT });
+                if let Some(base) = base {
+                    base.encode(encoder);
+                }
+                encoder.list(object.own_entries().iter());
+            }
+        }
+        if let Some(address) = address {
+            encoder.shared.insert(address, encoder.shared.len() as u64);
+        }
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        let tag = decoder.byte()?;
+        let value = match tag & !NUMBERED {
+            NULL => Value::NULL,
+            FALSE => false.into(),
+            TRUE => true.into(),
+            UNSET => Value::UNSET,
+            INTEGER => decoder.read::<i64>()?.into(),
+            FLOAT => Value::from_any_f64(f64::from_bits(decoder.number()?.swap_bytes())),
+            TEXT => decoder.text()?.into(),
+            ARRAY => decoder.read::<Vec<Value>>()?.into(),
+            OBJECT => Object::from_distinct(decoder.read()?).map_err(|_| Malformed("a key repeats"))?.into(),
+            LAYERED => layered(decoder)?,
+            AGAIN => {
+                let number = decoder.read::<u32>()? as usize;
+                decoder.shared.get(number).ok_or(Malformed("it names a value that is not there"))?.clone()
+            }
+            _ => return Err(Malformed("it has an unknown kind of value")),
+        };
+        ensure(value.fits(MAX_NESTING + WRAPPING), "a value nests too deeply")?;
+        if tag & NUMBERED != 0 && !decoder.ignores_sharing {
+            decoder.shared.push(value.clone());
+        }
+        Ok(value)
+    }
+}
+
+fn layered(decoder: &mut Decoder<'_>) -> Decoded<Value> {
+    let base = decoder.nested(Decoder::read)?;
+    Object::layered(base, decoder.read()?).map(Value::from).ok_or(Malformed("an object does not fit its base"))
+}
+
+impl Wire for Entry {
+    #[inline]
+    fn encode(&self, encoder: &mut Encoder) {
+        self.key.encode(encoder);
+        self.value.encode(encoder);
+    }
+
+    #[inline]
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        Ok(Entry { key: Key::decode(decoder)?, value: decoder.read()? })
+    }
+}
