@@ -23,6 +23,7 @@ mod check;
 mod diagnostic;
 mod document;
 mod ir;
+mod lower;
 mod read;
 mod sources;
 mod span;
@@ -30,16 +31,35 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
-use flowc_vm::Value;
+use flowc_vm::{Program, Value};
 
 use self::diagnostic::Report;
-pub use self::diagnostic::{Diagnostic, RenderOptions, Severity};
+pub use self::diagnostic::{Diagnostic, RenderOptions, Severity, render_failure};
 use self::ir::{FileId, Project};
 pub use self::sources::Sources;
 
 /// Everything that the compiler finds in a project, by file and place.
 pub fn check(sources: &Sources) -> Vec<Diagnostic> {
     analyse(sources).1
+}
+
+/// Checks a project and, unless that finds an error, compiles it.
+pub fn compile(sources: &Sources) -> Result<Compiled, CompileError> {
+    let (project, diagnostics) = analyse(sources);
+    if diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Error) {
+        return Err(CompileError { diagnostics });
+    }
+    Ok(Compiled { program: lower::lower(&project, sources), diagnostics })
+}
+
+/// A project that compiled.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// Its bytecode.
+    pub program: Program,
+    /// Its warnings, by file and place.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 /// The IR is fit to be lowered if none of the diagnostics is an error.

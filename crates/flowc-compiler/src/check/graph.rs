@@ -155,7 +155,6 @@ impl Search {
     }
 }
 
-#[cfg(test)]
 impl Graph {
     /// Vertex 0 is the root.
     pub fn from_edges(count: u32, edges: &[(Vertex, Vertex)]) -> Graph {

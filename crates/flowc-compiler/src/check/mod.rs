@@ -6,6 +6,7 @@ mod dominators;
 mod graph;
 mod loops;
 pub(crate) mod placeholder;
+pub(crate) mod roots;
 
 use self::graph::{Graph, Search};
 use crate::diagnostic::{Code, Finding, Report, excerpt};

@@ -1,6 +1,7 @@
 //! Findings as coded data, and their drawing.
 
 mod code;
+mod failure;
 mod finding;
 mod lines;
 mod render;
@@ -16,6 +17,7 @@ use ecow::EcoString;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 pub(crate) use self::code::Code;
+pub use self::failure::render_failure;
 pub(crate) use self::finding::Finding;
 use self::finding::Fix;
 use self::lines::Position;

@@ -91,6 +91,17 @@ impl NodeKind {
         matches!(self, NodeKind::Loop { .. } | NodeKind::For { .. })
     }
 
+    /// Whether it waits for the host.
+    pub fn waits(&self) -> bool {
+        use NodeKind::*;
+        matches!(self, Agent(_) | Script(_) | Tool { .. } | Http(_) | Ask { .. })
+    }
+
+    /// Whether it waits for the user, after whose reply the file's global nodes are tried.
+    pub fn asks_user(&self) -> bool {
+        matches!(self, NodeKind::Ask { to: None, .. })
+    }
+
     /// The call that the node makes with `args`, if it makes one.
     pub fn call(&self) -> Option<&Call> {
         match self {

@@ -76,7 +76,7 @@ impl Image {
             Root::Session => "session",
             Root::Agents => "agent",
             Root::Conversation => "conv",
-            Root::Local(slot) => unit.locals[slot.0 as usize].as_str(),
+            Root::Local(slot) => unit.locals[slot.0 as usize].as_str().trim_start_matches('#'),
             Root::Variable(index) => self.variables[index as usize].variable.name.as_str(),
         };
         let written = path.steps.iter().take(steps).skip(usize::from(path.root == Root::Agents));

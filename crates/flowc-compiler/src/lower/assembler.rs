@@ -1,0 +1,104 @@
+//! Collects instructions and the tables that they index, and resolves labels.
+
+use ecow::EcoString;
+use flowc_vm::bytecode::{self, Address, Image, Key, Op, Origins, Path, Source};
+use flowc_vm::{Program, Value, View};
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use crate::span::{Name, Span};
+
+/// Until [`Assembler::finish`], every address that control may go to is a label: an index into `labels`.
+#[derive(Default)]
+pub(super) struct Assembler {
+    pub image: Image,
+    pub origins: Origins,
+    labels: Vec<Address>,
+    constants: HashMap<Scalar, u32>,
+    keys: HashMap<SmallVec<[EcoString; 2]>, u32>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Scalar {
+    Null,
+    Bool(bool),
+    Integer(i64),
+    Text(EcoString),
+}
+
+impl Assembler {
+    pub fn emit(&mut self, op: Op, span: Span) {
+        self.image.code.push(op);
+        self.origins.code.push((span.start, span.end - span.start));
+    }
+
+    pub fn here(&self) -> Address {
+        Address(self.image.code.len() as u32)
+    }
+
+    pub fn label(&mut self) -> Address {
+        self.labels(1)
+    }
+
+    /// The first of `count` new labels in a row.
+    pub fn labels(&mut self, count: usize) -> Address {
+        let first = self.labels.len();
+        self.labels.resize(first + count, Address(u32::MAX));
+        Address(first as u32)
+    }
+
+    pub fn bind(&mut self, label: Address) {
+        self.labels[label.0 as usize] = self.here();
+    }
+
+    pub fn label_here(&mut self) -> Address {
+        self.labels.push(self.here());
+        Address(self.labels.len() as u32 - 1)
+    }
+
+    pub fn constant(&mut self, value: Value) -> Source {
+        let next = self.image.constants.len() as u32;
+        let scalar = match value.view() {
+            View::Null => Some(Scalar::Null),
+            View::Bool(boolean) => Some(Scalar::Bool(boolean)),
+            View::Integer(number) => Some(Scalar::Integer(number)),
+            View::Text(text) => Some(Scalar::Text(text.into())),
+            _ => None,
+        };
+        let index = scalar.map_or(next, |scalar| *self.constants.entry(scalar).or_insert(next));
+        if index == next {
+            self.image.constants.push(value);
+        }
+        Source::Constant(index)
+    }
+
+    /// The index of the first of these keys, which stand in a row.
+    pub fn keys(&mut self, names: &[Name]) -> u32 {
+        *self.keys.entry(names.iter().map(|name| name.text.clone()).collect()).or_insert_with(|| {
+            self.image.keys.extend(names.iter().map(|name| Key::new(&name.text)));
+            (self.image.keys.len() - names.len()) as u32
+        })
+    }
+
+    pub fn path(&mut self, path: Path, span: Span) -> u32 {
+        self.image.paths.push(path);
+        self.origins.paths.push((span.start, span.end - span.start));
+        self.image.paths.len() as u32 - 1
+    }
+
+    pub fn finish(mut self) -> Program {
+        let labels = &self.labels;
+        let mut resolve = |label: &mut Address| *label = labels[label.0 as usize];
+        let image = &mut self.image;
+        image.code.iter_mut().for_each(|op| op.relocate(&mut resolve));
+        for node in &mut image.nodes {
+            node.on_error.iter_mut().for_each(&mut resolve);
+            node.retry.iter_mut().for_each(|retry| resolve(&mut retry.restart));
+        }
+        for entry in &mut image.entries {
+            entry.on_error.iter_mut().chain([&mut entry.start]).for_each(&mut resolve);
+        }
+        image.scripts.sort();
+        bytecode::link(self.image, self.origins).expect("the compiler's own bytecode passes the verifier")
+    }
+}

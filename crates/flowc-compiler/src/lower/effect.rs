@@ -1,0 +1,178 @@
+//! The nodes that wait for the host.
+
+use flowc_vm::bytecode::{self, Key, Op, Retry, Role, Sink, Slot};
+use flowc_vm::{Object, RequestKind, Value};
+
+use super::node::entry_index;
+use super::term::Term;
+use super::{Lowering, variable};
+use crate::ir::{Agent, Header, History, Http, Node, NodeId, NodeKind, Prompt, Script, ScriptSource};
+use crate::span::Span;
+use crate::syntax::{Field, FieldKind};
+
+impl Lowering<'_> {
+    pub(super) fn effect(&mut self, node: &Node) {
+        let span = node.id.span;
+        let restart = self.assembler.label_here();
+        let text = |text: &str| Term::Constant(text.into());
+        match &node.kind {
+            NodeKind::Agent(agent) => self.agent(agent, node),
+            NodeKind::Tool { name, args } => {
+                let args = args.as_ref().map_or(Term::Constant(Object::new().into()), Term::Field);
+                self.request(RequestKind::Tool, vec![("name", text(&name.text)), ("args", args)], span);
+            }
+            NodeKind::Http(http) => self.request(RequestKind::Http, http_payload(http, span), span),
+            NodeKind::Script(script) => {
+                let module = text(&self.script_module(script));
+                self.request(
+                    RequestKind::Script,
+                    vec![("module", module), ("props", Term::pairs(&script.pairs, span))],
+                    span,
+                );
+            }
+            NodeKind::Ask { prompt, to, data } => {
+                let payload = vec![
+                    ("prompt", Term::printed(prompt)),
+                    ("to", Term::Constant(to.as_ref().map(|to| to.text.as_str().into()).unwrap_or_default())),
+                    ("data", Term::optional(data.as_deref())),
+                    ("expects", Term::Constant(node.extract.iter().map(variable::described).collect())),
+                ];
+                self.request(RequestKind::Ask, payload, span);
+            }
+            _ => unreachable!("no other node waits"),
+        }
+        let result = self.keep_result();
+        if node.kind.asks_user() {
+            self.try_globals();
+        }
+        self.extract();
+        if let Some(retry) = &node.retry {
+            let (attempts, backoff_ms, on) = (retry.attempts, retry.backoff_ms, retry.on.clone());
+            let end = self.assembler.here();
+            self.record().retry = Some(Box::new(Retry { restart, end, attempts, backoff_ms, on }));
+        }
+        if let NodeKind::Agent(agent) = &node.kind {
+            agent.assign_to.iter().for_each(|reference| self.store_at(result, reference));
+            let remember = agent.history == History::ReadAndWrite;
+            self.emit(Op::Deliver { answer: result, remember, say: agent.say }, span);
+        }
+    }
+
+    fn request(&mut self, kind: RequestKind, payload: Vec<(&str, Term<'_>)>, span: Span) {
+        let fields = payload.into_iter().map(|(name, value)| (Key::new(name), value)).collect();
+        self.evaluate(&Term::Object(fields, span), Sink::Stack);
+        self.emit(Op::Request { kind }, span);
+    }
+
+    fn script_module(&mut self, script: &Script) -> String {
+        match &script.source {
+            ScriptSource::File(path) => path.text.to_string(),
+            ScriptSource::Code(code) => {
+                let file = &self.assembler.origins.files[self.controller as usize].0;
+                let module = format!("{file}#{}", self.file.node(self.node).id.text);
+                self.assembler.image.scripts.push((module.clone(), code.text.to_string()));
+                module
+            }
+        }
+    }
+
+    fn agent(&mut self, agent: &Agent, node: &Node) {
+        let system = agent.prompts.iter().filter(|prompt| matches!(prompt, Prompt::System(_)));
+        let others = agent.prompts.iter().filter(|prompt| !matches!(prompt, Prompt::System(_)));
+        let mut history_at = system.clone().count();
+        let mut roles = Vec::new();
+        for id in [&agent.session_id, &agent.request_id].into_iter().flatten() {
+            self.evaluate(&Term::Field(id), Sink::Stack);
+        }
+        for prompt in system.chain(others) {
+            let (role, content) = match prompt {
+                Prompt::System(content) => (Role::System, content),
+                Prompt::User(content) => (Role::User, content),
+                Prompt::Assistant(content) => (Role::Assistant, content),
+                Prompt::History => {
+                    history_at = roles.len();
+                    continue;
+                }
+            };
+            roles.push(role);
+            self.evaluate(&Term::Field(content), Sink::Stack);
+        }
+
+        let mut settings: Object = agent.settings.iter().cloned().collect();
+        if !agent.tools.is_empty() {
+            let entries = agent.tools.iter().map(|tool| &self.project.entries[entry_index(tool).0 as usize]);
+            settings
+                .insert("tools", entries.map(|entry| variable::tool(&entry.name, self.project.start(entry))).collect());
+        }
+        if !node.extract.is_empty() {
+            settings.insert("schema", variable::answer_schema(&node.extract));
+        }
+        let agent = bytecode::Agent {
+            settings,
+            roles: roles.into(),
+            history_at: history_at as u32,
+            reads_history: agent.history != History::Off,
+            say: agent.say,
+            own_ids: (agent.session_id.is_some(), agent.request_id.is_some()),
+            tools: agent.tools.iter().map(entry_index).collect(),
+            max_tool_rounds: agent.max_tool_rounds,
+            wants_json: !node.extract.is_empty(),
+        };
+        self.emit(Op::Agent { agent: Box::new(agent) }, node.id.span);
+    }
+
+    /// Where a global node that resumes finds which ask it interrupted.
+    pub(super) fn interrupted_slot(&mut self, global: NodeId) -> Slot {
+        self.locals.hidden("(interrupted)", global.0)
+    }
+
+    fn try_globals(&mut self) {
+        for id in self.globals.clone() {
+            let Some(global) = self.file.node(id).global.as_ref().filter(|_| id != self.node) else { continue };
+            if !global.resume {
+                self.jump_on_condition(&global.when, true, self.start_label(id));
+                continue;
+            }
+            let skip = self.assembler.label();
+            self.jump_on_condition(&global.when, false, skip);
+            let ask = self.asks.binary_search(&self.node).unwrap_or_default() as u32;
+            let slot = self.interrupted_slot(id);
+            self.evaluate(&Term::Constant(ask.into()), Sink::Local(slot));
+            self.emit(Op::Jump { target: self.start_label(id) }, global.when.span);
+            self.assembler.bind(skip);
+        }
+    }
+}
+
+fn http_payload(http: &Http, span: Span) -> Vec<(&'static str, Term<'_>)> {
+    let usual_method = if http.json.is_some() { "POST" } else { "GET" };
+    let headers = http.headers.iter().map(|(name, header)| {
+        let value = match header {
+            Header::Plain(field) => Term::printed(field),
+            Header::Secret { name, prefix, .. } => {
+                let parts = [("secret", &name.text), ("prefix", prefix)];
+                Term::Constant(Object::from_iter(parts.map(|(key, text)| (key, Value::from(text.as_str())))).into())
+            }
+        };
+        (Key::new(&name.text), value)
+    });
+    let mut payload = vec![
+        ("method", http.method.as_ref().map_or(Term::Constant(usual_method.into()), Term::printed)),
+        ("url", url(&http.url)),
+        ("query", Term::pairs(&http.query, span)),
+        ("headers", Term::Object(headers.collect(), span)),
+    ];
+    payload.extend(http.json.as_ref().map(|json| ("json", Term::Field(json))));
+    payload
+}
+
+/// Every value in a URL is escaped, except one that opens it.
+fn url(field: &Field) -> Term<'_> {
+    let FieldKind::Text(parts) = &field.kind else { return Term::printed(field) };
+    let parts = parts.iter().enumerate().map(|(position, part)| match part.kind {
+        FieldKind::Constant(_) => Term::Field(part),
+        _ if position == 0 => Term::Field(part),
+        _ => Term::Encoded(part),
+    });
+    Term::Text(parts.collect(), field.span)
+}

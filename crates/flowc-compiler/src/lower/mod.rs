@@ -1,0 +1,121 @@
+//! Turns the IR of a project with no errors into bytecode.
+//!
+//! Each node becomes one run of instructions, so that an address tells the node, for handlers, traces and errors.
+
+mod assembler;
+mod assign;
+mod condition;
+mod effect;
+mod expression;
+mod layout;
+mod node;
+mod scope;
+mod term;
+mod variable;
+
+use ecow::EcoString;
+use flowc_vm::Program;
+use flowc_vm::bytecode::{self, Address, HostVariable, Key};
+use foldhash::HashMap;
+
+use self::assembler::Assembler;
+use self::scope::Locals;
+use crate::Sources;
+use crate::check::roots::root_entries;
+use crate::ir::{File, NodeId, NodeKind, Project};
+
+pub(crate) fn lower(project: &Project, sources: &Sources) -> Program {
+    let mut assembler = Assembler::default();
+    assembler.origins.files = sources.files().map(|(name, text)| (name.to_owned(), text.to_owned())).collect();
+    assembler.image.controllers = project.files.iter().map(|file| Key::new(&file.controller)).collect();
+    let host_variables = project.host_variables.iter().map(|name| variable::system_variable(name));
+    assembler.image.variables.extend(host_variables.map(|variable| HostVariable { controller: None, variable }));
+
+    let mut starts = HashMap::default();
+    for (controller, file) in (0..).zip(&project.files) {
+        let mut lowering = Lowering::new(project, file, controller, &mut assembler);
+        for nodes in layout::units(file) {
+            lowering.unit(&nodes, &mut starts);
+        }
+    }
+    for (entry, is_root) in project.entries.iter().zip(root_entries(project)) {
+        let lowered = starts.remove(&(entry.file.0, entry.start)).expect("every start node has been lowered");
+        assembler.image.entries.push(bytecode::Entry { name: entry.name.to_string(), is_root, ..lowered });
+    }
+    assembler.finish()
+}
+
+/// The state of lowering one file.
+struct Lowering<'a> {
+    project: &'a Project,
+    file: &'a File,
+    controller: u32,
+    assembler: &'a mut Assembler,
+    /// Each node has two labels from here on: its start, and the next pass if it is a loop.
+    first_label: Address,
+    /// The index of each custom and host variable in the program.
+    variables: HashMap<EcoString, u32>,
+    constants: HashMap<&'a str, &'a flowc_vm::Value>,
+    globals: Vec<NodeId>,
+    /// The asks that a global node may interrupt.
+    asks: Vec<NodeId>,
+    locals: Locals,
+    /// The node being lowered, and the one whose code comes next.
+    node: NodeId,
+    following: Option<NodeId>,
+}
+
+impl<'a> Lowering<'a> {
+    fn new(project: &'a Project, file: &'a File, controller: u32, assembler: &'a mut Assembler) -> Self {
+        let mut variables: HashMap<EcoString, u32> = project.host_variables.iter().cloned().zip(0..).collect();
+        for declared in &file.variables {
+            variables.insert(declared.name.text.clone(), assembler.image.variables.len() as u32);
+            let variable = variable::lowered(declared);
+            assembler.image.variables.push(HostVariable { controller: Some(controller), variable });
+        }
+        let ids = || (0..file.nodes.len() as u32).map(NodeId);
+        Lowering {
+            project,
+            file,
+            controller,
+            first_label: assembler.labels(2 * file.nodes.len()),
+            assembler,
+            variables,
+            constants: file.constants.iter().map(|(name, value)| (name.text.as_str(), value)).collect(),
+            globals: ids().filter(|&id| file.node(id).global.is_some()).collect(),
+            asks: ids().filter(|&id| file.node(id).kind.asks_user()).collect(),
+            locals: Locals::default(),
+            node: NodeId(0),
+            following: None,
+        }
+    }
+
+    fn unit(&mut self, nodes: &[NodeId], starts: &mut HashMap<(u32, NodeId), bytecode::Entry>) {
+        let start = self.assembler.here();
+        let unit = self.assembler.image.units.len() as u32;
+        for (position, &id) in nodes.iter().enumerate() {
+            (self.node, self.following) = (id, nodes.get(position + 1).copied());
+            self.node();
+            let node = self.file.node(id);
+            if let NodeKind::Start { params, .. } = &node.kind {
+                let entry = bytecode::Entry {
+                    name: String::new(),
+                    unit,
+                    start: self.start_label(id),
+                    on_error: self.edge_label(node.on_error.as_ref()),
+                    parameters: params.iter().map(|param| self.locals.named(&param.name.text)).collect(),
+                    is_root: false,
+                };
+                starts.insert((self.controller, id), entry);
+            }
+        }
+        let locals = std::mem::take(&mut self.locals);
+        let exc = locals.existing("exc");
+        self.assembler.image.units.push(bytecode::Unit {
+            start,
+            controller: self.controller,
+            locals: locals.names,
+            exc,
+        });
+    }
+}

@@ -1,0 +1,157 @@
+//! Typed variables: as the VM checks them, and as a model or a person is told of them.
+
+use flowc_vm::bytecode::{self, Extraction, Key, Op, Sink, Source};
+use flowc_vm::{Object, Value};
+
+use super::Lowering;
+use super::term::Term;
+use crate::ir::{DataType, Node, NodeKind, Static, Variable};
+
+impl Lowering<'_> {
+    pub(super) fn extract(&mut self) {
+        let node = self.file.node(self.node);
+        let Some(first) = node.extract.first() else { return };
+        let reply = matches!(node.kind, NodeKind::Ask { .. });
+        let extractions = node.extract.iter().map(|variable| Extraction {
+            variable: lowered(variable),
+            query: (!reply).then(|| Key::new(&variable.name.text)).into_iter().collect(),
+            slot: self.locals.named(&variable.name.text),
+        });
+        let extractions = extractions.collect();
+        let from = Source::Local(self.locals.named("result"));
+        let span = if node.extract.len() == 1 { first.name.span } else { node.id.span };
+        self.emit(Op::Extract { from, reply, extractions }, span);
+    }
+
+    pub(super) fn statics(&mut self) {
+        for Static { variable, value } in &self.file.node(self.node).statics {
+            let into = Sink::Local(self.locals.named(&variable.name.text));
+            if constrains(variable) {
+                let from = self.operand(Term::Field(value));
+                self.emit(Op::Conform { variable: Box::new(lowered(variable)), from, into }, value.span);
+            } else {
+                self.evaluate(&Term::Field(value), into);
+            }
+        }
+    }
+}
+
+/// Whether some value would not pass through it unchanged.
+pub(super) fn constrains(variable: &Variable) -> bool {
+    variable.data_type.is_some()
+        || variable.required
+        || variable.default.is_some()
+        || variable.item.is_some()
+        || !(variable.choices.is_empty() && variable.properties.is_empty())
+}
+
+pub(super) fn lowered(variable: &Variable) -> bytecode::Variable {
+    let choices = variable.choices.iter().map(|choice| (choice.value.clone(), choice.label.as_ref().map(String::from)));
+    bytecode::Variable {
+        name: Key::new(&variable.name.text),
+        data_type: variable.data_type.map(|data_type| match data_type {
+            DataType::String => bytecode::DataType::String,
+            DataType::Number => bytecode::DataType::Number,
+            DataType::Boolean => bytecode::DataType::Boolean,
+            DataType::Array => bytecode::DataType::Array,
+            DataType::Object => bytecode::DataType::Object,
+        }),
+        choices: choices.collect(),
+        required: variable.required,
+        default: variable.default.as_ref().map(|(value, _)| value.clone()),
+        properties: variable.properties.iter().map(lowered).collect(),
+        item: variable.item.as_deref().map(|item| Box::new(lowered(item))),
+    }
+}
+
+/// One that the embedder declared, which takes whatever the host gives.
+pub(super) fn system_variable(name: &str) -> bytecode::Variable {
+    let (choices, properties) = Default::default();
+    bytecode::Variable {
+        name: Key::new(name),
+        data_type: None,
+        choices,
+        required: false,
+        default: None,
+        properties,
+        item: None,
+    }
+}
+
+fn type_name(data_type: DataType) -> Value {
+    Value::from(match data_type {
+        DataType::String => "string",
+        DataType::Number => "number",
+        DataType::Boolean => "boolean",
+        DataType::Array => "array",
+        DataType::Object => "object",
+    })
+}
+
+/// An object of the parts that are there.
+fn present<const N: usize>(parts: [(&str, Option<Value>); N]) -> Value {
+    parts.into_iter().filter_map(|(name, part)| Some((name, part?))).collect::<Object>().into()
+}
+
+fn list<T>(items: &[T], each: impl FnMut(&T) -> Value) -> Option<Value> {
+    (!items.is_empty()).then(|| items.iter().map(each).collect())
+}
+
+/// The variable in the form in which a flow declares it, for whoever shows a question.
+pub(super) fn described(variable: &Variable) -> Value {
+    let choices = list(&variable.choices, |choice| {
+        present([("value", Some(choice.value.clone())), ("label", choice.label.as_deref().map(Value::from))])
+    });
+    present([
+        ("name", Some(variable.name.text.as_str()).filter(|name| !name.is_empty()).map(Value::from)),
+        ("dataType", variable.data_type.map(type_name)),
+        ("description", variable.description.as_deref().map(Value::from)),
+        ("enumValues", choices),
+        ("isRequired", variable.required.then(|| true.into())),
+        ("defaultValue", variable.default.as_ref().map(|(value, _)| value.clone())),
+        ("properties", list(&variable.properties, described)),
+        ("item", variable.item.as_deref().map(described)),
+    ])
+}
+
+/// An entry, as a model is told of it.
+pub(super) fn tool(name: &str, start: &Node) -> Value {
+    let params = if let NodeKind::Start { params, .. } = &start.kind { &params[..] } else { &[] };
+    present([
+        ("name", Some(name.into())),
+        ("description", Some(start.description.as_deref().unwrap_or_default().into())),
+        ("parameters", Some(object_schema(params, None))),
+    ])
+}
+
+/// The JSON Schema of the answer from which these are extracted.
+pub(super) fn answer_schema(variables: &[Variable]) -> Value {
+    object_schema(variables, None)
+}
+
+fn object_schema(properties: &[Variable], description: Option<Value>) -> Value {
+    let schemas: Object = properties.iter().map(|property| (property.name.text.as_str(), schema(property))).collect();
+    let required = properties.iter().filter(|property| property.required && property.default.is_none());
+    present([
+        ("type", Some("object".into())),
+        ("description", description),
+        ("properties", Some(schemas.into())),
+        ("required", Some(required.map(|property| property.name.text.as_str().into()).collect())),
+        ("additionalProperties", Some(false.into())),
+    ])
+}
+
+fn schema(variable: &Variable) -> Value {
+    let texts: Vec<&str> =
+        [&variable.description, &variable.extraction_prompt].into_iter().flatten().map(AsRef::as_ref).collect();
+    let description = (!texts.is_empty()).then(|| texts.join("\n").into());
+    if !variable.properties.is_empty() {
+        return object_schema(&variable.properties, description);
+    }
+    present([
+        ("type", variable.data_type.or(variable.item.as_ref().map(|_| DataType::Array)).map(type_name)),
+        ("description", description),
+        ("enum", list(&variable.choices, |choice| choice.value.clone())),
+        ("items", variable.item.as_deref().map(schema)),
+    ])
+}
