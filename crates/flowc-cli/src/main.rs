@@ -1,3 +1,33 @@
-//! The `flowc` command.
+//! The `flowc` command. It turns arguments into calls of `flowc-host` and `flowc-compiler`, and their answers into text
+//! and an exit status; it holds no logic that an embedder would want.
+//!
+//! Results go to stdout and all else to stderr. Either may be closed at any time.
 
-fn main() {}
+mod arguments;
+mod build;
+mod each;
+mod exit;
+mod print;
+mod run;
+mod test;
+mod trace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::Command;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let ended = match Command::parse() {
+        Command::Check(arguments) => build::check(&arguments),
+        Command::Compile(arguments) => build::compile(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Disasm(arguments) => build::disassemble(&arguments),
+        Command::Test(arguments) => test::test(&arguments),
+    };
+    ended.unwrap_or_else(exit::Stop::report).into()
+}

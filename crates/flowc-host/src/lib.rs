@@ -1,1 +1,51 @@
-//! Answers the effects of runs.
+//! Everything around a run that touches the world: it loads projects from disk, drives runs to their end, and answers
+//! their requests.
+//!
+//! - It knows no opcode, only the public interfaces of `flowc-vm` and `flowc-compiler`.
+//! - Every request is answered. One that nothing serves fails with its node's own error type; only an `ask` may wait.
+//! - With [`Mocks`], time is virtual, so a run never sleeps and always gives the same result.
+//! - A run that makes no request starts no thread.
+//! - It never prints: results and errors go back to the caller as data.
+
+mod drive;
+mod each;
+mod files;
+mod host;
+mod mocks;
+mod observation;
+mod project;
+mod start_time;
+pub mod testing;
+mod tools;
+
+pub use drive::{NotWaiting, Progress, WaitingRun};
+pub use each::{EachError, EachOptions, EachSummary};
+pub use files::{FileError, read_input, read_input_file, read_program, write_program};
+pub use host::Host;
+pub use mocks::{Mocks, MocksError};
+pub use observation::{Activity, Observation};
+pub use project::{EntryError, Project, choose_entry};
+pub use start_time::{InvalidStartTime, StartTime};
+
+use flowc_vm::{Value, View};
+
+fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    fields.into_iter().collect::<flowc_vm::Object>().into()
+}
+
+/// A count as a value. None that this crate meets comes near the point where it saturates.
+fn count(number: u64) -> Value {
+    i64::try_from(number).unwrap_or(i64::MAX).into()
+}
+
+/// What a value is, for the end of a message such as "expected an object, found …".
+fn kind_of(value: &Value) -> &'static str {
+    match value.view() {
+        View::Null => "null",
+        View::Bool(_) => "a boolean",
+        View::Integer(_) | View::Float(_) => "a number",
+        View::Text(_) => "text",
+        View::Array(_) => "an array",
+        View::Object(_) => "an object",
+    }
+}

@@ -1,0 +1,168 @@
+//! The command line's grammar. The doc comments here are the text of `--help`.
+
+use std::num::{NonZeroUsize, ParseIntError};
+use std::path::PathBuf;
+
+use clap::{Args, Parser, ValueEnum};
+use flowc_host::StartTime;
+use flowc_vm::Limits;
+
+const EXIT_STATUSES: &str = "Exit status: 0 success; 1 findings of error rank, a failed run or a failed case; \
+    2 bad usage or unreadable input; 3 the run is waiting.";
+
+/// Checks, compiles, runs and tests AI-agent flow graphs
+#[derive(Parser)]
+#[command(name = "flowc", version, after_help = EXIT_STATUSES)]
+pub enum Command {
+    /// Report the mistakes in flows
+    Check(Check),
+    /// Check flows and write their bytecode
+    Compile(Compile),
+    /// Run a flow and print its result as JSON
+    Run(Box<Run>),
+    /// Print the bytecode of flows
+    Disasm(Disasm),
+    /// Run the cases in *.test.yaml files
+    Test(Test),
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Flow files, or folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// How to report findings
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+    /// Exit with status 1 on a warning too
+    #[arg(long)]
+    pub deny_warnings: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    /// Drawn at their place in the source, on stderr
+    Text,
+    /// An array on stdout
+    Json,
+}
+
+#[derive(Args)]
+pub struct Compile {
+    /// Flow files, or folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The file to write
+    #[arg(short, long, value_name = "OUT.flowb")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Disasm {
+    /// Flow files, folders to search for them, or one .flowb
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Test files, or folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Rewrite the expectations that differ or are blank
+    #[arg(long)]
+    pub update: bool,
+    /// Run only the cases whose name contains this text
+    #[arg(long, value_name = "TEXT")]
+    pub filter: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Flow files, folders to search for them, or one .flowb
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The entry to run [default: the only one that nothing calls]
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// The first dictionary, a JSON object; - is stdin
+    #[arg(long, value_name = "FILE")]
+    pub input: Option<PathBuf>,
+    /// Run once for each line, a JSON object, and print the results in order; - is stdin
+    #[arg(long, value_name = "FILE.jsonl", conflicts_with = "input")]
+    pub each: Option<PathBuf>,
+    /// How many lines to run at once [default: one for each core]
+    #[arg(long, value_name = "N", requires = "each", value_parser = jobs)]
+    pub jobs: Option<NonZeroUsize>,
+    /// Set a custom variable; an array or object is given as JSON
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    pub variables: Vec<(String, String)>,
+    /// The user's message
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub message: Option<String>,
+    /// The start time, such as 2026-03-09T14:05:00+01:00 [default: the local time]
+    #[arg(long, value_name = "RFC3339")]
+    pub now: Option<StartTime>,
+    /// Answer requests from this YAML or JSON file, on a virtual clock
+    #[arg(long, value_name = "FILE")]
+    pub mock: Option<PathBuf>,
+    /// Write the nodes, requests and answers as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub limits: RunLimits,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits of one run")]
+pub struct RunLimits {
+    /// Steps, which are charged by the size of data too
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u64>,
+    /// Depth of calls and branches
+    #[arg(long, value_name = "N")]
+    max_depth: Option<u32>,
+    /// Memory held, in bytes or with KiB, MiB or GiB
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_memory: Option<u64>,
+    /// Branches alive at once
+    #[arg(long, value_name = "N")]
+    max_branches: Option<u32>,
+    /// Size of a value when it is rendered or written out
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_output: Option<u64>,
+    /// Calls of models
+    #[arg(long, value_name = "N")]
+    max_model_calls: Option<u32>,
+}
+
+impl RunLimits {
+    pub fn to_limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        limits = self.max_steps.into_iter().fold(limits, Limits::steps);
+        limits = self.max_depth.into_iter().fold(limits, Limits::depth);
+        limits = self.max_memory.into_iter().fold(limits, Limits::memory);
+        limits = self.max_branches.into_iter().fold(limits, Limits::branches);
+        limits = self.max_output.into_iter().fold(limits, Limits::output);
+        self.max_model_calls.into_iter().fold(limits, Limits::model_calls)
+    }
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err("expected NAME=VALUE"),
+    }
+}
+
+fn jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().ok().filter(|jobs: &NonZeroUsize| jobs.get() <= 1024).ok_or("expected a number from 1 to 1024")
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    let with_unit = |(unit, bytes)| Some((text.strip_suffix(unit)?, bytes));
+    let units = [("KiB", 1 << 10), ("MiB", 1 << 20), ("GiB", 1 << 30)];
+    let (number, unit) = units.into_iter().find_map(with_unit).unwrap_or((text, 1));
+    let refuse = |_: ParseIntError| "expected a whole number of bytes, or one with KiB, MiB or GiB, such as 64MiB";
+    Ok(number.trim_end().parse::<u64>().map_err(refuse)?.saturating_mul(unit))
+}

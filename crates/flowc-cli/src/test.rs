@@ -1,0 +1,68 @@
+//! `flowc test`.
+
+use std::path::Path;
+
+use flowc_host::testing::{TestFile, find_test_files};
+
+use crate::arguments::Test;
+use crate::exit::{Exit, Stop};
+use crate::print;
+
+#[derive(Default)]
+struct Tally {
+    passed: usize,
+    failed: usize,
+    updated: usize,
+    bad_files: usize,
+}
+
+pub fn test(arguments: &Test) -> Result<Exit, Stop> {
+    let mut tally = Tally::default();
+    for path in find_test_files(&arguments.paths)? {
+        if let Err(stop) = test_file(&path, arguments, &mut tally) {
+            stop.report();
+            tally.bad_files += 1;
+        }
+    }
+    let Tally { passed, failed, updated, bad_files } = tally;
+    if let (Some(filter), 0) = (&arguments.filter, passed + failed + updated + bad_files) {
+        return Err(Stop::usage(format_args!("no case has `{filter}` in its name")));
+    }
+    let mut summary = format!("{passed} passed, {failed} failed");
+    if arguments.update {
+        summary += &format!(", {updated} updated");
+    }
+    if bad_files > 0 {
+        summary += &format!(", {} in error", print::counted(bad_files, "file"));
+    }
+    print::result(&(summary + "\n"))?;
+    Ok(match (bad_files, failed) {
+        (0, 0) => Exit::Success,
+        (0, _) => Exit::Failure,
+        _ => Exit::Usage,
+    })
+}
+
+fn test_file(path: &Path, arguments: &Test, tally: &mut Tally) -> Result<(), Stop> {
+    let file = TestFile::load(path)?;
+    let filter = arguments.filter.as_deref().unwrap_or_default();
+    let mut to_update = Vec::new();
+    for case in file.cases().iter().filter(|case| case.name().contains(filter)) {
+        let verdict = case.run();
+        if verdict.passed() {
+            tally.passed += 1;
+            continue;
+        }
+        let will_update = arguments.update && verdict.can_be_updated();
+        let word = if will_update { "UPDATE" } else { "FAIL" };
+        let complaints: String = verdict.to_string().lines().flat_map(|line| ["  ", line, "\n"]).collect();
+        print::result(format!("{word} {}:{}: {}\n{complaints}\n", path.display(), case.line(), case.name()))?;
+        if will_update {
+            to_update.push(verdict);
+        } else {
+            tally.failed += 1;
+        }
+    }
+    tally.updated += file.update(&to_update)?;
+    Ok(())
+}

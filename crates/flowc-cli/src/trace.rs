@@ -1,0 +1,57 @@
+//! The file of `flowc run --trace`.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use flowc_host::{Activity, Observation};
+
+use crate::arguments::Run;
+use crate::exit::Stop;
+
+#[derive(Clone)]
+pub struct Trace {
+    path: PathBuf,
+    /// The first error ends the trace and is kept for `finish`; the run goes on.
+    file: Arc<Mutex<io::Result<BufWriter<File>>>>,
+}
+
+impl Trace {
+    pub fn create(path: &Path, arguments: &Run) -> Result<Trace, Stop> {
+        let mut inputs = arguments.paths.iter().chain(&arguments.input).chain(&arguments.each).chain(&arguments.mock);
+        let is_input = |real: PathBuf| inputs.any(|input| fs::canonicalize(input).is_ok_and(|input| input == real));
+        if path.is_file() && fs::canonicalize(path).is_ok_and(is_input) {
+            return Err(Stop::usage(format_args!("{}: --trace would overwrite this input", path.display())));
+        }
+        let file = File::create(path).map_err(|error| unwritable(path, &error))?;
+        Ok(Trace { path: path.to_owned(), file: Arc::new(Mutex::new(Ok(BufWriter::new(file)))) })
+    }
+
+    pub fn write(&self, observation: &Observation<'_>) {
+        let line = observation.to_value().to_json().map_err(io::Error::other);
+        // The run may now wait for a long time, and whoever follows the file should see on what.
+        let may_wait = matches!(observation.activity(), Activity::Request(_));
+        self.with_file(|file| {
+            writeln!(file, "{}", line?)?;
+            if may_wait { file.flush() } else { Ok(()) }
+        });
+    }
+
+    pub fn finish(&self) -> Result<(), Stop> {
+        self.with_file(BufWriter::flush);
+        let file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.as_ref().map(drop).map_err(|error| unwritable(&self.path, error))
+    }
+
+    fn with_file(&self, work: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Ok(Err(error)) = file.as_mut().map(work) {
+            *file = Err(error);
+        }
+    }
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Stop {
+    Stop::usage(format_args!("{}: cannot be written: {error}", path.display()))
+}

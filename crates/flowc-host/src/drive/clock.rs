@@ -1,0 +1,34 @@
+//! Milliseconds since a run began, real or virtual.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+pub(super) enum Clock {
+    Real(Instant),
+    /// Stands still, and jumps when waited on.
+    Virtual(u64),
+}
+
+impl Clock {
+    pub(super) fn real() -> Self {
+        Clock::Real(Instant::now())
+    }
+
+    pub(super) fn now_ms(&self) -> u64 {
+        match self {
+            Clock::Real(began) => began.elapsed().as_millis() as u64,
+            Clock::Virtual(now) => *now,
+        }
+    }
+
+    pub(super) fn time_until(&self, moment_ms: u64) -> Duration {
+        Duration::from_millis(moment_ms.saturating_sub(self.now_ms()))
+    }
+
+    pub(super) fn wait_until(&mut self, moment_ms: u64) {
+        match self {
+            Clock::Real(_) => thread::sleep(self.time_until(moment_ms)),
+            Clock::Virtual(now) => *now = moment_ms.max(*now),
+        }
+    }
+}

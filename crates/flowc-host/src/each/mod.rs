@@ -1,0 +1,144 @@
+//! One run for each line of a stream, on several threads, with the results in the order of the lines.
+//!
+//! A reader cuts the input into batches and gives each a channel for its results. Workers take the batches as they
+//! come; the caller's thread empties the channels in order. Every queue is bounded, so memory is too.
+
+mod reader;
+mod worker;
+
+use std::io::{self, Read, Write};
+use std::num::NonZeroUsize;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex, mpsc};
+use std::{panic, thread};
+
+use flowc_vm::{Program, Start, StartError};
+
+use self::worker::Worker;
+use crate::Host;
+use crate::host::new_run_id;
+
+/// How many batches may be under way for each worker. More lets the others go on past one slow batch.
+const BATCHES_PER_WORKER: usize = 8;
+
+/// How [`Host::run_each`] goes about its work.
+#[derive(Default)]
+pub struct EachOptions<'a> {
+    jobs: Option<NonZeroUsize>,
+    progress: Option<&'a dyn Fn(&EachSummary)>,
+}
+
+impl<'a> EachOptions<'a> {
+    /// One thread for each core, and no report of progress.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the number of runs under way at once.
+    #[must_use]
+    pub fn jobs(mut self, jobs: NonZeroUsize) -> Self {
+        self.jobs = Some(jobs);
+        self
+    }
+
+    /// Calls `progress` with the totals so far whenever results have been written.
+    #[must_use]
+    pub fn progress(mut self, progress: &'a dyn Fn(&EachSummary)) -> Self {
+        self.progress = Some(progress);
+        self
+    }
+}
+
+/// The totals over the lines whose results have been written.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct EachSummary {
+    /// Runs that succeeded.
+    pub done: u64,
+    /// Runs that failed, and lines that could not be run.
+    pub failed: u64,
+    /// Runs that were left waiting for a person.
+    pub waiting: u64,
+    /// How much of the input these account for.
+    pub input_bytes: u64,
+    /// The number, from 1, of the first line that failed, and its failure as drawn without colour.
+    pub first_failure: Option<(u64, String)>,
+}
+
+impl EachSummary {
+    fn add(&mut self, later: EachSummary) {
+        self.done += later.done;
+        self.failed += later.failed;
+        self.waiting += later.waiting;
+        self.input_bytes += later.input_bytes;
+        self.first_failure = self.first_failure.take().or(later.first_failure);
+    }
+}
+
+/// What stops [`Host::run_each`] before the end of its input. A bad line does not.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum EachError {
+    /// No line could run, because of the entry or a variable.
+    #[error(transparent)]
+    Start(#[from] StartError),
+    /// The input broke off. The results of the lines before that were written.
+    #[error("cannot read the input: {0}")]
+    Read(io::Error),
+    /// The output took no more.
+    #[error("cannot write the results: {0}")]
+    Write(io::Error),
+    /// The system refused a thread.
+    #[error("cannot start a thread: {0}")]
+    Thread(io::Error),
+}
+
+impl Host {
+    /// Runs `entry` once for each non-blank line of `input`, a JSON object that becomes the first dictionary, and
+    /// writes one line of result for each, in the same order. A line that cannot be read gives a `failed` result.
+    ///
+    /// The runs' ids share a unique beginning and end in the line's number.
+    pub fn run_each(
+        &self,
+        program: &Program,
+        entry: &str,
+        start: Start,
+        input: impl Read + Send + 'static,
+        mut output: impl Write,
+        options: &EachOptions<'_>,
+    ) -> Result<EachSummary, EachError> {
+        program.start(entry, start.clone())?;
+        let jobs = options.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let batch_lines = Arc::new(AtomicUsize::new(1));
+        let (batch_sender, batches) = mpsc::channel();
+        let batches = Arc::new(Mutex::new(batches));
+
+        // The threads are not scoped: once the output has closed, nothing must wait for input that may never come.
+        let id_prefix = new_run_id();
+        let spawn_worker = |_| {
+            let worker = Worker::new(self, program, entry, &start, &id_prefix);
+            let (batches, batch_lines) = (Arc::clone(&batches), Arc::clone(&batch_lines));
+            thread::Builder::new().spawn(move || worker.work(&batches, &batch_lines))
+        };
+        let workers = (0..jobs).map(spawn_worker).collect::<io::Result<Vec<_>>>().map_err(EachError::Thread)?;
+        drop(batches);
+        let (order_sender, in_order) = mpsc::sync_channel(jobs * BATCHES_PER_WORKER);
+        let reader = thread::Builder::new()
+            .spawn(move || reader::read_batches(input, &batch_lines, &batch_sender, &order_sender))
+            .map_err(EachError::Thread)?;
+
+        let mut summary = EachSummary::default();
+        for results in in_order.into_iter().flatten() {
+            output.write_all(&results.lines).and_then(|()| output.flush()).map_err(EachError::Write)?;
+            summary.add(results.summary);
+            if let Some(progress) = options.progress {
+                progress(&summary);
+            }
+        }
+        for worker in workers {
+            worker.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
+        }
+        reader.join().unwrap_or_else(|cause| panic::resume_unwind(cause)).map_err(EachError::Read)?;
+        Ok(summary)
+    }
+}

@@ -1,0 +1,94 @@
+//! The host: what answers requests, and the one call that runs a flow with it.
+
+use std::sync::Arc;
+
+use flowc_vm::{Answer, Program, Start, StartError, Value};
+use uuid::Uuid;
+
+use crate::drive::{Driver, Progress, Provider, WaitingRun};
+use crate::tools::ClosureTool;
+use crate::{Mocks, Observation, StartTime};
+
+type Observer = dyn Fn(&Observation<'_>) + Send + Sync;
+
+/// Runs flows and answers their requests. One host serves any number of runs, from any thread.
+#[derive(Clone, Default)]
+pub struct Host {
+    pub(crate) mocks: Option<Arc<Mocks>>,
+    /// Later ones take precedence.
+    pub(crate) providers: Vec<Arc<dyn Provider>>,
+    pub(crate) observer: Option<Arc<Observer>>,
+    pub(crate) start_time: Option<StartTime>,
+}
+
+impl Host {
+    /// A host that serves only timers, in real time.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Answers from `mocks` before anything else, and puts runs on the virtual clock.
+    #[must_use]
+    pub fn mocks(mut self, mocks: Mocks) -> Self {
+        self.mocks = Some(Arc::new(mocks));
+        self
+    }
+
+    /// Serves the `tool` nodes of this name. The function gets the node's `args`, on a thread of its own, and may block.
+    /// If the call times out or is cancelled, the function runs on and its answer is dropped.
+    #[must_use]
+    pub fn tool(mut self, name: &str, function: impl Fn(&Value) -> Answer + Send + Sync + 'static) -> Self {
+        self.providers.push(Arc::new(ClosureTool { name: name.to_owned(), function: Arc::new(function) }));
+        self
+    }
+
+    /// Tells `observer` of all that happens, in order within each run, on the thread that drives the run.
+    #[must_use]
+    pub fn observer(mut self, observer: impl Fn(&Observation<'_>) + Send + Sync + 'static) -> Self {
+        self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Starts every run at this time instead of the local present.
+    #[must_use]
+    pub fn start_time(mut self, time: StartTime) -> Self {
+        self.start_time = Some(time);
+        self
+    }
+
+    /// Runs an entry until it has finished or can only wait for a person.
+    ///
+    /// The host gives the run a unique id and its start time, in place of any that `start` holds.
+    pub fn run(&self, program: &Program, entry: &str, start: Start) -> Result<Progress, StartError> {
+        let time = self.start_time.unwrap_or_else(StartTime::now);
+        self.run_as(program, entry, start, &new_run_id(), time)
+    }
+
+    /// Goes on with a waiting run: first with the timeouts that have passed, then with the answers it was given.
+    pub fn resume(&self, mut waiting: WaitingRun) -> Progress {
+        match waiting.driver.drive(self, &mut waiting.run, &waiting.id) {
+            Some(outcome) => Progress::Finished(outcome),
+            None => Progress::Waiting(waiting),
+        }
+    }
+
+    pub(crate) fn run_as(
+        &self,
+        program: &Program,
+        entry: &str,
+        start: Start,
+        id: &str,
+        time: StartTime,
+    ) -> Result<Progress, StartError> {
+        let mut run = program.start(entry, time.apply(start.run_id(id)))?;
+        let mut driver = Driver::new(self, time);
+        Ok(match driver.drive(self, &mut run, id) {
+            Some(outcome) => Progress::Finished(outcome),
+            None => Progress::Waiting(WaitingRun { run: Box::new(run), id: id.to_owned(), driver: Box::new(driver) }),
+        })
+    }
+}
+
+pub(crate) fn new_run_id() -> String {
+    Uuid::new_v4().to_string()
+}

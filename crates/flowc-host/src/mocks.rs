@@ -1,0 +1,152 @@
+//! Canned answers to requests.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use flowc_vm::{Answer, Program, Request, Value, View};
+
+use crate::files::{FileError, parse_data, read_text};
+use crate::kind_of;
+
+/// Answers by node, in the format of `flowc run --mock`. Each run uses every list from its beginning.
+#[derive(Clone, Default)]
+pub struct Mocks {
+    /// The key as written, and its answers, of which there is at least one.
+    lists: Vec<(String, Vec<Mock>)>,
+    list_by_key: HashMap<String, usize>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Mock {
+    pub(crate) answer: Answer,
+    pub(crate) delay_ms: u64,
+    must_contain: Option<String>,
+}
+
+/// Mocks that are malformed, or that do not fit the program.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct MocksError(String);
+
+/// For each list that a run has drawn on, the answers that it has not used yet.
+#[derive(Default)]
+pub(crate) struct UnusedMocks(HashMap<usize, BTreeSet<usize>>);
+
+pub(crate) enum Lookup<'a> {
+    Found(&'a Mock),
+    /// The node has answers, but each has a `match` that the request lacks.
+    NoneMatches,
+    Unmocked,
+}
+
+impl Mocks {
+    /// Reads a YAML or JSON mock file.
+    pub fn load(path: &Path) -> Result<Mocks, FileError> {
+        Mocks::from_value(&parse_data(path, &read_text(path)?)?).map_err(|error| FileError::new(path, error))
+    }
+
+    /// Reads an object that maps `node` or `Controller.node` to one answer or a list of them. Null holds no mocks.
+    pub fn from_value(value: &Value) -> Result<Mocks, MocksError> {
+        let mut mocks = Mocks::default();
+        if value.is_null() {
+            return Ok(mocks);
+        }
+        let nodes = value.as_object().ok_or_else(|| {
+            MocksError(format!("expected an object that maps nodes to their answers, found {}", kind_of(value)))
+        })?;
+        for (key, answers) in nodes.iter() {
+            let answers = answers.as_array().unwrap_or(std::slice::from_ref(answers));
+            if answers.is_empty() {
+                return Err(MocksError(format!("the mock for `{key}` has no answers")));
+            }
+            let read = |(index, answer): (usize, &Value)| {
+                Mock::from_value(answer)
+                    .map_err(|cause| MocksError(format!("answer {} of the mock for `{key}`: {cause}", index + 1)))
+            };
+            mocks.list_by_key.insert(key.to_owned(), mocks.lists.len());
+            mocks.lists.push((key.to_owned(), answers.iter().enumerate().map(read).collect::<Result<_, _>>()?));
+        }
+        Ok(mocks)
+    }
+
+    /// Refuses a key that names no node of `program`, since that mock could never be used.
+    pub fn check(&self, program: &Program) -> Result<(), MocksError> {
+        if self.lists.is_empty() {
+            return Ok(());
+        }
+        let mut named = vec![false; self.lists.len()];
+        for (controller, node) in program.nodes() {
+            for list in self.lists_for(controller, node) {
+                named[list] = true;
+            }
+        }
+        match self.lists.iter().zip(named).find(|(_, named)| !named) {
+            Some(((key, _), _)) => Err(MocksError(format!("the mock for `{key}` names no node"))),
+            None => Ok(()),
+        }
+    }
+
+    /// The lists that apply to a node, the more specific first.
+    fn lists_for(&self, controller: &str, node: &str) -> impl Iterator<Item = usize> {
+        let qualified = self.list_by_key.get(&format!("{controller}.{node}"));
+        qualified.into_iter().chain(self.list_by_key.get(node)).copied()
+    }
+
+    /// Takes the first unused answer that fits the request, or else the last that fits.
+    pub(crate) fn take(&self, request: &Request, unused: &mut UnusedMocks) -> Lookup<'_> {
+        let Some(list) = self.lists_for(request.controller(), request.node()).next() else {
+            return Lookup::Unmocked;
+        };
+        let answers = &self.lists[list].1;
+        let unused = unused.0.entry(list).or_insert_with(|| (0..answers.len()).collect());
+        let json = std::cell::LazyCell::new(|| request.payload().to_json().unwrap_or_default());
+        let fits = |&index: &usize| match &answers[index].must_contain {
+            Some(text) => holds_text(request.payload(), text) || json.contains(text),
+            None => true,
+        };
+        match unused.iter().copied().find(fits).or_else(|| (0..answers.len()).rev().find(fits)) {
+            Some(index) => {
+                unused.remove(&index);
+                Lookup::Found(&answers[index])
+            }
+            None => Lookup::NoneMatches,
+        }
+    }
+}
+
+impl Mock {
+    fn from_value(value: &Value) -> Result<Mock, String> {
+        let mut fields = value.as_object().cloned().ok_or_else(|| {
+            format!("expected an object such as {{result: …}} or {{error: …}}, found {}", kind_of(value))
+        })?;
+        let delay_ms = match value.get("delayMs") {
+            Some(delay) => delay
+                .as_i64()
+                .and_then(|delay| u64::try_from(delay).ok())
+                .ok_or("`delayMs` must be a whole number from 0 up")?,
+            None => 0,
+        };
+        let must_contain = match value.get("match") {
+            Some(text) => Some(text.as_str().ok_or("`match` must be text; put it in quotes")?.to_owned()),
+            None => None,
+        };
+        fields.remove("delayMs");
+        fields.remove("match");
+        let answer = Answer::from_value(&fields.into()).map_err(|error| error.to_string())?;
+        Ok(Mock { answer, delay_ms, must_contain })
+    }
+}
+
+/// Searches the texts themselves, in which quotes and line breaks are not escaped as they are in JSON.
+fn holds_text(payload: &Value, wanted: &str) -> bool {
+    let mut remaining = vec![payload];
+    while let Some(value) = remaining.pop() {
+        match value.view() {
+            View::Text(text) if text.contains(wanted) => return true,
+            View::Array(items) => remaining.extend(items),
+            View::Object(fields) => remaining.extend(fields.iter().map(|(_, field)| field)),
+            _ => {}
+        }
+    }
+    false
+}

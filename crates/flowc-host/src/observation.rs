@@ -1,0 +1,71 @@
+//! What an observer is told about a run.
+
+use flowc_vm::{Answer, NodeVisit, Object, Request, RequestId, Value};
+
+use crate::count;
+
+/// One thing that happened in a run, and when.
+#[derive(Clone, Copy)]
+pub struct Observation<'a> {
+    pub(crate) run: &'a str,
+    pub(crate) at_ms: u64,
+    pub(crate) activity: Activity<'a>,
+}
+
+/// The kinds of thing that happen in a run.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Activity<'a> {
+    /// A node was entered. Only a run started with `Start::trace` tells this.
+    Node(&'a NodeVisit),
+    /// The run made a request.
+    Request(&'a Request),
+    /// A request was answered.
+    Answer(RequestId, &'a Answer),
+    /// The run no longer wants an answer to a request.
+    Cancel(RequestId),
+    /// The run has text for the user.
+    Output(&'a Value),
+}
+
+impl<'a> Observation<'a> {
+    /// The id of the run.
+    pub fn run(&self) -> &'a str {
+        self.run
+    }
+
+    /// Milliseconds since the run began, on the virtual clock if there are mocks.
+    pub fn at_ms(&self) -> u64 {
+        self.at_ms
+    }
+
+    /// What happened.
+    pub fn activity(&self) -> Activity<'a> {
+        self.activity
+    }
+
+    /// The object that `flowc run --trace` writes as one line.
+    pub fn to_value(&self) -> Value {
+        let id = |id: RequestId| Value::from(id.to_string());
+        let (event, fields) = match self.activity {
+            Activity::Node(visit) => (
+                "node",
+                crate::object([
+                    ("flow", visit.flow().into()),
+                    ("node", visit.node().into()),
+                    ("type", visit.node_type().into()),
+                    ("branch", count(visit.branch())),
+                ]),
+            ),
+            Activity::Request(request) => ("request", request.to_value()),
+            Activity::Answer(request, answer) => {
+                ("answer", crate::object([("id", id(request)), ("answer", answer.to_value())]))
+            }
+            Activity::Cancel(request) => ("cancel", crate::object([("id", id(request))])),
+            Activity::Output(text) => ("output", crate::object([("text", text.clone())])),
+        };
+        let common = [("event", event.into()), ("run", self.run.into()), ("atMs", count(self.at_ms))];
+        let own = fields.as_object().into_iter().flat_map(Object::iter).map(|(key, value)| (key, value.clone()));
+        common.into_iter().chain(own).collect::<Object>().into()
+    }
+}

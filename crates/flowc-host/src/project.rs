@@ -1,0 +1,122 @@
+//! A project on disk, and the choice of the entry to run.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use flowc_compiler::Sources;
+use flowc_vm::Program;
+
+use crate::files::{FLOW_FILE, FileError, folder_of, read_text};
+
+/// The flow files of a project, read from disk.
+pub struct Project {
+    sources: Sources,
+    path_prefix: String,
+}
+
+impl Project {
+    /// Reads flow files, and searches folders for them, leaving out hidden files, `target` and `node_modules`.
+    ///
+    /// Each source is named by its path below the deepest folder that holds all of `paths`, so the compiled program
+    /// depends neither on where the project is nor on how the paths are spelled or ordered.
+    pub fn load(paths: &[impl AsRef<Path>]) -> Result<Project, FileError> {
+        let (root, texts) = read_flows(paths)?;
+        Ok(Project { sources: sources_of(texts), path_prefix: path_prefix(&root) })
+    }
+
+    /// The files, ready for the compiler.
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    /// What to put before a source's name to make it a path from the current folder. It is empty or ends in `/`.
+    pub fn path_prefix(&self) -> &str {
+        &self.path_prefix
+    }
+}
+
+/// The project's root, and the text of each flow file by its name below it.
+pub(crate) fn read_flows(paths: &[impl AsRef<Path>]) -> Result<(PathBuf, BTreeMap<String, String>), FileError> {
+    let mut root: Option<PathBuf> = None;
+    let mut files = BTreeMap::new();
+    for path in paths.iter().map(AsRef::as_ref) {
+        let found = FLOW_FILE.find(path)?;
+        let folder = if path.is_dir() { path } else { folder_of(path) };
+        let real_folder = fs::canonicalize(folder).map_err(|error| FileError::new(path, error))?;
+        for file in found {
+            files.insert(real_folder.join(file.strip_prefix(folder).unwrap_or(&file)), file);
+        }
+        root = Some(match root {
+            Some(root) => root.ancestors().find(|above| real_folder.starts_with(above)).unwrap_or(Path::new("")).into(),
+            None => real_folder,
+        });
+    }
+    let root = root.unwrap_or_default();
+    let mut texts = BTreeMap::new();
+    for (real_file, file) in files {
+        let parts: Option<Vec<&str>> =
+            real_file.strip_prefix(&root).unwrap_or(&real_file).iter().map(|part| part.to_str()).collect();
+        let name = parts.ok_or_else(|| FileError::new(&file, "the file's name is not UTF-8"))?.join("/");
+        texts.insert(name, read_text(&file)?);
+    }
+    Ok((root, texts))
+}
+
+pub(crate) fn sources_of(texts: BTreeMap<String, String>) -> Sources {
+    let mut sources = Sources::new();
+    for (name, text) in texts {
+        sources.add_flow(name, text);
+    }
+    sources
+}
+
+fn path_prefix(root: &Path) -> String {
+    let here = env::current_dir().and_then(fs::canonicalize).unwrap_or_default();
+    let shown = root.strip_prefix(here).unwrap_or(root).to_string_lossy();
+    if shown.is_empty() || shown.ends_with('/') { shown.into_owned() } else { format!("{shown}/") }
+}
+
+/// No entry to run could be chosen.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum EntryError {
+    /// The program has no `start` node.
+    #[error("there is no entry to run; add a `start` node")]
+    None,
+    /// None was named, and any of these could be meant.
+    #[error("there are several entries to choose from: {}", list(.0))]
+    Several(Vec<String>),
+    /// The program has no entry of that name.
+    #[error("there is no entry named `{name}`; the entries are: {}", list(.entries))]
+    Unknown {
+        /// The name that was asked for.
+        name: String,
+        /// The names that exist.
+        entries: Vec<String>,
+    },
+}
+
+fn list(names: &[String]) -> String {
+    const SHOWN: usize = 20;
+    match names.split_at_checked(SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
+
+/// The entry called `name`, or without a name the only entry, or the only one that nothing calls.
+pub fn choose_entry<'a>(program: &'a Program, name: Option<&str>) -> Result<&'a str, EntryError> {
+    let entries = || program.entries().map(str::to_owned).collect::<Vec<_>>();
+    if program.entries().next().is_none() {
+        return Err(EntryError::None);
+    }
+    if let Some(name) = name {
+        let unknown = || EntryError::Unknown { name: name.to_owned(), entries: entries() };
+        return program.entries().find(|&entry| entry == name).ok_or_else(unknown);
+    }
+    match program.root_entries().collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
+        ref roots => Err(EntryError::Several(roots.iter().map(|&root| root.to_owned()).collect())),
+    }
+}

@@ -1,0 +1,65 @@
+//! The moment that a run takes for the present.
+
+use std::str::FromStr;
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use flowc_vm::Start;
+use jiff::Timestamp;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::{Offset, TimeZone};
+
+/// `TimeZone::system` first lists the system's whole database of zones, which takes longer than all the rest of a short
+/// process. Only a zone that `TZ` names needs that.
+static LOCAL_ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
+    let read_directly = || TimeZone::tzif("Local", &fs::read("/etc/localtime").ok()?).ok();
+    env::var_os("TZ").is_none().then(read_directly).flatten().unwrap_or_else(TimeZone::system)
+});
+
+/// A moment and its offset from UTC, from which a run's system variables come. It parses from RFC 3339.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StartTime {
+    pub(crate) unix_ms: i64,
+    offset_minutes: i16,
+}
+
+/// Text that is no RFC 3339 time.
+#[derive(Debug, thiserror::Error)]
+#[error("expected a date, time and offset such as 2026-03-09T14:05:00+01:00 ({0})")]
+pub struct InvalidStartTime(String);
+
+impl StartTime {
+    /// The present, in the system's time zone.
+    pub fn now() -> Self {
+        let now = Timestamp::now();
+        Self::new(now, LOCAL_ZONE.to_offset(now))
+    }
+
+    fn new(moment: Timestamp, offset: Offset) -> Self {
+        // An offset is under 26 hours, so its minutes fit.
+        Self { unix_ms: moment.as_millisecond(), offset_minutes: (offset.seconds() / 60) as i16 }
+    }
+
+    pub(crate) fn after(self, milliseconds: u64) -> Self {
+        Self { unix_ms: self.unix_ms.saturating_add_unsigned(milliseconds), ..self }
+    }
+
+    pub(crate) fn apply(self, start: Start) -> Start {
+        start.now(self.unix_ms, self.offset_minutes)
+    }
+
+    /// RFC 3339 in UTC, for a moment up to the end of the year 9999.
+    pub(crate) fn to_utc_text(self) -> String {
+        Timestamp::from_millisecond(self.unix_ms).unwrap_or(Timestamp::MAX).to_string()
+    }
+}
+
+impl FromStr for StartTime {
+    type Err = InvalidStartTime;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = || Ok((text.parse::<Timestamp>()?, Pieces::parse(text)?.to_numeric_offset()));
+        let (moment, offset) = parse().map_err(|error: jiff::Error| InvalidStartTime(error.to_string()))?;
+        Ok(Self::new(moment, offset.unwrap_or(Offset::UTC)))
+    }
+}

@@ -1,0 +1,253 @@
+//! Playing the turns of a case, and gathering the facts that its expectations are compared with.
+
+use std::collections::HashMap;
+use std::mem;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use flowc_compiler::{Diagnostic, RenderOptions, Sources, compile, render_failure};
+use flowc_vm::{Answer, Object, Outcome, Program, Request, RequestId, RequestKind, Run, Start, Value};
+
+use super::case::{Case, Turn};
+use super::compare::Comparison;
+use super::verdict::Verdict;
+use crate::drive::Driver;
+use crate::project::{read_flows, sources_of};
+use crate::{Activity, Host, Observation, choose_entry, count};
+
+/// Judges each turn into `verdict`. An error is a fault that ends the case.
+pub(super) fn play(case: &Case, verdict: &mut Verdict) -> Result<(), String> {
+    let comparison = Comparison { key_order: case.key_order };
+    let (_, mut texts) = read_flows(&case.flows).map_err(|error| error.to_string())?;
+    texts.extend(case.files.clone());
+    let sources = sources_of(texts);
+    let compiled = compile(&sources);
+    let checked =
+        finding_facts(compiled.as_ref().map_or_else(|error| error.diagnostics(), |ok| &ok.diagnostics), &sources)?;
+    let checked_only = match &case.turns[..] {
+        [turn] if turn.expects_only(&["findings", "rendered"]) => Some(turn),
+        _ => None,
+    };
+    let program = match (compiled, checked_only) {
+        (Ok(compiled), _) if checked_only.is_none_or(Turn::is_blank) => compiled.program,
+        (_, Some(turn)) => {
+            verdict.judge(turn, &checked, comparison);
+            return Ok(());
+        }
+        (_, None) => {
+            let drawn = checked.get("rendered").and_then(Value::as_str).unwrap_or_default();
+            return Err(format!("the flows do not compile\n{drawn}"));
+        }
+    };
+    case.mocks.check(&program).map_err(|error| error.to_string())?;
+
+    let mut conversation = Conversation::new(case, &program);
+    for (index, turn) in case.turns.iter().enumerate() {
+        let mut facts = checked.clone();
+        let is_last = index + 1 == case.turns.len();
+        (conversation.take_turn(turn, &mut facts))
+            .and_then(|()| refuse_bad_news(turn, &facts, is_last))
+            .map_err(|cause| format!("{}{cause}", turn.label()))?;
+        verdict.judge(turn, &facts, comparison);
+    }
+    Ok(())
+}
+
+fn plain() -> RenderOptions {
+    RenderOptions::new().color(false)
+}
+
+fn finding_facts(findings: &[Diagnostic], sources: &Sources) -> Result<Object, String> {
+    let json = serde_json::to_string(findings).map_err(|error| error.to_string())?;
+    let drawn: Vec<String> = findings.iter().map(|finding| finding.render(sources, &plain())).collect();
+    let listed = Value::from_json(&json).map_err(|error| error.to_string())?;
+    Ok([("findings", listed), ("rendered", drawn.join("\n").into())].into_iter().collect())
+}
+
+fn refuse_bad_news(turn: &Turn, facts: &Object, is_last: bool) -> Result<(), String> {
+    let text = |name| facts.get(name).and_then(Value::as_str).unwrap_or_default();
+    match text("status") {
+        "failed" if !turn.expects_any(&["status", "error", "renderedError"]) => {
+            Err(format!("the run failed\n{}", text("renderedError")))
+        }
+        "waiting" if is_last && !turn.expects_any(&["status", "pending"]) => {
+            Err("the run is left waiting on an `ask`; mock it, answer it in a turn, or expect `pending`".to_owned())
+        }
+        "" if !turn.expects_any(&["startError"]) => Err(format!("the run cannot start: {}", text("startError"))),
+        _ => Ok(()),
+    }
+}
+
+impl Turn {
+    fn is_blank(&self) -> bool {
+        self.expect.as_ref().is_some_and(Object::is_empty)
+    }
+
+    fn expects_any(&self, names: &[&str]) -> bool {
+        self.is_blank() || self.expect.iter().flat_map(Object::iter).any(|(name, _)| names.contains(&name))
+    }
+
+    fn expects_only(&self, names: &[&str]) -> bool {
+        self.expect.iter().flat_map(Object::iter).all(|(name, _)| names.contains(&name))
+    }
+}
+
+/// What the observer has seen in the current turn.
+#[derive(Default)]
+struct Journal {
+    nodes: Vec<Value>,
+    output: Vec<Value>,
+    requests: Vec<Object>,
+    request_places: HashMap<RequestId, usize>,
+}
+
+impl Journal {
+    fn note(&mut self, observation: &Observation<'_>) {
+        match observation.activity() {
+            Activity::Node(visit) => self.nodes.push(visit.node().into()),
+            Activity::Output(text) => self.output.push(text.clone()),
+            Activity::Request(request) if request.kind() != RequestKind::Timer => {
+                let mut described = request.to_value().as_object().cloned().unwrap_or_else(Object::new);
+                described.insert("atMs", count(observation.at_ms()));
+                described.insert("cancelled", false.into());
+                self.request_places.insert(request.id(), self.requests.len());
+                self.requests.push(described);
+            }
+            Activity::Cancel(id) => {
+                if let Some(&place) = self.request_places.get(&id) {
+                    self.requests[place].insert("cancelled", true.into());
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn lock(journal: &Mutex<Journal>) -> MutexGuard<'_, Journal> {
+    journal.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Conversation<'a> {
+    case: &'a Case,
+    program: &'a Program,
+    host: Host,
+    driver: Driver,
+    journal: Arc<Mutex<Journal>>,
+    runs_started: u32,
+    waiting: Option<Run>,
+    /// What the latest finished run left for the next.
+    memory: Option<Value>,
+}
+
+impl<'a> Conversation<'a> {
+    fn new(case: &'a Case, program: &'a Program) -> Self {
+        let journal = Arc::new(Mutex::new(Journal::default()));
+        let shared = Arc::clone(&journal);
+        let host = Host::new().mocks(case.mocks.clone()).observer(move |observation| lock(&shared).note(observation));
+        let driver = Driver::new(&host, case.now);
+        Self { case, program, host, driver, journal, runs_started: 0, waiting: None, memory: None }
+    }
+
+    fn take_turn(&mut self, turn: &Turn, facts: &mut Object) -> Result<(), String> {
+        let was_waiting = self.waiting.is_some();
+        let mut outcome = None;
+        let until = self.driver.now_ms().saturating_add(turn.wait_ms);
+        while self.driver.pass_time(until) {
+            outcome = self.go_on();
+        }
+        let reply = turn.answer.clone().or_else(|| turn.message.as_deref().map(Value::from));
+        match (reply, self.waiting.is_some()) {
+            (Some(reply), true) => {
+                let id = self.question_for(turn)?;
+                self.driver.answer_question(id, Answer::result(reply)).map_err(|error| error.to_string())?;
+                outcome = self.go_on();
+            }
+            (None, _) if was_waiting => {}
+            _ if turn.answer.is_some() => return Err("there is an `answer`, but no `ask` is waiting".to_owned()),
+            _ => match self.start(turn) {
+                Ok(run) => {
+                    self.waiting = Some(run);
+                    outcome = self.go_on();
+                }
+                Err(refusal) => {
+                    facts.insert("startError", refusal.into());
+                    return Ok(());
+                }
+            },
+        }
+        self.gather(outcome.as_ref(), facts);
+        Ok(())
+    }
+
+    fn question_for(&self, turn: &Turn) -> Result<RequestId, String> {
+        let is_for_user = |ask: &Request| ask.payload().get("to").is_none_or(Value::is_null);
+        let found = self.driver.questions().find(|ask| match &turn.to {
+            Some(node) => ask.node() == node,
+            None => turn.answer.is_some() || is_for_user(ask),
+        });
+        found.map(Request::id).ok_or_else(|| match &turn.to {
+            Some(node) => format!("no `ask` is waiting at the node `{node}`"),
+            None => "the run waits on someone other than the user; give an `answer`".to_owned(),
+        })
+    }
+
+    fn run_id(&self) -> String {
+        format!("run-{}", self.runs_started)
+    }
+
+    fn start(&mut self, turn: &Turn) -> Result<Run, String> {
+        let entry = choose_entry(self.program, turn.entry.as_deref()).map_err(|error| error.to_string())?;
+        self.runs_started += 1;
+        let mut start = (self.case.now.after(self.driver.now_ms()).apply(Start::new()))
+            .run_id(&self.run_id())
+            .session_id("session-1")
+            .request_id(&format!("request-{}", self.runs_started))
+            .dictionary(turn.input.clone())
+            .limits(self.case.limits)
+            .trace(self.case.turns.iter().flat_map(|turn| &turn.expect).any(|expect| expect.get("nodes").is_some()));
+        for (name, value) in turn.vars.iter() {
+            start = start.variable(name, value.clone());
+        }
+        if let Some(message) = &turn.message {
+            start = start.message(message);
+        }
+        if let Some(memory) = &self.memory {
+            start = start.conversation(memory.clone());
+        }
+        self.program.start(entry, start).map_err(|error| error.to_string())
+    }
+
+    /// Drives the current run, and gives its outcome if it finishes.
+    fn go_on(&mut self) -> Option<Outcome> {
+        let id = self.run_id();
+        let outcome = self.driver.drive(&self.host, self.waiting.as_mut()?, &id)?;
+        self.waiting = None;
+        self.memory = Some(outcome.conversation());
+        self.driver.clear_requests();
+        Some(outcome)
+    }
+
+    fn gather(&self, outcome: Option<&Outcome>, facts: &mut Object) {
+        let journal = mem::take(&mut *lock(&self.journal));
+        facts.insert("nodes", journal.nodes.into());
+        facts.insert("output", journal.output.into());
+        facts.insert("requests", journal.requests.into_iter().map(Value::from).collect());
+        facts.insert("pending", self.driver.describe_questions());
+        facts.insert("status", "waiting".into());
+        let Some(outcome) = outcome else { return };
+        facts.insert("dictionary", outcome.dictionary().clone().into());
+        facts.insert("session", outcome.session().clone().into());
+        match outcome.result() {
+            Ok(result) => {
+                facts.insert("status", "done".into());
+                facts.insert("result", result.clone());
+            }
+            Err(failure) => {
+                let mut error = failure.to_value().as_object().cloned().unwrap_or_default();
+                error.insert("details", failure.details().clone().into());
+                facts.insert("status", "failed".into());
+                facts.insert("error", error.into());
+                facts.insert("renderedError", render_failure(failure, self.program, &plain()).into());
+            }
+        }
+    }
+}

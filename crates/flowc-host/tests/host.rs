@@ -1,0 +1,197 @@
+//! The host as an embedder uses it: tools as closures, the real clock, questions to people, and streams of input.
+
+use std::io::{self, Cursor, Read};
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Barrier, Mutex, mpsc};
+
+use flowc_compiler::{Sources, compile};
+use flowc_host::{Activity, EachError, EachOptions, Host, Mocks, Progress, StartTime};
+use flowc_vm::{Answer, Program, Start, Value};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+/// A program whose entry `Main-Go` leads to the node `a`.
+fn program(nodes: &str) -> Program {
+    let mut sources = Sources::new();
+    let text = format!(
+        "nodes:\n  go: {{type: start, label: Go, next: a}}\n  done: {{type: end, return: '{{ result }}'}}\n  {nodes}"
+    );
+    sources.add_flow("Main.flow.yaml", text);
+    compile(&sources).unwrap().program
+}
+
+fn json(text: &str) -> Value {
+    Value::from_json(text).unwrap()
+}
+
+/// The result, or the error's type and message.
+fn ending(progress: &Progress) -> String {
+    let Progress::Finished(outcome) = progress else { return "waiting".to_owned() };
+    match outcome.result() {
+        Ok(result) => result.to_json().unwrap(),
+        Err(failure) => format!("{}: {}", failure.kind().name(), failure.message()),
+    }
+}
+
+fn run(host: &Host, nodes: &str) -> String {
+    ending(&host.run(&program(nodes), "Main-Go", Start::new()).unwrap())
+}
+
+fn mocked(mocks: &str) -> Host {
+    Host::new().mocks(Mocks::from_value(&json(mocks)).unwrap())
+}
+
+const CALL: &str = "a: {type: tool, name: echo, args: {n: 1}, next: done}";
+
+fn echo(args: &Value) -> Answer {
+    Answer::result(args.clone())
+}
+
+#[test]
+fn a_tool_is_served_by_its_mock_then_its_closure_and_else_fails() {
+    assert_eq!(run(&mocked(r#"{"a": {"result": 7}}"#).tool("echo", echo), CALL), "7");
+    assert_eq!(run(&mocked("{}").tool("echo", echo), CALL), r#"{"n":1}"#);
+    assert_eq!(run(&Host::new().tool("echo", echo), CALL), r#"{"n":1}"#);
+    assert_eq!(
+        run(&Host::new().tool("other", echo), CALL),
+        "ToolError: nothing serves the tool `echo`; give `a` a mock"
+    );
+}
+
+#[test]
+fn a_tool_that_panics_fails_its_node() {
+    let host = Host::new().tool("echo", |_| panic!("on purpose"));
+    assert_eq!(run(&host, CALL), "ToolError: the call ended without giving an answer");
+}
+
+#[test]
+fn the_most_specific_mock_that_matches_answers() {
+    let mocks =
+        r#"{"a": {"result": 0}, "Main.a": [{"match": "\"n\":2", "result": 2}, {"match": "\"n\":1", "result": 1}]}"#;
+    assert_eq!(run(&mocked(mocks), CALL), "1");
+    assert!(run(&mocked(r#"{"a": {"match": "absent", "result": 0}}"#), CALL).starts_with("ToolError: no mock for `a`"));
+}
+
+#[test]
+fn an_answer_beats_a_timeout_that_is_due_with_it() {
+    let call = "a: {type: tool, name: echo, timeoutMs: 3600000, next: done}";
+    assert_eq!(run(&mocked(r#"{"a": {"result": 1, "delayMs": 3600000}}"#), call), "1");
+    assert!(run(&mocked(r#"{"a": {"result": 1, "delayMs": 3600001}}"#), call).starts_with("TimeoutError"));
+}
+
+#[test]
+fn a_tool_that_hangs_times_out_in_real_time() {
+    let (_release, released) = mpsc::channel::<()>();
+    let released = Mutex::new(released);
+    let host = Host::new().tool("echo", move |_| Answer::result(released.lock().unwrap().recv().is_ok().into()));
+    assert!(run(&host, "a: {type: tool, name: echo, timeoutMs: 20, next: done}").starts_with("TimeoutError"));
+}
+
+#[test]
+fn the_calls_of_parallel_branches_overlap() {
+    let both = Barrier::new(2);
+    let host = Host::new().tool("meet", move |_| {
+        both.wait();
+        Answer::result(Value::NULL)
+    });
+    let nodes = "a: {type: parallel, branches: [{flowName: Main-Meet}, {flowName: Main-Meet}], next: done}
+  meet: {type: start, label: Meet, next: call}
+  call: {type: tool, name: meet, timeoutMs: 60000}";
+    assert_eq!(run(&host, nodes), "[{},{}]");
+}
+
+#[test]
+fn a_question_leaves_the_run_waiting_until_it_is_answered() {
+    let host = mocked("{}").start_time("2026-03-09T14:05:00+01:00".parse::<StartTime>().unwrap());
+    let program = program("a: {type: ask, prompt: Name, timeoutMs: 60000, next: done}");
+    let Progress::Waiting(mut waiting) = host.run(&program, "Main-Go", Start::new()).unwrap() else { panic!() };
+    let shown = waiting.to_value();
+    assert_eq!(
+        shown.get("pending").unwrap().as_array().unwrap()[0].get("deadline"),
+        Some(&"2026-03-09T13:06:00Z".into())
+    );
+    let id = waiting.pending().next().unwrap().id();
+    waiting.answer(id, Answer::result("Ann".into())).unwrap();
+    assert!(waiting.answer(id, Answer::result("Bob".into())).is_err());
+    assert_eq!(ending(&host.resume(waiting)), r#""Ann""#);
+}
+
+#[test]
+fn no_two_runs_share_an_idempotency_key() {
+    let (sender, keys) = mpsc::channel();
+    let host = Host::new().observer(move |observation| {
+        if let Activity::Request(request) = observation.activity() {
+            sender.send(request.key().to_owned()).unwrap();
+        }
+    });
+    run(&host, CALL);
+    run(&host, CALL);
+    host.run_each(&program(CALL), "Main-Go", Start::new(), &b"{}\n{}"[..], io::sink(), &EachOptions::new()).unwrap();
+    assert_eq!(keys.try_iter().collect::<std::collections::HashSet<_>>().len(), 4);
+}
+
+const RETURN_N: &str = "a: {type: end, return: '${dictionary.n}'}";
+
+#[test]
+fn the_lines_before_a_broken_input_keep_their_results() {
+    struct Broken;
+    impl Read for Broken {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            Err(io::Error::other("unplugged"))
+        }
+    }
+    let (input, mut output) = (b"{\"n\":1}\n".chain(Broken), Vec::new());
+    let ended =
+        Host::new().run_each(&program(RETURN_N), "Main-Go", Start::new(), input, &mut output, &EachOptions::new());
+    assert!(matches!(ended, Err(EachError::Read(_))));
+    assert_eq!(json(str::from_utf8(&output).unwrap()).get("result"), Some(&1.into()));
+}
+
+#[test]
+fn lines_run_side_by_side() {
+    let both = Arc::new(Barrier::new(2));
+    let host = Host::new().tool("meet", move |_| {
+        both.wait();
+        Answer::result(Value::NULL)
+    });
+    let program = program("a: {type: tool, name: meet, timeoutMs: 60000, next: done}");
+    let options = EachOptions::new().jobs(NonZeroUsize::new(2).unwrap());
+    assert_eq!(
+        host.run_each(&program, "Main-Go", Start::new(), &b"{}\n{}\n"[..], io::sink(), &options).unwrap().done,
+        2
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn each_line_gets_its_own_result_in_order(kinds in prop::collection::vec(0..6, 0..600), jobs in 1..5usize) {
+        let (mut input, mut expected) = (Vec::new(), Vec::new());
+        for (number, kind) in (1i64..).zip(kinds) {
+            let (line, key) = match kind {
+                0 => (b" \t\r\n".to_vec(), None),
+                1 => (b"{\"n\": \xff}\n".to_vec(), Some("line")),
+                2 => (b"[1]\n".to_vec(), Some("line")),
+                3 => (format!("\u{feff}{{\"n\": {number}}}\r\n").into_bytes(), Some("result")),
+                _ => (format!("{{\"n\": {number}}}\n").into_bytes(), Some("result")),
+            };
+            input.extend(line);
+            expected.extend(key.map(|key| (key, number)));
+        }
+        let (size, mut output) = (input.len() as u64, Vec::new());
+        let options = EachOptions::new().jobs(NonZeroUsize::new(jobs).unwrap());
+        let summary = Host::new()
+            .run_each(&program(RETURN_N), "Main-Go", Start::new(), Cursor::new(input), &mut output, &options)
+            .unwrap();
+        let describe = |result: Value| match result.get("error") {
+            Some(error) => ("line", error.get("line").unwrap().as_i64().unwrap()),
+            None => ("result", result.get("result").unwrap().as_i64().unwrap()),
+        };
+        let results: Vec<_> = str::from_utf8(&output).unwrap().lines().map(json).map(describe).collect();
+        prop_assert_eq!(&results, &expected);
+        prop_assert_eq!(summary.input_bytes, size);
+        let first_bad = expected.iter().find(|(key, _)| *key == "line").map(|&(_, number)| number as u64);
+        prop_assert_eq!(summary.first_failure.map(|(line, _)| line), first_bad);
+    }
+}

@@ -1,0 +1,36 @@
+//! Runs each case of the conformance suite as a test of its own.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use flowc_host::testing::{TestFile, find_test_files};
+use libtest_mimic::{Arguments, Trial};
+
+const FOLDERS: [&str; 1] = ["tests/conformance"];
+
+fn main() -> ExitCode {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is in the workspace");
+    let trials = FOLDERS.into_iter().flat_map(|folder| match find_test_files(&[root.join(folder)]) {
+        Ok(paths) => paths.iter().flat_map(|path| trials_of(path, root)).collect(),
+        Err(error) => vec![Trial::test(folder, move || Err(error.into()))],
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
+
+fn trials_of(path: &Path, root: &Path) -> Vec<Trial> {
+    let shown = path.strip_prefix(root).unwrap_or(path).display().to_string();
+    let file = match TestFile::load(path) {
+        Ok(file) => Arc::new(file),
+        Err(error) => return vec![Trial::test(shown, move || Err(error.into()))],
+    };
+    let trial = |index: usize| {
+        let (file, shown) = (Arc::clone(&file), shown.clone());
+        Trial::test(format!("{shown}: {}", file.cases()[index].name()), move || {
+            let case = &file.cases()[index];
+            let verdict = case.run();
+            if verdict.passed() { Ok(()) } else { Err(format!("{shown}:{}\n{verdict}", case.line()).into()) }
+        })
+    };
+    (0..file.cases().len()).map(trial).collect()
+}
