@@ -7,7 +7,7 @@ use std::sync::Arc;
 use flowc_host::testing::{TestFile, find_test_files};
 use libtest_mimic::{Arguments, Trial};
 
-const FOLDERS: [&str; 1] = ["tests/conformance"];
+const FOLDERS: [&str; 2] = ["tests/conformance", "spec/examples"];
 
 fn main() -> ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is in the workspace");
