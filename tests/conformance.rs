@@ -1,4 +1,4 @@
-//! Runs each case of the conformance suite as a test of its own.
+//! Runs each case of the conformance suite and of the manual's examples as a test of its own.
 
 use std::path::Path;
 use std::process::ExitCode;
