@@ -6,8 +6,6 @@
 //!
 //! No flow, input, answer or stored bytes make it panic, overflow the stack or work beyond its [`Limits`].
 
-#![allow(dead_code)]
-
 #[doc(hidden)]
 pub mod bytecode;
 mod clock;

@@ -2,7 +2,7 @@
 
 use crate::error::{Fallible, Fault, fault};
 use crate::json::MAX_OUTPUT;
-use crate::wire::wire_struct;
+use crate::wire::{Decoded, Decoder, Encoder, Wire, wire_struct};
 
 /// What one run may use. Passing a limit is a `LimitError`, which no handler catches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +91,7 @@ fn signed(number: impl TryInto<i64>) -> i64 {
 impl Meter {
     #[inline]
     pub fn new(limits: Limits, steps_used: u64) -> Self {
-        let reserve = signed(limits.steps.saturating_sub(steps_used));
+        let reserve = signed(limits.steps) - signed(steps_used);
         Meter { limits, fuel: 0, reserve, allowance: signed(limits.memory / 2) }
     }
 
@@ -195,6 +195,18 @@ impl Meter {
     #[cold]
     pub fn no_room_for_text(&self, length: usize) -> Fault {
         if length as u64 > self.limits.output { too_large("a text", self.limits.output) } else { self.out_of_memory() }
+    }
+}
+
+impl Wire for Meter {
+    fn encode(&self, encoder: &mut Encoder) {
+        (self.limits, (self.steps_used(), self.allowance)).encode(encoder);
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        let (limits, (steps_used, allowance)): (Limits, (u64, i64)) = decoder.read()?;
+        let fresh = Meter::new(limits, steps_used);
+        Ok(Meter { allowance: allowance.clamp(-1, fresh.allowance), ..fresh })
     }
 }
 

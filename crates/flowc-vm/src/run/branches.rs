@@ -15,13 +15,18 @@ use crate::{ErrorKind, Object, Value, javascript};
 /// The live fibers, by id. The root's is 0, and it lives as long as the run.
 pub(super) struct Fibers {
     pub slots: SmallVec<[Option<Fiber>; 1]>,
-    pub free: Vec<FiberId>,
+    free: Vec<FiberId>,
 }
 
 impl Fibers {
     #[inline]
     pub fn new(root: Fiber) -> Self {
         Fibers { slots: [Some(root)].into(), free: Vec::new() }
+    }
+
+    pub fn from_slots(slots: SmallVec<[Option<Fiber>; 1]>) -> Self {
+        let free = (0..).zip(&slots).filter(|(_, slot)| slot.is_none()).map(|(id, _)| id).collect();
+        Fibers { slots, free }
     }
 
     pub fn get(&self, id: FiberId) -> Option<&Fiber> {

@@ -1,12 +1,14 @@
 //! One run of a program: its state, and the surface through which a host drives it.
 
 mod answer;
+mod audit;
 mod branches;
 mod event;
 mod exchange;
 mod fiber;
 mod outcome;
 mod schedule;
+mod snapshot;
 mod start;
 
 use std::collections::VecDeque;
@@ -21,7 +23,7 @@ pub use self::outcome::{Failure, Outcome, Place};
 pub use self::start::{Start, StartError};
 use crate::error::Fallible;
 use crate::limits::Meter;
-use crate::{Program, Value};
+use crate::{Limits, Program, Value};
 
 /// A flow under way. It does nothing unless [`advance`](Self::advance) is called.
 pub struct Run(Box<Machine>);
@@ -32,7 +34,7 @@ struct Machine {
     /// The fiber that has control, which only its ancestors are waiting for. None when all wait for the host.
     current: Option<FiberId>,
     /// Answers are applied one at a time and only when nothing can run, so how the host batches them changes nothing.
-    inbox: VecDeque<(FiberId, RequestId, Answer)>,
+    inbox: VecDeque<((FiberId, RequestId), Answer)>,
     stores: Stores,
     meter: Meter,
     exchange: Exchange,
@@ -85,8 +87,13 @@ impl Run {
     /// Answers a request. It takes effect in the next [`advance`](Self::advance); a refused answer changes nothing.
     pub fn answer(&mut self, id: RequestId, answer: Answer) -> Result<(), AnswerError> {
         let request = self.0.exchange.close(id).ok_or(AnswerError(id))?;
-        self.0.inbox.push_back((request.fiber, id, answer));
+        self.0.inbox.push_back(((request.fiber, id), answer));
         Ok(())
+    }
+
+    /// Replaces the limits. What the run has used so far counts against the new ones.
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.0.meter = Meter::new(limits, self.0.meter.steps_used());
     }
 
     /// The texts that the run has sent to the user so far.

@@ -97,7 +97,7 @@ impl Machine {
 
     /// Takes the next answer. False if there is none.
     fn apply_answer(&mut self) -> bool {
-        let Some((id, request, answer)) = self.inbox.pop_front() else { return false };
+        let Some(((id, request), answer)) = self.inbox.pop_front() else { return false };
         // An earlier answer may have cancelled the fiber, or been its timeout.
         if self.fibers.get(id).is_some_and(|fiber| fiber.awaited().any(|awaited| awaited == request)) {
             self.current = Some(id);

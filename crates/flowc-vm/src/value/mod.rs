@@ -13,6 +13,8 @@ mod nesting;
 mod object;
 mod packed;
 mod serialize;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Ordering;
 use std::fmt;

@@ -6,6 +6,8 @@
 mod envelope;
 mod value;
 
+use smallvec::SmallVec;
+
 pub(crate) use self::envelope::Format;
 pub use self::envelope::LoadError;
 use crate::value::{Key, Value};
@@ -83,6 +85,10 @@ impl<'a> Decoder<'a> {
         T::decode(self)
     }
 
+    pub fn skip_rest(&mut self) {
+        self.rest = &[];
+    }
+
     pub fn finish(&self) -> Decoded<()> {
         ensure(self.rest.is_empty(), "it has bytes after its end")
     }
@@ -130,6 +136,7 @@ impl<'a> Decoder<'a> {
             for _ in 0..length {
                 items.push(item(decoder)?);
             }
+            items.shrink_to_fit();
             Ok(items)
         })
     }
@@ -219,6 +226,16 @@ impl Wire for i64 {
     }
 }
 
+impl Wire for i16 {
+    fn encode(&self, encoder: &mut Encoder) {
+        i64::from(*self).encode(encoder);
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        decoder.read::<i64>()?.try_into().map_err(|_| Malformed("a number is out of range"))
+    }
+}
+
 impl Wire for bool {
     fn encode(&self, encoder: &mut Encoder) {
         encoder.bytes.push(u8::from(*self));
@@ -301,6 +318,16 @@ impl<T: Wire> Wire for Box<[T]> {
 
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
         decoder.list(T::decode).map(Vec::into_boxed_slice)
+    }
+}
+
+impl<T: Wire> Wire for SmallVec<[T; 1]> {
+    fn encode(&self, encoder: &mut Encoder) {
+        encoder.list(self.iter());
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        (0..decoder.length()?).map(|_| decoder.read()).collect()
     }
 }
 

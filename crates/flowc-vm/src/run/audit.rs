@@ -1,0 +1,105 @@
+//! Proves of a restored run what the scheduler and interpreter take for granted.
+
+use super::{Fiber, FiberId, Frame, Machine, State};
+use crate::bytecode::{Op, Work};
+use crate::error::Site;
+use crate::program::Linked;
+use crate::wire::{Decoded, Malformed, ensure};
+
+pub(super) fn check(machine: &Machine) -> Decoded<()> {
+    let program = &*machine.program.0;
+    let counts = &machine.exchange.counts;
+    ensure([counts.requests, counts.visits, machine.branches].into_iter().all(has_room), "a counter is too large")?;
+    ensure(machine.fibers.get(0).is_some() && !machine.stores.sessions.is_empty(), "it has no root flow")?;
+    machine.exchange.pending().try_for_each(|request| check_site(program, request.place.site))?;
+    match &machine.ending {
+        Some(Err(fault)) => return fault.0.trace.iter().try_for_each(|&site| check_site(program, site)),
+        Some(Ok(_)) => return Ok(()),
+        None => {}
+    }
+    ensure(machine.stores.variables.len() == program.image.variables.len(), "its variables do not fit the program")?;
+    ensure(machine.current.is_none_or(|id| machine.fibers.get(id).is_some()), "control is with a missing branch")?;
+    for (id, fiber) in (0..).zip(&machine.fibers.slots).filter_map(|(id, slot)| Some((id, slot.as_ref()?))) {
+        check_calls(program, fiber)?;
+        check_lineage(machine, id, fiber)?;
+        check_join(machine, id, fiber)?;
+    }
+    Ok(())
+}
+
+/// Whether a counter can go on counting for as long as any run lasts.
+fn has_room(counter: u64) -> bool {
+    counter < 1 << 62
+}
+
+fn check_site(program: &Linked, site: Site) -> Decoded<()> {
+    let image = &program.image;
+    let holds = (site.entry as usize) < image.entries.len()
+        && (site.address as usize) < image.code.len()
+        && site.path.is_none_or(|path| (path as usize) < image.paths.len());
+    ensure(holds, "it names a place that is not in the program")
+}
+
+/// Each call must be where it could have stopped, with as much stack as the verifier found for that place.
+fn check_calls(program: &Linked, fiber: &Fiber) -> Decoded<()> {
+    const MISPLACED: Malformed = Malformed("a call has stopped where none can");
+    let mut top = 0;
+    let mut extend = |frame: &Frame, waits_on: Option<fn(&Op) -> bool>| {
+        let image = &program.image;
+        let unit = image.entries.get(frame.entry as usize)?.unit as usize;
+        let height = |address| program.heights.at(address).filter(|_| image.addresses(unit).contains(&address));
+        let mut operands = height(frame.next)?;
+        if let Some(waits_on) = waits_on {
+            let address = frame.next.checked_sub(1)?;
+            height(address).filter(|_| waits_on(&image.code[address as usize]))?;
+            // The instruction has yet to push its result.
+            operands -= 1;
+        }
+        (frame.base as usize == top).then(|| top += image.units[unit].locals.len() + operands)
+    };
+    for caller in &fiber.callers {
+        extend(caller, Some(|op| matches!(op, Op::Call { .. } | Op::Agent { .. }))).ok_or(MISPLACED)?;
+    }
+    let waits_on: Option<fn(&Op) -> bool> = match fiber.state {
+        State::Running | State::Sleeping(_) => None,
+        State::Awaiting { .. } => Some(|op| matches!(op, Op::Request { .. } | Op::Agent { .. })),
+        State::Joining(_) => Some(|op| matches!(op, Op::Fork { .. })),
+    };
+    extend(&fiber.frame, waits_on).ok_or(MISPLACED)?;
+    ensure(top == fiber.stack.len(), "a stack does not fit its calls")
+}
+
+fn check_lineage(machine: &Machine, id: FiberId, fiber: &Fiber) -> Decoded<()> {
+    let lineage = fiber.lineage;
+    let depth = |fiber: &Fiber| u64::from(fiber.lineage.depth) + fiber.callers.len() as u64;
+    let holds = match lineage.parent.map(|parent| machine.fibers.get(parent)) {
+        None => id == 0 && lineage.store == 0 && lineage.depth == 0,
+        Some(Some(parent @ Fiber { state: State::Joining(join), .. })) => {
+            // Depth grows from parent to child, so there is no cycle.
+            id != 0
+                && u64::from(lineage.depth) == depth(parent) + 1
+                && join.children.get(lineage.position as usize) == Some(&id)
+                && lineage.index < join.started
+                && [id, parent.lineage.store].contains(&lineage.store)
+                && (lineage.store as usize) < machine.stores.sessions.len()
+        }
+        Some(_) => false,
+    };
+    ensure(holds, "a branch does not fit its parent")
+}
+
+fn check_join(machine: &Machine, id: FiberId, fiber: &Fiber) -> Decoded<()> {
+    let State::Joining(join) = &fiber.state else { return Ok(()) };
+    let fits_node = match &machine.program.0.image.code[fiber.frame.next as usize - 1] {
+        Op::Fork { fork } => !matches!(&fork.work, Work::Branches(branches) if branches.len() != join.results.len()),
+        _ => false,
+    };
+    let owns_children = (0..).zip(&join.children).all(|(position, &child)| {
+        machine
+            .fibers
+            .get(child)
+            .is_some_and(|child| (child.lineage.parent, child.lineage.position) == (Some(id), position))
+    });
+    let is_within = join.started as usize <= join.results.len() && has_room(join.first);
+    ensure(fits_node && owns_children && is_within, "a parallel node does not fit its branches")
+}

@@ -1,0 +1,121 @@
+//! Saves a run as bytes, and restores it.
+
+use super::exchange::Counts;
+use super::fiber::Lineage;
+use super::{
+    Context, Dialog, Exchange, Fiber, Fibers, Frame, Join, Machine, Place, Request, Run, State, Stores, audit,
+};
+use crate::clock::Moment;
+use crate::error::{Fault, FaultData, Site};
+use crate::wire::{Decoded, Decoder, Encoder, Format, LoadError, Wire, ensure, wire_enum, wire_struct};
+use crate::{Program, Value};
+
+const FORMAT: Format = Format { magic: *b"\x89FLOWS", version: 1, what: "snapshot" };
+
+impl Run {
+    /// The whole state of the run. What values share in memory, they share here too.
+    ///
+    /// Events that have not been taken are left out; [`pending`](Self::pending) lists the requests among them.
+    pub fn snapshot(&self) -> Vec<u8> {
+        FORMAT.seal(2048, |encoder| {
+            identity(&self.0.program).encode(encoder);
+            self.0.save(encoder);
+        })
+    }
+
+    /// Continues from a [`snapshot`](Self::snapshot), with a program of the same [hash](Program::hash).
+    ///
+    /// The run keeps the limits that it had. If the bytes are not your own, call [`set_limits`](Self::set_limits).
+    pub fn restore(program: &Program, snapshot: &[u8]) -> Result<Run, LoadError> {
+        let run = FORMAT.open(snapshot, |decoder| {
+            if decoder.read::<(u64, u64)>()? != identity(program) {
+                decoder.skip_rest();
+                return Ok(None);
+            }
+            let machine = Machine::load(program, decoder)?;
+            audit::check(&machine).map(|()| Some(Run(machine)))
+        });
+        run?.ok_or(LoadError::OTHER_PROGRAM)
+    }
+}
+
+fn identity(program: &Program) -> (u64, u64) {
+    let hash = program.hash();
+    ((hash >> 64) as u64, hash as u64)
+}
+
+impl Machine {
+    fn save(&self, encoder: &mut Encoder) {
+        self.meter.encode(encoder);
+        self.trace.encode(encoder);
+        self.branches.encode(encoder);
+        self.current.encode(encoder);
+        encoder.list(self.fibers.slots.iter());
+        self.stores.encode(encoder);
+        encoder.list(self.inbox.iter());
+        self.ending.encode(encoder);
+
+        let exchange = &self.exchange;
+        exchange.context.encode(encoder);
+        exchange.counts.encode(encoder);
+        exchange.transcripts.encode(encoder);
+        exchange.output.encode(encoder);
+        encoder.number(exchange.pending().count() as u64);
+        for Request { id, kind, place, fiber, branch, attempt, key, payload } in exchange.pending() {
+            (*id, *kind).encode(encoder);
+            (place.site, *fiber).encode(encoder);
+            (*branch, *attempt).encode(encoder);
+            key.encode(encoder);
+            payload.encode(encoder);
+        }
+    }
+
+    fn load(program: &Program, decoder: &mut Decoder<'_>) -> Decoded<Box<Machine>> {
+        let mut machine = Box::new(Machine {
+            program: program.clone(),
+            meter: decoder.read()?,
+            trace: decoder.read()?,
+            branches: decoder.read()?,
+            current: decoder.read()?,
+            fibers: Fibers::from_slots(decoder.read()?),
+            stores: decoder.read()?,
+            inbox: decoder.read::<Vec<_>>()?.into(),
+            ending: decoder.read()?,
+            exchange: Exchange::new(decoder.read()?),
+        });
+        let exchange = &mut machine.exchange;
+        exchange.counts = decoder.read()?;
+        exchange.transcripts = decoder.read()?;
+        exchange.output = decoder.read()?;
+        let mut previous = 0;
+        for _ in 0..decoder.number()? {
+            let ((id, kind), (site, fiber), (branch, attempt)) = (decoder.read()?, decoder.read()?, decoder.read()?);
+            let (key, payload) = decoder.read()?;
+            let request = Request { id, kind, place: Place::new(program, site), fiber, branch, attempt, key, payload };
+            ensure(
+                previous < request.id.0 && request.id.0 <= exchange.counts.requests,
+                "its requests are out of order",
+            )?;
+            previous = request.id.0;
+            exchange.keep(request);
+        }
+        Ok(machine)
+    }
+}
+
+wire_struct!(Fiber { dictionary, stack, frame, callers, state, lineage });
+wire_struct!(Lineage { parent, index, position, depth, number, session, parent_session, store });
+wire_struct!(Frame { entry, next, base, recovered, attempt, visit, dialog });
+wire_enum!(State { 0 Running, 1 Awaiting { request, timeout }, 2 Sleeping(timer), 3 Joining(join) });
+wire_struct!(Join { elements, arguments, results, started, first, children });
+wire_struct!(Dialog { request, prompts, tool_turns, calls, rounds, answer });
+wire_struct!(Stores { sessions, agents, conversation, variables });
+wire_struct!(Context { run_id, session_id, request_id, message, now });
+wire_struct!(Moment { unix_ms, offset_minutes });
+wire_struct!(Counts { requests, visits, model_calls, usage });
+wire_struct!(Site { entry, address, path });
+wire_struct!(Fault { 0 });
+wire_struct!(FaultData { kind, message, details, transient, retry_after_ms, path, trace });
+
+type Ending = Result<Value, Fault>;
+wire_enum!(Ending { 0 Ok(result), 1 Err(fault) });
