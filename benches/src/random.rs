@@ -1,0 +1,19 @@
+//! Varied inputs that are the same on every machine.
+
+/// Lehmer's generator. A library's could change between versions, and the inputs with it.
+pub struct Random(u64);
+
+impl Random {
+    pub fn new() -> Self {
+        Random(123_456_789)
+    }
+
+    pub fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0 * 48_271 % 0x7fff_ffff;
+        self.0 as usize % limit
+    }
+
+    pub fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
+        choices[self.below(choices.len())]
+    }
+}

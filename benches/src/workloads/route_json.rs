@@ -1,0 +1,56 @@
+//! route-json: the runs of route, from JSON text to JSON text.
+
+use anyhow::{Context, Result};
+use flowc_vm::Value;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::{Input, Prepared, Workload, route};
+use crate::flow::Flow;
+
+pub const WORKLOAD: Workload = Workload { name: "route-json", unit: "run", input, prepare };
+
+fn input(scale: usize) -> Input {
+    let line = |(name, tier, age, score, country)| {
+        json!({"user": {"name": name, "tier": tier, "age": age}, "score": score, "country": country}).to_string()
+    };
+    let lines: Vec<_> = route::customers(scale).map(line).collect();
+    Input { units: lines.len(), data: lines.into() }
+}
+
+struct RouteJson {
+    flow: Flow,
+    lines: Vec<String>,
+    results: Vec<String>,
+}
+
+fn prepare(input: Value) -> Result<Box<dyn Prepared>> {
+    let lines = Vec::deserialize(serde_json::to_value(input)?)?;
+    Ok(Box::new(RouteJson { flow: route::flow()?, results: vec![String::new(); lines.len()], lines }))
+}
+
+impl Prepared for RouteJson {
+    fn pass(&mut self) -> Result<()> {
+        for (line, result) in self.lines.iter().zip(&mut self.results) {
+            // The parsed value goes before the run starts, or the first write would have to copy the dictionary.
+            let dictionary = Value::from_json(line)?.as_object().cloned().context("a line is not an object")?;
+            *result = Value::from(self.flow.run(dictionary)?).to_json()?;
+        }
+        Ok(())
+    }
+
+    fn output(&self) -> Result<Json> {
+        Ok(self.results.iter().map(|text| serde_json::from_str::<Json>(text)).collect::<Result<_, _>>()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_gives_what_values_give() {
+        let from_values = route::WORKLOAD.output_for(&(route::WORKLOAD.input)(1).data);
+        assert_eq!(WORKLOAD.output_for(&input(1).data), from_values);
+    }
+}
