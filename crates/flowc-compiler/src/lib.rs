@@ -25,6 +25,7 @@ mod document;
 mod ir;
 mod lower;
 mod read;
+mod signature;
 mod sources;
 mod span;
 mod syntax;

@@ -2,6 +2,7 @@
 //! recurses over the graph.
 
 mod arguments;
+mod calls;
 mod dominators;
 mod graph;
 mod loops;
@@ -15,6 +16,7 @@ use crate::ir::{File, FileId, NodeId, Project};
 pub(crate) fn check(project: &Project, report: &mut Report) {
     arguments::check(project, report);
     for (id, file) in (0..).map(FileId).zip(&project.files) {
+        report.add(id, calls::check(file));
         let graph = Graph::of(file);
         let search = Search::of(&graph);
         let mut findings = unreachable(file, &search);

@@ -1,9 +1,12 @@
 //! Expressions of the Python subset.
 
-use flowc_vm::bytecode::{Access, Address, Comparison, Fact, Key, Op, Operator, Root, Sink, Slot, Source, Step, Truth};
+use flowc_vm::bytecode::{
+    Access, Address, Comparison, Cursor, Fact, Key, Op, Operator, Root, Sink, Slot, Source, Step, Truth,
+};
 use flowc_vm::{Object, Value};
 
 use super::Lowering;
+use super::call::ITEM;
 use super::scope::step;
 use super::term::{Reach, Term};
 use crate::span::Span;
@@ -163,15 +166,25 @@ impl Lowering<'_> {
             ExpressionKind::Dict(entries) => self.dict(entries, into, span),
             ExpressionKind::Comprehension(comprehension) => self.comprehension(comprehension, into, span),
             ExpressionKind::Joined(parts) => self.render(&terms(parts), false, into, span),
-            _ => {
-                let message = self.assembler.constant("functions, methods, slices and formats cannot run yet".into());
-                let after = self.assembler.label();
-                let subject = self.assembler.constant(false.into());
-                self.emit(Op::JumpIf { truth: Truth::Python, when: true, subject, target: after }, span);
-                self.emit(Op::Fail { message }, span);
-                self.assembler.bind(after);
-                self.evaluate(&Term::Constant(Value::NULL), into);
+            ExpressionKind::Format { value, conversion, spec } => {
+                self.format(value, *conversion, spec.as_deref(), into, span)
             }
+            ExpressionKind::Slice(subject, bounds) => self.slice(subject, bounds, into, span),
+            ExpressionKind::Call(name, arguments) => self.call(None, name, arguments, into, span),
+            ExpressionKind::Method(subject, name, arguments) => self.call(Some(subject), name, arguments, into, span),
+            ExpressionKind::Invalid => {
+                let item = self.locals.bound(ITEM).expect("only the item of a `key=` is left without an error");
+                self.evaluate(&Term::Temporary(item), into);
+            }
+            // Only an undeclared one is not known, and the checker reports that.
+            ExpressionKind::Const(_) => self.evaluate(&Term::Constant(Value::NULL), into),
+            ExpressionKind::Constant(_)
+            | ExpressionKind::Variable(_)
+            | ExpressionKind::Agent(_)
+            | ExpressionKind::Conversation(_)
+            | ExpressionKind::Dictionary
+            | ExpressionKind::Session
+            | ExpressionKind::Context(_) => unreachable!("these are known, facts or paths"),
         }
     }
 
@@ -230,14 +243,17 @@ impl Lowering<'_> {
         }
     }
 
-    /// Code that runs `body` for each element that the clauses let through.
-    pub(super) fn for_each(&mut self, clauses: &[Clause], body: impl FnOnce(&mut Self)) {
+    /// Code that runs `body` for each element that the clauses let through. Gives the cursors, which a body that jumps
+    /// out must release.
+    pub(super) fn for_each(&mut self, clauses: &[Clause], body: impl FnOnce(&mut Self)) -> Vec<Cursor> {
         let depth = self.locals.depth();
         let done = self.assembler.label();
         let mut again = done;
+        let mut cursors = Vec::new();
         for Clause { pattern, source, filters } in clauses {
             let over = self.operand(term(source));
             let cursor = self.locals.cursor("(cursor)", self.locals.depth());
+            cursors.push(cursor);
             self.emit(Op::Begin { python: true, over, cursor }, source.span);
             let outer = std::mem::replace(&mut again, self.assembler.label_here());
             let slot = self.pattern_slot(pattern);
@@ -249,6 +265,7 @@ impl Lowering<'_> {
         self.emit(Op::Jump { target: again }, clauses[0].source.span);
         self.assembler.bind(done);
         self.locals.unbind(depth);
+        cursors
     }
 
     fn pattern_slot(&mut self, pattern: &Pattern) -> Slot {

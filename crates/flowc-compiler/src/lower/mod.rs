@@ -4,6 +4,7 @@
 
 mod assembler;
 mod assign;
+mod call;
 mod condition;
 mod effect;
 mod expression;

@@ -58,7 +58,7 @@ pub(crate) enum ExpressionKind {
         conversion: Option<Conversion>,
         spec: Option<Box<Expression>>,
     },
-    /// Already reported. It may give any value.
+    /// Already reported, or the item that a `key=` is applied to. It may give any value.
     Invalid,
 }
 
@@ -66,6 +66,26 @@ pub(crate) enum ExpressionKind {
 pub(crate) struct Arguments {
     pub positional: Vec<Expression>,
     pub keywords: Vec<(Name, Expression)>,
+}
+
+impl Arguments {
+    /// The `key=` of a call of `function`, if the parser has made it a call on each item.
+    pub fn key_function(&self, function: &str) -> Option<&Expression> {
+        let (_, key) = self.keywords.iter().find(|(name, _)| name.text == "key").filter(|_| takes_key(function))?;
+        let is_item = |expression: &Expression| matches!(expression.kind, ExpressionKind::Invalid);
+        let is_applied = match &key.kind {
+            ExpressionKind::Call(_, arguments) => arguments.positional.iter().any(is_item),
+            ExpressionKind::Method(subject, _, arguments) => {
+                is_item(subject) || arguments.positional.iter().any(is_item)
+            }
+            _ => false,
+        };
+        is_applied.then_some(key)
+    }
+}
+
+pub(super) fn takes_key(function: &str) -> bool {
+    matches!(function, "sorted" | "min" | "max")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -20,6 +20,7 @@ pub use self::operand::*;
 pub use self::spec::*;
 pub use self::verify::MAX_STEPS;
 pub(crate) use self::verify::{Heights, verify};
+pub use crate::python::{Builtin, Form};
 pub use crate::value::Key;
 pub use crate::wire::Malformed;
 

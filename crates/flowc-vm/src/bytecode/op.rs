@@ -125,6 +125,8 @@ opcodes! {
     /// `sys.exists` of a local, by its slot or by a computed name.
     61 IsSet { slot: Slot, into: Sink };
     62 HasLocal { name: Source, into: Sink };
+    /// The arguments stand in the order of the parameters. `skipped` has a bit for each that is left out before the last.
+    63 Builtin { builtin: Builtin, skipped: u32, arguments: Box<[Source]>, into: Sink };
 
     // Typed variables.
 

@@ -193,7 +193,7 @@ macro_rules! detail_operands {
     )*};
 }
 pub(crate) use detail_operands;
-detail_operands!(bool, u32, String, Key, Truth, Comparison, Operator, Fact, crate::RequestKind);
+detail_operands!(bool, u32, String, Key, Truth, Comparison, Operator, Fact, super::Builtin, crate::RequestKind);
 
 impl Operand for Address {
     fn parts(&self, visit: &mut dyn FnMut(Part<'_>)) {

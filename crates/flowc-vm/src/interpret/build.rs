@@ -1,11 +1,13 @@
-//! Builds text, arrays and objects.
+//! Builds text, arrays and objects, and calls the builtins.
 
 use std::cell::Cell;
 
+use smallvec::SmallVec;
+
 use super::Interpreter;
-use crate::bytecode::{Sink, Slot, Source, Template};
-use crate::error::{Fallible, fault};
-use crate::python::type_name;
+use crate::bytecode::{Builtin, Sink, Slot, Source, Template};
+use crate::error::Fallible;
+use crate::python::text_key;
 use crate::text::print;
 use crate::value::{Entry, Key, Object, Value};
 
@@ -46,6 +48,27 @@ impl Interpreter<'_> {
             value
         };
         if extends { self.extend(into, value) } else { self.data.write(into, value, self.meter) }
+    }
+
+    pub(super) fn call_builtin(&mut self, builtin: Builtin, skipped: u32, sources: &[Source]) -> Fallible<Value> {
+        let read = |source: Source| self.data.read(source).map(Some);
+        let result = match (skipped, sources) {
+            (0, &[only]) => builtin.call(&[read(only)?], self.meter)?,
+            (0, &[first, second]) => builtin.call(&[read(first)?, read(second)?], self.meter)?,
+            _ => {
+                let mut values = SmallVec::<[Option<&Value>; 6]>::new();
+                for &source in sources {
+                    while skipped.unbounded_shr(values.len() as u32) & 1 == 1 {
+                        values.push(None);
+                    }
+                    values.push(read(source)?);
+                }
+                self.meter.work(values.len() / 4)?;
+                builtin.call(&values, self.meter)?
+            }
+        };
+        sources.iter().for_each(|&source| self.data.release(source));
+        Ok(result)
     }
 
     pub(super) fn make_array(&mut self, sources: &[Source]) -> Fallible<Value> {
@@ -91,8 +114,4 @@ impl Interpreter<'_> {
         self.meter.allocated(allocated);
         Ok(())
     }
-}
-
-pub(super) fn text_key(key: &Value) -> Fallible<Key> {
-    Key::of(key).ok_or_else(|| fault!(Type, "the keys of a dict must be text, not '{}'", type_name(key)))
 }

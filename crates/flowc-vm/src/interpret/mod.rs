@@ -219,6 +219,9 @@ impl<'a> Interpreter<'a> {
                 Op::HasLocal { name, into } => {
                     store!(into, with!(name => self.data.has_local(name, self.meter)?.into()))
                 }
+                Op::Builtin { builtin, skipped, arguments, into } => {
+                    store!(into, self.call_builtin(*builtin, *skipped, arguments)?)
+                }
 
                 Op::Conform { variable, from, into } => {
                     store!(into, with!(from => variable.conform(from, self.meter)?))

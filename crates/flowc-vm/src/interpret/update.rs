@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use super::Interpreter;
-use super::build::text_key;
 use crate::bytecode::{Operator, Sink, Source};
 use crate::error::{Fallible, fault};
 use crate::limits::Meter;
+use crate::python::text_key;
 use crate::python::{self, type_name};
 use crate::value::{Repr, Value};
 

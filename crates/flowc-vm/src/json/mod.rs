@@ -24,6 +24,13 @@ enum Cause {
     TooLarge,
 }
 
+impl JsonError {
+    /// Of an error from [`Value::from_lenient_json`], which refuses well-formed JSON for no other reason.
+    pub(crate) fn is_too_deep(&self) -> bool {
+        matches!(&self.0, Cause::Read(error) if error.is_data())
+    }
+}
+
 impl Value {
     /// Reads JSON text. A byte-order mark is skipped; a duplicate key is an error.
     pub fn from_json(text: &str) -> Result<Value, JsonError> {

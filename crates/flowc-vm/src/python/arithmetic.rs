@@ -1,6 +1,6 @@
 //! `+ - * / // % **` and the signs.
 
-use super::{Number, type_name};
+use super::{Number, finite, integer_overflow, type_name};
 use crate::bytecode::Operator;
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
@@ -143,14 +143,6 @@ fn repeat(sequence: &Value, times: i64, meter: &mut Meter) -> Fallible<Value> {
     let mut repeated = Vec::with_capacity(items.len() * times);
     repeated.extend(items.iter().cycle().take(items.len() * times).cloned());
     Ok(repeated.into())
-}
-
-fn finite(number: f64) -> Fallible<Value> {
-    Value::from_f64(number).ok_or_else(|| fault!(Overflow, "the result is too large for a float"))
-}
-
-fn integer_overflow() -> Fault {
-    fault!(Overflow, "the result is too large for a 64-bit integer")
 }
 
 fn division_by_zero() -> Fault {

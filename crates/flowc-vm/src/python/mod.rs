@@ -1,13 +1,44 @@
 //! The operations of expressions: CPython 3.11's, on the values that flows have.
 
+mod arguments;
 mod arithmetic;
+mod builtin;
+mod collection;
 mod compare;
+mod float_digits;
+mod format;
+mod number;
+mod numeral;
+mod order;
+mod print;
+mod search;
+mod slice;
 mod subscript;
+mod text;
+mod unicode;
 
 pub(crate) use self::arithmetic::{arithmetic, quick_arithmetic, sign};
+pub use self::builtin::{Builtin, Form};
 pub(crate) use self::compare::{compare, contains, equal};
-pub(crate) use self::subscript::{attribute, iterate, key_of, position, subscript};
+pub(crate) use self::subscript::{attribute, iterate, key_of, position, subscript, text_key};
+use crate::error::{Fallible, Fault, fault};
+use crate::limits::Meter;
 use crate::value::{Repr, Value, View};
+
+/// The steps charged for a float's exact decimal digits, which can take arithmetic on a thousand bits.
+const FLOAT_DIGITS_COST: usize = 500;
+
+fn finite(number: f64) -> Fallible<Value> {
+    Value::from_f64(number).ok_or_else(|| fault!(Overflow, "the result is too large for a float"))
+}
+
+fn integer_overflow() -> Fault {
+    fault!(Overflow, "the result is too large for a 64-bit integer")
+}
+
+fn reserve_list(length: usize, meter: &mut Meter) -> Fallible<()> {
+    meter.reserve(length.saturating_add(3).saturating_mul(size_of::<Value>()))
+}
 
 #[inline(always)]
 pub(crate) fn is_truthy(value: &Value) -> bool {

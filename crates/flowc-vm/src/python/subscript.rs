@@ -1,5 +1,7 @@
 //! `x[i]`, `x.name` and iteration.
 
+use std::borrow::Cow;
+
 use super::{Number, type_name};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
@@ -49,10 +51,23 @@ pub(crate) fn key_of<'a>(value: &'a Value, meter: &mut Meter) -> Fallible<Option
     Ok(Probe::of(value))
 }
 
+pub(crate) fn text_key(key: &Value) -> Fallible<Key> {
+    Key::of(key).ok_or_else(|| fault!(Type, "the keys of a dict must be text, not '{}'", type_name(key)))
+}
+
 /// What iterating over a value gives, as an array.
 pub(crate) fn iterate(value: &Value, meter: &mut Meter) -> Fallible<Value> {
+    Ok(match elements(value, meter)? {
+        Cow::Borrowed(_) => value.clone(),
+        Cow::Owned(items) => items.into(),
+    })
+}
+
+/// What iterating over a value gives.
+#[inline]
+pub(super) fn elements<'a>(value: &'a Value, meter: &mut Meter) -> Fallible<Cow<'a, [Value]>> {
     match value.view() {
-        View::Array(_) => Ok(value.clone()),
+        View::Array(items) => Ok(Cow::Borrowed(items)),
         View::Object(object) => {
             meter.reserve(2 * object.len() * size_of::<Value>())?;
             Ok(object.entries().map(|(key, _)| key.to_value()).collect())

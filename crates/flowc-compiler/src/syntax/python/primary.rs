@@ -2,10 +2,13 @@
 
 use std::iter::Peekable;
 
+use flowc_vm::bytecode::Form;
+
 use super::builder::{Builder, Children, Node};
 use crate::diagnostic::{Code, Finding, suggest};
+use crate::signature;
 use crate::span::{Name, Span};
-use crate::syntax::expression_tree::{Arguments, ContextName, Expression, ExpressionKind};
+use crate::syntax::expression_tree::{Arguments, ContextName, Expression, ExpressionKind, takes_key};
 use crate::syntax::source::{Parsed, syntax_error};
 use crate::syntax::tree::Scope;
 
@@ -154,8 +157,15 @@ impl Builder {
             name = Name { text: ecow::eco_format!("json.{}", member.text), span: json.to(member.span) };
         }
         match call(suffixes) {
-            Some((arguments, span, height)) => self.node(name.span.to(span), |children| {
+            Some((mut arguments, span, height)) => self.node(name.span.to(span), |children| {
                 children.height = height;
+                if takes_key(&name.text) {
+                    arguments
+                        .keywords
+                        .iter_mut()
+                        .filter(|(name, _)| name.text == "key")
+                        .for_each(|(_, key)| apply(key));
+                }
                 ExpressionKind::Call(name, arguments)
             }),
             None => Node::leaf(name.span, ExpressionKind::Variable(name)),
@@ -187,6 +197,27 @@ impl Builder {
         };
         Ok(self.node(span, |children| ExpressionKind::Exists(scope, children.boxed(Node { expression: name, height }))))
     }
+}
+
+/// Turns the function that `key=` names into a call on the item: `len` into `len(item)`, `str.lower` into
+/// `item.lower()`, and `scores.get` into `scores.get(item)`. Later passes then need no notion of a function as a value.
+fn apply(key: &mut Expression) {
+    let item = Expression { span: key.span, kind: ExpressionKind::Invalid };
+    let on = |item| Arguments { positional: vec![item], keywords: Vec::new() };
+    key.kind = match std::mem::replace(&mut key.kind, ExpressionKind::Invalid) {
+        ExpressionKind::Variable(name) if signature::find(&name.text, Form::Function).is_some() => {
+            ExpressionKind::Call(name, on(item))
+        }
+        ExpressionKind::Attribute(subject, name) if signature::find(&name.text, Form::Method).is_some() => {
+            match &subject.kind {
+                ExpressionKind::Variable(class) if class.text == "str" => {
+                    ExpressionKind::Method(Box::new(item), name, Arguments::default())
+                }
+                _ => ExpressionKind::Method(subject, name, on(item)),
+            }
+        }
+        other => other,
+    };
 }
 
 /// Takes the next suffix if it is a call: its arguments, place and height.

@@ -1,0 +1,193 @@
+//! Calls in expressions: the function or method exists, and the arguments fit it.
+
+use flowc_vm::bytecode::{Builtin, Form};
+
+use crate::diagnostic::{Code, Finding, excerpt, listing, suggest};
+use crate::ir::{File, Part};
+use crate::signature::{self, Misfit, Signature};
+use crate::span::{Name, Span};
+use crate::syntax::{Arguments, Expression, ExpressionKind};
+
+pub(super) fn check(file: &File) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for node in &file.nodes {
+        node.each_part(&mut |part| check_part(part, &mut findings));
+    }
+    findings
+}
+
+fn check_part(part: Part<'_>, findings: &mut Vec<Finding>) {
+    match part {
+        Part::Field(field) => field.each_expression(&mut |expression| check_expression(expression, findings)),
+        Part::Condition(condition) => condition.each_operand(&mut |operand| check_part(operand, findings)),
+        Part::Expression(expression) => check_expression(expression, findings),
+    }
+}
+
+fn check_expression(expression: &Expression, findings: &mut Vec<Finding>) {
+    findings.extend(match &expression.kind {
+        ExpressionKind::Call(name, arguments) => check_call(name, Form::Function, arguments, expression.span),
+        ExpressionKind::Method(subject, name, arguments) => module_function(subject, name)
+            .or_else(|| check_call(name, Form::Method, arguments, name.span.to(expression.span))),
+        _ => None,
+    });
+    expression.each_child(&mut |child| check_expression(child, findings));
+}
+
+fn check_call(name: &Name, form: Form, arguments: &Arguments, span: Span) -> Option<Finding> {
+    let Some(builtin) = signature::find(&name.text, form) else { return Some(unknown(name, form)) };
+    let signature = Signature::of(builtin);
+    match signature.bind(arguments) {
+        Ok(_) => check_ordering(builtin, arguments),
+        Err(misfit) => Some(explain(builtin, &signature, misfit, span)),
+    }
+}
+
+/// What the signatures of `sorted`, `min` and `max` cannot say.
+fn check_ordering(builtin: Builtin, arguments: &Arguments) -> Option<Finding> {
+    if !matches!(builtin, Builtin::Sorted | Builtin::Min | Builtin::Max) {
+        return None;
+    }
+    let named = |wanted: &str| arguments.keywords.iter().find(|(name, _)| name.text == wanted);
+    if let Some((name, _)) = named("default").filter(|_| arguments.positional.len() > 1) {
+        let message = format!("`{}` takes a `default` only with one list", builtin.name());
+        return Some(Finding::new(Code::ArgumentMismatch, name.span, message).help("leave it out"));
+    }
+    let (_, key) = named("key").filter(|_| arguments.key_function(builtin.name()).is_none())?;
+    let is_fine = match &key.kind {
+        ExpressionKind::Constant(value) => value.is_null(),
+        kind => matches!(kind, ExpressionKind::Invalid),
+    };
+    (!is_fine).then(|| {
+        Finding::new(Code::ArgumentMismatch, key.span, "`key` names a function, such as `len`, `str.lower` or `scores.get`")
+            .help("to order by a field, pair it with the position: `[rows[i] for _, i in sorted((row.price, i) for i, row in enumerate(rows))]`")
+    })
+}
+
+fn explain(builtin: Builtin, signature: &Signature, misfit: Misfit<'_>, call: Span) -> Finding {
+    let function = builtin.name();
+    let usage = format!("its signature is `{function}({})`", builtin.parameters());
+    let finding = |span, message: String| Finding::new(Code::ArgumentMismatch, span, message).help(&usage);
+    match misfit {
+        Misfit::Missing(parameter) => finding(call, format!("`{function}` needs its argument `{parameter}`")),
+        Misfit::GivenTwice(name) => finding(name.span, format!("`{function}` is given `{}` twice", name.text)),
+        Misfit::TooMany(span) => {
+            let most = match signature.parameters.iter().filter(|parameter| parameter.by_position).count() {
+                0 => "no arguments".to_owned(),
+                1 => "only one argument".to_owned(),
+                most => format!("at most {most} arguments"),
+            };
+            let others = signature.parameters.iter().any(|parameter| !parameter.by_position);
+            finding(span, format!("`{function}` takes {most}{}", if others { " without a name" } else { "" }))
+        }
+        Misfit::UnknownName(name) if signature.parameters.iter().any(|parameter| name.text == parameter.name) => {
+            finding(name.span, format!("`{function}` takes `{}` only by position", name.text))
+                .help(format!("leave out `{}=`", name.text))
+        }
+        Misfit::UnknownName(name) => {
+            let finding = finding(name.span, format!("`{function}` has no parameter `{}`", excerpt(&name.text)));
+            let names = signature.parameters.iter().filter(|parameter| parameter.by_name);
+            match suggest(&name.text, names.map(|parameter| parameter.name)) {
+                Some(meant) => finding.did_you_mean(meant),
+                None => finding,
+            }
+        }
+    }
+}
+
+fn unknown(name: &Name, form: Form) -> Finding {
+    let written = name.text.as_str();
+    let (code, kind, other_form) = match form {
+        Form::Method => (Code::Syntax, "method", Form::Function),
+        _ => (Code::UnsetVariable, "function", Form::Method),
+    };
+    let finding = Finding::new(code, name.span, format!("there is no {kind} `{}`", excerpt(written)));
+    let names = || signature::all(form).map(Builtin::name);
+    if let Some(hint) = instead(written) {
+        finding.help(hint)
+    } else if let Some(meant) = synonym(written).filter(|meant| names().any(|name| name == *meant)) {
+        finding.did_you_mean(meant)
+    } else if signature::find(written, other_form).is_some() {
+        finding.help(match form {
+            Form::Method => format!("it is a function: write `{written}(x)`"),
+            _ => format!("it is a method: write `x.{written}(…)`"),
+        })
+    } else if let Some(meant) = suggest(written, names()) {
+        finding.did_you_mean(meant)
+    } else {
+        finding.help(format!("the {kind}s are {}", names().collect::<Vec<_>>().join(", ")))
+    }
+}
+
+/// A call such as `JSON.parse(…)` or `math.floor(…)`, which reads as a method of a variable.
+fn module_function(subject: &Expression, name: &Name) -> Option<Finding> {
+    let ExpressionKind::Variable(module) = &subject.kind else { return None };
+    if signature::find(&name.text, Form::Method).is_some() {
+        return None;
+    }
+    let help = match module.text.as_str() {
+        "json" | "JSON" => format!("there are {}", listing(["json.dumps", "json.loads"], "and")),
+        "datetime" | "Date" => "the run's start time is in `current_date`, `current_time` and their like".to_owned(),
+        "math" | "Math" if signature::find(&name.text, Form::Function).is_some() => format!("write `{}(…)`", name.text),
+        "math" | "Math" | "re" | "random" => instead(&name.text).unwrap_or("a `script` node can do that").to_owned(),
+        _ => return None,
+    };
+    let message = format!("there is no function `{}.{}`", module.text, excerpt(&name.text));
+    Some(Finding::new(Code::UnsetVariable, module.span.to(name.span), message).help(help))
+}
+
+/// The name here of something that another language or library calls `written`.
+fn synonym(written: &str) -> Option<&'static str> {
+    Some(match written {
+        "json.parse" | "json.load" => "json.loads",
+        "json.stringify" | "json.dump" => "json.dumps",
+        "toLowerCase" | "casefold" => "lower",
+        "toUpperCase" => "upper",
+        "trim" => "strip",
+        "trimStart" => "lstrip",
+        "trimEnd" => "rstrip",
+        "replaceAll" => "replace",
+        "entries" => "items",
+        "isnumeric" | "isdecimal" => "isdigit",
+        "parseInt" => "int",
+        "parseFloat" | "Number" => "float",
+        "String" => "str",
+        "Boolean" => "bool",
+        "tuple" => "list",
+        _ => return None,
+    })
+}
+
+/// How to do without something that people reach for.
+fn instead(written: &str) -> Option<&'static str> {
+    Some(match written {
+        "append" | "push" => "nothing changes in place; in a `var` node, write `items: \"{ items + [item] }\"`",
+        "extend" | "concat" => "nothing changes in place; `items + more` gives the longer list",
+        "insert" | "pop" | "remove" | "clear" => {
+            "nothing changes in place; make a new value with a slice or a comprehension"
+        }
+        "update" | "setdefault" => {
+            "nothing changes in place; `dict(old, key=value)` gives a new dict, and a `var` node can set `old['key']`"
+        }
+        "sort" => "write `sorted(items)`",
+        "reverse" => "write `reversed(items)`, or `text[::-1]`",
+        "copy" => "values already behave as copies; leave it out",
+        "length" | "size" => "write `len(x)`",
+        "includes" | "contains" | "has" | "has_key" => "write `item in x`",
+        "indexOf" => "write `text.find(part)` or `items.index(item)`",
+        "slice" | "substring" => "write `x[start:stop]`",
+        "map" | "filter" => "write a comprehension: `[item.name for item in items if item.ok]`",
+        "set" => "there are no sets; `list({name: 0 for name in names})` drops repeated texts",
+        "format" | "toFixed" | "zfill" | "ljust" | "rjust" | "center" => {
+            "write an f-string: `f'{price:.2f}'`, `f'{name:>8}'`"
+        }
+        "repr" => "write `f'{x!r}'`",
+        "toString" => "write `str(x)`",
+        "capitalize" => "write `text[:1].upper() + text[1:].lower()`",
+        "floor" => "write `int(x // 1)`",
+        "ceil" => "write `-int(-x // 1)`",
+        "pow" => "write `x ** y`",
+        "sqrt" => "write `x ** 0.5`",
+        _ => return None,
+    })
+}

@@ -1,0 +1,132 @@
+//! Calls of functions and methods, and the syntax that runs as one: slices and the fields of f-strings.
+
+use flowc_vm::bytecode::{Builtin, Form, Op, Sink, Slot, Source};
+
+use super::Lowering;
+use super::term::Term;
+use crate::signature::{self, Bound, Signature};
+use crate::span::{Name, Span};
+use crate::syntax::{Arguments, Comprehension, Conversion, Expression, ExpressionKind, Produces};
+
+/// What the item that `key=` is applied to is bound as. No variable can have this name.
+pub(super) const ITEM: &str = "(item)";
+
+impl Lowering<'_> {
+    pub(super) fn call(
+        &mut self,
+        subject: Option<&Expression>,
+        name: &Name,
+        arguments: &Arguments,
+        into: Sink,
+        span: Span,
+    ) {
+        let form = if subject.is_some() { Form::Method } else { Form::Function };
+        let builtin = signature::find(&name.text, form).expect("an unknown name is an error");
+        let signature = Signature::of(builtin);
+        let bound = signature.bind(arguments).ok().expect("arguments that do not fit are an error");
+        if let (Builtin::Any | Builtin::All, [Bound { value, .. }]) = (builtin, &bound[..])
+            && let ExpressionKind::Comprehension(comprehension) = &value.kind
+            && let Produces::Generator(test) = &comprehension.produces
+        {
+            return self.search(comprehension, test, builtin == Builtin::Any, into, span);
+        }
+        if let Some(key) = arguments.key_function(&name.text).filter(|_| subject.is_none()) {
+            return self.call_with_key(builtin, &bound, key, into, span);
+        }
+
+        let (first, rest) = (usize::from(subject.is_some()), signature.parameters.len());
+        let mut placed: Vec<_> = subject.map(|subject| (0, Term::Expression(subject))).into_iter().collect();
+        for Bound { place, name, value } in bound {
+            if let Some(name) = name.filter(|_| place == rest) {
+                placed.push((first + place, Term::Constant(name.text.as_str().into())));
+            }
+            placed.push((first + place, Term::Expression(value)));
+        }
+        self.builtin(builtin, placed, into, span);
+    }
+
+    /// Evaluates the arguments in the order given, and passes them in the order of their places.
+    fn builtin(&mut self, builtin: Builtin, placed: Vec<(usize, Term<'_>)>, into: Sink, span: Span) {
+        let (places, terms): (Vec<usize>, Vec<Term<'_>>) = placed.into_iter().unzip();
+        let mut sources: Vec<(usize, Source)> = places.iter().copied().zip(self.operands(&terms)).collect();
+        sources.sort_by_key(|(place, _)| *place);
+        let last = sources.last().map_or(0, |(place, _)| *place);
+        let skipped = (0..last).filter(|place| !places.contains(place)).fold(0, |skipped, place| skipped | 1 << place);
+        let arguments = sources.into_iter().map(|(_, source)| source).collect();
+        self.emit(Op::Builtin { builtin, skipped, arguments, into }, span);
+    }
+
+    /// `any` or `all` of a generator, which stops at the first element whose truth is `wanted`.
+    fn search(&mut self, generator: &Comprehension, test: &Expression, wanted: bool, into: Sink, span: Span) {
+        let (found, done) = (self.assembler.label(), self.assembler.label());
+        let cursors = self.for_each(&generator.clauses, |this| this.jump_on_expression(test, wanted, found));
+        self.evaluate(&Term::Constant((!wanted).into()), into);
+        self.emit(Op::Jump { target: done }, span);
+        self.assembler.bind(found);
+        // A cursor that kept its list would make the next write to that list copy it.
+        for cursor in cursors {
+            self.emit(Op::Take { slot: Slot(cursor.0), into: Sink::Nowhere }, span);
+        }
+        self.evaluate(&Term::Constant(wanted.into()), into);
+        self.assembler.bind(done);
+    }
+
+    /// `sorted`, `min` or `max`, which are given the list of keys in place of the function.
+    fn call_with_key(&mut self, builtin: Builtin, bound: &[Bound<'_>], key: &Expression, into: Sink, span: Span) {
+        let depth = self.locals.depth();
+        let (items, keys) = (self.locals.temporary(), self.locals.temporary());
+        let positional = bound.iter().filter(|argument| argument.name.is_none());
+        match &positional.map(|argument| Term::Expression(argument.value)).collect::<Vec<_>>()[..] {
+            [only] => self.evaluate(only, Sink::Local(items)),
+            several => self.make_array(several, Sink::Local(items), span),
+        }
+
+        self.evaluate(&Term::Constant(Vec::new().into()), Sink::Local(keys));
+        let cursor = self.locals.cursor("(cursor)", self.locals.depth());
+        self.emit(Op::Begin { python: true, over: Source::Local(items), cursor }, span);
+        let (again, done) = (self.assembler.label_here(), self.assembler.label());
+        let slot = self.locals.bind(&ITEM.into());
+        self.emit(Op::Next { cursor, into: Sink::Local(slot), done }, span);
+        let item = self.operand(Term::Expression(key));
+        self.emit(Op::Push { slot: keys, item }, key.span);
+        self.emit(Op::Jump { target: again }, span);
+        self.assembler.bind(done);
+
+        let named = bound.iter().filter(|argument| argument.name.is_some()).map(|&Bound { place, value, .. }| {
+            (place, if std::ptr::eq(value, key) { Term::Temporary(keys) } else { Term::Expression(value) })
+        });
+        self.builtin(builtin, [(0, Term::Temporary(items))].into_iter().chain(named).collect(), into, span);
+        for slot in [items, keys] {
+            self.emit(Op::Take { slot, into: Sink::Nowhere }, span);
+        }
+        self.locals.unbind(depth);
+    }
+
+    pub(super) fn slice(&mut self, subject: &Expression, bounds: &[Option<Expression>; 3], into: Sink, span: Span) {
+        let parts = [Some(subject)].into_iter().chain(bounds.iter().map(Option::as_ref));
+        let placed = parts.enumerate().filter_map(|(place, part)| Some((place, Term::Expression(part?))));
+        self.builtin(Builtin::Slice, placed.collect(), into, span);
+    }
+
+    /// `{value!r:spec}`.
+    pub(super) fn format(
+        &mut self,
+        value: &Expression,
+        conversion: Option<Conversion>,
+        spec: Option<&Expression>,
+        into: Sink,
+        span: Span,
+    ) {
+        let convert = if conversion == Some(Conversion::Repr) { Builtin::Repr } else { Builtin::Str };
+        let mut value = Term::Expression(value);
+        let Some(spec) = spec else { return self.builtin(convert, vec![(0, value)], into, span) };
+        let depth = self.locals.depth();
+        if conversion.is_some() {
+            let slot = self.locals.temporary();
+            self.builtin(convert, vec![(0, value)], Sink::Local(slot), span);
+            value = Term::Temporary(slot);
+        }
+        self.builtin(Builtin::Format, vec![(0, value), (1, Term::Expression(spec))], into, span);
+        self.locals.unbind(depth);
+    }
+}

@@ -1,0 +1,95 @@
+//! Matches the arguments of a call to the parameters of a builtin.
+
+use flowc_vm::bytecode::{Builtin, Form};
+
+use crate::span::{Name, Span};
+use crate::syntax::{Arguments, Expression};
+
+pub(crate) fn find(name: &str, form: Form) -> Option<Builtin> {
+    all(form).find(|builtin| builtin.name() == name)
+}
+
+pub(crate) fn all(form: Form) -> impl Iterator<Item = Builtin> {
+    Builtin::ALL.iter().copied().filter(move |builtin| builtin.form() == form)
+}
+
+pub(crate) struct Signature {
+    pub parameters: Vec<Parameter>,
+    /// It has `*rest`.
+    more_by_position: bool,
+    /// It has `**rest`.
+    more_by_name: bool,
+}
+
+pub(crate) struct Parameter {
+    pub name: &'static str,
+    pub by_position: bool,
+    pub by_name: bool,
+    is_required: bool,
+}
+
+/// Why a call does not fit.
+pub(crate) enum Misfit<'a> {
+    /// The first argument too many.
+    TooMany(Span),
+    UnknownName(&'a Name),
+    GivenTwice(&'a Name),
+    Missing(&'static str),
+}
+
+/// An argument and the index of its parameter. What `*rest` and `**rest` take has the index after the last.
+pub(crate) struct Bound<'a> {
+    pub place: usize,
+    pub name: Option<&'a Name>,
+    pub value: &'a Expression,
+}
+
+impl Signature {
+    pub fn of(builtin: Builtin) -> Signature {
+        let mut signature = Signature { parameters: Vec::new(), more_by_position: false, more_by_name: false };
+        let mut by_position = true;
+        for written in builtin.parameters().split_terminator(", ") {
+            if written == "/" {
+                signature.parameters.iter_mut().for_each(|parameter| parameter.by_name = false);
+            } else if written.starts_with("**") {
+                signature.more_by_name = true;
+            } else if let Some(rest) = written.strip_prefix('*') {
+                (signature.more_by_position, by_position) = (!rest.is_empty(), false);
+            } else {
+                let name = written.split('=').next().unwrap_or(written);
+                signature.parameters.push(Parameter { name, by_position, by_name: true, is_required: name == written });
+            }
+        }
+        signature
+    }
+
+    /// The arguments, in the order in which they are written.
+    pub fn bind<'a>(&self, arguments: &'a Arguments) -> Result<Vec<Bound<'a>>, Misfit<'a>> {
+        let rest = self.parameters.len();
+        let mut is_given = vec![false; rest + 1];
+        let mut bound = Vec::new();
+        for (at, value) in arguments.positional.iter().enumerate() {
+            let place = match self.parameters.get(at) {
+                Some(parameter) if parameter.by_position => at,
+                _ if self.more_by_position => rest,
+                _ => return Err(Misfit::TooMany(value.span)),
+            };
+            is_given[place] = true;
+            bound.push(Bound { place, name: None, value });
+        }
+        for (name, value) in &arguments.keywords {
+            let place = match self.parameters.iter().position(|other| other.by_name && name.text == other.name) {
+                Some(place) if is_given[place] => return Err(Misfit::GivenTwice(name)),
+                Some(place) => place,
+                None if self.more_by_name => rest,
+                None => return Err(Misfit::UnknownName(name)),
+            };
+            is_given[place] = true;
+            bound.push(Bound { place, name: Some(name), value });
+        }
+        match self.parameters.iter().zip(is_given).find(|(parameter, is_given)| parameter.is_required && !is_given) {
+            Some((parameter, _)) => Err(Misfit::Missing(parameter.name)),
+            None => Ok(bound),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The builtins that measure, make and rearrange lists and dicts.
+
+use super::arguments::Arguments;
+use super::subscript::{elements, text_key};
+use super::{is_truthy, iterate, key_of, reserve_list};
+use crate::error::{Fallible, fault};
+use crate::limits::Meter;
+use crate::value::{Entry, MAX_NESTING, Object, Value, View};
+
+/// What a new array or object costs besides its contents.
+const HEADER: usize = 48;
+
+pub(super) fn len(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    Ok(Value::count(match arguments.value(0).view() {
+        View::Array(items) => items.len(),
+        View::Object(object) => object.len(),
+        View::Text(text) => meter.scan(text.len()).map(|()| text.chars().count())?,
+        _ => return Err(arguments.wrong_type("text, a list or a dict", arguments.value(0))),
+    }))
+}
+
+pub(super) fn bool(arguments: &Arguments<'_>, _: &mut Meter) -> Fallible<Value> {
+    Ok(is_truthy(arguments.value(0)).into())
+}
+
+pub(super) fn list(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    arguments.given(0).map_or_else(|| Ok(Vec::new().into()), |items| iterate(items, meter))
+}
+
+pub(super) fn dict(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let mut object = arguments.value(0).as_object().cloned().unwrap_or_default();
+    let put = |object: &mut Object, key: &Value, value: &Value, meter: &mut Meter| {
+        meter.reserve(size_of::<Entry>() + key.text_bytes().map_or(0, <[u8]>::len))?;
+        let mut allocated = 0;
+        object.put(&text_key(key)?, value.clone(), &mut allocated);
+        meter.reserve(allocated)
+    };
+    if let Some(pairs) = arguments.given(0).filter(|pairs| pairs.as_object().is_none()) {
+        for pair in elements(pairs, meter)?.iter() {
+            match &*elements(pair, meter)? {
+                [key, value] => put(&mut object, key, value, meter)?,
+                other => return Err(fault!(Value, "dict() needs pairs, but one item has length {}", other.len())),
+            }
+        }
+    }
+    let mut named = arguments.rest(1);
+    while let (Some(key), Some(value)) = (named.next(), named.next()) {
+        put(&mut object, key, value, meter)?;
+    }
+    Ok(object.into())
+}
+
+pub(super) fn any(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    has_truth(arguments.value(0), true, meter).map(Value::from)
+}
+
+pub(super) fn all(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    has_truth(arguments.value(0), false, meter).map(|found| Value::from(!found))
+}
+
+fn has_truth(items: &Value, truth: bool, meter: &mut Meter) -> Fallible<bool> {
+    for item in elements(items, meter)?.iter() {
+        meter.work(1)?;
+        if is_truthy(item) == truth {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+pub(super) fn reversed(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let items = elements(arguments.value(0), meter)?;
+    reserve_list(items.len(), meter)?;
+    Ok(items.iter().rev().cloned().collect())
+}
+
+pub(super) fn range(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let first = arguments.integer(0)?;
+    let (start, stop) = if arguments.given(1).is_some() { (first, arguments.integer(1)?) } else { (0, first) };
+    let step = arguments.integer_or(2, 1)?;
+    if step == 0 {
+        return Err(fault!(Value, "the step of range() must not be zero"));
+    }
+    let distance = if (start < stop) == (step > 0) { start.abs_diff(stop) } else { 0 };
+    let length = usize::try_from(distance.div_ceil(step.unsigned_abs())).unwrap_or(usize::MAX);
+    reserve_list(length, meter)?;
+    // Every element lies between the two ends, even where the product alone does not fit.
+    Ok((0..length).map(|at| Value::from(start.wrapping_add(step.wrapping_mul(at as i64)))).collect())
+}
+
+/// Asks for a list of `rows` new lists, each of `width`.
+fn reserve_rows(rows: usize, width: usize, meter: &mut Meter) -> Fallible<()> {
+    meter.reserve(rows.saturating_mul(HEADER + (width + 1) * size_of::<Value>()))
+}
+
+pub(super) fn enumerate(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let start = arguments.integer_or(1, 0)?;
+    let items = elements(arguments.value(0), meter)?;
+    start.checked_add(items.len().saturating_sub(1) as i64).ok_or_else(super::integer_overflow)?;
+    reserve_rows(items.len(), 2, meter)?;
+    Ok(items.iter().enumerate().map(|(at, item)| Value::from(vec![(start + at as i64).into(), item.clone()])).collect())
+}
+
+pub(super) fn zip(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let lists = arguments.rest(1).map(|list| elements(list, meter)).collect::<Fallible<Vec<_>>>()?;
+    let length = lists.iter().map(|list| list.len()).min().unwrap_or(0);
+    if is_truthy(arguments.value(0))
+        && let Some(longer) = lists.iter().find(|list| list.len() != length)
+    {
+        return Err(fault!(Value, "zip() is strict, but was given lengths {length} and {}", longer.len()));
+    }
+    reserve_rows(length, lists.len(), meter)?;
+    Ok((0..length).map(|at| lists.iter().map(|list| list[at].clone()).collect::<Value>()).collect())
+}
+
+pub(super) fn loads(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let text = arguments.text(0)?;
+    meter.work(text.len() / 4)?;
+    // Punctuation inside strings counts too, which errs on the safe side.
+    let size_of_byte = |byte: u8| match byte {
+        b'[' | b'{' => HEADER + size_of::<Value>(),
+        b',' | b':' => size_of::<Value>(),
+        _ => 1,
+    };
+    meter.reserve(text.bytes().map(size_of_byte).fold(0, usize::saturating_add))?;
+    Value::from_lenient_json(text).map_err(|error| match error.is_too_deep() {
+        true => fault!(Limit, "a value passed the nesting limit of {MAX_NESTING} levels"),
+        false => fault!(Value, "json.loads() was given text that is not JSON: {error}"),
+    })
+}
+
+pub(super) fn get(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let object = arguments.own_object()?;
+    Ok(key_of(arguments.value(1), meter)?.and_then(|key| object.find(key)).unwrap_or(arguments.value(2)).clone())
+}
+
+pub(super) fn keys(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    arguments.own_object()?;
+    iterate(arguments.value(0), meter)
+}
+
+pub(super) fn values(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let object = arguments.own_object()?;
+    reserve_list(object.len(), meter)?;
+    Ok(object.entries().map(|(_, value)| value.clone()).collect())
+}
+
+pub(super) fn items(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let object = arguments.own_object()?;
+    reserve_rows(object.len(), 2, meter)?;
+    Ok(object.entries().map(|(key, value)| Value::from(vec![key.to_value(), value.clone()])).collect())
+}

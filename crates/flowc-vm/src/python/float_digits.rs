@@ -1,0 +1,62 @@
+//! The digits of a float, in each of Python's notations.
+
+/// No float has a digit other than zero beyond this many, and Rust's formatter takes only so large a precision.
+const MOST_DIGITS: usize = 1100;
+
+/// The fewest digits that read back as the same float: its `repr`.
+pub(super) fn shortest(number: f64) -> String {
+    let mut buffer = ryu_js::Buffer::new();
+    let (sign, size) = (if number.is_sign_negative() { "-" } else { "" }, number.abs());
+    let written = buffer.format_finite(size);
+    if size == 0.0 || (1e-4..1e16).contains(&size) {
+        return [sign, written, if written.contains('.') { "" } else { ".0" }].concat();
+    }
+    // JavaScript writes more sizes out in full than Python does.
+    let (mantissa, exponent) = split_exponent(written);
+    let digits = mantissa.replace('.', "");
+    let point = mantissa.find('.').unwrap_or(mantissa.len());
+    let zeros = digits.len() - digits.trim_start_matches('0').len();
+    let (first, rest) = digits.trim_matches('0').split_at(1);
+    let exponent = exponent + point as i64 - zeros as i64 - 1;
+    format!("{sign}{first}{}{rest}e{exponent:+03}", if rest.is_empty() { "" } else { "." })
+}
+
+fn split_exponent(written: &str) -> (&str, i64) {
+    written.split_once('e').map_or((written, 0), |(mantissa, exponent)| (mantissa, exponent.parse().unwrap_or(0)))
+}
+
+/// With `places` digits after the point.
+pub(super) fn fixed(number: f64, places: usize) -> String {
+    format!("{number:.*}", places.min(MOST_DIGITS)) + &"0".repeat(places.saturating_sub(MOST_DIGITS))
+}
+
+/// One digit, `places` more after the point, and the exponent.
+pub(super) fn scientific(number: f64, places: usize) -> String {
+    let written = format!("{number:.*e}", places.min(MOST_DIGITS));
+    let (mantissa, exponent) = split_exponent(&written);
+    format!("{mantissa}{}e{exponent:+03}", "0".repeat(places.saturating_sub(MOST_DIGITS)))
+}
+
+/// What [`general`] does with zeros at the end of the fraction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Zeros {
+    pub kept: bool,
+    /// Whether a whole number ends in `.0`, which then counts as one of its digits.
+    pub at_least_one: bool,
+}
+
+/// With `digits` significant digits, in whichever notation suits its size.
+pub(super) fn general(number: f64, digits: usize, zeros: Zeros) -> String {
+    let digits = digits.clamp(1, if zeros.kept { usize::MAX } else { MOST_DIGITS });
+    let mut written = scientific(number, digits - 1);
+    let exponent = split_exponent(&written).1;
+    let is_fixed = (-4..digits as i64 - i64::from(zeros.at_least_one)).contains(&exponent);
+    if is_fixed {
+        written = fixed(number, (digits as i64 - 1 - exponent) as usize);
+    }
+    let (mut mantissa, exponent) = written.split_at(written.find('e').unwrap_or(written.len()));
+    if !zeros.kept && mantissa.contains('.') {
+        mantissa = mantissa.trim_end_matches('0').trim_end_matches('.');
+    }
+    [mantissa, if is_fixed && zeros.at_least_one && !mantissa.contains('.') { ".0" } else { "" }, exponent].concat()
+}

@@ -1,0 +1,206 @@
+//! The format specs of f-strings: `[[fill]align][sign][z][#][0][width][grouping][.precision][type]`.
+
+use super::arguments::Arguments;
+use super::float_digits::{Zeros, fixed, general, scientific, shortest};
+use super::{FLOAT_DIGITS_COST, Number, print, type_name};
+use crate::error::{Fallible, Fault, fault};
+use crate::json::preview;
+use crate::limits::Meter;
+use crate::value::Value;
+
+pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let (value, written) = (arguments.value(0), arguments.text(1)?);
+    if written.is_empty() {
+        return print::to_text(value, meter);
+    }
+    let (text, number) = (value.as_str(), Number::of(value));
+    if text.is_none() && number.is_none() {
+        return Err(fault!(Type, "a format spec needs text or a number, not '{}'; put !s before it", type_name(value)));
+    }
+    meter.work(4 + written.len() / 4)?;
+    let spec = Spec::read(written).ok_or_else(|| fault!(Value, "{} is no format spec", preview(arguments.value(1))))?;
+    let formatted = match number {
+        None => spec.text(text.unwrap_or_default(), meter),
+        Some(Number::Integer(number)) if !spec.kind.is_some_and(|kind| "eEfFgG%".contains(kind)) => {
+            spec.integer(number, meter)
+        }
+        Some(number) => spec.float(number.to_f64(), meter),
+    };
+    formatted.map(Value::from).map_err(|problem| match problem {
+        Problem::Fault(fault) => fault,
+        Problem::Misfit => {
+            fault!(Value, "the format spec {} does not apply to '{}'", preview(arguments.value(1)), type_name(value))
+        }
+    })
+}
+
+enum Problem {
+    /// The spec is not one for this type.
+    Misfit,
+    Fault(Fault),
+}
+
+impl From<Fault> for Problem {
+    fn from(fault: Fault) -> Self {
+        Problem::Fault(fault)
+    }
+}
+
+struct Spec {
+    fill: char,
+    align: Option<char>,
+    sign: Option<char>,
+    /// `z`: what rounds to zero has no minus sign.
+    unsigned_zero: bool,
+    /// `#`: a base's prefix, or a point even with no fraction.
+    alternate: bool,
+    /// `0`: a number is padded after its sign, unless the spec says where.
+    zero_padded: bool,
+    width: usize,
+    grouping: Option<char>,
+    precision: Option<usize>,
+    kind: Option<char>,
+}
+
+/// Takes the next letter if it is one of `wanted`.
+fn take(rest: &mut &str, wanted: &[char]) -> Option<char> {
+    let letter = rest.chars().next().filter(|letter| wanted.contains(letter))?;
+    *rest = &rest[letter.len_utf8()..];
+    Some(letter)
+}
+
+fn take_digits<'a>(rest: &mut &'a str) -> &'a str {
+    let digits;
+    (digits, *rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+    digits
+}
+
+fn size(digits: &str) -> Option<usize> {
+    digits.parse::<i64>().ok().map(|size| usize::try_from(size).unwrap_or(usize::MAX))
+}
+
+impl Spec {
+    fn read(mut rest: &str) -> Option<Spec> {
+        const ALIGNS: [char; 4] = ['<', '>', '^', '='];
+        let mut letters = rest.chars();
+        let fill = letters.next().filter(|_| letters.as_str().starts_with(ALIGNS));
+        let rest = &mut rest;
+        *rest = &rest[fill.map_or(0, char::len_utf8)..];
+        let (align, sign) = (take(rest, &ALIGNS), take(rest, &['+', '-', ' ']));
+        let (unsigned_zero, alternate) = (take(rest, &['z']).is_some(), take(rest, &['#']).is_some());
+        let zero_padded = fill.is_none() && take(rest, &['0']).is_some();
+        let width = Some(take_digits(rest)).filter(|digits| !digits.is_empty()).map_or(Some(0), size)?;
+        let grouping = take(rest, &[',', '_']);
+        let precision = if take(rest, &['.']).is_some() { Some(size(take_digits(rest))?) } else { None };
+        let mut letters = rest.chars();
+        let kind = letters.next();
+        let fill = fill.unwrap_or(if zero_padded { '0' } else { ' ' });
+        let spec = Spec { fill, align, sign, unsigned_zero, alternate, zero_padded, width, grouping, precision, kind };
+        letters.next().is_none().then_some(spec)
+    }
+
+    fn text(&self, text: &str, meter: &mut Meter) -> Result<String, Problem> {
+        let is_for_numbers = self.sign.or(self.grouping).is_some() || self.unsigned_zero || self.alternate;
+        if is_for_numbers || self.align == Some('=') || !matches!(self.kind, None | Some('s')) {
+            return Err(Problem::Misfit);
+        }
+        meter.scan(4 * text.len())?;
+        let end = self.precision.and_then(|letters| text.char_indices().nth(letters)).map_or(text.len(), |(at, _)| at);
+        Ok(self.pad(self.align.unwrap_or('<'), "", &text[..end], meter)?)
+    }
+
+    fn integer(&self, number: i64, meter: &mut Meter) -> Result<String, Problem> {
+        let size = number.unsigned_abs();
+        let (prefix, digits) = match (self.kind.unwrap_or('d'), self.grouping) {
+            _ if self.precision.is_some() || self.unsigned_zero => return Err(Problem::Misfit),
+            ('d', _) | ('n', None) => ("", size.to_string()),
+            ('b', None | Some('_')) => ("0b", format!("{size:b}")),
+            ('o', None | Some('_')) => ("0o", format!("{size:o}")),
+            ('x', None | Some('_')) => ("0x", format!("{size:x}")),
+            ('X', None | Some('_')) => ("0X", format!("{size:X}")),
+            ('c', None) if self.sign.is_none() && !self.alternate => {
+                let letter = u32::try_from(number).ok().and_then(char::from_u32);
+                ("", letter.ok_or_else(|| fault!(Overflow, "{number} is not the code of a letter"))?.to_string())
+            }
+            _ => return Err(Problem::Misfit),
+        };
+        let group = if prefix.is_empty() { 3 } else { 4 };
+        Ok(self.number(number < 0, if self.alternate { prefix } else { "" }, (&digits, group), "", meter)?)
+    }
+
+    fn float(&self, number: f64, meter: &mut Meter) -> Result<String, Problem> {
+        let (size, precision) = (number.abs(), self.precision.unwrap_or(6));
+        let zeros = Zeros { kept: self.alternate, at_least_one: self.kind.is_none() };
+        // Far from everyday sizes, exact digits take long arithmetic.
+        let is_everyday = precision <= 15 && (size == 0.0 || (1e-9..1e15).contains(&size));
+        meter.work(if is_everyday { 8 } else { FLOAT_DIGITS_COST })?;
+        if zeros.kept || self.kind.is_some_and(|kind| "eEfF%".contains(kind)) {
+            make_room(precision, meter)?;
+        }
+        let mut written = match self.kind {
+            None if self.precision.is_none() => shortest(size),
+            Some('n') if self.grouping.is_some() => return Err(Problem::Misfit),
+            None | Some('g' | 'G' | 'n') => general(size, precision, zeros),
+            Some('e' | 'E') => scientific(size, precision),
+            Some('f' | 'F') => fixed(size, precision),
+            Some('%') => super::finite(size * 100.0).map(|_| fixed(size * 100.0, precision) + "%")?,
+            _ => return Err(Problem::Misfit),
+        };
+        let whole = written.bytes().take_while(u8::is_ascii_digit).count();
+        if self.alternate && !written.contains('.') {
+            written.insert(whole, '.');
+        }
+        let is_zero = || !written.bytes().take_while(|&byte| byte != b'e').any(|byte| matches!(byte, b'1'..=b'9'));
+        let is_negative = number.is_sign_negative() && !(self.unsigned_zero && is_zero());
+        if matches!(self.kind, Some('E' | 'G')) {
+            written.make_ascii_uppercase();
+        }
+        Ok(self.number(is_negative, "", (&written[..whole], 3), &written[whole..], meter)?)
+    }
+
+    /// Lays out a number whose whole part is `digits`, which are grouped by `group`.
+    fn number(
+        &self,
+        is_negative: bool,
+        prefix: &str,
+        (digits, group): (&str, usize),
+        tail: &str,
+        meter: &mut Meter,
+    ) -> Fallible<String> {
+        let sign = if is_negative { Some('-') } else { self.sign.filter(|&sign| sign != '-') };
+        let head: String = sign.into_iter().chain(prefix.chars()).collect();
+        let align = self.align.unwrap_or(if self.zero_padded { '=' } else { '>' });
+        let Some(separator) = self.grouping else { return self.pad(align, &head, &[digits, tail].concat(), meter) };
+
+        // Zeros that pad a number are grouped with its digits.
+        let width =
+            if (self.fill, align) == ('0', '=') { self.width.saturating_sub(head.len() + tail.len()) } else { 0 };
+        make_room(width, meter)?;
+        meter.work(width / 4)?;
+        let count = digits.len().max(width - width.saturating_sub(1) / (group + 1));
+        let mut body = String::new();
+        for (at, digit) in std::iter::repeat_n('0', count - digits.len()).chain(digits.chars()).enumerate() {
+            body.extend((at > 0 && (count - at) % group == 0).then_some(separator));
+            body.push(digit);
+        }
+        self.pad(align, &head, &(body + tail), meter)
+    }
+
+    fn pad(&self, align: char, head: &str, body: &str, meter: &mut Meter) -> Fallible<String> {
+        let missing = self.width.saturating_sub(head.len() + body.chars().count());
+        make_room(missing.saturating_mul(self.fill.len_utf8()).saturating_add(head.len() + body.len()), meter)?;
+        let (before, between) = match align {
+            '<' => (0, 0),
+            '^' => (missing / 2, 0),
+            '=' => (0, missing),
+            _ => (missing, 0),
+        };
+        let fill = |times: usize| self.fill.encode_utf8(&mut [0; 4]).repeat(times);
+        Ok([&fill(before), head, &fill(between), body, &fill(missing - before - between)].concat())
+    }
+}
+
+/// Asks for text of this many bytes, which is bound for a template and so may not pass the output limit.
+fn make_room(bytes: usize, meter: &mut Meter) -> Fallible<()> {
+    if bytes as u64 > meter.limits.output { Err(meter.no_room_for_text(bytes)) } else { meter.reserve(bytes) }
+}

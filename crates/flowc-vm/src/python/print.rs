@@ -1,0 +1,222 @@
+//! `str`, `repr` and `json.dumps`.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::arguments::Arguments;
+use super::subscript::elements;
+use super::{Number, float_digits, is_truthy, unicode};
+use crate::error::{Fallible, fault};
+use crate::limits::Meter;
+use crate::value::{Value, View};
+
+pub(super) fn str(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    arguments.given(0).map_or(Ok("".into()), |value| to_text(value, meter))
+}
+
+pub(super) fn to_text(value: &Value, meter: &mut Meter) -> Fallible<Value> {
+    match value.as_i64() {
+        Some(number) => Ok(itoa::Buffer::new().format(number).into()),
+        None if value.is_text() => Ok(value.clone()),
+        None => print(value, &PYTHON, meter),
+    }
+}
+
+pub(super) fn repr(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    print(arguments.value(0), &PYTHON, meter)
+}
+
+pub(super) fn dumps(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let indent = match arguments.optional(1).map(|indent| (indent, indent.as_str(), Number::of(indent))) {
+        None => None,
+        Some((_, Some(text), _)) => Some((text, 1)),
+        Some((_, _, Some(Number::Integer(width)))) => Some((" ", usize::try_from(width.max(0)).unwrap_or(usize::MAX))),
+        Some((other, ..)) => return Err(arguments.wrong_type("an integer or text as its indent", other)),
+    };
+    let separators = arguments.optional(4).map(|pair| elements(pair, meter)).transpose()?;
+    let text = |value| Value::as_str(value).ok_or_else(|| arguments.wrong_type("texts as its separators", value));
+    let (comma, colon) = match separators.as_deref() {
+        None => (if indent.is_some() { "," } else { ", " }, ": "),
+        Some([comma, colon]) => (text(comma)?, text(colon)?),
+        Some(other) => return Err(fault!(Value, "json.dumps() needs two separators, not {}", other.len())),
+    };
+    let notation = if arguments.given(3).is_none_or(is_truthy) { Notation::AsciiJson } else { Notation::Json };
+    print(
+        arguments.value(0),
+        &Style { notation, comma, colon, indent, sorts_keys: is_truthy(arguments.value(2)) },
+        meter,
+    )
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Notation {
+    Python,
+    Json,
+    AsciiJson,
+}
+
+struct Style<'a> {
+    notation: Notation,
+    comma: &'a str,
+    colon: &'a str,
+    /// A text, and how many times each level repeats it.
+    indent: Option<(&'a str, usize)>,
+    sorts_keys: bool,
+}
+
+const PYTHON: Style<'static> =
+    Style { notation: Notation::Python, comma: ", ", colon: ": ", indent: None, sorts_keys: false };
+
+/// Once the text is this long, it is worth learning whether it can end at all.
+const LONG: usize = 64 << 10;
+
+fn print(value: &Value, style: &Style<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let room = usize::try_from(meter.limits.output.min(meter.limits.memory)).unwrap_or(usize::MAX);
+    let mut printer = Printer { text: String::new(), style, meter, room, unmeasured: Some(value) };
+    printer.value(value, 0)?;
+    printer.meter.reserve(printer.text.len())?;
+    Ok(printer.text.into())
+}
+
+struct Printer<'a> {
+    text: String,
+    style: &'a Style<'a>,
+    meter: &'a mut Meter,
+    room: usize,
+    /// The whole value, until its size has been estimated.
+    unmeasured: Option<&'a Value>,
+}
+
+impl Printer<'_> {
+    /// Checks that `bytes` more may be written.
+    #[inline]
+    fn make_room(&mut self, bytes: usize) -> Fallible<()> {
+        let mut length = self.text.len().saturating_add(bytes);
+        if length > LONG
+            && let Some(whole) = self.unmeasured.take()
+        {
+            length = length.max(least_size(whole, &mut HashMap::default(), self.meter)?);
+        }
+        if length > self.room { Err(self.meter.no_room_for_text(length)) } else { self.meter.scan(bytes) }
+    }
+
+    fn push(&mut self, text: &str) -> Fallible<()> {
+        self.make_room(text.len()).map(|()| self.text.push_str(text))
+    }
+
+    fn value(&mut self, value: &Value, level: usize) -> Fallible<()> {
+        self.meter.work(2)?;
+        let is_python = self.style.notation == Notation::Python;
+        match value.view() {
+            View::Null => self.push(if is_python { "None" } else { "null" }),
+            View::Bool(true) => self.push(if is_python { "True" } else { "true" }),
+            View::Bool(false) => self.push(if is_python { "False" } else { "false" }),
+            View::Integer(number) => self.push(itoa::Buffer::new().format(number)),
+            View::Float(number) => self.meter.work(8).and_then(|()| self.push(&float_digits::shortest(number))),
+            View::Text(text) => self.quoted(text),
+            View::Array(items) => self.sequence(["[", "]"], items, level, |this, item| this.value(item, level + 1)),
+            View::Object(object) => {
+                self.meter.work(object.len())?;
+                let mut entries: Vec<_> = object.iter().collect();
+                if self.style.sorts_keys {
+                    let bytes: usize = entries.iter().map(|(key, _)| 32 + key.len()).sum();
+                    self.meter.scan(bytes.saturating_mul(entries.len().max(1).ilog2() as usize))?;
+                    entries.sort_unstable_by_key(|(key, _)| *key);
+                }
+                self.sequence(["{", "}"], &entries, level, |this, (key, value)| {
+                    this.quoted(key)?;
+                    this.push(this.style.colon)?;
+                    this.value(value, level + 1)
+                })
+            }
+        }
+    }
+
+    fn sequence<T>(
+        &mut self,
+        [open, close]: [&str; 2],
+        items: &[T],
+        level: usize,
+        write: impl Fn(&mut Self, &T) -> Fallible<()>,
+    ) -> Fallible<()> {
+        self.push(open)?;
+        for (at, item) in items.iter().enumerate() {
+            self.push(if at == 0 { "" } else { self.style.comma })?;
+            self.break_line(level + 1)?;
+            write(self, item)?;
+        }
+        if !items.is_empty() {
+            self.break_line(level)?;
+        }
+        self.push(close)
+    }
+
+    fn break_line(&mut self, level: usize) -> Fallible<()> {
+        let Some((unit, times)) = self.style.indent else { return Ok(()) };
+        let times = times.saturating_mul(level);
+        self.push("\n")?;
+        self.make_room(unit.len().saturating_mul(times)).map(|()| self.text.push_str(&unit.repeat(times)))
+    }
+
+    fn quoted(&mut self, text: &str) -> Fallible<()> {
+        self.meter.work(text.len() / if text.is_ascii() { 8 } else { 2 })?;
+        let notation = self.style.notation;
+        let is_double = notation != Notation::Python || text.contains('\'') && !text.contains('"');
+        let (quote, mark) = if is_double { ('"', "\"") } else { ('\'', "'") };
+        let is_plain = |letter: char| match notation {
+            _ if letter == quote || letter == '\\' => false,
+            Notation::Python => unicode::is_printable(letter),
+            Notation::Json => letter >= ' ',
+            Notation::AsciiJson => (' '..='~').contains(&letter),
+        };
+        self.push(mark)?;
+        let mut written = 0;
+        for (at, letter) in text.char_indices().filter(|&(_, letter)| !is_plain(letter)) {
+            self.meter.work(4)?;
+            self.push(&text[written..at])?;
+            self.push(&escape(letter, notation))?;
+            written = at + letter.len_utf8();
+        }
+        self.push(&text[written..])?;
+        self.push(mark)
+    }
+}
+
+fn escape(letter: char, notation: Notation) -> Cow<'static, str> {
+    match (letter, notation) {
+        ('\\', _) => "\\\\".into(),
+        ('"', _) => "\\\"".into(),
+        ('\'', _) => "\\'".into(),
+        ('\n', _) => "\\n".into(),
+        ('\r', _) => "\\r".into(),
+        ('\t', _) => "\\t".into(),
+        (..='\u{ff}', Notation::Python) => format!("\\x{:02x}", u32::from(letter)).into(),
+        (..='\u{ffff}', Notation::Python) => format!("\\u{:04x}", u32::from(letter)).into(),
+        (_, Notation::Python) => format!("\\U{:08x}", u32::from(letter)).into(),
+        ('\x08', _) => "\\b".into(),
+        ('\x0c', _) => "\\f".into(),
+        _ => letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+    }
+}
+
+/// No more than the bytes that it takes to print a value. Shared parts are walked once, so a value that is huge only
+/// through sharing is found out at once.
+fn least_size(value: &Value, known: &mut HashMap<usize, usize>, meter: &mut Meter) -> Fallible<usize> {
+    meter.work(1)?;
+    if !value.is_container() {
+        return Ok(value.text_bytes().map_or(1, |text| text.len() + 2));
+    }
+    let address = value.shared_address();
+    if let Some(&size) = address.and_then(|address| known.get(&address)) {
+        return Ok(size);
+    }
+    let items = value.as_array().into_iter().flatten().map(|item| (0, item));
+    let entries = value.as_object().into_iter().flat_map(|object| object.iter()).map(|(key, item)| (key.len(), item));
+    let mut size = 2_usize;
+    for (key, item) in items.chain(entries) {
+        size = size.saturating_add(key).saturating_add(least_size(item, known, meter)?);
+    }
+    known.extend(address.map(|address| (address, size)));
+    Ok(size)
+}

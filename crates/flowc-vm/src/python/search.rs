@@ -1,0 +1,89 @@
+//! The methods that look for something in text or a list.
+
+use super::arguments::Arguments;
+use super::slice::{from_start, letters};
+use super::{Builtin, equal};
+use crate::error::{Fallible, fault};
+use crate::json::preview;
+use crate::limits::Meter;
+use crate::value::Value;
+
+/// The part of the subject between `start` and `end`, and the number of letters before it. None if the bounds cross,
+/// when not even empty text is found.
+fn window<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<Option<(&'a str, usize)>> {
+    let text = arguments.own_text()?;
+    let (start, end) = (arguments.optional_integer(2)?, arguments.optional_integer(3)?);
+    if start.is_none() && end.is_none() {
+        return Ok(Some((text, 0)));
+    }
+    meter.scan(text.len())?;
+    let length = text.chars().count();
+    let from = start.map_or(0, |start| from_start(start, length));
+    let to = end.map_or(length, |end| from_start(end, length).min(length));
+    if from > to { Ok(None) } else { Ok(Some((letters(text, length, from, to, meter)?, from))) }
+}
+
+/// `startswith` and `endswith`.
+pub(super) fn has_affix(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let window = window(arguments, meter)?;
+    let wanted = arguments.value(1);
+    for affix in wanted.as_array().unwrap_or(std::slice::from_ref(wanted)) {
+        let affix = affix.as_str().ok_or_else(|| arguments.wrong_type("text or a list of texts", affix))?;
+        meter.scan(32 + affix.len())?;
+        let is_start = arguments.builtin == Builtin::StartsWith;
+        if window.is_some_and(|(text, _)| if is_start { text.starts_with(affix) } else { text.ends_with(affix) }) {
+            return Ok(true.into());
+        }
+    }
+    Ok(false.into())
+}
+
+/// The window and the text to look for in it, once the search is paid for.
+fn search<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<Option<(&'a str, usize, &'a str)>> {
+    let (window, part) = (window(arguments, meter)?, arguments.text(1)?);
+    let Some((text, before)) = window.filter(|(text, _)| part.len() <= text.len()) else { return Ok(None) };
+    meter.scan(4 * text.len())?;
+    Ok(Some((text, before, part)))
+}
+
+fn position_in_text(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Option<usize>> {
+    Ok(search(arguments, meter)?
+        .and_then(|(text, before, part)| Some(before + text[..text.find(part)?].chars().count())))
+}
+
+pub(super) fn find(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    Ok(position_in_text(arguments, meter)?.map_or(Value::from(-1), Value::count))
+}
+
+pub(super) fn count(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let Some(items) = arguments.value(0).as_array() else {
+        let count = search(arguments, meter)?.map_or(0, |(text, _, part)| text.matches(part).count());
+        return meter.work(count / 2).map(|()| Value::count(count));
+    };
+    if arguments.given(2).is_some() {
+        return Err(fault!(Type, "count() of a list takes one argument"));
+    }
+    meter.work(items.len())?;
+    let mut count = 0;
+    for item in items {
+        count += usize::from(equal(item, arguments.value(1), meter)?);
+    }
+    Ok(Value::count(count))
+}
+
+pub(super) fn index(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let wanted = arguments.value(1);
+    let Some(items) = arguments.value(0).as_array() else {
+        let position = position_in_text(arguments, meter)?;
+        return position.map(Value::count).ok_or_else(|| fault!(Value, "{} is not in the text", preview(wanted)));
+    };
+    let from = from_start(arguments.integer_or(2, 0)?, items.len());
+    let to = from_start(arguments.integer_or(3, i64::MAX)?, items.len());
+    for (at, item) in items.iter().enumerate().take(to).skip(from) {
+        meter.work(1)?;
+        if equal(item, wanted, meter)? {
+            return Ok(Value::count(at));
+        }
+    }
+    Err(fault!(Value, "{} is not in the list", preview(wanted)))
+}

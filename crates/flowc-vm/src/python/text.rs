@@ -1,0 +1,167 @@
+//! The methods that make new text from old.
+
+use super::arguments::Arguments;
+use super::subscript::elements;
+use super::{Builtin, type_name, unicode};
+use crate::error::{Fallible, fault};
+use crate::limits::Meter;
+use crate::value::Value;
+
+/// The subject, once changing its case is paid for.
+fn recased<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<&'a str> {
+    let text = arguments.own_text()?;
+    if text.is_ascii() {
+        meter.reserve(text.len())?;
+    } else {
+        // A letter may become three.
+        meter.reserve(text.len().saturating_mul(3))?;
+        meter.work(text.len())?;
+    }
+    Ok(text)
+}
+
+/// Changes ASCII text byte by byte; short text goes by way of the stack, so that only the result is allocated.
+#[inline]
+fn short_ascii(text: &str, change: fn(&mut [u8])) -> Option<Value> {
+    let mut buffer = [0; 64];
+    let bytes = buffer.get_mut(..text.len()).filter(|_| text.is_ascii())?;
+    bytes.copy_from_slice(text.as_bytes());
+    change(bytes);
+    str::from_utf8(bytes).ok().map(Value::from)
+}
+
+pub(super) fn lower(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let text = recased(arguments, meter)?;
+    Ok(short_ascii(text, <[u8]>::make_ascii_lowercase).unwrap_or_else(|| text.to_lowercase().into()))
+}
+
+pub(super) fn upper(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let text = recased(arguments, meter)?;
+    Ok(short_ascii(text, <[u8]>::make_ascii_uppercase).unwrap_or_else(|| text.to_uppercase().into()))
+}
+
+pub(super) fn title(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let text = recased(arguments, meter)?;
+    meter.work(text.len())?;
+    // Lowering the whole text, rather than each letter, is what tells a final sigma.
+    let lowered = text.to_lowercase();
+    let mut lowered = lowered.chars();
+    let mut titled = String::with_capacity(text.len());
+    let mut in_word = false;
+    for letter in text.chars() {
+        let lower = lowered.by_ref().take(letter.to_lowercase().len());
+        if in_word {
+            titled.extend(lower);
+        } else {
+            lower.for_each(drop);
+            unicode::push_title_case(letter, &mut titled);
+        }
+        in_word = unicode::is_cased(letter);
+    }
+    Ok(titled.into())
+}
+
+pub(super) fn isdigit(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let text = arguments.own_text()?;
+    meter.work(text.len() / 2)?;
+    Ok((!text.is_empty() && text.chars().all(unicode::is_digit)).into())
+}
+
+/// `strip`, `lstrip` and `rstrip`.
+pub(super) fn strip(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let (text, unwanted) = (arguments.own_text()?, arguments.optional_text(1)?);
+    // How much goes is not known beforehand, so each letter is paid for, and stripping stops when that fails.
+    let cost = 1 + unwanted.map_or(0, str::len) / 16;
+    let mut goes =
+        |letter| meter.work(cost).is_ok() && unwanted.map_or(unicode::is_space(letter), |set| set.contains(letter));
+    let mut kept = text;
+    if arguments.builtin != Builtin::RightStrip {
+        kept = kept.trim_start_matches(&mut goes);
+    }
+    if arguments.builtin != Builtin::LeftStrip {
+        kept = kept.trim_end_matches(&mut goes);
+    }
+    if kept.len() == text.len() {
+        return meter.work(0).map(|()| arguments.value(0).clone());
+    }
+    meter.reserve(kept.len()).map(|()| kept.into())
+}
+
+/// A count for which any negative number means no limit.
+fn at_most(arguments: &Arguments<'_>, at: usize) -> Fallible<usize> {
+    Ok(usize::try_from(arguments.integer_or(at, -1)?).unwrap_or(usize::MAX))
+}
+
+fn gather<'a>(parts: impl Iterator<Item = &'a str>, meter: &mut Meter) -> Fallible<Value> {
+    parts.map(|part| meter.reserve(2 * size_of::<Value>() + part.len()).map(|()| Value::from(part))).collect()
+}
+
+pub(super) fn split(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let (text, mut splits) = (arguments.own_text()?, at_most(arguments, 2)?);
+    meter.scan(4 * text.len())?;
+    match arguments.optional_text(1)? {
+        Some("") => Err(fault!(Value, "split() cannot split at empty text; list(…) gives the letters")),
+        Some(separator) => {
+            meter.scan(4 * separator.len())?;
+            gather(text.splitn(splits.saturating_add(1), separator), meter)
+        }
+        None => {
+            let mut rest = text;
+            let words = std::iter::from_fn(|| {
+                let text = Some(rest.trim_start_matches(unicode::is_space)).filter(|text| !text.is_empty())?;
+                let end = if splits == 0 { None } else { text.find(unicode::is_space) };
+                splits = splits.saturating_sub(1);
+                let word;
+                (word, rest) = text.split_at(end.unwrap_or(text.len()));
+                Some(word)
+            });
+            gather(words, meter)
+        }
+    }
+}
+
+pub(super) fn splitlines(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let (mut rest, keeps_ends) = (arguments.own_text()?, arguments.integer_or(1, 0)? != 0);
+    meter.scan(4 * rest.len())?;
+    let lines = std::iter::from_fn(|| {
+        let text = Some(rest).filter(|text| !text.is_empty())?;
+        let (end, ending) = text.match_indices(unicode::ends_line).next().unwrap_or((text.len(), ""));
+        let next = end + if text[end..].starts_with("\r\n") { 2 } else { ending.len() };
+        rest = &text[next..];
+        Some(&text[..if keeps_ends { next } else { end }])
+    });
+    gather(lines, meter)
+}
+
+pub(super) fn join(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let separator = arguments.own_text()?;
+    let items = elements(arguments.value(1), meter)?;
+    meter.work(items.len())?;
+    let mut length = separator.len().saturating_mul(items.len().saturating_sub(1));
+    for (at, item) in items.iter().enumerate() {
+        let Some(text) = item.text_bytes() else {
+            return Err(fault!(Type, "join() needs texts, but item {at} is '{}'; use str(…) on each", type_name(item)));
+        };
+        length = length.saturating_add(text.len());
+    }
+    meter.reserve(length)?;
+    let mut joined = String::with_capacity(length);
+    for (at, item) in items.iter().enumerate() {
+        joined.push_str(if at == 0 { "" } else { separator });
+        joined.push_str(item.as_str().unwrap_or_default());
+    }
+    Ok(joined.into())
+}
+
+pub(super) fn replace(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let (text, old, new) = (arguments.own_text()?, arguments.text(1)?, arguments.text(2)?);
+    let limit = at_most(arguments, 3)?;
+    meter.scan(8 * (text.len() + old.len()))?;
+    let count = text.matches(old).take(limit).count();
+    if count == 0 {
+        return Ok(arguments.value(0).clone());
+    }
+    meter.work(count)?;
+    meter.reserve((text.len() - count * old.len()).saturating_add(count.saturating_mul(new.len())))?;
+    Ok(text.replacen(old, new, count).into())
+}
