@@ -13,6 +13,7 @@ mod error;
 mod interpret;
 mod javascript;
 mod json;
+mod json_path;
 mod limits;
 mod program;
 mod python;

@@ -2,6 +2,7 @@
 
 use ecow::EcoString;
 use flowc_vm::Value;
+use flowc_vm::bytecode::json_path::Query;
 
 use crate::span::{Name, Span};
 use crate::syntax::Field;
@@ -17,8 +18,8 @@ pub(crate) struct Variable {
     pub required: bool,
     pub default: Option<(Value, Span)>,
     pub extraction_prompt: Option<EcoString>,
-    /// As written; absent, the default for the node applies.
-    pub json_path: Option<Name>,
+    /// Absent, the default for the node applies.
+    pub json_path: Option<JsonPath>,
     pub properties: Vec<Variable>,
     pub item: Option<Box<Variable>>,
 }
@@ -30,6 +31,12 @@ pub(crate) enum DataType {
     Boolean,
     Array,
     Object,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct JsonPath {
+    pub written: Name,
+    pub query: Query,
 }
 
 /// One of `enumValues`.

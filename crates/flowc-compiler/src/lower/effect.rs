@@ -5,7 +5,7 @@ use flowc_vm::{Object, RequestKind, Value};
 
 use super::node::entry_index;
 use super::term::Term;
-use super::{Lowering, variable};
+use super::{Lowering, schema, variable};
 use crate::ir::{Agent, Header, History, Http, Node, NodeId, NodeKind, Prompt, Script, ScriptSource};
 use crate::span::Span;
 use crate::syntax::{Field, FieldKind};
@@ -102,10 +102,10 @@ impl Lowering<'_> {
         if !agent.tools.is_empty() {
             let entries = agent.tools.iter().map(|tool| &self.project.entries[entry_index(tool).0 as usize]);
             settings
-                .insert("tools", entries.map(|entry| variable::tool(&entry.name, self.project.start(entry))).collect());
+                .insert("tools", entries.map(|entry| schema::tool(&entry.name, self.project.start(entry))).collect());
         }
         if !node.extract.is_empty() {
-            settings.insert("schema", variable::answer_schema(&node.extract));
+            settings.insert("schema", schema::answer(&node.extract));
         }
         let agent = bytecode::Agent {
             settings,

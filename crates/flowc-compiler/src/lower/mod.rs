@@ -10,6 +10,7 @@ mod effect;
 mod expression;
 mod layout;
 mod node;
+mod schema;
 mod scope;
 mod term;
 mod variable;

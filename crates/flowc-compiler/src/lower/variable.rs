@@ -1,11 +1,12 @@
-//! Typed variables: as the VM checks them, and as a model or a person is told of them.
+//! Typed variables: as the VM checks them, and as a person is told of them.
 
+use flowc_vm::bytecode::json_path::Query;
 use flowc_vm::bytecode::{self, Extraction, Key, Op, Sink, Source};
 use flowc_vm::{Object, Value};
 
 use super::Lowering;
 use super::term::Term;
-use crate::ir::{DataType, Node, NodeKind, Static, Variable};
+use crate::ir::{DataType, NodeKind, Static, Variable};
 
 impl Lowering<'_> {
     pub(super) fn extract(&mut self) {
@@ -14,7 +15,11 @@ impl Lowering<'_> {
         let reply = matches!(node.kind, NodeKind::Ask { .. });
         let extractions = node.extract.iter().map(|variable| Extraction {
             variable: lowered(variable),
-            query: (!reply).then(|| Key::new(&variable.name.text)).into_iter().collect(),
+            query: match &variable.json_path {
+                Some(path) => path.query.clone(),
+                None if reply => Query::default(),
+                None => Query::member(&variable.name.text),
+            },
             slot: self.locals.named(&variable.name.text),
         });
         let extractions = extractions.collect();
@@ -78,7 +83,7 @@ pub(super) fn system_variable(name: &str) -> bytecode::Variable {
     }
 }
 
-fn type_name(data_type: DataType) -> Value {
+pub(super) fn type_name(data_type: DataType) -> Value {
     Value::from(match data_type {
         DataType::String => "string",
         DataType::Number => "number",
@@ -89,11 +94,11 @@ fn type_name(data_type: DataType) -> Value {
 }
 
 /// An object of the parts that are there.
-fn present<const N: usize>(parts: [(&str, Option<Value>); N]) -> Value {
+pub(super) fn present<const N: usize>(parts: [(&str, Option<Value>); N]) -> Value {
     parts.into_iter().filter_map(|(name, part)| Some((name, part?))).collect::<Object>().into()
 }
 
-fn list<T>(items: &[T], each: impl FnMut(&T) -> Value) -> Option<Value> {
+pub(super) fn list<T>(items: &[T], each: impl FnMut(&T) -> Value) -> Option<Value> {
     (!items.is_empty()).then(|| items.iter().map(each).collect())
 }
 
@@ -109,49 +114,8 @@ pub(super) fn described(variable: &Variable) -> Value {
         ("enumValues", choices),
         ("isRequired", variable.required.then(|| true.into())),
         ("defaultValue", variable.default.as_ref().map(|(value, _)| value.clone())),
+        ("jsonPath", variable.json_path.as_ref().map(|path| path.written.text.as_str().into())),
         ("properties", list(&variable.properties, described)),
         ("item", variable.item.as_deref().map(described)),
-    ])
-}
-
-/// An entry, as a model is told of it.
-pub(super) fn tool(name: &str, start: &Node) -> Value {
-    let params = if let NodeKind::Start { params, .. } = &start.kind { &params[..] } else { &[] };
-    present([
-        ("name", Some(name.into())),
-        ("description", Some(start.description.as_deref().unwrap_or_default().into())),
-        ("parameters", Some(object_schema(params, None))),
-    ])
-}
-
-/// The JSON Schema of the answer from which these are extracted.
-pub(super) fn answer_schema(variables: &[Variable]) -> Value {
-    object_schema(variables, None)
-}
-
-fn object_schema(properties: &[Variable], description: Option<Value>) -> Value {
-    let schemas: Object = properties.iter().map(|property| (property.name.text.as_str(), schema(property))).collect();
-    let required = properties.iter().filter(|property| property.required && property.default.is_none());
-    present([
-        ("type", Some("object".into())),
-        ("description", description),
-        ("properties", Some(schemas.into())),
-        ("required", Some(required.map(|property| property.name.text.as_str().into()).collect())),
-        ("additionalProperties", Some(false.into())),
-    ])
-}
-
-fn schema(variable: &Variable) -> Value {
-    let texts: Vec<&str> =
-        [&variable.description, &variable.extraction_prompt].into_iter().flatten().map(AsRef::as_ref).collect();
-    let description = (!texts.is_empty()).then(|| texts.join("\n").into());
-    if !variable.properties.is_empty() {
-        return object_schema(&variable.properties, description);
-    }
-    present([
-        ("type", variable.data_type.or(variable.item.as_ref().map(|_| DataType::Array)).map(type_name)),
-        ("description", description),
-        ("enum", list(&variable.choices, |choice| choice.value.clone())),
-        ("items", variable.item.as_deref().map(schema)),
     ])
 }

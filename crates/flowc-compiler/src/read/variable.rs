@@ -6,7 +6,7 @@ use super::Reader;
 use super::name::Naming;
 use super::record::{Given, Record};
 use crate::diagnostic::{Code, Finding, excerpt};
-use crate::ir::{Choice, DataType, Variable};
+use crate::ir::{Choice, DataType, JsonPath, Variable};
 use crate::span::Name;
 
 pub(super) const FIELDS: &[&str] = &[
@@ -105,15 +105,8 @@ impl<'d> Reader<'_, 'd> {
         Some(Choice { value: value.item.to_value(), label })
     }
 
-    fn json_path(&mut self, given: Given<'d>) -> Option<Name> {
+    fn json_path(&mut self, given: Given<'d>) -> Option<JsonPath> {
         let scalar = self.scalar(given).filter(|scalar| !scalar.text().is_empty())?;
-        let (text, path) = (scalar.text(), scalar.name());
-        let steps = text.strip_prefix('$').or_else(|| text.strip_prefix("result"));
-        if steps.is_some_and(|steps| steps.is_empty() || steps.trim_start().starts_with(['.', '['])) {
-            return Some(path);
-        }
-        let finding = Finding::new(Code::InvalidValue, path.span, "a `jsonPath` starts at `$` or `result`");
-        self.report(finding.help("write it like `$.items[0].price`"));
-        None
+        Some(JsonPath { query: self.parser.json_path(&scalar, self.findings)?, written: scalar.name() })
     }
 }

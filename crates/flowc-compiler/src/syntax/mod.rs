@@ -6,6 +6,7 @@
 mod condition;
 mod escape;
 mod expression_tree;
+mod json_path;
 mod names;
 mod number;
 mod placeholder;
@@ -20,6 +21,7 @@ mod tree;
 use std::cell::OnceCell;
 
 pub(crate) use expression_tree::*;
+use flowc_vm::bytecode::json_path::Query;
 pub(crate) use names::{SYSTEM_VARIABLES, is_identifier, is_reserved};
 pub(crate) use tree::*;
 
@@ -59,6 +61,10 @@ impl Parser {
     /// `dictionary.<path>` or `session.<key>`, bare or written as a placeholder.
     pub fn reference(&self, scalar: &Scalar, findings: &mut Vec<Finding>) -> Option<Reference> {
         placeholder::reference(Source::new(self, scalar)).map_err(|finding| findings.push(*finding)).ok()
+    }
+
+    pub fn json_path(&self, scalar: &Scalar, findings: &mut Vec<Finding>) -> Option<Query> {
+        json_path::parse(Source::new(self, scalar), findings)
     }
 
     /// What a `var` node sets.

@@ -8,6 +8,7 @@
 
 mod disassemble;
 mod image;
+pub mod json_path;
 mod op;
 mod operand;
 mod spec;

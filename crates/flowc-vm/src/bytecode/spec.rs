@@ -1,5 +1,6 @@
 //! Operands that describe a whole template, fan-out, model call or typed variable.
 
+use super::json_path::Query;
 use super::{EntryIndex, Key, Operand, Part, Slot, Source, detail_operands};
 use crate::wire::{wire_enum, wire_struct};
 use crate::{Object, Value};
@@ -158,8 +159,7 @@ wire_enum!(DataType { 0 String, 1 Number, 2 Boolean, 3 Array, 4 Object });
 #[derive(Clone, Debug)]
 pub struct Extraction {
     pub variable: Variable,
-    /// The keys that lead from the result to the value.
-    pub query: Box<[Key]>,
+    pub query: Query,
     pub slot: Slot,
 }
 wire_struct!(Extraction { variable, query, slot });

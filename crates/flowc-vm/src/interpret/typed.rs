@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use super::Interpreter;
-use crate::Value;
 use crate::bytecode::{Extraction, Slot, Source, Variable};
 use crate::error::{Fallible, Fault};
+use crate::{Value, json_path};
 
 impl Interpreter<'_> {
     pub(super) fn check_parameter(&mut self, variable: &Variable, slot: Slot) -> Fallible<()> {
@@ -35,7 +35,7 @@ impl Interpreter<'_> {
         self.meter.work(extractions.len())?;
         let mut values = SmallVec::<[Value; 4]>::new();
         for Extraction { variable, query, .. } in extractions {
-            let found = query.iter().try_fold(&result, |value, key| value.find(key)).unwrap_or(&Value::NULL);
+            let found = &json_path::evaluate(query, &result, self.meter)?;
             let value =
                 if is_reply { variable.conform_reply(found, self.meter) } else { variable.conform(found, self.meter) };
             values.push(value.map_err(Fault::transient)?);

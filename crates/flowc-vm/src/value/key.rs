@@ -112,8 +112,9 @@ impl Key {
         }
     }
 
+    /// Its text.
     #[inline]
-    pub(crate) fn as_str(&self) -> &str {
+    pub fn as_str(&self) -> &str {
         match self {
             Key::Short(_) => packed::text(self.as_bytes(), self.as_bytes().len()),
             Key::Long(text) => text,

@@ -1,0 +1,160 @@
+//! Evaluates JSONPath queries (RFC 9535) on values as they are, without copying them.
+//!
+//! Sharing lets a small value have astronomically many descendants, and filters multiply that. So every value that is
+//! visited costs steps, and every list of selected values counts as memory.
+
+mod filter;
+mod i_regexp;
+mod pattern;
+#[cfg(test)]
+mod tests;
+
+pub use self::i_regexp::is_i_regexp;
+use self::pattern::Patterns;
+use crate::Value;
+use crate::bytecode::json_path::{Query, Segment, Selector};
+use crate::error::Fallible;
+use crate::limits::Meter;
+
+/// Visiting a value takes about as long as this many instructions.
+const STEPS_PER_VISIT: usize = 4;
+
+/// The value that a singular query selects, or null; for any other query, the array of all that it selects.
+#[inline]
+pub(crate) fn evaluate(query: &Query, root: &Value, meter: &mut Meter) -> Fallible<Value> {
+    if query.is_singular() {
+        return Ok(follow(query, root, meter)?.cloned().unwrap_or_default());
+    }
+    let selected = Evaluation { root, meter, listed: 0, patterns: Patterns::default() }.select(query, root)?;
+    meter.reserve(selected.len() * size_of::<Value>())?;
+    let array: Value = selected.into_iter().cloned().collect();
+    array.check_nesting(0)?;
+    Ok(array)
+}
+
+/// Walks a singular query, which needs no list.
+#[inline]
+fn follow<'v>(query: &Query, start: &'v Value, meter: &mut Meter) -> Fallible<Option<&'v Value>> {
+    let mut current = start;
+    for selector in query.segments.iter().filter_map(Segment::only_child) {
+        let Some(next) = child(selector, current, meter)? else { return Ok(None) };
+        current = next;
+    }
+    Ok(Some(current))
+}
+
+/// What a name or an index selects.
+#[inline]
+fn child<'v>(selector: &Selector, parent: &'v Value, meter: &mut Meter) -> Fallible<Option<&'v Value>> {
+    Ok(match selector {
+        Selector::Name(key) => {
+            meter.scan(key.as_bytes().len())?;
+            parent.find(key)
+        }
+        Selector::Index(index) => {
+            parent.as_array().and_then(|items| items.get(usize::try_from(from_start(*index, items.len())).ok()?))
+        }
+        _ => None,
+    })
+}
+
+fn from_start(index: i64, length: usize) -> i64 {
+    if index < 0 { index + length as i64 } else { index }
+}
+
+/// The elements of an array or the values of an object.
+fn children(parent: &Value) -> impl Iterator<Item = &Value> {
+    let members = parent.as_object().into_iter().flat_map(|object| object.entries().map(|(_, value)| value));
+    parent.as_array().unwrap_or_default().iter().chain(members)
+}
+
+/// The positions that a slice selects in an array of this length.
+fn slice(start: Option<i64>, end: Option<i64>, step: i64, length: usize) -> impl Iterator<Item = usize> {
+    let count = length as i64;
+    let (first, last) = if step < 0 { (count - 1, -1) } else { (0, count) };
+    let bound = |index: i64| from_start(index, length).clamp(first.min(last), first.max(last));
+    let (start, end) = (start.map_or(first, bound), end.map_or(last, bound));
+    std::iter::successors(Some(start), move |position| position.checked_add(step))
+        .take_while(move |&position| step > 0 && position < end || step < 0 && position > end)
+        .map(|position| position as usize)
+}
+
+struct Evaluation<'v, 'm> {
+    root: &'v Value,
+    meter: &'m mut Meter,
+    /// How many values stand in the lists that are alive, those of the enclosing queries included.
+    listed: usize,
+    patterns: Patterns,
+}
+
+impl<'v> Evaluation<'v, '_> {
+    fn start(&self, query: &Query, current: &'v Value) -> &'v Value {
+        if query.relative { current } else { self.root }
+    }
+
+    /// All that the query selects. The list no longer counts as memory, so the caller must use it up at once.
+    fn select(&mut self, query: &Query, current: &'v Value) -> Fallible<Vec<&'v Value>> {
+        let mut selected = Vec::new();
+        self.add(self.start(query, current), &mut selected)?;
+        for segment in &query.segments {
+            self.meter.work(STEPS_PER_VISIT)?;
+            let mut pending = std::mem::take(&mut selected);
+            pending.reverse();
+            while let Some(parent) = pending.pop() {
+                self.listed -= 1;
+                for selector in &segment.selectors {
+                    self.apply(selector, parent, &mut selected)?;
+                }
+                if segment.descendant {
+                    self.add_descendants(parent, &mut pending)?;
+                }
+            }
+        }
+        self.listed -= selected.len();
+        Ok(selected)
+    }
+
+    /// Stacks the children that have children of their own, so that the first is taken next.
+    fn add_descendants(&mut self, parent: &'v Value, pending: &mut Vec<&'v Value>) -> Fallible<()> {
+        let first = pending.len();
+        for child in children(parent) {
+            self.meter.work(1)?;
+            if child.is_container() {
+                self.add(child, pending)?;
+            }
+        }
+        pending[first..].reverse();
+        Ok(())
+    }
+
+    fn apply(&mut self, selector: &Selector, parent: &'v Value, selected: &mut Vec<&'v Value>) -> Fallible<()> {
+        self.meter.work(STEPS_PER_VISIT)?;
+        match selector {
+            Selector::Name(_) | Selector::Index(_) => {
+                child(selector, parent, self.meter)?.map_or(Ok(()), |child| self.add(child, selected))
+            }
+            Selector::Wildcard => children(parent).try_for_each(|child| self.add(child, selected)),
+            Selector::Slice { start, end, step } => {
+                let items = parent.as_array().unwrap_or_default();
+                slice(*start, *end, *step, items.len()).try_for_each(|position| self.add(&items[position], selected))
+            }
+            Selector::Filter(test) => {
+                for child in children(parent) {
+                    if self.holds(test, child)? {
+                        self.add(child, selected)?;
+                    }
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn add(&mut self, value: &'v Value, list: &mut Vec<&'v Value>) -> Fallible<()> {
+        self.meter.work(STEPS_PER_VISIT)?;
+        self.listed += 1;
+        // A growing list may have room for twice what it holds.
+        self.meter.check_size(2 * size_of::<&Value>() * self.listed)?;
+        list.push(value);
+        Ok(())
+    }
+}
