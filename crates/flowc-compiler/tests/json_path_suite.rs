@@ -31,7 +31,7 @@ fn the_compliance_suite_passes() {
 
 fn check(case: &Value) -> Result<(), String> {
     let selector = case.get("selector").unwrap();
-    let flow = FLOW.replace("SELECTOR", &selector.to_json().unwrap());
+    let flow = FLOW.replace("SELECTOR", &selector.to_json().unwrap().replace('\u{7f}', "\\u007f"));
     let mut sources = Sources::new();
     sources.add_flow("suite.flow.yaml", &flow);
     let compiled = match (compile(&sources), case.get("invalid_selector").is_some()) {

@@ -91,6 +91,9 @@ impl<'d> Reader<'_, 'd> {
         node.timeout_ms = self.milliseconds(&record, "timeoutMs", 1);
         node.retry = record.get("retry").and_then(|given| self.retry(given));
         node.extract = self.variables(record.get("extract"), Naming::Typed);
+        if matches!(node.kind, NodeKind::Agent(_)) {
+            self.check_answer_paths(&node.extract);
+        }
         if let Some(given) = record.get("static") {
             let statics = self.statics(Some(given));
             self.check_distinct(statics.iter().map(|each| &each.variable.name));
