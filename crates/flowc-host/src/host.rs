@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use flowc_vm::{Answer, Program, Start, StartError, Value};
+use flowc_vm::{Answer, Program, Request, Start, StartError, Value};
 use uuid::Uuid;
 
 use crate::drive::{Driver, Progress, Provider, WaitingRun};
@@ -70,6 +70,11 @@ impl Host {
             Some(outcome) => Progress::Finished(outcome),
             None => Progress::Waiting(waiting),
         }
+    }
+
+    pub(crate) fn provider_of(&self, request: &Request) -> Option<&dyn Provider> {
+        let mut providers = self.providers.iter().rev().map(Arc::as_ref);
+        providers.find(|provider| !(self.mocks.is_some() && provider.is_remote()) && provider.serves(request))
     }
 
     pub(crate) fn run_as(

@@ -7,11 +7,15 @@
 //! - A run that makes no request starts no thread.
 //! - It never prints: results and errors go back to the caller as data.
 
+#![allow(dead_code)]
+
 mod drive;
 mod each;
 mod files;
 mod host;
 mod mocks;
+#[cfg(feature = "network")]
+mod network;
 mod observation;
 mod project;
 mod start_time;

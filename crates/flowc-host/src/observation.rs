@@ -20,6 +20,10 @@ pub enum Activity<'a> {
     Node(&'a NodeVisit),
     /// The run made a request.
     Request(&'a Request),
+    /// A model has streamed a piece of its answer to this request. An attempt that fails may have streamed some.
+    Text(&'a Request, &'a str),
+    /// A script has logged a line: its request, the level (`debug`, `info`, `warning` or `error`), and the line.
+    Log(&'a Request, &'a str, &'a str),
     /// A request was answered.
     Answer(RequestId, &'a Answer),
     /// The run no longer wants an answer to a request.
@@ -58,6 +62,10 @@ impl<'a> Observation<'a> {
                 ]),
             ),
             Activity::Request(request) => ("request", request.to_value()),
+            Activity::Text(request, text) => ("text", from_request(request, [("text", text.into())])),
+            Activity::Log(request, level, line) => {
+                ("log", from_request(request, [("level", level.into()), ("text", line.into())]))
+            }
             Activity::Answer(request, answer) => {
                 ("answer", crate::object([("id", id(request)), ("answer", answer.to_value())]))
             }
@@ -68,4 +76,15 @@ impl<'a> Observation<'a> {
         let own = fields.as_object().into_iter().flat_map(Object::iter).map(|(key, value)| (key, value.clone()));
         common.into_iter().chain(own).collect::<Object>().into()
     }
+}
+
+/// Fields that come from the work on a request, after those that tell which.
+fn from_request<const N: usize>(request: &Request, fields: [(&str, Value); N]) -> Value {
+    let tags = [
+        ("id", request.id().to_string().into()),
+        ("node", request.node().into()),
+        ("branch", count(request.branch())),
+        ("attempt", request.attempt().into()),
+    ];
+    tags.into_iter().chain(fields).collect::<Object>().into()
 }

@@ -5,7 +5,7 @@ use std::thread;
 
 use flowc_vm::{Answer, Request, RequestKind, Value};
 
-use crate::drive::{Provider, Reply};
+use crate::drive::{Provider, Reply, Work};
 
 pub(crate) struct ClosureTool<F> {
     pub(crate) name: String,
@@ -18,10 +18,11 @@ impl<F: Fn(&Value) -> Answer + Send + Sync + 'static> Provider for ClosureTool<F
     }
 
     /// Each call has a thread of its own, so that the calls of parallel branches overlap and a timeout can fire.
-    fn begin(&self, request: &Request, reply: Reply) {
+    fn begin(&self, request: &Request, reply: Reply) -> Work {
         let function = Arc::clone(&self.function);
         let args = request.payload().get("args").cloned().unwrap_or(Value::NULL);
         // If no thread can be made, or the closure panics, `reply` is dropped, which fails the request.
         let _ = thread::Builder::new().name("flowc-tool".into()).spawn(move || reply.send(function(&args)));
+        Work::default()
     }
 }

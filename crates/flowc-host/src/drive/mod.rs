@@ -15,8 +15,8 @@ use flowc_vm::{Answer, Event, Outcome, Request, RequestId, RequestKind, Run, Sta
 
 use self::agenda::{Agenda, Reason};
 use self::clock::Clock;
-use self::provider::Calls;
-pub(crate) use self::provider::{Provider, Reply};
+use self::provider::{Calls, Message};
+pub(crate) use self::provider::{Provider, Reply, Work};
 pub use self::waiting::{NotWaiting, Progress, WaitingRun};
 use crate::mocks::{Lookup, UnusedMocks};
 use crate::{Activity, Host, Observation, StartTime};
@@ -67,7 +67,7 @@ impl Driver {
             match status {
                 Status::Finished(outcome) => return Some(outcome),
                 Status::Waiting => {
-                    let (id, answer) = self.next_answer()?;
+                    let (id, answer) = self.next_answer(host, run_id)?;
                     self.deliver(host, run, run_id, id, answer);
                 }
                 _ => {}
@@ -86,7 +86,7 @@ impl Driver {
             Event::Request(request) => {
                 self.observe(host, run_id, Activity::Request(&request));
                 if !finished {
-                    self.dispatch(host, request);
+                    self.dispatch(host, run_id, request);
                 }
             }
             Event::Cancel(id) => {
@@ -99,7 +99,7 @@ impl Driver {
         }
     }
 
-    fn dispatch(&mut self, host: &Host, request: Request) {
+    fn dispatch(&mut self, host: &Host, run_id: &str, request: Request) {
         let (id, now) = (request.id(), self.clock.now_ms());
         if request.kind() == RequestKind::Timer {
             return self.set_timer(&request, now);
@@ -110,11 +110,11 @@ impl Driver {
         };
         if let Lookup::Found(mock) = lookup {
             self.agenda.add(id, mock.answer.clone(), now.saturating_add(mock.delay_ms), Reason::Answer);
-        } else if let Some(provider) = host.providers.iter().rev().find(|provider| provider.serves(&request)) {
-            self.calls.begin(provider.as_ref(), &request);
-            if let Clock::Virtual(_) = self.clock {
-                // Real work takes no virtual time, and is done one call at a time to keep the order repeatable.
-                self.receive_until(None);
+        } else if let Some(provider) = host.provider_of(&request) {
+            self.calls.begin(provider, request);
+            // Real work takes no virtual time, and is done one call at a time to keep the order repeatable.
+            while matches!(self.clock, Clock::Virtual(_)) && self.calls.any_open() {
+                self.receive_until(host, run_id, None);
             }
         } else if request.kind() == RequestKind::Ask {
             self.asking_branches.insert((request.branch(), id));
@@ -153,13 +153,13 @@ impl Driver {
     }
 
     /// Waits for whatever is due next. A person's deadline is not waited for, though it fires if it is passed.
-    fn next_answer(&mut self) -> Option<(RequestId, Answer)> {
+    fn next_answer(&mut self, host: &Host, run_id: &str) -> Option<(RequestId, Answer)> {
         loop {
             let due = self.agenda.next_due();
             if due.is_some_and(|due| due <= self.clock.now_ms()) {
                 return self.agenda.pop();
             } else if self.calls.any_open() {
-                self.receive_until(due);
+                self.receive_until(host, run_id, due);
             } else if self.agenda.has_work() {
                 self.clock.wait_until(due?);
             } else {
@@ -168,10 +168,15 @@ impl Driver {
         }
     }
 
-    /// Puts a provider's next answer on the agenda, unless the clock reaches `limit_ms` first.
-    fn receive_until(&mut self, limit_ms: Option<u64>) {
-        if let Some((id, answer)) = self.calls.receive(limit_ms.map(|limit| self.clock.time_until(limit))) {
-            self.agenda.add(id, answer, self.clock.now_ms(), Reason::Answer);
+    /// Takes a provider's next message, unless the clock reaches `limit_ms` first.
+    fn receive_until(&mut self, host: &Host, run_id: &str, limit_ms: Option<u64>) {
+        let Some((request, message)) = self.calls.receive(limit_ms.map(|limit| self.clock.time_until(limit))) else {
+            return;
+        };
+        match message {
+            Message::Answer(answer) => self.agenda.add(request.id(), answer, self.clock.now_ms(), Reason::Answer),
+            Message::Text(text) => self.observe(host, run_id, Activity::Text(&request, &text)),
+            Message::Log(level, line) => self.observe(host, run_id, Activity::Log(&request, level, &line)),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Things that answer requests with real work, and the calls to them that are under way.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
@@ -9,20 +9,74 @@ use flowc_vm::{Answer, Request, RequestId};
 pub(crate) trait Provider: Send + Sync {
     fn serves(&self, request: &Request) -> bool;
 
+    /// Whether it reaches beyond this process, which a run with mocks never does.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
     /// Starts the work without blocking. The answer may come from any thread, at any time.
-    fn begin(&self, request: &Request, reply: Reply);
+    fn begin(&self, request: &Request, reply: Reply) -> Work;
 }
 
-type Message = (RequestId, Answer);
+/// Work under way. It is dropped when its answer has come or is no longer wanted, and then stops the work if it can.
+#[derive(Default)]
+pub(crate) struct Work(Option<Box<dyn FnOnce() + Send>>);
+
+impl Work {
+    pub(crate) fn stopped_by(stop: impl FnOnce() + Send + 'static) -> Work {
+        Work(Some(Box::new(stop)))
+    }
+}
+
+impl Drop for Work {
+    fn drop(&mut self) {
+        if let Some(stop) = self.0.take() {
+            stop();
+        }
+    }
+}
+
+pub(super) enum Message {
+    Answer(Answer),
+    /// A piece of a model's answer.
+    Text(String),
+    /// A line that a script logged, with its level.
+    Log(&'static str, String),
+}
 
 /// The way back for one answer. Dropping it unused fails the request, so no run waits on work that has died.
 pub(crate) struct Reply {
-    id: RequestId,
-    sender: Sender<Message>,
+    progress: Reporter,
     answer: Option<Answer>,
 }
 
+/// The way back for what comes before an answer.
+#[derive(Clone)]
+pub(crate) struct Reporter {
+    id: RequestId,
+    sender: Sender<(RequestId, Message)>,
+}
+
+impl Reporter {
+    pub(crate) fn text(&self, text: String) {
+        self.send(Message::Text(text));
+    }
+
+    pub(crate) fn log(&self, level: &'static str, line: String) {
+        self.send(Message::Log(level, line));
+    }
+
+    fn send(&self, message: Message) {
+        // The run may be over, and then nobody needs the message.
+        let _ = self.sender.send((self.id, message));
+    }
+}
+
 impl Reply {
+    pub(crate) fn reporter(&self) -> Reporter {
+        self.progress.clone()
+    }
+
     pub(crate) fn send(mut self, answer: Answer) {
         self.answer = Some(answer);
     }
@@ -31,22 +85,24 @@ impl Reply {
 impl Drop for Reply {
     fn drop(&mut self) {
         let answer = self.answer.take().unwrap_or_else(|| Answer::error("the call ended without giving an answer"));
-        // The run may be over, and then nobody needs the answer.
-        let _ = self.sender.send((self.id, answer));
+        self.progress.send(Message::Answer(answer));
     }
 }
 
+type Channel = (Sender<(RequestId, Message)>, Receiver<(RequestId, Message)>);
+
 #[derive(Default)]
 pub(super) struct Calls {
-    open: BTreeSet<RequestId>,
-    channel: Option<(Sender<Message>, Receiver<Message>)>,
+    open: BTreeMap<RequestId, (Request, Work)>,
+    channel: Option<Channel>,
 }
 
 impl Calls {
-    pub(super) fn begin(&mut self, provider: &dyn Provider, request: &Request) {
+    pub(super) fn begin(&mut self, provider: &dyn Provider, request: Request) {
         let (sender, _) = self.channel.get_or_insert_with(mpsc::channel);
-        self.open.insert(request.id());
-        provider.begin(request, Reply { id: request.id(), sender: sender.clone(), answer: None });
+        let reply = Reply { progress: Reporter { id: request.id(), sender: sender.clone() }, answer: None };
+        let work = provider.begin(&request, reply);
+        self.open.insert(request.id(), (request, work));
     }
 
     pub(super) fn abandon(&mut self, id: RequestId) {
@@ -57,10 +113,14 @@ impl Calls {
         !self.open.is_empty()
     }
 
-    /// Waits for one answer. Gives `None` if the time runs out, or if the answer is to an abandoned call.
-    pub(super) fn receive(&mut self, patience: Option<Duration>) -> Option<Message> {
+    /// Waits for one message. Gives `None` if the time runs out, or if the message is from an abandoned call.
+    pub(super) fn receive(&mut self, patience: Option<Duration>) -> Option<(Request, Message)> {
         let (_, receiver) = self.channel.as_ref()?;
-        let (id, answer) = receiver.recv_timeout(patience.unwrap_or(Duration::MAX)).ok()?;
-        self.open.remove(&id).then_some((id, answer))
+        let (id, message) = receiver.recv_timeout(patience.unwrap_or(Duration::MAX)).ok()?;
+        let request = match message {
+            Message::Answer(_) => self.open.remove(&id)?.0,
+            Message::Text(_) | Message::Log(..) => self.open.get(&id)?.0.clone(),
+        };
+        Some((request, message))
     }
 }

@@ -113,6 +113,11 @@ impl Request {
         self.place.node()
     }
 
+    /// The program of its run, which holds the modules of a script.
+    pub fn program(&self) -> &crate::Program {
+        &self.place.program
+    }
+
     /// The number of its branch; the root flow's is 0.
     pub fn branch(&self) -> u64 {
         self.branch

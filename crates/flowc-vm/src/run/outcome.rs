@@ -225,7 +225,7 @@ impl Fault {
 /// A place in a flow's source.
 #[derive(Clone)]
 pub struct Place {
-    program: Program,
+    pub(super) program: Program,
     pub(crate) site: Site,
 }
 
