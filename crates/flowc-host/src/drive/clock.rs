@@ -21,6 +21,14 @@ impl Clock {
         }
     }
 
+    /// What it read at a real moment that is past.
+    pub(super) fn reading_at(&self, moment: Instant) -> u64 {
+        match self {
+            Clock::Real(began) => moment.duration_since(*began).as_millis() as u64,
+            Clock::Virtual(now) => *now,
+        }
+    }
+
     pub(super) fn time_until(&self, moment_ms: u64) -> Duration {
         Duration::from_millis(moment_ms.saturating_sub(self.now_ms()))
     }

@@ -7,9 +7,12 @@
 mod agenda;
 mod clock;
 mod provider;
+#[cfg(test)]
+mod tests;
 mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use flowc_vm::{Answer, Event, Outcome, Request, RequestId, RequestKind, Run, Status, Value};
 
@@ -155,8 +158,10 @@ impl Driver {
     /// Waits for whatever is due next. A person's deadline is not waited for, though it fires if it is passed.
     fn next_answer(&mut self, host: &Host, run_id: &str) -> Option<(RequestId, Answer)> {
         loop {
+            let now = self.clock.now_ms();
+            self.catch_up(host, run_id);
             let due = self.agenda.next_due();
-            if due.is_some_and(|due| due <= self.clock.now_ms()) {
+            if due.is_some_and(|due| due <= now) {
                 return self.agenda.pop();
             } else if self.calls.any_open() {
                 self.receive_until(host, run_id, due);
@@ -170,11 +175,28 @@ impl Driver {
 
     /// Takes a provider's next message, unless the clock reaches `limit_ms` first.
     fn receive_until(&mut self, host: &Host, run_id: &str, limit_ms: Option<u64>) {
-        let Some((request, message)) = self.calls.receive(limit_ms.map(|limit| self.clock.time_until(limit))) else {
-            return;
-        };
+        if let Some(received) = self.calls.receive(limit_ms.map(|limit| self.clock.time_until(limit))) {
+            self.take(host, run_id, received);
+        }
+    }
+
+    /// Takes the messages that came while the run was busy, so that an answer given in time beats its timeout.
+    fn catch_up(&mut self, host: &Host, run_id: &str) {
+        let began = Instant::now();
+        while let Some(received @ (.., sent)) = self.calls.arrived() {
+            self.take(host, run_id, received);
+            // A provider that never stops sending must not keep its own timeout from firing.
+            if sent > began {
+                return;
+            }
+        }
+    }
+
+    fn take(&mut self, host: &Host, run_id: &str, (request, message, sent): (Request, Message, Instant)) {
         match message {
-            Message::Answer(answer) => self.agenda.add(request.id(), answer, self.clock.now_ms(), Reason::Answer),
+            Message::Answer(answer) => {
+                self.agenda.add(request.id(), answer, self.clock.reading_at(sent), Reason::Answer)
+            }
             Message::Text(text) => self.observe(host, run_id, Activity::Text(&request, &text)),
             Message::Log(level, line) => self.observe(host, run_id, Activity::Log(&request, level, &line)),
         }
@@ -182,10 +204,8 @@ impl Driver {
 
     fn deliver(&mut self, host: &Host, run: &mut Run, run_id: &str, id: RequestId, answer: Answer) {
         self.observe(host, run_id, Activity::Answer(id, &answer));
-        if let Err(refused) = run.answer(id, answer) {
-            // The answer does not suit the node, which must not be left waiting. An error suits any open request.
-            let _ = run.answer(id, Answer::error(&refused.to_string()));
-        }
+        let taken = run.answer(id, answer);
+        debug_assert!(taken.is_ok(), "a request that is cancelled leaves the agenda");
     }
 
     /// Gives a person's answer, which takes its turn after any deadline that has already passed.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use flowc_vm::{Answer, Request, RequestId};
 
@@ -54,7 +54,7 @@ pub(crate) struct Reply {
 #[derive(Clone)]
 pub(crate) struct Reporter {
     id: RequestId,
-    sender: Sender<(RequestId, Message)>,
+    sender: Sender<Letter>,
 }
 
 impl Reporter {
@@ -68,7 +68,7 @@ impl Reporter {
 
     fn send(&self, message: Message) {
         // The run may be over, and then nobody needs the message.
-        let _ = self.sender.send((self.id, message));
+        let _ = self.sender.send((self.id, message, Instant::now()));
     }
 }
 
@@ -89,7 +89,9 @@ impl Drop for Reply {
     }
 }
 
-type Channel = (Sender<(RequestId, Message)>, Receiver<(RequestId, Message)>);
+/// A message, with its call and the moment at which it was sent.
+type Letter = (RequestId, Message, Instant);
+type Channel = (Sender<Letter>, Receiver<Letter>);
 
 #[derive(Default)]
 pub(super) struct Calls {
@@ -114,13 +116,27 @@ impl Calls {
     }
 
     /// Waits for one message. Gives `None` if the time runs out, or if the message is from an abandoned call.
-    pub(super) fn receive(&mut self, patience: Option<Duration>) -> Option<(Request, Message)> {
+    pub(super) fn receive(&mut self, patience: Option<Duration>) -> Option<(Request, Message, Instant)> {
         let (_, receiver) = self.channel.as_ref()?;
-        let (id, message) = receiver.recv_timeout(patience.unwrap_or(Duration::MAX)).ok()?;
+        let letter = receiver.recv_timeout(patience.unwrap_or(Duration::MAX)).ok()?;
+        self.accept(letter)
+    }
+
+    /// A message that is already there.
+    pub(super) fn arrived(&mut self) -> Option<(Request, Message, Instant)> {
+        loop {
+            let letter = self.channel.as_ref()?.1.try_recv().ok()?;
+            if let Some(received) = self.accept(letter) {
+                return Some(received);
+            }
+        }
+    }
+
+    fn accept(&mut self, (id, message, sent): Letter) -> Option<(Request, Message, Instant)> {
         let request = match message {
             Message::Answer(_) => self.open.remove(&id)?.0,
             Message::Text(_) | Message::Log(..) => self.open.get(&id)?.0.clone(),
         };
-        Some((request, message))
+        Some((request, message, sent))
     }
 }
