@@ -167,3 +167,20 @@ cases:
     input: {items: [a, b, c]}
     mocks: {call: [{result: 1}, {error: full}, {result: 1}]}
     expect: {output: [a, c], findings: []}
+
+  - name: each pass of a loop has a command key of its own
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: none}
+          none: {type: var, set: {keys: "{ {} }"}, next: each}
+          each:
+            type: for
+            each: number
+            in: [1, 2, 3]
+            static: [{name: own, value: "{{ command.key }}"}]
+            body: keep
+            next: done
+          keep: {type: var, set: {"keys[own]": true, "keys[command.key]": true}, next: each.continue}
+          done: {type: end, return: "{ [True for key in keys] }"}
+    expect: {result: [true, true, true, true, true, true]}

@@ -136,6 +136,10 @@ impl<'a> Lowering<'a> {
         self.emit(Op::Begin { python: false, over, cursor }, source);
         self.assembler.bind(self.pass_label(self.node));
         self.record().visit = self.assembler.here();
+        // Each pass is a visit, and the body's nodes have had keys of their own since the last.
+        if reads_command_key(self.current()) {
+            self.emit(Op::Visit {}, self.node_span());
+        }
         if let Some(done) = self.shortcut(next) {
             self.emit(Op::Next { cursor, into, done }, target);
             return self.leave_last(body);
