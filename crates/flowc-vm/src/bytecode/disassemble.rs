@@ -6,14 +6,17 @@ use super::*;
 use crate::json::preview;
 
 pub(crate) fn disassemble(image: &Image) -> String {
-    fmt::from_fn(|out| (0..image.units.len()).try_for_each(|unit| write_unit(out, image, unit))).to_string()
+    let mut entries = vec![Vec::new(); image.units.len()];
+    image.entries.iter().for_each(|entry| entries[entry.unit as usize].push(entry));
+    fmt::from_fn(|out| entries.iter().enumerate().try_for_each(|(unit, entries)| write_unit(out, image, unit, entries)))
+        .to_string()
 }
 
-fn write_unit(out: &mut fmt::Formatter<'_>, image: &Image, index: usize) -> fmt::Result {
+fn write_unit(out: &mut fmt::Formatter<'_>, image: &Image, index: usize, entries: &[&Entry]) -> fmt::Result {
     let unit = &image.units[index];
     let controller = image.controllers[unit.controller as usize].as_str().escape_debug();
     writeln!(out, "{}unit {controller}, {} locals", if index == 0 { "" } else { "\n" }, unit.locals.len())?;
-    for entry in image.entries.iter().filter(|entry| entry.unit as usize == index) {
+    for entry in entries {
         writeln!(out, "entry {} at {:04}", entry.name.escape_debug(), entry.start.0)?;
     }
     for address in image.addresses(index) {
