@@ -79,7 +79,7 @@ impl Interpreter<'_> {
         sources.iter().for_each(|&source| self.data.release(source));
         self.meter.allocated(HEADER + size_of_val(&items[..]));
         let array = Value::from(items);
-        array.check_nesting(0).map(|()| array)
+        self.meter.check_nesting(&array, 0).map(|()| array)
     }
 
     pub(super) fn make_object(&mut self, fields: &[(Key, Source)]) -> Fallible<Value> {
@@ -90,13 +90,13 @@ impl Interpreter<'_> {
         fields.iter().for_each(|(_, source)| self.data.release(*source));
         self.meter.allocated(HEADER + size_of_val(&entries[..]));
         let object = Value::from(Object::from_entries(entries));
-        object.check_nesting(0).map(|()| object)
+        self.meter.check_nesting(&object, 0).map(|()| object)
     }
 
     #[inline]
     pub(super) fn push_item(&mut self, slot: Slot, item: Source) -> Fallible<()> {
         let item = self.data.take(item)?;
-        item.check_nesting(1)?;
+        self.meter.check_nesting(&item, 1)?;
         let mut allocated = 0;
         self.data.local_mut(slot).push(item, &mut allocated);
         self.meter.allocated(allocated);
@@ -108,7 +108,7 @@ impl Interpreter<'_> {
         self.data.release(key);
         self.data.release(value);
         let name = text_key(&name)?;
-        item.check_nesting(1)?;
+        self.meter.check_nesting(&item, 1)?;
         let mut allocated = name.as_bytes().len();
         self.data.local_mut(slot).object_mut().put(&name, item, &mut allocated);
         self.meter.allocated(allocated);

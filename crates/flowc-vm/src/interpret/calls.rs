@@ -81,7 +81,7 @@ impl Interpreter<'_> {
         let (elements, arguments, count) = match &fork.work {
             Work::Branches(branches) => {
                 if branches.iter().any(|branch| matches!(branch.inherit, Inherit::Whole)) {
-                    self.data.fiber.dictionary.check_nesting(1)?;
+                    self.meter.check_nesting(&self.data.fiber.dictionary, 1)?;
                 }
                 (Value::NULL, Vec::new(), branches.len())
             }

@@ -172,7 +172,7 @@ impl Data<'_> {
     /// Sets a key of the dictionary.
     #[inline(never)]
     pub fn write_key(&mut self, key: &Key, value: Value, meter: &mut Meter) -> Fallible<()> {
-        value.check_nesting(1)?;
+        meter.check_nesting(&value, 1)?;
         let mut allocated = 0;
         self.fiber.dictionary.object_mut().put(key, value, &mut allocated);
         meter.allocated(allocated);
@@ -186,7 +186,7 @@ impl Data<'_> {
         {
             check_session_value(&steps[0].key, &value)?;
         }
-        value.check_nesting(self.levels(sink))?;
+        meter.check_nesting(&value, self.levels(sink))?;
         self.place(sink, value.nesting(), meter)?.assign(value);
         Ok(())
     }

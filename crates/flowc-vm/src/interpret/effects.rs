@@ -37,6 +37,8 @@ impl Interpreter<'_> {
 
     pub(super) fn say(&mut self, source: Source) -> Fallible<()> {
         let said = text::printed(&self.data.take(source)?, self.meter)?;
+        // The text is shared, not copied, but the host will write it out.
+        self.meter.scan(said.text_bytes().map_or(0, <[u8]>::len))?;
         self.remember("assistant", said.clone());
         self.exchange.say(said, self.meter);
         Ok(())
@@ -142,7 +144,7 @@ impl Interpreter<'_> {
             .as_object()
             .into_iter()
             .flat_map(|parts| parts.entries())
-            .try_for_each(|(_, part)| part.check_nesting(0))?;
+            .try_for_each(|(_, part)| self.meter.check_nesting(part, 0))?;
         self.meter.allocated(Footprint::of(&whole));
 
         match &image.code[address as usize] {

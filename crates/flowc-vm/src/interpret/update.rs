@@ -49,7 +49,7 @@ impl Interpreter<'_> {
         if !self.data.peek(into).is_some_and(|held| are_alike(held, &tail)) {
             return self.data.write(into, tail, self.meter);
         }
-        tail.check_nesting(self.data.levels(into))?;
+        self.meter.check_nesting(&tail, self.data.levels(into))?;
         append(self.data.place(into, tail.nesting(), self.meter)?, tail, self.meter)
     }
 
@@ -69,7 +69,7 @@ impl Interpreter<'_> {
             }
         }
         drop(container);
-        value.check_nesting(self.data.levels(into) + count)?;
+        self.meter.check_nesting(&value, self.data.levels(into) + count)?;
         let nesting = |at: usize| value.nesting().saturating_add((count - at) as u8);
 
         let mut place = self.data.place(into, nesting(0), self.meter)?;

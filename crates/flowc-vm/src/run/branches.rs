@@ -98,7 +98,7 @@ impl Machine {
         } else if join.children.is_empty() {
             let results = Value::from(std::mem::take(&mut join.results));
             fiber.state = State::Running;
-            match results.check_nesting(0) {
+            match self.meter.check_nesting(&results, 0) {
                 Ok(()) => fiber.stack.push(results),
                 Err(fault) => self.fail(id, fault),
             }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use super::{Repr, Value};
 use crate::error::{Fallible, Fault, fault};
+use crate::limits::Meter;
 
 pub(crate) const MAX_NESTING: u8 = 128;
 
@@ -57,34 +58,53 @@ impl Value {
     /// Checks that it may be put inside `levels` more containers.
     #[inline(always)]
     pub(crate) fn check_nesting(&self, levels: usize) -> Fallible<()> {
-        if usize::from(self.nesting()) + levels <= usize::from(MAX_NESTING) { Ok(()) } else { self.measure(levels) }
+        if self.is_known_to_fit(levels) { Ok(()) } else { self.measure(levels).map(drop) }
     }
 
+    #[inline(always)]
+    fn is_known_to_fit(&self, levels: usize) -> bool {
+        usize::from(self.nesting()) + levels <= usize::from(MAX_NESTING)
+    }
+
+    /// Gives the number of values that it had to look at.
     #[cold]
-    fn measure(&self, levels: usize) -> Fallible<()> {
-        let room = usize::from(MAX_NESTING).checked_sub(levels);
-        if room.is_some_and(|room| self.fits(room as u8)) { Ok(()) } else { Err(too_deep()) }
+    fn measure(&self, levels: usize) -> Fallible<usize> {
+        let (room, mut seen) = (usize::from(MAX_NESTING).checked_sub(levels), 0);
+        if room.is_some_and(|room| self.walk(room as u8, &mut seen)) { Ok(seen) } else { Err(too_deep()) }
     }
 
     /// Whether it nests at most `room` deep.
     pub(crate) fn fits(&self, room: u8) -> bool {
+        self.walk(room, &mut 0)
+    }
+
+    fn walk(&self, room: u8, seen: &mut usize) -> bool {
+        *seen += 1;
         if self.nesting() <= room {
             return true;
         }
         match &self.0 {
-            Repr::Array(array) => tighten(array.nesting(), array.items().iter(), room),
+            Repr::Array(array) => tighten(array.nesting(), array.items().iter(), room, seen),
             // What a layer hides counts too, since dropping the object still descends into it.
-            Repr::Object(object) => object.nesting().is_some_and(|nesting| tighten(nesting, object.held(), room)),
+            Repr::Object(object) => object.nesting().is_some_and(|nesting| tighten(nesting, object.held(), room, seen)),
             _ => true,
         }
     }
 }
 
-fn tighten<'a>(nesting: &Nesting, children: impl Iterator<Item = &'a Value>, room: u8) -> bool {
+impl Meter {
+    /// As [`Value::check_nesting`], but charges for the walk, which a flow can provoke again and again.
+    #[inline(always)]
+    pub(crate) fn check_nesting(&mut self, value: &Value, levels: usize) -> Fallible<()> {
+        if value.is_known_to_fit(levels) { Ok(()) } else { self.work(value.measure(levels)? / 2) }
+    }
+}
+
+fn tighten<'a>(nesting: &Nesting, children: impl Iterator<Item = &'a Value>, room: u8, seen: &mut usize) -> bool {
     let Some(room) = room.checked_sub(1) else { return false };
     let mut deepest = 0;
     for child in children {
-        if !child.fits(room) {
+        if !child.walk(room, seen) {
             return false;
         }
         deepest = deepest.max(child.nesting());

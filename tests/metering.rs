@@ -1,0 +1,44 @@
+//! Work that grows with the size of the data is charged in steps, however few instructions ask for it.
+
+use flowc_compiler::{Sources, compile};
+use flowc_vm::{ErrorKind, Limits, Object, Start, Status, Value};
+
+/// Runs the node `a` a thousand times, with steps enough for that if it handles little data.
+fn failure_of(node: &str, dictionary: Object) -> Option<ErrorKind> {
+    let text = format!(
+        "nodes:
+          main: {{type: start, label: Main, next: each}}
+          each: {{type: for, each: turn, in: '{{ [0] * 1000 }}', body: a}}
+          a: {{{node}, next: each.continue}}"
+    );
+    let mut sources = Sources::new();
+    sources.add_flow("App.flow.yaml", text);
+    let start = Start::new().dictionary(dictionary).limits(Limits::default().steps(100_000));
+    match compile(&sources).unwrap().program.start("App-Main", start).unwrap().advance() {
+        Status::Finished(outcome) => outcome.result().err().map(|failure| failure.kind()),
+        status => panic!("{status:?}"),
+    }
+}
+
+#[test]
+fn saying_is_charged_by_length() {
+    let say = |length| {
+        failure_of("type: say, text: $<dictionary.text>", Object::from_iter([("text", "x".repeat(length).into())]))
+    };
+    assert_eq!(say(100), None);
+    assert_eq!(say(100_000), Some(ErrorKind::Limit));
+}
+
+#[test]
+fn measuring_the_nesting_of_a_value_is_charged_by_its_length() {
+    // The list once held something deep, so only a walk can tell that it may go inside another.
+    const NODE: &str = r#"type: var, set: {
+            "dictionary.list[0]": $<dictionary.deep>, "dictionary.list[0 + 0]": 0, inside: [[$<dictionary.list>]],
+            "inside[0]": 0}"#;
+    let measure = |length| {
+        let deep = (0..126).fold(Value::NULL, |inner, _| vec![inner].into());
+        failure_of(NODE, Object::from_iter([("deep", deep), ("list", vec![Value::NULL; length].into())]))
+    };
+    assert_eq!(measure(10), None);
+    assert_eq!(measure(10_000), Some(ErrorKind::Limit));
+}
