@@ -27,12 +27,17 @@ impl Variable {
         let Some(text) = reply.as_str().map(str::trim) else { return self.conform(reply, meter) };
         meter.reserve(2 * text.len())?;
         let folded = text.to_lowercase();
+        meter.work(4 * self.choices.len())?;
         let spells = |choice: Option<&str>| choice.is_some_and(|choice| choice.to_lowercase() == folded);
         let choices = || self.choices.iter();
         let chosen = choices()
             .find(|(value, _)| value.as_str() == Some(text))
             .or_else(|| choices().find(|(value, _)| spells(value.as_str())))
-            .or_else(|| choices().find(|(_, label)| spells(label.as_deref())));
+            .or_else(|| choices().find(|(_, label)| spells(label.as_deref())))
+            .or_else(|| {
+                let spelled = spelled_scalar(&folded)?;
+                choices().find(|(value, _)| *value == spelled)
+            });
         let understood = match (chosen, self.data_type, folded.as_str()) {
             (Some((value, _)), _, _) => value.clone(),
             // Saying nothing is giving no value.
@@ -72,9 +77,7 @@ impl Variable {
         let Some(data_type) = self.data_type.filter(|data_type| !data_type.describes(given)) else { return Ok(None) };
         if let (DataType::Number | DataType::Boolean, Some(text)) = (data_type, given.as_str()) {
             meter.work(text.len())?;
-            let is_bare = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
-            let spelled = is_bare.then(|| Value::from_lenient_json(text).ok()).flatten();
-            if let Some(spelled) = spelled.filter(|spelled| data_type.describes(spelled)) {
+            if let Some(spelled) = spelled_scalar(text).filter(|spelled| data_type.describes(spelled)) {
                 return Ok(Some(spelled));
             }
         }
@@ -145,6 +148,12 @@ impl DataType {
             DataType::Object => "an object",
         }
     }
+}
+
+/// The number, boolean or null that the text is in JSON, with nothing around it.
+fn spelled_scalar(text: &str) -> Option<Value> {
+    let is_bare = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
+    is_bare.then(|| Value::from_lenient_json(text).ok()).flatten()
 }
 
 fn misfit(trail: &Trail<'_>, wanted: &str, given: &Value) -> Fault {
