@@ -1,5 +1,6 @@
 mod conditions;
 mod expressions;
+mod json_paths;
 mod limits;
 mod print;
 mod templates;
