@@ -7,7 +7,7 @@ use crate::wire::{Decoder, Encoder, Wire};
 use crate::{ErrorKind, Limits};
 
 fn meter() -> Meter {
-    Meter::new(Limits::default().steps(20_000_000), 0)
+    Meter::new(Limits::default().steps(5_000_000), 0)
 }
 
 fn matches(pattern: &str, text: &str) -> Result<bool, ErrorKind> {
