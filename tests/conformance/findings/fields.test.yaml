@@ -153,3 +153,17 @@ cases:
           main: {type: start, label: Main, next: tell}
           tell: {type: say, text: Hi, allow: [unknown-node], next: nowhere}
     expect: {findings: [{code: invalid-value, line: 3, column: 39, endLine: 3, endColumn: 51}, {code: unknown-node, line: 3, column: 60, endLine: 3, endColumn: 67}]}
+
+  - name: a placeholder that tries to compute
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: test}
+          test: {type: condition, expression: "${dictionary.n > 1}", onTrue: done}
+          done: {type: end, return: ["${dictionary.a?.b}", "${session.a || 'x'}", "${dictionary.Is it paid?}"]}
+        allow: [never-set]
+    expect:
+      findings:
+        - {code: empty-placeholder, line: 3, message: {$contains: "a key named `n > 1`"}}
+        - {code: empty-placeholder, line: 4, message: {$contains: "a key named `a?`"}}
+        - {code: empty-placeholder, line: 4, message: {$contains: "a key named `a || 'x'`"}}

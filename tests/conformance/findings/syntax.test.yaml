@@ -115,3 +115,64 @@ cases:
           main: {type: start, label: Main, input: [{name: n}], next: tell}
           tell: {type: say, text: "Total {{ dictionary.n + / 2 }}"}
     expect: {findings: [{code: syntax, line: 3, column: 52, endLine: 3, endColumn: 53}]}
+
+  - name: a word that JSON lacks is not taken as text
+    files:
+      App.flow.json: |
+        {"nodes": {
+          "main": {"type": "start", "label": "Main", "next": "done"},
+          "done": {"type": "end", "return": None}
+        }}
+    expect:
+      findings: [{code: syntax, line: 3, message: "`None` is not a JSON value"}]
+
+  - name: a comment in JSON after a number
+    files:
+      App.flow.json: |
+        {"nodes": {
+          "main": {"type": "start", "label": "Main", "next": "done"},
+          "done": {"type": "end", "return": 1 // one
+          }
+        }}
+    expect:
+      findings: [{code: syntax, line: 3, message: JSON has no comments}]
+
+  - name: a comment in JSON after text
+    files:
+      App.flow.json: |
+        {"nodes": {
+          "main": {"type": "start", "label": "Main", "next": "done"},
+          "done": {"type": "end", "return": "a" /* one */}
+        }}
+    expect:
+      findings: [{code: syntax, line: 3, message: JSON has no comments}]
+
+  - name: a comment in JSON after a comma
+    files:
+      App.flow.json: |
+        {"nodes": {
+          "main": {"type": "start", "label": "Main", "next": "done"},
+          "done": {"type": "end", "return": {"a": 1, // two
+            "b": 2}}
+        }}
+    expect:
+      findings: [{code: syntax, line: 3, message: JSON has no comments}]
+
+  - name: a code fence copied with the flow
+    files:
+      App.flow.yaml: |
+        ```yaml
+        nodes: {main: {type: start, label: Main}}
+        ```
+    expect:
+      findings: [{code: syntax, line: 1, message: {$contains: code fence}}]
+
+  - name: a comment that mentions a placeholder is a comment
+    files:
+      App.flow.yaml: |
+        nodes:
+          main:
+            type: start
+            label: Main # ${dictionary.label}
+    expect:
+      findings: []

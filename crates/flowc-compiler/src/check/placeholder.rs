@@ -4,7 +4,7 @@ use crate::diagnostic::{Code, Finding, excerpt, suggest};
 use crate::document::{Scalar, Style};
 use crate::ir::Part;
 use crate::span::Span;
-use crate::syntax::{Condition, EmptyReason, Field, FieldKind, Placeholder};
+use crate::syntax::{Condition, EmptyReason, Field, FieldKind, Placeholder, Slot};
 
 pub(crate) fn check_field(field: &Field, scalar: &Scalar, findings: &mut Vec<Finding>) {
     let parts = if let FieldKind::Text(parts) = &field.kind { parts } else { std::slice::from_ref(field) };
@@ -23,7 +23,28 @@ pub(crate) fn check_condition(condition: &Condition, scalar: &Scalar, findings: 
     });
 }
 
+/// A key may hold any character, but one that holds these was meant to be computed.
+const OPERATORS: &[&str] =
+    &["||", "&&", "??", ":-", "==", "!=", ">=", "<=", "()", " > ", " < ", " + ", " - ", " * ", " / ", " | ", " ? "];
+
+fn computing(span: Span, slot: &Slot) -> Option<Finding> {
+    let keys = match slot {
+        Slot::Dictionary(keys) => keys,
+        Slot::Session(key) => std::slice::from_ref(key),
+    };
+    let (_, key) = keys.iter().enumerate().find(|(index, key)| {
+        let chains_optionally = key.text.ends_with('?') && index + 1 < keys.len();
+        chains_optionally || OPERATORS.iter().any(|operator| key.text.contains(operator))
+    })?;
+    let message = format!("a placeholder computes nothing, so this looks for a key named `{}`", excerpt(&key.text));
+    let help = "end the placeholder after its path, or write an expression such as `{{ dictionary.get('n', 0) + 1 }}`";
+    Some(Finding::new(Code::EmptyPlaceholder, span, message).help(help))
+}
+
 fn empty(field: &Field, scalar: &Scalar, in_text: bool) -> Option<Finding> {
+    if let FieldKind::Placeholder(Placeholder::Slot(slot)) = &field.kind {
+        return computing(field.span, slot);
+    }
     let FieldKind::Placeholder(Placeholder::Empty { written, reason }) = &field.kind else { return None };
     let source = scalar.source(field.span);
     let (opener, closer) = if source.starts_with("$<") { ("$<", ">") } else { ("${", "}") };

@@ -113,6 +113,12 @@ impl<'s, 'b> Builder<'s, 'b> {
         let typed = if tag.map_or(style == Style::Plain, |tag| tag != "str") { plain::resolve(text) } else { None };
         let kind = match typed {
             _ if self.blanked.binary_search(&span.start).is_ok() => Kind::Invalid,
+            _ if style == Style::Plain
+                && let Some(finding) = mistake::cut_by_comment(self.document.source, span) =>
+            {
+                self.findings.push(finding);
+                Kind::Invalid
+            }
             Some(Kind::Float(float)) if !float.is_finite() && !self.expects_key() => {
                 let message = format!("`{}` is not a finite number", excerpt(text));
                 let finding = Finding::new(Code::InvalidValue, span, message).help("in quotes, it is text");
@@ -138,7 +144,7 @@ impl<'s, 'b> Builder<'s, 'b> {
         self.add(kind, span, anchor);
     }
 
-    fn expects_key(&self) -> bool {
+    pub fn expects_key(&self) -> bool {
         self.open.last().is_some_and(|open| open.is_map && (self.pending.len() - open.first_child).is_multiple_of(2))
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use granit_parser::ErrorKind;
 
 use super::build::too_deep;
-use super::quoted;
+use super::{plain, quoted};
 use crate::diagnostic::{Code, Finding, excerpt};
 use crate::span::Span;
 
@@ -22,6 +22,8 @@ pub(super) enum Reason {
     Colon,
     /// `"a" === b`.
     TextAfterQuotes,
+    /// `Order #${dictionary.id}`.
+    Comment,
     /// `!done`.
     Indicator(char),
 }
@@ -33,6 +35,7 @@ pub(super) fn needs_quotes(source: &str, span: Span, reason: Reason) -> Finding 
         Reason::Computed => "YAML reads an unquoted `{ … }` as a map".to_owned(),
         Reason::BracketsInFlow => "inside YAML's `[…]` and `{…}`, unquoted text cannot hold brackets".to_owned(),
         Reason::Colon => "YAML reads `: ` in unquoted text as the end of a key".to_owned(),
+        Reason::Comment => "YAML reads ` #` in unquoted text as the start of a comment".to_owned(),
         Reason::TextAfterQuotes => "YAML ends this value at its first closing quote".to_owned(),
         Reason::Indicator('!') => "YAML reads a leading `!` as a tag".to_owned(),
         Reason::Indicator('*') => "YAML reads a leading `*` as an alias".to_owned(),
@@ -47,7 +50,48 @@ pub(super) fn needs_quotes(source: &str, span: Span, reason: Reason) -> Finding 
     if matches!(reason, Reason::BracketsInFlow) && written.contains("${") {
         help.push_str(", or write `$<…>`, which needs no quotes, for `${…}`");
     }
+    if matches!(reason, Reason::Comment) {
+        help.push_str(", or put a space after the `#` if it is a comment");
+    }
     Finding::new(Code::Syntax, span, cause).help(help).fix("quote it", span, replacement)
+}
+
+/// Unquoted text that goes on with `#` and at once a placeholder or expression, all of which YAML would drop.
+pub(super) fn cut_by_comment(source: &str, span: Span) -> Option<Finding> {
+    let comment = source[span.end as usize..].trim_start_matches(' ').strip_prefix('#')?;
+    if !["${", "$<", "{{"].iter().any(|opener| comment.starts_with(opener)) {
+        return None;
+    }
+    let dropped = comment.split(['\n', '\r']).next()?.split(" # ").next()?.trim_end();
+    let end = source.len() - comment.len() + dropped.len();
+    Some(needs_quotes(source, Span::of(span.start as usize..end), Reason::Comment))
+}
+
+/// The opening line of a code block, copied along with the file's text.
+pub(super) fn markdown_fence(source: &str) -> Option<Finding> {
+    let text = source.trim_start_matches('\u{feff}').trim_start();
+    let start = source.len() - text.len();
+    text.starts_with("```").then(|| {
+        Finding::new(Code::Syntax, Span::of(start..start + 3), "the file starts with a Markdown code fence")
+            .help("remove this line and the one that closes it")
+    })
+}
+
+/// Something unquoted in a JSON file, such as `None` or `1 // one`, that YAML would quietly take as text.
+pub(super) fn not_json(source: &str, span: Span, is_key: bool) -> Option<Finding> {
+    let written = &source[span.range()];
+    if let Some(at) = written.find("//").or_else(|| written.find("/*")) {
+        return Some(json_comment(span.start as usize + at));
+    }
+    (!is_key && plain::resolve(written).is_none()).then(|| {
+        Finding::new(Code::Syntax, span, format!("`{}` is not a JSON value", excerpt(written)))
+            .help("text needs double quotes; only numbers, `true`, `false` and `null` go without")
+    })
+}
+
+fn json_comment(at: usize) -> Finding {
+    Finding::new(Code::Syntax, Span::of(at..at + 2), "JSON has no comments")
+        .help("remove it, or write the file in YAML")
 }
 
 /// A key in `{…}` with no colon, which YAML would quietly give the value null.
@@ -193,6 +237,9 @@ pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bo
     let alignment = "the keys of one map, and the dashes of one list, must start in the same column";
     let (message, help) = match kind {
         ErrorKind::RecursionLimitExceeded => return too_deep(span),
+        _ if is_json && ["//", "/*"].iter().any(|opener| source[offset..].starts_with(opener)) => {
+            return json_comment(offset);
+        }
         ErrorKind::UnexpectedCharacter { character } if !character.is_ascii_graphic() => {
             let code = u32::from(*character);
             let message = format!("the unprintable character U+{code:04X} cannot stand in a file as it is");

@@ -21,12 +21,16 @@ pub(crate) fn parse<'s>(name: &str, source: &'s str, findings: &mut Vec<Finding>
         findings.push(too_large(Span::default()));
         return None;
     }
-    let is_json = name.ends_with(".json");
+    let is_json = name.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("json"));
+    if let Some(fence) = mistake::markdown_fence(source) {
+        findings.push(fence);
+        return None;
+    }
     let mut text = Cow::Borrowed(source);
     let mut blanked = Vec::new();
     loop {
         let mut builder = Builder::new(source, &blanked);
-        let last = match feed(&text, &mut builder) {
+        let last = match feed(&text, is_json, &mut builder) {
             Ok(()) => return Some(builder.finish(findings)),
             Err(Stop::Refused(finding)) => finding,
             Err(Stop::Malformed(kind, offset)) => match mistake::unquoted_value(&text, &kind, offset) {
@@ -53,7 +57,7 @@ enum Stop {
     Refused(Finding),
 }
 
-fn feed(text: &str, builder: &mut Builder) -> Result<(), Stop> {
+fn feed(text: &str, is_json: bool, builder: &mut Builder) -> Result<(), Stop> {
     let body = text.strip_prefix('\u{feff}').unwrap_or(text);
     let offset = |marker: &Marker| text.len() - body.len() + marker.byte_offset().unwrap_or(0).min(body.len());
     let options = granit_parser::options! {
@@ -93,6 +97,12 @@ fn feed(text: &str, builder: &mut Builder) -> Result<(), Stop> {
                     ScalarStyle::DoubleQuoted { .. } => Style::DoubleQuoted,
                     _ => Style::Block,
                 };
+                if style == Style::Plain
+                    && is_json
+                    && let Some(finding) = mistake::not_json(text, span, builder.expects_key())
+                {
+                    return Err(Stop::Refused(finding));
+                }
                 builder.scalar(&value, style, span, anchor_id, tag_name(&tag));
             }
             Event::SequenceStart { style, anchor_id, .. } => {

@@ -12,6 +12,7 @@ mod name;
 mod node;
 mod record;
 mod statics;
+mod synonym;
 mod variable;
 
 use foldhash::{HashMap, HashSet};

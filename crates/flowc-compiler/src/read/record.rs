@@ -4,6 +4,7 @@ use ecow::EcoString;
 use smallvec::SmallVec;
 
 use super::Reader;
+use super::synonym::synonym;
 use crate::diagnostic::{Code, Finding, excerpt, listing, suggest};
 use crate::document::{Item, Key, Scalar};
 use crate::span::{Name, Span};
@@ -86,12 +87,19 @@ impl<'d> Reader<'_, 'd> {
         for (key, item) in unknown {
             let message = format!("{what} has no field `{}`", excerpt(key.text()));
             let finding = Finding::new(Code::UnknownField, key.span(), message);
-            let unused = known().filter(|field| record.get_nullable(field).is_none());
-            if let Some(field) = self.suggester.suggest(key.text(), unused) {
+            let unused = || known().filter(|field| record.get_nullable(field).is_none());
+            if let Some(field) = synonym(key.text(), unused()).or_else(|| self.suggester.suggest(key.text(), unused()))
+            {
                 self.report(finding.did_you_mean(field));
                 record.fields.push((key, Given { field, item }));
             } else {
-                self.report(finding.help(format!("it takes {}", listing(known(), "and"))));
+                // The nodes that produce a result are those that can `extract` from it.
+                self.report(finding.help(match key.text() {
+                    "assignTo" if known().any(|field| field == "extract") => {
+                        "the next node can read its answer as `{{ result }}`, and an `assignment` can keep it".into()
+                    }
+                    _ => format!("it takes {}", listing(known(), "and")),
+                }));
                 self.lost_fields = true;
                 self.lost_edges |= item.as_scalar().is_none() || self.nodes.is_edge(item.text());
             }
@@ -222,7 +230,7 @@ impl<'d> Reader<'_, 'd> {
             let words = || choices.iter().map(|&(word, _)| word);
             let message = format!("`{}` is not one of the choices for `{}`", excerpt(scalar.text()), given.field);
             let finding = Finding::new(Code::InvalidValue, scalar.text_span(), message);
-            let meant = suggest(scalar.text(), words());
+            let meant = synonym(scalar.text(), words()).or_else(|| suggest(scalar.text(), words()));
             self.report(match meant {
                 Some(word) => finding.did_you_mean(word),
                 None => finding.help(format!("expected {}", listing(words(), "or"))),
@@ -239,7 +247,10 @@ impl<'d> Reader<'_, 'd> {
     ) -> Vec<T> {
         let Some(given) = given else { return Vec::new() };
         let Some(items) = given.item.as_list() else {
-            self.expected(given, "a list");
+            self.wrong_shape(given.item, |found| {
+                let help = "even a single item goes between `[` and `]`, or on a line of its own after `- `";
+                (format!("expected a list in `{}`, found {found}", given.field), Some(help.to_owned()))
+            });
             return Vec::new();
         };
         let mut list = Vec::with_capacity(items.len());
@@ -255,7 +266,10 @@ impl<'d> Reader<'_, 'd> {
     ) -> Vec<T> {
         let Some(given) = given else { return Vec::new() };
         let Some(entries) = given.item.as_map() else {
-            self.expected(given, "a map of `key: value`");
+            self.wrong_shape(given.item, |found| {
+                let help = given.item.as_list().map(|_| "write each entry under its own name, with no `- ` before it");
+                (format!("expected a map of `key: value` in `{}`, found {found}", given.field), help.map(str::to_owned))
+            });
             return Vec::new();
         };
         self.lost_fields |= given.item.is_lossy();

@@ -76,3 +76,22 @@ fn a_placeholder_that_was_meant_as_text() {
     }
     assert_fixed(&node("01234"), "number-spelling", &node("\"01234\""));
 }
+
+#[test]
+fn words_from_other_languages() {
+    let test = "a: {type: condition, expression: true, onTrue: b, onFalse: b}\n  b: {type: end}";
+    for (ours, other) in [("expression:", "condition:"), ("onTrue", "then"), ("onFalse", "false")] {
+        assert_fixed(&test.replace(ours, other), "unknown-field", test);
+    }
+    assert_fixed(&test.replace("condition", "if"), "invalid-value", test);
+    let switch = "a: {type: switch, cases: [{when: true, next: b}], next: c}\n  b: {type: end}\n  c: {type: end}";
+    assert_fixed(&switch.replace("next: c", "default: c"), "unknown-field", switch);
+}
+
+#[test]
+fn text_that_a_comment_would_cut_short() {
+    for value in ["Order #${dictionary.id} shipped", "No. #{{ 1 }}", "7 #$<dictionary.id>"] {
+        let node = |value| format!("a:\n    type: say\n    text: {value} # why");
+        assert_fixed(&node(value.to_owned()), "syntax", &node(format!("\"{value}\"")));
+    }
+}
