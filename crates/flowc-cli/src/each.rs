@@ -35,7 +35,7 @@ pub fn run_each(
     bar.inspect(ProgressBar::finish_and_clear);
     match ended {
         Ok(summary) => Ok(report(&summary)),
-        Err(EachError::Write(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(Exit::Success),
+        Err(EachError::Write { cause, summary }) if cause.kind() == ErrorKind::BrokenPipe => Ok(report(&summary)),
         Err(EachError::Read(error)) => Err(unreadable(error)),
         Err(error) => Err(error.into()),
     }

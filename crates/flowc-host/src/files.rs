@@ -45,8 +45,8 @@ pub(crate) const TEST_FILE: FileKind = FileKind { name: "test", suffixes: &[".te
 
 impl FileKind {
     pub(crate) fn fits(&self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        self.suffixes.iter().any(|suffix| name.ends_with(suffix.as_bytes()))
+        let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
+        self.suffixes.iter().any(|suffix| name.as_encoded_bytes().ends_with(suffix.as_bytes()))
     }
 
     /// `path` itself if it is a file of this kind, or those below it if it is a folder, in order of name.
@@ -94,7 +94,7 @@ fn is_skipped(entry: &DirEntry) -> bool {
 }
 
 fn is_compiled(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "flowb")
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("flowb"))
 }
 
 /// The folder that holds `file`, which for a bare name is the current one.
@@ -146,12 +146,26 @@ pub fn read_input_file(path: &Path) -> Result<Object, FileError> {
 /// Reads a run's first dictionary, one JSON object, from a stream that errors call `name`.
 pub fn read_input(reader: impl Read, name: &Path) -> Result<Object, FileError> {
     let text = decode(read_bytes(reader, name)?, name)?;
-    parse_dictionary(&text).map_err(|cause| FileError::new(name, cause))
+    parse_dictionary(&text).map_err(|cause| {
+        let mut lines = text.lines().filter(|line| !line.trim_start_matches(BYTE_ORDER_MARK).trim().is_empty());
+        let cause = match lines.next() {
+            None => "expected a JSON object, but this is empty".to_owned(),
+            Some(first) if [first, lines.next().unwrap_or("")].iter().all(|line| parse_dictionary(line).is_ok()) => {
+                "expected one JSON object, found one on each line; `--each` runs those".to_owned()
+            }
+            Some(_) => cause,
+        };
+        FileError::new(name, cause)
+    })
 }
 
 pub(crate) fn parse_dictionary(text: &str) -> Result<Object, String> {
     let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-    let value = Value::from_json(text).map_err(|error| format!("not valid JSON: {error}"))?;
+    let value = Value::from_json(text).map_err(|error| match text.contains('\n') {
+        true => format!("not valid JSON: {error}"),
+        // The text may be any line of a stream, where "line 1" would mislead.
+        false => format!("not valid JSON: {error}").replace(" at line 1 column ", " at column "),
+    })?;
     value.as_object().cloned().ok_or_else(|| format!("expected a JSON object, found {}", kind_of(&value)))
 }
 

@@ -81,7 +81,13 @@ impl Mocks {
             }
         }
         match self.lists.iter().zip(named).find(|(_, named)| !named) {
-            Some(((key, _), _)) => Err(MocksError(format!("the mock for `{key}` names no node"))),
+            Some(((key, _), _)) => {
+                let hint = match meant_node(key, program) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => "a key is a node's id, or `Controller.id`".to_owned(),
+                };
+                Err(MocksError(format!("the mock for `{key}` names no node; {hint}")))
+            }
             None => Ok(()),
         }
     }
@@ -132,9 +138,20 @@ impl Mock {
         };
         fields.remove("delayMs");
         fields.remove("match");
-        let answer = Answer::from_value(&fields.into()).map_err(|error| error.to_string())?;
+        let answer = Answer::from_value(&fields.into()).map_err(|error| {
+            format!("{error}; answers look like {{result: …, delayMs: 40}} or {{error: …, match: …}}")
+        })?;
         Ok(Mock { answer, delay_ms, must_contain })
     }
+}
+
+/// The node whose id is most like the one in `key`, whatever stands before the dot.
+fn meant_node(key: &str, program: &Program) -> Option<String> {
+    let id = key.rsplit('.').next()?;
+    let ids: Vec<&str> = program.nodes().map(|(_, node)| node).collect();
+    let closest = *similar::get_close_matches(id, &ids, 1, 0.7).first()?;
+    let (controller, node) = program.nodes().find(|&(_, node)| node == closest)?;
+    Some(if id == key { node.to_owned() } else { format!("{controller}.{node}") })
 }
 
 /// Searches the texts themselves, in which quotes and line breaks are not escaped as they are in JSON.

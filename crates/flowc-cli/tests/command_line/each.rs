@@ -1,9 +1,9 @@
 //! `run --each`.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::process::Stdio;
 
-use crate::folder::{Folder, GREET, at, flow};
+use crate::folder::{Folder, GREET, at, finish, flow};
 
 #[test]
 fn bad_lines_fail_alone_and_name_their_line() {
@@ -13,7 +13,7 @@ fn bad_lines_fail_alone_and_name_their_line() {
     let lines: Vec<&str> = ended.stdout.lines().collect();
     assert_eq!(lines.len(), 5);
     assert_eq!([at(lines[0], "result"), at(lines[4], "result")], [r#""Hello A""#, r#""Hello B""#]);
-    assert!(at(lines[1], "error.message").starts_with("\"line 3: not valid JSON"));
+    assert_eq!(at(lines[1], "error.message"), r#""line 3: not valid JSON: EOF while parsing a value at column 8""#);
     assert_eq!(at(lines[2], "error.message"), r#""line 4: expected a JSON object, found a number""#);
     assert_eq!(at(lines[3], "error.message"), r#""line 5: not UTF-8""#);
     assert!(ended.stderr.starts_with("3 of 5 runs failed. The first is on line 3:"), "{ended:#?}");
@@ -54,4 +54,19 @@ fn the_status_tells_of_waiting_runs_and_unusable_input() {
     folder.refuses("run . --each in.jsonl --var x=1", "x");
     folder.refuses("run . --each in.jsonl --jobs 0", "from 1 to 1024");
     folder.refuses("run . --each in.jsonl --input in.jsonl", "cannot be used with");
+}
+
+#[test]
+fn a_closed_pipe_does_not_hide_a_failure() {
+    let folder = Folder::with(&[("a.flow.yaml", GREET), ("in.jsonl", "7\n{}\n")]);
+    let (_, closed) = io::pipe().unwrap();
+    let ended = finish(folder.command("run . --each in.jsonl").stdout(closed), 1);
+    assert!(ended.stderr.contains("The first is on line 1"), "{ended:#?}");
+}
+
+#[test]
+fn lines_given_as_one_input_are_pointed_to_each() {
+    let folder = Folder::with(&[("A.FLOW.YAML", GREET), ("in.jsonl", "{}\r\n\r\n{}\r\n"), ("empty.json", "\n")]);
+    folder.refuses("run . --input in.jsonl", "`--each` runs those");
+    folder.refuses("run . --input empty.json", "this is empty");
 }

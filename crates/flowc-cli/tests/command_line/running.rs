@@ -90,7 +90,7 @@ fn bad_input_is_refused_with_its_cause() {
     folder.refuses("run . --input cut.json", "line 2");
     folder.refuses("run . --input deep.json", "deep.json: ");
     folder.refuses("run . --input absent.json", "absent.json: ");
-    folder.refuses("run . --input -", "stdin: not valid JSON");
+    folder.refuses("run . --input -", "stdin: expected a JSON object, but this is empty");
     folder.refuses("run . --max-memory lots", "such as 64MiB");
 }
 
@@ -117,6 +117,8 @@ fn bad_mocks_are_refused_with_their_cause() {
     let folder = Folder::with(&[("a.flow.yaml", &flow(RETRY))]);
     for (mocks, cause) in [
         ("price: [{result: 1}]", "the mock for `price` names no node"),
+        ("a-Main.a: {result: 1}", "did you mean `a.a`?"),
+        ("a: {price: 1}", "answers look like {result: "),
         ("a: []", "has no answers"),
         ("a: [5]", "answer 1 of the mock for `a`: expected an object"),
         ("a: [{reslt: 1}]", "reslt"),

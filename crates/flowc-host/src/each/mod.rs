@@ -86,8 +86,13 @@ pub enum EachError {
     #[error("cannot read the input: {0}")]
     Read(io::Error),
     /// The output took no more.
-    #[error("cannot write the results: {0}")]
-    Write(io::Error),
+    #[error("cannot write the results: {cause}")]
+    Write {
+        /// What the output answered.
+        cause: io::Error,
+        /// The totals so far, with the results that were being written.
+        summary: EachSummary,
+    },
     /// The system refused a thread.
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
@@ -129,8 +134,10 @@ impl Host {
 
         let mut summary = EachSummary::default();
         for results in in_order.into_iter().flatten() {
-            output.write_all(&results.lines).and_then(|()| output.flush()).map_err(EachError::Write)?;
             summary.add(results.summary);
+            if let Err(cause) = output.write_all(&results.lines).and_then(|()| output.flush()) {
+                return Err(EachError::Write { cause, summary });
+            }
             if let Some(progress) = options.progress {
                 progress(&summary);
             }
