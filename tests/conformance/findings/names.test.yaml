@@ -145,7 +145,7 @@ cases:
            │
          3 │   call: {type: runFlow, flowName: App-Charge, args: {amout: 5}}
            │                                                      ──┬──
-           │                                                        ╰──── does not fit the entry's params
+           │                                                        ╰──── does not fit the parameters
          4 │   charge: {type: start, label: Charge, params: [{name: amount}]}
            │   ───┬──
            │      ╰──── the entry

@@ -43,7 +43,7 @@ codes! {
     UnknownNode "unknown-node" Error "not found",
     UnknownFlow "unknown-flow" Error "not found",
     DuplicateEntry "duplicate-entry" Error "defined again here",
-    ArgumentMismatch "argument-mismatch" Error "does not fit the entry's params",
+    ArgumentMismatch "argument-mismatch" Error "does not fit the parameters",
     BareReference "bare-reference" Error "not a placeholder",
     InvalidReference "invalid-reference" Error "this reference",
     InvalidName "invalid-name" Error "this name",

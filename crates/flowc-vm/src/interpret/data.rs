@@ -3,7 +3,7 @@
 use crate::bytecode::{Access, Image, Path, Root, Sink, Slot, Source};
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
-use crate::python::type_name;
+use crate::python::{attribute_hint, type_name};
 use crate::run::{Fiber, Stores};
 use crate::value::{Key, Value};
 
@@ -145,7 +145,11 @@ impl Data<'_> {
                 (None, access) => {
                     let message = format!("{} is of type '{}', which has no key {key:?}", name(at), type_name(value));
                     let is_attribute = access == Access::Attribute;
-                    return Some(if is_attribute { fault!(Attribute, "{message}") } else { fault!(Type, "{message}") });
+                    return Some(if is_attribute {
+                        fault!(Attribute, "{message}{}", attribute_hint(value, key))
+                    } else {
+                        fault!(Type, "{message}")
+                    });
                 }
             };
         }

@@ -20,7 +20,7 @@ mod unicode;
 pub(crate) use self::arithmetic::{arithmetic, quick_arithmetic, sign};
 pub use self::builtin::{Builtin, Form};
 pub(crate) use self::compare::{compare, contains, equal};
-pub(crate) use self::subscript::{attribute, iterate, key_of, position, subscript, text_key};
+pub(crate) use self::subscript::{attribute, attribute_hint, iterate, key_of, position, subscript, text_key};
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
 use crate::value::{Repr, Value, View};

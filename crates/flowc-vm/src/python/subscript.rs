@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Number, type_name};
+use super::{Builtin, Form, Number, type_name};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
 use crate::limits::Meter;
@@ -26,7 +26,24 @@ pub(crate) fn subscript(subject: &Value, index: &Value, meter: &mut Meter) -> Fa
 pub(crate) fn attribute<'a>(subject: &'a Value, key: &Key) -> Fallible<&'a Value> {
     match subject.as_object() {
         Some(object) => object.find(key.probe()).ok_or_else(|| no_key(&key.to_value())),
-        None => Err(fault!(Attribute, "'{}' object has no attribute {key:?}", type_name(subject))),
+        None => Err(fault!(
+            Attribute,
+            "'{}' object has no attribute {key:?}{}",
+            type_name(subject),
+            attribute_hint(subject, key)
+        )),
+    }
+}
+
+/// What to add to the error of `x.key` on what is no object.
+#[cold]
+pub(crate) fn attribute_hint(subject: &Value, key: &Key) -> &'static str {
+    let is_sequence = subject.is_text() || subject.is_container();
+    let is_method = Builtin::ALL.iter().any(|builtin| builtin.form() == Form::Method && builtin.name() == key.as_str());
+    match key.as_str() {
+        "length" | "size" if is_sequence => "; write len(…)",
+        _ if is_sequence && is_method => "; a method is called with ()",
+        _ => "",
     }
 }
 

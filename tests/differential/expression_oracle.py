@@ -1,0 +1,161 @@
+"""CPython's answer for an expression, changed only by the differences that spec/expressions.md lists."""
+
+import ast
+import json
+import math
+import operator
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+LONGEST = 100_000
+
+
+class TooLarge(BaseException):
+    """The expression would come near a limit of the run, which the conformance suite covers."""
+
+
+def settle(value: Any) -> Any:
+    """The value as a flow would hold it."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, int):
+        if not -(2**63) <= value < 2**63:
+            raise OverflowError
+        return value
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise OverflowError
+        return value
+    if isinstance(value, complex):
+        raise ValueError  # noqa: TRY004
+    if isinstance(value, dict):
+        return {text_key(key): settle(item) for key, item in value.items()}
+    if isinstance(value, range) and value[LONGEST:]:
+        raise TooLarge
+    return [settle(item) for item in value]
+
+
+def text_key(key: Any) -> str:
+    if not isinstance(key, str):
+        raise TypeError
+    return key
+
+
+def multiply(left: Any, right: Any) -> Any:
+    for items, times in ((left, right), (right, left)):
+        if isinstance(items, (str, list)) and isinstance(times, int) and len(items) * times > LONGEST:
+            raise TooLarge
+    return left * right
+
+
+def power(left: Any, right: Any) -> Any:
+    if isinstance(left, int) and isinstance(right, int) and abs(left) > 1 and right > 64:
+        raise OverflowError
+    if isinstance(left, (int, float)) and isinstance(right, float) and left < 0 and not right.is_integer():
+        raise ValueError
+    return left**right
+
+
+def modulo(left: Any, right: Any) -> Any:
+    if isinstance(left, str):
+        raise TypeError
+    return left % right
+
+
+def bounded_round(number: Any, ndigits: Any = None) -> Any:
+    """CPython would work out 10 ** -ndigits in full, to the same result."""
+    return round(number, max(ndigits, -400) if isinstance(ndigits, int) else ndigits)
+
+
+def attribute(subject: Any, name: str) -> Any:
+    if not isinstance(subject, dict):
+        raise AttributeError  # noqa: TRY004
+    return subject[name]
+
+
+def method(subject: Any, name: str, /, *arguments: Any, **named: Any) -> Any:
+    if name in ("startswith", "endswith") and isinstance(arguments[0], list):
+        arguments = (tuple(arguments[0]), *arguments[1:])
+    return getattr(subject, name)(*arguments, **named)
+
+
+def refuse_constant(_: str) -> NoReturn:
+    raise ValueError
+
+
+def read_integer(digits: str) -> int | float:
+    return int(digits) if -(2**63) <= int(digits) < 2**63 and digits != "-0" else read_float(digits)
+
+
+def read_float(digits: str) -> float:
+    return float(digits) if math.isfinite(float(digits)) else refuse_constant(digits)
+
+
+def loads(text: Any) -> Any:
+    return json.loads(text, parse_constant=refuse_constant, parse_int=read_integer, parse_float=read_float)
+
+
+OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: multiply,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: modulo,
+    ast.Pow: power,
+}
+GLOBALS = {function.__name__: function for function in (settle, attribute, method, *OPERATORS.values())}
+JSON = SimpleNamespace(dumps=json.dumps, loads=loads)
+
+
+def call(function: Callable[..., Any], *arguments: ast.expr) -> ast.Call:
+    return ast.Call(ast.Name(function.__name__, ast.Load()), list(arguments), [])
+
+
+class Rewriter(ast.NodeTransformer):
+    """Passes each intermediate result through `settle`."""
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        return call(settle, call(OPERATORS[type(node.op)], self.visit(node.left), self.visit(node.right)))
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        return call(attribute, self.visit(node.value), ast.Constant(node.attr))
+
+    def visit_keyword(self, node: ast.keyword) -> ast.AST:
+        if node.arg == "key" and not isinstance(node.value, ast.Constant):
+            name = ast.unparse(node.value)
+            applied = f"item.{name.removeprefix('str.')}()" if name.startswith("str.") else f"{name}(item)"
+            node.value = ast.parse(f"lambda item: {applied}", mode="eval").body
+        return self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        function = node.func
+        stops_early = isinstance(function, ast.Name) and function.id in ("any", "all")
+        node.args = [
+            self.inside(each) if stops_early and isinstance(each, ast.GeneratorExp) else self.visit(each)
+            for each in node.args
+        ]
+        node.keywords = [self.visit(each) for each in node.keywords]
+        if isinstance(function, ast.Attribute) and function.attr not in vars(JSON):
+            node.func = ast.Name(method.__name__, ast.Load())
+            node.args = [self.visit(function.value), ast.Constant(function.attr), *node.args]
+        return call(settle, node)
+
+    def visit_Tuple(self, node: ast.Tuple) -> ast.expr:
+        return self.settled(node) if isinstance(node.ctx, ast.Load) else node
+
+    def inside(self, node: ast.expr) -> ast.expr:
+        self.generic_visit(node)
+        return node
+
+    def settled(self, node: ast.expr) -> ast.expr:
+        return call(settle, self.inside(node))
+
+    visit_UnaryOp = visit_Dict = visit_DictComp = visit_GeneratorExp = settled
+
+
+def evaluate(source: str, operands: list[Any]) -> Any:
+    """The expression's value, with `v` bound to the operands."""
+    tree = ast.fix_missing_locations(Rewriter().visit(ast.parse(source, mode="eval")))
+    return eval(compile(tree, "<expression>", "eval"), {**GLOBALS, "json": JSON, "round": bounded_round, "v": operands})
