@@ -4,6 +4,7 @@
 mod arguments;
 mod calls;
 mod dominators;
+mod flow;
 mod graph;
 mod loops;
 pub(crate) mod placeholder;
@@ -15,6 +16,7 @@ use crate::ir::{File, FileId, NodeId, Project};
 
 pub(crate) fn check(project: &Project, report: &mut Report) {
     arguments::check(project, report);
+    flow::check(project, report);
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         report.add(id, calls::check(file));
         let graph = Graph::of(file);

@@ -40,7 +40,6 @@ impl<'a> Scalar<'a> {
     }
 
     /// A scalar that is the whole of its file.
-    #[cfg(test)]
     pub fn plain(text: &'a str) -> Scalar<'a> {
         Scalar::new(text, text, 0, Style::Plain)
     }

@@ -130,7 +130,7 @@ impl NodeKind {
         }
     }
 
-    fn each_part<'a>(&'a self, visit: &mut impl FnMut(Part<'a>)) {
+    pub fn each_part<'a>(&'a self, visit: &mut impl FnMut(Part<'a>)) {
         let values = |pairs: &'a [(Name, Field)]| pairs.iter().map(|(_, field)| field);
         let mut fields =
             |fields: &mut dyn Iterator<Item = &'a Field>| fields.for_each(|field| visit(Part::Field(field)));

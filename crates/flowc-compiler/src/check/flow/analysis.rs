@@ -1,0 +1,178 @@
+//! What is set where, for one store. What only a doubtful read needs is worked out when the first is met.
+
+use foldhash::HashSet;
+
+use super::equations::{Equations, Solution};
+use super::gather::Model;
+use super::paths::{Link, Mark, Point, Step};
+use super::sets::{Set, Sets};
+use super::usage::{Extent, INHERITED, Namespace, Store, VariableId};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Quantifier {
+    EveryPath,
+    SomePath,
+}
+
+pub(super) struct Analysis<'m> {
+    pub model: &'m Model<'m>,
+    pub store: Store,
+    equations: Equations<'m>,
+    sets: Sets,
+    /// By quantifier.
+    own: [Option<Solution>; 2],
+    /// By quantifier, the keys of the parent's dictionary that a branch finds under `inheritDictionary`.
+    inherited: [Option<Solution>; 2],
+    /// What is set in a cycle through a point, and in one through a call that leads to it.
+    cycles: Option<[Solution; 2]>,
+    /// See `Paths::dictionary_groups`.
+    groups: Option<(Vec<Point>, GroupWrites)>,
+}
+
+/// Each group with each key that is written in it. `None` stands for any key.
+type GroupWrites = HashSet<(Point, Option<VariableId>)>;
+
+/// What a mark adds to the variables of a store.
+enum Gain {
+    Nothing,
+    One(VariableId),
+    Everything,
+}
+
+fn gain(model: &Model, mark: Mark, store: Store, quantifier: Quantifier) -> Gain {
+    let tests_count = quantifier == Quantifier::EveryPath;
+    let variable = match mark {
+        Mark::Sets(write) => model.usage.writes[write as usize].variable,
+        Mark::Present(variable) if tests_count => variable,
+        Mark::SetsAnything(other) if other == store => return Gain::Everything,
+        Mark::AnythingPresent(other) if other == store && tests_count => return Gain::Everything,
+        _ => return Gain::Nothing,
+    };
+    let known = model.usage.variable(variable);
+    if known.is_read && known.namespace.store() == store { Gain::One(variable) } else { Gain::Nothing }
+}
+
+/// Adds to a set what a step sets.
+fn taking(model: &Model, store: Store, quantifier: Quantifier) -> impl Fn(&mut Sets, Set, &Step) -> Set {
+    move |sets, set, step| {
+        model.paths.marks(step).iter().fold(set, |set, &mark| match gain(model, mark, store, quantifier) {
+            Gain::Nothing => set,
+            Gain::One(variable) => sets.with(set, model.usage.variable(variable).member),
+            Gain::Everything => Set::FULL,
+        })
+    }
+}
+
+impl<'m> Analysis<'m> {
+    pub fn of(model: &'m Model<'m>, store: Store) -> Analysis<'m> {
+        Analysis {
+            model,
+            store,
+            equations: Equations::of(&model.paths, store),
+            sets: Sets::new(model.usage.members(store).len()),
+            own: [None, None],
+            inherited: [None, None],
+            cycles: None,
+            groups: None,
+        }
+    }
+
+    pub fn reaches(&self, point: Point) -> bool {
+        self.equations.reaches(point)
+    }
+
+    pub fn is_set(&mut self, variable: VariableId, point: Point, quantifier: Quantifier) -> bool {
+        let set = self.solved(quantifier).before(point);
+        self.contains(set, variable)
+    }
+
+    /// Whether taking the step sets it, by itself or by what it runs.
+    pub fn is_set_by(&mut self, variable: VariableId, step: &Step, quantifier: Quantifier) -> bool {
+        let by_mark = |&mark| match gain(self.model, mark, self.store, quantifier) {
+            Gain::Nothing => false,
+            Gain::One(other) => other == variable,
+            Gain::Everything => true,
+        };
+        if self.model.paths.marks(step).iter().any(by_mark) {
+            return true;
+        }
+        let Some((from, exit)) = step.runs(self.store) else { return false };
+        self.solved(quantifier);
+        let summary = self.own[quantifier as usize].as_ref().map(|own| self.equations.between(own, from, exit));
+        summary.is_some_and(|summary| self.contains(summary, variable))
+    }
+
+    /// Whether `dictionary.inheritDictionary` has this key of the dictionary. It has all where it is no parent's copy.
+    pub fn is_inherited(&mut self, key: VariableId, point: Point, quantifier: Quantifier) -> bool {
+        self.solved(quantifier);
+        let Analysis { model, equations, sets, own, inherited, .. } = self;
+        let Some(own) = &own[quantifier as usize] else { return true };
+        let solution = inherited[quantifier as usize].get_or_insert_with(|| {
+            let holder = model.usage.find(Namespace::Dictionary, INHERITED);
+            let replaces = |mark: &Mark| match *mark {
+                Mark::Sets(write) | Mark::Changes(write) => Some(model.usage.writes[write as usize].variable) == holder,
+                _ => *mark == Mark::SetsAnything(Store::Dictionary),
+            };
+            solve(equations, sets, quantifier, |sets, set, step| match step.link {
+                Link::Enters { inherits: true, .. } => sets.union(set, own.before(step.from)),
+                _ if step.starts_afresh(Store::Dictionary) || model.paths.marks(step).iter().any(replaces) => Set::FULL,
+                _ => set,
+            })
+        });
+        let set = solution.before(point);
+        self.contains(set, key)
+    }
+
+    /// Whether it is set in a cycle that comes back to this point.
+    pub fn is_set_in_a_later_round(&mut self, variable: VariableId, point: Point) -> bool {
+        self.solved(Quantifier::SomePath);
+        let Analysis { model, store, equations, sets, own: [_, Some(some)], cycles, .. } = self else { return false };
+        let [direct, by_callers] = cycles.get_or_insert_with(|| {
+            let direct = equations.in_cycles(sets, some, taking(model, *store, Quantifier::SomePath));
+            let by_callers = equations.on_some_path(sets, |sets, set, step| {
+                let is_call = step.enters() && !step.starts_afresh(*store);
+                if is_call { sets.union(set, direct.before(step.from)) } else { set }
+            });
+            [direct, by_callers]
+        });
+        [direct.before(point), by_callers.before(point)].into_iter().any(|set| self.contains(set, variable))
+    }
+
+    /// Whether anything, before or after this point, writes the key in the dictionary that the point works on.
+    pub fn is_written_in_same_dictionary(&mut self, key: VariableId, point: Point) -> bool {
+        let Model { paths, usage, .. } = self.model;
+        let (groups, written) = self.groups.get_or_insert_with(|| {
+            let groups = paths.dictionary_groups();
+            let keys = usage.writes.iter().filter(|write| write.extent == Extent::Whole);
+            let keys = keys.map(|write| (groups[write.point as usize], Some(write.variable)));
+            let any =
+                paths.steps.iter().filter(|step| paths.marks(step).contains(&Mark::SetsAnything(Store::Dictionary)));
+            let any = any.map(|step| (groups[if step.enters() { step.to } else { step.from } as usize], None));
+            let written = keys.chain(any).collect();
+            (groups, written)
+        });
+        [Some(key), None].into_iter().any(|key| written.contains(&(groups[point as usize], key)))
+    }
+
+    fn contains(&self, set: Set, variable: VariableId) -> bool {
+        self.sets.contains(set, self.model.usage.variable(variable).member)
+    }
+
+    fn solved(&mut self, quantifier: Quantifier) -> &Solution {
+        let Analysis { model, store, equations, sets, own, .. } = self;
+        own[quantifier as usize]
+            .get_or_insert_with(|| solve(equations, sets, quantifier, taking(model, *store, quantifier)))
+    }
+}
+
+fn solve(
+    equations: &Equations,
+    sets: &mut Sets,
+    quantifier: Quantifier,
+    take: impl Fn(&mut Sets, Set, &Step) -> Set,
+) -> Solution {
+    match quantifier {
+        Quantifier::EveryPath => equations.on_every_path(sets, take),
+        Quantifier::SomePath => equations.on_some_path(sets, take),
+    }
+}

@@ -1,0 +1,323 @@
+//! Words the findings about reads: what is wrong, a path that shows it, and what to do.
+
+use super::analysis::Analysis;
+use super::gather::Model;
+use super::paths::{Step, Way};
+use super::usage::{Form, INHERITED, Namespace, Read, Store, UnknownConstant, Variable, VariableId, Write};
+use super::verdict::{Problem, Verdict};
+use super::witness::{Witness, Witnesses};
+use crate::diagnostic::{Code, Finding, Suggester, excerpt, listing};
+use crate::ir::{FileId, NodeKind, Output};
+use crate::span::Span;
+use crate::syntax::{SYSTEM_VARIABLES, is_identifier};
+
+const ROOTS: [&str; 9] = ["result", "exc", "dictionary", "session", "agent", "conv", "const", "sys", "command"];
+
+pub(super) struct Explainer<'m> {
+    model: &'m Model<'m>,
+    witnesses: Witnesses<'m>,
+    suggester: Suggester,
+}
+
+impl<'m> Explainer<'m> {
+    pub fn new(model: &'m Model<'m>) -> Explainer<'m> {
+        Explainer { model, witnesses: Witnesses::new(model), suggester: Suggester::default() }
+    }
+
+    pub fn explain(&mut self, read: &Read, Verdict { problem, variable }: Verdict, analysis: &mut Analysis) -> Finding {
+        let shown = shown(self.model.usage.variable(variable));
+        let finding = |message: String| Finding::new(problem.code(), read.span, message);
+        match problem {
+            Problem::UnknownName => self.unknown_name(finding(format!("there is no variable named `{shown}`")), read),
+            Problem::Unset => self.unset(finding(format!("`{shown}` is read before anything sets it")), read, analysis),
+            Problem::LocalInGlobalNode => {
+                let help = format!(
+                    "a global node can take over from any question, before or after this is set; keep the value in \
+                     `dictionary.{shown}` or `conv.{shown}`"
+                );
+                let finding = finding(format!("a global node cannot read the local `{shown}`")).help(help);
+                labelled(finding, self.model.usage.first_write(variable), "set here")
+            }
+            Problem::NoError => {
+                let path = self.witnesses.without(variable, read.point, analysis).filter(Witness::has_nodes);
+                let path = path
+                    .map(|path| format!(": no error has happened on the path {}", path.draw(self.model, read.site)));
+                let help = match self.model.usage.first_write(variable) {
+                    Some(_) => {
+                        "only `onError` edges may lead to a node that reads `exc`; give other paths a node of their own"
+                    }
+                    None => "`exc` is set by taking an `onError` edge, and only in the call that takes it",
+                };
+                finding(format!("`exc` is read outside an error handler{}", path.unwrap_or_default())).help(help)
+            }
+            Problem::NeverSet => self.never_set(read, variable, analysis),
+            Problem::MaybeUnset => self.maybe_unset(read, variable, analysis),
+        }
+    }
+
+    pub fn unknown_constant(&mut self, &UnknownConstant { file, name }: &UnknownConstant) -> Option<Finding> {
+        let file = Some(self.model.project.file(file)).filter(|file| !file.lost_entries)?;
+        let message = format!("this file has no constant named `{}`", excerpt(&name.text));
+        let finding = Finding::new(Code::UnsetVariable, name.span, message);
+        let names = || file.constants.iter().map(|(name, _)| name.text.as_str());
+        Some(match self.suggester.suggest(&name.text, names()) {
+            Some(meant) => finding.did_you_mean(meant),
+            None if file.constants.is_empty() => finding.help("declare it under `const` at the top of this file"),
+            None => finding.help(format!("its `const` declares {}", listing(names(), "and"))),
+        })
+    }
+
+    fn unknown_name(&mut self, finding: Finding, read: &Read) -> Finding {
+        let (model, file) = (self.model, read.site.file);
+        let name = model.usage.variable(read.variable).name;
+        if let Some(help) = replacement_of_retired(name) {
+            return finding.help(help);
+        }
+        if let Some(meant) = python_literal(name) {
+            let help = format!("expressions are Python, which spells it `{meant}`");
+            return finding.did_you_mean(meant).help(help);
+        }
+        if let Some(prefix) = self.prefix_that_has(name, file, None) {
+            return finding.did_you_mean(&format!("{prefix}{name}"));
+        }
+        let customs = model.project.file(file).variables.iter().map(|variable| variable.name.text.as_str());
+        let hosts = model.project.host_variables.iter().map(AsRef::as_ref);
+        let candidates = written(model, Namespace::Local(file)).chain(customs).chain(hosts).chain(SYSTEM_VARIABLES);
+        match self.suggester.suggest(name, candidates.chain(ROOTS)) {
+            Some(meant) => finding.did_you_mean(meant),
+            None => finding.help(format!(
+                "set it with a `var` node or declare it under `params` or `variables`; if it is text, write `'{}'`",
+                excerpt(name)
+            )),
+        }
+    }
+
+    /// The prefix of another namespace in which this name is set.
+    fn prefix_that_has(&self, name: &'m str, file: FileId, other_than: Option<Namespace>) -> Option<&'static str> {
+        let agent = Namespace::Agent(self.model.controllers[file.0 as usize]);
+        let namespaces = [Namespace::Dictionary, Namespace::Session, agent, Namespace::Conversation];
+        let mut others = namespaces.into_iter().filter(|&namespace| Some(namespace) != other_than);
+        let constant = self.model.declared[file.0 as usize].constants.contains(name).then_some("const.");
+        others.find(|&namespace| self.model.usage.is_written(namespace, name)).map(Namespace::prefix).or(constant)
+    }
+
+    fn unset(&mut self, finding: Finding, read: &Read, analysis: &mut Analysis) -> Finding {
+        let name = excerpt(self.model.usage.variable(read.variable).name);
+        if name == "result" {
+            return finding.help(
+                "`result` is what the latest `agent`, `ask`, `tool`, `http`, `script`, `runFlow` or parallel node of \
+                 this call gave, and none has finished on the way here",
+            );
+        }
+        if let Some(write) = self.witnesses.write_after(read.variable, read.point, analysis.store) {
+            return labelled(finding, Some(write), "set only here, after the read").help("give it a value first");
+        }
+        let help = format!(
+            "a local lives for one call of one entry; set it on the way here, or declare `{name}` under `params` and \
+             pass it in `args`"
+        );
+        labelled(finding, self.model.usage.first_write(read.variable), "set here, but not on the way to the read")
+            .help(help)
+    }
+
+    fn never_set(&mut self, read: &Read, variable: VariableId, analysis: &mut Analysis) -> Finding {
+        let (usage, known) = (&self.model.usage, self.model.usage.variable(variable));
+        let (namespace, name) = (known.namespace, excerpt(known.name));
+        let home = if namespace == Namespace::Inherited { Namespace::Dictionary } else { namespace };
+        let key = usage.find(home, known.name).unwrap_or(variable);
+        let write = usage.first_write(key);
+        let when = if write.is_some() { " before it is read here" } else { "" };
+        let finding = Finding::new(Code::NeverSet, read.span, format!("nothing sets `{}`{when}", shown(known)));
+        if namespace == Namespace::Dictionary && name == INHERITED {
+            return finding.help("only a branch of `parallel` with `useParentDictionary: true` starts with it");
+        }
+        if write.is_none() {
+            return self.never_written(finding, read, known, home);
+        }
+        if namespace == Namespace::Inherited {
+            let help =
+                "a branch inherits the dictionary as it is when the `parallel` node starts; set the key before that";
+            return labelled(finding, write, "set here").help(help);
+        }
+        if let Some(write) = self.witnesses.write_after(variable, read.point, analysis.store) {
+            return labelled(finding, Some(write), "set only here, after the read").help("give it a value first");
+        }
+        let help = match namespace {
+            Namespace::Dictionary if !analysis.is_written_in_same_dictionary(variable, read.point) => {
+                self.other_dictionary(&name, read, variable, analysis)
+            }
+            Namespace::Dictionary => "set it on the way here, or declare it under the `start` node's `input`".to_owned(),
+            _ => "the session starts empty in every run, and in a branch with `session: fresh`; set the key on the way here"
+                .to_owned(),
+        };
+        labelled(finding, write, "set here, but not on the way to the read").help(help)
+    }
+
+    /// The help for a key that is written, but not in the dictionary from which it is read.
+    fn other_dictionary(&mut self, name: &str, read: &Read, key: VariableId, analysis: &mut Analysis) -> String {
+        let origin = self.witnesses.without(key, read.point, analysis).and_then(|path| path.origin(&self.model.paths));
+        let write = self.model.usage.first_write(key);
+        let is_set_in_branch = write.is_some_and(|write| self.witnesses.is_in_branch(write.point));
+        match (origin.map(|site| &self.model.node(site).kind), is_set_in_branch) {
+            (Some(NodeKind::Parallel { .. } | NodeKind::ParallelContext { .. }), true) => format!(
+                "it is set only in another branch's dictionary; branches share the session, so use `session.{name}`"
+            ),
+            (Some(NodeKind::Parallel { .. }), false) => format!(
+                "it is set only in another dictionary, and a branch has its own; with `useParentDictionary: true`, the \
+                 parent's key is `dictionary.inheritDictionary.{name}`"
+            ),
+            (Some(NodeKind::ParallelContext { .. }), false) => {
+                "it is set only in another dictionary, and a clone has just its element; pass the value in `args`"
+                    .to_owned()
+            }
+            (_, true) => format!(
+                "it is set only in another branch's dictionary; those come back as the parallel node's `result`, as in \
+                 `{{{{ result[0].{name} }}}}`"
+            ),
+            (_, false) => {
+                "it is set only by a flow that does not lead here; if the host passes it, declare it under the \
+                          `start` node's `input`"
+                    .to_owned()
+            }
+        }
+    }
+
+    fn never_written(&mut self, finding: Finding, read: &Read, known: &Variable<'m>, home: Namespace) -> Finding {
+        let (model, name, file) = (self.model, known.name, read.site.file);
+        if let Some(meant) = self.suggester.suggest(name, written(model, home)) {
+            let finding = finding.help(format!("did you mean `{}{meant}`?", known.namespace.prefix()));
+            // A name in quotes, or one spelled with escapes, is not edited.
+            let is_plain = read.name.range().len() == name.len() && is_identifier(meant);
+            return if is_plain { finding.fix(format!("change to `{meant}`"), read.name, meant) } else { finding };
+        }
+        let is_variable =
+            model.usage.is_written(Namespace::Local(file), name) || model.declared[file.0 as usize].has(name);
+        let name_shown = excerpt(name);
+        finding.help(match self.prefix_that_has(name, file, Some(home)) {
+            _ if is_variable => format!("`{name_shown}` is a variable, which has no prefix: `{{{{ {name_shown} }}}}`"),
+            Some(prefix @ ("dictionary." | "session.")) => format!("did you mean `{prefix}{name_shown}`?"),
+            Some(prefix) => format!("did you mean `{{{{ {prefix}{name_shown} }}}}`?"),
+            None => match known.namespace {
+                Namespace::Dictionary => {
+                    "set it first or, if the host passes it, declare it under the `start` node's `input`"
+                }
+                Namespace::Inherited => {
+                    "a branch inherits only what the parent has set when the `parallel` node starts"
+                }
+                Namespace::Session => "the session starts empty in every run; set the key with a `var` node first",
+                Namespace::Agent(_) => "set it with a `var` node of this controller; `conv.` is shared by all of them",
+                Namespace::Conversation | Namespace::Local(_) => "set it with a `var` node",
+            }
+            .to_owned(),
+        })
+    }
+
+    fn maybe_unset(&mut self, read: &Read, variable: VariableId, analysis: &mut Analysis) -> Finding {
+        let (model, known) = (self.model, self.model.usage.variable(variable));
+        let witness = match model.usage.find(Namespace::Dictionary, known.name) {
+            Some(key) if known.namespace == Namespace::Inherited => {
+                self.witnesses.without_inherited(key, read.point, analysis)
+            }
+            _ => self.witnesses.without(variable, read.point, analysis),
+        };
+        let path = witness.as_ref().filter(|witness| witness.has_nodes()).map(|witness| witness.draw(model, read.site));
+        let (shown, is_remembered) = (shown(known), analysis.store == Store::Conversation);
+        let message = match (path, is_remembered) {
+            (Some(path), true) => format!("`{shown}` is not set on a conversation's first turn, on the path {path}"),
+            (None, true) => format!("`{shown}` may not be set on a conversation's first turn"),
+            (Some(path), false) => format!("`{shown}` is not set on the path {path}"),
+            (None, false) => format!("`{shown}` is not set on every path to this node"),
+        };
+        let first = if is_remembered { "set it first" } else { "set it on that path too" };
+        let mut finding =
+            Finding::new(Code::MaybeUnset, read.span, message).help(format!("{first}, or {}", guard(known, read.form)));
+        let parting = witness.as_ref().and_then(|witness| witness.parting);
+        if let Some((file, span, text)) = parting.and_then(|step| self.parting_label(step)) {
+            finding = finding.label_in(file, span, text);
+        }
+        let write = witness.and_then(|witness| witness.write).or(model.usage.first_write(variable));
+        labelled(finding, write, "set here")
+    }
+
+    fn parting_label(&self, step: &Step) -> Option<(FileId, Span, &'static str)> {
+        let site = self.model.paths.sites[step.from as usize]?;
+        let node = self.model.node(site);
+        let text = match (step.way, &node.kind) {
+            (Way::Output(Output::OnTrue), _) => "it is not set when this is true",
+            (Way::Output(Output::OnFalse), _) => "it is not set when this is false",
+            (Way::Output(Output::Case(index)), NodeKind::Switch { cases }) => {
+                return Some((site.file, cases[index].when.span, "it is not set when this case holds"));
+            }
+            (Way::NoCase, _) => "it is not set when no case holds",
+            (Way::NoPasses, _) => "it is not set when this loop has nothing to walk",
+            (Way::Error, _) => "it is not set when this node fails",
+            (Way::Interrupted, _) => "it is not set when a global node takes over from this question",
+            (_, NodeKind::Agent(agent)) if !agent.tools.is_empty() => "the model need not call the tool that sets it",
+            (Way::Within, NodeKind::RunFlow(_)) => "this flow can return without setting it",
+            _ => return None,
+        };
+        let span = match (&node.kind, step.way) {
+            (NodeKind::Condition { condition, .. }, Way::Output(_)) => condition.span,
+            _ => node.id.span,
+        };
+        Some((site.file, span, text))
+    }
+}
+
+fn shown(variable: &Variable) -> String {
+    format!("{}{}", variable.namespace.prefix(), excerpt(variable.name))
+}
+
+/// The names of a namespace that something sets. Others are blank, so that they count against the suggester's budget.
+fn written<'m>(model: &'m Model, namespace: Namespace) -> impl Iterator<Item = &'m str> {
+    let variables = model.usage.members(namespace.store()).iter().map(|&id| model.usage.variable(id));
+    variables.map(move |each| if each.namespace == namespace && each.first_write.is_some() { each.name } else { "" })
+}
+
+fn labelled(finding: Finding, write: Option<&Write>, text: &str) -> Finding {
+    match write {
+        Some(write) => finding.label_in(write.site.file, write.span, text),
+        None => finding,
+    }
+}
+
+/// How to read the variable so as to allow for its absence.
+fn guard(variable: &Variable, form: Form) -> String {
+    let (name, shown) = (excerpt(variable.name), shown(variable));
+    let scope = match variable.namespace {
+        Namespace::Local(_) => "local",
+        Namespace::Agent(_) => "agent",
+        Namespace::Conversation => "conv",
+        store => {
+            let get = format!("{}get('{name}', …)", store.prefix());
+            return match form {
+                Form::Strict | Form::Probe => format!("give it a default: `{get}`"),
+                Form::Printed => format!("give it a default: `{{{{ {get} }}}}`"),
+                Form::Lenient => format!("give it a default: `{{{{ {get} }}}}`, or `??` in a condition"),
+            };
+        }
+    };
+    format!("guard the read: `{shown} if sys.exists('{scope}', '{name}') else …`")
+}
+
+fn python_literal(name: &str) -> Option<&'static str> {
+    match name {
+        "true" | "TRUE" => Some("True"),
+        "false" | "FALSE" => Some("False"),
+        "null" | "NULL" | "none" | "nil" | "undefined" => Some("None"),
+        _ => None,
+    }
+}
+
+fn replacement_of_retired(name: &str) -> Option<&'static str> {
+    match name {
+        "conversation_history" => Some(
+            "this name is retired: an `agent` node is given the transcript by its `history` rule, and a prompt \
+             `{role: history}` says where",
+        ),
+        "tool_response" => {
+            Some("this name is retired: read `result` after the tool, or name its parts under `extract`")
+        }
+        _ => None,
+    }
+}
