@@ -1,0 +1,174 @@
+//! The checker's promise: a flow about whose reads it says nothing never raises `NameError` on a local.
+
+use flowc_compiler::{Sources, compile};
+use flowc_vm::{Answer, ErrorKind, Event, Limits, Program, RequestKind, Start, Status, Value};
+use proptest::prelude::*;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+const FLOWS: usize = 1_500;
+const RUNS_PER_FLOW: usize = 12;
+const LOCALS: [&str; 3] = ["a", "b", "c"];
+
+#[test]
+fn a_flow_with_no_findings_never_reads_an_unset_local() {
+    let mut dice = Dice(TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    let (mut quiet_and_reading, mut warned_rightly) = (0, 0);
+    for _ in 0..FLOWS {
+        let text = dice.flow();
+        let mut sources = Sources::new();
+        sources.add_flow("t.flow.yaml", &text);
+        let compiled = match compile(&sources) {
+            Ok(compiled) => compiled,
+            Err(error) => {
+                let is_malformed = |code| matches!(code, "syntax" | "unknown-field" | "unknown-node" | "invalid-value");
+                assert!(!error.diagnostics().iter().any(|each| is_malformed(each.code())), "{error}\n{text}");
+                continue;
+            }
+        };
+        let runs: Vec<_> = (0..RUNS_PER_FLOW).map(|_| dice.run(&compiled.program)).collect();
+        let raised = runs.iter().any(|run| run.raised_name_error);
+        // Dead nodes and the like are no excuse, so only this warning lets a flow off.
+        if compiled.diagnostics.iter().any(|each| each.code() == "maybe-unset") {
+            warned_rightly += usize::from(raised);
+        } else {
+            assert!(!raised, "this flow raised a NameError:\n{text}");
+            quiet_and_reading += usize::from(runs.iter().any(|run| run.read_a_local));
+        }
+    }
+    assert!(quiet_and_reading > FLOWS / 10, "only {quiet_and_reading} quiet flows read a local");
+    assert!(warned_rightly > FLOWS / 100, "only {warned_rightly} flows showed that a NameError would be noticed");
+}
+
+#[derive(Default)]
+struct Observed {
+    read_a_local: bool,
+    raised_name_error: bool,
+}
+
+struct Dice(TestRng);
+
+impl Dice {
+    fn below(&mut self, count: usize) -> usize {
+        self.0.next_u32() as usize % count
+    }
+
+    fn local(&mut self) -> &'static str {
+        LOCALS[self.below(LOCALS.len())]
+    }
+
+    /// Two entries over one pool of nodes. Each handler first says the error's type, so that none goes unseen.
+    fn flow(&mut self) -> String {
+        let count = 3 + self.below(6);
+        let kinds: Vec<_> = (0..count).map(|_| self.below(14)).collect();
+        let mut lines = vec!["nodes:".to_owned()];
+        let edge = |dice: &mut Dice, from: usize| {
+            let to = if dice.below(5) == 0 { dice.below(count) } else { from + dice.below(2) };
+            match kinds.get(to) {
+                Some(0) if to < from => format!("n{to}.continue"),
+                Some(_) => format!("n{to}"),
+                None => "done".to_owned(),
+            }
+        };
+        let handler = |dice: &mut Dice, lines: &mut Vec<String>, from: usize| {
+            if dice.below(3) > 0 {
+                return String::new();
+            }
+            let id = format!("h{}", lines.len());
+            lines.push(format!("  {id}: {{type: say, text: '{{{{ exc.type }}}}', next: {}}}", edge(dice, from)));
+            format!(", onError: {id}")
+        };
+        for (id, label, next) in [("main", "Main", "first".to_owned()), ("sub", "Sub", edge(self, count / 2))] {
+            let (on_error, param) = (handler(self, &mut lines, count / 2), self.local());
+            lines.push(format!(
+                "  {id}: {{type: start, label: {label}, params: [{{name: {param}}}], next: {next}{on_error}}}"
+            ));
+        }
+        lines.push(format!("  first: {{type: var, set: {{{}: 1}}, next: n0}}", self.local()));
+        for (at, kind) in kinds.iter().enumerate() {
+            let (x, y, next, other) = (self.local(), self.local(), edge(self, at + 1), edge(self, at + 1));
+            let test = self.test();
+            let fields = match kind {
+                0 => {
+                    format!("for, each: {x}, in: \"{{ [] if command.key[-1] in '02468' else [1, 0] }}\", body: {other}")
+                }
+                1 => format!("condition, expression: \"{test}\", onTrue: {other}"),
+                2 => format!("switch, cases: [{{when: \"{test}\", next: {other}}}]"),
+                3 | 4 => format!("var, set: {{{x}: {}}}", self.below(2)),
+                5 => format!("var, set: {{dictionary.n: \"{{ 1 / {y} }}\", {x}: 0}}"),
+                6 => format!("tool, name: work, extract: [{{name: {x}, dataType: number}}]"),
+                7 => format!("ask, prompt: Well, extract: [{{name: {x}, dataType: number}}]"),
+                8 => "runFlow, flowName: t-Sub".to_owned(),
+                9 => format!("tool, name: work, static: [{{name: {x}, value: 1}}]"),
+                10 => format!("say, text: \"read {{{{ {x} if sys.exists('local', '{y}') else 0 }}}}\""),
+                11 => "say, text: 'read {{ result }}'".to_owned(),
+                _ => format!("say, text: 'read {{{{ {x} }}}}'"),
+            };
+            let (output, on_error) = (if *kind == 1 { "onFalse" } else { "next" }, handler(self, &mut lines, at + 1));
+            lines.push(format!("  n{at}: {{type: {fields}, {output}: {next}{on_error}}}"));
+        }
+        lines.push(match self.below(4) {
+            0 => "  done: {type: jumpFlow, flowName: t-Sub}".to_owned(),
+            1 => "  done: {type: end}".to_owned(),
+            _ => format!("  done: {{type: say, text: 'read {{{{ {} }}}}'}}", self.local()),
+        });
+        let when = "when: \"{{ result == 'help' }}\"";
+        match self.below(3) {
+            0 => lines.push(format!("  help: {{type: say, text: Help, global: {{{when}, resume: true}}}}")),
+            1 => lines.push(format!(
+                "  help: {{type: say, text: Help, global: {{{when}}}, next: {}}}",
+                edge(self, count / 2)
+            )),
+            _ => {}
+        }
+        lines.join("\n")
+    }
+
+    fn test(&mut self) -> String {
+        let (x, y) = (self.local(), self.local());
+        let [has_x, has_y] = [x, y].map(|name| format!("sys.exists('local', '{name}')"));
+        match self.below(7) {
+            0 => format!("{{{{ {has_x} }}}}"),
+            1 => format!("{{{{ not {has_x} or {y} }}}}"),
+            2 => format!("{{{{ {has_x} and not {has_y} }}}}"),
+            3 => format!("{{{{ {has_x} }}}} === false || {{{{ {has_y} }}}}"),
+            4 => format!("{{{{ {has_x} }}}} ? {{{{ {x} }}}} : !{{{{ {has_y} }}}}"),
+            5 => format!("{{{{ {x} }}}}"),
+            _ => "{{ command.key[-1] in '02468' }}".to_owned(),
+        }
+    }
+
+    fn run(&mut self, program: &Program) -> Observed {
+        let start = Start::new().limits(Limits::default().steps(600).depth(6)).run_id(&self.below(1000).to_string());
+        let mut run = program.start("t-Main", start).expect("the entry exists");
+        let mut observed = Observed::default();
+        loop {
+            let status = run.advance();
+            for event in run.events().collect::<Vec<_>>() {
+                match event {
+                    Event::Output(text) => {
+                        observed.read_a_local |= text.as_str().is_some_and(|text| text.starts_with("read"));
+                        observed.raised_name_error |= text.as_str() == Some("NameError");
+                    }
+                    Event::Request(request) => {
+                        let answer = self.answer(request.kind());
+                        run.answer(request.id(), answer).expect("the request is open");
+                    }
+                    _ => {}
+                }
+            }
+            if let Status::Finished(outcome) = status {
+                observed.raised_name_error |= outcome.result().is_err_and(|failure| failure.kind() == ErrorKind::Name);
+                return observed;
+            }
+        }
+    }
+
+    fn answer(&mut self, kind: RequestKind) -> Answer {
+        match (kind, self.below(4)) {
+            (RequestKind::Ask, choice) => Answer::result(["help", "no number", "0", "1"][choice].into()),
+            (_, 0) => Answer::error("busy"),
+            (_, 1) => Answer::result(Value::from_json(r#"{"a": "x", "b": "x", "c": "x"}"#).expect("it is JSON")),
+            _ => Answer::result(Value::from_json(r#"{"a": 0, "b": 1}"#).expect("it is JSON")),
+        }
+    }
+}
