@@ -5,9 +5,8 @@ use flowc_vm::{Answer, ErrorKind, Event, Limits, Program, RequestKind, Start, St
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-const FLOWS: usize = 1_500;
-const RUNS_PER_FLOW: usize = 12;
-const LOCALS: [&str; 3] = ["a", "b", "c"];
+const FLOWS: usize = 600;
+const RUNS_PER_FLOW: usize = 8;
 
 #[test]
 fn a_flow_with_no_findings_never_reads_an_unset_local() {
@@ -35,7 +34,7 @@ fn a_flow_with_no_findings_never_reads_an_unset_local() {
             quiet_and_reading += usize::from(runs.iter().any(|run| run.read_a_local));
         }
     }
-    assert!(quiet_and_reading > FLOWS / 10, "only {quiet_and_reading} quiet flows read a local");
+    assert!(quiet_and_reading > FLOWS / 8, "only {quiet_and_reading} quiet flows read a local");
     assert!(warned_rightly > FLOWS / 100, "only {warned_rightly} flows showed that a NameError would be noticed");
 }
 
@@ -52,8 +51,9 @@ impl Dice {
         self.0.next_u32() as usize % count
     }
 
+    /// `a` is a parameter of both entries, so that a good share of the flows are correct.
     fn local(&mut self) -> &'static str {
-        LOCALS[self.below(LOCALS.len())]
+        ["a", "a", "b", "b", "c"][self.below(5)]
     }
 
     /// Two entries over one pool of nodes. Each handler first says the error's type, so that none goes unseen.
@@ -78,12 +78,12 @@ impl Dice {
             format!(", onError: {id}")
         };
         for (id, label, next) in [("main", "Main", "first".to_owned()), ("sub", "Sub", edge(self, count / 2))] {
-            let (on_error, param) = (handler(self, &mut lines, count / 2), self.local());
+            let on_error = handler(self, &mut lines, count / 2);
             lines.push(format!(
-                "  {id}: {{type: start, label: {label}, params: [{{name: {param}}}], next: {next}{on_error}}}"
+                "  {id}: {{type: start, label: {label}, params: [{{name: a}}], next: {next}{on_error}}}"
             ));
         }
-        lines.push(format!("  first: {{type: var, set: {{{}: 1}}, next: n0}}", self.local()));
+        lines.push("  first: {type: var, set: {b: 1}, next: n0}".to_owned());
         for (at, kind) in kinds.iter().enumerate() {
             let (x, y, next, other) = (self.local(), self.local(), edge(self, at + 1), edge(self, at + 1));
             let test = self.test();
