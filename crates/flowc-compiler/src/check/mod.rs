@@ -9,6 +9,7 @@ mod graph;
 mod loops;
 pub(crate) mod placeholder;
 pub(crate) mod roots;
+mod types;
 
 use self::graph::{Graph, Search};
 use crate::diagnostic::{Code, Finding, Report, excerpt};
@@ -17,6 +18,7 @@ use crate::ir::{File, FileId, NodeId, Project};
 pub(crate) fn check(project: &Project, report: &mut Report) {
     arguments::check(project, report);
     flow::check(project, report);
+    types::check(project, report);
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         report.add(id, calls::check(file));
         let graph = Graph::of(file);

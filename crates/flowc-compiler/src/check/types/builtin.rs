@@ -1,0 +1,135 @@
+//! What the builtin functions and methods take and give. Unknown names and wrong counts are reported elsewhere.
+
+use super::expression::{constant_text, store_of};
+use super::lattice::{Kinds, Type};
+use super::visit::{Operand, Visit};
+use crate::span::Name;
+use crate::syntax::{Arguments, Expression};
+
+impl<'p> Visit<'_, 'p> {
+    pub fn function(&mut self, name: &Name, arguments: &'p Arguments) -> Type {
+        let given = self.arguments(arguments);
+        self.apply_function(&name.text, &given, !arguments.keywords.is_empty())
+    }
+
+    fn apply_function(&mut self, name: &str, given: &[Operand], has_keywords: bool) -> Type {
+        let (iterable, numeric) = (Kinds::ITERABLE, Kinds::NUMERIC);
+        let first = given.first().map_or(Type::ANY, |first| first.value.clone());
+        let (takes, gives): (&[Kinds], Type) = match name {
+            "len" => (&[iterable], Kinds::NUMBER.into()),
+            "str" | "json.dumps" => (&[], Kinds::TEXT.into()),
+            "int" | "float" => (&[numeric | Kinds::TEXT], Kinds::NUMBER.into()),
+            "bool" => (&[], Kinds::BOOLEAN.into()),
+            "abs" => (&[numeric], Kinds::NUMBER.into()),
+            "round" => (&[numeric, numeric | Kinds::NULL], Kinds::NUMBER.into()),
+            "list" | "sorted" | "reversed" => (&[iterable], Type::array(first.element())),
+            "dict" => (&[iterable], Kinds::OBJECT.into()),
+            "any" | "all" => (&[iterable], Kinds::BOOLEAN.into()),
+            "range" => (&[numeric; 3], Type::array(Kinds::NUMBER)),
+            "enumerate" => (&[iterable, numeric], Type::array(Kinds::ARRAY)),
+            "zip" => (&[iterable; 4], Type::array(Kinds::ARRAY)),
+            "json.loads" => (&[Kinds::TEXT], Type::ANY),
+            "sum" if given.len() == 1 && !has_keywords => (&[iterable], Kinds::NUMBER.into()),
+            "sum" => (&[iterable], Type::ANY),
+            "min" | "max" if has_keywords => (&[], Type::ANY),
+            "min" | "max" if given.len() == 1 => (&[iterable], first.element()),
+            "min" | "max" => (&[], given.iter().fold(Type::NEVER, |all, each| all.join(&each.value))),
+            _ => (&[], Type::ANY),
+        };
+        self.check_arguments(name, given, takes);
+        if name == "sum" && given.len() == 1 && !has_keywords {
+            self.check_items(name, &given[0], numeric, "convert each one, as in `float(x) for x in …`");
+        }
+        gives
+    }
+
+    pub fn method(&mut self, subject: &'p Expression, name: &Name, arguments: &'p Arguments) -> Type {
+        let (store, subject) = (store_of(subject), self.operand(subject));
+        let given = self.arguments(arguments);
+        let found = match (arguments.positional.first().and_then(constant_text), store) {
+            (Some(key), Some(scope)) if name.text == "get" => self.read(scope, key),
+            (Some(key), _) => subject.value.property(key),
+            (None, _) => Type::ANY,
+        };
+        self.apply_method(&subject, name, &given, found)
+    }
+
+    /// `found` is what the subject has under the first argument.
+    fn apply_method(&mut self, subject: &Operand, name: &Name, given: &[Operand], found: Type) -> Type {
+        let (text, object) = (Kinds::TEXT, Kinds::OBJECT);
+        let (owners, takes, gives): (Kinds, &[Kinds], Type) = match name.text.as_str() {
+            "lower" | "upper" | "title" => (text, &[], text.into()),
+            "strip" | "lstrip" | "rstrip" => (text, &[text | Kinds::NULL], text.into()),
+            "split" => (text, &[text | Kinds::NULL, Kinds::NUMERIC], Type::array(text)),
+            "splitlines" => (text, &[], Type::array(text)),
+            "join" => (text, &[Kinds::ITERABLE], text.into()),
+            "replace" => (text, &[text, text, Kinds::NUMERIC], text.into()),
+            "startswith" | "endswith" => (text, &[Kinds::SEQUENCE], Kinds::BOOLEAN.into()),
+            "isdigit" => (text, &[], Kinds::BOOLEAN.into()),
+            "find" => (text, &[text], Kinds::NUMBER.into()),
+            "count" | "index" => (Kinds::SEQUENCE, &[], Kinds::NUMBER.into()),
+            "get" => {
+                let default = given.get(1).map_or(Kinds::NULL.into(), |default| default.value.clone());
+                (object, &[Kinds::SCALAR], found.join(&default))
+            }
+            "keys" => (object, &[], Type::array(text)),
+            "values" => (object, &[], Kinds::ARRAY.into()),
+            "items" => (object, &[], Type::array(Kinds::ARRAY)),
+            _ => return Type::ANY,
+        };
+        if !subject.value.may_be(owners) {
+            let help = match (name.text.as_str(), subject.described()) {
+                ("join", Kinds::ARRAY) => "the separator comes first: `', '.join(items)`".to_owned(),
+                (_, Kinds::TEXT) => "if the text is JSON, parse it with `json.loads(…)`".to_owned(),
+                (_, Kinds::NUMBER) if owners == text => "`str(…)` makes text of it".to_owned(),
+                _ => format!("only {owners} has it"),
+            };
+            self.mismatch(
+                name.span,
+                &[subject],
+                format!("{} has no method `{}`", subject.described(), name.text),
+                &help,
+            );
+            return Type::NEVER;
+        }
+        self.check_arguments(&name.text, given, takes);
+        if let ("join", [items]) = (name.text.as_str(), given) {
+            self.check_items("join", items, text, "convert each one, as in `str(x) for x in …`");
+        }
+        gives
+    }
+
+    /// The positional ones.
+    fn arguments(&mut self, arguments: &'p Arguments) -> Vec<Operand> {
+        let given = arguments.positional.iter().map(|argument| self.operand(argument)).collect();
+        // A `key` names a function, not a variable.
+        for (_, value) in arguments.keywords.iter().filter(|(name, _)| name.text != "key") {
+            self.expression(value);
+        }
+        given
+    }
+
+    fn check_arguments(&mut self, name: &str, given: &[Operand], takes: &[Kinds]) {
+        for (argument, &accepted) in given.iter().zip(takes) {
+            let wanted = accepted.without(Kinds::BOOLEAN | Kinds::NULL);
+            let help = match argument.described() {
+                Kinds::TEXT => "convert the text with `int(…)` or `float(…)`",
+                Kinds::NUMBER if wanted.meets(Kinds::TEXT) => "if you mean its digits, `str(…)` makes text of it",
+                Kinds::ARRAY if wanted.meets(Kinds::NUMBER) => "pick an element, or take its length with `len(…)`",
+                Kinds::ARRAY | Kinds::OBJECT if name == "json.loads" => "it is parsed already; use it as it is",
+                _ => "pass a value of that type",
+            };
+            self.require(argument, accepted, |found| format!("`{name}` needs {wanted}, but this is {found}"), help);
+        }
+    }
+
+    /// Like the body of a loop, this is judged as if there were an element.
+    fn check_items(&mut self, name: &str, list: &Operand, accepted: Kinds, help: &str) {
+        if list.value.is(Kinds::ARRAY) {
+            let item = Operand { span: list.span, value: list.value.item() };
+            let wanted = accepted.without(Kinds::BOOLEAN);
+            let message = |found| format!("`{name}` needs each element to be {wanted}, but each of these is {found}");
+            self.conditionally(|visit| visit.require(&item, accepted, message, help));
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! The types of expressions, and the operators that are certain to fail.
+
+use super::lattice::{Kinds, Type};
+use super::visit::{Operand, Visit};
+use crate::diagnostic::excerpt;
+use crate::span::{Name, Span};
+use crate::syntax::{
+    ArithmeticOperator, CompareOperator, Comprehension, ContextName, Expression, ExpressionKind, Pattern, Produces,
+    Scope,
+};
+
+const NULL_HELP: &str = "give it a value first";
+
+pub(super) fn constant_text(expression: &Expression) -> Option<&str> {
+    if let ExpressionKind::Constant(value) = &expression.kind { value.as_str() } else { None }
+}
+
+/// The scope that the expression names, if it is `dictionary` or `session`.
+pub(super) fn store_of(expression: &Expression) -> Option<Scope> {
+    match expression.kind {
+        ExpressionKind::Dictionary => Some(Scope::Dictionary),
+        ExpressionKind::Session => Some(Scope::Session),
+        _ => None,
+    }
+}
+
+impl<'p> Visit<'_, 'p> {
+    pub fn operand(&mut self, expression: &'p Expression) -> Operand {
+        Operand { span: expression.span, value: self.expression(expression) }
+    }
+
+    pub fn expression(&mut self, expression: &'p Expression) -> Type {
+        use ExpressionKind::*;
+        self.cost += 1;
+        match &expression.kind {
+            Constant(value) => Type::of(value),
+            Variable(name) => self.variable(&name.text),
+            Agent(name) => self.read(Scope::Agent, &name.text),
+            Conversation(name) => self.read(Scope::Conversation, &name.text),
+            Const(name) => self.facts().constants.get(name.text.as_str()).cloned().unwrap_or(Type::ANY),
+            Dictionary | Session => Kinds::OBJECT.into(),
+            Context(ContextName::CommandAttempt) => Kinds::NUMBER.into(),
+            Context(ContextName::Query | ContextName::ParentSessionId) => (Kinds::TEXT | Kinds::NULL).into(),
+            Context(_) => Kinds::TEXT.into(),
+            Exists(..) | Not(_) => self.gives(Kinds::BOOLEAN, expression),
+            Joined(_) | Format { .. } => self.gives(Kinds::TEXT, expression),
+            Attribute(subject, name) => self.attribute(subject, name),
+            Index(subject, index) => self.index(subject, index),
+            Slice(subject, bounds) => self.slice(subject, bounds),
+            Negate(inner) | Positive(inner) => self.sign(inner),
+            Arithmetic(operator, left, right) => self.arithmetic(*operator, left, right),
+            Compare(first, rest) => self.compare(first, rest),
+            And(left, right) => self.either(left, Kinds::NONE, right),
+            Or(left, right) => self.either(left, Kinds::NULL, right),
+            Conditional(parts) => {
+                self.expression(&parts[0]);
+                self.conditionally(|visit| visit.either(&parts[1], Kinds::NONE, &parts[2]))
+            }
+            List(items) => Type::array(items.iter().fold(Type::NEVER, |all, item| all.join(&self.expression(item)))),
+            Dict(entries) => self.dict(entries),
+            Comprehension(comprehension) => self.comprehension(comprehension),
+            Call(name, arguments) => self.function(name, arguments),
+            Method(subject, name, arguments) => self.method(subject, name, arguments),
+            Invalid => Type::ANY,
+        }
+    }
+
+    /// An expression that takes any operands.
+    fn gives(&mut self, kinds: Kinds, expression: &'p Expression) -> Type {
+        expression.each_child(&mut |child| drop(self.expression(child)));
+        kinds.into()
+    }
+
+    fn either(&mut self, left: &'p Expression, skipped: Kinds, right: &'p Expression) -> Type {
+        self.expression(left).without(skipped).join(&self.conditionally(|visit| visit.expression(right)))
+    }
+
+    fn variable(&mut self, name: &str) -> Type {
+        let bound = self.bound.iter().rfind(|(other, _)| *other == name).map(|(_, value)| value);
+        if let Some(value) = bound.or_else(|| self.facts().read_only.get(name)) {
+            return value.clone();
+        }
+        if name == "exc" {
+            let texts = ["type", "message", "flow", "node"].map(|key| (key.into(), Kinds::TEXT.into()));
+            return Type::object(texts.into_iter().chain([("details".into(), Kinds::OBJECT.into())]).collect());
+        }
+        self.read(Scope::Local, name)
+    }
+
+    fn attribute(&mut self, subject: &'p Expression, name: &Name) -> Type {
+        if let Some(scope) = store_of(subject) {
+            return self.read(scope, &name.text);
+        }
+        let subject = self.operand(subject);
+        let help = match subject.described() {
+            Kinds::ARRAY | Kinds::TEXT if name.text == "length" => "use `len(…)`",
+            Kinds::ARRAY => "pick an element first, as in `[0]`, or loop over it",
+            Kinds::TEXT => "if the text is JSON, parse it with `json.loads(…)`; to call a method, add `()`",
+            Kinds::NULL => NULL_HELP,
+            _ => "only an object has keys",
+        };
+        self.require(
+            &subject,
+            Kinds::OBJECT,
+            |found| format!("cannot read `.{}` of {found}", excerpt(&name.text)),
+            help,
+        );
+        subject.value.property(&name.text)
+    }
+
+    fn index(&mut self, subject: &'p Expression, index: &'p Expression) -> Type {
+        if let (Some(scope), Some(key)) = (store_of(subject), constant_text(index)) {
+            return self.read(scope, key);
+        }
+        let operands = (self.operand(subject), self.operand(index));
+        self.subscript(&operands.0, &operands.1, constant_text(index))
+    }
+
+    pub fn subscript(&mut self, subject: &Operand, index: &Operand, key: Option<&str>) -> Type {
+        let help = "only text, an array or an object has elements";
+        if !self.require(subject, Kinds::ITERABLE, |found| format!("cannot index {found}"), help) {
+            return Type::NEVER;
+        }
+        let by_position = subject.value.may_be(Kinds::SEQUENCE) && index.value.may_be(Kinds::NUMERIC);
+        let by_key = subject.value.may_be(Kinds::OBJECT) && index.value.may_be(Kinds::TEXT);
+        if !by_position && !by_key {
+            let help = match subject.value.may_be(Kinds::OBJECT) {
+                true => "the keys of an object are text; `str(…)` makes text",
+                false => "a position is a whole number; only an object has named keys",
+            };
+            let message = format!("cannot index {} with {}", subject.described(), index.described());
+            self.mismatch(index.span, &[subject, index], message, help);
+        }
+        let element = subject.value.clone().only(Kinds::SEQUENCE.when(by_position)).element();
+        element.join(&key.map_or(Kinds::ANY.when(by_key).into(), |key| subject.value.property(key)))
+    }
+
+    fn slice(&mut self, subject: &'p Expression, bounds: &'p [Option<Expression>; 3]) -> Type {
+        let subject = self.operand(subject);
+        self.require(
+            &subject,
+            Kinds::SEQUENCE,
+            |found| format!("cannot slice {found}"),
+            "only text or an array has slices",
+        );
+        for bound in bounds.iter().flatten() {
+            let bound = self.operand(bound);
+            let message = |found| format!("a slice's bound must be a number, but this is {found}");
+            self.require(&bound, Kinds::NUMERIC | Kinds::NULL, message, "`int(…)` makes a number of text");
+        }
+        subject.value.clone().only(Kinds::ARRAY).with(Kinds::TEXT.when(subject.value.may_be(Kinds::TEXT)))
+    }
+
+    fn sign(&mut self, inner: &'p Expression) -> Type {
+        let inner = self.operand(inner);
+        let message = |found| format!("a sign needs a number, but this is {found}");
+        Kinds::NUMBER.when(self.require(&inner, Kinds::NUMERIC, message, number_help(&[&inner]))).into()
+    }
+
+    fn arithmetic(&mut self, operator: ArithmeticOperator, left: &'p Expression, right: &'p Expression) -> Type {
+        let (left, right) = (self.operand(left), self.operand(right));
+        self.calculate(operator, &left, &right)
+    }
+
+    fn calculate(&mut self, operator: ArithmeticOperator, left: &Operand, right: &Operand) -> Type {
+        use ArithmeticOperator::*;
+        let are = |first, second| left.value.may_be(first) && right.value.may_be(second);
+        let makes = |kind| match operator {
+            Add => are(kind, kind),
+            Multiply => are(kind, Kinds::NUMERIC) || are(Kinds::NUMERIC, kind),
+            _ => false,
+        };
+        let array =
+            if makes(Kinds::ARRAY) { Type::array(left.value.item().join(&right.value.item())) } else { Type::NEVER };
+        let result =
+            array.with(Kinds::TEXT.when(makes(Kinds::TEXT)) | Kinds::NUMBER.when(are(Kinds::NUMERIC, Kinds::NUMERIC)));
+        if result.kinds == Kinds::NONE {
+            let (first, second) = (left.described(), right.described());
+            let message = match operator {
+                Add => format!("cannot add {first} and {second}"),
+                Subtract => format!("cannot subtract {second} from {first}"),
+                Multiply => format!("cannot multiply {first} by {second}"),
+                Divide | FloorDivide | Modulo => format!("cannot divide {first} by {second}"),
+                Power => format!("cannot raise {first} to the power of {second}"),
+            };
+            let both = first | second;
+            let help = match operator {
+                Add if both.meets(Kinds::ARRAY) => "to append one element, put it in a list: `items + [item]`",
+                Add if both == Kinds::TEXT | Kinds::NUMBER => {
+                    "to calculate, convert the text with `int(…)` or `float(…)`; to join, convert the number with `str(…)`"
+                }
+                Modulo if first == Kinds::TEXT => "`%` does not format text; use an f-string, or `int(…)` to calculate",
+                _ => number_help(&[left, right]),
+            };
+            self.mismatch(left.span.to(right.span), &[left, right], message, help);
+        }
+        result
+    }
+
+    fn compare(&mut self, first: &'p Expression, rest: &'p [(CompareOperator, Expression)]) -> Type {
+        let untested = self.state.untested;
+        let mut left = (first, self.operand(first));
+        for (operator, next) in rest {
+            let right = (next, self.operand(next));
+            self.check_comparison(*operator, &left, &right);
+            self.state.untested = false;
+            left = right;
+        }
+        self.state.untested = untested;
+        Kinds::BOOLEAN.into()
+    }
+
+    fn check_comparison(
+        &mut self,
+        operator: CompareOperator,
+        (written_left, left): &(&Expression, Operand),
+        (written_right, right): &(&Expression, Operand),
+    ) {
+        use CompareOperator::*;
+        let span = left.span.to(right.span);
+        let are = |first, second| left.value.may_be(first) && right.value.may_be(second);
+        let mut against = |subject, other: &Expression| {
+            constant_text(other).into_iter().for_each(|text| self.check_choice(subject, text, other.span));
+        };
+        match operator {
+            Is | IsNot => {}
+            Equal | NotEqual => {
+                against(left, written_right);
+                against(right, written_left);
+                if self.in_condition {
+                    self.check_text_with_number(span, [left, right], "text never equals a number");
+                }
+            }
+            In | NotIn => {
+                if let ExpressionKind::List(items) = &written_right.kind {
+                    items.iter().for_each(|item| against(left, item));
+                }
+                if !(are(Kinds::ANY, Kinds::ARRAY)
+                    || are(Kinds::SCALAR, Kinds::OBJECT)
+                    || are(Kinds::TEXT, Kinds::TEXT))
+                {
+                    let message = format!("cannot look for {} in {}", left.described(), right.described());
+                    let help = "`in` finds text in text, an element in an array, or a key in an object";
+                    self.mismatch(span, &[left, right], message, help);
+                }
+            }
+            Less | LessOrEqual | Greater | GreaterOrEqual => {
+                if ![Kinds::NUMERIC, Kinds::TEXT, Kinds::ARRAY].into_iter().any(|kinds| are(kinds, kinds)) {
+                    let message =
+                        format!("cannot tell whether {} is less than {}", left.described(), right.described());
+                    self.mismatch(span, &[left, right], message, number_help(&[left, right]));
+                }
+            }
+        }
+    }
+
+    fn dict(&mut self, entries: &'p [(Expression, Expression)]) -> Type {
+        let mut properties = Vec::new();
+        for (key, value) in entries {
+            self.key(key);
+            let value = self.expression(value);
+            match constant_text(key) {
+                Some(key) => properties.push((key.into(), value)),
+                // It may replace any of those before it.
+                None => properties.clear(),
+            }
+        }
+        Type::object(properties)
+    }
+
+    fn key(&mut self, key: &'p Expression) {
+        let key = self.operand(key);
+        self.require(
+            &key,
+            Kinds::TEXT,
+            |found| format!("a key must be text, but this is {found}"),
+            "`str(…)` makes text",
+        );
+    }
+
+    fn comprehension(&mut self, comprehension: &'p Comprehension) -> Type {
+        let (outer, untested) = (self.bound.len(), self.state.untested);
+        for clause in &comprehension.clauses {
+            let source = self.operand(&clause.source);
+            let element = self.iterate(&source);
+            self.state.untested = false;
+            self.bind(&clause.pattern, element, source.span);
+            clause.filters.iter().for_each(|filter| drop(self.expression(filter)));
+        }
+        let result = match &comprehension.produces {
+            Produces::List(element) | Produces::Generator(element) => Type::array(self.expression(element)),
+            Produces::Dict(key, value) => {
+                self.key(key);
+                self.expression(value);
+                Kinds::OBJECT.into()
+            }
+        };
+        self.bound.truncate(outer);
+        self.state.untested = untested;
+        result
+    }
+
+    fn iterate(&mut self, source: &Operand) -> Type {
+        let help = if source.value.is(Kinds::NUMBER) { "to count, use `range(…)`" } else { "give it an array" };
+        self.require(source, Kinds::ITERABLE, |found| format!("cannot loop over {found}"), help);
+        source.value.element()
+    }
+
+    fn bind(&mut self, pattern: &'p Pattern, value: Type, source: Span) {
+        match pattern {
+            Pattern::Name(name) => self.bound.push((&name.text, value.or_from(self.here(source)))),
+            Pattern::Unpack(span, patterns) => {
+                let whole = Operand { span: *span, value };
+                self.require(&whole, Kinds::ITERABLE, |found| format!("cannot unpack {found}"), "use one name");
+                patterns.iter().for_each(|pattern| self.bind(pattern, whole.value.element(), source));
+            }
+        }
+    }
+}
+
+/// How to come by a number where these were given.
+fn number_help(operands: &[&Operand]) -> &'static str {
+    let any_is = |kind| operands.iter().any(|operand| operand.described() == kind);
+    if any_is(Kinds::NULL) {
+        NULL_HELP
+    } else if any_is(Kinds::ARRAY) {
+        "for its length, use `len(…)`"
+    } else if any_is(Kinds::OBJECT) {
+        "read one of the object's keys, as in `.total`"
+    } else {
+        "convert the text with `int(…)` or `float(…)`"
+    }
+}

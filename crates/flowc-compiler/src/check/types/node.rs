@@ -1,0 +1,367 @@
+//! What each type of node does to the variables, and where it goes on.
+
+use foldhash::HashMap;
+
+use super::declaration::held;
+use super::expression::constant_text;
+use super::lattice::{Kinds, Type};
+use super::state::State;
+use super::visit::{Operand, Visit};
+use crate::ir::{Agent, Branch, Call, Edge, EntryId, Inherit, NodeKind, Output, Part, Static, Variable};
+use crate::span::Span;
+use crate::syntax::{Field, Reference, Scope, Slot, Target};
+
+impl<'p> Visit<'_, 'p> {
+    pub fn node(&mut self) {
+        let node = self.node;
+        if let Some(global) = &node.global {
+            self.test(&global.when);
+        }
+        if node.lost_fields || node.kind.asks_user() && self.facts().resumes_with_writes {
+            self.forget_all();
+        }
+        if self.act().is_some() {
+            for Static { variable, value } in &node.statics {
+                let given = self.operand_of(value);
+                self.check_fit(variable, self.file, &given, Some(value));
+                let value = held(variable, self.file, given.value.or_from(self.here(value.span)));
+                self.write(Scope::Local, &variable.name.text, value);
+            }
+            if node.lost_fields {
+                self.forget_all();
+            }
+            self.go_on();
+        }
+        if let (Some(failed), Some(edge)) = (self.on_error.take(), &node.on_error) {
+            // The handler of a start node is reached from anywhere in the call.
+            let is_start = matches!(node.kind, NodeKind::Start { .. });
+            self.follow(
+                edge,
+                if is_start { State { concurrent: failed.concurrent, ..State::default() } } else { failed },
+            );
+        }
+    }
+
+    fn forget_all(&mut self) {
+        [Scope::Local, Scope::Dictionary, Scope::Session].into_iter().for_each(|scope| self.forget(scope));
+    }
+
+    fn go_on(&mut self) {
+        let node = self.node;
+        let mut outputs = node.outputs().peekable();
+        while let Some((output, edge)) = outputs.next() {
+            let mut state = if outputs.peek().is_some() { self.state.clone() } else { std::mem::take(&mut self.state) };
+            state.untested &= output == Output::Next && !matches!(node.kind, NodeKind::Switch { .. });
+            if let Some((scope, id, either)) = self.after_loop.take_if(|_| output == Output::Next) {
+                state.set(scope, id, Some(either));
+            }
+            match edge {
+                Some(edge) => self.follow(edge, state),
+                None if node.global.as_ref().is_some_and(|global| global.resume) => {}
+                None => self.solver.leave(self.vertex, state, Type::from(Kinds::NULL).or_from(self.here(node.id.span))),
+            }
+        }
+    }
+
+    fn follow(&mut self, edge: &Edge, state: State) {
+        if let Some(target) = edge.target {
+            self.solver.flow(self.solver.layout.vertex(self.file, target), state);
+        }
+    }
+
+    /// All that the node does before its statics. `None` if it is not known to get that far.
+    fn act(&mut self) -> Option<()> {
+        let node = self.node;
+        match &node.kind {
+            NodeKind::Start { input, params, .. } => {
+                for (scope, variables) in [(Scope::Local, params), (Scope::Dictionary, input)] {
+                    for variable in variables {
+                        let given = self.read(scope, &variable.name.text);
+                        self.write(scope, &variable.name.text, held(variable, self.file, given));
+                    }
+                }
+            }
+            NodeKind::End { value, terminate } => {
+                let span = value.as_ref().map_or(node.id.span, |value| value.span);
+                let value = value.as_ref().map_or(Kinds::NULL.into(), |value| self.field(value));
+                if !terminate {
+                    self.solver.leave(self.vertex, self.state.clone(), value.or_from(self.here(span)));
+                }
+            }
+            NodeKind::Assignment { pairs } => {
+                for (name, value) in pairs {
+                    let value = self.operand_of(value);
+                    self.assign(Scope::Dictionary, name, value);
+                }
+            }
+            NodeKind::Var { set } => set.iter().for_each(|(target, value)| self.set(target, value)),
+            NodeKind::Condition { condition, .. } => self.test(condition),
+            NodeKind::Switch { cases } => {
+                for case in cases {
+                    self.test(&case.when);
+                    self.state.untested = false;
+                }
+            }
+            NodeKind::Loop { read_from, set_to, .. } => {
+                let source = read_from.as_ref().map(|source| self.reference(source));
+                let element = source.map_or(Type::ANY, |source| self.walk(&source, "`readFrom`"));
+                if let Some(set_to) = set_to {
+                    self.store_element(set_to, element);
+                }
+            }
+            NodeKind::For { each, source, .. } => {
+                let source = self.operand_of(source);
+                let element = self.walk(&source, "`in`").or_from(self.here(source.span));
+                self.set_loop_variable(Scope::Local, &each.text, |visit| {
+                    visit.write(Scope::Local, &each.text, element)
+                });
+            }
+            NodeKind::RunFlow(call) => {
+                let result = self.call(call)?;
+                self.keep_result(result);
+            }
+            NodeKind::JumpFlow(call) => {
+                let result = self.call(call)?;
+                self.solver.leave(self.vertex, self.state.clone(), result);
+            }
+            NodeKind::Parallel { branches, assign_to, .. } => {
+                branches.iter().for_each(|branch| self.branch(branch));
+                self.forget(Scope::Session);
+                assign_to.iter().for_each(|target| self.store(target, Type::array(Kinds::OBJECT)));
+                self.keep_result(Type::array(Kinds::OBJECT));
+            }
+            NodeKind::ParallelContext { call, collection, .. } => self.clones(call, collection.as_ref()),
+            NodeKind::Invalid => {}
+            _ => self.effect(),
+        }
+        Some(())
+    }
+
+    /// A node that only evaluates its fields and speaks to the host.
+    fn effect(&mut self) {
+        let node = self.node;
+        node.kind.each_part(&mut |part| {
+            if let Part::Field(field) = part {
+                self.field(field);
+            }
+        });
+        if !node.kind.waits() {
+            return;
+        }
+        if self.state.concurrent || matches!(node.kind, NodeKind::Script(_)) {
+            self.forget(Scope::Session);
+        }
+        match &node.kind {
+            NodeKind::Agent(agent) => return self.agent(agent),
+            NodeKind::Script(script) => match &script.writes {
+                Some(keys) => keys.iter().for_each(|key| self.write(Scope::Dictionary, &key.text, Type::ANY)),
+                None => self.forget(Scope::Dictionary),
+            },
+            _ => {}
+        }
+        self.keep_result(Type::ANY);
+    }
+
+    fn agent(&mut self, agent: &'p Agent) {
+        if !agent.tools.is_empty() {
+            // Tools run in any order and number, and may fail halfway.
+            self.forget(Scope::Dictionary);
+            self.forget(Scope::Session);
+            let state = State { concurrent: self.state.concurrent, ..State::default() };
+            agent.tools.iter().filter_map(|tool| tool.entry).for_each(|entry| self.enter(entry, state.clone()));
+        }
+        let answer = Type::from(if self.node.extract.is_empty() { Kinds::TEXT } else { Kinds::OBJECT });
+        self.keep_result(answer.clone());
+        agent.assign_to.iter().for_each(|target| self.store(target, answer.clone()));
+        // Written only where `__callContext` says so.
+        let either = self.read(Scope::Dictionary, "result").join(&answer);
+        self.write(Scope::Dictionary, "result", either);
+    }
+
+    fn keep_result(&mut self, result: Type) {
+        let node = self.node;
+        self.write(Scope::Local, "result", result.or_from(self.here(node.id.span)));
+        for variable in &node.extract {
+            self.write(Scope::Local, &variable.name.text, held(variable, self.file, Type::ANY));
+        }
+    }
+
+    fn set(&mut self, target: &'p Target, value: &'p Field) {
+        let value = self.operand_of(value);
+        if target.path.is_empty() {
+            return self.assign(target.scope, &target.name, value);
+        }
+        let whole = self.read(target.scope, &target.name.text);
+        let mut subject = Operand { span: target.name.span, value: whole.clone() };
+        for step in &target.path {
+            let index = self.operand(step);
+            let help = "only an array or an object has elements; set the whole variable instead";
+            let fits =
+                self.require(&subject, Kinds::CONTAINER, |found| format!("cannot set an element of {found}"), help);
+            let value = if fits { self.subscript(&subject, &index, constant_text(step)) } else { Type::NEVER };
+            subject = Operand { span: subject.span.to(step.span), value };
+        }
+        let steps: Vec<_> = target.path.iter().map(constant_text).collect();
+        let changed = whole.with_element(&steps, value.value.or_from(self.here(value.span)));
+        self.write(target.scope, &target.name.text, changed);
+    }
+
+    fn reference(&mut self, reference: &'p Reference) -> Operand {
+        Operand { span: reference.span, value: self.slot(&reference.slot, reference.span) }
+    }
+
+    fn store(&mut self, target: &'p Reference, value: Type) {
+        let value = Operand { span: target.span, value };
+        match &target.slot {
+            Slot::Session(key) => self.assign(Scope::Session, key, value),
+            Slot::Dictionary(keys) if keys.len() == 1 => self.assign(Scope::Dictionary, &keys[0], value),
+            Slot::Dictionary(keys) => {
+                // Objects are made on the way, whatever was there.
+                let value = value.value.or_from(self.here(target.span));
+                let nested = keys[1..].iter().rfold(value, |inner, key| Type::object(vec![(key.text.clone(), inner)]));
+                self.write(Scope::Dictionary, &keys[0].text, nested);
+            }
+        }
+    }
+
+    /// The elements of a loop's source. A `.continue` edge is taken to read the source again, which adds to the
+    /// elements of the first reading, and never hides them.
+    fn walk(&mut self, source: &Operand, field: &str) -> Type {
+        let help = match source.described() {
+            Kinds::TEXT => "turn it into an array first, with `.split(…)` or `json.loads(…)`",
+            Kinds::OBJECT => "walk its `.keys()`, `.values()` or `.items()` with a `for` node",
+            Kinds::NUMBER => "to count, walk `range(…)` with a `for` node",
+            _ => "give it an array",
+        };
+        self.require(
+            source,
+            Kinds::ARRAY | Kinds::NULL,
+            |found| format!("{field} needs an array, but this is {found}"),
+            help,
+        );
+        source.value.item()
+    }
+
+    /// With no passes, the variable keeps what it had. So the body and the exit see different types.
+    fn set_loop_variable(&mut self, scope: Scope, name: &str, write: impl FnOnce(&mut Self)) {
+        let before = self.read(scope, name);
+        write(self);
+        let either = before.join(&self.read(scope, name));
+        self.after_loop = Some((scope, self.id(scope, name), either));
+    }
+
+    fn store_element(&mut self, target: &'p Reference, element: Type) {
+        let (scope, name) = match &target.slot {
+            Slot::Session(key) => (Scope::Session, &key.text),
+            Slot::Dictionary(keys) => (Scope::Dictionary, &keys[0].text),
+        };
+        self.set_loop_variable(scope, name, |visit| visit.store(target, element));
+    }
+
+    fn enter(&mut self, entry: EntryId, state: State) {
+        self.solver.flow(self.solver.layout.start(entry), State { changed: Some(Default::default()), ..state });
+    }
+
+    /// Checks a call's arguments, and gives the state with the callee's locals.
+    fn pass(&mut self, call: &'p Call) -> State {
+        let given: HashMap<&str, _> =
+            call.args.iter().map(|(name, field)| (name.text.as_str(), (self.operand_of(field), field))).collect();
+        let mut state = State { locals: Default::default(), ..self.state.clone() };
+        let Some(entry) = call.flow.entry.filter(|_| !self.node.lost_fields) else { return state };
+        let file = self.solver.project.entries[entry.0 as usize].file;
+        for param in self.signature(entry).1 {
+            self.cost += 1;
+            let value = match given.get(param.name.text.as_str()) {
+                Some((argument, field)) => {
+                    self.check_fit(param, file, argument, Some(field));
+                    argument.value.clone().or_from(self.here(argument.span))
+                }
+                // A required one has been reported as missing.
+                None => Type::from(Kinds::NULL).with(Kinds::ANY.when(param.required)),
+            };
+            state.locals.set(self.solver.variables.id((Scope::Local, file.0, param.name.text.clone())), Some(value));
+        }
+        state
+    }
+
+    /// An entry's `input` and `params`.
+    fn signature(&self, entry: EntryId) -> (&'p [Variable], &'p [Variable]) {
+        match &self.solver.layout.node(self.solver.layout.start(entry)).2.kind {
+            NodeKind::Start { input, params, .. } => (input, params),
+            _ => (&[], &[]),
+        }
+    }
+
+    fn check_input(&mut self, entry: EntryId, state: &State, span: Span) {
+        let file = self.solver.project.entries[entry.0 as usize].file;
+        for variable in self.signature(entry).0 {
+            self.cost += 1;
+            if let Some(value) = state.dictionary.get(self.id(Scope::Dictionary, &variable.name.text)) {
+                self.check_fit(variable, file, &Operand { span, value: value.clone() }, None);
+            }
+        }
+    }
+
+    /// What the call returns.
+    fn call(&mut self, call: &'p Call) -> Option<Type> {
+        let state = self.pass(call);
+        if let Some(failed) = &mut self.on_error {
+            failed.forget(Scope::Dictionary);
+            failed.forget(Scope::Session);
+        }
+        let (exit, result) = match call.flow.entry {
+            Some(entry) => {
+                self.check_input(entry, &state, call.flow.name.span);
+                self.enter(entry, state);
+                self.solver.returns(entry)?
+            }
+            None => (State::default(), Type::ANY),
+        };
+        self.state.resume(exit, &self.solver.variables);
+        Some(result)
+    }
+
+    fn branch(&mut self, branch: &'p Branch) {
+        let inherited = match &branch.inherit {
+            Inherit::Nothing => None,
+            Inherit::Whole => Some(self.whole_dictionary()),
+            Inherit::Key(key) => {
+                let value = self.read(Scope::Dictionary, &key.text);
+                // `{}` stands in for a value that is falsy.
+                let stand_in = Kinds::OBJECT.when(value.may_be(Kinds::SCALAR));
+                Some(value.without(Kinds::NULL).with(stand_in))
+            }
+        };
+        let mut state = State { concurrent: true, ..State::default() };
+        state.dictionary.set(self.id(Scope::Dictionary, "inheritDictionary"), inherited);
+        if let Some(entry) = branch.flow.entry {
+            self.check_input(entry, &state, branch.flow.name.span);
+            self.enter(entry, state);
+        }
+    }
+
+    fn clones(&mut self, call: &'p Call, collection: Option<&'p Reference>) {
+        let source = collection.map(|collection| self.reference(collection));
+        let element = source.as_ref().map_or(Type::ANY, |source| self.walk(source, "`contextCollection`"));
+        let mut state = State { locals: self.pass(call).locals, concurrent: true, ..State::default() };
+        if !element.may_be(Kinds::OBJECT) {
+            state.dictionary.set(self.id(Scope::Dictionary, "value"), Some(element));
+        } else if element.kinds == Kinds::OBJECT {
+            for (name, _) in element.properties().iter().filter(|(name, _)| name != "caller" && name != "__callContext")
+            {
+                state.dictionary.set(self.id(Scope::Dictionary, name), Some(element.property(name)));
+            }
+        }
+        if let Some(entry) = call.flow.entry {
+            self.conditionally(|visit| visit.check_input(entry, &state, call.flow.name.span));
+            self.enter(entry, state);
+        }
+        self.forget(Scope::Session);
+        if let (Some(collection), Some(source)) = (collection, source) {
+            // With no elements, nothing is written.
+            let unwritten = Kinds::NULL.when(source.value.may_be(Kinds::NULL));
+            self.store(collection, Type::array(Kinds::OBJECT).with(unwritten));
+        }
+        self.keep_result(Type::array(Kinds::OBJECT));
+    }
+}

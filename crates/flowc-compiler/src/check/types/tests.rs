@@ -1,0 +1,131 @@
+//! The checker against the VM, and on projects too large to keep as files.
+
+use std::fmt::Write;
+
+use flowc_vm::{ErrorKind, Object, Start, Status, Value};
+use proptest::prelude::*;
+
+use crate::diagnostic::Report;
+use crate::ir::FileId;
+use crate::syntax::Scope;
+use crate::tests::seeded;
+use crate::{Sources, check, compile};
+
+fn project(nodes: &str) -> Sources {
+    let mut sources = Sources::new();
+    sources.add_flow("t.flow.yaml", format!("nodes:\n{nodes}"));
+    sources
+}
+
+fn mismatches(nodes: &str) -> usize {
+    check(&project(nodes)).iter().filter(|found| found.code() == "type-mismatch").count()
+}
+
+const VALUES: [&str; 8] = ["null", "true", "2", "1.5", "\"7\"", "[1, 2]", "[\"x\"]", "{\"k\": 1}"];
+
+/// Nothing here can be skipped, so an operation that is certain to fail fails the run.
+fn expression() -> impl Strategy<Value = String> {
+    let leaf = prop::sample::select(&["dictionary.a", "dictionary.b", "1", "'k'"][..]).prop_map(String::from);
+    let forms = "A + B|A - B|A * B|A / B|A % B|A < B|A == B|A in B|-A|not A|A.k|A[B]|A[B:]|[A, B]|{'k': A}|len(A)|int(A)\
+        |str(A)|abs(A)|sorted(A)|max(A, B)|A.upper()|A.split(B)|A.get('k', B)|A.count(B)|[e for e in A]|range(A)|round(A, B)";
+    let forms: Vec<_> = forms.split('|').collect();
+    leaf.prop_recursive(2, 6, 2, move |inner| {
+        (prop::sample::select(forms.clone()), inner.clone(), inner)
+            .prop_map(|(form, a, b)| form.replace('A', &format!("({a})")).replace('B', &format!("({b})")))
+    })
+}
+
+fn last_node() -> impl Strategy<Value = String> {
+    let forms = [
+        "type: end, return: \"{{ A }}\"",
+        "type: var, set: {session.s: \"{{ A }}\"}",
+        "type: for, each: x, in: \"{{ A }}\", body: last.continue",
+        "type: condition, expression: \"{{ A }} > ${dictionary.b}\"",
+        "type: condition, expression: \"{{ A }} == ${dictionary.b}\"",
+        "type: say, text: x, static: [{name: n, dataType: number, value: \"{{ A }}\"}]",
+        "type: var, set: {dictionary.a.k: \"{{ A }}\"}",
+    ];
+    (prop::sample::select(forms.to_vec()), expression()).prop_map(|(form, value)| form.replace('A', &value))
+}
+
+#[test]
+fn what_is_reported_fails_when_its_values_come_from_untyped_input() {
+    let value = || prop::sample::select(&VALUES[..]);
+    let reported = std::cell::Cell::new(0);
+    let mut runner = proptest::test_runner::TestRunner::new(ProptestConfig { cases: 1500, ..seeded() });
+    let outcome = runner.run(&(value(), value(), last_node()), |(a, b, last)| {
+        let flow = |pairs: &str| {
+            format!(
+                "  main: {{type: start, label: Main, input: [{{name: p}}, {{name: q}}], next: set}}
+  set: {{type: assignment, pairs: {{{pairs}}}, next: call}}
+  call: {{type: runFlow, flowName: t-Sub}}
+  sub: {{type: start, label: Sub, next: last}}
+  last: {{{last}}}\n"
+            )
+        };
+        // One that is wrong whatever its input cannot be run.
+        let Ok(untyped) = compile(&project(&flow("a: $<dictionary.p>, b: $<dictionary.q>"))) else { return Ok(()) };
+        if mismatches(&flow(&format!("a: {a}, b: {b}"))) > 0 {
+            reported.set(reported.get() + 1);
+            let input: Object =
+                [("p", a), ("q", b)].into_iter().map(|(key, json)| (key, Value::from_json(json).unwrap())).collect();
+            let mut run = untyped.program.start("t-Main", Start::new().dictionary(input)).unwrap();
+            let Status::Finished(outcome) = run.advance() else { panic!("nothing waits") };
+            prop_assert!(outcome.result().is_err_and(|failure| failure.kind() != ErrorKind::Limit));
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(reported.get() > 200, "only {} cases were reported", reported.get());
+}
+
+#[test]
+fn a_type_is_carried_through_thousands_of_loops_and_calls() {
+    let mut nodes = "  main: {type: start, label: Main, next: first}
+  first: {type: var, set: {word: a}, next: l0}
+  helper: {type: start, label: Helper, params: [{name: p}], next: back}
+  back: {type: end, return: '{{ p }}'}
+  l2000: {type: end, return: '{{ word + 1 }}'}\n"
+        .to_owned();
+    for at in 0..2000 {
+        writeln!(nodes, "  l{at}: {{type: for, each: x, in: [1], body: c{at}, next: l{}}}", at + 1).unwrap();
+        writeln!(nodes, "  c{at}: {{type: runFlow, flowName: t-Helper, args: {{p: '{{{{ x }}}}'}}, next: v{at}}}")
+            .unwrap();
+        writeln!(
+            nodes,
+            "  v{at}: {{type: var, set: {{dictionary.k{at}: '{{{{ [result] }}}}'}}, next: l{at}.continue}}"
+        )
+        .unwrap();
+    }
+    assert_eq!(mismatches(&nodes), 1);
+}
+
+#[test]
+fn a_value_that_is_wrapped_for_ever_settles_and_can_be_shown() {
+    let sources = project(
+        "  main: {type: start, label: Main, params: [{name: tier, enumValues: [gold, basic]}], next: first}
+  first: {type: var, set: {x: [], rows: [{price: 1}]}, next: wrap}
+  wrap: {type: var, set: {x: '{{ [x] }}'}, next: wrap}\n",
+    );
+    let (project, _) = crate::analyse(&sources);
+    let types = super::check(&project, &mut Report::default());
+    let shown = |name| types.of(FileId(0), Scope::Local, name).unwrap().to_string();
+    assert_eq!(shown("tier"), r#""gold" | "basic" | null"#);
+    assert_eq!(shown("rows"), "array<{price: number}>");
+    assert!(shown("x").starts_with("array<array<"));
+}
+
+#[test]
+fn the_fix_for_a_misspelt_choice_keeps_its_quotes() {
+    for written in
+        [r#"$<dictionary.t> === "glod""#, r#""$<dictionary.t> === \"glod\"""#, r#"'{{ dictionary.t in [''glod''] }}'"#]
+    {
+        let sources = project(&format!(
+            "  main: {{type: start, label: Main, input: [{{name: t, enumValues: [gold]}}], next: test}}
+  test: {{type: condition, expression: {written}}}\n"
+        ));
+        let found = check(&sources);
+        let (span, replacement) = found[0].edit().expect("a fix");
+        assert_eq!((&sources.text("t.flow.yaml").unwrap()[span], replacement), ("glod", "gold"));
+    }
+}
