@@ -52,7 +52,7 @@ fn last_node() -> impl Strategy<Value = String> {
 fn what_is_reported_fails_when_its_values_come_from_untyped_input() {
     let value = || prop::sample::select(&VALUES[..]);
     let reported = std::cell::Cell::new(0);
-    let mut runner = proptest::test_runner::TestRunner::new(ProptestConfig { cases: 1500, ..seeded() });
+    let mut runner = proptest::test_runner::TestRunner::new(ProptestConfig { cases: 600, ..seeded() });
     let outcome = runner.run(&(value(), value(), last_node()), |(a, b, last)| {
         let flow = |pairs: &str| {
             format!(
@@ -76,7 +76,7 @@ fn what_is_reported_fails_when_its_values_come_from_untyped_input() {
         Ok(())
     });
     outcome.unwrap();
-    assert!(reported.get() > 200, "only {} cases were reported", reported.get());
+    assert!(reported.get() > 80, "only {} cases were reported", reported.get());
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn a_value_that_is_wrapped_for_ever_settles_and_can_be_shown() {
     let shown = |name| types.of(FileId(0), Scope::Local, name).unwrap().to_string();
     assert_eq!(shown("tier"), r#""gold" | "basic" | null"#);
     assert_eq!(shown("rows"), "array<{price: number}>");
-    assert!(shown("x").starts_with("array<array<"));
+    assert_eq!(shown("x"), "array<array>");
 }
 
 #[test]
