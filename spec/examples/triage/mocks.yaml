@@ -1,0 +1,2 @@
+classify:
+  - result: {topic: bug, blocked: true}
