@@ -1,4 +1,4 @@
-# The guest's replies are mocked too. Remove the first three keys to give your own.
+# The first three keys are the guest's replies.
 who: {result: Ann}
 party: [{result: "Can I bring my dog?"}, {result: a few}, {result: "4"}]
 when: {result: dinner}

@@ -43,7 +43,7 @@ nodes:
     type: agent
     provider: openai
     model: gpt-4.1-mini
-    temperature: 0
+    temperature: 0.3
     maxTokens: 600
     history: false
     prompts:
@@ -54,9 +54,13 @@ nodes:
           Summarise these notes in two sentences.
     retry: {attempts: 2}
     next: done
+    onError: unmerged
   done:
     type: end
     return: {digest: "{ result }", skipped: "{ skipped }"}
+  unmerged:
+    type: end
+    return: {digest: "{ ' '.join(notes) }", skipped: "{ skipped }"}
 
   # Each clone's dictionary is one document.
   each:
@@ -67,14 +71,14 @@ nodes:
     type: agent
     provider: openai
     model: gpt-4.1-mini
-    temperature: 0
+    temperature: 0.3
     maxTokens: 300
+    history: false
     prompts:
       - role: user
         content: |-
           ${dictionary.text}
 
           Summarise this text in one short sentence.
-    history: false
     assignTo: dictionary.summary
     retry: {attempts: 2, backoffMs: 500}

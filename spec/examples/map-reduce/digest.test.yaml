@@ -29,6 +29,13 @@ cases:
     expect:
       result: {digest: A good month., skipped: [Sales]}
 
+  - name: when merging fails the summaries stand in for the digest
+    mocks:
+      summarise: [{match: rose, result: Up 12%.}, {match: tickets, result: 840 closed.}]
+      reduce: {error: overloaded}
+    expect:
+      result: {digest: "Sales: Up 12%. Support: 840 closed.", skipped: []}
+
   - name: with no summaries there is nothing to merge
     mocks:
       summarise: {error: overloaded}
