@@ -3,12 +3,15 @@
 use std::num::{NonZeroUsize, ParseIntError};
 use std::path::PathBuf;
 
-use clap::{Args, Parser, ValueEnum};
+use clap::builder::NonEmptyStringValueParser;
+use clap::{ArgGroup, Args, Parser, ValueEnum};
 use flowc_host::StartTime;
 use flowc_vm::Limits;
 
 const EXIT_STATUSES: &str = "Exit status: 0 success; 1 findings of error rank, a failed run or a failed case; \
     2 bad usage or unreadable input; 3 the run is waiting.";
+
+pub const DEFAULT_STORE: &str = ".flowc/store.db";
 
 /// Checks, compiles, runs and tests AI-agent flow graphs
 #[derive(Parser)]
@@ -20,6 +23,12 @@ pub enum Command {
     Compile(Compile),
     /// Run a flow and print its result as JSON
     Run(Box<Run>),
+    /// Continue a stored run that waits or was interrupted
+    Resume(Box<Resume>),
+    /// List the stored runs
+    Runs(Runs),
+    /// Delete stored runs and conversations
+    Delete(Delete),
     /// Print the bytecode of flows
     Disasm(Disasm),
     /// Run the cases in *.test.yaml files
@@ -41,7 +50,7 @@ pub struct Check {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
-    /// Drawn at their place in the source, on stderr
+    /// For people
     Text,
     /// An array on stdout
     Json,
@@ -100,7 +109,75 @@ pub struct Run {
     /// The user's message
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub message: Option<String>,
-    /// The start time, such as 2026-03-09T14:05:00+01:00 [default: the local time]
+    /// Keep agent., conv. and the transcript across the runs with this id, and store each run as it goes
+    #[arg(long, value_name = "ID", conflicts_with = "each", value_parser = NonEmptyStringValueParser::new())]
+    pub conversation: Option<String>,
+    /// Store the run in this file as it goes, so that it survives a crash [default: .flowc/store.db, if it must wait]
+    #[arg(long, value_name = "FILE", conflicts_with = "each")]
+    pub store: Option<PathBuf>,
+    #[command(flatten)]
+    pub host: HostOptions,
+    #[command(flatten)]
+    pub limits: RunLimits,
+}
+
+#[derive(Args)]
+pub struct Resume {
+    /// The run's id
+    pub run: String,
+    /// The reply to its question
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub answer: Option<String>,
+    /// Which question, by its id in `pending` or by its node [default: the only one]
+    #[arg(long, value_name = "EFFECT", requires = "answer")]
+    pub to: Option<String>,
+    #[command(flatten)]
+    pub store: StoreFile,
+    #[command(flatten)]
+    pub host: HostOptions,
+    #[command(flatten)]
+    pub limits: RunLimits,
+}
+
+#[derive(Args)]
+pub struct Runs {
+    /// How to list them
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+    #[command(flatten)]
+    pub store: StoreFile,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("what").required(true).multiple(true))]
+pub struct Delete {
+    /// The ids of runs
+    #[arg(value_name = "RUN", group = "what")]
+    pub runs: Vec<String>,
+    /// Every run that is done or has failed
+    #[arg(long, group = "what")]
+    pub finished: bool,
+    /// A conversation: its variables, its transcript and its runs
+    #[arg(long, value_name = "ID", group = "what")]
+    pub conversation: Option<String>,
+    /// Also delete a run that waits or was interrupted
+    #[arg(long)]
+    pub abandon: bool,
+    #[command(flatten)]
+    pub store: StoreFile,
+}
+
+#[derive(Args)]
+pub struct StoreFile {
+    /// The file of stored runs
+    #[arg(long = "store", value_name = "FILE", default_value = DEFAULT_STORE)]
+    pub path: PathBuf,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Answering requests")]
+pub struct HostOptions {
+    /// The present time, such as 2026-03-09T14:05:00+01:00 [default: the local time]
     #[arg(long, value_name = "RFC3339")]
     pub now: Option<StartTime>,
     /// Answer requests from this YAML or JSON file, on a virtual clock
@@ -109,8 +186,6 @@ pub struct Run {
     /// Write the nodes, requests and answers as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
-    #[command(flatten)]
-    pub limits: RunLimits,
 }
 
 #[derive(Args)]
@@ -137,8 +212,7 @@ pub struct RunLimits {
 }
 
 impl RunLimits {
-    pub fn to_limits(&self) -> Limits {
-        let mut limits = Limits::default();
+    pub fn apply(&self, mut limits: Limits) -> Limits {
         limits = self.max_steps.into_iter().fold(limits, Limits::steps);
         limits = self.max_depth.into_iter().fold(limits, Limits::depth);
         limits = self.max_memory.into_iter().fold(limits, Limits::memory);

@@ -4,11 +4,15 @@
 //! Results go to stdout and all else to stderr. Either may be closed at any time.
 
 mod arguments;
+mod ask;
 mod build;
 mod each;
 mod exit;
+mod host;
+mod live;
 mod print;
 mod run;
+mod stored;
 mod test;
 mod trace;
 
@@ -26,6 +30,9 @@ fn main() -> ExitCode {
         Command::Check(arguments) => build::check(&arguments),
         Command::Compile(arguments) => build::compile(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Resume(arguments) => stored::resume(&arguments),
+        Command::Runs(arguments) => stored::list(&arguments),
+        Command::Delete(arguments) => stored::delete(&arguments),
         Command::Disasm(arguments) => build::disassemble(&arguments),
         Command::Test(arguments) => test::test(&arguments),
     };

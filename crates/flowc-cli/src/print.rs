@@ -31,6 +31,23 @@ pub fn note(text: impl Display) {
     let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
+/// Writes text that came from data to stderr, with no line break of its own.
+pub fn fragment(text: &str) {
+    let _ = io::stderr().write_all(harmless(text).as_bytes());
+}
+
+/// The text with its control characters spelled out, so that a terminal shows them and does not obey them.
+pub fn harmless(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.replace("\r\n", "\n").chars() {
+        match letter.is_control() && !matches!(letter, '\n' | '\t') {
+            true => shown.extend(letter.escape_default()),
+            false => shown.push(letter),
+        }
+    }
+    shown
+}
+
 /// How to draw on stderr, with colour by the usual conventions (a terminal, `NO_COLOR`, `CLICOLOR_FORCE`).
 pub fn drawing_options(path_prefix: &str) -> RenderOptions {
     RenderOptions::new().color(AutoStream::choice(&io::stderr()) != ColorChoice::Never).path_prefix(path_prefix)

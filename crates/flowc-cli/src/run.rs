@@ -4,13 +4,13 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use flowc_compiler::render_failure;
-use flowc_host::{EntryError, Host, Mocks, Progress, choose_entry, read_input, read_input_file};
-use flowc_vm::{Program, Start};
+use flowc_host::{EntryError, Host, Progress, Store, Stored, choose_entry, read_input, read_input_file};
+use flowc_vm::{Limits, Program, Start};
 
-use crate::arguments::Run;
+use crate::arguments::{DEFAULT_STORE, Run};
 use crate::exit::{Exit, Stop};
-use crate::trace::Trace;
-use crate::{build, each, print};
+use crate::host::Setup;
+use crate::{ask, build, each, live, print};
 
 pub fn run(arguments: &Run) -> Result<Exit, Stop> {
     let (program, path_prefix) = build::load(&arguments.paths)?;
@@ -19,17 +19,59 @@ pub fn run(arguments: &Run) -> Result<Exit, Stop> {
         _ => error.into(),
     })?;
     let start = start(arguments)?;
-    let mut host = host(arguments, &program)?;
-    let trace = arguments.trace.as_deref().map(|path| Trace::create(path, arguments)).transpose()?;
-    if let Some(trace) = trace.clone() {
-        host = host.observer(move |observation| trace.write(observation));
-    }
+    let inputs = arguments.paths.iter().chain(&arguments.input).chain(&arguments.each).chain(&arguments.store);
+    let setup = Setup::new(&arguments.host, &inputs.map(AsRef::as_ref).collect::<Vec<_>>())?;
+    setup.check(&arguments.host, &program)?;
     let exit = match &arguments.each {
-        Some(lines) => each::run_each(&host, &program, entry, start, lines, arguments.jobs)?,
-        None => report(&host.run(&program, entry, start)?, &program, &path_prefix)?,
+        Some(lines) => each::run_each(&setup.host, &program, entry, start, lines, arguments.jobs),
+        None => run_once(&live::shown_on(setup.host.clone()), &program, entry, start, arguments)
+            .and_then(|(progress, program)| report(&progress, &program, &path_prefix)),
     };
-    trace.as_ref().map(Trace::finish).transpose()?;
-    Ok(exit)
+    setup.finish().and(exit)
+}
+
+/// Also gives the program that ran, which for a conversation's waiting run is the one that it began with.
+fn run_once(
+    host: &Host,
+    program: &Program,
+    entry: &str,
+    start: Start,
+    arguments: &Run,
+) -> Result<(Progress, Program), Stop> {
+    let store = Store::at(arguments.store.as_deref().unwrap_or(DEFAULT_STORE.as_ref()));
+    let conversation = arguments.conversation.as_deref();
+    if let Some(run) = conversation.map(|id| store.unfinished_run(id)).transpose()?.flatten() {
+        return continue_conversation(host, &store, &run, arguments);
+    }
+    if conversation.is_some() || arguments.store.is_some() {
+        return Ok((ask::converse(host, store.run(host, program, entry, start, conversation)?)?, program.clone()));
+    }
+    let mut progress = ask::converse(host, host.run(program, entry, start)?)?;
+    if let Progress::Waiting(waiting) = &mut progress {
+        store.keep(waiting, entry)?;
+    }
+    Ok((progress, program.clone()))
+}
+
+fn continue_conversation(host: &Host, store: &Store, run: &str, arguments: &Run) -> Result<(Progress, Program), Stop> {
+    let Stored::Unfinished(mut waiting) = store.load(host, run)? else {
+        return Err(Stop::usage(format_args!(
+            "another process has just finished the conversation's run {run}; try again"
+        )));
+    };
+    let program = waiting.program().clone();
+    waiting.set_limits(|limits| arguments.limits.apply(limits));
+    if let Some(message) = &arguments.message {
+        let question = waiting.pending().find(|question| ask::is_for_user(question)).ok_or_else(|| {
+            Stop::usage(format_args!(
+                "the conversation's run {run} is unfinished but does not wait on the user, so the message is not used; \
+                 continue it with `flowc resume`, or give it up with `flowc delete --abandon`"
+            ))
+        });
+        let id = question?.id();
+        ask::answer(&mut waiting, id, message)?;
+    }
+    Ok((ask::converse(host, host.resume(waiting)?)?, program))
 }
 
 pub fn is_stdin(path: &Path) -> bool {
@@ -37,7 +79,8 @@ pub fn is_stdin(path: &Path) -> bool {
 }
 
 fn start(arguments: &Run) -> Result<Start, Stop> {
-    let mut start = Start::new().limits(arguments.limits.to_limits()).trace(arguments.trace.is_some());
+    let mut start =
+        Start::new().limits(arguments.limits.apply(Limits::default())).trace(arguments.host.trace.is_some());
     for (name, value) in &arguments.variables {
         start = start.variable_text(name, value);
     }
@@ -51,17 +94,7 @@ fn start(arguments: &Run) -> Result<Start, Stop> {
     })
 }
 
-fn host(arguments: &Run, program: &Program) -> Result<Host, Stop> {
-    let mut host = Host::new();
-    if let Some(path) = &arguments.mock {
-        let mocks = Mocks::load(path)?;
-        mocks.check(program).map_err(|error| Stop::usage(format_args!("{}: {error}", path.display())))?;
-        host = host.mocks(mocks);
-    }
-    Ok(arguments.now.into_iter().fold(host, Host::start_time))
-}
-
-fn report(progress: &Progress, program: &Program, path_prefix: &str) -> Result<Exit, Stop> {
+pub fn report(progress: &Progress, program: &Program, path_prefix: &str) -> Result<Exit, Stop> {
     let Progress::Finished(outcome) = progress else {
         return print::json(&progress.to_value()).map(|()| Exit::Waiting);
     };

@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use flowc_host::{Activity, Observation};
 
-use crate::arguments::Run;
 use crate::exit::Stop;
 
 #[derive(Clone)]
@@ -18,9 +17,9 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn create(path: &Path, arguments: &Run) -> Result<Trace, Stop> {
-        let mut inputs = arguments.paths.iter().chain(&arguments.input).chain(&arguments.each).chain(&arguments.mock);
-        let is_input = |real: PathBuf| inputs.any(|input| fs::canonicalize(input).is_ok_and(|input| input == real));
+    pub fn create(path: &Path, inputs: &[&Path]) -> Result<Trace, Stop> {
+        let is_input =
+            |real: PathBuf| inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == real));
         if path.is_file() && fs::canonicalize(path).is_ok_and(is_input) {
             return Err(Stop::usage(format_args!("{}: --trace would overwrite this input", path.display())));
         }

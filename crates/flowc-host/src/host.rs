@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use flowc_vm::{Answer, Program, Request, Start, StartError, Value};
+use flowc_vm::{Answer, LoadError, Program, Request, Start, StartError, Value};
 use uuid::Uuid;
 
 use crate::drive::{Driver, Progress, Provider, WaitingRun};
@@ -17,7 +17,7 @@ pub struct Host {
     pub(crate) mocks: Option<Arc<Mocks>>,
     /// Later ones take precedence.
     pub(crate) providers: Vec<Arc<dyn Provider>>,
-    pub(crate) observer: Option<Arc<Observer>>,
+    pub(crate) observers: Vec<Arc<Observer>>,
     pub(crate) start_time: Option<StartTime>,
 }
 
@@ -43,9 +43,10 @@ impl Host {
     }
 
     /// Tells `observer` of all that happens, in order within each run, on the thread that drives the run.
+    /// A host may have several.
     #[must_use]
     pub fn observer(mut self, observer: impl Fn(&Observation<'_>) + Send + Sync + 'static) -> Self {
-        self.observer = Some(Arc::new(observer));
+        self.observers.push(Arc::new(observer));
         self
     }
 
@@ -59,17 +60,23 @@ impl Host {
     /// Runs an entry until it has finished or can only wait for a person.
     ///
     /// The host gives the run a unique id and its start time, in place of any that `start` holds.
-    pub fn run(&self, program: &Program, entry: &str, start: Start) -> Result<Progress, StartError> {
-        let time = self.start_time.unwrap_or_else(StartTime::now);
-        self.run_as(program, entry, start, &new_run_id(), time)
+    pub fn run(&self, program: &Program, entry: &str, start: Start) -> Result<Progress, RunError> {
+        self.resume(self.prepare(program, entry, start)?)
     }
 
     /// Goes on with a waiting run: first with the timeouts that have passed, then with the answers it was given.
-    pub fn resume(&self, mut waiting: WaitingRun) -> Progress {
-        match waiting.driver.drive(self, &mut waiting.run, &waiting.id) {
+    pub fn resume(&self, mut waiting: WaitingRun) -> Result<Progress, RunError> {
+        Ok(match waiting.driver.drive(self, &mut waiting.run)? {
             Some(outcome) => Progress::Finished(outcome),
             None => Progress::Waiting(waiting),
-        }
+        })
+    }
+
+    /// A run that has not begun.
+    pub(crate) fn prepare(&self, program: &Program, entry: &str, start: Start) -> Result<WaitingRun, StartError> {
+        let time = self.start_time.unwrap_or_else(StartTime::now);
+        let run = program.start(entry, time.apply(start.run_id(&new_run_id())))?;
+        Ok(WaitingRun { run, driver: Box::new(Driver::new(self, time)) })
     }
 
     pub(crate) fn provider_of(&self, request: &Request) -> Option<&dyn Provider> {
@@ -84,14 +91,30 @@ impl Host {
         start: Start,
         id: &str,
         time: StartTime,
-    ) -> Result<Progress, StartError> {
+    ) -> Result<Progress, RunError> {
         let mut run = program.start(entry, time.apply(start.run_id(id)))?;
         let mut driver = Driver::new(self, time);
-        Ok(match driver.drive(self, &mut run, id) {
+        Ok(match driver.drive(self, &mut run)? {
             Some(outcome) => Progress::Finished(outcome),
-            None => Progress::Waiting(WaitingRun { run: Box::new(run), id: id.to_owned(), driver: Box::new(driver) }),
+            None => Progress::Waiting(WaitingRun { run, driver: Box::new(driver) }),
         })
     }
+}
+
+/// Why the host could not take a run further. A flow that fails is no such error, but a finished run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RunError {
+    /// The run could not begin.
+    #[error(transparent)]
+    Start(#[from] StartError),
+    /// A snapshot of the run could not be restored.
+    #[error(transparent)]
+    Snapshot(#[from] LoadError),
+    /// The run could not be saved. It stands in the store as it was last committed.
+    #[cfg(feature = "store")]
+    #[error(transparent)]
+    Store(#[from] crate::StoreError),
 }
 
 pub(crate) fn new_run_id() -> String {

@@ -19,17 +19,21 @@ mod network;
 mod observation;
 mod project;
 mod start_time;
+#[cfg(feature = "store")]
+mod store;
 pub mod testing;
 mod tools;
 
 pub use drive::{NotWaiting, Progress, WaitingRun};
 pub use each::{EachError, EachOptions, EachSummary};
 pub use files::{FileError, read_input, read_input_file, read_program, write_program};
-pub use host::Host;
+pub use host::{Host, RunError};
 pub use mocks::{Mocks, MocksError};
 pub use observation::{Activity, Observation};
 pub use project::{EntryError, Project, choose_entry};
 pub use start_time::{InvalidStartTime, StartTime};
+#[cfg(feature = "store")]
+pub use store::{Store, StoreError, Stored};
 
 use flowc_vm::{Value, View};
 

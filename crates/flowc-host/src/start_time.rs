@@ -40,8 +40,12 @@ impl StartTime {
         Self { unix_ms: moment.as_millisecond(), offset_minutes: (offset.seconds() / 60) as i16 }
     }
 
+    pub(crate) fn at(self, unix_ms: i64) -> Self {
+        Self { unix_ms, ..self }
+    }
+
     pub(crate) fn after(self, milliseconds: u64) -> Self {
-        Self { unix_ms: self.unix_ms.saturating_add_unsigned(milliseconds), ..self }
+        self.at(self.unix_ms.saturating_add_unsigned(milliseconds))
     }
 
     pub(crate) fn apply(self, start: Start) -> Start {

@@ -113,7 +113,7 @@ fn a_question_leaves_the_run_waiting_until_it_is_answered() {
     let id = waiting.pending().next().unwrap().id();
     waiting.answer(id, Answer::result("Ann".into())).unwrap();
     assert!(waiting.answer(id, Answer::result("Bob".into())).is_err());
-    assert_eq!(ending(&host.resume(waiting)), r#""Ann""#);
+    assert_eq!(ending(&host.resume(waiting).unwrap()), r#""Ann""#);
 }
 
 #[test]

@@ -38,6 +38,18 @@ impl Agenda {
         Some((id, self.remove(id)?))
     }
 
+    /// The earliest timer or deadline that is due by `now_ms`.
+    #[cfg(feature = "store")]
+    pub(super) fn pop_timer(&mut self, now_ms: u64) -> Option<(RequestId, Answer)> {
+        let (id, _) = self.timers().next().filter(|&(_, due_ms)| due_ms <= now_ms)?;
+        Some((id, self.remove(id)?))
+    }
+
+    /// The timers and deadlines, earliest first.
+    pub(super) fn timers(&self) -> impl Iterator<Item = (RequestId, u64)> {
+        self.answers.keys().filter(|(_, reason, _)| *reason != Reason::Answer).map(|&(due_ms, _, id)| (id, due_ms))
+    }
+
     pub(super) fn next_due(&self) -> Option<u64> {
         self.answers.keys().next().map(|&(due_ms, _, _)| due_ms)
     }

@@ -4,19 +4,31 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub(super) enum Clock {
-    Real(Instant),
+    /// With what it read at that instant.
+    Real(Instant, u64),
     /// Stands still, and jumps when waited on.
     Virtual(u64),
 }
 
 impl Clock {
     pub(super) fn real() -> Self {
-        Clock::Real(Instant::now())
+        Clock::Real(Instant::now(), 0)
+    }
+
+    pub(super) fn is_virtual(&self) -> bool {
+        matches!(self, Clock::Virtual(_))
+    }
+
+    /// Counts time that passed while the run was stored.
+    #[cfg(feature = "store")]
+    pub(super) fn skip(&mut self, milliseconds: u64) {
+        let (Clock::Real(_, reading) | Clock::Virtual(reading)) = self;
+        *reading += milliseconds;
     }
 
     pub(super) fn now_ms(&self) -> u64 {
         match self {
-            Clock::Real(began) => began.elapsed().as_millis() as u64,
+            Clock::Real(instant, reading) => reading.saturating_add(instant.elapsed().as_millis() as u64),
             Clock::Virtual(now) => *now,
         }
     }
@@ -35,7 +47,7 @@ impl Clock {
 
     pub(super) fn wait_until(&mut self, moment_ms: u64) {
         match self {
-            Clock::Real(_) => thread::sleep(self.time_until(moment_ms)),
+            Clock::Real(..) => thread::sleep(self.time_until(moment_ms)),
             Clock::Virtual(now) => *now = moment_ms.max(*now),
         }
     }

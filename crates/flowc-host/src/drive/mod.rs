@@ -6,6 +6,7 @@
 
 mod agenda;
 mod clock;
+mod keeper;
 mod provider;
 #[cfg(test)]
 mod tests;
@@ -18,14 +19,15 @@ use flowc_vm::{Answer, Event, Outcome, Request, RequestId, RequestKind, Run, Sta
 
 use self::agenda::{Agenda, Reason};
 use self::clock::Clock;
+pub(crate) use self::keeper::{Keeper, Standing};
 use self::provider::{Calls, Message};
 pub(crate) use self::provider::{Provider, Reply, Work};
 pub use self::waiting::{NotWaiting, Progress, WaitingRun};
 use crate::mocks::{Lookup, UnusedMocks};
-use crate::{Activity, Host, Observation, StartTime};
+use crate::{Activity, Host, Observation, RunError, StartTime};
 
-/// How far an observed run goes before its events are passed on, so that they are prompt and do not pile up.
-const OBSERVED_SLICE: u64 = 100_000;
+/// How far a run goes before its observers and keeper hear of it, so that they do so promptly.
+const WATCHED_SLICE: u64 = 100_000;
 
 /// The host's side of a run. It allocates nothing until the first request.
 pub(crate) struct Driver {
@@ -33,7 +35,12 @@ pub(crate) struct Driver {
     /// The moment at which the clock read zero.
     began: StartTime,
     agenda: Agenda,
+    /// Requests for providers, held back until the run that made them has been saved.
+    outbox: BTreeMap<RequestId, Request>,
     calls: Calls,
+    keeper: Option<Box<dyn Keeper>>,
+    /// Whether the run has begun, asked or been answered since the keeper last saw it.
+    has_changed: bool,
     unused_mocks: Option<UnusedMocks>,
     /// The asks that only a person can answer.
     questions: BTreeMap<RequestId, Question>,
@@ -52,34 +59,84 @@ impl Driver {
             clock: if host.mocks.is_some() { Clock::Virtual(0) } else { Clock::real() },
             began,
             agenda: Agenda::default(),
+            outbox: BTreeMap::new(),
             calls: Calls::default(),
+            keeper: None,
+            has_changed: true,
             unused_mocks: None,
             questions: BTreeMap::new(),
             asking_branches: BTreeSet::new(),
         }
     }
 
-    /// Gives the outcome, or `None` when all that is left is to wait for a person.
-    pub(crate) fn drive(&mut self, host: &Host, run: &mut Run, run_id: &str) -> Option<Outcome> {
-        loop {
-            let status = if host.observer.is_some() { run.advance_by(OBSERVED_SLICE) } else { run.advance() };
-            let finished = matches!(status, Status::Finished(_));
-            for event in run.events() {
-                self.handle(host, run_id, event, finished);
+    /// The driver of a restored run. Timers that are past due fire before any request is sent again.
+    #[cfg(feature = "store")]
+    pub(crate) fn restore(host: &Host, now: StartTime, run: &mut Run, timers: &BTreeMap<RequestId, i64>) -> Self {
+        let due = |id: &RequestId| timers.get(id).copied().unwrap_or(now.unix_ms);
+        // The clock reads zero at the earliest moment that it must be able to show.
+        let began = now.at(timers.values().copied().fold(now.unix_ms, i64::min));
+        let mut driver = Driver::new(host, began);
+        driver.clock.skip(now.unix_ms.abs_diff(began.unix_ms));
+        for request in run.pending() {
+            match request.kind() {
+                RequestKind::Timer => driver.set_timer(request, due(&request.id()).abs_diff(began.unix_ms)),
+                _ => driver.dispatch(host, request.clone()),
             }
-            match status {
-                Status::Finished(outcome) => return Some(outcome),
-                Status::Waiting => {
-                    let (id, answer) = self.next_answer(host, run_id)?;
-                    self.deliver(host, run, run_id, id, answer);
-                }
-                _ => {}
+        }
+        while let Some((id, answer)) = driver.agenda.pop_timer(driver.clock.now_ms()) {
+            // It is open, since it was pending a moment ago.
+            let _ = run.answer(id, answer);
+        }
+        driver
+    }
+
+    pub(crate) fn keep_with(&mut self, keeper: Box<dyn Keeper>) {
+        self.keeper = Some(keeper);
+    }
+
+    /// Gives the outcome, or `None` when all that is left is to wait for a person.
+    pub(crate) fn drive(&mut self, host: &Host, run: &mut Run) -> Result<Option<Outcome>, RunError> {
+        let is_watched = !host.observers.is_empty() || self.keeper.is_some();
+        loop {
+            let status = if is_watched { run.advance_by(WATCHED_SLICE) } else { run.advance() };
+            for event in run.events() {
+                self.handle(host, run.id(), event, matches!(status, Status::Finished(_)));
+            }
+            if let Status::Finished(outcome) = status {
+                self.keeper.iter_mut().try_for_each(|keeper| keeper.finish(run, &outcome))?;
+                return Ok(Some(outcome));
+            }
+            let is_waiting = matches!(status, Status::Waiting);
+            if std::mem::take(&mut self.has_changed) || is_waiting && self.is_idle() {
+                self.commit(run, is_waiting)?;
+            }
+            self.send(host, run.id());
+            if is_waiting {
+                let Some((id, answer)) = self.next_answer(host, run.id()) else { return Ok(None) };
+                self.deliver(host, run, id, answer);
+                self.deliver_the_rest(host, run);
             }
         }
     }
 
+    fn is_idle(&self) -> bool {
+        self.outbox.is_empty() && !self.calls.any_open() && !self.agenda.has_work()
+    }
+
+    pub(crate) fn commit(&mut self, run: &mut Run, is_waiting: bool) -> Result<(), RunError> {
+        if self.keeper.is_none() {
+            return Ok(());
+        }
+        let standing = Standing {
+            is_idle: is_waiting && self.is_idle(),
+            questions: self.describe_questions(),
+            timers: self.agenda.timers().map(|(id, due)| (id, self.began.after(due).unix_ms)).collect(),
+        };
+        self.keeper.iter_mut().try_for_each(|keeper| keeper.commit(run, &standing))
+    }
+
     fn observe(&self, host: &Host, run: &str, activity: Activity<'_>) {
-        if let Some(observer) = &host.observer {
+        for observer in &host.observers {
             observer(&Observation { run, at_ms: self.clock.now_ms(), activity });
         }
     }
@@ -88,8 +145,9 @@ impl Driver {
         match event {
             Event::Request(request) => {
                 self.observe(host, run_id, Activity::Request(&request));
+                self.has_changed = true;
                 if !finished {
-                    self.dispatch(host, run_id, request);
+                    self.dispatch(host, request);
                 }
             }
             Event::Cancel(id) => {
@@ -102,10 +160,12 @@ impl Driver {
         }
     }
 
-    fn dispatch(&mut self, host: &Host, run_id: &str, request: Request) {
+    /// Decides who answers a request. Nothing outside the process hears of it yet.
+    fn dispatch(&mut self, host: &Host, request: Request) {
         let (id, now) = (request.id(), self.clock.now_ms());
         if request.kind() == RequestKind::Timer {
-            return self.set_timer(&request, now);
+            let delay = request.payload().get("delayMs").and_then(Value::as_f64).unwrap_or_default();
+            return self.set_timer(&request, now.saturating_add(delay as u64));
         }
         let lookup = match &host.mocks {
             Some(mocks) => mocks.take(&request, self.unused_mocks.get_or_insert_default()),
@@ -113,12 +173,8 @@ impl Driver {
         };
         if let Lookup::Found(mock) = lookup {
             self.agenda.add(id, mock.answer.clone(), now.saturating_add(mock.delay_ms), Reason::Answer);
-        } else if let Some(provider) = host.provider_of(&request) {
-            self.calls.begin(provider, request);
-            // Real work takes no virtual time, and is done one call at a time to keep the order repeatable.
-            while matches!(self.clock, Clock::Virtual(_)) && self.calls.any_open() {
-                self.receive_until(host, run_id, None);
-            }
+        } else if host.provider_of(&request).is_some() {
+            self.outbox.insert(id, request);
         } else if request.kind() == RequestKind::Ask {
             self.asking_branches.insert((request.branch(), id));
             self.questions.insert(id, Question { request, deadline_ms: None });
@@ -127,9 +183,37 @@ impl Driver {
         }
     }
 
-    fn set_timer(&mut self, timer: &Request, now: u64) {
-        let delay = timer.payload().get("delayMs").and_then(Value::as_f64).unwrap_or_default();
-        let due = now.saturating_add(delay as u64);
+    fn send(&mut self, host: &Host, run_id: &str) {
+        while let Some((id, request)) = self.outbox.pop_first() {
+            match host.provider_of(&request) {
+                Some(provider) => self.calls.begin(provider, request),
+                // The run was loaded with one host and is resumed with another.
+                None => {
+                    let answer = Answer::error(&refusal(host, &request, &Lookup::Unmocked));
+                    self.agenda.add(id, answer, self.clock.now_ms(), Reason::Answer);
+                }
+            }
+            // Real work takes no virtual time, and is done one call at a time to keep the order repeatable.
+            while self.clock.is_virtual() && self.calls.any_open() {
+                self.receive_until(host, run_id, None);
+            }
+        }
+    }
+
+    /// Hands over every other answer that has come, so that one commit saves them all and a crash loses none.
+    fn deliver_the_rest(&mut self, host: &Host, run: &mut Run) {
+        if self.keeper.is_none() || self.clock.is_virtual() {
+            return;
+        }
+        self.catch_up(host, run.id());
+        while self.agenda.next_due().is_some_and(|due| due <= self.clock.now_ms())
+            && let Some((id, answer)) = self.agenda.pop()
+        {
+            self.deliver(host, run, id, answer);
+        }
+    }
+
+    fn set_timer(&mut self, timer: &Request, due: u64) {
         // The VM raises a timeout's timer just after the request that it guards.
         let guarded = self.asking_branches.range(..(timer.branch(), timer.id())).next_back();
         let question = guarded.filter(|(branch, _)| *branch == timer.branch());
@@ -151,6 +235,7 @@ impl Driver {
 
     fn forget(&mut self, id: RequestId) {
         self.agenda.remove(id);
+        self.outbox.remove(&id);
         self.calls.abandon(id);
         self.close_question(id);
     }
@@ -202,8 +287,9 @@ impl Driver {
         }
     }
 
-    fn deliver(&mut self, host: &Host, run: &mut Run, run_id: &str, id: RequestId, answer: Answer) {
-        self.observe(host, run_id, Activity::Answer(id, &answer));
+    fn deliver(&mut self, host: &Host, run: &mut Run, id: RequestId, answer: Answer) {
+        self.observe(host, run.id(), Activity::Answer(id, &answer));
+        self.has_changed = true;
         let taken = run.answer(id, answer);
         debug_assert!(taken.is_ok(), "a request that is cancelled leaves the agenda");
     }
@@ -233,6 +319,7 @@ impl Driver {
     /// Readies the driver for the next run of a conversation, keeping the clock and the place in the mocks.
     pub(crate) fn clear_requests(&mut self) {
         self.agenda = Agenda::default();
+        self.outbox.clear();
         self.calls = Calls::default();
         self.questions.clear();
         self.asking_branches.clear();

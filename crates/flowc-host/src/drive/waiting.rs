@@ -1,6 +1,6 @@
 //! Where a run stands when the host gives it back.
 
-use flowc_vm::{Answer, Outcome, Request, RequestId, Run, Value};
+use flowc_vm::{Answer, Limits, Outcome, Program, Request, RequestId, Run, Value};
 
 use super::Driver;
 use crate::object;
@@ -25,8 +25,7 @@ impl Progress {
 
 /// A run whose every branch waits on an `ask`. Answer one, then pass it to [`Host::resume`](crate::Host::resume).
 pub struct WaitingRun {
-    pub(crate) run: Box<Run>,
-    pub(crate) id: String,
+    pub(crate) run: Run,
     pub(crate) driver: Box<Driver>,
 }
 
@@ -38,7 +37,23 @@ pub struct NotWaiting(pub(super) RequestId);
 impl WaitingRun {
     /// The run's id.
     pub fn id(&self) -> &str {
-        &self.id
+        self.run.id()
+    }
+
+    /// The program that it runs.
+    pub fn program(&self) -> &Program {
+        self.run.program()
+    }
+
+    /// Changes its limits. What it has used so far counts against the new ones.
+    pub fn set_limits(&mut self, change: impl FnOnce(Limits) -> Limits) {
+        self.run.set_limits(change(self.run.limits()));
+    }
+
+    /// Whether an open question's deadline has passed, so that an answer to it will go unused.
+    pub fn is_overdue(&self, id: RequestId) -> bool {
+        let deadline = self.driver.questions.get(&id).and_then(|question| question.deadline_ms);
+        deadline.is_some_and(|deadline| deadline <= self.driver.now_ms())
     }
 
     /// The open questions, in the order in which they were asked.
@@ -55,7 +70,7 @@ impl WaitingRun {
     pub fn to_value(&self) -> Value {
         object([
             ("status", "waiting".into()),
-            ("run", self.id.as_str().into()),
+            ("run", self.id().into()),
             ("pending", self.driver.describe_questions()),
             ("output", self.run.output().iter().cloned().collect()),
         ])

@@ -10,9 +10,9 @@ use flowc_vm::{Answer, Object, Outcome, Program, Request, RequestId, RequestKind
 use super::case::{Case, Turn};
 use super::compare::Comparison;
 use super::verdict::Verdict;
-use crate::drive::Driver;
+use crate::drive::{Driver, Keeper, Standing};
 use crate::project::{read_flows, sources_of};
-use crate::{Activity, Host, Observation, choose_entry, count};
+use crate::{Activity, Host, Observation, RunError, choose_entry, count};
 
 /// Judges each turn into `verdict`. An error is a fault that ends the case.
 pub(super) fn play(case: &Case, verdict: &mut Verdict) -> Result<(), String> {
@@ -40,16 +40,48 @@ pub(super) fn play(case: &Case, verdict: &mut Verdict) -> Result<(), String> {
     };
     case.mocks.check(&program).map_err(|error| error.to_string())?;
 
-    let mut conversation = Conversation::new(case, &program);
+    let has_waited = take_turns(Conversation::new(case, &program), &checked, verdict)?;
+    if has_waited && verdict.passed() {
+        let mut restoring = Conversation::new(case, &program);
+        restoring.driver.keep_with(Box::new(Restorer));
+        let mut again = Verdict::new(verdict.case);
+        if let Some(cause) =
+            take_turns(restoring, &checked, &mut again).err().or((!again.passed()).then(|| again.to_string()))
+        {
+            return Err(format!("the case fails only when the run is saved and restored at each wait\n{cause}"));
+        }
+    }
+    Ok(())
+}
+
+/// Tells whether any run made a request.
+fn take_turns(mut conversation: Conversation<'_>, checked: &Object, verdict: &mut Verdict) -> Result<bool, String> {
+    let case = conversation.case;
+    let mut has_waited = false;
     for (index, turn) in case.turns.iter().enumerate() {
         let mut facts = checked.clone();
         let is_last = index + 1 == case.turns.len();
         (conversation.take_turn(turn, &mut facts))
             .and_then(|()| refuse_bad_news(turn, &facts, is_last))
             .map_err(|cause| format!("{}{cause}", turn.label()))?;
-        verdict.judge(turn, &facts, comparison);
+        has_waited |= facts.get("requests").and_then(Value::as_array).is_some_and(|requests| !requests.is_empty());
+        verdict.judge(turn, &facts, Comparison { key_order: case.key_order });
     }
-    Ok(())
+    Ok(has_waited)
+}
+
+/// Replaces a run with its restored snapshot wherever a store would save it.
+struct Restorer;
+
+impl Keeper for Restorer {
+    fn commit(&mut self, run: &mut Run, _: &Standing) -> Result<(), RunError> {
+        *run = Run::restore(run.program(), &run.snapshot())?;
+        Ok(())
+    }
+
+    fn finish(&mut self, _: &Run, _: &Outcome) -> Result<(), RunError> {
+        Ok(())
+    }
 }
 
 fn plain() -> RenderOptions {
@@ -152,21 +184,21 @@ impl<'a> Conversation<'a> {
         let mut outcome = None;
         let until = self.driver.now_ms().saturating_add(turn.wait_ms);
         while self.driver.pass_time(until) {
-            outcome = self.go_on();
+            outcome = self.go_on()?;
         }
         let reply = turn.answer.clone().or_else(|| turn.message.as_deref().map(Value::from));
         match (reply, self.waiting.is_some()) {
             (Some(reply), true) => {
                 let id = self.question_for(turn)?;
                 self.driver.answer_question(id, Answer::result(reply)).map_err(|error| error.to_string())?;
-                outcome = self.go_on();
+                outcome = self.go_on()?;
             }
             (None, _) if was_waiting => {}
             _ if turn.answer.is_some() => return Err("there is an `answer`, but no `ask` is waiting".to_owned()),
             _ => match self.start(turn) {
                 Ok(run) => {
                     self.waiting = Some(run);
-                    outcome = self.go_on();
+                    outcome = self.go_on()?;
                 }
                 Err(refusal) => {
                     facts.insert("startError", refusal.into());
@@ -217,13 +249,15 @@ impl<'a> Conversation<'a> {
     }
 
     /// Drives the current run, and gives its outcome if it finishes.
-    fn go_on(&mut self) -> Option<Outcome> {
-        let id = self.run_id();
-        let outcome = self.driver.drive(&self.host, self.waiting.as_mut()?, &id)?;
-        self.waiting = None;
-        self.memory = Some(outcome.conversation());
-        self.driver.clear_requests();
-        Some(outcome)
+    fn go_on(&mut self) -> Result<Option<Outcome>, String> {
+        let Some(run) = &mut self.waiting else { return Ok(None) };
+        let outcome = self.driver.drive(&self.host, run).map_err(|error| error.to_string())?;
+        if let Some(outcome) = &outcome {
+            self.waiting = None;
+            self.memory = Some(outcome.conversation());
+            self.driver.clear_requests();
+        }
+        Ok(outcome)
     }
 
     fn gather(&self, outcome: Option<&Outcome>, facts: &mut Object) {

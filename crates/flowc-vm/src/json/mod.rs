@@ -37,6 +37,12 @@ impl Value {
         read(text.strip_prefix('\u{feff}').unwrap_or(text), ValueSeed::new(true))
     }
 
+    /// Reads what flowc wrote itself, such as an outcome or a conversation, which wraps values in a few more levels
+    /// than [`from_json`](Self::from_json) allows.
+    pub fn from_wrapped_json(text: &str) -> Result<Value, JsonError> {
+        read(text, ValueSeed::wrapped())
+    }
+
     /// Reads JSON text as Python and JavaScript do, keeping the last value of a duplicate key.
     pub(crate) fn from_lenient_json(text: &str) -> Result<Value, JsonError> {
         read(text, ValueSeed::new(false))

@@ -91,6 +91,11 @@ impl Run {
         Ok(())
     }
 
+    /// What it may use.
+    pub fn limits(&self) -> Limits {
+        self.0.meter.limits
+    }
+
     /// Replaces the limits. What the run has used so far counts against the new ones.
     pub fn set_limits(&mut self, limits: Limits) {
         self.0.meter = Meter::new(limits, self.0.meter.steps_used());

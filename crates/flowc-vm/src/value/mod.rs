@@ -27,7 +27,7 @@ pub(crate) use self::footprint::Footprint;
 pub use self::key::Key;
 pub(crate) use self::key::Probe;
 pub(crate) use self::map::Entry;
-pub(crate) use self::nesting::MAX_NESTING;
+pub(crate) use self::nesting::{MAX_NESTING, WRAPPING};
 pub use self::object::Object;
 pub(crate) use self::serialize::ValueSeed;
 

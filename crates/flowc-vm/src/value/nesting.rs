@@ -11,6 +11,9 @@ use crate::limits::Meter;
 
 pub(crate) const MAX_NESTING: u8 = 128;
 
+/// Requests, answers, errors and outcomes wrap the values of a run in a few levels more.
+pub(crate) const WRAPPING: u8 = 8;
+
 /// Atomic only so that a shared container's bound can be tightened.
 pub(crate) struct Nesting(AtomicU8);
 

@@ -6,7 +6,7 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 
-use super::{Entry, Key, MAX_NESTING, Object, Repr, Value, View};
+use super::{Entry, Key, MAX_NESTING, Object, Repr, Value, View, WRAPPING};
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -53,6 +53,10 @@ pub(crate) struct ValueSeed {
 impl ValueSeed {
     pub fn new(refuse_repeats: bool) -> Self {
         ValueSeed { room: MAX_NESTING, refuse_repeats }
+    }
+
+    pub fn wrapped() -> Self {
+        ValueSeed { room: MAX_NESTING + WRAPPING, refuse_repeats: true }
     }
 
     fn inside<E: de::Error>(self) -> Result<Self, E> {

@@ -1,10 +1,7 @@
 //! Stored values. An allocation that is held more than once is written once, numbered, and then named by its number.
 
 use super::{Decoded, Decoder, Encoder, Malformed, Wire, ensure};
-use crate::value::{Entry, Key, MAX_NESTING, Object, Repr, Value};
-
-/// Requests, answers and errors wrap the values of a run in a few levels more.
-const WRAPPING: u8 = 8;
+use crate::value::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPING};
 
 const NULL: u8 = 0;
 const FALSE: u8 = 1;

@@ -1,0 +1,80 @@
+//! `flowc resume`, `runs` and `delete`.
+
+use flowc_host::{Store, Stored};
+use flowc_vm::Value;
+
+use crate::arguments::{Delete, Format, Resume, Runs};
+use crate::exit::{Exit, Stop};
+use crate::host::Setup;
+use crate::{ask, live, print, run};
+
+pub fn resume(arguments: &Resume) -> Result<Exit, Stop> {
+    let setup = Setup::new(&arguments.host, &[&arguments.store.path])?;
+    let host = live::shown_on(setup.host.clone());
+    let mut waiting = match Store::at(&arguments.store.path).load(&host, &arguments.run)? {
+        Stored::Unfinished(waiting) => waiting,
+        Stored::Finished(_) if arguments.answer.is_some() => {
+            return Err(Stop::usage(format_args!(
+                "the run {} has already finished, so the answer is not used",
+                arguments.run
+            )));
+        }
+        Stored::Finished(outcome) => {
+            print::json(&outcome)?;
+            return Ok(if outcome.get("error").is_some() { Exit::Failure } else { Exit::Success });
+        }
+    };
+    let program = waiting.program().clone();
+    setup.check(&arguments.host, &program)?;
+    waiting.set_limits(|limits| arguments.limits.apply(limits));
+    if let Some(reply) = &arguments.answer {
+        let id = ask::choose(&waiting, arguments.to.as_deref())?;
+        ask::answer(&mut waiting, id, reply)?;
+    }
+    let exit = host.resume(waiting).map_err(Stop::from).and_then(|progress| ask::converse(&host, progress));
+    setup.finish()?;
+    run::report(&exit?, &program, "")
+}
+
+pub fn list(arguments: &Runs) -> Result<Exit, Stop> {
+    let runs = Store::at(&arguments.store.path).runs()?;
+    match arguments.format {
+        Format::Json => print::json(&runs.into())?,
+        Format::Text if runs.is_empty() => {
+            print::note(format_args!("{} holds no runs", arguments.store.path.display()))
+        }
+        Format::Text => print::result(table(&runs))?,
+    }
+    Ok(Exit::Success)
+}
+
+fn table(runs: &[Value]) -> String {
+    const COLUMNS: [&str; 5] = ["run", "status", "entry", "conversation", "updated"];
+    let cell = |run: &Value, column| {
+        print::harmless(run.get(column).and_then(Value::as_str).unwrap_or("-")).replace('\n', " ")
+    };
+    let rows = runs.iter().map(|run| COLUMNS.map(|column| cell(run, column)));
+    let rows: Vec<[String; 5]> = [COLUMNS.map(str::to_uppercase)].into_iter().chain(rows).collect();
+    let widths = [0, 1, 2, 3, 4].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; 5]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ", width = width.min(60)));
+        cells.collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn delete(arguments: &Delete) -> Result<Exit, Stop> {
+    let store = Store::at(&arguments.store.path);
+    for run in &arguments.runs {
+        store.delete_run(run, arguments.abandon)?;
+        print::note(format_args!("deleted the run {run}"));
+    }
+    if let Some(conversation) = &arguments.conversation {
+        store.delete_conversation(conversation, arguments.abandon)?;
+        print::note(format_args!("deleted the conversation {conversation:?} and its runs"));
+    }
+    if arguments.finished {
+        print::note(format_args!("deleted {}", print::counted(store.delete_finished_runs()?, "finished run")));
+    }
+    Ok(Exit::Success)
+}

@@ -1,0 +1,23 @@
+//! The hook through which a run is saved as it goes.
+
+use flowc_vm::{Outcome, RequestId, Run, Value};
+
+use crate::RunError;
+
+/// Is told of a run before any of its requests goes out, and after its answers. If it fails, the run goes no further.
+pub(crate) trait Keeper: Send {
+    fn commit(&mut self, run: &mut Run, standing: &Standing) -> Result<(), RunError>;
+
+    fn finish(&mut self, run: &Run, outcome: &Outcome) -> Result<(), RunError>;
+}
+
+/// What the host knows of a run that its snapshot does not.
+#[cfg_attr(not(feature = "store"), expect(dead_code))]
+pub(crate) struct Standing {
+    /// Whether only a person can take it further.
+    pub is_idle: bool,
+    /// `pending`, as `flowc run` prints it.
+    pub questions: Value,
+    /// When each timer is due, in Unix milliseconds.
+    pub timers: Vec<(RequestId, i64)>,
+}

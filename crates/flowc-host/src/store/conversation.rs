@@ -1,0 +1,51 @@
+//! What a conversation keeps from run to run.
+
+use flowc_vm::{Outcome, Value};
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::Cause;
+
+/// A run's conversation, and the revision of it that the run started from; 0 if it was new.
+pub(super) struct Membership {
+    pub id: String,
+    pub revision: i64,
+}
+
+/// The revision and state, for a run that is about to start.
+pub(super) fn load(database: &Connection, id: &str) -> Result<(i64, Value), Cause> {
+    refuse_if_busy(database, id)?;
+    let query = "SELECT revision, state FROM conversations WHERE id = ?1";
+    match database.query_one(query, [id], |row| <(i64, String)>::try_from(row)).optional()? {
+        Some((revision, state)) => Ok((revision, Value::from_wrapped_json(&state)?)),
+        None => Ok((0, Value::NULL)),
+    }
+}
+
+pub(super) fn unfinished_run(database: &Connection, id: &str) -> Result<Option<String>, Cause> {
+    let query = "SELECT id FROM runs WHERE conversation = ?1 AND outcome IS NULL";
+    Ok(database.query_one(query, [id], |row| row.get(0)).optional()?)
+}
+
+pub(super) fn refuse_if_busy(database: &Connection, id: &str) -> Result<(), Cause> {
+    unfinished_run(database, id)?
+        .map_or(Ok(()), |run| Err(Cause::ConversationBusy { conversation: id.to_owned(), run }))
+}
+
+impl Membership {
+    /// Checks that no other run has finished since this one started.
+    pub fn check(&self, database: &Connection) -> Result<(), Cause> {
+        let query = "SELECT revision FROM conversations WHERE id = ?1";
+        let revision = database.query_one(query, [&self.id], |row| row.get(0)).optional()?.unwrap_or(0);
+        if self.revision == revision { Ok(()) } else { Err(Cause::ConversationChanged(self.id.clone())) }
+    }
+
+    pub fn save(&self, database: &Connection, outcome: &Outcome) -> Result<(), Cause> {
+        self.check(database)?;
+        let state = outcome.conversation();
+        // This refuses what is too large to write; serde_json then keeps `1.0` a float, which the output format does not.
+        state.to_json()?;
+        let values = params![self.id, self.revision + 1, serde_json::to_string(&state)?];
+        database.execute("INSERT OR REPLACE INTO conversations (id, revision, state) VALUES (?1, ?2, ?3)", values)?;
+        Ok(())
+    }
+}

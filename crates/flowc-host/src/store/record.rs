@@ -1,0 +1,116 @@
+//! The row of one run, as its driver updates it.
+
+use std::collections::BTreeMap;
+
+use flowc_vm::{Outcome, RequestId, Run};
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+
+use super::conversation::{self, Membership};
+use super::lock::Lock;
+use super::{Cause, Store, catalog};
+use crate::RunError;
+use crate::drive::{Keeper, Standing};
+
+pub(super) struct Record {
+    store: Store,
+    entry: String,
+    membership: Option<Membership>,
+    /// Of the row; 0 until there is one.
+    revision: i64,
+    lock: Option<Lock>,
+}
+
+impl Record {
+    pub fn new(store: &Store, entry: &str, membership: Option<Membership>) -> Record {
+        Record { store: store.clone(), entry: entry.to_owned(), membership, revision: 0, lock: None }
+    }
+
+    pub fn resumed(store: &Store, entry: &str, membership: Option<Membership>, revision: i64, lock: Lock) -> Record {
+        Record { revision, lock: Some(lock), ..Record::new(store, entry, membership) }
+    }
+
+    /// Moves the row on by one revision, making it first if need be, and lets `change` set the rest.
+    fn advance(
+        &mut self,
+        run: &Run,
+        change: impl FnOnce(&Self, &Connection) -> Result<(), Cause>,
+    ) -> Result<(), RunError> {
+        let now = Timestamp::now().as_millisecond();
+        let lock = self.store.write(|database| {
+            // The lock is taken before the row can be seen, so the run never looks interrupted.
+            let lock = (self.revision == 0).then(|| self.insert(database, run, now)).transpose()?;
+            let update = "UPDATE runs SET revision = revision + 1, updated_ms = ?3 WHERE id = ?1 AND revision = ?2";
+            if database.execute(update, params![run.id(), self.revision, now])? == 0 {
+                return Err(Cause::RunTaken(run.id().to_owned()));
+            }
+            change(self, database).map(|()| lock)
+        })?;
+        self.revision += 1;
+        self.lock = self.lock.take().or(lock);
+        Ok(())
+    }
+
+    fn insert(&self, database: &Connection, run: &Run, now: i64) -> Result<Lock, Cause> {
+        if let Some(membership) = &self.membership {
+            conversation::refuse_if_busy(database, &membership.id)?;
+            membership.check(database)?;
+        }
+        let (conversation, revision) = self.membership.as_ref().map(|member| (&member.id, member.revision)).unzip();
+        database.execute(
+            "INSERT INTO runs (id, entry, conversation, conversation_revision, revision, status, started_ms, updated_ms)
+             VALUES (?1, ?2, ?3, ?4, 0, 'running', ?5, ?5)",
+            params![run.id(), self.entry, conversation, revision.unwrap_or(0), now],
+        )?;
+        self.store.try_lock(database.last_insert_rowid(), run.id())
+    }
+}
+
+impl Keeper for Record {
+    fn commit(&mut self, run: &mut Run, standing: &Standing) -> Result<(), RunError> {
+        let snapshot = run.snapshot();
+        self.advance(run, |record, database| {
+            let hash = format!("{:032x}", run.program().hash());
+            if record.revision == 0 {
+                let values = params![hash, run.program().to_bytes()];
+                database.execute("INSERT OR IGNORE INTO programs (hash, bytes) VALUES (?1, ?2)", values)?;
+            }
+            let timers: BTreeMap<String, i64> =
+                standing.timers.iter().map(|(id, due)| (id.to_string(), *due)).collect();
+            let status = if standing.is_idle { "waiting" } else { "running" };
+            database.execute(
+                "UPDATE runs SET status = ?2, pending = ?3, timers = ?4, program = ?5, snapshot = ?6 WHERE id = ?1",
+                params![
+                    run.id(),
+                    status,
+                    standing.questions.to_json()?,
+                    serde_json::to_string(&timers)?,
+                    hash,
+                    snapshot
+                ],
+            )?;
+            Ok(())
+        })
+    }
+
+    fn finish(&mut self, run: &Run, outcome: &Outcome) -> Result<(), RunError> {
+        let mut json = Vec::new();
+        let is_done = outcome.write_json(&mut json).is_ok() && outcome.result().is_ok();
+        self.advance(run, |record, database| {
+            database.execute(
+                "UPDATE runs SET status = ?2, outcome = ?3, pending = '[]', timers = '{}', program = NULL, snapshot = NULL
+                 WHERE id = ?1",
+                params![run.id(), if is_done { "done" } else { "failed" }, String::from_utf8_lossy(&json)],
+            )?;
+            record.membership.iter().try_for_each(|membership| membership.save(database, outcome))?;
+            catalog::drop_unused_programs(database)
+        })?;
+        self.lock.take().into_iter().for_each(Lock::remove);
+        Ok(())
+    }
+}
+
+pub(super) fn read_timers(json: &str) -> Result<BTreeMap<RequestId, i64>, Cause> {
+    let timers: BTreeMap<String, i64> = serde_json::from_str(json)?;
+    Ok(timers.into_iter().filter_map(|(id, due)| Some((id.parse().ok()?, due))).collect())
+}
