@@ -98,7 +98,7 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     pub input: Option<PathBuf>,
     /// Run once for each line, a JSON object, and print the results in order; - is stdin
-    #[arg(long, value_name = "FILE.jsonl", conflicts_with = "input")]
+    #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = ["input", "record"])]
     pub each: Option<PathBuf>,
     /// How many lines to run at once [default: one for each core]
     #[arg(long, value_name = "N", requires = "each", value_parser = jobs)]
@@ -183,6 +183,15 @@ pub struct HostOptions {
     /// Answer requests from this YAML or JSON file, on a virtual clock
     #[arg(long, value_name = "FILE")]
     pub mock: Option<PathBuf>,
+    /// Write the answers that the run gets as a file for --mock
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Serve tool nodes from the servers in this mcpServers file
+    #[arg(long, value_name = "FILE")]
+    pub mcp: Option<PathBuf>,
+    /// The most that the response to an http node may hold [default: 16MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub max_response: Option<u64>,
     /// Write the nodes, requests and answers as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,

@@ -1,8 +1,8 @@
 //! The host that `run` and `resume` build from their flags.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use flowc_host::{Host, Mocks};
+use flowc_host::{Host, Http, McpServers, Mocks, Recording};
 use flowc_vm::Program;
 
 use crate::arguments::HostOptions;
@@ -14,20 +14,36 @@ pub struct Setup {
     pub host: Host,
     mocks: Option<Mocks>,
     trace: Option<Trace>,
+    recording: Option<(Recording, PathBuf)>,
 }
 
 impl Setup {
     /// `inputs` are the files that the command reads, none of which it may write over.
     pub fn new(options: &HostOptions, inputs: &[&Path]) -> Result<Setup, Stop> {
-        let inputs: Vec<_> = inputs.iter().copied().chain(options.mock.as_deref()).collect();
+        let inputs: Vec<_> =
+            inputs.iter().copied().chain(options.mock.as_deref()).chain(options.mcp.as_deref()).collect();
+        for (flag, output) in [("--trace", &options.trace), ("--record", &options.record)] {
+            output.iter().try_for_each(|output| spare_inputs(flag, output, &inputs))?;
+        }
         let mut host = options.now.into_iter().fold(Host::new(), Host::start_time);
+        let http = Http::new().secrets(|name| std::env::var(name).ok());
+        host = host.http(options.max_response.into_iter().fold(http, Http::max_response));
+        host = options.mcp.as_deref().map(McpServers::load).transpose()?.into_iter().fold(host, Host::mcp);
         let mocks = options.mock.as_deref().map(Mocks::load).transpose()?;
         host = mocks.iter().cloned().fold(host, Host::mocks);
-        let trace = options.trace.as_deref().map(|path| Trace::create(path, &inputs)).transpose()?;
+        let trace = options.trace.as_deref().map(Trace::create).transpose()?;
         if let Some(trace) = trace.clone() {
-            host = host.observer(move |observation| trace.write(observation));
+            host = host.observe_nodes().observer(move |observation| trace.write(observation));
         }
-        Ok(Setup { host, mocks, trace })
+        let recording = options.record.clone().map(|path| (Recording::new(), path));
+        if let Some((recording, path)) = &recording {
+            // A folder that is missing should be found before the run has been paid for.
+            if !path.exists() {
+                recording.save(path)?;
+            }
+            host = host.record(recording);
+        }
+        Ok(Setup { host, mocks, trace, recording })
     }
 
     /// Refuses mocks that name no node of the program that is about to run.
@@ -38,6 +54,15 @@ impl Setup {
 
     /// Completes the files.
     pub fn finish(self) -> Result<(), Stop> {
+        self.recording.iter().try_for_each(|(recording, path)| recording.save(path))?;
         self.trace.as_ref().map_or(Ok(()), Trace::finish)
     }
+}
+
+fn spare_inputs(flag: &str, output: &Path, inputs: &[&Path]) -> Result<(), Stop> {
+    let is_input = |real: PathBuf| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real));
+    if output.is_file() && output.canonicalize().is_ok_and(is_input) {
+        return Err(Stop::usage(format_args!("{}: {flag} would overwrite this input", output.display())));
+    }
+    Ok(())
 }

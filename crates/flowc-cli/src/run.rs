@@ -79,8 +79,7 @@ pub fn is_stdin(path: &Path) -> bool {
 }
 
 fn start(arguments: &Run) -> Result<Start, Stop> {
-    let mut start =
-        Start::new().limits(arguments.limits.apply(Limits::default())).trace(arguments.host.trace.is_some());
+    let mut start = Start::new().limits(arguments.limits.apply(Limits::default()));
     for (name, value) in &arguments.variables {
         start = start.variable_text(name, value);
     }

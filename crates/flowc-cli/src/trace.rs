@@ -1,6 +1,6 @@
 //! The file of `flowc run --trace`.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -17,12 +17,7 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn create(path: &Path, inputs: &[&Path]) -> Result<Trace, Stop> {
-        let is_input =
-            |real: PathBuf| inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == real));
-        if path.is_file() && fs::canonicalize(path).is_ok_and(is_input) {
-            return Err(Stop::usage(format_args!("{}: --trace would overwrite this input", path.display())));
-        }
+    pub fn create(path: &Path) -> Result<Trace, Stop> {
         let file = File::create(path).map_err(|error| unwritable(path, &error))?;
         Ok(Trace { path: path.to_owned(), file: Arc::new(Mutex::new(Ok(BufWriter::new(file)))) })
     }

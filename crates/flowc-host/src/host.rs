@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use flowc_vm::{Answer, LoadError, Program, Request, Start, StartError, Value};
+use flowc_vm::{Answer, LoadError, Program, Request, Run, Start, StartError, Value};
 use uuid::Uuid;
 
-use crate::drive::{Driver, Progress, Provider, WaitingRun};
+use crate::drive::{Driver, Progress, Provider, WaitingRun, wants_nodes};
 use crate::tools::ClosureTool;
 use crate::{Mocks, Observation, StartTime};
 
@@ -19,6 +19,7 @@ pub struct Host {
     pub(crate) providers: Vec<Arc<dyn Provider>>,
     pub(crate) observers: Vec<Arc<Observer>>,
     pub(crate) start_time: Option<StartTime>,
+    observes_nodes: bool,
 }
 
 impl Host {
@@ -50,6 +51,13 @@ impl Host {
         self
     }
 
+    /// Tells observers of every visit to a node too, which makes runs several times slower.
+    #[must_use]
+    pub fn observe_nodes(mut self) -> Self {
+        self.observes_nodes = true;
+        self
+    }
+
     /// Starts every run at this time instead of the local present.
     #[must_use]
     pub fn start_time(mut self, time: StartTime) -> Self {
@@ -75,8 +83,24 @@ impl Host {
     /// A run that has not begun.
     pub(crate) fn prepare(&self, program: &Program, entry: &str, start: Start) -> Result<WaitingRun, StartError> {
         let time = self.start_time.unwrap_or_else(StartTime::now);
-        let run = program.start(entry, time.apply(start.run_id(&new_run_id())))?;
+        let run = self.start(program, entry, start, &new_run_id(), time)?;
         Ok(WaitingRun { run, driver: Box::new(Driver::new(self, time)) })
+    }
+
+    fn start(
+        &self,
+        program: &Program,
+        entry: &str,
+        start: Start,
+        id: &str,
+        time: StartTime,
+    ) -> Result<Run, StartError> {
+        let start = if self.traces_nodes() { start.trace(true) } else { start };
+        program.start(entry, time.apply(start.run_id(id)))
+    }
+
+    pub(crate) fn traces_nodes(&self) -> bool {
+        self.observes_nodes || wants_nodes()
     }
 
     pub(crate) fn provider_of(&self, request: &Request) -> Option<&dyn Provider> {
@@ -92,7 +116,7 @@ impl Host {
         id: &str,
         time: StartTime,
     ) -> Result<Progress, RunError> {
-        let mut run = program.start(entry, time.apply(start.run_id(id)))?;
+        let mut run = self.start(program, entry, start, id, time)?;
         let mut driver = Driver::new(self, time);
         Ok(match driver.drive(self, &mut run)? {
             Some(outcome) => Progress::Finished(outcome),

@@ -13,24 +13,34 @@ mod drive;
 mod each;
 mod files;
 mod host;
+#[cfg(feature = "http")]
+mod http;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod mocks;
 #[cfg(feature = "network")]
 mod network;
 mod observation;
 mod project;
+mod recording;
 mod start_time;
 #[cfg(feature = "store")]
 mod store;
 pub mod testing;
 mod tools;
 
+#[cfg(feature = "http")]
+pub use self::http::Http;
 pub use drive::{NotWaiting, Progress, WaitingRun};
 pub use each::{EachError, EachOptions, EachSummary};
 pub use files::{FileError, read_input, read_input_file, read_program, write_program};
 pub use host::{Host, RunError};
+#[cfg(feature = "mcp")]
+pub use mcp::McpServers;
 pub use mocks::{Mocks, MocksError};
 pub use observation::{Activity, Observation};
 pub use project::{EntryError, Project, choose_entry};
+pub use recording::Recording;
 pub use start_time::{InvalidStartTime, StartTime};
 #[cfg(feature = "store")]
 pub use store::{Store, StoreError, Stored};

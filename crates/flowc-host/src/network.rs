@@ -1,5 +1,6 @@
 //! What the providers that use the network share. Nothing here starts until one of them has a request.
 
+use std::error::Error;
 use std::sync::LazyLock;
 
 use flowc_vm::Answer;
@@ -29,4 +30,25 @@ pub(crate) fn client_builder() -> reqwest::ClientBuilder {
     // This fails only if the embedder has chosen a provider of its own, which then serves.
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder().user_agent(concat!("flowc/", env!("CARGO_PKG_VERSION")))
+}
+
+/// An error with its causes, of which the last usually says most.
+pub(crate) fn explain(error: &(dyn Error + 'static)) -> String {
+    let mut causes: Vec<String> =
+        std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
+    causes.dedup_by(|cause, effect| effect.contains(cause.as_str()));
+    causes.join(": ")
+}
+
+/// How long a response asks to be left alone: `retry-after-ms`, or `Retry-After` in seconds or as a date.
+pub(crate) fn retry_after_ms(headers: &reqwest::header::HeaderMap) -> Option<u64> {
+    let text = |name| headers.get(name)?.to_str().ok().map(str::trim);
+    let number = |name| text(name)?.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
+    let until_date = || {
+        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text("retry-after")?).ok()?;
+        Some((date.as_millisecond() - jiff::Timestamp::now().as_millisecond()) as f64)
+    };
+    let delay =
+        number("retry-after-ms").or(number("retry-after").map(|seconds| seconds * 1000.0)).or_else(until_date)?;
+    Some(delay.ceil() as u64)
 }

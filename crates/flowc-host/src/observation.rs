@@ -16,7 +16,7 @@ pub struct Observation<'a> {
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub enum Activity<'a> {
-    /// A node was entered. Only a run started with `Start::trace` tells this.
+    /// A node was entered. Only a host with [`observe_nodes`](crate::Host::observe_nodes) is sure to tell this.
     Node(&'a NodeVisit),
     /// The run made a request.
     Request(&'a Request),

@@ -47,5 +47,7 @@ pub(crate) fn percent_encoded(value: &Value, meter: &mut Meter) -> Fallible<Valu
     let text = printed(value, meter)?;
     let bytes = text.text_bytes().unwrap_or_default();
     meter.reserve(3 * bytes.len())?;
-    Ok(percent_encoding::percent_encode(bytes, RESERVED).to_string().into())
+    // Escaped, so that a host can tell these from dots that the flow's author wrote.
+    let escaped = if matches!(bytes, b"." | b"..") { percent_encoding::NON_ALPHANUMERIC } else { RESERVED };
+    Ok(percent_encoding::percent_encode(bytes, escaped).to_string().into())
 }

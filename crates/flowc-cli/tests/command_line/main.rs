@@ -3,5 +3,9 @@
 mod building;
 mod each;
 mod folder;
+mod http;
 mod running;
+mod server;
+mod stored;
+mod surviving;
 mod testing;

@@ -27,16 +27,13 @@ impl Clock {
     }
 
     pub(super) fn now_ms(&self) -> u64 {
-        match self {
-            Clock::Real(instant, reading) => reading.saturating_add(instant.elapsed().as_millis() as u64),
-            Clock::Virtual(now) => *now,
-        }
+        self.reading_at(Instant::now())
     }
 
     /// What it read at a real moment that is past.
     pub(super) fn reading_at(&self, moment: Instant) -> u64 {
         match self {
-            Clock::Real(began) => moment.duration_since(*began).as_millis() as u64,
+            Clock::Real(instant, reading) => reading.saturating_add(moment.duration_since(*instant).as_millis() as u64),
             Clock::Virtual(now) => *now,
         }
     }

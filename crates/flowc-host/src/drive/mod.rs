@@ -8,6 +8,7 @@ mod agenda;
 mod clock;
 mod keeper;
 mod provider;
+mod spans;
 #[cfg(test)]
 mod tests;
 mod waiting;
@@ -22,6 +23,8 @@ use self::clock::Clock;
 pub(crate) use self::keeper::{Keeper, Standing};
 use self::provider::{Calls, Message};
 pub(crate) use self::provider::{Provider, Reply, Work};
+use self::spans::Spans;
+pub(crate) use self::spans::wants_nodes;
 pub use self::waiting::{NotWaiting, Progress, WaitingRun};
 use crate::mocks::{Lookup, UnusedMocks};
 use crate::{Activity, Host, Observation, RunError, StartTime};
@@ -39,6 +42,7 @@ pub(crate) struct Driver {
     outbox: BTreeMap<RequestId, Request>,
     calls: Calls,
     keeper: Option<Box<dyn Keeper>>,
+    spans: Option<Box<Spans>>,
     /// Whether the run has begun, asked or been answered since the keeper last saw it.
     has_changed: bool,
     unused_mocks: Option<UnusedMocks>,
@@ -62,6 +66,7 @@ impl Driver {
             outbox: BTreeMap::new(),
             calls: Calls::default(),
             keeper: None,
+            spans: None,
             has_changed: true,
             unused_mocks: None,
             questions: BTreeMap::new(),
@@ -76,8 +81,10 @@ impl Driver {
         // The clock reads zero at the earliest moment that it must be able to show.
         let began = now.at(timers.values().copied().fold(now.unix_ms, i64::min));
         let mut driver = Driver::new(host, began);
+        run.set_trace(host.traces_nodes());
         driver.clock.skip(now.unix_ms.abs_diff(began.unix_ms));
         for request in run.pending() {
+            driver.observe(host, run.id(), Activity::Request(request));
             match request.kind() {
                 RequestKind::Timer => driver.set_timer(request, due(&request.id()).abs_diff(began.unix_ms)),
                 _ => driver.dispatch(host, request.clone()),
@@ -96,6 +103,15 @@ impl Driver {
 
     /// Gives the outcome, or `None` when all that is left is to wait for a person.
     pub(crate) fn drive(&mut self, host: &Host, run: &mut Run) -> Result<Option<Outcome>, RunError> {
+        self.spans = Spans::open(run.id());
+        let ended = self.advance(host, run);
+        if let Some(spans) = self.spans.take() {
+            spans.close(ended.as_ref().ok().and_then(Option::as_ref));
+        }
+        ended
+    }
+
+    fn advance(&mut self, host: &Host, run: &mut Run) -> Result<Option<Outcome>, RunError> {
         let is_watched = !host.observers.is_empty() || self.keeper.is_some();
         loop {
             let status = if is_watched { run.advance_by(WATCHED_SLICE) } else { run.advance() };
@@ -112,6 +128,7 @@ impl Driver {
             }
             self.send(host, run.id());
             if is_waiting {
+                self.spans.iter_mut().for_each(|spans| spans.rest());
                 let Some((id, answer)) = self.next_answer(host, run.id()) else { return Ok(None) };
                 self.deliver(host, run, id, answer);
                 self.deliver_the_rest(host, run);
@@ -135,7 +152,8 @@ impl Driver {
         self.keeper.iter_mut().try_for_each(|keeper| keeper.commit(run, &standing))
     }
 
-    fn observe(&self, host: &Host, run: &str, activity: Activity<'_>) {
+    fn observe(&mut self, host: &Host, run: &str, activity: Activity<'_>) {
+        self.spans.iter_mut().for_each(|spans| spans.note(activity));
         for observer in &host.observers {
             observer(&Observation { run, at_ms: self.clock.now_ms(), activity });
         }
@@ -148,6 +166,9 @@ impl Driver {
                 self.has_changed = true;
                 if !finished {
                     self.dispatch(host, request);
+                }
+                if self.keeper.is_none() {
+                    self.send(host, run_id);
                 }
             }
             Event::Cancel(id) => {

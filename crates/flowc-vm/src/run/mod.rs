@@ -91,6 +91,11 @@ impl Run {
         Ok(())
     }
 
+    /// Switches the reporting of visits to nodes on or off.
+    pub fn set_trace(&mut self, trace: bool) {
+        self.0.trace = trace;
+    }
+
     /// What it may use.
     pub fn limits(&self) -> Limits {
         self.0.meter.limits

@@ -1,0 +1,118 @@
+//! `flowc run --mcp`, against a real server process: this same program, started with `serve`.
+
+#[allow(dead_code)]
+#[path = "command_line/folder.rs"]
+mod folder;
+
+use std::env;
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ListToolsResult, PaginatedRequestParams};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Value, from_value, json};
+
+use crate::folder::{Folder, at, finish, flow};
+
+struct Tools;
+
+impl ServerHandler for Tools {
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = ["echo", "greet", "refuse", "crash_once", "stall"]
+            .map(|name| json!({"name": name, "inputSchema": {"type": "object"}}));
+        Ok(ListToolsResult::with_all_items(from_value(json!(tools)).unwrap()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let text = |text: &str| json!([{"type": "text", "text": text}]);
+        let result = match &*call.name {
+            "echo" => json!({"content": [], "structuredContent": {
+                "args": call.arguments, "meta": context.meta, "given": env::var("GIVEN").ok(), "private": env::var("PRIVATE").ok(),
+            }}),
+            "refuse" => json!({"content": text("out of stock"), "isError": true}),
+            "crash_once" if std::fs::create_dir("crashed").is_ok() => std::process::exit(1),
+            "stall" => std::future::pending().await,
+            _ => json!({"content": text("hello")}),
+        };
+        Ok(from_value::<CallToolResult>(result).unwrap().into())
+    }
+}
+
+fn server() -> Value {
+    json!({"command": env::current_exe().unwrap(), "args": ["serve"], "env": {"GIVEN": "${PRIVATE}!"}})
+}
+
+/// Runs one tool node, and gives stdout.
+#[track_caller]
+fn call(servers: Value, fields: &str, status: i32) -> String {
+    let flow = flow(&format!("a: {{type: tool, {fields}, next: b}}\n  b: {{type: end, return: '{{{{ result }}}}'}}"));
+    let folder = Folder::with(&[("t.flow.yaml", &flow), ("mcp.json", &json!({"mcpServers": servers}).to_string())]);
+    finish(folder.command("run t.flow.yaml --mcp mcp.json").env("PRIVATE", "key"), status).stdout
+}
+
+fn passes_exact_arguments_and_only_the_named_environment() {
+    let printed = call(json!({"one": server()}), "name: echo, args: {id: 9007199254740993, text: '\"é\"'}", 0);
+    assert_eq!(at(&printed, "result.args"), r#"{"id":9007199254740993,"text":"\"é\""}"#);
+    assert_eq!((at(&printed, "result.given"), at(&printed, "result.private")), (r#""key!""#.into(), "null".into()));
+    assert!(at(&printed, "result.meta.flowc/idempotencyKey").ends_with(":1\""));
+}
+
+fn gives_text_and_errors() {
+    assert_eq!(at(&call(json!({"one": server()}), "name: greet", 0), "result"), r#""hello""#);
+    let refused = call(json!({"one": server()}), "name: refuse", 1);
+    assert_eq!([at(&refused, "error.type"), at(&refused, "error.message")], [r#""ToolError""#, r#""out of stock""#]);
+    assert!(call(json!({"one": server()}), "name: nope", 1).contains("they have: crash_once, echo, greet"));
+    assert!(
+        call(json!({"one": {"command": "./missing"}}), "name: greet", 1).contains("`one` did not start: ./missing")
+    );
+}
+
+fn tells_servers_apart() {
+    let both = json!({"one": server(), "two": server(), "broken": {"command": "./missing"}});
+    assert!(call(both.clone(), "name: greet", 1).contains("name it as `one/greet`"));
+    assert_eq!(at(&call(both, "name: two/greet", 0), "result"), r#""hello""#);
+}
+
+fn survives_a_server_that_dies_or_stalls() {
+    let retried = call(json!({"one": server()}), "name: crash_once, retry: {attempts: 3, backoffMs: 50}", 0);
+    assert_eq!(at(&retried, "result"), r#""hello""#);
+    assert_eq!(
+        at(&call(json!({"one": server()}), "name: stall, timeoutMs: 500", 1), "error.type"),
+        r#""TimeoutError""#
+    );
+}
+
+fn refuses_a_wrong_file() {
+    let folder =
+        Folder::with(&[("t.flow.yaml", folder::GREET), ("a.json", "{}"), ("b.json", r#"{"mcpServers": {"x": {}}}"#)]);
+    folder.refuses("run t.flow.yaml --mcp a.json", "the key `mcpServers`");
+    folder.refuses("run t.flow.yaml --mcp b.json", "`x` needs either a `command` or a `url`");
+}
+
+fn main() -> ExitCode {
+    if env::args().nth(1).as_deref() == Some("serve") {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(async { Tools.serve(rmcp::transport::stdio()).await.unwrap().waiting().await.unwrap() });
+        return ExitCode::SUCCESS;
+    }
+    macro_rules! trials {
+        ($($test:ident),*) => { vec![$(Trial::test(stringify!($test), || { $test(); Ok(()) })),*] };
+    }
+    let trials = trials![
+        passes_exact_arguments_and_only_the_named_environment,
+        gives_text_and_errors,
+        tells_servers_apart,
+        survives_a_server_that_dies_or_stalls,
+        refuses_a_wrong_file
+    ];
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}

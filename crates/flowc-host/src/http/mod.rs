@@ -1,0 +1,115 @@
+//! Answers `http` nodes.
+
+mod outgoing;
+mod response;
+mod secrets;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use flowc_vm::{Answer, Request, RequestKind, Value};
+use reqwest::redirect::Policy;
+
+use self::outgoing::Outgoing;
+use self::secrets::Secrets;
+use crate::Host;
+use crate::drive::{Provider, Reply, Work};
+use crate::network::{self, explain};
+
+const MAX_REDIRECTS: usize = 10;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// So that a node with no `timeoutMs` still ends.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
+
+type Lookup = dyn Fn(&str) -> Option<String> + Send + Sync;
+
+/// How a host serves `http` nodes.
+#[derive(Clone)]
+#[must_use]
+pub struct Http {
+    secret: Arc<Lookup>,
+    max_response: u64,
+}
+
+impl Default for Http {
+    fn default() -> Self {
+        Http { secret: Arc::new(|_| None), max_response: 16 << 20 }
+    }
+}
+
+impl Http {
+    /// No secrets, and responses of up to 16 MiB.
+    pub fn new() -> Self {
+        Http::default()
+    }
+
+    /// Where a header's `{secret: NAME}` comes from. A flow can send whatever this gives to any address that it names.
+    pub fn secrets(self, lookup: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
+        Http { secret: Arc::new(lookup), ..self }
+    }
+
+    /// The most bytes that a response's body may have, once decompressed.
+    pub fn max_response(self, bytes: u64) -> Self {
+        Http { max_response: bytes, ..self }
+    }
+}
+
+impl Host {
+    /// Serves `http` nodes. Flows can then reach every address that this process can.
+    #[must_use]
+    pub fn http(mut self, settings: Http) -> Self {
+        self.providers.push(Arc::new(HttpProvider(Arc::new(Client { settings, client: OnceLock::new() }))));
+        self
+    }
+}
+
+struct HttpProvider(Arc<Client>);
+
+impl Provider for HttpProvider {
+    fn serves(&self, request: &Request) -> bool {
+        request.kind() == RequestKind::Http
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn begin(&self, request: &Request, reply: Reply) -> Work {
+        let (client, payload) = (Arc::clone(&self.0), request.payload().clone());
+        network::spawn(reply, async move {
+            let mut secrets = Secrets::default();
+            let answer = client.exchange(&payload, &mut secrets).await;
+            answer.unwrap_or_else(|cause| Answer::error(&secrets.hide(&cause)))
+        })
+    }
+}
+
+struct Client {
+    settings: Http,
+    client: OnceLock<Result<reqwest::Client, String>>,
+}
+
+impl Client {
+    /// Redirects are followed here, since the library would pass on any secret header that is not `Authorization`.
+    async fn exchange(&self, payload: &Value, secrets: &mut Secrets) -> Result<Answer, String> {
+        let mut outgoing = Outgoing::from_payload(payload, &*self.settings.secret, secrets)?;
+        let client = self.client.get_or_init(|| {
+            let builder = network::client_builder().redirect(Policy::none());
+            builder
+                .connect_timeout(CONNECT_TIMEOUT)
+                .read_timeout(SILENCE_TIMEOUT)
+                .build()
+                .map_err(|error| explain(&error))
+        });
+        let client = client.as_ref().map_err(String::clone)?;
+        for _ in 0..=MAX_REDIRECTS {
+            let name = outgoing.to_string();
+            let sent = client.execute(outgoing.to_request()).await;
+            let response = sent.map_err(|error| format!("{name} failed: {}", explain(&error.without_url())))?;
+            if !outgoing.follow(&response, secrets)? {
+                return response::answer(response, &name, self.settings.max_response, secrets).await;
+            }
+        }
+        Err(format!("{outgoing} was reached after more than {MAX_REDIRECTS} redirects"))
+    }
+}
