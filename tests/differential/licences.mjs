@@ -7,10 +7,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-const POLICY = new Set([
-  "MIT", "Apache-2.0", "MIT OR Apache-2.0", "Apache-2.0 OR MIT", "MIT/Apache-2.0", "Unlicense OR MIT",
-  "BSD-2-Clause", "BSD-3-Clause", "ISC", "Zlib",
-]);
+const ALLOWED = /(^| OR |\/) *(MIT|Apache-2\.0|BSD-[23]-Clause|ISC|Unicode-3\.0|Zlib) *($| OR |\/)/;
 
 const flowc = process.argv[2];
 const run = (program, args, input) => execFileSync(program, args, { input, encoding: "utf8", maxBuffer: 2 ** 28 });
@@ -24,7 +21,7 @@ const { result } = JSON.parse(run(flowc, ["run", bytecode, "--input", "-"], meta
 
 const { packages } = JSON.parse(metadata);
 const dependencies = packages.filter(({ source }) => source !== null);
-const review = dependencies.filter(({ license }) => !POLICY.has(license));
+const review = dependencies.filter(({ license }) => !ALLOWED.test(license ?? "") || license.includes("("));
 assert.ok(dependencies.length > 0, "there was nothing to audit");
 assert.deepEqual(result, {
   own: packages.length - dependencies.length,

@@ -200,22 +200,22 @@ pub struct HostOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Limits of one run")]
 pub struct RunLimits {
-    /// Steps, which are charged by the size of data too
+    /// Steps, which are charged by the size of data too [default: 300000000]
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
-    /// Depth of calls and branches
+    /// Depth of calls and branches [default: 1000]
     #[arg(long, value_name = "N")]
     max_depth: Option<u32>,
-    /// Memory held, in bytes or with KiB, MiB or GiB
+    /// Memory held, in bytes or with KiB, MiB or GiB [default: 1GiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     max_memory: Option<u64>,
-    /// Branches alive at once
+    /// Branches alive at once [default: 100000]
     #[arg(long, value_name = "N")]
     max_branches: Option<u32>,
-    /// Size of a value when it is rendered or written out
+    /// Size of a value when it is rendered or written out [default: 256MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     max_output: Option<u64>,
-    /// Calls of models
+    /// Calls of models [default: 10000]
     #[arg(long, value_name = "N")]
     max_model_calls: Option<u32>,
 }

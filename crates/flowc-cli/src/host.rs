@@ -60,8 +60,12 @@ impl Setup {
 }
 
 fn spare_inputs(flag: &str, output: &Path, inputs: &[&Path]) -> Result<(), Stop> {
-    let is_input = |real: PathBuf| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real));
-    if output.is_file() && output.canonicalize().is_ok_and(is_input) {
+    // The files that were found in folders or imported are not listed, so they are known by their names.
+    const SOURCES: [&str; 8] =
+        [".flow.yaml", ".flow.yml", ".flow.json", ".test.yaml", ".test.yml", ".flowb", ".js", ".mjs"];
+    let is_source = |real: &Path| SOURCES.iter().any(|suffix| real.to_string_lossy().to_lowercase().ends_with(suffix));
+    let is_named = |real: &Path| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real));
+    if output.is_file() && output.canonicalize().is_ok_and(|real| is_source(&real) || is_named(&real)) {
         return Err(Stop::usage(format_args!("{}: {flag} would overwrite this input", output.display())));
     }
     Ok(())

@@ -75,7 +75,7 @@ impl Mocks {
             return Ok(());
         }
         let mut named = vec![false; self.lists.len()];
-        for (controller, node) in program.nodes() {
+        for (controller, node) in program.requesting_nodes() {
             for list in self.lists_for(controller, node) {
                 named[list] = true;
             }
@@ -86,7 +86,7 @@ impl Mocks {
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None => "a key is a node's id, or `Controller.id`".to_owned(),
                 };
-                Err(MocksError(format!("the mock for `{key}` names no node; {hint}")))
+                Err(MocksError(format!("the mock for `{key}` names no node that makes requests; {hint}")))
             }
             None => Ok(()),
         }
@@ -148,9 +148,9 @@ impl Mock {
 /// The node whose id is most like the one in `key`, whatever stands before the dot.
 fn meant_node(key: &str, program: &Program) -> Option<String> {
     let id = key.rsplit('.').next()?;
-    let ids: Vec<&str> = program.nodes().map(|(_, node)| node).collect();
+    let ids: Vec<&str> = program.requesting_nodes().map(|(_, node)| node).collect();
     let closest = *similar::get_close_matches(id, &ids, 1, 0.7).first()?;
-    let (controller, node) = program.nodes().find(|&(_, node)| node == closest)?;
+    let (controller, node) = program.requesting_nodes().find(|&(_, node)| node == closest)?;
     Some(if id == key { node.to_owned() } else { format!("{controller}.{node}") })
 }
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use triomphe::Arc;
 
-use crate::bytecode::{self, Heights, Image, Origins};
+use crate::bytecode::{self, Heights, Image, Op, Origins};
 use crate::wire::{Decoded, Encoder, Format, LoadError, Wire};
 use crate::{Run, Start, StartError};
 
@@ -62,12 +62,14 @@ impl Program {
         self.0.image.entries.iter().filter(|entry| entry.is_root).map(|entry| entry.name.as_str())
     }
 
-    /// The controller and id of every node.
-    pub fn nodes(&self) -> impl Iterator<Item = (&str, &str)> {
+    /// The controller and id of every node that makes requests.
+    pub fn requesting_nodes(&self) -> impl Iterator<Item = (&str, &str)> {
         let image = &self.0.image;
-        image.nodes.iter().map(|node| {
-            let unit = &image.units[image.units.partition_point(|unit| unit.start.0 <= node.start.0) - 1];
-            (image.controllers[unit.controller as usize].as_str(), node.id.as_str())
+        image.units.iter().enumerate().flat_map(move |(index, unit)| {
+            let requests =
+                |address: &u32| matches!(image.code[*address as usize], Op::Request { .. } | Op::Agent { .. });
+            let controller = image.controllers[unit.controller as usize].as_str();
+            image.addresses(index).filter(requests).map(move |address| (controller, image.node_at(address).id.as_str()))
         })
     }
 

@@ -102,7 +102,7 @@ impl Variable {
         for property in &self.properties {
             let present = given.find(&property.name).unwrap_or(&Value::NULL);
             if let Some(value) = property.adjust(present, &Trail::Property(trail, &property.name), meter)? {
-                value.check_nesting(1)?;
+                meter.check_nesting(&value, 1)?;
                 let mut allocated = 0;
                 adjusted.get_or_insert_with(|| given.clone()).object_mut().put(&property.name, value, &mut allocated);
                 meter.reserve(allocated)?;
@@ -116,7 +116,7 @@ impl Variable {
         let mut adjusted: Option<Vec<Value>> = None;
         for (position, item) in items.iter().enumerate() {
             if let Some(value) = self.adjust(item, &Trail::Item(trail, position), meter)? {
-                value.check_nesting(1)?;
+                meter.check_nesting(&value, 1)?;
                 if adjusted.is_none() {
                     meter.reserve(size_of_val(items))?;
                 }

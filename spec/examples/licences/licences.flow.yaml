@@ -1,7 +1,9 @@
 flow: Licences
 description: >-
   Audits the dependencies in the output of `cargo metadata --format-version 1`.
-  One is accepted if its licence is exactly one of the listed expressions. The rest are left for a person to review.
+  One is accepted if its licence offers a listed one as a choice. The rest are left for a person to review.
+const:
+  allowed: [MIT, Apache-2.0, BSD-2-Clause, BSD-3-Clause, ISC, Unicode-3.0, Zlib]
 nodes:
   main:
     type: start
@@ -11,17 +13,6 @@ nodes:
   reset:
     type: assignment
     pairs:
-      policy:
-        - MIT
-        - Apache-2.0
-        - MIT OR Apache-2.0
-        - Apache-2.0 OR MIT
-        - MIT/Apache-2.0
-        - Unlicense OR MIT
-        - BSD-2-Clause
-        - BSD-3-Clause
-        - ISC
-        - Zlib
       own: 0
       accepted: 0
       review: []
@@ -38,23 +29,24 @@ nodes:
     type: condition
     expression: ${dictionary.package.source} === null
     onTrue: countOwn
-    onFalse: eachAllowed
+    onFalse: readLicence
   countOwn:
     type: assignment
     pairs: {own: "{{ dictionary.own + 1 }}"}
     next: eachPackage.continue
 
-  eachAllowed:
-    type: loop
-    readFrom: dictionary.policy
-    setTo: dictionary.allowed
-    body: matches
-    next: flag
-  matches:
+  # `A/B` is an older spelling of `A OR B`. Brackets bring in further terms, which need a person.
+  readLicence:
+    type: var
+    set:
+      licence: "{ dictionary.package.get('license') or '' }"
+      choices: "{ [] if '(' in licence else licence.replace('/', ' OR ').split(' OR ') }"
+    next: isAllowed
+  isAllowed:
     type: condition
-    expression: ${dictionary.package.license} === ${dictionary.allowed}
+    expression: "{{ any(choice.strip() in const.allowed for choice in choices) }}"
     onTrue: accept
-    onFalse: eachAllowed.continue
+    onFalse: flag
   accept:
     type: assignment
     pairs: {accepted: "{{ dictionary.accepted + 1 }}"}

@@ -4,7 +4,7 @@ cases:
       packages:
         - {name: app, version: 0.1.0, license: null, source: null}
         - {name: first, version: 1.0.0, license: MIT, source: registry}
-        - {name: last, version: 1.0.0, license: Zlib, source: registry}
+        - {name: last, version: 1.0.0, license: GPL-2.0-only OR Zlib, source: registry}
         - {name: both, version: 2.1.0, license: MIT AND GPL-3.0-only, source: registry}
         - {name: silent, version: 0.3.0, license: null, source: git}
     expect:

@@ -148,3 +148,25 @@ fn a_closed_pipe_is_quiet() {
         assert_eq!(finish(folder.command(arguments).stdout(closed), 0).stderr, "");
     }
 }
+
+#[test]
+fn an_output_never_replaces_a_flow_that_was_found_in_a_folder() {
+    let folder = Folder::with(&[("p/t.flow.yaml", GREET)]);
+    folder.refuses("run p --trace p/t.flow.yaml", "would overwrite this input");
+    folder.refuses("run p --record p/t.flow.yaml", "would overwrite this input");
+    assert_eq!(folder.read("p/t.flow.yaml"), GREET.as_bytes());
+}
+
+#[test]
+fn a_request_that_nothing_serves_is_not_tried_again() {
+    let folder = Folder::with(&[("t.flow.yaml", &flow("a: {type: tool, name: x, retry: {attempts: 3}}"))]);
+    folder.flowc("run t.flow.yaml --trace trace", 1);
+    assert_eq!(String::from_utf8_lossy(&folder.read("trace")).matches(r#""event":"request""#).count(), 1);
+}
+
+#[test]
+fn recursion_is_drawn_once_with_its_count() {
+    let folder = Folder::with(&[("t.flow.yaml", &flow("a: {type: runFlow, flowName: t-Main}"))]);
+    let drawn = folder.flowc("run t.flow.yaml", 1).stderr;
+    assert!(drawn.matches("called by").count() == 1 && drawn.contains("(1000 times)"), "{drawn}");
+}

@@ -20,14 +20,21 @@ pub fn render_failure(failure: &Failure, program: &Program, options: &RenderOpti
     let describe = |place: &flowc_vm::Place| format!("`{}` of `{}`", place.node(), place.flow());
     let origin = failure.trace().first().map(|place| (locate(place), format!("in the node {}", describe(place))));
 
-    let callers = failure.trace().get(1..).unwrap_or_default();
+    let is_same =
+        |one: &flowc_vm::Place, other: &flowc_vm::Place| (one.flow(), one.node()) == (other.flow(), other.node());
+    let callers: Vec<_> = failure.trace().get(1..).unwrap_or_default().chunk_by(is_same).collect();
     let skipped = CALLS_AT_EACH_END..callers.len().saturating_sub(CALLS_AT_EACH_END);
     let mut notes = Vec::new();
-    for (index, caller) in callers.iter().enumerate() {
+    for (index, repeats) in callers.iter().enumerate() {
         if !skipped.contains(&index) {
-            notes.push(("called by", format!("{}, at {}", describe(caller), options.location(&locate(caller)))));
+            let times = if repeats.len() > 1 { format!(" ({} times)", repeats.len()) } else { String::new() };
+            let caller = &repeats[0];
+            notes.push(("called by", format!("{}, at {}{times}", describe(caller), options.location(&locate(caller)))));
         } else if index == skipped.start {
-            notes.push(("called by", format!("… {} more", skipped.len())));
+            notes.push((
+                "called by",
+                format!("… {} more", callers[skipped.clone()].iter().map(|calls| calls.len()).sum::<usize>()),
+            ));
         }
     }
     let places = origin.iter().map(|(place, text)| (place, text.as_str())).collect();

@@ -200,7 +200,7 @@ impl Driver {
             self.asking_branches.insert((request.branch(), id));
             self.questions.insert(id, Question { request, deadline_ms: None });
         } else {
-            self.agenda.add(id, Answer::error(&refusal(host, &request, &lookup)), now, Reason::Answer);
+            self.agenda.add(id, refusal(host, &request, &lookup), now, Reason::Answer);
         }
     }
 
@@ -210,7 +210,7 @@ impl Driver {
                 Some(provider) => self.calls.begin(provider, request),
                 // The run was loaded with one host and is resumed with another.
                 None => {
-                    let answer = Answer::error(&refusal(host, &request, &Lookup::Unmocked));
+                    let answer = refusal(host, &request, &Lookup::Unmocked);
                     self.agenda.add(id, answer, self.clock.now_ms(), Reason::Answer);
                 }
             }
@@ -348,15 +348,16 @@ impl Driver {
 }
 
 /// Why a request cannot be served, and what to do about it.
-fn refusal(host: &Host, request: &Request, lookup: &Lookup<'_>) -> String {
+fn refusal(host: &Host, request: &Request, lookup: &Lookup<'_>) -> Answer {
     let node = request.node();
     let wanted = match (request.kind(), request.payload().get("name").and_then(Value::as_str)) {
         (RequestKind::Tool, Some(name)) => format!("the tool `{name}`"),
         (kind, _) => format!("{} requests", kind.name()),
     };
-    match lookup {
+    let message = match lookup {
         Lookup::NoneMatches => format!("no mock for `{node}` has a `match` that this request contains"),
         _ if host.mocks.is_some() => format!("there is no mock for `{node}`, and nothing else serves {wanted}"),
         _ => format!("nothing serves {wanted}; give `{node}` a mock"),
-    }
+    };
+    Answer::error(&message).permanent()
 }

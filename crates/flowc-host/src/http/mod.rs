@@ -7,7 +7,7 @@ mod secrets;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use flowc_vm::{Answer, Request, RequestKind, Value};
+use flowc_vm::{Answer, Request, RequestKind};
 use reqwest::redirect::Policy;
 
 use self::outgoing::Outgoing;
@@ -78,8 +78,11 @@ impl Provider for HttpProvider {
         let (client, payload) = (Arc::clone(&self.0), request.payload().clone());
         network::spawn(reply, async move {
             let mut secrets = Secrets::default();
-            let answer = client.exchange(&payload, &mut secrets).await;
-            answer.unwrap_or_else(|cause| Answer::error(&secrets.hide(&cause)))
+            let outgoing = match Outgoing::from_payload(&payload, &*client.settings.secret, &mut secrets) {
+                Ok(outgoing) => outgoing,
+                Err(cause) => return Answer::error(&cause).permanent(),
+            };
+            client.exchange(outgoing, &secrets).await.unwrap_or_else(|cause| Answer::error(&secrets.hide(&cause)))
         })
     }
 }
@@ -91,8 +94,7 @@ struct Client {
 
 impl Client {
     /// Redirects are followed here, since the library would pass on any secret header that is not `Authorization`.
-    async fn exchange(&self, payload: &Value, secrets: &mut Secrets) -> Result<Answer, String> {
-        let mut outgoing = Outgoing::from_payload(payload, &*self.settings.secret, secrets)?;
+    async fn exchange(&self, mut outgoing: Outgoing, secrets: &Secrets) -> Result<Answer, String> {
         let client = self.client.get_or_init(|| {
             let builder = network::client_builder().redirect(Policy::none());
             builder

@@ -232,7 +232,8 @@ fn refuse_error(kind: RequestKind, answer: &Answer) -> Fallible<()> {
     let is_limit = answer.part("limit").as_bool() == Some(true);
     let mut fault = Fault::new(if is_limit { ErrorKind::Limit } else { error_kind(kind) }, message);
     let status = answer.part("details").get("status").and_then(Value::as_i64);
-    fault.0.transient = status.is_none_or(|status| !(400..500).contains(&status) || matches!(status, 408 | 429));
+    fault.0.transient = answer.part("permanent").as_bool() != Some(true)
+        && status.is_none_or(|status| !(400..500).contains(&status) || matches!(status, 408 | 429));
     fault.0.details = answer.part("details").as_object().cloned().unwrap_or_default();
     fault.0.retry_after_ms = answer.part("retryAfterMs").as_i64().map(i64::unsigned_abs);
     Err(fault)

@@ -28,7 +28,7 @@ pub(crate) fn evaluate(query: &Query, root: &Value, meter: &mut Meter) -> Fallib
     let selected = Evaluation { root, meter, listed: 0, patterns: Patterns::default() }.select(query, root)?;
     meter.reserve(selected.len() * size_of::<Value>())?;
     let array: Value = selected.into_iter().cloned().collect();
-    array.check_nesting(0)?;
+    meter.check_nesting(&array, 0)?;
     Ok(array)
 }
 

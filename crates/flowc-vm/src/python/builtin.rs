@@ -62,7 +62,7 @@ macro_rules! builtins {
                     $(Builtin::$variant => $code,)*
                 };
                 let result = code(&Arguments::new(self, values), meter)?;
-                result.check_nesting(0).map(|()| result)
+                meter.check_nesting(&result, 0).map(|()| result)
             }
         }
     };

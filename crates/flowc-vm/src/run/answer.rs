@@ -37,6 +37,11 @@ impl Answer {
         self.with("details", details.into())
     }
 
+    /// Says that trying again cannot help, so that only a `retry` that names the error's type does.
+    pub fn permanent(self) -> Answer {
+        self.with("permanent", true.into())
+    }
+
     /// Says how long to wait before an error is retried.
     pub fn retry_after_ms(self, delay: u64) -> Answer {
         self.with("retryAfterMs", Value::count(delay))
@@ -95,7 +100,7 @@ fn expectation(name: &str, part: &Value) -> Option<(bool, &'static str)> {
     Some(match name {
         "result" => (true, "any value"),
         "error" => (part.is_text(), "text"),
-        "limit" => (part.as_bool().is_some(), "true or false"),
+        "limit" | "permanent" => (part.as_bool().is_some(), "true or false"),
         "details" | "writes" | "sessionWrites" => (part.as_object().is_some(), "an object"),
         "retryAfterMs" => (is_count(part), "a whole number of milliseconds"),
         "deletes" | "sessionDeletes" => (all(Value::is_text), "a list of keys"),

@@ -58,12 +58,6 @@ impl Value {
         }
     }
 
-    /// Checks that it may be put inside `levels` more containers.
-    #[inline(always)]
-    pub(crate) fn check_nesting(&self, levels: usize) -> Fallible<()> {
-        if self.is_known_to_fit(levels) { Ok(()) } else { self.measure(levels).map(drop) }
-    }
-
     #[inline(always)]
     fn is_known_to_fit(&self, levels: usize) -> bool {
         usize::from(self.nesting()) + levels <= usize::from(MAX_NESTING)
@@ -96,7 +90,7 @@ impl Value {
 }
 
 impl Meter {
-    /// As [`Value::check_nesting`], but charges for the walk, which a flow can provoke again and again.
+    /// Checks that a value may be put inside `levels` more containers. A walk is charged, since a flow can provoke many.
     #[inline(always)]
     pub(crate) fn check_nesting(&mut self, value: &Value, levels: usize) -> Fallible<()> {
         if value.is_known_to_fit(levels) { Ok(()) } else { self.work(value.measure(levels)? / 2) }
