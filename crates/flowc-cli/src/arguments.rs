@@ -2,6 +2,7 @@
 
 use std::num::{NonZeroUsize, ParseIntError};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Parser, ValueEnum};
@@ -195,6 +196,12 @@ pub struct HostOptions {
     /// Write the nodes, requests and answers as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    /// The time that one call of a script may take, in seconds or with s or ms [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub max_script_time: Option<Duration>,
+    /// The memory that one call of a script may hold [default: 64MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub max_script_memory: Option<u64>,
 }
 
 #[derive(Args)]
@@ -240,6 +247,13 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
 
 fn jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.parse().ok().filter(|jobs: &NonZeroUsize| jobs.get() <= 1024).ok_or("expected a number from 1 to 1024")
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let (number, per_second) =
+        text.strip_suffix("ms").map_or((text.strip_suffix('s').unwrap_or(text), 1.0), |number| (number, 1e3));
+    let seconds = number.trim_end().parse::<f64>().ok().map(|number| number / per_second);
+    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("expected a time, such as 30s or 500ms")
 }
 
 fn size(text: &str) -> Result<u64, String> {

@@ -25,6 +25,7 @@ mod document;
 mod ir;
 mod lower;
 mod read;
+mod scripts;
 mod signature;
 mod sources;
 mod span;
@@ -37,6 +38,7 @@ use flowc_vm::{Program, Value};
 use self::diagnostic::Report;
 pub use self::diagnostic::{Diagnostic, RenderOptions, Severity, render_failure};
 use self::ir::{FileId, Project};
+pub use self::scripts::{ImportError, ImportTarget, ScriptModule, ScriptUse, resolve_import};
 pub use self::sources::Sources;
 
 /// Everything that the compiler finds in a project, by file and place.
@@ -68,7 +70,9 @@ pub(crate) fn analyse(sources: &Sources) -> (Project, Vec<Diagnostic>) {
     let mut report = Report::default();
     let project = read::read(sources, &mut report);
     check::check(&project, &mut report);
-    (project, report.finish(sources.files()))
+    scripts::check(&project, sources, &mut report);
+    let scripts = sources.scripts().map(|(name, module)| (name, module.text.as_str()));
+    (project, report.finish(sources.files().chain(scripts)))
 }
 
 /// A project has at least one error.

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::scripts::{self, ScriptModule, ScriptUse};
+
 /// The files of a project. The order in which they are added changes nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     flows: BTreeMap<String, String>,
+    scripts: BTreeMap<String, ScriptModule>,
     system_variables: BTreeSet<String>,
 }
 
@@ -24,6 +27,20 @@ impl Sources {
         self
     }
 
+    /// Adds a JavaScript module, in place of any of the same name. The program holds every module that was added.
+    ///
+    /// `name` is its path below the project's root. Inline code needs no adding, except to declare what a parser found
+    /// in it; its name is then that of its [`ScriptUse`].
+    pub fn add_script(&mut self, name: impl Into<String>, module: ScriptModule) -> &mut Sources {
+        self.scripts.insert(name.into(), module);
+        self
+    }
+
+    /// The module of each `script` node in the flow files, which are parsed to find them.
+    pub fn script_uses(&self) -> impl Iterator<Item = ScriptUse> {
+        self.files().flat_map(|(name, text)| scripts::uses(name, text))
+    }
+
     /// Lets every flow read `name`, whose value the host gives at the start of a run.
     pub fn declare_system_variable(&mut self, name: impl Into<String>) -> &mut Sources {
         self.system_variables.insert(name.into());
@@ -32,12 +49,20 @@ impl Sources {
 
     /// The text of the file that was added as `name`.
     pub fn text(&self, name: &str) -> Option<&str> {
-        self.flows.get(name).map(String::as_str)
+        self.flows.get(name).or_else(|| Some(&self.scripts.get(name)?.text)).map(String::as_str)
     }
 
     /// The name and text of each flow file, in `FileId` order.
     pub(crate) fn files(&self) -> impl Iterator<Item = (&str, &str)> {
         self.flows.iter().map(|(name, text)| (name.as_str(), text.as_str()))
+    }
+
+    pub(crate) fn script(&self, name: &str) -> Option<&ScriptModule> {
+        self.scripts.get(name)
+    }
+
+    pub(crate) fn scripts(&self) -> impl Iterator<Item = (&str, &ScriptModule)> {
+        self.scripts.iter().map(|(name, module)| (name.as_str(), module))
     }
 
     pub(crate) fn system_variables(&self) -> impl Iterator<Item = &str> {

@@ -20,7 +20,7 @@ pub(crate) const BYTE_ORDER_MARK: &str = "\u{feff}";
 #[error("{}: {cause}", path.display())]
 pub struct FileError {
     path: PathBuf,
-    cause: String,
+    pub(crate) cause: String,
 }
 
 impl FileError {

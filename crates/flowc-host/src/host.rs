@@ -18,12 +18,14 @@ pub struct Host {
     /// Later ones take precedence.
     pub(crate) providers: Vec<Arc<dyn Provider>>,
     pub(crate) observers: Vec<Arc<Observer>>,
+    #[cfg(feature = "scripts")]
+    pub(crate) scripts: crate::scripts::Scripts,
     pub(crate) start_time: Option<StartTime>,
     observes_nodes: bool,
 }
 
 impl Host {
-    /// A host that serves only timers, in real time.
+    /// A host that serves only scripts (with the feature `scripts`) and timers, in real time.
     pub fn new() -> Self {
         Self::default()
     }
@@ -104,8 +106,12 @@ impl Host {
     }
 
     pub(crate) fn provider_of(&self, request: &Request) -> Option<&dyn Provider> {
-        let mut providers = self.providers.iter().rev().map(Arc::as_ref);
-        providers.find(|provider| !(self.mocks.is_some() && provider.is_remote()) && provider.serves(request))
+        let providers = self.providers.iter().rev().map(Arc::as_ref);
+        #[cfg(feature = "scripts")]
+        let providers = providers.chain([&self.scripts as &dyn Provider]);
+        providers
+            .into_iter()
+            .find(|provider| !(self.mocks.is_some() && provider.is_remote()) && provider.serves(request))
     }
 
     pub(crate) fn run_as(

@@ -23,6 +23,9 @@ mod network;
 mod observation;
 mod project;
 mod recording;
+mod script_files;
+#[cfg(feature = "scripts")]
+mod scripts;
 mod start_time;
 #[cfg(feature = "store")]
 mod store;

@@ -8,8 +8,9 @@ use flowc_compiler::Sources;
 use flowc_vm::Program;
 
 use crate::files::{FLOW_FILE, FileError, folder_of, read_text};
+use crate::script_files::ScriptFiles;
 
-/// The flow files of a project, read from disk.
+/// The flow files of a project and their scripts, read from disk.
 pub struct Project {
     sources: Sources,
     path_prefix: String,
@@ -19,10 +20,11 @@ impl Project {
     /// Reads flow files, and searches folders for them, leaving out hidden files, `target` and `node_modules`.
     ///
     /// Each source is named by its path below the deepest folder that holds all of `paths`, so the compiled program
-    /// depends neither on where the project is nor on how the paths are spelled or ordered.
+    /// depends neither on where the project is nor on how the paths are spelled or ordered. The scripts that
+    /// the flows reach are read and parsed too, but not run; what is wrong with one is a finding of the compiler.
     pub fn load(paths: &[impl AsRef<Path>]) -> Result<Project, FileError> {
         let (root, texts) = read_flows(paths)?;
-        Ok(Project { sources: sources_of(texts), path_prefix: path_prefix(&root) })
+        Ok(Project { sources: sources_of(&root, texts), path_prefix: path_prefix(&root) })
     }
 
     /// The files, ready for the compiler.
@@ -63,11 +65,15 @@ pub(crate) fn read_flows(paths: &[impl AsRef<Path>]) -> Result<(PathBuf, BTreeMa
     Ok((root, texts))
 }
 
-pub(crate) fn sources_of(texts: BTreeMap<String, String>) -> Sources {
+/// Among `texts`, those named like scripts stand in for the files below `root`, and the others are flows.
+pub(crate) fn sources_of(root: &Path, texts: BTreeMap<String, String>) -> Sources {
+    let (given, flows): (_, BTreeMap<_, _>) =
+        texts.into_iter().partition(|(name, _)| name.ends_with(".js") || name.ends_with(".mjs"));
     let mut sources = Sources::new();
-    for (name, text) in texts {
+    for (name, text) in flows {
         sources.add_flow(name, text);
     }
+    ScriptFiles { root, given }.add_to(&mut sources);
     sources
 }
 

@@ -170,3 +170,21 @@ fn recursion_is_drawn_once_with_its_count() {
     let drawn = folder.flowc("run t.flow.yaml", 1).stderr;
     assert!(drawn.matches("called by").count() == 1 && drawn.contains("(1000 times)"), "{drawn}");
 }
+
+#[test]
+fn a_compiled_script_runs_without_its_file_and_within_the_limits_given() {
+    let script = "export function exec() { console.log('begun'); new ArrayBuffer(2 << 20); while (dictionary.spin); }";
+    let folder = Folder::with(&[("a.flow.yaml", &flow("a: {type: script, file: a.js}")), ("a.js", script)]);
+    folder.write("spin.json", r#"{"spin": true}"#);
+    folder.flowc("compile . -o a.flowb", 0);
+    folder.write("a.js", "");
+    for (flags, status, said) in [
+        ("", 0, "[a] info: begun"),
+        (" --max-script-memory 1MiB", 1, "the memory limit of 1 MiB"),
+        (" --input spin.json --max-script-time 50ms", 1, "the time limit of 0.05 s"),
+        (" --max-script-time soon", 2, "expected a time"),
+    ] {
+        let ended = folder.flowc(&format!("run a.flowb{flags}"), status);
+        assert!(ended.stderr.contains(said), "{ended:?}");
+    }
+}

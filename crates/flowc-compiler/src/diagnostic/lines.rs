@@ -1,7 +1,7 @@
 //! From byte offsets to lines and columns.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Position {
+pub(crate) struct Position {
     pub line: u32,
     pub column: u32,
 }
@@ -9,7 +9,7 @@ pub(super) struct Position {
 const STRIDE: usize = 256;
 
 /// Knows the position of every `STRIDE`th byte, so that a look-up costs the same on a line of any length.
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     text: &'a [u8],
     checkpoints: Vec<Position>,
 }

@@ -20,6 +20,7 @@ pub(crate) use self::code::Code;
 pub use self::failure::render_failure;
 pub(crate) use self::finding::Finding;
 use self::finding::Fix;
+pub(crate) use self::lines::Lines;
 use self::lines::Position;
 pub use self::render::RenderOptions;
 pub(crate) use self::report::Report;

@@ -15,7 +15,7 @@ mod tests;
 use flowc_vm::{Object, Value};
 
 pub(crate) use self::parse::parse;
-pub(crate) use self::scalar::{Scalar, Style, quoted};
+pub(crate) use self::scalar::{KeptScalar, Scalar, Style, quoted};
 use crate::span::{Name, Span};
 
 const MAX_NESTING: usize = 128;

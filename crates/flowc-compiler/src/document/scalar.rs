@@ -122,6 +122,24 @@ impl<'a> Scalar<'a> {
     }
 }
 
+/// A scalar that outlives its document.
+pub(crate) struct KeptScalar {
+    pub text: String,
+    span: Span,
+    style: Style,
+}
+
+impl KeptScalar {
+    pub fn new(scalar: &Scalar<'_>) -> KeptScalar {
+        KeptScalar { text: scalar.text.to_owned(), span: scalar.span(), style: scalar.style }
+    }
+
+    /// The scalar again, given the text of its file.
+    pub fn scalar<'a>(&'a self, file: &'a str) -> Scalar<'a> {
+        Scalar::new(&self.text, file.get(self.span.range()).unwrap_or_default(), self.span.start, self.style)
+    }
+}
+
 /// `text` as a double-quoted scalar.
 pub(crate) fn quoted(text: &str) -> String {
     format!("\"{}\"", escape(text))

@@ -196,7 +196,9 @@ pub(crate) struct Script {
 
 pub(crate) enum ScriptSource {
     File(Name),
-    Code(Name),
+    Code(crate::document::KeptScalar),
+    /// Neither could be read, which has been reported.
+    Invalid,
 }
 
 pub(crate) struct Http {

@@ -98,7 +98,6 @@ impl Assembler {
         for entry in &mut image.entries {
             entry.on_error.iter_mut().chain([&mut entry.start]).for_each(&mut resolve);
         }
-        image.scripts.sort();
         bytecode::link(self.image, self.origins).expect("the compiler's own bytecode passes the verifier")
     }
 }

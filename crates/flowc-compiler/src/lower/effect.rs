@@ -6,7 +6,8 @@ use flowc_vm::{Object, RequestKind, Value};
 use super::node::entry_index;
 use super::term::Term;
 use super::{Lowering, schema, variable};
-use crate::ir::{Agent, Header, History, Http, Node, NodeId, NodeKind, Prompt, Script, ScriptSource};
+use crate::ir::{Agent, Header, History, Http, Node, NodeId, NodeKind, Prompt};
+use crate::scripts::module_name;
 use crate::span::Span;
 use crate::syntax::{Field, FieldKind};
 
@@ -23,7 +24,8 @@ impl Lowering<'_> {
             }
             NodeKind::Http(http) => self.request(RequestKind::Http, http_payload(http, span), span),
             NodeKind::Script(script) => {
-                let module = text(&self.script_module(script));
+                let file = &self.assembler.origins.files[self.controller as usize].0;
+                let module = text(&module_name(file, &node.id.text, &script.source).unwrap_or_default());
                 self.request(
                     RequestKind::Script,
                     vec![("module", module), ("props", Term::pairs(&script.pairs, span))],
@@ -62,18 +64,6 @@ impl Lowering<'_> {
         let fields = payload.into_iter().map(|(name, value)| (Key::new(name), value)).collect();
         self.evaluate(&Term::Object(fields, span), Sink::Stack);
         self.emit(Op::Request { kind }, span);
-    }
-
-    fn script_module(&mut self, script: &Script) -> String {
-        match &script.source {
-            ScriptSource::File(path) => path.text.to_string(),
-            ScriptSource::Code(code) => {
-                let file = &self.assembler.origins.files[self.controller as usize].0;
-                let module = format!("{file}#{}", self.file.node(self.node).id.text);
-                self.assembler.image.scripts.push((module.clone(), code.text.to_string()));
-                module
-            }
-        }
     }
 
     fn agent(&mut self, agent: &Agent, node: &Node) {

@@ -30,6 +30,7 @@ pub(crate) fn lower(project: &Project, sources: &Sources) -> Program {
     let mut assembler = Assembler::default();
     assembler.origins.files = sources.files().map(|(name, text)| (name.to_owned(), text.to_owned())).collect();
     assembler.image.controllers = project.files.iter().map(|file| Key::new(&file.controller)).collect();
+    assembler.image.scripts = crate::scripts::bundle(project, sources);
     let host_variables = project.host_variables.iter().map(|name| variable::system_variable(name));
     assembler.image.variables.extend(host_variables.map(|variable| HostVariable { controller: None, variable }));
 

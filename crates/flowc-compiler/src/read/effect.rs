@@ -6,6 +6,7 @@ use super::Reader;
 use super::field::Syntax;
 use super::record::{Given, Record};
 use crate::diagnostic::{Code, Finding, excerpt};
+use crate::document::KeptScalar;
 use crate::document::{Item, Key};
 use crate::ir::{Agent, EntryName, Header, History, Http, NodeKind, Prompt, Retry, Script, ScriptSource};
 use crate::span::{Name, Span};
@@ -114,7 +115,9 @@ impl<'d> Reader<'_, 'd> {
     pub(super) fn script(&mut self, record: &Record<'d>) -> NodeKind {
         let source = match (record.get("file"), record.get("code")) {
             (Some(file), None) => self.name(file).map(ScriptSource::File),
-            (None, Some(code)) => self.name(code).map(ScriptSource::Code),
+            (None, Some(code)) => {
+                self.name(code).and(code.item.as_scalar()).map(|code| ScriptSource::Code(KeptScalar::new(&code)))
+            }
             (Some(_), Some(_)) => {
                 let message = "a `script` node takes `file` or `code`, not both";
                 let finding = Finding::new(Code::InvalidValue, record.key_span("code"), message);
@@ -127,7 +130,7 @@ impl<'d> Reader<'_, 'd> {
             }
         };
         NodeKind::Script(Box::new(Script {
-            source: source.unwrap_or(ScriptSource::Code(Name { text: "".into(), span: record.owner })),
+            source: source.unwrap_or(ScriptSource::Invalid),
             pairs: self.pairs(record.get("pairs")),
             writes: record.get("writes").map(|given| self.list(Some(given), Self::name)),
         }))

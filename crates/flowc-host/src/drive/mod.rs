@@ -22,7 +22,7 @@ use self::agenda::{Agenda, Reason};
 use self::clock::Clock;
 pub(crate) use self::keeper::{Keeper, Standing};
 use self::provider::{Calls, Message};
-pub(crate) use self::provider::{Provider, Reply, Work};
+pub(crate) use self::provider::{Provider, Reply, Reporter, Work};
 use self::spans::Spans;
 pub(crate) use self::spans::wants_nodes;
 pub use self::waiting::{NotWaiting, Progress, WaitingRun};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use flowc_vm::{Limits, Object, Value};
 
 use super::compare::{CONTAINS, EXPECTATIONS, Shape};
-use crate::{Mocks, StartTime, kind_of};
+use crate::{Host, Mocks, StartTime, kind_of};
 
 const DEFAULT_NOW: &str = "2026-03-09T14:05:00Z";
 
@@ -22,6 +22,8 @@ pub(super) struct Case {
     pub(super) flows: Vec<PathBuf>,
     pub(super) now: StartTime,
     pub(super) limits: Limits,
+    /// It has the limits of scripts.
+    pub(super) host: Host,
     pub(super) mocks: Mocks,
     pub(super) key_order: bool,
     /// A case without `turns` has one, whose `index` is `None`.
@@ -69,11 +71,13 @@ impl Case {
                 .collect::<Result<_, _>>()?,
         };
         let now = text(&case, "now")?.unwrap_or_else(|| DEFAULT_NOW.to_owned());
+        let (limits, host) = limits(&map(&case, "limits")?)?;
         Ok(Case {
             files,
             flows,
             now: now.parse().map_err(|error| format!("`now`: {error}"))?,
-            limits: limits(&map(&case, "limits")?)?,
+            limits,
+            host,
             mocks: Mocks::from_value(&map(&case, "mocks")?.into()).map_err(|error| error.to_string())?,
             key_order: typed(&case, "keyOrder", "true or false", Value::as_bool)?.unwrap_or(false),
             turns: turns(&case)?,
@@ -152,22 +156,29 @@ fn check_field_names(expected: &Value, name: &str, shape: Shape) -> Result<(), S
     }
 }
 
-fn limits(given: &Object) -> Result<Limits, String> {
-    fields(&given.clone().into(), "`limits`", &["steps", "depth", "memory", "branches", "output", "modelCalls"])?;
-    let mut limits = Limits::default();
+fn limits(given: &Object) -> Result<(Limits, Host), String> {
+    let names = ["steps", "depth", "memory", "branches", "output", "modelCalls", "scriptTimeMs", "scriptMemory"];
+    fields(&given.clone().into(), "`limits`", &names)?;
+    let mut both = (Limits::default(), Host::new());
     for (name, _) in given.iter() {
         let large = whole_number(given, name)?.ok_or_else(|| format!("the limit `{name}` needs a number"))?;
         let small = u32::try_from(large).unwrap_or(u32::MAX);
-        limits = match name {
-            "steps" => limits.steps(large),
-            "depth" => limits.depth(small),
-            "memory" => limits.memory(large),
-            "branches" => limits.branches(small),
-            "output" => limits.output(large),
-            _ => limits.model_calls(small),
+        let (limits, host) = both;
+        both = match name {
+            "steps" => (limits.steps(large), host),
+            "depth" => (limits.depth(small), host),
+            "memory" => (limits.memory(large), host),
+            "branches" => (limits.branches(small), host),
+            "output" => (limits.output(large), host),
+            "modelCalls" => (limits.model_calls(small), host),
+            #[cfg(feature = "scripts")]
+            "scriptTimeMs" => (limits, host.max_script_time(std::time::Duration::from_millis(large))),
+            #[cfg(feature = "scripts")]
+            "scriptMemory" => (limits, host.max_script_memory(large)),
+            _ => (limits, host),
         };
     }
-    Ok(limits)
+    Ok(both)
 }
 
 /// `own`, with the shared keys that it leaves to `outer`.

@@ -17,9 +17,9 @@ use crate::{Activity, Host, Observation, RunError, choose_entry, count};
 /// Judges each turn into `verdict`. An error is a fault that ends the case.
 pub(super) fn play(case: &Case, verdict: &mut Verdict) -> Result<(), String> {
     let comparison = Comparison { key_order: case.key_order };
-    let (_, mut texts) = read_flows(&case.flows).map_err(|error| error.to_string())?;
+    let (root, mut texts) = read_flows(&case.flows).map_err(|error| error.to_string())?;
     texts.extend(case.files.clone());
-    let sources = sources_of(texts);
+    let sources = sources_of(&root, texts);
     let compiled = compile(&sources);
     let checked =
         finding_facts(compiled.as_ref().map_or_else(|error| error.diagnostics(), |ok| &ok.diagnostics), &sources)?;
@@ -174,7 +174,8 @@ impl<'a> Conversation<'a> {
     fn new(case: &'a Case, program: &'a Program) -> Self {
         let journal = Arc::new(Mutex::new(Journal::default()));
         let shared = Arc::clone(&journal);
-        let host = Host::new().mocks(case.mocks.clone()).observer(move |observation| lock(&shared).note(observation));
+        let host =
+            case.host.clone().mocks(case.mocks.clone()).observer(move |observation| lock(&shared).note(observation));
         let driver = Driver::new(&host, case.now);
         Self { case, program, host, driver, journal, runs_started: 0, waiting: None, memory: None }
     }

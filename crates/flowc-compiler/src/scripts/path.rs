@@ -1,0 +1,53 @@
+//! Which module an import means. The compiler, the loader of a project and the sandbox all ask here.
+
+pub(super) const SYSTEM_MODULES: &[&str] = &["system/agent", "system/log", "system/session"];
+
+/// What an import leads to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ImportTarget {
+    /// A module that the host provides, such as `system/log`.
+    System(&'static str),
+    /// The script with this path below the project's root.
+    File(String),
+}
+
+/// An import that no script may make.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ImportError {
+    /// The path is absolute, or climbs above the project's root.
+    #[error("`{0}` is outside the project")]
+    Outside(String),
+    /// It is neither a relative path nor a system module.
+    #[error("there is no module `{0}`")]
+    Unknown(String),
+}
+
+/// What `specifier` means in the script module named `importer`.
+pub fn resolve_import(importer: &str, specifier: &str) -> Result<ImportTarget, ImportError> {
+    if let Some(module) = SYSTEM_MODULES.iter().find(|&&module| module == specifier) {
+        return Ok(ImportTarget::System(module));
+    }
+    if !["./", "../", "/"].iter().any(|start| specifier.starts_with(start)) {
+        return Err(ImportError::Unknown(specifier.to_owned()));
+    }
+    beside(importer, specifier).map(ImportTarget::File).ok_or_else(|| ImportError::Outside(specifier.to_owned()))
+}
+
+/// `path` from the folder of `file`, unless that leaves the project.
+pub(super) fn beside(file: &str, path: &str) -> Option<String> {
+    if path.starts_with('/') {
+        return None;
+    }
+    let mut parts: Vec<&str> = file.split('/').collect();
+    parts.pop();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}

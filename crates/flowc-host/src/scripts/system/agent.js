@@ -1,0 +1,15 @@
+const { transcript, turns } = import.meta.host;
+
+export function getTranscript() {
+  return [...transcript, ...turns].map((turn) => ({ ...turn }));
+}
+
+export function appendTurn(turn) {
+  const { role, content } = turn ?? {};
+  if (!["system", "user", "assistant"].includes(role) || typeof content !== "string") {
+    throw new TypeError("a turn is {role, content}, with the role system, user or assistant, and text as content");
+  }
+  turns.push({ role, content });
+}
+
+export default { getTranscript, appendTurn };

@@ -1,0 +1,3 @@
+export const { debug, info, warning, error } = import.meta.host.log;
+
+export default { debug, info, warning, error };
