@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Parser, ValueEnum};
-use flowc_host::StartTime;
+use flowc_host::{ModelChoice, StartTime};
 use flowc_vm::Limits;
 
 const EXIT_STATUSES: &str = "Exit status: 0 success; 1 findings of error rank, a failed run or a failed case; \
@@ -181,6 +181,12 @@ pub struct HostOptions {
     /// The present time, such as 2026-03-09T14:05:00+01:00 [default: the local time]
     #[arg(long, value_name = "RFC3339")]
     pub now: Option<StartTime>,
+    /// Replace the model of every agent node; the provider is openai, anthropic or gemini
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub model: Option<ModelChoice>,
+    /// Fail a model call whose server is silent for this long [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
+    pub model_idle_timeout: Option<u64>,
     /// Answer requests from this YAML or JSON file, on a virtual clock
     #[arg(long, value_name = "FILE")]
     pub mock: Option<PathBuf>,

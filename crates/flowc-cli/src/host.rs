@@ -1,8 +1,9 @@
 //! The host that `run` and `resume` build from their flags.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use flowc_host::{Host, Http, McpServers, Mocks, Recording};
+use flowc_host::{Host, Http, McpServers, Mocks, Models, Recording};
 use flowc_vm::Program;
 
 use crate::arguments::HostOptions;
@@ -26,6 +27,9 @@ impl Setup {
             output.iter().try_for_each(|output| spare_inputs(flag, output, &inputs))?;
         }
         let mut host = options.now.into_iter().fold(Host::new(), Host::start_time);
+        let models = options.model.iter().cloned().fold(Models::from_env(), Models::model);
+        let idle_timeout = options.model_idle_timeout.map(Duration::from_secs);
+        host = host.models(idle_timeout.into_iter().fold(models, Models::idle_timeout));
         let http = Http::new().secrets(|name| std::env::var(name).ok());
         host = host.http(options.max_response.into_iter().fold(http, Http::max_response));
         host = options.mcp.as_deref().map(McpServers::load).transpose()?.into_iter().fold(host, Host::mcp);

@@ -18,6 +18,8 @@ mod http;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod mocks;
+#[cfg(feature = "models")]
+mod models;
 #[cfg(feature = "network")]
 mod network;
 mod observation;
@@ -41,6 +43,8 @@ pub use host::{Host, RunError};
 #[cfg(feature = "mcp")]
 pub use mcp::McpServers;
 pub use mocks::{Mocks, MocksError};
+#[cfg(feature = "models")]
+pub use models::{InvalidModel, ModelChoice, ModelProvider, Models};
 pub use observation::{Activity, Observation};
 pub use project::{EntryError, Project, choose_entry};
 pub use recording::Recording;

@@ -1,0 +1,87 @@
+//! Runs a flow through a host, and keeps all that an embedder could see of it.
+
+use std::sync::{Arc, Mutex};
+
+use flowc_compiler::{Sources, compile};
+use flowc_host::{Host, Models, Progress};
+use flowc_vm::{Start, Value};
+use serde_json::Value as Json;
+
+use crate::protocol::{ALL, Protocol};
+use crate::server::Server;
+
+pub const KEY: &str = "sk-0123456789";
+
+/// Every provider's address is the server's, and there are no keys.
+pub fn keyless(server: &Server) -> Models {
+    ALL.into_iter().fold(Models::new(), |models, protocol| models.base_url(protocol.provider(), &server.url))
+}
+
+/// The model `m` of this protocol, with a key.
+pub fn models(protocol: Protocol, server: &Server) -> Models {
+    keyless(server).key(protocol.provider(), KEY).model(format!("{}/m", protocol.name()).parse().unwrap())
+}
+
+/// The node `a`, which says `hi` to a model and has these further fields.
+pub fn agent(fields: &str) -> String {
+    format!("a: {{type: agent, prompts: [{{role: user, content: hi}}], next: done, onError: caught, {fields}}}")
+}
+
+/// A file whose entry `Main-Go` leads to the node `a`, and that returns the result or the caught error.
+pub fn source(nodes: &str) -> String {
+    format!(
+        "nodes:
+  go: {{type: start, label: Go, next: a}}
+  done: {{type: end, return: '{{ result }}'}}
+  {}
+  {nodes}\n",
+        if nodes.contains("caught") { "caught: {type: end, return: '{ exc }'}" } else { "" }
+    )
+}
+
+pub struct Ran {
+    pub outcome: Json,
+    pub trace: Vec<Json>,
+}
+
+pub fn run(models: Models, nodes: &str) -> Ran {
+    run_on(Host::new().models(models), nodes)
+}
+
+pub fn run_on(host: Host, nodes: &str) -> Ran {
+    let mut sources = Sources::new();
+    sources.add_flow("Main.flow.yaml", source(nodes));
+    let program = compile(&sources).unwrap().program;
+    let json = |value: Value| serde_json::to_value(value).unwrap();
+    let trace = Arc::new(Mutex::new(Vec::new()));
+    let kept = trace.clone();
+    let host = host.observer(move |observation| kept.lock().unwrap().push(json(observation.to_value())));
+    let Progress::Finished(outcome) = host.run(&program, "Main-Go", Start::new()).unwrap() else { panic!("waiting") };
+    let ran = Ran { outcome: json(outcome.to_value()), trace: trace.lock().unwrap().clone() };
+    assert!(!format!("{} {:?}", ran.outcome, ran.trace).contains(KEY), "the key got out: {:?}", ran.trace);
+    ran
+}
+
+impl Ran {
+    pub fn result(&self) -> &Json {
+        assert_eq!(self.outcome["status"], "done", "{}", self.outcome);
+        &self.outcome["result"]
+    }
+
+    pub fn events<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Json> {
+        self.trace.iter().filter(move |line| line["event"] == kind)
+    }
+
+    pub fn streamed(&self) -> Vec<&str> {
+        self.events("text").map(|line| line["text"].as_str().unwrap()).collect()
+    }
+
+    /// The handler caught a `ModelError` with this reason and these words.
+    #[track_caller]
+    pub fn caught(&self, reason: &str, words: &str) -> &Json {
+        let error = self.result();
+        assert!(error["type"] == "ModelError" && error["details"]["reason"] == reason, "{error}");
+        assert!(error["message"].as_str().unwrap().contains(words), "{error}");
+        &error["details"]
+    }
+}

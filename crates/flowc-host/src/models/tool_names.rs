@@ -1,0 +1,72 @@
+//! Names for entries that every provider accepts as the name of a tool.
+
+use std::collections::BTreeMap;
+
+const LONGEST: usize = 64;
+
+/// The same entries in the same order always get the same names, so nothing need be kept between rounds.
+pub(super) struct ToolNames {
+    by_entry: BTreeMap<String, String>,
+    by_tool: BTreeMap<String, String>,
+}
+
+impl ToolNames {
+    pub(super) fn new<'a>(entries: impl Iterator<Item = &'a str>) -> Self {
+        let mut names = ToolNames { by_entry: BTreeMap::new(), by_tool: BTreeMap::new() };
+        let mut entries: Vec<_> = entries.collect();
+        // An entry whose name is legal keeps it.
+        entries.sort_by_cached_key(|entry| legal(entry) != *entry);
+        for entry in entries {
+            let stem = legal(entry);
+            let (mut name, mut number) = (stem.clone(), 1);
+            while names.by_tool.get(&name).is_some_and(|owner| owner != entry) {
+                number += 1;
+                let suffix = format!("_{number}");
+                name = format!("{}{suffix}", &stem[..stem.len().min(LONGEST - suffix.len())]);
+            }
+            names.by_tool.insert(name.clone(), entry.to_owned());
+            names.by_entry.insert(entry.to_owned(), name);
+        }
+        names
+    }
+
+    /// A name that the model made up is made legal too, since it is sent back in the next round.
+    pub(super) fn tool(&self, entry: &str) -> String {
+        self.by_entry.get(entry).cloned().unwrap_or_else(|| legal(entry))
+    }
+
+    pub(super) fn entry<'a>(&'a self, tool: &'a str) -> &'a str {
+        self.by_tool.get(tool).map_or(tool, String::as_str)
+    }
+}
+
+fn legal(name: &str) -> String {
+    let opening = (!name.starts_with(|first: char| first != '-' && !first.is_ascii_digit())).then_some('_');
+    let rest = name.chars().map(|letter| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' });
+    opening.into_iter().chain(rest).take(LONGEST).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_entry_gets_a_legal_name_that_leads_back_to_it(
+            entries in prop::collection::vec("(x{62})?[é _2a-]{0,4}", 1..20),
+        ) {
+            let names = ToolNames::new(entries.iter().map(String::as_str));
+            for entry in &entries {
+                let tool = names.tool(entry);
+                prop_assert!(tool.len() <= 64 && tool.starts_with(['_', 'a', 'x']), "{tool}");
+                prop_assert!(tool.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)), "{tool}");
+                prop_assert_eq!(names.entry(&tool), entry);
+            }
+        }
+    }
+}
