@@ -28,7 +28,10 @@ pub(crate) fn spawn(reply: Reply, work: impl Future<Output = Answer> + Send + 's
 
 pub(crate) fn client_builder() -> reqwest::ClientBuilder {
     // This fails only if the embedder has chosen a provider of its own, which then serves.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs only a C compiler and builds quickly")]
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but needs only a C compiler and builds quickly"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder().user_agent(concat!("flowc/", env!("CARGO_PKG_VERSION")))
 }

@@ -21,8 +21,6 @@ use flowc_vm::{Answer, Event, Outcome, Request, RequestId, RequestKind, Run, Sta
 use self::agenda::{Agenda, Reason};
 use self::clock::Clock;
 pub(crate) use self::keeper::{Keeper, Standing};
-#[cfg(feature = "models")]
-pub(crate) use self::provider::Reporter;
 use self::provider::{Calls, Message};
 pub(crate) use self::provider::{Provider, Reply, Reporter, Work};
 use self::spans::Spans;

@@ -90,7 +90,7 @@ impl Fault {
             Some(404) if endpoint.is_custom() => ("request", format!("no such model, or {address} is wrong")),
             Some(429) => ("rateLimit", "the rate limit was reached".to_owned()),
             Some(503 | 529) => ("server", "the server is overloaded or unavailable".to_owned()),
-            Some(400..408 | 409..500) => ("request", "the request was rejected".to_owned()),
+            Some(400..=407 | 409..500) => ("request", "the request was rejected".to_owned()),
             _ => ("server", "the server failed".to_owned()),
         };
         let message = format!("{summary} ({place}){}{words}", if words.is_empty() { "" } else { ": " });
