@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use flowc_compiler::{Diagnostic, RenderOptions, Sources};
-use flowc_vm::{Object, Program, Start, Status};
+use flowc_vm::{Event, Object, Outcome, Program, Request, Run, Start, Status, Value};
 
 pub struct Flow {
     program: Program,
@@ -26,11 +26,34 @@ impl Flow {
         Ok(Flow { program: compiled.program, entry })
     }
 
-    /// One whole run under the default limits, giving its final dictionary.
+    /// A run under the default limits.
+    pub fn start(&self, dictionary: Object) -> Result<Run> {
+        Ok(self.program.start(&self.entry, Start::new().dictionary(dictionary))?)
+    }
+
+    /// One whole run, giving its final dictionary.
     pub fn run(&self, dictionary: Object) -> Result<Object> {
-        let mut run = self.program.start(&self.entry, Start::new().dictionary(dictionary))?;
-        let Status::Finished(outcome) = run.advance() else { bail!("{} waits for a host", self.entry) };
+        let outcome = finish(&mut self.start(dictionary)?)?;
         outcome.result().map_err(Clone::clone)?;
         Ok(outcome.dictionary().clone())
     }
+
+    /// One whole run, giving what it returns.
+    pub fn call(&self, dictionary: Object) -> Result<Value> {
+        Ok(finish(&mut self.start(dictionary)?)?.result().map_err(Clone::clone)?.clone())
+    }
+
+    /// A run that waits for the answer to its first request.
+    pub fn run_to_request(&self, dictionary: Object) -> Result<(Run, Request)> {
+        let mut run = self.start(dictionary)?;
+        let status = run.advance();
+        let Some(Event::Request(request)) = run.events().next() else { bail!("no request was made: {status:?}") };
+        Ok((run, request))
+    }
+}
+
+#[inline]
+pub fn finish(run: &mut Run) -> Result<Outcome> {
+    let Status::Finished(outcome) = run.advance() else { bail!("the flow waits for a host") };
+    Ok(outcome)
 }

@@ -16,4 +16,10 @@ impl Random {
     pub fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
         choices[self.below(choices.len())]
     }
+
+    /// Filler with the word lengths of prose.
+    pub fn words(&mut self, count: usize) -> String {
+        let words = ["the", "folder", "is", "shared", "with", "a", "link", "until", "you", "change", "permissions"];
+        (0..count).map(|_| self.pick(&words)).collect::<Vec<_>>().join(" ")
+    }
 }

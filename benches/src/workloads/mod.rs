@@ -1,7 +1,11 @@
 //! flowc's side of each workload, with the input that all sides get.
 
+mod calls;
+mod each_input;
+mod expressions;
 mod fan_out;
 mod orders;
+mod prompts;
 mod route;
 mod route_json;
 
@@ -9,7 +13,15 @@ use anyhow::{Context, Result};
 use flowc_vm::Value;
 use serde_json::Value as Json;
 
-pub const ALL: &[Workload] = &[route::WORKLOAD, route_json::WORKLOAD, orders::WORKLOAD, fan_out::WORKLOAD];
+pub const ALL: &[Workload] = &[
+    route::WORKLOAD,
+    route_json::WORKLOAD,
+    orders::WORKLOAD,
+    fan_out::WORKLOAD,
+    expressions::WORKLOAD,
+    calls::WORKLOAD,
+    prompts::WORKLOAD,
+];
 
 pub struct Workload {
     /// Also the name of each peer's file.
