@@ -7,8 +7,6 @@
 //! - A run that makes no request starts no thread.
 //! - It never prints: results and errors go back to the caller as data.
 
-#![allow(dead_code)]
-
 mod drive;
 mod each;
 mod files;

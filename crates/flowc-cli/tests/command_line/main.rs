@@ -3,6 +3,7 @@
 mod building;
 mod each;
 mod folder;
+mod growth;
 mod http;
 mod running;
 mod server;

@@ -23,6 +23,40 @@ fn flows_that_do_not_compile_do_not_run() {
 }
 
 #[test]
+fn check_compile_and_run_give_one_verdict() {
+    let warned = flow("a: {type: say, text: '${HOME}'}");
+    for (source, code, status) in [(BROKEN, "unknown-node", 1), (&*warned, "empty-placeholder", 0)] {
+        let folder = Folder::with(&[("a.flow.yaml", source)]);
+        // Only the summary after the finding may differ.
+        let finding = |command| folder.flowc(command, status).stderr.split("\n\n").next().unwrap().to_owned();
+        let checked = finding("check .");
+        assert!(checked.contains(code), "{checked}");
+        assert_eq!([finding("compile . -o a.flowb"), finding("run .")], [checked.clone(), checked]);
+    }
+}
+
+/// The process is looked at while it is held up writing a result that no pipe has room for.
+#[cfg(target_os = "linux")]
+#[test]
+fn only_a_request_starts_a_thread_and_only_a_stored_run_opens_the_store() {
+    use std::io::Read;
+
+    let threads_and_store = |node: &str, flags: &str| {
+        let nodes = format!("a: {{{node}, next: b}}\n  b: {{type: end, return: \"{{ 'x' * 4000000 }}\"}}");
+        let folder = Folder::with(&[("t.flow.yaml", &flow(&nodes))]);
+        let mut process = folder.command(&format!("run t.flow.yaml{flags}")).spawn().unwrap();
+        process.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        let threads = std::fs::read_dir(format!("/proc/{}/task", process.id())).unwrap().count();
+        assert!(process.wait_with_output().unwrap().status.success());
+        (threads > 1, folder.path(".flowc").exists())
+    };
+    let server = crate::server::Server::start(|_| crate::server::response(200, &[], ""));
+    assert_eq!(threads_and_store("type: say, text: hi", ""), (false, false));
+    assert_eq!(threads_and_store("type: say, text: hi", " --conversation c"), (false, true));
+    assert_eq!(threads_and_store(&format!("type: http, url: '{}'", server.url), ""), (true, false));
+}
+
+#[test]
 fn a_failure_is_printed_and_drawn() {
     let ended = Folder::with(&[("p/a.flow.yaml", &flow("a: {type: fail, message: no stock}"))]).flowc("run p", 1);
     assert_eq!(at(&ended.stdout, "error"), r#"{"type":"Failure","message":"no stock","flow":"a-Main","node":"a"}"#);

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
+use flowc_host::{Host, Mocks, Recording};
 use serde_json::{Value as Json, json};
 
-use crate::flow::{models, run};
+use crate::flow::{models, run, run_on};
 use crate::protocol::{ALL, Protocol};
 use crate::server::{Ending, Received, Response, Server};
 
@@ -104,5 +105,30 @@ fn an_agent_with_a_handler_streams_each_attempt_under_its_branch() {
             texts.entry(tag).or_default().push_str(line["text"].as_str().unwrap());
         }
         assert_eq!(texts.into_values().collect::<Vec<_>>(), ["lost 0", "kept 0", "lost 1", "kept 1"]);
+    }
+}
+
+#[test]
+fn a_recording_replays_parallel_calls_offline_with_their_retries_and_usage() {
+    for protocol in ALL {
+        let tries = Mutex::new(BTreeMap::new());
+        let server = Server::new(move |request| {
+            let prompt = prompt(protocol, request);
+            if tries.lock().unwrap().insert(prompt.to_owned(), ()).is_none() && prompt == "1" {
+                return Response::status(429, "{}").header("retry-after-ms", "20");
+            }
+            protocol.says(&[prompt])
+        });
+        let (recording, file) = (Recording::new(), tempfile::NamedTempFile::new().unwrap());
+        let host = Host::new().models(models(protocol, &server));
+        let real = run_on(host.clone().record(&recording), &clones(12, 4, "retry: {attempts: 2}"));
+        assert_eq!((real.result(), &real.outcome["usage"]["outputTokens"]), (&numbers(12), &json!(12 * 7)));
+        recording.save(file.path()).unwrap();
+        // With another `maxConcurrency` the requests come in another order.
+        for at_once in [4, 1, 12] {
+            let offline = host.clone().mocks(Mocks::load(file.path()).unwrap());
+            assert_eq!(run_on(offline, &clones(12, at_once, "retry: {attempts: 2}")).outcome, real.outcome);
+        }
+        assert_eq!(server.received().len(), 13);
     }
 }

@@ -71,7 +71,7 @@ fn a_spent_quota_is_not_retried_though_it_comes_as_a_429() {
             json!({"code": 429, "details": [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProject"}]}]}),
         );
         let (ran, tries) = twice(protocol, Response::status(429, json!({"error": error})));
-        assert_eq!((&ran.caught("quota", "used up (HTTP 429)")["status"], tries), (&json!(402), 1));
+        assert_eq!((&ran.caught("quota", "used up (HTTP 429)")["status"], tries), (&json!(429), 1));
     }
 }
 

@@ -150,7 +150,9 @@ mod tests {
             let fault = endpoint.prepare(&model).err().unwrap();
             assert_eq!(
                 fault.into_answer(None).to_value().to_json().unwrap(),
-                format!(r#"{{"error":"there is no key; set {variable}","details":{{"reason":"key","status":401}}}}"#)
+                format!(
+                    r#"{{"error":"there is no key; set {variable}","details":{{"reason":"key"}},"permanent":true}}"#
+                )
             );
         }
     }

@@ -1,7 +1,4 @@
 //! Why a call gave no answer, told so that a person can act on it and `retry` can judge it.
-//!
-//! The VM retries any error but one whose status is a 4xx other than 408 and 429. So a fault that no retry can mend has
-//! such a status, even if no server gave it.
 
 use std::error::Error;
 use std::iter::successors;
@@ -34,11 +31,11 @@ impl Fault {
 
     /// The request cannot be made as the node and the host stand.
     pub(super) fn setup(message: String) -> Fault {
-        Fault { status: Some(400), ..Fault::new("request", message) }
+        Fault::new("request", message)
     }
 
     pub(super) fn key(message: String) -> Fault {
-        Fault { status: Some(401), ..Fault::new("key", message) }
+        Fault::new("key", message)
     }
 
     pub(super) fn too_large(limit: usize) -> Fault {
@@ -79,14 +76,14 @@ impl Fault {
         let words = error["message"].as_str().or(error.as_str()).unwrap_or(&body).trim();
 
         let place = status.map_or("in the stream".to_owned(), |status| format!("HTTP {status}"));
-        let status = if is_quota_spent(error) { Some(402) } else { status.or_else(|| implied_status(error)) };
+        let status = status.or_else(|| implied_status(error));
         let has_bad_key = items(&error["details"]).any(|detail| detail["reason"] == "API_KEY_INVALID");
         let (keys, address) = (endpoint.provider.key_variables().join(" or "), endpoint.provider.address_variable());
         let (reason, summary) = match if has_bad_key { Some(401) } else { status } {
+            _ if status == Some(402) || is_quota_spent(error) => ("quota", "the quota or credit is used up".to_owned()),
             Some(300..400) => ("request", format!("the server redirects, so {address} must name the final address")),
             Some(401) if endpoint.key().is_none() => ("key", format!("the server needs a key in {keys}")),
             Some(401) => ("key", format!("the key in {keys} was not accepted")),
-            Some(402) => ("quota", "the quota or credit is used up".to_owned()),
             Some(404) if endpoint.is_custom() => ("request", format!("no such model, or {address} is wrong")),
             Some(429) => ("rateLimit", "the rate limit was reached".to_owned()),
             Some(503 | 529) => ("server", "the server is overloaded or unavailable".to_owned()),
@@ -126,7 +123,11 @@ impl Fault {
             ("body", body.map(|body| Value::from_json(&body).unwrap_or_else(|_| body.into()))),
         ];
         let details: Object = details.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-        self.retry_after_ms.into_iter().fold(Answer::error(&message).details(details), Answer::retry_after_ms)
+        let answer = Answer::error(&message).details(details);
+        match self.reason {
+            "key" | "request" | "quota" => answer.permanent(),
+            _ => self.retry_after_ms.into_iter().fold(answer, Answer::retry_after_ms),
+        }
     }
 }
 

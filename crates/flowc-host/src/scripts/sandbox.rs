@@ -56,7 +56,9 @@ fn in_new_runtime(call: &Call, module: &str, reporter: Reporter) -> rquickjs::Re
             Refusal::Engine(Error::WouldBlock) => Thrown::plain("the script waits for a promise that can never settle"),
             Refusal::Engine(error) => {
                 let exception = ctx.catch();
-                limit_behind(&ctx, &exception).into_iter().for_each(|stop| call.halt.set(stop));
+                // QuickJS throws null when it has no room for an error, and unwinding may have made room since.
+                let stop = limit_behind(&ctx, &exception).or(exception.is_null().then_some(Stop::Memory));
+                stop.into_iter().for_each(|stop| call.halt.set(stop));
                 match error {
                     Error::Exception if call.halt.get().is_none() => Thrown::new(&exception, guard.latest_stack.take()),
                     _ => Thrown::plain(error.to_string()),
