@@ -81,6 +81,15 @@ pub(crate) struct Meter {
     reserve: i64,
     /// Bytes that may be allocated before the next measurement. Below zero, one is due.
     allowance: i64,
+    /// The allowance plus all that has been allocated.
+    allowed: i64,
+}
+
+/// What has been charged to a meter.
+#[derive(Clone, Copy)]
+pub(crate) struct Usage {
+    pub steps: i64,
+    pub bytes: i64,
 }
 
 fn signed(number: impl TryInto<i64>) -> i64 {
@@ -92,7 +101,8 @@ impl Meter {
     #[inline]
     pub fn new(limits: Limits, steps_used: u64) -> Self {
         let reserve = signed(limits.steps) - signed(steps_used);
-        Meter { limits, fuel: 0, reserve, allowance: signed(limits.memory / 2) }
+        let allowance = signed(limits.memory / 2);
+        Meter { limits, fuel: 0, reserve, allowance, allowed: allowance }
     }
 
     #[inline]
@@ -102,6 +112,24 @@ impl Meter {
 
     pub fn steps_used(&self) -> u64 {
         (signed(self.limits.steps) - self.steps_left()) as u64
+    }
+
+    pub fn usage(&self) -> Usage {
+        Usage { steps: self.steps_used() as i64, bytes: self.allowed - self.allowance }
+    }
+
+    pub fn allowance(&self) -> i64 {
+        self.allowance
+    }
+
+    /// Charges what was used on another meter, unless this one would have run out of steps on the way.
+    pub fn absorb(&mut self, usage: Usage) -> bool {
+        let fits = usage.steps < self.steps_left();
+        if fits {
+            self.reserve -= usage.steps;
+            self.allowance -= usage.bytes;
+        }
+        fits
     }
 
     /// Hands out up to `steps` of what is left.
@@ -164,9 +192,9 @@ impl Meter {
     pub fn measured(&mut self, held: usize) -> Fallible<()> {
         let limit = signed(self.limits.memory);
         let headroom = limit - signed(held);
-        self.allowance = (headroom / 2).max(limit / 8);
-        // The walk is work too, so a run that keeps provoking it runs out of steps.
-        self.fuel -= signed(held / (4 * BYTES_PER_STEP));
+        // The walk is paid for by the steps that this much allocation costs.
+        let allowance = (headroom / 2).max(limit / 8);
+        self.allowed += allowance - std::mem::replace(&mut self.allowance, allowance);
         if headroom >= 0 { Ok(()) } else { Err(self.out_of_memory()) }
     }
 

@@ -98,6 +98,7 @@ impl Assembler {
         for entry in &mut image.entries {
             entry.on_error.iter_mut().chain([&mut entry.start]).for_each(&mut resolve);
         }
+        super::purity::mark_pure_forks(image);
         bytecode::link(self.image, self.origins).expect("the compiler's own bytecode passes the verifier")
     }
 }

@@ -11,6 +11,7 @@ mod expression;
 mod layout;
 mod node;
 mod schema;
+mod purity;
 mod scope;
 mod term;
 mod variable;

@@ -178,7 +178,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn fork(&mut self, work: Work, concurrency: Concurrency, span: Span) -> Source {
-        let fork = Fork { work, max_concurrency: concurrency.max, collect_errors: concurrency.collect_errors };
+        let fork = Fork { work, max_concurrency: concurrency.max, collect_errors: concurrency.collect_errors, is_pure: false };
         self.emit(Op::Fork { fork: Box::new(fork) }, span);
         self.keep_result()
     }

@@ -35,8 +35,10 @@ pub struct Fork {
     pub work: Work,
     pub max_concurrency: u32,
     pub collect_errors: bool,
+    /// No branch can wait, fork, or write anything but its own dictionary and locals.
+    pub is_pure: bool,
 }
-wire_struct!(Fork { work, max_concurrency, collect_errors });
+wire_struct!(Fork { work, max_concurrency, collect_errors, is_pure });
 
 #[derive(Clone, Debug)]
 pub enum Work {
@@ -83,7 +85,7 @@ impl Operand for Fork {
             }),
             Work::Clones { entry, .. } => entry.parts(visit),
         }
-        visit(Part::Detail(&format_args!("max:{} collect:{}", self.max_concurrency, self.collect_errors)));
+        visit(Part::Detail(&format_args!("max:{} collect:{} pure:{}", self.max_concurrency, self.collect_errors, self.is_pure)));
     }
 }
 

@@ -29,7 +29,7 @@ impl Data<'_> {
             Source::Constant(index) => Ok(&self.image.constants[index as usize]),
             Source::Lookup { first, count } => {
                 let keys = &self.image.keys[first as usize..][..usize::from(count)];
-                Ok(keys.iter().try_fold(&self.fiber.dictionary, |value, key| value.find(key)).unwrap_or(&NULL))
+                Ok(descend(&self.fiber.dictionary, keys.iter()).unwrap_or(&NULL))
             }
             Source::Path(index) => self.follow(index),
         }
@@ -113,7 +113,7 @@ impl Data<'_> {
     #[inline]
     fn follow(&self, index: u32) -> Fallible<&Value> {
         let path = &self.image.paths[index as usize];
-        match path.steps.iter().try_fold(self.root(path.root), |value, step| value.find(&step.key)) {
+        match descend(self.root(path.root), path.steps.iter().map(|step| &step.key)) {
             Some(value) if !value.is_unset() => Ok(value),
             _ => self.miss(path).map_or(Ok(&NULL), |mut fault| {
                 fault.0.path = Some(index);
@@ -211,7 +211,7 @@ impl Data<'_> {
             Sink::Key(index) => self.fiber.dictionary.find(&self.image.keys[index as usize]),
             Sink::Path(index) => {
                 let path = &self.image.paths[index as usize];
-                path.steps.iter().try_fold(self.root(path.root), |value, step| value.find(&step.key))
+                descend(self.root(path.root), path.steps.iter().map(|step| &step.key))
             }
             Sink::Stack | Sink::Nowhere => None,
         }
@@ -251,6 +251,14 @@ impl Data<'_> {
         meter.allocated(allocated);
         Ok(place)
     }
+}
+
+#[inline(always)]
+fn descend<'a, 'k>(mut value: &'a Value, keys: impl Iterator<Item = &'k Key>) -> Option<&'a Value> {
+    for key in keys {
+        value = value.find(key)?;
+    }
+    Some(value)
 }
 
 pub(super) fn check_session_value(key: &Key, value: &Value) -> Fallible<()> {

@@ -1,16 +1,13 @@
 //! Starts, ends and cancels the branches of `parallel` and `parallelContext` nodes.
 
 use std::ops::{Index, IndexMut};
-use std::sync::LazyLock;
 
 use smallvec::SmallVec;
 
-use super::fiber::Lineage;
+use super::branch::Parent;
 use super::{Fiber, FiberId, Join, Machine, State};
-use crate::bytecode::{Fork, Image, Inherit, Op, Work};
 use crate::error::{Fallible, Fault, fault};
-use crate::value::{Entry, Key};
-use crate::{ErrorKind, Object, Value, javascript};
+use crate::{Object, Value};
 
 /// The live fibers, by id. The root's is 0, and it lives as long as the run.
 pub(super) struct Fibers {
@@ -65,32 +62,32 @@ impl IndexMut<FiberId> for Fibers {
     }
 }
 
-/// The keys that a clone is given, with their values.
-fn clone_marks() -> [(Key, Value); 2] {
-    [(Key::new("__callContext"), "tool".into()), (Key::new("caller"), "parallel".into())]
-}
-
-static INHERIT: LazyLock<Key> = LazyLock::new(|| Key::Long(arcstr::literal!("inheritDictionary")));
-
-/// The node that a joining fiber is on, and its progress.
-fn joining<'a, 'b>(image: &'a Image, fiber: &'b mut Fiber) -> (&'a Fork, &'b mut Join) {
-    match (&image.code[fiber.frame.next as usize - 1], &mut fiber.state) {
-        (Op::Fork { fork }, State::Joining(join)) => (fork, join),
-        _ => unreachable!("a fiber has branches only while it is on a fork"),
+impl Fiber {
+    #[inline]
+    fn join_mut(&mut self) -> &mut Join {
+        match &mut self.state {
+            State::Joining(join) => join,
+            _ => unreachable!("only a joining fiber has branches"),
+        }
     }
 }
 
 impl Machine {
+    #[inline]
+    pub(super) fn parent(&self, id: FiberId) -> Parent<'_> {
+        Parent::new(&self.program.0.image, &self.fibers[id])
+    }
+
     /// Gives a joining fiber its turn: it starts a branch, finishes, or passes control up.
     pub(super) fn tend(&mut self, id: FiberId) {
+        let max_concurrency = self.parent(id).fork.max_concurrency as usize;
         let fiber = &mut self.fibers[id];
-        let (fork, join) = joining(&self.program.0.image, fiber);
+        let join = fiber.join_mut();
         if join.first == 0 {
             join.first = self.branches + 1;
             self.branches += join.results.len() as u64;
         }
-        let is_left_to_start = (join.started as usize) < join.results.len();
-        if is_left_to_start && join.children.len() < fork.max_concurrency as usize {
+        if (join.started as usize) < join.results.len() && join.children.len() < max_concurrency {
             if let Err(fault) = self.start_branch(id) {
                 self.cancel_branches(id);
                 self.fail(id, fault);
@@ -113,70 +110,40 @@ impl Machine {
             return Err(fault!(Limit, "the run passed its limit of {} branches under way", limits.branches));
         }
         self.meter.check_depth(self.fibers[parent_id].depth())?;
+        if self.threads.is_some() && !self.trace && self.parent(parent_id).fork.is_pure {
+            self.run_apart(parent_id);
+        }
+        let parent = Parent::new(&self.program.0.image, &self.fibers[parent_id]);
+        let index = parent.join.started;
+        if index as usize == parent.join.results.len() {
+            return Ok(());
+        }
 
+        let (mut fiber, is_fresh) = (parent.branch(index, &mut self.meter), parent.has_fresh_session(index));
         let id = self.fibers.vacancy();
-        let image = &self.program.0.image;
-        let parent = &mut self.fibers[parent_id];
-        let mut lineage = Lineage { parent: Some(parent_id), depth: parent.depth() + 1, ..parent.lineage };
-        let (Op::Fork { fork }, State::Joining(join)) =
-            (&image.code[parent.frame.next as usize - 1], &mut parent.state)
-        else {
-            unreachable!("only a joining fiber starts branches");
-        };
-        (lineage.index, lineage.position) = (join.started, join.children.len() as u32);
-        lineage.number = join.first + u64::from(join.started);
+        let join = self.fibers[parent_id].join_mut();
+        (fiber.lineage.parent, fiber.lineage.position) = (Some(parent_id), join.children.len() as u32);
         join.started += 1;
         join.children.push(id);
-
-        let mut allocated = size_of::<Fiber>();
-        let (entry, dictionary) = match &fork.work {
-            Work::Clones { entry, .. } => (entry, clone_dictionary(join.element(lineage.index), &mut allocated)),
-            Work::Branches(branches) => {
-                let branch = &branches[lineage.index as usize];
-                (lineage.session, lineage.parent_session) = (lineage.number, Some(lineage.session));
-                if branch.fresh_session {
-                    lineage.store = id;
-                    let sessions = &mut self.stores.sessions;
-                    sessions.resize(sessions.len().max(id as usize + 1), Value::NULL);
-                    sessions[id as usize] = Object::new().into();
-                }
-                (&branch.entry, branch_dictionary(&branch.inherit, &parent.dictionary))
-            }
-        };
-        let fiber = Fiber::new(image, entry.0, dictionary, &join.arguments, lineage);
-        self.meter.allocated(allocated + size_of_val(&fiber.stack[..]));
+        if is_fresh {
+            fiber.lineage.store = id;
+            let sessions = &mut self.stores.sessions;
+            sessions.resize(sessions.len().max(id as usize + 1), Value::NULL);
+            sessions[id as usize] = Object::new().into();
+        }
         self.fibers.slots[id as usize] = Some(fiber);
         self.current = Some(id);
         Ok(())
     }
 
-    /// Whether a joining fiber lets its other branches go on after this error in one.
-    pub(super) fn collects(&mut self, id: FiberId, fault: &Fault) -> bool {
-        joining(&self.program.0.image, &mut self.fibers[id]).0.collect_errors && fault.0.kind != ErrorKind::Limit
-    }
-
     /// Hands a branch's dictionary, and control, to its parent.
     pub(super) fn branch_ended(&mut self, id: FiberId, collected: Option<&Fault>) {
-        let Some(Fiber { mut dictionary, lineage, .. }) = self.release(id) else { return };
+        let Some(Fiber { dictionary, lineage, .. }) = self.release(id) else { return };
         let Some(parent_id) = lineage.parent else { return };
-        let image = &self.program.0.image;
-        let (fork, join) = joining(image, &mut self.fibers[parent_id]);
-        let mut allocated = 0;
-        if let Work::Clones { .. } = fork.work {
-            // The later one first, since taking out the last key moves no other.
-            for (key, _) in clone_marks().iter().rev() {
-                match join.element(lineage.index).find(key) {
-                    Some(own) => dictionary.object_mut().put(key, own.clone(), &mut allocated),
-                    None => drop(dictionary.object_mut().take(key.probe(), &mut allocated)),
-                }
-            }
-        }
-        if let Some(fault) = collected {
-            allocated += fault.0.message.len();
-            dictionary.object_mut().put(&Key::new("error"), fault.to_exc(image), &mut allocated);
-        }
-        self.meter.allocated(allocated);
-        join.results[lineage.index as usize] = dictionary;
+        let parent = Parent::new(&self.program.0.image, &self.fibers[parent_id]);
+        let result = parent.result(lineage.index, dictionary, collected, &mut self.meter);
+        let join = self.fibers[parent_id].join_mut();
+        join.results[lineage.index as usize] = result;
         join.children.swap_remove(lineage.position as usize);
         if let Some(&moved) = join.children.get(lineage.position as usize) {
             self.fibers[moved].lineage.position = lineage.position;
@@ -209,31 +176,4 @@ impl Machine {
         }
         Some(fiber)
     }
-}
-
-impl Join {
-    fn element(&self, index: u32) -> &Value {
-        self.elements.as_array().and_then(|elements| elements.get(index as usize)).unwrap_or(&Value::NULL)
-    }
-}
-
-fn clone_dictionary(element: &Value, allocated: &mut usize) -> Value {
-    let mut dictionary = element.as_object().cloned().unwrap_or_default();
-    if element.as_object().is_none() {
-        dictionary.put(&Key::new("value"), element.clone(), allocated);
-    }
-    for (key, value) in clone_marks() {
-        dictionary.put(&key, value, allocated);
-    }
-    dictionary.into()
-}
-
-fn branch_dictionary(inherit: &Inherit, parent: &Value) -> Value {
-    let inherited = match inherit {
-        Inherit::Nothing => return Object::new().into(),
-        Inherit::Whole => Some(parent),
-        Inherit::Key(key) => parent.find(key).filter(|value| javascript::is_truthy(value)),
-    };
-    let value = inherited.cloned().unwrap_or_else(|| Object::new().into());
-    Object::from_entries(vec![Entry { key: INHERIT.clone(), value }]).into()
 }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod audit;
+mod branch;
 mod branches;
 mod event;
 mod exchange;
@@ -10,6 +11,7 @@ mod outcome;
 mod schedule;
 mod snapshot;
 mod start;
+mod threads;
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -41,6 +43,7 @@ struct Machine {
     /// Branches that have been numbered.
     branches: u64,
     trace: bool,
+    threads: Option<threads::Threads>,
     ending: Option<Fallible<Value>>,
 }
 
@@ -89,6 +92,26 @@ impl Run {
         let request = self.0.exchange.close(id).ok_or(AnswerError(id))?;
         self.0.inbox.push_back(((request.fiber, id), answer));
         Ok(())
+    }
+
+    /// Lets branches that only compute run on several threads, with the same outcome as on one.
+    ///
+    /// When there is enough such work, `threads` is given a job. It must call the job on each thread that it can
+    /// spare, up to 16 and at least one, and return when all have. A slice of [`advance_by`](Self::advance_by) may
+    /// then be overrun by the whole of that work. A snapshot does not keep this setting.
+    ///
+    /// ```
+    /// # fn with(run: &mut flowc_vm::Run) {
+    /// run.use_threads(|job| {
+    ///     std::thread::scope(|scope| {
+    ///         scope.spawn(job);
+    ///         job();
+    ///     })
+    /// });
+    /// # }
+    /// ```
+    pub fn use_threads(&mut self, threads: impl Fn(&(dyn Fn() + Sync)) + Send + 'static) {
+        self.0.threads = Some(Box::new(threads));
     }
 
     /// Switches the reporting of visits to nodes on or off.

@@ -118,7 +118,7 @@ impl Machine {
                 Err(unhandled) => unhandled,
             };
             let Some(parent) = self.fibers[id].lineage.parent else { return self.end(Err(fault)) };
-            if self.collects(parent, &fault) {
+            if self.parent(parent).collects(&fault) {
                 return self.branch_ended(id, Some(&fault));
             }
             self.cancel_branches(parent);

@@ -75,6 +75,7 @@ impl Machine {
             program: program.clone(),
             meter: decoder.read()?,
             trace: decoder.read()?,
+            threads: None,
             branches: decoder.read()?,
             current: decoder.read()?,
             fibers: Fibers::from_slots(decoder.read()?),

@@ -151,6 +151,7 @@ impl Run {
             exchange: Exchange::new(context),
             branches: 0,
             trace,
+            threads: None,
             ending: None,
         });
         if !conversation.is_null() {

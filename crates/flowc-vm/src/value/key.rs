@@ -31,7 +31,7 @@ pub(crate) enum Probe<'a> {
 static SEED: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
 
 impl<'a> Probe<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(text: &'a str) -> Self {
         if text.len() <= 16 {
             let (head, tail) = text.as_bytes().split_at(text.len().min(8));
@@ -76,7 +76,7 @@ impl<'a> Probe<'a> {
 
 impl Key {
     /// The key with this text.
-    #[inline]
+    #[inline(always)]
     pub fn new(text: &str) -> Self {
         match Probe::new(text) {
             Probe::Short(words) => Key::Short(words),

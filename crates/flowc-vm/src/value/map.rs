@@ -67,7 +67,15 @@ impl Map {
     #[inline(always)]
     pub fn position(&self, key: Probe<'_>) -> Option<usize> {
         match (&self.index, key) {
-            (None, Probe::Short(_)) => self.entries.iter().position(|entry| key.matches(&entry.key)),
+            (None, Probe::Short(_)) => {
+                // A plain loop, since `position` is not reliably inlined into the interpreter.
+                for (at, entry) in self.entries.iter().enumerate() {
+                    if key.matches(&entry.key) {
+                        return Some(at);
+                    }
+                }
+                None
+            }
             _ => self.position_slowly(key),
         }
     }
@@ -82,8 +90,22 @@ impl Map {
         }
     }
 
+    /// Only the search of a small map for a short key is in line.
     #[inline(always)]
     pub fn find(&self, key: Probe<'_>) -> Option<&Value> {
+        if let (None, Probe::Short(_)) = (&self.index, key) {
+            for entry in &self.entries {
+                if key.matches(&entry.key) {
+                    return Some(&entry.value);
+                }
+            }
+            return self.base.as_ref()?.find_slowly(key);
+        }
+        self.find_slowly(key)
+    }
+
+    #[inline(never)]
+    fn find_slowly(&self, key: Probe<'_>) -> Option<&Value> {
         let mut layer = self;
         loop {
             if let Some(at) = layer.position(key) {

@@ -189,6 +189,7 @@ impl<'a> Iterator for Entries<'a> {
 impl ExactSizeIterator for Entries<'_> {}
 
 impl<K: AsRef<str>> FromIterator<(K, Value)> for Object {
+    #[inline]
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(pairs: I) -> Self {
         Object::from_entries(
             pairs.into_iter().map(|(key, value)| Entry { key: Key::new(key.as_ref()), value }).collect(),

@@ -1,14 +1,18 @@
 //! Text of up to eight bytes in one word, padded with `0xFF`, a byte that UTF-8 never uses.
 
 /// `bytes` has at most eight. Two overlapping reads stand in for a copy of unknown length, which would be a call.
-#[inline]
+#[inline(always)]
 pub(super) fn pack(bytes: &[u8]) -> u64 {
     let length = bytes.len();
     let filled = match (bytes.first_chunk::<4>(), bytes.last_chunk::<4>()) {
         (Some(head), Some(tail)) => {
             u64::from(u32::from_le_bytes(*head)) | u64::from(u32::from_le_bytes(*tail)) << (8 * (length - 4))
         }
-        _ => bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)),
+        _ if length == 0 => 0,
+        _ => {
+            let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
+            byte(0) | byte(length / 2) | byte(length - 1)
+        }
     };
     (filled | u64::MAX.checked_shl(8 * length as u32).unwrap_or(0)).to_le()
 }

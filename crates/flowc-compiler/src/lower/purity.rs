@@ -1,0 +1,61 @@
+//! Proves which parallel nodes have only branches that compute, and so may run on several threads.
+
+use flowc_vm::bytecode::{Image, Op, Part, Root, Sink};
+
+pub(super) fn mark_pure_forks(image: &mut Image) {
+    if !image.code.iter().any(|op| matches!(op, Op::Fork { .. })) {
+        return;
+    }
+    let impure = impure_entries(image);
+    for op in &mut image.code {
+        let mut is_pure = true;
+        op.parts(&mut |_, part| is_pure &= !matches!(part, Part::Entry(entry) if impure[entry.0 as usize]));
+        if let Op::Fork { fork } = op {
+            fork.is_pure = is_pure;
+        }
+    }
+}
+
+/// Whether each entry can reach an instruction that is not pure. It follows control backwards from all of those.
+fn impure_entries(image: &Image) -> Vec<bool> {
+    let count = image.code.len();
+    // After the instructions come the entries, each leading to its start and its handler.
+    let mut edges: Vec<(u32, u32)> = Vec::new();
+    for (vertex, entry) in (count as u32..).zip(&image.entries) {
+        edges.extend([entry.start].into_iter().chain(entry.on_error).map(|address| (address.0, vertex)));
+    }
+    let mut waiting = Vec::new();
+    let mut nodes = image.nodes.iter().peekable();
+    let mut handler = None;
+    for (address, op) in (0..).zip(&image.code) {
+        if let Some(node) = nodes.next_if(|node| node.start.0 == address) {
+            handler = node.on_error;
+        }
+        let mut is_impure = has_effect(op);
+        op.parts(&mut |_, part| match part {
+            Part::Address(target) => edges.push((target.0, address)),
+            Part::Entry(entry) => edges.push((count as u32 + entry.0, address)),
+            Part::Sink(Sink::Path(path)) => is_impure |= image.paths[path as usize].root != Root::Dictionary,
+            _ => {}
+        });
+        edges.extend(op.falls_through().then_some((address + 1, address)));
+        edges.extend(handler.map(|handler| (handler.0, address)));
+        waiting.extend(is_impure.then_some(address));
+    }
+
+    edges.sort_unstable();
+    let mut impure = vec![false; count + image.entries.len()];
+    while let Some(vertex) = waiting.pop() {
+        if !std::mem::replace(&mut impure[vertex as usize], true) {
+            let into = &edges[edges.partition_point(|&(to, _)| to < vertex)..];
+            waiting.extend(into.iter().take_while(|&&(to, _)| to == vertex).map(|&(_, from)| from));
+        }
+    }
+    impure.split_off(count)
+}
+
+/// A visit and a fork take numbers from counters of the whole run.
+fn has_effect(op: &Op) -> bool {
+    use Op::*;
+    matches!(op, Visit {} | Fork { .. } | Request { .. } | Agent { .. } | Deliver { .. } | Say { .. } | Terminate { .. })
+}
