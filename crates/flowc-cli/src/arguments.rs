@@ -101,8 +101,8 @@ pub struct Run {
     /// Run once for each line, a JSON object, and print the results in order; - is stdin
     #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = ["input", "record"])]
     pub each: Option<PathBuf>,
-    /// How many lines to run at once [default: one for each core]
-    #[arg(long, value_name = "N", requires = "each", value_parser = jobs)]
+    /// How many threads run lines, or branches that only compute [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = jobs)]
     pub jobs: Option<NonZeroUsize>,
     /// Set a custom variable; an array or object is given as JSON
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]

@@ -24,8 +24,14 @@ pub fn run(arguments: &Run) -> Result<Exit, Stop> {
     setup.check(&arguments.host, &program)?;
     let exit = match &arguments.each {
         Some(lines) => each::run_each(&setup.host, &program, entry, start, lines, arguments.jobs),
-        None => run_once(&live::shown_on(setup.host.clone()), &program, entry, start, arguments)
-            .and_then(|(progress, program)| report(&progress, &program, &path_prefix)),
+        None => run_once(
+            &live::shown_on(arguments.jobs.into_iter().fold(setup.host.clone(), Host::threads)),
+            &program,
+            entry,
+            start,
+            arguments,
+        )
+        .and_then(|(progress, program)| report(&progress, &program, &path_prefix)),
     };
     setup.finish().and(exit)
 }

@@ -48,11 +48,22 @@ pub fn check(sources: &Sources) -> Vec<Diagnostic> {
 
 /// Checks a project and, unless that finds an error, compiles it.
 pub fn compile(sources: &Sources) -> Result<Compiled, CompileError> {
+    build(sources, true)
+}
+
+/// As [`compile`], with every operand passed on the stack and nothing fused, folded or updated in place. It is what
+/// the optimisations are tested against, and not part of the API.
+#[doc(hidden)]
+pub fn compile_unoptimised(sources: &Sources) -> Result<Compiled, CompileError> {
+    build(sources, false)
+}
+
+fn build(sources: &Sources, optimises: bool) -> Result<Compiled, CompileError> {
     let (project, diagnostics) = analyse(sources);
     if diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Error) {
         return Err(CompileError { diagnostics });
     }
-    Ok(Compiled { program: lower::lower(&project, sources), diagnostics })
+    Ok(Compiled { program: lower::lower(&project, sources, optimises), diagnostics })
 }
 
 /// A project that compiled.

@@ -1,6 +1,8 @@
 //! The host: what answers requests, and the one call that runs a flow with it.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::thread;
 
 use flowc_vm::{Answer, LoadError, Program, Request, Run, Start, StartError, Value};
 use uuid::Uuid;
@@ -22,6 +24,7 @@ pub struct Host {
     pub(crate) scripts: crate::scripts::Scripts,
     pub(crate) start_time: Option<StartTime>,
     observes_nodes: bool,
+    threads: Option<NonZeroUsize>,
 }
 
 impl Host {
@@ -67,6 +70,13 @@ impl Host {
         self
     }
 
+    /// How many threads one run may use for branches that only compute. The default is one for each core.
+    #[must_use]
+    pub fn threads(mut self, threads: NonZeroUsize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
     /// Runs an entry until it has finished or can only wait for a person.
     ///
     /// The host gives the run a unique id and its start time, in place of any that `start` holds.
@@ -76,6 +86,10 @@ impl Host {
 
     /// Goes on with a waiting run: first with the timeouts that have passed, then with the answers it was given.
     pub fn resume(&self, mut waiting: WaitingRun) -> Result<Progress, RunError> {
+        if self.threads != Some(NonZeroUsize::MIN) {
+            let threads = self.threads;
+            waiting.run.use_threads(move |job| share_out(job, threads));
+        }
         Ok(match waiting.driver.drive(self, &mut waiting.run)? {
             Some(outcome) => Progress::Finished(outcome),
             None => Progress::Waiting(waiting),
@@ -129,6 +143,17 @@ impl Host {
             None => Progress::Waiting(WaitingRun { run, driver: Box::new(driver) }),
         })
     }
+}
+
+/// Runs `job` on this thread and on others at once. A thread that the system refuses is done without.
+fn share_out(job: &(dyn Fn() + Sync), threads: Option<NonZeroUsize>) {
+    /// `Run::use_threads` allows no more.
+    const MOST: usize = 16;
+    let threads = threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    thread::scope(|scope| {
+        (1..threads.min(MOST)).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, job)));
+        job();
+    });
 }
 
 /// Why the host could not take a run further. A flow that fails is no such error, but a finished run.

@@ -13,6 +13,7 @@ use crate::span::{Name, Span};
 pub(super) struct Assembler {
     pub image: Image,
     pub origins: Origins,
+    pub optimises: bool,
     labels: Vec<Address>,
     constants: HashMap<Scalar, u32>,
     keys: HashMap<SmallVec<[EcoString; 2]>, u32>,
@@ -98,7 +99,9 @@ impl Assembler {
         for entry in &mut image.entries {
             entry.on_error.iter_mut().chain([&mut entry.start]).for_each(&mut resolve);
         }
-        super::purity::mark_pure_forks(image);
+        if self.optimises {
+            super::purity::mark_pure_forks(image);
+        }
         bytecode::link(self.image, self.origins).expect("the compiler's own bytecode passes the verifier")
     }
 }

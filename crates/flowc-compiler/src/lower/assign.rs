@@ -19,7 +19,8 @@ pub(super) struct Place<'t> {
 impl Lowering<'_> {
     pub(super) fn assign(&mut self, place: Place<'_>, value: &Field) {
         let into = self.variable_sink(place.scope, place.name);
-        let sum = place.sum_in(value);
+        let optimises = self.assembler.optimises;
+        let sum = place.sum_in(value).filter(|_| optimises);
         if !place.path.is_empty() {
             match &sum {
                 Some((own, addends)) => self.push_tail(own, addends),
@@ -43,7 +44,9 @@ impl Lowering<'_> {
                 self.push_tail(own, &addends);
                 self.emit(Op::Extend { into }, value.span);
             }
-            (None, FieldKind::Text(parts)) if parts.first().is_some_and(|first| place.is_read_by(first)) => {
+            (None, FieldKind::Text(parts))
+                if optimises && parts.first().is_some_and(|first| place.is_read_by(first)) =>
+            {
                 self.render(&parts.iter().map(Term::Field).collect::<Vec<_>>(), true, into, value.span);
             }
             _ => self.evaluate(&Term::Field(value), into),

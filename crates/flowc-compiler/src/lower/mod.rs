@@ -10,8 +10,8 @@ mod effect;
 mod expression;
 mod layout;
 mod node;
-mod schema;
 mod purity;
+mod schema;
 mod scope;
 mod term;
 mod variable;
@@ -27,8 +27,9 @@ use crate::Sources;
 use crate::check::roots::root_entries;
 use crate::ir::{File, NodeId, NodeKind, Project};
 
-pub(crate) fn lower(project: &Project, sources: &Sources) -> Program {
+pub(crate) fn lower(project: &Project, sources: &Sources, optimises: bool) -> Program {
     let mut assembler = Assembler::default();
+    assembler.optimises = optimises;
     assembler.origins.files = sources.files().map(|(name, text)| (name.to_owned(), text.to_owned())).collect();
     assembler.image.controllers = project.files.iter().map(|file| Key::new(&file.controller)).collect();
     assembler.image.scripts = crate::scripts::bundle(project, sources);

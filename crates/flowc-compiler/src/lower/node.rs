@@ -178,7 +178,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn fork(&mut self, work: Work, concurrency: Concurrency, span: Span) -> Source {
-        let fork = Fork { work, max_concurrency: concurrency.max, collect_errors: concurrency.collect_errors, is_pure: false };
+        let fork =
+            Fork { work, max_concurrency: concurrency.max, collect_errors: concurrency.collect_errors, is_pure: false };
         self.emit(Op::Fork { fork: Box::new(fork) }, span);
         self.keep_result()
     }
@@ -214,7 +215,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn falls_into(&self, edge: Option<&Edge>) -> bool {
-        self.following.is_some_and(|following| self.edge_label(edge) == Some(self.start_label(following)))
+        self.assembler.optimises
+            && self.following.is_some_and(|following| self.edge_label(edge) == Some(self.start_label(following)))
     }
 
     fn leave_if(&mut self, condition: &Condition, when: bool, edge: Option<&Edge>) {

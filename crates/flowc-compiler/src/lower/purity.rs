@@ -57,5 +57,8 @@ fn impure_entries(image: &Image) -> Vec<bool> {
 /// A visit and a fork take numbers from counters of the whole run.
 fn has_effect(op: &Op) -> bool {
     use Op::*;
-    matches!(op, Visit {} | Fork { .. } | Request { .. } | Agent { .. } | Deliver { .. } | Say { .. } | Terminate { .. })
+    matches!(
+        op,
+        Visit {} | Fork { .. } | Request { .. } | Agent { .. } | Deliver { .. } | Say { .. } | Terminate { .. }
+    )
 }

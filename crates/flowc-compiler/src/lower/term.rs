@@ -89,6 +89,7 @@ impl Lowering<'_> {
             return self.reach(&inner);
         }
         match term {
+            Term::Field(Field { kind: FieldKind::Placeholder(_), .. }) if !self.assembler.optimises => Reach::Direct,
             Term::Constant(_) | Term::Temporary(_) | Term::Field(Field { kind: FieldKind::Placeholder(_), .. }) => {
                 Reach::Certain
             }
@@ -121,7 +122,7 @@ impl Lowering<'_> {
     /// seen only in which error comes first; a term that may fail is therefore not put off past one that is computed.
     pub(super) fn operands(&mut self, terms: &[Term<'_>]) -> SmallVec<[Source; 4]> {
         let reaches: SmallVec<[Reach; 4]> = terms.iter().map(|term| self.reach(term)).collect();
-        let last_computed = reaches.iter().rposition(|&reach| reach == Reach::Computed);
+        let last_computed = reaches.iter().rposition(|&reach| reach == Reach::Computed || !self.assembler.optimises);
         let is_pushed = |at: usize| reaches[at] != Reach::Certain && last_computed.is_some_and(|last| at <= last);
         let mut above = (0..terms.len()).filter(|&at| is_pushed(at)).count() as u32;
         let mut sources = SmallVec::new();
@@ -150,6 +151,10 @@ impl Lowering<'_> {
     pub(super) fn evaluate(&mut self, term: &Term<'_>, into: Sink) {
         if let Some(inner) = term.unwrapped() {
             return self.evaluate(&inner, into);
+        }
+        if !self.assembler.optimises && into != Sink::Stack {
+            self.evaluate(term, Sink::Stack);
+            return self.pop_into(into, self.span_of(term));
         }
         if self.reach(term) != Reach::Computed {
             let from = self.source(term);

@@ -85,7 +85,10 @@ impl Operand for Fork {
             }),
             Work::Clones { entry, .. } => entry.parts(visit),
         }
-        visit(Part::Detail(&format_args!("max:{} collect:{} pure:{}", self.max_concurrency, self.collect_errors, self.is_pure)));
+        visit(Part::Detail(&format_args!(
+            "max:{} collect:{} pure:{}",
+            self.max_concurrency, self.collect_errors, self.is_pure
+        )));
     }
 }
 

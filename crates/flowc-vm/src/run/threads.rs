@@ -128,7 +128,8 @@ impl Wave<'_> {
 
     /// None if the branch must be run in the ordinary way, or is no longer wanted.
     fn attempt(&self, index: u32, worker: &mut Worker) -> Option<Ended> {
-        let limits = self.limits.memory(self.limits.memory / MEMORY_SHARE).steps(self.steps.load(Relaxed).max(0) as u64);
+        let limits =
+            self.limits.memory(self.limits.memory / MEMORY_SHARE).steps(self.steps.load(Relaxed).max(0) as u64);
         let mut meter = Meter::new(limits, 0);
         let mut fiber = self.parent.branch(index, &mut meter);
         fiber.lineage.store = u32::from(self.parent.has_fresh_session(index));
@@ -140,7 +141,8 @@ impl Wave<'_> {
                 meter.measured(footprint.bytes).ok()?;
             }
             meter.refuel(SLICE);
-            let mut interpreter = Interpreter::new(self.program, 0, &mut fiber, &mut worker.stores, &mut meter, &mut worker.exchange);
+            let mut interpreter =
+                Interpreter::new(self.program, 0, &mut fiber, &mut worker.stores, &mut meter, &mut worker.exchange);
             let exit = interpreter.execute().or_else(|fault| interpreter.raise(fault).map(|()| Exit::Stopped));
             let used = meter.usage().steps;
             worker.unreported += used - std::mem::replace(&mut counted, used);
