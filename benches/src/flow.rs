@@ -14,16 +14,24 @@ impl Flow {
     pub fn compile(name: &str, text: &str) -> Result<Flow> {
         let mut sources = Sources::new();
         sources.add_flow(name, text);
+        Flow::compile_all(&sources)
+    }
+
+    pub fn compile_all(sources: &Sources) -> Result<Flow> {
         let drawn = |findings: &[Diagnostic]| -> String {
-            findings.iter().map(|finding| finding.render(&sources, &RenderOptions::new())).collect()
+            findings.iter().map(|finding| finding.render(sources, &RenderOptions::new())).collect()
         };
-        let compiled = match flowc_compiler::compile(&sources) {
+        let compiled = match flowc_compiler::compile(sources) {
             Ok(compiled) => compiled,
             Err(error) => bail!("{}", drawn(error.diagnostics())),
         };
         ensure!(compiled.diagnostics.is_empty(), "{}", drawn(&compiled.diagnostics));
         let entry = compiled.program.root_entries().next().context("the flow has no entry")?.to_owned();
         Ok(Flow { program: compiled.program, entry })
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.program
     }
 
     /// A run under the default limits.

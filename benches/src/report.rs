@@ -1,59 +1,111 @@
 //! Writes the figures as Markdown tables.
 
-use crate::compare::{Figures, Row};
-use crate::side::Side;
+use crate::compare::{Figures, GROWTH, Row};
+use crate::targets;
 
-/// A table of times and one of memory. The first side is flowc.
-pub fn tables(sides: &[Side], rows: &[Row]) -> String {
-    let times = table("CPU time (flowc ÷ peer)", sides, rows.iter().map(times));
-    let memory = table("Peak memory of the process", sides, rows.iter().map(memory));
-    format!("{times}\n{memory}")
+/// `sides` names every side, in the order of the columns.
+pub fn tables(sides: &[&str], rows: &[Row]) -> String {
+    let clocked = |is_wall_time| rows.iter().filter(move |row| row.workload.is_wall_time() == is_wall_time);
+    let per_unit = |row: &Row| format!("{}, per {}", row.workload.name, row.workload.unit);
+    let peak = |_: &Row, figures: &Figures| figures.peak.map(bytes);
+    let held = |_: &Row, figures: &Figures| Some(bytes(figures.held? / figures.units));
+    let tables = [
+        by_side("CPU time (÷ flowc's)", sides, clocked(false), per_unit, time),
+        by_side("Wall time (÷ flowc's)", sides, clocked(true), per_unit, time),
+        by_side("Peak memory", sides, rows.iter(), |row| row.workload.name.to_owned(), peak),
+        by_side("Memory held", sides, rows.iter().filter(|row| row.workload.name == "park"), per_unit, held),
+        table(
+            &[&format!("flowc with {GROWTH}× the size"), "Time of a pass", "Peak memory"],
+            1,
+            rows.iter().flat_map(growth),
+        ),
+        table(&["Workload", "Target", "Measured", "Verdict"], 4, targets::judge(rows)),
+    ];
+    tables.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }
 
-fn times(row: &Row) -> Vec<String> {
-    let cell = |(index, figures): (usize, &Option<Figures>)| match (row.figures[0], figures.map(|f| f.seconds_per_unit))
-    {
-        (Some(flowc), Some(time)) if index > 0 => format!("{} ({:.2}×)", duration(time), flowc.seconds_per_unit / time),
-        (_, time) => time.map(duration).unwrap_or_default(),
+fn time(row: &Row, figures: &Figures) -> Option<String> {
+    let time = duration(figures.seconds_per_unit());
+    let factor = figures.seconds_per_unit() / row.flowc().seconds_per_unit();
+    Some(if std::ptr::eq(figures, row.flowc()) { time } else { format!("{time} ({})", ratio(factor)) })
+}
+
+fn growth(row: &Row) -> impl Iterator<Item = Vec<String>> {
+    let change = |before, after, write: fn(f64) -> String| {
+        format!("{} to {} ({})", write(before), write(after), ratio(after / before))
     };
-    let title = format!("{}, per {}", row.workload.name, row.workload.unit);
-    [title].into_iter().chain(row.figures.iter().enumerate().map(cell)).collect()
+    row.grown.iter().map(move |(size, grown)| {
+        let time = change(row.flowc().seconds_per_pass, grown.seconds_per_pass, duration);
+        let memory = row.flowc().peak.zip(grown.peak).map(|(before, after)| change(before, after, bytes));
+        vec![format!("{}: {size}", row.workload.name), time, memory.unwrap_or_default()]
+    })
 }
 
-fn memory(row: &Row) -> Vec<String> {
-    let cell = |figures: &Option<Figures>| {
-        let peak = figures.and_then(|figures| figures.peak_kibibytes);
-        peak.map(|kibibytes| format!("{:.1} MB", kibibytes as f64 * 1024.0 / 1e6)).unwrap_or_default()
+/// A table with a column for each side, less the rows and columns that would be empty.
+fn by_side<'a>(
+    title: &str,
+    sides: &[&str],
+    rows: impl Iterator<Item = &'a Row>,
+    heading: impl Fn(&Row) -> String,
+    cell: impl Fn(&Row, &Figures) -> Option<String>,
+) -> Option<String> {
+    let cell = |row: &Row, side: &str| cell(row, row.side(side)?);
+    let rows: Vec<_> = rows.filter(|row| sides.iter().any(|side| cell(row, side).is_some())).collect();
+    let mut head = vec![title];
+    head.extend(sides.iter().filter(|side| rows.iter().any(|row| cell(row, side).is_some())));
+    let cells = |row: &&Row| {
+        [heading(row)].into_iter().chain(head[1..].iter().map(|side| cell(row, side).unwrap_or_default())).collect()
     };
-    [row.workload.name.to_owned()].into_iter().chain(row.figures.iter().map(cell)).collect()
+    table(&head, 1, rows.iter().map(cells))
 }
 
-fn table(title: &str, sides: &[Side], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let names: Vec<_> = sides.iter().map(Side::name).collect();
-    let head = format!("| {title} | {} |\n|---|{}\n", names.join(" | "), "--:|".repeat(sides.len()));
-    rows.fold(head, |table, cells| format!("{table}| {} |\n", cells.join(" | ")))
+/// The columns after the first `text_columns` are set to the right. None if there are no rows.
+fn table(head: &[&str], text_columns: usize, rows: impl IntoIterator<Item = Vec<String>>) -> Option<String> {
+    let body: String = rows.into_iter().map(|cells| format!("| {} |\n", cells.join(" | "))).collect();
+    let rule = "---|".repeat(text_columns) + &"--:|".repeat(head.len() - text_columns);
+    (!body.is_empty()).then(|| format!("| {} |\n|{rule}\n{body}", head.join(" | ")))
 }
 
-/// About three significant digits, in the unit that suits.
 pub fn duration(seconds: f64) -> String {
-    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
-    let (size, unit) = units.into_iter().find(|&(size, _)| seconds >= size).unwrap_or((1e-9, "ns"));
-    let amount = seconds / size;
+    in_unit(seconds, &[(1.0, " s"), (1e-3, " ms"), (1e-6, " µs")], (1e-9, " ns"))
+}
+
+pub fn bytes(bytes: f64) -> String {
+    in_unit(bytes, &[(1e9, " GB"), (1e6, " MB")], (1e3, " KB"))
+}
+
+pub fn ratio(factor: f64) -> String {
+    in_unit(factor, &[], (1.0, "×"))
+}
+
+/// About three significant digits, in the first unit that is no larger than the amount.
+fn in_unit(amount: f64, units: &[(f64, &str)], smallest: (f64, &str)) -> String {
+    let (size, unit) = units.iter().copied().find(|&(size, _)| amount >= size).unwrap_or(smallest);
+    let amount = amount / size;
     let decimals = usize::from(amount < 100.0) + usize::from(amount < 10.0);
-    format!("{amount:.decimals$} {unit}")
+    format!("{amount:.decimals$}{unit}")
 }
 
 #[cfg(test)]
 mod tests {
-    use super::times;
-    use crate::compare::{Figures, Row};
+    use super::*;
     use crate::workloads;
 
     #[test]
-    fn a_ratio_is_flowcs_time_over_the_peers() {
-        let taking = |seconds_per_unit| Some(Figures { seconds_per_unit, peak_kibibytes: None });
-        let figures = vec![taking(600e-9), taking(1.2e-6), None, taking(20e-9)];
-        let row = Row { workload: workloads::find("route").unwrap(), figures };
-        assert_eq!(times(&row), ["route, per run", "600 ns", "1.20 µs (0.50×)", "", "20.0 ns (30.00×)"]);
+    fn only_what_was_measured_is_shown() {
+        let taking = |seconds_per_pass, units| Figures { seconds_per_pass, units, ..Figures::default() };
+        let sides = vec![("flowc", taking(6e-4, 1e3)), ("slow", taking(1.2e-3, 1e3)), ("quick", taking(3e-5, 1e3))];
+        let row =
+            Row { workload: workloads::find("calls").unwrap(), sides, grown: vec![("runs", taking(6.6e-3, 1e4))] };
+        let expected = [
+            "| CPU time (÷ flowc's) | flowc | slow | quick |",
+            "|---|--:|--:|--:|",
+            "| calls, per call | 600 ns | 1.20 µs (2.00×) | 30.0 ns (0.05×) |",
+            "",
+            "| flowc with 10× the size | Time of a pass | Peak memory |",
+            "|---|--:|--:|",
+            "| calls: runs | 600 µs to 6.60 ms (11.0×) |  |",
+        ];
+        assert_eq!(tables(&["flowc", "slow", "absent", "quick"], &[row]).lines().collect::<Vec<_>>(), expected);
     }
 }

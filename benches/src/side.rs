@@ -1,97 +1,144 @@
-//! The programs that are compared: flowc and its peers.
+//! The programs that are compared, and how each is started for one measurement.
 
-use std::io::Write;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use serde_json::{Value as Json, json};
+use tempfile::NamedTempFile;
 
-use crate::measure::Measurement;
-use crate::workloads::Workload;
+use crate::measure::{Measurement, Part, peak_kibibytes, time_per_pass};
+use crate::workloads::{self, Method, Workload};
 
-/// A runtime whose folder in `peers/` holds a `driver` and a file named for each workload that it takes part in.
-pub struct Peer {
-    name: &'static str,
-    program: &'static str,
-    options: &'static [&'static str],
-    /// Arguments with which the program succeeds only if all that the driver needs is installed.
-    probe: &'static [&'static str],
-    folder: &'static str,
-    extension: &'static str,
+pub const FLOWC: &str = "flowc";
+pub const ONE_THREAD: &str = "flowc, one thread";
+pub const LUAJIT: &str = "LuaJIT -joff";
+pub const LUA: &str = "Lua 5.4";
+pub const NODE: &str = "Node";
+pub const RUST: &str = "Rust, serde_json";
+pub const DATAFLOW: &str = "dataflow-rs";
+pub const LANGGRAPH: &str = "LangGraph";
+
+pub struct Side {
+    pub name: &'static str,
+    pub runner: Runner,
 }
 
-const LUAJIT: Peer = Peer {
-    name: "LuaJIT `-joff`",
-    program: "luajit",
-    options: &["-joff"],
-    probe: &["-e", "require 'cjson'"],
-    folder: "lua",
-    extension: "lua",
-};
-
-const PEERS: &[Peer] = &[
-    LUAJIT,
-    Peer { name: "Lua 5.4", program: "lua5.4", options: &[], ..LUAJIT },
-    Peer { name: "Node", program: "node", options: &[], probe: &["-e", "0"], folder: "node", extension: "mjs" },
-];
-
-pub enum Side {
-    /// This executable, started again so that its peak memory is that of one workload.
-    Flowc(PathBuf),
-    Peer(&'static Peer),
+pub enum Runner {
+    /// This executable, started again so that its peak memory is that of one workload, or the `flowc` command.
+    Own(Part),
+    /// A runtime whose folder holds a `driver` and a file named for each workload that it takes part in.
+    Scripts { command: &'static [&'static str], folder: PathBuf, extension: &'static str },
+    /// A program that is given a workload's name.
+    Engine { command: Vec<PathBuf>, workloads: &'static [&'static str] },
 }
 
-/// flowc first, and then each peer that works on this machine.
-pub fn installed() -> Result<Vec<Side>> {
-    let mut sides = vec![Side::Flowc(std::env::current_exe()?)];
-    for peer in PEERS {
-        match Command::new(peer.program).args(peer.probe).output() {
-            Ok(probe) if probe.status.success() => sides.push(Side::Peer(peer)),
-            Ok(probe) => {
-                let complaint = String::from_utf8_lossy(&probe.stderr);
-                eprintln!("skipping {}: {}", peer.name, complaint.lines().next().unwrap_or("it does not work"));
-            }
-            Err(error) => eprintln!("skipping {}: cannot start {}: {error}", peer.name, peer.program),
-        }
+/// The `flowc` command, and the route flow as bytecode for it.
+pub struct FlowcCommand {
+    program: PathBuf,
+    bytecode: NamedTempFile,
+}
+
+impl FlowcCommand {
+    pub fn new(program: PathBuf) -> Result<Self> {
+        let bytecode = NamedTempFile::with_suffix(".flowb")?;
+        fs::write(&bytecode, workloads::route_flow()?.program().to_bytes())?;
+        Ok(FlowcCommand { program, bytecode })
     }
-    Ok(sides)
 }
 
 impl Side {
-    pub fn name(&self) -> &'static str {
-        match self {
-            Side::Flowc(_) => "flowc",
-            Side::Peer(peer) => peer.name,
+    pub fn takes(&self, workload: &Workload) -> bool {
+        match &self.runner {
+            Runner::Own(part) => part.takes(workload),
+            Runner::Scripts { folder, extension, .. } => folder.join(workload.name).with_extension(extension).exists(),
+            Runner::Engine { workloads, .. } => workloads.contains(&workload.name),
         }
     }
 
-    /// None if this side has no code for the workload.
-    pub fn measure(&self, workload: &Workload, input: &str, seconds: f64) -> Result<Option<Measurement>> {
-        let Some(mut command) = self.command(workload) else { return Ok(None) };
-        let mut child = command.arg(seconds.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        // A side reads all its input before it writes, so this cannot deadlock. If it died, its status says more.
-        let sent = child.stdin.take().context("it has no stdin")?.write_all(input.as_bytes());
-        let ended = child.wait_with_output()?;
-        ensure!(ended.status.success(), "it ended with {}", ended.status);
-        sent?;
-        Ok(Some(serde_json::from_slice(&ended.stdout).context("it did not print a measurement")?))
-    }
-
-    /// All but the last argument, which is the time to measure for.
-    fn command(&self, workload: &Workload) -> Option<Command> {
-        match self {
-            Side::Flowc(executable) => {
-                let mut command = Command::new(executable);
-                command.args(["--side", workload.name, "--seconds"]);
-                Some(command)
+    /// `input` is the file that becomes the side's stdin.
+    pub fn measure(
+        &self,
+        workload: &Workload,
+        input: &Path,
+        seconds: f64,
+        flowc: Option<&FlowcCommand>,
+    ) -> Result<Measurement> {
+        let mut command = self.command(workload, seconds, flowc)?;
+        let mut run = |output: Stdio| {
+            let ended = command.stdin(File::open(input)?).stdout(output).stderr(Stdio::inherit()).output()?;
+            ensure!(ended.status.success(), "it ended with {}", ended.status);
+            Ok(ended.stdout)
+        };
+        match workload.method {
+            Method::Passes { .. } | Method::Threads { .. } => {
+                serde_json::from_slice(&run(Stdio::piped())?).context("it did not print a measurement")
             }
-            Side::Peer(peer) => {
-                let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("peers").join(peer.folder);
-                let file = |name| folder.join(name).with_extension(peer.extension);
-                let mut command = Command::new(peer.program);
-                command.args(peer.options).arg(file("driver")).arg(file(workload.name));
-                file(workload.name).exists().then_some(command)
+            Method::Cold => {
+                let printed: Json = serde_json::from_slice(&run(Stdio::piped())?).context("it did not print JSON")?;
+                let output = if self.name == FLOWC { printed["dictionary"].clone() } else { printed };
+                let seconds_per_pass = time_per_pass(workload, seconds, || run(Stdio::null()).map(drop))?;
+                Ok(Measurement { seconds_per_pass, peak_kibibytes: None, held_kibibytes: None, output })
+            }
+            Method::Each => {
+                // Reading the results would take a core from the jobs, so that is a run of its own.
+                let seconds_per_pass = time_per_pass(workload, seconds, || run(Stdio::null()).map(drop))?;
+                let (output, peak_kibibytes) = digest(command.stdin(File::open(input)?))?;
+                Ok(Measurement { seconds_per_pass, peak_kibibytes, held_kibibytes: None, output })
             }
         }
     }
+
+    fn command(&self, workload: &Workload, seconds: f64, flowc: Option<&FlowcCommand>) -> Result<Command> {
+        let run_flowc = |options: &[&str]| {
+            let flowc = flowc.context("there is no flowc command")?;
+            let mut command = Command::new(&flowc.program);
+            command.arg("run").arg(flowc.bytecode.path()).args(options);
+            Ok(command)
+        };
+        let mut command;
+        match (&self.runner, workload.method) {
+            (Runner::Own(Part::Flowc), Method::Cold) => return run_flowc(&["--input", "-"]),
+            (Runner::Own(Part::Flowc), Method::Each) => return run_flowc(&["--each", "-", "--jobs", "2"]),
+            (Runner::Own(Part::OneThread), Method::Each) => return run_flowc(&["--each", "-", "--jobs", "1"]),
+            (Runner::Own(part), _) => {
+                let part = part.to_possible_value().context("a part has no name")?;
+                command = Command::new(std::env::current_exe()?);
+                command.args([workload.name, "--as-side", "--part", part.get_name(), "--seconds"]);
+            }
+            (Runner::Scripts { command: words, folder, extension }, method) => {
+                let file = |name| folder.join(name).with_extension(extension);
+                let driver = (!matches!(method, Method::Cold)).then(|| file("driver"));
+                command = Command::new(words[0]);
+                command.args(&words[1..]).args(driver).arg(file(workload.name));
+            }
+            (Runner::Engine { command: words, .. }, _) => {
+                command = Command::new(&words[0]);
+                command.args(&words[1..]).arg(workload.name);
+            }
+        }
+        command.arg(seconds.to_string());
+        Ok(command)
+    }
+}
+
+/// The count and hash of the lines that a command prints, and its peak memory while it printed them.
+fn digest(command: &mut Command) -> Result<(Json, Option<f64>)> {
+    let mut child = command.stdout(Stdio::piped()).spawn()?;
+    let printed = BufReader::new(child.stdout.take().context("it has no stdout")?);
+    let (mut hasher, mut count, mut peak) = (DefaultHasher::new(), 0, None);
+    for line in printed.split(b'\n') {
+        hasher.write(&line?);
+        count += 1;
+        if count % 4096 == 0 {
+            peak = peak_kibibytes(&child.id().to_string()).or(peak);
+        }
+    }
+    let status = child.wait()?;
+    ensure!(status.success(), "it ended with {status}");
+    Ok((json!({"lines": count, "hash": hasher.finish()}), peak))
 }

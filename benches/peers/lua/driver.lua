@@ -32,9 +32,16 @@ end
 local input = cjson.decode(io.read "*a")
 if math.tointeger then restore_integers(input) end
 local pass, output = dofile(path)(input)
-collectgarbage()
+
+local function heap_kibibytes()
+  collectgarbage()
+  return collectgarbage "count"
+end
+local before = heap_kibibytes()
+pass()
+local held = heap_kibibytes() - before
 
 time_per_pass(pass, seconds / 2)
 local time = time_per_pass(pass, seconds)
 local peak = peak_kibibytes()
-io.write(cjson.encode {secondsPerPass = time, peakKibibytes = peak, output = output()})
+io.write(cjson.encode {secondsPerPass = time, peakKibibytes = peak, heldKibibytes = held, output = output()})

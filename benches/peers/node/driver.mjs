@@ -24,11 +24,20 @@ function peak() {
   return existsSync(status) ? Number(readFileSync(status, "utf8").match(/VmHWM:\s*(\d+)/)[1]) : null;
 }
 
+function heapKibibytes() {
+  globalThis.gc();
+  return process.memoryUsage().heapUsed / 1024;
+}
+
 const seconds = Number(process.argv[3]);
 const { prepare } = await import(pathToFileURL(process.argv[2]));
 const { pass, output } = prepare(await json(process.stdin));
 
+const before = heapKibibytes();
+pass();
+const heldKibibytes = heapKibibytes() - before;
+
 timePerPass(pass, seconds / 2);
 const secondsPerPass = timePerPass(pass, seconds);
 const peakKibibytes = peak();
-console.log(JSON.stringify({ secondsPerPass, peakKibibytes, output: output() }));
+console.log(JSON.stringify({ secondsPerPass, peakKibibytes, heldKibibytes, output: output() }));

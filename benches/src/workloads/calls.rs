@@ -4,11 +4,16 @@ use anyhow::Result;
 use flowc_vm::Value;
 use serde_json::{Value as Json, json};
 
-use super::{Input, Prepared, Workload, each_input};
+use super::{Input, Method, Prepared, Size, Workload, each_input};
 use crate::flow::Flow;
 use crate::random::Random;
 
-pub const WORKLOAD: Workload = Workload { name: "calls", unit: "call", input, prepare };
+pub const WORKLOAD: Workload = Workload {
+    name: "calls",
+    unit: "call",
+    sizes: &[Size::of("runs", input)],
+    method: Method::Passes { prepare, by_hand: None },
+};
 
 const TEAMS: usize = 1000;
 

@@ -4,11 +4,16 @@ use anyhow::Result;
 use flowc_vm::Value;
 use serde_json::{Value as Json, json};
 
-use super::{Input, Prepared, Workload, each_input};
+use super::{Input, Method, Prepared, Size, Workload, each_input};
 use crate::flow::Flow;
 use crate::random::Random;
 
-pub const WORKLOAD: Workload = Workload { name: "expressions", unit: "run", input, prepare };
+pub const WORKLOAD: Workload = Workload {
+    name: "expressions",
+    unit: "run",
+    sizes: &[Size::of("runs", input)],
+    method: Method::Passes { prepare, by_hand: None },
+};
 
 fn input(scale: usize) -> Input {
     let (mut random, units) = (Random::new(), 200 * scale);

@@ -4,10 +4,16 @@ use anyhow::{Context, Result};
 use flowc_vm::{Object, Value};
 use serde_json::{Value as Json, json};
 
-use super::{Input, Prepared, Workload};
+use super::{Input, Method, Prepared, Size, Workload};
+use crate::by_hand;
 use crate::flow::Flow;
 
-pub const WORKLOAD: Workload = Workload { name: "fan-out", unit: "branch", input, prepare };
+pub const WORKLOAD: Workload = Workload {
+    name: "fan-out",
+    unit: "branch",
+    sizes: &[Size { has_target: true, ..Size::of("keys in the parent", input) }, Size::of("branches", wider)],
+    method: Method::Passes { prepare, by_hand: Some(by_hand::fan_out) },
+};
 
 const BRANCHES: usize = 1000;
 const BRANCH_LINE: &str = "      - {flowName: FanOut-Branch, useParentDictionary: true}";
@@ -19,6 +25,12 @@ fn input(scale: usize) -> Input {
         parent[format!("document{index}")] = format!("{index:.<82}").into();
     }
     Input { data: json!({"parent": parent, "branches": BRANCHES}), units: BRANCHES }
+}
+
+fn wider(scale: usize) -> Input {
+    let mut data = input(1).data;
+    data["branches"] = (BRANCHES * scale).into();
+    Input { data, units: BRANCHES * scale }
 }
 
 struct FanOut {
@@ -70,6 +82,7 @@ mod tests {
 
         let unwritten = 30 + 82;
         let (branch, parent) = (11 + "reviewed".len() + 5 + unwritten, 10 + "new".len() + 3 + unwritten);
-        assert_eq!(WORKLOAD.output_for(&input), json!({"branches": BRANCHES * branch, "parent": parent}));
+        let input = json!({"parent": input["parent"], "branches": 3});
+        assert_eq!(WORKLOAD.output_for(&input), json!({"branches": 3 * branch, "parent": parent}));
     }
 }

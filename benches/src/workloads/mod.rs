@@ -1,17 +1,23 @@
 //! flowc's side of each workload, with the input that all sides get.
 
 mod calls;
+mod clones;
+mod compile;
 mod each_input;
 mod expressions;
 mod fan_out;
 mod orders;
+mod park;
 mod prompts;
 mod route;
 mod route_json;
+mod whole_process;
 
 use anyhow::{Context, Result};
 use flowc_vm::Value;
 use serde_json::Value as Json;
+
+pub use self::route::flow as route_flow;
 
 pub const ALL: &[Workload] = &[
     route::WORKLOAD,
@@ -21,6 +27,13 @@ pub const ALL: &[Workload] = &[
     expressions::WORKLOAD,
     calls::WORKLOAD,
     prompts::WORKLOAD,
+    park::PARK,
+    park::SNAPSHOT,
+    compile::JSON,
+    compile::YAML,
+    whole_process::COLD,
+    whole_process::EACH,
+    clones::WORKLOAD,
 ];
 
 pub struct Workload {
@@ -28,10 +41,33 @@ pub struct Workload {
     pub name: &'static str,
     /// What a time is given for.
     pub unit: &'static str,
+    /// The ways in which its input can grow. All give the same input at a scale of one.
+    pub sizes: &'static [Size],
+    pub method: Method,
+}
+
+pub struct Size {
+    /// What there is more of.
+    pub of: &'static str,
     /// Makes the input, at a multiple of its usual size.
     pub input: fn(scale: usize) -> Input,
-    /// Does all that is not timed.
-    pub prepare: fn(input: Value) -> Result<Box<dyn Prepared>>,
+    /// A target speaks of this growth, so it is always measured.
+    pub has_target: bool,
+}
+
+/// Does all that is not timed.
+pub type Prepare<Data> = fn(input: Data) -> Result<Box<dyn Prepared>>;
+
+#[derive(Clone, Copy)]
+pub enum Method {
+    /// CPU time of a pass that one process repeats. `by_hand` is the same work in plain Rust.
+    Passes { prepare: Prepare<Value>, by_hand: Option<Prepare<Json>> },
+    /// Wall time of a pass that one process repeats, on two threads and on one.
+    Threads { two: Prepare<Value>, one: Prepare<Value> },
+    /// Wall time of a process that routes one customer.
+    Cold,
+    /// Wall time of `flowc run --each`, with two jobs and with one.
+    Each,
 }
 
 pub struct Input {
@@ -53,13 +89,36 @@ pub fn find(name: &str) -> Result<&'static Workload> {
     ALL.iter().find(|workload| workload.name == name).with_context(|| format!("expected one of {}", names.join(", ")))
 }
 
-#[cfg(test)]
+impl Size {
+    const fn of(of: &'static str, input: fn(usize) -> Input) -> Size {
+        Size { of, input, has_target: false }
+    }
+}
+
 impl Workload {
-    /// The output of a second pass, which shows anything that the first left behind.
+    pub fn input(&self, scale: usize) -> Input {
+        (self.sizes[0].input)(scale)
+    }
+
+    pub fn is_wall_time(&self) -> bool {
+        !matches!(self.method, Method::Passes { .. })
+    }
+
+    /// The output of a second pass, which shows anything that the first left behind. Every side that this
+    /// executable holds must give the same.
+    #[cfg(test)]
     fn output_for(&self, input: &Json) -> Json {
-        let mut prepared = (self.prepare)(Value::from_json(&input.to_string()).unwrap()).unwrap();
-        prepared.pass().unwrap();
-        prepared.pass().unwrap();
-        prepared.output().unwrap()
+        use crate::measure::{Part, prepare};
+        let output = |part| {
+            let mut prepared = prepare(self, part, &input.to_string()).unwrap();
+            prepared.pass().unwrap();
+            prepared.pass().unwrap();
+            prepared.output().unwrap()
+        };
+        let expected = output(Part::Flowc);
+        for part in [Part::OneThread, Part::ByHand].into_iter().filter(|part| part.takes(self)) {
+            assert_eq!(output(part), expected, "{part:?}");
+        }
+        expected
     }
 }

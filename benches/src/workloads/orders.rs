@@ -4,11 +4,17 @@ use anyhow::{Context, Result};
 use flowc_vm::{Object, Value};
 use serde_json::{Value as Json, json};
 
-use super::{Input, Prepared, Workload};
+use super::{Input, Method, Prepared, Size, Workload};
+use crate::by_hand;
 use crate::flow::Flow;
 use crate::random::Random;
 
-pub const WORKLOAD: Workload = Workload { name: "loop", unit: "element", input, prepare };
+pub const WORKLOAD: Workload = Workload {
+    name: "loop",
+    unit: "element",
+    sizes: &[Size::of("orders", input)],
+    method: Method::Passes { prepare, by_hand: Some(by_hand::orders) },
+};
 
 /// Two orders in five are large and two in five are gold, so 16% match.
 fn input(scale: usize) -> Input {

@@ -4,11 +4,16 @@ use anyhow::{Context, Result};
 use flowc_vm::{Answer, Object, Value};
 use serde_json::{Value as Json, json};
 
-use super::{Input, Prepared, Workload, each_input};
+use super::{Input, Method, Prepared, Size, Workload, each_input};
 use crate::flow::{self, Flow};
 use crate::random::Random;
 
-pub const WORKLOAD: Workload = Workload { name: "prompts", unit: "run", input, prepare };
+pub const WORKLOAD: Workload = Workload {
+    name: "prompts",
+    unit: "run",
+    sizes: &[Size::of("runs", input)],
+    method: Method::Passes { prepare, by_hand: None },
+};
 
 fn input(scale: usize) -> Input {
     let (mut random, units) = (Random::new(), 200 * scale);

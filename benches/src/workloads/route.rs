@@ -5,11 +5,17 @@ use flowc_vm::{Object, Value};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::{Input, Prepared, Workload};
+use super::{Input, Method, Prepared, Size, Workload};
+use crate::by_hand;
 use crate::flow::Flow;
 use crate::random::Random;
 
-pub const WORKLOAD: Workload = Workload { name: "route", unit: "run", input, prepare };
+pub const WORKLOAD: Workload = Workload {
+    name: "route",
+    unit: "run",
+    sizes: &[Size::of("runs", input)],
+    method: Method::Passes { prepare, by_hand: Some(by_hand::route) },
+};
 
 /// A name, tier, age, score and country for each run.
 pub fn customers(scale: usize) -> impl Iterator<Item = (String, &'static str, usize, usize, &'static str)> {

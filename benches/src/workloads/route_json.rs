@@ -5,16 +5,26 @@ use flowc_vm::Value;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::{Input, Prepared, Workload, route};
+use super::{Input, Method, Prepared, Size, Workload, route};
+use crate::by_hand;
 use crate::flow::Flow;
 
-pub const WORKLOAD: Workload = Workload { name: "route-json", unit: "run", input, prepare };
+pub const WORKLOAD: Workload = Workload {
+    name: "route-json",
+    unit: "run",
+    sizes: &[Size::of("runs", input)],
+    method: Method::Passes { prepare, by_hand: Some(by_hand::route_json) },
+};
 
-fn input(scale: usize) -> Input {
+pub fn lines(scale: usize) -> impl Iterator<Item = String> {
     let line = |(name, tier, age, score, country)| {
         json!({"user": {"name": name, "tier": tier, "age": age}, "score": score, "country": country}).to_string()
     };
-    let lines: Vec<_> = route::customers(scale).map(line).collect();
+    route::customers(scale).map(line)
+}
+
+fn input(scale: usize) -> Input {
+    let lines: Vec<_> = lines(scale).collect();
     Input { units: lines.len(), data: lines.into() }
 }
 
@@ -50,7 +60,7 @@ mod tests {
 
     #[test]
     fn text_gives_what_values_give() {
-        let from_values = route::WORKLOAD.output_for(&(route::WORKLOAD.input)(1).data);
+        let from_values = route::WORKLOAD.output_for(&route::WORKLOAD.input(1).data);
         assert_eq!(WORKLOAD.output_for(&input(1).data), from_values);
     }
 }

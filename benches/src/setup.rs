@@ -1,0 +1,78 @@
+//! Finds the sides that work on this machine, and builds those that are built on demand.
+
+use std::env::{self, consts::EXE_EXTENSION};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::measure::Part;
+use crate::side::{self, Runner, Side};
+
+/// flowc first, and then each peer that is installed. `engines` adds those that have to be downloaded.
+pub fn sides(engines: bool) -> Vec<Side> {
+    let own = |name, part| Side { name, runner: Runner::Own(part) };
+    let mut sides = vec![own(side::FLOWC, Part::Flowc), own(side::ONE_THREAD, Part::OneThread)];
+    let mut add = |name, runner: Result<Runner>| match runner {
+        Ok(runner) => sides.push(Side { name, runner }),
+        Err(error) => eprintln!("skipping {name}: {error:#}"),
+    };
+    add(side::LUAJIT, scripts(&["luajit", "-joff"], "require 'cjson'", "lua", "lua"));
+    add(side::LUA, scripts(&["lua5.4"], "require 'cjson'", "lua", "lua"));
+    add(side::NODE, scripts(&["node", "--expose-gc"], "0", "node", "mjs"));
+    add(side::RUST, Ok(Runner::Own(Part::ByHand)));
+    if engines {
+        add(side::DATAFLOW, dataflow());
+        add(side::LANGGRAPH, langgraph());
+    }
+    sides
+}
+
+/// The release build of the `flowc` command, brought up to date.
+pub fn flowc() -> Result<PathBuf> {
+    build(&benches().join("../crates/flowc-cli"), &target()?, "flowc")
+}
+
+/// `probe` is code that runs only if all that the driver needs is installed.
+fn scripts(command: &'static [&str], probe: &str, folder: &str, extension: &'static str) -> Result<Runner> {
+    let ended = Command::new(command[0]).args(["-e", probe]).output().context(command[0])?;
+    ensure!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr).lines().next().unwrap_or_default());
+    Ok(Runner::Scripts { command, folder: benches().join("peers").join(folder), extension })
+}
+
+fn dataflow() -> Result<Runner> {
+    let program = build(&benches().join("peers/dataflow"), &target()?.join("peers"), "dataflow-peer")?;
+    Ok(Runner::Engine { command: vec![program], workloads: &["route", "route-json", "cold"] })
+}
+
+fn langgraph() -> Result<Runner> {
+    let (folder, environment) = (benches().join("peers/langgraph"), target()?.join("peers/langgraph"));
+    let python = environment.join("bin/python");
+    if !python.exists() {
+        succeed(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
+    }
+    let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--requirement"];
+    succeed(Command::new(&python).args(install).arg(folder.join("requirements.txt")))?;
+    Ok(Runner::Engine { command: vec![python, folder.join("driver.py")], workloads: &["route", "cold"] })
+}
+
+fn build(package: &Path, target: &Path, program: &str) -> Result<PathBuf> {
+    let mut cargo = Command::new(env!("CARGO"));
+    succeed(cargo.current_dir(package).args(["build", "--release", "--locked", "--target-dir"]).arg(target))?;
+    Ok(target.join("release").join(program).with_extension(EXE_EXTENSION))
+}
+
+fn succeed(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}
+
+fn benches() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Cargo's target folder, which this executable is two levels below.
+fn target() -> Result<PathBuf> {
+    Ok(env::current_exe()?.ancestors().nth(2).context("this executable is not in a target folder")?.to_owned())
+}

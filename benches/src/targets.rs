@@ -1,0 +1,118 @@
+//! The targets that flowc is held to, judged from the figures of one run.
+
+use crate::compare::Row;
+use crate::report::{bytes, ratio};
+use crate::side::{DATAFLOW, LANGGRAPH, LUA, LUAJIT, NODE, ONE_THREAD, RUST};
+
+use self::Goal::{Faster, GrowsAtMost, HeldUnder, PeakUnder, Within};
+
+const TARGETS: &[(&str, Goal)] = &[
+    ("route", Within(1.0, LUAJIT)),
+    ("loop", Within(1.0, LUAJIT)),
+    ("route-json", Within(1.0, NODE)),
+    ("route-json", Within(1.0, RUST)),
+    ("route", Faster(10.0, DATAFLOW)),
+    ("route", Faster(1000.0, LANGGRAPH)),
+    ("fan-out", Faster(500.0, RUST)),
+    ("fan-out", PeakUnder(20e6)),
+    ("fan-out", GrowsAtMost(2.0, "keys in the parent")),
+    ("park", HeldUnder(2500.0)),
+    ("snapshot", Within(1.0, RUST)),
+    ("cold", Within(2.0, LUA)),
+    ("compile", Within(10.0, RUST)),
+    ("compile-yaml", Within(10.0, RUST)),
+    ("compile", GrowsAtMost(12.0, "nodes")),
+    ("each", Faster(1.7, ONE_THREAD)),
+    ("clones", Faster(1.7, ONE_THREAD)),
+];
+
+#[derive(Clone, Copy)]
+enum Goal {
+    /// flowc takes at most this multiple of a side's time.
+    Within(f64, &'static str),
+    /// A side takes at least this multiple of flowc's time.
+    Faster(f64, &'static str),
+    /// A pass takes at most this multiple of its time when a size grows.
+    GrowsAtMost(f64, &'static str),
+    /// In bytes.
+    PeakUnder(f64),
+    /// In bytes for each unit.
+    HeldUnder(f64),
+}
+
+/// For each target whose workload ran: the workload, the target, the figure and the verdict.
+pub fn judge(rows: &[Row]) -> Vec<Vec<String>> {
+    let judge = |&(workload, goal): &(&str, Goal)| {
+        let row = rows.iter().find(|row| row.workload.name == workload)?;
+        let (figure, verdict) = match goal.figure(row) {
+            Some((figure, true)) => (figure, "met"),
+            Some((figure, false)) => (figure, "**missed**"),
+            None => (String::new(), "not measured"),
+        };
+        Some(vec![workload.to_owned(), goal.describe(), figure, verdict.to_owned()])
+    };
+    TARGETS.iter().filter_map(judge).collect()
+}
+
+impl Goal {
+    fn describe(self) -> String {
+        match self {
+            Within(1.0, side) => format!("no slower than {side}"),
+            Within(factor, side) => format!("within {factor}× of {side}"),
+            Faster(factor, side) => format!("{factor}× as fast as {side}"),
+            GrowsAtMost(factor, size) => format!("at most {factor}× the time with ten times the {size}"),
+            PeakUnder(limit) => format!("under {} in all", bytes(limit)),
+            HeldUnder(limit) => format!("under {} a run", bytes(limit)),
+        }
+    }
+
+    /// What was measured, and whether it meets the goal.
+    fn figure(self, row: &Row) -> Option<(String, bool)> {
+        let flowc = row.flowc();
+        let at_most = |time: f64, base: f64, limit| (format!("{} the time", ratio(time / base)), time / base <= limit);
+        let under = |size, limit| (bytes(size), size < limit);
+        Some(match self {
+            Within(limit, side) => at_most(flowc.seconds_per_pass, row.side(side)?.seconds_per_pass, limit),
+            Faster(least, side) => {
+                let factor = row.side(side)?.seconds_per_pass / flowc.seconds_per_pass;
+                (format!("{} as fast", ratio(factor)), factor >= least)
+            }
+            GrowsAtMost(limit, size) => {
+                let (_, grown) = row.grown.iter().find(|grown| grown.0 == size)?;
+                at_most(grown.seconds_per_pass, flowc.seconds_per_pass, limit)
+            }
+            PeakUnder(limit) => under(flowc.peak?, limit),
+            HeldUnder(limit) => under(flowc.held? / flowc.units, limit),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compare::Figures;
+    use crate::side::FLOWC;
+    use crate::workloads;
+
+    #[test]
+    fn each_target_names_a_workload_and_a_size_that_is_always_measured() {
+        for &(name, goal) in TARGETS {
+            let workload = workloads::find(name).unwrap();
+            if let GrowsAtMost(_, of) = goal {
+                assert!(workload.sizes.iter().any(|size| size.of == of && size.has_target), "{name}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_target_is_met_missed_or_not_measured() {
+        let taking = |seconds_per_pass| Figures { seconds_per_pass, ..Figures::default() };
+        let sides = vec![(FLOWC, taking(2.0)), (LUAJIT, taking(1.6)), (DATAFLOW, taking(25.0))];
+        let expected = [
+            ["route", "no slower than LuaJIT -joff", "1.25× the time", "**missed**"],
+            ["route", "10× as fast as dataflow-rs", "12.5× as fast", "met"],
+            ["route", "1000× as fast as LangGraph", "", "not measured"],
+        ];
+        assert_eq!(judge(&[Row { workload: workloads::find("route").unwrap(), sides, grown: Vec::new() }]), expected);
+    }
+}
