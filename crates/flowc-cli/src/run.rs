@@ -18,6 +18,7 @@ pub fn run(arguments: &Run) -> Result<Exit, Stop> {
         EntryError::Several(_) => Stop::usage(format_args!("{error}; name one with --entry")),
         _ => error.into(),
     })?;
+    check_spelling(&arguments.variables, &program)?;
     let start = start(arguments)?;
     let inputs = arguments.paths.iter().chain(&arguments.input).chain(&arguments.each).chain(&arguments.store);
     let setup = Setup::new(&arguments.host, &inputs.map(AsRef::as_ref).collect::<Vec<_>>())?;
@@ -82,6 +83,20 @@ fn continue_conversation(host: &Host, store: &Store, run: &str, arguments: &Run)
 
 pub fn is_stdin(path: &Path) -> bool {
     path == "-"
+}
+
+/// Any other unknown name is refused when the run starts.
+fn check_spelling(variables: &[(String, String)], program: &Program) -> Result<(), Stop> {
+    for (name, _) in variables {
+        let distances = program.variables().map(|known| (strsim::osa_distance(&name.to_lowercase(), known), known));
+        if let Some((distance, meant)) = distances.min()
+            && distance <= name.len() / 3
+            && program.variables().all(|known| known != name)
+        {
+            return Err(Stop::usage(format_args!("no flow declares a variable named {name:?}; did you mean `{meant}`?")));
+        }
+    }
+    Ok(())
 }
 
 fn start(arguments: &Run) -> Result<Start, Stop> {

@@ -17,8 +17,6 @@
 //! assert_eq!(diagnostics[0].help(), Some("did you mean `done`?"));
 //! ```
 
-#![allow(dead_code, unused_imports)]
-
 mod check;
 mod diagnostic;
 mod document;

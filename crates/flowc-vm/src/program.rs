@@ -62,6 +62,11 @@ impl Program {
         self.0.image.entries.iter().filter(|entry| entry.is_root).map(|entry| entry.name.as_str())
     }
 
+    /// The names that [`Start::variable`] accepts, each once for every file that declares it.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.0.image.variables.iter().map(|declared| declared.variable.name.as_str())
+    }
+
     /// The controller and id of every node that makes requests.
     pub fn requesting_nodes(&self) -> impl Iterator<Item = (&str, &str)> {
         let image = &self.0.image;

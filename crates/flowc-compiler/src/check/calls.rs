@@ -119,14 +119,21 @@ fn unknown(name: &Name, form: Form) -> Finding {
     }
 }
 
+/// Whether it is a call such as `os.getenv(…)`, of something that no value has, on a bare name.
+pub(super) fn is_foreign_call(subject: &Expression, name: &Name) -> bool {
+    matches!(subject.kind, ExpressionKind::Variable(_))
+        && (signature::find(&name.text, Form::Method).is_none() || module_function(subject, name).is_some())
+}
+
 /// A call such as `JSON.parse(…)` or `math.floor(…)`, which reads as a method of a variable.
 fn module_function(subject: &Expression, name: &Name) -> Option<Finding> {
     let ExpressionKind::Variable(module) = &subject.kind else { return None };
-    if signature::find(&name.text, Form::Method).is_some() {
+    if signature::find(&name.text, Form::Method).is_some() && module.text != "Object" {
         return None;
     }
     let help = match module.text.as_str() {
         "json" | "JSON" => format!("there are {}", listing(["json.dumps", "json.loads"], "and")),
+        "Object" => "an object has the methods `x.keys()`, `x.values()` and `x.items()`".to_owned(),
         "datetime" | "Date" => "the run's start time is in `current_date`, `current_time` and their like".to_owned(),
         "math" | "Math" if signature::find(&name.text, Form::Function).is_some() => format!("write `{}(…)`", name.text),
         "math" | "Math" | "re" | "random" => instead(&name.text).unwrap_or("a `script` node can do that").to_owned(),

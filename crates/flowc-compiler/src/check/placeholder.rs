@@ -3,8 +3,8 @@
 use crate::diagnostic::{Code, Finding, excerpt, suggest};
 use crate::document::{Scalar, Style};
 use crate::ir::Part;
-use crate::span::Span;
-use crate::syntax::{Condition, EmptyReason, Field, FieldKind, Placeholder, Slot};
+use crate::span::{Name, Span};
+use crate::syntax::{Condition, EmptyReason, Field, FieldKind, Placeholder, Slot, is_identifier};
 
 pub(crate) fn check_field(field: &Field, scalar: &Scalar, findings: &mut Vec<Finding>) {
     let parts = if let FieldKind::Text(parts) = &field.kind { parts } else { std::slice::from_ref(field) };
@@ -12,6 +12,30 @@ pub(crate) fn check_field(field: &Field, scalar: &Scalar, findings: &mut Vec<Fin
         // Within `${Array([…])}` there is no escape.
         let in_text = !matches!(part.kind, FieldKind::Array(_));
         part.each_leaf(&mut |leaf| findings.extend(empty(leaf, scalar, in_text)));
+    }
+}
+
+/// Adds each `{name}` and `{name.key}` in the literal text of a template. The span takes in the braces.
+pub(crate) fn find_braced(field: &Field, scalar: &Scalar, found: &mut Vec<Name>) {
+    let parts = match &field.kind {
+        FieldKind::Text(parts) => parts,
+        FieldKind::Constant(_) => std::slice::from_ref(field),
+        _ => return,
+    };
+    let text = scalar.text();
+    for (at, _) in text.match_indices('{').filter(|&(at, _)| !text[..at].ends_with(['$', '{'])) {
+        let inside = text[at + 1..].trim_start_matches(' ');
+        let rest = inside.trim_start_matches(|letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '.'));
+        let path = &inside[..inside.len() - rest.len()];
+        if let Some(after) = rest.trim_start_matches(' ').strip_prefix('}')
+            && path.split('.').all(is_identifier)
+        {
+            let span = scalar.locate(at..text.len() - after.len());
+            let part = parts.get(parts.partition_point(|part| part.span.end < span.end));
+            if part.is_some_and(|part| matches!(part.kind, FieldKind::Constant(_))) {
+                found.push(Name { text: path.into(), span });
+            }
+        }
     }
 }
 
@@ -27,15 +51,24 @@ pub(crate) fn check_condition(condition: &Condition, scalar: &Scalar, findings: 
 const OPERATORS: &[&str] =
     &["||", "&&", "??", ":-", "==", "!=", ">=", "<=", "()", " > ", " < ", " + ", " - ", " * ", " / ", " | ", " ? "];
 
-fn computing(span: Span, slot: &Slot) -> Option<Finding> {
+/// The first key of the slot that holds an operator.
+pub(super) fn computed_key(slot: &Slot) -> Option<&Name> {
     let keys = match slot {
         Slot::Dictionary(keys) => keys,
         Slot::Session(key) => std::slice::from_ref(key),
     };
     let (_, key) = keys.iter().enumerate().find(|(index, key)| {
+        if key.text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            return false;
+        }
         let chains_optionally = key.text.ends_with('?') && index + 1 < keys.len();
         chains_optionally || OPERATORS.iter().any(|operator| key.text.contains(operator))
     })?;
+    Some(key)
+}
+
+fn computing(span: Span, slot: &Slot) -> Option<Finding> {
+    let key = computed_key(slot)?;
     let message = format!("a placeholder computes nothing, so this looks for a key named `{}`", excerpt(&key.text));
     let help = "end the placeholder after its path, or write an expression such as `{{ dictionary.get('n', 0) + 1 }}`";
     Some(Finding::new(Code::EmptyPlaceholder, span, message).help(help))

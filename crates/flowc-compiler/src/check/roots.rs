@@ -1,12 +1,40 @@
 //! Which entries nothing outside their own cycle calls.
 
+use foldhash::{HashMap, HashSet};
+
 use super::graph::{Graph, Search, Vertex};
-use crate::ir::{Entry, Project};
+use crate::ir::{Entry, NodeKind, Project};
 
 /// For each entry, whether it is a root.
 pub(crate) fn root_entries(project: &Project) -> Vec<bool> {
+    root_cycles(project).iter().map(Option::is_some).collect()
+}
+
+/// For each entry, whether a run is taken to begin there. Of roots that lead to one another, that is any labelled
+/// `Main`; failing that, any that declares `input`; failing that, the first of each file.
+pub(super) fn opening_entries(project: &Project) -> Vec<bool> {
+    let cycles = root_cycles(project);
+    let mut seen = HashSet::default();
+    let claim = |(entry, cycle): (&Entry, &Option<Vertex>)| {
+        let is_first = seen.insert((*cycle, entry.file));
+        match &project.start(entry).kind {
+            NodeKind::Start { label, .. } if label.text.eq_ignore_ascii_case("main") => 3,
+            NodeKind::Start { input, .. } if !input.is_empty() => 2,
+            _ => u8::from(is_first),
+        }
+    };
+    let claims: Vec<u8> = project.entries.iter().zip(&cycles).map(claim).collect();
+    let mut best: HashMap<Option<Vertex>, u8> = HashMap::default();
+    for (&cycle, &claim) in cycles.iter().zip(&claims) {
+        best.entry(cycle).and_modify(|best| *best = claim.max(*best)).or_insert(claim);
+    }
+    cycles.iter().zip(claims).map(|(cycle, claim)| cycle.is_some() && best[cycle] == claim).collect()
+}
+
+/// For each entry that is a root, a label that it shares with the others of its cycle.
+fn root_cycles(project: &Project) -> Vec<Option<Vertex>> {
     if project.entries.len() == 1 {
-        return vec![true];
+        return vec![Some(0)];
     }
     // Vertex 0 leads to every entry. Each file then has its nodes, and a hub between its asks and its global nodes.
     let mut count: Vertex = 1;
@@ -38,5 +66,6 @@ pub(crate) fn root_entries(project: &Project) -> Vec<bool> {
         let (from, to) = (components[from as usize], components[to as usize]);
         is_called[to as usize] |= from != to;
     }
-    project.entries.iter().map(|entry| !is_called[components[start(entry) as usize] as usize]).collect()
+    let cycles = project.entries.iter().map(|entry| components[start(entry) as usize]);
+    cycles.map(|cycle| (!is_called[cycle as usize]).then_some(cycle)).collect()
 }

@@ -31,6 +31,8 @@ pub(crate) struct File {
     pub constants: Vec<(Name, Value)>,
     /// In file order, indexed by `NodeId`.
     pub nodes: Vec<Node>,
+    /// Each `{name}` or `{name.key}` in the literal text of a template, whose place the parsed field does not keep.
+    pub braced: Vec<(NodeId, Name)>,
     pub allow: Vec<Code>,
     /// Some or all of its nodes could not be read, and are not in `nodes`.
     pub lost_nodes: bool,
@@ -56,6 +58,7 @@ impl File {
             variables: Vec::new(),
             constants: Vec::new(),
             nodes: Vec::new(),
+            braced: Vec::new(),
             allow: Vec::new(),
             lost_nodes: true,
             lost_entries: true,

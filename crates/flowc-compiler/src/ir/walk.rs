@@ -221,7 +221,7 @@ impl Expression {
         use ExpressionKind::*;
         match &self.kind {
             Constant(_) | Variable(_) | Agent(_) | Conversation(_) | Const(_) | Dictionary | Session | Context(_)
-            | Invalid => {}
+            | KeyItem | Invalid => {}
             Exists(_, inner) | Attribute(inner, _) | Not(inner) | Negate(inner) | Positive(inner) => visit(inner),
             Index(left, right) | Arithmetic(_, left, right) | And(left, right) | Or(left, right) => {
                 visit(left);

@@ -172,8 +172,9 @@ impl Lowering<'_> {
             ExpressionKind::Slice(subject, bounds) => self.slice(subject, bounds, into, span),
             ExpressionKind::Call(name, arguments) => self.call(None, name, arguments, into, span),
             ExpressionKind::Method(subject, name, arguments) => self.call(Some(subject), name, arguments, into, span),
-            ExpressionKind::Invalid => {
-                let item = self.locals.bound(ITEM).expect("only the item of a `key=` is left without an error");
+            ExpressionKind::Invalid => unreachable!("an invalid expression is an error"),
+            ExpressionKind::KeyItem => {
+                let item = self.locals.bound(ITEM).expect("the call that has the `key=` binds it");
                 self.evaluate(&Term::Temporary(item), into);
             }
             // Only an undeclared one is not known, and the checker reports that.

@@ -23,6 +23,9 @@ impl<'d> Reader<'_, 'd> {
                 Syntax::Dynamic => self.parser.dynamic(&scalar, self.findings),
             };
             placeholder::check_field(&field, &scalar, self.findings);
+            if matches!(syntax, Syntax::Template) {
+                placeholder::find_braced(&field, &scalar, &mut self.braced);
+            }
             return field;
         } else if let Some(items) = item.as_list() {
             FieldKind::Array(items.map(|item| self.field(item, syntax)).collect())

@@ -7,7 +7,7 @@ use super::name::Naming;
 use super::record::{Given, Record};
 use crate::diagnostic::{Code, Finding, Severity, excerpt, listing, suggest};
 use crate::document::Item;
-use crate::ir::File;
+use crate::ir::{File, NodeId};
 use crate::span::Span;
 
 const FIELDS: &[&str] = &["flow", "description", "variables", "const", "nodes", "allow", "$schema"];
@@ -43,7 +43,12 @@ impl<'d> Reader<'_, 'd> {
         if let Some(nodes) = nodes {
             file.lost_nodes = nodes.item.as_map().is_none() || nodes.item.is_lossy();
             self.index_nodes(nodes.item);
-            file.nodes = self.entries(Some(nodes), |reader, id, item| Some(reader.node(id, item)));
+            let mut ids = (0..).map(NodeId);
+            file.nodes = self.entries(Some(nodes), |reader, key, item| {
+                let (id, node) = (ids.next()?, reader.node(key, item));
+                file.braced.extend(reader.braced.drain(..).map(|path| (id, path)));
+                Some(node)
+            });
         }
         file.lost_entries |= file.lost_nodes;
         file

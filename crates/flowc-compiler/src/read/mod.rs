@@ -22,7 +22,7 @@ use crate::Sources;
 use crate::diagnostic::{Finding, Report, Suggester};
 use crate::document;
 use crate::ir::{File, FileId, Project};
-use crate::span::Span;
+use crate::span::{Name, Span};
 use crate::syntax::Parser;
 
 pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
@@ -40,6 +40,7 @@ pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
                 findings: &mut findings,
                 nodes: NodeIndex::default(),
                 custom_variables: HashMap::default(),
+                braced: Vec::new(),
                 lost_edges: false,
                 lost_fields: false,
             }
@@ -62,6 +63,8 @@ struct Reader<'r, 'd> {
     nodes: NodeIndex<'d>,
     /// Where each is declared.
     custom_variables: HashMap<ecow::EcoString, Span>,
+    /// See `File::braced`; those of the node that is being read.
+    braced: Vec<Name>,
     /// These become the fields of the same names in the node that is being read.
     lost_edges: bool,
     lost_fields: bool,

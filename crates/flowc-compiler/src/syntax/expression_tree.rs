@@ -58,8 +58,21 @@ pub(crate) enum ExpressionKind {
         conversion: Option<Conversion>,
         spec: Option<Box<Expression>>,
     },
-    /// Already reported, or the item that a `key=` is applied to. It may give any value.
+    /// The item that the function of a `key=` is applied to.
+    KeyItem,
+    /// Already reported. It may give any value.
     Invalid,
+}
+
+impl Expression {
+    pub fn as_constant(&self) -> Option<&Value> {
+        if let ExpressionKind::Constant(value) = &self.kind { Some(value) } else { None }
+    }
+
+    /// Its text, if it is a text literal.
+    pub fn as_text(&self) -> Option<&str> {
+        self.as_constant()?.as_str()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -72,7 +85,7 @@ impl Arguments {
     /// The `key=` of a call of `function`, if the parser has made it a call on each item.
     pub fn key_function(&self, function: &str) -> Option<&Expression> {
         let (_, key) = self.keywords.iter().find(|(name, _)| name.text == "key").filter(|_| takes_key(function))?;
-        let is_item = |expression: &Expression| matches!(expression.kind, ExpressionKind::Invalid);
+        let is_item = |expression: &Expression| matches!(expression.kind, ExpressionKind::KeyItem);
         let is_applied = match &key.kind {
             ExpressionKind::Call(_, arguments) => arguments.positional.iter().any(is_item),
             ExpressionKind::Method(subject, _, arguments) => {

@@ -35,6 +35,22 @@ pub(super) fn dynamic(source: Source, findings: &mut Vec<Finding>) -> Field {
     Scanner::new(source, findings).expression(0..text.len(), 1)
 }
 
+/// Handlebars' `{{#if x}}` would read as a Python comment. It ends the field, so its `{{/if}}` is no second mistake.
+fn refuse_block(source: Source, range: Range<usize>) -> Parsed<()> {
+    let start = source.skip_spaces(range.start + 2..range.end);
+    let Some(rest) = source.text[start..range.end].strip_prefix(['#', '/']) else { return Ok(()) };
+    let word = rest.split(|letter: char| !letter.is_alphanumeric()).next().unwrap_or(rest);
+    let help = match word {
+        "if" | "unless" => "choose with an expression, as in `{{ 'Welcome back' if dictionary.vip else '' }}`",
+        "each" => "repeat with an expression, as in `{{ ', '.join(row.name for row in dictionary.rows) }}`",
+        "with" => "write each path in full, as in `{{ dictionary.user.name }}`",
+        _ => return Ok(()),
+    };
+    let block = start..start + 1 + word.len();
+    let message = format!("a template has no blocks such as `{{{{{}}}}}`", &source.text[block.clone()]);
+    Err(source.error(range.start..block.end, message).help(help).into())
+}
+
 /// One part keeps its type; any other number of them is text.
 fn join(mut parts: Vec<Field>, span: Span) -> Field {
     match parts.len() {
@@ -123,6 +139,7 @@ impl<'a, 'f> Scanner<'a, 'f> {
         let source = self.source;
         let closer = match source.text.as_bytes()[range.clone()] {
             [b'{', b'{', ..] => {
+                refuse_block(source, range.clone())?;
                 let end = python::end_of_braces(source, range.clone())?;
                 return Ok(Some((self.expression(range.start..end, 2), end)));
             }

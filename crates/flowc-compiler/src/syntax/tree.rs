@@ -87,6 +87,15 @@ pub(crate) struct Condition {
     pub kind: ConditionKind,
 }
 
+impl Condition {
+    pub fn as_constant(&self) -> Option<&Value> {
+        match &self.kind {
+            ConditionKind::Operand(Field { kind: FieldKind::Constant(value), .. }) => Some(value),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum ConditionKind {
     /// A literal, quoted text, a placeholder or a `{{ … }}`.

@@ -65,7 +65,8 @@ impl Start {
         self
     }
 
-    /// Sets a variable from what a person typed, which is read as JSON where an array or object is declared.
+    /// Sets a variable from what a person typed, which is read as JSON where an array or object is declared,
+    /// or where it spells a number or boolean of the variable's enum.
     pub fn variable_text(mut self, name: &str, text: &str) -> Self {
         self.variables.push(Given { name: Key::new(name), value: text.into(), is_typed_in: true });
         self
@@ -233,6 +234,12 @@ fn take_variable(variable: &Variable, given: Option<&Given>, meter: &mut Meter) 
             let name = variable.name.as_str();
             let value = Value::from_json(text).map_err(|error| fault!(Validation, "{name} must be JSON: {error}"))?;
             variable.conform(&value, meter)
+        }
+        (Some(text), None) if given.is_typed_in => {
+            let mut choices = variable.choices.iter().map(|(choice, _)| choice);
+            let is_choice = choices.clone().any(|choice| *choice == given.value);
+            let spelled = Value::from_json(text).ok().filter(|_| !is_choice);
+            variable.conform(choices.find(|&choice| Some(choice) == spelled.as_ref()).unwrap_or(&given.value), meter)
         }
         _ => variable.conform(&given.value, meter),
     }

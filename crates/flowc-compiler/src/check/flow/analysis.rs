@@ -1,12 +1,12 @@
 //! What is set where, for one store. What only a doubtful read needs is worked out when the first is met.
 
-use foldhash::HashSet;
-
+use super::companions::{self, Companions};
 use super::equations::{Equations, Solution};
 use super::gather::Model;
+use super::groups::Groups;
 use super::paths::{Link, Mark, Point, Step};
 use super::sets::{Set, Sets};
-use super::usage::{Extent, INHERITED, Namespace, Store, VariableId};
+use super::usage::{INHERITED, Namespace, Store, VariableId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Quantifier {
@@ -25,12 +25,9 @@ pub(super) struct Analysis<'m> {
     inherited: [Option<Solution>; 2],
     /// What is set in a cycle through a point, and in one through a call that leads to it.
     cycles: Option<[Solution; 2]>,
-    /// See `Paths::dictionary_groups`.
-    groups: Option<(Vec<Point>, GroupWrites)>,
+    groups: Option<Groups<'m>>,
+    companions: Companions,
 }
-
-/// Each group with each key that is written in it. `None` stands for any key.
-type GroupWrites = HashSet<(Point, Option<VariableId>)>;
 
 /// What a mark adds to the variables of a store.
 enum Gain {
@@ -74,6 +71,7 @@ impl<'m> Analysis<'m> {
             inherited: [None, None],
             cycles: None,
             groups: None,
+            companions: Companions::default(),
         }
     }
 
@@ -96,8 +94,13 @@ impl<'m> Analysis<'m> {
         if self.model.paths.marks(step).iter().any(by_mark) {
             return true;
         }
-        let Some((from, exit)) = step.runs(self.store) else { return false };
         self.solved(quantifier);
+        if quantifier == Quantifier::EveryPath
+            && companions::vouched(self.model, &self.companions, step).any(|set| self.contains(set, variable))
+        {
+            return true;
+        }
+        let Some((from, exit)) = step.runs(self.store) else { return false };
         let summary = self.own[quantifier as usize].as_ref().map(|own| self.equations.between(own, from, exit));
         summary.is_some_and(|summary| self.contains(summary, variable))
     }
@@ -138,20 +141,14 @@ impl<'m> Analysis<'m> {
         [direct.before(point), by_callers.before(point)].into_iter().any(|set| self.contains(set, variable))
     }
 
-    /// Whether anything, before or after this point, writes the key in the dictionary that the point works on.
-    pub fn is_written_in_same_dictionary(&mut self, key: VariableId, point: Point) -> bool {
-        let Model { paths, usage, .. } = self.model;
-        let (groups, written) = self.groups.get_or_insert_with(|| {
-            let groups = paths.dictionary_groups();
-            let keys = usage.writes.iter().filter(|write| write.extent == Extent::Whole);
-            let keys = keys.map(|write| (groups[write.point as usize], Some(write.variable)));
-            let any =
-                paths.steps.iter().filter(|step| paths.marks(step).contains(&Mark::SetsAnything(Store::Dictionary)));
-            let any = any.map(|step| (groups[if step.enters() { step.to } else { step.from } as usize], None));
-            let written = keys.chain(any).collect();
-            (groups, written)
-        });
-        [Some(key), None].into_iter().any(|key| written.contains(&(groups[point as usize], key)))
+    pub fn groups(&mut self) -> &Groups<'m> {
+        self.groups.get_or_insert_with(|| Groups::of(self.model))
+    }
+
+    /// Whether it is set whenever `tested` is.
+    pub fn is_companion(&mut self, variable: VariableId, tested: VariableId) -> bool {
+        self.solved(Quantifier::EveryPath);
+        self.companions.get(&tested).is_some_and(|&set| self.contains(set, variable))
     }
 
     fn contains(&self, set: Set, variable: VariableId) -> bool {
@@ -159,9 +156,16 @@ impl<'m> Analysis<'m> {
     }
 
     fn solved(&mut self, quantifier: Quantifier) -> &Solution {
-        let Analysis { model, store, equations, sets, own, .. } = self;
-        own[quantifier as usize]
-            .get_or_insert_with(|| solve(equations, sets, quantifier, taking(model, *store, quantifier)))
+        let Analysis { model, store, equations, sets, own, companions, .. } = self;
+        own[quantifier as usize].get_or_insert_with(|| {
+            let take = taking(model, *store, quantifier);
+            if (*store, quantifier) != (Store::Conversation, Quantifier::EveryPath) {
+                return solve(equations, sets, quantifier, take);
+            }
+            let solution;
+            (solution, *companions) = companions::solve(model, equations, sets, take);
+            solution
+        })
     }
 }
 

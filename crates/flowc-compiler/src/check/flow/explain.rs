@@ -7,7 +7,7 @@ use super::usage::{Form, INHERITED, Namespace, Read, Store, UnknownConstant, Var
 use super::verdict::{Problem, Verdict};
 use super::witness::{Witness, Witnesses};
 use crate::diagnostic::{Code, Finding, Suggester, excerpt, listing};
-use crate::ir::{FileId, NodeKind, Output};
+use crate::ir::{FileId, Node, NodeKind, Output};
 use crate::span::Span;
 use crate::syntax::{SYSTEM_VARIABLES, is_identifier};
 
@@ -51,6 +51,12 @@ impl<'m> Explainer<'m> {
                 finding(format!("`exc` is read outside an error handler{}", path.unwrap_or_default())).help(help)
             }
             Problem::NeverSet => self.never_set(read, variable, analysis),
+            Problem::Withheld => {
+                let help = "a clone has just its element; pass the value in `args` or, if each element has this key, \
+                            declare it under the `input` of the clone's `start` node";
+                let finding = finding(format!("nothing sets `{shown}` in this clone's dictionary")).help(help);
+                labelled(finding, self.model.usage.first_write(variable), "set here, in the parent's")
+            }
             Problem::MaybeUnset => self.maybe_unset(read, variable, analysis),
         }
     }
@@ -103,6 +109,20 @@ impl<'m> Explainer<'m> {
 
     fn unset(&mut self, finding: Finding, read: &Read, analysis: &mut Analysis) -> Finding {
         let name = excerpt(self.model.usage.variable(read.variable).name);
+        let path = self.witnesses.without(read.variable, read.point, analysis);
+        let sets = |node: &Node| {
+            let statics = node.statics.iter().map(|each| &each.variable);
+            let has_result = node.kind.waits() || node.kind.call().is_some();
+            name == "result" && has_result || node.extract.iter().chain(statics).any(|each| each.name.text == *name)
+        };
+        if let Some(site) = path.and_then(|path| path.failures(&self.model.paths).find(|&site| sets(self.model.node(site)))) {
+            let id = &self.model.node(site).id;
+            let help = format!(
+                "this read is reached when `{}` fails, and so before it has set `{name}`; `exc.message` says what went wrong",
+                excerpt(&id.text)
+            );
+            return finding.label_in(site.file, id.span, "sets it only if it succeeds").help(help);
+        }
         if name == "result" {
             return finding.help(
                 "`result` is what the latest `agent`, `ask`, `tool`, `http`, `script`, `runFlow` or parallel node of \
@@ -143,7 +163,7 @@ impl<'m> Explainer<'m> {
             return labelled(finding, Some(write), "set only here, after the read").help("give it a value first");
         }
         let help = match namespace {
-            Namespace::Dictionary if !analysis.is_written_in_same_dictionary(variable, read.point) => {
+            Namespace::Dictionary if !analysis.groups().writes(variable, read.point) => {
                 self.other_dictionary(&name, read, variable, analysis)
             }
             Namespace::Dictionary => "set it on the way here, or declare it under the `start` node's `input`".to_owned(),

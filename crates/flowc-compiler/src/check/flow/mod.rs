@@ -8,15 +8,18 @@
 //! their callers. What could not be read is assumed to be right, so that it causes no findings here.
 
 mod analysis;
+mod companions;
 mod equations;
 mod explain;
 mod gather;
+mod groups;
 mod paths;
 mod presence;
 mod race;
 mod reads;
 mod sets;
 mod stored_text;
+mod unfilled;
 mod usage;
 mod verdict;
 mod witness;
@@ -55,4 +58,5 @@ pub(super) fn check(project: &Project, report: &mut Report) {
     }
     race::check(&model, report);
     stored_text::check(&model, report);
+    unfilled::check(&model, report);
 }

@@ -1,13 +1,20 @@
 //! Session keys that branches write while they run side by side.
 
-use super::equations::Equations;
+use flowc_vm::Value;
+use foldhash::HashMap;
+
+use super::equations::{Equations, Solution};
 use super::gather::Model;
 use super::paths::{Exit, Mark, Point, Step};
 use super::sets::{Set, Sets};
-use super::usage::{Site, Store};
+use super::usage::{Site, Store, VariableId};
 use super::witness::Witnesses;
 use crate::diagnostic::{Code, Finding, Report, excerpt};
-use crate::ir::{FileId, NodeId, NodeKind};
+use crate::ir::{File, FileId, NodeId, NodeKind};
+use crate::syntax::{ExpressionKind, Field, FieldKind, Scope};
+
+/// How many values may be looked for in all. After that any two writes are taken to differ, which keeps the time linear.
+const BUDGET: usize = 2_000_000;
 
 pub(super) fn check(model: &Model, report: &mut Report) {
     let (keys, forks) = (model.usage.members(Store::Session), forks(model));
@@ -20,16 +27,22 @@ pub(super) fn check(model: &Model, report: &mut Report) {
     let mut witnesses = Witnesses::new(model);
     // A key is reported once, however many nodes race for it.
     let mut reported = Set::EMPTY;
+    let mut values = Values::of(model, &equations);
     for (fork, entries) in forks {
         let (mut earlier, mut writers) = (Set::EMPTY, Vec::new());
+        let mut stored = Set::EMPTY;
         for entry in entries {
             let [returning, failing] =
                 [Exit::Returns, Exit::Fails].map(|exit| equations.between(&solution, entry, exit));
             let written = sets.union(returning, failing);
             let contested = sets.intersection(earlier, written);
-            let all = sets.union(reported, contested);
-            for member in sets.added(all, std::mem::replace(&mut reported, all)) {
+            stored = values.adding(stored, entry, &equations);
+            for member in sets.added(contested, reported) {
                 let key = keys[member as usize];
+                if values.agree(stored, key) {
+                    continue;
+                }
+                reported = sets.with(reported, member);
                 // `writers` holds the growing union, so the first branch that writes the key is found by halving.
                 let (_, rival) = writers[writers.partition_point(|&(set, _)| !sets.contains(set, member))];
                 let writes = [entry, rival].map(|entry| witnesses.write_after(key, entry, Store::Session));
@@ -56,6 +69,81 @@ pub(super) fn check(model: &Model, report: &mut Report) {
             earlier = sets.union(earlier, written);
             writers.push((earlier, entry));
         }
+    }
+}
+
+/// The values that branches write. All the writes of one constant to one key share a number, and so do all its others.
+struct Values {
+    sets: Sets,
+    solution: Solution,
+    /// By key, each number and whether it stands for a constant.
+    numbers: HashMap<VariableId, Vec<(u32, bool)>>,
+    budget: usize,
+}
+
+impl Values {
+    fn of(model: &Model, equations: &Equations) -> Values {
+        let mut constants = HashMap::default();
+        for (id, file) in (0..).map(FileId).zip(&model.project.files) {
+            let named = named_constants(file);
+            for node in &file.nodes {
+                let NodeKind::Var { set } = &node.kind else { continue };
+                for (target, value) in set.iter().filter(|(target, _)| target.scope == Scope::Session) {
+                    constants.insert((id, target.span), constant(value, &named).and_then(|value| value.to_json().ok()));
+                }
+            }
+        }
+        let (mut known, mut of_write) = (HashMap::default(), HashMap::default());
+        let mut numbers: HashMap<_, Vec<_>> = HashMap::default();
+        for (index, write) in (0_u32..).zip(&model.usage.writes) {
+            if model.usage.variable(write.variable).namespace.store() == Store::Session {
+                let (json, next) = (constants.get(&(write.site.file, write.span)).and_then(Option::as_ref), known.len());
+                let number = known.entry((write.variable, json)).or_insert_with(|| {
+                    numbers.entry(write.variable).or_default().push((next as u32, json.is_some()));
+                    next as u32
+                });
+                of_write.insert(index, *number);
+            }
+        }
+        let mut sets = Sets::new(known.len());
+        let solution = equations.on_some_path(&mut sets, |sets, set, step| {
+            let written = model.paths.marks(step).iter().filter_map(|mark| match mark {
+                Mark::Sets(write) => of_write.get(write),
+                _ => None,
+            });
+            written.fold(set, |set, &number| sets.with(set, number))
+        });
+        Values { sets, solution, numbers, budget: BUDGET }
+    }
+
+    /// Adds what a call of the entry may write.
+    fn adding(&mut self, set: Set, entry: Point, equations: &Equations) -> Set {
+        let ends = [Exit::Returns, Exit::Fails].map(|exit| equations.between(&self.solution, entry, exit));
+        ends.into_iter().fold(set, |set, written| self.sets.union(set, written))
+    }
+
+    /// Whether the set has just one constant for the key, so that the order of writing makes no difference.
+    fn agree(&mut self, set: Set, key: VariableId) -> bool {
+        let numbers = self.numbers.get(&key).map_or(&[][..], Vec::as_slice);
+        self.budget = self.budget.saturating_sub(numbers.len());
+        let mut found = numbers.iter().filter(|&&(number, _)| self.sets.contains(set, number));
+        self.budget > 0 && matches!((found.next(), found.next()), (Some((_, true)), None))
+    }
+}
+
+fn named_constants(file: &File) -> HashMap<&str, &Value> {
+    file.constants.iter().map(|(name, value)| (name.text.as_str(), value)).collect()
+}
+
+fn constant<'p>(field: &'p Field, named: &HashMap<&str, &'p Value>) -> Option<&'p Value> {
+    match &field.kind {
+        FieldKind::Constant(value) => Some(value),
+        FieldKind::Expression(expression) => match &expression.kind {
+            ExpressionKind::Constant(value) => Some(value),
+            ExpressionKind::Const(name) => named.get(name.text.as_str()).copied(),
+            _ => None,
+        },
+        _ => None,
     }
 }
 

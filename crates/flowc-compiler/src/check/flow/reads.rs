@@ -7,7 +7,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::paths::Point;
 use super::presence::{Presence, Relation, is_truthy, length};
-use super::usage::{Form, INHERITED, Namespace, Read, Site, UnknownConstant, Usage, VariableId};
+use super::usage::{Form, INHERITED, Namespace, Read, Site, Store, UnknownConstant, Usage, VariableId};
+use crate::check::calls::is_foreign_call;
+use crate::check::placeholder::computed_key;
 use crate::ir::FileId;
 use crate::span::{Name, Span};
 use crate::syntax::{
@@ -35,6 +37,8 @@ pub(super) struct Reader<'a, 'r> {
     pub declared: &'r Declared<'a>,
     /// The variables that are known to have values here, each with the number of reasons.
     pub assumed: &'r mut HashMap<VariableId, u32>,
+    /// The innermost of those that is kept between turns.
+    pub under: Option<VariableId>,
     pub site: Site,
     pub controller: FileId,
     pub point: Point,
@@ -51,13 +55,15 @@ pub(super) struct Reader<'a, 'r> {
 pub(super) enum Use {
     Kept,
     Printed,
-    /// Only its truth or its being null matters, or it has a fallback.
+    /// Only its truth or its being equal to a literal matters, or it has a fallback.
     Tested,
 }
 
 impl<'a> Reader<'a, '_> {
     pub fn field(&mut self, field: &'a Field, used: Use) -> Presence {
         match &field.kind {
+            // It has been reported, and may have been meant as a test.
+            FieldKind::Placeholder(Placeholder::Slot(slot)) if computed_key(slot).is_some() => self.is_invalid = true,
             FieldKind::Placeholder(Placeholder::Slot(slot)) => {
                 return Presence::giving(self.slot(slot, field.span, used), Value::NULL);
             }
@@ -103,7 +109,8 @@ impl<'a> Reader<'a, '_> {
     ) -> VariableId {
         let variable = self.usage.intern(namespace, name.0);
         let guarded = guarded || self.assumed.get(&variable).is_some_and(|&reasons| reasons > 0);
-        self.usage.add_read(Read { variable, site: self.site, point: self.point, span, name: name.1, form, guarded });
+        let (site, point, under) = (self.site, self.point, self.under);
+        self.usage.add_read(Read { variable, site, point, span, name: name.1, form, guarded, under });
         variable
     }
 
@@ -113,7 +120,11 @@ impl<'a> Reader<'a, '_> {
 
     fn assuming<T>(&mut self, present: &[VariableId], evaluate: impl FnOnce(&mut Self) -> T) -> T {
         present.iter().for_each(|&variable| *self.assumed.entry(variable).or_default() += 1);
+        let is_remembered = |&&each: &&VariableId| self.usage.variable(each).namespace.store() == Store::Conversation;
+        let outer = self.under;
+        self.under = present.iter().find(is_remembered).copied().or(outer);
         let result = evaluate(self);
+        self.under = outer;
         present.iter().for_each(|&variable| *self.assumed.entry(variable).or_default() -= 1);
         result
     }
@@ -155,12 +166,12 @@ impl<'a> Reader<'a, '_> {
             Or => {
                 let first = self.condition(left, Use::Tested);
                 let second = self.assuming(&first.if_false, |reader| reader.condition(right, used));
-                return first.or(second, operand_literal(right).cloned());
+                return first.or(second, right.as_constant().cloned());
             }
             Coalesce => {
                 let first = self.condition(left, Use::Tested);
                 self.condition(right, used);
-                return first.map(|missing| operand_literal(right).filter(|_| missing.is_null()).cloned());
+                return first.map(|missing| right.as_constant().filter(|_| missing.is_null()).cloned());
             }
             StrictEqual | LooseEqual => Some(Relation::Equal),
             StrictNotEqual | LooseNotEqual => Some(Relation::NotEqual),
@@ -170,8 +181,8 @@ impl<'a> Reader<'a, '_> {
             GreaterOrEqual => Some(Relation::Ordered(Ordering::is_ge)),
             Add | Subtract | Multiply | Divide | Remainder => None,
         };
-        let sides = operand_literal(right).map(|literal| (left, literal, false));
-        let sides = sides.or_else(|| operand_literal(left).map(|literal| (right, literal, true)));
+        let sides = right.as_constant().map(|literal| (left, literal, false));
+        let sides = sides.or_else(|| left.as_constant().map(|literal| (right, literal, true)));
         let (Some(relation), Some((subject, literal, literal_is_first))) = (relation, sides) else {
             self.can_fail = true;
             self.condition(left, Use::Kept);
@@ -180,9 +191,8 @@ impl<'a> Reader<'a, '_> {
         };
         let is_equality = !matches!(relation, Relation::Ordered(_));
         let is_quoted = matches!(&subject.kind, ConditionKind::Operand(Field { kind: FieldKind::Text(_), .. }));
-        let is_test = literal.is_null() || literal.as_bool().is_some() || is_quoted && literal.as_str() == Some("");
         self.can_fail |= !(is_equality && (literal.is_null() || is_quoted));
-        let used = if is_equality && is_test { Use::Tested } else { Use::Kept };
+        let used = if is_equality { Use::Tested } else { Use::Kept };
         self.condition(subject, used).compared(relation, literal, literal_is_first)
     }
 
@@ -190,7 +200,7 @@ impl<'a> Reader<'a, '_> {
         use ExpressionKind::*;
         let span = expression.span;
         match &expression.kind {
-            Constant(_) | Dictionary | Session | Context(_) => {}
+            Constant(_) | Dictionary | Session | Context(_) | KeyItem => {}
             Invalid => self.is_invalid = true,
             Variable(name) if self.bound.contains(&name.text.as_str()) || self.declared.has(&name.text) => {}
             Variable(name) => self.variable(Scope::Local, name, span),
@@ -217,6 +227,11 @@ impl<'a> Reader<'a, '_> {
                 return test.choose(then, otherwise);
             }
             Compare(left, rest) if rest.len() == 1 => return self.comparison(left, rest[0].0, &rest[0].1, span),
+            // The call is reported, and its subject is likelier a module than a variable.
+            Method(subject, name, arguments) if is_foreign_call(subject, name) => {
+                self.can_fail = true;
+                arguments.positional.iter().for_each(|argument| drop(self.expression(argument)));
+            }
             Method(subject, name, arguments) if name.text == "get" => return self.get(subject, arguments, span),
             Call(name, Arguments { positional, keywords }) if positional.len() == 1 && keywords.is_empty() => {
                 self.can_fail = true;
@@ -229,7 +244,7 @@ impl<'a> Reader<'a, '_> {
             }
             Comprehension(comprehension) => self.comprehension(comprehension),
             List(_) => self.children(expression),
-            Dict(entries) if entries.iter().all(|(key, _)| text(key).is_some()) => self.children(expression),
+            Dict(entries) if entries.iter().all(|(key, _)| key.as_text().is_some()) => self.children(expression),
             Negate(inner) if literal(inner).is_some_and(|value| value.as_f64().is_some()) => {}
             _ => match step(expression).and_then(|(subject, key)| Some((self.store(subject)?, key))) {
                 Some((namespace, key)) => drop(self.read(namespace, key, span, Form::Strict, false)),
@@ -258,7 +273,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn probe(&mut self, namespace: Namespace, name: &'a Expression, span: Span) -> Presence {
-        let Some(key) = text(name) else {
+        let Some(key) = name.as_text() else {
             self.can_fail = true;
             self.expression(name);
             return Presence::default();
@@ -267,7 +282,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn get(&mut self, subject: &'a Expression, arguments: &'a Arguments, span: Span) -> Presence {
-        let key = arguments.positional.first().and_then(|key| Some((text(key)?, key.span)));
+        let key = arguments.positional.first().and_then(|key| Some((key.as_text()?, key.span)));
         let presence = match self.store(subject).zip(key) {
             Some((namespace, key)) => {
                 Presence::giving(self.read(namespace, key, span, Form::Lenient, true), Value::NULL)
@@ -317,7 +332,7 @@ impl<'a> Reader<'a, '_> {
             ExpressionKind::Method(subject, name, _) if name.text == "keys" => subject,
             _ => container,
         };
-        if let Some(namespace) = self.store(keys_of).filter(|_| text(item).is_some()) {
+        if let Some(namespace) = self.store(keys_of).filter(|_| item.as_text().is_some()) {
             return self.probe(namespace, item, span);
         }
         self.can_fail = true;
@@ -360,13 +375,9 @@ impl<'a> Reader<'a, '_> {
 fn step(expression: &Expression) -> Option<(&Expression, (&str, Span))> {
     match &expression.kind {
         ExpressionKind::Attribute(subject, name) => Some((subject, (&name.text, name.span))),
-        ExpressionKind::Index(subject, index) => Some((subject, (text(index)?, index.span))),
+        ExpressionKind::Index(subject, index) => Some((subject, (index.as_text()?, index.span))),
         _ => None,
     }
-}
-
-fn text(expression: &Expression) -> Option<&str> {
-    if let ExpressionKind::Constant(value) = &expression.kind { value.as_str() } else { None }
 }
 
 fn literal(expression: &Expression) -> Option<Value> {
@@ -374,13 +385,6 @@ fn literal(expression: &Expression) -> Option<Value> {
         ExpressionKind::Constant(value) => Some(value.clone()),
         ExpressionKind::List(items) => items.iter().map(literal).collect(),
         ExpressionKind::Dict(entries) if entries.is_empty() => Some(Object::new().into()),
-        _ => None,
-    }
-}
-
-fn operand_literal(condition: &Condition) -> Option<&Value> {
-    match &condition.kind {
-        ConditionKind::Operand(Field { kind: FieldKind::Constant(value), .. }) => Some(value),
         _ => None,
     }
 }

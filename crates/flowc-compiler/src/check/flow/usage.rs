@@ -80,6 +80,8 @@ pub(super) struct Variable<'a> {
     /// Its number among the variables of its store.
     pub member: u32,
     pub is_read: bool,
+    /// Some read wants its value, and does not only ask whether it is there.
+    pub is_needed: bool,
     /// An index into `Usage::writes`.
     pub first_write: Option<u32>,
     pub write_count: u32,
@@ -103,6 +105,8 @@ pub(super) struct Read {
     pub form: Form,
     /// It allows for a missing value, or the expression around it has ruled one out.
     pub guarded: bool,
+    /// An `agent.x` or `conv.x` that the expression around it has found to be set.
+    pub under: Option<VariableId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,6 +166,7 @@ impl<'a> Usage<'a> {
                 name,
                 member,
                 is_read: false,
+                is_needed: false,
                 first_write: None,
                 write_count: 0,
             });
@@ -190,9 +195,17 @@ impl<'a> Usage<'a> {
         self.find(namespace, name).is_some_and(|id| self.variable(id).first_write.is_some())
     }
 
+    /// Has the analysis follow this name, if anything gives it a value.
+    pub fn follow(&mut self, namespace: Namespace, name: &'a str) -> Option<VariableId> {
+        let id = self.find(namespace, name).filter(|&id| self.variable(id).first_write.is_some())?;
+        self.variables[id.0 as usize].is_read = true;
+        Some(id)
+    }
+
     pub fn add_read(&mut self, read: Read) {
         let Variable { namespace, name, .. } = *self.variable(read.variable);
         self.variables[read.variable.0 as usize].is_read = true;
+        self.variables[read.variable.0 as usize].is_needed |= read.form != Form::Probe;
         if namespace == Namespace::Inherited {
             for key in [INHERITED, name] {
                 let id = self.intern(Namespace::Dictionary, key);

@@ -14,6 +14,8 @@ pub(super) enum Problem {
     LocalInGlobalNode,
     NoError,
     NeverSet,
+    /// A clone reads a key that was set in its parent's dictionary.
+    Withheld,
     MaybeUnset,
 }
 
@@ -23,7 +25,7 @@ impl Problem {
             Problem::UnknownName | Problem::Unset => Code::UnsetVariable,
             Problem::LocalInGlobalNode => Code::GlobalScope,
             Problem::NoError => Code::ExcOutsideHandler,
-            Problem::NeverSet => Code::NeverSet,
+            Problem::NeverSet | Problem::Withheld => Code::NeverSet,
             Problem::MaybeUnset => Code::MaybeUnset,
         }
     }
@@ -43,8 +45,12 @@ impl Analysis<'_> {
         let guarded = read.guarded || self.is_set(variable, read.point, EveryPath);
         let problem = match self.model.usage.variable(variable).namespace {
             Namespace::Local(_) => self.local(read, guarded),
-            Namespace::Agent(_) | Namespace::Conversation => self.remembered(variable, guarded),
+            Namespace::Agent(_) | Namespace::Conversation => {
+                let is_vouched_for = read.under.is_some_and(|tested| self.is_companion(variable, tested));
+                self.remembered(variable, guarded || is_vouched_for)
+            }
             Namespace::Session => self.session_key(read, guarded),
+            Namespace::Dictionary if self.is_withheld(read) => Some(Problem::Withheld),
             Namespace::Dictionary => self.dictionary_key(variable, read, guarded),
             Namespace::Inherited => {
                 let holder = self.model.usage.find(Namespace::Dictionary, INHERITED)?;
@@ -67,7 +73,12 @@ impl Analysis<'_> {
         let name = model.usage.variable(read.variable).name;
         let losses = model.losses[file.0 as usize];
         if read.form == Form::Probe {
-            return None;
+            // If its value is read too, that read is reported.
+            let is_known = matches!(name, "result" | "exc")
+                || self.is_written(read.variable)
+                || model.usage.variable(read.variable).is_needed
+                || model.declared[file.0 as usize].has(name);
+            return (!is_known && !losses.writes).then_some(Problem::NeverSet);
         }
         if name == "exc" {
             return (!guarded).then_some(Problem::NoError);
@@ -97,8 +108,25 @@ impl Analysis<'_> {
     }
 
     fn session_key(&mut self, read: &Read, guarded: bool) -> Option<Problem> {
-        let is_fine = guarded && self.is_written(read.variable) || self.is_set(read.variable, read.point, SomePath);
-        (!is_fine && self.is_certainly_unset(read.variable, read)).then_some(Problem::NeverSet)
+        if guarded && self.is_written(read.variable) {
+            return None;
+        }
+        if !self.is_set(read.variable, read.point, SomePath) {
+            return self.is_certainly_unset(read.variable, read).then_some(Problem::NeverSet);
+        }
+        // Branches start in order, which paths do not know, so one may count on what an earlier one does at once.
+        let is_fine =
+            guarded || read.form != Form::Strict || self.groups().may_come_from_sibling(read.variable, read.point);
+        (!is_fine).then_some(Problem::MaybeUnset)
+    }
+
+    fn is_withheld(&mut self, read: &Read) -> bool {
+        if self.model.open_clones.is_empty() || self.model.lost_paths || !self.is_written(read.variable) {
+            return false;
+        }
+        let name = self.model.usage.variable(read.variable).name;
+        let fork = self.groups().fork_that_withholds(read.variable, name, read.point);
+        fork.is_some_and(|fork| self.is_set(read.variable, fork, SomePath))
     }
 
     fn dictionary_key(&mut self, key: VariableId, read: &Read, guarded: bool) -> Option<Problem> {
@@ -111,7 +139,7 @@ impl Analysis<'_> {
             return (!is_fine).then_some(Problem::MaybeUnset);
         }
         // `dictionary.get('n', 0) + 1` is a fair way to make the first `n`.
-        let is_fine = guarded && self.is_written_in_same_dictionary(key, read.point);
+        let is_fine = guarded && self.groups().writes(key, read.point);
         (!is_fine && self.is_certainly_unset(key, read)).then_some(Problem::NeverSet)
     }
 

@@ -212,6 +212,11 @@ impl Witness<'_> {
         self.steps.iter().find_map(|step| paths.sites[step.from as usize])
     }
 
+    /// The nodes that fail on it.
+    pub fn failures(&self, paths: &Paths) -> impl Iterator<Item = Site> {
+        self.steps.iter().filter(|step| step.way == Way::Error).filter_map(|step| paths.sites[step.from as usize])
+    }
+
     /// Whether it passes any node before that of the read.
     pub fn has_nodes(&self) -> bool {
         self.steps.iter().any(|step| step.way != Way::Within)

@@ -1,6 +1,6 @@
 //! What the builtin functions and methods take and give. Unknown names and wrong counts are reported elsewhere.
 
-use super::expression::{constant_text, store_of};
+use super::expression::store_of;
 use super::lattice::{Kinds, Type};
 use super::visit::{Operand, Visit};
 use crate::span::Name;
@@ -46,10 +46,13 @@ impl<'p> Visit<'_, 'p> {
     pub fn method(&mut self, subject: &'p Expression, name: &Name, arguments: &'p Arguments) -> Type {
         let (store, subject) = (store_of(subject), self.operand(subject));
         let given = self.arguments(arguments);
-        let found = match (arguments.positional.first().and_then(constant_text), store) {
+        let found = match (arguments.positional.first().and_then(Expression::as_text), store) {
             (Some(key), Some(scope)) if name.text == "get" => self.read(scope, key),
-            (Some(key), _) => subject.value.property(key),
-            (None, _) => Type::ANY,
+            (Some(key), _) if name.text == "get" => {
+                self.check_key(&subject.value, key, given[0].span, true);
+                subject.value.property(key)
+            }
+            _ => Type::ANY,
         };
         self.apply_method(&subject, name, &given, found)
     }
@@ -60,7 +63,10 @@ impl<'p> Visit<'_, 'p> {
         let (owners, takes, gives): (Kinds, &[Kinds], Type) = match name.text.as_str() {
             "lower" | "upper" | "title" => (text, &[], text.into()),
             "strip" | "lstrip" | "rstrip" => (text, &[text | Kinds::NULL], text.into()),
-            "split" => (text, &[text | Kinds::NULL, Kinds::NUMERIC], Type::array(text)),
+            "split" => {
+                let has_separator = given.first().is_some_and(|separator| separator.value.kinds == text);
+                (text, &[text | Kinds::NULL, Kinds::NUMERIC], Type::list(text.into(), has_separator))
+            }
             "splitlines" => (text, &[], Type::array(text)),
             "join" => (text, &[Kinds::ITERABLE], text.into()),
             "replace" => (text, &[text, text, Kinds::NUMERIC], text.into()),
@@ -123,9 +129,9 @@ impl<'p> Visit<'_, 'p> {
         }
     }
 
-    /// Like the body of a loop, this is judged as if there were an element.
+    /// An array that may be empty is not certain to fail, whatever it would hold.
     fn check_items(&mut self, name: &str, list: &Operand, accepted: Kinds, help: &str) {
-        if list.value.is(Kinds::ARRAY) {
+        if list.value.is(Kinds::ARRAY) && list.value.is_filled() {
             let item = Operand { span: list.span, value: list.value.item() };
             let wanted = accepted.without(Kinds::BOOLEAN);
             let message = |found| format!("`{name}` needs each element to be {wanted}, but each of these is {found}");

@@ -1,8 +1,10 @@
-//! Fields, JavaScript conditions, and the comparisons that run but mislead.
+//! Fields and JavaScript conditions.
 
-use super::lattice::{Kinds, Type};
+use super::comparison::{Equality, quoted};
+use super::lattice::{Keys, Kinds, Type};
 use super::visit::{Operand, Visit};
-use crate::diagnostic::{Code, Finding, excerpt, listing};
+use crate::check::placeholder::computed_key;
+use crate::diagnostic::{Code, Finding, excerpt};
 use crate::span::Span;
 use crate::syntax::{Condition, ConditionKind, ConditionOperator, Field, FieldKind, Placeholder, Scope, Slot};
 
@@ -19,6 +21,7 @@ impl<'p> Visit<'_, 'p> {
             // Both have been reported.
             FieldKind::Placeholder(Placeholder::Empty { .. }) | FieldKind::Invalid => Type::ANY,
             FieldKind::Expression(expression) => self.expression(expression),
+            FieldKind::Text(parts) if parts.len() == 1 => quoted(&self.field(&parts[0])),
             FieldKind::Text(parts) => {
                 for part in parts {
                     self.field(part);
@@ -26,10 +29,11 @@ impl<'p> Visit<'_, 'p> {
                 Kinds::TEXT.into()
             }
             FieldKind::Array(items) => {
-                Type::array(items.iter().fold(Type::NEVER, |all, item| all.join(&self.field(item))))
+                Type::list(items.iter().fold(Type::NEVER, |all, item| all.join(&self.field(item))), !items.is_empty())
             }
             FieldKind::Object(entries) => {
-                Type::object(entries.iter().map(|(name, value)| (name.text.clone(), self.field(value))).collect())
+                let properties = entries.iter().map(|(name, value)| (name.text.clone(), self.field(value)));
+                Type::object(properties.collect(), Keys::Expected)
             }
         }
     }
@@ -38,6 +42,8 @@ impl<'p> Visit<'_, 'p> {
     pub fn slot(&mut self, slot: &Slot, span: Span) -> Type {
         let keys = match slot {
             Slot::Session(key) => return self.read(Scope::Session, &key.text),
+            // It has been reported.
+            Slot::Dictionary(keys) if keys.len() > 1 && computed_key(slot).is_some() => return Type::ANY,
             Slot::Dictionary(keys) => keys,
         };
         let mut value = self.read(Scope::Dictionary, &keys[0].text);
@@ -47,6 +53,7 @@ impl<'p> Visit<'_, 'p> {
                 self.report_empty(&Operand { span, value }, &excerpt(&path), &excerpt(&key.text));
                 return Type::ANY;
             }
+            self.check_key(&value, &key.text, key.span, false);
             value = value.property(&key.text).with(Kinds::NULL.when(value.may_be(Kinds::SCALAR | Kinds::ARRAY)));
         }
         value
@@ -69,16 +76,27 @@ impl<'p> Visit<'_, 'p> {
 
     pub fn test(&mut self, condition: &'p Condition) {
         self.in_condition = true;
-        self.condition(condition);
+        self.deciding(condition, true);
         self.in_condition = false;
     }
 
     fn condition(&mut self, condition: &'p Condition) -> Operand {
+        self.deciding(condition, false)
+    }
+
+    /// `decides` says that only its truth is used, and not just to guard a closer test that follows.
+    fn deciding(&mut self, condition: &'p Condition, decides: bool) -> Operand {
         let value = match &condition.kind {
-            ConditionKind::Operand(field) => self.field(field),
+            ConditionKind::Operand(field) => {
+                let operand = self.operand_of(field);
+                if decides {
+                    self.check_truth(&operand);
+                }
+                operand.value
+            }
             ConditionKind::Python(expression) => self.expression(expression),
             ConditionKind::Not(inner) => {
-                self.condition(inner);
+                self.deciding(inner, decides);
                 Kinds::BOOLEAN.into()
             }
             ConditionKind::Negate(inner) | ConditionKind::ToNumber(inner) => {
@@ -90,16 +108,19 @@ impl<'p> Visit<'_, 'p> {
                 self.condition(&parts[0]);
                 self.conditionally(|visit| visit.condition(&parts[1]).value.join(&visit.condition(&parts[2]).value))
             }
-            ConditionKind::Binary(operator, left, right) => self.binary(*operator, [left, right], condition.span),
+            ConditionKind::Binary(operator, left, right) => self.binary(*operator, [left, right], condition.span, decides),
         };
         Operand { span: condition.span, value }
     }
 
-    fn binary(&mut self, operator: ConditionOperator, sides: [&'p Condition; 2], span: Span) -> Type {
+    fn binary(&mut self, operator: ConditionOperator, sides: [&'p Condition; 2], span: Span, decides: bool) -> Type {
         use ConditionOperator::*;
         let left = self.condition(sides[0]);
         if matches!(operator, And | Or | Coalesce) {
-            let right = self.conditionally(|visit| visit.condition(sides[1]));
+            if operator == Or {
+                self.check_condition_alternative(sides[0], sides[1]);
+            }
+            let right = self.conditionally(|visit| visit.deciding(sides[1], decides && operator != Coalesce));
             return left.value.without(Kinds::NULL.when(operator != And)).join(&right.value);
         }
         let right = self.condition(sides[1]);
@@ -119,9 +140,13 @@ impl<'p> Visit<'_, 'p> {
             _ => "text that spells no number compares as NaN, and empty text as 0",
         };
         self.check_text_with_number(span, [&left, &right], effect);
+        if !equality {
+            self.check_chain(sides[0], span);
+        }
+        let kind = if matches!(operator, LooseEqual | LooseNotEqual) { Equality::Loose } else { Equality::Strict };
         for (subject, other) in [(&left, sides[1]), (&right, sides[0])] {
-            if let Some(text) = quoted_text(other).filter(|_| equality) {
-                self.check_choice(subject, text, other.span);
+            if let Some(literal) = other.as_constant().filter(|_| equality) {
+                self.check_equal(subject, literal, other.span, kind);
             }
         }
         Kinds::BOOLEAN.into()
@@ -130,49 +155,5 @@ impl<'p> Visit<'_, 'p> {
     fn require_scalar(&mut self, operand: &Operand, verb: &str) -> bool {
         let help = "it can only be tested for truth or compared with null; an expression can do more, as in `{{ len(…) > 0 }}`";
         self.require(operand, Kinds::SCALAR, |found| format!("a condition cannot {verb} {found}"), help)
-    }
-
-    pub fn check_text_with_number(&mut self, span: Span, [left, right]: [&Operand; 2], effect: &str) {
-        let (text, number) = if left.value.is(Kinds::TEXT) { (left, right) } else { (right, left) };
-        if text.value.is(Kinds::TEXT) && number.value.is(Kinds::NUMBER) {
-            let help = format!("{effect}; make both numbers, with `float(…)` or `dataType: number`, or both text");
-            let finding = Finding::new(Code::TextComparedWithNumber, span, "this compares text with a number");
-            self.report(finding.help(help), &[left, right]);
-        }
-    }
-
-    /// Reports quoted `text`, at `span`, that the enum of `subject` does not have.
-    pub fn check_choice(&mut self, subject: &Operand, text: &str, span: Span) {
-        let Some(choices) = subject.value.choices() else { return };
-        if choices.iter().any(|choice| choice == text) {
-            return;
-        }
-        let words = || choices.iter().map(|choice| choice.as_str());
-        let message = format!("the value is never `{}`: it can only be {}", excerpt(text), listing(words(), "or"));
-        let mut finding = Finding::new(Code::ImpossibleComparison, span, message);
-        if let Some(origin) = subject.value.origin {
-            finding = finding.label_in(origin.file, origin.span, "its enum is declared here");
-        }
-        let Some(meant) = self.solver.suggester.suggest(text, words()) else {
-            return self.findings.push(finding.help("compare with one of those, or add this to its `enumValues`"));
-        };
-        finding = finding.help(format!("did you mean `{meant}`?"));
-        // The quotes, however the file escapes them, are kept, so the edit is safe only for words that need no escape.
-        let is_plain = |word: &str| word.chars().all(|letter| letter.is_ascii_alphanumeric() || "_- ".contains(letter));
-        if let Some(quotes @ (2 | 4)) = span.range().len().checked_sub(text.len())
-            && is_plain(text)
-            && is_plain(meant)
-        {
-            let inside = Span::of(span.range().start + quotes / 2..span.range().end - quotes / 2);
-            finding = finding.fix(format!("change to `{meant}`"), inside, meant);
-        }
-        self.findings.push(finding);
-    }
-}
-
-fn quoted_text(condition: &Condition) -> Option<&str> {
-    match &condition.kind {
-        ConditionKind::Operand(Field { kind: FieldKind::Constant(value), .. }) => value.as_str(),
-        _ => None,
     }
 }

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use ecow::EcoString;
 use flowc_vm::Value;
 
-use super::lattice::{Kinds, Origin, Type};
+use super::lattice::{Cause, Keys, Kinds, Origin, Traits, Type};
 use super::visit::{Operand, Visit};
 use crate::diagnostic::{Code, Finding, Report, excerpt, listing};
 use crate::ir::{DataType, FileId, NodeKind, Project, Variable};
@@ -32,7 +31,7 @@ fn has_default(variable: &Variable) -> bool {
 pub(super) fn held(variable: &Variable, file: FileId, mut given: Type) -> Type {
     let nullable = given.may_be(Kinds::NULL) && !variable.required && !has_default(variable);
     if let Some((default, span)) = variable.default.as_ref().filter(|_| given.may_be(Kinds::NULL)) {
-        given = given.join(&Type::of(default).or_from(Some(Origin { file, span: *span, declared: false })));
+        given = given.join(&Type::of(default).or_from(Some(Origin { file, span: *span, cause: Cause::Set })));
     }
     let is_plain = variable.choices.is_empty() && variable.properties.is_empty() && variable.item.is_none();
     if is_plain && variable.data_type.is_none() {
@@ -45,11 +44,14 @@ pub(super) fn held(variable: &Variable, file: FileId, mut given: Type) -> Type {
     } else {
         let item = variable.item.as_ref().map_or(Type::ANY, |item| held(item, file, Type::ANY));
         let properties = variable.properties.iter().map(|each| (each.name.text.clone(), held(each, file, Type::ANY)));
-        let choices = variable.choices.iter().filter_map(|choice| choice.value.as_str().map(EcoString::from));
+        let choices = variable.choices.iter().map(|choice| choice.value.clone());
         let choices = Some(choices.collect::<Rc<[_]>>()).filter(|choices| !choices.is_empty());
-        Type::shaped(kinds, item, properties.collect(), choices)
+        let keys = if variable.properties.is_empty() { Keys::Some } else { Keys::Expected };
+        // Keys that are not declared are kept.
+        let properties = given.properties().iter().cloned().chain(properties);
+        Type::shaped(kinds, item, properties.collect(), Traits { choices, keys, ..Traits::default() })
     };
-    held.origin = Some(Origin { file, span: variable.name.span, declared: true });
+    held.origin = Some(Origin { file, span: variable.name.span, cause: Cause::Declared });
     held.with(Kinds::NULL.when(nullable))
 }
 

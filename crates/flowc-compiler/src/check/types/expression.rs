@@ -1,6 +1,7 @@
 //! The types of expressions, and the operators that are certain to fail.
 
-use super::lattice::{Kinds, Type};
+use super::comparison::Equality;
+use super::lattice::{Keys, Kinds, Type};
 use super::visit::{Operand, Visit};
 use crate::diagnostic::excerpt;
 use crate::span::{Name, Span};
@@ -10,10 +11,6 @@ use crate::syntax::{
 };
 
 const NULL_HELP: &str = "give it a value first";
-
-pub(super) fn constant_text(expression: &Expression) -> Option<&str> {
-    if let ExpressionKind::Constant(value) = &expression.kind { value.as_str() } else { None }
-}
 
 /// The scope that the expression names, if it is `dictionary` or `session`.
 pub(super) fn store_of(expression: &Expression) -> Option<Scope> {
@@ -34,7 +31,7 @@ impl<'p> Visit<'_, 'p> {
         self.cost += 1;
         match &expression.kind {
             Constant(value) => Type::of(value),
-            Variable(name) => self.variable(&name.text),
+            Variable(name) => self.variable(name),
             Agent(name) => self.read(Scope::Agent, &name.text),
             Conversation(name) => self.read(Scope::Conversation, &name.text),
             Const(name) => self.facts().constants.get(name.text.as_str()).cloned().unwrap_or(Type::ANY),
@@ -51,17 +48,20 @@ impl<'p> Visit<'_, 'p> {
             Arithmetic(operator, left, right) => self.arithmetic(*operator, left, right),
             Compare(first, rest) => self.compare(first, rest),
             And(left, right) => self.either(left, Kinds::NONE, right),
-            Or(left, right) => self.either(left, Kinds::NULL, right),
+            Or(left, right) => {
+                self.check_expression_alternative(left, right);
+                self.either(left, Kinds::NULL, right)
+            }
             Conditional(parts) => {
                 self.expression(&parts[0]);
                 self.conditionally(|visit| visit.either(&parts[1], Kinds::NONE, &parts[2]))
             }
-            List(items) => Type::array(items.iter().fold(Type::NEVER, |all, item| all.join(&self.expression(item)))),
+            List(items) => Type::list(items.iter().fold(Type::NEVER, |all, item| all.join(&self.expression(item))), !items.is_empty()),
             Dict(entries) => self.dict(entries),
             Comprehension(comprehension) => self.comprehension(comprehension),
             Call(name, arguments) => self.function(name, arguments),
             Method(subject, name, arguments) => self.method(subject, name, arguments),
-            Invalid => Type::ANY,
+            KeyItem | Invalid => Type::ANY,
         }
     }
 
@@ -75,16 +75,17 @@ impl<'p> Visit<'_, 'p> {
         self.expression(left).without(skipped).join(&self.conditionally(|visit| visit.expression(right)))
     }
 
-    fn variable(&mut self, name: &str) -> Type {
+    fn variable(&mut self, Name { text: name, span }: &Name) -> Type {
+        let name = name.as_str();
         let bound = self.bound.iter().rfind(|(other, _)| *other == name).map(|(_, value)| value);
         if let Some(value) = bound.or_else(|| self.facts().read_only.get(name)) {
             return value.clone();
         }
-        if name == "exc" {
-            let texts = ["type", "message", "flow", "node"].map(|key| (key.into(), Kinds::TEXT.into()));
-            return Type::object(texts.into_iter().chain([("details".into(), Kinds::OBJECT.into())]).collect());
+        if let Some(value) = self.solver.provided(name) {
+            return value;
         }
-        self.read(Scope::Local, name)
+        let value = self.read(Scope::Local, name);
+        if name == "result" && self.check_returned(&value, *span) { Kinds::NULL.into() } else { value }
     }
 
     fn attribute(&mut self, subject: &'p Expression, name: &Name) -> Type {
@@ -105,15 +106,19 @@ impl<'p> Visit<'_, 'p> {
             |found| format!("cannot read `.{}` of {found}", excerpt(&name.text)),
             help,
         );
+        self.check_key(&subject.value, &name.text, name.span, false);
         subject.value.property(&name.text)
     }
 
     fn index(&mut self, subject: &'p Expression, index: &'p Expression) -> Type {
-        if let (Some(scope), Some(key)) = (store_of(subject), constant_text(index)) {
+        if let (Some(scope), Some(key)) = (store_of(subject), index.as_text()) {
             return self.read(scope, key);
         }
         let operands = (self.operand(subject), self.operand(index));
-        self.subscript(&operands.0, &operands.1, constant_text(index))
+        if let Some(key) = index.as_text() {
+            self.check_key(&operands.0.value, key, index.span, false);
+        }
+        self.subscript(&operands.0, &operands.1, index.as_text())
     }
 
     pub fn subscript(&mut self, subject: &Operand, index: &Operand, key: Option<&str>) -> Type {
@@ -148,7 +153,8 @@ impl<'p> Visit<'_, 'p> {
             let message = |found| format!("a slice's bound must be a number, but this is {found}");
             self.require(&bound, Kinds::NUMERIC | Kinds::NULL, message, "`int(…)` makes a number of text");
         }
-        subject.value.clone().only(Kinds::ARRAY).with(Kinds::TEXT.when(subject.value.may_be(Kinds::TEXT)))
+        let array = if subject.value.may_be(Kinds::ARRAY) { Type::array(subject.value.item()) } else { Type::NEVER };
+        array.with(Kinds::TEXT.when(subject.value.may_be(Kinds::TEXT)))
     }
 
     fn sign(&mut self, inner: &'p Expression) -> Type {
@@ -220,7 +226,9 @@ impl<'p> Visit<'_, 'p> {
         let span = left.span.to(right.span);
         let are = |first, second| left.value.may_be(first) && right.value.may_be(second);
         let mut against = |subject, other: &Expression| {
-            constant_text(other).into_iter().for_each(|text| self.check_choice(subject, text, other.span));
+            if let Some(literal) = other.as_constant() {
+                self.check_equal(subject, literal, other.span, Equality::Strict);
+            }
         };
         match operator {
             Is | IsNot => {}
@@ -249,23 +257,25 @@ impl<'p> Visit<'_, 'p> {
                     let message =
                         format!("cannot tell whether {} is less than {}", left.described(), right.described());
                     self.mismatch(span, &[left, right], message, number_help(&[left, right]));
+                } else {
+                    self.check_text_with_number(span, [left, right], "text and numbers have no order");
                 }
             }
         }
     }
 
     fn dict(&mut self, entries: &'p [(Expression, Expression)]) -> Type {
-        let mut properties = Vec::new();
+        let (mut properties, mut keys) = (Vec::new(), Keys::Expected);
         for (key, value) in entries {
             self.key(key);
             let value = self.expression(value);
-            match constant_text(key) {
+            match key.as_text() {
                 Some(key) => properties.push((key.into(), value)),
                 // It may replace any of those before it.
-                None => properties.clear(),
+                None => (properties, keys) = (Vec::new(), Keys::Some),
             }
         }
-        Type::object(properties)
+        Type::object(properties, keys)
     }
 
     fn key(&mut self, key: &'p Expression) {

@@ -29,6 +29,8 @@ impl Kinds {
     pub const OBJECT: Kinds = Kinds(32);
     /// Python counts with booleans too.
     pub const NUMERIC: Kinds = Kinds(2 | 4);
+    /// What the choices of an enum speak of.
+    pub const ENUMERATED: Kinds = Kinds(4 | 8);
     pub const SCALAR: Kinds = Kinds(1 | 2 | 4 | 8);
     pub const SEQUENCE: Kinds = Kinds(8 | 16);
     pub const CONTAINER: Kinds = Kinds(16 | 32);
@@ -81,7 +83,37 @@ impl fmt::Display for Kinds {
 pub(super) struct Origin {
     pub file: FileId,
     pub span: Span,
-    pub declared: bool,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cause {
+    Set,
+    Declared,
+    /// The flow ends there without a `return`.
+    NoReturn,
+}
+
+/// How much the properties of an object say of its keys.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Keys {
+    #[default]
+    Some,
+    /// All that the flow has declared or written. The data may bring others.
+    Expected,
+    All,
+}
+
+/// What is known of a value beside the types of its parts. The default is nothing.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Traits {
+    /// The enum that text and numbers are bound to.
+    pub choices: Option<Rc<[Value]>>,
+    pub keys: Keys,
+    /// An array has an element.
+    pub is_filled: bool,
+    /// It is what a person replied. That is text, unless a host shows a form.
+    pub is_reply: bool,
 }
 
 /// A set of values. It may hold more than a run can produce, never less.
@@ -99,8 +131,7 @@ struct Shape {
     item: Type,
     /// Sorted by name. Any other key may hold anything, and one that may be absent includes null.
     properties: Vec<(EcoString, Type)>,
-    /// The enum that text is bound to.
-    choices: Option<Rc<[EcoString]>>,
+    traits: Traits,
     depth: u8,
     size: usize,
 }
@@ -120,13 +151,16 @@ impl Type {
         kinds: Kinds,
         mut item: Type,
         mut properties: Vec<(EcoString, Type)>,
-        choices: Option<Rc<[EcoString]>>,
+        mut traits: Traits,
     ) -> Type {
         // Of two properties with one name, the later counts.
         properties.reverse();
         properties.sort_by(|a, b| a.0.cmp(&b.0));
         properties.dedup_by(|a, b| a.0 == b.0);
-        properties.truncate(MAX_PROPERTIES);
+        if properties.len() > MAX_PROPERTIES {
+            properties.truncate(MAX_PROPERTIES);
+            traits.keys = Keys::Some;
+        }
         let (mut depth, mut size) = (1, 1 + properties.len());
         for part in [&mut item].into_iter().chain(properties.iter_mut().map(|(_, part)| part)) {
             part.shape.take_if(|shape| shape.depth >= MAX_DEPTH || size + shape.size > MAX_SIZE);
@@ -134,27 +168,46 @@ impl Type {
                 (depth, size) = (depth.max(shape.depth + 1), size + shape.size);
             }
         }
-        Type { kinds, origin: None, shape: Some(Rc::new(Shape { item, properties, choices, depth, size })) }
+        Type { kinds, origin: None, shape: Some(Rc::new(Shape { item, properties, traits, depth, size })) }
     }
 
     pub(super) fn array(item: impl Into<Type>) -> Type {
-        Type::shaped(Kinds::ARRAY, item.into(), Vec::new(), None)
+        Type::list(item.into(), false)
     }
 
-    pub(super) fn object(properties: Vec<(EcoString, Type)>) -> Type {
-        Type::shaped(Kinds::OBJECT, Type::ANY, properties, None)
+    pub(super) fn list(item: Type, is_filled: bool) -> Type {
+        Type::shaped(Kinds::ARRAY, item, Vec::new(), Traits { is_filled, ..Traits::default() })
+    }
+
+    pub(super) fn object(properties: Vec<(EcoString, Type)>, keys: Keys) -> Type {
+        Type::shaped(Kinds::OBJECT, Type::ANY, properties, Traits { keys, ..Traits::default() })
+    }
+
+    /// Text that is one of these.
+    pub(super) fn one_of(words: impl IntoIterator<Item = impl Into<Value>>) -> Type {
+        let choices = Some(words.into_iter().map(Into::into).collect());
+        Type::shaped(Kinds::TEXT, Type::ANY, Vec::new(), Traits { choices, ..Traits::default() })
+    }
+
+    pub(super) fn reply() -> Type {
+        Type::shaped(Kinds::ANY, Type::ANY, Vec::new(), Traits { is_reply: true, ..Traits::default() })
     }
 
     pub(super) fn of(value: &Value) -> Type {
+        Type::with_keys_of(value, Keys::Expected)
+    }
+
+    pub(super) fn with_keys_of(value: &Value, keys: Keys) -> Type {
+        let of = |part| Type::with_keys_of(part, keys);
         match value.view() {
             View::Null => Kinds::NULL.into(),
             View::Bool(_) => Kinds::BOOLEAN.into(),
             View::Integer(_) | View::Float(_) => Kinds::NUMBER.into(),
             View::Text(_) => Kinds::TEXT.into(),
-            View::Array(items) => Type::array(items.iter().fold(Type::NEVER, |all, item| all.join(&Type::of(item)))),
-            View::Object(object) => {
-                Type::object(object.iter().map(|(key, value)| (key.into(), Type::of(value))).collect())
+            View::Array(items) => {
+                Type::list(items.iter().fold(Type::NEVER, |all, item| all.join(&of(item))), !items.is_empty())
             }
+            View::Object(object) => Type::object(object.iter().map(|(key, part)| (key.into(), of(part))).collect(), keys),
         }
     }
 
@@ -168,7 +221,7 @@ impl Type {
     }
 
     pub(super) fn with(mut self, kinds: Kinds) -> Type {
-        if kinds.without(self.kinds).meets(Kinds::ITERABLE) {
+        if self.shape.is_some() && kinds.without(Kinds::NULL) != Kinds::NONE {
             return self.join(&kinds.into());
         }
         self.kinds = self.kinds | kinds;
@@ -217,8 +270,34 @@ impl Type {
         }
     }
 
-    pub(super) fn choices(&self) -> Option<&Rc<[EcoString]>> {
-        self.shape.as_ref().filter(|_| self.may_be(Kinds::TEXT))?.choices.as_ref()
+    pub(super) fn lists(&self, name: &str) -> bool {
+        self.properties().binary_search_by(|(key, _)| key.as_str().cmp(name)).is_ok()
+    }
+
+    pub(super) fn choices(&self) -> Option<&Rc<[Value]>> {
+        self.shape.as_ref().filter(|_| self.may_be(Kinds::ENUMERATED))?.traits.choices.as_ref()
+    }
+
+    /// Like the next two, this holds in full of a type that has no value of which it speaks.
+    pub(super) fn keys(&self) -> Keys {
+        match &self.shape {
+            _ if !self.may_be(Kinds::OBJECT) => Keys::All,
+            Some(shape) => shape.traits.keys,
+            None => Keys::Some,
+        }
+    }
+
+    pub(super) fn is_filled(&self) -> bool {
+        !self.may_be(Kinds::ARRAY) || self.shape.as_ref().is_some_and(|shape| shape.traits.is_filled)
+    }
+
+    fn is_reply(&self) -> bool {
+        self.is(Kinds::NONE) || self.shape.as_ref().is_some_and(|shape| shape.traits.is_reply)
+    }
+
+    /// Whether it is text or a reply, whenever it is not null. That is enough for a warning.
+    pub(super) fn is_likely_text(&self) -> bool {
+        self.is(Kinds::TEXT) || self.may_be(Kinds::TEXT) && self.is_reply()
     }
 
     /// Whether each value of `other` is one of this type.
@@ -234,7 +313,11 @@ impl Type {
             |choices| other.choices().is_some_and(|other| Rc::ptr_eq(choices, other) || choices == other);
         shape.item.covers(&other.item())
             && self.properties().iter().all(|(name, part)| part.covers(&other.property(name)))
-            && (!other.may_be(Kinds::TEXT) || self.choices().is_none_or(same_choices))
+            && (!other.may_be(Kinds::ENUMERATED) || self.choices().is_none_or(same_choices))
+            && self.keys() <= other.keys()
+            && (self.keys() == Keys::Some || other.properties().iter().all(|(name, _)| self.lists(name)))
+            && self.is_filled() <= other.is_filled()
+            && self.is_reply() <= other.is_reply()
     }
 
     /// A type that covers both.
@@ -251,13 +334,18 @@ impl Type {
         if self.shape.is_none() && other.shape.is_none() {
             return Type::from(kinds).or_from(origin);
         }
-        let listed = if self.may_be(Kinds::OBJECT) { self } else { other }.properties().iter();
+        let keys = self.keys().min(other.keys());
+        let lists_both = keys != Keys::Some || !self.may_be(Kinds::OBJECT);
+        let others = other.properties().iter().filter(|(name, _)| lists_both && !self.lists(name));
+        let listed = self.properties().iter().chain(others);
         let properties = listed.map(|(name, _)| (name.clone(), self.property(name).join(&other.property(name))));
-        let choices = match (self.may_be(Kinds::TEXT), other.may_be(Kinds::TEXT)) {
+        let choices = match (self.may_be(Kinds::ENUMERATED), other.may_be(Kinds::ENUMERATED)) {
             (true, true) => self.choices().filter(|&choices| Some(choices) == other.choices()),
             _ => self.choices().or(other.choices()),
         };
-        Type::shaped(kinds, self.item().join(&other.item()), properties.collect(), choices.cloned()).or_from(origin)
+        let (is_filled, is_reply) = (self.is_filled() && other.is_filled(), self.is_reply() && other.is_reply());
+        let traits = Traits { choices: choices.cloned(), keys, is_filled, is_reply };
+        Type::shaped(kinds, self.item().join(&other.item()), properties.collect(), traits).or_from(origin)
     }
 
     /// Grows to cover `other`, and says whether it had to.
@@ -283,7 +371,8 @@ impl Type {
             }
             None => (self.item().join(&self.item().with_element(rest, value)), Vec::new()),
         };
-        Type::shaped(self.kinds, item, properties, None).only(Kinds::CONTAINER).or_from(self.origin)
+        let traits = Traits { keys: step.map_or(Keys::Some, |_| self.keys()), ..Traits::default() };
+        Type::shaped(self.kinds, item, properties, traits).only(Kinds::CONTAINER).or_from(self.origin)
     }
 }
 
@@ -294,7 +383,7 @@ impl fmt::Display for Type {
             return formatter.write_str("any");
         }
         let text = self.choices().map_or("string".to_owned(), |choices| {
-            choices.iter().map(|choice| format!("{choice:?}")).collect::<Vec<_>>().join(" | ")
+            choices.iter().filter_map(|choice| choice.to_json().ok()).collect::<Vec<_>>().join(" | ")
         });
         let array = match self.item().kinds {
             Kinds::NONE | Kinds::ANY => "array".to_owned(),
@@ -303,8 +392,8 @@ impl fmt::Display for Type {
         let properties: Vec<_> = self.properties().iter().map(|(name, part)| format!("{name}: {part}")).collect();
         let object = if properties.is_empty() { "object".to_owned() } else { format!("{{{}}}", properties.join(", ")) };
         let parts = [
-            (Kinds::TEXT, text.as_str()),
-            (Kinds::NUMBER, "number"),
+            (if self.choices().is_some() { Kinds::ENUMERATED } else { Kinds::TEXT }, text.as_str()),
+            (Kinds::NUMBER.when(self.choices().is_none()), "number"),
             (Kinds::BOOLEAN, "boolean"),
             (Kinds::ARRAY, &array),
             (Kinds::OBJECT, &object),

@@ -5,11 +5,14 @@
 //! `type-mismatch` needs every one of them to fail. So whatever is in doubt is unknown, and causes no finding.
 
 mod builtin;
+mod comparison;
 mod condition;
 mod declaration;
 mod expression;
+mod key;
 mod lattice;
 mod layout;
+mod provided;
 mod node;
 mod solver;
 mod state;
@@ -18,7 +21,7 @@ mod tests;
 mod visit;
 
 pub(crate) use self::lattice::Type;
-use self::solver::Solver;
+use self::solver::{Budget, Solver};
 use self::state::Variables;
 use crate::diagnostic::Report;
 use crate::ir::{FileId, Project};
@@ -32,7 +35,7 @@ pub(crate) struct Types {
 
 pub(super) fn check(project: &Project, report: &mut Report) -> Types {
     declaration::check_defaults(project, report);
-    Solver::new(project).solve(report)
+    Solver::new(project).solve(Budget::ORDINARY, report)
 }
 
 impl Types {

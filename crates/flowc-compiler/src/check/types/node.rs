@@ -3,13 +3,14 @@
 use foldhash::HashMap;
 
 use super::declaration::held;
-use super::expression::constant_text;
-use super::lattice::{Kinds, Type};
+use super::lattice::{Cause, Keys, Kinds, Origin, Type};
+use super::provided;
 use super::state::State;
 use super::visit::{Operand, Visit};
+use crate::diagnostic::{Code, Finding};
 use crate::ir::{Agent, Branch, Call, Edge, EntryId, Inherit, NodeKind, Output, Part, Static, Variable};
 use crate::span::Span;
-use crate::syntax::{Field, Reference, Scope, Slot, Target};
+use crate::syntax::{Expression, Field, FieldKind, Reference, Scope, Slot, Target, is_identifier};
 
 impl<'p> Visit<'_, 'p> {
     pub fn node(&mut self) {
@@ -58,9 +59,15 @@ impl<'p> Visit<'_, 'p> {
             match edge {
                 Some(edge) => self.follow(edge, state),
                 None if node.global.as_ref().is_some_and(|global| global.resume) => {}
-                None => self.solver.leave(self.vertex, state, Type::from(Kinds::NULL).or_from(self.here(node.id.span))),
+                None => self.solver.leave(self.vertex, state, self.no_return()),
             }
         }
+    }
+
+    fn no_return(&self) -> Type {
+        let origin = Origin { file: self.file, span: self.node.id.span, cause: Cause::NoReturn };
+        // What could not be read may have been a `return`.
+        if self.node.lost_fields { Type::ANY } else { Type::from(Kinds::NULL).or_from(Some(origin)) }
     }
 
     fn follow(&mut self, edge: &Edge, state: State) {
@@ -83,7 +90,7 @@ impl<'p> Visit<'_, 'p> {
             }
             NodeKind::End { value, terminate } => {
                 let span = value.as_ref().map_or(node.id.span, |value| value.span);
-                let value = value.as_ref().map_or(Kinds::NULL.into(), |value| self.field(value));
+                let value = value.as_ref().map_or(self.no_return(), |value| self.field(value));
                 if !terminate {
                     self.solver.leave(self.vertex, self.state.clone(), value.or_from(self.here(span)));
                 }
@@ -110,7 +117,13 @@ impl<'p> Visit<'_, 'p> {
                 }
             }
             NodeKind::For { each, source, .. } => {
-                let source = self.operand_of(source);
+                let source = match unwrapped(source) {
+                    Some(finding) => {
+                        self.findings.push(finding);
+                        Operand { span: source.span, value: Type::ANY }
+                    }
+                    None => self.operand_of(source),
+                };
                 let element = self.walk(&source, "`in`").or_from(self.here(source.span));
                 self.set_loop_variable(Scope::Local, &each.text, |visit| {
                     visit.write(Scope::Local, &each.text, element)
@@ -118,6 +131,9 @@ impl<'p> Visit<'_, 'p> {
             }
             NodeKind::RunFlow(call) => {
                 let result = self.call(call)?;
+                if let Some(first) = node.extract.first() {
+                    self.check_returned(&result, first.name.span);
+                }
                 self.keep_result(result);
             }
             NodeKind::JumpFlow(call) => {
@@ -157,6 +173,16 @@ impl<'p> Visit<'_, 'p> {
                 Some(keys) => keys.iter().for_each(|key| self.write(Scope::Dictionary, &key.text, Type::ANY)),
                 None => self.forget(Scope::Dictionary),
             },
+            // `data`, or a path into the reply, shows that it comes from a form.
+            NodeKind::Ask { to: None, data: None, .. } if node.extract.iter().all(takes_whole_reply) => {
+                let reply = Type::reply().or_from(self.here(node.id.span));
+                self.write(Scope::Local, "result", reply.clone());
+                for variable in &node.extract {
+                    let given = if variable.data_type.is_none() { reply.clone() } else { Type::ANY };
+                    self.write(Scope::Local, &variable.name.text, held(variable, self.file, given));
+                }
+                return;
+            }
             _ => {}
         }
         self.keep_result(Type::ANY);
@@ -170,7 +196,7 @@ impl<'p> Visit<'_, 'p> {
             let state = State { concurrent: self.state.concurrent, ..State::default() };
             agent.tools.iter().filter_map(|tool| tool.entry).for_each(|entry| self.enter(entry, state.clone()));
         }
-        let answer = Type::from(if self.node.extract.is_empty() { Kinds::TEXT } else { Kinds::OBJECT });
+        let answer = provided::answer(&self.node.extract);
         self.keep_result(answer.clone());
         agent.assign_to.iter().for_each(|target| self.store(target, answer.clone()));
         // Written only where `__callContext` says so.
@@ -198,10 +224,10 @@ impl<'p> Visit<'_, 'p> {
             let help = "only an array or an object has elements; set the whole variable instead";
             let fits =
                 self.require(&subject, Kinds::CONTAINER, |found| format!("cannot set an element of {found}"), help);
-            let value = if fits { self.subscript(&subject, &index, constant_text(step)) } else { Type::NEVER };
+            let value = if fits { self.subscript(&subject, &index, step.as_text()) } else { Type::NEVER };
             subject = Operand { span: subject.span.to(step.span), value };
         }
-        let steps: Vec<_> = target.path.iter().map(constant_text).collect();
+        let steps: Vec<_> = target.path.iter().map(Expression::as_text).collect();
         let changed = whole.with_element(&steps, value.value.or_from(self.here(value.span)));
         self.write(target.scope, &target.name.text, changed);
     }
@@ -218,7 +244,7 @@ impl<'p> Visit<'_, 'p> {
             Slot::Dictionary(keys) => {
                 // Objects are made on the way, whatever was there.
                 let value = value.value.or_from(self.here(target.span));
-                let nested = keys[1..].iter().rfold(value, |inner, key| Type::object(vec![(key.text.clone(), inner)]));
+                let nested = keys[1..].iter().rfold(value, |inner, key| Type::object(vec![(key.text.clone(), inner)], Keys::Some));
                 self.write(Scope::Dictionary, &keys[0].text, nested);
             }
         }
@@ -364,4 +390,17 @@ impl<'p> Visit<'_, 'p> {
         }
         self.keep_result(Type::array(Kinds::OBJECT));
     }
+}
+
+fn takes_whole_reply(variable: &Variable) -> bool {
+    variable.json_path.as_ref().is_none_or(|path| path.query.segments.is_empty())
+}
+
+/// The source of a `for` that is written like the reference of a `loop`, and so is text.
+fn unwrapped(source: &Field) -> Option<Finding> {
+    let FieldKind::Constant(value) = &source.kind else { return None };
+    let path = value.as_str().filter(|path| path.split('.').all(is_identifier))?;
+    let meant = format!("\"{{{{ {path} }}}}\"");
+    let finding = Finding::new(Code::TypeMismatch, source.span, "`in` needs an array, but this is text");
+    Some(finding.help(format!("to walk its value, write `{meant}`")).fix("make it an expression", source.span, meant))
 }

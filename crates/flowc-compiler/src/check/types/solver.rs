@@ -4,23 +4,33 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::lattice::{Kinds, Origin, Type};
+use super::lattice::{Cause, Keys, Origin, Type};
 use super::layout::Layout;
 use super::state::{State, VariableId, Variables};
 use super::visit::Visit;
-use super::{Types, declaration};
+use super::{Types, declaration, provided};
 use crate::check::graph::Vertex;
 use crate::check::roots::root_entries;
 use crate::diagnostic::{Finding, Report, Suggester};
 use crate::ir::{EntryId, File, FileId, NodeKind, Project};
+use crate::syntax::SYSTEM_VARIABLES;
 
-/// The work allowed, as a multiple of that of visiting each node once. Ordinary projects need a small part of it.
-const PATIENCE: usize = 60;
-const LEAST_BUDGET: usize = 200_000;
+/// The work allowed. When it runs out, each node is judged by itself.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    pub least: usize,
+    /// As a multiple of the work of visiting each node once.
+    pub patience: usize,
+}
+
+impl Budget {
+    /// Ordinary projects need a small part of it.
+    pub const ORDINARY: Budget = Budget { least: 200_000, patience: 60 };
+}
 
 /// What all the nodes of a file share.
 pub(super) struct FileFacts<'p> {
-    /// The custom and system variables.
+    /// The custom variables.
     pub read_only: HashMap<&'p str, Type>,
     pub constants: HashMap<&'p str, Type>,
     /// Paths through it may be missing, so nothing is carried from node to node.
@@ -49,6 +59,8 @@ pub(super) struct Solver<'p> {
     pub has_scripts: bool,
     pub suggester: Suggester,
     pub work: usize,
+    /// `exc`, then the system variables, each once it is needed.
+    provided: [Option<Type>; 1 + SYSTEM_VARIABLES.len()],
     /// The nodes to visit with the current head, each with its state.
     trail: Vec<(Vertex, State)>,
     head: Vertex,
@@ -85,6 +97,7 @@ impl<'p> Solver<'p> {
             suggester: Suggester::default(),
             stopped: false,
             work: 0,
+            provided: Default::default(),
             trail: Vec::new(),
             head: 0,
             states: HashMap::default(),
@@ -98,7 +111,7 @@ impl<'p> Solver<'p> {
         }
     }
 
-    pub fn solve(mut self, report: &mut Report) -> Types {
+    pub fn solve(mut self, budget: Budget, report: &mut Report) -> Types {
         let vertices = 1..self.layout.count() as Vertex;
         for (entry, is_root) in (0..).map(EntryId).zip(root_entries(self.project)) {
             if is_root || self.incomplete {
@@ -112,7 +125,7 @@ impl<'p> Solver<'p> {
             }
         }
         let mut visited = vec![false; self.layout.count()];
-        if !self.settle(&mut visited) {
+        if !self.settle(budget, &mut visited) {
             visited.fill(false);
             self.variables.written.fill(Type::ANY);
         }
@@ -131,8 +144,8 @@ impl<'p> Solver<'p> {
     }
 
     /// False if the budget ran out first.
-    fn settle(&mut self, visited: &mut [bool]) -> bool {
-        let mut budget = LEAST_BUDGET;
+    fn settle(&mut self, Budget { least, patience }: Budget, visited: &mut [bool]) -> bool {
+        let mut budget = least;
         while let Some((unit, round, order, head)) = self.queue.pop_first() {
             (self.cursors[unit as usize], self.queued[head as usize], self.head) = ((round, order), false, head);
             self.trail.push((head, self.states[&head].clone()));
@@ -140,7 +153,7 @@ impl<'p> Solver<'p> {
                 let cost = self.visit(vertex, state);
                 self.work += cost;
                 if !std::mem::replace(&mut visited[vertex as usize], true) {
-                    budget += PATIENCE * cost;
+                    budget += patience * cost;
                 }
                 if self.work > budget {
                     return false;
@@ -160,6 +173,13 @@ impl<'p> Solver<'p> {
             false => self.findings.insert(vertex, findings),
         };
         cost
+    }
+
+    /// The type of `exc` or a system variable.
+    pub fn provided(&mut self, name: &str) -> Option<Type> {
+        let at = ["exc"].iter().chain(&SYSTEM_VARIABLES).position(|&known| known == name)?;
+        let make = || if at == 0 { provided::error() } else { provided::system_variable(name) };
+        Some(self.provided[at].get_or_insert_with(make).clone())
     }
 
     /// Control may reach `vertex` in this state.
@@ -226,13 +246,12 @@ impl<'p> FileFacts<'p> {
     fn of(id: FileId, file: &'p File) -> FileFacts<'p> {
         let custom =
             file.variables.iter().map(|each| (each.name.text.as_str(), declaration::held(each, id, Type::ANY)));
-        let system = crate::syntax::SYSTEM_VARIABLES.map(|name| (name, Kinds::TEXT.into()));
         let constants = file.constants.iter().map(|(name, value)| {
-            (name.text.as_str(), Type::of(value).or_from(Some(Origin { file: id, span: name.span, declared: true })))
+            (name.text.as_str(), Type::with_keys_of(value, Keys::All).or_from(Some(Origin { file: id, span: name.span, cause: Cause::Declared })))
         });
         let mut resuming = file.nodes.iter().filter(|node| node.global.as_ref().is_some_and(|global| global.resume));
         FileFacts {
-            read_only: custom.chain(system).collect(),
+            read_only: custom.collect(),
             constants: constants.collect(),
             broken: file.lost_nodes || file.lost_entries || file.nodes.iter().any(|node| node.lost_edges),
             resumes_with_writes: resuming.any(|node| !matches!(node.kind, NodeKind::Say { .. })),

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use flowc_vm::{ErrorKind, Object, Start, Status, Value};
 use proptest::prelude::*;
 
+use super::solver::{Budget, Solver};
 use crate::diagnostic::Report;
 use crate::ir::FileId;
 use crate::syntax::Scope;
@@ -98,6 +99,30 @@ fn a_type_is_carried_through_thousands_of_loops_and_calls() {
         .unwrap();
     }
     assert_eq!(mismatches(&nodes), 1);
+}
+
+#[test]
+fn wherever_the_budget_runs_out_nothing_unsettled_is_reported() {
+    // `n + 1` is wrong only until the second pass, `word + 1` needs the node before, and `'a' - 1` needs nothing.
+    let sources = project(
+        "  main: {type: start, label: Main, next: first}
+  first: {type: var, set: {n: none, word: a, conv.seen: none}, next: each}
+  each: {type: for, each: x, in: [1, 2], body: add, next: far}
+  add: {type: say, text: '{{ n + 1 if x > 1 else 0 }} {{ conv.seen + 1 if x > 1 else 0 }}', next: keep}
+  keep: {type: var, set: {n: 1, conv.seen: 1}, next: each.continue}
+  far: {type: say, text: '{{ word + 1 }}', next: near}
+  near: {type: say, text: \"{{ 'a' - 1 }}\"}\n",
+    );
+    let (project, _) = crate::analyse(&sources);
+    let messages = |least| {
+        let mut report = Report::default();
+        Solver::new(&project).solve(Budget { least, patience: 0 }, &mut report);
+        report.finish(sources.files()).iter().map(|found| found.message().to_owned()).collect::<Vec<_>>()
+    };
+    let (far, near) = ("cannot add text and a number", "cannot subtract a number from text");
+    let mut outcomes: Vec<_> = (0..300).map(messages).collect();
+    outcomes.dedup();
+    assert_eq!(outcomes, [vec![near], vec![far, near]]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! One visit to a node: how it reads and writes variables, and how it reports.
 
-use super::lattice::{Kinds, MAX_PROPERTIES, Origin, Type};
+use super::lattice::{Cause, Keys, Kinds, MAX_PROPERTIES, Origin, Type};
 use super::owner;
 use super::solver::{FileFacts, Solver};
 use super::state::{State, VariableId};
@@ -37,7 +37,11 @@ pub(super) struct Operand {
 impl Operand {
     /// As messages put it: the null that an optional value may be is beside the point.
     pub fn described(&self) -> Kinds {
-        if self.value.kinds == Kinds::NULL { Kinds::NULL } else { self.value.kinds.without(Kinds::NULL) }
+        match self.value.kinds {
+            Kinds::NULL => Kinds::NULL,
+            _ if self.value.is_likely_text() => Kinds::TEXT,
+            kinds => kinds.without(Kinds::NULL),
+        }
     }
 }
 
@@ -55,7 +59,7 @@ impl<'s, 'p> Visit<'s, 'p> {
     }
 
     pub fn here(&self, span: Span) -> Option<Origin> {
-        Some(Origin { file: self.file, span, declared: false })
+        Some(Origin { file: self.file, span, cause: Cause::Set })
     }
 
     pub fn id(&mut self, scope: Scope, name: &str) -> VariableId {
@@ -112,7 +116,7 @@ impl<'s, 'p> Visit<'s, 'p> {
         let known = self.state.dictionary.sample(MAX_PROPERTIES);
         self.cost += known.len();
         let names = &self.solver.variables.names;
-        Type::object(known.into_iter().map(|(id, value)| (names[id as usize].2.clone(), value.clone())).collect())
+        Type::object(known.into_iter().map(|(id, value)| (names[id as usize].2.clone(), value.clone())).collect(), Keys::Some)
     }
 
     /// Runs `part`, which a test may skip.
@@ -146,15 +150,35 @@ impl<'s, 'p> Visit<'s, 'p> {
 
     pub fn mismatch(&mut self, span: Span, operands: &[&Operand], message: String, help: &str) {
         if operands.iter().all(|operand| self.arrives(&operand.value)) {
-            self.report(Finding::new(Code::TypeMismatch, span, message).help(help), operands);
+            let mut finding = Finding::new(Code::TypeMismatch, span, message).help(help);
+            // A warning that an operand has no value is the same mistake, and knows its cause.
+            let is_cause = |earlier: &mut Finding| {
+                let is_operand = |operand: &&Operand| operand.span == earlier.span && operand.value.kinds == Kinds::NULL;
+                earlier.code == Code::NeverSet && operands.iter().any(is_operand)
+            };
+            if let Some(Finding { help, labels, .. }) = self.findings.pop_if(is_cause) {
+                finding = Finding { help, labels, ..finding };
+            }
+            self.report(finding, operands);
         }
+    }
+
+    /// Reports a use, at `span`, of the result of a flow that has no `return`, and says whether it is one.
+    pub fn check_returned(&mut self, result: &Type, span: Span) -> bool {
+        let origin = result.origin.filter(|origin| origin.cause == Cause::NoReturn && result.kinds == Kinds::NULL);
+        let Some(origin) = origin else { return false };
+        let finding = Finding::new(Code::NeverSet, span, "`result` is always null: the flow that was run returns nothing")
+            .label_in(origin.file, origin.span, "that flow ends here, with no `return`")
+            .help("end that flow with `{type: end, return: …}`, or read what it wrote to the dictionary");
+        self.findings.push(finding);
+        true
     }
 
     /// Adds a finding, with labels that show where the types of its operands come from.
     pub fn report(&mut self, mut finding: Finding, operands: &[&Operand]) {
         for operand in operands {
-            let Some(Origin { file, span, declared }) = operand.value.origin else { continue };
-            let verb = if declared { "declared as" } else { "set to" };
+            let Some(Origin { file, span, cause }) = operand.value.origin else { continue };
+            let verb = if cause == Cause::Declared { "declared as" } else { "set to" };
             if (file, span) != (self.file, finding.span) && finding.labels.iter().all(|label| label.span != span) {
                 finding = finding.label_in(file, span, format!("{verb} {} here", operand.described()));
             }

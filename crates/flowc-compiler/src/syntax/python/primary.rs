@@ -202,7 +202,7 @@ impl Builder {
 /// Turns the function that `key=` names into a call on the item: `len` into `len(item)`, `str.lower` into
 /// `item.lower()`, and `scores.get` into `scores.get(item)`. Later passes then need no notion of a function as a value.
 fn apply(key: &mut Expression) {
-    let item = Expression { span: key.span, kind: ExpressionKind::Invalid };
+    let item = Expression { span: key.span, kind: ExpressionKind::KeyItem };
     let on = |item| Arguments { positional: vec![item], keywords: Vec::new() };
     key.kind = match std::mem::replace(&mut key.kind, ExpressionKind::Invalid) {
         ExpressionKind::Variable(name) if signature::find(&name.text, Form::Function).is_some() => {

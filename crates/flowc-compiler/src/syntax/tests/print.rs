@@ -120,6 +120,7 @@ impl Printer {
                 let head = conversion.map_or("format".into(), |conversion| format!("format {conversion:?}"));
                 self.all(&head, [&**value].into_iter().chain(spec.as_deref()))
             }
+            KeyItem => "item".into(),
             Invalid => "invalid".into(),
         }
     }

@@ -36,7 +36,10 @@ impl<'a> Gatherer<'a> {
                 Some((_, element)) if element.data_type.is_some_and(|data_type| data_type != DataType::Object) => {
                     self.give(entry, "value", span);
                 }
-                _ => self.cursor.marks.push(Mark::SetsAnything(Store::Dictionary)),
+                _ => {
+                    self.cursor.marks.push(Mark::SetsAnything(Store::Dictionary));
+                    self.model.open_clones.extend((!is_uncertain).then_some(cloning.step as u32));
+                }
             }
             let paths = &mut self.model.paths;
             let first = paths.marks.len() as u32;

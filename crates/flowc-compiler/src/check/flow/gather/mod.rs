@@ -10,7 +10,8 @@ use smallvec::SmallVec;
 use super::paths::{Exit, HOST, Link, Mark, Paths, Point, Step, Way};
 use super::reads::{Declared, Reader};
 use super::usage::{Extent, Namespace, Site, Store, Usage, VariableId, Write};
-use crate::check::roots::root_entries;
+use super::unfilled::Unfilled;
+use crate::check::roots::opening_entries;
 use crate::diagnostic::{Code, Severity};
 use crate::ir::{Edge, EntryId, File, FileId, Node, NodeId, NodeKind, Project};
 use crate::span::Span;
@@ -31,6 +32,9 @@ pub(super) struct Model<'a> {
     pub lost_writes: bool,
     /// Some edge or call could not be read, so there may be paths that are not known.
     pub lost_paths: bool,
+    /// The steps into clones whose elements may have any keys.
+    pub open_clones: Vec<u32>,
+    pub unfilled: Vec<Unfilled<'a>>,
 }
 
 /// What could not be read in one file.
@@ -70,6 +74,8 @@ impl<'a> Model<'a> {
             lost_writes: losses.iter().any(|lost| lost.writes),
             lost_paths: lost_calls || losses.iter().any(|lost| lost.edges),
             losses,
+            open_clones: Vec::new(),
+            unfilled: Vec::new(),
         };
         let mut gatherer = Gatherer::new(model);
         gatherer.enter_roots(lost_calls);
@@ -142,7 +148,7 @@ impl<'a> Gatherer<'a> {
 
     fn enter_roots(&mut self, lost_calls: bool) {
         let project = self.model.project;
-        for ((id, entry), is_root) in (0..).map(EntryId).zip(&project.entries).zip(root_entries(project)) {
+        for ((id, entry), is_root) in (0..).map(EntryId).zip(&project.entries).zip(opening_entries(project)) {
             let point = self.model.entry_point(id);
             if is_root {
                 self.cursor = Cursor { point: HOST, ..Cursor::default() };
@@ -170,6 +176,14 @@ impl<'a> Gatherer<'a> {
         self.model.paths.index_steps();
         self.fill_clones();
         self.fill_deliveries();
+        for (file, braced) in (0..).map(FileId).zip(self.model.project.files.iter().map(|file| &file.braced)) {
+            for (node, path) in braced {
+                let site = Site { file, node: *node };
+                let point = self.node_point(site);
+                let unfilled = Unfilled::of(&mut self.model, site, point, path);
+                self.model.unfilled.extend(unfilled);
+            }
+        }
         self.model
     }
 
@@ -267,6 +281,7 @@ impl<'a> Gatherer<'a> {
             usage: &mut self.model.usage,
             declared: &self.model.declared[file],
             assumed: &mut self.assumed,
+            under: None,
             site: self.site,
             controller: self.model.controllers[file],
             point,

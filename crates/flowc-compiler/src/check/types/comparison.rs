@@ -1,0 +1,156 @@
+//! Tests that run, but do not ask what they seem to.
+
+use flowc_vm::Value;
+
+use super::lattice::{Cause, Kinds, Type};
+use super::visit::{Operand, Visit};
+use crate::diagnostic::{Code, Finding, excerpt, listing};
+use crate::span::Span;
+use crate::syntax::{CompareOperator, Condition, ConditionKind, ConditionOperator, Expression, ExpressionKind};
+
+/// Whether an equality converts between text, numbers and booleans, as JavaScript's `==` does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Equality {
+    Strict,
+    Loose,
+}
+
+impl Visit<'_, '_> {
+    pub fn check_text_with_number(&mut self, span: Span, [left, right]: [&Operand; 2], effect: &str) {
+        let (text, number) = if left.value.is_likely_text() { (left, right) } else { (right, left) };
+        if text.value.is_likely_text() && number.value.is(Kinds::NUMBER) {
+            let help = match text.value.is(Kinds::TEXT) {
+                true => format!("{effect}; make both numbers, with `float(…)` or `dataType: number`, or both text"),
+                false => "a typed reply is text; `extract` it with `dataType: number`, and compare that".to_owned(),
+            };
+            let finding = Finding::new(Code::TextComparedWithNumber, span, "this compares text with a number");
+            self.report(finding.help(help), &[left, right]);
+        }
+    }
+
+    /// Reports a `literal`, written at `span`, that the subject can never equal.
+    pub fn check_equal(&mut self, subject: &Operand, literal: &Value, span: Span, equality: Equality) {
+        let converts = equality == Equality::Loose;
+        let is_numeric = |text: &str| text.trim().is_empty() || text.trim().parse::<f64>().is_ok();
+        let (message, help) = match (literal.as_str(), literal.as_bool()) {
+            (Some(text), _) if subject.value.is(Kinds::BOOLEAN) && !(converts && is_numeric(text)) => (
+                format!("a boolean never equals the text `{}`", excerpt(text)),
+                "test the value by itself, or compare it with a boolean",
+            ),
+            (_, Some(truth)) if subject.value.is_likely_text() && (truth || !converts) => (
+                format!("this compares text with a boolean, which not even the text `{truth}` equals"),
+                "compare it with text, or declare it with `dataType: boolean`",
+            ),
+            (Some(_), _) if subject.value.may_be(Kinds::TEXT) => return self.check_choice(subject, literal, span, converts),
+            _ if literal.as_f64().is_some() && subject.value.may_be(Kinds::NUMBER) => {
+                return self.check_choice(subject, literal, span, converts);
+            }
+            _ => return,
+        };
+        self.report(Finding::new(Code::ImpossibleComparison, span, message).help(help), &[subject]);
+    }
+
+    fn check_choice(&mut self, subject: &Operand, literal: &Value, span: Span, converts: bool) {
+        let Some(choices) = subject.value.choices() else { return };
+        let is_equal = |choice: &Value| match (choice.as_f64(), literal.as_f64()) {
+            (Some(one), Some(other)) => one == other,
+            _ => choice == literal || converts && printed(choice) == printed(literal),
+        };
+        // A boolean may count as a number.
+        if choices.iter().any(is_equal) || subject.value.may_be(Kinds::BOOLEAN) && literal.as_str().is_none() {
+            return;
+        }
+        let (text, words): (_, Vec<_>) = (printed(literal), choices.iter().map(printed).collect());
+        let words = || words.iter().map(String::as_str).filter(|word| !word.is_empty());
+        let message = format!("the value is never `{}`: it can only be {}", excerpt(&text), listing(words(), "or"));
+        let mut finding = Finding::new(Code::ImpossibleComparison, span, message);
+        let mut help = "compare with one of those";
+        if let Some(origin) = subject.value.origin.filter(|origin| origin.cause == Cause::Declared) {
+            finding = finding.label_in(origin.file, origin.span, "its enum is declared here");
+            help = "compare with one of those, or add this to its `enumValues`";
+        }
+        // As `Timeout` for `TimeoutError`, or `Sat` for `Saturday`.
+        let shortened = || words().find(|word| text.len() > 2 && word.len() > text.len() && word.starts_with(&text));
+        let meant = literal.as_str().and_then(|text| self.solver.suggester.suggest(text, words()).or_else(shortened));
+        let Some(meant) = meant else { return self.findings.push(finding.help(help)) };
+        finding = finding.help(format!("did you mean `{meant}`?"));
+        // The quotes, however the file escapes them, are kept, so the edit is safe only for words that need no escape.
+        let is_plain = |word: &str| word.chars().all(|letter| letter.is_ascii_alphanumeric() || "_- ".contains(letter));
+        if let Some(quotes @ (2 | 4)) = span.range().len().checked_sub(text.len())
+            && is_plain(&text)
+            && is_plain(meant)
+        {
+            let inside = Span::of(span.range().start + quotes / 2..span.range().end - quotes / 2);
+            finding = finding.fix(format!("change to `{meant}`"), inside, meant);
+        }
+        self.findings.push(finding);
+    }
+
+    /// `a < b < c`, in which JavaScript compares a boolean with `c`.
+    pub fn check_chain(&mut self, left: &Condition, span: Span) {
+        use ConditionOperator::{Greater, GreaterOrEqual, Less, LessOrEqual};
+        // Parentheses, which widen the span, show that it is meant.
+        if let ConditionKind::Binary(Less | LessOrEqual | Greater | GreaterOrEqual, first, second) = &left.kind
+            && left.span == first.span.to(second.span)
+        {
+            let message = "a condition does not chain comparisons: the second compares the first's `true` or `false`";
+            let help = "write `a < b && b < c`, or an expression such as `{{ a < b < c }}`";
+            self.findings.push(Finding::new(Code::ImpossibleComparison, span, message).help(help));
+        }
+    }
+
+    /// `x === 1 || 2`.
+    pub fn check_condition_alternative(&mut self, left: &Condition, right: &Condition) {
+        use ConditionOperator::{LooseEqual, Or, StrictEqual};
+        let last = if let ConditionKind::Binary(Or, _, last) = &left.kind { last } else { left };
+        if let ConditionKind::Binary(StrictEqual | LooseEqual, _, compared) = &last.kind {
+            let help = "repeat the comparison, as in `a === 1 || a === 2`";
+            self.check_alternative(compared.as_constant(), right.as_constant(), right.span, help);
+        }
+    }
+
+    /// `x == 1 or 2`.
+    pub fn check_expression_alternative(&mut self, left: &Expression, right: &Expression) {
+        let last = if let ExpressionKind::Or(_, last) = &left.kind { last } else { left };
+        if let ExpressionKind::Compare(_, rest) = &last.kind
+            && let [(CompareOperator::Equal, compared)] = &rest[..]
+        {
+            let help = "list the values, as in `a in [1, 2]`";
+            self.check_alternative(compared.as_constant(), right.as_constant(), right.span, help);
+        }
+    }
+
+    fn check_alternative(&mut self, compared: Option<&Value>, alone: Option<&Value>, span: Span, help: &str) {
+        let Some((compared, alone)) = compared.zip(alone) else { return };
+        if Type::of(alone).may_be(Kinds::ENUMERATED) && Type::of(alone).kinds == Type::of(compared).kinds {
+            let message = format!("`{}` is compared with nothing: it is a test by itself", excerpt(&printed(alone)));
+            self.findings.push(Finding::new(Code::ImpossibleComparison, span, message).help(help));
+        }
+    }
+
+    /// An operand on whose truth a condition's outcome rests.
+    pub fn check_truth(&mut self, operand: &Operand) {
+        if operand.value.kinds == Kinds::ARRAY {
+            let message = "in a condition an array is always true, even an empty one";
+            let help = "to ask whether it has elements, write `{{ len(…) > 0 }}`";
+            self.report(Finding::new(Code::ImpossibleComparison, operand.span, message).help(help), &[operand]);
+        }
+    }
+}
+
+/// The type of a value in quotes.
+pub(super) fn quoted(value: &Type) -> Type {
+    let is_listed = !value.may_be(Kinds::CONTAINER) && (value.choices().is_some() || value.is(Kinds::BOOLEAN));
+    if !is_listed {
+        return Kinds::TEXT.into();
+    }
+    let others = [(Kinds::BOOLEAN, "true"), (Kinds::BOOLEAN, "false"), (Kinds::NULL, "")];
+    let others = others.into_iter().filter(|&(kind, _)| value.may_be(kind)).map(|(_, text)| text.to_owned());
+    let choices = value.choices().into_iter().flat_map(|choices| choices.iter());
+    let choices = choices.filter(|choice| choice.as_bool().is_none()).map(printed);
+    Type::one_of(choices.chain(others)).or_from(value.origin.filter(|_| value.choices().is_some()))
+}
+
+fn printed(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_json().unwrap_or_default(), str::to_owned)
+}

@@ -1,0 +1,43 @@
+//! The types of what the engine provides.
+
+use flowc_vm::ErrorKind;
+use flowc_vm::bytecode::json_path::Selector;
+
+use super::lattice::{Keys, Kinds, Type};
+use crate::ir::Variable;
+
+const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
+pub(super) fn system_variable(name: &str) -> Type {
+    let up_to = |last: u32| Type::one_of((1..=last).map(|number| number.to_string()));
+    match name {
+        "current_weekday" => Type::one_of(WEEKDAYS),
+        "current_month" => up_to(12),
+        "current_day" => up_to(31),
+        _ => Kinds::TEXT.into(),
+    }
+}
+
+/// `exc`.
+pub(super) fn error() -> Type {
+    let caught = ErrorKind::ALL.iter().filter(|&&kind| kind != ErrorKind::Limit).map(|kind| kind.name());
+    let texts = ["message", "flow", "node"].map(|key| (key.into(), Kinds::TEXT.into()));
+    let others = [("type".into(), Type::one_of(caught)), ("details".into(), Kinds::OBJECT.into())];
+    Type::object(texts.into_iter().chain(others).collect(), Keys::All)
+}
+
+/// The `result` of an agent. The values in it have not been converted, as those of its variables have.
+pub(super) fn answer(extract: &[Variable]) -> Type {
+    if extract.is_empty() {
+        return Kinds::TEXT.into();
+    }
+    let key = |variable: &Variable| match &variable.json_path {
+        None => Some((variable.name.text.clone(), Type::ANY)),
+        Some(path) => match path.query.segments.first()?.only_child()? {
+            Selector::Name(key) => Some((key.as_str().into(), Type::ANY)),
+            _ => None,
+        },
+    };
+    let asked: Option<Vec<_>> = extract.iter().map(key).collect();
+    asked.map_or(Kinds::OBJECT.into(), |properties| Type::object(properties, Keys::Expected))
+}
