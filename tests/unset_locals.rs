@@ -5,21 +5,25 @@ use flowc_vm::{Answer, ErrorKind, Event, Limits, Program, RequestKind, Start, St
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-const FLOWS: usize = 600;
+/// `UNSET_LOCALS_FLOWS` asks for a longer search.
+const FLOWS: usize = 1000;
 const RUNS_PER_FLOW: usize = 8;
 
 #[test]
 fn a_flow_with_no_findings_never_reads_an_unset_local() {
     let mut dice = Dice(TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let (mut quiet_and_reading, mut warned_rightly) = (0, 0);
-    for _ in 0..FLOWS {
+    let flows = std::env::var("UNSET_LOCALS_FLOWS").map_or(FLOWS, |count| count.parse().expect("a number"));
+    for _ in 0..flows {
         let text = dice.flow();
         let mut sources = Sources::new();
         sources.add_flow("t.flow.yaml", &text);
         let compiled = match compile(&sources) {
             Ok(compiled) => compiled,
             Err(error) => {
-                let is_malformed = |code| matches!(code, "syntax" | "unknown-field" | "unknown-node" | "invalid-value");
+                let is_malformed = |code| {
+                    matches!(code, "syntax" | "unknown-field" | "missing-field" | "unknown-node" | "invalid-value")
+                };
                 assert!(!error.diagnostics().iter().any(|each| is_malformed(each.code())), "{error}\n{text}");
                 continue;
             }
@@ -34,8 +38,8 @@ fn a_flow_with_no_findings_never_reads_an_unset_local() {
             quiet_and_reading += usize::from(runs.iter().any(|run| run.read_a_local));
         }
     }
-    assert!(quiet_and_reading > FLOWS / 8, "only {quiet_and_reading} quiet flows read a local");
-    assert!(warned_rightly > FLOWS / 100, "only {warned_rightly} flows showed that a NameError would be noticed");
+    assert!(quiet_and_reading > flows / 20, "only {quiet_and_reading} quiet flows read a local");
+    assert!(warned_rightly > flows / 100, "only {warned_rightly} flows showed that a NameError would be noticed");
 }
 
 #[derive(Default)]
@@ -53,18 +57,21 @@ impl Dice {
 
     /// `a` is a parameter of both entries, so that a good share of the flows are correct.
     fn local(&mut self) -> &'static str {
-        ["a", "a", "b", "b", "c"][self.below(5)]
+        ["a", "a", "a", "b", "b", "b", "b", "c", "c", "d"][self.below(10)]
     }
 
     /// Two entries over one pool of nodes. Each handler first says the error's type, so that none goes unseen.
     fn flow(&mut self) -> String {
         let count = 3 + self.below(6);
-        let kinds: Vec<_> = (0..count).map(|_| self.below(14)).collect();
-        let mut lines = vec!["nodes:".to_owned()];
+        let kinds: Vec<_> = (0..count).map(|_| self.below(26)).collect();
+        let custom = ["", "", "variables: [{name: limit, dataType: number, isRequired: true}]"][self.below(3)];
+        let mut lines = vec![custom.to_owned(), "nodes:".to_owned()];
         let edge = |dice: &mut Dice, from: usize| {
             let to = if dice.below(5) == 0 { dice.below(count) } else { from + dice.below(2) };
             match kinds.get(to) {
-                Some(0) if to < from => format!("n{to}.continue"),
+                // Sometimes the loop is not running, or the edge starts over at either entry.
+                Some(0..=2) if to < from || dice.below(6) == 0 => format!("n{to}.continue"),
+                Some(_) if dice.below(16) == 0 => ["main", "sub"][dice.below(2)].to_owned(),
                 Some(_) => format!("n{to}"),
                 None => "done".to_owned(),
             }
@@ -74,37 +81,66 @@ impl Dice {
                 return String::new();
             }
             let id = format!("h{}", lines.len());
-            lines.push(format!("  {id}: {{type: say, text: '{{{{ exc.type }}}}', next: {}}}", edge(dice, from)));
+            let next = if dice.below(2) == 0 { "done".to_owned() } else { edge(dice, from) };
+            lines.push(format!("  {id}: {{type: say, text: '{{{{ exc.type }}}}', next: {next}}}"));
             format!(", onError: {id}")
         };
         for (id, label, next) in [("main", "Main", "first".to_owned()), ("sub", "Sub", edge(self, count / 2))] {
             let on_error = handler(self, &mut lines, count / 2);
+            let own = if id == "sub" { ["", ", {name: d}", ", {name: d, defaultValue: 1}"][self.below(3)] } else { "" };
+            let input =
+                ["{name: k}", "{name: k}", "{name: k, dataType: number}", "{name: k, defaultValue: 1}"][self.below(4)];
             lines.push(format!(
-                "  {id}: {{type: start, label: {label}, params: [{{name: a}}], next: {next}{on_error}}}"
+                "  {id}: {{type: start, label: {label}, params: [{{name: a}}{own}], input: [{input}], next: {next}{on_error}}}"
             ));
         }
-        lines.push("  first: {type: var, set: {b: 1}, next: n0}".to_owned());
+        let first = ["1", "1", "'{{ dictionary.k }}'"][self.below(3)];
+        lines.push(format!("  first: {{type: var, set: {{b: {first}}}, next: n0}}"));
         for (at, kind) in kinds.iter().enumerate() {
             let (x, y, next, other) = (self.local(), self.local(), edge(self, at + 1), edge(self, at + 1));
-            let test = self.test();
+            let (test, extract) = (self.test(), format!("extract: [{{name: {x}, dataType: number}}]"));
+            let retry = ["", ", retry: {attempts: 2, backoffMs: 0}"][self.below(2)];
+            let timeout = ["", "", ", timeoutMs: 5"][self.below(3)];
             let fields = match kind {
                 0 => {
                     format!("for, each: {x}, in: \"{{ [] if command.key[-1] in '02468' else [1, 0] }}\", body: {other}")
                 }
-                1 => format!("condition, expression: \"{test}\", onTrue: {other}"),
-                2 => format!("switch, cases: [{{when: \"{test}\", next: {other}}}]"),
-                3 | 4 => format!("var, set: {{{x}: {}}}", self.below(2)),
-                5 => format!("var, set: {{dictionary.n: \"{{ 1 / {y} }}\", {x}: 0}}"),
-                6 => format!("tool, name: work, extract: [{{name: {x}, dataType: number}}]"),
-                7 => format!("ask, prompt: Well, extract: [{{name: {x}, dataType: number}}]"),
-                8 => "runFlow, flowName: t-Sub".to_owned(),
-                9 => format!("tool, name: work, static: [{{name: {x}, value: 1}}]"),
-                10 => format!("say, text: \"read {{{{ {x} if sys.exists('local', '{y}') else 0 }}}}\""),
-                11 => "say, text: 'read {{ result }}'".to_owned(),
+                1 => format!("for, each: {x}, in: [1, 0], body: {other}"),
+                2 => format!("loop, readFrom: dictionary.k, setTo: dictionary.item, body: {other}"),
+                3 => format!("condition, expression: \"{test}\", onTrue: {other}"),
+                4 => format!("switch, cases: [{{when: \"{test}\", next: {other}}}]"),
+                5 | 6 => format!("var, set: {{{x}: {}}}", self.below(2)),
+                7 => format!("var, set: {{dictionary.n: \"{{ 1 / {y} }}\", {x}: 0}}"),
+                8 => format!("var, set: {{{x}: '{{{{ dictionary.k }}}}'}}"),
+                9 => format!("var, set: {{session.s: '{{{{ {y} }}}}', {x}: [0]}}"),
+                10 => format!("var, set: {{'{y}[0]': 1, {x}: \"{{ [e for e in [{y}]] }}\"}}"),
+                11 => format!("tool, name: work, {extract}{retry}"),
+                12 => format!("ask, prompt: Well, {extract}{retry}{timeout}"),
+                13 => {
+                    format!("ask, prompt: '{{{{ result if command.attempt > 1 else 0 }}}}', {extract}{retry}{timeout}")
+                }
+                14 => format!("agent, prompts: [{{role: user, content: Go}}], {extract}{retry}"),
+                15 => format!("runFlow, flowName: t-Sub, args: {{a: '{{{{ {y} }}}}'}}"),
+                16 => format!("runFlow, flowName: t-Sub, {extract}"),
+                17 => format!(
+                    "parallel, branches: [{{flowName: t-Sub}}], onBranchError: {}",
+                    ["fail", "collect"][self.below(2)]
+                ),
+                18 => "parallelContext, flowName: t-Sub, contextCollection: dictionary.k".to_owned(),
+                19 => "tool, name: work".to_owned(),
+                20 => format!("say, text: \"read {{{{ {x} if sys.exists('local', '{y}') else 0 }}}}\""),
+                21 => "say, text: 'read {{ result }}'".to_owned(),
                 _ => format!("say, text: 'read {{{{ {x} }}}}'"),
             };
-            let (output, on_error) = (if *kind == 1 { "onFalse" } else { "next" }, handler(self, &mut lines, at + 1));
-            lines.push(format!("  n{at}: {{type: {fields}, {output}: {next}{on_error}}}"));
+            let statics = match self.below(10) {
+                0 => format!(", static: [{{name: {x}, value: 1}}]"),
+                1 => format!(
+                    ", static: [{{name: c, value: '{{{{ d }}}}'}}, {{name: d, dataType: number, value: '{{{{ {y} }}}}'}}]"
+                ),
+                _ => String::new(),
+            };
+            let (output, on_error) = (if *kind == 3 { "onFalse" } else { "next" }, handler(self, &mut lines, at + 1));
+            lines.push(format!("  n{at}: {{type: {fields}{statics}, {output}: {next}{on_error}}}"));
         }
         lines.push(match self.below(4) {
             0 => "  done: {type: jumpFlow, flowName: t-Sub}".to_owned(),
@@ -112,7 +148,11 @@ impl Dice {
             _ => format!("  done: {{type: say, text: 'read {{{{ {} }}}}'}}", self.local()),
         });
         let when = "when: \"{{ result == 'help' }}\"";
-        match self.below(3) {
+        match self.below(5) {
+            2 => {
+                let on_error = handler(self, &mut lines, count / 2);
+                lines.push(format!("  help: {{type: tool, name: work, global: {{{when}, resume: true}}{on_error}}}"));
+            }
             0 => lines.push(format!("  help: {{type: say, text: Help, global: {{{when}, resume: true}}}}")),
             1 => lines.push(format!(
                 "  help: {{type: say, text: Help, global: {{{when}}}, next: {}}}",
@@ -139,20 +179,24 @@ impl Dice {
 
     fn run(&mut self, program: &Program) -> Observed {
         let start = Start::new().limits(Limits::default().steps(600).depth(6)).run_id(&self.below(1000).to_string());
+        let input = ["{}", r#"{"k": 1}"#, r#"{"k": [1, 2]}"#][self.below(3)];
+        let input = Value::from_json(input).expect("it is JSON").as_object().expect("it is an object").clone();
+        let mut start = start.dictionary(input);
+        if program.variables().next().is_some() && self.below(4) > 0 {
+            start = start.variable("limit", 1.into());
+        }
         let mut run = program.start("t-Main", start).expect("the entry exists");
         let mut observed = Observed::default();
         loop {
             let status = run.advance();
-            for event in run.events().collect::<Vec<_>>() {
+            let mut requests = Vec::new();
+            for event in run.events() {
                 match event {
                     Event::Output(text) => {
                         observed.read_a_local |= text.as_str().is_some_and(|text| text.starts_with("read"));
                         observed.raised_name_error |= text.as_str() == Some("NameError");
                     }
-                    Event::Request(request) => {
-                        let answer = self.answer(request.kind());
-                        run.answer(request.id(), answer).expect("the request is open");
-                    }
+                    Event::Request(request) => requests.push((request.id(), request.kind())),
                     _ => {}
                 }
             }
@@ -160,13 +204,21 @@ impl Dice {
                 observed.raised_name_error |= outcome.result().is_err_and(|failure| failure.kind() == ErrorKind::Name);
                 return observed;
             }
+            // A question and its timer race, and the loser's answer is refused.
+            if self.below(3) == 0 {
+                requests.reverse();
+            }
+            let accepted = requests.into_iter().filter(|&(id, kind)| run.answer(id, self.answer(kind)).is_ok()).count();
+            assert!(accepted > 0, "the run waits for nothing");
         }
     }
 
     fn answer(&mut self, kind: RequestKind) -> Answer {
         match (kind, self.below(4)) {
             (RequestKind::Ask, choice) => Answer::result(["help", "no number", "0", "1"][choice].into()),
+            (RequestKind::Timer, _) => Answer::result(Value::NULL),
             (_, 0) => Answer::error("busy"),
+            (RequestKind::Model, choice) => Answer::result(["No", r#"{"a": "x", "c": "x"}"#, "{}"][choice - 1].into()),
             (_, 1) => Answer::result(Value::from_json(r#"{"a": "x", "b": "x", "c": "x"}"#).expect("it is JSON")),
             _ => Answer::result(Value::from_json(r#"{"a": 0, "b": 1}"#).expect("it is JSON")),
         }

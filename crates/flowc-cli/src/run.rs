@@ -93,7 +93,9 @@ fn check_spelling(variables: &[(String, String)], program: &Program) -> Result<(
             && distance <= name.len() / 3
             && program.variables().all(|known| known != name)
         {
-            return Err(Stop::usage(format_args!("no flow declares a variable named {name:?}; did you mean `{meant}`?")));
+            return Err(Stop::usage(format_args!(
+                "no flow declares a variable named {name:?}; did you mean `{meant}`?"
+            )));
         }
     }
     Ok(())

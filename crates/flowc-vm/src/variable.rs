@@ -3,13 +3,19 @@
 use std::fmt;
 
 use crate::bytecode::{DataType, Variable};
-use crate::error::{Fallible, Fault, fault};
+use crate::error::{ErrorKind, Fallible, Fault, fault};
 use crate::json::preview;
-use crate::limits::Meter;
+use crate::limits::{Limits, Meter};
 use crate::python;
 use crate::value::{Key, Value};
 
 impl Variable {
+    /// Whether a run would refuse `given`, which the compiler asks of literals.
+    pub fn refuses(&self, given: &Value) -> bool {
+        let adjusted = self.adjustment(given, &mut Meter::new(Limits::default(), 0));
+        adjusted.is_err_and(|fault| fault.0.kind == ErrorKind::Validation)
+    }
+
     /// The value that the variable takes: `given`, converted and with defaults filled in, or null.
     #[inline]
     pub(crate) fn conform(&self, given: &Value, meter: &mut Meter) -> Fallible<Value> {

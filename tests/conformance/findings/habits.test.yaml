@@ -117,3 +117,20 @@ cases:
           tell: {type: say, text: "{{ ', '.join(dictionary.rows) }} {{ sum(['a'][1:]) }}"}
     expect:
       findings: []
+  - name: a function is named as a key
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: tell}
+          tell: {type: say, text: "{{ max(['a', 'bb'], key=len) }}"}
+    expect:
+      findings: []
+      output: [bb]
+  - name: a lambda as a key is one finding
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: tell}
+          tell: {type: say, text: "{{ max(['a', 'bb'], key=lambda word: len(word)) }}"}
+    expect:
+      findings: [syntax]

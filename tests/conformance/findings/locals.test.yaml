@@ -352,3 +352,63 @@ cases:
           done: {type: end, return: "{{ n }} ${dictionary.m}"}
     expect:
       findings: [unknown-node]
+
+  - name: reading an optional input can fail before a local is set
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: who}], onError: tell, next: keep}
+          keep: {type: var, set: {name: "{{ dictionary.who }}"}, next: work}
+          work: {type: tool, name: work}
+          tell: {type: say, text: "Sorry, {{ name }}"}
+    expect:
+      findings: [{code: maybe-unset, message: {$contains: "keep (fails)"}}]
+
+  - name: reading one with a default cannot
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: who, defaultValue: you}], onError: tell, next: keep}
+          keep: {type: var, set: {name: "{{ dictionary.who }}"}, next: work}
+          work: {type: tool, name: work}
+          tell: {type: say, text: "Sorry, {{ name }}"}
+    expect:
+      findings: []
+
+  - name: a loop that is not running fails at its continue edge
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: skip}], next: check}
+          check: {type: condition, expression: $<dictionary.skip>, onTrue: each.continue, onFalse: keep}
+          keep: {type: var, set: {name: Ann}, next: each}
+          each: {type: for, each: x, in: [1], body: each.continue, onError: tell}
+          tell: {type: say, text: "Sorry, {{ name }}"}
+    expect:
+      findings: [maybe-unset]
+
+  - name: its handler has what was set before either way in
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: skip}], next: check}
+          check: {type: condition, expression: $<dictionary.skip>, onTrue: keep, onFalse: keep}
+          keep: {type: var, set: {name: Ann}, next: each}
+          each: {type: for, each: x, in: [1], body: each.continue, onError: tell}
+          tell: {type: say, text: "Sorry, {{ name }}"}
+    expect:
+      findings: []
+
+  - name: an entry is checked although a called flow has an edge to its start node
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Begin, next: tell}
+          tell: {type: say, text: "{{ result }}", next: call}
+          call: {type: runFlow, flowName: t-Sub}
+          other: {type: start, label: Other, next: also}
+          also: {type: runFlow, flowName: t-Sub}
+          sub: {type: start, label: Sub, next: work}
+          work: {type: tool, name: work, next: main}
+    expect:
+      findings: [maybe-unset]

@@ -104,6 +104,7 @@ fn variables_message_and_time_reach_the_flow() {
     assert_eq!(at(&ended.stdout, "result"), r#"[3,"-hi","2026-03-09","00:30"]"#);
     assert_eq!(at(&folder.flowc("run . --var size=large", 1).stdout, "error.type"), r#""ValidationError""#);
     folder.refuses("run . --var colour=red", "colour");
+    folder.refuses("run . --var szie=3", "did you mean `size`?");
     folder.refuses("run . --var size", "expected NAME=VALUE");
     folder.refuses("run . --now 2026-03-09", "expected a date, time and offset");
 }

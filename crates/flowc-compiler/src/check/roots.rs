@@ -10,20 +10,20 @@ pub(crate) fn root_entries(project: &Project) -> Vec<bool> {
     root_cycles(project).iter().map(Option::is_some).collect()
 }
 
-/// For each entry, whether a run is taken to begin there. Of roots that lead to one another, that is any labelled
-/// `Main`; failing that, any that declares `input`; failing that, the first of each file.
+/// For each entry, whether a run is taken to begin there. Of roots that lead to one another, that is any that is
+/// labelled `Main` or never called; failing that, any that declares `input`; failing that, the first of each file.
 pub(super) fn opening_entries(project: &Project) -> Vec<bool> {
     let cycles = root_cycles(project);
     let mut seen = HashSet::default();
-    let claim = |(entry, cycle): (&Entry, &Option<Vertex>)| {
+    let claim = |((entry, cycle), is_named): ((&Entry, &Option<Vertex>), bool)| {
         let is_first = seen.insert((*cycle, entry.file));
         match &project.start(entry).kind {
-            NodeKind::Start { label, .. } if label.text.eq_ignore_ascii_case("main") => 3,
+            NodeKind::Start { label, .. } if !is_named || label.text.eq_ignore_ascii_case("main") => 3,
             NodeKind::Start { input, .. } if !input.is_empty() => 2,
             _ => u8::from(is_first),
         }
     };
-    let claims: Vec<u8> = project.entries.iter().zip(&cycles).map(claim).collect();
+    let claims: Vec<u8> = project.entries.iter().zip(&cycles).zip(named_entries(project)).map(claim).collect();
     let mut best: HashMap<Option<Vertex>, u8> = HashMap::default();
     for (&cycle, &claim) in cycles.iter().zip(&claims) {
         best.entry(cycle).and_modify(|best| *best = claim.max(*best)).or_insert(claim);
@@ -67,5 +67,15 @@ fn root_cycles(project: &Project) -> Vec<Option<Vertex>> {
         is_called[to as usize] |= from != to;
     }
     let cycles = project.entries.iter().map(|entry| components[start(entry) as usize]);
-    cycles.map(|cycle| (!is_called[cycle as usize]).then_some(cycle)).collect()
+    // An edge to its `start` node may have drawn an entry that nothing calls into a cycle that something does.
+    let cycles = cycles.zip(named_entries(project));
+    cycles.map(|(cycle, is_named)| (!is_named || !is_called[cycle as usize]).then_some(cycle)).collect()
+}
+
+/// For each entry, whether any node calls it.
+fn named_entries(project: &Project) -> Vec<bool> {
+    let mut is_named = vec![false; project.entries.len()];
+    let names = project.files.iter().flat_map(|file| &file.nodes).flat_map(|node| node.kind.entry_names());
+    names.filter_map(|name| name.entry).for_each(|entry| is_named[entry.0 as usize] = true);
+    is_named
 }

@@ -5,7 +5,7 @@ use flowc_vm::{ErrorKind, Value};
 
 use super::{Edge, EntryName, Static, Variable};
 use crate::diagnostic::Code;
-use crate::span::{Name, Span};
+use crate::span::Name;
 use crate::syntax::{Condition, Field, Reference, Target};
 
 pub(crate) struct Node {
@@ -212,5 +212,5 @@ pub(crate) struct Http {
 
 pub(crate) enum Header {
     Plain(Field),
-    Secret { name: Name, prefix: EcoString, span: Span },
+    Secret { name: Name, prefix: EcoString },
 }

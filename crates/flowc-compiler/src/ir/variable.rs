@@ -2,7 +2,9 @@
 
 use ecow::EcoString;
 use flowc_vm::Value;
+pub(crate) use flowc_vm::bytecode::DataType;
 use flowc_vm::bytecode::json_path::Query;
+use flowc_vm::bytecode::{self, Key};
 
 use crate::span::{Name, Span};
 use crate::syntax::Field;
@@ -24,13 +26,32 @@ pub(crate) struct Variable {
     pub item: Option<Box<Variable>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum DataType {
-    String,
-    Number,
-    Boolean,
-    Array,
-    Object,
+impl Variable {
+    pub fn has_default(&self) -> bool {
+        self.default.as_ref().is_some_and(|(value, _)| !value.is_null())
+    }
+
+    /// Whether some value does not fit it.
+    pub fn can_refuse(&self) -> bool {
+        self.data_type.is_some()
+            || self.required
+            || self.item.is_some()
+            || !(self.choices.is_empty() && self.properties.is_empty())
+    }
+
+    /// As the VM checks it, without its `properties` and `item`.
+    pub fn outline(&self) -> bytecode::Variable {
+        let choices = self.choices.iter().map(|choice| (choice.value.clone(), choice.label.as_ref().map(String::from)));
+        bytecode::Variable {
+            name: Key::new(&self.name.text),
+            data_type: self.data_type,
+            choices: choices.collect(),
+            required: self.required,
+            default: self.default.as_ref().map(|(value, _)| value.clone()),
+            properties: Box::default(),
+            item: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

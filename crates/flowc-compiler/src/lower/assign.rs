@@ -3,7 +3,7 @@
 use flowc_vm::bytecode::{Op, Operator, Sink, Source};
 
 use super::Lowering;
-use super::expression::{constant_step, constant_text};
+use super::expression::constant_step;
 use super::term::Term;
 use crate::span::Name;
 use crate::syntax::{ArithmeticOperator, Expression, ExpressionKind, Field, FieldKind, Placeholder, Scope, Slot};
@@ -98,7 +98,7 @@ impl Place<'_> {
     fn is(self, expression: &Expression) -> bool {
         if let Some((last, path)) = self.path.split_last() {
             let subject = match (&expression.kind, constant_step(expression)) {
-                (_, Some((subject, key, _))) => Some(subject).filter(|_| constant_text(last) == Some(key)),
+                (_, Some((subject, key, _))) => Some(subject).filter(|_| last.as_text() == Some(key)),
                 (ExpressionKind::Index(subject, index), _) => Some(&**subject).filter(|_| are_same(index, last)),
                 _ => None,
             };

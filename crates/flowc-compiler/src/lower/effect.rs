@@ -139,7 +139,7 @@ fn http_payload(http: &Http, span: Span) -> Vec<(&'static str, Term<'_>)> {
     let headers = http.headers.iter().map(|(name, header)| {
         let value = match header {
             Header::Plain(field) => Term::printed(field),
-            Header::Secret { name, prefix, .. } => {
+            Header::Secret { name, prefix } => {
                 let parts = [("secret", &name.text), ("prefix", prefix)];
                 Term::Constant(Object::from_iter(parts.map(|(key, text)| (key, Value::from(text.as_str())))).into())
             }

@@ -27,13 +27,9 @@ fn terms(expressions: &[Expression]) -> Vec<Term<'_>> {
 pub(super) fn constant_step(expression: &Expression) -> Option<(&Expression, &str, Access)> {
     match &expression.kind {
         ExpressionKind::Attribute(subject, name) => Some((subject, &name.text, Access::Attribute)),
-        ExpressionKind::Index(subject, index) => Some((subject, constant_text(index)?, Access::Subscript)),
+        ExpressionKind::Index(subject, index) => Some((subject, index.as_text()?, Access::Subscript)),
         _ => None,
     }
-}
-
-pub(super) fn constant_text(expression: &Expression) -> Option<&str> {
-    if let ExpressionKind::Constant(value) = &expression.kind { value.as_str() } else { None }
 }
 
 fn system_fact(name: &str) -> Option<Fact> {
@@ -190,7 +186,7 @@ impl Lowering<'_> {
     }
 
     fn exists(&mut self, scope: Scope, name: &Expression, into: Sink, span: Span) {
-        let op = match (scope, constant_text(name)) {
+        let op = match (scope, name.as_text()) {
             (Scope::Local, Some(name)) => Op::IsSet { slot: self.locals.named(name), into },
             (Scope::Local, None) => Op::HasLocal { name: self.operand(term(name)), into },
             _ => {
@@ -202,7 +198,7 @@ impl Lowering<'_> {
     }
 
     fn dict(&mut self, entries: &[(Expression, Expression)], into: Sink, span: Span) {
-        let named = entries.iter().map(|(key, value)| Some((Key::new(constant_text(key)?), term(value))));
+        let named = entries.iter().map(|(key, value)| Some((Key::new(key.as_text()?), term(value))));
         if let Some(fields) = named.collect() {
             return self.evaluate(&Term::Object(fields, span), into);
         }

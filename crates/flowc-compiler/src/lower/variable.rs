@@ -43,29 +43,14 @@ impl Lowering<'_> {
 
 /// Whether some value would not pass through it unchanged.
 pub(super) fn constrains(variable: &Variable) -> bool {
-    variable.data_type.is_some()
-        || variable.required
-        || variable.default.is_some()
-        || variable.item.is_some()
-        || !(variable.choices.is_empty() && variable.properties.is_empty())
+    variable.can_refuse() || variable.default.is_some()
 }
 
 pub(super) fn lowered(variable: &Variable) -> bytecode::Variable {
-    let choices = variable.choices.iter().map(|choice| (choice.value.clone(), choice.label.as_ref().map(String::from)));
     bytecode::Variable {
-        name: Key::new(&variable.name.text),
-        data_type: variable.data_type.map(|data_type| match data_type {
-            DataType::String => bytecode::DataType::String,
-            DataType::Number => bytecode::DataType::Number,
-            DataType::Boolean => bytecode::DataType::Boolean,
-            DataType::Array => bytecode::DataType::Array,
-            DataType::Object => bytecode::DataType::Object,
-        }),
-        choices: choices.collect(),
-        required: variable.required,
-        default: variable.default.as_ref().map(|(value, _)| value.clone()),
         properties: variable.properties.iter().map(lowered).collect(),
         item: variable.item.as_deref().map(|item| Box::new(lowered(item))),
+        ..variable.outline()
     }
 }
 

@@ -171,7 +171,7 @@ impl<'d> Reader<'_, 'd> {
         }
         let record = self.record_at(item.span(), item, "a secret header", &[&["secret", "prefix"]]);
         let prefix = self.optional_text(&record, "prefix").unwrap_or_default();
-        Some((key.name(), Header::Secret { name: self.required_name(&record, "secret"), prefix, span: item.span() }))
+        Some((key.name(), Header::Secret { name: self.required_name(&record, "secret"), prefix }))
     }
 
     pub(super) fn ask(&mut self, record: &Record<'d>) -> NodeKind {

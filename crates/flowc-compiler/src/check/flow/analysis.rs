@@ -5,6 +5,7 @@ use super::equations::{Equations, Solution};
 use super::gather::Model;
 use super::groups::Groups;
 use super::paths::{Link, Mark, Point, Step};
+use super::rounds::Rounds;
 use super::sets::{Set, Sets};
 use super::usage::{INHERITED, Namespace, Store, VariableId};
 
@@ -23,8 +24,7 @@ pub(super) struct Analysis<'m> {
     own: [Option<Solution>; 2],
     /// By quantifier, the keys of the parent's dictionary that a branch finds under `inheritDictionary`.
     inherited: [Option<Solution>; 2],
-    /// What is set in a cycle through a point, and in one through a call that leads to it.
-    cycles: Option<[Solution; 2]>,
+    rounds: Option<Rounds>,
     groups: Option<Groups<'m>>,
     companions: Companions,
 }
@@ -69,7 +69,7 @@ impl<'m> Analysis<'m> {
             sets: Sets::new(model.usage.members(store).len()),
             own: [None, None],
             inherited: [None, None],
-            cycles: None,
+            rounds: None,
             groups: None,
             companions: Companions::default(),
         }
@@ -126,19 +126,19 @@ impl<'m> Analysis<'m> {
         self.contains(set, key)
     }
 
-    /// Whether it is set in a cycle that comes back to this point.
+    /// Whether it is left for a later round of a cycle through this point to set.
     pub fn is_set_in_a_later_round(&mut self, variable: VariableId, point: Point) -> bool {
         self.solved(Quantifier::SomePath);
-        let Analysis { model, store, equations, sets, own: [_, Some(some)], cycles, .. } = self else { return false };
-        let [direct, by_callers] = cycles.get_or_insert_with(|| {
-            let direct = equations.in_cycles(sets, some, taking(model, *store, Quantifier::SomePath));
-            let by_callers = equations.on_some_path(sets, |sets, set, step| {
-                let is_call = step.enters() && !step.starts_afresh(*store);
-                if is_call { sets.union(set, direct.before(step.from)) } else { set }
-            });
-            [direct, by_callers]
+        let Analysis { model, store, equations, sets, own: [_, Some(some)], rounds, .. } = self else { return false };
+        let rounds = rounds.get_or_insert_with(|| {
+            let take = taking(model, *store, Quantifier::SomePath);
+            Rounds::of(&model.paths, *store, sets, |sets, set, step| {
+                let run = step.runs(*store).map_or(Set::EMPTY, |(from, exit)| equations.between(some, from, exit));
+                let set = sets.union(set, run);
+                take(sets, set, step)
+            })
         });
-        [direct.before(point), by_callers.before(point)].into_iter().any(|set| self.contains(set, variable))
+        rounds.awaits(sets, model.usage.variable(variable).member, point)
     }
 
     pub fn groups(&mut self) -> &Groups<'m> {

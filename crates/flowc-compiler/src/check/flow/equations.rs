@@ -174,20 +174,6 @@ impl<'p> Equations<'p> {
         Solution(values)
     }
 
-    /// For each point, what is set within a cycle through it, given what is set on some path.
-    pub fn in_cycles(&self, sets: &mut Sets, some: &Solution, take: impl Fn(&mut Sets, Set, &Step) -> Set) -> Solution {
-        let leaders = self.search.components(&self.graph);
-        let mut values = vec![Set::EMPTY; leaders.len()];
-        for rule in self.rules.iter().filter(|rule| rule.step != NONE && self.search.reaches(rule.source)) {
-            let leader = leaders[rule.target as usize];
-            if leader == leaders[rule.source as usize] {
-                let value = sets.union(values[leader as usize], some.0[rule.summary as usize]);
-                values[leader as usize] = take(sets, value, self.paths.step(rule.step));
-            }
-        }
-        Solution(leaders.iter().map(|&leader| values.get(leader as usize).copied().unwrap_or(Set::EMPTY)).collect())
-    }
-
     fn offer(&self, rule: &Rule, values: &[Set], sets: &mut Sets, take: impl Fn(&mut Sets, Set, &Step) -> Set) -> Set {
         let inputs = sets.union(values[rule.source as usize], values[rule.summary as usize]);
         if rule.step == NONE { inputs } else { take(sets, inputs, self.paths.step(rule.step)) }

@@ -115,7 +115,9 @@ impl<'m> Explainer<'m> {
             let has_result = node.kind.waits() || node.kind.call().is_some();
             name == "result" && has_result || node.extract.iter().chain(statics).any(|each| each.name.text == *name)
         };
-        if let Some(site) = path.and_then(|path| path.failures(&self.model.paths).find(|&site| sets(self.model.node(site)))) {
+        if let Some(site) =
+            path.and_then(|path| path.failures(&self.model.paths).find(|&site| sets(self.model.node(site))))
+        {
             let id = &self.model.node(site).id;
             let help = format!(
                 "this read is reached when `{}` fails, and so before it has set `{name}`; `exc.message` says what went wrong",

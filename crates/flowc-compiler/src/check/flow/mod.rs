@@ -9,6 +9,7 @@
 
 mod analysis;
 mod companions;
+mod doubts;
 mod equations;
 mod explain;
 mod gather;
@@ -17,6 +18,7 @@ mod paths;
 mod presence;
 mod race;
 mod reads;
+mod rounds;
 mod sets;
 mod stored_text;
 mod unfilled;

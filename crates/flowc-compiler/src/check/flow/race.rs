@@ -97,7 +97,8 @@ impl Values {
         let mut numbers: HashMap<_, Vec<_>> = HashMap::default();
         for (index, write) in (0_u32..).zip(&model.usage.writes) {
             if model.usage.variable(write.variable).namespace.store() == Store::Session {
-                let (json, next) = (constants.get(&(write.site.file, write.span)).and_then(Option::as_ref), known.len());
+                let (json, next) =
+                    (constants.get(&(write.site.file, write.span)).and_then(Option::as_ref), known.len());
                 let number = known.entry((write.variable, json)).or_insert_with(|| {
                     numbers.entry(write.variable).or_default().push((next as u32, json.is_some()));
                     next as u32

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use flowc_vm::{Object, Value};
 use foldhash::{HashMap, HashSet};
 
+use super::doubts::Doubts;
 use super::paths::Point;
 use super::presence::{Presence, Relation, is_truthy, length};
 use super::usage::{Form, INHERITED, Namespace, Read, Site, Store, UnknownConstant, Usage, VariableId};
@@ -13,8 +14,8 @@ use crate::check::placeholder::computed_key;
 use crate::ir::FileId;
 use crate::span::{Name, Span};
 use crate::syntax::{
-    Arguments, CompareOperator, Comprehension, Condition, ConditionKind, ConditionOperator, Expression, ExpressionKind,
-    Field, FieldKind, Pattern, Placeholder, Produces, SYSTEM_VARIABLES, Scope, Slot,
+    Arguments, CompareOperator, Comprehension, Condition, ConditionKind, ConditionOperator, ContextName, Expression,
+    ExpressionKind, Field, FieldKind, Pattern, Placeholder, Produces, SYSTEM_VARIABLES, Scope, Slot,
 };
 
 /// The names of one file that need no store.
@@ -44,6 +45,9 @@ pub(super) struct Reader<'a, 'r> {
     pub point: Point,
     /// The variables of the comprehensions around the current expression.
     pub bound: Vec<&'a str>,
+    pub doubts: &'r Doubts<'a>,
+    /// Every attempt but the first finds the `result` of the one before.
+    pub repeats_with_result: bool,
     /// Whether it can raise an error even when all that it reads is set.
     pub can_fail: bool,
     /// Whether some of it could not be parsed.
@@ -109,6 +113,7 @@ impl<'a> Reader<'a, '_> {
     ) -> VariableId {
         let variable = self.usage.intern(namespace, name.0);
         let guarded = guarded || self.assumed.get(&variable).is_some_and(|&reasons| reasons > 0);
+        self.can_fail |= form == Form::Strict && !guarded && self.doubts.cover(namespace, name.0);
         let (site, point, under) = (self.site, self.point, self.under);
         self.usage.add_read(Read { variable, site, point, span, name: name.1, form, guarded, under });
         variable
@@ -200,6 +205,9 @@ impl<'a> Reader<'a, '_> {
         use ExpressionKind::*;
         let span = expression.span;
         match &expression.kind {
+            Context(ContextName::CommandAttempt) if self.repeats_with_result => {
+                return Presence::giving(self.usage.intern(self.namespace(Scope::Local), "result"), 1.into());
+            }
             Constant(_) | Dictionary | Session | Context(_) | KeyItem => {}
             Invalid => self.is_invalid = true,
             Variable(name) if self.bound.contains(&name.text.as_str()) || self.declared.has(&name.text) => {}

@@ -27,7 +27,8 @@ impl<'a> Unfilled<'a> {
             return None;
         }
         let (root, rest) = path.text.split_once('.').unwrap_or((&path.text, ""));
-        let is_store = matches!(root, "dictionary" | "session" | "agent" | "conv" | "const" | "sys") && !rest.is_empty();
+        let is_store =
+            matches!(root, "dictionary" | "session" | "agent" | "conv" | "const" | "sys") && !rest.is_empty();
         if is_store || model.declared[site.file.0 as usize].has(root) {
             return Some(Unfilled { site, point, path, variables: [None; 2] });
         }
@@ -52,8 +53,12 @@ pub(super) fn check(model: &Model, report: &mut Report) {
             _ => format!("{{{{ {written} }}}}"),
         };
         let message = format!("`{{{written}}}` is sent as it is written: single braces in text fill nothing in");
-        let finding = Finding::new(Code::StoredAsText, path.span, message).help(format!("for its value, write `{meant}`"));
+        let finding =
+            Finding::new(Code::StoredAsText, path.span, message).help(format!("for its value, write `{meant}`"));
         let is_whole = written == path.text.as_str();
-        report.add(site.file, [if is_whole { finding.fix(format!("write `{meant}`"), path.span, meant) } else { finding }]);
+        report.add(
+            site.file,
+            [if is_whole { finding.fix(format!("write `{meant}`"), path.span, meant) } else { finding }],
+        );
     }
 }

@@ -41,7 +41,9 @@ impl Visit<'_, '_> {
                 format!("this compares text with a boolean, which not even the text `{truth}` equals"),
                 "compare it with text, or declare it with `dataType: boolean`",
             ),
-            (Some(_), _) if subject.value.may_be(Kinds::TEXT) => return self.check_choice(subject, literal, span, converts),
+            (Some(_), _) if subject.value.may_be(Kinds::TEXT) => {
+                return self.check_choice(subject, literal, span, converts);
+            }
             _ if literal.as_f64().is_some() && subject.value.may_be(Kinds::NUMBER) => {
                 return self.check_choice(subject, literal, span, converts);
             }

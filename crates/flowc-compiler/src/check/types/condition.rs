@@ -108,7 +108,9 @@ impl<'p> Visit<'_, 'p> {
                 self.condition(&parts[0]);
                 self.conditionally(|visit| visit.condition(&parts[1]).value.join(&visit.condition(&parts[2]).value))
             }
-            ConditionKind::Binary(operator, left, right) => self.binary(*operator, [left, right], condition.span, decides),
+            ConditionKind::Binary(operator, left, right) => {
+                self.binary(*operator, [left, right], condition.span, decides)
+            }
         };
         Operand { span: condition.span, value }
     }

@@ -23,13 +23,9 @@ fn declared_kinds(variable: &Variable) -> Kinds {
     }
 }
 
-fn has_default(variable: &Variable) -> bool {
-    variable.default.as_ref().is_some_and(|(value, _)| !value.is_null())
-}
-
 /// What a variable of `file` holds once it has been given a value of type `given`.
 pub(super) fn held(variable: &Variable, file: FileId, mut given: Type) -> Type {
-    let nullable = given.may_be(Kinds::NULL) && !variable.required && !has_default(variable);
+    let nullable = given.may_be(Kinds::NULL) && !variable.required && !variable.has_default();
     if let Some((default, span)) = variable.default.as_ref().filter(|_| given.may_be(Kinds::NULL)) {
         given = given.join(&Type::of(default).or_from(Some(Origin { file, span: *span, cause: Cause::Set })));
     }
@@ -100,16 +96,9 @@ fn shown(value: &Value) -> String {
 
 fn misfit_of_value<'v>(variable: &'v Variable, value: &Value) -> Option<Misfit<'v>> {
     if value.is_null() {
-        return (variable.required && !has_default(variable)).then(|| Misfit::new(variable, "null"));
+        return (variable.required && !variable.has_default()).then(|| Misfit::new(variable, "null"));
     }
-    let kinds = declared_kinds(variable);
-    let converts = matches!(variable.data_type, Some(DataType::Number | DataType::Boolean));
-    let spelled = value.as_str().filter(|text| converts && text.trim() == *text);
-    let spelled = spelled.and_then(|text| Value::from_json(text).ok());
-    let taken = spelled.as_ref().unwrap_or(value);
-    let is_choice = |choice: &Value| choice == taken || choice.as_f64().is_some_and(|own| Some(own) == taken.as_f64());
-    let is_listed = variable.choices.is_empty() || variable.choices.iter().any(|choice| is_choice(&choice.value));
-    if !Type::of(taken).may_be(kinds) || !is_listed {
+    if variable.outline().refuses(value) {
         return Some(Misfit::new(variable, shown(value)));
     }
     if let (Some(item), Some(items)) = (&variable.item, value.as_array()) {
@@ -133,7 +122,7 @@ fn misfit<'v>(variable: &'v Variable, given: &Type, field: Option<&Field>) -> Op
 
 fn misfit_of_type<'v>(variable: &'v Variable, given: &Type, written: Option<&FieldKind>) -> Option<Misfit<'v>> {
     let converts = matches!(variable.data_type, Some(DataType::Number | DataType::Boolean));
-    let takes_null = !variable.required || has_default(variable);
+    let takes_null = !variable.required || variable.has_default();
     let accepted = declared_kinds(variable) | Kinds::TEXT.when(converts) | Kinds::NULL.when(takes_null);
     if given.kinds != Kinds::NONE && !given.may_be(accepted) {
         return Some(Misfit::new(variable, given.kinds));
@@ -178,7 +167,7 @@ pub(super) fn check_defaults(project: &Project, report: &mut Report) {
         }
         while let Some(variable) = pending.pop() {
             pending.extend(variable.properties.iter().chain(variable.item.as_deref()));
-            if let Some((value, span)) = variable.default.as_ref().filter(|_| has_default(variable))
+            if let Some((value, span)) = variable.default.as_ref().filter(|_| variable.has_default())
                 && let Some(misfit) = misfit_of_value(variable, value)
             {
                 let mut finding = misfit.finding(variable, *span);

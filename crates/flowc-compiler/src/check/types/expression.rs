@@ -56,7 +56,10 @@ impl<'p> Visit<'_, 'p> {
                 self.expression(&parts[0]);
                 self.conditionally(|visit| visit.either(&parts[1], Kinds::NONE, &parts[2]))
             }
-            List(items) => Type::list(items.iter().fold(Type::NEVER, |all, item| all.join(&self.expression(item))), !items.is_empty()),
+            List(items) => Type::list(
+                items.iter().fold(Type::NEVER, |all, item| all.join(&self.expression(item))),
+                !items.is_empty(),
+            ),
             Dict(entries) => self.dict(entries),
             Comprehension(comprehension) => self.comprehension(comprehension),
             Call(name, arguments) => self.function(name, arguments),

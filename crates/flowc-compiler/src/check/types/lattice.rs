@@ -207,7 +207,9 @@ impl Type {
             View::Array(items) => {
                 Type::list(items.iter().fold(Type::NEVER, |all, item| all.join(&of(item))), !items.is_empty())
             }
-            View::Object(object) => Type::object(object.iter().map(|(key, part)| (key.into(), of(part))).collect(), keys),
+            View::Object(object) => {
+                Type::object(object.iter().map(|(key, part)| (key.into(), of(part))).collect(), keys)
+            }
         }
     }
 
@@ -373,33 +375,5 @@ impl Type {
         };
         let traits = Traits { keys: step.map_or(Keys::Some, |_| self.keys()), ..Traits::default() };
         Type::shaped(self.kinds, item, properties, traits).only(Kinds::CONTAINER).or_from(self.origin)
-    }
-}
-
-/// In the words of `dataType`, such as `array<{price: number}> | null`.
-impl fmt::Display for Type {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.covers(&Type::ANY) {
-            return formatter.write_str("any");
-        }
-        let text = self.choices().map_or("string".to_owned(), |choices| {
-            choices.iter().filter_map(|choice| choice.to_json().ok()).collect::<Vec<_>>().join(" | ")
-        });
-        let array = match self.item().kinds {
-            Kinds::NONE | Kinds::ANY => "array".to_owned(),
-            _ => format!("array<{}>", self.item()),
-        };
-        let properties: Vec<_> = self.properties().iter().map(|(name, part)| format!("{name}: {part}")).collect();
-        let object = if properties.is_empty() { "object".to_owned() } else { format!("{{{}}}", properties.join(", ")) };
-        let parts = [
-            (if self.choices().is_some() { Kinds::ENUMERATED } else { Kinds::TEXT }, text.as_str()),
-            (Kinds::NUMBER.when(self.choices().is_none()), "number"),
-            (Kinds::BOOLEAN, "boolean"),
-            (Kinds::ARRAY, &array),
-            (Kinds::OBJECT, &object),
-            (Kinds::NULL, "null"),
-        ];
-        let parts: Vec<_> = parts.iter().filter(|(kind, _)| self.may_be(*kind)).map(|(_, part)| *part).collect();
-        formatter.write_str(&if parts.is_empty() { "never".to_owned() } else { parts.join(" | ") })
     }
 }

@@ -12,39 +12,22 @@ mod expression;
 mod key;
 mod lattice;
 mod layout;
-mod provided;
 mod node;
+mod provided;
 mod solver;
 mod state;
 #[cfg(test)]
 mod tests;
 mod visit;
 
-pub(crate) use self::lattice::Type;
 use self::solver::{Budget, Solver};
-use self::state::Variables;
 use crate::diagnostic::Report;
 use crate::ir::{FileId, Project};
 use crate::syntax::Scope;
 
-/// What the variables of a project hold.
-pub(crate) struct Types {
-    variables: Variables,
-    controllers: Vec<u32>,
-}
-
-pub(super) fn check(project: &Project, report: &mut Report) -> Types {
+pub(super) fn check(project: &Project, report: &mut Report) {
     declaration::check_defaults(project, report);
-    Solver::new(project).solve(Budget::ORDINARY, report)
-}
-
-impl Types {
-    /// All that is written to the variable that has this name in `file`.
-    #[cfg_attr(not(test), allow(dead_code, reason = "for editors, which show it on hover"))]
-    pub fn of(&self, file: FileId, scope: Scope, name: &str) -> Option<&Type> {
-        let id = self.variables.ids.get(&(scope, owner(scope, file, &self.controllers), name.into()))?;
-        Some(&self.variables.written[*id as usize])
-    }
+    Solver::new(project).solve(Budget::ORDINARY, report);
 }
 
 /// What tells apart the variables of one scope and name.

@@ -156,6 +156,10 @@ impl<'p> Visit<'_, 'p> {
     /// A node that only evaluates its fields and speaks to the host.
     fn effect(&mut self) {
         let node = self.node;
+        // A later attempt finds the result that did not fit.
+        if node.retry.is_some() && !node.extract.is_empty() {
+            self.write(Scope::Local, "result", Type::ANY);
+        }
         node.kind.each_part(&mut |part| {
             if let Part::Field(field) = part {
                 self.field(field);
@@ -244,7 +248,9 @@ impl<'p> Visit<'_, 'p> {
             Slot::Dictionary(keys) => {
                 // Objects are made on the way, whatever was there.
                 let value = value.value.or_from(self.here(target.span));
-                let nested = keys[1..].iter().rfold(value, |inner, key| Type::object(vec![(key.text.clone(), inner)], Keys::Some));
+                let nested = keys[1..]
+                    .iter()
+                    .rfold(value, |inner, key| Type::object(vec![(key.text.clone(), inner)], Keys::Some));
                 self.write(Scope::Dictionary, &keys[0].text, nested);
             }
         }

@@ -8,7 +8,7 @@ use super::lattice::{Cause, Keys, Origin, Type};
 use super::layout::Layout;
 use super::state::{State, VariableId, Variables};
 use super::visit::Visit;
-use super::{Types, declaration, provided};
+use super::{declaration, provided};
 use crate::check::graph::Vertex;
 use crate::check::roots::root_entries;
 use crate::diagnostic::{Finding, Report, Suggester};
@@ -111,7 +111,7 @@ impl<'p> Solver<'p> {
         }
     }
 
-    pub fn solve(mut self, budget: Budget, report: &mut Report) -> Types {
+    pub fn solve(mut self, budget: Budget, report: &mut Report) {
         let vertices = 1..self.layout.count() as Vertex;
         for (entry, is_root) in (0..).map(EntryId).zip(root_entries(self.project)) {
             if is_root || self.incomplete {
@@ -140,7 +140,6 @@ impl<'p> Solver<'p> {
             let allows = |finding: &Finding| self.project.file(file).allows(node, finding.code);
             report.add(file, findings.into_iter().filter(|finding| !allows(finding)));
         }
-        Types { variables: self.variables, controllers: self.controllers }
     }
 
     /// False if the budget ran out first.
@@ -247,7 +246,14 @@ impl<'p> FileFacts<'p> {
         let custom =
             file.variables.iter().map(|each| (each.name.text.as_str(), declaration::held(each, id, Type::ANY)));
         let constants = file.constants.iter().map(|(name, value)| {
-            (name.text.as_str(), Type::with_keys_of(value, Keys::All).or_from(Some(Origin { file: id, span: name.span, cause: Cause::Declared })))
+            (
+                name.text.as_str(),
+                Type::with_keys_of(value, Keys::All).or_from(Some(Origin {
+                    file: id,
+                    span: name.span,
+                    cause: Cause::Declared,
+                })),
+            )
         });
         let mut resuming = file.nodes.iter().filter(|node| node.global.as_ref().is_some_and(|global| global.resume));
         FileFacts {

@@ -7,8 +7,6 @@ use proptest::prelude::*;
 
 use super::solver::{Budget, Solver};
 use crate::diagnostic::Report;
-use crate::ir::FileId;
-use crate::syntax::Scope;
 use crate::tests::seeded;
 use crate::{Sources, check, compile};
 
@@ -126,18 +124,13 @@ fn wherever_the_budget_runs_out_nothing_unsettled_is_reported() {
 }
 
 #[test]
-fn a_value_that_is_wrapped_for_ever_settles_and_can_be_shown() {
-    let sources = project(
-        "  main: {type: start, label: Main, params: [{name: tier, enumValues: [gold, basic]}], next: first}
-  first: {type: var, set: {x: [], rows: [{price: 1}]}, next: wrap}
-  wrap: {type: var, set: {x: '{{ [x] }}'}, next: wrap}\n",
-    );
-    let (project, _) = crate::analyse(&sources);
-    let types = super::check(&project, &mut Report::default());
-    let shown = |name| types.of(FileId(0), Scope::Local, name).unwrap().to_string();
-    assert_eq!(shown("tier"), r#""gold" | "basic" | null"#);
-    assert_eq!(shown("rows"), "array<{price: number}>");
-    assert_eq!(shown("x"), "array<array>");
+fn a_value_that_is_wrapped_for_ever_settles() {
+    // Only a settled state carries `word` to the node that misuses it.
+    let nodes = "  main: {type: start, label: Main, next: first}
+  first: {type: var, set: {x: [], word: a}, next: wrap}
+  wrap: {type: var, set: {x: '{{ [x] }}'}, next: tell}
+  tell: {type: say, text: '{{ word + 1 }}', next: wrap}\n";
+    assert_eq!(mismatches(nodes), 1);
 }
 
 #[test]

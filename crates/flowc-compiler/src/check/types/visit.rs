@@ -116,7 +116,10 @@ impl<'s, 'p> Visit<'s, 'p> {
         let known = self.state.dictionary.sample(MAX_PROPERTIES);
         self.cost += known.len();
         let names = &self.solver.variables.names;
-        Type::object(known.into_iter().map(|(id, value)| (names[id as usize].2.clone(), value.clone())).collect(), Keys::Some)
+        Type::object(
+            known.into_iter().map(|(id, value)| (names[id as usize].2.clone(), value.clone())).collect(),
+            Keys::Some,
+        )
     }
 
     /// Runs `part`, which a test may skip.
@@ -153,7 +156,8 @@ impl<'s, 'p> Visit<'s, 'p> {
             let mut finding = Finding::new(Code::TypeMismatch, span, message).help(help);
             // A warning that an operand has no value is the same mistake, and knows its cause.
             let is_cause = |earlier: &mut Finding| {
-                let is_operand = |operand: &&Operand| operand.span == earlier.span && operand.value.kinds == Kinds::NULL;
+                let is_operand =
+                    |operand: &&Operand| operand.span == earlier.span && operand.value.kinds == Kinds::NULL;
                 earlier.code == Code::NeverSet && operands.iter().any(is_operand)
             };
             if let Some(Finding { help, labels, .. }) = self.findings.pop_if(is_cause) {
@@ -167,9 +171,10 @@ impl<'s, 'p> Visit<'s, 'p> {
     pub fn check_returned(&mut self, result: &Type, span: Span) -> bool {
         let origin = result.origin.filter(|origin| origin.cause == Cause::NoReturn && result.kinds == Kinds::NULL);
         let Some(origin) = origin else { return false };
-        let finding = Finding::new(Code::NeverSet, span, "`result` is always null: the flow that was run returns nothing")
-            .label_in(origin.file, origin.span, "that flow ends here, with no `return`")
-            .help("end that flow with `{type: end, return: …}`, or read what it wrote to the dictionary");
+        let finding =
+            Finding::new(Code::NeverSet, span, "`result` is always null: the flow that was run returns nothing")
+                .label_in(origin.file, origin.span, "that flow ends here, with no `return`")
+                .help("end that flow with `{type: end, return: …}`, or read what it wrote to the dictionary");
         self.findings.push(finding);
         true
     }

@@ -183,10 +183,7 @@ impl Builder {
         else {
             return Err(usage(span).into());
         };
-        let written = match &scope.kind {
-            ExpressionKind::Constant(value) => value.as_str(),
-            _ => None,
-        };
+        let written = scope.as_text();
         let Some(&(_, scope)) = SCOPES.iter().find(|(known, _)| Some(*known) == written) else {
             let message = "the scope is one of 'local', 'agent', 'conv', 'dictionary' and 'session', written in quotes";
             let finding = Finding::new(Code::InvalidValue, scope.span, message);

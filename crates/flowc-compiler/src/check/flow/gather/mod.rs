@@ -7,10 +7,11 @@ mod node;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use super::doubts::Doubts;
 use super::paths::{Exit, HOST, Link, Mark, Paths, Point, Step, Way};
 use super::reads::{Declared, Reader};
-use super::usage::{Extent, Namespace, Site, Store, Usage, VariableId, Write};
 use super::unfilled::Unfilled;
+use super::usage::{Extent, Namespace, Site, Store, Usage, VariableId, Write};
 use crate::check::roots::opening_entries;
 use crate::diagnostic::{Code, Severity};
 use crate::ir::{Edge, EntryId, File, FileId, Node, NodeId, NodeKind, Project};
@@ -113,6 +114,7 @@ struct Gatherer<'a> {
     /// Where the current file's global nodes are tried, and whether any resumes.
     interruption: Option<(Point, bool)>,
     assumed: HashMap<VariableId, u32>,
+    doubts: Doubts<'a>,
     site: Site,
     cursor: Cursor,
     /// The latest point from which the node is known to fail.
@@ -138,6 +140,7 @@ impl<'a> Gatherer<'a> {
             passes: HashMap::default(),
             interruption: None,
             assumed: HashMap::default(),
+            doubts: Doubts::of(project),
             site: Site { file: FileId(0), node: NodeId(0) },
             cursor: Cursor::default(),
             failed_at: HOST,
@@ -286,6 +289,8 @@ impl<'a> Gatherer<'a> {
             controller: self.model.controllers[file],
             point,
             bound: Vec::new(),
+            doubts: &self.doubts,
+            repeats_with_result: false,
             can_fail: false,
             is_invalid: false,
         };

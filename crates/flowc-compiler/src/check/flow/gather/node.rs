@@ -5,7 +5,7 @@ use crate::check::flow::paths::{Exit, Link, Mark, Way};
 use crate::check::flow::presence::Presence;
 use crate::check::flow::reads::Use;
 use crate::check::flow::usage::{Extent, Namespace, Store};
-use crate::ir::{Edge, NodeKind, Output, Part, ScriptSource, Static, Variable};
+use crate::ir::{Edge, Node, NodeKind, Output, Part, ScriptSource, Static, Variable};
 use crate::span::Name;
 use crate::syntax::{Condition, ExpressionKind, Field, FieldKind, Reference, Scope, Slot, Target};
 
@@ -101,7 +101,7 @@ impl<'a> Gatherer<'a> {
 
     fn start(&mut self, input: &'a [Variable], params: &'a [Variable]) {
         input.iter().for_each(|key| self.set(Namespace::Dictionary, &key.name.text, key.name.span));
-        if input.iter().chain(params).any(can_refuse) {
+        if input.iter().chain(params).any(Variable::can_refuse) {
             self.fail();
         }
     }
@@ -141,6 +141,8 @@ impl<'a> Gatherer<'a> {
         }
         let (start, pass) = (self.settle(), self.pass_point(self.site));
         self.cursor.point = pass;
+        // The loop may not be running.
+        self.fail();
         self.aside(|gatherer| gatherer.leave(Way::Output(Output::Next), next));
         let element = self.advance(&[Link::Plain]);
         self.cursor.point = start;
@@ -154,6 +156,8 @@ impl<'a> Gatherer<'a> {
         let node = self.current();
         let prints = matches!(node.kind, NodeKind::Agent(_) | NodeKind::Ask { .. });
         self.evaluate(|reader| {
+            reader.repeats_with_result =
+                gets_its_reply(node) && node.retry.as_ref().is_some_and(|retry| retry.on.is_none());
             node.kind.each_part(&mut |part| {
                 if let Part::Field(field) = part {
                     reader.field(field, if prints { Use::Printed } else { Use::Kept });
@@ -163,7 +167,9 @@ impl<'a> Gatherer<'a> {
         if let NodeKind::Agent(agent) = &node.kind {
             self.tools(&agent.tools);
         }
-        self.fail();
+        if !gets_its_reply(node) {
+            self.fail();
+        }
         if let NodeKind::Script(script) = &node.kind {
             match &script.writes {
                 Some(keys) => keys.iter().for_each(|key| self.set(Namespace::Dictionary, &key.text, key.span)),
@@ -176,6 +182,12 @@ impl<'a> Gatherer<'a> {
             }
         }
         self.set_result();
+        if gets_its_reply(node) {
+            self.fail();
+        }
+        if node.retry.is_some() && !node.extract.is_empty() {
+            self.step(self.node_point(self.site), Link::Plain, Way::Error);
+        }
         if node.kind.asks_user() {
             self.interrupt();
         }
@@ -192,7 +204,7 @@ impl<'a> Gatherer<'a> {
 
     pub(super) fn extract(&mut self) {
         let variables = &self.current().extract;
-        if variables.iter().any(can_refuse) {
+        if variables.iter().any(Variable::can_refuse) {
             self.fail();
         }
         variables.iter().for_each(|variable| self.set_local(&variable.name.text, variable.name.span));
@@ -218,7 +230,7 @@ impl<'a> Gatherer<'a> {
         own.iter().for_each(|&variable| *self.assumed.entry(variable).or_default() += 1);
         for Static { variable, value } in statics {
             self.field(value, if variable.default.is_some() { Use::Tested } else { Use::Kept });
-            if can_refuse(variable) && !matches!(value.kind, FieldKind::Constant(_)) {
+            if variable.can_refuse() && !matches!(value.kind, FieldKind::Constant(_)) {
                 self.fail();
             }
             self.set_local(&variable.name.text, variable.name.span);
@@ -227,12 +239,9 @@ impl<'a> Gatherer<'a> {
     }
 }
 
-/// Whether some value does not fit it.
-fn can_refuse(variable: &Variable) -> bool {
-    variable.data_type.is_some()
-        || variable.required
-        || variable.item.is_some()
-        || !(variable.choices.is_empty() && variable.properties.is_empty())
+/// A question with no timeout waits until it is answered, so it has a `result` by the time that it fails.
+fn gets_its_reply(node: &Node) -> bool {
+    matches!(node.kind, NodeKind::Ask { .. }) && node.timeout_ms.is_none()
 }
 
 /// The length of a list that is written out, or is a `range` of a literal.
