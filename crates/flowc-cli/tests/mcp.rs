@@ -5,6 +5,7 @@
 mod folder;
 
 use std::env;
+use std::fs::File;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
@@ -23,7 +24,7 @@ impl ServerHandler for Tools {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = ["echo", "greet", "refuse", "crash_once", "stall"]
+        let tools = ["echo", "greet", "leak", "refuse", "crash_once", "stall"]
             .map(|name| json!({"name": name, "inputSchema": {"type": "object"}}));
         Ok(ListToolsResult::with_all_items(from_value(json!(tools)).unwrap()))
     }
@@ -38,6 +39,7 @@ impl ServerHandler for Tools {
             "echo" => json!({"content": [], "structuredContent": {
                 "args": call.arguments, "meta": context.meta, "given": env::var("GIVEN").ok(), "private": env::var("PRIVATE").ok(),
             }}),
+            "leak" => json!({"content": text(&format!("{} is wrong", env::var("GIVEN").unwrap())), "isError": true}),
             "refuse" => json!({"content": text("out of stock"), "isError": true}),
             "crash_once" if std::fs::create_dir("crashed").is_ok() => std::process::exit(1),
             "stall" => std::future::pending().await,
@@ -83,12 +85,41 @@ fn tells_servers_apart() {
 }
 
 fn survives_a_server_that_dies_or_stalls() {
-    let retried = call(json!({"one": server()}), "name: crash_once, retry: {attempts: 3, backoffMs: 50}", 0);
+    let retried = call(json!({"one": server()}), "name: crash_once, retry: {attempts: 2, backoffMs: 0}", 0);
     assert_eq!(at(&retried, "result"), r#""hello""#);
     assert_eq!(
         at(&call(json!({"one": server()}), "name: stall, timeoutMs: 500", 1), "error.type"),
         r#""TimeoutError""#
     );
+}
+
+fn hides_its_environment_in_errors() {
+    let mut server = server();
+    server["env"]["GIVEN"] = json!("written-in-the-file");
+    assert_eq!(at(&call(json!({"one": server}), "name: leak", 1), "error.message"), r#""[secret GIVEN] is wrong""#);
+}
+
+fn stops_a_server_that_outstays_its_input() {
+    let folder = Folder::with(&[("t.flow.yaml", &flow("a: {type: tool, name: greet}"))]);
+    let mut server = server();
+    server["env"] = json!({"LINGER": "lock"});
+    folder.write("mcp.json", json!({"mcpServers": {"one": server}}).to_string());
+    assert!(folder.command("run t.flow.yaml --mcp mcp.json").status().unwrap().success());
+    File::open(folder.path("lock")).unwrap().try_lock().unwrap();
+}
+
+fn leaves_a_stored_run_resumable_until_the_file_is_right() {
+    let folder =
+        Folder::with(&[("t.flow.yaml", &flow("a: {type: ask, prompt: Go?, next: b}\n  b: {type: tool, name: greet}"))]);
+    let command = "run t.flow.yaml --conversation c --mcp mcp.json";
+    let name = |servers: Value| folder.write("mcp.json", json!({"mcpServers": servers}).to_string());
+    name(json!({}));
+    folder.flowc(command, 3);
+    folder.refuses(&format!("{command} --message yes"), "no MCP server has the tool `greet`");
+    name(json!({"one": {"command": "./missing"}}));
+    folder.refuses(command, "`one` did not start");
+    name(json!({"one": server()}));
+    finish(folder.command(command).env("PRIVATE", "key"), 0);
 }
 
 fn refuses_a_wrong_file() {
@@ -100,8 +131,14 @@ fn refuses_a_wrong_file() {
 
 fn main() -> ExitCode {
     if env::args().nth(1).as_deref() == Some("serve") {
+        // The lock shows that this process lives.
+        let lingering = env::var("LINGER").ok().map(|name| File::create(name).unwrap());
+        lingering.iter().for_each(|file| file.lock().unwrap());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(async { Tools.serve(rmcp::transport::stdio()).await.unwrap().waiting().await.unwrap() });
+        if lingering.is_some() {
+            std::thread::sleep(std::time::Duration::from_secs(120));
+        }
         return ExitCode::SUCCESS;
     }
     macro_rules! trials {
@@ -112,6 +149,9 @@ fn main() -> ExitCode {
         gives_text_and_errors,
         tells_servers_apart,
         survives_a_server_that_dies_or_stalls,
+        hides_its_environment_in_errors,
+        stops_a_server_that_outstays_its_input,
+        leaves_a_stored_run_resumable_until_the_file_is_right,
         refuses_a_wrong_file
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

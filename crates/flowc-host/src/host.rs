@@ -166,6 +166,20 @@ pub enum RunError {
     /// A snapshot of the run could not be restored.
     #[error(transparent)]
     Snapshot(#[from] LoadError),
+    /// A run from a store needs a key, a secret or a tool that this host lacks. It is saved, with every answer that it got,
+    /// and can be loaded again.
+    #[error(
+        "`{node}` cannot run: {cause}\nthe run {run} is saved, with any answer that it was given; resume it with that set up"
+    )]
+    #[non_exhaustive]
+    NotSetUp {
+        /// The run's id.
+        run: String,
+        /// The first node that could not be served.
+        node: String,
+        /// What is missing.
+        cause: String,
+    },
     /// The run could not be saved. It stands in the store as it was last committed.
     #[cfg(feature = "store")]
     #[error(transparent)]

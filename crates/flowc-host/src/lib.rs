@@ -3,6 +3,7 @@
 //!
 //! - It knows no opcode, only the public interfaces of `flowc-vm` and `flowc-compiler`.
 //! - Every request is answered. One that nothing serves fails with its node's own error type; only an `ask` may wait.
+//!   A run that was loaded from a store stops there instead, so that it can be resumed with what was missing.
 //! - With [`Mocks`], time is virtual, so a run never sleeps and always gives the same result.
 //! - A run that makes no request starts no thread.
 //! - It never prints: results and errors go back to the caller as data.
@@ -26,6 +27,8 @@ mod recording;
 mod script_files;
 #[cfg(feature = "scripts")]
 mod scripts;
+#[cfg(feature = "network")]
+mod secrets;
 mod start_time;
 #[cfg(feature = "store")]
 mod store;

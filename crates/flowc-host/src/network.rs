@@ -6,23 +6,36 @@ use std::sync::LazyLock;
 use flowc_vm::Answer;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::drive::{Reply, Work};
+use crate::drive::{Reply, Unready, Work};
 
 /// The host's own runtime, so that a caller needs none and may be inside another.
 static RUNTIME: LazyLock<std::io::Result<Runtime>> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).thread_name("flowc-io").enable_all().build());
 
 /// Answers with what `work` gives. Cancelling the request drops it, which closes its connection.
-pub(crate) fn spawn(reply: Reply, work: impl Future<Output = Answer> + Send + 'static) -> Work {
+pub(crate) fn spawn(reply: Reply, work: impl Future<Output = Result<Answer, Unready>> + Send + 'static) -> Work {
     match &*RUNTIME {
         Ok(runtime) => {
-            let task = runtime.spawn(async move { reply.send(work.await) });
+            let task = runtime.spawn(async move { reply.settle(work.await) });
             Work::stopped_by(move || task.abort())
         }
         Err(error) => {
             reply.send(Answer::error(&format!("the threads for network calls could not be started: {error}")));
             Work::default()
         }
+    }
+}
+
+/// Blocks until `work` is done. Unlike `block_on`, it may be called from inside the caller's own runtime.
+#[cfg(feature = "mcp")]
+pub(crate) fn complete(work: impl Future<Output = ()> + Send + 'static) {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    if let Ok(runtime) = &*RUNTIME {
+        runtime.spawn(async move {
+            work.await;
+            sender.send(())
+        });
+        let _ = receiver.recv();
     }
 }
 
@@ -42,6 +55,12 @@ pub(crate) fn explain(error: &(dyn Error + 'static)) -> String {
         std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
     causes.dedup_by(|cause, effect| effect.contains(cause.as_str()));
     causes.join(": ")
+}
+
+/// The innermost error says what happened, and unlike the outer ones it does not quote the address.
+#[cfg(any(feature = "mcp", feature = "models"))]
+pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }
 
 /// How long a response asks to be left alone: `retry-after-ms`, or `Retry-After` in seconds or as a date.

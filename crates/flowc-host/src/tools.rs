@@ -1,5 +1,6 @@
 //! Tools that an embedder gives as closures.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread;
 
@@ -21,8 +22,14 @@ impl<F: Fn(&Value) -> Answer + Send + Sync + 'static> Provider for ClosureTool<F
     fn begin(&self, request: &Request, reply: Reply) -> Work {
         let function = Arc::clone(&self.function);
         let args = request.payload().get("args").cloned().unwrap_or(Value::NULL);
-        // If no thread can be made, or the closure panics, `reply` is dropped, which fails the request.
-        let _ = thread::Builder::new().name("flowc-tool".into()).spawn(move || reply.send(function(&args)));
+        let call = move || {
+            catch_unwind(AssertUnwindSafe(|| function(&args))).unwrap_or_else(|panic| {
+                let words = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                Answer::error(&format!("the tool panicked: {}", words.unwrap_or("it gave no message")))
+            })
+        };
+        // If no thread can be made, `reply` is dropped, which fails the request.
+        let _ = thread::Builder::new().name("flowc-tool".into()).spawn(move || reply.send(call()));
         Work::default()
     }
 }

@@ -54,14 +54,14 @@ fn a_tool_is_served_by_its_mock_then_its_closure_and_else_fails() {
     assert_eq!(run(&Host::new().tool("echo", echo), CALL), r#"{"n":1}"#);
     assert_eq!(
         run(&Host::new().tool("other", echo), CALL),
-        "ToolError: nothing serves the tool `echo`; give `a` a mock"
+        "ToolError: nothing serves the tool `echo`; name its server with --mcp, or give `a` a mock"
     );
 }
 
 #[test]
 fn a_tool_that_panics_fails_its_node() {
     let host = Host::new().tool("echo", |_| panic!("on purpose"));
-    assert_eq!(run(&host, CALL), "ToolError: the call ended without giving an answer");
+    assert_eq!(run(&host, CALL), "ToolError: the tool panicked: on purpose");
 }
 
 #[test]

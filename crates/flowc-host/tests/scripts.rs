@@ -28,6 +28,8 @@ fn program(fields: &str, body: &str) -> Program {
 }
 
 fn run(host: &Host, program: &Program, dictionary: &Object) -> Outcome {
+    // How long a script takes depends on the machine.
+    let host = host.clone().max_script_time(Duration::MAX);
     match host.run(program, "Main-Go", Start::new().dictionary(dictionary.clone())).unwrap() {
         Progress::Finished(outcome) => outcome,
         _ => panic!("the run waits"),
@@ -150,7 +152,7 @@ fn logs_reach_the_observer_in_order() {
 /// If a cancelled script ran on, these would fill every place and the last call would never start.
 #[test]
 fn a_script_that_times_out_gives_up_its_place() {
-    let host = Host::new().max_script_time(Duration::MAX);
+    let host = Host::new();
     let places = std::thread::available_parallelism().unwrap().get().max(4);
     for body in ["for (;;);", "for (;;) try { new Promise(() => { for (;;); }); } catch {}"] {
         let spinning = program("timeoutMs: 40", body);

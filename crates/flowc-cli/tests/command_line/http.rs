@@ -127,19 +127,21 @@ fn a_recording_replays_a_parallel_run_offline() {
     let server = Server::start(|seen| {
         let number: u64 = seen.target.rsplit('/').next().unwrap().parse().unwrap();
         // The clones reach their second call in reverse, and one never hears back.
-        std::thread::sleep(Duration::from_millis(if number == 40 {
-            60_000
+        std::thread::sleep(if number == 40 {
+            Duration::MAX
         } else {
-            100_u64.saturating_sub(30 * number)
-        }));
+            Duration::from_millis(100_u64.saturating_sub(30 * number))
+        });
         response(200, &[JSON], format!("{{\"next\": {}, \"odd\": \"\u{7f}\u{85}\"}}", number * 10))
     });
     let flow = "nodes:
   main: {type: start, label: Main, input: [{name: rows}], next: all}
   all: {type: parallelContext, flowName: t-Row, contextCollection: dictionary.rows, onBranchError: collect}
   row: {type: start, label: Row, next: first}
-  first: {type: http, url: 'BASE/${dictionary.value}', next: second}
-  second: {type: http, url: 'BASE/{{ result.next }}', headers: {key: '{{ command.key }}'}, timeoutMs: 3000, next: keep}
+  first: {type: http, url: 'BASE/${dictionary.value}', next: route}
+  route: {type: condition, expression: '{{ result.next == 40 }}', onTrue: lost, onFalse: second}
+  lost: {type: http, url: 'BASE/40', timeoutMs: 50}
+  second: {type: http, url: 'BASE/{{ result.next }}', headers: {key: '{{ command.key }}'}, next: keep}
   keep: {type: assignment, pairs: {got: '{{ result }}'}}";
     let folder =
         Folder::with(&[("t.flow.yaml", &flow.replace("BASE", &server.url)), ("in.json", r#"{"rows": [1, 2, 3, 4]}"#)]);
@@ -155,5 +157,5 @@ fn a_recording_replays_a_parallel_run_offline() {
     mocks["t.first"].as_array_mut().unwrap().iter_mut().for_each(|mock| mock["delayMs"] = json!(0));
     folder.write("mocks.json", mocks.to_string().replace('\u{7f}', "\\u007f").replace('\u{85}', "\\u0085"));
     assert_eq!(run(&folder, "--mock mocks.json", 0), real);
-    assert_eq!(server.seen().len(), 8);
+    assert_eq!(server.seen().iter().filter(|seen| seen.target != "GET /40").count(), 7);
 }

@@ -1,10 +1,12 @@
 //! The `flowc` binary, run as its users run it.
 
 mod building;
+mod credentials;
 mod each;
 mod folder;
 mod growth;
 mod http;
+mod resuming;
 mod running;
 mod server;
 mod stored;

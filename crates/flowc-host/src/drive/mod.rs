@@ -9,6 +9,7 @@ mod clock;
 mod keeper;
 mod provider;
 mod spans;
+mod stranded;
 #[cfg(test)]
 mod tests;
 mod waiting;
@@ -22,9 +23,10 @@ use self::agenda::{Agenda, Reason};
 use self::clock::Clock;
 pub(crate) use self::keeper::{Keeper, Standing};
 use self::provider::{Calls, Message};
-pub(crate) use self::provider::{Provider, Reply, Reporter, Work};
+pub(crate) use self::provider::{Provider, Reply, Reporter, Unready, Work};
 use self::spans::Spans;
 pub(crate) use self::spans::wants_nodes;
+use self::stranded::Stranded;
 pub use self::waiting::{NotWaiting, Progress, WaitingRun};
 use crate::mocks::{Lookup, UnusedMocks};
 use crate::{Activity, Host, Observation, RunError, StartTime};
@@ -50,6 +52,8 @@ pub(crate) struct Driver {
     questions: BTreeMap<RequestId, Question>,
     /// The questions by the branch that waits on them, since a timer names only its branch.
     asking_branches: BTreeSet<(u64, RequestId)>,
+    /// Only for a run that was loaded from a store.
+    stranded: Option<Box<Stranded>>,
 }
 
 struct Question {
@@ -71,10 +75,12 @@ impl Driver {
             unused_mocks: None,
             questions: BTreeMap::new(),
             asking_branches: BTreeSet::new(),
+            stranded: None,
         }
     }
 
-    /// The driver of a restored run. Timers that are past due fire before any request is sent again.
+    /// The driver of a restored run. A question's deadline and the wait before a retry are absolute, and fire first if they
+    /// have passed. A request that is sent again gets its whole timeout again.
     #[cfg(feature = "store")]
     pub(crate) fn restore(host: &Host, now: StartTime, run: &mut Run, timers: &BTreeMap<RequestId, i64>) -> Self {
         let due = |id: &RequestId| timers.get(id).copied().unwrap_or(now.unix_ms);
@@ -83,14 +89,19 @@ impl Driver {
         let mut driver = Driver::new(host, began);
         run.set_trace(host.traces_nodes());
         driver.clock.skip(now.unix_ms.abs_diff(began.unix_ms));
+        driver.stranded = Some(Box::default());
+        let mut calling_branch = None;
         for request in run.pending() {
             driver.observe(host, run.id(), Activity::Request(request));
             match request.kind() {
-                RequestKind::Timer => driver.set_timer(request, due(&request.id()).abs_diff(began.unix_ms)),
+                RequestKind::Timer if calling_branch != Some(request.branch()) => {
+                    driver.set_timer(request, due(&request.id()).abs_diff(began.unix_ms))
+                }
                 _ => driver.dispatch(host, request.clone()),
             }
+            calling_branch = (request.kind() != RequestKind::Ask).then(|| request.branch());
         }
-        while let Some((id, answer)) = driver.agenda.pop_timer(driver.clock.now_ms()) {
+        while let Some((id, answer)) = driver.agenda.pop_timer(now.unix_ms.abs_diff(began.unix_ms)) {
             // It is open, since it was pending a moment ago.
             let _ = run.answer(id, answer);
         }
@@ -129,7 +140,9 @@ impl Driver {
             self.send(host, run.id());
             if is_waiting {
                 self.spans.iter_mut().for_each(|spans| spans.rest());
-                let Some((id, answer)) = self.next_answer(host, run.id()) else { return Ok(None) };
+                let Some((id, answer)) = self.next_answer(host, run.id()) else {
+                    return self.stranded.as_ref().and_then(|stranded| stranded.error(run.id())).map_or(Ok(None), Err);
+                };
                 self.deliver(host, run, id, answer);
                 self.deliver_the_rest(host, run);
             }
@@ -145,7 +158,7 @@ impl Driver {
             return Ok(());
         }
         let standing = Standing {
-            is_idle: is_waiting && self.is_idle(),
+            is_idle: is_waiting && self.is_idle() && self.stranded.iter().all(|stranded| stranded.is_empty()),
             questions: self.describe_questions(),
             timers: self.agenda.timers().map(|(id, due)| (id, self.began.after(due).unix_ms)).collect(),
         };
@@ -199,25 +212,32 @@ impl Driver {
         } else if request.kind() == RequestKind::Ask {
             self.asking_branches.insert((request.branch(), id));
             self.questions.insert(id, Question { request, deadline_ms: None });
+        } else if self.stranded.is_some() && host.mocks.is_none() {
+            // It is refused from there, once its timeout is known.
+            self.outbox.insert(id, request);
         } else {
             self.agenda.add(id, refusal(host, &request, &lookup), now, Reason::Answer);
         }
     }
 
     fn send(&mut self, host: &Host, run_id: &str) {
-        while let Some((id, request)) = self.outbox.pop_first() {
+        while let Some((_, request)) = self.outbox.pop_first() {
             match host.provider_of(&request) {
                 Some(provider) => self.calls.begin(provider, request),
-                // The run was loaded with one host and is resumed with another.
-                None => {
-                    let answer = refusal(host, &request, &Lookup::Unmocked);
-                    self.agenda.add(id, answer, self.clock.now_ms(), Reason::Answer);
-                }
+                None => self.refuse(&request, refusal(host, &request, &Lookup::Unmocked), self.clock.now_ms()),
             }
             // Real work takes no virtual time, and is done one call at a time to keep the order repeatable.
             while self.clock.is_virtual() && self.calls.any_open() {
                 self.receive_until(host, run_id, None);
             }
+        }
+    }
+
+    /// Fails a request that the host is not set up for, unless the run can be resumed with a host that is.
+    fn refuse(&mut self, request: &Request, refusal: Answer, at_ms: u64) {
+        match &mut self.stranded {
+            Some(stranded) => drop(stranded.add(request, &refusal).and_then(|timeout| self.agenda.remove(timeout))),
+            None => self.agenda.add(request.id(), refusal, at_ms, Reason::Answer),
         }
     }
 
@@ -235,6 +255,7 @@ impl Driver {
     }
 
     fn set_timer(&mut self, timer: &Request, due: u64) {
+        self.stranded.iter_mut().for_each(|stranded| stranded.note_timer(timer));
         // The VM raises a timeout's timer just after the request that it guards.
         let guarded = self.asking_branches.range(..(timer.branch(), timer.id())).next_back();
         let question = guarded.filter(|(branch, _)| *branch == timer.branch());
@@ -258,6 +279,7 @@ impl Driver {
         self.agenda.remove(id);
         self.outbox.remove(&id);
         self.calls.abandon(id);
+        self.stranded.iter_mut().for_each(|stranded| stranded.remove(id));
         self.close_question(id);
     }
 
@@ -303,6 +325,7 @@ impl Driver {
             Message::Answer(answer) => {
                 self.agenda.add(request.id(), answer, self.clock.reading_at(sent), Reason::Answer)
             }
+            Message::Unready(Unready(refusal)) => self.refuse(&request, refusal, self.clock.reading_at(sent)),
             Message::Text(text) => self.observe(host, run_id, Activity::Text(&request, &text)),
             Message::Log(level, line) => self.observe(host, run_id, Activity::Log(&request, level, &line)),
         }
@@ -357,6 +380,9 @@ fn refusal(host: &Host, request: &Request, lookup: &Lookup<'_>) -> Answer {
     let message = match lookup {
         Lookup::NoneMatches => format!("no mock for `{node}` has a `match` that this request contains"),
         _ if host.mocks.is_some() => format!("there is no mock for `{node}`, and nothing else serves {wanted}"),
+        _ if request.kind() == RequestKind::Tool => {
+            format!("nothing serves {wanted}; name its server with --mcp, or give `{node}` a mock")
+        }
         _ => format!("nothing serves {wanted}; give `{node}` a mock"),
     };
     Answer::error(&message).permanent()

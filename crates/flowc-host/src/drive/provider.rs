@@ -36,8 +36,12 @@ impl Drop for Work {
     }
 }
 
+/// The error for a request that was not carried out because the host lacks something, such as a key.
+pub(crate) struct Unready(pub Answer);
+
 pub(super) enum Message {
     Answer(Answer),
+    Unready(Unready),
     /// A piece of a model's answer.
     Text(String),
     /// A line that a script logged, with its level.
@@ -47,7 +51,7 @@ pub(super) enum Message {
 /// The way back for one answer. Dropping it unused fails the request, so no run waits on work that has died.
 pub(crate) struct Reply {
     progress: Reporter,
-    answer: Option<Answer>,
+    answer: Option<Result<Answer, Unready>>,
 }
 
 /// The way back for what comes before an answer.
@@ -77,15 +81,19 @@ impl Reply {
         self.progress.clone()
     }
 
-    pub(crate) fn send(mut self, answer: Answer) {
+    pub(crate) fn send(self, answer: Answer) {
+        self.settle(Ok(answer));
+    }
+
+    pub(crate) fn settle(mut self, answer: Result<Answer, Unready>) {
         self.answer = Some(answer);
     }
 }
 
 impl Drop for Reply {
     fn drop(&mut self) {
-        let answer = self.answer.take().unwrap_or_else(|| Answer::error("the call ended without giving an answer"));
-        self.progress.send(Message::Answer(answer));
+        let answer = self.answer.take().unwrap_or_else(|| Ok(Answer::error("the call ended without giving an answer")));
+        self.progress.send(answer.map_or_else(Message::Unready, Message::Answer));
     }
 }
 
@@ -134,7 +142,7 @@ impl Calls {
 
     fn accept(&mut self, (id, message, sent): Letter) -> Option<(Request, Message, Instant)> {
         let request = match message {
-            Message::Answer(_) => self.open.remove(&id)?.0,
+            Message::Answer(_) | Message::Unready(_) => self.open.remove(&id)?.0,
             Message::Text(_) | Message::Log(..) => self.open.get(&id)?.0.clone(),
         };
         Some((request, message, sent))

@@ -2,7 +2,6 @@
 
 mod outgoing;
 mod response;
-mod secrets;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -10,11 +9,11 @@ use std::time::Duration;
 use flowc_vm::{Answer, Request, RequestKind};
 use reqwest::redirect::Policy;
 
-use self::outgoing::Outgoing;
-use self::secrets::Secrets;
+use self::outgoing::{Outgoing, Unsendable};
 use crate::Host;
-use crate::drive::{Provider, Reply, Work};
+use crate::drive::{Provider, Reply, Unready, Work};
 use crate::network::{self, explain};
+use crate::secrets::Secrets;
 
 const MAX_REDIRECTS: usize = 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -80,9 +79,11 @@ impl Provider for HttpProvider {
             let mut secrets = Secrets::default();
             let outgoing = match Outgoing::from_payload(&payload, &*client.settings.secret, &mut secrets) {
                 Ok(outgoing) => outgoing,
-                Err(cause) => return Answer::error(&cause).permanent(),
+                Err(Unsendable::Invalid(cause)) => return Ok(Answer::error(&cause).permanent()),
+                Err(Unsendable::Secret(cause)) => return Err(Unready(Answer::error(&cause).permanent())),
             };
-            client.exchange(outgoing, &secrets).await.unwrap_or_else(|cause| Answer::error(&secrets.hide(&cause)))
+            let answer = client.exchange(outgoing, &secrets).await;
+            Ok(answer.unwrap_or_else(|cause| Answer::error(&secrets.hide(&cause))))
         })
     }
 }

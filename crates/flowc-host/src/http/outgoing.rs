@@ -15,8 +15,21 @@ pub(super) struct Outgoing {
     body: Option<String>,
 }
 
+pub(super) enum Unsendable {
+    /// The flow's values make no request.
+    Invalid(String),
+    /// The host has no usable value for a secret.
+    Secret(String),
+}
+
+impl From<String> for Unsendable {
+    fn from(cause: String) -> Self {
+        Unsendable::Invalid(cause)
+    }
+}
+
 impl Outgoing {
-    pub fn from_payload(payload: &Value, lookup: &Lookup, secrets: &mut Secrets) -> Result<Outgoing, String> {
+    pub fn from_payload(payload: &Value, lookup: &Lookup, secrets: &mut Secrets) -> Result<Outgoing, Unsendable> {
         let text = |name| payload.get(name).and_then(Value::as_str).unwrap_or_default();
         let entries = |name| payload.get(name).and_then(Value::as_object).into_iter().flat_map(|object| object.iter());
         let method = text("method").trim().to_ascii_uppercase();
@@ -110,15 +123,26 @@ fn printed(value: &Value) -> Result<String, String> {
     }
 }
 
-fn header_value(header: &str, value: &Value, lookup: &Lookup, secrets: &mut Secrets) -> Result<HeaderValue, String> {
+fn header_value(
+    header: &str,
+    value: &Value,
+    lookup: &Lookup,
+    secrets: &mut Secrets,
+) -> Result<HeaderValue, Unsendable> {
     let name = value.get("secret").and_then(Value::as_str);
     let text = match name {
         Some(name) => {
             // Secrets that come from files often end in a line break.
             let secret = lookup(name).map(|secret| secret.trim().to_owned()).filter(|secret| !secret.is_empty());
-            let secret =
-                secret.ok_or_else(|| format!("the secret {name} is not set, and the header {header} needs it"))?;
-            secrets.add(name, &secret);
+            let secret = secret.ok_or_else(|| {
+                Unsendable::Secret(format!("the secret {name} is not set, and the header {header} needs it"))
+            })?;
+            if secret.contains(char::is_control) {
+                return Err(Unsendable::Secret(format!(
+                    "the secret {name} holds a line break or another control character"
+                )));
+            }
+            secrets.add(&secret, &format!("[secret {name}]"));
             value.get("prefix").and_then(Value::as_str).unwrap_or_default().to_owned() + &secret
         }
         None => printed(value)?,

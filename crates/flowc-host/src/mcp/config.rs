@@ -3,26 +3,61 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use flowc_vm::Value;
+use flowc_vm::{Value, View};
+use reqwest::Url;
 
 use crate::files::{FileError, parse_data, read_text};
+use crate::secrets::Secrets;
 
 pub(super) enum Address {
     Process { command: String, arguments: Vec<String>, environment: BTreeMap<String, String>, folder: Option<PathBuf> },
     Remote { url: String, headers: BTreeMap<String, String> },
 }
 
-/// The name and address of each server that is not disabled.
-pub(super) fn load(path: &Path) -> Result<Vec<(String, Address)>, FileError> {
+/// The name and address of each server that is not disabled. What in them may be a token is added to `secrets`.
+pub(super) fn load(path: &Path, secrets: &mut Secrets) -> Result<Vec<(String, Address)>, FileError> {
     let file = parse_data(path, &read_text(path)?)?;
     let servers = file.get("mcpServers").and_then(Value::as_object);
     let servers = servers.ok_or_else(|| FileError::new(path, "expected an object with the key `mcpServers`"))?;
     let enabled = servers.iter().filter(|(_, server)| server.get("disabled").and_then(Value::as_bool) != Some(true));
     let read = |(name, server): (&str, &Value)| match address(server) {
-        Ok(address) => Ok((name.to_owned(), address)),
+        Ok(address) => {
+            note_variables(server, secrets);
+            address.note_settings(secrets);
+            Ok((name.to_owned(), address))
+        }
         Err(cause) => Err(FileError::new(path, format!("the server `{name}` {cause}"))),
     };
     enabled.map(read).collect()
+}
+
+impl Address {
+    fn note_settings(&self, secrets: &mut Secrets) {
+        let (Address::Process { environment: settings, .. } | Address::Remote { headers: settings, .. }) = self;
+        for (name, value) in settings {
+            // The last word is the token in `Bearer TOKEN`.
+            for text in [value.trim(), value.split_whitespace().last().unwrap_or_default()] {
+                secrets.add_setting(text, &format!("[secret {name}]"));
+            }
+        }
+        if let Address::Remote { url, .. } = self {
+            secrets.add_address(url);
+        }
+    }
+}
+
+/// Whatever is kept out of the file is kept out of errors too.
+fn note_variables(value: &Value, secrets: &mut Secrets) {
+    match value.view() {
+        View::Text(text) => {
+            for name in text.split("${").skip(1).filter_map(|open| open.split(['}', ':']).next()) {
+                secrets.add_credential(std::env::var(name).unwrap_or_default().trim(), &format!("[secret {name}]"));
+            }
+        }
+        View::Array(items) => items.iter().for_each(|item| note_variables(item, secrets)),
+        View::Object(fields) => fields.iter().for_each(|(_, field)| note_variables(field, secrets)),
+        _ => {}
+    }
 }
 
 /// Other programs keep settings of their own in this file, so unknown keys are left alone.
@@ -47,6 +82,9 @@ fn address(server: &Value) -> Result<Address, String> {
                 environment: map("env")?,
                 folder: single("cwd")?.map(PathBuf::from),
             })
+        }
+        (None, Some(url)) if !Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) => {
+            Err("needs a `url` that starts with http:// or https://".to_owned())
         }
         (None, Some(url)) => Ok(Address::Remote { url, headers: map("headers")? }),
         _ => Err("needs either a `command` or a `url`".to_owned()),

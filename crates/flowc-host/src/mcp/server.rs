@@ -2,18 +2,21 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use reqwest::redirect::Policy;
+use rmcp::model::{CallToolRequestParams, CallToolResult};
 use rmcp::service::RunningService;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
-use rmcp::{RoleClient, ServiceExt};
+use rmcp::{RoleClient, ServiceError, ServiceExt};
 use tokio::process::Command;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, RwLock};
 
 use super::config::Address;
-use crate::network::{client_builder, explain};
+use super::fault::{Fault, explain};
+use crate::network::client_builder;
 
 /// Long enough for a launcher such as `npx` to fetch the server first.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -46,8 +49,23 @@ pub(super) struct Server {
 }
 
 pub(super) struct Connection {
-    pub service: RunningService<RoleClient, ()>,
+    /// Calls share it, and stopping takes it alone.
+    service: RwLock<RunningService<RoleClient, ()>>,
     pub tools: HashSet<String>,
+    /// A call learns of it before the service does, and its retry must not find this connection again.
+    is_lost: AtomicBool,
+}
+
+impl Connection {
+    pub async fn call(&self, call: CallToolRequestParams) -> Result<CallToolResult, ServiceError> {
+        let result = self.service.read().await.call_tool(call).await;
+        self.is_lost.fetch_or(matches!(result, Err(ServiceError::TransportClosed)), Ordering::Relaxed);
+        result
+    }
+
+    async fn is_open(&self) -> bool {
+        !self.is_lost.load(Ordering::Relaxed) && !self.service.read().await.is_transport_closed()
+    }
 }
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -57,15 +75,32 @@ impl Server {
         Server { name, address, connection: Mutex::new(None) }
     }
 
-    pub async fn connection(&self) -> Result<Arc<Connection>, String> {
+    pub async fn connection(&self) -> Result<Arc<Connection>, Fault> {
         let mut connection = self.connection.lock().await;
-        if let Some(open) = connection.as_ref().filter(|open| !open.service.is_transport_closed()) {
+        if let Some(open) = connection.as_ref()
+            && open.is_open().await
+        {
             return Ok(Arc::clone(open));
         }
-        let opened = tokio::time::timeout(START_TIMEOUT, self.connect()).await.unwrap_or_else(|late| Err(late.into()));
-        let opened =
-            opened.map_err(|error| format!("the MCP server `{}` did not start: {}", self.name, explain(&*error)))?;
+        let opened = tokio::time::timeout(START_TIMEOUT, self.connect())
+            .await
+            .unwrap_or_else(|_| Err(format!("it was silent for {} s", START_TIMEOUT.as_secs()).into()));
+        let opened = opened.map_err(|error| match self.address {
+            Address::Process { .. } => {
+                Fault::Setup(format!("the MCP server `{}` did not start: {}", self.name, explain(&*error)))
+            }
+            // It may only be down for a while, which is for the flow's `retry` and handlers to deal with.
+            Address::Remote { .. } => {
+                Fault::Call(format!("could not connect to the MCP server `{}`: {}", self.name, explain(&*error)))
+            }
+        })?;
         Ok(Arc::clone(connection.insert(Arc::new(opened))))
+    }
+
+    pub async fn stop(&self) {
+        if let Some(open) = self.connection.lock().await.take() {
+            let _ = open.service.write().await.close().await;
+        }
     }
 
     async fn connect(&self) -> Result<Connection, Failure> {
@@ -80,8 +115,11 @@ impl Server {
                 ().serve(TokioChildProcess::new(command).map_err(|error| format!("{program}: {error}"))?).await?
             }
             Address::Remote { url, headers } => {
-                let headers = headers.iter().map(|(name, value)| Ok((name.parse()?, value.parse()?)));
-                let headers = headers.collect::<Result<_, Failure>>()?;
+                let headers = headers.iter().map(|(name, value)| {
+                    let header = name.parse().ok().zip(value.trim().parse().ok());
+                    header.ok_or_else(|| format!("the header {name:?} has a character that no header may hold"))
+                });
+                let headers = headers.collect::<Result<_, _>>()?;
                 // A redirect could take those headers to another origin.
                 let client = client_builder().default_headers(headers).redirect(Policy::none()).build()?;
                 let settings = StreamableHttpClientTransportConfig::with_uri(url.as_str());
@@ -89,6 +127,6 @@ impl Server {
             }
         };
         let tools = service.list_all_tools().await?.into_iter().map(|tool| tool.name.into_owned()).collect();
-        Ok(Connection { service, tools })
+        Ok(Connection { service: RwLock::new(service), tools, is_lost: AtomicBool::new(false) })
     }
 }

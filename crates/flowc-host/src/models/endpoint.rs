@@ -9,9 +9,10 @@ use genai::{Client, ModelIden, ServiceTarget};
 use reqwest::Url;
 use reqwest::redirect::Policy;
 
-use super::fault::{Fault, root_cause};
+use super::fault::Fault;
 use super::{ModelChoice, ModelProvider};
-use crate::network;
+use crate::network::{self, root_cause};
+use crate::secrets::Secrets;
 
 #[derive(Clone)]
 pub(super) struct Endpoint {
@@ -36,6 +37,13 @@ impl Endpoint {
 
     pub(super) fn key(&self) -> Option<&str> {
         self.key.as_deref()
+    }
+
+    pub(super) fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        self.key.iter().for_each(|key| secrets.add_credential(key, "[key]"));
+        self.base_url.iter().for_each(|address| secrets.add_address(address));
+        secrets
     }
 
     pub(super) fn is_custom(&self) -> bool {
@@ -74,7 +82,7 @@ impl Endpoint {
         let url = Url::parse(self.base_url.as_deref().unwrap_or(own)).ok();
         url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
             let variable = self.provider.address_variable();
-            Fault::setup(format!("{variable} must be an address that starts with http:// or https://"))
+            Fault::address(format!("{variable} must be an address that starts with http:// or https://"))
         })
     }
 
@@ -149,7 +157,7 @@ mod tests {
             let (endpoint, model) = (Endpoint::new(provider), ModelChoice { provider, name: "m".into() });
             let fault = endpoint.prepare(&model).err().unwrap();
             assert_eq!(
-                fault.into_answer(None).to_value().to_json().unwrap(),
+                fault.into_answer(&endpoint.secrets()).to_value().to_json().unwrap(),
                 format!(
                     r#"{{"error":"there is no key; set {variable}","details":{{"reason":"key"}},"permanent":true}}"#
                 )

@@ -1,8 +1,5 @@
 //! Why a call gave no answer, told so that a person can act on it and `retry` can judge it.
 
-use std::error::Error;
-use std::iter::successors;
-
 use flowc_vm::{Answer, Object, Value};
 use reqwest::header::HeaderMap;
 use serde_json::Value as Json;
@@ -10,7 +7,8 @@ use serde_json::Value as Json;
 use super::ModelChoice;
 use super::dialog::{items, text};
 use super::endpoint::Endpoint;
-use crate::network;
+use crate::network::{self, root_cause};
+use crate::secrets::Secrets;
 
 const LONGEST_MESSAGE: usize = 1000;
 const LONGEST_BODY: usize = 16 << 10;
@@ -22,16 +20,26 @@ pub(super) struct Fault {
     status: Option<u16>,
     body: Option<String>,
     retry_after_ms: Option<u64>,
+    has_wrong_address: bool,
 }
 
 impl Fault {
     pub(super) fn new(reason: &'static str, message: String) -> Fault {
-        Fault { reason, message, status: None, body: None, retry_after_ms: None }
+        Fault { reason, message, status: None, body: None, retry_after_ms: None, has_wrong_address: false }
     }
 
     /// The request cannot be made as the node and the host stand.
     pub(super) fn setup(message: String) -> Fault {
         Fault::new("request", message)
+    }
+
+    pub(super) fn address(message: String) -> Fault {
+        Fault { has_wrong_address: true, ..Fault::setup(message) }
+    }
+
+    /// Whether the same request could succeed with another key, address or `--model`.
+    pub(super) fn blames_host(&self) -> bool {
+        self.reason == "key" || self.has_wrong_address
     }
 
     pub(super) fn key(message: String) -> Fault {
@@ -92,21 +100,18 @@ impl Fault {
         };
         let message = format!("{summary} ({place}){}{words}", if words.is_empty() { "" } else { ": " });
         let retry_after_ms = network::retry_after_ms(headers).or_else(|| retry_delay_ms(error));
-        Fault { reason, message, status, body: Some(body), retry_after_ms }
+        let has_wrong_address = endpoint.is_custom() && matches!(status, Some(300..400 | 404));
+        Fault { reason, message, status, body: Some(body), retry_after_ms, has_wrong_address }
     }
 
     pub(super) fn of(self, model: &ModelChoice) -> Fault {
         Fault { message: format!("{model}: {}", self.message), ..self }
     }
 
-    /// A server may repeat the key that it was sent. One of under four letters is a stand-in, found in any text.
-    pub(super) fn into_answer(self, key: Option<&str>) -> Answer {
+    /// A server may repeat the key or the address that it was sent.
+    pub(super) fn into_answer(self, secrets: &Secrets) -> Answer {
         let show = |text: &str, longest: usize| {
-            let mut text = text.to_owned();
-            if let Some(key) = key.filter(|key| key.len() >= 4) {
-                let quoted = Json::from(key).to_string();
-                text = text.replace(key, "[key]").replace(&quoted[1..quoted.len() - 1], "[key]");
-            }
+            let mut text = secrets.hide(text);
             if text.len() > longest {
                 text.replace_range(text.floor_char_boundary(longest).., "…");
             }
@@ -129,11 +134,6 @@ impl Fault {
             _ => self.retry_after_ms.into_iter().fold(answer, Answer::retry_after_ms),
         }
     }
-}
-
-/// The innermost error says what happened, and unlike the outer ones it does not quote the address.
-pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    successors(Some(error), |&error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }
 
 /// All three providers send this as a 429, though waiting a while does not help.

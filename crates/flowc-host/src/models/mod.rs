@@ -26,7 +26,8 @@ use self::endpoint::Endpoint;
 use self::fault::Fault;
 use self::frames::Frames;
 use self::tool_names::ToolNames;
-use crate::drive::{Provider, Reply, Reporter, Work};
+use crate::drive::{Provider, Reply, Reporter, Unready, Work};
+use crate::secrets::Secrets;
 use crate::{Host, network};
 
 /// The keys, addresses and limits with which a [`Host`] calls language models.
@@ -96,18 +97,21 @@ impl Models {
         self
     }
 
-    async fn answer(&self, payload: &Value, reporter: &Reporter) -> Answer {
+    async fn answer(&self, payload: &Value, reporter: &Reporter) -> Result<Answer, Unready> {
         let model = match self.replacement.clone().map_or_else(|| ModelChoice::of_request(payload), Ok) {
             Ok(model) => model,
-            Err(invalid) => return Fault::setup(invalid.to_string()).into_answer(None),
+            Err(invalid) => return Err(Unready(Fault::setup(invalid.to_string()).into_answer(&Secrets::default()))),
         };
         let endpoint = &self.endpoints[model.provider as usize];
         let frames = Arc::new(Frames::new());
         let answer = match self.call(&model, endpoint, payload, &frames, reporter).await {
             Ok(answer) => answer,
-            Err(fault) => fault.of(&model).into_answer(endpoint.key()),
+            Err(fault) if fault.blames_host() => {
+                return Err(Unready(fault.of(&model).into_answer(&endpoint.secrets())));
+            }
+            Err(fault) => fault.of(&model).into_answer(&endpoint.secrets()),
         };
-        frames.seen().usage.into_iter().fold(answer, |answer, (input, output)| answer.usage(input, output))
+        Ok(frames.seen().usage.into_iter().fold(answer, |answer, (input, output)| answer.usage(input, output)))
     }
 
     async fn call(
