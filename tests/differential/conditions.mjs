@@ -75,7 +75,7 @@ function flowFor(conditions) {
       nodes[`gave${digit}_${index}`] = { type: "assignment", pairs, next: `test${index + 1}` };
     }
   });
-  return { allow: ["text-compared-with-number"], nodes };
+  return { allow: ["text-compared-with-number", "impossible-comparison"], nodes };
 }
 
 const folder = mkdtempSync(join(tmpdir(), "flowc-conditions-"));

@@ -144,6 +144,14 @@ cases:
           test: {type: condition, expression: "1 < ${dictionary.n} < 3"}
     expect:
       findings: [{code: impossible-comparison, message: {$contains: "does not chain"}}]
+  - name: a longer chain is one finding
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: n}], next: test}
+          test: {type: condition, expression: "0 < 1 < ${dictionary.n} < 3"}
+    expect:
+      findings: [impossible-comparison]
   - name: an expression does
     files:
       t.flow.yaml: |

@@ -405,7 +405,7 @@ cases:
            │                                                     ╰─── its enum is declared here
          3 │   a: {type: condition, expression: $<dictionary.tier> === "glod"}
            │                                                           ───┬──
-           │                                                              ╰──── always the same outcome
+           │                                                              ╰──── does not test what it seems to
            = help: did you mean `gold`?
            = fix: a: {type: condition, expression: $<dictionary.tier> === "gold"}
 
@@ -446,7 +446,7 @@ cases:
            │
          4 │   b: {type: say, text: "{{ row.state in ['open', 'late'] }}", next: a.continue}
            │                                                  ───┬──
-           │                                                     ╰──── always the same outcome
+           │                                                     ╰──── does not test what it seems to
            = help: compare with one of those, or add this to its `enumValues`
 
   - name: a path into an array

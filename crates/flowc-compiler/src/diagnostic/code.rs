@@ -61,7 +61,7 @@ codes! {
     NeverSet "never-set" Warning "never set",
     MaybeUnset "maybe-unset" Warning "may have no value here",
     TextComparedWithNumber "text-compared-with-number" Warning "this comparison",
-    ImpossibleComparison "impossible-comparison" Warning "always the same outcome",
+    ImpossibleComparison "impossible-comparison" Warning "does not test what it seems to",
     StoredAsText "stored-as-text" Warning "not computed",
     FlatKey "flat-key" Warning "taken as typed",
     SessionRace "session-race" Warning "the last write wins",

@@ -90,11 +90,8 @@ impl Visit<'_, '_> {
 
     /// `a < b < c`, in which JavaScript compares a boolean with `c`.
     pub fn check_chain(&mut self, left: &Condition, span: Span) {
-        use ConditionOperator::{Greater, GreaterOrEqual, Less, LessOrEqual};
-        // Parentheses, which widen the span, show that it is meant.
-        if let ConditionKind::Binary(Less | LessOrEqual | Greater | GreaterOrEqual, first, second) = &left.kind
-            && left.span == first.span.to(second.span)
-        {
+        // A longer chain is reported at its first link.
+        if bare_ordering(left).is_some_and(|first| bare_ordering(first).is_none()) {
             let message = "a condition does not chain comparisons: the second compares the first's `true` or `false`";
             let help = "write `a < b && b < c`, or an expression such as `{{ a < b < c }}`";
             self.findings.push(Finding::new(Code::ImpossibleComparison, span, message).help(help));
@@ -138,6 +135,15 @@ impl Visit<'_, '_> {
             self.report(Finding::new(Code::ImpossibleComparison, operand.span, message).help(help), &[operand]);
         }
     }
+}
+
+/// The left side of `a < b`. Parentheses around it, which widen its span, show that a chain is meant.
+fn bare_ordering(condition: &Condition) -> Option<&Condition> {
+    use ConditionOperator::{Greater, GreaterOrEqual, Less, LessOrEqual};
+    let ConditionKind::Binary(Less | LessOrEqual | Greater | GreaterOrEqual, first, second) = &condition.kind else {
+        return None;
+    };
+    (condition.span == first.span.to(second.span)).then_some(first)
 }
 
 /// The type of a value in quotes.
