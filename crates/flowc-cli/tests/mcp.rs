@@ -93,6 +93,13 @@ fn survives_a_server_that_dies_or_stalls() {
     );
 }
 
+fn lets_a_slow_start_outlast_the_call_that_began_it() {
+    let mut server = server();
+    server["env"] = json!({"SLOW": 1});
+    let fields = "name: greet, timeoutMs: 200, retry: {attempts: 100, backoffMs: 0}";
+    assert_eq!(at(&call(json!({"one": server}), fields, 0), "result"), r#""hello""#);
+}
+
 fn hides_its_environment_in_errors() {
     let mut server = server();
     server["env"]["GIVEN"] = json!("written-in-the-file");
@@ -134,6 +141,7 @@ fn main() -> ExitCode {
         // The lock shows that this process lives.
         let lingering = env::var("LINGER").ok().map(|name| File::create(name).unwrap());
         lingering.iter().for_each(|file| file.lock().unwrap());
+        env::var("SLOW").iter().for_each(|_| std::thread::sleep(std::time::Duration::from_millis(300)));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(async { Tools.serve(rmcp::transport::stdio()).await.unwrap().waiting().await.unwrap() });
         if lingering.is_some() {
@@ -149,6 +157,7 @@ fn main() -> ExitCode {
         gives_text_and_errors,
         tells_servers_apart,
         survives_a_server_that_dies_or_stalls,
+        lets_a_slow_start_outlast_the_call_that_began_it,
         hides_its_environment_in_errors,
         stops_a_server_that_outstays_its_input,
         leaves_a_stored_run_resumable_until_the_file_is_right,

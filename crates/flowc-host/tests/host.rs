@@ -130,6 +130,19 @@ fn no_two_runs_share_an_idempotency_key() {
     assert_eq!(keys.try_iter().collect::<std::collections::HashSet<_>>().len(), 4);
 }
 
+/// No other test of this program uses the network, so the runtime's threads could only be this run's.
+#[cfg(all(target_os = "linux", feature = "models", feature = "http"))]
+#[test]
+fn a_run_that_makes_no_network_call_starts_no_runtime() {
+    let host = Host::new().models(flowc_host::Models::new()).http(flowc_host::Http::new()).tool("echo", |_| {
+        let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+        let names = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("comm")).ok());
+        Answer::result(names.collect::<String>().into())
+    });
+    let names = run(&host, CALL);
+    assert!(names.contains("flowc-tool") && !names.contains("flowc-io"), "{names}");
+}
+
 const RETURN_N: &str = "a: {type: end, return: '${dictionary.n}'}";
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::folder::{Folder, finish, flow};
-use crate::server::{Server, response};
+use crate::server::{JSON, Server, response};
 
 /// `someone:s3cr3t-word` in Base64.
 const BASIC: &str = "c29tZW9uZTpzM2NyM3Qtd29yZA";
@@ -43,6 +43,37 @@ fn those_of_an_mcp_server_are_in_no_error() {
         fails_without_a_leak("a: {type: tool, name: find}", servers, &[("TOKEN", "s3cr3t")], words);
     }
     assert_eq!(server.seen()[0].header("x-filled"), Some("id=s3cr3t;v=1"));
+}
+
+#[test]
+fn a_remote_mcp_server_gets_its_token_and_its_errors_do_not_give_it_back() {
+    let server = Server::start(|seen| {
+        let message: serde_json::Value = serde_json::from_str(&seen.body).unwrap_or_default();
+        let echo = format!("bad {} at {}", seen.header("authorization").unwrap(), seen.target);
+        let (part, value) = match (message["method"].as_str(), message["params"]["name"].as_str()) {
+            (Some("initialize"), _) => {
+                let (version, about) = (&message["params"]["protocolVersion"], json!({"name": "s", "version": "1"}));
+                ("result", json!({"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": about}))
+            }
+            (Some("tools/list"), _) => {
+                let tools =
+                    ["find", "refuse", "break"].map(|name| json!({"name": name, "inputSchema": {"type": "object"}}));
+                ("result", json!({"tools": tools}))
+            }
+            (_, Some("find")) => ("result", json!({"content": [{"type": "text", "text": "found"}]})),
+            (_, Some("refuse")) => ("result", json!({"content": [{"type": "text", "text": echo}], "isError": true})),
+            (_, Some("break")) => ("error", json!({"code": -32000, "message": echo})),
+            _ => return response(202, &[], ""),
+        };
+        response(200, &[JSON], json!({"jsonrpc": "2.0", "id": message["id"], part: value}).to_string())
+    });
+    let url = format!("{}/mcp?key=s3cr3t", server.url);
+    let servers = json!({"crm": {"url": url, "headers": {"Authorization": "Bearer ${TOKEN}"}}});
+    for tool in ["refuse", "break"] {
+        let nodes = format!("a: {{type: tool, name: find, next: b}}\n  b: {{type: tool, name: {tool}}}");
+        let words = "bad [secret Authorization] at POST /mcp?[secret]";
+        fails_without_a_leak(&nodes, servers.clone(), &[("TOKEN", "s3cr3t")], words);
+    }
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub(crate) trait Provider: Send + Sync {
 pub(crate) struct Work(Option<Box<dyn FnOnce() + Send>>);
 
 impl Work {
+    #[cfg_attr(not(any(feature = "network", feature = "scripts")), expect(dead_code))]
     pub(crate) fn stopped_by(stop: impl FnOnce() + Send + 'static) -> Work {
         Work(Some(Box::new(stop)))
     }
@@ -62,10 +63,12 @@ pub(crate) struct Reporter {
 }
 
 impl Reporter {
+    #[cfg_attr(not(feature = "models"), expect(dead_code))]
     pub(crate) fn text(&self, text: String) {
         self.send(Message::Text(text));
     }
 
+    #[cfg_attr(not(feature = "scripts"), expect(dead_code))]
     pub(crate) fn log(&self, level: &'static str, line: String) {
         self.send(Message::Log(level, line));
     }
@@ -77,6 +80,7 @@ impl Reporter {
 }
 
 impl Reply {
+    #[cfg_attr(not(any(feature = "models", feature = "scripts")), expect(dead_code))]
     pub(crate) fn reporter(&self) -> Reporter {
         self.progress.clone()
     }

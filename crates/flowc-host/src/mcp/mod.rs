@@ -29,7 +29,7 @@ pub struct McpServers(Arc<Owner>);
 struct Owner(Arc<Servers>);
 
 struct Servers {
-    all: Vec<Server>,
+    all: Vec<Arc<Server>>,
     secrets: Secrets,
     were_called: AtomicBool,
 }
@@ -41,7 +41,7 @@ impl Drop for Owner {
         if self.0.were_called.load(Ordering::Relaxed) {
             let servers = Arc::clone(&self.0);
             network::complete(async move {
-                let _ = tokio::time::timeout(PATIENCE, join_all(servers.all.iter().map(Server::stop))).await;
+                let _ = tokio::time::timeout(PATIENCE, join_all(servers.all.iter().map(|server| server.stop()))).await;
             });
         }
     }
@@ -66,7 +66,7 @@ impl Servers {
         let connections = join_all(servers.clone().map(Server::connection)).await;
 
         let open =
-            || servers.clone().zip(&connections).filter_map(|(server, open)| Some((server, open.as_ref().ok()?)));
+            || servers.clone().zip(&connections).filter_map(|(server, open)| Some((&**server, open.as_ref().ok()?)));
         let mut owners = open().filter(|(_, connection)| connection.tools.contains(tool));
         match (owners.next(), owners.next()) {
             (Some((_, connection)), None) => Ok((Arc::clone(connection), tool)),

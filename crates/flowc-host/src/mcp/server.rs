@@ -1,10 +1,12 @@
 //! The connection to one MCP server, made when it is first needed and again if it is lost.
 
 use std::collections::HashSet;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures_util::future::{Either, select};
 use reqwest::redirect::Policy;
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use rmcp::service::RunningService;
@@ -12,7 +14,7 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{RoleClient, ServiceError, ServiceExt};
 use tokio::process::Command;
-use tokio::sync::{Mutex, RwLock};
+use tokio::sync::{Mutex, Notify, RwLock};
 
 use super::config::Address;
 use super::fault::{Fault, explain};
@@ -45,7 +47,8 @@ const INHERITED: [&str; 17] = [
 pub(super) struct Server {
     pub name: String,
     address: Address,
-    connection: Mutex<Option<Arc<Connection>>>,
+    connection: Arc<Mutex<Option<Arc<Connection>>>>,
+    stopping: Notify,
 }
 
 pub(super) struct Connection {
@@ -71,21 +74,27 @@ impl Connection {
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 impl Server {
-    pub fn new(name: String, address: Address) -> Server {
-        Server { name, address, connection: Mutex::new(None) }
+    pub fn new(name: String, address: Address) -> Arc<Server> {
+        Arc::new(Server { name, address, connection: Arc::default(), stopping: Notify::new() })
     }
 
-    pub async fn connection(&self) -> Result<Arc<Connection>, Fault> {
-        let mut connection = self.connection.lock().await;
+    pub async fn connection(self: &Arc<Self>) -> Result<Arc<Connection>, Fault> {
+        let mut connection = Arc::clone(&self.connection).lock_owned().await;
         if let Some(open) = connection.as_ref()
             && open.is_open().await
         {
             return Ok(Arc::clone(open));
         }
-        let opened = tokio::time::timeout(START_TIMEOUT, self.connect())
-            .await
-            .unwrap_or_else(|_| Err(format!("it was silent for {} s", START_TIMEOUT.as_secs()).into()));
-        let opened = opened.map_err(|error| match self.address {
+        // A task of its own, so that a call which times out does not end a slow start that its retry needs.
+        let server = Arc::clone(self);
+        let started = tokio::spawn(async move {
+            let opened = server.start().await;
+            // A start that failed has left the killing of its process to a task, which must run before `stop` returns.
+            tokio::task::yield_now().await;
+            Ok::<_, Failure>(Arc::clone(connection.insert(Arc::new(opened?))))
+        });
+        let opened = started.await.unwrap_or_else(|panic| Err(panic.into()));
+        opened.map_err(|error| match self.address {
             Address::Process { .. } => {
                 Fault::Setup(format!("the MCP server `{}` did not start: {}", self.name, explain(&*error)))
             }
@@ -93,11 +102,19 @@ impl Server {
             Address::Remote { .. } => {
                 Fault::Call(format!("could not connect to the MCP server `{}`: {}", self.name, explain(&*error)))
             }
-        })?;
-        Ok(Arc::clone(connection.insert(Arc::new(opened))))
+        })
+    }
+
+    async fn start(&self) -> Result<Connection, Failure> {
+        match tokio::time::timeout(START_TIMEOUT, select(pin!(self.connect()), pin!(self.stopping.notified()))).await {
+            Ok(Either::Left((opened, _))) => opened,
+            Ok(Either::Right(_)) => Err("it was stopped".into()),
+            Err(_) => Err(format!("it was silent for {} s", START_TIMEOUT.as_secs()).into()),
+        }
     }
 
     pub async fn stop(&self) {
+        self.stopping.notify_one();
         if let Some(open) = self.connection.lock().await.take() {
             let _ = open.service.write().await.close().await;
         }
