@@ -43,7 +43,7 @@ impl Flow {
     pub fn run(&self, dictionary: Object) -> Result<Object> {
         let outcome = finish(&mut self.start(dictionary)?)?;
         outcome.result().map_err(Clone::clone)?;
-        Ok(outcome.dictionary().clone())
+        Ok(outcome.into_dictionary())
     }
 
     /// One whole run, giving what it returns.

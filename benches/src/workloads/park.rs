@@ -82,7 +82,7 @@ impl Prepared for Park {
         self.runs.clear();
         for number in 1..=self.count {
             let text = self.state.replace('#', &number.to_string());
-            let state = Value::from_json(&text)?.as_object().cloned().context("the state is not an object")?;
+            let state = Value::from_json(&text)?.into_object().context("the state is not an object")?;
             self.runs.push(self.flow.run_to_request(state)?.0);
         }
         Ok(())

@@ -53,8 +53,8 @@ impl Prepared for Route {
     fn pass(&mut self) -> Result<()> {
         for (row, result) in self.rows.iter().zip(&mut self.results) {
             let [name, tier, age, score, country] = row.clone();
-            let user = Object::from_iter([("name", name), ("tier", tier), ("age", age)]);
-            let dictionary = Object::from_iter([("user", user.into()), ("score", score), ("country", country)]);
+            let user = Object::from([("name", name), ("tier", tier), ("age", age)]);
+            let dictionary = Object::from([("user", user.into()), ("score", score), ("country", country)]);
             *result = self.flow.run(dictionary)?;
         }
         Ok(())

@@ -42,8 +42,7 @@ fn prepare(input: Value) -> Result<Box<dyn Prepared>> {
 impl Prepared for RouteJson {
     fn pass(&mut self) -> Result<()> {
         for (line, result) in self.lines.iter().zip(&mut self.results) {
-            // The parsed value goes before the run starts, or the first write would have to copy the dictionary.
-            let dictionary = Value::from_json(line)?.as_object().cloned().context("a line is not an object")?;
+            let dictionary = Value::from_json(line)?.into_object().context("a line is not an object")?;
             *result = Value::from(self.flow.run(dictionary)?).to_json()?;
         }
         Ok(())

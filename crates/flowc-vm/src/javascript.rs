@@ -17,18 +17,28 @@ pub(crate) fn is_truthy(value: &Value) -> bool {
     }
 }
 
+/// Whether an order is one of these [`Comparison::orders`].
+#[inline(always)]
+pub(crate) fn is_among(orders: u8, order: Ordering) -> bool {
+    orders >> (order as i8 + 1) & 1 == 1
+}
+
 impl Comparison {
+    /// One bit each for less, equal and greater, so that a test is a shift and not a branch.
     #[inline(always)]
-    pub(crate) fn accepts(self, order: Ordering) -> bool {
-        // One bit each for less, equal and greater, so that this is a shift and not a branch.
-        let accepted: u8 = match self {
+    pub(crate) fn orders(self) -> u8 {
+        match self {
             Comparison::Equal => 0b010,
             Comparison::Less => 0b001,
             Comparison::LessOrEqual => 0b011,
             Comparison::Greater => 0b100,
             Comparison::GreaterOrEqual => 0b110,
-        };
-        accepted >> (order as i8 + 1) & 1 == 1
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn accepts(self, order: Ordering) -> bool {
+        is_among(self.orders(), order)
     }
 
     /// The answer for the commonest operands, on which JavaScript and Python agree.

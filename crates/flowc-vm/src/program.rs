@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use triomphe::Arc;
 
 use crate::bytecode::{self, Heights, Image, Op, Origins};
+use crate::interpret::Plan;
 use crate::wire::{Decoded, Encoder, Format, LoadError, Wire};
 use crate::{Run, Start, StartError};
 
@@ -19,6 +20,7 @@ pub(crate) struct Linked {
     pub image: Image,
     pub origins: Origins,
     pub heights: Heights,
+    pub plan: Plan,
     /// The entries in order of name.
     by_name: Vec<u32>,
     hash: OnceLock<u128>,
@@ -113,7 +115,8 @@ impl Program {
         let heights = bytecode::verify(&image, &origins)?;
         let mut by_name: Vec<u32> = (0..image.entries.len() as u32).collect();
         by_name.sort_by_key(|&index| &image.entries[index as usize].name);
-        Ok(Program(Arc::new(Linked { image, origins, heights, by_name, hash: OnceLock::new() })))
+        let plan = Plan::new(&image, &heights);
+        Ok(Program(Arc::new(Linked { image, origins, heights, plan, by_name, hash: OnceLock::new() })))
     }
 }
 

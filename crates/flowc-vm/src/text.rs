@@ -3,29 +3,32 @@
 use crate::error::Fallible;
 use crate::json::{Writer, write_number};
 use crate::limits::Meter;
-use crate::value::{Value, View};
+use crate::value::{Repr, Value, View, packed};
 
 /// Appends a value to `output`, which may not pass the output limit. The caller charges for the text.
-#[inline]
-pub(crate) fn print(value: &Value, output: &mut String, meter: &mut Meter) -> Fallible<()> {
-    let room = meter.limits.output.min(meter.limits.memory).saturating_sub(output.len() as u64);
-    match value.view() {
-        View::Null => {}
-        View::Bool(boolean) => output.push_str(if boolean { "true" } else { "false" }),
-        View::Integer(_) | View::Float(_) => write_number(value, |digits| output.push_str(digits)),
-        View::Text(text) if text.len() as u64 <= room => output.push_str(text),
-        View::Text(text) => return Err(meter.no_room_for_text(output.len() + text.len())),
-        View::Array(_) | View::Object(_) => print_json(value, output, room, meter)?,
+#[inline(always)]
+pub(crate) fn print(value: &Value, output: &mut Vec<u8>, meter: &mut Meter) -> Fallible<()> {
+    match &value.0 {
+        Repr::Short(word) => packed::append(*word, output),
+        Repr::Integer(_) | Repr::Float(_) => write_number(value, output),
+        _ => return print_other(value, output, meter),
     }
     Ok(())
 }
 
-fn print_json(value: &Value, output: &mut String, room: u64, meter: &mut Meter) -> Fallible<()> {
-    let mut json = Vec::new();
-    let written = Writer::new(&mut json, room).value(value);
-    meter.work(json.len() / 4)?;
-    written.map_err(|_| meter.no_room_for_text(output.len() + room as usize + 1))?;
-    output.push_str(&String::from_utf8_lossy(&json));
+fn print_other(value: &Value, output: &mut Vec<u8>, meter: &mut Meter) -> Fallible<()> {
+    let before = output.len();
+    let room = meter.limits.output.min(meter.limits.memory).saturating_sub(before as u64);
+    match value.text_bytes() {
+        Some(text) if text.len() as u64 <= room => output.extend_from_slice(text),
+        Some(text) => return Err(meter.no_room_for_text(before + text.len())),
+        None if matches!(value.view(), View::Null) => {}
+        None => {
+            let written = Writer::new(output, room).value(value);
+            meter.work(if value.is_container() { (output.len() - before) / 4 } else { 0 })?;
+            written.map_err(|_| meter.no_room_for_text(before + room as usize + 1))?;
+        }
+    }
     Ok(())
 }
 
@@ -34,10 +37,15 @@ pub(crate) fn printed(value: &Value, meter: &mut Meter) -> Fallible<Value> {
     if value.is_text() {
         return Ok(value.clone());
     }
-    let mut output = String::new();
+    let mut output = Vec::new();
     print(value, &mut output, meter)?;
     meter.allocated(output.len());
-    Ok(output.into())
+    Ok(from_printed(output))
+}
+
+/// Only whole texts and ASCII are printed, so the default is never taken.
+pub(crate) fn from_printed(output: Vec<u8>) -> Value {
+    String::from_utf8(output).unwrap_or_default().into()
 }
 
 /// Leaves only the unreserved characters of RFC 3986, so that the text cannot change the shape of a URL.

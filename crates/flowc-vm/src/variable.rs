@@ -23,9 +23,18 @@ impl Variable {
     }
 
     /// As [`conform`](Self::conform), but `None` if `given` is right as it is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn adjustment(&self, given: &Value, meter: &mut Meter) -> Fallible<Option<Value>> {
+        if self.only_type().is_some_and(|data_type| data_type.describes(given)) {
+            return Ok(None);
+        }
         self.adjust(given, &Trail::Top(&self.name), meter)
+    }
+
+    /// Its type, if every value of that type fits it.
+    #[inline(always)]
+    pub(crate) fn only_type(&self) -> Option<DataType> {
+        self.data_type.filter(|_| self.choices.is_empty() && self.properties.is_empty() && self.item.is_none())
     }
 
     /// As [`conform`](Self::conform), for what a person typed.
@@ -134,8 +143,8 @@ impl Variable {
 }
 
 impl DataType {
-    #[inline]
-    fn describes(self, value: &Value) -> bool {
+    #[inline(always)]
+    pub(crate) fn describes(self, value: &Value) -> bool {
         match self {
             DataType::String => value.is_text(),
             DataType::Number => value.as_f64().is_some(),

@@ -98,6 +98,10 @@ impl<'a> Lowering<'a> {
     fn unit(&mut self, nodes: &[NodeId], starts: &mut HashMap<(u32, NodeId), bytecode::Entry>) {
         let start = self.assembler.here();
         let unit = self.assembler.image.units.len() as u32;
+        // Parameters that are the first locals stand where their caller pushes the arguments.
+        if let Some(NodeKind::Start { params, .. }) = nodes.first().map(|&id| &self.file.node(id).kind) {
+            params.iter().for_each(|param| _ = self.locals.named(&param.name.text));
+        }
         for (position, &id) in nodes.iter().enumerate() {
             (self.node, self.following) = (id, nodes.get(position + 1).copied());
             self.node();

@@ -160,7 +160,12 @@ impl<'a> Lowering<'a> {
         let given: foldhash::HashMap<&str, _> =
             call.args.iter().map(|(name, value)| (name.text.as_str(), value)).collect();
         for param in params {
-            self.evaluate(&Term::optional(given.get(param.name.text.as_str()).copied()), Sink::Stack);
+            let default = param.default.as_ref().filter(|_| self.assembler.optimises);
+            let argument = match (given.get(param.name.text.as_str()), default) {
+                (None, Some((default, _))) => Term::Constant(default.clone()),
+                (given, _) => Term::optional(given.copied()),
+            };
+            self.evaluate(&argument, Sink::Stack);
         }
         (entry, params.len() as u32)
     }

@@ -8,12 +8,12 @@ use super::Interpreter;
 use crate::bytecode::{Builtin, Sink, Slot, Source, Template};
 use crate::error::Fallible;
 use crate::python::text_key;
-use crate::text::print;
+use crate::text::{from_printed, print};
 use crate::value::{Entry, Key, Object, Value};
 
 thread_local! {
     /// Text is put together here, so that a template allocates once and a waiting run holds no buffer.
-    static SCRATCH: Cell<String> = const { Cell::new(String::new()) };
+    static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
 /// A buffer that has grown beyond this becomes the value itself, rather than being copied and kept.
@@ -23,26 +23,27 @@ const LARGEST_SCRATCH: usize = 64 << 10;
 const HEADER: usize = 48;
 
 impl Interpreter<'_> {
+    #[inline(never)]
     pub(super) fn render(&mut self, template: &Template, into: Sink) -> Fallible<()> {
         let extends = template.appends && self.data.peek(into).is_some_and(Value::is_text);
         let mut text = SCRATCH.take();
         for (literal, source) in template.pieces.iter().skip(usize::from(extends)) {
-            text.push_str(literal);
+            text.extend_from_slice(literal.as_bytes());
             print(self.data.read(*source)?, &mut text, self.meter)?;
         }
-        text.push_str(&template.tail);
+        text.extend_from_slice(template.tail.as_bytes());
         template.pieces.iter().for_each(|(_, source)| self.data.release(*source));
 
-        let kept = self.data.peek(into).filter(|_| extends).and_then(Value::text_bytes).map_or(0, <[u8]>::len);
+        let kept = extends.then(|| self.data.peek(into)?.text_bytes()).flatten().map_or(0, <[u8]>::len);
         if (kept + text.len()) as u64 > self.meter.limits.output {
             return Err(self.meter.no_room_for_text(kept + text.len()));
         }
         self.meter.fuel -= template.pieces.len() as i64 / 4;
         self.meter.allocated(if text.len() > 8 { text.len() + 16 } else { 0 });
         let value = if text.capacity() > LARGEST_SCRATCH {
-            Value::from(text)
+            from_printed(text)
         } else {
-            let value = Value::from(text.as_str());
+            let value = Value::from_utf8(&text).unwrap_or_default();
             text.clear();
             SCRATCH.set(text);
             value
@@ -50,6 +51,7 @@ impl Interpreter<'_> {
         if extends { self.extend(into, value) } else { self.data.write(into, value, self.meter) }
     }
 
+    #[inline(never)]
     pub(super) fn call_builtin(&mut self, builtin: Builtin, skipped: u32, sources: &[Source]) -> Fallible<Value> {
         let read = |source: Source| self.data.read(source).map(Some);
         let result = match (skipped, sources) {
@@ -71,6 +73,7 @@ impl Interpreter<'_> {
         Ok(result)
     }
 
+    #[inline(never)]
     pub(super) fn make_array(&mut self, sources: &[Source]) -> Fallible<Value> {
         let mut items = Vec::with_capacity(sources.len());
         for &source in sources {
@@ -82,6 +85,7 @@ impl Interpreter<'_> {
         self.meter.check_nesting(&array, 0).map(|()| array)
     }
 
+    #[inline(never)]
     pub(super) fn make_object(&mut self, fields: &[(Key, Source)]) -> Fallible<Value> {
         let mut entries = Vec::with_capacity(fields.len());
         for (key, source) in fields {

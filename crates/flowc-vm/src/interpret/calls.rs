@@ -39,7 +39,7 @@ impl Interpreter<'_> {
         let image = self.data.image;
         let stack = &mut self.data.fiber.stack;
         let (length, capacity) = (stack.len(), stack.capacity());
-        if length > u32::MAX as usize / 2 {
+        if length > Frame::HIGHEST_BASE {
             return Err(fault!(Limit, "the calls of this run hold too many locals"));
         }
         let frame = Frame::open(image, entry, stack);
@@ -54,19 +54,9 @@ impl Interpreter<'_> {
         Ok(frame)
     }
 
-    /// Drops the running call. False if it is the fiber's first, which stays.
-    #[inline]
-    pub(super) fn leave_frame(&mut self) -> bool {
-        let fiber = &mut *self.data.fiber;
-        let Some(caller) = fiber.callers.pop() else { return false };
-        fiber.stack.truncate(fiber.frame.base as usize);
-        fiber.frame = caller;
-        true
-    }
-
     #[inline]
     pub(super) fn return_to_caller(&mut self, value: Value) -> Fallible<()> {
-        self.leave_frame();
+        self.data.fiber.leave_frame();
         match self.agent_under_way() {
             Some(agent) => self.answer_tool_call(agent, &value),
             None => {

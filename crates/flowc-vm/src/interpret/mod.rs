@@ -1,12 +1,13 @@
 //! The interpreter: runs one fiber until it waits, ends, fails or has no fuel.
 //!
-//! This file is the dispatch loop, with the common case of each hot instruction in line. The rest is by topic.
+//! This file is the general loop, which can run any instruction. [`quick`] takes the common cases off it.
 
 mod agent;
 mod build;
 mod calls;
 mod data;
 mod effects;
+mod quick;
 mod reply;
 mod typed;
 mod unwind;
@@ -14,7 +15,8 @@ mod update;
 mod walk;
 
 use self::data::Data;
-use crate::bytecode::{Comparison, Op, Operator, Source, Truth};
+pub(crate) use self::quick::Plan;
+use crate::bytecode::{Comparison, Image, Op, Operator, Source, Truth};
 use crate::error::{Fallible, Fault};
 use crate::limits::Meter;
 use crate::run::{Exchange, Fiber, FiberId, State, Stores};
@@ -50,8 +52,10 @@ impl<'a> Interpreter<'a> {
         Interpreter { data: Data { image: &program.0.image, fiber, stores }, meter, exchange, program, id }
     }
 
-    pub fn execute(&mut self) -> Fallible<Exit> {
-        let code = &self.data.image.code[..];
+    /// A trace passes `is_quick` as false, which also lets tests hold each loop to the other.
+    pub fn execute(&mut self, is_quick: bool) -> Fallible<Exit> {
+        let Image { code, constants, .. } = self.data.image;
+        let plan = &self.program.0.plan;
         let mut next = self.data.fiber.frame.next;
 
         // Computes from sources by reference, pops those that were on the stack, and gives the result.
@@ -90,6 +94,11 @@ impl<'a> Interpreter<'a> {
         }
 
         loop {
+            if is_quick && plan.covers(next) {
+                self.data.fiber.frame.next = next;
+                quick::run(plan, constants, self.data.fiber, self.meter);
+                next = self.data.fiber.frame.next;
+            }
             if self.meter.fuel <= 0 {
                 self.data.fiber.frame.next = next;
                 return Ok(Exit::Stopped);

@@ -22,7 +22,7 @@ impl Interpreter<'_> {
             if is_catchable && self.recover(&fault, site.address) {
                 return Ok(());
             }
-            if !self.leave_frame() {
+            if !self.data.fiber.leave_frame() {
                 return Err(fault);
             }
             if let Some(agent) = self.agent_under_way().filter(|_| is_catchable) {

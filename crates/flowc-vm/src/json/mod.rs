@@ -72,7 +72,7 @@ impl Value {
     }
 
     fn to_text(&self, indented: bool) -> Result<String, JsonError> {
-        let mut output = Vec::new();
+        let mut output = Vec::with_capacity(256);
         self.write_styled(&mut output, indented)?;
         // The writer copies whole texts and adds only ASCII.
         Ok(String::from_utf8(output).unwrap_or_default())

@@ -2,7 +2,7 @@
 //!
 //! Sharing can make a small value astronomically large as text, so the size is checked as it is written.
 
-use crate::value::{Object, Repr, Value};
+use crate::value::{Key, Object, Repr, Value, packed};
 
 pub(crate) struct TooLarge;
 
@@ -29,32 +29,49 @@ impl<'a> Writer<'a> {
         self.output.extend_from_slice(json.as_bytes());
     }
 
+    #[inline]
     pub fn value(&mut self, value: &Value) -> Result<(), TooLarge> {
         match &value.0 {
             Repr::Null | Repr::Unset | Repr::NonFinite(_) => self.raw("null"),
             Repr::False => self.raw("false"),
             Repr::True => self.raw("true"),
-            Repr::Integer(_) | Repr::Float(_) => write_number(value, |digits| self.raw(digits)),
-            Repr::Short(_) | Repr::Text(_) | Repr::Growing(_) => self.text(value.text_bytes().unwrap_or_default())?,
+            Repr::Integer(_) | Repr::Float(_) => write_number(value, self.output),
+            Repr::Short(word) if !packed::needs_escape(*word) => self.plain_text([*word]),
+            Repr::Short(_) | Repr::Text(_) | Repr::Long(_) => self.text(value.text_bytes().unwrap_or_default())?,
             Repr::Array(array) => self.array(array.items())?,
             Repr::Object(object) => self.object(object)?,
         }
         self.check(0)
     }
 
+    #[inline(never)]
     pub fn array(&mut self, items: &[Value]) -> Result<(), TooLarge> {
         self.sequence(*b"[]", items.iter(), Self::value)
     }
 
+    #[inline(never)]
     pub fn object(&mut self, object: &Object) -> Result<(), TooLarge> {
         self.sequence(*b"{}", object.entries(), |writer, (key, value)| {
-            writer.text(key.as_bytes())?;
+            match key {
+                Key::Short([head, tail]) if !packed::needs_escape(head.get()) && !packed::needs_escape(tail.get()) => {
+                    writer.plain_text([head.get(), tail.get()]);
+                }
+                _ => writer.text(key.as_bytes())?,
+            }
             writer.output.push(b':');
             if writer.indent.is_some() {
                 writer.output.push(b' ');
             }
             writer.value(value)
         })
+    }
+
+    /// Packed text with nothing to escape.
+    #[inline(always)]
+    fn plain_text<const N: usize>(&mut self, words: [u64; N]) {
+        self.output.push(b'"');
+        words.into_iter().for_each(|word| packed::append(word, self.output));
+        self.output.push(b'"');
     }
 
     #[inline]
@@ -96,10 +113,11 @@ impl<'a> Writer<'a> {
         if self.output.len() + more <= self.end { Ok(()) } else { Err(TooLarge) }
     }
 
+    #[inline(never)]
     fn text(&mut self, mut rest: &[u8]) -> Result<(), TooLarge> {
         self.check(rest.len())?;
         self.output.push(b'"');
-        while let Some(at) = rest.iter().position(|&byte| NEEDS_ESCAPE[usize::from(byte)]) {
+        while let Some(at) = first_escape(rest) {
             self.output.extend_from_slice(&rest[..at]);
             match rest[at] {
                 b'"' => self.raw("\\\""),
@@ -123,22 +141,27 @@ impl<'a> Writer<'a> {
     }
 }
 
-static NEEDS_ESCAPE: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        table[byte] = byte < 0x20 || byte == b'"' as usize || byte == b'\\' as usize;
-        byte += 1;
-    }
-    table
-};
-
-/// Gives `write` the number as JavaScript prints it, except that an integer keeps all its digits.
+/// Passes over plain text a word at a time.
 #[inline]
-pub(crate) fn write_number(number: &Value, write: impl FnOnce(&str)) {
+fn first_escape(text: &[u8]) -> Option<usize> {
+    let is_plain = |bytes: &[u8; 8]| !packed::needs_escape(u64::from_ne_bytes(*bytes));
+    let words = text.as_chunks().0;
+    let plain = words.iter().take_while(|word| is_plain(word)).count();
+    if plain == words.len() && text.last_chunk().is_some_and(is_plain) {
+        return None;
+    }
+    (8 * plain..text.len()).find(|&at| matches!(text[at], ..0x20 | b'"' | b'\\'))
+}
+
+/// Appends the number as JavaScript prints it, except that an integer keeps all its digits.
+#[inline]
+pub(crate) fn write_number(number: &Value, output: &mut Vec<u8>) {
     match number.0 {
-        Repr::Integer(number) => write(itoa::Buffer::new().format(number)),
-        Repr::Float(bits) => write(ryu_js::Buffer::new().format_finite(f64::from_bits(bits))),
+        Repr::Integer(digit @ 0..10) => output.push(b'0' + digit as u8),
+        Repr::Integer(number) => output.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
+        Repr::Float(bits) => {
+            output.extend_from_slice(ryu_js::Buffer::new().format_finite(f64::from_bits(bits)).as_bytes());
+        }
         _ => {}
     }
 }

@@ -1,6 +1,7 @@
 //! The builtins that measure, make and rearrange lists and dicts.
 
 use super::arguments::Arguments;
+use super::slice::letters;
 use super::subscript::{elements, text_key};
 use super::{is_truthy, iterate, key_of, reserve_list};
 use crate::error::{Fallible, fault};
@@ -14,7 +15,7 @@ pub(super) fn len(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
     Ok(Value::count(match arguments.value(0).view() {
         View::Array(items) => items.len(),
         View::Object(object) => object.len(),
-        View::Text(text) => meter.scan(text.len()).map(|()| text.chars().count())?,
+        View::Text(_) => letters(arguments.value(0), meter)?.count,
         _ => return Err(arguments.wrong_type("text, a list or a dict", arguments.value(0))),
     }))
 }

@@ -30,6 +30,31 @@ pub(super) fn fixed(number: f64, places: usize) -> String {
     format!("{number:.*}", places.min(MOST_DIGITS)) + &"0".repeat(places.saturating_sub(MOST_DIGITS))
 }
 
+/// As [`fixed`], in whole-number arithmetic, for a few places of an everyday size. Ties go to the even digit.
+pub(super) fn fixed_quickly(number: f64, places: usize, buffer: &mut [u8; 24]) -> Option<&[u8]> {
+    if !(1..=6).contains(&places) || !(1e-3..1e12).contains(&number.abs()) {
+        return None;
+    }
+    let bits = number.abs().to_bits();
+    let (mantissa, shift) = (bits & ((1 << 52) - 1) | 1 << 52, 1075 - (bits >> 52));
+    let scaled = u128::from(mantissa) * u128::from(10_u64.pow(places as u32));
+    let mut units = ((scaled + (1 << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift) as u64;
+    let mut start = buffer.len();
+    while units > 0 || buffer.len() - start < places + 2 {
+        start -= 1;
+        buffer[start] = b'.';
+        if buffer.len() - start != places + 1 {
+            buffer[start] = b'0' + (units % 10) as u8;
+            units /= 10;
+        }
+    }
+    if number < 0.0 {
+        start -= 1;
+        buffer[start] = b'-';
+    }
+    Some(&buffer[start..])
+}
+
 /// One digit, `places` more after the point, and the exponent.
 pub(super) fn scientific(number: f64, places: usize) -> String {
     let written = format!("{number:.*e}", places.min(MOST_DIGITS));
@@ -59,4 +84,21 @@ pub(super) fn general(number: f64, digits: usize, zeros: Zeros) -> String {
         mantissa = mantissa.trim_end_matches('0').trim_end_matches('.');
     }
     [mantissa, if is_fixed && zeros.at_least_one && !mantissa.contains('.') { ".0" } else { "" }, exponent].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_digits_are_the_exact_ones() {
+        let sizes = [1e-3, 0.005, 0.125, 0.999_999_95, 2.675, 1e12 - 0.001];
+        let fractions = (1..3000).flat_map(|n| [8.0, 100.0, 1000.0, 7e-9].map(|by| f64::from(n) / by));
+        for number in sizes.into_iter().chain(fractions).flat_map(|size| [size, -size]) {
+            for places in 1..=6 {
+                let quick = fixed_quickly(number, places, &mut [0; 24]).map(<[u8]>::to_vec);
+                assert_eq!(quick, Some(fixed(number, places).into_bytes()), "{number} to {places} places");
+            }
+        }
+    }
 }

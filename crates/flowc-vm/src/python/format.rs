@@ -1,7 +1,7 @@
 //! The format specs of f-strings: `[[fill]align][sign][z][#][0][width][grouping][.precision][type]`.
 
 use super::arguments::Arguments;
-use super::float_digits::{Zeros, fixed, general, scientific, shortest};
+use super::float_digits::{Zeros, fixed, fixed_quickly, general, scientific, shortest};
 use super::{FLOAT_DIGITS_COST, Number, print, type_name};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
@@ -9,7 +9,13 @@ use crate::limits::Meter;
 use crate::value::Value;
 
 pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let (value, written) = (arguments.value(0), arguments.text(1)?);
+    let value = arguments.value(0);
+    if let (Some(number), Some(&[b'.', places @ b'0'..=b'9', b'f'])) = (value.as_f64(), arguments.value(1).text_bytes())
+        && let Some(digits) = fixed_quickly(number, usize::from(places - b'0'), &mut [0; 24])
+    {
+        return meter.reserve(4 * digits.len()).map(|()| Value::from_utf8(digits).unwrap_or_default());
+    }
+    let written = arguments.text(1)?;
     if written.is_empty() {
         return print::to_text(value, meter);
     }

@@ -16,11 +16,11 @@ fn window<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<Option<(
     if start.is_none() && end.is_none() {
         return Ok(Some((text, 0)));
     }
-    meter.scan(text.len())?;
-    let length = text.chars().count();
+    let letters = letters(arguments.value(0), meter)?;
+    let length = letters.count;
     let from = start.map_or(0, |start| from_start(start, length));
     let to = end.map_or(length, |end| from_start(end, length).min(length));
-    if from > to { Ok(None) } else { Ok(Some((letters(text, length, from, to, meter)?, from))) }
+    Ok((from <= to).then(|| (letters.slice(from, to), from)))
 }
 
 /// `startswith` and `endswith`.
@@ -38,17 +38,18 @@ pub(super) fn has_affix(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallibl
     Ok(false.into())
 }
 
-/// The window and the text to look for in it, once the search is paid for.
+/// The window and the text to look for in it. The caller pays for as much of the window as it reads.
 fn search<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<Option<(&'a str, usize, &'a str)>> {
     let (window, part) = (window(arguments, meter)?, arguments.text(1)?);
     let Some((text, before)) = window.filter(|(text, _)| part.len() <= text.len()) else { return Ok(None) };
-    meter.scan(4 * text.len())?;
     Ok(Some((text, before, part)))
 }
 
 fn position_in_text(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Option<usize>> {
-    Ok(search(arguments, meter)?
-        .and_then(|(text, before, part)| Some(before + text[..text.find(part)?].chars().count())))
+    let Some((text, before, part)) = search(arguments, meter)? else { return Ok(None) };
+    let found = text.find(part);
+    meter.scan(4 * found.map_or(text.len(), |at| at + part.len()))?;
+    Ok(found.map(|at| before + text[..at].chars().count()))
 }
 
 pub(super) fn find(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
@@ -57,7 +58,9 @@ pub(super) fn find(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Val
 
 pub(super) fn count(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let Some(items) = arguments.value(0).as_array() else {
-        let count = search(arguments, meter)?.map_or(0, |(text, _, part)| text.matches(part).count());
+        let Some((text, _, part)) = search(arguments, meter)? else { return Ok(0.into()) };
+        meter.scan(4 * text.len())?;
+        let count = text.matches(part).count();
         return meter.work(count / 2).map(|()| Value::count(count));
     };
     if arguments.given(2).is_some() {

@@ -4,7 +4,7 @@ use super::arguments::Arguments;
 use super::{reserve_list, type_name};
 use crate::error::{Fallible, fault};
 use crate::limits::Meter;
-use crate::value::{Value, View};
+use crate::value::{Letters, Value, View};
 
 pub(super) fn slice(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let subject = arguments.value(0);
@@ -19,11 +19,10 @@ pub(super) fn slice(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
                 items.step_by(step).cloned().collect()
             })
         }
-        View::Text(text) => {
-            meter.scan(text.len())?;
-            let length = text.chars().count();
-            let Selection { from, to, step, backward } = Selection::of(arguments, length)?;
-            let part = letters(text, length, from, to, meter)?;
+        View::Text(_) => {
+            let letters = letters(subject, meter)?;
+            let Selection { from, to, step, backward } = Selection::of(arguments, letters.count)?;
+            let part = letters.slice(from, to);
             meter.reserve(part.len())?;
             if step == 1 && !backward {
                 return Ok(part.into());
@@ -38,21 +37,11 @@ pub(super) fn slice(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
     }
 }
 
-/// The letters `from..to` of a text that has `length` of them.
-pub(super) fn letters<'a>(
-    text: &'a str,
-    length: usize,
-    from: usize,
-    to: usize,
-    meter: &mut Meter,
-) -> Fallible<&'a str> {
-    if length == text.len() {
-        return Ok(&text[from..to]);
-    }
-    meter.work(to / 8)?;
-    let offset = |text: &str, letters: usize| text.char_indices().nth(letters).map_or(text.len(), |(at, _)| at);
-    let rest = &text[offset(text, from)..];
-    Ok(&rest[..offset(rest, to - from)])
+/// The letters of a text, once finding one of them is paid for.
+pub(super) fn letters<'a>(text: &'a Value, meter: &mut Meter) -> Fallible<Letters<'a>> {
+    let letters = text.letters().unwrap_or_default();
+    meter.scan(if letters.count == letters.text.len() { letters.cost() } else { 4 * letters.cost() })?;
+    Ok(letters)
 }
 
 /// A position that may count from the end, held at zero. It may lie past the end.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::slice::letters;
 use super::{Builtin, Form, Number, type_name};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
@@ -14,10 +15,10 @@ pub(crate) fn subscript(subject: &Value, index: &Value, meter: &mut Meter) -> Fa
         View::Object(object) => {
             key_of(index, meter)?.and_then(|key| object.find(key)).cloned().ok_or_else(|| no_key(index))
         }
-        View::Text(text) => {
-            meter.scan(4 * text.len())?;
-            let letter = text.chars().nth(position(subject, text.chars().count(), index)?);
-            Ok(letter.map(letter_value).unwrap_or_default())
+        View::Text(_) => {
+            let letters = letters(subject, meter)?;
+            let at = position(subject, letters.count, index)?;
+            Ok(letters.slice(at, at + 1).into())
         }
         _ => Err(fault!(Type, "'{}' object is not subscriptable", type_name(subject))),
     }

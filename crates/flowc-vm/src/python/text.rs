@@ -92,6 +92,11 @@ fn at_most(arguments: &Arguments<'_>, at: usize) -> Fallible<usize> {
     Ok(usize::try_from(arguments.integer_or(at, -1)?).unwrap_or(usize::MAX))
 }
 
+/// One letter is much quicker to search for than a text of one letter.
+fn only_letter(text: &str) -> Option<char> {
+    text.parse().ok()
+}
+
 fn gather<'a>(parts: impl Iterator<Item = &'a str>, meter: &mut Meter) -> Fallible<Value> {
     parts.map(|part| meter.reserve(2 * size_of::<Value>() + part.len()).map(|()| Value::from(part))).collect()
 }
@@ -103,7 +108,10 @@ pub(super) fn split(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
         Some("") => Err(fault!(Value, "split() cannot split at empty text; list(…) gives the letters")),
         Some(separator) => {
             meter.scan(4 * separator.len())?;
-            gather(text.splitn(splits.saturating_add(1), separator), meter)
+            match only_letter(separator) {
+                Some(letter) => gather(text.splitn(splits.saturating_add(1), letter), meter),
+                None => gather(text.splitn(splits.saturating_add(1), separator), meter),
+            }
         }
         None => {
             let mut rest = text;
@@ -157,11 +165,14 @@ pub(super) fn replace(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<
     let (text, old, new) = (arguments.own_text()?, arguments.text(1)?, arguments.text(2)?);
     let limit = at_most(arguments, 3)?;
     meter.scan(8 * (text.len() + old.len()))?;
-    let count = text.matches(old).take(limit).count();
+    let count = match only_letter(old) {
+        Some(letter) => text.matches(letter).take(limit).count(),
+        None => text.matches(old).take(limit).count(),
+    };
     if count == 0 {
         return Ok(arguments.value(0).clone());
     }
     meter.work(count)?;
     meter.reserve((text.len() - count * old.len()).saturating_add(count.saturating_mul(new.len())))?;
-    Ok(text.replacen(old, new, count).into())
+    Ok(only_letter(old).map_or_else(|| text.replacen(old, new, count), |old| text.replacen(old, new, count)).into())
 }

@@ -101,13 +101,19 @@ pub(crate) struct Stores {
 }
 
 impl Frame {
+    pub const HIGHEST_BASE: usize = u32::MAX as usize / 2;
+
+    #[inline]
+    pub fn new(entry: u32, next: u32, base: usize) -> Frame {
+        Frame { entry, next, base: base as u32, recovered: false, attempt: 1, visit: 0, dialog: None }
+    }
+
     /// Pushes the locals of a call of `entry`, all unset, and gives its frame.
     #[inline]
     pub fn open(image: &Image, entry: u32, stack: &mut Vec<Value>) -> Frame {
         let base = stack.len();
         stack.resize_with(base + image.unit_of(entry).locals.len(), || Value::UNSET);
-        let next = image.entries[entry as usize].start.0;
-        Frame { entry, next, base: base as u32, recovered: false, attempt: 1, visit: 0, dialog: None }
+        Frame::new(entry, image.entries[entry as usize].start.0, base)
     }
 }
 
@@ -127,6 +133,19 @@ impl Fiber {
     #[inline]
     pub fn depth(&self) -> u32 {
         self.lineage.depth + self.callers.len() as u32
+    }
+
+    /// Drops the running call. False if it is the first, which stays.
+    #[inline(always)]
+    pub fn leave_frame(&mut self) -> bool {
+        let Some(caller) = self.callers.pop() else { return false };
+        while self.stack.len() > self.frame.base as usize
+            && let Some(value) = self.stack.pop()
+        {
+            value.discard();
+        }
+        self.frame = caller;
+        true
     }
 
     /// The requests that it waits for.

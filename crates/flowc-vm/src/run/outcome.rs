@@ -39,7 +39,7 @@ impl Outcome {
             result: ending.as_ref().cloned().map_err(|fault| Failure::new(&machine.program, fault)),
             dictionary: object(&machine.fibers[0].dictionary),
             session: object(&machine.stores.sessions[0]),
-            output: exchange.output.clone(),
+            output: if exchange.output.is_empty() { Vec::new() } else { exchange.output.clone() },
             agents: object(&machine.stores.agents),
             conversation: object(&machine.stores.conversation),
             transcripts,
@@ -58,6 +58,12 @@ impl Outcome {
     #[inline]
     pub fn dictionary(&self) -> &Object {
         &self.dictionary
+    }
+
+    /// As [`dictionary`](Self::dictionary), to keep.
+    #[inline]
+    pub fn into_dictionary(self) -> Object {
+        self.dictionary
     }
 
     /// The run's session store.

@@ -54,7 +54,8 @@ impl Machine {
         // Tracing single-steps, so that the interpreter knows nothing of it.
         let is_batch_full = self.trace && self.report_visit(id);
         self.meter.refuel(if self.trace { 1 } else { slice });
-        match self.interpreter(id).execute() {
+        let is_quick = !self.trace;
+        match self.interpreter(id).execute(is_quick) {
             Ok(Exit::Stopped) => {}
             Ok(Exit::Returned(value)) if id != 0 => {
                 drop(value);

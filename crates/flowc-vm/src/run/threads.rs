@@ -143,7 +143,7 @@ impl Wave<'_> {
             meter.refuel(SLICE);
             let mut interpreter =
                 Interpreter::new(self.program, 0, &mut fiber, &mut worker.stores, &mut meter, &mut worker.exchange);
-            let exit = interpreter.execute().or_else(|fault| interpreter.raise(fault).map(|()| Exit::Stopped));
+            let exit = interpreter.execute(true).or_else(|fault| interpreter.raise(fault).map(|()| Exit::Stopped));
             let used = meter.usage().steps;
             worker.unreported += used - std::mem::replace(&mut counted, used);
             if worker.unreported >= SLICE / 16 || meter.steps_left() <= 0 {

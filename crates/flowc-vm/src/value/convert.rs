@@ -2,6 +2,7 @@
 
 use arcstr::ArcStr;
 
+use super::letters::{LONG, LongText};
 use super::{Array, Object, Repr, Value, packed};
 
 impl From<bool> for Value {
@@ -35,15 +36,17 @@ impl From<u32> for Value {
 impl From<&str> for Value {
     #[inline]
     fn from(text: &str) -> Self {
-        Value(if text.len() <= 8 { Repr::Short(packed::pack(text.as_bytes())) } else { Repr::Text(ArcStr::from(text)) })
+        match text.len() {
+            ..=8 => Value(Repr::Short(packed::pack(text.as_bytes()))),
+            9..LONG => Value(Repr::Text(ArcStr::from(text))),
+            _ => Value::long(text.to_owned()),
+        }
     }
 }
 
 impl From<String> for Value {
     fn from(text: String) -> Self {
-        /// Above this, keeping the buffer costs less than copying it.
-        const WORTH_KEEPING: usize = 4096;
-        if text.len() < WORTH_KEEPING { Value::from(text.as_str()) } else { Value(Repr::Growing(text.into())) }
+        if text.len() < LONG { Value::from(text.as_str()) } else { Value::long(text) }
     }
 }
 
@@ -68,9 +71,24 @@ impl FromIterator<Value> for Value {
 }
 
 impl Value {
+    #[inline(never)]
+    pub(super) fn long(text: String) -> Value {
+        Value(Repr::Long(LongText::new(text).into()))
+    }
+
+    /// Text from bytes, if they are UTF-8.
+    #[inline]
+    pub(crate) fn from_utf8(bytes: &[u8]) -> Option<Value> {
+        if bytes.len() <= 8 && packed::is_ascii(bytes) {
+            return Some(Value(Repr::Short(packed::pack(bytes))));
+        }
+        simdutf8::basic::from_utf8(bytes).ok().map(Value::from)
+    }
+
     /// An object of a few named parts.
+    #[inline(always)]
     pub(crate) fn record<const N: usize>(parts: [(&str, Value); N]) -> Value {
-        Value::from(Object::from_iter(parts))
+        Value::from(Object::from(parts))
     }
 
     /// A count or a time, which is held at the largest integer if it is larger.

@@ -36,7 +36,7 @@ impl Footprint {
         }
         match &value.0 {
             Repr::Text(text) => self.bytes += TEXT_HEADER + text.len(),
-            Repr::Growing(text) => self.bytes += 2 * TEXT_HEADER + text.len(),
+            Repr::Long(text) => self.bytes += 4 * TEXT_HEADER + text.as_str().len(),
             Repr::Array(array) => {
                 self.bytes += array.own_size();
                 self.add_all(array.items());

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use arcstr::ArcStr;
 
+use super::letters::LONG;
 use super::{Repr, Value, packed};
 
 type Words = [NonZeroU64; 2];
@@ -75,6 +76,8 @@ impl<'a> Probe<'a> {
 }
 
 impl Key {
+    pub(super) const EMPTY: Key = Key::Short([NonZeroU64::MAX; 2]);
+
     /// The key with this text.
     #[inline(always)]
     pub fn new(text: &str) -> Self {
@@ -82,6 +85,18 @@ impl Key {
             Probe::Short(words) => Key::Short(words),
             Probe::Long(text) => Key::Long(ArcStr::from(text)),
         }
+    }
+
+    /// The key with these bytes, if they are UTF-8.
+    #[inline]
+    pub(crate) fn from_utf8(bytes: &[u8]) -> Option<Self> {
+        if bytes.len() <= 8
+            && packed::is_ascii(bytes)
+            && let Some(head) = NonZeroU64::new(packed::pack(bytes))
+        {
+            return Some(Key::Short([head, NonZeroU64::MAX]));
+        }
+        str::from_utf8(bytes).ok().map(Key::new)
     }
 
     /// The key that a text value spells, sharing its allocation.
@@ -125,7 +140,7 @@ impl Key {
     pub(crate) fn to_value(&self) -> Value {
         match self {
             Key::Short([head, NonZeroU64::MAX]) => Value(Repr::Short(head.get())),
-            Key::Long(text) if text.len() > 8 => Value(Repr::Text(text.clone())),
+            Key::Long(text) if (9..LONG).contains(&text.len()) => Value(Repr::Text(text.clone())),
             _ => Value::from(self.as_str()),
         }
     }

@@ -27,46 +27,68 @@ pub(crate) struct Entry {
 #[derive(Clone)]
 pub(super) struct Map {
     pub entries: Vec<Entry>,
-    /// Positions in `entries`; present when there are more than `SMALL`.
-    index: Option<Box<HashTable<u32>>>,
-    pub base: Option<Arc<Map>>,
+    /// None if the map is just a short list.
+    extra: Option<Box<Extra>>,
     /// Distinct keys, those of the base included.
     pub length: u32,
     pub nesting: Nesting,
 }
 
+#[derive(Clone, Default)]
+struct Extra {
+    /// Positions in `entries`; present when there are more than `SMALL`.
+    index: Option<HashTable<u32>>,
+    base: Option<Arc<Map>>,
+}
+
 impl Map {
     /// A map of `entries`, or the position of the first whose key repeats.
-    #[inline]
+    #[inline(always)]
     pub fn from_distinct(entries: Vec<Entry>) -> Result<Map, (usize, Vec<Entry>)> {
-        let repeated = if entries.len() <= SMALL {
-            (1..entries.len())
-                .find(|&at| entries[..at].iter().any(|earlier| entries[at].key.probe().matches(&earlier.key)))
-        } else {
-            None
-        };
-        match repeated.map_or_else(|| build_index(&entries), Err) {
-            Ok(index) => {
+        let extra =
+            if entries.len() <= SMALL { first_repeat(&entries).map_or(Ok(None), Err) } else { indexed(&entries) };
+        match extra {
+            Ok(extra) => {
                 let nesting = Nesting::around(entries.iter().map(|entry| &entry.value));
-                Ok(Map { length: entries.len() as u32, entries, index, base: None, nesting })
+                Ok(Map { length: entries.len() as u32, entries, extra, nesting })
             }
             Err(position) => Err((position, entries)),
         }
     }
 
-    pub fn empty() -> Map {
-        Map { entries: Vec::new(), index: None, base: None, length: 0, nesting: Nesting::new(1) }
+    /// A map of a few entries, unless a key repeats. With constant keys, the test for that folds away.
+    #[inline(always)]
+    pub fn from_few<const N: usize>(entries: [Entry; N]) -> Result<Map, [Entry; N]> {
+        if N > SMALL || first_repeat(&entries).is_some() {
+            return Err(entries);
+        }
+        let nesting = Nesting::around(entries.iter().map(|entry| &entry.value));
+        Ok(Map { length: N as u32, entries: entries.into(), extra: None, nesting })
     }
 
-    /// An empty layer over `base`.
-    pub fn over(base: Arc<Map>) -> Map {
-        Map { length: base.length, nesting: base.nesting.clone(), base: Some(base), ..Map::empty() }
+    pub fn empty() -> Map {
+        Map { entries: Vec::new(), extra: None, length: 0, nesting: Nesting::new(1) }
+    }
+
+    /// A short list of entries over `base`.
+    fn layer(entries: Vec<Entry>, base: Option<Arc<Map>>, like: &Map) -> Map {
+        let extra = base.map(|base| Box::new(Extra { index: None, base: Some(base) }));
+        Map { entries, extra, length: like.length, nesting: like.nesting.clone() }
+    }
+
+    #[inline]
+    pub fn base(&self) -> Option<&Arc<Map>> {
+        self.extra.as_ref()?.base.as_ref()
+    }
+
+    fn index(&self) -> Option<&HashTable<u32>> {
+        self.extra.as_ref()?.index.as_ref()
     }
 
     /// The position of `key` in this layer.
     #[inline(always)]
     pub fn position(&self, key: Probe<'_>) -> Option<usize> {
-        match (&self.index, key) {
+        match (&self.extra, key) {
             (None, Probe::Short(_)) => {
                 // A plain loop, since `position` is not reliably inlined into the interpreter.
                 for (at, entry) in self.entries.iter().enumerate() {
@@ -82,7 +104,7 @@ impl Map {
 
     #[inline(never)]
     fn position_slowly(&self, key: Probe<'_>) -> Option<usize> {
-        match &self.index {
+        match self.index() {
             Some(index) => {
                 index.find(key.hash(), |&at| key.matches(&self.entries[at as usize].key)).map(|&at| at as usize)
             }
@@ -90,18 +112,38 @@ impl Map {
         }
     }
 
-    /// Only the search of a small map for a short key is in line.
+    /// Only the search of a short list for a short key is in line.
     #[inline(always)]
     pub fn find(&self, key: Probe<'_>) -> Option<&Value> {
-        if let (None, Probe::Short(_)) = (&self.index, key) {
-            for entry in &self.entries {
-                if key.matches(&entry.key) {
-                    return Some(&entry.value);
-                }
-            }
-            return self.base.as_ref()?.find_slowly(key);
+        match (&self.extra, key) {
+            (None, Probe::Short(_)) => self.scan(key),
+            _ => self.find_slowly(key),
         }
-        self.find_slowly(key)
+    }
+
+    /// As [`find`](Self::find), with no probe to build where the search is not in line.
+    #[inline(always)]
+    pub fn find_key(&self, key: &Key) -> Option<&Value> {
+        match (&self.extra, key) {
+            (None, Key::Short(words)) => self.scan(Probe::Short(*words)),
+            _ => self.find_key_slowly(key),
+        }
+    }
+
+    #[inline(always)]
+    fn scan(&self, key: Probe<'_>) -> Option<&Value> {
+        for entry in &self.entries {
+            if key.matches(&entry.key) {
+                return Some(&entry.value);
+            }
+        }
+        None
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn find_key_slowly(&self, key: &Key) -> Option<&Value> {
+        self.find_slowly(key.probe())
     }
 
     #[inline(never)]
@@ -111,27 +153,27 @@ impl Map {
             if let Some(at) = layer.position(key) {
                 return Some(&layer.entries[at].value);
             }
-            layer = layer.base.as_deref()?;
+            layer = layer.base()?;
         }
     }
 
     /// A map that the caller may write to in place of the shared `map`.
     pub fn fork(map: &Arc<Map>, allocated: &mut usize) -> Map {
         if map.entries.len() > SMALL {
-            *allocated += size_of::<Map>();
-            return Map::over(map.clone());
+            *allocated += size_of::<Map>() + size_of::<Extra>();
+            return Map::layer(Vec::new(), Some(map.clone()), map);
         }
         // A fork is nearly always followed by new keys.
         let mut entries = Vec::with_capacity(map.entries.len() + 5);
         entries.extend_from_slice(&map.entries);
         *allocated += size_of::<Map>() + entries.capacity() * size_of::<Entry>();
-        Map { entries, index: None, base: map.base.clone(), length: map.length, nesting: map.nesting.clone() }
+        Map::layer(entries, map.base().cloned(), map)
     }
 
     /// Sinks this layer into each base that it alone holds.
     #[inline]
     pub fn settle(&mut self, allocated: &mut usize) {
-        while self.base.as_ref().is_some_and(Arc::is_unique) {
+        while self.base().is_some_and(Arc::is_unique) {
             self.absorb();
             self.balance(allocated);
         }
@@ -139,7 +181,7 @@ impl Map {
 
     /// Absorbs each base that is not over twice the size of this layer.
     fn balance(&mut self, allocated: &mut usize) {
-        while let Some(base) = self.base.as_ref().filter(|base| 2 * self.entries.len() >= base.entries.len()) {
+        while let Some(base) = self.base().filter(|base| 2 * self.entries.len() >= base.entries.len()) {
             *allocated += size_of_val(&base.entries[..]);
             self.absorb();
         }
@@ -154,7 +196,7 @@ impl Map {
         let added = layer.entries.iter().filter(|entry| base.find(entry.key.probe()).is_none()).count();
         layer.length = base.length + added as u32;
         layer.nesting.hold(base.nesting.get() - 1);
-        layer.base = Some(base);
+        layer.extra.get_or_insert_default().base = Some(base);
         Some(layer)
     }
 
@@ -168,22 +210,23 @@ impl Map {
         &mut self.entries[at].value
     }
 
+    #[inline]
     fn make_place(&mut self, key: &Key, allocated: &mut usize) -> usize {
         *allocated += ENTRY_COST;
         let mut inherited = None;
-        if self.base.is_some() {
+        if self.base().is_some() {
             self.balance(allocated);
             if let Some(at) = self.position(key.probe()) {
                 return at;
             }
-            inherited = self.base.as_ref().and_then(|base| base.find(key.probe())).cloned();
+            inherited = self.base().and_then(|base| base.find(key.probe())).cloned();
         }
         self.length += u32::from(inherited.is_none());
         self.push(Entry { key: key.clone(), value: inherited.unwrap_or_default() })
     }
 
     /// Adds an entry whose key is not in this layer, leaving `length` to the caller.
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, entry: Entry) -> usize {
         let at = self.entries.len();
         if at == self.entries.capacity() {
@@ -200,19 +243,19 @@ impl Map {
     fn index_last(&mut self) {
         let entries = &self.entries;
         let hash = |at: &u32| entries[*at as usize].key.probe().hash();
-        match &mut self.index {
+        match &mut self.extra.get_or_insert_default().index {
             Some(index) => {
                 let at = entries.len() as u32 - 1;
                 index.insert_unique(hash(&at), at, hash);
             }
-            None => self.index = build_index(entries).unwrap_or_default(),
+            index => *index = build_index(entries).ok(),
         }
     }
 
     /// Merges this layer with the one below, which is copied if it is shared.
     #[cold]
     fn absorb(&mut self) {
-        let Some(base) = self.base.take() else { return };
+        let Some(base) = self.extra.take_if(|extra| extra.base.is_some()).and_then(|extra| extra.base) else { return };
         let mut merged = Arc::unwrap_or_clone(base);
         for entry in self.entries.drain(..) {
             match merged.position(entry.key.probe()) {
@@ -220,12 +263,12 @@ impl Map {
                 None => drop(merged.push(entry)),
             }
         }
-        (self.entries, self.index, self.base) = (merged.entries, merged.index, merged.base);
+        (self.entries, self.extra) = (merged.entries, merged.extra);
     }
 
     /// Takes out a key that is there.
     pub fn remove(&mut self, key: Probe<'_>, allocated: &mut usize) -> Option<Value> {
-        while let Some(base) = self.base.as_ref().filter(|base| base.find(key).is_some()) {
+        while let Some(base) = self.base().filter(|base| base.find(key).is_some()) {
             *allocated += size_of_val(&base.entries[..]);
             self.absorb();
         }
@@ -234,8 +277,9 @@ impl Map {
         let removed = self.entries.remove(at);
         self.length -= 1;
         if self.entries.len() <= SMALL {
-            self.index = None;
-        } else if let Some(index) = &mut self.index {
+            self.extra.iter_mut().for_each(|extra| extra.index = None);
+            self.extra.take_if(|extra| extra.base.is_none());
+        } else if let Some(index) = self.extra.as_mut().and_then(|extra| extra.index.as_mut()) {
             if let Ok(slot) = index.find_entry(key.hash(), |&other| other as usize == at) {
                 slot.remove();
             }
@@ -251,10 +295,11 @@ impl Map {
     /// The entries of all layers as one list: each key where it was first inserted, with its latest value.
     pub fn flattened(&self) -> Vec<(&Key, &Value)> {
         let mut flat = Vec::with_capacity(self.length as usize);
-        let mut layers: Vec<&Map> = std::iter::successors(Some(self), |layer| layer.base.as_deref()).collect();
+        let mut layers: Vec<&Map> =
+            std::iter::successors(Some(self), |layer| layer.base().map(|base| &**base)).collect();
         while let Some(layer) = layers.pop() {
             for Entry { key, value } in &layer.entries {
-                if layer.base.as_ref().is_none_or(|base| base.find(key.probe()).is_none()) {
+                if layer.base().is_none_or(|base| base.find(key.probe()).is_none()) {
                     let newer =
                         layers.iter().find_map(|above| Some(&above.entries[above.position(key.probe())?].value));
                     flat.push((key, newer.unwrap_or(value)));
@@ -266,17 +311,31 @@ impl Map {
 
     /// The bytes of this layer's own allocations, without those of its keys and values.
     pub fn own_size(&self) -> usize {
-        let index = self.index.as_ref().map_or(0, |index| index.allocation_size());
-        size_of::<Map>() + 8 + self.entries.capacity() * size_of::<Entry>() + index
+        let extra =
+            self.extra.as_ref().map_or(0, |_| size_of::<Extra>()) + self.index().map_or(0, HashTable::allocation_size);
+        size_of::<Map>() + 8 + self.entries.capacity() * size_of::<Entry>() + extra
     }
 }
 
-/// The index that `entries` needs, if any, or the position of the first key that repeats.
-#[inline]
-fn build_index(entries: &[Entry]) -> Result<Option<Box<HashTable<u32>>>, usize> {
-    if entries.len() <= SMALL {
-        return Ok(None);
+#[inline(always)]
+fn first_repeat(entries: &[Entry]) -> Option<usize> {
+    for (at, entry) in entries.iter().enumerate() {
+        for earlier in &entries[..at] {
+            if entry.key.probe().matches(&earlier.key) {
+                return Some(at);
+            }
+        }
     }
+    None
+}
+
+#[inline(never)]
+fn indexed(entries: &[Entry]) -> Result<Option<Box<Extra>>, usize> {
+    Ok(Some(Box::new(Extra { index: Some(build_index(entries)?), base: None })))
+}
+
+/// The index of `entries`, or the position of the first key that repeats.
+fn build_index(entries: &[Entry]) -> Result<HashTable<u32>, usize> {
     let mut index = HashTable::with_capacity(entries.len());
     let hash = |at: &u32| entries[*at as usize].key.probe().hash();
     for (at, entry) in entries.iter().enumerate() {
@@ -286,5 +345,5 @@ fn build_index(entries: &[Entry]) -> Result<Option<Box<HashTable<u32>>>, usize> 
             hashbrown::hash_table::Entry::Vacant(slot) => drop(slot.insert(at as u32)),
         }
     }
-    Ok(Some(Box::new(index)))
+    Ok(index)
 }

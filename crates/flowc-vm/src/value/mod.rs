@@ -8,10 +8,11 @@ mod array;
 mod convert;
 mod footprint;
 mod key;
+mod letters;
 mod map;
 mod nesting;
 mod object;
-mod packed;
+pub(crate) mod packed;
 mod serialize;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,8 @@ pub(crate) use self::array::Array;
 pub(crate) use self::footprint::Footprint;
 pub use self::key::Key;
 pub(crate) use self::key::Probe;
+pub(crate) use self::letters::Letters;
+use self::letters::LongText;
 pub(crate) use self::map::Entry;
 pub(crate) use self::nesting::{MAX_NESTING, WRAPPING};
 pub use self::object::Object;
@@ -54,8 +57,7 @@ pub(crate) enum Repr {
     /// All text of up to eight bytes, packed.
     Short(u64),
     Text(ArcStr),
-    /// Long text with room to append to.
-    Growing(Arc<String>),
+    Long(Arc<LongText>),
     Array(Array),
     Object(Object),
 }
@@ -102,7 +104,7 @@ impl Value {
             Repr::Float(bits) => View::Float(f64::from_bits(*bits)),
             Repr::Short(word) => View::Text(packed::text(bytemuck::bytes_of(word), packed::length(*word))),
             Repr::Text(text) => View::Text(text),
-            Repr::Growing(text) => View::Text(text),
+            Repr::Long(text) => View::Text(text.as_str()),
             Repr::Array(array) => View::Array(array.items()),
             Repr::Object(object) => View::Object(object),
         }
@@ -158,6 +160,12 @@ impl Value {
         if let Repr::Object(object) = &self.0 { Some(object) } else { None }
     }
 
+    /// The object, if it is one.
+    #[inline]
+    pub fn into_object(self) -> Option<Object> {
+        if let Repr::Object(object) = self.0 { Some(object) } else { None }
+    }
+
     /// The value at `key`, if this is an object that has it.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.as_object()?.get(key)
@@ -169,7 +177,7 @@ impl Value {
         match &self.0 {
             Repr::Short(word) => Some(&bytemuck::bytes_of(word)[..packed::length(*word)]),
             Repr::Text(text) => Some(text.as_bytes()),
-            Repr::Growing(text) => Some(text.as_bytes()),
+            Repr::Long(text) => Some(text.as_str().as_bytes()),
             _ => None,
         }
     }
@@ -181,7 +189,7 @@ impl Value {
 
     #[inline]
     pub(crate) fn is_text(&self) -> bool {
-        matches!(self.0, Repr::Short(_) | Repr::Text(_) | Repr::Growing(_))
+        matches!(self.0, Repr::Short(_) | Repr::Text(_) | Repr::Long(_))
     }
 
     #[inline]
@@ -191,7 +199,7 @@ impl Value {
 
     #[inline(always)]
     fn is_counted(&self) -> bool {
-        matches!(self.0, Repr::Text(_) | Repr::Growing(_) | Repr::Array(_) | Repr::Object(_))
+        matches!(self.0, Repr::Text(_) | Repr::Long(_) | Repr::Array(_) | Repr::Object(_))
     }
 
     /// Drops it, without a call when there is no reference count.
@@ -230,7 +238,7 @@ impl Value {
     /// The value at `key`, if this is an object that has it.
     #[inline(always)]
     pub(crate) fn find(&self, key: &Key) -> Option<&Value> {
-        self.as_object()?.find(key.probe())
+        self.as_object()?.find_key(key)
     }
 
     /// The type as the manual names it, for messages: "an array".
@@ -249,7 +257,7 @@ impl Value {
     pub(crate) fn shared_address(&self) -> Option<usize> {
         match &self.0 {
             Repr::Text(text) => (ArcStr::strong_count(text) != Some(1)).then(|| text.as_ptr().addr()),
-            Repr::Growing(text) => (!text.is_unique()).then(|| text.as_ptr().addr()),
+            Repr::Long(text) => (!text.is_unique()).then(|| text.as_ptr().addr()),
             Repr::Array(array) => array.shared_address(),
             Repr::Object(object) => object.shared_address(),
             _ => None,
@@ -260,7 +268,7 @@ impl Value {
     pub(crate) fn append_text(&mut self, tail: &str) -> usize {
         /// Below this, a new exact allocation is cheaper than a buffer with room to grow.
         const WORTH_GROWING: usize = 128;
-        if let Repr::Growing(text) = &mut self.0
+        if let Repr::Long(text) = &mut self.0
             && let Some(text) = Arc::get_mut(text)
         {
             text.push_str(tail);
@@ -268,7 +276,7 @@ impl Value {
         }
         let joined = [self.as_str().unwrap_or_default(), tail].concat();
         let length = joined.len();
-        *self = if length < WORTH_GROWING { Value::from(joined) } else { Value(Repr::Growing(Arc::new(joined))) };
+        *self = if length < WORTH_GROWING { Value::from(joined) } else { Value::long(joined) };
         length
     }
 }

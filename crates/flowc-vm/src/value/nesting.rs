@@ -59,7 +59,7 @@ impl Value {
     }
 
     #[inline(always)]
-    fn is_known_to_fit(&self, levels: usize) -> bool {
+    pub(crate) fn is_known_to_fit(&self, levels: usize) -> bool {
         usize::from(self.nesting()) + levels <= usize::from(MAX_NESTING)
     }
 
@@ -71,8 +71,9 @@ impl Value {
     }
 
     /// Whether it nests at most `room` deep.
+    #[inline]
     pub(crate) fn fits(&self, room: u8) -> bool {
-        self.walk(room, &mut 0)
+        self.nesting() <= room || self.walk(room, &mut 0)
     }
 
     fn walk(&self, room: u8, seen: &mut usize) -> bool {

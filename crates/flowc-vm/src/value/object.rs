@@ -54,7 +54,7 @@ impl Object {
     }
 
     /// An object of `entries`, or the position of the first whose key repeats.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn from_distinct(entries: Vec<Entry>) -> Result<Self, (usize, Vec<Entry>)> {
         if entries.is_empty() {
             return Ok(Object::new());
@@ -78,6 +78,11 @@ impl Object {
         self.0.as_ref()?.find(key)
     }
 
+    #[inline(always)]
+    pub(crate) fn find_key(&self, key: &Key) -> Option<&Value> {
+        self.0.as_ref()?.find_key(key)
+    }
+
     /// Sets `key`, adding the bytes that this allocates to `allocated`.
     #[inline(always)]
     pub(crate) fn put(&mut self, key: &Key, value: Value, allocated: &mut usize) {
@@ -99,7 +104,7 @@ impl Object {
 
     #[inline(always)]
     fn edit(&mut self, allocated: &mut usize) -> &mut Map {
-        if !self.0.as_ref().is_some_and(|map| map.is_unique() && map.base.is_none()) {
+        if !self.0.as_ref().is_some_and(|map| map.is_unique() && map.base().is_none()) {
             self.unshare(allocated);
         }
         Arc::make_mut(self.0.get_or_insert_with(|| Arc::new(Map::empty())))
@@ -117,7 +122,7 @@ impl Object {
 
     pub(crate) fn entries(&self) -> Entries<'_> {
         match &self.0 {
-            Some(map) if map.base.is_some() => Entries::Layered(map.flattened().into_iter()),
+            Some(map) if map.base().is_some() => Entries::Layered(map.flattened().into_iter()),
             _ => Entries::Flat(self.own_entries().iter()),
         }
     }
@@ -137,7 +142,7 @@ impl Object {
 
     /// The values of every layer, those that a higher one hides included.
     pub(super) fn held(&self) -> impl Iterator<Item = &Value> {
-        std::iter::successors(self.0.as_deref(), |layer| layer.base.as_deref())
+        std::iter::successors(self.0.as_deref(), |layer| layer.base().map(|base| &**base))
             .flat_map(|layer| layer.entries.iter().map(|entry| &entry.value))
     }
 
@@ -148,12 +153,12 @@ impl Object {
 
     /// The object that the top layer lies over.
     pub(crate) fn base(&self) -> Option<Value> {
-        self.0.as_ref()?.base.clone().map(|base| Object(Some(base)).into())
+        self.0.as_ref()?.base().map(|base| Object(Some(base.clone())).into())
     }
 
     /// The inverse of [`base`](Self::base) and [`own_entries`](Self::own_entries).
-    pub(crate) fn layered(base: Object, entries: Vec<Entry>) -> Option<Object> {
-        Map::restore(base.0?, entries).map(|map| Object(Some(Arc::new(map))))
+    pub(crate) fn layered(mut base: Object, entries: Vec<Entry>) -> Option<Object> {
+        Map::restore(base.0.take()?, entries).map(|map| Object(Some(Arc::new(map))))
     }
 
     /// The bytes of the top layer's own allocations.
@@ -194,6 +199,39 @@ impl<K: AsRef<str>> FromIterator<(K, Value)> for Object {
         Object::from_entries(
             pairs.into_iter().map(|(key, value)| Entry { key: Key::new(key.as_ref()), value }).collect(),
         )
+    }
+}
+
+/// The cheapest way to make an object with known keys. Of a repeated key, the last value is kept.
+impl<const N: usize> From<[(&str, Value); N]> for Object {
+    #[inline(always)]
+    fn from(mut pairs: [(&str, Value); N]) -> Self {
+        let mut entries = [const { Entry { key: Key::EMPTY, value: Value::NULL } }; N];
+        for (entry, (key, value)) in entries.iter_mut().zip(&mut pairs) {
+            std::mem::forget(std::mem::replace(entry, Entry { key: Key::new(key), value: std::mem::take(value) }));
+        }
+        std::mem::forget(pairs);
+        match Map::from_few(entries) {
+            Ok(map) if N > 0 => Object(Some(Arc::new(map))),
+            Ok(_) => Object::new(),
+            Err(entries) => Object::from_entries(entries.into()),
+        }
+    }
+}
+
+/// Taking the only reference apart costs less than counting it down, which needs a locked instruction.
+impl Drop for Object {
+    #[inline]
+    fn drop(&mut self) {
+        #[inline(never)]
+        fn release(map: Arc<Map>) {
+            if let Ok(map) = Arc::try_unwrap(map) {
+                map.entries.into_iter().for_each(|entry| entry.value.discard());
+            }
+        }
+        if let Some(map) = self.0.take() {
+            release(map);
+        }
     }
 }
 

@@ -17,9 +17,32 @@ pub(super) fn pack(bytes: &[u8]) -> u64 {
     (filled | u64::MAX.checked_shl(8 * length as u32).unwrap_or(0)).to_le()
 }
 
+/// `bytes` has at most eight.
+#[inline(always)]
+pub(super) fn is_ascii(bytes: &[u8]) -> bool {
+    let padding = u64::MAX.checked_shl(8 * bytes.len() as u32).unwrap_or(0);
+    u64::from_le(pack(bytes)) & !padding & 0x8080_8080_8080_8080 == 0
+}
+
 #[inline]
 pub(super) fn length(word: u64) -> usize {
     8 - u64::from_le(word).leading_ones() as usize / 8
+}
+
+/// Copies the whole word and then cuts off the padding, since a copy of fixed length is no call.
+#[inline(always)]
+pub(crate) fn append(word: u64, output: &mut Vec<u8>) {
+    let end = output.len() + length(word);
+    output.extend_from_slice(&word.to_ne_bytes());
+    output.truncate(end);
+}
+
+/// Whether it holds a quote, a backslash or a control character.
+#[inline(always)]
+pub(crate) fn needs_escape(word: u64) -> bool {
+    const ONES: u64 = u64::MAX / 255;
+    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES * 0x80);
+    below(word, 0x20) | below(word ^ (ONES * u64::from(b'"')), 1) | below(word ^ (ONES * u64::from(b'\\')), 1) != 0
 }
 
 #[inline]

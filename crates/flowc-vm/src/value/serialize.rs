@@ -4,7 +4,6 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use smallvec::SmallVec;
 
 use super::{Entry, Key, MAX_NESTING, Object, Repr, Value, View, WRAPPING};
 
@@ -118,20 +117,22 @@ impl<'de> Visitor<'de> for ValueSeed {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Value, A::Error> {
         let inside = self.inside()?;
-        let mut items = SmallVec::<[Value; 8]>::new();
+        let mut items = Vec::new();
         while let Some(item) = sequence.next_element_seed(inside)? {
             items.push(item);
         }
-        Ok(exact(items).into())
+        trim(&mut items);
+        Ok(items.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
         let inside = self.inside()?;
-        let mut entries = SmallVec::<[Entry; 8]>::new();
+        let mut entries = Vec::new();
         while let Some(key) = map.next_key_seed(KeySeed)? {
             entries.push(Entry { key, value: map.next_value_seed(inside)? });
         }
-        match Object::from_distinct(exact(entries)) {
+        trim(&mut entries);
+        match Object::from_distinct(entries) {
             Ok(object) => Ok(object.into()),
             Err((at, entries)) if self.refuse_repeats => Err(de::Error::custom(format_args!(
                 "duplicate key {:?} in the object that ends",
@@ -142,18 +143,15 @@ impl<'de> Visitor<'de> for ValueSeed {
     }
 }
 
-/// Data is mostly read and kept, so it gets no spare room.
+/// Data is mostly read and kept, so it gets no more spare room than one item's.
 #[inline]
-fn exact<T>(mut gathered: SmallVec<[T; 8]>) -> Vec<T> {
-    let mut items = if gathered.spilled() {
-        gathered.into_vec()
-    } else {
-        let mut items = Vec::with_capacity(gathered.len());
-        items.extend(gathered.drain(..));
-        items
-    };
-    items.shrink_to_fit();
-    items
+fn trim<T>(items: &mut Vec<T>) {
+    if items.capacity() > items.len() + 1 {
+        // Shrinking in place would give nothing back to the allocator.
+        let mut exact = Vec::with_capacity(items.len());
+        exact.append(items);
+        *items = exact;
+    }
 }
 
 struct KeySeed;

@@ -98,8 +98,17 @@ impl<'a> Decoder<'a> {
         self.rest.split_off_first().copied().ok_or(Malformed("it ends early"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self) -> Decoded<u64> {
+        if let [byte @ ..0x80, rest @ ..] = self.rest {
+            self.rest = rest;
+            return Ok(u64::from(*byte));
+        }
+        self.long_number()
+    }
+
+    #[inline(never)]
+    fn long_number(&mut self) -> Decoded<u64> {
         let mut number = 0;
         for shift in (0..64).step_by(7) {
             let byte = self.byte()?;
@@ -120,10 +129,9 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline]
-    pub fn text(&mut self) -> Decoded<&'a str> {
+    fn text<T>(&mut self, from_utf8: impl FnOnce(&'a [u8]) -> Option<T>) -> Decoded<T> {
         let length = self.length()?;
-        let bytes = self.rest.split_off(..length).unwrap_or_default();
-        std::str::from_utf8(bytes).map_err(|_| Malformed("text is not UTF-8"))
+        from_utf8(self.rest.split_off(..length).unwrap_or_default()).ok_or(Malformed("text is not UTF-8"))
     }
 
     #[inline]
@@ -252,7 +260,7 @@ impl Wire for String {
     }
 
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
-        decoder.text().map(String::from)
+        decoder.text(|bytes| str::from_utf8(bytes).ok().map(String::from))
     }
 }
 
@@ -264,7 +272,7 @@ impl Wire for Key {
 
     #[inline]
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
-        decoder.text().map(Key::new)
+        decoder.text(Key::from_utf8)
     }
 }
 
@@ -274,7 +282,7 @@ impl Wire for Object {
     }
 
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
-        decoder.read::<Value>()?.as_object().cloned().ok_or(Malformed("an object is missing"))
+        decoder.read::<Value>()?.into_object().ok_or(Malformed("an object is missing"))
     }
 }
 

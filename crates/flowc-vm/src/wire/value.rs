@@ -41,7 +41,7 @@ impl Wire for Value {
                 // Round numbers end in zero bytes, which a varint drops only from the high end.
                 encoder.number(bits.swap_bytes());
             }
-            Repr::Short(_) | Repr::Text(_) | Repr::Growing(_) => {
+            Repr::Short(_) | Repr::Text(_) | Repr::Long(_) => {
                 tag(TEXT);
                 encoder.text(self.text_bytes().unwrap_or_default());
             }
@@ -72,7 +72,7 @@ impl Wire for Value {
             UNSET => Value::UNSET,
             INTEGER => decoder.read::<i64>()?.into(),
             FLOAT => Value::from_any_f64(f64::from_bits(decoder.number()?.swap_bytes())),
-            TEXT => decoder.text()?.into(),
+            TEXT => decoder.text(Value::from_utf8)?,
             ARRAY => decoder.read::<Vec<Value>>()?.into(),
             OBJECT => Object::from_distinct(decoder.read()?).map_err(|_| Malformed("a key repeats"))?.into(),
             LAYERED => layered(decoder)?,

@@ -1,0 +1,243 @@
+//! The quick loop: the common case of the common instructions, with their operands worked out beforehand.
+//!
+//! Nothing here can fail. An instruction that meets anything unusual has changed nothing, and is left to the general
+//! loop. Both loops give the same results and charge the same steps.
+
+mod plan;
+
+use std::cmp::Ordering;
+
+pub(crate) use self::plan::Plan;
+use self::plan::{CONSTANT, DICTIONARY, Operand, Quick, Target};
+use crate::bytecode::{Key, Truth};
+use crate::javascript::is_among;
+use crate::limits::Meter;
+use crate::run::{Fiber, Frame};
+use crate::value::{Repr, Value};
+use crate::{javascript, python};
+
+/// Runs a fiber until it has no fuel or comes to an instruction that needs the general loop.
+#[inline(never)]
+pub(super) fn run(plan: &Plan, constants: &[Value], fiber: &mut Fiber, meter: &mut Meter) {
+    let (mut next, base) = (fiber.frame.next, fiber.frame.base as usize);
+    let mut machine = Machine { keys: &plan.keys, constants, fiber, meter, base };
+    while machine.meter.fuel > 0
+        && let Some(quick) = plan.code.get(next as usize)
+        && let Some(following) = machine.step(quick, next + 1)
+    {
+        machine.meter.fuel -= 1;
+        next = following;
+    }
+    machine.fiber.frame.next = next;
+}
+
+struct Machine<'a> {
+    keys: &'a [Key],
+    constants: &'a [Value],
+    fiber: &'a mut Fiber,
+    meter: &'a mut Meter,
+    base: usize,
+}
+
+/// The order of two numbers, where converting to a float loses nothing.
+#[inline(always)]
+fn order(left: &Value, right: &Value) -> Option<Ordering> {
+    let exactly = |value: &Value| match value.0 {
+        Repr::Float(bits) => Some(f64::from_bits(bits)),
+        Repr::Integer(number) => (number.unsigned_abs() >> 53 == 0).then_some(number as f64),
+        _ => None,
+    };
+    match (&left.0, &right.0) {
+        (Repr::Integer(left), Repr::Integer(right)) => Some(left.cmp(right)),
+        _ => exactly(left)?.partial_cmp(&exactly(right)?),
+    }
+}
+
+impl Machine<'_> {
+    /// Gives the next address, or none if it has done nothing.
+    #[inline(always)]
+    fn step(&mut self, quick: &Quick, next: u32) -> Option<u32> {
+        let jump_if = |holds: bool, target: u32| if holds { Some(target) } else { Some(next) };
+        match *quick {
+            Quick::None => return None,
+            Quick::Jump { target } => return Some(target),
+            Quick::JumpIf { truth, when, pops, target, ref subject } => {
+                let subject = self.read(subject).filter(|subject| !subject.is_unset())?;
+                let holds = match truth {
+                    Truth::JavaScript => javascript::is_truthy(subject),
+                    Truth::Python => python::is_truthy(subject),
+                    Truth::NotNull => !subject.is_null(),
+                };
+                self.discard(pops);
+                return jump_if(holds == when, target);
+            }
+            Quick::CompareInteger { accepted, pops, target, ref subject, integer } => {
+                let order = order(self.read(subject)?, &std::mem::ManuallyDrop::new(integer.into()))?;
+                self.forget(pops);
+                return jump_if(is_among(accepted, order), target);
+            }
+            Quick::EqualsShortText { when, pops, target, ref subject, word } => {
+                let holds = match self.read(subject)?.0 {
+                    Repr::Short(subject) => subject == word,
+                    Repr::Null | Repr::Text(_) | Repr::Long(_) => false,
+                    _ => return None,
+                };
+                self.discard(pops);
+                return jump_if(holds == when, target);
+            }
+            Quick::Compare { accepted, pops, target, ref left, ref right } => {
+                let order = order(self.read(left)?, self.read(right)?)?;
+                self.forget(pops);
+                return jump_if(is_among(accepted, order), target);
+            }
+            Quick::Copy { ref from, into } => {
+                let value = self.read(from).filter(|value| !value.is_unset() && fits(value, into))?.clone();
+                self.write(into, value);
+            }
+            Quick::CopyConstant { index, into } => {
+                let value = self.constants.get(index as usize).filter(|value| fits(value, into))?.clone();
+                self.write(into, value);
+            }
+            Quick::Pop { into } => {
+                let value = self.fiber.stack.pop_if(|value| fits(value, into))?;
+                self.write(into, value);
+            }
+            Quick::ArithmeticInteger { operator, pops, ref left, into, integer } => {
+                let right = std::mem::ManuallyDrop::new(integer.into());
+                let result = python::quick_arithmetic(operator, self.read(left)?, &right)?;
+                self.forget(pops);
+                self.write(into, result);
+            }
+            Quick::Arithmetic { operator, pops, ref left, ref right, into } => {
+                let result = python::quick_arithmetic(operator, self.read(left)?, self.read(right)?)?;
+                self.forget(pops);
+                self.write(into, result);
+            }
+            Quick::Next { cursor, done, into } => {
+                let cursor = self.fiber.stack.get_mut(self.base + cursor as usize..)?.first_chunk_mut()?;
+                let [Value(Repr::Array(items)), Value(Repr::Integer(position))] = cursor else { return None };
+                let Some(element) = items.items().get(*position as usize) else {
+                    cursor.iter_mut().for_each(|slot| slot.assign(Value::UNSET));
+                    return Some(done);
+                };
+                let element = fits(element, into).then(|| element.clone())?;
+                *position += 1;
+                self.write(into, element);
+            }
+            Quick::Push { slot, ref from } => {
+                let item = self.take(from, |item| item.is_known_to_fit(1))?;
+                let mut allocated = 0;
+                self.fiber.stack[self.base + slot as usize].push(item, &mut allocated);
+                self.meter.allocated(allocated);
+            }
+            Quick::Parameter { data_type, slot } => {
+                self.fiber.stack.get(self.base + slot as usize).filter(|value| data_type.describes(value))?;
+            }
+            Quick::Call { entry, start, arguments, locals } => {
+                return self.call(entry, next, arguments as usize, locals as usize).then_some(start);
+            }
+            Quick::Return { ref from } => return self.leave(from),
+        }
+        Some(next)
+    }
+
+    /// It may give an unset local.
+    #[inline(always)]
+    fn read(&self, operand: &Operand) -> Option<&Value> {
+        let mut value = match operand.root {
+            DICTIONARY => &self.fiber.dictionary,
+            CONSTANT => return self.constants.get(operand.first as usize),
+            slot => self.fiber.stack.get(self.base + usize::from(slot))?,
+        };
+        if operand.count > 0 {
+            let first = operand.first as usize;
+            for key in self.keys.get(first..first + usize::from(operand.count))? {
+                let Some(inner) = value.find(key) else { return operand.is_forgiving.then_some(&Value::NULL) };
+                value = inner;
+            }
+        }
+        Some(value)
+    }
+
+    /// The value of an operand, or with none the top of the stack.
+    #[inline(always)]
+    fn take(&mut self, from: &Option<Operand>, is_wanted: impl FnOnce(&Value) -> bool) -> Option<Value> {
+        match from {
+            Some(from) => self.read(from).filter(|value| !value.is_unset() && is_wanted(value)).cloned(),
+            None => self.fiber.stack.pop_if(|value| is_wanted(value)),
+        }
+    }
+
+    /// Pops operands that are known to be numbers.
+    #[inline(always)]
+    fn forget(&mut self, pops: u8) {
+        if pops > 0 {
+            std::mem::forget(self.fiber.stack.pop());
+            if pops > 1 {
+                std::mem::forget(self.fiber.stack.pop());
+            }
+        }
+    }
+
+    /// Pops the only operand, if it was on the stack.
+    #[inline(always)]
+    fn discard(&mut self, pops: u8) {
+        if pops > 0
+            && let Some(value) = self.fiber.stack.pop()
+        {
+            value.discard();
+        }
+    }
+
+    /// The value [`fits`].
+    #[inline(always)]
+    fn write(&mut self, into: Target, value: Value) {
+        match into {
+            Target::Stack => self.fiber.stack.push(value),
+            Target::Local(slot) => self.fiber.stack[self.base + slot as usize].assign(value),
+            Target::Key(index) => put(&mut self.fiber.dictionary, &self.keys[index as usize], value, self.meter),
+        }
+    }
+
+    /// Only a call that needs no more room.
+    #[inline(always)]
+    fn call(&mut self, entry: u32, next: u32, arguments: usize, locals: usize) -> bool {
+        let fiber = &mut *self.fiber;
+        let base = fiber.stack.len() - arguments;
+        let has_room = fiber.callers.len() < fiber.callers.capacity() && base + locals <= fiber.stack.capacity();
+        if !has_room || fiber.depth() >= self.meter.limits.depth || base > Frame::HIGHEST_BASE {
+            return false;
+        }
+        for _ in arguments..locals {
+            fiber.stack.push(Value::UNSET);
+        }
+        self.meter.fuel -= locals as i64 / 4;
+        fiber.frame.next = next;
+        fiber.callers.push(std::mem::replace(&mut fiber.frame, Frame::new(entry, 0, base)));
+        self.base = base;
+        true
+    }
+
+    /// Only a return to a `runFlow` node.
+    #[inline(always)]
+    fn leave(&mut self, from: &Option<Operand>) -> Option<u32> {
+        self.fiber.callers.last().filter(|caller| caller.dialog.is_none())?;
+        let value = self.take(from, |_| true)?;
+        self.fiber.leave_frame();
+        self.fiber.stack.push(value);
+        self.base = self.fiber.frame.base as usize;
+        Some(self.fiber.frame.next)
+    }
+}
+
+#[inline(always)]
+fn fits(value: &Value, into: Target) -> bool {
+    !matches!(into, Target::Key(_)) || value.is_known_to_fit(1)
+}
+
+#[inline(never)]
+fn put(dictionary: &mut Value, key: &Key, value: Value, meter: &mut Meter) {
+    let mut allocated = 0;
+    dictionary.object_mut().put(key, value, &mut allocated);
+    meter.allocated(allocated);
+}

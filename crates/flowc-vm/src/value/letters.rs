@@ -1,0 +1,129 @@
+//! Finds letters in UTF-8 by their position, at a cost that does not grow with the length of the text.
+
+use super::{Repr, Value};
+
+/// Text of this many bytes or more is always a [`LongText`].
+pub(super) const LONG: usize = 4096;
+
+const BLOCK: usize = 1024;
+
+/// Text that can be appended to, and that knows where its letters are.
+pub(crate) struct LongText {
+    text: String,
+    /// How many letters begin before the end of each whole block of bytes.
+    marks: Vec<usize>,
+}
+
+impl LongText {
+    pub fn new(text: String) -> Self {
+        let mut long = LongText { text, marks: Vec::new() };
+        long.mark();
+        long
+    }
+
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn push_str(&mut self, tail: &str) {
+        self.text.push_str(tail);
+        self.mark();
+    }
+
+    fn mark(&mut self) {
+        let mut letters = self.marks.last().copied().unwrap_or(0);
+        let blocks = self.text.as_bytes()[self.marks.len() * BLOCK..].chunks_exact(BLOCK);
+        self.marks.extend(blocks.map(|block| {
+            letters += count(block);
+            letters
+        }));
+    }
+}
+
+fn begins_letter(byte: u8) -> bool {
+    byte as i8 >= -0x40
+}
+
+fn count(bytes: &[u8]) -> usize {
+    if bytes.is_ascii() { bytes.len() } else { bytes.iter().filter(|&&byte| begins_letter(byte)).count() }
+}
+
+/// A text as a sequence of letters.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Letters<'a> {
+    pub text: &'a str,
+    marks: &'a [usize],
+    /// How many there are.
+    pub count: usize,
+}
+
+impl Value {
+    /// Its letters, if it is text.
+    pub(crate) fn letters(&self) -> Option<Letters<'_>> {
+        let marks = if let Repr::Long(long) = &self.0 { &long.marks[..] } else { &[] };
+        let mut letters = Letters { text: self.as_str()?, marks, count: 0 };
+        letters.count = letters.before(letters.text.len());
+        Some(letters)
+    }
+}
+
+impl<'a> Letters<'a> {
+    /// The most bytes that one of these operations reads.
+    pub fn cost(&self) -> usize {
+        self.text.len().min(LONG)
+    }
+
+    /// The letters `from..to`, which are within the text.
+    pub fn slice(&self, from: usize, to: usize) -> &'a str {
+        &self.text[self.offset(from)..self.offset(to)]
+    }
+
+    /// How many letters begin before a byte.
+    pub fn before(&self, offset: usize) -> usize {
+        let blocks = self.marks.len().min(offset / BLOCK);
+        self.before_block(blocks) + count(&self.text.as_bytes()[blocks * BLOCK..offset])
+    }
+
+    /// The byte at which a letter begins.
+    pub fn offset(&self, letter: usize) -> usize {
+        if self.count == self.text.len() {
+            return letter;
+        }
+        let blocks = self.marks.partition_point(|&letters| letters <= letter);
+        let mut beginnings = (blocks * BLOCK..self.text.len()).filter(|&at| begins_letter(self.text.as_bytes()[at]));
+        beginnings.nth(letter - self.before_block(blocks)).unwrap_or(self.text.len())
+    }
+
+    fn before_block(&self, block: usize) -> usize {
+        block.checked_sub(1).map_or(0, |last| self.marks[last])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn positions_are_those_of_a_plain_walk(
+            parts in prop::collection::vec((prop::sample::select(&["a", "é", "aé€😀", "😀"][..]), 0..900_usize), 0..8),
+        ) {
+            let mut value = Value::from("");
+            for (part, times) in parts {
+                value.append_text(&part.repeat(times));
+            }
+            let letters = value.letters().unwrap();
+            let offsets: Vec<_> = letters.text.char_indices().map(|(at, _)| at).chain([letters.text.len()]).collect();
+            prop_assert_eq!(letters.count, offsets.len() - 1);
+            for (letter, &offset) in offsets.iter().enumerate().rev().step_by(7) {
+                prop_assert_eq!((letters.offset(letter), letters.before(offset)), (offset, letter));
+            }
+        }
+    }
+}
