@@ -18,6 +18,7 @@ mod limits;
 mod program;
 mod python;
 mod run;
+mod seldom;
 mod text;
 mod value;
 mod variable;

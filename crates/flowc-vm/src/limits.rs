@@ -165,6 +165,11 @@ impl Meter {
         }
     }
 
+    /// Records bytes that the run holds for the host's sake, which cost the flow no steps.
+    pub fn held_for_host(&mut self, bytes: usize) {
+        self.allowance -= bytes as i64;
+    }
+
     /// Asks for bytes that are about to be allocated, when the flow decides how many.
     #[inline]
     pub fn reserve(&mut self, bytes: usize) -> Fallible<()> {

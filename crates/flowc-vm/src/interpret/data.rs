@@ -1,14 +1,16 @@
 //! Reads sources and writes sinks.
 
+use super::quick::{self, Plan};
 use crate::bytecode::{Access, Image, Path, Root, Sink, Slot, Source};
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
 use crate::python::{attribute_hint, type_name};
 use crate::run::{Fiber, Stores};
-use crate::value::{Key, Value};
+use crate::value::{Finder, Key, Value};
 
 pub(super) struct Data<'a> {
     pub image: &'a Image,
+    pub plan: &'a Plan,
     pub fiber: &'a mut Fiber,
     pub stores: &'a mut Stores,
 }
@@ -28,8 +30,8 @@ impl Data<'_> {
             },
             Source::Constant(index) => Ok(&self.image.constants[index as usize]),
             Source::Lookup { first, count } => {
-                let keys = &self.image.keys[first as usize..][..usize::from(count)];
-                Ok(descend(&self.fiber.dictionary, keys.iter()).unwrap_or(&NULL))
+                let finders = &self.plan.finders[first as usize..first as usize + usize::from(count)];
+                Ok(descend(&self.fiber.dictionary, finders).unwrap_or(&NULL))
             }
             Source::Path(index) => self.follow(index),
         }
@@ -113,7 +115,8 @@ impl Data<'_> {
     #[inline]
     fn follow(&self, index: u32) -> Fallible<&Value> {
         let path = &self.image.paths[index as usize];
-        match descend(self.root(path.root), path.steps.iter().map(|step| &step.key)) {
+        let finders = &self.plan.finders[self.plan.paths[index as usize]..][..path.steps.len()];
+        match descend(self.root(path.root), finders) {
             Some(value) if !value.is_unset() => Ok(value),
             _ => self.miss(path).map_or(Ok(&NULL), |mut fault| {
                 fault.0.path = Some(index);
@@ -166,10 +169,17 @@ impl Data<'_> {
         match sink {
             Sink::Stack => self.fiber.stack.push(value),
             Sink::Local(slot) => self.local_mut(slot).assign(value),
-            Sink::Key(index) => return self.write_key(&self.image.keys[index as usize], value, meter),
+            Sink::Key(index) => return self.write_known_key(index, value, meter),
             Sink::Path(_) => return self.write_path(sink, value, meter),
             Sink::Nowhere => value.discard(),
         }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn write_known_key(&mut self, index: u32, value: Value, meter: &mut Meter) -> Fallible<()> {
+        meter.check_nesting(&value, 1)?;
+        quick::put(&mut self.fiber.dictionary, &self.plan.finders[index as usize], value, meter);
         Ok(())
     }
 
@@ -211,7 +221,7 @@ impl Data<'_> {
             Sink::Key(index) => self.fiber.dictionary.find(&self.image.keys[index as usize]),
             Sink::Path(index) => {
                 let path = &self.image.paths[index as usize];
-                descend(self.root(path.root), path.steps.iter().map(|step| &step.key))
+                path.steps.iter().try_fold(self.root(path.root), |value, step| value.find(&step.key))
             }
             Sink::Stack | Sink::Nowhere => None,
         }
@@ -254,9 +264,9 @@ impl Data<'_> {
 }
 
 #[inline(always)]
-fn descend<'a, 'k>(mut value: &'a Value, keys: impl Iterator<Item = &'k Key>) -> Option<&'a Value> {
-    for key in keys {
-        value = value.find(key)?;
+fn descend<'a>(mut value: &'a Value, finders: &[Finder]) -> Option<&'a Value> {
+    for finder in finders {
+        value = finder.find(value)?;
     }
     Some(value)
 }

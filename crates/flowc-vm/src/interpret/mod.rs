@@ -49,13 +49,19 @@ impl<'a> Interpreter<'a> {
         meter: &'a mut Meter,
         exchange: &'a mut Exchange,
     ) -> Self {
-        Interpreter { data: Data { image: &program.0.image, fiber, stores }, meter, exchange, program, id }
+        Interpreter {
+            data: Data { image: &program.0.image, plan: &program.0.plan, fiber, stores },
+            meter,
+            exchange,
+            program,
+            id,
+        }
     }
 
     /// A trace passes `is_quick` as false, which also lets tests hold each loop to the other.
     pub fn execute(&mut self, is_quick: bool) -> Fallible<Exit> {
         let Image { code, constants, .. } = self.data.image;
-        let plan = &self.program.0.plan;
+        let plan = self.data.plan;
         let mut next = self.data.fiber.frame.next;
 
         // Computes from sources by reference, pops those that were on the stack, and gives the result.

@@ -2,7 +2,7 @@
 //!
 //! Sharing can make a small value astronomically large as text, so the size is checked as it is written.
 
-use crate::value::{Key, Object, Repr, Value, packed};
+use crate::value::{Entries, Entry, Key, Object, Repr, Value, packed};
 
 pub(crate) struct TooLarge;
 
@@ -29,14 +29,14 @@ impl<'a> Writer<'a> {
         self.output.extend_from_slice(json.as_bytes());
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, value: &Value) -> Result<(), TooLarge> {
         match &value.0 {
             Repr::Null | Repr::Unset | Repr::NonFinite(_) => self.raw("null"),
             Repr::False => self.raw("false"),
             Repr::True => self.raw("true"),
             Repr::Integer(_) | Repr::Float(_) => write_number(value, self.output),
-            Repr::Short(word) if !packed::needs_escape(*word) => self.plain_text([*word]),
+            Repr::Short(word) if !packed::needs_escape(*word) => self.plain_text(*word),
             Repr::Short(_) | Repr::Text(_) | Repr::Long(_) => self.text(value.text_bytes().unwrap_or_default())?,
             Repr::Array(array) => self.array(array.items())?,
             Repr::Object(object) => self.object(object)?,
@@ -51,26 +51,47 @@ impl<'a> Writer<'a> {
 
     #[inline(never)]
     pub fn object(&mut self, object: &Object) -> Result<(), TooLarge> {
-        self.sequence(*b"{}", object.entries(), |writer, (key, value)| {
+        match object.entries() {
+            Entries::Flat(entries) if self.indent.is_none() => self.compact_object(entries.as_slice()),
+            entries => self.sequence(*b"{}", entries, |writer, (key, value)| {
+                writer.text(key.as_bytes())?;
+                writer.raw(if writer.indent.is_some() { ": " } else { ":" });
+                writer.value(value)
+            }),
+        }
+    }
+
+    #[inline(always)]
+    fn compact_object(&mut self, entries: &[Entry]) -> Result<(), TooLarge> {
+        let mut lead = b'{';
+        for Entry { key, value } in entries {
             match key {
                 Key::Short([head, tail]) if !packed::needs_escape(head.get()) && !packed::needs_escape(tail.get()) => {
-                    writer.plain_text([head.get(), tail.get()]);
+                    self.output.extend_from_slice(&[lead, b'"']);
+                    packed::append(head.get(), self.output);
+                    if tail.get() != u64::MAX {
+                        packed::append(tail.get(), self.output);
+                    }
+                    self.raw("\":");
                 }
-                _ => writer.text(key.as_bytes())?,
+                _ => {
+                    self.output.push(lead);
+                    self.text(key.as_bytes())?;
+                    self.raw(":");
+                }
             }
-            writer.output.push(b':');
-            if writer.indent.is_some() {
-                writer.output.push(b' ');
-            }
-            writer.value(value)
-        })
+            self.value(value)?;
+            lead = b',';
+        }
+        self.raw(if entries.is_empty() { "{}" } else { "}" });
+        Ok(())
     }
 
     /// Packed text with nothing to escape.
     #[inline(always)]
-    fn plain_text<const N: usize>(&mut self, words: [u64; N]) {
+    fn plain_text(&mut self, word: u64) {
         self.output.push(b'"');
-        words.into_iter().for_each(|word| packed::append(word, self.output));
+        packed::append(word, self.output);
         self.output.push(b'"');
     }
 
@@ -158,6 +179,7 @@ fn first_escape(text: &[u8]) -> Option<usize> {
 pub(crate) fn write_number(number: &Value, output: &mut Vec<u8>) {
     match number.0 {
         Repr::Integer(digit @ 0..10) => output.push(b'0' + digit as u8),
+        Repr::Integer(pair @ 10..100) => output.extend_from_slice(&[b'0' + pair as u8 / 10, b'0' + pair as u8 % 10]),
         Repr::Integer(number) => output.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
         Repr::Float(bits) => {
             output.extend_from_slice(ryu_js::Buffer::new().format_finite(f64::from_bits(bits)).as_bytes());

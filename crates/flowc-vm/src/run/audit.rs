@@ -57,7 +57,7 @@ fn check_calls(program: &Linked, fiber: &Fiber) -> Decoded<()> {
         }
         (frame.base as usize == top).then(|| top += image.units[unit].locals.len() + operands)
     };
-    for caller in &fiber.callers {
+    for caller in fiber.callers.iter() {
         extend(caller, Some(|op| matches!(op, Op::Call { .. } | Op::Agent { .. }))).ok_or(MISPLACED)?;
     }
     let waits_on: Option<fn(&Op) -> bool> = match fiber.state {

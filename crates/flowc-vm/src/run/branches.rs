@@ -7,23 +7,24 @@ use smallvec::SmallVec;
 use super::branch::Parent;
 use super::{Fiber, FiberId, Join, Machine, State};
 use crate::error::{Fallible, Fault, fault};
+use crate::seldom::Seldom;
 use crate::{Object, Value};
 
 /// The live fibers, by id. The root's is 0, and it lives as long as the run.
 pub(super) struct Fibers {
     pub slots: SmallVec<[Option<Fiber>; 1]>,
-    free: Vec<FiberId>,
+    free: Seldom<Vec<FiberId>>,
 }
 
 impl Fibers {
     #[inline]
     pub fn new(root: Fiber) -> Self {
-        Fibers { slots: [Some(root)].into(), free: Vec::new() }
+        Fibers { slots: [Some(root)].into(), free: Seldom::default() }
     }
 
     pub fn from_slots(slots: SmallVec<[Option<Fiber>; 1]>) -> Self {
-        let free = (0..).zip(&slots).filter(|(_, slot)| slot.is_none()).map(|(id, _)| id).collect();
-        Fibers { slots, free }
+        let free = (0..).zip(&slots).filter(|(_, slot)| slot.is_none()).map(|(id, _)| id).collect::<Vec<_>>();
+        Fibers { slots, free: free.into() }
     }
 
     pub fn get(&self, id: FiberId) -> Option<&Fiber> {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::{Event, Request, RequestId};
 use crate::clock::Moment;
 use crate::limits::Meter;
+use crate::seldom::Seldom;
 use crate::value::{Footprint, Key};
 use crate::{Object, Value};
 
@@ -58,11 +59,11 @@ impl Context {
 pub(crate) struct Exchange {
     pub context: Context,
     /// An array of turns for each session.
-    pub transcripts: Value,
-    pub output: Vec<Value>,
-    pub events: Vec<Event>,
+    pub transcripts: Seldom<Value>,
+    pub output: Seldom<Vec<Value>>,
+    pub events: Seldom<Vec<Event>>,
     /// In order of id. Closing one leaves a gap, so that answering many in any order stays linear.
-    requests: VecDeque<(RequestId, Option<Request>)>,
+    requests: Seldom<VecDeque<(RequestId, Option<Request>)>>,
     open: usize,
     pub counts: Counts,
 }
@@ -81,10 +82,10 @@ impl Exchange {
     pub fn new(context: Context) -> Self {
         Exchange {
             context,
-            transcripts: Object::new().into(),
-            output: Vec::new(),
-            events: Vec::new(),
-            requests: VecDeque::new(),
+            transcripts: Value::from(Object::new()).into(),
+            output: Seldom::default(),
+            events: Seldom::default(),
+            requests: Seldom::default(),
             open: 0,
             counts: Counts::default(),
         }
@@ -152,7 +153,7 @@ impl Exchange {
         footprint.add(&self.transcripts);
         footprint.add_list(&self.output);
         footprint.add_all(self.pending().map(Request::payload));
-        for event in &self.events {
+        for event in self.events.iter() {
             if let Event::Request(request) = event {
                 footprint.add(&request.payload);
             }

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::RequestId;
 use crate::Value;
 use crate::bytecode::Image;
+use crate::seldom::Seldom;
 use crate::value::Footprint;
 
 pub(crate) type FiberId = u32;
@@ -13,9 +14,9 @@ pub(crate) struct Fiber {
     /// Always an object.
     pub dictionary: Value,
     /// The locals and then the operands of each call, outermost first.
-    pub stack: Vec<Value>,
+    pub stack: Seldom<Vec<Value>>,
     pub frame: Frame,
-    pub callers: Vec<Frame>,
+    pub callers: Seldom<Vec<Frame>>,
     pub state: State,
     pub lineage: Lineage,
 }
@@ -95,9 +96,9 @@ pub(crate) struct Dialog {
 pub(crate) struct Stores {
     /// By the id of the fiber that owns each; the root's is first.
     pub sessions: SmallVec<[Value; 1]>,
-    pub agents: Value,
-    pub conversation: Value,
-    pub variables: Vec<Value>,
+    pub agents: Seldom<Value>,
+    pub conversation: Seldom<Value>,
+    pub variables: Seldom<Vec<Value>>,
 }
 
 impl Frame {
@@ -126,7 +127,7 @@ impl Fiber {
         for (position, slot) in image.entries[entry as usize].parameters.iter().enumerate() {
             stack[slot.0 as usize] = arguments.get(position).cloned().unwrap_or_default();
         }
-        Fiber { dictionary, stack, frame, callers: Vec::new(), state: State::Running, lineage }
+        Fiber { dictionary, stack: stack.into(), frame, callers: Seldom::default(), state: State::Running, lineage }
     }
 
     /// The calls and branches around the running call.

@@ -25,6 +25,7 @@ pub use self::outcome::{Failure, Outcome, Place};
 pub use self::start::{Start, StartError};
 use crate::error::Fallible;
 use crate::limits::Meter;
+use crate::seldom::Seldom;
 use crate::{Limits, Program, Value};
 
 /// A flow under way. It does nothing unless [`advance`](Self::advance) is called.
@@ -36,7 +37,7 @@ struct Machine {
     /// The fiber that has control, which only its ancestors are waiting for. None when all wait for the host.
     current: Option<FiberId>,
     /// Answers are applied one at a time and only when nothing can run, so how the host batches them changes nothing.
-    inbox: VecDeque<((FiberId, RequestId), Answer)>,
+    inbox: Seldom<VecDeque<((FiberId, RequestId), Answer)>>,
     stores: Stores,
     meter: Meter,
     exchange: Exchange,
@@ -79,7 +80,7 @@ impl Run {
     /// Takes what has happened since the last call. Each event is reported once.
     #[inline]
     pub fn events(&mut self) -> impl Iterator<Item = Event> + use<> {
-        std::mem::take(&mut self.0.exchange.events).into_iter()
+        std::mem::take(&mut *self.0.exchange.events).into_iter()
     }
 
     /// The requests that wait for an answer, oldest first.

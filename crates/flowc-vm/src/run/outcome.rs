@@ -8,6 +8,7 @@ use crate::bytecode::Image;
 use crate::error::{Fallible, Fault, Site};
 use crate::json::{TooLarge, Writer};
 use crate::limits::too_large;
+use crate::seldom::Seldom;
 use crate::{ErrorKind, Object, Program, Value};
 
 /// The end of a run: its result or failure, and what it left behind.
@@ -16,7 +17,7 @@ pub struct Outcome {
     result: Result<Value, Failure>,
     dictionary: Object,
     session: Object,
-    output: Vec<Value>,
+    output: Seldom<Vec<Value>>,
     agents: Object,
     conversation: Object,
     transcripts: Object,
@@ -39,7 +40,7 @@ impl Outcome {
             result: ending.as_ref().cloned().map_err(|fault| Failure::new(&machine.program, fault)),
             dictionary: object(&machine.fibers[0].dictionary),
             session: object(&machine.stores.sessions[0]),
-            output: if exchange.output.is_empty() { Vec::new() } else { exchange.output.clone() },
+            output: if exchange.output.is_empty() { Seldom::default() } else { exchange.output.clone() },
             agents: object(&machine.stores.agents),
             conversation: object(&machine.stores.conversation),
             transcripts,
@@ -99,7 +100,7 @@ impl Outcome {
             (name, ending),
             ("dictionary", self.dictionary.clone().into()),
             ("session", self.session.clone().into()),
-            ("output", self.output.clone().into()),
+            ("output", self.output.to_vec().into()),
         ];
         Object::from_iter(parts.into_iter().chain(self.usage_value().map(|usage| ("usage", usage)))).into()
     }
@@ -112,8 +113,13 @@ impl Outcome {
         self.write(&mut Writer::new(output, self.output_limit)).map_err(|TooLarge| {
             let failure = Failure::detached(too_large("the outcome, written as JSON,", self.output_limit));
             let (dictionary, session) = (Object::new(), Object::new());
-            let emptied =
-                Outcome { result: Err(failure.clone()), dictionary, session, output: Vec::new(), ..self.clone() };
+            let emptied = Outcome {
+                result: Err(failure.clone()),
+                dictionary,
+                session,
+                output: Seldom::default(),
+                ..self.clone()
+            };
             output.truncate(start);
             // With no limit this cannot fail.
             let _ = emptied.write(&mut Writer::new(output, u64::MAX));

@@ -73,7 +73,7 @@ impl Machine {
         let is_visit = self.program.0.image.node_at(site.address).visit.0 == site.address;
         if is_visit {
             self.exchange.events.push(Event::Node(NodeVisit::new(&self.program, site, fiber.lineage.number)));
-            self.meter.allocated(size_of::<Event>());
+            self.meter.held_for_host(size_of::<Event>());
         }
         is_visit && self.exchange.events.len().is_multiple_of(TRACE_BATCH)
     }
@@ -90,8 +90,8 @@ impl Machine {
     fn footprint(&self) -> usize {
         let mut footprint = Footprint::default();
         self.fibers.iter().for_each(|fiber| fiber.measure(&mut footprint));
-        footprint.add_all(self.stores.sessions.iter().chain(&self.stores.variables));
-        footprint.add_all([&self.stores.agents, &self.stores.conversation]);
+        footprint.add_all(self.stores.sessions.iter().chain(self.stores.variables.iter()));
+        footprint.add_all([&*self.stores.agents, &*self.stores.conversation]);
         self.exchange.measure(&mut footprint);
         footprint.bytes
     }

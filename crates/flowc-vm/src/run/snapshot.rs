@@ -1,5 +1,7 @@
 //! Saves a run as bytes, and restores it.
 
+use std::collections::VecDeque;
+
 use super::exchange::Counts;
 use super::fiber::Lineage;
 use super::{
@@ -80,7 +82,7 @@ impl Machine {
             current: decoder.read()?,
             fibers: Fibers::from_slots(decoder.read()?),
             stores: decoder.read()?,
-            inbox: decoder.read::<Vec<_>>()?.into(),
+            inbox: VecDeque::from(decoder.read::<Vec<_>>()?).into(),
             ending: decoder.read()?,
             exchange: Exchange::new(decoder.read()?),
         });

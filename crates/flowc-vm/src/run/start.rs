@@ -1,13 +1,12 @@
 //! What a host gives a run at its start.
 
-use std::collections::VecDeque;
-
 use super::fiber::Lineage;
 use super::{Context, Exchange, Fiber, Fibers, Machine, ROOT_TRANSCRIPT, Run, Stores};
 use crate::bytecode::{DataType, Image, Part, Variable};
 use crate::clock::Moment;
 use crate::error::{Fallible, Site, fault};
 use crate::limits::Meter;
+use crate::seldom::Seldom;
 use crate::value::{Key, MAX_NESTING};
 use crate::{Limits, Object, Program, Value};
 
@@ -16,8 +15,8 @@ use crate::{Limits, Object, Program, Value};
 #[must_use]
 pub struct Start {
     dictionary: Object,
-    variables: Vec<Given>,
-    conversation: Value,
+    variables: Seldom<Vec<Given>>,
+    conversation: Seldom<Value>,
     context: Context,
     limits: Limits,
     trace: bool,
@@ -106,7 +105,7 @@ impl Start {
 
     /// Continues from an earlier run's [`Outcome::conversation`](crate::Outcome::conversation).
     pub fn conversation(mut self, conversation: Value) -> Self {
-        self.conversation = conversation;
+        *self.conversation = conversation;
         self
     }
 
@@ -137,24 +136,30 @@ impl Run {
         if !context.now.is_valid() {
             return Err(StartError::Invalid("the start time is outside the years 0 to 9999, or its offset is a day"));
         }
-        let mut machine = Box::new(Machine {
-            program: program.clone(),
-            fibers: Fibers::new(Fiber::new(image, entry, dictionary, &[], Lineage::default())),
-            current: Some(0),
-            inbox: VecDeque::new(),
-            stores: Stores {
-                sessions: [Object::new().into()].into(),
-                agents: Object::new().into(),
-                conversation: Object::new().into(),
-                variables: Vec::new(),
+        let root = Fiber::new(image, entry, dictionary, &[], Lineage::default());
+        // Allocated first, so that the machine is built in its place and not copied there.
+        let place = Box::new_uninit();
+        let mut machine = Box::write(
+            place,
+            Machine {
+                program: program.clone(),
+                fibers: Fibers::new(root),
+                current: Some(0),
+                inbox: Seldom::default(),
+                stores: Stores {
+                    sessions: [Object::new().into()].into(),
+                    agents: Value::from(Object::new()).into(),
+                    conversation: Value::from(Object::new()).into(),
+                    variables: Seldom::default(),
+                },
+                meter: Meter::new(limits, 0),
+                exchange: Exchange::new(context),
+                branches: 0,
+                trace,
+                threads: None,
+                ending: None,
             },
-            meter: Meter::new(limits, 0),
-            exchange: Exchange::new(context),
-            branches: 0,
-            trace,
-            threads: None,
-            ending: None,
-        });
+        );
         if !conversation.is_null() {
             machine.resume_conversation(&conversation)?;
         }
@@ -184,11 +189,11 @@ impl Machine {
                 return Err(TOO_DEEP);
             }
             match name {
-                "agent" if all(part, |store| store.as_object().is_some()) => self.stores.agents = part.clone(),
-                "conv" if part.as_object().is_some() => self.stores.conversation = part.clone(),
+                "agent" if all(part, |store| store.as_object().is_some()) => *self.stores.agents = part.clone(),
+                "conv" if part.as_object().is_some() => *self.stores.conversation = part.clone(),
                 "transcript" if part.as_array().is_some() => transcript = Some(part.clone()),
                 "transcripts" if all(part, |turns| turns.as_array().is_some()) => {
-                    self.exchange.transcripts = part.clone()
+                    *self.exchange.transcripts = part.clone()
                 }
                 _ => return Err(MISSHAPEN),
             }

@@ -88,15 +88,18 @@ impl Key {
     }
 
     /// The key with these bytes, if they are UTF-8.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn from_utf8(bytes: &[u8]) -> Option<Self> {
-        if bytes.len() <= 8
-            && packed::is_ascii(bytes)
-            && let Some(head) = NonZeroU64::new(packed::pack(bytes))
-        {
-            return Some(Key::Short([head, NonZeroU64::MAX]));
-        }
         str::from_utf8(bytes).ok().map(Key::new)
+    }
+
+    /// The key with this packed text.
+    #[inline(always)]
+    pub(crate) fn from_word(word: u64) -> Self {
+        match NonZeroU64::new(word) {
+            Some(head) => Key::Short([head, NonZeroU64::MAX]),
+            None => Key::Long(arcstr::literal!("\0\0\0\0\0\0\0\0")),
+        }
     }
 
     /// The key that a text value spells, sharing its allocation.
@@ -107,6 +110,19 @@ impl Key {
             (Probe::Long(_), Repr::Text(text)) => Key::Long(text.clone()),
             (Probe::Long(text), _) => Key::Long(ArcStr::from(text)),
         })
+    }
+
+    /// What [`has_words`](Self::has_words) looks for. For a long key, it is bytes that no text has.
+    pub(super) fn words(&self) -> [u64; 2] {
+        match self {
+            Key::Short(words) => words.map(NonZeroU64::get),
+            Key::Long(_) => [u64::from_ne_bytes([0xFE; 8]); 2],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn has_words(&self, [head, tail]: [u64; 2]) -> bool {
+        matches!(self, Key::Short(words) if words[0].get() == head && words[1].get() == tail)
     }
 
     #[inline(always)]

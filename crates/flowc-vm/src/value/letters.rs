@@ -1,5 +1,7 @@
 //! Finds letters in UTF-8 by their position, at a cost that does not grow with the length of the text.
 
+use std::sync::OnceLock;
+
 use super::{Repr, Value};
 
 /// Text of this many bytes or more is always a [`LongText`].
@@ -10,15 +12,13 @@ const BLOCK: usize = 1024;
 /// Text that can be appended to, and that knows where its letters are.
 pub(crate) struct LongText {
     text: String,
-    /// How many letters begin before the end of each whole block of bytes.
-    marks: Vec<usize>,
+    /// How many letters begin before the end of each whole block of bytes. Most text is never asked.
+    marks: OnceLock<Vec<usize>>,
 }
 
 impl LongText {
     pub fn new(text: String) -> Self {
-        let mut long = LongText { text, marks: Vec::new() };
-        long.mark();
-        long
+        LongText { text, marks: OnceLock::new() }
     }
 
     #[inline]
@@ -28,17 +28,24 @@ impl LongText {
 
     pub fn push_str(&mut self, tail: &str) {
         self.text.push_str(tail);
-        self.mark();
+        if let Some(marks) = self.marks.get_mut() {
+            *marks = marked(&self.text, std::mem::take(marks));
+        }
     }
 
-    fn mark(&mut self) {
-        let mut letters = self.marks.last().copied().unwrap_or(0);
-        let blocks = self.text.as_bytes()[self.marks.len() * BLOCK..].chunks_exact(BLOCK);
-        self.marks.extend(blocks.map(|block| {
-            letters += count(block);
-            letters
-        }));
+    fn marks(&self) -> &[usize] {
+        self.marks.get_or_init(|| marked(&self.text, Vec::new()))
     }
+}
+
+/// Completes the marks of a text's beginning.
+fn marked(text: &str, mut marks: Vec<usize>) -> Vec<usize> {
+    let mut letters = marks.last().copied().unwrap_or(0);
+    marks.extend(text.as_bytes()[marks.len() * BLOCK..].chunks_exact(BLOCK).map(|block| {
+        letters += count(block);
+        letters
+    }));
+    marks
 }
 
 fn begins_letter(byte: u8) -> bool {
@@ -61,7 +68,7 @@ pub(crate) struct Letters<'a> {
 impl Value {
     /// Its letters, if it is text.
     pub(crate) fn letters(&self) -> Option<Letters<'_>> {
-        let marks = if let Repr::Long(long) = &self.0 { &long.marks[..] } else { &[] };
+        let marks = if let Repr::Long(long) = &self.0 { long.marks() } else { &[] };
         let mut letters = Letters { text: self.as_str()?, marks, count: 0 };
         letters.count = letters.before(letters.text.len());
         Some(letters)
@@ -117,6 +124,9 @@ mod tests {
             let mut value = Value::from("");
             for (part, times) in parts {
                 value.append_text(&part.repeat(times));
+                if times % 2 == 0 {
+                    value.letters();
+                }
             }
             let letters = value.letters().unwrap();
             let offsets: Vec<_> = letters.text.char_indices().map(|(at, _)| at).chain([letters.text.len()]).collect();

@@ -210,6 +210,14 @@ impl Map {
         &mut self.entries[at].value
     }
 
+    /// Adds a key that is not there to a map of one layer. The caller updates `nesting`.
+    #[inline(always)]
+    pub fn add(&mut self, key: &Key, value: Value, allocated: &mut usize) {
+        *allocated += ENTRY_COST;
+        self.length += 1;
+        self.push(Entry { key: key.clone(), value });
+    }
+
     #[inline]
     fn make_place(&mut self, key: &Key, allocated: &mut usize) -> usize {
         *allocated += ENTRY_COST;
@@ -230,14 +238,22 @@ impl Map {
     fn push(&mut self, entry: Entry) -> usize {
         let at = self.entries.len();
         if at == self.entries.capacity() {
-            // Growing by a quarter, not doubling, keeps a waiting run small.
-            self.entries.reserve_exact((at / 4).max(if at == 0 { 4 } else { 6 }));
+            self.grow();
         }
         self.entries.push(entry);
         if at >= SMALL {
             self.index_last();
         }
         at
+    }
+
+    /// By a quarter, not by doubling, which keeps a waiting run small. Moving costs less than reallocating.
+    #[inline(never)]
+    fn grow(&mut self) {
+        let length = self.entries.len();
+        let mut larger = Vec::with_capacity(length + (length / 4).max(if length == 0 { 4 } else { 6 }));
+        larger.append(&mut self.entries);
+        self.entries = larger;
     }
 
     fn index_last(&mut self) {

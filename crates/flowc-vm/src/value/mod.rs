@@ -6,6 +6,7 @@
 
 mod array;
 mod convert;
+mod finder;
 mod footprint;
 mod key;
 mod letters;
@@ -24,6 +25,7 @@ use arcstr::ArcStr;
 use triomphe::Arc;
 
 pub(crate) use self::array::Array;
+pub(crate) use self::finder::Finder;
 pub(crate) use self::footprint::Footprint;
 pub use self::key::Key;
 pub(crate) use self::key::Probe;
@@ -31,6 +33,7 @@ pub(crate) use self::letters::Letters;
 use self::letters::LongText;
 pub(crate) use self::map::Entry;
 pub(crate) use self::nesting::{MAX_NESTING, WRAPPING};
+pub(crate) use self::object::Entries;
 pub use self::object::Object;
 pub(crate) use self::serialize::ValueSeed;
 
@@ -198,7 +201,7 @@ impl Value {
     }
 
     #[inline(always)]
-    fn is_counted(&self) -> bool {
+    pub(crate) fn is_counted(&self) -> bool {
         matches!(self.0, Repr::Text(_) | Repr::Long(_) | Repr::Array(_) | Repr::Object(_))
     }
 

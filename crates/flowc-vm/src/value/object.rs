@@ -89,6 +89,22 @@ impl Object {
         self.place(key, value.nesting(), allocated).assign(value);
     }
 
+    #[inline(never)]
+    pub(super) fn put_slowly(&mut self, key: &Key, value: Value, allocated: &mut usize) {
+        self.put(key, value, allocated);
+    }
+
+    #[inline(always)]
+    pub(super) fn map(&self) -> Option<&Map> {
+        self.0.as_deref()
+    }
+
+    /// Its map, if that is one layer and has no other holder.
+    #[inline(always)]
+    pub(super) fn unshared_map(&mut self) -> Option<&mut Map> {
+        Arc::get_mut(self.0.as_mut()?).filter(|map| map.base().is_none())
+    }
+
     /// The place of `key`, to be given something that nests at most `nesting` deep. A new key holds null.
     #[inline(always)]
     pub(crate) fn place(&mut self, key: &Key, nesting: u8, allocated: &mut usize) -> &mut Value {
@@ -120,6 +136,7 @@ impl Object {
         }
     }
 
+    #[inline]
     pub(crate) fn entries(&self) -> Entries<'_> {
         match &self.0 {
             Some(map) if map.base().is_some() => Entries::Layered(map.flattened().into_iter()),
@@ -136,6 +153,7 @@ impl Object {
         self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
     }
 
+    #[inline]
     pub(crate) fn shared_address(&self) -> Option<usize> {
         self.0.as_ref().filter(|map| !map.is_unique()).map(|map| map.as_ptr().addr())
     }
@@ -147,11 +165,13 @@ impl Object {
     }
 
     /// The entries of the top layer alone.
+    #[inline]
     pub(crate) fn own_entries(&self) -> &[Entry] {
         self.0.as_ref().map_or(&[], |map| &map.entries)
     }
 
     /// The object that the top layer lies over.
+    #[inline]
     pub(crate) fn base(&self) -> Option<Value> {
         self.0.as_ref()?.base().map(|base| Object(Some(base.clone())).into())
     }
@@ -161,7 +181,13 @@ impl Object {
         Map::restore(base.0.take()?, entries).map(|map| Object(Some(Arc::new(map))))
     }
 
+    #[inline(always)]
+    pub(crate) fn has_storage(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// The bytes of the top layer's own allocations.
+    #[inline]
     pub(crate) fn own_size(&self) -> usize {
         self.0.as_ref().map_or(0, |map| map.own_size())
     }

@@ -25,8 +25,15 @@ pub(super) fn is_ascii(bytes: &[u8]) -> bool {
 }
 
 #[inline]
-pub(super) fn length(word: u64) -> usize {
+pub(crate) fn length(word: u64) -> usize {
     8 - u64::from_le(word).leading_ones() as usize / 8
+}
+
+/// The first `length` of these bytes, which is at most eight, if they are ASCII.
+#[inline(always)]
+pub(crate) fn ascii_prefix(bytes: [u8; 8], length: u8) -> Option<u64> {
+    let (word, padding) = (u64::from_le_bytes(bytes), u64::MAX.unbounded_shl(8 * u32::from(length)));
+    (word & !padding & 0x8080_8080_8080_8080 == 0).then_some((word | padding).to_le())
 }
 
 /// Copies the whole word and then cuts off the padding, since a copy of fixed length is no call.

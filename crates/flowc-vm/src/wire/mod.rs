@@ -6,11 +6,13 @@
 mod envelope;
 mod value;
 
+use std::num::NonZeroU64;
+
 use smallvec::SmallVec;
 
 pub(crate) use self::envelope::Format;
 pub use self::envelope::LoadError;
-use crate::value::{Key, Value};
+use crate::value::{Key, Value, packed};
 use crate::{ErrorKind, Object};
 
 /// What is wrong with bytes whose checksum was right.
@@ -80,7 +82,7 @@ impl<'a> Decoder<'a> {
         self.ignores_sharing = true;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read<T: Wire>(&mut self) -> Decoded<T> {
         T::decode(self)
     }
@@ -134,6 +136,15 @@ impl<'a> Decoder<'a> {
         from_utf8(self.rest.split_off(..length).unwrap_or_default()).ok_or(Malformed("text is not UTF-8"))
     }
 
+    /// Reads a text if it is ASCII that packs into a word, and otherwise nothing.
+    #[inline(always)]
+    fn ascii_word(&mut self) -> Option<u64> {
+        let [length @ ..=8, rest @ ..] = self.rest else { return None };
+        let word = packed::ascii_prefix(*rest.first_chunk()?, *length)?;
+        self.rest = &rest[usize::from(*length)..];
+        Some(word)
+    }
+
     #[inline]
     fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Decoded<T>) -> Decoded<Vec<T>> {
         /// A length is only a claim until its items have been read.
@@ -144,7 +155,9 @@ impl<'a> Decoder<'a> {
             for _ in 0..length {
                 items.push(item(decoder)?);
             }
-            items.shrink_to_fit();
+            if length > TRUSTED {
+                items.shrink_to_fit();
+            }
             Ok(items)
         })
     }
@@ -265,14 +278,21 @@ impl Wire for String {
 }
 
 impl Wire for Key {
-    #[inline]
+    #[inline(always)]
     fn encode(&self, encoder: &mut Encoder) {
+        if let Key::Short([head, NonZeroU64::MAX]) = self {
+            encoder.bytes.push(packed::length(head.get()) as u8);
+            return packed::append(head.get(), &mut encoder.bytes);
+        }
         encoder.text(self.as_bytes());
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
-        decoder.text(Key::from_utf8)
+        match decoder.ascii_word() {
+            Some(word) => Ok(Key::from_word(word)),
+            None => decoder.text(Key::from_utf8),
+        }
     }
 }
 

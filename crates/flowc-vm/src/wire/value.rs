@@ -1,7 +1,7 @@
 //! Stored values. An allocation that is held more than once is written once, numbered, and then named by its number.
 
 use super::{Decoded, Decoder, Encoder, Malformed, Wire, ensure};
-use crate::value::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPING};
+use crate::value::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPING, packed};
 
 const NULL: u8 = 0;
 const FALSE: u8 = 1;
@@ -19,8 +19,41 @@ const AGAIN: u8 = 10;
 /// Added to a tag when the value takes the next number, once it is complete.
 const NUMBERED: u8 = 0x80;
 
+/// The commonest values are dealt with in line.
 impl Wire for Value {
+    #[inline(always)]
     fn encode(&self, encoder: &mut Encoder) {
+        match self.0 {
+            Repr::Null => encoder.bytes.push(NULL),
+            Repr::Integer(number) => {
+                encoder.bytes.push(INTEGER);
+                number.encode(encoder);
+            }
+            Repr::Short(word) => {
+                encoder.bytes.extend_from_slice(&[TEXT, packed::length(word) as u8]);
+                packed::append(word, &mut encoder.bytes);
+            }
+            _ => self.encode_any(encoder),
+        }
+    }
+
+    #[inline(always)]
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        match decoder.byte()? {
+            NULL => Ok(Value::NULL),
+            INTEGER => Ok(decoder.read::<i64>()?.into()),
+            TEXT => match decoder.ascii_word() {
+                Some(word) => Ok(Value(Repr::Short(word))),
+                None => Value::decode_text(decoder),
+            },
+            tag => Value::decode_any(tag, decoder),
+        }
+    }
+}
+
+impl Value {
+    #[inline(never)]
+    fn encode_any(&self, encoder: &mut Encoder) {
         let address = self.shared_address().filter(|_| !encoder.ignores_sharing);
         if let Some(&number) = address.and_then(|address| encoder.shared.get(&address)) {
             encoder.bytes.push(AGAIN);
@@ -63,8 +96,13 @@ impl Wire for Value {
         }
     }
 
-    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
-        let tag = decoder.byte()?;
+    #[inline(never)]
+    fn decode_text(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        decoder.text(Value::from_utf8)
+    }
+
+    #[inline(never)]
+    fn decode_any(tag: u8, decoder: &mut Decoder<'_>) -> Decoded<Self> {
         let value = match tag & !NUMBERED {
             NULL => Value::NULL,
             FALSE => false.into(),
@@ -72,7 +110,7 @@ impl Wire for Value {
             UNSET => Value::UNSET,
             INTEGER => decoder.read::<i64>()?.into(),
             FLOAT => Value::from_any_f64(f64::from_bits(decoder.number()?.swap_bytes())),
-            TEXT => decoder.text(Value::from_utf8)?,
+            TEXT => Value::decode_text(decoder)?,
             ARRAY => decoder.read::<Vec<Value>>()?.into(),
             OBJECT => Object::from_distinct(decoder.read()?).map_err(|_| Malformed("a key repeats"))?.into(),
             LAYERED => layered(decoder)?,
@@ -96,13 +134,13 @@ fn layered(decoder: &mut Decoder<'_>) -> Decoded<Value> {
 }
 
 impl Wire for Entry {
-    #[inline]
+    #[inline(always)]
     fn encode(&self, encoder: &mut Encoder) {
         self.key.encode(encoder);
         self.value.encode(encoder);
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
         Ok(Entry { key: Key::decode(decoder)?, value: decoder.read()? })
     }

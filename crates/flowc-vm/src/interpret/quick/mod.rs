@@ -9,18 +9,18 @@ use std::cmp::Ordering;
 
 pub(crate) use self::plan::Plan;
 use self::plan::{CONSTANT, DICTIONARY, Operand, Quick, Target};
-use crate::bytecode::{Key, Truth};
+use crate::bytecode::{DataType, Truth};
 use crate::javascript::is_among;
 use crate::limits::Meter;
 use crate::run::{Fiber, Frame};
-use crate::value::{Repr, Value};
+use crate::value::{Finder, Repr, Value};
 use crate::{javascript, python};
 
 /// Runs a fiber until it has no fuel or comes to an instruction that needs the general loop.
 #[inline(never)]
 pub(super) fn run(plan: &Plan, constants: &[Value], fiber: &mut Fiber, meter: &mut Meter) {
     let (mut next, base) = (fiber.frame.next, fiber.frame.base as usize);
-    let mut machine = Machine { keys: &plan.keys, constants, fiber, meter, base };
+    let mut machine = Machine { finders: &plan.finders, inputs: &plan.inputs, constants, fiber, meter, base };
     while machine.meter.fuel > 0
         && let Some(quick) = plan.code.get(next as usize)
         && let Some(following) = machine.step(quick, next + 1)
@@ -32,7 +32,8 @@ pub(super) fn run(plan: &Plan, constants: &[Value], fiber: &mut Fiber, meter: &m
 }
 
 struct Machine<'a> {
-    keys: &'a [Key],
+    finders: &'a [Finder],
+    inputs: &'a [(u32, DataType)],
     constants: &'a [Value],
     fiber: &'a mut Fiber,
     meter: &'a mut Meter,
@@ -57,7 +58,14 @@ impl Machine<'_> {
     /// Gives the next address, or none if it has done nothing.
     #[inline(always)]
     fn step(&mut self, quick: &Quick, next: u32) -> Option<u32> {
-        let jump_if = |holds: bool, target: u32| if holds { Some(target) } else { Some(next) };
+        let jump_if = |holds: bool, target: u32| {
+            if holds {
+                // Makes this a branch, which the processor can guess past, and not a conditional move.
+                std::hint::cold_path();
+                return Some(target);
+            }
+            Some(next)
+        };
         match *quick {
             Quick::None => return None,
             Quick::Jump { target } => return Some(target),
@@ -130,6 +138,16 @@ impl Machine<'_> {
                 self.fiber.stack[self.base + slot as usize].push(item, &mut allocated);
                 self.meter.allocated(allocated);
             }
+            Quick::Input { first, count } => {
+                let fits = |&(finder, data_type): &(u32, DataType)| {
+                    self.finders[finder as usize]
+                        .find(&self.fiber.dictionary)
+                        .is_some_and(|given| data_type.describes(given))
+                };
+                let steps = i64::from(count / 2);
+                let inputs = self.inputs.get(first as usize..)?.get(..count as usize)?;
+                self.meter.fuel -= (steps < self.meter.fuel && inputs.iter().all(fits)).then_some(steps)?;
+            }
             Quick::Parameter { data_type, slot } => {
                 self.fiber.stack.get(self.base + slot as usize).filter(|value| data_type.describes(value))?;
             }
@@ -151,8 +169,8 @@ impl Machine<'_> {
         };
         if operand.count > 0 {
             let first = operand.first as usize;
-            for key in self.keys.get(first..first + usize::from(operand.count))? {
-                let Some(inner) = value.find(key) else { return operand.is_forgiving.then_some(&Value::NULL) };
+            for finder in self.finders.get(first..first + usize::from(operand.count))? {
+                let Some(inner) = finder.find(value) else { return operand.is_forgiving.then_some(&Value::NULL) };
                 value = inner;
             }
         }
@@ -195,7 +213,7 @@ impl Machine<'_> {
         match into {
             Target::Stack => self.fiber.stack.push(value),
             Target::Local(slot) => self.fiber.stack[self.base + slot as usize].assign(value),
-            Target::Key(index) => put(&mut self.fiber.dictionary, &self.keys[index as usize], value, self.meter),
+            Target::Key(index) => put(&mut self.fiber.dictionary, &self.finders[index as usize], value, self.meter),
         }
     }
 
@@ -235,9 +253,17 @@ fn fits(value: &Value, into: Target) -> bool {
     !matches!(into, Target::Key(_)) || value.is_known_to_fit(1)
 }
 
+#[inline(always)]
+pub(super) fn put(dictionary: &mut Value, finder: &Finder, value: Value, meter: &mut Meter) {
+    match finder.ready_place(dictionary, &value) {
+        Some(place) => place.assign(value),
+        None => put_elsewhere(dictionary, finder, value, meter),
+    }
+}
+
 #[inline(never)]
-fn put(dictionary: &mut Value, key: &Key, value: Value, meter: &mut Meter) {
+fn put_elsewhere(dictionary: &mut Value, finder: &Finder, value: Value, meter: &mut Meter) {
     let mut allocated = 0;
-    dictionary.object_mut().put(key, value, &mut allocated);
+    finder.put(dictionary, value, &mut allocated);
     meter.allocated(allocated);
 }

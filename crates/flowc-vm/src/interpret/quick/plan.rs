@@ -1,14 +1,19 @@
 //! Works out, when a program is loaded, the quick form of each instruction that has one.
 
 use crate::bytecode::{
-    Access, Comparison, DataType, Heights, Image, Key, Op, Operator, Path, Root, Sink, Source, Truth,
+    Access, Comparison, DataType, Heights, Image, Op, Operator, Path, Root, Sink, Source, Truth, Variable,
 };
-use crate::value::{Repr, Value};
+use crate::value::{Finder, Repr, Value};
 
 pub(crate) struct Plan {
     /// One for each instruction, at the same address.
     pub(super) code: Vec<Quick>,
-    pub(super) keys: Vec<Key>,
+    /// One for each of the image's keys, at the same index; then those of its paths and its inputs.
+    pub finders: Vec<Finder>,
+    /// Where the steps of each path begin among the finders.
+    pub paths: Vec<usize>,
+    /// A finder and a type for each key of an `input`.
+    pub(super) inputs: Vec<(u32, DataType)>,
 }
 
 /// `pops` is how many operands are on the stack. `accepted` is the [`Comparison::orders`] for which to jump.
@@ -81,6 +86,11 @@ pub(super) enum Quick {
         slot: u32,
         from: Option<Operand>,
     },
+    /// A run of [`Plan::inputs`].
+    Input {
+        first: u32,
+        count: u32,
+    },
     Parameter {
         data_type: DataType,
         slot: u32,
@@ -99,7 +109,7 @@ pub(super) enum Quick {
 
 const _: () = assert!(size_of::<Quick>() <= 32);
 
-/// A root, and a run of [`Plan::keys`] to follow from it.
+/// A root, and a run of [`Plan::finders`] to follow from it.
 #[derive(Clone, Copy)]
 pub(super) struct Operand {
     /// Counted from the call's first local, or [`DICTIONARY`], or [`CONSTANT`].
@@ -123,17 +133,32 @@ pub(super) enum Target {
 
 impl Plan {
     pub fn new(image: &Image, heights: &Heights) -> Plan {
-        let mut keys = image.keys.clone();
-        let paths: Vec<_> = image.paths.iter().map(|path| path_operand(path, &mut keys)).collect();
-        let mut code = Vec::with_capacity(image.code.len());
-        for (index, unit) in image.units.iter().enumerate() {
-            code.extend(image.addresses(index).map(|address| {
-                let planner = |height| Planner { image, paths: &paths, top: unit.locals.len() + height };
-                let quick = heights.at(address).and_then(|height| planner(height).quick(&image.code[address as usize]));
-                quick.unwrap_or(Quick::None)
-            }));
+        let finders = image.keys.iter().map(Finder::new).collect();
+        let mut plan =
+            Plan { code: Vec::with_capacity(image.code.len()), finders, paths: Vec::new(), inputs: Vec::new() };
+        for path in &image.paths {
+            plan.paths.push(plan.finders.len());
+            plan.finders.extend(path.steps.iter().map(|step| Finder::new(&step.key)));
         }
-        Plan { code, keys }
+        for (index, unit) in image.units.iter().enumerate() {
+            for address in image.addresses(index) {
+                let quick = heights.at(address).and_then(|height| match &image.code[address as usize] {
+                    Op::Input { variables } => plan.input(variables),
+                    op => Planner { image, paths: &plan.paths, top: unit.locals.len() + height }.quick(op),
+                });
+                plan.code.push(quick.unwrap_or(Quick::None));
+            }
+        }
+        plan
+    }
+
+    fn input(&mut self, variables: &[Variable]) -> Option<Quick> {
+        let (first, count) = (self.inputs.len().try_into().ok()?, variables.len().try_into().ok()?);
+        for variable in variables {
+            self.inputs.push((self.finders.len().try_into().ok()?, variable.only_type()?));
+            self.finders.push(Finder::new(&variable.name));
+        }
+        Some(Quick::Input { first, count })
     }
 
     #[inline(always)]
@@ -146,22 +171,20 @@ fn register(index: usize) -> Option<u16> {
     u16::try_from(index).ok().filter(|&index| index < CONSTANT)
 }
 
-fn path_operand(path: &Path, keys: &mut Vec<Key>) -> Option<Operand> {
+fn path_operand(path: &Path, first: usize) -> Option<Operand> {
     let root = match path.root {
         Root::Dictionary => DICTIONARY,
         Root::Local(slot) => register(slot.0 as usize)?,
         _ => return None,
     };
     let is_forgiving = root == DICTIONARY && path.steps.iter().all(|step| step.access == Access::Placeholder);
-    let (first, count) = (keys.len().try_into().ok()?, path.steps.len().try_into().ok()?);
-    keys.extend(path.steps.iter().map(|step| step.key.clone()));
-    Some(Operand { root, is_forgiving, count, first })
+    Some(Operand { root, is_forgiving, count: path.steps.len().try_into().ok()?, first: first.try_into().ok()? })
 }
 
 /// What is known at one instruction.
 struct Planner<'a> {
     image: &'a Image,
-    paths: &'a [Option<Operand>],
+    paths: &'a [usize],
     /// The number of locals and operands of the call.
     top: usize,
 }
@@ -239,7 +262,7 @@ impl Planner<'_> {
             Source::Local(slot) => plain(register(slot.0 as usize)?, 0),
             Source::Constant(index) => plain(CONSTANT, index),
             Source::Lookup { first, count } => Operand { root: DICTIONARY, is_forgiving: true, count, first },
-            Source::Path(index) => self.paths[index as usize]?,
+            Source::Path(index) => path_operand(&self.image.paths[index as usize], self.paths[index as usize])?,
         })
     }
 }

@@ -1,0 +1,74 @@
+//! A key of the program that remembers where in an object it was last found.
+//!
+//! The objects that one instruction meets nearly always have their keys in the same order, so one comparison replaces
+//! a search or a hash. The position is only ever a guess, which no result depends on.
+
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
+
+use super::map::Map;
+use super::{Key, Repr, Value};
+
+pub(crate) struct Finder {
+    pub key: Key,
+    words: [u64; 2],
+    position: AtomicU32,
+    /// How often the guess may still change. Threads share it, and would otherwise fight over it for ever.
+    moves: AtomicU8,
+}
+
+impl Finder {
+    pub fn new(key: &Key) -> Self {
+        Finder { key: key.clone(), words: key.words(), position: AtomicU32::new(0), moves: AtomicU8::new(64) }
+    }
+
+    /// The value at this key, if `holder` is an object that has it.
+    #[inline(always)]
+    pub fn find<'a>(&self, holder: &'a Value) -> Option<&'a Value> {
+        let map = holder.as_object()?.map()?;
+        match map.entries.get(self.position.load(Relaxed) as usize) {
+            Some(entry) if entry.key.has_words(self.words) => Some(&entry.value),
+            _ => self.search(map),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn search<'a>(&self, map: &'a Map) -> Option<&'a Value> {
+        match map.position(self.key.probe()) {
+            Some(at) => Some(&map.entries[self.remember(at)].value),
+            None => map.base()?.find(self.key.probe()),
+        }
+    }
+
+    /// The place of this key, if it is where it was last and `value` can go there with nothing else to change.
+    #[inline(always)]
+    pub fn ready_place<'a>(&self, holder: &'a mut Value, value: &Value) -> Option<&'a mut Value> {
+        let Repr::Object(object) = &mut holder.0 else { return None };
+        let map = object.unshared_map().filter(|map| map.nesting.get() > value.nesting())?;
+        let entry = map.entries.get_mut(self.position.load(Relaxed) as usize)?;
+        entry.key.has_words(self.words).then_some(&mut entry.value)
+    }
+
+    /// Sets this key of an object, adding the bytes that this allocates to `allocated`.
+    #[inline(always)]
+    pub fn put(&self, holder: &mut Value, value: Value, allocated: &mut usize) {
+        let object = holder.object_mut();
+        let Some(map) = object.unshared_map() else { return object.put_slowly(&self.key, value, allocated) };
+        map.nesting.hold(value.nesting());
+        match map.position(self.key.probe()) {
+            Some(at) => map.entries[self.remember(at)].value.assign(value),
+            None => map.add(&self.key, value, allocated),
+        }
+    }
+
+    #[inline]
+    fn remember(&self, position: usize) -> usize {
+        if position != self.position.load(Relaxed) as usize
+            && let Some(moves) = self.moves.load(Relaxed).checked_sub(1)
+        {
+            self.moves.store(moves, Relaxed);
+            self.position.store(position as u32, Relaxed);
+        }
+        position
+    }
+}
