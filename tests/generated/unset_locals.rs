@@ -2,18 +2,16 @@
 
 use flowc_compiler::{Sources, compile};
 use flowc_vm::{Answer, ErrorKind, Event, Limits, Program, RequestKind, Start, Status, Value};
-use proptest::prelude::*;
-use proptest::test_runner::{RngAlgorithm, TestRng};
 
-/// `UNSET_LOCALS_FLOWS` asks for a longer search.
-const FLOWS: usize = 1000;
+use crate::dice::{self, Dice};
+
 const RUNS_PER_FLOW: usize = 8;
 
 #[test]
 fn a_flow_with_no_findings_never_reads_an_unset_local() {
-    let mut dice = Dice(TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    let mut dice = Dice::new();
     let (mut quiet_and_reading, mut warned_rightly) = (0, 0);
-    let flows = std::env::var("UNSET_LOCALS_FLOWS").map_or(FLOWS, |count| count.parse().expect("a number"));
+    let flows = dice::flows(1000);
     for _ in 0..flows {
         let text = dice.flow();
         let mut sources = Sources::new();
@@ -48,13 +46,7 @@ struct Observed {
     raised_name_error: bool,
 }
 
-struct Dice(TestRng);
-
 impl Dice {
-    fn below(&mut self, count: usize) -> usize {
-        self.0.next_u32() as usize % count
-    }
-
     /// `a` is a parameter of both entries, so that a good share of the flows are correct.
     fn local(&mut self) -> &'static str {
         ["a", "a", "a", "b", "b", "b", "b", "c", "c", "d"][self.below(10)]

@@ -1,0 +1,257 @@
+//! Generates flows that only compute, in the shapes that the compiler fuses, folds or updates in place.
+//!
+//! A name's first letter is its usual type: number, text, list or object. Most operations therefore succeed and a run
+//! gets far. The dictionary's `w` may be anything, which brings in the errors and the slow paths.
+
+use flowc_vm::{Object, Value};
+
+use crate::dice::Dice;
+
+const ENTRIES: usize = 3;
+
+/// In a pattern, `#N`, `#T`, `#L`, `#O`, `#B` and `#A` stand for a number, text, list, object, truth or anything.
+const NUMBERS: &[&str] = &[
+    "(#N + #N)",
+    "(#N - #N)",
+    "(#N * #N)",
+    "(#N + 1)",
+    "(#N // 2)",
+    "(#N % 7)",
+    "(#N / 4)",
+    "(#N % #N)",
+    "(-#N)",
+    "len(#T)",
+    "len(#L)",
+    "sum(#L)",
+    "max(#N, #N)",
+    "round(#N, 1)",
+    "#O.n",
+    "#O['n']",
+    "(#L + [0])[0]",
+    "(#N if #B else #N)",
+    "(#N or #N)",
+    "sum(e * #N for e in #L if e > #N)",
+];
+const TEXTS: &[&str] =
+    &["(#T + #T)", "str(#A)", "#T.upper()", "#T[1:12]", "f'{n0}:{t1}'", "f'{n1:.2f}'", "#O.t", "(#T and #T)"];
+const LISTS: &[&str] = &["(#L + [#N])", "(#L + #L)", "[#N, #N]", "[e + #N for e in #L]", "sorted(#L)", "#L[1:]"];
+const OBJECTS: &[&str] = &["{'n': #N, 't': #T, 'l': #L}", "{'l': #L, 'n': #N, 'o': #O, 't': #T}"];
+const TRUTHS: &[&str] = &[
+    "(#N < #N)",
+    "(#N >= 3)",
+    "(2 < #N <= #N)",
+    "(#A == #A)",
+    "(#T != 'gold')",
+    "(#A is None)",
+    "(#N in #L)",
+    "(#T in #O)",
+    "(not #A)",
+    "(#B and #B)",
+    "(#B or #B)",
+];
+
+/// `@` stands for an operand of a JavaScript condition.
+const CONDITIONS: &[&str] = &[
+    "@ > 2",
+    "@ <= @",
+    "@ === @",
+    "@ == @",
+    "@ !== 'gold'",
+    "@ != 'gold'",
+    "@ == null",
+    "@ === null",
+    "@",
+    "!@ || @ < 2.5",
+    "@ >= 1 && @ != 0",
+    "@ + 1 > @ * 2",
+    "(@ ? @ : @) == 3",
+    "1 < 2 && @",
+];
+
+const ODD_VALUES: &[&str] = &[
+    "null",
+    "true",
+    "0",
+    "3",
+    "-0.0",
+    "2.5",
+    "9007199254740993",
+    "9223372036854775807",
+    r#""""#,
+    r#""3""#,
+    r#""gold""#,
+    r#""longer than a word""#,
+    "[]",
+    r#"[1, "é", [2]]"#,
+    r#"{"n": "x"}"#,
+];
+
+pub struct Computation<'a> {
+    dice: &'a mut Dice,
+    lines: Vec<String>,
+}
+
+impl Computation<'_> {
+    /// A flow that ends, since its edges lead forwards and an entry calls only later ones. It starts at `t-E0`.
+    pub fn flow(dice: &mut Dice) -> String {
+        let mut flow = Computation { dice, lines: vec!["nodes:".to_owned()] };
+        for entry in 0..ENTRIES {
+            let result = flow.expand("#A", 1);
+            let end = flow.node(format!("end, return: \"{{{{ {result} }}}}\""));
+            let body = flow.block(entry, 2, &end);
+            let locals = "t0: gold, t1: longer than a word, l0: [1, 2], l1: [], o0: {n: 1, t: a, l: [3]}";
+            let first = flow.node(format!("var, set: {{{locals}, o1: '{{{{ o0 }}}}'}}, next: {body}"));
+            let params = "[{name: n0, dataType: number, defaultValue: 2}, {name: n1, defaultValue: 0.5}]";
+            flow.node(format!("start, label: E{entry}, params: {params}, next: {first}"));
+        }
+        flow.lines.join("\n")
+    }
+
+    /// A first dictionary: sometimes large enough to be indexed, and layered in a branch.
+    pub fn input(dice: &mut Dice) -> Object {
+        let (odd, text) = (dice.pick(ODD_VALUES), dice.pick(&["gold", "", "naïve 😀 and long"]));
+        let padding: String = (0..dice.pick(&[0, 5, 30])).map(|at| format!(r#""pad{at}": {at}, "#)).collect();
+        let object = r#"{"n": 4, "t": "n", "l": [5, 1.5]}"#;
+        let json = format!(
+            r#"{{{padding}"w": {odd}, "n0": {}, "n1": 2.5, "t0": "{text}", "t1": "b", "l0": [3, 1, 2], "l1": [],
+                "o0": {object}, "o1": {object}}}"#,
+            dice.below(6),
+        );
+        Value::from_json(&json).expect("it is JSON").into_object().expect("it is an object")
+    }
+
+    fn node(&mut self, fields: String) -> String {
+        let id = format!("x{}", self.lines.len());
+        self.lines.push(format!("  {id}: {{type: {fields}}}"));
+        id
+    }
+
+    /// A few statements that go on to `next`. Gives the first.
+    fn block(&mut self, entry: usize, depth: usize, next: &str) -> String {
+        (0..1 + self.dice.below(2 + depth)).fold(next.to_owned(), |next, _| self.statement(entry, depth, &next))
+    }
+
+    fn statement(&mut self, entry: usize, depth: usize, next: &str) -> String {
+        let callee = (entry + 1 < ENTRIES).then(|| entry + 1 + self.dice.below(ENTRIES - entry - 1));
+        let mut fields = match (self.dice.below(16), callee) {
+            (0 | 1, _) if depth > 0 => {
+                let (test, arm) = (self.condition(), self.block(entry, depth - 1, next));
+                format!("switch, cases: [{{when: \"{test}\", next: {arm}}}]")
+            }
+            (2, _) if depth > 0 => {
+                let (test, arm) = (self.condition(), self.block(entry, depth - 1, next));
+                return self.node(format!("condition, expression: \"{test}\", onTrue: {next}, onFalse: {arm}"));
+            }
+            (3 | 4, _) if depth > 0 => return self.walk(entry, depth, next),
+            (5 | 6, Some(callee)) => {
+                let argument = self.expand("#N", 1);
+                let call = format!("runFlow, flowName: t-E{callee}, args: {{n0: \"{{{{ {argument} }}}}\"}}");
+                let keep = self.node(format!("var, set: {{dictionary.r: '{{{{ result }}}}'}}, next: {next}"));
+                return self.node(format!("{call}, next: {keep}"));
+            }
+            (7, Some(callee)) => return self.clones(callee, next),
+            (8, Some(callee)) => {
+                let branch = format!("{{flowName: t-E{callee}, useParentDictionary: true}}");
+                format!("parallel, branches: [{branch}, {branch}], onBranchError: collect, assignTo: dictionary.r")
+            }
+            (9 | 10, _) => {
+                let (key, odd) =
+                    (self.dice.pick(&["t0", "t1", "w", "fresh"]), self.dice.pick(&["w", "o0", "o0.t", "no.x"]));
+                let lead = self.dice.pick(&["", "${dictionary.t0}", "${dictionary.t1} is ", "{{ n0 }}"]);
+                format!("assignment, pairs: {{{key}: '{lead}${{dictionary.{odd}}}', n1: '${{dictionary.n0}}'}}")
+            }
+            _ => {
+                let (first, second) = (self.assignment(), self.assignment());
+                let is_repeat = first.split(':').next() == second.split(':').next();
+                format!("var, set: {{{first}{}}}", if is_repeat { String::new() } else { format!(", {second}") })
+            }
+        };
+        if self.dice.below(3) > 0 {
+            let keep = "dictionary.caught: '{{ [exc.type, exc.message, exc.node, l0, t0, o0] }}'";
+            fields += &format!(", onError: {}", self.node(format!("var, set: {{{keep}}}, next: {next}")));
+        }
+        self.node(format!("{fields}, next: {next}"))
+    }
+
+    fn walk(&mut self, entry: usize, depth: usize, next: &str) -> String {
+        let at = self.lines.len();
+        let id = self.node(String::new());
+        let body = self.block(entry, depth - 1, &format!("{id}.continue"));
+        let head = match self.dice.below(3) {
+            0 => "loop, readFrom: dictionary.l0, setTo: dictionary.n1".to_owned(),
+            _ => format!("for, each: n1, in: \"{{{{ {} }}}}\"", self.expand("#L", 1)),
+        };
+        self.lines[at] = format!("  {id}: {{type: {head}, body: {body}, next: {next}}}");
+        id
+    }
+
+    /// Sometimes enough of them to be shared among threads.
+    fn clones(&mut self, callee: usize, next: &str) -> String {
+        let count = if callee + 1 == ENTRIES { self.dice.pick(&[0, 2, 3, 3, 3, 3, 3, 1500]) } else { 2 };
+        let on_error = self.dice.pick(&["fail", "collect", "collect"]);
+        let fork = self.node(format!(
+            "parallelContext, flowName: t-E{callee}, contextCollection: dictionary.r, onBranchError: {on_error}, next: {next}"
+        ));
+        let element =
+            "{'w': dictionary.w, 'n0': e, 'n1': 700 - e, 't0': t0, 't1': t1, 'l0': l0, 'l1': l1, 'o0': o0, 'o1': o1}";
+        self.node(format!(
+            "var, set: {{dictionary.r: \"{{{{ [{element} for e in range({count})] }}}}\"}}, next: {fork}"
+        ))
+    }
+
+    fn assignment(&mut self) -> String {
+        let letter = self.dice.pick(&['n', 't', 'l', 'o']);
+        let name = self.name(letter);
+        let (target, pattern) = match (letter, self.dice.below(4)) {
+            ('l', 0) => (name.clone(), format!("{name} + [#N]")),
+            ('l', 1) => (format!("{name}[0]"), "#N".to_owned()),
+            ('o', 0) => (format!("{name}['l']"), format!("{name}['l'] + #L")),
+            ('o', 1) => (format!("{name}[t0]"), "#A".to_owned()),
+            ('n' | 't', 0 | 1) => (name.clone(), format!("{name} + #{}", letter.to_ascii_uppercase())),
+            _ => (name, format!("#{}", letter.to_ascii_uppercase())),
+        };
+        format!("\"{target}\": \"{{{{ {} }}}}\"", self.expand(&pattern, 2))
+    }
+
+    fn condition(&mut self) -> String {
+        if self.dice.below(3) == 0 {
+            return format!("{{{{ {} }}}}", self.expand("#B", 2));
+        }
+        let mut parts = self.dice.pick(CONDITIONS).split('@');
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |text, part| {
+            let path = self.dice.pick(&["w", "w", "w.n", "n0", "n1", "t0", "l1", "o0.n", "o0.no"]);
+            text + &format!("${{dictionary.{path}}}") + part
+        })
+    }
+
+    fn name(&mut self, letter: char) -> String {
+        format!("{}{letter}{}", self.dice.pick(&["", "dictionary."]), self.dice.below(2))
+    }
+
+    fn expand(&mut self, pattern: &str, depth: usize) -> String {
+        let mut parts = pattern.split('#');
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |text, part| text + &self.expression(&part[..1], depth) + &part[1..])
+    }
+
+    fn expression(&mut self, kind: &str, depth: usize) -> String {
+        let kind = if kind == "A" { self.dice.pick(&["N", "T", "L", "O", "W"]) } else { kind };
+        let (letter, patterns, literals): (_, _, &[&str]) = match kind {
+            _ if kind == "W" || self.dice.below(24) == 0 => return "dictionary.w".to_owned(),
+            "N" => ('n', NUMBERS, &["0", "1", "3", "0.5", "4611686018427387904"]),
+            "T" => ('t', TEXTS, &["''", "'gold'", "'n'", "'longer than a word'"]),
+            "L" => ('l', LISTS, &["[]", "[2, 1]"]),
+            "O" => ('o', OBJECTS, &["{'n': 0, 't': 'z', 'l': []}"]),
+            _ => ('n', TRUTHS, &["True", "False"]),
+        };
+        match self.dice.below(4) {
+            _ if depth > 0 && (kind == "B" || self.dice.below(3) > 0) => {
+                let pattern = self.dice.pick(patterns);
+                self.expand(pattern, depth - 1)
+            }
+            0 => self.dice.pick(literals).to_owned(),
+            _ => self.name(letter),
+        }
+    }
+}

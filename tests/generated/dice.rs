@@ -1,0 +1,25 @@
+//! Choices that are the same in every run.
+
+use proptest::prelude::*;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+/// How many flows a test generates. `FLOWC_SEARCH=20` asks for twenty times as many.
+pub fn flows(usual: usize) -> usize {
+    usual * std::env::var("FLOWC_SEARCH").map_or(1, |times| times.parse().expect("a number"))
+}
+
+pub struct Dice(TestRng);
+
+impl Dice {
+    pub fn new() -> Self {
+        Dice(TestRng::deterministic_rng(RngAlgorithm::ChaCha))
+    }
+
+    pub fn below(&mut self, count: usize) -> usize {
+        self.0.next_u32() as usize % count
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+}
