@@ -5,6 +5,7 @@
 //! nesting and size *after* expansion, so its readers may recurse and need keep no count.
 
 mod build;
+mod json;
 mod mistake;
 mod parse;
 mod plain;

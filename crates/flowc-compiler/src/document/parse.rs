@@ -1,11 +1,11 @@
-//! Drives the YAML parser. JSON is a subset of YAML 1.2, and so needs no reader of its own.
+//! Drives the YAML parser. JSON is a subset of YAML 1.2, so it also explains what is wrong with a JSON file.
 
 use std::borrow::Cow;
 
 use granit_parser::{Event, Marker, Parser, ScalarStyle, StructureStyle, Tag};
 
 use super::build::{Builder, too_large};
-use super::{Document, MAX_BYTES, MAX_NESTING, Style, mistake};
+use super::{Document, MAX_BYTES, MAX_NESTING, Style, json, mistake};
 use crate::diagnostic::{Code, Finding};
 use crate::span::Span;
 
@@ -30,7 +30,12 @@ pub(crate) fn parse<'s>(name: &str, source: &'s str, findings: &mut Vec<Finding>
     let mut blanked = Vec::new();
     loop {
         let mut builder = Builder::new(source, &blanked);
-        let last = match feed(&text, is_json, &mut builder) {
+        let fed = if is_json && json::is_json(source) {
+            json::feed(source, &mut builder).map_err(Stop::Refused)
+        } else {
+            feed(&text, is_json, &mut builder)
+        };
+        let last = match fed {
             Ok(()) => return Some(builder.finish(findings)),
             Err(Stop::Refused(finding)) => finding,
             Err(Stop::Malformed(kind, offset)) => match mistake::unquoted_value(&text, &kind, offset) {

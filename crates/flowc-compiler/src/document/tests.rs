@@ -16,6 +16,16 @@ fn refusal(text: &str) -> (String, &str) {
 }
 
 #[test]
+fn json_has_the_same_findings_and_places_as_when_it_is_read_as_yaml() {
+    let deep = "[".repeat(129) + &"]".repeat(129);
+    for text in ["\u{feff}{\"é\": [1, {}],\r\n \"é\": 2}", "[1e999]", r#"{"a": "\ud83d"}"#, &deep] {
+        let [json, yaml] = ["t.json", "t.yaml"].map(|name| read_data(name, text).unwrap_err());
+        assert_eq!(json.code(), yaml.code(), "{text}");
+        assert!(json.span().contains(&yaml.span().start), "{text}: {json:?} and {yaml:?}");
+    }
+}
+
+#[test]
 fn types_follow_the_core_schema() {
     assert_eq!(
         json(
@@ -156,7 +166,7 @@ proptest! {
 
     #[test]
     fn json_reads_as_the_json_reader_reads_it(
-        entries in prop::collection::btree_map(any::<String>(), ("[^\\x7f-\\x9f\\uFFFE\\uFFFF]{0,8}", any::<i64>(), prop::num::f64::NORMAL), 0..4),
+        entries in prop::collection::btree_map(any::<String>(), ("(.|[\\x00-\\x9f]){0,8}", any::<i64>(), prop::num::f64::NORMAL), 0..4),
     ) {
         use flowc_vm::{Object, Value};
         let list = |(text, integer, float): (String, i64, f64)| Value::from(vec![text.into(), integer.into(), Value::from_f64(float).unwrap()]);
