@@ -1,30 +1,50 @@
 //! The host that `run` and `resume` build from their flags.
 
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use flowc_host::{Host, Http, McpServers, Mocks, Models, Recording};
+use flowc_host::{Activity, Host, Http, McpServers, Mocks, Models, Recording};
 use flowc_vm::Program;
 
-use crate::arguments::HostOptions;
+use crate::arguments::{DEFAULT_STORE, HostOptions};
 use crate::exit::Stop;
 use crate::trace::Trace;
+use crate::{interrupt, print};
 
 /// A host, and the files that it writes as a run goes.
 pub struct Setup {
     pub host: Host,
     mocks: Option<Mocks>,
+    outputs: Outputs,
+}
+
+#[derive(Clone)]
+struct Outputs {
     trace: Option<Trace>,
     recording: Option<(Recording, PathBuf)>,
 }
 
+impl Outputs {
+    fn finish(&self) -> Result<(), Stop> {
+        self.recording.iter().try_for_each(|(recording, path)| recording.save(path))?;
+        self.trace.as_ref().map_or(Ok(()), Trace::finish)
+    }
+}
+
 impl Setup {
-    /// `inputs` are the files that the command reads, none of which it may write over.
-    pub fn new(options: &HostOptions, inputs: &[&Path]) -> Result<Setup, Stop> {
-        let inputs: Vec<_> =
-            inputs.iter().copied().chain(options.mock.as_deref()).chain(options.mcp.as_deref()).collect();
+    /// `inputs` are the files that the command reads, none of which it may write over. `store` is where the run is
+    /// saved from its start, if it is.
+    pub fn new(options: &HostOptions, inputs: &[&Path], store: Option<&Path>) -> Result<Setup, Stop> {
+        let others = [options.mock.as_deref(), options.mcp.as_deref(), store, Some(DEFAULT_STORE.as_ref())];
+        let inputs: Vec<_> = inputs.iter().copied().chain(others.into_iter().flatten()).collect();
         for (flag, output) in [("--trace", &options.trace), ("--record", &options.record)] {
             output.iter().try_for_each(|output| spare_inputs(flag, output, &inputs))?;
+        }
+        if let (Some(trace), Some(record)) = (&options.trace, &options.record)
+            && is_same_file(trace, record)
+        {
+            return Err(Stop::usage("--trace and --record name the same file"));
         }
         let mut host = options.now.into_iter().fold(Host::new(), Host::start_time);
         let models = options.model.iter().cloned().fold(Models::from_env(), Models::model);
@@ -49,7 +69,11 @@ impl Setup {
             }
             host = host.record(recording);
         }
-        Ok(Setup { host, mocks, trace, recording })
+        let outputs = Outputs { trace, recording };
+        if outputs.trace.is_some() || outputs.recording.is_some() || store.is_some() {
+            host = finish_on_interrupt(host, outputs.clone(), store.map(Path::to_owned));
+        }
+        Ok(Setup { host, mocks, outputs })
     }
 
     /// Refuses mocks that name no node of the program that is about to run.
@@ -60,9 +84,30 @@ impl Setup {
 
     /// Completes the files.
     pub fn finish(self) -> Result<(), Stop> {
-        self.recording.iter().try_for_each(|(recording, path)| recording.save(path))?;
-        self.trace.as_ref().map_or(Ok(()), Trace::finish)
+        self.outputs.finish()
     }
+}
+
+/// Gives the host, which now notes the id of its run.
+fn finish_on_interrupt(host: Host, outputs: Outputs, store: Option<PathBuf>) -> Host {
+    let run = Arc::new(OnceLock::new());
+    let noted = Arc::clone(&run);
+    interrupt::before_ending(move || {
+        if let Err(stop) = outputs.finish() {
+            stop.report();
+        }
+        if let (Some(run), Some(store)) = (run.get(), store) {
+            print::note(format_args!(
+                "interrupted; the run is in {}, and `flowc resume {run}` continues it",
+                store.display()
+            ));
+        }
+    });
+    host.observer(move |observation| {
+        if let Activity::Request(_) = observation.activity() {
+            noted.get_or_init(|| observation.run().to_owned());
+        }
+    })
 }
 
 fn spare_inputs(flag: &str, output: &Path, inputs: &[&Path]) -> Result<(), Stop> {
@@ -70,9 +115,16 @@ fn spare_inputs(flag: &str, output: &Path, inputs: &[&Path]) -> Result<(), Stop>
     const SOURCES: [&str; 8] =
         [".flow.yaml", ".flow.yml", ".flow.json", ".test.yaml", ".test.yml", ".flowb", ".js", ".mjs"];
     let is_source = |real: &Path| SOURCES.iter().any(|suffix| real.to_string_lossy().to_lowercase().ends_with(suffix));
-    let is_named = |real: &Path| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real));
-    if output.is_file() && output.canonicalize().is_ok_and(|real| is_source(&real) || is_named(&real)) {
+    let is_input = inputs.iter().any(|input| is_same_file(input, output));
+    let is_device = output.exists() && !output.is_file();
+    if !is_device && (is_input || output.canonicalize().is_ok_and(|real| is_source(&real))) {
         return Err(Stop::usage(format_args!("{}: {flag} would overwrite this input", output.display())));
     }
     Ok(())
+}
+
+/// Neither need exist yet.
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let place = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path)).ok();
+    place(one).is_some_and(|one| Some(one) == place(other))
 }

@@ -9,6 +9,7 @@ mod build;
 mod each;
 mod exit;
 mod host;
+mod interrupt;
 mod live;
 mod print;
 mod run;

@@ -20,8 +20,9 @@ pub fn run(arguments: &Run) -> Result<Exit, Stop> {
     })?;
     check_spelling(&arguments.variables, &program)?;
     let start = start(arguments)?;
-    let inputs = arguments.paths.iter().chain(&arguments.input).chain(&arguments.each).chain(&arguments.store);
-    let setup = Setup::new(&arguments.host, &inputs.map(AsRef::as_ref).collect::<Vec<_>>())?;
+    let inputs = arguments.paths.iter().chain(&arguments.input).chain(&arguments.each);
+    let store = arguments.store.as_deref().or(arguments.conversation.as_ref().map(|_| DEFAULT_STORE.as_ref()));
+    let setup = Setup::new(&arguments.host, &inputs.map(AsRef::as_ref).collect::<Vec<_>>(), store)?;
     setup.check(&arguments.host, &program)?;
     let exit = match &arguments.each {
         Some(lines) => each::run_each(&setup.host, &program, entry, start, lines, arguments.jobs),

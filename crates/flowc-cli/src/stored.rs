@@ -9,7 +9,7 @@ use crate::host::Setup;
 use crate::{ask, live, print, run};
 
 pub fn resume(arguments: &Resume) -> Result<Exit, Stop> {
-    let setup = Setup::new(&arguments.host, &[&arguments.store.path])?;
+    let setup = Setup::new(&arguments.host, &[], Some(&arguments.store.path))?;
     let host = live::shown_on(setup.host.clone());
     let mut waiting = match Store::at(&arguments.store.path).load(&host, &arguments.run)? {
         Stored::Unfinished(waiting) => waiting,

@@ -95,9 +95,17 @@ fn survives_a_server_that_dies_or_stalls() {
 
 fn lets_a_slow_start_outlast_the_call_that_began_it() {
     let mut server = server();
-    server["env"] = json!({"SLOW": 1});
+    server["env"] = json!({"SLOW": 300});
     let fields = "name: greet, timeoutMs: 200, retry: {attempts: 100, backoffMs: 0}";
     assert_eq!(at(&call(json!({"one": server}), fields, 0), "result"), r#""hello""#);
+}
+
+fn names_a_server_that_keeps_a_call_waiting() {
+    let mut slow = server();
+    slow["env"] = json!({"SLOW": 3000});
+    let servers = json!({"mcpServers": {"late": slow}}).to_string();
+    let folder = Folder::with(&[("t.flow.yaml", &flow("a: {type: tool, name: greet}")), ("m.json", &servers)]);
+    assert!(folder.flowc("run t.flow.yaml --mcp m.json", 0).stderr.contains("waiting for the MCP server `late`"));
 }
 
 fn hides_its_environment_in_errors() {
@@ -125,6 +133,8 @@ fn leaves_a_stored_run_resumable_until_the_file_is_right() {
     folder.refuses(&format!("{command} --message yes"), "no MCP server has the tool `greet`");
     name(json!({"one": {"command": "./missing"}}));
     folder.refuses(command, "`one` did not start");
+    name(json!({"one": {"command": "./missing", "cwd": "nowhere"}}));
+    folder.refuses(command, "its `cwd` \"nowhere\"");
     name(json!({"one": server()}));
     finish(folder.command(command).env("PRIVATE", "key"), 0);
 }
@@ -141,7 +151,9 @@ fn main() -> ExitCode {
         // The lock shows that this process lives.
         let lingering = env::var("LINGER").ok().map(|name| File::create(name).unwrap());
         lingering.iter().for_each(|file| file.lock().unwrap());
-        env::var("SLOW").iter().for_each(|_| std::thread::sleep(std::time::Duration::from_millis(300)));
+        env::var("SLOW")
+            .iter()
+            .for_each(|ms| std::thread::sleep(std::time::Duration::from_millis(ms.parse().unwrap())));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(async { Tools.serve(rmcp::transport::stdio()).await.unwrap().waiting().await.unwrap() });
         if lingering.is_some() {
@@ -158,6 +170,7 @@ fn main() -> ExitCode {
         tells_servers_apart,
         survives_a_server_that_dies_or_stalls,
         lets_a_slow_start_outlast_the_call_that_began_it,
+        names_a_server_that_keeps_a_call_waiting,
         hides_its_environment_in_errors,
         stops_a_server_that_outstays_its_input,
         leaves_a_stored_run_resumable_until_the_file_is_right,

@@ -42,6 +42,12 @@ impl Secrets {
         self.split(text).is_some()
     }
 
+    /// The stand-in of a secret that is short enough to be a dummy, if `hidden` holds it.
+    pub fn short_one_hidden_in(&self, hidden: &Value) -> Option<&str> {
+        let mut stand_ins = self.0.iter().filter(|(secret, _)| secret.len() < 8).map(|(_, stand_in)| &**stand_in);
+        stand_ins.find(|stand_in| hidden.to_json().is_ok_and(|json| json.contains(stand_in)))
+    }
+
     pub fn hide_in(&self, value: &Value) -> Value {
         match value.view() {
             _ if self.0.is_empty() => value.clone(),

@@ -6,6 +6,7 @@ mod each;
 mod folder;
 mod growth;
 mod http;
+mod outputs;
 mod resuming;
 mod running;
 mod server;

@@ -105,6 +105,14 @@ fn empty(field: &Field, scalar: &Scalar, in_text: bool) -> Option<Finding> {
     if matches!(root, "agent" | "conv" | "const" | "sys" | "command" | "result" | "exc") {
         return Some(finding.help(format!("an expression can read it: `{{{{ {path} }}}}`")));
     }
+    if let Some(name) = ["env.", "process.env.", "secret.", "secrets."].iter().find_map(|lead| path.strip_prefix(lead))
+        && name.starts_with(|c: char| c.is_ascii_uppercase())
+    {
+        return Some(finding.help(format!(
+            "a flow cannot read the environment; a header can be `{{secret: {name}}}`, with a `prefix` such as \"Bearer \", \
+             and `--var` passes in a setting"
+        )));
+    }
     let mut ways = Vec::new();
     if !root.is_empty() && path.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.')) {
         ways.push(format!("write `{opener}dictionary.{path}{closer}` for a key, or `{{{{ {path} }}}}` for a variable"));

@@ -151,6 +151,9 @@ impl<'d> Reader<'_, 'd> {
             let finding = Finding::new(Code::InvalidValue, *span, "this is not an HTTP method");
             self.report(finding.help("write one word, such as `GET` or `POST`"));
         }
+        for given in ["query", "json"].into_iter().filter_map(|name| record.get(name)) {
+            self.refuse_secrets_in(given.item);
+        }
         NodeKind::Http(Box::new(Http {
             method,
             url: self.required_field(record, "url", Syntax::Template),
@@ -158,6 +161,24 @@ impl<'d> Reader<'_, 'd> {
             headers: self.entries(record.get("headers"), Self::header),
             json: self.optional_field(record, "json", Syntax::Dynamic),
         }))
+    }
+
+    /// Outside a header, `{secret: NAME}` would be sent as it is written.
+    fn refuse_secrets_in(&mut self, item: Item<'d>) {
+        let values = item.as_map().into_iter().flatten().map(|(_, value)| value);
+        for inner in values.chain(item.as_list().into_iter().flatten()) {
+            let is_variable = |name: &str| {
+                !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+            };
+            let is_secret = inner.get("secret").and_then(Item::as_text).is_some_and(|name| is_variable(name.text()))
+                && inner.as_map().into_iter().flatten().all(|(key, _)| matches!(key.text(), "secret" | "prefix"));
+            if is_secret {
+                let finding = Finding::new(Code::InvalidValue, inner.span(), "a secret is filled in only in `headers`");
+                self.report(finding.help("send it in a header, or make this call from a `tool`"));
+            } else {
+                self.refuse_secrets_in(inner);
+            }
+        }
     }
 
     fn header(&mut self, key: Key<'d>, item: Item<'d>) -> Option<(Name, Header)> {

@@ -119,6 +119,10 @@ fn module_findings(
             Ok(ImportTarget::System(_)) => None,
             Ok(ImportTarget::File(target)) => missing(&target, span, sources),
             Err(ImportError::Outside(_)) => Some(outside(specifier, span)),
+            Err(error @ ImportError::Json(_)) => Some(
+                Finding::new(Code::InvalidValue, span, error.to_string())
+                    .help("name the file `.js`, and put `export default` before the data"),
+            ),
             Err(error) => Some(Finding::new(Code::InvalidValue, span, error.to_string()).help(format!(
                 "a script can import `{}`, and files by a path that starts with `./` or `../`",
                 path::SYSTEM_MODULES.join("`, `")

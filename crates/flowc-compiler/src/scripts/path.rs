@@ -22,6 +22,9 @@ pub enum ImportError {
     /// It is neither a relative path nor a system module.
     #[error("there is no module `{0}`")]
     Unknown(String),
+    /// It names a JSON file.
+    #[error("`{0}` is JSON, and only JavaScript can be imported")]
+    Json(String),
 }
 
 /// What `specifier` means in the script module named `importer`.
@@ -31,6 +34,9 @@ pub fn resolve_import(importer: &str, specifier: &str) -> Result<ImportTarget, I
     }
     if !["./", "../", "/"].iter().any(|start| specifier.starts_with(start)) {
         return Err(ImportError::Unknown(specifier.to_owned()));
+    }
+    if specifier.to_ascii_lowercase().ends_with(".json") {
+        return Err(ImportError::Json(specifier.to_owned()));
     }
     beside(importer, specifier).map(ImportTarget::File).ok_or_else(|| ImportError::Outside(specifier.to_owned()))
 }

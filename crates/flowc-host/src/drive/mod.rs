@@ -22,7 +22,7 @@ use flowc_vm::{Answer, Event, Outcome, Request, RequestId, RequestKind, Run, Sta
 use self::agenda::{Agenda, Reason};
 use self::clock::Clock;
 pub(crate) use self::keeper::{Keeper, Standing};
-#[cfg(any(feature = "models", feature = "scripts"))]
+#[cfg(any(feature = "mcp", feature = "models", feature = "scripts"))]
 pub(crate) use self::provider::Reporter;
 use self::provider::{Calls, Message};
 pub(crate) use self::provider::{Provider, Reply, Unready, Work};

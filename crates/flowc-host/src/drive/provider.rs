@@ -45,7 +45,7 @@ pub(super) enum Message {
     Unready(Unready),
     /// A piece of a model's answer.
     Text(String),
-    /// A line that a script logged, with its level.
+    /// A line of a log, with its level.
     Log(&'static str, String),
 }
 
@@ -68,7 +68,7 @@ impl Reporter {
         self.send(Message::Text(text));
     }
 
-    #[cfg_attr(not(feature = "scripts"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "http", feature = "mcp", feature = "scripts")), expect(dead_code))]
     pub(crate) fn log(&self, level: &'static str, line: String) {
         self.send(Message::Log(level, line));
     }
@@ -80,7 +80,7 @@ impl Reporter {
 }
 
 impl Reply {
-    #[cfg_attr(not(any(feature = "models", feature = "scripts")), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "http", feature = "mcp", feature = "models", feature = "scripts")), expect(dead_code))]
     pub(crate) fn reporter(&self) -> Reporter {
         self.progress.clone()
     }

@@ -75,6 +75,7 @@ impl Provider for HttpProvider {
 
     fn begin(&self, request: &Request, reply: Reply) -> Work {
         let (client, payload) = (Arc::clone(&self.0), request.payload().clone());
+        let reporter = reply.reporter();
         network::spawn(reply, async move {
             let mut secrets = Secrets::default();
             let outgoing = match Outgoing::from_payload(&payload, &*client.settings.secret, &mut secrets) {
@@ -83,6 +84,13 @@ impl Provider for HttpProvider {
                 Err(Unsendable::Secret(cause)) => return Err(Unready(Answer::error(&cause).permanent())),
             };
             let answer = client.exchange(outgoing, &secrets).await;
+            if let Ok(answer) = &answer
+                && let Some(stand_in) = secrets.short_one_hidden_in(&answer.to_value())
+            {
+                let warning =
+                    format!("{stand_in} replaces text in the response; so short a secret may match by chance");
+                reporter.log("warning", warning);
+            }
             Ok(answer.unwrap_or_else(|cause| Answer::error(&secrets.hide(&cause))))
         })
     }

@@ -16,7 +16,7 @@ use serde_json::json;
 
 use self::fault::{Fault, explain};
 use self::server::{Connection, Server};
-use crate::drive::{Provider, Reply, Unready, Work};
+use crate::drive::{Provider, Reply, Reporter, Unready, Work};
 use crate::secrets::Secrets;
 use crate::{FileError, Host, kind_of, network};
 
@@ -59,11 +59,11 @@ impl McpServers {
 
 impl Servers {
     /// The one server that has the tool, and the tool's name there. `server/tool` chooses between several.
-    async fn find<'a>(&self, name: &'a str) -> Result<(Arc<Connection>, &'a str), Fault> {
+    async fn find<'a>(&self, name: &'a str, reporter: &Reporter) -> Result<(Arc<Connection>, &'a str), Fault> {
         let chosen = name.split_once('/').filter(|(server, _)| self.all.iter().any(|known| known.name == *server));
         let tool = chosen.map_or(name, |(_, tool)| tool);
         let servers = self.all.iter().filter(|server| chosen.is_none_or(|(chosen, _)| server.name == chosen));
-        let connections = join_all(servers.clone().map(Server::connection)).await;
+        let connections = join_all(servers.clone().map(|server| server.connection(reporter))).await;
 
         let open =
             || servers.clone().zip(&connections).filter_map(|(server, open)| Some((&**server, open.as_ref().ok()?)));
@@ -83,13 +83,13 @@ impl Servers {
         }
     }
 
-    async fn call(&self, request: &Request) -> Result<Answer, Fault> {
+    async fn call(&self, request: &Request, reporter: &Reporter) -> Result<Answer, Fault> {
         let name = request.payload().get("name").and_then(Value::as_str).unwrap_or_default();
         let arguments = request.payload().get("args").unwrap_or(&Value::NULL);
         if arguments.as_object().is_none() {
             return Err(Fault::Call(format!("the args of an MCP tool must be an object, not {}", kind_of(arguments))));
         }
-        let (connection, tool) = self.find(name).await?;
+        let (connection, tool) = self.find(name, reporter).await?;
         let call = json!({"name": tool, "arguments": arguments, "_meta": {"flowc/idempotencyKey": request.key()}});
         let call: CallToolRequestParams =
             serde_json::from_value(call).map_err(|error| Fault::Call(error.to_string()))?;
@@ -136,9 +136,10 @@ impl Provider for McpServers {
     fn begin(&self, request: &Request, reply: Reply) -> Work {
         let (servers, request) = (Arc::clone(&self.0.0), request.clone());
         servers.were_called.store(true, Ordering::Relaxed);
+        let reporter = reply.reporter();
         network::spawn(reply, async move {
             let error = |cause: String| Answer::error(&servers.secrets.hide(&cause));
-            servers.call(&request).await.or_else(|fault| match fault {
+            servers.call(&request, &reporter).await.or_else(|fault| match fault {
                 Fault::Setup(cause) => Err(Unready(error(cause))),
                 Fault::Call(cause) => Ok(error(cause)),
             })

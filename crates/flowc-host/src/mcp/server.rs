@@ -18,10 +18,14 @@ use tokio::sync::{Mutex, Notify, RwLock};
 
 use super::config::Address;
 use super::fault::{Fault, explain};
+use crate::drive::Reporter;
 use crate::network::client_builder;
 
 /// Long enough for a launcher such as `npx` to fetch the server first.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// A start that takes longer is mentioned.
+const SLOW_START: Duration = Duration::from_secs(2);
 
 /// All that a server's process gets of this one's environment, which holds the keys of models.
 const INHERITED: [&str; 17] = [
@@ -78,7 +82,7 @@ impl Server {
         Arc::new(Server { name, address, connection: Arc::default(), stopping: Notify::new() })
     }
 
-    pub async fn connection(self: &Arc<Self>) -> Result<Arc<Connection>, Fault> {
+    pub async fn connection(self: &Arc<Self>, reporter: &Reporter) -> Result<Arc<Connection>, Fault> {
         let mut connection = Arc::clone(&self.connection).lock_owned().await;
         if let Some(open) = connection.as_ref()
             && open.is_open().await
@@ -87,13 +91,20 @@ impl Server {
         }
         // A task of its own, so that a call which times out does not end a slow start that its retry needs.
         let server = Arc::clone(self);
-        let started = tokio::spawn(async move {
+        let mut started = tokio::spawn(async move {
             let opened = server.start().await;
             // A start that failed has left the killing of its process to a task, which must run before `stop` returns.
             tokio::task::yield_now().await;
             Ok::<_, Failure>(Arc::clone(connection.insert(Arc::new(opened?))))
         });
-        let opened = started.await.unwrap_or_else(|panic| Err(panic.into()));
+        let opened = match tokio::time::timeout(SLOW_START, &mut started).await {
+            Ok(opened) => opened,
+            Err(_) => {
+                reporter.log("info", format!("waiting for the MCP server `{}` to start", self.name));
+                started.await
+            }
+        };
+        let opened = opened.unwrap_or_else(|panic| Err(panic.into()));
         opened.map_err(|error| match self.address {
             Address::Process { .. } => {
                 Fault::Setup(format!("the MCP server `{}` did not start: {}", self.name, explain(&*error)))
@@ -127,6 +138,8 @@ impl Server {
                 let inherited = INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
                 command.args(arguments).env_clear().envs(inherited).envs(environment);
                 if let Some(folder) = folder {
+                    // Starting the process would blame the command.
+                    std::fs::read_dir(folder).map_err(|error| format!("its `cwd` {folder:?}: {error}"))?;
                     command.current_dir(folder);
                 }
                 ().serve(TokioChildProcess::new(command).map_err(|error| format!("{program}: {error}"))?).await?

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Interpreter;
 use crate::bytecode::{Extraction, Slot, Source, Variable};
-use crate::error::{Fallible, Fault};
+use crate::error::Fallible;
 use crate::{Value, json_path};
 
 impl Interpreter<'_> {
@@ -38,7 +38,12 @@ impl Interpreter<'_> {
             let found = &json_path::evaluate(query, &result, self.meter)?;
             let value =
                 if is_reply { variable.conform_reply(found, self.meter) } else { variable.conform(found, self.meter) };
-            values.push(value.map_err(Fault::transient)?);
+            values.push(value.map_err(|mut fault| {
+                if !is_reply && found.is_null() && result.is_text() {
+                    fault.0.message += "; the result is text, which `json.loads(result)` can read if it holds JSON";
+                }
+                fault.transient()
+            })?);
         }
         for (extraction, value) in extractions.iter().zip(values) {
             *self.data.local_mut(extraction.slot) = value;
