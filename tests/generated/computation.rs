@@ -107,7 +107,7 @@ impl Computation<'_> {
         flow.lines.join("\n")
     }
 
-    /// A first dictionary: sometimes large enough to be indexed, and layered in a branch.
+    /// A first dictionary, the same for the same dice: sometimes large enough to be indexed, and layered in a branch.
     pub fn input(dice: &mut Dice) -> Object {
         let (odd, text) = (dice.pick(ODD_VALUES), dice.pick(&["gold", "", "naïve 😀 and long"]));
         let padding: String = (0..dice.pick(&[0, 5, 30])).map(|at| format!(r#""pad{at}": {at}, "#)).collect();
@@ -117,7 +117,15 @@ impl Computation<'_> {
                 "o0": {object}, "o1": {object}}}"#,
             dice.below(6),
         );
-        Value::from_json(&json).expect("it is JSON").into_object().expect("it is an object")
+        let mut input = Value::from_json(&json).expect("it is JSON").into_object().expect("it is an object");
+        if dice.below(8) == 0 {
+            // An object that was once deep is walked when it is first stored, and only that walk is charged.
+            let deep = (0..126).fold(Value::NULL, |inner, _| vec![inner].into());
+            let mut once_deep = Object::from([("n", deep), ("t", "a".into())]);
+            once_deep.insert("n", 1.into());
+            input.insert("w", once_deep.into());
+        }
+        input
     }
 
     fn node(&mut self, fields: String) -> String {
@@ -203,6 +211,7 @@ impl Computation<'_> {
         let letter = self.dice.pick(&['n', 't', 'l', 'o']);
         let name = self.name(letter);
         let (target, pattern) = match (letter, self.dice.below(4)) {
+            ('o', 2) if self.dice.below(3) == 0 => ("whole".to_owned(), "dictionary".to_owned()),
             ('l', 0) => (name.clone(), format!("{name} + [#N]")),
             ('l', 1) => (format!("{name}[0]"), "#N".to_owned()),
             ('o', 0) => (format!("{name}['l']"), format!("{name}['l'] + #L")),

@@ -8,6 +8,7 @@ pub fn flows(usual: usize) -> usize {
     usual * std::env::var("FLOWC_SEARCH").map_or(1, |times| times.parse().expect("a number"))
 }
 
+#[derive(Clone)]
 pub struct Dice(TestRng);
 
 impl Dice {

@@ -31,24 +31,39 @@ fn every_way_of_running_a_flow_gives_the_same_outcome() {
         };
         let plain = compile_unoptimised(&sources).expect("it has the same findings").program;
         for _ in 0..RUNS_PER_FLOW {
-            let input = Computation::input(&mut dice);
-            let steps = if dice.below(4) == 0 { dice.pick(&[30, 90, 70_000]) + dice.below(60) } else { 250_000 };
-            let run = |program| start(program, &input, steps as u64);
-            let context = |way| format!("{way}, with {steps} steps, on {input:?}\n{text}");
-            let expected = printed(run(&optimised), u64::MAX);
+            // A run can leave its mark on how deep its input is known to be, so each gets its own.
+            let seed = dice.clone();
+            let input = || Computation::input(&mut seed.clone());
+            Computation::input(&mut dice);
+            let limits = match dice.below(8) {
+                0 | 1 => Limits::default().steps((dice.pick(&[30, 90, 70_000]) + dice.below(60)) as u64),
+                2 => Limits::default().steps(250_000).memory(1_000_000 + dice.below(1_500_000) as u64),
+                _ => Limits::default().steps(250_000),
+            };
+            let run = || start(&optimised, input(), limits);
+            let context = |way| format!("{way}, with {limits:?}, on {:?}\n{text}", input());
+            let (expected, steps) = ended(run(), u64::MAX);
 
-            assert_eq!(printed(threaded(run(&optimised), &waves), u64::MAX), expected, "{}", context("on threads"));
-            assert_eq!(printed(traced(run(&optimised)), u64::MAX), expected, "{}", context("traced"));
-            assert_eq!(printed(run(&optimised), 7), expected, "{}", context("in slices"));
+            for (way, run, slice) in [("on threads", threaded(run(), &waves), u64::MAX), ("in slices", run(), 7)] {
+                let (outcome, its_steps) = ended(run, slice);
+                assert_eq!(outcome, expected, "{}", context(way));
+                assert!(its_steps == steps || expected.contains("LimitError"), "{}", context(way));
+            }
+            // The events of a trace count as memory.
+            if !expected.contains("memory limit") {
+                let (outcome, its_steps) = ended(traced(run()), u64::MAX);
+                let is_same = outcome == expected && (its_steps == steps || expected.contains("LimitError"));
+                assert!(is_same || outcome.contains("memory limit"), "{outcome}\n{expected}\n{}", context("traced"));
+            }
 
             // Unoptimised code takes more steps, so it meets that limit elsewhere.
             if expected.contains("LimitError") {
                 cut_short += 1;
                 continue;
             }
-            let unlimited = || start(&plain, &input, 100_000_000);
-            assert_eq!(printed(unlimited(), u64::MAX), expected, "{}", context("unoptimised"));
-            assert_eq!(printed(threaded(unlimited(), &waves), u64::MAX), expected, "{}", context("both"));
+            let unlimited = || start(&plain, input(), Limits::default());
+            assert_eq!(ended(unlimited(), u64::MAX).0, expected, "{}", context("unoptimised"));
+            assert_eq!(ended(threaded(unlimited(), &waves), u64::MAX).0, expected, "{}", context("both"));
             *if expected.starts_with(r#"{"status":"done""#) { &mut done } else { &mut failed } += 1;
         }
     }
@@ -58,9 +73,8 @@ fn every_way_of_running_a_flow_gives_the_same_outcome() {
     println!("{reached}");
 }
 
-fn start(program: &Program, input: &Object, steps: u64) -> Run {
-    let start = Start::new().dictionary(input.clone()).limits(Limits::default().steps(steps));
-    program.start("t-E0", start).expect("the entry exists")
+fn start(program: &Program, input: Object, limits: Limits) -> Run {
+    program.start("t-E0", Start::new().dictionary(input).limits(limits)).expect("the entry exists")
 }
 
 fn threaded(mut run: Run, waves: &Arc<AtomicUsize>) -> Run {
@@ -82,11 +96,11 @@ fn traced(mut run: Run) -> Run {
     run
 }
 
-/// The outcome as text, in which the order of keys and the kind of a number show.
-fn printed(mut run: Run, slice: u64) -> String {
+/// The outcome as text, in which the order of keys and the kind of a number show, and the steps that it took.
+fn ended(mut run: Run, slice: u64) -> (String, u64) {
     loop {
         match run.advance_by(slice) {
-            Status::Finished(outcome) => return outcome.to_value().to_json().expect("it is small"),
+            Status::Finished(outcome) => return (outcome.to_value().to_json().expect("it is small"), run.steps_used()),
             Status::Paused => drop(run.events()),
             status => panic!("a flow that only computes is {status:?}"),
         }

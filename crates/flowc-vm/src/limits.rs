@@ -83,6 +83,8 @@ pub(crate) struct Meter {
     allowance: i64,
     /// The allowance plus all that has been allocated.
     allowed: i64,
+    /// It meters a branch that may yet be dropped, which must therefore leave no mark on shared values.
+    pub is_apart: bool,
 }
 
 /// What has been charged to a meter.
@@ -102,7 +104,7 @@ impl Meter {
     pub fn new(limits: Limits, steps_used: u64) -> Self {
         let reserve = signed(limits.steps) - signed(steps_used);
         let allowance = signed(limits.memory / 2);
-        Meter { limits, fuel: 0, reserve, allowance, allowed: allowance }
+        Meter { limits, fuel: 0, reserve, allowance, allowed: allowance, is_apart: false }
     }
 
     #[inline]
@@ -122,9 +124,9 @@ impl Meter {
         self.allowance
     }
 
-    /// Charges what was used on another meter, unless this one would have run out of steps on the way.
+    /// Charges what was used on another meter, unless this one would have run out of steps, or measured, on the way.
     pub fn absorb(&mut self, usage: Usage) -> bool {
-        let fits = usage.steps < self.steps_left();
+        let fits = usage.steps < self.steps_left() && usage.bytes <= self.allowance;
         if fits {
             self.reserve -= usage.steps;
             self.allowance -= usage.bytes;

@@ -111,8 +111,9 @@ impl Program {
         Program::from_bytes(&self.to_bytes()).unwrap_or_else(|_| self.clone())
     }
 
-    pub(crate) fn link(image: Image, origins: Origins) -> Decoded<Program> {
+    pub(crate) fn link(mut image: Image, origins: Origins) -> Decoded<Program> {
         let heights = bytecode::verify(&image, &origins)?;
+        bytecode::mark_pure_forks(&mut image);
         let mut by_name: Vec<u32> = (0..image.entries.len() as u32).collect();
         by_name.sort_by_key(|&index| &image.entries[index as usize].name);
         let plan = Plan::new(&image, &heights);

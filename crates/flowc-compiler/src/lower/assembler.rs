@@ -99,9 +99,6 @@ impl Assembler {
         for entry in &mut image.entries {
             entry.on_error.iter_mut().chain([&mut entry.start]).for_each(&mut resolve);
         }
-        if self.optimises {
-            super::purity::mark_pure_forks(image);
-        }
         bytecode::link(self.image, self.origins).expect("the compiler's own bytecode passes the verifier")
     }
 }

@@ -10,7 +10,6 @@ mod effect;
 mod expression;
 mod layout;
 mod node;
-mod purity;
 mod schema;
 mod scope;
 mod term;

@@ -11,6 +11,7 @@ mod image;
 pub mod json_path;
 mod op;
 mod operand;
+mod purity;
 mod spec;
 mod verify;
 
@@ -18,6 +19,7 @@ pub(crate) use self::disassemble::disassemble;
 pub use self::image::*;
 pub use self::op::Op;
 pub use self::operand::*;
+pub(crate) use self::purity::mark_pure_forks;
 pub use self::spec::*;
 pub use self::verify::MAX_STEPS;
 pub(crate) use self::verify::{Heights, verify};

@@ -2,7 +2,7 @@
 
 use super::json_path::Query;
 use super::{EntryIndex, Key, Operand, Part, Slot, Source, detail_operands};
-use crate::wire::{wire_enum, wire_struct};
+use crate::wire::{Decoded, Decoder, Encoder, Wire, wire_enum, wire_struct};
 use crate::{Object, Value};
 
 #[derive(Clone, Debug)]
@@ -35,10 +35,22 @@ pub struct Fork {
     pub work: Work,
     pub max_concurrency: u32,
     pub collect_errors: bool,
-    /// No branch can wait, fork, or write anything but its own dictionary and locals.
+    /// No branch can wait, fork, or write anything but its own dictionary and locals. Linking works it out, so no file
+    /// can claim it.
     pub is_pure: bool,
 }
-wire_struct!(Fork { work, max_concurrency, collect_errors, is_pure });
+
+impl Wire for Fork {
+    fn encode(&self, encoder: &mut Encoder) {
+        self.work.encode(encoder);
+        (self.max_concurrency, self.collect_errors).encode(encoder);
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        let (work, (max_concurrency, collect_errors)) = decoder.read()?;
+        Ok(Fork { work, max_concurrency, collect_errors, is_pure: false })
+    }
+}
 
 #[derive(Clone, Debug)]
 pub enum Work {

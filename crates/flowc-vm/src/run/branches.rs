@@ -139,7 +139,9 @@ impl Machine {
 
     /// Hands a branch's dictionary, and control, to its parent.
     pub(super) fn branch_ended(&mut self, id: FiberId, collected: Option<&Fault>) {
-        let Some(Fiber { dictionary, lineage, .. }) = self.release(id) else { return };
+        let Some((lineage, dictionary)) = self.release(id).map(|fiber| (fiber.lineage, fiber.into_dictionary())) else {
+            return;
+        };
         let Some(parent_id) = lineage.parent else { return };
         let parent = Parent::new(&self.program.0.image, &self.fibers[parent_id]);
         let result = parent.result(lineage.index, dictionary, collected, &mut self.meter);

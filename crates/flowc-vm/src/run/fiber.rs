@@ -130,6 +130,11 @@ impl Fiber {
         Fiber { dictionary, stack: stack.into(), frame, callers: Seldom::default(), state: State::Running, lineage }
     }
 
+    /// Drops the locals first, since one that holds the dictionary would make the next write to it a copy.
+    pub fn into_dictionary(self) -> Value {
+        self.dictionary
+    }
+
     /// The calls and branches around the running call.
     #[inline]
     pub fn depth(&self) -> u32 {

@@ -120,6 +120,12 @@ impl Run {
         self.0.trace = trace;
     }
 
+    /// The steps that it has used, which tests compare between ways of running. Not part of the API.
+    #[doc(hidden)]
+    pub fn steps_used(&self) -> u64 {
+        self.0.meter.steps_used()
+    }
+
     /// What it may use.
     pub fn limits(&self) -> Limits {
         self.0.meter.limits

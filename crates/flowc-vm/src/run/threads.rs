@@ -23,6 +23,9 @@ const WORTH_THREADS: i64 = 50_000;
 /// How often a branch looks up to see whether it is still wanted.
 const SLICE: i64 = 1 << 16;
 
+/// How much a thread may allocate before it tells the others.
+const UNREPORTED_BYTES: i64 = 64 << 10;
+
 /// The share of the memory limit that a branch may hold while it runs apart.
 const MEMORY_SHARE: u64 = 16;
 
@@ -114,12 +117,15 @@ impl Wave<'_> {
             let mut batch = Vec::new();
             let mut bytes = 0;
             for index in first..count.min(first.saturating_add(size)) {
-                let Some(ended) = self.attempt(index, &mut worker).filter(|_| bytes <= self.bytes.load(Relaxed)) else {
+                let Some(ended) = self.attempt(index, &mut worker) else {
                     self.end.fetch_min(index, Relaxed);
                     break;
                 };
-                bytes += ended.1.bytes.min(self.limits.memory as i64 / MEMORY_SHARE as i64);
+                bytes += ended.1.bytes;
                 batch.push(ended);
+                if bytes > UNREPORTED_BYTES && self.bytes.fetch_sub(bytes, Relaxed) < std::mem::take(&mut bytes) {
+                    break;
+                }
             }
             self.bytes.fetch_sub(bytes, Relaxed);
             self.ended.lock().unwrap_or_else(PoisonError::into_inner).push((first, batch));
@@ -131,6 +137,7 @@ impl Wave<'_> {
         let limits =
             self.limits.memory(self.limits.memory / MEMORY_SHARE).steps(self.steps.load(Relaxed).max(0) as u64);
         let mut meter = Meter::new(limits, 0);
+        meter.is_apart = true;
         let mut fiber = self.parent.branch(index, &mut meter);
         fiber.lineage.store = u32::from(self.parent.has_fresh_session(index));
         let mut counted = 0;
@@ -152,16 +159,18 @@ impl Wave<'_> {
             match exit {
                 Ok(Exit::Returned(_)) => break None,
                 Err(fault) if self.parent.collects(&fault) => break Some(fault),
-                Ok(Exit::Stopped) if matches!(fiber.state, State::Running) && self.is_wanted(index) => {}
+                Ok(Exit::Stopped) if matches!(fiber.state, State::Running) && self.is_wanted(index, &meter) => {}
                 _ => return None,
             }
         };
-        let result = self.parent.result(index, fiber.dictionary, collected.as_ref(), &mut meter);
+        let result = self.parent.result(index, fiber.into_dictionary(), collected.as_ref(), &mut meter);
         Some((result, meter.usage()))
     }
 
-    fn is_wanted(&self, index: u32) -> bool {
-        index < self.end.load(Relaxed) && self.steps.load(Relaxed) > 0
+    fn is_wanted(&self, index: u32, meter: &Meter) -> bool {
+        index < self.end.load(Relaxed)
+            && self.steps.load(Relaxed) > 0
+            && meter.usage().bytes <= self.bytes.load(Relaxed)
     }
 }
 

@@ -3,22 +3,29 @@
 //! The objects that one instruction meets nearly always have their keys in the same order, so one comparison replaces
 //! a search or a hash. The position is only ever a guess, which no result depends on.
 
-use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::map::Map;
 use super::{Key, Repr, Value};
+
+/// One wrong guess in this many is corrected, or threads that meet mixed objects would fight over the guess. It is
+/// prime, so that a loop's misses take turns.
+const PATIENCE: u8 = 61;
+
+thread_local! {
+    static MISSES: Cell<u8> = const { Cell::new(0) };
+}
 
 pub(crate) struct Finder {
     pub key: Key,
     words: [u64; 2],
     position: AtomicU32,
-    /// How often the guess may still change. Threads share it, and would otherwise fight over it for ever.
-    moves: AtomicU8,
 }
 
 impl Finder {
     pub fn new(key: &Key) -> Self {
-        Finder { key: key.clone(), words: key.words(), position: AtomicU32::new(0), moves: AtomicU8::new(64) }
+        Finder { key: key.clone(), words: key.words(), position: AtomicU32::new(0) }
     }
 
     /// The value at this key, if `holder` is an object that has it.
@@ -34,6 +41,12 @@ impl Finder {
     #[cold]
     #[inline(never)]
     fn search<'a>(&self, map: &'a Map) -> Option<&'a Value> {
+        if let Key::Long(_) = self.key
+            && let Some(entry) =
+                map.entries.get(self.position.load(Relaxed) as usize).filter(|entry| entry.key == self.key)
+        {
+            return Some(&entry.value);
+        }
         match map.position(self.key.probe()) {
             Some(at) => Some(&map.entries[self.remember(at)].value),
             None => map.base()?.find(self.key.probe()),
@@ -63,10 +76,8 @@ impl Finder {
 
     #[inline]
     fn remember(&self, position: usize) -> usize {
-        if position != self.position.load(Relaxed) as usize
-            && let Some(moves) = self.moves.load(Relaxed).checked_sub(1)
-        {
-            self.moves.store(moves, Relaxed);
+        MISSES.set((MISSES.get() + 1) % PATIENCE);
+        if MISSES.get() == 0 {
             self.position.store(position as u32, Relaxed);
         }
         position

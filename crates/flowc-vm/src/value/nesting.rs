@@ -94,7 +94,12 @@ impl Meter {
     /// Checks that a value may be put inside `levels` more containers. A walk is charged, since a flow can provoke many.
     #[inline(always)]
     pub(crate) fn check_nesting(&mut self, value: &Value, levels: usize) -> Fallible<()> {
-        if value.is_known_to_fit(levels) { Ok(()) } else { self.work(value.measure(levels)? / 2) }
+        match value.is_known_to_fit(levels) {
+            true => Ok(()),
+            // Only the first walk is charged, so it must be made in the order of one thread.
+            false if self.is_apart => Err(too_deep()),
+            false => self.work(value.measure(levels)? / 2),
+        }
     }
 }
 
@@ -111,6 +116,7 @@ fn tighten<'a>(nesting: &Nesting, children: impl Iterator<Item = &'a Value>, roo
     true
 }
 
+#[cold]
 fn too_deep() -> Fault {
     fault!(Limit, "a value passed the nesting limit of {MAX_NESTING} levels")
 }

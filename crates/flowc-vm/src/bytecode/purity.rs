@@ -1,8 +1,9 @@
 //! Proves which parallel nodes have only branches that compute, and so may run on several threads.
 
-use flowc_vm::bytecode::{Image, Op, Part, Root, Sink};
+use super::{Image, Op, Part, Root, Sink};
 
-pub(super) fn mark_pure_forks(image: &mut Image) {
+/// The image has been verified.
+pub(crate) fn mark_pure_forks(image: &mut Image) {
     if !image.code.iter().any(|op| matches!(op, Op::Fork { .. })) {
         return;
     }
@@ -57,8 +58,47 @@ fn impure_entries(image: &Image) -> Vec<bool> {
 /// A visit and a fork take numbers from counters of the whole run.
 fn has_effect(op: &Op) -> bool {
     use Op::*;
-    matches!(
-        op,
-        Visit {} | Fork { .. } | Request { .. } | Agent { .. } | Deliver { .. } | Say { .. } | Terminate { .. }
-    )
+    match op {
+        Visit {} | Fork { .. } | Request { .. } | Agent { .. } | Deliver { .. } | Say { .. } | Terminate { .. } => true,
+        Move { .. }
+        | Take { .. }
+        | Render { .. }
+        | MakeArray { .. }
+        | MakeObject { .. }
+        | Push { .. }
+        | Insert { .. }
+        | SetElement { .. }
+        | Read { .. }
+        | PercentEncode { .. }
+        | Jump { .. }
+        | JumpIf { .. }
+        | JumpBack { .. }
+        | Begin { .. }
+        | Next { .. }
+        | Call { .. }
+        | TailCall { .. }
+        | Return { .. }
+        | Fail { .. }
+        | JsCompare { .. }
+        | JsLooselyEqual { .. }
+        | JsArithmetic { .. }
+        | Compare { .. }
+        | Contains { .. }
+        | Arithmetic { .. }
+        | Sign { .. }
+        | Subscript { .. }
+        | Attribute { .. }
+        | Unpack { .. }
+        | Accumulate { .. }
+        | Tail { .. }
+        | Extend { .. }
+        | HasKey { .. }
+        | IsSet { .. }
+        | HasLocal { .. }
+        | Builtin { .. }
+        | Conform { .. }
+        | Parameter { .. }
+        | Input { .. }
+        | Extract { .. } => false,
+    }
 }
