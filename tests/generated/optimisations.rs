@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use flowc_compiler::{Sources, compile, compile_unoptimised};
-use flowc_vm::{Limits, Object, Program, Run, Start, Status};
+use flowc_vm::{Limits, Object, Program, Run, Start, Status, Value};
 
 use crate::computation::Computation;
 use crate::dice::{self, Dice};
@@ -71,6 +71,39 @@ fn every_way_of_running_a_flow_gives_the_same_outcome() {
     let reached = format!("{done} done, {failed} failed, {cut_short} cut short, {waves} waves on threads");
     assert!(done > flows && failed > flows / 5 && cut_short > flows / 10 && waves > flows / 25, "{reached}");
     println!("{reached}");
+}
+
+/// Clones that generated flows seldom make: one that holds its own dictionary, one that walks a shared value and is then
+/// too large to run apart, and ones that together pass the memory limit.
+#[test]
+fn threads_charge_what_one_thread_does() {
+    let deep = || (0..126).fold(Value::NULL, |inner, _| vec![inner].into());
+    let input = || {
+        let mut once_deep = Object::from([("n", deep()), ("list", (0..1000).map(Value::from).collect())]);
+        once_deep.insert("n", 1.into());
+        Object::from([("r", (0..40).map(Value::from).collect()), ("w", once_deep.into())])
+    };
+    for set in [
+        "whole: '{{ dictionary }}'",
+        "wrapped: '{{ [[[w]]] }}', large: \"{{ 'x' * 100000 }}\"",
+        "dictionary.s: \"{{ 'x' * 30000 }}\"",
+    ] {
+        let text = format!(
+            "nodes:
+  main: {{type: start, label: E0, next: fork}}
+  fork: {{type: parallelContext, flowName: t-E1, contextCollection: dictionary.r, args: {{w: '{{{{ dictionary.w }}}}'}}}}
+  clone: {{type: start, label: E1, params: [{{name: w}}], next: work}}
+  work: {{type: var, set: {{{set}}}}}"
+        );
+        let mut sources = Sources::new();
+        sources.add_flow("t.flow.yaml", &text);
+        let program = compile(&sources).unwrap_or_else(|error| panic!("{error}")).program;
+        for memory in (900..1300).step_by(50).chain([1 << 20]) {
+            let run = || start(&program, input(), Limits::default().memory(memory << 10));
+            let [plain, shared] = [run(), threaded(run(), &Arc::default())].map(|run| ended(run, u64::MAX));
+            assert!(plain == shared, "{set} in {memory} KiB: {:.200} and {:.200}", plain.0, shared.0);
+        }
+    }
 }
 
 fn start(program: &Program, input: Object, limits: Limits) -> Run {
