@@ -4,6 +4,7 @@
 //! word. Each array and object records a bound on its own nesting, so the nesting limit is checked without a walk, and
 //! code that recurses over a value (dropping included) is safe once the value has entered a run.
 
+mod ahead;
 mod array;
 mod convert;
 mod finder;
@@ -24,6 +25,7 @@ use std::fmt;
 use arcstr::ArcStr;
 use triomphe::Arc;
 
+pub(crate) use self::ahead::look_ahead;
 pub(crate) use self::array::Array;
 pub(crate) use self::finder::Finder;
 pub(crate) use self::footprint::Footprint;

@@ -13,7 +13,7 @@ use crate::bytecode::{DataType, Truth};
 use crate::javascript::is_among;
 use crate::limits::Meter;
 use crate::run::{Fiber, Frame};
-use crate::value::{Finder, Repr, Value};
+use crate::value::{Finder, Repr, Value, look_ahead};
 use crate::{javascript, python};
 
 /// Runs a fiber until it has no fuel or comes to an instruction that needs the general loop.
@@ -128,6 +128,7 @@ impl Machine<'_> {
                     cursor.iter_mut().for_each(|slot| slot.assign(Value::UNSET));
                     return Some(done);
                 };
+                look_ahead(items.items(), *position as usize);
                 let element = fits(element, into).then(|| element.clone())?;
                 *position += 1;
                 self.write(into, element);
