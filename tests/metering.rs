@@ -21,6 +21,22 @@ fn failure_of(node: &str, dictionary: Object) -> Option<ErrorKind> {
 }
 
 #[test]
+fn the_usual_ways_to_append_copy_nothing() {
+    let append = |target: &str, value: &str| {
+        let long = Value::from(vec![Value::NULL; 10_000]);
+        let groups = Object::from_iter([("a", long.clone()), ("text", "x".repeat(100_000).into())]);
+        let node = format!(r#"type: var, set: {{key: a, "{target}": "{{ {value} }}"}}"#);
+        failure_of(&node, Object::from_iter([("list", long), ("groups", groups.into())]))
+    };
+    assert_eq!(append("dictionary.list", "dictionary.list + [turn]"), None);
+    assert_eq!(append("dictionary.list", "dictionary.get('list', []) + [turn]"), None);
+    assert_eq!(append("dictionary.list", "dictionary.list + [turn] if key else dictionary.list"), None);
+    assert_eq!(append("dictionary.groups[key]", "dictionary.groups.get(key, []) + [turn]"), None);
+    assert_eq!(append("dictionary.groups['text']", "dictionary.groups.get('text', '') + key"), None);
+    assert_eq!(append("dictionary.list", "[turn] + dictionary.list"), Some(ErrorKind::Limit));
+}
+
+#[test]
 fn saying_is_charged_by_length() {
     let say = |length| {
         failure_of("type: say, text: $<dictionary.text>", Object::from_iter([("text", "x".repeat(length).into())]))

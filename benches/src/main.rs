@@ -19,7 +19,7 @@ use std::fs;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 use crate::compare::Plan;
@@ -52,20 +52,27 @@ struct Arguments {
     #[arg(long, default_value = "5")]
     rounds: NonZeroU32,
     /// The time for which one side is measured in one round
-    #[arg(long, default_value_t = 0.2)]
+    #[arg(long, default_value_t = 0.2, value_parser = seconds)]
     seconds: f64,
     /// Multiplies the size of each input
     #[arg(long, default_value = "1")]
     scale: NonZeroU32,
     /// Runs one side alone, in this process, for exactly this many passes: for a profiler
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["engines", "growth", "chart", "flowc", "rounds", "seconds"])]
+    #[arg(group = "alone")]
     passes: Option<NonZeroU32>,
     /// The side that --passes runs
-    #[arg(long, default_value = "flowc")]
+    #[arg(long, default_value = "flowc", requires = "alone")]
     part: Part,
     /// Acts as one side of one measurement
-    #[arg(long, hide = true, requires = "workloads")]
+    #[arg(long, hide = true, requires = "workloads", group = "alone")]
     as_side: bool,
+}
+
+fn seconds(text: &str) -> Result<f64> {
+    let seconds = text.parse()?;
+    ensure!((0.1..=600.0).contains(&seconds), "expected 0.1 to 600; in less, Node's JIT does not warm up");
+    Ok(seconds)
 }
 
 fn main() -> Result<()> {

@@ -49,7 +49,7 @@ pub fn prepare(workload: &Workload, part: Part, input: &str) -> Result<Box<dyn P
         (Method::Passes { prepare, .. } | Method::Threads { two: prepare, .. }, Part::Flowc)
         | (Method::Threads { one: prepare, .. }, Part::OneThread) => prepare(Value::from_json(input)?),
         (Method::Passes { by_hand: Some(prepare), .. }, Part::ByHand) => prepare(serde_json::from_str(input)?),
-        _ => bail!("{} has no pass that runs in this process", workload.name),
+        _ => bail!("{} has no pass that this part can run in this process", workload.name),
     }
 }
 

@@ -212,6 +212,11 @@ impl Computation<'_> {
         let name = self.name(letter);
         let (target, pattern) = match (letter, self.dice.below(4)) {
             ('o', 2) if self.dice.below(3) == 0 => ("whole".to_owned(), "dictionary".to_owned()),
+            ('l', 2) if self.dice.below(2) == 0 => (name.clone(), format!("{name} + [#N] if #B else #L")),
+            ('o', 3) if self.dice.below(2) == 0 => {
+                let sum = self.dice.pick(&["[]) + #L", "[1]) + #L", "'') + #T + #T", "'a') + #T", "0) + #N"]);
+                (format!("{name}[t0]"), format!("{name}.get(t0, {sum}{}", self.dice.pick(&["", " if #B else #A"])))
+            }
             ('l', 0) => (name.clone(), format!("{name} + [#N]")),
             ('l', 1) => (format!("{name}[0]"), "#N".to_owned()),
             ('o', 0) => (format!("{name}['l']"), format!("{name}['l'] + #L")),

@@ -133,7 +133,10 @@ fn traced(mut run: Run) -> Run {
 fn ended(mut run: Run, slice: u64) -> (String, u64) {
     loop {
         match run.advance_by(slice) {
-            Status::Finished(outcome) => return (outcome.to_value().to_json().expect("it is small"), run.steps_used()),
+            Status::Finished(outcome) => {
+                // Sharing can make a value too large to write in few steps.
+                return (outcome.to_value().to_json().unwrap_or_else(|error| error.to_string()), run.steps_used());
+            }
             Status::Paused => drop(run.events()),
             status => panic!("a flow that only computes is {status:?}"),
         }

@@ -5,7 +5,7 @@ use flowc_vm::bytecode::{Op, Operator, Sink, Source};
 use super::Lowering;
 use super::expression::constant_step;
 use super::term::Term;
-use crate::span::Name;
+use crate::span::{Name, Span};
 use crate::syntax::{ArithmeticOperator, Expression, ExpressionKind, Field, FieldKind, Placeholder, Scope, Slot};
 
 /// A variable, or an element of one.
@@ -18,39 +18,65 @@ pub(super) struct Place<'t> {
 
 impl Lowering<'_> {
     pub(super) fn assign(&mut self, place: Place<'_>, value: &Field) {
-        let into = self.variable_sink(place.scope, place.name);
-        let optimises = self.assembler.optimises;
-        let sum = place.sum_in(value).filter(|_| optimises);
-        if !place.path.is_empty() {
-            match &sum {
-                Some((own, addends)) => self.push_tail(own, addends),
-                None => self.evaluate(&Term::Field(value), Sink::Stack),
+        match &value.kind {
+            FieldKind::Expression(expression) if self.assembler.optimises => {
+                self.assign_expression(place, expression, value.span);
             }
-            place.path.iter().for_each(|subscript| self.evaluate(&Term::Expression(subscript), Sink::Stack));
-            let path = self.variable_path(place.scope, &place.name.text);
-            let subject = self.path_source(path, place.name.span);
-            let span = place.path.last().map_or(place.name.span, |last| place.name.span.to(last.span));
-            return self.emit(
-                Op::SetElement { subject, into, subscripts: place.path.len() as u32, extends: sum.is_some() },
-                span,
-            );
-        }
-        match (sum, &value.kind) {
-            (Some((own, addends)), _) if addends.len() == 1 => {
-                let (left, right) = self.pair(Term::Expression(own), Term::Expression(addends[0]));
-                self.emit(Op::Accumulate { left, right, into }, own.span.to(addends[0].span));
-            }
-            (Some((own, addends)), _) => {
-                self.push_tail(own, &addends);
-                self.emit(Op::Extend { into }, value.span);
-            }
-            (None, FieldKind::Text(parts))
-                if optimises && parts.first().is_some_and(|first| place.is_read_by(first)) =>
+            FieldKind::Text(parts)
+                if self.assembler.optimises
+                    && place.path.is_empty()
+                    && parts.first().is_some_and(|first| place.is_read_by(first)) =>
             {
+                let into = self.variable_sink(place.scope, place.name);
                 self.render(&parts.iter().map(Term::Field).collect::<Vec<_>>(), true, into, value.span);
             }
-            _ => self.evaluate(&Term::Field(value), into),
+            _ => self.replace(place, &Term::Field(value)),
         }
+    }
+
+    fn assign_expression(&mut self, place: Place<'_>, value: &Expression, span: Span) {
+        if let ExpressionKind::Conditional(parts) = &value.kind
+            && parts[1..].iter().any(|arm| place.sum_in(arm).is_some())
+        {
+            let (otherwise, done) = (self.assembler.label(), self.assembler.label());
+            self.jump_on_expression(&parts[0], false, otherwise);
+            self.assign_expression(place, &parts[1], span);
+            self.emit(Op::Jump { target: done }, value.span);
+            self.assembler.bind(otherwise);
+            self.assign_expression(place, &parts[2], span);
+            return self.assembler.bind(done);
+        }
+        let Some((own, addends)) = place.sum_in(value) else { return self.replace(place, &Term::Expression(value)) };
+        let into = self.variable_sink(place.scope, place.name);
+        if !place.path.is_empty() {
+            self.push_tail(own, &addends);
+            self.set_element(place, true);
+        } else if let [addend] = addends[..] {
+            let (left, right) = self.pair(Term::Expression(own), Term::Expression(addend));
+            self.emit(Op::Accumulate { left, right, into }, own.span.to(addend.span));
+        } else {
+            self.push_tail(own, &addends);
+            self.emit(Op::Extend { into }, span);
+        }
+    }
+
+    fn replace(&mut self, place: Place<'_>, value: &Term<'_>) {
+        let into = self.variable_sink(place.scope, place.name);
+        if place.path.is_empty() {
+            return self.evaluate(value, into);
+        }
+        self.evaluate(value, Sink::Stack);
+        self.set_element(place, false);
+    }
+
+    /// The value is on the stack.
+    fn set_element(&mut self, place: Place<'_>, extends: bool) {
+        let into = self.variable_sink(place.scope, place.name);
+        place.path.iter().for_each(|subscript| self.evaluate(&Term::Expression(subscript), Sink::Stack));
+        let path = self.variable_path(place.scope, &place.name.text);
+        let subject = self.path_source(path, place.name.span);
+        let span = place.path.last().map_or(place.name.span, |last| place.name.span.to(last.span));
+        self.emit(Op::SetElement { subject, into, subscripts: place.path.len() as u32, extends }, span);
     }
 
     /// See `Op::Tail`.
@@ -70,15 +96,35 @@ impl Lowering<'_> {
 
 impl Place<'_> {
     /// The read of this place and what is added to it, if the value is `place + a + …`.
-    fn sum_in(self, value: &Field) -> Option<(&Expression, Vec<&Expression>)> {
-        let FieldKind::Expression(expression) = &value.kind else { return None };
-        let (mut first, mut addends) = (&**expression, Vec::new());
+    fn sum_in(self, value: &Expression) -> Option<(&Expression, Vec<&Expression>)> {
+        let (mut first, mut addends) = (value, Vec::new());
         while let ExpressionKind::Arithmetic(ArithmeticOperator::Add, left, right) = &first.kind {
             addends.push(&**right);
             first = left;
         }
         addends.reverse();
-        (!addends.is_empty() && self.is(first)).then_some((first, addends))
+        (!addends.is_empty() && (self.is(first) || self.is_or_empty(first))).then_some((first, addends))
+    }
+
+    /// Whether the expression is `holder.get(key, [])` or `holder.get(key, '')` of this place.
+    fn is_or_empty(self, expression: &Expression) -> bool {
+        let ExpressionKind::Method(holder, method, arguments) = &expression.kind else { return false };
+        let [key, default] = &arguments.positional[..] else { return false };
+        let is_empty = matches!(&default.kind, ExpressionKind::List(items) if items.is_empty());
+        let is_place = match self.path.split_last() {
+            Some((last, path)) => are_same(key, last) && Place { path, ..self }.is(holder),
+            None => key.as_text().is_some_and(|key| self.is_key_of(holder, key)),
+        };
+        method.text == "get" && (is_empty || default.as_text() == Some("")) && is_place
+    }
+
+    /// Whether this variable is that key of the dictionary or the session.
+    fn is_key_of(self, store: &Expression, key: &str) -> bool {
+        key == self.name.text.as_str()
+            && matches!(
+                (self.scope, &store.kind),
+                (Scope::Dictionary, ExpressionKind::Dictionary) | (Scope::Session, ExpressionKind::Session)
+            )
     }
 
     fn is_read_by(self, field: &Field) -> bool {
@@ -108,13 +154,7 @@ impl Place<'_> {
             (Scope::Local, ExpressionKind::Variable(name))
             | (Scope::Agent, ExpressionKind::Agent(name))
             | (Scope::Conversation, ExpressionKind::Conversation(name)) => name.text == self.name.text,
-            (scope, _) => constant_step(expression).is_some_and(|(store, key, _)| {
-                key == self.name.text.as_str()
-                    && matches!(
-                        (scope, &store.kind),
-                        (Scope::Dictionary, ExpressionKind::Dictionary) | (Scope::Session, ExpressionKind::Session)
-                    )
-            }),
+            _ => constant_step(expression).is_some_and(|(store, key, _)| self.is_key_of(store, key)),
         }
     }
 }
