@@ -79,8 +79,10 @@ impl Value {
     /// Text from bytes, if they are UTF-8.
     #[inline]
     pub(crate) fn from_utf8(bytes: &[u8]) -> Option<Value> {
-        if bytes.len() <= 8 && packed::is_ascii(bytes) {
-            return Some(Value(Repr::Short(packed::pack(bytes))));
+        if bytes.len() <= 8
+            && let Some(word) = packed::ascii_prefix(packed::pack(bytes).to_ne_bytes(), bytes.len() as u8)
+        {
+            return Some(Value(Repr::Short(word)));
         }
         simdutf8::basic::from_utf8(bytes).ok().map(Value::from)
     }

@@ -121,15 +121,6 @@ impl Map {
         }
     }
 
-    /// As [`find`](Self::find), with no probe to build where the search is not in line.
-    #[inline(always)]
-    pub fn find_key(&self, key: &Key) -> Option<&Value> {
-        match (&self.extra, key) {
-            (None, Key::Short(words)) => self.scan(Probe::Short(*words)),
-            _ => self.find_key_slowly(key),
-        }
-    }
-
     #[inline(always)]
     fn scan(&self, key: Probe<'_>) -> Option<&Value> {
         for entry in &self.entries {
@@ -138,12 +129,6 @@ impl Map {
             }
         }
         None
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn find_key_slowly(&self, key: &Key) -> Option<&Value> {
-        self.find_slowly(key.probe())
     }
 
     #[inline(never)]

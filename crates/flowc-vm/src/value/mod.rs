@@ -243,7 +243,7 @@ impl Value {
     /// The value at `key`, if this is an object that has it.
     #[inline(always)]
     pub(crate) fn find(&self, key: &Key) -> Option<&Value> {
-        self.as_object()?.find_key(key)
+        self.as_object()?.find(key.probe())
     }
 
     /// The type as the manual names it, for messages: "an array".

@@ -78,11 +78,6 @@ impl Object {
         self.0.as_ref()?.find(key)
     }
 
-    #[inline(always)]
-    pub(crate) fn find_key(&self, key: &Key) -> Option<&Value> {
-        self.0.as_ref()?.find_key(key)
-    }
-
     /// Sets `key`, adding the bytes that this allocates to `allocated`.
     #[inline(always)]
     pub(crate) fn put(&mut self, key: &Key, value: Value, allocated: &mut usize) {

@@ -17,13 +17,6 @@ pub(super) fn pack(bytes: &[u8]) -> u64 {
     (filled | u64::MAX.checked_shl(8 * length as u32).unwrap_or(0)).to_le()
 }
 
-/// `bytes` has at most eight.
-#[inline(always)]
-pub(super) fn is_ascii(bytes: &[u8]) -> bool {
-    let padding = u64::MAX.checked_shl(8 * bytes.len() as u32).unwrap_or(0);
-    u64::from_le(pack(bytes)) & !padding & 0x8080_8080_8080_8080 == 0
-}
-
 #[inline]
 pub(crate) fn length(word: u64) -> usize {
     8 - u64::from_le(word).leading_ones() as usize / 8
