@@ -18,39 +18,40 @@ pub(super) struct Place<'t> {
 
 impl Lowering<'_> {
     pub(super) fn assign(&mut self, place: Place<'_>, value: &Field) {
+        let into = self.variable_sink(place.scope, place.name);
         match &value.kind {
             FieldKind::Expression(expression) if self.assembler.optimises => {
-                self.assign_expression(place, expression, value.span);
+                self.assign_expression(place, into, expression, value.span);
             }
             FieldKind::Text(parts)
                 if self.assembler.optimises
                     && place.path.is_empty()
                     && parts.first().is_some_and(|first| place.is_read_by(first)) =>
             {
-                let into = self.variable_sink(place.scope, place.name);
                 self.render(&parts.iter().map(Term::Field).collect::<Vec<_>>(), true, into, value.span);
             }
-            _ => self.replace(place, &Term::Field(value)),
+            _ => self.replace(place, into, &Term::Field(value)),
         }
     }
 
-    fn assign_expression(&mut self, place: Place<'_>, value: &Expression, span: Span) {
+    fn assign_expression(&mut self, place: Place<'_>, into: Sink, value: &Expression, span: Span) {
         if let ExpressionKind::Conditional(parts) = &value.kind
             && parts[1..].iter().any(|arm| place.sum_in(arm).is_some())
         {
             let (otherwise, done) = (self.assembler.label(), self.assembler.label());
             self.jump_on_expression(&parts[0], false, otherwise);
-            self.assign_expression(place, &parts[1], span);
+            self.assign_expression(place, into, &parts[1], span);
             self.emit(Op::Jump { target: done }, value.span);
             self.assembler.bind(otherwise);
-            self.assign_expression(place, &parts[2], span);
+            self.assign_expression(place, into, &parts[2], span);
             return self.assembler.bind(done);
         }
-        let Some((own, addends)) = place.sum_in(value) else { return self.replace(place, &Term::Expression(value)) };
-        let into = self.variable_sink(place.scope, place.name);
+        let Some((own, addends)) = place.sum_in(value) else {
+            return self.replace(place, into, &Term::Expression(value));
+        };
         if !place.path.is_empty() {
             self.push_tail(own, &addends);
-            self.set_element(place, true);
+            self.set_element(place, into, true);
         } else if let [addend] = addends[..] {
             let (left, right) = self.pair(Term::Expression(own), Term::Expression(addend));
             self.emit(Op::Accumulate { left, right, into }, own.span.to(addend.span));
@@ -60,18 +61,16 @@ impl Lowering<'_> {
         }
     }
 
-    fn replace(&mut self, place: Place<'_>, value: &Term<'_>) {
-        let into = self.variable_sink(place.scope, place.name);
+    fn replace(&mut self, place: Place<'_>, into: Sink, value: &Term<'_>) {
         if place.path.is_empty() {
             return self.evaluate(value, into);
         }
         self.evaluate(value, Sink::Stack);
-        self.set_element(place, false);
+        self.set_element(place, into, false);
     }
 
     /// The value is on the stack.
-    fn set_element(&mut self, place: Place<'_>, extends: bool) {
-        let into = self.variable_sink(place.scope, place.name);
+    fn set_element(&mut self, place: Place<'_>, into: Sink, extends: bool) {
         place.path.iter().for_each(|subscript| self.evaluate(&Term::Expression(subscript), Sink::Stack));
         let path = self.variable_path(place.scope, &place.name.text);
         let subject = self.path_source(path, place.name.span);
