@@ -49,21 +49,21 @@ struct Observed {
 impl Dice {
     /// `a` is a parameter of both entries, so that a good share of the flows are correct.
     fn local(&mut self) -> &'static str {
-        ["a", "a", "a", "b", "b", "b", "b", "c", "c", "d"][self.below(10)]
+        self.pick(&["a", "a", "a", "b", "b", "b", "b", "c", "c", "d"])
     }
 
     /// Two entries over one pool of nodes. Each handler first says the error's type, so that none goes unseen.
     fn flow(&mut self) -> String {
         let count = 3 + self.below(6);
         let kinds: Vec<_> = (0..count).map(|_| self.below(26)).collect();
-        let custom = ["", "", "variables: [{name: limit, dataType: number, isRequired: true}]"][self.below(3)];
+        let custom = self.pick(&["", "", "variables: [{name: limit, dataType: number, isRequired: true}]"]);
         let mut lines = vec![custom.to_owned(), "nodes:".to_owned()];
         let edge = |dice: &mut Dice, from: usize| {
             let to = if dice.below(5) == 0 { dice.below(count) } else { from + dice.below(2) };
             match kinds.get(to) {
                 // Sometimes the loop is not running, or the edge starts over at either entry.
                 Some(0..=2) if to < from || dice.below(6) == 0 => format!("n{to}.continue"),
-                Some(_) if dice.below(16) == 0 => ["main", "sub"][dice.below(2)].to_owned(),
+                Some(_) if dice.below(16) == 0 => dice.pick(&["main", "sub"]).to_owned(),
                 Some(_) => format!("n{to}"),
                 None => "done".to_owned(),
             }
@@ -79,20 +79,20 @@ impl Dice {
         };
         for (id, label, next) in [("main", "Main", "first".to_owned()), ("sub", "Sub", edge(self, count / 2))] {
             let on_error = handler(self, &mut lines, count / 2);
-            let own = if id == "sub" { ["", ", {name: d}", ", {name: d, defaultValue: 1}"][self.below(3)] } else { "" };
+            let own = if id == "sub" { self.pick(&["", ", {name: d}", ", {name: d, defaultValue: 1}"]) } else { "" };
             let input =
-                ["{name: k}", "{name: k}", "{name: k, dataType: number}", "{name: k, defaultValue: 1}"][self.below(4)];
+                self.pick(&["{name: k}", "{name: k}", "{name: k, dataType: number}", "{name: k, defaultValue: 1}"]);
             lines.push(format!(
                 "  {id}: {{type: start, label: {label}, params: [{{name: a}}{own}], input: [{input}], next: {next}{on_error}}}"
             ));
         }
-        let first = ["1", "1", "'{{ dictionary.k }}'"][self.below(3)];
+        let first = self.pick(&["1", "1", "'{{ dictionary.k }}'"]);
         lines.push(format!("  first: {{type: var, set: {{b: {first}}}, next: n0}}"));
         for (at, kind) in kinds.iter().enumerate() {
             let (x, y, next, other) = (self.local(), self.local(), edge(self, at + 1), edge(self, at + 1));
             let (test, extract) = (self.test(), format!("extract: [{{name: {x}, dataType: number}}]"));
-            let retry = ["", ", retry: {attempts: 2, backoffMs: 0}"][self.below(2)];
-            let timeout = ["", "", ", timeoutMs: 5"][self.below(3)];
+            let retry = self.pick(&["", ", retry: {attempts: 2, backoffMs: 0}"]);
+            let timeout = self.pick(&["", "", ", timeoutMs: 5"]);
             let fields = match kind {
                 0 => {
                     format!("for, each: {x}, in: \"{{ [] if command.key[-1] in '02468' else [1, 0] }}\", body: {other}")
@@ -116,7 +116,7 @@ impl Dice {
                 16 => format!("runFlow, flowName: t-Sub, {extract}"),
                 17 => format!(
                     "parallel, branches: [{{flowName: t-Sub}}], onBranchError: {}",
-                    ["fail", "collect"][self.below(2)]
+                    self.pick(&["fail", "collect"])
                 ),
                 18 => "parallelContext, flowName: t-Sub, contextCollection: dictionary.k".to_owned(),
                 19 => "tool, name: work".to_owned(),
@@ -171,7 +171,7 @@ impl Dice {
 
     fn run(&mut self, program: &Program) -> Observed {
         let start = Start::new().limits(Limits::default().steps(600).depth(6)).run_id(&self.below(1000).to_string());
-        let input = ["{}", r#"{"k": 1}"#, r#"{"k": [1, 2]}"#][self.below(3)];
+        let input = self.pick(&["{}", r#"{"k": 1}"#, r#"{"k": [1, 2]}"#]);
         let input = Value::from_json(input).expect("it is JSON").as_object().expect("it is an object").clone();
         let mut start = start.dictionary(input);
         if program.variables().next().is_some() && self.below(4) > 0 {

@@ -84,7 +84,7 @@ fn tally(findings: &[Diagnostic]) -> String {
 /// Each `file` is a path from the current folder, so that the tool which reads it can open it.
 fn findings_as_json(findings: &[Diagnostic], project: &Project) -> Result<Value, Stop> {
     let describe = |finding: &Diagnostic| {
-        let mut fields = Value::from_json(&serde_json::to_string(finding)?)?.as_object().cloned().unwrap_or_default();
+        let mut fields = Value::from_json(&serde_json::to_string(finding)?)?.into_object().unwrap_or_default();
         fields.insert("file", format!("{}{}", project.path_prefix(), finding.file()).into());
         Ok(Value::from(fields))
     };

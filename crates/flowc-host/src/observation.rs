@@ -22,7 +22,8 @@ pub enum Activity<'a> {
     Request(&'a Request),
     /// A model has streamed a piece of its answer to this request. An attempt that fails may have streamed some.
     Text(&'a Request, &'a str),
-    /// A script, or the host at work on a request, has logged a line: the request, the level (`debug`, `info`, `warning` or `error`), and the line.
+    /// A script, or the host at work on a request, has logged a line: the request, the level (`debug`, `info`,
+    /// `warning` or `error`), and the line.
     Log(&'a Request, &'a str, &'a str),
     /// A request was answered.
     Answer(RequestId, &'a Answer),

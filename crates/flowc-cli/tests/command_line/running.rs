@@ -52,7 +52,8 @@ fn a_plain_run_starts_no_thread_and_opens_no_store() {
     };
     let server = crate::server::Server::start(|_| crate::server::response(200, &[], ""));
     assert_eq!(threads_and_store("type: say, text: hi", ""), (false, false));
-    assert!(threads_and_store("type: say, text: hi", " --conversation c").1);
+    // A stored run has a thread that waits for Ctrl-C.
+    assert_eq!(threads_and_store("type: say, text: hi", " --conversation c"), (true, true));
     assert_eq!(threads_and_store(&format!("type: http, url: '{}'", server.url), ""), (true, false));
 }
 

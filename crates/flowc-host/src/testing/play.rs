@@ -138,7 +138,7 @@ impl Journal {
             Activity::Node(visit) => self.nodes.push(visit.node().into()),
             Activity::Output(text) => self.output.push(text.clone()),
             Activity::Request(request) if request.kind() != RequestKind::Timer => {
-                let mut described = request.to_value().as_object().cloned().unwrap_or_else(Object::new);
+                let mut described = request.to_value().into_object().unwrap_or_else(Object::new);
                 described.insert("atMs", count(observation.at_ms()));
                 described.insert("cancelled", false.into());
                 self.request_places.insert(request.id(), self.requests.len());
@@ -277,7 +277,7 @@ impl<'a> Conversation<'a> {
                 facts.insert("result", result.clone());
             }
             Err(failure) => {
-                let mut error = failure.to_value().as_object().cloned().unwrap_or_default();
+                let mut error = failure.to_value().into_object().unwrap_or_default();
                 error.insert("details", failure.details().clone().into());
                 facts.insert("status", "failed".into());
                 facts.insert("error", error.into());
