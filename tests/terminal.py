@@ -1,9 +1,10 @@
-"""Types answers to `ask` at a pseudo-terminal. Usage: terminal.py FLOWC"""
+"""Uses flowc at a pseudo-terminal: answers to `ask`, Ctrl-C, colour and escapes in data. Usage: terminal.py FLOWC"""
 
 import json
 import os
 import pty
 import select
+import signal
 import subprocess
 import sys
 import tempfile
@@ -45,6 +46,22 @@ def converse(folder: str, arguments: list[str], turns: list[tuple[str, bytes]], 
     return printed
 
 
+def screen_of(folder: str, arguments: list[str], interrupt_at: str | None = None, **variables: str) -> str:
+    """All that a command writes to its terminal. It gets Ctrl-C once it has written `interrupt_at`."""
+    keyboard, terminal = pty.openpty()
+    command = [Path(sys.argv[1]).resolve(), *arguments]
+    environment = {"TERM": "xterm", **variables}
+    with subprocess.Popen(command, cwd=folder, env=environment, stdin=terminal, stdout=terminal, stderr=terminal) as flowc:
+        screen = b""
+        while select.select([keyboard], [], [], 0.05)[0] or flowc.poll() is None:
+            if select.select([keyboard], [], [], 0)[0]:
+                screen += os.read(keyboard, 4096)
+            if interrupt_at and screen.endswith(interrupt_at.encode()):
+                flowc.send_signal(signal.SIGINT)
+                interrupt_at = None
+    return screen.decode()
+
+
 with tempfile.TemporaryDirectory() as folder:
     Path(folder, "t.flow.yaml").write_text(FLOW)
     name = ("Welcome.\nYour name?\n> ", "Zoë\n".encode())
@@ -55,4 +72,18 @@ with tempfile.TemporaryDirectory() as folder:
 
     left = converse(folder, ["run", "."], [name, ("Zoë\nHow many, Zoë?\n> ", END_OF_INPUT)], 3)
     assert converse(folder, ["resume", str(left["run"])], [("How many, Zoë?\n> ", b"2\n")], 0)["result"] == ["Zoë", 2]
+
+    run = screen_of(folder, ["run", ".", "--store", "s.db"], interrupt_at="> ").split("flowc resume ")[1].split("`")[0]
+    turns = [("Your name?\n> ", b"Ada\n"), ("Ada\nHow many, Ada?\n> ", b"3\n")]
+    assert converse(folder, ["resume", run, "--store", "s.db"], turns, 0)["result"] == ["Ada", 3]
+
+    Path(folder, "t.flow.yaml").write_text(
+        "nodes: {a: {type: start, label: A, next: b}, b: {type: say, text: $<dictionary.s>, next: c}, "
+        "c: {type: fail, message: $<dictionary.s>}}"
+    )
+    Path(folder, "in.json").write_text(json.dumps({"s": "\x1b[2J\x9b2J\x7f"}))
+    for flag in ["--input", "--each"]:
+        screen = screen_of(folder, ["run", ".", flag, "in.json"], NO_COLOR="1")
+        assert r"\u001b[2J\u009b2J\u007f" in screen and not set(screen) & set("\x1b\x9b\x7f"), screen
+    assert "\x1b[1;31merror" in screen_of(folder, ["run", ".", "--input", "in.json"])
 print("ok")

@@ -202,6 +202,12 @@ pub struct HostOptions {
     /// Write the nodes, requests and answers as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    /// The real time that a run may take in this process, in seconds or with s or ms [default: no limit]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub max_time: Option<Duration>,
+    /// The requests that one run may have under way; others wait [default: 256]
+    #[arg(long, value_name = "N")]
+    pub max_open_requests: Option<NonZeroUsize>,
     /// The time that one call of a script may take, in seconds or with s or ms [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub max_script_time: Option<Duration>,

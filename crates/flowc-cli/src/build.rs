@@ -30,7 +30,7 @@ pub fn compile(arguments: &Compile) -> Result<Exit, Stop> {
 }
 
 pub fn disassemble(arguments: &Disasm) -> Result<Exit, Stop> {
-    print::result(load(&arguments.paths)?.0.disassemble())?;
+    print::result(&load(&arguments.paths)?.0.disassemble())?;
     Ok(Exit::Success)
 }
 
@@ -63,7 +63,7 @@ fn compile_project(project: &Project) -> Result<Program, Stop> {
 fn draw(findings: &[Diagnostic], project: &Project) {
     let options = print::drawing_options(project.path_prefix());
     for finding in findings {
-        print::note(finding.render(project.sources(), &options));
+        print::drawing(&(finding.render(project.sources(), &options) + "\n"));
     }
 }
 

@@ -31,7 +31,7 @@ pub fn run_each(
         }
     };
     let options = jobs.into_iter().fold(EachOptions::new().progress(&show), EachOptions::jobs);
-    let ended = host.run_each(program, entry, start, input, io::stdout().lock(), &options);
+    let ended = host.run_each(program, entry, start, input, print::JsonOutput::new(), &options);
     bar.inspect(ProgressBar::finish_and_clear);
     match ended {
         Ok(summary) => Ok(report(&summary)),

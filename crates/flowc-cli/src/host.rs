@@ -53,6 +53,8 @@ impl Setup {
         let http = Http::new().secrets(|name| std::env::var(name).ok());
         host = host.http(options.max_response.into_iter().fold(http, Http::max_response));
         host = options.mcp.as_deref().map(McpServers::load).transpose()?.into_iter().fold(host, Host::mcp);
+        host = options.max_time.into_iter().fold(host, Host::max_time);
+        host = options.max_open_requests.into_iter().fold(host, Host::max_open_requests);
         host = options.max_script_time.into_iter().fold(host, Host::max_script_time);
         host = options.max_script_memory.into_iter().fold(host, Host::max_script_memory);
         let mocks = options.mock.as_deref().map(Mocks::load).transpose()?;

@@ -1,6 +1,6 @@
-//! Writing to stdout and stderr, without the panic of `println!` on a closed pipe.
+//! Writing to stdout and stderr, without the panic of `println!` on a closed pipe, and with no data that a terminal obeys.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write as _};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anstream::{AutoStream, ColorChoice};
@@ -9,10 +9,23 @@ use flowc_vm::Value;
 
 use crate::exit::Stop;
 
+/// Writes text to stdout.
+pub fn result(text: &str) -> Result<(), Stop> {
+    json_lines(harmless(text).as_bytes())
+}
+
+/// Writes JSON to stdout: indented on a terminal, and otherwise on one line.
+pub fn json(value: &Value) -> Result<(), Stop> {
+    let json =
+        if io::stdout().is_terminal() { value.to_json_pretty().or_else(|_| value.to_json()) } else { value.to_json() };
+    let json = json.map_err(|error| Stop::failure(format_args!("the result cannot be written: {error}")))?;
+    json_lines((json + "\n").as_bytes())
+}
+
 /// Writes to stdout. A reader that has gone away, as `head` does, is no error.
-pub fn result(text: impl AsRef<[u8]>) -> Result<(), Stop> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
+pub fn json_lines(lines: &[u8]) -> Result<(), Stop> {
+    let mut stdout = JsonOutput::new();
+    match stdout.write_all(lines).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Stop::usage(format_args!("cannot write to stdout: {error}")))
         }
@@ -20,28 +33,52 @@ pub fn result(text: impl AsRef<[u8]>) -> Result<(), Stop> {
     }
 }
 
-/// Writes JSON to stdout: indented on a terminal, and otherwise on one line.
-pub fn json(value: &Value) -> Result<(), Stop> {
-    let json = if io::stdout().is_terminal() { value.to_json_pretty() } else { value.to_json() };
-    result(&(json.map_err(|error| Stop::failure(format_args!("the result cannot be written: {error}")))? + "\n"))
+/// Stdout, for whole lines of JSON. JSON leaves the control characters from U+007F up as they are, and terminals obey some.
+pub struct JsonOutput {
+    is_terminal: bool,
 }
 
-/// Writes a line to stderr. If that fails, there is nowhere left to say so.
+impl JsonOutput {
+    pub fn new() -> Self {
+        JsonOutput { is_terminal: io::stdout().is_terminal() }
+    }
+}
+
+impl Write for JsonOutput {
+    fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
+        match self.is_terminal {
+            true => io::stdout().write_all(harmless(&String::from_utf8_lossy(lines)).as_bytes())?,
+            false => io::stdout().write_all(lines)?,
+        }
+        Ok(lines.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
+/// Writes a line to stderr.
 pub fn note(text: impl Display) {
-    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+    fragment(&format!("{text}\n"));
 }
 
-/// Writes text that came from data to stderr, with no line break of its own.
+/// Writes text to stderr, with no line break of its own.
 pub fn fragment(text: &str) {
-    let _ = io::stderr().write_all(harmless(text).as_bytes());
+    drawing(&harmless(text));
 }
 
-/// The text with its control characters spelled out, so that a terminal shows them and does not obey them.
+/// Writes to stderr what the compiler drew, whose only escapes are its colours. If that fails, there is nowhere to say so.
+pub fn drawing(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// The text with its control characters spelled as in JSON, so that a terminal shows them and does not obey them.
 pub fn harmless(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for letter in text.replace("\r\n", "\n").chars() {
         match letter.is_control() && !matches!(letter, '\n' | '\t') {
-            true => shown.extend(letter.escape_default()),
+            true => _ = write!(shown, "\\u{:04x}", u32::from(letter)),
             false => shown.push(letter),
         }
     }

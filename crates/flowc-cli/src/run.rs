@@ -128,9 +128,9 @@ pub fn report(progress: &Progress, program: &Program, path_prefix: &str) -> Resu
         print::json(&outcome.to_value())?;
     } else {
         line.push(b'\n');
-        print::result(line)?;
+        print::json_lines(&line)?;
     }
     let Err(failure) = written.as_ref().and(outcome.result()) else { return Ok(Exit::Success) };
-    print::note(render_failure(failure, program, &print::drawing_options(path_prefix)).trim_end());
+    print::drawing(&render_failure(failure, program, &print::drawing_options(path_prefix)));
     Ok(Exit::Failure)
 }

@@ -43,7 +43,7 @@ pub fn list(arguments: &Runs) -> Result<Exit, Stop> {
         Format::Text if runs.is_empty() => {
             print::note(format_args!("{} holds no runs", arguments.store.path.display()))
         }
-        Format::Text => print::result(table(&runs))?,
+        Format::Text => print::result(&table(&runs))?,
     }
     Ok(Exit::Success)
 }

@@ -56,7 +56,7 @@ fn test_file(path: &Path, arguments: &Test, tally: &mut Tally) -> Result<(), Sto
         let will_update = arguments.update && verdict.can_be_updated();
         let word = if will_update { "UPDATE" } else { "FAIL" };
         let complaints: String = verdict.to_string().lines().flat_map(|line| ["  ", line, "\n"]).collect();
-        print::result(format!("{word} {}:{}: {}\n{complaints}\n", path.display(), case.line(), case.name()))?;
+        print::result(&format!("{word} {}:{}: {}\n{complaints}\n", path.display(), case.line(), case.name()))?;
         if will_update {
             to_update.push(verdict);
         } else {

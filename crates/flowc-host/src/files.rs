@@ -5,10 +5,8 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use flowc_compiler::read_data;
-use flowc_vm::{Object, Program, Value};
+use flowc_vm::{Program, Value};
 use walkdir::{DirEntry, WalkDir};
-
-use crate::kind_of;
 
 /// The most that is read into memory as one file or one line.
 pub(crate) const SIZE_LIMIT: u64 = 256 << 20;
@@ -102,7 +100,7 @@ pub(crate) fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn open(path: &Path) -> Result<File, FileError> {
+pub(crate) fn open(path: &Path) -> Result<File, FileError> {
     File::open(path).map_err(|error| FileError::new(path, error))
 }
 
@@ -115,8 +113,8 @@ fn read_bytes(reader: impl Read, path: &Path) -> Result<Vec<u8>, FileError> {
     Ok(bytes)
 }
 
-fn decode(bytes: Vec<u8>, path: &Path) -> Result<String, FileError> {
-    String::from_utf8(bytes).map_err(|error| {
+pub(crate) fn read_stream(reader: impl Read, path: &Path) -> Result<String, FileError> {
+    String::from_utf8(read_bytes(reader, path)?).map_err(|error| {
         let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
         FileError::new(path, format!("line {line} is not UTF-8 text; save the file as UTF-8"))
@@ -124,7 +122,7 @@ fn decode(bytes: Vec<u8>, path: &Path) -> Result<String, FileError> {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String, FileError> {
-    decode(read_bytes(open(path)?, path)?, path)
+    read_stream(open(path)?, path)
 }
 
 /// Reads the text of a YAML or JSON data file.
@@ -136,37 +134,6 @@ pub(crate) fn parse_data(path: &Path, text: &str) -> Result<Value, FileError> {
             format!("line {}, column {}: {}{help}", finding.line(), finding.column(), finding.message()),
         )
     })
-}
-
-/// Reads a run's first dictionary from a file that holds one JSON object.
-pub fn read_input_file(path: &Path) -> Result<Object, FileError> {
-    read_input(open(path)?, path)
-}
-
-/// Reads a run's first dictionary, one JSON object, from a stream that errors call `name`.
-pub fn read_input(reader: impl Read, name: &Path) -> Result<Object, FileError> {
-    let text = decode(read_bytes(reader, name)?, name)?;
-    parse_dictionary(&text).map_err(|cause| {
-        let mut lines = text.lines().filter(|line| !line.trim_start_matches(BYTE_ORDER_MARK).trim().is_empty());
-        let cause = match lines.next() {
-            None => "expected a JSON object, but this is empty".to_owned(),
-            Some(first) if [first, lines.next().unwrap_or("")].iter().all(|line| parse_dictionary(line).is_ok()) => {
-                "expected one JSON object, found one on each line; `--each` runs those".to_owned()
-            }
-            Some(_) => cause,
-        };
-        FileError::new(name, cause)
-    })
-}
-
-pub(crate) fn parse_dictionary(text: &str) -> Result<Object, String> {
-    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-    let value = Value::from_json(text).map_err(|error| match text.contains('\n') {
-        true => format!("not valid JSON: {error}"),
-        // The text may be any line of a stream, where "line 1" would mislead.
-        false => format!("not valid JSON: {error}").replace(" at line 1 column ", " at column "),
-    })?;
-    value.as_object().cloned().ok_or_else(|| format!("expected a JSON object, found {}", kind_of(&value)))
 }
 
 /// Loads and verifies a `.flowb` file.
@@ -187,8 +154,16 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     let write = || -> io::Result<()> {
         // A link stays a link: it is the file behind it that is replaced.
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let old = fs::metadata(&target).ok();
+        match &old {
+            // A device or a pipe has no content to keep, and must not become a file.
+            Some(old) if !old.is_file() => return fs::write(path, bytes),
+            // Renaming would take no notice of this.
+            Some(old) if old.permissions().readonly() => return Err(io::Error::other("it is read-only")),
+            _ => {}
+        }
         let mut file = tempfile::Builder::new().make_in(folder_of(&target), |name| File::create_new(name))?;
-        if let Ok(old) = fs::metadata(&target) {
+        if let Some(old) = old {
             file.as_file().set_permissions(old.permissions())?;
         }
         file.as_file_mut().write_all(bytes)?;

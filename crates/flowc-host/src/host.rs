@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
 use flowc_vm::{Answer, LoadError, Program, Request, Run, Start, StartError, Value};
 use uuid::Uuid;
@@ -25,6 +26,8 @@ pub struct Host {
     pub(crate) start_time: Option<StartTime>,
     observes_nodes: bool,
     threads: Option<NonZeroUsize>,
+    pub(crate) max_time: Option<Duration>,
+    pub(crate) max_open_requests: Option<NonZeroUsize>,
 }
 
 impl Host {
@@ -41,10 +44,11 @@ impl Host {
     }
 
     /// Serves the `tool` nodes of this name. The function gets the node's `args`, on a thread of its own, and may block.
-    /// If the call times out or is cancelled, the function runs on and its answer is dropped.
+    /// If the call times out or is cancelled, the function runs on and its answer is dropped. At most 1,024 calls of
+    /// one tool run at once, and others wait.
     #[must_use]
     pub fn tool(mut self, name: &str, function: impl Fn(&Value) -> Answer + Send + Sync + 'static) -> Self {
-        self.providers.push(Arc::new(ClosureTool { name: name.to_owned(), function: Arc::new(function) }));
+        self.providers.push(Arc::new(ClosureTool::new(name, function)));
         self
     }
 
@@ -74,6 +78,22 @@ impl Host {
     #[must_use]
     pub fn threads(mut self, threads: NonZeroUsize) -> Self {
         self.threads = Some(threads);
+        self
+    }
+
+    /// Limits the real time of one call of [`run`](Self::run) or [`resume`](Self::resume), waits for answers included.
+    /// The run then fails with a `LimitError`. By default there is no such limit.
+    #[must_use]
+    pub fn max_time(mut self, time: Duration) -> Self {
+        self.max_time = Some(time);
+        self
+    }
+
+    /// Limits the calls of models, tools, servers and scripts that one run has under way. Others wait their turn, while
+    /// their timeouts run. The default is 256.
+    #[must_use]
+    pub fn max_open_requests(mut self, count: NonZeroUsize) -> Self {
+        self.max_open_requests = Some(count);
         self
     }
 

@@ -14,6 +14,7 @@ mod files;
 mod host;
 #[cfg(feature = "http")]
 mod http;
+mod input;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod mocks;
@@ -22,6 +23,7 @@ mod models;
 #[cfg(feature = "network")]
 mod network;
 mod observation;
+mod pool;
 mod project;
 mod recording;
 mod script_files;
@@ -39,8 +41,9 @@ mod tools;
 pub use self::http::Http;
 pub use drive::{NotWaiting, Progress, WaitingRun};
 pub use each::{EachError, EachOptions, EachSummary};
-pub use files::{FileError, read_input, read_input_file, read_program, write_program};
+pub use files::{FileError, read_program, write_program};
 pub use host::{Host, RunError};
+pub use input::{read_input, read_input_file};
 #[cfg(feature = "mcp")]
 pub use mcp::McpServers;
 pub use mocks::{Mocks, MocksError};

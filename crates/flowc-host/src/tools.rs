@@ -2,15 +2,25 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::thread;
 
 use flowc_vm::{Answer, Request, RequestKind, Value};
 
 use crate::drive::{Provider, Reply, Work};
+use crate::pool::Pool;
+
+/// A call that has timed out runs on, so without a bound a flow could pile up threads.
+const MOST_CALLS: usize = 1024;
 
 pub(crate) struct ClosureTool<F> {
-    pub(crate) name: String,
-    pub(crate) function: Arc<F>,
+    name: String,
+    function: Arc<F>,
+    pool: Arc<Pool>,
+}
+
+impl<F> ClosureTool<F> {
+    pub(crate) fn new(name: &str, function: F) -> Self {
+        ClosureTool { name: name.to_owned(), function: Arc::new(function), pool: Pool::new("flowc-tool", MOST_CALLS) }
+    }
 }
 
 impl<F: Fn(&Value) -> Answer + Send + Sync + 'static> Provider for ClosureTool<F> {
@@ -28,8 +38,6 @@ impl<F: Fn(&Value) -> Answer + Send + Sync + 'static> Provider for ClosureTool<F
                 Answer::error(&format!("the tool panicked: {}", words.unwrap_or("it gave no message")))
             })
         };
-        // If no thread can be made, `reply` is dropped, which fails the request.
-        let _ = thread::Builder::new().name("flowc-tool".into()).spawn(move || reply.send(call()));
-        Work::default()
+        self.pool.submit(reply, move |reply| reply.send(call()))
     }
 }

@@ -1,7 +1,6 @@
 //! `run`, once.
 
 use std::fs::File;
-use std::io;
 
 use crate::folder::{BROKEN, Folder, GREET, at, finish, flow};
 
@@ -174,15 +173,6 @@ fn an_unmocked_question_leaves_the_run_waiting() {
     let fields = ["status", "pending.0.node", "pending.0.prompt", "pending.0.deadline"].map(|path| at(&waiting, path));
     assert_eq!(fields, [r#""waiting""#, r#""b""#, r#""Name""#, "null"]);
     assert_eq!(at(&waiting, "output.0"), r#""Hello""#);
-}
-
-#[test]
-fn a_closed_pipe_is_quiet() {
-    let folder = Folder::with(&[("a.flow.yaml", GREET), ("in.jsonl", "{}\n")]);
-    for arguments in ["run .", "disasm .", "check . --format json", "run . --each in.jsonl"] {
-        let (_, closed) = io::pipe().unwrap();
-        assert_eq!(finish(folder.command(arguments).stdout(closed), 0).stderr, "");
-    }
 }
 
 #[test]

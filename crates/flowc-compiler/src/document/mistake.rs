@@ -246,6 +246,7 @@ pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bo
             let help = format!("remove it, or write `\\u{code:04x}` between double quotes");
             return Finding::new(Code::Syntax, span, message).help(help);
         }
+        _ if let Some(finding) = no_break_space(source, offset) => return finding,
         ErrorKind::TabNotAllowed
         | ErrorKind::TabInBlockIndentation
         | ErrorKind::TabInIndentation
@@ -287,4 +288,15 @@ pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bo
         _ => (format!("this is not valid YAML: {kind}"), None),
     };
     Finding { help: help.map(str::to_owned), ..Finding::new(Code::Syntax, span, message) }
+}
+
+/// Text pasted from a web page has these in place of spaces. The parser objects on the line of one, or on the next.
+fn no_break_space(source: &str, offset: usize) -> Option<Finding> {
+    let start = source[..offset].rmatch_indices('\n').nth(1).map_or(0, |(at, _)| at + 1);
+    let end = source[offset..].find('\n').map_or(source.len(), |at| offset + at);
+    let is_syntax = |&at: &usize| source[..at].trim_end_matches(' ').ends_with([':', '-', '\n']);
+    let at = source[start..end].match_indices('\u{a0}').map(|(at, _)| start + at).find(is_syntax)?;
+    let span = Span::of(at..at + '\u{a0}'.len_utf8());
+    let finding = Finding::new(Code::Syntax, span, "this is a no-break space, which does not count as a space");
+    Some(finding.help("replace it with an ordinary one").fix("use an ordinary space", span, " "))
 }

@@ -42,10 +42,28 @@ impl Clock {
         Duration::from_millis(moment_ms.saturating_sub(self.now_ms()))
     }
 
-    pub(super) fn wait_until(&mut self, moment_ms: u64) {
+    pub(super) fn wait_until(&mut self, moment_ms: u64, cutoff: Cutoff) {
         match self {
-            Clock::Real(..) => thread::sleep(self.time_until(moment_ms)),
+            Clock::Real(..) => thread::sleep(cutoff.shorten(self.time_until(moment_ms))),
             Clock::Virtual(now) => *now = moment_ms.max(*now),
         }
+    }
+}
+
+/// The real moment, if any, after which the host waits for nothing.
+#[derive(Clone, Copy)]
+pub(super) struct Cutoff(Option<Instant>);
+
+impl Cutoff {
+    pub(super) fn after(time: Option<Duration>) -> Self {
+        Cutoff(time.and_then(|time| Instant::now().checked_add(time)))
+    }
+
+    pub(super) fn has_passed(self) -> bool {
+        self.0.is_some_and(|moment| moment <= Instant::now())
+    }
+
+    pub(super) fn shorten(self, wait: Duration) -> Duration {
+        self.0.map_or(wait, |moment| wait.min(moment.saturating_duration_since(Instant::now())))
     }
 }

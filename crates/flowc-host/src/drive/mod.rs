@@ -15,12 +15,13 @@ mod tests;
 mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
+use std::num::NonZeroUsize;
+use std::time::{Duration, Instant};
 
 use flowc_vm::{Answer, Event, Outcome, Request, RequestId, RequestKind, Run, Status, Value};
 
 use self::agenda::{Agenda, Reason};
-use self::clock::Clock;
+use self::clock::{Clock, Cutoff};
 pub(crate) use self::keeper::{Keeper, Standing};
 #[cfg(any(feature = "mcp", feature = "models", feature = "scripts"))]
 pub(crate) use self::provider::Reporter;
@@ -36,13 +37,17 @@ use crate::{Activity, Host, Observation, RunError, StartTime};
 /// How far a run goes before its observers and keeper hear of it, so that they do so promptly.
 const WATCHED_SLICE: u64 = 100_000;
 
+/// The default of [`Host::max_open_requests`].
+const OPEN_REQUESTS: usize = 256;
+
 /// The host's side of a run. It allocates nothing until the first request.
 pub(crate) struct Driver {
     clock: Clock,
+    cutoff: Cutoff,
     /// The moment at which the clock read zero.
     began: StartTime,
     agenda: Agenda,
-    /// Requests for providers, held back until the run that made them has been saved.
+    /// Requests for providers, held back until the run that made them has been saved, and there is room for them.
     outbox: BTreeMap<RequestId, Request>,
     calls: Calls,
     keeper: Option<Box<dyn Keeper>>,
@@ -67,6 +72,7 @@ impl Driver {
     pub(crate) fn new(host: &Host, began: StartTime) -> Self {
         Self {
             clock: if host.mocks.is_some() { Clock::Virtual(0) } else { Clock::real() },
+            cutoff: Cutoff::after(None),
             began,
             agenda: Agenda::default(),
             outbox: BTreeMap::new(),
@@ -125,8 +131,12 @@ impl Driver {
     }
 
     fn advance(&mut self, host: &Host, run: &mut Run) -> Result<Option<Outcome>, RunError> {
-        let is_watched = !host.observers.is_empty() || self.keeper.is_some();
+        self.cutoff = Cutoff::after(host.max_time);
+        let is_watched = !host.observers.is_empty() || self.keeper.is_some() || host.max_time.is_some();
         loop {
+            if let Some(time) = host.max_time.filter(|_| self.cutoff.has_passed()) {
+                run.stop(&format!("the run passed its time limit of {} s", time.as_secs_f64()));
+            }
             let status = if is_watched { run.advance_by(WATCHED_SLICE) } else { run.advance() };
             for event in run.events() {
                 self.handle(host, run.id(), event, matches!(status, Status::Finished(_)));
@@ -143,6 +153,9 @@ impl Driver {
             if is_waiting {
                 self.spans.iter_mut().for_each(|spans| spans.rest());
                 let Some((id, answer)) = self.next_answer(host, run.id()) else {
+                    if self.cutoff.has_passed() {
+                        continue;
+                    }
                     return self.stranded.as_ref().and_then(|stranded| stranded.error(run.id())).map_or(Ok(None), Err);
                 };
                 self.deliver(host, run, id, answer);
@@ -223,13 +236,16 @@ impl Driver {
     }
 
     fn send(&mut self, host: &Host, run_id: &str) {
-        while let Some((_, request)) = self.outbox.pop_first() {
+        while self.calls.count() < host.max_open_requests.map_or(OPEN_REQUESTS, NonZeroUsize::get)
+            && !self.cutoff.has_passed()
+            && let Some((_, request)) = self.outbox.pop_first()
+        {
             match host.provider_of(&request) {
                 Some(provider) => self.calls.begin(provider, request),
                 None => self.refuse(&request, refusal(host, &request, &Lookup::Unmocked), self.clock.now_ms()),
             }
             // Real work takes no virtual time, and is done one call at a time to keep the order repeatable.
-            while self.clock.is_virtual() && self.calls.any_open() {
+            while self.clock.is_virtual() && self.calls.any_open() && !self.cutoff.has_passed() {
                 self.receive_until(host, run_id, None);
             }
         }
@@ -286,26 +302,33 @@ impl Driver {
     }
 
     /// Waits for whatever is due next. A person's deadline is not waited for, though it fires if it is passed.
+    /// None if there is nothing to wait for, or no time left.
     fn next_answer(&mut self, host: &Host, run_id: &str) -> Option<(RequestId, Answer)> {
-        loop {
+        while !self.cutoff.has_passed() {
             let now = self.clock.now_ms();
             self.catch_up(host, run_id);
             let due = self.agenda.next_due();
             if due.is_some_and(|due| due <= now) {
                 return self.agenda.pop();
-            } else if self.calls.any_open() {
+            }
+            // A call that was refused or abandoned has made room for another.
+            self.send(host, run_id);
+            let due = self.agenda.next_due();
+            if self.calls.any_open() {
                 self.receive_until(host, run_id, due);
             } else if self.agenda.has_work() {
-                self.clock.wait_until(due?);
+                self.clock.wait_until(due?, self.cutoff);
             } else {
-                return None;
+                break;
             }
         }
+        None
     }
 
     /// Takes a provider's next message, unless the clock reaches `limit_ms` first.
     fn receive_until(&mut self, host: &Host, run_id: &str, limit_ms: Option<u64>) {
-        if let Some(received) = self.calls.receive(limit_ms.map(|limit| self.clock.time_until(limit))) {
+        let patience = limit_ms.map_or(Duration::MAX, |limit| self.clock.time_until(limit));
+        if let Some(received) = self.calls.receive(self.cutoff.shorten(patience)) {
             self.take(host, run_id, received);
         }
     }
@@ -358,7 +381,7 @@ impl Driver {
     /// Moves the clock on to `limit_ms`, or to the first deadline before it. Tells whether one fell due.
     pub(crate) fn pass_time(&mut self, limit_ms: u64) -> bool {
         let deadline = self.agenda.next_due().filter(|&due| due <= limit_ms);
-        self.clock.wait_until(deadline.unwrap_or(limit_ms));
+        self.clock.wait_until(deadline.unwrap_or(limit_ms), Cutoff::after(None));
         deadline.is_some()
     }
 

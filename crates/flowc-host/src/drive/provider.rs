@@ -23,7 +23,6 @@ pub(crate) trait Provider: Send + Sync {
 pub(crate) struct Work(Option<Box<dyn FnOnce() + Send>>);
 
 impl Work {
-    #[cfg_attr(not(any(feature = "network", feature = "scripts")), expect(dead_code))]
     pub(crate) fn stopped_by(stop: impl FnOnce() + Send + 'static) -> Work {
         Work(Some(Box::new(stop)))
     }
@@ -123,14 +122,18 @@ impl Calls {
         self.open.remove(&id);
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.open.len()
+    }
+
     pub(super) fn any_open(&self) -> bool {
         !self.open.is_empty()
     }
 
     /// Waits for one message. Gives `None` if the time runs out, or if the message is from an abandoned call.
-    pub(super) fn receive(&mut self, patience: Option<Duration>) -> Option<(Request, Message, Instant)> {
+    pub(super) fn receive(&mut self, patience: Duration) -> Option<(Request, Message, Instant)> {
         let (_, receiver) = self.channel.as_ref()?;
-        let letter = receiver.recv_timeout(patience.unwrap_or(Duration::MAX)).ok()?;
+        let letter = receiver.recv_timeout(patience).ok()?;
         self.accept(letter)
     }
 

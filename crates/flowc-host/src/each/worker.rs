@@ -12,7 +12,8 @@ use flowc_vm::{ErrorKind, Object, Program, Start, Value};
 
 use super::EachSummary;
 use super::reader::Batch;
-use crate::files::{BYTE_ORDER_MARK, SIZE_LIMIT, parse_dictionary};
+use crate::files::{BYTE_ORDER_MARK, SIZE_LIMIT};
+use crate::input::parse_dictionary;
 use crate::{Host, Progress, StartTime, count, object};
 
 /// Batches are sized to take this long: enough to make handing them over cheap, while slow runs spread over all threads.

@@ -7,8 +7,8 @@ mod commit;
 mod guard;
 mod inspect;
 mod modules;
-mod queue;
 mod sandbox;
+mod supervisor;
 mod thrown;
 
 use std::sync::Arc;
@@ -17,7 +17,6 @@ use std::time::Duration;
 
 use flowc_vm::{Request, RequestKind};
 
-use self::guard::{Halt, Stop};
 pub(crate) use self::inspect::inspect;
 use crate::Host;
 use crate::drive::{Provider, Reply, Work};
@@ -64,8 +63,6 @@ impl Provider for Scripts {
     }
 
     fn begin(&self, request: &Request, reply: Reply) -> Work {
-        let halt = Arc::new(Halt::default());
-        queue::submit(queue::Call { request: request.clone(), limits: *self, halt: Arc::clone(&halt) }, reply);
-        Work::stopped_by(move || halt.set(Stop::Cancelled))
+        supervisor::submit(supervisor::Call { request: request.clone(), limits: *self, halt: Arc::default() }, reply)
     }
 }

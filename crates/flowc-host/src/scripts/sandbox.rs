@@ -18,7 +18,7 @@ use super::bridge::Bridge;
 use super::commit::{Builtins, Commit, Edits, Refusal};
 use super::guard::{Guard, Stop, limit_behind};
 use super::modules;
-use super::queue::Call;
+use super::supervisor::Call;
 use super::thrown::{Thrown, shown};
 use crate::drive::Reporter;
 

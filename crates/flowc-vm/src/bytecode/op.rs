@@ -24,6 +24,8 @@ macro_rules! opcodes {
 
         #[allow(unused_variables)]
         impl Op {
+            pub const NAMES: &[&str] = &[$(stringify!($name),)*];
+
             pub fn name(&self) -> &'static str {
                 match self {
                     $(Op::$name { .. } => stringify!($name),)*

@@ -11,7 +11,13 @@ use crate::value::ValueSeed;
 /// The default limit on the size of a value that is written out or rendered.
 pub(crate) const MAX_OUTPUT: u64 = 256 << 20;
 
-/// Text that is not JSON, or a value that is too large to write.
+/// Dense JSON takes thirty times its length once it is read, so a limit on the text alone would not protect the host.
+const MAX_READ: usize = 2 << 30;
+
+/// What the opening of an array or object takes.
+const CONTAINER: usize = 48 + size_of::<Value>();
+
+/// Text that is not JSON, or a value that is too large to read or write.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct JsonError(Cause);
@@ -22,9 +28,13 @@ enum Cause {
     Read(serde_json::Error),
     #[error("the value passes the output limit of {MAX_OUTPUT} bytes")]
     TooLarge,
+    #[error("it would take more than the limit of {} GiB of memory", MAX_READ >> 30)]
+    TooDense,
 }
 
 impl JsonError {
+    pub(crate) const TOO_LARGE: JsonError = JsonError(Cause::TooLarge);
+
     /// Of an error from [`Value::from_lenient_json`], which refuses well-formed JSON for no other reason.
     pub(crate) fn is_too_deep(&self) -> bool {
         matches!(&self.0, Cause::Read(error) if error.is_data())
@@ -32,8 +42,12 @@ impl JsonError {
 }
 
 impl Value {
-    /// Reads JSON text. A byte-order mark is skipped; a duplicate key is an error.
+    /// Reads JSON text. A byte-order mark is skipped; a duplicate key is an error, and so is text that would take more
+    /// than about 2 GiB of memory.
     pub fn from_json(text: &str) -> Result<Value, JsonError> {
+        if text.len() > MAX_READ / CONTAINER && size_once_read(text) > MAX_READ {
+            return Err(JsonError(Cause::TooDense));
+        }
         read(text.strip_prefix('\u{feff}').unwrap_or(text), ValueSeed::new(true))
     }
 
@@ -67,7 +81,7 @@ impl Value {
         let start = output.len();
         Writer::new(output, MAX_OUTPUT).indented(indented).value(self).map_err(|TooLarge| {
             output.truncate(start);
-            JsonError(Cause::TooLarge)
+            JsonError::TOO_LARGE
         })
     }
 
@@ -86,6 +100,16 @@ fn read(text: &str, seed: ValueSeed) -> Result<Value, JsonError> {
     seed.deserialize(&mut reader)
         .and_then(|value| reader.end().map(|()| value))
         .map_err(|error| JsonError(Cause::Read(error)))
+}
+
+/// About the bytes that JSON text takes as values. Punctuation inside strings counts too, which errs on the safe side.
+pub(crate) fn size_once_read(text: &str) -> usize {
+    let size_of_byte = |byte: u8| match byte {
+        b'[' | b'{' => CONTAINER,
+        b',' | b':' => size_of::<Value>(),
+        _ => 1,
+    };
+    text.bytes().map(size_of_byte).fold(0, usize::saturating_add)
 }
 
 /// The start of a value's JSON, for a message.

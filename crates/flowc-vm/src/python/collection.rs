@@ -117,13 +117,7 @@ pub(super) fn zip(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
 pub(super) fn loads(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let text = arguments.text(0)?;
     meter.work(text.len() / 4)?;
-    // Punctuation inside strings counts too, which errs on the safe side.
-    let size_of_byte = |byte: u8| match byte {
-        b'[' | b'{' => HEADER + size_of::<Value>(),
-        b',' | b':' => size_of::<Value>(),
-        _ => 1,
-    };
-    meter.reserve(text.bytes().map(size_of_byte).fold(0, usize::saturating_add))?;
+    meter.reserve(crate::json::size_once_read(text))?;
     Value::from_lenient_json(text).map_err(|error| match error.is_too_deep() {
         true => fault!(Limit, "a value passed the nesting limit of {MAX_NESTING} levels"),
         false => fault!(Value, "json.loads() was given text that is not JSON: {error}"),

@@ -23,10 +23,10 @@ pub(crate) use self::exchange::{Context, Exchange, ROOT_TRANSCRIPT};
 pub(crate) use self::fiber::{Dialog, Fiber, FiberId, Frame, Join, State, Stores};
 pub use self::outcome::{Failure, Outcome, Place};
 pub use self::start::{Start, StartError};
-use crate::error::Fallible;
+use crate::error::{Fallible, Fault};
 use crate::limits::Meter;
 use crate::seldom::Seldom;
-use crate::{Limits, Program, Value};
+use crate::{ErrorKind, Limits, Program, Value};
 
 /// A flow under way. It does nothing unless [`advance`](Self::advance) is called.
 pub struct Run(Box<Machine>);
@@ -93,6 +93,14 @@ impl Run {
         let request = self.0.exchange.close(id).ok_or(AnswerError(id))?;
         self.0.inbox.push_back(((request.fiber, id), answer));
         Ok(())
+    }
+
+    /// Ends the run with a `LimitError` of this message, for a limit that the host keeps, such as one of real time.
+    /// Its open requests are cancelled. A finished run stays as it is.
+    pub fn stop(&mut self, message: &str) {
+        if self.0.ending.is_none() {
+            self.0.stop(Fault::new(ErrorKind::Limit, message));
+        }
     }
 
     /// Lets branches that only compute run on several threads, with the same outcome as on one.

@@ -109,6 +109,22 @@ impl Machine {
         true
     }
 
+    /// Fails the fiber that has control, or else the first one that waits.
+    pub(super) fn stop(&mut self, fault: Fault) {
+        let mut id = self.current.unwrap_or(0);
+        while let State::Joining(join) = &self.fibers[id].state
+            && let Some(&child) = join.children.first()
+        {
+            id = child;
+        }
+        let fiber = &mut self.fibers[id];
+        fiber.awaited().for_each(|request| self.exchange.cancel(request));
+        if matches!(std::mem::replace(&mut fiber.state, State::Running), State::Running | State::Sleeping(_)) {
+            fiber.frame.next += 1;
+        }
+        self.fail(id, fault);
+    }
+
     /// Raises an error at the instruction that a fiber is on.
     #[cold]
     pub(super) fn fail(&mut self, mut id: FiberId, mut fault: Fault) {

@@ -7,6 +7,7 @@
 mod ahead;
 mod array;
 mod convert;
+mod deserialize;
 mod finder;
 mod footprint;
 mod key;
@@ -14,19 +15,19 @@ mod letters;
 mod map;
 mod nesting;
 mod object;
+mod outward;
 pub(crate) mod packed;
-mod serialize;
 #[cfg(test)]
 mod tests;
 
 use std::cmp::Ordering;
-use std::fmt;
 
 use arcstr::ArcStr;
 use triomphe::Arc;
 
 pub(crate) use self::ahead::look_ahead;
 pub(crate) use self::array::Array;
+pub(crate) use self::deserialize::ValueSeed;
 pub(crate) use self::finder::Finder;
 pub(crate) use self::footprint::Footprint;
 pub use self::key::Key;
@@ -37,7 +38,6 @@ pub(crate) use self::map::Entry;
 pub(crate) use self::nesting::{MAX_NESTING, WRAPPING};
 pub(crate) use self::object::Entries;
 pub use self::object::Object;
-pub(crate) use self::serialize::ValueSeed;
 
 /// Null, a boolean, a 64-bit integer, a finite float, text, an array, or an object that keeps insertion order.
 ///
@@ -315,20 +315,6 @@ impl PartialEq for Value {
             (View::Array(left), View::Array(right)) => std::ptr::eq(left, right) || left == right,
             (View::Object(left), View::Object(right)) => left == right,
             _ => false,
-        }
-    }
-}
-
-impl fmt::Debug for Value {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.view() {
-            View::Null => formatter.write_str("null"),
-            View::Bool(boolean) => boolean.fmt(formatter),
-            View::Integer(number) => number.fmt(formatter),
-            View::Float(number) => number.fmt(formatter),
-            View::Text(text) => text.fmt(formatter),
-            View::Array(items) => items.fmt(formatter),
-            View::Object(object) => object.fmt(formatter),
         }
     }
 }

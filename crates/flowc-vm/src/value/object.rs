@@ -1,7 +1,5 @@
 //! Objects: a handle to a shared [`Map`], or to nothing while empty.
 
-use std::fmt;
-
 use triomphe::Arc;
 
 use super::map::{Entry, Map};
@@ -260,11 +258,5 @@ impl PartialEq for Object {
     fn eq(&self, other: &Self) -> bool {
         self.is_same(other)
             || self.len() == other.len() && self.entries().all(|(key, value)| other.find(key.probe()) == Some(value))
-    }
-}
-
-impl fmt::Debug for Object {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_map().entries(self.iter()).finish()
     }
 }

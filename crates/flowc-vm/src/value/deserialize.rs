@@ -1,31 +1,11 @@
-//! Values to and from any serde format.
+//! Values from any serde format.
 
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer};
 
-use super::{Entry, Key, MAX_NESTING, Object, Repr, Value, View, WRAPPING};
-
-impl Serialize for Value {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.view() {
-            View::Null => serializer.serialize_unit(),
-            View::Bool(boolean) => serializer.serialize_bool(boolean),
-            View::Integer(number) => serializer.serialize_i64(number),
-            View::Float(number) => serializer.serialize_f64(number),
-            View::Text(text) => serializer.serialize_str(text),
-            View::Array(items) => serializer.collect_seq(items),
-            View::Object(object) => object.serialize(serializer),
-        }
-    }
-}
-
-impl Serialize for Object {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.iter())
-    }
-}
+use super::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPING};
 
 /// Of a repeated key, the last value is kept.
 impl<'de> Deserialize<'de> for Value {

@@ -1,0 +1,84 @@
+//! Each limit of a run, at its default: the most that fits, and a little more.
+
+use crate::capped::{Case, expression, flow};
+use crate::cases;
+
+const MIB: u64 = 1 << 20;
+
+fn simple_nodes(count: u64) -> Case {
+    flow(&format!(
+        "a: {{type: var, set: {{n: 0}}, next: b}}
+        b: {{type: condition, expression: '{{{{ n < {} }}}}', onTrue: c}}
+        c: {{type: var, set: {{n: '{{ n + 1 }}'}}, next: b}}",
+        count / 2
+    ))
+}
+
+fn calls(depth: u32) -> Case {
+    flow(&format!(
+        "a: {{type: runFlow, flowName: t-Down, args: {{left: {depth}}}}}
+        down: {{type: start, label: Down, params: [{{name: left}}], next: b}}
+        b: {{type: condition, expression: '{{{{ left > 1 }}}}', onTrue: c}}
+        c: {{type: runFlow, flowName: t-Down, args: {{left: '{{ left - 1 }}'}}}}"
+    ))
+}
+
+fn waiting_branches(count: u32) -> Case {
+    flow(&format!(
+        "a: {{type: var, set: {{dictionary.all: '{{ range({count}) }}'}}, next: b}}
+        b: {{type: parallelContext, flowName: t-One, contextCollection: dictionary.all, maxConcurrency: 1000000}}
+        one: {{type: start, label: One, next: c}}
+        c: {{type: tool, name: wait}}"
+    ))
+    .mocks("c: {result: 1, delayMs: 5}")
+}
+
+fn held_mebibytes(count: u64) -> Case {
+    flow(&format!(
+        "a: {{type: var, set: {{held: \"{{ ['x' * ({MIB} - n) for n in range({count})] }}\"}}, next: b}}
+        b: {{type: end, return: '{{ len(held) }}'}}"
+    ))
+}
+
+fn model_calls(count: u32) -> Case {
+    flow(&format!(
+        "a: {{type: for, each: n, in: '{{ range({count}) }}', body: b}}
+        b: {{type: agent, history: false, prompts: [{{role: user, content: Hi}}], next: a.continue}}"
+    ))
+    .mocks("b: {result: Hello}")
+}
+
+fn nested(depth: u32) -> Case {
+    flow(&format!(
+        "a: {{type: var, set: {{x: 0}}, next: b}}
+        b: {{type: for, each: n, in: '{{ range({depth}) }}', body: c}}
+        c: {{type: var, set: {{x: '{{ [x] }}'}}, next: b.continue}}"
+    ))
+}
+
+fn script(body: &str) -> Case {
+    flow(&format!("a: {{type: script, code: 'export function exec() {{ {body} }}'}}"))
+}
+
+cases! {
+    steps_under: simple_nodes(50_000_000).gives("null");
+    steps_over: simple_nodes(300_000_002).passes("step limit");
+    depth_under: calls(1000).gives("null");
+    depth_over: calls(1001).passes("depth limit");
+    branches_under: waiting_branches(100_000).gives("null");
+    branches_over: waiting_branches(100_001).passes("branches");
+    memory_under: held_mebibytes(1000).gives("1000");
+    memory_over: held_mebibytes(1200).passes("memory limit");
+    model_calls_under: model_calls(10_000).gives("null");
+    model_calls_over: model_calls(10_001).passes("model");
+    nesting_under: nested(128).gives("null");
+    nesting_over: nested(129).passes("128");
+    rendering_under: expression(&format!("len(str(['x' * {}]))", 256 * MIB - 4)).gives("268435456");
+    rendering_over: expression(&format!("len(str(['x' * {}]))", 256 * MIB - 3)).passes("output limit");
+    outcome_under: expression(&format!("'x' * {}", 256 * MIB - 100)).gives("\"xxx");
+    outcome_over: expression(&format!("'x' * {}", 256 * MIB)).passes("output limit");
+    script_memory_under: script("return new Uint8Array(60 << 20).length").gives("null");
+    script_memory_over: script("return new Uint8Array(64 << 20).length").passes("memory limit");
+    script_time_under: script("for (const end = Date.now() + 28000; Date.now() < end; );").gives("null");
+    script_time_over: script("for (;;);").passes("time limit of 30");
+}

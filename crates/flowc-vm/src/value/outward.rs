@@ -1,0 +1,75 @@
+//! Values to any serde format, and to `{:?}`.
+//!
+//! Sharing can make a small value astronomically large when spelled out, so its size is checked first.
+
+use std::fmt;
+
+use serde::ser::{Error, Serialize, Serializer};
+
+use super::{Object, Value, View};
+use crate::json::{JsonError, MAX_OUTPUT, make_room};
+
+/// A value that is known to be within the output limit.
+struct Checked<'a>(&'a Value);
+
+fn checked(value: &Value) -> Option<Checked<'_>> {
+    make_room(value, &mut { MAX_OUTPUT }).ok().map(|()| Checked(value))
+}
+
+/// Fails past 256 MiB, as [`Value::to_json`] does.
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        checked(self).ok_or_else(|| S::Error::custom(JsonError::TOO_LARGE))?.serialize(serializer)
+    }
+}
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Value::from(self.clone()).serialize(serializer)
+    }
+}
+
+impl Serialize for Checked<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.view() {
+            View::Null => serializer.serialize_unit(),
+            View::Bool(boolean) => serializer.serialize_bool(boolean),
+            View::Integer(number) => serializer.serialize_i64(number),
+            View::Float(number) => serializer.serialize_f64(number),
+            View::Text(text) => serializer.serialize_str(text),
+            View::Array(items) => serializer.collect_seq(items.iter().map(Checked)),
+            View::Object(object) => serializer.collect_map(object.iter().map(|(key, value)| (key, Checked(value)))),
+        }
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match checked(self) {
+            Some(checked) => checked.fmt(formatter),
+            None => formatter.write_str("<too large to show>"),
+        }
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Value::from(self.clone()).fmt(formatter)
+    }
+}
+
+impl fmt::Debug for Checked<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.view() {
+            View::Null => formatter.write_str("null"),
+            View::Bool(boolean) => boolean.fmt(formatter),
+            View::Integer(number) => number.fmt(formatter),
+            View::Float(number) => number.fmt(formatter),
+            View::Text(text) => text.fmt(formatter),
+            View::Array(items) => formatter.debug_list().entries(items.iter().map(Checked)).finish(),
+            View::Object(object) => {
+                formatter.debug_map().entries(object.iter().map(|(key, value)| (key, Checked(value)))).finish()
+            }
+        }
+    }
+}

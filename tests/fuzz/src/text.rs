@@ -1,0 +1,92 @@
+//! The targets that take text: a whole flow file, or one field of a small flow.
+
+use flowc_compiler::{Diagnostic, RenderOptions, Sources, compile, compile_unoptimised, read_data};
+use flowc_vm::{Program, Value};
+
+use crate::run;
+
+/// A flow file, in YAML or JSON.
+pub fn document(bytes: &[u8]) -> bool {
+    let Ok(text) = str::from_utf8(bytes) else { return false };
+    if let (Ok(value), Ok(expected)) = (read_data("data.json", text), Value::from_json(text)) {
+        assert_eq!(value, expected, "JSON means the same in a flow file as in an input");
+    }
+    holds_of_flow(text)
+}
+
+/// The text of a template, which is also tried as a dynamic field, a reference and a target.
+pub fn template(bytes: &[u8]) -> bool {
+    in_flow(bytes, |text| format!("{{type: loop, readFrom: {text}, setTo: dictionary.row, body: a.continue}}"));
+    in_flow(bytes, |text| format!("{{type: var, set: {{{text}: 1}}}}"));
+    in_flow(bytes, |text| format!("{{type: end, return: {text}}}"));
+    in_flow(bytes, |text| format!("{{type: assignment, pairs: {{s: {text}}}}}"))
+}
+
+/// The text of a condition.
+pub fn condition(bytes: &[u8]) -> bool {
+    in_flow(bytes, |text| format!("{{type: condition, expression: {text}, onTrue: b}}\n  b: {{type: end, return: 1}}"))
+}
+
+/// The text between `{{` and `}}`.
+pub fn expression(bytes: &[u8]) -> bool {
+    in_flow(&[b"{{ ", bytes, b" }}"].concat(), |text| {
+        format!("{{type: var, set: {{x: {text}, dictionary.s: {text}}}}}")
+    })
+}
+
+/// A JSONPath query.
+pub fn json_path(bytes: &[u8]) -> bool {
+    let rest = "next: b}\n  b: {type: end, return: '{{ found }}'}";
+    in_flow(bytes, |text| format!("{{type: tool, name: t, extract: [{{name: found, jsonPath: {text}}}], {rest}"))
+}
+
+/// `node` is given the text in quotes. The locals have types that the checker cannot know.
+fn in_flow(bytes: &[u8], node: impl Fn(&str) -> String) -> bool {
+    let Some(quoted) = str::from_utf8(bytes).ok().and_then(|text| Value::from(text).to_json().ok()) else {
+        return false;
+    };
+    holds_of_flow(&format!(
+        "nodes:
+  main: {{type: start, label: Main, next: set}}
+  set: {{type: var, set: {{x: $<dictionary.list>, n: $<dictionary.n>, s: $<dictionary.s>, d: $<dictionary.user>}}, next: a}}
+  a: {}",
+        node(&quoted)
+    ))
+}
+
+pub(crate) fn sources(text: &str) -> Sources {
+    let mut sources = Sources::new();
+    sources.add_flow("App.flow.yaml", text);
+    sources
+}
+
+fn holds_of_flow(text: &str) -> bool {
+    let sources = sources(text);
+    let compiled = compile(&sources);
+    let findings = compiled.as_ref().map_or_else(|error| error.diagnostics(), |compiled| &compiled.diagnostics);
+    findings.iter().take(8).for_each(|finding| holds_of_finding(finding, text, &sources));
+    let Ok(compiled) = compiled else { return false };
+
+    let loaded = Program::from_bytes(&compiled.program.to_bytes()).expect("what the compiler wrote can be loaded");
+    let plain = compile_unoptimised(&sources).expect("it has the same findings").program;
+    for entry in loaded.entries().take(2) {
+        let unbroken = |program| run::finish(program, run::start(program, entry)?, u64::MAX, |run| run);
+        let expected = unbroken(&compiled.program);
+        let restored = run::start(&loaded, entry)
+            .and_then(|run| run::finish(&loaded, run, 2_000, |run| run::restored(&loaded, &run)));
+        for (way, outcome) in [("restored at each wait", restored), ("unoptimised", unbroken(&plain))] {
+            // Those two are charged differently, so they meet a limit elsewhere.
+            let is_cut =
+                [&outcome, &expected].iter().any(|each| each.as_ref().is_none_or(|it| it.contains("LimitError")));
+            assert!(is_cut || outcome == expected, "{way}: {outcome:?}, and otherwise {expected:?}");
+        }
+    }
+    true
+}
+
+fn holds_of_finding(finding: &Diagnostic, text: &str, sources: &Sources) {
+    assert!(text.get(finding.span()).is_some(), "{finding} is at no place in the text");
+    let drawing = finding.render(sources, &RenderOptions::new());
+    assert!(drawing.contains(&format!(" {} │", finding.line())), "the line of {finding} is not drawn:\n{drawing}");
+    assert!(!drawing.contains(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t')), "{drawing:?}");
+}

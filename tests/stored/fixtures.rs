@@ -1,0 +1,148 @@
+//! Opens every folder of `tests/fixtures/` but `flows`. Each holds what one version stored, and is never changed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use flowc_host::{Host, Mocks, Progress, Project, Store, Stored};
+use flowc_vm::bytecode::{Builtin, Op};
+use flowc_vm::{Answer, Object, Outcome, Program, Run, Start, Value};
+use tempfile::TempDir;
+
+use crate::{finish, json, start, step};
+
+const ENTRIES: [&str; 2] = ["shop-Main", "sampler-Main"];
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures")
+}
+
+fn versions() -> Vec<PathBuf> {
+    let folders = fs::read_dir(root()).unwrap().map(|entry| entry.unwrap().path());
+    let versions: Vec<_> = folders.filter(|folder| folder.is_dir() && !folder.ends_with("flows")).collect();
+    assert!(!versions.is_empty());
+    versions
+}
+
+fn stored_program(folder: &Path) -> Program {
+    Program::from_bytes(&fs::read(folder.join("program.flowb")).unwrap()).unwrap()
+}
+
+fn current_program() -> Program {
+    flowc_compiler::compile(Project::load(&[root().join("flows")]).unwrap().sources()).unwrap().program
+}
+
+fn expected(folder: &Path, entry: &str) -> Value {
+    json(&fs::read_to_string(folder.join("outcomes.json")).unwrap()).get(entry).unwrap().clone()
+}
+
+/// Its clock stands still, so that no stored deadline passes.
+fn host() -> Host {
+    Host::new().start_time("2026-03-09T14:05:00Z".parse().unwrap())
+}
+
+fn described(outcome: &Outcome) -> Value {
+    Object::from([("outcome", outcome.to_value()), ("conversation", outcome.conversation())]).into()
+}
+
+#[test]
+fn stored_bytecode_runs_as_it_did() {
+    for folder in versions() {
+        for entry in ENTRIES {
+            assert_eq!(described(&finish(start(&stored_program(&folder), entry))), expected(&folder, entry));
+        }
+    }
+}
+
+#[test]
+fn stored_snapshots_end_as_they_did() {
+    for folder in versions() {
+        let program = stored_program(&folder);
+        for entry in ENTRIES {
+            let snapshots = (1..).map_while(|number| fs::read(folder.join(format!("{entry}.{number}.snapshot"))).ok());
+            let ends: Vec<_> = snapshots.map(|bytes| finish(Run::restore(&program, &bytes).unwrap())).collect();
+            assert!(ends.len() >= 2, "{}", folder.display());
+            ends.iter().for_each(|outcome| assert_eq!(described(outcome), expected(&folder, entry)));
+        }
+    }
+}
+
+#[test]
+fn a_stored_run_resumes_and_its_conversation_goes_on() {
+    for folder in versions() {
+        let copy = TempDir::new().unwrap();
+        fs::copy(folder.join("store.db"), copy.path().join("store.db")).unwrap();
+        let (store, host) = (Store::at(copy.path().join("store.db")), host());
+        let load = |status: &str| {
+            let runs = store.runs().unwrap();
+            let run = runs.iter().find(|run| run.get("status").unwrap().as_str() == Some(status)).unwrap();
+            store.load(&host, run.get("run").unwrap().as_str().unwrap()).unwrap()
+        };
+        let outcome = expected(&folder, "sampler-Main").get("outcome").unwrap().clone();
+        assert!(matches!(load("done"), Stored::Finished(stored) if stored == outcome));
+        assert!(matches!(load("failed"), Stored::Finished(stored) if stored.get("error").is_some()));
+
+        let Stored::Unfinished(mut waiting) = load("waiting") else { panic!("it has finished") };
+        let question = waiting.pending().next().unwrap().id();
+        waiting.answer(question, Answer::result("yes".into())).unwrap();
+        let Progress::Finished(resumed) = host.resume(waiting).unwrap() else { panic!("it waits") };
+        assert_eq!(resumed.to_value(), outcome);
+
+        // Each of its two runs has added a question and a reply.
+        let next = store.run(&host, &stored_program(&folder), "stock-Fail", Start::new(), Some("guest")).unwrap();
+        let Progress::Finished(next) = next else { panic!("it waits") };
+        assert_eq!(next.conversation().get("transcript").unwrap().as_array().unwrap().len(), 4);
+    }
+}
+
+#[test]
+fn every_instruction_and_function_is_in_a_fixture() {
+    let listing: String = versions().iter().map(|folder| stored_program(folder).disassemble()).collect();
+    let instructions = Op::NAMES.iter().map(|name| format!("  {name}"));
+    let functions = Builtin::ALL.iter().map(|builtin| format!("builtin={builtin:?} "));
+    let missing: Vec<_> = instructions.chain(functions).filter(|name| !listing.contains(name)).collect();
+    assert!(missing.is_empty(), "use {missing:?} in tests/fixtures/flows, and add a folder of fixtures");
+}
+
+#[test]
+fn the_current_formats_have_a_fixture() {
+    let copy = TempDir::new().unwrap();
+    write_fixtures(copy.path());
+    // The version of each is in its header.
+    for (file, version) in [("program.flowb", 6..8), ("shop-Main.1.snapshot", 6..8), ("store.db", 60..64)] {
+        let version_in = |folder: &Path| fs::read(folder.join(file)).unwrap()[version.clone()].to_vec();
+        assert!(versions().iter().any(|folder| version_in(folder) == version_in(copy.path())), "{file}");
+    }
+}
+
+#[test]
+#[ignore = "adds a folder of fixtures"]
+fn add_a_folder() {
+    let folder = root().join(format!("v{}", fs::read_dir(root()).unwrap().count()));
+    fs::create_dir(&folder).unwrap();
+    write_fixtures(&folder);
+}
+
+fn write_fixtures(folder: &Path) {
+    let program = current_program();
+    fs::write(folder.join("program.flowb"), program.to_bytes()).unwrap();
+    let outcomes = Object::from(ENTRIES.map(|entry| (entry, described(&finish(start(&program, entry))))));
+    fs::write(folder.join("outcomes.json"), Value::from(outcomes).to_json_pretty().unwrap() + "\n").unwrap();
+    for entry in ENTRIES {
+        let mut run = start(&program, entry);
+        for number in 1.. {
+            let is_finished = (0..2).any(|_| step(&mut run, 60).is_some());
+            fs::write(folder.join(format!("{entry}.{number}.snapshot")), run.snapshot()).unwrap();
+            if is_finished {
+                break;
+            }
+        }
+    }
+
+    let copy = TempDir::new().unwrap();
+    let store = Store::at(copy.path().join("store.db"));
+    let answering = host().mocks(Mocks::from_value(&json(r#"{"question": {"result": "yes"}}"#)).unwrap());
+    store.run(&answering, &program, "sampler-Main", Start::new(), Some("guest")).unwrap();
+    store.run(&answering, &program, "stock-Fail", Start::new(), None).unwrap();
+    store.run(&host(), &program, "sampler-Main", Start::new(), Some("guest")).unwrap();
+    fs::copy(copy.path().join("store.db"), folder.join("store.db")).unwrap();
+}
