@@ -10,6 +10,9 @@ use crate::arguments::{Check, Compile, Disasm, Format};
 use crate::exit::{Exit, Stop};
 use crate::print;
 
+/// Of errors, and of warnings.
+const MOST_DRAWN: usize = 200;
+
 pub fn check(arguments: &Check) -> Result<Exit, Stop> {
     let project = Project::load(&arguments.paths)?;
     let findings = flowc_compiler::check(project.sources());
@@ -62,8 +65,18 @@ fn compile_project(project: &Project) -> Result<Program, Stop> {
 
 fn draw(findings: &[Diagnostic], project: &Project) {
     let options = print::drawing_options(project.path_prefix());
+    let (mut errors, mut warnings) = (0, 0);
     for finding in findings {
-        print::drawing(&(finding.render(project.sources(), &options) + "\n"));
+        let count = if is_error(finding) { &mut errors } else { &mut warnings };
+        *count += 1;
+        if *count <= MOST_DRAWN {
+            print::drawing(&(finding.render(project.sources(), &options) + "\n"));
+        }
+    }
+    if errors.max(warnings) > MOST_DRAWN {
+        print::note(format_args!(
+            "only the first {MOST_DRAWN} of a rank are drawn; `flowc check --format json` lists more"
+        ));
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use flowc_host::{Activity, Observation};
+use flowc_vm::Value;
 
 use crate::exit::Stop;
 
@@ -23,7 +24,12 @@ impl Trace {
     }
 
     pub fn write(&self, observation: &Observation<'_>) {
-        let line = observation.to_value().to_json().map_err(io::Error::other);
+        let event = observation.to_value();
+        // A script's payload holds the whole dictionary, which may be too large to write.
+        let line = event.to_json().map_err(io::Error::other).or_else(|error| {
+            let mut fields = event.into_object().unwrap_or_default();
+            fields.remove("payload").and_then(|_| Value::from(fields).to_json().ok()).ok_or(error)
+        });
         // The run may now wait for a long time, and whoever follows the file should see on what.
         let may_wait = matches!(observation.activity(), Activity::Request(_));
         self.with_file(|file| {

@@ -39,7 +39,7 @@ use self::ir::{FileId, Project};
 pub use self::scripts::{ImportError, ImportTarget, ScriptModule, ScriptUse, resolve_import};
 pub use self::sources::Sources;
 
-/// Everything that the compiler finds in a project, by file and place.
+/// Everything that the compiler finds in a project, by file and place: up to 100,000 errors, and as many warnings.
 pub fn check(sources: &Sources) -> Vec<Diagnostic> {
     analyse(sources).1
 }
@@ -78,7 +78,9 @@ pub struct Compiled {
 pub(crate) fn analyse(sources: &Sources) -> (Project, Vec<Diagnostic>) {
     let mut report = Report::default();
     let project = read::read(sources, &mut report);
-    check::check(&project, &mut report);
+    if !project.is_too_large {
+        check::check(&project, &mut report);
+    }
     scripts::check(&project, sources, &mut report);
     let scripts = sources.scripts().map(|(name, module)| (name, module.text.as_str()));
     (project, report.finish(sources.files().chain(scripts)))

@@ -105,9 +105,10 @@ impl Mocks {
         };
         let answers = &self.lists[list].1;
         let unused = unused.0.entry(list).or_insert_with(|| (0..answers.len()).collect());
-        let json = std::cell::LazyCell::new(|| request.payload().to_json().unwrap_or_default());
+        let json = std::cell::LazyCell::new(|| request.payload().to_json());
         let fits = |&index: &usize| match &answers[index].must_contain {
-            Some(text) => holds_text(request.payload(), text) || json.contains(text),
+            // A payload that is too large to write is too large to search.
+            Some(text) => json.as_ref().is_ok_and(|json| json.contains(text) || holds_text(request.payload(), text)),
             None => true,
         };
         match unused.iter().copied().find(fits).or_else(|| (0..answers.len()).rev().find(fits)) {

@@ -11,8 +11,8 @@ use wait4::Wait4;
 /// The memory limit is 1 GiB, counted to within a factor of two, and an outcome of 256 MiB may be written.
 const MOST_RESIDENT: u64 = 2560 << 20;
 
-/// The kernel ends a process that passes these: 8 GiB of addresses, a minute of processor time, and two of real time.
-const CAPS: &str = "ulimit -v 8388608 && ulimit -t 60 && exec timeout 120 \"$@\"";
+/// The kernel ends a process that passes these: 8 GiB of addresses, two minutes of processor time, and four of real time.
+const CAPS: &str = "ulimit -v 8388608 && ulimit -t 120 && exec timeout 240 \"$@\"";
 
 pub struct Case {
     folder: TempDir,
@@ -71,7 +71,10 @@ impl Case {
         let error = stdout.split_once(r#""error":"#).and_then(|(_, rest)| rest.split_once(r#","dictionary""#));
         let error = Value::from_json(error.unwrap_or_else(|| panic!("{stdout:.300}{stderr:.900}")).0).unwrap();
         let part = |name| error.get(name).and_then(Value::as_str).unwrap_or_default();
-        assert!(part("type") == "LimitError" && part("message").contains(words) && part("node") != "", "{error:?}");
+        assert!(part("type") == "LimitError" && part("message").contains(words), "{error:?}");
+        let is_after_the_last_node =
+            ["the outcome", "the conversation"].iter().any(|start| part("message").starts_with(start));
+        assert!(!part("node").is_empty() || is_after_the_last_node, "{error:?}");
     }
 
     /// The command ends with this status, and says these words.

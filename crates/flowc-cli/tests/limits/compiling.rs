@@ -51,7 +51,16 @@ cases! {
     the_most_values: flow(&format!("a: {{type: end, return: [{}0]}}", "0,".repeat(30 << 20))).is_past_a_limit();
     the_most_templates: flow(&format!("a: {{type: end, return: '{}'}}", "{{1}}".repeat(12 << 20))).is_past_a_limit();
     the_most_terms: expression(&format!("[{}]", "-1,".repeat(20 << 20))).is_past_a_limit();
-    the_most_mistakes: flow(&format!("a: {{type: end, return: [{}0]}}", "'{{',".repeat(12 << 20))).says("check .", 1, "error[");
+    the_most_mistakes: flow(&format!("a: {{type: end, return: [{}0]}}", "'{{',".repeat(12 << 20))).is_past_a_limit();
+    parts_under_as_values: flow(&format!("a: {{type: end, return: [{}0]}}", "[],".repeat(9_999_900))).compiles();
+    parts_over_as_values: flow(&format!("a: {{type: end, return: [{}0]}}", "[],".repeat(10_000_000))).is_past_a_limit();
+    parts_under_as_terms: expression(&format!("[{}]", "a.b,".repeat(1_600_000))).says("check .", 1, "`a`");
+    parts_under_as_operations: expression(&format!("[{}]", "1<2,".repeat(1_600_000))).compiles();
+    parts_under_as_nodes: chain(350_000, "type: say, text: 'Hello {{ x }}'", "").compiles();
+    parts_under_as_mistakes: flow(&format!("a: {{type: end, return: [{}0]}}", "'{{',".repeat(1_400_000))).has_mistakes("syntax");
+    parts_over_in_many_files: (0..9).fold(flow("a: {type: end}"), |case, number| {
+        case.with(&format!("f{number}.flow.yaml"), format!("description: '{}'", "a ".repeat(1_200_000)))
+    }).is_past_a_limit();
     an_alias_bomb: file(&format!("n: &n0 [x]\n{}", numbered(99, "n@: &n@ [*n#, *n#]\n"))).is_past_a_limit();
     an_alias_bomb_of_nothing: file(&format!("n: &n0 []\n{}", numbered(99, "n@: &n@ [*n#, *n#]\n"))).is_past_a_limit();
     a_merge_bomb: file(&format!("n: &n0 {{a: 1}}\n{}", numbered(99, "n@: &n@ {<<: [*n#, *n#], k@: *n#}\n"))).is_past_a_limit();
@@ -70,7 +79,7 @@ cases! {
     a_long_comprehension: expression(&format!("[1 {}]", numbered(MANY, "for x# in [1] "))).is_past_a_limit();
     a_long_path: expression(&format!("dictionary{}", ".a".repeat(MANY))).is_past_a_limit();
     a_long_condition: condition(&format!("{}1", "$<dictionary.a> || ".repeat(MANY))).is_past_a_limit();
-    a_long_query: extracting(&format!("${}", ".a".repeat(MANY))).is_past_a_limit();
+    a_long_query: extracting(&format!("${}", ".a".repeat(MANY))).compiles();
     many_unclosed_placeholders: flow(&format!("a: {{type: say, text: '{}'}}", "${ $< ${Array([".repeat(MANY))).compiles();
 
     mistakes_in_edges: flow(&numbered(MANY, "n#: {type: say, text: x, next: m#}\n")).has_mistakes("unknown-node");
@@ -106,7 +115,27 @@ cases! {
         .is_past_a_limit();
     uses_times_a_constant: file(&format!(
         "const: {{c: [{}]}}\nnodes:\n  main: {{type: start, label: Main, next: a}}\n  a: {{type: end, return: [{}]}}",
-        numbered(MANY, "#, "), "'{ const.c }', ".repeat(MANY)
+        numbered(MANY, "#, "), "'{ const.c }', '{ [const.c] }', ".repeat(MANY)
+    )).compiles();
+    uses_times_a_long_text: file(&format!(
+        "const: {{c: {long}}}\nnodes:\n  main: {{type: start, label: Main, next: a}}\n  a: {{type: parallel, branches: [{{flowName: t-B}}, {{flowName: t-B}}]}}
+  b: {{type: start, label: B, params: [{{name: p, defaultValue: {long}}}], next: c}}
+  c: {{type: var, set: {{{}}}, next: n0}}\n{}  n20000: {{type: end}}",
+        numbered(20_000, "session.k#: '{ const.c }', v#: '{{ const.c }}{{ command.id }}', w#: '{ const.c == \"a\" }', "),
+        numbered(20_000, "  n#: {type: runFlow, flowName: t-B, next: n@}\n"),
+        long = "x".repeat(1_000_000),
+    )).compiles();
+    name_under: flow(&format!("a: {{type: say, text: x, next: {0}}}\n{0}: {{type: end}}", "é".repeat(128))).compiles();
+    name_over: flow(&format!("a: {{type: say, text: x, next: {0}}}\n{0}: {{type: end}}", "é".repeat(129))).is_past_a_limit();
+    uses_times_a_long_name: file(&format!(
+        "flow: {}\nnodes:\n{}", "x".repeat(1_000_000), numbered(20_000, "  s#: {type: start, label: L#}\n")
+    )).is_past_a_limit();
+    uses_times_an_enum: flow(&format!(
+        "a: {{type: runFlow, flowName: t-P}}\np: {{type: start, label: P, params: [{{name: e, enumValues: [{}]}}], next: n0}}\n{}n20000: {{type: end}}",
+        numbered(MANY, "v#, "), numbered(20_000, "n#: {type: runFlow, flowName: t-P, args: {e: v#}, static: [{name: s, value: '{{ e == \"w\" }}'}], next: n@}\n")
+    )).says("check .", 0, "no findings");
+    items_times_an_enum: flow(&format!(
+        "a: {{type: say, text: x, static: [{{name: s, value: [{0}], item: {{enumValues: [{0}]}}}}]}}", numbered(MANY, "v#, ")
     )).compiles();
     branches_times_writes: flow(&format!(
         "a: {{type: parallel, branches: [{}]}}\nb: {{type: start, label: B, next: c}}\nc: {{type: var, set: {{{}}}}}",

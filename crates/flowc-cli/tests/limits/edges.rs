@@ -56,6 +56,10 @@ fn nested(depth: u32) -> Case {
     ))
 }
 
+fn conversation(bytes: u64) -> Case {
+    flow(&format!("a: {{type: var, set: {{conv.x: \"{{ 'x' * {bytes} }}\"}}}}")).flags("--conversation c")
+}
+
 fn script(body: &str) -> Case {
     flow(&format!("a: {{type: script, code: 'export function exec() {{ {body} }}'}}"))
 }
@@ -77,6 +81,8 @@ cases! {
     rendering_over: expression(&format!("len(str(['x' * {}]))", 256 * MIB - 3)).passes("output limit");
     outcome_under: expression(&format!("'x' * {}", 256 * MIB - 100)).gives("\"xxx");
     outcome_over: expression(&format!("'x' * {}", 256 * MIB)).passes("output limit");
+    conversation_under: conversation(32 * MIB - 100).gives("null");
+    conversation_over: conversation(32 * MIB).passes("the conversation passed its limit");
     script_memory_under: script("return new Uint8Array(60 << 20).length").gives("null");
     script_memory_over: script("return new Uint8Array(64 << 20).length").passes("memory limit");
     script_time_under: script("for (const end = Date.now() + 28000; Date.now() < end; );").gives("null");

@@ -12,6 +12,7 @@ mod edges;
 mod growth;
 mod requests;
 mod sharing;
+mod wide;
 
 /// Declares tests that only an optimised build runs.
 macro_rules! cases {

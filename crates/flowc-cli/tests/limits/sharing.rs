@@ -47,13 +47,17 @@ cases! {
     printed_in_a_failure: huge("type: fail, message: '{{ x }}'").passes("output limit");
     printed_in_a_condition: in_dictionary("type: condition, expression: '\"$<dictionary.x>\" == 1', onTrue: a").passes("limit");
     named_in_an_error: returning("[1].index(x)").says("run .", 1, "ValueError");
-    named_in_a_validation: huge("type: var, set: {n: 1}, static: [{name: z, value: '{{ x }}', enumValues: [1]}]")
+    named_in_a_validation: huge("type: var, set: {n: 1}, static: [{name: z, value: '{{ x }}', item: {enumValues: [1]}}]")
         .says("run .", 1, "ValidationError");
     returned: returning("x").passes("output limit");
     left_in_the_dictionary: in_dictionary("type: end").passes("output limit");
     left_by_a_failure: in_dictionary("type: fail, message: no").says("run .", 1, "\"status\":\"failed\"");
     left_in_a_stored_run: in_dictionary("type: end").flags("--store store.db").passes("output limit");
-    left_in_a_conversation: huge("type: var, set: {conv.x: '{ x }'}").flags("--conversation c").passes("output limit");
+    left_in_a_conversation: {
+        let case = huge("type: var, set: {conv.x: '{ x }'}").flags("--conversation c");
+        // The first run does not leave the conversation stuck.
+        (0..2).for_each(|_| case.passes("the conversation passed its limit"))
+    };
     sent_to_a_tool: huge("type: tool, name: t, args: '{ x }'").passes("output limit");
     sent_to_a_person: huge("type: ask, prompt: Well?, data: '{ x }'").passes("output limit");
     sent_to_a_model: huge("type: agent, prompts: [{role: user, content: '{{ x }}'}]").passes("output limit");
@@ -62,8 +66,8 @@ cases! {
     beside_a_script_that_is_traced: in_script("dictionary.x = 1").flags("--trace t.jsonl --record r.json").gives("null");
     beside_a_script_that_is_mocked: in_script("").mocks("e: {match: absent, result: 1}").says("run .", 1, "failed");
     copied_by_a_script: in_script("dictionary.y = dictionary.x").passes("limit");
-    printed_by_a_script: in_script("JSON.stringify(dictionary.x)").passes("limit");
-    logged_by_a_script: in_script("console.log(dictionary.x)").passes("limit");
+    printed_by_a_script: in_script("JSON.stringify(dictionary.x)").passes("script");
+    logged_by_a_script: in_script("console.log(dictionary.x); dictionary.x = 1").gives("null");
 
     saved_and_restored: {
         let case = in_dictionary(ASK).flags("--conversation c --message yes");

@@ -3,19 +3,30 @@
 use ecow::EcoString;
 
 use super::lines::Lines;
-use super::{Details, Diagnostic, Finding, Place};
+use super::{Details, Diagnostic, Finding, Place, Severity};
 use crate::ir::FileId;
 use crate::span::Span;
+
+/// Of errors, and of warnings. Nobody reads more, and each takes memory.
+const MOST_FINDINGS: usize = 100_000;
 
 #[derive(Default)]
 pub(crate) struct Report {
     findings: Vec<(FileId, Finding)>,
+    errors: usize,
+    warnings: usize,
 }
 
 impl Report {
     /// Adds findings as they are; `File::allows` says whether the author has silenced one.
     pub fn add(&mut self, file: FileId, findings: impl IntoIterator<Item = Finding>) {
-        self.findings.extend(findings.into_iter().map(|finding| (file, finding)));
+        for finding in findings {
+            let count = if finding.code.severity() == Severity::Error { &mut self.errors } else { &mut self.warnings };
+            *count += 1;
+            if *count <= MOST_FINDINGS {
+                self.findings.push((file, finding));
+            }
+        }
     }
 
     /// The diagnostics by file and place. `files` has the name and text of each file, in `FileId` order.

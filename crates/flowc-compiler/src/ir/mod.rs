@@ -23,6 +23,8 @@ pub(crate) struct Project {
     pub entries: Vec<Entry>,
     /// The system variables that the embedder declared.
     pub host_variables: Vec<EcoString>,
+    /// It is past the limit on its size, and must be looked into no further.
+    pub is_too_large: bool,
 }
 
 pub(crate) struct File {
@@ -106,4 +108,9 @@ pub(crate) struct Edge {
     pub target: Option<NodeId>,
     /// Written `<loop id>.continue`.
     pub continues: bool,
+}
+
+/// Whether a value can be copied or compared at each of its uses, however many those are.
+pub(crate) fn is_small(value: &Value) -> bool {
+    value.as_array().is_none() && value.as_object().is_none() && value.as_str().is_none_or(|text| text.len() <= 256)
 }

@@ -17,6 +17,8 @@ pub(crate) struct Node {
     pub extract: Vec<Variable>,
     /// Each stands after those that it reads.
     pub statics: Vec<Static>,
+    /// The size of `static` as it was written.
+    pub static_parts: usize,
     pub global: Option<Box<Global>>,
     pub timeout_ms: Option<u64>,
     pub retry: Option<Box<Retry>>,
@@ -38,6 +40,7 @@ impl Node {
             on_error: None,
             extract: Vec::new(),
             statics: Vec::new(),
+            static_parts: 0,
             global: None,
             timeout_ms: None,
             retry: None,
@@ -51,6 +54,8 @@ impl Node {
 pub(crate) struct Global {
     pub when: Condition,
     pub resume: bool,
+    /// Its size as it was written.
+    pub parts: usize,
 }
 
 pub(crate) struct Retry {
@@ -65,6 +70,8 @@ pub(crate) enum NodeKind {
         label: Name,
         input: Vec<Variable>,
         params: Vec<Variable>,
+        /// The size of what a model is told of it.
+        tool_parts: usize,
     },
     End {
         value: Option<Field>,

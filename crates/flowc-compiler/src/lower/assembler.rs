@@ -6,6 +6,7 @@ use flowc_vm::{Program, Value, View};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use crate::ir::is_small;
 use crate::span::{Name, Span};
 
 /// Until [`Assembler::finish`], every address that control may go to is a label: an index into `labels`.
@@ -15,16 +16,18 @@ pub(super) struct Assembler {
     pub origins: Origins,
     pub optimises: bool,
     labels: Vec<Address>,
-    constants: HashMap<Scalar, u32>,
+    constants: HashMap<Identity, u32>,
     keys: HashMap<SmallVec<[EcoString; 2]>, u32>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Scalar {
+enum Identity {
     Null,
     Bool(bool),
     Integer(i64),
     Text(EcoString),
+    /// Anything larger, such as a `const`, by where it is in memory.
+    Shared(usize),
 }
 
 impl Assembler {
@@ -59,14 +62,14 @@ impl Assembler {
 
     pub fn constant(&mut self, value: Value) -> Source {
         let next = self.image.constants.len() as u32;
-        let scalar = match value.view() {
-            View::Null => Some(Scalar::Null),
-            View::Bool(boolean) => Some(Scalar::Bool(boolean)),
-            View::Integer(number) => Some(Scalar::Integer(number)),
-            View::Text(text) => Some(Scalar::Text(text.into())),
-            _ => None,
+        let identity = match value.view() {
+            View::Null => Some(Identity::Null),
+            View::Bool(boolean) => Some(Identity::Bool(boolean)),
+            View::Integer(number) => Some(Identity::Integer(number)),
+            View::Text(text) if is_small(&value) => Some(Identity::Text(text.into())),
+            _ => bytecode::shared_address(&value).map(Identity::Shared),
         };
-        let index = scalar.map_or(next, |scalar| *self.constants.entry(scalar).or_insert(next));
+        let index = identity.map_or(next, |identity| *self.constants.entry(identity).or_insert(next));
         if index == next {
             self.image.constants.push(value);
         }

@@ -9,6 +9,7 @@ use super::Lowering;
 use super::call::ITEM;
 use super::scope::step;
 use super::term::{Reach, Term};
+use crate::ir::is_small;
 use crate::span::Span;
 use crate::syntax::{
     ArithmeticOperator, Clause, CompareOperator, Comprehension, ContextName, Expression, ExpressionKind, Pattern,
@@ -56,7 +57,12 @@ impl Lowering<'_> {
             ExpressionKind::Context(ContextName::CommandId) => Some(node.id.text.as_str().into()),
             ExpressionKind::Context(ContextName::CommandType) => Some(node.kind.name().into()),
             ExpressionKind::Context(ContextName::CommandAttempt) if node.retry.is_none() => Some(1.into()),
-            ExpressionKind::List(items) => items.iter().map(|item| self.known(item)).collect(),
+            ExpressionKind::List(items) => {
+                // A list that held a large constant would hold a copy of it, once it was stored.
+                let is_written =
+                    |item: &Expression| matches!(item.kind, ExpressionKind::Constant(_) | ExpressionKind::List(_));
+                items.iter().map(|item| self.known(item).filter(|value| is_written(item) || is_small(value))).collect()
+            }
             _ => constant_step(expression).and_then(|(subject, key, _)| self.known(subject)?.get(key).cloned()),
         }
     }

@@ -21,7 +21,10 @@ impl<'d> Reader<'_, 'd> {
         Some(Box::new(Retry {
             attempts: self.count(&record, "attempts", 1).unwrap_or(DEFAULT_ATTEMPTS),
             backoff_ms: self.milliseconds(&record, "backoffMs", 0).unwrap_or(0),
-            on: record.get("on").map(|given| self.list(Some(given), Self::retried_error)),
+            on: record.get("on").map(|given| {
+                let listed = self.list(Some(given), Self::retried_error);
+                ErrorKind::ALL.iter().copied().filter(|kind| listed.contains(kind)).collect()
+            }),
         }))
     }
 

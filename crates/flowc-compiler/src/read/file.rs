@@ -8,7 +8,7 @@ use super::record::{Given, Record};
 use crate::diagnostic::{Code, Finding, Severity, excerpt, listing, suggest};
 use crate::document::Item;
 use crate::ir::{File, NodeId};
-use crate::span::Span;
+use crate::span::{Name, Span};
 
 const FIELDS: &[&str] = &["flow", "description", "variables", "const", "nodes", "allow", "$schema"];
 
@@ -27,7 +27,10 @@ impl<'d> Reader<'_, 'd> {
         let first_key = root.as_map().and_then(|mut entries| entries.next());
         let record =
             self.record_at(first_key.map_or(root.span(), |(key, _)| key.span()), root, "a flow file", &[FIELDS]);
-        self.controller(&record, &mut file.controller);
+        let mut controller = Name { text: file.controller, span: Span::default() };
+        self.controller(&record, &mut controller);
+        self.limit_length(&mut controller, "a flow's name");
+        file.controller = controller.text;
         let nodes = self.require(&record, "nodes");
         file.lost_entries = self.lost_fields;
 
@@ -54,9 +57,9 @@ impl<'d> Reader<'_, 'd> {
         file
     }
 
-    fn controller(&mut self, record: &Record<'d>, controller: &mut EcoString) {
+    fn controller(&mut self, record: &Record<'d>, controller: &mut Name) {
         let Some(given) = record.get("flow") else {
-            if controller.is_empty() {
+            if controller.text.is_empty() {
                 let message = "the file's name gives this flow no name";
                 self.report(
                     Finding::new(Code::MissingField, Span::default(), message).help("name it with `flow: Name`"),
@@ -71,7 +74,7 @@ impl<'d> Reader<'_, 'd> {
             let help = format!("entries are named `<flow>-<label>`; write `{}`", excerpt(&meant));
             self.report(finding.help(help).fix("use `_`", name.span, meant));
         }
-        *controller = name.text;
+        *controller = name;
     }
 
     pub(super) fn allow(&mut self, record: &Record<'d>) -> Vec<Code> {

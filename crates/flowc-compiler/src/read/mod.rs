@@ -11,6 +11,7 @@ mod link;
 mod name;
 mod node;
 mod record;
+mod size;
 mod statics;
 mod synonym;
 mod variable;
@@ -18,6 +19,7 @@ mod variable;
 use foldhash::{HashMap, HashSet};
 
 use self::edge::NodeIndex;
+use self::size::{Size, parts};
 use crate::Sources;
 use crate::diagnostic::{Finding, Report, Suggester};
 use crate::document;
@@ -30,9 +32,12 @@ pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
     let host_variables = sources.system_variables().collect();
     let mut suggester = Suggester::default();
     let mut files = Vec::new();
+    let mut size = Size::default();
     for (id, (name, text)) in (0..).map(FileId).zip(sources.files()) {
         let mut findings = Vec::new();
-        let file = match document::parse(name, text, &mut findings) {
+        let document = if size.is_past_limit() { None } else { document::parse(name, text, &mut findings) };
+        findings.extend(document.iter().filter_map(|document| size.add(parts(document.root()), Span::default())));
+        let file = match document.filter(|_| !size.is_past_limit()) {
             Some(document) => Reader {
                 parser: &parser,
                 host_variables: &host_variables,
@@ -51,7 +56,10 @@ pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
         files.push(file);
     }
     let entries = link::link(&mut files, &mut suggester, report);
-    Project { files, entries, host_variables: sources.system_variables().map(Into::into).collect() }
+    let host_variables = sources.system_variables().map(Into::into).collect();
+    let project = Project { files, entries, host_variables, is_too_large: false };
+    size.add_copies(&project, report);
+    Project { is_too_large: size.is_past_limit(), ..project }
 }
 
 /// Reads one file, whose document lives for `'d`.

@@ -4,6 +4,7 @@ use super::Reader;
 use super::field::Syntax;
 use super::name::Naming;
 use super::record::{Given, Record};
+use super::size::parts;
 use crate::diagnostic::{Code, Finding, excerpt, listing, suggest};
 use crate::document::{Item, Key};
 use crate::ir::{Branch, Call, Case, Concurrency, EntryName, Global, Inherit, Node, NodeKind};
@@ -76,6 +77,7 @@ impl<'d> Reader<'_, 'd> {
         let first_finding = self.findings.len();
         (self.lost_edges, self.lost_fields) = (false, false);
         let mut node = Node::unread(key.name());
+        self.limit_length(&mut node.id, "a node's id");
         if node.id.text.contains('.') || node.id.text.is_empty() {
             let finding = Finding::new(Code::InvalidName, node.id.span, "a node's id cannot be empty or hold a dot");
             self.report(finding.help("in an edge, a dot is the start of `.continue`"));
@@ -95,6 +97,7 @@ impl<'d> Reader<'_, 'd> {
             self.check_answer_paths(&node.extract);
         }
         if let Some(given) = record.get("static") {
+            node.static_parts = parts(given.item);
             let statics = self.statics(Some(given));
             self.check_distinct(statics.iter().map(|each| &each.variable.name));
             node.statics = self.in_dependency_order(statics);
@@ -134,8 +137,9 @@ impl<'d> Reader<'_, 'd> {
             Some(record) => Global {
                 when: self.condition(&record, "when"),
                 resume: self.boolean(&record, "resume").unwrap_or(false),
+                parts: parts(given.item),
             },
-            None => Global { when: super::field::invalid_condition(given.item.span()), resume: false },
+            None => Global { when: super::field::invalid_condition(given.item.span()), resume: false, parts: 0 },
         })
     }
 
@@ -157,13 +161,16 @@ impl<'d> Reader<'_, 'd> {
     }
 
     fn start(&mut self, record: &Record<'d>) -> NodeKind {
-        let label = self.required_name(record, "label");
+        let mut label = self.required_name(record, "label");
+        self.limit_length(&mut label, "a label");
         if let Some(character) = label.text.chars().find(|c| matches!(c, '$' | '{' | '}' | '.')) {
             let finding = Finding::new(Code::InvalidName, label.span, format!("a label cannot hold `{character}`"));
             self.report(finding.help("a label is literal, and holds none of `$`, `{`, `}` and `.`"));
         }
         let input = self.variables(record.get("input"), Naming::Key);
-        NodeKind::Start { label, input, params: self.variables(record.get("params"), Naming::Local) }
+        let tool_parts =
+            ["params", "description"].into_iter().filter_map(|name| Some(parts(record.get(name)?.item))).sum();
+        NodeKind::Start { label, input, params: self.variables(record.get("params"), Naming::Local), tool_parts }
     }
 
     fn end(&mut self, record: &Record<'d>) -> NodeKind {

@@ -8,7 +8,8 @@ use crate::RunError;
 pub(crate) trait Keeper: Send {
     fn commit(&mut self, run: &mut Run, standing: &Standing) -> Result<(), RunError>;
 
-    fn finish(&mut self, run: &Run, outcome: &Outcome) -> Result<(), RunError>;
+    /// Gives the outcome as it was kept, which is a failure if the run left too much to keep.
+    fn finish(&mut self, run: &mut Run, outcome: Outcome) -> Result<Outcome, RunError>;
 }
 
 /// What the host knows of a run that its snapshot does not.

@@ -142,8 +142,11 @@ impl Driver {
                 self.handle(host, run.id(), event, matches!(status, Status::Finished(_)));
             }
             if let Status::Finished(outcome) = status {
-                self.keeper.iter_mut().try_for_each(|keeper| keeper.finish(run, &outcome))?;
-                return Ok(Some(outcome));
+                return self
+                    .keeper
+                    .iter_mut()
+                    .try_fold(outcome, |outcome, keeper| keeper.finish(run, outcome))
+                    .map(Some);
             }
             let is_waiting = matches!(status, Status::Waiting);
             if std::mem::take(&mut self.has_changed) || is_waiting && self.is_idle() {

@@ -5,6 +5,9 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::Cause;
 
+/// As JSON. It is read whole by each run, and may then take thirty times as much.
+const MOST_BYTES: usize = 32 << 20;
+
 /// A run's conversation, and the revision of it that the run started from; 0 if it was new.
 pub(super) struct Membership {
     pub id: String,
@@ -19,6 +22,15 @@ pub(super) fn load(database: &Connection, id: &str) -> Result<(i64, Value), Caus
         Some((revision, state)) => Ok((revision, Value::from_wrapped_json(&state)?)),
         None => Ok((0, Value::NULL)),
     }
+}
+
+/// What a run leaves for the next, or why that cannot be kept.
+pub(super) fn state_of(outcome: &Outcome) -> Result<String, String> {
+    // serde_json keeps `1.0` a float, which the output format does not.
+    let state = serde_json::to_string(&outcome.conversation()).ok().filter(|state| state.len() <= MOST_BYTES);
+    state.ok_or_else(|| {
+        format!("the conversation passed its limit of {MOST_BYTES} bytes, and stays as it was before this run")
+    })
 }
 
 pub(super) fn unfinished_run(database: &Connection, id: &str) -> Result<Option<String>, Cause> {
@@ -39,12 +51,9 @@ impl Membership {
         if self.revision == revision { Ok(()) } else { Err(Cause::ConversationChanged(self.id.clone())) }
     }
 
-    pub fn save(&self, database: &Connection, outcome: &Outcome) -> Result<(), Cause> {
+    pub fn save(&self, database: &Connection, state: &str) -> Result<(), Cause> {
         self.check(database)?;
-        let state = outcome.conversation();
-        // This refuses what is too large to write; serde_json then keeps `1.0` a float, which the output format does not.
-        state.to_json()?;
-        let values = params![self.id, self.revision + 1, serde_json::to_string(&state)?];
+        let values = params![self.id, self.revision + 1, state];
         database.execute("INSERT OR REPLACE INTO conversations (id, revision, state) VALUES (?1, ?2, ?3)", values)?;
         Ok(())
     }

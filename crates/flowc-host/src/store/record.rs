@@ -93,7 +93,12 @@ impl Keeper for Record {
         })
     }
 
-    fn finish(&mut self, run: &Run, outcome: &Outcome) -> Result<(), RunError> {
+    fn finish(&mut self, run: &mut Run, outcome: Outcome) -> Result<Outcome, RunError> {
+        let state = self.membership.as_ref().map(|_| conversation::state_of(&outcome));
+        let outcome = match &state {
+            Some(Err(too_large)) => run.stop(too_large),
+            _ => outcome,
+        };
         let mut json = Vec::new();
         let is_done = outcome.write_json(&mut json).is_ok() && outcome.result().is_ok();
         self.advance(run, |record, database| {
@@ -102,11 +107,13 @@ impl Keeper for Record {
                  WHERE id = ?1",
                 params![run.id(), if is_done { "done" } else { "failed" }, String::from_utf8_lossy(&json)],
             )?;
-            record.membership.iter().try_for_each(|membership| membership.save(database, outcome))?;
+            if let (Some(membership), Some(Ok(state))) = (&record.membership, &state) {
+                membership.save(database, state)?;
+            }
             catalog::drop_unused_programs(database)
         })?;
         self.lock.take().into_iter().for_each(Lock::remove);
-        Ok(())
+        Ok(outcome)
     }
 }
 

@@ -79,8 +79,8 @@ impl Keeper for Restorer {
         Ok(())
     }
 
-    fn finish(&mut self, _: &Run, _: &Outcome) -> Result<(), RunError> {
-        Ok(())
+    fn finish(&mut self, _: &mut Run, outcome: Outcome) -> Result<Outcome, RunError> {
+        Ok(outcome)
     }
 }
 

@@ -6,6 +6,7 @@
 
 #![allow(missing_docs)]
 
+mod cost;
 mod disassemble;
 mod image;
 pub mod json_path;
@@ -15,14 +16,15 @@ mod purity;
 mod spec;
 mod verify;
 
+pub(crate) use self::cost::costs;
 pub(crate) use self::disassemble::disassemble;
 pub use self::image::*;
 pub use self::op::Op;
 pub use self::operand::*;
 pub(crate) use self::purity::mark_pure_forks;
 pub use self::spec::*;
-pub use self::verify::MAX_STEPS;
 pub(crate) use self::verify::{Heights, verify};
+pub use self::verify::{MAX_NAME, MAX_STEPS};
 pub use crate::python::{Builtin, Form};
 pub use crate::value::Key;
 pub use crate::wire::Malformed;
@@ -30,4 +32,9 @@ pub use crate::wire::Malformed;
 /// Verifies an image and makes it a program.
 pub fn link(image: Image, origins: Origins) -> Result<crate::Program, Malformed> {
     crate::Program::link(image, origins)
+}
+
+/// The same for all clones of a value that has any, so that a program can hold it once.
+pub fn shared_address(value: &crate::Value) -> Option<usize> {
+    value.shared_address()
 }

@@ -63,8 +63,19 @@ fn check_tables(image: &Image, origins: &Origins) -> Decoded<()> {
             && origins.paths.len() == image.paths.len(),
         "its source map does not match its code",
     )?;
+    let mut names = image.nodes.iter().map(|node| &node.id).chain(&image.controllers);
+    let mut entry_names = image.entries.iter().map(|entry| &entry.name);
+    ensure(
+        names.all(|name| name.as_bytes().len() <= MAX_NAME) && entry_names.all(|name| name.len() <= 2 * MAX_NAME + 1),
+        "a name is too long",
+    )?;
+    let mut retried = image.nodes.iter().filter_map(|node| node.retry.as_ref()?.on.as_ref());
+    ensure(retried.all(|kinds| kinds.len() <= crate::ErrorKind::ALL.len()), "a retry rule is too long")?;
     ensure(image.paths.iter().all(|path| path.steps.len() <= MAX_STEPS), "a path is too long")
 }
+
+/// The bytes in the name of a controller, a label or a node, which every error copies.
+pub const MAX_NAME: usize = 256;
 
 /// No value nests deeply enough for a longer path to lead anywhere.
 pub const MAX_STEPS: usize = 255;

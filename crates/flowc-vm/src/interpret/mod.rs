@@ -109,7 +109,7 @@ impl<'a> Interpreter<'a> {
                 self.data.fiber.frame.next = next;
                 return Ok(Exit::Stopped);
             }
-            self.meter.fuel -= 1;
+            self.meter.fuel -= i64::from(plan.costs[next as usize]);
             let op = &code[next as usize];
             next += 1;
             self.data.fiber.frame.next = next;

@@ -14,6 +14,9 @@ impl Interpreter<'_> {
     pub fn raise(&mut self, mut fault: Fault) -> Fallible<()> {
         self.meter.fuel -= STEPS_PER_ERROR;
         self.meter.allocated(fault.0.message.len());
+        // An instruction pays for its operands when it has read them all, which this one may not have.
+        let failed = self.data.image.code.get(self.data.fiber.frame.next as usize - 1);
+        failed.inspect(|op| op.parts(&mut |_, _| self.meter.fuel -= 1));
         loop {
             let frame = &self.data.fiber.frame;
             let site = Site { entry: frame.entry, address: frame.next - 1, path: fault.0.path.take() };

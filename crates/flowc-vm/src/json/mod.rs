@@ -45,16 +45,13 @@ impl Value {
     /// Reads JSON text. A byte-order mark is skipped; a duplicate key is an error, and so is text that would take more
     /// than about 2 GiB of memory.
     pub fn from_json(text: &str) -> Result<Value, JsonError> {
-        if text.len() > MAX_READ / CONTAINER && size_once_read(text) > MAX_READ {
-            return Err(JsonError(Cause::TooDense));
-        }
-        read(text.strip_prefix('\u{feff}').unwrap_or(text), ValueSeed::new(true))
+        read(if_it_fits(text.strip_prefix('\u{feff}').unwrap_or(text))?, ValueSeed::new(true))
     }
 
     /// Reads what flowc wrote itself, such as an outcome or a conversation, which wraps values in a few more levels
     /// than [`from_json`](Self::from_json) allows.
     pub fn from_wrapped_json(text: &str) -> Result<Value, JsonError> {
-        read(text, ValueSeed::wrapped())
+        read(if_it_fits(text)?, ValueSeed::wrapped())
     }
 
     /// Reads JSON text as Python and JavaScript do, keeping the last value of a duplicate key.
@@ -100,6 +97,11 @@ fn read(text: &str, seed: ValueSeed) -> Result<Value, JsonError> {
     seed.deserialize(&mut reader)
         .and_then(|value| reader.end().map(|()| value))
         .map_err(|error| JsonError(Cause::Read(error)))
+}
+
+fn if_it_fits(text: &str) -> Result<&str, JsonError> {
+    let fits = text.len() <= MAX_READ / CONTAINER || size_once_read(text) <= MAX_READ;
+    fits.then_some(text).ok_or(JsonError(Cause::TooDense))
 }
 
 /// About the bytes that JSON text takes as values. Punctuation inside strings counts too, which errs on the safe side.

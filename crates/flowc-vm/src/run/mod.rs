@@ -95,12 +95,15 @@ impl Run {
         Ok(())
     }
 
-    /// Ends the run with a `LimitError` of this message, for a limit that the host keeps, such as one of real time.
-    /// Its open requests are cancelled. A finished run stays as it is.
-    pub fn stop(&mut self, message: &str) {
-        if self.0.ending.is_none() {
-            self.0.stop(Fault::new(ErrorKind::Limit, message));
+    /// Makes the run fail with a `LimitError` of this message, for a limit that the host keeps, such as one of real time.
+    /// Its open requests are cancelled. It fails even if it had finished.
+    pub fn stop(&mut self, message: &str) -> Outcome {
+        let fault = Fault::new(ErrorKind::Limit, message);
+        match &mut self.0.ending {
+            Some(ending) => *ending = Err(fault),
+            None => self.0.stop(fault),
         }
+        Outcome::new(&self.0, self.0.ending.as_ref().expect("no handler catches a `LimitError`"))
     }
 
     /// Lets branches that only compute run on several threads, with the same outcome as on one.

@@ -111,7 +111,11 @@ impl Outcome {
     pub fn write_json(&self, output: &mut Vec<u8>) -> Result<(), Failure> {
         let start = output.len();
         self.write(&mut Writer::new(output, self.output_limit)).map_err(|TooLarge| {
-            let failure = Failure::detached(too_large("the outcome, written as JSON,", self.output_limit));
+            let failure = match &self.result {
+                // That is the cause, and it names a node.
+                Err(failure) if failure.kind() == ErrorKind::Limit => failure.clone(),
+                _ => Failure::detached(too_large("the outcome, written as JSON,", self.output_limit)),
+            };
             let (dictionary, session) = (Object::new(), Object::new());
             let emptied = Outcome {
                 result: Err(failure.clone()),

@@ -10,7 +10,7 @@ use super::sets::{Set, Sets};
 use super::usage::{Site, Store, VariableId};
 use super::witness::Witnesses;
 use crate::diagnostic::{Code, Finding, Report, excerpt};
-use crate::ir::{File, FileId, NodeId, NodeKind};
+use crate::ir::{File, FileId, NodeId, NodeKind, is_small};
 use crate::syntax::{ExpressionKind, Field, FieldKind, Scope};
 
 /// How many values may be looked for in all. After that any two writes are taken to differ, which keeps the time linear.
@@ -89,7 +89,7 @@ impl Values {
             for node in &file.nodes {
                 let NodeKind::Var { set } = &node.kind else { continue };
                 for (target, value) in set.iter().filter(|(target, _)| target.scope == Scope::Session) {
-                    constants.insert((id, target.span), constant(value, &named).and_then(|value| value.to_json().ok()));
+                    constants.insert((id, target.span), constant(id, value, &named));
                 }
             }
         }
@@ -136,12 +136,16 @@ fn named_constants(file: &File) -> HashMap<&str, &Value> {
     file.constants.iter().map(|(name, value)| (name.text.as_str(), value)).collect()
 }
 
-fn constant<'p>(field: &'p Field, named: &HashMap<&str, &'p Value>) -> Option<&'p Value> {
+/// A text that is the same for fields that always have the same value.
+fn constant(file: FileId, field: &Field, named: &HashMap<&str, &Value>) -> Option<String> {
     match &field.kind {
-        FieldKind::Constant(value) => Some(value),
+        FieldKind::Constant(value) => value.to_json().ok(),
         FieldKind::Expression(expression) => match &expression.kind {
-            ExpressionKind::Constant(value) => Some(value),
-            ExpressionKind::Const(name) => named.get(name.text.as_str()).copied(),
+            ExpressionKind::Constant(value) => value.to_json().ok(),
+            ExpressionKind::Const(name) => match named.get(name.text.as_str())? {
+                value if is_small(value) => value.to_json().ok(),
+                _ => Some(format!("const.{} of {}", name.text, file.0)),
+            },
             _ => None,
         },
         _ => None,

@@ -54,6 +54,11 @@ impl Visit<'_, '_> {
 
     fn check_choice(&mut self, subject: &Operand, literal: &Value, span: Span, converts: bool) {
         let Some(choices) = subject.value.choices() else { return };
+        let length = |value: &Value| value.as_str().map_or(0, str::len);
+        if !self.solver.effort.spend(|| choices.iter().map(|choice| 1 + (length(choice) + length(literal)) / 32).sum())
+        {
+            return;
+        }
         let is_equal = |choice: &Value| match (choice.as_f64(), literal.as_f64()) {
             (Some(one), Some(other)) => one == other,
             _ => choice == literal || converts && printed(choice) == printed(literal),

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use flowc_vm::Value;
 
+use super::effort::Effort;
 use super::lattice::{Cause, Keys, Kinds, Origin, Traits, Type};
 use super::visit::{Operand, Visit};
 use crate::diagnostic::{Code, Finding, Report, excerpt, listing};
@@ -23,6 +24,9 @@ fn declared_kinds(variable: &Variable) -> Kinds {
     }
 }
 
+/// A type does not list a longer enum, since types are compared wherever paths meet.
+const MOST_CHOICES: usize = 1024;
+
 /// What a variable of `file` holds once it has been given a value of type `given`.
 pub(super) fn held(variable: &Variable, file: FileId, mut given: Type) -> Type {
     let nullable = given.may_be(Kinds::NULL) && !variable.required && !variable.has_default();
@@ -41,7 +45,7 @@ pub(super) fn held(variable: &Variable, file: FileId, mut given: Type) -> Type {
         let item = variable.item.as_ref().map_or(Type::ANY, |item| held(item, file, Type::ANY));
         let properties = variable.properties.iter().map(|each| (each.name.text.clone(), held(each, file, Type::ANY)));
         let choices = variable.choices.iter().map(|choice| choice.value.clone());
-        let choices = Some(choices.collect::<Rc<[_]>>()).filter(|choices| !choices.is_empty());
+        let choices = Some(choices.collect::<Rc<[_]>>()).filter(|choices| (1..=MOST_CHOICES).contains(&choices.len()));
         let keys = if variable.properties.is_empty() { Keys::Some } else { Keys::Expected };
         // Keys that are not declared are kept.
         let properties = given.properties().iter().cloned().chain(properties);
@@ -94,7 +98,10 @@ fn shown(value: &Value) -> String {
     }
 }
 
-fn misfit_of_value<'v>(variable: &'v Variable, value: &Value) -> Option<Misfit<'v>> {
+fn misfit_of_value<'v>(variable: &'v Variable, value: &Value, effort: &mut Effort) -> Option<Misfit<'v>> {
+    if !effort.spend_on(variable) {
+        return None;
+    }
     if value.is_null() {
         return (variable.required && !variable.has_default()).then(|| Misfit::new(variable, "null"));
     }
@@ -102,25 +109,36 @@ fn misfit_of_value<'v>(variable: &'v Variable, value: &Value) -> Option<Misfit<'
         return Some(Misfit::new(variable, shown(value)));
     }
     if let (Some(item), Some(items)) = (&variable.item, value.as_array()) {
-        return (0..).zip(items).find_map(|(at, each)| Some(misfit_of_value(item, each)?.below(format!("[{at}]"))));
+        return (0..)
+            .zip(items)
+            .find_map(|(at, each)| Some(misfit_of_value(item, each, effort)?.below(format!("[{at}]"))));
     }
     let object = value.as_object()?;
     variable.properties.iter().find_map(|property| {
         let part = object.get(&property.name.text).unwrap_or(&Value::NULL);
-        Some(misfit_of_value(property, part)?.below(format!(".{}", property.name.text)))
+        Some(misfit_of_value(property, part, effort)?.below(format!(".{}", property.name.text)))
     })
 }
 
 /// `field`, where there is one, is how the value is written, which tells more than its type.
-fn misfit<'v>(variable: &'v Variable, given: &Type, field: Option<&Field>) -> Option<Misfit<'v>> {
+fn misfit<'v>(variable: &'v Variable, given: &Type, field: Option<&Field>, effort: &mut Effort) -> Option<Misfit<'v>> {
     let found = match field.map(|field| &field.kind) {
-        Some(FieldKind::Constant(value)) => misfit_of_value(variable, value),
-        written => misfit_of_type(variable, given, written),
+        Some(FieldKind::Constant(value)) => misfit_of_value(variable, value, effort),
+        written => misfit_of_type(variable, given, written, effort),
     }?;
     Some(Misfit { span: found.span.or(field.map(|field| field.span)), ..found })
 }
 
-fn misfit_of_type<'v>(variable: &'v Variable, given: &Type, written: Option<&FieldKind>) -> Option<Misfit<'v>> {
+fn misfit_of_type<'v>(
+    variable: &'v Variable,
+    given: &Type,
+    written: Option<&FieldKind>,
+    effort: &mut Effort,
+) -> Option<Misfit<'v>> {
+    let fields = if let Some(FieldKind::Object(fields)) = written { fields.len() } else { 0 };
+    if !effort.spend_on(variable) || !effort.spend(|| fields * variable.properties.len()) {
+        return None;
+    }
     let converts = matches!(variable.data_type, Some(DataType::Number | DataType::Boolean));
     let takes_null = !variable.required || variable.has_default();
     let accepted = declared_kinds(variable) | Kinds::TEXT.when(converts) | Kinds::NULL.when(takes_null);
@@ -128,17 +146,17 @@ fn misfit_of_type<'v>(variable: &'v Variable, given: &Type, written: Option<&Fie
         return Some(Misfit::new(variable, given.kinds));
     }
     if let (Some(item), Some(FieldKind::Array(fields))) = (&variable.item, written) {
-        let each = |(at, field)| Some(misfit(item, &given.item(), Some(field))?.below(format!("[{at}]")));
+        let each = |(at, field)| Some(misfit(item, &given.item(), Some(field), effort)?.below(format!("[{at}]")));
         return fields.iter().enumerate().find_map(each);
     }
     variable.properties.iter().filter(|_| given.kinds == Kinds::OBJECT).find_map(|property| {
         let name = &property.name.text;
         let found = match written {
             Some(FieldKind::Object(fields)) => match fields.iter().find(|(key, _)| key.text == *name) {
-                Some((_, field)) => misfit(property, &given.property(name), Some(field)),
-                None => misfit_of_value(property, &Value::NULL).map(|_| Misfit::new(property, "missing")),
+                Some((_, field)) => misfit(property, &given.property(name), Some(field), effort),
+                None => misfit_of_value(property, &Value::NULL, effort).map(|_| Misfit::new(property, "missing")),
             },
-            _ => misfit(property, &given.property(name), None),
+            _ => misfit(property, &given.property(name), None, effort),
         };
         Some(found?.below(format!(".{name}")))
     })
@@ -147,7 +165,7 @@ fn misfit_of_type<'v>(variable: &'v Variable, given: &Type, written: Option<&Fie
 impl Visit<'_, '_> {
     /// Reports a value that the variable, which `file` declares, is certain to refuse.
     pub fn check_fit(&mut self, variable: &Variable, file: FileId, given: &Operand, field: Option<&Field>) {
-        let Some(misfit) = misfit(variable, &given.value, field) else { return };
+        let Some(misfit) = misfit(variable, &given.value, field, &mut self.solver.effort) else { return };
         let is_literal = field.is_some_and(|field| matches!(field.kind, FieldKind::Constant(_)));
         if is_literal || self.state.untested || misfit.found != Kinds::NULL.to_string() {
             let finding = misfit.finding(variable, given.span);
@@ -157,6 +175,7 @@ impl Visit<'_, '_> {
 }
 
 pub(super) fn check_defaults(project: &Project, report: &mut Report) {
+    let mut effort = Effort::default();
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         let mut pending: Vec<&Variable> = file.variables.iter().collect();
         for node in &file.nodes {
@@ -168,7 +187,7 @@ pub(super) fn check_defaults(project: &Project, report: &mut Report) {
         while let Some(variable) = pending.pop() {
             pending.extend(variable.properties.iter().chain(variable.item.as_deref()));
             if let Some((value, span)) = variable.default.as_ref().filter(|_| variable.has_default())
-                && let Some(misfit) = misfit_of_value(variable, value)
+                && let Some(misfit) = misfit_of_value(variable, value, &mut effort)
             {
                 let mut finding = misfit.finding(variable, *span);
                 finding.message.insert_str(0, "the default does not fit: ");

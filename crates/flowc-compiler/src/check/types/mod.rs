@@ -8,6 +8,7 @@ mod builtin;
 mod comparison;
 mod condition;
 mod declaration;
+mod effort;
 mod expression;
 mod key;
 mod lattice;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::effort::Effort;
 use super::lattice::{Cause, Keys, Origin, Type};
 use super::layout::Layout;
 use super::state::{State, VariableId, Variables};
@@ -58,6 +59,7 @@ pub(super) struct Solver<'p> {
     stopped: bool,
     pub has_scripts: bool,
     pub suggester: Suggester,
+    pub effort: Effort,
     pub work: usize,
     /// `exc`, then the system variables, each once it is needed.
     provided: [Option<Type>; 1 + SYSTEM_VARIABLES.len()],
@@ -95,6 +97,7 @@ impl<'p> Solver<'p> {
             has_scripts: nodes().any(|node| matches!(node.kind, NodeKind::Script(_))),
             files,
             suggester: Suggester::default(),
+            effort: Effort::default(),
             stopped: false,
             work: 0,
             provided: Default::default(),

@@ -1,13 +1,15 @@
 //! Works out, when a program is loaded, the quick form of each instruction that has one.
 
 use crate::bytecode::{
-    Access, Comparison, DataType, Heights, Image, Op, Operator, Path, Root, Sink, Source, Truth, Variable,
+    Access, Comparison, DataType, Heights, Image, Op, Operator, Path, Root, Sink, Source, Truth, Variable, costs,
 };
 use crate::value::{Finder, Repr, Value};
 
 pub(crate) struct Plan {
     /// One for each instruction, at the same address.
     pub(super) code: Vec<Quick>,
+    /// The steps that each costs. Only one that costs a single step has a quick form.
+    pub costs: Vec<u32>,
     /// One for each of the image's keys, at the same index; then those of its paths and its inputs.
     pub finders: Vec<Finder>,
     /// Where the steps of each path begin among the finders.
@@ -134,17 +136,24 @@ pub(super) enum Target {
 impl Plan {
     pub fn new(image: &Image, heights: &Heights) -> Plan {
         let finders = image.keys.iter().map(Finder::new).collect();
-        let mut plan =
-            Plan { code: Vec::with_capacity(image.code.len()), finders, paths: Vec::new(), inputs: Vec::new() };
+        let mut plan = Plan {
+            code: Vec::with_capacity(image.code.len()),
+            costs: costs(image),
+            finders,
+            paths: Vec::new(),
+            inputs: Vec::new(),
+        };
         for path in &image.paths {
             plan.paths.push(plan.finders.len());
             plan.finders.extend(path.steps.iter().map(|step| Finder::new(&step.key)));
         }
         for (index, unit) in image.units.iter().enumerate() {
             for address in image.addresses(index) {
-                let quick = heights.at(address).and_then(|height| match &image.code[address as usize] {
-                    Op::Input { variables } => plan.input(variables),
-                    op => Planner { image, paths: &plan.paths, top: unit.locals.len() + height }.quick(op),
+                let quick = heights.at(address).filter(|_| plan.costs[address as usize] == 1).and_then(|height| {
+                    match &image.code[address as usize] {
+                        Op::Input { variables } => plan.input(variables),
+                        op => Planner { image, paths: &plan.paths, top: unit.locals.len() + height }.quick(op),
+                    }
                 });
                 plan.code.push(quick.unwrap_or(Quick::None));
             }

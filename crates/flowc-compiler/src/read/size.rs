@@ -1,0 +1,88 @@
+//! The limit on a whole project, which bounds the compiler's time and memory.
+//!
+//! A limit in bytes would not: a byte of an expression costs a hundred times what a byte of a prompt does, and some
+//! fields are compiled once for each place that uses them.
+
+use flowc_vm::bytecode::MAX_NAME;
+
+use super::Reader;
+use crate::diagnostic::{Code, Finding, Report};
+use crate::document::Item;
+use crate::ir::{EntryName, File, FileId, Node, NodeKind, Project};
+use crate::span::{Name, Span};
+
+const MOST_PARTS: usize = 10_000_000;
+
+/// One for each key and value, for each space in a text and each 32 bytes of it, and three for each sign.
+pub(super) fn parts(item: Item<'_>) -> usize {
+    let of_byte = |byte: u8| usize::from(byte.is_ascii_whitespace()) + 3 * usize::from(byte.is_ascii_punctuation());
+    let of_text = |text: &str| 1 + text.len() / 32 + text.bytes().map(of_byte).sum::<usize>();
+    match (item.as_list(), item.as_map()) {
+        (Some(items), _) => 1 + items.map(parts).sum::<usize>(),
+        (_, Some(entries)) => 1 + entries.map(|(key, value)| of_text(key.text()) + parts(value)).sum::<usize>(),
+        _ => of_text(item.text()),
+    }
+}
+
+/// The parts of a project so far.
+#[derive(Default)]
+pub(super) struct Size(usize);
+
+impl Size {
+    pub fn is_past_limit(&self) -> bool {
+        self.0 > MOST_PARTS
+    }
+
+    /// Gives the finding if these are the parts that pass the limit.
+    pub fn add(&mut self, parts: usize, span: Span) -> Option<Finding> {
+        let was_past = self.is_past_limit();
+        self.0 = self.0.saturating_add(parts);
+        (self.is_past_limit() && !was_past).then(|| {
+            let message = format!("the project is larger than the limit of {} million parts", MOST_PARTS / 1_000_000);
+            Finding::new(Code::Limit, span, message).help(
+                "a key, value or word is one part, and a sign three; `params` count again at each call, `static` at each output, \
+                 and `global` at each `ask`",
+            )
+        })
+    }
+
+    /// Adds what is compiled more than once.
+    pub fn add_copies(&mut self, project: &Project, report: &mut Report) {
+        for (id, file) in (0..).map(FileId).zip(&project.files) {
+            let globals = global_parts(file);
+            for node in &file.nodes {
+                report.add(id, self.add(copies(node, globals, project), node.id.span));
+            }
+        }
+    }
+}
+
+fn global_parts(file: &File) -> usize {
+    file.nodes.iter().filter_map(|node| node.global.as_ref()).map(|global| global.parts).sum()
+}
+
+fn copies(node: &Node, globals: usize, project: &Project) -> usize {
+    let of_entry =
+        |name: &EntryName| match name.entry.map(|entry| &project.start(&project.entries[entry.0 as usize]).kind) {
+            Some(NodeKind::Start { tool_parts, .. }) if matches!(node.kind, NodeKind::Agent(_)) => *tool_parts,
+            Some(NodeKind::Start { params, .. }) => params.len(),
+            _ => 0,
+        };
+    let statics = if node.static_parts > 0 { node.static_parts * node.outputs().skip(1).count() } else { 0 };
+    let interruptions = if node.kind.asks_user() { globals } else { 0 };
+    node.kind.entry_names().into_iter().map(of_entry).sum::<usize>() + statics + interruptions
+}
+
+impl Reader<'_, '_> {
+    /// Cuts a name that is too long, since it is copied wherever its node or entry is spoken of.
+    pub(super) fn limit_length(&mut self, name: &mut Name, what: &str) {
+        if name.text.len() > MAX_NAME {
+            self.report(Finding::new(
+                Code::Limit,
+                name.span,
+                format!("{what} is longer than the limit of {MAX_NAME} bytes"),
+            ));
+            name.text = name.text[..name.text.floor_char_boundary(MAX_NAME)].into();
+        }
+    }
+}
