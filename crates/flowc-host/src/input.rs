@@ -32,19 +32,32 @@ pub fn read_input(reader: impl Read, name: &Path) -> Result<Object, FileError> {
 
 pub(crate) fn parse_dictionary(text: &str) -> Result<Object, String> {
     let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-    let value = Value::from_json(text).map_err(|error| {
-        let message = match habit(text) {
-            Some(habit) => format!("not valid JSON: {error}; {habit}"),
-            None => format!("not valid JSON: {error}"),
-        };
-        // The text may be any line of a stream, where "line 1" would mislead.
-        if text.contains('\n') { message } else { message.replace(" at line 1 column ", " at column ") }
-    })?;
+    let value = Value::from_json(text).map_err(|error| explain(text, &error.to_string()))?;
     value.as_object().cloned().ok_or_else(|| format!("expected a JSON object, found {}", kind_of(&value)))
 }
 
-/// What the writer did at the place where the text stops being JSON, if that is one of the usual things.
-fn habit(text: &str) -> Option<&'static str> {
+/// The parser's message, with its column counted in characters, and the likely cause.
+fn explain(text: &str, message: &str) -> String {
+    let located = || {
+        let (what, place) = message.rsplit_once(" at line ")?;
+        let (number, column) = place.split_once(" column ")?;
+        let line = text.split('\n').nth(number.parse::<usize>().ok()?.checked_sub(1)?)?;
+        Some((what, number, line.split_at(line.floor_char_boundary(column.parse::<usize>().ok()?.saturating_sub(1)))))
+    };
+    let Some((what, line, (before, rest))) = located() else { return message.to_owned() };
+    // The text may be any line of a stream, where "line 1" would mislead.
+    let line = if text.contains('\n') { format!("line {line} ") } else { String::new() };
+    let message = format!("{what} at {line}column {}", before.chars().count() + 1);
+    match habit(text, before, rest) {
+        // A duplicate key, or too much nesting.
+        _ if serde_json::from_str::<IgnoredAny>(text).is_ok() => message,
+        Some(habit) => format!("not valid JSON: {message}; {habit}"),
+        None => format!("not valid JSON: {message}"),
+    }
+}
+
+/// What the writer did where the text stops being JSON, if that is one of the usual things.
+fn habit(text: &str, before: &str, rest: &str) -> Option<&'static str> {
     const HABITS: [(&[&str], &str); 6] = [
         (&["//", "/*", "#"], "JSON has no comments"),
         (&["```"], "remove the Markdown code fence"),
@@ -53,12 +66,10 @@ fn habit(text: &str) -> Option<&'static str> {
         (&["'", "\u{201c}", "\u{201d}"], "JSON puts text in straight double quotes"),
         (&["\u{a0}"], "this is a no-break space, not an ordinary one"),
     ];
-    let error = serde_json::from_str::<IgnoredAny>(text).err()?;
-    let line = text.split('\n').nth(error.line().checked_sub(1)?)?;
-    let (before, rest) = line.split_at(line.floor_char_boundary(error.column().saturating_sub(1)));
     match HABITS.iter().find(|(openers, _)| openers.iter().any(|opener| rest.starts_with(opener))) {
         Some((_, advice)) => Some(advice),
         None if before.ends_with('\r') => Some("a line must end in LF or CRLF, not in CR alone"),
+        None if text == "{" => Some("JSON Lines has each object on one line; `--input` reads an indented one"),
         None => (text == "[").then_some("JSON Lines has one object on each line, and no array around them"),
     }
 }

@@ -107,6 +107,13 @@ impl Meter {
         Meter { limits, fuel: 0, reserve, allowance, allowed: allowance, is_apart: false }
     }
 
+    /// Under new limits the memory is measured at once, since what has been allocated so far is not carried over.
+    pub fn set_limits(&mut self, limits: Limits) {
+        if limits != self.limits {
+            *self = Meter { allowance: -1, allowed: -1, ..Meter::new(limits, self.steps_used()) };
+        }
+    }
+
     #[inline]
     pub fn steps_left(&self) -> i64 {
         self.reserve + self.fuel

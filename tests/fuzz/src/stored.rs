@@ -53,6 +53,8 @@ pub fn snapshot(bytes: &[u8]) -> bool {
         run.snapshot();
         run
     });
+    let mut stopped = Run::restore(program, &sealed(prefix, body)).expect("it was restored above");
+    assert!(stopped.stop("enough").result().is_err());
     true
 }
 

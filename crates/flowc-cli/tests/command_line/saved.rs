@@ -148,24 +148,33 @@ fn what_is_nearly_json_is_explained() {
         ("{“n”: 1}", "double quotes"),
         ("{\"n\":\u{a0}1}", "no-break space"),
         ("{\"n\": 1,}", "trailing comma"),
+        ("{\"é日本\": x}", "column 9"),
     ] {
         let folder = project(FLOW, MOCKS, text, text);
         let stderr = [run(&folder, ONCE, 2).1, run(&folder, EACH, 1).1];
         assert!(stderr.iter().all(|stderr| stderr.contains(cause)), "{stderr:?}");
     }
-    for (lines, cause) in [("{}\r{}\r", "not in CR alone"), ("[\n{},\n{}\n]", "no array around them")] {
+    for (lines, cause) in [
+        ("{}\r{}\r", "not in CR alone"),
+        ("{\n\"a\": 1\n}", "`--input` reads an indented one"),
+        ("[\n{},\n{}\n]", "no array around them"),
+    ] {
         assert!(run(&project(FLOW, MOCKS, INPUT, lines), EACH, 1).1.contains(cause));
     }
 }
 
 #[test]
-fn white_space_that_yaml_refuses_is_named() {
+fn what_cannot_be_seen_or_was_left_behind_is_named() {
     for (written, typed, cause) in [
         ("name: price", "name:\u{a0}price", "no-break space"),
         ("type: tool", "type:\u{a0}tool", "no-break space"),
-        ("    name: price", "\tname: price", "tab"),
+        ("{type: start, label: Main, next: 1}", "\n    type:\u{a0}start", "no-break space"),
+        ("next: 3", "next: 3\u{200b}", "no node `3\u{fffd}`"),
+        ("name: price", r#"name: "C:\Users\x""#, "backslash"),
+        ("    next: 3", "<<<<<<< HEAD\n    next: 3\n=======\n    next: 1\n>>>>>>> other", "merge conflict"),
+        ("    name: price", "\tname: price", "a tab"),
     ] {
         let (_, stderr) = run(&project(&FLOW.replace(written, typed), MOCKS, INPUT, LINES), ONCE, 1);
-        assert!(stderr.lines().next().unwrap().contains(cause), "{stderr}");
+        assert!(stderr.contains(cause), "{stderr}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use flowc_vm::Value;
 use tempfile::TempDir;
@@ -11,8 +11,8 @@ use wait4::Wait4;
 /// The memory limit is 1 GiB, counted to within a factor of two, and an outcome of 256 MiB may be written.
 const MOST_RESIDENT: u64 = 2560 << 20;
 
-/// The kernel ends a process that passes these: 8 GiB of addresses, two minutes of processor time, and four of real time.
-const CAPS: &str = "ulimit -v 8388608 && ulimit -t 120 && exec timeout 240 \"$@\"";
+/// The kernel ends a process that passes these: 8 GiB of addresses, a stack of 2 MiB, two minutes of processor time, and four of real time.
+const CAPS: &str = "ulimit -v 8388608 && ulimit -s 2048 && ulimit -t 120 && exec timeout 240 \"$@\"";
 
 pub struct Case {
     folder: TempDir,
@@ -43,6 +43,10 @@ impl Case {
     pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Case {
         fs::write(self.folder.path().join(name), content).unwrap();
         self
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.folder.path().join(name)).unwrap()
     }
 
     pub fn flags(self, flags: &str) -> Case {
@@ -84,9 +88,16 @@ impl Case {
         assert!(stdout.contains(words) || stderr.contains(words), "{stdout:.300}{stderr:.900}");
     }
 
-    /// The first megabyte of stdout and of stderr.
     #[track_caller]
     pub fn flowc(&self, command: &str, status: i32) -> (String, String) {
+        let (ended, stdout, stderr) = self.output(command);
+        assert_eq!(ended.code(), Some(status), "{ended}\n{stdout:.300}\n{stderr:.900}");
+        (stdout, stderr)
+    }
+
+    /// The status, and the first megabyte of stdout and of stderr.
+    #[track_caller]
+    pub fn output(&self, command: &str) -> (ExitStatus, String, String) {
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| self.folder.path().join(name));
         let ended = Command::new("sh")
             .args(["-c", CAPS, "sh", env!("CARGO_BIN_EXE_flowc")])
@@ -105,8 +116,7 @@ impl Case {
         });
         let (time, resident) = (ended.rusage.utime + ended.rusage.stime, ended.rusage.maxrss);
         println!("{:5.1} s {:5} MiB  {}", time.as_secs_f64(), resident >> 20, std::thread::current().name().unwrap());
-        assert_eq!(ended.status.code(), Some(status), "{}\n{stdout:.300}\n{stderr:.900}", ended.status);
         assert!(resident < MOST_RESIDENT, "{} MiB were resident", resident >> 20);
-        (stdout, stderr)
+        (ended.status, stdout, stderr)
     }
 }

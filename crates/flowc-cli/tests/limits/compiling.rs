@@ -16,11 +16,13 @@ impl Case {
         self.says("compile . -o t.flowb", 1, "error[limit]");
     }
 
-    /// Both forms of the report have every finding.
+    /// It has at least 100,000 errors of this code, which is as many as are listed.
     #[track_caller]
     fn has_mistakes(&self, code: &str) {
-        self.says("check .", 1, code);
-        self.says("check . --format json", 1, code);
+        self.says("check .", 1, "only the first 200");
+        self.flowc("check . --format json", 1);
+        let listed = String::from_utf8(self.read("stdout")).unwrap();
+        assert_eq!(listed.matches(&format!(r#""severity":"error","code":"{code}""#)).count(), MANY);
     }
 }
 
@@ -77,6 +79,7 @@ cases! {
     a_long_choice: expression(&format!("{}1", "1 if 1 else ".repeat(MANY))).is_past_a_limit();
     a_long_comparison: expression(&format!("{}1", "1 <= ".repeat(MANY))).compiles();
     a_long_comprehension: expression(&format!("[1 {}]", numbered(MANY, "for x# in [1] "))).is_past_a_limit();
+    a_long_pattern: expression(&format!("[[{0}] for {0} in []]", numbered(MANY, "x#,"))).is_past_a_limit();
     a_long_path: expression(&format!("dictionary{}", ".a".repeat(MANY))).is_past_a_limit();
     a_long_condition: condition(&format!("{}1", "$<dictionary.a> || ".repeat(MANY))).is_past_a_limit();
     a_long_query: extracting(&format!("${}", ".a".repeat(MANY))).compiles();
@@ -84,10 +87,10 @@ cases! {
 
     mistakes_in_edges: flow(&numbered(MANY, "n#: {type: say, text: x, next: m#}\n")).has_mistakes("unknown-node");
     mistakes_on_one_line: file(&format!("{{{}nodes: {{}}}}", numbered(MANY, "k#: 1, "))).has_mistakes("unknown-field");
-    mistakes_in_one_template: flow(&format!("a: {{type: say, text: \"{}\"}}", numbered(MANY, "\\t{{ x# }}"))).has_mistakes("error");
-    mistakes_in_keys: file(&"a: 1\n".repeat(MANY)).has_mistakes("duplicate");
+    mistakes_in_one_template: flow(&format!("a: {{type: say, text: \"{}\"}}", numbered(MANY, "\\t{{ x# }}"))).has_mistakes("unset-variable");
+    mistakes_in_keys: file(&"a: 1\n".repeat(MANY + 1)).has_mistakes("duplicate-key");
     mistakes_far_from_their_cause: chain(MANY, "type: say, text: '{{ y# }}'", &format!("z: {{type: var, set: {{{}}}}}", numbered(MANY, "y#: 1, ")))
-        .has_mistakes("error");
+        .has_mistakes("unset-variable");
 
     a_local_for_each_node: chain(MANY, "type: var, set: {x@: '{ x# }'}", "").compiles();
     a_key_for_each_node: chain(MANY, "type: assignment, pairs: {k@: $<dictionary.k#>}, onError: a", "").compiles();
@@ -111,12 +114,32 @@ cases! {
         .compiles();
     calls_times_parameters: chain(20_000, "type: runFlow, flowName: t-P", &format!("p: {{type: start, label: P, params: [{}]}}", numbered(20_000, "{name: p#}, ")))
         .is_past_a_limit();
+    calls_times_inputs: chain(20_000, "type: runFlow, flowName: t-P", &format!("p: {{type: start, label: P, input: [{}]}}", numbered(20_000, "{name: p#}, ")))
+        .is_past_a_limit();
+    scripts_times_a_module: chain(2000, r#"type: script, code: 'import {f0} from "./big.js"; export const exec = f0'"#, "")
+        .with("big.js", numbered(2000, &format!("export function f#() {{ return [{}] }}\n", "1,".repeat(100))))
+        .compiles();
     agents_times_parameters: chain(20_000, "type: agent, tools: [t-P], prompts: [{role: user, content: x}]", &format!("p: {{type: start, label: P, params: [{}]}}", numbered(20_000, "{name: p#}, ")))
         .is_past_a_limit();
     uses_times_a_constant: file(&format!(
         "const: {{c: [{}]}}\nnodes:\n  main: {{type: start, label: Main, next: a}}\n  a: {{type: end, return: [{}]}}",
         numbered(MANY, "#, "), "'{ const.c }', '{ [const.c] }', ".repeat(MANY)
     )).compiles();
+    parts_of_a_constant: {
+        let uses: String = (0..120).map(|depth| format!("'{{ const.c{} }}', ", ".a".repeat(depth))).collect();
+        let constant = format!("{}{}{}", "{a: ".repeat(120), "x".repeat(2_000_000), "}".repeat(120));
+        let case = file(&format!("const: {{c: {constant}}}\nnodes: {{main: {{type: start, label: Main, next: a}}, a: {{type: end, return: [{uses}]}}}}"));
+        case.compiles();
+        assert!(case.read("t.flowb").len() < 5_000_000)
+    };
+    a_listing_of_long_names: {
+        let case = chain(20_000, "type: var, set: {x: 1}", "").with("u.flow.yaml", format!(
+            "nodes: {{m: {{type: start, label: M, next: a}}, a: {{type: end, return: '{{ [max({0}, key=abs) for {1} in dictionary.{1}] }}'}}}}",
+            "1, ".repeat(1000), "x".repeat(1_000_000)
+        ));
+        case.flowc("disasm .", 0);
+        assert!(case.read("stdout").len() < 2_000_000)
+    };
     uses_times_a_long_text: file(&format!(
         "const: {{c: {long}}}\nnodes:\n  main: {{type: start, label: Main, next: a}}\n  a: {{type: parallel, branches: [{{flowName: t-B}}, {{flowName: t-B}}]}}
   b: {{type: start, label: B, params: [{{name: p, defaultValue: {long}}}], next: c}}

@@ -24,6 +24,7 @@ cases! {
     an_endless_input: reader().says("run . --input /dev/zero", 2, "256 MiB");
     an_input_of_small_objects: reader().input(&format!(r#"{{"x":[{}0]}}"#, r#"{"":[0]},"#.repeat(29_000_000)))
         .says("run .", 2, "memory");
+    an_input_with_json_in_its_text: reader().input(&format!(r#"{{"x":"\"{}"}}"#, "[".repeat(40_000_000))).gives("40000001");
     an_input_of_many_keys: reader().input(&format!(r#"{{"x":{{{}"":0}}}}"#, numbered(3_000_000, r##""#":0,"##))).gives("3000001");
     a_line_past_the_limit: reader()
         .with("lines", of_size((256 << 20) + 1) + "\n" + &nested(2))

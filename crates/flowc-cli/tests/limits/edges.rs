@@ -65,14 +65,23 @@ fn script(body: &str) -> Case {
 }
 
 cases! {
-    steps_under: simple_nodes(50_000_000).gives("null");
-    steps_over: simple_nodes(300_000_002).passes("step limit");
+    room_for_fifty_million_nodes: simple_nodes(50_000_000).gives("null");
+    // Each round of two nodes is three instructions.
+    steps_under: simple_nodes(199_999_990).gives("null");
+    steps_over: simple_nodes(200_000_010).passes("step limit");
     depth_under: calls(1000).gives("null");
     depth_over: calls(1001).passes("depth limit");
     branches_under: waiting_branches(100_000).gives("null");
     branches_over: waiting_branches(100_001).passes("branches");
     memory_under: held_mebibytes(1000).gives("1000");
     memory_over: held_mebibytes(1200).passes("memory limit");
+    memory_over_across_resumes: {
+        let case = flow("a: {type: var, set: {held: []}, next: b}
+            b: {type: var, set: {held: \"{ held + ['x' * 1000000] }\"}, next: c}
+            c: {type: ask, prompt: More?, next: b}").flags("--max-memory 10MiB --conversation c --message yes");
+        (0..10).for_each(|_| case.says("run .", 3, "waiting"));
+        assert!((0..10).any(|_| case.output("run .").1.contains("memory limit")))
+    };
     model_calls_under: model_calls(10_000).gives("null");
     model_calls_over: model_calls(10_001).passes("model");
     nesting_under: nested(128).gives("null");
@@ -83,6 +92,9 @@ cases! {
     outcome_over: expression(&format!("'x' * {}", 256 * MIB)).passes("output limit");
     conversation_under: conversation(32 * MIB - 100).gives("null");
     conversation_over: conversation(32 * MIB).passes("the conversation passed its limit");
+    conversation_over_after_a_failure: flow("a: {type: var, set: {conv.x: \"{ 'x' * 40000000 }\"}, next: b}\nb: {type: fail, message: sold out}")
+        .flags("--conversation c")
+        .says("run .", 1, "sold out");
     script_memory_under: script("return new Uint8Array(60 << 20).length").gives("null");
     script_memory_over: script("return new Uint8Array(64 << 20).length").passes("memory limit");
     script_time_under: script("for (const end = Date.now() + 28000; Date.now() < end; );").gives("null");

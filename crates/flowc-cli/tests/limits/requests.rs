@@ -23,6 +23,15 @@ cases! {
     endless_scripts: flow("a: {type: script, code: 'export function exec() {}', next: a}")
         .flags("--max-time 2s")
         .passes("time limit");
+    an_endless_test_that_lists_its_nodes: flow(&format!("a: {{type: say, text: x, next: {0}}}\n{0}: {{type: var, set: {{x: 1}}, next: {0}}}", "n".repeat(250)))
+        .with("t.test.yaml", "cases: [{name: all, limits: {steps: 30000000}, expect: {status: failed, nodes: [main]}}]")
+        .says("test .", 1, "too many to list");
+    many_scripts_that_log_much: flow(
+        "a: {type: var, set: {dictionary.all: '{ range(100) }'}, next: b}
+        b: {type: parallelContext, flowName: t-One, contextCollection: dictionary.all, maxConcurrency: 100}
+        one: {type: start, label: One, next: c}
+        c: {type: script, code: \"export function exec() { console.log('x'.repeat(3e7)) }\"}"
+    ).says("run .", 0, "log is left out");
     a_wait_of_years: flow("a: {type: script, code: 'export function exec() { throw 1 }', retry: {backoffMs: 1000000000000}}")
         .flags("--max-time 500ms")
         .passes("time limit");

@@ -1,6 +1,6 @@
 //! Nodes that are very wide, visited for ever. Their width must be charged in steps.
 
-use crate::capped::{Case, flow, numbered};
+use crate::capped::{Case, file, flow, numbered};
 use crate::cases;
 
 fn many(piece: &str) -> String {
@@ -53,6 +53,11 @@ cases! {
     many_choices_that_do_not_fit: runs_out(answered(&format!("extract: [{{name: x, jsonPath: $, enumValues: [{}]}}]", many("v#, "))));
     many_locals_in_a_call: runs_out(beside_many_locals("type: condition, expression: $<dictionary.none>, onTrue: d"));
     many_locals_in_a_search: runs_out(beside_many_locals("type: condition, expression: \"{{ sys.exists('local', sys.requestId) }}\", onTrue: d, onFalse: c"));
+    many_custom_variables_beside_branches: runs_out(file(&format!(
+        "variables: [{}]\nnodes: {{main: {{type: start, label: Main, next: a}}, b: {{type: start, label: B}},
+          a: {{type: parallel, branches: [{{flowName: t-B}}], next: a}}}}",
+        many("{name: v#}, ")
+    )));
     many_extractions: runs_out(answered(&format!("extract: [{}]", many("{name: k#}, "))));
     many_selectors: runs_out(answered(&format!("extract: [{{name: x, jsonPath: '$[{}0]'}}]", many("#, "))));
     many_segments: runs_out(answered(&format!("extract: [{{name: x, jsonPath: '${}'}}]", many("[*]"))));

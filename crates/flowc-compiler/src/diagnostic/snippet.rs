@@ -94,13 +94,18 @@ pub(super) fn window(source: &str, span: Range<usize>) -> Window {
     }
 }
 
-/// `text` with each character that would move the cursor, start an escape or reorder the line replaced by a picture.
+/// `text` with each character that would move the cursor, start an escape, reorder the line or go unseen replaced by a picture.
 pub(super) fn visible(text: &str) -> Cow<'_, str> {
     let picture = |character: char| match character {
         '\t' => None,
         '\0'..='\x1f' => char::from_u32(0x2400 + character as u32),
         '\x7f' => Some('␡'),
-        '\u{80}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' => Some('\u{fffd}'),
+        '\u{80}'..='\u{9f}'
+        | '\u{200b}'
+        | '\u{2060}'
+        | '\u{2028}'..='\u{202e}'
+        | '\u{2066}'..='\u{2069}'
+        | '\u{feff}' => Some('\u{fffd}'),
         _ => None,
     };
     if text.chars().any(|character| picture(character).is_some()) {

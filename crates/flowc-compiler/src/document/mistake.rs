@@ -246,6 +246,12 @@ pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bo
             let help = format!("remove it, or write `\\u{code:04x}` between double quotes");
             return Finding::new(Code::Syntax, span, message).help(help);
         }
+        _ if let Some((at, marker)) =
+            source.match_indices("<<<<<<< ").find(|(at, _)| *at == 0 || source[..*at].ends_with('\n')) =>
+        {
+            return Finding::new(Code::Syntax, Span::of(at..at + marker.len()), "the file holds a merge conflict")
+                .help("keep one side, and remove the markers");
+        }
         _ if let Some(finding) = no_break_space(source, offset) => return finding,
         ErrorKind::TabNotAllowed
         | ErrorKind::TabInBlockIndentation
@@ -259,7 +265,7 @@ pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bo
         }
         ErrorKind::UnclosedQuotedScalar => ("this quote is never closed".into(), None),
         ErrorKind::UnclosedFlowCollection { open } => (format!("this `{open}` is never closed"), None),
-        ErrorKind::UnknownQuotedScalarEscape => (
+        ErrorKind::UnknownQuotedScalarEscape | ErrorKind::InvalidQuotedScalarHexEscape => (
             "this text holds a backslash that starts no known escape".into(),
             Some("between double quotes, a backslash is written `\\\\`"),
         ),

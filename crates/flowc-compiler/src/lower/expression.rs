@@ -48,7 +48,8 @@ fn system_fact(name: &str) -> Option<Fact> {
 }
 
 impl Lowering<'_> {
-    /// The value of an expression that is the same in every run.
+    /// The value of an expression that is the same in every run. A large constant is folded neither into a list nor
+    /// out of an object, since the program would then store a copy of it for each use.
     fn known(&self, expression: &Expression) -> Option<Value> {
         let node = self.file.node(self.node);
         match &expression.kind {
@@ -58,12 +59,14 @@ impl Lowering<'_> {
             ExpressionKind::Context(ContextName::CommandType) => Some(node.kind.name().into()),
             ExpressionKind::Context(ContextName::CommandAttempt) if node.retry.is_none() => Some(1.into()),
             ExpressionKind::List(items) => {
-                // A list that held a large constant would hold a copy of it, once it was stored.
                 let is_written =
                     |item: &Expression| matches!(item.kind, ExpressionKind::Constant(_) | ExpressionKind::List(_));
                 items.iter().map(|item| self.known(item).filter(|value| is_written(item) || is_small(value))).collect()
             }
-            _ => constant_step(expression).and_then(|(subject, key, _)| self.known(subject)?.get(key).cloned()),
+            _ => {
+                let (subject, key, _) = constant_step(expression)?;
+                self.known(subject)?.get(key).cloned().filter(is_small)
+            }
         }
     }
 

@@ -40,7 +40,7 @@ impl Size {
         (self.is_past_limit() && !was_past).then(|| {
             let message = format!("the project is larger than the limit of {} million parts", MOST_PARTS / 1_000_000);
             Finding::new(Code::Limit, span, message).help(
-                "a key, value or word is one part, and a sign three; `params` count again at each call, `static` at each output, \
+                "a key, value or word is one part, and a sign three; `input` and `params` count again at each call, `static` at each output, \
                  and `global` at each `ask`",
             )
         })
@@ -65,7 +65,7 @@ fn copies(node: &Node, globals: usize, project: &Project) -> usize {
     let of_entry =
         |name: &EntryName| match name.entry.map(|entry| &project.start(&project.entries[entry.0 as usize]).kind) {
             Some(NodeKind::Start { tool_parts, .. }) if matches!(node.kind, NodeKind::Agent(_)) => *tool_parts,
-            Some(NodeKind::Start { params, .. }) => params.len(),
+            Some(NodeKind::Start { input, params, .. }) => input.len() + params.len(),
             _ => 0,
         };
     let statics = if node.static_parts > 0 { node.static_parts * node.outputs().skip(1).count() } else { 0 };

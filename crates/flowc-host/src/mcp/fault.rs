@@ -24,6 +24,9 @@ pub(super) fn explain(error: &(dyn Error + 'static)) -> String {
             "the server ended or hung up without answering".to_owned()
         }
         (.., Some(StreamableHttpError::Client(error))) => network::root_cause(error),
+        _ if error.to_string().contains("max_line_length") => {
+            "its answer is larger than the limit of 16 MiB".to_owned()
+        }
         _ => network::explain(error),
     }
 }

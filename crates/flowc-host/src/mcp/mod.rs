@@ -2,6 +2,7 @@
 
 mod config;
 mod fault;
+mod log;
 mod server;
 
 use std::path::Path;

@@ -142,7 +142,8 @@ impl Server {
                     std::fs::read_dir(folder).map_err(|error| format!("its `cwd` {folder:?}: {error}"))?;
                     command.current_dir(folder);
                 }
-                ().serve(TokioChildProcess::new(command).map_err(|error| format!("{program}: {error}"))?).await?
+                let started = TokioChildProcess::builder(command).stderr(super::log::pipe()?).spawn();
+                ().serve(started.map_err(|error| format!("{program}: {error}"))?.0).await?
             }
             Address::Remote { url, headers } => {
                 let headers = headers.iter().map(|(name, value)| {

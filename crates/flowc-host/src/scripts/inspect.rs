@@ -1,6 +1,6 @@
 //! What QuickJS can tell about a project's scripts without running them: syntax, imports and exports.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
@@ -14,6 +14,9 @@ use rquickjs::{CaughtError, Context, Ctx, Module, Runtime};
 
 use super::{STACK_LIMIT, engine_thread, modules};
 use crate::script_files::ScriptFiles;
+
+/// Linking parses a module again for each script that imports it. Past this many bytes, it is left to the run.
+const MOST_LINKED: usize = 8 << 20;
 
 /// The modules that `uses` name, and all that those import.
 pub(crate) fn inspect(uses: &[ScriptUse], files: &ScriptFiles<'_>) -> Vec<(String, ScriptModule)> {
@@ -55,8 +58,11 @@ fn walk(uses: &[ScriptUse], files: &ScriptFiles<'_>) -> rquickjs::Result<Vec<(St
 
     let texts = Rc::new(parsed.iter().map(|(name, module)| (name.clone(), module.text.clone())).collect());
     let mut without_exec = BTreeSet::new();
-    for root in uses.iter().map(ScriptUse::name).collect::<BTreeSet<_>>() {
-        let (has_exec, failure) = link(root, &texts)?;
+    let linked = Rc::new(Cell::new(0));
+    for root in
+        uses.iter().map(ScriptUse::name).collect::<BTreeSet<_>>().into_iter().take_while(|_| linked.get() < MOST_LINKED)
+    {
+        let (has_exec, failure) = link(root, &texts, Rc::clone(&linked))?;
         without_exec.extend((!has_exec).then_some(root));
         failure.inspect(|message| place_link_error(message, &mut parsed));
     }
@@ -177,9 +183,15 @@ fn place_imports(text: &str, mut unplaced: BTreeSet<String>) -> rquickjs::Result
 ///
 /// QuickJS links modules only on the way to evaluating them. It links them all first and then evaluates them in order,
 /// so a first import that throws keeps every script from running.
-fn link(root: &str, texts: &Rc<BTreeMap<String, String>>) -> rquickjs::Result<(bool, Option<String>)> {
+fn link(
+    root: &str,
+    texts: &Rc<BTreeMap<String, String>>,
+    linked: Rc<Cell<usize>>,
+) -> rquickjs::Result<(bool, Option<String>)> {
     let (context, texts) = (new_context()?, Rc::clone(texts));
-    modules::serve(context.runtime(), move |name| texts.get(name).cloned());
+    modules::serve(context.runtime(), move |name| {
+        texts.get(name).inspect(|text| linked.set(linked.get() + text.len())).cloned()
+    });
     context.with(|ctx| {
         Module::declare(ctx.clone(), "/stop", "throw 0")?;
         let root = serde_json::Value::from(root);

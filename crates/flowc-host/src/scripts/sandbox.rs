@@ -160,8 +160,10 @@ fn adjust_builtins<'js>(ctx: &Ctx<'js>) -> rquickjs::Result<()> {
 /// Sets up `console`, and gives the functions of `system/log`.
 fn logger<'js>(ctx: &Ctx<'js>, call: &Call, reporter: Reporter) -> rquickjs::Result<Object<'js>> {
     let (log, console) = (Object::new(ctx.clone())?, Object::new(ctx.clone())?);
-    // Lines wait in a channel until the run's thread takes them, so they are limited like memory.
-    let room = Rc::new(Cell::new(call.limits.memory));
+    // Lines wait in a channel until the run's thread takes them, and many scripts may log at once.
+    const MOST_SHOWN: usize = 1 << 20;
+    let memory = call.limits.memory;
+    let room = Rc::new(Cell::new(memory));
     for (level, methods) in LOG_LEVELS {
         let (reporter, room, halt) = (reporter.clone(), Rc::clone(&room), Arc::clone(&call.halt));
         let write = move |Rest(values): Rest<JsValue<'js>>| {
@@ -169,11 +171,16 @@ fn logger<'js>(ctx: &Ctx<'js>, call: &Call, reporter: Reporter) -> rquickjs::Res
                 Some(left) => room.set(left),
                 None => halt.set(Stop::Logged),
             };
+            let has_been_cut = memory - room.get() > MOST_SHOWN;
             charge(LOG_LINE_SIZE);
             let words = values.iter().take_while(|_| halt.get().is_none()).map(shown);
             let words: Vec<String> = words.inspect(|word| charge(word.len())).collect();
-            if halt.get().is_none() {
-                reporter.log(level, words.join(" "));
+            if halt.get().is_none() && !has_been_cut {
+                match memory - room.get() > MOST_SHOWN {
+                    true => reporter
+                        .log("warning", "the rest of this script's log is left out, since it passes 1 MiB".into()),
+                    false => reporter.log(level, words.join(" ")),
+                }
             }
         };
         let write = Function::new(ctx.clone(), write)?;

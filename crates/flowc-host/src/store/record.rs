@@ -96,7 +96,7 @@ impl Keeper for Record {
     fn finish(&mut self, run: &mut Run, outcome: Outcome) -> Result<Outcome, RunError> {
         let state = self.membership.as_ref().map(|_| conversation::state_of(&outcome));
         let outcome = match &state {
-            Some(Err(too_large)) => run.stop(too_large),
+            Some(Err(too_large)) if outcome.result().is_ok() => run.stop(too_large),
             _ => outcome,
         };
         let mut json = Vec::new();

@@ -2,6 +2,7 @@
 
 mod case;
 mod compare;
+mod journal;
 mod outline;
 mod play;
 mod rewrite;

@@ -1,18 +1,18 @@
 //! Playing the turns of a case, and gathering the facts that its expectations are compared with.
 
-use std::collections::HashMap;
 use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use flowc_compiler::{Diagnostic, RenderOptions, Sources, compile, render_failure};
-use flowc_vm::{Answer, Object, Outcome, Program, Request, RequestId, RequestKind, Run, Start, Value};
+use flowc_vm::{Answer, Object, Outcome, Program, Request, RequestId, Run, Start, Value};
 
 use super::case::{Case, Turn};
 use super::compare::Comparison;
+use super::journal::Journal;
 use super::verdict::Verdict;
 use crate::drive::{Driver, Keeper, Standing};
 use crate::project::{read_flows, sources_of};
-use crate::{Activity, Host, Observation, RunError, choose_entry, count};
+use crate::{Host, RunError, choose_entry};
 
 /// Judges each turn into `verdict`. An error is a fault that ends the case.
 pub(super) fn play(case: &Case, verdict: &mut Verdict) -> Result<(), String> {
@@ -120,37 +120,6 @@ impl Turn {
 
     fn expects_only(&self, names: &[&str]) -> bool {
         self.expect.iter().flat_map(Object::iter).all(|(name, _)| names.contains(&name))
-    }
-}
-
-/// What the observer has seen in the current turn.
-#[derive(Default)]
-struct Journal {
-    nodes: Vec<Value>,
-    output: Vec<Value>,
-    requests: Vec<Object>,
-    request_places: HashMap<RequestId, usize>,
-}
-
-impl Journal {
-    fn note(&mut self, observation: &Observation<'_>) {
-        match observation.activity() {
-            Activity::Node(visit) => self.nodes.push(visit.node().into()),
-            Activity::Output(text) => self.output.push(text.clone()),
-            Activity::Request(request) if request.kind() != RequestKind::Timer => {
-                let mut described = request.to_value().into_object().unwrap_or_else(Object::new);
-                described.insert("atMs", count(observation.at_ms()));
-                described.insert("cancelled", false.into());
-                self.request_places.insert(request.id(), self.requests.len());
-                self.requests.push(described);
-            }
-            Activity::Cancel(id) => {
-                if let Some(&place) = self.request_places.get(&id) {
-                    self.requests[place].insert("cancelled", true.into());
-                }
-            }
-            _ => {}
-        }
     }
 }
 
@@ -262,10 +231,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn gather(&self, outcome: Option<&Outcome>, facts: &mut Object) {
-        let journal = mem::take(&mut *lock(&self.journal));
-        facts.insert("nodes", journal.nodes.into());
-        facts.insert("output", journal.output.into());
-        facts.insert("requests", journal.requests.into_iter().map(Value::from).collect());
+        mem::take(&mut *lock(&self.journal)).add_to(facts);
         facts.insert("pending", self.driver.describe_questions());
         facts.insert("status", "waiting".into());
         let Some(outcome) = outcome else { return };

@@ -1,5 +1,6 @@
 //! Bytecode as text, for people. The layout is no promise.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use super::*;
@@ -48,27 +49,35 @@ fn write_part(out: &mut fmt::Formatter<'_>, image: &Image, unit: &Unit, part: Pa
         Part::Sink(Sink::Stack) => out.write_str("push"),
         Part::Sink(Sink::Nowhere) => out.write_str("nowhere"),
         Part::Slot(slot) | Part::Source(Source::Local(slot)) | Part::Sink(Sink::Local(slot)) => {
-            write!(out, "{}", unit.locals[slot.0 as usize].as_str().escape_debug())
+            write!(out, "{}", brief(unit.locals[slot.0 as usize].as_str()).escape_debug())
         }
         Part::Source(Source::Constant(index)) => out.write_str(&preview(&image.constants[index as usize])),
         Part::Source(Source::Lookup { first, count }) => {
             out.write_str("${dictionary")?;
-            for key in &image.keys[first as usize..][..usize::from(count)] {
-                write!(out, ".{}", key.as_str().escape_debug())?;
+            for key in &image.keys[first as usize..][..usize::from(count).min(STEPS_SHOWN)] {
+                write!(out, ".{}", brief(key.as_str()).escape_debug())?;
             }
-            out.write_str("}")
+            out.write_str(if usize::from(count) > STEPS_SHOWN { "…}" } else { "}" })
         }
         Part::Sink(Sink::Key(index)) => {
-            write!(out, "dictionary.{}", image.keys[index as usize].as_str().escape_debug())
+            write!(out, "dictionary.{}", brief(image.keys[index as usize].as_str()).escape_debug())
         }
         Part::Source(Source::Path(index)) | Part::Sink(Sink::Path(index)) => {
             let path = &image.paths[index as usize];
-            write!(out, "{}", image.path_name(unit, path, path.steps.len()).escape_debug())
+            let more = if path.steps.len() > STEPS_SHOWN { "…" } else { "" };
+            write!(out, "{}{more}", image.path_name(unit, path, STEPS_SHOWN).escape_debug())
         }
         Part::Address(address) => write!(out, "{:04}", address.0),
         Part::Entry(entry) => write!(out, "{}", image.entries[entry.0 as usize].name.escape_debug()),
         Part::Detail(detail) => write!(out, "{detail:?}"),
     }
+}
+
+/// Names and paths are cut short, since a program may use a long one at every instruction.
+const STEPS_SHOWN: usize = 8;
+
+fn brief(name: &str) -> Cow<'_, str> {
+    name.char_indices().nth(80).map_or(name.into(), |(end, _)| format!("{}…", &name[..end]).into())
 }
 
 impl Image {
@@ -83,6 +92,6 @@ impl Image {
             Root::Variable(index) => self.variables[index as usize].variable.name.as_str(),
         };
         let written = path.steps.iter().take(steps).skip(usize::from(path.root == Root::Agents));
-        written.fold(root.to_owned(), |name, step| name + "." + step.key.as_str())
+        written.fold(brief(root).into_owned(), |name, step| name + "." + &brief(step.key.as_str()))
     }
 }

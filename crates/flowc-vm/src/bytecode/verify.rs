@@ -29,6 +29,7 @@ pub(crate) fn verify(image: &Image, origins: &Origins) -> Decoded<Heights> {
         let scope = Scope { image, addresses: image.addresses(index), slots: unit.locals.len() };
         unit.exc.map_or(Ok(()), |slot| scope.slot(slot))?;
         while let Some(entry) = entries.next_if(|entry| entry.unit as usize == index) {
+            ensure(entry.parameters.len() <= scope.slots, "an entry has more parameters than locals")?;
             entry.parameters.iter().try_for_each(|&slot| scope.slot(slot))?;
             [Some(entry.start), entry.on_error].into_iter().flatten().try_for_each(|at| flow.reach(&scope, at, 0))?;
         }

@@ -108,7 +108,7 @@ impl Data<'_> {
             Root::Agents => &self.stores.agents,
             Root::Conversation => &self.stores.conversation,
             Root::Local(slot) => self.local(slot),
-            Root::Variable(index) => &self.stores.variables[index as usize],
+            Root::Variable(index) => &self.stores.variables()[index as usize],
         }
     }
 

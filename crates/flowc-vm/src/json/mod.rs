@@ -104,12 +104,17 @@ fn if_it_fits(text: &str) -> Result<&str, JsonError> {
     fits.then_some(text).ok_or(JsonError(Cause::TooDense))
 }
 
-/// About the bytes that JSON text takes as values. Punctuation inside strings counts too, which errs on the safe side.
+/// About the bytes that JSON text takes as values.
 pub(crate) fn size_once_read(text: &str) -> usize {
-    let size_of_byte = |byte: u8| match byte {
-        b'[' | b'{' => CONTAINER,
-        b',' | b':' => size_of::<Value>(),
-        _ => 1,
+    let (mut in_string, mut is_escaped) = (false, false);
+    let size_of_byte = |byte: u8| {
+        in_string ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        match byte {
+            b'[' | b'{' if !in_string => CONTAINER,
+            b',' | b':' if !in_string => size_of::<Value>(),
+            _ => 1,
+        }
     };
     text.bytes().map(size_of_byte).fold(0, usize::saturating_add)
 }

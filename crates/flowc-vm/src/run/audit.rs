@@ -17,7 +17,7 @@ pub(super) fn check(machine: &Machine) -> Decoded<()> {
         Some(Ok(_)) => return Ok(()),
         None => {}
     }
-    ensure(machine.stores.variables.len() == program.image.variables.len(), "its variables do not fit the program")?;
+    ensure(machine.stores.variables().len() == program.image.variables.len(), "its variables do not fit the program")?;
     ensure(machine.current.is_none_or(|id| machine.fibers.get(id).is_some()), "control is with a missing branch")?;
     for (id, fiber) in (0..).zip(&machine.fibers.slots).filter_map(|(id, slot)| Some((id, slot.as_ref()?))) {
         check_calls(program, fiber)?;

@@ -98,7 +98,15 @@ pub(crate) struct Stores {
     pub sessions: SmallVec<[Value; 1]>,
     pub agents: Seldom<Value>,
     pub conversation: Seldom<Value>,
-    pub variables: Seldom<Vec<Value>>,
+    /// The custom variables: an array, which threads share, or null if there are none.
+    pub variables: Seldom<Value>,
+}
+
+impl Stores {
+    #[inline]
+    pub fn variables(&self) -> &[Value] {
+        self.variables.as_array().unwrap_or_default()
+    }
 }
 
 impl Frame {

@@ -144,7 +144,7 @@ impl Run {
 
     /// Replaces the limits. What the run has used so far counts against the new ones.
     pub fn set_limits(&mut self, limits: Limits) {
-        self.0.meter = Meter::new(limits, self.0.meter.steps_used());
+        self.0.meter.set_limits(limits);
     }
 
     /// The texts that the run has sent to the user so far.

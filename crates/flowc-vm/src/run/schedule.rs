@@ -90,7 +90,7 @@ impl Machine {
     fn footprint(&self) -> usize {
         let mut footprint = Footprint::default();
         self.fibers.iter().for_each(|fiber| fiber.measure(&mut footprint));
-        footprint.add_all(self.stores.sessions.iter().chain(self.stores.variables.iter()));
+        footprint.add_all(self.stores.sessions.iter().chain([&*self.stores.variables]));
         footprint.add_all([&*self.stores.agents, &*self.stores.conversation]);
         self.exchange.measure(&mut footprint);
         footprint.bytes

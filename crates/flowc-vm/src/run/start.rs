@@ -215,7 +215,7 @@ impl Machine {
                 return Err(TOO_DEEP);
             }
         }
-        let mut reachable = None;
+        let (mut reachable, mut values) = (None, Vec::new());
         for declared in &image.variables {
             let given = given.iter().rfind(|given| given.name == declared.variable.name);
             let value = take_variable(&declared.variable, given, &mut self.meter).unwrap_or_else(|mut fault| {
@@ -226,7 +226,10 @@ impl Machine {
                 }
                 Value::NULL
             });
-            self.stores.variables.push(value);
+            values.push(value);
+        }
+        if !values.is_empty() {
+            *self.stores.variables = values.into();
         }
         Ok(())
     }

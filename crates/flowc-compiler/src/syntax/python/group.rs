@@ -237,10 +237,17 @@ fn comprehension(
         clauses.push(Clause { pattern, source: inner.add(source), filters: inner.all(filters) });
     }
     Ok(builder.node(span, |children| {
-        // Each clause is a loop inside the one before, and so a level.
-        children.height = inner.height + clauses.len() - 1;
+        // Each clause is a loop inside the one before, and each name is searched for among all those around it.
+        children.height = inner.height + clauses.iter().map(|clause| levels(&clause.pattern)).sum::<usize>() - 1;
         ExpressionKind::Comprehension(Box::new(Comprehension { produces, clauses }))
     }))
+}
+
+fn levels(pattern: &Pattern) -> usize {
+    match pattern {
+        Pattern::Name(_) => 1,
+        Pattern::Unpack(_, patterns) => patterns.iter().map(levels).sum::<usize>().max(1),
+    }
 }
 
 fn span_of(pattern: &Pattern) -> Span {
