@@ -18,6 +18,8 @@ pub const DEFAULT_STORE: &str = ".flowc/store.db";
 #[derive(Parser)]
 #[command(name = "flowc", version, after_help = EXIT_STATUSES)]
 pub enum Command {
+    /// Make a small project with a passing test
+    New(New),
     /// Report the mistakes in flows
     Check(Check),
     /// Check flows and write their bytecode
@@ -34,6 +36,50 @@ pub enum Command {
     Disasm(Disasm),
     /// Run the cases in *.test.yaml files
     Test(Test),
+    /// List the variables of flows, or those that one node can read
+    Vars(Vars),
+    /// Say what a finding means and how to mend it
+    Explain(Explain),
+    /// Print the JSON Schema of flow files
+    Schema,
+    /// Serve an editor as a language server, on stdin and stdout
+    Lsp {
+        /// Has no effect; some editors pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print the script with which a shell completes these commands
+    Completions(Completions),
+}
+
+#[derive(Args)]
+pub struct New {
+    /// Where to put it; no file that is there is changed
+    pub folder: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Vars {
+    /// Flow files, or folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Only what can be read on arriving at this node; as Controller.id if several files have it
+    #[arg(long, value_name = "ID")]
+    pub node: Option<String>,
+    /// How to list them
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// Such as maybe-unset [default: list them all]
+    pub code: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Completions {
+    pub shell: clap_complete::Shell,
 }
 
 #[derive(Args)]

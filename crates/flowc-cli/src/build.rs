@@ -63,6 +63,17 @@ fn compile_project(project: &Project) -> Result<Program, Stop> {
     }
 }
 
+/// For a command that shows what it can of a project with mistakes.
+pub fn warn_of_errors(project: &Project) -> Result<Exit, Stop> {
+    match flowc_compiler::check(project.sources()).iter().filter(|finding| is_error(finding)).count() {
+        0 => Ok(Exit::Success),
+        errors => Err(Stop::failure(format_args!(
+            "the flows have {}, so this may be incomplete; `flowc check` shows them",
+            print::counted(errors, "error")
+        ))),
+    }
+}
+
 fn draw(findings: &[Diagnostic], project: &Project) {
     let options = print::drawing_options(project.path_prefix());
     let (mut errors, mut warnings) = (0, 0);

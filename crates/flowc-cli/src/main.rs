@@ -7,15 +7,19 @@ mod arguments;
 mod ask;
 mod build;
 mod each;
+mod editors;
 mod exit;
+mod explain;
 mod host;
 mod interrupt;
 mod live;
+mod new;
 mod print;
 mod run;
 mod stored;
 mod test;
 mod trace;
+mod vars;
 
 use std::process::ExitCode;
 
@@ -28,6 +32,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let ended = match Command::parse() {
+        Command::New(arguments) => new::new(&arguments),
         Command::Check(arguments) => build::check(&arguments),
         Command::Compile(arguments) => build::compile(&arguments),
         Command::Run(arguments) => run::run(&arguments),
@@ -36,6 +41,11 @@ fn main() -> ExitCode {
         Command::Delete(arguments) => stored::delete(&arguments),
         Command::Disasm(arguments) => build::disassemble(&arguments),
         Command::Test(arguments) => test::test(&arguments),
+        Command::Vars(arguments) => vars::vars(&arguments),
+        Command::Explain(arguments) => explain::explain(&arguments),
+        Command::Schema => editors::schema(),
+        Command::Lsp { .. } => editors::lsp(),
+        Command::Completions(arguments) => editors::completions(&arguments),
     };
     ended.unwrap_or_else(exit::Stop::report).into()
 }

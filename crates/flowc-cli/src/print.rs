@@ -14,6 +14,21 @@ pub fn result(text: &str) -> Result<(), Stop> {
     json_lines(harmless(text).as_bytes())
 }
 
+/// Writes rows to stdout under their headings. A very long cell pushes only its own row out of line.
+pub fn table<const N: usize>(headings: [&str; N], rows: Vec<[String; N]>) -> Result<(), Stop> {
+    const WIDEST: usize = 44;
+    let rows = rows.into_iter().map(|row| row.map(|cell| harmless(&cell).replace('\n', " ")));
+    let rows: Vec<_> = [headings.map(str::to_uppercase)].into_iter().chain(rows).collect();
+    let lengths = |column: usize| rows.iter().map(move |row| row[column].chars().count());
+    let widths: [usize; N] =
+        std::array::from_fn(|column| lengths(column).filter(|&length| length <= WIDEST).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        cells.collect::<String>().trim_end().to_owned() + "\n"
+    };
+    result(&rows.iter().map(line).collect::<String>())
+}
+
 /// Writes JSON to stdout: indented on a terminal, and otherwise on one line.
 pub fn json(value: &Value) -> Result<(), Stop> {
     let json =

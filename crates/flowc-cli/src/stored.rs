@@ -43,24 +43,14 @@ pub fn list(arguments: &Runs) -> Result<Exit, Stop> {
         Format::Text if runs.is_empty() => {
             print::note(format_args!("{} holds no runs", arguments.store.path.display()))
         }
-        Format::Text => print::result(&table(&runs))?,
+        Format::Text => {
+            const COLUMNS: [&str; 5] = ["run", "status", "entry", "conversation", "updated"];
+            let row =
+                |run: &Value| COLUMNS.map(|column| run.get(column).and_then(Value::as_str).unwrap_or("-").to_owned());
+            print::table(COLUMNS, runs.iter().map(row).collect())?
+        }
     }
     Ok(Exit::Success)
-}
-
-fn table(runs: &[Value]) -> String {
-    const COLUMNS: [&str; 5] = ["run", "status", "entry", "conversation", "updated"];
-    let cell = |run: &Value, column| {
-        print::harmless(run.get(column).and_then(Value::as_str).unwrap_or("-")).replace('\n', " ")
-    };
-    let rows = runs.iter().map(|run| COLUMNS.map(|column| cell(run, column)));
-    let rows: Vec<[String; 5]> = [COLUMNS.map(str::to_uppercase)].into_iter().chain(rows).collect();
-    let widths = [0, 1, 2, 3, 4].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; 5]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ", width = width.min(60)));
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
 }
 
 pub fn delete(arguments: &Delete) -> Result<Exit, Stop> {

@@ -139,6 +139,22 @@ fn leaves_a_stored_run_resumable_until_the_file_is_right() {
     finish(folder.command(command).env("PRIVATE", "key"), 0);
 }
 
+fn spells_out_the_escapes_in_a_log() {
+    let script = r#"printf 'a\033[2J\n' >&2; exec "$0" "$@""#;
+    let mut noisy = server();
+    let original = [noisy["command"].clone()].into_iter().chain(noisy["args"].as_array().cloned().unwrap_or_default());
+    noisy["args"] = [json!("-c"), json!(script)].into_iter().chain(original).collect();
+    noisy["command"] = json!("sh");
+    let files = [
+        ("t.flow.yaml", flow("a: {type: tool, name: absent}")),
+        ("m.json", json!({"mcpServers": {"s": noisy}}).to_string()),
+    ];
+    let stderr = Folder::with(&files.each_ref().map(|(name, text)| (*name, text.as_str())))
+        .flowc("run . --mcp m.json", 1)
+        .stderr;
+    assert!(stderr.contains(r"a\u001b[2J"), "{stderr}");
+}
+
 fn refuses_a_wrong_file() {
     let folder =
         Folder::with(&[("t.flow.yaml", folder::GREET), ("a.json", "{}"), ("b.json", r#"{"mcpServers": {"x": {}}}"#)]);

@@ -24,12 +24,15 @@ mod ir;
 mod lower;
 mod read;
 mod scripts;
+mod shape;
 mod signature;
 mod sources;
 mod span;
 mod syntax;
 #[cfg(test)]
 mod tests;
+#[doc(hidden)]
+pub mod tooling;
 
 use flowc_vm::{Program, Value};
 

@@ -59,27 +59,29 @@ impl FileKind {
                 false => Err(FileError::new(path, format!("not a {} file; those are named {}", self.name, patterns()))),
             };
         }
-        let mut found = Vec::new();
-        let walk = WalkDir::new(path).follow_links(true).sort_by_file_name();
-        for entry in walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_skipped(entry)) {
-            match entry {
-                Ok(entry) if entry.file_type().is_file() && self.fits(entry.path()) => found.push(entry.into_path()),
-                Ok(_) => {}
-                Err(error) => {
-                    let place = error.path().unwrap_or(path);
-                    // A link that loops or dangles hides no file, unless it is itself named like one.
-                    let hides_nothing = error.loop_ancestor().is_some() || (place.is_symlink() && !place.exists());
-                    if !hides_nothing || (self.fits(place) && !is_hidden(place)) {
-                        let cause = error.io_error().map_or_else(|| error.to_string(), io::Error::to_string);
-                        return Err(FileError::new(place, cause));
-                    }
-                }
-            }
-        }
+        let found = self.search(path, usize::MAX).collect::<Result<Vec<_>, _>>()?;
         if found.is_empty() {
             return Err(FileError::new(path, format!("no {} files ({}) in this folder", self.name, patterns())));
         }
         Ok(found)
+    }
+
+    /// The files of this kind, down to `depth` folders below this one.
+    pub(crate) fn search(&self, folder: &Path, depth: usize) -> impl Iterator<Item = Result<PathBuf, FileError>> {
+        let walk = WalkDir::new(folder).follow_links(true).max_depth(depth).sort_by_file_name();
+        walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_skipped(entry)).filter_map(move |entry| {
+            match entry {
+                Ok(entry) => (entry.file_type().is_file() && self.fits(entry.path())).then(|| Ok(entry.into_path())),
+                Err(error) => {
+                    let place = error.path().unwrap_or(folder);
+                    // A link that loops or dangles hides no file, unless it is itself named like one.
+                    let hides_nothing = error.loop_ancestor().is_some() || (place.is_symlink() && !place.exists());
+                    let cause = error.io_error().map_or_else(|| error.to_string(), io::Error::to_string);
+                    (!hides_nothing || (self.fits(place) && !is_hidden(place)))
+                        .then(|| Err(FileError::new(place, cause)))
+                }
+            }
+        })
     }
 }
 

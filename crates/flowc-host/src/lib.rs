@@ -10,6 +10,8 @@
 
 mod drive;
 mod each;
+#[doc(hidden)]
+pub mod editing;
 mod files;
 mod host;
 #[cfg(feature = "http")]

@@ -57,18 +57,24 @@ pub(crate) fn read_flows(paths: &[impl AsRef<Path>]) -> Result<(PathBuf, BTreeMa
     let root = root.unwrap_or_default();
     let mut texts = BTreeMap::new();
     for (real_file, file) in files {
-        let parts: Option<Vec<&str>> =
-            real_file.strip_prefix(&root).unwrap_or(&real_file).iter().map(|part| part.to_str()).collect();
-        let name = parts.ok_or_else(|| FileError::new(&file, "the file's name is not UTF-8"))?.join("/");
-        texts.insert(name, read_text(&file)?);
+        texts.insert(name_below(&root, &real_file)?, read_text(&file)?);
     }
     Ok((root, texts))
 }
 
+pub(crate) fn name_below(root: &Path, file: &Path) -> Result<String, FileError> {
+    let parts: Option<Vec<&str>> = file.strip_prefix(root).unwrap_or(file).iter().map(|part| part.to_str()).collect();
+    Ok(parts.ok_or_else(|| FileError::new(file, "the file's name is not UTF-8"))?.join("/"))
+}
+
+/// Whether it is named like a JavaScript module.
+pub fn is_script(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "js" || extension == "mjs")
+}
+
 /// Among `texts`, those named like scripts stand in for the files below `root`, and the others are flows.
 pub(crate) fn sources_of(root: &Path, texts: BTreeMap<String, String>) -> Sources {
-    let (given, flows): (_, BTreeMap<_, _>) =
-        texts.into_iter().partition(|(name, _)| name.ends_with(".js") || name.ends_with(".mjs"));
+    let (given, flows): (_, BTreeMap<_, _>) = texts.into_iter().partition(|(name, _)| is_script(name.as_ref()));
     let mut sources = Sources::new();
     for (name, text) in flows {
         sources.add_flow(name, text);

@@ -1,5 +1,6 @@
 //! The `flowc` binary, run as its users run it.
 
+mod authoring;
 mod building;
 mod credentials;
 mod each;

@@ -11,7 +11,9 @@ pub(crate) mod placeholder;
 pub(crate) mod roots;
 mod types;
 
+pub(crate) use self::flow::survey::{accesses, readable};
 use self::graph::{Graph, Search};
+pub(crate) use self::types::{ByNode, Type, Types};
 use crate::diagnostic::{Code, Finding, Report, excerpt};
 use crate::ir::{File, FileId, NodeId, Project};
 

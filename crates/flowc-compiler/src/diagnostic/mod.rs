@@ -170,9 +170,14 @@ pub(crate) fn listing<'a>(words: impl IntoIterator<Item = &'a str>, conjunction:
     }
 }
 
-#[cfg(test)]
 impl Diagnostic {
-    pub(crate) fn edit(&self) -> Option<(Range<usize>, &str)> {
-        self.0.fix.as_ref().map(|fix| (fix.span.range(), fix.replacement.as_str()))
+    /// The title, place and new text of the edit that removes its cause.
+    pub(crate) fn fix(&self) -> Option<(&str, Range<usize>, &str)> {
+        self.0.fix.as_ref().map(|fix| (fix.title.as_str(), fix.span.range(), fix.replacement.as_str()))
+    }
+
+    /// The file, place and words of each other place that explains it.
+    pub(crate) fn labels(&self) -> impl Iterator<Item = (&str, Range<usize>, &str)> {
+        self.0.labels.iter().map(|(place, text)| (place.file.as_str(), place.span.range(), text.as_str()))
     }
 }

@@ -159,6 +159,12 @@ pub(crate) enum Inherit {
     Key(Name),
 }
 
+impl Inherit {
+    pub fn key(&self) -> Option<&Name> {
+        if let Inherit::Key(key) = self { Some(key) } else { None }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Concurrency {
     pub max: u32,

@@ -3,7 +3,7 @@
 use crate::ir::{File, NodeId, NodeKind};
 
 /// The nodes of each group that edges connect. Keeping unconnected entries apart keeps the locals of a call few.
-pub(super) fn units(file: &File) -> Vec<Vec<NodeId>> {
+pub(crate) fn units(file: &File) -> Vec<Vec<NodeId>> {
     let ids = || (0..file.nodes.len() as u32).map(NodeId);
     let mut groups = Groups(ids().collect());
     let first_global = ids().find(|&id| file.node(id).global.is_some());

@@ -21,6 +21,7 @@ use flowc_vm::bytecode::{self, Address, HostVariable, Key};
 use foldhash::HashMap;
 
 use self::assembler::Assembler;
+pub(crate) use self::layout::units;
 use self::scope::Locals;
 use crate::Sources;
 use crate::check::roots::root_entries;
@@ -38,7 +39,7 @@ pub(crate) fn lower(project: &Project, sources: &Sources, optimises: bool) -> Pr
     let mut starts = HashMap::default();
     for (controller, file) in (0..).zip(&project.files) {
         let mut lowering = Lowering::new(project, file, controller, &mut assembler);
-        for nodes in layout::units(file) {
+        for nodes in units(file) {
             lowering.unit(&nodes, &mut starts);
         }
     }

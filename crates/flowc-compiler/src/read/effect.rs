@@ -9,6 +9,7 @@ use crate::diagnostic::{Code, Finding, excerpt};
 use crate::document::KeptScalar;
 use crate::document::{Item, Key};
 use crate::ir::{Agent, EntryName, Header, History, Http, NodeKind, Prompt, Retry, Script, ScriptSource};
+use crate::shape;
 use crate::span::{Name, Span};
 use crate::syntax::{Field, FieldKind};
 
@@ -17,7 +18,7 @@ const DEFAULT_TOOL_ROUNDS: u32 = 10;
 
 impl<'d> Reader<'_, 'd> {
     pub(super) fn retry(&mut self, given: Given<'d>) -> Option<Box<Retry>> {
-        let record = self.record(given, "a retry rule", &[&["attempts", "backoffMs", "on"]])?;
+        let record = self.record(given, &shape::RETRY)?;
         Some(Box::new(Retry {
             attempts: self.count(&record, "attempts", 1).unwrap_or(DEFAULT_ATTEMPTS),
             backoff_ms: self.milliseconds(&record, "backoffMs", 0).unwrap_or(0),
@@ -93,7 +94,7 @@ impl<'d> Reader<'_, 'd> {
             ("assistant", Some(Prompt::Assistant)),
             ("history", None),
         ];
-        let record = self.record(given, "a prompt", &[&["role", "content"]])?;
+        let record = self.record(given, &shape::PROMPT)?;
         let role = self.require(&record, "role");
         match role.and_then(|role| self.choice(role, ROLES)) {
             Some(Some(with_content)) => Some(with_content(self.required_field(&record, "content", Syntax::Template))),
@@ -193,7 +194,7 @@ impl<'d> Reader<'_, 'd> {
         if item.as_map().is_none() {
             return Some((key.name(), Header::Plain(self.field(item, Syntax::Template))));
         }
-        let record = self.record_at(item.span(), item, "a secret header", &[&["secret", "prefix"]]);
+        let record = self.record_at(item.span(), item, &shape::SECRET);
         let prefix = self.optional_text(&record, "prefix").unwrap_or_default();
         Some((key.name(), Header::Secret { name: self.required_name(&record, "secret"), prefix }))
     }

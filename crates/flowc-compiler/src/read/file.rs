@@ -8,9 +8,8 @@ use super::record::{Given, Record};
 use crate::diagnostic::{Code, Finding, Severity, excerpt, listing, suggest};
 use crate::document::Item;
 use crate::ir::{File, NodeId};
+use crate::shape;
 use crate::span::{Name, Span};
-
-const FIELDS: &[&str] = &["flow", "description", "variables", "const", "nodes", "allow", "$schema"];
 
 impl<'d> Reader<'_, 'd> {
     pub(super) fn file(mut self, name: &str, root: Item<'d>) -> File {
@@ -25,8 +24,7 @@ impl<'d> Reader<'_, 'd> {
             return file;
         }
         let first_key = root.as_map().and_then(|mut entries| entries.next());
-        let record =
-            self.record_at(first_key.map_or(root.span(), |(key, _)| key.span()), root, "a flow file", &[FIELDS]);
+        let record = self.record_at(first_key.map_or(root.span(), |(key, _)| key.span()), root, &shape::FILE);
         let mut controller = Name { text: file.controller, span: Span::default() };
         self.controller(&record, &mut controller);
         self.limit_length(&mut controller, "a flow's name");

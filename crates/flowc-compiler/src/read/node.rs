@@ -8,68 +8,15 @@ use super::size::parts;
 use crate::diagnostic::{Code, Finding, excerpt, listing, suggest};
 use crate::document::{Item, Key};
 use crate::ir::{Branch, Call, Case, Concurrency, EntryName, Global, Inherit, Node, NodeKind};
+use crate::shape::{self, NODES, Shape};
 use crate::span::Name;
 use crate::syntax::Slot;
-
-type Fields = &'static [&'static str];
-
-const COMMON: Fields = &["type", "description", "position", "allow", "onError", "static", "global"];
-const STOPS: Fields = &[];
-const GOES_ON: Fields = &["next"];
-const GIVES_RESULT: Fields = &["next", "extract"];
-const WAITS: Fields = &["next", "extract", "timeoutMs", "retry"];
-
-#[derive(Clone, Copy)]
-struct NodeType {
-    /// How a message speaks of one.
-    what: &'static str,
-    shared: Fields,
-    own: Fields,
-    read: for<'r, 'd> fn(&mut Reader<'r, 'd>, &Record<'d>) -> NodeKind,
-}
-
-macro_rules! node_types {
-    ($($article:literal $name:literal $shared:ident $read:ident $own:expr,)*) => {
-        const TYPES: &[(&str, NodeType)] = &[$(($name, NodeType {
-            what: concat!($article, " `", $name, "` node"),
-            shared: $shared,
-            own: &$own,
-            read: |reader, record| reader.$read(record),
-        }),)*];
-    };
-}
-
-node_types! {
-    "a" "start" GOES_ON start ["label", "input", "params"],
-    "an" "end" STOPS end ["return", "terminate"],
-    "an" "assignment" GOES_ON assignment ["pairs"],
-    "a" "var" GOES_ON var ["set"],
-    "a" "condition" STOPS condition_node ["expression", "onTrue", "onFalse"],
-    "a" "switch" GOES_ON switch ["cases"],
-    "a" "loop" GOES_ON loop_node ["readFrom", "setTo", "body"],
-    "a" "for" GOES_ON for_node ["each", "in", "body"],
-    "a" "runFlow" GIVES_RESULT run_flow ["flowName", "args"],
-    "a" "jumpFlow" STOPS jump_flow ["flowName", "args"],
-    "a" "parallel" GIVES_RESULT parallel ["branches", "assignTo", "maxConcurrency", "onBranchError"],
-    "a" "parallelContext" GIVES_RESULT parallel_context
-        ["flowName", "contextCollection", "args", "maxConcurrency", "onBranchError"],
-    "an" "agent" WAITS agent [
-        "prompts", "provider", "model", "temperature", "topP", "maxTokens", "effort", "history", "say", "tools",
-        "maxToolRounds", "sessionId", "requestId", "assignTo"
-    ],
-    "a" "script" WAITS script ["file", "code", "pairs", "writes"],
-    "a" "tool" WAITS tool ["name", "args"],
-    "an" "http" WAITS http ["method", "url", "query", "headers", "json"],
-    "an" "ask" WAITS ask ["prompt", "to", "data"],
-    "a" "say" GOES_ON say ["text"],
-    "a" "fail" STOPS fail ["message"],
-}
 
 const DEFAULT_CONCURRENCY: u32 = 64;
 
 /// Whether `name` is a type of node, and not one that loops.
 pub(super) fn is_other_than_loop(name: &str) -> bool {
-    !matches!(name, "loop" | "for") && TYPES.iter().any(|&(known, _)| known == name)
+    !matches!(name, "loop" | "for") && NODES.iter().any(|shape| shape.name == name)
 }
 
 impl<'d> Reader<'_, 'd> {
@@ -82,10 +29,10 @@ impl<'d> Reader<'_, 'd> {
             let finding = Finding::new(Code::InvalidName, node.id.span, "a node's id cannot be empty or hold a dot");
             self.report(finding.help("in an edge, a dot is the start of `.continue`"));
         }
-        let Some(node_type) = self.node_type(&node.id, item) else { return node };
+        let Some(shape) = self.node_type(&node.id, item) else { return node };
 
-        let record = self.record_at(node.id.span, item, node_type.what, &[node_type.own, node_type.shared, COMMON]);
-        node.kind = (node_type.read)(self, &record);
+        let record = self.record_at(node.id.span, item, shape);
+        node.kind = self.kind(shape, &record);
         node.description = self.optional_text(&record, "description");
         node.allow = self.allow(&record);
         node.next = self.edge(&record, "next");
@@ -111,8 +58,8 @@ impl<'d> Reader<'_, 'd> {
         node
     }
 
-    fn node_type(&mut self, id: &Name, item: Item<'d>) -> Option<NodeType> {
-        let help = || format!("a node's `type` is {}", listing(TYPES.iter().map(|&(name, _)| name), "or"));
+    fn node_type(&mut self, id: &Name, item: Item<'d>) -> Option<&'static Shape> {
+        let help = || format!("a node's `type` is {}", listing(NODES.iter().map(|shape| shape.name), "or"));
         let Some(mut entries) = item.as_map() else {
             self.wrong_shape(item, |found| {
                 (format!("expected a node, found {found}"), Some("a node is a map, such as `{type: end}`".to_owned()))
@@ -128,11 +75,36 @@ impl<'d> Reader<'_, 'd> {
             }
             return None;
         };
-        self.choice(Given { field: "type", item: given }, TYPES)
+        self.choice_of(Given { field: "type", item: given }, NODES.iter().map(|shape| (shape.name, shape)))
+    }
+
+    fn kind(&mut self, shape: &Shape, record: &Record<'d>) -> NodeKind {
+        match shape.name {
+            "start" => self.start(record),
+            "end" => self.end(record),
+            "assignment" => self.assignment(record),
+            "var" => self.var(record),
+            "condition" => self.condition_node(record),
+            "switch" => self.switch(record),
+            "loop" => self.loop_node(record),
+            "for" => self.for_node(record),
+            "runFlow" => self.run_flow(record),
+            "jumpFlow" => self.jump_flow(record),
+            "parallel" => self.parallel(record),
+            "parallelContext" => self.parallel_context(record),
+            "agent" => self.agent(record),
+            "script" => self.script(record),
+            "tool" => self.tool(record),
+            "http" => self.http(record),
+            "ask" => self.ask(record),
+            "say" => self.say(record),
+            "fail" => self.fail(record),
+            other => unreachable!("the node `{other}` has a shape and no reader"),
+        }
     }
 
     fn global(&mut self, given: Given<'d>) -> Box<Global> {
-        let record = self.record(given, "a `global` rule", &[&["when", "resume"]]);
+        let record = self.record(given, &shape::GLOBAL);
         Box::new(match record {
             Some(record) => Global {
                 when: self.condition(&record, "when"),
@@ -200,7 +172,7 @@ impl<'d> Reader<'_, 'd> {
     fn switch(&mut self, record: &Record<'d>) -> NodeKind {
         let given = self.require(record, "cases");
         let cases = self.list(given, |reader, given| {
-            let case = reader.record(given, "a case", &[&["when", "next"]])?;
+            let case = reader.record(given, &shape::CASE)?;
             Some(Case { when: reader.condition(&case, "when"), next: reader.edge(&case, "next") })
         });
         self.lost_edges |= given.and_then(|given| given.item.as_list()).is_none_or(|all| all.len() > cases.len());
@@ -255,8 +227,7 @@ impl<'d> Reader<'_, 'd> {
     }
 
     fn branch(&mut self, given: Given<'d>) -> Option<Branch> {
-        const FIELDS: Fields = &["flowName", "useParentDictionary", "dictionaryKey", "session", "description"];
-        let record = self.record(given, "a branch", &[FIELDS])?;
+        let record = self.record(given, &shape::BRANCH)?;
         self.optional_text(&record, "description");
         let key = record.get_filled("dictionaryKey").and_then(|given| self.name(given));
         let inherit = match self.boolean(&record, "useParentDictionary") {

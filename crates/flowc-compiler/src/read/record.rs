@@ -7,6 +7,7 @@ use super::Reader;
 use super::synonym::synonym;
 use crate::diagnostic::{Code, Finding, excerpt, listing, suggest};
 use crate::document::{Item, Key, Scalar};
+use crate::shape::{MOST_MILLISECONDS, Shape};
 use crate::span::{Name, Span};
 
 /// A value, and the field that it was given for.
@@ -53,26 +54,25 @@ impl<'d> Record<'d> {
     }
 }
 
-/// The fields that a kind of record takes, in groups that several kinds can share.
-pub(super) type Schema<'a> = &'a [&'static [&'static str]];
-
 impl<'d> Reader<'_, 'd> {
     /// Reads a map that stands in a list or as a field's value.
-    pub(super) fn record(&mut self, given: Given<'d>, what: &'static str, schema: Schema) -> Option<Record<'d>> {
+    pub(super) fn record(&mut self, given: Given<'d>, shape: &Shape) -> Option<Record<'d>> {
+        let what = shape.what;
         if given.item.as_map().is_none() {
-            let fields = listing(schema.iter().copied().flatten().copied(), "and");
+            let fields = listing(shape.fields().map(|field| field.name), "and");
             self.wrong_shape(given.item, |found| {
                 let message = format!("expected {what} in `{}`, found {found}", given.field);
                 (message, Some(format!("{what} is a map that takes {fields}")))
             });
             return None;
         }
-        Some(self.record_at(given.item.span(), given.item, what, schema))
+        Some(self.record_at(given.item.span(), given.item, shape))
     }
 
     /// Reads the map `item`. A misspelt field is reported, and then taken as the one that was meant.
-    pub(super) fn record_at(&mut self, owner: Span, item: Item<'d>, what: &'static str, schema: Schema) -> Record<'d> {
-        let known = || schema.iter().copied().flatten().copied();
+    pub(super) fn record_at(&mut self, owner: Span, item: Item<'d>, shape: &Shape) -> Record<'d> {
+        let what = shape.what;
+        let known = || shape.fields().map(|field| field.name);
         let mut record = Record { what, owner, fields: SmallVec::new(), lossy: item.is_lossy() };
         self.lost_edges |= record.lossy;
         self.lost_fields |= record.lossy;
@@ -123,6 +123,12 @@ impl<'d> Reader<'_, 'd> {
         self.lost_fields = true;
         if !item.is_invalid() {
             let (message, help) = words(item.describe());
+            let is_pasted = item.as_text().is_some_and(|text| text.text().contains(":\u{a0}"));
+            let help = if is_pasted {
+                Some("the colon is followed by a no-break space; use an ordinary one".into())
+            } else {
+                help
+            };
             self.report(Finding { help, ..Finding::new(Code::InvalidValue, item.span(), message) });
         }
     }
@@ -208,8 +214,7 @@ impl<'d> Reader<'_, 'd> {
     }
 
     pub(super) fn milliseconds(&mut self, record: &Record<'d>, field: &str, least: u64) -> Option<u64> {
-        // Some thirty years; a host can add that to any clock.
-        self.whole_number(record, field, least, 1_000_000_000_000)
+        self.whole_number(record, field, least, MOST_MILLISECONDS)
     }
 
     fn whole_number(&mut self, record: &Record<'d>, field: &str, least: u64, most: u64) -> Option<u64> {
@@ -224,10 +229,18 @@ impl<'d> Reader<'_, 'd> {
 
     /// One of a fixed set of words. A misspelt one is reported, and then taken as the one that was meant.
     pub(super) fn choice<T: Copy>(&mut self, given: Given<'d>, choices: &[(&str, T)]) -> Option<T> {
+        self.choice_of(given, choices.iter().copied())
+    }
+
+    pub(super) fn choice_of<'w, T>(
+        &mut self,
+        given: Given<'d>,
+        choices: impl Iterator<Item = (&'w str, T)> + Clone,
+    ) -> Option<T> {
         let scalar = self.scalar(given)?;
-        let value_of = |word: &str| choices.iter().find(|(choice, _)| *choice == word).map(|&(_, value)| value);
+        let value_of = |word: &str| choices.clone().find(|(choice, _)| *choice == word).map(|(_, value)| value);
         value_of(scalar.text()).or_else(|| {
-            let words = || choices.iter().map(|&(word, _)| word);
+            let words = || choices.clone().map(|(word, _)| word);
             let message = format!("`{}` is not one of the choices for `{}`", excerpt(scalar.text()), given.field);
             let finding = Finding::new(Code::InvalidValue, scalar.text_span(), message);
             let meant = synonym(scalar.text(), words()).or_else(|| suggest(scalar.text(), words()));

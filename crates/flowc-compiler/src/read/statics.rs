@@ -2,12 +2,13 @@
 
 use foldhash::HashMap;
 
+use super::Reader;
 use super::field::Syntax;
 use super::name::Naming;
 use super::record::Given;
-use super::{Reader, variable};
 use crate::diagnostic::{Code, Finding};
 use crate::ir::Static;
+use crate::shape;
 use crate::span::Span;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +22,7 @@ enum State {
 impl<'d> Reader<'_, 'd> {
     pub(super) fn statics(&mut self, given: Option<Given<'d>>) -> Vec<Static> {
         self.list(given, |reader, given| {
-            let record = reader.record(given, "a static variable", &[&["value"], variable::FIELDS])?;
+            let record = reader.record(given, &shape::STATIC)?;
             let value = reader.required_field(&record, "value", Syntax::Template);
             Some(Static { variable: reader.named_variable(&record, Naming::Typed)?, value })
         })

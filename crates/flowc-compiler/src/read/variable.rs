@@ -9,25 +9,8 @@ use super::name::Naming;
 use super::record::{Given, Record};
 use crate::diagnostic::{Code, Finding, excerpt};
 use crate::ir::{Choice, DataType, JsonPath, Variable};
+use crate::shape;
 use crate::span::Name;
-
-pub(super) const FIELDS: &[&str] = &[
-    "name",
-    "dataType",
-    "description",
-    "enumValues",
-    "isEnumEnabled",
-    "isRequired",
-    "defaultValue",
-    "extractionPrompt",
-    "jsonPath",
-    "properties",
-    "item",
-    // Editors keep these three; they mean nothing to the engine.
-    "id",
-    "sourceNodeId",
-    "sourceNodeType",
-];
 
 const DATA_TYPES: &[(&str, DataType)] = &[
     ("string", DataType::String),
@@ -40,7 +23,7 @@ const DATA_TYPES: &[(&str, DataType)] = &[
 impl<'d> Reader<'_, 'd> {
     pub(super) fn variables(&mut self, given: Option<Given<'d>>, naming: Naming) -> Vec<Variable> {
         let variables = self.list(given, |reader, given| {
-            let record = reader.record(given, "a variable", &[FIELDS])?;
+            let record = reader.record(given, &shape::VARIABLE)?;
             reader.named_variable(&record, naming)
         });
         self.check_distinct(variables.iter().map(|variable| &variable.name));
@@ -74,7 +57,7 @@ impl<'d> Reader<'_, 'd> {
             }
             (item.to_value(), item.span())
         });
-        let item = record.get("item").and_then(|given| self.record(given, "a variable", &[FIELDS])).map(|item| {
+        let item = record.get("item").and_then(|given| self.record(given, &shape::ITEM)).map(|item| {
             let text = self.optional_text(&item, "name").unwrap_or_default();
             Box::new(self.variable(&item, Name { text, span: item.owner }))
         });
@@ -110,7 +93,7 @@ impl<'d> Reader<'_, 'd> {
         let (given, label) = if given.item.as_scalar().is_some() {
             (given, None)
         } else {
-            let record = self.record(given, "an enum value", &[&["value", "label"]])?;
+            let record = self.record(given, &shape::ENUM_VALUE)?;
             let label = self.optional_text(&record, "label");
             (self.require(&record, "value")?, label)
         };

@@ -23,6 +23,7 @@ use std::cell::OnceCell;
 pub(crate) use expression_tree::*;
 use flowc_vm::bytecode::json_path::Query;
 pub(crate) use names::{SYSTEM_VARIABLES, is_identifier, is_reserved};
+pub(crate) use python::context_names;
 pub(crate) use tree::*;
 
 use crate::diagnostic::Finding;

@@ -10,7 +10,7 @@ fn assert_fixed(nodes: &str, code: &str, fixed: &str) {
     let mut text = flow(nodes);
     let found = check(&project(&text));
     assert_eq!(codes(&found), [code], "{found:#?}");
-    let (span, replacement) = found[0].edit().expect("a fix");
+    let (_, span, replacement) = found[0].fix().expect("a fix");
     text.replace_range(span, replacement);
     assert_eq!(text, flow(fixed));
     let left = check(&project(&text));

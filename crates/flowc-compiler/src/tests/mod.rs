@@ -3,6 +3,8 @@
 mod drawing;
 mod fixes;
 mod robustness;
+mod schema;
+mod tooling;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -21,6 +21,7 @@ mod reads;
 mod rounds;
 mod sets;
 mod stored_text;
+pub(super) mod survey;
 mod unfilled;
 mod usage;
 mod verdict;

@@ -17,11 +17,14 @@ mod node;
 mod provided;
 mod solver;
 mod state;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod visit;
 
+pub(crate) use self::lattice::Type;
 use self::solver::{Budget, Solver};
+pub(crate) use self::survey::{ByNode, Types};
 use crate::diagnostic::Report;
 use crate::ir::{FileId, Project};
 use crate::syntax::Scope;

@@ -8,6 +8,7 @@ use super::effort::Effort;
 use super::lattice::{Cause, Keys, Origin, Type};
 use super::layout::Layout;
 use super::state::{State, VariableId, Variables};
+use super::survey::Log;
 use super::visit::Visit;
 use super::{declaration, provided};
 use crate::check::graph::Vertex;
@@ -61,6 +62,8 @@ pub(super) struct Solver<'p> {
     pub suggester: Suggester,
     pub effort: Effort,
     pub work: usize,
+    /// Kept only for tools.
+    pub log: Option<Log>,
     /// `exc`, then the system variables, each once it is needed.
     provided: [Option<Type>; 1 + SYSTEM_VARIABLES.len()],
     /// The nodes to visit with the current head, each with its state.
@@ -100,6 +103,7 @@ impl<'p> Solver<'p> {
             effort: Effort::default(),
             stopped: false,
             work: 0,
+            log: None,
             provided: Default::default(),
             trail: Vec::new(),
             head: 0,
@@ -114,7 +118,7 @@ impl<'p> Solver<'p> {
         }
     }
 
-    pub fn solve(mut self, budget: Budget, report: &mut Report) {
+    pub fn solve(&mut self, budget: Budget, report: &mut Report) {
         let vertices = 1..self.layout.count() as Vertex;
         for (entry, is_root) in (0..).map(EntryId).zip(root_entries(self.project)) {
             if is_root || self.incomplete {
@@ -138,7 +142,7 @@ impl<'p> Solver<'p> {
             self.visit(vertex, State::default());
             self.trail.clear();
         }
-        for (vertex, findings) in self.findings {
+        for (vertex, findings) in std::mem::take(&mut self.findings) {
             let (file, node, _) = self.layout.node(vertex);
             let allows = |finding: &Finding| self.project.file(file).allows(node, finding.code);
             report.add(file, findings.into_iter().filter(|finding| !allows(finding)));

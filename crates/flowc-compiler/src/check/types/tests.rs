@@ -143,7 +143,7 @@ fn the_fix_for_a_misspelt_choice_keeps_its_quotes() {
   test: {{type: condition, expression: {written}}}\n"
         ));
         let found = check(&sources);
-        let (span, replacement) = found[0].edit().expect("a fix");
+        let (_, span, replacement) = found[0].fix().expect("a fix");
         assert_eq!((&sources.text("t.flow.yaml").unwrap()[span], replacement), ("glod", "gold"));
     }
 }

@@ -4,6 +4,7 @@ use super::lattice::{Cause, Keys, Kinds, MAX_PROPERTIES, Origin, Type};
 use super::owner;
 use super::solver::{FileFacts, Solver};
 use super::state::{State, VariableId};
+use super::survey::Typed;
 use crate::check::graph::Vertex;
 use crate::diagnostic::{Code, Finding};
 use crate::ir::{FileId, Node};
@@ -47,8 +48,9 @@ impl Operand {
 
 impl<'s, 'p> Visit<'s, 'p> {
     pub fn new(solver: &'s mut Solver<'p>, vertex: Vertex, state: State) -> Visit<'s, 'p> {
-        let (file, _, node) = solver.layout.node(vertex);
+        let (file, id, node) = solver.layout.node(vertex);
         let state = if solver.files[file.0 as usize].broken { State::default() } else { state };
+        solver.log.iter_mut().for_each(|log| log.begin(file, id, &state));
         let on_error = node.on_error.as_ref().map(|_| State { untested: false, ..state.clone() });
         let (after_loop, bound, findings) = Default::default();
         Visit { solver, vertex, file, node, state, on_error, after_loop, bound, in_condition: false, findings, cost: 1 }
@@ -68,7 +70,7 @@ impl<'s, 'p> Visit<'s, 'p> {
 
     pub fn read(&mut self, scope: Scope, name: &str) -> Type {
         let id = self.id(scope, name);
-        match (self.state.store(scope).get(id), scope) {
+        let value = match (self.state.store(scope).get(id), scope) {
             (Some(known), _) => known.clone(),
             (None, Scope::Local | Scope::Dictionary) => Type::ANY,
             (None, _) if self.solver.incomplete => Type::ANY,
@@ -79,12 +81,22 @@ impl<'s, 'p> Visit<'s, 'p> {
                 written.with(unset)
             }
             (None, Scope::Agent | Scope::Conversation) => self.solver.ever_written(id),
+        };
+        self.log(scope, name, false, &value);
+        value
+    }
+
+    fn log(&mut self, scope: Scope, name: &str, is_write: bool, value: &Type) {
+        if let Some(log) = &mut self.solver.log {
+            let access = Typed { scope, name: name.into(), is_write, value: value.clone() };
+            log.add(self.file, self.solver.layout.node(self.vertex).1, access, &self.state);
         }
     }
 
     pub fn write(&mut self, scope: Scope, name: &str, value: Type) {
         self.cost += 1;
         let id = self.id(scope, name);
+        self.log(scope, name, true, &value);
         self.solver.note_write(id, &value);
         if let Some(failed) = &mut self.on_error {
             // The node may fail before this write or after it.

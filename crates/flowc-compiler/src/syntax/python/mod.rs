@@ -20,6 +20,7 @@ use logos::{Lexer, Logos};
 pub(super) use builder::Node;
 pub(super) use extent::end_of_braces;
 pub(super) use grammar::Grammar;
+pub(crate) use primary::context_names;
 
 use super::NESTING_LIMIT;
 use super::expression_tree::ExpressionKind;

@@ -238,3 +238,11 @@ fn context(root: &str, member: &Name, values: &[(&str, ContextName)], functions:
         None => finding.help(format!("it has `{}`", known.join("`, `"))),
     }))
 }
+
+/// `sys.query`, `command.id` and the others.
+pub(crate) fn context_names() -> impl Iterator<Item = String> {
+    let below = |(root, names): (&'static str, [(&'static str, ContextName); 4])| {
+        names.map(|(name, _)| format!("{root}.{name}"))
+    };
+    [("sys", SYS), ("command", COMMAND)].into_iter().flat_map(below)
+}

@@ -16,7 +16,7 @@ const ONWARD: Way = Way::Output(Output::Next);
 impl<'a> Gatherer<'a> {
     /// From an entry's own point to its `start` node, and to that node's handler.
     pub(super) fn entry(&mut self) {
-        let (node, start) = (self.current(), self.node_point(self.site));
+        let (node, start) = (self.current(), self.model.node_point(self.site));
         if let NodeKind::Start { params, .. } = &node.kind {
             params.iter().for_each(|param| self.set_local(&param.name.text, param.name.span));
         }
@@ -145,7 +145,7 @@ impl<'a> Gatherer<'a> {
             let (presence, _) = self.read(|reader| reader.condition(&global.when, Use::Tested));
             self.aside(|gatherer| {
                 gatherer.cursor.marks.extend(presence.if_true.into_iter().map(Mark::Present));
-                gatherer.step(gatherer.node_point(gatherer.site), Link::Plain, Way::Within);
+                gatherer.step(gatherer.model.node_point(gatherer.site), Link::Plain, Way::Within);
             });
             self.cursor.marks.extend(presence.if_false.into_iter().map(Mark::Present));
         }
@@ -160,7 +160,7 @@ impl<'a> Gatherer<'a> {
         self.step(rules, Link::Plain, Way::Interrupted);
         if resumes {
             let link = Link::Runs { from: rules, exit: Exit::Resumes, shared: SAME_CALL };
-            self.step(self.node_point(self.site), link, Way::Interrupted);
+            self.step(self.model.node_point(self.site), link, Way::Interrupted);
         }
     }
 }

@@ -36,6 +36,8 @@ pub(super) struct Model<'a> {
     /// The steps into clones whose elements may have any keys.
     pub open_clones: Vec<u32>,
     pub unfilled: Vec<Unfilled<'a>>,
+    /// By file, the point of its first node. The others follow.
+    first_points: Vec<Point>,
 }
 
 /// What could not be read in one file.
@@ -77,6 +79,7 @@ impl<'a> Model<'a> {
             losses,
             open_clones: Vec::new(),
             unfilled: Vec::new(),
+            first_points: Vec::new(),
         };
         let mut gatherer = Gatherer::new(model);
         gatherer.enter_roots(lost_calls);
@@ -93,6 +96,10 @@ impl<'a> Model<'a> {
         code.severity() == Severity::Warning && self.project.file(site.file).allows(site.node, code)
     }
 
+    pub fn node_point(&self, site: Site) -> Point {
+        self.first_points[site.file.0 as usize] + site.node.0
+    }
+
     pub fn entry_point(&self, entry: EntryId) -> Point {
         self.paths.entries.start + entry.0
     }
@@ -107,8 +114,6 @@ struct Cursor {
 
 struct Gatherer<'a> {
     model: Model<'a>,
-    /// By file, the point of its first node. The others follow.
-    first_points: Vec<Point>,
     /// Where each loop takes its next pass.
     passes: HashMap<Site, Point>,
     /// Where the current file's global nodes are tried, and whether any resumes.
@@ -129,14 +134,12 @@ impl<'a> Gatherer<'a> {
         let (project, paths) = (model.project, &mut model.paths);
         paths.sites.extend(project.entries.iter().map(|entry| Some(Site { file: entry.file, node: entry.start })));
         paths.entries = HOST + 1..paths.len();
-        let mut first_points = Vec::new();
         for (file, nodes) in (0..).map(FileId).zip(project.files.iter().map(|file| file.nodes.len() as u32)) {
-            first_points.push(paths.len());
+            model.first_points.push(paths.len());
             paths.sites.extend((0..nodes).map(|node| Some(Site { file, node: NodeId(node) })));
         }
         Gatherer {
             model,
-            first_points,
             passes: HashMap::default(),
             interruption: None,
             assumed: HashMap::default(),
@@ -170,7 +173,7 @@ impl<'a> Gatherer<'a> {
         self.interruption = self.global_rules(id, file);
         for node in (0..file.nodes.len() as u32).map(NodeId) {
             let site = Site { file: id, node };
-            self.begin(site, self.node_point(site));
+            self.begin(site, self.model.node_point(site));
             self.node();
         }
     }
@@ -182,7 +185,7 @@ impl<'a> Gatherer<'a> {
         for (file, braced) in (0..).map(FileId).zip(self.model.project.files.iter().map(|file| &file.braced)) {
             for (node, path) in braced {
                 let site = Site { file, node: *node };
-                let point = self.node_point(site);
+                let point = self.model.node_point(site);
                 let unfilled = Unfilled::of(&mut self.model, site, point, path);
                 self.model.unfilled.extend(unfilled);
             }
@@ -198,10 +201,6 @@ impl<'a> Gatherer<'a> {
         self.model.node(self.site)
     }
 
-    fn node_point(&self, site: Site) -> Point {
-        self.first_points[site.file.0 as usize] + site.node.0
-    }
-
     fn pass_point(&mut self, site: Site) -> Point {
         let sites = &mut self.model.paths.sites;
         *self.passes.entry(site).or_insert_with(|| {
@@ -212,7 +211,7 @@ impl<'a> Gatherer<'a> {
 
     fn target(&mut self, edge: &Edge) -> Option<Point> {
         let site = Site { file: self.site.file, node: edge.target? };
-        Some(if edge.continues { self.pass_point(site) } else { self.node_point(site) })
+        Some(if edge.continues { self.pass_point(site) } else { self.model.node_point(site) })
     }
 
     fn new_point(&mut self) -> Point {

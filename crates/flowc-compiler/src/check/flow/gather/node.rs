@@ -186,7 +186,7 @@ impl<'a> Gatherer<'a> {
             self.fail();
         }
         if node.retry.is_some() && !node.extract.is_empty() {
-            self.step(self.node_point(self.site), Link::Plain, Way::Error);
+            self.step(self.model.node_point(self.site), Link::Plain, Way::Error);
         }
         if node.kind.asks_user() {
             self.interrupt();

@@ -1,0 +1,161 @@
+//! `new`, `vars`, `explain`, `schema` and `completions`, and the tutorial.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use walkdir::WalkDir;
+
+use crate::folder::{BROKEN, Folder, finish, flow};
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+#[test]
+fn a_new_project_passes_its_test_and_replaces_nothing() {
+    let folder = Folder::with(&[("old/.gitignore", "mine")]);
+    for name in ["fresh/deep", "old"] {
+        folder.flowc(&format!("new {name}"), 0);
+        folder.flowc(&format!("check {name} --deny-warnings"), 0);
+        assert_eq!(folder.flowc(&format!("test {name}"), 0).stdout, "2 passed, 0 failed\n");
+    }
+    folder.write("old/main.flow.yaml", "edited");
+    folder.refuses("new old", "already has a main.flow.yaml");
+    assert_eq!([folder.read("old/main.flow.yaml"), folder.read("old/.gitignore")], [&b"edited"[..], b"mine"]);
+}
+
+const COUNT: &str = "a: {type: condition, expression: '{{ sys.query }}', onTrue: b, onFalse: c}
+  b: {type: var, set: {n: 1, dictionary.names: [x]}, next: c}
+  c: {type: var, set: {session.done: true}, next: d}
+  d: {type: say, text: '{{ n }}'}";
+
+#[test]
+fn vars_lists_each_variable_with_its_writers_and_readers() {
+    let folder = Folder::with(&[("p/t.flow.yaml", &flow(COUNT))]);
+    let table = "\
+VARIABLE          KIND        TYPE           SET BY  READ BY
+n                 local       number         b       d
+dictionary.names  dictionary  array<string>  b       -
+session.done      session     boolean        c       -
+";
+    assert_eq!(folder.flowc("vars p", 0).stdout, table);
+    let site = |node, line, column| json!([{"flow": "t", "node": node, "file": "p/t.flow.yaml", "line": line, "column": column}]);
+    let listed: Value = serde_json::from_str(&folder.flowc("vars p --format json", 0).stdout).unwrap();
+    assert_eq!(
+        listed[0],
+        json!({"name": "n", "kind": "local", "type": "number", "writers": site("b", 4, 24), "readers": site("d", 6, 28)})
+    );
+}
+
+#[test]
+fn vars_at_a_node_lists_what_may_be_set_there() {
+    let folder = Folder::with(&[("t.flow.yaml", &flow(COUNT)), ("u.flow.yaml", &flow("a: {type: end}"))]);
+    let at = |node: &str| -> Vec<String> {
+        let listed: Vec<Value> =
+            serde_json::from_str(&folder.flowc(&format!("vars . --node {node} --format json"), 0).stdout).unwrap();
+        listed
+            .iter()
+            .filter(|each| each["kind"] != "system")
+            .map(|each| format!("{} {}", each["name"], each["alwaysSet"]))
+            .collect()
+    };
+    assert_eq!(at("t.a"), [""; 0]);
+    assert_eq!(at("d"), [r#""n" false"#, r#""dictionary.names" false"#, r#""session.done" true"#]);
+    folder.refuses("vars . --node a", "write `t.a` or `u.a`");
+    folder.refuses("vars . --node strat", "did you mean `start`?");
+
+    folder.write("u.flow.yaml", BROKEN);
+    let ended = folder.flowc("vars .", 1);
+    assert!(ended.stdout.contains("t.b") && ended.stderr.contains("1 error"), "{ended:#?}");
+}
+
+#[test]
+fn every_finding_is_explained_in_the_words_of_the_manual() {
+    let folder = Folder::with(&[]);
+    let codes = fs::read_to_string(format!("{ROOT}/crates/flowc-compiler/src/diagnostic/code.rs")).unwrap();
+    let rows = codes
+        .split_once("\ncodes! {")
+        .unwrap()
+        .1
+        .lines()
+        .filter_map(|row| row.split('"').nth(1).zip(row.split(' ').nth(6)));
+    let listed = folder.flowc("explain", 0).stdout;
+    assert_eq!(rows.clone().count() + 1, listed.lines().count());
+    for (code, rank) in rows {
+        let page = folder.flowc(&format!("explain {code}"), 0).stdout;
+        assert!(page.starts_with(&format!("{code}\n\n{rank}. ")) && page.contains("    # Right"), "{page}");
+        assert!(!page.contains("```") && !page.contains(".md#"), "{page}");
+    }
+    assert!(folder.flowc("explain error[unknown-node]", 0).stdout.contains("An edge names no node"));
+    folder.refuses("explain maybe-unest", "did you mean `maybe-unset`?");
+}
+
+#[test]
+fn the_schema_accepts_every_example_and_every_conformance_flow_that_compiles() {
+    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    compiler
+        .add_resource("urn:flow", serde_json::from_str(&Folder::with(&[]).flowc("schema", 0).stdout).unwrap())
+        .unwrap();
+    let schema = compiler.compile("urn:flow", &mut schemas).unwrap();
+    let read = |text: &str| serde_json::to_value(flowc_compiler::read_data("t.yaml", text).ok()?).ok();
+    let compiles =
+        |text: &&str| flowc_compiler::compile(flowc_compiler::Sources::new().add_flow("App.flow.yaml", *text)).is_ok();
+
+    let mut flows = Vec::new();
+    for file in ["spec/examples", "tests/conformance"]
+        .iter()
+        .flat_map(|folder| WalkDir::new(Path::new(ROOT).join(folder)))
+        .flatten()
+    {
+        let (name, text) = (file.file_name().to_string_lossy(), fs::read_to_string(file.path()).unwrap_or_default());
+        if name.contains(".flow.") {
+            flows.push(read(&text).unwrap());
+        } else if name.ends_with(".test.yaml") {
+            let cases = read(&text).unwrap()["cases"].as_array().unwrap().clone();
+            let texts = cases.iter().filter_map(|case| case["files"].as_object()).flat_map(|files| files.values());
+            flows.extend(texts.filter_map(Value::as_str).filter(compiles).filter_map(read));
+        }
+    }
+    assert!(flows.len() > 400);
+    flows.iter().for_each(|flow| schemas.validate(flow, schema).unwrap_or_else(|error| panic!("{flow}\n{error:#}")));
+    assert!(schemas.validate(&json!({"nodes": {"a": {"type": "say", "txet": "hi"}}}), schema).is_err());
+}
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_commands_and_flags() {
+    let folder = Folder::with(&[]);
+    folder.write("flowc.bash", folder.flowc("completions bash", 0).stdout);
+    let script =
+        "source flowc.bash; COMP_WORDS=(flowc run --max-st); COMP_CWORD=2; _flowc flowc --max-st run; echo $COMPREPLY";
+    let mut bash = std::process::Command::new("bash");
+    assert_eq!(finish(bash.args(["-c", script]).current_dir(folder.path("")), 0).stdout, "--max-steps\n");
+}
+
+/// A `yaml` block that starts with a file's name is written there. In a `console` block, each `$` line is run, and must
+/// print the lines below it.
+#[cfg(unix)]
+#[test]
+fn the_tutorial_does_what_it_says() {
+    let (folder, page) = (Folder::with(&[]), fs::read_to_string(format!("{ROOT}/spec/tutorial.md")).unwrap());
+    let binaries = Path::new(env!("CARGO_BIN_EXE_flowc")).parent().unwrap().display();
+    let (mut current, mut commands) = (String::new(), 0);
+    for block in page.split("```").skip(1).step_by(2) {
+        match block.split_once('\n').unwrap() {
+            ("yaml", text) => folder.write(&format!("{current}/{}", &text.lines().next().unwrap()[2..]), text),
+            ("console", session) => {
+                for (command, expected) in session.split("$ ").skip(1).map(|step| step.split_once('\n').unwrap()) {
+                    current = command.strip_prefix("cd ").map_or(current, str::to_owned);
+                    let script = format!("PATH='{binaries}':$PATH; cd ./{current} 2>/dev/null; {command} 2>&1");
+                    let mut shell = std::process::Command::new("sh");
+                    shell.args(["-c", &script]).current_dir(folder.path("")).env_remove("CLICOLOR_FORCE");
+                    if !command.starts_with("cd ") {
+                        assert_eq!(String::from_utf8(shell.output().unwrap().stdout).unwrap(), expected, "{command}");
+                        commands += 1;
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    assert!(commands >= 6);
+}

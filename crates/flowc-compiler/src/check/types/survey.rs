@@ -1,0 +1,156 @@
+//! What the solver learns of types, for tools that show it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use ecow::EcoString;
+
+use super::lattice::{Keys, Kinds, Type};
+use super::solver::{Budget, Solver};
+use super::state::State;
+use super::{declaration, owner, provided};
+use crate::diagnostic::{Report, excerpt};
+use crate::ir::{FileId, NodeId, Project, Variable};
+use crate::syntax::Scope;
+
+pub(crate) type ByNode = BTreeMap<(FileId, NodeId), Vec<Typed>>;
+
+/// What the latest visit to each node did.
+#[derive(Default)]
+pub(super) struct Log {
+    pub accesses: ByNode,
+    /// The node whose state is wanted, and the local at whose read, if there is one.
+    pub watched: Option<(FileId, NodeId, EcoString)>,
+    pub state: State,
+}
+
+impl Log {
+    /// A visit to the node begins, in this state.
+    pub fn begin(&mut self, file: FileId, node: NodeId, state: &State) {
+        self.accesses.remove(&(file, node));
+        if self.watched.as_ref().is_some_and(|watched| (watched.0, watched.1) == (file, node)) {
+            self.state = state.clone();
+        }
+    }
+
+    pub fn add(&mut self, file: FileId, node: NodeId, access: Typed, state: &State) {
+        if self.watched.as_ref().is_some_and(|(.., name)| *name == access.name) {
+            self.state = state.clone();
+        }
+        self.accesses.entry((file, node)).or_default().push(access);
+    }
+}
+
+/// A value that a node read or wrote.
+pub(crate) struct Typed {
+    pub scope: Scope,
+    pub name: EcoString,
+    pub is_write: bool,
+    pub value: Type,
+}
+
+/// The types of a project's variables.
+pub(crate) struct Types {
+    pub by_node: ByNode,
+    /// Those that are known at the watched node.
+    pub watched: foldhash::HashMap<(Scope, EcoString), Type>,
+}
+
+impl Types {
+    pub fn of(project: &Project, watched: Option<(FileId, NodeId, EcoString)>) -> Types {
+        let file = watched.as_ref().map(|(file, ..)| *file);
+        let mut solver = Solver::new(project);
+        solver.log = Some(Log { watched, ..Log::default() });
+        solver.solve(Budget::ORDINARY, &mut Report::default());
+        let Log { accesses, mut state, .. } = solver.log.take().unwrap_or_default();
+        let known = (0..).zip(&solver.variables.names).filter_map(|(id, (scope, owned_by, name))| {
+            let is_visible = *owned_by == owner(*scope, file?, &solver.controllers);
+            Some(((*scope, name.clone()), state.store(*scope).get(id).filter(|_| is_visible)?.clone()))
+        });
+        Types { watched: known.collect(), by_node: accesses }
+    }
+}
+
+impl Type {
+    pub fn of_declared(variable: &Variable, file: FileId) -> Type {
+        declaration::held(variable, file, Type::ANY)
+    }
+
+    pub fn of_constant(value: &flowc_vm::Value) -> Type {
+        Type::with_keys_of(value, Keys::All)
+    }
+
+    /// Of `exc`, or else of a system variable.
+    pub fn of_provided(name: &str) -> Type {
+        if name == "exc" { provided::error() } else { provided::system_variable(name) }
+    }
+
+    /// What covers them all, or anything if there are none.
+    pub fn of_all<'t>(types: impl IntoIterator<Item = &'t Type>) -> Type {
+        Some(types.into_iter().fold(Type::NEVER, |all, each| all.join(each)))
+            .filter(Type::is_known)
+            .unwrap_or(Type::ANY)
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.kinds != Kinds::ANY && self.kinds != Kinds::NONE
+    }
+
+    /// The keys that it is known to have, if it is an object.
+    pub fn members(&self) -> &[(EcoString, Type)] {
+        self.properties()
+    }
+
+    fn write(&self, out: &mut fmt::Formatter<'_>, levels: usize) -> fmt::Result {
+        /// Of an enum's values, or an object's keys.
+        const MOST: usize = 8;
+        let inner = |part: Type| fmt::from_fn(move |out| part.write(out, levels - 1));
+        let listed = |items: &mut dyn Iterator<Item = String>, separator| {
+            let mut items: Vec<_> = items.take(MOST + 1).collect();
+            items.iter_mut().skip(MOST).for_each(|extra| *extra = "…".into());
+            items.join(separator)
+        };
+        if !self.is_known() {
+            return out.write_str("any");
+        }
+        let mut names = Vec::new();
+        match self.choices() {
+            Some(choices) => names.push(listed(
+                &mut choices.iter().map(|choice| excerpt(&choice.to_json().unwrap_or_default()).into()),
+                " | ",
+            )),
+            None => names.extend(
+                [(Kinds::TEXT, "string"), (Kinds::NUMBER, "number")]
+                    .into_iter()
+                    .filter(|(kind, _)| self.may_be(*kind))
+                    .map(|(_, name)| name.to_owned()),
+            ),
+        }
+        names.extend(self.may_be(Kinds::BOOLEAN).then(|| "boolean".into()));
+        names.extend(self.may_be(Kinds::ARRAY).then(|| match self.item() {
+            item if levels > 0 && item.is_known() => format!("array<{}>", inner(item)),
+            _ => "array".into(),
+        }));
+        names.extend(self.may_be(Kinds::OBJECT).then(|| match self.properties() {
+            keys if levels > 0 && !keys.is_empty() => {
+                format!(
+                    "{{{}}}",
+                    listed(
+                        &mut keys.iter().map(|(key, part)| format!("{}: {}", excerpt(key), inner(part.clone()))),
+                        ", "
+                    )
+                )
+            }
+            _ => "object".into(),
+        }));
+        names.extend(self.may_be(Kinds::NULL).then(|| "null".into()));
+        out.write_str(&names.join(" | "))
+    }
+}
+
+/// In the words of `dataType`: `array<{name: string, age: number | null}>`.
+impl fmt::Display for Type {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(out, 2)
+    }
+}

@@ -1,0 +1,143 @@
+//! The types of node.
+
+use super::Kind::*;
+use super::records::*;
+use super::{COUNT, Field, Keys, MOST_MILLISECONDS, Shape, optional, required};
+
+static COMMON: [Field; 7] = [
+    required("type", Text, "Which node this is."),
+    optional("description", Text, "For people and editors. A model sees that of an entry that it may call."),
+    optional("position", Data, "Where an editor draws it."),
+    optional("allow", List(&Warning), "Codes of warnings to silence at this node."),
+    optional("onError", Edge, "The node to go to if this one fails. It reads the error as `exc`."),
+    optional("static", List(&Record(&STATIC)), "Locals that are computed after the node."),
+    optional("global", Record(&GLOBAL), "Lets it take over from any `ask` of the file."),
+];
+
+static VARIABLES: super::Kind = Record(&VARIABLE);
+
+const NEXT: Field = optional("next", Edge, "The following node. Without it, the flow ends.");
+const EXTRACT: Field = optional("extract", List(&VARIABLES), "Locals that are taken from the result.");
+
+const STOPS: &[Field] = &[];
+const GOES_ON: &[Field] = &[NEXT];
+const GIVES_RESULT: &[Field] = &[NEXT, EXTRACT];
+const WAITS: &[Field] = &[
+    NEXT,
+    EXTRACT,
+    optional("timeoutMs", Whole(1, MOST_MILLISECONDS), "The time allowed for each attempt."),
+    optional("retry", Record(&RETRY), "Makes the request again after an error."),
+];
+
+const BODY: Field = optional("body", Edge, "The node for each element. An edge to `<id>.continue` takes the next.");
+const FLOW_NAME: Field = required("flowName", Entry, "The entry to run, as `<Controller>-<label>`.");
+const ARGS: Field = optional("args", Map(Keys::Parameters, &Dynamic), "Values for the entry's `params`.");
+const MAX_CONCURRENCY: Field =
+    optional("maxConcurrency", COUNT, "The most branches under way at once. The default is 64.");
+const ON_BRANCH_ERROR: Field = optional(
+    "onBranchError",
+    Choice(&["fail", "collect"]),
+    "`collect` lets all finish, with `error` set in those that failed.",
+);
+
+macro_rules! nodes {
+    ($($article:literal $name:literal $doc:literal $shared:ident $own:expr;)*) => {
+        pub(crate) static NODES: &[Shape] = &[$(Shape {
+            name: $name,
+            what: concat!($article, " `", $name, "` node"),
+            doc: $doc,
+            groups: &[&$own, $shared, &COMMON],
+        },)*];
+    };
+}
+
+nodes! {
+    "a" "start" "An entry, at which the host or another flow begins." GOES_ON [
+        required("label", Text, "The entry is called `<Controller>-<label>`."),
+        optional("input", List(&Record(&VARIABLE)), "The dictionary keys that the flow expects."),
+        optional("params", List(&Record(&VARIABLE)), "Its arguments, which expressions read by name."),
+    ];
+    "an" "end" "Ends the flow." STOPS [
+        optional("return", Dynamic, "The value for the caller, or the run's result."),
+        optional("terminate", Boolean, "Whether the whole run ends, from any depth."),
+    ];
+    "an" "assignment" "Sets keys of the dictionary, in order." GOES_ON [
+        required("pairs", Map(Keys::Free, &Template), "Each key, with its value."),
+    ];
+    "a" "var" "Sets variables, or elements of them, in order." GOES_ON [
+        required("set", Map(Keys::Targets, &Dynamic), "Each target, such as `total` or `conv.rows[0]`, with its value."),
+    ];
+    "a" "condition" "Goes one of two ways." STOPS [
+        required("expression", Condition, "The test, such as `${dictionary.score} > 25`."),
+        optional("onTrue", Edge, "The node to go to if it holds."),
+        optional("onFalse", Edge, "The node to go to if it does not."),
+    ];
+    "a" "switch" "Takes the first case that holds, and otherwise `next`." GOES_ON [
+        required("cases", List(&Record(&CASE)), "The tests, each with the node that it leads to."),
+    ];
+    "a" "loop" "Walks an array in a store." GOES_ON [
+        required("readFrom", Reference, "Where the array is, such as `dictionary.rows`."),
+        required("setTo", Reference, "Where each element is put."),
+        BODY,
+    ];
+    "a" "for" "Walks an array, with each element in a local." GOES_ON [
+        required("each", Text, "The local that receives each element."),
+        required("in", Dynamic, "The array."),
+        BODY,
+    ];
+    "a" "runFlow" "Calls an entry. What it returns is the result." GIVES_RESULT [FLOW_NAME, ARGS];
+    "a" "jumpFlow" "Goes on at another entry, and does not come back." STOPS [FLOW_NAME, ARGS];
+    "a" "parallel" "Runs several flows at once. The result is their final dictionaries." GIVES_RESULT [
+        required("branches", List(&Record(&BRANCH)), "The flows to run."),
+        optional("assignTo", Reference, "Where in the dictionary the result is put."),
+        MAX_CONCURRENCY,
+        ON_BRANCH_ERROR,
+    ];
+    "a" "parallelContext" "Runs a clone of one flow for each element of an array." GIVES_RESULT [
+        FLOW_NAME,
+        required("contextCollection", Reference, "The array. Each clone's final dictionary replaces its element."),
+        ARGS,
+        MAX_CONCURRENCY,
+        ON_BRANCH_ERROR,
+    ];
+    "an" "agent" "Calls a language model. Its answer is the result." WAITS [
+        optional("prompts", List(&Record(&PROMPT)), "The messages for the model."),
+        optional("provider", Text, "`openai`, `anthropic` or `gemini`."),
+        optional("model", Text, "The model's name at that provider."),
+        optional("temperature", Number(f64::INFINITY), "Passed on to the model."),
+        optional("topP", Number(1.0), "Passed on to the model."),
+        optional("maxTokens", COUNT, "The longest answer."),
+        optional("effort", Text, "How much the model should reason."),
+        optional("history", Choice(&["true", "read", "false"]), "Whether it reads and extends the transcript, or only reads it."),
+        optional("say", Boolean, "Whether the answer is output. The default is true when `history` is."),
+        optional("tools", List(&Entry), "Entries that the model may call."),
+        optional("maxToolRounds", COUNT, "The most rounds of tool calls. The default is 10."),
+        optional("sessionId", Template, "Replaces the run's session id, and so the transcript."),
+        optional("requestId", Template, "Replaces the run's request id."),
+        optional("assignTo", Reference, "Where the answer is put."),
+    ];
+    "a" "script" "Runs a JavaScript module. What its `exec` returns is the result." WAITS [
+        optional("file", Text, "The module's path from this file. Give this or `code`."),
+        optional("code", Text, "The module's text."),
+        optional("pairs", Map(Keys::Free, &Template), "Its arguments, which `exec` gets as `props`."),
+        optional("writes", List(&Text), "The dictionary keys that it sets."),
+    ];
+    "a" "tool" "Calls a function of the host or of an MCP server." WAITS [
+        required("name", Text, "The tool's name."),
+        optional("args", Dynamic, "Its arguments."),
+    ];
+    "an" "http" "Makes an HTTP request. The response's body is the result." WAITS [
+        optional("method", Template, "The default is `POST` with `json`, and otherwise `GET`."),
+        required("url", Template, "Each value put into it is percent-encoded, except one that opens it."),
+        optional("query", Map(Keys::Free, &Template), "The query's parameters."),
+        optional("headers", Map(Keys::Free, &RecordOr(&SECRET, &Template)), "Each is text or `{secret: NAME}`."),
+        optional("json", Dynamic, "The body."),
+    ];
+    "an" "ask" "Waits for a person. The reply is the result." WAITS [
+        required("prompt", Template, "The question."),
+        optional("to", Text, "Who answers. Without it, the user does."),
+        optional("data", Dynamic, "Passed to whoever shows the question."),
+    ];
+    "a" "say" "Outputs text to the user." GOES_ON [required("text", Template, "The text.")];
+    "a" "fail" "Raises a `Failure`." STOPS [required("message", Template, "What went wrong.")];
+}

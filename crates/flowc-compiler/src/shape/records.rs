@@ -1,0 +1,126 @@
+//! The maps of a flow file other than nodes.
+
+use super::Kind::*;
+use super::{COUNT, Field, Keys, MOST_MILLISECONDS, Shape, optional, required};
+
+pub(crate) static FILE: Shape = Shape {
+    name: "file",
+    what: "a flow file",
+    doc: "A flowc flow file: a graph of nodes.",
+    groups: &[&[
+        optional("flow", Text, "The controller's name, without `-` or `.`. The default comes from the file's name."),
+        optional("description", Text, "For people and editors."),
+        optional("variables", List(&Record(&VARIABLE)), "Read-only variables that the host sets when a run starts."),
+        optional("const", Map(Keys::Free, &Data), "Literal values, which expressions read as `const.name`."),
+        required("nodes", Map(Keys::Free, &Node), "The nodes, by id."),
+        optional("allow", List(&Warning), "Codes of warnings to silence in this file."),
+        optional("$schema", Data, "Where an editor finds this schema."),
+    ]],
+};
+
+const NAME: Field = required("name", Text, "What it is called.");
+
+static DECLARATION: [Field; 13] = [
+    optional("dataType", Choice(&["string", "number", "boolean", "array", "object"]), "Without it, anything fits."),
+    optional("description", Text, "Told to a model that is asked for the value."),
+    optional("enumValues", List(&RecordOr(&ENUM_VALUE, &Text)), "The values that are allowed."),
+    optional("isEnumEnabled", Boolean, "`false` switches `enumValues` off."),
+    optional("isRequired", Boolean, "Whether having no value, and no default, is a `ValidationError`."),
+    optional("defaultValue", Data, "The literal that stands in for a missing value or null."),
+    optional("extractionPrompt", Text, "Tells a model how to find the value."),
+    optional("jsonPath", Text, "In `extract`, where the value is in the result. The default is `$.<name>`."),
+    optional("properties", List(&Record(&VARIABLE)), "Declarations for an object's keys."),
+    optional("item", Record(&ITEM), "The declaration for an array's elements."),
+    optional("id", Data, "For editors; ignored."),
+    optional("sourceNodeId", Data, "For editors; ignored."),
+    optional("sourceNodeType", Data, "For editors; ignored."),
+];
+
+pub(crate) static VARIABLE: Shape =
+    Shape { name: "variable", what: "a variable", doc: "A typed variable.", groups: &[&[NAME], &DECLARATION] };
+
+pub(crate) static ITEM: Shape = Shape {
+    name: "item",
+    what: "a variable",
+    doc: "The type of an array's elements.",
+    groups: &[&[Field { is_required: false, ..NAME }], &DECLARATION],
+};
+
+pub(crate) static STATIC: Shape = Shape {
+    name: "staticVariable",
+    what: "a static variable",
+    doc: "A local that is computed after its node.",
+    groups: &[&[required("value", Template, "Its value, which may read the other statics."), NAME], &DECLARATION],
+};
+
+pub(crate) static ENUM_VALUE: Shape = Shape {
+    name: "enumValue",
+    what: "an enum value",
+    doc: "One of the values that are allowed.",
+    groups: &[&[required("value", Text, "The value."), optional("label", Text, "What a person may reply instead.")]],
+};
+
+pub(crate) static GLOBAL: Shape = Shape {
+    name: "global",
+    what: "a `global` rule",
+    doc: "When a node takes over from an `ask`.",
+    groups: &[&[
+        required("when", Condition, "Tried after each reply of the user, which is `result`."),
+        optional("resume", Boolean, "Whether the question is asked again after this one node."),
+    ]],
+};
+
+pub(crate) static RETRY: Shape = Shape {
+    name: "retry",
+    what: "a retry rule",
+    doc: "When a request is made again.",
+    groups: &[&[
+        optional("attempts", COUNT, "The most tries, counting the first. The default is 3."),
+        optional("backoffMs", Whole(0, MOST_MILLISECONDS), "The wait before the second try. Each later one doubles."),
+        optional("on", List(&ErrorType), "The types of error to retry. The default is those that may pass."),
+    ]],
+};
+
+pub(crate) static CASE: Shape = Shape {
+    name: "case",
+    what: "a case",
+    doc: "One way out of a `switch`.",
+    groups: &[&[required("when", Condition, "The test."), optional("next", Edge, "The node to go to if it holds.")]],
+};
+
+pub(crate) static BRANCH: Shape = Shape {
+    name: "branch",
+    what: "a branch",
+    doc: "A flow that runs beside others, on a dictionary of its own.",
+    groups: &[&[
+        required("flowName", Entry, "The entry to run."),
+        optional("useParentDictionary", Boolean, "Whether it gets the parent's dictionary as `inheritDictionary`."),
+        optional("dictionaryKey", Text, "Hands down only the value at this key."),
+        optional("session", Choice(&["shared", "fresh"]), "`fresh` gives it a private, empty session store."),
+        optional("description", Text, "For people and editors."),
+    ]],
+};
+
+pub(crate) static PROMPT: Shape = Shape {
+    name: "prompt",
+    what: "a prompt",
+    doc: "One message for the model.",
+    groups: &[&[
+        required(
+            "role",
+            Choice(&["system", "user", "assistant", "history"]),
+            "`history` marks where the transcript goes.",
+        ),
+        optional("content", Template, "The text. Every role but `history` needs it."),
+    ]],
+};
+
+pub(crate) static SECRET: Shape = Shape {
+    name: "secret",
+    what: "a secret header",
+    doc: "A header whose value the host fills in, so that it never enters the run.",
+    groups: &[&[
+        required("secret", Text, "The secret's name. `flowc run` reads that environment variable."),
+        optional("prefix", Text, "Text to put before it, such as `Bearer `."),
+    ]],
+};

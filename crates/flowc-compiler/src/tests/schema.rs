@@ -1,0 +1,131 @@
+//! The schema and the reader agree.
+
+use boon::{Compiler, SchemaIndex, Schemas};
+use serde_json::{Value, json};
+
+use crate::shape::{FILE, Kind, NODES, Shape};
+use crate::tooling::schema;
+use crate::{Diagnostic, Sources, check};
+
+struct Validator(Schemas, SchemaIndex);
+
+impl Validator {
+    fn new() -> Validator {
+        let (mut schemas, mut compiler) = (Schemas::new(), Compiler::new());
+        compiler.add_resource("urn:flow", schema()).unwrap();
+        let index = compiler.compile("urn:flow", &mut schemas).unwrap();
+        Validator(schemas, index)
+    }
+
+    fn accepts(&self, flow: &Value) -> bool {
+        self.0.validate(flow, self.1).is_ok()
+    }
+}
+
+fn complaints(flow: &Value) -> Vec<Diagnostic> {
+    let mut sources = Sources::new();
+    sources.add_flow("t.flow.json", flow.to_string());
+    let of_form = ["unknown-field", "missing-field", "invalid-value", "invalid-reference"];
+    check(&sources).into_iter().filter(|finding| of_form.contains(&finding.code())).collect()
+}
+
+/// The least that is right for a kind.
+fn example(kind: Kind, field: &str) -> Value {
+    match kind {
+        Kind::Text if field == "jsonPath" => json!("$.a"),
+        Kind::Text if field == "file" => Value::Null,
+        Kind::Text | Kind::Edge | Kind::Entry | Kind::Template | Kind::Dynamic | Kind::Data => json!("a"),
+        Kind::Boolean | Kind::Condition => json!(true),
+        Kind::Number(_) | Kind::Whole(..) => json!(1),
+        Kind::Choice(words) => json!(words[0]),
+        Kind::Warning => json!("never-set"),
+        Kind::ErrorType => json!("KeyError"),
+        Kind::Reference => json!(format!("dictionary.{field}")),
+        Kind::Node => json!({"type": "end"}),
+        Kind::Record(shape) | Kind::RecordOr(shape, _) => least(shape),
+        Kind::List(item) => json!([example(*item, field)]),
+        Kind::Map(_, value) => json!({"a": example(*value, field)}),
+    }
+}
+
+fn least(shape: &Shape) -> Value {
+    // Whether these two are needed depends on another field.
+    let needed = shape.fields().filter(|field| field.is_required || ["content", "code"].contains(&field.name));
+    let value = |name, kind| if name == "type" { json!(shape.name) } else { example(kind, name) };
+    needed.map(|field| (field.name.to_owned(), value(field.name, field.kind))).collect()
+}
+
+/// Calls `visit` with each field of each map, as a pointer into a flow that has it.
+fn each_field(flow: &Value, pointer: &str, kind: Kind, visit: &mut dyn FnMut(&Value, &str, Kind)) {
+    match kind {
+        Kind::Record(shape) | Kind::RecordOr(shape, _)
+            if pointer.matches("/item").count() + pointer.matches("/properties").count() < 2 =>
+        {
+            for field in shape.fields().filter(|field| !["type", "file"].contains(&field.name)) {
+                let (mut flow, inner) = (flow.clone(), format!("{pointer}/{}", field.name));
+                flow.pointer_mut(pointer).unwrap()[field.name] = example(field.kind, field.name);
+                visit(&flow, &inner, field.kind);
+                each_field(&flow, &inner, field.kind, visit);
+            }
+        }
+        Kind::List(item) => {
+            visit(flow, &format!("{pointer}/0"), *item);
+            each_field(flow, &format!("{pointer}/0"), *item, visit);
+        }
+        Kind::Map(_, value) => each_field(flow, &format!("{pointer}/a"), *value, visit),
+        Kind::Node => NODES.iter().for_each(|shape| {
+            let mut flow = flow.clone();
+            *flow.pointer_mut(pointer).unwrap() = least(shape);
+            each_field(&flow, pointer, Kind::Record(shape), visit);
+        }),
+        _ => {}
+    }
+}
+
+#[test]
+fn both_accept_and_refuse_the_same_forms_of_every_field() {
+    let (validator, mut tried) = (Validator::new(), 0);
+    each_field(&least(&FILE), "", Kind::Record(&FILE), &mut |flow, pointer, kind| {
+        assert!(validator.accepts(flow) && complaints(flow).is_empty(), "{flow}: {:?}", complaints(flow));
+        let (parent, name) = pointer.rsplit_once('/').unwrap();
+        // Within what the schema allows, the reader asks more of these.
+        let is_stricter = ["method", "jsonPath", "content", "code"].contains(&name);
+        let mut values = vec![
+            json!(null),
+            json!([[]]),
+            json!({"b": {"c": []}}),
+            json!(-1),
+            json!(0),
+            json!(1.5),
+            json!(1e13),
+            json!(true),
+        ];
+        if let Kind::Choice(words) = kind {
+            values.extend(words.iter().chain(&["other"]).map(|word| json!(word)));
+        }
+        let with = |value| {
+            let mut flow = flow.clone();
+            *flow.pointer_mut(pointer).unwrap() = value;
+            flow
+        };
+        let mut without = flow.clone();
+        without.pointer_mut(parent).unwrap().as_object_mut().map(|map| map.remove(name));
+        for flow in values.into_iter().filter(|value| value != "history").map(with).chain([without]) {
+            let (by_schema, found) = (validator.accepts(&flow), complaints(&flow));
+            assert!(by_schema == found.is_empty() || by_schema && is_stricter, "{pointer} in {flow}: {found:?}");
+            tried += 1;
+        }
+    });
+    assert!(tried > 5000, "{tried}");
+}
+
+#[test]
+fn every_word_that_the_reader_takes_is_in_the_schema() {
+    each_field(&least(&FILE), "", Kind::Record(&FILE), &mut |flow, pointer, kind| {
+        let Kind::Choice(words) = kind else { return };
+        let mut flow = flow.clone();
+        *flow.pointer_mut(pointer).unwrap() = json!("?");
+        let help = complaints(&flow)[0].help().unwrap().to_owned();
+        assert_eq!(help.split('`').skip(1).step_by(2).collect::<Vec<_>>(), words);
+    });
+}

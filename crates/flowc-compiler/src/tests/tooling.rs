@@ -1,0 +1,88 @@
+//! What must hold of the editor's tools at every place of a file.
+
+use super::{codes, project};
+use crate::check;
+use crate::tooling::{CompletionKind, Index, complete};
+
+const FLOW: &str = "\u{feff}const: {é: [1]}\r
+nodes:\r
+  m: {type: start, label: M, params: [{name: p}], next: t}\r
+  t:\r
+    type: tool\r
+    name: \"🛒\\t\"\r
+    extract:\r
+      - name: got\r
+    onError: &s s\r
+    next: c\r
+  c: {type: condition, expression: '{{ dictionary.get(p) > 1 }}', onTrue: v, onFalse: *s}\r
+  v: {type: var, set: {x: \"{ got }\", dictionary.k: 1, conv.z: 2}, next: s}\r
+  s:\r
+    type: say\r
+    text: >\r
+      {{ p }}\r
+      {{ const.é }} ${dictionary.k}\r
+";
+
+const NAME: &str = "t.flow.yaml";
+
+fn places() -> impl Iterator<Item = usize> {
+    (0..=FLOW.len()).filter(|&at| FLOW.is_char_boundary(at))
+}
+
+#[test]
+fn a_file_cut_off_anywhere_is_answered_at_real_places() {
+    let mut offers = 0;
+    for at in places() {
+        let line_end = FLOW[at..].find('\r').map_or(FLOW.len(), |end| at + end);
+        for text in [FLOW[..at].to_owned(), [&FLOW[..at], &FLOW[line_end..]].concat()] {
+            let found = complete(&project(&text), NAME, at);
+            assert!(found.items.is_empty() || found.span.end == at && text.get(found.span).is_some());
+            offers += usize::from(!found.items.is_empty());
+            let index = Index::of(project(&text));
+            assert!(index.hover(NAME, at).is_none_or(|hover| text.get(hover.span).is_some()));
+            assert!(index.references(NAME, at, true).into_iter().all(|place| text.get(place.span).is_some()));
+        }
+    }
+    assert!(offers > 300, "{offers}");
+}
+
+#[test]
+fn a_rename_anywhere_leaves_the_same_findings() {
+    let (index, mut renamed) = (Index::of(project(FLOW)), 0);
+    for at in places().filter(|&at| index.renamable(NAME, at).is_ok_and(|span| span.start == at)) {
+        let (mut edits, mut text) = (index.rename(NAME, at, "fresh").unwrap(), FLOW.to_owned());
+        edits.sort_by_key(|(place, _)| std::cmp::Reverse(place.span.start));
+        edits.into_iter().for_each(|(place, new)| text.replace_range(place.span, &new));
+        assert_eq!(codes(&check(&project(&text))), codes(&check(&project(FLOW))), "{text}");
+        renamed += 1;
+    }
+    assert_eq!(renamed, 22);
+}
+
+#[test]
+fn completion_offers_what_the_checker_accepts() {
+    let names = ["p", "got", "x", "result", "exc", "dictionary.k", "conv.z"];
+    let mut verdicts = Vec::new();
+    for marked in [
+        FLOW.replace("{{ p }}", "{{ ‸ }}"),
+        FLOW.replace("{ got }", "{ ‸ }"),
+        FLOW.replace("conv.z: 2", "conv.z: '{ ‸ }'"),
+    ] {
+        let at = marked.find('‸').unwrap();
+        let offered = complete(&project(&marked.replace('‸', "")), NAME, at).items;
+        for name in names {
+            let found = check(&project(&marked.replace('‸', name)));
+            let complaint = found.iter().find(|finding| finding.span().start == at).map(|finding| finding.code());
+            let item = offered.iter().find(|item| item.kind == CompletionKind::Variable && item.label == name);
+            let offer = item.map(|item| item.detail.contains("not set on every path"));
+            let expected = match complaint {
+                None => Some(false),
+                Some("maybe-unset") => Some(true),
+                Some(_) => None,
+            };
+            assert_eq!(offer, expected, "{name} in {marked}");
+            verdicts.push(offer);
+        }
+    }
+    assert!([None, Some(true), Some(false)].iter().all(|verdict| verdicts.contains(verdict)));
+}

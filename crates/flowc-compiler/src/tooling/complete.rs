@@ -1,0 +1,245 @@
+//! What can be typed at a place.
+
+use std::ops::Range;
+
+use flowc_vm::bytecode::{Builtin, Form};
+
+use super::cursor::{CURSOR, Spot, with_cursor};
+use super::index::Index;
+use super::mend;
+use super::schema::words;
+use super::variables::VariableKind;
+use crate::Sources;
+use crate::check::Type;
+use crate::document::{Item, Style};
+use crate::ir::{NodeId, NodeKind, Project};
+use crate::shape::{Field, Keys, Kind, NODES};
+use crate::syntax::{context_names, is_identifier};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CompletionKind {
+    Field,
+    Word,
+    Node,
+    Entry,
+    Variable,
+    Function,
+}
+
+pub struct Completion {
+    pub label: String,
+    pub kind: CompletionKind,
+    /// What replaces the text that has been typed.
+    pub insert: String,
+    /// A type or a signature.
+    pub detail: String,
+    /// Markdown.
+    pub doc: &'static str,
+}
+
+/// The likeliest first.
+#[derive(Default)]
+pub struct Completions {
+    /// What has been typed of one, up to the cursor.
+    pub span: Range<usize>,
+    pub items: Vec<Completion>,
+}
+
+pub fn complete(sources: &Sources, file: &str, offset: usize) -> Completions {
+    let found = |text: &str, spot: Spot<'_>| Place { sources, file, text, offset, spot }.completions();
+    sources.text(file).and_then(|text| with_cursor(file, text, offset, found)).flatten().unwrap_or_default()
+}
+
+fn completion(kind: CompletionKind, label: impl Into<String>, detail: impl Into<String>) -> Completion {
+    let label = label.into();
+    Completion { insert: label.clone(), label, kind, detail: detail.into(), doc: "" }
+}
+
+/// How a variable is written at the cursor.
+#[derive(Clone, Copy, PartialEq)]
+enum Syntax {
+    Expression,
+    /// A placeholder or a reference, which sees only the two stores.
+    Slot,
+    Target,
+}
+
+struct Place<'a> {
+    sources: &'a Sources,
+    file: &'a str,
+    /// With [`CURSOR`] at `offset`.
+    text: &'a str,
+    offset: usize,
+    spot: Spot<'a>,
+}
+
+impl Place<'_> {
+    fn completions(&self) -> Option<Completions> {
+        let Spot { kind, ref scalar, map, field, .. } = self.spot;
+        let typed = scalar.text().split_once(CURSOR)?.0;
+        let items = match (kind, map) {
+            // A map that has no key yet is read as text.
+            (Kind::Record(shape), _) => self.fields(shape.fields()),
+            (Kind::Node, _) => self.fields(NODES[0].field("type").into_iter()),
+            (Kind::Map(Keys::Parameters, _), _) => self.parameters()?,
+            (Kind::Map(Keys::Targets, _), _) => return self.variables(Syntax::Target),
+            (_, Some(_)) => return None,
+            _ if field.is_some_and(|field| field.name == "type") => NODES
+                .iter()
+                .map(|shape| Completion { doc: shape.doc, ..completion(CompletionKind::Word, shape.name, "") })
+                .collect(),
+            (Kind::Edge, _) => self.edges()?,
+            (Kind::Entry, _) => self.entries(),
+            (Kind::Reference, _) => return self.variables(Syntax::Slot),
+            (Kind::Template | Kind::Dynamic | Kind::Condition, _) => return self.variables(syntax_after(typed, kind)?),
+            _ => words(kind).into_iter().map(|word| completion(CompletionKind::Word, word, "")).collect(),
+        };
+        let start = scalar.text_span().range().start;
+        (!typed.contains([':', '\n'])).then(|| Completions { span: start.min(self.offset)..self.offset, items })
+    }
+
+    fn has_key(&self, name: &str) -> bool {
+        self.spot.map.is_some_and(|map| map.get(name).is_some())
+    }
+
+    /// A key is followed by its colon, unless the file has that or it must come after a closing quote.
+    fn key(&self, name: &str, detail: String, doc: &'static str) -> Completion {
+        let rest = &self.sources.text(self.file).unwrap_or_default()[self.offset..];
+        let has_colon = rest.trim_start_matches(char::is_alphanumeric).starts_with(':');
+        let insert = match self.spot.scalar.style() {
+            Style::Plain if self.file.to_lowercase().ends_with(".json") => format!("\"{name}\": "),
+            Style::Plain if !has_colon => format!("{name}: "),
+            _ => name.to_owned(),
+        };
+        Completion { insert, doc, ..completion(CompletionKind::Field, name, detail) }
+    }
+
+    fn fields(&self, fields: impl Iterator<Item = &'static Field>) -> Vec<Completion> {
+        let mut fields: Vec<_> = fields.filter(|field| !self.has_key(field.name)).collect();
+        fields.sort_by_key(|field| !field.is_required);
+        fields
+            .iter()
+            .map(|field| self.key(field.name, if field.is_required { "required" } else { "" }.into(), field.doc))
+            .collect()
+    }
+
+    fn sources_with(&self, text: &str) -> Sources {
+        let mut sources = self.sources.clone();
+        sources.add_flow(self.file, text);
+        sources
+    }
+
+    fn project(&self) -> Project {
+        mend::read(&self.sources_with(self.text))
+    }
+
+    fn edges(&self) -> Option<Vec<Completion>> {
+        let project = self.project();
+        let file = project.files.get(self.sources.files().position(|(name, _)| name == self.file)?)?;
+        let nodes = file.nodes.iter().map(|node| completion(CompletionKind::Node, &*node.id.text, node.kind.name()));
+        let loops = file.nodes.iter().filter(|node| node.kind.is_loop());
+        let passes =
+            loops.map(|node| completion(CompletionKind::Node, format!("{}.continue", node.id.text), "the next pass"));
+        Some(nodes.chain(passes).collect())
+    }
+
+    fn entries(&self) -> Vec<Completion> {
+        let index = Index::of(self.sources_with(self.text));
+        index
+            .project
+            .entries
+            .iter()
+            .map(|entry| completion(CompletionKind::Entry, &*entry.name, index.signature(entry)))
+            .collect()
+    }
+
+    fn parameters(&self) -> Option<Vec<Completion>> {
+        let (project, called) = (self.project(), self.spot.node?.1.get("flowName").map(Item::text)?);
+        let entry = project.entries.iter().find(|entry| entry.name == called)?;
+        let NodeKind::Start { params, .. } = &project.start(entry).kind else { return None };
+        let missing = params.iter().filter(|param| !self.has_key(&param.name.text));
+        Some(
+            missing
+                .map(|param| self.key(&param.name.text, Type::of_declared(param, entry.file).to_string(), ""))
+                .collect(),
+        )
+    }
+
+    fn variables(&self, syntax: Syntax) -> Option<Completions> {
+        let before = &self.text[..self.offset];
+        let start = before.trim_end_matches(|letter: char| letter.is_alphanumeric() || "_.".contains(letter)).len();
+        let typed = &before[start..];
+
+        // In place of a field that may not parse yet, the analysis gets one that reads only the cursor.
+        let (scalar, mut text) = (&self.spot.scalar, self.text.to_owned());
+        match (self.spot.kind, scalar.style()) {
+            (Kind::Reference | Kind::Map(..), _) => {}
+            (_, Style::Block) => text.replace_range(
+                scalar.locate(0..scalar.text().trim_end().len()).range(),
+                &format!("{{{{ {CURSOR} }}}}"),
+            ),
+            _ => text.replace_range(scalar.span().range(), &format!("\"{{{{ {CURSOR} }}}}\"")),
+        }
+        let index = Index::of(self.sources_with(&text));
+        let (file, id) = (index.file_id(self.file)?, self.spot.node?.0.text());
+        let node = NodeId(index.project.file(file).nodes.iter().position(|node| node.id.text == id)? as u32);
+
+        let mut items = Vec::new();
+        for (variable, value, is_certain) in index.readable_at(file, node) {
+            let is_store = matches!(variable.kind, VariableKind::Dictionary | VariableKind::Session);
+            let is_usable = match syntax {
+                Syntax::Expression => true,
+                Syntax::Slot => is_store,
+                Syntax::Target => variable.kind < VariableKind::Custom && !variable.is_provided(),
+            };
+            if !is_usable || variable.name.contains(CURSOR) {
+                continue;
+            }
+            let name = match syntax {
+                Syntax::Expression if !is_identifier(&variable.name) => {
+                    let quote = if scalar.style() == Style::SingleQuoted { '"' } else { '\'' };
+                    format!("{}[{quote}{}{quote}]", variable.kind.name(), variable.name)
+                }
+                _ => variable.written(),
+            };
+            let doubt = if is_certain { "" } else { " (not set on every path)" };
+            items.push(completion(CompletionKind::Variable, &name, format!("{value}{doubt}")));
+            items.extend(members(&name, &value, typed));
+        }
+        if syntax == Syntax::Expression {
+            items.extend(
+                context_names()
+                    .map(|name| completion(CompletionKind::Function, name, ""))
+                    .map(|item| Completion { kind: CompletionKind::Word, ..item }),
+            );
+            items.push(completion(CompletionKind::Function, "sys.exists", "(scope, name)"));
+            let functions = Builtin::ALL.iter().filter(|builtin| builtin.form() == Form::Function);
+            items.extend(
+                functions.map(|it| completion(CompletionKind::Function, it.name(), format!("({})", it.parameters()))),
+            );
+        }
+        Some(Completions { span: start..self.offset, items })
+    }
+}
+
+/// The keys of the object that `typed` has come to, if it leads into the variable `name`.
+fn members(name: &str, value: &Type, typed: &str) -> Vec<Completion> {
+    let Some((path, _)) = typed.rsplit_once('.') else { return Vec::new() };
+    let steps = path.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('.'));
+    let inside =
+        |value: &'_ Type, step: &str| value.members().iter().find(|(key, _)| key == step).map(|(_, part)| part.clone());
+    let reached =
+        steps.and_then(|steps| steps.split('.').skip(1).try_fold(value.clone(), |value, step| inside(&value, step)));
+    let keys = reached.iter().flat_map(Type::members).filter(|(key, _)| is_identifier(key));
+    keys.map(|(key, part)| completion(CompletionKind::Variable, format!("{path}.{key}"), part.to_string())).collect()
+}
+
+/// What is open at the end of the text of a field, if a variable can stand there.
+fn syntax_after(typed: &str, kind: Kind) -> Option<Syntax> {
+    let is_open = |opener, closer| typed.rsplit_once(opener).is_some_and(|(_, rest)| !rest.contains(closer));
+    let is_dynamic = matches!(kind, Kind::Dynamic) && typed.starts_with('{') && !typed.starts_with("{{");
+    match () {
+        () if is_dynamic || is_open("{{", "}}") => Some(Syntax::Expression),
+        () => (is_open("${", "}") || is_open("$<", ">")).then_some(Syntax::Slot),
+    }
+}

@@ -1,0 +1,297 @@
+//! Every node, entry and variable of a project, with each place that names it.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use ecow::EcoString;
+
+use super::mend;
+use super::variables::VariableKind;
+use crate::Sources;
+use crate::check::{Types, accesses};
+use crate::ir::{EntryId, File, FileId, Node, NodeId, NodeKind, Part, Project, ScriptSource};
+use crate::span::{Name, Span};
+use crate::syntax::{Expression, ExpressionKind, SYSTEM_VARIABLES, Scope};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place<'a> {
+    pub file: &'a str,
+    pub span: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Symbol {
+    Node(FileId, NodeId),
+    Entry(EntryId),
+    Variable(Variable),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Variable {
+    pub kind: VariableKind,
+    pub name: EcoString,
+    /// The file that has it, or the first of its controller, and for a local the nodes that edges join to it.
+    pub owner: Option<(FileId, u32)>,
+}
+
+pub(super) struct Mention {
+    pub symbol: Symbol,
+    pub file: FileId,
+    pub node: Option<NodeId>,
+    /// Of the bare name, if it is spelled there.
+    pub span: Span,
+    pub is_spelled: bool,
+    /// Where the cursor is on it, which for an entry is its whole name.
+    pub reach: Span,
+    /// It is a node's id, a label, a declaration or a write.
+    pub defines: bool,
+}
+
+pub struct Index {
+    pub(super) sources: Sources,
+    pub(super) project: Project,
+    /// By `FileId`.
+    names: Vec<String>,
+    /// By file and node, which of the file's groups of joined nodes it is in.
+    units: Vec<Vec<u32>>,
+    /// In order of place.
+    pub(super) mentions: Vec<Mention>,
+    types: OnceCell<Types>,
+}
+
+impl Index {
+    pub fn of(sources: Sources) -> Index {
+        let mut project = mend::read(&sources);
+        if project.is_too_large {
+            (project.files, project.entries) = Default::default();
+        }
+        let names = sources.files().map(|(name, _)| name.to_owned()).collect();
+        let units = project.files.iter().map(unit_of_each).collect();
+        let mut index = Index { sources, project, names, units, mentions: Vec::new(), types: OnceCell::new() };
+        let mut mentions = Gatherer { index: &index, mentions: Vec::new() }.all();
+        // An anchor's text is met at each of its aliases, and a node's statics at each of its outputs.
+        let order = |each: &Mention| (each.file, each.span, each.node, each.defines, each.symbol.clone());
+        mentions.sort_by_cached_key(order);
+        mentions.dedup_by(|one, other| order(one) == order(other));
+        index.mentions = mentions;
+        index
+    }
+
+    pub fn has_one_controller(&self) -> bool {
+        self.project.files.windows(2).all(|pair| pair[0].controller == pair[1].controller)
+    }
+
+    /// Where the node, entry or variable at this place is defined or set, or the file of the script that is named there.
+    pub fn definitions(&self, file: &str, offset: usize) -> Vec<Place<'_>> {
+        let mentions = self.mentions_of_the_one_at(file, offset).filter(|mention| mention.defines);
+        self.places(mentions).into_iter().chain(self.script_at(file, offset)).collect()
+    }
+
+    pub fn references(&self, file: &str, offset: usize, with_definitions: bool) -> Vec<Place<'_>> {
+        self.places(self.mentions_of_the_one_at(file, offset).filter(|mention| with_definitions || !mention.defines))
+    }
+
+    /// The id, type and place of each node of a file.
+    pub fn nodes(&self, file: &str) -> impl Iterator<Item = (&str, &str, Range<usize>)> {
+        let nodes = self.file_id(file).into_iter().flat_map(|file| &self.project.file(file).nodes);
+        nodes.map(|node| (node.id.text.as_str(), node.kind.name(), node.id.span.range()))
+    }
+
+    fn script_at(&self, file: &str, offset: usize) -> Option<Place<'_>> {
+        let module = self.project.file(self.file_id(file)?).nodes.iter().find_map(|node| match &node.kind {
+            NodeKind::Script(script) if matches!(&script.source, ScriptSource::File(path) if path.span.range().contains(&offset)) => {
+                crate::scripts::module_name(file, &node.id.text, &script.source)
+            }
+            _ => None,
+        })?;
+        self.sources.scripts().find(|(name, _)| *name == module).map(|(file, _)| Place { file, span: 0..0 })
+    }
+
+    pub(super) fn file_id(&self, name: &str) -> Option<FileId> {
+        let at = self.names.binary_search_by(|known| known.as_str().cmp(name)).ok()?;
+        (at < self.project.files.len()).then_some(FileId(at as u32))
+    }
+
+    pub(super) fn name(&self, file: FileId) -> &str {
+        &self.names[file.0 as usize]
+    }
+
+    pub(super) fn text(&self, file: FileId) -> &str {
+        self.sources.text(self.name(file)).unwrap_or_default()
+    }
+
+    pub(super) fn types(&self) -> &Types {
+        self.types.get_or_init(|| Types::of(&self.project, None))
+    }
+
+    /// The cursor may stand just after a name.
+    pub(super) fn mention_at(&self, file: &str, offset: usize) -> Option<&Mention> {
+        let file = self.file_id(file)?;
+        let is_here =
+            |each: &&Mention| each.file == file && (each.reach.start..=each.reach.end).contains(&(offset as u32));
+        self.mentions.iter().filter(is_here).filter(|each| each.is_spelled).max_by_key(|each| each.span.start)
+    }
+
+    pub(super) fn mentions_of<'a>(&'a self, symbol: &Symbol) -> impl Iterator<Item = &'a Mention> {
+        self.mentions.iter().filter(move |mention| mention.symbol == *symbol)
+    }
+
+    fn mentions_of_the_one_at(&self, file: &str, offset: usize) -> impl Iterator<Item = &Mention> {
+        self.mention_at(file, offset).into_iter().flat_map(|here| self.mentions_of(&here.symbol))
+    }
+
+    pub(super) fn places<'a>(&'a self, mentions: impl Iterator<Item = &'a Mention>) -> Vec<Place<'a>> {
+        let mut places: Vec<_> =
+            mentions.map(|each| Place { file: self.name(each.file), span: each.span.range() }).collect();
+        places.dedup();
+        places
+    }
+
+    /// The variable that a node means by this name.
+    pub(super) fn variable(&self, scope: Scope, name: &str, file: FileId, node: NodeId) -> Variable {
+        let (kind, owner) = match scope {
+            Scope::Local => (VariableKind::Local, Some((file, self.units[file.0 as usize][node.0 as usize]))),
+            Scope::Agent => {
+                let files = &self.project.files;
+                let first = files.iter().position(|other| other.controller == files[file.0 as usize].controller);
+                (VariableKind::Agent, first.map(|first| (FileId(first as u32), 0)))
+            }
+            Scope::Conversation => (VariableKind::Conversation, None),
+            Scope::Dictionary => (VariableKind::Dictionary, None),
+            Scope::Session => (VariableKind::Session, None),
+        };
+        Variable { kind, name: name.into(), owner }
+    }
+}
+
+impl Variable {
+    /// One that nodes cannot write.
+    pub fn read_only(kind: VariableKind, name: &str, file: FileId) -> Variable {
+        Variable { kind, name: name.into(), owner: Some((file, 0)).filter(|_| kind != VariableKind::System) }
+    }
+}
+
+fn unit_of_each(file: &File) -> Vec<u32> {
+    let mut units = vec![u32::MAX; file.nodes.len()];
+    for (unit, nodes) in (0..).zip(crate::lower::units(file)) {
+        nodes.iter().for_each(|node| units[node.0 as usize] = unit);
+    }
+    units
+}
+
+struct Gatherer<'a> {
+    index: &'a Index,
+    mentions: Vec<Mention>,
+}
+
+impl Gatherer<'_> {
+    fn all(mut self) -> Vec<Mention> {
+        let index = self.index;
+        for (id, entry) in (0..).map(EntryId).zip(&index.project.entries) {
+            if let NodeKind::Start { label, .. } = &index.project.start(entry).kind {
+                self.add(Symbol::Entry(id), (entry.file, Some(entry.start)), label, "", true);
+            }
+        }
+        for (id, file) in (0..).map(FileId).zip(&index.project.files) {
+            let custom = file.variables.iter().map(|variable| (VariableKind::Custom, &variable.name));
+            for (kind, name) in custom.chain(file.constants.iter().map(|(name, _)| (VariableKind::Const, name))) {
+                self.add(Symbol::Variable(Variable::read_only(kind, &name.text, id)), (id, None), name, "", true);
+            }
+            let custom = file.variables.iter().map(|variable| variable.name.text.as_str()).collect();
+            for (at, node) in (0..).map(NodeId).zip(&file.nodes) {
+                self.links(id, at, node);
+                node.each_part(&mut |part| self.read_only(part, &custom, id, at));
+            }
+        }
+        for access in accesses(&index.project) {
+            let variable = index.variable(access.scope, &access.name, access.file, access.node);
+            let (prefix, name) = (variable.kind.prefix(), Name { text: access.name, span: access.span });
+            self.add(Symbol::Variable(variable), (access.file, Some(access.node)), &name, prefix, access.is_write);
+        }
+        self.mentions
+    }
+
+    /// The node's own id, and the nodes, entries and parameters that it names.
+    fn links(&mut self, file: FileId, id: NodeId, node: &Node) {
+        let (project, site) = (&self.index.project, (file, Some(id)));
+        self.add(Symbol::Node(file, id), site, &node.id, "", true);
+        for (edge, target) in node.edges().filter_map(|edge| Some((edge, edge.target?))) {
+            let name = Name { text: project.file(file).node(target).id.text.clone(), span: edge.span };
+            self.add(Symbol::Node(file, target), site, &name, "", false);
+        }
+        for (used, id) in node.kind.entry_names().into_iter().filter_map(|used| Some((used, used.entry?))) {
+            let entry = &project.entries[id.0 as usize];
+            let (controller, label) = entry.name.split_at(project.file(entry.file).controller.len() + 1);
+            self.add(Symbol::Entry(id), site, &Name { text: label.into(), span: used.name.span }, controller, false);
+            for (name, _) in node.kind.call().iter().flat_map(|call| &call.args) {
+                let parameter = self.index.variable(Scope::Local, &name.text, entry.file, entry.start);
+                self.add(Symbol::Variable(parameter), site, name, "", false);
+            }
+        }
+        if let NodeKind::Parallel { branches, .. } = &node.kind {
+            for key in branches.iter().filter_map(|branch| branch.inherit.key()) {
+                let variable = self.index.variable(Scope::Dictionary, &key.text, file, id);
+                self.add(Symbol::Variable(variable), site, key, "", false);
+            }
+        }
+    }
+
+    /// The custom and system variables and the constants that a field reads, which the analysis does not follow.
+    fn read_only(&mut self, part: Part<'_>, custom: &foldhash::HashSet<&str>, file: FileId, node: NodeId) {
+        fn each_constant(expression: &Expression, visit: &mut dyn FnMut(&Name)) {
+            match &expression.kind {
+                ExpressionKind::Const(name) => visit(name),
+                _ => expression.each_child(&mut |child| each_constant(child, visit)),
+            }
+        }
+        let expression = match part {
+            Part::Field(field) => {
+                return field.each_expression(&mut |each| self.read_only(Part::Expression(each), custom, file, node));
+            }
+            Part::Condition(condition) => {
+                return condition.each_operand(&mut |each| self.read_only(each, custom, file, node));
+            }
+            Part::Expression(expression) => expression,
+        };
+        let hosts = &self.index.project.host_variables;
+        let mut add = |kind, name: &Name| {
+            self.add(Symbol::Variable(Variable::read_only(kind, &name.text, file)), (file, Some(node)), name, "", false)
+        };
+        each_constant(expression, &mut |name| add(VariableKind::Const, name));
+        expression.each_free_variable(&mut |name| match name.text.as_str() {
+            text if custom.contains(text) => add(VariableKind::Custom, name),
+            text if SYSTEM_VARIABLES.contains(&text) || hosts.contains(&name.text) => add(VariableKind::System, name),
+            _ => {}
+        });
+    }
+
+    /// `name.span` may hold more than the name: quotes, brackets, `prefix` before it, and a path after it.
+    fn add(
+        &mut self,
+        symbol: Symbol,
+        (file, node): (FileId, Option<NodeId>),
+        name: &Name,
+        prefix: &str,
+        defines: bool,
+    ) {
+        let written = self.index.text(file).get(name.span.range()).unwrap_or_default();
+        let bare = if written == name.text {
+            written
+        } else {
+            written.trim_start_matches(['$', '{', '<', '\\', '"', '\'', ' '])
+        };
+        let root = prefix.trim_end_matches('.');
+        let after_root = bare.strip_prefix(root).map(|rest| rest.trim_start_matches(['.', '[', '\\', '"', '\'']));
+        let is_name = |text: &&str| {
+            let rest = text.strip_prefix(name.text.as_str());
+            rest.is_some_and(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
+        };
+        // The engine's own writes stand at a node's id or at an edge, which may have the same name.
+        let is_implicit = defines && matches!(&symbol, Symbol::Variable(variable) if variable.is_provided());
+        let found = after_root.filter(is_name).or(Some(bare).filter(is_name)).filter(|_| !is_implicit);
+        let start = found.map(|found| name.span.range().end - found.len());
+        let span = start.map_or(name.span, |start| Span::of(start..start + name.text.len()));
+        let reach = if matches!(symbol, Symbol::Entry(_)) { name.span } else { span };
+        self.mentions.push(Mention { symbol, file, node, span, reach, is_spelled: start.is_some(), defines });
+    }
+}

@@ -1,0 +1,110 @@
+//! The JSON Schema of a flow file.
+
+use flowc_vm::ErrorKind;
+use serde_json::{Map, Value, json};
+
+use crate::diagnostic::{Code, Severity};
+use crate::shape::{FILE, Kind, NODES, Shape};
+
+/// In draft 7, which editors know best. It accepts every flow that compiles.
+pub fn schema() -> Value {
+    let mut definitions = Map::new();
+    let of_type = |shape: &'static Shape| {
+        let is_it = json!({"properties": {"type": {"const": shape.name}}, "required": ["type"]});
+        json!({"if": is_it, "then": reference(shape, &mut definitions)})
+    };
+    let by_type: Vec<_> = NODES.iter().map(of_type).collect();
+    let types: Vec<_> = NODES.iter().map(|shape| json!({"const": shape.name, "description": shape.doc})).collect();
+    let node = json!({
+        "type": "object",
+        "required": ["type"],
+        "properties": {"type": {"description": "Which node this is.", "oneOf": types}},
+        "allOf": by_type,
+    });
+    definitions.insert("node".into(), node);
+    let mut file = record(&FILE, &mut definitions);
+    file["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+    file["title"] = "flowc flow".into();
+    file["definitions"] = definitions.into();
+    file
+}
+
+/// The words that a field of this kind must be one of.
+pub(super) fn words(kind: Kind) -> Vec<&'static str> {
+    match kind {
+        Kind::Choice(words) => words.into(),
+        Kind::Boolean => vec!["true", "false"],
+        Kind::Warning => {
+            Code::ALL.iter().filter(|code| code.severity() == Severity::Warning).map(|code| code.name()).collect()
+        }
+        Kind::ErrorType => {
+            ErrorKind::ALL.iter().filter(|&&kind| kind != ErrorKind::Limit).map(|kind| kind.name()).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn reference(shape: &'static Shape, definitions: &mut Map<String, Value>) -> Value {
+    // The entry comes first, since a variable's shape refers to itself.
+    if !definitions.contains_key(shape.name) {
+        definitions.insert(shape.name.into(), Value::Null);
+        definitions[shape.name] = record(shape, definitions);
+    }
+    json!({"$ref": format!("#/definitions/{}", shape.name)})
+}
+
+fn record(shape: &'static Shape, definitions: &mut Map<String, Value>) -> Value {
+    let mut properties = Map::new();
+    for field in shape.fields() {
+        let mut value = match (of_kind(field.kind, definitions), field.is_required) {
+            (value, true) => value,
+            (value, false) => or_null(value),
+        };
+        value["description"] = field.doc.into();
+        properties.insert(field.name.into(), value);
+    }
+    let required: Vec<_> = shape.fields().filter(|field| field.is_required).map(|field| field.name).collect();
+    json!({
+        "description": shape.doc,
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    })
+}
+
+/// A field that is left blank counts as absent.
+fn or_null(mut schema: Value) -> Value {
+    if schema.get("$ref").is_some() {
+        return json!({"anyOf": [schema, {"type": "null"}]});
+    }
+    for (key, null) in [("type", "null".into()), ("enum", Value::Null)] {
+        if let Some(Value::Array(allowed)) = schema.get_mut(key) {
+            allowed.push(null);
+        }
+    }
+    schema
+}
+
+fn of_kind(kind: Kind, definitions: &mut Map<String, Value>) -> Value {
+    match kind {
+        Kind::Text | Kind::Edge | Kind::Entry | Kind::Condition => json!({"type": ["string", "number", "boolean"]}),
+        Kind::Reference => json!({"type": ["string"]}),
+        Kind::Boolean => json!({"type": ["boolean"]}),
+        Kind::Number(most) if most.is_finite() => json!({"type": ["number"], "minimum": 0, "maximum": most}),
+        Kind::Number(_) => json!({"type": ["number"], "minimum": 0}),
+        Kind::Whole(least, most) => json!({"type": ["integer"], "minimum": least, "maximum": most}),
+        Kind::Choice(_) | Kind::Warning | Kind::ErrorType => {
+            let booleans = words(kind).into_iter().filter_map(|word| word.parse::<bool>().ok()).map(Value::from);
+            json!({"enum": booleans.chain(words(kind).into_iter().map(Value::from)).collect::<Vec<_>>()})
+        }
+        Kind::Template | Kind::Dynamic | Kind::Data => json!({}),
+        Kind::Node => json!({"$ref": "#/definitions/node"}),
+        Kind::Record(shape) => reference(shape, definitions),
+        Kind::RecordOr(shape, other) => {
+            json!({"if": {"type": "object"}, "then": reference(shape, definitions), "else": of_kind(*other, definitions)})
+        }
+        Kind::List(item) => json!({"type": ["array"], "items": of_kind(*item, definitions)}),
+        Kind::Map(_, value) => json!({"type": ["object"], "additionalProperties": of_kind(*value, definitions)}),
+    }
+}

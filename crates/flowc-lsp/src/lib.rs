@@ -1,0 +1,143 @@
+//! The language server behind `flowc lsp`. It turns the protocol's messages into calls of the compiler's own analysis.
+//!
+//! It works on one thread. Findings are worked out when no message waits, so a burst of typing is checked once.
+
+mod answers;
+mod findings;
+mod places;
+mod workspace;
+
+use std::error::Error;
+
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
+use lsp_types::notification::{self, Notification as _};
+use lsp_types::request::{self, Request as _};
+use lsp_types::*;
+
+use self::workspace::Workspace;
+
+/// Serves one editor on stdin and stdout, until it says to exit or goes away.
+pub fn serve() -> Result<(), Box<dyn Error + Send + Sync>> {
+    let (connection, threads) = Connection::stdio();
+    let (id, params) = connection.initialize_start()?;
+    let params: InitializeParams = serde_json::from_value(params)?;
+    let server_info = Some(ServerInfo { name: "flowc".into(), version: Some(env!("CARGO_PKG_VERSION").into()) });
+    connection
+        .initialize_finish(id, serde_json::to_value(InitializeResult { capabilities: capabilities(), server_info })?)?;
+    let watching =
+        params.capabilities.workspace.as_ref().and_then(|it| it.did_change_watched_files?.dynamic_registration);
+    if watching == Some(true) {
+        connection.sender.send(watch_files().into())?;
+    }
+
+    let mut workspace = Workspace::new(&params);
+    loop {
+        if connection.receiver.is_empty() {
+            workspace.news().into_iter().try_for_each(|news| connection.sender.send(news.into()))?;
+        }
+        match connection.receiver.recv() {
+            Ok(Message::Request(request)) if connection.handle_shutdown(&request)? => break,
+            Ok(Message::Request(request)) => connection.sender.send(answer(&workspace, request).into())?,
+            Ok(Message::Notification(notification)) => _ = take_note(&mut workspace, notification),
+            Ok(Message::Response(_)) => {}
+            Err(_) => break,
+        }
+    }
+    drop(connection);
+    Ok(threads.join()?)
+}
+
+fn capabilities() -> ServerCapabilities {
+    let sync = TextDocumentSyncOptions {
+        open_close: Some(true),
+        change: Some(TextDocumentSyncKind::FULL),
+        save: Some(true.into()),
+        ..Default::default()
+    };
+    let folders =
+        WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
+    ServerCapabilities {
+        text_document_sync: Some(sync.into()),
+        completion_provider: Some(CompletionOptions {
+            trigger_characters: Some([".", "{", "<", " "].map(String::from).into()),
+            ..Default::default()
+        }),
+        hover_provider: Some(true.into()),
+        definition_provider: Some(OneOf::Left(true)),
+        references_provider: Some(OneOf::Left(true)),
+        document_symbol_provider: Some(OneOf::Left(true)),
+        code_action_provider: Some(true.into()),
+        rename_provider: Some(OneOf::Right(RenameOptions {
+            prepare_provider: Some(true),
+            work_done_progress_options: Default::default(),
+        })),
+        workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
+        ..Default::default()
+    }
+}
+
+fn watch_files() -> Request {
+    let watchers =
+        ["**/*.flow.{yaml,yml,json}", "**/*.{js,mjs}"].map(|pattern| serde_json::json!({"globPattern": pattern}));
+    let registration = Registration {
+        id: "files".into(),
+        method: notification::DidChangeWatchedFiles::METHOD.into(),
+        register_options: Some(serde_json::json!({"watchers": watchers})),
+    };
+    Request::new(
+        1.into(),
+        request::RegisterCapability::METHOD.into(),
+        RegistrationParams { registrations: vec![registration] },
+    )
+}
+
+fn answer(workspace: &Workspace, Request { id, method, params }: Request) -> Response {
+    macro_rules! answers {
+        ($($request:ident => $answer:path,)*) => {
+            match method.as_str() {
+                $(request::$request::METHOD => match serde_json::from_value(params).map(|params| $answer(workspace, params)) {
+                    Ok(Ok(result)) => Response::new_ok::<<request::$request as request::Request>::Result>(id, result),
+                    Ok(Err(refusal)) => Response::new_err(id, ErrorCode::RequestFailed as i32, refusal),
+                    Err(error) => Response::new_err(id, ErrorCode::InvalidParams as i32, error.to_string()),
+                },)*
+                _ => Response::new_err(id, ErrorCode::MethodNotFound as i32, format!("flowc does not serve {method}")),
+            }
+        };
+    }
+    answers! {
+        Completion => answers::completion,
+        HoverRequest => answers::hover,
+        GotoDefinition => answers::definition,
+        References => answers::references,
+        DocumentSymbolRequest => answers::symbols,
+        PrepareRenameRequest => answers::prepare_rename,
+        Rename => answers::rename,
+        CodeActionRequest => findings::quick_fixes,
+    }
+}
+
+/// A notification has no answer, so one that is malformed can only be passed over.
+fn take_note(workspace: &mut Workspace, Notification { method, params }: Notification) -> serde_json::Result<()> {
+    match method.as_str() {
+        notification::DidOpenTextDocument::METHOD => {
+            let DidOpenTextDocumentParams { text_document } = serde_json::from_value(params)?;
+            workspace.edit(&text_document.uri, Some(text_document.text));
+        }
+        notification::DidChangeTextDocument::METHOD => {
+            let DidChangeTextDocumentParams { text_document, mut content_changes } = serde_json::from_value(params)?;
+            content_changes.pop().into_iter().for_each(|change| workspace.edit(&text_document.uri, Some(change.text)));
+        }
+        notification::DidCloseTextDocument::METHOD => {
+            workspace.edit(&serde_json::from_value::<DidCloseTextDocumentParams>(params)?.text_document.uri, None);
+            workspace.forget_the_disk();
+        }
+        notification::DidSaveTextDocument::METHOD | notification::DidChangeWatchedFiles::METHOD => {
+            workspace.forget_the_disk()
+        }
+        notification::DidChangeWorkspaceFolders::METHOD => {
+            workspace.change_folders(&serde_json::from_value::<DidChangeWorkspaceFoldersParams>(params)?.event);
+        }
+        _ => {}
+    }
+    Ok(())
+}

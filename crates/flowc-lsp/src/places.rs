@@ -1,0 +1,80 @@
+//! Between the compiler's names and byte offsets, and the protocol's URIs and UTF-16 positions.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use flowc_compiler::Sources;
+use flowc_compiler::tooling::Place;
+use line_index::{LineIndex, TextSize, WideEncoding, WideLineCol};
+use lsp_types::{Location, Position, Range, Uri};
+use url::Url;
+
+pub(crate) fn path_of(uri: &Uri) -> Option<PathBuf> {
+    Url::parse(uri.as_str()).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
+}
+
+pub(crate) fn uri_of(path: &Path) -> Option<Uri> {
+    // A URL may hold these, and a URI may not.
+    let escaped = |text: String, sign: char| text.replace(sign, &format!("%{:02X}", u32::from(sign)));
+    "[]^|".chars().fold(Url::from_file_path(path).ok()?.into(), escaped).parse().ok()
+}
+
+/// The lines of one file. An editor does not count a byte-order mark that it has not shown.
+struct Lines {
+    index: LineIndex,
+    skipped: usize,
+}
+
+/// The places of one project.
+pub(crate) struct Places<'a> {
+    root: &'a Path,
+    sources: &'a Sources,
+    /// By path, the editor's own spelling of the URI of each open file.
+    open: &'a BTreeMap<PathBuf, (Uri, String)>,
+    lines: BTreeMap<String, Lines>,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(root: &'a Path, sources: &'a Sources, open: &'a BTreeMap<PathBuf, (Uri, String)>) -> Self {
+        Places { root, sources, open, lines: BTreeMap::new() }
+    }
+
+    fn lines(&mut self, file: &str) -> &Lines {
+        self.lines.entry(file.to_owned()).or_insert_with(|| {
+            let text = self.sources.text(file).unwrap_or_default();
+            let is_open = self.open.contains_key(&self.root.join(file));
+            let shown = text.strip_prefix('\u{feff}').filter(|_| !is_open).unwrap_or(text);
+            Lines { index: LineIndex::new(shown), skipped: text.len() - shown.len() }
+        })
+    }
+
+    /// A position past the end of its line stands at that end.
+    pub fn offset(&mut self, file: &str, position: Position) -> Option<usize> {
+        let text = self.sources.text(file)?;
+        let Lines { index, skipped } = self.lines(file);
+        let line = std::ops::Range::<usize>::from(index.line(position.line)?);
+        let length = text[*skipped..][line.clone()].trim_end_matches(['\r', '\n']).len();
+        let wide = WideLineCol { line: position.line, col: position.character.min(length as u32) };
+        let column = index.to_utf8(WideEncoding::Utf16, wide)?.col as usize;
+        Some(text.floor_char_boundary(skipped + line.start + column.min(length)))
+    }
+
+    pub fn range(&mut self, file: &str, span: std::ops::Range<usize>) -> Range {
+        let Lines { index, skipped } = self.lines(file);
+        let [start, end] = [span.start, span.end].map(|offset| {
+            let narrow = index.try_line_col(TextSize::new(offset.saturating_sub(*skipped) as u32));
+            let wide = narrow.and_then(|narrow| index.to_wide(WideEncoding::Utf16, narrow));
+            wide.map(|wide| Position::new(wide.line, wide.col)).unwrap_or_default()
+        });
+        Range { start, end }
+    }
+
+    pub fn uri(&self, file: &str) -> Option<Uri> {
+        let path = self.root.join(file);
+        self.open.get(&path).map(|(uri, _)| uri.clone()).or_else(|| uri_of(&path))
+    }
+
+    pub fn location(&mut self, Place { file, span }: Place<'_>) -> Option<Location> {
+        Some(Location { uri: self.uri(file)?, range: self.range(file, span) })
+    }
+}
