@@ -1,6 +1,6 @@
 //! Which module an import means. The compiler, the loader of a project and the sandbox all ask here.
 
-pub(super) const SYSTEM_MODULES: &[&str] = &["system/agent", "system/log", "system/session"];
+pub(super) const SYSTEM_MODULES: &[&str] = &["system/agent", "system/log", "system/session", "system/tools"];
 
 /// What an import leads to.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -13,6 +13,7 @@ const SYSTEM_MODULES: &[(&str, &str)] = &[
     ("/system/agent", include_str!("system/agent.js")),
     ("/system/log", include_str!("system/log.js")),
     ("/system/session", include_str!("system/session.js")),
+    ("/system/tools", include_str!("system/tools.js")),
 ];
 
 /// Lets the modules of `runtime` import the system's, and those whose text `find` gives.

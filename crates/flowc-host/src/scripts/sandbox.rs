@@ -108,6 +108,7 @@ fn execute<'js>(ctx: &Ctx<'js>, call: &Call, module: &str, reporter: Reporter) -
     ctx.globals().prop("flowContext", Property::from(part("flowContext")?).enumerable())?;
     let host = Object::new(ctx.clone())?;
     host.set("log", logger(ctx, call, reporter)?)?;
+    host.set("generateUUID", Function::new(ctx.clone(), || uuid::Uuid::new_v4().to_string())?)?;
     host.set("session", session.clone())?;
     host.set("transcript", part("transcript")?)?;
     host.set("turns", turns.clone())?;

@@ -12,4 +12,10 @@ export function appendTurn(turn) {
   turns.push({ role, content });
 }
 
-export default { getTranscript, appendTurn };
+export function getRootAgentPrompt(agentID) {
+  const { message: prompt, sessionId: sessionID, requestId: requestID } = flowContext;
+  if (prompt === null) return null;
+  return { agentID, prompt, role: "user", agentChat: true, sessionID, requestID, channel: "root", timestamp: Date.now() };
+}
+
+export default { getTranscript, appendTurn, getRootAgentPrompt };

@@ -5,8 +5,12 @@ function checked(key) {
   return key;
 }
 
+export function hasSessionKey(key) {
+  return Object.hasOwn(session, checked(key));
+}
+
 export function getSessionValue(key) {
-  return Object.hasOwn(session, checked(key)) ? session[key] : undefined;
+  return hasSessionKey(key) ? session[key] : undefined;
 }
 
 export function setSessionValue(key, value) {
@@ -16,7 +20,30 @@ export function setSessionValue(key, value) {
 }
 
 export function deleteSessionValue(key) {
-  return Object.hasOwn(session, checked(key)) && delete session[key];
+  return hasSessionKey(key) && delete session[key];
 }
 
-export default { getSessionValue, setSessionValue, deleteSessionValue };
+export function clearSessionStorage() {
+  Object.keys(session).forEach(deleteSessionValue);
+}
+
+export function getSessionSize() {
+  return Object.keys(session).length;
+}
+
+const functions = { getSessionValue, setSessionValue, deleteSessionValue, hasSessionKey, clearSessionStorage, getSessionSize };
+const isKey = (name) => typeof name === "string" && !Object.hasOwn(functions, name);
+
+// Every property that is not one of the functions is a key of the session.
+export default new Proxy(functions, {
+  get: (_, name) => (isKey(name) ? getSessionValue(name) : functions[name]),
+  has: (_, name) => (isKey(name) ? hasSessionKey(name) : name in functions),
+  set(_, name, value) {
+    if (isKey(name)) setSessionValue(name, value);
+    return isKey(name);
+  },
+  deleteProperty(_, name) {
+    if (isKey(name)) deleteSessionValue(name);
+    return isKey(name);
+  },
+});
