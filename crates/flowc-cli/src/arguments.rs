@@ -26,6 +26,8 @@ pub enum Command {
     Run(Box<Run>),
     /// Continue a stored run that waits or was interrupted
     Resume(Box<Resume>),
+    /// Turn a project of the Keen builder into flow files
+    Import(crate::import::Import),
     /// List the stored runs
     Runs(Runs),
     /// Delete stored runs and conversations

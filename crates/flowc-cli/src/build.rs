@@ -63,7 +63,7 @@ fn compile_project(project: &Project) -> Result<Program, Stop> {
     }
 }
 
-fn draw(findings: &[Diagnostic], project: &Project) {
+pub fn draw(findings: &[Diagnostic], project: &Project) {
     let options = print::drawing_options(project.path_prefix());
     let (mut errors, mut warnings) = (0, 0);
     for finding in findings {

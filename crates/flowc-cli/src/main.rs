@@ -9,6 +9,7 @@ mod build;
 mod each;
 mod exit;
 mod host;
+mod import;
 mod interrupt;
 mod live;
 mod print;
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => build::compile(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Resume(arguments) => stored::resume(&arguments),
+        Command::Import(arguments) => import::import(&arguments),
         Command::Runs(arguments) => stored::list(&arguments),
         Command::Delete(arguments) => stored::delete(&arguments),
         Command::Disasm(arguments) => build::disassemble(&arguments),

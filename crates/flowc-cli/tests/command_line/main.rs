@@ -6,6 +6,7 @@ mod each;
 mod folder;
 mod growth;
 mod http;
+mod import;
 mod manners;
 mod outputs;
 mod resuming;
