@@ -50,7 +50,7 @@ pub fn load(paths: &[PathBuf]) -> Result<(Program, String), Stop> {
     }
 }
 
-fn compile_project(project: &Project) -> Result<Program, Stop> {
+pub fn compile_project(project: &Project) -> Result<Program, Stop> {
     match flowc_compiler::compile(project.sources()) {
         Ok(compiled) => {
             draw(&compiled.diagnostics, project);
@@ -74,7 +74,7 @@ pub fn warn_of_errors(project: &Project) -> Result<Exit, Stop> {
     }
 }
 
-fn draw(findings: &[Diagnostic], project: &Project) {
+pub fn draw(findings: &[Diagnostic], project: &Project) {
     let options = print::drawing_options(project.path_prefix());
     let (mut errors, mut warnings) = (0, 0);
     for finding in findings {

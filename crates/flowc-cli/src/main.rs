@@ -11,6 +11,7 @@ mod editors;
 mod exit;
 mod explain;
 mod host;
+mod import;
 mod interrupt;
 mod live;
 mod new;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => build::compile(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Resume(arguments) => stored::resume(&arguments),
+        Command::Import(arguments) => import::import(&arguments),
         Command::Runs(arguments) => stored::list(&arguments),
         Command::Delete(arguments) => stored::delete(&arguments),
         Command::Disasm(arguments) => build::disassemble(&arguments),

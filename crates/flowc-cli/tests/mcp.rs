@@ -190,6 +190,7 @@ fn main() -> ExitCode {
         hides_its_environment_in_errors,
         stops_a_server_that_outstays_its_input,
         leaves_a_stored_run_resumable_until_the_file_is_right,
+        spells_out_the_escapes_in_a_log,
         refuses_a_wrong_file
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
