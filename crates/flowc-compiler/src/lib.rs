@@ -22,6 +22,8 @@ mod diagnostic;
 mod document;
 mod ir;
 mod lower;
+#[doc(hidden)]
+pub mod outline;
 mod read;
 mod scripts;
 mod signature;
