@@ -1,0 +1,103 @@
+//! The layout holds for graphs of any shape, including those that the compiler would refuse.
+
+use fastrand::Rng;
+use flowc_compiler::outline::{Edge, Entry, Global, Node, Outline, Output};
+use graphlay::{Point, Rect};
+
+use super::place::{overlap, place};
+use crate::picture::Picture;
+use crate::wiring::Wiring;
+use crate::{Error, Format, draw};
+
+fn node(file: usize, kind: &'static str, edges: Vec<Edge>) -> Node {
+    let (id, summary, calls) = ("node".to_owned(), Vec::new(), Vec::new());
+    Node { file, id, kind, summary, edges, calls, global: None, asks_user: kind == "ask", terminates: false }
+}
+
+/// With self-edges, parallel edges, empty files and nodes that nothing joins.
+fn tangle(dice: &mut Rng) -> Outline {
+    let mut outline = Outline::default();
+    for file in 0..dice.usize(0..4) {
+        outline.files.push("f".repeat(dice.usize(1..30)));
+        let ids = outline.nodes.len()..outline.nodes.len() + dice.usize(0..8);
+        for id in ids.clone() {
+            let kind = dice.choice(["start", "switch", "loop", "ask", "agent", "parallel", "jumpFlow"]).unwrap();
+            let outputs = [Output::Next, Output::Body, Output::Error, Output::Case(1, "x ".repeat(dice.usize(0..40)))];
+            let edges = (0..dice.usize(0..4)).map(|_| Edge {
+                output: dice.choice(&outputs).unwrap().clone(),
+                target: Some(dice.usize(ids.clone())),
+                continues: dice.u8(0..5) == 0,
+            });
+            let mut node = node(file, kind, edges.collect());
+            node.summary = vec!["語 word".repeat(dice.usize(0..9)); dice.usize(0..5)];
+            node.global = (dice.u8(0..8) == 0).then(|| Global { when: "x".to_owned(), resumes: dice.bool() });
+            outline.entries.extend((kind == "start").then(|| Entry { name: format!("f-{id}"), start: id }));
+            outline.nodes.push(node);
+        }
+    }
+    for node in outline.nodes.iter_mut().filter(|_| !outline.entries.is_empty()) {
+        node.calls = (2..dice.usize(0..5)).map(|_| dice.usize(0..outline.entries.len())).collect();
+    }
+    outline
+}
+
+fn holds(outer: Rect, inner: Rect) -> bool {
+    let slack = Point::new(outer.max.x + 1.0, outer.max.y + 1.0);
+    let outer = Rect { min: Point::new(outer.min.x - 1.0, outer.min.y - 1.0), max: slack };
+    outer.union(inner) == outer
+}
+
+#[test]
+fn nothing_overlaps_and_every_arrow_joins_its_cards() {
+    for seed in 0..300 {
+        let outline = tangle(&mut Rng::with_seed(seed));
+        let picture = Picture::of(&Wiring::of(&outline), None, None);
+        let places = place(&picture).unwrap();
+        let texts: Vec<_> = places.cards.iter().chain(places.labels.iter().flatten()).chain(&places.headings).collect();
+        for boxes in [texts, places.frames.iter().collect()] {
+            for (index, &&one) in boxes.iter().enumerate() {
+                assert!(holds(places.bounds, one), "seed {seed}: {one:?} is off the page");
+                assert!(boxes[..index].iter().all(|&&other| !overlap(one, other)), "seed {seed}: {one:?} overlaps");
+            }
+        }
+        for (group, &frame) in picture.groups.iter().zip(&places.frames) {
+            assert!(group.members.iter().all(|&card| holds(frame, places.cards[card])), "seed {seed}");
+        }
+        for (arrow, route) in picture.arrows.iter().zip(&places.routes) {
+            let touches = |card: usize, end: Option<&Point>| holds(places.cards[card], Rect::from_point(*end.unwrap()));
+            assert!(touches(arrow.from, route.points.first()), "seed {seed}");
+            assert!(!route.has_head || touches(arrow.to, route.points.last()), "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn the_same_outline_gives_the_same_bytes() {
+    for seed in 300..330 {
+        let outline = tangle(&mut Rng::with_seed(seed));
+        for format in [Format::Mermaid, Format::Dot, Format::Svg] {
+            let [first, second] = [(); 2].map(|()| draw(&outline, None, None, format).unwrap());
+            assert!(first == second && !first.contains("NaN"), "seed {seed}");
+        }
+    }
+}
+
+/// Each node leads to the next, and the first `errors` of them to the last as well.
+fn chain(length: usize, errors: usize) -> Outline {
+    let edge = |output, target| Edge { output, target: Some(target), continues: false };
+    let edges = |id: usize| {
+        let next = (id + 1 < length).then(|| edge(Output::Next, id + 1));
+        next.into_iter().chain((id < errors).then(|| edge(Output::Error, length - 1))).collect()
+    };
+    let nodes = (0..length).map(|id| node(0, "say", edges(id))).collect();
+    Outline { files: vec!["f".to_owned()], entries: Vec::new(), nodes }
+}
+
+#[test]
+fn only_svg_has_a_limit_on_size() {
+    assert!(draw(&chain(400, 0), None, None, Format::Svg).is_ok());
+    for outline in [chain(401, 0), chain(400, 202), chain(102, 100), chain(200, 90), chain(100_000, 0)] {
+        assert!(matches!(draw(&outline, None, None, Format::Svg), Err(Error::TooLarge(_))));
+        assert!(draw(&outline, None, None, Format::Dot).is_ok());
+    }
+}
