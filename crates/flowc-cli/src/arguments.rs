@@ -32,6 +32,8 @@ pub enum Command {
     Delete(Delete),
     /// Print the bytecode of flows
     Disasm(Disasm),
+    /// Draw flows as Mermaid, DOT or SVG
+    Graph(crate::graph::Graph),
     /// Run the cases in *.test.yaml files
     Test(Test),
 }

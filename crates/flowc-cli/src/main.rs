@@ -8,6 +8,7 @@ mod ask;
 mod build;
 mod each;
 mod exit;
+mod graph;
 mod host;
 mod interrupt;
 mod live;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         Command::Runs(arguments) => stored::list(&arguments),
         Command::Delete(arguments) => stored::delete(&arguments),
         Command::Disasm(arguments) => build::disassemble(&arguments),
+        Command::Graph(arguments) => graph::graph(&arguments),
         Command::Test(arguments) => test::test(&arguments),
     };
     ended.unwrap_or_else(exit::Stop::report).into()

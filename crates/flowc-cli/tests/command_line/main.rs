@@ -4,6 +4,7 @@ mod building;
 mod credentials;
 mod each;
 mod folder;
+mod graph;
 mod growth;
 mod http;
 mod manners;

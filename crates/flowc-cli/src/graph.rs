@@ -1,0 +1,63 @@
+//! `flowc graph`.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use flowc_compiler::outline::outline;
+use flowc_graph::{Error, draw};
+use flowc_host::{Project, choose_entry};
+
+use crate::exit::{Exit, Stop};
+use crate::{build, print};
+
+#[derive(Args)]
+pub struct Graph {
+    /// Flow files, or folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// What to print
+    #[arg(long, value_enum, default_value = "mermaid")]
+    format: Format,
+    /// Draw only what this entry reaches
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// Mark the path of the runs in a file from `flowc run --trace`
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// For a `mermaid` block in Markdown
+    Mermaid,
+    /// For Graphviz
+    Dot,
+    /// A finished picture
+    Svg,
+}
+
+pub fn graph(arguments: &Graph) -> Result<Exit, Stop> {
+    let project = Project::load(&arguments.paths)?;
+    let (program, _) = build::load(&arguments.paths)?;
+    let entry = arguments.entry.as_deref().map(|name| choose_entry(&program, Some(name))).transpose()?;
+    let outline = outline(project.sources()).ok_or_else(|| Stop::failure("the flows do not compile"))?;
+    let format = match arguments.format {
+        Format::Mermaid => flowc_graph::Format::Mermaid,
+        Format::Dot => flowc_graph::Format::Dot,
+        Format::Svg => flowc_graph::Format::Svg,
+    };
+    let explain = |error| match (&error, &arguments.trace) {
+        (Error::Unreadable(_) | Error::Trace(_), Some(path)) => {
+            Stop::usage(format_args!("{}: {error}", path.display()))
+        }
+        (Error::TooLarge(_), _) => Stop::usage(format_args!("{error}; use --format dot, or draw a part with --entry")),
+        _ => error.into(),
+    };
+    let file = arguments.trace.as_ref().map(File::open).transpose().map_err(|error| explain(error.into()))?;
+    let mut trace = file.map(BufReader::new);
+    let trace = trace.as_mut().map(|reader| reader as &mut dyn BufRead);
+    print::result(&draw(&outline, entry, trace, format).map_err(explain)?)?;
+    Ok(Exit::Success)
+}
