@@ -36,6 +36,8 @@ pub enum Command {
     Delete(Delete),
     /// Print the bytecode of flows
     Disasm(Disasm),
+    /// Draw flows as Mermaid, DOT or SVG
+    Graph(crate::graph::Graph),
     /// Run the cases in *.test.yaml files
     Test(Test),
     /// List the variables of flows, or those that one node can read

@@ -10,6 +10,7 @@ mod each;
 mod editors;
 mod exit;
 mod explain;
+mod graph;
 mod host;
 mod import;
 mod interrupt;
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
         Command::Runs(arguments) => stored::list(&arguments),
         Command::Delete(arguments) => stored::delete(&arguments),
         Command::Disasm(arguments) => build::disassemble(&arguments),
+        Command::Graph(arguments) => graph::graph(&arguments),
         Command::Test(arguments) => test::test(&arguments),
         Command::Vars(arguments) => vars::vars(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments),
