@@ -144,7 +144,7 @@ fn spells_out_the_escapes_in_a_log() {
     let mut noisy = server();
     let original = [noisy["command"].clone()].into_iter().chain(noisy["args"].as_array().cloned().unwrap_or_default());
     noisy["args"] = [json!("-c"), json!(script)].into_iter().chain(original).collect();
-    noisy["command"] = json!("sh");
+    (noisy["command"], noisy["env"]) = (json!("sh"), json!({}));
     let files = [
         ("t.flow.yaml", flow("a: {type: tool, name: absent}")),
         ("m.json", json!({"mcpServers": {"s": noisy}}).to_string()),

@@ -1,0 +1,143 @@
+//! Times `flowc lsp` on projects of 1,000 nodes: from sending an edit to the answer, so that nothing is cached.
+//!
+//! Usage: editor FLOWC
+
+use std::io::BufReader;
+use std::process::{ChildStdin, ChildStdout, Command, Stdio};
+use std::time::Instant;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use lsp_server::{Message, Notification, Request};
+use serde_json::{Value, json};
+
+const NODES: usize = 1000;
+const ROUNDS: usize = 50;
+
+/// Five nodes, of which the last leads to the next five.
+const GROUP: &str = "
+  ask#:
+    type: agent
+    prompts: [{role: user, content: 'Rate ${dictionary.topic}, given {{ total }}.'}]
+    extract: [{name: score#, dataType: number, isRequired: true}]
+    next: good#
+  good#: {type: condition, expression: '{{ score# > 3 }}', onTrue: add#, onFalse: note#}
+  add#: {type: var, set: {total: '{ total + score# }'}, next: note#}
+  note#: {type: assignment, pairs: {note#: 'Scored {{ score# }}'}, next: tell#}
+  tell#:
+    type: say
+    text: ${dictionary.note#} of {{ total }}
+    next: ask@";
+
+/// Each file calls the next.
+fn file(number: usize, files: usize) -> String {
+    let groups = NODES / files / 5 - 1;
+    let group = |at: usize| GROUP.replace('#', &at.to_string()).replace('@', &(at + 1).to_string());
+    let callee = if number + 1 < files { format!("f{}-Main", number + 1) } else { format!("f{number}-Last") };
+    format!(
+        "nodes:
+  main: {{type: start, label: Main, input: [{{name: topic}}], next: seed}}
+  last: {{type: start, label: Last}}
+  seed: {{type: var, set: {{total: 0}}, next: ask0}}{}
+  ask{groups}: {{type: runFlow, flowName: {callee}, next: done}}
+  done:
+    type: end
+    return: '{{ total }}'
+",
+        (0..groups).map(group).collect::<String>()
+    )
+}
+
+struct Server(ChildStdin, BufReader<ChildStdout>);
+
+impl Server {
+    fn notify(&mut self, method: &str, params: Value) -> Result<()> {
+        Ok(Message::from(Notification::new(method.into(), params)).write(&mut self.0)?)
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Result<Value> {
+        Message::from(Request::new(1.into(), method.into(), params)).write(&mut self.0)?;
+        self.next(|message| message["method"].is_null())
+    }
+
+    fn next(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Result<Value> {
+        loop {
+            let message = serde_json::to_value(Message::read(&mut self.1)?.context("the server has ended")?)?;
+            if is_wanted(&message) {
+                return Ok(message);
+            }
+        }
+    }
+}
+
+/// What is timed, the request, the last line with its cursor and `@` for the round, and a word that the answer must hold.
+const ACTIONS: [(&str, &str, &str, &str); 9] = [
+    ("findings", "", "return: '{ totl@ }'‸", "unset-variable"),
+    ("quick fix", "codeAction", "return: '{ to‸tl }' #@", "change to `total`"),
+    ("complete a field", "completion", "return: 1 #@\n    te‸", "terminate"),
+    ("complete a node", "completion", "return: 1 #@\n    onError: ‸", "tell0"),
+    ("complete a variable", "completion", "return: '@ {{ to‸", "score0"),
+    ("hover", "hover", "return: '{ to‸tal }' #@", "number"),
+    ("definition", "definition", "return: '{ to‸tal }' #@", "range"),
+    ("references", "references", "return: '{ to‸tal }' #@", "range"),
+    ("rename", "rename", "return: '{ to‸tal }' #@", "sum"),
+];
+
+/// The median and the worst time of each action, in milliseconds.
+fn measure(flowc: &str, files: usize) -> Result<Vec<[f64; 2]>> {
+    let folder = tempfile::tempdir()?;
+    (0..files)
+        .try_for_each(|number| fs::write(folder.path().join(format!("f{number}.flow.yaml")), file(number, files)))?;
+    let mut process = Command::new(flowc).arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let mut server =
+        Server(process.stdin.take().context("no stdin")?, BufReader::new(process.stdout.take().context("no stdout")?));
+    let root = format!("file://{}", folder.path().display());
+    server.ask("initialize", json!({"rootUri": root, "capabilities": {}}))?;
+    server.notify("initialized", json!({}))?;
+
+    let (document, original) =
+        (json!({"uri": format!("{root}/f{}.flow.yaml", files - 1), "version": 1}), file(files - 1, files));
+    let mut times = Vec::new();
+    for (name, method, line, word) in ACTIONS {
+        let mut round = |number: usize| {
+            let marked = original.replace("return: '{ total }'", &line.replace('@', &number.to_string()));
+            let before = marked.split('‸').next().unwrap_or_default();
+            let position =
+                json!({"line": before.matches('\n').count(), "character": before.rsplit('\n').next().map(str::len)});
+            let began = Instant::now();
+            server.notify(
+                "textDocument/didChange",
+                json!({"textDocument": document, "contentChanges": [{"text": marked.replace('‸', "")}]}),
+            )?;
+            let answer = if method.is_empty() {
+                server.next(|message| message["method"] == "textDocument/publishDiagnostics")?
+            } else {
+                let (range, context) = (
+                    json!({"start": position, "end": position}),
+                    json!({"diagnostics": [], "includeDeclaration": true, "triggerKind": 1}),
+                );
+                let params = json!({"textDocument": document, "position": position, "range": range, "context": context, "newName": "sum"});
+                server.ask(&format!("textDocument/{method}"), params)?
+            };
+            let time = began.elapsed().as_secs_f64() * 1000.0;
+            ensure!(answer.to_string().contains(word), "{name} gave {answer}");
+            Ok(time)
+        };
+        let mut rounds = (0..ROUNDS).map(&mut round).collect::<Result<Vec<_>>>()?;
+        rounds.sort_by(f64::total_cmp);
+        times.push([rounds[ROUNDS / 2], rounds[ROUNDS - 1]]);
+    }
+    drop(server);
+    process.wait()?;
+    Ok(times)
+}
+
+fn main() -> Result<()> {
+    let flowc = env::args().nth(1).context("name the flowc command, such as target/release/flowc")?;
+    let (many, one) = (measure(&flowc, 40)?, measure(&flowc, 1)?);
+    println!("| After an edit | 40 files: median | worst | One file: median | worst |\n|---|--:|--:|--:|--:|");
+    for (((name, ..), many), one) in ACTIONS.iter().zip(many).zip(one) {
+        println!("| {name} | {:.0} ms | {:.0} ms | {:.0} ms | {:.0} ms |", many[0], many[1], one[0], one[1]);
+    }
+    Ok(())
+}

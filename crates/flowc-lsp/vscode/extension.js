@@ -1,0 +1,17 @@
+// Connects VS Code to `flowc lsp`.
+
+const { workspace } = require("vscode");
+const { LanguageClient } = require("vscode-languageclient/node");
+
+let client;
+
+exports.activate = async () => {
+  const settings = workspace.getConfiguration("flowc");
+  client = new LanguageClient("flowc", "flowc", { command: settings.get("path"), args: ["lsp"] }, {
+    documentSelector: [{ scheme: "file", pattern: "**/*.flow.{yaml,yml,json}" }],
+    initializationOptions: { projects: settings.get("projects") },
+  });
+  await client.start();
+};
+
+exports.deactivate = () => client?.stop();
