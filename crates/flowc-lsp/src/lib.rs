@@ -8,6 +8,7 @@ mod places;
 mod workspace;
 
 use std::error::Error;
+use std::time::Duration;
 
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{self, Notification as _};
@@ -15,6 +16,9 @@ use lsp_types::request::{self, Request as _};
 use lsp_types::*;
 
 use self::workspace::Workspace;
+
+/// An editor sends a request just after the edit that it is about, and that should not wait for the findings.
+const PAUSE: Duration = Duration::from_millis(5);
 
 /// Serves one editor on stdin and stdout, until it says to exit or goes away.
 pub fn serve() -> Result<(), Box<dyn Error + Send + Sync>> {
@@ -32,15 +36,19 @@ pub fn serve() -> Result<(), Box<dyn Error + Send + Sync>> {
 
     let mut workspace = Workspace::new(&params);
     loop {
-        if connection.receiver.is_empty() {
-            workspace.news().into_iter().try_for_each(|news| connection.sender.send(news.into()))?;
+        let mut message = connection.receiver.recv_timeout(PAUSE).ok();
+        if message.is_none() {
+            for news in workspace.news() {
+                connection.sender.send(news.into())?;
+            }
+            message = connection.receiver.recv().ok();
         }
-        match connection.receiver.recv() {
-            Ok(Message::Request(request)) if connection.handle_shutdown(&request)? => break,
-            Ok(Message::Request(request)) => connection.sender.send(answer(&workspace, request).into())?,
-            Ok(Message::Notification(notification)) => _ = take_note(&mut workspace, notification),
-            Ok(Message::Response(_)) => {}
-            Err(_) => break,
+        match message {
+            Some(Message::Request(request)) if connection.handle_shutdown(&request)? => break,
+            Some(Message::Request(request)) => connection.sender.send(answer(&workspace, request).into())?,
+            Some(Message::Notification(notification)) => _ = take_note(&mut workspace, notification),
+            Some(Message::Response(_)) => {}
+            None => break,
         }
     }
     drop(connection);

@@ -122,16 +122,6 @@ impl Index {
         let errors = |sources: &Sources| -> Vec<Diagnostic> {
             check(sources).into_iter().filter(|finding| finding.severity() == Severity::Error).collect()
         };
-        let before = errors(&self.sources);
-        let hides_names =
-            |error: &&Diagnostic| [Code::Syntax, Code::Limit].iter().any(|code| code.name() == error.code());
-        if let Some(error) = before.iter().find(hides_names) {
-            return Err(format!(
-                "a mention may be hidden by the error at {}:{}; mend that first",
-                error.file(),
-                error.line()
-            ));
-        }
         let mut sources = self.sources.clone();
         for (name, text) in self.sources.files().filter(|(name, _)| edits.iter().any(|(place, _)| place.file == *name))
         {
@@ -144,6 +134,16 @@ impl Index {
         let after = Index::of(sources);
         let count = |errors: &[Diagnostic], code: &str| errors.iter().filter(|error| error.code() == code).count();
         let now = errors(&after.sources);
+        let before = if now.is_empty() { Vec::new() } else { errors(&self.sources) };
+        let hides_names =
+            |error: &&Diagnostic| [Code::Syntax, Code::Limit].iter().any(|code| code.name() == error.code());
+        if let Some(error) = before.iter().find(hides_names) {
+            return Err(format!(
+                "a mention may be hidden by the error at {}:{}; mend that first",
+                error.file(),
+                error.line()
+            ));
+        }
         if let Some(error) = now.iter().find(|error| count(&now, error.code()) > count(&before, error.code())) {
             return Err(format!("that would be an error: {}", error.message()));
         }
