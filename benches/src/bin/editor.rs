@@ -19,11 +19,11 @@ const GROUP: &str = "
   ask#:
     type: agent
     prompts: [{role: user, content: 'Rate ${dictionary.topic}, given {{ total }}.'}]
-    extract: [{name: score#, dataType: number, isRequired: true}]
+    extract: [{name: score, dataType: number, isRequired: true}]
     next: good#
-  good#: {type: condition, expression: '{{ score# > 3 }}', onTrue: add#, onFalse: note#}
-  add#: {type: var, set: {total: '{ total + score# }'}, next: note#}
-  note#: {type: assignment, pairs: {note#: 'Scored {{ score# }}'}, next: tell#}
+  good#: {type: condition, expression: '{{ score > 3 }}', onTrue: add#, onFalse: note#}
+  add#: {type: var, set: {total: '{ total + score }'}, next: note#}
+  note#: {type: assignment, pairs: {note#: 'Scored {{ score }}'}, next: tell#}
   tell#:
     type: say
     text: ${dictionary.note#} of {{ total }}
@@ -71,16 +71,17 @@ impl Server {
 }
 
 /// What is timed, the request, the last line with its cursor and `@` for the round, and a word that the answer must hold.
-const ACTIONS: [(&str, &str, &str, &str); 9] = [
+const ACTIONS: [(&str, &str, &str, &str); 10] = [
     ("findings", "", "return: '{ totl@ }'‸", "unset-variable"),
     ("quick fix", "codeAction", "return: '{ to‸tl }' #@", "change to `total`"),
     ("complete a field", "completion", "return: 1 #@\n    te‸", "terminate"),
     ("complete a node", "completion", "return: 1 #@\n    onError: ‸", "tell0"),
-    ("complete a variable", "completion", "return: '@ {{ to‸", "score0"),
+    ("complete a variable", "completion", "return: '@ {{ to‸", "score"),
     ("hover", "hover", "return: '{ to‸tal }' #@", "number"),
     ("definition", "definition", "return: '{ to‸tal }' #@", "range"),
     ("references", "references", "return: '{ to‸tal }' #@", "range"),
     ("rename", "rename", "return: '{ to‸tal }' #@", "sum"),
+    ("rename what is extracted", "rename", "return: '{ sc‸ore }' #@", "jsonPath"),
 ];
 
 /// The median and the worst time of each action, in milliseconds.

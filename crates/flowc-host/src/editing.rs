@@ -8,6 +8,7 @@ use std::path::Path;
 use flowc_compiler::Sources;
 
 use crate::FileError;
+pub use crate::files::is_skipped;
 use crate::files::{FLOW_FILE, read_text};
 pub use crate::project::is_script;
 use crate::project::{name_below, sources_of};

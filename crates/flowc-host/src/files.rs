@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use flowc_compiler::read_data;
 use flowc_vm::{Program, Value};
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
 /// The most that is read into memory as one file or one line.
 pub(crate) const SIZE_LIMIT: u64 = 256 << 20;
@@ -69,19 +69,23 @@ impl FileKind {
     /// The files of this kind, down to `depth` folders below this one.
     pub(crate) fn search(&self, folder: &Path, depth: usize) -> impl Iterator<Item = Result<PathBuf, FileError>> {
         let walk = WalkDir::new(folder).follow_links(true).max_depth(depth).sort_by_file_name();
-        walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_skipped(entry)).filter_map(move |entry| {
-            match entry {
-                Ok(entry) => (entry.file_type().is_file() && self.fits(entry.path())).then(|| Ok(entry.into_path())),
-                Err(error) => {
-                    let place = error.path().unwrap_or(folder);
-                    // A link that loops or dangles hides no file, unless it is itself named like one.
-                    let hides_nothing = error.loop_ancestor().is_some() || (place.is_symlink() && !place.exists());
-                    let cause = error.io_error().map_or_else(|| error.to_string(), io::Error::to_string);
-                    (!hides_nothing || (self.fits(place) && !is_hidden(place)))
-                        .then(|| Err(FileError::new(place, cause)))
+        walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_skipped(entry.path())).filter_map(
+            move |entry| {
+                match entry {
+                    Ok(entry) => {
+                        (entry.file_type().is_file() && self.fits(entry.path())).then(|| Ok(entry.into_path()))
+                    }
+                    Err(error) => {
+                        let place = error.path().unwrap_or(folder);
+                        // A link that loops or dangles hides no file, unless it is itself named like one.
+                        let hides_nothing = error.loop_ancestor().is_some() || (place.is_symlink() && !place.exists());
+                        let cause = error.io_error().map_or_else(|| error.to_string(), io::Error::to_string);
+                        (!hides_nothing || (self.fits(place) && !is_hidden(place)))
+                            .then(|| Err(FileError::new(place, cause)))
+                    }
                 }
-            }
-        })
+            },
+        )
     }
 }
 
@@ -89,8 +93,9 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-fn is_skipped(entry: &DirEntry) -> bool {
-    is_hidden(entry.path()) || entry.file_name() == "target" || entry.file_name() == "node_modules"
+/// Whether a search leaves out the file or folder of this name.
+pub fn is_skipped(path: &Path) -> bool {
+    is_hidden(path) || path.ends_with("target") || path.ends_with("node_modules")
 }
 
 fn is_compiled(path: &Path) -> bool {

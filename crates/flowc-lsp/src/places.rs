@@ -44,7 +44,9 @@ impl<'a> Places<'a> {
             let text = self.sources.text(file).unwrap_or_default();
             let is_open = self.open.contains_key(&self.root.join(file));
             let shown = text.strip_prefix('\u{feff}').filter(|_| !is_open).unwrap_or(text);
-            Lines { index: LineIndex::new(shown), skipped: text.len() - shown.len() }
+            // To the protocol, a carriage return alone ends a line too.
+            let plain = shown.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n");
+            Lines { index: LineIndex::new(&plain), skipped: text.len() - shown.len() }
         })
     }
 

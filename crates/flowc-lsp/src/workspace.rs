@@ -108,10 +108,13 @@ impl Workspace {
         self.forget_the_disk();
     }
 
-    /// The innermost project that holds the file.
+    /// The innermost project whose search would find the file.
     fn root_of(&self, file: &Path) -> Option<&Path> {
         let holds = |(root, project): &(&PathBuf, &Project)| !project.is_loose || file.parent() == Some(root);
+        let last = file.ancestors().skip(1).position(editing::is_skipped).map_or(usize::MAX, |skipped| skipped + 1);
         file.ancestors()
+            .skip(1)
+            .take(last)
             .find_map(|folder| self.projects.get_key_value(folder).filter(holds))
             .map(|(root, _)| root.as_path())
     }

@@ -1,6 +1,6 @@
 // Connects VS Code to `flowc lsp`.
 
-const { workspace } = require("vscode");
+const { window, workspace } = require("vscode");
 const { LanguageClient } = require("vscode-languageclient/node");
 
 let client;
@@ -11,7 +11,7 @@ exports.activate = async () => {
     documentSelector: [{ scheme: "file", pattern: "**/*.flow.{yaml,yml,json}" }],
     initializationOptions: { projects: settings.get("projects") },
   });
-  await client.start();
+  await client.start().catch(() => window.showErrorMessage("flowc did not start. Set flowc.path to the command."));
 };
 
 exports.deactivate = () => client?.stop();

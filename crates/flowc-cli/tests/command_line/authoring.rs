@@ -63,6 +63,10 @@ fn vars_at_a_node_lists_what_may_be_set_there() {
     folder.refuses("vars . --node a", "write `t.a` or `u.a`");
     folder.refuses("vars . --node strat", "did you mean `start`?");
 
+    folder.write("u.flow.yaml", "flow: t\nnodes: {a: {type: start, label: Other}}");
+    folder.refuses("vars . --node t.a", "write `t.flow.yaml:a` or `u.flow.yaml:a`");
+    assert_eq!(at("u.flow.yaml:a"), [""; 0]);
+
     folder.write("u.flow.yaml", BROKEN);
     let ended = folder.flowc("vars .", 1);
     assert!(ended.stdout.contains("t.b") && ended.stderr.contains("1 error"), "{ended:#?}");

@@ -134,7 +134,7 @@ cases! {
     };
     a_listing_of_long_names: {
         let case = chain(20_000, "type: var, set: {x: 1}", "").with("u.flow.yaml", format!(
-            "nodes: {{m: {{type: start, label: M, next: a}}, a: {{type: end, return: '{{ [max({0}, key=abs) for {1} in dictionary.{1}] }}'}}}}",
+            "nodes: {{m: {{type: start, label: M, next: a}}, a: {{type: end, return: '{{ [max({0}1, key=abs) for {1} in dictionary.{1}] }}'}}}}",
             "1, ".repeat(1000), "x".repeat(1_000_000)
         ));
         case.flowc("disasm .", 0);

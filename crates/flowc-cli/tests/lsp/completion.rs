@@ -29,6 +29,7 @@ fn fields_are_those_that_the_map_still_lacks() {
     for (typed, first, absent, result) in [
         ("  new:\n    type: http\n    ‸\n", "url", "type", "  new:\n    type: http\n    url: \n"),
         ("  new:\n    type: ask\n    pr‸", "prompt", "text", "  new:\n    type: ask\n    prompt: "),
+        ("  new: {type: say, te‸xt: hi}", "text", "type", "  new: {type: say, text: hi}"),
         ("  new:\n    ‸", "type", "next", "  new:\n    type: "),
         ("  new: {type: tool, na‸}", "name", "type", "  new: {type: tool, name: }"),
         ("  new: {type: tool, retry: {‸", "attempts", "name", "  new: {type: tool, retry: {attempts: "),
@@ -110,9 +111,26 @@ fn a_broken_line_elsewhere_hides_nothing_else() {
 fn json_is_completed_too() {
     let mut editor = shop();
     let flow = |line: &str| format!("{{\"nodes\": {{\"a\": {{\n  {line}\n  \"type\": \"start\"\n}}}}}}");
-    for (typed, result) in [("\"la‸\"", "\"label\""), ("‸", "\"label\": "), ("\"next\": \"‸\"", "\"next\": \"a\"")]
-    {
+    for (typed, result) in [
+        ("\"la‸\"", "\"label\""),
+        ("‸", "\"label\": "),
+        ("\"next\": ‸", "\"next\": \"a\""),
+        ("\"next\": \"‸\"", "\"next\": \"a\""),
+    ] {
         let items = offered(&mut editor, "t.flow.json", &flow(typed));
         assert_eq!(editor.edited("t.flow.json", &[items[0]["textEdit"].clone()]), flow(result));
     }
+}
+
+#[test]
+fn quotes_hold_only_keys_and_a_key_may_hold_a_hyphen() {
+    let ending = |typed: &str| SHOP.replace("{{ const.unit }}", typed);
+    assert_eq!(variables(&ending("{{ 'hello ‸' }}")), [""; 0]);
+    assert_eq!(variables(&ending("{{ dictionary['‸'] }}")), ["user"]);
+    assert_eq!(variables(&ending("{{ f'{‸}' }}"))[0], "n");
+
+    let (mut editor, flow) = (shop(), "nodes: {a: {type: assignment, pairs: {my-key: 1, b: '${dictionary.my-‸}'}}}");
+    let items = offered(&mut editor, "t.flow.yaml", flow);
+    let key = items.iter().find(|item| item["label"] == "dictionary.my-key").unwrap();
+    assert_eq!(editor.edited("t.flow.yaml", &[key["textEdit"].clone()]), flow.replace('‸', "key"));
 }

@@ -85,3 +85,11 @@ fn what_it_does_not_know_is_refused_or_left_alone() {
     }
     editor.close();
 }
+
+#[test]
+fn a_copy_in_a_folder_that_is_not_searched_stays_apart() {
+    let mut editor = shop();
+    editor.type_in("target/copy/stock.flow.yaml", &STOCK.replace("next: look", "next: lok").replace('\n', "\r"));
+    let found = editor.findings("target/copy/stock.flow.yaml", &["unknown-node", "never-set"]);
+    assert_eq!(found[0]["range"]["start"], json!({"line": 7, "character": 10}));
+}

@@ -122,13 +122,29 @@ fn a_node_with_an_inline_script_can_be_renamed() {
 fn a_rename_that_would_change_the_flow_is_refused() {
     let with_script =
         format!("{SHOP}    next: js\n  js: {{type: script, code: 'export const exec = () => dictionary.user'}}");
+    let with_clones = format!(
+        "{SHOP}    next: all\n  all: {{type: parallel, branches: [{{flowName: Stock-Other}}], extract: [{{name: a, jsonPath: '$[0].user'}}]}}"
+    );
     let comprehension = SHOP.replace("owes {{ total }}", "owes {{ [total for x in [1]] }}");
     for (text, marked, new, cause) in [
         (SHOP, "  ‸add:", "tell", "written twice"),
         (SHOP, "  ‸add:", "a: b", "letters, digits"),
         (SHOP, "‸total: 0", "n", "already means"),
-        (SHOP, "‸total: 0", "result", "would be an error"),
+        (SHOP, "‸total: 0", "conv", "would be an error"),
         (SHOP, "‸type: start", "x", "no node, entry or variable"),
+        (
+            &with_script.replace("=> dictionary.user", "=> dictionary.guest"),
+            "name: ‸user",
+            "guest",
+            "scripts are not renamed",
+        ),
+        (&with_clones, "name: ‸user", "guest", "shop.flow.yaml:22 may be this key"),
+        (
+            &SHOP.replace("const.unit", "[dictionary][0].user"),
+            "name: ‸user",
+            "guest",
+            "shop.flow.yaml:20 may be this key",
+        ),
         (&comprehension, "‸total: 0", "x", "already means"),
         (&with_script, "name: ‸user", "guest", "scripts are not renamed"),
         (&SHOP.replace("const.unit", "result"), "{{ ‸result", "x", "the engine itself"),
@@ -137,4 +153,11 @@ fn a_rename_that_would_change_the_flow_is_refused() {
         let refusal = renamed(shop(), "shop.flow.yaml", &at(text, marked), new).unwrap_err();
         assert!(refusal.contains(cause), "{marked} to {new}: {refusal}");
     }
+}
+
+#[test]
+fn a_custom_variable_that_two_files_declare_is_not_split() {
+    let editor = Editor::with(&[("other.flow.yaml", "variables: [{name: rate}]\nnodes: {}")]);
+    let refusal = renamed(editor, "shop.flow.yaml", &at(SHOP, "name: ‸rate"), "factor").unwrap_err();
+    assert!(refusal.contains("other.flow.yaml also declares `rate`"), "{refusal}");
 }

@@ -180,6 +180,17 @@ impl NodeKind {
     }
 }
 
+impl<'a> Part<'a> {
+    /// Visits each whole expression in it.
+    pub fn each_expression(self, visit: &mut dyn FnMut(&'a Expression)) {
+        match self {
+            Part::Field(field) => field.each_expression(&mut |expression| visit(expression)),
+            Part::Condition(condition) => condition.each_operand(&mut |operand| operand.each_expression(visit)),
+            Part::Expression(expression) => visit(expression),
+        }
+    }
+}
+
 impl Field {
     /// Visits the constants, placeholders and expressions of which the field is made, in order.
     pub fn each_leaf<'a>(&'a self, visit: &mut impl FnMut(&'a Field)) {

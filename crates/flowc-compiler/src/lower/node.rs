@@ -6,7 +6,7 @@ use flowc_vm::bytecode::{self, Address, EntryIndex, Fork, Key, Op, Sink, Source,
 use super::assign::Place;
 use super::term::Term;
 use super::{Lowering, variable};
-use crate::ir::{Branch, Call, Concurrency, Edge, EntryName, Inherit, Node, NodeId, NodeKind, Part, Variable};
+use crate::ir::{Branch, Call, Concurrency, Edge, EntryName, Inherit, Node, NodeId, NodeKind, Variable};
 use crate::span::Span;
 use crate::syntax::{Condition, ContextName, Expression, ExpressionKind, Reference, Scope};
 
@@ -282,14 +282,7 @@ fn reads_command_key(node: &Node) -> bool {
         *found |= matches!(expression.kind, ExpressionKind::Context(ContextName::CommandKey));
         expression.each_child(&mut |child| search(child, found));
     }
-    fn search_part(part: Part<'_>, found: &mut bool) {
-        match part {
-            Part::Field(field) => field.each_expression(&mut |expression| search(expression, found)),
-            Part::Condition(condition) => condition.each_operand(&mut |operand| search_part(operand, found)),
-            Part::Expression(expression) => search(expression, found),
-        }
-    }
     let mut found = false;
-    node.each_part(&mut |part| search_part(part, &mut found));
+    node.each_part(&mut |part| part.each_expression(&mut |expression| search(expression, &mut found)));
     found
 }

@@ -14,7 +14,7 @@ nodes:\r
       - name: got\r
     onError: &s s\r
     next: c\r
-  c: {type: condition, expression: '{{ dictionary.get(p) > 1 }}', onTrue: v, onFalse: *s}\r
+  c: {type: condition, expression: '{{ len(p) > 1 }}', onTrue: v, onFalse: *s}\r
   v: {type: var, set: {x: \"{ got }\", dictionary.k: 1, conv.z: 2}, next: s}\r
   s:\r
     type: say\r
@@ -36,7 +36,10 @@ fn a_file_cut_off_anywhere_is_answered_at_real_places() {
         let line_end = FLOW[at..].find('\r').map_or(FLOW.len(), |end| at + end);
         for text in [FLOW[..at].to_owned(), [&FLOW[..at], &FLOW[line_end..]].concat()] {
             let found = complete(&project(&text), NAME, at);
-            assert!(found.items.is_empty() || found.span.end == at && text.get(found.span).is_some());
+            assert!(
+                found.items.is_empty()
+                    || (found.span.start..=found.span.end).contains(&at) && text.get(found.span).is_some()
+            );
             offers += usize::from(!found.items.is_empty());
             let index = Index::of(project(&text));
             assert!(index.hover(NAME, at).is_none_or(|hover| text.get(hover.span).is_some()));

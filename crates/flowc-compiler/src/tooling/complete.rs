@@ -11,7 +11,7 @@ use super::schema::words;
 use super::variables::VariableKind;
 use crate::Sources;
 use crate::check::Type;
-use crate::document::{Item, Style};
+use crate::document::{Item, Style, quoted};
 use crate::ir::{NodeId, NodeKind, Project};
 use crate::shape::{Field, Keys, Kind, NODES};
 use crate::syntax::{context_names, is_identifier};
@@ -40,7 +40,7 @@ pub struct Completion {
 /// The likeliest first.
 #[derive(Default)]
 pub struct Completions {
-    /// What has been typed of one, up to the cursor.
+    /// The word around the cursor.
     pub span: Range<usize>,
     pub items: Vec<Completion>,
 }
@@ -62,6 +62,8 @@ enum Syntax {
     /// A placeholder or a reference, which sees only the two stores.
     Slot,
     Target,
+    /// In the quotes of `dictionary['…']` or `session.get('…')`.
+    KeyOf(VariableKind),
 }
 
 struct Place<'a> {
@@ -77,7 +79,7 @@ impl Place<'_> {
     fn completions(&self) -> Option<Completions> {
         let Spot { kind, ref scalar, map, field, .. } = self.spot;
         let typed = scalar.text().split_once(CURSOR)?.0;
-        let items = match (kind, map) {
+        let mut items = match (kind, map) {
             // A map that has no key yet is read as text.
             (Kind::Record(shape), _) => self.fields(shape.fields()),
             (Kind::Node, _) => self.fields(NODES[0].field("type").into_iter()),
@@ -94,8 +96,26 @@ impl Place<'_> {
             (Kind::Template | Kind::Dynamic | Kind::Condition, _) => return self.variables(syntax_after(typed, kind)?),
             _ => words(kind).into_iter().map(|word| completion(CompletionKind::Word, word, "")).collect(),
         };
+        let needs_quotes =
+            |item: &&mut Completion| item.kind != CompletionKind::Field && item.label.parse::<bool>().is_err();
+        for item in items.iter_mut().filter(|_| self.lacks_quotes()).filter(needs_quotes) {
+            item.insert = quoted(&item.label);
+        }
         let start = scalar.text_span().range().start;
-        (!typed.contains([':', '\n'])).then(|| Completions { span: start.min(self.offset)..self.offset, items })
+        (!typed.contains([':', '\n'])).then(|| Completions { span: start.min(self.offset)..self.end_of_word(), items })
+    }
+
+    fn rest(&self) -> &str {
+        &self.sources.text(self.file).unwrap_or_default()[self.offset..]
+    }
+
+    fn end_of_word(&self) -> usize {
+        self.offset
+            + self.rest().find(|letter: char| !letter.is_alphanumeric() && letter != '_').unwrap_or(self.rest().len())
+    }
+
+    fn lacks_quotes(&self) -> bool {
+        self.spot.scalar.style() == Style::Plain && self.file.to_lowercase().ends_with(".json")
     }
 
     fn has_key(&self, name: &str) -> bool {
@@ -104,10 +124,9 @@ impl Place<'_> {
 
     /// A key is followed by its colon, unless the file has that or it must come after a closing quote.
     fn key(&self, name: &str, detail: String, doc: &'static str) -> Completion {
-        let rest = &self.sources.text(self.file).unwrap_or_default()[self.offset..];
-        let has_colon = rest.trim_start_matches(char::is_alphanumeric).starts_with(':');
+        let has_colon = self.rest()[self.end_of_word() - self.offset..].starts_with(':');
         let insert = match self.spot.scalar.style() {
-            Style::Plain if self.file.to_lowercase().ends_with(".json") => format!("\"{name}\": "),
+            _ if self.lacks_quotes() => format!("{}: ", quoted(name)),
             Style::Plain if !has_colon => format!("{name}: "),
             _ => name.to_owned(),
         };
@@ -167,7 +186,8 @@ impl Place<'_> {
 
     fn variables(&self, syntax: Syntax) -> Option<Completions> {
         let before = &self.text[..self.offset];
-        let start = before.trim_end_matches(|letter: char| letter.is_alphanumeric() || "_.".contains(letter)).len();
+        let signs = if syntax == Syntax::Expression { "_." } else { "_.-" };
+        let start = before.trim_end_matches(|letter: char| letter.is_alphanumeric() || signs.contains(letter)).len();
         let typed = &before[start..];
 
         // In place of a field that may not parse yet, the analysis gets one that reads only the cursor.
@@ -190,12 +210,14 @@ impl Place<'_> {
             let is_usable = match syntax {
                 Syntax::Expression => true,
                 Syntax::Slot => is_store,
+                Syntax::KeyOf(store) => variable.kind == store,
                 Syntax::Target => variable.kind < VariableKind::Custom && !variable.is_provided(),
             };
             if !is_usable || variable.name.contains(CURSOR) {
                 continue;
             }
             let name = match syntax {
+                Syntax::KeyOf(_) => variable.name.to_string(),
                 Syntax::Expression if !is_identifier(&variable.name) => {
                     let quote = if scalar.style() == Style::SingleQuoted { '"' } else { '\'' };
                     format!("{}[{quote}{}{quote}]", variable.kind.name(), variable.name)
@@ -218,7 +240,7 @@ impl Place<'_> {
                 functions.map(|it| completion(CompletionKind::Function, it.name(), format!("({})", it.parameters()))),
             );
         }
-        Some(Completions { span: start..self.offset, items })
+        Some(Completions { span: start..self.end_of_word(), items })
     }
 }
 
@@ -236,10 +258,32 @@ fn members(name: &str, value: &Type, typed: &str) -> Vec<Completion> {
 
 /// What is open at the end of the text of a field, if a variable can stand there.
 fn syntax_after(typed: &str, kind: Kind) -> Option<Syntax> {
-    let is_open = |opener, closer| typed.rsplit_once(opener).is_some_and(|(_, rest)| !rest.contains(closer));
-    let is_dynamic = matches!(kind, Kind::Dynamic) && typed.starts_with('{') && !typed.starts_with("{{");
-    match () {
-        () if is_dynamic || is_open("{{", "}}") => Some(Syntax::Expression),
-        () => (is_open("${", "}") || is_open("$<", ">")).then_some(Syntax::Slot),
+    let open = |opener, closer| typed.rsplit_once(opener).map(|(_, rest)| rest).filter(|rest| !rest.contains(closer));
+    let dynamic = typed.strip_prefix('{').filter(|rest| matches!(kind, Kind::Dynamic) && !rest.starts_with('{'));
+    match dynamic.or(open("{{", "}}")) {
+        Some(expression) => syntax_in(expression),
+        None => open("${", "}").or(open("$<", ">")).map(|_| Syntax::Slot),
     }
+}
+
+/// In a text literal, only a store's key or the braces of an f-string can hold a variable.
+fn syntax_in(expression: &str) -> Option<Syntax> {
+    let (mut opened, mut letters) = (None, expression.char_indices());
+    while let Some((at, letter)) = letters.next() {
+        match (opened, letter) {
+            (Some(_), '\\') => _ = letters.next(),
+            (Some((_, quote)), _) if letter == quote => opened = None,
+            (None, '"' | '\'') => opened = Some((at, letter)),
+            _ => {}
+        }
+    }
+    let Some((before, inside)) = opened.map(|(at, _)| expression.split_at(at)) else { return Some(Syntax::Expression) };
+    if before.ends_with('f') && inside.rfind('{') > inside.rfind('}') {
+        return Some(Syntax::Expression);
+    }
+    let subject = before.strip_suffix('[').or(before.strip_suffix(".get("))?;
+    [VariableKind::Dictionary, VariableKind::Session]
+        .into_iter()
+        .find(|store| subject.ends_with(store.name()))
+        .map(Syntax::KeyOf)
 }

@@ -81,7 +81,8 @@ pub(super) fn with_cursor<T>(name: &str, text: &str, offset: usize, found: impl 
         let distinct = endings.iter().enumerate().filter(|(at, ending)| !endings[..*at].contains(ending));
         distinct.into_iter().find_map(|(_, ending)| {
             let text = [&text[..line.start], before, CURSOR, ending, &text[line.end..]].concat();
-            let document = document::parse(name, &text, &mut Vec::new())?;
+            // YAML takes all JSON, and a value that has no quotes yet.
+            let document = document::parse("as.yaml", &text, &mut Vec::new())?;
             // Within braces, a key with no colon would run on into the next line's.
             let spot = spot_at(document.root(), offset)
                 .filter(|it| it.map.is_none() || it.scalar.span().range().end <= line_at(&text, offset).end);

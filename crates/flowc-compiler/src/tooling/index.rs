@@ -9,7 +9,7 @@ use super::mend;
 use super::variables::VariableKind;
 use crate::Sources;
 use crate::check::{Types, accesses};
-use crate::ir::{EntryId, File, FileId, Node, NodeId, NodeKind, Part, Project, ScriptSource};
+use crate::ir::{EntryId, File, FileId, Node, NodeId, NodeKind, Project, ScriptSource};
 use crate::span::{Name, Span};
 use crate::syntax::{Expression, ExpressionKind, SYSTEM_VARIABLES, Scope};
 
@@ -200,7 +200,7 @@ impl Gatherer<'_> {
             let custom = file.variables.iter().map(|variable| variable.name.text.as_str()).collect();
             for (at, node) in (0..).map(NodeId).zip(&file.nodes) {
                 self.links(id, at, node);
-                node.each_part(&mut |part| self.read_only(part, &custom, id, at));
+                node.each_part(&mut |part| part.each_expression(&mut |each| self.read_only(each, &custom, id, at)));
             }
         }
         for access in accesses(&index.project) {
@@ -236,23 +236,14 @@ impl Gatherer<'_> {
         }
     }
 
-    /// The custom and system variables and the constants that a field reads, which the analysis does not follow.
-    fn read_only(&mut self, part: Part<'_>, custom: &foldhash::HashSet<&str>, file: FileId, node: NodeId) {
+    /// The custom and system variables and the constants that an expression reads, which the analysis does not follow.
+    fn read_only(&mut self, expression: &Expression, custom: &foldhash::HashSet<&str>, file: FileId, node: NodeId) {
         fn each_constant(expression: &Expression, visit: &mut dyn FnMut(&Name)) {
             match &expression.kind {
                 ExpressionKind::Const(name) => visit(name),
                 _ => expression.each_child(&mut |child| each_constant(child, visit)),
             }
         }
-        let expression = match part {
-            Part::Field(field) => {
-                return field.each_expression(&mut |each| self.read_only(Part::Expression(each), custom, file, node));
-            }
-            Part::Condition(condition) => {
-                return condition.each_operand(&mut |each| self.read_only(each, custom, file, node));
-            }
-            Part::Expression(expression) => expression,
-        };
         let hosts = &self.index.project.host_variables;
         let mut add = |kind, name: &Name| {
             self.add(Symbol::Variable(Variable::read_only(kind, &name.text, file)), (file, Some(node)), name, "", false)

@@ -11,6 +11,7 @@ mod index;
 mod mend;
 mod rename;
 mod schema;
+mod unseen;
 mod variables;
 
 pub use self::complete::{Completion, CompletionKind, Completions, complete};

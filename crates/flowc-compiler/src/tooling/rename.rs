@@ -1,17 +1,17 @@
 //! Renames a node, an entry or a variable, or says why that would change what the project does.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
+use super::cursor::spot_at;
 use super::index::{Index, Mention, Place, Symbol, Variable};
-use super::variables::VariableKind;
+use super::mend::line_at;
 use crate::diagnostic::{Code, Severity, excerpt};
-use crate::document::{self, quoted};
-use crate::ir::{NodeKind, ScriptSource};
+use crate::document::{self, Document, quoted};
+use crate::ir::NodeKind;
+use crate::span::Name;
 use crate::syntax::is_identifier;
 use crate::{Diagnostic, Sources, check};
-
-/// Keys that the engine itself reads or writes.
-const ENGINE_KEYS: [&str; 6] = ["inheritDictionary", "__callContext", "caller", "result", "error", "value"];
 
 impl Index {
     /// The name at this place, if it is of something that can be renamed.
@@ -32,19 +32,21 @@ impl Index {
                 excerpt(new)
             ));
         }
-        if matches!(&subject.symbol, Symbol::Variable(variable) if is_engine_key(variable.kind, new)) {
-            return Err(format!("the engine itself uses `dictionary.{new}`"));
+        if let Symbol::Variable(variable) = &subject.symbol {
+            self.unseen_use(&Variable { name: new.into(), ..variable.clone() }).map_or(Ok(()), Err)?;
         }
         let mut mentions: Vec<_> = self.mentions_of(&subject.symbol).collect();
         mentions.dedup_by_key(|mention| (mention.file, mention.span));
-        let edit = |mention: &&Mention| {
-            let kept_path =
-                self.path_to_keep(mention).map(|(span, text)| (Place { file: self.name(mention.file), span }, text));
-            [(Place { file: self.name(mention.file), span: mention.span.range() }, new.to_owned())]
-                .into_iter()
-                .chain(kept_path)
-        };
-        let edits: Vec<_> = mentions.iter().flat_map(edit).collect();
+        let mut edits = Vec::new();
+        for mentions in mentions.chunk_by(|one, other| one.file == other.file) {
+            let (file, text) = (self.name(mentions[0].file), self.text(mentions[0].file));
+            let document = LazyCell::new(|| document::parse(file, text, &mut Vec::new()));
+            for mention in mentions {
+                edits.push((Place { file, span: mention.span.range() }, new.to_owned()));
+                let kept = self.extracted_by_name(mention).and_then(|old| path_to_keep(document.as_ref()?, text, old));
+                edits.extend(kept.map(|(at, field)| (Place { file, span: at..at }, field)));
+            }
+        }
         self.check_result(&edits, subject, new).map(|()| edits)
     }
 
@@ -52,14 +54,7 @@ impl Index {
         let subject = self.mention_at(file, offset).ok_or("there is no node, entry or variable here")?;
         let name = self.text(subject.file).get(subject.span.range()).unwrap_or_default();
         if let Symbol::Variable(variable) = &subject.symbol {
-            if variable.is_provided() || is_engine_key(variable.kind, &variable.name) {
-                return Err(format!("the engine itself uses `{}`", variable.written()));
-            }
-            if let Some(script) = self.script_that_names(variable) {
-                return Err(format!(
-                    "the script {script} also has the word `{name}`, and scripts are not renamed; change both by hand"
-                ));
-            }
+            self.unseen_use(variable).map_or(Ok(()), Err)?;
         }
         match self.mentions_of(&subject.symbol).find(|mention| !mention.is_spelled) {
             Some(odd) => {
@@ -70,51 +65,11 @@ impl Index {
         }
     }
 
-    /// Scripts reach the two stores by any means, so a word that may be the key is taken to be.
-    fn script_that_names(&self, variable: &Variable) -> Option<String> {
-        let names = |code: &str| {
-            let is_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
-            let is_word = |(at, word): (usize, &str)| {
-                !code[..at].ends_with(is_letter) && !code[at + word.len()..].starts_with(is_letter)
-            };
-            matches!(variable.kind, VariableKind::Dictionary | VariableKind::Session)
-                && code.match_indices(&*variable.name).any(is_word)
-        };
-        let inline = self.project.files.iter().flat_map(|file| &file.nodes).find(|node| {
-            matches!(&node.kind, NodeKind::Script(script) if matches!(&script.source, ScriptSource::Code(code) if names(&code.text)))
-        });
-        let in_file =
-            || self.sources.scripts().find(|(_, module)| names(&module.text)).map(|(name, _)| name.to_owned());
-        inline.map(|node| format!("of `{}`", node.id.text)).or_else(in_file)
-    }
-
-    /// An extracted variable is looked for under its own name, so the old one must become its `jsonPath`.
-    fn path_to_keep(&self, mention: &Mention) -> Option<(Range<usize>, String)> {
+    /// The name, if this declares an extracted variable that is looked for under it.
+    fn extracted_by_name(&self, mention: &Mention) -> Option<&Name> {
         let node = self.project.file(mention.file).node(mention.node?);
         let variable = node.extract.iter().find(|variable| variable.name.span == mention.span)?;
-        if variable.json_path.is_some() || matches!(node.kind, NodeKind::Ask { .. }) {
-            return None;
-        }
-        let text = self.text(mention.file);
-        let document = document::parse(self.name(mention.file), text, &mut Vec::new())?;
-        let spot = super::cursor::spot_at(document.root(), mention.span.range().start)?;
-        let declarations = spot.node?.1.get("extract")?.as_list()?;
-        let map = declarations
-            .into_iter()
-            .find(|map| map.get("name").is_some_and(|name| name.span() == spot.scalar.span()))?;
-        let (key, _) = map.as_map()?.find(|(key, _)| key.text() == "name")?;
-        let (start, path) = (key.scalar().span().range().start, format!("$.{}", variable.name.text));
-        let field = match &text[map.span().range()] {
-            _ if text[start..].starts_with('"') => format!("\"jsonPath\": {}", quoted(&path)),
-            _ => format!("jsonPath: {path}"),
-        };
-        let end = spot.scalar.span().range().end;
-        if text[map.span().range()].starts_with('{') {
-            return Some((end..end, format!(", {field}")));
-        }
-        let line = super::mend::line_at(text, start);
-        let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        Some((line.end..line.end, format!("{line_break}{}{field}", " ".repeat(start - line.start))))
+        (variable.json_path.is_none() && !matches!(node.kind, NodeKind::Ask { .. })).then_some(&variable.name)
     }
 
     /// Tries the edits on a copy. They must cause no error, and every name must still mean what it did.
@@ -157,6 +112,21 @@ impl Index {
     }
 }
 
-fn is_engine_key(kind: VariableKind, name: &str) -> bool {
-    kind == VariableKind::Dictionary && ENGINE_KEYS.contains(&name)
+/// Where to insert the `jsonPath` that keeps a declaration looking under its old name, and its text.
+fn path_to_keep(document: &Document<'_>, text: &str, old: &Name) -> Option<(usize, String)> {
+    let spot = spot_at(document.root(), old.span.range().start)?;
+    let mut declarations = spot.node?.1.get("extract")?.as_list()?;
+    let map = declarations.find(|map| map.get("name").is_some_and(|name| name.span() == spot.scalar.span()))?;
+    let (key, _) = map.as_map()?.find(|(key, _)| key.text() == "name")?;
+    let (start, path) = (key.scalar().span().range().start, format!("$.{}", old.text));
+    let field = match text[start..].starts_with('"') {
+        true => format!("\"jsonPath\": {}", quoted(&path)),
+        false => format!("jsonPath: {path}"),
+    };
+    if text[map.span().range()].starts_with('{') {
+        return Some((spot.scalar.span().range().end, format!(", {field}")));
+    }
+    let line = line_at(text, start);
+    let line_break = if text[line.end..].starts_with("\r\n") { "\r\n" } else { "\n" };
+    Some((line.end, format!("{line_break}{}{field}", " ".repeat(start - line.start))))
 }

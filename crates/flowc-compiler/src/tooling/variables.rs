@@ -1,6 +1,6 @@
 //! Each variable's kind, type, writers and readers, and those that a node can read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -92,15 +92,14 @@ impl Variable {
         self.kind == VariableKind::System || self.kind == VariableKind::Local && matches!(&*self.name, "result" | "exc")
     }
 
-    fn is(&self, scope: Scope, name: &str) -> bool {
-        let own = match self.kind {
+    fn scope(&self) -> Scope {
+        match self.kind {
             VariableKind::Dictionary => Scope::Dictionary,
             VariableKind::Session => Scope::Session,
             VariableKind::Agent => Scope::Agent,
             VariableKind::Conversation => Scope::Conversation,
             _ => Scope::Local,
-        };
-        own == scope && self.name == name
+        }
     }
 }
 
@@ -114,7 +113,7 @@ impl Index {
         self.by_variable().into_iter().map(describe).collect()
     }
 
-    /// What can be read on arriving at a node, which is given as `id` or `Controller.id`.
+    /// What can be read on arriving at a node, which is given as `id`, `Controller.id` or `file:id`.
     pub fn readable(&self, node: &str) -> Result<Vec<Readable>, String> {
         let (file, node) = self.find_node(node)?;
         let (mentions, mut lines) = (self.by_variable(), self.lines());
@@ -181,8 +180,9 @@ impl Index {
         };
         // A read that may find nothing is of any type, so the writes say more.
         let wants_writes = mentions.iter().any(|mention| mention.defines);
-        let nodes = mentions.iter().filter_map(|mention| types.get(&(mention.file, mention.node?)));
-        let seen = nodes.flatten().filter(|seen| seen.is_write == wants_writes && variable.is(seen.scope, &seen.name));
+        let nodes =
+            mentions.iter().filter_map(|mention| types.get(&(mention.file, mention.node?))?.get(&variable.name));
+        let seen = nodes.flatten().filter(|seen| seen.is_write == wants_writes && variable.scope() == seen.scope);
         declared.unwrap_or_else(|| Type::of_all(seen.map(|seen| &seen.value)))
     }
 
@@ -216,12 +216,18 @@ impl Index {
     }
 
     fn find_node(&self, wanted: &str) -> Result<(FileId, NodeId), String> {
-        let (controller, id) = wanted.split_once('.').map_or((None, wanted), |(controller, id)| (Some(controller), id));
         let files = (0..).map(FileId).zip(&self.project.files);
-        let files = files.filter(|(_, file)| controller.is_none_or(|name| file.controller == name));
         let nodes = files
             .flat_map(|(at, file)| (0..).map(NodeId).zip(&file.nodes).map(move |(node, it)| (at, node, &it.id.text)));
-        match nodes.clone().filter(|(.., text)| **text == id).collect::<Vec<_>>()[..] {
+        let names = |file: FileId, id: &str| {
+            [id.to_owned(), format!("{}.{id}", self.project.file(file).controller), format!("{}:{id}", self.name(file))]
+        };
+        let id = wanted.rsplit('.').next().unwrap_or(wanted);
+        match nodes
+            .clone()
+            .filter(|&(file, _, id)| names(file, id).iter().any(|name| name == wanted))
+            .collect::<Vec<_>>()[..]
+        {
             [(file, node, _)] => Ok((file, node)),
             [] => {
                 let meant = suggest(id, nodes.map(|(.., text)| text.as_str()))
@@ -229,8 +235,10 @@ impl Index {
                 Err(format!("there is no node `{}`{}", excerpt(wanted), meant.unwrap_or_default()))
             }
             ref several => {
-                let names: Vec<_> =
-                    several.iter().map(|(file, ..)| format!("{}.{id}", self.project.file(*file).controller)).collect();
+                let spelled = |form: usize| {
+                    several.iter().map(|&(file, _, id)| names(file, id)[form].clone()).collect::<BTreeSet<_>>()
+                };
+                let names = Some(spelled(1)).filter(|names| names.len() == several.len()).unwrap_or_else(|| spelled(2));
                 Err(format!(
                     "several files have a node `{id}`; write {}",
                     listing(names.iter().map(String::as_str), "or")

@@ -13,7 +13,8 @@ use crate::diagnostic::{Report, excerpt};
 use crate::ir::{FileId, NodeId, Project, Variable};
 use crate::syntax::Scope;
 
-pub(crate) type ByNode = BTreeMap<(FileId, NodeId), Vec<Typed>>;
+/// And then by name.
+pub(crate) type ByNode = BTreeMap<(FileId, NodeId), BTreeMap<EcoString, Vec<Typed>>>;
 
 /// What the latest visit to each node did.
 #[derive(Default)]
@@ -33,18 +34,17 @@ impl Log {
         }
     }
 
-    pub fn add(&mut self, file: FileId, node: NodeId, access: Typed, state: &State) {
-        if self.watched.as_ref().is_some_and(|(.., name)| *name == access.name) {
+    pub fn add(&mut self, file: FileId, node: NodeId, name: &str, access: Typed, state: &State) {
+        if self.watched.as_ref().is_some_and(|(.., watched)| watched == name) {
             self.state = state.clone();
         }
-        self.accesses.entry((file, node)).or_default().push(access);
+        self.accesses.entry((file, node)).or_default().entry(name.into()).or_default().push(access);
     }
 }
 
 /// A value that a node read or wrote.
 pub(crate) struct Typed {
     pub scope: Scope,
-    pub name: EcoString,
     pub is_write: bool,
     pub value: Type,
 }

@@ -88,8 +88,8 @@ impl<'s, 'p> Visit<'s, 'p> {
 
     fn log(&mut self, scope: Scope, name: &str, is_write: bool, value: &Type) {
         if let Some(log) = &mut self.solver.log {
-            let access = Typed { scope, name: name.into(), is_write, value: value.clone() };
-            log.add(self.file, self.solver.layout.node(self.vertex).1, access, &self.state);
+            let access = Typed { scope, is_write, value: value.clone() };
+            log.add(self.file, self.solver.layout.node(self.vertex).1, name, access, &self.state);
         }
     }
 
