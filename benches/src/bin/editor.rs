@@ -128,7 +128,8 @@ fn measure(flowc: &str, files: usize) -> Result<Vec<[f64; 2]>> {
         rounds.sort_by(f64::total_cmp);
         times.push([rounds[ROUNDS / 2], rounds[ROUNDS - 1]]);
     }
-    drop(server);
+    let Server(input, _output) = server;
+    drop(input);
     process.wait()?;
     Ok(times)
 }
