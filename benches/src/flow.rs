@@ -1,6 +1,6 @@
 //! Compiles and runs a flow through the public API, as an embedder would.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use flowc_compiler::{Diagnostic, RenderOptions, Sources};
 use flowc_vm::{Event, Object, Outcome, Program, Request, Run, Start, Status, Value};
 
@@ -26,7 +26,7 @@ impl Flow {
             Err(error) => bail!("{}", drawn(error.diagnostics())),
         };
         ensure!(compiled.diagnostics.is_empty(), "{}", drawn(&compiled.diagnostics));
-        let entry = compiled.program.root_entries().next().context("the flow has no entry")?.to_owned();
+        let entry = compiled.program.choose_entry(None)?.to_owned();
         Ok(Flow { program: compiled.program, entry })
     }
 

@@ -67,6 +67,17 @@ fn stored_snapshots_end_as_they_did() {
 }
 
 #[test]
+fn a_hosts_snapshot_keeps_its_deadline() {
+    for folder in versions() {
+        let later = Host::new().start_time("2027-01-01T00:00:00Z".parse().unwrap());
+        let waiting =
+            later.restore(&stored_program(&folder), &fs::read(folder.join("waiting.snapshot")).unwrap()).unwrap();
+        let deadline = waiting.to_value().get("pending").unwrap().as_array().unwrap()[0].get("deadline").cloned();
+        assert!(deadline.unwrap().as_str().unwrap().starts_with("2026-03-"));
+    }
+}
+
+#[test]
 fn a_stored_run_resumes_and_its_conversation_goes_on() {
     for folder in versions() {
         let copy = TempDir::new().unwrap();
@@ -137,6 +148,9 @@ fn write_fixtures(folder: &Path) {
             }
         }
     }
+
+    let Progress::Waiting(waiting) = host().run(&program, "sampler-Main", Start::new()).unwrap() else { panic!() };
+    fs::write(folder.join("waiting.snapshot"), waiting.snapshot()).unwrap();
 
     let copy = TempDir::new().unwrap();
     let store = Store::at(copy.path().join("store.db"));

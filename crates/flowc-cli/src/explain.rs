@@ -4,7 +4,7 @@ use crate::arguments::Explain;
 use crate::exit::{Exit, Stop};
 use crate::print;
 
-const MANUAL: &str = include_str!("../../../spec/findings.md");
+const MANUAL: &str = include_str!(env!("FINDINGS"));
 
 /// Each heading, with the text below it.
 fn sections() -> impl Iterator<Item = (&'static str, &'static str)> {

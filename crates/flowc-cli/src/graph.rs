@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use flowc_compiler::outline::outline;
 use flowc_graph::{Error, draw};
-use flowc_host::{Project, choose_entry};
+use flowc_host::Project;
 
 use crate::exit::{Exit, Stop};
 use crate::{build, print};
@@ -41,7 +41,7 @@ enum Format {
 pub fn graph(arguments: &Graph) -> Result<Exit, Stop> {
     let project = Project::load(&arguments.paths)?;
     let program = build::compile_project(&project)?;
-    let entry = arguments.entry.as_deref().map(|name| choose_entry(&program, Some(name))).transpose()?;
+    let entry = arguments.entry.as_deref().map(|name| program.choose_entry(Some(name))).transpose()?;
     let outline = outline(project.sources()).ok_or_else(|| Stop::failure("the flows do not compile"))?;
     let format = match arguments.format {
         Format::Mermaid => flowc_graph::Format::Mermaid,

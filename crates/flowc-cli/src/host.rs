@@ -46,7 +46,8 @@ impl Setup {
         {
             return Err(Stop::usage("--trace and --record name the same file"));
         }
-        let mut host = options.now.into_iter().fold(Host::new(), Host::start_time);
+        let mut host =
+            options.now.into_iter().fold(Host::new(), Host::start_time).tool_advice("name its server with --mcp");
         let models = options.model.iter().cloned().fold(Models::from_env(), Models::model);
         let idle_timeout = options.model_idle_timeout.map(Duration::from_secs);
         host = host.models(idle_timeout.into_iter().fold(models, Models::idle_timeout));

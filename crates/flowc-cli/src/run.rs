@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use flowc_compiler::render_failure;
-use flowc_host::{EntryError, Host, Progress, Store, Stored, choose_entry, read_input, read_input_file};
-use flowc_vm::{Limits, Program, Start};
+use flowc_host::{Host, Progress, Store, Stored, read_input, read_input_file};
+use flowc_vm::{EntryError, Limits, Program, Start};
 
 use crate::arguments::{DEFAULT_STORE, Run};
 use crate::exit::{Exit, Stop};
@@ -14,7 +14,7 @@ use crate::{ask, build, each, live, print};
 
 pub fn run(arguments: &Run) -> Result<Exit, Stop> {
     let (program, path_prefix) = build::load(&arguments.paths)?;
-    let entry = choose_entry(&program, arguments.entry.as_deref()).map_err(|error| match error {
+    let entry = program.choose_entry(arguments.entry.as_deref()).map_err(|error| match error {
         EntryError::Several(_) => Stop::usage(format_args!("{error}; name one with --entry")),
         _ => error.into(),
     })?;
@@ -68,7 +68,7 @@ fn continue_conversation(host: &Host, store: &Store, run: &str, arguments: &Run)
         )));
     };
     let program = waiting.program().clone();
-    waiting.set_limits(|limits| arguments.limits.apply(limits));
+    waiting.set_limits(arguments.limits.apply(waiting.limits()));
     if let Some(message) = &arguments.message {
         let question = waiting.pending().find(|question| ask::is_for_user(question)).ok_or_else(|| {
             Stop::usage(format_args!(

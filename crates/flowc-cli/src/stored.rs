@@ -26,7 +26,7 @@ pub fn resume(arguments: &Resume) -> Result<Exit, Stop> {
     };
     let program = waiting.program().clone();
     setup.check(&arguments.host, &program)?;
-    waiting.set_limits(|limits| arguments.limits.apply(limits));
+    waiting.set_limits(arguments.limits.apply(waiting.limits()));
     if let Some(reply) = &arguments.answer {
         let id = ask::choose(&waiting, arguments.to.as_deref())?;
         ask::answer(&mut waiting, id, reply)?;

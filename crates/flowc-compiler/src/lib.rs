@@ -16,6 +16,8 @@
 //! assert_eq!(diagnostics[0].code(), "unknown-node");
 //! assert_eq!(diagnostics[0].help(), Some("did you mean `done`?"));
 //! ```
+//!
+//! The API is what this documentation shows. Hidden items serve flowc's other crates, and change without notice.
 
 mod check;
 mod diagnostic;
@@ -41,6 +43,7 @@ use flowc_vm::{Program, Value};
 use self::diagnostic::Report;
 pub use self::diagnostic::{Diagnostic, RenderOptions, Severity, render_failure};
 use self::ir::{FileId, Project};
+#[doc(hidden)]
 pub use self::scripts::{ImportError, ImportTarget, ScriptModule, ScriptUse, resolve_import};
 pub use self::sources::Sources;
 
@@ -50,6 +53,20 @@ pub fn check(sources: &Sources) -> Vec<Diagnostic> {
 }
 
 /// Checks a project and, unless that finds an error, compiles it.
+///
+/// ```
+/// use flowc_compiler::{RenderOptions, Sources, compile};
+///
+/// let mut sources = Sources::new();
+/// sources.add_flow("Shop.flow.yaml", "nodes:\n  main: {type: start, label: Main}");
+/// assert_eq!(compile(&sources)?.program.choose_entry(None)?, "Shop-Main");
+///
+/// sources.add_flow("Till.flow.yaml", "nodes:\n  main: {type: strat}");
+/// let error = compile(&sources).unwrap_err();
+/// let drawing = error.diagnostics()[0].render(&sources, &RenderOptions::new());
+/// assert!(drawing.contains("Till.flow.yaml:2:16"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn compile(sources: &Sources) -> Result<Compiled, CompileError> {
     build(sources, true)
 }
@@ -119,6 +136,7 @@ fn summary(diagnostics: &[Diagnostic]) -> String {
 /// # Errors
 ///
 /// The first mistake in it. To draw that in its place, render it with [`Sources`] that hold `text` under `name`.
+#[doc(hidden)]
 pub fn read_data(name: &str, text: &str) -> Result<Value, Diagnostic> {
     let mut findings = Vec::new();
     let document = document::parse(name, text, &mut findings);

@@ -29,14 +29,21 @@ impl Sources {
 
     /// Adds a JavaScript module, in place of any of the same name. The program holds every module that was added.
     ///
-    /// `name` is its path below the project's root. Inline code needs no adding, except to declare what a parser found
-    /// in it; its name is then that of its [`ScriptUse`].
-    pub fn add_script(&mut self, name: impl Into<String>, module: ScriptModule) -> &mut Sources {
+    /// `name` is its path below the project's root. The compiler has no JavaScript parser, so a mistake in the text shows
+    /// when it runs; `flowc_host::Project` finds modules and checks them.
+    pub fn add_script(&mut self, name: impl Into<String>, text: impl Into<String>) -> &mut Sources {
+        self.add_module(name, ScriptModule::new(text))
+    }
+
+    /// As [`add_script`](Self::add_script), with what a parser found. Inline code has the name of its [`ScriptUse`].
+    #[doc(hidden)]
+    pub fn add_module(&mut self, name: impl Into<String>, module: ScriptModule) -> &mut Sources {
         self.scripts.insert(name.into(), module);
         self
     }
 
     /// The module of each `script` node in the flow files, which are parsed to find them.
+    #[doc(hidden)]
     pub fn script_uses(&self) -> impl Iterator<Item = ScriptUse> {
         self.files().flat_map(|(name, text)| scripts::uses(name, text))
     }

@@ -1,15 +1,15 @@
 //! The host: what answers requests, and the one call that runs a flow with it.
 
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use flowc_vm::{Answer, LoadError, Program, Request, Run, Start, StartError, Value};
+use flowc_vm::{Limits, LoadError, Program, Request, Run, Start, StartError};
 use uuid::Uuid;
 
 use crate::drive::{Driver, Progress, Provider, WaitingRun, wants_nodes};
-use crate::tools::ClosureTool;
 use crate::{Mocks, Observation, StartTime};
 
 type Observer = dyn Fn(&Observation<'_>) + Send + Sync;
@@ -18,7 +18,8 @@ type Observer = dyn Fn(&Observation<'_>) + Send + Sync;
 #[derive(Clone, Default)]
 pub struct Host {
     pub(crate) mocks: Option<Arc<Mocks>>,
-    /// Later ones take precedence.
+    /// Those of single tools, which come before all others. In each list, later ones take precedence.
+    pub(crate) tools: Vec<Arc<dyn Provider>>,
     pub(crate) providers: Vec<Arc<dyn Provider>>,
     pub(crate) observers: Vec<Arc<Observer>>,
     #[cfg(feature = "scripts")]
@@ -28,6 +29,7 @@ pub struct Host {
     threads: Option<NonZeroUsize>,
     pub(crate) max_time: Option<Duration>,
     pub(crate) max_open_requests: Option<NonZeroUsize>,
+    pub(crate) tool_advice: Option<&'static str>,
 }
 
 impl Host {
@@ -40,15 +42,6 @@ impl Host {
     #[must_use]
     pub fn mocks(mut self, mocks: Mocks) -> Self {
         self.mocks = Some(Arc::new(mocks));
-        self
-    }
-
-    /// Serves the `tool` nodes of this name. The function gets the node's `args`, on a thread of its own, and may block.
-    /// If the call times out or is cancelled, the function runs on and its answer is dropped. At most 1,024 calls of
-    /// one tool run at once, and others wait.
-    #[must_use]
-    pub fn tool(mut self, name: &str, function: impl Fn(&Value) -> Answer + Send + Sync + 'static) -> Self {
-        self.providers.push(Arc::new(ClosureTool::new(name, function)));
         self
     }
 
@@ -97,9 +90,32 @@ impl Host {
         self
     }
 
-    /// Runs an entry until it has finished or can only wait for a person.
+    /// How to supply a tool that nothing serves, in the words of the program that has this host.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn tool_advice(mut self, advice: &'static str) -> Self {
+        self.tool_advice = Some(advice);
+        self
+    }
+
+    /// Sets a limit of the run or of the host by its name in JSON.
+    #[doc(hidden)]
+    pub fn limit_named(self, limits: Limits, name: &str, amount: u64) -> Option<(Host, Limits)> {
+        let host = match name {
+            "timeMs" => self.max_time(Duration::from_millis(amount)),
+            "openRequests" => self.max_open_requests(NonZeroUsize::new(amount.try_into().unwrap_or(usize::MAX))?),
+            #[cfg(feature = "scripts")]
+            "scriptTimeMs" => self.max_script_time(Duration::from_millis(amount)),
+            #[cfg(feature = "scripts")]
+            "scriptMemory" => self.max_script_memory(amount),
+            _ => return Some((self, limits.named(name, amount)?)),
+        };
+        Some((host, limits))
+    }
+
+    /// Runs an entry until it has finished or can only wait for a person, and blocks meanwhile.
     ///
-    /// The host gives the run a unique id and its start time, in place of any that `start` holds.
+    /// Unless `start` has them, the run gets a unique id and the local time.
     pub fn run(&self, program: &Program, entry: &str, start: Start) -> Result<Progress, RunError> {
         self.resume(self.prepare(program, entry, start)?)
     }
@@ -110,29 +126,89 @@ impl Host {
             let threads = self.threads;
             waiting.run.use_threads(move |job| share_out(job, threads));
         }
-        Ok(match waiting.driver.drive(self, &mut waiting.run)? {
-            Some(outcome) => Progress::Finished(outcome),
-            None => Progress::Waiting(waiting),
-        })
+        let ending = waiting.driver.drive(self, &mut waiting.run)?;
+        Ok(waiting.after(ending))
+    }
+
+    /// As [`run`](Self::run), on any executor. It computes on the thread that polls it, and yields every 100,000 steps.
+    /// Dropping the future ends the run and cancels its requests.
+    ///
+    /// ```
+    /// use flowc_host::{Host, Project};
+    /// use flowc_vm::{Start, Value};
+    /// # let project = Project::from_texts([("Shop.flow.yaml", "nodes:
+    /// #   main: {type: start, label: Quote, next: price}
+    /// #   price: {type: tool, name: look_up_price, next: done}
+    /// #   done: {type: end, return: '{ result }'}")]);
+    /// # let program = flowc_compiler::compile(project.sources())?.program;
+    /// # tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+    ///
+    /// let host = Host::new().async_tool("look_up_price", |_: Value| async {
+    ///     tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+    ///     Ok(4)
+    /// });
+    /// let progress = host.run_async(&program, "Shop-Quote", Start::new()).await?;
+    /// assert_eq!(progress.finished().unwrap().into_result()?, Value::from(4));
+    /// # Ok::<(), Box<dyn std::error::Error>>(()) })
+    /// ```
+    pub async fn run_async(&self, program: &Program, entry: &str, start: Start) -> Result<Progress, RunError> {
+        self.resume_async(self.prepare(program, entry, start)?).await
+    }
+
+    /// As [`resume`](Self::resume), in the way of [`run_async`](Self::run_async).
+    pub async fn resume_async(&self, mut waiting: WaitingRun) -> Result<Progress, RunError> {
+        let ending = waiting.driver.drive_async(self, &mut waiting.run).await?;
+        Ok(waiting.after(ending))
+    }
+
+    /// Takes up a [snapshot](WaitingRun::snapshot), with a program of the same hash. Nothing happens until it is resumed.
+    ///
+    /// ```
+    /// use flowc_host::{Host, Progress, Project};
+    /// use flowc_vm::{Answer, Start};
+    /// # let project = Project::from_texts([("Door.flow.yaml", "nodes:
+    /// #   main: {type: start, label: Main, next: who}
+    /// #   who: {type: ask, prompt: Who is there, next: done}
+    /// #   done: {type: end, return: 'Hello {{ result }}'}")]);
+    /// # let program = flowc_compiler::compile(project.sources())?.program;
+    ///
+    /// let host = Host::new();
+    /// let Progress::Waiting(waiting) = host.run(&program, "Door-Main", Start::new())? else { unreachable!() };
+    /// let bytes = waiting.snapshot();
+    ///
+    /// let mut waiting = host.restore(&program, &bytes)?;
+    /// let question = waiting.pending().next().unwrap().id();
+    /// waiting.answer(question, Answer::result("Ann".into()))?;
+    /// let outcome = host.resume(waiting)?.finished().unwrap();
+    /// assert_eq!(outcome.into_result()?.as_str(), Some("Hello Ann"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn restore(&self, program: &Program, snapshot: &[u8]) -> Result<WaitingRun, LoadError> {
+        let (mut run, timers) = Run::restore_with(program, snapshot)?;
+        let driver = Box::new(Driver::restore(self, &mut run, &timers.into_iter().collect(), false));
+        Ok(WaitingRun { run, driver })
     }
 
     /// A run that has not begun.
-    pub(crate) fn prepare(&self, program: &Program, entry: &str, start: Start) -> Result<WaitingRun, StartError> {
-        let time = self.start_time.unwrap_or_else(StartTime::now);
-        let run = self.start(program, entry, start, &new_run_id(), time)?;
-        Ok(WaitingRun { run, driver: Box::new(Driver::new(self, time)) })
+    #[doc(hidden)]
+    pub fn prepare(&self, program: &Program, entry: &str, start: Start) -> Result<WaitingRun, StartError> {
+        let time = self.now();
+        Ok(WaitingRun { run: self.start(program, entry, start, time)?, driver: Box::new(Driver::new(self, time)) })
     }
 
-    fn start(
-        &self,
-        program: &Program,
-        entry: &str,
-        start: Start,
-        id: &str,
-        time: StartTime,
-    ) -> Result<Run, StartError> {
-        let start = if self.traces_nodes() { start.trace(true) } else { start };
-        program.start(entry, time.apply(start.run_id(id)))
+    fn start(&self, program: &Program, entry: &str, mut start: Start, time: StartTime) -> Result<Run, StartError> {
+        let (has_id, has_time) = start.has_id_and_time();
+        if !has_id {
+            start = start.run_id(Uuid::new_v4().hyphenated().encode_lower(&mut Uuid::encode_buffer()));
+        }
+        if !has_time {
+            start = time.apply(start);
+        }
+        program.start(entry, if self.traces_nodes() { start.trace(true) } else { start })
+    }
+
+    pub(crate) fn now(&self) -> StartTime {
+        self.start_time.unwrap_or_else(StartTime::now)
     }
 
     pub(crate) fn traces_nodes(&self) -> bool {
@@ -140,7 +216,7 @@ impl Host {
     }
 
     pub(crate) fn provider_of(&self, request: &Request) -> Option<&dyn Provider> {
-        let providers = self.providers.iter().rev().map(Arc::as_ref);
+        let providers = self.providers.iter().chain(&self.tools).rev().map(Arc::as_ref);
         #[cfg(feature = "scripts")]
         let providers = providers.chain([&self.scripts as &dyn Provider]);
         providers
@@ -156,12 +232,18 @@ impl Host {
         id: &str,
         time: StartTime,
     ) -> Result<Progress, RunError> {
-        let mut run = self.start(program, entry, start, id, time)?;
+        let mut run = self.start(program, entry, start.run_id(id), time)?;
         let mut driver = Driver::new(self, time);
         Ok(match driver.drive(self, &mut run)? {
             Some(outcome) => Progress::Finished(outcome),
             None => Progress::Waiting(WaitingRun { run, driver: Box::new(driver) }),
         })
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Host").finish_non_exhaustive()
     }
 }
 
@@ -204,8 +286,4 @@ pub enum RunError {
     #[cfg(feature = "store")]
     #[error(transparent)]
     Store(#[from] crate::StoreError),
-}
-
-pub(crate) fn new_run_id() -> String {
-    Uuid::new_v4().to_string()
 }

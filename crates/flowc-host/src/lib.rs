@@ -7,6 +7,31 @@
 //! - With [`Mocks`], time is virtual, so a run never sleeps and always gives the same result.
 //! - A run that makes no request starts no thread.
 //! - It never prints: results and errors go back to the caller as data.
+//!
+//! ```
+//! use flowc_host::{Host, Project};
+//! use flowc_vm::{Object, Start};
+//!
+//! #[derive(serde::Serialize, serde::Deserialize)]
+//! struct Item { sku: String }
+//!
+//! let project = Project::from_texts([("Shop.flow.yaml", "nodes:
+//!   main: {type: start, label: Quote, input: [{name: sku}], next: price}
+//!   price: {type: tool, name: look_up_price, args: {sku: '${dictionary.sku}'}, next: done}
+//!   done: {type: end, return: '{ result * 2 }'}")]);
+//! let program = flowc_compiler::compile(project.sources())?.program;
+//!
+//! let host = Host::new().tool("look_up_price", |item: Item| match item.sku.as_str() {
+//!     "tea" => Ok(4),
+//!     _ => Err("we do not sell that".into()),
+//! });
+//! let start = Start::new().dictionary(Object::from_serde(&Item { sku: "tea".into() })?);
+//! let outcome = host.run(&program, "Shop-Quote", start)?.finished().expect("it asks nobody");
+//! assert_eq!(outcome.into_result()?.to_serde::<u32>()?, 8);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The API is what this documentation shows. Hidden items serve flowc's other crates, and change without notice.
 
 mod drive;
 mod each;
@@ -33,30 +58,42 @@ mod script_files;
 mod scripts;
 #[cfg(feature = "network")]
 mod secrets;
+mod service;
 mod start_time;
 #[cfg(feature = "store")]
 mod store;
+#[doc(hidden)]
 pub mod testing;
 mod tools;
 
 #[cfg(feature = "http")]
 pub use self::http::Http;
 pub use drive::{NotWaiting, Progress, WaitingRun};
-pub use each::{EachError, EachOptions, EachSummary};
-pub use files::{FileError, read_program, write_program};
+pub use files::FileError;
 pub use host::{Host, RunError};
-pub use input::{read_input, read_input_file};
 #[cfg(feature = "mcp")]
 pub use mcp::McpServers;
 pub use mocks::{Mocks, MocksError};
 #[cfg(feature = "models")]
 pub use models::{InvalidModel, ModelChoice, ModelProvider, Models};
 pub use observation::{Activity, Observation};
-pub use project::{EntryError, Project, choose_entry};
-pub use recording::Recording;
+pub use project::Project;
+pub use service::Call;
 pub use start_time::{InvalidStartTime, StartTime};
 #[cfg(feature = "store")]
 pub use store::{Store, StoreError, Stored};
+pub use tools::ToolError;
+
+#[doc(hidden)]
+pub use self::{
+    drive::Step,
+    each::{EachError, EachOptions, EachSummary},
+    files::{read_program, write_program},
+    input::{read_input, read_input_file},
+    recording::Recording,
+};
+
+use std::error::Error;
 
 use flowc_vm::{Value, View};
 
@@ -79,4 +116,12 @@ fn kind_of(value: &Value) -> &'static str {
         View::Array(_) => "an array",
         View::Object(_) => "an object",
     }
+}
+
+/// An error with its causes, of which the last usually says most.
+fn explain(error: &(dyn Error + 'static)) -> String {
+    let mut causes: Vec<String> =
+        std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
+    causes.dedup_by(|cause, effect| effect.contains(cause.as_str()));
+    causes.join(": ")
 }

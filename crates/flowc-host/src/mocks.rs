@@ -9,14 +9,23 @@ use crate::files::{FileError, parse_data, read_text};
 use crate::kind_of;
 
 /// Answers by node, in the format of `flowc run --mock`. Each run uses every list from its beginning.
-#[derive(Clone, Default)]
+///
+/// ```
+/// use flowc_host::{Host, Mocks};
+/// use flowc_vm::Value;
+///
+/// let answers = Value::from_json(r#"{"price": [{"error": "busy"}, {"result": 4, "delayMs": 40}]}"#)?;
+/// let host = Host::new().mocks(Mocks::from_value(&answers)?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
 pub struct Mocks {
     /// The key as written, and its answers, of which there is at least one.
     lists: Vec<(String, Vec<Mock>)>,
     list_by_key: HashMap<String, usize>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Mock {
     pub(crate) answer: Answer,
     pub(crate) delay_ms: u64,

@@ -1,7 +1,7 @@
 //! What the providers that use the network share. Nothing here starts until one of them has a request.
 
-use std::error::Error;
-use std::sync::LazyLock;
+use std::sync::{Mutex, PoisonError};
+use std::{io, process};
 
 use flowc_vm::Answer;
 use tokio::runtime::{Builder, Runtime};
@@ -9,12 +9,21 @@ use tokio::runtime::{Builder, Runtime};
 use crate::drive::{Reply, Unready, Work};
 
 /// The host's own runtime, so that a caller needs none and may be inside another.
-static RUNTIME: LazyLock<std::io::Result<Runtime>> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).thread_name("flowc-io").enable_all().build());
+///
+/// A forked process, as Python's often are, has none of its parent's threads, and so gets a runtime of its own.
+fn runtime() -> io::Result<&'static Runtime> {
+    static OF_PROCESS: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);
+    let mut made = OF_PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, runtime)) = made.filter(|(maker, _)| *maker == process::id()) {
+        return Ok(runtime);
+    }
+    let runtime = Builder::new_multi_thread().worker_threads(2).thread_name("flowc-io").enable_all().build()?;
+    Ok(made.insert((process::id(), Box::leak(Box::new(runtime)))).1)
+}
 
 /// Answers with what `work` gives. Cancelling the request drops it, which closes its connection.
 pub(crate) fn spawn(reply: Reply, work: impl Future<Output = Result<Answer, Unready>> + Send + 'static) -> Work {
-    match &*RUNTIME {
+    match runtime() {
         Ok(runtime) => {
             let task = runtime.spawn(async move { reply.settle(work.await) });
             Work::stopped_by(move || task.abort())
@@ -30,7 +39,7 @@ pub(crate) fn spawn(reply: Reply, work: impl Future<Output = Result<Answer, Unre
 #[cfg(feature = "mcp")]
 pub(crate) fn complete(work: impl Future<Output = ()> + Send + 'static) {
     let (sender, receiver) = std::sync::mpsc::channel();
-    if let Ok(runtime) = &*RUNTIME {
+    if let Ok(runtime) = runtime() {
         runtime.spawn(async move {
             work.await;
             sender.send(())
@@ -49,17 +58,9 @@ pub(crate) fn client_builder() -> reqwest::ClientBuilder {
     reqwest::Client::builder().user_agent(concat!("flowc/", env!("CARGO_PKG_VERSION")))
 }
 
-/// An error with its causes, of which the last usually says most.
-pub(crate) fn explain(error: &(dyn Error + 'static)) -> String {
-    let mut causes: Vec<String> =
-        std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
-    causes.dedup_by(|cause, effect| effect.contains(cause.as_str()));
-    causes.join(": ")
-}
-
 /// The innermost error says what happened, and unlike the outer ones it does not quote the address.
 #[cfg(any(feature = "mcp", feature = "models"))]
-pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }
 

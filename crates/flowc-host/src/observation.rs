@@ -1,11 +1,11 @@
 //! What an observer is told about a run.
 
-use flowc_vm::{Answer, NodeVisit, Object, Request, RequestId, Value};
+use flowc_vm::{Answer, Event, NodeVisit, Object, Request, RequestId, Value};
 
-use crate::count;
+use crate::{count, object};
 
 /// One thing that happened in a run, and when.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Observation<'a> {
     pub(crate) run: &'a str,
     pub(crate) at_ms: u64,
@@ -13,7 +13,7 @@ pub struct Observation<'a> {
 }
 
 /// The kinds of thing that happen in a run.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Activity<'a> {
     /// A node was entered. Only a host with [`observe_nodes`](crate::Host::observe_nodes) is sure to tell this.
@@ -51,37 +51,30 @@ impl<'a> Observation<'a> {
 
     /// The object that `flowc run --trace` writes as one line.
     pub fn to_value(&self) -> Value {
-        let id = |id: RequestId| Value::from(id.to_string());
-        let (event, fields) = match self.activity {
-            Activity::Node(visit) => (
-                "node",
-                crate::object([
-                    ("flow", visit.flow().into()),
-                    ("node", visit.node().into()),
-                    ("type", visit.node_type().into()),
-                    ("branch", count(visit.branch())),
-                ]),
-            ),
-            Activity::Request(request) => ("request", request.to_value()),
-            Activity::Text(request, text) => ("text", from_request(request, [("text", text.into())])),
+        let own = match self.activity {
+            Activity::Node(visit) => Event::Node(visit.clone()).to_value(),
+            Activity::Request(request) => Event::Request(request.clone()).to_value(),
+            Activity::Cancel(id) => Event::Cancel(id).to_value(),
+            Activity::Output(text) => Event::Output(text.clone()).to_value(),
+            Activity::Text(request, text) => from_request("text", request, [("text", text.into())]),
             Activity::Log(request, level, line) => {
-                ("log", from_request(request, [("level", level.into()), ("text", line.into())]))
+                from_request("log", request, [("level", level.into()), ("text", line.into())])
             }
-            Activity::Answer(request, answer) => {
-                ("answer", crate::object([("id", id(request)), ("answer", answer.to_value())]))
+            Activity::Answer(id, answer) => {
+                object([("event", "answer".into()), ("id", id.to_string().into()), ("answer", answer.to_value())])
             }
-            Activity::Cancel(request) => ("cancel", crate::object([("id", id(request))])),
-            Activity::Output(text) => ("output", crate::object([("text", text.clone())])),
         };
-        let common = [("event", event.into()), ("run", self.run.into()), ("atMs", count(self.at_ms))];
-        let own = fields.as_object().into_iter().flat_map(Object::iter).map(|(key, value)| (key, value.clone()));
-        common.into_iter().chain(own).collect::<Object>().into()
+        // `event` keeps this place, and takes its value from `own`.
+        let mut all = Object::from([("event", Value::NULL), ("run", self.run.into()), ("atMs", count(self.at_ms))]);
+        own.as_object().into_iter().flat_map(Object::iter).for_each(|(key, value)| all.insert(key, value.clone()));
+        all.into()
     }
 }
 
 /// Fields that come from the work on a request, after those that tell which.
-fn from_request<const N: usize>(request: &Request, fields: [(&str, Value); N]) -> Value {
+fn from_request<const N: usize>(event: &str, request: &Request, fields: [(&str, Value); N]) -> Value {
     let tags = [
+        ("event", event.into()),
         ("id", request.id().to_string().into()),
         ("node", request.node().into()),
         ("branch", count(request.branch())),

@@ -1,16 +1,16 @@
-//! A project on disk, and the choice of the entry to run.
+//! A project: its flow files, and the scripts that they reach.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use flowc_compiler::Sources;
-use flowc_vm::Program;
 
 use crate::files::{FLOW_FILE, FileError, folder_of, read_text};
 use crate::script_files::ScriptFiles;
 
-/// The flow files of a project and their scripts, read from disk.
+/// The flow files of a project and their scripts.
+#[derive(Clone, Debug)]
 pub struct Project {
     sources: Sources,
     path_prefix: String,
@@ -25,6 +25,13 @@ impl Project {
     pub fn load(paths: &[impl AsRef<Path>]) -> Result<Project, FileError> {
         let (root, texts) = read_flows(paths)?;
         Ok(Project { sources: sources_of(&root, texts), path_prefix: path_prefix(&root) })
+    }
+
+    /// As [`load`](Self::load), from the names and texts of files. Those that end in `.js` or `.mjs` are scripts.
+    /// Nothing is read from disk.
+    pub fn from_texts(files: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Project {
+        let texts = files.into_iter().map(|(name, text)| (name.into(), text.into())).collect();
+        Project { sources: sources_of(Path::new(""), texts), path_prefix: String::new() }
     }
 
     /// The files, ready for the compiler.
@@ -87,48 +94,4 @@ fn path_prefix(root: &Path) -> String {
     let here = env::current_dir().and_then(fs::canonicalize).unwrap_or_default();
     let shown = root.strip_prefix(here).unwrap_or(root).to_string_lossy();
     if shown.is_empty() || shown.ends_with('/') { shown.into_owned() } else { format!("{shown}/") }
-}
-
-/// No entry to run could be chosen.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum EntryError {
-    /// The program has no `start` node.
-    #[error("there is no entry to run; add a `start` node")]
-    None,
-    /// None was named, and any of these could be meant.
-    #[error("there are several entries to choose from: {}", list(.0))]
-    Several(Vec<String>),
-    /// The program has no entry of that name.
-    #[error("there is no entry named `{name}`; the entries are: {}", list(.entries))]
-    Unknown {
-        /// The name that was asked for.
-        name: String,
-        /// The names that exist.
-        entries: Vec<String>,
-    },
-}
-
-fn list(names: &[String]) -> String {
-    const SHOWN: usize = 20;
-    match names.split_at_checked(SHOWN) {
-        Some((shown, rest)) if !rest.is_empty() => format!("{} and {} more", shown.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
-}
-
-/// The entry called `name`, or without a name the only entry, or the only one that nothing calls.
-pub fn choose_entry<'a>(program: &'a Program, name: Option<&str>) -> Result<&'a str, EntryError> {
-    let entries = || program.entries().map(str::to_owned).collect::<Vec<_>>();
-    if program.entries().next().is_none() {
-        return Err(EntryError::None);
-    }
-    if let Some(name) = name {
-        let unknown = || EntryError::Unknown { name: name.to_owned(), entries: entries() };
-        return program.entries().find(|&entry| entry == name).ok_or_else(unknown);
-    }
-    match program.root_entries().collect::<Vec<_>>()[..] {
-        [only] => Ok(only),
-        ref roots => Err(EntryError::Several(roots.iter().map(|&root| root.to_owned()).collect())),
-    }
 }

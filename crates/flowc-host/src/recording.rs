@@ -25,6 +25,7 @@ struct Call {
 
 impl Host {
     /// Adds every answer to `recording`, which should see only one run.
+    #[doc(hidden)]
     #[must_use]
     pub fn record(self, recording: &Recording) -> Self {
         let recording = recording.clone();

@@ -25,7 +25,7 @@ impl ScriptFiles<'_> {
         let uses: Vec<ScriptUse> = sources.script_uses().collect();
         if !uses.is_empty() {
             for (name, module) in inspect(&uses, self) {
-                sources.add_script(name, module);
+                sources.add_module(name, module);
             }
         }
     }

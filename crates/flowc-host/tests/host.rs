@@ -3,10 +3,12 @@
 use std::io::{self, Cursor, Read};
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Barrier, Mutex, mpsc};
+use std::task::{Context, Waker};
+use std::time::Duration;
 
 use flowc_compiler::{Sources, compile};
-use flowc_host::{Activity, EachError, EachOptions, Host, Mocks, Progress, StartTime};
-use flowc_vm::{Answer, Program, Start, Value};
+use flowc_host::{Activity, EachError, EachOptions, Host, Mocks, Progress, StartTime, ToolError};
+use flowc_vm::{Answer, Program, RequestKind, Start, Value};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -43,8 +45,8 @@ fn mocked(mocks: &str) -> Host {
 
 const CALL: &str = "a: {type: tool, name: echo, args: {n: 1}, next: done}";
 
-fn echo(args: &Value) -> Answer {
-    Answer::result(args.clone())
+fn echo(args: Value) -> Result<Value, ToolError> {
+    Ok(args)
 }
 
 #[test]
@@ -54,14 +56,111 @@ fn a_tool_is_served_by_its_mock_then_its_closure_and_else_fails() {
     assert_eq!(run(&Host::new().tool("echo", echo), CALL), r#"{"n":1}"#);
     assert_eq!(
         run(&Host::new().tool("other", echo), CALL),
-        "ToolError: nothing serves the tool `echo`; name its server with --mcp, or give `a` a mock"
+        "ToolError: nothing serves the tool `echo`; add it to the host, or give `a` a mock"
     );
 }
 
 #[test]
 fn a_tool_that_panics_fails_its_node() {
-    let host = Host::new().tool("echo", |_| panic!("on purpose"));
-    assert_eq!(run(&host, CALL), "ToolError: the tool panicked: on purpose");
+    let host = Host::new().tool("echo", |_: Value| -> Result<(), _> { panic!("on purpose") });
+    assert_eq!(run(&host, CALL), "ToolError: the function panicked: on purpose");
+    let host =
+        Host::new().async_tool("echo", |args: Value| async move { Ok(args.as_str().expect("on purpose").len()) });
+    assert_eq!(run(&host, CALL), "ToolError: the function panicked: on purpose");
+}
+
+#[test]
+fn a_typed_tool_is_not_called_with_args_that_do_not_fit_and_nor_are_they_tried_again() {
+    #[derive(serde::Deserialize)]
+    struct Args {
+        n: String,
+    }
+    let (sender, attempts) = mpsc::channel();
+    let host = Host::new().tool("echo", |args: Args| Ok(args.n.parse::<u8>()?)).observer(move |observation| {
+        if let Activity::Answer(..) = observation.activity() {
+            sender.send(()).unwrap();
+        }
+    });
+    assert_eq!(
+        run(&host, "a: {type: tool, name: echo, args: {n: 1}, retry: {backoffMs: 1}}"),
+        "ToolError: the `args` do not fit the tool: n: invalid type: integer `1`, expected a string"
+    );
+    assert_eq!(attempts.try_iter().count(), 1);
+    assert_eq!(run(&host, &CALL.replace('1', "'7'")), "7");
+    assert_eq!(run(&host, &CALL.replace('1', "x")), "ToolError: invalid digit found in string");
+}
+
+#[test]
+fn a_single_tool_comes_before_a_service_whichever_was_added_first() {
+    let any =
+        |host: Host| host.serve(RequestKind::Tool, |call| async move { Answer::result(call.request().key().into()) });
+    assert_eq!(run(&any(Host::new().tool("echo", echo)), CALL), r#"{"n":1}"#);
+    assert_eq!(run(&any(Host::new()).tool("echo", echo), CALL), r#"{"n":1}"#);
+    let progress = any(Host::new()).run(&program(CALL), "Main-Go", Start::new().run_id("mine")).unwrap();
+    assert_eq!(ending(&progress), r#""mine:1""#);
+}
+
+#[test]
+fn async_tools_overlap_on_one_thread_and_one_that_times_out_is_dropped() {
+    let (meeting, alive) = (Arc::new(tokio::sync::Barrier::new(2)), Arc::new(()));
+    let watched = Arc::downgrade(&alive);
+    let alive = Mutex::new(Some(alive));
+    let host = Host::new()
+        .async_tool("meet", move |_: Value| {
+            let meeting = Arc::clone(&meeting);
+            async move { Ok(meeting.wait().await.is_leader()) }
+        })
+        .async_tool("hang", move |_: Value| {
+            let alive = alive.lock().unwrap().take();
+            async move {
+                tokio::time::sleep(Duration::from_secs(3600)).await;
+                Ok(alive.is_some())
+            }
+        })
+        .tool("count", move |_: Value| Ok(watched.strong_count()));
+    let program = program(
+        "a: {type: parallel, branches: [{flowName: Main-Meet}, {flowName: Main-Meet}], next: b}
+  b: {type: tool, name: hang, timeoutMs: 20, onError: c}
+  c: {type: tool, name: meet, timeoutMs: 1, onError: d}
+  d: {type: tool, name: count, next: done}
+  meet: {type: start, label: Meet, next: call}
+  call: {type: tool, name: meet, timeoutMs: 60000}",
+    );
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let task = runtime.spawn(async move { ending(&host.run_async(&program, "Main-Go", Start::new()).await.unwrap()) });
+    assert_eq!(runtime.block_on(task).unwrap(), "0");
+}
+
+#[test]
+fn a_run_that_only_computes_yields_to_its_executor() {
+    let program = program("a: {type: fail, message: again, onError: a}");
+    let host = Host::new();
+    let run = std::pin::pin!(host.run_async(&program, "Main-Go", Start::new()));
+    assert!(run.poll(&mut Context::from_waker(Waker::noop())).is_pending());
+}
+
+#[test]
+fn a_snapshot_keeps_the_deadline_of_a_question() {
+    let at = |time: &str| Host::new().start_time(format!("2026-03-09T{time}Z").parse().unwrap());
+    let program = program("a: {type: ask, prompt: Name, timeoutMs: 3600000, next: done}");
+    let Progress::Waiting(waiting) = at("14:00:00").run(&program, "Main-Go", Start::new()).unwrap() else { panic!() };
+    let resumed_at =
+        |time, snapshot: &[u8]| ending(&at(time).resume(at(time).restore(&program, snapshot).unwrap()).unwrap());
+    assert_eq!(resumed_at("14:59:00", &waiting.snapshot()), "waiting");
+    assert!(resumed_at("15:01:00", &waiting.snapshot()).starts_with("TimeoutError"));
+    // The bare VM reads the same bytes, and what it writes has no deadlines, so their time starts again.
+    let bare = flowc_vm::Run::restore(&program, &waiting.snapshot()).unwrap().snapshot();
+    assert_eq!(resumed_at("15:01:00", &bare), "waiting");
+}
+
+#[cfg(feature = "store")]
+#[test]
+fn a_store_refuses_a_second_run_with_the_same_id() {
+    let folder = tempfile::tempdir().unwrap();
+    let (store, program) = (flowc_host::Store::at(folder.path().join("store.db")), program(CALL));
+    let run = || store.run(&mocked(r#"{"a": {"result": 1}}"#), &program, "Main-Go", Start::new().run_id("one"), None);
+    assert_eq!(ending(&run().unwrap()), "1");
+    assert!(matches!(run(), Err(flowc_host::RunError::Store(error)) if error.is_conflict()));
 }
 
 #[test]
@@ -83,16 +182,16 @@ fn an_answer_beats_a_timeout_that_is_due_with_it() {
 fn a_tool_that_hangs_times_out_in_real_time() {
     let (_release, released) = mpsc::channel::<()>();
     let released = Mutex::new(released);
-    let host = Host::new().tool("echo", move |_| Answer::result(released.lock().unwrap().recv().is_ok().into()));
+    let host = Host::new().tool("echo", move |_: Value| Ok(released.lock().unwrap().recv().is_ok()));
     assert!(run(&host, "a: {type: tool, name: echo, timeoutMs: 20, next: done}").starts_with("TimeoutError"));
 }
 
 #[test]
 fn the_calls_of_parallel_branches_overlap() {
     let both = Barrier::new(2);
-    let host = Host::new().tool("meet", move |_| {
+    let host = Host::new().tool("meet", move |_: Value| {
         both.wait();
-        Answer::result(Value::NULL)
+        Ok(())
     });
     let nodes = "a: {type: parallel, branches: [{flowName: Main-Meet}, {flowName: Main-Meet}], next: done}
   meet: {type: start, label: Meet, next: call}
@@ -134,10 +233,10 @@ fn no_two_runs_share_an_idempotency_key() {
 #[cfg(all(target_os = "linux", feature = "models", feature = "http"))]
 #[test]
 fn a_run_that_makes_no_network_call_starts_no_runtime() {
-    let host = Host::new().models(flowc_host::Models::new()).http(flowc_host::Http::new()).tool("echo", |_| {
+    let host = Host::new().models(flowc_host::Models::new()).http(flowc_host::Http::new()).tool("echo", |_: Value| {
         let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
         let names = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("comm")).ok());
-        Answer::result(names.collect::<String>().into())
+        Ok(names.collect::<String>())
     });
     let names = run(&host, CALL);
     assert!(names.contains("flowc-tool") && !names.contains("flowc-io"), "{names}");
@@ -163,9 +262,9 @@ fn the_lines_before_a_broken_input_keep_their_results() {
 #[test]
 fn lines_run_side_by_side() {
     let both = Arc::new(Barrier::new(2));
-    let host = Host::new().tool("meet", move |_| {
+    let host = Host::new().tool("meet", move |_: Value| {
         both.wait();
-        Answer::result(Value::NULL)
+        Ok(())
     });
     let program = program("a: {type: tool, name: meet, timeoutMs: 60000, next: done}");
     let options = EachOptions::new().jobs(NonZeroUsize::new(2).unwrap());

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use flowc_compiler::{Sources, compile};
 use flowc_host::{Host, Mocks, Progress};
-use flowc_vm::{Answer, Outcome, Start, Value};
+use flowc_vm::{Outcome, Start, Value};
 
 const CLONES: &str = "a: {type: var, set: {dictionary.all: '{ range(3000) }'}, next: fork}
   fork: {type: parallelContext, flowName: t-One, contextCollection: dictionary.all, maxConcurrency: 3000,
@@ -30,8 +30,8 @@ fn the_time_limit_ends_a_run_at_whatever_it_is_doing() {
     let blocked = Arc::clone(&gate);
     let host = Host::new()
         .max_time(Duration::from_millis(200))
-        .tool("block", move |_| blocked.read().map(|_| Answer::result(Value::NULL)).unwrap())
-        .tool("fail", |_| Answer::error("busy"));
+        .tool("block", move |_: Value| Ok(blocked.read().is_ok()))
+        .tool("fail", |_: Value| Err::<(), _>("busy".into()));
     let mocked = host.clone().mocks(Mocks::from_value(&Value::from_json("{}").unwrap()).unwrap());
     for (host, nodes, node) in [
         (&host, "a: {type: var, set: {n: 1}, next: b}\n  b: {type: fail, message: again, onError: b}", "b"),
@@ -50,11 +50,11 @@ fn the_time_limit_ends_a_run_at_whatever_it_is_doing() {
 fn a_run_has_only_so_many_requests_under_way() {
     let (now, most, together) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)), Barrier::new(5));
     let seen = Arc::clone(&most);
-    let host = Host::new().max_open_requests(NonZeroUsize::new(5).unwrap()).tool("count", move |_| {
+    let host = Host::new().max_open_requests(NonZeroUsize::new(5).unwrap()).tool("count", move |_: Value| {
         most.fetch_max(now.fetch_add(1, SeqCst) + 1, SeqCst);
         together.wait();
         now.fetch_sub(1, SeqCst);
-        Answer::result(Value::NULL)
+        Ok(())
     });
     assert!(run(&host, &format!("{CLONES}\n  b: {{type: tool, name: count}}")).result().is_ok());
     assert_eq!(seen.load(SeqCst), 5);
@@ -65,9 +65,9 @@ fn calls_that_timed_out_do_not_pile_up_as_threads() {
     let (gate, begun) = (Arc::new(RwLock::new(())), Arc::new(AtomicUsize::new(0)));
     let _shut = gate.write().unwrap();
     let (blocked, counted) = (Arc::clone(&gate), Arc::clone(&begun));
-    let host = Host::new().max_open_requests(NonZeroUsize::MAX).tool("block", move |_| {
+    let host = Host::new().max_open_requests(NonZeroUsize::MAX).tool("block", move |_: Value| {
         counted.fetch_add(1, SeqCst);
-        blocked.read().map(|_| Answer::result(Value::NULL)).unwrap()
+        Ok(blocked.read().is_ok())
     });
     assert!(run(&host, &format!("{CLONES}\n  b: {{type: tool, name: block, timeoutMs: 50}}")).result().is_ok());
     assert!((1..=1024).contains(&begun.load(SeqCst)));

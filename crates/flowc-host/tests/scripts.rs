@@ -5,7 +5,7 @@ use std::fs;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use flowc_compiler::{ScriptModule, Sources, check, compile};
+use flowc_compiler::{Sources, check, compile};
 use flowc_host::{Activity, Host, Progress, Project};
 use flowc_vm::{Object, Outcome, Program, Start, Value};
 use proptest::prelude::*;
@@ -23,7 +23,7 @@ fn flow(fields: &str) -> String {
 fn program(fields: &str, body: &str) -> Program {
     let mut sources = Sources::new();
     sources.add_flow("Main.flow.yaml", flow(&format!("file: run.js, {fields}")));
-    sources.add_script("run.js", ScriptModule::new(format!("export async function exec(props) {{ {body} }}")));
+    sources.add_script("run.js", format!("export async function exec(props) {{ {body} }}"));
     compile(&sources).unwrap().program
 }
 

@@ -5,10 +5,40 @@
 //! order always give the same [`Outcome`].
 //!
 //! No flow, input, answer or stored bytes make it panic, overflow the stack or work beyond its [`Limits`].
+//!
+//! ```
+//! use flowc_vm::{Answer, Event, Object, Program, Start, Status, Value};
+//! # let mut sources = flowc_compiler::Sources::new();
+//! # sources.add_flow("Shop.flow.yaml", "nodes:
+//! #   main: {type: start, label: Quote, input: [{name: sku}], next: price}
+//! #   price: {type: tool, name: look_up_price, args: {sku: '${dictionary.sku}'}, next: done}
+//! #   done: {type: end, return: '{ result * 2 }'}");
+//! # let flowb = flowc_compiler::compile(&sources)?.program.to_bytes();
+//!
+//! let program = Program::from_bytes(&flowb)?;
+//! let start = Start::new().dictionary(Object::from([("sku", "tea".into())])).run_id("order-17");
+//! let mut run = program.start("Shop-Quote", start)?;
+//! let outcome = loop {
+//!     if let Status::Finished(outcome) = run.advance() {
+//!         break outcome;
+//!     }
+//!     for event in run.events() {
+//!         if let Event::Request(request) = event {
+//!             assert_eq!(request.payload().to_json()?, r#"{"name":"look_up_price","args":{"sku":"tea"}}"#);
+//!             run.answer(request.id(), Answer::result(4.into()))?;
+//!         }
+//!     }
+//! };
+//! assert_eq!(outcome.into_result()?, Value::from(8));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The API is what this documentation shows. Hidden items serve flowc's other crates, and change without notice.
 
 #[doc(hidden)]
 pub mod bytecode;
 mod clock;
+mod entry;
 mod error;
 mod interpret;
 mod javascript;
@@ -24,6 +54,7 @@ mod value;
 mod variable;
 mod wire;
 
+pub use entry::EntryError;
 pub use error::ErrorKind;
 pub use json::JsonError;
 pub use limits::Limits;
@@ -32,5 +63,5 @@ pub use run::{
     Answer, AnswerError, Event, Failure, InvalidAnswer, NodeVisit, Outcome, Place, Request, RequestId, RequestKind,
     Run, Start, StartError, Status,
 };
-pub use value::{Object, Value, View};
+pub use value::{ConvertError, Object, Value, View};
 pub use wire::LoadError;

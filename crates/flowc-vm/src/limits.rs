@@ -6,6 +6,7 @@ use crate::wire::{Decoded, Decoder, Encoder, Wire, wire_struct};
 
 /// What one run may use. Passing a limit is a `LimitError`, which no handler catches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
 pub struct Limits {
     pub(crate) steps: u64,
     pub(crate) memory: u64,

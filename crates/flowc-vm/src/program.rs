@@ -23,7 +23,17 @@ pub(crate) struct Linked {
     pub plan: Plan,
     /// The entries in order of name.
     by_name: Vec<u32>,
+    /// The entries that nothing outside their own cycle calls.
+    pub roots: Vec<u32>,
     hash: OnceLock<u128>,
+}
+
+impl Linked {
+    #[inline]
+    pub fn find_entry(&self, name: &str) -> Option<u32> {
+        let found = self.by_name.binary_search_by(|&index| self.image.entries[index as usize].name.as_str().cmp(name));
+        Some(self.by_name[found.ok()?])
+    }
 }
 
 impl Program {
@@ -47,29 +57,18 @@ impl Program {
     /// Begins a run of the entry with this name, such as `Orders-Main`. Nothing happens until [`Run::advance`].
     #[inline]
     pub fn start(&self, entry: &str, start: Start) -> Result<Run, StartError> {
-        let Linked { image, by_name, .. } = &*self.0;
-        match by_name.binary_search_by(|&index| image.entries[index as usize].name.as_str().cmp(entry)) {
-            Ok(found) => Run::new(self, by_name[found], start),
-            Err(_) => Err(StartError::UnknownEntry(entry.to_owned())),
-        }
-    }
-
-    /// The names of all entries.
-    pub fn entries(&self) -> impl Iterator<Item = &str> {
-        self.0.image.entries.iter().map(|entry| entry.name.as_str())
-    }
-
-    /// The names of the entries that nothing outside their own cycle calls.
-    pub fn root_entries(&self) -> impl Iterator<Item = &str> {
-        self.0.image.entries.iter().filter(|entry| entry.is_root).map(|entry| entry.name.as_str())
+        let found = self.0.find_entry(entry).ok_or_else(|| StartError::UnknownEntry(entry.to_owned()))?;
+        Run::new(self, found, start)
     }
 
     /// The names that [`Start::variable`] accepts, each once for every file that declares it.
+    #[doc(hidden)]
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.0.image.variables.iter().map(|declared| declared.variable.name.as_str())
     }
 
     /// The controller and id of every node that makes requests.
+    #[doc(hidden)]
     pub fn requesting_nodes(&self) -> impl Iterator<Item = (&str, &str)> {
         let image = &self.0.image;
         image.units.iter().enumerate().flat_map(move |(index, unit)| {
@@ -101,12 +100,14 @@ impl Program {
     }
 
     /// The bytecode as text, for people.
+    #[doc(hidden)]
     pub fn disassemble(&self) -> String {
         bytecode::disassemble(&self.0.image)
     }
 
     /// A copy that shares no reference count with this one. Threads that each start millions of short runs are
     /// faster with one each.
+    #[doc(hidden)]
     pub fn unshared(&self) -> Program {
         Program::from_bytes(&self.to_bytes()).unwrap_or_else(|_| self.clone())
     }
@@ -115,9 +116,10 @@ impl Program {
         let heights = bytecode::verify(&image, &origins)?;
         bytecode::mark_pure_forks(&mut image);
         let mut by_name: Vec<u32> = (0..image.entries.len() as u32).collect();
+        let roots = by_name.iter().copied().filter(|&index| image.entries[index as usize].is_root).collect();
         by_name.sort_by_key(|&index| &image.entries[index as usize].name);
         let plan = Plan::new(&image, &heights);
-        Ok(Program(Arc::new(Linked { image, origins, heights, plan, by_name, hash: OnceLock::new() })))
+        Ok(Program(Arc::new(Linked { image, origins, heights, plan, by_name, roots, hash: OnceLock::new() })))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The JavaScript modules of a project: what the caller says about them, the findings, and the bundle.
 //!
 //! The compiler parses no JavaScript. The caller asks which modules the flows name ([`Sources::script_uses`]), and
-//! supplies each with what its own parser found in it ([`Sources::add_script`]).
+//! supplies each with what its own parser found in it ([`Sources::add_module`]).
 
 mod module;
 mod path;

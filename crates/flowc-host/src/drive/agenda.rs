@@ -39,7 +39,6 @@ impl Agenda {
     }
 
     /// The earliest timer or deadline that is due by `now_ms`.
-    #[cfg(feature = "store")]
     pub(super) fn pop_timer(&mut self, now_ms: u64) -> Option<(RequestId, Answer)> {
         let (id, _) = self.timers().next().filter(|&(_, due_ms)| due_ms <= now_ms)?;
         Some((id, self.remove(id)?))

@@ -1,6 +1,5 @@
 //! Milliseconds since a run began, real or virtual.
 
-use std::thread;
 use std::time::{Duration, Instant};
 
 pub(super) enum Clock {
@@ -20,7 +19,6 @@ impl Clock {
     }
 
     /// Counts time that passed while the run was stored.
-    #[cfg(feature = "store")]
     pub(super) fn skip(&mut self, milliseconds: u64) {
         let (Clock::Real(_, reading) | Clock::Virtual(reading)) = self;
         *reading += milliseconds;
@@ -38,15 +36,12 @@ impl Clock {
         }
     }
 
-    pub(super) fn time_until(&self, moment_ms: u64) -> Duration {
-        Duration::from_millis(moment_ms.saturating_sub(self.now_ms()))
-    }
-
-    pub(super) fn wait_until(&mut self, moment_ms: u64, cutoff: Cutoff) {
-        match self {
-            Clock::Real(..) => thread::sleep(cutoff.shorten(self.time_until(moment_ms))),
-            Clock::Virtual(now) => *now = moment_ms.max(*now),
+    /// How long it will take to read `moment_ms`. A virtual clock jumps there.
+    pub(super) fn reach(&mut self, moment_ms: u64) -> Duration {
+        if let Clock::Virtual(now) = self {
+            *now = moment_ms.max(*now);
         }
+        Duration::from_millis(moment_ms.saturating_sub(self.now_ms()))
     }
 }
 

@@ -3,10 +3,13 @@
 //! A request goes to the first of: its mock, a provider that serves it, a person (an `ask` only), or a refusal. Every
 //! answer, whoever gave it, then passes through one agenda ordered by time, so the real and the virtual clock differ
 //! only in how they wait.
+//!
+//! The driver never blocks. It takes a [`Step`] and says how long there is nothing to do; `pace.rs` does the waiting.
 
 mod agenda;
 mod clock;
 mod keeper;
+mod pace;
 mod provider;
 mod spans;
 mod stranded;
@@ -15,7 +18,7 @@ mod tests;
 mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::num::NonZeroUsize;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use flowc_vm::{Answer, Event, Outcome, Request, RequestId, RequestKind, Run, Status, Value};
@@ -23,10 +26,8 @@ use flowc_vm::{Answer, Event, Outcome, Request, RequestId, RequestKind, Run, Sta
 use self::agenda::{Agenda, Reason};
 use self::clock::{Clock, Cutoff};
 pub(crate) use self::keeper::{Keeper, Standing};
-#[cfg(any(feature = "mcp", feature = "models", feature = "scripts"))]
-pub(crate) use self::provider::Reporter;
 use self::provider::{Calls, Message};
-pub(crate) use self::provider::{Provider, Reply, Unready, Work};
+pub(crate) use self::provider::{Provider, Reply, Reporter, Unready, Work};
 use self::spans::Spans;
 pub(crate) use self::spans::wants_nodes;
 use self::stranded::Stranded;
@@ -34,14 +35,34 @@ pub use self::waiting::{NotWaiting, Progress, WaitingRun};
 use crate::mocks::{Lookup, UnusedMocks};
 use crate::{Activity, Host, Observation, RunError, StartTime};
 
-/// How far a run goes before its observers and keeper hear of it, so that they do so promptly.
-const WATCHED_SLICE: u64 = 100_000;
+/// How far a run goes before its observers, its keeper and its caller hear of it, so that they do so promptly.
+const SLICE: u64 = 100_000;
 
 /// The default of [`Host::max_open_requests`].
 const OPEN_REQUESTS: usize = 256;
 
+/// Where a step left a run.
+#[doc(hidden)]
+pub enum Step {
+    /// There is more to do at once.
+    Busy,
+    /// There is nothing to do for this long, unless the waker is woken.
+    Asleep(Duration),
+    /// With the outcome, or `None` when all that is left is to wait for a person.
+    Ended(Option<Outcome>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// Nobody is driving it.
+    Parked,
+    Computing,
+    Listening,
+}
+
 /// The host's side of a run. It allocates nothing until the first request.
 pub(crate) struct Driver {
+    phase: Phase,
     clock: Clock,
     cutoff: Cutoff,
     /// The moment at which the clock read zero.
@@ -71,6 +92,7 @@ struct Question {
 impl Driver {
     pub(crate) fn new(host: &Host, began: StartTime) -> Self {
         Self {
+            phase: Phase::Parked,
             clock: if host.mocks.is_some() { Clock::Virtual(0) } else { Clock::real() },
             cutoff: Cutoff::after(None),
             began,
@@ -88,22 +110,21 @@ impl Driver {
     }
 
     /// The driver of a restored run. A question's deadline and the wait before a retry are absolute, and fire first if they
-    /// have passed. A request that is sent again gets its whole timeout again.
-    #[cfg(feature = "store")]
-    pub(crate) fn restore(host: &Host, now: StartTime, run: &mut Run, timers: &BTreeMap<RequestId, i64>) -> Self {
-        let due = |id: &RequestId| timers.get(id).copied().unwrap_or(now.unix_ms);
+    /// have passed. A request that is sent again gets its whole timeout again, and so does a timer that `timers` lacks.
+    pub(crate) fn restore(host: &Host, run: &mut Run, timers: &BTreeMap<RequestId, i64>, strands: bool) -> Self {
+        let now = host.now();
         // The clock reads zero at the earliest moment that it must be able to show.
         let began = now.at(timers.values().copied().fold(now.unix_ms, i64::min));
         let mut driver = Driver::new(host, began);
         run.set_trace(host.traces_nodes());
         driver.clock.skip(now.unix_ms.abs_diff(began.unix_ms));
-        driver.stranded = Some(Box::default());
+        driver.stranded = strands.then(Box::default);
         let mut calling_branch = None;
         for request in run.pending() {
             driver.observe(host, run.id(), Activity::Request(request));
-            match request.kind() {
-                RequestKind::Timer if calling_branch != Some(request.branch()) => {
-                    driver.set_timer(request, due(&request.id()).abs_diff(began.unix_ms))
+            match timers.get(&request.id()) {
+                Some(due) if request.kind() == RequestKind::Timer && calling_branch != Some(request.branch()) => {
+                    driver.set_timer(request, due.abs_diff(began.unix_ms))
                 }
                 _ => driver.dispatch(host, request.clone()),
             }
@@ -120,51 +141,88 @@ impl Driver {
         self.keeper = Some(keeper);
     }
 
-    /// Gives the outcome, or `None` when all that is left is to wait for a person.
-    pub(crate) fn drive(&mut self, host: &Host, run: &mut Run) -> Result<Option<Outcome>, RunError> {
-        self.spans = Spans::open(run.id());
-        let ended = self.advance(host, run);
-        if let Some(spans) = self.spans.take() {
-            spans.close(ended.as_ref().ok().and_then(Option::as_ref));
+    /// Runs one slice, or hands over one answer.
+    pub(crate) fn step(&mut self, host: &Host, run: &mut Run, waker: &Waker) -> Result<Step, RunError> {
+        if self.phase == Phase::Parked {
+            self.spans = Spans::open(run.id());
+            self.cutoff = Cutoff::after(host.max_time);
+            self.phase = Phase::Computing;
         }
-        ended
+        self.calls.poll(waker);
+        let step = if let Some(time) = host.max_time.filter(|_| self.cutoff.has_passed()) {
+            run.stop(&format!("the run passed its time limit of {} s", time.as_secs_f64()));
+            self.compute(host, run)
+        } else if self.clock.is_virtual() && self.calls.any_open() {
+            Ok(self.await_real_work(host, run.id()))
+        } else if self.phase == Phase::Listening {
+            self.listen(host, run)
+        } else {
+            self.compute(host, run)
+        };
+        let outcome = match &step {
+            Ok(Step::Busy | Step::Asleep(_)) => return step,
+            Ok(Step::Ended(outcome)) => outcome.as_ref(),
+            Err(_) => None,
+        };
+        self.phase = Phase::Parked;
+        self.spans.take().into_iter().for_each(|spans| spans.close(outcome));
+        step
     }
 
-    fn advance(&mut self, host: &Host, run: &mut Run) -> Result<Option<Outcome>, RunError> {
-        self.cutoff = Cutoff::after(host.max_time);
-        let is_watched = !host.observers.is_empty() || self.keeper.is_some() || host.max_time.is_some();
-        loop {
-            if let Some(time) = host.max_time.filter(|_| self.cutoff.has_passed()) {
-                run.stop(&format!("the run passed its time limit of {} s", time.as_secs_f64()));
-            }
-            let status = if is_watched { run.advance_by(WATCHED_SLICE) } else { run.advance() };
-            for event in run.events() {
-                self.handle(host, run.id(), event, matches!(status, Status::Finished(_)));
-            }
-            if let Status::Finished(outcome) = status {
-                return self
-                    .keeper
-                    .iter_mut()
-                    .try_fold(outcome, |outcome, keeper| keeper.finish(run, outcome))
-                    .map(Some);
-            }
-            let is_waiting = matches!(status, Status::Waiting);
-            if std::mem::take(&mut self.has_changed) || is_waiting && self.is_idle() {
-                self.commit(run, is_waiting)?;
-            }
-            self.send(host, run.id());
-            if is_waiting {
-                self.spans.iter_mut().for_each(|spans| spans.rest());
-                let Some((id, answer)) = self.next_answer(host, run.id()) else {
-                    if self.cutoff.has_passed() {
-                        continue;
-                    }
-                    return self.stranded.as_ref().and_then(|stranded| stranded.error(run.id())).map_or(Ok(None), Err);
-                };
-                self.deliver(host, run, id, answer);
-                self.deliver_the_rest(host, run);
-            }
+    fn compute(&mut self, host: &Host, run: &mut Run) -> Result<Step, RunError> {
+        let status = run.advance_by(SLICE);
+        for event in run.events() {
+            self.handle(host, run.id(), event, matches!(status, Status::Finished(_)));
         }
+        if let Status::Finished(outcome) = status {
+            let kept = self.keeper.iter_mut().try_fold(outcome, |outcome, keeper| keeper.finish(run, outcome));
+            return kept.map(|outcome| Step::Ended(Some(outcome)));
+        }
+        let is_waiting = matches!(status, Status::Waiting);
+        if std::mem::take(&mut self.has_changed) || is_waiting && self.is_idle() {
+            self.commit(run, is_waiting)?;
+        }
+        self.send(host);
+        if is_waiting {
+            self.spans.iter_mut().for_each(|spans| spans.rest());
+            self.phase = Phase::Listening;
+        }
+        Ok(Step::Busy)
+    }
+
+    /// Real work takes no virtual time, and is done one call at a time to keep the order repeatable.
+    fn await_real_work(&mut self, host: &Host, run_id: &str) -> Step {
+        self.catch_up(host, run_id);
+        if self.calls.any_open() {
+            return Step::Asleep(self.cutoff.shorten(Duration::MAX));
+        }
+        self.send(host);
+        Step::Busy
+    }
+
+    /// Hands over whatever is due. A person's deadline is not waited for, though it fires if it is passed.
+    fn listen(&mut self, host: &Host, run: &mut Run) -> Result<Step, RunError> {
+        let now = self.clock.now_ms();
+        self.catch_up(host, run.id());
+        let due = self.agenda.next_due();
+        if due.is_some_and(|due| due <= now)
+            && let Some((id, answer)) = self.agenda.pop()
+        {
+            self.deliver(host, run, id, answer);
+            self.deliver_the_rest(host, run);
+            self.phase = Phase::Computing;
+            return Ok(Step::Busy);
+        }
+        // A call that was refused or abandoned has made room for another.
+        if self.send(host) {
+            return Ok(Step::Busy);
+        }
+        if self.is_idle() {
+            let missing = self.stranded.as_ref().and_then(|stranded| stranded.error(run.id()));
+            return missing.map_or(Ok(Step::Ended(None)), Err);
+        }
+        let wait = due.map_or(Duration::MAX, |due| self.clock.reach(due));
+        Ok(if wait.is_zero() { Step::Busy } else { Step::Asleep(self.cutoff.shorten(wait)) })
     }
 
     fn is_idle(&self) -> bool {
@@ -178,9 +236,14 @@ impl Driver {
         let standing = Standing {
             is_idle: is_waiting && self.is_idle() && self.stranded.iter().all(|stranded| stranded.is_empty()),
             questions: self.describe_questions(),
-            timers: self.agenda.timers().map(|(id, due)| (id, self.began.after(due).unix_ms)).collect(),
+            timers: self.timers(),
         };
         self.keeper.iter_mut().try_for_each(|keeper| keeper.commit(run, &standing))
+    }
+
+    /// When each timer is due, in Unix milliseconds.
+    fn timers(&self) -> Vec<(RequestId, i64)> {
+        self.agenda.timers().map(|(id, due)| (id, self.began.after(due).unix_ms)).collect()
     }
 
     fn observe(&mut self, host: &Host, run: &str, activity: Activity<'_>) {
@@ -198,8 +261,8 @@ impl Driver {
                 if !finished {
                     self.dispatch(host, request);
                 }
-                if self.keeper.is_none() {
-                    self.send(host, run_id);
+                if self.keeper.is_none() && !self.clock.is_virtual() {
+                    self.send(host);
                 }
             }
             Event::Cancel(id) => {
@@ -238,8 +301,11 @@ impl Driver {
         }
     }
 
-    fn send(&mut self, host: &Host, run_id: &str) {
-        while self.calls.count() < host.max_open_requests.map_or(OPEN_REQUESTS, NonZeroUsize::get)
+    /// Tells whether it took anything from the outbox.
+    fn send(&mut self, host: &Host) -> bool {
+        let most = if self.clock.is_virtual() { 1 } else { host.max_open_requests.map_or(OPEN_REQUESTS, Into::into) };
+        let waiting = self.outbox.len();
+        while self.calls.count() < most
             && !self.cutoff.has_passed()
             && let Some((_, request)) = self.outbox.pop_first()
         {
@@ -247,11 +313,8 @@ impl Driver {
                 Some(provider) => self.calls.begin(provider, request),
                 None => self.refuse(&request, refusal(host, &request, &Lookup::Unmocked), self.clock.now_ms()),
             }
-            // Real work takes no virtual time, and is done one call at a time to keep the order repeatable.
-            while self.clock.is_virtual() && self.calls.any_open() && !self.cutoff.has_passed() {
-                self.receive_until(host, run_id, None);
-            }
         }
+        self.outbox.len() < waiting
     }
 
     /// Fails a request that the host is not set up for, unless the run can be resumed with a host that is.
@@ -304,38 +367,6 @@ impl Driver {
         self.close_question(id);
     }
 
-    /// Waits for whatever is due next. A person's deadline is not waited for, though it fires if it is passed.
-    /// None if there is nothing to wait for, or no time left.
-    fn next_answer(&mut self, host: &Host, run_id: &str) -> Option<(RequestId, Answer)> {
-        while !self.cutoff.has_passed() {
-            let now = self.clock.now_ms();
-            self.catch_up(host, run_id);
-            let due = self.agenda.next_due();
-            if due.is_some_and(|due| due <= now) {
-                return self.agenda.pop();
-            }
-            // A call that was refused or abandoned has made room for another.
-            self.send(host, run_id);
-            let due = self.agenda.next_due();
-            if self.calls.any_open() {
-                self.receive_until(host, run_id, due);
-            } else if self.agenda.has_work() {
-                self.clock.wait_until(due?, self.cutoff);
-            } else {
-                break;
-            }
-        }
-        None
-    }
-
-    /// Takes a provider's next message, unless the clock reaches `limit_ms` first.
-    fn receive_until(&mut self, host: &Host, run_id: &str, limit_ms: Option<u64>) {
-        let patience = limit_ms.map_or(Duration::MAX, |limit| self.clock.time_until(limit));
-        if let Some(received) = self.calls.receive(self.cutoff.shorten(patience)) {
-            self.take(host, run_id, received);
-        }
-    }
-
     /// Takes the messages that came while the run was busy, so that an answer given in time beats its timeout.
     fn catch_up(&mut self, host: &Host, run_id: &str) {
         let began = Instant::now();
@@ -381,10 +412,10 @@ impl Driver {
         self.clock.now_ms()
     }
 
-    /// Moves the clock on to `limit_ms`, or to the first deadline before it. Tells whether one fell due.
+    /// Moves a virtual clock on to `limit_ms`, or to the first deadline before it. Tells whether one fell due.
     pub(crate) fn pass_time(&mut self, limit_ms: u64) -> bool {
         let deadline = self.agenda.next_due().filter(|&due| due <= limit_ms);
-        self.clock.wait_until(deadline.unwrap_or(limit_ms), Cutoff::after(None));
+        self.clock.reach(deadline.unwrap_or(limit_ms));
         deadline.is_some()
     }
 
@@ -409,7 +440,8 @@ fn refusal(host: &Host, request: &Request, lookup: &Lookup<'_>) -> Answer {
         Lookup::NoneMatches => format!("no mock for `{node}` has a `match` that this request contains"),
         _ if host.mocks.is_some() => format!("there is no mock for `{node}`, and nothing else serves {wanted}"),
         _ if request.kind() == RequestKind::Tool => {
-            format!("nothing serves {wanted}; name its server with --mcp, or give `{node}` a mock")
+            let advice = host.tool_advice.unwrap_or("add it to the host");
+            format!("nothing serves {wanted}; {advice}, or give `{node}` a mock")
         }
         _ => format!("nothing serves {wanted}; give `{node}` a mock"),
     };

@@ -1,10 +1,16 @@
 //! Things that answer requests with real work, and the calls to them that are under way.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::{Duration, Instant};
+use std::task::{Context, Poll, Waker};
+use std::time::Instant;
 
 use flowc_vm::{Answer, Request, RequestId};
+use futures_util::future::{BoxFuture, abortable};
+use futures_util::stream::FuturesUnordered;
+use futures_util::task::AtomicWaker;
+use futures_util::{FutureExt, StreamExt};
 
 pub(crate) trait Provider: Send + Sync {
     fn serves(&self, request: &Request) -> bool;
@@ -20,17 +26,26 @@ pub(crate) trait Provider: Send + Sync {
 
 /// Work under way. It is dropped when its answer has come or is no longer wanted, and then stops the work if it can.
 #[derive(Default)]
-pub(crate) struct Work(Option<Box<dyn FnOnce() + Send>>);
+pub(crate) struct Work {
+    stop: Option<Box<dyn FnOnce() + Send>>,
+    task: Option<BoxFuture<'static, ()>>,
+}
 
 impl Work {
     pub(crate) fn stopped_by(stop: impl FnOnce() + Send + 'static) -> Work {
-        Work(Some(Box::new(stop)))
+        Work { stop: Some(Box::new(stop)), task: None }
+    }
+
+    /// Work that whoever drives the run also polls. `task` must not panic.
+    pub(crate) fn polled(task: impl Future<Output = ()> + Send + 'static) -> Work {
+        let (task, handle) = abortable(task);
+        Work { stop: Some(Box::new(move || handle.abort())), task: Some(task.map(drop).boxed()) }
     }
 }
 
 impl Drop for Work {
     fn drop(&mut self) {
-        if let Some(stop) = self.0.take() {
+        if let Some(stop) = self.stop.take() {
             stop();
         }
     }
@@ -59,10 +74,10 @@ pub(crate) struct Reply {
 pub(crate) struct Reporter {
     id: RequestId,
     sender: Sender<Letter>,
+    bell: Arc<AtomicWaker>,
 }
 
 impl Reporter {
-    #[cfg_attr(not(feature = "models"), expect(dead_code))]
     pub(crate) fn text(&self, text: String) {
         self.send(Message::Text(text));
     }
@@ -75,11 +90,11 @@ impl Reporter {
     fn send(&self, message: Message) {
         // The run may be over, and then nobody needs the message.
         let _ = self.sender.send((self.id, message, Instant::now()));
+        self.bell.wake();
     }
 }
 
 impl Reply {
-    #[cfg_attr(not(any(feature = "http", feature = "mcp", feature = "models", feature = "scripts")), expect(dead_code))]
     pub(crate) fn reporter(&self) -> Reporter {
         self.progress.clone()
     }
@@ -102,20 +117,40 @@ impl Drop for Reply {
 
 /// A message, with its call and the moment at which it was sent.
 type Letter = (RequestId, Message, Instant);
-type Channel = (Sender<Letter>, Receiver<Letter>);
 
 #[derive(Default)]
 pub(super) struct Calls {
     open: BTreeMap<RequestId, (Request, Work)>,
-    channel: Option<Channel>,
+    /// Made for the first call.
+    mailbox: Option<Box<Mailbox>>,
+}
+
+struct Mailbox {
+    sender: Sender<Letter>,
+    receiver: Receiver<Letter>,
+    bell: Arc<AtomicWaker>,
+    tasks: FuturesUnordered<BoxFuture<'static, ()>>,
 }
 
 impl Calls {
+    /// The driver must [`poll`](Self::poll) again before it sleeps.
     pub(super) fn begin(&mut self, provider: &dyn Provider, request: Request) {
-        let (sender, _) = self.channel.get_or_insert_with(mpsc::channel);
-        let reply = Reply { progress: Reporter { id: request.id(), sender: sender.clone() }, answer: None };
-        let work = provider.begin(&request, reply);
+        let mailbox = self.mailbox.get_or_insert_with(|| {
+            let (sender, receiver) = mpsc::channel();
+            Box::new(Mailbox { sender, receiver, bell: Arc::default(), tasks: FuturesUnordered::new() })
+        });
+        let progress = Reporter { id: request.id(), sender: mailbox.sender.clone(), bell: Arc::clone(&mailbox.bell) };
+        let mut work = provider.begin(&request, Reply { progress, answer: None });
+        mailbox.tasks.extend(work.task.take());
         self.open.insert(request.id(), (request, work));
+    }
+
+    /// Takes polled work further, and has `waker` woken when that can go on or a message comes.
+    pub(super) fn poll(&mut self, waker: &Waker) {
+        if let Some(mailbox) = &mut self.mailbox {
+            while mailbox.tasks.poll_next_unpin(&mut Context::from_waker(waker)) == Poll::Ready(Some(())) {}
+            mailbox.bell.register(waker);
+        }
     }
 
     pub(super) fn abandon(&mut self, id: RequestId) {
@@ -130,17 +165,10 @@ impl Calls {
         !self.open.is_empty()
     }
 
-    /// Waits for one message. Gives `None` if the time runs out, or if the message is from an abandoned call.
-    pub(super) fn receive(&mut self, patience: Duration) -> Option<(Request, Message, Instant)> {
-        let (_, receiver) = self.channel.as_ref()?;
-        let letter = receiver.recv_timeout(patience).ok()?;
-        self.accept(letter)
-    }
-
     /// A message that is already there.
     pub(super) fn arrived(&mut self) -> Option<(Request, Message, Instant)> {
         loop {
-            let letter = self.channel.as_ref()?.1.try_recv().ok()?;
+            let letter = self.mailbox.as_ref()?.receiver.try_recv().ok()?;
             if let Some(received) = self.accept(letter) {
                 return Some(received);
             }

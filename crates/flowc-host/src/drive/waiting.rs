@@ -1,11 +1,15 @@
 //! Where a run stands when the host gives it back.
 
+use std::fmt;
+use std::task::Waker;
+
 use flowc_vm::{Answer, Limits, Outcome, Program, Request, RequestId, Run, Value};
 
-use super::Driver;
-use crate::object;
+use super::{Driver, Step};
+use crate::{Host, RunError, object};
 
 /// How far the host could take a run.
+#[derive(Debug)]
 pub enum Progress {
     /// It is done, or has failed.
     Finished(Outcome),
@@ -14,6 +18,11 @@ pub enum Progress {
 }
 
 impl Progress {
+    /// The outcome, if it has finished.
+    pub fn finished(self) -> Option<Outcome> {
+        if let Progress::Finished(outcome) = self { Some(outcome) } else { None }
+    }
+
     /// The object that `flowc run` prints.
     pub fn to_value(&self) -> Value {
         match self {
@@ -45,12 +54,18 @@ impl WaitingRun {
         self.run.program()
     }
 
-    /// Changes its limits. What it has used so far counts against the new ones.
-    pub fn set_limits(&mut self, change: impl FnOnce(Limits) -> Limits) {
-        self.run.set_limits(change(self.run.limits()));
+    /// What it may use.
+    pub fn limits(&self) -> Limits {
+        self.run.limits()
+    }
+
+    /// Replaces its limits. What it has used so far counts against the new ones.
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.run.set_limits(limits);
     }
 
     /// Whether an open question's deadline has passed, so that an answer to it will go unused.
+    #[doc(hidden)]
     pub fn is_overdue(&self, id: RequestId) -> bool {
         let deadline = self.driver.questions.get(&id).and_then(|question| question.deadline_ms);
         deadline.is_some_and(|deadline| deadline <= self.driver.now_ms())
@@ -66,6 +81,22 @@ impl WaitingRun {
         self.driver.answer_question(id, answer)
     }
 
+    /// Its whole state, with the deadlines of its questions, for [`Host::restore`]. An answer that has not been taken up by
+    /// [`Host::resume`] is not in it.
+    pub fn snapshot(&self) -> Vec<u8> {
+        self.run.snapshot_with(self.driver.timers())
+    }
+
+    /// For a binding that has its own way to wait.
+    #[doc(hidden)]
+    pub fn step(&mut self, host: &Host, waker: &Waker) -> Result<Step, RunError> {
+        self.driver.step(host, &mut self.run, waker)
+    }
+
+    pub(crate) fn after(self, ending: Option<Outcome>) -> Progress {
+        ending.map_or_else(|| Progress::Waiting(self), Progress::Finished)
+    }
+
     /// The object that `flowc run` prints.
     pub fn to_value(&self) -> Value {
         object([
@@ -74,6 +105,12 @@ impl WaitingRun {
             ("pending", self.driver.describe_questions()),
             ("output", self.run.output().iter().cloned().collect()),
         ])
+    }
+}
+
+impl fmt::Debug for WaitingRun {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("WaitingRun").field("id", &self.id()).finish_non_exhaustive()
     }
 }
 

@@ -16,7 +16,6 @@ use flowc_vm::{Program, Start, StartError};
 
 use self::worker::Worker;
 use crate::Host;
-use crate::host::new_run_id;
 
 /// How many batches may be under way for each worker. More lets the others go on past one slow batch.
 const BATCHES_PER_WORKER: usize = 8;
@@ -103,6 +102,7 @@ impl Host {
     /// writes one line of result for each, in the same order. A line that cannot be read gives a `failed` result.
     ///
     /// The runs' ids share a unique beginning and end in the line's number.
+    #[doc(hidden)]
     pub fn run_each(
         &self,
         program: &Program,
@@ -119,7 +119,7 @@ impl Host {
         let batches = Arc::new(Mutex::new(batches));
 
         // The threads are not scoped: once the output has closed, nothing must wait for input that may never come.
-        let id_prefix = new_run_id();
+        let id_prefix = uuid::Uuid::new_v4().to_string();
         let spawn_worker = |_| {
             let worker = Worker::new(self, program, entry, &start, &id_prefix);
             let (batches, batch_lines) = (Arc::clone(&batches), Arc::clone(&batch_lines));

@@ -12,8 +12,8 @@ use reqwest::redirect::Policy;
 use self::outgoing::{Outgoing, Unsendable};
 use crate::Host;
 use crate::drive::{Provider, Reply, Unready, Work};
-use crate::network::{self, explain};
 use crate::secrets::Secrets;
+use crate::{explain, network};
 
 const MAX_REDIRECTS: usize = 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);

@@ -5,7 +5,8 @@ use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 
 use super::Secrets;
-use crate::network::{explain, retry_after_ms};
+use crate::explain;
+use crate::network::retry_after_ms;
 
 /// `name` says which request it answers.
 pub(super) async fn answer(response: Response, name: &str, limit: u64, secrets: &Secrets) -> Result<Answer, String> {

@@ -27,6 +27,6 @@ pub(super) fn explain(error: &(dyn Error + 'static)) -> String {
         _ if error.to_string().contains("max_line_length") => {
             "its answer is larger than the limit of 16 MiB".to_owned()
         }
-        _ => network::explain(error),
+        _ => crate::explain(error),
     }
 }

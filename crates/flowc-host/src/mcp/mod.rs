@@ -120,7 +120,7 @@ impl Host {
     /// Serves the `tool` nodes that no function of [`Host::tool`] does.
     #[must_use]
     pub fn mcp(mut self, servers: McpServers) -> Self {
-        self.providers.insert(0, Arc::new(servers));
+        self.providers.push(Arc::new(servers));
         self
     }
 }

@@ -17,9 +17,12 @@ impl StoreError {
         StoreError { path: path.to_owned(), cause: Box::new(cause) }
     }
 
-    /// Whether another process has the run or conversation, or changed it first.
+    /// Whether another process has the run or conversation, or made or changed it first.
     pub fn is_conflict(&self) -> bool {
-        matches!(*self.cause, Cause::RunTaken(_) | Cause::ConversationChanged(_) | Cause::ConversationBusy { .. })
+        matches!(
+            *self.cause,
+            Cause::RunExists(_) | Cause::RunTaken(_) | Cause::ConversationChanged(_) | Cause::ConversationBusy { .. }
+        )
     }
 }
 
@@ -27,6 +30,8 @@ impl StoreError {
 pub(super) enum Cause {
     #[error("there is no run {0:?}; `flowc runs` lists those that are stored")]
     UnknownRun(String),
+    #[error("there is already a run with the id {0:?}")]
+    RunExists(String),
     #[error("there is no conversation {0:?}")]
     UnknownConversation(String),
     #[error("another process is running {0}, or has taken it further")]

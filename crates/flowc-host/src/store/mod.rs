@@ -22,18 +22,37 @@ use self::error::Cause;
 pub use self::error::StoreError;
 use self::record::Record;
 use crate::drive::Driver;
-use crate::{Host, Progress, RunError, StartTime, WaitingRun};
+use crate::{Host, Progress, RunError, WaitingRun};
 
 /// A file of stored runs and conversations. It is made and opened only when first needed. Clones share a connection.
-#[derive(Clone)]
+///
+/// ```
+/// use flowc_host::{Host, Project, Store};
+/// use flowc_vm::Start;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("store.db");
+/// # let project = Project::from_texts([("Chat.flow.yaml", "nodes:
+/// #   main: {type: start, label: Main, next: echo}
+/// #   echo: {type: say, text: '{{ sys.query }}'}")]);
+/// # let program = flowc_compiler::compile(project.sources())?.program;
+///
+/// let store = Store::at(path);
+/// let progress = store.run(&Host::new(), &program, "Chat-Main", Start::new().message("Hello"), Some("ann"))?;
+/// assert_eq!(progress.finished().unwrap().output(), ["Hello".into()]);
+/// assert_eq!(store.runs()?.len(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
 pub struct Store(Arc<Inner>);
 
+#[derive(Debug)]
 struct Inner {
     path: PathBuf,
     connection: Mutex<Option<Connection>>,
 }
 
 /// A run as a store has it.
+#[derive(Debug)]
 pub enum Stored {
     /// It is over. This is the object that `flowc run` printed.
     Finished(Value),
@@ -71,6 +90,7 @@ impl Store {
     }
 
     /// Saves a run of `entry` that was started without a store, now and from here on.
+    #[doc(hidden)]
     pub fn keep(&self, waiting: &mut WaitingRun, entry: &str) -> Result<(), RunError> {
         waiting.driver.keep_with(Box::new(Record::new(self, entry, None)));
         waiting.driver.commit(&mut waiting.run, true)
@@ -94,7 +114,7 @@ impl Store {
         };
         let restore = || Ok((Run::restore(&Program::from_bytes(&program)?, &snapshot)?, record::read_timers(&timers)?));
         let (mut restored, timers) = restore().map_err(|cause| self.error(cause))?;
-        let mut driver = Driver::restore(host, host.start_time.unwrap_or_else(StartTime::now), &mut restored, &timers);
+        let mut driver = Driver::restore(host, &mut restored, &timers, true);
         driver.keep_with(Box::new(Record::resumed(self, &entry, membership, revision, lock)));
         Ok(Stored::Unfinished(WaitingRun { run: restored, driver: Box::new(driver) }))
     }

@@ -52,6 +52,9 @@ impl Record {
     }
 
     fn insert(&self, database: &Connection, run: &Run, now: i64) -> Result<Lock, Cause> {
+        if catalog::number_of(database, run.id())?.is_some() {
+            return Err(Cause::RunExists(run.id().to_owned()));
+        }
         if let Some(membership) = &self.membership {
             conversation::refuse_if_busy(database, &membership.id)?;
             membership.check(database)?;

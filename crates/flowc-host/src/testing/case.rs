@@ -71,7 +71,7 @@ impl Case {
                 .collect::<Result<_, _>>()?,
         };
         let now = text(&case, "now")?.unwrap_or_else(|| DEFAULT_NOW.to_owned());
-        let (limits, host) = limits(&map(&case, "limits")?)?;
+        let (host, limits) = limits(&map(&case, "limits")?)?;
         Ok(Case {
             files,
             flows,
@@ -156,27 +156,13 @@ fn check_field_names(expected: &Value, name: &str, shape: Shape) -> Result<(), S
     }
 }
 
-fn limits(given: &Object) -> Result<(Limits, Host), String> {
-    let names = ["steps", "depth", "memory", "branches", "output", "modelCalls", "scriptTimeMs", "scriptMemory"];
+fn limits(given: &Object) -> Result<(Host, Limits), String> {
+    let names = [&Limits::NAMES[..], &["scriptTimeMs", "scriptMemory"]].concat();
     fields(&given.clone().into(), "`limits`", &names)?;
-    let mut both = (Limits::default(), Host::new());
+    let mut both = (Host::new(), Limits::default());
     for (name, _) in given.iter() {
-        let large = whole_number(given, name)?.ok_or_else(|| format!("the limit `{name}` needs a number"))?;
-        let small = u32::try_from(large).unwrap_or(u32::MAX);
-        let (limits, host) = both;
-        both = match name {
-            "steps" => (limits.steps(large), host),
-            "depth" => (limits.depth(small), host),
-            "memory" => (limits.memory(large), host),
-            "branches" => (limits.branches(small), host),
-            "output" => (limits.output(large), host),
-            "modelCalls" => (limits.model_calls(small), host),
-            #[cfg(feature = "scripts")]
-            "scriptTimeMs" => (limits, host.max_script_time(std::time::Duration::from_millis(large))),
-            #[cfg(feature = "scripts")]
-            "scriptMemory" => (limits, host.max_script_memory(large)),
-            _ => (limits, host),
-        };
+        let amount = whole_number(given, name)?.ok_or_else(|| format!("the limit `{name}` needs a number"))?;
+        both = both.0.limit_named(both.1, name, amount).ok_or_else(|| format!("this build has no limit `{name}`"))?;
     }
     Ok(both)
 }

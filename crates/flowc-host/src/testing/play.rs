@@ -12,7 +12,7 @@ use super::journal::Journal;
 use super::verdict::Verdict;
 use crate::drive::{Driver, Keeper, Standing};
 use crate::project::{read_flows, sources_of};
-use crate::{Host, RunError, choose_entry};
+use crate::{Host, RunError};
 
 /// Judges each turn into `verdict`. An error is a fault that ends the case.
 pub(super) fn play(case: &Case, verdict: &mut Verdict) -> Result<(), String> {
@@ -197,7 +197,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn start(&mut self, turn: &Turn) -> Result<Run, String> {
-        let entry = choose_entry(self.program, turn.entry.as_deref()).map_err(|error| error.to_string())?;
+        let entry = self.program.choose_entry(turn.entry.as_deref()).map_err(|error| error.to_string())?;
         self.runs_started += 1;
         let mut start = (self.case.now.after(self.driver.now_ms()).apply(Start::new()))
             .run_id(&self.run_id())

@@ -50,8 +50,9 @@ impl Value {
 
     /// Reads what flowc wrote itself, such as an outcome or a conversation, which wraps values in a few more levels
     /// than [`from_json`](Self::from_json) allows.
+    #[doc(hidden)]
     pub fn from_wrapped_json(text: &str) -> Result<Value, JsonError> {
-        read(if_it_fits(text)?, ValueSeed::wrapped())
+        read(if_it_fits(text.strip_prefix('\u{feff}').unwrap_or(text))?, ValueSeed::wrapped())
     }
 
     /// Reads JSON text as Python and JavaScript do, keeping the last value of a duplicate key.
@@ -65,11 +66,13 @@ impl Value {
     }
 
     /// As [`to_json`](Self::to_json), indented.
+    #[doc(hidden)]
     pub fn to_json_pretty(&self) -> Result<String, JsonError> {
         self.to_text(true)
     }
 
     /// Appends what [`to_json`](Self::to_json) gives, or on failure nothing.
+    #[doc(hidden)]
     pub fn write_json(&self, output: &mut Vec<u8>) -> Result<(), JsonError> {
         self.write_styled(output, false)
     }

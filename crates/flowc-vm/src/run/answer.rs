@@ -7,6 +7,14 @@ use crate::{Object, Value};
 /// The answer to a [`Request`](crate::Request).
 ///
 /// It has one JSON form, which every binding and the mock file share: `{result}`, `{error}` or `{toolCalls}`.
+///
+/// ```
+/// use flowc_vm::{Answer, Value};
+///
+/// let busy = Answer::error("busy").retry_after_ms(500);
+/// assert_eq!(busy, Answer::from_value(&Value::from_json(r#"{"error": "busy", "retryAfterMs": 500}"#)?)?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Answer(Object);

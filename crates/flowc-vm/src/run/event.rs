@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::FiberId;
 use crate::error::Site;
 use crate::wire::{wire_enum, wire_struct};
-use crate::{Place, Value};
+use crate::{Object, Place, Value};
 
 /// Something that happened during [`Run::advance`](crate::Run::advance).
 #[derive(Clone, Debug)]
@@ -20,6 +20,28 @@ pub enum Event {
     Output(Value),
     /// Control reached a node. Reported only when tracing.
     Node(NodeVisit),
+}
+
+impl Event {
+    /// `{event, …}`, as in a line of `flowc run --trace`.
+    pub fn to_value(&self) -> Value {
+        let (event, fields) = match self {
+            Event::Request(request) => ("request", request.to_value()),
+            Event::Cancel(id) => ("cancel", Value::record([("id", id.to_string().into())])),
+            Event::Output(text) => ("output", Value::record([("text", text.clone())])),
+            Event::Node(visit) => (
+                "node",
+                Value::record([
+                    ("flow", visit.flow().into()),
+                    ("node", visit.node().into()),
+                    ("type", visit.node_type().into()),
+                    ("branch", Value::count(visit.branch)),
+                ]),
+            ),
+        };
+        let fields = fields.as_object().into_iter().flat_map(Object::iter).map(|(key, value)| (key, value.clone()));
+        Object::from_iter([("event", event.into())].into_iter().chain(fields)).into()
+    }
 }
 
 /// Names a request within its run. Later requests have greater ids.
@@ -104,6 +126,7 @@ impl Request {
     }
 
     /// The controller of its node.
+    #[doc(hidden)]
     pub fn controller(&self) -> &str {
         self.place.controller()
     }

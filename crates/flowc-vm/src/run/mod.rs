@@ -7,6 +7,7 @@ mod branches;
 mod event;
 mod exchange;
 mod fiber;
+mod options;
 mod outcome;
 mod schedule;
 mod snapshot;

@@ -55,6 +55,11 @@ impl Outcome {
         self.result.as_ref()
     }
 
+    /// As [`result`](Self::result), to keep, or to pass on with `?`.
+    pub fn into_result(self) -> Result<Value, Failure> {
+        self.result
+    }
+
     /// The root flow's dictionary.
     #[inline]
     pub fn dictionary(&self) -> &Object {
@@ -89,7 +94,7 @@ impl Outcome {
         ])
     }
 
-    /// The object that `flowc run` prints.
+    /// The object that `flowc run` prints: `{status, result or error, dictionary, session, output, usage?}`.
     pub fn to_value(&self) -> Value {
         let (status, name, ending) = match &self.result {
             Ok(result) => ("done", "result", result.clone()),
@@ -111,24 +116,34 @@ impl Outcome {
     pub fn write_json(&self, output: &mut Vec<u8>) -> Result<(), Failure> {
         let start = output.len();
         self.write(&mut Writer::new(output, self.output_limit)).map_err(|TooLarge| {
-            let failure = match &self.result {
-                // That is the cause, and it names a node.
-                Err(failure) if failure.kind() == ErrorKind::Limit => failure.clone(),
-                _ => Failure::detached(too_large("the outcome, written as JSON,", self.output_limit)),
-            };
-            let (dictionary, session) = (Object::new(), Object::new());
-            let emptied = Outcome {
-                result: Err(failure.clone()),
-                dictionary,
-                session,
-                output: Seldom::default(),
-                ..self.clone()
-            };
             output.truncate(start);
+            let failure = self.too_large();
             // With no limit this cannot fail.
-            let _ = emptied.write(&mut Writer::new(output, u64::MAX));
+            let _ = self.emptied(failure.clone()).write(&mut Writer::new(output, u64::MAX));
             failure
         })
+    }
+
+    /// Itself, or what [`write_json`](Self::write_json) would write in its place. A walk over that is bounded.
+    #[doc(hidden)]
+    pub fn within_limit(self) -> Outcome {
+        match self.write(&mut Writer::new(&mut Vec::with_capacity(1024), self.output_limit)) {
+            Ok(()) => self,
+            Err(TooLarge) => self.emptied(self.too_large()),
+        }
+    }
+
+    fn too_large(&self) -> Failure {
+        match &self.result {
+            // That is the cause, and it names a node.
+            Err(failure) if failure.kind() == ErrorKind::Limit => failure.clone(),
+            _ => Failure::detached(too_large("the outcome, written as JSON,", self.output_limit)),
+        }
+    }
+
+    fn emptied(&self, failure: Failure) -> Outcome {
+        let (dictionary, session) = (Object::new(), Object::new());
+        Outcome { result: Err(failure), dictionary, session, output: Seldom::default(), ..self.clone() }
     }
 
     fn write(&self, writer: &mut Writer<'_>) -> Result<(), TooLarge> {

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use super::exchange::Counts;
 use super::fiber::Lineage;
 use super::{
-    Context, Dialog, Exchange, Fiber, Fibers, Frame, Join, Machine, Place, Request, Run, State, Stores, audit,
+    Context, Dialog, Exchange, Fiber, Fibers, Frame, Join, Machine, Place, Request, RequestId, Run, State, Stores,
+    audit,
 };
 use crate::clock::Moment;
 use crate::error::{Fault, FaultData, Site};
@@ -18,24 +19,58 @@ impl Run {
     /// The whole state of the run. What values share in memory, they share here too.
     ///
     /// Events that have not been taken are left out; [`pending`](Self::pending) lists the requests among them.
+    ///
+    /// ```
+    /// use flowc_vm::{Answer, Run, Start, Status};
+    /// # let mut sources = flowc_compiler::Sources::new();
+    /// # sources.add_flow("Door.flow.yaml", "nodes:
+    /// #   main: {type: start, label: Main, next: who}
+    /// #   who: {type: ask, prompt: Who is there, next: done}
+    /// #   done: {type: end, return: 'Hello {{ result }}'}");
+    /// # let program = flowc_compiler::compile(&sources)?.program;
+    ///
+    /// let mut run = program.start("Door-Main", Start::new())?;
+    /// assert!(matches!(run.advance(), Status::Waiting));
+    /// let bytes = run.snapshot();
+    ///
+    /// let mut run = Run::restore(&program, &bytes)?;
+    /// let question = run.pending().next().unwrap().id();
+    /// run.answer(question, Answer::result("Ann".into()))?;
+    /// let Status::Finished(outcome) = run.advance() else { unreachable!() };
+    /// assert_eq!(outcome.into_result()?.as_str(), Some("Hello Ann"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn snapshot(&self) -> Vec<u8> {
-        FORMAT.seal(2048, |encoder| {
-            identity(&self.0.program).encode(encoder);
-            self.0.save(encoder);
-        })
+        self.snapshot_with(Vec::new())
     }
 
     /// Continues from a [`snapshot`](Self::snapshot), with a program of the same [hash](Program::hash).
     ///
     /// The run keeps the limits that it had. If the bytes are not your own, call [`set_limits`](Self::set_limits).
     pub fn restore(program: &Program, snapshot: &[u8]) -> Result<Run, LoadError> {
+        Run::restore_with(program, snapshot).map(|(run, _)| run)
+    }
+
+    /// A snapshot that also holds when timers are due, in Unix milliseconds, for a host that has nowhere else to keep that.
+    #[doc(hidden)]
+    pub fn snapshot_with(&self, timers: Vec<(RequestId, i64)>) -> Vec<u8> {
+        FORMAT.seal(2048, |encoder| {
+            identity(&self.0.program).encode(encoder);
+            self.0.save(encoder);
+            timers.encode(encoder);
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn restore_with(program: &Program, snapshot: &[u8]) -> Result<(Run, Vec<(RequestId, i64)>), LoadError> {
         let run = FORMAT.open(snapshot, |decoder| {
             if decoder.read::<(u64, u64)>()? != identity(program) {
                 decoder.skip_rest();
                 return Ok(None);
             }
             let machine = Machine::load(program, decoder)?;
-            audit::check(&machine).map(|()| Some(Run(machine)))
+            audit::check(&machine)?;
+            Ok(Some((Run(machine), decoder.read()?)))
         });
         run?.ok_or(LoadError::OTHER_PROGRAM)
     }

@@ -11,6 +11,15 @@ use crate::value::{Key, MAX_NESTING};
 use crate::{Limits, Object, Program, Value};
 
 /// The input and settings of a run. Every part is optional.
+///
+/// ```
+/// use flowc_vm::{Limits, Object, Start};
+///
+/// let start = Start::new()
+///     .dictionary(Object::from([("sku", "tea".into())]))
+///     .message("How much is it?")
+///     .limits(Limits::default().steps(1_000_000).memory(16 << 20));
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Start {
@@ -20,6 +29,7 @@ pub struct Start {
     context: Context,
     limits: Limits,
     trace: bool,
+    has_time: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -41,7 +51,7 @@ pub enum StartError {
     UnknownVariable(String),
     /// A part of the [`Start`] cannot be used; the text says which.
     #[error("{0}")]
-    Invalid(&'static str),
+    Invalid(String),
 }
 
 impl Start {
@@ -66,6 +76,7 @@ impl Start {
 
     /// Sets a variable from what a person typed, which is read as JSON where an array or object is declared,
     /// or where it spells a number or boolean of the variable's enum.
+    #[doc(hidden)]
     pub fn variable_text(mut self, name: &str, text: &str) -> Self {
         self.variables.push(Given { name: Key::new(name), value: text.into(), is_typed_in: true });
         self
@@ -81,6 +92,7 @@ impl Start {
     #[inline]
     pub fn now(mut self, unix_ms: i64, offset_minutes: i16) -> Self {
         self.context.now = Moment { unix_ms, offset_minutes };
+        self.has_time = true;
         self
     }
 
@@ -122,19 +134,28 @@ impl Start {
         self.trace = trace;
         self
     }
+
+    /// Whether it was given a run id, and a time. A host supplies those that it was not.
+    #[doc(hidden)]
+    #[inline]
+    pub fn has_id_and_time(&self) -> (bool, bool) {
+        (self.context.run_id.is_text(), self.has_time)
+    }
 }
 
 impl Run {
     #[inline]
     pub(crate) fn new(program: &Program, entry: u32, start: Start) -> Result<Run, StartError> {
-        let Start { dictionary, variables, conversation, context, limits, trace } = start;
+        let Start { dictionary, variables, conversation, context, limits, trace, has_time: _ } = start;
         let image = &program.0.image;
         let dictionary = Value::from(dictionary);
         if !dictionary.fits(MAX_NESTING) {
-            return Err(TOO_DEEP);
+            return Err(too_deep());
         }
         if !context.now.is_valid() {
-            return Err(StartError::Invalid("the start time is outside the years 0 to 9999, or its offset is a day"));
+            return Err(StartError::Invalid(
+                "the start time is outside the years 0 to 9999, or its offset is a day".into(),
+            ));
         }
         let root = Fiber::new(image, entry, dictionary, &[], Lineage::default());
         // Allocated first, so that the machine is built in its place and not copied there.
@@ -174,19 +195,22 @@ impl Run {
     }
 }
 
-const TOO_DEEP: StartError = StartError::Invalid("the input passes the nesting limit of 128 levels");
+#[cold]
+fn too_deep() -> StartError {
+    StartError::Invalid(format!("the input passes the nesting limit of {MAX_NESTING} levels"))
+}
 
 impl Machine {
     fn resume_conversation(&mut self, conversation: &Value) -> Result<(), StartError> {
-        const MISSHAPEN: StartError = StartError::Invalid("the conversation is not one that a run gave");
-        let parts = conversation.as_object().ok_or(MISSHAPEN)?;
+        let misshapen = || StartError::Invalid("the conversation is not one that a run gave".into());
+        let parts = conversation.as_object().ok_or_else(misshapen)?;
         let all = |part: &Value, fits: fn(&Value) -> bool| {
             part.as_object().is_some_and(|object| object.entries().all(|(_, value)| fits(value)))
         };
         let mut transcript = None;
         for (name, part) in parts.iter() {
             if !part.fits(MAX_NESTING) {
-                return Err(TOO_DEEP);
+                return Err(too_deep());
             }
             match name {
                 "agent" if all(part, |store| store.as_object().is_some()) => *self.stores.agents = part.clone(),
@@ -195,7 +219,7 @@ impl Machine {
                 "transcripts" if all(part, |turns| turns.as_array().is_some()) => {
                     *self.exchange.transcripts = part.clone()
                 }
-                _ => return Err(MISSHAPEN),
+                _ => return Err(misshapen()),
             }
         }
         if let Some(turns) = transcript {
@@ -212,7 +236,7 @@ impl Machine {
                 return Err(StartError::UnknownVariable(name.as_str().to_owned()));
             }
             if !value.fits(MAX_NESTING) {
-                return Err(TOO_DEEP);
+                return Err(too_deep());
             }
         }
         let (mut reachable, mut values) = (None, Vec::new());

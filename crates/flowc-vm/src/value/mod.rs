@@ -19,6 +19,7 @@ mod outward;
 pub(crate) mod packed;
 #[cfg(test)]
 mod tests;
+mod typed;
 
 use std::cmp::Ordering;
 
@@ -38,11 +39,26 @@ pub(crate) use self::map::Entry;
 pub(crate) use self::nesting::{MAX_NESTING, WRAPPING};
 pub(crate) use self::object::Entries;
 pub use self::object::Object;
+pub use self::typed::ConvertError;
 
 /// Null, a boolean, a 64-bit integer, a finite float, text, an array, or an object that keeps insertion order.
 ///
 /// Cloning is cheap, and a clone never sees a write to the original. Numbers are equal when their values are, and
 /// objects whatever the order of their keys.
+///
+/// ```
+/// use flowc_vm::Value;
+///
+/// #[derive(serde::Serialize, serde::Deserialize, Debug, PartialEq)]
+/// struct Order { sku: String, count: u32 }
+///
+/// let order = Order { sku: "tea".into(), count: 2 };
+/// let value = Value::from_serde(&order)?;
+/// assert_eq!(value, Value::from_json(r#"{"sku": "tea", "count": 2}"#)?);
+/// assert_eq!(value.get("sku").and_then(Value::as_str), Some("tea"));
+/// assert_eq!(value.to_serde::<Order>()?, order);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Default)]
 pub struct Value(pub(crate) Repr);
 

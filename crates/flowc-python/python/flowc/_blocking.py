@@ -1,0 +1,81 @@
+"""Drives a run on the calling thread."""
+
+import inspect
+import threading
+from collections.abc import Generator
+from typing import Any
+
+from . import _native
+from ._calls import Calls, Stream, is_stream
+from ._errors import ToolError
+
+# Python sees Ctrl-C only between calls of the VM, and on Windows only between waits.
+SLICE_MS = 50
+
+
+def drive(calls: Calls) -> _native.Ending:
+    try:
+        # Many runs end here, and need none of what follows.
+        if calls.on_event is None and not isinstance(step := calls.task.advance(SLICE_MS), float):
+            return step
+        return serve(calls)
+    except BaseException:
+        calls.task.give_up()
+        raise
+
+
+def serve(calls: Calls) -> _native.Ending:
+    task, bell = calls.task, threading.Event()
+    queue: dict[str, Generator[bool, None, None]] = {}
+    task.on_wake(bell.set)
+    try:
+        while True:
+            bell.clear()
+            step = task.advance(SLICE_MS)
+            for kind, request, data in task.notices():
+                if kind == "event":
+                    assert calls.on_event is not None
+                    calls.on_event(data)
+                elif kind != "cancel":
+                    queue[request] = call(calls, kind, request, data)
+                elif request in queue:
+                    queue.pop(request).close()
+            if not isinstance(step, float):
+                return step
+            # The run first takes in all that it can, which may cancel calls.
+            if step > 0 and queue:
+                request = next(iter(queue))
+                if not next(queue[request], False):
+                    del queue[request]
+            elif step > 0:
+                bell.wait(min(step, SLICE_MS / 1000))
+    finally:
+        task.on_wake(None)
+        for unfinished in queue.values():
+            unfinished.close()
+
+
+def call(calls: Calls, kind: str, request: str, payload: dict[str, Any]) -> Generator[bool, None, None]:
+    """Pauses after each piece of a stream, so that its event goes out and a timeout can end it."""
+    try:
+        returned = calls.bind(kind, payload)()
+        if inspect.isawaitable(returned) or inspect.isasyncgen(returned):
+            if inspect.iscoroutine(returned):
+                returned.close()
+            raise ToolError(f"the {kind} is async, so it needs run_async or resume_async", permanent=True)
+        if is_stream(kind, returned):
+            stream = Stream(calls.task, request)
+            for piece in returned:
+                stream.add(piece)
+                yield True
+            returned = stream.answer()
+        calls.succeed(kind, request, returned)
+    except Exception as error:
+        calls.fail(request, error)
+
+
+def refuse_async(calls: Calls, instead: str) -> None:
+    """Before the run has done anything."""
+    for name, function in calls.functions():
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(f"{name} is async, so use {instead}")

@@ -1,0 +1,89 @@
+"""A run's tools and model: which function a request goes to, and how what it gives becomes an answer."""
+
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from . import _native
+from ._errors import ToolError
+from ._types import HostOptions
+
+# Exceptions hold their frames, so only the latest few are kept as possible causes of a failure.
+MOST_KEPT = 16
+
+
+class Calls:
+    __slots__ = ("model", "on_event", "raised", "task", "tools")
+
+    def __init__(self, task: _native.Task, options: HostOptions) -> None:
+        self.task = task
+        self.raised: tuple[tuple[str, Exception], ...] = ()
+        self.tools = options.get("tools")
+        self.model = options.get("model")
+        self.on_event = options.get("on_event")
+        if options:
+            if not isinstance(self.tools, Mapping | None):
+                raise TypeError(f"tools must map names to functions, not be a {type(self.tools).__name__}")
+            for name, function in self.functions():
+                if not callable(function):
+                    raise TypeError(f"{name} must be a function, not {type(function).__name__}")
+
+    def functions(self) -> Iterator[tuple[str, object]]:
+        for name, tool in (self.tools or {}).items():
+            yield f"the tool {name!r}", tool
+        for name, function in ("model", self.model), ("on_event", self.on_event):
+            if function is not None:
+                yield name, function
+
+    def bind(self, kind: str, payload: dict[str, Any]) -> Callable[[], Any]:
+        """The call that a request stands for."""
+        if kind == "model" and self.model is not None:
+            return partial(self.model, payload)
+        tools, name = self.tools or {}, payload["name"]
+        if name not in tools:
+            raise ToolError(f"nothing serves the tool `{name}`; tools= has: {', '.join(map(str, tools)) or 'none'}", permanent=True)
+        return partial(tools[name], **payload["args"])
+
+    def succeed(self, kind: str, request: str, returned: object) -> None:
+        try:
+            if kind == "tool" or isinstance(returned, str):
+                self.task.reply_with_result(request, returned)
+            else:
+                self.task.reply(request, returned)
+        except (TypeError, ValueError) as error:
+            raise ToolError(f"what the {kind} returned cannot be used: {error}", permanent=True) from error
+
+    def fail(self, request: str, error: Exception) -> None:
+        words = str(error).encode(errors="backslashreplace").decode()
+        message = words if isinstance(error, ToolError) else f"{type(error).__name__}: {words}".removesuffix(": ")
+        self.raised = (*self.raised[1 - MOST_KEPT :], (message, error))
+        is_permanent = isinstance(error, ToolError) and error.permanent
+        self.task.reply(request, {"error": message, "permanent": True} if is_permanent else {"error": message})
+
+    def cause_of(self, message: str) -> Exception | None:
+        return dict(self.raised).get(message)
+
+
+def is_stream(kind: str, returned: object) -> bool:
+    return kind == "model" and isinstance(returned, Iterator | AsyncIterator)
+
+
+class Stream:
+    """Gathers a model's answer from its pieces."""
+
+    def __init__(self, task: _native.Task, request: str) -> None:
+        self.send = partial(task.stream, request)
+        self.texts: list[str] = []
+        self.rest: dict[str, object] = {}
+
+    def add(self, piece: object) -> None:
+        if isinstance(piece, str):
+            self.send(piece)
+            self.texts.append(piece)
+        elif isinstance(piece, dict):
+            self.rest.update(piece)
+        else:
+            raise ToolError(f"a model streams str or dict, not {type(piece).__name__}", permanent=True)
+
+    def answer(self) -> dict[str, object]:
+        return self.rest if "error" in self.rest else {"result": "".join(self.texts), **self.rest}

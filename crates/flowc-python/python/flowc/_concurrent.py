@@ -1,0 +1,105 @@
+"""Drives a run on the asyncio loop."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterator
+from functools import partial
+from typing import Any
+
+from . import _native
+from ._calls import Calls, Stream, is_stream
+from ._errors import ToolError
+
+# How long the VM keeps the loop from its other tasks.
+SLICE_MS = 2
+
+LONGEST_SLEEP = 24 * 60 * 60
+
+
+async def drive(calls: Calls) -> _native.Ending:
+    task, loop, bell = calls.task, asyncio.get_running_loop(), asyncio.Event()
+    running: dict[str, asyncio.Task[None]] = {}
+
+    def ended(request: str, work: asyncio.Task[None]) -> None:
+        del running[request]
+        # If the run cancelled it, this reply is dropped.
+        if work.cancelled():
+            calls.task.reply(request, {"error": "the call was cancelled"})
+        elif (error := work.exception()) is not None:
+            calls.task.reply(request, {"error": type(error).__name__})
+
+    task.on_wake(partial(loop.call_soon_threadsafe, bell.set))
+    try:
+        while True:
+            bell.clear()
+            step = task.advance(SLICE_MS)
+            for kind, request, data in task.notices():
+                if kind == "event":
+                    assert calls.on_event is not None
+                    if inspect.isawaitable(handled := calls.on_event(data)):
+                        await handled
+                elif kind != "cancel":
+                    running[request] = loop.create_task(call(calls, kind, request, data))
+                    running[request].add_done_callback(partial(ended, request))
+                elif request in running:
+                    running[request].cancel()
+            if not isinstance(step, float):
+                return step
+            await sleep(step, bell)
+    except BaseException:
+        task.give_up()
+        raise
+    finally:
+        task.on_wake(None)
+        # As in a TaskGroup, no task outlives the call that made it.
+        for work in running.values():
+            if not work.cancelling():
+                work.cancel()
+        if running:
+            await asyncio.wait(list(running.values()))
+
+
+async def sleep(seconds: float, bell: asyncio.Event) -> None:
+    if seconds == 0 or bell.is_set():
+        return await asyncio.sleep(0)
+    alarm = asyncio.get_running_loop().call_later(min(seconds, LONGEST_SLEEP), bell.set)
+    try:
+        await bell.wait()
+    finally:
+        alarm.cancel()
+
+
+async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any]) -> None:
+    try:
+        function = calls.bind(kind, payload)
+        is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+        returned = function() if is_async else await in_thread(function)
+        if inspect.isawaitable(returned):
+            returned = await returned
+        if is_stream(kind, returned):
+            returned = await gather(Stream(calls.task, request), returned)
+        calls.succeed(kind, request, returned)
+    except Exception as error:
+        calls.fail(request, error)
+
+
+async def in_thread(function: Callable[[], Any]) -> Any:
+    def guarded() -> Any:
+        try:
+            return function()
+        except StopIteration as error:
+            # A future cannot hold this one, and would never end.
+            raise ToolError("StopIteration") from error
+
+    return await asyncio.to_thread(guarded)
+
+
+async def gather(stream: Stream, pieces: Iterator[object] | AsyncIterator[object]) -> dict[str, object]:
+    if isinstance(pieces, AsyncIterator):
+        async for piece in pieces:
+            stream.add(piece)
+    else:
+        end = object()
+        while (piece := await asyncio.to_thread(next, pieces, end)) is not end:
+            stream.add(piece)
+    return stream.answer()

@@ -1,0 +1,44 @@
+"""The exceptions. Each keeps its parts in `args`, so that it survives pickling."""
+
+from ._types import Failure, Finding
+
+
+class Error(Exception):
+    """The base of flowc's own exceptions."""
+
+
+class LoadError(Error):
+    """A file, a `.flowb` or a snapshot cannot be read."""
+
+
+class CompileError(Error):
+    """The flows have errors. Its text draws the first 20, and `findings` has all, with the warnings."""
+
+    def __init__(self, drawing: str, findings: list[Finding]) -> None:
+        super().__init__(drawing, findings)
+        self.findings = findings
+
+    def __str__(self) -> str:
+        return f"the flows do not compile\n{self.args[0]}".rstrip()
+
+
+class RunError(Error):
+    """What `Outcome.raise_for_status` raises. If a tool or model raised the error, that exception is its cause."""
+
+    def __init__(self, drawing: str, error: Failure) -> None:
+        super().__init__(drawing, error)
+        self.error = error
+
+    def __str__(self) -> str:
+        return f"the run failed\n{self.args[0]}".rstrip()
+
+
+class ToolError(Error):
+    """For a tool or model to raise, so that the flow gets exactly this message.
+
+    With `permanent`, only a `retry` that names the error's type tries again.
+    """
+
+    def __init__(self, message: str, *, permanent: bool = False) -> None:
+        super().__init__(message)
+        self.permanent = permanent

@@ -1,0 +1,151 @@
+"""Where a run stands when it gives control back."""
+
+import reprlib
+from typing import Any, Literal, cast
+
+from . import _native
+from ._blocking import drive, refuse_async
+from ._calls import Calls
+from ._errors import RunError
+from ._types import Failure, Question
+
+NO_ANSWER: Any = object()
+
+
+class Outcome:
+    """A run that is done, has failed, or waits for a person. A flow's failure is a status, and raises nothing."""
+
+    __slots__ = ("_calls", "_ending", "_parts", "_unresumed")
+
+    def __init__(self, calls: Calls, ending: _native.Ending) -> None:
+        self._calls = calls
+        self._ending = ending
+        self._parts: dict[str, Any] = {}
+        # Of two threads that resume at once, only one can pop this.
+        self._unresumed = [True]
+
+    def _part(self, name: str, empty: type[Any] | None = None) -> Any:
+        if name not in self._parts:
+            part = self._ending.part(name)
+            self._parts[name] = empty() if part is None and empty else part
+        return self._parts[name]
+
+    @property
+    def status(self) -> Literal["done", "failed", "waiting"]:
+        """How it stands."""
+        return cast('Literal["done", "failed", "waiting"]', self._part("status"))
+
+    @property
+    def result(self) -> Any:
+        """What the flow returned; None unless it is done."""
+        return self._part("result")
+
+    @property
+    def error(self) -> Failure | None:
+        """Why it failed, if it has."""
+        return cast("Failure | None", self._part("error"))
+
+    @property
+    def dictionary(self) -> dict[str, Any]:
+        """The root flow's dictionary; empty while it waits."""
+        return cast("dict[str, Any]", self._part("dictionary", dict))
+
+    @property
+    def session(self) -> dict[str, Any]:
+        """The session store; empty while it waits."""
+        return cast("dict[str, Any]", self._part("session", dict))
+
+    @property
+    def output(self) -> list[str]:
+        """Every text that the run has sent to the user."""
+        return cast("list[str]", self._part("output"))
+
+    @property
+    def pending(self) -> list[Question]:
+        """The open questions."""
+        return cast("list[Question]", self._part("pending", list))
+
+    @property
+    def usage(self) -> dict[str, int] | None:
+        """`inputTokens` and `outputTokens`, if it has finished and a model told of any."""
+        return cast("dict[str, int] | None", self._part("usage"))
+
+    @property
+    def conversation(self) -> dict[str, Any] | None:
+        """What the next run of the conversation starts from; None while it waits."""
+        return cast("dict[str, Any] | None", self._part("conversation"))
+
+    @property
+    def run_id(self) -> str:
+        """The run's id."""
+        return cast("str", self._part("run"))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `flowc run` prints."""
+        return self._ending.whole()
+
+    def raise_for_status(self) -> "Outcome":
+        """Raises RunError if the run has failed, and otherwise returns this outcome."""
+        if (error := self.error) is not None:
+            raise RunError(self._ending.drawing() or "", error) from self._calls.cause_of(error["message"])
+        return self
+
+    def snapshot(self) -> bytes:
+        """The whole state of a waiting run, for `Program.restore`."""
+        self._check_waiting()
+        return self._calls.task.snapshot()
+
+    def resume(self, answer: Any = NO_ANSWER, *, to: str | None = None) -> "Outcome":
+        """Answers a question and goes on, with the same tools. A waiting outcome is resumed once.
+
+        `to` picks one of several questions, by its id or its node. Deadlines that have passed fire first, and with no
+        answer that is all.
+        """
+        refuse_async(self._calls, "resume_async")
+        self._answer(answer, to)
+        return Outcome(self._calls, drive(self._calls))
+
+    async def resume_async(self, answer: Any = NO_ANSWER, *, to: str | None = None) -> "Outcome":
+        """As `resume`, in the way of `Program.run_async`."""
+        from ._concurrent import drive
+
+        self._answer(answer, to)
+        return Outcome(self._calls, await drive(self._calls))
+
+    def _check_waiting(self) -> None:
+        if self.status != "waiting":
+            raise RuntimeError(f"the run is not waiting; its status is {self.status!r}")
+        if not self._unresumed:
+            raise RuntimeError("this outcome has been resumed; go on from the one that that gave")
+
+    def _answer(self, answer: object, to: str | None) -> None:
+        self._check_waiting()
+        if answer is NO_ANSWER and to is not None:
+            raise ValueError("to= needs an answer")
+        question = None if answer is NO_ANSWER else self._choose(to)
+        try:
+            self._unresumed.pop()
+        except IndexError:
+            raise RuntimeError("another thread is resuming this outcome") from None
+        try:
+            if question is not None:
+                self._calls.task.answer(question, answer)
+        except BaseException:
+            self._unresumed.append(True)
+            raise
+
+    def _choose(self, to: str | None) -> str:
+        pending: list[Question] = self._ending.part("pending")
+        meant = [each for each in pending if each["id"] == to] or [each for each in pending if to in (None, each["node"])]
+        if len(meant) == 1:
+            return meant[0]["id"]
+        listed = ", ".join(f"{each['id']!r} (at {each['node']})" for each in pending[:20]) or "none"
+        if meant:
+            raise ValueError(f"several questions are open; name one with to=: {listed}")
+        raise ValueError(f"there is no such open question; open are: {listed}")
+
+    def __repr__(self) -> str:
+        name = {"done": "result", "failed": "error", "waiting": "pending"}[self.status]
+        short = reprlib.Repr()
+        short.maxstring, short.maxdict = 200, 8
+        return f"<flowc.Outcome {self.status}, {name}={short.repr(self._part(name))}>"

@@ -1,0 +1,116 @@
+"""Compiling and loading programs, and beginning their runs."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
+from . import _native
+from ._blocking import drive, refuse_async
+from ._calls import Calls
+from ._errors import CompileError, LoadError
+from ._outcome import Outcome
+from ._types import Finding, HostOptions, RunOptions
+
+Path = str | os.PathLike[str]
+
+
+def compile(source: Path | Iterable[Path] | Mapping[str, str]) -> "Program":
+    """Checks and compiles a flow file, a folder of them, several of those, or a mapping of file names to their texts.
+
+    Raises CompileError, which carries the findings.
+    """
+    if isinstance(source, Mapping):
+        native, findings, drawing = _native.compile_texts(dict(source))
+    else:
+        paths = [source] if isinstance(source, str | os.PathLike) else list(source)
+        if not paths:
+            raise ValueError("there is no path to compile")
+        for path in paths:
+            os.stat(path)  # for Python's own FileNotFoundError
+        native, findings, drawing = _native.compile_paths(paths)
+    if native is None:
+        raise CompileError(drawing, findings)
+    return Program(native, findings)
+
+
+def load(source: Path | bytes | bytearray | memoryview) -> "Program":
+    """Loads and verifies a `.flowb` file, or its bytes. Raises LoadError."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Program(_native.load(bytes(source)), [])
+    with open(os.fspath(source), "rb") as file:
+        try:
+            return load(file.read())
+        except LoadError as error:
+            raise LoadError(f"{os.fspath(source)}: {error}") from None
+
+
+class Program:
+    """Compiled flows, from `compile` or `load`. Any number of threads and tasks may run one at once."""
+
+    __slots__ = ("_findings", "_native")
+
+    def __init__(self, native: _native.Program, findings: list[Finding]) -> None:
+        self._native = native
+        self._findings = findings
+
+    @property
+    def entries(self) -> list[str]:
+        """The names at which a run can start."""
+        return self._native.entries()
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The compiler's warnings. A loaded program has none."""
+        return self._findings
+
+    def to_bytes(self) -> bytes:
+        """The program as a `.flowb` file."""
+        return self._native.to_bytes()
+
+    def run(self, input: dict[str, Any] | None = None, **options: Unpack[RunOptions]) -> Outcome:
+        """Runs until the flow is done, has failed, or can only wait for a person.
+
+        Tools, `model` and `on_event` are called on this thread, one at a time.
+
+        input: the first dictionary.
+        tools: a function for each tool's name, which gets the node's `args` as keywords.
+        model: answers `agent` nodes in place of the providers. It gets the request's payload, and returns text, an
+            answer such as {"toolCalls": […]}, or an iterator of pieces of text that may end with such a dict.
+        on_event: gets each event as it happens, in the form of a line of `flowc run --trace`.
+        trace: adds an event for each node.
+        network: False keeps the flow from HTTP, from the providers, and from secrets in the environment.
+        mocks: canned answers, as a dict or a file. Time is then virtual, and the network is off.
+        now, limits: the start time, and what the run may use.
+        entry: where to start, if several entries could be meant.
+        vars, message: custom variables, and the user's message.
+        conversation: the `conversation` of the previous run's outcome.
+        run_id, session_id, request_id: by default the first is unique, and the others are the same as it.
+        """
+        calls = Calls(self._native.start(input, options), options)
+        if options:
+            refuse_async(calls, "run_async")
+        return Outcome(calls, drive(calls))
+
+    async def run_async(self, input: dict[str, Any] | None = None, **options: Unpack[RunOptions]) -> Outcome:
+        """As `run`, on the asyncio loop, where the calls of branches overlap.
+
+        An `async` function runs as a task, and is cancelled when its node is. Any other runs in the loop's executor.
+        """
+        from ._concurrent import drive  # asyncio is slow to import
+
+        calls = Calls(self._native.start(input, options), options)
+        return Outcome(calls, await drive(calls))
+
+    def restore(self, snapshot: bytes | bytearray | memoryview, **options: Unpack[HostOptions]) -> Outcome:
+        """The waiting outcome that `Outcome.snapshot` saved, ready to resume. Pass its tools and so on again.
+
+        Raises LoadError if the bytes are damaged, or from another program.
+        """
+        task = self._native.restore(bytes(memoryview(snapshot)), options)
+        return Outcome(Calls(task, options), task.standing())
+
+    def __reduce__(self) -> tuple[object, tuple[bytes]]:
+        return load, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        return f"<flowc.Program {', '.join(self.entries)}>"

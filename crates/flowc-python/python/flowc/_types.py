@@ -1,0 +1,82 @@
+"""The shapes of options and of plain data. At run time, each is a dict."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from os import PathLike
+from typing import Any, Literal, NotRequired, TypedDict
+
+
+class Finding(TypedDict):
+    """As `flowc check --format json` lists it."""
+
+    severity: Literal["error", "warning"]
+    code: str
+    message: str
+    help: str | None
+    file: str
+    line: int
+    column: int
+    endLine: int
+    endColumn: int
+
+
+class Failure(TypedDict):
+    """An error that no handler of the flow caught."""
+
+    type: str
+    message: str
+    flow: str | None
+    node: str | None
+    details: NotRequired[dict[str, Any]]
+
+
+class Question(TypedDict):
+    """An `ask` that waits for its answer."""
+
+    id: str
+    node: str
+    prompt: str
+    to: str | None
+    data: Any
+    expects: list[Any]
+    deadline: str | None
+
+
+class Limits(TypedDict, total=False):
+    """What a run may use. Sizes are in bytes."""
+
+    steps: int
+    depth: int
+    memory: int
+    branches: int
+    output: int
+    modelCalls: int
+    timeMs: int
+    openRequests: int
+    scriptTimeMs: int
+    scriptMemory: int
+
+
+class HostOptions(TypedDict, total=False):
+    """What serves a run. `Program.run` describes each."""
+
+    tools: Mapping[str, Callable[..., object]] | None
+    model: Callable[[dict[str, Any]], object] | None
+    on_event: Callable[[dict[str, Any]], object] | None
+    trace: bool | None
+    network: bool | None
+    mocks: dict[str, Any] | str | PathLike[str] | None
+    now: datetime | None
+    limits: Limits | None
+
+
+class RunOptions(HostOptions, total=False):
+    """Those, and what a run starts with."""
+
+    entry: str | None
+    vars: dict[str, Any] | None
+    message: str | None
+    conversation: dict[str, Any] | None
+    run_id: str | None
+    session_id: str | None
+    request_id: str | None

@@ -1,0 +1,143 @@
+//! Python's objects to values and back.
+
+use flowc_vm::{Object, Value, View};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+
+use crate::value_error;
+
+/// The VM holds values to 128 levels itself. A conversation or an answer wraps them in a few more.
+const MOST_LEVELS: usize = 136;
+
+/// As for JSON text. A few lists that hold each other twice would otherwise fill the memory.
+const MOST_BYTES: usize = 2 << 30;
+
+/// `name` is what an error calls the object.
+pub fn to_value(object: &Bound<'_, PyAny>, name: &str) -> PyResult<Value> {
+    Reader { bytes: 0 }.read(object, MOST_LEVELS).map_err(|misfit| {
+        let path: String = misfit.path.into_iter().rev().collect();
+        match misfit.cause {
+            Cause::Type(what) => PyTypeError::new_err(format!("{name}{path} {what}")),
+            Cause::Range(what) => value_error(format_args!("{name}{path} {what}")),
+            Cause::Size(what) => value_error(format_args!("{name} {what}")),
+        }
+    })
+}
+
+struct Misfit {
+    cause: Cause,
+    /// Innermost first.
+    path: Vec<String>,
+}
+
+enum Cause {
+    Type(String),
+    Range(&'static str),
+    Size(&'static str),
+}
+
+impl From<Cause> for Box<Misfit> {
+    fn from(cause: Cause) -> Self {
+        Box::new(Misfit { cause, path: Vec::new() })
+    }
+}
+
+fn at(mut misfit: Box<Misfit>, step: impl std::fmt::Debug) -> Box<Misfit> {
+    misfit.path.push(format!("[{step:?}]"));
+    misfit
+}
+
+struct Reader {
+    bytes: usize,
+}
+
+impl Reader {
+    fn read(&mut self, object: &Bound<'_, PyAny>, room: usize) -> Result<Value, Box<Misfit>> {
+        self.charge(size_of::<Value>())?;
+        if let Ok(text) = object.cast::<PyString>() {
+            Ok(self.text(text)?.into())
+        } else if let Ok(boolean) = object.cast::<PyBool>() {
+            Ok(boolean.is_true().into())
+        } else if let Ok(number) = object.cast::<PyInt>() {
+            Ok(number.extract::<i64>().map_err(|_| Cause::Range("is outside the 64-bit integers"))?.into())
+        } else if let Ok(fields) = object.cast::<PyDict>() {
+            self.object(fields, room)
+        } else if let Ok(items) = object.cast::<PyList>() {
+            self.array(items.iter(), room)
+        } else if object.is_none() {
+            Ok(Value::NULL)
+        } else if let Ok(number) = object.cast::<PyFloat>() {
+            Ok(Value::from_f64(number.value()).ok_or(Cause::Range("is not a finite number"))?)
+        } else if let Ok(items) = object.cast::<PyTuple>() {
+            self.array(items.iter(), room)
+        } else {
+            let wanted = "use dict, list, str, int, float, bool or None";
+            Err(Cause::Type(format!("has the type {}, which is not JSON; {wanted}", type_name(object))).into())
+        }
+    }
+
+    fn text<'a>(&mut self, text: &'a Bound<'_, PyString>) -> Result<&'a str, Box<Misfit>> {
+        let text = text.to_str().map_err(|_| Cause::Range("holds a lone surrogate, which is not text"))?;
+        self.charge(text.len()).map(|()| text)
+    }
+
+    fn object(&mut self, fields: &Bound<'_, PyDict>, room: usize) -> Result<Value, Box<Misfit>> {
+        let (room, mut object) = (self.inside(room)?, Object::new());
+        for (key, field) in fields {
+            let not_text = |_| Cause::Type(format!("has a key of the type {}; keys must be str", type_name(&key)));
+            let key = self.text(key.cast().map_err(not_text)?)?;
+            object.insert(key, self.read(&field, room).map_err(|misfit| at(misfit, key))?);
+        }
+        Ok(object.into())
+    }
+
+    fn array<'py>(
+        &mut self,
+        items: impl ExactSizeIterator<Item = Bound<'py, PyAny>>,
+        room: usize,
+    ) -> Result<Value, Box<Misfit>> {
+        let (room, mut values) = (self.inside(room)?, Vec::with_capacity(items.len()));
+        for (index, item) in items.enumerate() {
+            values.push(self.read(&item, room).map_err(|misfit| at(misfit, index))?);
+        }
+        Ok(values.into())
+    }
+
+    fn inside(&mut self, room: usize) -> Result<usize, Box<Misfit>> {
+        const CONTAINER: usize = 128;
+        self.charge(CONTAINER)?;
+        Ok(room.checked_sub(1).ok_or(Cause::Size("holds itself, or passes the nesting limit of 128 levels"))?)
+    }
+
+    fn charge(&mut self, bytes: usize) -> Result<(), Box<Misfit>> {
+        self.bytes += bytes;
+        if self.bytes <= MOST_BYTES { Ok(()) } else { Err(Cause::Size("passes the limit of 2 GiB of memory").into()) }
+    }
+}
+
+pub fn type_name(object: &Bound<'_, PyAny>) -> String {
+    object.get_type().name().map(|name| name.to_string()).unwrap_or_default()
+}
+
+/// What is shared is spelled out, so `value` must be known to be within the output limit.
+pub fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
+    match value.view() {
+        View::Null => Ok(py.None().into_bound(py)),
+        View::Bool(boolean) => boolean.into_bound_py_any(py),
+        View::Integer(number) => number.into_bound_py_any(py),
+        View::Float(number) => number.into_bound_py_any(py),
+        View::Text(text) => text.into_bound_py_any(py),
+        View::Array(items) => {
+            let list = PyList::empty(py);
+            items.iter().try_for_each(|item| list.append(to_python(py, item)?))?;
+            Ok(list.into_any())
+        }
+        View::Object(object) => {
+            let dict = PyDict::new(py);
+            object.iter().try_for_each(|(key, field)| dict.set_item(key, to_python(py, field)?))?;
+            Ok(dict.into_any())
+        }
+    }
+}

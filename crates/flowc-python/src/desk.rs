@@ -1,0 +1,74 @@
+//! Where a run leaves its calls and events for Python, and Python its answers.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use flowc_host::{Call, Host};
+use flowc_vm::{Answer, RequestKind, Value};
+use futures_channel::oneshot;
+
+use crate::lock;
+
+/// `tool`, `model`, `cancel` or `event`; the id of the request; and its payload, or the event.
+pub type Notice = (&'static str, String, Value);
+
+/// Its locks are never held while anything is woken, since that may wait for the GIL.
+#[derive(Default)]
+pub struct Desk {
+    notices: Mutex<Vec<Notice>>,
+    open: Mutex<BTreeMap<String, (Arc<Call>, oneshot::Sender<Answer>)>>,
+}
+
+impl Desk {
+    pub fn serve(self: &Arc<Self>, host: Host, kind: RequestKind) -> Host {
+        let desk = Arc::clone(self);
+        host.serve(kind, move |call| {
+            let (id, (sender, answer)) = (call.request().id().to_string(), oneshot::channel());
+            lock(&desk.notices).push((kind.name(), id.clone(), call.request().payload().clone()));
+            lock(&desk.open).insert(id.clone(), (Arc::new(call), sender));
+            let wanted = Wanted(Arc::clone(&desk), id);
+            async move {
+                let _wanted = wanted;
+                answer.await.unwrap_or_else(|_| Answer::error("the call was given up"))
+            }
+        })
+    }
+
+    pub fn observe(self: &Arc<Self>, host: Host) -> Host {
+        let desk = Arc::clone(self);
+        host.observer(move |observation| lock(&desk.notices).push(("event", String::new(), observation.to_value())))
+    }
+
+    pub fn has_notices(&self) -> bool {
+        !lock(&self.notices).is_empty()
+    }
+
+    pub fn take_notices(&self) -> Vec<Notice> {
+        std::mem::take(&mut lock(&self.notices))
+    }
+
+    /// What comes for a call that was cancelled is dropped.
+    pub fn reply(&self, id: &str, answer: Answer) {
+        let open = lock(&self.open).remove(id);
+        if let Some((_, sender)) = open {
+            let _ = sender.send(answer);
+        }
+    }
+
+    pub fn stream(&self, id: &str, text: &str) {
+        let call = lock(&self.open).get(id).map(|(call, _)| Arc::clone(call));
+        call.into_iter().for_each(|call| call.stream(text));
+    }
+}
+
+/// Lives for as long as the run wants the answer to a call.
+struct Wanted(Arc<Desk>, String);
+
+impl Drop for Wanted {
+    fn drop(&mut self) {
+        let unanswered = lock(&self.0.open).remove(&self.1);
+        if unanswered.is_some() {
+            lock(&self.0.notices).push(("cancel", std::mem::take(&mut self.1), Value::NULL));
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The keyword arguments of `run` and `restore`.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::{env, process};
+
+use flowc_host::{Host, Http, Mocks, Models};
+use flowc_vm::{Limits, RequestKind, Start, Value};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::PyDict;
+
+use crate::convert::{to_value, type_name};
+use crate::desk::Desk;
+use crate::program::Loaded;
+use crate::{LoadError, lock, value_error};
+
+/// The options that only a new run takes, by their names here and in [`Start::option`].
+pub const START: [(&str, &str); 6] = [
+    ("vars", "vars"),
+    ("message", "message"),
+    ("conversation", "conversation"),
+    ("run_id", "runId"),
+    ("session_id", "sessionId"),
+    ("request_id", "requestId"),
+];
+
+/// Those that are not `None`.
+pub fn given<'py>(options: &Bound<'py, PyDict>) -> PyResult<Vec<(PyBackedStr, Bound<'py, PyAny>)>> {
+    options.iter().filter(|(_, option)| !option.is_none()).map(|(name, option)| Ok((name.extract()?, option))).collect()
+}
+
+pub fn set(start: Start, name: &str, shared_name: &str, option: &Bound<'_, PyAny>) -> PyResult<Start> {
+    if option.is_none() {
+        return Ok(start);
+    }
+    start.option(shared_name, &to_value(option, name)?).map_err(|cause| PyTypeError::new_err(format!("{name} {cause}")))
+}
+
+pub fn text(option: &Bound<'_, PyAny>, name: &str) -> PyResult<String> {
+    option.extract().map_err(|_| misfit(name, "a str", option))
+}
+
+fn flag(option: &Bound<'_, PyAny>, name: &str) -> PyResult<bool> {
+    option.extract().map_err(|_| misfit(name, "True or False", option))
+}
+
+fn misfit(name: &str, wanted: &str, option: &Bound<'_, PyAny>) -> PyErr {
+    PyTypeError::new_err(format!("{name} must be {wanted}, not {}", type_name(option)))
+}
+
+/// What serves one run.
+pub struct Setup {
+    pub loaded: Arc<Loaded>,
+    pub host: Host,
+    pub desk: Arc<Desk>,
+    limits: Value,
+}
+
+impl Setup {
+    pub fn new(loaded: &Arc<Loaded>, options: &Bound<'_, PyDict>) -> PyResult<Setup> {
+        let is_allowed = || {
+            let option = options.get_item("network")?.filter(|option| !option.is_none());
+            option.map_or(Ok(true), |option| flag(&option, "network"))
+        };
+        let host = if loaded.makes_requests && is_allowed()? { networked_host() } else { Host::new() };
+        let host = host.tool_advice("pass it in tools=");
+        Ok(Setup { loaded: Arc::clone(loaded), host, desk: Arc::default(), limits: Value::NULL })
+    }
+
+    pub fn with(mut self, name: &str, option: &Bound<'_, PyAny>) -> PyResult<Setup> {
+        let host = self.host;
+        self.host = match name {
+            "tools" => self.desk.serve(host, RequestKind::Tool),
+            "model" => self.desk.serve(host, RequestKind::Model),
+            "on_event" => self.desk.observe(host),
+            "trace" if flag(option, name)? => host.observe_nodes(),
+            "trace" | "network" => flag(option, name).map(|_| host)?,
+            "mocks" => host.mocks(mocks(option, &self.loaded)?),
+            "now" => host.start_time(time(option)?.parse().map_err(|error| value_error(format_args!("now: {error}")))?),
+            "limits" => {
+                self.limits = to_value(option.cast::<PyDict>().map_err(|_| misfit(name, "a dict", option))?, name)?;
+                host
+            }
+            _ if name == "entry" || START.iter().any(|(own, _)| *own == name) => {
+                return Err(PyTypeError::new_err(format!(
+                    "{name}= is fixed when a run starts, and is in its snapshot"
+                )));
+            }
+            _ => {
+                let known = "tools, model, on_event, trace, mocks, now, limits, network, entry";
+                let start = START.map(|(own, _)| own).join(", ");
+                return Err(PyTypeError::new_err(format!("there is no option {name}=; there are {known}, {start}")));
+            }
+        };
+        Ok(self)
+    }
+
+    /// Applies the option `limits` to the host and to those of a run.
+    pub fn limit(mut self, mut limits: Limits) -> PyResult<(Setup, Limits)> {
+        for (name, amount) in self.limits.as_object().into_iter().flat_map(|limits| limits.iter()) {
+            let amount = amount.to_serde::<u64>().ok().filter(|&amount| amount > 0 || name != "openRequests");
+            let amount = amount.ok_or_else(|| value_error(format_args!("limits[{name:?}] is not a usable count")))?;
+            (self.host, limits) = self.host.limit_named(limits, name, amount).ok_or_else(|| {
+                let known = Limits::NAMES.join(", ") + ", timeMs, openRequests, scriptTimeMs, scriptMemory";
+                value_error(format_args!("there is no limit {name:?}; there are {known}"))
+            })?;
+        }
+        Ok((self, limits))
+    }
+}
+
+fn mocks(option: &Bound<'_, PyAny>, loaded: &Loaded) -> PyResult<Mocks> {
+    let mocks = match option.extract::<PathBuf>() {
+        Ok(path) => Mocks::load(&path).map_err(|error| LoadError::new_err(error.to_string()))?,
+        Err(_) => Mocks::from_value(&to_value(option, "mocks")?).map_err(value_error)?,
+    };
+    mocks.check(&loaded.program).map(|()| mocks).map_err(value_error)
+}
+
+/// RFC 3339. A `datetime` with no zone is local, as everywhere in Python.
+fn time(option: &Bound<'_, PyAny>) -> PyResult<String> {
+    if !option.is_instance(&option.py().import("datetime")?.getattr("datetime")?)? {
+        return Err(misfit("now", "a datetime", option));
+    }
+    let is_naive = option.call_method0("utcoffset")?.is_none();
+    let aware = if is_naive { option.call_method0("astimezone")? } else { option.clone() };
+    aware.call_method0("isoformat")?.extract()
+}
+
+/// A host that reaches models and servers as `flowc run` does. It keeps its connections from run to run, until the
+/// environment changes or the process is forked.
+fn networked_host() -> Host {
+    type Environment = (u32, Vec<(OsString, OsString)>);
+    static LATEST: Mutex<Option<(Environment, Host)>> = Mutex::new(None);
+
+    let (now, mut latest) = ((process::id(), env::vars_os().collect()), lock(&LATEST));
+    match &*latest {
+        Some((then, host)) if *then == now => return host.clone(),
+        // Its connections belong to the parent, and to a runtime whose threads are not here.
+        Some(((maker, _), _)) if *maker != now.0 => std::mem::forget(latest.take()),
+        _ => {}
+    }
+    // A copy, since other threads must not read the environment while Python may be changing it.
+    let secrets: BTreeMap<OsString, OsString> = now.1.iter().cloned().collect();
+    let http = Http::new().secrets(move |name| secrets.get(&OsString::from(name))?.to_str().map(str::to_owned));
+    latest.insert((now, Host::new().models(Models::from_env()).http(http))).1.clone()
+}

@@ -1,0 +1,219 @@
+//! Values to and from Rust's own types, through serde.
+
+use serde::de::value::{BorrowedStrDeserializer, Error, MapAccessDeserializer, MapDeserializer, SeqDeserializer};
+use serde::de::{IntoDeserializer, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, forward_to_deserialize_any};
+
+use super::{Object, Value, View};
+use crate::json::{JsonError, MAX_OUTPUT, make_room};
+
+/// A Rust value has no JSON form, or a value does not fit a Rust type.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConvertError(String);
+
+impl ConvertError {
+    fn of(cause: impl ToString) -> Self {
+        ConvertError(cause.to_string())
+    }
+}
+
+impl Value {
+    /// The value that `serde_json` would write. As there, an infinity or NaN becomes null.
+    pub fn from_serde(data: &(impl Serialize + ?Sized)) -> Result<Value, ConvertError> {
+        Value::from_lenient_json(&serde_json::to_string(data).map_err(ConvertError::of)?).map_err(ConvertError::of)
+    }
+
+    /// Reads it as any type that `serde_json` could. A whole float, such as `4 / 2` gives, also fits an integer.
+    pub fn to_serde<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ConvertError> {
+        make_room(self, &mut { MAX_OUTPUT }).map_err(|_| ConvertError::of(JsonError::TOO_LARGE))?;
+        serde_path_to_error::deserialize(Reader(self.view())).map_err(ConvertError::of)
+    }
+}
+
+impl Object {
+    /// As [`Value::from_serde`], for a struct or map.
+    pub fn from_serde(data: &(impl Serialize + ?Sized)) -> Result<Object, ConvertError> {
+        let value = Value::from_serde(data)?;
+        let found = value.described();
+        value.into_object().ok_or_else(|| ConvertError(format!("expected an object, found {found}")))
+    }
+
+    /// As [`Value::to_serde`].
+    pub fn to_serde<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ConvertError> {
+        make_room(&self.clone().into(), &mut { MAX_OUTPUT }).map_err(|_| ConvertError::of(JsonError::TOO_LARGE))?;
+        serde_path_to_error::deserialize(Reader(View::Object(self))).map_err(ConvertError::of)
+    }
+}
+
+struct Reader<'a>(View<'a>);
+
+/// A key, which may spell a number, as those of a `HashMap<u32, _>` do.
+struct KeyReader<'a>(&'a str);
+
+fn fields(object: &Object) -> MapDeserializer<'_, impl Iterator<Item = (KeyReader<'_>, Reader<'_>)>, Error> {
+    MapDeserializer::new(object.iter().map(|(key, value)| (KeyReader(key), Reader(value.view()))))
+}
+
+/// What both readers have alike. Each says in `deserialize_i64` how it finds an integer.
+macro_rules! reader {
+    () => {
+        type Error = Error;
+
+        reader!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i128);
+        reader!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128);
+
+        fn deserialize_newtype_struct<V: Visitor<'a>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
+            visitor.visit_newtype_struct(self)
+        }
+
+        forward_to_deserialize_any! {
+            <W: Visitor<'a>>
+            bool f32 f64 char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct identifier
+            ignored_any
+        }
+    };
+    ($($integer:ident)+) => {
+        $(fn $integer<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+            self.deserialize_i64(visitor)
+        })+
+    };
+}
+
+impl<'a> Deserializer<'a> for Reader<'a> {
+    reader!();
+
+    fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.0 {
+            View::Null => visitor.visit_unit(),
+            View::Bool(boolean) => visitor.visit_bool(boolean),
+            View::Integer(number) => visitor.visit_i64(number),
+            View::Float(number) => visitor.visit_f64(number),
+            View::Text(text) => visitor.visit_borrowed_str(text),
+            View::Array(items) => {
+                SeqDeserializer::new(items.iter().map(|item| Reader(item.view()))).deserialize_any(visitor)
+            }
+            View::Object(object) => fields(object).deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_i64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        /// Beyond this, a float may have been rounded to its whole number.
+        const EXACT: f64 = (1u64 << 53) as f64;
+        match self.0 {
+            View::Float(number) if number.fract() == 0.0 && number.abs() < EXACT => visitor.visit_i64(number as i64),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        if let View::Null = self.0 { visitor.visit_none() } else { visitor.visit_some(self) }
+    }
+
+    fn deserialize_enum<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
+        match self.0 {
+            View::Text(name) => visitor.visit_enum(BorrowedStrDeserializer::new(name)),
+            View::Object(object) if object.len() == 1 => visitor.visit_enum(MapAccessDeserializer::new(fields(object))),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+}
+
+impl<'a> Deserializer<'a> for KeyReader<'a> {
+    reader!();
+
+    fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_borrowed_str(self.0)
+    }
+
+    fn deserialize_i64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        match (self.0.parse(), self.0.parse()) {
+            (Ok(number), _) => visitor.visit_i64(number),
+            (_, Ok(number)) => visitor.visit_u64(number),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_enum<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_enum(BorrowedStrDeserializer::new(self.0))
+    }
+}
+
+impl<'a> IntoDeserializer<'a, Error> for Reader<'a> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
+
+impl<'a> IntoDeserializer<'a, Error> for KeyReader<'a> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[derive(Serialize, Deserialize, Debug, PartialEq)]
+    enum Shape {
+        Dot,
+        Circle(f64),
+        Line(u8, u8),
+        Square { side: Option<u16> },
+    }
+
+    #[derive(Serialize, Deserialize, Debug, PartialEq, PartialOrd, Ord, Eq)]
+    struct Id(u64);
+
+    #[derive(Serialize, Deserialize, Debug, PartialEq)]
+    struct Drawing<'a> {
+        title: &'a str,
+        shapes: Vec<Shape>,
+        authors: BTreeMap<Id, char>,
+        extra: Value,
+    }
+
+    #[test]
+    fn every_form_of_serde_comes_back_as_it_went() {
+        let drawing = Drawing {
+            title: "a \"quoted\" title",
+            shapes: vec![Shape::Dot, Shape::Circle(1.0), Shape::Line(1, 2), Shape::Square { side: None }],
+            authors: [(Id(7), 'é'), (Id(u64::MAX), 'b')].into(),
+            extra: Value::from_json(r#"{"z": 1.0, "a": 9007199254740993}"#).unwrap(),
+        };
+        let object = Object::from_serde(&drawing).unwrap();
+        assert_eq!(serde_json::to_string(&object).unwrap(), serde_json::to_string(&drawing).unwrap());
+        let back: Drawing<'_> = object.to_serde().unwrap();
+        assert_eq!(serde_json::to_string(&back).unwrap(), serde_json::to_string(&drawing).unwrap());
+    }
+
+    #[test]
+    fn a_misfit_names_its_place_and_only_an_exact_float_is_an_integer() {
+        let read = |json| Value::from_json(json).unwrap().to_serde::<Vec<Shape>>().map_err(|error| error.to_string());
+        assert_eq!(read(r#"[{"Square": {"side": 2.0}}]"#), Ok(vec![Shape::Square { side: Some(2) }]));
+        assert_eq!(
+            read(r#"["Dot", {"Square": {"side": 2.5}}]"#).unwrap_err(),
+            "[1].Square.side: invalid type: floating point `2.5`, expected u16"
+        );
+        assert!(read(r#"[{"Line": [1, 2, 3]}]"#).unwrap_err().contains("invalid length 3"));
+        assert!(Value::from_json("1e18").unwrap().to_serde::<i64>().is_err());
+        assert_eq!(Object::from_serde(&[1]).unwrap_err().to_string(), "expected an object, found an array");
+    }
+
+    #[test]
+    fn a_value_that_is_huge_through_sharing_is_refused() {
+        let huge = (0..100).fold(Value::from("x".repeat(1 << 20)), |half, _| vec![half.clone(), half].into());
+        assert!(huge.to_serde::<serde::de::IgnoredAny>().unwrap_err().to_string().contains("output limit"));
+    }
+}
