@@ -36,7 +36,7 @@ struct Arguments {
     /// The workloads to run [default: all]
     #[arg(value_name = "WORKLOAD", value_parser = workloads::find)]
     workloads: Vec<&'static Workload>,
-    /// Adds dataflow-rs and LangGraph, which are downloaded into the target folder
+    /// Adds dataflow-rs, LangGraph and flowc's Python package, which are installed in the target folder
     #[arg(long)]
     engines: bool,
     /// Also measures flowc at ten times each workload's size

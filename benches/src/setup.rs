@@ -22,6 +22,7 @@ pub fn sides(engines: bool) -> Vec<Side> {
     add(side::NODE, scripts(&["node", "--expose-gc"], "0", "node", "mjs"));
     add(side::RUST, Ok(Runner::Own(Part::ByHand)));
     if engines {
+        add(side::PYTHON, python_package());
         add(side::DATAFLOW, dataflow());
         add(side::LANGGRAPH, langgraph());
     }
@@ -46,14 +47,26 @@ fn dataflow() -> Result<Runner> {
 }
 
 fn langgraph() -> Result<Runner> {
-    let (folder, environment) = (benches().join("peers/langgraph"), target()?.join("peers/langgraph"));
+    let folder = benches().join("peers/langgraph");
+    let python = python_with(&["--requirement".as_ref(), &folder.join("requirements.txt")])?;
+    Ok(Runner::Engine { command: vec![python, folder.join("driver.py")], workloads: &["route", "cold"] })
+}
+
+fn python_package() -> Result<Runner> {
+    let python = python_with(&["--force-reinstall".as_ref(), &benches().join("../crates/flowc-python")])?;
+    Ok(Runner::Engine { command: vec![python, benches().join("peers/python/route.py")], workloads: &["route"] })
+}
+
+/// The interpreter of the one environment that the Python sides share, after `pip install` with these arguments.
+fn python_with(arguments: &[&Path]) -> Result<PathBuf> {
+    let environment = target()?.join("peers/python");
     let python = environment.join("bin/python");
     if !python.exists() {
         succeed(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
     }
-    let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--requirement"];
-    succeed(Command::new(&python).args(install).arg(folder.join("requirements.txt")))?;
-    Ok(Runner::Engine { command: vec![python, folder.join("driver.py")], workloads: &["route", "cold"] })
+    let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"];
+    succeed(Command::new(&python).args(install).args(arguments))?;
+    Ok(python)
 }
 
 fn build(package: &Path, target: &Path, program: &str) -> Result<PathBuf> {

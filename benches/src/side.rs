@@ -16,6 +16,7 @@ use crate::workloads::{self, Method, Workload};
 
 pub const FLOWC: &str = "flowc";
 pub const ONE_THREAD: &str = "flowc, one thread";
+pub const PYTHON: &str = "flowc from Python";
 pub const LUAJIT: &str = "LuaJIT -joff";
 pub const LUA: &str = "Lua 5.4";
 pub const NODE: &str = "Node";

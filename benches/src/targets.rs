@@ -2,9 +2,9 @@
 
 use crate::compare::Row;
 use crate::report::{bytes, ratio};
-use crate::side::{DATAFLOW, LANGGRAPH, LUA, LUAJIT, NODE, ONE_THREAD, RUST};
+use crate::side::{DATAFLOW, LANGGRAPH, LUA, LUAJIT, NODE, ONE_THREAD, PYTHON, RUST};
 
-use self::Goal::{Faster, GrowsAtMost, HeldUnder, PeakUnder, Within};
+use self::Goal::{Faster, FasterFromPython, GrowsAtMost, HeldUnder, PeakUnder, Within};
 
 const TARGETS: &[(&str, Goal)] = &[
     ("route", Within(1.0, LUAJIT)),
@@ -13,6 +13,7 @@ const TARGETS: &[(&str, Goal)] = &[
     ("route-json", Within(1.0, RUST)),
     ("route", Faster(10.0, DATAFLOW)),
     ("route", Faster(1000.0, LANGGRAPH)),
+    ("route", FasterFromPython(100.0, LANGGRAPH)),
     ("fan-out", Faster(500.0, RUST)),
     ("fan-out", PeakUnder(20e6)),
     ("fan-out", GrowsAtMost(2.0, "keys in the parent")),
@@ -32,6 +33,8 @@ enum Goal {
     Within(f64, &'static str),
     /// A side takes at least this multiple of flowc's time.
     Faster(f64, &'static str),
+    /// The same, for the Python package.
+    FasterFromPython(f64, &'static str),
     /// A pass takes at most this multiple of its time when a size grows.
     GrowsAtMost(f64, &'static str),
     /// In bytes.
@@ -60,6 +63,7 @@ impl Goal {
             Within(1.0, side) => format!("no slower than {side}"),
             Within(factor, side) => format!("within {factor}× of {side}"),
             Faster(factor, side) => format!("{factor}× as fast as {side}"),
+            FasterFromPython(factor, side) => format!("from Python, {factor}× as fast as {side}"),
             GrowsAtMost(factor, size) => format!("at most {factor}× the time with ten times the {size}"),
             PeakUnder(limit) => format!("under {} in all", bytes(limit)),
             HeldUnder(limit) => format!("under {} a run", bytes(limit)),
@@ -73,8 +77,9 @@ impl Goal {
         let under = |size, limit| (bytes(size), size < limit);
         Some(match self {
             Within(limit, side) => at_most(flowc.seconds_per_pass, row.side(side)?.seconds_per_pass, limit),
-            Faster(least, side) => {
-                let factor = row.side(side)?.seconds_per_pass / flowc.seconds_per_pass;
+            Faster(least, side) | FasterFromPython(least, side) => {
+                let own = if matches!(self, Faster(..)) { flowc } else { row.side(PYTHON)? };
+                let factor = row.side(side)?.seconds_per_pass / own.seconds_per_pass;
                 (format!("{} as fast", ratio(factor)), factor >= least)
             }
             GrowsAtMost(limit, size) => {
@@ -112,6 +117,7 @@ mod tests {
             ["route", "no slower than LuaJIT -joff", "1.25× the time", "**missed**"],
             ["route", "10× as fast as dataflow-rs", "12.5× as fast", "met"],
             ["route", "1000× as fast as LangGraph", "", "not measured"],
+            ["route", "from Python, 100× as fast as LangGraph", "", "not measured"],
         ];
         assert_eq!(judge(&[Row { workload: workloads::find("route").unwrap(), sides, grown: Vec::new() }]), expected);
     }
