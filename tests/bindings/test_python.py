@@ -67,7 +67,7 @@ CYCLE += [CYCLE, CYCLE]
     [
         ({"input": {"a": [0, date.min]}}, TypeError, 'input["a"][1] has the type date'),
         ({"input": {"a": {1: 2}}}, TypeError, 'input["a"] has a key of the type int'),
-        ({"input": {"a": 2**63}}, ValueError, "64-bit"),
+        ({"input": {"a": 10**400}}, ValueError, "too large"),
         ({"input": {"a": float("nan")}}, ValueError, "finite"),
         ({"input": {"a": "\ud800"}}, ValueError, "surrogate"),
         ({"input": {"a": CYCLE}}, ValueError, "holds itself"),
@@ -146,7 +146,7 @@ def test_a_permanent_error_is_not_tried_again(run, permanent, attempts):
         calls.append(1)
         raise flowc.ToolError("busy", permanent=permanent)
 
-    outcome = run(program("a: {type: tool, name: f, retry: {maxAttempts: 3, backoffMs: 1}}"), tools={"f": busy})
+    outcome = run(program("a: {type: tool, name: f, retry: {attempts: 3, backoffMs: 1}}"), tools={"f": busy})
     assert (outcome.error["message"], len(calls)) == ("busy", attempts)
 
 
@@ -331,7 +331,7 @@ def test_providers_follow_the_environment_unless_the_network_is_off(run, address
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_http_works_in_a_forked_process(address):
     flow = program(f"a: {{type: http, url: '{address}', method: GET, headers: {{Key: k}}, timeoutMs: 20000, next: done}}")
-    assert flow.run().result["body"] == "k"
+    assert flow.run().result == "k"
     assert "nothing serves http" in flow.run(network=False).error["message"]
     if (child := os.fork()) == 0:
         os._exit(flow.run().status != "done")

@@ -63,8 +63,8 @@ pub fn check(sources: &Sources) -> Vec<Diagnostic> {
 ///
 /// sources.add_flow("Till.flow.yaml", "nodes:\n  main: {type: strat}");
 /// let error = compile(&sources).unwrap_err();
-/// let drawing = error.diagnostics()[0].render(&sources, &RenderOptions::new());
-/// assert!(drawing.contains("Till.flow.yaml:2:16"));
+/// let mut drawings = error.diagnostics().iter().map(|finding| finding.render(&sources, &RenderOptions::new()));
+/// assert!(drawings.any(|drawing| drawing.contains("Till.flow.yaml:2:16")));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn compile(sources: &Sources) -> Result<Compiled, CompileError> {

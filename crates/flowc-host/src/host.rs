@@ -149,7 +149,8 @@ impl Host {
     /// });
     /// let progress = host.run_async(&program, "Shop-Quote", Start::new()).await?;
     /// assert_eq!(progress.finished().unwrap().into_result()?, Value::from(4));
-    /// # Ok::<(), Box<dyn std::error::Error>>(()) })
+    /// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub async fn run_async(&self, program: &Program, entry: &str, start: Start) -> Result<Progress, RunError> {
         self.resume_async(self.prepare(program, entry, start)?).await

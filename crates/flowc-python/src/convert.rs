@@ -61,7 +61,8 @@ impl Reader {
         } else if let Ok(boolean) = object.cast::<PyBool>() {
             Ok(boolean.is_true().into())
         } else if let Ok(number) = object.cast::<PyInt>() {
-            Ok(number.extract::<i64>().map_err(|_| Cause::Range("is outside the 64-bit integers"))?.into())
+            let as_float = || Value::from_f64(number.extract().ok()?);
+            Ok(number.extract::<i64>().ok().map(Value::from).or_else(as_float).ok_or(Cause::Range("is too large"))?)
         } else if let Ok(fields) = object.cast::<PyDict>() {
             self.object(fields, room)
         } else if let Ok(items) = object.cast::<PyList>() {
