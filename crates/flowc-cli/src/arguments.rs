@@ -1,13 +1,13 @@
 //! The command line's grammar. The doc comments here are the text of `--help`.
 
-use std::num::{NonZeroUsize, ParseIntError};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Parser, ValueEnum};
-use flowc_host::{ModelChoice, StartTime};
-use flowc_vm::Limits;
+use flowc_host::StartTime;
+use flowc_host::command_line::{RunLimits, Serving, duration, variable};
 
 const EXIT_STATUSES: &str = "Exit status: 0 success; 1 findings of error rank, a failed run or a failed case; \
     2 bad usage or unreadable input; 3 the run is waiting.";
@@ -231,24 +231,11 @@ pub struct HostOptions {
     /// The present time, such as 2026-03-09T14:05:00+01:00 [default: the local time]
     #[arg(long, value_name = "RFC3339")]
     pub now: Option<StartTime>,
-    /// Replace the model of every agent node; the provider is openai, anthropic or gemini
-    #[arg(long, value_name = "PROVIDER/MODEL")]
-    pub model: Option<ModelChoice>,
-    /// Fail a model call whose server is silent for this long [default: 300]
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
-    pub model_idle_timeout: Option<u64>,
-    /// Answer requests from this YAML or JSON file, on a virtual clock
-    #[arg(long, value_name = "FILE")]
-    pub mock: Option<PathBuf>,
+    #[command(flatten)]
+    pub serving: Serving,
     /// Write the answers that the run gets as a file for --mock
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
-    /// Serve tool nodes from the servers in this mcpServers file
-    #[arg(long, value_name = "FILE")]
-    pub mcp: Option<PathBuf>,
-    /// The most that the response to an http node may hold [default: 16MiB]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
-    pub max_response: Option<u64>,
     /// Write the nodes, requests and answers as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
@@ -258,70 +245,8 @@ pub struct HostOptions {
     /// The requests that one run may have under way; others wait [default: 256]
     #[arg(long, value_name = "N")]
     pub max_open_requests: Option<NonZeroUsize>,
-    /// The time that one call of a script may take, in seconds or with s or ms [default: 30s]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    pub max_script_time: Option<Duration>,
-    /// The memory that one call of a script may hold [default: 64MiB]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
-    pub max_script_memory: Option<u64>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Limits of one run")]
-pub struct RunLimits {
-    /// Steps, which are charged by the size of data too [default: 300000000]
-    #[arg(long, value_name = "N")]
-    max_steps: Option<u64>,
-    /// Depth of calls and branches [default: 1000]
-    #[arg(long, value_name = "N")]
-    max_depth: Option<u32>,
-    /// Memory held, in bytes or with KiB, MiB or GiB [default: 1GiB]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
-    max_memory: Option<u64>,
-    /// Branches alive at once [default: 100000]
-    #[arg(long, value_name = "N")]
-    max_branches: Option<u32>,
-    /// Size of a value when it is rendered or written out [default: 256MiB]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
-    max_output: Option<u64>,
-    /// Calls of models [default: 10000]
-    #[arg(long, value_name = "N")]
-    max_model_calls: Option<u32>,
-}
-
-impl RunLimits {
-    pub fn apply(&self, mut limits: Limits) -> Limits {
-        limits = self.max_steps.into_iter().fold(limits, Limits::steps);
-        limits = self.max_depth.into_iter().fold(limits, Limits::depth);
-        limits = self.max_memory.into_iter().fold(limits, Limits::memory);
-        limits = self.max_branches.into_iter().fold(limits, Limits::branches);
-        limits = self.max_output.into_iter().fold(limits, Limits::output);
-        self.max_model_calls.into_iter().fold(limits, Limits::model_calls)
-    }
-}
-
-fn variable(text: &str) -> Result<(String, String), &'static str> {
-    match text.split_once('=') {
-        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
-        _ => Err("expected NAME=VALUE"),
-    }
 }
 
 fn jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.parse().ok().filter(|jobs: &NonZeroUsize| jobs.get() <= 1024).ok_or("expected a number from 1 to 1024")
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let (number, per_second) =
-        text.strip_suffix("ms").map_or((text.strip_suffix('s').unwrap_or(text), 1.0), |number| (number, 1e3));
-    let seconds = number.trim_end().parse::<f64>().ok().map(|number| number / per_second);
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("expected a time, such as 30s or 500ms")
-}
-
-fn size(text: &str) -> Result<u64, String> {
-    let with_unit = |(unit, bytes)| Some((text.strip_suffix(unit)?, bytes));
-    let units = [("KiB", 1 << 10), ("MiB", 1 << 20), ("GiB", 1 << 30)];
-    let (number, unit) = units.into_iter().find_map(with_unit).unwrap_or((text, 1));
-    let refuse = |_: ParseIntError| "expected a whole number of bytes, or one with KiB, MiB or GiB, such as 64MiB";
-    Ok(number.trim_end().parse::<u64>().map_err(refuse)?.saturating_mul(unit))
 }

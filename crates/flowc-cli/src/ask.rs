@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use flowc_host::{Host, Progress, WaitingRun};
+use flowc_host::{Host, Progress, WaitingRun, choose_question};
 use flowc_vm::{Answer, Request, RequestId, Value};
 
 use crate::exit::Stop;
@@ -44,21 +44,8 @@ pub fn is_for_user(question: &Request) -> bool {
     question.payload().get("to").is_none_or(Value::is_null)
 }
 
-/// The question that an answer is for: the one with the id or at the node `to`, or the only one.
 pub fn choose(waiting: &WaitingRun, to: Option<&str>) -> Result<RequestId, Stop> {
-    let by_id = waiting.pending().find(|question| to == Some(&question.id().to_string()));
-    let mut candidates = waiting.pending().filter(|question| to.is_none_or(|node| question.node() == node));
-    let open: Vec<String> =
-        waiting.pending().take(20).map(|open| format!("{} (at {})", open.id(), open.node())).collect();
-    let (run, open) = (waiting.id(), open.join(", "));
-    match (by_id, candidates.next(), candidates.next(), to) {
-        (Some(question), ..) | (None, Some(question), None, _) => Ok(question.id()),
-        (None, Some(_), Some(_), _) => {
-            Err(Stop::usage(format_args!("several questions are open; name one with --to: {open}")))
-        }
-        (None, None, _, Some(to)) if !open.is_empty() => {
-            Err(Stop::usage(format_args!("{to} is not an open question, or has been answered; open are: {open}")))
-        }
-        _ => Err(Stop::usage(format_args!("the run {run} waits for no answer; resume it without one"))),
-    }
+    let none = || format!("the run {} waits for no answer; resume it without one", waiting.id());
+    let chosen = choose_question(&Vec::from_iter(waiting.pending()), to, "--to");
+    chosen.map_err(|cause| Stop::usage(cause.unwrap_or_else(none)))
 }

@@ -2,9 +2,8 @@
 
 use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
-use flowc_host::{Activity, Host, Http, McpServers, Mocks, Models, Recording};
+use flowc_host::{Activity, Host, Mocks, Recording};
 use flowc_vm::Program;
 
 use crate::arguments::{DEFAULT_STORE, HostOptions};
@@ -36,7 +35,8 @@ impl Setup {
     /// `inputs` are the files that the command reads, none of which it may write over. `store` is where the run is
     /// saved from its start, if it is.
     pub fn new(options: &HostOptions, inputs: &[&Path], store: Option<&Path>) -> Result<Setup, Stop> {
-        let others = [options.mock.as_deref(), options.mcp.as_deref(), store, Some(DEFAULT_STORE.as_ref())];
+        let others =
+            [options.serving.mock.as_deref(), options.serving.mcp.as_deref(), store, Some(DEFAULT_STORE.as_ref())];
         let inputs: Vec<_> = inputs.iter().copied().chain(others.into_iter().flatten()).collect();
         for (flag, output) in [("--trace", &options.trace), ("--record", &options.record)] {
             output.iter().try_for_each(|output| spare_inputs(flag, output, &inputs))?;
@@ -46,20 +46,10 @@ impl Setup {
         {
             return Err(Stop::usage("--trace and --record name the same file"));
         }
-        let mut host =
-            options.now.into_iter().fold(Host::new(), Host::start_time).tool_advice("name its server with --mcp");
-        let models = options.model.iter().cloned().fold(Models::from_env(), Models::model);
-        let idle_timeout = options.model_idle_timeout.map(Duration::from_secs);
-        host = host.models(idle_timeout.into_iter().fold(models, Models::idle_timeout));
-        let http = Http::new().secrets(|name| std::env::var(name).ok());
-        host = host.http(options.max_response.into_iter().fold(http, Http::max_response));
-        host = options.mcp.as_deref().map(McpServers::load).transpose()?.into_iter().fold(host, Host::mcp);
+        let (mut host, mocks) = options.serving.host()?;
+        host = options.now.into_iter().fold(host, Host::start_time);
         host = options.max_time.into_iter().fold(host, Host::max_time);
         host = options.max_open_requests.into_iter().fold(host, Host::max_open_requests);
-        host = options.max_script_time.into_iter().fold(host, Host::max_script_time);
-        host = options.max_script_memory.into_iter().fold(host, Host::max_script_memory);
-        let mocks = options.mock.as_deref().map(Mocks::load).transpose()?;
-        host = mocks.iter().cloned().fold(host, Host::mocks);
         let trace = options.trace.as_deref().map(Trace::create).transpose()?;
         if let Some(trace) = trace.clone() {
             host = host.observe_nodes().observer(move |observation| trace.write(observation));
@@ -81,7 +71,7 @@ impl Setup {
 
     /// Refuses mocks that name no node of the program that is about to run.
     pub fn check(&self, options: &HostOptions, program: &Program) -> Result<(), Stop> {
-        let (Some(mocks), Some(path)) = (&self.mocks, &options.mock) else { return Ok(()) };
+        let (Some(mocks), Some(path)) = (&self.mocks, &options.serving.mock) else { return Ok(()) };
         mocks.check(program).map_err(|error| Stop::usage(format_args!("{}: {error}", path.display())))
     }
 

@@ -1,10 +1,11 @@
 //! Writing to stdout and stderr, without the panic of `println!` on a closed pipe, and with no data that a terminal obeys.
 
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use flowc_compiler::RenderOptions;
+use flowc_host::command_line::harmless;
 use flowc_vm::Value;
 
 use crate::exit::Stop;
@@ -86,18 +87,6 @@ pub fn fragment(text: &str) {
 /// Writes to stderr what the compiler drew, whose only escapes are its colours. If that fails, there is nowhere to say so.
 pub fn drawing(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
-}
-
-/// The text with its control characters spelled as in JSON, so that a terminal shows them and does not obey them.
-pub fn harmless(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for letter in text.replace("\r\n", "\n").chars() {
-        match letter.is_control() && !matches!(letter, '\n' | '\t') {
-            true => _ = write!(shown, "\\u{:04x}", u32::from(letter)),
-            false => shown.push(letter),
-        }
-    }
-    shown
 }
 
 /// How to draw on stderr, with colour by the usual conventions (a terminal, `NO_COLOR`, `CLICOLOR_FORCE`).

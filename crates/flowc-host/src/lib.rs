@@ -33,6 +33,9 @@
 //!
 //! The API is what this documentation shows. Hidden items serve flowc's other crates, and change without notice.
 
+#[cfg(feature = "command-line")]
+#[doc(hidden)]
+pub mod command_line;
 mod drive;
 mod each;
 #[doc(hidden)]
@@ -86,7 +89,7 @@ pub use tools::ToolError;
 
 #[doc(hidden)]
 pub use self::{
-    drive::Step,
+    drive::{Step, choose_question, describe_question},
     each::{EachError, EachOptions, EachSummary},
     files::{read_program, write_program},
     input::{read_input, read_input_file},

@@ -114,19 +114,37 @@ impl Mocks {
         };
         let answers = &self.lists[list].1;
         let unused = unused.0.entry(list).or_insert_with(|| (0..answers.len()).collect());
-        let json = std::cell::LazyCell::new(|| request.payload().to_json());
-        let fits = |&index: &usize| match &answers[index].must_contain {
-            // A payload that is too large to write is too large to search.
-            Some(text) => json.as_ref().is_ok_and(|json| json.contains(text) || holds_text(request.payload(), text)),
-            None => true,
-        };
-        match unused.iter().copied().find(fits).or_else(|| (0..answers.len()).rev().find(fits)) {
+        let fits = fitting(answers, request);
+        match unused.iter().copied().find(&fits).or_else(|| (0..answers.len()).rev().find(&fits)) {
             Some(index) => {
                 unused.remove(&index);
                 Lookup::Found(&answers[index])
             }
             None => Lookup::NoneMatches,
         }
+    }
+
+    /// As [`take`](Self::take), with no memory of the run: `turn` counts the node's earlier requests. Those may not have
+    /// fitted the same `match`, so where there is one, the attempt counts instead.
+    pub(crate) fn at_turn(&self, request: &Request, turn: usize) -> Lookup<'_> {
+        let Some(list) = self.lists_for(request.controller(), request.node()).next() else {
+            return Lookup::Unmocked;
+        };
+        let answers = &self.lists[list].1;
+        let has_match = answers.iter().any(|mock| mock.must_contain.is_some());
+        let count = if has_match { request.attempt() as usize } else { turn.saturating_add(1) };
+        let found = (0..answers.len()).filter(fitting(answers, request)).take(count).last();
+        found.map_or(Lookup::NoneMatches, |index| Lookup::Found(&answers[index]))
+    }
+}
+
+/// Tells whether the answer at an index fits the request.
+fn fitting(answers: &[Mock], request: &Request) -> impl Fn(&usize) -> bool {
+    let json = std::cell::LazyCell::new(|| request.payload().to_json());
+    move |&index| match &answers[index].must_contain {
+        // A payload that is too large to write is too large to search.
+        Some(text) => json.as_ref().is_ok_and(|json| json.contains(text) || holds_text(request.payload(), text)),
+        None => true,
     }
 }
 

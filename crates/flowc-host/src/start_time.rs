@@ -35,6 +35,12 @@ impl StartTime {
         Self::new(now, LOCAL_ZONE.to_offset(now))
     }
 
+    /// Unix milliseconds, and minutes east of UTC.
+    #[doc(hidden)]
+    pub fn parts(self) -> (i64, i16) {
+        (self.unix_ms, self.offset_minutes)
+    }
+
     fn new(moment: Timestamp, offset: Offset) -> Self {
         // An offset is under 26 hours, so its minutes fit.
         Self { unix_ms: moment.as_millisecond(), offset_minutes: (offset.seconds() / 60) as i16 }
@@ -50,11 +56,6 @@ impl StartTime {
 
     pub(crate) fn apply(self, start: Start) -> Start {
         start.now(self.unix_ms, self.offset_minutes)
-    }
-
-    /// RFC 3339 in UTC, for a moment up to the end of the year 9999.
-    pub(crate) fn to_utc_text(self) -> String {
-        Timestamp::from_millisecond(self.unix_ms).unwrap_or(Timestamp::MAX).to_string()
     }
 }
 

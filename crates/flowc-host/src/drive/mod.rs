@@ -11,6 +11,8 @@ mod clock;
 mod keeper;
 mod pace;
 mod provider;
+mod questions;
+mod single;
 mod spans;
 mod stranded;
 #[cfg(test)]
@@ -28,6 +30,7 @@ use self::clock::{Clock, Cutoff};
 pub(crate) use self::keeper::{Keeper, Standing};
 use self::provider::{Calls, Message};
 pub(crate) use self::provider::{Provider, Reply, Reporter, Unready, Work};
+pub use self::questions::{choose_question, describe_question};
 use self::spans::Spans;
 pub(crate) use self::spans::wants_nodes;
 use self::stranded::Stranded;

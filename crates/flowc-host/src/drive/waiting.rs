@@ -5,7 +5,7 @@ use std::task::Waker;
 
 use flowc_vm::{Answer, Limits, Outcome, Program, Request, RequestId, Run, Value};
 
-use super::{Driver, Step};
+use super::{Driver, Step, describe_question};
 use crate::{Host, RunError, object};
 
 /// How far the host could take a run.
@@ -117,18 +117,7 @@ impl fmt::Debug for WaitingRun {
 impl Driver {
     pub(crate) fn describe_questions(&self) -> Value {
         let describe = |question: &super::Question| {
-            let request = &question.request;
-            let field = |name| request.payload().get(name).cloned().unwrap_or(Value::NULL);
-            let deadline = question.deadline_ms.map(|due| self.began.after(due).to_utc_text());
-            object([
-                ("id", request.id().to_string().into()),
-                ("node", request.node().into()),
-                ("prompt", field("prompt")),
-                ("to", field("to")),
-                ("data", field("data")),
-                ("expects", field("expects")),
-                ("deadline", deadline.map_or(Value::NULL, Value::from)),
-            ])
+            describe_question(&question.request, question.deadline_ms.map(|due| self.began.after(due).unix_ms))
         };
         self.questions.values().map(describe).collect()
     }

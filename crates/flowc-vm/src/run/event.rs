@@ -174,6 +174,28 @@ impl Request {
             ("payload", self.payload.clone()),
         ])
     }
+
+    /// Reads [`to_value`](Self::to_value), so that a process that has the program but not the run can serve it.
+    #[doc(hidden)]
+    pub fn from_value(program: &crate::Program, value: &Value) -> Option<Request> {
+        let text = |name| value.get(name)?.as_str();
+        let number = |name| u64::try_from(value.get(name)?.as_i64()?).ok();
+        let (image, entry, node) = (&program.0.image, program.0.find_entry(text("flow")?)?, text("node")?);
+        let unit = image.addresses(image.entries[entry as usize].unit as usize);
+        let from_unit = &image.nodes[image.nodes.partition_point(|node| node.start.0 < unit.start)..];
+        let address = from_unit.iter().find(|each| each.id.as_str() == node)?.start.0;
+        use RequestKind::{Ask, Http, Model, Script, Timer, Tool};
+        Some(Request {
+            id: text("id")?.parse().ok()?,
+            kind: [Model, Script, Tool, Http, Ask, Timer].into_iter().find(|kind| text("kind") == Some(kind.name()))?,
+            place: Place::new(program, Site { entry, address, path: None }),
+            fiber: 0,
+            branch: number("branch")?,
+            attempt: number("attempt")?.try_into().ok()?,
+            key: text("key")?.into(),
+            payload: value.get("payload")?.clone(),
+        })
+    }
 }
 
 /// One visit to a node.
