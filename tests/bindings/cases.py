@@ -8,8 +8,8 @@ import flowc
 from ruamel.yaml import YAML
 
 ROOT = Path(__file__).parents[2]
-SHARED = "files flows entry input vars message now limits mocks keyOrder".split()
-MERGED = "files vars limits mocks".split()
+SHARED = ["files", "flows", "entry", "input", "vars", "message", "now", "limits", "mocks", "keyOrder"]
+MERGED = ["files", "vars", "limits", "mocks"]
 SHORT_FOR = {"error": "type", "pending": "node", "requests": "node", "findings": "code"}
 
 

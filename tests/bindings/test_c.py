@@ -13,7 +13,7 @@ import flowc
 import pytest
 from cases import CASES, ROOT, Conversation, compiled, only_checks, play
 
-VALGRIND = "valgrind -q --error-exitcode=9 --leak-check=full --show-leak-kinds=all --errors-for-leak-kinds=all".split()
+VALGRIND = ["valgrind", "-q", "--error-exitcode=9", "--leak-check=full", "--show-leak-kinds=all", "--errors-for-leak-kinds=all"]
 HERE = Path(__file__).parent
 LIBRARY = Path(os.environ.get("FLOWC_LIBRARY", ROOT / "target/quick")).resolve()
 SHARED = [f"-L{LIBRARY}", f"-Wl,-rpath,{LIBRARY}", "-lflowc"]
@@ -129,10 +129,10 @@ class InC(Conversation):
         reason, delay = ANSWER, 0
         if kind == "timer":
             reason, delay, answer = TIMER, payload["delayMs"], {"result": None}
-            if question := self.questions.get(str(int(request["id"]) - 1)):
-                if question["branch"] == request["branch"]:
-                    reason, due = DEADLINE, self.now() + timedelta(milliseconds=delay)
-                    question["deadline"] = (due - due.utcoffset()).strftime("%Y-%m-%dT%H:%M:%SZ")
+            question = self.questions.get(str(int(request["id"]) - 1))
+            if question and question["branch"] == request["branch"]:
+                reason, due = DEADLINE, self.now() + timedelta(milliseconds=delay)
+                question["deadline"] = (due - due.utcoffset()).strftime("%Y-%m-%dT%H:%M:%SZ")
         elif mock := self.mocks.take(request):
             delay, answer = mock.get("delayMs", 0), {key: mock[key] for key in mock if key not in ("delayMs", "match")}
         elif kind == "ask":

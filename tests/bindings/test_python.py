@@ -31,7 +31,7 @@ def run(request):
 
 
 def test_the_examples_of_the_manual():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "spec/embedding.md").read_text(), re.S)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "spec/embedding.md").read_text(), re.DOTALL)
     printed = [subprocess.check_output([sys.executable, "-c", block], cwd=ROOT / "spec/examples/shop", text=True) for block in blocks]
     assert printed == ["done tea costs 4 EUR\n", "Hello, Ann"]
 
@@ -262,7 +262,7 @@ sys.setswitchinterval(3600)
 threading.Thread(target=lambda: SPIN.run(limits=NO_LIMIT)).start()
 os._exit(7)
 """
-    assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, timeout=60).returncode == 7
+    assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, timeout=60, check=False).returncode == 7
 
 
 BUSY = {

@@ -12,11 +12,13 @@ use crate::lock;
 /// `tool`, `model`, `cancel` or `event`; the id of the request; and its payload, or the event.
 pub type Notice = (&'static str, String, Value);
 
+type OpenCall = (Arc<Call>, oneshot::Sender<Answer>);
+
 /// Its locks are never held while anything is woken, since that may wait for the GIL.
 #[derive(Default)]
 pub struct Desk {
     notices: Mutex<Vec<Notice>>,
-    open: Mutex<BTreeMap<String, (Arc<Call>, oneshot::Sender<Answer>)>>,
+    open: Mutex<BTreeMap<String, OpenCall>>,
 }
 
 impl Desk {

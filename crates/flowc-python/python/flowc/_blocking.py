@@ -70,7 +70,7 @@ def call(calls: Calls, kind: str, request: str, payload: dict[str, Any]) -> Gene
                 yield True
             returned = stream.answer()
         calls.succeed(kind, request, returned)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (whatever it raises is the node's error)
         calls.fail(request, error)
 
 

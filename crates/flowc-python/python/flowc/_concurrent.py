@@ -79,7 +79,7 @@ async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any]) -
         if is_stream(kind, returned):
             returned = await gather(Stream(calls.task, request), returned)
         calls.succeed(kind, request, returned)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (whatever it raises is the node's error)
         calls.fail(request, error)
 
 

@@ -202,9 +202,13 @@ impl Planner<'_> {
     fn quick(&self, op: &Op) -> Option<Quick> {
         Some(match *op {
             Op::Jump { target } => Quick::Jump { target: target.0 },
-            Op::JumpIf { truth, when, subject, target } => {
-                Quick::JumpIf { truth, when, pops: pops(&[subject]), target: target.0, subject: self.operand(subject)? }
-            }
+            Op::JumpIf { truth, when, subject, target } => Quick::JumpIf {
+                truth,
+                when,
+                pops: pops(&[subject]),
+                target: target.0,
+                subject: self.operand(&subject)?,
+            },
             Op::JsCompare { comparison, when, left, right, target }
             | Op::Compare { comparison, when, left, right, target } => {
                 self.compare(comparison, when, [left, right], target.0)?
@@ -214,7 +218,7 @@ impl Planner<'_> {
             }
             Op::Move { from: Source::Stack(_), into } => Quick::Pop { into: target(into)? },
             Op::Move { from: Source::Constant(index), into } => Quick::CopyConstant { index, into: target(into)? },
-            Op::Move { from, into } => Quick::Copy { from: self.operand(from)?, into: target(into)? },
+            Op::Move { from, into } => Quick::Copy { from: self.operand(&from)?, into: target(into)? },
             Op::Arithmetic { operator, left, right, into } => self.arithmetic(operator, [left, right], into)?,
             Op::Accumulate { left, right, into } => self.arithmetic(Operator::Add, [left, right], into)?,
             Op::Next { cursor, into, done } => Quick::Next { cursor: cursor.0, done: done.0, into: target(into)? },
@@ -233,7 +237,7 @@ impl Planner<'_> {
 
     fn compare(&self, comparison: Comparison, when: bool, sides: [Source; 2], target: u32) -> Option<Quick> {
         let accepted = if when { comparison.orders() } else { !comparison.orders() };
-        let (pops, subject) = (pops(&sides), self.operand(sides[0])?);
+        let (pops, subject) = (pops(&sides), self.operand(&sides[0])?);
         Some(match self.constant(sides[1]).map(|value| &value.0) {
             Some(&Repr::Integer(integer)) => Quick::CompareInteger { accepted, pops, target, subject, integer },
             Some(&Repr::Short(word)) if comparison == Comparison::Equal => {
@@ -243,15 +247,15 @@ impl Planner<'_> {
             Some(Repr::Null) if comparison == Comparison::Equal => {
                 Quick::JumpIf { truth: Truth::NotNull, when: !when, pops, target, subject }
             }
-            _ => Quick::Compare { accepted, pops, target, left: subject, right: self.operand(sides[1])? },
+            _ => Quick::Compare { accepted, pops, target, left: subject, right: self.operand(&sides[1])? },
         })
     }
 
     fn arithmetic(&self, operator: Operator, sides: [Source; 2], into: Sink) -> Option<Quick> {
-        let (pops, left, into) = (pops(&sides), self.operand(sides[0])?, target(into)?);
+        let (pops, left, into) = (pops(&sides), self.operand(&sides[0])?, target(into)?);
         Some(match self.constant(sides[1]).and_then(Value::as_i64) {
             Some(integer) => Quick::ArithmeticInteger { operator, pops, left, into, integer },
-            None => Quick::Arithmetic { operator, pops, left, right: self.operand(sides[1])?, into },
+            None => Quick::Arithmetic { operator, pops, left, right: self.operand(&sides[1])?, into },
         })
     }
 
@@ -260,12 +264,14 @@ impl Planner<'_> {
     }
 
     fn unless_popped(&self, source: Source) -> Option<Option<Operand>> {
-        if let Source::Stack(_) = source { Some(None) } else { self.operand(source).map(Some) }
+        if let Source::Stack(_) = source { Some(None) } else { self.operand(&source).map(Some) }
     }
 
-    fn operand(&self, source: Source) -> Option<Operand> {
+    /// By reference, since optimised code would compare a whole `Source` with its padding, which valgrind reports.
+    #[inline(never)]
+    fn operand(&self, source: &Source) -> Option<Operand> {
         let plain = |root, first| Operand { root, is_forgiving: false, count: 0, first };
-        Some(match source {
+        Some(match *source {
             Source::Stack(depth) => plain(register(self.top.checked_sub(depth as usize + 1)?)?, 0),
             Source::Top => plain(register(self.top.checked_sub(1)?)?, 0),
             Source::Local(slot) => plain(register(slot.0 as usize)?, 0),
