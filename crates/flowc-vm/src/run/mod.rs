@@ -123,7 +123,7 @@ impl Run {
     /// });
     /// # }
     /// ```
-    pub fn use_threads(&mut self, threads: impl Fn(&(dyn Fn() + Sync)) + Send + 'static) {
+    pub fn use_threads(&mut self, threads: impl Fn(&(dyn Fn() + Sync)) + Send + Sync + 'static) {
         self.0.threads = Some(Box::new(threads));
     }
 
@@ -174,6 +174,7 @@ const _: fn() = || {
     fn movable<T: Send + 'static>() {}
     fn shareable<T: Send + Sync>() {}
     movable::<Run>();
+    shareable::<Run>();
     shareable::<Program>();
     shareable::<Value>();
 };

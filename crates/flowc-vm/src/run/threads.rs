@@ -15,7 +15,7 @@ use crate::limits::{Limits, Meter, Usage};
 use crate::value::Footprint;
 use crate::{Object, Program, Value};
 
-pub(super) type Threads = Box<dyn Fn(&(dyn Fn() + Sync)) + Send>;
+pub(super) type Threads = Box<dyn Fn(&(dyn Fn() + Sync)) + Send + Sync>;
 
 /// Work of fewer steps than this is over before a thread has started.
 const WORTH_THREADS: i64 = 50_000;

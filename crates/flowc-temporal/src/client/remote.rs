@@ -1,0 +1,237 @@
+//! A run as a client sees it: waiting until it stands still, and saying meanwhile what keeps it back.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use flowc_vm::{Object, Value};
+use temporalio_client::errors::{WorkflowGetResultError, WorkflowQueryError, WorkflowUpdateError};
+use temporalio_client::{Client, WorkflowExecuteUpdateOptions, WorkflowHandle};
+use temporalio_common::error::IncomingError;
+use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
+use tokio::time::{Instant, sleep, timeout_at};
+use uuid::Uuid;
+
+use crate::blob::{Blob, parse};
+use crate::print;
+use crate::run::{Bulk, Capacity, FlowRun, OUTCOME_TOO_LARGE, REFUSED, running};
+
+/// How long workers may be silent before the user is told.
+const SILENCE: Duration = Duration::from_secs(3);
+
+/// `--wait 0` still leaves this long for a look at the run.
+const SHORTEST_WAIT: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+pub struct Deadline(Instant);
+
+impl Deadline {
+    pub fn after(wait: Option<Duration>) -> Deadline {
+        const FOR_EVER: Duration = Duration::from_secs(1 << 31);
+        Deadline(Instant::now() + wait.unwrap_or(FOR_EVER).clamp(SHORTEST_WAIT, FOR_EVER))
+    }
+}
+
+pub struct Remote {
+    handle: WorkflowHandle<Client, FlowRun>,
+    deadline: Deadline,
+    /// When a worker last answered, and what kept the run back when that was last known.
+    heard: RefCell<(Instant, Option<String>)>,
+    told: RefCell<BTreeSet<String>>,
+}
+
+impl Remote {
+    pub fn new(client: &Client, id: &str, deadline: Deadline) -> Remote {
+        let heard = RefCell::new((Instant::now(), None));
+        Remote { handle: client.get_workflow_handle(id), deadline, heard, told: RefCell::default() }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.handle.info().workflow_id
+    }
+
+    /// The run's JSON once it has finished, waits or is held, or else at the deadline.
+    pub async fn settle(&self) -> Result<Value> {
+        let standing = async {
+            // An `ask` leaves no event to wait for. The pause grows with the run, up to two seconds.
+            let began = Instant::now();
+            loop {
+                sleep((began.elapsed() / 4).clamp(Duration::from_millis(25), Duration::from_secs(2))).await;
+                let status = self.status().await?;
+                if matches!(status.get("status").and_then(Value::as_str), Some("waiting" | "held"))
+                    && self.is_open().await?
+                {
+                    return Ok(status);
+                }
+            }
+        };
+        let either = async {
+            tokio::select! {
+                biased;
+                outcome = self.outcome() => outcome,
+                status = standing => status,
+            }
+        };
+        self.patiently(either).await.unwrap_or_else(|| Ok(running(self.id(), self.heard.borrow().1.as_deref())))
+    }
+
+    /// A workflow that was terminated while it waited still says that it waits.
+    async fn is_open(&self) -> Result<bool> {
+        Ok(self.handle.describe(Default::default()).await?.close_time().is_none())
+    }
+
+    async fn outcome(&self) -> Result<Value> {
+        let ended = |kind: &str, message: &str| {
+            let error =
+                [("type", kind.into()), ("message", message.into()), ("flow", Value::NULL), ("node", Value::NULL)];
+            let (error, empty) = (Object::from(error).into(), || Object::new().into());
+            let stores = [("dictionary", empty()), ("session", empty()), ("output", Vec::new().into())];
+            Ok(Object::from_iter([("status", "failed".into()), ("error", error)].into_iter().chain(stores)).into())
+        };
+        match self.handle.get_result(Default::default()).await {
+            Ok(outcome) => outcome.value(),
+            Err(WorkflowGetResultError::Failed(error)) => match &*error {
+                IncomingError::Application(failure) if failure.type_name() == Some(OUTCOME_TOO_LARGE) => {
+                    parse(&self.pages(Bulk::Status).await?)
+                }
+                IncomingError::Application(failure) if failure.type_name() == Some(REFUSED) => {
+                    bail!("the run {} did not begin: {}", self.id(), error.failure().message)
+                }
+                IncomingError::Application(failure) if let Some(outcome) = failure.details::<Blob>()? => {
+                    outcome.value()
+                }
+                _ => bail!("the workflow {} failed with no outcome: {}", self.id(), error.failure().message),
+            },
+            Err(WorkflowGetResultError::Cancelled { .. }) => ended("Cancelled", "its workflow was cancelled"),
+            Err(WorkflowGetResultError::Terminated { .. }) => ended("Terminated", "its workflow was terminated"),
+            Err(WorkflowGetResultError::TimedOut) => ended("TimedOut", "its workflow passed its timeout"),
+            Err(WorkflowGetResultError::NotFound(status)) => Err(self.not_found(status.message())),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn not_found(&self, message: &str) -> anyhow::Error {
+        anyhow!("there is no run {}, or Temporal no longer keeps it ({message})", self.id())
+    }
+
+    /// It tries until a worker answers.
+    async fn query<F: Future<Output = Result<Blob, WorkflowQueryError>>>(&self, ask: impl Fn() -> F) -> Result<Blob> {
+        loop {
+            match ask().await {
+                Ok(answer) => {
+                    self.heard.borrow_mut().0 = Instant::now();
+                    return Ok(answer);
+                }
+                Err(WorkflowQueryError::NotFound(status)) => return Err(self.not_found(status.message())),
+                Err(WorkflowQueryError::Rpc(status)) => {
+                    pause_unless_fatal(status.code() as i32, status.message()).await?
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    pub async fn status(&self) -> Result<Value> {
+        let mut status = self.query(|| self.handle.query(FlowRun::status, (), Default::default())).await?.value()?;
+        if status.get("status").and_then(Value::as_str) == Some("tooLarge") {
+            status = parse(&self.pages(Bulk::Status).await?)?;
+        }
+        self.tell(status.get("cause").and_then(Value::as_str).map(str::to_owned));
+        Ok(status)
+    }
+
+    pub async fn pages(&self, what: Bulk) -> Result<Vec<u8>> {
+        let mut packed = Vec::new();
+        loop {
+            let page =
+                self.query(|| self.handle.query(FlowRun::page, (what, packed.len()), Default::default())).await?;
+            if page.data().is_empty() {
+                return Ok(Blob::binary(packed)
+                    .unpacked()
+                    .context("the run changed while it was read; try again")?
+                    .into());
+            }
+            packed.extend(page.data());
+        }
+    }
+
+    pub async fn answer(&self, reply: &str, to: Option<&str>) -> Result<()> {
+        let input = Object::from([("answer", reply.into()), ("to", to.map_or(Value::NULL, Value::from))]).into();
+        let input =
+            Blob::exact(&input, Capacity::DEFAULT.payload()).map_err(|error| anyhow!(error.describe("the answer")))?.0;
+        // With one id, the answer is taken once however often it is sent.
+        let id = Uuid::new_v4().to_string();
+        let answering = async {
+            loop {
+                let options = WorkflowExecuteUpdateOptions::builder().update_id(id.clone()).build();
+                match self.handle.execute_update(FlowRun::answer, input.clone(), options).await {
+                    Ok(_) => return Ok(()),
+                    Err(WorkflowUpdateError::Failed(failure)) => bail!("the answer is not used: {}", failure.message),
+                    Err(WorkflowUpdateError::NotFound(status)) => match self.is_open().await {
+                        Ok(_) => bail!("the run {} has already finished, so the answer is not used", self.id()),
+                        Err(_) => return Err(self.not_found(status.message())),
+                    },
+                    Err(WorkflowUpdateError::Rpc(status)) => {
+                        pause_unless_fatal(status.code() as i32, status.message()).await?
+                    }
+                    Err(error) => return Err(error.into()),
+                }
+            }
+        };
+        self.patiently(answering)
+            .await
+            .context("no worker took the answer in time; `result` tells whether one has since")?
+    }
+
+    /// Awaits `work` until the deadline.
+    pub async fn patiently<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            done = timeout_at(self.deadline.0, work) => done.ok(),
+            never = self.watch() => match never {},
+        }
+    }
+
+    async fn watch(&self) -> Infallible {
+        loop {
+            sleep(SILENCE).await;
+            if self.heard.borrow().0.elapsed() >= SILENCE {
+                self.tell(self.cause_of_silence().await.ok());
+            }
+        }
+    }
+
+    async fn cause_of_silence(&self) -> Result<String> {
+        let (mut queue, mut failure) = (String::new(), None);
+        for event in self.handle.fetch_history(Default::default()).into_events().await? {
+            match event.attributes {
+                Some(Attributes::WorkflowExecutionStartedEventAttributes(it)) => {
+                    queue = it.task_queue.unwrap_or_default().name
+                }
+                Some(Attributes::WorkflowTaskFailedEventAttributes(it)) => {
+                    failure = it.failure.map(|failure| failure.message)
+                }
+                Some(Attributes::WorkflowTaskCompletedEventAttributes(_)) => failure = None,
+                _ => {}
+            }
+        }
+        Ok(failure.unwrap_or_else(|| format!("no worker of the task queue {queue} has answered yet")))
+    }
+
+    fn tell(&self, cause: Option<String>) {
+        if let Some(cause) = cause.as_ref().filter(|&cause| self.told.borrow_mut().insert(cause.clone())) {
+            print::note(format_args!("{}: {cause}", self.id()));
+        }
+        self.heard.borrow_mut().1 = cause;
+    }
+}
+
+/// A query or an update fails in many ways while no worker can serve it, so only a refusal of this client is fatal.
+pub async fn pause_unless_fatal(code: i32, message: &str) -> Result<()> {
+    const PERMISSION_DENIED: i32 = 7;
+    const UNAUTHENTICATED: i32 = 16;
+    anyhow::ensure!(![PERMISSION_DENIED, UNAUTHENTICATED].contains(&code), "Temporal refused: {message}");
+    sleep(Duration::from_millis(500)).await;
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! A conversation: a workflow that stays open, holds the state between runs, and admits one run at a time.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use flowc_vm::{Object, Value};
+use serde::{Deserialize, Serialize};
+use temporalio_client::errors::{WorkflowInteractionError, WorkflowUpdateError};
+use temporalio_client::{Client, WorkflowExecutionStatus, WorkflowIdConflictPolicy, WorkflowUpdateWithStartOptions};
+use temporalio_common::data_converters::MultiArgs2;
+use temporalio_macros::{activities, workflow, workflow_methods};
+use temporalio_sdk::activities::{ActivityContext, ActivityError};
+use temporalio_sdk::{ActivityOptions, SyncWorkflowContext, WorkflowContext, WorkflowContextView, WorkflowResult};
+use temporalio_workflow::RetryPolicy;
+
+use crate::blob::Blob;
+use crate::run::FlowRun;
+
+/// The bytes of state that one history takes in before it is continued as new.
+const MOST_PER_HISTORY: usize = 2 << 20;
+
+pub fn workflow_id(conversation: &str) -> String {
+    format!("flowc-conversation/{conversation}")
+}
+
+/// A run, which is a chain of executions. Temporal lets a later chain have the same workflow id.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    pub conversation: String,
+    pub run: String,
+    pub chain: String,
+}
+
+impl Member {
+    pub fn of(conversation: &str, run: &WorkflowContextView) -> Member {
+        let (chain, run) = (run.first_execution_run_id().to_owned(), run.workflow_id().to_owned());
+        Member { conversation: conversation.to_owned(), run, chain }
+    }
+
+    /// A run that was cancelled or terminated has not left.
+    pub async fn is_running(&self, client: &Client) -> Result<bool> {
+        match client.get_workflow_handle::<FlowRun>(&self.run).describe(Default::default()).await {
+            Err(WorkflowInteractionError::NotFound(_)) => Ok(false),
+            Err(error) => Err(error.into()),
+            Ok(described) => Ok(described.status() == WorkflowExecutionStatus::Running
+                && described.raw().workflow_execution_info.iter().any(|info| info.first_run_id == self.chain)),
+        }
+    }
+}
+
+/// Who is in the conversation, and its state.
+pub type Standing = MultiArgs2<Option<Member>, Blob>;
+
+#[workflow]
+pub struct Conversation {
+    member: Option<Member>,
+    state: Blob,
+    recorded: usize,
+}
+
+#[workflow_methods]
+impl Conversation {
+    #[init]
+    fn new(_: &WorkflowContextView, standing: Standing) -> Self {
+        Conversation { member: standing.0, state: standing.1, recorded: 0 }
+    }
+
+    #[run(name = "flowc.conversation")]
+    pub async fn run(context: &mut WorkflowContext<Self>) -> WorkflowResult<()> {
+        let is_long = |own: &Self| own.recorded > MOST_PER_HISTORY || context.continue_as_new_suggested();
+        context.wait_condition(|own| own.recorded > 0 && is_long(own) && context.all_handlers_finished()).await?;
+        let standing = context.state(|own| MultiArgs2(own.member.clone(), own.state.clone()));
+        match context.continue_as_new(standing, Default::default())? {}
+    }
+
+    /// Admits the first, if nobody or the second is in it. Gives who is in it then.
+    #[update]
+    pub fn join(&mut self, _: &mut SyncWorkflowContext<Self>, members: (Member, Option<Member>)) -> Option<Member> {
+        self.recorded += 1;
+        if self.member.is_none() || self.member == members.1 {
+            self.member = Some(members.0);
+        }
+        self.member.clone()
+    }
+
+    #[update]
+    pub fn leave(&mut self, _: &mut SyncWorkflowContext<Self>, left: Standing) {
+        self.recorded += 1 + left.1.data().len();
+        if self.member == left.0 {
+            (self.member, self.state) = (None, left.1);
+        }
+    }
+
+    #[query]
+    pub fn member(&self, _: &WorkflowContextView) -> Option<Member> {
+        self.member.clone()
+    }
+
+    #[query]
+    pub fn state(&self, _: &WorkflowContextView) -> Blob {
+        self.state.clone()
+    }
+}
+
+/// What a run does to its conversation. Each may be repeated, and Temporal retries them until they succeed.
+pub struct Membership;
+
+impl Membership {
+    pub fn options() -> ActivityOptions {
+        let retry = RetryPolicy::builder().maximum_interval(Duration::from_secs(10)).build();
+        ActivityOptions::with_start_to_close_timeout(Duration::from_secs(20)).retry_policy(retry).build()
+    }
+}
+
+#[activities]
+impl Membership {
+    /// Gives the state, or `{busy}` with the run that is in the conversation.
+    #[activity(name = "flowc.join")]
+    pub async fn join(context: ActivityContext, member: Member) -> Result<Blob, ActivityError> {
+        let (client, id, mut ended) = (context.client(), workflow_id(&member.conversation), None);
+        loop {
+            let queue = &context.info().task_queue;
+            let options =
+                WorkflowUpdateWithStartOptions::new(queue, &id, WorkflowIdConflictPolicy::UseExisting).build();
+            let (empty, members) = (MultiArgs2(None, Blob::public(&Value::NULL)), (member.clone(), ended));
+            let joining = client.execute_update_with_start_workflow(
+                Conversation::run,
+                empty,
+                Conversation::join,
+                members,
+                options,
+            );
+            match joining.await? {
+                Some(other) if other == member => break,
+                Some(other) if other.is_running(&client).await? => {
+                    return Ok(Blob::public(&Object::from([("busy", other.run.into())]).into()));
+                }
+                other => ended = other,
+            }
+        }
+        Ok(client.get_workflow_handle::<Conversation>(id).query(Conversation::state, (), Default::default()).await?)
+    }
+
+    #[activity(name = "flowc.leave")]
+    pub async fn leave(context: ActivityContext, member: Member, state: Blob) -> Result<(), ActivityError> {
+        let conversation = context.client().get_workflow_handle::<Conversation>(workflow_id(&member.conversation));
+        match conversation
+            .execute_update(Conversation::leave, MultiArgs2(Some(member), state), Default::default())
+            .await
+        {
+            // It has been deleted.
+            Ok(()) | Err(WorkflowUpdateError::NotFound(_)) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+}

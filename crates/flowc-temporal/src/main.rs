@@ -1,0 +1,54 @@
+//! The `flowc-temporal` command: a worker that runs flows as Temporal workflows, and a client for those runs.
+//!
+//! `spec/temporal.md` is the manual. `run/` and `conversation.rs` are workflow code, which Temporal replays, so a change
+//! to what they schedule, or when, must still replay the histories in `tests/histories/`.
+
+mod arguments;
+mod blob;
+mod client;
+mod conversation;
+mod print;
+mod programs;
+mod requests;
+mod run;
+mod worker;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow};
+use clap::Parser;
+use temporalio_client::{Client, ClientOptions, Connection};
+use tracing_subscriber::EnvFilter;
+
+use crate::arguments::Command;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let command = Command::parse();
+    let level = if matches!(command, Command::Worker(_)) { "warn" } else { "off" };
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| level.into());
+    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(std::io::stderr).init();
+    let ended = match command {
+        Command::Worker(arguments) => worker::serve(arguments).await,
+        Command::Start(arguments) => client::start(arguments).await,
+        Command::Answer(arguments) => client::answer(arguments).await,
+        Command::Result(arguments) => client::result(arguments).await,
+        Command::Replay(arguments) => worker::replay(arguments).await,
+    };
+    ended.unwrap_or_else(|error| {
+        print::note(format_args!("error: {error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+/// Connects as Temporal's environment variables and profile say.
+async fn connect() -> Result<Client> {
+    let (connection, client) = ClientOptions::load_from_config(Default::default())
+        .map_err(|error| anyhow!("Temporal's settings cannot be read: {error}"))?;
+    let address = connection.target.authority().to_owned();
+    let unreachable = || format!("cannot reach Temporal at {address}; TEMPORAL_ADDRESS sets that");
+    Ok(Client::new(Connection::connect(connection).await.with_context(unreachable)?, client)?)
+}

@@ -1,0 +1,166 @@
+//! The activities that serve a run's requests, and what they exchange with its workflow.
+//!
+//! A request's own error is an answer, and so a success to Temporal. An activity fails only if it did not serve it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use flowc_host::Host;
+use flowc_vm::{Answer, Object, Request, RequestKind, Value};
+use temporalio_common::ActivityDefinition;
+use temporalio_common::error::IncomingError;
+use temporalio_macros::activities;
+use temporalio_sdk::activities::{ActivityContext, ActivityError};
+use temporalio_sdk::{ActivityCancellationType, ActivityExecutionError, ActivityOptions, ApplicationFailure};
+use temporalio_workflow::RetryPolicy;
+
+use crate::blob::Blob;
+use crate::print;
+use crate::programs::Programs;
+
+/// The type of the failure by which a worker gives a request back.
+const NOT_SERVED: &str = "NotServed";
+
+pub const HEARTBEAT: Duration = Duration::from_secs(1);
+
+/// A worker that is silent for this long is taken for dead.
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Temporal demands a limit. The real one is the node's `timeoutMs`.
+const LONGEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+/// The activity for one kind of request.
+pub struct Serve(String);
+
+impl Serve {
+    pub fn of(kind: RequestKind) -> Serve {
+        Serve(match kind {
+            RequestKind::Model => Requests::model.name().to_owned(),
+            RequestKind::Script => Requests::script.name().to_owned(),
+            RequestKind::Http => Requests::http.name().to_owned(),
+            _ => Requests::tool.name().to_owned(),
+        })
+    }
+
+    /// `room` is how large the answer may be, and `turn` how many requests the node has made before.
+    pub fn input(request: &Request, program: &str, room: usize, turn: u32) -> Value {
+        let mut input = request.to_value().into_object().unwrap_or_default();
+        input.insert("program", program.into());
+        input.insert("room", (room as i64).into());
+        input.insert("turn", turn.into());
+        input.into()
+    }
+
+    pub fn options(request: &Request) -> ActivityOptions {
+        ActivityOptions::with_start_to_close_timeout(LONGEST)
+            .heartbeat_timeout(HEARTBEAT_TIMEOUT)
+            .retry_policy(RetryPolicy::builder().maximum_attempts(1).build())
+            // Until then its answer may still enter the history.
+            .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
+            .summary(request.node())
+            .build()
+    }
+
+    /// The answer for the run, or why the request must be sent again.
+    pub fn answer(ended: Result<Blob, ActivityExecutionError>) -> Result<Answer, String> {
+        let failed = |cause: String| Answer::error(&format!("its activity failed: {cause}")).permanent();
+        let error = match ended.map(|blob| anyhow::Ok(Answer::from_value(&blob.value()?)?)) {
+            Ok(read) => return Ok(read.unwrap_or_else(|error| failed(format!("{error:#}")))),
+            Err(error) => error,
+        };
+        match error.reason() {
+            Some(IncomingError::Timeout(_)) => Err("its worker has stopped responding".to_owned()),
+            Some(cause @ IncomingError::Application(failure)) if failure.type_name() == Some(NOT_SERVED) => {
+                Err(cause.failure().message.clone())
+            }
+            cause => Ok(failed(cause.map_or_else(|| error.to_string(), |cause| cause.failure().message.clone()))),
+        }
+    }
+}
+
+impl ActivityDefinition for Serve {
+    type Input = Blob;
+    type Output = Blob;
+
+    fn name(&self) -> &str {
+        &self.0
+    }
+}
+
+pub struct Requests {
+    pub host: Host,
+    pub programs: Arc<Programs>,
+}
+
+#[activities]
+impl Requests {
+    #[activity(name = "flowc.model")]
+    pub async fn model(self: Arc<Self>, context: ActivityContext, input: Blob) -> Result<Blob, ActivityError> {
+        self.serve(context, input).await
+    }
+
+    #[activity(name = "flowc.script")]
+    pub async fn script(self: Arc<Self>, context: ActivityContext, input: Blob) -> Result<Blob, ActivityError> {
+        self.serve(context, input).await
+    }
+
+    #[activity(name = "flowc.tool")]
+    pub async fn tool(self: Arc<Self>, context: ActivityContext, input: Blob) -> Result<Blob, ActivityError> {
+        self.serve(context, input).await
+    }
+
+    #[activity(name = "flowc.http")]
+    pub async fn http(self: Arc<Self>, context: ActivityContext, input: Blob) -> Result<Blob, ActivityError> {
+        self.serve(context, input).await
+    }
+
+    /// Ends a workflow task sooner than a timer could.
+    #[activity(name = "flowc.yield")]
+    pub async fn pause(_context: ActivityContext) -> Result<(), ActivityError> {
+        Ok(())
+    }
+
+    /// As a local activity, it records a worker's choice of program in the history.
+    #[activity(name = "flowc.pin")]
+    pub async fn pin(_context: ActivityContext, hash: String) -> Result<String, ActivityError> {
+        Ok(hash)
+    }
+}
+
+impl Requests {
+    async fn serve(&self, context: ActivityContext, input: Blob) -> Result<Blob, ActivityError> {
+        let input = input.value()?;
+        let number = |name| input.get(name).and_then(Value::as_i64).unwrap_or_default() as usize;
+        let hash = input.get("program").and_then(Value::as_str).unwrap_or_default();
+        let program = self.programs.find(hash).map_err(not_served)?;
+        let request = Request::from_value(program, &input).context("this is no request of its program")?;
+        let run = context.info().workflow_id.as_deref().unwrap_or_default();
+        let log = |level: &str, line: &str| print::note(format_args!("[{run} {}] {level}: {line}", request.node()));
+        let answer = tokio::select! {
+            biased;
+            answer = self.host.answer(&request, number("turn"), log) => answer.map_err(not_served)?,
+            () = context.cancelled() => return Err(not_served("its worker has shut down".to_owned())),
+            error = beat(&context) => return Err(error),
+        };
+        let refusal = match Blob::exact(&answer.to_value(), number("room")) {
+            Ok((blob, _)) => return Ok(blob),
+            Err(error) => error.describe("the answer") + "; ask for less, or make fewer requests at once",
+        };
+        Ok(Blob::public(&Object::from([("error", refusal.into()), ("permanent", true.into())]).into()))
+    }
+}
+
+fn not_served(cause: String) -> ActivityError {
+    ActivityError::application(ApplicationFailure::builder(cause).type_name(NOT_SERVED.to_owned()).build())
+}
+
+/// Heartbeats are also how a cancellation arrives.
+async fn beat(context: &ActivityContext) -> ActivityError {
+    loop {
+        tokio::time::sleep(HEARTBEAT).await;
+        if let Err(error) = context.record_heartbeat(()).await {
+            return error.into();
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Workers that come and go, with other programs or without their set-up.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::site::{FLOWS, Site, until};
+
+#[test]
+fn a_run_keeps_its_program_and_waits_for_a_worker_that_has_it() {
+    let site = Site::new();
+    site.compile(&FLOWS.replace("dictionary.reply", "dictionary.edited"), "new.flowb");
+    let (first, second) = (site.id(1), site.id(2));
+    site.own(&format!("start --entry T-Patient --id {first} --wait 4")).says(4, "no worker of the task queue");
+    let old = site.worker();
+    site.own(&format!("result {first}")).json(3);
+    drop(old);
+
+    let new = site.worker_with("new.flowb");
+    site.own(&format!("start --entry T-Patient --id {second}")).json(3);
+    site.start("Patient", &json!({}), &format!("--id {first}-pinned --wait 8")).says(4, "lacks the run's program");
+    site.own(&format!("answer {first} yes --wait 20")).says(2, "lacks the run's program");
+    assert!(site.read("worker.log").contains("lacks the run's program"));
+    drop(new);
+
+    let _both = site.worker_with("new.flowb t.flowb");
+    for (run, key) in [(format!("{first}-pinned"), "reply"), (first, "reply"), (second, "edited")] {
+        // The answer that was given up on may still have arrived.
+        if site.own(&format!("result {run}")).code == 3 {
+            site.own(&format!("answer {run} yes"));
+        }
+        assert_eq!(site.own(&format!("result {run}")).json(0)["dictionary"], json!({key: "yes"}));
+    }
+    site.write("history.json", &site.histories(&site.id(1))[0].to_string());
+    site.own("replay history.json new.flowb").says(1, "lacks the run's program");
+}
+
+#[test]
+fn a_request_waits_for_a_worker_that_is_set_up() {
+    let site = Site::new();
+    let (bare, id) = (site.worker_with("t.flowb"), site.id(1));
+    site.start("Count", &json!({"times": 3}), &format!("--id {id} --wait 6"))
+        .says(4, "nothing serves the tool `double`");
+    drop(bare);
+    let _worker = site.worker();
+    assert_eq!(site.own(&format!("result {id}")).json(0)["result"], 6);
+    site.replay(&site.histories(&id)[0], "unserved");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_call_moves_with_its_key_when_its_worker_stops_or_dies() {
+    for signal in ["-TERM", "-KILL"] {
+        let site = Site::new();
+        let (mut first, id) = (site.worker_with("t.flowb --grace 1s"), site.id(1));
+        site.start("Fetch", &json!({"url": format!("{}/hang", site.web.url)}), &format!("--id {id} --detach")).json(0);
+        until(|| site.web.seen().len() == 1);
+        assert!(Command::new("kill").args([signal, &first.0.id().to_string()]).status().unwrap().success());
+        assert_eq!(first.0.wait().unwrap().success(), signal == "-TERM");
+        let _second = site.worker();
+        assert_eq!(site.own(&format!("result {id}")).json(0)["result"], "at last");
+        let seen = site.web.seen();
+        assert_eq!(seen, [&seen[0], "hung up", &seen[0]]);
+    }
+}

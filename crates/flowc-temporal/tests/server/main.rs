@@ -1,0 +1,12 @@
+//! Tests against a real Temporal server, which `.ci/temporal` starts.
+//!
+//! They need `TEMPORAL_ADDRESS`, and the paths of two commands in `FLOWC` and `TEMPORAL_CLI`. Each has a task queue,
+//! workers and a web server of its own.
+
+mod conversations;
+mod deploying;
+mod fleet;
+mod limits;
+mod running;
+mod site;
+mod web;
