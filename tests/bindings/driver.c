@@ -32,6 +32,7 @@ static FlowcCode call(const char *name, char *argument, const char **json) {
     if (!strcmp(name, "events")) return flowc_events(run, json);
     if (!strcmp(name, "outcome")) return flowc_outcome(run, json);
     if (!strcmp(name, "conversation")) return flowc_conversation(run, json);
+    if (!strcmp(name, "script")) return flowc_script(run, argument, json);
     if (!strcmp(name, "reload")) return reload();
     if (!strcmp(name, "answer")) {
         const char *id = strtok(argument, " ");

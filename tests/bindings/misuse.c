@@ -70,6 +70,11 @@ int main(void) {
     FAILS(ARGUMENT, "`status`", flowc_advance(run, 0, NULL));
     OK(flowc_advance(run, 0, &status));
     EXPECT(status == FLOWC_WAITING);
+    FAILS(ARGUMENT, "handle", flowc_advance(0, 0, &status));
+    EXPECT(status != FLOWC_FINISHED && status != FLOWC_WAITING && status != FLOWC_PAUSED);
+    EXPECT(strchr(flowc_version(), '.'));
+    FAILS(ARGUMENT, "`module`", flowc_script(run, NULL, &json));
+    FAILS(ARGUMENT, "no module", flowc_script(run, "a.js", &json));
     FAILS(ARGUMENT, "`json`", flowc_events(run, NULL));
     FAILS(ARGUMENT, "`json`", flowc_outcome(run, NULL));
     FAILS(ARGUMENT, "`json`", flowc_conversation(run, NULL));

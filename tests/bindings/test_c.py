@@ -12,6 +12,7 @@ from pathlib import Path
 import flowc
 import pytest
 from cases import CASES, ROOT, Conversation, compiled, only_checks, play
+from flows import program
 
 VALGRIND = ["valgrind", "-q", "--error-exitcode=9", "--leak-check=full", "--show-leak-kinds=all", "--errors-for-leak-kinds=all"]
 HERE = Path(__file__).parent
@@ -63,6 +64,15 @@ def call(tmp_path_factory):
 
         yield call
     assert driver.returncode == 0, "valgrind found a fault"
+
+
+def test_a_script_request_leads_to_its_source(call, tmp_path):
+    code = "export function exec() {}"
+    (tmp_path / "t.flowb").write_bytes(program(f"a: {{type: script, code: '{code}'}}").to_bytes())
+    call("load", tmp_path / "t.flowb")
+    call("start", "{}")
+    call("advance")
+    assert call("script", call("events")[0]["payload"]["module"]) == code
 
 
 ANSWER, TIMER, DEADLINE = range(3)

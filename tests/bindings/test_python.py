@@ -65,7 +65,7 @@ CYCLE += [CYCLE, CYCLE]
 @pytest.mark.parametrize(
     ("options", "error", "words"),
     [
-        ({"input": {"a": [0, date.min]}}, TypeError, 'input["a"][1] has the type date'),
+        ({"input": {"a": [0, date.min]}}, TypeError, 'input["a"][1] has the type datetime.date'),
         ({"input": {"a": {1: 2}}}, TypeError, 'input["a"] has a key of the type int'),
         ({"input": {"a": 10**400}}, ValueError, "too large"),
         ({"input": {"a": float("nan")}}, ValueError, "finite"),
@@ -126,12 +126,13 @@ def test_a_program_is_loaded_from_a_file_bytes_or_a_pickle(tmp_path):
         flowc.load(path)
 
 
-def test_a_tools_exception_is_a_tool_error_and_the_cause(run):
+def test_a_tools_exception_is_a_tool_error_and_the_cause(run, caplog):
     outcome = run(CALL, tools={"f": lambda n, word: {}[word]})
     assert outcome.error == {"type": "ToolError", "message": "KeyError: '2x'", "flow": "t-Main", "node": "a"}
     with pytest.raises(flowc.RunError, match="t.flow.yaml:3") as raised:
         outcome.raise_for_status()
     assert isinstance(raised.value.__cause__, KeyError)
+    assert [record.exc_info[1] for record in caplog.records] == [raised.value.__cause__]
     assert run(CALL, tools={"f": lambda **_: next(iter([]))}).error["message"] == "StopIteration"
     assert "result has the type set" in run(CALL, tools={"f": lambda **_: {1}}).error["message"]
     assert run(CALL, tools={"g": dict}).error["message"] == "nothing serves the tool `f`; tools= has: g"
@@ -223,6 +224,60 @@ def test_a_model_gives_text_an_answer_or_a_stream(run):
     assert (heard, outcome.result, outcome.usage) == (["Hel", "lo"], "Hello", {"inputTokens": 3, "outputTokens": 2})
 
 
+def test_a_stream_keeps_its_context_and_is_closed(run):
+    variable, closed = contextvars.ContextVar("variable"), []
+
+    def model(_):
+        token = variable.set(1)
+        yield from ["a", None, "b"]
+        variable.reset(token)
+
+    async def wrong(_):
+        try:
+            yield 1
+        finally:
+            closed.append(True)
+
+    async def main():
+        outcome = await AGENT.run_async(model=wrong)
+        assert (outcome.error["message"], closed) == ("a model streams str or dict, not int", [True])
+
+    assert run(AGENT, model=model).result == "ab"
+    asyncio.run(main())
+
+
+def test_an_answer_given_in_time_beats_its_timeout_though_on_event_is_slow():
+    async def model(_):
+        return "quick"
+
+    flow = program("a: {type: agent, prompts: [{role: user, content: Hi}], timeoutMs: 500, next: done}")
+    assert asyncio.run(flow.run_async(model=model, on_event=lambda _: asyncio.sleep(0.3))).result == "quick"
+    with pytest.raises(TypeError, match="on_event is async"):
+        flow.run(model=str, on_event=lambda _: asyncio.sleep(0))
+
+
+def test_an_interrupt_is_not_lost_while_a_tool_replies():
+    code = """
+import signal
+from flows import *
+flow, rows = program("a: {type: tool, name: f, next: b}", "b: {type: fail, message: x, onError: a}"), [{"a": 1}] * 2000
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for _ in range(30):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        flow.run(limits=NO_LIMIT, tools={"f": lambda: rows})
+    except KeyboardInterrupt:
+        pass
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, timeout=60, check=True)
+
+
+@pytest.mark.parametrize(("source", "words"), [(b"a", "flowc.load"), ("a.flowb", "flowc.load"), ("a:\n b", "not a path"), ({"nodes": {}}, "json.dumps")])
+def test_what_is_no_source_is_named(source, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        flowc.compile(source)
+
+
 def test_a_timeout_ends_an_endless_stream(run):
     flow = program("a: {type: agent, prompts: [{role: user, content: Hi}], timeoutMs: 30}")
     assert run(flow, model=lambda _: iter(lambda: "x", None)).error["type"] == "TimeoutError"
@@ -248,7 +303,10 @@ def test_a_waiting_run_is_resumed_once_and_a_snapshot_keeps_its_deadline():
         with pytest.raises(RuntimeError):
             spent()
     assert ASK.restore(snapshot, tools=tools, now=now).resume("Bob").result == ["Bob"]
-    assert ASK.restore(snapshot, now=now + timedelta(hours=1)).resume("Bob").error["type"] == "TimeoutError"
+    late = ASK.restore(snapshot, now=now + timedelta(hours=1))
+    with pytest.raises(TimeoutError, match="the question has timed out"):
+        late.resume("Bob")
+    assert late.resume().error["type"] == "TimeoutError"
     with pytest.raises(flowc.LoadError, match="program"):
         CALL.restore(snapshot)
 

@@ -12,7 +12,7 @@ from cases import CASES, Conversation, compiled, judge, only_checks, play
 class InPython(Conversation):
     def __init__(self, case, program, is_async):
         super().__init__(case)
-        self.program, self.is_async = program, is_async
+        self.program, self.is_async, self.kinds = program, is_async, {}
 
     def call(self, method, *arguments, **options):
         self.zero = None
@@ -47,8 +47,12 @@ class InPython(Conversation):
                 return
             self.seen.add(event["id"])
             if event["kind"] != "timer":
-                self.mocks.take(event)
+                self.kinds.setdefault(self.mocks.key_for(event), set()).add(event["kind"])
+                self.asked(event, self.mocks.take(event))
         self.note(event)
+
+    def asked(self, request, mock):
+        pass
 
     def start(self, turn, run_id, session_id, request_id):
         self.seen = set()
@@ -68,6 +72,28 @@ class InPython(Conversation):
 
     def answer(self, question, reply):
         self.call(self.program.restore(self.snapshot, **self.options()).resume, reply, to=question)
+
+
+class WithFunctions(InPython):
+    """The mocks with these keys answer as Python's tools and model. Those are called in the order of the requests."""
+
+    def __init__(self, case, program, is_async, keys):
+        super().__init__(case, program, is_async)
+        self.keys, self.answers, self.tools = keys, [], {}
+
+    def options(self):
+        options = super().options() | {"tools": self.tools, "model": lambda _: self.answers.pop(0)}
+        return options | {"mocks": {key: mock for key, mock in options["mocks"].items() if key not in self.keys}}
+
+    def asked(self, request, mock):
+        if self.mocks.key_for(request) in self.keys:
+            self.answers.append(mock)
+            self.tools[request["payload"].get("name", "")] = self.tool
+
+    def tool(self, **_):
+        if "error" in (answer := self.answers.pop(0)):
+            raise flowc.ToolError(answer["error"])
+        return answer["result"]
 
 
 def check(case):
@@ -92,4 +118,10 @@ def test_findings(name):
 def test_runs(name, is_async):
     case = CASES[name]
     program, findings = check(case)
-    play(case, InPython(case, program, is_async), {"findings": findings}, unknown=["rendered"])
+    play(case, mocked := InPython(case, program, is_async), {"findings": findings}, unknown=["rendered"])
+
+    fields = {"tool": {"result", "error"}, "model": {"result", "error", "toolCalls", "usage"}}
+    served = {key: kinds for key, kinds in mocked.kinds.items() if kinds & fields.keys()}
+    lists = mocked.mocks.lists
+    if served and all(key and mock.keys() <= fields[kind] for key in served for kind in served[key] for mock in lists.get(key, [{}])):
+        play(case, WithFunctions(case, program, is_async, served.keys()), {"findings": findings}, unknown=["rendered"])

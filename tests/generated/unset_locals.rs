@@ -184,7 +184,7 @@ impl Dice {
             let mut requests = Vec::new();
             for event in run.events() {
                 match event {
-                    Event::Output(text) => {
+                    Event::Output { text, .. } => {
                         observed.read_a_local |= text.as_str().is_some_and(|text| text.starts_with("read"));
                         observed.raised_name_error |= text.as_str() == Some("NameError");
                     }

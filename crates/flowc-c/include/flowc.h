@@ -1,6 +1,6 @@
 // The flowc VM: loads a .flowb file and runs it. It hands each model, tool or other request to you, as JSON.
 //
-// - Every function but flowc_error returns FLOWC_OK or an error code. On an error, it sets its results to 0 or NULL.
+// - Every function but flowc_error and flowc_version returns FLOWC_OK or an error code. On an error, it sets its results to 0 or NULL.
 // - A null pointer, and a handle that is 0, freed or of the other kind, is FLOWC_ERROR_ARGUMENT. What cannot be checked
 //   is left to you: a pointer that is not null must be valid for its length, and a text must end in a NUL.
 // - Text is UTF-8. What you pass in is not kept.
@@ -16,7 +16,11 @@
 #include <stdint.h>
 
 // What a call came to. A flow that fails is no error, but a finished run. Later releases may add codes.
-typedef enum {
+enum FlowcCode
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
   // It worked.
   FLOWC_OK = 0,
   // A pointer is null, a handle is wrong, or JSON is malformed or has the wrong shape.
@@ -31,17 +35,35 @@ typedef enum {
   FLOWC_ERROR_LIMIT = 5,
   // A fault in flowc. The run that it happened in can only be freed.
   FLOWC_ERROR_INTERNAL = 6,
-} FlowcCode;
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum FlowcCode FlowcCode;
+#else
+typedef int32_t FlowcCode;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
 
 // Where flowc_advance stopped.
-typedef enum {
+enum FlowcStatus
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
   // The run is over, done or failed.
-  FLOWC_FINISHED = 0,
+  FLOWC_FINISHED = 1,
   // Nothing can happen until a request is answered.
-  FLOWC_WAITING = 1,
+  FLOWC_WAITING = 2,
   // It has used its steps, or has many events to hand over. Advance it again.
-  FLOWC_PAUSED = 2,
-} FlowcStatus;
+  FLOWC_PAUSED = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum FlowcStatus FlowcStatus;
+#else
+typedef int32_t FlowcStatus;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
 
 // A program or a run. It is never 0, and never used a second time.
 typedef uint64_t FlowcHandle;
@@ -71,6 +93,7 @@ FlowcCode flowc_advance(FlowcHandle run, uint64_t steps, FlowcStatus *status);
 FlowcCode flowc_events(FlowcHandle run, const char **json);
 
 // Answers the request with this id, as in {"result": 4} or {"error": "busy"}. It takes effect in the next flowc_advance.
+// The manual's page on embedding lists an answer's fields.
 FlowcCode flowc_answer(FlowcHandle run,
                        const char *id,
                        const char *answer);
@@ -81,8 +104,14 @@ FlowcCode flowc_outcome(FlowcHandle run, const char **json);
 // What a finished run leaves for the next of its conversation, which takes it as the option `conversation`.
 FlowcCode flowc_conversation(FlowcHandle run, const char **json);
 
-// The whole state of a run, at any point. The deadlines of its timers are yours to keep.
-FlowcCode flowc_snapshot(FlowcHandle run, const uint8_t **bytes, size_t *length);
+// The source of a module that a script request names or that such a module imports, as a JSON string.
+FlowcCode flowc_script(FlowcHandle run, const char *module, const char **json);
+
+// The whole state of a run, at any point, but for events that have not been taken. The deadlines of its timers are yours
+// to keep.
+FlowcCode flowc_snapshot(FlowcHandle run,
+                         const uint8_t **bytes,
+                         size_t *length);
 
 // Continues from a snapshot of a run of the same program. Its first events are the requests that were open.
 //
@@ -98,6 +127,9 @@ FlowcCode flowc_free(FlowcHandle handle);
 
 // The message of this thread's latest error, or "". It lasts until the thread's next error.
 const char *flowc_error(void);
+
+// The library's version, such as "0.1.0".
+const char *flowc_version(void);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use flowc_vm::LoadError;
 
 /// What a call came to. A flow that fails is no error, but a finished run. Later releases may add codes.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FlowcCode {
     /// It worked.

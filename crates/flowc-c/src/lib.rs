@@ -51,8 +51,8 @@ pub unsafe extern "C" fn flowc_start(program: FlowcHandle, options: *const c_cha
 pub unsafe extern "C" fn flowc_advance(run: FlowcHandle, steps: u64, status: *mut FlowcStatus) -> FlowcCode {
     guard(|| {
         // SAFETY: the caller's pointer is null or valid.
-        let status = unsafe { result(status, FlowcStatus::FlowcFinished, "status")? };
-        *status = handles::with_run(run, |run| Ok(run.advance(steps)))?;
+        let status = unsafe { result(status.cast::<i32>(), 0, "status")? };
+        *status = handles::with_run(run, |run| Ok(run.advance(steps)))? as i32;
         Ok(())
     })
 }
@@ -70,6 +70,7 @@ pub unsafe extern "C" fn flowc_events(run: FlowcHandle, json: *mut *const c_char
 }
 
 /// Answers the request with this id, as in {"result": 4} or {"error": "busy"}. It takes effect in the next flowc_advance.
+/// The manual's page on embedding lists an answer's fields.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn flowc_answer(run: FlowcHandle, id: *const c_char, answer: *const c_char) -> FlowcCode {
     guard(|| {
@@ -93,7 +94,15 @@ pub unsafe extern "C" fn flowc_conversation(run: FlowcHandle, json: *mut *const 
     unsafe { give_json(run, json, Running::conversation) }
 }
 
-/// The whole state of a run, at any point. The deadlines of its timers are yours to keep.
+/// The source of a module that a script request names or that such a module imports, as a JSON string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn flowc_script(run: FlowcHandle, module: *const c_char, json: *mut *const c_char) -> FlowcCode {
+    // SAFETY: the caller's pointers are null or valid.
+    unsafe { give_json(run, json, |run| run.script(text(module, "module")?)) }
+}
+
+/// The whole state of a run, at any point, but for events that have not been taken. The deadlines of its timers are yours
+/// to keep.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn flowc_snapshot(run: FlowcHandle, bytes: *mut *const u8, length: *mut usize) -> FlowcCode {
     guard(|| {
@@ -140,11 +149,17 @@ pub extern "C" fn flowc_error() -> *const c_char {
     error::latest()
 }
 
+/// The library's version, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn flowc_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
 /// `json` must be null or valid.
 unsafe fn give_json(
     run: FlowcHandle,
     json: *mut *const c_char,
-    make: fn(&mut Running) -> Result<&CStr, Error>,
+    make: impl FnOnce(&mut Running) -> Result<&CStr, Error>,
 ) -> FlowcCode {
     guard(|| {
         // SAFETY: as this function requires.

@@ -9,15 +9,15 @@ use crate::error::Error;
 use crate::options;
 
 /// Where flowc_advance stopped.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy)]
 pub enum FlowcStatus {
     /// The run is over, done or failed.
-    FlowcFinished = 0,
+    FlowcFinished = 1,
     /// Nothing can happen until a request is answered.
-    FlowcWaiting = 1,
+    FlowcWaiting = 2,
     /// It has used its steps, or has many events to hand over. Advance it again.
-    FlowcPaused = 2,
+    FlowcPaused = 3,
 }
 
 pub struct Running {
@@ -28,14 +28,15 @@ pub struct Running {
     events: CString,
     outcome: CString,
     conversation: CString,
+    script: CString,
     snapshot: Vec<u8>,
 }
 
 impl Running {
     pub fn new(run: Run) -> Running {
         let reopened = run.pending().cloned().map(Event::Request).collect();
-        let [events, outcome, conversation] = Default::default();
-        Running { run, reopened, ending: None, events, outcome, conversation, snapshot: Vec::new() }
+        let [events, outcome, conversation, script] = Default::default();
+        Running { run, reopened, ending: None, events, outcome, conversation, script, snapshot: Vec::new() }
     }
 
     pub fn advance(&mut self, steps: u64) -> FlowcStatus {
@@ -79,6 +80,12 @@ impl Running {
         // serde_json keeps `1.0` a float, which the output format does not.
         let json = serde_json::to_vec(&self.ending()?.conversation());
         lend(&mut self.conversation, json.map_err(|error| Error::new(FlowcErrorLimit, error))?)
+    }
+
+    pub fn script(&mut self, module: &str) -> Result<&CStr, Error> {
+        let source = self.run.program().script(module);
+        let source = source.ok_or_else(|| Error::argument(format_args!("the program has no module {module:?}")))?;
+        lend(&mut self.script, Value::from(source).to_json().map_err(|error| Error::new(FlowcErrorLimit, error))?)
     }
 
     pub fn snapshot(&mut self) -> &[u8] {

@@ -32,7 +32,7 @@ impl Live {
         match observation.activity() {
             Activity::Request(timer) if timer.kind() == RequestKind::Timer && !follows_request => self.announce(timer),
             Activity::Request(request) => self.follows_request = request.kind() != RequestKind::Timer,
-            Activity::Text(request, text) => {
+            Activity::Text { request, text, .. } => {
                 if self.streaming != Some(request.id()) {
                     self.end_line();
                     self.streaming = Some(request.id());
@@ -52,20 +52,20 @@ impl Live {
                 self.streamed.push_str(text);
                 print::fragment(text);
             }
-            Activity::Answer(id, answer) => {
+            Activity::Answer { id, answer, .. } => {
                 self.error = answer.to_value().get("error").and_then(Value::as_str).map(str::to_owned);
                 if self.streaming == Some(id) {
                     self.end_line();
                 }
             }
             Activity::Cancel(id) if self.streaming == Some(id) => self.end_line(),
-            Activity::Output(text) if self.shows_output => {
+            Activity::Output { text, .. } if self.shows_output => {
                 let text = text.as_str().unwrap_or_default();
                 if std::mem::take(&mut self.streamed) != text {
                     self.line(text);
                 }
             }
-            Activity::Log(request, level, line) => self.line(&format!("[{}] {level}: {line}", request.node())),
+            Activity::Log { request, level, line, .. } => self.line(&format!("[{}] {level}: {line}", request.node())),
             _ => {}
         }
     }

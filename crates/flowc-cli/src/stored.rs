@@ -23,6 +23,7 @@ pub fn resume(arguments: &Resume) -> Result<Exit, Stop> {
             print::json(&outcome)?;
             return Ok(if outcome.get("error").is_some() { Exit::Failure } else { Exit::Success });
         }
+        _ => return Err(Stop::usage(format_args!("the run {} cannot be resumed", arguments.run))),
     };
     let program = waiting.program().clone();
     setup.check(&arguments.host, &program)?;

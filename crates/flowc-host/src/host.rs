@@ -127,6 +127,8 @@ impl Host {
             waiting.run.use_threads(move |job| share_out(job, threads));
         }
         let ending = waiting.driver.drive(self, &mut waiting.run)?;
+        // Work on threads cannot yield, as `resume_async` must.
+        waiting.run.use_one_thread();
         Ok(waiting.after(ending))
     }
 
@@ -267,6 +269,7 @@ pub enum RunError {
     #[error(transparent)]
     Start(#[from] StartError),
     /// A snapshot of the run could not be restored.
+    #[doc(hidden)]
     #[error(transparent)]
     Snapshot(#[from] LoadError),
     /// A run from a store needs a key, a secret or a tool that this host lacks. It is saved, with every answer that it got,

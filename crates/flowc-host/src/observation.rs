@@ -20,17 +20,40 @@ pub enum Activity<'a> {
     Node(&'a NodeVisit),
     /// The run made a request.
     Request(&'a Request),
-    /// A model has streamed a piece of its answer to this request. An attempt that fails may have streamed some.
-    Text(&'a Request, &'a str),
-    /// A script, or the host at work on a request, has logged a line: the request, the level (`debug`, `info`,
-    /// `warning` or `error`), and the line.
-    Log(&'a Request, &'a str, &'a str),
+    /// A model has streamed a piece of its answer. An attempt that fails may have streamed some.
+    #[non_exhaustive]
+    Text {
+        /// What is being answered.
+        request: &'a Request,
+        /// The piece.
+        text: &'a str,
+    },
+    /// A script, or the host at work on a request, has logged a line.
+    #[non_exhaustive]
+    Log {
+        /// What is being answered.
+        request: &'a Request,
+        /// `debug`, `info`, `warning` or `error`.
+        level: &'a str,
+        /// What was logged.
+        line: &'a str,
+    },
     /// A request was answered.
-    Answer(RequestId, &'a Answer),
+    #[non_exhaustive]
+    Answer {
+        /// Which.
+        id: RequestId,
+        /// With what.
+        answer: &'a Answer,
+    },
     /// The run no longer wants an answer to a request.
     Cancel(RequestId),
     /// The run has text for the user.
-    Output(&'a Value),
+    #[non_exhaustive]
+    Output {
+        /// What to show.
+        text: &'a Value,
+    },
 }
 
 impl<'a> Observation<'a> {
@@ -55,12 +78,12 @@ impl<'a> Observation<'a> {
             Activity::Node(visit) => Event::Node(visit.clone()).to_value(),
             Activity::Request(request) => Event::Request(request.clone()).to_value(),
             Activity::Cancel(id) => Event::Cancel(id).to_value(),
-            Activity::Output(text) => Event::Output(text.clone()).to_value(),
-            Activity::Text(request, text) => from_request("text", request, [("text", text.into())]),
-            Activity::Log(request, level, line) => {
+            Activity::Output { text } => object([("event", "output".into()), ("text", text.clone())]),
+            Activity::Text { request, text } => from_request("text", request, [("text", text.into())]),
+            Activity::Log { request, level, line } => {
                 from_request("log", request, [("level", level.into()), ("text", line.into())])
             }
-            Activity::Answer(id, answer) => {
+            Activity::Answer { id, answer } => {
                 object([("event", "answer".into()), ("id", id.to_string().into()), ("answer", answer.to_value())])
             }
         };

@@ -85,7 +85,7 @@ impl Recording {
                 self.calls().insert(request.id(), call);
                 return;
             }
-            Activity::Answer(id, answer) => (id, answer.clone(), 0),
+            Activity::Answer { id, answer } => (id, answer.clone(), 0),
             Activity::Cancel(id) => (id, Answer::error("the recorded run gave up on this request"), MARGIN_MS),
             _ => return,
         };

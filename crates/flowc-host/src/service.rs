@@ -9,7 +9,7 @@ use flowc_vm::{Answer, Request, RequestKind};
 use futures_util::FutureExt;
 
 use crate::Host;
-use crate::drive::{Provider, Reply, Reporter, Work};
+use crate::drive::{Message, Provider, Reply, Reporter, Work};
 
 /// A request that [`Host::serve`] hands to a function.
 pub struct Call {
@@ -26,6 +26,12 @@ impl Call {
     /// Tells observers of a piece of the answer, as [`Activity::Text`](crate::Activity::Text).
     pub fn stream(&self, text: &str) {
         self.reporter.text(text.to_owned());
+    }
+
+    /// Answers now, however late the run is next polled, and has the function's future dropped.
+    #[doc(hidden)]
+    pub fn settle(&self, answer: Answer) {
+        self.reporter.send(Message::Answer(answer));
     }
 }
 

@@ -17,7 +17,8 @@ use crate::service::{answer_later, panicked};
 /// A call that has timed out runs on, so without a bound a flow could pile up threads.
 const MOST_CALLS: usize = 1024;
 
-/// Why a tool failed, which the flow sees as a `ToolError`. Any error or text converts to it, so `?` works in a tool.
+/// Why a tool failed, which the flow sees as a `ToolError`. Text and any error that is `Send` and `Sync` convert
+/// to it, so `?` works in a tool.
 #[derive(Debug)]
 pub struct ToolError {
     message: String,
@@ -25,6 +26,11 @@ pub struct ToolError {
 }
 
 impl ToolError {
+    /// With this message.
+    pub fn new(message: impl fmt::Display) -> Self {
+        ToolError { message: message.to_string(), is_permanent: false }
+    }
+
     /// Says that trying again cannot help, so that only a `retry` that names `ToolError` does.
     #[must_use]
     pub fn permanent(self) -> Self {
@@ -32,9 +38,9 @@ impl ToolError {
     }
 }
 
-impl<E: Into<Box<dyn Error>>> From<E> for ToolError {
+impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for ToolError {
     fn from(error: E) -> Self {
-        ToolError { message: crate::explain(&*error.into()), is_permanent: false }
+        ToolError::new(crate::explain(&*error.into()))
     }
 }
 

@@ -77,7 +77,7 @@ fn a_typed_tool_is_not_called_with_args_that_do_not_fit_and_nor_are_they_tried_a
     }
     let (sender, attempts) = mpsc::channel();
     let host = Host::new().tool("echo", |args: Args| Ok(args.n.parse::<u8>()?)).observer(move |observation| {
-        if let Activity::Answer(..) = observation.activity() {
+        if let Activity::Answer { .. } = observation.activity() {
             sender.send(()).unwrap();
         }
     });

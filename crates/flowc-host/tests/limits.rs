@@ -19,7 +19,7 @@ fn run(host: &Host, nodes: &str) -> Outcome {
     sources.add_flow("t.flow.yaml", format!("nodes:\n  main: {{type: start, label: Main, next: a}}\n  {nodes}"));
     match host.run(&compile(&sources).unwrap().program, "t-Main", Start::new()).unwrap() {
         Progress::Finished(outcome) => outcome,
-        Progress::Waiting(_) => panic!("it waits"),
+        _ => panic!("it waits"),
     }
 }
 

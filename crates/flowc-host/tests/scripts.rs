@@ -138,7 +138,7 @@ fn logs_reach_the_observer_in_order() {
     let lines = Arc::new(Mutex::new(Vec::new()));
     let seen = Arc::clone(&lines);
     let host = Host::new().observer(move |observation| {
-        if let Activity::Log(_, level, line) = observation.activity() {
+        if let Activity::Log { level, line, .. } = observation.activity() {
             seen.lock().unwrap().push(format!("{level}: {line}"));
         }
     });

@@ -74,7 +74,8 @@ impl Reader {
         } else if let Ok(items) = object.cast::<PyTuple>() {
             self.array(items.iter(), room)
         } else {
-            let wanted = "use dict, list, str, int, float, bool or None";
+            let wanted = "convert it to dict, list, str, int, float, bool or None, as str(), dataclasses.asdict() or \
+                model_dump(mode='json') do";
             Err(Cause::Type(format!("has the type {}, which is not JSON; {wanted}", type_name(object))).into())
         }
     }
@@ -119,7 +120,7 @@ impl Reader {
 }
 
 pub fn type_name(object: &Bound<'_, PyAny>) -> String {
-    object.get_type().name().map(|name| name.to_string()).unwrap_or_default()
+    object.get_type().fully_qualified_name().map(|name| name.to_string()).unwrap_or_default()
 }
 
 /// What is shared is spelled out, so `value` must be known to be within the output limit.

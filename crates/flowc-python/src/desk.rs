@@ -5,33 +5,30 @@ use std::sync::{Arc, Mutex};
 
 use flowc_host::{Call, Host};
 use flowc_vm::{Answer, RequestKind, Value};
-use futures_channel::oneshot;
 
 use crate::lock;
 
 /// `tool`, `model`, `cancel` or `event`; the id of the request; and its payload, or the event.
 pub type Notice = (&'static str, String, Value);
 
-type OpenCall = (Arc<Call>, oneshot::Sender<Answer>);
-
 /// Its locks are never held while anything is woken, since that may wait for the GIL.
 #[derive(Default)]
 pub struct Desk {
     notices: Mutex<Vec<Notice>>,
-    open: Mutex<BTreeMap<String, OpenCall>>,
+    open: Mutex<BTreeMap<String, Arc<Call>>>,
 }
 
 impl Desk {
     pub fn serve(self: &Arc<Self>, host: Host, kind: RequestKind) -> Host {
         let desk = Arc::clone(self);
         host.serve(kind, move |call| {
-            let (id, (sender, answer)) = (call.request().id().to_string(), oneshot::channel());
+            let id = call.request().id().to_string();
             lock(&desk.notices).push((kind.name(), id.clone(), call.request().payload().clone()));
-            lock(&desk.open).insert(id.clone(), (Arc::new(call), sender));
+            lock(&desk.open).insert(id.clone(), Arc::new(call));
             let wanted = Wanted(Arc::clone(&desk), id);
             async move {
                 let _wanted = wanted;
-                answer.await.unwrap_or_else(|_| Answer::error("the call was given up"))
+                std::future::pending().await
             }
         })
     }
@@ -52,13 +49,13 @@ impl Desk {
     /// What comes for a call that was cancelled is dropped.
     pub fn reply(&self, id: &str, answer: Answer) {
         let open = lock(&self.open).remove(id);
-        if let Some((_, sender)) = open {
-            let _ = sender.send(answer);
+        if let Some(call) = open {
+            call.settle(answer);
         }
     }
 
     pub fn stream(&self, id: &str, text: &str) {
-        let call = lock(&self.open).get(id).map(|(call, _)| Arc::clone(call));
+        let call = lock(&self.open).get(id).cloned();
         call.into_iter().for_each(|call| call.stream(text));
     }
 }

@@ -115,7 +115,11 @@ impl Setup {
 
 fn mocks(option: &Bound<'_, PyAny>, loaded: &Loaded) -> PyResult<Mocks> {
     let mocks = match option.extract::<PathBuf>() {
-        Ok(path) => Mocks::load(&path).map_err(|error| LoadError::new_err(error.to_string()))?,
+        Ok(path) => {
+            // For Python's own `FileNotFoundError`.
+            option.py().import("os")?.call_method1("stat", (option,))?;
+            Mocks::load(&path).map_err(|error| LoadError::new_err(error.to_string()))?
+        }
         Err(_) => Mocks::from_value(&to_value(option, "mocks")?).map_err(value_error)?,
     };
     mocks.check(&loaded.program).map(|()| mocks).map_err(value_error)

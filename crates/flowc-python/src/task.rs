@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use flowc_host::{Step, WaitingRun};
 use flowc_vm::Answer;
-use pyo3::exceptions::PyRuntimeError;
+use pyo3::exceptions::{PyRuntimeError, PyTimeoutError};
 use pyo3::prelude::*;
 
 use crate::convert::{to_python, to_value};
+use crate::desk::Desk;
 use crate::ending::Ending;
 use crate::options::Setup;
 use crate::wake::Bell;
@@ -33,6 +34,13 @@ enum Advanced {
 impl Task {
     pub fn new(run: WaitingRun, setup: Setup) -> Task {
         Task { run: Mutex::new(Some(run)), setup, bell: Arc::default() }
+    }
+
+    /// For Python to hand something in, after which it advances the run unasked. The callback must not run on its
+    /// thread, where it would swallow a Ctrl-C.
+    fn desk(&self) -> &Desk {
+        self.bell.get_up();
+        &self.setup.desk
     }
 
     /// It never waits, since the holder may need the GIL.
@@ -87,22 +95,27 @@ impl Task {
     }
 
     fn reply_with_result(&self, id: &str, result: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.setup.desk.reply(id, Answer::result(to_value(result, "result")?));
+        self.desk().reply(id, Answer::result(to_value(result, "result")?));
         Ok(())
     }
 
     fn reply(&self, id: &str, answer: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.setup.desk.reply(id, Answer::from_value(&to_value(answer, "answer")?).map_err(value_error)?);
+        self.desk().reply(id, Answer::from_value(&to_value(answer, "answer")?).map_err(value_error)?);
         Ok(())
     }
 
     fn stream(&self, id: &str, text: &str) {
-        self.setup.desk.stream(id, text);
+        self.desk().stream(id, text);
     }
 
     fn answer(&self, id: &str, reply: &Bound<'_, PyAny>) -> PyResult<()> {
         let (id, reply) = (id.parse().map_err(value_error)?, to_value(reply, "answer")?);
-        self.with_run(|run| run.answer(id, Answer::result(reply)).map_err(value_error))
+        self.with_run(|run| match run.is_overdue(id) {
+            true => {
+                Err(PyTimeoutError::new_err("the question has timed out; resume with no answer to let the flow go on"))
+            }
+            false => run.answer(id, Answer::result(reply)).map_err(value_error),
+        })
     }
 
     fn standing(&self) -> PyResult<Ending> {

@@ -19,14 +19,15 @@
 //! let start = Start::new().dictionary(Object::from([("sku", "tea".into())])).run_id("order-17");
 //! let mut run = program.start("Shop-Quote", start)?;
 //! let outcome = loop {
-//!     if let Status::Finished(outcome) = run.advance() {
-//!         break outcome;
-//!     }
+//!     let status = run.advance();
 //!     for event in run.events() {
 //!         if let Event::Request(request) = event {
 //!             assert_eq!(request.payload().to_json()?, r#"{"name":"look_up_price","args":{"sku":"tea"}}"#);
 //!             run.answer(request.id(), Answer::result(4.into()))?;
 //!         }
+//!     }
+//!     if let Status::Finished(outcome) = status {
+//!         break outcome;
 //!     }
 //! };
 //! assert_eq!(outcome.into_result()?, Value::from(8));

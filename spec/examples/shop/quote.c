@@ -27,7 +27,8 @@ int main(void) {
     const char *json;
     check(flowc_load(bytes, length, &program));
     check(flowc_start(program, "{\"input\": {\"sku\": \"tea\"}}", &run));
-    while (check(flowc_advance(run, 0, &status)), status != FLOWC_FINISHED) {
+    do {
+        check(flowc_advance(run, 0, &status));
         check(flowc_events(run, &json));
         cJSON *events = cJSON_Parse(json), *event;
         cJSON_ArrayForEach(event, events) {
@@ -35,7 +36,7 @@ int main(void) {
             if (strcmp(text(event, "event"), "request") == 0) check(flowc_answer(run, text(event, "id"), "{\"result\": 4}"));
         }
         cJSON_Delete(events);
-    }
+    } while (status != FLOWC_FINISHED);
     check(flowc_outcome(run, &json));
     puts(json); // {"status":"done","result":"tea costs 4 EUR", …}
     check(flowc_free(run));

@@ -28,8 +28,8 @@ use flowc_vm::{Answer, Event, Outcome, Request, RequestId, RequestKind, Run, Sta
 use self::agenda::{Agenda, Reason};
 use self::clock::{Clock, Cutoff};
 pub(crate) use self::keeper::{Keeper, Standing};
-use self::provider::{Calls, Message};
-pub(crate) use self::provider::{Provider, Reply, Reporter, Unready, Work};
+use self::provider::Calls;
+pub(crate) use self::provider::{Message, Provider, Reply, Reporter, Unready, Work};
 pub use self::questions::{choose_question, describe_question};
 use self::spans::Spans;
 pub(crate) use self::spans::wants_nodes;
@@ -272,7 +272,7 @@ impl Driver {
                 self.observe(host, run_id, Activity::Cancel(id));
                 self.forget(id);
             }
-            Event::Output(text) => self.observe(host, run_id, Activity::Output(&text)),
+            Event::Output { text, .. } => self.observe(host, run_id, Activity::Output { text: &text }),
             Event::Node(visit) => self.observe(host, run_id, Activity::Node(&visit)),
             _ => {}
         }
@@ -388,13 +388,15 @@ impl Driver {
                 self.agenda.add(request.id(), answer, self.clock.reading_at(sent), Reason::Answer)
             }
             Message::Unready(Unready(refusal)) => self.refuse(&request, refusal, self.clock.reading_at(sent)),
-            Message::Text(text) => self.observe(host, run_id, Activity::Text(&request, &text)),
-            Message::Log(level, line) => self.observe(host, run_id, Activity::Log(&request, level, &line)),
+            Message::Text(text) => self.observe(host, run_id, Activity::Text { request: &request, text: &text }),
+            Message::Log(level, line) => {
+                self.observe(host, run_id, Activity::Log { request: &request, level, line: &line })
+            }
         }
     }
 
     fn deliver(&mut self, host: &Host, run: &mut Run, id: RequestId, answer: Answer) {
-        self.observe(host, run.id(), Activity::Answer(id, &answer));
+        self.observe(host, run.id(), Activity::Answer { id, answer: &answer });
         self.has_changed = true;
         let taken = run.answer(id, answer);
         debug_assert!(taken.is_ok(), "a request that is cancelled leaves the agenda");

@@ -54,7 +54,7 @@ impl Drop for Work {
 /// The error for a request that was not carried out because the host lacks something, such as a key.
 pub(crate) struct Unready(pub Answer);
 
-pub(super) enum Message {
+pub(crate) enum Message {
     Answer(Answer),
     Unready(Unready),
     /// A piece of a model's answer.
@@ -87,7 +87,7 @@ impl Reporter {
         self.send(Message::Log(level, line));
     }
 
-    fn send(&self, message: Message) {
+    pub(crate) fn send(&self, message: Message) {
         // The run may be over, and then nobody needs the message.
         let _ = self.sender.send((self.id, message, Instant::now()));
         self.bell.wake();

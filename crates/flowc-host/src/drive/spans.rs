@@ -52,7 +52,7 @@ impl Spans {
                 );
                 self.effects.insert(request.id(), span);
             }
-            Activity::Answer(id, answer) => {
+            Activity::Answer { id, answer } => {
                 let (Some(span), answer) = (self.effects.remove(&id), answer.to_value()) else { return };
                 let tokens = |name| answer.get("usage")?.get(name).and_then(Value::as_i64);
                 span.record("status", if answer.get("error").is_some() { "failed" } else { "done" });

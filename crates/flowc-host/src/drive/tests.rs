@@ -36,7 +36,7 @@ fn an_answer_that_came_in_time_beats_its_timeout_however_busy_the_host_was() {
           talk: {type: say, text: hello}",
     );
     let mut host = Host::new().observer(|observation| {
-        if let Activity::Output(_) = observation.activity {
+        if let Activity::Output { .. } = observation.activity {
             thread::sleep(Duration::from_millis(5));
         }
     });

@@ -10,6 +10,7 @@ use crate::{Host, RunError, object};
 
 /// How far the host could take a run.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Progress {
     /// It is done, or has failed.
     Finished(Outcome),
@@ -65,7 +66,6 @@ impl WaitingRun {
     }
 
     /// Whether an open question's deadline has passed, so that an answer to it will go unused.
-    #[doc(hidden)]
     pub fn is_overdue(&self, id: RequestId) -> bool {
         let deadline = self.driver.questions.get(&id).and_then(|question| question.deadline_ms);
         deadline.is_some_and(|deadline| deadline <= self.driver.now_ms())
@@ -76,7 +76,7 @@ impl WaitingRun {
         self.driver.questions()
     }
 
-    /// Answers one of the open questions.
+    /// Answers one of the open questions. If it [is overdue](Self::is_overdue), it times out instead.
     pub fn answer(&mut self, id: RequestId, answer: Answer) -> Result<(), NotWaiting> {
         self.driver.answer_question(id, answer)
     }

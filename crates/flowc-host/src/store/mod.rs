@@ -53,6 +53,7 @@ struct Inner {
 
 /// A run as a store has it.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Stored {
     /// It is over. This is the object that `flowc run` printed.
     Finished(Value),

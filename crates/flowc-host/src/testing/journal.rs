@@ -22,7 +22,7 @@ impl Journal {
     pub(super) fn note(&mut self, observation: &Observation<'_>) {
         match observation.activity() {
             Activity::Node(visit) if self.nodes.len() <= MOST_LISTED => self.nodes.push(visit.node().into()),
-            Activity::Output(text) => self.output.push(text.clone()),
+            Activity::Output { text } => self.output.push(text.clone()),
             Activity::Request(request)
                 if request.kind() != RequestKind::Timer && self.requests.len() <= MOST_LISTED =>
             {

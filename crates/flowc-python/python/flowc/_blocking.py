@@ -35,7 +35,9 @@ def serve(calls: Calls) -> _native.Ending:
             for kind, request, data in task.notices():
                 if kind == "event":
                     assert calls.on_event is not None
-                    calls.on_event(data)
+                    if inspect.iscoroutine(unfinished_event := calls.on_event(data)):
+                        unfinished_event.close()
+                        raise TypeError("on_event is async, so it needs run_async or resume_async")
                 elif kind != "cancel":
                     queue[request] = call(calls, kind, request, data)
                 elif request in queue:
@@ -65,9 +67,13 @@ def call(calls: Calls, kind: str, request: str, payload: dict[str, Any]) -> Gene
             raise ToolError(f"the {kind} is async, so it needs run_async or resume_async", permanent=True)
         if is_stream(kind, returned):
             stream = Stream(calls.task, request)
-            for piece in returned:
-                stream.add(piece)
-                yield True
+            try:
+                for piece in returned:
+                    stream.add(piece)
+                    yield True
+            finally:
+                if inspect.isgenerator(returned):
+                    returned.close()
             returned = stream.answer()
         calls.succeed(kind, request, returned)
     except Exception as error:  # noqa: BLE001 (whatever it raises is the node's error)

@@ -42,7 +42,9 @@ class Calls:
         tools, name = self.tools or {}, payload["name"]
         if name not in tools:
             raise ToolError(f"nothing serves the tool `{name}`; tools= has: {', '.join(map(str, tools)) or 'none'}", permanent=True)
-        return partial(tools[name], **payload["args"])
+        if not isinstance(args := payload["args"], dict):
+            raise ToolError(f"the `args` of `{name}` must be an object, to become keywords", permanent=True)
+        return partial(tools[name], **args)
 
     def succeed(self, kind: str, request: str, returned: object) -> None:
         try:
@@ -56,6 +58,11 @@ class Calls:
     def fail(self, request: str, error: Exception) -> None:
         words = str(error).encode(errors="backslashreplace").decode()
         message = words if isinstance(error, ToolError) else f"{type(error).__name__}: {words}".removesuffix(": ")
+        if not isinstance(error, ToolError):
+            import logging  # slow to import
+
+            # A handler in the flow would otherwise hide a bug.
+            logging.getLogger("flowc").warning("a tool or model raised an exception", exc_info=error)
         self.raised = (*self.raised[1 - MOST_KEPT :], (message, error))
         is_permanent = isinstance(error, ToolError) and error.permanent
         self.task.reply(request, {"error": message, "permanent": True} if is_permanent else {"error": message})
@@ -82,7 +89,7 @@ class Stream:
             self.texts.append(piece)
         elif isinstance(piece, dict):
             self.rest.update(piece)
-        else:
+        elif piece is not None:
             raise ToolError(f"a model streams str or dict, not {type(piece).__name__}", permanent=True)
 
     def answer(self) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """Drives a run on the asyncio loop."""
 
 import asyncio
+import contextvars
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
 from functools import partial
@@ -22,6 +23,7 @@ async def drive(calls: Calls) -> _native.Ending:
 
     def ended(request: str, work: asyncio.Task[None]) -> None:
         del running[request]
+        bell.set()
         # If the run cancelled it, this reply is dropped.
         if work.cancelled():
             calls.task.reply(request, {"error": "the call was cancelled"})
@@ -33,16 +35,20 @@ async def drive(calls: Calls) -> _native.Ending:
         while True:
             bell.clear()
             step = task.advance(SLICE_MS)
+            events = []
             for kind, request, data in task.notices():
                 if kind == "event":
-                    assert calls.on_event is not None
-                    if inspect.isawaitable(handled := calls.on_event(data)):
-                        await handled
+                    events.append(data)
                 elif kind != "cancel":
-                    running[request] = loop.create_task(call(calls, kind, request, data))
+                    running[request] = loop.create_task(call(calls, kind, request, data, bell))
                     running[request].add_done_callback(partial(ended, request))
                 elif request in running:
                     running[request].cancel()
+            # After the calls have been made tasks, so that a slow handler does not use up their timeouts.
+            for event in events:
+                assert calls.on_event is not None
+                if inspect.isawaitable(handled := calls.on_event(event)):
+                    await handled
             if not isinstance(step, float):
                 return step
             await sleep(step, bell)
@@ -69,7 +75,7 @@ async def sleep(seconds: float, bell: asyncio.Event) -> None:
         alarm.cancel()
 
 
-async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any]) -> None:
+async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], bell: asyncio.Event) -> None:
     try:
         function = calls.bind(kind, payload)
         is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
@@ -77,7 +83,7 @@ async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any]) -
         if inspect.isawaitable(returned):
             returned = await returned
         if is_stream(kind, returned):
-            returned = await gather(Stream(calls.task, request), returned)
+            returned = await gather(Stream(calls.task, request), returned, bell)
         calls.succeed(kind, request, returned)
     except Exception as error:  # noqa: BLE001 (whatever it raises is the node's error)
         calls.fail(request, error)
@@ -94,12 +100,21 @@ async def in_thread(function: Callable[[], Any]) -> Any:
     return await asyncio.to_thread(guarded)
 
 
-async def gather(stream: Stream, pieces: Iterator[object] | AsyncIterator[object]) -> dict[str, object]:
-    if isinstance(pieces, AsyncIterator):
-        async for piece in pieces:
+async def gather(stream: Stream, pieces: Iterator[object] | AsyncIterator[object], bell: asyncio.Event) -> dict[str, object]:
+    source = pieces if isinstance(pieces, AsyncIterator) else from_threads(pieces)
+    try:
+        async for piece in source:
             stream.add(piece)
-    else:
-        end = object()
-        while (piece := await asyncio.to_thread(next, pieces, end)) is not end:
-            stream.add(piece)
+            bell.set()
+    finally:
+        if inspect.isasyncgen(source):
+            await source.aclose()
     return stream.answer()
+
+
+async def from_threads(pieces: Iterator[object]) -> AsyncIterator[object]:
+    """In one context throughout, as a generator that sets a context variable expects."""
+    end = object()
+    step = partial(contextvars.copy_context().run, next, pieces, end)
+    while (piece := await asyncio.get_running_loop().run_in_executor(None, step)) is not end:
+        yield piece

@@ -85,7 +85,7 @@ class Outcome:
         return self._ending.whole()
 
     def raise_for_status(self) -> "Outcome":
-        """Raises RunError if the run has failed, and otherwise returns this outcome."""
+        """Raises RunError if the run has failed, and otherwise returns this outcome, which may be waiting."""
         if (error := self.error) is not None:
             raise RunError(self._ending.drawing() or "", error) from self._calls.cause_of(error["message"])
         return self
@@ -98,8 +98,8 @@ class Outcome:
     def resume(self, answer: Any = NO_ANSWER, *, to: str | None = None) -> "Outcome":
         """Answers a question and goes on, with the same tools. A waiting outcome is resumed once.
 
-        `to` picks one of several questions, by its id or its node. Deadlines that have passed fire first, and with no
-        answer that is all.
+        `to` picks one of several questions, by its id or its node. An answer after the question's deadline raises
+        TimeoutError and changes nothing. With no answer, only the deadlines that have passed fire.
         """
         refuse_async(self._calls, "resume_async")
         self._answer(answer, to)
@@ -116,7 +116,7 @@ class Outcome:
         if self.status != "waiting":
             raise RuntimeError(f"the run is not waiting; its status is {self.status!r}")
         if not self._unresumed:
-            raise RuntimeError("this outcome has been resumed; go on from the one that that gave")
+            raise RuntimeError("this outcome has been resumed already; to go on from one point twice, take a snapshot first")
 
     def _answer(self, answer: object, to: str | None) -> None:
         self._check_waiting()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Unpack
+from typing import Unpack
 
 from . import _native
 from ._blocking import drive, refuse_async
@@ -20,12 +20,20 @@ def compile(source: Path | Iterable[Path] | Mapping[str, str]) -> "Program":
     Raises CompileError, which carries the findings.
     """
     if isinstance(source, Mapping):
+        if not all(isinstance(text, str) for text in source.values()):
+            raise TypeError("a mapping must give each file's name its text; write a flow that is data with json.dumps")
         native, findings, drawing = _native.compile_texts(dict(source))
     else:
         paths = [source] if isinstance(source, str | os.PathLike) else list(source)
         if not paths:
             raise ValueError("there is no path to compile")
         for path in paths:
+            if not isinstance(path, str | os.PathLike):
+                raise TypeError("a path must be a str or a Path; flowc.load takes the bytes of a .flowb")
+            if "\n" in os.fspath(path):
+                raise ValueError("this is text and not a path; pass it as {'name.flow.yaml': text}")
+            if os.fspath(path).endswith(".flowb"):
+                raise ValueError(f"{os.fspath(path)} is compiled already; use flowc.load")
             os.stat(path)  # for Python's own FileNotFoundError
         native, findings, drawing = _native.compile_paths(paths)
     if native is None:
@@ -67,7 +75,7 @@ class Program:
         """The program as a `.flowb` file."""
         return self._native.to_bytes()
 
-    def run(self, input: dict[str, Any] | None = None, **options: Unpack[RunOptions]) -> Outcome:
+    def run(self, input: Mapping[str, object] | None = None, **options: Unpack[RunOptions]) -> Outcome:
         """Runs until the flow is done, has failed, or can only wait for a person.
 
         Tools, `model` and `on_event` are called on this thread, one at a time.
@@ -91,7 +99,7 @@ class Program:
             refuse_async(calls, "run_async")
         return Outcome(calls, drive(calls))
 
-    async def run_async(self, input: dict[str, Any] | None = None, **options: Unpack[RunOptions]) -> Outcome:
+    async def run_async(self, input: Mapping[str, object] | None = None, **options: Unpack[RunOptions]) -> Outcome:
         """As `run`, on the asyncio loop, where the calls of branches overlap.
 
         An `async` function runs as a task, and is cancelled when its node is. Any other runs in the loop's executor.
@@ -102,7 +110,9 @@ class Program:
         return Outcome(calls, await drive(calls))
 
     def restore(self, snapshot: bytes | bytearray | memoryview, **options: Unpack[HostOptions]) -> Outcome:
-        """The waiting outcome that `Outcome.snapshot` saved, ready to resume. Pass its tools and so on again.
+        """The waiting outcome that `Outcome.snapshot` saved, ready to resume.
+
+        The snapshot has none of these options but the VM's own limits. Pass them again, `network=False` too.
 
         Raises LoadError if the bytes are damaged, or from another program.
         """

@@ -60,9 +60,9 @@ class Limits(TypedDict, total=False):
 class HostOptions(TypedDict, total=False):
     """What serves a run. `Program.run` describes each."""
 
-    tools: Mapping[str, Callable[..., object]] | None
-    model: Callable[[dict[str, Any]], object] | None
-    on_event: Callable[[dict[str, Any]], object] | None
+    tools: Mapping[str, Any] | None  # a dict of unlike functions is no Mapping of Callable to mypy
+    model: Callable[[Any], object] | None
+    on_event: Callable[[Any], object] | None
     trace: bool | None
     network: bool | None
     mocks: dict[str, Any] | str | PathLike[str] | None
@@ -74,7 +74,7 @@ class RunOptions(HostOptions, total=False):
     """Those, and what a run starts with."""
 
     entry: str | None
-    vars: dict[str, Any] | None
+    vars: Mapping[str, object] | None
     message: str | None
     conversation: dict[str, Any] | None
     run_id: str | None

@@ -80,7 +80,7 @@ impl Answer {
         let has = |name| parts.get(name).is_some();
         // With tool calls, `result` is the text that came with them.
         if has("error") == (has("result") || has("toolCalls")) {
-            return refuse("an answer needs exactly one of result, error and toolCalls".to_owned());
+            return refuse("an answer needs either error, or result, toolCalls or both".to_owned());
         }
         Ok(Answer(parts.clone()))
     }

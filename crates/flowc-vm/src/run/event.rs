@@ -17,7 +17,11 @@ pub enum Event {
     /// It no longer wants the answer to this request.
     Cancel(RequestId),
     /// Text for the user.
-    Output(Value),
+    #[non_exhaustive]
+    Output {
+        /// What to show.
+        text: Value,
+    },
     /// Control reached a node. Reported only when tracing.
     Node(NodeVisit),
 }
@@ -28,7 +32,7 @@ impl Event {
         let (event, fields) = match self {
             Event::Request(request) => ("request", request.to_value()),
             Event::Cancel(id) => ("cancel", Value::record([("id", id.to_string().into())])),
-            Event::Output(text) => ("output", Value::record([("text", text.clone())])),
+            Event::Output { text } => ("output", Value::record([("text", text.clone())])),
             Event::Node(visit) => (
                 "node",
                 Value::record([

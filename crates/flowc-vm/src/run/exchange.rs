@@ -129,7 +129,7 @@ impl Exchange {
 
     pub fn say(&mut self, text: Value, meter: &mut Meter) {
         meter.allocated(size_of::<Value>() + size_of::<Event>());
-        self.events.push(Event::Output(text.clone()));
+        self.events.push(Event::Output { text: text.clone() });
         self.output.push(text);
     }
 

@@ -127,6 +127,12 @@ impl Run {
         self.0.threads = Some(Box::new(threads));
     }
 
+    /// Undoes [`use_threads`](Self::use_threads).
+    #[doc(hidden)]
+    pub fn use_one_thread(&mut self) {
+        self.0.threads = None;
+    }
+
     /// Switches the reporting of visits to nodes on or off.
     pub fn set_trace(&mut self, trace: bool) {
         self.0.trace = trace;
