@@ -9,6 +9,7 @@ mod client;
 mod conversation;
 mod print;
 mod programs;
+mod replay;
 mod requests;
 mod run;
 mod worker;
@@ -36,7 +37,7 @@ async fn main() -> ExitCode {
         Command::Start(arguments) => client::start(arguments).await,
         Command::Answer(arguments) => client::answer(arguments).await,
         Command::Result(arguments) => client::result(arguments).await,
-        Command::Replay(arguments) => worker::replay(arguments).await,
+        Command::Replay(arguments) => replay::replay(arguments).await,
     };
     ended.unwrap_or_else(|error| {
         print::note(format_args!("error: {error:#}"));

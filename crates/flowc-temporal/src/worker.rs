@@ -1,13 +1,12 @@
-//! `worker` and `replay`: the two commands that run workflow code.
+//! `worker`: serves runs and their requests until it is interrupted.
 
+use std::io;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::{fs, io};
 
-use anyhow::{Context, Result};
-use temporalio_client::{NamespacedClient, WorkflowHistory};
+use anyhow::Result;
+use temporalio_client::NamespacedClient;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
-use temporalio_sdk::workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 
 use crate::conversation::{Conversation, Membership};
@@ -64,24 +63,4 @@ async fn interruption() -> io::Result<()> {
     }
     #[cfg(not(unix))]
     tokio::signal::ctrl_c().await
-}
-
-pub async fn replay(arguments: arguments::Replay) -> Result<ExitCode> {
-    let (programs, name) = (Arc::new(Programs::load(&arguments.programs)?), arguments.history.display());
-    let json = fs::read(&arguments.history).with_context(|| name.to_string())?;
-    let history = WorkflowHistory::from_json(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json))
-        .with_context(|| format!("{name}: expected what `temporal workflow show --output json` prints"))?;
-    let options = WorkflowReplayerOptions::new()
-        .register_workflow::<Conversation>()?
-        .register_workflow_with_factory(FlowRun::factory(&programs))?;
-    Ok(match WorkflowReplayer::new(options.build())?.replay_workflow(history).await {
-        Ok(()) => {
-            print::note(format_args!("{name} replays"));
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            print::note(format_args!("{name} does not replay: {:#}", anyhow::Error::from(error)));
-            ExitCode::FAILURE
-        }
-    })
 }
