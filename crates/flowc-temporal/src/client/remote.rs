@@ -10,6 +10,7 @@ use flowc_vm::{Object, Value};
 use temporalio_client::errors::{WorkflowGetResultError, WorkflowQueryError, WorkflowUpdateError};
 use temporalio_client::{Client, WorkflowExecuteUpdateOptions, WorkflowHandle};
 use temporalio_common::error::IncomingError;
+use temporalio_common::protos::temporal::api::enums::v1::WorkflowTaskFailedCause::UnhandledCommand;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 use tokio::time::{Instant, sleep, timeout_at};
 use uuid::Uuid;
@@ -209,6 +210,8 @@ impl Remote {
                 Some(Attributes::WorkflowExecutionStartedEventAttributes(it)) => {
                     queue = it.task_queue.unwrap_or_default().name
                 }
+                // Such a task was only overtaken by an event, and is done again at once.
+                Some(Attributes::WorkflowTaskFailedEventAttributes(it)) if it.cause() == UnhandledCommand => {}
                 Some(Attributes::WorkflowTaskFailedEventAttributes(it)) => {
                     failure = it.failure.map(|failure| failure.message)
                 }

@@ -1,7 +1,8 @@
 flow: T
 nodes:
   # Clones that each call the web and a tool, and then a question.
-  order: {type: start, label: Order, input: [{name: lines}, {name: web}, {name: number}], next: price}
+  order: {type: start, label: Order, input: [{name: lines}, {name: web}, {name: number}], next: share}
+  share: {type: var, set: {session.web: "{ dictionary.web }"}, next: price}
   price: {type: parallelContext, flowName: T-Line, contextCollection: dictionary.lines, next: confirm}
   confirm: {type: ask, prompt: "Order ${dictionary.number} has {{ len(result) }} lines", next: charge}
   charge:
@@ -13,7 +14,7 @@ nodes:
   line: {type: start, label: Line, next: stock}
   stock:
     type: http
-    url: ${dictionary.web}/echo?delay=${dictionary.delay}
+    url: ${session.web}/echo?delay=${dictionary.delay}
     headers: {Key: "{{ command.key }}"}
     json: {z: "{ dictionary.sku }", a: 1.5}
     next: double
@@ -54,8 +55,10 @@ nodes:
     next: done
 
   # A question with a deadline, beside a series of calls.
-  beside: {type: start, label: Beside, input: [{name: times}], next: both}
-  both: {type: parallel, branches: [{flowName: T-Patient}, {flowName: T-Count}], next: done}
+  beside: {type: start, label: Beside, next: both}
+  both: {type: parallel, branches: [{flowName: T-Patient}, {flowName: T-Dozen}], next: done}
+  dozen: {type: start, label: Dozen, next: twelve}
+  twelve: {type: var, set: {dictionary.times: 12}, next: zero}
   patient: {type: start, label: Patient, next: wait}
   wait: {type: ask, to: boss, prompt: Well, timeoutMs: 3600000, next: note}
   note: {type: var, set: {dictionary.reply: "{ result }"}}

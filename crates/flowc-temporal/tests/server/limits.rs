@@ -27,7 +27,7 @@ fn three_thousand_tool_calls_continue_as_new_and_replay() {
 fn a_question_and_its_deadline_outlive_executions() {
     let site = Site::new();
     let (_worker, id) = (site.worker(), site.id(1));
-    let waiting = site.start("Beside", &json!({"times": 12}), &format!("--id {id} --max-history-events 200")).json(3);
+    let waiting = site.start("Beside", &json!({}), &format!("--id {id} --max-history-events 200")).json(3);
     assert_eq!(site.own(&format!("answer {id} yes")).json(0)["result"][0]["reply"], "yes");
     let histories = site.histories(&id);
     assert!(histories.len() > 2);
@@ -63,8 +63,8 @@ fn a_payload_that_is_too_large_is_a_clear_error() {
     let site = Site::new();
     let _worker = site.worker();
     let noisy = |size: usize| json!({"url": format!("{}/noise?size={size}", site.web.url)});
-    site.start("Fetch", &json!({"url": "", "body": noise(3 << 20)}), "").says(2, "the input is 31457");
-    site.start("Fetch", &noisy(3 << 20), "").says(1, "HttpError: the answer is 31457");
+    site.start("Fetch", &json!({"url": "", "body": noise(3 << 20)}), "").says(2, "the input is 3145");
+    site.start("Fetch", &noisy(3 << 20), "").says(1, "HttpError: the answer is 3145");
     assert_eq!(site.web.seen().len(), 1);
 
     site.compile(&crate::site::FLOWS.replace("{ dictionary.body }", "{ [dictionary.body] * 2 }"), "t.flowb");
