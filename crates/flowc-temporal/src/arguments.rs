@@ -91,10 +91,10 @@ pub struct Start {
     /// Requests under way at once, up to 1000; others wait [default: 256]
     #[arg(long, value_name = "N")]
     pub max_open_requests: Option<u64>,
-    /// The server's limit on one payload, if it is not Temporal's default [default: 2MiB]
+    /// The server's limit on one payload, if it is below Temporal's default [default: 2MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_payload: Option<u64>,
-    /// Likewise, its limit on the events of one history [default: 51200]
+    /// Its limit on the events of one history, if it is not the default [default: 51200]
     #[arg(long, value_name = "N")]
     pub max_history_events: Option<u64>,
     /// Likewise, its limit on the size of one history [default: 50MiB]

@@ -69,6 +69,11 @@ impl Conversation {
     pub async fn run(context: &mut WorkflowContext<Self>) -> WorkflowResult<()> {
         let is_long = |own: &Self| own.recorded > MOST_PER_HISTORY || context.continue_as_new_suggested();
         context.wait_condition(|own| own.recorded > 0 && is_long(own) && context.all_handlers_finished()).await?;
+        // A task repeats the updates that it takes, so one with a large state has no room for it again.
+        let mut earlier = 0;
+        while context.state(|own| own.recorded - std::mem::replace(&mut earlier, own.recorded)) > MOST_PER_HISTORY / 2 {
+            context.timer(Duration::from_millis(1)).await;
+        }
         let standing = context.state(|own| MultiArgs2(own.member.clone(), own.state.clone()));
         match context.continue_as_new(standing, Default::default())? {}
     }

@@ -12,7 +12,9 @@ use temporalio_common::ActivityDefinition;
 use temporalio_common::error::IncomingError;
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
-use temporalio_sdk::{ActivityCancellationType, ActivityExecutionError, ActivityOptions, ApplicationFailure};
+use temporalio_sdk::{
+    ActivityCancellationType, ActivityExecutionError, ActivityOptions, ApplicationFailure, TimeoutType,
+};
 use temporalio_workflow::RetryPolicy;
 
 use crate::blob::Blob;
@@ -27,8 +29,16 @@ pub const HEARTBEAT: Duration = Duration::from_secs(1);
 /// A worker that is silent for this long is taken for dead.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Temporal demands a limit. The real one is the node's `timeoutMs`.
+/// Temporal demands a timeout, even for a node that has none.
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+/// What became of an activity.
+pub enum Ending {
+    Answered(Answer),
+    TimedOut,
+    /// With the reason. The request must be sent again.
+    Unserved(String),
+}
 
 /// The activity for one kind of request.
 pub struct Serve(String);
@@ -52,9 +62,12 @@ impl Serve {
         input.into()
     }
 
-    pub fn options(request: &Request) -> ActivityOptions {
-        ActivityOptions::with_start_to_close_timeout(LONGEST)
-            .heartbeat_timeout(HEARTBEAT_TIMEOUT)
+    /// As the activity's own, the timeout leaves out the wait for a worker.
+    pub fn options(request: &Request, timeout_ms: Option<i64>) -> ActivityOptions {
+        let timeout = timeout_ms.map_or(LONGEST, |ms| Duration::from_millis(ms.max(1) as u64).min(LONGEST));
+        ActivityOptions::with_start_to_close_timeout(timeout)
+            // The server would shorten it to the other, and report either.
+            .maybe_heartbeat_timeout((timeout > HEARTBEAT_TIMEOUT).then_some(HEARTBEAT_TIMEOUT))
             .retry_policy(RetryPolicy::builder().maximum_attempts(1).build())
             // Until then its answer may still enter the history.
             .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
@@ -62,19 +75,21 @@ impl Serve {
             .build()
     }
 
-    /// The answer for the run, or why the request must be sent again.
-    pub fn answer(ended: Result<Blob, ActivityExecutionError>) -> Result<Answer, String> {
-        let failed = |cause: String| Answer::error(&format!("its activity failed: {cause}")).permanent();
+    pub fn ending(ended: Result<Blob, ActivityExecutionError>) -> Ending {
+        let failed = |cause| Ending::Answered(Answer::error(&format!("its activity failed: {cause}")).permanent());
         let error = match ended.map(|blob| anyhow::Ok(Answer::from_value(&blob.value()?)?)) {
-            Ok(read) => return Ok(read.unwrap_or_else(|error| failed(format!("{error:#}")))),
+            Ok(read) => return read.map_or_else(|error| failed(format!("{error:#}")), Ending::Answered),
             Err(error) => error,
         };
         match error.reason() {
-            Some(IncomingError::Timeout(_)) => Err("its worker has stopped responding".to_owned()),
+            Some(IncomingError::Timeout(timeout)) => match timeout.timeout_type() {
+                TimeoutType::Heartbeat => Ending::Unserved("its worker has stopped responding".to_owned()),
+                _ => Ending::TimedOut,
+            },
             Some(cause @ IncomingError::Application(failure)) if failure.type_name() == Some(NOT_SERVED) => {
-                Err(cause.failure().message.clone())
+                Ending::Unserved(cause.failure().message.clone())
             }
-            cause => Ok(failed(cause.map_or_else(|| error.to_string(), |cause| cause.failure().message.clone()))),
+            cause => failed(cause.map_or_else(|| error.to_string(), |cause| cause.failure().message.clone())),
         }
     }
 }
@@ -123,8 +138,8 @@ impl Requests {
 
     /// As a local activity, it records a worker's choice of program in the history.
     #[activity(name = "flowc.pin")]
-    pub async fn pin(_context: ActivityContext, hash: String) -> Result<String, ActivityError> {
-        Ok(hash)
+    pub async fn pin(_context: ActivityContext, chosen: Result<String, String>) -> Result<String, ActivityError> {
+        chosen.map_err(not_served)
     }
 }
 

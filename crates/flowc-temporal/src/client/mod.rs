@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 use flowc_host::{StartTime, read_input, read_input_file};
 use flowc_vm::{Object, Value};
-use temporalio_client::errors::{WorkflowQueryError, WorkflowStartError};
+use temporalio_client::errors::{WorkflowInteractionError, WorkflowQueryError, WorkflowStartError};
 use temporalio_client::{Client, WorkflowIdReusePolicy, WorkflowStartOptions};
 use uuid::Uuid;
 
@@ -81,6 +81,12 @@ fn input(arguments: &Start, id: &str) -> Result<Blob> {
 async fn unfinished_run(client: &Client, conversation: &str, deadline: Deadline) -> Result<Option<String>> {
     let id = conversation::workflow_id(conversation);
     let handle = client.get_workflow_handle::<Conversation>(&id);
+    // A query would need a worker even if the conversation was terminated.
+    match handle.describe(Default::default()).await {
+        Ok(described) if described.close_time().is_none() => {}
+        Ok(_) | Err(WorkflowInteractionError::NotFound(_)) => return Ok(None),
+        Err(error) => return Err(error.into()),
+    }
     let asking = async {
         loop {
             match handle.query(Conversation::member, (), Default::default()).await {
@@ -135,6 +141,7 @@ pub async fn result(arguments: Fetch) -> Result<ExitCode> {
             "there is no snapshot to save, since the run's status is {name}"
         );
         let snapshot = run.pages(Bulk::Snapshot).await?;
+        anyhow::ensure!(!snapshot.is_empty(), "there is no snapshot to save, since the run has just finished");
         let written = std::fs::File::create_new(path).and_then(|mut file| io::Write::write_all(&mut file, &snapshot));
         written.with_context(|| format!("cannot write {}", path.display()))?;
     }

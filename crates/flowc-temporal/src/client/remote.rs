@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 use crate::blob::{Blob, parse};
 use crate::print;
-use crate::run::{Bulk, Capacity, FlowRun, OUTCOME_TOO_LARGE, REFUSED, running};
+use crate::run::{Bulk, FlowRun, LARGEST_ANSWER, OUTCOME_TOO_LARGE, REFUSED, running};
 
 /// How long workers may be silent before the user is told.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -159,11 +159,10 @@ impl Remote {
     }
 
     pub async fn answer(&self, reply: &str, to: Option<&str>) -> Result<()> {
-        let input = Object::from([("answer", reply.into()), ("to", to.map_or(Value::NULL, Value::from))]).into();
-        let input =
-            Blob::exact(&input, Capacity::DEFAULT.payload()).map_err(|error| anyhow!(error.describe("the answer")))?.0;
         // With one id, the answer is taken once however often it is sent.
-        let id = Uuid::new_v4().to_string();
+        let (id, to) = (Uuid::new_v4().to_string(), to.map_or(Value::NULL, Value::from));
+        let input = Object::from([("answer", reply.into()), ("to", to), ("key", id.as_str().into())]).into();
+        let input = Blob::exact(&input, LARGEST_ANSWER).map_err(|error| anyhow!(error.describe("the answer")))?.0;
         let answering = async {
             loop {
                 let options = WorkflowExecuteUpdateOptions::builder().update_id(id.clone()).build();

@@ -32,8 +32,10 @@ pub async fn begin(context: &Context, input: &Blob) -> WorkflowResult<Live> {
         (Some(hash), _) => hash.clone(),
         (None, chosen) => {
             // In a replay, the history has the choice.
-            let chosen = if context.is_replaying() { Ok("") } else { chosen };
-            let chosen = or_leave_intact(context, chosen).await.to_owned();
+            if !context.is_replaying() {
+                or_leave_intact(context, chosen.clone()).await;
+            }
+            let chosen = chosen.map(str::to_owned);
             context.execute_local_activity(Requests::pin, chosen, LocalActivityOptions::default()).await?
         }
     };

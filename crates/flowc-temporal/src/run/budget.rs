@@ -16,8 +16,8 @@ const STEPS_PER_EXECUTION: u64 = 5 * STEPS_PER_TASK;
 const EVENT_BYTES: usize = 512;
 const WRAPPING_BYTES: usize = 2048;
 
-/// The most that one activity adds: its own, those of its cancelling, and a workflow task.
-const EVENTS_PER_REQUEST: usize = 8;
+/// The most that one activity adds: its own, those of its cancelling, and a workflow task that sets the alarm.
+const EVENTS_PER_REQUEST: usize = 10;
 
 /// This many answers of full size fit in the part of the history that is set aside for answers.
 const FULL_ANSWERS: usize = 16;
@@ -41,7 +41,7 @@ impl Capacity {
         let mut rest = limits.as_object().cloned().ok_or("must be an object")?;
         let own = [
             // One message to the server may have 4 MiB, and a workflow 2,000 activities.
-            ("payload", &mut self.payload, 16 << 10..=3 << 20),
+            ("payload", &mut self.payload, 16 << 10..=2 << 20),
             ("historyEvents", &mut self.history_events, 200..=1 << 30),
             ("historySize", &mut self.history_size, 1 << 20..=1 << 30),
             ("openRequests", &mut self.open_requests, 1..=1000),
@@ -196,7 +196,7 @@ mod tests {
 
     #[test]
     fn a_new_execution_has_room_for_the_largest_request_at_the_least_limits() {
-        for (payload, size) in [(16 << 10, 1 << 20), (104_857, 1 << 20), (3 << 20, 30 << 20)] {
+        for (payload, size) in [(16 << 10, 1 << 20), (104_857, 1 << 20), (2 << 20, 20 << 20)] {
             let (mut capacity, limits) = (Capacity::DEFAULT, r#""historyEvents": 200, "steps": 5"#);
             let limits = Value::from_json(&format!(r#"{{"payload": {payload}, "historySize": {size}, {limits}}}"#));
             assert_eq!(capacity.take_from(&limits.unwrap()).unwrap().to_json().unwrap(), r#"{"steps":5}"#);

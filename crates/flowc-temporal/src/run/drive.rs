@@ -16,7 +16,7 @@ use super::live::Live;
 use super::{Context, next_task, now_ms, with_live};
 use crate::blob::Blob;
 use crate::programs;
-use crate::requests::Serve;
+use crate::requests::{Ending, Serve};
 
 /// A later time is reached in several waits.
 const LONGEST_TIMER_MS: i64 = 365 * 24 * 60 * 60 * 1000;
@@ -30,8 +30,15 @@ struct Driver<'a> {
     context: &'a Context,
     /// Each with the room that its answer was given.
     activities: BTreeMap<RequestId, (Command<'a, Result<Blob, ActivityExecutionError>>, usize)>,
-    /// With the time that it is set for.
-    alarm: Option<(Command<'a, TimerResult>, i64)>,
+    alarm: Option<Alarm<'a>>,
+    /// The last task, by the length of its history, that is sure to have scheduled an activity.
+    sent_in: Option<u32>,
+}
+
+struct Alarm<'a> {
+    timer: Command<'a, TimerResult>,
+    due: i64,
+    set_in: u32,
 }
 
 /// Why sending stopped.
@@ -43,13 +50,12 @@ enum Stop {
 }
 
 pub async fn drive(context: &Context) -> WorkflowResult<Outcome> {
-    let mut driver = Driver { context, activities: BTreeMap::new(), alarm: None };
+    let mut driver = Driver { context, activities: BTreeMap::new(), alarm: None, sent_in: None };
     with_live(context, |live| live.budget.note_task(context.history_length()));
     // An execution does something before it is continued, however early the server suggests that.
     let mut is_long = false;
     loop {
-        let cancel = |id| driver.activities.get(&id).into_iter().for_each(|(activity, _)| activity.cancel());
-        if let Some(outcome) = with_live(context, |live| live.compute(now_ms(context), cancel)) {
+        if let Some(outcome) = with_live(context, |live| live.compute(now_ms(context), |id| driver.cancel(id))) {
             return Ok(outcome);
         }
         let is_full = with_live(context, |live| !live.budget.has_room(0, 0));
@@ -65,8 +71,9 @@ pub async fn drive(context: &Context) -> WorkflowResult<Outcome> {
         }
         let (due, is_out_of_steps) =
             with_live(context, |live| (live.ledger.next_due(), live.is_busy && live.budget.steps_left_in_task() == 0));
-        driver.set_alarm(due.filter(|_| !is_full));
-        if !is_full && (is_out_of_steps || stop == Stop::TaskIsFull) {
+        let yields = !is_full && (is_out_of_steps || stop == Stop::TaskIsFull);
+        driver.set_alarm(due.filter(|_| !is_full), yields);
+        if yields {
             next_task(context).await?;
         }
         driver.listen(stop == Stop::TaskIsFull, is_full).await?;
@@ -123,23 +130,41 @@ impl Driver<'_> {
             } else if !live.budget.fits_in_task(size) {
                 return Stop::TaskIsFull;
             }
-            let activity = self.context.execute_activity(Serve::of(request.kind()), input, Serve::options(&request));
+            let options = Serve::options(&request, live.ledger.timeout(request.id()).map(|(_, length)| length));
+            let activity = self.context.execute_activity(Serve::of(request.kind()), input, options);
+            self.sent_in = Some(self.context.history_length());
             self.activities.insert(request.id(), (Box::pin(activity), room));
             live.budget.opened(size, room);
-            live.ledger.sent(request.id(), now_ms(self.context));
+            live.ledger.sent(request.id());
         }
         Stop::NothingToSend
     }
 
-    /// An alarm that is too early is left to ring, so that a series of timeouts does not set one each.
-    fn set_alarm(&mut self, due: Option<i64>) {
-        if let Some((timer, _)) = self.alarm.take_if(|(_, set)| due.is_none_or(|due| due < *set)) {
-            timer.cancel();
+    fn cancel(&mut self, id: RequestId) {
+        if let Some((activity, _)) = self.activities.get(&id) {
+            activity.cancel();
+            // If this task scheduled it, the SDK sends neither command.
+            self.sent_in = None;
         }
-        let now = now_ms(self.context);
+    }
+
+    /// An alarm that is too early is left to ring.
+    ///
+    /// A task that would have no command sets the alarm anew, even with nothing due. In a replay the SDK would take it
+    /// for a heartbeat and merge it with the next, so that an update or an answer could overtake what it took in.
+    fn set_alarm(&mut self, due: Option<i64>, yields: bool) {
+        let (task, now) = (self.context.history_length(), now_ms(self.context));
+        let needs_command = !yields && self.sent_in != Some(task);
+        let due = due.or(needs_command.then_some(now + LONGEST_TIMER_MS));
+        let is_stale =
+            |alarm: &mut Alarm| due.is_none_or(|due| due < alarm.due) || needs_command && alarm.set_in != task;
+        if let Some(alarm) = self.alarm.take_if(is_stale) {
+            alarm.timer.cancel();
+        }
         if let (None, Some(due)) = (&self.alarm, due) {
             let wait = (due - now).clamp(1, LONGEST_TIMER_MS);
-            self.alarm = Some((Box::pin(self.context.timer(Duration::from_millis(wait as u64))), now + wait));
+            let timer = Box::pin(self.context.timer(Duration::from_millis(wait as u64)));
+            self.alarm = Some(Alarm { timer, due: now + wait, set_in: task });
         }
     }
 
@@ -155,7 +180,7 @@ impl Driver<'_> {
                 Poll::Ready(result) => (ended.push((id, *room, result)), false).1,
                 Poll::Pending => true,
             });
-            rang = self.alarm.take_if(|(timer, _)| timer.as_mut().poll(task).is_ready()).map(|(_, set)| set);
+            rang = self.alarm.take_if(|alarm| alarm.timer.as_mut().poll(task).is_ready()).map(|alarm| alarm.due);
             let is_woken = has_work || !ended.is_empty() || rang.is_some() || busy.as_mut().poll(task).is_ready();
             if is_woken { Poll::Ready(()) } else { Poll::Pending }
         })
@@ -166,12 +191,13 @@ impl Driver<'_> {
         let now = now_ms(context).max(rang.unwrap_or(i64::MIN));
         with_live(context, |live| {
             live.budget.note_task(context.history_length());
-            // Answers come first, so that one that was given in time beats its timeout.
             for (id, room, result) in ended {
                 live.budget.closed(room, result.as_ref().map_or(0, |answer| answer.data().len()));
-                match Serve::answer(result) {
-                    Ok(answer) => live.deliver(id, answer),
-                    Err(cause) => live.ledger.returned(id, cause, now),
+                match (Serve::ending(result), live.ledger.timeout(id)) {
+                    (Ending::Answered(answer), _) => live.deliver(id, answer),
+                    (Ending::TimedOut, Some((timer, _))) => live.deliver(timer, Answer::result(Value::NULL)),
+                    (Ending::TimedOut, None) => live.ledger.returned(id, "it took too long".to_owned(), now),
+                    (Ending::Unserved(cause), _) => live.ledger.returned(id, cause, now),
                 }
             }
             while let Some(timer) = live.ledger.next_fired(now) {

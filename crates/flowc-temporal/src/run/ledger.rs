@@ -20,7 +20,7 @@ pub struct Ledger {
 struct Entry {
     request: Request,
     due: Option<i64>,
-    /// The timer of its `timeoutMs`, which runs only while the request is out.
+    /// The timer of its `timeoutMs`. That of a call is never on the agenda, since its activity has the timeout.
     timeout: Option<RequestId>,
     turn: u32,
     /// How often it has come back unserved, and the last reason.
@@ -48,7 +48,9 @@ impl Ledger {
         self.open.insert(id, Entry { request, due: None, timeout: None, turn, returns: 0, cause: None });
         match due {
             Some(_) => self.set_due(id, due),
-            None if kind == RequestKind::Timer && !guarded.is_some_and(is_call) => self.start_timer(id, now),
+            None if kind == RequestKind::Timer && !guarded.is_some_and(is_call) => {
+                self.set_due(id, self.delay_ms(id).map(|delay| now.saturating_add(delay)));
+            }
             None => {}
         }
     }
@@ -67,9 +69,14 @@ impl Ledger {
         }
     }
 
-    fn start_timer(&mut self, id: RequestId, now: i64) {
-        let delay = self.open.get(&id).and_then(|timer| timer.request.payload().get("delayMs")).and_then(Value::as_f64);
-        self.set_due(id, Some(now.saturating_add(delay.unwrap_or_default() as i64)));
+    fn delay_ms(&self, timer: RequestId) -> Option<i64> {
+        Some(self.open.get(&timer)?.request.payload().get("delayMs").and_then(Value::as_f64).unwrap_or_default() as i64)
+    }
+
+    /// The timer of a request's `timeoutMs`, and its length.
+    pub fn timeout(&self, id: RequestId) -> Option<(RequestId, i64)> {
+        let timer = self.open.get(&id)?.timeout?;
+        Some((timer, self.delay_ms(timer)?))
     }
 
     /// The oldest request that is to be sent, its turn, and how many there are.
@@ -77,9 +84,8 @@ impl Ledger {
         self.unsent.first().map(|id| (self.open[id].request.clone(), self.open[id].turn, self.unsent.len()))
     }
 
-    pub fn sent(&mut self, id: RequestId, now: i64) {
+    pub fn sent(&mut self, id: RequestId) {
         self.unsent.remove(&id);
-        self.open.get(&id).and_then(|entry| entry.timeout).into_iter().for_each(|timer| self.start_timer(timer, now));
     }
 
     /// It is sent again at once, and then after 1, 2, 4 seconds and so on.
@@ -88,7 +94,6 @@ impl Ledger {
         let wait =
             entry.returns.checked_sub(1).map_or(0, |doublings| (1000 << doublings.min(8)).min(LONGEST_BACKOFF_MS));
         (entry.returns, entry.cause) = (entry.returns + 1, Some(cause));
-        entry.timeout.into_iter().for_each(|timer| self.set_due(timer, None));
         self.set_due(id, Some(now + wait));
     }
 

@@ -29,6 +29,7 @@ use temporalio_sdk::{ActivityOptions, WorkflowContext, WorkflowContextView, Work
 pub use self::begin::REFUSED;
 pub use self::budget::Capacity;
 pub use self::end::OUTCOME_TOO_LARGE;
+pub use self::live::LARGEST_ANSWER;
 use self::live::Live;
 pub use self::options::Options;
 use crate::blob::{Blob, gzip};
@@ -114,7 +115,7 @@ impl FlowRun {
             (Bulk::Status, None, Some(live)) => live.status(id).to_json()?.into(),
             (Bulk::Status, None, None) => running(id, None).to_json()?.into(),
             (Bulk::Snapshot, None, Some(live)) => live.snapshot(),
-            (Bulk::Snapshot, ..) => return Err("the run has not begun, or has finished".into()),
+            (Bulk::Snapshot, ..) => Vec::new(),
         })
     }
 }

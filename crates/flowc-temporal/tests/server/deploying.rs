@@ -63,3 +63,35 @@ fn a_call_moves_with_its_key_when_its_worker_stops_or_dies() {
         assert_eq!(seen, [&seen[0], "hung up", &seen[0]]);
     }
 }
+
+#[test]
+fn a_new_worker_takes_an_answer_at_once_and_once_only() {
+    let site = Site::new();
+    let (first, id) = (site.worker(), site.id(1));
+    // The clones end in tasks of their own, which ask for nothing new.
+    let lines = [0, 1000, 2000].map(|delay| json!({"sku": 1, "delay": delay}));
+    site.start("Order", &json!({"web": site.web.url, "number": 1, "lines": lines}), &format!("--id {id}")).json(3);
+    drop(first);
+    let _second = site.worker();
+    assert_eq!(site.own(&format!("answer {id} yes")).json(0)["result"]["reply"], "yes");
+
+    let id = site.id(2);
+    site.start("Poll", &json!({}), &format!("--id {id} --max-history-events 200")).json(3);
+    for key in [0, 1, 2, 3, 4, 0, 5] {
+        let input = json!({"answer": key, "key": key.to_string()});
+        site.temporal(&format!("workflow update execute -w {id} --name answer --input {input}")).json(0);
+    }
+    assert_eq!(site.own(&format!("result {id}")).json(0)["result"], json!([0, 1, 2, 3, 4, 5]));
+    assert!(site.histories(&id).len() > 1);
+}
+
+#[test]
+fn a_timeout_leaves_out_the_wait_for_a_worker() {
+    let site = Site::new();
+    let (_worker, id) = (site.worker_with("t.flowb --max-activities 1"), site.id(1));
+    let slow = json!({"url": format!("{}/echo?delay=5000", site.web.url)});
+    site.start("Fetch", &slow, "--detach").json(0);
+    until(|| site.web.seen().len() == 1);
+    let quick = json!({"url": format!("{}/other", site.web.url)});
+    assert_eq!(site.start("Hurry", &quick, &format!("--id {id}")).json(0)["result"], "at last");
+}

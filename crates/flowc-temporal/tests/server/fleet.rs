@@ -42,7 +42,7 @@ fn two_hundred_runs_survive_a_killed_worker() {
     for key in site.web.seen().into_iter().chain(site.read("calls").lines().map(str::to_owned)) {
         *served.entry(key).or_default() += 1;
     }
-    assert_eq!(served.len(), RUNS * 9);
+    assert_eq!(served.len(), RUNS * 9, "the least key is {:?}", served.keys().next());
 
     // A key is served again only for each time that its activity was lost, and is never sent once it has completed.
     let tallies = each(|run| {

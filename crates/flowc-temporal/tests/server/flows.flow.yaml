@@ -66,6 +66,13 @@ nodes:
   brief: {type: start, label: Brief, next: quick}
   quick: {type: ask, prompt: Quick, timeoutMs: 1500, onError: caught, next: done}
 
+  poll: {type: start, label: Poll, next: blank}
+  blank: {type: var, set: {votes: []}, next: voters}
+  voters: {type: for, each: n, in: "{ range(6) }", body: vote, next: counted}
+  vote: {type: ask, prompt: Next, next: tally}
+  tally: {type: var, set: {votes: "{ votes + [result] }"}, next: voters.continue}
+  counted: {type: end, return: "{ votes }"}
+
   # Many calls at once.
   wide: {type: start, label: Wide, input: [{name: items}], next: spread}
   spread: {type: parallelContext, flowName: T-Item, contextCollection: dictionary.items, maxConcurrency: 5000, next: sum}

@@ -102,6 +102,9 @@ fn temporals_own_command_does_the_same() {
         let answer =
             |input: &str| site.temporal(&format!("workflow update execute -w {id} --name answer --input {input}"));
         answer(r#"{"reply":1}"#).says(1, "expected text, or");
+        site.write("long.json", &json!(noise(140_000)).to_string());
+        site.temporal(&format!("workflow update execute -w {id} --name answer --input-file long.json"))
+            .says(1, "the answer is 140002 bytes");
         answer(r#"{"answer":{"form":true}}"#).json(0);
         let outcome = site.temporal(&format!("workflow result -w {id}")).json(0);
         assert_eq!(outcome["result"]["result"]["reply"], json!({"form": true}));

@@ -38,8 +38,9 @@ impl Web {
             |name: &str| head.iter().find_map(|line| line.to_lowercase().strip_prefix(name).map(str::to_owned));
         let mut body = vec![0; header("content-length: ").map_or(0, |length| length.parse().unwrap())];
         reader.read_exact(&mut body).ok()?;
-        self.seen.lock().unwrap().push(header("key: ").unwrap_or_default());
+        // A worker that is killed may have connected and sent nothing.
         let target = head.first()?.split(' ').nth(1)?;
+        self.seen.lock().unwrap().push(header("key: ").unwrap_or_default());
         let (path, number) =
             target.split_once('=').map_or((target, 0), |(path, number)| (path, number.parse().unwrap()));
         let (status, kind, body) = match path {
