@@ -112,6 +112,9 @@ pub struct Answer {
     /// Which question, by its id in `pending` or by its node [default: the only one]
     #[arg(long, value_name = "EFFECT")]
     pub to: Option<String>,
+    /// Any text that names this answer, so that sending it again cannot answer the next question
+    #[arg(long, value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
+    pub key: Option<String>,
     /// Return once the run has taken the answer
     #[arg(long)]
     pub detach: bool,

@@ -16,7 +16,7 @@ mod worker;
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Error, Result, anyhow};
 use clap::Parser;
 use temporalio_client::{Client, ClientOptions, Connection};
 use tracing_subscriber::EnvFilter;
@@ -50,6 +50,8 @@ async fn connect() -> Result<Client> {
     let (connection, client) = ClientOptions::load_from_config(Default::default())
         .map_err(|error| anyhow!("Temporal's settings cannot be read: {error}"))?;
     let address = connection.target.authority().to_owned();
-    let unreachable = || format!("cannot reach Temporal at {address}; TEMPORAL_ADDRESS sets that");
-    Ok(Client::new(Connection::connect(connection).await.with_context(unreachable)?, client)?)
+    let connection = Connection::connect(connection).await.map_err(|error| {
+        anyhow!("cannot reach Temporal at {address} (TEMPORAL_ADDRESS): {}", Error::from(error).root_cause())
+    })?;
+    Ok(Client::new(connection, client)?)
 }

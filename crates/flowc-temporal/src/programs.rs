@@ -36,8 +36,8 @@ impl Programs {
         self.iter().find(|(_, program)| has_entry(program)).map(|(hash, _)| hash.as_str()).ok_or_else(|| {
             let entries: Vec<_> = self.iter().flat_map(|(_, program)| program.entries()).take(20).collect();
             format!(
-                "a worker has no program with the entry `{}`, only with {}; the run begins once one has, or can be \
-                 terminated",
+                "a worker has no program with the entry `{}`, only with {}; the run begins once one has, and \
+                 `temporal workflow terminate` ends it",
                 entry.unwrap_or_default(),
                 entries.join(", ")
             )

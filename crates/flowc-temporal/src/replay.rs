@@ -28,7 +28,10 @@ pub async fn replay(arguments: arguments::Replay) -> Result<ExitCode> {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            print::note(format_args!("{name} does not replay: {:#}", anyhow::Error::from(error)));
+            // The SDK gives a task's failure only in its `Debug` form.
+            let error = error.to_string();
+            let cause = error.split_once(r#"message: ""#).and_then(|(_, rest)| rest.split_once(r#"", source: "#));
+            print::note(format_args!("{name} does not replay: {}", cause.map_or(&error[..], |(cause, _)| cause)));
             ExitCode::FAILURE
         }
     })

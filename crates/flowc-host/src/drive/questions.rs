@@ -30,7 +30,10 @@ pub fn choose_question(open: &[&Request], to: Option<&str>, option: &str) -> Res
     let listed = listed.join(", ");
     match (by_id, candidates.next(), candidates.next(), to) {
         (Some(question), ..) | (None, Some(question), None, _) => Ok(question.id()),
-        (None, Some(_), Some(_), _) => {
+        (None, Some(_), Some(_), Some(to)) => {
+            Err(Some(format!("several questions are open at {to}; give {option} the id of one: {listed}")))
+        }
+        (None, Some(_), Some(_), None) => {
             Err(Some(format!("several questions are open; name one with {option}: {listed}")))
         }
         (None, None, _, Some(to)) if !open.is_empty() => {

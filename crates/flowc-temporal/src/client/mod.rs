@@ -92,9 +92,7 @@ async fn unfinished_run(client: &Client, conversation: &str, deadline: Deadline)
             match handle.query(Conversation::member, (), Default::default()).await {
                 Ok(member) => return Ok(member),
                 Err(WorkflowQueryError::NotFound(_)) => return Ok(None),
-                Err(WorkflowQueryError::Rpc(status)) => {
-                    remote::pause_unless_fatal(status.code() as i32, status.message()).await?
-                }
+                Err(WorkflowQueryError::Rpc(status)) => remote::pause_unless_fatal(&status).await?,
                 Err(error) => return Err(anyhow::Error::from(error)),
             }
         }
@@ -120,15 +118,19 @@ async fn continue_conversation(run: Remote, arguments: &Start) -> Result<ExitCod
                 run.id()
             );
         };
-        run.answer(message, Some(question)).await?;
+        if !run.answer(message, Some(question), arguments.id.as_deref()).await? {
+            return report(&run.unsettled());
+        }
     }
     conclude(&run, arguments.detach).await
 }
 
 pub async fn answer(arguments: Answer) -> Result<ExitCode> {
     let run = Remote::new(&connect().await?, &arguments.run, Deadline::after(arguments.patience.wait));
-    run.answer(&arguments.reply, arguments.to.as_deref()).await?;
-    conclude(&run, arguments.detach).await
+    match run.answer(&arguments.reply, arguments.to.as_deref(), arguments.key.as_deref()).await? {
+        true => conclude(&run, arguments.detach).await,
+        false => report(&run.unsettled()),
+    }
 }
 
 pub async fn result(arguments: Fetch) -> Result<ExitCode> {

@@ -8,11 +8,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use flowc_vm::{Object, Value};
 use temporalio_client::errors::{WorkflowGetResultError, WorkflowQueryError, WorkflowUpdateError};
+use temporalio_client::tonic::{Code, Status};
 use temporalio_client::{Client, WorkflowExecuteUpdateOptions, WorkflowHandle};
 use temporalio_common::error::IncomingError;
 use temporalio_common::protos::temporal::api::enums::v1::WorkflowTaskFailedCause::UnhandledCommand;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use uuid::Uuid;
 
 use crate::blob::{Blob, parse};
@@ -39,14 +40,13 @@ pub struct Remote {
     handle: WorkflowHandle<Client, FlowRun>,
     deadline: Deadline,
     /// When a worker last answered, and what kept the run back when that was last known.
-    heard: RefCell<(Instant, Option<String>)>,
+    heard: RefCell<(Option<Instant>, Option<String>)>,
     told: RefCell<BTreeSet<String>>,
 }
 
 impl Remote {
     pub fn new(client: &Client, id: &str, deadline: Deadline) -> Remote {
-        let heard = RefCell::new((Instant::now(), None));
-        Remote { handle: client.get_workflow_handle(id), deadline, heard, told: RefCell::default() }
+        Remote { handle: client.get_workflow_handle(id), deadline, heard: RefCell::default(), told: RefCell::default() }
     }
 
     pub fn id(&self) -> &str {
@@ -75,7 +75,11 @@ impl Remote {
                 status = standing => status,
             }
         };
-        self.patiently(either).await.unwrap_or_else(|| Ok(running(self.id(), self.heard.borrow().1.as_deref())))
+        self.patiently(either).await.unwrap_or_else(|| Ok(self.unsettled()))
+    }
+
+    pub fn unsettled(&self) -> Value {
+        running(self.id(), self.heard.borrow().1.as_deref())
     }
 
     /// A workflow that was terminated while it waited still says that it waits.
@@ -114,7 +118,10 @@ impl Remote {
     }
 
     fn not_found(&self, message: &str) -> anyhow::Error {
-        anyhow!("there is no run {}, or Temporal no longer keeps it ({message})", self.id())
+        match message.starts_with("Namespace ") {
+            true => anyhow!("{message} TEMPORAL_NAMESPACE names it."),
+            false => anyhow!("there is no run {}, or Temporal no longer keeps it ({message})", self.id()),
+        }
     }
 
     /// It tries until a worker answers.
@@ -122,12 +129,17 @@ impl Remote {
         loop {
             match ask().await {
                 Ok(answer) => {
-                    self.heard.borrow_mut().0 = Instant::now();
+                    self.heard.borrow_mut().0 = Some(Instant::now());
                     return Ok(answer);
                 }
                 Err(WorkflowQueryError::NotFound(status)) => return Err(self.not_found(status.message())),
                 Err(WorkflowQueryError::Rpc(status)) => {
-                    pause_unless_fatal(status.code() as i32, status.message()).await?
+                    // So a worker refuses a run that it cannot take up.
+                    if status.code() == Code::InvalidArgument {
+                        self.heard.borrow_mut().0 = Some(Instant::now());
+                        self.tell(Some(status.message().to_owned()));
+                    }
+                    pause_unless_fatal(&status).await?
                 }
                 Err(error) => return Err(error.into()),
             }
@@ -158,10 +170,11 @@ impl Remote {
         }
     }
 
-    pub async fn answer(&self, reply: &str, to: Option<&str>) -> Result<()> {
-        // With one id, the answer is taken once however often it is sent.
+    /// Tells whether the run has taken it before the deadline. With one key, it is taken once however often it is sent.
+    pub async fn answer(&self, reply: &str, to: Option<&str>, key: Option<&str>) -> Result<bool> {
         let (id, to) = (Uuid::new_v4().to_string(), to.map_or(Value::NULL, Value::from));
-        let input = Object::from([("answer", reply.into()), ("to", to), ("key", id.as_str().into())]).into();
+        let key = key.unwrap_or(&id);
+        let input = Object::from([("answer", reply.into()), ("to", to), ("key", key.into())]).into();
         let input = Blob::exact(&input, LARGEST_ANSWER).map_err(|error| anyhow!(error.describe("the answer")))?.0;
         let answering = async {
             loop {
@@ -173,30 +186,37 @@ impl Remote {
                         Ok(_) => bail!("the run {} has already finished, so the answer is not used", self.id()),
                         Err(_) => return Err(self.not_found(status.message())),
                     },
-                    Err(WorkflowUpdateError::Rpc(status)) => {
-                        pause_unless_fatal(status.code() as i32, status.message()).await?
-                    }
+                    Err(WorkflowUpdateError::Rpc(status)) => pause_unless_fatal(&status).await?,
                     Err(error) => return Err(error.into()),
                 }
             }
         };
-        self.patiently(answering)
-            .await
-            .context("no worker took the answer in time; `result` tells whether one has since")?
+        let is_taken = self.patiently(answering).await.transpose()?.is_some();
+        if !is_taken {
+            print::note(format_args!(
+                "{}: no worker has taken the answer yet, but one still may; it is safe to send again with the key {key}",
+                self.id()
+            ));
+        }
+        Ok(is_taken)
     }
 
     /// Awaits `work` until the deadline.
     pub async fn patiently<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        tokio::select! {
+        let done = tokio::select! {
             done = timeout_at(self.deadline.0, work) => done.ok(),
             never = self.watch() => match never {},
+        };
+        if done.is_none() && *self.heard.borrow() == (None, None) {
+            self.tell(timeout(SILENCE, self.cause_of_silence()).await.ok().and_then(Result::ok));
         }
+        done
     }
 
     async fn watch(&self) -> Infallible {
         loop {
             sleep(SILENCE).await;
-            if self.heard.borrow().0.elapsed() >= SILENCE {
+            if self.heard.borrow().0.is_none_or(|heard| heard.elapsed() >= SILENCE) {
                 self.tell(self.cause_of_silence().await.ok());
             }
         }
@@ -230,10 +250,9 @@ impl Remote {
 }
 
 /// A query or an update fails in many ways while no worker can serve it, so only a refusal of this client is fatal.
-pub async fn pause_unless_fatal(code: i32, message: &str) -> Result<()> {
-    const PERMISSION_DENIED: i32 = 7;
-    const UNAUTHENTICATED: i32 = 16;
-    anyhow::ensure!(![PERMISSION_DENIED, UNAUTHENTICATED].contains(&code), "Temporal refused: {message}");
+pub async fn pause_unless_fatal(status: &Status) -> Result<()> {
+    let is_refused = matches!(status.code(), Code::PermissionDenied | Code::Unauthenticated);
+    anyhow::ensure!(!is_refused, "Temporal refused: {}", status.message());
     sleep(Duration::from_millis(500)).await;
     Ok(())
 }

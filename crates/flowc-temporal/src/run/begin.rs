@@ -66,7 +66,8 @@ async fn or_leave_intact<T>(context: &Context, result: Result<T, String>) -> T {
     match result {
         Ok(value) => value,
         Err(cause) => {
-            context.force_task_fail(cause);
+            // The SDK's log names only Temporal's id of the execution.
+            context.force_task_fail(format!("{cause} [run {}]", context.workflow_id()));
             std::future::pending().await
         }
     }

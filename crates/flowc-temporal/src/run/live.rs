@@ -126,7 +126,7 @@ impl Live {
         }
         let value = input.value().map_err(|error| format!("the answer cannot be read: {error:#}"))?;
         let is_known = |(name, part): (&str, &Value)| match name {
-            "to" => part.is_null() || part.as_str().is_some(),
+            "to" => part.is_null() || part.as_str().is_some() || part.as_i64().is_some(),
             "key" => part.is_null() || part.as_str().is_some_and(|key| key.len() <= LONGEST_KEY),
             _ => name == "answer",
         };
@@ -135,14 +135,15 @@ impl Live {
             None => value.as_str().map(|_| &value),
         };
         let reply = reply.ok_or_else(|| {
-            let fields = r#""answer": any value, "to": the question's id or node as text, "key": text"#;
+            let fields = r#""answer": any value, "to": the question's id or node, "key": text"#;
             format!("expected text, or {{{fields} of up to {LONGEST_KEY} bytes}}")
         })?;
         let [to, key] = ["to", "key"].map(|name| value.get(name).and_then(Value::as_str));
         if let Some((_, question)) = self.answered.iter().find(|(earlier, _)| key == Some(earlier)) {
             return Ok(Reply::Repeated(question.clone()));
         }
-        let question = choose_question(&Vec::from_iter(self.ledger.questions()), to, "`to`");
+        let number = value.get("to").and_then(Value::as_i64).map(|id| id.to_string());
+        let question = choose_question(&Vec::from_iter(self.ledger.questions()), to.or(number.as_deref()), "`to`");
         let question = question.map_err(|cause| cause.unwrap_or_else(|| "the run waits for no answer".to_owned()))?;
         match &self.held {
             Some(cause) => Err(cause.clone()),

@@ -11,7 +11,7 @@ fn a_run_keeps_its_program_and_waits_for_a_worker_that_has_it() {
     let site = Site::new();
     site.compile(&FLOWS.replace("dictionary.reply", "dictionary.edited"), "new.flowb");
     let (first, second) = (site.id(1), site.id(2));
-    site.own(&format!("start --entry T-Patient --id {first} --wait 4")).says(4, "no worker of the task queue");
+    site.own(&format!("start --entry T-Patient --id {first} --wait 0")).says(4, "no worker of the task queue");
     let old = site.worker();
     site.own(&format!("result {first}")).json(3);
     drop(old);
@@ -19,7 +19,8 @@ fn a_run_keeps_its_program_and_waits_for_a_worker_that_has_it() {
     let new = site.worker_with("new.flowb");
     site.own(&format!("start --entry T-Patient --id {second}")).json(3);
     site.start("Patient", &json!({}), &format!("--id {first}-pinned --wait 8")).says(4, "lacks the run's program");
-    site.own(&format!("answer {first} yes --wait 20")).says(2, "lacks the run's program");
+    site.own(&format!("result {first} --wait 15")).says(4, "lacks the run's program");
+    site.own(&format!("answer {first} yes --key once --wait 5")).says(4, "safe to send again with the key once");
     assert!(site.read("worker.log").contains("lacks the run's program"));
     drop(new);
 
@@ -77,11 +78,12 @@ fn a_new_worker_takes_an_answer_at_once_and_once_only() {
 
     let id = site.id(2);
     site.start("Poll", &json!({}), &format!("--id {id} --max-history-events 200")).json(3);
-    for key in [0, 1, 2, 3, 4, 0, 5] {
+    for key in [0, 1, 2, 3, 4, 0] {
         let input = json!({"answer": key, "key": key.to_string()});
         site.temporal(&format!("workflow update execute -w {id} --name answer --input {input}")).json(0);
     }
-    assert_eq!(site.own(&format!("result {id}")).json(0)["result"], json!([0, 1, 2, 3, 4, 5]));
+    site.own(&format!("answer {id} again --key 4")).json(3);
+    assert_eq!(site.own(&format!("answer {id} 5")).json(0)["result"], json!([0, 1, 2, 3, 4, "5"]));
     assert!(site.histories(&id).len() > 1);
 }
 
