@@ -18,8 +18,9 @@ fn a_run_keeps_its_program_and_waits_for_a_worker_that_has_it() {
 
     let new = site.worker_with("new.flowb");
     site.own(&format!("start --entry T-Patient --id {second}")).json(3);
-    site.start("Patient", &json!({}), &format!("--id {first}-pinned --wait 8")).says(4, "lacks the run's program");
-    site.own(&format!("result {first} --wait 15")).says(4, "lacks the run's program");
+    site.start("Patient", &json!({}), &format!("--id {first}-pinned --detach")).json(0);
+    site.until_kept_back(&format!("{first}-pinned"), "lacks the run's program");
+    site.until_kept_back(&first, "lacks the run's program");
     site.own(&format!("answer {first} yes --key once --wait 5")).says(4, "safe to send again with the key once");
     assert!(site.read("worker.log").contains("lacks the run's program"));
     drop(new);
@@ -40,8 +41,8 @@ fn a_run_keeps_its_program_and_waits_for_a_worker_that_has_it() {
 fn a_request_waits_for_a_worker_that_is_set_up() {
     let site = Site::new();
     let (bare, id) = (site.worker_with("t.flowb"), site.id(1));
-    site.start("Count", &json!({"times": 3}), &format!("--id {id} --wait 6"))
-        .says(4, "nothing serves the tool `double`");
+    site.start("Count", &json!({"times": 3}), &format!("--id {id} --detach")).json(0);
+    site.until_kept_back(&id, "nothing serves the tool `double`");
     drop(bare);
     let _worker = site.worker();
     assert_eq!(site.own(&format!("result {id}")).json(0)["result"], 6);
@@ -91,7 +92,7 @@ fn a_new_worker_takes_an_answer_at_once_and_once_only() {
 fn a_timeout_leaves_out_the_wait_for_a_worker() {
     let site = Site::new();
     let (_worker, id) = (site.worker_with("t.flowb --max-activities 1"), site.id(1));
-    let slow = json!({"url": format!("{}/echo?delay=5000", site.web.url)});
+    let slow = json!({"url": format!("{}/echo?delay=10000", site.web.url)});
     site.start("Fetch", &slow, "--detach").json(0);
     until(|| site.web.seen().len() == 1);
     let quick = json!({"url": format!("{}/other", site.web.url)});

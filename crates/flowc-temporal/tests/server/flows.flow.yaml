@@ -41,7 +41,7 @@ nodes:
     next: done
 
   hurry: {type: start, label: Hurry, input: [{name: url}], next: slow}
-  slow: {type: http, url: "${dictionary.url}", timeoutMs: 2000, onError: caught, next: done}
+  slow: {type: http, url: "${dictionary.url}", timeoutMs: 6000, onError: caught, next: done}
   caught: {type: end, return: "{{ exc.type }}: {{ exc.message }}"}
 
   # A model and a script.

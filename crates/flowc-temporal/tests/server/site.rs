@@ -134,6 +134,11 @@ impl Site {
         self.own_with(&format!("start t.flowb --entry T-{entry} --input - {flags}"), input)
     }
 
+    /// Until `result` gives a cause with these words.
+    pub fn until_kept_back(&self, run: &str, words: &str) {
+        until(|| self.own(&format!("result {run} --wait 3")).json(4)["cause"].to_string().contains(words));
+    }
+
     pub fn run_locally(&self, entry: &str, input: &Value) -> Ended {
         self.flowc(&format!("run t.flowb --mcp mcp.json --entry T-{entry} --input -"), input)
     }
