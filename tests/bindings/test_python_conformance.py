@@ -13,6 +13,7 @@ class InPython(Conversation):
     def __init__(self, case, program, is_async):
         super().__init__(case)
         self.program, self.is_async, self.kinds = program, is_async, {}
+        self.has_only_keywords = True
 
     def call(self, method, *arguments, **options):
         self.zero = None
@@ -46,6 +47,8 @@ class InPython(Conversation):
             if event["id"] in self.seen:
                 return
             self.seen.add(event["id"])
+            if event["kind"] == "tool" and not isinstance(event["payload"]["args"], dict):
+                self.has_only_keywords = False
             if event["kind"] != "timer":
                 self.kinds.setdefault(self.mocks.key_for(event), set()).add(event["kind"])
                 self.asked(event, self.mocks.take(event))
@@ -123,5 +126,5 @@ def test_runs(name, is_async):
     fields = {"tool": {"result", "error"}, "model": {"result", "error", "toolCalls", "usage"}}
     served = {key: kinds for key, kinds in mocked.kinds.items() if kinds & fields.keys()}
     lists = mocked.mocks.lists
-    if served and all(key and mock.keys() <= fields[kind] for key in served for kind in served[key] for mock in lists.get(key, [{}])):
+    if served and mocked.has_only_keywords and all(key and mock.keys() <= fields[kind] for key in served for kind in served[key] for mock in lists.get(key, [{}])):
         play(case, WithFunctions(case, program, is_async, served.keys()), {"findings": findings}, unknown=["rendered"])

@@ -163,7 +163,12 @@ impl Driver {
             self.compute(host, run)
         };
         let outcome = match &step {
-            Ok(Step::Busy | Step::Asleep(_)) => return step,
+            Ok(Step::Busy) => {
+                // Calls begin in the step that starts their timeouts, however late the next one is.
+                self.calls.poll(waker);
+                return step;
+            }
+            Ok(Step::Asleep(_)) => return step,
             Ok(Step::Ended(outcome)) => outcome.as_ref(),
             Err(_) => None,
         };
