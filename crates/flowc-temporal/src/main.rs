@@ -7,6 +7,7 @@ mod arguments;
 mod blob;
 mod client;
 mod conversation;
+mod log;
 mod print;
 mod programs;
 mod replay;
@@ -19,7 +20,6 @@ use std::process::ExitCode;
 use anyhow::{Error, Result, anyhow};
 use clap::Parser;
 use temporalio_client::{Client, ClientOptions, Connection};
-use tracing_subscriber::EnvFilter;
 
 use crate::arguments::Command;
 
@@ -29,9 +29,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[tokio::main]
 async fn main() -> ExitCode {
     let command = Command::parse();
-    let level = if matches!(command, Command::Worker(_)) { "warn" } else { "off" };
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| level.into());
-    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(std::io::stderr).init();
+    log::begin(if matches!(command, Command::Worker(_)) { "warn" } else { "off" });
     let ended = match command {
         Command::Worker(arguments) => worker::serve(arguments).await,
         Command::Start(arguments) => client::start(arguments).await,
