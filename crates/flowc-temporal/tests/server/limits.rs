@@ -11,9 +11,8 @@ use crate::web::noise;
 fn three_thousand_tool_calls_continue_as_new_and_replay() {
     let site = Site::new();
     let (_worker, id) = (site.worker(), site.id(1));
-    assert_eq!(site.start("Count", &json!({"times": 3000}), &format!("--id {id}")).json(0)["result"], 3000 * 2999);
-    let calls = site.read("calls");
-    assert_eq!((calls.lines().count(), BTreeSet::from_iter(calls.lines()).len()), (3000, 3000));
+    assert_eq!(site.run_with_calls(3000, "Count", &json!({"times": 3000}), &id).json(0)["result"], 3000 * 2999);
+    assert_eq!(BTreeSet::from_iter(site.read("calls").lines()).len(), 3000);
     let histories = site.histories(&id);
     assert!(histories.len() >= 4, "{}", histories.len());
     histories.iter().for_each(|history| site.replay(history, ""));
@@ -53,8 +52,7 @@ fn more_calls_at_once_than_a_workflow_may_have() {
     let site = Site::new();
     let (_worker, id) = (site.worker(), site.id(1));
     let input = json!({"items": Vec::from_iter((0..2100).map(|n| json!({"n": n})))});
-    assert_eq!(site.start("Wide", &input, &format!("--id {id}")).json(0)["result"], 2100 * 2099);
-    assert_eq!(site.read("calls").lines().count(), 2100);
+    assert_eq!(site.run_with_calls(2100, "Wide", &input, &id).json(0)["result"], 2100 * 2099);
     site.histories(&id).iter().for_each(|history| site.replay(history, ""));
 }
 

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, fs, mem, thread};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -132,6 +132,20 @@ impl Site {
 
     pub fn start(&self, entry: &str, input: &Value, flags: &str) -> Ended {
         self.own_with(&format!("start t.flowb --entry T-{entry} --input - {flags}"), input)
+    }
+
+    /// Runs an entry that makes this many tool calls. That may take any time, as long as it goes on making them.
+    pub fn run_with_calls(&self, count: usize, entry: &str, input: &Value, id: &str) -> Ended {
+        self.start(entry, input, &format!("--id {id} --detach")).json(0);
+        let mut made = 0;
+        loop {
+            let ended = self.own(&format!("result {id} --wait 120"));
+            let before = mem::replace(&mut made, self.read("calls").lines().count());
+            if ended.code != 4 || made == before || made > count {
+                assert_eq!(made, count, "{ended:?}");
+                return ended;
+            }
+        }
     }
 
     /// Until `result` gives a cause with these words.
