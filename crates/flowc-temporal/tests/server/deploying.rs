@@ -73,6 +73,15 @@ fn a_new_worker_takes_an_answer_at_once_and_once_only() {
     // The clones end in tasks of their own, which ask for nothing new.
     let lines = [0, 1000, 2000].map(|delay| json!({"sku": 1, "delay": delay}));
     site.start("Order", &json!({"web": site.web.url, "number": 1, "lines": lines}), &format!("--id {id}")).json(3);
+    // Each has a command all the same, or else a replay could merge it with the task of the answer.
+    let history = site.histories(&id).remove(0);
+    let text = history.to_string();
+    for event in history["events"].as_array().unwrap() {
+        if event.get("workflowTaskCompletedEventAttributes").is_some() {
+            let mention = format!(r#""workflowTaskCompletedEventId":{}"#, event["eventId"]);
+            assert!(text.contains(&mention), "the task that ends at event {} has no command", event["eventId"]);
+        }
+    }
     drop(first);
     let _second = site.worker();
     assert_eq!(site.own(&format!("answer {id} yes")).json(0)["result"]["reply"], "yes");
