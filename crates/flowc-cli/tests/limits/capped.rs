@@ -39,12 +39,6 @@ pub fn numbered(count: usize, piece: &str) -> String {
     (0..count).map(|number| piece.replace('#', &number.to_string()).replace('@', &(number + 1).to_string())).collect()
 }
 
-/// A tenth of the usual steps is enough to tell seconds from hours.
-#[track_caller]
-pub fn runs_out(case: Case) {
-    case.flags("--max-steps 30000000").passes("step limit");
-}
-
 impl Case {
     pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Case {
         fs::write(self.folder.path().join(name), content).unwrap();

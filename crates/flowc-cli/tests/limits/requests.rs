@@ -1,14 +1,14 @@
 //! Flows that ask too much of the host.
 
-use crate::capped::{flow, runs_out};
+use crate::capped::flow;
 use crate::cases;
 
 cases! {
-    endless_requests: runs_out(flow("a: {type: tool, name: t, next: a}").mocks("a: {result: 1}"));
-    endless_retries: runs_out(
-        flow("a: {type: tool, name: t, retry: {attempts: 4000000000, backoffMs: 1000}}").mocks("a: {error: busy}")
-    );
-    endless_refusals: runs_out(flow("a: {type: tool, name: t, onError: a}"));
+    endless_requests: flow("a: {type: tool, name: t, next: a}").mocks("a: {result: 1}").passes("step limit");
+    endless_retries: flow("a: {type: tool, name: t, retry: {attempts: 4000000000, backoffMs: 1000}}")
+        .mocks("a: {error: busy}")
+        .passes("step limit");
+    endless_refusals: flow("a: {type: tool, name: t, onError: a}").passes("step limit");
     endless_large_requests: flow(
         "a: {type: var, set: {x: \"{ 'x' * 10 ** 8 }\"}, next: b}
         b: {type: tool, name: t, args: '{ [x] }', next: b}"

@@ -1,10 +1,16 @@
 //! Nodes that are very wide, visited for ever. Their width must be charged in steps.
 
-use crate::capped::{Case, file, flow, numbered, runs_out};
+use crate::capped::{Case, file, flow, numbered};
 use crate::cases;
 
 fn many(piece: &str) -> String {
     numbered(100_000, piece)
+}
+
+/// A tenth of the usual steps is enough to tell seconds from hours.
+#[track_caller]
+fn runs_out(case: Case) {
+    case.flags("--max-steps 30000000").passes("step limit");
 }
 
 fn visiting(node: &str) -> Case {
