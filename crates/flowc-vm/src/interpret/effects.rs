@@ -96,6 +96,9 @@ impl Interpreter<'_> {
         payload.insert("session", self.data.session_mut().clone());
         payload.insert("transcript", transcript.unwrap_or_else(|| Vec::new().into()));
         payload.insert("flowContext", ids);
+        let now = self.exchange.context.now;
+        let now = [("unixMs", now.unix_ms.into()), ("utcOffsetMinutes", i64::from(now.offset_minutes).into())];
+        payload.insert("now", Value::record(now));
     }
 
     pub(super) fn wait_for(&mut self, kind: RequestKind, payload: Value) {

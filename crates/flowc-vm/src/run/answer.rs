@@ -112,6 +112,7 @@ fn expectation(name: &str, part: &Value) -> Option<(bool, &'static str)> {
         "details" | "writes" | "sessionWrites" => (part.as_object().is_some(), "an object"),
         "retryAfterMs" => (is_count(part), "a whole number of milliseconds"),
         "deletes" | "sessionDeletes" => (all(Value::is_text), "a list of keys"),
+        "sessionReads" => (all(Value::is_text) || part.as_bool() == Some(true), "a list of keys, or true for all"),
         "turns" => (all(is_turn), "a list of {role, content}, with the role system, user or assistant"),
         "toolCalls" => (all(is_tool_call), "a list of {name, args}"),
         "usage" => (

@@ -155,6 +155,11 @@ impl Request {
         self.attempt
     }
 
+    /// The `backoffMs` of its node's `retry`, which is 0 if that names none. `None` if the node has no `retry`.
+    pub fn retry_backoff_ms(&self) -> Option<u64> {
+        self.place.program.0.image.node_at(self.place.site.address).retry.as_ref().map(|retry| retry.backoff_ms)
+    }
+
     /// `command.key`: the same for every attempt of this visit to the node, and after a restore.
     pub fn key(&self) -> &str {
         self.key.as_str().unwrap_or_default()
