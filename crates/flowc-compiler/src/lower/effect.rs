@@ -1,15 +1,15 @@
 //! The nodes that wait for the host.
 
 use flowc_vm::bytecode::{self, Key, Op, Retry, Role, Sink, Slot};
-use flowc_vm::{Object, RequestKind, Value};
+use flowc_vm::{Object, RequestKind};
 
+use super::http::http_payload;
 use super::node::entry_index;
 use super::term::Term;
 use super::{Lowering, schema, variable};
-use crate::ir::{Agent, Header, History, Http, Node, NodeId, NodeKind, Prompt};
+use crate::ir::{Agent, History, Node, NodeId, NodeKind, Prompt};
 use crate::scripts::module_name;
 use crate::span::Span;
-use crate::syntax::{Field, FieldKind};
 
 impl Lowering<'_> {
     pub(super) fn effect(&mut self, node: &Node) {
@@ -132,37 +132,4 @@ impl Lowering<'_> {
             self.assembler.bind(skip);
         }
     }
-}
-
-fn http_payload(http: &Http, span: Span) -> Vec<(&'static str, Term<'_>)> {
-    let usual_method = if http.json.is_some() { "POST" } else { "GET" };
-    let headers = http.headers.iter().map(|(name, header)| {
-        let value = match header {
-            Header::Plain(field) => Term::printed(field),
-            Header::Secret { name, prefix } => {
-                let parts = [("secret", &name.text), ("prefix", prefix)];
-                Term::Constant(Object::from_iter(parts.map(|(key, text)| (key, Value::from(text.as_str())))).into())
-            }
-        };
-        (Key::new(&name.text), value)
-    });
-    let mut payload = vec![
-        ("method", http.method.as_ref().map_or(Term::Constant(usual_method.into()), Term::printed)),
-        ("url", url(&http.url)),
-        ("query", Term::pairs(&http.query, span)),
-        ("headers", Term::Object(headers.collect(), span)),
-    ];
-    payload.extend(http.json.as_ref().map(|json| ("json", Term::Field(json))));
-    payload
-}
-
-/// Every value in a URL is escaped, except one that opens it.
-fn url(field: &Field) -> Term<'_> {
-    let FieldKind::Text(parts) = &field.kind else { return Term::printed(field) };
-    let parts = parts.iter().enumerate().map(|(position, part)| match part.kind {
-        FieldKind::Constant(_) => Term::Field(part),
-        _ if position == 0 => Term::Field(part),
-        _ => Term::Encoded(part),
-    });
-    Term::Text(parts.collect(), field.span)
 }

@@ -8,6 +8,7 @@ mod call;
 mod condition;
 mod effect;
 mod expression;
+mod http;
 mod layout;
 mod node;
 mod schema;

@@ -7,6 +7,7 @@ mod edge;
 mod effect;
 mod field;
 mod file;
+mod http;
 mod link;
 mod name;
 mod node;
