@@ -221,3 +221,40 @@ proptest! {
         prop_assert_eq!(Value::from(outcome.dictionary().clone()).to_json().unwrap(), end.as_str().unwrap());
     }
 }
+
+/// What the sandbox answers about the session, which at first holds `a: 1` and `b: 2`.
+fn session_parts(body: &str) -> String {
+    let answers = Arc::new(Mutex::new(Vec::new()));
+    let seen = Arc::clone(&answers);
+    let host = Host::new().observer(move |observation| {
+        if let Activity::Answer { answer, .. } = observation.activity() {
+            seen.lock().unwrap().push(answer.to_value());
+        }
+    });
+    let mut sources = Sources::new();
+    let nodes = flow("file: run.js").replace("next: run}", "next: fill}");
+    sources.add_flow("Main.flow.yaml", nodes + "\n  fill: {type: var, set: {session.a: 1, session.b: 2}, next: run}");
+    sources.add_script("run.js", format!("import session from 'system/session'; export function exec() {{ {body} }}"));
+    run(&host, &compile(&sources).unwrap().program, &Object::new()).result().unwrap();
+    let mut answer = answers.lock().unwrap().pop().unwrap().into_object().unwrap();
+    answer.remove("result");
+    Value::from(answer).to_json().unwrap()
+}
+
+#[test]
+fn an_answer_lists_every_session_key_that_was_read_set_or_deleted() {
+    for (body, expected) in [
+        ("", "{}"),
+        ("session.a; session.getSessionValue('c'); 'd' in session", r#"{"sessionReads":["a","c","d"]}"#),
+        ("session.hasSessionKey('__proto__')", r#"{"sessionReads":["__proto__"]}"#),
+        ("session.getSessionSize()", r#"{"sessionReads":true}"#),
+        ("session.a = 1", r#"{"sessionWrites":{"a":1}}"#),
+        ("session.a = 5; session.a = 1; session.c = 3", r#"{"sessionWrites":{"c":3,"a":1}}"#),
+        ("session.deleteSessionValue('c')", r#"{"sessionDeletes":["c"],"sessionReads":["c"]}"#),
+        ("session.c = 3; delete session.c", r#"{"sessionDeletes":["c"],"sessionReads":["c"]}"#),
+        ("delete session.b; session.b = 2", r#"{"sessionWrites":{"b":2},"sessionReads":["b"]}"#),
+        ("session.clearSessionStorage()", r#"{"sessionDeletes":["a","b"],"sessionReads":true}"#),
+    ] {
+        assert_eq!(session_parts(body), expected, "{body}");
+    }
+}

@@ -61,8 +61,7 @@ impl Reader {
         } else if let Ok(boolean) = object.cast::<PyBool>() {
             Ok(boolean.is_true().into())
         } else if let Ok(number) = object.cast::<PyInt>() {
-            let as_float = || Value::from_f64(number.extract().ok()?);
-            Ok(number.extract::<i64>().ok().map(Value::from).or_else(as_float).ok_or(Cause::Range("is too large"))?)
+            number.extract::<i64>().map(Value::from).or_else(|_| self.big_integer(number))
         } else if let Ok(fields) = object.cast::<PyDict>() {
             self.object(fields, room)
         } else if let Ok(items) = object.cast::<PyList>() {
@@ -78,6 +77,14 @@ impl Reader {
                 model_dump(mode='json') do";
             Err(Cause::Type(format!("has the type {}, which is not JSON; {wanted}", type_name(object))).into())
         }
+    }
+
+    fn big_integer(&mut self, number: &Bound<'_, PyInt>) -> Result<Value, Box<Misfit>> {
+        // A subclass of `int`, such as an enum, may print itself as something other than its digits.
+        let digits = number.py().get_type::<PyInt>().call_method1("__repr__", (number,));
+        let digits = digits.and_then(|digits| digits.extract::<String>()).unwrap_or_default();
+        self.charge(digits.len())?;
+        Ok(Value::from_digits(&digits, 10).ok_or(Cause::Range("is too large: it exceeds the limit of 4300 digits"))?)
     }
 
     fn text<'a>(&mut self, text: &'a Bound<'_, PyString>) -> Result<&'a str, Box<Misfit>> {
@@ -129,6 +136,7 @@ pub fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyA
         View::Null => Ok(py.None().into_bound(py)),
         View::Bool(boolean) => boolean.into_bound_py_any(py),
         View::Integer(number) => number.into_bound_py_any(py),
+        View::Float(_) if let Some(digits) = value.as_big_integer() => py.get_type::<PyInt>().call1((digits,)),
         View::Float(number) => number.into_bound_py_any(py),
         View::Text(text) => text.into_bound_py_any(py),
         View::Array(items) => {

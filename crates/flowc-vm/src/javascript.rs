@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use crate::bytecode::{Comparison, Operator};
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
+use crate::python::{RemainderSign, big_arithmetic, negate_big, order_big};
 use crate::value::{Repr, Value, View};
 
 #[inline(always)]
@@ -88,6 +89,9 @@ pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter:
         meter.reserve(left.len() + right.len())?;
         return Ok([left, right].concat().into());
     }
+    if left.as_big_integer().is_some() || right.as_big_integer().is_some() {
+        return arithmetic_on_big_integer(operator, left, right, meter);
+    }
     let (left, right) = (to_number(left, meter)?, to_number(right, meter)?);
     Ok(Value::from_any_f64(match operator {
         Operator::Add => left + right,
@@ -99,9 +103,40 @@ pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter:
     }))
 }
 
+/// JavaScript would round the integer. Here the result is exact or an `OverflowError`.
+#[cold]
+fn arithmetic_on_big_integer(operator: Operator, left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
+    let (left, right) = (to_exact_number(left, meter)?, to_exact_number(right, meter)?);
+    match (operator, left.big_integer(), right.as_i64()) {
+        // The compiler turns the unary signs into these two.
+        (Operator::Multiply, Some(_), Some(1)) => Ok(left),
+        (Operator::Multiply, Some(integer), Some(-1)) => negate_big(integer, meter),
+        _ => big_arithmetic(operator, [&left, &right], RemainderSign::Dividend, meter),
+    }
+}
+
+/// As [`to_number`], for an operand that meets an integer beyond 64 bits: an integer, or text that spells one, keeps
+/// every digit.
+fn to_exact_number(value: &Value, meter: &mut Meter) -> Fallible<Value> {
+    /// Beyond this, a whole float may be the result of rounding.
+    const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
+    if let Repr::Integer(_) | Repr::BigInteger(_) = value.0 {
+        return Ok(value.clone());
+    }
+    let number = to_number(value, meter)?;
+    if number.fract() == 0.0 && number.abs() < LARGEST_EXACT {
+        return Ok((number as i64).into());
+    }
+    let spelled = value.as_str().and_then(|text| Value::from_digits(text.trim(), 10));
+    Ok(spelled.unwrap_or(Value::from_any_f64(number)))
+}
+
 fn compare_as_numbers(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Option<Ordering>> {
     if let (Some(left), Some(right)) = (left.as_i64(), right.as_i64()) {
         return Ok(Some(left.cmp(&right)));
+    }
+    if left.as_big_integer().is_some() || right.as_big_integer().is_some() {
+        return order_big(&to_exact_number(left, meter)?, &to_exact_number(right, meter)?, meter);
     }
     Ok(to_number(left, meter)?.partial_cmp(&to_number(right, meter)?))
 }
@@ -168,7 +203,7 @@ fn to_text(value: &Value) -> Fallible<std::borrow::Cow<'_, str>> {
         View::Text(text) => Ok(text.into()),
         View::Bool(boolean) => Ok(boolean.to_string().into()),
         View::Integer(number) => Ok(number.to_string().into()),
-        View::Null | View::Float(_) => Ok("null".into()),
+        View::Null | View::Float(_) => Ok(value.as_big_integer().unwrap_or("null").into()),
         View::Array(_) | View::Object(_) => Err(not_a_scalar(value)),
     }
 }

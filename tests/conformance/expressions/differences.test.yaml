@@ -19,14 +19,14 @@ cases:
         - "a"
         - 2
 
-  - name: an integer beyond 64 bits
+  - name: arithmetic whose result is beyond 64 bits
     files:
       App.flow.yaml: |
         nodes:
           main: {type: start, label: Main, next: done}
           done:
             type: end
-            return: "{{ int('9223372036854775808') }}"
+            return: "{{ int('9223372036854775808') + 1 }}"
     expect:
       error: {type: OverflowError}
 
@@ -86,16 +86,3 @@ cases:
             return: "{{ json.loads('NaN') }}"
     expect:
       error: {type: ValueError}
-
-  - name: a huge integer in JSON is a float
-    files:
-      App.flow.yaml: |
-        nodes:
-          main: {type: start, label: Main, next: done}
-          done:
-            type: end
-            return:
-              - "{{ str(json.loads('100000000000000000000')) }}"
-    expect:
-      result:
-        - "1e+20"

@@ -101,10 +101,10 @@ cases:
     input: {v: {a: 9007199254740993, b: 9223372036854775807, c: -9223372036854775808}}
     expect: {result: 9007199254740993|9223372036854775807|-9223372036854775808}
 
-  - name: a larger integer is a float
+  - name: a larger integer prints every digit too
     files: *flow2
     input: {v: {a: 18446744073709551617, b: 9223372036854775808}}
-    expect: {result: 18446744073709552000|9223372036854776000|}
+    expect: {result: 18446744073709551617|9223372036854775808|}
 
   - name: arrays and objects print as compact JSON in their own order
     files: *flow2

@@ -67,10 +67,10 @@ cases:
       run.js: |
         export function exec(props) {
           dictionary.gone = undefined;
-          return [undefined, { a: undefined }, new Date(0), new (class { x = 1; })(), "😀".slice(0, 1)];
+          return [undefined, { a: undefined }, new Date(0), new (class { x = 1; })()];
         }
     input: {gone: 1}
-    expect: {dictionary: {}, result: [null, {}, "1970-01-01T00:00:00.000Z", {x: 1}, "\uFFFD"]}
+    expect: {dictionary: {}, result: [null, {}, "1970-01-01T00:00:00.000Z", {x: 1}]}
 
   - name: a cycle is refused
     files:
@@ -124,12 +124,38 @@ cases:
       dictionary: {}
       error: {type: ScriptError, message: "run.js: dictionary.a is an object of the class Promise, which a flow cannot hold"}
 
-  - name: an integer past 64 bits is refused
+  - name: an integer beyond 64 bits is a BigInt both ways
     files:
       run.js: |
-        export function exec(props) {
-          return 2n ** 63n;
+        export function exec() {
+          dictionary.next = dictionary.id + 1n;
+          return [typeof dictionary.id, JSON.stringify([dictionary.id]), -(2n ** 200n), dictionary.id - 18446744073709551610n];
+        }
+    input: {id: 18446744073709551617}
+    expect:
+      dictionary: {id: 18446744073709551617, next: 18446744073709551618}
+      result: [bigint, "[18446744073709551617]", -1606938044258990275541962092341162602522202993782792835301376, 7]
+
+  - name: an integer that exceeds the limit on digits is refused
+    files:
+      run.js: |
+        export const exec = () => 10n ** 4300n;
+    expect:
+      error: {type: ScriptError, message: "run.js: result is an integer of more than 4300 digits, which a flow cannot hold"}
+
+  - name: half of a surrogate pair is refused
+    files:
+      run.js: |
+        export const exec = () => ({ cut: ["\u{1F600}".slice(0, 1)] });
+    expect:
+      error: {type: ScriptError, message: "run.js: result.cut[0] is text with half of a surrogate pair, which a flow cannot hold"}
+
+  - name: half of a surrogate pair in a key is refused
+    files:
+      run.js: |
+        export function exec() {
+          dictionary.counts = { ["\u{1F600}".slice(1)]: 1 };
         }
     expect:
       dictionary: {}
-      error: {type: ScriptError, message: "run.js: result is an integer of more than 64 bits, which a flow cannot hold"}
+      error: {type: ScriptError, message: "run.js: dictionary.counts is an object with half of a surrogate pair in a key, which a flow cannot hold"}

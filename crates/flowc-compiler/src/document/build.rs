@@ -49,7 +49,14 @@ struct Anchored {
 impl<'s, 'b> Builder<'s, 'b> {
     pub fn new(source: &'s str, blanked: &'b [u32]) -> Self {
         Builder {
-            document: Document { source, decoded: String::new(), nodes: Vec::new(), children: Vec::new(), root: 0 },
+            document: Document {
+                source,
+                decoded: String::new(),
+                nodes: Vec::new(),
+                big_integers: Vec::new(),
+                children: Vec::new(),
+                root: 0,
+            },
             blanked,
             pending: Vec::new(),
             open: Vec::new(),
@@ -110,7 +117,11 @@ impl<'s, 'b> Builder<'s, 'b> {
             // The parser counts in the next line's indentation.
             span.end = span.start + written.trim_end_matches(' ').len() as u32;
         }
-        let typed = if tag.map_or(style == Style::Plain, |tag| tag != "str") { plain::resolve(text) } else { None };
+        let typed = if tag.map_or(style == Style::Plain, |tag| tag != "str") {
+            plain::resolve(text, &mut self.document.big_integers)
+        } else {
+            None
+        };
         let kind = match typed {
             _ if self.blanked.binary_search(&span.start).is_ok() => Kind::Invalid,
             _ if style == Style::Plain
@@ -134,7 +145,7 @@ impl<'s, 'b> Builder<'s, 'b> {
                 ("str", _)
                     | ("null", Kind::Null)
                     | ("bool", Kind::Bool(_))
-                    | ("int" | "float", Kind::Integer(_))
+                    | ("int" | "float", Kind::Integer(_) | Kind::BigInteger(_))
                     | ("float", Kind::Float(_) | Kind::Invalid)
             )
         {

@@ -83,7 +83,7 @@ pub(super) fn not_json(source: &str, span: Span, is_key: bool) -> Option<Finding
     if let Some(at) = written.find("//").or_else(|| written.find("/*")) {
         return Some(json_comment(span.start as usize + at));
     }
-    (!is_key && plain::resolve(written).is_none()).then(|| {
+    (!is_key && plain::resolve(written, &mut Vec::new()).is_none()).then(|| {
         Finding::new(Code::Syntax, span, format!("`{}` is not a JSON value", excerpt(written)))
             .help("text needs double quotes; only numbers, `true`, `false` and `null` go without")
     })

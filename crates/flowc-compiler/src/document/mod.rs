@@ -29,6 +29,8 @@ pub(crate) struct Document<'s> {
     nodes: Vec<Node>,
     /// The elements of every list, and the keys and values of every map in turn, as indexes into `nodes`.
     children: Vec<u32>,
+    /// The integers beyond 64 bits.
+    big_integers: Vec<Value>,
     root: u32,
 }
 
@@ -43,10 +45,21 @@ enum Kind {
     Null,
     Bool(bool),
     Integer(i64),
+    /// An index into `big_integers`.
+    BigInteger(usize),
     Float(f64),
-    Text { style: Style, decoded: bool, range: Span },
-    List { children: Span },
-    Map { children: Span, lossy: bool },
+    Text {
+        style: Style,
+        decoded: bool,
+        range: Span,
+    },
+    List {
+        children: Span,
+    },
+    Map {
+        children: Span,
+        lossy: bool,
+    },
     Invalid,
 }
 
@@ -88,7 +101,7 @@ impl<'d> Item<'d> {
     }
 
     pub fn is_number(self) -> bool {
-        matches!(self.node.kind, Kind::Integer(_) | Kind::Float(_))
+        matches!(self.node.kind, Kind::Integer(_) | Kind::BigInteger(_) | Kind::Float(_))
     }
 
     pub fn as_bool(self) -> Option<bool> {
@@ -98,6 +111,7 @@ impl<'d> Item<'d> {
     pub fn as_number(self) -> Option<f64> {
         match self.node.kind {
             Kind::Integer(value) => Some(value as f64),
+            Kind::BigInteger(index) => self.document.big_integers[index].as_f64(),
             Kind::Float(value) => Some(value),
             _ => None,
         }
@@ -112,7 +126,7 @@ impl<'d> Item<'d> {
     pub fn as_scalar(self) -> Option<Scalar<'d>> {
         let style = match self.node.kind {
             Kind::Text { style, .. } => style,
-            Kind::Bool(_) | Kind::Integer(_) | Kind::Float(_) => Style::Plain,
+            Kind::Bool(_) | Kind::Integer(_) | Kind::BigInteger(_) | Kind::Float(_) => Style::Plain,
             _ => return None,
         };
         Some(Scalar::new(self.text(), self.written(), self.node.span.start, style))
@@ -152,7 +166,7 @@ impl<'d> Item<'d> {
         match self.node.kind {
             Kind::Null | Kind::Invalid => "nothing",
             Kind::Bool(_) => "a boolean",
-            Kind::Integer(_) | Kind::Float(_) => "a number",
+            Kind::Integer(_) | Kind::BigInteger(_) | Kind::Float(_) => "a number",
             Kind::Text { .. } => "text",
             Kind::List { .. } => "a list",
             Kind::Map { .. } => "a map",
@@ -164,6 +178,7 @@ impl<'d> Item<'d> {
             Kind::Null | Kind::Invalid => Value::NULL,
             Kind::Bool(value) => value.into(),
             Kind::Integer(value) => value.into(),
+            Kind::BigInteger(index) => self.document.big_integers[index].clone(),
             Kind::Float(value) => Value::from_f64(value).unwrap_or(Value::NULL),
             Kind::Text { .. } => self.text().into(),
             Kind::List { .. } => self.as_list().into_iter().flatten().map(Item::to_value).collect(),

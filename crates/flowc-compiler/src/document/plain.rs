@@ -1,27 +1,33 @@
 //! The type of an unquoted scalar, by YAML 1.2's core schema: `NO`, `2026-03-09` and `12:30` are text.
 
+use flowc_vm::Value;
+
 use super::Kind;
 
 /// What `text` stands for, or `None` if it is text. A float may be infinite or NaN.
-pub(super) fn resolve(text: &str) -> Option<Kind> {
+///
+/// An integer beyond 64 bits is added to `big_integers`.
+pub(super) fn resolve(text: &str, big_integers: &mut Vec<Value>) -> Option<Kind> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Kind::Null),
         "true" | "True" | "TRUE" => Some(Kind::Bool(true)),
         "false" | "False" | "FALSE" => Some(Kind::Bool(false)),
-        _ if text.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-' | '.')) => number(text),
+        _ if text.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-' | '.')) => {
+            number(text, big_integers)
+        }
         _ => None,
     }
 }
 
-fn number(text: &str) -> Option<Kind> {
+fn number(text: &str, big_integers: &mut Vec<Value>) -> Option<Kind> {
     if let Some(digits) = text.strip_prefix("0x") {
-        return in_radix(digits, 16);
+        return unsigned_integer(digits, 16, big_integers);
     }
     if let Some(digits) = text.strip_prefix("0o") {
-        return in_radix(digits, 8);
+        return unsigned_integer(digits, 8, big_integers);
     }
-    if let Ok(integer) = text.parse() {
-        return Some(Kind::Integer(integer));
+    if let Some(integer) = Value::from_digits(text, 10) {
+        return Some(integer_kind(integer, big_integers));
     }
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     if matches!(unsigned, ".inf" | ".Inf" | ".INF") || matches!(text, ".nan" | ".NaN" | ".NAN") {
@@ -31,7 +37,17 @@ fn number(text: &str) -> Option<Kind> {
     unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.').then(|| text.parse().ok().map(Kind::Float))?
 }
 
-fn in_radix(digits: &str, radix: u32) -> Option<Kind> {
-    let float = digits.chars().try_fold(0.0, |sum, c| Some(sum * f64::from(radix) + f64::from(c.to_digit(radix)?)))?;
-    (!digits.is_empty()).then(|| i64::from_str_radix(digits, radix).map_or(Kind::Float(float), Kind::Integer))
+/// An integer that exceeds the limit on digits is given as an infinite float, which the caller reports.
+fn unsigned_integer(digits: &str, radix: u32, big_integers: &mut Vec<Value>) -> Option<Kind> {
+    let is_integer = !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(radix));
+    let integer = is_integer.then(|| Value::from_digits(digits, radix))?;
+    Some(integer.map_or(Kind::Float(f64::INFINITY), |integer| integer_kind(integer, big_integers)))
+}
+
+fn integer_kind(integer: Value, big_integers: &mut Vec<Value>) -> Kind {
+    if let Some(small) = integer.as_i64() {
+        return Kind::Integer(small);
+    }
+    big_integers.push(integer);
+    Kind::BigInteger(big_integers.len() - 1)
 }

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
+use flowc_vm::Value;
+
 pub(super) enum Number {
-    /// At most 2^63, the magnitude of the least integer.
-    Integer(u64),
-    /// A larger integer, rounded.
-    LargeInteger(f64),
+    /// `None` if it exceeds the limit on digits.
+    Integer(Option<Value>),
     /// May be infinite.
     Float(f64),
 }
@@ -34,15 +34,7 @@ pub(super) fn read(written: &str) -> Option<Number> {
     if digits.is_empty() || !digits.chars().all(is_digit) {
         return if radix == 10 { digits.parse().ok().map(Number::Float) } else { None };
     }
-    Some(match u128::from_str_radix(&digits, radix) {
-        Ok(integer) if integer <= 1 << 63 => Number::Integer(integer as u64),
-        Ok(integer) => Number::LargeInteger(integer as f64),
-        Err(_) if radix == 10 => Number::LargeInteger(digits.parse().ok()?),
-        Err(_) => Number::LargeInteger(
-            (digits.chars().filter_map(|digit| digit.to_digit(radix)))
-                .fold(0.0, |sum, digit| sum * f64::from(radix) + f64::from(digit)),
-        ),
-    })
+    Some(Number::Integer(Value::from_digits(&digits, radix)))
 }
 
 /// Whether a literal starts like `012`, which older languages read as octal.

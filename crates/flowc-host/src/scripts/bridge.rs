@@ -26,6 +26,7 @@ pub(super) struct Bridge<'js> {
     handler: Object<'js>,
     proxy: Constructor<'js>,
     has_own: Function<'js>,
+    big_int: Function<'js>,
 }
 
 /// The array or object that a JavaScript object stands for.
@@ -96,6 +97,7 @@ impl<'js> Bridge<'js> {
             handler: Object::new_proto(ctx.clone(), None)?,
             proxy: globals.get("Proxy")?,
             has_own: globals.get::<_, Object<'js>>("Object")?.get("hasOwn")?,
+            big_int: globals.get("BigInt")?,
         });
         let reflect: Object<'js> = globals.get("Reflect")?;
         for trap in [
@@ -133,6 +135,7 @@ impl<'js> Bridge<'js> {
                 return JsValue::new_big_int(ctx.clone(), number);
             }
             View::Integer(number) => return Ok(JsValue::new_number(ctx.clone(), number as f64)),
+            View::Float(_) if let Some(digits) = value.as_big_integer() => return self.big_int.call((digits,)),
             View::Float(number) => return Ok(JsValue::new_float(ctx.clone(), number)),
             View::Text(text) => return text.into_js(ctx),
             View::Array(items) => {

@@ -76,19 +76,22 @@ struct Converted {
 pub(super) struct Builtins<'js> {
     is_array: Function<'js>,
     tag: Function<'js>,
-    well_formed: Function<'js>,
 }
 
 impl<'js> Builtins<'js> {
     pub(super) fn new(ctx: &Ctx<'js>) -> rquickjs::Result<Self> {
         let class = |name: &str| ctx.globals().get::<_, Object<'js>>(name);
         let prototype = |name| class(name)?.get::<_, Object<'js>>("prototype");
-        Ok(Builtins {
-            is_array: class("Array")?.get("isArray")?,
-            tag: prototype("Object")?.get("toString")?,
-            well_formed: prototype("String")?.get("toWellFormed")?,
-        })
+        Ok(Builtins { is_array: class("Array")?.get("isArray")?, tag: prototype("Object")?.get("toString")? })
     }
+}
+
+/// Cutting a string can leave half of a surrogate pair, which is not Unicode text. It is refused as `what`.
+fn well_formed(text: &rquickjs::String<'_>, what: &str) -> Taken<String> {
+    text.to_string().map_err(|error| match error {
+        rquickjs::Error::Utf8(_) => Refusal::unfit(what),
+        error => error.into(),
+    })
 }
 
 pub(super) struct Commit<'a, 'js> {
@@ -140,7 +143,7 @@ impl<'a, 'js> Commit<'a, 'js> {
             let is_in_place = origin.zip(before).is_some_and(|(origin, before)| origin.is_of(before));
             return Ok(if converted.is_untouched && is_in_place { Change::Same } else { Change::To(converted.value) });
         } else if let Some(text) = value.as_string() {
-            self.text(text)?.into()
+            well_formed(text, "text with half of a surrogate pair")?.into()
         } else if let Some(number) = value.as_number() {
             match Value::from_f64(number) {
                 Some(_) if number.fract() == 0.0 && number.abs() <= LARGEST_EXACT as f64 => (number as i64).into(),
@@ -148,23 +151,19 @@ impl<'a, 'js> Commit<'a, 'js> {
                 None => return Err(Refusal::unfit(value.get::<Coerced<String>>()?.0)),
             }
         } else if value.is_big_int() {
-            let integer = value.get::<Coerced<String>>()?.parse::<i64>();
-            integer.map_err(|_| Refusal::unfit("an integer of more than 64 bits"))?.into()
+            let too_long = || Refusal::unfit(format!("an integer of more than {} digits", Value::MAX_INTEGER_DIGITS));
+            Value::from_digits(&value.get::<Coerced<String>>()?, 10).ok_or_else(too_long)?
         } else {
             value.as_bool().map_or(Value::NULL, Value::from)
         };
         // An integer that takes the place of an equal float beyond 2^53 is more exact than it.
-        let became_exact = value.is_big_int() && before.is_some_and(|before| before.as_i64().is_none());
+        let is_float = |value: &Value| value.as_i64().is_none() && value.as_big_integer().is_none();
+        let became_exact = value.is_big_int() && before.is_some_and(is_float);
         if before == Some(&now) && !became_exact {
             return Ok(Change::Same);
         }
-        self.charge(now.as_str().map_or(0, str::len))?;
+        self.charge(now.as_str().or(now.as_big_integer()).map_or(0, str::len))?;
         Ok(Change::To(now))
-    }
-
-    /// Half of a surrogate pair, as cutting a string can leave, becomes U+FFFD.
-    fn text(&self, text: &rquickjs::String<'js>) -> rquickjs::Result<String> {
-        text.to_string().or_else(|_| self.builtins.well_formed.call((This(text.clone()),)))
     }
 
     fn container(&mut self, object: &Object<'js>, origin: Option<&Origin<'js>>) -> Taken<Converted> {
@@ -215,10 +214,11 @@ impl<'a, 'js> Commit<'a, 'js> {
         Ok(entries.into_iter().collect::<flowc_vm::Object>().into())
     }
 
-    fn properties(&self, object: &Object<'js>) -> rquickjs::Result<Vec<(String, JsValue<'js>)>> {
+    fn properties(&self, object: &Object<'js>) -> Taken<Vec<(String, JsValue<'js>)>> {
         let property = |key: rquickjs::Result<rquickjs::Atom<'js>>| {
             let key = key?;
-            Ok((self.text(&key.to_js_string()?)?, object.get(key)?))
+            let name = well_formed(&key.to_js_string()?, "an object with half of a surrogate pair in a key")?;
+            Ok((name, object.get(key)?))
         };
         object.keys().map(property).collect()
     }

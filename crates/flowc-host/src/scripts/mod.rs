@@ -8,6 +8,7 @@ mod guard;
 mod inspect;
 mod modules;
 mod sandbox;
+mod session;
 mod supervisor;
 mod thrown;
 

@@ -18,6 +18,7 @@ use super::bridge::Bridge;
 use super::commit::{Builtins, Commit, Edits, Refusal};
 use super::guard::{Guard, Stop, limit_behind};
 use super::modules;
+use super::session::SessionAccess;
 use super::supervisor::Call;
 use super::thrown::{Thrown, shown};
 use crate::drive::Reporter;
@@ -100,7 +101,9 @@ fn track_rejections(runtime: &Runtime, call: &Call, guard: &Guard) -> Unhandled 
 
 fn execute<'js>(ctx: &Ctx<'js>, call: &Call, module: &str, reporter: Reporter) -> Result<Answer, Refusal> {
     let (bridge, builtins) = (Bridge::new(ctx)?, Builtins::new(ctx)?);
-    let part = |name| bridge.show(call.request.payload().get(name).unwrap_or(&Value::NULL));
+    let given = |name| call.request.payload().get(name).unwrap_or(&Value::NULL);
+    let part = |name| bridge.show(given(name));
+    let session_access = SessionAccess::new(ctx)?;
     let (dictionary, session, turns) = (part("dictionary")?, part("session")?, Array::new(ctx.clone())?);
     adjust_builtins(ctx)?;
     // Assigning to `dictionary` itself would write nothing, so it is an error.
@@ -110,6 +113,7 @@ fn execute<'js>(ctx: &Ctx<'js>, call: &Call, module: &str, reporter: Reporter) -
     host.set("log", logger(ctx, call, reporter)?)?;
     host.set("generateUUID", Function::new(ctx.clone(), || uuid::Uuid::new_v4().to_string())?)?;
     host.set("session", session.clone())?;
+    host.set("sessionAccess", session_access.record.clone())?;
     host.set("transcript", part("transcript")?)?;
     host.set("turns", turns.clone())?;
     ctx.store_userdata(host).map_err(|_| Error::Unknown)?;
@@ -129,7 +133,12 @@ fn execute<'js>(ctx: &Ctx<'js>, call: &Call, module: &str, reporter: Reporter) -
     let mut parts = flowc_vm::Object::new();
     parts.insert("result", commit.value(&result).map_err(named("result"))?);
     add_edits(&mut parts, commit.store(&dictionary).map_err(named("dictionary"))?, "writes", "deletes");
-    add_edits(&mut parts, commit.store(&session).map_err(named("session"))?, "sessionWrites", "sessionDeletes");
+    let mut session_edits = commit.store(&session).map_err(named("session"))?;
+    session_access.add_repeated_writes(&mut session_edits, given("session"))?;
+    add_edits(&mut parts, session_edits, "sessionWrites", "sessionDeletes");
+    if let Some(reads) = session_access.reads()? {
+        parts.insert("sessionReads", reads);
+    }
     if !turns.is_empty() {
         parts.insert("turns", commit.value(&turns).map_err(named("turns"))?);
     }

@@ -200,7 +200,9 @@ impl<'a> Interpreter<'a> {
                         })
                     );
                 }
-                Op::Sign { negate, from, into } => store!(into, with!(from => python::sign(*negate, from)?)),
+                Op::Sign { negate, from, into } => {
+                    store!(into, with!(from => python::sign(*negate, from, self.meter)?))
+                }
                 Op::Subscript { subject, index, into } => {
                     store!(into, with!(subject, index => python::subscript(subject, index, self.meter)?));
                 }

@@ -1,12 +1,13 @@
 //! JSON text to values and back.
 
+mod big_integers;
 mod write;
 
 use serde::de::DeserializeSeed;
 
 pub(crate) use self::write::{TooLarge, Writer, make_room, write_number};
 use crate::Value;
-use crate::value::ValueSeed;
+use crate::value::{BigIntegers, ValueSeed};
 
 /// The default limit on the size of a value that is written out or rendered.
 pub(crate) const MAX_OUTPUT: u64 = 256 << 20;
@@ -56,7 +57,8 @@ impl Value {
     }
 
     /// Reads JSON text as Python and JavaScript do, keeping the last value of a duplicate key.
-    pub(crate) fn from_lenient_json(text: &str) -> Result<Value, JsonError> {
+    #[doc(hidden)]
+    pub fn from_lenient_json(text: &str) -> Result<Value, JsonError> {
         read(text, ValueSeed::new(false))
     }
 
@@ -93,7 +95,14 @@ impl Value {
     }
 }
 
-fn read(text: &str, seed: ValueSeed) -> Result<Value, JsonError> {
+fn read(text: &str, seed: ValueSeed<'_>) -> Result<Value, JsonError> {
+    read_once(text, seed.with_big_integers(&BigIntegers::Unexpected)).or_else(|_| {
+        let (text, integers) = big_integers::extract(text);
+        read_once(&text, seed.with_big_integers(&BigIntegers::Listed(integers.into_iter().into())))
+    })
+}
+
+fn read_once(text: &str, seed: ValueSeed<'_>) -> Result<Value, JsonError> {
     let mut reader = serde_json::Deserializer::from_str(text);
     // The seed counts the nesting itself, against the language's own limit.
     reader.disable_recursion_limit();

@@ -38,6 +38,7 @@ impl<'a> Writer<'a> {
             Repr::Integer(_) | Repr::Float(_) => write_number(value, self.output),
             Repr::Short(word) if !packed::needs_escape(*word) => self.plain_text(*word),
             Repr::Short(_) | Repr::Text(_) | Repr::Long(_) => self.text(value.text_bytes().unwrap_or_default())?,
+            Repr::BigInteger(integer) => self.raw(integer.text()),
             Repr::Array(array) => self.array(array.items())?,
             Repr::Object(object) => self.object(object)?,
         }
@@ -203,6 +204,7 @@ pub(crate) fn make_room(value: &Value, room: &mut u64) -> Result<(), TooLarge> {
                 make_room(value, room)
             })
         }
+        Repr::BigInteger(integer) => take(integer.text().len()),
         _ => take(value.text_bytes().map_or(1, |text| text.len() + 2)),
     }
 }

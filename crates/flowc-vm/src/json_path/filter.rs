@@ -120,6 +120,7 @@ fn is_equal(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<bool> {
         }
         (View::Array(_) | View::Object(_), _) => Ok(false),
         (View::Text(text), _) => meter.scan(text.len()).map(|()| left == right),
+        _ if left.as_big_integer().is_some() || right.as_big_integer().is_some() => python::equal(left, right, meter),
         _ => Ok(left == right),
     }
 }

@@ -1,6 +1,7 @@
 //! What a builtin is given. Asking for an argument that is not there is never an error, so no bytecode can make a
 //! builtin read out of range.
 
+use super::big_integer::inexact;
 use super::{Builtin, Number, type_name};
 use crate::error::{Fallible, Fault, fault};
 use crate::value::{Object, Value};
@@ -54,6 +55,7 @@ impl<'a> Arguments<'a> {
     pub fn integer(&self, at: usize) -> Fallible<i64> {
         match Number::of(self.value(at)) {
             Some(Number::Integer(number)) => Ok(number),
+            _ if self.value(at).as_big_integer().is_some() => Err(inexact(self.value(at))),
             _ => Err(self.wrong_type("an integer", self.value(at))),
         }
     }
@@ -63,8 +65,12 @@ impl<'a> Arguments<'a> {
         self.given(at).map_or(Ok(default), |_| self.integer(at))
     }
 
+    /// For a position or a number of places. Any that is beyond 64 bits has the same effect as the nearest that is not.
     #[inline]
     pub fn optional_integer(&self, at: usize) -> Fallible<Option<i64>> {
+        if let Some(integer) = self.value(at).big_integer() {
+            return Ok(Some(if integer.is_negative() { i64::MIN } else { i64::MAX }));
+        }
         self.optional(at).map(|_| self.integer(at)).transpose()
     }
 

@@ -1,6 +1,7 @@
 //! `+ - * / // % **` and the signs.
 
-use super::{Number, finite, integer_overflow, type_name};
+use super::big_integer::inexact;
+use super::{Number, RemainderSign, big_arithmetic, finite, integer_overflow, negate_big, type_name};
 use crate::bytecode::Operator;
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
@@ -9,6 +10,11 @@ use crate::value::{Repr, Value, View};
 /// The result for the commonest operands, if nothing goes wrong.
 #[inline(always)]
 pub(crate) fn quick_arithmetic(operator: Operator, left: &Value, right: &Value) -> Option<Value> {
+    let float = |value: &Value| match value.0 {
+        Repr::Integer(number) => Some(number as f64),
+        Repr::Float(bits) => Some(f64::from_bits(bits)),
+        _ => None,
+    };
     let (left, right) = match (&left.0, &right.0) {
         (&Repr::Integer(left), &Repr::Integer(right)) => {
             let result = match operator {
@@ -21,7 +27,7 @@ pub(crate) fn quick_arithmetic(operator: Operator, left: &Value, right: &Value) 
             };
             return result.map(Value::from);
         }
-        _ => (left.as_f64()?, right.as_f64()?),
+        _ => (float(left)?, float(right)?),
     };
     Value::from_f64(match operator {
         Operator::Add => left + right,
@@ -36,18 +42,30 @@ pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter:
     match (operator, Number::of(left), Number::of(right)) {
         (_, Some(Number::Integer(left)), Some(Number::Integer(right))) => integers(operator, left, right),
         (_, Some(left), Some(right)) => floats(operator, left.to_f64(), right.to_f64()),
+        _ if is_number(left) && is_number(right) => {
+            big_arithmetic(operator, [left, right], RemainderSign::Divisor, meter)
+        }
         (Operator::Add, None, None) => concatenate(left, right, meter),
         (Operator::Multiply, None, Some(Number::Integer(times))) if is_sequence(left) => repeat(left, times, meter),
         (Operator::Multiply, Some(Number::Integer(times)), None) if is_sequence(right) => repeat(right, times, meter),
+        (Operator::Multiply, ..) if is_sequence(left) && right.as_big_integer().is_some() => Err(inexact(right)),
+        (Operator::Multiply, ..) if is_sequence(right) && left.as_big_integer().is_some() => Err(inexact(left)),
         _ => Err(unsupported(operator, left, right)),
     }
 }
 
-pub(crate) fn sign(negate: bool, value: &Value) -> Fallible<Value> {
+pub(crate) fn sign(negate: bool, value: &Value, meter: &mut Meter) -> Fallible<Value> {
     match Number::of(value) {
         Some(Number::Integer(number)) if negate => number.checked_neg().map(Value::from).ok_or_else(integer_overflow),
         Some(Number::Integer(number)) => Ok(number.into()),
         Some(Number::Float(number)) => finite(if negate { -number } else { number }),
+        None if let Some(integer) = value.big_integer() => {
+            if negate {
+                negate_big(integer, meter)
+            } else {
+                Ok(value.clone())
+            }
+        }
         None => {
             Err(fault!(Type, "bad operand type for unary {}: '{}'", if negate { '-' } else { '+' }, type_name(value)))
         }
@@ -112,6 +130,10 @@ fn floor_division(left: f64, right: f64) -> (f64, f64) {
     let quotient = (left - truncated) / right - f64::from(overshoots);
     let whole = quotient.floor() + f64::from(quotient - quotient.floor() > 0.5);
     (if whole == 0.0 { whole.copysign(left / right) } else { whole }, remainder.copysign(right))
+}
+
+fn is_number(value: &Value) -> bool {
+    Number::of(value).is_some() || value.as_big_integer().is_some()
 }
 
 fn is_sequence(value: &Value) -> bool {

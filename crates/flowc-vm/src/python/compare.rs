@@ -39,6 +39,9 @@ pub(crate) fn equal(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<
             }
             Ok(true)
         }
+        (Repr::BigInteger(_), _) | (_, Repr::BigInteger(_)) => {
+            Ok(order_big(left, right, meter)? == Some(Ordering::Equal))
+        }
         _ => Ok(left.is_null() && right.is_null()),
     }
 }
@@ -70,7 +73,19 @@ pub(crate) fn order(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<
             None => Ok(left.len().cmp(&right.len())),
         };
     }
-    Err(fault!(Type, "'{}' and '{}' cannot be ordered", type_name(left), type_name(right)))
+    order_big(left, right, meter)?
+        .ok_or_else(|| fault!(Type, "'{}' and '{}' cannot be ordered", type_name(left), type_name(right)))
+}
+
+/// The exact order, if one operand is an integer beyond 64 bits and the other is a number or a boolean.
+#[cold]
+pub(crate) fn order_big(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Option<Ordering>> {
+    match (left.big_integer(), right.as_bool()) {
+        (Some(integer), Some(boolean)) => Ok(integer.compare(&i64::from(boolean).into())),
+        (Some(integer), None) => meter.work(integer.comparison_cost(right)).map(|()| integer.compare(right)),
+        (None, _) if right.as_big_integer().is_some() => Ok(order_big(right, left, meter)?.map(Ordering::reverse)),
+        (None, _) => Ok(None),
+    }
 }
 
 #[inline]

@@ -1,12 +1,13 @@
 //! The format specs of f-strings: `[[fill]align][sign][z][#][0][width][grouping][.precision][type]`.
 
 use super::arguments::Arguments;
+use super::big_integer::big_to_float;
 use super::float_digits::{Zeros, fixed, fixed_quickly, general, scientific, shortest};
 use super::{FLOAT_DIGITS_COST, Number, print, type_name};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
 use crate::limits::Meter;
-use crate::value::Value;
+use crate::value::{BigInteger, Value};
 
 pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let value = arguments.value(0);
@@ -20,17 +21,18 @@ pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<V
         return print::to_text(value, meter);
     }
     let (text, number) = (value.as_str(), Number::of(value));
-    if text.is_none() && number.is_none() {
+    if text.is_none() && number.is_none() && value.as_big_integer().is_none() {
         return Err(fault!(Type, "a format spec needs text or a number, not '{}'; put !s before it", type_name(value)));
     }
     meter.work(4 + written.len() / 4)?;
     let spec = Spec::read(written).ok_or_else(|| fault!(Value, "{} is no format spec", preview(arguments.value(1))))?;
-    let formatted = match number {
-        None => spec.text(text.unwrap_or_default(), meter),
-        Some(Number::Integer(number)) if !spec.kind.is_some_and(|kind| "eEfFgG%".contains(kind)) => {
-            spec.integer(number, meter)
-        }
-        Some(number) => spec.float(number.to_f64(), meter),
+    let is_for_floats = spec.kind.is_some_and(|kind| "eEfFgG%".contains(kind));
+    let formatted = match (number, value.big_integer()) {
+        (None, None) => spec.text(text.unwrap_or_default(), meter),
+        (None, Some(integer)) if is_for_floats => spec.float(big_to_float(integer, meter)?, meter),
+        (None, Some(integer)) => spec.integer(Integer::Big(integer), meter),
+        (Some(Number::Integer(number)), _) if !is_for_floats => spec.integer(Integer::Small(number), meter),
+        (Some(number), _) => spec.float(number.to_f64(), meter),
     };
     formatted.map(Value::from).map_err(|problem| match problem {
         Problem::Fault(fault) => fault,
@@ -49,6 +51,45 @@ enum Problem {
 impl From<Fault> for Problem {
     fn from(fault: Fault) -> Self {
         Problem::Fault(fault)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Integer<'a> {
+    Small(i64),
+    Big(&'a BigInteger),
+}
+
+impl Integer<'_> {
+    fn is_negative(self) -> bool {
+        match self {
+            Integer::Small(number) => number < 0,
+            Integer::Big(integer) => integer.is_negative(),
+        }
+    }
+
+    /// The digits in radix 2, 8, 10 or 16, without the sign.
+    fn digits(self, radix: u32, meter: &mut Meter) -> Fallible<String> {
+        Ok(match (self, radix) {
+            (Integer::Small(number), 2) => format!("{:b}", number.unsigned_abs()),
+            (Integer::Small(number), 8) => format!("{:o}", number.unsigned_abs()),
+            (Integer::Small(number), 16) => format!("{:x}", number.unsigned_abs()),
+            (Integer::Small(number), _) => number.unsigned_abs().to_string(),
+            (Integer::Big(integer), 10) => {
+                meter.work(integer.text().len() / 4).map(|()| integer.digits().to_owned())?
+            }
+            (Integer::Big(integer), _) => {
+                meter.work(BigInteger::conversion_cost(integer.text().len()))?;
+                integer.digits_in(radix)
+            }
+        })
+    }
+
+    /// The letter that has this code point.
+    fn letter(self) -> Fallible<char> {
+        let Integer::Small(number) = self else { return Err(fault!(Overflow, "no letter has so large a code")) };
+        let letter = u32::try_from(number).ok().and_then(char::from_u32);
+        letter.ok_or_else(|| fault!(Overflow, "{number} is not the code of a letter"))
     }
 }
 
@@ -115,23 +156,19 @@ impl Spec {
         Ok(self.pad(self.align.unwrap_or('<'), "", &text[..end], meter)?)
     }
 
-    fn integer(&self, number: i64, meter: &mut Meter) -> Result<String, Problem> {
-        let size = number.unsigned_abs();
+    fn integer(&self, number: Integer<'_>, meter: &mut Meter) -> Result<String, Problem> {
         let (prefix, digits) = match (self.kind.unwrap_or('d'), self.grouping) {
             _ if self.precision.is_some() || self.unsigned_zero => return Err(Problem::Misfit),
-            ('d', _) | ('n', None) => ("", size.to_string()),
-            ('b', None | Some('_')) => ("0b", format!("{size:b}")),
-            ('o', None | Some('_')) => ("0o", format!("{size:o}")),
-            ('x', None | Some('_')) => ("0x", format!("{size:x}")),
-            ('X', None | Some('_')) => ("0X", format!("{size:X}")),
-            ('c', None) if self.sign.is_none() && !self.alternate => {
-                let letter = u32::try_from(number).ok().and_then(char::from_u32);
-                ("", letter.ok_or_else(|| fault!(Overflow, "{number} is not the code of a letter"))?.to_string())
-            }
+            ('d', _) | ('n', None) => ("", number.digits(10, meter)?),
+            ('b', None | Some('_')) => ("0b", number.digits(2, meter)?),
+            ('o', None | Some('_')) => ("0o", number.digits(8, meter)?),
+            ('x', None | Some('_')) => ("0x", number.digits(16, meter)?),
+            ('X', None | Some('_')) => ("0X", number.digits(16, meter)?.to_ascii_uppercase()),
+            ('c', None) if self.sign.is_none() && !self.alternate => ("", number.letter()?.to_string()),
             _ => return Err(Problem::Misfit),
         };
         let group = if prefix.is_empty() { 3 } else { 4 };
-        Ok(self.number(number < 0, if self.alternate { prefix } else { "" }, (&digits, group), "", meter)?)
+        Ok(self.number(number.is_negative(), if self.alternate { prefix } else { "" }, (&digits, group), "", meter)?)
     }
 
     fn float(&self, number: f64, meter: &mut Meter) -> Result<String, Problem> {

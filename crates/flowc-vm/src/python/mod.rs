@@ -2,6 +2,7 @@
 
 mod arguments;
 mod arithmetic;
+mod big_integer;
 mod builtin;
 mod collection;
 mod compare;
@@ -18,8 +19,9 @@ mod text;
 mod unicode;
 
 pub(crate) use self::arithmetic::{arithmetic, quick_arithmetic, sign};
+pub(crate) use self::big_integer::{RemainderSign, big_arithmetic, negate_big};
 pub use self::builtin::{Builtin, Form};
-pub(crate) use self::compare::{compare, contains, equal};
+pub(crate) use self::compare::{compare, contains, equal, order_big};
 pub(crate) use self::subscript::{attribute, attribute_hint, iterate, key_of, position, subscript, text_key};
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
@@ -55,6 +57,7 @@ pub(crate) fn type_name(value: &Value) -> &'static str {
         View::Null => "NoneType",
         View::Bool(_) => "bool",
         View::Integer(_) => "int",
+        View::Float(_) if value.as_big_integer().is_some() => "int",
         View::Float(_) => "float",
         View::Text(_) => "str",
         View::Array(_) => "list",
@@ -62,7 +65,7 @@ pub(crate) fn type_name(value: &Value) -> &'static str {
     }
 }
 
-/// A number as Python sees it, where a boolean is an integer.
+/// A number as Python sees it, where a boolean is an integer. An integer beyond 64 bits is not one of these.
 #[derive(Clone, Copy)]
 pub(crate) enum Number {
     Integer(i64),

@@ -1,8 +1,9 @@
 //! `abs`, `round` and `sum`.
 
 use super::arguments::Arguments;
+use super::big_integer::{inexact, wide};
 use super::subscript::elements;
-use super::{Number, arithmetic, finite, integer_overflow, reserve_list};
+use super::{Number, arithmetic, finite, integer_overflow, negate_big, reserve_list};
 use crate::bytecode::Operator;
 use crate::error::{Fallible, fault};
 use crate::limits::Meter;
@@ -21,7 +22,10 @@ pub(super) fn truncate(number: f64) -> Fallible<Value> {
     narrow(number as i128)
 }
 
-pub(super) fn abs(arguments: &Arguments<'_>, _: &mut Meter) -> Fallible<Value> {
+pub(super) fn abs(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    if let Some(integer) = arguments.value(0).big_integer() {
+        return if integer.is_negative() { negate_big(integer, meter) } else { Ok(arguments.value(0).clone()) };
+    }
     match number(arguments)? {
         Number::Integer(number) => narrow(i128::from(number).abs()),
         Number::Float(number) => finite(number.abs()),
@@ -29,6 +33,10 @@ pub(super) fn abs(arguments: &Arguments<'_>, _: &mut Meter) -> Fallible<Value> {
 }
 
 pub(super) fn round(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    if arguments.value(0).as_big_integer().is_some() {
+        let changes_nothing = arguments.optional_integer(1)?.is_none_or(|places| places >= 0);
+        return if changes_nothing { Ok(arguments.value(0).clone()) } else { Err(inexact(arguments.value(0))) };
+    }
     match (number(arguments)?, arguments.optional_integer(1)?) {
         (Number::Integer(number), None | Some(0..)) => Ok(number.into()),
         (Number::Integer(number), Some(places)) => {
@@ -81,9 +89,19 @@ pub(super) fn sum(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
         _ if items.is_empty() => return Ok(start),
         (Some(start), _) => add_numbers(start, &items)?,
         (_, Some(start)) => add_lists(start, &items, meter)?,
-        _ => (start, &items[..]),
+        _ => (start.clone(), &items[..]),
     };
-    // Anything that is left cannot be added, and `+` says why.
+    if total.as_big_integer().is_some() || rest.first().is_some_and(|item| item.as_big_integer().is_some()) {
+        meter.work(16 * items.len())?;
+        let exact =
+            wide(&start).and_then(|start| items.iter().try_fold(start, |sum, item| sum.checked_add(wide(item)?)));
+        // If there is no exact sum, `+` says why.
+        return exact.map_or_else(
+            || items.iter().try_fold(start, |total, item| arithmetic(Operator::Add, &total, item, meter)),
+            narrow,
+        );
+    }
+    // Anything else that is left cannot be added, and `+` says why.
     rest.first().map_or(Ok(total.clone()), |item| arithmetic(Operator::Add, &total, item, meter))
 }
 

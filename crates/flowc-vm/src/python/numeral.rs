@@ -1,15 +1,15 @@
 //! `int` and `float`, and the numerals that they read.
 
 use std::borrow::Cow;
-use std::num::IntErrorKind;
 
 use super::arguments::Arguments;
+use super::big_integer::big_to_float;
 use super::number::truncate;
-use super::{Number, finite, integer_overflow, unicode};
+use super::{Number, finite, unicode};
 use crate::error::{Fallible, fault};
 use crate::json::preview;
 use crate::limits::Meter;
-use crate::value::Value;
+use crate::value::{BigInteger, Value};
 
 pub(super) fn int(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let has_base = arguments.given(1).is_some();
@@ -21,14 +21,15 @@ pub(super) fn int(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
         base => return Err(fault!(Value, "the base of int() must be 0 or from 2 to 36, not {base}")),
     };
     match (value.as_str(), Number::of(value)) {
-        (Some(text), _) => match read_integer(&in_ascii(text, meter)?, base) {
-            Some(number) => number.map(Value::from),
+        (Some(text), _) => match read_integer(&in_ascii(text, meter)?, base, meter) {
+            Some(number) => number,
             None if base == 10 => Err(fault!(Value, "int() cannot read {} as a whole number", preview(value))),
             None => Err(fault!(Value, "int() cannot read {} as a whole number in base {base}", preview(value))),
         },
         _ if has_base => Err(arguments.wrong_type("text when it has a base", value)),
         (_, Some(Number::Integer(number))) => Ok(number.into()),
         (_, Some(Number::Float(number))) => truncate(number),
+        _ if value.as_big_integer().is_some() => Ok(value.clone()),
         _ => Err(arguments.wrong_type("text or a number", value)),
     }
 }
@@ -37,6 +38,9 @@ pub(super) fn float(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
     let Some(value) = arguments.given(0) else { return finite(0.0) };
     if let Some(number) = Number::of(value) {
         return finite(number.to_f64());
+    }
+    if let Some(integer) = value.big_integer() {
+        return finite(big_to_float(integer, meter)?);
     }
     let text = value.as_str().ok_or_else(|| arguments.wrong_type("text or a number", value))?;
     match without_underscores(&in_ascii(text, meter)?, 10).and_then(|digits| digits.parse().ok()) {
@@ -69,7 +73,7 @@ fn without_underscores(text: &str, base: u32) -> Option<Cow<'_, str>> {
 }
 
 /// None if it is no numeral. Base 0 goes by the prefix, as a literal does.
-fn read_integer(text: &str, base: u32) -> Option<Fallible<i64>> {
+fn read_integer(text: &str, base: u32, meter: &mut Meter) -> Option<Fallible<Value>> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let prefixed = match unsigned.as_bytes() {
         [b'0', b'x' | b'X', ..] => Some(16),
@@ -85,11 +89,18 @@ fn read_integer(text: &str, base: u32) -> Option<Fallible<i64>> {
         _ => (unsigned, if base == 0 { 10 } else { base }),
     };
     let digits = without_underscores(digits, base).filter(|digits| digits.chars().all(|digit| digit.is_digit(base)))?;
-    let number = match u64::from_str_radix(&digits, base) {
-        Ok(size) if text.starts_with('-') => 0_i64.checked_sub_unsigned(size),
-        Ok(size) => i64::try_from(size).ok(),
-        Err(error) if *error.kind() == IntErrorKind::PosOverflow => None,
-        Err(_) => return None,
-    };
-    Some(number.ok_or_else(integer_overflow))
+    let is_negative = text.starts_with('-');
+    match i64::from_str_radix(&digits, base) {
+        Ok(size) => Some(Ok(Value::from(if is_negative { -size } else { size }))),
+        Err(_) if digits.is_empty() => None,
+        Err(_) => Some(read_big_integer(is_negative, &digits, base, meter)),
+    }
+}
+
+#[cold]
+fn read_big_integer(is_negative: bool, digits: &str, base: u32, meter: &mut Meter) -> Fallible<Value> {
+    meter.work(if base == 10 { 0 } else { BigInteger::conversion_cost(digits.len()) })?;
+    meter.reserve(size_of::<BigInteger>() + 2 * digits.len())?;
+    Value::from_digits(&[if is_negative { "-" } else { "" }, digits].concat(), base)
+        .ok_or_else(|| fault!(Value, "the integer exceeds the limit of {} digits", Value::MAX_INTEGER_DIGITS))
 }

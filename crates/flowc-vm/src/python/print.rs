@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::arguments::Arguments;
+use super::big_integer::inexact;
 use super::subscript::elements;
 use super::{Number, float_digits, is_truthy, unicode};
 use crate::error::{Fallible, fault};
@@ -32,6 +33,7 @@ pub(super) fn dumps(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
         None => None,
         Some((_, Some(text), _)) => Some((text, 1)),
         Some((_, _, Some(Number::Integer(width)))) => Some((" ", usize::try_from(width.max(0)).unwrap_or(usize::MAX))),
+        Some((other, ..)) if other.as_big_integer().is_some() => return Err(inexact(other)),
         Some((other, ..)) => return Err(arguments.wrong_type("an integer or text as its indent", other)),
     };
     let separators = arguments.optional(4).map(|pair| elements(pair, meter)).transpose()?;
@@ -113,6 +115,7 @@ impl Printer<'_> {
             View::Bool(true) => self.push(if is_python { "True" } else { "true" }),
             View::Bool(false) => self.push(if is_python { "False" } else { "false" }),
             View::Integer(number) => self.push(itoa::Buffer::new().format(number)),
+            View::Float(_) if let Some(digits) = value.as_big_integer() => self.push(digits),
             View::Float(number) => self.meter.work(8).and_then(|()| self.push(&float_digits::shortest(number))),
             View::Text(text) => self.quoted(text),
             View::Array(items) => self.sequence(["[", "]"], items, level, |this, item| this.value(item, level + 1)),

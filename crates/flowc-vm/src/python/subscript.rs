@@ -51,6 +51,10 @@ pub(crate) fn attribute_hint(subject: &Value, key: &Key) -> &'static str {
 /// The position that `index` names in a sequence of `length`.
 pub(crate) fn position(sequence: &Value, length: usize, index: &Value) -> Fallible<usize> {
     let Some(Number::Integer(index)) = Number::of(index) else {
+        if index.as_big_integer().is_some() {
+            let (index, kind) = (preview(index), type_name(sequence));
+            return Err(fault!(Index, "index {index} is out of range for a {kind} of length {length}"));
+        }
         return Err(fault!(Type, "{} indices must be integers, not '{}'", type_name(sequence), type_name(index)));
     };
     let position = if index < 0 { index + length as i64 } else { index };

@@ -1,5 +1,6 @@
 //! Values from any serde format.
 
+use std::cell::RefCell;
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
@@ -23,19 +24,33 @@ impl<'de> Deserialize<'de> for Object {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct ValueSeed {
-    room: u8,
-    refuse_repeats: bool,
+/// Where the digits of integers beyond 64 bits come from, since `serde_json` rounds them to floats.
+pub(crate) enum BigIntegers {
+    /// The reading fails at a float that may be a rounded integer.
+    Unexpected,
+    /// Each `u64` that does not fit `i64` is a placeholder for the next of these.
+    Listed(RefCell<std::vec::IntoIter<Value>>),
 }
 
-impl ValueSeed {
+#[derive(Clone, Copy)]
+pub(crate) struct ValueSeed<'a> {
+    room: u8,
+    refuse_repeats: bool,
+    /// `None` takes each number as the format gives it.
+    big_integers: Option<&'a BigIntegers>,
+}
+
+impl ValueSeed<'_> {
     pub fn new(refuse_repeats: bool) -> Self {
-        ValueSeed { room: MAX_NESTING, refuse_repeats }
+        ValueSeed { room: MAX_NESTING, refuse_repeats, big_integers: None }
     }
 
     pub fn wrapped() -> Self {
-        ValueSeed { room: MAX_NESTING + WRAPPING, refuse_repeats: true }
+        ValueSeed { room: MAX_NESTING + WRAPPING, refuse_repeats: true, big_integers: None }
+    }
+
+    pub fn with_big_integers(self, big_integers: &BigIntegers) -> ValueSeed<'_> {
+        ValueSeed { room: self.room, refuse_repeats: self.refuse_repeats, big_integers: Some(big_integers) }
     }
 
     fn inside<E: de::Error>(self) -> Result<Self, E> {
@@ -46,7 +61,7 @@ impl ValueSeed {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for ValueSeed {
+impl<'de> DeserializeSeed<'de> for ValueSeed<'_> {
     type Value = Value;
 
     #[inline]
@@ -55,7 +70,7 @@ impl<'de> DeserializeSeed<'de> for ValueSeed {
     }
 }
 
-impl<'de> Visitor<'de> for ValueSeed {
+impl<'de> Visitor<'de> for ValueSeed<'_> {
     type Value = Value;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -83,10 +98,27 @@ impl<'de> Visitor<'de> for ValueSeed {
     }
 
     fn visit_u64<E: de::Error>(self, number: u64) -> Result<Value, E> {
-        i64::try_from(number).map_or_else(|_| self.visit_f64(number as f64), |number| Ok(number.into()))
+        match (i64::try_from(number), self.big_integers) {
+            (Ok(number), _) => Ok(number.into()),
+            (_, Some(BigIntegers::Listed(integers))) => {
+                integers.borrow_mut().next().ok_or_else(|| E::custom("a large integer could not be read"))
+            }
+            _ => Ok(number.into()),
+        }
+    }
+
+    fn visit_i128<E>(self, number: i128) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_u128<E>(self, number: u128) -> Result<Value, E> {
+        Ok(number.into())
     }
 
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<Value, E> {
+        if number.abs() >= i64::MAX as f64 && matches!(self.big_integers, Some(BigIntegers::Unexpected)) {
+            return Err(E::custom("this number may be a rounded integer"));
+        }
         Value::from_f64(number).ok_or_else(|| E::custom(format_args!("{number} is not a finite number")))
     }
 

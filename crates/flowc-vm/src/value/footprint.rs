@@ -37,6 +37,7 @@ impl Footprint {
         match &value.0 {
             Repr::Text(text) => self.bytes += TEXT_HEADER + text.len(),
             Repr::Long(text) => self.bytes += 4 * TEXT_HEADER + text.as_str().len(),
+            Repr::BigInteger(integer) => self.bytes += 2 * TEXT_HEADER + integer.text().len(),
             Repr::Array(array) => {
                 self.bytes += array.own_size();
                 self.add_all(array.items());

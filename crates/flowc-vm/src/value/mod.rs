@@ -6,6 +6,7 @@
 
 mod ahead;
 mod array;
+mod big_integer;
 mod convert;
 mod deserialize;
 mod finder;
@@ -28,7 +29,8 @@ use triomphe::Arc;
 
 pub(crate) use self::ahead::look_ahead;
 pub(crate) use self::array::Array;
-pub(crate) use self::deserialize::ValueSeed;
+pub(crate) use self::big_integer::BigInteger;
+pub(crate) use self::deserialize::{BigIntegers, ValueSeed};
 pub(crate) use self::finder::Finder;
 pub(crate) use self::footprint::Footprint;
 pub use self::key::Key;
@@ -41,10 +43,13 @@ pub(crate) use self::object::Entries;
 pub use self::object::Object;
 pub use self::typed::ConvertError;
 
-/// Null, a boolean, a 64-bit integer, a finite float, text, an array, or an object that keeps insertion order.
+/// Null, a boolean, an integer, a finite float, text, an array, or an object that keeps insertion order.
 ///
 /// Cloning is cheap, and a clone never sees a write to the original. Numbers are equal when their values are, and
 /// objects whatever the order of their keys.
+///
+/// An integer beyond 64 bits keeps its digits: see [`Value::as_big_integer`]. Read JSON text with
+/// [`Value::from_json`], because `serde_json`'s own readers round such an integer before this type sees it.
 ///
 /// ```
 /// use flowc_vm::Value;
@@ -81,6 +86,8 @@ pub(crate) enum Repr {
     Long(Arc<LongText>),
     Array(Array),
     Object(Object),
+    /// Only an integer that does not fit `Integer`.
+    BigInteger(Arc<BigInteger>),
 }
 
 const _: () = assert!(size_of::<Value>() == 16 && size_of::<Option<Value>>() == 16);
@@ -92,6 +99,8 @@ pub enum View<'a> {
     Null,
     Bool(bool),
     Integer(i64),
+    /// A float, or the float nearest to an integer that does not fit `i64`. [`Value::as_big_integer`] tells the two
+    /// apart, and gives the digits of the integer.
     Float(f64),
     Text(&'a str),
     Array(&'a [Value]),
@@ -128,6 +137,7 @@ impl Value {
             Repr::Long(text) => View::Text(text.as_str()),
             Repr::Array(array) => View::Array(array.items()),
             Repr::Object(object) => View::Object(object),
+            Repr::BigInteger(integer) => View::Float(integer.nearest_float()),
         }
     }
 
@@ -147,7 +157,7 @@ impl Value {
         }
     }
 
-    /// The integer, if it is one.
+    /// The integer, if it is one that fits `i64`.
     #[inline]
     pub fn as_i64(&self) -> Option<i64> {
         if let Repr::Integer(number) = self.0 { Some(number) } else { None }
@@ -156,9 +166,10 @@ impl Value {
     /// The number, if it is one; a large integer is rounded.
     #[inline]
     pub fn as_f64(&self) -> Option<f64> {
-        match self.0 {
-            Repr::Integer(number) => Some(number as f64),
-            Repr::Float(bits) => Some(f64::from_bits(bits)),
+        match &self.0 {
+            Repr::Integer(number) => Some(*number as f64),
+            Repr::Float(bits) => Some(f64::from_bits(*bits)),
+            Repr::BigInteger(integer) => Some(integer.nearest_float()),
             _ => None,
         }
     }
@@ -220,7 +231,7 @@ impl Value {
 
     #[inline(always)]
     pub(crate) fn is_counted(&self) -> bool {
-        matches!(self.0, Repr::Text(_) | Repr::Long(_) | Repr::Array(_) | Repr::Object(_))
+        matches!(self.0, Repr::Text(_) | Repr::Long(_) | Repr::Array(_) | Repr::Object(_) | Repr::BigInteger(_))
     }
 
     /// Drops it, without a call when there is no reference count.
@@ -281,6 +292,7 @@ impl Value {
             Repr::Long(text) => (!text.is_unique()).then(|| text.as_ptr().addr()),
             Repr::Array(array) => array.shared_address(),
             Repr::Object(object) => object.shared_address(),
+            Repr::BigInteger(integer) => (!integer.is_unique()).then(|| integer.as_ptr().addr()),
             _ => None,
         }
     }
@@ -319,6 +331,11 @@ impl Clone for Value {
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (Repr::BigInteger(integer), _) => return integer.compare(other) == Some(Ordering::Equal),
+            (_, Repr::BigInteger(integer)) => return integer.compare(self) == Some(Ordering::Equal),
+            _ => {}
+        }
         match (self.view(), other.view()) {
             (View::Null, View::Null) => true,
             (View::Bool(left), View::Bool(right)) => left == right,

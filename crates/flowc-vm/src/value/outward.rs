@@ -6,6 +6,8 @@ use std::fmt;
 
 use serde::ser::{Error, Serialize, Serializer};
 
+use serde_json::value::RawValue;
+
 use super::{Object, Value, View};
 use crate::json::{JsonError, MAX_OUTPUT, make_room};
 
@@ -17,6 +19,9 @@ fn checked(value: &Value) -> Option<Checked<'_>> {
 }
 
 /// Fails past 256 MiB, as [`Value::to_json`] does.
+///
+/// An integer is written as the first of `i64`, `u64`, `i128` and `u128` that holds it. A still larger one is written as
+/// a raw JSON number, which only `serde_json`'s writers of text keep exact.
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         checked(self).ok_or_else(|| S::Error::custom(JsonError::TOO_LARGE))?.serialize(serializer)
@@ -31,6 +36,9 @@ impl Serialize for Object {
 
 impl Serialize for Checked<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let Some(digits) = self.0.as_big_integer() {
+            return serialize_big_integer(digits, serializer);
+        }
         match self.0.view() {
             View::Null => serializer.serialize_unit(),
             View::Bool(boolean) => serializer.serialize_bool(boolean),
@@ -40,6 +48,16 @@ impl Serialize for Checked<'_> {
             View::Array(items) => serializer.collect_seq(items.iter().map(Checked)),
             View::Object(object) => serializer.collect_map(object.iter().map(|(key, value)| (key, Checked(value)))),
         }
+    }
+}
+
+#[cold]
+fn serialize_big_integer<S: Serializer>(digits: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    match (digits.parse(), digits.parse(), digits.parse()) {
+        (Ok(number), _, _) => serializer.serialize_u64(number),
+        (_, Ok(number), _) => serializer.serialize_i128(number),
+        (_, _, Ok(number)) => serializer.serialize_u128(number),
+        _ => serde_json::from_str::<&RawValue>(digits).map_err(S::Error::custom)?.serialize(serializer),
     }
 }
 
@@ -64,6 +82,7 @@ impl fmt::Debug for Checked<'_> {
             View::Null => formatter.write_str("null"),
             View::Bool(boolean) => boolean.fmt(formatter),
             View::Integer(number) => number.fmt(formatter),
+            View::Float(_) if let Some(digits) = self.0.as_big_integer() => formatter.write_str(digits),
             View::Float(number) => number.fmt(formatter),
             View::Text(text) => text.fmt(formatter),
             View::Array(items) => formatter.debug_list().entries(items.iter().map(Checked)).finish(),

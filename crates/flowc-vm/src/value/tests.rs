@@ -128,7 +128,7 @@ fn nesting_is_judged_by_what_a_value_holds_now() {
 fn json_keeps_integers_exact_and_prints_floats_as_javascript_does() {
     let value =
         Value::from_json("\u{feff}[9007199254740993, -9223372036854775808, 9223372036854775808, 1.0, 1e21, 1e-7]");
-    let expected = "[9007199254740993,-9223372036854775808,9223372036854776000,1,1e+21,1e-7]";
+    let expected = "[9007199254740993,-9223372036854775808,9223372036854775808,1,1e+21,1e-7]";
     assert_eq!(value.unwrap().to_json().unwrap(), expected);
 }
 

@@ -1,7 +1,7 @@
 //! Values to and from Rust's own types, through serde.
 
 use serde::de::value::{BorrowedStrDeserializer, Error, MapAccessDeserializer, MapDeserializer, SeqDeserializer};
-use serde::de::{IntoDeserializer, Visitor};
+use serde::de::{Error as _, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, forward_to_deserialize_any};
 
 use super::{Object, Value, View};
@@ -25,9 +25,11 @@ impl Value {
     }
 
     /// Reads it as any type that `serde_json` could. A whole float, such as `4 / 2` gives, also fits an integer.
+    ///
+    /// An integer beyond 64 bits is rounded only for `f32` and `f64`. Any other type that cannot hold it is an error.
     pub fn to_serde<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ConvertError> {
         make_room(self, &mut { MAX_OUTPUT }).map_err(|_| ConvertError::of(JsonError::TOO_LARGE))?;
-        serde_path_to_error::deserialize(Reader(self.view())).map_err(ConvertError::of)
+        serde_path_to_error::deserialize(Reader::of(self)).map_err(ConvertError::of)
     }
 }
 
@@ -42,17 +44,35 @@ impl Object {
     /// As [`Value::to_serde`].
     pub fn to_serde<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ConvertError> {
         make_room(&self.clone().into(), &mut { MAX_OUTPUT }).map_err(|_| ConvertError::of(JsonError::TOO_LARGE))?;
-        serde_path_to_error::deserialize(Reader(View::Object(self))).map_err(ConvertError::of)
+        serde_path_to_error::deserialize(Reader(View::Object(self), None)).map_err(ConvertError::of)
     }
 }
 
-struct Reader<'a>(View<'a>);
+/// A value, and its digits if it is an integer beyond 64 bits.
+struct Reader<'a>(View<'a>, Option<&'a str>);
+
+impl<'a> Reader<'a> {
+    fn of(value: &'a Value) -> Self {
+        Reader(value.view(), value.as_big_integer())
+    }
+}
+
+/// Visits the narrowest type that holds the integer that `digits` spell. Gives the visitor back if there is none.
+fn visit_integer<'a, V: Visitor<'a>>(digits: &str, visitor: V) -> Result<Result<V::Value, Error>, V> {
+    Ok(match (digits.parse(), digits.parse(), digits.parse(), digits.parse()) {
+        (Ok(number), ..) => visitor.visit_i64(number),
+        (_, Ok(number), ..) => visitor.visit_u64(number),
+        (.., Ok(number), _) => visitor.visit_i128(number),
+        (.., Ok(number)) => visitor.visit_u128(number),
+        _ => return Err(visitor),
+    })
+}
 
 /// A key, which may spell a number, as those of a `HashMap<u32, _>` do.
 struct KeyReader<'a>(&'a str);
 
 fn fields(object: &Object) -> MapDeserializer<'_, impl Iterator<Item = (KeyReader<'_>, Reader<'_>)>, Error> {
-    MapDeserializer::new(object.iter().map(|(key, value)| (KeyReader(key), Reader(value.view()))))
+    MapDeserializer::new(object.iter().map(|(key, value)| (KeyReader(key), Reader::of(value))))
 }
 
 /// What both readers have alike. Each says in `deserialize_i64` how it finds an integer.
@@ -67,10 +87,17 @@ macro_rules! reader {
             visitor.visit_newtype_struct(self)
         }
 
+        fn deserialize_f32<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+            self.deserialize_f64(visitor)
+        }
+
+        fn deserialize_ignored_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+            visitor.visit_unit()
+        }
+
         forward_to_deserialize_any! {
             <W: Visitor<'a>>
-            bool f32 f64 char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct identifier
-            ignored_any
+            bool char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct identifier
         }
     };
     ($($integer:ident)+) => {
@@ -84,15 +111,18 @@ impl<'a> Deserializer<'a> for Reader<'a> {
     reader!();
 
     fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        if let Some(digits) = self.1 {
+            let too_large =
+                |_| Err(Error::custom("the integer exceeds 128 bits, which is the most that serde carries"));
+            return visit_integer(digits, visitor).unwrap_or_else(too_large);
+        }
         match self.0 {
             View::Null => visitor.visit_unit(),
             View::Bool(boolean) => visitor.visit_bool(boolean),
             View::Integer(number) => visitor.visit_i64(number),
             View::Float(number) => visitor.visit_f64(number),
             View::Text(text) => visitor.visit_borrowed_str(text),
-            View::Array(items) => {
-                SeqDeserializer::new(items.iter().map(|item| Reader(item.view()))).deserialize_any(visitor)
-            }
+            View::Array(items) => SeqDeserializer::new(items.iter().map(Reader::of)).deserialize_any(visitor),
             View::Object(object) => fields(object).deserialize_any(visitor),
         }
     }
@@ -104,6 +134,10 @@ impl<'a> Deserializer<'a> for Reader<'a> {
             View::Float(number) if number.fract() == 0.0 && number.abs() < EXACT => visitor.visit_i64(number as i64),
             _ => self.deserialize_any(visitor),
         }
+    }
+
+    fn deserialize_f64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        Reader(self.0, None).deserialize_any(visitor)
     }
 
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -127,11 +161,11 @@ impl<'a> Deserializer<'a> for KeyReader<'a> {
     }
 
     fn deserialize_i64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
-        match (self.0.parse(), self.0.parse()) {
-            (Ok(number), _) => visitor.visit_i64(number),
-            (_, Ok(number)) => visitor.visit_u64(number),
-            _ => self.deserialize_any(visitor),
-        }
+        visit_integer(self.0, visitor).unwrap_or_else(|visitor| self.deserialize_any(visitor))
+    }
+
+    fn deserialize_f64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_any(visitor)
     }
 
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {

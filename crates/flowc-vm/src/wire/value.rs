@@ -16,6 +16,8 @@ const OBJECT: u8 = 8;
 const LAYERED: u8 = 9;
 /// The number of a value that came earlier.
 const AGAIN: u8 = 10;
+/// An integer beyond 64 bits, as decimal text.
+const BIG_INTEGER: u8 = 11;
 /// Added to a tag when the value takes the next number, once it is complete.
 const NUMBERED: u8 = 0x80;
 
@@ -78,6 +80,10 @@ impl Value {
                 tag(TEXT);
                 encoder.text(self.text_bytes().unwrap_or_default());
             }
+            Repr::BigInteger(integer) => {
+                tag(BIG_INTEGER);
+                encoder.text(integer.text().as_bytes());
+            }
             Repr::Array(array) => {
                 tag(ARRAY);
                 encoder.list(array.items().iter());
@@ -111,6 +117,11 @@ impl Value {
             INTEGER => decoder.read::<i64>()?.into(),
             FLOAT => Value::from_any_f64(f64::from_bits(decoder.number()?.swap_bytes())),
             TEXT => Value::decode_text(decoder)?,
+            BIG_INTEGER => {
+                let digits = Value::decode_text(decoder)?;
+                let integer = digits.as_str().and_then(|digits| Value::from_digits(digits, 10));
+                integer.ok_or(Malformed("an integer is misspelled or too long"))?
+            }
             ARRAY => decoder.read::<Vec<Value>>()?.into(),
             OBJECT => Object::from_distinct(decoder.read()?).map_err(|_| Malformed("a key repeats"))?.into(),
             LAYERED => layered(decoder)?,

@@ -124,10 +124,8 @@ fn number(source: Source, range: Range<usize>) -> Parsed<Value> {
         return Err(finding.help(format!("leave the zero out, or write the text `\"{written}\"`")).into());
     }
     let value = match number::read(written) {
-        Some(Number::Integer(integer)) => {
-            i64::try_from(integer).ok().map(Value::from).or(Value::from_f64(integer as f64))
-        }
-        Some(Number::LargeInteger(float) | Number::Float(float)) => Value::from_f64(float),
+        Some(Number::Integer(integer)) => integer,
+        Some(Number::Float(float)) => Value::from_f64(float),
         None => return Err(source.error(range, format!("`{written}` is not a number")).into()),
     };
     value.ok_or_else(|| source.error(range, "this number is too large").into())

@@ -172,6 +172,7 @@ impl Builder {
 fn negative(value: &Value) -> Option<Value> {
     match value.view() {
         View::Integer(integer) if integer >= 0 => Some((-integer).into()),
+        _ if let Some(digits) = value.as_big_integer() => Value::from_digits(&format!("-{digits}"), 10),
         View::Float(float) if float.is_sign_positive() => Value::from_f64(-float),
         _ => None,
     }

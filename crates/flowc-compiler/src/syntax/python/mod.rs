@@ -87,7 +87,7 @@ impl Reader<'_> {
             Token::True => constant(true.into()),
             Token::False => constant(false.into()),
             Token::None => constant(Value::NULL),
-            Token::Number => Payload::Atom(self.number(&mut range, span)?),
+            Token::Number => Payload::Atom(self.number(&range, span)?),
             Token::Quote => Payload::Atom(self.strings(&mut range)?),
             Token::OpenRound | Token::OpenSquare | Token::OpenCurly => {
                 if self.open.len() == NESTING_LIMIT {
@@ -118,41 +118,22 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Reads a number. The least integer exists only with its sign, so it takes that into `range`.
-    fn number(&mut self, range: &mut Range<usize>, mut span: Span) -> Parsed<Node> {
+    fn number(&self, range: &Range<usize>, span: Span) -> Parsed<Node> {
         let written = &self.source.text[range.clone()];
         let refuse = |message: &str, help: &str| Box::new(self.source.error(range.clone(), message).help(help));
         let value = match number::read(written) {
             None => return Err(self.source.error(range.clone(), format!("`{written}` is not a number")).into()),
-            Some(Number::Integer(1..) | Number::LargeInteger(_)) if number::has_leading_zero(written) => {
+            Some(Number::Integer(integer)) if number::has_leading_zero(written) && integer != Some(0.into()) => {
                 return Err(refuse("an integer cannot start with a zero", "leave the zero out, or put text in quotes"));
             }
             Some(Number::Float(float)) => Value::from_f64(float)
                 .ok_or_else(|| refuse("this number is too large", "the largest float is about 1.8e308"))?,
-            Some(Number::Integer(integer)) if let Ok(integer) = i64::try_from(integer) => integer.into(),
-            Some(Number::Integer(_)) if self.is_negated() => {
-                if let Some(sign) = self.builder.lexemes.pop() {
-                    (range.start, span) = (sign.range.start, sign.span.to(span));
-                }
-                i64::MIN.into()
-            }
-            Some(_) => {
-                return Err(refuse(
-                    "this integer does not fit in 64 bits",
-                    "write it as a float, or as text in quotes",
-                ));
-            }
+            Some(Number::Integer(integer)) => integer.ok_or_else(|| {
+                let message = format!("this integer exceeds the limit of {} digits", Value::MAX_INTEGER_DIGITS);
+                refuse(&message, "write it as text in quotes")
+            })?,
         };
         Ok(Node::leaf(span, ExpressionKind::Constant(value)))
-    }
-
-    /// Whether the token just read is the whole operand of a unary minus.
-    fn is_negated(&self) -> bool {
-        let mut before = self.current().iter().rev().map(|lexeme| lexeme.token);
-        let next = self.lexer.clone().next();
-        before.next() == Some(Token::Minus)
-            && !before.next().is_some_and(Token::ends_value)
-            && !matches!(next, Some(Ok(Token::Power | Token::Dot | Token::OpenRound | Token::OpenSquare)))
     }
 
     /// Reads a string and those right after it, which are one with it, and widens `range` to them all.

@@ -153,7 +153,7 @@ impl Printer {
 fn constant(value: &flowc_vm::Value) -> String {
     match value.view() {
         flowc_vm::View::Text(text) => format!("'{text}'"),
-        flowc_vm::View::Float(float) => format!("{float:?}"),
+        flowc_vm::View::Float(float) if value.as_big_integer().is_none() => format!("{float:?}"),
         _ => value.to_json().unwrap(),
     }
 }

@@ -1,4 +1,5 @@
-const { session } = import.meta.host;
+// Every access is recorded in `sessionAccess`, which session.rs explains.
+const { session, sessionAccess } = import.meta.host;
 
 function checked(key) {
   if (typeof key !== "string") throw new TypeError("a session key must be text");
@@ -6,7 +7,8 @@ function checked(key) {
 }
 
 export function hasSessionKey(key) {
-  return Object.hasOwn(session, checked(key));
+  sessionAccess.read[checked(key)] = true;
+  return Object.hasOwn(session, key);
 }
 
 export function getSessionValue(key) {
@@ -17,18 +19,26 @@ export function setSessionValue(key, value) {
   const fits = value === null || Number.isFinite(value) || ["string", "boolean", "bigint"].includes(typeof value);
   if (!fits) throw new TypeError(`session.${checked(key)} can hold only text, a finite number, a boolean or null`);
   session[checked(key)] = value;
+  sessionAccess.written[key] = true;
 }
 
 export function deleteSessionValue(key) {
-  return hasSessionKey(key) && delete session[key];
+  const existed = hasSessionKey(key);
+  sessionAccess.written[key] = false;
+  return existed && delete session[key];
+}
+
+function allKeys() {
+  sessionAccess.readAll = true;
+  return Object.keys(session);
 }
 
 export function clearSessionStorage() {
-  Object.keys(session).forEach(deleteSessionValue);
+  allKeys().forEach(deleteSessionValue);
 }
 
 export function getSessionSize() {
-  return Object.keys(session).length;
+  return allKeys().length;
 }
 
 const functions = { getSessionValue, setSessionValue, deleteSessionValue, hasSessionKey, clearSessionStorage, getSessionSize };
