@@ -1,119 +1,167 @@
 //! Answers `tool` nodes from MCP servers.
+//!
+//! A call passes through these modules, from the top down:
+//!
+//! - `config` reads the file that lists the servers, and `routing` finds the one that has the tool.
+//! - `server` starts that server if it is not running.
+//! - `connection` speaks MCP: the handshake, the list of tools, and the call.
+//! - `peer` matches JSON-RPC answers to requests and puts a deadline on each. `message` reads and writes them.
+//! - `transport` carries the messages over stdio or HTTP.
+//!
+//! The client is flowc's own, because it must see what a general library hides: an answer that cannot be parsed has to
+//! fail its call, and integers of any size have to keep their digits.
 
 mod config;
-mod fault;
-mod log;
+mod connection;
+mod error;
+mod headers;
+mod message;
+mod peer;
+mod routing;
 mod server;
+mod transport;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use flowc_vm::{Answer, Request, RequestKind, Value};
-use futures_util::future::join_all;
-use rmcp::model::{CallToolRequestParams, CallToolResult};
-use serde_json::json;
+use tokio::sync::watch;
+use tokio::time::timeout;
 
-use self::fault::{Fault, explain};
-use self::server::{Connection, Server};
+use self::error::{Error, Fault};
+use self::message::field;
+use self::peer::Timeouts;
+use self::server::Server;
+use self::transport::Shutdown;
 use crate::drive::{Provider, Reply, Reporter, Unready, Work};
 use crate::secrets::Secrets;
 use crate::{FileError, Host, kind_of, network};
 
-/// The servers of an `mcpServers` file. Each starts when a tool is first called. Dropping the last clone stops them, and
-/// waits until they have stopped.
+/// The timeouts of a call whose node has no longer `timeoutMs`.
+const CALL_TIMEOUTS: Timeouts = Timeouts { silence: Duration::from_secs(5 * 60), total: Duration::from_secs(60 * 60) };
+
+/// The most bytes in the message of a failed call, which may quote a server's error page.
+const MAX_ERROR: usize = 4000;
+
+/// The servers of an MCP configuration file. Each starts when a tool is first called. Dropping the last clone stops them,
+/// and waits until they have stopped.
 #[derive(Clone)]
 pub struct McpServers(Arc<Owner>);
 
 /// Calls share the servers but not this, so that the servers are stopped from the caller's thread, before it exits.
-struct Owner(Arc<Servers>);
+struct Owner {
+    servers: Arc<Servers>,
+    /// Each call under way holds a receiver.
+    calls: watch::Sender<()>,
+    /// Each call and background task holds a receiver, as a [`Shutdown`].
+    shutdown: watch::Sender<bool>,
+}
 
 struct Servers {
-    all: Vec<Arc<Server>>,
+    all: Vec<Server>,
     secrets: Secrets,
-    were_called: AtomicBool,
 }
 
 impl Drop for Owner {
     fn drop(&mut self) {
         /// Enough to close a server's input, then ask it to end, and then kill it.
-        const PATIENCE: Duration = Duration::from_secs(15);
-        if self.0.were_called.load(Ordering::Relaxed) {
-            let servers = Arc::clone(&self.0);
+        const STOP_TIMEOUT: Duration = Duration::from_secs(15);
+        /// A call that has just been cancelled needs only a moment to tell its server.
+        const CANCEL_TIMEOUT: Duration = Duration::from_secs(1);
+        if !self.shutdown.is_closed() {
+            let (calls, shutdown) = (self.calls.clone(), self.shutdown.clone());
             network::complete(async move {
-                let _ = tokio::time::timeout(PATIENCE, join_all(servers.all.iter().map(|server| server.stop()))).await;
+                let _ = timeout(CANCEL_TIMEOUT, calls.closed()).await;
+                shutdown.send_replace(true);
+                let _ = timeout(STOP_TIMEOUT, shutdown.closed()).await;
             });
         }
     }
 }
 
 impl McpServers {
-    /// Reads the file.
+    /// Reads a configuration file of Claude Desktop, Claude Code, Cursor or VS Code. An entry that cannot be used is not an
+    /// error here. It is reported when a tool is called that no other server has.
     pub fn load(path: &Path) -> Result<McpServers, FileError> {
         let mut secrets = Secrets::default();
-        let all =
-            config::load(path, &mut secrets)?.into_iter().map(|(name, address)| Server::new(name, address)).collect();
-        Ok(McpServers(Arc::new(Owner(Arc::new(Servers { all, secrets, were_called: AtomicBool::new(false) })))))
+        let all = config::load(path, &mut secrets)?.into_iter().map(Server::new).collect();
+        let servers = Arc::new(Servers { all, secrets });
+        Ok(McpServers(Arc::new(Owner { servers, calls: watch::Sender::new(()), shutdown: watch::Sender::new(false) })))
     }
 }
 
 impl Servers {
-    /// The one server that has the tool, and the tool's name there. `server/tool` chooses between several.
-    async fn find<'a>(&self, name: &'a str, reporter: &Reporter) -> Result<(Arc<Connection>, &'a str), Fault> {
-        let chosen = name.split_once('/').filter(|(server, _)| self.all.iter().any(|known| known.name == *server));
-        let tool = chosen.map_or(name, |(_, tool)| tool);
-        let servers = self.all.iter().filter(|server| chosen.is_none_or(|(chosen, _)| server.name == chosen));
-        let connections = join_all(servers.clone().map(|server| server.connection(reporter))).await;
-
-        let open =
-            || servers.clone().zip(&connections).filter_map(|(server, open)| Some((&**server, open.as_ref().ok()?)));
-        let mut owners = open().filter(|(_, connection)| connection.tools.contains(tool));
-        match (owners.next(), owners.next()) {
-            (Some((_, connection)), None) => Ok((Arc::clone(connection), tool)),
-            (Some((Server { name: one, .. }, _)), Some((Server { name: other, .. }, _))) => Err(Fault::Setup(format!(
-                "the MCP servers `{one}` and `{other}` both have the tool `{tool}`; name it as `{one}/{tool}`"
-            ))),
-            (None, _) => {
-                connections.iter().try_for_each(|connection| connection.as_ref().map(drop).map_err(Fault::clone))?;
-                let mut known: Vec<&str> = open().flat_map(|(_, open)| open.tools.iter().map(String::as_str)).collect();
-                known.sort_unstable();
-                known.truncate(50);
-                Err(Fault::Setup(format!("no MCP server has the tool `{name}`; they have: {}", known.join(", "))))
-            }
-        }
-    }
-
-    async fn call(&self, request: &Request, reporter: &Reporter) -> Result<Answer, Fault> {
+    async fn call(&self, request: &Request, shutdown: &Shutdown, reporter: &Reporter) -> Result<Answer, Fault> {
         let name = request.payload().get("name").and_then(Value::as_str).unwrap_or_default();
         let arguments = request.payload().get("args").unwrap_or(&Value::NULL);
         if arguments.as_object().is_none() {
             return Err(Fault::Call(format!("the args of an MCP tool must be an object, not {}", kind_of(arguments))));
         }
-        let (connection, tool) = self.find(name, reporter).await?;
-        let call = json!({"name": tool, "arguments": arguments, "_meta": {"flowc/idempotencyKey": request.key()}});
-        let call: CallToolRequestParams =
-            serde_json::from_value(call).map_err(|error| Fault::Call(error.to_string()))?;
-        let result = connection.call(call).await;
-        let result = result.map_err(|error| Fault::Call(format!("the tool `{name}` failed: {}", explain(&error))))?;
-        answer(&result, &self.secrets)
-            .map_err(|error| Fault::Call(format!("the result of the tool `{name}` cannot be read: {error}")))
+        let node_timeout = request.timeout_ms().map(Duration::from_millis);
+        // Waiting for servers that the call does not need must not use up its time.
+        let grace = node_timeout.map_or(routing::GRACE, |timeout| routing::GRACE.min(timeout / 4));
+        let attempt = async || {
+            let (connection, tool) = routing::find(&self.all, name, grace, shutdown, reporter).await?;
+            Ok(connection.call(tool, arguments, request.key(), timeouts(node_timeout)).await)
+        };
+        let result = match attempt().await? {
+            // This is the only failure that proves that the call was not carried out.
+            Err(Error::SessionExpired) => attempt().await?,
+            result => result,
+        };
+        let answer = result.and_then(|result| answer(&result, &self.secrets));
+        answer.map_err(|error| Fault::Call(format!("the tool `{name}` failed: {error}")))
+    }
+
+    /// Secrets are hidden before the message is shortened, which could otherwise cut one in two.
+    fn error(&self, cause: &str) -> Answer {
+        let message = self.secrets.hide(cause);
+        match message.len() > MAX_ERROR {
+            true => Answer::error(&format!("{}…", &message[..message.floor_char_boundary(MAX_ERROR)])),
+            false => Answer::error(&message),
+        }
     }
 }
 
+/// The run enforces a node's `timeoutMs` itself. These timeouts only have to be longer.
+fn timeouts(node_timeout: Option<Duration>) -> Timeouts {
+    let least = node_timeout.map_or(Duration::ZERO, |timeout| timeout.saturating_add(Duration::from_secs(10)));
+    Timeouts { silence: CALL_TIMEOUTS.silence.max(least), total: CALL_TIMEOUTS.total.max(least) }
+}
+
 /// Structured content if there is any; else the text; else, with images and the like, the blocks as they came.
-fn answer(result: &CallToolResult, secrets: &Secrets) -> serde_json::Result<Answer> {
-    let texts = || result.content.iter().map(|block| block.as_text().map(|block| block.text.as_str()));
-    if result.is_error == Some(true) {
-        let message = secrets.hide(&texts().flatten().collect::<Vec<_>>().join("\n"));
+fn answer(result: &Value, secrets: &Secrets) -> Result<Answer, Error> {
+    let unreadable = |cause: &str| Error::Unreadable(cause.to_owned());
+    let is_error = field(result, "isError").map_or(Some(false), Value::as_bool);
+    let is_error = is_error.ok_or_else(|| unreadable("its `isError` is not a boolean"))?;
+    let structured = field(result, "structuredContent");
+    if !is_error && structured.is_none() && result.get("content").is_none() {
+        return Err(unreadable("its result has neither `content` nor `structuredContent`"));
+    }
+    let blocks = field(result, "content").map_or(Some(&[][..]), Value::as_array);
+    let blocks = blocks.ok_or_else(|| unreadable("its `content` is not a list"))?;
+    let texts = blocks.iter().map(text_of).collect::<Result<Vec<_>, _>>()?;
+    if is_error {
+        let message = secrets.hide(&texts.into_iter().flatten().collect::<Vec<_>>().join("\n"));
         return Ok(Answer::error(if message.is_empty() { "the tool reported an error" } else { &message }));
     }
-    Ok(Answer::result(match (&result.structured_content, texts().collect::<Option<Vec<_>>>()) {
-        (Some(structured), _) => serde_json::from_value(structured.clone())?,
+    Ok(Answer::result(match (structured, texts.into_iter().collect::<Option<Vec<_>>>()) {
+        (Some(structured), _) => structured.clone(),
         (None, Some(texts)) if texts.is_empty() => Value::NULL,
         (None, Some(texts)) => texts.join("\n").into(),
-        (None, None) => serde_json::from_value(serde_json::to_value(&result.content)?)?,
+        (None, None) => blocks.iter().cloned().collect(),
     }))
+}
+
+/// The text of a content block, or `None` for a block of another type.
+fn text_of(block: &Value) -> Result<Option<&str>, Error> {
+    match (block.get("type").and_then(Value::as_str), block.get("text").and_then(Value::as_str)) {
+        (Some("text"), Some(text)) => Ok(Some(text)),
+        (Some("text"), None) => Err(Error::Unreadable("a text block has no `text`".into())),
+        (Some(_), _) => Ok(None),
+        (None, _) => Err(Error::Unreadable("a block of its `content` has no `type`".into())),
+    }
 }
 
 impl Host {
@@ -135,15 +183,27 @@ impl Provider for McpServers {
     }
 
     fn begin(&self, request: &Request, reply: Reply) -> Work {
-        let (servers, request) = (Arc::clone(&self.0.0), request.clone());
-        servers.were_called.store(true, Ordering::Relaxed);
-        let reporter = reply.reporter();
+        let (servers, request) = (Arc::clone(&self.0.servers), request.clone());
+        let (shutdown, reporter) = (Shutdown(self.0.shutdown.subscribe()), reply.reporter());
+        let under_way = self.0.calls.subscribe();
         network::spawn(reply, async move {
-            let error = |cause: String| Answer::error(&servers.secrets.hide(&cause));
-            servers.call(&request, &reporter).await.or_else(|fault| match fault {
-                Fault::Setup(cause) => Err(Unready(error(cause))),
-                Fault::Call(cause) => Ok(error(cause)),
+            let _under_way = under_way;
+            servers.call(&request, &shutdown, &reporter).await.or_else(|fault| match fault {
+                Fault::Setup(cause) => Err(Unready(servers.error(&cause))),
+                Fault::Call(cause) => Ok(servers.error(&cause)),
             })
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_longer_timeout_of_the_node_is_not_cut_short() {
+        let day = Duration::from_secs(24 * 60 * 60);
+        assert!(timeouts(Some(day)).silence > day && timeouts(Some(day)).total > day);
+        assert_eq!(timeouts(Some(Duration::from_secs(1))).silence, timeouts(None).silence);
     }
 }

@@ -1,163 +1,112 @@
-//! The connection to one MCP server, made when it is first needed and again if it is lost.
+//! One configured server, which is started when it is first needed and again after it is lost.
 
-use std::collections::HashSet;
-use std::pin::pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use futures_util::future::{Either, select};
-use reqwest::redirect::Policy;
-use rmcp::model::{CallToolRequestParams, CallToolResult};
-use rmcp::service::RunningService;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
-use rmcp::{RoleClient, ServiceError, ServiceExt};
-use tokio::process::Command;
-use tokio::sync::{Mutex, Notify, RwLock};
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout};
 
-use super::config::Address;
-use super::fault::{Fault, explain};
+use super::config::{Address, Entry, EntryError};
+use super::connection::Connection;
+use super::error::{Error, Fault};
+use super::transport::Shutdown;
 use crate::drive::Reporter;
-use crate::network::client_builder;
-
-/// Long enough for a launcher such as `npx` to fetch the server first.
-const START_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A start that takes longer is mentioned.
 const SLOW_START: Duration = Duration::from_secs(2);
 
-/// All that a server's process gets of this one's environment, which holds the keys of models.
-const INHERITED: [&str; 17] = [
-    "HOME",
-    "LANG",
-    "LOGNAME",
-    "PATH",
-    "SHELL",
-    "TERM",
-    "TMPDIR",
-    "USER",
-    "APPDATA",
-    "HOMEDRIVE",
-    "HOMEPATH",
-    "LOCALAPPDATA",
-    "PATHEXT",
-    "SYSTEMROOT",
-    "TEMP",
-    "USERNAME",
-    "USERPROFILE",
-];
+/// An attempt to connect, which holds `None` until it has ended. All the calls that wait for the server share it.
+type Start = watch::Receiver<Option<Result<Arc<Connection>, Error>>>;
 
 pub(super) struct Server {
     pub name: String,
-    address: Address,
-    connection: Arc<Mutex<Option<Arc<Connection>>>>,
-    stopping: Notify,
+    address: Result<Arc<Address>, EntryError>,
+    latest: Mutex<Option<Start>>,
 }
-
-pub(super) struct Connection {
-    /// Calls share it, and stopping takes it alone.
-    service: RwLock<RunningService<RoleClient, ()>>,
-    pub tools: HashSet<String>,
-    /// A call learns of it before the service does, and its retry must not find this connection again.
-    is_lost: AtomicBool,
-}
-
-impl Connection {
-    pub async fn call(&self, call: CallToolRequestParams) -> Result<CallToolResult, ServiceError> {
-        let result = self.service.read().await.call_tool(call).await;
-        self.is_lost.fetch_or(matches!(result, Err(ServiceError::TransportClosed)), Ordering::Relaxed);
-        result
-    }
-
-    async fn is_open(&self) -> bool {
-        !self.is_lost.load(Ordering::Relaxed) && !self.service.read().await.is_transport_closed()
-    }
-}
-
-type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 impl Server {
-    pub fn new(name: String, address: Address) -> Arc<Server> {
-        Arc::new(Server { name, address, connection: Arc::default(), stopping: Notify::new() })
+    pub fn new(Entry { name, address }: Entry) -> Server {
+        Server { name, address: address.map(Arc::new), latest: Mutex::new(None) }
     }
 
-    pub async fn connection(self: &Arc<Self>, reporter: &Reporter) -> Result<Arc<Connection>, Fault> {
-        let mut connection = Arc::clone(&self.connection).lock_owned().await;
-        if let Some(open) = connection.as_ref()
-            && open.is_open().await
-        {
-            return Ok(Arc::clone(open));
-        }
-        // A task of its own, so that a call which times out does not end a slow start that its retry needs.
-        let server = Arc::clone(self);
-        let mut started = tokio::spawn(async move {
-            let opened = server.start().await;
-            // A start that failed has left the killing of its process to a task, which must run before `stop` returns.
-            tokio::task::yield_now().await;
-            Ok::<_, Failure>(Arc::clone(connection.insert(Arc::new(opened?))))
-        });
-        let opened = match tokio::time::timeout(SLOW_START, &mut started).await {
-            Ok(opened) => opened,
-            Err(_) => {
-                reporter.log("info", format!("waiting for the MCP server `{}` to start", self.name));
-                started.await
+    fn latest(&self) -> MutexGuard<'_, Option<Start>> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The latest connection, which may have been lost since.
+    pub fn last_connection(&self) -> Option<Arc<Connection>> {
+        self.latest().as_ref()?.borrow().clone()?.ok()
+    }
+
+    /// Whether no attempt to connect has ended yet, so that the server's tools are unknown.
+    pub fn is_starting(&self) -> bool {
+        self.address.is_ok() && self.latest().as_ref().is_none_or(|start| start.borrow().is_none())
+    }
+
+    /// An open connection. If it lacks `tool`, its list of tools is no older than this call.
+    pub async fn look_for(
+        &self,
+        tool: &str,
+        shutdown: &Shutdown,
+        reporter: &Reporter,
+    ) -> Result<Arc<Connection>, Fault> {
+        let wanted_at = Instant::now();
+        let address = self.address.as_ref();
+        let address = address.map_err(|error| Fault::Setup(format!("the MCP server `{}` {error}", self.name)))?;
+        let look = async || {
+            let connection = self.connect(address, shutdown, reporter).await?;
+            if !connection.has_tool(tool) {
+                connection.refresh_tools(wanted_at).await?;
             }
+            Ok(connection)
         };
-        let opened = opened.unwrap_or_else(|panic| Err(panic.into()));
-        opened.map_err(|error| match self.address {
-            Address::Process { .. } => {
-                Fault::Setup(format!("the MCP server `{}` did not start: {}", self.name, explain(&*error)))
-            }
+        let outcome = match look().await {
+            Err(Error::SessionExpired) => look().await,
+            outcome => outcome,
+        };
+        outcome.map_err(|error| match **address {
+            Address::Process(_) => Fault::Setup(format!("the MCP server `{}` did not start: {error}", self.name)),
             // It may only be down for a while, which is for the flow's `retry` and handlers to deal with.
-            Address::Remote { .. } => {
-                Fault::Call(format!("could not connect to the MCP server `{}`: {}", self.name, explain(&*error)))
-            }
+            Address::Remote(_) => Fault::Call(format!("could not connect to the MCP server `{}`: {error}", self.name)),
         })
     }
 
-    async fn start(&self) -> Result<Connection, Failure> {
-        match tokio::time::timeout(START_TIMEOUT, select(pin!(self.connect()), pin!(self.stopping.notified()))).await {
-            Ok(Either::Left((opened, _))) => opened,
-            Ok(Either::Right(_)) => Err("it was stopped".into()),
-            Err(_) => Err(format!("it was silent for {} s", START_TIMEOUT.as_secs()).into()),
+    async fn connect(
+        &self,
+        address: &Arc<Address>,
+        shutdown: &Shutdown,
+        reporter: &Reporter,
+    ) -> Result<Arc<Connection>, Error> {
+        let mut start = self.current_start(address, shutdown);
+        if timeout(SLOW_START, start.wait_for(Option::is_some)).await.is_err() {
+            reporter.log("info", format!("waiting for the MCP server `{}` to start", self.name));
         }
+        let outcome = start.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
+        outcome.unwrap_or(Err(Error::Closed))
     }
 
-    pub async fn stop(&self) {
-        self.stopping.notify_one();
-        if let Some(open) = self.connection.lock().await.take() {
-            let _ = open.service.write().await.close().await;
-        }
-    }
-
-    async fn connect(&self) -> Result<Connection, Failure> {
-        let service = match &self.address {
-            Address::Process { command: program, arguments, environment, folder } => {
-                let mut command = Command::new(program);
-                let inherited = INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-                command.args(arguments).env_clear().envs(inherited).envs(environment);
-                if let Some(folder) = folder {
-                    // Starting the process would blame the command.
-                    std::fs::read_dir(folder).map_err(|error| format!("its `cwd` {folder:?}: {error}"))?;
-                    command.current_dir(folder);
-                }
-                let started = TokioChildProcess::builder(command).stderr(super::log::pipe()?).spawn();
-                ().serve(started.map_err(|error| format!("{program}: {error}"))?.0).await?
-            }
-            Address::Remote { url, headers } => {
-                let headers = headers.iter().map(|(name, value)| {
-                    let header = name.parse().ok().zip(value.trim().parse().ok());
-                    header.ok_or_else(|| format!("the header {name:?} has a character that no header may hold"))
-                });
-                let headers = headers.collect::<Result<_, _>>()?;
-                // A redirect could take those headers to another origin.
-                let client = client_builder().default_headers(headers).redirect(Policy::none()).build()?;
-                let settings = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-                ().serve(StreamableHttpClientTransport::with_client(client, settings)).await?
-            }
+    /// The attempt that is under way or has an open connection, or else a new one.
+    fn current_start(&self, address: &Arc<Address>, shutdown: &Shutdown) -> Start {
+        let mut latest = self.latest();
+        let is_current = |start: &&Start| match &*start.borrow() {
+            None => true,
+            Some(outcome) => outcome.as_ref().is_ok_and(|connection| connection.is_open()),
         };
-        let tools = service.list_all_tools().await?.into_iter().map(|tool| tool.name.into_owned()).collect();
-        Ok(Connection { service: RwLock::new(service), tools, is_lost: AtomicBool::new(false) })
+        if let Some(start) = latest.as_ref().filter(is_current) {
+            return start.clone();
+        }
+        let (sender, start) = watch::channel(None);
+        let (address, shutdown) = (Arc::clone(address), shutdown.clone());
+        // A task of its own, so that a call which times out does not end a slow start that its retry needs.
+        tokio::spawn(async move {
+            let mut watcher = shutdown.clone();
+            let outcome = tokio::select! {
+                biased;
+                () = watcher.requested() => Err(Error::Closed),
+                outcome = Connection::open(&address, &shutdown) => outcome.map(Arc::new),
+            };
+            sender.send_replace(Some(outcome));
+        });
+        latest.insert(start).clone()
     }
 }

@@ -160,6 +160,11 @@ impl Request {
         self.place.program.0.image.node_at(self.place.site.address).retry.as_ref().map(|retry| retry.backoff_ms)
     }
 
+    /// The `timeoutMs` of its node. The run enforces it, so a host needs it only to keep its own timeouts longer.
+    pub fn timeout_ms(&self) -> Option<u64> {
+        self.place.program.0.image.node_at(self.place.site.address).timeout_ms
+    }
+
     /// `command.key`: the same for every attempt of this visit to the node, and after a restore.
     pub fn key(&self) -> &str {
         self.key.as_str().unwrap_or_default()

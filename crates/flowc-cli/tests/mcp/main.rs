@@ -1,8 +1,22 @@
-//! `flowc run --mcp`, against a real server process: this same program, started with `serve`.
+//! `flowc run --mcp`. This same program is also the server process: with the argument `serve` it is a server built on
+//! the official Rust SDK, which the tests in this file use, and with `scripted` it is one that misbehaves.
 
+macro_rules! trials {
+    ($($test:ident),*) => {
+        vec![$(Trial::test(concat!(module_path!(), "::", stringify!($test)), || { $test(); Ok(()) })),*]
+    };
+}
+
+mod config;
 #[allow(dead_code)]
-#[path = "command_line/folder.rs"]
+#[path = "../command_line/folder.rs"]
 mod folder;
+mod http;
+mod scripted;
+#[allow(dead_code)]
+#[path = "../command_line/server.rs"]
+mod server;
+mod stdio;
 
 use std::env;
 use std::fs::File;
@@ -14,7 +28,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, from_value, json};
 
-use crate::folder::{Folder, at, finish, flow};
+use crate::folder::{Ended, Folder, at, finish, flow};
 
 struct Tools;
 
@@ -38,6 +52,7 @@ impl ServerHandler for Tools {
         let result = match &*call.name {
             "echo" => json!({"content": [], "structuredContent": {
                 "args": call.arguments, "meta": context.meta, "given": env::var("GIVEN").ok(), "private": env::var("PRIVATE").ok(),
+                "words": env::args().skip(1).collect::<Vec<_>>(), "folder": env::current_dir().unwrap(),
             }}),
             "leak" => json!({"content": text(&format!("{} is wrong", env::var("GIVEN").unwrap())), "isError": true}),
             "refuse" => json!({"content": text("out of stock"), "isError": true}),
@@ -53,12 +68,27 @@ fn server() -> Value {
     json!({"command": env::current_exe().unwrap(), "args": ["serve"], "env": {"GIVEN": "${PRIVATE}!"}})
 }
 
+/// A folder with this `mcp.json`, and a flow that returns the result of one tool node.
+fn project(file: &str, fields: &str) -> Folder {
+    let flow = flow(&format!("a: {{type: tool, {fields}, next: b}}\n  b: {{type: end, return: '{{{{ result }}}}'}}"));
+    Folder::with(&[("t.flow.yaml", &flow), ("mcp.json", file)])
+}
+
+#[track_caller]
+fn run(project: &Folder, status: i32) -> Ended {
+    finish(project.command("run t.flow.yaml --mcp mcp.json").env("PRIVATE", "key"), status)
+}
+
+#[track_caller]
+fn assert_fails(ended: &Ended, words: &str) {
+    assert_eq!(at(&ended.stdout, "error.type"), r#""ToolError""#);
+    assert!(at(&ended.stdout, "error.message").contains(words), "expected `{words}` in {ended:#?}");
+}
+
 /// Runs one tool node, and gives stdout.
 #[track_caller]
 fn call(servers: Value, fields: &str, status: i32) -> String {
-    let flow = flow(&format!("a: {{type: tool, {fields}, next: b}}\n  b: {{type: end, return: '{{{{ result }}}}'}}"));
-    let folder = Folder::with(&[("t.flow.yaml", &flow), ("mcp.json", &json!({"mcpServers": servers}).to_string())]);
-    finish(folder.command("run t.flow.yaml --mcp mcp.json").env("PRIVATE", "key"), status).stdout
+    run(&project(&json!({"mcpServers": servers}).to_string(), fields), status).stdout
 }
 
 fn passes_exact_arguments_and_only_the_named_environment() {
@@ -155,14 +185,11 @@ fn spells_out_the_escapes_in_a_log() {
     assert!(stderr.contains(r"a\u001b[2J"), "{stderr}");
 }
 
-fn refuses_a_wrong_file() {
-    let folder =
-        Folder::with(&[("t.flow.yaml", folder::GREET), ("a.json", "{}"), ("b.json", r#"{"mcpServers": {"x": {}}}"#)]);
-    folder.refuses("run t.flow.yaml --mcp a.json", "the key `mcpServers`");
-    folder.refuses("run t.flow.yaml --mcp b.json", "`x` needs either a `command` or a `url`");
-}
-
 fn main() -> ExitCode {
+    if env::args().nth(1).as_deref() == Some("scripted") {
+        scripted::serve(&env::args().nth(2).unwrap());
+        return ExitCode::SUCCESS;
+    }
     if env::args().nth(1).as_deref() == Some("serve") {
         // The lock shows that this process lives.
         let lingering = env::var("LINGER").ok().map(|name| File::create(name).unwrap());
@@ -177,9 +204,6 @@ fn main() -> ExitCode {
         }
         return ExitCode::SUCCESS;
     }
-    macro_rules! trials {
-        ($($test:ident),*) => { vec![$(Trial::test(stringify!($test), || { $test(); Ok(()) })),*] };
-    }
     let trials = trials![
         passes_exact_arguments_and_only_the_named_environment,
         gives_text_and_errors,
@@ -190,8 +214,8 @@ fn main() -> ExitCode {
         hides_its_environment_in_errors,
         stops_a_server_that_outstays_its_input,
         leaves_a_stored_run_resumable_until_the_file_is_right,
-        spells_out_the_escapes_in_a_log,
-        refuses_a_wrong_file
+        spells_out_the_escapes_in_a_log
     ];
+    let trials = [trials, config::trials(), http::trials(), stdio::trials()].into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

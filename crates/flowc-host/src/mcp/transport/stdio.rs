@@ -1,0 +1,141 @@
+//! The stdio transport: a child process that reads and writes one message on each line.
+
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::sync::mpsc::Receiver;
+use tokio::time::{sleep, timeout};
+
+use super::{Shutdown, log};
+use crate::mcp::config::Launch;
+use crate::mcp::error::Error;
+use crate::mcp::message::{self, MAX_MESSAGE};
+use crate::mcp::peer::{Outgoing, Peer, Waiter};
+
+/// How long a process has to exit after its input is closed, and again after it is asked to terminate.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// How long the output is still read after the process has exited or closed its input. The output need not end then,
+/// because a process that the server started may hold it open.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// All that a server's process gets of this one's environment, which holds the keys of models.
+const INHERITED: [&str; 17] = [
+    "HOME",
+    "LANG",
+    "LOGNAME",
+    "PATH",
+    "SHELL",
+    "TERM",
+    "TMPDIR",
+    "USER",
+    "APPDATA",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "PATHEXT",
+    "SYSTEMROOT",
+    "TEMP",
+    "USERNAME",
+    "USERPROFILE",
+];
+
+pub(super) fn spawn(launch: &Launch) -> Result<Child, Error> {
+    let mut command = Command::new(&launch.command);
+    let inherited = INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command.args(&launch.arguments).env_clear().envs(inherited).envs(&launch.environment);
+    if let Some(folder) = &launch.folder {
+        // Starting the process would blame the command.
+        std::fs::read_dir(folder).map_err(|error| Error::Transport(format!("its `cwd` {folder:?}: {error}")))?;
+        command.current_dir(folder);
+    }
+    // A launcher such as `npx` runs the server as its own child. In a group of their own, both can be ended together.
+    #[cfg(unix)]
+    command.process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
+    let child = log::pipe().and_then(|log| command.stderr(log).spawn());
+    child.map_err(|error| Error::Transport(format!("{}: {error}", launch.command.display())))
+}
+
+pub(super) async fn run(mut child: Child, peer: Arc<Peer>, queue: Receiver<Outgoing>, mut shutdown: Shutdown) {
+    let (Some(id), Some(input), Some(output)) = (child.id(), child.stdin.take(), child.stdout.take()) else {
+        return peer.close(Error::Closed);
+    };
+    // It stays open until the process has ended, so that a last log line does not break the server's own clean-up.
+    let mut output = BufReader::new(output);
+    let transport = async {
+        let lost = async {
+            tokio::select! {
+                () = write_lines(input, queue) => {}
+                _ = child.wait() => {}
+            }
+            peer.retire();
+            sleep(DRAIN_TIMEOUT).await;
+        };
+        tokio::select! {
+            () = read_lines(&mut output, &peer) => {}
+            () = lost => {}
+        }
+        Error::Closed
+    };
+    shutdown.supervise(&peer, transport).await;
+
+    // The input is closed now, which asks the server to exit. One that is still starting would not notice.
+    if peer.has_answered() {
+        let _ = timeout(EXIT_TIMEOUT, child.wait()).await;
+    }
+    end_group(id, &mut child).await;
+    let _ = timeout(EXIT_TIMEOUT, child.kill()).await;
+}
+
+/// Ends whatever is left of the process group: with SIGTERM, and if that does not work, with SIGKILL.
+#[cfg(unix)]
+async fn end_group(id: u32, child: &mut Child) {
+    use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+
+    let Some(group) = i32::try_from(id).ok().and_then(Pid::from_raw) else { return };
+    if kill_process_group(group, Signal::TERM).is_err() {
+        return;
+    }
+    let _ = timeout(EXIT_TIMEOUT, child.wait()).await;
+    // The launcher's children cannot be waited for, so they get a fixed, short time to follow it.
+    if test_kill_process_group(group).is_ok() {
+        sleep(Duration::from_millis(200)).await;
+        let _ = kill_process_group(group, Signal::KILL);
+    }
+}
+
+#[cfg(not(unix))]
+async fn end_group(_: u32, _: &mut Child) {}
+
+/// Returns when the server has closed its input.
+async fn write_lines(mut input: ChildStdin, mut queue: Receiver<Outgoing>) {
+    while let Some(Outgoing { json, waiter, .. }) = queue.recv().await {
+        // A call that timed out in the queue must not take effect afterwards.
+        let is_wanted = !waiter.as_ref().is_some_and(Waiter::has_left);
+        if is_wanted && input.write_all((json + "\n").as_bytes()).await.is_err() {
+            return;
+        }
+    }
+}
+
+/// Returns when the server has closed its output.
+async fn read_lines(output: &mut BufReader<ChildStdout>, peer: &Peer) {
+    // Whether the next bytes continue a line that exceeded the limit.
+    let mut is_skipping = false;
+    loop {
+        let mut line = Vec::new();
+        if !matches!((&mut *output).take(MAX_MESSAGE as u64 + 1).read_until(b'\n', &mut line).await, Ok(1..)) {
+            return;
+        }
+        let is_too_long = line.len() > MAX_MESSAGE && !line.ends_with(b"\n");
+        if std::mem::replace(&mut is_skipping, is_too_long) || line.trim_ascii().is_empty() {
+            continue;
+        }
+        let messages = if is_too_long { vec![message::damaged(&line, Error::TooLarge)] } else { message::parse(&line) };
+        messages.into_iter().for_each(|message| peer.receive(message, None));
+    }
+}
