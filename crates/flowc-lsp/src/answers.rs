@@ -1,7 +1,7 @@
 //! The requests about a place in a file. Each gives null for a file that is in no project, and only a rename is refused.
 
 use flowc_compiler::tooling::{self, CompletionKind};
-use lsp_types::*;
+use gen_lsp_types::*;
 
 use crate::workspace::{Document, Workspace};
 
@@ -14,19 +14,20 @@ fn at<'a>(workspace: &'a Workspace, place: &TextDocumentPositionParams) -> Optio
 }
 
 pub(crate) fn completion(workspace: &Workspace, params: CompletionParams) -> Answer<CompletionResponse> {
-    let Some((Document { name, analysis, mut places }, offset)) = at(workspace, &params.text_document_position) else {
+    let Some((Document { name, analysis, mut places }, offset)) = at(workspace, &params.text_document_position_params)
+    else {
         return Ok(None);
     };
     let found = tooling::complete(&analysis.sources, &name, offset);
     let range = places.range(&name, found.span);
     let item = |(order, item): (usize, tooling::Completion)| CompletionItem {
         kind: Some(match item.kind {
-            CompletionKind::Field => CompletionItemKind::FIELD,
-            CompletionKind::Word => CompletionItemKind::ENUM_MEMBER,
-            CompletionKind::Node => CompletionItemKind::REFERENCE,
-            CompletionKind::Entry => CompletionItemKind::MODULE,
-            CompletionKind::Variable => CompletionItemKind::VARIABLE,
-            CompletionKind::Function => CompletionItemKind::FUNCTION,
+            CompletionKind::Field => CompletionItemKind::Field,
+            CompletionKind::Word => CompletionItemKind::EnumMember,
+            CompletionKind::Node => CompletionItemKind::Reference,
+            CompletionKind::Entry => CompletionItemKind::Module,
+            CompletionKind::Variable => CompletionItemKind::Variable,
+            CompletionKind::Function => CompletionItemKind::Function,
         }),
         detail: Some(item.detail).filter(|detail| !detail.is_empty()),
         documentation: (!item.doc.is_empty()).then(|| Documentation::MarkupContent(markdown(item.doc.into()))),
@@ -47,7 +48,7 @@ pub(crate) fn hover(workspace: &Workspace, params: HoverParams) -> Answer<Hover>
             let paragraphs = found.paragraphs.iter().map(|text| text.chars().flat_map(escaped).collect());
             let heading = format!("```text\n{}\n```", found.heading.replace(['\n', '\r'], " ").replace("```", "'''"));
             let contents = markdown([heading].into_iter().chain(paragraphs).collect::<Vec<_>>().join("\n\n"));
-            Some(Hover { contents: HoverContents::Markup(contents), range: Some(places.range(&name, found.span)) })
+            Some(Hover { contents: Contents::MarkupContent(contents), range: Some(places.range(&name, found.span)) })
         },
     ))
 }
@@ -56,15 +57,17 @@ fn markdown(value: String) -> MarkupContent {
     MarkupContent { kind: MarkupKind::Markdown, value }
 }
 
-pub(crate) fn definition(workspace: &Workspace, params: GotoDefinitionParams) -> Answer<GotoDefinitionResponse> {
+pub(crate) fn definition(workspace: &Workspace, params: DefinitionParams) -> Answer<DefinitionResponse> {
     Ok(at(workspace, &params.text_document_position_params).map(|(Document { name, analysis, mut places }, offset)| {
         let found = analysis.index().definitions(&name, offset);
-        GotoDefinitionResponse::Array(found.into_iter().filter_map(|place| places.location(place)).collect())
+        DefinitionResponse::Definition(Definition::LocationList(
+            found.into_iter().filter_map(|place| places.location(place)).collect(),
+        ))
     }))
 }
 
 pub(crate) fn references(workspace: &Workspace, params: ReferenceParams) -> Answer<Vec<Location>> {
-    Ok(at(workspace, &params.text_document_position).map(|(Document { name, analysis, mut places }, offset)| {
+    Ok(at(workspace, &params.text_document_position_params).map(|(Document { name, analysis, mut places }, offset)| {
         let found = analysis.index().references(&name, offset, params.context.include_declaration);
         found.into_iter().filter_map(|place| places.location(place)).collect()
     }))
@@ -75,7 +78,7 @@ pub(crate) fn symbols(workspace: &Workspace, params: DocumentSymbolParams) -> An
         #[expect(deprecated, reason = "the field has no default")]
         let symbol = |(id, node_type, span): (&str, &str, _)| {
             let range = places.range(&name, span);
-            let kind = if node_type == "start" { SymbolKind::FUNCTION } else { SymbolKind::OBJECT };
+            let kind = if node_type == "start" { SymbolKind::Function } else { SymbolKind::Object };
             let (name, detail) = (id.into(), Some(node_type.into()));
             DocumentSymbol {
                 name,
@@ -93,17 +96,17 @@ pub(crate) fn symbols(workspace: &Workspace, params: DocumentSymbolParams) -> An
     }))
 }
 
-pub(crate) fn prepare_rename(
-    workspace: &Workspace,
-    params: TextDocumentPositionParams,
-) -> Answer<PrepareRenameResponse> {
-    let Some((Document { name, analysis, mut places }, offset)) = at(workspace, &params) else { return Ok(None) };
-    Ok(Some(PrepareRenameResponse::Range(places.range(&name, analysis.index().renamable(&name, offset)?))))
+pub(crate) fn prepare_rename(workspace: &Workspace, params: PrepareRenameParams) -> Answer<PrepareRenameResult> {
+    let Some((Document { name, analysis, mut places }, offset)) = at(workspace, &params.text_document_position_params)
+    else {
+        return Ok(None);
+    };
+    Ok(Some(PrepareRenameResult::Range(places.range(&name, analysis.index().renamable(&name, offset)?))))
 }
 
-#[expect(clippy::mutable_key_type, reason = "the protocol's own type has URIs as keys")]
 pub(crate) fn rename(workspace: &Workspace, params: RenameParams) -> Answer<WorkspaceEdit> {
-    let Some((Document { name, analysis, mut places }, offset)) = at(workspace, &params.text_document_position) else {
+    let Some((Document { name, analysis, mut places }, offset)) = at(workspace, &params.text_document_position_params)
+    else {
         return Ok(None);
     };
     let mut changes = std::collections::HashMap::<_, Vec<_>>::new();
@@ -111,5 +114,5 @@ pub(crate) fn rename(workspace: &Workspace, params: RenameParams) -> Answer<Work
         let Location { uri, range } = places.location(place).ok_or("a file's path cannot be written as a URI")?;
         changes.entry(uri).or_default().push(TextEdit { range, new_text });
     }
-    Ok(Some(WorkspaceEdit::new(changes)))
+    Ok(Some(WorkspaceEdit { changes: Some(changes), ..Default::default() }))
 }

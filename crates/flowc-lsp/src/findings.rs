@@ -2,7 +2,7 @@
 
 use flowc_compiler::tooling::{fix_of, labels_of};
 use flowc_compiler::{Diagnostic as Finding, Severity};
-use lsp_types::*;
+use gen_lsp_types::*;
 
 use crate::places::Places;
 use crate::workspace::{Document, Workspace};
@@ -14,7 +14,7 @@ const MOST_FOR_A_FILE: usize = 1000;
 pub(crate) fn by_file(findings: &[Finding], places: &mut Places<'_>) -> Vec<PublishDiagnosticsParams> {
     let of_file = |findings: &[Finding]| {
         let diagnostics = findings.iter().take(MOST_FOR_A_FILE).map(|finding| diagnostic(finding, places)).collect();
-        Some(PublishDiagnosticsParams::new(places.uri(findings[0].file())?, diagnostics, None))
+        Some(PublishDiagnosticsParams::new(places.uri(findings[0].file())?, None, diagnostics))
     };
     findings.chunk_by(|one, other| one.file() == other.file()).filter_map(of_file).collect()
 }
@@ -27,13 +27,13 @@ fn diagnostic(finding: &Finding, places: &mut Places<'_>) -> Diagnostic {
     Diagnostic {
         range: places.range(finding.file(), finding.span()),
         severity: Some(if finding.severity() == Severity::Error {
-            DiagnosticSeverity::ERROR
+            DiagnosticSeverity::Error
         } else {
-            DiagnosticSeverity::WARNING
+            DiagnosticSeverity::Warning
         }),
-        code: Some(NumberOrString::String(finding.code().into())),
+        code: Some(Code::String(finding.code().into())),
         source: Some("flowc".into()),
-        message: [finding.message()].into_iter().chain(finding.help()).collect::<Vec<_>>().join("\n"),
+        message: [finding.message()].into_iter().chain(finding.help()).collect::<Vec<_>>().join("\n").into(),
         related_information: Some(related).filter(|related| !related.is_empty()),
         ..Default::default()
     }
@@ -43,7 +43,7 @@ fn diagnostic(finding: &Finding, places: &mut Places<'_>) -> Diagnostic {
 pub(crate) fn quick_fixes(
     workspace: &Workspace,
     params: CodeActionParams,
-) -> Result<Option<CodeActionResponse>, String> {
+) -> Result<Option<Vec<CodeActionResponse>>, String> {
     let uri = params.text_document.uri;
     let Some(Document { name, analysis, mut places }) = workspace.document(&uri) else { return Ok(None) };
     let action = |finding: &Finding| {
@@ -51,11 +51,11 @@ pub(crate) fn quick_fixes(
         let range = places.range(&name, finding.span());
         (range.start.line <= params.range.end.line && params.range.start.line <= range.end.line).then(|| {
             let edit = TextEdit { range: places.range(&name, span), new_text: new_text.into() };
-            CodeActionOrCommand::CodeAction(CodeAction {
+            CodeActionResponse::CodeAction(CodeAction {
                 title: title.into(),
-                kind: Some(CodeActionKind::QUICKFIX),
+                kind: Some(CodeActionKind::QuickFix),
                 diagnostics: Some(vec![diagnostic(finding, &mut places)]),
-                edit: Some(WorkspaceEdit::new([(uri.clone(), vec![edit])].into())),
+                edit: Some(WorkspaceEdit { changes: Some([(uri.clone(), vec![edit])].into()), ..Default::default() }),
                 is_preferred: Some(true),
                 ..Default::default()
             })

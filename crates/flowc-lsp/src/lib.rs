@@ -5,15 +5,14 @@
 mod answers;
 mod findings;
 mod places;
+mod uris;
 mod workspace;
 
 use std::error::Error;
 use std::time::Duration;
 
+use gen_lsp_types::{Request as _, *};
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
-use lsp_types::notification::{self, Notification as _};
-use lsp_types::request::{self, Request as _};
-use lsp_types::*;
 
 use self::workspace::Workspace;
 
@@ -23,14 +22,12 @@ const PAUSE: Duration = Duration::from_millis(5);
 /// Serves one editor on stdin and stdout, until it says to exit or goes away.
 pub fn serve() -> Result<(), Box<dyn Error + Send + Sync>> {
     let (connection, threads) = Connection::stdio();
+    // Only a few parameters matter, so they stay JSON, and an unusual value elsewhere does no harm.
     let (id, params) = connection.initialize_start()?;
-    let params: InitializeParams = serde_json::from_value(params)?;
     let server_info = Some(ServerInfo { name: "flowc".into(), version: Some(env!("CARGO_PKG_VERSION").into()) });
     connection
         .initialize_finish(id, serde_json::to_value(InitializeResult { capabilities: capabilities(), server_info })?)?;
-    let watching =
-        params.capabilities.workspace.as_ref().and_then(|it| it.did_change_watched_files?.dynamic_registration);
-    if watching == Some(true) {
+    if params["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
         connection.sender.send(watch_files().into())?;
     }
 
@@ -58,12 +55,11 @@ pub fn serve() -> Result<(), Box<dyn Error + Send + Sync>> {
 fn capabilities() -> ServerCapabilities {
     let sync = TextDocumentSyncOptions {
         open_close: Some(true),
-        change: Some(TextDocumentSyncKind::FULL),
+        change: Some(TextDocumentSyncKind::Full),
         save: Some(true.into()),
         ..Default::default()
     };
-    let folders =
-        WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
+    let folders = WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(true.into()) };
     ServerCapabilities {
         text_document_sync: Some(sync.into()),
         completion_provider: Some(CompletionOptions {
@@ -71,15 +67,15 @@ fn capabilities() -> ServerCapabilities {
             ..Default::default()
         }),
         hover_provider: Some(true.into()),
-        definition_provider: Some(OneOf::Left(true)),
-        references_provider: Some(OneOf::Left(true)),
-        document_symbol_provider: Some(OneOf::Left(true)),
+        definition_provider: Some(true.into()),
+        references_provider: Some(true.into()),
+        document_symbol_provider: Some(true.into()),
         code_action_provider: Some(true.into()),
-        rename_provider: Some(OneOf::Right(RenameOptions {
+        rename_provider: Some(RenameProvider::RenameOptions(RenameOptions {
             prepare_provider: Some(true),
             work_done_progress_options: Default::default(),
         })),
-        workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
+        workspace: Some(WorkspaceOptions { workspace_folders: Some(folders), ..Default::default() }),
         ..Default::default()
     }
 }
@@ -89,22 +85,18 @@ fn watch_files() -> Request {
         ["**/*.flow.{yaml,yml,json}", "**/*.{js,mjs}"].map(|pattern| serde_json::json!({"globPattern": pattern}));
     let registration = Registration {
         id: "files".into(),
-        method: notification::DidChangeWatchedFiles::METHOD.into(),
+        method: LspNotificationMethod::WorkspaceDidChangeWatchedFiles.into(),
         register_options: Some(serde_json::json!({"watchers": watchers})),
     };
-    Request::new(
-        1.into(),
-        request::RegisterCapability::METHOD.into(),
-        RegistrationParams { registrations: vec![registration] },
-    )
+    Request::new(1.into(), RegistrationRequest::METHOD.into(), RegistrationParams { registrations: vec![registration] })
 }
 
 fn answer(workspace: &Workspace, Request { id, method, params }: Request) -> Response {
     macro_rules! answers {
         ($($request:ident => $answer:path,)*) => {
-            match method.as_str() {
-                $(request::$request::METHOD => match serde_json::from_value(params).map(|params| $answer(workspace, params)) {
-                    Ok(Ok(result)) => Response::new_ok::<<request::$request as request::Request>::Result>(id, result),
+            match LspRequestMethod::from(method.as_str()) {
+                $($request::METHOD => match serde_json::from_value(params).map(|params| $answer(workspace, params)) {
+                    Ok(Ok(result)) => Response::new_ok::<<$request as gen_lsp_types::Request>::Result>(id, result),
                     Ok(Err(refusal)) => Response::new_err(id, ErrorCode::RequestFailed as i32, refusal),
                     Err(error) => Response::new_err(id, ErrorCode::InvalidParams as i32, error.to_string()),
                 },)*
@@ -113,36 +105,43 @@ fn answer(workspace: &Workspace, Request { id, method, params }: Request) -> Res
         };
     }
     answers! {
-        Completion => answers::completion,
+        CompletionRequest => answers::completion,
         HoverRequest => answers::hover,
-        GotoDefinition => answers::definition,
-        References => answers::references,
+        DefinitionRequest => answers::definition,
+        ReferencesRequest => answers::references,
         DocumentSymbolRequest => answers::symbols,
         PrepareRenameRequest => answers::prepare_rename,
-        Rename => answers::rename,
+        RenameRequest => answers::rename,
         CodeActionRequest => findings::quick_fixes,
     }
 }
 
 /// A notification has no answer, so one that is malformed can only be passed over.
 fn take_note(workspace: &mut Workspace, Notification { method, params }: Notification) -> serde_json::Result<()> {
-    match method.as_str() {
-        notification::DidOpenTextDocument::METHOD => {
+    match LspNotificationMethod::from(method.as_str()) {
+        LspNotificationMethod::TextDocumentDidOpen => {
             let DidOpenTextDocumentParams { text_document } = serde_json::from_value(params)?;
             workspace.edit(&text_document.uri, Some(text_document.text));
         }
-        notification::DidChangeTextDocument::METHOD => {
+        LspNotificationMethod::TextDocumentDidChange => {
             let DidChangeTextDocumentParams { text_document, mut content_changes } = serde_json::from_value(params)?;
-            content_changes.pop().into_iter().for_each(|change| workspace.edit(&text_document.uri, Some(change.text)));
+            let text = content_changes.pop().map(|change| match change {
+                TextDocumentContentChangeEvent::TextDocumentContentChangeWholeDocument(whole) => whole.text,
+                // The server asks for whole documents, so a range can only cover all of one.
+                TextDocumentContentChangeEvent::TextDocumentContentChangePartial(part) => part.text,
+            });
+            if text.is_some() {
+                workspace.edit(&text_document.text_document_identifier.uri, text);
+            }
         }
-        notification::DidCloseTextDocument::METHOD => {
+        LspNotificationMethod::TextDocumentDidClose => {
             workspace.edit(&serde_json::from_value::<DidCloseTextDocumentParams>(params)?.text_document.uri, None);
             workspace.forget_the_disk();
         }
-        notification::DidSaveTextDocument::METHOD | notification::DidChangeWatchedFiles::METHOD => {
+        LspNotificationMethod::TextDocumentDidSave | LspNotificationMethod::WorkspaceDidChangeWatchedFiles => {
             workspace.forget_the_disk()
         }
-        notification::DidChangeWorkspaceFolders::METHOD => {
+        LspNotificationMethod::WorkspaceDidChangeWorkspaceFolders => {
             workspace.change_folders(&serde_json::from_value::<DidChangeWorkspaceFoldersParams>(params)?.event);
         }
         _ => {}

@@ -5,19 +5,10 @@ use std::path::{Path, PathBuf};
 
 use flowc_compiler::Sources;
 use flowc_compiler::tooling::Place;
+use gen_lsp_types::{Location, Position, Range, Uri};
 use line_index::{LineIndex, TextSize, WideEncoding, WideLineCol};
-use lsp_types::{Location, Position, Range, Uri};
-use url::Url;
 
-pub(crate) fn path_of(uri: &Uri) -> Option<PathBuf> {
-    Url::parse(uri.as_str()).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
-}
-
-pub(crate) fn uri_of(path: &Path) -> Option<Uri> {
-    // A URL may hold these, and a URI may not.
-    let escaped = |text: String, sign: char| text.replace(sign, &format!("%{:02X}", u32::from(sign)));
-    "[]^|".chars().fold(Url::from_file_path(path).ok()?.into(), escaped).parse().ok()
-}
+use crate::uris::Uris;
 
 /// The lines of one file. An editor does not count a byte-order mark that it has not shown.
 struct Lines {
@@ -29,14 +20,15 @@ struct Lines {
 pub(crate) struct Places<'a> {
     root: &'a Path,
     sources: &'a Sources,
-    /// By path, the editor's own spelling of the URI of each open file.
-    open: &'a BTreeMap<PathBuf, (Uri, String)>,
+    /// The text of each open file.
+    open: &'a BTreeMap<PathBuf, String>,
+    uris: &'a Uris,
     lines: BTreeMap<String, Lines>,
 }
 
 impl<'a> Places<'a> {
-    pub fn new(root: &'a Path, sources: &'a Sources, open: &'a BTreeMap<PathBuf, (Uri, String)>) -> Self {
-        Places { root, sources, open, lines: BTreeMap::new() }
+    pub fn new(root: &'a Path, sources: &'a Sources, open: &'a BTreeMap<PathBuf, String>, uris: &'a Uris) -> Self {
+        Places { root, sources, open, uris, lines: BTreeMap::new() }
     }
 
     fn lines(&mut self, file: &str) -> &Lines {
@@ -72,8 +64,7 @@ impl<'a> Places<'a> {
     }
 
     pub fn uri(&self, file: &str) -> Option<Uri> {
-        let path = self.root.join(file);
-        self.open.get(&path).map(|(uri, _)| uri.clone()).or_else(|| uri_of(&path))
+        self.uris.of(&self.root.join(file))
     }
 
     pub fn location(&mut self, Place { file, span }: Place<'_>) -> Option<Location> {

@@ -7,19 +7,22 @@ use std::path::{Path, PathBuf};
 use flowc_compiler::tooling::Index;
 use flowc_compiler::{Diagnostic, Sources};
 use flowc_host::editing;
-use lsp_server::Notification;
-use lsp_types::notification::{Notification as _, PublishDiagnostics, ShowMessage};
-use lsp_types::{
-    InitializeParams, MessageType, PublishDiagnosticsParams, ShowMessageParams, Uri, WorkspaceFoldersChangeEvent,
+use gen_lsp_types::{
+    LspNotificationMethod, MessageType, PublishDiagnosticsParams, ShowMessageParams, Uri, WorkspaceFoldersChangeEvent,
 };
+use lsp_server::Notification;
+use serde_json::Value;
 
 use crate::findings;
-use crate::places::{Places, path_of};
+use crate::places::Places;
+use crate::uris::{Uris, path_of};
 
 pub(crate) struct Workspace {
     /// By root.
     projects: BTreeMap<PathBuf, Project>,
-    open: BTreeMap<PathBuf, (Uri, String)>,
+    /// The text of each open file.
+    open: BTreeMap<PathBuf, String>,
+    uris: Uris,
     /// The findings that the editor shows, by the text of their file's URI.
     shown: BTreeMap<String, PublishDiagnosticsParams>,
     /// Why files could not be read. Each is told once.
@@ -61,21 +64,32 @@ pub(crate) struct Document<'a> {
 
 impl Workspace {
     /// Each workspace folder is a project, and so is each folder in the option `projects`, which the first then leaves out.
-    pub fn new(params: &InitializeParams) -> Workspace {
-        #[expect(deprecated, reason = "some editors send only `rootUri`")]
-        let uris = params.workspace_folders.iter().flatten().map(|folder| &folder.uri).chain(&params.root_uri);
-        let folders: Vec<PathBuf> = uris.filter_map(path_of).collect();
-        let listed = params.initialization_options.as_ref().and_then(|options| options["projects"].as_array());
+    pub fn new(params: &Value) -> Workspace {
+        let mut uris = Uris::default();
+        let folders = params["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
+        // Some editors send only `rootUri`.
+        let folders = folders.chain([&params["rootUri"]]).filter_map(|uri| uris.learn(&uri.as_str()?.into()));
+        let folders: Vec<PathBuf> = folders.collect();
+        let listed = params["initializationOptions"]["projects"].as_array();
         let inner = listed.into_iter().flatten().filter_map(|folder| folder.as_str());
         let inner =
             inner.flat_map(|name| folders.iter().map(move |folder| folder.join(name))).filter(|path| path.is_dir());
         let projects = inner.chain(folders.iter().cloned()).map(|root| (root, Project::default())).collect();
-        Workspace { projects, open: BTreeMap::new(), shown: BTreeMap::new(), told: BTreeSet::new(), has_changed: true }
+        Workspace {
+            projects,
+            open: BTreeMap::new(),
+            uris,
+            shown: BTreeMap::new(),
+            told: BTreeSet::new(),
+            has_changed: true,
+        }
     }
 
     /// With no text, the file has been closed.
     pub fn edit(&mut self, uri: &Uri, text: Option<String>) {
-        let Some(path) = path_of(uri).filter(|path| editing::is_flow(path) || editing::is_script(path)) else { return };
+        let Some(path) = self.uris.learn(uri).filter(|path| editing::is_flow(path) || editing::is_script(path)) else {
+            return;
+        };
         if let Some(folder) = path.parent().filter(|_| editing::is_flow(&path) && self.root_of(&path).is_none()) {
             self.projects.insert(folder.to_owned(), Project { is_loose: true, ..Project::default() });
         }
@@ -84,7 +98,7 @@ impl Workspace {
             .filter(|(root, _)| path.starts_with(root))
             .for_each(|(_, project)| drop(project.analysis.take()));
         match text {
-            Some(text) => self.open.insert(path, (uri.clone(), text)),
+            Some(text) => self.open.insert(path, text),
             None => self.open.remove(&path),
         };
         self.has_changed = true;
@@ -104,7 +118,7 @@ impl Workspace {
             .filter_map(|folder| path_of(&folder.uri))
             .for_each(|root| drop(self.projects.remove(&root)));
         self.projects
-            .extend(change.added.iter().filter_map(|folder| Some((path_of(&folder.uri)?, Project::default()))));
+            .extend(change.added.iter().filter_map(|folder| Some((self.uris.learn(&folder.uri)?, Project::default()))));
         self.forget_the_disk();
     }
 
@@ -124,7 +138,7 @@ impl Workspace {
         project.analysis.get_or_init(|| {
             let on_disk = project.on_disk.get_or_init(|| editing::flows_in(root, !project.is_loose));
             let edited =
-                self.open.iter().filter_map(|(path, (_, text))| Some((editing::name_of(root, path)?, text.clone())));
+                self.open.iter().filter_map(|(path, text)| Some((editing::name_of(root, path)?, text.clone())));
             let mut texts = on_disk.read.clone();
             texts.extend(edited);
             texts.retain(|name, _| editing::is_script(name.as_ref()) || self.root_of(&root.join(name)) == Some(root));
@@ -139,7 +153,7 @@ impl Workspace {
         Some(Document {
             name: editing::name_of(root, &path)?,
             analysis,
-            places: Places::new(root, &analysis.sources, &self.open),
+            places: Places::new(root, &analysis.sources, &self.open, &self.uris),
         })
     }
 
@@ -150,20 +164,25 @@ impl Workspace {
         }
         let of_project = |root: &PathBuf| {
             let analysis = self.analysis(root);
-            findings::by_file(analysis.findings(), &mut Places::new(root, &analysis.sources, &self.open))
+            findings::by_file(analysis.findings(), &mut Places::new(root, &analysis.sources, &self.open, &self.uris))
         };
         let current: BTreeMap<_, _> =
-            self.projects.keys().flat_map(of_project).map(|file| (file.uri.to_string(), file)).collect();
+            self.projects.keys().flat_map(of_project).map(|file| (file.uri.0.clone(), file)).collect();
         let before = std::mem::replace(&mut self.shown, current);
         let cleared = before.iter().filter(|(uri, _)| !self.shown.contains_key(*uri));
-        let cleared = cleared.map(|(_, file)| PublishDiagnosticsParams::new(file.uri.clone(), Vec::new(), None));
+        let cleared = cleared.map(|(_, file)| PublishDiagnosticsParams::new(file.uri.clone(), None, Vec::new()));
         let changed =
             self.shown.iter().filter(|&(uri, file)| before.get(uri) != Some(file)).map(|(_, file)| file.clone());
-        let published = cleared.chain(changed).map(|file| Notification::new(PublishDiagnostics::METHOD.into(), file));
+        let published = cleared
+            .chain(changed)
+            .map(|file| Notification::new(LspNotificationMethod::TextDocumentPublishDiagnostics.into(), file));
 
         let unread = self.projects.values().filter_map(|project| project.on_disk.get()).flat_map(|texts| &texts.unread);
         let warning = |message| {
-            Notification::new(ShowMessage::METHOD.into(), ShowMessageParams { typ: MessageType::WARNING, message })
+            Notification::new(
+                LspNotificationMethod::WindowShowMessage.into(),
+                ShowMessageParams { kind: MessageType::Warning, message },
+            )
         };
         published
             .chain(unread.map(ToString::to_string).filter(|cause| self.told.insert(cause.clone())).map(warning))

@@ -17,6 +17,8 @@ pub struct Editor {
     pub texts: BTreeMap<String, String>,
     findings: BTreeMap<String, Value>,
     pub warnings: Vec<String>,
+    /// Whether it escapes URIs, as the protocol demands.
+    escapes: bool,
 }
 
 impl Editor {
@@ -26,7 +28,16 @@ impl Editor {
 
     /// `settings` is given the URI of the folder, whose name has a space and brackets.
     pub fn configured(files: &[(&str, &str)], settings: impl Fn(&str) -> Value) -> Editor {
-        let folder = TempDir::with_prefix("my [flows] ").unwrap();
+        Editor::start("my [flows] ", true, files, settings)
+    }
+
+    /// An editor that writes paths into URIs as they are, and recognises only that spelling.
+    pub fn without_escapes(files: &[(&str, &str)], settings: impl Fn(&str) -> Value) -> Editor {
+        Editor::start("café [C#] 100% ", false, files, settings)
+    }
+
+    fn start(prefix: &str, escapes: bool, files: &[(&str, &str)], settings: impl Fn(&str) -> Value) -> Editor {
+        let folder = TempDir::with_prefix(prefix).unwrap();
         for (name, text) in files {
             fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
             fs::write(folder.path().join(name), text).unwrap();
@@ -35,8 +46,16 @@ impl Editor {
         let mut server = command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let answers = BufReader::new(server.stdout.take().unwrap());
         let texts = files.iter().map(|(name, text)| (name.to_string(), text.to_string())).collect();
-        let mut editor =
-            Editor { folder, server, answers, requests: 0, texts, findings: BTreeMap::new(), warnings: Vec::new() };
+        let mut editor = Editor {
+            folder,
+            server,
+            answers,
+            requests: 0,
+            texts,
+            findings: BTreeMap::new(),
+            warnings: Vec::new(),
+            escapes,
+        };
         let mut params = settings(editor.uri("").trim_end_matches('/'));
         params["capabilities"] = json!({});
         editor.request("initialize", params).unwrap();
@@ -46,7 +65,10 @@ impl Editor {
 
     pub fn uri(&self, name: &str) -> String {
         let path = self.folder.path().join(name).display().to_string();
-        format!("file://{}", path.replace(' ', "%20").replace('[', "%5B").replace(']', "%5D"))
+        match self.escapes {
+            true => format!("file://{}", path.replace(' ', "%20").replace('[', "%5B").replace(']', "%5D")),
+            false => format!("file://{path}"),
+        }
     }
 
     fn name(&self, uri: &Value) -> String {

@@ -4,6 +4,7 @@ mod completion;
 mod editor;
 mod findings;
 mod names;
+mod uris;
 
 const SHOP: &str = "\
 flow: Shop
