@@ -136,7 +136,10 @@ fn answer(result: &Value, secrets: &Secrets) -> Result<Answer, Error> {
     let is_error = field(result, "isError").map_or(Some(false), Value::as_bool);
     let is_error = is_error.ok_or_else(|| unreadable("its `isError` is not a boolean"))?;
     let structured = field(result, "structuredContent");
-    if !is_error && structured.is_none() && result.get("content").is_none() {
+    // A tool may have nothing to say. But data under some other key must not be reported as an empty result.
+    let is_standard = |key| matches!(key, "isError" | "resultType" | "structuredContent" | "_meta");
+    let has_other_data = result.as_object().is_none_or(|fields| !fields.iter().all(|(key, _)| is_standard(key)));
+    if has_other_data && !is_error && structured.is_none() && result.get("content").is_none() {
         return Err(unreadable("its result has neither `content` nor `structuredContent`"));
     }
     let blocks = field(result, "content").map_or(Some(&[][..]), Value::as_array);
@@ -199,6 +202,15 @@ impl Provider for McpServers {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_result_may_be_empty_but_may_not_hold_its_data_elsewhere() {
+        let read = |json| answer(&Value::from_json(json).unwrap(), &Secrets::default()).map(|answer| answer.to_value());
+        for empty in ["{}", r#"{"content": null}"#, r#"{"content": [], "isError": false}"#] {
+            assert_eq!(read(empty), Ok(Answer::result(Value::NULL).to_value()));
+        }
+        assert!(matches!(read(r#"{"total": 7}"#), Err(Error::Unreadable(_))));
+    }
 
     #[test]
     fn a_longer_timeout_of_the_node_is_not_cut_short() {

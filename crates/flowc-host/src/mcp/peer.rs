@@ -92,6 +92,18 @@ struct Pending {
 }
 
 impl Pending {
+    /// Takes a request that stops waiting off the list. It is false if the request has had its answer.
+    fn abandon(&mut self, id: i64) -> bool {
+        let Some(status) = self.requests.remove(&id) else { return false };
+        // An error without an id may have been this request's, so it must not be blamed on another.
+        let own = self.anonymous.iter().position(|(latest, _)| id <= *latest);
+        if let (Some(own), Status::Working) = (own, &*status.borrow()) {
+            self.anonymous.remove(own);
+        }
+        self.assign_blame();
+        true
+    }
+
     /// An error without an id belongs to one of the requests that were waiting when it came. The others will get answers
     /// of their own. So once no more of those requests are left than there are errors, the ones that are left have failed.
     fn assign_blame(&mut self) {
@@ -223,16 +235,11 @@ impl Peer {
 
     fn finish(&self, id: i64, outcome: Result<Value, Error>) {
         self.has_answered.store(true, Ordering::Relaxed);
-        if let Some(status) = self.remove(id) {
-            status.send_replace(Status::Done(outcome));
-        }
-    }
-
-    fn remove(&self, id: i64) -> Option<watch::Sender<Status>> {
         let mut pending = self.pending();
-        let status = pending.requests.remove(&id)?;
-        pending.assign_blame();
-        Some(status)
+        if let Some(status) = pending.requests.remove(&id) {
+            status.send_replace(Status::Done(outcome));
+            pending.assign_blame();
+        }
     }
 
     /// Fails one request, unless it has been answered.
@@ -304,7 +311,7 @@ struct Registration<'a> {
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
         // The protocol forbids cancelling `initialize`.
-        if self.peer.remove(self.id).is_some() && self.method != INITIALIZE {
+        if self.peer.pending().abandon(self.id) && self.method != INITIALIZE {
             self.peer.has_cancelled.store(true, Ordering::Relaxed);
             self.peer.notify(CANCELLED, Some(object([("requestId", self.id.into())])));
         }
@@ -313,7 +320,7 @@ impl Drop for Registration<'_> {
 
 #[cfg(test)]
 mod tests {
-    use futures_util::future::{join, join_all};
+    use futures_util::future::{join, join_all, join3};
 
     use super::*;
 
@@ -355,6 +362,18 @@ mod tests {
             }
         });
         assert_eq!(outcome, Err(Error::Unfinished(SHORT * 5)));
+    }
+
+    #[test]
+    fn the_error_of_a_request_that_gave_up_is_not_blamed_on_another() {
+        let (peer, _queue) = Peer::new();
+        let impatient = async {
+            assert_eq!(call(&peer, SHORT, LONG).await, Err(Error::Silent(SHORT)));
+            assert!(matches!(*peer.pending().requests[&2].borrow(), Status::Working));
+            peer.receive(Incoming::Response { id: Some(2), outcome: Ok(true.into()) }, None);
+        };
+        let server = async { peer.receive(Incoming::Response { id: None, outcome: Err(Error::TooLarge) }, None) };
+        assert_eq!(run(join3(impatient, call(&peer, LONG, LONG * 2), server)).1, Ok(true.into()));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! One configured server, which is started when it is first needed and again after it is lost.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -22,11 +23,13 @@ pub(super) struct Server {
     pub name: String,
     address: Result<Arc<Address>, EntryError>,
     latest: Mutex<Option<Start>>,
+    /// Whether the latest start has been mentioned as slow. Of the calls that wait for it, only one does so.
+    was_mentioned: AtomicBool,
 }
 
 impl Server {
     pub fn new(Entry { name, address }: Entry) -> Server {
-        Server { name, address: address.map(Arc::new), latest: Mutex::new(None) }
+        Server { name, address: address.map(Arc::new), latest: Mutex::new(None), was_mentioned: AtomicBool::new(false) }
     }
 
     fn latest(&self) -> MutexGuard<'_, Option<Start>> {
@@ -65,6 +68,9 @@ impl Server {
             outcome => outcome,
         };
         outcome.map_err(|error| match **address {
+            Address::Process(_) if self.last_connection().is_some() => {
+                Fault::Call(format!("the MCP server `{}` did not list its tools: {error}", self.name))
+            }
             Address::Process(_) => Fault::Setup(format!("the MCP server `{}` did not start: {error}", self.name)),
             // It may only be down for a while, which is for the flow's `retry` and handlers to deal with.
             Address::Remote(_) => Fault::Call(format!("could not connect to the MCP server `{}`: {error}", self.name)),
@@ -78,7 +84,8 @@ impl Server {
         reporter: &Reporter,
     ) -> Result<Arc<Connection>, Error> {
         let mut start = self.current_start(address, shutdown);
-        if timeout(SLOW_START, start.wait_for(Option::is_some)).await.is_err() {
+        let is_slow = timeout(SLOW_START, start.wait_for(Option::is_some)).await.is_err();
+        if is_slow && !self.was_mentioned.swap(true, Ordering::Relaxed) {
             reporter.log("info", format!("waiting for the MCP server `{}` to start", self.name));
         }
         let outcome = start.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
@@ -95,6 +102,7 @@ impl Server {
         if let Some(start) = latest.as_ref().filter(is_current) {
             return start.clone();
         }
+        self.was_mentioned.store(false, Ordering::Relaxed);
         let (sender, start) = watch::channel(None);
         let (address, shutdown) = (Arc::clone(address), shutdown.clone());
         // A task of its own, so that a call which times out does not end a slow start that its retry needs.
