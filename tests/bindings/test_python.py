@@ -40,7 +40,7 @@ def test_seeded_data_comes_back_as_it_went():
     rng = random.Random(1)
 
     def data(depth):
-        leaves = [None, True, False, 0, 1.0, -0.0, rng.random(), 2**63 - 1, -(2**63), "", "\0é𝄞" * rng.randrange(99)]
+        leaves = [None, True, False, 0, 1.0, -0.0, rng.random(), 2**63 - 1, -(2**63), 2**64 + 1, -(10**400), "", "\0é𝄞" * rng.randrange(99)]
         if depth == 0 or rng.random() < 0.3:
             return rng.choice(leaves)
         items = [data(depth - 1) for _ in range(rng.choice([0, 1, 3, 20]))]
@@ -67,7 +67,7 @@ CYCLE += [CYCLE, CYCLE]
     [
         ({"input": {"a": [0, date.min]}}, TypeError, 'input["a"][1] has the type datetime.date'),
         ({"input": {"a": {1: 2}}}, TypeError, 'input["a"] has a key of the type int'),
-        ({"input": {"a": 10**400}}, ValueError, "too large"),
+        ({"input": {"a": 10**5000}}, ValueError, "too large"),
         ({"input": {"a": float("nan")}}, ValueError, "finite"),
         ({"input": {"a": "\ud800"}}, ValueError, "surrogate"),
         ({"input": {"a": CYCLE}}, ValueError, "holds itself"),

@@ -17,11 +17,7 @@ class TooLarge(BaseException):
 
 def settle(value: Any) -> Any:
     """The value as a flow would hold it."""
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, int):
-        if not -(2**63) <= value < 2**63:
-            raise OverflowError
+    if value is None or isinstance(value, (str, int)):
         return value
     if isinstance(value, float):
         if not math.isfinite(value):
@@ -34,6 +30,59 @@ def settle(value: Any) -> Any:
     if isinstance(value, range) and value[LONGEST:]:
         raise TooLarge
     return [settle(item) for item in value]
+
+
+def is_big(value: Any, bits: int = 64) -> bool:
+    return isinstance(value, int) and not -(2 ** (bits - 1)) <= value < 2 ** (bits - 1)
+
+
+def narrow(result: Any, *operands: Any) -> Any:
+    """The result of an operation that gives an integer beyond 64 bits only if one of `operands` is one."""
+    if is_big(result) and not any(map(is_big, operands)):
+        raise OverflowError
+    return result
+
+
+def arithmetic(function: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    if isinstance(left, (int, float)) and isinstance(right, (int, float)) and (is_big(left) or is_big(right)):
+        if isinstance(right, float) or is_big(right, 128):
+            raise OverflowError
+        if right == 0 and function in (operator.truediv, operator.floordiv, modulo):
+            raise ZeroDivisionError
+        is_too_wide = is_big(left, 128) and (function is not modulo or is_big(right))
+        if isinstance(left, float) or is_too_wide or function in (operator.truediv, power):
+            raise OverflowError
+    return narrow(function(left, right))
+
+
+def negative(number: Any) -> Any:
+    return narrow(-number, number)
+
+
+def checked_abs(number: Any) -> Any:
+    return narrow(abs(number), number)
+
+
+def checked_int(*arguments: Any, **named: Any) -> int:
+    if any(map(is_big, (*arguments[1:], *named.values()))):
+        raise OverflowError
+    result = int(*arguments, **named)
+    return narrow(result) if arguments and isinstance(arguments[0], float) else result
+
+
+def checked_sum(items: Any, /, start: Any = 0) -> Any:
+    total, items = sum(items, start), list(items)
+    if any(is_big(item, 128) for item in (start, *items)) or isinstance(total, float) and any(map(is_big, (start, *items))):
+        raise OverflowError
+    return narrow(total) if items else total
+
+
+def checked_range(*arguments: Any) -> range:
+    return range(*map(narrow, arguments))
+
+
+def checked_enumerate(iterable: Any, start: Any = 0) -> list[Any]:
+    return [(narrow(number), item) for number, item in enumerate(iterable, narrow(start))]
 
 
 def text_key(key: Any) -> str:
@@ -65,7 +114,9 @@ def modulo(left: Any, right: Any) -> Any:
 
 def bounded_round(number: Any, ndigits: Any = None) -> Any:
     """CPython would work out 10 ** -ndigits in full, to the same result."""
-    return round(number, max(ndigits, -400) if isinstance(ndigits, int) else ndigits)
+    if is_big(number) and isinstance(ndigits, int) and ndigits < 0:
+        raise OverflowError
+    return narrow(round(number, max(ndigits, -400) if isinstance(ndigits, int) else ndigits), number)
 
 
 def attribute(subject: Any, name: str) -> Any:
@@ -85,7 +136,7 @@ def refuse_constant(_: str) -> NoReturn:
 
 
 def read_integer(digits: str) -> int | float:
-    return int(digits) if -(2**63) <= int(digits) < 2**63 and digits != "-0" else read_float(digits)
+    return int(digits) if digits != "-0" else read_float(digits)
 
 
 def read_float(digits: str) -> float:
@@ -105,7 +156,8 @@ OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Mod: modulo,
     ast.Pow: power,
 }
-GLOBALS = {function.__name__: function for function in (settle, attribute, method, *OPERATORS.values())}
+GLOBALS = {function.__name__: function for function in (settle, arithmetic, negative, attribute, method, *OPERATORS.values())}
+GLOBALS |= {"abs": checked_abs, "enumerate": checked_enumerate, "int": checked_int, "range": checked_range, "sum": checked_sum}
 JSON = SimpleNamespace(dumps=json.dumps, loads=loads)
 
 
@@ -117,7 +169,11 @@ class Rewriter(ast.NodeTransformer):
     """Passes each intermediate result through `settle`."""
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
-        return call(settle, call(OPERATORS[type(node.op)], self.visit(node.left), self.visit(node.right)))
+        function = ast.Name(OPERATORS[type(node.op)].__name__, ast.Load())
+        return call(settle, call(arithmetic, function, self.visit(node.left), self.visit(node.right)))
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
+        return call(negative, self.visit(node.operand)) if isinstance(node.op, ast.USub) else self.settled(node)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         return call(attribute, self.visit(node.value), ast.Constant(node.attr))
@@ -152,7 +208,7 @@ class Rewriter(ast.NodeTransformer):
     def settled(self, node: ast.expr) -> ast.expr:
         return call(settle, self.inside(node))
 
-    visit_UnaryOp = visit_Dict = visit_DictComp = visit_GeneratorExp = settled
+    visit_Dict = visit_DictComp = visit_GeneratorExp = settled
 
 
 def evaluate(source: str, operands: list[Any]) -> Any:

@@ -37,6 +37,9 @@ def answered(source: str, operands: list[Any]) -> Case:
         value = evaluate(source, operands)
     except ERRORS as error:
         return Case(source, operands, "ValueError" if isinstance(error, ValueError) else type(error).__name__)
+    if "inf%" in repr(value):
+        # The format `%` multiplies by 100, and that result is outside the finite floats.
+        return Case(source, operands, "OverflowError")
     return Case(source, operands, [value, repr(value)])
 
 

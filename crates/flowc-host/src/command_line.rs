@@ -30,7 +30,7 @@ pub struct Serving {
     /// The time that one call of a script may take, in seconds or with s or ms [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub max_script_time: Option<Duration>,
-    /// The memory that one call of a script may hold [default: 64MiB]
+    /// The memory that one call of a script may hold [default: 512MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_script_memory: Option<u64>,
 }

@@ -192,15 +192,17 @@ const OPERATIONS: &[&str] = &[
     "delete d.other",
     "{ for (const key in d.map) return key }",
     "JSON.stringify(d)",
+    "{ let sum = 0; for (let n = 0; n < 70; n++) sum += (d.list[n]?.n ?? 0) + (d.map[`k${69 - n}`] ? 1 : 0); return sum }",
+    "Object.defineProperty(d.map, 'fixed', { value: 1, enumerable: true }).k3",
 ];
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 150, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Default::default() })]
 
-    /// Sizes on both sides of the one at which a copy gives way to a proxy.
+    /// Sizes on both sides of the one at which a copy gives way to a proxy, and a proxy to a complete copy.
     #[test]
     fn the_dictionary_behaves_and_is_written_back_as_plain_objects_are(
-        size in prop::sample::select(vec![0, 4, 20, 40]),
+        size in prop::sample::select(vec![0, 4, 20, 40, 150]),
         operations in prop::collection::vec(prop::sample::select(OPERATIONS), 1..8),
     ) {
         let dictionary = Object::from_iter([
@@ -256,5 +258,33 @@ fn an_answer_lists_every_session_key_that_was_read_set_or_deleted() {
         ("session.clearSessionStorage()", r#"{"sessionDeletes":["a","b"],"sessionReads":true}"#),
     ] {
         assert_eq!(session_parts(body), expected, "{body}");
+    }
+}
+
+/// A tenth of an ordinary 10 MB input of each shape fits a tenth of the default memory limit.
+#[test]
+fn a_large_input_of_any_shape_can_be_read_reordered_and_written_back() {
+    let order = |n: i32| {
+        let json =
+            format!(r#"{{"id":{n},"to":{{"zip":"0150"}},"lines":[{{"price":7,"count":2}},{{"price":5,"count":1}}]}}"#);
+        Value::from_json(&json).unwrap()
+    };
+    let shapes: [(Value, &str); 4] = [
+        ((0..9_700).map(order).collect(), "data.map((order) => ({ ...order })).reverse().sort((a, b) => a.id - b.id)"),
+        ((0..150_000).map(Value::from).collect(), "data.sort((a, b) => a - b).filter((n) => n >= 0)"),
+        ("word ".repeat(200_000).into(), "data.split(' ').join(' ')"),
+        (
+            (0..60_000).map(|n| (format!("key{n}"), Value::from(n))).collect::<Object>().into(),
+            "Object.fromEntries(Object.entries(data))",
+        ),
+    ];
+    let host = Host::new().max_script_memory((512 << 20) / 10);
+    for (data, rebuild) in shapes {
+        let body =
+            format!("const {{ data }} = props; dictionary.copy = {rebuild}; return JSON.stringify(dictionary.data)");
+        let program = program("pairs: {data: '${dictionary.data}'}", &body);
+        let outcome = run(&host, &program, &Object::from([("data", data.clone())]));
+        assert!(outcome.result().unwrap().as_str() == Some(&data.to_json().unwrap()), "{rebuild}");
+        assert!(outcome.dictionary().get("copy") == Some(&data), "{rebuild}");
     }
 }

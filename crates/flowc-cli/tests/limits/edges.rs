@@ -95,8 +95,8 @@ cases! {
     conversation_over_after_a_failure: flow("a: {type: var, set: {conv.x: \"{ 'x' * 40000000 }\"}, next: b}\nb: {type: fail, message: sold out}")
         .flags("--conversation c")
         .says("run .", 1, "sold out");
-    script_memory_under: script("return new Uint8Array(60 << 20).length").gives("null");
-    script_memory_over: script("return new Uint8Array(64 << 20).length").passes("memory limit");
-    script_time_under: script("for (const end = Date.now() + 28000; Date.now() < end; );").gives("null");
+    script_memory_under: script("return new Uint8Array(500 << 20).length").gives("null");
+    script_memory_over: script("return new Uint8Array(512 << 20).length").passes("memory limit");
+    script_waits_longer_than_its_time: script("for (const end = Date.now() + 31000; Date.now() < end; );").gives("null");
     script_time_over: script("for (;;);").passes("time limit of 30");
 }

@@ -67,7 +67,7 @@ cases! {
     beside_a_script_that_is_mocked: in_script("").mocks("e: {match: absent, result: 1}").says("run .", 1, "failed");
     copied_by_a_script: in_script("dictionary.y = dictionary.x").passes("limit");
     printed_by_a_script: in_script("JSON.stringify(dictionary.x)").passes("script");
-    logged_by_a_script: in_script("console.log(dictionary.x); dictionary.x = 1").gives("null");
+    logged_by_a_script: in_script("console.log(dictionary.x); dictionary.x = 1").flags("--max-script-memory 64MiB").gives("null");
 
     saved_and_restored: {
         let case = in_dictionary(ASK).flags("--conversation c --message yes");

@@ -7,7 +7,7 @@ use flowc_vm::{Value, View};
 use rquickjs::function::This;
 use rquickjs::{Coerced, Ctx, Function, Object, Value as JsValue};
 
-use super::bridge::{Bridge, LARGEST_EXACT, Origin, index};
+use super::bridge::{Bridge, LARGEST_EXACT, Lazy, Origin, index};
 use super::guard::{Halt, MAX_NESTING, Stop};
 
 /// What is charged for an element and for a key, beside the bytes of text.
@@ -231,7 +231,12 @@ impl<'a, 'js> Commit<'a, 'js> {
 
     /// What has become of an array or object from the bridge, if anything.
     fn revised(&mut self, origin: &Origin<'js>) -> Taken<Option<Value>> {
-        let View::Object(original) = origin.value.view() else { return self.revised_array(origin) };
+        let View::Object(original) = origin.value.view() else {
+            return match origin.lazy() {
+                Some(lazy) => self.revised_lazy_array(origin, lazy),
+                None => self.revised_array(origin),
+            };
+        };
         let Edits { deletes, writes } = self.edits(origin)?;
         if deletes.is_empty() && writes.is_empty() {
             return Ok(None);
@@ -250,8 +255,10 @@ impl<'a, 'js> Commit<'a, 'js> {
 
     fn edits(&mut self, origin: &Origin<'js>) -> Taken<Edits> {
         let properties = self.properties(&origin.target)?;
-        let mut deleted = origin.deleted.borrow().clone();
-        if let (false, View::Object(original)) = (origin.is_lazy, origin.value.view()) {
+        let mut deleted = origin.lazy().map(|lazy| lazy.deleted.borrow().clone()).unwrap_or_default();
+        if let (None, View::Object(original)) = (origin.lazy(), origin.value.view())
+            && !original.iter().map(|(key, _)| key).eq(properties.iter().map(|(key, _)| key.as_str()))
+        {
             // No trap saw the deletions from a copy. They show as keys that are missing or out of order.
             deleted.extend(original.iter().map(|(key, _)| key.to_owned()));
             let mut order = original.iter();
@@ -273,12 +280,39 @@ impl<'a, 'js> Commit<'a, 'js> {
         Ok(Edits { deletes: deleted.into_iter().collect(), writes })
     }
 
+    /// What has become of an array whose target holds all its elements.
     fn revised_array(&mut self, origin: &Origin<'js>) -> Taken<Option<Value>> {
-        let (surviving, length) = (origin.surviving()?, origin.length()?);
-        let mut holes: HashSet<usize> = match origin.is_lazy {
-            true => origin.deleted.borrow().iter().filter_map(|key| index(key)).collect(),
-            false => (0..surviving.len()).collect(),
+        let (original, length) = (origin.value.as_array().unwrap_or_default(), origin.length()?);
+        let mut revised: Option<Vec<Value>> = None;
+        let start_revising = |commit: &mut Self, unchanged: usize| -> Taken<Vec<Value>> {
+            commit.charge(length.saturating_mul(ELEMENT_SIZE))?;
+            let mut items = Vec::with_capacity(length);
+            items.extend_from_slice(&original[..unchanged]);
+            Ok(items)
         };
+        if length != original.len() {
+            revised = Some(start_revising(self, 0)?);
+        }
+        for index in 0..length {
+            let change = self.change(&origin.target.get(index as u32)?, original.get(index));
+            let item = match change.map_err(|refusal| refusal.at(|| format!("[{index}]")))? {
+                Change::Same if revised.is_none() => continue,
+                Change::Same => original[index].clone(),
+                Change::To(value) => value,
+                Change::Nothing => Value::NULL,
+            };
+            match &mut revised {
+                Some(items) => items.push(item),
+                None => revised.insert(start_revising(self, index)?).push(item),
+            }
+        }
+        Ok(revised.map(Value::from))
+    }
+
+    /// What has become of an array whose target holds only the elements that the script touched.
+    fn revised_lazy_array(&mut self, origin: &Origin<'js>, lazy: &Lazy<'js>) -> Taken<Option<Value>> {
+        let (surviving, length) = (origin.surviving(lazy)?, origin.length()?);
+        let mut holes: HashSet<usize> = lazy.deleted.borrow().iter().filter_map(|key| index(key)).collect();
         let mut writes = Vec::new();
         for (key, item) in self.properties(&origin.target)? {
             let Some(index) = index(&key) else { continue };

@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use flowc_vm::Answer;
 use rquickjs::{Context, Ctx, Function, Object, Persistent, Runtime, Value as JsValue};
 
+use super::clock::Clock;
 use super::{STACK_LIMIT, Scripts, thrown};
 
 /// As for every value of a run.
@@ -70,7 +71,8 @@ pub(super) struct Guard {
 }
 
 impl Guard {
-    pub(super) fn new(context: &Context, halt: &Arc<Halt>) -> rquickjs::Result<Guard> {
+    /// QuickJS has one interrupt handler, so the guard's also advances `clock`.
+    pub(super) fn new(context: &Context, halt: &Arc<Halt>, clock: Clock) -> rquickjs::Result<Guard> {
         let guard = Guard { runtime: context.runtime().clone(), latest_stack: Rc::default() };
         let mut reserve = context.with(|ctx| {
             watch_exceptions(&ctx, Arc::clone(halt), Rc::clone(&guard.latest_stack))?;
@@ -79,6 +81,7 @@ impl Guard {
         let halt = Arc::clone(halt);
         guard.runtime.set_max_stack_size(STACK_LIMIT);
         guard.runtime.set_interrupt_handler(Some(Box::new(move || {
+            clock.tick();
             let is_over = halt.get().is_some();
             reserve.take_if(|_| is_over);
             is_over

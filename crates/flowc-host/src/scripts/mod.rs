@@ -3,9 +3,11 @@
 //! Each call gets a runtime of its own on a thread of its own, so nothing that a script does outlives it.
 
 mod bridge;
+mod clock;
 mod commit;
 mod guard;
 mod inspect;
+mod locale;
 mod modules;
 mod sandbox;
 mod session;
@@ -38,7 +40,7 @@ pub(crate) struct Scripts {
 
 impl Default for Scripts {
     fn default() -> Self {
-        Scripts { time: Duration::from_secs(30), memory: 64 << 20 }
+        Scripts { time: Duration::from_secs(30), memory: 512 << 20 }
     }
 }
 
@@ -50,7 +52,7 @@ impl Host {
         self
     }
 
-    /// Limits the bytes that one call of a script may hold, and likewise write back and log. The default is 64 MiB.
+    /// Limits the bytes that one call of a script may hold, and likewise write back and log. The default is 512 MiB.
     #[must_use]
     pub fn max_script_memory(mut self, bytes: u64) -> Self {
         self.scripts.memory = usize::try_from(bytes).unwrap_or(usize::MAX);

@@ -15,12 +15,13 @@ use rquickjs::promise::MaybePromise;
 use rquickjs::{Array, Coerced, Context, Ctx, Error, Function, Module, Object, Runtime, Value as JsValue};
 
 use super::bridge::Bridge;
+use super::clock::Clock;
 use super::commit::{Builtins, Commit, Edits, Refusal};
 use super::guard::{Guard, Stop, limit_behind};
-use super::modules;
 use super::session::SessionAccess;
 use super::supervisor::Call;
 use super::thrown::{Thrown, shown};
+use super::{locale, modules};
 use crate::drive::Reporter;
 
 /// Each level of `system/log`, and the methods of `console` that write at it.
@@ -46,14 +47,15 @@ pub(super) fn run(call: &Call, reporter: Reporter) -> Answer {
 fn in_new_runtime(call: &Call, module: &str, reporter: Reporter) -> rquickjs::Result<Result<Answer, Thrown>> {
     let runtime = Runtime::new()?;
     let context = Context::full(&runtime)?;
-    let guard = Guard::new(&context, &call.halt)?;
+    let clock = Clock::of(call.request.payload());
+    let guard = Guard::new(&context, &call.halt, clock.clone())?;
     let program = call.request.program().clone();
     modules::serve(&runtime, move |name| program.script(name).map(str::to_owned));
     let unhandled = track_rejections(&runtime, call, &guard);
     // To QuickJS, zero means no limit.
     runtime.set_memory_limit(call.limits.memory.max(1));
     Ok(context.with(|ctx| {
-        let outcome = execute(&ctx, call, module, reporter).map_err(|refusal| match refusal {
+        let outcome = execute(&ctx, call, module, &clock, reporter).map_err(|refusal| match refusal {
             Refusal::Engine(Error::WouldBlock) => Thrown::plain("the script waits for a promise that can never settle"),
             Refusal::Engine(error) => {
                 let exception = ctx.catch();
@@ -99,7 +101,13 @@ fn track_rejections(runtime: &Runtime, call: &Call, guard: &Guard) -> Unhandled 
     unhandled
 }
 
-fn execute<'js>(ctx: &Ctx<'js>, call: &Call, module: &str, reporter: Reporter) -> Result<Answer, Refusal> {
+fn execute<'js>(
+    ctx: &Ctx<'js>,
+    call: &Call,
+    module: &str,
+    clock: &Clock,
+    reporter: Reporter,
+) -> Result<Answer, Refusal> {
     let (bridge, builtins) = (Bridge::new(ctx)?, Builtins::new(ctx)?);
     let given = |name| call.request.payload().get(name).unwrap_or(&Value::NULL);
     let part = |name| bridge.show(given(name));
@@ -116,6 +124,7 @@ fn execute<'js>(ctx: &Ctx<'js>, call: &Call, module: &str, reporter: Reporter) -
     host.set("sessionAccess", session_access.record.clone())?;
     host.set("transcript", part("transcript")?)?;
     host.set("turns", turns.clone())?;
+    clock.install(ctx, &host)?;
     ctx.store_userdata(host).map_err(|_| Error::Unknown)?;
 
     let text = call.request.program().script(module).unwrap_or_default();
@@ -157,6 +166,7 @@ fn add_edits(answer: &mut flowc_vm::Object, edits: Edits, writes: &str, deletes:
 fn adjust_builtins<'js>(ctx: &Ctx<'js>) -> rquickjs::Result<()> {
     let prototype = |class: &str| ctx.globals().get::<_, Object<'js>>(class)?.get::<_, Object<'js>>("prototype");
     ctx.globals().remove("performance")?;
+    locale::refuse_locales(ctx)?;
     // Without this accessor, `__proto__` is a key like any other.
     prototype("Object")?.remove("__proto__")?;
     // `JSON.stringify` would refuse any data that happens to hold a large integer.

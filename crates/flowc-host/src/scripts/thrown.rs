@@ -5,6 +5,7 @@ use flowc_vm::{Answer, Object, Program};
 use rquickjs::function::This;
 use rquickjs::{Coerced, Function, Value as JsValue};
 
+use super::locale::explain_missing_intl;
 use super::modules::SYSTEM_PREFIX;
 
 /// More characters than this in an error's message help nobody.
@@ -49,7 +50,7 @@ impl Thrown {
     /// `latest_stack` serves for a value that is not an `Error`.
     pub(super) fn new(exception: &JsValue<'_>, latest_stack: String) -> Thrown {
         let stack = exception.as_exception().and_then(|error| error.stack()).unwrap_or(latest_stack);
-        Thrown { message: shown(exception).chars().take(LONGEST_MESSAGE).collect(), stack }
+        Thrown { message: explain_missing_intl(shown(exception).chars().take(LONGEST_MESSAGE).collect()), stack }
     }
 
     /// The error for a node that ran `module`.

@@ -65,13 +65,19 @@ impl<'a> Arguments<'a> {
         self.given(at).map_or(Ok(default), |_| self.integer(at))
     }
 
-    /// For a position or a number of places. Any that is beyond 64 bits has the same effect as the nearest that is not.
+    /// A position or a number of places. One beyond 64 bits has the same effect as the nearest that is not.
+    #[inline]
+    pub fn position_or(&self, at: usize, default: i64) -> Fallible<i64> {
+        match self.value(at).big_integer() {
+            Some(integer) => Ok(if integer.is_negative() { i64::MIN } else { i64::MAX }),
+            None => self.integer_or(at, default),
+        }
+    }
+
+    /// As [`position_or`](Self::position_or), for a parameter that may be `None`.
     #[inline]
     pub fn optional_integer(&self, at: usize) -> Fallible<Option<i64>> {
-        if let Some(integer) = self.value(at).big_integer() {
-            return Ok(Some(if integer.is_negative() { i64::MIN } else { i64::MAX }));
-        }
-        self.optional(at).map(|_| self.integer(at)).transpose()
+        self.optional(at).map(|_| self.position_or(at, 0)).transpose()
     }
 
     /// The subject of a method of text.

@@ -80,8 +80,8 @@ pub(super) fn index(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
         let position = position_in_text(arguments, meter)?;
         return position.map(Value::count).ok_or_else(|| fault!(Value, "{} is not in the text", preview(wanted)));
     };
-    let from = from_start(arguments.integer_or(2, 0)?, items.len());
-    let to = from_start(arguments.integer_or(3, i64::MAX)?, items.len());
+    let from = from_start(arguments.position_or(2, 0)?, items.len());
+    let to = from_start(arguments.position_or(3, i64::MAX)?, items.len());
     for (at, item) in items.iter().enumerate().take(to).skip(from) {
         meter.work(1)?;
         if equal(item, wanted, meter)? {
