@@ -147,3 +147,16 @@ pub fn read_data(name: &str, text: &str) -> Result<Value, Diagnostic> {
         None => Ok(document.map_or(Value::NULL, |document| document.root().to_value())),
     }
 }
+
+/// The ids of the nodes in one flow file that have the error `secret-origin`.
+///
+/// A compiled program holds the text of its files, so with this a host can apply the rule to a program that an earlier
+/// compiler accepted.
+#[doc(hidden)]
+pub fn nodes_that_expose_secrets(name: &str, text: &str) -> Vec<String> {
+    let project = read::read(Sources::new().add_flow(name, text), &mut Report::default());
+    let Some(file) = project.files.first() else { return Vec::new() };
+    let findings = check::origins::check(file).into_iter();
+    let findings = findings.filter(|(_, finding)| finding.code == diagnostic::Code::SecretOrigin);
+    findings.map(|(node, _)| file.node(node).id.text.to_string()).collect()
+}

@@ -59,7 +59,6 @@ mod recording;
 mod script_files;
 #[cfg(feature = "scripts")]
 mod scripts;
-#[cfg(feature = "network")]
 mod secrets;
 mod service;
 mod start_time;

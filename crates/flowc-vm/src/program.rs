@@ -26,6 +26,7 @@ pub(crate) struct Linked {
     /// The entries that nothing outside their own cycle calls.
     pub roots: Vec<u32>,
     hash: OnceLock<u128>,
+    secret_names: Vec<String>,
 }
 
 impl Linked {
@@ -65,6 +66,12 @@ impl Program {
     #[doc(hidden)]
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.0.image.variables.iter().map(|declared| declared.variable.name.as_str())
+    }
+
+    /// The names of the secrets that its `http` nodes send.
+    #[doc(hidden)]
+    pub fn secret_names(&self) -> &[String] {
+        &self.0.secret_names
     }
 
     /// The controller and id of every node that makes requests.
@@ -119,7 +126,8 @@ impl Program {
         let roots = by_name.iter().copied().filter(|&index| image.entries[index as usize].is_root).collect();
         by_name.sort_by_key(|&index| &image.entries[index as usize].name);
         let plan = Plan::new(&image, &heights);
-        Ok(Program(Arc::new(Linked { image, origins, heights, plan, by_name, roots, hash: OnceLock::new() })))
+        let (hash, secret_names) = (OnceLock::new(), bytecode::secret_names(&image));
+        Ok(Program(Arc::new(Linked { image, origins, heights, plan, by_name, roots, hash, secret_names })))
     }
 }
 

@@ -1,8 +1,11 @@
 //! `http` nodes, and recordings of them.
 
+use std::io::Read;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use flate2::Compression;
+use flate2::read::{GzEncoder, ZlibEncoder};
 use serde_json::json;
 
 use crate::folder::{Folder, at, finish};
@@ -10,8 +13,9 @@ use crate::server::{JSON, Server, response};
 
 const SECRET: &str = "s3cr3t/t0ken";
 
-/// A flow of one `http` node, whose input has the server's address as `base`.
+/// A flow of one `http` node. Its input has the server's address as `base`, which also replaces `BASE` in `fields`.
 fn project(server: &Server, fields: &str, text: &str) -> Folder {
+    let fields = fields.replace("BASE", &server.url);
     let flow = format!(
         "nodes:
   start: {{type: start, label: Main, input: [{{name: base}}, {{name: text}}], next: call}}
@@ -42,13 +46,26 @@ fn text_stays_text_in_the_url_query_and_body() {
 }
 
 #[test]
+fn long_integers_keep_their_digits_in_every_part_of_a_request_and_its_response() {
+    const ID: &str = "-123456789012345678901234567890";
+    let server = Server::start(|seen| response(200, &[JSON], &seen.body));
+    let fields = "url: BASE/$<dictionary.text>, query: {id: $<dictionary.text>}, headers: {id: $<dictionary.text>}, \
+                  json: [$<dictionary.text>]";
+    let folder = project(&server, fields, "");
+    folder.write("in.json", format!(r#"{{"text": {ID}}}"#));
+    assert_eq!(at(&run(&folder, "", 0), "result"), format!("[{ID}]"));
+    let seen = &server.seen()[0];
+    assert_eq!((&*seen.target, seen.header("id")), (&*format!("POST /{ID}?id={ID}"), Some(ID)));
+}
+
+#[test]
 fn what_cannot_stay_text_is_an_error_and_is_not_sent() {
     let server = Server::start(|_| response(200, &[], ""));
     for (fields, text, cause) in [
         ("url: $<dictionary.base>, headers: {x-note: $<dictionary.text>}", "a\r\nx-admin: 1", "line break"),
         ("url: $<dictionary.base>/users/$<dictionary.text>/name", "..", "would change its path"),
         ("url: $<dictionary.text>", "file:///in.json", "must start with http"),
-        ("url: $<dictionary.base>, headers: {a: {secret: FLOWC_UNSET}}", "", "FLOWC_UNSET is not set"),
+        ("url: BASE, headers: {a: {secret: FLOWC_UNSET}}", "", "FLOWC_UNSET is not set"),
     ] {
         let printed = run(&project(&server, fields, text), "", 1);
         assert!(at(&printed, "error.type") == r#""HttpError""# && printed.contains(cause), "{printed}");
@@ -70,7 +87,152 @@ fn a_body_is_read_by_its_type_and_up_to_the_cap() {
     assert_eq!(at(&get("empty", "", 0), "result"), "null");
     assert!(get("wrong", "", 1).contains("is not the JSON that it claims to be"));
     assert_eq!(at(&get("large", "--max-response 1000", 0), "result").len(), 1002);
-    assert!(get("large", "--max-response 999", 1).contains("passes the limit of 999 bytes"));
+    assert!(get("large", "--max-response 999", 1).contains("exceeds the limit of 999 bytes"));
+}
+
+/// What a node makes of each response: its result as JSON, or the message of its `HttpError`. No error is retried.
+#[track_caller]
+fn assert_answers(cases: Vec<(Vec<u8>, Result<&str, &str>)>) {
+    for (bytes, expected) in cases {
+        let server = Server::start(move |_| bytes.clone());
+        let folder = project(&server, "url: BASE, json: 1, retry: {attempts: 3}", "");
+        let printed = run(&folder, "--max-response 1000", expected.is_err().into());
+        match expected {
+            Ok(result) => assert_eq!(at(&printed, "result"), result),
+            Err(cause) => {
+                assert_eq!(at(&printed, "error.type"), r#""HttpError""#);
+                assert!(at(&printed, "error.message").contains(cause), "no {cause:?} in {printed}");
+            }
+        }
+        assert_eq!(server.seen().len(), 1, "{printed}");
+    }
+}
+
+#[test]
+fn a_body_is_decoded_by_its_charset_and_no_byte_is_replaced() {
+    let typed = |kind: &str, body: &[u8]| response(200, &[&format!("content-type: {kind}")], body);
+    assert_answers(vec![
+        (typed("application/json; Charset=\"ISO-8859-1\"", b"[\"caf\xe9\"]"), Ok(r#"["café"]"#)),
+        (typed("text/plain;charset=shift_jis", b"\x93\xfa\x96\x7b"), Ok(r#""日本""#)),
+        (typed("application/json", b"\xff\xfe\"\0\xe9\0\"\0"), Ok(r#""é""#)),
+        (typed("text/plain; charset=iso-8859-1", b"\xef\xbb\xbfcaf\xc3\xa9"), Ok(r#""café""#)),
+        (typed("application/octet-stream", "a,\u{fffd}".as_bytes()), Ok("\"a,\u{fffd}\"")),
+        (typed("image/svg+xml", b"<svg/>"), Ok(r#""<svg/>""#)),
+        (typed("application/json", br#"{"a": 1, "a": 2}"#), Ok(r#"{"a":2}"#)),
+        (typed("text/plain", b"caf\xe9"), Err("not valid UTF-8")),
+        (typed("application/json", b"\"caf\xe9\""), Err("not valid UTF-8")),
+        (typed("application/json", br#""\ud800""#), Err("not the JSON")),
+        (typed("text/plain; charset=shift_jis", b"\x93"), Err("not valid text in the charset Shift_JIS")),
+        (typed("text/plain; charset=us-ascii", "é".as_bytes()), Err("not valid text in the charset us-ascii")),
+        (typed("text/plain; charset=klingon", b"caf\xe9"), Err("unknown charset")),
+        (typed("image/png; charset=iso-8859-1", b"\x89PNG"), Err("is binary (image/png)")),
+        (typed("application/octet-stream", b"\x01\0\x02"), Err("is binary")),
+    ]);
+}
+
+#[test]
+fn every_content_encoding_is_decoded_or_refused() {
+    let all = |reader: &mut dyn Read| {
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes).unwrap();
+        bytes
+    };
+    let gzip = |bytes: &[u8]| all(&mut GzEncoder::new(bytes, Compression::fast()));
+    let deflate = |bytes: &[u8]| all(&mut ZlibEncoder::new(bytes, Compression::fast()));
+    let encoded = |coding: &str, body: &[u8]| response(200, &[&format!("content-encoding: {coding}")], body);
+    let words = b"plain words";
+    assert_answers(vec![
+        (encoded("gzip", &[gzip(b"plain "), gzip(b"words")].concat()), Ok(r#""plain words""#)),
+        (encoded("X-GZIP", &gzip(words)), Ok(r#""plain words""#)),
+        (encoded("deflate", &deflate(words)), Ok(r#""plain words""#)),
+        (encoded("deflate, identity, gzip", &gzip(&deflate(words))), Ok(r#""plain words""#)),
+        (encoded("br", b""), Ok("null")),
+        (encoded("br", words), Err("only gzip and deflate")),
+        (encoded("gzip", words), Err("not valid gzip")),
+        (encoded("gzip", &gzip(words)[..15]), Err("not valid gzip")),
+        (encoded("deflate", &deflate(words)[..8]), Err("not valid deflate")),
+        (encoded("gzip", &gzip(&[b'x'; 1001])), Err("exceeds the limit of 1000 bytes")),
+        (encoded("gzip,gzip,gzip,gzip,gzip", words), Err("compressed more than 4 times")),
+    ]);
+}
+
+#[test]
+fn a_request_that_took_effect_is_not_repeated() {
+    let cut_off = || response(200, &[], "whole").strip_suffix(b"le").unwrap().to_vec();
+    assert_answers(vec![
+        (response(200, &[JSON], "OK"), Err("answered 200 OK, but the body is not the JSON")),
+        (response(201, &[], [b'x'; 1001]), Err("exceeds the limit")),
+        (cut_off(), Err("broke off")),
+        (response(303, &["location: mailto:ann"], ""), Err("no HTTP address")),
+    ]);
+
+    let server = Server::start(move |seen| match &*seen.target {
+        "POST /pay" => response(303, &["location: /receipt"], ""),
+        "GET /receipt" => response(503, &[], ""),
+        _ => cut_off(),
+    });
+    run(&project(&server, "url: BASE/pay, json: 1, retry: {attempts: 2}", ""), "", 1);
+    // A request that changes nothing is still worth another try when its connection breaks.
+    run(&project(&server, "url: BASE/rows, retry: {attempts: 2}", ""), "", 1);
+    let targets: Vec<_> = server.seen().into_iter().map(|seen| seen.target).collect();
+    assert_eq!(targets, ["POST /pay", "GET /receipt", "GET /rows", "GET /rows"]);
+}
+
+#[test]
+fn an_error_status_outlives_a_body_that_cannot_be_read() {
+    let server = Server::start(|seen| match &*seen.target {
+        "GET /bytes" => response(502, &[], b"caf\xe9"),
+        _ => response(429, &[JSON, "retry-after: 86400"], "not now"),
+    });
+    let printed = run(&project(&server, "url: BASE/bytes", ""), "", 1);
+    assert_eq!([at(&printed, "error.details.status"), at(&printed, "error.details.body")], ["502", "null"]);
+    assert!(at(&printed, "error.details.bodyError").contains("not valid UTF-8"), "{printed}");
+
+    let folder = project(&server, "url: BASE/busy", "");
+    assert_eq!(at(&run(&folder, "--record mocks.json", 1), "error.details"), r#"{"status":429,"body":"not now"}"#);
+    assert!(String::from_utf8(folder.read("mocks.json")).unwrap().contains(r#""retryAfterMs": 86400000"#));
+}
+
+#[test]
+fn a_method_that_takes_a_body_says_when_there_is_none() {
+    let server = Server::start(|seen| match &*seen.target {
+        "POST /moved" => response(307, &["location: /done"], ""),
+        "POST /done" => response(303, &["location: /"], ""),
+        _ => response(204, &[], ""),
+    });
+    for (method, path) in [("put", ""), ("PATCH", ""), ("DELETE", ""), ("POST", "moved")] {
+        run(&project(&server, &format!("method: {method}, url: BASE/{path}"), ""), "", 0);
+    }
+    let seen = server.seen();
+    let lengths: Vec<_> = seen.iter().map(|seen| seen.header("content-length")).collect();
+    assert_eq!(lengths, [Some("0"), Some("0"), None, Some("0"), Some("0"), None]);
+}
+
+#[test]
+fn credentials_in_the_url_are_sent_to_their_origin_and_are_in_no_error() {
+    const BASIC: &str = "Basic YW5uOnBAc3Mgd29yZA==";
+    let other = Server::start(|_| response(200, &[], ""));
+    let location = format!("location: {}", other.url);
+    let server = Server::start(move |seen| match &*seen.target {
+        "GET /hop" => response(302, &["location: /away"], ""),
+        "GET /away" => response(302, &[&location], ""),
+        _ => response(401, &[], format!("{} has the password p@ss word", seen.header("authorization").unwrap())),
+    });
+    let url = server.url.replace("//", "//ann:$<dictionary.text>@");
+    let get = |fields: String, status| run(&project(&server, &fields, "p@ss word"), "", status);
+    get(format!("url: '{url}/hop'"), 0);
+    assert!(server.seen().iter().all(|seen| seen.header("authorization") == Some(BASIC)) && server.seen().len() == 2);
+    assert_eq!(other.seen()[0].header("authorization"), None);
+
+    let error = at(&get(format!("url: '{url}/echo'"), 1), "error");
+    assert!(error.contains("Basic [secret] has the password [secret]") && !error.contains("ann"), "{error}");
+    get(format!("url: '{url}/echo', headers: {{Authorization: own}}"), 1);
+    assert_eq!(server.seen()[3].header("authorization"), Some("own"));
+
+    for url in [format!("{url}0000000"), url.replace("http", "ftp"), url.replace("http://", "")] {
+        let message = at(&get(format!("url: '{url}'"), 1), "error.message");
+        assert!(message.contains("[secret]@127.0.0.1") && !message.contains("word"), "{message}");
+    }
 }
 
 #[test]
@@ -98,8 +260,7 @@ fn a_secret_reaches_its_origin_and_nothing_else() {
         "GET /away" => response(307, &[&location], ""),
         _ => response(401, &[JSON], json!({"got": seen.header("x-key")}).to_string().replace('/', "\\/")),
     });
-    let fields =
-        "url: $<dictionary.base>/$<dictionary.text>, headers: {x-key: {secret: TOKEN, prefix: 'Key '}, x-plain: kept}";
+    let fields = "url: BASE/$<dictionary.text>, headers: {x-key: {secret: TOKEN, prefix: 'Key '}, x-plain: kept}";
     assert_eq!(at(&run(&project(&server, fields, "hop"), "", 0), "result"), r#""moved""#);
     assert_eq!(server.seen()[1].header("x-key"), Some(&*format!("Key {SECRET}")));
     assert_eq!([other.seen()[0].header("x-key"), other.seen()[0].header("x-plain")], [None, Some("kept")]);

@@ -6,7 +6,9 @@ mod calls;
 mod dominators;
 mod flow;
 mod graph;
+mod growth;
 mod loops;
+pub(crate) mod origins;
 pub(crate) mod placeholder;
 pub(crate) mod roots;
 mod types;
@@ -21,8 +23,10 @@ pub(crate) fn check(project: &Project, report: &mut Report) {
     arguments::check(project, report);
     flow::check(project, report);
     types::check(project, report);
+    growth::check(project, report);
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         report.add(id, calls::check(file));
+        report.add(id, origins::check(file).into_iter().map(|(_, finding)| finding));
         let graph = Graph::of(file);
         let search = Search::of(&graph);
         let mut findings = unreachable(file, &search);

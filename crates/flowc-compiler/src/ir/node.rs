@@ -225,5 +225,13 @@ pub(crate) struct Http {
 
 pub(crate) enum Header {
     Plain(Field),
-    Secret { name: Name, prefix: EcoString },
+    Secret(Secret),
+}
+
+/// `{secret: NAME}` as the value of a header.
+pub(crate) struct Secret {
+    pub name: Name,
+    pub prefix: EcoString,
+    /// An array of the origins that the secret may be sent to. Without it, the flow must fix the URL's origin.
+    pub origins: Option<Field>,
 }

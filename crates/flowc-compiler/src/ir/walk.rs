@@ -163,7 +163,7 @@ impl NodeKind {
             NodeKind::Http(http) => {
                 let headers = http.headers.iter().filter_map(|(_, header)| match header {
                     Header::Plain(field) => Some(field),
-                    Header::Secret { .. } => None,
+                    Header::Secret(secret) => secret.origins.as_ref(),
                 });
                 fields(
                     &mut http

@@ -4,7 +4,7 @@ use flowc_vm::bytecode::Key;
 use flowc_vm::{Object, Value};
 
 use super::term::Term;
-use crate::ir::{Header, Http};
+use crate::ir::{Header, Http, Secret};
 use crate::span::Span;
 use crate::syntax::{Field, FieldKind};
 
@@ -13,10 +13,7 @@ pub(super) fn http_payload(http: &Http, span: Span) -> Vec<(&'static str, Term<'
     let headers = http.headers.iter().map(|(name, header)| {
         let value = match header {
             Header::Plain(field) => Term::printed(field),
-            Header::Secret { name, prefix } => {
-                let parts = [("secret", &name.text), ("prefix", prefix)];
-                Term::Constant(Object::from_iter(parts.map(|(key, text)| (key, Value::from(text.as_str())))).into())
-            }
+            Header::Secret(secret) => secret_header(secret, span),
         };
         (Key::new(&name.text), value)
     });
@@ -28,6 +25,16 @@ pub(super) fn http_payload(http: &Http, span: Span) -> Vec<(&'static str, Term<'
     ];
     payload.extend(http.json.as_ref().map(|json| ("json", Term::Field(json))));
     payload
+}
+
+/// `{secret, prefix, origins?}`, which tells the host what to fill in. Every other header is text, so data cannot
+/// pose as a secret.
+fn secret_header(secret: &Secret, span: Span) -> Term<'_> {
+    let parts = [("secret", &secret.name.text), ("prefix", &secret.prefix)];
+    let parts = parts.map(|(key, text)| (key, Value::from(text.as_str())));
+    let Some(origins) = &secret.origins else { return Term::Constant(Object::from_iter(parts).into()) };
+    let parts = parts.into_iter().map(|(key, value)| (Key::new(key), Term::Constant(value)));
+    Term::Object(parts.chain([(Key::new("origins"), Term::Field(origins))]).collect(), span)
 }
 
 /// Every value in a URL is escaped, except one that opens it.

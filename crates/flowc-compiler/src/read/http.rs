@@ -2,10 +2,10 @@
 
 use super::Reader;
 use super::field::Syntax;
-use super::record::Record;
+use super::record::{Given, Record};
 use crate::diagnostic::{Code, Finding, excerpt};
 use crate::document::{Item, Key};
-use crate::ir::{Header, Http, NodeKind};
+use crate::ir::{Header, Http, NodeKind, Secret};
 use crate::shape;
 use crate::span::Name;
 use crate::syntax::{Field, FieldKind};
@@ -39,7 +39,11 @@ impl<'d> Reader<'_, 'd> {
                 !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
             };
             let is_secret = inner.get("secret").and_then(Item::as_text).is_some_and(|name| is_variable(name.text()))
-                && inner.as_map().into_iter().flatten().all(|(key, _)| matches!(key.text(), "secret" | "prefix"));
+                && inner
+                    .as_map()
+                    .into_iter()
+                    .flatten()
+                    .all(|(key, _)| matches!(key.text(), "secret" | "prefix" | "origins"));
             if is_secret {
                 let finding = Finding::new(Code::InvalidValue, inner.span(), "a secret is filled in only in `headers`");
                 self.report(finding.help("send it in a header, or make this call from a `tool`"));
@@ -60,7 +64,21 @@ impl<'d> Reader<'_, 'd> {
         }
         let record = self.record_at(item.span(), item, &shape::SECRET);
         let prefix = self.optional_text(&record, "prefix").unwrap_or_default();
-        Some((key.name(), Header::Secret { name: self.required_name(&record, "secret"), prefix }))
+        let origins = record.get_nullable("origins").map(|given| self.origins(given));
+        Some((key.name(), Header::Secret(Secret { name: self.required_name(&record, "secret"), prefix, origins })))
+    }
+
+    /// `check::origins` validates the entries, because it knows the values of constants.
+    fn origins(&mut self, given: Given<'d>) -> Field {
+        if given.item.as_list().is_some_and(|items| items.len() == 0) {
+            let finding = Finding::new(Code::InvalidValue, given.item.span(), "`origins` cannot be empty");
+            self.report(finding.help("list each origin that the secret may go to, such as `https://shop.example`"));
+        }
+        let origins = self.list(Some(given), |reader, given| {
+            reader.scalar(given)?;
+            Some(reader.field(given.item, Syntax::Template))
+        });
+        Field { span: given.item.span(), kind: FieldKind::Array(origins) }
     }
 }
 

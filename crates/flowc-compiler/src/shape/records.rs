@@ -122,5 +122,6 @@ pub(crate) static SECRET: Shape = Shape {
     groups: &[&[
         required("secret", Text, "The secret's name. `flowc run` reads that environment variable."),
         optional("prefix", Text, "Text to put before it, such as `Bearer `."),
+        optional("origins", List(&Template), "The only origins that it may go to, such as `https://shop.example`."),
     ]],
 };

@@ -318,7 +318,7 @@ impl Driver {
             && let Some((_, request)) = self.outbox.pop_first()
         {
             match host.provider_of(&request) {
-                Some(provider) => self.calls.begin(provider, request),
+                Some(provider) => self.calls.begin(provider, host.secrets_of(request.program()), request),
                 None => self.refuse(&request, refusal(host, &request, &Lookup::Unmocked), self.clock.now_ms()),
             }
         }

@@ -1,8 +1,8 @@
 //! Things that answer requests with real work, and the calls to them that are under way.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
@@ -12,12 +12,19 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::task::AtomicWaker;
 use futures_util::{FutureExt, StreamExt};
 
+use crate::secrets::Secrets;
+
 pub(crate) trait Provider: Send + Sync {
     fn serves(&self, request: &Request) -> bool;
 
     /// Whether it reaches beyond this process, which a run with mocks never does.
     fn is_remote(&self) -> bool {
         false
+    }
+
+    /// The values of the secrets with these names, if this is a provider that sends secrets.
+    fn secrets(&self, _names: &[String]) -> Option<Secrets> {
+        None
     }
 
     /// Starts the work without blocking. The answer may come from any thread, at any time.
@@ -75,6 +82,10 @@ pub(crate) struct Reporter {
     id: RequestId,
     sender: Sender<Letter>,
     bell: Arc<AtomicWaker>,
+    /// Masked in every message, so that no provider can bring one into the run.
+    secrets: Secrets,
+    /// The end of the streamed text, which the next piece may turn into a secret. `None` if there are no secrets.
+    held_text: Option<Arc<Mutex<String>>>,
 }
 
 impl Reporter {
@@ -87,7 +98,41 @@ impl Reporter {
         self.send(Message::Log(level, line));
     }
 
+    /// The secrets that the run's program names.
+    #[cfg(feature = "http")]
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
     pub(crate) fn send(&self, message: Message) {
+        let Some(held_text) = &self.held_text else { return self.post(message) };
+        let mut held_text = held_text.lock().unwrap_or_else(PoisonError::into_inner);
+        let post_text = |text: String| {
+            if !text.is_empty() {
+                self.post(Message::Text(text));
+            }
+        };
+        match message {
+            Message::Text(piece) => post_text(self.secrets.hide_in_stream(&mut held_text, &piece)),
+            Message::Log(level, line) => self.post(Message::Log(level, self.secrets.hide(&line))),
+            Message::Answer(answer) => {
+                post_text(self.secrets.hide(&std::mem::take(&mut *held_text)));
+                self.post(Message::Answer(self.hide_in_answer(answer)));
+            }
+            Message::Unready(Unready(refusal)) => self.post(Message::Unready(Unready(self.hide_in_answer(refusal)))),
+        }
+    }
+
+    fn hide_in_answer(&self, answer: Answer) -> Answer {
+        let (answer, short_secret) = self.secrets.hide_in_answer(answer);
+        if let Some(stand_in) = short_secret {
+            let warning = format!("{stand_in} replaces text in the answer; so short a secret may match by chance");
+            self.post(Message::Log("warning", warning));
+        }
+        answer
+    }
+
+    fn post(&self, message: Message) {
         // The run may be over, and then nobody needs the message.
         let _ = self.sender.send((self.id, message, Instant::now()));
         self.bell.wake();
@@ -134,12 +179,14 @@ struct Mailbox {
 
 impl Calls {
     /// The driver must [`poll`](Self::poll) again before it sleeps.
-    pub(super) fn begin(&mut self, provider: &dyn Provider, request: Request) {
+    pub(super) fn begin(&mut self, provider: &dyn Provider, secrets: Secrets, request: Request) {
         let mailbox = self.mailbox.get_or_insert_with(|| {
             let (sender, receiver) = mpsc::channel();
             Box::new(Mailbox { sender, receiver, bell: Arc::default(), tasks: FuturesUnordered::new() })
         });
-        let progress = Reporter { id: request.id(), sender: mailbox.sender.clone(), bell: Arc::clone(&mailbox.bell) };
+        let (sender, bell) = (mailbox.sender.clone(), Arc::clone(&mailbox.bell));
+        let held_text = (!secrets.is_empty()).then(Arc::default);
+        let progress = Reporter { id: request.id(), sender, bell, secrets, held_text };
         let mut work = provider.begin(&request, Reply { progress, answer: None });
         mailbox.tasks.extend(work.task.take());
         self.open.insert(request.id(), (request, work));

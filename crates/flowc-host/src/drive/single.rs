@@ -30,7 +30,7 @@ impl Host {
             None => return Err(cause(refusal(self, request, &lookup))),
         };
         let mut calls = Calls::default();
-        calls.begin(provider, request.clone());
+        calls.begin(provider, self.secrets_of(request.program()), request.clone());
         poll_fn(move |context| {
             calls.poll(context.waker());
             while let Some((_, message, _)) = calls.arrived() {

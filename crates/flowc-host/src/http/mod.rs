@@ -1,14 +1,21 @@
 //! Answers `http` nodes.
+//!
+//! [`outgoing`] makes a request from a node's payload, and [`origins`] decides whether its secrets may go with it. This
+//! module sends it and follows redirects. [`response`] makes the node's answer, from the text that [`body`] reads.
+//! Secrets are masked afterwards, on the way back that all providers share.
 
+mod body;
+mod origins;
 mod outgoing;
 mod response;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use flowc_vm::{Answer, Request, RequestKind};
+use flowc_vm::{Answer, Request, RequestKind, Value};
 use reqwest::redirect::Policy;
 
+use self::origins::OriginGuard;
 use self::outgoing::{Outgoing, Unsendable};
 use crate::Host;
 use crate::drive::{Provider, Reply, Unready, Work};
@@ -42,7 +49,10 @@ impl Http {
         Http::default()
     }
 
-    /// Where a header's `{secret: NAME}` comes from. A flow can send whatever this gives to any address that it names.
+    /// Where a header's `{secret: NAME}` comes from. A flow can send whatever this gives to any origin that it names.
+    ///
+    /// Before each request of any kind, `lookup` is asked for every secret that the program names, so that the answer can
+    /// be masked. It should be quick.
     pub fn secrets(self, lookup: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
         Http { secret: Arc::new(lookup), ..self }
     }
@@ -57,7 +67,8 @@ impl Host {
     /// Serves `http` nodes. Flows can then reach every address that this process can.
     #[must_use]
     pub fn http(mut self, settings: Http) -> Self {
-        self.providers.push(Arc::new(HttpProvider(Arc::new(Client { settings, client: OnceLock::new() }))));
+        let (client, guard, latest_secrets) = Default::default();
+        self.providers.push(Arc::new(HttpProvider(Arc::new(Client { settings, client, guard, latest_secrets }))));
         self
     }
 }
@@ -73,25 +84,31 @@ impl Provider for HttpProvider {
         true
     }
 
+    fn secrets(&self, names: &[String]) -> Option<Secrets> {
+        let values = names.iter().filter_map(|name| {
+            // Secrets that come from files often end in a line break.
+            let value = (self.0.settings.secret)(name)?.trim().to_owned();
+            (!value.is_empty()).then(|| (name.clone(), value))
+        });
+        let values: Vec<_> = values.collect();
+        let mut latest = self.0.latest_secrets.lock().unwrap_or_else(PoisonError::into_inner);
+        if latest.values() != values {
+            *latest = Secrets::named(values);
+        }
+        Some(latest.clone())
+    }
+
     fn begin(&self, request: &Request, reply: Reply) -> Work {
-        let (client, payload) = (Arc::clone(&self.0), request.payload().clone());
-        let reporter = reply.reporter();
+        let (client, request) = (Arc::clone(&self.0), request.clone());
+        let secrets = reply.reporter().secrets().clone();
         network::spawn(reply, async move {
-            let mut secrets = Secrets::default();
-            let outgoing = match Outgoing::from_payload(&payload, &*client.settings.secret, &mut secrets) {
+            let mut outgoing = match Outgoing::new(&request, &secrets, &client.guard) {
                 Ok(outgoing) => outgoing,
                 Err(Unsendable::Invalid(cause)) => return Ok(Answer::error(&cause).permanent()),
                 Err(Unsendable::Secret(cause)) => return Err(Unready(Answer::error(&cause).permanent())),
             };
-            let answer = client.exchange(outgoing, &secrets).await;
-            if let Ok(answer) = &answer
-                && let Some(stand_in) = secrets.short_one_hidden_in(&answer.to_value())
-            {
-                let warning =
-                    format!("{stand_in} replaces text in the response; so short a secret may match by chance");
-                reporter.log("warning", warning);
-            }
-            Ok(answer.unwrap_or_else(|cause| Answer::error(&secrets.hide(&cause))))
+            let result = client.exchange(&mut outgoing, &secrets).await;
+            Ok(result.map_or_else(|error| outgoing.finish_error(error), Answer::result))
         })
     }
 }
@@ -99,28 +116,30 @@ impl Provider for HttpProvider {
 struct Client {
     settings: Http,
     client: OnceLock<Result<reqwest::Client, String>>,
+    guard: OriginGuard,
+    /// Kept so that the search for them is not prepared anew for each request.
+    latest_secrets: Mutex<Secrets>,
 }
 
 impl Client {
     /// Redirects are followed here, since the library would pass on any secret header that is not `Authorization`.
-    async fn exchange(&self, mut outgoing: Outgoing, secrets: &Secrets) -> Result<Answer, String> {
+    async fn exchange(&self, outgoing: &mut Outgoing, secrets: &Secrets) -> Result<Value, Answer> {
         let client = self.client.get_or_init(|| {
             let builder = network::client_builder().redirect(Policy::none());
-            builder
-                .connect_timeout(CONNECT_TIMEOUT)
-                .read_timeout(SILENCE_TIMEOUT)
-                .build()
-                .map_err(|error| explain(&error))
+            // An embedder's other dependencies may have switched on any of the library's decoders.
+            let builder = builder.no_gzip().no_deflate().no_brotli().no_zstd();
+            let builder = builder.connect_timeout(CONNECT_TIMEOUT).read_timeout(SILENCE_TIMEOUT);
+            builder.build().map_err(|error| explain(&error))
         });
-        let client = client.as_ref().map_err(String::clone)?;
+        let client = client.as_ref().map_err(|cause| Answer::error(cause))?;
         for _ in 0..=MAX_REDIRECTS {
-            let name = outgoing.to_string();
             let sent = client.execute(outgoing.to_request()).await;
-            let response = sent.map_err(|error| format!("{name} failed: {}", explain(&error.without_url())))?;
-            if !outgoing.follow(&response, secrets)? {
-                return response::answer(response, &name, self.settings.max_response, secrets).await;
+            let response =
+                sent.map_err(|error| Answer::error(&format!("{outgoing} failed: {}", explain(&error.without_url()))))?;
+            if !outgoing.follow(&response, secrets).map_err(|cause| Answer::error(&cause).permanent())? {
+                return response::result(response, outgoing, self.settings.max_response).await;
             }
         }
-        Err(format!("{outgoing} was reached after more than {MAX_REDIRECTS} redirects"))
+        Err(Answer::error(&format!("{outgoing} was reached after more than {MAX_REDIRECTS} redirects")).permanent())
     }
 }

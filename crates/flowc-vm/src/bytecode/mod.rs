@@ -13,6 +13,7 @@ pub mod json_path;
 mod op;
 mod operand;
 mod purity;
+mod secrets;
 mod spec;
 mod verify;
 
@@ -22,6 +23,7 @@ pub use self::image::*;
 pub use self::op::Op;
 pub use self::operand::*;
 pub(crate) use self::purity::mark_pure_forks;
+pub(crate) use self::secrets::secret_names;
 pub use self::spec::*;
 pub(crate) use self::verify::{Heights, verify};
 pub use self::verify::{MAX_NAME, MAX_STEPS};

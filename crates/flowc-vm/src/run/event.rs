@@ -135,6 +135,12 @@ impl Request {
         self.place.controller()
     }
 
+    /// The name of its node's file.
+    #[doc(hidden)]
+    pub fn file(&self) -> &str {
+        self.place.file()
+    }
+
     /// The id of its node.
     pub fn node(&self) -> &str {
         self.place.node()

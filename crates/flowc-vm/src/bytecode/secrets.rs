@@ -1,0 +1,33 @@
+//! Finds the names of the secrets that a program's `http` nodes send.
+//!
+//! A secret header is the object `{secret, prefix}`, which is a constant, or `{secret, prefix, origins}`, which an
+//! instruction builds. In both forms the name is a constant.
+
+use super::{Image, Op, Source};
+use crate::Value;
+
+/// The names, sorted and without repeats.
+pub(crate) fn secret_names(image: &Image) -> Vec<String> {
+    let constant = |source: &Source| match source {
+        Source::Constant(index) => image.constants.get(*index as usize),
+        _ => None,
+    };
+    let mut names: Vec<&Value> = Vec::new();
+    for (index, node) in image.nodes.iter().enumerate().filter(|(_, node)| node.kind.as_str() == "http") {
+        let end = image.nodes.get(index + 1).map_or(image.code.len(), |next| next.start.0 as usize);
+        for op in image.code.get(node.start.0 as usize..end).unwrap_or_default() {
+            let Op::MakeObject { fields, .. } = op else { continue };
+            if let [(first, name), (second, _), (third, _)] = &fields[..]
+                && [first.as_str(), second.as_str(), third.as_str()] == ["secret", "prefix", "origins"]
+            {
+                names.extend(constant(name));
+            }
+            let headers = fields.iter().filter_map(|(_, source)| constant(source));
+            names.extend(headers.filter_map(|header| header.get("prefix").and(header.get("secret"))));
+        }
+    }
+    let mut names: Vec<String> = names.into_iter().filter_map(Value::as_str).map(str::to_owned).collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
