@@ -65,6 +65,7 @@ pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 /// How long a response asks to be left alone: `retry-after-ms`, or `Retry-After` in seconds or as a date.
+#[cfg_attr(not(any(feature = "http", feature = "models")), allow(dead_code))]
 pub(crate) fn retry_after_ms(headers: &reqwest::header::HeaderMap) -> Option<u64> {
     let text = |name| headers.get(name)?.to_str().ok().map(str::trim);
     let number = |name| text(name)?.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);

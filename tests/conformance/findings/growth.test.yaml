@@ -258,6 +258,20 @@ cases:
           price: {type: assignment, pairs: {price: 120}}
     expect: {findings: [{code: dictionary-growth, line: 3}]}
 
+  - name: a global node that the user may set off again
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: book}
+          book: {type: ask, prompt: Book it?}
+          both:
+            type: parallel
+            branches: [{flowName: App-Work, useParentDictionary: true}, {flowName: App-Work, useParentDictionary: true}]
+            assignTo: dictionary.found
+            global: {when: "{{ result == 'search' }}", resume: true}
+          work: {type: start, label: Work}
+    expect: {findings: [{code: dictionary-growth, line: 4}]}
+
   - name: a tool that a model may call again
     files:
       App.flow.yaml: |

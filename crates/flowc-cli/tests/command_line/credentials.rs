@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use flowc_host::{Activity, Host, Http, Project};
-use flowc_vm::{Answer, RequestKind, Start, Value};
+use flowc_vm::{Answer, Request, RequestKind, Start, Value};
 use serde_json::json;
 
 use crate::folder::{Folder, at, finish, flow};
@@ -224,4 +224,22 @@ fn a_secret_is_masked_in_what_a_tool_a_script_or_a_model_gives() {
     host.run(&program, "t-Main", Start::new()).unwrap();
     let expected = ["used [secret TOKEN]", "[secret TOKEN]", "It is ", "[secret TOKEN]", "It is [secret TOKEN]"];
     assert_eq!(*observed.lock().unwrap(), expected);
+}
+
+/// This is how a Temporal worker serves a request. It has the program, and has seen nothing else of the run.
+#[test]
+fn a_secret_is_masked_by_a_host_that_serves_a_single_request() {
+    let nodes = "a: {type: http, url: 'https://shop.example', headers: {key: {secret: TOKEN}}, next: b}
+  b: {type: tool, name: audit}";
+    let program =
+        flowc_compiler::compile(Project::from_texts([("t.flow.yaml", flow(nodes))]).sources()).unwrap().program;
+    let request = json!({
+        "id": "2", "kind": "tool", "flow": "t-Main", "node": "b", "branch": 0, "attempt": 1, "key": "k",
+        "payload": {"name": "audit", "args": {}},
+    });
+    let request = Request::from_value(&program, &Value::from_json(&request.to_string()).unwrap()).unwrap();
+    let host = Host::new().http(Http::new().secrets(|_| Some(SECRET.to_owned()))).tool("audit", |_: Value| Ok(SECRET));
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let answer = runtime.block_on(host.answer(&request, 0, |_, _| {}));
+    assert_eq!(answer, Ok(Answer::result("[secret TOKEN]".into())));
 }

@@ -93,7 +93,7 @@ impl Reporter {
         self.send(Message::Text(text));
     }
 
-    #[cfg_attr(not(any(feature = "http", feature = "mcp", feature = "scripts")), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "mcp", feature = "scripts")), allow(dead_code))]
     pub(crate) fn log(&self, level: &'static str, line: String) {
         self.send(Message::Log(level, line));
     }

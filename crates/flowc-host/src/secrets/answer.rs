@@ -13,6 +13,8 @@ impl Secrets {
         let hidden = masker.fields(&answer.to_value(), |masker, name, part| match (name, part.view()) {
             ("result" | "error" | "writes" | "sessionWrites", _) => masker.value(part),
             ("usage" | "retryAfterMs", _) => None,
+            // These name keys that the run already has.
+            ("deletes" | "sessionDeletes" | "sessionReads", _) => None,
             (_, View::Array(items)) => masker.items(items, Masker::record),
             _ => masker.record(part),
         });

@@ -26,6 +26,7 @@ use crate::Host;
 const ESCAPE_LAYERS: usize = 3;
 
 /// A secret of fewer bytes may match ordinary text by chance.
+#[cfg(feature = "network")]
 const SHORT: usize = 8;
 
 /// Texts to mask. Cloning is cheap, and an empty set allocates nothing.

@@ -112,6 +112,8 @@ struct Flows<'a> {
     firsts: Vec<Vertex>,
     /// The edges within files, turned round.
     predecessors: Adjacency,
+    /// The ways from each `ask` to the global nodes of its file, and back from those that resume.
+    interruptions: Adjacency,
     /// For each `start` node, the nodes that run its entry.
     callers: Adjacency,
     /// A label that the vertices of one loop or recursion share.
@@ -127,8 +129,8 @@ impl<'a> Flows<'a> {
             firsts.push(sites.len() as Vertex);
             sites.extend((0..).map(NodeId).zip(nodes).map(|(id, node)| Site { file, id, node }));
         }
-        let (predecessors, callers, cycles, may_repeat) = Default::default();
-        let mut flows = Flows { project, sites, firsts, predecessors, callers, cycles, may_repeat };
+        let (predecessors, interruptions, callers, cycles, may_repeat) = Default::default();
+        let mut flows = Flows { project, sites, firsts, predecessors, interruptions, callers, cycles, may_repeat };
 
         let (mut edges, mut calls) = (Vec::new(), Vec::new());
         for (vertex, site) in (0..).zip(&flows.sites) {
@@ -142,6 +144,9 @@ impl<'a> Flows<'a> {
         }
         calls.dedup();
         let count = flows.sites.len() as Vertex;
+        let interruptions = interruptions_of(project, &flows.firsts);
+        flows.interruptions = Adjacency::of(count, interruptions.iter().copied());
+        edges.extend(interruptions);
         flows.predecessors = Adjacency::of(count, edges.iter().map(|&(from, to)| (to, from)));
         flows.callers = Adjacency::of(count, calls.iter().map(|&(from, to)| (to, from)));
 
@@ -174,4 +179,20 @@ impl<'a> Flows<'a> {
     fn share_cycle(&self, one: Vertex, other: Vertex) -> bool {
         self.cycles[one as usize] == self.cycles[other as usize]
     }
+}
+
+/// The limit on a project's size counts each pair of an `ask` and a global node, so there are not too many of these.
+fn interruptions_of(project: &Project, firsts: &[Vertex]) -> Vec<(Vertex, Vertex)> {
+    let mut edges = Vec::new();
+    for (file, &first) in project.files.iter().zip(firsts) {
+        let nodes = || (first..).zip(&file.nodes);
+        let asks: Vec<_> = nodes().filter(|(_, node)| node.kind.asks_user()).map(|(ask, _)| ask).collect();
+        for (vertex, global) in nodes().filter_map(|(vertex, node)| Some((vertex, node.global.as_ref()?))) {
+            for &ask in asks.iter().filter(|&&ask| ask != vertex) {
+                edges.push((ask, vertex));
+                edges.extend(global.resume.then_some((vertex, ask)));
+            }
+        }
+    }
+    edges
 }

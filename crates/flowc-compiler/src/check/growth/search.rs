@@ -213,6 +213,9 @@ impl<'s, 'a> Search<'s, 'a> {
             let paths = self.find(&each.value, &copies);
             write(&mut copies, &Location::of_local(&each.variable.name), &paths);
         }
+        for &next in self.flows.interruptions.get(vertex) {
+            copies.iter().for_each(|copy| self.schedule(Task::Visit(frame, next, copy.clone())));
+        }
         for (output, edge) in node.outputs() {
             let mut copies = copies.clone();
             let (element, array) = match (output, &node.kind) {
