@@ -33,6 +33,7 @@ fn complaints(flow: &Value) -> Vec<Diagnostic> {
 fn example(kind: Kind, field: &str) -> Value {
     match kind {
         Kind::Text if field == "jsonPath" => json!("$.a"),
+        Kind::Template if field == "origins" => json!("https://shop.example"),
         Kind::Text if field == "file" => Value::Null,
         Kind::Text | Kind::Edge | Kind::Entry | Kind::Template | Kind::Dynamic | Kind::Data => json!("a"),
         Kind::Boolean | Kind::Condition => json!(true),
@@ -89,7 +90,7 @@ fn both_accept_and_refuse_the_same_forms_of_every_field() {
         assert!(validator.accepts(flow) && complaints(flow).is_empty(), "{flow}: {:?}", complaints(flow));
         let (parent, name) = pointer.rsplit_once('/').unwrap();
         // Within what the schema allows, the reader asks more of these.
-        let is_stricter = ["method", "jsonPath", "content", "code"].contains(&name);
+        let is_stricter = ["method", "jsonPath", "content", "code"].contains(&name) || pointer.contains("/origins");
         let mut values = vec![
             json!(null),
             json!([[]]),
