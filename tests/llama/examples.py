@@ -3,7 +3,8 @@
 Usage: examples.py FLOWC MODEL.gguf [LLAMA_SERVER]
 
 Any instruction-tuned model will do, however small: the checks are of what flowc does with an answer, not of its quality.
-Each run is also recorded, and must replay to the same result once the server is gone.
+Each run is also recorded, and must replay to the same result once the server is gone. Then each protocol that
+the server speaks is tried on an agent that follows a `say`, and on a message that does not fit in the context.
 """
 
 import json
@@ -23,6 +24,12 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parent.parent / "spec" / "examples"
 NOW = "2026-03-09T14:05:00Z"
+AFTER_A_SAY = """
+nodes:
+  start: {type: start, label: Main, next: wait}
+  wait: {type: say, text: One moment., next: reply}
+  reply: {type: agent, temperature: 0, maxTokens: 300, prompts: [{role: system, content: Answer in one sentence.}]}
+"""
 
 
 def expect(actual: object, wanted: object, what: str) -> None:
@@ -61,13 +68,15 @@ class Flowc:
     folder: Path
     base_url: str
 
-    def run(self, example: str, *flags: str, status: int = 0) -> Ran:
+    def run(self, example: str | Path, *flags: str, status: int = 0, protocol: str = "chat") -> Ran:
         trace = self.folder / "trace.jsonl"
-        command = [str(self.program), "run", str(EXAMPLES / example), "--model", "openai/local", "--now", NOW]
+        model = "anthropic/local" if protocol == "anthropic" else "openai/local"
+        command = [str(self.program), "run", str(EXAMPLES / example), "--model", model, "--now", NOW]
+        addresses = {"OPENAI_BASE_URL": self.base_url, "ANTHROPIC_BASE_URL": self.base_url}
         ended = subprocess.run(
             [*command, "--trace", str(trace), *flags],
             cwd=self.folder,
-            env={"PATH": os.environ["PATH"], "OPENAI_BASE_URL": self.base_url},
+            env={"PATH": os.environ["PATH"], "OPENAI_API": protocol, **addresses},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -121,11 +130,23 @@ def booking(flowc: Flowc) -> None:
     print(f"ok booking: {json.dumps(aside.printed['output'])}")
 
 
+def protocols(flowc: Flowc) -> None:
+    project = flowc.folder / "protocols"
+    project.mkdir()
+    (project / "Main.flow.yaml").write_text(AFTER_A_SAY)
+    for protocol in "chat", "responses", "anthropic":
+        ran = flowc.run(project, "--message", "What is the capital of France?", protocol=protocol)
+        expect(ran.printed["output"], ["One moment.", *ran.answers("reply")], f"an agent follows a say over {protocol}")
+        error = flowc.run(project, "--message", "mulch " * 3000, status=1, protocol=protocol).printed["error"]
+        expect(error["details"]["reason"], "context", f"a message that cannot fit, over {protocol}")
+        print(f"ok {protocol}: {json.dumps(ran.printed['output'])} {json.dumps(error['message'])}")
+
+
 @contextmanager
 def llama_server(program: str, model: str, log: Path) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    flags = f"--host 127.0.0.1 --port {port} --offline --threads 1 --ctx-size 2048 --parallel 1 --seed 4".split()
+    flags = f"--host 127.0.0.1 --port {port} --offline --threads 1 --ctx-size 2048 --parallel 1 --seed 4 --temp 0.2".split()
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with log.open("w") as output, subprocess.Popen([program, "-m", model, *flags], stdout=output, stderr=output) as server:
         try:
@@ -157,6 +178,7 @@ def main(program: str, model: str, server: str = "llama-server") -> None:
                 printed[example] = ran.printed
                 print(f"ok {example}: {json.dumps(ran.printed['result'])} {json.dumps(ran.printed['usage'])}")
             booking(flowc)
+            protocols(flowc)
         for example, _, flags in runs:
             expect(flowc.run(example, *flags, "--mock", f"{example}.json").printed, printed[example], f"{example} replays")
         print("ok replays")

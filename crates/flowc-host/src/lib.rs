@@ -36,6 +36,7 @@
 #[cfg(feature = "command-line")]
 #[doc(hidden)]
 pub mod command_line;
+mod context_overflow;
 mod drive;
 mod each;
 #[doc(hidden)]
@@ -77,7 +78,7 @@ pub use host::{Host, RunError};
 pub use mcp::McpServers;
 pub use mocks::{Mocks, MocksError};
 #[cfg(feature = "models")]
-pub use models::{InvalidModel, ModelChoice, ModelProvider, Models};
+pub use models::{InvalidModel, ModelChoice, ModelProvider, Models, OpenAiApi};
 pub use observation::{Activity, Observation};
 pub use project::Project;
 pub use service::Call;

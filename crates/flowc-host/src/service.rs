@@ -8,8 +8,8 @@ use std::sync::Arc;
 use flowc_vm::{Answer, Request, RequestKind};
 use futures_util::FutureExt;
 
-use crate::Host;
 use crate::drive::{Message, Provider, Reply, Reporter, Work};
+use crate::{Host, context_overflow};
 
 /// A request that [`Host::serve`] hands to a function.
 pub struct Call {
@@ -31,7 +31,7 @@ impl Call {
     /// Answers now, however late the run is next polled, and has the function's future dropped.
     #[doc(hidden)]
     pub fn settle(&self, answer: Answer) {
-        self.reporter.send(Message::Answer(answer));
+        self.reporter.send(Message::Answer(context_overflow::mark(&self.request, answer)));
     }
 }
 
@@ -46,6 +46,9 @@ impl Host {
     ///
     /// It replaces what served that kind before, apart from mocks, single tools and timers. Its future is treated as that
     /// of an [`async_tool`](Self::async_tool).
+    ///
+    /// If a model's error has no `reason` in its details, and its words say that the context is full, it gets the reason
+    /// `context`. The run then leaves out old turns and calls again.
     ///
     /// ```
     /// use flowc_host::{Host, Project};
@@ -92,7 +95,8 @@ where
     fn begin(&self, request: &Request, reply: Reply) -> Work {
         let (function, call) =
             (Arc::clone(&self.function), Call { request: request.clone(), reporter: reply.reporter() });
-        answer_later(reply, async move { function(call).await })
+        let request = request.clone();
+        answer_later(reply, async move { context_overflow::mark(&request, function(call).await) })
     }
 }
 

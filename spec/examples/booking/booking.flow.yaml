@@ -78,8 +78,8 @@ nodes:
   question:
     type: agent
     provider: openai
-    model: gpt-4.1-mini
-    temperature: 0
+    model: gpt-6-luna
+    effort: none
     maxTokens: 400
     history: false
     say: true

@@ -24,7 +24,8 @@ nodes:
   write:
     type: agent
     provider: openai
-    model: gpt-4.1-mini
+    model: gpt-6-luna
+    effort: none
     maxTokens: 300
     history: false
     prompts:
@@ -39,8 +40,8 @@ nodes:
   review:
     type: agent
     provider: openai
-    model: gpt-4.1-mini
-    temperature: 0
+    model: gpt-6-luna
+    effort: none
     maxTokens: 300
     history: false
     prompts:

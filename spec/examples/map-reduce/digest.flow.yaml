@@ -42,8 +42,8 @@ nodes:
   reduce:
     type: agent
     provider: openai
-    model: gpt-4.1-mini
-    temperature: 0.3
+    model: gpt-6-luna
+    effort: none
     maxTokens: 600
     history: false
     prompts:
@@ -70,8 +70,8 @@ nodes:
   summarise:
     type: agent
     provider: openai
-    model: gpt-4.1-mini
-    temperature: 0.3
+    model: gpt-6-luna
+    effort: none
     maxTokens: 300
     history: false
     prompts:

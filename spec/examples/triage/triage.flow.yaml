@@ -13,8 +13,8 @@ nodes:
   classify:
     type: agent
     provider: openai
-    model: gpt-4.1-mini
-    temperature: 0
+    model: gpt-6-luna
+    effort: none
     maxTokens: 200
     history: read # the customer's message is the transcript's first turn
     prompts:

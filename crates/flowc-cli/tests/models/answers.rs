@@ -4,7 +4,7 @@ use flowc_host::{Host, Mocks};
 use flowc_vm::Value;
 use serde_json::{Value as Json, json};
 
-use crate::flow::{KEY, agent, keyless, models, run, run_on};
+use crate::flow::{KEY, agent, ask, keyless, models, run, run_on};
 use crate::protocol::ALL;
 use crate::protocol::Protocol::{Anthropic, Gemini, OpenAi};
 use crate::server::{Response, Server};
@@ -156,6 +156,65 @@ fn a_gemini_event_with_only_usage_is_no_error() {
     let usage = Gemini.event(json!({"usageMetadata": {"promptTokenCount": 11}}));
     let server = Server::giving([Response::stream(&[vec![usage], Gemini.whole(&["ok"])].concat())]);
     assert_eq!(run(models(Gemini, &server), &agent("")).result(), "ok");
+}
+
+#[test]
+fn a_server_that_does_not_stream_is_understood() {
+    for protocol in ALL {
+        let call = json!({"id": "c", "name": "f", "args": {"n": 1}});
+        let body = protocol.pick(
+            json!({"usage": {"prompt_tokens": 11, "completion_tokens": 7}, "choices": [{"finish_reason": "tool_calls",
+                "message": {"content": "Hi", "tool_calls": [{"id": "c", "function": {"name": "f", "arguments": "{\"n\":1}"}}]}}]}),
+            json!({"type": "message", "stop_reason": "tool_use", "usage": {"input_tokens": 11, "output_tokens": 7},
+                "content": [{"type": "text", "text": "Hi"}, {"type": "tool_use", "id": "c", "name": "f", "input": {"n": 1}}]}),
+            json!([{"usageMetadata": {"promptTokenCount": 11, "candidatesTokenCount": 7},
+                "candidates": [{"finishReason": "STOP", "content": {"parts": [{"text": "Hi"}, {"functionCall": call}]}}]}]),
+        );
+        let server = Server::giving([Response::status(200, format!("\n {body:#}"))]);
+        let mut answer = ask(&models(protocol, &server), &json!({"messages": [{"role": "user", "content": "hi"}]}));
+        answer["toolCalls"][0].as_object_mut().unwrap().remove("echo");
+        let usage = json!({"inputTokens": 11, "outputTokens": 7});
+        assert_eq!(answer, json!({"result": "Hi", "toolCalls": [call], "usage": usage}));
+    }
+}
+
+#[test]
+fn comments_unknown_fields_and_repeated_keys_do_no_harm() {
+    let event = r#"data:{"choices": [{"delta": {"content": "no", "content": "ok"}, "finish_reason": "stop"}]}"#;
+    let stream = format!("\u{feff}: wait\n\nx-trace: 1\nevent: chunk\n{event}\n\ndata: [DONE]");
+    assert_eq!(run(models(OpenAi, &Server::giving([Response::stream(&[stream])])), &agent("")).result(), "ok");
+}
+
+#[test]
+fn a_blank_answer_is_passed_on_as_empty_text() {
+    for protocol in ALL {
+        let server = Server::giving([protocol.says(&[])]);
+        let answer = ask(&models(protocol, &server), &json!({"messages": [{"role": "user", "content": "hi"}]}));
+        assert_eq!((&answer["result"], server.received().len()), (&json!(""), 1));
+    }
+}
+
+#[test]
+fn a_schemas_properties_keep_their_order() {
+    for protocol in ALL {
+        let server = Server::giving([protocol.says(&["{}"])]);
+        run(
+            models(protocol, &server),
+            &agent("extract: [{name: why, dataType: string}, {name: answer, dataType: string}]"),
+        );
+        assert!(server.received()[0].text.contains(r#""properties":{"why":"#));
+    }
+}
+
+#[test]
+fn claude_is_asked_to_cache_a_long_prompt_that_will_be_sent_again() {
+    let (long, tools) = ("Be kind. ".repeat(500), json!([{"name": "f", "parameters": {"type": "object"}}]));
+    for (prompt, tools, is_cached) in [(&*long, &tools, true), ("Be kind.", &tools, false), (&long, &json!([]), false)]
+    {
+        let server = Server::giving([Anthropic.says(&["ok"])]);
+        ask(&models(Anthropic, &server), &json!({"tools": tools, "messages": [{"role": "user", "content": prompt}]}));
+        assert_eq!(server.body(0)["cache_control"] == json!({"type": "ephemeral"}), is_cached);
+    }
 }
 
 #[test]

@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 use crate::flow::{KEY, agent, source};
 use crate::protocol::ALL;
 use crate::protocol::Protocol::{Gemini, OpenAi};
+use crate::responses;
 use crate::server::{Ending, Response, Server};
 
 /// Gives stdout as JSON, and stderr.
@@ -50,11 +51,28 @@ fn the_flag_and_the_usual_variables_reach_each_provider() {
 }
 
 #[test]
-fn googles_own_variable_stands_in_for_a_blank_gemini_key() {
-    let server = Server::giving([Gemini.says(&["ok"])]);
-    let variables = [("GOOGLE_GEMINI_BASE_URL", &*server.url), ("GEMINI_API_KEY", ""), ("GOOGLE_API_KEY", KEY)];
-    flowc("provider: google, model: m", &[], &variables, 0);
-    assert_eq!(server.received()[0].headers["x-goog-api-key"], KEY);
+fn googles_own_variable_wins_unless_it_is_blank() {
+    for (google, gemini) in [(KEY, "another"), ("", KEY)] {
+        let server = Server::giving([Gemini.says(&["ok"])]);
+        let variables =
+            [("GOOGLE_GEMINI_BASE_URL", &*server.url), ("GEMINI_API_KEY", gemini), ("GOOGLE_API_KEY", google)];
+        flowc("provider: google, model: m", &[], &variables, 0);
+        assert_eq!(server.received()[0].headers["x-goog-api-key"], KEY);
+    }
+}
+
+#[test]
+fn openai_api_chooses_the_protocol() {
+    for (api, answer, path) in
+        [("Responses", responses::says("ok"), "/responses"), ("chat", OpenAi.says(&["ok"]), "/chat/completions")]
+    {
+        let server = Server::giving([answer]);
+        let (printed, _) = flowc("model: m", &[], &[("OPENAI_BASE_URL", &server.url), ("OPENAI_API", api)], 0);
+        assert_eq!((&printed["result"], &*server.received()[0].path), (&json!("ok"), path));
+    }
+    let server = Server::giving([OpenAi.says(&["ok"])]);
+    let (printed, _) = flowc("model: m", &[], &[("OPENAI_BASE_URL", &server.url), ("OPENAI_API", "new")], 0);
+    assert_eq!(printed["result"]["message"], "openai/m: OPENAI_API must be `responses` or `chat`, not `new`");
 }
 
 #[test]

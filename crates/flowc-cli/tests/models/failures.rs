@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::flow::{KEY, Ran, agent, keyless, models, run};
+use crate::flow::{KEY, ONCE, Ran, agent, keyless, models, run};
 use crate::protocol::Protocol::{Anthropic, Gemini, OpenAi};
 use crate::protocol::{ALL, Protocol, delta};
 use crate::server::{Ending, Response, Server};
@@ -12,7 +12,7 @@ use crate::server::{Ending, Response, Server};
 /// Runs a node that may try twice against a server that always gives this response, and counts the tries.
 fn twice(protocol: Protocol, response: Response) -> (Ran, usize) {
     let server = Server::giving([response]);
-    (run(models(protocol, &server), &agent("retry: {attempts: 2}")), server.received().len())
+    (run(models(protocol, &server), &agent("retry: {attempts: 2, backoffMs: 1}")), server.received().len())
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn a_spent_quota_is_not_retried_though_it_comes_as_a_429() {
 fn each_way_of_asking_for_a_delay_is_read() {
     let refusal = || Response::status(429, "{}");
     let delay = |protocol, response| {
-        let ran = run(models(protocol, &Server::giving([response])), &agent(""));
+        let ran = run(models(protocol, &Server::giving([response])), &agent(ONCE));
         ran.events("answer").next().unwrap()["answer"]["retryAfterMs"].as_u64()
     };
     assert_eq!(delay(Anthropic, refusal().header("retry-after", "7")), Some(7000));
@@ -176,8 +176,37 @@ fn an_endless_answer_ends_the_run_at_the_limit() {
         let server = Server::giving([Response::stream(&[event]).ending(Ending::Endless)]);
         let error = &run(models(OpenAi, &server).answer_limit(5000), &agent("")).outcome["error"];
         assert_eq!(error["type"], "LimitError");
-        assert_eq!(error["message"], "openai/m: the answer passed its limit of 5000 bytes");
+        assert_eq!(error["message"], "openai/m: the answer exceeded its limit of 5000 bytes");
     }
+}
+
+#[test]
+fn a_body_that_never_completes_an_event_is_not_read_for_ever() {
+    for opening in ["data: {\"a\": \"", ": comment", "{\"a\": \"", " "] {
+        let server = Server::giving([Response::stream(&[opening.into(), " ".repeat(999)]).ending(Ending::Endless)]);
+        let error = &run(models(OpenAi, &server).answer_limit(5000), &agent("")).outcome["error"];
+        assert_eq!(error["message"], "openai/m: the answer exceeded its limit of 5000 bytes");
+    }
+    let (ran, _) = twice(OpenAi, Response::status(400, "page ".repeat(999)).ending(Ending::Endless));
+    ran.caught("request", "(HTTP 400): page page");
+}
+
+#[test]
+fn bytes_that_are_not_utf8_are_never_replaced() {
+    let with_latin1 = |response: Response| {
+        let bytes = response.chunks.concat().into_iter().map(|byte| if byte == b'~' { 0xe9 } else { byte });
+        Response { chunks: vec![bytes.collect()], ..response }
+    };
+    for protocol in ALL {
+        twice(protocol, with_latin1(protocol.says(&["caf~"]))).0.caught("broken", "not UTF-8");
+        twice(protocol, with_latin1(Response::status(200, r#"{"a": "caf~"}"#))).0.caught("broken", "not UTF-8");
+        twice(protocol, with_latin1(Response::status(400, "caf~ é"))).0.caught("request", "caf\\xe9 é");
+    }
+}
+
+#[test]
+fn a_stream_with_only_its_terminator_is_no_answer() {
+    twice(OpenAi, Response::stream(&["data: [DONE]\n\n".to_owned()])).0.caught("broken", "ended before");
 }
 
 #[test]
@@ -198,5 +227,6 @@ fn a_server_that_cannot_be_reached_is_named_without_the_rest_of_its_address() {
     let address = holder.local_addr().unwrap();
     let models =
         flowc_host::Models::new().base_url(OpenAi.provider(), &format!("http://me:{KEY}@{address}/?key={KEY}"));
-    run(models, &agent("model: m")).caught("unreachable", &format!("could not reach http://{address}: "));
+    run(models, &agent(&format!("model: m, {ONCE}")))
+        .caught("unreachable", &format!("could not reach http://{address}: "));
 }

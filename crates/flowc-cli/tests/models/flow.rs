@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use flowc_compiler::{Sources, compile};
 use flowc_host::{Host, Models, Progress};
-use flowc_vm::{Start, Value};
-use serde_json::Value as Json;
+use flowc_vm::{Program, Request, Start, Value};
+use serde_json::{Value as Json, json};
 
 use crate::protocol::{ALL, Protocol};
 use crate::server::Server;
@@ -26,6 +26,9 @@ pub fn models(protocol: Protocol, server: &Server) -> Models {
 pub fn agent(fields: &str) -> String {
     format!("a: {{type: agent, prompts: [{{role: user, content: hi}}], next: done, onError: caught, {fields}}}")
 }
+
+/// A `retry` under which a call is tried once, without the default retries.
+pub const ONCE: &str = "retry: {attempts: 1, backoffMs: 1}";
 
 /// A file whose entry `Main-Go` leads to the node `a`, and that returns the result or the caught error.
 pub fn source(nodes: &str) -> String {
@@ -48,11 +51,25 @@ pub fn run(models: Models, nodes: &str) -> Ran {
     run_on(Host::new().models(models), nodes)
 }
 
-pub fn run_on(host: Host, nodes: &str) -> Ran {
+fn program(nodes: &str) -> Program {
     let mut sources = Sources::new();
     sources.add_flow("Main.flow.yaml", source(nodes));
-    let program = compile(&sources).unwrap().program;
-    let json = |value: Value| serde_json::to_value(value).unwrap();
+    compile(&sources).unwrap().program
+}
+
+/// Gives the host's answer to a request with this payload, for conversations that would take a long flow to build.
+pub fn ask(models: &Models, payload: &Json) -> Json {
+    let request = json!({"id": "1", "kind": "model", "flow": "Main-Go", "node": "a", "branch": 0, "attempt": 1,
+        "key": "k", "payload": payload});
+    let request = Request::from_value(&program(&agent("")), &Value::from_json(&request.to_string()).unwrap()).unwrap();
+    let (host, runtime) = (Host::new().models(models.clone()), tokio::runtime::Builder::new_current_thread().build());
+    let answer = runtime.unwrap().block_on(host.answer(&request, 0, |_, _| {})).unwrap();
+    serde_json::to_value(answer.to_value()).unwrap()
+}
+
+pub fn run_on(host: Host, nodes: &str) -> Ran {
+    let program = program(nodes);
+    let json = |value: Value| value.to_json().unwrap().parse::<Json>().unwrap();
     let trace = Arc::new(Mutex::new(Vec::new()));
     let kept = trace.clone();
     let host = host.observer(move |observation| kept.lock().unwrap().push(json(observation.to_value())));

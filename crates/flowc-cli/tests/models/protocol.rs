@@ -131,11 +131,16 @@ impl Protocol {
     }
 }
 
+/// A Chat Completions stream of these deltas.
+pub fn deltas(deltas: impl IntoIterator<Item = Json>, reason: &str) -> Response {
+    Response::stream(&deltas.into_iter().map(delta).chain(OpenAi.closing(reason)).collect::<Vec<_>>())
+}
+
 pub fn delta(delta: Json) -> String {
     OpenAi.event(json!({"choices": [{"index": 0, "delta": delta, "finish_reason": null}], "usage": null}))
 }
 
-fn part(part: Json) -> String {
+pub fn part(part: Json) -> String {
     Gemini.event(json!({
         "candidates": [{"content": {"role": "model", "parts": [part]}}],
         "usageMetadata": {"promptTokenCount": 11},
@@ -147,7 +152,7 @@ fn message_start() -> String {
     Anthropic.event(json!({"type": "message_start", "message": {"role": "assistant", "usage": usage}}))
 }
 
-fn block(index: usize, start: Json, deltas: impl IntoIterator<Item = Json>) -> Vec<String> {
+pub fn block(index: usize, start: Json, deltas: impl IntoIterator<Item = Json>) -> Vec<String> {
     let mut events = vec![json!({"type": "content_block_start", "index": index, "content_block": start})];
     events.push(json!({"type": "ping"}));
     events

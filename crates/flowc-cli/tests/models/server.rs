@@ -15,6 +15,8 @@ pub struct Received {
     pub path: String,
     pub headers: BTreeMap<String, String>,
     pub body: Json,
+    /// The body as it was sent, with its order of keys and all its digits.
+    pub text: String,
 }
 
 #[derive(Clone)]
@@ -116,9 +118,9 @@ fn receive(socket: &TcpStream, received: &Mutex<Vec<Received>>) -> Received {
     let path = head[0].strip_prefix("POST ").unwrap().strip_suffix(" HTTP/1.1").unwrap().to_owned();
     let headers = head[1..].iter().filter_map(|line| line.split_once(": "));
     let headers: BTreeMap<_, _> = headers.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-    let body = serde_json::from_reader(reader.take(headers["content-length"].parse().unwrap())).unwrap();
+    let text = io::read_to_string(reader.take(headers["content-length"].parse().unwrap())).unwrap();
     let mut received = received.lock().unwrap();
-    let request = Received { index: received.len(), path, headers, body };
+    let request = Received { index: received.len(), path, headers, body: text.parse().unwrap(), text };
     received.push(request.clone());
     request
 }

@@ -9,7 +9,7 @@ use flowc_vm::Value;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ModelProvider {
-    /// `openai`: Chat Completions, as llama.cpp, Ollama and vLLM also speak it.
+    /// `openai`: OpenAI itself, and compatible servers such as llama.cpp, Ollama and vLLM. See [`OpenAiApi`].
     OpenAi,
     /// `anthropic`: Messages.
     Anthropic,
@@ -33,7 +33,7 @@ impl ModelProvider {
         match self {
             Self::OpenAi => &["OPENAI_API_KEY"],
             Self::Anthropic => &["ANTHROPIC_API_KEY"],
-            Self::Gemini => &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+            Self::Gemini => &["GOOGLE_API_KEY", "GEMINI_API_KEY"],
         }
     }
 
@@ -59,6 +59,16 @@ impl FromStr for ModelProvider {
             ))
         })
     }
+}
+
+/// The two protocols in which the provider `openai` can be called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OpenAiApi {
+    /// `responses`: the Responses API, which is the default at OpenAI's own address.
+    Responses,
+    /// `chat`: Chat Completions, which is the default at any other address.
+    Chat,
 }
 
 /// A model and its provider, parsed from `PROVIDER/MODEL`. The model's name may hold `/` and `:`.
@@ -95,7 +105,7 @@ impl FromStr for ModelChoice {
     fn from_str(text: &str) -> Result<Self, InvalidModel> {
         let parts = text.split_once('/').filter(|(_, name)| !name.trim().is_empty());
         let (provider, name) =
-            parts.ok_or_else(|| InvalidModel("expected PROVIDER/MODEL, such as openai/gpt-5-mini".into()))?;
+            parts.ok_or_else(|| InvalidModel("expected PROVIDER/MODEL, such as openai/gpt-6-luna".into()))?;
         Ok(ModelChoice { provider: provider.parse()?, name: name.trim().to_owned() })
     }
 }

@@ -1,33 +1,42 @@
 //! Answers `agent` nodes from OpenAI and compatible servers, Anthropic and Gemini.
 //!
-//! `genai` writes each protocol's request and reads its stream. What it lets pass is caught here: an answer is a success
-//! only if its stream was whole and the model stopped of its own accord.
+//! A request passes through these steps:
+//!
+//! 1. `choice` picks the model, and `endpoint` its address, key and protocol.
+//! 2. `prompt` reads the VM's payload, and `turns` puts the conversation in an order that the server accepts.
+//! 3. A codec in `protocol` writes the request's body.
+//! 4. `transport` sends it, and feeds the events of the response to the codec's decoder.
+//! 5. `completion` checks that the model stopped of its own accord, and makes the answer. Otherwise there is a `fault`.
+//!
+//! `call` runs these steps, and repeats them after a fault that an `adjustment` or a `retry` can cure.
 
+mod adjustment;
+mod call;
 mod choice;
-mod dialog;
+mod completion;
+mod echo;
+mod effort;
 mod endpoint;
 mod fault;
-mod frames;
-mod options;
+mod json;
+mod prompt;
+mod protocol;
+mod retry;
 mod schema;
-mod stream;
 mod tool_names;
+mod transport;
+mod turns;
 
 use std::env;
 use std::sync::Arc;
 use std::time::Duration;
 
-use flowc_vm::{Answer, Request, RequestKind, Value};
-use tracing::instrument::WithSubscriber;
-use tracing::subscriber::NoSubscriber;
+use flowc_vm::{Request, RequestKind};
 
-pub use self::choice::{InvalidModel, ModelChoice, ModelProvider};
+pub use self::choice::{InvalidModel, ModelChoice, ModelProvider, OpenAiApi};
 use self::endpoint::Endpoint;
-use self::fault::Fault;
-use self::frames::Frames;
-use self::tool_names::ToolNames;
-use crate::drive::{Provider, Reply, Reporter, Unready, Work};
-use crate::secrets::Secrets;
+use self::retry::RetryPolicy;
+use crate::drive::{Provider, Reply, Work};
 use crate::{Host, network};
 
 /// The keys, addresses and limits with which a [`Host`] calls language models.
@@ -59,9 +68,17 @@ impl Models {
     }
 
     /// Takes keys and addresses from each provider's usual variables, such as `OPENAI_API_KEY` and `OPENAI_BASE_URL`.
+    /// `OPENAI_API`, which is `responses` or `chat`, sets [`openai_api`](Self::openai_api).
     pub fn from_env() -> Self {
         let read = |name: &str| env::var(name).ok().filter(|value| !value.trim().is_empty());
-        ModelProvider::ALL.into_iter().fold(Models::new(), |models, provider| {
+        let mut models = Models::new();
+        models.endpoints[ModelProvider::OpenAi as usize].api =
+            read("OPENAI_API").map(|name| match name.trim().to_ascii_lowercase().as_str() {
+                "responses" => Ok(OpenAiApi::Responses),
+                "chat" => Ok(OpenAiApi::Chat),
+                _ => Err(name),
+            });
+        ModelProvider::ALL.into_iter().fold(models, |models, provider| {
             let key = provider.key_variables().iter().copied().find_map(read).unwrap_or_default();
             models.key(provider, &key).base_url(provider, &read(provider.address_variable()).unwrap_or_default())
         })
@@ -79,6 +96,19 @@ impl Models {
         self
     }
 
+    /// Calls the provider `openai` in this protocol, whatever its address.
+    ///
+    /// ```
+    /// use flowc_host::{ModelProvider, Models, OpenAiApi};
+    ///
+    /// let gateway = Models::new().base_url(ModelProvider::OpenAi, "http://localhost:4000/v1");
+    /// let models = gateway.openai_api(OpenAiApi::Responses);
+    /// ```
+    pub fn openai_api(mut self, api: OpenAiApi) -> Self {
+        self.endpoints[ModelProvider::OpenAi as usize].api = Some(Ok(api));
+        self
+    }
+
     /// Replaces the `provider` and `model` of every node.
     pub fn model(mut self, model: ModelChoice) -> Self {
         self.replacement = Some(model);
@@ -91,47 +121,10 @@ impl Models {
         self
     }
 
-    /// The most bytes that the events of one answer may hold. The default is 64 MiB.
+    /// The most bytes that a server may send as one answer. The default is 64 MiB.
     pub fn answer_limit(mut self, bytes: usize) -> Self {
         self.answer_limit = bytes;
         self
-    }
-
-    async fn answer(&self, payload: &Value, reporter: &Reporter) -> Result<Answer, Unready> {
-        let model = match self.replacement.clone().map_or_else(|| ModelChoice::of_request(payload), Ok) {
-            Ok(model) => model,
-            Err(invalid) => return Err(Unready(Fault::setup(invalid.to_string()).into_answer(&Secrets::default()))),
-        };
-        let endpoint = &self.endpoints[model.provider as usize];
-        let frames = Arc::new(Frames::new());
-        let answer = match self.call(&model, endpoint, payload, &frames, reporter).await {
-            Ok(answer) => answer,
-            Err(fault) if fault.blames_host() => {
-                return Err(Unready(fault.of(&model).into_answer(&endpoint.secrets())));
-            }
-            Err(fault) => fault.of(&model).into_answer(&endpoint.secrets()),
-        };
-        Ok(frames.seen().usage.into_iter().fold(answer, |answer, (input, output)| answer.usage(input, output)))
-    }
-
-    async fn call(
-        &self,
-        model: &ModelChoice,
-        endpoint: &Endpoint,
-        payload: &Value,
-        frames: &Arc<Frames>,
-        reporter: &Reporter,
-    ) -> Result<Answer, Fault> {
-        let (client, target) = endpoint.prepare(model)?;
-        let payload = serde_json::to_value(payload).map_err(|error| Fault::setup(error.to_string()))?;
-        let names = ToolNames::new(dialog::items(&payload["tools"]).map(|tool| dialog::text(&tool["name"])));
-        let format = schema::Format::of(&payload, model, endpoint.is_custom());
-        let request = dialog::request(&payload, model.provider, &names, format.instruction.as_deref())?;
-        let options = options::of(&payload, model, format)?.with_raw_frame_sink_arc(frames.clone());
-        let opened = client.exec_chat_stream(target, request, Some(&options)).await;
-        let events = opened.map_err(|error| Fault::from_client(error, endpoint))?.stream;
-        let end = stream::read(events, frames, self, endpoint, reporter).await?;
-        dialog::answer(end, model.provider, &names)
     }
 }
 
@@ -157,8 +150,7 @@ impl Provider for Served {
 
     fn begin(&self, request: &Request, reply: Reply) -> Work {
         let (models, payload, reporter) = (Arc::clone(&self.0), request.payload().clone(), reply.reporter());
-        let work = async move { models.answer(&payload, &reporter).await };
-        // `genai` logs the bodies of errors, in which a server may repeat the key.
-        network::spawn(reply, work.with_subscriber(NoSubscriber::new()))
+        let policy = RetryPolicy::of(request);
+        network::spawn(reply, async move { call::answer(&models, &payload, policy, &reporter).await })
     }
 }

@@ -11,28 +11,40 @@ pub(super) struct ToolNames {
 }
 
 impl ToolNames {
+    /// Names the entries that the request declares as tools.
     pub(super) fn new<'a>(entries: impl Iterator<Item = &'a str>) -> Self {
         let mut names = ToolNames { by_entry: BTreeMap::new(), by_tool: BTreeMap::new() };
         let mut entries: Vec<_> = entries.collect();
         // An entry whose name is legal keeps it.
         entries.sort_by_cached_key(|entry| legal(entry) != *entry);
         for entry in entries {
-            let stem = legal(entry);
-            let (mut name, mut number) = (stem.clone(), 1);
-            while names.by_tool.get(&name).is_some_and(|owner| owner != entry) {
-                number += 1;
-                let suffix = format!("_{number}");
-                name = format!("{}{suffix}", &stem[..stem.len().min(LONGEST - suffix.len())]);
-            }
+            let name = names.tool(entry);
             names.by_tool.insert(name.clone(), entry.to_owned());
             names.by_entry.insert(entry.to_owned(), name);
         }
         names
     }
 
-    /// A name that the model made up is made legal too, since it is sent back in the next round.
+    /// The name under which the model sees an entry.
+    ///
+    /// An earlier call may name an entry that this request does not declare, or a tool that the model made up. Such a
+    /// name is made legal too, and never becomes the name of a declared tool.
     pub(super) fn tool(&self, entry: &str) -> String {
-        self.by_entry.get(entry).cloned().unwrap_or_else(|| legal(entry))
+        if let Some(name) = self.by_entry.get(entry) {
+            return name.clone();
+        }
+        let stem = legal(entry);
+        let (mut name, mut number) = (stem.clone(), 1);
+        while self.is_declared(&name) {
+            number += 1;
+            let suffix = format!("_{number}");
+            name = format!("{}{suffix}", &stem[..stem.len().min(LONGEST - suffix.len())]);
+        }
+        name
+    }
+
+    pub(super) fn is_declared(&self, tool: &str) -> bool {
+        self.by_tool.contains_key(tool)
     }
 
     pub(super) fn entry<'a>(&'a self, tool: &'a str) -> &'a str {

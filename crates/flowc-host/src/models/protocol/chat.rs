@@ -1,0 +1,151 @@
+//! OpenAI's Chat Completions, which most other servers speak too.
+//!
+//! The answer streams as `delta` objects that add to one message, and ends with `[DONE]`. Compatible servers add fields
+//! of their own to the message and to its tool calls. Those go back in the same place.
+
+use flowc_vm::{Object, Value};
+
+use super::chat_calls::CallAssembler;
+use super::{Decoder, gemini, opaque};
+use crate::models::adjustment::Adjustment;
+use crate::models::completion::{Completion, Progress};
+use crate::models::effort::version;
+use crate::models::fault::Fault;
+use crate::models::json::{Fields, if_any, if_filled, object, other_fields, with_fields};
+use crate::models::prompt::Prompt;
+use crate::models::tool_names::ToolNames;
+use crate::models::turns::{self, PastCall, Round, Turn};
+
+pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, Fault> {
+    let has = |adjustment| prompt.adjustments.has(adjustment);
+    let assistant = |text: &str| {
+        let reasoning = has(Adjustment::BlankReasoning).then_some("");
+        object! {"role" => "assistant", "content" => text, "reasoning_content" => reasoning}
+    };
+    let mut messages = Vec::new();
+    for turn in turns::arrange(prompt)? {
+        match turn {
+            Turn::System(text) => messages.push(object! {"role" => "system", "content" => text}),
+            Turn::User(text) => messages.push(object! {"role" => "user", "content" => text}),
+            Turn::Assistant(text) => messages.push(assistant(&text)),
+            Turn::Round(round) => {
+                let message = with_fields(assistant(&round.text), &calls_of(&round, prompt)?);
+                messages.push(round.calls.iter().fold(message, |all, call| with_fields(all, &call.echo.message)));
+                let result =
+                    |call: PastCall| object! {"role" => "tool", "tool_call_id" => call.id, "content" => call.result};
+                messages.extend(round.calls.into_iter().map(result));
+            }
+        }
+    }
+    let tools = prompt.tools("parameters").into_iter().map(|tool| object! {"type" => "function", "function" => tool});
+    let takes_new_field = is_openai_reasoning_model(&prompt.model.name) != has(Adjustment::OtherTokenField);
+    Ok(object! {
+        "model" => prompt.model.name.as_str(),
+        "messages" => messages,
+        "stream" => true,
+        "stream_options" => (!has(Adjustment::NoOptionalFields)).then(|| object! {"include_usage" => true}),
+        "tools" => if_any(tools.collect::<Vec<_>>()),
+        "temperature" => prompt.setting("temperature"),
+        "top_p" => prompt.setting("topP"),
+        if takes_new_field { "max_completion_tokens" } else { "max_tokens" } => prompt.max_tokens(),
+        "reasoning_effort" => prompt.setting("effort"),
+        "response_format" => response_format(prompt),
+    })
+}
+
+/// These models reject `max_tokens`. Many compatible servers ignore `max_completion_tokens`, so it is not the default.
+fn is_openai_reasoning_model(name: &str) -> bool {
+    name.starts_with("gpt-") && version(name, "gpt").is_some_and(|(major, _)| (5..35).contains(&major))
+        || ["o1", "o3", "o4"].iter().any(|family| name.starts_with(family))
+}
+
+fn response_format(prompt: &Prompt<'_>) -> Option<Object> {
+    let Some(schema) = prompt.format.schema.clone() else {
+        return prompt.format.is_json_mode.then(|| object! {"type" => "json_object"});
+    };
+    let schema = object! {"name" => "answer", "strict" => prompt.format.is_strict, "schema" => schema};
+    Some(object! {"type" => "json_schema", "json_schema" => schema})
+}
+
+/// The `tool_calls` field of a round's message.
+fn calls_of(round: &Round, prompt: &Prompt<'_>) -> Result<Object, Fault> {
+    let mut calls = Vec::new();
+    for call in &round.calls {
+        let function = object! {"name" => call.name.as_str(), "arguments" => call.args.to_json()?};
+        let needs_signature = calls.is_empty() && prompt.adjustments.has(Adjustment::PlaceholderSignatures);
+        let placeholder = || object! {"google" => object! {"thought_signature" => gemini::PLACEHOLDER_SIGNATURE}};
+        let mut written = with_fields(object! {"extra_content" => needs_signature.then(placeholder)}, &call.echo.call);
+        written.insert("id", call.id.as_str().into());
+        written.insert("type", "function".into());
+        written.insert("function", with_fields(function, &call.echo.call.object_at("function")).into());
+        calls.push(written);
+    }
+    Ok(object! {"tool_calls" => calls})
+}
+
+pub(super) struct ChatDecoder<'a> {
+    calls: CallAssembler<'a>,
+    /// The fields of each delta that flowc does not know.
+    opaque: Vec<Object>,
+    stop: String,
+    has_choice: bool,
+    is_done: bool,
+}
+
+impl<'a> ChatDecoder<'a> {
+    pub(super) fn new(names: &'a ToolNames) -> Self {
+        let calls = CallAssembler::new(names);
+        ChatDecoder { calls, opaque: Vec::new(), stop: String::new(), has_choice: false, is_done: false }
+    }
+
+    fn read_text(message: &Value, progress: &mut Progress<'_>) {
+        progress.add_text(message.text_at("content"));
+        // Mistral's reasoning models send a list of parts, of which the others are thinking.
+        for part in message.items_at("content").iter().filter(|part| part.text_at("type") == "text") {
+            progress.add_text(part.text_at("text"));
+        }
+    }
+}
+
+impl Decoder for ChatDecoder<'_> {
+    fn read(&mut self, event: &Value, progress: &mut Progress<'_>) {
+        progress.count(event.at("usage"), &["prompt_tokens"], &["completion_tokens"]);
+        let choice = event.first_at("choices");
+        self.has_choice |= !choice.is_null();
+        if !choice.text_at("finish_reason").is_empty() {
+            choice.text_at("finish_reason").clone_into(&mut self.stop);
+        }
+        // A server that does not stream sends one `message`. Some send it after the deltas, whose text it repeats.
+        let is_delta = !choice.object_at("delta").is_empty();
+        let message = choice.at(if is_delta { "delta" } else { "message" });
+        if is_delta || !progress.has_text() {
+            Self::read_text(message, progress);
+        }
+        progress.refusal.push_str(message.text_at("refusal"));
+        if is_delta || self.opaque.is_empty() {
+            let known = ["role", "content", "refusal", "tool_calls", "function_call", "annotations", "index"];
+            self.opaque.extend(if_filled(other_fields(message, &known)));
+        }
+        if is_delta {
+            message.items_at("tool_calls").iter().for_each(|fragment| self.calls.add_fragment(fragment));
+        } else {
+            self.calls.set_whole_calls(message.items_at("tool_calls"));
+        }
+    }
+
+    fn read_done(&mut self) {
+        self.is_done = true;
+    }
+
+    fn has_ended(&self) -> bool {
+        self.is_done
+    }
+
+    fn finish(self: Box<Self>) -> Option<Completion> {
+        let mut calls = self.calls.finish();
+        if let Some(first) = calls.first_mut() {
+            first.echo.message = opaque::merge(&self.opaque);
+        }
+        (self.is_done && self.has_choice).then_some(Completion { stop: self.stop, calls })
+    }
+}

@@ -1,0 +1,138 @@
+//! Google's Gemini API.
+//!
+//! A turn is a list of parts, and each event of the stream brings some whole ones. A part may carry a thought signature,
+//! which goes back on the same part. The stream has no last event: it is complete if a `finishReason` has come.
+
+use flowc_vm::{Object, Value};
+
+use super::Decoder;
+use crate::models::completion::{Block, Completion, Progress, ToolCall, calls_among};
+use crate::models::echo::Echo;
+use crate::models::effort::{self, version};
+use crate::models::fault::Fault;
+use crate::models::json::{Fields, if_any, if_filled, if_not_blank, object, other_fields, with_fields};
+use crate::models::prompt::Prompt;
+use crate::models::turns::{self, PastCall, Turn};
+
+/// From Gemini 3 on, the first call of a round must be signed. Google documents this value for calls of other models.
+pub(super) const PLACEHOLDER_SIGNATURE: &str = "skip_thought_signature_validator";
+const SIGNATURE: &str = "thoughtSignature";
+
+pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, Fault> {
+    let content = |role: &str, parts: Vec<Value>| object! {"role" => role, "parts" => parts};
+    let needs_signatures = version(&prompt.model.name, "gemini").is_none_or(|(major, _)| major >= 3);
+    let (mut system, mut contents) = (None, Vec::new());
+    for turn in turns::arrange(prompt)? {
+        match turn {
+            Turn::System(text) => system = Some(object! {"parts" => vec![text_part(&text)]}),
+            Turn::User(text) => contents.push(content("user", vec![text_part(&text)])),
+            Turn::Assistant(text) => contents.push(content("model", vec![text_part(&text)])),
+            Turn::Round(mut round) => {
+                if let Some(first) = round.calls.first_mut()
+                    && needs_signatures
+                    && first.echo.call.get(SIGNATURE).is_none()
+                {
+                    first.echo.call.insert(SIGNATURE, PLACEHOLDER_SIGNATURE.into());
+                }
+                contents.push(content("model", round.blocks(is_text, text_part, function_call)?));
+                contents.push(content("user", round.calls.iter().map(function_response).collect()));
+            }
+        }
+    }
+    let schema = prompt.format.schema.clone();
+    let configuration = object! {
+        "temperature" => prompt.setting("temperature"),
+        "topP" => prompt.setting("topP"),
+        "maxOutputTokens" => prompt.max_tokens(),
+        "thinkingConfig" => effort::for_gemini(prompt)?,
+        "responseMimeType" => schema.is_some().then_some("application/json"),
+        "responseJsonSchema" => schema,
+    };
+    let tools = if_any(prompt.tools("parametersJsonSchema"));
+    Ok(object! {
+        "systemInstruction" => system,
+        "contents" => contents,
+        "tools" => tools.map(|tools| vec![object! {"functionDeclarations" => tools}]),
+        "generationConfig" => if_filled(configuration),
+    })
+}
+
+fn text_part(text: &str) -> Value {
+    object! {"text" => text}.into()
+}
+
+fn is_thought(part: &Value) -> bool {
+    part.at("thought").as_bool() == Some(true)
+}
+
+fn is_text(part: &Value) -> bool {
+    !part.text_at("text").is_empty() && !is_thought(part)
+}
+
+/// A call has an id only if this model gave it one. Otherwise results are matched with calls by their order.
+fn own_id(call: &PastCall) -> Option<&str> {
+    call.echo.call.at("functionCall").get("id").map(|_| call.id.as_str())
+}
+
+fn function_call(call: &PastCall) -> Result<Value, Fault> {
+    let function = object! {"id" => own_id(call), "name" => call.name.as_str(), "args" => call.args.clone()};
+    let function = with_fields(call.echo.call.object_at("functionCall"), &function);
+    Ok(with_fields(call.echo.call.clone(), &object! {"functionCall" => function}).into())
+}
+
+fn function_response(call: &PastCall) -> Value {
+    let response = object! {"name" => call.name.as_str(), "content" => call.result.as_str()};
+    let function = object! {"id" => own_id(call), "name" => call.name.as_str(), "response" => response};
+    object! {"functionResponse" => function}.into()
+}
+
+#[derive(Default)]
+pub(super) struct GeminiDecoder {
+    parts: Vec<Value>,
+    stop: Option<String>,
+}
+
+impl Decoder for GeminiDecoder {
+    fn read(&mut self, event: &Value, progress: &mut Progress<'_>) {
+        let (inputs, outputs) =
+            (["promptTokenCount", "toolUsePromptTokenCount"], ["candidatesTokenCount", "thoughtsTokenCount"]);
+        progress.count(event.at("usageMetadata"), &inputs, &outputs);
+        if let Some(cause) = event.at("promptFeedback").at("blockReason").as_str() {
+            progress.refusal = format!("the prompt was blocked ({cause})");
+        }
+        let candidate = event.first_at("candidates");
+        for part in candidate.at("content").items_at("parts") {
+            if is_text(part) {
+                progress.add_text(part.text_at("text"));
+            }
+            if is_text(part) || part.get(SIGNATURE).or(part.get("functionCall")).is_some() {
+                self.parts.push(part.clone());
+            }
+        }
+        if let Some(stop) = if_not_blank(candidate.text_at("finishReason")) {
+            self.stop = Some(stop.to_owned());
+        }
+    }
+
+    /// The usage may follow the `finishReason`.
+    fn has_ended(&self) -> bool {
+        false
+    }
+
+    fn finish(self: Box<Self>) -> Option<Completion> {
+        let has_signed_text =
+            self.parts.iter().any(|part| part.get(SIGNATURE).is_some() && part.get("functionCall").is_none());
+        let block = |part: Value| {
+            let Some(function) = part.get("functionCall") else { return Block::Other(part) };
+            let inner = object! {"functionCall" => if_filled(other_fields(function, &["name", "args"]))};
+            Block::Call(ToolCall {
+                id: function.text_at("id").to_owned(),
+                name: function.text_at("name").to_owned(),
+                arguments: function.at("args").clone(),
+                echo: Echo { call: with_fields(other_fields(&part, &["functionCall"]), &inner), ..Echo::default() },
+            })
+        };
+        let calls = calls_among(self.parts.into_iter().map(block).collect(), has_signed_text);
+        Some(Completion { stop: self.stop?, calls })
+    }
+}

@@ -1,0 +1,147 @@
+//! OpenAI's Responses API.
+//!
+//! Input and output are lists of items: messages, reasoning, function calls and their outputs. flowc asks the server to
+//! store nothing, so each request carries the whole conversation, including the encrypted reasoning before each call.
+
+use flowc_vm::{Object, Value};
+
+use super::Decoder;
+use crate::models::adjustment::Adjustment;
+use crate::models::completion::{Block, Completion, Progress, ToolCall, calls_among};
+use crate::models::echo::Echo;
+use crate::models::fault::Fault;
+use crate::models::json::{Fields, if_any, if_not_blank, object, other_fields, with_fields};
+use crate::models::prompt::Prompt;
+use crate::models::turns::{self, PastCall, Turn};
+
+pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, Fault> {
+    let message =
+        |role: &str, text: &str| Value::from(object! {"type" => "message", "role" => role, "content" => text});
+    let mut input = Vec::new();
+    for turn in turns::arrange(prompt)? {
+        match turn {
+            Turn::System(text) => input.push(message("system", &text)),
+            Turn::User(text) => input.push(message("user", &text)),
+            Turn::Assistant(text) => input.push(message("assistant", &text)),
+            Turn::Round(round) => {
+                input.extend(round.blocks(is_message, |text| message("assistant", text), function_call)?);
+                for PastCall { id, result, .. } in round.calls {
+                    input.push(object! {"type" => "function_call_output", "call_id" => id, "output" => result}.into());
+                }
+            }
+        }
+    }
+    // Unlike Chat Completions, this API makes a function strict by default, which would require every parameter.
+    let function = object! {"type" => "function", "strict" => false};
+    let tools = prompt.tools("parameters").into_iter().map(|tool| with_fields(tool, &function));
+    let asks_for_reasoning = !prompt.adjustments.has(Adjustment::NoOptionalFields) && prompt.has_tools();
+    Ok(object! {
+        "model" => prompt.model.name.as_str(),
+        "input" => input,
+        "stream" => true,
+        "store" => false,
+        "include" => asks_for_reasoning.then(|| vec![Value::from("reasoning.encrypted_content")]),
+        "tools" => if_any(tools.collect::<Vec<_>>()),
+        "temperature" => prompt.setting("temperature"),
+        "top_p" => prompt.setting("topP"),
+        "max_output_tokens" => prompt.max_tokens(),
+        "reasoning" => prompt.setting("effort").map(|effort| object! {"effort" => effort}),
+        "text" => text_format(prompt).map(|format| object! {"format" => format}),
+    })
+}
+
+fn text_format(prompt: &Prompt<'_>) -> Option<Object> {
+    let Some(schema) = prompt.format.schema.clone() else {
+        return prompt.format.is_json_mode.then(|| object! {"type" => "json_object"});
+    };
+    Some(object! {"type" => "json_schema", "name" => "answer", "strict" => prompt.format.is_strict, "schema" => schema})
+}
+
+fn function_call(call: &PastCall) -> Result<Value, Fault> {
+    let item = object! {
+        "type" => "function_call",
+        "call_id" => call.id.as_str(),
+        "name" => call.name.as_str(),
+        "arguments" => call.args.to_json()?,
+    };
+    Ok(with_fields(item, &call.echo.call).into())
+}
+
+fn is_message(item: &Value) -> bool {
+    item.text_at("type") == "message"
+}
+
+fn is_reasoning(item: &Value) -> bool {
+    item.text_at("type") == "reasoning"
+}
+
+#[derive(Default)]
+pub(super) struct ResponsesDecoder {
+    /// The finished output items.
+    items: Vec<Value>,
+    /// Set by the last event.
+    stop: Option<String>,
+}
+
+impl ResponsesDecoder {
+    fn read_end(&mut self, response: &Value, status: &str, progress: &mut Progress<'_>) {
+        // Some servers list the items only here, and some only in their own events.
+        if response.items_at("output").len() > self.items.len() {
+            self.items = response.items_at("output").to_vec();
+        }
+        let (has_text, has_refusal) = (progress.has_text(), !progress.refusal.is_empty());
+        for part in self.items.iter().filter(|item| is_message(item)).flat_map(|item| item.items_at("content")) {
+            match part.text_at("type") {
+                "output_text" if !has_text => progress.add_text(part.text_at("text")),
+                "refusal" if !has_refusal => progress.refusal.push_str(part.text_at("refusal")),
+                _ => {}
+            }
+        }
+        let cause = if_not_blank(response.at("incomplete_details").text_at("reason"));
+        self.stop = Some(cause.or(if_not_blank(response.text_at("status"))).unwrap_or(status).to_owned());
+    }
+}
+
+impl Decoder for ResponsesDecoder {
+    fn read(&mut self, event: &Value, progress: &mut Progress<'_>) {
+        let response = event.get("response").unwrap_or(event);
+        progress.count(response.at("usage"), &["input_tokens"], &["output_tokens"]);
+        match event.text_at("type").strip_prefix("response.") {
+            Some("output_text.delta") => progress.add_text(event.text_at("delta")),
+            Some("refusal.delta") => progress.refusal.push_str(event.text_at("delta")),
+            Some("output_item.done") => self.items.push(event.at("item").clone()),
+            Some(status @ ("completed" | "incomplete" | "failed")) => self.read_end(response, status, progress),
+            // The server did not stream.
+            None if event.get("output").is_some() => self.read_end(response, "completed", progress),
+            _ => {}
+        }
+    }
+
+    fn has_ended(&self) -> bool {
+        self.stop.is_some()
+    }
+
+    fn finish(mut self: Box<Self>) -> Option<Completion> {
+        // The server rejects reasoning that nothing follows.
+        while self.items.pop_if(|item| is_reasoning(item)).is_some() {}
+        // It would look up reasoning without content by its id, and find nothing stored. The items' ids refer to that
+        // reasoning, so then none of them can go back.
+        let is_empty =
+            |item: &Value| item.text_at("encrypted_content").is_empty() && item.items_at("content").is_empty();
+        let can_go_back = !self.items.iter().any(|item| is_reasoning(item) && is_empty(item));
+        let block = |item: Value| {
+            if item.text_at("type") != "function_call" {
+                return Block::Other(item);
+            }
+            let fields = can_go_back.then(|| other_fields(&item, &["type", "call_id", "name", "arguments", "status"]));
+            Block::Call(ToolCall {
+                id: item.text_at("call_id").to_owned(),
+                name: item.text_at("name").to_owned(),
+                arguments: item.at("arguments").clone(),
+                echo: Echo { call: fields.unwrap_or_default(), ..Echo::default() },
+            })
+        };
+        let calls = calls_among(self.items.into_iter().map(block).collect(), can_go_back);
+        Some(Completion { stop: self.stop?, calls })
+    }
+}
