@@ -77,6 +77,12 @@ with tempfile.TemporaryDirectory() as folder:
     turns = [("Your name?\n> ", b"Ada\n"), ("Ada\nHow many, Ada?\n> ", b"3\n")]
     assert converse(folder, ["resume", run, "--store", "s.db"], turns, 0)["result"] == ["Ada", 3]
 
+    # A line that is typed ahead answers nothing, a misfit is asked again, and the supervisor's question is not asked here.
+    Path(folder, "t.flow.yaml").write_text(FLOW.replace("retry: {attempts: 2}", "").replace("{type: end, return:", "{type: ask, to: boss, prompt:"))
+    again = "few\nerror: the answer does not fit the question, which stays open: people must be a number, but is \"few\"\n"
+    turns = [(name[0], b"Al\n7\n"), ("Al\n7\nHow many, Al?\n> ", b"few\n"), (again + "How many, Al?\n> ", b"4\n")]
+    assert "'to': 'boss'" in str(converse(folder, ["run", "."], turns, 3)["pending"])
+
     Path(folder, "t.flow.yaml").write_text(
         "nodes: {a: {type: start, label: A, next: b}, b: {type: say, text: $<dictionary.s>, next: c}, "
         "c: {type: fail, message: $<dictionary.s>}}"

@@ -155,7 +155,8 @@ class Conversation:
         if has_reply and self.is_waiting():
             meant = [ask for ask in self.standing["pending"] if turn.get("to") in (None, ask["node"])]
             question = next(ask for ask in meant if "answer" in turn or ask["to"] is None)
-            self.answer(question["id"], turn.get("answer", turn.get("message")))
+            if refusal := self.answer(question["id"], turn.get("answer", turn.get("message"))):
+                return self.standing | self.journal | {"answerError": refusal}
         elif has_reply or not was_waiting:
             self.runs += 1
             if refusal := self.start(turn, f"run-{self.runs}", "session-1", f"request-{self.runs}"):

@@ -105,7 +105,7 @@ class InC(Conversation):
 
     def answer(self, question, reply):
         del self.questions[question]
-        self.call("answer", question, json.dumps({"result": reply}))
+        self.call("answer", question, json.dumps(self.timed({"result": reply})))
         self.drive()
 
     def drive(self):
@@ -132,7 +132,10 @@ class InC(Conversation):
     def deliver(self):
         self.clock, _, number, answer = min(self.agenda.values())
         del self.agenda[str(number)]
-        self.call("answer", number, json.dumps(answer))
+        self.call("answer", number, json.dumps(self.timed(answer)))
+
+    def timed(self, answer):
+        return answer | {"nowMs": round(self.now().timestamp() * 1000)}
 
     def dispatch(self, request):
         kind, node, payload = request["kind"], request["node"], request["payload"]
@@ -152,7 +155,7 @@ class InC(Conversation):
             pytest.skip("it runs a script")
         else:
             wanted = f"the tool `{payload['name']}`" if kind == "tool" else f"{kind} requests"
-            answer = {"error": f"there is no mock for `{node}`, and nothing else serves {wanted}", "permanent": True}
+            answer = {"error": f"there is no mock for `{node}`, and nothing else serves {wanted}", "permanent": True, "missingSetup": True}
         self.agenda[request["id"]] = self.clock + delay, reason, int(request["id"]), answer
 
 
@@ -161,6 +164,8 @@ def test_runs(name, call, tmp_path):
     case = CASES[name]
     if any(limit.startswith("script") for limit in case["limits"]):
         pytest.skip("it runs a script")
+    if any("answerError" in (turn.get("expect") or {}) for turn in case["turns"]):
+        pytest.skip("the bare VM takes any answer")
     (tmp_path / "case.flowb").write_bytes(compiled(case).to_bytes())
     call("load", tmp_path / "case.flowb")
     play(case, InC(case, call), {}, unknown=["findings", "rendered", "renderedError"])

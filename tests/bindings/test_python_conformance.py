@@ -74,7 +74,10 @@ class InPython(Conversation):
         self.call(self.program.restore(self.snapshot, **self.options()).resume)
 
     def answer(self, question, reply):
-        self.call(self.program.restore(self.snapshot, **self.options()).resume, reply, to=question)
+        try:
+            self.call(self.program.restore(self.snapshot, **self.options()).resume, reply, to=question)
+        except ValueError as refusal:
+            return str(refusal)
 
 
 class WithFunctions(InPython):

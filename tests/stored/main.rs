@@ -84,7 +84,9 @@ fn answer(request: &Request) -> Answer {
     let answer = match request.kind() {
         RequestKind::Tool if request.attempt() == 1 => r#"{"error": "busy"}"#,
         RequestKind::Tool => r#"{"result": {"count": "4"}}"#,
-        RequestKind::Model if turns.len() <= 2 => r#"{"toolCalls": [{"name": "desk-Fetch", "args": {"page": "a b"}}]}"#,
+        RequestKind::Model if turns.len() <= 2 && request.payload().get("tools").is_some() => {
+            r#"{"toolCalls": [{"name": "desk-Fetch", "args": {"page": "a b"}}]}"#
+        }
         RequestKind::Script => r#"{"result": 1, "writes": {"done": true}, "sessionDeletes": ["count"]}"#,
         _ => r#"{"result": "yes"}"#,
     };

@@ -179,7 +179,7 @@ pub struct Resume {
     /// The reply to its question
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub answer: Option<String>,
-    /// Which question, by its id in `pending` or by its node [default: the only one]
+    /// Which question, by its id in `pending` or by its node [default: the only one for the user]
     #[arg(long, value_name = "EFFECT", requires = "answer")]
     pub to: Option<String>,
     #[command(flatten)]
@@ -233,6 +233,9 @@ pub struct HostOptions {
     pub now: Option<StartTime>,
     #[command(flatten)]
     pub serving: Serving,
+    /// Lift the --mock and --model that a stored run began with, and send real requests
+    #[arg(long, conflicts_with = "mock")]
+    pub live: bool,
     /// Write the answers that the run gets as a file for --mock
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,

@@ -1,31 +1,49 @@
 //! Answers to `ask`: typed at a terminal, or given as an argument.
 
 use std::io::{self, IsTerminal};
+use std::time::SystemTime;
 
-use flowc_host::{Host, Progress, WaitingRun, choose_question};
+use flowc_host::{Host, Progress, Store, WaitingRun, choose_question, is_for_user};
 use flowc_vm::{Answer, Request, RequestId, Value};
 
 use crate::exit::Stop;
 use crate::print;
 
-/// On a terminal, puts each question to the person there, until the run ends or their input does.
+/// On a terminal, puts each question for the user to the person there, until there is none or their input ends.
 pub fn converse(host: &Host, mut progress: Progress) -> Result<Progress, Stop> {
+    let mut has_answered = false;
     while io::stdin().is_terminal() && io::stderr().is_terminal() {
         let Progress::Waiting(mut waiting) = progress else { break };
-        let question = waiting.pending().next().map(|question| (question.id(), prompt(question)));
-        let Some((id, Some(reply))) = question else { return Ok(Progress::Waiting(waiting)) };
-        answer(&mut waiting, id, &reply)?;
-        progress = host.resume(waiting)?;
+        let Some(question) = waiting.pending().find(|question| is_for_user(question)) else {
+            return Ok(Progress::Waiting(waiting));
+        };
+        if std::mem::replace(&mut has_answered, true) {
+            discard_typed_ahead();
+        }
+        let (id, Some(reply)) = (question.id(), prompt(question)) else { return Ok(Progress::Waiting(waiting)) };
+        progress = match answer(&mut waiting, id, &reply) {
+            Ok(()) => host.resume(waiting)?,
+            Err(refusal) => {
+                refusal.report();
+                Progress::Waiting(waiting)
+            }
+        };
     }
     Ok(progress)
+}
+
+/// What was typed or pasted before a question is shown belongs to the one before, and must not answer it.
+fn discard_typed_ahead() {
+    // If the terminal cannot do this, reading from it will say why.
+    #[cfg(unix)]
+    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
 }
 
 /// None at the end of input.
 fn prompt(question: &Request) -> Option<String> {
     let part = |name| question.payload().get(name).filter(|part| !part.is_null());
-    let to = part("to").and_then(Value::as_str).map(|to| format!("[to {to}] ")).unwrap_or_default();
     let data = part("data").and_then(|data| data.to_json_pretty().ok()).map(|data| data + "\n").unwrap_or_default();
-    print::fragment(&format!("{to}{}\n{data}> ", part("prompt").and_then(Value::as_str).unwrap_or_default()));
+    print::fragment(&format!("{}\n{data}> ", part("prompt").and_then(Value::as_str).unwrap_or_default()));
     let reply = io::stdin().lines().next().and_then(Result::ok);
     if reply.is_none() {
         print::fragment("\n");
@@ -40,8 +58,15 @@ pub fn answer(waiting: &mut WaitingRun, id: RequestId, reply: &str) -> Result<()
     Ok(waiting.answer(id, Answer::result(reply.into()))?)
 }
 
-pub fn is_for_user(question: &Request) -> bool {
-    question.payload().get("to").is_none_or(Value::is_null)
+/// Refuses an answer if the run has gone on since it was given, as after a double click.
+pub fn refuse_if_overtaken(store: &Store, run: &str, given: SystemTime) -> Result<(), Stop> {
+    if store.has_changed_since(run, given)? {
+        return Err(Stop::usage(format_args!(
+            "another process has taken the run {run} further since this answer was given, so it is not used; \
+             `flowc resume {run}` shows the open questions"
+        )));
+    }
+    Ok(())
 }
 
 pub fn choose(waiting: &WaitingRun, to: Option<&str>) -> Result<RequestId, Stop> {

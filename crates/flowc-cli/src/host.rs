@@ -47,6 +47,7 @@ impl Setup {
             return Err(Stop::usage("--trace and --record name the same file"));
         }
         let (mut host, mocks) = options.serving.host()?;
+        host = if options.live { host.live() } else { host };
         host = options.now.into_iter().fold(host, Host::start_time);
         host = options.max_time.into_iter().fold(host, Host::max_time);
         host = options.max_open_requests.into_iter().fold(host, Host::max_open_requests);

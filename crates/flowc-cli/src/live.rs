@@ -13,6 +13,15 @@ pub fn shown_on(host: Host) -> Host {
     host.observer(move |observation| live.lock().unwrap_or_else(PoisonError::into_inner).show(observation))
 }
 
+/// For many runs at once, it shows only the errors that models were told of, which no result holds.
+pub fn tool_errors_shown_on(host: Host) -> Host {
+    host.observer(|observation| {
+        if let Activity::ToolError(call) = observation.activity() {
+            print::note(format_args!("[{} {}] warning: {call}", observation.run(), call.agent().node()));
+        }
+    })
+}
+
 #[derive(Default)]
 struct Live {
     shows_output: bool,
@@ -20,25 +29,25 @@ struct Live {
     streaming: Option<RequestId>,
     /// That text, so that it is not shown again when it becomes output.
     streamed: String,
-    /// Whether the last thing was a request. A timer that follows one is its timeout, and any other delays a retry.
-    follows_request: bool,
     /// What was wrong with the latest answer.
     error: Option<String>,
 }
 
 impl Live {
     fn show(&mut self, observation: &Observation<'_>) {
-        let follows_request = std::mem::take(&mut self.follows_request);
         match observation.activity() {
-            Activity::Request(timer) if timer.kind() == RequestKind::Timer && !follows_request => self.announce(timer),
-            Activity::Request(request) => self.follows_request = request.kind() != RequestKind::Timer,
-            Activity::Text { request, text, .. } => {
+            // A timer that is no timeout delays a retry.
+            Activity::Request(timer) if timer.kind() == RequestKind::Timer && timer.guarded_request().is_none() => {
+                self.announce(timer)
+            }
+            Activity::ToolError(call) => self.line(&format!("[{}] warning: {call}", call.agent().node())),
+            Activity::Text { request, text, say, .. } => {
                 if self.streaming != Some(request.id()) {
                     self.end_line();
                     self.streaming = Some(request.id());
                     self.streamed.clear();
                     // A first attempt at an answer for the user needs no tag.
-                    if request.attempt() > 1 || request.payload().get("say").and_then(Value::as_bool) != Some(true) {
+                    if request.attempt() > 1 || !say {
                         let branch =
                             if request.branch() > 0 { format!(", branch {}", request.branch()) } else { String::new() };
                         let attempt = if request.attempt() > 1 {

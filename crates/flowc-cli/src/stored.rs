@@ -1,5 +1,7 @@
 //! `flowc resume`, `runs` and `delete`.
 
+use std::time::SystemTime;
+
 use flowc_host::{Store, Stored};
 use flowc_vm::Value;
 
@@ -9,9 +11,10 @@ use crate::host::Setup;
 use crate::{ask, live, print, run};
 
 pub fn resume(arguments: &Resume) -> Result<Exit, Stop> {
+    let (given, store) = (SystemTime::now(), Store::at(&arguments.store.path));
     let setup = Setup::new(&arguments.host, &[], Some(&arguments.store.path))?;
     let host = live::shown_on(setup.host.clone());
-    let mut waiting = match Store::at(&arguments.store.path).load(&host, &arguments.run)? {
+    let mut waiting = match store.load(&host, &arguments.run)? {
         Stored::Unfinished(waiting) => waiting,
         Stored::Finished(_) if arguments.answer.is_some() => {
             return Err(Stop::usage(format_args!(
@@ -30,6 +33,9 @@ pub fn resume(arguments: &Resume) -> Result<Exit, Stop> {
     waiting.set_limits(arguments.limits.apply(waiting.limits()));
     if let Some(reply) = &arguments.answer {
         let id = ask::choose(&waiting, arguments.to.as_deref())?;
+        if arguments.to != Some(id.to_string()) {
+            ask::refuse_if_overtaken(&store, &arguments.run, given)?;
+        }
         ask::answer(&mut waiting, id, reply)?;
     }
     let exit = host.resume(waiting).map_err(Stop::from).and_then(|progress| ask::converse(&host, progress));

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use flowc_host::{Activity, Observation};
+use flowc_host::{Activity, Observation, open_private};
 use flowc_vm::Value;
 
 use crate::exit::Stop;
@@ -19,13 +19,14 @@ pub struct Trace {
 
 impl Trace {
     pub fn create(path: &Path) -> Result<Trace, Stop> {
-        let file = File::create(path).map_err(|error| unwritable(path, &error))?;
+        let file = open_private(path, File::options().write(true).create(true).truncate(true))
+            .map_err(|error| unwritable(path, &error))?;
         Ok(Trace { path: path.to_owned(), file: Arc::new(Mutex::new(Ok(BufWriter::new(file)))) })
     }
 
     pub fn write(&self, observation: &Observation<'_>) {
         let event = observation.to_value();
-        // A script's payload holds the whole dictionary, which may be too large to write.
+        // A payload may be too large to write.
         let line = event.to_json().map_err(io::Error::other).or_else(|error| {
             let mut fields = event.into_object().unwrap_or_default();
             fields.remove("payload").and_then(|_| Value::from(fields).to_json().ok()).ok_or(error)

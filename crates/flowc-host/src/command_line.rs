@@ -21,7 +21,7 @@ pub struct Serving {
     /// Answer requests from this YAML or JSON file, and send none to a model or server
     #[arg(long, value_name = "FILE")]
     pub mock: Option<PathBuf>,
-    /// Serve tool nodes from the servers in this mcpServers file
+    /// Serve tool nodes from the MCP servers in this file of Claude, Cursor or VS Code
     #[arg(long, value_name = "FILE")]
     pub mcp: Option<PathBuf>,
     /// The most that the response to an http node may hold [default: 16MiB]

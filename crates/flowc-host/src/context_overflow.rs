@@ -58,6 +58,11 @@ pub(crate) fn is_reported(status: Option<u16>, words: &str, max_tokens: Option<u
     // Codes such as `context_length_exceeded` then read like sentences. TGI starts each of its errors with "input".
     let words = words.to_lowercase().replace('_', " ").replace('`', "").replace("input validation error", "");
     let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    // A request that is larger than a whole minute's allowance of tokens is refused however long one waits.
+    let limit_and_request = number_after(&words, ": limit ").zip(number_after(&words, ", requested "));
+    if words.contains("request too large") && limit_and_request.is_some_and(|(limit, request)| request > limit) {
+        return max_tokens.zip(limit_and_request).is_none_or(|(output, (limit, _))| output < limit);
+    }
     if matches!(status, Some(401 | 402 | 429)) || has_any(RATE_LIMITS) {
         return false;
     }
@@ -84,7 +89,11 @@ pub(crate) fn is_reported(status: Option<u16>, words: &str, max_tokens: Option<u
 /// The size of the context in tokens, if the error states it.
 fn stated_context(words: &str) -> Option<u64> {
     let openings = ["maximum context length is ", "maximum context length of ", "max new tokens must be <= "];
-    let (_, rest) = openings.into_iter().find_map(|opening| words.split_once(opening))?;
+    openings.into_iter().find_map(|opening| number_after(words, opening))
+}
+
+fn number_after(words: &str, opening: &str) -> Option<u64> {
+    let (_, rest) = words.split_once(opening)?;
     rest.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
 }
 
@@ -166,6 +175,7 @@ mod tests {
             "This model's maximum prompt length is 131072 but the request contains 537812 tokens.",
             "This endpoint's maximum context length is 8192 tokens. However, you requested about 9000 tokens (7000 of \
              text input, 2000 in the output).",
+            "Request too large for model `x` on tokens per minute (TPM): Limit 6000, Requested 9000",
             // LiteLLM and a web server in front of a model
             "litellm.ContextWindowExceededError: litellm.BadRequestError",
             "<title>413 Request Entity Too Large</title>",
@@ -180,7 +190,7 @@ mod tests {
     #[test]
     fn errors_that_a_shorter_conversation_does_not_cure_are_not() {
         for words in [
-            "Request too large for model `x` on tokens per minute (TPM): Limit 6000, Requested 9000",
+            "Rate limit reached on tokens per min (TPM): Limit 6000, Used 5000, Requested 2000",
             "This request would exceed the rate limit for your organization of 30,000 input tokens per minute.",
             "ThrottlingException: Too many tokens, please wait before trying again.",
             "max_tokens is too large: 50000. This model supports at most 16384 completion tokens.",

@@ -158,6 +158,31 @@ pub fn write_program(program: &Program, path: &Path) -> Result<(), FileError> {
 
 /// Writes beside the file and renames, so that a reader sees the old content or the new, never a part.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    replace_as(path, bytes, false)
+}
+
+/// As [`replace`], for a file that holds a run's data, and so is readable only by its owner.
+pub(crate) fn replace_private(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    replace_as(path, bytes, true)
+}
+
+/// Opens a file for a run's data, which only its owner can read, also if it was there before.
+pub fn open_private(path: &Path, options: &mut fs::OpenOptions) -> io::Result<File> {
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
+    let file = options.open(path)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        // A terminal or a pipe is not ours to change.
+        if file.metadata().is_ok_and(|old| old.is_file() && old.permissions().mode() & 0o077 != 0) {
+            file.set_permissions(fs::Permissions::from_mode(0o600))?;
+        }
+    }
+    Ok(file)
+}
+
+fn replace_as(path: &Path, bytes: &[u8], is_private: bool) -> Result<(), FileError> {
     let write = || -> io::Result<()> {
         // A link stays a link: it is the file behind it that is replaced.
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
@@ -169,8 +194,12 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
             Some(old) if old.permissions().readonly() => return Err(io::Error::other("it is read-only")),
             _ => {}
         }
-        let mut file = tempfile::Builder::new().make_in(folder_of(&target), |name| File::create_new(name))?;
-        if let Some(old) = old {
+        let create = |name: &Path| match is_private {
+            true => open_private(name, File::options().write(true).create_new(true)),
+            false => File::create_new(name),
+        };
+        let mut file = tempfile::Builder::new().make_in(folder_of(&target), create)?;
+        if let Some(old) = old.filter(|_| !is_private) {
             file.as_file().set_permissions(old.permissions())?;
         }
         file.as_file_mut().write_all(bytes)?;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use flowc_vm::{Limits, LoadError, Program, Request, Run, Start, StartError};
+use flowc_vm::{Limits, LoadError, Program, Run, Start, StartError};
 use uuid::Uuid;
 
-use crate::drive::{Driver, Progress, Provider, WaitingRun, wants_nodes};
+use crate::drive::{Driver, ModelOverride, Progress, Provider, WaitingRun, wants_nodes};
 use crate::{Mocks, Observation, StartTime};
 
 type Observer = dyn Fn(&Observation<'_>) + Send + Sync;
@@ -18,6 +18,9 @@ type Observer = dyn Fn(&Observation<'_>) + Send + Sync;
 #[derive(Clone, Default)]
 pub struct Host {
     pub(crate) mocks: Option<Arc<Mocks>>,
+    pub(crate) model: Option<ModelOverride>,
+    pub(crate) network: Option<bool>,
+    pub(crate) is_live: bool,
     /// Those of single tools, which come before all others. In each list, later ones take precedence.
     pub(crate) tools: Vec<Arc<dyn Provider>>,
     pub(crate) providers: Vec<Arc<dyn Provider>>,
@@ -42,6 +45,24 @@ impl Host {
     #[must_use]
     pub fn mocks(mut self, mocks: Mocks) -> Self {
         self.mocks = Some(Arc::new(mocks));
+        self
+    }
+
+    /// With `false`, no run reaches a model, an HTTP server or an MCP server, here or on a host that resumes it later.
+    /// With `true`, a run that began that way may reach them again.
+    #[must_use]
+    pub fn network(mut self, is_allowed: bool) -> Self {
+        self.network = Some(is_allowed);
+        self
+    }
+
+    /// Lifts what the runs that this host resumes have kept from earlier hosts.
+    ///
+    /// A run keeps its [mocks](Self::mocks), the model that replaced those of its nodes, and a [network](Self::network)
+    /// that was off, in its snapshot too. So a host that forgets one of them sends no real request by mistake.
+    #[must_use]
+    pub fn live(mut self) -> Self {
+        self.is_live = true;
         self
     }
 
@@ -82,8 +103,8 @@ impl Host {
         self
     }
 
-    /// Limits the calls of models, tools, servers and scripts that one run has under way. Others wait their turn, while
-    /// their timeouts run. The default is 256.
+    /// Limits the calls of models, tools, servers and scripts that one run has under way. Others wait their turn, and
+    /// their timeouts start when they are sent. The default is 256.
     #[must_use]
     pub fn max_open_requests(mut self, count: NonZeroUsize) -> Self {
         self.max_open_requests = Some(count);
@@ -187,8 +208,8 @@ impl Host {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn restore(&self, program: &Program, snapshot: &[u8]) -> Result<WaitingRun, LoadError> {
-        let (mut run, timers) = Run::restore_with(program, snapshot)?;
-        let driver = Box::new(Driver::restore(self, &mut run, &timers.into_iter().collect(), false));
+        let (mut run, saved) = Run::restore_with(program, snapshot)?;
+        let driver = Box::new(Driver::restore(self, &mut run, saved, false));
         Ok(WaitingRun { run, driver })
     }
 
@@ -218,13 +239,12 @@ impl Host {
         self.observes_nodes || wants_nodes()
     }
 
-    pub(crate) fn provider_of(&self, request: &Request) -> Option<&dyn Provider> {
+    /// In order of precedence.
+    pub(crate) fn providers(&self) -> impl Iterator<Item = &dyn Provider> {
         let providers = self.providers.iter().chain(&self.tools).rev().map(Arc::as_ref);
         #[cfg(feature = "scripts")]
         let providers = providers.chain([&self.scripts as &dyn Provider]);
         providers
-            .into_iter()
-            .find(|provider| !(self.mocks.is_some() && provider.is_remote()) && provider.serves(request))
     }
 
     pub(crate) fn run_as(

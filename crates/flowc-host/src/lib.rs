@@ -71,7 +71,7 @@ mod tools;
 
 #[cfg(feature = "http")]
 pub use self::http::Http;
-pub use drive::{NotWaiting, Progress, WaitingRun};
+pub use drive::{NotWaiting, Progress, RefusedAnswer, WaitingRun};
 pub use files::FileError;
 pub use host::{Host, RunError};
 #[cfg(feature = "mcp")]
@@ -89,9 +89,9 @@ pub use tools::ToolError;
 
 #[doc(hidden)]
 pub use self::{
-    drive::{Step, choose_question, describe_question},
+    drive::{Step, choose_question, describe_question, is_for_user},
     each::{EachError, EachOptions, EachSummary},
-    files::{read_program, write_program},
+    files::{open_private, read_program, write_program},
     input::{read_input, read_input_file},
     recording::Recording,
 };

@@ -1,12 +1,12 @@
 //! Canned answers to requests.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use flowc_vm::{Answer, Program, Request, Value, View};
+use flowc_vm::{Answer, Object, Program, Request, RequestId, Value, View};
 
 use crate::files::{FileError, parse_data, read_text};
-use crate::kind_of;
+use crate::{count, kind_of};
 
 /// Answers by node, in the format of `flowc run --mock`. Each run uses every list from its beginning.
 ///
@@ -23,6 +23,8 @@ pub struct Mocks {
     /// The key as written, and its answers, of which there is at least one.
     lists: Vec<(String, Vec<Mock>)>,
     list_by_key: HashMap<String, usize>,
+    /// What they were read from, which is saved with a run.
+    source: Object,
 }
 
 #[derive(Clone, Debug)]
@@ -37,9 +39,31 @@ pub(crate) struct Mock {
 #[error("{0}")]
 pub struct MocksError(String);
 
-/// For each list that a run has drawn on, the answers that it has not used yet.
+/// How far a run has come in its mocks.
 #[derive(Default)]
-pub(crate) struct UnusedMocks(HashMap<usize, BTreeSet<usize>>);
+pub(crate) struct UnusedMocks {
+    /// For each list that the run has drawn on, the answers that it has not used yet.
+    lists: HashMap<usize, BTreeSet<usize>>,
+    /// The list and answer that each open request has used up.
+    taken: HashMap<RequestId, (usize, usize)>,
+}
+
+impl UnusedMocks {
+    pub(crate) fn close(&mut self, id: RequestId) {
+        self.taken.remove(&id);
+    }
+
+    /// `[[list, [answer, …]], …]`. A restored run makes its open requests again, so their answers count as unused.
+    pub(crate) fn to_value(&self) -> Value {
+        let mut lists = BTreeMap::from_iter(self.lists.clone());
+        self.taken.values().for_each(|&(list, answer)| _ = lists.entry(list).or_default().insert(answer));
+        let number = |index: usize| count(index as u64);
+        lists
+            .into_iter()
+            .map(|(list, unused)| Value::from(vec![number(list), unused.into_iter().map(number).collect()]))
+            .collect()
+    }
+}
 
 pub(crate) enum Lookup<'a> {
     Found(&'a Mock),
@@ -63,6 +87,7 @@ impl Mocks {
         let nodes = value.as_object().ok_or_else(|| {
             MocksError(format!("expected an object that maps nodes to their answers, found {}", kind_of(value)))
         })?;
+        mocks.source = nodes.clone();
         for (key, answers) in nodes.iter() {
             let answers = answers.as_array().unwrap_or(std::slice::from_ref(answers));
             if answers.is_empty() {
@@ -76,6 +101,19 @@ impl Mocks {
             mocks.lists.push((key.to_owned(), answers.iter().enumerate().map(read).collect::<Result<_, _>>()?));
         }
         Ok(mocks)
+    }
+
+    pub(crate) fn to_value(&self) -> Value {
+        self.source.clone().into()
+    }
+
+    /// Reads [`UnusedMocks::to_value`], leaving out answers that these mocks do not have.
+    pub(crate) fn unused_from(&self, value: &Value) -> UnusedMocks {
+        let mut lists = HashMap::from_iter(value.to_serde::<Vec<(usize, BTreeSet<usize>)>>().unwrap_or_default());
+        for (&list, unused) in &mut lists {
+            unused.split_off(&self.lists.get(list).map_or(0, |(_, answers)| answers.len()));
+        }
+        UnusedMocks { lists, taken: HashMap::new() }
     }
 
     /// Refuses a key that names no node of `program`, since that mock could never be used.
@@ -108,16 +146,18 @@ impl Mocks {
     }
 
     /// Takes the first unused answer that fits the request, or else the last that fits.
-    pub(crate) fn take(&self, request: &Request, unused: &mut UnusedMocks) -> Lookup<'_> {
+    pub(crate) fn take(&self, request: &Request, progress: &mut UnusedMocks) -> Lookup<'_> {
         let Some(list) = self.lists_for(request.controller(), request.node()).next() else {
             return Lookup::Unmocked;
         };
         let answers = &self.lists[list].1;
-        let unused = unused.0.entry(list).or_insert_with(|| (0..answers.len()).collect());
+        let unused = progress.lists.entry(list).or_insert_with(|| (0..answers.len()).collect());
         let fits = fitting(answers, request);
         match unused.iter().copied().find(&fits).or_else(|| (0..answers.len()).rev().find(&fits)) {
             Some(index) => {
-                unused.remove(&index);
+                if unused.remove(&index) {
+                    progress.taken.insert(request.id(), (list, index));
+                }
                 Lookup::Found(&answers[index])
             }
             None => Lookup::NoneMatches,

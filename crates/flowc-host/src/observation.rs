@@ -1,6 +1,6 @@
 //! What an observer is told about a run.
 
-use flowc_vm::{Answer, Event, NodeVisit, Object, Request, RequestId, Value};
+use flowc_vm::{Answer, Event, FailedToolCall, NodeVisit, Object, Request, RequestId, RequestKind, Value};
 
 use crate::{count, object};
 
@@ -27,6 +27,8 @@ pub enum Activity<'a> {
         request: &'a Request,
         /// The piece.
         text: &'a str,
+        /// Whether the answer is meant for the user. If not, a chat window must not show it.
+        say: bool,
     },
     /// A script, or the host at work on a request, has logged a line.
     #[non_exhaustive]
@@ -48,6 +50,8 @@ pub enum Activity<'a> {
     },
     /// The run no longer wants an answer to a request.
     Cancel(RequestId),
+    /// A tool that a model called has failed. The model is told, and the run goes on.
+    ToolError(&'a FailedToolCall),
     /// The run has text for the user.
     #[non_exhaustive]
     Output {
@@ -76,10 +80,13 @@ impl<'a> Observation<'a> {
     pub fn to_value(&self) -> Value {
         let own = match self.activity {
             Activity::Node(visit) => Event::Node(visit.clone()).to_value(),
-            Activity::Request(request) => Event::Request(request.clone()).to_value(),
+            Activity::Request(request) => Event::Request(without_stores(request)).to_value(),
+            Activity::ToolError(call) => Event::ToolError(call.clone()).to_value(),
             Activity::Cancel(id) => Event::Cancel(id).to_value(),
             Activity::Output { text } => object([("event", "output".into()), ("text", text.clone())]),
-            Activity::Text { request, text } => from_request("text", request, [("text", text.into())]),
+            Activity::Text { request, text, say } => {
+                from_request("text", request, [("text", text.into()), ("say", say.into())])
+            }
             Activity::Log { request, level, line } => {
                 from_request("log", request, [("level", level.into()), ("text", line.into())])
             }
@@ -92,6 +99,15 @@ impl<'a> Observation<'a> {
         own.as_object().into_iter().flat_map(Object::iter).for_each(|(key, value)| all.insert(key, value.clone()));
         all.into()
     }
+}
+
+/// A script's request shares the run's stores, which would be written out again for each call.
+fn without_stores(request: &Request) -> Request {
+    let mut payload = request.payload().as_object().cloned().unwrap_or_default();
+    if request.kind() == RequestKind::Script {
+        ["dictionary", "session", "transcript"].into_iter().for_each(|store| drop(payload.remove(store)));
+    }
+    request.clone().with_payload(payload.into())
 }
 
 /// Fields that come from the work on a request, after those that tell which.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use flowc_vm::{Answer, Object, Request, RequestId, RequestKind, Value};
 
-use crate::files::{FileError, replace};
+use crate::files::{FileError, replace_private};
 use crate::{Activity, Host, Observation, count};
 
 /// The answers that one run got. Clones share them.
@@ -39,7 +39,7 @@ impl Recording {
         Self::default()
     }
 
-    /// Writes the mock file, in JSON. If that fails, an older file stays as it was.
+    /// Writes the mock file, in JSON, for its owner alone to read. If that fails, an older file stays as it was.
     pub fn save(&self, path: &Path) -> Result<(), FileError> {
         // Unlike the output format, serde_json keeps `1.0` a float.
         let json = serde_json::to_string_pretty(&self.to_value()).map_err(|error| FileError::new(path, error))?;
@@ -53,7 +53,7 @@ impl Recording {
                 _ => text.push(letter),
             }
         }
-        replace(path, text.as_bytes())
+        replace_private(path, text.as_bytes())
     }
 
     /// What [`Mocks::from_value`](crate::Mocks::from_value) reads.
@@ -101,11 +101,17 @@ fn marks(request: &Request, run_id: &str) -> Vec<String> {
         return Vec::new();
     }
     let json = |value: &Value| value.to_json().unwrap_or_default();
-    let payload = request.payload();
+    let mut payload = request.payload().as_object().cloned().unwrap_or_default();
+    // A script's clock differs in a replay.
+    payload.remove("now");
+    let payload = &Value::from(payload);
     let last_message = payload.get("messages").and_then(Value::as_array).and_then(<[Value]>::last);
     let parts = payload.as_object().into_iter().flat_map(Object::iter);
     let parts = parts.map(|(name, part)| format!("\"{name}\":{}", json(part)));
-    let texts = last_message.map(|message| json(message) + "]").into_iter().chain(parts).chain([json(payload)]);
+    // Without its closing brace, the whole is also found in a payload that has more.
+    let mut whole = json(payload);
+    whole.pop();
+    let texts = last_message.map(|message| json(message) + "]").into_iter().chain(parts).chain([whole]);
     // The run's id, and the number after it in a key or a session's id, differ in a replay.
     let lasting = |text: String| -> Vec<String> {
         let mut pieces = text.split(run_id);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use flowc_vm::{Answer, Request, RequestKind};
 use futures_util::FutureExt;
 
-use crate::drive::{Message, Provider, Reply, Reporter, Work};
+use crate::drive::{Message, ModelOverride, Provider, Reply, Reporter, Work};
 use crate::{Host, context_overflow};
 
 /// A request that [`Host::serve`] hands to a function.
@@ -26,6 +26,16 @@ impl Call {
     /// Tells observers of a piece of the answer, as [`Activity::Text`](crate::Activity::Text).
     pub fn stream(&self, text: &str) {
         self.reporter.text(text.to_owned());
+    }
+
+    /// Says that the call has to wait for its turn. Its timeout does not run until it is [started](Self::started).
+    pub fn queued(&self) {
+        self.reporter.send(Message::Queued);
+    }
+
+    /// Says that a [queued](Self::queued) call begins now.
+    pub fn started(&self) {
+        self.reporter.send(Message::Started);
     }
 
     /// Answers now, however late the run is next polled, and has the function's future dropped.
@@ -73,6 +83,9 @@ impl Host {
     where
         F: Future<Output = Answer> + Send + 'static,
     {
+        if kind == RequestKind::Model {
+            self.model = Some(ModelOverride::Function);
+        }
         self.providers.push(Arc::new(Service { kind, function: Arc::new(function) }));
         self
     }

@@ -61,7 +61,7 @@ impl Host {
         name: &str,
         function: impl Fn(A) -> Result<R, ToolError> + Send + Sync + 'static,
     ) -> Self {
-        let (function, pool) = (Arc::new(function), Pool::new("flowc-tool", MOST_CALLS));
+        let (function, pool) = (Arc::new(function), Pool::new("flowc-tool", MOST_CALLS, true));
         self.named_tool(name, move |args, reply| {
             let function = Arc::clone(&function);
             let call = AssertUnwindSafe(move || answer(arguments(&args).and_then(&*function)));

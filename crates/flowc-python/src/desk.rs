@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use flowc_host::{Call, Host};
+use flowc_host::{Activity, Call, Host};
 use flowc_vm::{Answer, RequestKind, Value};
 
 use crate::lock;
@@ -16,6 +16,8 @@ pub type Notice = (&'static str, String, Value);
 pub struct Desk {
     notices: Mutex<Vec<Notice>>,
     open: Mutex<BTreeMap<String, Arc<Call>>>,
+    /// The errors that models were told of, for the log.
+    tool_errors: Mutex<Vec<String>>,
 }
 
 impl Desk {
@@ -23,6 +25,8 @@ impl Desk {
         let desk = Arc::clone(self);
         host.serve(kind, move |call| {
             let id = call.request().id().to_string();
+            // Python may have other calls to make first.
+            call.queued();
             lock(&desk.notices).push((kind.name(), id.clone(), call.request().payload().clone()));
             lock(&desk.open).insert(id.clone(), Arc::new(call));
             let wanted = Wanted(Arc::clone(&desk), id);
@@ -36,6 +40,19 @@ impl Desk {
     pub fn observe(self: &Arc<Self>, host: Host) -> Host {
         let desk = Arc::clone(self);
         host.observer(move |observation| lock(&desk.notices).push(("event", String::new(), observation.to_value())))
+    }
+
+    pub fn collect_tool_errors(self: &Arc<Self>, host: Host) -> Host {
+        let desk = Arc::clone(self);
+        host.observer(move |observation| {
+            if let Activity::ToolError(call) = observation.activity() {
+                lock(&desk.tool_errors).push(call.to_string());
+            }
+        })
+    }
+
+    pub fn take_tool_errors(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.tool_errors))
     }
 
     pub fn has_notices(&self) -> bool {
@@ -52,6 +69,11 @@ impl Desk {
         if let Some(call) = open {
             call.settle(answer);
         }
+    }
+
+    pub fn started(&self, id: &str) {
+        let call = lock(&self.open).get(id).cloned();
+        call.into_iter().for_each(|call| call.started());
     }
 
     pub fn stream(&self, id: &str, text: &str) {

@@ -67,8 +67,9 @@ impl Setup {
             option.map_or(Ok(true), |option| flag(&option, "network"))
         };
         let host = if loaded.makes_requests && is_allowed()? { networked_host() } else { Host::new() };
-        let host = host.tool_advice("pass it in tools=");
-        Ok(Setup { loaded: Arc::clone(loaded), host, desk: Arc::default(), limits: Value::NULL })
+        let (host, desk) = (host.tool_advice("pass it in tools="), Arc::<Desk>::default());
+        let host = if loaded.makes_requests { desk.collect_tool_errors(host) } else { host };
+        Ok(Setup { loaded: Arc::clone(loaded), host, desk, limits: Value::NULL })
     }
 
     pub fn with(mut self, name: &str, option: &Bound<'_, PyAny>) -> PyResult<Setup> {
@@ -78,7 +79,9 @@ impl Setup {
             "model" => self.desk.serve(host, RequestKind::Model),
             "on_event" => self.desk.observe(host),
             "trace" if flag(option, name)? => host.observe_nodes(),
-            "trace" | "network" => flag(option, name).map(|_| host)?,
+            "live" if flag(option, name)? => host.live(),
+            "trace" | "live" => host,
+            "network" => host.network(flag(option, name)?),
             "mocks" => host.mocks(mocks(option, &self.loaded)?),
             "now" => host.start_time(time(option)?.parse().map_err(|error| value_error(format_args!("now: {error}")))?),
             "limits" => {
@@ -91,7 +94,7 @@ impl Setup {
                 )));
             }
             _ => {
-                let known = "tools, model, on_event, trace, mocks, now, limits, network, entry";
+                let known = "tools, model, on_event, trace, mocks, now, limits, network, live, entry";
                 let start = START.map(|(own, _)| own).join(", ");
                 return Err(PyTypeError::new_err(format!("there is no option {name}=; there are {known}, {start}")));
             }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use flowc_host::{Step, WaitingRun};
+use flowc_host::{Step, WaitingRun, choose_question};
 use flowc_vm::Answer;
 use pyo3::exceptions::{PyRuntimeError, PyTimeoutError};
 use pyo3::prelude::*;
@@ -82,7 +82,11 @@ fn over() -> PyErr {
 impl Task {
     /// Goes on without the GIL, for about `milliseconds` at most.
     fn advance(&self, py: Python<'_>, milliseconds: u64) -> PyResult<Advanced> {
-        py.detach(|| self.step_for(Duration::from_millis(milliseconds)))
+        let advanced = py.detach(|| self.step_for(Duration::from_millis(milliseconds)));
+        for error in self.setup.desk.take_tool_errors() {
+            py.import("logging")?.call_method1("getLogger", ("flowc",))?.call_method1("warning", ("%s", error))?;
+        }
+        advanced
     }
 
     fn on_wake(&self, callback: Option<Py<PyAny>>) {
@@ -104,17 +108,26 @@ impl Task {
         Ok(())
     }
 
+    /// Starts the timeout of a call.
+    fn started(&self, id: &str) {
+        self.desk().started(id);
+    }
+
     fn stream(&self, id: &str, text: &str) {
         self.desk().stream(id, text);
     }
 
-    fn answer(&self, id: &str, reply: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (id, reply) = (id.parse().map_err(value_error)?, to_value(reply, "answer")?);
-        self.with_run(|run| match run.is_overdue(id) {
-            true => {
-                Err(PyTimeoutError::new_err("the question has timed out; resume with no answer to let the flow go on"))
+    fn answer(&self, to: Option<&str>, reply: &Bound<'_, PyAny>) -> PyResult<()> {
+        let reply = to_value(reply, "answer")?;
+        self.with_run(|run| {
+            let id = choose_question(&Vec::from_iter(run.pending()), to, "to=")
+                .map_err(|cause| value_error(cause.unwrap_or_else(|| "no question is open".to_owned())))?;
+            if run.is_overdue(id) {
+                return Err(PyTimeoutError::new_err(
+                    "the question has timed out; resume with no answer to let the flow go on",
+                ));
             }
-            false => run.answer(id, Answer::result(reply)).map_err(value_error),
+            run.answer(id, Answer::result(reply)).map_err(value_error)
         })
     }
 

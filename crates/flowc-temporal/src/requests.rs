@@ -24,10 +24,14 @@ use crate::programs::Programs;
 /// The type of the failure by which a worker gives a request back.
 const NOT_SERVED: &str = "NotServed";
 
-pub const HEARTBEAT: Duration = Duration::from_secs(1);
+/// The wait before an activity's first heartbeat. Each later wait is twice as long, up to three quarters of the timeout.
+///
+/// A cancellation arrives with a heartbeat, and Temporal Cloud bills each one. This way a call is cancelled at the latest
+/// when it has run twice as long, and a call of a minute sends seven.
+pub const FIRST_HEARTBEAT: Duration = Duration::from_secs(1);
 
 /// A worker that is silent for this long is taken for dead.
-const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(10);
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Temporal demands a timeout, even for a node that has none.
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -172,10 +176,33 @@ fn not_served(cause: String) -> ActivityError {
 
 /// Heartbeats are also how a cancellation arrives.
 async fn beat(context: &ActivityContext) -> ActivityError {
+    // The first release scheduled its activities with a shorter timeout.
+    let timeout = context.info().heartbeat_timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(HEARTBEAT_TIMEOUT);
+    let mut wait = FIRST_HEARTBEAT;
     loop {
-        tokio::time::sleep(HEARTBEAT).await;
+        tokio::time::sleep(wait).await;
         if let Err(error) = context.record_heartbeat(()).await {
             return error.into();
         }
+        wait = next_wait(wait, timeout);
+    }
+}
+
+fn next_wait(wait: Duration, timeout: Duration) -> Duration {
+    (2 * wait).min(timeout * 3 / 4)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_of_a_minute_sends_seven_heartbeats() {
+        let waits = std::iter::successors(Some(FIRST_HEARTBEAT), |&wait| Some(next_wait(wait, HEARTBEAT_TIMEOUT)));
+        let times = waits.scan(0, |time, wait| {
+            *time += wait.as_secs();
+            Some(*time)
+        });
+        assert_eq!(Vec::from_iter(times.take_while(|&time| time <= 60)), [1, 3, 7, 15, 30, 45, 60]);
     }
 }

@@ -11,7 +11,7 @@ use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 
 use crate::conversation::{Conversation, Membership};
 use crate::programs::Programs;
-use crate::requests::{HEARTBEAT, Requests};
+use crate::requests::{FIRST_HEARTBEAT, Requests};
 use crate::run::FlowRun;
 use crate::{arguments, connect, print};
 
@@ -30,7 +30,7 @@ pub async fn serve(arguments: arguments::Worker) -> Result<ExitCode> {
     let options = WorkerOptions::new(&arguments.queue.name)
         .tuner(tuner.build())
         .graceful_shutdown_period(arguments.grace)
-        .max_heartbeat_throttle_interval(HEARTBEAT)
+        .max_heartbeat_throttle_interval(FIRST_HEARTBEAT)
         .register_activities(Requests { host, programs: Arc::clone(&programs) })
         .register_activities(Membership)
         .register_workflow::<Conversation>()?

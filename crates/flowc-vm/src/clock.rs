@@ -1,4 +1,4 @@
-//! The start time of a run, as the system variables show it.
+//! The time of a run, as the system variables show it: its start, and then the time of its latest answer.
 
 use time::OffsetDateTime;
 
@@ -17,6 +17,11 @@ impl Moment {
     pub fn is_valid(self) -> bool {
         const YEARS: std::ops::Range<i64> = -62_167_219_200_000..253_402_300_800_000;
         self.offset_minutes.unsigned_abs() < 24 * 60 && YEARS.contains(&self.local_ms())
+    }
+
+    /// Changes the time and keeps the offset. A time that cannot be shown is ignored.
+    pub fn move_to(&mut self, unix_ms: i64) {
+        *self = Some(Moment { unix_ms, ..*self }).filter(|moved| moved.is_valid()).unwrap_or(*self);
     }
 
     fn local_ms(self) -> i64 {

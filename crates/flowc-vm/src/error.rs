@@ -114,10 +114,21 @@ pub(crate) struct FaultData {
     /// Whether a `retry` with no `on` list applies.
     pub transient: bool,
     pub retry_after_ms: Option<u64>,
+    pub recovery: Recovery,
     /// See [`Site::path`].
     pub path: Option<u32>,
     /// The calls that it has left, innermost first.
     pub trace: Vec<Site>,
+}
+
+/// How a flow may recover from an error.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Recovery {
+    #[default]
+    RetryOrHandler,
+    HandlerOnly,
+    /// It ends the run.
+    None,
 }
 
 /// An instruction, and the entry in whose call it ran.
@@ -138,9 +149,14 @@ impl Fault {
             details: Object::new(),
             transient: false,
             retry_after_ms: None,
+            recovery: if kind == ErrorKind::Limit { Recovery::None } else { Recovery::RetryOrHandler },
             path: None,
             trace: Vec::new(),
         }))
+    }
+
+    pub fn is_catchable(&self) -> bool {
+        self.0.recovery != Recovery::None
     }
 
     pub fn transient(mut self) -> Self {

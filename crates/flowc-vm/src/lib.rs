@@ -41,6 +41,7 @@ pub mod bytecode;
 mod clock;
 mod entry;
 mod error;
+mod free_text;
 mod interpret;
 mod javascript;
 mod json;
@@ -51,6 +52,8 @@ mod python;
 mod run;
 mod seldom;
 mod text;
+mod thinking;
+mod transcript;
 mod value;
 mod variable;
 mod wire;
@@ -60,9 +63,12 @@ pub use error::ErrorKind;
 pub use json::JsonError;
 pub use limits::Limits;
 pub use program::Program;
+#[doc(hidden)]
+pub use run::HostState;
 pub use run::{
-    Answer, AnswerError, Event, Failure, InvalidAnswer, NodeVisit, Outcome, Place, Request, RequestId, RequestKind,
-    Run, Start, StartError, Status,
+    Answer, AnswerError, Event, FailedToolCall, Failure, InvalidAnswer, NodeVisit, Outcome, Place, Request, RequestId,
+    RequestKind, Run, Start, StartError, Status, UnfitReply,
 };
+pub use thinking::ThinkingFilter;
 pub use value::{ConvertError, Object, Value, View};
 pub use wire::LoadError;

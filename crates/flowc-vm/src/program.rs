@@ -10,7 +10,7 @@ use crate::interpret::Plan;
 use crate::wire::{Decoded, Encoder, Format, LoadError, Wire};
 use crate::{Run, Start, StartError};
 
-const FORMAT: Format = Format { magic: *b"\x89FLOWB", version: 1, what: "compiled flow (.flowb)" };
+const FORMAT: Format = Format { magic: *b"\x89FLOWB", version: 2, what: "compiled flow (.flowb)" };
 
 /// Compiled flows, ready to run. Cloning is cheap, and any number of threads may start runs from one program.
 #[derive(Clone)]
@@ -122,6 +122,7 @@ impl Program {
     pub(crate) fn link(mut image: Image, origins: Origins) -> Decoded<Program> {
         let heights = bytecode::verify(&image, &origins)?;
         bytecode::mark_pure_forks(&mut image);
+        image.link_agents();
         let mut by_name: Vec<u32> = (0..image.entries.len() as u32).collect();
         let roots = by_name.iter().copied().filter(|&index| image.entries[index as usize].is_root).collect();
         by_name.sort_by_key(|&index| &image.entries[index as usize].name);

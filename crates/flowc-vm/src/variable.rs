@@ -37,33 +37,6 @@ impl Variable {
         self.data_type.filter(|_| self.choices.is_empty() && self.properties.is_empty() && self.item.is_none())
     }
 
-    /// As [`conform`](Self::conform), for what a person typed.
-    pub(crate) fn conform_reply(&self, reply: &Value, meter: &mut Meter) -> Fallible<Value> {
-        let Some(text) = reply.as_str().map(str::trim) else { return self.conform(reply, meter) };
-        meter.reserve(2 * text.len())?;
-        let folded = text.to_lowercase();
-        meter.work(4 * self.choices.len())?;
-        let spells = |choice: Option<&str>| choice.is_some_and(|choice| choice.to_lowercase() == folded);
-        let choices = || self.choices.iter();
-        let chosen = choices()
-            .find(|(value, _)| value.as_str() == Some(text))
-            .or_else(|| choices().find(|(value, _)| spells(value.as_str())))
-            .or_else(|| choices().find(|(_, label)| spells(label.as_deref())))
-            .or_else(|| {
-                let spelled = spelled_scalar(&folded)?;
-                choices().find(|(value, _)| *value == spelled)
-            });
-        let understood = match (chosen, self.data_type, folded.as_str()) {
-            (Some((value, _)), _, _) => value.clone(),
-            // Saying nothing is giving no value.
-            (_, _, "") => Value::NULL,
-            (_, Some(DataType::Boolean), "yes" | "true") => true.into(),
-            (_, Some(DataType::Boolean), "no" | "false") => false.into(),
-            _ => text.into(),
-        };
-        self.conform(&understood, meter)
-    }
-
     fn adjust(&self, given: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
         if given.is_null() {
             return match &self.default {
@@ -166,7 +139,7 @@ impl DataType {
 }
 
 /// The number, boolean or null that the text is in JSON, with nothing around it.
-fn spelled_scalar(text: &str) -> Option<Value> {
+pub(crate) fn spelled_scalar(text: &str) -> Option<Value> {
     let is_bare = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
     is_bare.then(|| Value::from_lenient_json(text).ok()).flatten()
 }

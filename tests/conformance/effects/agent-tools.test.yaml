@@ -1,6 +1,6 @@
 description: Entries that a model may call.
 cases:
-  - name: a tool's return value answers the model and stays out of the transcript
+  - name: a tool's return value answers the model and stays in the transcript
     files: &flow1
       App.flow.yaml: |
         nodes:
@@ -36,7 +36,13 @@ cases:
               - {role: user, content: Weather}
               - $contains: {role: assistant, toolCalls: [$contains: {name: App-Weather, args: {city: Oslo}}]}
               - $contains: {role: tool, name: App-Weather, content: Rain in Oslo}
-        - payload: {messages: [{role: user, content: Weather}, {role: assistant, content: Wet.}, {role: user, content: Thanks}]}
+        - payload:
+            messages:
+              - {role: user, content: Weather}
+              - {role: assistant, content: "", toolCalls: [{name: App-Weather, args: {city: Oslo}, id: call_1_1}]}
+              - {role: tool, toolCallId: call_1_1, name: App-Weather, content: Rain in Oslo}
+              - {role: assistant, content: Wet.}
+              - {role: user, content: Thanks}
 
   - name: several calls in one round run in order
     files: *flow1

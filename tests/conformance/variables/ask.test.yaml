@@ -145,3 +145,87 @@ cases:
     mocks:
       ask: [{match: plums, result: "3", delayMs: 10}, {match: apples, result: "1", delayMs: 20}, {match: pears, result: "2", delayMs: 30}]
     expect: {result: [1, 2, 3], requests: [{atMs: 0}, {atMs: 0}, {atMs: 0}]}
+
+  - name: a boolean is read as people type it, and never guessed
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: times}], static: [{name: seen, value: []}], next: each}
+          each: {type: for, each: n, in: "{ range(dictionary.times) }", body: ask, next: done}
+          ask: {type: ask, prompt: "Well?", extract: [{name: value, dataType: boolean, isRequired: true}], next: keep, onError: unclear}
+          keep: {type: var, set: {seen: "{ seen + [value] }"}, next: each.continue}
+          unclear: {type: var, set: {seen: "{ seen + ['?'] }"}, next: each.continue}
+          done: {type: end, return: "{ seen }"}
+    input: {times: 11}
+    mocks:
+      ask: [{result: Yes.}, {result: "y"}, {result: "ＹＥＳ！"}, {result: "Yes, please"}, {result: "N"}, {result: "No!!"},
+            {result: yes and no}, {result: "yes?"}, {result: not sure}, {result: yse}, {result: "yes..."}]
+    expect: {result: [true, true, true, true, false, false, "?", "?", "?", "?", "?"]}
+
+  - name: a number is read as people type it, and never guessed
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: times}], static: [{name: seen, value: []}], next: each}
+          each: {type: for, each: n, in: "{ range(dictionary.times) }", body: ask, next: done}
+          ask: {type: ask, prompt: "Well?", extract: [{name: value, dataType: number, isRequired: true}], next: keep, onError: unclear}
+          keep: {type: var, set: {seen: "{ seen + [value] }"}, next: each.continue}
+          unclear: {type: var, set: {seen: "{ seen + ['?'] }"}, next: each.continue}
+          done: {type: end, return: "{ seen }"}
+    input: {times: 14}
+    mocks:
+      ask: [{result: "２ "}, {result: "4."}, {result: "+5"}, {result: "−3"}, {result: ".5"}, {result: "07"}, {result: "1,200.50"},
+            {result: "1,200,000"}, {result: "1,200"}, {result: "1,5"}, {result: "2 or 3"}, {result: "1.2.3"}, {result: "-"}, {result: "."}]
+    expect: {result: [2, 4, 5, -3, 0.5, 7, 1200.5, 1200000, "?", "?", "?", "?", "?", "?"]}
+
+  - name: a reply that could be either of two choices is neither
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: ask}
+          ask: {type: ask, prompt: "Unit?", extract: [{name: unit, enumValues: [mW, MW, {value: w, label: Watt}]}], next: done}
+          done: {type: end, return: "{ unit }"}
+    mocks: {ask: [{result: MW}, {result: watt.}, {result: mw}]}
+    turns: [{expect: {result: MW}}, {expect: {result: w}}, {expect: {error: {type: ValidationError}}}]
+
+  - name: an answer that does not fit is refused, and the question stays open
+    files: &refusing
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: ask, onError: sorry}
+          ask:
+            type: ask
+            prompt: "Sure?"
+            extract: [{name: sure, dataType: boolean, isRequired: true}]
+            retry: {on: [TimeoutError]}
+            next: done
+          done: {type: end, return: "{ sure }"}
+          sorry: {type: end, return: sorry}
+          stop: {type: end, return: stopped, global: {when: "{{ result == 'stop' }}"}}
+    turns:
+      - expect: {status: waiting}
+      - {message: yse, expect: {answerError: {$contains: sure must be true or false}, pending: [{node: ask}]}}
+      - {message: "yes", expect: {result: true}}
+
+  - name: an answer that a global node takes need not fit
+    files: *refusing
+    turns: [{expect: {status: waiting}}, {message: stop, expect: {result: stopped}}]
+
+  - name: the node's own handler gets an answer that does not fit
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: ask}
+          ask: {type: ask, prompt: "Sure?", extract: [{name: sure, dataType: boolean}], onError: done}
+          done: {type: end, return: "{ exc.type }"}
+    turns: [{expect: {status: waiting}}, {message: yse, expect: {result: ValidationError}}]
+
+  - name: a form's reply may be JSON text
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: ask}
+          ask: {type: ask, prompt: "Well?", extract: [{name: ok, dataType: boolean, jsonPath: $.ok}, {name: all}], next: done}
+          done: {type: end, return: "{ [ok, all] }"}
+    mocks: {ask: {result: '{"ok": "yes"}'}}
+    expect: {result: [true, '{"ok": "yes"}']}

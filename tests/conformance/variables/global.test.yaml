@@ -127,3 +127,52 @@ cases:
           tell: {type: say, text: Hi, global: {when: "{{ result == 'hi' }}", resume: true}, next: done}
           done: {type: end}
     expect: {findings: [{code: invalid-value, line: 4}]}
+
+  - name: global questions that interrupt each other return in order, the latest first
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: order}
+          order: {type: ask, prompt: "What?", next: done}
+          done: {type: end, return: "{ result }"}
+          help: {type: ask, prompt: "Help?", global: {when: "{{ result == 'help' }}", resume: true}}
+          tongue: {type: ask, prompt: "Language?", global: {when: "{{ result == 'language' }}", resume: true}}
+    mocks:
+      order: [{result: help}, {result: soup}]
+      help: [{result: language}, {result: menu}, {result: prices}]
+      tongue: [{result: help}, {result: French}]
+    expect: {result: soup, nodes: [main, order, help, tongue, help, tongue, help, order, done]}
+
+  - name: a global node that failed does not return to its question when an edge reaches it later
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: confirm}
+          confirm: {type: ask, prompt: "Pay?", next: charge}
+          charge: {type: tool, name: charge, next: balance}
+          balance: {type: tool, name: balance, onError: charge, global: {when: "{{ result == 'balance' }}", resume: true}}
+    mocks: {confirm: [{result: balance}, {result: "yes"}], charge: {result: 1}, balance: [{error: down}, {result: 5}]}
+    expect: {nodes: [main, confirm, balance, charge, balance]}
+
+  - name: a global node that its own handler tries again still returns to its question
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: confirm}
+          confirm: {type: ask, prompt: "Pay?", next: balance}
+          balance: {type: tool, name: balance, onError: login, global: {when: "{{ result == 'balance' }}", resume: true}}
+          login: {type: tool, name: login, next: balance}
+    mocks: {confirm: [{result: balance}, {result: "yes"}], login: {result: 1}, balance: [{error: down}, {result: 5}]}
+    expect: {nodes: [main, confirm, balance, login, balance, confirm, balance]}
+
+  - name: a global question that was left for another global node does not return to an old question
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: confirm}
+          confirm: {type: ask, prompt: "Pay?", next: charge}
+          charge: {type: tool, name: charge, next: feedback}
+          feedback: {type: ask, prompt: "How was it?", global: {when: "{{ result == 'feedback' }}", resume: true}}
+          express: {type: say, text: Paying., next: charge, global: {when: "{{ result == 'pay' }}"}}
+    mocks: {confirm: [{result: feedback}, {result: "yes"}], feedback: [{result: pay}, {result: fine}], charge: {result: 1}}
+    expect: {nodes: [main, confirm, feedback, express, charge, feedback]}

@@ -223,7 +223,7 @@ cases:
       findings: []
       result: ["2026-03-09", "14:05", "2026-03-09T14:05:00Z", "1773065100000", "9", "3", "2026", Monday]
 
-  - name: system variables are in the offset of the start time, and do not move during the run
+  - name: system variables are in the offset of the start time, and show the time of the latest answer
     files:
       App.flow.yaml: |
         nodes:
@@ -232,7 +232,7 @@ cases:
           done: {type: end, return: "{{current_weekday}} {{current_date}} {{current_time}} {{current_datetime}} {{current_timestamp}}"}
     now: "2025-12-31T23:30:00-05:30"
     mocks: {slow: {result: 1, delayMs: 7200000}}
-    expect: {result: "Wednesday 2025-12-31 23:30 2025-12-31T23:30:00-05:30 1767243600000"}
+    expect: {result: "Thursday 2026-01-01 01:30 2026-01-01T01:30:00-05:30 1767250800000"}
 
   - name: constants are literal, and each file has its own
     files:

@@ -1,5 +1,7 @@
 //! The `flowc` binary, run as its users run it.
 
+mod agents;
+mod answers;
 mod authoring;
 mod building;
 mod credentials;

@@ -24,7 +24,7 @@ fn a_long_wait_is_announced_and_ctrl_c_keeps_the_recording_and_the_run() {
     use std::os::unix::process::ExitStatusExt;
     let server = Server::start(|seen| match &*seen.target {
         "GET /first" => response(200, &[JSON], "7"),
-        _ => response(429, &["retry-after: 3600"], "slow down"),
+        _ => response(429, &["retry-after: 110"], "slow down"),
     });
     let url = &server.url;
     let nodes = format!(
@@ -34,10 +34,7 @@ fn a_long_wait_is_announced_and_ctrl_c_keeps_the_recording_and_the_run() {
     let mut child = folder.command("run t.flow.yaml --record r.json --store s.db").spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     let waiting = lines.next().unwrap();
-    assert!(
-        waiting.starts_with("[b] ") && waiting.contains("429") && waiting.ends_with("again in 3600 s"),
-        "{waiting}"
-    );
+    assert!(waiting.starts_with("[b] ") && waiting.contains("429") && waiting.ends_with("again in 110 s"), "{waiting}");
 
     finish(std::process::Command::new("kill").args(["-INT", &child.id().to_string()]), 0);
     assert_eq!(child.wait().unwrap().signal(), Some(2));

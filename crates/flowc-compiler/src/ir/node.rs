@@ -177,6 +177,9 @@ pub(crate) struct Agent {
     pub settings: Vec<(&'static str, Value)>,
     pub history: History,
     pub say: bool,
+    /// Whether the flow wrote these two fields. Inside a model's tool call, their defaults are different.
+    pub is_history_explicit: bool,
+    pub is_say_explicit: bool,
     pub tools: Vec<EntryName>,
     pub max_tool_rounds: u32,
     pub prompts: Vec<Prompt>,

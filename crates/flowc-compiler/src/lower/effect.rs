@@ -1,13 +1,13 @@
 //! The nodes that wait for the host.
 
-use flowc_vm::bytecode::{self, Key, Op, Retry, Role, Sink, Slot};
+use flowc_vm::bytecode::{self, Key, Op, Retry, Role, Sink};
 use flowc_vm::{Object, RequestKind};
 
 use super::http::http_payload;
 use super::node::entry_index;
 use super::term::Term;
 use super::{Lowering, schema, variable};
-use crate::ir::{Agent, History, Node, NodeId, NodeKind, Prompt};
+use crate::ir::{Agent, History, Node, NodeKind, Prompt};
 use crate::scripts::module_name;
 use crate::span::Span;
 
@@ -97,6 +97,11 @@ impl Lowering<'_> {
         if !node.extract.is_empty() {
             settings.insert("schema", schema::answer(&node.extract));
         }
+        let remember = agent.is_history_explicit && agent.history == History::ReadAndWrite;
+        let say = agent.is_say_explicit && agent.say;
+        if (remember || say) && self.in_tool_calls.contains(&(self.controller, self.node)) {
+            self.emit(Op::Expose { remember, say }, node.id.span);
+        }
         let agent = bytecode::Agent {
             settings,
             roles: roles.into(),
@@ -107,29 +112,8 @@ impl Lowering<'_> {
             tools: agent.tools.iter().map(entry_index).collect(),
             max_tool_rounds: agent.max_tool_rounds,
             wants_json: !node.extract.is_empty(),
+            writes_history: agent.history == History::ReadAndWrite,
         };
         self.emit(Op::Agent { agent: Box::new(agent) }, node.id.span);
-    }
-
-    /// Where a global node that resumes finds which ask it interrupted.
-    pub(super) fn interrupted_slot(&mut self, global: NodeId) -> Slot {
-        self.locals.hidden("(interrupted)", global.0)
-    }
-
-    fn try_globals(&mut self) {
-        for id in self.globals.clone() {
-            let Some(global) = self.file.node(id).global.as_ref().filter(|_| id != self.node) else { continue };
-            if !global.resume {
-                self.jump_on_condition(&global.when, true, self.start_label(id));
-                continue;
-            }
-            let skip = self.assembler.label();
-            self.jump_on_condition(&global.when, false, skip);
-            let ask = self.asks.binary_search(&self.node).unwrap_or_default() as u32;
-            let slot = self.interrupted_slot(id);
-            self.evaluate(&Term::Constant(ask.into()), Sink::Local(slot));
-            self.emit(Op::Jump { target: self.start_label(id) }, global.when.span);
-            self.assembler.bind(skip);
-        }
     }
 }

@@ -8,20 +8,23 @@ mod call;
 mod condition;
 mod effect;
 mod expression;
+mod global;
 mod http;
 mod layout;
 mod node;
 mod schema;
 mod scope;
 mod term;
+mod tool_reach;
 mod variable;
 
 use ecow::EcoString;
 use flowc_vm::Program;
 use flowc_vm::bytecode::{self, Address, HostVariable, Key};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use self::assembler::Assembler;
+use self::global::Globals;
 pub(crate) use self::layout::units;
 use self::scope::Locals;
 use crate::Sources;
@@ -38,8 +41,9 @@ pub(crate) fn lower(project: &Project, sources: &Sources, optimises: bool) -> Pr
     assembler.image.variables.extend(host_variables.map(|variable| HostVariable { controller: None, variable }));
 
     let mut starts = HashMap::default();
+    let in_tool_calls = tool_reach::nodes_in_tool_calls(project);
     for (controller, file) in (0..).zip(&project.files) {
-        let mut lowering = Lowering::new(project, file, controller, &mut assembler);
+        let mut lowering = Lowering::new(project, file, controller, &in_tool_calls, &mut assembler);
         for nodes in units(file) {
             lowering.unit(&nodes, &mut starts);
         }
@@ -62,9 +66,9 @@ struct Lowering<'a> {
     /// The index of each custom and host variable in the program.
     variables: HashMap<EcoString, u32>,
     constants: HashMap<&'a str, &'a flowc_vm::Value>,
-    globals: Vec<NodeId>,
-    /// The asks that a global node may interrupt.
-    asks: Vec<NodeId>,
+    globals: Globals,
+    /// The nodes of the project that can run inside a model's tool call.
+    in_tool_calls: &'a HashSet<(u32, NodeId)>,
     locals: Locals,
     /// The node being lowered, and the one whose code comes next.
     node: NodeId,
@@ -72,24 +76,29 @@ struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    fn new(project: &'a Project, file: &'a File, controller: u32, assembler: &'a mut Assembler) -> Self {
+    fn new(
+        project: &'a Project,
+        file: &'a File,
+        controller: u32,
+        in_tool_calls: &'a HashSet<(u32, NodeId)>,
+        assembler: &'a mut Assembler,
+    ) -> Self {
         let mut variables: HashMap<EcoString, u32> = project.host_variables.iter().cloned().zip(0..).collect();
         for declared in &file.variables {
             variables.insert(declared.name.text.clone(), assembler.image.variables.len() as u32);
             let variable = variable::lowered(declared);
             assembler.image.variables.push(HostVariable { controller: Some(controller), variable });
         }
-        let ids = || (0..file.nodes.len() as u32).map(NodeId);
         Lowering {
             project,
             file,
             controller,
             first_label: assembler.labels(2 * file.nodes.len()),
+            globals: Globals::of(file, assembler),
+            in_tool_calls,
             assembler,
             variables,
             constants: file.constants.iter().map(|(name, value)| (name.text.as_str(), value)).collect(),
-            globals: ids().filter(|&id| file.node(id).global.is_some()).collect(),
-            asks: ids().filter(|&id| file.node(id).kind.asks_user()).collect(),
             locals: Locals::default(),
             node: NodeId(0),
             following: None,

@@ -44,6 +44,7 @@ impl<'a> Lowering<'a> {
             retry: None,
         };
         self.assembler.image.nodes.push(record);
+        self.clear_interruption();
         if node.kind.waits() || reads_command_key(node) {
             self.emit(Op::Visit {}, span);
         }
@@ -211,7 +212,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn edge_label(&self, edge: Option<&Edge>) -> Option<Address> {
         let (target, continues) = edge.and_then(|edge| Some((edge.target?, edge.continues)))?;
-        Some(if continues { self.pass_label(target) } else { self.start_label(target) })
+        Some(if continues { self.pass_label(target) } else { self.entrance(target) })
     }
 
     /// Where an output leads, if nothing must happen on the way.
@@ -254,11 +255,7 @@ impl<'a> Lowering<'a> {
         if let Some(target) = self.edge_label(edge) {
             return self.emit(Op::Jump { target }, span);
         }
-        if self.current().global.as_ref().is_some_and(|global| global.resume) {
-            let targets = self.asks.iter().map(|&ask| self.start_label(ask)).collect();
-            let slot = self.interrupted_slot(self.node);
-            self.emit(Op::JumpBack { slot, targets }, span);
-        }
+        self.resume_question();
         let value = self.assembler.constant(Value::NULL);
         self.emit(Op::Return { value }, span);
     }

@@ -46,7 +46,8 @@ impl<'d> Reader<'_, 'd> {
             Some(false) => Some(History::Off),
             None => self.choice(given, HISTORY),
         });
-        let history = history.unwrap_or(History::ReadAndWrite);
+        let (is_history_explicit, history) = (history.is_some(), history.unwrap_or(History::ReadAndWrite));
+        let say = self.boolean(record, "say");
         let tools =
             self.list(record.get("tools"), |reader, given| Some(EntryName { name: reader.name(given)?, entry: None }));
         self.check_distinct(tools.iter().map(|tool| &tool.name));
@@ -56,7 +57,9 @@ impl<'d> Reader<'_, 'd> {
         NodeKind::Agent(Box::new(Agent {
             settings: self.model_settings(record),
             history,
-            say: self.boolean(record, "say").unwrap_or(history == History::ReadAndWrite),
+            say: say.unwrap_or(history == History::ReadAndWrite),
+            is_history_explicit,
+            is_say_explicit: say.is_some(),
             tools,
             max_tool_rounds: self.count(record, "maxToolRounds", 1).unwrap_or(DEFAULT_TOOL_ROUNDS),
             prompts: self.list(record.get("prompts"), |reader, given| reader.prompt(given, &mut history_prompt)),

@@ -10,8 +10,8 @@ pub(super) enum Clock {
 }
 
 impl Clock {
-    pub(super) fn real() -> Self {
-        Clock::Real(Instant::now(), 0)
+    pub(super) fn starting_at(reading: u64, is_virtual: bool) -> Self {
+        if is_virtual { Clock::Virtual(reading) } else { Clock::Real(Instant::now(), reading) }
     }
 
     pub(super) fn is_virtual(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The hook through which a run is saved as it goes.
 
-use flowc_vm::{Outcome, RequestId, Run, Value};
+use flowc_vm::{HostState, Outcome, Run, Value};
 
 use crate::RunError;
 
@@ -19,6 +19,6 @@ pub(crate) struct Standing {
     pub is_idle: bool,
     /// `pending`, as `flowc run` prints it.
     pub questions: Value,
-    /// When each timer is due, in Unix milliseconds.
-    pub timers: Vec<(RequestId, i64)>,
+    /// Its timers and settings.
+    pub state: HostState,
 }

@@ -12,6 +12,7 @@ mod keeper;
 mod pace;
 mod provider;
 mod questions;
+mod settings;
 mod single;
 mod spans;
 mod stranded;
@@ -19,23 +20,27 @@ mod stranded;
 mod tests;
 mod waiting;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use flowc_vm::{Answer, Event, Outcome, Request, RequestId, RequestKind, Run, Status, Value};
+use flowc_vm::{
+    Answer, Event, HostState, Outcome, Request, RequestId, RequestKind, Run, Status, ThinkingFilter, Value,
+};
 
 use self::agenda::{Agenda, Reason};
 use self::clock::{Clock, Cutoff};
 pub(crate) use self::keeper::{Keeper, Standing};
 use self::provider::Calls;
 pub(crate) use self::provider::{Message, Provider, Reply, Reporter, Unready, Work};
-pub use self::questions::{choose_question, describe_question};
+pub use self::questions::{choose_question, describe_question, is_for_user};
+pub(crate) use self::settings::ModelOverride;
+use self::settings::RunSettings;
 use self::spans::Spans;
 pub(crate) use self::spans::wants_nodes;
 use self::stranded::Stranded;
-pub use self::waiting::{NotWaiting, Progress, WaitingRun};
-use crate::mocks::{Lookup, UnusedMocks};
+pub use self::waiting::{NotWaiting, Progress, RefusedAnswer, WaitingRun};
+use crate::mocks::Lookup;
 use crate::{Activity, Host, Observation, RunError, StartTime};
 
 /// How far a run goes before its observers, its keeper and its caller hear of it, so that they do so promptly.
@@ -70,6 +75,8 @@ pub(crate) struct Driver {
     cutoff: Cutoff,
     /// The moment at which the clock read zero.
     began: StartTime,
+    /// What the run's own time was at that moment. It differs if the run was given a start time.
+    run_began_ms: Option<i64>,
     agenda: Agenda,
     /// Requests for providers, held back until the run that made them has been saved, and there is room for them.
     outbox: BTreeMap<RequestId, Request>,
@@ -78,11 +85,13 @@ pub(crate) struct Driver {
     spans: Option<Box<Spans>>,
     /// Whether the run has begun, asked or been answered since the keeper last saw it.
     has_changed: bool,
-    unused_mocks: Option<UnusedMocks>,
+    settings: RunSettings,
     /// The asks that only a person can answer.
     questions: BTreeMap<RequestId, Question>,
-    /// The questions by the branch that waits on them, since a timer names only its branch.
-    asking_branches: BTreeSet<(u64, RequestId)>,
+    /// For each call that has a `timeoutMs`, its timer and length. The timer runs only while the call is under way.
+    timeouts: BTreeMap<RequestId, (RequestId, u64)>,
+    /// For each model call that has streamed, what holds back its thinking.
+    streams: BTreeMap<RequestId, ThinkingFilter>,
     /// Only for a run that was loaded from a store.
     stranded: Option<Box<Stranded>>,
 }
@@ -94,48 +103,56 @@ struct Question {
 
 impl Driver {
     pub(crate) fn new(host: &Host, began: StartTime) -> Self {
+        Self::with_settings(RunSettings::of(host), began)
+    }
+
+    fn with_settings(settings: RunSettings, began: StartTime) -> Self {
         Self {
             phase: Phase::Parked,
-            clock: if host.mocks.is_some() { Clock::Virtual(0) } else { Clock::real() },
+            clock: Clock::starting_at(0, settings.has_mocks()),
             cutoff: Cutoff::after(None),
             began,
+            run_began_ms: None,
             agenda: Agenda::default(),
             outbox: BTreeMap::new(),
             calls: Calls::default(),
             keeper: None,
             spans: None,
             has_changed: true,
-            unused_mocks: None,
+            settings,
             questions: BTreeMap::new(),
-            asking_branches: BTreeSet::new(),
+            timeouts: BTreeMap::new(),
+            streams: BTreeMap::new(),
             stranded: None,
         }
     }
 
     /// The driver of a restored run. A question's deadline and the wait before a retry are absolute, and fire first if they
-    /// have passed. A request that is sent again gets its whole timeout again, and so does a timer that `timers` lacks.
-    pub(crate) fn restore(host: &Host, run: &mut Run, timers: &BTreeMap<RequestId, i64>, strands: bool) -> Self {
-        let now = host.now();
+    /// have passed. A request that is sent again gets its whole timeout again, and so does a timer that was not saved.
+    pub(crate) fn restore(host: &Host, run: &mut Run, saved: HostState, strands: bool) -> Self {
+        let (now, timers) = (host.now(), BTreeMap::from_iter(saved.timers));
         // The clock reads zero at the earliest moment that it must be able to show.
         let began = now.at(timers.values().copied().fold(now.unix_ms, i64::min));
-        let mut driver = Driver::new(host, began);
+        let mut settings = RunSettings::from_value(&saved.settings);
+        settings.adopt(host);
+        let mut driver = Driver::with_settings(settings, began);
         run.set_trace(host.traces_nodes());
         driver.clock.skip(now.unix_ms.abs_diff(began.unix_ms));
+        driver.run_began_ms = Some(began.unix_ms);
         driver.stranded = strands.then(Box::default);
-        let mut calling_branch = None;
         for request in run.pending() {
             driver.observe(host, run.id(), Activity::Request(request));
+            let guards_call = request.guarded_request().is_some_and(|id| !driver.questions.contains_key(&id));
             match timers.get(&request.id()) {
-                Some(due) if request.kind() == RequestKind::Timer && calling_branch != Some(request.branch()) => {
+                Some(due) if request.kind() == RequestKind::Timer && !guards_call => {
                     driver.set_timer(request, due.abs_diff(began.unix_ms))
                 }
                 _ => driver.dispatch(host, request.clone()),
             }
-            calling_branch = (request.kind() != RequestKind::Ask).then(|| request.branch());
         }
         while let Some((id, answer)) = driver.agenda.pop_timer(now.unix_ms.abs_diff(began.unix_ms)) {
             // It is open, since it was pending a moment ago.
-            let _ = run.answer(id, answer);
+            let _ = run.answer(id, answer.at(now.unix_ms));
         }
         driver
     }
@@ -147,6 +164,11 @@ impl Driver {
     /// Runs one slice, or hands over one answer.
     pub(crate) fn step(&mut self, host: &Host, run: &mut Run, waker: &Waker) -> Result<Step, RunError> {
         if self.phase == Phase::Parked {
+            self.settings.adopt(host);
+            if self.clock.is_virtual() != self.settings.has_mocks() {
+                self.clock = Clock::starting_at(self.clock.now_ms(), self.settings.has_mocks());
+            }
+            self.run_began_ms.get_or_insert(run.now_ms());
             self.spans = Spans::open(run.id());
             self.cutoff = Cutoff::after(host.max_time);
             self.phase = Phase::Computing;
@@ -244,14 +266,15 @@ impl Driver {
         let standing = Standing {
             is_idle: is_waiting && self.is_idle() && self.stranded.iter().all(|stranded| stranded.is_empty()),
             questions: self.describe_questions(),
-            timers: self.timers(),
+            state: self.state(),
         };
         self.keeper.iter_mut().try_for_each(|keeper| keeper.commit(run, &standing))
     }
 
-    /// When each timer is due, in Unix milliseconds.
-    fn timers(&self) -> Vec<(RequestId, i64)> {
-        self.agenda.timers().map(|(id, due)| (id, self.began.after(due).unix_ms)).collect()
+    /// What is saved beside the VM's own state.
+    fn state(&self) -> HostState {
+        let timers = self.agenda.timers().map(|(id, due)| (id, self.began.after(due).unix_ms)).collect();
+        HostState { timers, settings: self.settings.to_value() }
     }
 
     fn observe(&mut self, host: &Host, run: &str, activity: Activity<'_>) {
@@ -279,6 +302,7 @@ impl Driver {
             }
             Event::Output { text, .. } => self.observe(host, run_id, Activity::Output { text: &text }),
             Event::Node(visit) => self.observe(host, run_id, Activity::Node(&visit)),
+            Event::ToolError(call) => self.observe(host, run_id, Activity::ToolError(&call)),
             _ => {}
         }
     }
@@ -287,25 +311,47 @@ impl Driver {
     fn dispatch(&mut self, host: &Host, request: Request) {
         let (id, now) = (request.id(), self.clock.now_ms());
         if request.kind() == RequestKind::Timer {
-            let delay = request.payload().get("delayMs").and_then(Value::as_f64).unwrap_or_default();
-            return self.set_timer(&request, now.saturating_add(delay as u64));
+            let delay = request.payload().get("delayMs").and_then(Value::as_f64).unwrap_or_default() as u64;
+            let Some(call) = request.guarded_request().filter(|guarded| !self.questions.contains_key(guarded)) else {
+                return self.set_timer(&request, now.saturating_add(delay));
+            };
+            self.timeouts.insert(call, (id, delay));
+            if !(self.outbox.contains_key(&call) || self.stranded.iter().any(|stranded| stranded.contains(call))) {
+                self.start_timeout(call, now);
+            }
+            return;
         }
-        let lookup = match &host.mocks {
-            Some(mocks) => mocks.take(&request, self.unused_mocks.get_or_insert_default()),
-            None => Lookup::Unmocked,
+        let no_mock_matches = match self.settings.take_mock(&request) {
+            Lookup::Found(mock) => {
+                return self.agenda.add(id, mock.answer.clone(), now.saturating_add(mock.delay_ms), Reason::Answer);
+            }
+            lookup => matches!(lookup, Lookup::NoneMatches),
         };
-        if let Lookup::Found(mock) = lookup {
-            self.agenda.add(id, mock.answer.clone(), now.saturating_add(mock.delay_ms), Reason::Answer);
-        } else if host.provider_of(&request).is_some() {
+        if self.settings.provider(host, &request).is_some() {
             self.outbox.insert(id, request);
         } else if request.kind() == RequestKind::Ask {
-            self.asking_branches.insert((request.branch(), id));
             self.questions.insert(id, Question { request, deadline_ms: None });
-        } else if self.stranded.is_some() && host.mocks.is_none() {
-            // It is refused from there, once its timeout is known.
-            self.outbox.insert(id, request);
         } else {
-            self.agenda.add(id, refusal(host, &request, &lookup), now, Reason::Answer);
+            let refusal = self.settings.refusal(host, &request, no_mock_matches);
+            // Mocks that were given just now are all that the caller wants used, so nothing is missing.
+            match host.mocks {
+                Some(_) => self.agenda.add(id, refusal, now, Reason::Answer),
+                None => self.refuse(&request, refusal, now),
+            }
+        }
+    }
+
+    /// Starts the timeout of a call, if it has one, from the moment at which the call is really sent.
+    fn start_timeout(&mut self, call: RequestId, sent_ms: u64) {
+        self.stop_timeout(call);
+        if let Some(&(timer, delay)) = self.timeouts.get(&call) {
+            self.agenda.add(timer, Answer::result(Value::NULL), sent_ms.saturating_add(delay), Reason::Timer);
+        }
+    }
+
+    fn stop_timeout(&mut self, call: RequestId) {
+        if let Some(&(timer, _)) = self.timeouts.get(&call) {
+            self.agenda.remove(timer);
         }
     }
 
@@ -317,9 +363,13 @@ impl Driver {
             && !self.cutoff.has_passed()
             && let Some((_, request)) = self.outbox.pop_first()
         {
-            match host.provider_of(&request) {
-                Some(provider) => self.calls.begin(provider, host.secrets_of(request.program()), request),
-                None => self.refuse(&request, refusal(host, &request, &Lookup::Unmocked), self.clock.now_ms()),
+            let now = self.clock.now_ms();
+            self.start_timeout(request.id(), now);
+            match self.settings.provider(host, &request) {
+                Some(provider) => {
+                    self.calls.begin(provider, host.secrets_of(request.program()), self.settings.prepare(request))
+                }
+                None => self.refuse(&request, self.settings.refusal(host, &request, false), now),
             }
         }
         self.outbox.len() < waiting
@@ -327,9 +377,10 @@ impl Driver {
 
     /// Fails a request that the host is not set up for, unless the run can be resumed with a host that is.
     fn refuse(&mut self, request: &Request, refusal: Answer, at_ms: u64) {
+        self.stop_timeout(request.id());
         match &mut self.stranded {
-            Some(stranded) => drop(stranded.add(request, &refusal).and_then(|timeout| self.agenda.remove(timeout))),
-            None => self.agenda.add(request.id(), refusal, at_ms, Reason::Answer),
+            Some(stranded) => stranded.add(request, &refusal),
+            None => self.agenda.add(request.id(), refusal.missing_setup(), at_ms, Reason::Answer),
         }
     }
 
@@ -346,12 +397,9 @@ impl Driver {
         }
     }
 
+    /// Sets a question's deadline, or the wait before a retry.
     fn set_timer(&mut self, timer: &Request, due: u64) {
-        self.stranded.iter_mut().for_each(|stranded| stranded.note_timer(timer));
-        // The VM raises a timeout's timer just after the request that it guards.
-        let guarded = self.asking_branches.range(..(timer.branch(), timer.id())).next_back();
-        let question = guarded.filter(|(branch, _)| *branch == timer.branch());
-        let reason = match question.and_then(|(_, id)| self.questions.get_mut(id)) {
+        let reason = match timer.guarded_request().and_then(|id| self.questions.get_mut(&id)) {
             Some(question) => {
                 question.deadline_ms = Some(due);
                 Reason::Deadline
@@ -361,18 +409,20 @@ impl Driver {
         self.agenda.add(timer.id(), Answer::result(Value::NULL), due, reason);
     }
 
-    fn close_question(&mut self, id: RequestId) -> Option<Question> {
-        let question = self.questions.remove(&id)?;
-        self.asking_branches.remove(&(question.request.branch(), id));
-        Some(question)
-    }
-
     fn forget(&mut self, id: RequestId) {
         self.agenda.remove(id);
         self.outbox.remove(&id);
         self.calls.abandon(id);
         self.stranded.iter_mut().for_each(|stranded| stranded.remove(id));
-        self.close_question(id);
+        self.questions.remove(&id);
+        self.close(id);
+    }
+
+    /// Drops what was kept for a request that has been answered or cancelled.
+    fn close(&mut self, id: RequestId) {
+        self.timeouts.remove(&id);
+        self.streams.remove(&id);
+        self.settings.close(id);
     }
 
     /// Takes the messages that came while the run was busy, so that an answer given in time beats its timeout.
@@ -390,28 +440,56 @@ impl Driver {
     fn take(&mut self, host: &Host, run_id: &str, (request, message, sent): (Request, Message, Instant)) {
         match message {
             Message::Answer(answer) => {
+                let rest = self.streams.remove(&request.id()).map(ThinkingFilter::finish).unwrap_or_default();
+                self.show_text(host, run_id, &request, &rest);
                 self.agenda.add(request.id(), answer, self.clock.reading_at(sent), Reason::Answer)
             }
             Message::Unready(Unready(refusal)) => self.refuse(&request, refusal, self.clock.reading_at(sent)),
-            Message::Text(text) => self.observe(host, run_id, Activity::Text { request: &request, text: &text }),
+            Message::Queued => self.stop_timeout(request.id()),
+            Message::Started => self.start_timeout(request.id(), self.clock.reading_at(sent)),
+            Message::Text(text) if request.kind() == RequestKind::Model => {
+                let shown = self.streams.entry(request.id()).or_default().push(&text);
+                self.show_text(host, run_id, &request, &shown);
+            }
+            Message::Text(text) => self.show_text(host, run_id, &request, &text),
             Message::Log(level, line) => {
                 self.observe(host, run_id, Activity::Log { request: &request, level, line: &line })
             }
         }
     }
 
+    fn show_text(&mut self, host: &Host, run_id: &str, request: &Request, text: &str) {
+        if !text.is_empty() {
+            let say = request.payload().get("say").and_then(Value::as_bool) == Some(true);
+            self.observe(host, run_id, Activity::Text { request, text, say });
+        }
+    }
+
     fn deliver(&mut self, host: &Host, run: &mut Run, id: RequestId, answer: Answer) {
         self.observe(host, run.id(), Activity::Answer { id, answer: &answer });
         self.has_changed = true;
-        let taken = run.answer(id, answer);
+        self.close(id);
+        let now_ms = self.run_began_ms.unwrap_or(self.began.unix_ms).saturating_add_unsigned(self.clock.now_ms());
+        let taken = run.answer(id, answer.at(now_ms));
         debug_assert!(taken.is_ok(), "a request that is cancelled leaves the agenda");
     }
 
     /// Gives a person's answer, which takes its turn after any deadline that has already passed.
-    pub(crate) fn answer_question(&mut self, id: RequestId, answer: Answer) -> Result<(), NotWaiting> {
-        self.close_question(id).ok_or(NotWaiting(id))?;
+    pub(crate) fn answer_question(&mut self, run: &Run, id: RequestId, answer: Answer) -> Result<(), RefusedAnswer> {
+        if !self.questions.contains_key(&id) {
+            return Err(NotWaiting(id).into());
+        }
+        if let Some(reply) = answer.to_value().get("result").filter(|_| !self.is_overdue(id)) {
+            run.check_reply(id, reply)?;
+        }
+        self.questions.remove(&id);
         self.agenda.add(id, answer, self.clock.now_ms(), Reason::Answer);
         Ok(())
+    }
+
+    fn is_overdue(&self, id: RequestId) -> bool {
+        let deadline = self.questions.get(&id).and_then(|question| question.deadline_ms);
+        deadline.is_some_and(|deadline| deadline <= self.clock.now_ms())
     }
 
     pub(crate) fn questions(&self) -> impl Iterator<Item = &Request> {
@@ -435,25 +513,7 @@ impl Driver {
         self.outbox.clear();
         self.calls = Calls::default();
         self.questions.clear();
-        self.asking_branches.clear();
+        self.timeouts.clear();
+        self.streams.clear();
     }
-}
-
-/// Why a request cannot be served, and what to do about it.
-fn refusal(host: &Host, request: &Request, lookup: &Lookup<'_>) -> Answer {
-    let node = request.node();
-    let wanted = match (request.kind(), request.payload().get("name").and_then(Value::as_str)) {
-        (RequestKind::Tool, Some(name)) => format!("the tool `{name}`"),
-        (kind, _) => format!("{} requests", kind.name()),
-    };
-    let message = match lookup {
-        Lookup::NoneMatches => format!("no mock for `{node}` has a `match` that this request contains"),
-        _ if host.mocks.is_some() => format!("there is no mock for `{node}`, and nothing else serves {wanted}"),
-        _ if request.kind() == RequestKind::Tool => {
-            let advice = host.tool_advice.unwrap_or("add it to the host");
-            format!("nothing serves {wanted}; {advice}, or give `{node}` a mock")
-        }
-        _ => format!("nothing serves {wanted}; give `{node}` a mock"),
-    };
-    Answer::error(&message).permanent()
 }

@@ -64,6 +64,10 @@ pub(crate) struct Unready(pub Answer);
 pub(crate) enum Message {
     Answer(Answer),
     Unready(Unready),
+    /// The call waits for a thread or for its turn, so its timeout must not run yet.
+    Queued,
+    /// A queued call has begun.
+    Started,
     /// A piece of a model's answer.
     Text(String),
     /// A line of a log, with its level.
@@ -113,6 +117,7 @@ impl Reporter {
             }
         };
         match message {
+            Message::Queued | Message::Started => self.post(message),
             Message::Text(piece) => post_text(self.secrets.hide_in_stream(&mut held_text, &piece)),
             Message::Log(level, line) => self.post(Message::Log(level, self.secrets.hide(&line))),
             Message::Answer(answer) => {
@@ -225,7 +230,7 @@ impl Calls {
     fn accept(&mut self, (id, message, sent): Letter) -> Option<(Request, Message, Instant)> {
         let request = match message {
             Message::Answer(_) | Message::Unready(_) => self.open.remove(&id)?.0,
-            Message::Text(_) | Message::Log(..) => self.open.get(&id)?.0.clone(),
+            Message::Queued | Message::Started | Message::Text(_) | Message::Log(..) => self.open.get(&id)?.0.clone(),
         };
         Some((request, message, sent))
     }

@@ -20,25 +20,32 @@ pub fn describe_question(request: &Request, deadline: Option<i64>) -> Value {
     ])
 }
 
-/// The question that an answer is for: the one with the id or at the node `to`, or the only one.
+/// Whether a question is for the user, and not for someone whom its `to` names.
+pub fn is_for_user(question: &Request) -> bool {
+    question.payload().get("to").is_none_or(Value::is_null)
+}
+
+/// The question that an answer is for: the one with the id or at the node `to`, or else the only one for the user.
 ///
 /// `option` is the user's name for `to`. The error is `None` if no question is open.
 pub fn choose_question(open: &[&Request], to: Option<&str>, option: &str) -> Result<RequestId, Option<String>> {
-    let by_id = open.iter().find(|question| to == Some(&question.id().to_string()));
-    let mut candidates = open.iter().filter(|question| to.is_none_or(|node| question.node() == node));
+    let as_id = to.and_then(|to| to.parse::<RequestId>().ok().filter(|id| id.to_string() == to && to != "0"));
+    if let Some(id) = as_id.filter(|&id| open.iter().any(|question| question.id() == id)) {
+        return Ok(id);
+    }
+    let mut candidates = open.iter().filter(|question| match to {
+        // A node may be named by a number. One that could be the id of an earlier question is taken as that.
+        Some(node) => question.node() == node && as_id.is_none_or(|id| id > question.id()),
+        None => is_for_user(question),
+    });
     let listed: Vec<_> = open.iter().take(20).map(|open| format!("{} (at {})", open.id(), open.node())).collect();
     let listed = listed.join(", ");
-    match (by_id, candidates.next(), candidates.next(), to) {
-        (Some(question), ..) | (None, Some(question), None, _) => Ok(question.id()),
-        (None, Some(_), Some(_), Some(to)) => {
-            Err(Some(format!("several questions are open at {to}; give {option} the id of one: {listed}")))
-        }
-        (None, Some(_), Some(_), None) => {
-            Err(Some(format!("several questions are open; name one with {option}: {listed}")))
-        }
-        (None, None, _, Some(to)) if !open.is_empty() => {
-            Err(Some(format!("{to} is not an open question, or has been answered; open are: {listed}")))
-        }
-        _ => Err(None),
-    }
+    Err(Some(match (candidates.next(), candidates.next(), to) {
+        (Some(question), None, _) => return Ok(question.id()),
+        (None, ..) if open.is_empty() => return Err(None),
+        (Some(_), _, Some(to)) => format!("several questions are open at {to}; give {option} the id of one: {listed}"),
+        (Some(_), _, None) => format!("several questions are open; name one with {option}: {listed}"),
+        (None, _, Some(to)) => format!("{to} is not an open question, or has been answered; open are: {listed}"),
+        (None, _, None) => format!("no open question is for the user; name one with {option}: {listed}"),
+    }))
 }

@@ -8,7 +8,7 @@ use flowc_vm::{Answer, Request, Value};
 use futures_timer::Delay;
 
 use super::provider::{Calls, Message};
-use super::{Unready, refusal};
+use super::{RunSettings, Unready};
 use crate::Host;
 use crate::mocks::Lookup;
 
@@ -24,10 +24,12 @@ impl Host {
             return Ok(mock.answer.clone());
         }
         let cause = |refusal: Answer| refusal.to_value().get("error").and_then(Value::as_str).unwrap_or("").to_owned();
-        let provider = match self.provider_of(request) {
+        let settings = RunSettings::of(self);
+        let refusal = || settings.refusal(self, request, matches!(lookup, Lookup::NoneMatches));
+        let provider = match settings.provider(self, request) {
             Some(provider) => provider,
-            None if self.mocks.is_some() => return Ok(refusal(self, request, &lookup)),
-            None => return Err(cause(refusal(self, request, &lookup))),
+            None if self.mocks.is_some() => return Ok(refusal()),
+            None => return Err(cause(refusal())),
         };
         let mut calls = Calls::default();
         calls.begin(provider, self.secrets_of(request.program()), request.clone());
@@ -38,7 +40,7 @@ impl Host {
                     Message::Answer(answer) => return Poll::Ready(Ok(answer)),
                     Message::Unready(Unready(refusal)) => return Poll::Ready(Err(cause(refusal))),
                     Message::Log(level, line) => log(level, &line),
-                    Message::Text(_) => {}
+                    Message::Queued | Message::Started | Message::Text(_) => {}
                 }
             }
             Poll::Pending

@@ -13,20 +13,16 @@ use crate::RunError;
 pub(super) struct Stranded {
     /// Each one's node, and what is missing.
     requests: BTreeMap<RequestId, (String, String)>,
-    /// The latest timer of each branch.
-    timers: BTreeMap<u64, RequestId>,
 }
 
 impl Stranded {
-    pub(super) fn note_timer(&mut self, timer: &Request) {
-        self.timers.insert(timer.branch(), timer.id());
-    }
-
-    /// Gives the request's timeout, which must not fire.
-    pub(super) fn add(&mut self, request: &Request, refusal: &Answer) -> Option<RequestId> {
+    pub(super) fn add(&mut self, request: &Request, refusal: &Answer) {
         let cause = refusal.to_value().get("error").and_then(Value::as_str).unwrap_or_default().to_owned();
         self.requests.insert(request.id(), (request.node().to_owned(), cause));
-        self.timers.remove(&request.branch())
+    }
+
+    pub(super) fn contains(&self, id: RequestId) -> bool {
+        self.requests.contains_key(&id)
     }
 
     pub(super) fn remove(&mut self, id: RequestId) {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::task::Waker;
 
-use flowc_vm::{Answer, Limits, Outcome, Program, Request, RequestId, Run, Value};
+use flowc_vm::{Answer, Limits, Outcome, Program, Request, RequestId, Run, UnfitReply, Value};
 
 use super::{Driver, Step, describe_question};
 use crate::{Host, RunError, object};
@@ -44,6 +44,18 @@ pub struct WaitingRun {
 #[error("the run is not waiting for an answer to request {0}")]
 pub struct NotWaiting(pub(super) RequestId);
 
+/// Why an answer was not taken. The run is as it was.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RefusedAnswer {
+    /// No such question is open.
+    #[error(transparent)]
+    NotWaiting(#[from] NotWaiting),
+    /// The answer does not fit the question's `extract`, and the node has no `retry` or `onError` for that.
+    #[error(transparent)]
+    Unfit(#[from] UnfitReply),
+}
+
 impl WaitingRun {
     /// The run's id.
     pub fn id(&self) -> &str {
@@ -67,8 +79,7 @@ impl WaitingRun {
 
     /// Whether an open question's deadline has passed, so that an answer to it will go unused.
     pub fn is_overdue(&self, id: RequestId) -> bool {
-        let deadline = self.driver.questions.get(&id).and_then(|question| question.deadline_ms);
-        deadline.is_some_and(|deadline| deadline <= self.driver.now_ms())
+        self.driver.is_overdue(id)
     }
 
     /// The open questions, in the order in which they were asked.
@@ -77,14 +88,14 @@ impl WaitingRun {
     }
 
     /// Answers one of the open questions. If it [is overdue](Self::is_overdue), it times out instead.
-    pub fn answer(&mut self, id: RequestId, answer: Answer) -> Result<(), NotWaiting> {
-        self.driver.answer_question(id, answer)
+    pub fn answer(&mut self, id: RequestId, answer: Answer) -> Result<(), RefusedAnswer> {
+        self.driver.answer_question(&self.run, id, answer)
     }
 
-    /// Its whole state, with the deadlines of its questions, for [`Host::restore`]. An answer that has not been taken up by
+    /// Its whole state, with the deadlines of its questions and the [settings that it keeps](Host::live), for [`Host::restore`]. An answer that has not been taken up by
     /// [`Host::resume`] is not in it.
     pub fn snapshot(&self) -> Vec<u8> {
-        self.run.snapshot_with(self.driver.timers())
+        self.run.snapshot_with(&self.driver.state())
     }
 
     /// For a binding that has its own way to wait.

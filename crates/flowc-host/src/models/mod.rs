@@ -36,7 +36,7 @@ use flowc_vm::{Request, RequestKind};
 pub use self::choice::{InvalidModel, ModelChoice, ModelProvider, OpenAiApi};
 use self::endpoint::Endpoint;
 use self::retry::RetryPolicy;
-use crate::drive::{Provider, Reply, Work};
+use crate::drive::{ModelOverride, Provider, Reply, Work};
 use crate::{Host, network};
 
 /// The keys, addresses and limits with which a [`Host`] calls language models.
@@ -132,6 +132,10 @@ impl Host {
     /// Serves `agent` nodes. Nothing is set up until the first of them runs.
     #[must_use]
     pub fn models(mut self, models: Models) -> Self {
+        self.model = models
+            .replacement
+            .clone()
+            .map(|choice| ModelOverride::Named(choice.provider.name().to_owned(), choice.name));
         self.providers.push(Arc::new(Served(Arc::new(models))));
         self
     }

@@ -19,8 +19,9 @@ pub(super) struct Call {
 
 /// One for the process, since it is the process's cores and memory that the bound protects. It has at least four
 /// threads, so that on a small machine one slow script does not hold up the rest.
-static POOL: LazyLock<Arc<Pool>> =
-    LazyLock::new(|| Pool::new("flowc-script-timer", thread::available_parallelism().map_or(1, usize::from).max(4)));
+static POOL: LazyLock<Arc<Pool>> = LazyLock::new(|| {
+    Pool::new("flowc-script-timer", thread::available_parallelism().map_or(1, usize::from).max(4), false)
+});
 
 pub(super) fn submit(call: Call, reply: Reply) -> Work {
     let halt = Arc::clone(&call.halt);

@@ -1,5 +1,7 @@
 //! Listing and deleting what a store holds.
 
+use std::time::SystemTime;
+
 use flowc_vm::Value;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row};
@@ -39,6 +41,20 @@ impl Store {
     /// The id of a conversation's run that waits, runs or was interrupted.
     pub fn unfinished_run(&self, conversation: &str) -> Result<Option<String>, StoreError> {
         self.read(|database| conversation::unfinished_run(database, conversation)).map(Option::flatten)
+    }
+
+    /// Whether a run has been saved since `time`.
+    ///
+    /// If so, an answer that was given at that time and does not name its question by id may have been meant for an
+    /// earlier question. Ask this after [`load`](Self::load), when no other process can change the run.
+    pub fn has_changed_since(&self, run: &str, time: SystemTime) -> Result<bool, StoreError> {
+        let query = "SELECT updated_ms FROM runs WHERE id = ?1";
+        let updated = self.read(|database| Ok(database.query_one(query, [run], |row| row.get(0)).optional()?))?;
+        let since = Timestamp::try_from(time).unwrap_or_default().as_millisecond();
+        // A time in the future was written by a clock that differs from this one, and tells nothing.
+        Ok(updated
+            .flatten()
+            .is_some_and(|updated: i64| since < updated && updated <= Timestamp::now().as_millisecond()))
     }
 
     /// Deletes a run. An unfinished one needs `abandon`, and one that a process is running is never deleted.

@@ -24,10 +24,11 @@ pub(super) fn load(database: &Connection, id: &str) -> Result<(i64, Value), Caus
     }
 }
 
-/// What a run leaves for the next, or why that cannot be kept.
+/// What a run leaves for the next, without its oldest turns if need be, or why that cannot be kept.
 pub(super) fn state_of(outcome: &Outcome) -> Result<String, String> {
     // serde_json keeps `1.0` a float, which the output format does not.
-    let state = serde_json::to_string(&outcome.conversation()).ok().filter(|state| state.len() <= MOST_BYTES);
+    let state = outcome
+        .conversation_that_fits(|state| serde_json::to_string(state).ok().filter(|json| json.len() <= MOST_BYTES));
     state.ok_or_else(|| {
         format!("the conversation passed its limit of {MOST_BYTES} bytes, and stays as it was before this run")
     })

@@ -8,6 +8,7 @@ use std::time::Duration;
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::{Cause, Store, StoreError};
+use crate::files::open_private;
 
 /// "flwc", so that another program's database is never written to.
 const APPLICATION_ID: i64 = 0x666c_7763;
@@ -82,8 +83,9 @@ fn open(path: &Path) -> Result<Connection, Cause> {
     // An absolute path is never taken for `:memory:` or a URI.
     let mut connection = Connection::open(std::path::absolute(path)?)?;
     connection.busy_timeout(PATIENCE)?;
+    // Deleting the rollback journal is what commits. Only `EXTRA` syncs that, so that a power cut cannot undo it.
     // What users delete is often what people told an agent, so it is overwritten too.
-    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;")?;
+    connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;")?;
     if is_blank(&connection)? {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if is_blank(&transaction)? {
@@ -99,10 +101,7 @@ fn open(path: &Path) -> Result<Connection, Cause> {
 /// Makes an empty file that only its owner can read.
 fn create(path: &Path) -> std::io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).append(true).open(path).map(drop)
+    open_private(path, OpenOptions::new().create(true).append(true)).map(drop)
 }
 
 /// Whether the database is still empty. It is an error if it holds anything but a store that this version reads.

@@ -14,7 +14,7 @@ mod record;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use flowc_vm::{Program, Run, Start, Value};
+use flowc_vm::{HostState, Program, Run, Start, Value};
 use rusqlite::{Connection, OptionalExtension};
 
 use self::conversation::Membership;
@@ -113,9 +113,12 @@ impl Store {
                     .map_err(|error| self.error(error.into()));
             }
         };
-        let restore = || Ok((Run::restore(&Program::from_bytes(&program)?, &snapshot)?, record::read_timers(&timers)?));
-        let (mut restored, timers) = restore().map_err(|cause| self.error(cause))?;
-        let mut driver = Driver::restore(host, &mut restored, &timers, true);
+        let restore = || {
+            let (run, saved) = Run::restore_with(&Program::from_bytes(&program)?, &snapshot)?;
+            Ok((run, HostState { timers: record::read_timers(&timers)?, ..saved }))
+        };
+        let (mut restored, saved) = restore().map_err(|cause| self.error(cause))?;
+        let mut driver = Driver::restore(host, &mut restored, saved, true);
         driver.keep_with(Box::new(Record::resumed(self, &entry, membership, revision, lock)));
         Ok(Stored::Unfinished(WaitingRun { run: restored, driver: Box::new(driver) }))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use flowc_vm::{Outcome, RequestId, Run};
+use flowc_vm::{HostState, Outcome, RequestId, Run};
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
@@ -71,7 +71,8 @@ impl Record {
 
 impl Keeper for Record {
     fn commit(&mut self, run: &mut Run, standing: &Standing) -> Result<(), RunError> {
-        let snapshot = run.snapshot();
+        // The timers have a column of their own.
+        let snapshot = run.snapshot_with(&HostState { timers: Vec::new(), settings: standing.state.settings.clone() });
         self.advance(run, |record, database| {
             let hash = format!("{:032x}", run.program().hash());
             if record.revision == 0 {
@@ -79,7 +80,7 @@ impl Keeper for Record {
                 database.execute("INSERT OR IGNORE INTO programs (hash, bytes) VALUES (?1, ?2)", values)?;
             }
             let timers: BTreeMap<String, i64> =
-                standing.timers.iter().map(|(id, due)| (id.to_string(), *due)).collect();
+                standing.state.timers.iter().map(|(id, due)| (id.to_string(), *due)).collect();
             let status = if standing.is_idle { "waiting" } else { "running" };
             database.execute(
                 "UPDATE runs SET status = ?2, pending = ?3, timers = ?4, program = ?5, snapshot = ?6 WHERE id = ?1",
@@ -120,7 +121,7 @@ impl Keeper for Record {
     }
 }
 
-pub(super) fn read_timers(json: &str) -> Result<BTreeMap<RequestId, i64>, Cause> {
+pub(super) fn read_timers(json: &str) -> Result<Vec<(RequestId, i64)>, Cause> {
     let timers: BTreeMap<String, i64> = serde_json::from_str(json)?;
     Ok(timers.into_iter().filter_map(|(id, due)| Some((id.parse().ok()?, due))).collect())
 }

@@ -60,6 +60,7 @@ pub(super) const EXPECTATIONS: &[(&str, Shape)] = &[
     ("rendered", Shape::Drawing),
     ("renderedError", Shape::Drawing),
     ("startError", Shape::Whole),
+    ("answerError", Shape::Whole),
 ];
 
 impl Shape {
@@ -187,6 +188,10 @@ pub(super) fn same_keys(left: &Object, right: &Object) -> bool {
 /// Equality of JSON: keys in order, and numbers by their exact value.
 pub(super) fn same(left: &Value, right: &Value) -> bool {
     match (left.view(), right.view()) {
+        // A float past 2^63 is written with rounded digits, which read back as an exact integer.
+        (View::Float(_), View::Float(_)) if left.as_big_integer().is_some() != right.as_big_integer().is_some() => {
+            left == right || left.to_json().ok() == right.to_json().ok()
+        }
         (View::Integer(integer), View::Float(float)) | (View::Float(float), View::Integer(integer)) => {
             // Past 2^53 a float prints with rounded digits, and what is printed is what an author can write.
             (float.fract() == 0.0 && float as i128 == i128::from(integer))

@@ -10,7 +10,7 @@ use super::case::{Case, Turn};
 use super::compare::Comparison;
 use super::journal::Journal;
 use super::verdict::Verdict;
-use crate::drive::{Driver, Keeper, Standing};
+use crate::drive::{Driver, Keeper, Standing, is_for_user};
 use crate::project::{read_flows, sources_of};
 use crate::{Host, RunError};
 
@@ -98,6 +98,9 @@ fn finding_facts(findings: &[Diagnostic], sources: &Sources) -> Result<Object, S
 fn refuse_bad_news(turn: &Turn, facts: &Object, is_last: bool) -> Result<(), String> {
     let text = |name| facts.get(name).and_then(Value::as_str).unwrap_or_default();
     match text("status") {
+        _ if !text("answerError").is_empty() && !turn.expects_any(&["answerError", "status", "pending"]) => {
+            Err(text("answerError").to_owned())
+        }
         "failed" if !turn.expects_any(&["status", "error", "renderedError"]) => {
             Err(format!("the run failed\n{}", text("renderedError")))
         }
@@ -160,8 +163,11 @@ impl<'a> Conversation<'a> {
         match (reply, self.waiting.is_some()) {
             (Some(reply), true) => {
                 let id = self.question_for(turn)?;
-                self.driver.answer_question(id, Answer::result(reply)).map_err(|error| error.to_string())?;
-                outcome = self.go_on()?;
+                let run = self.waiting.as_ref().expect("a run is waiting");
+                match self.driver.answer_question(run, id, Answer::result(reply)) {
+                    Ok(()) => outcome = self.go_on()?,
+                    Err(refusal) => facts.insert("answerError", refusal.to_string().into()),
+                }
             }
             (None, _) if was_waiting => {}
             _ if turn.answer.is_some() => return Err("there is an `answer`, but no `ask` is waiting".to_owned()),
@@ -181,7 +187,6 @@ impl<'a> Conversation<'a> {
     }
 
     fn question_for(&self, turn: &Turn) -> Result<RequestId, String> {
-        let is_for_user = |ask: &Request| ask.payload().get("to").is_none_or(Value::is_null);
         let found = self.driver.questions().find(|ask| match &turn.to {
             Some(node) => ask.node() == node,
             None => turn.answer.is_some() || is_for_user(ask),

@@ -60,6 +60,7 @@ def serve(calls: Calls) -> _native.Ending:
 def call(calls: Calls, kind: str, request: str, payload: dict[str, Any]) -> Generator[bool, None, None]:
     """Pauses after each piece of a stream, so that its event goes out and a timeout can end it."""
     try:
+        calls.task.started(request)
         returned = calls.bind(kind, payload)()
         if inspect.isawaitable(returned) or inspect.isasyncgen(returned):
             if inspect.iscoroutine(returned):

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from . import _native
 from ._errors import ToolError
@@ -12,11 +12,17 @@ from ._types import HostOptions
 MOST_KEPT = 16
 
 
-class Calls:
-    __slots__ = ("model", "on_event", "raised", "task", "tools")
+class MissingTool(ToolError):
+    """The run needs a tool that it was not given."""
 
-    def __init__(self, task: _native.Task, options: HostOptions) -> None:
+
+class Calls:
+    __slots__ = ("model", "on_event", "options", "program", "raised", "task", "tools")
+
+    def __init__(self, program: _native.Program, task: _native.Task, options: HostOptions) -> None:
+        self.program = program
         self.task = task
+        self.options = options
         self.raised: tuple[tuple[str, Exception], ...] = ()
         self.tools = options.get("tools")
         self.model = options.get("model")
@@ -27,6 +33,12 @@ class Calls:
             for name, function in self.functions():
                 if not callable(function):
                     raise TypeError(f"{name} must be a function, not {type(function).__name__}")
+
+    def live(self) -> "Calls":
+        """A copy of the waiting run, with the same functions, that has no mocks and may use the network."""
+        kept = HostOptions.__optional_keys__ - {"mocks", "network"}
+        options = cast("HostOptions", {name: option for name, option in self.options.items() if name in kept} | {"live": True})
+        return Calls(self.program, self.program.restore(self.task.snapshot(), options), options)
 
     def functions(self) -> Iterator[tuple[str, object]]:
         for name, tool in (self.tools or {}).items():
@@ -41,7 +53,7 @@ class Calls:
             return partial(self.model, payload)
         tools, name = self.tools or {}, payload["name"]
         if name not in tools:
-            raise ToolError(f"nothing serves the tool `{name}`; tools= has: {', '.join(map(str, tools)) or 'none'}", permanent=True)
+            raise MissingTool(f"nothing serves the tool `{name}`; tools= has: {', '.join(map(str, tools)) or 'none'}", permanent=True)
         if not isinstance(args := payload["args"], dict):
             raise ToolError(f"the `args` of `{name}` must be an object, to become keywords", permanent=True)
         return partial(tools[name], **args)
@@ -64,8 +76,8 @@ class Calls:
             # A handler in the flow would otherwise hide a bug.
             logging.getLogger("flowc").warning("a tool or model raised an exception", exc_info=error)
         self.raised = (*self.raised[1 - MOST_KEPT :], (message, error))
-        is_permanent = isinstance(error, ToolError) and error.permanent
-        self.task.reply(request, {"error": message, "permanent": True} if is_permanent else {"error": message})
+        flags = {"permanent": isinstance(error, ToolError) and error.permanent, "missingSetup": isinstance(error, MissingTool)}
+        self.task.reply(request, {"error": message} | {name: True for name, is_set in flags.items() if is_set})
 
     def cause_of(self, message: str) -> Exception | None:
         return dict(self.raised).get(message)

@@ -79,7 +79,15 @@ async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], b
     try:
         function = calls.bind(kind, payload)
         is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
-        returned = function() if is_async else await in_thread(function)
+        loop = asyncio.get_running_loop()
+
+        def started() -> None:
+            calls.task.started(request)
+            bell.set()
+
+        if is_async:
+            started()
+        returned = function() if is_async else await in_thread(function, partial(loop.call_soon_threadsafe, started))
         if inspect.isawaitable(returned):
             returned = await returned
         if is_stream(kind, returned):
@@ -89,8 +97,9 @@ async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], b
         calls.fail(request, error)
 
 
-async def in_thread(function: Callable[[], Any]) -> Any:
+async def in_thread(function: Callable[[], Any], on_start: Callable[[], object]) -> Any:
     def guarded() -> Any:
+        on_start()
         try:
             return function()
         except StopIteration as error:

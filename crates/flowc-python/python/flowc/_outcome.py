@@ -95,22 +95,24 @@ class Outcome:
         self._check_waiting()
         return self._calls.task.snapshot()
 
-    def resume(self, answer: Any = NO_ANSWER, *, to: str | None = None) -> "Outcome":
-        """Answers a question and goes on, with the same tools. A waiting outcome is resumed once.
+    def resume(self, answer: Any = NO_ANSWER, *, to: str | None = None, live: bool = False) -> "Outcome":
+        """Answers a question and goes on, with the same functions. A waiting outcome is resumed once.
 
-        `to` picks one of several questions, by its id or its node. An answer after the question's deadline raises
-        TimeoutError and changes nothing. With no answer, only the deadlines that have passed fire.
+        `to` picks a question by its id or its node. Without it, the answer goes to the only question for the user. An
+        answer that does not fit raises ValueError, one after the question's deadline raises TimeoutError, and neither
+        changes anything. With no answer, only the deadlines that have passed fire. `live` lifts the run's mocks and
+        `network=False`.
         """
         refuse_async(self._calls, "resume_async")
-        self._answer(answer, to)
-        return Outcome(self._calls, drive(self._calls))
+        calls = self._answer(answer, to, live)
+        return Outcome(calls, drive(calls))
 
-    async def resume_async(self, answer: Any = NO_ANSWER, *, to: str | None = None) -> "Outcome":
+    async def resume_async(self, answer: Any = NO_ANSWER, *, to: str | None = None, live: bool = False) -> "Outcome":
         """As `resume`, in the way of `Program.run_async`."""
         from ._concurrent import drive
 
-        self._answer(answer, to)
-        return Outcome(self._calls, await drive(self._calls))
+        calls = self._answer(answer, to, live)
+        return Outcome(calls, await drive(calls))
 
     def _check_waiting(self) -> None:
         if self.status != "waiting":
@@ -118,31 +120,23 @@ class Outcome:
         if not self._unresumed:
             raise RuntimeError("this outcome has been resumed already; to go on from one point twice, take a snapshot first")
 
-    def _answer(self, answer: object, to: str | None) -> None:
+    def _answer(self, answer: object, to: str | None, live: bool) -> Calls:
+        """Returns the run to go on with."""
         self._check_waiting()
         if answer is NO_ANSWER and to is not None:
             raise ValueError("to= needs an answer")
-        question = None if answer is NO_ANSWER else self._choose(to)
         try:
             self._unresumed.pop()
         except IndexError:
             raise RuntimeError("another thread is resuming this outcome") from None
         try:
-            if question is not None:
-                self._calls.task.answer(question, answer)
+            calls = self._calls.live() if live else self._calls
+            if answer is not NO_ANSWER:
+                calls.task.answer(to, answer)
         except BaseException:
             self._unresumed.append(True)
             raise
-
-    def _choose(self, to: str | None) -> str:
-        pending: list[Question] = self._ending.part("pending")
-        meant = [each for each in pending if each["id"] == to] or [each for each in pending if to in (None, each["node"])]
-        if len(meant) == 1:
-            return meant[0]["id"]
-        listed = ", ".join(f"{each['id']!r} (at {each['node']})" for each in pending[:20]) or "none"
-        if meant:
-            raise ValueError(f"several questions are open; name one with to=: {listed}")
-        raise ValueError(f"there is no such open question; open are: {listed}")
+        return calls
 
     def __repr__(self) -> str:
         name = {"done": "result", "failed": "error", "waiting": "pending"}[self.status]

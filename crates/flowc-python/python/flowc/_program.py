@@ -94,7 +94,7 @@ class Program:
         conversation: the `conversation` of the previous run's outcome.
         run_id, session_id, request_id: by default the first is unique, and the others are the same as it.
         """
-        calls = Calls(self._native.start(input, options), options)
+        calls = Calls(self._native, self._native.start(input, options), options)
         if options:
             refuse_async(calls, "run_async")
         return Outcome(calls, drive(calls))
@@ -106,18 +106,20 @@ class Program:
         """
         from ._concurrent import drive  # asyncio is slow to import
 
-        calls = Calls(self._native.start(input, options), options)
+        calls = Calls(self._native, self._native.start(input, options), options)
         return Outcome(calls, await drive(calls))
 
     def restore(self, snapshot: bytes | bytearray | memoryview, **options: Unpack[HostOptions]) -> Outcome:
         """The waiting outcome that `Outcome.snapshot` saved, ready to resume.
 
-        The snapshot has none of these options but the VM's own limits. Pass them again, `network=False` too.
+        The run keeps its mocks, `network=False` and the VM's own limits, unless you pass others. Pass its functions again:
+        a run that began with `model=` is not sent to the providers instead. `live=True` lifts the mocks, the model and
+        `network=False`.
 
         Raises LoadError if the bytes are damaged, or from another program.
         """
         task = self._native.restore(bytes(memoryview(snapshot)), options)
-        return Outcome(Calls(task, options), task.standing())
+        return Outcome(Calls(self._native, task, options), task.standing())
 
     def __reduce__(self) -> tuple[object, tuple[bytes]]:
         return load, (self.to_bytes(),)

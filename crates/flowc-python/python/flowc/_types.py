@@ -65,6 +65,7 @@ class HostOptions(TypedDict, total=False):
     on_event: Callable[[Any], object] | None
     trace: bool | None
     network: bool | None
+    live: bool | None
     mocks: dict[str, Any] | str | PathLike[str] | None
     now: datetime | None
     limits: Limits | None

@@ -7,17 +7,17 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
-use flowc_host::{StartTime, read_input, read_input_file};
+use flowc_host::{StartTime, open_private, read_input, read_input_file};
 use flowc_vm::{Object, Value};
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowQueryError, WorkflowStartError};
 use temporalio_client::{Client, WorkflowIdReusePolicy, WorkflowStartOptions};
 use uuid::Uuid;
 
-use self::remote::{Deadline, Remote};
+use self::remote::{Deadline, Delivery, Remote};
 use crate::arguments::{Answer, Fetch, Start};
 use crate::blob::Blob;
 use crate::conversation::{self, Conversation};
-use crate::run::{Bulk, FlowRun, Options, running};
+use crate::run::{Bulk, FlowRun, Options, TIMED_OUT, running};
 use crate::{connect, print, programs};
 
 pub async fn start(arguments: Start) -> Result<ExitCode> {
@@ -26,8 +26,9 @@ pub async fn start(arguments: Start) -> Result<ExitCode> {
     let (client, deadline) = (connect().await?, Deadline::after(arguments.patience.wait));
     if let Some(conversation) = &arguments.conversation
         && let Some(run) = unfinished_run(&client, conversation, deadline).await?
+        && let Some(exit) = continue_conversation(Remote::new(&client, &run, deadline), &arguments).await?
     {
-        return continue_conversation(Remote::new(&client, &run, deadline), &arguments).await;
+        return Ok(exit);
     }
     let options =
         WorkflowStartOptions::new(&arguments.queue.name, &id).id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate);
@@ -104,32 +105,39 @@ async fn unfinished_run(client: &Client, conversation: &str, deadline: Deadline)
     })
 }
 
-/// As under `flowc run`, the message answers a run that waits on the user.
-async fn continue_conversation(run: Remote, arguments: &Start) -> Result<ExitCode> {
+/// As under `flowc run`, the message answers a run that waits on the user, and one that comes after a deadline goes to
+/// whatever follows. `None` if the run ends without it, so that it starts the next.
+async fn continue_conversation(run: Remote, arguments: &Start) -> Result<Option<ExitCode>> {
     if let Some(message) = &arguments.message {
-        let status =
-            run.patiently(run.status()).await.context("no worker answered in time, so the message is not used")??;
-        let pending = status.get("pending").and_then(Value::as_array).unwrap_or_default();
-        let for_user = pending.iter().find(|question| question.get("to").is_some_and(Value::is_null));
-        let Some(question) = for_user.and_then(|question| question.get("id")?.as_str()) else {
-            bail!(
-                "the conversation's run {} is unfinished but does not wait on the user, so the message is not used; wait \
-                 for it with `flowc-temporal result`, or cancel its workflow",
-                run.id()
-            );
-        };
-        if !run.answer(message, Some(question), arguments.id.as_deref()).await? {
-            return report(&run.unsettled());
+        let fields = [("answer", message.as_str().into()), ("message", true.into()), ("given", run.position().await?)];
+        loop {
+            match run.answer(Object::from(fields.clone()), arguments.id.as_deref()).await? {
+                Delivery::Taken => break,
+                Delivery::Unconfirmed => return report(&run.unsettled()).map(Some),
+                Delivery::Finished => return Ok(None),
+                Delivery::TimedOut => {
+                    let is_running = run.settle().await?.get("status").and_then(Value::as_str) == Some("running");
+                    anyhow::ensure!(
+                        !is_running,
+                        "{TIMED_OUT} and the run {} goes on, so the message is not used",
+                        run.id()
+                    );
+                }
+            }
         }
     }
-    conclude(&run, arguments.detach).await
+    conclude(&run, arguments.detach).await.map(Some)
 }
 
 pub async fn answer(arguments: Answer) -> Result<ExitCode> {
     let run = Remote::new(&connect().await?, &arguments.run, Deadline::after(arguments.patience.wait));
-    match run.answer(&arguments.reply, arguments.to.as_deref(), arguments.key.as_deref()).await? {
-        true => conclude(&run, arguments.detach).await,
-        false => report(&run.unsettled()),
+    let to = arguments.to.as_deref().map_or(Value::NULL, Value::from);
+    let fields = [("answer", arguments.reply.as_str().into()), ("to", to), ("given", run.position().await?)];
+    match run.answer(Object::from(fields), arguments.key.as_deref()).await? {
+        Delivery::Taken => conclude(&run, arguments.detach).await,
+        Delivery::Unconfirmed => report(&run.unsettled()),
+        Delivery::TimedOut => bail!("the answer is not used: {TIMED_OUT}"),
+        Delivery::Finished => bail!("the run {} has already finished, so the answer is not used", run.id()),
     }
 }
 
@@ -144,7 +152,8 @@ pub async fn result(arguments: Fetch) -> Result<ExitCode> {
         );
         let snapshot = run.pages(Bulk::Snapshot).await?;
         anyhow::ensure!(!snapshot.is_empty(), "there is no snapshot to save, since the run has just finished");
-        let written = std::fs::File::create_new(path).and_then(|mut file| io::Write::write_all(&mut file, &snapshot));
+        let written = open_private(path, std::fs::File::options().write(true).create_new(true))
+            .and_then(|mut file| io::Write::write_all(&mut file, &snapshot));
         written.with_context(|| format!("cannot write {}", path.display()))?;
     }
     report(&status)

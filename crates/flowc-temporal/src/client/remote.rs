@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use flowc_vm::{Object, Value};
-use temporalio_client::errors::{WorkflowGetResultError, WorkflowQueryError, WorkflowUpdateError};
+use temporalio_client::errors::{
+    WorkflowGetResultError, WorkflowInteractionError, WorkflowQueryError, WorkflowUpdateError,
+};
 use temporalio_client::tonic::{Code, Status};
 use temporalio_client::{Client, WorkflowExecuteUpdateOptions, WorkflowHandle};
 use temporalio_common::error::IncomingError;
@@ -18,7 +20,7 @@ use uuid::Uuid;
 
 use crate::blob::{Blob, parse};
 use crate::print;
-use crate::run::{Bulk, FlowRun, LARGEST_ANSWER, OUTCOME_TOO_LARGE, REFUSED, running};
+use crate::run::{Bulk, FlowRun, LARGEST_ANSWER, OUTCOME_TOO_LARGE, REFUSED, TIMED_OUT, running};
 
 /// How long workers may be silent before the user is told.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -34,6 +36,16 @@ impl Deadline {
         const FOR_EVER: Duration = Duration::from_secs(1 << 31);
         Deadline(Instant::now() + wait.unwrap_or(FOR_EVER).clamp(SHORTEST_WAIT, FOR_EVER))
     }
+}
+
+/// What became of an answer that was not refused for a fault of its own.
+pub enum Delivery {
+    Taken,
+    /// No worker took it before the client's deadline, but one still may.
+    Unconfirmed,
+    TimedOut,
+    /// The run was over.
+    Finished,
 }
 
 pub struct Remote {
@@ -170,20 +182,33 @@ impl Remote {
         }
     }
 
-    /// Tells whether the run has taken it before the deadline. With one key, it is taken once however often it is sent.
-    pub async fn answer(&self, reply: &str, to: Option<&str>, key: Option<&str>) -> Result<bool> {
-        let (id, to) = (Uuid::new_v4().to_string(), to.map_or(Value::NULL, Value::from));
+    /// The place that the run's history has reached. An answer reaches only a question that was asked before it.
+    pub async fn position(&self) -> Result<Value> {
+        match self.handle.describe(Default::default()).await {
+            Ok(run) => Ok(vec![run.run_id().into(), (run.history_length() as i64).into()].into()),
+            Err(WorkflowInteractionError::NotFound(status)) => Err(self.not_found(status.message())),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Sends the update `answer` with these fields. With one key, it is taken once however often it is sent.
+    pub async fn answer(&self, mut update: Object, key: Option<&str>) -> Result<Delivery> {
+        let id = Uuid::new_v4().to_string();
         let key = key.unwrap_or(&id);
-        let input = Object::from([("answer", reply.into()), ("to", to), ("key", key.into())]).into();
-        let input = Blob::exact(&input, LARGEST_ANSWER).map_err(|error| anyhow!(error.describe("the answer")))?.0;
+        update.insert("key", key.into());
+        let input =
+            Blob::exact(&update.into(), LARGEST_ANSWER).map_err(|error| anyhow!(error.describe("the answer")))?.0;
         let answering = async {
             loop {
                 let options = WorkflowExecuteUpdateOptions::builder().update_id(id.clone()).build();
                 match self.handle.execute_update(FlowRun::answer, input.clone(), options).await {
-                    Ok(_) => return Ok(()),
+                    Ok(_) => return Ok(Delivery::Taken),
+                    Err(WorkflowUpdateError::Failed(failure)) if failure.message == TIMED_OUT => {
+                        return Ok(Delivery::TimedOut);
+                    }
                     Err(WorkflowUpdateError::Failed(failure)) => bail!("the answer is not used: {}", failure.message),
                     Err(WorkflowUpdateError::NotFound(status)) => match self.is_open().await {
-                        Ok(_) => bail!("the run {} has already finished, so the answer is not used", self.id()),
+                        Ok(_) => return Ok(Delivery::Finished),
                         Err(_) => return Err(self.not_found(status.message())),
                     },
                     Err(WorkflowUpdateError::Rpc(status)) => pause_unless_fatal(&status).await?,
@@ -191,14 +216,14 @@ impl Remote {
                 }
             }
         };
-        let is_taken = self.patiently(answering).await.transpose()?.is_some();
-        if !is_taken {
+        let delivery = self.patiently(answering).await.transpose()?;
+        if delivery.is_none() {
             print::note(format_args!(
                 "{}: no worker has taken the answer yet, but one still may; it is safe to send again with the key {key}",
                 self.id()
             ));
         }
-        Ok(is_taken)
+        Ok(delivery.unwrap_or(Delivery::Unconfirmed))
     }
 
     /// Awaits `work` until the deadline.

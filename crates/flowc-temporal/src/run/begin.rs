@@ -54,6 +54,7 @@ pub async fn begin(context: &Context, input: &Blob) -> WorkflowResult<Live> {
     let run = options.start(program, &context.uuid4(), state).map_err(refuse)?;
     let mut live = Live::new(run, options.capacity, member);
     live.budget.received(size);
+    live.clock_shift_ms = live.run.now_ms().saturating_sub(began);
     Ok(live)
 }
 

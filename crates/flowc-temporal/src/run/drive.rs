@@ -9,10 +9,10 @@ use std::pin::{Pin, pin};
 use std::task::Poll;
 use std::time::Duration;
 
-use flowc_vm::{Answer, Outcome, RequestId, Value};
+use flowc_vm::{Answer, Object, Outcome, RequestId, RequestKind, Value};
 use temporalio_sdk::{ActivityExecutionError, CancellableFuture, TimerResult, WorkflowResult};
 
-use super::live::Live;
+use super::live::{Live, Task};
 use super::{Context, next_task, now_ms, with_live};
 use crate::blob::Blob;
 use crate::programs;
@@ -55,7 +55,13 @@ pub async fn drive(context: &Context) -> WorkflowResult<Outcome> {
     // An execution does something before it is continued, however early the server suggests that.
     let mut is_long = false;
     loop {
-        if let Some(outcome) = with_live(context, |live| live.compute(now_ms(context), |id| driver.cancel(id))) {
+        let task = Task {
+            workflow: context.workflow_id(),
+            now: now_ms(context),
+            history_length: context.history_length(),
+            is_replay: context.is_replaying(),
+        };
+        if let Some(outcome) = with_live(context, |live| live.compute(&task, |id| driver.cancel(id))) {
             return Ok(outcome);
         }
         let is_full = with_live(context, |live| !live.budget.has_room(0, 0));
@@ -121,7 +127,12 @@ impl Driver<'_> {
             let (size, input) = match input {
                 Ok((input, _)) => (input.data().len(), input),
                 Err(error) => {
-                    live.deliver(request.id(), Answer::error(&error.describe("the request")).permanent());
+                    let mut refusal = Answer::error(&error.describe("the request")).permanent();
+                    // As when the model's context is full, the run can ask again without its oldest turns.
+                    if request.kind() == RequestKind::Model && !live.is_from_first_release {
+                        refusal = refusal.details(Object::from([("reason", "context".into())]));
+                    }
+                    live.deliver(request.id(), refusal, now_ms(self.context));
                     continue;
                 }
             };
@@ -194,14 +205,14 @@ impl Driver<'_> {
             for (id, room, result) in ended {
                 live.budget.closed(room, result.as_ref().map_or(0, |answer| answer.data().len()));
                 match (Serve::ending(result), live.ledger.timeout(id)) {
-                    (Ending::Answered(answer), _) => live.deliver(id, answer),
-                    (Ending::TimedOut, Some((timer, _))) => live.deliver(timer, Answer::result(Value::NULL)),
+                    (Ending::Answered(answer), _) => live.deliver(id, answer, now),
+                    (Ending::TimedOut, Some((timer, _))) => live.deliver(timer, Answer::result(Value::NULL), now),
                     (Ending::TimedOut, None) => live.ledger.returned(id, "it took too long".to_owned(), now),
                     (Ending::Unserved(cause), _) => live.ledger.returned(id, cause, now),
                 }
             }
             while let Some(timer) = live.ledger.next_fired(now) {
-                live.deliver(timer, Answer::result(Value::NULL));
+                live.deliver(timer, Answer::result(Value::NULL), now);
             }
         });
         Ok(())

@@ -18,7 +18,12 @@ pub async fn end(context: &Context, mut outcome: Outcome) -> WorkflowResult<Blob
     let (member, limit) = with_live(context, |live| (live.member.clone(), live.budget.payload()));
     // A run that does not leave has changed nothing, and the next takes its place.
     if let Some(member) = member {
-        match Blob::exact(&outcome.conversation(), limit) {
+        // Half the limit leaves room for the requests and the snapshots that hold the transcript too.
+        let within = |limit| outcome.conversation_that_fits(|state| Blob::exact(state, limit).ok());
+        match within(limit / 2)
+            .or_else(|| within(limit))
+            .map_or_else(|| Blob::exact(&outcome.conversation(), limit), Ok)
+        {
             Ok((state, _)) => {
                 make_room(context, state.data().len()).await?;
                 context.execute_activity(Membership::leave, MultiArgs2(member, state), Membership::options()).await?;

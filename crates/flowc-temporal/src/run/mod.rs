@@ -4,11 +4,13 @@
 //! |---|---|
 //! | `options.rs`, `begin.rs` | The input of a new run, and the way from any input to a run under way |
 //! | `live.rs` | A run under way, and its form between two executions |
+//! | `answers.rs` | The update `answer` |
 //! | `ledger.rs` | Its open requests and their times |
 //! | `budget.rs` | How much of Temporal's limits it has used |
 //! | `drive.rs` | The loop that turns requests into activities and timers |
 //! | `end.rs` | Leaving the conversation, and reporting the outcome |
 
+mod answers;
 mod begin;
 mod budget;
 mod drive;
@@ -26,10 +28,10 @@ use serde::{Deserialize, Serialize};
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{ActivityOptions, WorkflowContext, WorkflowContextView, WorkflowResult};
 
+pub use self::answers::{LARGEST_ANSWER, TIMED_OUT};
 pub use self::begin::REFUSED;
 pub use self::budget::Capacity;
 pub use self::end::OUTCOME_TOO_LARGE;
-pub use self::live::LARGEST_ANSWER;
 use self::live::Live;
 pub use self::options::Options;
 use crate::blob::{Blob, gzip};
@@ -38,6 +40,9 @@ use crate::requests::Requests;
 
 type Context = WorkflowContext<FlowRun>;
 type Refusal = Box<dyn Error + Send + Sync>;
+
+/// Temporal's patch marker, which every history has that a release after the first began.
+const SAFE_DEFAULTS: &str = "flowc.safe-defaults";
 
 #[workflow]
 pub struct FlowRun {
@@ -59,7 +64,11 @@ pub enum Bulk {
 impl FlowRun {
     #[run(name = "flowc.run")]
     pub async fn run(context: &mut WorkflowContext<Self>, input: Blob) -> WorkflowResult<Blob> {
-        let live = begin::begin(context, &input).await?;
+        let is_current = context.patched(SAFE_DEFAULTS);
+        let mut live = begin::begin(context, &input).await?;
+        if !is_current {
+            live.use_first_release_rules();
+        }
         context.state_mut(|own| own.live = Some(live));
         let outcome = drive::drive(context).await?;
         end::end(context, outcome).await
@@ -67,8 +76,8 @@ impl FlowRun {
 
     /// A refusal here leaves no trace in the history.
     #[update_validator(answer)]
-    fn check_answer(&self, _: &WorkflowContextView, input: &Blob) -> Result<(), Box<dyn Error + Send + Sync>> {
-        Ok(self.live.as_ref().map_or(Ok(()), |live| live.read_answer(input).map(drop))?)
+    fn check_answer(&self, context: &WorkflowContextView, input: &Blob) -> Result<(), Box<dyn Error + Send + Sync>> {
+        Ok(self.live.as_ref().map_or(Ok(()), |live| live.read_answer(input, context.run_id(), true).map(drop))?)
     }
 
     /// Gives the id of the question. It may arrive with an execution's first task, before the run has been restored.
@@ -78,7 +87,7 @@ impl FlowRun {
         input: Blob,
     ) -> Result<String, Box<dyn Error + Send + Sync>> {
         context.wait_condition(|own| own.live.is_some()).await?;
-        Ok(with_live(context, |live| live.answer(&input, now_ms(context)))?)
+        Ok(with_live(context, |live| live.answer(&input, context.run_id(), now_ms(context)))?)
     }
 
     #[query]

@@ -51,3 +51,13 @@ fn a_conversation_that_grows_too_large_stays_as_it_was() {
     site.start("Chat", &json!({}), &format!("{flags} {other}")).says(1, "it stays as it was");
     assert_eq!(site.start("Chat", &json!({}), &format!("{flags} end")).json(0)["result"], json!([id, long, "end"]));
 }
+
+#[test]
+fn a_long_transcript_loses_its_oldest_turns_and_goes_on() {
+    let site = Site::new();
+    let (_worker, id) = (site.worker(), site.id("chat"));
+    for message in noise(8 * 5_000).as_bytes().chunks(5_000).map(String::from_utf8_lossy) {
+        let flags = format!("--conversation {id} --max-payload 16KiB --message {message}");
+        assert_eq!(site.start("Talk", &json!({}), &flags).json(0)["output"], json!(["Hello"]));
+    }
+}

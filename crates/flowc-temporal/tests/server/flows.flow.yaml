@@ -101,3 +101,15 @@ nodes:
   clarify: {type: ask, prompt: Sorry, next: clarified}
   clarified: {type: var, set: {conv.heard: "{ conv.heard + [result] }"}, next: heard}
   heard: {type: end, return: "{ [sys.sessionId] + conv.heard }"}
+
+  # A question for someone else, with a typed reply.
+  approve: {type: start, label: Approve, next: allowed}
+  allowed: {type: ask, to: boss, prompt: Allowed, extract: [{name: ok, dataType: boolean}], next: stamp}
+  stamp: {type: end, return: "{ [ok, current_year] }"}
+
+  # A conversation that moves on when its question times out, and one that only talks.
+  book: {type: start, label: Book, next: when}
+  when: {type: ask, prompt: When, timeoutMs: 1000, onError: other}
+  other: {type: ask, prompt: What else, next: done}
+  talk: {type: start, label: Talk, next: reply}
+  reply: {type: agent, provider: openai, model: any, prompts: [{role: system, content: Reply}]}

@@ -3,6 +3,7 @@
 //! They need `TEMPORAL_ADDRESS`, and the paths of two commands in `FLOWC` and `TEMPORAL_CLI`. Each has a task queue,
 //! workers and a web server of its own.
 
+mod answers;
 mod conversations;
 mod deploying;
 mod fleet;

@@ -99,6 +99,24 @@ impl Image {
         &self.nodes[self.nodes.partition_point(|node| node.start.0 <= address) - 1]
     }
 
+    /// The addresses that follow this one within its node.
+    pub(crate) fn rest_of_node(&self, address: u32) -> std::ops::Range<u32> {
+        let next_node = self.nodes.get(self.nodes.partition_point(|node| node.start.0 <= address));
+        address + 1..next_node.map_or(self.code.len() as u32, |node| node.start.0)
+    }
+
+    /// Tells each `Agent` instruction whether its node extends the transcript, which it does before it delivers.
+    pub(crate) fn link_agents(&mut self) {
+        let mut remembers = false;
+        for op in self.code.iter_mut().rev() {
+            match op {
+                Op::Deliver { remember, .. } => remembers = *remember,
+                Op::Agent { agent } => agent.writes_history = remembers,
+                _ => {}
+            }
+        }
+    }
+
     pub(crate) fn unit_of(&self, entry: u32) -> &Unit {
         &self.units[self.entries[entry as usize].unit as usize]
     }

@@ -87,7 +87,7 @@ opcodes! {
 
     20 Jump { target: Address } => stops;
     21 JumpIf { truth: Truth, when: bool, subject: Source, target: Address };
-    /// Takes the integer out of a slot and jumps to that target; falls through if there is none.
+    /// Takes the integer out of a slot, or the last of a list there, and jumps to that target; falls through if there is none.
     22 JumpBack { slot: Slot, targets: Box<[Address]> };
     /// Starts a walk: a loop's of an array or null, or with `python` one of anything that Python can iterate.
     23 Begin { python: bool, over: Source, cursor: Cursor };
@@ -151,6 +151,8 @@ opcodes! {
     /// Delivers the answer of the `Agent` before it, now that it has passed `Extract`.
     83 Deliver { answer: Source, remember: bool, say: bool };
     84 Say { text: Source };
+    /// Lets the `Agent` after it extend the transcript, or reach the user, even inside a model's tool call.
+    85 Expose { remember: bool, say: bool };
 }
 
 const _: () = assert!(size_of::<Op>() <= 32);

@@ -59,7 +59,14 @@ fn impure_entries(image: &Image) -> Vec<bool> {
 fn has_effect(op: &Op) -> bool {
     use Op::*;
     match op {
-        Visit {} | Fork { .. } | Request { .. } | Agent { .. } | Deliver { .. } | Say { .. } | Terminate { .. } => true,
+        Visit {}
+        | Fork { .. }
+        | Request { .. }
+        | Agent { .. }
+        | Deliver { .. }
+        | Expose { .. }
+        | Say { .. }
+        | Terminate { .. } => true,
         Move { .. }
         | Take { .. }
         | Render { .. }

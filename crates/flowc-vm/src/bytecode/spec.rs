@@ -118,8 +118,10 @@ pub struct Agent {
     pub tools: Box<[EntryIndex]>,
     pub max_tool_rounds: u32,
     pub wants_json: bool,
+    /// The `remember` of the `Deliver` that follows, which linking copies here.
+    pub writes_history: bool,
 }
-wire_struct!(Agent { settings, roles, history_at, reads_history, say, own_ids, tools, max_tool_rounds, wants_json });
+wire_struct!(Agent { settings, roles, history_at, reads_history, say, own_ids, tools, max_tool_rounds, wants_json } unstored { writes_history });
 
 impl Agent {
     pub(crate) fn inputs(&self) -> usize {

@@ -1,19 +1,22 @@
-//! The `agent` node: builds the messages, runs the tools that the model asks for, and delivers its answer.
+//! The `agent` node: builds the messages, asks the model, and delivers its answer.
 //!
-//! A tool runs as an ordinary call on the same fiber, so it may wait, fork and be saved like any other. The frame of
-//! the agent keeps a [`Dialog`], and when a call returns or fails into that frame, the dialog goes on. A retry keeps
-//! the dialog's tool turns, so that a failed request never makes a tool run twice.
+//! The frame of the agent keeps a [`Dialog`]. While the model asks for tools, `tool_calls.rs` runs them and comes back
+//! here to ask again. A retry keeps the dialog's tool turns, so a failed request never makes a tool run twice.
+//!
+//! An agent that runs inside another agent's tool call is *private*: its answer goes to the calling model alone, unless
+//! the flow itself wrote `say: true` or `history: true`.
 
 use super::Interpreter;
-use super::reply::json_object_in;
-use crate::bytecode::{Agent, Fact, Op, Role, Source};
-use crate::error::{Fallible, fault};
+use super::reply::{object_in_prose, whole_or_fenced_object};
+use crate::bytecode::{Agent, Fact, Role, Source};
+use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
-use crate::run::{Answer, Dialog, ROOT_TRANSCRIPT, RequestKind};
+use crate::run::{Answer, Dialog, ROOT_TRANSCRIPT, RequestKind, Rules};
+use crate::thinking::without_thinking;
 use crate::value::{Key, Value};
-use crate::{Object, text};
+use crate::{Object, text, transcript};
 
-impl<'a> Interpreter<'a> {
+impl Interpreter<'_> {
     pub(super) fn begin_dialog(&mut self, agent: &Agent) -> Fallible<()> {
         let inputs: Vec<Value> = self.data.pop_many(agent.inputs()).collect();
         let mut inputs = inputs.iter();
@@ -23,14 +26,18 @@ impl<'a> Interpreter<'a> {
             self.id_from(agent.own_ids.1.then(|| inputs.next()).flatten(), "requestId", Fact::RequestId)?;
         let key = self.exchange.context.transcript_key(&session_id);
 
-        let transcript = if agent.reads_history { self.exchange.transcript(&key) } else { &[] };
-        let mut messages = Vec::with_capacity(agent.roles.len() + transcript.len());
+        let mut messages = Vec::with_capacity(agent.roles.len());
         for (role, content) in agent.roles.iter().zip(inputs) {
-            messages
-                .push(Value::record([("role", role.name().into()), ("content", text::printed(content, self.meter)?)]));
+            messages.push(transcript::message(role.name(), text::printed(content, self.meter)?));
         }
+        let history = match self.data.fiber.frame.dialog.as_deref() {
+            // By now the transcript may hold this dialog's own turns, which a retry must not send twice.
+            Some(dialog) if !dialog.request.is_null() => dialog.history(agent),
+            _ if agent.reads_history => self.exchange.transcript(&key),
+            _ => &[],
+        };
         let history_at = agent.history_at as usize;
-        messages.splice(history_at..history_at, transcript.iter().cloned());
+        messages.splice(history_at..history_at, history.iter().cloned());
         self.meter.allocated(size_of_val(&messages[..]) + 128 * agent.roles.len());
 
         let is_for_user = agent.say && !agent.wants_json && key.as_bytes() == ROOT_TRANSCRIPT.as_bytes();
@@ -38,13 +45,13 @@ impl<'a> Interpreter<'a> {
             ("sessionId", session_id),
             ("requestId", request_id),
             ("messages", messages.into()),
-            ("say", (is_for_user && !self.is_called_as_tool()).into()),
+            ("say", (is_for_user && self.may_share(|dialog| dialog.always_says)).into()),
         ];
         let settings = agent.settings.iter().map(|(name, value)| (name, value.clone()));
         let dialog = self.dialog();
         dialog.request = Object::from_iter(settings.chain(own)).into();
         dialog.prompts = agent.roles.len() as u32 - agent.history_at;
-        self.ask_model()
+        self.ask_model(agent)
     }
 
     fn id_from(&mut self, given: Option<&Value>, field: &str, own: Fact) -> Fallible<Value> {
@@ -56,129 +63,172 @@ impl<'a> Interpreter<'a> {
         Ok(id)
     }
 
-    fn dialog(&mut self) -> &mut Dialog {
+    pub(super) fn dialog(&mut self) -> &mut Dialog {
         self.data.fiber.frame.dialog.get_or_insert_default()
     }
 
+    /// Whether the flow is a clone, or has marked itself as one. Its answers then go to `dictionary.result`.
     fn is_called_as_tool(&self) -> bool {
         self.data.fiber.dictionary.get("__callContext").and_then(Value::as_str) == Some("tool")
     }
 
-    /// The agent that the frame is on, when control has just come back to it from a call.
-    #[inline]
-    pub(super) fn agent_under_way(&self) -> Option<&'a Agent> {
-        let frame = &self.data.fiber.frame;
-        frame.dialog.as_ref()?;
-        if let Op::Agent { agent } = &self.data.image.code[frame.next as usize - 1] { Some(agent) } else { None }
+    /// Whether the agent may reach the user or the transcript. A private one may only if `is_explicit`.
+    fn may_share(&mut self, is_explicit: fn(&Dialog) -> bool) -> bool {
+        !self.is_called_as_tool() && (self.data.fiber.lineage.open_tool_calls == 0 || is_explicit(self.dialog()))
     }
 
-    fn ask_model(&mut self) -> Fallible<()> {
+    /// The key of the transcript that the dialog reads and extends.
+    pub(super) fn dialog_transcript(&mut self) -> Key {
+        let session_id = self.dialog().request.get("sessionId").cloned().unwrap_or_default();
+        self.exchange.context.transcript_key(&session_id)
+    }
+
+    pub(super) fn ask_model(&mut self, agent: &Agent) -> Fallible<()> {
         let limit = self.meter.limits.model_calls;
         if self.exchange.counts.model_calls >= limit {
             return Err(fault!(Limit, "the run passed its limit of {limit} model calls"));
         }
         self.exchange.counts.model_calls += 1;
-        let dialog = self.dialog();
-        let mut payload = dialog.request.clone();
-        if !dialog.tool_turns.is_empty() {
-            let messages = [messages_of(&payload), &dialog.tool_turns].concat();
-            payload.object_mut().insert("messages", messages.into());
+        self.send_dialog(agent)
+    }
+
+    fn send_dialog(&mut self, agent: &Agent) -> Fallible<()> {
+        loop {
+            let dialog = self.dialog();
+            let mut payload = dialog.request.clone();
+            if !(dialog.tool_turns.is_empty() && dialog.correction.is_empty()) {
+                let messages = [dialog.messages(), &dialog.tool_turns, &dialog.correction].concat();
+                payload.object_mut().insert("messages", messages.into());
+            }
+            match self.check_payload(&payload) {
+                Ok(()) => break self.wait_for(RequestKind::Model, payload),
+                Err(too_large) if self.meter.steps_left() <= 0 => return Err(too_large),
+                Err(too_large) => self.leave_out_old_turns(agent, too_large)?,
+            }
         }
-        self.check_payload(&payload)?;
-        self.wait_for(RequestKind::Model, payload);
         Ok(())
     }
 
-    pub(super) fn take_model_answer(&mut self, agent: &Agent, answer: &Answer) -> Fallible<()> {
-        let given = answer.part("result");
-        if let Some(calls) = answer.part("toolCalls").as_array().filter(|calls| !calls.is_empty()) {
-            return self.begin_round(agent, given, calls);
+    /// Handles a model's error. If the context was full, it asks again with less, which counts as the same call.
+    pub(super) fn take_model_error(&mut self, agent: &Agent, error: Fault) -> Fallible<()> {
+        if error.0.details.get("reason").and_then(Value::as_str) != Some("context") {
+            return Err(error);
         }
+        self.leave_out_old_turns(agent, error)?;
+        self.send_dialog(agent)
+    }
+
+    /// Takes the older half of the earlier turns out of the request. If none is left, it fails with `too_large`.
+    fn leave_out_old_turns(&mut self, agent: &Agent, mut too_large: Fault) -> Fallible<()> {
+        let has_message = !self.exchange.context.message.is_null();
+        let is_private = self.data.fiber.lineage.open_tool_calls > 0;
+        let key = self.dialog_transcript();
+        let dialog = self.dialog();
+        let history = dialog.history(agent);
+        let mut starts = transcript::turn_starts(history);
+        // The latest turn is the one to answer, unless it is over and the node's own prompts begin another.
+        let begins_turn = dialog.later_prompts().iter().any(|prompt| transcript::has_role(prompt, "user"));
+        let is_unanswered = history.last().is_some_and(|last| transcript::has_role(last, "user"));
+        if begins_turn && !has_message && !is_unanswered {
+            starts.push(history.len());
+        }
+        let earlier_turns = starts.len().saturating_sub(1);
+        if earlier_turns == 0 {
+            // What is too large is the newest part of the request, which may or may not be in the transcript.
+            let is_in_transcript =
+                if dialog.tool_turns.is_empty() { !history.is_empty() } else { dialog.remembered > 0 };
+            if is_in_transcript && !is_private {
+                self.exchange.mark_oversized(&key);
+            }
+            too_large.0.transient = false;
+            return Err(too_large);
+        }
+        let (mut messages, history_at) = (dialog.messages().to_vec(), agent.history_at as usize);
+        messages.drain(history_at..history_at + starts[earlier_turns.div_ceil(2)]);
+        let size = size_of_val(&messages[..]);
+        dialog.request.object_mut().insert("messages", messages.into());
+        self.meter.reserve(size)
+    }
+
+    pub(super) fn take_model_answer(&mut self, agent: &Agent, answer: &Answer) -> Fallible<()> {
+        let is_current = self.exchange.rules == Rules::Current;
+        if agent.reads_history {
+            let key = self.dialog_transcript();
+            self.exchange.unmark_oversized(&key);
+        }
+        let mut given = answer.part("result").clone();
+        if let Some(text) = given.as_str().filter(|_| is_current) {
+            self.meter.reserve(2 * text.len())?;
+            given = without_thinking(text).into();
+        }
+        if let Some(calls) = answer.part("toolCalls").as_array().filter(|calls| !calls.is_empty()) {
+            return self.begin_round(agent, &given, calls);
+        }
+        if is_current && is_blank(&given) {
+            // After a tool has done the work, a model may have nothing to add.
+            if agent.wants_json || self.dialog().tool_turns.is_empty() {
+                let mut blank = fault!(Model, "the model's answer is blank, or holds nothing but thinking").transient();
+                blank.0.details.insert("reason", "blank".into());
+                return Err(blank);
+            }
+            given = "".into();
+        }
+        self.dialog().answer = given.clone();
         let result = match given.as_str() {
-            Some(text) if agent.wants_json => json_object_in(text, self.meter)?,
+            Some(text) if agent.wants_json => match whole_or_fenced_object(text, self.meter)? {
+                None if is_current => {
+                    object_in_prose(text, agent.settings.get("schema").unwrap_or(&Value::NULL), self.meter)?
+                }
+                found => found,
+            },
             _ => Some(given.clone()).filter(|given| !agent.wants_json || given.as_object().is_some()),
         };
         let result =
-            result.ok_or_else(|| fault!(Model, "the answer is not a JSON object: {}", preview(given)).transient())?;
-        self.dialog().answer = given.clone();
+            result.ok_or_else(|| fault!(Model, "the answer is not a JSON object: {}", preview(&given)).transient())?;
         self.data.fiber.stack.push(result);
         Ok(())
     }
 
-    fn begin_round(&mut self, agent: &Agent, content: &Value, calls: &[Value]) -> Fallible<()> {
-        let content = text::printed(content, self.meter)?;
-        let dialog = self.dialog();
-        if dialog.rounds >= agent.max_tool_rounds {
-            return Err(fault!(Model, "the model still asks for tools after {} rounds (maxToolRounds)", dialog.rounds));
+    /// Before a retry: if the error is about the model's answer, the next request shows that answer and the error.
+    pub(super) fn prepare_correction(&mut self, error: &Fault) {
+        let Some(dialog) = self.data.fiber.frame.dialog.as_deref_mut() else { return };
+        let answer = std::mem::take(&mut dialog.answer);
+        if let Some(answer) = Some(answer).filter(|answer| !answer.is_null())
+            && let Ok(answer) = text::printed(&answer, self.meter)
+        {
+            let request =
+                format!("That answer cannot be used: {}. Answer again with one JSON object.", error.0.message);
+            dialog.correction =
+                vec![transcript::message("assistant", answer), transcript::message("user", request.into())];
         }
-        dialog.rounds += 1;
-        let mut calls = calls.to_vec();
-        for (position, call) in calls.iter_mut().enumerate() {
-            if call.get("id").is_none_or(Value::is_null) {
-                call.object_mut().insert("id", format!("call_{}_{}", dialog.rounds, position + 1).into());
-            }
-            if call.get("args").is_none_or(Value::is_null) {
-                call.object_mut().insert("args", Object::new().into());
-            }
-        }
-        let turn = [("role", "assistant".into()), ("content", content), ("toolCalls", calls.clone().into())];
-        dialog.tool_turns.push(Value::record(turn));
-        calls.reverse();
-        dialog.calls = calls;
-        self.next_tool_call(agent)
     }
 
-    /// Calls the next tool of the round, or asks the model again when there is none.
-    fn next_tool_call(&mut self, agent: &Agent) -> Fallible<()> {
-        let image = self.data.image;
-        while let Some(call) = self.dialog().calls.last().cloned() {
-            self.meter.work(1 + agent.tools.len())?;
-            let name = call.get("name").and_then(Value::as_str).unwrap_or_default();
-            let tool = agent.tools.iter().find(|tool| image.entries[tool.0 as usize].name == name);
-            let refusal = match (tool, call.get("args").and_then(Value::as_object)) {
-                (Some(tool), Some(arguments)) => {
-                    let names = &image.unit_of(tool.0).locals;
-                    for slot in &image.entries[tool.0 as usize].parameters {
-                        let argument = arguments.find(names[slot.0 as usize].probe());
-                        self.data.fiber.stack.push(argument.cloned().unwrap_or_default());
-                    }
-                    return self.call(tool.0);
-                }
-                (Some(_), None) => "ValidationError: the arguments must be a JSON object".to_owned(),
-                (None, _) => format!("NameError: there is no tool named {name:?}"),
-            };
-            self.record_tool_answer(refusal.into());
+    /// Adds the prompts that follow the transcript, and the finished rounds of tool calls, unless they are there already.
+    /// Tells whether this agent extends the transcript at all.
+    pub(super) fn remember_dialog(&mut self, writes_history: bool) -> bool {
+        if !(writes_history && self.may_share(|dialog| dialog.always_remembers)) {
+            return false;
         }
-        self.ask_model()
-    }
-
-    pub(super) fn answer_tool_call(&mut self, agent: &Agent, value: &Value) -> Fallible<()> {
-        let content = if value.is_null() { "null".into() } else { text::printed(value, self.meter)? };
-        self.record_tool_answer(content);
-        self.next_tool_call(agent)
-    }
-
-    fn record_tool_answer(&mut self, content: Value) {
-        self.meter.allocated(256 + content.text_bytes().map_or(0, <[u8]>::len));
-        let dialog = self.dialog();
-        let call = dialog.calls.pop().unwrap_or_default();
-        let part = |name| call.get(name).cloned().unwrap_or_default();
-        let turn = [("role", "tool".into()), ("toolCallId", part("id")), ("name", part("name")), ("content", content)];
-        dialog.tool_turns.push(Value::record(turn));
+        let (key, dialog) = (self.dialog_transcript(), self.dialog());
+        let turns = dialog.later_prompts().iter().chain(&dialog.tool_turns).skip(dialog.remembered as usize);
+        let turns = Vec::from_iter(turns.cloned());
+        dialog.remembered = dialog.remembered.saturating_add(turns.len() as u32);
+        turns.into_iter().for_each(|turn| self.exchange.remember_turn(&key, turn, self.meter));
+        true
     }
 
     pub(super) fn deliver(&mut self, answer: Source, remember: bool, say: bool) -> Fallible<()> {
         let answer = self.data.take(answer)?;
+        let (remember, say) = (self.remember_dialog(remember), say && self.may_share(|dialog| dialog.always_says));
+        let key = self.dialog_transcript();
         let dialog = self.data.fiber.frame.dialog.take().unwrap_or_default();
         if self.is_called_as_tool() {
             return self.data.write_key(&Key::new("result"), answer, self.meter);
         }
-        let key = self.exchange.context.transcript_key(dialog.request.get("sessionId").unwrap_or(&Value::NULL));
+        if is_blank(&dialog.answer) {
+            return Ok(());
+        }
         if remember {
-            let messages = messages_of(&dialog.request);
-            for turn in &messages[messages.len().saturating_sub(dialog.prompts as usize)..] {
-                self.exchange.remember_turn(&key, turn.clone(), self.meter);
-            }
             let content = text::printed(&dialog.answer, self.meter)?;
             self.exchange.remember(&key, "assistant", content, self.meter);
         }
@@ -189,8 +239,27 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-fn messages_of(request: &Value) -> &[Value] {
-    request.get("messages").and_then(Value::as_array).unwrap_or_default()
+fn is_blank(answer: &Value) -> bool {
+    answer.is_null() || answer.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+impl Dialog {
+    /// The messages of the request: the prompts, with the transcript among them.
+    pub(super) fn messages(&self) -> &[Value] {
+        self.request.get("messages").and_then(Value::as_array).unwrap_or_default()
+    }
+
+    /// The part of the transcript that the request holds.
+    fn history(&self, agent: &Agent) -> &[Value] {
+        let messages = self.messages();
+        messages.get(agent.history_at as usize..messages.len() - self.later_prompts().len()).unwrap_or_default()
+    }
+
+    /// The prompts that follow the transcript.
+    fn later_prompts(&self) -> &[Value] {
+        let messages = self.messages();
+        &messages[messages.len().saturating_sub(self.prompts as usize)..]
+    }
 }
 
 impl Role {

@@ -57,7 +57,7 @@ impl Interpreter<'_> {
     #[inline]
     pub(super) fn return_to_caller(&mut self, value: Value) -> Fallible<()> {
         self.data.fiber.leave_frame();
-        match self.agent_under_way() {
+        match self.end_tool_call() {
             Some(agent) => self.answer_tool_call(agent, &value),
             None => {
                 self.data.fiber.stack.push(value);

@@ -1,14 +1,16 @@
 //! Makes requests of the host, and takes its answers.
 
 use super::Interpreter;
-use super::data::check_session_value;
 use crate::bytecode::{Fact, Op, Source};
-use crate::error::{Fallible, Fault, Site, fault};
+use crate::error::{Fallible, Fault, Recovery, Site, fault};
 use crate::json::make_room;
 use crate::limits::too_large;
-use crate::run::{Answer, Event, Place, Request, RequestId, RequestKind, State};
-use crate::value::{Footprint, Key, Probe, Value};
+use crate::run::{Answer, Event, Place, Request, RequestId, RequestKind, Rules, State};
+use crate::value::{Footprint, Key, Value};
 use crate::{ErrorKind, text};
+
+/// A server that asks for a longer wait than this is not tried again, as in the providers' own SDKs.
+const LONGEST_RETRY_AFTER_MS: u64 = 120_000;
 
 impl Interpreter<'_> {
     pub(super) fn fact(&mut self, fact: Fact) -> Value {
@@ -45,27 +47,35 @@ impl Interpreter<'_> {
     }
 
     /// The key of the transcript of this fiber's own session.
-    fn own_transcript(&self) -> Key {
+    pub(super) fn own_transcript(&self) -> Key {
         let context = &self.exchange.context;
         context.transcript_key(&context.session_id(self.data.fiber.lineage.session))
     }
 
-    fn remember(&mut self, role: &str, content: Value) {
+    pub(super) fn remember(&mut self, role: &str, content: Value) {
         self.exchange.remember(&self.own_transcript(), role, content, self.meter);
     }
 
     /// Sends the payload on the stack, and leaves the fiber waiting.
     pub(super) fn request(&mut self, kind: RequestKind) -> Fallible<()> {
-        let mut payload = self.data.pop();
+        let payload = self.data.pop();
         self.check_payload(&payload)?;
-        if kind == RequestKind::Script {
-            self.add_script_context(&mut payload);
-        }
-        if kind == RequestKind::Ask && is_for_user(&payload) {
-            let prompt = text::printed(payload.get("prompt").unwrap_or(&Value::NULL), self.meter)?;
-            self.remember("assistant", prompt);
-            // Whether the reply belongs in the transcript must outlive the request.
-            self.data.fiber.frame.dialog = Some(Box::default());
+        self.data.fiber.frame.dialog = None;
+        match kind {
+            RequestKind::Script => {
+                self.request_script(payload);
+                return Ok(());
+            }
+            RequestKind::Ask if is_for_user(&payload) => {
+                let prompt = text::printed(payload.get("prompt").unwrap_or(&Value::NULL), self.meter)?;
+                self.remember("assistant", prompt);
+                // Whether the reply belongs in the transcript must outlive the request.
+                self.dialog();
+            }
+            RequestKind::Http if !is_idempotent(&payload) && self.exchange.rules == Rules::Current => {
+                self.dialog().must_not_repeat = true;
+            }
+            _ => {}
         }
         self.wait_for(kind, payload);
         Ok(())
@@ -79,39 +89,19 @@ impl Interpreter<'_> {
         self.meter.work(((limit - room) / 8) as usize)
     }
 
-    /// The stores go to a script shared, not copied, and it converts only what it touches.
-    fn add_script_context(&mut self, payload: &mut Value) {
-        let flow = self.data.image.entries[self.data.fiber.frame.entry as usize].name.as_str().into();
-        let ids = Value::record([
-            ("runId", self.exchange.context.run_id().into()),
-            ("sessionId", self.fact(Fact::SessionId)),
-            ("parentSessionId", self.fact(Fact::ParentSessionId)),
-            ("requestId", self.fact(Fact::RequestId)),
-            ("flowId", flow),
-            ("message", self.fact(Fact::Query)),
-        ]);
-        let transcript = self.exchange.transcripts.find(&self.own_transcript()).cloned();
-        let payload = payload.object_mut();
-        payload.insert("dictionary", self.data.fiber.dictionary.clone());
-        payload.insert("session", self.data.session_mut().clone());
-        payload.insert("transcript", transcript.unwrap_or_else(|| Vec::new().into()));
-        payload.insert("flowContext", ids);
-        let now = self.exchange.context.now;
-        let now = [("unixMs", now.unix_ms.into()), ("utcOffsetMinutes", i64::from(now.offset_minutes).into())];
-        payload.insert("now", Value::record(now));
-    }
-
     pub(super) fn wait_for(&mut self, kind: RequestKind, payload: Value) {
-        let request = self.send(kind, payload);
+        let request = self.send(kind, payload, None);
         let timeout_ms = self.data.image.node_at(self.data.fiber.frame.next - 1).timeout_ms;
-        self.data.fiber.state = State::Awaiting { request, timeout: timeout_ms.map(|delay| self.start_timer(delay)) };
+        let timeout = timeout_ms.map(|delay| self.start_timer(delay, Some(request)));
+        self.data.fiber.state = State::Awaiting { request, timeout };
     }
 
-    pub(super) fn start_timer(&mut self, delay_ms: u64) -> RequestId {
-        self.send(RequestKind::Timer, Value::record([("delayMs", Value::count(delay_ms))]))
+    /// `guarded` is the request that the timer is the timeout of, if any.
+    pub(super) fn start_timer(&mut self, delay_ms: u64, guarded: Option<RequestId>) -> RequestId {
+        self.send(RequestKind::Timer, Value::record([("delayMs", Value::count(delay_ms))]), guarded)
     }
 
-    fn send(&mut self, kind: RequestKind, payload: Value) -> RequestId {
+    fn send(&mut self, kind: RequestKind, payload: Value, guarded: Option<RequestId>) -> RequestId {
         let frame = &self.data.fiber.frame;
         let request = Request {
             id: self.exchange.next_request_id(),
@@ -122,6 +112,7 @@ impl Interpreter<'_> {
             attempt: frame.attempt,
             key: self.exchange.context.command_key(frame.visit),
             payload,
+            guarded,
         };
         let id = request.id;
         self.meter.allocated(8 * size_of::<Request>());
@@ -132,6 +123,9 @@ impl Interpreter<'_> {
 
     /// Takes the answer to a request that the fiber waits for.
     pub fn resume(&mut self, answered: RequestId, answer: &Answer) -> Fallible<()> {
+        if let Some(unix_ms) = answer.part("nowMs").as_i64() {
+            self.exchange.context.now.move_to(unix_ms);
+        }
         self.data.fiber.awaited().for_each(|other| self.exchange.cancel(other));
         let State::Awaiting { request, .. } = std::mem::replace(&mut self.data.fiber.state, State::Running) else {
             return Ok(());
@@ -153,15 +147,35 @@ impl Interpreter<'_> {
         match &image.code[address as usize] {
             Op::Agent { agent } => {
                 self.count_usage(answer);
-                refuse_error(RequestKind::Model, answer)?;
-                self.take_model_answer(agent, answer)
+                match self.error_in(RequestKind::Model, answer) {
+                    Some(error) => self.take_model_error(agent, error),
+                    None => self.take_model_answer(agent, answer),
+                }
             }
-            Op::Request { kind } => {
-                refuse_error(*kind, answer)?;
-                self.take_result(*kind, answer)
-            }
+            Op::Request { kind } => self.error_in(*kind, answer).map_or_else(|| self.take_result(*kind, answer), Err),
             _ => unreachable!("only these two instructions wait for an answer"),
         }
+    }
+
+    /// The error to raise, if the answer is one.
+    fn error_in(&self, kind: RequestKind, answer: &Answer) -> Option<Fault> {
+        let is_set = |name| answer.part(name).as_bool() == Some(true);
+        let message = answer.part("error").as_str()?;
+        let mut fault = Fault::new(if is_set("limit") { ErrorKind::Limit } else { error_kind(kind) }, message);
+        let status = answer.part("details").get("status").and_then(Value::as_i64);
+        fault.0.transient = !is_set("permanent")
+            && status.is_none_or(|status| !(400..500).contains(&status) || matches!(status, 408 | 429));
+        fault.0.details = answer.part("details").as_object().cloned().unwrap_or_default();
+        fault.0.retry_after_ms = answer.part("retryAfterMs").as_i64().map(i64::unsigned_abs);
+        let is_from_server = matches!(kind, RequestKind::Model | RequestKind::Http);
+        let is_wait_too_long = fault.0.retry_after_ms.is_some_and(|wait| wait > LONGEST_RETRY_AFTER_MS);
+        if is_set("missingSetup") && self.data.fiber.lineage.open_tool_calls > 0 {
+            // A model cannot mend it, and would only apologise to the user.
+            fault.0.recovery = Recovery::None;
+        } else if is_from_server && is_wait_too_long && self.exchange.rules == Rules::Current {
+            fault.0.recovery = Recovery::HandlerOnly;
+        }
+        Some(fault)
     }
 
     fn count_usage(&mut self, answer: &Answer) {
@@ -178,39 +192,13 @@ impl Interpreter<'_> {
         }
         let result = answer.part("result");
         if kind == RequestKind::Script {
-            self.apply_writes(answer)?;
+            return self.take_script_answer(answer);
         }
         if kind == RequestKind::Ask && self.data.fiber.frame.dialog.take().is_some() {
             let reply = text::printed(result, self.meter)?;
             self.remember("user", reply);
         }
         self.data.fiber.stack.push(result.clone());
-        Ok(())
-    }
-
-    /// Applies all of a script's changes, or none.
-    fn apply_writes(&mut self, answer: &Answer) -> Fallible<()> {
-        let entries = |name| answer.part(name).as_object().into_iter().flat_map(|object| object.entries());
-        let items = |name| answer.part(name).as_array().unwrap_or_default().iter();
-        entries("sessionWrites").try_for_each(|(key, value)| check_session_value(key, value))?;
-
-        let mut allocated = 0;
-        let session = &mut self.data.stores.sessions[self.data.fiber.lineage.store as usize];
-        let stores =
-            [(&mut self.data.fiber.dictionary, "deletes", "writes"), (session, "sessionDeletes", "sessionWrites")];
-        for (store, deletes, writes) in stores {
-            let store = store.object_mut();
-            for key in items(deletes).filter_map(Probe::of) {
-                self.meter.fuel -= store.len() as i64 / 4;
-                store.take(key, &mut allocated);
-            }
-            entries(writes).for_each(|(key, value)| store.put(key, value.clone(), &mut allocated));
-        }
-        self.meter.allocated(allocated);
-        for turn in items("turns") {
-            let part = |name| turn.get(name).cloned().unwrap_or_default();
-            self.remember(part("role").as_str().unwrap_or_default(), part("content"));
-        }
         Ok(())
     }
 }
@@ -229,15 +217,8 @@ fn error_kind(kind: RequestKind) -> ErrorKind {
     }
 }
 
-/// Raises the answer's error, if it is one.
-fn refuse_error(kind: RequestKind, answer: &Answer) -> Fallible<()> {
-    let Some(message) = answer.part("error").as_str() else { return Ok(()) };
-    let is_limit = answer.part("limit").as_bool() == Some(true);
-    let mut fault = Fault::new(if is_limit { ErrorKind::Limit } else { error_kind(kind) }, message);
-    let status = answer.part("details").get("status").and_then(Value::as_i64);
-    fault.0.transient = answer.part("permanent").as_bool() != Some(true)
-        && status.is_none_or(|status| !(400..500).contains(&status) || matches!(status, 408 | 429));
-    fault.0.details = answer.part("details").as_object().cloned().unwrap_or_default();
-    fault.0.retry_after_ms = answer.part("retryAfterMs").as_i64().map(i64::unsigned_abs);
-    Err(fault)
+/// Whether sending the request twice has the effect of sending it once (RFC 9110, section 9.2.2).
+fn is_idempotent(http: &Value) -> bool {
+    let method = http.get("method").and_then(Value::as_str).unwrap_or_default().trim();
+    ["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"].iter().any(|known| known.eq_ignore_ascii_case(method))
 }

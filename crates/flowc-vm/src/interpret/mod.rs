@@ -9,6 +9,8 @@ mod data;
 mod effects;
 mod quick;
 mod reply;
+mod script;
+mod tool_calls;
 mod typed;
 mod unwind;
 mod update;
@@ -16,7 +18,7 @@ mod walk;
 
 use self::data::Data;
 pub(crate) use self::quick::Plan;
-use crate::bytecode::{Comparison, Image, Op, Operator, Source, Truth};
+use crate::bytecode::{Comparison, Image, Op, Operator, Slot, Source, Truth};
 use crate::error::{Fallible, Fault};
 use crate::limits::Meter;
 use crate::run::{Exchange, Fiber, FiberId, State, Stores};
@@ -140,7 +142,7 @@ impl<'a> Interpreter<'a> {
                     jump_if!(holds == *when, target);
                 }
                 Op::JumpBack { slot, targets } => {
-                    if let Some(target) = self.data.take_local(*slot).as_i64().and_then(|at| targets.get(at as usize)) {
+                    if let Some(target) = self.pop_return_point(*slot).and_then(|at| targets.get(at as usize)) {
                         next = target.0;
                     }
                 }
@@ -251,9 +253,23 @@ impl<'a> Interpreter<'a> {
                 Op::Request { kind } => transfer!(self.request(*kind)),
                 Op::Agent { agent } => transfer!(self.begin_dialog(agent)),
                 Op::Deliver { answer, remember, say } => self.deliver(*answer, *remember, *say)?,
+                Op::Expose { remember, say } => {
+                    let dialog = self.dialog();
+                    (dialog.always_remembers, dialog.always_says) = (*remember, *say);
+                }
                 Op::Say { text } => self.say(*text)?,
             }
         }
+    }
+
+    /// Takes the integer out of a slot, or the last one if the slot holds a stack of them.
+    fn pop_return_point(&mut self, slot: Slot) -> Option<i64> {
+        let held = self.data.take_local(slot);
+        let Some(stack) = held.as_array() else { return held.as_i64() };
+        let (last, rest) = stack.split_last()?;
+        self.meter.allocated(size_of_val(rest));
+        *self.data.local_mut(slot) = rest.to_vec().into();
+        last.as_i64()
     }
 
     fn failure(&mut self, message: Source) -> Fallible<Fault> {

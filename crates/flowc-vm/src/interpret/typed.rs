@@ -5,6 +5,8 @@ use smallvec::SmallVec;
 use super::Interpreter;
 use crate::bytecode::{Extraction, Slot, Source, Variable};
 use crate::error::Fallible;
+use crate::free_text::{Author, json_in};
+use crate::run::Rules;
 use crate::{Value, json_path};
 
 impl Interpreter<'_> {
@@ -33,16 +35,32 @@ impl Interpreter<'_> {
     pub(super) fn extract(&mut self, from: Source, is_reply: bool, extractions: &[Extraction]) -> Fallible<()> {
         let result = self.data.take(from)?;
         self.meter.work(extractions.len())?;
+        let dialog = self.data.fiber.frame.dialog.as_deref();
+        let is_from_model = dialog.is_some_and(|dialog| !dialog.answer.is_null());
+        let may_repeat = dialog.is_none_or(|dialog| !dialog.must_not_repeat);
+        // Where only text can be typed, as on the command line, a form's reply comes as JSON text.
+        let form = match result.as_str().filter(|_| is_reply && self.exchange.rules == Rules::Current) {
+            Some(text) => json_in(text, self.meter)?.filter(|form| form.as_object().is_some()),
+            None => None,
+        };
         let mut values = SmallVec::<[Value; 4]>::new();
         for Extraction { variable, query, .. } in extractions {
-            let found = &json_path::evaluate(query, &result, self.meter)?;
-            let value =
-                if is_reply { variable.conform_reply(found, self.meter) } else { variable.conform(found, self.meter) };
-            values.push(value.map_err(|mut fault| {
-                if !is_reply && found.is_null() && result.is_text() {
+            let mut found = json_path::evaluate(query, &result, self.meter)?;
+            if let Some(form) = form.as_ref().filter(|_| found != result) {
+                found = json_path::evaluate(query, form, self.meter)?;
+            }
+            let read = match self.exchange.rules {
+                Rules::Current if is_reply => variable.read_freely(&found, Author::Person, self.meter)?,
+                Rules::Current if is_from_model => variable.read_freely(&found, Author::Model, self.meter)?,
+                Rules::FirstRelease if is_reply => variable.read_as_first_release(&found, self.meter)?,
+                _ => found,
+            };
+            values.push(variable.conform(&read, self.meter).map_err(|mut fault| {
+                if !is_reply && read.is_null() && result.is_text() {
                     fault.0.message += "; the result is text, which `json.loads(result)` can read if it holds JSON";
                 }
-                fault.transient()
+                fault.0.transient = may_repeat;
+                fault
             })?);
         }
         for (extraction, value) in extractions.iter().zip(values) {

@@ -1,10 +1,10 @@
 //! Finds what happens after an error: another attempt, a handler, or the failure of the caller.
 
 use super::Interpreter;
+use crate::Value;
 use crate::bytecode::{Address, Retry};
-use crate::error::{Fallible, Fault, Site};
+use crate::error::{Fallible, Fault, Recovery, Site};
 use crate::run::State;
-use crate::{ErrorKind, Value};
 
 /// What raising an error costs: its message and its `exc`.
 const STEPS_PER_ERROR: i64 = 40;
@@ -21,19 +21,19 @@ impl Interpreter<'_> {
             let frame = &self.data.fiber.frame;
             let site = Site { entry: frame.entry, address: frame.next - 1, path: fault.0.path.take() };
             fault.0.trace.push(site);
-            let is_catchable = fault.0.kind != ErrorKind::Limit;
-            if is_catchable && self.recover(&fault, site.address) {
+            if fault.is_catchable() && self.recover(&fault, site.address) {
                 return Ok(());
             }
             if !self.data.fiber.leave_frame() {
                 return Err(fault);
             }
-            if let Some(agent) = self.agent_under_way().filter(|_| is_catchable) {
-                let explanation = format!("{}: {}", fault.0.kind, fault.0.message);
-                match self.answer_tool_call(agent, &explanation.into()) {
+            match self.end_tool_call() {
+                Some(agent) if fault.is_catchable() => match self.fail_tool_call(agent, &fault) {
                     Ok(()) => return Ok(()),
                     Err(next) => fault = next,
-                }
+                },
+                Some(agent) => self.cancel_tool_call(agent),
+                None => {}
             }
         }
     }
@@ -59,6 +59,7 @@ impl Interpreter<'_> {
 
     fn allows(&self, retry: &Retry, fault: &Fault, address: u32) -> bool {
         self.data.fiber.frame.attempt < retry.attempts
+            && fault.0.recovery == Recovery::RetryOrHandler
             && address < retry.end.0
             && retry.on.as_ref().map_or(fault.0.transient, |kinds| kinds.contains(&fault.0.kind))
     }
@@ -67,8 +68,9 @@ impl Interpreter<'_> {
         let doublings = self.data.fiber.frame.attempt.saturating_sub(1);
         let delay = fault.0.retry_after_ms.unwrap_or(retry.backoff_ms.saturating_mul(2_u64.saturating_pow(doublings)));
         if delay > 0 {
-            self.data.fiber.state = State::Sleeping(self.start_timer(delay));
+            self.data.fiber.state = State::Sleeping(self.start_timer(delay, None));
         }
+        self.prepare_correction(fault);
         self.data.fiber.frame.attempt += 1;
         self.go_to(retry.restart);
     }

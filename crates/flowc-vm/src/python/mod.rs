@@ -23,6 +23,7 @@ pub(crate) use self::big_integer::{RemainderSign, big_arithmetic, negate_big};
 pub use self::builtin::{Builtin, Form};
 pub(crate) use self::compare::{compare, contains, equal, order_big};
 pub(crate) use self::subscript::{attribute, attribute_hint, iterate, key_of, position, subscript, text_key};
+pub(crate) use self::unicode::ascii_digit;
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
 use crate::value::{Repr, Value, View};

@@ -31,7 +31,7 @@ pub(super) fn is_digit(letter: char) -> bool {
 }
 
 /// The ASCII form of a decimal digit. Unicode keeps each script's ten in a row, from zero.
-pub(super) fn ascii_digit(letter: char) -> Option<char> {
+pub(crate) fn ascii_digit(letter: char) -> Option<char> {
     let run = ('0'..=letter).rev().take_while(|&other| is_decimal(other)).count();
     char::from_digit(run.checked_sub(1)? as u32 % 10, 10)
 }

@@ -50,6 +50,16 @@ impl Answer {
         self.with("permanent", true.into())
     }
 
+    /// Says that the host lacks something, such as a key or a tool. Inside a model's tool call that ends the run.
+    pub fn missing_setup(self) -> Answer {
+        self.permanent().with("missingSetup", true.into())
+    }
+
+    /// Says when the answer came, in Unix milliseconds. The run's system variables then show that time.
+    pub fn at(self, unix_ms: i64) -> Answer {
+        self.with("nowMs", unix_ms.into())
+    }
+
     /// Says how long to wait before an error is retried.
     pub fn retry_after_ms(self, delay: u64) -> Answer {
         self.with("retryAfterMs", Value::count(delay))
@@ -108,9 +118,10 @@ fn expectation(name: &str, part: &Value) -> Option<(bool, &'static str)> {
     Some(match name {
         "result" => (true, "any value"),
         "error" => (part.is_text(), "text"),
-        "limit" | "permanent" => (part.as_bool().is_some(), "true or false"),
+        "limit" | "permanent" | "missingSetup" => (part.as_bool().is_some(), "true or false"),
         "details" | "writes" | "sessionWrites" => (part.as_object().is_some(), "an object"),
         "retryAfterMs" => (is_count(part), "a whole number of milliseconds"),
+        "nowMs" => (part.as_i64().is_some(), "a time in Unix milliseconds"),
         "deletes" | "sessionDeletes" => (all(Value::is_text), "a list of keys"),
         "sessionReads" => (all(Value::is_text) || part.as_bool() == Some(true), "a list of keys, or true for all"),
         "turns" => (all(is_turn), "a list of {role, content}, with the role system, user or assistant"),

@@ -1,6 +1,6 @@
 //! Proves of a restored run what the scheduler and interpreter take for granted.
 
-use super::{Fiber, FiberId, Frame, Machine, State};
+use super::{Fiber, FiberId, Frame, Machine, RequestKind, State};
 use crate::bytecode::{Op, Work};
 use crate::error::Site;
 use crate::program::Linked;
@@ -63,6 +63,7 @@ fn check_calls(program: &Linked, fiber: &Fiber) -> Decoded<()> {
     let waits_on: Option<fn(&Op) -> bool> = match fiber.state {
         State::Running | State::Sleeping(_) => None,
         State::Awaiting { .. } => Some(|op| matches!(op, Op::Request { .. } | Op::Agent { .. })),
+        State::Queued => Some(|op| matches!(op, Op::Request { kind: RequestKind::Script })),
         State::Joining(_) => Some(|op| matches!(op, Op::Fork { .. })),
     };
     extend(&fiber.frame, waits_on).ok_or(MISPLACED)?;

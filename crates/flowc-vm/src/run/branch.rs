@@ -6,7 +6,7 @@ use crate::bytecode::{Fork, Image, Inherit, Op, Work};
 use crate::error::Fault;
 use crate::limits::Meter;
 use crate::value::{Entry, Key};
-use crate::{ErrorKind, Object, Value, javascript};
+use crate::{Object, Value, javascript};
 
 /// A joining fiber, with the node that it is on.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ impl<'a> Parent<'a> {
 
     /// Whether the other branches go on after this error in one.
     pub fn collects(self, fault: &Fault) -> bool {
-        self.fork.collect_errors && fault.0.kind != ErrorKind::Limit
+        self.fork.collect_errors && fault.is_catchable()
     }
 
     /// The result of a branch that has ended with this dictionary.

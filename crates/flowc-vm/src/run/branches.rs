@@ -161,6 +161,7 @@ impl Machine {
         while let Some(state) = states.pop() {
             let State::Joining(join) = state else { continue };
             for child in join.children {
+                self.abandon_tool_calls(child);
                 if let Some(fiber) = self.release(child) {
                     requests.extend(fiber.awaited());
                     states.push(fiber.state);

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::FiberId;
-use crate::error::Site;
+use super::{Failure, Fiber, FiberId};
+use crate::error::{Fault, Site};
 use crate::wire::{wire_enum, wire_struct};
 use crate::{Object, Place, Value};
 
@@ -24,6 +24,8 @@ pub enum Event {
     },
     /// Control reached a node. Reported only when tracing.
     Node(NodeVisit),
+    /// A tool that a model called has failed. The model is told, and the run goes on.
+    ToolError(FailedToolCall),
 }
 
 impl Event {
@@ -33,6 +35,16 @@ impl Event {
             Event::Request(request) => ("request", request.to_value()),
             Event::Cancel(id) => ("cancel", Value::record([("id", id.to_string().into())])),
             Event::Output { text } => ("output", Value::record([("text", text.clone())])),
+            Event::ToolError(call) => (
+                "toolError",
+                Value::record([
+                    ("flow", call.agent.flow().into()),
+                    ("node", call.agent.node().into()),
+                    ("branch", Value::count(call.branch)),
+                    ("tool", call.tool.clone()),
+                    ("error", call.failure.to_value()),
+                ]),
+            ),
             Event::Node(visit) => (
                 "node",
                 Value::record([
@@ -111,6 +123,7 @@ pub struct Request {
     pub(crate) attempt: u32,
     pub(crate) key: Value,
     pub(crate) payload: Value,
+    pub(crate) guarded: Option<RequestId>,
 }
 
 impl Request {
@@ -181,6 +194,17 @@ impl Request {
         &self.payload
     }
 
+    /// For the timer of a `timeoutMs`, the request that it guards. Start such a timer when you send that request.
+    pub fn guarded_request(&self) -> Option<RequestId> {
+        self.guarded
+    }
+
+    /// The same request with another payload, for a host that changes what it passes on.
+    #[must_use]
+    pub fn with_payload(self, payload: Value) -> Request {
+        Request { payload, ..self }
+    }
+
     /// `{id, kind, flow, node, branch, attempt, key, payload}`.
     pub fn to_value(&self) -> Value {
         Value::record([
@@ -214,6 +238,7 @@ impl Request {
             attempt: number("attempt")?.try_into().ok()?,
             key: text("key")?.into(),
             payload: value.get("payload")?.clone(),
+            guarded: None,
         })
     }
 }
@@ -248,5 +273,43 @@ impl NodeVisit {
     /// The number of its branch; the root flow's is 0.
     pub fn branch(&self) -> u64 {
         self.branch
+    }
+}
+
+/// A model's call of a tool that ended in an error.
+#[derive(Clone, Debug)]
+pub struct FailedToolCall {
+    agent: Place,
+    branch: u64,
+    tool: Value,
+    failure: Failure,
+}
+
+impl FailedToolCall {
+    /// `fiber` is on the `agent` node whose model made the call.
+    pub(crate) fn new(program: &crate::Program, fiber: &Fiber, tool: Value, error: &Fault) -> Self {
+        let agent = Place::new(program, Site { entry: fiber.frame.entry, address: fiber.frame.next - 1, path: None });
+        FailedToolCall { agent, branch: fiber.lineage.number, tool, failure: Failure::new(program, error) }
+    }
+
+    /// The `agent` node whose model made the call.
+    pub fn agent(&self) -> &Place {
+        &self.agent
+    }
+
+    /// The name of the tool, as the model gave it.
+    pub fn tool(&self) -> &str {
+        self.tool.as_str().unwrap_or_default()
+    }
+
+    /// The error.
+    pub fn failure(&self) -> &Failure {
+        &self.failure
+    }
+}
+
+impl fmt::Display for FailedToolCall {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "the tool `{}` failed, and the model was told: {}", self.tool(), self.failure)
     }
 }

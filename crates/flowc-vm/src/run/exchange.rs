@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use super::{Event, Request, RequestId};
+use super::{Event, FiberId, Request, RequestId, Rules};
 use crate::clock::Moment;
 use crate::limits::Meter;
 use crate::seldom::Seldom;
 use crate::value::{Footprint, Key};
-use crate::{Object, Value};
+use crate::{Object, Value, transcript};
 
 /// The root session's key among the transcripts. No session id is empty, and the root's may differ from run to run.
 pub(crate) const ROOT_TRANSCRIPT: &str = "";
@@ -66,6 +66,11 @@ pub(crate) struct Exchange {
     requests: Seldom<VecDeque<(RequestId, Option<Request>)>>,
     open: usize,
     pub counts: Counts,
+    /// An object with the keys of the transcripts whose latest turn was too large for a model, or null.
+    pub oversized: Seldom<Value>,
+    /// The fibers that must run their script again. Only the first has its request out.
+    pub script_queue: Seldom<VecDeque<FiberId>>,
+    pub rules: Rules,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -88,6 +93,9 @@ impl Exchange {
             requests: Seldom::default(),
             open: 0,
             counts: Counts::default(),
+            oversized: Seldom::default(),
+            script_queue: Seldom::default(),
+            rules: Rules::Current,
         }
     }
 
@@ -110,8 +118,16 @@ impl Exchange {
         self.requests.iter().filter_map(|(_, request)| request.as_ref())
     }
 
+    fn position(&self, id: RequestId) -> Option<usize> {
+        self.requests.binary_search_by_key(&id, |(id, _)| *id).ok()
+    }
+
+    pub fn find(&self, id: RequestId) -> Option<&Request> {
+        self.requests[self.position(id)?].1.as_ref()
+    }
+
     pub fn close(&mut self, id: RequestId) -> Option<Request> {
-        let at = self.requests.binary_search_by_key(&id, |(id, _)| *id).ok()?;
+        let at = self.position(id)?;
         let request = self.requests[at].1.take()?;
         self.open -= 1;
         if 2 * self.open < self.requests.len() {
@@ -138,10 +154,41 @@ impl Exchange {
     }
 
     pub fn remember(&mut self, key: &Key, role: &str, content: Value, meter: &mut Meter) {
-        self.remember_turn(key, Value::record([("role", role.into()), ("content", content)]), meter);
+        self.remember_turn(key, transcript::message(role, content), meter);
+    }
+
+    /// Notes that the latest turn of a transcript was too large for a model.
+    ///
+    /// It stays for now, since a handler may try a model with a larger context. Unless one takes it, what made it too
+    /// large is removed when the next turn begins or the run ends.
+    pub fn mark_oversized(&mut self, key: &Key) {
+        self.oversized.object_mut().put(key, true.into(), &mut 0);
+    }
+
+    /// Tells whether the transcript was marked.
+    pub fn unmark_oversized(&mut self, key: &Key) -> bool {
+        self.oversized.find(key).is_some() && self.oversized.object_mut().take(key.probe(), &mut 0).is_some()
+    }
+
+    /// Removes what made the latest turn of each marked transcript too large.
+    #[cold]
+    pub fn remove_oversized(&mut self, meter: &mut Meter) {
+        let marked = self.oversized.as_object().cloned().unwrap_or_default();
+        *self.oversized = Value::NULL;
+        marked.entries().for_each(|(key, _)| self.shorten_latest_turn(key, meter));
+    }
+
+    fn shorten_latest_turn(&mut self, key: &Key, meter: &mut Meter) {
+        let mut allocated = size_of_val(self.transcript(key));
+        let kept = transcript::without_oversized_message(self.transcript(key));
+        self.transcripts.object_mut().put(key, kept, &mut allocated);
+        meter.allocated(allocated);
     }
 
     pub fn remember_turn(&mut self, key: &Key, turn: Value, meter: &mut Meter) {
+        if transcript::has_role(&turn, "user") && self.unmark_oversized(key) {
+            self.shorten_latest_turn(key, meter);
+        }
         let mut allocated = turn.as_object().map_or(0, Object::own_size);
         let turns = self.transcripts.object_mut().place(key, turn.nesting().saturating_add(1), &mut allocated);
         turns.push(turn, &mut allocated);

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::RequestId;
 use crate::Value;
-use crate::bytecode::Image;
+use crate::bytecode::{Agent, Image, Op};
 use crate::seldom::Seldom;
 use crate::value::Footprint;
 
@@ -38,6 +38,8 @@ pub(crate) struct Lineage {
     pub parent_session: Option<u64>,
     /// The fiber whose session store it uses.
     pub store: FiberId,
+    /// How many tool calls of models it is inside, those of its ancestors included.
+    pub open_tool_calls: u32,
 }
 
 pub(crate) struct Frame {
@@ -63,6 +65,8 @@ pub(crate) enum State {
     /// Waiting to try again.
     Sleeping(RequestId),
     Joining(Box<Join>),
+    /// Waiting for its turn to run a script again, because the session changed under it.
+    Queued,
 }
 
 /// A `parallel` or `parallelContext` node under way.
@@ -77,22 +81,34 @@ pub(crate) struct Join {
     pub children: Vec<FiberId>,
 }
 
-/// An `agent` node under way.
+/// What a node keeps while it waits for the host. An `agent` uses all of it, and other nodes the parts that name them.
 #[derive(Default)]
 pub(crate) struct Dialog {
-    /// The request without its tool turns.
+    /// The request without its tool turns. A `script` keeps its request here too.
     pub request: Value,
     /// How many of its messages come after the transcript.
     pub prompts: u32,
     pub tool_turns: Vec<Value>,
     /// The tool calls of this round that are unanswered, the next one last.
     pub calls: Vec<Value>,
+    /// The rounds of tool calls so far. For a `script`, 1 once it has had to run again.
     pub rounds: u32,
-    /// The final answer as the model gave it.
+    /// The final answer as the model gave it, without its thinking.
     pub answer: Value,
+    /// How many of the prompts after the transcript, and of the tool turns, have been added to the transcript.
+    pub remembered: u32,
+    /// An answer that did not fit, and a message that tells the model why. They end the request of a retry.
+    pub correction: Vec<Value>,
+    /// Whether the node has an explicit `history: true`, which holds even inside a model's tool call.
+    pub always_remembers: bool,
+    /// Likewise for `say: true`.
+    pub always_says: bool,
+    /// For `http`: the request would take effect again, so a failed `extract` is not retried by default.
+    pub must_not_repeat: bool,
 }
 
 /// The data that fibers share.
+#[derive(Clone)]
 pub(crate) struct Stores {
     /// By the id of the fiber that owns each; the root's is first.
     pub sessions: SmallVec<[Value; 1]>,
@@ -115,6 +131,13 @@ impl Frame {
     #[inline]
     pub fn new(entry: u32, next: u32, base: usize) -> Frame {
         Frame { entry, next, base: base as u32, recovered: false, attempt: 1, visit: 0, dialog: None }
+    }
+
+    /// The agent that this frame is on, if it has made a call or has just had control back from one.
+    #[inline]
+    pub fn agent<'a>(&self, image: &'a Image) -> Option<&'a Agent> {
+        self.dialog.as_ref()?;
+        if let Op::Agent { agent } = &image.code[self.next as usize - 1] { Some(agent) } else { None }
     }
 
     /// Pushes the locals of a call of `entry`, all unset, and gives its frame.
@@ -167,7 +190,7 @@ impl Fiber {
         let ids = match self.state {
             State::Awaiting { request, timeout } => [Some(request), timeout],
             State::Sleeping(timer) => [Some(timer), None],
-            State::Running | State::Joining(_) => [None, None],
+            State::Running | State::Joining(_) | State::Queued => [None, None],
         };
         ids.into_iter().flatten()
     }
@@ -180,6 +203,7 @@ impl Fiber {
             footprint.add_all([&dialog.request, &dialog.answer]);
             footprint.add_list(&dialog.tool_turns);
             footprint.add_list(&dialog.calls);
+            footprint.add_list(&dialog.correction);
         }
         if let State::Joining(join) = &self.state {
             footprint.add(&join.elements);

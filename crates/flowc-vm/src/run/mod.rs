@@ -4,11 +4,14 @@ mod answer;
 mod audit;
 mod branch;
 mod branches;
+mod conversation;
 mod event;
 mod exchange;
 mod fiber;
 mod options;
 mod outcome;
+mod reply_check;
+mod rules;
 mod schedule;
 mod snapshot;
 mod start;
@@ -19,10 +22,13 @@ use std::fmt;
 
 pub use self::answer::{Answer, InvalidAnswer};
 use self::branches::Fibers;
-pub use self::event::{Event, NodeVisit, Request, RequestId, RequestKind};
+pub use self::event::{Event, FailedToolCall, NodeVisit, Request, RequestId, RequestKind};
 pub(crate) use self::exchange::{Context, Exchange, ROOT_TRANSCRIPT};
 pub(crate) use self::fiber::{Dialog, Fiber, FiberId, Frame, Join, State, Stores};
 pub use self::outcome::{Failure, Outcome, Place};
+pub use self::reply_check::UnfitReply;
+pub(crate) use self::rules::Rules;
+pub use self::snapshot::HostState;
 pub use self::start::{Start, StartError};
 use crate::error::{Fallible, Fault};
 use crate::limits::Meter;
@@ -157,6 +163,11 @@ impl Run {
     /// The texts that the run has sent to the user so far.
     pub fn output(&self) -> &[Value] {
         &self.0.exchange.output
+    }
+
+    /// The time that its system variables show, in Unix milliseconds: its start, or that of its [latest answer](Answer::at).
+    pub fn now_ms(&self) -> i64 {
+        self.0.exchange.context.now.unix_ms
     }
 
     /// The id that the host gave the run.

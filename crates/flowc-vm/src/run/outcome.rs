@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::{Machine, ROOT_TRANSCRIPT};
+use super::Machine;
 use crate::bytecode::Image;
 use crate::error::{Fallible, Fault, Site};
 use crate::json::{TooLarge, Writer};
@@ -18,9 +18,9 @@ pub struct Outcome {
     dictionary: Object,
     session: Object,
     output: Seldom<Vec<Value>>,
-    agents: Object,
-    conversation: Object,
-    transcripts: Object,
+    pub(super) agents: Object,
+    pub(super) conversation: Object,
+    pub(super) transcripts: Object,
     usage: Option<(u64, u64)>,
     output_limit: u64,
 }
@@ -80,18 +80,6 @@ impl Outcome {
     /// The texts that were sent to the user.
     pub fn output(&self) -> &[Value] {
         &self.output
-    }
-
-    /// What the next run of the conversation starts from: `{agent, conv, transcript, transcripts}`.
-    pub fn conversation(&self) -> Value {
-        let mut others = self.transcripts.clone();
-        let root = others.remove(ROOT_TRANSCRIPT).unwrap_or_else(|| Vec::new().into());
-        Value::record([
-            ("agent", self.agents.clone().into()),
-            ("conv", self.conversation.clone().into()),
-            ("transcript", root),
-            ("transcripts", others.into()),
-        ])
     }
 
     /// The object that `flowc run` prints: `{status, result or error, dictionary, session, output, usage?}`.
@@ -183,7 +171,7 @@ pub struct Failure(Box<(Fault, Vec<Place>)>);
 
 impl Failure {
     #[cold]
-    fn new(program: &Program, fault: &Fault) -> Failure {
+    pub(super) fn new(program: &Program, fault: &Fault) -> Failure {
         Failure(Box::new((fault.clone(), fault.0.trace.iter().map(|&site| Place::new(program, site)).collect())))
     }
 

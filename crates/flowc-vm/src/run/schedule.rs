@@ -4,7 +4,7 @@
 //! goes to its parent, which starts another branch if it may and otherwise passes control further up. When the root
 //! passes it up, the next answer is applied and its fiber has control.
 
-use super::{Event, FiberId, Machine, NodeVisit, Outcome, State, Status};
+use super::{Event, Fiber, FiberId, Machine, NodeVisit, Outcome, State, Status};
 use crate::Value;
 use crate::error::{Fallible, Fault, Site};
 use crate::interpret::{Exit, Interpreter};
@@ -21,7 +21,7 @@ impl Machine {
                 return Status::Finished(Outcome::new(self, ending));
             }
             let Some(id) = self.current else {
-                if self.apply_answer() {
+                if self.rerun_next_script() || self.apply_answer() {
                     continue;
                 }
                 return Status::Waiting;
@@ -33,7 +33,9 @@ impl Machine {
                     }
                 }
                 State::Joining(_) => self.tend(id),
-                State::Awaiting { .. } | State::Sleeping(_) => self.current = self.fibers[id].lineage.parent,
+                State::Awaiting { .. } | State::Sleeping(_) | State::Queued => {
+                    self.current = self.fibers[id].lineage.parent
+                }
             }
         }
     }
@@ -96,6 +98,27 @@ impl Machine {
         footprint.bytes
     }
 
+    /// Sends the script of the first queued fiber again, unless it is already out. False if nothing was sent.
+    fn rerun_next_script(&mut self) -> bool {
+        while let Some(&id) = self.exchange.script_queue.front() {
+            match self.fibers.get(id) {
+                Some(Fiber { state: State::Queued, .. }) => {
+                    self.interpreter(id).rerun_script();
+                    return true;
+                }
+                Some(fiber @ Fiber { state: State::Awaiting { .. }, .. })
+                    if fiber.frame.dialog.as_ref().is_some_and(|dialog| dialog.rounds > 0)
+                        && fiber.frame.agent(&self.program.0.image).is_none() =>
+                {
+                    return false;
+                }
+                // It has had its answer, or was cancelled.
+                _ => self.exchange.script_queue.pop_front(),
+            };
+        }
+        false
+    }
+
     /// Takes the next answer. False if there is none.
     fn apply_answer(&mut self) -> bool {
         let Some(((id, request), answer)) = self.inbox.pop_front() else { return false };
@@ -148,7 +171,19 @@ impl Machine {
         if !matches!(self.fibers[0].state, State::Running) {
             self.cancel_branches(0);
         }
+        self.abandon_tool_calls(0);
+        if !self.exchange.oversized.is_null() {
+            self.exchange.remove_oversized(&mut self.meter);
+        }
         self.ending = Some(ending);
+    }
+
+    /// Gives a result to each tool call of a fiber that will not go on, so that its transcript stays complete.
+    #[inline]
+    pub(super) fn abandon_tool_calls(&mut self, id: FiberId) {
+        if self.fibers[id].lineage.open_tool_calls > 0 {
+            self.interpreter(id).abandon_calls();
+        }
     }
 
     #[inline]

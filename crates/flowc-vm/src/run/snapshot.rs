@@ -13,7 +13,18 @@ use crate::error::{Fault, FaultData, Site};
 use crate::wire::{Decoded, Decoder, Encoder, Format, LoadError, Wire, ensure, wire_enum, wire_struct};
 use crate::{Program, Value};
 
-const FORMAT: Format = Format { magic: *b"\x89FLOWS", version: 1, what: "snapshot" };
+const FORMAT: Format = Format { magic: *b"\x89FLOWS", version: 2, what: "snapshot" };
+
+/// What a host knows of a run that the VM does not. A snapshot carries it, and the VM never reads it.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct HostState {
+    /// When each timer is due, in Unix milliseconds.
+    pub timers: Vec<(RequestId, i64)>,
+    /// The host's settings that the run keeps, such as its mocks, or null.
+    pub settings: Value,
+}
+wire_struct!(HostState { timers } since 2 { settings });
 
 impl Run {
     /// The whole state of the run. What values share in memory, they share here too.
@@ -41,7 +52,7 @@ impl Run {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn snapshot(&self) -> Vec<u8> {
-        self.snapshot_with(Vec::new())
+        self.snapshot_with(&HostState::default())
     }
 
     /// Continues from a [`snapshot`](Self::snapshot), with a program of the same [hash](Program::hash).
@@ -51,25 +62,26 @@ impl Run {
         Run::restore_with(program, snapshot).map(|(run, _)| run)
     }
 
-    /// A snapshot that also holds when timers are due, in Unix milliseconds, for a host that has nowhere else to keep that.
+    /// A snapshot that also holds the host's own state.
     #[doc(hidden)]
-    pub fn snapshot_with(&self, timers: Vec<(RequestId, i64)>) -> Vec<u8> {
+    pub fn snapshot_with(&self, host: &HostState) -> Vec<u8> {
         FORMAT.seal(2048, |encoder| {
             identity(&self.0.program).encode(encoder);
             self.0.save(encoder);
-            timers.encode(encoder);
+            host.encode(encoder);
         })
     }
 
     #[doc(hidden)]
-    pub fn restore_with(program: &Program, snapshot: &[u8]) -> Result<(Run, Vec<(RequestId, i64)>), LoadError> {
+    pub fn restore_with(program: &Program, snapshot: &[u8]) -> Result<(Run, HostState), LoadError> {
         let run = FORMAT.open(snapshot, |decoder| {
             if decoder.read::<(u64, u64)>()? != identity(program) {
                 decoder.skip_rest();
                 return Ok(None);
             }
-            let machine = Machine::load(program, decoder)?;
+            let mut machine = Machine::load(program, decoder)?;
             audit::check(&machine)?;
+            machine.count_open_tool_calls();
             Ok(Some((Run(machine), decoder.read()?)))
         });
         run?.ok_or(LoadError::OTHER_PROGRAM)
@@ -98,13 +110,15 @@ impl Machine {
         exchange.transcripts.encode(encoder);
         exchange.output.encode(encoder);
         encoder.number(exchange.pending().count() as u64);
-        for Request { id, kind, place, fiber, branch, attempt, key, payload } in exchange.pending() {
+        for Request { id, kind, place, fiber, branch, attempt, key, payload, .. } in exchange.pending() {
             (*id, *kind).encode(encoder);
             (place.site, *fiber).encode(encoder);
             (*branch, *attempt).encode(encoder);
             key.encode(encoder);
             payload.encode(encoder);
         }
+        exchange.oversized.encode(encoder);
+        encoder.list(exchange.script_queue.iter());
     }
 
     fn load(program: &Program, decoder: &mut Decoder<'_>) -> Decoded<Box<Machine>> {
@@ -129,7 +143,12 @@ impl Machine {
         for _ in 0..decoder.number()? {
             let ((id, kind), (site, fiber), (branch, attempt)) = (decoder.read()?, decoder.read()?, decoder.read()?);
             let (key, payload) = decoder.read()?;
-            let request = Request { id, kind, place: Place::new(program, site), fiber, branch, attempt, key, payload };
+            let guarded = match machine.fibers.get(fiber).map(|fiber| &fiber.state) {
+                Some(&State::Awaiting { request, timeout }) if timeout == Some(id) => Some(request),
+                _ => None,
+            };
+            let place = Place::new(program, site);
+            let request = Request { id, kind, place, fiber, branch, attempt, key, payload, guarded };
             ensure(
                 previous < request.id.0 && request.id.0 <= exchange.counts.requests,
                 "its requests are out of order",
@@ -137,23 +156,40 @@ impl Machine {
             previous = request.id.0;
             exchange.keep(request);
         }
+        exchange.oversized = decoder.read_since(2)?;
+        *exchange.script_queue = decoder.read_since::<Vec<_>>(2)?.into();
         Ok(machine)
+    }
+
+    /// Works out each fiber's `open_tool_calls` from its calls, which have been audited.
+    fn count_open_tool_calls(&mut self) {
+        let mut waiting = Vec::from_iter(self.ending.is_none().then_some((0, 0)));
+        while let Some((id, inherited)) = waiting.pop() {
+            let fiber = &mut self.fibers[id];
+            let own = fiber.callers.iter().filter(|caller| caller.agent(&self.program.0.image).is_some());
+            let count = inherited + own.count() as u32;
+            fiber.lineage.open_tool_calls = count;
+            if let State::Joining(join) = &fiber.state {
+                waiting.extend(join.children.iter().map(|&child| (child, count)));
+            }
+        }
     }
 }
 
 wire_struct!(Fiber { dictionary, stack, frame, callers, state, lineage });
-wire_struct!(Lineage { parent, index, position, depth, number, session, parent_session, store });
+wire_struct!(Lineage { parent, index, position, depth, number, session, parent_session, store } unstored { open_tool_calls });
 wire_struct!(Frame { entry, next, base, recovered, attempt, visit, dialog });
-wire_enum!(State { 0 Running, 1 Awaiting { request, timeout }, 2 Sleeping(timer), 3 Joining(join) });
+wire_enum!(State { 0 Running, 1 Awaiting { request, timeout }, 2 Sleeping(timer), 3 Joining(join), 4 Queued });
 wire_struct!(Join { elements, arguments, results, started, first, children });
-wire_struct!(Dialog { request, prompts, tool_turns, calls, rounds, answer });
+wire_struct!(Dialog { request, prompts, tool_turns, calls, rounds, answer }
+    since 2 { remembered, correction, always_remembers, always_says, must_not_repeat });
 wire_struct!(Stores { sessions, agents, conversation, variables });
 wire_struct!(Context { run_id, session_id, request_id, message, now });
 wire_struct!(Moment { unix_ms, offset_minutes });
 wire_struct!(Counts { requests, visits, model_calls, usage });
 wire_struct!(Site { entry, address, path });
 wire_struct!(Fault { 0 });
-wire_struct!(FaultData { kind, message, details, transient, retry_after_ms, path, trace });
+wire_struct!(FaultData { kind, message, details, transient, retry_after_ms, path, trace } unstored { recovery });
 
 type Ending = Result<Value, Fault>;
 wire_enum!(Ending { 0 Ok(result), 1 Err(fault) });

@@ -13,7 +13,7 @@ pub struct LoadError(Cause);
 enum Cause {
     #[error("this is not a {0}")]
     Foreign(&'static str),
-    #[error("this {what} has format version {found}, and this flowc reads version {known}; use a newer flowc")]
+    #[error("this {what} has format version {found}, and this flowc reads versions up to {known}; use a newer flowc")]
     Version { what: &'static str, found: u16, known: u16 },
     #[error("this {what} is damaged: {how}")]
     Damaged { what: &'static str, how: &'static str },
@@ -28,6 +28,7 @@ impl LoadError {
 pub(crate) struct Format {
     /// Starts with a byte that is not text, so that no tool takes the file for text.
     pub magic: [u8; 6],
+    /// The version that is written. Every earlier one is read too.
     pub version: u16,
     pub what: &'static str,
 }
@@ -54,13 +55,13 @@ impl Format {
         }
         let (header, rest) = bytes.split_at_checked(CHECKSUM.end).ok_or(self.damaged(Malformed("it ends early")))?;
         let found = u16::from_le_bytes([header[VERSION.start], header[VERSION.start + 1]]);
-        if found != self.version {
+        if !(1..=self.version).contains(&found) {
             return Err(LoadError(Cause::Version { what: self.what, found, known: self.version }));
         }
         if header[CHECKSUM] != xxh3_64(rest).to_le_bytes() {
             return Err(self.damaged(Malformed("its checksum does not match, so it was cut short or changed")));
         }
-        let mut decoder = Decoder::new(rest);
+        let mut decoder = Decoder { version: found, ..Decoder::new(rest) };
         body(&mut decoder).and_then(|decoded| decoder.finish().map(|()| decoded)).map_err(|how| self.damaged(how))
     }
 

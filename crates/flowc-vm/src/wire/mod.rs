@@ -70,11 +70,13 @@ pub(crate) struct Decoder<'a> {
     shared: Vec<Value>,
     ignores_sharing: bool,
     depth: u32,
+    /// The format version of the bytes.
+    version: u16,
 }
 
 impl<'a> Decoder<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Decoder { rest: bytes, shared: Vec::new(), ignores_sharing: false, depth: 0 }
+        Decoder { rest: bytes, shared: Vec::new(), ignores_sharing: false, depth: 0, version: u16::MAX }
     }
 
     /// Refuses values that name earlier ones, so that nothing decoded is larger, written out, than its bytes.
@@ -85,6 +87,11 @@ impl<'a> Decoder<'a> {
     #[inline(always)]
     pub fn read<T: Wire>(&mut self) -> Decoded<T> {
         T::decode(self)
+    }
+
+    /// Reads something that the format has had since `version`. In older bytes it is the default.
+    pub fn read_since<T: Wire + Default>(&mut self, version: u16) -> Decoded<T> {
+        if self.version >= version { self.read() } else { Ok(T::default()) }
     }
 
     pub fn skip_rest(&mut self) {
@@ -175,15 +182,27 @@ impl<'a> Decoder<'a> {
 }
 
 /// Stores a struct as the listed fields, in that order.
+///
+/// Fields under `since N` are in format version N and later ones. Those, in an older file, and the `unstored` fields get
+/// their default.
 macro_rules! wire_struct {
-    ($name:ident { $($field:tt),* $(,)? }) => {
+    (
+        $name:ident { $($field:tt),* $(,)? }
+        $(since $version:literal { $($added:ident),* })?
+        $(unstored { $($unstored:ident),* })?
+    ) => {
         impl $crate::wire::Wire for $name {
             fn encode(&self, encoder: &mut $crate::wire::Encoder) {
                 $($crate::wire::Wire::encode(&self.$field, encoder);)*
+                $($($crate::wire::Wire::encode(&self.$added, encoder);)*)?
             }
 
             fn decode(decoder: &mut $crate::wire::Decoder<'_>) -> $crate::wire::Decoded<Self> {
-                Ok($name { $($field: decoder.read()?),* })
+                Ok($name {
+                    $($field: decoder.read()?,)*
+                    $($($added: decoder.read_since($version)?,)*)?
+                    $($($unstored: Default::default(),)*)?
+                })
             }
         }
     };

@@ -1,0 +1,155 @@
+//! Global nodes: how one interrupts a question, and how one with `resume` returns to it.
+//!
+//! Each global node with `resume` has a hidden local that records which `ask` it has interrupted. When the node ends, it
+//! takes that record and jumps back. Global questions can interrupt one another in any order, so where there are several,
+//! the local is a stack.
+//!
+//! A node that fails, or that is left for another global node, never takes its record. An edge that reaches the node
+//! later must not find that record, or the flow would return to a question that is over. So such a node has two ways
+//! in: edges enter at a first instruction that clears the record, and interruptions enter just after it. The exception
+//! is an edge from the node's own error handling, which tries the node again, so the interruption still stands.
+
+use flowc_vm::Value;
+use flowc_vm::bytecode::{Address, Op, Sink, Slot};
+use foldhash::HashMap;
+
+use super::Lowering;
+use super::assembler::Assembler;
+use super::term::Term;
+use crate::ir::{File, Node, NodeId, NodeKind};
+
+/// The global nodes of one file.
+#[derive(Default)]
+pub(super) struct Globals {
+    nodes: Vec<NodeId>,
+    /// The asks that they may interrupt.
+    asks: Vec<NodeId>,
+    /// Whether there are several global questions with `resume`, so that one can be under way twice.
+    can_nest: bool,
+    /// For each node, how control can come to it. Empty if no global node resumes.
+    reached: Vec<Reached>,
+    /// For each node with `resume` that an edge reaches from elsewhere, the label just after its record is cleared.
+    after_clearing: HashMap<NodeId, Address>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reached {
+    Never,
+    /// Only by edges from this global node with `resume`, and with no question on the way.
+    OnlyFrom(NodeId),
+    Otherwise,
+}
+
+impl Globals {
+    pub fn of(file: &File, assembler: &mut Assembler) -> Globals {
+        let ids = || (0..file.nodes.len() as u32).map(NodeId);
+        let nodes = Vec::from_iter(ids().filter(|&id| file.node(id).global.is_some()));
+        if nodes.is_empty() {
+            return Globals::default();
+        }
+        let asks = Vec::from_iter(ids().filter(|&id| file.node(id).kind.asks_user()));
+        let can_nest = asks.iter().filter(|&&id| resumes(file.node(id))).count() > 1;
+        let (reached, mut after_clearing) = (reached(file), HashMap::default());
+        for (id, node) in ids().zip(&file.nodes) {
+            for target in node.edges().filter_map(|edge| edge.target).filter(|&target| resumes(file.node(target))) {
+                if reached[id.0 as usize] != Reached::OnlyFrom(target) {
+                    after_clearing.entry(target).or_insert_with(|| assembler.label());
+                }
+            }
+        }
+        Globals { nodes, asks, can_nest, reached, after_clearing }
+    }
+}
+
+fn resumes(node: &Node) -> bool {
+    node.global.as_ref().is_some_and(|global| global.resume)
+}
+
+/// Follows the edges from each way into the file. A node changes at most twice, so this takes linear time.
+fn reached(file: &File) -> Vec<Reached> {
+    let mut reached = vec![Reached::Never; file.nodes.len()];
+    let mut waiting = Vec::new();
+    for (id, node) in (0..).map(NodeId).zip(&file.nodes) {
+        if resumes(node) {
+            reached[id.0 as usize] = Reached::OnlyFrom(id);
+            waiting.push(id);
+        } else if node.global.is_some() || matches!(node.kind, NodeKind::Start { .. } | NodeKind::Ask { .. }) {
+            reached[id.0 as usize] = Reached::Otherwise;
+            waiting.push(id);
+        }
+    }
+    while let Some(id) = waiting.pop() {
+        let source = reached[id.0 as usize];
+        for target in file.node(id).edges().filter_map(|edge| edge.target).filter(|&target| !resumes(file.node(target)))
+        {
+            let before = reached[target.0 as usize];
+            let after = if before == Reached::Never || before == source { source } else { Reached::Otherwise };
+            if after != before {
+                reached[target.0 as usize] = after;
+                waiting.push(target);
+            }
+        }
+    }
+    reached
+}
+
+impl Lowering<'_> {
+    fn interrupted_slot(&mut self, global: NodeId) -> Slot {
+        self.locals.hidden("(interrupted)", global.0)
+    }
+
+    /// The way into a node that leaves its record of an interruption as it is.
+    fn interruption_label(&self, node: NodeId) -> Address {
+        self.globals.after_clearing.get(&node).copied().unwrap_or_else(|| self.start_label(node))
+    }
+
+    /// Where an edge of the current node enters `target`.
+    pub(super) fn entrance(&self, target: NodeId) -> Address {
+        match self.globals.reached.get(self.node.0 as usize) {
+            Some(&Reached::OnlyFrom(global)) if global == target => self.interruption_label(target),
+            _ => self.start_label(target),
+        }
+    }
+
+    /// Opens the current node with the instruction that clears its record, if it needs one.
+    pub(super) fn clear_interruption(&mut self) {
+        let Some(&label) = self.globals.after_clearing.get(&self.node) else { return };
+        let slot = self.interrupted_slot(self.node);
+        self.evaluate(&Term::Constant(Value::NULL), Sink::Local(slot));
+        self.assembler.bind(label);
+        self.record().visit = self.assembler.here();
+    }
+
+    /// After the reply to the current `ask`, goes to the first global node whose condition holds.
+    pub(super) fn try_globals(&mut self) {
+        for id in self.globals.nodes.clone() {
+            let node = self.file.node(id);
+            let Some(global) = node.global.as_ref().filter(|_| id != self.node) else { continue };
+            if !global.resume {
+                self.jump_on_condition(&global.when, true, self.start_label(id));
+                continue;
+            }
+            let skip = self.assembler.label();
+            self.jump_on_condition(&global.when, false, skip);
+            let ask = Value::from(self.globals.asks.binary_search(&self.node).unwrap_or_default() as u32);
+            let slot = self.interrupted_slot(id);
+            if self.globals.can_nest && node.kind.asks_user() {
+                let item = self.assembler.constant(ask);
+                self.emit(Op::Push { slot, item }, global.when.span);
+            } else {
+                self.evaluate(&Term::Constant(ask), Sink::Local(slot));
+            }
+            self.emit(Op::Jump { target: self.interruption_label(id) }, global.when.span);
+            self.assembler.bind(skip);
+        }
+    }
+
+    /// At the end of a global node with `resume`, returns to the question that it interrupted, if any.
+    pub(super) fn resume_question(&mut self) {
+        if resumes(self.file.node(self.node)) {
+            let targets = self.globals.asks.iter().map(|&ask| self.interruption_label(ask)).collect();
+            let slot = self.interrupted_slot(self.node);
+            self.emit(Op::JumpBack { slot, targets }, self.node_span());
+        }
+    }
+}

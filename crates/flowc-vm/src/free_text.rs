@@ -1,0 +1,147 @@
+//! Reads values as people type them and as models write them.
+//!
+//! Data from a program must fit its declaration exactly. A person writes `Yes.` and a model writes `"True"`, so their
+//! values are first put into the declared form. Text with no single clear meaning is left as it is, and the
+//! declaration then refuses it.
+
+use crate::bytecode::{DataType, Variable};
+use crate::error::Fallible;
+use crate::limits::Meter;
+use crate::variable::spelled_scalar;
+use crate::{Value, python};
+
+const YES: [&str; 10] = ["yes", "y", "true", "yeah", "yep", "ok", "okay", "sure", "yes please", "yes thanks"];
+const NO: [&str; 7] = ["no", "n", "false", "nope", "nah", "no thanks", "no thank you"];
+
+/// Who wrote a value.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Author {
+    /// A person, whose text is trimmed, and who gives no value by saying nothing.
+    Person,
+    /// A model, whose free text is kept exactly, since it may be code or a file.
+    Model,
+}
+
+impl Variable {
+    /// `given` in the form that this variable declares, as far as its meaning is clear. It is not checked yet.
+    pub(crate) fn read_freely(&self, given: &Value, author: Author, meter: &mut Meter) -> Fallible<Value> {
+        meter.work(1)?;
+        let mut value = match given.as_str() {
+            Some(text) => self.read_text(text, author, meter)?.unwrap_or_else(|| given.clone()),
+            None => given.clone(),
+        };
+        for property in &self.properties {
+            let Some(part) = value.find(&property.name) else { continue };
+            let (part, mut allocated) = (property.read_freely(part, author, meter)?, 0);
+            meter.check_nesting(&part, 1)?;
+            value.object_mut().put(&property.name, part, &mut allocated);
+            meter.reserve(allocated)?;
+        }
+        if let (Some(item), Some(items)) = (&self.item, value.as_array()) {
+            meter.reserve(size_of_val(items))?;
+            value = items.iter().map(|given| item.read_freely(given, author, meter)).collect::<Fallible<_>>()?;
+            meter.check_nesting(&value, 0)?;
+        }
+        Ok(value)
+    }
+
+    /// The value that `text` means, or `None` if it stays as it is.
+    fn read_text(&self, text: &str, author: Author, meter: &mut Meter) -> Fallible<Option<Value>> {
+        meter.reserve(2 * text.len())?;
+        let trimmed = text.trim();
+        let is_free_text = self.choices.is_empty() && matches!(self.data_type, None | Some(DataType::String));
+        if is_free_text && author == Author::Model {
+            return Ok(None);
+        }
+        meter.work(self.choices.len() * (4 + text.len() / 32))?;
+        if let Some(choice) = self.choice_named(trimmed) {
+            return Ok(Some(choice));
+        }
+        let meant = match self.data_type {
+            _ if trimmed.is_empty() => Some(Value::NULL),
+            Some(DataType::Boolean) => boolean(&normalised(trimmed)),
+            Some(DataType::Number) => number(&normalised(trimmed)),
+            Some(container @ (DataType::Array | DataType::Object)) => {
+                json_in(trimmed, meter)?.filter(|value| container.describes(value))
+            }
+            Some(DataType::String) | None => None,
+        };
+        Ok(meant.or_else(|| Some(trimmed.into())))
+    }
+
+    /// The value of the enum that `text` names. Exact spellings are tried first, and a tie names none.
+    fn choice_named(&self, text: &str) -> Option<Value> {
+        if self.choices.is_empty() {
+            return None;
+        }
+        let (lower, loose) = (text.to_lowercase(), normalised(text));
+        let scalar = number(&loose).or_else(|| boolean(&loose));
+        type Test<'a> = &'a dyn Fn(&Value, Option<&str>) -> bool;
+        let tests: [Test<'_>; 6] = [
+            &|value, _| value.as_str() == Some(text),
+            &|value, _| value.as_str().is_some_and(|value| value.to_lowercase() == lower),
+            &|_, label| label == Some(text),
+            &|_, label| label.is_some_and(|label| label.to_lowercase() == lower),
+            &|value, label| {
+                !loose.is_empty() && [value.as_str(), label].into_iter().flatten().any(|name| normalised(name) == loose)
+            },
+            &|value, label| {
+                // `y` also names a choice that is called `yes`.
+                let mut words = [value.as_str(), label].into_iter().flatten().map(normalised);
+                let is_same_word = words.any(|word| matches!(&*word, "yes" | "no") && boolean(&word) == scalar);
+                scalar.as_ref() == Some(value) || is_same_word
+            },
+        ];
+        for test in tests {
+            let mut named = self.choices.iter().filter(|(value, label)| test(value, label.as_deref()));
+            if let Some((first, _)) = named.next() {
+                return named.all(|(other, _)| other == first).then(|| first.clone());
+            }
+        }
+        None
+    }
+}
+
+/// The value of `text` as JSON, if it is JSON.
+pub(crate) fn json_in(text: &str, meter: &mut Meter) -> Fallible<Option<Value>> {
+    // Parsed JSON takes several times the room of its text.
+    meter.reserve(text.len().saturating_mul(8))?;
+    Ok(Value::from_lenient_json(text).ok())
+}
+
+/// The text in lower case, with ASCII for full-width forms and for digits, and without a closing `.` or `!`.
+fn normalised(text: &str) -> String {
+    let plain = |letter: char| match letter {
+        '！'..='～' => char::from_u32(u32::from(letter) - u32::from('！') + u32::from('!')).unwrap_or(letter),
+        '。' => '.',
+        '−' => '-',
+        _ => python::ascii_digit(letter).unwrap_or(letter),
+    };
+    let text = String::from_iter(text.chars().map(plain)).to_lowercase();
+    text.strip_suffix('.').unwrap_or_else(|| text.trim_end_matches('!')).trim_end().to_owned()
+}
+
+fn boolean(text: &str) -> Option<Value> {
+    let words = text.replacen(", ", " ", 1);
+    let is_yes = YES.contains(&words.as_str());
+    (is_yes || NO.contains(&words.as_str())).then(|| is_yes.into())
+}
+
+/// A number with an optional sign. `1,200` is none, since its comma may be a decimal one; `1,200.5` and `1,200,000` are.
+fn number(text: &str) -> Option<Value> {
+    let (sign, digits) =
+        text.strip_prefix('-').map_or(("", text.strip_prefix('+').unwrap_or(text)), |rest| ("-", rest));
+    let (whole, fraction) = digits.split_at(digits.find(['.', 'e']).unwrap_or(digits.len()));
+    let groups = Vec::from_iter(whole.split(','));
+    let is_grouped = (1..=3).contains(&groups[0].len())
+        && groups[1..].iter().all(|group| group.len() == 3)
+        && (groups.len() > 2 || fraction.starts_with('.'));
+    let whole = groups.concat();
+    let has_digits =
+        whole.bytes().all(|byte| byte.is_ascii_digit()) && (!whole.is_empty() || fraction.starts_with('.'));
+    if !has_digits || groups.len() > 1 && !is_grouped {
+        return None;
+    }
+    let whole = Some(whole.trim_start_matches('0')).filter(|whole| !whole.is_empty()).unwrap_or("0");
+    spelled_scalar(&format!("{sign}{whole}{fraction}"))
+}
