@@ -61,8 +61,8 @@ def test_a_run_with_its_own_model_does_not_fall_back_to_a_provider(server):
 
 
 def test_a_timeout_does_not_run_while_its_call_waits_for_another():
-    flow = clones("b: {type: tool, name: f, args: {n: '${dictionary.value}'}, timeoutMs: 400}")
-    options = {"input": {"all": [0.1] * 8}, "tools": {"f": lambda n: time.sleep(n)}}
+    flow = clones("b: {type: tool, name: f, args: {n: '${dictionary.value}'}, timeoutMs: 2000}")
+    options = {"input": {"all": [0.03] * 80}, "tools": {"f": lambda n: time.sleep(n)}}
     assert flow.run(**options).error is None
 
     async def on_one_thread():
@@ -70,6 +70,19 @@ def test_a_timeout_does_not_run_while_its_call_waits_for_another():
         return await flow.run_async(**options)
 
     assert asyncio.run(on_one_thread()).error is None
+
+
+def test_a_call_times_out_when_hung_calls_hold_every_thread():
+    flow, release = program("a: {type: tool, name: f, timeoutMs: 50, retry: {attempts: 2}}"), threading.Event()
+
+    async def on_one_thread():
+        asyncio.get_running_loop().set_default_executor(concurrent.futures.ThreadPoolExecutor(1))
+        try:
+            return await flow.run_async(tools={"f": release.wait})
+        finally:
+            release.set()
+
+    assert asyncio.run(on_one_thread()).error["type"] == "TimeoutError"
 
 
 def test_a_tools_error_is_logged_and_a_missing_tool_is_not_told_to_the_model(caplog):

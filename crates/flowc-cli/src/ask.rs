@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::time::SystemTime;
 
-use flowc_host::{Host, Progress, Store, WaitingRun, choose_question, is_for_user};
+use flowc_host::{Host, Progress, Store, WaitingRun, choose_question};
 use flowc_vm::{Answer, Request, RequestId, Value};
 
 use crate::exit::Stop;
@@ -14,7 +14,7 @@ pub fn converse(host: &Host, mut progress: Progress) -> Result<Progress, Stop> {
     let mut has_answered = false;
     while io::stdin().is_terminal() && io::stderr().is_terminal() {
         let Progress::Waiting(mut waiting) = progress else { break };
-        let Some(question) = waiting.pending().find(|question| is_for_user(question)) else {
+        let Some(question) = waiting.pending().find(|question| question.is_for_user()) else {
             return Ok(Progress::Waiting(waiting));
         };
         if std::mem::replace(&mut has_answered, true) {

@@ -6,6 +6,7 @@
 mod arguments;
 mod ask;
 mod build;
+mod conversation;
 mod each;
 mod editors;
 mod exit;

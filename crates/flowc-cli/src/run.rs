@@ -6,10 +6,11 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use flowc_compiler::render_failure;
-use flowc_host::{Host, Progress, Store, Stored, WaitingRun, is_for_user, read_input, read_input_file};
-use flowc_vm::{EntryError, Limits, Program, Start};
+use flowc_host::{Host, Progress, Store, WaitingRun, read_input, read_input_file};
+use flowc_vm::{EntryError, Limits, Program, Start, Value};
 
 use crate::arguments::{DEFAULT_STORE, Run};
+use crate::conversation::{Continued, continue_run};
 use crate::exit::{Exit, Stop};
 use crate::host::Setup;
 use crate::{ask, build, each, live, print};
@@ -17,10 +18,10 @@ use crate::{ask, build, each, live, print};
 pub fn run(arguments: &Run) -> Result<Exit, Stop> {
     let given = SystemTime::now();
     let (program, path_prefix) = build::load(&arguments.paths)?;
-    let entry = program.choose_entry(arguments.entry.as_deref()).map_err(|error| match error {
-        EntryError::Several(_) => Stop::usage(format_args!("{error}; name one with --entry")),
-        _ => error.into(),
-    })?;
+    // A message that answers a conversation's question needs no entry.
+    if arguments.conversation.is_none() || arguments.entry.is_some() {
+        entry(&program, arguments)?;
+    }
     check_spelling(&arguments.variables, &program)?;
     let start = start(arguments)?;
     let inputs = arguments.paths.iter().chain(&arguments.input).chain(&arguments.each);
@@ -28,52 +29,50 @@ pub fn run(arguments: &Run) -> Result<Exit, Stop> {
     let setup = Setup::new(&arguments.host, &inputs.map(AsRef::as_ref).collect::<Vec<_>>(), store)?;
     setup.check(&arguments.host, &program)?;
     let exit = match &arguments.each {
-        Some(lines) => each::run_each(
-            &live::tool_errors_shown_on(setup.host.clone()),
-            &program,
-            entry,
-            start,
-            lines,
-            arguments.jobs,
-        ),
-        None => run_once(
-            &live::shown_on(arguments.jobs.into_iter().fold(setup.host.clone(), Host::threads)),
-            &program,
-            entry,
-            start,
-            arguments,
-            given,
-        )
-        .and_then(|(progress, program)| report(&progress, &program, &path_prefix)),
+        Some(lines) => {
+            let host = live::tool_errors_shown_on(setup.host.clone());
+            each::run_each(&host, &program, entry(&program, arguments)?, start, lines, arguments.jobs)
+        }
+        None => {
+            let host = live::shown_on(arguments.jobs.into_iter().fold(setup.host.clone(), Host::threads));
+            run_once(&host, &program, &path_prefix, start, arguments, given)
+        }
     };
     setup.finish().and(exit)
 }
 
-/// Also gives the program that ran, which for a conversation's waiting run is the one that it began with.
+fn entry<'a>(program: &'a Program, arguments: &'a Run) -> Result<&'a str, Stop> {
+    program.choose_entry(arguments.entry.as_deref()).map_err(|error| match error {
+        EntryError::Several(_) => Stop::usage(format_args!("{error}; name one with --entry")),
+        _ => error.into(),
+    })
+}
+
 /// `given` is when the command began.
 fn run_once(
     host: &Host,
     program: &Program,
-    entry: &str,
+    path_prefix: &str,
     start: Start,
     arguments: &Run,
     given: SystemTime,
-) -> Result<(Progress, Program), Stop> {
+) -> Result<Exit, Stop> {
     let store = Store::at(arguments.store.as_deref().unwrap_or(DEFAULT_STORE.as_ref()));
-    let conversation = arguments.conversation.as_deref();
-    if let Some(run) = conversation.map(|id| store.unfinished_run(id)).transpose()?.flatten()
-        && let Some(continued) = continue_conversation(host, &store, &run, arguments, given)?
-    {
-        return Ok(continued);
+    let (conversation, mut earlier_output) = (arguments.conversation.as_deref(), Vec::new());
+    if let Some(run) = conversation.map(|id| store.unfinished_run(id)).transpose()?.flatten() {
+        match continue_run(host, &store, &run, arguments, given)? {
+            Continued::Answered(progress, program) => return report(&progress, &program, path_prefix, &[]),
+            Continued::Ended(output) => earlier_output = output,
+        }
     }
-    if conversation.is_some() || arguments.store.is_some() {
-        return Ok((ask::converse(host, store.run(host, program, entry, start, conversation)?)?, program.clone()));
-    }
-    let mut progress = ask::converse(host, host.run(program, entry, start)?)?;
-    if let Progress::Waiting(waiting) = &mut progress {
+    let (entry, is_stored) = (entry(program, arguments)?, conversation.is_some() || arguments.store.is_some());
+    let progress =
+        if is_stored { store.run(host, program, entry, start, conversation) } else { host.run(program, entry, start) };
+    let mut progress = ask::converse(host, progress?)?;
+    if let (Progress::Waiting(waiting), false) = (&mut progress, is_stored) {
         keep(&store, waiting, entry)?;
     }
-    Ok((progress, program.clone()))
+    report(&progress, program, path_prefix, &earlier_output)
 }
 
 /// Saves a run that has come to wait. It may have made requests, so if `store` fails, it goes to a temporary one.
@@ -86,50 +85,6 @@ fn keep(store: &Store, waiting: &mut WaitingRun, entry: &str) -> Result<(), Stop
         "{error}\nthe run waits for an answer, and is saved in a temporary file instead; continue it with \
          `flowc resume {run} --store {spare}`"
     )))
-}
-
-/// Gives the message to a conversation's unfinished run. `None` if that ends first, so that the message starts the next.
-fn continue_conversation(
-    host: &Host,
-    store: &Store,
-    run: &str,
-    arguments: &Run,
-    given: SystemTime,
-) -> Result<Option<(Progress, Program)>, Stop> {
-    let Stored::Unfinished(mut waiting) = store.load(host, run)? else {
-        return Err(Stop::usage(format_args!(
-            "another process has just finished the conversation's run {run}; try again"
-        )));
-    };
-    let program = waiting.program().clone();
-    waiting.set_limits(arguments.limits.apply(waiting.limits()));
-    if let Some(message) = &arguments.message {
-        ask::refuse_if_overtaken(store, run, given)?;
-        // The message came after these deadlines, so it goes to whatever follows them.
-        if waiting.pending().any(|question| waiting.is_overdue(question.id())) {
-            waiting = match host.resume(waiting)? {
-                Progress::Waiting(waiting) => waiting,
-                finished => {
-                    let failure = finished.finished().and_then(|outcome| outcome.into_result().err());
-                    let ending = failure.map_or("is done".to_owned(), |failure| format!("failed with {failure}"));
-                    print::note(format_args!(
-                        "the question timed out and its run {ending}, so the message starts the next; \
-                         `flowc resume {run}` prints that outcome"
-                    ));
-                    return Ok(None);
-                }
-            };
-        }
-        let question = waiting.pending().find(|question| is_for_user(question)).ok_or_else(|| {
-            Stop::usage(format_args!(
-                "the conversation's run {run} is unfinished but does not wait on the user, so the message is not used; \
-                 continue it with `flowc resume`, or give it up with `flowc delete --abandon`"
-            ))
-        });
-        let id = question?.id();
-        ask::answer(&mut waiting, id, message)?;
-    }
-    Ok(Some((ask::converse(host, host.resume(waiting)?)?, program)))
 }
 
 pub fn is_stdin(path: &Path) -> bool {
@@ -167,15 +122,25 @@ fn start(arguments: &Run) -> Result<Start, Stop> {
     })
 }
 
-pub fn report(progress: &Progress, program: &Program, path_prefix: &str) -> Result<Exit, Stop> {
-    let Progress::Finished(outcome) = progress else {
-        return print::json(&progress.to_value()).map(|()| Exit::Waiting);
+/// `earlier_output` is what the conversation's previous run said in this command, and is printed before the run's own.
+pub fn report(
+    progress: &Progress,
+    program: &Program,
+    path_prefix: &str,
+    earlier_output: &[Value],
+) -> Result<Exit, Stop> {
+    let print_whole = || {
+        let mut printed = progress.to_value().into_object().unwrap_or_default();
+        let own_output = printed.get("output").and_then(Value::as_array).unwrap_or_default();
+        printed.insert("output", [earlier_output, own_output].concat().into());
+        print::json(&printed.into())
     };
+    let Progress::Finished(outcome) = progress else { return print_whole().map(|()| Exit::Waiting) };
     // An outcome past the run's output limit is written as that failure instead.
     let mut line = Vec::new();
     let written = outcome.write_json(&mut line);
-    if written.is_ok() && io::stdout().is_terminal() {
-        print::json(&outcome.to_value())?;
+    if written.is_ok() && (io::stdout().is_terminal() || !earlier_output.is_empty()) {
+        print_whole()?;
     } else {
         line.push(b'\n');
         print::json_lines(&line)?;

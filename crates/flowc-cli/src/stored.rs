@@ -40,7 +40,7 @@ pub fn resume(arguments: &Resume) -> Result<Exit, Stop> {
     }
     let exit = host.resume(waiting).map_err(Stop::from).and_then(|progress| ask::converse(&host, progress));
     setup.finish()?;
-    run::report(&exit?, &program, "")
+    run::report(&exit?, &program, "", &[])
 }
 
 pub fn list(arguments: &Runs) -> Result<Exit, Stop> {

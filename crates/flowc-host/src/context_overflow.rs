@@ -46,6 +46,7 @@ const PHRASES: &[&str] = &[
     "too many total text bytes",
     "tokens limit reached",
     "exceeded model token limit",
+    "prompt exceeds max length",
     "range of input length",
     "request exceeds the maximum size",
     "payload size exceeds",
@@ -176,6 +177,8 @@ mod tests {
             "This endpoint's maximum context length is 8192 tokens. However, you requested about 9000 tokens (7000 of \
              text input, 2000 in the output).",
             "Request too large for model `x` on tokens per minute (TPM): Limit 6000, Requested 9000",
+            // Z.ai
+            "Prompt exceeds max length",
             // LiteLLM and a web server in front of a model
             "litellm.ContextWindowExceededError: litellm.BadRequestError",
             "<title>413 Request Entity Too Large</title>",

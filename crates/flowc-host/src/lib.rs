@@ -89,7 +89,7 @@ pub use tools::ToolError;
 
 #[doc(hidden)]
 pub use self::{
-    drive::{Step, choose_question, describe_question, is_for_user},
+    drive::{Step, choose_question, describe_question},
     each::{EachError, EachOptions, EachSummary},
     files::{open_private, read_program, write_program},
     input::{read_input, read_input_file},

@@ -53,7 +53,11 @@ impl Variable {
         if is_free_text && author == Author::Model {
             return Ok(None);
         }
-        meter.work(self.choices.len() * (4 + text.len() / 32))?;
+        // Each choice is spelled out anew for several comparisons.
+        let spelling = |(value, label): &(Value, Option<String>)| {
+            value.as_str().map_or(0, str::len) + label.as_deref().map_or(0, str::len)
+        };
+        meter.work(text.len() / 4 + self.choices.iter().map(|choice| 8 + spelling(choice)).sum::<usize>())?;
         if let Some(choice) = self.choice_named(trimmed) {
             return Ok(Some(choice));
         }

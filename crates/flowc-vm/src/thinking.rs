@@ -2,10 +2,16 @@
 //!
 //! Many servers pass a model's reasoning on as part of the text, as `<think>…</think>`. It is not meant for the user, so
 //! it is left out of the result, the transcript and the streamed text. One filter serves whole answers and streams.
+//! Only a block that lacks its opening tag cannot be told in a stream, and is removed from the whole answer alone.
 
 /// The opening and closing tag of each kind of think block.
-const TAGS: [(&str, &str); 4] =
-    [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<thought>", "</thought>"), ("[THINK]", "[/THINK]")];
+const TAGS: [(&str, &str); 5] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
+    ("<reasoning>", "</reasoning>"),
+    ("[THINK]", "[/THINK]"),
+];
 
 /// Takes a model's text piece by piece, and gives back what follows its leading think blocks.
 ///
@@ -79,9 +85,9 @@ impl ThinkingFilter {
 /// A whole answer without its thinking.
 pub(crate) fn without_thinking(answer: &str) -> String {
     // Some chat templates write the opening tag into the prompt, so that the answer has only the closing one.
-    if let Some((before, after)) = answer.split_once("\n</think>\n")
-        && !before.contains("<think>")
-        && !before.contains("```")
+    // An answer that only mentions the tag is JSON, names the opening one too, or quotes it as code.
+    if let Some((before, after)) = answer.split_once("</think>")
+        && !(before.trim_start().starts_with('{') || before.contains("<think>") || before.ends_with('`'))
     {
         return after.trim_start().to_owned();
     }
@@ -101,12 +107,13 @@ mod tests {
 
         #[test]
         fn a_stream_gives_the_same_text_however_it_is_cut(
-            text in "( |<think>|</think>|<thinking>|</thinking>|<th|é|a){0,10}",
+            text in "( |\n|<think>|</think>|<thinking>|</thinking>|<th|é|a){0,10}",
             size in 1..9_usize,
         ) {
             let (mut filter, letters) = (ThinkingFilter::default(), Vec::from_iter(text.chars()));
             let shown: String = letters.chunks(size).map(|piece| filter.push(&String::from_iter(piece))).collect();
-            prop_assert_eq!(shown + &filter.finish(), without_thinking(&text));
+            let mut whole = ThinkingFilter::default();
+            prop_assert_eq!(shown + &filter.finish(), whole.push(&text) + &whole.finish());
         }
     }
 }

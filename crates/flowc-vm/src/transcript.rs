@@ -17,6 +17,11 @@ pub(crate) fn has_role(message: &Value, role: &str) -> bool {
     message.get("role").and_then(Value::as_str) == Some(role)
 }
 
+/// The text of a message.
+pub(crate) fn content(message: &Value) -> &str {
+    message.get("content").and_then(Value::as_str).unwrap_or_default()
+}
+
 /// Whether it is a model's call of tools, or the result of one.
 pub(crate) fn is_tool_message(message: &Value) -> bool {
     has_role(message, "tool") || message.get("toolCalls").is_some()
@@ -32,11 +37,11 @@ pub(crate) fn last_turn_start(messages: &[Value]) -> usize {
     messages.iter().rposition(|message| has_role(message, "user")).unwrap_or(0)
 }
 
-/// The transcript without what made its latest turn too large for a model.
+/// The transcript without what a model rejected in its latest turn.
 ///
 /// If tools were called in that turn, the model had accepted the user's message. The calls then stay, so that it knows
 /// what it has done, and their long results are cut. Otherwise the user's message goes.
-pub(crate) fn without_oversized_message(messages: &[Value]) -> Value {
+pub(crate) fn without_rejected_message(messages: &[Value]) -> Value {
     let (earlier, turn) = messages.split_at(last_turn_start(messages));
     let has_tools = turn.iter().any(is_tool_message);
     let kept = turn.iter().filter(|message| has_tools || !has_role(message, "user"));

@@ -92,3 +92,50 @@ cases:
     limits: {output: 1300}
     mocks: {talk: {result: A}}
     turns: [{message: one}, {message: two}, {message: six, expect: {output: [A]}}]
+
+  - name: a message that an agent without history cannot fit is not kept either
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: sort}
+          sort: {type: agent, history: false, prompts: [{role: user, content: "Sort {{ sys.query }}"}], next: talk}
+          talk: {type: agent, prompts: [{role: system, content: Help}]}
+    mocks: {sort: [*full, {result: x}], talk: {result: B}}
+    turns:
+      - {message: huge, expect: {status: failed}}
+      - {message: two, expect: {requests: [{node: sort}, {payload: {messages: [*system, *two]}}]}}
+
+  - name: a message that was answered stays when a later agent's context is full
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: talk}
+          talk: {type: agent, prompts: [{role: system, content: Help}], next: small}
+          small: {type: agent, history: read, prompts: [{role: system, content: Sum}]}
+    mocks: {talk: {result: A}, small: [*full, {result: x}]}
+    turns:
+      - {message: one, expect: {status: failed}}
+      - {message: two, expect: {requests: [{payload: {messages: [*system, *one, *a, *two]}}, {node: small}]}}
+
+  - name: a short message stays when the node's own prompt is too large
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: talk}
+          talk: {type: agent, prompts: [{role: system, content: "{{ 'Help' * (100 if sys.query == 'one' else 1) }}"}]}
+    mocks: {talk: [*full, {result: B}]}
+    turns:
+      - {message: one, expect: {status: failed}}
+      - {message: two, expect: {requests: [{payload: {messages: [*system, *one, *two]}}]}}
+
+  - name: a message that a filter blocks is not kept
+    mocks: {talk: [{error: blocked, details: {reason: refused}}, {result: B}]}
+    turns:
+      - {message: rude, expect: {status: failed}}
+      - {message: two, expect: {requests: [{payload: {messages: [*system, *two]}}]}}
+
+  - name: an answer that the end of the context cuts short is asked for again with fewer turns
+    mocks: {talk: [{result: A}, {error: cut, details: {reason: cutOff}, usage: {inputTokens: 2040, outputTokens: 8}}, {result: B}]}
+    turns:
+      - {message: one}
+      - {message: two, expect: {output: [B], requests: [{node: talk}, {payload: {messages: [*system, *two]}}]}}

@@ -31,13 +31,17 @@ cases:
         - result: 'Either {"team": "billing"} or {"team": "delivery"}.'
         - result: 'Here: {"old": {"team": "billing"}, "team": "deli'
         - result: '[{"team": "billing"}]'
-    turns: [&refused {expect: {error: {type: ModelError}}}, *refused, *refused]
+        - result: 'Options: [{"team": "billing"}, 5]'
+        - result: 'Like {"team": "billing"}. Answer: {"team": "delivery",}'
+        - result: 'Not {"team": "billing"} but {"team": "deli'
+        - result: "Like ```{\"team\": \"billing\"}``` For you: {\"team\": \"delivery\"}"
+    turns: [&refused {expect: {error: {type: ModelError}}}, *refused, *refused, *refused, *refused, *refused, *refused]
 
   - name: a draft inside a think block is not the answer
     mocks:
       sort:
         - result: "<think>```json\n{\"team\": \"delivery\"}\n```</think>\n{\"team\": \"billing\"}"
-        - result: "Maybe {\"team\": \"delivery\"}\n</think>\n\n{\"team\": \"billing\"}"
+        - result: "Maybe {\"team\": \"delivery\"}</think>{\"team\": \"billing\"}"
     turns: [&billing {expect: {result: [billing, null, null, null]}}, *billing]
 
   - name: values are read freely, and free text is kept as it is

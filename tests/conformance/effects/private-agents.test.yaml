@@ -78,3 +78,34 @@ cases:
           inner: {type: start, label: Inner, next: assess}
           assess: {type: agent, prompts: [{role: user, content: Assess}], sessionId: session-1}
     expect: {output: [We are on it., fraud score 97]}
+
+  - name: when it fails, the calling model learns which calls it had made
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help: {type: agent, prompts: [{role: system, content: Help}], tools: [App-Assess], next: last}
+          last: {type: agent, prompts: [{role: system, content: End}], history: false}
+          tool: {type: start, label: Assess, next: assess}
+          assess: {type: agent, prompts: [{role: user, content: Assess}], tools: [App-Pay]}
+          pay: {type: start, label: Pay, next: paid}
+          paid: {type: end, return: R-771}
+    mocks: {assess: [{toolCalls: [{name: App-Pay, args: {}}]}, {error: rejected}]}
+    expect:
+      requests:
+        $contains:
+          - node: help
+            payload: {messages: {$contains: [$contains: {role: tool, content: {$contains: ["ModelError: rejected", App-Pay, R-771]}}]}}
+
+  - name: a global agent answers the user, also from a question inside a tool call
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help: {type: agent, prompts: [{role: system, content: Help}], tools: [App-Assess], next: last}
+          last: {type: agent, prompts: [{role: system, content: End}], history: false}
+          tool: {type: start, label: Assess, next: sure}
+          sure: {type: ask, prompt: "Sure?"}
+          assess: {type: agent, prompts: [{role: system, content: Hours}], global: {when: "{{ result == 'hours' }}", resume: true}}
+    mocks: {sure: [{result: hours}, {result: "yes"}], assess: {result: Nine to five.}}
+    expect: {output: [Nine to five., We are on it.]}

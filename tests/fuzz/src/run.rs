@@ -31,6 +31,8 @@ pub fn finish(program: &Program, mut run: Run, slice: u64, mut between: impl FnM
                 answers += 1;
                 let request = run.pending().nth(answers % 3).or(run.pending().next())?;
                 let (id, answer) = (request.id(), answer(request, answers));
+                // Only that it ends without a panic matters here.
+                let _ = run.check_reply(id, &"yes".into());
                 run.answer(id, answer).expect("the request is open");
             }
             _ => run = between(run),

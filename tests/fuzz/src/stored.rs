@@ -49,6 +49,7 @@ pub fn snapshot(bytes: &[u8]) -> bool {
     let (program, prefix) = &PROGRAMS[usize::from(u16::from_le_bytes(*choice)) % PROGRAMS.len()];
     let Ok(mut run) = Run::restore(program, &sealed(prefix, body)) else { return false };
     run.set_limits(run::limits());
+    run.pending().for_each(|request| drop(run.check_reply(request.id(), &"yes".into())));
     run::finish(program, run, 2_000, |run| {
         run.snapshot();
         run

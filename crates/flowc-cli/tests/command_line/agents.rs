@@ -92,3 +92,24 @@ fn a_trace_and_a_recording_are_private_and_a_trace_leaves_out_the_stores() {
     }
     assert!(matches!(&events(&folder, "request")[..], [request] if !request.to_string().contains("bulky")));
 }
+
+#[test]
+fn the_tool_calls_of_an_abandoned_run_stay_in_its_conversation() {
+    let nodes = format!(
+        "{}{{type: ask, to: boss, prompt: Allow?}}\n  pay: {{type: start, label: Pay, next: paid}}\n  paid: {{type: end, return: R-771}}",
+        SUPPORT.replace("[t-Act]", "[t-Act, t-Pay]")
+    );
+    let folder = Folder::with(&[
+        ("t.flow.yaml", &flow(&nodes)),
+        ("first.yaml", "a: {toolCalls: [{name: t-Pay}, {name: t-Act}]}"),
+        ("next.yaml", "a: {result: It is paid.}"),
+    ]);
+    let run = at(&folder.flowc("run t.flow.yaml --conversation c --mock first.yaml", 3).stdout, "run").replace('"', "");
+    folder.flowc(&format!("delete --abandon {run}"), 0);
+    folder.flowc("run t.flow.yaml --conversation c --mock next.yaml --trace trace.jsonl", 0);
+    let messages = events(&folder, "request")[0]["payload"]["messages"].take();
+    assert!(
+        messages[2]["content"] == "R-771" && messages[3]["content"].to_string().contains("Cancelled"),
+        "{messages}"
+    );
+}

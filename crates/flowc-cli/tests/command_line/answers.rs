@@ -70,10 +70,10 @@ fn a_message_after_a_deadline_goes_to_what_comes_next() {
     let (folder, _) = waiting(&format!("{ask}\n  b: {{type: ask, prompt: Else?, next: done}}{DONE}"), first);
     assert_eq!(at(&folder.flowc(late, 0).stdout, "result"), r#""late""#);
 
-    let nodes = "a: {type: say, text: '{{ sys.query }}', next: b}\n  b: {type: ask, prompt: When?, timeoutMs: 3600000}";
+    let nodes = "a: {type: say, text: '{{ sys.query }}', next: b}\n  b: {type: ask, prompt: When?, timeoutMs: 3600000, onError: c}\n  c: {type: say, text: Released}";
     let (folder, _) = waiting(nodes, first);
     let next = folder.flowc(late, 3);
-    assert!(at(&next.stdout, "output") == r#"["late"]"# && next.stderr.contains("TimeoutError"), "{next:?}");
+    assert!(at(&next.stdout, "output") == r#"["Released","late"]"# && next.stderr.contains("timed out"), "{next:?}");
 }
 
 #[test]
@@ -120,4 +120,12 @@ fn a_run_whose_store_cannot_be_made_is_saved_elsewhere() {
     let refused = finish(folder.command("run t.flow.yaml").env("TMPDIR", folder.path("spare")), 2);
     let resume = refused.stderr.split("`flowc ").nth(1).unwrap().split('`').next().unwrap();
     assert_eq!(at(&folder.flowc(&format!("{resume} --answer yes"), 0).stdout, "result"), r#""yes""#);
+}
+
+#[test]
+fn a_message_that_answers_a_question_needs_no_entry() {
+    let nodes = format!("a: {{type: ask, prompt: Well?, next: done}}\n  other: {{type: start, label: Other}}{DONE}");
+    let (folder, _) = waiting(&nodes, "--conversation c --entry t-Main");
+    assert_eq!(at(&folder.flowc("run t.flow.yaml --conversation c --message yes", 0).stdout, "result"), r#""yes""#);
+    folder.refuses("run t.flow.yaml --conversation c --message again", "name one with --entry");
 }

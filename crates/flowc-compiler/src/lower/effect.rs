@@ -97,8 +97,10 @@ impl Lowering<'_> {
         if !node.extract.is_empty() {
             settings.insert("schema", schema::answer(&node.extract));
         }
-        let remember = agent.is_history_explicit && agent.history == History::ReadAndWrite;
-        let say = agent.is_say_explicit && agent.say;
+        // A global node answers the user directly, wherever the question was asked.
+        let is_global = node.global.is_some();
+        let remember = (agent.is_history_explicit || is_global) && agent.history == History::ReadAndWrite;
+        let say = (agent.is_say_explicit || is_global) && agent.say;
         if (remember || say) && self.in_tool_calls.contains(&(self.controller, self.node)) {
             self.emit(Op::Expose { remember, say }, node.id.span);
         }
@@ -112,7 +114,8 @@ impl Lowering<'_> {
             tools: agent.tools.iter().map(entry_index).collect(),
             max_tool_rounds: agent.max_tool_rounds,
             wants_json: !node.extract.is_empty(),
-            writes_history: agent.history == History::ReadAndWrite,
+            // Linking sets it.
+            writes_history: false,
         };
         self.emit(Op::Agent { agent: Box::new(agent) }, node.id.span);
     }

@@ -33,7 +33,7 @@ use self::clock::{Clock, Cutoff};
 pub(crate) use self::keeper::{Keeper, Standing};
 use self::provider::Calls;
 pub(crate) use self::provider::{Message, Provider, Reply, Reporter, Unready, Work};
-pub use self::questions::{choose_question, describe_question, is_for_user};
+pub use self::questions::{choose_question, describe_question};
 pub(crate) use self::settings::ModelOverride;
 use self::settings::RunSettings;
 use self::spans::Spans;

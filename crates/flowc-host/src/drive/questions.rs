@@ -20,11 +20,6 @@ pub fn describe_question(request: &Request, deadline: Option<i64>) -> Value {
     ])
 }
 
-/// Whether a question is for the user, and not for someone whom its `to` names.
-pub fn is_for_user(question: &Request) -> bool {
-    question.payload().get("to").is_none_or(Value::is_null)
-}
-
 /// The question that an answer is for: the one with the id or at the node `to`, or else the only one for the user.
 ///
 /// `option` is the user's name for `to`. The error is `None` if no question is open.
@@ -36,7 +31,7 @@ pub fn choose_question(open: &[&Request], to: Option<&str>, option: &str) -> Res
     let mut candidates = open.iter().filter(|question| match to {
         // A node may be named by a number. One that could be the id of an earlier question is taken as that.
         Some(node) => question.node() == node && as_id.is_none_or(|id| id > question.id()),
-        None => is_for_user(question),
+        None => question.is_for_user(),
     });
     let listed: Vec<_> = open.iter().take(20).map(|open| format!("{} (at {})", open.id(), open.node())).collect();
     let listed = listed.join(", ");

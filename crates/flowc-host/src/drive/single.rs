@@ -32,7 +32,7 @@ impl Host {
             None => return Err(cause(refusal())),
         };
         let mut calls = Calls::default();
-        calls.begin(provider, self.secrets_of(request.program()), request.clone());
+        calls.begin(provider, self.secrets_of(request.program()), settings.prepare(request.clone()));
         poll_fn(move |context| {
             calls.poll(context.waker());
             while let Some((_, message, _)) = calls.arrived() {

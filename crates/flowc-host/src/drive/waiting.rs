@@ -67,6 +67,11 @@ impl WaitingRun {
         self.run.program()
     }
 
+    /// The texts that it has sent to the user so far.
+    pub fn output(&self) -> &[Value] {
+        self.run.output()
+    }
+
     /// What it may use.
     pub fn limits(&self) -> Limits {
         self.run.limits()

@@ -29,7 +29,7 @@ pub(super) async fn answer(
     policy: RetryPolicy,
     reporter: &Reporter,
 ) -> Result<Answer, Unready> {
-    let model = models.replacement.clone().map_or_else(|| ModelChoice::of_request(payload), Ok).map_err(|invalid| {
+    let model = ModelChoice::of_request(payload).map_err(|invalid| {
         Unready(Fault::new(Reason::Request, invalid.to_string()).into_answer(&Secrets::default()))
     })?;
     let endpoint = &models.endpoints[model.provider as usize];

@@ -9,6 +9,10 @@ use super::json::{Fields, object};
 use crate::secrets::Secrets;
 use crate::{context_overflow, network};
 
+/// The error codes with which Azure, OpenAI and Alibaba reject a prompt for its content.
+const BLOCKED_PROMPTS: [&str; 4] =
+    ["content_filter", "content_policy_violation", "invalid_prompt", "data_inspection_failed"];
+
 const LONGEST_MESSAGE: usize = 1000;
 const LONGEST_BODY: usize = 16 << 10;
 
@@ -126,6 +130,9 @@ impl Fault {
             }
             _ if context_overflow::is_reported(status, &explanation, max_tokens) => {
                 (Reason::Context, "the model's context is full".into())
+            }
+            Some(400) if BLOCKED_PROMPTS.iter().any(|code| explanation.contains(code)) => {
+                (Reason::Refused, "a filter blocked the prompt".into())
             }
             Some(300..400) => {
                 (Reason::Request, format!("the server redirects, so {address} must name the final address"))

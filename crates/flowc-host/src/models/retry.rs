@@ -10,8 +10,6 @@ use super::fault::Fault;
 const DEFAULT_RETRIES: u32 = 2;
 const FIRST_BACKOFF_MS: u64 = 500;
 const LONGEST_BACKOFF_MS: u64 = 8000;
-/// If a server asks for a longer wait than this, the call fails at once.
-const LONGEST_RETRY_AFTER_MS: u64 = 120_000;
 
 #[derive(Clone, Copy)]
 pub(super) enum RetryPolicy {
@@ -39,7 +37,7 @@ impl RetryPolicy {
         }
         match fault.retry_after_ms {
             None | Some(0) => Some(backoff_ms(failures)),
-            Some(asked) => (asked <= LONGEST_RETRY_AFTER_MS).then_some(asked),
+            Some(asked) => (asked <= flowc_vm::Answer::LONGEST_RETRY_AFTER_MS).then_some(asked),
         }
     }
 

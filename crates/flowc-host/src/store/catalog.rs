@@ -1,6 +1,6 @@
 //! Listing and deleting what a store holds.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use flowc_vm::Value;
 use jiff::Timestamp;
@@ -48,18 +48,24 @@ impl Store {
     /// If so, an answer that was given at that time and does not name its question by id may have been meant for an
     /// earlier question. Ask this after [`load`](Self::load), when no other process can change the run.
     pub fn has_changed_since(&self, run: &str, time: SystemTime) -> Result<bool, StoreError> {
-        let query = "SELECT updated_ms FROM runs WHERE id = ?1";
-        let updated = self.read(|database| Ok(database.query_one(query, [run], |row| row.get(0)).optional()?))?;
-        let since = Timestamp::try_from(time).unwrap_or_default().as_millisecond();
+        let query = "SELECT number, updated_ms FROM runs WHERE id = ?1";
+        let row = self
+            .read(|database| Ok(database.query_one(query, [run], |row| <(i64, i64)>::try_from(row)).optional()?))?;
+        let Some((number, updated_ms)) = row.flatten() else { return Ok(false) };
+        let updated = self
+            .latest_commit(number)
+            .max(SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(updated_ms.unsigned_abs())));
         // A time in the future was written by a clock that differs from this one, and tells nothing.
-        Ok(updated
-            .flatten()
-            .is_some_and(|updated: i64| since < updated && updated <= Timestamp::now().as_millisecond()))
+        Ok(updated.is_some_and(|updated| time < updated && updated <= SystemTime::now()))
     }
 
     /// Deletes a run. An unfinished one needs `abandon`, and one that a process is running is never deleted.
+    ///
+    /// If an abandoned run's model had called tools, its conversation keeps what it would of a run that failed there.
     pub fn delete_run(&self, run: &str, abandon: bool) -> Result<(), StoreError> {
-        match self.delete("id = ?1", run, abandon, |_| Ok(0))? {
+        match self
+            .delete("id = ?1", run, abandon, |database| conversation::keep_tool_calls(database, run).map(|()| 0))?
+        {
             0 => Err(self.error(Cause::UnknownRun(run.to_owned()))),
             _ => Ok(()),
         }
@@ -67,7 +73,8 @@ impl Store {
 
     /// Deletes a conversation with its runs, of which an unfinished one needs `abandon`.
     pub fn delete_conversation(&self, conversation: &str, abandon: bool) -> Result<(), StoreError> {
-        let state = |database: &Connection| database.execute("DELETE FROM conversations WHERE id = ?1", [conversation]);
+        let state =
+            |database: &Connection| Ok(database.execute("DELETE FROM conversations WHERE id = ?1", [conversation])?);
         match self.delete("conversation = ?1", conversation, abandon, state)? {
             0 => Err(self.error(Cause::UnknownConversation(conversation.to_owned()))),
             _ => Ok(()),
@@ -88,7 +95,7 @@ impl Store {
         filter: &'static str,
         id: &str,
         abandon: bool,
-        more: impl FnOnce(&Connection) -> rusqlite::Result<usize>,
+        more: impl FnOnce(&Connection) -> Result<usize, Cause>,
     ) -> Result<usize, StoreError> {
         if !self.exists() {
             return Ok(0);
@@ -100,7 +107,7 @@ impl Store {
                 Some((_, run)) => return Err(Cause::Unfinished(run)),
                 None => None,
             };
-            let count = database.execute(&format!("DELETE FROM runs WHERE {filter}"), [id])? + more(database)?;
+            let count = more(database)? + database.execute(&format!("DELETE FROM runs WHERE {filter}"), [id])?;
             drop_unused_programs(database).map(|()| (count, lock))
         })?;
         lock.into_iter().for_each(super::lock::Lock::remove);

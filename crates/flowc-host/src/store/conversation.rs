@@ -1,6 +1,6 @@
 //! What a conversation keeps from run to run.
 
-use flowc_vm::{Outcome, Value};
+use flowc_vm::{Outcome, Program, Run, Value};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::Cause;
@@ -17,6 +17,10 @@ pub(super) struct Membership {
 /// The revision and state, for a run that is about to start.
 pub(super) fn load(database: &Connection, id: &str) -> Result<(i64, Value), Cause> {
     refuse_if_busy(database, id)?;
+    read(database, id)
+}
+
+fn read(database: &Connection, id: &str) -> Result<(i64, Value), Cause> {
     let query = "SELECT revision, state FROM conversations WHERE id = ?1";
     match database.query_one(query, [id], |row| <(i64, String)>::try_from(row)).optional()? {
         Some((revision, state)) => Ok((revision, Value::from_wrapped_json(&state)?)),
@@ -32,6 +36,31 @@ pub(super) fn state_of(outcome: &Outcome) -> Result<String, String> {
     state.ok_or_else(|| {
         format!("the conversation passed its limit of {MOST_BYTES} bytes, and stays as it was before this run")
     })
+}
+
+/// Before an unfinished run is deleted, saves it to its conversation if its model has called tools, whose effects remain.
+pub(super) fn keep_tool_calls(database: &Connection, run: &str) -> Result<(), Cause> {
+    let query = "SELECT conversation, bytes, snapshot FROM runs JOIN programs ON hash = program
+                 WHERE id = ?1 AND conversation IS NOT NULL";
+    let row = database.query_one(query, [run], |row| <(String, Vec<u8>, Vec<u8>)>::try_from(row)).optional()?;
+    let Some((id, program, snapshot)) = row else { return Ok(()) };
+    // A run that cannot be read can still be deleted.
+    let Ok(mut run) = Program::from_bytes(&program).and_then(|program| Run::restore(&program, &snapshot)) else {
+        return Ok(());
+    };
+    let ((revision, before), outcome) = (read(database, &id)?, run.stop("the run was abandoned"));
+    match state_of(&outcome) {
+        Ok(state) if tool_results(&outcome.conversation()) > tool_results(&before) => {
+            Membership { id, revision }.save(database, &state)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn tool_results(conversation: &Value) -> usize {
+    let others = conversation.get("transcripts").and_then(Value::as_object).into_iter().flat_map(|all| all.iter());
+    let transcripts = others.map(|(_, transcript)| transcript).chain(conversation.get("transcript"));
+    transcripts.filter_map(Value::as_array).flatten().filter(|message| message.get("toolCallId").is_some()).count()
 }
 
 pub(super) fn unfinished_run(database: &Connection, id: &str) -> Result<Option<String>, Cause> {

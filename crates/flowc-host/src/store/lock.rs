@@ -4,19 +4,25 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::PathBuf;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::{Cause, Store, StoreError};
 
 pub(super) struct Lock {
-    _file: File,
+    file: File,
     path: PathBuf,
 }
 
 impl Lock {
+    /// Records that a commit has just ended. The row's own time is taken before the wait for the disk.
+    pub fn note_commit(&self) {
+        // The length tells such a time from that of a file that was only just made. Without it, the row's time is used.
+        let _ = self.file.set_len(1).and_then(|()| self.file.set_modified(SystemTime::now()));
+    }
+
     /// For a run that is over or deleted. Numbers are never used again, so whoever locks it next finds the same.
     pub fn remove(self) {
-        // An empty file that is left behind does no harm.
+        // A file that is left behind does no harm.
         let _ = fs::remove_file(&self.path);
     }
 }
@@ -33,12 +39,17 @@ impl Store {
         // A listing holds the lock for an instant, to see whether anyone else does.
         for _ in 0..10 {
             match file.try_lock() {
-                Ok(()) => return Ok(Lock { _file: file, path }),
+                Ok(()) => return Ok(Lock { file, path }),
                 Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(5)),
                 Err(TryLockError::Error(error)) => return Err(error.into()),
             }
         }
         Err(Cause::RunTaken(run.to_owned()))
+    }
+
+    /// When a run's latest commit ended, if that was [noted](Lock::note_commit).
+    pub(super) fn latest_commit(&self, number: i64) -> Option<SystemTime> {
+        fs::metadata(self.lock_path(number).ok()?).ok().filter(|file| file.len() > 0)?.modified().ok()
     }
 
     pub(super) fn is_locked(&self, number: i64) -> bool {

@@ -48,6 +48,7 @@ impl Record {
         })?;
         self.revision += 1;
         self.lock = self.lock.take().or(lock);
+        self.lock.iter().for_each(Lock::note_commit);
         Ok(())
     }
 

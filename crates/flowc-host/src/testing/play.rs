@@ -10,7 +10,7 @@ use super::case::{Case, Turn};
 use super::compare::Comparison;
 use super::journal::Journal;
 use super::verdict::Verdict;
-use crate::drive::{Driver, Keeper, Standing, is_for_user};
+use crate::drive::{Driver, Keeper, Standing};
 use crate::project::{read_flows, sources_of};
 use crate::{Host, RunError};
 
@@ -189,7 +189,7 @@ impl<'a> Conversation<'a> {
     fn question_for(&self, turn: &Turn) -> Result<RequestId, String> {
         let found = self.driver.questions().find(|ask| match &turn.to {
             Some(node) => ask.node() == node,
-            None => turn.answer.is_some() || is_for_user(ask),
+            None => turn.answer.is_some() || ask.is_for_user(),
         });
         found.map(Request::id).ok_or_else(|| match &turn.to {
             Some(node) => format!("no `ask` is waiting at the node `{node}`"),

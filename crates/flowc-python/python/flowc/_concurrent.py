@@ -16,6 +16,13 @@ SLICE_MS = 2
 
 LONGEST_SLEEP = 24 * 60 * 60
 
+# The calls of all runs that are on an executor's thread, and those among them that have not timed out or been cancelled.
+RUNNING: set[object] = set()
+WANTED: set[object] = set()
+
+# How often a call that waits for a thread looks whether it may never get one.
+CHECK_SECONDS = 1
+
 
 async def drive(calls: Calls) -> _native.Ending:
     task, loop, bell = calls.task, asyncio.get_running_loop(), asyncio.Event()
@@ -79,7 +86,6 @@ async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], b
     try:
         function = calls.bind(kind, payload)
         is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
-        loop = asyncio.get_running_loop()
 
         def started() -> None:
             calls.task.started(request)
@@ -87,7 +93,7 @@ async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], b
 
         if is_async:
             started()
-        returned = function() if is_async else await in_thread(function, partial(loop.call_soon_threadsafe, started))
+        returned = function() if is_async else await in_thread(function, started)
         if inspect.isawaitable(returned):
             returned = await returned
         if is_stream(kind, returned):
@@ -97,16 +103,38 @@ async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], b
         calls.fail(request, error)
 
 
-async def in_thread(function: Callable[[], Any], on_start: Callable[[], object]) -> Any:
+async def in_thread(function: Callable[[], Any], started: Callable[[], None]) -> Any:
+    """Calls `started` when the function gets a thread, or when calls that may never end are all that holds the threads."""
+    loop, call, is_waiting = asyncio.get_running_loop(), object(), True
+
     def guarded() -> Any:
-        on_start()
+        nonlocal is_waiting
+        is_waiting = False
+        WANTED.add(call)
+        RUNNING.add(call)
         try:
+            loop.call_soon_threadsafe(started)
             return function()
         except StopIteration as error:
             # A future cannot hold this one, and would never end.
             raise ToolError("StopIteration") from error
+        finally:
+            RUNNING.discard(call)
+            WANTED.discard(call)
 
-    return await asyncio.to_thread(guarded)
+    def check() -> None:
+        nonlocal watch
+        if is_waiting and RUNNING and not WANTED:
+            started()
+        elif is_waiting:
+            watch = loop.call_later(CHECK_SECONDS, check)
+
+    watch = loop.call_later(CHECK_SECONDS, check)
+    try:
+        return await asyncio.to_thread(guarded)
+    finally:
+        watch.cancel()
+        WANTED.discard(call)
 
 
 async def gather(stream: Stream, pieces: Iterator[object] | AsyncIterator[object], bell: asyncio.Event) -> dict[str, object]:

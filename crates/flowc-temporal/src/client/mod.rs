@@ -109,11 +109,18 @@ async fn unfinished_run(client: &Client, conversation: &str, deadline: Deadline)
 /// whatever follows. `None` if the run ends without it, so that it starts the next.
 async fn continue_conversation(run: Remote, arguments: &Start) -> Result<Option<ExitCode>> {
     if let Some(message) = &arguments.message {
-        let fields = [("answer", message.as_str().into()), ("message", true.into()), ("given", run.position().await?)];
+        let given = run.position().await?;
+        let fields = [("answer", message.as_str().into()), ("message", true.into()), ("given", given.clone())];
         loop {
             match run.answer(Object::from(fields.clone()), arguments.id.as_deref()).await? {
                 Delivery::Taken => break,
                 Delivery::Unconfirmed => return report(&run.unsettled()).map(Some),
+                Delivery::Finished if run.was_answered_since(&given).await? => {
+                    bail!(
+                        "another answer has just finished the conversation's run {}, so the message is not used",
+                        run.id()
+                    )
+                }
                 Delivery::Finished => return Ok(None),
                 Delivery::TimedOut => {
                     let is_running = run.settle().await?.get("status").and_then(Value::as_str) == Some("running");

@@ -15,6 +15,7 @@ use temporalio_client::{Client, WorkflowExecuteUpdateOptions, WorkflowHandle};
 use temporalio_common::error::IncomingError;
 use temporalio_common::protos::temporal::api::enums::v1::WorkflowTaskFailedCause::UnhandledCommand;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
+use temporalio_common::protos::temporal::api::update::v1::outcome;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use uuid::Uuid;
 
@@ -189,6 +190,16 @@ impl Remote {
             Err(WorkflowInteractionError::NotFound(status)) => Err(self.not_found(status.message())),
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Whether the run has taken an answer since a [position](Self::position).
+    pub async fn was_answered_since(&self, position: &Value) -> Result<bool> {
+        let (_, length): (String, i64) = position.to_serde()?;
+        let events = self.handle.fetch_history(Default::default()).into_events().await?;
+        Ok(events.iter().filter(|event| event.event_id > length).any(|event| {
+            matches!(&event.attributes, Some(Attributes::WorkflowExecutionUpdateCompletedEventAttributes(update))
+                if matches!(update.outcome.as_ref().and_then(|it| it.value.as_ref()), Some(outcome::Value::Success(_))))
+        }))
     }
 
     /// Sends the update `answer` with these fields. With one key, it is taken once however often it is sent.

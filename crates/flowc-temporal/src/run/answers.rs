@@ -4,7 +4,7 @@
 //! differ, so "when" is a place in the run's history: the client reads the history's length before it sends the answer,
 //! and the run notes the length at which it asked each question.
 
-use flowc_host::{choose_question, is_for_user};
+use flowc_host::choose_question;
 use flowc_vm::{Answer, RequestId, Value};
 
 use super::live::Live;
@@ -35,8 +35,10 @@ impl Live {
     /// Reads the argument of the update: text, or `{answer, to, key}`. Our own client adds `given`, which is
     /// `[execution, length of its history]`, and `message: true` for the message of a conversation.
     ///
-    /// `is_strict` is false only for an answer that the first release may have taken, which a replay must take again.
-    pub fn read_answer(&self, input: &Blob, execution: &str, is_strict: bool) -> Result<Reply, String> {
+    /// `execution` is the current one when the update is validated, and `None` when it is taken. That step is replayed,
+    /// so it must not depend on the execution's id, which a reset changes, nor refuse what the first release took.
+    pub fn read_answer(&self, input: &Blob, execution: Option<&str>) -> Result<Reply, String> {
+        let is_strict = execution.is_some() || !self.is_from_first_release;
         let size = input.data().len();
         if size > LARGEST_ANSWER {
             return Err(format!("the answer is {size} bytes, and may have {LARGEST_ANSWER}"));
@@ -70,7 +72,7 @@ impl Live {
         }
     }
 
-    fn question_for(&self, update: &Value, execution: &str, is_strict: bool) -> Result<RequestId, String> {
+    fn question_for(&self, update: &Value, execution: Option<&str>, is_strict: bool) -> Result<RequestId, String> {
         let to =
             update.get("to").and_then(|to| to.as_str().map(str::to_owned).or(to.as_i64().map(|id| id.to_string())));
         let is_message = update.get("message").and_then(Value::as_bool) == Some(true);
@@ -78,7 +80,7 @@ impl Live {
         let is_late_message = is_message && self.has_timed_out;
         let open = Vec::from_iter(self.ledger.questions());
         let question = if is_message {
-            open.iter().find(|question| is_for_user(question)).map(|question| question.id()).ok_or(
+            open.iter().find(|question| question.is_for_user()).map(|question| question.id()).ok_or(
                 match is_late_message && (self.is_busy || !self.ledger.only_asks()) {
                     true => TIMED_OUT,
                     false => {
@@ -96,10 +98,11 @@ impl Live {
             }
         };
         let given = update.get("given").and_then(|given| given.to_serde::<(String, u32)>().ok());
-        let was_open = given.is_none_or(|(then, length)| match self.ledger.asked_at(question) {
-            Some(asked) => then == execution && asked < length,
-            None => true,
-        });
+        let was_open = match (given, self.asked.get(&question.to_string())) {
+            (Some((then, length)), Some((asked_in, asked_at))) if then == *asked_in => *asked_at < length,
+            (Some(_), Some((asked_in, _))) => execution != Some(asked_in),
+            _ => true,
+        };
         if was_open || is_late_message || to == Some(question.to_string()) {
             Ok(question)
         } else {
@@ -108,8 +111,8 @@ impl Live {
     }
 
     /// Gives the id of the question.
-    pub fn answer(&mut self, input: &Blob, execution: &str, now: i64) -> Result<String, String> {
-        let read = self.read_answer(input, execution, !self.is_from_first_release);
+    pub fn answer(&mut self, input: &Blob, now: i64) -> Result<String, String> {
+        let read = self.read_answer(input, None);
         self.budget.received(input.data().len());
         let (question, value, key) = match read? {
             Reply::New { question, value, key } => (question, value, key),

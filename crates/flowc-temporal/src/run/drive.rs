@@ -57,6 +57,7 @@ pub async fn drive(context: &Context) -> WorkflowResult<Outcome> {
     loop {
         let task = Task {
             workflow: context.workflow_id(),
+            execution: context.run_id(),
             now: now_ms(context),
             history_length: context.history_length(),
             is_replay: context.is_replaying(),

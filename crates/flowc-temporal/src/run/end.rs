@@ -19,7 +19,9 @@ pub async fn end(context: &Context, mut outcome: Outcome) -> WorkflowResult<Blob
     // A run that does not leave has changed nothing, and the next takes its place.
     if let Some(member) = member {
         // Half the limit leaves room for the requests and the snapshots that hold the transcript too.
-        let within = |limit| outcome.conversation_that_fits(|state| Blob::exact(state, limit).ok());
+        let may_shorten = !with_live(context, |live| live.is_from_first_release);
+        let within =
+            |limit| may_shorten.then(|| outcome.conversation_that_fits(|state| Blob::exact(state, limit).ok()))?;
         match within(limit / 2)
             .or_else(|| within(limit))
             .map_or_else(|| Blob::exact(&outcome.conversation(), limit), Ok)

@@ -23,8 +23,6 @@ struct Entry {
     /// The timer of its `timeoutMs`. That of a call is never on the agenda, since its activity has the timeout.
     timeout: Option<RequestId>,
     turn: u32,
-    /// The length of the history when it was made. None if that was in an earlier execution.
-    made_at: Option<u32>,
     /// How often it has come back unserved, and the last reason.
     returns: u32,
     cause: Option<String>,
@@ -36,7 +34,7 @@ impl Ledger {
     }
 
     /// `due` is that of a timer that was already running.
-    pub fn add(&mut self, request: Request, now: i64, due: Option<i64>, made_at: Option<u32>) {
+    pub fn add(&mut self, request: Request, now: i64, due: Option<i64>) {
         let (id, kind, mut turn) = (request.id(), request.kind(), 0);
         let guarded = request.guarded_request().and_then(|guarded| self.open.get_mut(&guarded));
         let guarded = guarded.map(|entry| (entry.timeout = Some(id), entry.request.kind()).1);
@@ -45,7 +43,7 @@ impl Ledger {
             turn = std::mem::replace(count, count.saturating_add(1));
             self.unsent.insert(id);
         }
-        self.open.insert(id, Entry { request, due: None, timeout: None, turn, made_at, returns: 0, cause: None });
+        self.open.insert(id, Entry { request, due: None, timeout: None, turn, returns: 0, cause: None });
         match due {
             Some(_) => self.set_due(id, due),
             None if kind == RequestKind::Timer && !guarded.is_some_and(is_call) => {
@@ -115,11 +113,6 @@ impl Ledger {
 
     pub fn questions(&self) -> impl Iterator<Item = &Request> {
         self.open.values().map(|entry| &entry.request).filter(|request| request.kind() == RequestKind::Ask)
-    }
-
-    /// The length of the history when a question was asked, if that was in this execution.
-    pub fn asked_at(&self, question: RequestId) -> Option<u32> {
-        self.open.get(&question)?.made_at
     }
 
     /// Whether this is the timer of an open question.

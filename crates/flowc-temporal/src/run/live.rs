@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use flowc_host::describe_question;
-use flowc_vm::{Answer, Event, HostState, Object, Outcome, RequestId, Run, Status, Value};
+use flowc_vm::{Answer, Event, HostState, Object, Outcome, RequestId, RequestKind, Run, Status, Value};
 use serde::{Deserialize, Serialize};
 
 use super::budget::{Budget, Capacity};
@@ -28,6 +28,8 @@ struct Header {
     turns: BTreeMap<String, u32>,
     answered: VecDeque<(String, String)>,
     #[serde(default)]
+    asked: BTreeMap<String, (String, u32)>,
+    #[serde(default)]
     has_timed_out: bool,
     #[serde(default)]
     clock_shift_ms: i64,
@@ -36,6 +38,7 @@ struct Header {
 /// The workflow task in which a run computes.
 pub struct Task<'a> {
     pub workflow: &'a str,
+    pub execution: &'a str,
     pub now: i64,
     pub history_length: u32,
     pub is_replay: bool,
@@ -52,6 +55,8 @@ pub struct Live {
     pub held: Option<String>,
     /// The keys of the latest answers, each with its question.
     pub answered: VecDeque<(String, String)>,
+    /// By the id of each open question, the execution in which it was asked and the length of the history then.
+    pub asked: BTreeMap<String, (String, u32)>,
     /// Whether a question has timed out since a person last answered.
     pub has_timed_out: bool,
     /// How far the run's own time is ahead of Temporal's, because it was given a start time.
@@ -71,6 +76,7 @@ impl Live {
             is_busy: true,
             held: None,
             answered: VecDeque::new(),
+            asked: BTreeMap::new(),
             has_timed_out: false,
             clock_shift_ms: 0,
             is_from_first_release: false,
@@ -95,6 +101,7 @@ impl Live {
             member: self.member.clone(),
             turns: self.ledger.turns_before_open(),
             answered: self.answered.clone(),
+            asked: self.asked.clone(),
             has_timed_out: self.has_timed_out,
             clock_shift_ms: self.clock_shift_ms,
         };
@@ -111,10 +118,11 @@ impl Live {
         let restored = Run::restore_with(programs.find(&header.program)?, parts.next().unwrap_or_default());
         let (run, saved) = restored.map_err(|error| unreadable(&error.to_string()))?;
         let (mut ledger, timers) = (Ledger::counting_from(header.turns), BTreeMap::from_iter(saved.timers));
-        run.pending().for_each(|request| ledger.add(request.clone(), now, timers.get(&request.id()).copied(), None));
+        run.pending().for_each(|request| ledger.add(request.clone(), now, timers.get(&request.id()).copied()));
         Ok(Live {
             ledger,
             answered: header.answered,
+            asked: header.asked,
             has_timed_out: header.has_timed_out,
             clock_shift_ms: header.clock_shift_ms,
             ..Live::new(run, header.capacity, header.member)
@@ -128,11 +136,16 @@ impl Live {
         self.budget.computed(self.run.steps_used() - before);
         for event in self.run.events() {
             match event {
-                Event::Request(request) => self.ledger.add(request, task.now, None, Some(task.history_length)),
+                Event::Request(request) => {
+                    if request.kind() == RequestKind::Ask {
+                        self.asked.insert(request.id().to_string(), (task.execution.to_owned(), task.history_length));
+                    }
+                    self.ledger.add(request, task.now, None);
+                }
                 Event::ToolError(call) if !task.is_replay => {
                     print::note(format_args!("[{} {}] warning: {call}", task.workflow, call.agent().node()))
                 }
-                Event::Cancel(id) if self.ledger.remove(id) => cancel(id),
+                Event::Cancel(id) if self.close(id) => cancel(id),
                 _ => {}
             }
         }
@@ -143,10 +156,16 @@ impl Live {
     /// An answer to a request that has been cancelled is dropped.
     pub fn deliver(&mut self, id: RequestId, answer: Answer, now: i64) {
         self.has_timed_out |= self.ledger.is_deadline(id);
-        self.ledger.remove(id);
+        self.close(id);
         let answer =
             if self.is_from_first_release { answer } else { answer.at(now.saturating_add(self.clock_shift_ms)) };
         self.is_busy |= self.run.answer(id, answer).is_ok();
+    }
+
+    /// Tells whether the request was open.
+    fn close(&mut self, id: RequestId) -> bool {
+        self.asked.remove(&id.to_string());
+        self.ledger.remove(id)
     }
 
     pub fn status(&self, id: &str) -> Value {

@@ -77,7 +77,7 @@ impl FlowRun {
     /// A refusal here leaves no trace in the history.
     #[update_validator(answer)]
     fn check_answer(&self, context: &WorkflowContextView, input: &Blob) -> Result<(), Box<dyn Error + Send + Sync>> {
-        Ok(self.live.as_ref().map_or(Ok(()), |live| live.read_answer(input, context.run_id(), true).map(drop))?)
+        Ok(self.live.as_ref().map_or(Ok(()), |live| live.read_answer(input, Some(context.run_id())).map(drop))?)
     }
 
     /// Gives the id of the question. It may arrive with an execution's first task, before the run has been restored.
@@ -87,7 +87,7 @@ impl FlowRun {
         input: Blob,
     ) -> Result<String, Box<dyn Error + Send + Sync>> {
         context.wait_condition(|own| own.live.is_some()).await?;
-        Ok(with_live(context, |live| live.answer(&input, context.run_id(), now_ms(context)))?)
+        Ok(with_live(context, |live| live.answer(&input, now_ms(context)))?)
     }
 
     #[query]

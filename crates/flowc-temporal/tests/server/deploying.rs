@@ -21,7 +21,8 @@ fn a_run_keeps_its_program_and_waits_for_a_worker_that_has_it() {
     site.start("Patient", &json!({}), &format!("--id {first}-pinned --detach")).json(0);
     site.until_kept_back(&format!("{first}-pinned"), "lacks the run's program");
     site.until_kept_back(&first, "lacks the run's program");
-    site.own(&format!("answer {first} yes --key once --wait 5")).says(4, "safe to send again with the key once");
+    site.own(&format!("answer {first} yes --to wait --key once --wait 5"))
+        .says(4, "safe to send again with the key once");
     assert!(site.read("worker.log").contains("lacks the run's program"));
     drop(new);
 
@@ -29,7 +30,7 @@ fn a_run_keeps_its_program_and_waits_for_a_worker_that_has_it() {
     for (run, key) in [(format!("{first}-pinned"), "reply"), (first, "reply"), (second, "edited")] {
         // The answer that was given up on may still have arrived.
         if site.own(&format!("result {run}")).code == 3 {
-            site.own(&format!("answer {run} yes"));
+            site.own(&format!("answer {run} yes --to wait"));
         }
         assert_eq!(site.own(&format!("result {run}")).json(0)["dictionary"], json!({key: "yes"}));
     }

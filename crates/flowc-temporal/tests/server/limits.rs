@@ -27,7 +27,7 @@ fn a_question_and_its_deadline_outlive_executions() {
     let site = Site::new();
     let (_worker, id) = (site.worker(), site.id(1));
     let waiting = site.start("Beside", &json!({}), &format!("--id {id} --max-history-events 200")).json(3);
-    assert_eq!(site.own(&format!("answer {id} yes")).json(0)["result"][0]["reply"], "yes");
+    assert_eq!(site.own(&format!("answer {id} yes --to wait")).json(0)["result"][0]["reply"], "yes");
     let histories = site.histories(&id);
     assert!(histories.len() > 2);
     let asked = histories[0]["events"][2]["eventTime"].as_str().unwrap().parse::<flowc_host::StartTime>().unwrap();

@@ -7,7 +7,7 @@
 //! the flow itself wrote `say: true` or `history: true`.
 
 use super::Interpreter;
-use super::reply::{object_in_prose, whole_or_fenced_object};
+use super::reply::{NOT_AN_OBJECT, only_object, whole_or_fenced_object};
 use crate::bytecode::{Agent, Fact, Role, Source};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
@@ -15,6 +15,9 @@ use crate::run::{Answer, Dialog, ROOT_TRANSCRIPT, RequestKind, Rules};
 use crate::thinking::without_thinking;
 use crate::value::{Key, Value};
 use crate::{Object, text, transcript};
+
+/// No model stops at fewer tokens than this unless `maxTokens` says so, or its context is full.
+const LOWEST_OUTPUT_CAP: i64 = 1024;
 
 impl Interpreter<'_> {
     pub(super) fn begin_dialog(&mut self, agent: &Agent) -> Fallible<()> {
@@ -102,27 +105,68 @@ impl Interpreter<'_> {
             }
             match self.check_payload(&payload) {
                 Ok(()) => break self.wait_for(RequestKind::Model, payload),
-                Err(too_large) if self.meter.steps_left() <= 0 => return Err(too_large),
-                Err(too_large) => self.leave_out_old_turns(agent, too_large)?,
+                Err(_) if self.meter.steps_left() > 0 && self.leave_out_old_turns(agent)? => {}
+                Err(too_large) => {
+                    self.reject_if_too_large();
+                    return Err(too_large);
+                }
             }
         }
         Ok(())
     }
 
     /// Handles a model's error. If the context was full, it asks again with less, which counts as the same call.
-    pub(super) fn take_model_error(&mut self, agent: &Agent, error: Fault) -> Fallible<()> {
-        if error.0.details.get("reason").and_then(Value::as_str) != Some("context") {
-            return Err(error);
+    pub(super) fn take_model_error(&mut self, agent: &Agent, answer: &Answer, mut error: Fault) -> Fallible<()> {
+        let written = answer.part("usage").get("outputTokens").and_then(Value::as_i64);
+        let has_filled_context =
+            agent.settings.get("maxTokens").is_none() && written.is_some_and(|tokens| tokens < LOWEST_OUTPUT_CAP);
+        match error.0.details.get("reason").and_then(Value::as_str) {
+            _ if self.exchange.rules == Rules::FirstRelease => {}
+            Some("context") if self.leave_out_old_turns(agent)? => return self.send_dialog(agent),
+            Some("cutOff") if has_filled_context && self.leave_out_old_turns(agent)? => return self.send_dialog(agent),
+            Some("context") => {
+                self.reject_if_too_large();
+                error.0.transient = false;
+            }
+            Some("refused") => self.reject_users_message(|_, _| true),
+            _ => {}
         }
-        self.leave_out_old_turns(agent, error)?;
-        self.send_dialog(agent)
+        Err(error)
     }
 
-    /// Takes the older half of the earlier turns out of the request. If none is left, it fails with `too_large`.
-    fn leave_out_old_turns(&mut self, agent: &Agent, mut too_large: Fault) -> Fallible<()> {
-        let has_message = !self.exchange.context.message.is_null();
-        let is_private = self.data.fiber.lineage.open_tool_calls > 0;
+    /// After a request that nothing more can be left out of, rejects the latest turn if that is what made it too large.
+    fn reject_if_too_large(&mut self) {
+        if self.dialog().remembered > 0 {
+            // The model took the request until the results of this dialog's own tools were added.
+            let key = self.dialog_transcript();
+            return self.exchange.judge_latest_turn(&key, false);
+        }
+        // Beside much longer prompts, the message is not the cause.
+        self.reject_users_message(|message, request| 4 * message >= request);
+    }
+
+    /// Rejects the user's latest message if the request held it, no model has accepted it, and it `is_cause`, which gets
+    /// the lengths of the message and of the whole request.
+    fn reject_users_message(&mut self, is_cause: fn(usize, usize) -> bool) {
         let key = self.dialog_transcript();
+        let Some(dialog) = self.data.fiber.frame.dialog.as_deref() else { return };
+        let history = self.exchange.transcript(&key);
+        let latest =
+            history.get(transcript::last_turn_start(history)).filter(|latest| transcript::has_role(latest, "user"));
+        let Some(message) = latest.map(transcript::content) else { return };
+        let texts = || dialog.messages().iter().chain(&dialog.tool_turns).map(transcript::content);
+        let is_rejected = self.exchange.is_latest_turn_accepted(&key).is_none()
+            && dialog.tool_turns.is_empty()
+            && is_cause(message.len(), texts().map(str::len).sum())
+            && texts().any(|text| text.contains(message));
+        if is_rejected {
+            self.exchange.judge_latest_turn(&key, false);
+        }
+    }
+
+    /// Takes the older half of the earlier turns out of the request. False if there is none.
+    fn leave_out_old_turns(&mut self, agent: &Agent) -> Fallible<bool> {
+        let has_message = !self.exchange.context.message.is_null();
         let dialog = self.dialog();
         let history = dialog.history(agent);
         let mut starts = transcript::turn_starts(history);
@@ -134,27 +178,20 @@ impl Interpreter<'_> {
         }
         let earlier_turns = starts.len().saturating_sub(1);
         if earlier_turns == 0 {
-            // What is too large is the newest part of the request, which may or may not be in the transcript.
-            let is_in_transcript =
-                if dialog.tool_turns.is_empty() { !history.is_empty() } else { dialog.remembered > 0 };
-            if is_in_transcript && !is_private {
-                self.exchange.mark_oversized(&key);
-            }
-            too_large.0.transient = false;
-            return Err(too_large);
+            return Ok(false);
         }
         let (mut messages, history_at) = (dialog.messages().to_vec(), agent.history_at as usize);
         messages.drain(history_at..history_at + starts[earlier_turns.div_ceil(2)]);
         let size = size_of_val(&messages[..]);
         dialog.request.object_mut().insert("messages", messages.into());
-        self.meter.reserve(size)
+        self.meter.reserve(size).map(|()| true)
     }
 
     pub(super) fn take_model_answer(&mut self, agent: &Agent, answer: &Answer) -> Fallible<()> {
         let is_current = self.exchange.rules == Rules::Current;
         if agent.reads_history {
             let key = self.dialog_transcript();
-            self.exchange.unmark_oversized(&key);
+            self.exchange.judge_latest_turn(&key, true);
         }
         let mut given = answer.part("result").clone();
         if let Some(text) = given.as_str().filter(|_| is_current) {
@@ -174,17 +211,15 @@ impl Interpreter<'_> {
             given = "".into();
         }
         self.dialog().answer = given.clone();
-        let result = match given.as_str() {
-            Some(text) if agent.wants_json => match whole_or_fenced_object(text, self.meter)? {
-                None if is_current => {
-                    object_in_prose(text, agent.settings.get("schema").unwrap_or(&Value::NULL), self.meter)?
-                }
-                found => found,
-            },
-            _ => Some(given.clone()).filter(|given| !agent.wants_json || given.as_object().is_some()),
+        let result = match given.as_str().filter(|_| agent.wants_json) {
+            Some(text) if is_current => {
+                only_object(text, agent.settings.get("schema").unwrap_or(&Value::NULL), self.meter)?
+            }
+            Some(text) => whole_or_fenced_object(text, self.meter)?.ok_or(NOT_AN_OBJECT),
+            None if agent.wants_json && given.as_object().is_none() => Err(NOT_AN_OBJECT),
+            None => Ok(given.clone()),
         };
-        let result =
-            result.ok_or_else(|| fault!(Model, "the answer is not a JSON object: {}", preview(&given)).transient())?;
+        let result = result.map_err(|cause| fault!(Model, "the answer {cause}: {}", preview(&given)).transient())?;
         self.data.fiber.stack.push(result);
         Ok(())
     }
@@ -193,7 +228,7 @@ impl Interpreter<'_> {
     pub(super) fn prepare_correction(&mut self, error: &Fault) {
         let Some(dialog) = self.data.fiber.frame.dialog.as_deref_mut() else { return };
         let answer = std::mem::take(&mut dialog.answer);
-        if let Some(answer) = Some(answer).filter(|answer| !answer.is_null())
+        if let Some(answer) = Some(answer).filter(|answer| !answer.is_null() && self.exchange.rules == Rules::Current)
             && let Ok(answer) = text::printed(&answer, self.meter)
         {
             let request =
@@ -206,14 +241,22 @@ impl Interpreter<'_> {
     /// Adds the prompts that follow the transcript, and the finished rounds of tool calls, unless they are there already.
     /// Tells whether this agent extends the transcript at all.
     pub(super) fn remember_dialog(&mut self, writes_history: bool) -> bool {
-        if !(writes_history && self.may_share(|dialog| dialog.always_remembers)) {
+        // The sizes of a history's requests decide what Temporal does, so a replay must keep the transcript that it had.
+        let is_current = self.exchange.rules == Rules::Current;
+        let is_explicit: fn(&Dialog) -> bool = if is_current { |dialog| dialog.always_remembers } else { |_| true };
+        if !(writes_history && self.may_share(is_explicit)) {
             return false;
         }
         let (key, dialog) = (self.dialog_transcript(), self.dialog());
-        let turns = dialog.later_prompts().iter().chain(&dialog.tool_turns).skip(dialog.remembered as usize);
+        let turns = dialog
+            .later_prompts()
+            .iter()
+            .chain(dialog.tool_turns.iter().filter(|_| is_current))
+            .skip(dialog.remembered as usize);
         let turns = Vec::from_iter(turns.cloned());
         dialog.remembered = dialog.remembered.saturating_add(turns.len() as u32);
         turns.into_iter().for_each(|turn| self.exchange.remember_turn(&key, turn, self.meter));
+        self.exchange.judge_latest_turn(&key, true);
         true
     }
 

@@ -5,12 +5,9 @@ use crate::bytecode::{Fact, Op, Source};
 use crate::error::{Fallible, Fault, Recovery, Site, fault};
 use crate::json::make_room;
 use crate::limits::too_large;
-use crate::run::{Answer, Event, Place, Request, RequestId, RequestKind, Rules, State};
+use crate::run::{Answer, Event, Place, Request, RequestId, RequestKind, Rules, State, is_for_user};
 use crate::value::{Footprint, Key, Value};
 use crate::{ErrorKind, text};
-
-/// A server that asks for a longer wait than this is not tried again, as in the providers' own SDKs.
-const LONGEST_RETRY_AFTER_MS: u64 = 120_000;
 
 impl Interpreter<'_> {
     pub(super) fn fact(&mut self, fact: Fact) -> Value {
@@ -148,7 +145,7 @@ impl Interpreter<'_> {
             Op::Agent { agent } => {
                 self.count_usage(answer);
                 match self.error_in(RequestKind::Model, answer) {
-                    Some(error) => self.take_model_error(agent, error),
+                    Some(error) => self.take_model_error(agent, answer, error),
                     None => self.take_model_answer(agent, answer),
                 }
             }
@@ -168,7 +165,7 @@ impl Interpreter<'_> {
         fault.0.details = answer.part("details").as_object().cloned().unwrap_or_default();
         fault.0.retry_after_ms = answer.part("retryAfterMs").as_i64().map(i64::unsigned_abs);
         let is_from_server = matches!(kind, RequestKind::Model | RequestKind::Http);
-        let is_wait_too_long = fault.0.retry_after_ms.is_some_and(|wait| wait > LONGEST_RETRY_AFTER_MS);
+        let is_wait_too_long = fault.0.retry_after_ms.is_some_and(|wait| wait > Answer::LONGEST_RETRY_AFTER_MS);
         if is_set("missingSetup") && self.data.fiber.lineage.open_tool_calls > 0 {
             // A model cannot mend it, and would only apologise to the user.
             fault.0.recovery = Recovery::None;
@@ -201,10 +198,6 @@ impl Interpreter<'_> {
         self.data.fiber.stack.push(result.clone());
         Ok(())
     }
-}
-
-fn is_for_user(ask: &Value) -> bool {
-    ask.get("to").is_none_or(Value::is_null)
 }
 
 fn error_kind(kind: RequestKind) -> ErrorKind {

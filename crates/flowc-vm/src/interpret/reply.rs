@@ -9,6 +9,9 @@ use crate::limits::Meter;
 
 const FENCE: &str = "```";
 
+/// How an error's message goes on after "the answer".
+pub(super) const NOT_AN_OBJECT: &str = "is not a JSON object";
+
 /// The object that the answer is, or the first that one of its Markdown code fences holds.
 pub(super) fn whole_or_fenced_object(answer: &str, meter: &mut Meter) -> Fallible<Option<Value>> {
     // Parsed JSON takes several times the room of its text.
@@ -27,23 +30,37 @@ pub(super) fn whole_or_fenced_object(answer: &str, meter: &mut Meter) -> Fallibl
     Ok(None)
 }
 
-/// The one object that stands among other words. Of several, it is the only one that has a key of the `schema`.
-pub(super) fn object_in_prose(answer: &str, schema: &Value, meter: &mut Meter) -> Fallible<Option<Value>> {
+/// The one object that the answer is or holds. Of several, it is the only one that has a key of the `schema`.
+pub(super) fn only_object(answer: &str, schema: &Value, meter: &mut Meter) -> Fallible<Result<Value, &'static str>> {
     meter.reserve(answer.len().saturating_mul(8))?;
-    if Value::from_lenient_json(answer).is_ok() {
-        return Ok(None);
+    if let Ok(whole) = Value::from_lenient_json(answer) {
+        return Ok(Some(whole).filter(|whole| whole.as_object().is_some()).ok_or(NOT_AN_OBJECT));
     }
     let (mut found, mut rest) = (Vec::new(), answer);
-    while let Some((inside, after)) = braced(rest) {
-        found.extend(object(inside).filter(|found| found.as_object().is_some_and(|found| !found.is_empty())));
+    while let Some((span, after)) = bracketed(rest) {
+        match Value::from_lenient_json(span) {
+            Ok(value) => found.extend(Some(value).filter(|value| value.as_object().is_some_and(|it| !it.is_empty()))),
+            // This may be the real answer, and an earlier object only an example.
+            Err(_) if looks_like_json(span) => return Ok(Err(NOT_AN_OBJECT)),
+            Err(_) => {}
+        }
         rest = after;
     }
     found.dedup();
     if found.len() > 1 {
-        let is_declared = |key: &str| schema.get("properties").is_some_and(|declared| declared.get(key).is_some());
+        let is_declared = |key: &str| schema.get("properties").is_none_or(|declared| declared.get(key).is_some());
         found.retain(|found| found.as_object().is_some_and(|found| found.iter().any(|(key, _)| is_declared(key))));
     }
-    Ok(found.pop().filter(|_| found.is_empty()))
+    Ok(match found.pop() {
+        Some(_) if !found.is_empty() => Err("holds several different JSON objects"),
+        Some(only) => Ok(only),
+        // A stray brace in the prose may have hidden a fence.
+        None => whole_or_fenced_object(answer, meter)?.ok_or(NOT_AN_OBJECT),
+    })
+}
+
+fn looks_like_json(span: &str) -> bool {
+    span.trim_start_matches(|letter: char| "[{".contains(letter) || letter.is_whitespace()).starts_with('"')
 }
 
 fn object(text: &str) -> Option<Value> {
@@ -57,14 +74,16 @@ fn fenced(text: &str) -> Option<(&str, &str)> {
     Some((&inside[..end], inside[end..].trim_start_matches('`')))
 }
 
-/// The text from the first `{` to the `}` that closes it, and what follows.
-fn braced(text: &str) -> Option<(&str, &str)> {
-    let (text, mut depth) = (&text[text.find('{')?..], 0_isize);
-    let (end, _) = outside_strings(text).find(|&(_, byte)| {
-        depth += isize::from(byte == b'{') - isize::from(byte == b'}');
+/// The first object, or array that opens with one, and what follows it. One that never closes runs to the end.
+fn bracketed(text: &str) -> Option<(&str, &str)> {
+    let before = &text[..text.find('{')?];
+    let array_start = before.trim_end().strip_suffix('[').map(str::len);
+    let (text, mut depth) = (&text[array_start.unwrap_or(before.len())..], 0_isize);
+    let closing = outside_strings(text).find(|&(_, byte)| {
+        depth += isize::from(b"[{".contains(&byte)) - isize::from(b"]}".contains(&byte));
         depth == 0
-    })?;
-    Some(text.split_at(end + 1))
+    });
+    Some(text.split_at(closing.map_or(text.len(), |(end, _)| end + 1)))
 }
 
 /// The bytes that are not inside a JSON string, each with its position. A string ends with its line at the latest.

@@ -59,7 +59,7 @@ impl Interpreter<'_> {
 
     pub(super) fn take_script_answer(&mut self, answer: &Answer) -> Fallible<()> {
         if self.would_lose_update(answer)? {
-            let is_first_conflict = std::mem::replace(&mut self.dialog().rounds, 1) == 0;
+            let is_first_conflict = !std::mem::replace(&mut self.dialog().is_rerun, true);
             self.exchange.script_queue.extend(is_first_conflict.then_some(self.id));
             self.data.fiber.state = State::Queued;
             return Ok(());

@@ -14,11 +14,13 @@ use super::Interpreter;
 use crate::bytecode::{Agent, Op};
 use crate::error::{Fallible, Fault, Site, fault};
 use crate::free_text::{Author, json_in};
+use crate::json::preview;
 use crate::run::{Event, FailedToolCall, Rules};
-use crate::{Object, Value, text};
+use crate::{Object, Value, text, transcript};
 
 const INTERRUPTED: &str = "Cancelled: the call was stopped before it finished, and may or may not have taken effect.";
 const NOT_STARTED: &str = "Cancelled: the call was never started.";
+const LONGEST_REPORTED_RESULT: usize = 1024;
 
 impl<'a> Interpreter<'a> {
     /// If control has just come back from a model's tool call, counts that call as over and gives its agent.
@@ -37,6 +39,7 @@ impl<'a> Interpreter<'a> {
             return Err(fault!(Model, "the model still asks for tools after {} rounds (maxToolRounds)", dialog.rounds));
         }
         dialog.rounds += 1;
+        dialog.correction.clear();
         let mut calls = calls.to_vec();
         self.assign_ids(&mut calls)?;
         for call in &mut calls {
@@ -98,10 +101,33 @@ impl<'a> Interpreter<'a> {
             };
             let frame = &self.data.fiber.frame;
             refusal.0.trace.push(Site { entry: frame.entry, address: frame.next - 1, path: None });
-            self.record_tool_error(&refusal);
+            self.record_tool_error(&refusal, "");
         }
-        self.remember_dialog(agent.writes_history);
+        self.remember_round(agent);
         self.ask_model(agent)
+    }
+
+    fn remember_round(&mut self, agent: &Agent) {
+        self.remember_dialog(agent.writes_history && self.exchange.rules == Rules::Current);
+    }
+
+    /// Adds a line to `report` for each call that the current frame's private agent has made.
+    ///
+    /// Such calls are in no transcript. If that agent fails, the model that called it must still learn of them, or it
+    /// would have them made again.
+    pub(super) fn report_private_calls(&mut self, report: &mut String) {
+        let is_reported = self.data.fiber.lineage.open_tool_calls > 0 && self.exchange.rules == Rules::Current;
+        let dialog = self.data.fiber.frame.dialog.as_deref().filter(|dialog| is_reported && dialog.remembered == 0);
+        let turns = dialog.map_or(&[][..], |dialog| &dialog.tool_turns);
+        let calls = turns.iter().flat_map(|turn| turn.get("toolCalls").and_then(Value::as_array).unwrap_or_default());
+        let before = report.len();
+        for (call, result) in calls.zip(turns.iter().filter(|turn| transcript::has_role(turn, "tool"))) {
+            let [name, arguments] = ["name", "args"].map(|part| preview(call.get(part).unwrap_or(&Value::NULL)));
+            let result = transcript::content(result);
+            let result = &result[..result.floor_char_boundary(LONGEST_REPORTED_RESULT)];
+            *report += &format!("\nBefore that, the tool {name} was called with {arguments}, and gave: {result}");
+        }
+        self.meter.allocated(report.len() - before);
     }
 
     fn call_tool(&mut self, entry: u32, arguments: &Object) -> Fallible<()> {
@@ -135,18 +161,18 @@ impl<'a> Interpreter<'a> {
         self.next_tool_call(agent)
     }
 
-    pub(super) fn fail_tool_call(&mut self, agent: &Agent, error: &Fault) -> Fallible<()> {
-        self.record_tool_error(error);
+    pub(super) fn fail_tool_call(&mut self, agent: &Agent, error: &Fault, private_calls: &str) -> Fallible<()> {
+        self.record_tool_error(error, private_calls);
         self.next_tool_call(agent)
     }
 
     /// Tells the model of the error, and the host too, since the model may never mention it.
-    fn record_tool_error(&mut self, error: &Fault) {
+    fn record_tool_error(&mut self, error: &Fault, private_calls: &str) {
         let tool = self.dialog().calls.last().and_then(|call| call.get("name")).cloned().unwrap_or_default();
         let failed = FailedToolCall::new(self.program, self.data.fiber, tool, error);
         self.meter.allocated(size_of::<Event>() + error.0.message.len() + 32 * error.0.trace.len());
         self.exchange.events.push(Event::ToolError(failed));
-        self.record_tool_answer(format!("{}: {}", error.0.kind, error.0.message).into());
+        self.record_tool_answer(format!("{}: {}{private_calls}", error.0.kind, error.0.message).into());
     }
 
     fn record_tool_answer(&mut self, content: Value) {
@@ -164,20 +190,25 @@ impl<'a> Interpreter<'a> {
         while !self.dialog().calls.is_empty() {
             self.record_tool_answer(std::mem::replace(&mut result, NOT_STARTED).into());
         }
-        self.remember_dialog(agent.writes_history);
+        self.remember_round(agent);
     }
 
     /// Ends the round of a tool call that was stopped halfway.
-    pub(super) fn cancel_tool_call(&mut self, agent: &Agent) {
-        self.cancel_round(agent, INTERRUPTED);
+    pub(super) fn cancel_tool_call(&mut self, agent: &Agent, private_calls: &str) {
+        self.cancel_round(agent, &[INTERRUPTED, private_calls].concat());
     }
 
     /// Leaves every call of a fiber that will not go on, and cancels the tool calls among them.
     #[cold]
     pub fn abandon_calls(&mut self) {
-        while self.data.fiber.leave_frame() {
+        let mut private_calls = String::new();
+        loop {
+            self.report_private_calls(&mut private_calls);
+            if !self.data.fiber.leave_frame() {
+                return;
+            }
             if let Some(agent) = self.end_tool_call() {
-                self.cancel_tool_call(agent);
+                self.cancel_tool_call(agent, &std::mem::take(&mut private_calls));
             }
         }
     }

@@ -17,6 +17,7 @@ impl Interpreter<'_> {
         // An instruction pays for its operands when it has read them all, which this one may not have.
         let failed = self.data.image.code.get(self.data.fiber.frame.next as usize - 1);
         failed.inspect(|op| op.parts(&mut |_, _| self.meter.fuel -= 1));
+        let mut private_calls = String::new();
         loop {
             let frame = &self.data.fiber.frame;
             let site = Site { entry: frame.entry, address: frame.next - 1, path: fault.0.path.take() };
@@ -24,15 +25,18 @@ impl Interpreter<'_> {
             if fault.is_catchable() && self.recover(&fault, site.address) {
                 return Ok(());
             }
+            self.report_private_calls(&mut private_calls);
             if !self.data.fiber.leave_frame() {
                 return Err(fault);
             }
             match self.end_tool_call() {
-                Some(agent) if fault.is_catchable() => match self.fail_tool_call(agent, &fault) {
-                    Ok(()) => return Ok(()),
-                    Err(next) => fault = next,
-                },
-                Some(agent) => self.cancel_tool_call(agent),
+                Some(agent) if fault.is_catchable() => {
+                    match self.fail_tool_call(agent, &fault, &std::mem::take(&mut private_calls)) {
+                        Ok(()) => return Ok(()),
+                        Err(next) => fault = next,
+                    }
+                }
+                Some(agent) => self.cancel_tool_call(agent, &std::mem::take(&mut private_calls)),
                 None => {}
             }
         }

@@ -25,6 +25,9 @@ pub struct Answer(Object);
 pub struct InvalidAnswer(String);
 
 impl Answer {
+    /// A model or HTTP server that asks for a longer wait than this is not tried again, as in the providers' own SDKs.
+    pub const LONGEST_RETRY_AFTER_MS: u64 = 120_000;
+
     /// Success, with this value.
     pub fn result(value: Value) -> Answer {
         Answer(Object::from_iter([("result", value)]))

@@ -194,6 +194,11 @@ impl Request {
         &self.payload
     }
 
+    /// Whether it is a question for the user, and not for someone whom its `to` names.
+    pub fn is_for_user(&self) -> bool {
+        self.kind == RequestKind::Ask && is_for_user(&self.payload)
+    }
+
     /// For the timer of a `timeoutMs`, the request that it guards. Start such a timer when you send that request.
     pub fn guarded_request(&self) -> Option<RequestId> {
         self.guarded
@@ -241,6 +246,11 @@ impl Request {
             guarded: None,
         })
     }
+}
+
+/// Of the payload of an `ask`.
+pub(crate) fn is_for_user(ask: &Value) -> bool {
+    ask.get("to").is_none_or(Value::is_null)
 }
 
 /// One visit to a node.

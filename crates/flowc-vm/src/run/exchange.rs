@@ -66,8 +66,8 @@ pub(crate) struct Exchange {
     requests: Seldom<VecDeque<(RequestId, Option<Request>)>>,
     open: usize,
     pub counts: Counts,
-    /// An object with the keys of the transcripts whose latest turn was too large for a model, or null.
-    pub oversized: Seldom<Value>,
+    /// By the key of each transcript, whether models have accepted or rejected its latest turn. Null until one has.
+    pub accepted_turns: Seldom<Value>,
     /// The fibers that must run their script again. Only the first has its request out.
     pub script_queue: Seldom<VecDeque<FiberId>>,
     pub rules: Rules,
@@ -93,7 +93,7 @@ impl Exchange {
             requests: Seldom::default(),
             open: 0,
             counts: Counts::default(),
-            oversized: Seldom::default(),
+            accepted_turns: Seldom::default(),
             script_queue: Seldom::default(),
             rules: Rules::Current,
         }
@@ -157,37 +157,40 @@ impl Exchange {
         self.remember_turn(key, transcript::message(role, content), meter);
     }
 
-    /// Notes that the latest turn of a transcript was too large for a model.
+    /// Notes whether a model has accepted the latest turn of a transcript.
     ///
-    /// It stays for now, since a handler may try a model with a larger context. Unless one takes it, what made it too
-    /// large is removed when the next turn begins or the run ends.
-    pub fn mark_oversized(&mut self, key: &Key) {
-        self.oversized.object_mut().put(key, true.into(), &mut 0);
+    /// A rejected turn would make every later request fail too. It stays for now, since a handler may try another model.
+    /// Unless one accepts it, what was rejected is removed when the next turn begins or the run ends.
+    pub fn judge_latest_turn(&mut self, key: &Key, is_accepted: bool) {
+        self.accepted_turns.object_mut().put(key, is_accepted.into(), &mut 0);
     }
 
-    /// Tells whether the transcript was marked.
-    pub fn unmark_oversized(&mut self, key: &Key) -> bool {
-        self.oversized.find(key).is_some() && self.oversized.object_mut().take(key.probe(), &mut 0).is_some()
+    /// `None` if no model has seen the latest turn yet.
+    pub fn is_latest_turn_accepted(&self, key: &Key) -> Option<bool> {
+        self.accepted_turns.find(key)?.as_bool()
     }
 
-    /// Removes what made the latest turn of each marked transcript too large.
+    /// Ends the latest turn of every transcript.
     #[cold]
-    pub fn remove_oversized(&mut self, meter: &mut Meter) {
-        let marked = self.oversized.as_object().cloned().unwrap_or_default();
-        *self.oversized = Value::NULL;
-        marked.entries().for_each(|(key, _)| self.shorten_latest_turn(key, meter));
+    pub fn end_turns(&mut self, meter: &mut Meter) {
+        let judged = std::mem::take(&mut *self.accepted_turns).into_object().unwrap_or_default();
+        let rejected = judged.entries().filter(|(_, is_accepted)| is_accepted.as_bool() == Some(false));
+        rejected.for_each(|(key, _)| self.shorten_latest_turn(key, meter));
     }
 
     fn shorten_latest_turn(&mut self, key: &Key, meter: &mut Meter) {
         let mut allocated = size_of_val(self.transcript(key));
-        let kept = transcript::without_oversized_message(self.transcript(key));
+        let kept = transcript::without_rejected_message(self.transcript(key));
         self.transcripts.object_mut().put(key, kept, &mut allocated);
         meter.allocated(allocated);
     }
 
     pub fn remember_turn(&mut self, key: &Key, turn: Value, meter: &mut Meter) {
-        if transcript::has_role(&turn, "user") && self.unmark_oversized(key) {
-            self.shorten_latest_turn(key, meter);
+        if let Some(is_accepted) = self.is_latest_turn_accepted(key).filter(|_| transcript::has_role(&turn, "user")) {
+            self.accepted_turns.object_mut().put(key, Value::NULL, &mut 0);
+            if !is_accepted {
+                self.shorten_latest_turn(key, meter);
+            }
         }
         let mut allocated = turn.as_object().map_or(0, Object::own_size);
         let turns = self.transcripts.object_mut().place(key, turn.nesting().saturating_add(1), &mut allocated);
@@ -197,7 +200,7 @@ impl Exchange {
 
     pub fn measure(&self, footprint: &mut Footprint) {
         footprint.bytes += size_of_val(&self.events[..]) + self.requests.len() * size_of::<Request>();
-        footprint.add(&self.transcripts);
+        footprint.add_all([&*self.transcripts, &*self.accepted_turns]);
         footprint.add_list(&self.output);
         footprint.add_all(self.pending().map(Request::payload));
         for event in self.events.iter() {

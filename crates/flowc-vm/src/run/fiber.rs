@@ -91,7 +91,7 @@ pub(crate) struct Dialog {
     pub tool_turns: Vec<Value>,
     /// The tool calls of this round that are unanswered, the next one last.
     pub calls: Vec<Value>,
-    /// The rounds of tool calls so far. For a `script`, 1 once it has had to run again.
+    /// The rounds of tool calls so far.
     pub rounds: u32,
     /// The final answer as the model gave it, without its thinking.
     pub answer: Value,
@@ -105,6 +105,8 @@ pub(crate) struct Dialog {
     pub always_says: bool,
     /// For `http`: the request would take effect again, so a failed `extract` is not retried by default.
     pub must_not_repeat: bool,
+    /// For `script`: it has had to run again, and so has a place in the queue of such scripts.
+    pub is_rerun: bool,
 }
 
 /// The data that fibers share.

@@ -22,6 +22,7 @@ use std::fmt;
 
 pub use self::answer::{Answer, InvalidAnswer};
 use self::branches::Fibers;
+pub(crate) use self::event::is_for_user;
 pub use self::event::{Event, FailedToolCall, NodeVisit, Request, RequestId, RequestKind};
 pub(crate) use self::exchange::{Context, Exchange, ROOT_TRANSCRIPT};
 pub(crate) use self::fiber::{Dialog, Fiber, FiberId, Frame, Join, State, Stores};

@@ -32,7 +32,9 @@ impl Run {
 
 impl Machine {
     fn misfit_of(&self, id: RequestId, reply: &Value) -> Option<String> {
-        let question = self.exchange.find(id).filter(|request| request.kind == RequestKind::Ask)?;
+        // The fibers of a restored run that has ended are not audited, so they must not run.
+        let question =
+            self.exchange.find(id).filter(|request| request.kind == RequestKind::Ask && self.ending.is_none())?;
         let waiting = self.fibers.get(question.fiber).filter(|fiber| fiber.awaited().next() == Some(id))?;
         let (image, next) = (&self.program.0.image, waiting.frame.next);
         let node = image.node_at(next - 1);

@@ -107,8 +107,7 @@ impl Machine {
                     return true;
                 }
                 Some(fiber @ Fiber { state: State::Awaiting { .. }, .. })
-                    if fiber.frame.dialog.as_ref().is_some_and(|dialog| dialog.rounds > 0)
-                        && fiber.frame.agent(&self.program.0.image).is_none() =>
+                    if fiber.frame.dialog.as_ref().is_some_and(|dialog| dialog.is_rerun) =>
                 {
                     return false;
                 }
@@ -172,8 +171,8 @@ impl Machine {
             self.cancel_branches(0);
         }
         self.abandon_tool_calls(0);
-        if !self.exchange.oversized.is_null() {
-            self.exchange.remove_oversized(&mut self.meter);
+        if !self.exchange.accepted_turns.is_null() {
+            self.exchange.end_turns(&mut self.meter);
         }
         self.ending = Some(ending);
     }

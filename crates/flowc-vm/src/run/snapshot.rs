@@ -117,7 +117,7 @@ impl Machine {
             key.encode(encoder);
             payload.encode(encoder);
         }
-        exchange.oversized.encode(encoder);
+        exchange.accepted_turns.encode(encoder);
         encoder.list(exchange.script_queue.iter());
     }
 
@@ -156,7 +156,7 @@ impl Machine {
             previous = request.id.0;
             exchange.keep(request);
         }
-        exchange.oversized = decoder.read_since(2)?;
+        exchange.accepted_turns = decoder.read_since(2)?;
         *exchange.script_queue = decoder.read_since::<Vec<_>>(2)?.into();
         Ok(machine)
     }
@@ -182,7 +182,7 @@ wire_struct!(Frame { entry, next, base, recovered, attempt, visit, dialog });
 wire_enum!(State { 0 Running, 1 Awaiting { request, timeout }, 2 Sleeping(timer), 3 Joining(join), 4 Queued });
 wire_struct!(Join { elements, arguments, results, started, first, children });
 wire_struct!(Dialog { request, prompts, tool_turns, calls, rounds, answer }
-    since 2 { remembered, correction, always_remembers, always_says, must_not_repeat });
+    since 2 { remembered, correction, always_remembers, always_says, must_not_repeat, is_rerun });
 wire_struct!(Stores { sessions, agents, conversation, variables });
 wire_struct!(Context { run_id, session_id, request_id, message, now });
 wire_struct!(Moment { unix_ms, offset_minutes });

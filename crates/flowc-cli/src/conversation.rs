@@ -1,0 +1,64 @@
+//! `flowc run --conversation`, when the conversation has an unfinished run.
+
+use std::time::SystemTime;
+
+use flowc_host::{Host, Progress, Store, Stored};
+use flowc_vm::{Program, Value};
+
+use crate::arguments::Run;
+use crate::exit::Stop;
+use crate::{ask, print};
+
+pub enum Continued {
+    /// The run took the message. It goes on with the program that it began with.
+    Answered(Box<Progress>, Program),
+    /// The run ended by a timeout, so the message starts the next. This is what it said after that timeout.
+    Ended(Vec<Value>),
+}
+
+/// Gives the message to the conversation's unfinished run. `given` is when the command began.
+pub fn continue_run(
+    host: &Host,
+    store: &Store,
+    run: &str,
+    arguments: &Run,
+    given: SystemTime,
+) -> Result<Continued, Stop> {
+    let Stored::Unfinished(mut waiting) = store.load(host, run)? else {
+        return Err(Stop::usage(format_args!(
+            "another process has just finished the conversation's run {run}; try again"
+        )));
+    };
+    let program = waiting.program().clone();
+    waiting.set_limits(arguments.limits.apply(waiting.limits()));
+    if let Some(message) = &arguments.message {
+        ask::refuse_if_overtaken(store, run, given)?;
+        // The message came after these deadlines, so it goes to whatever follows them.
+        if waiting.pending().any(|question| waiting.is_overdue(question.id())) {
+            let already_said = waiting.output().len();
+            waiting = match host.resume(waiting)? {
+                Progress::Waiting(waiting) => waiting,
+                finished => return Ok(Continued::Ended(last_words(finished, run, already_said))),
+            };
+        }
+        let question = waiting.pending().find(|question| question.is_for_user()).ok_or_else(|| {
+            Stop::usage(format_args!(
+                "the conversation's run {run} is unfinished but does not wait on the user, so the message is not used; \
+                 see or continue it with `flowc resume {run}`, or give it up with `flowc delete --abandon {run}`"
+            ))
+        });
+        let id = question?.id();
+        ask::answer(&mut waiting, id, message)?;
+    }
+    Ok(Continued::Answered(Box::new(ask::converse(host, host.resume(waiting)?)?), program))
+}
+
+/// Tells how a run ended after its timeout, and returns the output that nobody has seen yet.
+fn last_words(finished: Progress, run: &str, already_said: usize) -> Vec<Value> {
+    let Some(outcome) = finished.finished() else { return Vec::new() };
+    let ending = outcome.result().map_or_else(|failure| format!("failed with {failure}"), |_| "is done".to_owned());
+    print::note(format_args!(
+        "the question timed out and its run {ending}, so the message starts the next; `flowc resume {run}` prints that outcome"
+    ));
+    outcome.output().iter().skip(already_said).cloned().collect()
+}
