@@ -47,6 +47,10 @@ const PHRASES: &[&str] = &[
     "tokens limit reached",
     "exceeded model token limit",
     "prompt exceeds max length",
+    "more than max tokens allowed",
+    "reduce the input",
+    // "Too long", as Chinese providers write it.
+    "超长",
     "range of input length",
     "request exceeds the maximum size",
     "payload size exceeds",
@@ -71,7 +75,7 @@ pub(crate) fn is_reported(status: Option<u16>, words: &str, max_tokens: Option<u
     if status == Some(413) || words.contains("max tokens must be at least 1, got -") {
         return true;
     }
-    let blames_only_output = has_any(OUTPUT_SETTINGS) && !has_any(INPUTS);
+    let blames_only_output = has_any(OUTPUT_SETTINGS) && !has_any(INPUTS) && !has_any(&["tokens in request"]);
     let no_prompt_could_fit = max_tokens.zip(stated_context(&words)).is_some_and(|(output, all)| output >= all);
     if blames_only_output || no_prompt_could_fit {
         return false;
@@ -179,6 +183,10 @@ mod tests {
             "Request too large for model `x` on tokens per minute (TPM): Limit 6000, Requested 9000",
             // Z.ai
             "Prompt exceeds max length",
+            "Prompt 超长",
+            "tokens in request more than max tokens allowed",
+            // Vertex AI
+            "the input token count is 40000 but model only supports up to 32768. Reduce the input token count",
             // LiteLLM and a web server in front of a model
             "litellm.ContextWindowExceededError: litellm.BadRequestError",
             "<title>413 Request Entity Too Large</title>",

@@ -216,7 +216,8 @@ impl Host {
     /// A run that has not begun.
     #[doc(hidden)]
     pub fn prepare(&self, program: &Program, entry: &str, start: Start) -> Result<WaitingRun, StartError> {
-        let time = self.now();
+        let mut time = self.now();
+        time.is_local &= !start.has_id_and_time().1;
         Ok(WaitingRun { run: self.start(program, entry, start, time)?, driver: Box::new(Driver::new(self, time)) })
     }
 

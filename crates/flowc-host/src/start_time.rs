@@ -21,6 +21,53 @@ static LOCAL_ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
 pub struct StartTime {
     pub(crate) unix_ms: i64,
     offset_minutes: i16,
+    /// Whether it was read from this machine's clock, so that the run is in this machine's time zone.
+    pub(crate) is_local: bool,
+}
+
+/// The time zone of a run that was given no start time. It tells the offset at any other moment.
+#[derive(Clone)]
+pub(crate) enum Zone {
+    Local,
+    /// That of the machine on which the run began.
+    Named(Box<(String, TimeZone)>),
+}
+
+/// The name of a local zone that has none.
+const UNNAMED: &str = "local";
+
+impl Zone {
+    /// An IANA name such as `Europe/Oslo`, or a POSIX rule from `TZ`.
+    pub(crate) fn name(&self) -> &str {
+        static LOCAL_NAME: LazyLock<String> = LazyLock::new(|| {
+            let iana = TimeZone::try_system().ok().and_then(|zone| Some(zone.iana_name()?.to_owned()));
+            iana.or_else(|| env::var("TZ").ok()).unwrap_or_else(|| UNNAMED.to_owned())
+        });
+        match self {
+            Zone::Local => &LOCAL_NAME,
+            Zone::Named(named) => &named.0,
+        }
+    }
+
+    /// `None` if this machine does not know the zone.
+    pub(crate) fn named(name: &str) -> Option<Zone> {
+        if name == Zone::Local.name() {
+            return Some(Zone::Local);
+        }
+        let rules = TimeZone::get(name).or_else(|_| TimeZone::posix(name)).ok()?;
+        Some(Zone::Named(Box::new((name.to_owned(), rules))))
+    }
+
+    /// Minutes east of UTC at that moment.
+    pub(crate) fn offset_at(&self, unix_ms: i64) -> i16 {
+        let rules = match self {
+            Zone::Local => &*LOCAL_ZONE,
+            Zone::Named(named) => &named.1,
+        };
+        let nearest = if unix_ms < 0 { Timestamp::MIN } else { Timestamp::MAX };
+        let moment = Timestamp::from_millisecond(unix_ms).unwrap_or(nearest);
+        StartTime::new(moment, rules.to_offset(moment)).offset_minutes
+    }
 }
 
 /// Text that is no RFC 3339 time.
@@ -32,7 +79,7 @@ impl StartTime {
     /// The present, in the system's time zone.
     pub fn now() -> Self {
         let now = Timestamp::now();
-        Self::new(now, LOCAL_ZONE.to_offset(now))
+        Self { is_local: true, ..Self::new(now, LOCAL_ZONE.to_offset(now)) }
     }
 
     /// Unix milliseconds, and minutes east of UTC.
@@ -43,7 +90,7 @@ impl StartTime {
 
     fn new(moment: Timestamp, offset: Offset) -> Self {
         // An offset is under 26 hours, so its minutes fit.
-        Self { unix_ms: moment.as_millisecond(), offset_minutes: (offset.seconds() / 60) as i16 }
+        Self { unix_ms: moment.as_millisecond(), offset_minutes: (offset.seconds() / 60) as i16, is_local: false }
     }
 
     pub(crate) fn at(self, unix_ms: i64) -> Self {

@@ -19,9 +19,10 @@ impl Moment {
         self.offset_minutes.unsigned_abs() < 24 * 60 && YEARS.contains(&self.local_ms())
     }
 
-    /// Changes the time and keeps the offset. A time that cannot be shown is ignored.
-    pub fn move_to(&mut self, unix_ms: i64) {
-        *self = Some(Moment { unix_ms, ..*self }).filter(|moved| moved.is_valid()).unwrap_or(*self);
+    /// Changes the time, and the offset if one is given. A time that cannot be shown is ignored.
+    pub fn move_to(&mut self, unix_ms: i64, offset_minutes: Option<i16>) {
+        let offset_minutes = offset_minutes.unwrap_or(self.offset_minutes);
+        *self = Some(Moment { unix_ms, offset_minutes }).filter(|moved| moved.is_valid()).unwrap_or(*self);
     }
 
     fn local_ms(self) -> i64 {

@@ -129,3 +129,21 @@ fn a_message_that_answers_a_question_needs_no_entry() {
     assert_eq!(at(&folder.flowc("run t.flow.yaml --conversation c --message yes", 0).stdout, "result"), r#""yes""#);
     folder.refuses("run t.flow.yaml --conversation c --message again", "name one with --entry");
 }
+
+#[test]
+fn a_run_keeps_the_time_zone_that_it_began_in_with_its_daylight_saving_time() {
+    let times = r#"["2026-07-01T09:00", "2026-01-01T09:00", "2026-03-08T02:30", "2026-11-01T01:30"]"#;
+    let nodes = format!(
+        "a: {{type: ask, prompt: Now?, next: b}}
+  b: {{type: script, code: 'export const exec = () => {times}.map((it) => new Date(it).getUTCHours())', next: c}}
+  c: {{type: end, return: '{{ [result, current_time] }}'}}"
+    );
+    let folder = Folder::with(&[("t.flow.yaml", &flow(&nodes))]);
+    for (month, time) in [("01", "07:00"), ("07", "08:00")] {
+        let waiting = finish(folder.command("run t.flow.yaml").env("TZ", "EST5EDT,M3.2.0,M11.1.0"), 3).stdout;
+        let resume =
+            format!("resume {} --answer yes --now 2026-{month}-01T12:00:00Z", at(&waiting, "run").replace('"', ""));
+        let done = finish(folder.command(&resume).env("TZ", "JST-9"), 0).stdout;
+        assert_eq!(at(&done, "result"), format!(r#"[[13,14,7,5],"{time}"]"#));
+    }
+}

@@ -44,7 +44,7 @@ fn it_is_recognised_under_any_status_and_inside_a_stream() {
 #[test]
 fn a_limit_on_tokens_per_minute_or_on_output_is_something_else() {
     for (status, message, reason) in [
-        (429, "Rate limit reached on tokens per min (TPM): Limit 6000, Used 5000, Requested 2000", "rateLimit"),
+        (413, "Rate limit reached on tokens per min (TPM): Limit 6000, Used 5000, Requested 2000", "rateLimit"),
         (400, "The response was filtered: content_filter", "refused"),
         (400, "max_tokens is too large: 90000. This model supports at most 16384 completion tokens.", "request"),
     ] {

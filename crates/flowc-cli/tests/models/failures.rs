@@ -140,7 +140,7 @@ fn a_cut_off_or_blocked_answer_fails_and_still_counts_its_tokens() {
         (OpenAi, "tool_calls", "broken"),
         (OpenAi, "abort", "broken"),
         (Anthropic, "max_tokens", "cutOff"),
-        (Anthropic, "model_context_window_exceeded", "cutOff"),
+        (Anthropic, "model_context_window_exceeded", "context"),
         (Anthropic, "refusal", "refused"),
         (Anthropic, "pause_turn", "broken"),
         (Gemini, "MAX_TOKENS", "cutOff"),

@@ -41,6 +41,7 @@ pub(crate) use self::spans::wants_nodes;
 use self::stranded::Stranded;
 pub use self::waiting::{NotWaiting, Progress, RefusedAnswer, WaitingRun};
 use crate::mocks::Lookup;
+use crate::start_time::Zone;
 use crate::{Activity, Host, Observation, RunError, StartTime};
 
 /// How far a run goes before its observers, its keeper and its caller hear of it, so that they do so promptly.
@@ -103,7 +104,9 @@ struct Question {
 
 impl Driver {
     pub(crate) fn new(host: &Host, began: StartTime) -> Self {
-        Self::with_settings(RunSettings::of(host), began)
+        let mut settings = RunSettings::of(host);
+        settings.zone = began.is_local.then_some(Zone::Local);
+        Self::with_settings(settings, began)
     }
 
     fn with_settings(settings: RunSettings, began: StartTime) -> Self {
@@ -152,7 +155,7 @@ impl Driver {
         }
         while let Some((id, answer)) = driver.agenda.pop_timer(now.unix_ms.abs_diff(began.unix_ms)) {
             // It is open, since it was pending a moment ago.
-            let _ = run.answer(id, answer.at(now.unix_ms));
+            let _ = run.answer(id, driver.settings.timed(answer, now.unix_ms));
         }
         driver
     }
@@ -470,7 +473,7 @@ impl Driver {
         self.has_changed = true;
         self.close(id);
         let now_ms = self.run_began_ms.unwrap_or(self.began.unix_ms).saturating_add_unsigned(self.clock.now_ms());
-        let taken = run.answer(id, answer.at(now_ms));
+        let taken = run.answer(id, self.settings.timed(answer, now_ms));
         debug_assert!(taken.is_ok(), "a request that is cancelled leaves the agenda");
     }
 

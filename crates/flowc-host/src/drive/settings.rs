@@ -3,6 +3,8 @@
 //! Each of these keeps requests from going somewhere. If a resumed run lost one because a flag was forgotten, a test
 //! would charge a real card. So they are saved with the run. A later host can replace one by having its own, or lift all
 //! of them with [`Host::live`].
+//!
+//! The run's time zone is saved here too, and no host changes it.
 
 use std::sync::Arc;
 
@@ -10,6 +12,7 @@ use flowc_vm::{Answer, Request, RequestId, RequestKind, Value};
 
 use super::Provider;
 use crate::mocks::{Lookup, UnusedMocks};
+use crate::start_time::Zone;
 use crate::{Host, Mocks, object};
 
 /// What answers `agent` nodes in place of the models that they name.
@@ -27,6 +30,8 @@ pub(crate) struct RunSettings {
     unused_mocks: Option<Box<UnusedMocks>>,
     model: Option<ModelOverride>,
     is_offline: bool,
+    /// `None` if the run has one fixed offset from UTC.
+    pub(super) zone: Option<Zone>,
 }
 
 impl RunSettings {
@@ -76,13 +81,21 @@ impl RunSettings {
 
     /// The request as its provider gets it.
     pub(super) fn prepare(&self, request: Request) -> Request {
-        let (RequestKind::Model, Some(ModelOverride::Named(provider, model))) = (request.kind(), &self.model) else {
-            return request;
-        };
         let mut payload = request.payload().as_object().cloned().unwrap_or_default();
-        payload.insert("provider", provider.as_str().into());
-        payload.insert("model", model.as_str().into());
+        match (request.kind(), &self.model, &self.zone) {
+            (RequestKind::Model, Some(ModelOverride::Named(provider, model)), _) => {
+                payload.insert("provider", provider.as_str().into());
+                payload.insert("model", model.as_str().into());
+            }
+            (RequestKind::Script, _, Some(zone)) => payload.insert("timeZone", zone.name().into()),
+            _ => return request,
+        }
         request.with_payload(payload.into())
+    }
+
+    /// The answer with the time at which it came.
+    pub(super) fn timed(&self, answer: Answer, unix_ms: i64) -> Answer {
+        self.zone.iter().fold(answer.at(unix_ms), |answer, zone| answer.utc_offset(zone.offset_at(unix_ms)))
     }
 
     /// Why a request cannot be served, and what to do about it. `no_mock_matches` says that its node has mocks.
@@ -113,7 +126,7 @@ impl RunSettings {
 
     /// The form in which a snapshot holds them.
     pub(super) fn to_value(&self) -> Value {
-        if self.mocks.is_none() && self.model.is_none() && !self.is_offline {
+        if self.mocks.is_none() && self.model.is_none() && !self.is_offline && self.zone.is_none() {
             return Value::NULL;
         }
         let model = match &self.model {
@@ -126,6 +139,7 @@ impl RunSettings {
             ("unusedMocks", self.unused_mocks.as_ref().map_or(Value::NULL, |unused| unused.to_value())),
             ("model", model),
             ("offline", self.is_offline.into()),
+            ("timeZone", self.zone.as_ref().map_or(Value::NULL, |zone| zone.name().into())),
         ])
     }
 
@@ -144,6 +158,7 @@ impl RunSettings {
                 .map(|(mocks, unused)| Box::new(mocks.unused_from(unused))),
             mocks: mocks.map(Arc::new),
             model,
+            zone: part("timeZone").and_then(Value::as_str).and_then(Zone::named),
             is_offline: part("offline").and_then(Value::as_bool) == Some(true),
         }
     }

@@ -123,7 +123,7 @@ impl ToolCall {
 impl Completion {
     /// The answer for the VM, provided that the model stopped of its own accord.
     pub(super) fn into_answer(self, progress: &Progress<'_>, prompt: &Prompt<'_>) -> Result<Answer, Fault> {
-        self.check_stop(progress)?;
+        self.check_stop()?;
         let text = Value::from(progress.text.as_str());
         if self.calls.is_empty() {
             return Ok(Answer::result(text));
@@ -141,7 +141,7 @@ impl Completion {
     }
 
     /// One list serves all protocols, because gateways pass on the words of the provider behind them.
-    fn check_stop(&self, progress: &Progress<'_>) -> Result<(), Fault> {
+    fn check_stop(&self) -> Result<(), Fault> {
         let stop = &self.stop;
         let (reason, message) = match stop.to_ascii_lowercase().as_str() {
             "tool_calls" | "tool_use" | "function_call" if self.calls.is_empty() => {
@@ -151,16 +151,12 @@ impl Completion {
             "" | "stop" | "end_turn" | "stop_sequence" | "complete" | "completed" | "eos" | "eos_token" => {
                 return Ok(());
             }
-            // Nothing has been shown yet, so the VM can make room and call again.
-            "model_context_window_exceeded" | "model_length" if !progress.has_text() => {
+            // The VM then makes room and calls again.
+            "model_context_window_exceeded" | "model_length" => {
                 (Reason::Context, format!("the model's context is full ({stop})"))
             }
-            "model_context_window_exceeded"
-            | "model_length"
-            | "length"
-            | "max_tokens"
-            | "max_output_tokens"
-            | "incomplete" => {
+            "insufficient_system_resource" => (Reason::Server, format!("the server is overloaded ({stop})")),
+            "length" | "max_tokens" | "max_output_tokens" | "incomplete" => {
                 (Reason::CutOff, format!("the answer was cut off ({stop}); raise maxTokens, or shorten the prompts"))
             }
             "content_filter"

@@ -226,6 +226,8 @@ fn is_quota_spent(error: &Value) -> bool {
     matches!(code, "insufficient_quota" | "credit_balance_exhausted" | "organization_usage_limit_exceeded")
         || code.ends_with("_spend_limit_exceeded")
         || error.text_at("type") == "insufficient_quota"
+        // Anthropic has no code for these two.
+        || ["credit balance is too low", "reached your specified API usage limits"].iter().any(|words| error.text_at("message").contains(words))
         || error.at("details").text_at("error_code") == "enforced_spend_limit_reached"
         || violations.any(|violation| violation.text_at("quotaId").contains("PerDay"))
 }

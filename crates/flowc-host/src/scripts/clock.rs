@@ -17,6 +17,7 @@ use rquickjs::{Ctx, Error, Function, Object, Result, Value as JsValue};
 use super::locale;
 use super::modules::SYSTEM_PREFIX;
 use crate::StartTime;
+use crate::start_time::Zone;
 
 /// How far the clock advances when QuickJS checks for an interrupt. It does so at a script's first call or jump, and then
 /// after every ten thousand.
@@ -29,6 +30,8 @@ const MICROSECONDS_PER_READING: i64 = 5;
 pub(super) struct Clock {
     start_ms: i64,
     utc_offset_minutes: i16,
+    /// If the run has one, it gives the offset instead.
+    zone: Option<Zone>,
     /// It starts below zero, since the first check comes before the script has done anything.
     elapsed_microseconds: Rc<Cell<i64>>,
 }
@@ -39,7 +42,8 @@ impl Clock {
         let part = |name| payload.get("now")?.get(name)?.as_i64();
         let offset = part("utcOffsetMinutes").and_then(|minutes| minutes.try_into().ok());
         let (start_ms, utc_offset_minutes) = part("unixMs").zip(offset).unwrap_or_else(|| StartTime::now().parts());
-        Clock { start_ms, utc_offset_minutes, elapsed_microseconds: Rc::new(Cell::new(-MICROSECONDS_PER_CHECK)) }
+        let zone = payload.get("timeZone").and_then(Value::as_str).and_then(Zone::named);
+        Clock { start_ms, utc_offset_minutes, zone, elapsed_microseconds: Rc::new(Cell::new(-MICROSECONDS_PER_CHECK)) }
     }
 
     /// To be called each time that QuickJS checks for an interrupt.
@@ -68,7 +72,9 @@ impl Clock {
         let adapt: Function<'js> = ctx.eval_with_options(include_str!("date.js"), options)?;
         let clock = self.clone();
         let now = Function::new(ctx.clone(), move || clock.now_ms())?;
-        let date = adapt.call((builtin.clone(), now, self.utc_offset_minutes))?;
+        let (zone, fixed) = (self.zone.clone(), self.utc_offset_minutes);
+        let offset_at = move |unix_ms: f64| zone.as_ref().map_or(fixed, |zone| zone.offset_at(unix_ms as i64));
+        let date = adapt.call((builtin.clone(), now, Function::new(ctx.clone(), offset_at)?))?;
         locale::refuse_date_locales(ctx, &builtin.get("prototype")?)?;
         Ok(date)
     }

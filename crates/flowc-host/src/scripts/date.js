@@ -1,11 +1,17 @@
-// Makes `Date` use the run's clock and UTC offset, and gives the constructor that scripts see.
+// Makes `Date` use the run's clock and time zone, and gives the constructor that scripts see.
 //
-// The offset is fixed, so each local operation is the UTC operation on a date that is shifted by the offset.
-(BuiltinDate, now, offsetMinutes) => {
-  const offset = offsetMinutes * 60000;
+// Each local operation is the UTC operation on a date that is shifted by the zone's offset at that moment.
+(BuiltinDate, now, offsetMinutesAt) => {
+  const DAY = 86400000;
+  const offsetAt = (time) => offsetMinutesAt(time) * 60000;
+  // As in ECMAScript, a local time that occurs twice, or never, is read with the offset from before the change.
+  const fromLocal = (local) => {
+    const offsets = [offsetAt(local - DAY), offsetAt(local + DAY)];
+    return local - (offsets.find((offset) => offsetAt(local - offset) === offset) ?? offsets[0]);
+  };
   const { prototype, parse: builtinParse, UTC } = BuiltinDate;
   const { getTime, setTime, toUTCString } = prototype;
-  const shifted = (date) => new BuiltinDate(getTime.call(date) + offset);
+  const shifted = (date) => new BuiltinDate(getTime.call(date) + offsetAt(getTime.call(date)));
   const twoDigits = (number) => String(number).padStart(2, "0");
 
   for (const part of ["FullYear", "Month", "Date", "Day", "Hours", "Minutes", "Seconds", "Milliseconds"]) {
@@ -15,7 +21,7 @@
     };
     if (set === undefined) continue;
     prototype[`set${part}`] = function (...values) {
-      return setTime.call(this, set.apply(shifted(this), values) - offset);
+      return setTime.call(this, fromLocal(set.apply(shifted(this), values)));
     };
   }
 
@@ -29,15 +35,17 @@
       return setFullYear.call(this, whole >= 0 && whole < 100 ? 1900 + whole : whole);
     },
     getTimezoneOffset() {
-      return Number.isNaN(getTime.call(this)) ? NaN : 0 - offsetMinutes;
+      return Number.isNaN(getTime.call(this)) ? NaN : 0 - offsetMinutesAt(getTime.call(this));
     },
   });
 
   // The layouts are QuickJS's own.
-  const size = Math.abs(offsetMinutes);
-  const zone = `GMT${offsetMinutes < 0 ? "-" : "+"}${twoDigits(Math.trunc(size / 60))}${twoDigits(size % 60)}`;
+  const zoneText = (minutes) => {
+    const size = Math.abs(minutes);
+    return `GMT${minutes < 0 ? "-" : "+"}${twoDigits(Math.trunc(size / 60))}${twoDigits(size % 60)}`;
+  };
   const dateText = ({ weekday, month, day, year }) => `${weekday} ${month} ${day} ${year}`;
-  const timeText = ({ time }) => `${time} ${zone}`;
+  const timeText = ({ time, offset }) => `${time} ${zoneText(offset)}`;
   const localeDate = ({ local, day, year }) => `${twoDigits(local.getUTCMonth() + 1)}/${day}/${year}`;
   const localeTime = ({ local, time }) => {
     const hours = local.getUTCHours();
@@ -56,7 +64,7 @@
       const local = shifted(this);
       if (Number.isNaN(getTime.call(local))) return "Invalid Date";
       const [weekday, day, month, year, time] = toUTCString.call(local).split(/,? /);
-      return layout({ local, weekday, day, month, year, time });
+      return layout({ local, weekday, day, month, year, time, offset: offsetMinutesAt(getTime.call(this)) });
     };
   }
 
@@ -64,12 +72,12 @@
   function parse(value) {
     const text = `${value}`;
     const [isIso, timeWithoutZone] = ISO_FORMAT.exec(text) ?? [];
-    if (timeWithoutZone) return builtinParse(`${text}Z`) - offset;
+    if (timeWithoutZone) return fromLocal(builtinParse(`${text}Z`));
     // An ISO date with no time is in UTC.
     if (isIso) return builtinParse(text);
     // In the other formats the last zone counts, so a zone in front makes a difference only if the text names none.
     const time = builtinParse(`UTC ${text}`);
-    return time === builtinParse(`EST ${text}`) ? time : time - offset;
+    return time === builtinParse(`EST ${text}`) ? time : fromLocal(time);
   }
 
   // The conversion that the constructor applies to a single argument before it looks at its type.
@@ -82,7 +90,7 @@
 
   function timeOf(values) {
     if (values.length === 0) return now();
-    if (values.length > 1) return UTC(...values) - offset;
+    if (values.length > 1) return fromLocal(UTC(...values));
     const value = toPrimitive(values[0]);
     return typeof value === "string" ? parse(value) : value;
   }

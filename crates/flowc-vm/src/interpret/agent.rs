@@ -118,8 +118,11 @@ impl Interpreter<'_> {
     /// Handles a model's error. If the context was full, it asks again with less, which counts as the same call.
     pub(super) fn take_model_error(&mut self, agent: &Agent, answer: &Answer, mut error: Fault) -> Fallible<()> {
         let written = answer.part("usage").get("outputTokens").and_then(Value::as_i64);
-        let has_filled_context =
-            agent.settings.get("maxTokens").is_none() && written.is_some_and(|tokens| tokens < LOWEST_OUTPUT_CAP);
+        let has_filled_context = match (written, agent.settings.get("maxTokens").and_then(Value::as_i64)) {
+            (Some(written), Some(most)) => written < LOWEST_OUTPUT_CAP.min(most / 2),
+            (Some(written), None) => written < LOWEST_OUTPUT_CAP,
+            (None, most) => most.is_none(),
+        };
         match error.0.details.get("reason").and_then(Value::as_str) {
             _ if self.exchange.rules == Rules::FirstRelease => {}
             Some("context") if self.leave_out_old_turns(agent)? => return self.send_dialog(agent),

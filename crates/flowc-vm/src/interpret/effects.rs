@@ -121,7 +121,8 @@ impl Interpreter<'_> {
     /// Takes the answer to a request that the fiber waits for.
     pub fn resume(&mut self, answered: RequestId, answer: &Answer) -> Fallible<()> {
         if let Some(unix_ms) = answer.part("nowMs").as_i64() {
-            self.exchange.context.now.move_to(unix_ms);
+            let offset = answer.part("utcOffsetMinutes").as_i64().and_then(|minutes| minutes.try_into().ok());
+            self.exchange.context.now.move_to(unix_ms, offset);
         }
         self.data.fiber.awaited().for_each(|other| self.exchange.cancel(other));
         let State::Awaiting { request, .. } = std::mem::replace(&mut self.data.fiber.state, State::Running) else {

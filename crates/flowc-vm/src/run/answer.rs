@@ -63,6 +63,11 @@ impl Answer {
         self.with("nowMs", unix_ms.into())
     }
 
+    /// With [`at`](Self::at), changes the run's offset from UTC, as daylight saving time does.
+    pub fn utc_offset(self, minutes: i16) -> Answer {
+        self.with("utcOffsetMinutes", i64::from(minutes).into())
+    }
+
     /// Says how long to wait before an error is retried.
     pub fn retry_after_ms(self, delay: u64) -> Answer {
         self.with("retryAfterMs", Value::count(delay))
@@ -125,6 +130,7 @@ fn expectation(name: &str, part: &Value) -> Option<(bool, &'static str)> {
         "details" | "writes" | "sessionWrites" => (part.as_object().is_some(), "an object"),
         "retryAfterMs" => (is_count(part), "a whole number of milliseconds"),
         "nowMs" => (part.as_i64().is_some(), "a time in Unix milliseconds"),
+        "utcOffsetMinutes" => (part.as_i64().is_some(), "a whole number of minutes"),
         "deletes" | "sessionDeletes" => (all(Value::is_text), "a list of keys"),
         "sessionReads" => (all(Value::is_text) || part.as_bool() == Some(true), "a list of keys, or true for all"),
         "turns" => (all(is_turn), "a list of {role, content}, with the role system, user or assistant"),

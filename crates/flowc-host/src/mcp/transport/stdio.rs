@@ -135,7 +135,34 @@ async fn read_lines(output: &mut BufReader<ChildStdout>, peer: &Peer) {
         if std::mem::replace(&mut is_skipping, is_too_long) || line.trim_ascii().is_empty() {
             continue;
         }
-        let messages = if is_too_long { vec![message::damaged(&line, Error::TooLarge)] } else { message::parse(&line) };
+        let messages = if is_too_long {
+            vec![message::damaged(&line, Error::TooLarge)]
+        } else {
+            message::parse(without_log_text(&line))
+        };
         messages.into_iter().for_each(|message| peer.receive(message, None));
+    }
+}
+
+/// A server that prints without a line break leaves that text in front of its next message.
+fn without_log_text(line: &[u8]) -> &[u8] {
+    let is_json = line.trim_ascii_start().starts_with(b"{") || line.trim_ascii_start().starts_with(b"[{");
+    let openings = [&b"{\"jsonrpc\""[..], b"{\"result\"", b"{\"error\"", b"{\"id\""];
+    let start = (0..line.len()).find(|&at| is_json || openings.iter().any(|opening| line[at..].starts_with(opening)));
+    // A log line may quote other JSON.
+    let is_message = |&at: &usize| line[at..].windows(9).any(|part| part == b"\"jsonrpc\"");
+    &line[start.filter(is_message).unwrap_or(0)..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_log_text;
+
+    #[test]
+    fn a_message_is_found_after_text_that_ends_no_line() {
+        let message = r#"{"result":{"id":1},"jsonrpc":"2.0","id":2}"#;
+        for before in ["", "working...", "[info] 50% {of it} "] {
+            assert_eq!(without_log_text(format!("{before}{message}").as_bytes()), message.as_bytes());
+        }
     }
 }
