@@ -57,6 +57,9 @@ pub struct Live {
     pub answered: VecDeque<(String, String)>,
     /// By the id of each open question, the execution in which it was asked and the length of the history then.
     pub asked: BTreeMap<String, (String, u32)>,
+    /// The length of the history when the run last came to wait, unless a question has closed since. The next question
+    /// counts as asked from there, because a query can show it before the task that asks it is in the history.
+    waiting_since: Option<u32>,
     /// Whether a question has timed out since a person last answered.
     pub has_timed_out: bool,
     /// How far the run's own time is ahead of Temporal's, because it was given a start time.
@@ -77,6 +80,7 @@ impl Live {
             held: None,
             answered: VecDeque::new(),
             asked: BTreeMap::new(),
+            waiting_since: Some(0),
             has_timed_out: false,
             clock_shift_ms: 0,
             is_from_first_release: false,
@@ -138,7 +142,8 @@ impl Live {
             match event {
                 Event::Request(request) => {
                     if request.kind() == RequestKind::Ask {
-                        self.asked.insert(request.id().to_string(), (task.execution.to_owned(), task.history_length));
+                        let since = self.waiting_since.unwrap_or(task.history_length);
+                        self.asked.insert(request.id().to_string(), (task.execution.to_owned(), since));
                     }
                     self.ledger.add(request, task.now, None);
                 }
@@ -150,6 +155,9 @@ impl Live {
             }
         }
         self.is_busy = !matches!(status, Status::Waiting);
+        if !self.is_busy {
+            self.waiting_since = Some(task.history_length);
+        }
         if let Status::Finished(outcome) = status { Some(outcome) } else { None }
     }
 
@@ -164,7 +172,9 @@ impl Live {
 
     /// Tells whether the request was open.
     fn close(&mut self, id: RequestId) -> bool {
-        self.asked.remove(&id.to_string());
+        if self.asked.remove(&id.to_string()).is_some() {
+            self.waiting_since = None;
+        }
         self.ledger.remove(id)
     }
 

@@ -35,7 +35,9 @@ fn two_hundred_runs_survive_a_killed_worker() {
         each(|run| site.start("Order", &input(run), &format!("--id {} --detach", site.id(run))).json(0));
         each(|run| {
             site.own(&format!("result {}", site.id(run))).json(3);
-            site.own(&format!("answer {} ok-{run}", site.id(run))).stdout
+            let ended = site.own(&format!("answer {} ok-{run}", site.id(run)));
+            ended.says(0, "");
+            ended.stdout
         })
     });
     let mut served = BTreeMap::<String, usize>::new();
