@@ -106,6 +106,7 @@ async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], b
 async def in_thread(function: Callable[[], Any], started: Callable[[], None]) -> Any:
     """Calls `started` when the function gets a thread, or when calls that may never end are all that holds the threads."""
     loop, call, is_waiting = asyncio.get_running_loop(), object(), True
+    watch: asyncio.TimerHandle
 
     def guarded() -> Any:
         nonlocal is_waiting
