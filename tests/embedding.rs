@@ -1,4 +1,4 @@
-//! The Rust examples of `spec/embedding.md` run, and the page shows each example as it is in its file.
+//! The Rust examples of `spec/guide/embedding.md` run, and the page shows each example as it is in its file.
 
 use std::path::Path;
 use std::{env, fs};
@@ -31,6 +31,6 @@ fn the_rust_examples_run() {
 fn the_page_shows_the_files() {
     for (file, language) in [("quote.py", "python"), ("quote.rs", "rust"), ("bare.rs", "rust"), ("quote.c", "c")] {
         let block = format!("```{language}\n{}```", fs::read_to_string(Path::new(SHOP).join(file)).unwrap());
-        assert!(include_str!("../spec/embedding.md").contains(&block), "{file}");
+        assert!(include_str!("../spec/guide/embedding.md").contains(&block), "{file}");
     }
 }

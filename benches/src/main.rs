@@ -1,7 +1,7 @@
 //! Times flowc beside the same work written by hand for other runtimes, and prints the ratios.
 //!
 //! Every measurement is a process of its own that is given the same input, and no time is printed unless all the
-//! outputs agree. `spec/performance.md` has the method.
+//! outputs agree. `spec/internals/performance.md` has the method.
 
 mod by_hand;
 mod chart;

@@ -31,7 +31,7 @@ def run(request):
 
 
 def test_the_examples_of_the_manual():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "spec/embedding.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "spec/guide/embedding.md").read_text(), re.DOTALL)
     printed = [subprocess.check_output([sys.executable, "-c", block], cwd=ROOT / "spec/examples/shop", text=True) for block in blocks]
     assert printed == ["done tea costs 4 EUR\n", "Hello, Ann"]
 

@@ -1,4 +1,4 @@
-"""CPython's answer for an expression, changed only by the differences that spec/expressions.md lists."""
+"""CPython's answer for an expression, changed only by the differences that spec/reference/expressions.md lists."""
 
 import ast
 import json

@@ -1,6 +1,6 @@
 //! The `flowc-temporal` command: a worker that runs flows as Temporal workflows, and a client for those runs.
 //!
-//! `spec/temporal.md` is the manual. `run/` and `conversation.rs` are workflow code, which Temporal replays, so a change
+//! `spec/guide/temporal.md` is the manual. `run/` and `conversation.rs` are workflow code, which Temporal replays, so a change
 //! to what they schedule, or when, must still replay the histories in `tests/histories/`.
 
 mod arguments;

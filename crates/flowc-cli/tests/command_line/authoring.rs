@@ -142,7 +142,7 @@ fn bash_completes_commands_and_flags() {
 #[cfg(unix)]
 #[test]
 fn the_tutorial_does_what_it_says() {
-    let (folder, page) = (Folder::with(&[]), fs::read_to_string(format!("{ROOT}/spec/tutorial.md")).unwrap());
+    let (folder, page) = (Folder::with(&[]), fs::read_to_string(format!("{ROOT}/spec/guide/tutorial.md")).unwrap());
     let binaries = Path::new(env!("CARGO_BIN_EXE_flowc")).parent().unwrap().display();
     let (mut current, mut commands) = (String::new(), 0);
     for block in page.split("```").skip(1).step_by(2) {

@@ -1,4 +1,4 @@
-//! Golden cases in `*.test.yaml` files, as `flowc test` runs them. The format is described in `spec/testing.md`.
+//! Golden cases in `*.test.yaml` files, as `flowc test` runs them. The format is described in `spec/guide/testing.md`.
 
 mod case;
 mod compare;
