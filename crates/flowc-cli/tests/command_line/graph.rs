@@ -58,7 +58,7 @@ fn the_picture_in_the_manual_is_what_the_command_draws() {
     let mut run = folder.command("run --var plan=pro --message Help --trace t --mock");
     finish(run.arg(example.join("mocks.yaml")).arg(&example), 0);
     let drawn = finish(folder.command("graph --format svg --trace t").arg(&example), 0).stdout;
-    let kept = std::fs::read_to_string(spec.join("triage.svg")).unwrap().replace("\r\n", "\n");
+    let kept = std::fs::read_to_string(spec.join("guide/triage.svg")).unwrap().replace("\r\n", "\n");
     assert!(drawn == kept, "draw spec/guide/triage.svg again, with the commands in spec/guide/pictures.md");
 }
 
