@@ -74,7 +74,7 @@ fn every_way_of_running_a_flow_gives_the_same_outcome() {
 }
 
 /// Clones that generated flows seldom make: one that holds its own dictionary, one that walks a shared value and is then
-/// too large to run apart, and ones that together pass the memory limit.
+/// too large to run apart, and ones that together exceed the memory limit.
 #[test]
 fn threads_charge_what_one_thread_does() {
     let deep = || (0..126).fold(Value::NULL, |inner, _| vec![inner].into());

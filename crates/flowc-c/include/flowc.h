@@ -31,7 +31,7 @@ enum FlowcCode
   FLOWC_ERROR_START = 3,
   // The request is not open, or the run has not finished.
   FLOWC_ERROR_STATE = 4,
-  // The JSON would pass 256 MiB. If it is that of events, the run has now failed with a LimitError.
+  // The JSON would exceed 256 MiB. If it is that of events, the run has now failed with a LimitError.
   FLOWC_ERROR_LIMIT = 5,
   // A fault in flowc. The run that it happened in can only be freed.
   FLOWC_ERROR_INTERNAL = 6,

@@ -21,7 +21,7 @@ pub enum FlowcCode {
     FlowcErrorStart = 3,
     /// The request is not open, or the run has not finished.
     FlowcErrorState = 4,
-    /// The JSON would pass 256 MiB. If it is that of events, the run has now failed with a LimitError.
+    /// The JSON would exceed 256 MiB. If it is that of events, the run has now failed with a LimitError.
     FlowcErrorLimit = 5,
     /// A fault in flowc. The run that it happened in can only be freed.
     FlowcErrorInternal = 6,

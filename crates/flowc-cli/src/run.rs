@@ -136,7 +136,7 @@ pub fn report(
         print::json(&printed.into())
     };
     let Progress::Finished(outcome) = progress else { return print_whole().map(|()| Exit::Waiting) };
-    // An outcome past the run's output limit is written as that failure instead.
+    // An outcome that exceeds the run's output limit is written as that failure instead.
     let mut line = Vec::new();
     let written = outcome.write_json(&mut line);
     if written.is_ok() && (io::stdout().is_terminal() || !earlier_output.is_empty()) {

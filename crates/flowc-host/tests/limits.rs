@@ -41,7 +41,7 @@ fn the_time_limit_ends_a_run_at_whatever_it_is_doing() {
         (&mocked, "a: {type: tool, name: block}", "a"),
     ] {
         let failure = run(host, nodes).result().unwrap_err().to_string();
-        assert!(failure.starts_with("LimitError: the run passed its time limit of 0.2 s"), "{failure}");
+        assert!(failure.starts_with("LimitError: the run exceeded its time limit of 0.2 s"), "{failure}");
         assert!(failure.ends_with(&format!("at {node})")), "{failure}");
     }
 }

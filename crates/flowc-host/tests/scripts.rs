@@ -121,7 +121,7 @@ fn a_call_converts_only_what_it_touches_and_the_rest_stays_shared() {
 
     for body in ["dictionary.nested.text.length", "({ ...dictionary })", "[...dictionary.nested.rows]"] {
         let outcome = run(&host, &program("", body), &dictionary);
-        assert_eq!(outcome.result().unwrap_err().message(), "the script passed the memory limit of 524288 bytes");
+        assert_eq!(outcome.result().unwrap_err().message(), "the script exceeded the memory limit of 524288 bytes");
     }
 }
 
@@ -130,7 +130,7 @@ fn a_dictionary_that_is_huge_through_sharing_ends_in_a_limit() {
     let huge = (0..60).fold(Value::NULL, |half, _| vec![half.clone(), half].into());
     let dictionary = Object::from_iter([("huge", huge)]);
     let outcome = run(&Host::new().max_script_memory(1 << 20), &program("", "JSON.stringify(dictionary)"), &dictionary);
-    assert_eq!(outcome.result().unwrap_err().message(), "the script passed the memory limit of 1 MiB");
+    assert_eq!(outcome.result().unwrap_err().message(), "the script exceeded the memory limit of 1 MiB");
 }
 
 #[test]

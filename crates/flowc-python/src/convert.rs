@@ -117,12 +117,12 @@ impl Reader {
     fn inside(&mut self, room: usize) -> Result<usize, Box<Misfit>> {
         const CONTAINER: usize = 128;
         self.charge(CONTAINER)?;
-        Ok(room.checked_sub(1).ok_or(Cause::Size("holds itself, or passes the nesting limit of 128 levels"))?)
+        Ok(room.checked_sub(1).ok_or(Cause::Size("holds itself, or exceeds the nesting limit of 128 levels"))?)
     }
 
     fn charge(&mut self, bytes: usize) -> Result<(), Box<Misfit>> {
         self.bytes += bytes;
-        if self.bytes <= MOST_BYTES { Ok(()) } else { Err(Cause::Size("passes the limit of 2 GiB of memory").into()) }
+        if self.bytes <= MOST_BYTES { Ok(()) } else { Err(Cause::Size("exceeds the limit of 2 GiB of memory").into()) }
     }
 }
 

@@ -38,7 +38,7 @@ pub enum ErrorKind {
     Timeout,
     /// A `fail` node ran.
     Failure,
-    /// A limit was passed. No handler catches it.
+    /// A limit was exceeded. No handler catches it.
     Limit,
 }
 

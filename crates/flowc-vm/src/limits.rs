@@ -4,7 +4,7 @@ use crate::error::{Fallible, Fault, fault};
 use crate::json::MAX_OUTPUT;
 use crate::wire::{Decoded, Decoder, Encoder, Wire, wire_struct};
 
-/// What one run may use. Passing a limit is a `LimitError`, which no handler catches.
+/// What one run may use. Exceeding a limit is a `LimitError`, which no handler catches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Limits {
@@ -163,7 +163,7 @@ impl Meter {
         self.work(bytes / BYTES_PER_STEP)
     }
 
-    /// Records bytes that have been allocated. Any limit that this passes is noticed before the next instruction.
+    /// Records bytes that have been allocated. Any limit that this exceeds is noticed before the next instruction.
     #[inline(always)]
     pub fn allocated(&mut self, bytes: usize) {
         if bytes != 0 {
@@ -220,21 +220,21 @@ impl Meter {
         if depth < limit {
             Ok(())
         } else {
-            Err(fault!(Limit, "the run passed its depth limit of {limit} calls and branches"))
+            Err(fault!(Limit, "the run exceeded its depth limit of {limit} calls and branches"))
         }
     }
 
     #[cold]
     pub fn out_of_steps(&self) -> Fault {
-        fault!(Limit, "the run passed its step limit of {}", self.limits.steps)
+        fault!(Limit, "the run exceeded its step limit of {}", self.limits.steps)
     }
 
     #[cold]
     fn out_of_memory(&self) -> Fault {
-        fault!(Limit, "the run passed its memory limit of {} bytes", self.limits.memory)
+        fault!(Limit, "the run exceeded its memory limit of {} bytes", self.limits.memory)
     }
 
-    /// The error for text of `length` bytes, which is past the output limit or the memory limit.
+    /// The error for text of `length` bytes, which exceeds the output limit or the memory limit.
     #[cold]
     pub fn no_room_for_text(&self, length: usize) -> Fault {
         if length as u64 > self.limits.output { too_large("a text", self.limits.output) } else { self.out_of_memory() }
@@ -254,5 +254,5 @@ impl Wire for Meter {
 }
 
 pub(crate) fn too_large(what: &str, limit: u64) -> Fault {
-    fault!(Limit, "{what} passed the output limit of {limit} bytes")
+    fault!(Limit, "{what} exceeded the output limit of {limit} bytes")
 }

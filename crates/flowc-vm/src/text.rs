@@ -5,7 +5,7 @@ use crate::json::{Writer, write_number};
 use crate::limits::Meter;
 use crate::value::{Repr, Value, View, packed};
 
-/// Appends a value to `output`, which may not pass the output limit. The caller charges for the text.
+/// Appends a value to `output`, which may not exceed the output limit. The caller charges for the text.
 #[inline(always)]
 pub(crate) fn print(value: &Value, output: &mut Vec<u8>, meter: &mut Meter) -> Fallible<()> {
     match &value.0 {

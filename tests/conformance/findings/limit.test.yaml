@@ -40,7 +40,7 @@ cases:
            │
          5 │ …(((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((1)))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))…
            │                                                                                                      ┬
-           │                                                                                                      ╰── the limit is passed here
+           │                                                                                                      ╰── the limit is exceeded here
            = help: each bracket and each operator of a chain is a level; compute a part in an earlier `var` node
   - name: a condition nests deeper than the limit
     files:

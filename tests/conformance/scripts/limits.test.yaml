@@ -1,4 +1,4 @@
-description: A script that passes a limit ends the run, whatever it or the flow catches.
+description: A script that exceeds a limit ends the run, whatever it or the flow catches.
 limits: {scriptMemory: 2097152}
 files:
   App.flow.yaml: |
@@ -21,7 +21,7 @@ cases:
           handle: {type: end, return: "{{ exc.details }}"}
     limits: {scriptTimeMs: 100}
     expect:
-      error: {type: LimitError, message: "the script passed the time limit of 0.1 s"}
+      error: {type: LimitError, message: "the script exceeded the time limit of 0.1 s"}
 
   - name: a script that spins in promises
     files:
@@ -31,7 +31,7 @@ cases:
         }
     limits: {scriptTimeMs: 100}
     expect:
-      error: {type: LimitError, message: "the script passed the time limit of 0.1 s"}
+      error: {type: LimitError, message: "the script exceeded the time limit of 0.1 s"}
 
   - name: a regular expression that backtracks
     files:
@@ -41,7 +41,7 @@ cases:
         }
     limits: {scriptTimeMs: 100}
     expect:
-      error: {type: LimitError, message: "the script passed the time limit of 0.1 s"}
+      error: {type: LimitError, message: "the script exceeded the time limit of 0.1 s"}
 
   - name: a script that doubles a string
     files:
@@ -57,7 +57,7 @@ cases:
           done: {type: end}
           handle: {type: end, return: "{{ exc.details }}"}
     expect:
-      error: {type: LimitError, message: "the script passed the memory limit of 2 MiB"}
+      error: {type: LimitError, message: "the script exceeded the memory limit of 2 MiB"}
 
   - name: one large allocation
     files:
@@ -66,7 +66,7 @@ cases:
           try { new ArrayBuffer(3 << 20); } catch {}
         }
     expect:
-      error: {type: LimitError, message: "the script passed the memory limit of 2 MiB"}
+      error: {type: LimitError, message: "the script exceeded the memory limit of 2 MiB"}
 
   - name: a large allocation within the limit
     files:
@@ -83,7 +83,7 @@ cases:
           try { let list; for (;;) list = { list }; } catch {}
         }
     expect:
-      error: {type: LimitError, message: "the script passed the memory limit of 2 MiB"}
+      error: {type: LimitError, message: "the script exceeded the memory limit of 2 MiB"}
 
   - name: a script cannot remove the watch on its errors
     files:
@@ -94,7 +94,7 @@ cases:
           try { new ArrayBuffer(3 << 20); } catch {}
         }
     expect:
-      error: {type: LimitError, message: "the script passed the memory limit of 2 MiB"}
+      error: {type: LimitError, message: "the script exceeded the memory limit of 2 MiB"}
 
   - name: endless recursion
     files:
@@ -104,7 +104,7 @@ cases:
           try { down(); } catch {}
         }
     expect:
-      error: {type: LimitError, message: "the script's calls passed the stack limit of 8 MiB"}
+      error: {type: LimitError, message: "the script's calls exceeded the stack limit of 8 MiB"}
 
   - name: an array that is huge only through sharing
     files:
@@ -115,7 +115,7 @@ cases:
           return pair;
         }
     expect:
-      error: {type: LimitError, message: "what the script returned and wrote passed the memory limit of 2 MiB"}
+      error: {type: LimitError, message: "what the script returned and wrote exceeded the memory limit of 2 MiB"}
 
   - name: text that is huge only through sharing
     files:
@@ -124,7 +124,7 @@ cases:
           dictionary.all = Array(1000).fill("x".repeat(10000));
         }
     expect:
-      error: {type: LimitError, message: "what the script returned and wrote passed the memory limit of 2 MiB"}
+      error: {type: LimitError, message: "what the script returned and wrote exceeded the memory limit of 2 MiB"}
 
   - name: an array that is huge only in its length
     files:
@@ -134,7 +134,7 @@ cases:
         }
     input: {list: []}
     expect:
-      error: {type: LimitError, message: "what the script returned and wrote passed the memory limit of 2 MiB"}
+      error: {type: LimitError, message: "what the script returned and wrote exceeded the memory limit of 2 MiB"}
 
   - name: a value 129 levels deep
     files:
@@ -145,7 +145,7 @@ cases:
           return list;
         }
     expect:
-      error: {type: LimitError, message: "a value from the script passed the nesting limit of 128 levels"}
+      error: {type: LimitError, message: "a value from the script exceeded the nesting limit of 128 levels"}
 
   - name: a value 128 levels deep
     files:
@@ -171,7 +171,7 @@ cases:
           return all;
         }
     expect:
-      error: {type: LimitError, message: "a value from the script passed the nesting limit of 128 levels"}
+      error: {type: LimitError, message: "a value from the script exceeded the nesting limit of 128 levels"}
 
   - name: an endless log
     files:
@@ -180,4 +180,4 @@ cases:
           for (;;) console.log("x".repeat(10000));
         }
     expect:
-      error: {type: LimitError, message: "what the script logged passed the memory limit of 2 MiB"}
+      error: {type: LimitError, message: "what the script logged exceeded the memory limit of 2 MiB"}

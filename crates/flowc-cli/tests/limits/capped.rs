@@ -11,7 +11,7 @@ use wait4::Wait4;
 /// The memory limit is 1 GiB, counted to within a factor of two, and an outcome of 256 MiB may be written.
 const MOST_RESIDENT: u64 = 2560 << 20;
 
-/// The kernel ends a process that passes these: 8 GiB of addresses, a stack of 2 MiB, two minutes of processor time, and four of real time.
+/// The kernel ends a process that exceeds these: 8 GiB of addresses, a stack of 2 MiB, two minutes of processor time, and four of real time.
 const CAPS: &str = "ulimit -v 8388608 && ulimit -s 2048 && ulimit -t 120 && exec timeout 240 \"$@\"";
 
 pub struct Case {
@@ -70,7 +70,7 @@ impl Case {
 
     /// The run fails with a `LimitError` that names a node and has these words.
     #[track_caller]
-    pub fn passes(&self, words: &str) {
+    pub fn exceeds(&self, words: &str) {
         let (stdout, stderr) = self.flowc("run . --entry t-Main", 1);
         let error = stdout.split_once(r#""error":"#).and_then(|(_, rest)| rest.split_once(r#","dictionary""#));
         let error = Value::from_json(error.unwrap_or_else(|| panic!("{stdout:.300}{stderr:.900}")).0).unwrap();

@@ -68,13 +68,13 @@ cases! {
     room_for_fifty_million_nodes: simple_nodes(50_000_000).gives("null");
     // Each round of two nodes is three instructions.
     steps_under: simple_nodes(199_999_990).gives("null");
-    steps_over: simple_nodes(200_000_010).passes("step limit");
+    steps_over: simple_nodes(200_000_010).exceeds("step limit");
     depth_under: calls(1000).gives("null");
-    depth_over: calls(1001).passes("depth limit");
+    depth_over: calls(1001).exceeds("depth limit");
     branches_under: waiting_branches(100_000).gives("null");
-    branches_over: waiting_branches(100_001).passes("branches");
+    branches_over: waiting_branches(100_001).exceeds("branches");
     memory_under: held_mebibytes(1000).gives("1000");
-    memory_over: held_mebibytes(1200).passes("memory limit");
+    memory_over: held_mebibytes(1200).exceeds("memory limit");
     memory_over_across_resumes: {
         let case = flow("a: {type: var, set: {held: []}, next: b}
             b: {type: var, set: {held: \"{ held + ['x' * 1000000] }\"}, next: c}
@@ -83,20 +83,20 @@ cases! {
         assert!((0..10).any(|_| case.output("run .").1.contains("memory limit")))
     };
     model_calls_under: model_calls(10_000).gives("null");
-    model_calls_over: model_calls(10_001).passes("model");
+    model_calls_over: model_calls(10_001).exceeds("model");
     nesting_under: nested(128).gives("null");
-    nesting_over: nested(129).passes("128");
+    nesting_over: nested(129).exceeds("128");
     rendering_under: expression(&format!("len(str(['x' * {}]))", 256 * MIB - 4)).gives("268435456");
-    rendering_over: expression(&format!("len(str(['x' * {}]))", 256 * MIB - 3)).passes("output limit");
+    rendering_over: expression(&format!("len(str(['x' * {}]))", 256 * MIB - 3)).exceeds("output limit");
     outcome_under: expression(&format!("'x' * {}", 256 * MIB - 100)).gives("\"xxx");
-    outcome_over: expression(&format!("'x' * {}", 256 * MIB)).passes("output limit");
+    outcome_over: expression(&format!("'x' * {}", 256 * MIB)).exceeds("output limit");
     conversation_under: conversation(32 * MIB - 100).gives("null");
-    conversation_over: conversation(32 * MIB).passes("the conversation passed its limit");
+    conversation_over: conversation(32 * MIB).exceeds("the conversation exceeded its limit");
     conversation_over_after_a_failure: flow("a: {type: var, set: {conv.x: \"{ 'x' * 40000000 }\"}, next: b}\nb: {type: fail, message: sold out}")
         .flags("--conversation c")
         .says("run .", 1, "sold out");
     script_memory_under: script("return new Uint8Array(500 << 20).length").gives("null");
-    script_memory_over: script("return new Uint8Array(512 << 20).length").passes("memory limit");
+    script_memory_over: script("return new Uint8Array(512 << 20).length").exceeds("memory limit");
     script_waits_longer_than_its_time: script("for (const end = Date.now() + 31000; Date.now() < end; );").gives("null");
-    script_time_over: script("for (;;);").passes("time limit of 30");
+    script_time_over: script("for (;;);").exceeds("time limit of 30");
 }

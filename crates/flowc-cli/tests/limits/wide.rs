@@ -10,7 +10,7 @@ fn many(piece: &str) -> String {
 /// A tenth of the usual steps is enough to tell seconds from hours.
 #[track_caller]
 fn runs_out(case: Case) {
-    case.flags("--max-steps 30000000").passes("step limit");
+    case.flags("--max-steps 30000000").exceeds("step limit");
 }
 
 fn visiting(node: &str) -> Case {

@@ -57,7 +57,7 @@ codes! {
     ExcOutsideHandler "exc-outside-handler" Error "there may be no error here",
     TypeMismatch "type-mismatch" Error "wrong type",
     SecretOrigin "secret-origin" Error "decides where the secret goes",
-    Limit "limit" Error "the limit is passed here",
+    Limit "limit" Error "the limit is exceeded here",
     EmptyPlaceholder "empty-placeholder" Warning "always empty",
     NeverSet "never-set" Warning "never set",
     MaybeUnset "maybe-unset" Warning "may have no value here",

@@ -23,7 +23,7 @@ pub(crate) struct Project {
     pub entries: Vec<Entry>,
     /// The system variables that the embedder declared.
     pub host_variables: Vec<EcoString>,
-    /// It is past the limit on its size, and must be looked into no further.
+    /// It exceeds the limit on its size, and must be looked into no further.
     pub is_too_large: bool,
 }
 

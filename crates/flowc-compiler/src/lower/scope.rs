@@ -134,7 +134,7 @@ impl Lowering<'_> {
             syntax::Slot::Session(key) => self.variable_sink(Scope::Session, key),
             syntax::Slot::Dictionary(keys) if keys.len() == 1 => self.variable_sink(Scope::Dictionary, &keys[0]),
             syntax::Slot::Dictionary(keys) => {
-                // Writing even that deep passes the nesting limit, so the rest changes nothing.
+                // Writing even that deep exceeds the nesting limit, so the rest changes nothing.
                 let steps = keys.iter().take(MAX_STEPS).map(|key| step(&key.text, Access::Placeholder)).collect();
                 Sink::Path(self.assembler.path(Path { root: Root::Dictionary, steps }, reference.span))
             }

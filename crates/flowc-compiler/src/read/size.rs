@@ -33,7 +33,7 @@ impl Size {
         self.0 > MOST_PARTS
     }
 
-    /// Gives the finding if these are the parts that pass the limit.
+    /// Gives the finding if these are the parts that exceed the limit.
     pub fn add(&mut self, parts: usize, span: Span) -> Option<Finding> {
         let was_past = self.is_past_limit();
         self.0 = self.0.saturating_add(parts);

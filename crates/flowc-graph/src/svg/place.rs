@@ -47,7 +47,7 @@ pub fn place(picture: &Picture) -> Result<Places, Error> {
     let (graph, legs) = network::of(picture);
     // The graph is valid as it is built, which leaves only its size to be refused.
     let layout = graphlay::layout(&graph, &options(graph.nodes.len()))
-        .map_err(|_| Error::TooLarge(format!("its edges pass more than {MOST_WAYPOINTS} rows of nodes in all")))?;
+        .map_err(|_| Error::TooLarge(format!("its edges cross more than {MOST_WAYPOINTS} rows of nodes in all")))?;
     let boxes: Vec<_> = layout.nodes.iter().map(|node| Rect::from_center(node.center, node.size)).collect();
     let routes: Vec<_> = legs.iter().map(|legs| route(legs, &graph, &layout)).collect();
     let frames: Vec<_> = boxes[cards..cards + picture.groups.len()].iter().map(|&room| frame(room)).collect();

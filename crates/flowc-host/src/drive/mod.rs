@@ -178,7 +178,7 @@ impl Driver {
         }
         self.calls.poll(waker);
         let step = if let Some(time) = host.max_time.filter(|_| self.cutoff.has_passed()) {
-            run.stop(&format!("the run passed its time limit of {} s", time.as_secs_f64()));
+            run.stop(&format!("the run exceeded its time limit of {} s", time.as_secs_f64()));
             self.compute(host, run)
         } else if self.clock.is_virtual() && self.calls.any_open() {
             Ok(self.await_real_work(host, run.id()))

@@ -87,7 +87,7 @@ impl<'js> Origin<'js> {
         self.lazy.as_deref().filter(|lazy| !lazy.is_complete.get())
     }
 
-    /// The length of an array, which unlike `Array::len` may pass 2^31.
+    /// The length of an array, which unlike `Array::len` may exceed 2^31.
     pub(super) fn length(&self) -> Result<usize> {
         self.target.get::<_, f64>(PredefinedAtom::Length).map(|length| length as usize)
     }

@@ -1,4 +1,4 @@
-//! Notices that a script has passed a limit, and ends it whatever it catches.
+//! Notices that a script has exceeded a limit, and ends it whatever it catches.
 //!
 //! QuickJS reports a full heap or stack as an ordinary exception. But it asks `Error.prepareStackTrace` about every
 //! exception before any `catch` runs, so a hook there sees them all, and sets a flag that the script cannot clear.
@@ -36,12 +36,12 @@ impl Stop {
         };
         Answer::limit(&match self {
             Stop::Cancelled => return Answer::error("the script was cancelled"),
-            Stop::Time => format!("the script passed the time limit of {} s", limits.time.as_secs_f64()),
-            Stop::Memory => format!("the script passed the memory limit of {memory}"),
-            Stop::Stack => format!("the script's calls passed the stack limit of {} MiB", STACK_LIMIT >> 20),
-            Stop::Written => format!("what the script returned and wrote passed the memory limit of {memory}"),
-            Stop::Logged => format!("what the script logged passed the memory limit of {memory}"),
-            Stop::Nesting => format!("a value from the script passed the nesting limit of {MAX_NESTING} levels"),
+            Stop::Time => format!("the script exceeded the time limit of {} s", limits.time.as_secs_f64()),
+            Stop::Memory => format!("the script exceeded the memory limit of {memory}"),
+            Stop::Stack => format!("the script's calls exceeded the stack limit of {} MiB", STACK_LIMIT >> 20),
+            Stop::Written => format!("what the script returned and wrote exceeded the memory limit of {memory}"),
+            Stop::Logged => format!("what the script logged exceeded the memory limit of {memory}"),
+            Stop::Nesting => format!("a value from the script exceeded the nesting limit of {MAX_NESTING} levels"),
         })
     }
 }

@@ -69,7 +69,7 @@ fn in_new_runtime(call: &Call, module: &str, reporter: Reporter) -> rquickjs::Re
             }
             Refusal::Limit(stop) => {
                 call.halt.set(stop);
-                Thrown::plain("a limit was passed")
+                Thrown::plain("a limit was exceeded")
             }
             Refusal::Unfit(what, path) => Thrown::plain(Refusal::explain(&what, &path)),
         });
@@ -198,7 +198,7 @@ fn logger<'js>(ctx: &Ctx<'js>, call: &Call, reporter: Reporter) -> rquickjs::Res
             if halt.get().is_none() && !has_been_cut {
                 match memory - room.get() > MOST_SHOWN {
                     true => reporter
-                        .log("warning", "the rest of this script's log is left out, since it passes 1 MiB".into()),
+                        .log("warning", "the rest of this script's log is left out, since it exceeds 1 MiB".into()),
                     false => reporter.log(level, words.join(" ")),
                 }
             }

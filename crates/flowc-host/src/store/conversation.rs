@@ -34,7 +34,7 @@ pub(super) fn state_of(outcome: &Outcome) -> Result<String, String> {
     let state = outcome
         .conversation_that_fits(|state| serde_json::to_string(state).ok().filter(|json| json.len() <= MOST_BYTES));
     state.ok_or_else(|| {
-        format!("the conversation passed its limit of {MOST_BYTES} bytes, and stays as it was before this run")
+        format!("the conversation exceeded its limit of {MOST_BYTES} bytes, and stays as it was before this run")
     })
 }
 

@@ -124,7 +124,7 @@ impl Remote {
             },
             Err(WorkflowGetResultError::Cancelled { .. }) => ended("Cancelled", "its workflow was cancelled"),
             Err(WorkflowGetResultError::Terminated { .. }) => ended("Terminated", "its workflow was terminated"),
-            Err(WorkflowGetResultError::TimedOut) => ended("TimedOut", "its workflow passed its timeout"),
+            Err(WorkflowGetResultError::TimedOut) => ended("TimedOut", "its workflow exceeded its timeout"),
             Err(WorkflowGetResultError::NotFound(status)) => Err(self.not_found(status.message())),
             Err(error) => Err(error.into()),
         }

@@ -1,6 +1,6 @@
 //! How much of Temporal's limits an execution has used.
 //!
-//! The server terminates a workflow whose history passes a limit. So nothing is begun unless the history has room for
+//! The server terminates a workflow whose history exceeds a limit. So nothing is begun unless the history has room for
 //! all that it can add, and for the run's ending after that.
 
 use flowc_vm::Value;

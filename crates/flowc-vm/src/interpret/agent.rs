@@ -89,7 +89,7 @@ impl Interpreter<'_> {
     pub(super) fn ask_model(&mut self, agent: &Agent) -> Fallible<()> {
         let limit = self.meter.limits.model_calls;
         if self.exchange.counts.model_calls >= limit {
-            return Err(fault!(Limit, "the run passed its limit of {limit} model calls"));
+            return Err(fault!(Limit, "the run exceeded its limit of {limit} model calls"));
         }
         self.exchange.counts.model_calls += 1;
         self.send_dialog(agent)

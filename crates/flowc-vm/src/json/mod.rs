@@ -27,7 +27,7 @@ pub struct JsonError(Cause);
 enum Cause {
     #[error("{0}")]
     Read(serde_json::Error),
-    #[error("the value passes the output limit of {MAX_OUTPUT} bytes")]
+    #[error("the value exceeds the output limit of {MAX_OUTPUT} bytes")]
     TooLarge,
     #[error("it would take more than the limit of {} GiB of memory", MAX_READ >> 30)]
     TooDense,

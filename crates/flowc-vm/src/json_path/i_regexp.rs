@@ -61,7 +61,7 @@ impl<'a> Translator<'a> {
         let inside = self.until_brace()?;
         let count = |digits: &str| {
             let is_number = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
-            // So large a count passes the size limit either way.
+            // So large a count exceeds the size limit either way.
             is_number.then(|| digits.parse().unwrap_or(u32::MAX))
         };
         match inside.split_once(',').unwrap_or((inside, inside)) {

@@ -56,7 +56,7 @@ struct Matcher {
 impl Matcher {
     fn compile(pattern: &str, whole: bool, meter: &mut Meter) -> Fallible<Option<Matcher>> {
         if pattern.len() > LONGEST_PATTERN {
-            return Err(fault!(Limit, "a JSONPath pattern passed the limit of {LONGEST_PATTERN} bytes"));
+            return Err(fault!(Limit, "a JSONPath pattern exceeded the limit of {LONGEST_PATTERN} bytes"));
         }
         meter.work(STEPS_PER_PATTERN_BYTE * (pattern.len() + 4))?;
         let Some(translated) = translate(pattern) else { return Ok(None) };
@@ -100,5 +100,5 @@ impl Matcher {
 }
 
 fn too_complex(_: impl std::fmt::Display) -> Fault {
-    fault!(Limit, "a JSONPath pattern passed the limit on its repeats or on the nesting of its groups")
+    fault!(Limit, "a JSONPath pattern exceeded the limit on its repeats or on the nesting of its groups")
 }

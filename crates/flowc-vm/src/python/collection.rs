@@ -119,7 +119,7 @@ pub(super) fn loads(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
     meter.work(text.len() / 4)?;
     meter.reserve(crate::json::size_once_read(text))?;
     Value::from_lenient_json(text).map_err(|error| match error.is_too_deep() {
-        true => fault!(Limit, "a value passed the nesting limit of {MAX_NESTING} levels"),
+        true => fault!(Limit, "a value exceeded the nesting limit of {MAX_NESTING} levels"),
         false => fault!(Value, "json.loads() was given text that is not JSON: {error}"),
     })
 }

@@ -243,7 +243,7 @@ impl Spec {
     }
 }
 
-/// Asks for text of this many bytes, which is bound for a template and so may not pass the output limit.
+/// Asks for text of this many bytes, which is bound for a template and so may not exceed the output limit.
 fn make_room(bytes: usize, meter: &mut Meter) -> Fallible<()> {
     if bytes as u64 > meter.limits.output { Err(meter.no_room_for_text(bytes)) } else { meter.reserve(bytes) }
 }

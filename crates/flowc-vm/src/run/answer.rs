@@ -38,7 +38,7 @@ impl Answer {
         Answer(Object::from_iter([("error", message.into())]))
     }
 
-    /// The request passed one of the host's own limits, which ends the run with a `LimitError`.
+    /// The request exceeded one of the host's own limits, which ends the run with a `LimitError`.
     pub fn limit(message: &str) -> Answer {
         Answer::error(message).with("limit", true.into())
     }

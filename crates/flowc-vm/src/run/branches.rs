@@ -108,7 +108,7 @@ impl Machine {
     fn start_branch(&mut self, parent_id: FiberId) -> Fallible<()> {
         let limits = self.meter.limits;
         if self.fibers.branch_count() >= limits.branches as usize {
-            return Err(fault!(Limit, "the run passed its limit of {} branches under way", limits.branches));
+            return Err(fault!(Limit, "the run exceeded its limit of {} branches under way", limits.branches));
         }
         self.meter.check_depth(self.fibers[parent_id].depth())?;
         if self.threads.is_some() && !self.trace && self.parent(parent_id).fork.is_pure {

@@ -100,7 +100,7 @@ impl Outcome {
 
     /// Appends [`to_value`](Self::to_value) as compact JSON.
     ///
-    /// If that passes the output limit, it writes a failed outcome with empty stores instead, and returns its failure.
+    /// If that exceeds the output limit, it writes a failed outcome with empty stores instead, and returns its failure.
     pub fn write_json(&self, output: &mut Vec<u8>) -> Result<(), Failure> {
         let start = output.len();
         self.write(&mut Writer::new(output, self.output_limit)).map_err(|TooLarge| {

@@ -197,7 +197,7 @@ impl Run {
 
 #[cold]
 fn too_deep() -> StartError {
-    StartError::Invalid(format!("the input passes the nesting limit of {MAX_NESTING} levels"))
+    StartError::Invalid(format!("the input exceeds the nesting limit of {MAX_NESTING} levels"))
 }
 
 impl Machine {

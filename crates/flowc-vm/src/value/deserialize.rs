@@ -56,7 +56,7 @@ impl ValueSeed<'_> {
     fn inside<E: de::Error>(self) -> Result<Self, E> {
         match self.room.checked_sub(1) {
             Some(room) => Ok(ValueSeed { room, ..self }),
-            None => Err(E::custom(format_args!("the data passes the nesting limit of {MAX_NESTING} levels"))),
+            None => Err(E::custom(format_args!("the data exceeds the nesting limit of {MAX_NESTING} levels"))),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The limit on how deep a value nests.
 //!
 //! A container's recorded nesting only ever rises on a write, so it is a bound, not the truth. Only when the bound
-//! passes the limit is the truth worked out, and then written back so that the walk is not repeated.
+//! exceeds the limit is the truth worked out, and then written back so that the walk is not repeated.
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -118,5 +118,5 @@ fn tighten<'a>(nesting: &Nesting, children: impl Iterator<Item = &'a Value>, roo
 
 #[cold]
 fn too_deep() -> Fault {
-    fault!(Limit, "a value passed the nesting limit of {MAX_NESTING} levels")
+    fault!(Limit, "a value exceeded the nesting limit of {MAX_NESTING} levels")
 }
