@@ -3,15 +3,15 @@
 use time::OffsetDateTime;
 
 use crate::Value;
-use crate::bytecode::Fact;
+use crate::bytecode::SystemValue;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Moment {
+pub(crate) struct ZonedTime {
     pub unix_ms: i64,
     pub offset_minutes: i16,
 }
 
-impl Moment {
+impl ZonedTime {
     /// Whether its local time is in the years 0 to 9999, with an offset of less than a day.
     #[inline]
     pub fn is_valid(self) -> bool {
@@ -20,16 +20,16 @@ impl Moment {
     }
 
     /// Changes the time, and the offset if one is given. A time that cannot be shown is ignored.
-    pub fn move_to(&mut self, unix_ms: i64, offset_minutes: Option<i16>) {
+    pub fn set(&mut self, unix_ms: i64, offset_minutes: Option<i16>) {
         let offset_minutes = offset_minutes.unwrap_or(self.offset_minutes);
-        *self = Some(Moment { unix_ms, offset_minutes }).filter(|moved| moved.is_valid()).unwrap_or(*self);
+        *self = Some(ZonedTime { unix_ms, offset_minutes }).filter(|moved| moved.is_valid()).unwrap_or(*self);
     }
 
     fn local_ms(self) -> i64 {
         self.unix_ms.saturating_add(i64::from(self.offset_minutes) * 60_000)
     }
 
-    pub fn show(self, fact: Fact) -> Value {
+    pub fn format(self, system_value: SystemValue) -> Value {
         let local =
             OffsetDateTime::from_unix_timestamp(self.local_ms().div_euclid(1000)).unwrap_or(OffsetDateTime::UNIX_EPOCH);
         let date = || format!("{:04}-{:02}-{:02}", local.year(), u8::from(local.month()), local.day());
@@ -38,14 +38,14 @@ impl Moment {
             0 => "Z".to_owned(),
             size => format!("{}{:02}:{:02}", if self.offset_minutes < 0 { '-' } else { '+' }, size / 60, size % 60),
         };
-        Value::from(match fact {
-            Fact::Date => date(),
-            Fact::Time => time(),
-            Fact::Timestamp => self.unix_ms.to_string(),
-            Fact::Day => local.day().to_string(),
-            Fact::Month => u8::from(local.month()).to_string(),
-            Fact::Year => local.year().to_string(),
-            Fact::Weekday => local.weekday().to_string(),
+        Value::from(match system_value {
+            SystemValue::Date => date(),
+            SystemValue::Time => time(),
+            SystemValue::Timestamp => self.unix_ms.to_string(),
+            SystemValue::Day => local.day().to_string(),
+            SystemValue::Month => u8::from(local.month()).to_string(),
+            SystemValue::Year => local.year().to_string(),
+            SystemValue::Weekday => local.weekday().to_string(),
             _ => format!("{}T{}:{:02}{}", date(), time(), local.second(), offset()),
         })
     }

@@ -7,7 +7,7 @@
 use crate::bytecode::{DataType, Variable};
 use crate::error::Fallible;
 use crate::limits::Meter;
-use crate::variable::spelled_scalar;
+use crate::variable::parse_scalar;
 use crate::{Value, python};
 
 const YES: [&str; 10] = ["yes", "y", "true", "yeah", "yep", "ok", "okay", "sure", "yes please", "yes thanks"];
@@ -24,22 +24,22 @@ pub(crate) enum Author {
 
 impl Variable {
     /// `given` in the form that this variable declares, as far as its meaning is clear. It is not checked yet.
-    pub(crate) fn read_freely(&self, given: &Value, author: Author, meter: &mut Meter) -> Fallible<Value> {
-        meter.work(1)?;
+    pub(crate) fn coerce_free_text(&self, given: &Value, author: Author, meter: &mut Meter) -> Fallible<Value> {
+        meter.charge(1)?;
         let mut value = match given.as_str() {
             Some(text) => self.read_text(text, author, meter)?.unwrap_or_else(|| given.clone()),
             None => given.clone(),
         };
         for property in &self.properties {
             let Some(part) = value.find(&property.name) else { continue };
-            let (part, mut allocated) = (property.read_freely(part, author, meter)?, 0);
+            let (part, mut allocated) = (property.coerce_free_text(part, author, meter)?, 0);
             meter.check_nesting(&part, 1)?;
             value.object_mut().put(&property.name, part, &mut allocated);
             meter.reserve(allocated)?;
         }
         if let (Some(item), Some(items)) = (&self.item, value.as_array()) {
             meter.reserve(size_of_val(items))?;
-            value = items.iter().map(|given| item.read_freely(given, author, meter)).collect::<Fallible<_>>()?;
+            value = items.iter().map(|given| item.coerce_free_text(given, author, meter)).collect::<Fallible<_>>()?;
             meter.check_nesting(&value, 0)?;
         }
         Ok(value)
@@ -57,7 +57,7 @@ impl Variable {
         let spelling = |(value, label): &(Value, Option<String>)| {
             value.as_str().map_or(0, str::len) + label.as_deref().map_or(0, str::len)
         };
-        meter.work(text.len() / 4 + self.choices.iter().map(|choice| 8 + spelling(choice)).sum::<usize>())?;
+        meter.charge(text.len() / 4 + self.choices.iter().map(|choice| 8 + spelling(choice)).sum::<usize>())?;
         if let Some(choice) = self.choice_named(trimmed) {
             return Ok(Some(choice));
         }
@@ -66,7 +66,7 @@ impl Variable {
             Some(DataType::Boolean) => boolean(&normalised(trimmed)),
             Some(DataType::Number) => number(&normalised(trimmed)),
             Some(container @ (DataType::Array | DataType::Object)) => {
-                json_in(trimmed, meter)?.filter(|value| container.describes(value))
+                parse_if_json(trimmed, meter)?.filter(|value| container.describes(value))
             }
             Some(DataType::String) | None => None,
         };
@@ -107,7 +107,7 @@ impl Variable {
 }
 
 /// The value of `text` as JSON, if it is JSON.
-pub(crate) fn json_in(text: &str, meter: &mut Meter) -> Fallible<Option<Value>> {
+pub(crate) fn parse_if_json(text: &str, meter: &mut Meter) -> Fallible<Option<Value>> {
     // Parsed JSON takes several times the room of its text.
     meter.reserve(text.len().saturating_mul(8))?;
     Ok(Value::from_lenient_json(text).ok())
@@ -147,5 +147,5 @@ fn number(text: &str) -> Option<Value> {
         return None;
     }
     let whole = Some(whole.trim_start_matches('0')).filter(|whole| !whole.is_empty()).unwrap_or("0");
-    spelled_scalar(&format!("{sign}{whole}{fraction}"))
+    parse_scalar(&format!("{sign}{whole}{fraction}"))
 }

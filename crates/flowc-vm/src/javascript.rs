@@ -59,7 +59,7 @@ pub(crate) fn compare(comparison: Comparison, left: &Value, right: &Value, meter
     }
     let order = match (left.text_bytes(), right.text_bytes()) {
         (Some(left), Some(right)) => {
-            meter.scan(left.len().min(right.len()))?;
+            meter.charge_bytes(left.len().min(right.len()))?;
             Some(compare_as_utf16(left, right))
         }
         _ => compare_as_numbers(left, right, meter)?,
@@ -73,7 +73,7 @@ pub(crate) fn equal(left: &Value, right: &Value, loosely: bool, meter: &mut Mete
         return Ok(left.is_null() && right.is_null());
     }
     if let (Some(left), Some(right)) = (left.text_bytes(), right.text_bytes()) {
-        meter.scan(left.len().min(right.len()))?;
+        meter.charge_bytes(left.len().min(right.len()))?;
         return Ok(left == right);
     }
     if let Some(container) = [left, right].into_iter().find(|value| value.is_container()) {
@@ -161,7 +161,7 @@ fn to_number(value: &Value, meter: &mut Meter) -> Fallible<f64> {
         View::Bool(boolean) => Ok(f64::from(boolean)),
         View::Integer(number) => Ok(number as f64),
         View::Float(number) => Ok(number),
-        View::Text(text) => meter.work(text.len() / 4).map(|()| parse_number(text)),
+        View::Text(text) => meter.charge(text.len() / 4).map(|()| parse_number(text)),
         View::Array(_) | View::Object(_) => Err(not_a_scalar(value)),
     }
 }
@@ -209,5 +209,5 @@ fn to_text(value: &Value) -> Fallible<std::borrow::Cow<'_, str>> {
 }
 
 fn not_a_scalar(value: &Value) -> Fault {
-    fault!(Type, "a condition can only test {} for truth or compare it with null", value.described())
+    fault!(Type, "a condition can only test {} for truth or compare it with null", value.description())
 }

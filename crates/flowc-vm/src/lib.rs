@@ -39,6 +39,7 @@
 #[doc(hidden)]
 pub mod bytecode;
 mod clock;
+mod cold_field;
 mod entry;
 mod error;
 mod free_text;
@@ -50,7 +51,6 @@ mod limits;
 mod program;
 mod python;
 mod run;
-mod seldom;
 mod text;
 mod thinking;
 mod transcript;

@@ -85,7 +85,7 @@ pub(crate) struct Meter {
     /// The allowance plus all that has been allocated.
     allowed: i64,
     /// It meters a branch that may yet be dropped, which must therefore leave no mark on shared values.
-    pub is_apart: bool,
+    pub is_speculative: bool,
 }
 
 /// What has been charged to a meter.
@@ -105,7 +105,7 @@ impl Meter {
     pub fn new(limits: Limits, steps_used: u64) -> Self {
         let reserve = signed(limits.steps) - signed(steps_used);
         let allowance = signed(limits.memory / 2);
-        Meter { limits, fuel: 0, reserve, allowance, allowed: allowance, is_apart: false }
+        Meter { limits, fuel: 0, reserve, allowance, allowed: allowance, is_speculative: false }
     }
 
     /// Under new limits the memory is measured at once, since what has been allocated so far is not carried over.
@@ -133,7 +133,7 @@ impl Meter {
     }
 
     /// Charges what was used on another meter, unless this one would have run out of steps, or measured, on the way.
-    pub fn absorb(&mut self, usage: Usage) -> bool {
+    pub fn try_charge(&mut self, usage: Usage) -> bool {
         let fits = usage.steps < self.steps_left() && usage.bytes <= self.allowance;
         if fits {
             self.reserve -= usage.steps;
@@ -152,20 +152,20 @@ impl Meter {
 
     /// Charges steps inside an instruction whose work has no bound of its own.
     #[inline]
-    pub fn work(&mut self, steps: usize) -> Fallible<()> {
+    pub fn charge(&mut self, steps: usize) -> Fallible<()> {
         self.fuel -= signed(steps);
         if self.steps_left() >= 0 { Ok(()) } else { Err(self.out_of_steps()) }
     }
 
     /// Charges for reading that many bytes.
     #[inline]
-    pub fn scan(&mut self, bytes: usize) -> Fallible<()> {
-        self.work(bytes / BYTES_PER_STEP)
+    pub fn charge_bytes(&mut self, bytes: usize) -> Fallible<()> {
+        self.charge(bytes / BYTES_PER_STEP)
     }
 
     /// Records bytes that have been allocated. Any limit that this exceeds is noticed before the next instruction.
     #[inline(always)]
-    pub fn allocated(&mut self, bytes: usize) {
+    pub fn record_allocation(&mut self, bytes: usize) {
         if bytes != 0 {
             self.fuel -= (bytes / BYTES_PER_STEP) as i64;
             self.allowance -= bytes as i64;
@@ -176,7 +176,7 @@ impl Meter {
     }
 
     /// Records bytes that the run holds for the host's sake, which cost the flow no steps.
-    pub fn held_for_host(&mut self, bytes: usize) {
+    pub fn record_host_allocation(&mut self, bytes: usize) {
         self.allowance -= bytes as i64;
     }
 
@@ -184,8 +184,8 @@ impl Meter {
     #[inline]
     pub fn reserve(&mut self, bytes: usize) -> Fallible<()> {
         self.check_size(bytes)?;
-        self.allocated(bytes);
-        self.work(0)
+        self.record_allocation(bytes);
+        self.charge(0)
     }
 
     /// Checks that something of this size could be held at all.
@@ -200,11 +200,11 @@ impl Meter {
     }
 
     #[inline]
-    pub fn wants_measurement(&self) -> bool {
+    pub fn needs_measurement(&self) -> bool {
         self.allowance < 0
     }
 
-    pub fn measured(&mut self, held: usize) -> Fallible<()> {
+    pub fn record_measurement(&mut self, held: usize) -> Fallible<()> {
         let limit = signed(self.limits.memory);
         let headroom = limit - signed(held);
         // The walk is paid for by the steps that this much allocation costs.
@@ -236,7 +236,7 @@ impl Meter {
 
     /// The error for text of `length` bytes, which exceeds the output limit or the memory limit.
     #[cold]
-    pub fn no_room_for_text(&self, length: usize) -> Fault {
+    pub fn text_too_large(&self, length: usize) -> Fault {
         if length as u64 > self.limits.output { too_large("a text", self.limits.output) } else { self.out_of_memory() }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use triomphe::Arc;
 
-use crate::bytecode::{self, Heights, Image, Op, Origins};
+use crate::bytecode::{self, Heights, Image, Op, SourceMap};
 use crate::interpret::Plan;
 use crate::wire::{Decoded, Encoder, Format, LoadError, Wire};
 use crate::{Run, Start, StartError};
@@ -18,7 +18,7 @@ pub struct Program(pub(crate) Arc<Linked>);
 
 pub(crate) struct Linked {
     pub image: Image,
-    pub origins: Origins,
+    pub source_map: SourceMap,
     pub heights: Heights,
     pub plan: Plan,
     /// The entries in order of name.
@@ -40,7 +40,7 @@ impl Linked {
 impl Program {
     /// Loads and verifies what [`to_bytes`](Self::to_bytes) wrote. Any other bytes give an error.
     pub fn from_bytes(bytes: &[u8]) -> Result<Program, LoadError> {
-        FORMAT.open(bytes, |decoder| {
+        FORMAT.decode(bytes, |decoder| {
             decoder.without_sharing();
             Program::link(decoder.read()?, decoder.read()?)
         })
@@ -48,10 +48,10 @@ impl Program {
 
     /// The program as a `.flowb` file. The same sources always give the same bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
-        FORMAT.seal(0, |encoder| {
+        FORMAT.encode(0, |encoder| {
             encoder.without_sharing();
             self.0.image.encode(encoder);
-            self.0.origins.encode(encoder);
+            self.0.source_map.encode(encoder);
         })
     }
 
@@ -88,7 +88,7 @@ impl Program {
 
     /// The text of the flow file with this name, which [`Place`](crate::Place) points into.
     pub fn source(&self, file: &str) -> Option<&str> {
-        self.0.origins.files.iter().find(|(name, _)| name == file).map(|(_, text)| text.as_str())
+        self.0.source_map.files.iter().find(|(name, _)| name == file).map(|(_, text)| text.as_str())
     }
 
     /// The text of the script module with this name, as a script request names it.
@@ -119,8 +119,8 @@ impl Program {
         Program::from_bytes(&self.to_bytes()).unwrap_or_else(|_| self.clone())
     }
 
-    pub(crate) fn link(mut image: Image, origins: Origins) -> Decoded<Program> {
-        let heights = bytecode::verify(&image, &origins)?;
+    pub(crate) fn link(mut image: Image, source_map: SourceMap) -> Decoded<Program> {
+        let heights = bytecode::verify(&image, &source_map)?;
         bytecode::mark_pure_forks(&mut image);
         image.link_agents();
         let mut by_name: Vec<u32> = (0..image.entries.len() as u32).collect();
@@ -128,7 +128,7 @@ impl Program {
         by_name.sort_by_key(|&index| &image.entries[index as usize].name);
         let plan = Plan::new(&image, &heights);
         let (hash, secret_names) = (OnceLock::new(), bytecode::secret_names(&image));
-        Ok(Program(Arc::new(Linked { image, origins, heights, plan, by_name, roots, hash, secret_names })))
+        Ok(Program(Arc::new(Linked { image, source_map, heights, plan, by_name, roots, hash, secret_names })))
     }
 }
 

@@ -21,25 +21,25 @@ fn print_other(value: &Value, output: &mut Vec<u8>, meter: &mut Meter) -> Fallib
     let room = meter.limits.output.min(meter.limits.memory).saturating_sub(before as u64);
     match value.text_bytes() {
         Some(text) if text.len() as u64 <= room => output.extend_from_slice(text),
-        Some(text) => return Err(meter.no_room_for_text(before + text.len())),
+        Some(text) => return Err(meter.text_too_large(before + text.len())),
         None if matches!(value.view(), View::Null) => {}
         None => {
             let written = Writer::new(output, room).value(value);
-            meter.work(if value.is_container() { (output.len() - before) / 4 } else { 0 })?;
-            written.map_err(|_| meter.no_room_for_text(before + room as usize + 1))?;
+            meter.charge(if value.is_container() { (output.len() - before) / 4 } else { 0 })?;
+            written.map_err(|_| meter.text_too_large(before + room as usize + 1))?;
         }
     }
     Ok(())
 }
 
 /// A value as text; text itself is not copied.
-pub(crate) fn printed(value: &Value, meter: &mut Meter) -> Fallible<Value> {
+pub(crate) fn to_text(value: &Value, meter: &mut Meter) -> Fallible<Value> {
     if value.is_text() {
         return Ok(value.clone());
     }
     let mut output = Vec::new();
     print(value, &mut output, meter)?;
-    meter.allocated(output.len());
+    meter.record_allocation(output.len());
     Ok(from_printed(output))
 }
 
@@ -52,7 +52,7 @@ pub(crate) fn from_printed(output: Vec<u8>) -> Value {
 pub(crate) fn percent_encoded(value: &Value, meter: &mut Meter) -> Fallible<Value> {
     const RESERVED: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-    let text = printed(value, meter)?;
+    let text = to_text(value, meter)?;
     let bytes = text.text_bytes().unwrap_or_default();
     meter.reserve(3 * bytes.len())?;
     // Escaped, so that a host can tell these from dots that the flow's author wrote.

@@ -11,7 +11,7 @@ use crate::value::{Key, Value};
 
 impl Variable {
     /// Whether a run would refuse `given`, which the compiler asks of literals.
-    pub fn refuses(&self, given: &Value) -> bool {
+    pub fn rejects(&self, given: &Value) -> bool {
         let adjusted = self.adjustment(given, &mut Meter::new(Limits::default(), 0));
         adjusted.is_err_and(|fault| fault.0.kind == ErrorKind::Validation)
     }
@@ -64,17 +64,17 @@ impl Variable {
     fn convert(&self, given: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
         let Some(data_type) = self.data_type.filter(|data_type| !data_type.describes(given)) else { return Ok(None) };
         if let (DataType::Number | DataType::Boolean, Some(text)) = (data_type, given.as_str()) {
-            meter.work(text.len())?;
-            if let Some(spelled) = spelled_scalar(text).filter(|spelled| data_type.describes(spelled)) {
+            meter.charge(text.len())?;
+            if let Some(spelled) = parse_scalar(text).filter(|spelled| data_type.describes(spelled)) {
                 return Ok(Some(spelled));
             }
         }
-        Err(misfit(trail, data_type.described(), given))
+        Err(misfit(trail, data_type.description(), given))
     }
 
     fn check_choice(&self, value: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<()> {
         for (choice, _) in &self.choices {
-            meter.work(1)?;
+            meter.charge(1)?;
             if choice.as_bool().is_some() == value.as_bool().is_some() && python::equal(choice, value, meter)? {
                 return Ok(());
             }
@@ -85,7 +85,7 @@ impl Variable {
     }
 
     fn adjust_properties(&self, given: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
-        meter.work(self.properties.len())?;
+        meter.charge(self.properties.len())?;
         let mut adjusted: Option<Value> = None;
         for property in &self.properties {
             let present = given.find(&property.name).unwrap_or(&Value::NULL);
@@ -100,7 +100,7 @@ impl Variable {
     }
 
     fn adjust_items(&self, items: &[Value], trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
-        meter.work(items.len())?;
+        meter.charge(items.len())?;
         let mut adjusted: Option<Vec<Value>> = None;
         for (position, item) in items.iter().enumerate() {
             if let Some(value) = self.adjust(item, &Trail::Item(trail, position), meter)? {
@@ -127,7 +127,7 @@ impl DataType {
         }
     }
 
-    fn described(self) -> &'static str {
+    fn description(self) -> &'static str {
         match self {
             DataType::String => "text",
             DataType::Number => "a number",
@@ -139,7 +139,7 @@ impl DataType {
 }
 
 /// The number, boolean or null that the text is in JSON, with nothing around it.
-pub(crate) fn spelled_scalar(text: &str) -> Option<Value> {
+pub(crate) fn parse_scalar(text: &str) -> Option<Value> {
     let is_bare = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
     is_bare.then(|| Value::from_lenient_json(text).ok()).flatten()
 }

@@ -1,7 +1,7 @@
 //! Collects instructions and the tables that they index, and resolves labels.
 
 use ecow::EcoString;
-use flowc_vm::bytecode::{self, Address, Image, Key, Op, Origins, Path, Source};
+use flowc_vm::bytecode::{self, Address, Image, Key, Op, Path, Source, SourceMap};
 use flowc_vm::{Program, Value, View};
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -13,7 +13,7 @@ use crate::span::{Name, Span};
 #[derive(Default)]
 pub(super) struct Assembler {
     pub image: Image,
-    pub origins: Origins,
+    pub source_map: SourceMap,
     pub optimises: bool,
     labels: Vec<Address>,
     constants: HashMap<Identity, u32>,
@@ -33,7 +33,7 @@ enum Identity {
 impl Assembler {
     pub fn emit(&mut self, op: Op, span: Span) {
         self.image.code.push(op);
-        self.origins.code.push((span.start, span.end - span.start));
+        self.source_map.code.push((span.start, span.end - span.start));
     }
 
     pub fn here(&self) -> Address {
@@ -86,7 +86,7 @@ impl Assembler {
 
     pub fn path(&mut self, path: Path, span: Span) -> u32 {
         self.image.paths.push(path);
-        self.origins.paths.push((span.start, span.end - span.start));
+        self.source_map.paths.push((span.start, span.end - span.start));
         self.image.paths.len() as u32 - 1
     }
 
@@ -102,6 +102,6 @@ impl Assembler {
         for entry in &mut image.entries {
             entry.on_error.iter_mut().chain([&mut entry.start]).for_each(&mut resolve);
         }
-        bytecode::link(self.image, self.origins).expect("the compiler's own bytecode passes the verifier")
+        bytecode::link(self.image, self.source_map).expect("the compiler's own bytecode passes the verifier")
     }
 }

@@ -1,6 +1,6 @@
 //! Conditions. Where only their truth matters they become jumps, and no boolean is ever made.
 
-use flowc_vm::bytecode::{Address, Comparison, Op, Operator, Sink, Truth};
+use flowc_vm::bytecode::{Address, Comparison, Op, Operator, Sink, Truthiness};
 
 use super::Lowering;
 use super::term::Term;
@@ -12,7 +12,7 @@ enum Meaning {
     LooselyEqual(bool),
     Arithmetic(Operator),
     /// Keeps its left side if that has this truth.
-    Keep(Truth, bool),
+    Keep(Truthiness, bool),
 }
 
 fn meaning(operator: ConditionOperator) -> Meaning {
@@ -29,8 +29,8 @@ fn meaning(operator: ConditionOperator) -> Meaning {
         Multiply => Meaning::Arithmetic(Operator::Multiply),
         Divide => Meaning::Arithmetic(Operator::Divide),
         Remainder => Meaning::Arithmetic(Operator::Modulo),
-        And | Or => Meaning::Keep(Truth::JavaScript, operator == Or),
-        Coalesce => Meaning::Keep(Truth::NotNull, true),
+        And | Or => Meaning::Keep(Truthiness::JavaScript, operator == Or),
+        Coalesce => Meaning::Keep(Truthiness::NotNull, true),
     }
 }
 
@@ -42,7 +42,7 @@ impl Lowering<'_> {
             ConditionKind::Python(expression) => return self.jump_on_expression(expression, when, target),
             ConditionKind::Not(inner) => return self.jump_on_condition(inner, !when, target),
             ConditionKind::Binary(operator, left, right) => match meaning(*operator) {
-                Meaning::Keep(Truth::JavaScript, is_or) => {
+                Meaning::Keep(Truthiness::JavaScript, is_or) => {
                     return self.jump_on_both(!is_or, [&**left, right], (when, target), Self::jump_on_condition);
                 }
                 Meaning::Compare(comparison, holds) => {
@@ -58,7 +58,7 @@ impl Lowering<'_> {
             _ => {}
         }
         let subject = self.operand(Term::Condition(condition));
-        self.emit(Op::JumpIf { truth: Truth::JavaScript, when, subject, target }, span);
+        self.emit(Op::JumpIf { truth: Truthiness::JavaScript, when, subject, target }, span);
     }
 
     pub(super) fn condition_value(&mut self, condition: &Condition, into: Sink) {

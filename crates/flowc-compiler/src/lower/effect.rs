@@ -24,7 +24,7 @@ impl Lowering<'_> {
             }
             NodeKind::Http(http) => self.request(RequestKind::Http, http_payload(http, span), span),
             NodeKind::Script(script) => {
-                let file = &self.assembler.origins.files[self.controller as usize].0;
+                let file = &self.assembler.source_map.files[self.controller as usize].0;
                 let module = text(&module_name(file, &node.id.text, &script.source).unwrap_or_default());
                 self.request(
                     RequestKind::Script,

@@ -1,7 +1,7 @@
 //! Expressions of the Python subset.
 
 use flowc_vm::bytecode::{
-    Access, Address, Comparison, Cursor, Fact, Key, Op, Operator, Root, Sink, Slot, Source, Step, Truth,
+    Access, Address, Comparison, Cursor, Key, Op, Operator, Root, Sink, Slot, Source, Step, SystemValue, Truthiness,
 };
 use flowc_vm::{Object, Value};
 
@@ -33,16 +33,16 @@ pub(super) fn constant_step(expression: &Expression) -> Option<(&Expression, &st
     }
 }
 
-fn system_fact(name: &str) -> Option<Fact> {
+fn system_value_named(name: &str) -> Option<SystemValue> {
     Some(match name.strip_prefix("current_")? {
-        "date" => Fact::Date,
-        "time" => Fact::Time,
-        "datetime" => Fact::DateTime,
-        "timestamp" => Fact::Timestamp,
-        "day" => Fact::Day,
-        "month" => Fact::Month,
-        "year" => Fact::Year,
-        "weekday" => Fact::Weekday,
+        "date" => SystemValue::Date,
+        "time" => SystemValue::Time,
+        "datetime" => SystemValue::DateTime,
+        "timestamp" => SystemValue::Timestamp,
+        "day" => SystemValue::Day,
+        "month" => SystemValue::Month,
+        "year" => SystemValue::Year,
+        "weekday" => SystemValue::Weekday,
         _ => return None,
     })
 }
@@ -70,15 +70,15 @@ impl Lowering<'_> {
         }
     }
 
-    fn fact(&self, expression: &Expression) -> Option<Fact> {
+    fn system_value(&self, expression: &Expression) -> Option<SystemValue> {
         match &expression.kind {
-            ExpressionKind::Variable(name) if self.locals.bound(&name.text).is_none() => system_fact(&name.text),
-            ExpressionKind::Context(ContextName::Query) => Some(Fact::Query),
-            ExpressionKind::Context(ContextName::SessionId) => Some(Fact::SessionId),
-            ExpressionKind::Context(ContextName::ParentSessionId) => Some(Fact::ParentSessionId),
-            ExpressionKind::Context(ContextName::RequestId) => Some(Fact::RequestId),
-            ExpressionKind::Context(ContextName::CommandAttempt) => Some(Fact::Attempt),
-            ExpressionKind::Context(ContextName::CommandKey) => Some(Fact::CommandKey),
+            ExpressionKind::Variable(name) if self.locals.bound(&name.text).is_none() => system_value_named(&name.text),
+            ExpressionKind::Context(ContextName::Query) => Some(SystemValue::Query),
+            ExpressionKind::Context(ContextName::SessionId) => Some(SystemValue::SessionId),
+            ExpressionKind::Context(ContextName::ParentSessionId) => Some(SystemValue::ParentSessionId),
+            ExpressionKind::Context(ContextName::RequestId) => Some(SystemValue::RequestId),
+            ExpressionKind::Context(ContextName::CommandAttempt) => Some(SystemValue::Attempt),
+            ExpressionKind::Context(ContextName::CommandKey) => Some(SystemValue::CommandKey),
             _ => None,
         }
     }
@@ -87,7 +87,7 @@ impl Lowering<'_> {
     fn is_path(&self, expression: &Expression) -> bool {
         use ExpressionKind::*;
         match &expression.kind {
-            Variable(_) => self.fact(expression).is_none(),
+            Variable(_) => self.system_value(expression).is_none(),
             Agent(_) | Conversation(_) | Dictionary | Session => true,
             _ => constant_step(expression).is_some_and(|(subject, ..)| self.is_path(subject)),
         }
@@ -135,8 +135,8 @@ impl Lowering<'_> {
     /// Code for an expression that is computed.
     pub(super) fn expression(&mut self, expression: &Expression, into: Sink) {
         let span = expression.span;
-        if let Some(fact) = self.fact(expression) {
-            return self.emit(Op::Read { fact, into }, span);
+        if let Some(system_value) = self.system_value(expression) {
+            return self.emit(Op::Read { system_value, into }, span);
         }
         match &expression.kind {
             ExpressionKind::Exists(scope, name) => self.exists(*scope, name, into, span),
@@ -160,9 +160,11 @@ impl Lowering<'_> {
                 self.test_value(into, span, |this, label| this.jump_on_expression(expression, false, label));
             }
             ExpressionKind::And(left, right) => {
-                self.either(Truth::Python, false, [term(left), term(right)], into, span)
+                self.either(Truthiness::Python, false, [term(left), term(right)], into, span)
             }
-            ExpressionKind::Or(left, right) => self.either(Truth::Python, true, [term(left), term(right)], into, span),
+            ExpressionKind::Or(left, right) => {
+                self.either(Truthiness::Python, true, [term(left), term(right)], into, span)
+            }
             ExpressionKind::Conditional(parts) => {
                 let jump_unless = |this: &mut Self, label| this.jump_on_expression(&parts[0], false, label);
                 self.choose(into, span, jump_unless, [term(&parts[1]), term(&parts[2])]);
@@ -299,7 +301,7 @@ impl Lowering<'_> {
             ExpressionKind::Compare(first, rest) => self.jump_on_chain(first, rest, when, target),
             _ => {
                 let subject = self.operand(term(expression));
-                self.emit(Op::JumpIf { truth: Truth::Python, when, subject, target }, expression.span);
+                self.emit(Op::JumpIf { truth: Truthiness::Python, when, subject, target }, expression.span);
             }
         }
     }
@@ -348,7 +350,7 @@ fn comparison(operator: CompareOperator, (left, right): (Source, Source), when: 
     let when = when != matches!(operator, NotEqual | NotIn | IsNot);
     let comparison = match operator {
         In | NotIn => return Op::Contains { when, item: left, container: right, target },
-        Is | IsNot => return Op::JumpIf { truth: Truth::NotNull, when: !when, subject: left, target },
+        Is | IsNot => return Op::JumpIf { truth: Truthiness::NotNull, when: !when, subject: left, target },
         Equal | NotEqual => Comparison::Equal,
         Less => Comparison::Less,
         LessOrEqual => Comparison::LessOrEqual,

@@ -1,7 +1,7 @@
 //! Nodes, and the edges between them.
 
 use flowc_vm::Value;
-use flowc_vm::bytecode::{self, Address, EntryIndex, Fork, Key, Op, Sink, Source, Truth, Work};
+use flowc_vm::bytecode::{self, Address, EntryIndex, Fork, ForkKind, Key, Op, Sink, Source, Truthiness};
 
 use super::assign::Place;
 use super::term::Term;
@@ -93,7 +93,7 @@ impl<'a> Lowering<'a> {
                 return self.emit(Op::TailCall { entry, arguments }, call.flow.name.span);
             }
             NodeKind::Parallel { branches, assign_to, concurrency } => {
-                let result = self.fork(Work::Branches(branches.iter().map(branch).collect()), *concurrency, span);
+                let result = self.fork(ForkKind::Branches(branches.iter().map(branch).collect()), *concurrency, span);
                 assign_to.iter().for_each(|reference| self.store_at(result, reference));
                 self.extract();
             }
@@ -175,17 +175,20 @@ impl<'a> Lowering<'a> {
         let from = self.slot_source(&collection.slot, collection.span);
         self.emit(Op::Move { from, into: Sink::Stack }, collection.span);
         let (entry, arguments) = self.push_arguments(call);
-        let result = self.fork(Work::Clones { entry, arguments }, concurrency, collection.span);
+        let result = self.fork(ForkKind::Clones { entry, arguments }, concurrency, collection.span);
         let empty = self.assembler.label();
-        self.emit(Op::JumpIf { truth: Truth::Python, when: false, subject: result, target: empty }, collection.span);
+        self.emit(
+            Op::JumpIf { truth: Truthiness::Python, when: false, subject: result, target: empty },
+            collection.span,
+        );
         self.store_at(result, collection);
         self.assembler.bind(empty);
         self.extract();
     }
 
-    fn fork(&mut self, work: Work, concurrency: Concurrency, span: Span) -> Source {
+    fn fork(&mut self, kind: ForkKind, concurrency: Concurrency, span: Span) -> Source {
         let fork =
-            Fork { work, max_concurrency: concurrency.max, collect_errors: concurrency.collect_errors, is_pure: false };
+            Fork { kind, max_concurrency: concurrency.max, collect_errors: concurrency.collect_errors, is_pure: false };
         self.emit(Op::Fork { fork: Box::new(fork) }, span);
         self.keep_result()
     }

@@ -1,6 +1,6 @@
 //! Anything that gives a value, and how several of them become the operands of one instruction.
 
-use flowc_vm::bytecode::{Address, Key, Op, Sink, Slot, Source, Template, Truth};
+use flowc_vm::bytecode::{Address, Key, Op, Sink, Slot, Source, Template, Truthiness};
 use flowc_vm::{Object, Value};
 use smallvec::SmallVec;
 
@@ -250,7 +250,7 @@ impl Lowering<'_> {
     /// Code that stores the first term if its truth is `keep_when`, and otherwise the second.
     pub(super) fn either(
         &mut self,
-        truth: Truth,
+        truth: Truthiness,
         keep_when: bool,
         [first, second]: [Term<'_>; 2],
         into: Sink,

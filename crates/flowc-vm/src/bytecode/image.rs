@@ -84,7 +84,7 @@ wire_struct!(HostVariable { controller, variable });
 
 /// Where the code came from. It is read only to show a failure, and is no part of a program's identity.
 #[derive(Clone, Debug, Default)]
-pub struct Origins {
+pub struct SourceMap {
     /// The name and text of each controller's file.
     pub files: Vec<(String, String)>,
     /// The byte offset and length of the source of each instruction.
@@ -92,7 +92,7 @@ pub struct Origins {
     /// Likewise of each path.
     pub paths: Vec<(u32, u32)>,
 }
-wire_struct!(Origins { files, code, paths });
+wire_struct!(SourceMap { files, code, paths });
 
 impl Image {
     pub(crate) fn node_at(&self, address: u32) -> &Node {

@@ -32,8 +32,8 @@ pub use crate::value::Key;
 pub use crate::wire::Malformed;
 
 /// Verifies an image and makes it a program.
-pub fn link(image: Image, origins: Origins) -> Result<crate::Program, Malformed> {
-    crate::Program::link(image, origins)
+pub fn link(image: Image, source_map: SourceMap) -> Result<crate::Program, Malformed> {
+    crate::Program::link(image, source_map)
 }
 
 /// The same for all clones of a value that has any, so that a program can hold it once.

@@ -79,14 +79,14 @@ opcodes! {
     /// With `extends`, the value came from `Tail`.
     8 SetElement { subject: Source, into: Sink, subscripts: u32, extends: bool }
         pops *subscripts as usize + 1, pushes 0;
-    9 Read { fact: Fact, into: Sink };
+    9 Read { system_value: SystemValue, into: Sink };
     /// Prints a value and percent-encodes it.
     10 PercentEncode { from: Source, into: Sink };
 
     // Control.
 
     20 Jump { target: Address } => stops;
-    21 JumpIf { truth: Truth, when: bool, subject: Source, target: Address };
+    21 JumpIf { truth: Truthiness, when: bool, subject: Source, target: Address };
     /// Takes the integer out of a slot, or the last of a list there, and jumps to that target; falls through if there is none.
     22 JumpBack { slot: Slot, targets: Box<[Address]> };
     /// Starts a walk: a loop's of an array or null, or with `python` one of anything that Python can iterate.

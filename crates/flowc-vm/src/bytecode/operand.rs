@@ -101,12 +101,12 @@ wire_enum!(Access { 0 Placeholder, 1 Variable, 2 Attribute, 3 Subscript });
 
 /// Whose idea of "holds" a jump takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Truth {
+pub enum Truthiness {
     JavaScript,
     Python,
     NotNull,
 }
-wire_enum!(Truth { 0 JavaScript, 1 Python, 2 NotNull });
+wire_enum!(Truthiness { 0 JavaScript, 1 Python, 2 NotNull });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
@@ -133,7 +133,7 @@ wire_enum!(Operator { 0 Add, 1 Subtract, 2 Multiply, 3 Divide, 4 FloorDivide, 5 
 
 /// A fact about the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fact {
+pub enum SystemValue {
     Query,
     SessionId,
     ParentSessionId,
@@ -149,7 +149,7 @@ pub enum Fact {
     Year,
     Weekday,
 }
-wire_enum!(Fact {
+wire_enum!(SystemValue {
     0 Query, 1 SessionId, 2 ParentSessionId, 3 RequestId, 4 Attempt, 5 CommandKey,
     6 Date, 7 Time, 8 DateTime, 9 Timestamp, 10 Day, 11 Month, 12 Year, 13 Weekday,
 });
@@ -193,7 +193,18 @@ macro_rules! detail_operands {
     )*};
 }
 pub(crate) use detail_operands;
-detail_operands!(bool, u32, String, Key, Truth, Comparison, Operator, Fact, super::Builtin, crate::RequestKind);
+detail_operands!(
+    bool,
+    u32,
+    String,
+    Key,
+    Truthiness,
+    Comparison,
+    Operator,
+    SystemValue,
+    super::Builtin,
+    crate::RequestKind
+);
 
 impl Operand for Address {
     fn parts(&self, visit: &mut dyn FnMut(Part<'_>)) {

@@ -32,7 +32,7 @@ impl Operand for Template {
 
 #[derive(Clone, Debug)]
 pub struct Fork {
-    pub work: Work,
+    pub kind: ForkKind,
     pub max_concurrency: u32,
     pub collect_errors: bool,
     /// No branch can wait, fork, or write anything but its own dictionary and locals. Linking works it out, so no file
@@ -42,18 +42,18 @@ pub struct Fork {
 
 impl Wire for Fork {
     fn encode(&self, encoder: &mut Encoder) {
-        self.work.encode(encoder);
+        self.kind.encode(encoder);
         (self.max_concurrency, self.collect_errors).encode(encoder);
     }
 
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
-        let (work, (max_concurrency, collect_errors)) = decoder.read()?;
-        Ok(Fork { work, max_concurrency, collect_errors, is_pure: false })
+        let (kind, (max_concurrency, collect_errors)) = decoder.read()?;
+        Ok(Fork { kind, max_concurrency, collect_errors, is_pure: false })
     }
 }
 
 #[derive(Clone, Debug)]
-pub enum Work {
+pub enum ForkKind {
     Branches(Box<[Branch]>),
     /// Pops the arguments and, below them, the collection.
     Clones {
@@ -61,7 +61,7 @@ pub enum Work {
         arguments: u32,
     },
 }
-wire_enum!(Work { 0 Branches(branches), 1 Clones { entry, arguments } });
+wire_enum!(ForkKind { 0 Branches(branches), 1 Clones { entry, arguments } });
 
 #[derive(Clone, Debug)]
 pub struct Branch {
@@ -81,21 +81,21 @@ wire_enum!(Inherit { 0 Nothing, 1 Whole, 2 Key(key) });
 
 impl Fork {
     pub(crate) fn inputs(&self) -> usize {
-        match self.work {
-            Work::Branches(_) => 0,
-            Work::Clones { arguments, .. } => arguments as usize + 1,
+        match self.kind {
+            ForkKind::Branches(_) => 0,
+            ForkKind::Clones { arguments, .. } => arguments as usize + 1,
         }
     }
 }
 
 impl Operand for Fork {
     fn parts(&self, visit: &mut dyn FnMut(Part<'_>)) {
-        match &self.work {
-            Work::Branches(branches) => branches.iter().for_each(|branch| {
+        match &self.kind {
+            ForkKind::Branches(branches) => branches.iter().for_each(|branch| {
                 branch.entry.parts(visit);
                 visit(Part::Detail(&format_args!("inherit:{:?} fresh:{}", branch.inherit, branch.fresh_session)));
             }),
-            Work::Clones { entry, .. } => entry.parts(visit),
+            ForkKind::Clones { entry, .. } => entry.parts(visit),
         }
         visit(Part::Detail(&format_args!(
             "max:{} collect:{} pure:{}",

@@ -18,8 +18,8 @@ impl Heights {
     }
 }
 
-pub(crate) fn verify(image: &Image, origins: &Origins) -> Decoded<Heights> {
-    check_tables(image, origins)?;
+pub(crate) fn verify(image: &Image, source_map: &SourceMap) -> Decoded<Heights> {
+    check_tables(image, source_map)?;
     let mut flow = Flow { image, heights: vec![UNREACHED; image.code.len()], waiting: Vec::new() };
     let mut nodes = image.nodes.iter().peekable();
     let mut entries: Vec<&Entry> = image.entries.iter().collect();
@@ -47,7 +47,7 @@ pub(crate) fn verify(image: &Image, origins: &Origins) -> Decoded<Heights> {
     Ok(Heights(flow.heights))
 }
 
-fn check_tables(image: &Image, origins: &Origins) -> Decoded<()> {
+fn check_tables(image: &Image, source_map: &SourceMap) -> Decoded<()> {
     let covers = |starts: &mut dyn Iterator<Item = Address>| {
         let mut starts = starts.map(|start| start.0 as usize).chain([image.code.len()]).peekable();
         starts.peek() == Some(&0) && starts.is_sorted_by(|earlier, later| earlier < later)
@@ -59,9 +59,9 @@ fn check_tables(image: &Image, origins: &Origins) -> Decoded<()> {
     let mut controllers = controllers.chain(image.variables.iter().filter_map(|variable| variable.controller));
     ensure(controllers.all(|index| (index as usize) < image.controllers.len()), "it names a missing controller")?;
     ensure(
-        origins.files.len() == image.controllers.len()
-            && origins.code.len() == image.code.len()
-            && origins.paths.len() == image.paths.len(),
+        source_map.files.len() == image.controllers.len()
+            && source_map.code.len() == image.code.len()
+            && source_map.paths.len() == image.paths.len(),
         "its source map does not match its code",
     )?;
     let mut names = image.nodes.iter().map(|node| &node.id).chain(&image.controllers);
@@ -150,7 +150,7 @@ impl Scope<'_> {
             Op::Call { entry, arguments } | Op::TailCall { entry, arguments } => takes(entry, arguments),
             Op::Fork { fork } => {
                 ensure(fork.max_concurrency > 0, "a fork can start no branch")?;
-                if let Work::Clones { entry, arguments } = &fork.work { takes(entry, arguments) } else { Ok(()) }
+                if let ForkKind::Clones { entry, arguments } = &fork.kind { takes(entry, arguments) } else { Ok(()) }
             }
             Op::Agent { agent } => ensure(agent.history_at as usize <= agent.roles.len(), "a prompt is missing"),
             Op::Next { into, .. } => ensure(*into != Sink::Stack, "a loop writes to the stack"),

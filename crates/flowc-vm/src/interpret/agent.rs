@@ -8,7 +8,7 @@
 
 use super::Interpreter;
 use super::reply::{NOT_AN_OBJECT, only_object, whole_or_fenced_object};
-use crate::bytecode::{Agent, Fact, Role, Source};
+use crate::bytecode::{Agent, Role, Source, SystemValue};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
 use crate::run::{Answer, Dialog, ROOT_TRANSCRIPT, RequestKind, Rules};
@@ -24,14 +24,14 @@ impl Interpreter<'_> {
         let inputs: Vec<Value> = self.data.pop_many(agent.inputs()).collect();
         let mut inputs = inputs.iter();
         let session_id =
-            self.id_from(agent.own_ids.0.then(|| inputs.next()).flatten(), "sessionId", Fact::SessionId)?;
+            self.id_from(agent.own_ids.0.then(|| inputs.next()).flatten(), "sessionId", SystemValue::SessionId)?;
         let request_id =
-            self.id_from(agent.own_ids.1.then(|| inputs.next()).flatten(), "requestId", Fact::RequestId)?;
+            self.id_from(agent.own_ids.1.then(|| inputs.next()).flatten(), "requestId", SystemValue::RequestId)?;
         let key = self.exchange.context.transcript_key(&session_id);
 
         let mut messages = Vec::with_capacity(agent.roles.len());
         for (role, content) in agent.roles.iter().zip(inputs) {
-            messages.push(transcript::message(role.name(), text::printed(content, self.meter)?));
+            messages.push(transcript::message(role.name(), text::to_text(content, self.meter)?));
         }
         let history = match self.data.fiber.frame.dialog.as_deref() {
             // By now the transcript may hold this dialog's own turns, which a retry must not send twice.
@@ -41,7 +41,7 @@ impl Interpreter<'_> {
         };
         let history_at = agent.history_at as usize;
         messages.splice(history_at..history_at, history.iter().cloned());
-        self.meter.allocated(size_of_val(&messages[..]) + 128 * agent.roles.len());
+        self.meter.record_allocation(size_of_val(&messages[..]) + 128 * agent.roles.len());
 
         let is_for_user = agent.say && !agent.wants_json && key.as_bytes() == ROOT_TRANSCRIPT.as_bytes();
         let own = [
@@ -57,9 +57,9 @@ impl Interpreter<'_> {
         self.ask_model(agent)
     }
 
-    fn id_from(&mut self, given: Option<&Value>, field: &str, own: Fact) -> Fallible<Value> {
-        let Some(given) = given else { return Ok(self.fact(own)) };
-        let id = text::printed(given, self.meter)?;
+    fn id_from(&mut self, given: Option<&Value>, field: &str, own: SystemValue) -> Fallible<Value> {
+        let Some(given) = given else { return Ok(self.system_value(own)) };
+        let id = text::to_text(given, self.meter)?;
         if id.as_str().is_none_or(|id| id.trim().is_empty()) {
             return Err(fault!(Value, "{field} resolved to empty; leave the field out to use the run's own"));
         }
@@ -232,7 +232,7 @@ impl Interpreter<'_> {
         let Some(dialog) = self.data.fiber.frame.dialog.as_deref_mut() else { return };
         let answer = std::mem::take(&mut dialog.answer);
         if let Some(answer) = Some(answer).filter(|answer| !answer.is_null() && self.exchange.rules == Rules::Current)
-            && let Ok(answer) = text::printed(&answer, self.meter)
+            && let Ok(answer) = text::to_text(&answer, self.meter)
         {
             let request =
                 format!("That answer cannot be used: {}. Answer again with one JSON object.", error.0.message);
@@ -275,7 +275,7 @@ impl Interpreter<'_> {
             return Ok(());
         }
         if remember {
-            let content = text::printed(&dialog.answer, self.meter)?;
+            let content = text::to_text(&dialog.answer, self.meter)?;
             self.exchange.remember(&key, "assistant", content, self.meter);
         }
         if say && answer.is_text() && key.as_bytes() == ROOT_TRANSCRIPT.as_bytes() {

@@ -36,10 +36,10 @@ impl Interpreter<'_> {
 
         let kept = extends.then(|| self.data.peek(into)?.text_bytes()).flatten().map_or(0, <[u8]>::len);
         if (kept + text.len()) as u64 > self.meter.limits.output {
-            return Err(self.meter.no_room_for_text(kept + text.len()));
+            return Err(self.meter.text_too_large(kept + text.len()));
         }
         self.meter.fuel -= template.pieces.len() as i64 / 4;
-        self.meter.allocated(if text.len() > 8 { text.len() + 16 } else { 0 });
+        self.meter.record_allocation(if text.len() > 8 { text.len() + 16 } else { 0 });
         let value = if text.capacity() > LARGEST_SCRATCH {
             from_printed(text)
         } else {
@@ -65,7 +65,7 @@ impl Interpreter<'_> {
                     }
                     values.push(read(source)?);
                 }
-                self.meter.work(values.len() / 4)?;
+                self.meter.charge(values.len() / 4)?;
                 builtin.call(&values, self.meter)?
             }
         };
@@ -80,7 +80,7 @@ impl Interpreter<'_> {
             items.push(self.data.claim(source)?);
         }
         sources.iter().for_each(|&source| self.data.release(source));
-        self.meter.allocated(HEADER + size_of_val(&items[..]));
+        self.meter.record_allocation(HEADER + size_of_val(&items[..]));
         let array = Value::from(items);
         self.meter.check_nesting(&array, 0).map(|()| array)
     }
@@ -92,7 +92,7 @@ impl Interpreter<'_> {
             entries.push(Entry { key: key.clone(), value: self.data.claim(*source)? });
         }
         fields.iter().for_each(|(_, source)| self.data.release(*source));
-        self.meter.allocated(HEADER + size_of_val(&entries[..]));
+        self.meter.record_allocation(HEADER + size_of_val(&entries[..]));
         let object = Value::from(Object::from_entries(entries));
         self.meter.check_nesting(&object, 0).map(|()| object)
     }
@@ -103,7 +103,7 @@ impl Interpreter<'_> {
         self.meter.check_nesting(&item, 1)?;
         let mut allocated = 0;
         self.data.local_mut(slot).push(item, &mut allocated);
-        self.meter.allocated(allocated);
+        self.meter.record_allocation(allocated);
         Ok(())
     }
 
@@ -115,7 +115,7 @@ impl Interpreter<'_> {
         self.meter.check_nesting(&item, 1)?;
         let mut allocated = name.as_bytes().len();
         self.data.local_mut(slot).object_mut().put(&name, item, &mut allocated);
-        self.meter.allocated(allocated);
+        self.meter.record_allocation(allocated);
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Interpreter;
 use crate::Value;
-use crate::bytecode::{Fork, Inherit, Work};
+use crate::bytecode::{Fork, ForkKind, Inherit};
 use crate::error::{Fallible, fault};
 use crate::run::{Frame, Join, State};
 
@@ -47,9 +47,9 @@ impl Interpreter<'_> {
             stack[length + slot.0 as usize].assign(argument);
         }
         self.meter.fuel -= (stack.len() - length) as i64 / 4;
-        self.meter.allocated((stack.capacity() - capacity) * size_of::<Value>());
+        self.meter.record_allocation((stack.capacity() - capacity) * size_of::<Value>());
         if self.data.fiber.callers.len() == self.data.fiber.callers.capacity() {
-            self.meter.allocated(size_of_val(&self.data.fiber.callers[..]));
+            self.meter.record_allocation(size_of_val(&self.data.fiber.callers[..]));
         }
         Ok(frame)
     }
@@ -68,18 +68,18 @@ impl Interpreter<'_> {
 
     /// Leaves the fiber joining. The scheduler starts the branches.
     pub(super) fn fork(&mut self, fork: &Fork) -> Fallible<()> {
-        let (elements, arguments, count) = match &fork.work {
-            Work::Branches(branches) => {
+        let (elements, arguments, count) = match &fork.kind {
+            ForkKind::Branches(branches) => {
                 if branches.iter().any(|branch| matches!(branch.inherit, Inherit::Whole)) {
                     self.meter.check_nesting(&self.data.fiber.dictionary, 1)?;
                 }
                 (Value::NULL, Vec::new(), branches.len())
             }
-            Work::Clones { arguments, .. } => {
+            ForkKind::Clones { arguments, .. } => {
                 let arguments = self.data.pop_many(*arguments as usize).collect();
                 let elements = self.data.pop();
                 if elements.as_array().is_none() && !elements.is_null() {
-                    return Err(fault!(Type, "contextCollection must be an array, but is {}", elements.described()));
+                    return Err(fault!(Type, "contextCollection must be an array, but is {}", elements.description()));
                 }
                 let count = elements.as_array().map_or(0, <[Value]>::len);
                 (elements, arguments, count)

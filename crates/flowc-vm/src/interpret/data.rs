@@ -90,7 +90,7 @@ impl Data<'_> {
 
     pub fn has_local(&self, name: &Value, meter: &mut Meter) -> Fallible<bool> {
         let names = &self.image.unit_of(self.fiber.frame.entry).locals;
-        meter.work(names.len() / 4)?;
+        meter.charge(names.len() / 4)?;
         let name = name.text_bytes().filter(|name| !name.starts_with(b"#"));
         let slot = names.iter().position(|other| Some(other.as_bytes()) == name);
         Ok(slot.is_some_and(|slot| !self.local(Slot(slot as u32)).is_unset()))
@@ -189,7 +189,7 @@ impl Data<'_> {
         meter.check_nesting(&value, 1)?;
         let mut allocated = 0;
         self.fiber.dictionary.object_mut().put(key, value, &mut allocated);
-        meter.allocated(allocated);
+        meter.record_allocation(allocated);
         Ok(())
     }
 
@@ -248,7 +248,7 @@ impl Data<'_> {
                 for (at, step) in path.steps.iter().enumerate() {
                     // Whatever is in the way was there before, so nothing has been made when this fails.
                     if !place.is_null() && place.as_object().is_none() {
-                        let (name, found) = (image.path_name(unit, path, at), place.described());
+                        let (name, found) = (image.path_name(unit, path, at), place.description());
                         return Err(fault!(Type, "{name} is {found}, so it cannot take the key {:?}", step.key));
                     }
                     let below = (path.steps.len() - at - 1) as u8;
@@ -258,7 +258,7 @@ impl Data<'_> {
             }
             Sink::Stack | Sink::Nowhere => unreachable!("the verifier allows only variables to be updated"),
         };
-        meter.allocated(allocated);
+        meter.record_allocation(allocated);
         Ok(place)
     }
 }
@@ -275,6 +275,6 @@ pub(super) fn check_session_value(key: &Key, value: &Value) -> Fallible<()> {
     if !value.is_container() {
         return Ok(());
     }
-    let (key, found) = (key.as_str(), value.described());
+    let (key, found) = (key.as_str(), value.description());
     Err(fault!(Type, "session.{key} cannot hold {found}; the session holds only text, numbers, booleans and null"))
 }

@@ -1,30 +1,30 @@
 //! Makes requests of the host, and takes its answers.
 
 use super::Interpreter;
-use crate::bytecode::{Fact, Op, Source};
+use crate::bytecode::{Op, Source, SystemValue};
 use crate::error::{Fallible, Fault, Recovery, Site, fault};
-use crate::json::make_room;
+use crate::json::deduct_minimum_size;
 use crate::limits::too_large;
 use crate::run::{Answer, Event, Place, Request, RequestId, RequestKind, Rules, State, is_for_user};
 use crate::value::{Footprint, Key, Value};
 use crate::{ErrorKind, text};
 
 impl Interpreter<'_> {
-    pub(super) fn fact(&mut self, fact: Fact) -> Value {
+    pub(super) fn system_value(&mut self, system_value: SystemValue) -> Value {
         let (context, fiber) = (&self.exchange.context, &self.data.fiber);
-        let value = match fact {
-            Fact::Query => return context.message.clone(),
-            Fact::Attempt => return fiber.frame.attempt.into(),
-            Fact::SessionId => context.session_id(fiber.lineage.session),
-            Fact::ParentSessionId => {
+        let value = match system_value {
+            SystemValue::Query => return context.message.clone(),
+            SystemValue::Attempt => return fiber.frame.attempt.into(),
+            SystemValue::SessionId => context.session_id(fiber.lineage.session),
+            SystemValue::ParentSessionId => {
                 fiber.lineage.parent_session.map(|number| context.session_id(number)).unwrap_or_default()
             }
-            Fact::RequestId => context.request_id(),
-            Fact::CommandKey => context.command_key(fiber.frame.visit),
-            _ => context.now.show(fact),
+            SystemValue::RequestId => context.request_id(),
+            SystemValue::CommandKey => context.command_key(fiber.frame.visit),
+            _ => context.now.format(system_value),
         };
         // Formatting is slow next to an ordinary instruction.
-        self.meter.allocated(256 + value.text_bytes().map_or(0, <[u8]>::len));
+        self.meter.record_allocation(256 + value.text_bytes().map_or(0, <[u8]>::len));
         value
     }
 
@@ -35,9 +35,9 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn say(&mut self, source: Source) -> Fallible<()> {
-        let said = text::printed(&self.data.take(source)?, self.meter)?;
+        let said = text::to_text(&self.data.take(source)?, self.meter)?;
         // The text is shared, not copied, but the host will write it out.
-        self.meter.scan(said.text_bytes().map_or(0, <[u8]>::len))?;
+        self.meter.charge_bytes(said.text_bytes().map_or(0, <[u8]>::len))?;
         self.remember("assistant", said.clone());
         self.exchange.say(said, self.meter);
         Ok(())
@@ -64,7 +64,7 @@ impl Interpreter<'_> {
                 return Ok(());
             }
             RequestKind::Ask if is_for_user(&payload) => {
-                let prompt = text::printed(payload.get("prompt").unwrap_or(&Value::NULL), self.meter)?;
+                let prompt = text::to_text(payload.get("prompt").unwrap_or(&Value::NULL), self.meter)?;
                 self.remember("assistant", prompt);
                 // Whether the reply belongs in the transcript must outlive the request.
                 self.dialog();
@@ -82,8 +82,8 @@ impl Interpreter<'_> {
     pub(super) fn check_payload(&mut self, payload: &Value) -> Fallible<()> {
         let limit = self.meter.limits.output;
         let mut room = limit;
-        make_room(payload, &mut room).map_err(|_| too_large("a request", limit))?;
-        self.meter.work(((limit - room) / 8) as usize)
+        deduct_minimum_size(payload, &mut room).map_err(|_| too_large("a request", limit))?;
+        self.meter.charge(((limit - room) / 8) as usize)
     }
 
     pub(super) fn wait_for(&mut self, kind: RequestKind, payload: Value) {
@@ -112,7 +112,7 @@ impl Interpreter<'_> {
             guarded,
         };
         let id = request.id;
-        self.meter.allocated(8 * size_of::<Request>());
+        self.meter.record_allocation(8 * size_of::<Request>());
         self.exchange.events.push(Event::Request(request.clone()));
         self.exchange.keep(request);
         id
@@ -122,7 +122,7 @@ impl Interpreter<'_> {
     pub fn resume(&mut self, answered: RequestId, answer: &Answer) -> Fallible<()> {
         if let Some(unix_ms) = answer.part("nowMs").as_i64() {
             let offset = answer.part("utcOffsetMinutes").as_i64().and_then(|minutes| minutes.try_into().ok());
-            self.exchange.context.now.move_to(unix_ms, offset);
+            self.exchange.context.now.set(unix_ms, offset);
         }
         self.data.fiber.awaited().for_each(|other| self.exchange.cancel(other));
         let State::Awaiting { request, .. } = std::mem::replace(&mut self.data.fiber.state, State::Running) else {
@@ -140,7 +140,7 @@ impl Interpreter<'_> {
             .into_iter()
             .flat_map(|parts| parts.entries())
             .try_for_each(|(_, part)| self.meter.check_nesting(part, 0))?;
-        self.meter.allocated(Footprint::of(&whole));
+        self.meter.record_allocation(Footprint::of(&whole));
 
         match &image.code[address as usize] {
             Op::Agent { agent } => {
@@ -193,7 +193,7 @@ impl Interpreter<'_> {
             return self.take_script_answer(answer);
         }
         if kind == RequestKind::Ask && self.data.fiber.frame.dialog.take().is_some() {
-            let reply = text::printed(result, self.meter)?;
+            let reply = text::to_text(result, self.meter)?;
             self.remember("user", reply);
         }
         self.data.fiber.stack.push(result.clone());

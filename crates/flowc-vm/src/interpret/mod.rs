@@ -18,7 +18,7 @@ mod walk;
 
 use self::data::Data;
 pub(crate) use self::quick::Plan;
-use crate::bytecode::{Comparison, Image, Op, Operator, Slot, Source, Truth};
+use crate::bytecode::{Comparison, Image, Op, Operator, Slot, Source, Truthiness};
 use crate::error::{Fallible, Fault};
 use crate::limits::Meter;
 use crate::run::{Exchange, Fiber, FiberId, State, Stores};
@@ -60,8 +60,8 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// A trace passes `is_quick` as false, which also lets tests hold each loop to the other.
-    pub fn execute(&mut self, is_quick: bool) -> Fallible<Exit> {
+    /// A trace passes `use_fast_path` as false, which also lets tests hold each loop to the other.
+    pub fn execute(&mut self, use_fast_path: bool) -> Fallible<Exit> {
         let Image { code, constants, .. } = self.data.image;
         let plan = self.data.plan;
         let mut next = self.data.fiber.frame.next;
@@ -102,7 +102,7 @@ impl<'a> Interpreter<'a> {
         }
 
         loop {
-            if is_quick && plan.covers(next) {
+            if use_fast_path && plan.covers(next) {
                 self.data.fiber.frame.next = next;
                 quick::run(plan, constants, self.data.fiber, self.meter);
                 next = self.data.fiber.frame.next;
@@ -127,7 +127,7 @@ impl<'a> Interpreter<'a> {
                 Op::SetElement { subject, into, subscripts, extends } => {
                     self.set_element(*subject, *into, *subscripts as usize, *extends)?;
                 }
-                Op::Read { fact, into } => store!(into, self.fact(*fact)),
+                Op::Read { system_value, into } => store!(into, self.system_value(*system_value)),
                 Op::PercentEncode { from, into } => {
                     store!(into, with!(from => text::percent_encoded(from, self.meter)?))
                 }
@@ -135,9 +135,9 @@ impl<'a> Interpreter<'a> {
                 Op::Jump { target } => next = target.0,
                 Op::JumpIf { truth, when, subject, target } => {
                     let holds = with!(subject => match truth {
-                        Truth::JavaScript => javascript::is_truthy(subject),
-                        Truth::Python => python::is_truthy(subject),
-                        Truth::NotNull => !subject.is_null(),
+                        Truthiness::JavaScript => javascript::is_truthy(subject),
+                        Truthiness::Python => python::is_truthy(subject),
+                        Truthiness::NotNull => !subject.is_null(),
                     });
                     jump_if!(holds == *when, target);
                 }
@@ -267,13 +267,13 @@ impl<'a> Interpreter<'a> {
         let held = self.data.take_local(slot);
         let Some(stack) = held.as_array() else { return held.as_i64() };
         let (last, rest) = stack.split_last()?;
-        self.meter.allocated(size_of_val(rest));
+        self.meter.record_allocation(size_of_val(rest));
         *self.data.local_mut(slot) = rest.to_vec().into();
         last.as_i64()
     }
 
     fn failure(&mut self, message: Source) -> Fallible<Fault> {
-        let message = text::printed(self.data.read(message)?, self.meter)?;
+        let message = text::to_text(self.data.read(message)?, self.meter)?;
         Ok(Fault::new(ErrorKind::Failure, message.as_str().unwrap_or_default()))
     }
 }

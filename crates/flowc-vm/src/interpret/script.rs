@@ -8,7 +8,7 @@
 
 use super::Interpreter;
 use super::data::check_session_value;
-use crate::bytecode::Fact;
+use crate::bytecode::SystemValue;
 use crate::error::Fallible;
 use crate::run::{Answer, RequestKind, State};
 use crate::value::{Probe, Value};
@@ -20,11 +20,11 @@ impl Interpreter<'_> {
         let flow = self.data.image.entries[self.data.fiber.frame.entry as usize].name.as_str().into();
         let ids = Value::record([
             ("runId", self.exchange.context.run_id().into()),
-            ("sessionId", self.fact(Fact::SessionId)),
-            ("parentSessionId", self.fact(Fact::ParentSessionId)),
-            ("requestId", self.fact(Fact::RequestId)),
+            ("sessionId", self.system_value(SystemValue::SessionId)),
+            ("parentSessionId", self.system_value(SystemValue::ParentSessionId)),
+            ("requestId", self.system_value(SystemValue::RequestId)),
             ("flowId", flow),
-            ("message", self.fact(Fact::Query)),
+            ("message", self.system_value(SystemValue::Query)),
         ]);
         let now = self.exchange.context.now;
         let now = [("unixMs", now.unix_ms.into()), ("utcOffsetMinutes", i64::from(now.offset_minutes).into())];
@@ -102,7 +102,7 @@ impl Interpreter<'_> {
             }
             entries(writes).for_each(|(key, value)| store.put(key, value.clone(), &mut allocated));
         }
-        self.meter.allocated(allocated);
+        self.meter.record_allocation(allocated);
         for turn in items("turns") {
             let part = |name| turn.get(name).cloned().unwrap_or_default();
             self.remember(part("role").as_str().unwrap_or_default(), part("content"));

@@ -13,7 +13,7 @@ use foldhash::HashSet;
 use super::Interpreter;
 use crate::bytecode::{Agent, Op};
 use crate::error::{Fallible, Fault, Site, fault};
-use crate::free_text::{Author, json_in};
+use crate::free_text::{Author, parse_if_json};
 use crate::json::preview;
 use crate::run::{Event, FailedToolCall, Rules};
 use crate::{Object, Value, text, transcript};
@@ -33,7 +33,7 @@ impl<'a> Interpreter<'a> {
     }
 
     pub(super) fn begin_round(&mut self, agent: &Agent, content: &Value, calls: &[Value]) -> Fallible<()> {
-        let content = text::printed(content, self.meter)?;
+        let content = text::to_text(content, self.meter)?;
         let dialog = self.dialog();
         if dialog.rounds >= agent.max_tool_rounds {
             return Err(fault!(Model, "the model still asks for tools after {} rounds (maxToolRounds)", dialog.rounds));
@@ -45,7 +45,7 @@ impl<'a> Interpreter<'a> {
         for call in &mut calls {
             let arguments = call.get("args").unwrap_or(&Value::NULL);
             let decoded = match arguments.as_str().filter(|_| self.exchange.rules == Rules::Current) {
-                Some(text) => json_in(text, self.meter)?.filter(|decoded| decoded.as_object().is_some()),
+                Some(text) => parse_if_json(text, self.meter)?.filter(|decoded| decoded.as_object().is_some()),
                 None => arguments.is_null().then(|| Object::new().into()),
             };
             if let Some(decoded) = decoded {
@@ -66,7 +66,7 @@ impl<'a> Interpreter<'a> {
         let key = self.dialog_transcript();
         let Some(dialog) = self.data.fiber.frame.dialog.as_deref() else { return Ok(()) };
         let transcript = self.exchange.transcript(&key);
-        self.meter.work(transcript.len() + dialog.tool_turns.len() + calls.len())?;
+        self.meter.charge(transcript.len() + dialog.tool_turns.len() + calls.len())?;
         let earlier = transcript.iter().chain(&dialog.tool_turns).filter_map(|turn| turn.get("toolCallId")?.as_str());
         let mut used: HashSet<String> = earlier.map(str::to_owned).collect();
         for (position, call) in (1..).zip(calls) {
@@ -88,7 +88,7 @@ impl<'a> Interpreter<'a> {
         while let Some(call) = self.dialog().calls.last().cloned() {
             let name = call.get("name").and_then(Value::as_str).unwrap_or_default();
             let tool = agent.tools.iter().find(|tool| image.entries[tool.0 as usize].name == name);
-            if let Err(limit) = self.meter.work(1 + agent.tools.len()) {
+            if let Err(limit) = self.meter.charge(1 + agent.tools.len()) {
                 self.cancel_round(agent, NOT_STARTED);
                 return Err(limit);
             }
@@ -127,7 +127,7 @@ impl<'a> Interpreter<'a> {
             let result = &result[..result.floor_char_boundary(LONGEST_REPORTED_RESULT)];
             *report += &format!("\nBefore that, the tool {name} was called with {arguments}, and gave: {result}");
         }
-        self.meter.allocated(report.len() - before);
+        self.meter.record_allocation(report.len() - before);
     }
 
     fn call_tool(&mut self, entry: u32, arguments: &Object) -> Fallible<()> {
@@ -145,7 +145,7 @@ impl<'a> Interpreter<'a> {
         for slot in &tool.parameters {
             let given = arguments.find(names[slot.0 as usize].probe()).unwrap_or(&Value::NULL);
             self.data.fiber.stack.push(match checks.next_if(|(_, checked)| *checked == slot.0) {
-                Some((variable, _)) => variable.read_freely(given, Author::Model, self.meter)?,
+                Some((variable, _)) => variable.coerce_free_text(given, Author::Model, self.meter)?,
                 None => given.clone(),
             });
         }
@@ -155,7 +155,7 @@ impl<'a> Interpreter<'a> {
     }
 
     pub(super) fn answer_tool_call(&mut self, agent: &Agent, value: &Value) -> Fallible<()> {
-        let content = if value.is_null() { Ok("null".into()) } else { text::printed(value, self.meter) };
+        let content = if value.is_null() { Ok("null".into()) } else { text::to_text(value, self.meter) };
         let content = content.inspect_err(|_| self.cancel_round(agent, INTERRUPTED))?;
         self.record_tool_answer(content);
         self.next_tool_call(agent)
@@ -170,13 +170,13 @@ impl<'a> Interpreter<'a> {
     fn record_tool_error(&mut self, error: &Fault, private_calls: &str) {
         let tool = self.dialog().calls.last().and_then(|call| call.get("name")).cloned().unwrap_or_default();
         let failed = FailedToolCall::new(self.program, self.data.fiber, tool, error);
-        self.meter.allocated(size_of::<Event>() + error.0.message.len() + 32 * error.0.trace.len());
+        self.meter.record_allocation(size_of::<Event>() + error.0.message.len() + 32 * error.0.trace.len());
         self.exchange.events.push(Event::ToolError(failed));
         self.record_tool_answer(format!("{}: {}{private_calls}", error.0.kind, error.0.message).into());
     }
 
     fn record_tool_answer(&mut self, content: Value) {
-        self.meter.allocated(256 + content.text_bytes().map_or(0, <[u8]>::len));
+        self.meter.record_allocation(256 + content.text_bytes().map_or(0, <[u8]>::len));
         let dialog = self.dialog();
         let call = dialog.calls.pop().unwrap_or_default();
         let part = |name| call.get(name).cloned().unwrap_or_default();

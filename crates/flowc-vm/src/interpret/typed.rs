@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Interpreter;
 use crate::bytecode::{Extraction, Slot, Source, Variable};
 use crate::error::Fallible;
-use crate::free_text::{Author, json_in};
+use crate::free_text::{Author, parse_if_json};
 use crate::run::Rules;
 use crate::{Value, json_path};
 
@@ -22,7 +22,7 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn check_input(&mut self, variables: &[Variable]) -> Fallible<()> {
-        self.meter.work(variables.len() / 2)?;
+        self.meter.charge(variables.len() / 2)?;
         for variable in variables {
             let given = self.data.fiber.dictionary.find(&variable.name).unwrap_or(&Value::NULL);
             if let Some(adjusted) = variable.adjustment(given, self.meter)? {
@@ -34,13 +34,13 @@ impl Interpreter<'_> {
 
     pub(super) fn extract(&mut self, from: Source, is_reply: bool, extractions: &[Extraction]) -> Fallible<()> {
         let result = self.data.take(from)?;
-        self.meter.work(extractions.len())?;
+        self.meter.charge(extractions.len())?;
         let dialog = self.data.fiber.frame.dialog.as_deref();
         let is_from_model = dialog.is_some_and(|dialog| !dialog.answer.is_null());
         let may_repeat = dialog.is_none_or(|dialog| !dialog.must_not_repeat);
         // Where only text can be typed, as on the command line, a form's reply comes as JSON text.
         let form = match result.as_str().filter(|_| is_reply && self.exchange.rules == Rules::Current) {
-            Some(text) => json_in(text, self.meter)?.filter(|form| form.as_object().is_some()),
+            Some(text) => parse_if_json(text, self.meter)?.filter(|form| form.as_object().is_some()),
             None => None,
         };
         let mut values = SmallVec::<[Value; 4]>::new();
@@ -50,8 +50,8 @@ impl Interpreter<'_> {
                 found = json_path::evaluate(query, form, self.meter)?;
             }
             let read = match self.exchange.rules {
-                Rules::Current if is_reply => variable.read_freely(&found, Author::Person, self.meter)?,
-                Rules::Current if is_from_model => variable.read_freely(&found, Author::Model, self.meter)?,
+                Rules::Current if is_reply => variable.coerce_free_text(&found, Author::Person, self.meter)?,
+                Rules::Current if is_from_model => variable.coerce_free_text(&found, Author::Model, self.meter)?,
                 Rules::FirstRelease if is_reply => variable.read_as_first_release(&found, self.meter)?,
                 _ => found,
             };

@@ -13,7 +13,7 @@ impl Interpreter<'_> {
     /// Raises an error at the current instruction. Gives it back if nothing in this fiber handles it.
     pub fn raise(&mut self, mut fault: Fault) -> Fallible<()> {
         self.meter.fuel -= STEPS_PER_ERROR;
-        self.meter.allocated(fault.0.message.len());
+        self.meter.record_allocation(fault.0.message.len());
         // An instruction pays for its operands when it has read them all, which this one may not have.
         let failed = self.data.image.code.get(self.data.fiber.frame.next as usize - 1);
         failed.inspect(|op| op.parts(&mut |_, _| self.meter.fuel -= 1));

@@ -33,7 +33,7 @@ fn append(place: &mut Value, tail: Value, meter: &mut Meter) -> Fallible<()> {
             None => *place = tail,
         },
     }
-    meter.allocated(allocated);
+    meter.record_allocation(allocated);
     Ok(())
 }
 
@@ -84,13 +84,13 @@ impl Interpreter<'_> {
                 }
                 (Repr::Object(object), _) => {
                     let key = text_key(subscript)?;
-                    self.meter.scan(key.as_bytes().len())?;
+                    self.meter.charge_bytes(key.as_bytes().len())?;
                     object.place(&key, nesting(at + 1), &mut allocated)
                 }
                 _ => return Err(fault!(Type, "it has no elements to set")),
             };
         }
-        self.meter.allocated(allocated);
+        self.meter.record_allocation(allocated);
         if extends {
             return append(place, value, self.meter);
         }

@@ -13,7 +13,7 @@ impl Interpreter<'_> {
             if is_python {
                 items = python::iterate(&items, self.meter)?;
             } else if !items.is_null() {
-                return Err(fault!(Type, "a loop needs an array to walk, but was given {}", items.described()));
+                return Err(fault!(Type, "a loop needs an array to walk, but was given {}", items.description()));
             }
         }
         self.data.local_mut(Slot(cursor.0)).assign(items);
@@ -42,7 +42,7 @@ impl Interpreter<'_> {
         if items.len() != slots.len() {
             return Err(fault!(Value, "expected {} values to unpack, but got {}", slots.len(), items.len()));
         }
-        self.meter.work(items.len() / 2)?;
+        self.meter.charge(items.len() / 2)?;
         slots.iter().zip(items).for_each(|(&slot, item)| self.data.local_mut(slot).assign(item.clone()));
         Ok(())
     }

@@ -5,7 +5,7 @@ mod write;
 
 use serde::de::DeserializeSeed;
 
-pub(crate) use self::write::{TooLarge, Writer, make_room, write_number};
+pub(crate) use self::write::{TooLarge, Writer, deduct_minimum_size, write_number};
 use crate::Value;
 use crate::value::{BigIntegers, ValueSeed};
 

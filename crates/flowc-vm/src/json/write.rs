@@ -190,18 +190,18 @@ pub(crate) fn write_number(number: &Value, output: &mut Vec<u8>) {
 }
 
 /// Takes the least size that a value can have as JSON from `room`, stopping as soon as there is none left.
-pub(crate) fn make_room(value: &Value, room: &mut u64) -> Result<(), TooLarge> {
+pub(crate) fn deduct_minimum_size(value: &Value, room: &mut u64) -> Result<(), TooLarge> {
     let mut take = |bytes: usize| room.checked_sub(bytes as u64).map(|left| *room = left).ok_or(TooLarge);
     match &value.0 {
         Repr::Array(array) => {
             take(array.items().len() + 1)?;
-            array.items().iter().try_for_each(|item| make_room(item, room))
+            array.items().iter().try_for_each(|item| deduct_minimum_size(item, room))
         }
         Repr::Object(object) => {
             take(4 * object.len() + 1)?;
             object.entries().try_for_each(|(key, value)| {
                 *room = room.saturating_sub(key.as_bytes().len() as u64);
-                make_room(value, room)
+                deduct_minimum_size(value, room)
             })
         }
         Repr::BigInteger(integer) => take(integer.text().len()),

@@ -12,7 +12,7 @@ use crate::value::{Value, View};
 
 impl<'v> Evaluation<'v, '_> {
     pub(super) fn holds(&mut self, test: &Test, current: &'v Value) -> Fallible<bool> {
-        self.meter.work(STEPS_PER_VISIT)?;
+        self.meter.charge(STEPS_PER_VISIT)?;
         match test {
             Test::Any(tests) => self.any_gives(true, tests, current),
             Test::All(tests) => Ok(!self.any_gives(false, tests, current)?),
@@ -62,7 +62,7 @@ impl<'v> Evaluation<'v, '_> {
     where
         'v: 'q,
     {
-        self.meter.work(1)?;
+        self.meter.charge(1)?;
         let counted = |count: usize| Cow::Owned(Value::from(count as i64));
         Ok(match comparable {
             Comparable::Literal(value) => Some(Cow::Borrowed(value)),
@@ -72,7 +72,9 @@ impl<'v> Evaluation<'v, '_> {
             }
             Comparable::Count(query) => Some(counted(self.count(query, current)?.0)),
             Comparable::Length(inner) => match self.value(inner, current)?.as_deref().map(Value::view) {
-                Some(View::Text(text)) => Some(counted(self.meter.scan(text.len()).map(|()| text.chars().count())?)),
+                Some(View::Text(text)) => {
+                    Some(counted(self.meter.charge_bytes(text.len()).map(|()| text.chars().count())?))
+                }
                 Some(View::Array(items)) => Some(counted(items.len())),
                 Some(View::Object(object)) => Some(counted(object.len())),
                 _ => None,
@@ -82,7 +84,7 @@ impl<'v> Evaluation<'v, '_> {
 
     /// How many values the query selects, and the first of them.
     fn count(&mut self, query: &Query, current: &'v Value) -> Fallible<(usize, Option<&'v Value>)> {
-        self.meter.work(2 * query.segments.len())?;
+        self.meter.charge(2 * query.segments.len())?;
         if query.is_singular() {
             let found = follow(query, self.start(query, current), self.meter)?;
             return Ok((usize::from(found.is_some()), found));
@@ -98,7 +100,7 @@ fn is_less(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<bool> {
 }
 
 fn is_equal(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<bool> {
-    meter.work(2)?;
+    meter.charge(2)?;
     match (left.view(), right.view()) {
         (View::Array(left), View::Array(right)) if left.len() == right.len() => {
             for (left, right) in left.iter().zip(right) {
@@ -109,9 +111,9 @@ fn is_equal(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<bool> {
             Ok(true)
         }
         (View::Object(left), View::Object(right)) if left.len() == right.len() => {
-            meter.work(STEPS_PER_VISIT * left.len())?;
+            meter.charge(STEPS_PER_VISIT * left.len())?;
             for (key, value) in left.entries() {
-                meter.scan(key.as_bytes().len())?;
+                meter.charge_bytes(key.as_bytes().len())?;
                 if !right.find(key.probe()).map_or(Ok(false), |other| is_equal(value, other, meter))? {
                     return Ok(false);
                 }
@@ -119,7 +121,7 @@ fn is_equal(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<bool> {
             Ok(true)
         }
         (View::Array(_) | View::Object(_), _) => Ok(false),
-        (View::Text(text), _) => meter.scan(text.len()).map(|()| left == right),
+        (View::Text(text), _) => meter.charge_bytes(text.len()).map(|()| left == right),
         _ if left.as_big_integer().is_some() || right.as_big_integer().is_some() => python::equal(left, right, meter),
         _ => Ok(left == right),
     }

@@ -48,7 +48,7 @@ fn follow<'v>(query: &Query, start: &'v Value, meter: &mut Meter) -> Fallible<Op
 fn child<'v>(selector: &Selector, parent: &'v Value, meter: &mut Meter) -> Fallible<Option<&'v Value>> {
     Ok(match selector {
         Selector::Name(key) => {
-            meter.scan(key.as_bytes().len())?;
+            meter.charge_bytes(key.as_bytes().len())?;
             parent.find(key)
         }
         Selector::Index(index) => {
@@ -97,7 +97,7 @@ impl<'v> Evaluation<'v, '_> {
         let mut selected = Vec::new();
         self.add(self.start(query, current), &mut selected)?;
         for segment in &query.segments {
-            self.meter.work(STEPS_PER_VISIT)?;
+            self.meter.charge(STEPS_PER_VISIT)?;
             let mut pending = std::mem::take(&mut selected);
             pending.reverse();
             while let Some(parent) = pending.pop() {
@@ -118,7 +118,7 @@ impl<'v> Evaluation<'v, '_> {
     fn add_descendants(&mut self, parent: &'v Value, pending: &mut Vec<&'v Value>) -> Fallible<()> {
         let first = pending.len();
         for child in children(parent) {
-            self.meter.work(1)?;
+            self.meter.charge(1)?;
             if child.is_container() {
                 self.add(child, pending)?;
             }
@@ -128,7 +128,7 @@ impl<'v> Evaluation<'v, '_> {
     }
 
     fn apply(&mut self, selector: &Selector, parent: &'v Value, selected: &mut Vec<&'v Value>) -> Fallible<()> {
-        self.meter.work(STEPS_PER_VISIT)?;
+        self.meter.charge(STEPS_PER_VISIT)?;
         match selector {
             Selector::Name(_) | Selector::Index(_) => {
                 child(selector, parent, self.meter)?.map_or(Ok(()), |child| self.add(child, selected))
@@ -150,7 +150,7 @@ impl<'v> Evaluation<'v, '_> {
     }
 
     fn add(&mut self, value: &'v Value, list: &mut Vec<&'v Value>) -> Fallible<()> {
-        self.meter.work(STEPS_PER_VISIT)?;
+        self.meter.charge(STEPS_PER_VISIT)?;
         self.listed += 1;
         // A growing list may have room for twice what it holds.
         self.meter.check_size(2 * size_of::<&Value>() * self.listed)?;

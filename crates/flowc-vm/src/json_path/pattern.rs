@@ -32,7 +32,7 @@ pub(super) struct Patterns {
 
 impl Patterns {
     pub fn matches(&mut self, pattern: &str, whole: bool, text: &str, meter: &mut Meter) -> Fallible<bool> {
-        meter.scan(pattern.len())?;
+        meter.charge_bytes(pattern.len())?;
         if let Some(matcher) = self.compiled[usize::from(whole)].get_mut(pattern) {
             return matcher.as_mut().map_or(Ok(false), |matcher| matcher.matches(text, meter));
         }
@@ -58,7 +58,7 @@ impl Matcher {
         if pattern.len() > LONGEST_PATTERN {
             return Err(fault!(Limit, "a JSONPath pattern exceeded the limit of {LONGEST_PATTERN} bytes"));
         }
-        meter.work(STEPS_PER_PATTERN_BYTE * (pattern.len() + 4))?;
+        meter.charge(STEPS_PER_PATTERN_BYTE * (pattern.len() + 4))?;
         let Some(translated) = translate(pattern) else { return Ok(None) };
         let (translated, anchored) =
             if whole { (format!("(?:{translated})$"), Anchored::Yes) } else { (translated, Anchored::No) };
@@ -72,13 +72,13 @@ impl Matcher {
             .map_err(too_complex)?;
         let size = dfa.get_nfa().memory_usage();
         meter.check_size(size)?;
-        meter.work(2 * size)?;
+        meter.charge(2 * size)?;
         Ok(Some(Matcher { cache: dfa.create_cache(), dfa, anchored }))
     }
 
     fn matches(&mut self, text: &str, meter: &mut Meter) -> Fallible<bool> {
         let Matcher { dfa, cache, anchored } = self;
-        meter.work(8 + text.len() / 2)?;
+        meter.charge(8 + text.len() / 2)?;
         let steps_per_transition = 32 + 2 * dfa.get_nfa().states().len();
         let mut state = dfa.start_state_forward(cache, &Input::new(text).anchored(*anchored)).map_err(too_complex)?;
         let mut bytes = text.bytes();
@@ -89,7 +89,7 @@ impl Matcher {
             };
             let known = dfa.next_state_untagged(cache, state, byte);
             state = if known.is_unknown() {
-                meter.work(steps_per_transition)?;
+                meter.charge(steps_per_transition)?;
                 dfa.next_state(cache, state, byte).map_err(too_complex)?
             } else {
                 known

@@ -27,7 +27,7 @@ pub(crate) fn big_arithmetic(
     sign: RemainderSign,
     meter: &mut Meter,
 ) -> Fallible<Value> {
-    meter.work([left, right].into_iter().filter_map(Value::as_big_integer).map(str::len).sum())?;
+    meter.charge([left, right].into_iter().filter_map(Value::as_big_integer).map(str::len).sum())?;
     let refusal = || inexact(if left.as_big_integer().is_some() { left } else { right });
     let second = wide(right).ok_or_else(refusal)?;
     if second == 0 && matches!(operator, Operator::Divide | Operator::FloorDivide | Operator::Modulo) {
@@ -60,13 +60,13 @@ pub(super) fn wide(value: &Value) -> Option<i128> {
 }
 
 pub(crate) fn negate_big(integer: &BigInteger, meter: &mut Meter) -> Fallible<Value> {
-    meter.work(integer.text().len() / 4)?;
+    meter.charge(integer.text().len() / 4)?;
     meter.reserve(size_of::<BigInteger>() + integer.text().len()).map(|()| integer.negated())
 }
 
 /// What `float` makes of the integer.
 pub(super) fn big_to_float(integer: &BigInteger, meter: &mut Meter) -> Fallible<f64> {
-    meter.work(integer.text().len() / 4)?;
+    meter.charge(integer.text().len() / 4)?;
     let float = integer.text().parse().ok().filter(|float: &f64| float.is_finite());
     float.ok_or_else(|| fault!(Overflow, "the integer is too large for a float"))
 }

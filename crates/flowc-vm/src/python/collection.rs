@@ -61,7 +61,7 @@ pub(super) fn all(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
 
 fn has_truth(items: &Value, truth: bool, meter: &mut Meter) -> Fallible<bool> {
     for item in elements(items, meter)?.iter() {
-        meter.work(1)?;
+        meter.charge(1)?;
         if is_truthy(item) == truth {
             return Ok(true);
         }
@@ -116,7 +116,7 @@ pub(super) fn zip(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
 
 pub(super) fn loads(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let text = arguments.text(0)?;
-    meter.work(text.len() / 4)?;
+    meter.charge(text.len() / 4)?;
     meter.reserve(crate::json::size_once_read(text))?;
     Value::from_lenient_json(text).map_err(|error| match error.is_too_deep() {
         true => fault!(Limit, "a value exceeded the nesting limit of {MAX_NESTING} levels"),

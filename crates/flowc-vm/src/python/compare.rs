@@ -20,7 +20,7 @@ pub(crate) fn equal(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<
         return Ok(order_numbers(left, right).is_eq());
     }
     if let (Some(left), Some(right)) = (left.text_bytes(), right.text_bytes()) {
-        return Ok(left.len() == right.len() && meter.scan(left.len()).map(|()| left == right)?);
+        return Ok(left.len() == right.len() && meter.charge_bytes(left.len()).map(|()| left == right)?);
     }
     match (&left.0, &right.0) {
         (Repr::Array(left), Repr::Array(right)) => {
@@ -30,9 +30,9 @@ pub(crate) fn equal(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<
         }
         (Repr::Object(left), Repr::Object(right)) if left.is_same(right) => Ok(true),
         (Repr::Object(left), Repr::Object(right)) if left.len() == right.len() => {
-            meter.work(4 * left.len())?;
+            meter.charge(4 * left.len())?;
             for (key, value) in left.entries() {
-                meter.scan(key.as_bytes().len())?;
+                meter.charge_bytes(key.as_bytes().len())?;
                 if !right.find(key.probe()).map_or(Ok(false), |other| equal(value, other, meter))? {
                     return Ok(false);
                 }
@@ -52,7 +52,7 @@ fn first_difference<'a>(
     meter: &mut Meter,
 ) -> Fallible<Option<(&'a Value, &'a Value)>> {
     for (left, right) in left.iter().zip(right) {
-        meter.work(1)?;
+        meter.charge(1)?;
         if !equal(left, right, meter)? {
             return Ok(Some((left, right)));
         }
@@ -65,7 +65,7 @@ pub(crate) fn order(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<
         return Ok(order_numbers(left, right));
     }
     if let (Some(left), Some(right)) = (left.text_bytes(), right.text_bytes()) {
-        return meter.scan(left.len().min(right.len())).map(|()| left.cmp(right));
+        return meter.charge_bytes(left.len().min(right.len())).map(|()| left.cmp(right));
     }
     if let (Some(left), Some(right)) = (left.as_array(), right.as_array()) {
         return match first_difference(left, right, meter)? {
@@ -82,7 +82,7 @@ pub(crate) fn order(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<
 pub(crate) fn order_big(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Option<Ordering>> {
     match (left.big_integer(), right.as_bool()) {
         (Some(integer), Some(boolean)) => Ok(integer.compare(&i64::from(boolean).into())),
-        (Some(integer), None) => meter.work(integer.comparison_cost(right)).map(|()| integer.compare(right)),
+        (Some(integer), None) => meter.charge(integer.comparison_cost(right)).map(|()| integer.compare(right)),
         (None, _) if right.as_big_integer().is_some() => Ok(order_big(right, left, meter)?.map(Ordering::reverse)),
         (None, _) => Ok(None),
     }
@@ -104,7 +104,7 @@ pub(crate) fn contains(container: &Value, item: &Value, meter: &mut Meter) -> Fa
     match container.view() {
         View::Array(items) => {
             for other in items {
-                meter.work(1)?;
+                meter.charge(1)?;
                 if Comparison::Equal.quickly(item, other).map_or_else(|| equal(item, other, meter), Ok)? {
                     return Ok(true);
                 }
@@ -113,7 +113,7 @@ pub(crate) fn contains(container: &Value, item: &Value, meter: &mut Meter) -> Fa
         }
         View::Object(object) => Ok(key_of(item, meter)?.and_then(|key| object.find(key)).is_some()),
         View::Text(text) => match item.as_str() {
-            Some(part) => meter.scan(4 * text.len()).map(|()| text.contains(part)),
+            Some(part) => meter.charge_bytes(4 * text.len()).map(|()| text.contains(part)),
             None => Err(fault!(Type, "'in <str>' needs text on its left, not '{}'", type_name(item))),
         },
         _ => Err(fault!(Type, "'in' needs text, a list or a dict on its right, not '{}'", type_name(container))),

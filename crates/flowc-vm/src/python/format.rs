@@ -24,7 +24,7 @@ pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<V
     if text.is_none() && number.is_none() && value.as_big_integer().is_none() {
         return Err(fault!(Type, "a format spec needs text or a number, not '{}'; put !s before it", type_name(value)));
     }
-    meter.work(4 + written.len() / 4)?;
+    meter.charge(4 + written.len() / 4)?;
     let spec = Spec::read(written).ok_or_else(|| fault!(Value, "{} is no format spec", preview(arguments.value(1))))?;
     let is_for_floats = spec.kind.is_some_and(|kind| "eEfFgG%".contains(kind));
     let formatted = match (number, value.big_integer()) {
@@ -76,10 +76,10 @@ impl Integer<'_> {
             (Integer::Small(number), 16) => format!("{:x}", number.unsigned_abs()),
             (Integer::Small(number), _) => number.unsigned_abs().to_string(),
             (Integer::Big(integer), 10) => {
-                meter.work(integer.text().len() / 4).map(|()| integer.digits().to_owned())?
+                meter.charge(integer.text().len() / 4).map(|()| integer.digits().to_owned())?
             }
             (Integer::Big(integer), _) => {
-                meter.work(BigInteger::conversion_cost(integer.text().len()))?;
+                meter.charge(BigInteger::conversion_cost(integer.text().len()))?;
                 integer.digits_in(radix)
             }
         })
@@ -151,7 +151,7 @@ impl Spec {
         if is_for_numbers || self.align == Some('=') || !matches!(self.kind, None | Some('s')) {
             return Err(Problem::Misfit);
         }
-        meter.scan(4 * text.len())?;
+        meter.charge_bytes(4 * text.len())?;
         let end = self.precision.and_then(|letters| text.char_indices().nth(letters)).map_or(text.len(), |(at, _)| at);
         Ok(self.pad(self.align.unwrap_or('<'), "", &text[..end], meter)?)
     }
@@ -176,9 +176,9 @@ impl Spec {
         let zeros = Zeros { kept: self.alternate, at_least_one: self.kind.is_none() };
         // Far from everyday sizes, exact digits take long arithmetic.
         let is_everyday = precision <= 15 && (size == 0.0 || (1e-9..1e15).contains(&size));
-        meter.work(if is_everyday { 8 } else { FLOAT_DIGITS_COST })?;
+        meter.charge(if is_everyday { 8 } else { FLOAT_DIGITS_COST })?;
         if zeros.kept || self.kind.is_some_and(|kind| "eEfF%".contains(kind)) {
-            make_room(precision, meter)?;
+            reserve_output(precision, meter)?;
         }
         let mut written = match self.kind {
             None if self.precision.is_none() => shortest(size),
@@ -218,8 +218,8 @@ impl Spec {
         // Zeros that pad a number are grouped with its digits.
         let width =
             if (self.fill, align) == ('0', '=') { self.width.saturating_sub(head.len() + tail.len()) } else { 0 };
-        make_room(width, meter)?;
-        meter.work(width / 4)?;
+        reserve_output(width, meter)?;
+        meter.charge(width / 4)?;
         let count = digits.len().max(width - width.saturating_sub(1) / (group + 1));
         let mut body = String::new();
         for (at, digit) in std::iter::repeat_n('0', count - digits.len()).chain(digits.chars()).enumerate() {
@@ -231,7 +231,7 @@ impl Spec {
 
     fn pad(&self, align: char, head: &str, body: &str, meter: &mut Meter) -> Fallible<String> {
         let missing = self.width.saturating_sub(head.len() + body.chars().count());
-        make_room(missing.saturating_mul(self.fill.len_utf8()).saturating_add(head.len() + body.len()), meter)?;
+        reserve_output(missing.saturating_mul(self.fill.len_utf8()).saturating_add(head.len() + body.len()), meter)?;
         let (before, between) = match align {
             '<' => (0, 0),
             '^' => (missing / 2, 0),
@@ -244,6 +244,6 @@ impl Spec {
 }
 
 /// Asks for text of this many bytes, which is bound for a template and so may not exceed the output limit.
-fn make_room(bytes: usize, meter: &mut Meter) -> Fallible<()> {
-    if bytes as u64 > meter.limits.output { Err(meter.no_room_for_text(bytes)) } else { meter.reserve(bytes) }
+fn reserve_output(bytes: usize, meter: &mut Meter) -> Fallible<()> {
+    if bytes as u64 > meter.limits.output { Err(meter.text_too_large(bytes)) } else { meter.reserve(bytes) }
 }

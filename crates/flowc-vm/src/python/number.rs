@@ -47,7 +47,7 @@ pub(super) fn round(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
         (Number::Float(number), None) => truncate(number.round_ties_even()),
         (Number::Float(number), Some(places)) => finite(match round_quickly(number, places) {
             Some(rounded) => rounded,
-            None => meter.work(super::FLOAT_DIGITS_COST).map(|()| round_exactly(number, places))?,
+            None => meter.charge(super::FLOAT_DIGITS_COST).map(|()| round_exactly(number, places))?,
         }),
     }
 }
@@ -84,7 +84,7 @@ pub(super) fn sum(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
     if start.is_text() {
         return Err(fault!(Type, "sum() cannot add text; use ''.join(…)"));
     }
-    meter.work(items.len() / 2)?;
+    meter.charge(items.len() / 2)?;
     let (total, rest) = match (Number::of(&start), start.as_array()) {
         _ if items.is_empty() => return Ok(start),
         (Some(start), _) => add_numbers(start, &items)?,
@@ -92,7 +92,7 @@ pub(super) fn sum(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
         _ => (start.clone(), &items[..]),
     };
     if total.as_big_integer().is_some() || rest.first().is_some_and(|item| item.as_big_integer().is_some()) {
-        meter.work(16 * items.len())?;
+        meter.charge(16 * items.len())?;
         let exact =
             wide(&start).and_then(|start| items.iter().try_fold(start, |sum, item| sum.checked_add(wide(item)?)));
         // If there is no exact sum, `+` says why.

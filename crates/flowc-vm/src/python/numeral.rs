@@ -53,12 +53,12 @@ pub(super) fn float(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
 
 /// The text, trimmed, with the decimal digits of every script as ASCII.
 fn in_ascii<'a>(text: &'a str, meter: &mut Meter) -> Fallible<Cow<'a, str>> {
-    meter.work(text.len() / 4)?;
+    meter.charge(text.len() / 4)?;
     let text = text.trim();
     if text.is_ascii() {
         return Ok(text.into());
     }
-    meter.work(4 * text.len())?;
+    meter.charge(4 * text.len())?;
     Ok(text.chars().map(|letter| unicode::ascii_digit(letter).unwrap_or(letter)).collect())
 }
 
@@ -99,7 +99,7 @@ fn read_integer(text: &str, base: u32, meter: &mut Meter) -> Option<Fallible<Val
 
 #[cold]
 fn read_big_integer(is_negative: bool, digits: &str, base: u32, meter: &mut Meter) -> Fallible<Value> {
-    meter.work(if base == 10 { 0 } else { BigInteger::conversion_cost(digits.len()) })?;
+    meter.charge(if base == 10 { 0 } else { BigInteger::conversion_cost(digits.len()) })?;
     meter.reserve(size_of::<BigInteger>() + 2 * digits.len())?;
     Value::from_digits(&[if is_negative { "-" } else { "" }, digits].concat(), base)
         .ok_or_else(|| fault!(Value, "the integer exceeds the limit of {} digits", Value::MAX_INTEGER_DIGITS))

@@ -40,7 +40,7 @@ fn best<'a>(
 ) -> Fallible<Option<&'a Value>> {
     let Some(mut best) = keyed.next() else { return Ok(None) };
     for next in keyed {
-        meter.work(1)?;
+        meter.charge(1)?;
         if order(next.0, best.0, meter)? == better {
             best = next;
         }
@@ -54,7 +54,7 @@ pub(super) fn sorted(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<V
     let items = elements(arguments.value(0), meter)?;
     let keys = arguments.value(1).as_array().unwrap_or(&items);
     let later = if arguments.integer_or(2, 0)? == 0 { Ordering::Greater } else { Ordering::Less };
-    meter.work(items.len().saturating_mul(items.len().max(1).ilog2() as usize))?;
+    meter.charge(items.len().saturating_mul(items.len().max(1).ilog2() as usize))?;
     // The result, and the pairs twice over while they are merged.
     reserve_list(items.len().saturating_mul(3), meter)?;
     let mut keyed: Vec<Keyed<'_>> = keys.iter().zip(items.iter()).collect();

@@ -93,22 +93,22 @@ struct Printer<'a> {
 impl Printer<'_> {
     /// Checks that `bytes` more may be written.
     #[inline]
-    fn make_room(&mut self, bytes: usize) -> Fallible<()> {
+    fn check_room(&mut self, bytes: usize) -> Fallible<()> {
         let mut length = self.text.len().saturating_add(bytes);
         if length > LONG
             && let Some(whole) = self.unmeasured.take()
         {
             length = length.max(least_size(whole, &mut HashMap::default(), self.meter)?);
         }
-        if length > self.room { Err(self.meter.no_room_for_text(length)) } else { self.meter.scan(bytes) }
+        if length > self.room { Err(self.meter.text_too_large(length)) } else { self.meter.charge_bytes(bytes) }
     }
 
     fn push(&mut self, text: &str) -> Fallible<()> {
-        self.make_room(text.len()).map(|()| self.text.push_str(text))
+        self.check_room(text.len()).map(|()| self.text.push_str(text))
     }
 
     fn value(&mut self, value: &Value, level: usize) -> Fallible<()> {
-        self.meter.work(2)?;
+        self.meter.charge(2)?;
         let is_python = self.style.notation == Notation::Python;
         match value.view() {
             View::Null => self.push(if is_python { "None" } else { "null" }),
@@ -116,15 +116,15 @@ impl Printer<'_> {
             View::Bool(false) => self.push(if is_python { "False" } else { "false" }),
             View::Integer(number) => self.push(itoa::Buffer::new().format(number)),
             View::Float(_) if let Some(digits) = value.as_big_integer() => self.push(digits),
-            View::Float(number) => self.meter.work(8).and_then(|()| self.push(&float_digits::shortest(number))),
+            View::Float(number) => self.meter.charge(8).and_then(|()| self.push(&float_digits::shortest(number))),
             View::Text(text) => self.quoted(text),
             View::Array(items) => self.sequence(["[", "]"], items, level, |this, item| this.value(item, level + 1)),
             View::Object(object) => {
-                self.meter.work(object.len())?;
+                self.meter.charge(object.len())?;
                 let mut entries: Vec<_> = object.iter().collect();
                 if self.style.sorts_keys {
                     let bytes: usize = entries.iter().map(|(key, _)| 32 + key.len()).sum();
-                    self.meter.scan(bytes.saturating_mul(entries.len().max(1).ilog2() as usize))?;
+                    self.meter.charge_bytes(bytes.saturating_mul(entries.len().max(1).ilog2() as usize))?;
                     entries.sort_unstable_by_key(|(key, _)| *key);
                 }
                 self.sequence(["{", "}"], &entries, level, |this, (key, value)| {
@@ -159,11 +159,11 @@ impl Printer<'_> {
         let Some((unit, times)) = self.style.indent else { return Ok(()) };
         let times = times.saturating_mul(level);
         self.push("\n")?;
-        self.make_room(unit.len().saturating_mul(times)).map(|()| self.text.push_str(&unit.repeat(times)))
+        self.check_room(unit.len().saturating_mul(times)).map(|()| self.text.push_str(&unit.repeat(times)))
     }
 
     fn quoted(&mut self, text: &str) -> Fallible<()> {
-        self.meter.work(text.len() / if text.is_ascii() { 8 } else { 2 })?;
+        self.meter.charge(text.len() / if text.is_ascii() { 8 } else { 2 })?;
         let notation = self.style.notation;
         let is_double = notation != Notation::Python || text.contains('\'') && !text.contains('"');
         let (quote, mark) = if is_double { ('"', "\"") } else { ('\'', "'") };
@@ -176,7 +176,7 @@ impl Printer<'_> {
         self.push(mark)?;
         let mut written = 0;
         for (at, letter) in text.char_indices().filter(|&(_, letter)| !is_plain(letter)) {
-            self.meter.work(4)?;
+            self.meter.charge(4)?;
             self.push(&text[written..at])?;
             self.push(&escape(letter, notation))?;
             written = at + letter.len_utf8();
@@ -206,7 +206,7 @@ fn escape(letter: char, notation: Notation) -> Cow<'static, str> {
 /// No more than the bytes that it takes to print a value. Shared parts are walked once, so a value that is huge only
 /// through sharing is found out at once.
 fn least_size(value: &Value, known: &mut HashMap<usize, usize>, meter: &mut Meter) -> Fallible<usize> {
-    meter.work(1)?;
+    meter.charge(1)?;
     if !value.is_container() {
         return Ok(value.text_bytes().map_or(1, |text| text.len() + 2));
     }

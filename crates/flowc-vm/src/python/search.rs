@@ -29,7 +29,7 @@ pub(super) fn has_affix(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallibl
     let wanted = arguments.value(1);
     for affix in wanted.as_array().unwrap_or(std::slice::from_ref(wanted)) {
         let affix = affix.as_str().ok_or_else(|| arguments.wrong_type("text or a list of texts", affix))?;
-        meter.scan(32 + affix.len())?;
+        meter.charge_bytes(32 + affix.len())?;
         let is_start = arguments.builtin == Builtin::StartsWith;
         if window.is_some_and(|(text, _)| if is_start { text.starts_with(affix) } else { text.ends_with(affix) }) {
             return Ok(true.into());
@@ -48,7 +48,7 @@ fn search<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<Option<(
 fn position_in_text(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Option<usize>> {
     let Some((text, before, part)) = search(arguments, meter)? else { return Ok(None) };
     let found = text.find(part);
-    meter.scan(4 * found.map_or(text.len(), |at| at + part.len()))?;
+    meter.charge_bytes(4 * found.map_or(text.len(), |at| at + part.len()))?;
     Ok(found.map(|at| before + text[..at].chars().count()))
 }
 
@@ -59,14 +59,14 @@ pub(super) fn find(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Val
 pub(super) fn count(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let Some(items) = arguments.value(0).as_array() else {
         let Some((text, _, part)) = search(arguments, meter)? else { return Ok(0.into()) };
-        meter.scan(4 * text.len())?;
+        meter.charge_bytes(4 * text.len())?;
         let count = text.matches(part).count();
-        return meter.work(count / 2).map(|()| Value::count(count));
+        return meter.charge(count / 2).map(|()| Value::count(count));
     };
     if arguments.given(2).is_some() {
         return Err(fault!(Type, "count() of a list takes one argument"));
     }
-    meter.work(items.len())?;
+    meter.charge(items.len())?;
     let mut count = 0;
     for item in items {
         count += usize::from(equal(item, arguments.value(1), meter)?);
@@ -83,7 +83,7 @@ pub(super) fn index(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
     let from = from_start(arguments.position_or(2, 0)?, items.len());
     let to = from_start(arguments.position_or(3, i64::MAX)?, items.len());
     for (at, item) in items.iter().enumerate().take(to).skip(from) {
-        meter.work(1)?;
+        meter.charge(1)?;
         if equal(item, wanted, meter)? {
             return Ok(Value::count(at));
         }

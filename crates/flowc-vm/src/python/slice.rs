@@ -27,7 +27,7 @@ pub(super) fn slice(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
             if step == 1 && !backward {
                 return Ok(part.into());
             }
-            meter.work(part.len() / 4)?;
+            meter.charge(part.len() / 4)?;
             let letters = part.chars();
             let picked: String =
                 if backward { letters.rev().step_by(step).collect() } else { letters.step_by(step).collect() };
@@ -40,7 +40,7 @@ pub(super) fn slice(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
 /// The letters of a text, once finding one of them is paid for.
 pub(super) fn letters<'a>(text: &'a Value, meter: &mut Meter) -> Fallible<Letters<'a>> {
     let letters = text.letters().unwrap_or_default();
-    meter.scan(if letters.count == letters.text.len() { letters.cost() } else { 4 * letters.cost() })?;
+    meter.charge_bytes(if letters.count == letters.text.len() { letters.cost() } else { 4 * letters.cost() })?;
     Ok(letters)
 }
 

@@ -69,7 +69,7 @@ pub(crate) fn key_of<'a>(value: &'a Value, meter: &mut Meter) -> Fallible<Option
     if value.is_container() {
         return Err(fault!(Type, "unhashable type: '{}'", type_name(value)));
     }
-    meter.scan(value.text_bytes().map_or(0, <[u8]>::len))?;
+    meter.charge_bytes(value.text_bytes().map_or(0, <[u8]>::len))?;
     Ok(Probe::of(value))
 }
 

@@ -15,7 +15,7 @@ fn recased<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<&'a str
     } else {
         // A letter may become three.
         meter.reserve(text.len().saturating_mul(3))?;
-        meter.work(text.len())?;
+        meter.charge(text.len())?;
     }
     Ok(text)
 }
@@ -42,7 +42,7 @@ pub(super) fn upper(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
 
 pub(super) fn title(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let text = recased(arguments, meter)?;
-    meter.work(text.len())?;
+    meter.charge(text.len())?;
     // Lowering the whole text, rather than each letter, is what tells a final sigma.
     let lowered = text.to_lowercase();
     let mut lowered = lowered.chars();
@@ -63,7 +63,7 @@ pub(super) fn title(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
 
 pub(super) fn isdigit(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let text = arguments.own_text()?;
-    meter.work(text.len() / 2)?;
+    meter.charge(text.len() / 2)?;
     Ok((!text.is_empty() && text.chars().all(unicode::is_digit)).into())
 }
 
@@ -73,7 +73,7 @@ pub(super) fn strip(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
     // How much goes is not known beforehand, so each letter is paid for, and stripping stops when that fails.
     let cost = 1 + unwanted.map_or(0, str::len) / 16;
     let mut goes =
-        |letter| meter.work(cost).is_ok() && unwanted.map_or(unicode::is_space(letter), |set| set.contains(letter));
+        |letter| meter.charge(cost).is_ok() && unwanted.map_or(unicode::is_space(letter), |set| set.contains(letter));
     let mut kept = text;
     if arguments.builtin != Builtin::RightStrip {
         kept = kept.trim_start_matches(&mut goes);
@@ -82,7 +82,7 @@ pub(super) fn strip(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
         kept = kept.trim_end_matches(&mut goes);
     }
     if kept.len() == text.len() {
-        return meter.work(0).map(|()| arguments.value(0).clone());
+        return meter.charge(0).map(|()| arguments.value(0).clone());
     }
     meter.reserve(kept.len()).map(|()| kept.into())
 }
@@ -103,11 +103,11 @@ fn gather<'a>(parts: impl Iterator<Item = &'a str>, meter: &mut Meter) -> Fallib
 
 pub(super) fn split(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let (text, mut splits) = (arguments.own_text()?, at_most(arguments, 2)?);
-    meter.scan(4 * text.len())?;
+    meter.charge_bytes(4 * text.len())?;
     match arguments.optional_text(1)? {
         Some("") => Err(fault!(Value, "split() cannot split at empty text; list(…) gives the letters")),
         Some(separator) => {
-            meter.scan(4 * separator.len())?;
+            meter.charge_bytes(4 * separator.len())?;
             match only_letter(separator) {
                 Some(letter) => gather(text.splitn(splits.saturating_add(1), letter), meter),
                 None => gather(text.splitn(splits.saturating_add(1), separator), meter),
@@ -130,7 +130,7 @@ pub(super) fn split(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
 
 pub(super) fn splitlines(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let (mut rest, keeps_ends) = (arguments.own_text()?, arguments.integer_or(1, 0)? != 0);
-    meter.scan(4 * rest.len())?;
+    meter.charge_bytes(4 * rest.len())?;
     let lines = std::iter::from_fn(|| {
         let text = Some(rest).filter(|text| !text.is_empty())?;
         let (end, ending) = text.match_indices(unicode::ends_line).next().unwrap_or((text.len(), ""));
@@ -144,7 +144,7 @@ pub(super) fn splitlines(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallib
 pub(super) fn join(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let separator = arguments.own_text()?;
     let items = elements(arguments.value(1), meter)?;
-    meter.work(items.len())?;
+    meter.charge(items.len())?;
     let mut length = separator.len().saturating_mul(items.len().saturating_sub(1));
     for (at, item) in items.iter().enumerate() {
         let Some(text) = item.text_bytes() else {
@@ -164,7 +164,7 @@ pub(super) fn join(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Val
 pub(super) fn replace(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let (text, old, new) = (arguments.own_text()?, arguments.text(1)?, arguments.text(2)?);
     let limit = at_most(arguments, 3)?;
-    meter.scan(8 * (text.len() + old.len()))?;
+    meter.charge_bytes(8 * (text.len() + old.len()))?;
     let count = match only_letter(old) {
         Some(letter) => text.matches(letter).take(limit).count(),
         None => text.matches(old).take(limit).count(),
@@ -172,7 +172,7 @@ pub(super) fn replace(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<
     if count == 0 {
         return Ok(arguments.value(0).clone());
     }
-    meter.work(count)?;
+    meter.charge(count)?;
     meter.reserve((text.len() - count * old.len()).saturating_add(count.saturating_mul(new.len())))?;
     Ok(only_letter(old).map_or_else(|| text.replacen(old, new, count), |old| text.replacen(old, new, count)).into())
 }

@@ -85,7 +85,7 @@ impl Answer {
         let Some(parts) = value.as_object() else {
             return refuse(format!(
                 "an answer is an object with result, error or toolCalls, not {}",
-                value.described()
+                value.description()
             ));
         };
         for (name, part) in parts.iter() {

@@ -1,7 +1,7 @@
 //! Proves of a restored run what the scheduler and interpreter take for granted.
 
 use super::{Fiber, FiberId, Frame, Machine, RequestKind, State};
-use crate::bytecode::{Op, Work};
+use crate::bytecode::{ForkKind, Op};
 use crate::error::Site;
 use crate::program::Linked;
 use crate::wire::{Decoded, Malformed, ensure};
@@ -92,7 +92,9 @@ fn check_lineage(machine: &Machine, id: FiberId, fiber: &Fiber) -> Decoded<()> {
 fn check_join(machine: &Machine, id: FiberId, fiber: &Fiber) -> Decoded<()> {
     let State::Joining(join) = &fiber.state else { return Ok(()) };
     let fits_node = match &machine.program.0.image.code[fiber.frame.next as usize - 1] {
-        Op::Fork { fork } => !matches!(&fork.work, Work::Branches(branches) if branches.len() != join.results.len()),
+        Op::Fork { fork } => {
+            !matches!(&fork.kind, ForkKind::Branches(branches) if branches.len() != join.results.len())
+        }
         _ => false,
     };
     let owns_children = (0..).zip(&join.children).all(|(position, &child)| {

@@ -2,7 +2,7 @@
 
 use super::fiber::Lineage;
 use super::{Fiber, Join, State};
-use crate::bytecode::{Fork, Image, Inherit, Op, Work};
+use crate::bytecode::{Fork, ForkKind, Image, Inherit, Op};
 use crate::error::Fault;
 use crate::limits::Meter;
 use crate::value::{Entry, Key};
@@ -31,21 +31,21 @@ impl<'a> Parent<'a> {
         let number = self.join.first + u64::from(index);
         let mut lineage = Lineage { index, number, depth: self.fiber.depth() + 1, ..self.fiber.lineage };
         let mut allocated = size_of::<Fiber>();
-        let (entry, dictionary) = match &self.fork.work {
-            Work::Clones { entry, .. } => (entry, clone_dictionary(self.element(index), &mut allocated)),
-            Work::Branches(branches) => {
+        let (entry, dictionary) = match &self.fork.kind {
+            ForkKind::Clones { entry, .. } => (entry, clone_dictionary(self.element(index), &mut allocated)),
+            ForkKind::Branches(branches) => {
                 let branch = &branches[index as usize];
                 (lineage.session, lineage.parent_session) = (number, Some(lineage.session));
                 (&branch.entry, branch_dictionary(&branch.inherit, &self.fiber.dictionary))
             }
         };
         let fiber = Fiber::new(self.image, entry.0, dictionary, &self.join.arguments, lineage);
-        meter.allocated(allocated + size_of_val(&fiber.stack[..]));
+        meter.record_allocation(allocated + size_of_val(&fiber.stack[..]));
         fiber
     }
 
     pub fn has_fresh_session(self, index: u32) -> bool {
-        matches!(&self.fork.work, Work::Branches(branches) if branches[index as usize].fresh_session)
+        matches!(&self.fork.kind, ForkKind::Branches(branches) if branches[index as usize].fresh_session)
     }
 
     /// Whether the other branches go on after this error in one.
@@ -56,7 +56,7 @@ impl<'a> Parent<'a> {
     /// The result of a branch that has ended with this dictionary.
     pub fn result(self, index: u32, mut dictionary: Value, collected: Option<&Fault>, meter: &mut Meter) -> Value {
         let mut allocated = 0;
-        if let Work::Clones { .. } = self.fork.work {
+        if let ForkKind::Clones { .. } = self.fork.kind {
             // The later one first, since taking out the last key moves no other.
             for (key, _) in clone_marks().iter().rev() {
                 match self.element(index).find(key) {
@@ -69,7 +69,7 @@ impl<'a> Parent<'a> {
             allocated += fault.0.message.len();
             dictionary.object_mut().put(&Key::new("error"), fault.to_exc(self.image), &mut allocated);
         }
-        meter.allocated(allocated);
+        meter.record_allocation(allocated);
         dictionary
     }
 

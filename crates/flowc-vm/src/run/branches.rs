@@ -6,20 +6,20 @@ use smallvec::SmallVec;
 
 use super::branch::Parent;
 use super::{Fiber, FiberId, Join, Machine, State};
+use crate::cold_field::ColdField;
 use crate::error::{Fallible, Fault, fault};
-use crate::seldom::Seldom;
 use crate::{Object, Value};
 
 /// The live fibers, by id. The root's is 0, and it lives as long as the run.
 pub(super) struct Fibers {
     pub slots: SmallVec<[Option<Fiber>; 1]>,
-    free: Seldom<Vec<FiberId>>,
+    free: ColdField<Vec<FiberId>>,
 }
 
 impl Fibers {
     #[inline]
     pub fn new(root: Fiber) -> Self {
-        Fibers { slots: [Some(root)].into(), free: Seldom::default() }
+        Fibers { slots: [Some(root)].into(), free: ColdField::default() }
     }
 
     pub fn from_slots(slots: SmallVec<[Option<Fiber>; 1]>) -> Self {

@@ -1,7 +1,7 @@
 //! What a run leaves for the next run of its conversation, and how that is kept within a size limit.
 
 use super::{Outcome, ROOT_TRANSCRIPT};
-use crate::json::make_room;
+use crate::json::deduct_minimum_size;
 use crate::{Object, Value, transcript};
 
 impl Outcome {
@@ -80,5 +80,5 @@ fn turn_starts(messages: &Value) -> Vec<usize> {
 fn size(value: &Value) -> u64 {
     const MOST: u64 = 256 << 20;
     let mut room = MOST;
-    make_room(value, &mut room).map_or(MOST, |()| MOST - room)
+    deduct_minimum_size(value, &mut room).map_or(MOST, |()| MOST - room)
 }

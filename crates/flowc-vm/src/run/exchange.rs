@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use super::{Event, FiberId, Request, RequestId, Rules};
-use crate::clock::Moment;
+use crate::clock::ZonedTime;
+use crate::cold_field::ColdField;
 use crate::limits::Meter;
-use crate::seldom::Seldom;
 use crate::value::{Footprint, Key};
 use crate::{Object, Value, transcript};
 
@@ -19,7 +19,7 @@ pub(crate) struct Context {
     pub session_id: Value,
     pub request_id: Value,
     pub message: Value,
-    pub now: Moment,
+    pub now: ZonedTime,
 }
 
 impl Context {
@@ -59,17 +59,17 @@ impl Context {
 pub(crate) struct Exchange {
     pub context: Context,
     /// An array of turns for each session.
-    pub transcripts: Seldom<Value>,
-    pub output: Seldom<Vec<Value>>,
-    pub events: Seldom<Vec<Event>>,
+    pub transcripts: ColdField<Value>,
+    pub output: ColdField<Vec<Value>>,
+    pub events: ColdField<Vec<Event>>,
     /// In order of id. Closing one leaves a gap, so that answering many in any order stays linear.
-    requests: Seldom<VecDeque<(RequestId, Option<Request>)>>,
+    requests: ColdField<VecDeque<(RequestId, Option<Request>)>>,
     open: usize,
     pub counts: Counts,
     /// By the key of each transcript, whether models have accepted or rejected its latest turn. Null until one has.
-    pub accepted_turns: Seldom<Value>,
+    pub accepted_turns: ColdField<Value>,
     /// The fibers that must run their script again. Only the first has its request out.
-    pub script_queue: Seldom<VecDeque<FiberId>>,
+    pub script_queue: ColdField<VecDeque<FiberId>>,
     pub rules: Rules,
 }
 
@@ -88,13 +88,13 @@ impl Exchange {
         Exchange {
             context,
             transcripts: Value::from(Object::new()).into(),
-            output: Seldom::default(),
-            events: Seldom::default(),
-            requests: Seldom::default(),
+            output: ColdField::default(),
+            events: ColdField::default(),
+            requests: ColdField::default(),
             open: 0,
             counts: Counts::default(),
-            accepted_turns: Seldom::default(),
-            script_queue: Seldom::default(),
+            accepted_turns: ColdField::default(),
+            script_queue: ColdField::default(),
             rules: Rules::Current,
         }
     }
@@ -144,7 +144,7 @@ impl Exchange {
     }
 
     pub fn say(&mut self, text: Value, meter: &mut Meter) {
-        meter.allocated(size_of::<Value>() + size_of::<Event>());
+        meter.record_allocation(size_of::<Value>() + size_of::<Event>());
         self.events.push(Event::Output { text: text.clone() });
         self.output.push(text);
     }
@@ -182,7 +182,7 @@ impl Exchange {
         let mut allocated = size_of_val(self.transcript(key));
         let kept = transcript::without_rejected_message(self.transcript(key));
         self.transcripts.object_mut().put(key, kept, &mut allocated);
-        meter.allocated(allocated);
+        meter.record_allocation(allocated);
     }
 
     pub fn remember_turn(&mut self, key: &Key, turn: Value, meter: &mut Meter) {
@@ -195,7 +195,7 @@ impl Exchange {
         let mut allocated = turn.as_object().map_or(0, Object::own_size);
         let turns = self.transcripts.object_mut().place(key, turn.nesting().saturating_add(1), &mut allocated);
         turns.push(turn, &mut allocated);
-        meter.allocated(allocated);
+        meter.record_allocation(allocated);
     }
 
     pub fn measure(&self, footprint: &mut Footprint) {

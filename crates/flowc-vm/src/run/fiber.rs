@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::RequestId;
 use crate::Value;
 use crate::bytecode::{Agent, Image, Op};
-use crate::seldom::Seldom;
+use crate::cold_field::ColdField;
 use crate::value::Footprint;
 
 pub(crate) type FiberId = u32;
@@ -14,9 +14,9 @@ pub(crate) struct Fiber {
     /// Always an object.
     pub dictionary: Value,
     /// The locals and then the operands of each call, outermost first.
-    pub stack: Seldom<Vec<Value>>,
+    pub stack: ColdField<Vec<Value>>,
     pub frame: Frame,
-    pub callers: Seldom<Vec<Frame>>,
+    pub callers: ColdField<Vec<Frame>>,
     pub state: State,
     pub lineage: Lineage,
 }
@@ -114,10 +114,10 @@ pub(crate) struct Dialog {
 pub(crate) struct Stores {
     /// By the id of the fiber that owns each; the root's is first.
     pub sessions: SmallVec<[Value; 1]>,
-    pub agents: Seldom<Value>,
-    pub conversation: Seldom<Value>,
+    pub agents: ColdField<Value>,
+    pub conversation: ColdField<Value>,
     /// The custom variables: an array, which threads share, or null if there are none.
-    pub variables: Seldom<Value>,
+    pub variables: ColdField<Value>,
 }
 
 impl Stores {
@@ -160,7 +160,7 @@ impl Fiber {
         for (position, slot) in image.entries[entry as usize].parameters.iter().enumerate() {
             stack[slot.0 as usize] = arguments.get(position).cloned().unwrap_or_default();
         }
-        Fiber { dictionary, stack: stack.into(), frame, callers: Seldom::default(), state: State::Running, lineage }
+        Fiber { dictionary, stack: stack.into(), frame, callers: ColdField::default(), state: State::Running, lineage }
     }
 
     /// Drops the locals first, since one that holds the dictionary would make the next write to it a copy.

@@ -31,9 +31,9 @@ pub use self::reply_check::UnfitReply;
 pub(crate) use self::rules::Rules;
 pub use self::snapshot::HostState;
 pub use self::start::{Start, StartError};
+use crate::cold_field::ColdField;
 use crate::error::{Fallible, Fault};
 use crate::limits::Meter;
-use crate::seldom::Seldom;
 use crate::{ErrorKind, Limits, Program, Value};
 
 /// A flow under way. It does nothing unless [`advance`](Self::advance) is called.
@@ -45,7 +45,7 @@ struct Machine {
     /// The fiber that has control, which only its ancestors are waiting for. None when all wait for the host.
     current: Option<FiberId>,
     /// Answers are applied one at a time and only when nothing can run, so how the host batches them changes nothing.
-    inbox: Seldom<VecDeque<((FiberId, RequestId), Answer)>>,
+    inbox: ColdField<VecDeque<((FiberId, RequestId), Answer)>>,
     stores: Stores,
     meter: Meter,
     exchange: Exchange,

@@ -6,7 +6,7 @@ impl Start {
     /// Sets one option. The error is what should follow the option's name, as in "must be text".
     #[doc(hidden)]
     pub fn option(self, name: &str, value: &Value) -> Result<Start, String> {
-        let misfit = |wanted| format!("must be {wanted}, not {}", value.described());
+        let misfit = |wanted| format!("must be {wanted}, not {}", value.description());
         let text = || value.as_str().ok_or_else(|| misfit("text"));
         let object = || value.as_object().ok_or_else(|| misfit("an object"));
         Ok(match name {
@@ -31,7 +31,7 @@ impl Limits {
     /// Sets those that an object names. The error is as that of [`Start::option`].
     #[doc(hidden)]
     pub fn changed_by(self, changes: &Value) -> Result<Limits, String> {
-        let changes = changes.as_object().ok_or_else(|| format!("must be an object, not {}", changes.described()))?;
+        let changes = changes.as_object().ok_or_else(|| format!("must be an object, not {}", changes.description()))?;
         changes.iter().try_fold(self, |limits, (name, amount)| {
             let amount = amount.as_i64().and_then(|amount| u64::try_from(amount).ok());
             let amount = amount.ok_or_else(|| format!("needs a whole number from 0 up for `{name}`"))?;

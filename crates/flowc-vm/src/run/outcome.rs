@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::Machine;
 use crate::bytecode::Image;
+use crate::cold_field::ColdField;
 use crate::error::{Fallible, Fault, Site};
 use crate::json::{TooLarge, Writer};
 use crate::limits::too_large;
-use crate::seldom::Seldom;
 use crate::{ErrorKind, Object, Program, Value};
 
 /// The end of a run: its result or failure, and what it left behind.
@@ -17,7 +17,7 @@ pub struct Outcome {
     result: Result<Value, Failure>,
     dictionary: Object,
     session: Object,
-    output: Seldom<Vec<Value>>,
+    output: ColdField<Vec<Value>>,
     pub(super) agents: Object,
     pub(super) conversation: Object,
     pub(super) transcripts: Object,
@@ -40,7 +40,7 @@ impl Outcome {
             result: ending.as_ref().cloned().map_err(|fault| Failure::new(&machine.program, fault)),
             dictionary: object(&machine.fibers[0].dictionary),
             session: object(&machine.stores.sessions[0]),
-            output: if exchange.output.is_empty() { Seldom::default() } else { exchange.output.clone() },
+            output: if exchange.output.is_empty() { ColdField::default() } else { exchange.output.clone() },
             agents: object(&machine.stores.agents),
             conversation: object(&machine.stores.conversation),
             transcripts,
@@ -131,7 +131,7 @@ impl Outcome {
 
     fn emptied(&self, failure: Failure) -> Outcome {
         let (dictionary, session) = (Object::new(), Object::new());
-        Outcome { result: Err(failure), dictionary, session, output: Seldom::default(), ..self.clone() }
+        Outcome { result: Err(failure), dictionary, session, output: ColdField::default(), ..self.clone() }
     }
 
     fn write(&self, writer: &mut Writer<'_>) -> Result<(), TooLarge> {
@@ -265,16 +265,16 @@ impl Place {
 
     /// The name of the file, whose text [`Program::source`] gives.
     pub fn file(&self) -> &str {
-        &self.program.0.origins.files[self.controller_index()].0
+        &self.program.0.source_map.files[self.controller_index()].0
     }
 
     /// The bytes of that text.
     pub fn span(&self) -> Range<usize> {
-        let origins = &self.program.0.origins;
-        let text = &origins.files[self.controller_index()].1;
+        let source_map = &self.program.0.source_map;
+        let text = &source_map.files[self.controller_index()].1;
         let (start, length) = match self.site.path {
-            Some(path) => origins.paths[path as usize],
-            None => origins.code[self.site.address as usize],
+            Some(path) => source_map.paths[path as usize],
+            None => source_map.code[self.site.address as usize],
         };
         // Spans are not verified on loading, since they are so seldom read.
         text.floor_char_boundary(start as usize)..text.floor_char_boundary(start.saturating_add(length) as usize)

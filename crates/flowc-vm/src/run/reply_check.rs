@@ -6,9 +6,9 @@
 
 use super::{Exchange, Fiber, Frame, Machine, RequestId, RequestKind, Run, State};
 use crate::bytecode::Op;
+use crate::cold_field::ColdField;
 use crate::interpret::{Exit, Interpreter};
 use crate::limits::Meter;
-use crate::seldom::Seldom;
 use crate::value::MAX_NESTING;
 use crate::{ErrorKind, Value};
 
@@ -23,7 +23,7 @@ impl Run {
     /// A reply that does not fit the node's `extract` is refused, unless the node deals with that itself, by `retry` or
     /// `onError`. Call this before you [`answer`](Self::answer) with what a person typed.
     pub fn check_reply(&self, id: RequestId, reply: &Value) -> Result<(), UnfitReply> {
-        if !reply.fits(MAX_NESTING) {
+        if !reply.nests_within(MAX_NESTING) {
             return Err(UnfitReply(format!("it exceeds the nesting limit of {MAX_NESTING} levels")));
         }
         self.0.misfit_of(id, reply).map_or(Ok(()), |cause| Err(UnfitReply(cause)))
@@ -49,7 +49,7 @@ impl Machine {
             dictionary: waiting.dictionary.clone(),
             stack: waiting.stack.iter().chain([reply]).cloned().collect::<Vec<_>>().into(),
             frame: Frame { dialog: None, ..waiting.frame },
-            callers: Seldom::default(),
+            callers: ColdField::default(),
             state: State::Running,
             lineage: waiting.lineage,
         };
@@ -57,7 +57,7 @@ impl Machine {
         exchange.rules = self.exchange.rules;
         let mut meter = Meter::new(self.meter.limits, self.meter.steps_used());
         // A global node that takes over leaves these instructions, and the reply is then not extracted.
-        while (next..=extract).contains(&copy.frame.next) && meter.steps_left() > 0 && !meter.wants_measurement() {
+        while (next..=extract).contains(&copy.frame.next) && meter.steps_left() > 0 && !meter.needs_measurement() {
             let at = copy.frame.next;
             meter.refuel(1);
             match Interpreter::new(&self.program, question.fiber, &mut copy, &mut stores, &mut meter, &mut exchange)

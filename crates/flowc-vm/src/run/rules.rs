@@ -9,7 +9,7 @@ use crate::Value;
 use crate::bytecode::{DataType, Variable};
 use crate::error::Fallible;
 use crate::limits::Meter;
-use crate::variable::spelled_scalar;
+use crate::variable::parse_scalar;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Rules {
@@ -31,7 +31,7 @@ impl Variable {
         let Some(text) = reply.as_str().map(str::trim) else { return Ok(reply.clone()) };
         meter.reserve(2 * text.len())?;
         let folded = text.to_lowercase();
-        meter.work(4 * self.choices.len())?;
+        meter.charge(4 * self.choices.len())?;
         let spells = |choice: Option<&str>| choice.is_some_and(|choice| choice.to_lowercase() == folded);
         let choices = || self.choices.iter();
         let chosen = choices()
@@ -39,7 +39,7 @@ impl Variable {
             .or_else(|| choices().find(|(value, _)| spells(value.as_str())))
             .or_else(|| choices().find(|(_, label)| spells(label.as_deref())))
             .or_else(|| {
-                let spelled = spelled_scalar(&folded)?;
+                let spelled = parse_scalar(&folded)?;
                 choices().find(|(value, _)| *value == spelled)
             });
         Ok(match (chosen, self.data_type, folded.as_str()) {

@@ -56,8 +56,8 @@ impl Machine {
         // Tracing single-steps, so that the interpreter knows nothing of it.
         let is_batch_full = self.trace && self.report_visit(id);
         self.meter.refuel(if self.trace { 1 } else { slice });
-        let is_quick = !self.trace;
-        match self.interpreter(id).execute(is_quick) {
+        let use_fast_path = !self.trace;
+        match self.interpreter(id).execute(use_fast_path) {
             Ok(Exit::Stopped) => {}
             Ok(Exit::Returned(value)) if id != 0 => {
                 drop(value);
@@ -75,15 +75,15 @@ impl Machine {
         let is_visit = self.program.0.image.node_at(site.address).visit.0 == site.address;
         if is_visit {
             self.exchange.events.push(Event::Node(NodeVisit::new(&self.program, site, fiber.lineage.number)));
-            self.meter.held_for_host(size_of::<Event>());
+            self.meter.record_host_allocation(size_of::<Event>());
         }
         is_visit && self.exchange.events.len().is_multiple_of(TRACE_BATCH)
     }
 
     #[inline]
     fn check_limits(&mut self) -> Fallible<()> {
-        if self.meter.wants_measurement() {
-            self.meter.measured(self.footprint())?;
+        if self.meter.needs_measurement() {
+            self.meter.record_measurement(self.footprint())?;
         }
         if self.meter.steps_left() > 0 { Ok(()) } else { Err(self.meter.out_of_steps()) }
     }

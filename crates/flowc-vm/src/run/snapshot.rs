@@ -8,7 +8,7 @@ use super::{
     Context, Dialog, Exchange, Fiber, Fibers, Frame, Join, Machine, Place, Request, RequestId, Run, State, Stores,
     audit,
 };
-use crate::clock::Moment;
+use crate::clock::ZonedTime;
 use crate::error::{Fault, FaultData, Site};
 use crate::wire::{Decoded, Decoder, Encoder, Format, LoadError, Wire, ensure, wire_enum, wire_struct};
 use crate::{Program, Value};
@@ -65,7 +65,7 @@ impl Run {
     /// A snapshot that also holds the host's own state.
     #[doc(hidden)]
     pub fn snapshot_with(&self, host: &HostState) -> Vec<u8> {
-        FORMAT.seal(2048, |encoder| {
+        FORMAT.encode(2048, |encoder| {
             identity(&self.0.program).encode(encoder);
             self.0.save(encoder);
             host.encode(encoder);
@@ -74,7 +74,7 @@ impl Run {
 
     #[doc(hidden)]
     pub fn restore_with(program: &Program, snapshot: &[u8]) -> Result<(Run, HostState), LoadError> {
-        let run = FORMAT.open(snapshot, |decoder| {
+        let run = FORMAT.decode(snapshot, |decoder| {
             if decoder.read::<(u64, u64)>()? != identity(program) {
                 decoder.skip_rest();
                 return Ok(None);
@@ -185,7 +185,7 @@ wire_struct!(Dialog { request, prompts, tool_turns, calls, rounds, answer }
     since 2 { remembered, correction, always_remembers, always_says, must_not_repeat, is_rerun });
 wire_struct!(Stores { sessions, agents, conversation, variables });
 wire_struct!(Context { run_id, session_id, request_id, message, now });
-wire_struct!(Moment { unix_ms, offset_minutes });
+wire_struct!(ZonedTime { unix_ms, offset_minutes });
 wire_struct!(Counts { requests, visits, model_calls, usage });
 wire_struct!(Site { entry, address, path });
 wire_struct!(Fault { 0 });

@@ -3,10 +3,10 @@
 use super::fiber::Lineage;
 use super::{Context, Exchange, Fiber, Fibers, Machine, ROOT_TRANSCRIPT, Run, Stores};
 use crate::bytecode::{DataType, Image, Part, Variable};
-use crate::clock::Moment;
+use crate::clock::ZonedTime;
+use crate::cold_field::ColdField;
 use crate::error::{Fallible, Site, fault};
 use crate::limits::Meter;
-use crate::seldom::Seldom;
 use crate::value::{Key, MAX_NESTING};
 use crate::{Limits, Object, Program, Value};
 
@@ -24,8 +24,8 @@ use crate::{Limits, Object, Program, Value};
 #[must_use]
 pub struct Start {
     dictionary: Object,
-    variables: Seldom<Vec<Given>>,
-    conversation: Seldom<Value>,
+    variables: ColdField<Vec<Given>>,
+    conversation: ColdField<Value>,
     context: Context,
     limits: Limits,
     trace: bool,
@@ -91,7 +91,7 @@ impl Start {
     /// The start time, and its offset from UTC.
     #[inline]
     pub fn now(mut self, unix_ms: i64, offset_minutes: i16) -> Self {
-        self.context.now = Moment { unix_ms, offset_minutes };
+        self.context.now = ZonedTime { unix_ms, offset_minutes };
         self.has_time = true;
         self
     }
@@ -149,7 +149,7 @@ impl Run {
         let Start { dictionary, variables, conversation, context, limits, trace, has_time: _ } = start;
         let image = &program.0.image;
         let dictionary = Value::from(dictionary);
-        if !dictionary.fits(MAX_NESTING) {
+        if !dictionary.nests_within(MAX_NESTING) {
             return Err(too_deep());
         }
         if !context.now.is_valid() {
@@ -166,12 +166,12 @@ impl Run {
                 program: program.clone(),
                 fibers: Fibers::new(root),
                 current: Some(0),
-                inbox: Seldom::default(),
+                inbox: ColdField::default(),
                 stores: Stores {
                     sessions: [Object::new().into()].into(),
                     agents: Value::from(Object::new()).into(),
                     conversation: Value::from(Object::new()).into(),
-                    variables: Seldom::default(),
+                    variables: ColdField::default(),
                 },
                 meter: Meter::new(limits, 0),
                 exchange: Exchange::new(context),
@@ -209,7 +209,7 @@ impl Machine {
         };
         let mut transcript = None;
         for (name, part) in parts.iter() {
-            if !part.fits(MAX_NESTING) {
+            if !part.nests_within(MAX_NESTING) {
                 return Err(too_deep());
             }
             match name {
@@ -235,7 +235,7 @@ impl Machine {
             if !image.variables.iter().any(|declared| declared.variable.name == *name) {
                 return Err(StartError::UnknownVariable(name.as_str().to_owned()));
             }
-            if !value.fits(MAX_NESTING) {
+            if !value.nests_within(MAX_NESTING) {
                 return Err(too_deep());
             }
         }

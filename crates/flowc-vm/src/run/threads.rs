@@ -64,7 +64,7 @@ impl Machine {
 
         let State::Joining(join) = &mut self.fibers[id].state else { return false };
         for (index, (result, usage)) in ended.into_iter().flat_map(|(first, batch)| (first..).zip(batch)) {
-            if index != join.started || !self.meter.absorb(usage) {
+            if index != join.started || !self.meter.try_charge(usage) {
                 break;
             }
             join.results[index as usize] = result;
@@ -137,15 +137,15 @@ impl Wave<'_> {
         let limits =
             self.limits.memory(self.limits.memory / MEMORY_SHARE).steps(self.steps.load(Relaxed).max(0) as u64);
         let mut meter = Meter::new(limits, 0);
-        meter.is_apart = true;
+        meter.is_speculative = true;
         let mut fiber = self.parent.branch(index, &mut meter);
         fiber.lineage.store = u32::from(self.parent.has_fresh_session(index));
         let mut counted = 0;
         let collected = loop {
-            if meter.wants_measurement() {
+            if meter.needs_measurement() {
                 let mut footprint = Footprint::default();
                 fiber.measure(&mut footprint);
-                meter.measured(footprint.bytes).ok()?;
+                meter.record_measurement(footprint.bytes).ok()?;
             }
             meter.refuel(SLICE);
             let mut interpreter =

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPING};
+use super::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPER_NESTING};
 
 /// Of a repeated key, the last value is kept.
 impl<'de> Deserialize<'de> for Value {
@@ -19,7 +19,7 @@ impl<'de> Deserialize<'de> for Object {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
             Value(Repr::Object(object)) => Ok(object),
-            other => Err(de::Error::custom(format_args!("expected an object, found {}", other.described()))),
+            other => Err(de::Error::custom(format_args!("expected an object, found {}", other.description()))),
         }
     }
 }
@@ -46,7 +46,7 @@ impl ValueSeed<'_> {
     }
 
     pub fn wrapped() -> Self {
-        ValueSeed { room: MAX_NESTING + WRAPPING, refuse_repeats: true, big_integers: None }
+        ValueSeed { room: MAX_NESTING + WRAPPER_NESTING, refuse_repeats: true, big_integers: None }
     }
 
     pub fn with_big_integers(self, big_integers: &BigIntegers) -> ValueSeed<'_> {

@@ -38,7 +38,7 @@ pub(crate) use self::key::Probe;
 pub(crate) use self::letters::Letters;
 use self::letters::LongText;
 pub(crate) use self::map::Entry;
-pub(crate) use self::nesting::{MAX_NESTING, WRAPPING};
+pub(crate) use self::nesting::{MAX_NESTING, WRAPPER_NESTING};
 pub(crate) use self::object::Entries;
 pub use self::object::Object;
 pub use self::typed::ConvertError;
@@ -274,7 +274,7 @@ impl Value {
     }
 
     /// The type as the manual names it, for messages: "an array".
-    pub(crate) fn described(&self) -> &'static str {
+    pub(crate) fn description(&self) -> &'static str {
         match self.view() {
             View::Null => "null",
             View::Bool(_) => "a boolean",

@@ -12,7 +12,7 @@ use crate::limits::Meter;
 pub(crate) const MAX_NESTING: u8 = 128;
 
 /// Requests, answers, errors and outcomes wrap the values of a run in a few levels more.
-pub(crate) const WRAPPING: u8 = 8;
+pub(crate) const WRAPPER_NESTING: u8 = 8;
 
 /// Atomic only so that a shared container's bound can be tightened.
 pub(crate) struct Nesting(AtomicU8);
@@ -72,7 +72,7 @@ impl Value {
 
     /// Whether it nests at most `room` deep.
     #[inline]
-    pub(crate) fn fits(&self, room: u8) -> bool {
+    pub(crate) fn nests_within(&self, room: u8) -> bool {
         self.nesting() <= room || self.walk(room, &mut 0)
     }
 
@@ -97,8 +97,8 @@ impl Meter {
         match value.is_known_to_fit(levels) {
             true => Ok(()),
             // Only the first walk is charged, so it must be made in the order of one thread.
-            false if self.is_apart => Err(too_deep()),
-            false => self.work(value.measure(levels)? / 2),
+            false if self.is_speculative => Err(too_deep()),
+            false => self.charge(value.measure(levels)? / 2),
         }
     }
 }

@@ -9,13 +9,13 @@ use serde::ser::{Error, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::{Object, Value, View};
-use crate::json::{JsonError, MAX_OUTPUT, make_room};
+use crate::json::{JsonError, MAX_OUTPUT, deduct_minimum_size};
 
 /// A value that is known to be within the output limit.
 struct Checked<'a>(&'a Value);
 
 fn checked(value: &Value) -> Option<Checked<'_>> {
-    make_room(value, &mut { MAX_OUTPUT }).ok().map(|()| Checked(value))
+    deduct_minimum_size(value, &mut { MAX_OUTPUT }).ok().map(|()| Checked(value))
 }
 
 /// Fails past 256 MiB, as [`Value::to_json`] does.

@@ -117,11 +117,11 @@ fn forks_share_what_they_have_not_changed() {
 #[test]
 fn nesting_is_judged_by_what_a_value_holds_now() {
     let nested = |levels| (0..levels).fold(Value::NULL, |inner, _| vec![inner].into());
-    assert!(nested(128).fits(128) && !nested(128).fits(127));
+    assert!(nested(128).nests_within(128) && !nested(128).nests_within(127));
     let mut object = Object::new();
     object.insert("deep", nested(127));
     object.insert("deep", 1.into());
-    assert!(Value::from(object).fits(1));
+    assert!(Value::from(object).nests_within(1));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde::de::{Error as _, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, forward_to_deserialize_any};
 
 use super::{Object, Value, View};
-use crate::json::{JsonError, MAX_OUTPUT, make_room};
+use crate::json::{JsonError, MAX_OUTPUT, deduct_minimum_size};
 
 /// A Rust value has no JSON form, or a value does not fit a Rust type.
 #[derive(Debug, thiserror::Error)]
@@ -28,7 +28,7 @@ impl Value {
     ///
     /// An integer beyond 64 bits is rounded only for `f32` and `f64`. Any other type that cannot hold it is an error.
     pub fn to_serde<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ConvertError> {
-        make_room(self, &mut { MAX_OUTPUT }).map_err(|_| ConvertError::of(JsonError::TOO_LARGE))?;
+        deduct_minimum_size(self, &mut { MAX_OUTPUT }).map_err(|_| ConvertError::of(JsonError::TOO_LARGE))?;
         serde_path_to_error::deserialize(Reader::of(self)).map_err(ConvertError::of)
     }
 }
@@ -37,13 +37,14 @@ impl Object {
     /// As [`Value::from_serde`], for a struct or map.
     pub fn from_serde(data: &(impl Serialize + ?Sized)) -> Result<Object, ConvertError> {
         let value = Value::from_serde(data)?;
-        let found = value.described();
+        let found = value.description();
         value.into_object().ok_or_else(|| ConvertError(format!("expected an object, found {found}")))
     }
 
     /// As [`Value::to_serde`].
     pub fn to_serde<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ConvertError> {
-        make_room(&self.clone().into(), &mut { MAX_OUTPUT }).map_err(|_| ConvertError::of(JsonError::TOO_LARGE))?;
+        deduct_minimum_size(&self.clone().into(), &mut { MAX_OUTPUT })
+            .map_err(|_| ConvertError::of(JsonError::TOO_LARGE))?;
         serde_path_to_error::deserialize(Reader(View::Object(self), None)).map_err(ConvertError::of)
     }
 }

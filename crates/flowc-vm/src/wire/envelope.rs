@@ -37,7 +37,7 @@ const VERSION: std::ops::Range<usize> = 6..8;
 const CHECKSUM: std::ops::Range<usize> = 8..16;
 
 impl Format {
-    pub fn seal(&self, capacity: usize, body: impl FnOnce(&mut Encoder)) -> Vec<u8> {
+    pub fn encode(&self, capacity: usize, body: impl FnOnce(&mut Encoder)) -> Vec<u8> {
         let mut encoder = Encoder { bytes: Vec::with_capacity(capacity), ..Encoder::default() };
         encoder.bytes.extend_from_slice(&self.magic);
         encoder.bytes.extend_from_slice(&self.version.to_le_bytes());
@@ -49,7 +49,7 @@ impl Format {
         bytes
     }
 
-    pub fn open<T>(&self, bytes: &[u8], body: impl FnOnce(&mut Decoder<'_>) -> Decoded<T>) -> Result<T, LoadError> {
+    pub fn decode<T>(&self, bytes: &[u8], body: impl FnOnce(&mut Decoder<'_>) -> Decoded<T>) -> Result<T, LoadError> {
         if !bytes.starts_with(&self.magic) {
             return Err(LoadError(Cause::Foreign(self.what)));
         }

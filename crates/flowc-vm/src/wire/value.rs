@@ -1,7 +1,7 @@
 //! Stored values. An allocation that is held more than once is written once, numbered, and then named by its number.
 
 use super::{Decoded, Decoder, Encoder, Malformed, Wire, ensure};
-use crate::value::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPING, packed};
+use crate::value::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPER_NESTING, packed};
 
 const NULL: u8 = 0;
 const FALSE: u8 = 1;
@@ -131,7 +131,7 @@ impl Value {
             }
             _ => return Err(Malformed("it has an unknown kind of value")),
         };
-        ensure(value.fits(MAX_NESTING + WRAPPING), "a value nests too deeply")?;
+        ensure(value.nests_within(MAX_NESTING + WRAPPER_NESTING), "a value nests too deeply")?;
         if tag & NUMBERED != 0 && !decoder.ignores_sharing {
             decoder.shared.push(value.clone());
         }

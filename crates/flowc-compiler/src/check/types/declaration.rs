@@ -105,7 +105,7 @@ fn misfit_of_value<'v>(variable: &'v Variable, value: &Value, effort: &mut Effor
     if value.is_null() {
         return (variable.required && !variable.has_default()).then(|| Misfit::new(variable, "null"));
     }
-    if variable.outline().refuses(value) {
+    if variable.outline().rejects(value) {
         return Some(Misfit::new(variable, shown(value)));
     }
     if let (Some(item), Some(items)) = (&variable.item, value.as_array()) {

@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 
 pub(crate) use self::plan::Plan;
 use self::plan::{CONSTANT, DICTIONARY, Operand, Quick, Target};
-use crate::bytecode::{DataType, Truth};
+use crate::bytecode::{DataType, Truthiness};
 use crate::javascript::is_among;
 use crate::limits::Meter;
 use crate::run::{Fiber, Frame};
@@ -72,9 +72,9 @@ impl Machine<'_> {
             Quick::JumpIf { truth, when, pops, target, ref subject } => {
                 let subject = self.read(subject).filter(|subject| !subject.is_unset())?;
                 let holds = match truth {
-                    Truth::JavaScript => javascript::is_truthy(subject),
-                    Truth::Python => python::is_truthy(subject),
-                    Truth::NotNull => !subject.is_null(),
+                    Truthiness::JavaScript => javascript::is_truthy(subject),
+                    Truthiness::Python => python::is_truthy(subject),
+                    Truthiness::NotNull => !subject.is_null(),
                 };
                 self.discard(pops);
                 return jump_if(holds == when, target);
@@ -137,7 +137,7 @@ impl Machine<'_> {
                 let item = self.take(from, |item| item.is_known_to_fit(1))?;
                 let mut allocated = 0;
                 self.fiber.stack[self.base + slot as usize].push(item, &mut allocated);
-                self.meter.allocated(allocated);
+                self.meter.record_allocation(allocated);
             }
             Quick::Input { first, count } => {
                 let fits = |&(finder, data_type): &(u32, DataType)| {
@@ -266,5 +266,5 @@ pub(super) fn put(dictionary: &mut Value, finder: &Finder, value: Value, meter: 
 fn put_elsewhere(dictionary: &mut Value, finder: &Finder, value: Value, meter: &mut Meter) {
     let mut allocated = 0;
     finder.put(dictionary, value, &mut allocated);
-    meter.allocated(allocated);
+    meter.record_allocation(allocated);
 }

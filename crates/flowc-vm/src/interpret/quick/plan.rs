@@ -1,7 +1,7 @@
 //! Works out, when a program is loaded, the quick form of each instruction that has one.
 
 use crate::bytecode::{
-    Access, Comparison, DataType, Heights, Image, Op, Operator, Path, Root, Sink, Source, Truth, Variable, costs,
+    Access, Comparison, DataType, Heights, Image, Op, Operator, Path, Root, Sink, Source, Truthiness, Variable, costs,
 };
 use crate::value::{Finder, Repr, Value};
 
@@ -27,7 +27,7 @@ pub(super) enum Quick {
         target: u32,
     },
     JumpIf {
-        truth: Truth,
+        truth: Truthiness,
         when: bool,
         pops: u8,
         target: u32,
@@ -245,7 +245,7 @@ impl Planner<'_> {
             }
             // Only equality means the same for text and null in both languages.
             Some(Repr::Null) if comparison == Comparison::Equal => {
-                Quick::JumpIf { truth: Truth::NotNull, when: !when, pops, target, subject }
+                Quick::JumpIf { truth: Truthiness::NotNull, when: !when, pops, target, subject }
             }
             _ => Quick::Compare { accepted, pops, target, left: subject, right: self.operand(&sides[1])? },
         })

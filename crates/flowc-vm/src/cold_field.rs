@@ -10,43 +10,43 @@ use std::ops::{Deref, DerefMut};
 use crate::Value;
 use crate::wire::{Decoded, Decoder, Encoder, Wire};
 
-pub(crate) trait Vacancy: Default {
+pub(crate) trait MaybeAllocated: Default {
     /// Whether it owns no memory.
-    fn is_vacant(&self) -> bool;
+    fn is_unallocated(&self) -> bool;
 }
 
-impl<T> Vacancy for Vec<T> {
+impl<T> MaybeAllocated for Vec<T> {
     #[inline(always)]
-    fn is_vacant(&self) -> bool {
+    fn is_unallocated(&self) -> bool {
         self.capacity() == 0
     }
 }
 
-impl<T> Vacancy for VecDeque<T> {
+impl<T> MaybeAllocated for VecDeque<T> {
     #[inline(always)]
-    fn is_vacant(&self) -> bool {
+    fn is_unallocated(&self) -> bool {
         self.capacity() == 0
     }
 }
 
-impl Vacancy for Value {
+impl MaybeAllocated for Value {
     #[inline(always)]
-    fn is_vacant(&self) -> bool {
+    fn is_unallocated(&self) -> bool {
         !self.is_counted() || self.as_object().is_some_and(|object| !object.has_storage())
     }
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Seldom<T: Vacancy>(ManuallyDrop<T>);
+pub(crate) struct ColdField<T: MaybeAllocated>(ManuallyDrop<T>);
 
-impl<T: Vacancy> From<T> for Seldom<T> {
+impl<T: MaybeAllocated> From<T> for ColdField<T> {
     #[inline(always)]
     fn from(content: T) -> Self {
-        Seldom(ManuallyDrop::new(content))
+        ColdField(ManuallyDrop::new(content))
     }
 }
 
-impl<T: Vacancy> Deref for Seldom<T> {
+impl<T: MaybeAllocated> Deref for ColdField<T> {
     type Target = T;
 
     #[inline(always)]
@@ -55,14 +55,14 @@ impl<T: Vacancy> Deref for Seldom<T> {
     }
 }
 
-impl<T: Vacancy> DerefMut for Seldom<T> {
+impl<T: MaybeAllocated> DerefMut for ColdField<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         &mut self.0
     }
 }
 
-impl<T: Vacancy> Drop for Seldom<T> {
+impl<T: MaybeAllocated> Drop for ColdField<T> {
     #[inline(always)]
     fn drop(&mut self) {
         #[cold]
@@ -70,18 +70,18 @@ impl<T: Vacancy> Drop for Seldom<T> {
         fn release<T: Default>(content: &mut T) {
             drop(std::mem::take(content));
         }
-        if !self.is_vacant() {
+        if !self.is_unallocated() {
             release::<T>(self);
         }
     }
 }
 
-impl<T: Vacancy + Wire> Wire for Seldom<T> {
+impl<T: MaybeAllocated + Wire> Wire for ColdField<T> {
     fn encode(&self, encoder: &mut Encoder) {
         T::encode(self, encoder);
     }
 
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
-        T::decode(decoder).map(Seldom::from)
+        T::decode(decoder).map(ColdField::from)
     }
 }
