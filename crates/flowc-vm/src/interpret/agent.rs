@@ -77,7 +77,7 @@ impl Interpreter<'_> {
 
     /// Whether the agent may reach the user or the transcript. A private one may only if `is_explicit`.
     fn may_share(&mut self, is_explicit: fn(&Dialog) -> bool) -> bool {
-        !self.is_called_as_tool() && (self.data.fiber.lineage.open_tool_calls == 0 || is_explicit(self.dialog()))
+        !self.is_called_as_tool() && (self.data.fiber.branch.open_tool_calls == 0 || is_explicit(self.dialog()))
     }
 
     /// The key of the transcript that the dialog reads and extends.

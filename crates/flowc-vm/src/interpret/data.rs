@@ -97,14 +97,14 @@ impl Data<'_> {
     }
 
     pub fn session_mut(&mut self) -> &mut Value {
-        &mut self.stores.sessions[self.fiber.lineage.store as usize]
+        &mut self.stores.sessions[self.fiber.branch.store as usize]
     }
 
     #[inline(always)]
     pub fn root(&self, root: Root) -> &Value {
         match root {
             Root::Dictionary => &self.fiber.dictionary,
-            Root::Session => &self.stores.sessions[self.fiber.lineage.store as usize],
+            Root::Session => &self.stores.sessions[self.fiber.branch.store as usize],
             Root::Agents => &self.stores.agents,
             Root::Conversation => &self.stores.conversation,
             Root::Local(slot) => self.local(slot),

@@ -15,9 +15,9 @@ impl Interpreter<'_> {
         let value = match system_value {
             SystemValue::Query => return context.message.clone(),
             SystemValue::Attempt => return fiber.frame.attempt.into(),
-            SystemValue::SessionId => context.session_id(fiber.lineage.session),
+            SystemValue::SessionId => context.session_id(fiber.branch.session),
             SystemValue::ParentSessionId => {
-                fiber.lineage.parent_session.map(|number| context.session_id(number)).unwrap_or_default()
+                fiber.branch.parent_session.map(|number| context.session_id(number)).unwrap_or_default()
             }
             SystemValue::RequestId => context.request_id(),
             SystemValue::CommandKey => context.command_key(fiber.frame.visit),
@@ -46,7 +46,7 @@ impl Interpreter<'_> {
     /// The key of the transcript of this fiber's own session.
     pub(super) fn own_transcript(&self) -> Key {
         let context = &self.exchange.context;
-        context.transcript_key(&context.session_id(self.data.fiber.lineage.session))
+        context.transcript_key(&context.session_id(self.data.fiber.branch.session))
     }
 
     pub(super) fn remember(&mut self, role: &str, content: Value) {
@@ -105,7 +105,7 @@ impl Interpreter<'_> {
             kind,
             place: Place::new(self.program, Site { entry: frame.entry, address: frame.next - 1, path: None }),
             fiber: self.id,
-            branch: self.data.fiber.lineage.number,
+            branch: self.data.fiber.branch.number,
             attempt: frame.attempt,
             key: self.exchange.context.command_key(frame.visit),
             payload,
@@ -167,7 +167,7 @@ impl Interpreter<'_> {
         fault.0.retry_after_ms = answer.part("retryAfterMs").as_i64().map(i64::unsigned_abs);
         let is_from_server = matches!(kind, RequestKind::Model | RequestKind::Http);
         let is_wait_too_long = fault.0.retry_after_ms.is_some_and(|wait| wait > Answer::LONGEST_RETRY_AFTER_MS);
-        if is_set("missingSetup") && self.data.fiber.lineage.open_tool_calls > 0 {
+        if is_set("missingSetup") && self.data.fiber.branch.open_tool_calls > 0 {
             // A model cannot mend it, and would only apologise to the user.
             fault.0.recovery = Recovery::None;
         } else if is_from_server && is_wait_too_long && self.exchange.rules == Rules::Current {

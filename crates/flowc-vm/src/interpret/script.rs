@@ -91,7 +91,7 @@ impl Interpreter<'_> {
         entries("sessionWrites").try_for_each(|(key, value)| check_session_value(key, value))?;
 
         let mut allocated = 0;
-        let session = &mut self.data.stores.sessions[self.data.fiber.lineage.store as usize];
+        let session = &mut self.data.stores.sessions[self.data.fiber.branch.store as usize];
         let stores =
             [(&mut self.data.fiber.dictionary, "deletes", "writes"), (session, "sessionDeletes", "sessionWrites")];
         for (store, deletes, writes) in stores {

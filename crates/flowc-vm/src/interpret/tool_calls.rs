@@ -28,7 +28,7 @@ impl<'a> Interpreter<'a> {
     pub(super) fn end_tool_call(&mut self) -> Option<&'a Agent> {
         let fiber = &mut *self.data.fiber;
         let agent = fiber.frame.agent(self.data.image)?;
-        fiber.lineage.open_tool_calls = fiber.lineage.open_tool_calls.saturating_sub(1);
+        fiber.branch.open_tool_calls = fiber.branch.open_tool_calls.saturating_sub(1);
         Some(agent)
     }
 
@@ -116,7 +116,7 @@ impl<'a> Interpreter<'a> {
     /// Such calls are in no transcript. If that agent fails, the model that called it must still learn of them, or it
     /// would have them made again.
     pub(super) fn report_private_calls(&mut self, report: &mut String) {
-        let is_reported = self.data.fiber.lineage.open_tool_calls > 0 && self.exchange.rules == Rules::Current;
+        let is_reported = self.data.fiber.branch.open_tool_calls > 0 && self.exchange.rules == Rules::Current;
         let dialog = self.data.fiber.frame.dialog.as_deref().filter(|dialog| is_reported && dialog.remembered == 0);
         let turns = dialog.map_or(&[][..], |dialog| &dialog.tool_turns);
         let calls = turns.iter().flat_map(|turn| turn.get("toolCalls").and_then(Value::as_array).unwrap_or_default());
@@ -150,7 +150,7 @@ impl<'a> Interpreter<'a> {
             });
         }
         self.call(entry)?;
-        self.data.fiber.lineage.open_tool_calls += 1;
+        self.data.fiber.branch.open_tool_calls += 1;
         Ok(())
     }
 

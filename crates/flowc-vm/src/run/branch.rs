@@ -1,6 +1,6 @@
 //! One branch of a `parallel` or `parallelContext` node: what it starts with, and what it leaves.
 
-use super::fiber::Lineage;
+use super::fiber::BranchInfo;
 use super::{Fiber, Join, State};
 use crate::bytecode::{Fork, ForkKind, Image, Inherit, Op};
 use crate::error::Fault;
@@ -29,17 +29,17 @@ impl<'a> Parent<'a> {
     /// The fiber of a branch. Its `parent`, `position` and `store` are the caller's to set.
     pub fn branch(self, index: u32, meter: &mut Meter) -> Fiber {
         let number = self.join.first + u64::from(index);
-        let mut lineage = Lineage { index, number, depth: self.fiber.depth() + 1, ..self.fiber.lineage };
+        let mut info = BranchInfo { index, number, depth: self.fiber.depth() + 1, ..self.fiber.branch };
         let mut allocated = size_of::<Fiber>();
         let (entry, dictionary) = match &self.fork.kind {
             ForkKind::Clones { entry, .. } => (entry, clone_dictionary(self.element(index), &mut allocated)),
             ForkKind::Branches(branches) => {
                 let branch = &branches[index as usize];
-                (lineage.session, lineage.parent_session) = (number, Some(lineage.session));
+                (info.session, info.parent_session) = (number, Some(info.session));
                 (&branch.entry, branch_dictionary(&branch.inherit, &self.fiber.dictionary))
             }
         };
-        let fiber = Fiber::new(self.image, entry.0, dictionary, &self.join.arguments, lineage);
+        let fiber = Fiber::new(self.image, entry.0, dictionary, &self.join.arguments, info);
         meter.record_allocation(allocated + size_of_val(&fiber.stack[..]));
         fiber
     }

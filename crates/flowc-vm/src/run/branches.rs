@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use smallvec::SmallVec;
 
 use super::branch::Parent;
-use super::{Fiber, FiberId, Join, Machine, State};
+use super::{Fiber, FiberId, Join, RunState, State};
 use crate::cold_field::ColdField;
 use crate::error::{Fallible, Fault, fault};
 use crate::{Object, Value};
@@ -73,14 +73,14 @@ impl Fiber {
     }
 }
 
-impl Machine {
+impl RunState {
     #[inline]
     pub(super) fn parent(&self, id: FiberId) -> Parent<'_> {
         Parent::new(&self.program.0.image, &self.fibers[id])
     }
 
     /// Gives a joining fiber its turn: it starts a branch, finishes, or passes control up.
-    pub(super) fn tend(&mut self, id: FiberId) {
+    pub(super) fn advance_join(&mut self, id: FiberId) {
         let max_concurrency = self.parent(id).fork.max_concurrency as usize;
         let fiber = &mut self.fibers[id];
         let join = fiber.join_mut();
@@ -101,7 +101,7 @@ impl Machine {
                 Err(fault) => self.fail(id, fault),
             }
         } else {
-            self.current = fiber.lineage.parent;
+            self.current = fiber.branch.parent;
         }
     }
 
@@ -112,7 +112,7 @@ impl Machine {
         }
         self.meter.check_depth(self.fibers[parent_id].depth())?;
         if self.threads.is_some() && !self.trace && self.parent(parent_id).fork.is_pure {
-            self.run_apart(parent_id);
+            self.run_speculatively(parent_id);
         }
         let parent = Parent::new(&self.program.0.image, &self.fibers[parent_id]);
         let index = parent.join.started;
@@ -123,11 +123,11 @@ impl Machine {
         let (mut fiber, is_fresh) = (parent.branch(index, &mut self.meter), parent.has_fresh_session(index));
         let id = self.fibers.vacancy();
         let join = self.fibers[parent_id].join_mut();
-        (fiber.lineage.parent, fiber.lineage.position) = (Some(parent_id), join.children.len() as u32);
+        (fiber.branch.parent, fiber.branch.position) = (Some(parent_id), join.children.len() as u32);
         join.started += 1;
         join.children.push(id);
         if is_fresh {
-            fiber.lineage.store = id;
+            fiber.branch.store = id;
             let sessions = &mut self.stores.sessions;
             sessions.resize(sessions.len().max(id as usize + 1), Value::NULL);
             sessions[id as usize] = Object::new().into();
@@ -139,17 +139,17 @@ impl Machine {
 
     /// Hands a branch's dictionary, and control, to its parent.
     pub(super) fn branch_ended(&mut self, id: FiberId, collected: Option<&Fault>) {
-        let Some((lineage, dictionary)) = self.release(id).map(|fiber| (fiber.lineage, fiber.into_dictionary())) else {
+        let Some((branch, dictionary)) = self.release(id).map(|fiber| (fiber.branch, fiber.into_dictionary())) else {
             return;
         };
-        let Some(parent_id) = lineage.parent else { return };
+        let Some(parent_id) = branch.parent else { return };
         let parent = Parent::new(&self.program.0.image, &self.fibers[parent_id]);
-        let result = parent.result(lineage.index, dictionary, collected, &mut self.meter);
+        let result = parent.result(branch.index, dictionary, collected, &mut self.meter);
         let join = self.fibers[parent_id].join_mut();
-        join.results[lineage.index as usize] = result;
-        join.children.swap_remove(lineage.position as usize);
-        if let Some(&moved) = join.children.get(lineage.position as usize) {
-            self.fibers[moved].lineage.position = lineage.position;
+        join.results[branch.index as usize] = result;
+        join.children.swap_remove(branch.position as usize);
+        if let Some(&moved) = join.children.get(branch.position as usize) {
+            self.fibers[moved].branch.position = branch.position;
         }
         self.current = Some(parent_id);
     }
@@ -175,7 +175,7 @@ impl Machine {
     fn release(&mut self, id: FiberId) -> Option<Fiber> {
         let fiber = self.fibers.slots[id as usize].take()?;
         self.fibers.free.push(id);
-        if fiber.lineage.store == id {
+        if fiber.branch.store == id {
             self.stores.sessions[id as usize] = Value::NULL;
         }
         Some(fiber)

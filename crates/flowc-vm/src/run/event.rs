@@ -299,7 +299,7 @@ impl FailedToolCall {
     /// `fiber` is on the `agent` node whose model made the call.
     pub(crate) fn new(program: &crate::Program, fiber: &Fiber, tool: Value, error: &Fault) -> Self {
         let agent = Place::new(program, Site { entry: fiber.frame.entry, address: fiber.frame.next - 1, path: None });
-        FailedToolCall { agent, branch: fiber.lineage.number, tool, failure: Failure::new(program, error) }
+        FailedToolCall { agent, branch: fiber.branch.number, tool, failure: Failure::new(program, error) }
     }
 
     /// The `agent` node whose model made the call.

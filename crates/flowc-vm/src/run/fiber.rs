@@ -18,12 +18,12 @@ pub(crate) struct Fiber {
     pub frame: Frame,
     pub callers: ColdField<Vec<Frame>>,
     pub state: State,
-    pub lineage: Lineage,
+    pub branch: BranchInfo,
 }
 
 /// Where a fiber stands among the others. The root's is the default.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Lineage {
+pub(crate) struct BranchInfo {
     pub parent: Option<FiberId>,
     /// Its place in the parent's results.
     pub index: u32,
@@ -154,13 +154,13 @@ impl Frame {
 impl Fiber {
     /// A fiber about to run `entry`. Parameters beyond `arguments` are null.
     #[inline]
-    pub fn new(image: &Image, entry: u32, dictionary: Value, arguments: &[Value], lineage: Lineage) -> Fiber {
+    pub fn new(image: &Image, entry: u32, dictionary: Value, arguments: &[Value], branch: BranchInfo) -> Fiber {
         let mut stack = Vec::new();
         let frame = Frame::open(image, entry, &mut stack);
         for (position, slot) in image.entries[entry as usize].parameters.iter().enumerate() {
             stack[slot.0 as usize] = arguments.get(position).cloned().unwrap_or_default();
         }
-        Fiber { dictionary, stack: stack.into(), frame, callers: ColdField::default(), state: State::Running, lineage }
+        Fiber { dictionary, stack: stack.into(), frame, callers: ColdField::default(), state: State::Running, branch }
     }
 
     /// Drops the locals first, since one that holds the dictionary would make the next write to it a copy.
@@ -171,7 +171,7 @@ impl Fiber {
     /// The calls and branches around the running call.
     #[inline]
     pub fn depth(&self) -> u32 {
-        self.lineage.depth + self.callers.len() as u32
+        self.branch.depth + self.callers.len() as u32
     }
 
     /// Drops the running call. False if it is the first, which stays.

@@ -1,7 +1,6 @@
 //! One run of a program: its state, and the surface through which a host drives it.
 
 mod answer;
-mod audit;
 mod branch;
 mod branches;
 mod conversation;
@@ -16,6 +15,7 @@ mod schedule;
 mod snapshot;
 mod start;
 mod threads;
+mod validate;
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -37,15 +37,15 @@ use crate::limits::Meter;
 use crate::{ErrorKind, Limits, Program, Value};
 
 /// A flow under way. It does nothing unless [`advance`](Self::advance) is called.
-pub struct Run(Box<Machine>);
+pub struct Run(Box<RunState>);
 
-struct Machine {
+struct RunState {
     program: Program,
     fibers: Fibers,
     /// The fiber that has control, which only its ancestors are waiting for. None when all wait for the host.
     current: Option<FiberId>,
     /// Answers are applied one at a time and only when nothing can run, so how the host batches them changes nothing.
-    inbox: ColdField<VecDeque<((FiberId, RequestId), Answer)>>,
+    answers: ColdField<VecDeque<((FiberId, RequestId), Answer)>>,
     stores: Stores,
     meter: Meter,
     exchange: Exchange,
@@ -53,7 +53,7 @@ struct Machine {
     branches: u64,
     trace: bool,
     threads: Option<threads::Threads>,
-    ending: Option<Fallible<Value>>,
+    result: Option<Fallible<Value>>,
 }
 
 /// Where [`Run::advance`] stopped.
@@ -99,7 +99,7 @@ impl Run {
     /// Answers a request. It takes effect in the next [`advance`](Self::advance); a refused answer changes nothing.
     pub fn answer(&mut self, id: RequestId, answer: Answer) -> Result<(), AnswerError> {
         let request = self.0.exchange.close(id).ok_or(AnswerError(id))?;
-        self.0.inbox.push_back(((request.fiber, id), answer));
+        self.0.answers.push_back(((request.fiber, id), answer));
         Ok(())
     }
 
@@ -107,11 +107,11 @@ impl Run {
     /// Its open requests are cancelled. It fails even if it had finished.
     pub fn stop(&mut self, message: &str) -> Outcome {
         let fault = Fault::new(ErrorKind::Limit, message);
-        match &mut self.0.ending {
-            Some(ending) => *ending = Err(fault),
+        match &mut self.0.result {
+            Some(result) => *result = Err(fault),
             None => self.0.stop(fault),
         }
-        Outcome::new(&self.0, self.0.ending.as_ref().expect("no handler catches a `LimitError`"))
+        Outcome::new(&self.0, self.0.result.as_ref().expect("no handler catches a `LimitError`"))
     }
 
     /// Lets branches that only compute run on several threads, with the same outcome as on one.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::Machine;
+use super::RunState;
 use crate::bytecode::Image;
 use crate::cold_field::ColdField;
 use crate::error::{Fallible, Fault, Site};
@@ -27,25 +27,25 @@ pub struct Outcome {
 
 impl Outcome {
     #[inline]
-    pub(super) fn new(machine: &Machine, ending: &Fallible<Value>) -> Outcome {
+    pub(super) fn new(state: &RunState, result: &Fallible<Value>) -> Outcome {
         let object = |value: &Value| value.as_object().cloned().unwrap_or_default();
-        let exchange = &machine.exchange;
+        let exchange = &state.exchange;
         let mut transcripts = object(&exchange.transcripts);
-        if machine.branches > 0 {
+        if state.branches > 0 {
             // No later run can name the session of a branch of this one.
             let lasting = transcripts.iter().filter(|(id, _)| !exchange.context.is_branch_session(id));
             transcripts = lasting.map(|(id, turns)| (id, turns.clone())).collect();
         }
         Outcome {
-            result: ending.as_ref().cloned().map_err(|fault| Failure::new(&machine.program, fault)),
-            dictionary: object(&machine.fibers[0].dictionary),
-            session: object(&machine.stores.sessions[0]),
+            result: result.as_ref().cloned().map_err(|fault| Failure::new(&state.program, fault)),
+            dictionary: object(&state.fibers[0].dictionary),
+            session: object(&state.stores.sessions[0]),
             output: if exchange.output.is_empty() { ColdField::default() } else { exchange.output.clone() },
-            agents: object(&machine.stores.agents),
-            conversation: object(&machine.stores.conversation),
+            agents: object(&state.stores.agents),
+            conversation: object(&state.stores.conversation),
             transcripts,
             usage: exchange.counts.usage,
-            output_limit: machine.meter.limits.output,
+            output_limit: state.meter.limits.output,
         }
     }
 
@@ -84,13 +84,13 @@ impl Outcome {
 
     /// The object that `flowc run` prints: `{status, result or error, dictionary, session, output, usage?}`.
     pub fn to_value(&self) -> Value {
-        let (status, name, ending) = match &self.result {
+        let (status, name, result) = match &self.result {
             Ok(result) => ("done", "result", result.clone()),
             Err(failure) => ("failed", "error", failure.to_value()),
         };
         let parts = [
             ("status", status.into()),
-            (name, ending),
+            (name, result),
             ("dictionary", self.dictionary.clone().into()),
             ("session", self.session.clone().into()),
             ("output", self.output.to_vec().into()),

@@ -4,7 +4,7 @@
 //! waiting fiber. The copy runs the node's own instructions, the conditions of global nodes included, so the check
 //! cannot disagree with the run. Values are shared between the two, which makes the copy cheap.
 
-use super::{Exchange, Fiber, Frame, Machine, RequestId, RequestKind, Run, State};
+use super::{Exchange, Fiber, Frame, RequestId, RequestKind, Run, RunState, State};
 use crate::bytecode::Op;
 use crate::cold_field::ColdField;
 use crate::interpret::{Exit, Interpreter};
@@ -30,11 +30,11 @@ impl Run {
     }
 }
 
-impl Machine {
+impl RunState {
     fn misfit_of(&self, id: RequestId, reply: &Value) -> Option<String> {
         // The fibers of a restored run that has ended are not audited, so they must not run.
         let question =
-            self.exchange.find(id).filter(|request| request.kind == RequestKind::Ask && self.ending.is_none())?;
+            self.exchange.find(id).filter(|request| request.kind == RequestKind::Ask && self.result.is_none())?;
         let waiting = self.fibers.get(question.fiber).filter(|fiber| fiber.awaited().next() == Some(id))?;
         let (image, next) = (&self.program.0.image, waiting.frame.next);
         let node = image.node_at(next - 1);
@@ -51,7 +51,7 @@ impl Machine {
             frame: Frame { dialog: None, ..waiting.frame },
             callers: ColdField::default(),
             state: State::Running,
-            lineage: waiting.lineage,
+            branch: waiting.branch,
         };
         let (mut stores, mut exchange) = (self.stores.clone(), Exchange::new(self.exchange.context.clone()));
         exchange.rules = self.exchange.rules;

@@ -4,7 +4,7 @@
 //! goes to its parent, which starts another branch if it may and otherwise passes control further up. When the root
 //! passes it up, the next answer is applied and its fiber has control.
 
-use super::{Event, Fiber, FiberId, Machine, NodeVisit, Outcome, State, Status};
+use super::{Event, Fiber, FiberId, NodeVisit, Outcome, RunState, State, Status};
 use crate::Value;
 use crate::error::{Fallible, Fault, Site};
 use crate::interpret::{Exit, Interpreter};
@@ -13,12 +13,12 @@ use crate::value::Footprint;
 /// A trace pauses the run at this many events, so that an endless flow cannot pile them up.
 const TRACE_BATCH: usize = 4096;
 
-impl Machine {
+impl RunState {
     pub(super) fn advance(&mut self, slice: i64) -> Status {
         let pause_at = self.meter.steps_left().saturating_sub(slice).max(0);
         loop {
-            if let Some(ending) = &self.ending {
-                return Status::Finished(Outcome::new(self, ending));
+            if let Some(result) = &self.result {
+                return Status::Finished(Outcome::new(self, result));
             }
             let Some(id) = self.current else {
                 if self.rerun_next_script() || self.apply_answer() {
@@ -32,9 +32,9 @@ impl Machine {
                         return Status::Paused;
                     }
                 }
-                State::Joining(_) => self.tend(id),
+                State::Joining(_) => self.advance_join(id),
                 State::Awaiting { .. } | State::Sleeping(_) | State::Queued => {
-                    self.current = self.fibers[id].lineage.parent
+                    self.current = self.fibers[id].branch.parent
                 }
             }
         }
@@ -74,7 +74,7 @@ impl Machine {
         let site = Site { entry: fiber.frame.entry, address: fiber.frame.next, path: None };
         let is_visit = self.program.0.image.node_at(site.address).visit.0 == site.address;
         if is_visit {
-            self.exchange.events.push(Event::Node(NodeVisit::new(&self.program, site, fiber.lineage.number)));
+            self.exchange.events.push(Event::Node(NodeVisit::new(&self.program, site, fiber.branch.number)));
             self.meter.record_host_allocation(size_of::<Event>());
         }
         is_visit && self.exchange.events.len().is_multiple_of(TRACE_BATCH)
@@ -120,7 +120,7 @@ impl Machine {
 
     /// Takes the next answer. False if there is none.
     fn apply_answer(&mut self) -> bool {
-        let Some(((id, request), answer)) = self.inbox.pop_front() else { return false };
+        let Some(((id, request), answer)) = self.answers.pop_front() else { return false };
         // An earlier answer may have cancelled the fiber, or been its timeout.
         if self.fibers.get(id).is_some_and(|fiber| fiber.awaited().any(|awaited| awaited == request)) {
             self.current = Some(id);
@@ -156,7 +156,7 @@ impl Machine {
                 Ok(()) => return,
                 Err(unhandled) => unhandled,
             };
-            let Some(parent) = self.fibers[id].lineage.parent else { return self.end(Err(fault)) };
+            let Some(parent) = self.fibers[id].branch.parent else { return self.end(Err(fault)) };
             if self.parent(parent).collects(&fault) {
                 return self.branch_ended(id, Some(&fault));
             }
@@ -166,7 +166,7 @@ impl Machine {
     }
 
     #[inline]
-    fn end(&mut self, ending: Fallible<Value>) {
+    fn end(&mut self, result: Fallible<Value>) {
         if !matches!(self.fibers[0].state, State::Running) {
             self.cancel_branches(0);
         }
@@ -174,13 +174,13 @@ impl Machine {
         if !self.exchange.accepted_turns.is_null() {
             self.exchange.end_turns(&mut self.meter);
         }
-        self.ending = Some(ending);
+        self.result = Some(result);
     }
 
     /// Gives a result to each tool call of a fiber that will not go on, so that its transcript stays complete.
     #[inline]
     pub(super) fn abandon_tool_calls(&mut self, id: FiberId) {
-        if self.fibers[id].lineage.open_tool_calls > 0 {
+        if self.fibers[id].branch.open_tool_calls > 0 {
             self.interpreter(id).abandon_calls();
         }
     }

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use super::exchange::Counts;
-use super::fiber::Lineage;
+use super::fiber::BranchInfo;
 use super::{
-    Context, Dialog, Exchange, Fiber, Fibers, Frame, Join, Machine, Place, Request, RequestId, Run, State, Stores,
-    audit,
+    Context, Dialog, Exchange, Fiber, Fibers, Frame, Join, Place, Request, RequestId, Run, RunState, State, Stores,
+    validate,
 };
 use crate::clock::ZonedTime;
 use crate::error::{Fault, FaultData, Site};
@@ -79,10 +79,10 @@ impl Run {
                 decoder.skip_rest();
                 return Ok(None);
             }
-            let mut machine = Machine::load(program, decoder)?;
-            audit::check(&machine)?;
-            machine.count_open_tool_calls();
-            Ok(Some((Run(machine), decoder.read()?)))
+            let mut state = RunState::load(program, decoder)?;
+            validate::check(&state)?;
+            state.count_open_tool_calls();
+            Ok(Some((Run(state), decoder.read()?)))
         });
         run?.ok_or(LoadError::OTHER_PROGRAM)
     }
@@ -93,7 +93,7 @@ fn identity(program: &Program) -> (u64, u64) {
     ((hash >> 64) as u64, hash as u64)
 }
 
-impl Machine {
+impl RunState {
     fn save(&self, encoder: &mut Encoder) {
         self.meter.encode(encoder);
         self.trace.encode(encoder);
@@ -101,8 +101,8 @@ impl Machine {
         self.current.encode(encoder);
         encoder.list(self.fibers.slots.iter());
         self.stores.encode(encoder);
-        encoder.list(self.inbox.iter());
-        self.ending.encode(encoder);
+        encoder.list(self.answers.iter());
+        self.result.encode(encoder);
 
         let exchange = &self.exchange;
         exchange.context.encode(encoder);
@@ -121,8 +121,8 @@ impl Machine {
         encoder.list(exchange.script_queue.iter());
     }
 
-    fn load(program: &Program, decoder: &mut Decoder<'_>) -> Decoded<Box<Machine>> {
-        let mut machine = Box::new(Machine {
+    fn load(program: &Program, decoder: &mut Decoder<'_>) -> Decoded<Box<RunState>> {
+        let mut state = Box::new(RunState {
             program: program.clone(),
             meter: decoder.read()?,
             trace: decoder.read()?,
@@ -131,11 +131,11 @@ impl Machine {
             current: decoder.read()?,
             fibers: Fibers::from_slots(decoder.read()?),
             stores: decoder.read()?,
-            inbox: VecDeque::from(decoder.read::<Vec<_>>()?).into(),
-            ending: decoder.read()?,
+            answers: VecDeque::from(decoder.read::<Vec<_>>()?).into(),
+            result: decoder.read()?,
             exchange: Exchange::new(decoder.read()?),
         });
-        let exchange = &mut machine.exchange;
+        let exchange = &mut state.exchange;
         exchange.counts = decoder.read()?;
         exchange.transcripts = decoder.read()?;
         exchange.output = decoder.read()?;
@@ -143,7 +143,7 @@ impl Machine {
         for _ in 0..decoder.number()? {
             let ((id, kind), (site, fiber), (branch, attempt)) = (decoder.read()?, decoder.read()?, decoder.read()?);
             let (key, payload) = decoder.read()?;
-            let guarded = match machine.fibers.get(fiber).map(|fiber| &fiber.state) {
+            let guarded = match state.fibers.get(fiber).map(|fiber| &fiber.state) {
                 Some(&State::Awaiting { request, timeout }) if timeout == Some(id) => Some(request),
                 _ => None,
             };
@@ -158,17 +158,17 @@ impl Machine {
         }
         exchange.accepted_turns = decoder.read_since(2)?;
         *exchange.script_queue = decoder.read_since::<Vec<_>>(2)?.into();
-        Ok(machine)
+        Ok(state)
     }
 
     /// Works out each fiber's `open_tool_calls` from its calls, which have been audited.
     fn count_open_tool_calls(&mut self) {
-        let mut waiting = Vec::from_iter(self.ending.is_none().then_some((0, 0)));
+        let mut waiting = Vec::from_iter(self.result.is_none().then_some((0, 0)));
         while let Some((id, inherited)) = waiting.pop() {
             let fiber = &mut self.fibers[id];
             let own = fiber.callers.iter().filter(|caller| caller.agent(&self.program.0.image).is_some());
             let count = inherited + own.count() as u32;
-            fiber.lineage.open_tool_calls = count;
+            fiber.branch.open_tool_calls = count;
             if let State::Joining(join) = &fiber.state {
                 waiting.extend(join.children.iter().map(|&child| (child, count)));
             }
@@ -176,8 +176,8 @@ impl Machine {
     }
 }
 
-wire_struct!(Fiber { dictionary, stack, frame, callers, state, lineage });
-wire_struct!(Lineage { parent, index, position, depth, number, session, parent_session, store } unstored { open_tool_calls });
+wire_struct!(Fiber { dictionary, stack, frame, callers, state, branch });
+wire_struct!(BranchInfo { parent, index, position, depth, number, session, parent_session, store } unstored { open_tool_calls });
 wire_struct!(Frame { entry, next, base, recovered, attempt, visit, dialog });
 wire_enum!(State { 0 Running, 1 Awaiting { request, timeout }, 2 Sleeping(timer), 3 Joining(join), 4 Queued });
 wire_struct!(Join { elements, arguments, results, started, first, children });
@@ -191,5 +191,5 @@ wire_struct!(Site { entry, address, path });
 wire_struct!(Fault { 0 });
 wire_struct!(FaultData { kind, message, details, transient, retry_after_ms, path, trace } unstored { recovery });
 
-type Ending = Result<Value, Fault>;
-wire_enum!(Ending { 0 Ok(result), 1 Err(fault) });
+type RunResult = Result<Value, Fault>;
+wire_enum!(RunResult { 0 Ok(result), 1 Err(fault) });

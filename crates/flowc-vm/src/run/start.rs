@@ -1,7 +1,7 @@
 //! What a host gives a run at its start.
 
-use super::fiber::Lineage;
-use super::{Context, Exchange, Fiber, Fibers, Machine, ROOT_TRANSCRIPT, Run, Stores};
+use super::fiber::BranchInfo;
+use super::{Context, Exchange, Fiber, Fibers, ROOT_TRANSCRIPT, Run, RunState, Stores};
 use crate::bytecode::{DataType, Image, Part, Variable};
 use crate::clock::ZonedTime;
 use crate::cold_field::ColdField;
@@ -157,16 +157,16 @@ impl Run {
                 "the start time is outside the years 0 to 9999, or its offset is a day".into(),
             ));
         }
-        let root = Fiber::new(image, entry, dictionary, &[], Lineage::default());
-        // Allocated first, so that the machine is built in its place and not copied there.
+        let root = Fiber::new(image, entry, dictionary, &[], BranchInfo::default());
+        // Allocated first, so that the state is built in its place and not copied there.
         let place = Box::new_uninit();
-        let mut machine = Box::write(
+        let mut state = Box::write(
             place,
-            Machine {
+            RunState {
                 program: program.clone(),
                 fibers: Fibers::new(root),
                 current: Some(0),
-                inbox: ColdField::default(),
+                answers: ColdField::default(),
                 stores: Stores {
                     sessions: [Object::new().into()].into(),
                     agents: Value::from(Object::new()).into(),
@@ -178,20 +178,20 @@ impl Run {
                 branches: 0,
                 trace,
                 threads: None,
-                ending: None,
+                result: None,
             },
         );
         if !conversation.is_null() {
-            machine.resume_conversation(&conversation)?;
+            state.resume_conversation(&conversation)?;
         }
-        if !machine.exchange.context.message.is_null() {
-            let message = machine.exchange.context.message.clone();
-            machine.exchange.remember(&Key::new(ROOT_TRANSCRIPT), "user", message, &mut machine.meter);
+        if !state.exchange.context.message.is_null() {
+            let message = state.exchange.context.message.clone();
+            state.exchange.remember(&Key::new(ROOT_TRANSCRIPT), "user", message, &mut state.meter);
         }
         if !(image.variables.is_empty() && variables.is_empty()) {
-            machine.set_variables(entry, &variables)?;
+            state.set_variables(entry, &variables)?;
         }
-        Ok(Run(machine))
+        Ok(Run(state))
     }
 }
 
@@ -200,7 +200,7 @@ fn too_deep() -> StartError {
     StartError::Invalid(format!("the input exceeds the nesting limit of {MAX_NESTING} levels"))
 }
 
-impl Machine {
+impl RunState {
     fn resume_conversation(&mut self, conversation: &Value) -> Result<(), StartError> {
         let misshapen = || StartError::Invalid("the conversation is not one that a run gave".into());
         let parts = conversation.as_object().ok_or_else(misshapen)?;
@@ -246,7 +246,7 @@ impl Machine {
                 let reachable = reachable.get_or_insert_with(|| reachable_controllers(image, entry));
                 if declared.controller.is_none_or(|controller| reachable[controller as usize]) {
                     fault.0.trace.push(Site { entry, address: image.entries[entry as usize].start.0, path: None });
-                    self.ending.get_or_insert(Err(fault));
+                    self.result.get_or_insert(Err(fault));
                 }
                 Value::NULL
             });

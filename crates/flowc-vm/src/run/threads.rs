@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicI64, AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use super::branch::Parent;
-use super::{Exchange, FiberId, Machine, State, Stores};
+use super::{Exchange, FiberId, RunState, State, Stores};
 use crate::interpret::{Exit, Interpreter};
 use crate::limits::{Limits, Meter, Usage};
 use crate::value::Footprint;
@@ -29,9 +29,9 @@ const UNREPORTED_BYTES: i64 = 64 << 10;
 /// The share of the memory limit that a branch may hold while it runs apart.
 const MEMORY_SHARE: u64 = 16;
 
-impl Machine {
+impl RunState {
     /// Ends as many of a joining fiber's next branches as can be run apart, perhaps none.
-    pub(super) fn run_apart(&mut self, id: FiberId) {
+    pub(super) fn run_speculatively(&mut self, id: FiberId) {
         let steps = self.meter.steps_left();
         if self.take_wave(id, WORTH_THREADS.min(steps), false) {
             self.take_wave(id, self.meter.steps_left(), true);
@@ -97,7 +97,7 @@ struct Wave<'a> {
 impl Wave<'_> {
     fn work(&self) {
         let Stores { sessions, agents, conversation, variables } = self.stores;
-        let session = &sessions[self.parent.fiber.lineage.store as usize];
+        let session = &sessions[self.parent.fiber.branch.store as usize];
         let mut worker = Worker {
             stores: Stores {
                 sessions: [session.clone(), Object::new().into()].into_iter().collect(),
@@ -139,7 +139,7 @@ impl Wave<'_> {
         let mut meter = Meter::new(limits, 0);
         meter.is_speculative = true;
         let mut fiber = self.parent.branch(index, &mut meter);
-        fiber.lineage.store = u32::from(self.parent.has_fresh_session(index));
+        fiber.branch.store = u32::from(self.parent.has_fresh_session(index));
         let mut counted = 0;
         let collected = loop {
             if meter.needs_measurement() {

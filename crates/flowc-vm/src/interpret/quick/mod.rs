@@ -20,7 +20,7 @@ use crate::{javascript, python};
 #[inline(never)]
 pub(super) fn run(plan: &Plan, constants: &[Value], fiber: &mut Fiber, meter: &mut Meter) {
     let (mut next, base) = (fiber.frame.next, fiber.frame.base as usize);
-    let mut machine = Machine { finders: &plan.finders, inputs: &plan.inputs, constants, fiber, meter, base };
+    let mut machine = RunState { finders: &plan.finders, inputs: &plan.inputs, constants, fiber, meter, base };
     while machine.meter.fuel > 0
         && let Some(quick) = plan.code.get(next as usize)
         && let Some(following) = machine.step(quick, next + 1)
@@ -31,7 +31,7 @@ pub(super) fn run(plan: &Plan, constants: &[Value], fiber: &mut Fiber, meter: &m
     machine.fiber.frame.next = next;
 }
 
-struct Machine<'a> {
+struct RunState<'a> {
     finders: &'a [Finder],
     inputs: &'a [(u32, DataType)],
     constants: &'a [Value],
@@ -54,7 +54,7 @@ fn order(left: &Value, right: &Value) -> Option<Ordering> {
     }
 }
 
-impl Machine<'_> {
+impl RunState<'_> {
     /// Gives the next address, or none if it has done nothing.
     #[inline(always)]
     fn step(&mut self, quick: &Quick, next: u32) -> Option<u32> {

@@ -1,28 +1,28 @@
 //! Proves of a restored run what the scheduler and interpreter take for granted.
 
-use super::{Fiber, FiberId, Frame, Machine, RequestKind, State};
+use super::{Fiber, FiberId, Frame, RequestKind, RunState, State};
 use crate::bytecode::{ForkKind, Op};
 use crate::error::Site;
 use crate::program::Linked;
 use crate::wire::{Decoded, Malformed, ensure};
 
-pub(super) fn check(machine: &Machine) -> Decoded<()> {
-    let program = &*machine.program.0;
-    let counts = &machine.exchange.counts;
-    ensure([counts.requests, counts.visits, machine.branches].into_iter().all(has_room), "a counter is too large")?;
-    ensure(machine.fibers.get(0).is_some() && !machine.stores.sessions.is_empty(), "it has no root flow")?;
-    machine.exchange.pending().try_for_each(|request| check_site(program, request.place.site))?;
-    match &machine.ending {
+pub(super) fn check(state: &RunState) -> Decoded<()> {
+    let program = &*state.program.0;
+    let counts = &state.exchange.counts;
+    ensure([counts.requests, counts.visits, state.branches].into_iter().all(has_room), "a counter is too large")?;
+    ensure(state.fibers.get(0).is_some() && !state.stores.sessions.is_empty(), "it has no root flow")?;
+    state.exchange.pending().try_for_each(|request| check_site(program, request.place.site))?;
+    match &state.result {
         Some(Err(fault)) => return fault.0.trace.iter().try_for_each(|&site| check_site(program, site)),
         Some(Ok(_)) => return Ok(()),
         None => {}
     }
-    ensure(machine.stores.variables().len() == program.image.variables.len(), "its variables do not fit the program")?;
-    ensure(machine.current.is_none_or(|id| machine.fibers.get(id).is_some()), "control is with a missing branch")?;
-    for (id, fiber) in (0..).zip(&machine.fibers.slots).filter_map(|(id, slot)| Some((id, slot.as_ref()?))) {
+    ensure(state.stores.variables().len() == program.image.variables.len(), "its variables do not fit the program")?;
+    ensure(state.current.is_none_or(|id| state.fibers.get(id).is_some()), "control is with a missing branch")?;
+    for (id, fiber) in (0..).zip(&state.fibers.slots).filter_map(|(id, slot)| Some((id, slot.as_ref()?))) {
         check_calls(program, fiber)?;
-        check_lineage(machine, id, fiber)?;
-        check_join(machine, id, fiber)?;
+        check_branch(state, id, fiber)?;
+        check_join(state, id, fiber)?;
     }
     Ok(())
 }
@@ -70,38 +70,38 @@ fn check_calls(program: &Linked, fiber: &Fiber) -> Decoded<()> {
     ensure(top == fiber.stack.len(), "a stack does not fit its calls")
 }
 
-fn check_lineage(machine: &Machine, id: FiberId, fiber: &Fiber) -> Decoded<()> {
-    let lineage = fiber.lineage;
-    let depth = |fiber: &Fiber| u64::from(fiber.lineage.depth) + fiber.callers.len() as u64;
-    let holds = match lineage.parent.map(|parent| machine.fibers.get(parent)) {
-        None => id == 0 && lineage.store == 0 && lineage.depth == 0,
+fn check_branch(state: &RunState, id: FiberId, fiber: &Fiber) -> Decoded<()> {
+    let branch = fiber.branch;
+    let depth = |fiber: &Fiber| u64::from(fiber.branch.depth) + fiber.callers.len() as u64;
+    let holds = match branch.parent.map(|parent| state.fibers.get(parent)) {
+        None => id == 0 && branch.store == 0 && branch.depth == 0,
         Some(Some(parent @ Fiber { state: State::Joining(join), .. })) => {
             // Depth grows from parent to child, so there is no cycle.
             id != 0
-                && u64::from(lineage.depth) == depth(parent) + 1
-                && join.children.get(lineage.position as usize) == Some(&id)
-                && lineage.index < join.started
-                && [id, parent.lineage.store].contains(&lineage.store)
-                && (lineage.store as usize) < machine.stores.sessions.len()
+                && u64::from(branch.depth) == depth(parent) + 1
+                && join.children.get(branch.position as usize) == Some(&id)
+                && branch.index < join.started
+                && [id, parent.branch.store].contains(&branch.store)
+                && (branch.store as usize) < state.stores.sessions.len()
         }
         Some(_) => false,
     };
     ensure(holds, "a branch does not fit its parent")
 }
 
-fn check_join(machine: &Machine, id: FiberId, fiber: &Fiber) -> Decoded<()> {
+fn check_join(state: &RunState, id: FiberId, fiber: &Fiber) -> Decoded<()> {
     let State::Joining(join) = &fiber.state else { return Ok(()) };
-    let fits_node = match &machine.program.0.image.code[fiber.frame.next as usize - 1] {
+    let fits_node = match &state.program.0.image.code[fiber.frame.next as usize - 1] {
         Op::Fork { fork } => {
             !matches!(&fork.kind, ForkKind::Branches(branches) if branches.len() != join.results.len())
         }
         _ => false,
     };
     let owns_children = (0..).zip(&join.children).all(|(position, &child)| {
-        machine
+        state
             .fibers
             .get(child)
-            .is_some_and(|child| (child.lineage.parent, child.lineage.position) == (Some(id), position))
+            .is_some_and(|child| (child.branch.parent, child.branch.position) == (Some(id), position))
     });
     let is_within = join.started as usize <= join.results.len() && has_room(join.first);
     ensure(fits_node && owns_children && is_within, "a parallel node does not fit its branches")
