@@ -273,8 +273,8 @@ impl Value {
         self.as_object()?.find(key.probe())
     }
 
-    /// The type as the manual names it, for messages: "an array".
-    pub(crate) fn description(&self) -> &'static str {
+    /// Names the type of the value for use in a message, such as "an array" or "text".
+    pub fn description(&self) -> &'static str {
         match self.view() {
             View::Null => "null",
             View::Bool(_) => "a boolean",
