@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use tempfile::NamedTempFile;
 
 use crate::side::{FlowcCommand, Side};
-use crate::workloads::{Input, Method, Workload};
+use crate::workloads::{Input, Method, Scale, Workload};
 
 /// How much larger a grown input is.
 pub const GROWTH: usize = 10;
@@ -21,7 +21,7 @@ pub struct Plan {
     /// flowc is the first.
     pub sides: Vec<Side>,
     pub flowc: Option<FlowcCommand>,
-    pub scale: usize,
+    pub scale: Scale,
     pub rounds: u32,
     pub seconds: f64,
     /// Whether to grow every size, or only those with a target.
@@ -96,7 +96,7 @@ pub fn compare(workload: &'static Workload, plan: &Plan) -> Result<Row> {
     let can_grow = !matches!(workload.method, Method::Cold);
     for size in workload.sizes.iter().filter(|size| can_grow && (plan.growth || size.has_target)) {
         entrants.push(entrant(size.of, &plan.sides[0], tasks.len()));
-        tasks.push(Task::new((size.input)(plan.scale * GROWTH))?);
+        tasks.push(Task::new((size.input)(plan.scale.times(GROWTH)))?);
     }
 
     // Each round visits every side, so that a slow spell of the machine does not fall on one of them.

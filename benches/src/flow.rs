@@ -4,30 +4,34 @@ use anyhow::{Result, bail, ensure};
 use flowc_compiler::{Diagnostic, RenderOptions, Sources};
 use flowc_vm::{Event, Object, Outcome, Program, Request, Run, Start, Status, Value};
 
+/// Compiles a project with any number of entries. A warning is an error here, because a benchmark should be a flow
+/// that its author would keep.
+pub fn compile(sources: &Sources) -> Result<Program> {
+    let render = |diagnostics: &[Diagnostic]| -> String {
+        diagnostics.iter().map(|diagnostic| diagnostic.render(sources, &RenderOptions::new())).collect()
+    };
+    let compiled = match flowc_compiler::compile(sources) {
+        Ok(compiled) => compiled,
+        Err(error) => bail!("{}", render(error.diagnostics())),
+    };
+    ensure!(compiled.diagnostics.is_empty(), "{}", render(&compiled.diagnostics));
+    Ok(compiled.program)
+}
+
+/// A compiled program and the entry at which its runs start.
 pub struct Flow {
     program: Program,
     entry: String,
 }
 
 impl Flow {
-    /// Refuses a warning too, since a benchmark should be a flow that its author would keep.
+    /// Compiles a flow file that has one entry to start at.
     pub fn compile(name: &str, text: &str) -> Result<Flow> {
         let mut sources = Sources::new();
         sources.add_flow(name, text);
-        Flow::compile_all(&sources)
-    }
-
-    pub fn compile_all(sources: &Sources) -> Result<Flow> {
-        let drawn = |findings: &[Diagnostic]| -> String {
-            findings.iter().map(|finding| finding.render(sources, &RenderOptions::new())).collect()
-        };
-        let compiled = match flowc_compiler::compile(sources) {
-            Ok(compiled) => compiled,
-            Err(error) => bail!("{}", drawn(error.diagnostics())),
-        };
-        ensure!(compiled.diagnostics.is_empty(), "{}", drawn(&compiled.diagnostics));
-        let entry = compiled.program.choose_entry(None)?.to_owned();
-        Ok(Flow { program: compiled.program, entry })
+        let program = compile(&sources)?;
+        let entry = program.choose_entry(None)?.to_owned();
+        Ok(Flow { program, entry })
     }
 
     pub fn program(&self) -> &Program {

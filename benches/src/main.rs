@@ -1,7 +1,7 @@
 //! Times flowc beside the same work written by hand for other runtimes, and prints the ratios.
 //!
-//! Every measurement is a process of its own that is given the same input, and no time is printed unless all the
-//! outputs agree. `spec/internals/performance.md` has the method.
+//! Every measurement is a process of its own that is given the same input, and a workload's times are printed only
+//! if all its outputs agree. `spec/internals/performance.md` has the method.
 
 mod by_hand;
 mod chart;
@@ -19,13 +19,13 @@ use std::fs;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
 
 use crate::compare::Plan;
 use crate::measure::Part;
 use crate::side::FlowcCommand;
-use crate::workloads::{Method, Workload};
+use crate::workloads::{Method, Scale, Workload};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -89,23 +89,59 @@ fn main() -> Result<()> {
         let can_run = |workload: &&Workload| passes.is_none() || (part.takes(workload) && !is_command(workload));
         workloads.extend(workloads::ALL.iter().filter(can_run));
     }
-    let scale = scale.get() as usize;
+    let scale = Scale::STANDARD.times(scale.get() as usize);
 
     if let Some(passes) = passes {
-        for workload in workloads {
+        let (_, verdict) = try_each(&workloads, |workload| {
             let time = measure::fixed_passes(workload, part, scale, passes.get())?;
             println!("{}: {} per {}", workload.name, report::duration(time), workload.unit);
-        }
-        return Ok(());
+            Ok(())
+        });
+        return verdict;
     }
 
     let needs_command = workloads.iter().copied().any(is_command);
     let flowc = needs_command.then(|| FlowcCommand::new(flowc.map_or_else(setup::flowc, Ok)?)).transpose()?;
     let plan = Plan { sides: setup::sides(engines), flowc, scale, rounds: rounds.get(), seconds, growth };
-    let rows = workloads.into_iter().map(|workload| compare::compare(workload, &plan)).collect::<Result<Vec<_>>>()?;
+    let (rows, verdict) = try_each(&workloads, |workload| compare::compare(workload, &plan));
     print!("{}", report::tables(&Vec::from_iter(plan.sides.iter().map(|side| side.name)), &rows));
     if let Some(path) = chart {
         fs::write(&path, chart::svg(&rows)).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    Ok(())
+    verdict
+}
+
+/// Runs every workload, even after one has failed. Returns the results of those that succeeded, and an error that
+/// names the others.
+fn try_each<T>(
+    workloads: &[&'static Workload],
+    mut run: impl FnMut(&'static Workload) -> Result<T>,
+) -> (Vec<T>, Result<()>) {
+    let (mut results, mut failed) = (Vec::new(), Vec::new());
+    for &workload in workloads {
+        match run(workload) {
+            Ok(result) => results.push(result),
+            Err(error) => {
+                eprintln!("error: {}: {error:#}", workload.name);
+                failed.push(workload.name);
+            }
+        }
+    }
+    (results, if failed.is_empty() { Ok(()) } else { Err(anyhow!("these workloads failed: {}", failed.join(", "))) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_workload_is_named_and_the_others_keep_their_results() {
+        let workloads = ["route", "compile", "park"].map(|name| workloads::find(name).unwrap());
+        let (results, verdict) = try_each(&workloads, |workload| {
+            ensure!(workload.name != "compile", "it is broken");
+            Ok(workload.name)
+        });
+        assert_eq!(results, ["route", "park"]);
+        assert_eq!(verdict.unwrap_err().to_string(), "these workloads failed: compile");
+    }
 }

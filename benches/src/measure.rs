@@ -13,7 +13,7 @@ use flowc_vm::Value;
 use serde::{Deserialize, Serialize};
 
 use crate::by_hand;
-use crate::workloads::{Method, Prepared, Workload};
+use crate::workloads::{Method, Prepared, Scale, Workload};
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -76,7 +76,7 @@ pub fn as_side(workload: &Workload, part: Part, seconds: f64) -> Result<()> {
 }
 
 /// Does the same work whatever the speed of the machine, and gives the seconds per unit.
-pub fn fixed_passes(workload: &Workload, part: Part, scale: usize, passes: u32) -> Result<f64> {
+pub fn fixed_passes(workload: &Workload, part: Part, scale: Scale, passes: u32) -> Result<f64> {
     let input = workload.input(scale);
     let mut prepared = prepare(workload, part, &input.data.to_string())?;
     let time = time_per_pass(workload, 0.0, || (0..passes).try_for_each(|_| timed_pass(&mut *prepared)))?;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use flowc_vm::Value;
 use serde_json::{Value as Json, json};
 
-use super::{Input, Method, Prepared, Size, Workload, each_input};
+use super::{Input, Method, Prepared, Scale, Size, Workload, each_input};
 use crate::flow::Flow;
 use crate::random::Random;
 
@@ -18,8 +18,8 @@ pub const WORKLOAD: Workload = Workload {
 const TEAMS: usize = 1000;
 
 /// Each team costs two calls.
-fn input(scale: usize) -> Input {
-    let (mut random, runs) = (Random::new(), 10 * scale);
+fn input(scale: Scale) -> Input {
+    let (mut random, runs) = (Random::new(), scale.of(10));
     Input { data: (0..runs).map(|_| json!({"company": team(TEAMS, &mut random)})).collect(), units: runs * TEAMS * 2 }
 }
 
@@ -51,7 +51,7 @@ mod tests {
 
     #[test]
     fn the_input_has_the_calls_that_it_claims() {
-        let Input { data, units } = input(1);
+        let Input { data, units } = input(Scale::STANDARD);
         assert_eq!(data.to_string().matches("people").count() * 2, units);
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use flowc_vm::{Object, Value};
 use serde_json::{Value as Json, json};
 
-use super::{Input, Method, Prepared, Size, Workload};
+use super::{Input, Method, Prepared, Scale, Size, Workload};
 use crate::flow::{self, Flow};
 use crate::random::Random;
 
@@ -17,8 +17,8 @@ pub const WORKLOAD: Workload = Workload {
     method: Method::Threads { two: |input| prepare(&input, true), one: |input| prepare(&input, false) },
 };
 
-fn input(scale: usize) -> Input {
-    let (mut random, units) = (Random::new(), 500 * scale);
+fn input(scale: Scale) -> Input {
+    let (mut random, units) = (Random::new(), scale.of(500));
     let mut order = |_| json!({"amount": random.below(1000), "status": random.pick(&["paid", "paid", "open"])});
     let accounts: Json =
         (0..units).map(|id| json!({"id": id, "orders": Json::from_iter((0..200).map(&mut order))})).collect();

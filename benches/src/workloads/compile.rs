@@ -2,23 +2,22 @@
 
 use anyhow::{Context, Result};
 use flowc_compiler::Sources;
-use flowc_vm::Value;
+use flowc_vm::{Program, Value};
 use serde_json::{Value as Json, json};
 
 use super::{Input, Method, Prepared, Size, Workload};
-use crate::by_hand;
-use crate::flow::Flow;
+use crate::{by_hand, flow};
 
 pub const JSON: Workload = Workload {
     name: "compile",
     unit: "node",
-    sizes: &[Size { has_target: true, ..Size::of("nodes", |scale| project(FILES * scale)) }],
+    sizes: &[Size { has_target: true, ..Size::of("nodes", |scale| project(scale.of(FILES))) }],
     method: Method::Passes { prepare: |input| prepare(&input, "json"), by_hand: Some(by_hand::parse) },
 };
 
 pub const YAML: Workload = Workload {
     name: "compile-yaml",
-    sizes: &[Size::of("nodes", |scale| project(FILES * scale))],
+    sizes: &[Size::of("nodes", |scale| project(scale.of(FILES)))],
     method: Method::Passes { prepare: |input| prepare(&input, "yaml"), by_hand: Some(by_hand::parse) },
     ..JSON
 };
@@ -41,7 +40,7 @@ fn project(files: usize) -> Input {
 
 struct Compile {
     sources: Sources,
-    flow: Option<Flow>,
+    program: Option<Program>,
 }
 
 fn prepare(input: &Value, format: &str) -> Result<Box<dyn Prepared>> {
@@ -50,19 +49,19 @@ fn prepare(input: &Value, format: &str) -> Result<Box<dyn Prepared>> {
         let text = file.get(format).and_then(Value::as_str).context("a file has no text")?;
         sources.add_flow(format!("desk{index}.flow.{format}"), text);
     }
-    Ok(Box::new(Compile { sources, flow: None }))
+    Ok(Box::new(Compile { sources, program: None }))
 }
 
 impl Prepared for Compile {
     fn pass(&mut self) -> Result<()> {
-        self.flow = None;
-        self.flow = Some(Flow::compile_all(&self.sources)?);
+        self.program = None;
+        self.program = Some(flow::compile(&self.sources)?);
         Ok(())
     }
 
     /// The names of the entries, sorted.
     fn output(&self) -> Result<Json> {
-        let mut entries: Vec<_> = self.flow.iter().flat_map(|flow| flow.program().entries()).collect();
+        let mut entries: Vec<_> = self.program.iter().flat_map(Program::entries).collect();
         entries.sort_unstable();
         Ok(entries.into())
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use flowc_vm::{Object, Value};
 use serde_json::{Value as Json, json};
 
-use super::{Input, Method, Prepared, Size, Workload};
+use super::{Input, Method, Prepared, Scale, Size, Workload};
 use crate::by_hand;
 use crate::flow::Flow;
 
@@ -19,18 +19,18 @@ const BRANCHES: usize = 1000;
 const BRANCH_LINE: &str = "      - {flowName: FanOut-Branch, useParentDictionary: true}";
 
 /// The parent grows with `scale`, since a branch's cost should not. It is 100 bytes of JSON for each key.
-fn input(scale: usize) -> Input {
+fn input(scale: Scale) -> Input {
     let mut parent = json!({"visits": 10, "status": "new", "settings": {"retries": 3, "timeout": 30}});
-    for index in 3..10_000 * scale {
+    for index in 3..scale.of(10_000) {
         parent[format!("document{index}")] = format!("{index:.<82}").into();
     }
     Input { data: json!({"parent": parent, "branches": BRANCHES}), units: BRANCHES }
 }
 
-fn wider(scale: usize) -> Input {
-    let mut data = input(1).data;
-    data["branches"] = (BRANCHES * scale).into();
-    Input { data, units: BRANCHES * scale }
+fn wider(scale: Scale) -> Input {
+    let mut data = input(Scale::STANDARD).data;
+    data["branches"] = scale.of(BRANCHES).into();
+    Input { data, units: scale.of(BRANCHES) }
 }
 
 struct FanOut {
@@ -76,7 +76,7 @@ mod tests {
 
     #[test]
     fn each_branch_sees_only_its_own_writes() {
-        let input = input(1).data;
+        let input = input(Scale::STANDARD).data;
         assert_eq!(input["parent"].as_object().unwrap().len(), 10_000);
         assert!((990_000..1_010_000).contains(&input["parent"].to_string().len()));
 

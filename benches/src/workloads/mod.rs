@@ -41,7 +41,7 @@ pub struct Workload {
     pub name: &'static str,
     /// What a time is given for.
     pub unit: &'static str,
-    /// The ways in which its input can grow. All give the same input at a scale of one.
+    /// The ways in which its input can grow. All give the same input at the standard scale.
     pub sizes: &'static [Size],
     pub method: Method,
 }
@@ -49,10 +49,30 @@ pub struct Workload {
 pub struct Size {
     /// What there is more of.
     pub of: &'static str,
-    /// Makes the input, at a multiple of its usual size.
-    pub input: fn(scale: usize) -> Input,
+    /// Makes the input, at the given scale.
+    pub input: fn(scale: Scale) -> Input,
     /// A target speaks of this growth, so it is always measured.
     pub has_target: bool,
+}
+
+/// How large an input is, as a percentage of its standard size.
+#[derive(Clone, Copy)]
+pub struct Scale(usize);
+
+impl Scale {
+    /// The size that the published figures use.
+    pub const STANDARD: Scale = Scale(100);
+    /// A size that is enough to check a workload, but not to time it.
+    pub const TINY: Scale = Scale(1);
+
+    pub fn times(self, factor: usize) -> Scale {
+        Scale(self.0 * factor)
+    }
+
+    /// Scales a count that has this value at the standard size. The result is at least one.
+    fn of(self, count: usize) -> usize {
+        (count * self.0).div_ceil(100)
+    }
 }
 
 /// Does all that is not timed.
@@ -90,13 +110,13 @@ pub fn find(name: &str) -> Result<&'static Workload> {
 }
 
 impl Size {
-    const fn of(of: &'static str, input: fn(usize) -> Input) -> Size {
+    const fn of(of: &'static str, input: fn(Scale) -> Input) -> Size {
         Size { of, input, has_target: false }
     }
 }
 
 impl Workload {
-    pub fn input(&self, scale: usize) -> Input {
+    pub fn input(&self, scale: Scale) -> Input {
         (self.sizes[0].input)(scale)
     }
 
@@ -120,5 +140,41 @@ impl Workload {
             assert_eq!(output(part), expected, "{part:?}");
         }
         expected
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::by_hand;
+
+    /// Each workload's own tests check its output on an input that was worked out by hand. This test uses the
+    /// generated input, which is the one that is measured.
+    #[test]
+    fn every_workload_runs_on_its_generated_input_and_its_implementations_agree() {
+        for workload in ALL {
+            for size in workload.sizes {
+                println!("{}, by {}", workload.name, size.of);
+                let Input { data, units } = (size.input)(Scale::TINY);
+                match workload.method {
+                    Method::Passes { .. } | Method::Threads { .. } => {
+                        assert_ne!(workload.output_for(&data), Json::Null)
+                    }
+                    Method::Cold => check_routing(&data.to_string(), units),
+                    Method::Each => check_routing(data.as_str().unwrap(), units),
+                }
+            }
+        }
+    }
+
+    /// Does in this process what the `flowc` command does for the workloads that start it.
+    fn check_routing(lines: &str, count: usize) {
+        assert_eq!(lines.lines().count(), count);
+        let flow = route_flow().unwrap();
+        for line in lines.lines() {
+            let dictionary = flow.run(Value::from_json(line).unwrap().into_object().unwrap()).unwrap();
+            let expected: Json = serde_json::from_str(&by_hand::route_text(line).unwrap()).unwrap();
+            assert_eq!(serde_json::to_value(Value::from(dictionary)).unwrap(), expected);
+        }
     }
 }

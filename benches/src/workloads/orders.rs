@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use flowc_vm::{Object, Value};
 use serde_json::{Value as Json, json};
 
-use super::{Input, Method, Prepared, Size, Workload};
+use super::{Input, Method, Prepared, Scale, Size, Workload};
 use crate::by_hand;
 use crate::flow::Flow;
 use crate::random::Random;
@@ -17,8 +17,8 @@ pub const WORKLOAD: Workload = Workload {
 };
 
 /// Two orders in five are large and two in five are gold, so 16% match.
-fn input(scale: usize) -> Input {
-    let (mut random, units) = (Random::new(), 100_000 * scale);
+fn input(scale: Scale) -> Input {
+    let (mut random, units) = (Random::new(), scale.of(100_000));
     let order = |id| {
         let tier = random.pick(&["free", "free", "silver", "gold", "gold"]);
         json!({"id": id, "amount": 1 + random.below(1000), "customer": {"tier": tier}})
@@ -78,7 +78,7 @@ mod tests {
     #[test]
     fn sixteen_percent_of_the_input_matches() {
         let matches = |order: &&Json| order["amount"].as_u64() > Some(600) && order["customer"]["tier"] == "gold";
-        let count = input(1).data.as_array().unwrap().iter().filter(matches).count();
+        let count = input(Scale::STANDARD).data.as_array().unwrap().iter().filter(matches).count();
         assert!((15_500..16_500).contains(&count), "{count} of 100,000 match");
     }
 }

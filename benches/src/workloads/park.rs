@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use flowc_vm::{Answer, Run, Value};
 use serde_json::{Value as Json, json};
 
-use super::{Input, Method, Prepared, Size, Workload};
+use super::{Input, Method, Prepared, Scale, Size, Workload};
 use crate::by_hand;
 use crate::flow::{self, Flow};
 
@@ -22,7 +22,7 @@ pub const SNAPSHOT: Workload = Workload {
 };
 
 /// Each side puts a run's number for `#`, so that no runtime can share the longer texts between runs.
-fn input(scale: usize) -> Input {
+fn input(scale: Scale) -> Input {
     let turn = |role, text: &str| json!({"role": role, "text": text});
     let item = |sku, count, cents| json!({"sku": sku, "count": count, "cents": cents});
     let state = json!({
@@ -42,7 +42,7 @@ fn input(scale: usize) -> Input {
                 starts, so please send another one today or give me my money back."),
         ],
     });
-    let units = 10_000 * scale;
+    let units = scale.of(10_000);
     Input { data: json!({"state": state.to_string(), "runs": units}), units }
 }
 
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn a_waiting_run_keeps_its_own_kilobyte_of_state() {
-        let state = input(1).data["state"].take();
+        let state = input(Scale::STANDARD).data["state"].take();
         let size = state.as_str().unwrap().replace('#', "5000").len();
         assert!((950..1050).contains(&size), "{size} bytes");
         for workload in [PARK, SNAPSHOT] {

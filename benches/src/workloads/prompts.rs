@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use flowc_vm::{Answer, Object, Value};
 use serde_json::{Value as Json, json};
 
-use super::{Input, Method, Prepared, Size, Workload, each_input};
+use super::{Input, Method, Prepared, Scale, Size, Workload, each_input};
 use crate::flow::{self, Flow};
 use crate::random::Random;
 
@@ -15,8 +15,8 @@ pub const WORKLOAD: Workload = Workload {
     method: Method::Passes { prepare, by_hand: None },
 };
 
-fn input(scale: usize) -> Input {
-    let (mut random, units) = (Random::new(), 200 * scale);
+fn input(scale: Scale) -> Input {
+    let (mut random, units) = (Random::new(), scale.of(200));
     Input { data: (0..units).map(|id| ticket(id, &mut random)).collect(), units }
 }
 

@@ -5,7 +5,7 @@ use flowc_vm::{Object, Value};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::{Input, Method, Prepared, Size, Workload};
+use super::{Input, Method, Prepared, Scale, Size, Workload};
 use crate::by_hand;
 use crate::flow::Flow;
 use crate::random::Random;
@@ -18,9 +18,9 @@ pub const WORKLOAD: Workload = Workload {
 };
 
 /// A name, tier, age, score and country for each run.
-pub fn customers(scale: usize) -> impl Iterator<Item = (String, &'static str, usize, usize, &'static str)> {
+pub fn customers(scale: Scale) -> impl Iterator<Item = (String, &'static str, usize, usize, &'static str)> {
     let mut random = Random::new();
-    (0..1000 * scale).map(move |_| {
+    (0..scale.of(1000)).map(move |_| {
         let first = random.pick(&["Ann", "Bartholomew", "Chloé", "Dmitri", "Eun-ji", "Fatima", "Gus", "Hiroshi"]);
         let last = random.pick(&["Li", "Okafor", "Müller", "Fernández", "Smith", "Venkataraman", "Novak"]);
         let tier = random.pick(&["free", "silver", "gold"]);
@@ -33,7 +33,7 @@ pub fn flow() -> Result<Flow> {
     Flow::compile("route.flow.yaml", include_str!("../../flows/route.flow.yaml"))
 }
 
-fn input(scale: usize) -> Input {
+fn input(scale: Scale) -> Input {
     let rows: Vec<_> = customers(scale).collect();
     Input { units: rows.len(), data: json!(rows) }
 }
@@ -85,7 +85,7 @@ mod tests {
 
     #[test]
     fn the_input_takes_both_arms_of_each_condition() {
-        let output = WORKLOAD.output_for(&input(1).data);
+        let output = WORKLOAD.output_for(&input(Scale::STANDARD).data);
         for key in ["discount", "review", "region", "greeting", "offer"] {
             let count = output.as_array().unwrap().iter().filter(|result| result.get(key).is_some()).count();
             assert!((100..900).contains(&count), "{key} is set in {count} runs of 1,000");

@@ -5,7 +5,7 @@ use flowc_vm::Value;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::{Input, Method, Prepared, Size, Workload, route};
+use super::{Input, Method, Prepared, Scale, Size, Workload, route};
 use crate::by_hand;
 use crate::flow::Flow;
 
@@ -16,14 +16,14 @@ pub const WORKLOAD: Workload = Workload {
     method: Method::Passes { prepare, by_hand: Some(by_hand::route_json) },
 };
 
-pub fn lines(scale: usize) -> impl Iterator<Item = String> {
+pub fn lines(scale: Scale) -> impl Iterator<Item = String> {
     let line = |(name, tier, age, score, country)| {
         json!({"user": {"name": name, "tier": tier, "age": age}, "score": score, "country": country}).to_string()
     };
     route::customers(scale).map(line)
 }
 
-fn input(scale: usize) -> Input {
+fn input(scale: Scale) -> Input {
     let lines: Vec<_> = lines(scale).collect();
     Input { units: lines.len(), data: lines.into() }
 }
@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn text_gives_what_values_give() {
-        let from_values = route::WORKLOAD.output_for(&route::WORKLOAD.input(1).data);
-        assert_eq!(WORKLOAD.output_for(&input(1).data), from_values);
+        let from_values = route::WORKLOAD.output_for(&route::WORKLOAD.input(Scale::STANDARD).data);
+        assert_eq!(WORKLOAD.output_for(&input(Scale::STANDARD).data), from_values);
     }
 }

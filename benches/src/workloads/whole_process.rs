@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::{Input, Method, Size, Workload, route_json};
+use super::{Input, Method, Scale, Size, Workload, route_json};
 
 pub const COLD: Workload =
     Workload { name: "cold", unit: "process", sizes: &[Size::of("runs", one_customer)], method: Method::Cold };
@@ -11,14 +11,14 @@ pub const EACH: Workload =
     Workload { name: "each", unit: "line", sizes: &[Size::of("lines", lines)], method: Method::Each };
 
 /// It has no size to grow.
-fn one_customer(_scale: usize) -> Input {
+fn one_customer(_scale: Scale) -> Input {
     let data = serde_json::json!({"user": {"name": "Ann Li", "tier": "gold", "age": 41}, "score": 72, "country": "FR"});
     Input { data, units: 1 }
 }
 
 /// The input is the text of a JSON Lines file.
-fn lines(scale: usize) -> Input {
-    let lines: String = route_json::lines(1).map(|line| line + "\n").collect();
-    let text = lines.repeat(300 * scale);
+fn lines(scale: Scale) -> Input {
+    let lines: String = route_json::lines(Scale::STANDARD).map(|line| line + "\n").collect();
+    let text = lines.repeat(scale.of(300));
     Input { units: text.lines().count(), data: Json::String(text) }
 }
