@@ -49,6 +49,7 @@ mod json;
 mod json_path;
 mod limits;
 mod program;
+pub mod protocol;
 mod python;
 mod run;
 mod text;
@@ -63,11 +64,11 @@ pub use error::ErrorKind;
 pub use json::JsonError;
 pub use limits::Limits;
 pub use program::Program;
+pub use protocol::{Answer, InvalidAnswer, Request, RequestId, RequestKind};
 #[doc(hidden)]
 pub use run::HostState;
 pub use run::{
-    Answer, AnswerError, Event, FailedToolCall, Failure, InvalidAnswer, NodeVisit, Outcome, Place, Request, RequestId,
-    RequestKind, Run, Start, StartError, Status, UnfitReply,
+    AnswerError, Event, FailedToolCall, Failure, NodeVisit, Outcome, Place, Run, Start, StartError, Status, UnfitReply,
 };
 pub use thinking::ThinkingFilter;
 pub use value::{ConvertError, Object, Value, View};

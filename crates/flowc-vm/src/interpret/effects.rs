@@ -5,7 +5,8 @@ use crate::bytecode::{Op, Source, SystemValue};
 use crate::error::{Fallible, Fault, Recovery, Site, fault};
 use crate::json::deduct_minimum_size;
 use crate::limits::too_large;
-use crate::run::{Answer, Event, Place, Request, RequestId, RequestKind, Rules, State, is_for_user};
+use crate::protocol::{Answer, Request, RequestId, RequestKind, is_for_user};
+use crate::run::{Event, Place, Rules, State};
 use crate::value::{Footprint, Key, Value};
 use crate::{ErrorKind, text};
 

@@ -10,7 +10,8 @@ use super::Interpreter;
 use super::data::check_session_value;
 use crate::bytecode::SystemValue;
 use crate::error::Fallible;
-use crate::run::{Answer, RequestKind, State};
+use crate::protocol::{Answer, RequestKind};
+use crate::run::State;
 use crate::value::{Probe, Value};
 use crate::{python, transcript};
 

@@ -1,6 +1,5 @@
 //! One run of a program: its state, and the surface through which a host drives it.
 
-mod answer;
 mod branch;
 mod branches;
 mod conversation;
@@ -20,10 +19,8 @@ mod validate;
 use std::collections::VecDeque;
 use std::fmt;
 
-pub use self::answer::{Answer, InvalidAnswer};
 use self::branches::Fibers;
-pub(crate) use self::event::is_for_user;
-pub use self::event::{Event, FailedToolCall, NodeVisit, Request, RequestId, RequestKind};
+pub use self::event::{Event, FailedToolCall, NodeVisit};
 pub(crate) use self::exchange::{Context, Exchange, ROOT_TRANSCRIPT};
 pub(crate) use self::fiber::{Dialog, Fiber, FiberId, Frame, Join, State, Stores};
 pub use self::outcome::{Failure, Outcome, Place};
@@ -34,6 +31,7 @@ pub use self::start::{Start, StartError};
 use crate::cold_field::ColdField;
 use crate::error::{Fallible, Fault};
 use crate::limits::Meter;
+use crate::protocol::{Answer, Request, RequestId, RequestKind};
 use crate::{ErrorKind, Limits, Program, Value};
 
 /// A flow under way. It does nothing unless [`advance`](Self::advance) is called.

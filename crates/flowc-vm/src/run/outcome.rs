@@ -244,7 +244,7 @@ impl Fault {
 /// A place in a flow's source.
 #[derive(Clone)]
 pub struct Place {
-    pub(super) program: Program,
+    pub(crate) program: Program,
     pub(crate) site: Site,
 }
 
