@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use flowc_compiler::{Sources, compile, compile_unoptimised};
+use flowc_compiler::testing::compile_unoptimised;
+use flowc_compiler::{Sources, compile};
 use flowc_vm::{Limits, Object, Program, Run, Start, Status, Value};
 
 use crate::computation::Computation;

@@ -32,7 +32,7 @@ fn project(files: usize) -> Input {
         let callee = |child| if child <= files { format!("Desk{child}-Main") } else { format!("Desk{number}-Close") };
         let yaml = yaml.replace("NNN", &number.to_string());
         let yaml = yaml.replace("LEFT", &callee(2 * number)).replace("RIGHT", &callee(2 * number + 1));
-        let data = flowc_compiler::read_data("desk.yaml", &yaml).expect("the file is YAML");
+        let data = flowc_compiler::data::read_data("desk.yaml", &yaml).expect("the file is YAML");
         json!({"json": serde_json::to_string_pretty(&data).expect("its keys are text"), "yaml": yaml})
     };
     Input { data: (1..=files).map(file).collect(), units: files * NODES_PER_FILE }

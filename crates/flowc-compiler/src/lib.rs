@@ -20,6 +20,7 @@
 //! The API is what this documentation shows. Hidden items serve flowc's other crates, and change without notice.
 
 mod check;
+pub mod data;
 mod diagnostic;
 mod document;
 mod ir;
@@ -27,24 +28,24 @@ mod lower;
 #[doc(hidden)]
 pub mod outline;
 mod read;
-mod scripts;
+pub mod scripts;
+pub mod secrets;
 mod shape;
 mod signature;
 mod sources;
 mod span;
 mod syntax;
+pub mod testing;
 #[cfg(test)]
 mod tests;
 #[doc(hidden)]
 pub mod tooling;
 
-use flowc_vm::{Program, Value};
+use flowc_vm::Program;
 
 use self::diagnostic::Report;
 pub use self::diagnostic::{Diagnostic, RenderOptions, Severity, render_failure};
-use self::ir::{FileId, Project};
-#[doc(hidden)]
-pub use self::scripts::{ImportError, ImportTarget, ScriptModule, ScriptUse, resolve_import};
+use self::ir::Project;
 pub use self::sources::Sources;
 
 /// Everything that the compiler finds in a project, by file and place: up to 100,000 errors, and as many warnings.
@@ -69,13 +70,6 @@ pub fn check(sources: &Sources) -> Vec<Diagnostic> {
 /// ```
 pub fn compile(sources: &Sources) -> Result<Compiled, CompileError> {
     build(sources, true)
-}
-
-/// As [`compile`], with every operand passed on the stack and nothing fused, folded or updated in place. It is what
-/// the optimisations are tested against, and not part of the API.
-#[doc(hidden)]
-pub fn compile_unoptimised(sources: &Sources) -> Result<Compiled, CompileError> {
-    build(sources, false)
 }
 
 fn build(sources: &Sources, optimises: bool) -> Result<Compiled, CompileError> {
@@ -129,34 +123,4 @@ fn summary(diagnostics: &[Diagnostic]) -> String {
         0 => first,
         more => format!("{first} (and {more} more)"),
     }
-}
-
-/// Reads a YAML or JSON data file by the same rules as a flow file. An empty file is null.
-///
-/// # Errors
-///
-/// The first mistake in it. To draw that in its place, render it with [`Sources`] that hold `text` under `name`.
-#[doc(hidden)]
-pub fn read_data(name: &str, text: &str) -> Result<Value, Diagnostic> {
-    let mut findings = Vec::new();
-    let document = document::parse(name, text, &mut findings);
-    let mut report = Report::default();
-    report.add(FileId(0), findings);
-    match report.finish([(name, text)]).into_iter().next() {
-        Some(diagnostic) => Err(diagnostic),
-        None => Ok(document.map_or(Value::NULL, |document| document.root().to_value())),
-    }
-}
-
-/// The ids of the nodes in one flow file that have the error `secret-origin`.
-///
-/// A compiled program holds the text of its files, so with this a host can apply the rule to a program that an earlier
-/// compiler accepted.
-#[doc(hidden)]
-pub fn nodes_that_expose_secrets(name: &str, text: &str) -> Vec<String> {
-    let project = read::read(Sources::new().add_flow(name, text), &mut Report::default());
-    let Some(file) = project.files.first() else { return Vec::new() };
-    let findings = check::origins::check(file).into_iter();
-    let findings = findings.filter(|(_, finding)| finding.code == diagnostic::Code::SecretOrigin);
-    findings.map(|(node, _)| file.node(node).id.text.to_string()).collect()
 }

@@ -36,14 +36,12 @@ impl Sources {
     }
 
     /// As [`add_script`](Self::add_script), with what a parser found. Inline code has the name of its [`ScriptUse`].
-    #[doc(hidden)]
     pub fn add_module(&mut self, name: impl Into<String>, module: ScriptModule) -> &mut Sources {
         self.scripts.insert(name.into(), module);
         self
     }
 
     /// The module of each `script` node in the flow files, which are parsed to find them.
-    #[doc(hidden)]
     pub fn script_uses(&self) -> impl Iterator<Item = ScriptUse> {
         self.files().flat_map(|(name, text)| scripts::uses(name, text))
     }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use flowc_compiler::read_data;
+use flowc_compiler::data::read_data;
 use flowc_vm::{Program, Value};
 use walkdir::WalkDir;
 

@@ -5,7 +5,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use flowc_compiler::{ScriptUse, Sources};
+use flowc_compiler::Sources;
+use flowc_compiler::scripts::ScriptUse;
 
 use crate::files::read_text;
 #[cfg(feature = "scripts")]
@@ -50,8 +51,8 @@ impl ScriptFiles<'_> {
 
 /// With no parser, only the files that nodes name can be found.
 #[cfg(not(feature = "scripts"))]
-fn inspect(uses: &[ScriptUse], files: &ScriptFiles<'_>) -> Vec<(String, flowc_compiler::ScriptModule)> {
-    use flowc_compiler::ScriptModule;
+fn inspect(uses: &[ScriptUse], files: &ScriptFiles<'_>) -> Vec<(String, flowc_compiler::scripts::ScriptModule)> {
+    use flowc_compiler::scripts::ScriptModule;
     let read = |name: &str| {
         Some((name.to_owned(), files.read(name)?.map_or_else(ScriptModule::unreadable, ScriptModule::new)))
     };

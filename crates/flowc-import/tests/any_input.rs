@@ -1,6 +1,7 @@
 //! Any text survives an import, and no project makes it panic or write what does not parse.
 
-use flowc_compiler::{Sources, read_data};
+use flowc_compiler::Sources;
+use flowc_compiler::data::read_data;
 use flowc_import::{Files, import};
 use flowc_vm::{Start, Status};
 use proptest::prelude::*;

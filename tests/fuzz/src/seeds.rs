@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use flowc_compiler::read_data;
+use flowc_compiler::data::read_data;
 use flowc_vm::{Value, View};
 use walkdir::WalkDir;
 

@@ -1,6 +1,8 @@
 //! The targets that take text: a whole flow file, or one field of a small flow.
 
-use flowc_compiler::{Diagnostic, RenderOptions, Sources, compile, compile_unoptimised, read_data};
+use flowc_compiler::data::read_data;
+use flowc_compiler::testing::compile_unoptimised;
+use flowc_compiler::{Diagnostic, RenderOptions, Sources, compile};
 use flowc_vm::{Program, Value};
 
 use crate::run;

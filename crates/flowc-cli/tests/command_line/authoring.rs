@@ -101,7 +101,7 @@ fn the_schema_accepts_every_example_and_every_conformance_flow_that_compiles() {
         .unwrap();
     let schema = compiler.compile("urn:flow", &mut schemas).unwrap();
     let read = |text: &str| {
-        serde_json::from_str::<Value>(&flowc_compiler::read_data("t.yaml", text).ok()?.to_json().ok()?).ok()
+        serde_json::from_str::<Value>(&flowc_compiler::data::read_data("t.yaml", text).ok()?.to_json().ok()?).ok()
     };
     let compiles =
         |text: &&str| flowc_compiler::compile(flowc_compiler::Sources::new().add_flow("App.flow.yaml", *text)).is_ok();

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::parse;
-use crate::read_data;
+use crate::data::read_data;
 
 #[track_caller]
 fn json(text: &str) -> String {

@@ -48,7 +48,8 @@ impl OriginGuard {
         if files.len() > MAX_FILES {
             files.clear();
         }
-        let check = || flowc_compiler::nodes_that_expose_secrets(file, program.source(file).unwrap_or_default());
+        let check =
+            || flowc_compiler::secrets::nodes_that_expose_secrets(file, program.source(file).unwrap_or_default());
         files.entry((program.hash(), file.to_owned())).or_insert_with(check).iter().any(|node| node == request.node())
     }
 }

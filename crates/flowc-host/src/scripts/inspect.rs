@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::thread;
 
-use flowc_compiler::{ImportTarget, ScriptModule, ScriptUse, resolve_import};
+use flowc_compiler::scripts::{ImportTarget, ScriptModule, ScriptUse, resolve_import};
 use rquickjs::context::intrinsic::{Eval, Promise, RegExpCompiler};
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::module::Declared;

@@ -1,6 +1,6 @@
 //! What a script can import: the modules of its project, and the system's.
 
-use flowc_compiler::{ImportTarget, resolve_import};
+use flowc_compiler::scripts::{ImportTarget, resolve_import};
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::module::Declared;
 use rquickjs::{Ctx, Exception, Module, Object, Runtime};

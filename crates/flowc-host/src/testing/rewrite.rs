@@ -111,7 +111,7 @@ fn replace_entry(text: &str, key: &Outline, value: &Outline, new: &Value, in_bra
 
 #[cfg(test)]
 mod tests {
-    use flowc_compiler::read_data;
+    use flowc_compiler::data::read_data;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 

@@ -5,7 +5,7 @@ mod stand_in;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use flowc_compiler::{ImportTarget, resolve_import};
+use flowc_compiler::scripts::{ImportTarget, resolve_import};
 use serde_json::Value as Json;
 
 use self::scan::Script;

@@ -49,7 +49,7 @@ fn needs(script: &Script) -> impl Iterator<Item = (&Import, &'static Missing, BT
     script.imports.iter().filter_map(|import| {
         let missing = MISSING.iter().find(|missing| missing.module == import.module)?;
         let mut used: BTreeSet<_> = missing.functions.split(' ').filter(|&name| script.words.contains(name)).collect();
-        if flowc_compiler::resolve_import("", missing.module).is_ok() {
+        if flowc_compiler::scripts::resolve_import("", missing.module).is_ok() {
             return (!used.is_empty()).then_some((import, missing, used));
         }
         used.extend(import.names.iter().map(String::as_str));
