@@ -32,7 +32,7 @@ impl<T> MaybeAllocated for VecDeque<T> {
 impl MaybeAllocated for Value {
     #[inline(always)]
     fn is_unallocated(&self) -> bool {
-        !self.is_counted() || self.as_object().is_some_and(|object| !object.has_storage())
+        !self.is_ref_counted() || self.as_object().is_some_and(|object| !object.has_storage())
     }
 }
 

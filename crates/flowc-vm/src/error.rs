@@ -44,7 +44,6 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     /// Every kind.
-    #[doc(hidden)]
     pub const ALL: &[ErrorKind] = &[
         Self::Name,
         Self::Key,
@@ -87,7 +86,6 @@ impl ErrorKind {
     }
 
     /// The kind with that [name](Self::name).
-    #[doc(hidden)]
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|kind| kind.name() == name)
     }

@@ -27,7 +27,7 @@ impl Variable {
     pub(crate) fn coerce_free_text(&self, given: &Value, author: Author, meter: &mut Meter) -> Fallible<Value> {
         meter.charge(1)?;
         let mut value = match given.as_str() {
-            Some(text) => self.read_text(text, author, meter)?.unwrap_or_else(|| given.clone()),
+            Some(text) => self.coerce_text(text, author, meter)?.unwrap_or_else(|| given.clone()),
             None => given.clone(),
         };
         for property in &self.properties {
@@ -46,7 +46,7 @@ impl Variable {
     }
 
     /// The value that `text` means, or `None` if it stays as it is.
-    fn read_text(&self, text: &str, author: Author, meter: &mut Meter) -> Fallible<Option<Value>> {
+    fn coerce_text(&self, text: &str, author: Author, meter: &mut Meter) -> Fallible<Option<Value>> {
         meter.reserve(2 * text.len())?;
         let trimmed = text.trim();
         let is_free_text = self.choices.is_empty() && matches!(self.data_type, None | Some(DataType::String));
@@ -54,31 +54,31 @@ impl Variable {
             return Ok(None);
         }
         // Each choice is spelled out anew for several comparisons.
-        let spelling = |(value, label): &(Value, Option<String>)| {
+        let name_length = |(value, label): &(Value, Option<String>)| {
             value.as_str().map_or(0, str::len) + label.as_deref().map_or(0, str::len)
         };
-        meter.charge(text.len() / 4 + self.choices.iter().map(|choice| 8 + spelling(choice)).sum::<usize>())?;
-        if let Some(choice) = self.choice_named(trimmed) {
+        meter.charge(text.len() / 4 + self.choices.iter().map(|choice| 8 + name_length(choice)).sum::<usize>())?;
+        if let Some(choice) = self.find_choice(trimmed) {
             return Ok(Some(choice));
         }
-        let meant = match self.data_type {
+        let coerced = match self.data_type {
             _ if trimmed.is_empty() => Some(Value::NULL),
-            Some(DataType::Boolean) => boolean(&normalised(trimmed)),
-            Some(DataType::Number) => number(&normalised(trimmed)),
+            Some(DataType::Boolean) => boolean(&normalize(trimmed)),
+            Some(DataType::Number) => number(&normalize(trimmed)),
             Some(container @ (DataType::Array | DataType::Object)) => {
-                parse_if_json(trimmed, meter)?.filter(|value| container.describes(value))
+                parse_if_json(trimmed, meter)?.filter(|value| container.matches(value))
             }
             Some(DataType::String) | None => None,
         };
-        Ok(meant.or_else(|| Some(trimmed.into())))
+        Ok(coerced.or_else(|| Some(trimmed.into())))
     }
 
     /// The value of the enum that `text` names. Exact spellings are tried first, and a tie names none.
-    fn choice_named(&self, text: &str) -> Option<Value> {
+    fn find_choice(&self, text: &str) -> Option<Value> {
         if self.choices.is_empty() {
             return None;
         }
-        let (lower, loose) = (text.to_lowercase(), normalised(text));
+        let (lower, loose) = (text.to_lowercase(), normalize(text));
         let scalar = number(&loose).or_else(|| boolean(&loose));
         type Test<'a> = &'a dyn Fn(&Value, Option<&str>) -> bool;
         let tests: [Test<'_>; 6] = [
@@ -87,11 +87,11 @@ impl Variable {
             &|_, label| label == Some(text),
             &|_, label| label.is_some_and(|label| label.to_lowercase() == lower),
             &|value, label| {
-                !loose.is_empty() && [value.as_str(), label].into_iter().flatten().any(|name| normalised(name) == loose)
+                !loose.is_empty() && [value.as_str(), label].into_iter().flatten().any(|name| normalize(name) == loose)
             },
             &|value, label| {
                 // `y` also names a choice that is called `yes`.
-                let mut words = [value.as_str(), label].into_iter().flatten().map(normalised);
+                let mut words = [value.as_str(), label].into_iter().flatten().map(normalize);
                 let is_same_word = words.any(|word| matches!(&*word, "yes" | "no") && boolean(&word) == scalar);
                 scalar.as_ref() == Some(value) || is_same_word
             },
@@ -114,12 +114,12 @@ pub(crate) fn parse_if_json(text: &str, meter: &mut Meter) -> Fallible<Option<Va
 }
 
 /// The text in lower case, with ASCII for full-width forms and for digits, and without a closing `.` or `!`.
-fn normalised(text: &str) -> String {
-    let plain = |letter: char| match letter {
-        '！'..='～' => char::from_u32(u32::from(letter) - u32::from('！') + u32::from('!')).unwrap_or(letter),
+fn normalize(text: &str) -> String {
+    let plain = |character: char| match character {
+        '！'..='～' => char::from_u32(u32::from(character) - u32::from('！') + u32::from('!')).unwrap_or(character),
         '。' => '.',
         '−' => '-',
-        _ => python::ascii_digit(letter).unwrap_or(letter),
+        _ => python::ascii_digit(character).unwrap_or(character),
     };
     let text = String::from_iter(text.chars().map(plain)).to_lowercase();
     text.strip_suffix('.').unwrap_or_else(|| text.trim_end_matches('!')).trim_end().to_owned()

@@ -13,21 +13,21 @@ pub(crate) fn is_truthy(value: &Value) -> bool {
     match value.0 {
         Repr::Null | Repr::Unset | Repr::False | Repr::Integer(0) => false,
         Repr::Float(bits) | Repr::NonFinite(bits) => f64::from_bits(bits).abs() > 0.0,
-        Repr::Short(word) => word != u64::MAX,
+        Repr::InlineText(word) => word != u64::MAX,
         _ => true,
     }
 }
 
-/// Whether an order is one of these [`Comparison::orders`].
+/// Whether an order is one of these [`Comparison::ordering_mask`].
 #[inline(always)]
-pub(crate) fn is_among(orders: u8, order: Ordering) -> bool {
-    orders >> (order as i8 + 1) & 1 == 1
+pub(crate) fn mask_accepts(mask: u8, order: Ordering) -> bool {
+    mask >> (order as i8 + 1) & 1 == 1
 }
 
 impl Comparison {
     /// One bit each for less, equal and greater, so that a test is a shift and not a branch.
     #[inline(always)]
-    pub(crate) fn orders(self) -> u8 {
+    pub(crate) fn ordering_mask(self) -> u8 {
         match self {
             Comparison::Equal => 0b010,
             Comparison::Less => 0b001,
@@ -39,15 +39,15 @@ impl Comparison {
 
     #[inline(always)]
     pub(crate) fn accepts(self, order: Ordering) -> bool {
-        is_among(self.orders(), order)
+        mask_accepts(self.ordering_mask(), order)
     }
 
     /// The answer for the commonest operands, on which JavaScript and Python agree.
     #[inline(always)]
-    pub(crate) fn quickly(self, left: &Value, right: &Value) -> Option<bool> {
+    pub(crate) fn try_fast(self, left: &Value, right: &Value) -> Option<bool> {
         match (&left.0, &right.0) {
             (Repr::Integer(left), Repr::Integer(right)) => Some(self.accepts(left.cmp(right))),
-            (Repr::Short(left), Repr::Short(right)) if self == Comparison::Equal => Some(left == right),
+            (Repr::InlineText(left), Repr::InlineText(right)) if self == Comparison::Equal => Some(left == right),
             _ => None,
         }
     }
@@ -127,8 +127,8 @@ fn to_exact_number(value: &Value, meter: &mut Meter) -> Fallible<Value> {
     if number.fract() == 0.0 && number.abs() < LARGEST_EXACT {
         return Ok((number as i64).into());
     }
-    let spelled = value.as_str().and_then(|text| Value::from_digits(text.trim(), 10));
-    Ok(spelled.unwrap_or(Value::from_any_f64(number)))
+    let parsed = value.as_str().and_then(|text| Value::from_digits(text.trim(), 10));
+    Ok(parsed.unwrap_or(Value::from_any_f64(number)))
 }
 
 fn compare_as_numbers(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Option<Ordering>> {
@@ -141,7 +141,7 @@ fn compare_as_numbers(left: &Value, right: &Value, meter: &mut Meter) -> Fallibl
     Ok(to_number(left, meter)?.partial_cmp(&to_number(right, meter)?))
 }
 
-/// UTF-16 orders as UTF-8 does, except that its surrogates put the astral characters before U+E000.
+/// UTF-16 ordering_mask as UTF-8 does, except that its surrogates put the astral characters before U+E000.
 fn compare_as_utf16(left: &[u8], right: &[u8]) -> Ordering {
     match left.iter().zip(right).find(|(left, right)| left != right) {
         Some((0xEE | 0xEF, 0xF0..)) => Ordering::Greater,
@@ -168,7 +168,8 @@ fn to_number(value: &Value, meter: &mut Meter) -> Fallible<f64> {
 
 /// ECMAScript's `StringToNumber`.
 fn parse_number(text: &str) -> f64 {
-    let text = text.trim_matches(|letter: char| letter == '\u{feff}' || letter.is_whitespace() && letter != '\u{85}');
+    let text = text
+        .trim_matches(|character: char| character == '\u{feff}' || character.is_whitespace() && character != '\u{85}');
     let radix = match text.as_bytes() {
         [] => return 0.0,
         [b'0', b'x' | b'X', _, ..] => 16,
@@ -183,8 +184,8 @@ fn parse_number(text: &str) -> f64 {
     };
     // Digits beyond 120 bits only scale the number, and decide a tie in rounding.
     let (mut kept, mut scale) = (0_u128, 1.0);
-    for letter in text[2..].chars() {
-        let Some(digit) = letter.to_digit(radix) else { return f64::NAN };
+    for character in text[2..].chars() {
+        let Some(digit) = character.to_digit(radix) else { return f64::NAN };
         if kept >> 120 == 0 {
             kept = kept * u128::from(radix) + u128::from(digit);
         } else {

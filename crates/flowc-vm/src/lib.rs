@@ -36,11 +36,9 @@
 //!
 //! The API is what this documentation shows. Hidden items serve flowc's other crates, and change without notice.
 
-#[doc(hidden)]
 pub mod bytecode;
 mod clock;
 mod cold_field;
-mod entry;
 mod error;
 mod free_text;
 mod interpret;
@@ -59,11 +57,10 @@ mod value;
 mod variable;
 mod wire;
 
-pub use entry::EntryError;
 pub use error::ErrorKind;
 pub use json::JsonError;
 pub use limits::Limits;
-pub use program::Program;
+pub use program::{EntryError, Program};
 pub use protocol::{Answer, InvalidAnswer, Request, RequestId, RequestKind};
 #[doc(hidden)]
 pub use run::HostState;

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use triomphe::Arc;
 
-use crate::bytecode::{self, Heights, Image, Op, SourceMap};
-use crate::interpret::Plan;
+use crate::bytecode::{self, Image, Op, SourceMap, StackHeights};
+use crate::interpret::Predecoded;
 use crate::wire::{Decoded, Encoder, Format, LoadError, Wire};
 use crate::{Run, Start, StartError};
 
@@ -19,8 +19,8 @@ pub struct Program(pub(crate) Arc<Linked>);
 pub(crate) struct Linked {
     pub image: Image,
     pub source_map: SourceMap,
-    pub heights: Heights,
-    pub plan: Plan,
+    pub heights: StackHeights,
+    pub predecoded: Predecoded,
     /// The entries in order of name.
     by_name: Vec<u32>,
     /// The entries that nothing outside their own cycle calls.
@@ -63,19 +63,16 @@ impl Program {
     }
 
     /// The names that [`Start::variable`] accepts, each once for every file that declares it.
-    #[doc(hidden)]
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.0.image.variables.iter().map(|declared| declared.variable.name.as_str())
     }
 
     /// The names of the secrets that its `http` nodes send.
-    #[doc(hidden)]
     pub fn secret_names(&self) -> &[String] {
         &self.0.secret_names
     }
 
     /// The controller and id of every node that makes requests.
-    #[doc(hidden)]
     pub fn requesting_nodes(&self) -> impl Iterator<Item = (&str, &str)> {
         let image = &self.0.image;
         image.units.iter().enumerate().flat_map(move |(index, unit)| {
@@ -107,14 +104,12 @@ impl Program {
     }
 
     /// The bytecode as text, for people.
-    #[doc(hidden)]
     pub fn disassemble(&self) -> String {
         bytecode::disassemble(&self.0.image)
     }
 
     /// A copy that shares no reference count with this one. Threads that each start millions of short runs are
     /// faster with one each.
-    #[doc(hidden)]
     pub fn unshared(&self) -> Program {
         Program::from_bytes(&self.to_bytes()).unwrap_or_else(|_| self.clone())
     }
@@ -126,14 +121,69 @@ impl Program {
         let mut by_name: Vec<u32> = (0..image.entries.len() as u32).collect();
         let roots = by_name.iter().copied().filter(|&index| image.entries[index as usize].is_root).collect();
         by_name.sort_by_key(|&index| &image.entries[index as usize].name);
-        let plan = Plan::new(&image, &heights);
+        let predecoded = Predecoded::new(&image, &heights);
         let (hash, secret_names) = (OnceLock::new(), bytecode::secret_names(&image));
-        Ok(Program(Arc::new(Linked { image, source_map, heights, plan, by_name, roots, hash, secret_names })))
+        Ok(Program(Arc::new(Linked { image, source_map, heights, predecoded, by_name, roots, hash, secret_names })))
     }
 }
 
 impl fmt::Debug for Program {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Program").field("entries", &self.entries().collect::<Vec<_>>()).finish_non_exhaustive()
+    }
+}
+
+/// No entry to run could be chosen.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum EntryError {
+    /// The program has no `start` node.
+    #[error("there is no entry to run; add a `start` node")]
+    None,
+    /// None was named, and any of these could be meant.
+    #[error("there are several entries to choose from: {}", list_names(.0))]
+    Several(Vec<String>),
+    /// The program has no entry of that name.
+    #[error("there is no entry named `{name}`; the entries are: {}", list_names(.entries))]
+    #[non_exhaustive]
+    Unknown {
+        /// The name that was asked for.
+        name: String,
+        /// The names that exist.
+        entries: Vec<String>,
+    },
+}
+
+fn list_names(names: &[String]) -> String {
+    const SHOWN: usize = 20;
+    match names.split_at_checked(SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
+
+impl Program {
+    /// The names of all entries, such as `Orders-Main`.
+    pub fn entries(&self) -> impl Iterator<Item = &str> {
+        self.0.image.entries.iter().map(|entry| entry.name.as_str())
+    }
+
+    /// The entry called `name`, or without a name the only entry, or the only one that nothing calls.
+    pub fn choose_entry(&self, name: Option<&str>) -> Result<&str, EntryError> {
+        let entries = &self.0.image.entries;
+        if entries.is_empty() {
+            return Err(EntryError::None);
+        }
+        if let Some(name) = name {
+            let unknown =
+                || EntryError::Unknown { name: name.into(), entries: self.entries().map(Into::into).collect() };
+            return self.0.find_entry(name).map(|index| entries[index as usize].name.as_str()).ok_or_else(unknown);
+        }
+        match self.0.roots[..] {
+            [only] => Ok(&entries[only as usize].name),
+            ref roots => Err(EntryError::Several(
+                roots.iter().map(|&root| entries[root as usize].name.as_str().into()).collect(),
+            )),
+        }
     }
 }

@@ -3,13 +3,13 @@
 use crate::error::Fallible;
 use crate::json::{Writer, write_number};
 use crate::limits::Meter;
-use crate::value::{Repr, Value, View, packed};
+use crate::value::{Repr, Value, View, inline_string};
 
 /// Appends a value to `output`, which may not exceed the output limit. The caller charges for the text.
 #[inline(always)]
 pub(crate) fn print(value: &Value, output: &mut Vec<u8>, meter: &mut Meter) -> Fallible<()> {
     match &value.0 {
-        Repr::Short(word) => packed::append(*word, output),
+        Repr::InlineText(word) => inline_string::append(*word, output),
         Repr::Integer(_) | Repr::Float(_) => write_number(value, output),
         _ => return print_other(value, output, meter),
     }
@@ -40,11 +40,11 @@ pub(crate) fn to_text(value: &Value, meter: &mut Meter) -> Fallible<Value> {
     let mut output = Vec::new();
     print(value, &mut output, meter)?;
     meter.record_allocation(output.len());
-    Ok(from_printed(output))
+    Ok(from_rendered_bytes(output))
 }
 
 /// Only whole texts and ASCII are printed, so the default is never taken.
-pub(crate) fn from_printed(output: Vec<u8>) -> Value {
+pub(crate) fn from_rendered_bytes(output: Vec<u8>) -> Value {
     String::from_utf8(output).unwrap_or_default().into()
 }
 

@@ -110,8 +110,8 @@ mod tests {
             text in "( |\n|<think>|</think>|<thinking>|</thinking>|<th|é|a){0,10}",
             size in 1..9_usize,
         ) {
-            let (mut filter, letters) = (ThinkingFilter::default(), Vec::from_iter(text.chars()));
-            let shown: String = letters.chunks(size).map(|piece| filter.push(&String::from_iter(piece))).collect();
+            let (mut filter, characters) = (ThinkingFilter::default(), Vec::from_iter(text.chars()));
+            let shown: String = characters.chunks(size).map(|piece| filter.push(&String::from_iter(piece))).collect();
             let mut whole = ThinkingFilter::default();
             prop_assert_eq!(shown + &filter.finish(), whole.push(&text) + &whole.finish());
         }

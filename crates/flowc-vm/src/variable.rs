@@ -12,67 +12,67 @@ use crate::value::{Key, Value};
 impl Variable {
     /// Whether a run would refuse `given`, which the compiler asks of literals.
     pub fn rejects(&self, given: &Value) -> bool {
-        let adjusted = self.adjustment(given, &mut Meter::new(Limits::default(), 0));
+        let adjusted = self.conform_if_needed(given, &mut Meter::new(Limits::default(), 0));
         adjusted.is_err_and(|fault| fault.0.kind == ErrorKind::Validation)
     }
 
     /// The value that the variable takes: `given`, converted and with defaults filled in, or null.
     #[inline]
     pub(crate) fn conform(&self, given: &Value, meter: &mut Meter) -> Fallible<Value> {
-        Ok(self.adjust(given, &Trail::Top(&self.name), meter)?.unwrap_or_else(|| given.clone()))
+        Ok(self.adjust(given, &ValuePath::Root(&self.name), meter)?.unwrap_or_else(|| given.clone()))
     }
 
     /// As [`conform`](Self::conform), but `None` if `given` is right as it is.
     #[inline(always)]
-    pub(crate) fn adjustment(&self, given: &Value, meter: &mut Meter) -> Fallible<Option<Value>> {
-        if self.only_type().is_some_and(|data_type| data_type.describes(given)) {
+    pub(crate) fn conform_if_needed(&self, given: &Value, meter: &mut Meter) -> Fallible<Option<Value>> {
+        if self.simple_type().is_some_and(|data_type| data_type.matches(given)) {
             return Ok(None);
         }
-        self.adjust(given, &Trail::Top(&self.name), meter)
+        self.adjust(given, &ValuePath::Root(&self.name), meter)
     }
 
     /// Its type, if every value of that type fits it.
     #[inline(always)]
-    pub(crate) fn only_type(&self) -> Option<DataType> {
+    pub(crate) fn simple_type(&self) -> Option<DataType> {
         self.data_type.filter(|_| self.choices.is_empty() && self.properties.is_empty() && self.item.is_none())
     }
 
-    fn adjust(&self, given: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
+    fn adjust(&self, given: &Value, path: &ValuePath<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
         if given.is_null() {
             return match &self.default {
                 Some(default) if !default.is_null() => {
-                    Ok(Some(self.adjust(default, trail, meter)?.unwrap_or_else(|| default.clone())))
+                    Ok(Some(self.adjust(default, path, meter)?.unwrap_or_else(|| default.clone())))
                 }
-                _ if self.required => Err(fault!(Validation, "{trail} is required, but has no value")),
+                _ if self.required => Err(fault!(Validation, "{path} is required, but has no value")),
                 _ => Ok(None),
             };
         }
-        let mut adjusted = self.convert(given, trail, meter)?;
+        let mut adjusted = self.convert(given, path, meter)?;
         if !self.choices.is_empty() {
-            self.check_choice(adjusted.as_ref().unwrap_or(given), trail, meter)?;
+            self.check_choice(adjusted.as_ref().unwrap_or(given), path, meter)?;
         }
         if !self.properties.is_empty() && given.as_object().is_some() {
-            adjusted = self.adjust_properties(given, trail, meter)?;
+            adjusted = self.adjust_properties(given, path, meter)?;
         }
         if let (Some(item), Some(items)) = (&self.item, given.as_array()) {
-            adjusted = item.adjust_items(items, trail, meter)?;
+            adjusted = item.adjust_items(items, path, meter)?;
         }
         Ok(adjusted)
     }
 
     #[inline]
-    fn convert(&self, given: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
-        let Some(data_type) = self.data_type.filter(|data_type| !data_type.describes(given)) else { return Ok(None) };
+    fn convert(&self, given: &Value, path: &ValuePath<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
+        let Some(data_type) = self.data_type.filter(|data_type| !data_type.matches(given)) else { return Ok(None) };
         if let (DataType::Number | DataType::Boolean, Some(text)) = (data_type, given.as_str()) {
             meter.charge(text.len())?;
-            if let Some(spelled) = parse_scalar(text).filter(|spelled| data_type.describes(spelled)) {
-                return Ok(Some(spelled));
+            if let Some(parsed) = parse_scalar(text).filter(|parsed| data_type.matches(parsed)) {
+                return Ok(Some(parsed));
             }
         }
-        Err(misfit(trail, data_type.description(), given))
+        Err(mismatch(path, data_type.description(), given))
     }
 
-    fn check_choice(&self, value: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<()> {
+    fn check_choice(&self, value: &Value, path: &ValuePath<'_>, meter: &mut Meter) -> Fallible<()> {
         for (choice, _) in &self.choices {
             meter.charge(1)?;
             if choice.as_bool().is_some() == value.as_bool().is_some() && python::equal(choice, value, meter)? {
@@ -81,15 +81,15 @@ impl Variable {
         }
         let listed: Vec<String> = self.choices.iter().take(20).map(|(choice, _)| preview(choice)).collect();
         let more = if listed.len() < self.choices.len() { ", …" } else { "" };
-        Err(misfit(trail, &format!("one of {}{more}", listed.join(", ")), value))
+        Err(mismatch(path, &format!("one of {}{more}", listed.join(", ")), value))
     }
 
-    fn adjust_properties(&self, given: &Value, trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
+    fn adjust_properties(&self, given: &Value, path: &ValuePath<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
         meter.charge(self.properties.len())?;
         let mut adjusted: Option<Value> = None;
         for property in &self.properties {
             let present = given.find(&property.name).unwrap_or(&Value::NULL);
-            if let Some(value) = property.adjust(present, &Trail::Property(trail, &property.name), meter)? {
+            if let Some(value) = property.adjust(present, &ValuePath::Property(path, &property.name), meter)? {
                 meter.check_nesting(&value, 1)?;
                 let mut allocated = 0;
                 adjusted.get_or_insert_with(|| given.clone()).object_mut().put(&property.name, value, &mut allocated);
@@ -99,11 +99,11 @@ impl Variable {
         Ok(adjusted)
     }
 
-    fn adjust_items(&self, items: &[Value], trail: &Trail<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
+    fn adjust_items(&self, items: &[Value], path: &ValuePath<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
         meter.charge(items.len())?;
         let mut adjusted: Option<Vec<Value>> = None;
         for (position, item) in items.iter().enumerate() {
-            if let Some(value) = self.adjust(item, &Trail::Item(trail, position), meter)? {
+            if let Some(value) = self.adjust(item, &ValuePath::Item(path, position), meter)? {
                 meter.check_nesting(&value, 1)?;
                 if adjusted.is_none() {
                     meter.reserve(size_of_val(items))?;
@@ -117,7 +117,7 @@ impl Variable {
 
 impl DataType {
     #[inline(always)]
-    pub(crate) fn describes(self, value: &Value) -> bool {
+    pub(crate) fn matches(self, value: &Value) -> bool {
         match self {
             DataType::String => value.is_text(),
             DataType::Number => value.as_f64().is_some(),
@@ -144,23 +144,23 @@ pub(crate) fn parse_scalar(text: &str) -> Option<Value> {
     is_bare.then(|| Value::from_lenient_json(text).ok()).flatten()
 }
 
-fn misfit(trail: &Trail<'_>, wanted: &str, given: &Value) -> Fault {
-    fault!(Validation, "{trail} must be {wanted}, but is {}", preview(given))
+fn mismatch(path: &ValuePath<'_>, wanted: &str, given: &Value) -> Fault {
+    fault!(Validation, "{path} must be {wanted}, but is {}", preview(given))
 }
 
 /// The way from a variable to the part being checked, such as `items[2].price`.
-enum Trail<'a> {
-    Top(&'a Key),
-    Property(&'a Trail<'a>, &'a Key),
-    Item(&'a Trail<'a>, usize),
+enum ValuePath<'a> {
+    Root(&'a Key),
+    Property(&'a ValuePath<'a>, &'a Key),
+    Item(&'a ValuePath<'a>, usize),
 }
 
-impl fmt::Display for Trail<'_> {
+impl fmt::Display for ValuePath<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Trail::Top(name) => formatter.write_str(name.as_str()),
-            Trail::Property(outer, name) => write!(formatter, "{outer}.{}", name.as_str()),
-            Trail::Item(outer, position) => write!(formatter, "{outer}[{position}]"),
+            ValuePath::Root(name) => formatter.write_str(name.as_str()),
+            ValuePath::Property(outer, name) => write!(formatter, "{outer}.{}", name.as_str()),
+            ValuePath::Item(outer, position) => write!(formatter, "{outer}[{position}]"),
         }
     }
 }

@@ -9,10 +9,10 @@ use crate::wire::{Encoder, Wire};
 const BYTES_PER_STEP: usize = 256;
 
 /// Following a key costs as much as comparing this many bytes of it.
-const LOOK_UP: usize = 32;
+const LOOKUP_BYTES: usize = 32;
 
 pub(crate) fn costs(image: &Image) -> Vec<u32> {
-    let of_key = |key: &Key| LOOK_UP + key.as_bytes().len();
+    let of_key = |key: &Key| LOOKUP_BYTES + key.as_bytes().len();
     let of_paths: Vec<usize> =
         image.paths.iter().map(|path| path.steps.iter().map(|step| of_key(&step.key)).sum()).collect();
     let mut encoder = Encoder::default();

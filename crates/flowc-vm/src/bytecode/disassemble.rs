@@ -49,18 +49,18 @@ fn write_part(out: &mut fmt::Formatter<'_>, image: &Image, unit: &Unit, part: Pa
         Part::Sink(Sink::Stack) => out.write_str("push"),
         Part::Sink(Sink::Nowhere) => out.write_str("nowhere"),
         Part::Slot(slot) | Part::Source(Source::Local(slot)) | Part::Sink(Sink::Local(slot)) => {
-            write!(out, "{}", brief(unit.locals[slot.0 as usize].as_str()).escape_debug())
+            write!(out, "{}", truncate(unit.locals[slot.0 as usize].as_str()).escape_debug())
         }
         Part::Source(Source::Constant(index)) => out.write_str(&preview(&image.constants[index as usize])),
         Part::Source(Source::Lookup { first, count }) => {
             out.write_str("${dictionary")?;
             for key in &image.keys[first as usize..][..usize::from(count).min(STEPS_SHOWN)] {
-                write!(out, ".{}", brief(key.as_str()).escape_debug())?;
+                write!(out, ".{}", truncate(key.as_str()).escape_debug())?;
             }
             out.write_str(if usize::from(count) > STEPS_SHOWN { "…}" } else { "}" })
         }
         Part::Sink(Sink::Key(index)) => {
-            write!(out, "dictionary.{}", brief(image.keys[index as usize].as_str()).escape_debug())
+            write!(out, "dictionary.{}", truncate(image.keys[index as usize].as_str()).escape_debug())
         }
         Part::Source(Source::Path(index)) | Part::Sink(Sink::Path(index)) => {
             let path = &image.paths[index as usize];
@@ -76,7 +76,7 @@ fn write_part(out: &mut fmt::Formatter<'_>, image: &Image, unit: &Unit, part: Pa
 /// Names and paths are cut short, since a program may use a long one at every instruction.
 const STEPS_SHOWN: usize = 8;
 
-fn brief(name: &str) -> Cow<'_, str> {
+fn truncate(name: &str) -> Cow<'_, str> {
     name.char_indices().nth(80).map_or(name.into(), |(end, _)| format!("{}…", &name[..end]).into())
 }
 
@@ -92,6 +92,6 @@ impl Image {
             Root::Variable(index) => self.variables[index as usize].variable.name.as_str(),
         };
         let written = path.steps.iter().take(steps).skip(usize::from(path.root == Root::Agents));
-        written.fold(brief(root).into_owned(), |name, step| name + "." + &brief(step.key.as_str()))
+        written.fold(truncate(root).into_owned(), |name, step| name + "." + &truncate(step.key.as_str()))
     }
 }

@@ -4,8 +4,7 @@
 //! stack is only one such place. So "load a path, compare it with a constant, jump" is one instruction, and reads its
 //! inputs by reference, with no reference count touched.
 
-#![allow(missing_docs)]
-
+mod compound;
 mod cost;
 mod disassemble;
 mod image;
@@ -14,9 +13,9 @@ mod op;
 mod operand;
 mod purity;
 mod secrets;
-mod spec;
 mod verify;
 
+pub use self::compound::*;
 pub(crate) use self::cost::costs;
 pub(crate) use self::disassemble::disassemble;
 pub use self::image::*;
@@ -24,9 +23,8 @@ pub use self::op::Op;
 pub use self::operand::*;
 pub(crate) use self::purity::mark_pure_forks;
 pub(crate) use self::secrets::secret_names;
-pub use self::spec::*;
-pub(crate) use self::verify::{Heights, verify};
 pub use self::verify::{MAX_NAME, MAX_STEPS};
+pub(crate) use self::verify::{StackHeights, verify};
 pub use crate::python::{Builtin, Form};
 pub use crate::value::Key;
 pub use crate::wire::Malformed;

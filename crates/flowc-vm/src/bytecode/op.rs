@@ -17,7 +17,7 @@ macro_rules! opcodes {
         // A tag of its own makes dispatch one load, where a niche would need arithmetic.
         #[repr(u8)]
         pub enum Op {
-            $($(#[$doc])* $name { $($field: $type),* },)*
+            $($(#[$doc])* $name { $(#[allow(missing_docs)] $field: $type),* },)*
         }
 
         wire_enum!(Op { $($number $name { $($field),* }),* });

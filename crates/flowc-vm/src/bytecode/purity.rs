@@ -25,7 +25,7 @@ fn impure_entries(image: &Image) -> Vec<bool> {
     for (vertex, entry) in (count as u32..).zip(&image.entries) {
         edges.extend([entry.start].into_iter().chain(entry.on_error).map(|address| (address.0, vertex)));
     }
-    let mut waiting = Vec::new();
+    let mut worklist = Vec::new();
     let mut nodes = image.nodes.iter().peekable();
     let mut handler = None;
     for (address, op) in (0..).zip(&image.code) {
@@ -41,15 +41,15 @@ fn impure_entries(image: &Image) -> Vec<bool> {
         });
         edges.extend(op.falls_through().then_some((address + 1, address)));
         edges.extend(handler.map(|handler| (handler.0, address)));
-        waiting.extend(is_impure.then_some(address));
+        worklist.extend(is_impure.then_some(address));
     }
 
     edges.sort_unstable();
     let mut impure = vec![false; count + image.entries.len()];
-    while let Some(vertex) = waiting.pop() {
+    while let Some(vertex) = worklist.pop() {
         if !std::mem::replace(&mut impure[vertex as usize], true) {
             let into = &edges[edges.partition_point(|&(to, _)| to < vertex)..];
-            waiting.extend(into.iter().take_while(|&&(to, _)| to == vertex).map(|&(_, from)| from));
+            worklist.extend(into.iter().take_while(|&&(to, _)| to == vertex).map(|&(_, from)| from));
         }
     }
     impure.split_off(count)

@@ -7,20 +7,20 @@ use super::*;
 use crate::wire::{Decoded, ensure};
 
 /// The height of the stack above the locals before each instruction.
-pub(crate) struct Heights(Vec<u32>);
+pub(crate) struct StackHeights(Vec<u32>);
 
 const UNREACHED: u32 = u32::MAX;
 
-impl Heights {
+impl StackHeights {
     /// None if nothing can reach that address.
     pub fn at(&self, address: u32) -> Option<usize> {
         self.0.get(address as usize).filter(|&&height| height != UNREACHED).map(|&height| height as usize)
     }
 }
 
-pub(crate) fn verify(image: &Image, source_map: &SourceMap) -> Decoded<Heights> {
+pub(crate) fn verify(image: &Image, source_map: &SourceMap) -> Decoded<StackHeights> {
     check_tables(image, source_map)?;
-    let mut flow = Flow { image, heights: vec![UNREACHED; image.code.len()], waiting: Vec::new() };
+    let mut analysis = StackAnalysis { image, heights: vec![UNREACHED; image.code.len()], worklist: Vec::new() };
     let mut nodes = image.nodes.iter().peekable();
     let mut entries: Vec<&Entry> = image.entries.iter().collect();
     entries.sort_by_key(|entry| entry.unit);
@@ -31,20 +31,23 @@ pub(crate) fn verify(image: &Image, source_map: &SourceMap) -> Decoded<Heights> 
         while let Some(entry) = entries.next_if(|entry| entry.unit as usize == index) {
             ensure(entry.parameters.len() <= scope.slots, "an entry has more parameters than locals")?;
             entry.parameters.iter().try_for_each(|&slot| scope.slot(slot))?;
-            [Some(entry.start), entry.on_error].into_iter().flatten().try_for_each(|at| flow.reach(&scope, at, 0))?;
+            [Some(entry.start), entry.on_error]
+                .into_iter()
+                .flatten()
+                .try_for_each(|at| analysis.reach(&scope, at, 0))?;
         }
         ensure(nodes.peek().is_some_and(|node| node.start == unit.start), "a unit does not start with a node")?;
         while let Some(node) = nodes.next_if(|node| scope.addresses.contains(&node.start.0)) {
             let restart = node.retry.as_ref().map(|retry| retry.restart);
-            [node.on_error, restart].into_iter().flatten().try_for_each(|at| flow.reach(&scope, at, 0))?;
+            [node.on_error, restart].into_iter().flatten().try_for_each(|at| analysis.reach(&scope, at, 0))?;
         }
         image.code[scope.addresses.start as usize..scope.addresses.end as usize]
             .iter()
             .try_for_each(|op| scope.operands(op))?;
-        flow.follow(&scope)?;
+        analysis.propagate(&scope)?;
     }
     ensure(entries.next().is_none(), "an entry names no unit")?;
-    Ok(Heights(flow.heights))
+    Ok(StackHeights(analysis.heights))
 }
 
 fn check_tables(image: &Image, source_map: &SourceMap) -> Decoded<()> {
@@ -136,13 +139,13 @@ impl Scope<'_> {
     }
 
     fn operands(&self, op: &Op) -> Decoded<()> {
-        let mut verdict = Ok(());
+        let mut result = Ok(());
         op.parts(&mut |_, part| {
-            if verdict.is_ok() {
-                verdict = self.part(part);
+            if result.is_ok() {
+                result = self.part(part);
             }
         });
-        verdict?;
+        result?;
         let takes = |entry: &EntryIndex, arguments: &u32| {
             ensure(self.image.entries[entry.0 as usize].parameters.len() == *arguments as usize, "a call does not fit")
         };
@@ -154,54 +157,56 @@ impl Scope<'_> {
             }
             Op::Agent { agent } => ensure(agent.history_at as usize <= agent.roles.len(), "a prompt is missing"),
             Op::Next { into, .. } => ensure(*into != Sink::Stack, "a loop writes to the stack"),
-            Op::Accumulate { into, .. } | Op::Extend { into } => lasting(*into),
+            Op::Accumulate { into, .. } | Op::Extend { into } => require_variable(*into),
             Op::SetElement { subject, into, .. } => {
                 ensure(!matches!(subject, Source::Stack(_) | Source::Top), "it sets an element of nothing")?;
-                lasting(*into)
+                require_variable(*into)
             }
-            Op::Render { template, into } if template.appends => lasting(*into),
+            Op::Render { template, into } if template.appends => require_variable(*into),
             _ => Ok(()),
         }
     }
 }
 
-fn lasting(sink: Sink) -> Decoded<()> {
+fn require_variable(sink: Sink) -> Decoded<()> {
     ensure(!matches!(sink, Sink::Stack | Sink::Nowhere), "it updates something that is no variable")
 }
 
-/// Follows control through a unit, giving each instruction that it reaches a stack height.
-struct Flow<'a> {
+/// Follows control through a unit, giving each instruction that it deepest_read a stack height.
+struct StackAnalysis<'a> {
     image: &'a Image,
     heights: Vec<u32>,
-    waiting: Vec<u32>,
+    worklist: Vec<u32>,
 }
 
-impl Flow<'_> {
+impl StackAnalysis<'_> {
     fn reach(&mut self, scope: &Scope<'_>, Address(address): Address, height: u32) -> Decoded<()> {
         ensure(scope.addresses.contains(&address), "control leaves its unit")?;
         let known = &mut self.heights[address as usize];
         if *known == UNREACHED {
             *known = height;
-            self.waiting.push(address);
+            self.worklist.push(address);
         }
         ensure(*known == height, "the stack has two heights at one instruction")
     }
 
-    fn follow(&mut self, scope: &Scope<'_>) -> Decoded<()> {
+    fn propagate(&mut self, scope: &Scope<'_>) -> Decoded<()> {
         let mut targets = Vec::new();
-        while let Some(address) = self.waiting.pop() {
+        while let Some(address) = self.worklist.pop() {
             let op = &self.image.code[address as usize];
             let (mut pops, mut pushes) = op.stack_effect();
-            let mut reaches = 0;
+            let mut deepest_read = 0;
             op.parts(&mut |_, part| match part {
-                Part::Source(Source::Stack(depth)) => (pops, reaches) = (pops + 1, reaches.max(depth as usize + 1)),
-                Part::Source(Source::Top) => reaches = reaches.max(1),
+                Part::Source(Source::Stack(depth)) => {
+                    (pops, deepest_read) = (pops + 1, deepest_read.max(depth as usize + 1))
+                }
+                Part::Source(Source::Top) => deepest_read = deepest_read.max(1),
                 Part::Sink(Sink::Stack) => pushes += 1,
                 Part::Address(target) => targets.push(target),
                 _ => {}
             });
             let before = self.heights[address as usize] as usize;
-            ensure(pops.max(reaches) <= before, "the stack runs out")?;
+            ensure(pops.max(deepest_read) <= before, "the stack runs out")?;
             targets.extend(op.falls_through().then_some(Address(address + 1)));
             for target in targets.drain(..) {
                 self.reach(scope, target, (before - pops + pushes) as u32)?;

@@ -8,7 +8,7 @@ use super::Interpreter;
 use crate::bytecode::{Builtin, Sink, Slot, Source, Template};
 use crate::error::Fallible;
 use crate::python::text_key;
-use crate::text::{from_printed, print};
+use crate::text::{from_rendered_bytes, print};
 use crate::value::{Entry, Key, Object, Value};
 
 thread_local! {
@@ -17,10 +17,10 @@ thread_local! {
 }
 
 /// A buffer that has grown beyond this becomes the value itself, rather than being copied and kept.
-const LARGEST_SCRATCH: usize = 64 << 10;
+const MAX_SCRATCH_BYTES: usize = 64 << 10;
 
 /// What a new array, object or text costs besides its contents.
-const HEADER: usize = 48;
+const HEADER_BYTES: usize = 48;
 
 impl Interpreter<'_> {
     #[inline(never)]
@@ -40,8 +40,8 @@ impl Interpreter<'_> {
         }
         self.meter.fuel -= template.pieces.len() as i64 / 4;
         self.meter.record_allocation(if text.len() > 8 { text.len() + 16 } else { 0 });
-        let value = if text.capacity() > LARGEST_SCRATCH {
-            from_printed(text)
+        let value = if text.capacity() > MAX_SCRATCH_BYTES {
+            from_rendered_bytes(text)
         } else {
             let value = Value::from_utf8(&text).unwrap_or_default();
             text.clear();
@@ -80,7 +80,7 @@ impl Interpreter<'_> {
             items.push(self.data.claim(source)?);
         }
         sources.iter().for_each(|&source| self.data.release(source));
-        self.meter.record_allocation(HEADER + size_of_val(&items[..]));
+        self.meter.record_allocation(HEADER_BYTES + size_of_val(&items[..]));
         let array = Value::from(items);
         self.meter.check_nesting(&array, 0).map(|()| array)
     }
@@ -92,7 +92,7 @@ impl Interpreter<'_> {
             entries.push(Entry { key: key.clone(), value: self.data.claim(*source)? });
         }
         fields.iter().for_each(|(_, source)| self.data.release(*source));
-        self.meter.record_allocation(HEADER + size_of_val(&entries[..]));
+        self.meter.record_allocation(HEADER_BYTES + size_of_val(&entries[..]));
         let object = Value::from(Object::from_entries(entries));
         self.meter.check_nesting(&object, 0).map(|()| object)
     }

@@ -1,16 +1,16 @@
 //! Reads sources and writes sinks.
 
-use super::quick::{self, Plan};
+use super::fast_path::{self, Predecoded};
 use crate::bytecode::{Access, Image, Path, Root, Sink, Slot, Source};
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
 use crate::python::{attribute_hint, type_name};
 use crate::run::{Fiber, Stores};
-use crate::value::{Finder, Key, Value};
+use crate::value::{CachedKey, Key, Value};
 
 pub(super) struct Data<'a> {
     pub image: &'a Image,
-    pub plan: &'a Plan,
+    pub predecoded: &'a Predecoded,
     pub fiber: &'a mut Fiber,
     pub stores: &'a mut Stores,
 }
@@ -25,15 +25,15 @@ impl Data<'_> {
             Source::Stack(depth) => Ok(&self.fiber.stack[self.fiber.stack.len() - 1 - depth as usize]),
             Source::Top => Ok(&self.fiber.stack[self.fiber.stack.len() - 1]),
             Source::Local(slot) => match self.local(slot) {
-                value if value.is_unset() => Err(self.unset(slot)),
+                value if value.is_unset() => Err(self.unset_local_error(slot)),
                 value => Ok(value),
             },
             Source::Constant(index) => Ok(&self.image.constants[index as usize]),
             Source::Lookup { first, count } => {
-                let finders = &self.plan.finders[first as usize..first as usize + usize::from(count)];
-                Ok(descend(&self.fiber.dictionary, finders).unwrap_or(&NULL))
+                let cached_keys = &self.predecoded.cached_keys[first as usize..first as usize + usize::from(count)];
+                Ok(descend(&self.fiber.dictionary, cached_keys).unwrap_or(&NULL))
             }
-            Source::Path(index) => self.follow(index),
+            Source::Path(index) => self.read_path(index),
         }
     }
 
@@ -113,12 +113,12 @@ impl Data<'_> {
     }
 
     #[inline]
-    fn follow(&self, index: u32) -> Fallible<&Value> {
+    fn read_path(&self, index: u32) -> Fallible<&Value> {
         let path = &self.image.paths[index as usize];
-        let finders = &self.plan.finders[self.plan.paths[index as usize]..][..path.steps.len()];
-        match descend(self.root(path.root), finders) {
+        let cached_keys = &self.predecoded.cached_keys[self.predecoded.paths[index as usize]..][..path.steps.len()];
+        match descend(self.root(path.root), cached_keys) {
             Some(value) if !value.is_unset() => Ok(value),
-            _ => self.miss(path).map_or(Ok(&NULL), |mut fault| {
+            _ => self.missing_path_error(path).map_or(Ok(&NULL), |mut fault| {
                 fault.0.path = Some(index);
                 Err(fault)
             }),
@@ -127,10 +127,10 @@ impl Data<'_> {
 
     /// The error of a path that leads nowhere; none for a placeholder.
     #[inline(never)]
-    fn miss(&self, path: &Path) -> Option<Fault> {
+    fn missing_path_error(&self, path: &Path) -> Option<Fault> {
         let mut value = self.root(path.root);
         if let (Root::Local(slot), true) = (path.root, value.is_unset()) {
-            return Some(self.unset(slot));
+            return Some(self.unset_local_error(slot));
         }
         let name = |steps| self.image.path_name(self.image.unit_of(self.fiber.frame.entry), path, steps);
         for (at, step) in path.steps.iter().enumerate() {
@@ -160,7 +160,7 @@ impl Data<'_> {
     }
 
     #[cold]
-    fn unset(&self, slot: Slot) -> Fault {
+    fn unset_local_error(&self, slot: Slot) -> Fault {
         fault!(Name, "{} is not set", self.image.unit_of(self.fiber.frame.entry).locals[slot.0 as usize].as_str())
     }
 
@@ -179,7 +179,7 @@ impl Data<'_> {
     #[inline(never)]
     fn write_known_key(&mut self, index: u32, value: Value, meter: &mut Meter) -> Fallible<()> {
         meter.check_nesting(&value, 1)?;
-        quick::put(&mut self.fiber.dictionary, &self.plan.finders[index as usize], value, meter);
+        fast_path::put(&mut self.fiber.dictionary, &self.predecoded.cached_keys[index as usize], value, meter);
         Ok(())
     }
 
@@ -264,9 +264,9 @@ impl Data<'_> {
 }
 
 #[inline(always)]
-fn descend<'a>(mut value: &'a Value, finders: &[Finder]) -> Option<&'a Value> {
-    for finder in finders {
-        value = finder.find(value)?;
+fn descend<'a>(mut value: &'a Value, cached_keys: &[CachedKey]) -> Option<&'a Value> {
+    for cached_key in cached_keys {
+        value = cached_key.find(value)?;
     }
     Some(value)
 }

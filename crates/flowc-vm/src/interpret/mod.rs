@@ -7,17 +7,17 @@ mod build;
 mod calls;
 mod data;
 mod effects;
-mod quick;
+mod fast_path;
+mod iterate;
 mod reply;
 mod script;
 mod tool_calls;
-mod typed;
 mod unwind;
 mod update;
-mod walk;
+mod validate;
 
 use self::data::Data;
-pub(crate) use self::quick::Plan;
+pub(crate) use self::fast_path::Predecoded;
 use crate::bytecode::{Comparison, Image, Op, Operator, Slot, Source, Truthiness};
 use crate::error::{Fallible, Fault};
 use crate::limits::Meter;
@@ -52,7 +52,7 @@ impl<'a> Interpreter<'a> {
         exchange: &'a mut Exchange,
     ) -> Self {
         Interpreter {
-            data: Data { image: &program.0.image, plan: &program.0.plan, fiber, stores },
+            data: Data { image: &program.0.image, predecoded: &program.0.predecoded, fiber, stores },
             meter,
             exchange,
             program,
@@ -63,7 +63,7 @@ impl<'a> Interpreter<'a> {
     /// A trace passes `use_fast_path` as false, which also lets tests hold each loop to the other.
     pub fn execute(&mut self, use_fast_path: bool) -> Fallible<Exit> {
         let Image { code, constants, .. } = self.data.image;
-        let plan = self.data.plan;
+        let predecoded = self.data.predecoded;
         let mut next = self.data.fiber.frame.next;
 
         // Computes from sources by reference, pops those that were on the stack, and gives the result.
@@ -102,16 +102,16 @@ impl<'a> Interpreter<'a> {
         }
 
         loop {
-            if use_fast_path && plan.covers(next) {
+            if use_fast_path && predecoded.has_fast_op(next) {
                 self.data.fiber.frame.next = next;
-                quick::run(plan, constants, self.data.fiber, self.meter);
+                fast_path::run(predecoded, constants, self.data.fiber, self.meter);
                 next = self.data.fiber.frame.next;
             }
             if self.meter.fuel <= 0 {
                 self.data.fiber.frame.next = next;
                 return Ok(Exit::Stopped);
             }
-            self.meter.fuel -= i64::from(plan.costs[next as usize]);
+            self.meter.fuel -= i64::from(predecoded.costs[next as usize]);
             let op = &code[next as usize];
             next += 1;
             self.data.fiber.frame.next = next;
@@ -146,7 +146,7 @@ impl<'a> Interpreter<'a> {
                         next = target.0;
                     }
                 }
-                Op::Begin { python, over, cursor } => self.begin_walk(*python, *over, *cursor)?,
+                Op::Begin { python, over, cursor } => self.begin_iteration(*python, *over, *cursor)?,
                 Op::Next { cursor, into, done } => match self.next_element(*cursor)? {
                     Some(element) => store!(into, element),
                     None => next = done.0,
@@ -165,14 +165,14 @@ impl<'a> Interpreter<'a> {
                 Op::Fork { fork } => transfer!(self.fork(fork)),
 
                 Op::JsCompare { comparison, when, left, right, target } => {
-                    let holds = with!(left, right => match comparison.quickly(left, right) {
+                    let holds = with!(left, right => match comparison.try_fast(left, right) {
                         Some(holds) => holds,
                         None => javascript::compare(*comparison, left, right, self.meter)?,
                     });
                     jump_if!(holds == *when, target);
                 }
                 Op::JsLooselyEqual { when, left, right, target } => {
-                    let holds = with!(left, right => match Comparison::Equal.quickly(left, right) {
+                    let holds = with!(left, right => match Comparison::Equal.try_fast(left, right) {
                         Some(holds) => holds,
                         None => javascript::equal(left, right, true, self.meter)?,
                     });
@@ -184,7 +184,7 @@ impl<'a> Interpreter<'a> {
                 }
 
                 Op::Compare { comparison, when, left, right, target } => {
-                    let holds = with!(left, right => match comparison.quickly(left, right) {
+                    let holds = with!(left, right => match comparison.try_fast(left, right) {
                         Some(holds) => holds,
                         None => python::compare(*comparison, left, right, self.meter)?,
                     });
@@ -196,7 +196,7 @@ impl<'a> Interpreter<'a> {
                 Op::Arithmetic { operator, left, right, into } => {
                     store!(
                         into,
-                        with!(left, right => match python::quick_arithmetic(*operator, left, right) {
+                        with!(left, right => match python::fast_arithmetic(*operator, left, right) {
                             Some(result) => result,
                             None => python::arithmetic(*operator, left, right, self.meter)?,
                         })
@@ -213,7 +213,7 @@ impl<'a> Interpreter<'a> {
                 }
                 Op::Unpack { from, slots } => self.unpack(*from, slots)?,
                 Op::Accumulate { left, right, into } => {
-                    match python::quick_arithmetic(Operator::Add, self.data.read(*left)?, self.data.read(*right)?) {
+                    match python::fast_arithmetic(Operator::Add, self.data.read(*left)?, self.data.read(*right)?) {
                         Some(sum) => {
                             self.data.release(*left);
                             self.data.release(*right);

@@ -12,11 +12,11 @@ use crate::value::{Repr, Value};
 
 /// See `Op::Tail`.
 pub(super) fn tail(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
-    if are_alike(left, right) { Ok(right.clone()) } else { python::arithmetic(Operator::Add, left, right, meter) }
+    if can_append(left, right) { Ok(right.clone()) } else { python::arithmetic(Operator::Add, left, right, meter) }
 }
 
 /// Whether both are text or both are arrays.
-fn are_alike(left: &Value, right: &Value) -> bool {
+fn can_append(left: &Value, right: &Value) -> bool {
     left.is_text() && right.is_text() || left.as_array().is_some() && right.as_array().is_some()
 }
 
@@ -46,7 +46,7 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn extend(&mut self, into: Sink, tail: Value) -> Fallible<()> {
-        if !self.data.peek(into).is_some_and(|held| are_alike(held, &tail)) {
+        if !self.data.peek(into).is_some_and(|held| can_append(held, &tail)) {
             return self.data.write(into, tail, self.meter);
         }
         self.meter.check_nesting(&tail, self.data.levels(into))?;
@@ -78,8 +78,8 @@ impl Interpreter<'_> {
             let position = place.as_array().map(|items| python::position(place, items.len(), subscript)).transpose()?;
             place = match (&mut place.0, position) {
                 (Repr::Array(array), Some(position)) => {
-                    let list = array.edit(&mut allocated);
-                    list.nesting.hold(nesting(at + 1));
+                    let list = array.make_mut(&mut allocated);
+                    list.nesting.include(nesting(at + 1));
                     &mut list.items[position]
                 }
                 (Repr::Object(object), _) => {

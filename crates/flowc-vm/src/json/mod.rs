@@ -1,7 +1,8 @@
 //! JSON text to values and back.
 
-mod big_integers;
 mod write;
+
+use std::borrow::Cow;
 
 use serde::de::DeserializeSeed;
 
@@ -13,10 +14,10 @@ use crate::value::{BigIntegers, ValueSeed};
 pub(crate) const MAX_OUTPUT: u64 = 256 << 20;
 
 /// Dense JSON takes thirty times its length once it is read, so a limit on the text alone would not protect the host.
-const MAX_READ: usize = 2 << 30;
+const MAX_PARSED_BYTES: usize = 2 << 30;
 
 /// What the opening of an array or object takes.
-const CONTAINER: usize = 48 + size_of::<Value>();
+const CONTAINER_BYTES: usize = 48 + size_of::<Value>();
 
 /// Text that is not JSON, or a value that is too large to read or write.
 #[derive(Debug, thiserror::Error)]
@@ -29,8 +30,8 @@ enum Cause {
     Read(serde_json::Error),
     #[error("the value exceeds the output limit of {MAX_OUTPUT} bytes")]
     TooLarge,
-    #[error("it would take more than the limit of {} GiB of memory", MAX_READ >> 30)]
-    TooDense,
+    #[error("it would take more than the limit of {} GiB of memory", MAX_PARSED_BYTES >> 30)]
+    TooMuchMemory,
 }
 
 impl JsonError {
@@ -46,18 +47,16 @@ impl Value {
     /// Reads JSON text. A byte-order mark is skipped; a duplicate key is an error, and so is text that would take more
     /// than about 2 GiB of memory.
     pub fn from_json(text: &str) -> Result<Value, JsonError> {
-        read(if_it_fits(text.strip_prefix('\u{feff}').unwrap_or(text))?, ValueSeed::new(true))
+        read(check_parsed_size(text.strip_prefix('\u{feff}').unwrap_or(text))?, ValueSeed::new(true))
     }
 
     /// Reads what flowc wrote itself, such as an outcome or a conversation, which wraps values in a few more levels
     /// than [`from_json`](Self::from_json) allows.
-    #[doc(hidden)]
     pub fn from_wrapped_json(text: &str) -> Result<Value, JsonError> {
-        read(if_it_fits(text.strip_prefix('\u{feff}').unwrap_or(text))?, ValueSeed::wrapped())
+        read(check_parsed_size(text.strip_prefix('\u{feff}').unwrap_or(text))?, ValueSeed::wrapped())
     }
 
     /// Reads JSON text as Python and JavaScript do, keeping the last value of a duplicate key.
-    #[doc(hidden)]
     pub fn from_lenient_json(text: &str) -> Result<Value, JsonError> {
         read(text, ValueSeed::new(false))
     }
@@ -68,13 +67,11 @@ impl Value {
     }
 
     /// As [`to_json`](Self::to_json), indented.
-    #[doc(hidden)]
     pub fn to_json_pretty(&self) -> Result<String, JsonError> {
         self.to_text(true)
     }
 
     /// Appends what [`to_json`](Self::to_json) gives, or on failure nothing.
-    #[doc(hidden)]
     pub fn write_json(&self, output: &mut Vec<u8>) -> Result<(), JsonError> {
         self.write_styled(output, false)
     }
@@ -97,7 +94,7 @@ impl Value {
 
 fn read(text: &str, seed: ValueSeed<'_>) -> Result<Value, JsonError> {
     read_once(text, seed.with_big_integers(&BigIntegers::Unexpected)).or_else(|_| {
-        let (text, integers) = big_integers::extract(text);
+        let (text, integers) = extract_big_integers(text);
         read_once(&text, seed.with_big_integers(&BigIntegers::Listed(integers.into_iter().into())))
     })
 }
@@ -111,19 +108,19 @@ fn read_once(text: &str, seed: ValueSeed<'_>) -> Result<Value, JsonError> {
         .map_err(|error| JsonError(Cause::Read(error)))
 }
 
-fn if_it_fits(text: &str) -> Result<&str, JsonError> {
-    let fits = text.len() <= MAX_READ / CONTAINER || size_once_read(text) <= MAX_READ;
-    fits.then_some(text).ok_or(JsonError(Cause::TooDense))
+fn check_parsed_size(text: &str) -> Result<&str, JsonError> {
+    let fits = text.len() <= MAX_PARSED_BYTES / CONTAINER_BYTES || estimate_parsed_size(text) <= MAX_PARSED_BYTES;
+    fits.then_some(text).ok_or(JsonError(Cause::TooMuchMemory))
 }
 
 /// About the bytes that JSON text takes as values.
-pub(crate) fn size_once_read(text: &str) -> usize {
+pub(crate) fn estimate_parsed_size(text: &str) -> usize {
     let (mut in_string, mut is_escaped) = (false, false);
     let size_of_byte = |byte: u8| {
         in_string ^= byte == b'"' && !is_escaped;
         is_escaped = byte == b'\\' && !is_escaped;
         match byte {
-            b'[' | b'{' if !in_string => CONTAINER,
+            b'[' | b'{' if !in_string => CONTAINER_BYTES,
             b',' | b':' if !in_string => size_of::<Value>(),
             _ => 1,
         }
@@ -133,14 +130,47 @@ pub(crate) fn size_once_read(text: &str) -> usize {
 
 /// The start of a value's JSON, for a message.
 pub(crate) fn preview(value: &Value) -> String {
-    const LONGEST: usize = 60;
-    let shortened = value.as_str().map(|text| Value::from(&text[..text.ceil_char_boundary(LONGEST)]));
+    const MAX_LENGTH: usize = 60;
+    let shortened = value.as_str().map(|text| Value::from(&text[..text.ceil_char_boundary(MAX_LENGTH)]));
     let mut output = Vec::new();
-    let complete = Writer::new(&mut output, 16 * LONGEST as u64).value(shortened.as_ref().unwrap_or(value)).is_ok();
+    let complete = Writer::new(&mut output, 16 * MAX_LENGTH as u64).value(shortened.as_ref().unwrap_or(value)).is_ok();
     let text = String::from_utf8_lossy(&output);
-    if complete && text.len() <= LONGEST {
+    if complete && text.len() <= MAX_LENGTH {
         text.into()
     } else {
-        format!("{}…", &text[..text.floor_char_boundary(LONGEST)])
+        format!("{}…", &text[..text.floor_char_boundary(MAX_LENGTH)])
     }
+}
+
+/// 2^63. `serde_json` reads it exactly, it does not fit `i64`, and no integer that it replaces is shorter.
+const PLACEHOLDER: &str = "9223372036854775808";
+
+/// The text with placeholders, and the integers that they stand for. Text that is not JSON stays invalid.
+fn extract_big_integers(text: &str) -> (Cow<'_, str>, Vec<Value>) {
+    let (mut replaced, mut integers) = (Cow::Borrowed(text), Vec::new());
+    let (bytes, mut at, mut in_string) = (text.as_bytes(), 0, false);
+    while let Some(&byte) = bytes.get(at) {
+        let length = match byte {
+            b'\\' if in_string => 2,
+            b'-' | b'0'..=b'9' if !in_string => bytes[at..]
+                .iter()
+                .take_while(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E'))
+                .count(),
+            _ => 1,
+        };
+        if length >= PLACEHOLDER.len()
+            && let Some(integer) = big_integer(&text[at..at + length])
+        {
+            replaced.to_mut().replace_range(at..at + length, &format!("{PLACEHOLDER:length$}"));
+            integers.push(integer);
+        }
+        in_string ^= byte == b'"';
+        at += length;
+    }
+    (replaced, integers)
+}
+
+fn big_integer(number: &str) -> Option<Value> {
+    let has_leading_zero = number.trim_start_matches('-').starts_with('0');
+    Value::from_digits(number, 10).filter(|integer| integer.as_big_integer().is_some() && !has_leading_zero)
 }

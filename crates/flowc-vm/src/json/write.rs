@@ -2,7 +2,7 @@
 //!
 //! Sharing can make a small value astronomically large as text, so the size is checked as it is written.
 
-use crate::value::{Entries, Entry, Key, Object, Repr, Value, packed};
+use crate::value::{Entries, Entry, Key, Object, Repr, Value, inline_string};
 
 pub(crate) struct TooLarge;
 
@@ -36,8 +36,10 @@ impl<'a> Writer<'a> {
             Repr::False => self.raw("false"),
             Repr::True => self.raw("true"),
             Repr::Integer(_) | Repr::Float(_) => write_number(value, self.output),
-            Repr::Short(word) if !packed::needs_escape(*word) => self.plain_text(*word),
-            Repr::Short(_) | Repr::Text(_) | Repr::Long(_) => self.text(value.text_bytes().unwrap_or_default())?,
+            Repr::InlineText(word) if !inline_string::needs_escape(*word) => self.plain_text(*word),
+            Repr::InlineText(_) | Repr::Text(_) | Repr::LongText(_) => {
+                self.text(value.text_bytes().unwrap_or_default())?
+            }
             Repr::BigInteger(integer) => self.raw(integer.text()),
             Repr::Array(array) => self.array(array.items())?,
             Repr::Object(object) => self.object(object)?,
@@ -64,25 +66,27 @@ impl<'a> Writer<'a> {
 
     #[inline(always)]
     fn compact_object(&mut self, entries: &[Entry]) -> Result<(), TooLarge> {
-        let mut lead = b'{';
+        let mut separator = b'{';
         for Entry { key, value } in entries {
             match key {
-                Key::Short([head, tail]) if !packed::needs_escape(head.get()) && !packed::needs_escape(tail.get()) => {
-                    self.output.extend_from_slice(&[lead, b'"']);
-                    packed::append(head.get(), self.output);
+                Key::Inline([head, tail])
+                    if !inline_string::needs_escape(head.get()) && !inline_string::needs_escape(tail.get()) =>
+                {
+                    self.output.extend_from_slice(&[separator, b'"']);
+                    inline_string::append(head.get(), self.output);
                     if tail.get() != u64::MAX {
-                        packed::append(tail.get(), self.output);
+                        inline_string::append(tail.get(), self.output);
                     }
                     self.raw("\":");
                 }
                 _ => {
-                    self.output.push(lead);
+                    self.output.push(separator);
                     self.text(key.as_bytes())?;
                     self.raw(":");
                 }
             }
             self.value(value)?;
-            lead = b',';
+            separator = b',';
         }
         self.raw(if entries.is_empty() { "{}" } else { "}" });
         Ok(())
@@ -92,7 +96,7 @@ impl<'a> Writer<'a> {
     #[inline(always)]
     fn plain_text(&mut self, word: u64) {
         self.output.push(b'"');
-        packed::append(word, self.output);
+        inline_string::append(word, self.output);
         self.output.push(b'"');
     }
 
@@ -166,7 +170,7 @@ impl<'a> Writer<'a> {
 /// Passes over plain text a word at a time.
 #[inline]
 fn first_escape(text: &[u8]) -> Option<usize> {
-    let is_plain = |bytes: &[u8; 8]| !packed::needs_escape(u64::from_ne_bytes(*bytes));
+    let is_plain = |bytes: &[u8; 8]| !inline_string::needs_escape(u64::from_ne_bytes(*bytes));
     let words = text.as_chunks().0;
     let plain = words.iter().take_while(|word| is_plain(word)).count();
     if plain == words.len() && text.last_chunk().is_some_and(is_plain) {
@@ -189,19 +193,19 @@ pub(crate) fn write_number(number: &Value, output: &mut Vec<u8>) {
     }
 }
 
-/// Takes the least size that a value can have as JSON from `room`, stopping as soon as there is none left.
-pub(crate) fn deduct_minimum_size(value: &Value, room: &mut u64) -> Result<(), TooLarge> {
-    let mut take = |bytes: usize| room.checked_sub(bytes as u64).map(|left| *room = left).ok_or(TooLarge);
+/// Takes the least size that a value can have as JSON from `budget`, stopping as soon as there is none left.
+pub(crate) fn deduct_minimum_size(value: &Value, budget: &mut u64) -> Result<(), TooLarge> {
+    let mut take = |bytes: usize| budget.checked_sub(bytes as u64).map(|left| *budget = left).ok_or(TooLarge);
     match &value.0 {
         Repr::Array(array) => {
             take(array.items().len() + 1)?;
-            array.items().iter().try_for_each(|item| deduct_minimum_size(item, room))
+            array.items().iter().try_for_each(|item| deduct_minimum_size(item, budget))
         }
         Repr::Object(object) => {
             take(4 * object.len() + 1)?;
             object.entries().try_for_each(|(key, value)| {
-                *room = room.saturating_sub(key.as_bytes().len() as u64);
-                deduct_minimum_size(value, room)
+                *budget = budget.saturating_sub(key.as_bytes().len() as u64);
+                deduct_minimum_size(value, budget)
             })
         }
         Repr::BigInteger(integer) => take(integer.text().len()),

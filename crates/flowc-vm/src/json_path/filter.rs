@@ -14,8 +14,8 @@ impl<'v> Evaluation<'v, '_> {
     pub(super) fn holds(&mut self, test: &Test, current: &'v Value) -> Fallible<bool> {
         self.meter.charge(STEPS_PER_VISIT)?;
         match test {
-            Test::Any(tests) => self.any_gives(true, tests, current),
-            Test::All(tests) => Ok(!self.any_gives(false, tests, current)?),
+            Test::Any(tests) => self.any_equals(true, tests, current),
+            Test::All(tests) => Ok(!self.any_equals(false, tests, current)?),
             Test::Not(test) => Ok(!self.holds(test, current)?),
             Test::Exists(query) => Ok(self.count(query, current)?.0 > 0),
             Test::Equal(left, right) => self.compare(left, right, current, false, true),
@@ -24,7 +24,7 @@ impl<'v> Evaluation<'v, '_> {
         }
     }
 
-    fn any_gives(&mut self, wanted: bool, tests: &[Test], current: &'v Value) -> Fallible<bool> {
+    fn any_equals(&mut self, wanted: bool, tests: &[Test], current: &'v Value) -> Fallible<bool> {
         for test in tests {
             if self.holds(test, current)? == wanted {
                 return Ok(true);

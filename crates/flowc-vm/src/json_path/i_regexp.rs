@@ -34,7 +34,7 @@ impl<'a> Translator<'a> {
             match character {
                 '*' | '+' | '?' | '{' if !follows_atom => return None,
                 '{' => self.repetition()?,
-                // The RFC's grammar has `^` and `$` as letters, but its mappings to other dialects, and so the
+                // The RFC's grammar has `^` and `$` as characters, but its mappings to other dialects, and so the
                 // compliance suite, leave them anchors.
                 '*' | '+' | '?' | '|' | '^' | '$' => self.output.push(character),
                 '(' => {
@@ -65,10 +65,10 @@ impl<'a> Translator<'a> {
             is_number.then(|| digits.parse().unwrap_or(u32::MAX))
         };
         match inside.split_once(',').unwrap_or((inside, inside)) {
-            (least, "") => write!(self.output, "{{{},}}", count(least)?).ok(),
-            (least, most) => {
-                let (least, most) = count(least).zip(count(most)).filter(|(least, most)| least <= most)?;
-                write!(self.output, "{{{least},{most}}}").ok()
+            (min, "") => write!(self.output, "{{{},}}", count(min)?).ok(),
+            (min, max) => {
+                let (min, max) = count(min).zip(count(max)).filter(|(min, max)| min <= max)?;
+                write!(self.output, "{{{min},{max}}}").ok()
             }
         }
     }
@@ -117,10 +117,10 @@ impl<'a> Translator<'a> {
 
     /// `p{Lu}` or `P{Lu}`, after the backslash.
     fn category(&mut self) -> Option<()> {
-        let letter = self.next()?;
+        let character = self.next()?;
         self.eat("{").then_some(())?;
         let name = self.until_brace().filter(|name| CATEGORIES.contains(name))?;
-        write!(self.output, r"\{letter}{{gc={name}}}").ok()
+        write!(self.output, r"\{character}{{gc={name}}}").ok()
     }
 
     fn escaped(&mut self) -> Option<char> {

@@ -10,7 +10,7 @@ mod pattern;
 mod tests;
 
 pub use self::i_regexp::is_i_regexp;
-use self::pattern::Patterns;
+use self::pattern::PatternCache;
 use crate::Value;
 use crate::bytecode::json_path::{Query, Segment, Selector};
 use crate::error::Fallible;
@@ -25,7 +25,8 @@ pub(crate) fn evaluate(query: &Query, root: &Value, meter: &mut Meter) -> Fallib
     if query.is_singular() {
         return Ok(follow(query, root, meter)?.cloned().unwrap_or_default());
     }
-    let selected = Evaluation { root, meter, listed: 0, patterns: Patterns::default() }.select(query, root)?;
+    let selected =
+        Evaluation { root, meter, live_results: 0, patterns: PatternCache::default() }.select(query, root)?;
     meter.reserve(selected.len() * size_of::<Value>())?;
     let array: Value = selected.into_iter().cloned().collect();
     meter.check_nesting(&array, 0)?;
@@ -83,8 +84,8 @@ struct Evaluation<'v, 'm> {
     root: &'v Value,
     meter: &'m mut Meter,
     /// How many values stand in the lists that are alive, those of the enclosing queries included.
-    listed: usize,
-    patterns: Patterns,
+    live_results: usize,
+    patterns: PatternCache,
 }
 
 impl<'v> Evaluation<'v, '_> {
@@ -101,7 +102,7 @@ impl<'v> Evaluation<'v, '_> {
             let mut pending = std::mem::take(&mut selected);
             pending.reverse();
             while let Some(parent) = pending.pop() {
-                self.listed -= 1;
+                self.live_results -= 1;
                 for selector in &segment.selectors {
                     self.apply(selector, parent, &mut selected)?;
                 }
@@ -110,7 +111,7 @@ impl<'v> Evaluation<'v, '_> {
                 }
             }
         }
-        self.listed -= selected.len();
+        self.live_results -= selected.len();
         Ok(selected)
     }
 
@@ -151,9 +152,9 @@ impl<'v> Evaluation<'v, '_> {
 
     fn add(&mut self, value: &'v Value, list: &mut Vec<&'v Value>) -> Fallible<()> {
         self.meter.charge(STEPS_PER_VISIT)?;
-        self.listed += 1;
+        self.live_results += 1;
         // A growing list may have room for twice what it holds.
-        self.meter.check_size(2 * size_of::<&Value>() * self.listed)?;
+        self.meter.check_size(2 * size_of::<&Value>() * self.live_results)?;
         list.push(value);
         Ok(())
     }

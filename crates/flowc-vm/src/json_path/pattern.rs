@@ -13,35 +13,36 @@ use super::i_regexp::translate;
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
 
-const LONGEST_PATTERN: usize = 4096;
+const MAX_PATTERN_BYTES: usize = 4096;
 /// A group is up to four levels to the library, which recurses over them.
-const DEEPEST_PATTERN: u32 = 64;
-const LARGEST_AUTOMATON: usize = 4 << 20;
-const TRANSITION_CACHE: usize = 256 << 10;
-/// Patterns can come from the data, a new one with each element. Past this many bytes, those kept are dropped.
-const MOST_KEPT: usize = 32 << 20;
+const MAX_PATTERN_DEPTH: u32 = 64;
+const MAX_AUTOMATON_BYTES: usize = 4 << 20;
+const TRANSITION_CACHE_BYTES: usize = 256 << 10;
+/// PatternCache can come from the data, a new one with each element. Past this many bytes, those cached_bytes are dropped.
+const MAX_CACHED_BYTES: usize = 32 << 20;
 /// Reading a Unicode category, which is five bytes, is the slowest part of compiling.
 const STEPS_PER_PATTERN_BYTE: usize = 512;
 
 #[derive(Default)]
-pub(super) struct Patterns {
+pub(super) struct PatternCache {
     /// Those of `search` and those of `match`. A pattern that is no I-Regexp has no matcher.
     compiled: [HashMap<String, Option<Matcher>>; 2],
-    kept: usize,
+    cached_bytes: usize,
 }
 
-impl Patterns {
+impl PatternCache {
     pub fn matches(&mut self, pattern: &str, whole: bool, text: &str, meter: &mut Meter) -> Fallible<bool> {
         meter.charge_bytes(pattern.len())?;
         if let Some(matcher) = self.compiled[usize::from(whole)].get_mut(pattern) {
             return matcher.as_mut().map_or(Ok(false), |matcher| matcher.matches(text, meter));
         }
-        if self.kept > MOST_KEPT {
-            *self = Patterns::default();
+        if self.cached_bytes > MAX_CACHED_BYTES {
+            *self = PatternCache::default();
         }
         let mut matcher = Matcher::compile(pattern, whole, meter)?;
         let matches = matcher.as_mut().map_or(Ok(false), |matcher| matcher.matches(text, meter));
-        self.kept += TRANSITION_CACHE + matcher.as_ref().map_or(0, |matcher| matcher.dfa.get_nfa().memory_usage());
+        self.cached_bytes +=
+            TRANSITION_CACHE_BYTES + matcher.as_ref().map_or(0, |matcher| matcher.dfa.get_nfa().memory_usage());
         self.compiled[usize::from(whole)].insert(pattern.to_owned(), matcher);
         matches
     }
@@ -55,19 +56,19 @@ struct Matcher {
 
 impl Matcher {
     fn compile(pattern: &str, whole: bool, meter: &mut Meter) -> Fallible<Option<Matcher>> {
-        if pattern.len() > LONGEST_PATTERN {
-            return Err(fault!(Limit, "a JSONPath pattern exceeded the limit of {LONGEST_PATTERN} bytes"));
+        if pattern.len() > MAX_PATTERN_BYTES {
+            return Err(fault!(Limit, "a JSONPath pattern exceeded the limit of {MAX_PATTERN_BYTES} bytes"));
         }
         meter.charge(STEPS_PER_PATTERN_BYTE * (pattern.len() + 4))?;
         let Some(translated) = translate(pattern) else { return Ok(None) };
         let (translated, anchored) =
             if whole { (format!("(?:{translated})$"), Anchored::Yes) } else { (translated, Anchored::No) };
         let dfa = DFA::builder()
-            .syntax(syntax::Config::new().nest_limit(DEEPEST_PATTERN))
+            .syntax(syntax::Config::new().nest_limit(MAX_PATTERN_DEPTH))
             .thompson(
-                thompson::Config::new().which_captures(WhichCaptures::None).nfa_size_limit(Some(LARGEST_AUTOMATON)),
+                thompson::Config::new().which_captures(WhichCaptures::None).nfa_size_limit(Some(MAX_AUTOMATON_BYTES)),
             )
-            .configure(DFA::config().cache_capacity(TRANSITION_CACHE).skip_cache_capacity_check(true))
+            .configure(DFA::config().cache_capacity(TRANSITION_CACHE_BYTES).skip_cache_capacity_check(true))
             .build(&translated)
             .map_err(too_complex)?;
         let size = dfa.get_nfa().memory_usage();

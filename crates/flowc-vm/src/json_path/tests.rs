@@ -11,7 +11,7 @@ fn meter() -> Meter {
 }
 
 fn matches(pattern: &str, text: &str) -> Result<bool, ErrorKind> {
-    Patterns::default().matches(pattern, true, text, &mut meter()).map_err(|fault| fault.0.kind)
+    PatternCache::default().matches(pattern, true, text, &mut meter()).map_err(|fault| fault.0.kind)
 }
 
 #[test]

@@ -1,15 +1,15 @@
 //! `+ - * / // % **` and the signs.
 
-use super::big_integer::inexact;
-use super::{Number, RemainderSign, big_arithmetic, finite, integer_overflow, negate_big, type_name};
+use super::{Number, finite, integer_overflow, type_name};
 use crate::bytecode::Operator;
 use crate::error::{Fallible, Fault, fault};
+use crate::json::preview;
 use crate::limits::Meter;
-use crate::value::{Repr, Value, View};
+use crate::value::{BigInteger, Repr, Value, View};
 
 /// The result for the commonest operands, if nothing goes wrong.
 #[inline(always)]
-pub(crate) fn quick_arithmetic(operator: Operator, left: &Value, right: &Value) -> Option<Value> {
+pub(crate) fn fast_arithmetic(operator: Operator, left: &Value, right: &Value) -> Option<Value> {
     let float = |value: &Value| match value.0 {
         Repr::Integer(number) => Some(number as f64),
         Repr::Float(bits) => Some(f64::from_bits(bits)),
@@ -40,16 +40,16 @@ pub(crate) fn quick_arithmetic(operator: Operator, left: &Value, right: &Value) 
 
 pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
     match (operator, Number::of(left), Number::of(right)) {
-        (_, Some(Number::Integer(left)), Some(Number::Integer(right))) => integers(operator, left, right),
-        (_, Some(left), Some(right)) => floats(operator, left.to_f64(), right.to_f64()),
+        (_, Some(Number::Integer(left)), Some(Number::Integer(right))) => integer_arithmetic(operator, left, right),
+        (_, Some(left), Some(right)) => float_arithmetic(operator, left.to_f64(), right.to_f64()),
         _ if is_number(left) && is_number(right) => {
             big_arithmetic(operator, [left, right], RemainderSign::Divisor, meter)
         }
         (Operator::Add, None, None) => concatenate(left, right, meter),
         (Operator::Multiply, None, Some(Number::Integer(times))) if is_sequence(left) => repeat(left, times, meter),
         (Operator::Multiply, Some(Number::Integer(times)), None) if is_sequence(right) => repeat(right, times, meter),
-        (Operator::Multiply, ..) if is_sequence(left) && right.as_big_integer().is_some() => Err(inexact(right)),
-        (Operator::Multiply, ..) if is_sequence(right) && left.as_big_integer().is_some() => Err(inexact(left)),
+        (Operator::Multiply, ..) if is_sequence(left) && right.as_big_integer().is_some() => Err(inexact_error(right)),
+        (Operator::Multiply, ..) if is_sequence(right) && left.as_big_integer().is_some() => Err(inexact_error(left)),
         _ => Err(unsupported(operator, left, right)),
     }
 }
@@ -72,7 +72,7 @@ pub(crate) fn sign(negate: bool, value: &Value, meter: &mut Meter) -> Fallible<V
     }
 }
 
-fn integers(operator: Operator, left: i64, right: i64) -> Fallible<Value> {
+fn integer_arithmetic(operator: Operator, left: i64, right: i64) -> Fallible<Value> {
     let rounds_up = || left.wrapping_rem(right) != 0 && (left < 0) != (right < 0);
     let result = match operator {
         Operator::Add => left.checked_add(right),
@@ -82,7 +82,7 @@ fn integers(operator: Operator, left: i64, right: i64) -> Fallible<Value> {
         Operator::Divide => return finite(divide_exactly(left, right)),
         Operator::FloorDivide => left.checked_div(right).map(|quotient| quotient - i64::from(rounds_up())),
         Operator::Modulo => Some(left.wrapping_rem(right) + if rounds_up() { right } else { 0 }),
-        Operator::Power if right < 0 => return floats(operator, left as f64, right as f64),
+        Operator::Power if right < 0 => return float_arithmetic(operator, left as f64, right as f64),
         // Only 0, 1 and -1 survive an exponent above 63, and for them its parity is all that matters.
         Operator::Power => left.checked_pow(right.min(64 + right % 2) as u32),
     };
@@ -102,7 +102,7 @@ fn divide_exactly(left: i64, right: i64) -> f64 {
     if (left < 0) == (right < 0) { magnitude } else { -magnitude }
 }
 
-fn floats(operator: Operator, left: f64, right: f64) -> Fallible<Value> {
+fn float_arithmetic(operator: Operator, left: f64, right: f64) -> Fallible<Value> {
     finite(match operator {
         Operator::Add => left + right,
         Operator::Subtract => left - right,
@@ -182,4 +182,75 @@ fn unsupported(operator: Operator, left: &Value, right: &Value) -> Fault {
         Operator::Power => "**",
     };
     fault!(Type, "unsupported operand types for {symbol}: '{}' and '{}'", type_name(left), type_name(right))
+}
+
+/// Which operand gives its sign to a remainder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RemainderSign {
+    /// As in JavaScript.
+    Dividend,
+    /// As in Python.
+    Divisor,
+}
+
+/// Both operands are numbers or booleans, and at least one is an integer beyond 64 bits.
+#[cold]
+pub(crate) fn big_arithmetic(
+    operator: Operator,
+    [left, right]: [&Value; 2],
+    sign: RemainderSign,
+    meter: &mut Meter,
+) -> Fallible<Value> {
+    meter.charge([left, right].into_iter().filter_map(Value::as_big_integer).map(str::len).sum())?;
+    let inexact = || inexact_error(if left.as_big_integer().is_some() { left } else { right });
+    let second = to_i128(right).ok_or_else(inexact)?;
+    if second == 0 && matches!(operator, Operator::Divide | Operator::FloorDivide | Operator::Modulo) {
+        return Err(fault!(ZeroDivision, "division by zero"));
+    }
+    let first = match (operator, left.big_integer(), i64::try_from(second)) {
+        // A check digit or a shard can be worked out for an integer of any length.
+        (Operator::Modulo, Some(integer), Ok(divisor)) => integer.remainder(divisor).into(),
+        _ => to_i128(left).ok_or_else(inexact)?,
+    };
+    let rounds_up = || first.wrapping_rem(second) != 0 && (first < 0) != (second < 0);
+    let result = match operator {
+        Operator::Add => first.checked_add(second),
+        Operator::Subtract => first.checked_sub(second),
+        Operator::Multiply => first.checked_mul(second),
+        Operator::FloorDivide => first.checked_div(second).map(|quotient| quotient - i128::from(rounds_up())),
+        Operator::Modulo if sign == RemainderSign::Divisor && rounds_up() => Some(first % second + second),
+        Operator::Modulo => Some(first.wrapping_rem(second)),
+        Operator::Divide | Operator::Power => return Err(inexact()),
+    };
+    result.and_then(|result| i64::try_from(result).ok()).map(Value::from).ok_or_else(integer_overflow)
+}
+
+/// The integer, if it is one and fits 128 bits.
+pub(super) fn to_i128(value: &Value) -> Option<i128> {
+    match Number::of(value) {
+        Some(Number::Integer(number)) => Some(number.into()),
+        _ => value.as_big_integer()?.parse().ok(),
+    }
+}
+
+pub(crate) fn negate_big(integer: &BigInteger, meter: &mut Meter) -> Fallible<Value> {
+    meter.charge(integer.text().len() / 4)?;
+    meter.reserve(size_of::<BigInteger>() + integer.text().len()).map(|()| integer.negated())
+}
+
+/// What `float` makes of the integer.
+pub(super) fn big_to_float(integer: &BigInteger, meter: &mut Meter) -> Fallible<f64> {
+    meter.charge(integer.text().len() / 4)?;
+    let float = integer.text().parse().ok().filter(|float: &f64| float.is_finite());
+    float.ok_or_else(|| fault!(Overflow, "the integer is too large for a float"))
+}
+
+/// The error for an operation that has no exact result on this integer.
+#[cold]
+pub(super) fn inexact_error(integer: &Value) -> Fault {
+    let integer = preview(integer);
+    fault!(
+        Overflow,
+        "{integer} exceeds 64 bits, so this cannot be computed exactly; use a script, or float() to round it"
+    )
 }

@@ -1,21 +1,20 @@
 //! The builtins that measure, make and rearrange lists and dicts.
 
-use super::arguments::Arguments;
-use super::slice::letters;
-use super::subscript::{elements, text_key};
+use super::builtin::Arguments;
+use super::subscript::{elements, indexed_text, text_key};
 use super::{is_truthy, iterate, key_of, reserve_list};
 use crate::error::{Fallible, fault};
 use crate::limits::Meter;
 use crate::value::{Entry, MAX_NESTING, Object, Value, View};
 
 /// What a new array or object costs besides its contents.
-const HEADER: usize = 48;
+const HEADER_BYTES: usize = 48;
 
 pub(super) fn len(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     Ok(Value::count(match arguments.value(0).view() {
         View::Array(items) => items.len(),
         View::Object(object) => object.len(),
-        View::Text(_) => letters(arguments.value(0), meter)?.count,
+        View::Text(_) => indexed_text(arguments.value(0), meter)?.count,
         _ => return Err(arguments.wrong_type("text, a list or a dict", arguments.value(0))),
     }))
 }
@@ -52,14 +51,14 @@ pub(super) fn dict(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Val
 }
 
 pub(super) fn any(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    has_truth(arguments.value(0), true, meter).map(Value::from)
+    any_has_truth_value(arguments.value(0), true, meter).map(Value::from)
 }
 
 pub(super) fn all(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    has_truth(arguments.value(0), false, meter).map(|found| Value::from(!found))
+    any_has_truth_value(arguments.value(0), false, meter).map(|found| Value::from(!found))
 }
 
-fn has_truth(items: &Value, truth: bool, meter: &mut Meter) -> Fallible<bool> {
+fn any_has_truth_value(items: &Value, truth: bool, meter: &mut Meter) -> Fallible<bool> {
     for item in elements(items, meter)?.iter() {
         meter.charge(1)?;
         if is_truthy(item) == truth {
@@ -91,7 +90,7 @@ pub(super) fn range(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
 
 /// Asks for a list of `rows` new lists, each of `width`.
 fn reserve_rows(rows: usize, width: usize, meter: &mut Meter) -> Fallible<()> {
-    meter.reserve(rows.saturating_mul(HEADER + (width + 1) * size_of::<Value>()))
+    meter.reserve(rows.saturating_mul(HEADER_BYTES + (width + 1) * size_of::<Value>()))
 }
 
 pub(super) fn enumerate(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
@@ -117,7 +116,7 @@ pub(super) fn zip(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
 pub(super) fn loads(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let text = arguments.text(0)?;
     meter.charge(text.len() / 4)?;
-    meter.reserve(crate::json::size_once_read(text))?;
+    meter.reserve(crate::json::estimate_parsed_size(text))?;
     Value::from_lenient_json(text).map_err(|error| match error.is_too_deep() {
         true => fault!(Limit, "a value exceeded the nesting limit of {MAX_NESTING} levels"),
         false => fault!(Value, "json.loads() was given text that is not JSON: {error}"),
@@ -125,23 +124,23 @@ pub(super) fn loads(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
 }
 
 pub(super) fn get(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let object = arguments.own_object()?;
+    let object = arguments.receiver_object()?;
     Ok(key_of(arguments.value(1), meter)?.and_then(|key| object.find(key)).unwrap_or(arguments.value(2)).clone())
 }
 
 pub(super) fn keys(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    arguments.own_object()?;
+    arguments.receiver_object()?;
     iterate(arguments.value(0), meter)
 }
 
 pub(super) fn values(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let object = arguments.own_object()?;
+    let object = arguments.receiver_object()?;
     reserve_list(object.len(), meter)?;
     Ok(object.entries().map(|(_, value)| value.clone()).collect())
 }
 
 pub(super) fn items(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let object = arguments.own_object()?;
+    let object = arguments.receiver_object()?;
     reserve_rows(object.len(), 2, meter)?;
     Ok(object.entries().map(|(key, value)| Value::from(vec![key.to_value(), value.clone()])).collect())
 }

@@ -105,7 +105,7 @@ pub(crate) fn contains(container: &Value, item: &Value, meter: &mut Meter) -> Fa
         View::Array(items) => {
             for other in items {
                 meter.charge(1)?;
-                if Comparison::Equal.quickly(item, other).map_or_else(|| equal(item, other, meter), Ok)? {
+                if Comparison::Equal.try_fast(item, other).map_or_else(|| equal(item, other, meter), Ok)? {
                     return Ok(true);
                 }
             }

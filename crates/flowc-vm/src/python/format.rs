@@ -1,8 +1,8 @@
 //! The format specs of f-strings: `[[fill]align][sign][z][#][0][width][grouping][.precision][type]`.
 
-use super::arguments::Arguments;
-use super::big_integer::big_to_float;
-use super::float_digits::{Zeros, fixed, fixed_quickly, general, scientific, shortest};
+use super::arithmetic::big_to_float;
+use super::builtin::Arguments;
+use super::float_format::{TrailingZeros, fixed, fixed_fast, general, scientific, shortest};
 use super::{FLOAT_DIGITS_COST, Number, print, type_name};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
@@ -12,7 +12,7 @@ use crate::value::{BigInteger, Value};
 pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let value = arguments.value(0);
     if let (Some(number), Some(&[b'.', places @ b'0'..=b'9', b'f'])) = (value.as_f64(), arguments.value(1).text_bytes())
-        && let Some(digits) = fixed_quickly(number, usize::from(places - b'0'), &mut [0; 24])
+        && let Some(digits) = fixed_fast(number, usize::from(places - b'0'), &mut [0; 24])
     {
         return meter.reserve(4 * digits.len()).map(|()| Value::from_utf8(digits).unwrap_or_default());
     }
@@ -25,7 +25,8 @@ pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<V
         return Err(fault!(Type, "a format spec needs text or a number, not '{}'; put !s before it", type_name(value)));
     }
     meter.charge(4 + written.len() / 4)?;
-    let spec = Spec::read(written).ok_or_else(|| fault!(Value, "{} is no format spec", preview(arguments.value(1))))?;
+    let spec =
+        Spec::parse(written).ok_or_else(|| fault!(Value, "{} is no format spec", preview(arguments.value(1))))?;
     let is_for_floats = spec.kind.is_some_and(|kind| "eEfFgG%".contains(kind));
     let formatted = match (number, value.big_integer()) {
         (None, None) => spec.text(text.unwrap_or_default(), meter),
@@ -34,23 +35,23 @@ pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<V
         (Some(Number::Integer(number)), _) if !is_for_floats => spec.integer(Integer::Small(number), meter),
         (Some(number), _) => spec.float(number.to_f64(), meter),
     };
-    formatted.map(Value::from).map_err(|problem| match problem {
-        Problem::Fault(fault) => fault,
-        Problem::Misfit => {
+    formatted.map(Value::from).map_err(|error| match error {
+        FormatError::Fault(fault) => fault,
+        FormatError::WrongType => {
             fault!(Value, "the format spec {} does not apply to '{}'", preview(arguments.value(1)), type_name(value))
         }
     })
 }
 
-enum Problem {
+enum FormatError {
     /// The spec is not one for this type.
-    Misfit,
+    WrongType,
     Fault(Fault),
 }
 
-impl From<Fault> for Problem {
+impl From<Fault> for FormatError {
     fn from(fault: Fault) -> Self {
-        Problem::Fault(fault)
+        FormatError::Fault(fault)
     }
 }
 
@@ -85,11 +86,11 @@ impl Integer<'_> {
         })
     }
 
-    /// The letter that has this code point.
-    fn letter(self) -> Fallible<char> {
-        let Integer::Small(number) = self else { return Err(fault!(Overflow, "no letter has so large a code")) };
-        let letter = u32::try_from(number).ok().and_then(char::from_u32);
-        letter.ok_or_else(|| fault!(Overflow, "{number} is not the code of a letter"))
+    /// The character that has this code point.
+    fn character(self) -> Fallible<char> {
+        let Integer::Small(number) = self else { return Err(fault!(Overflow, "no character has so large a code")) };
+        let character = u32::try_from(number).ok().and_then(char::from_u32);
+        character.ok_or_else(|| fault!(Overflow, "{number} is not the code of a character"))
     }
 }
 
@@ -109,11 +110,11 @@ struct Spec {
     kind: Option<char>,
 }
 
-/// Takes the next letter if it is one of `wanted`.
+/// Takes the next character if it is one of `wanted`.
 fn take(rest: &mut &str, wanted: &[char]) -> Option<char> {
-    let letter = rest.chars().next().filter(|letter| wanted.contains(letter))?;
-    *rest = &rest[letter.len_utf8()..];
-    Some(letter)
+    let character = rest.chars().next().filter(|character| wanted.contains(character))?;
+    *rest = &rest[character.len_utf8()..];
+    Some(character)
 }
 
 fn take_digits<'a>(rest: &mut &'a str) -> &'a str {
@@ -127,10 +128,10 @@ fn size(digits: &str) -> Option<usize> {
 }
 
 impl Spec {
-    fn read(mut rest: &str) -> Option<Spec> {
+    fn parse(mut rest: &str) -> Option<Spec> {
         const ALIGNS: [char; 4] = ['<', '>', '^', '='];
-        let mut letters = rest.chars();
-        let fill = letters.next().filter(|_| letters.as_str().starts_with(ALIGNS));
+        let mut characters = rest.chars();
+        let fill = characters.next().filter(|_| characters.as_str().starts_with(ALIGNS));
         let rest = &mut rest;
         *rest = &rest[fill.map_or(0, char::len_utf8)..];
         let (align, sign) = (take(rest, &ALIGNS), take(rest, &['+', '-', ' ']));
@@ -139,55 +140,56 @@ impl Spec {
         let width = Some(take_digits(rest)).filter(|digits| !digits.is_empty()).map_or(Some(0), size)?;
         let grouping = take(rest, &[',', '_']);
         let precision = if take(rest, &['.']).is_some() { Some(size(take_digits(rest))?) } else { None };
-        let mut letters = rest.chars();
-        let kind = letters.next();
+        let mut characters = rest.chars();
+        let kind = characters.next();
         let fill = fill.unwrap_or(if zero_padded { '0' } else { ' ' });
         let spec = Spec { fill, align, sign, unsigned_zero, alternate, zero_padded, width, grouping, precision, kind };
-        letters.next().is_none().then_some(spec)
+        characters.next().is_none().then_some(spec)
     }
 
-    fn text(&self, text: &str, meter: &mut Meter) -> Result<String, Problem> {
+    fn text(&self, text: &str, meter: &mut Meter) -> Result<String, FormatError> {
         let is_for_numbers = self.sign.or(self.grouping).is_some() || self.unsigned_zero || self.alternate;
         if is_for_numbers || self.align == Some('=') || !matches!(self.kind, None | Some('s')) {
-            return Err(Problem::Misfit);
+            return Err(FormatError::WrongType);
         }
         meter.charge_bytes(4 * text.len())?;
-        let end = self.precision.and_then(|letters| text.char_indices().nth(letters)).map_or(text.len(), |(at, _)| at);
+        let end =
+            self.precision.and_then(|characters| text.char_indices().nth(characters)).map_or(text.len(), |(at, _)| at);
         Ok(self.pad(self.align.unwrap_or('<'), "", &text[..end], meter)?)
     }
 
-    fn integer(&self, number: Integer<'_>, meter: &mut Meter) -> Result<String, Problem> {
+    fn integer(&self, number: Integer<'_>, meter: &mut Meter) -> Result<String, FormatError> {
         let (prefix, digits) = match (self.kind.unwrap_or('d'), self.grouping) {
-            _ if self.precision.is_some() || self.unsigned_zero => return Err(Problem::Misfit),
+            _ if self.precision.is_some() || self.unsigned_zero => return Err(FormatError::WrongType),
             ('d', _) | ('n', None) => ("", number.digits(10, meter)?),
             ('b', None | Some('_')) => ("0b", number.digits(2, meter)?),
             ('o', None | Some('_')) => ("0o", number.digits(8, meter)?),
             ('x', None | Some('_')) => ("0x", number.digits(16, meter)?),
             ('X', None | Some('_')) => ("0X", number.digits(16, meter)?.to_ascii_uppercase()),
-            ('c', None) if self.sign.is_none() && !self.alternate => ("", number.letter()?.to_string()),
-            _ => return Err(Problem::Misfit),
+            ('c', None) if self.sign.is_none() && !self.alternate => ("", number.character()?.to_string()),
+            _ => return Err(FormatError::WrongType),
         };
         let group = if prefix.is_empty() { 3 } else { 4 };
         Ok(self.number(number.is_negative(), if self.alternate { prefix } else { "" }, (&digits, group), "", meter)?)
     }
 
-    fn float(&self, number: f64, meter: &mut Meter) -> Result<String, Problem> {
+    fn float(&self, number: f64, meter: &mut Meter) -> Result<String, FormatError> {
         let (size, precision) = (number.abs(), self.precision.unwrap_or(6));
-        let zeros = Zeros { kept: self.alternate, at_least_one: self.kind.is_none() };
+        let zeros = TrailingZeros { kept: self.alternate, at_least_one: self.kind.is_none() };
         // Far from everyday sizes, exact digits take long arithmetic.
-        let is_everyday = precision <= 15 && (size == 0.0 || (1e-9..1e15).contains(&size));
-        meter.charge(if is_everyday { 8 } else { FLOAT_DIGITS_COST })?;
+        let is_ordinary = precision <= 15 && (size == 0.0 || (1e-9..1e15).contains(&size));
+        meter.charge(if is_ordinary { 8 } else { FLOAT_DIGITS_COST })?;
         if zeros.kept || self.kind.is_some_and(|kind| "eEfF%".contains(kind)) {
             reserve_output(precision, meter)?;
         }
         let mut written = match self.kind {
             None if self.precision.is_none() => shortest(size),
-            Some('n') if self.grouping.is_some() => return Err(Problem::Misfit),
+            Some('n') if self.grouping.is_some() => return Err(FormatError::WrongType),
             None | Some('g' | 'G' | 'n') => general(size, precision, zeros),
             Some('e' | 'E') => scientific(size, precision),
             Some('f' | 'F') => fixed(size, precision),
             Some('%') => super::finite(size * 100.0).map(|_| fixed(size * 100.0, precision) + "%")?,
-            _ => return Err(Problem::Misfit),
+            _ => return Err(FormatError::WrongType),
         };
         let whole = written.bytes().take_while(u8::is_ascii_digit).count();
         if self.alternate && !written.contains('.') {
@@ -215,7 +217,7 @@ impl Spec {
         let align = self.align.unwrap_or(if self.zero_padded { '=' } else { '>' });
         let Some(separator) = self.grouping else { return self.pad(align, &head, &[digits, tail].concat(), meter) };
 
-        // Zeros that pad a number are grouped with its digits.
+        // TrailingZeros that pad a number are grouped with its digits.
         let width =
             if (self.fill, align) == ('0', '=') { self.width.saturating_sub(head.len() + tail.len()) } else { 0 };
         reserve_output(width, meter)?;

@@ -1,25 +1,20 @@
 //! The operations of expressions: CPython 3.11's, on the values that flows have.
 
-mod arguments;
 mod arithmetic;
-mod big_integer;
 mod builtin;
 mod collection;
 mod compare;
-mod float_digits;
+mod float_format;
 mod format;
 mod number;
-mod numeral;
-mod order;
 mod print;
 mod search;
-mod slice;
+mod sort;
 mod subscript;
 mod text;
 mod unicode;
 
-pub(crate) use self::arithmetic::{arithmetic, quick_arithmetic, sign};
-pub(crate) use self::big_integer::{RemainderSign, big_arithmetic, negate_big};
+pub(crate) use self::arithmetic::{RemainderSign, arithmetic, big_arithmetic, fast_arithmetic, negate_big, sign};
 pub use self::builtin::{Builtin, Form};
 pub(crate) use self::compare::{compare, contains, equal, order_big};
 pub(crate) use self::subscript::{attribute, attribute_hint, iterate, key_of, position, subscript, text_key};

@@ -1,25 +1,28 @@
 //! `abs`, `round` and `sum`.
 
-use super::arguments::Arguments;
-use super::big_integer::{inexact, wide};
+use std::borrow::Cow;
+
+use super::arithmetic::{big_to_float, inexact_error, to_i128};
+use super::builtin::Arguments;
 use super::subscript::elements;
-use super::{Number, arithmetic, finite, integer_overflow, negate_big, reserve_list};
+use super::{Number, arithmetic, finite, integer_overflow, negate_big, reserve_list, unicode};
 use crate::bytecode::Operator;
 use crate::error::{Fallible, fault};
+use crate::json::preview;
 use crate::limits::Meter;
-use crate::value::Value;
+use crate::value::{BigInteger, Value};
 
 fn number(arguments: &Arguments<'_>) -> Fallible<Number> {
     Number::of(arguments.value(0)).ok_or_else(|| arguments.wrong_type("a number", arguments.value(0)))
 }
 
-fn narrow(number: i128) -> Fallible<Value> {
+fn narrow_to_i64(number: i128) -> Fallible<Value> {
     i64::try_from(number).map(Value::from).map_err(|_| integer_overflow())
 }
 
 /// A float without its fraction.
 pub(super) fn truncate(number: f64) -> Fallible<Value> {
-    narrow(number as i128)
+    narrow_to_i64(number as i128)
 }
 
 pub(super) fn abs(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
@@ -27,7 +30,7 @@ pub(super) fn abs(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
         return if integer.is_negative() { negate_big(integer, meter) } else { Ok(arguments.value(0).clone()) };
     }
     match number(arguments)? {
-        Number::Integer(number) => narrow(i128::from(number).abs()),
+        Number::Integer(number) => narrow_to_i64(i128::from(number).abs()),
         Number::Float(number) => finite(number.abs()),
     }
 }
@@ -35,17 +38,17 @@ pub(super) fn abs(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
 pub(super) fn round(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     if arguments.value(0).as_big_integer().is_some() {
         let changes_nothing = arguments.optional_integer(1)?.is_none_or(|places| places >= 0);
-        return if changes_nothing { Ok(arguments.value(0).clone()) } else { Err(inexact(arguments.value(0))) };
+        return if changes_nothing { Ok(arguments.value(0).clone()) } else { Err(inexact_error(arguments.value(0))) };
     }
     match (number(arguments)?, arguments.optional_integer(1)?) {
         (Number::Integer(number), None | Some(0..)) => Ok(number.into()),
         (Number::Integer(number), Some(places)) => {
             let (number, unit) = (i128::from(number), 10_i128.pow(places.unsigned_abs().min(20) as u32));
             let (units, twice_rest) = (number.div_euclid(unit), 2 * number.rem_euclid(unit));
-            narrow((units + i128::from(twice_rest > unit || twice_rest == unit && units % 2 != 0)) * unit)
+            narrow_to_i64((units + i128::from(twice_rest > unit || twice_rest == unit && units % 2 != 0)) * unit)
         }
         (Number::Float(number), None) => truncate(number.round_ties_even()),
-        (Number::Float(number), Some(places)) => finite(match round_quickly(number, places) {
+        (Number::Float(number), Some(places)) => finite(match round_fast(number, places) {
             Some(rounded) => rounded,
             None => meter.charge(super::FLOAT_DIGITS_COST).map(|()| round_exactly(number, places))?,
         }),
@@ -53,7 +56,7 @@ pub(super) fn round(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
 }
 
 /// Scaling is off by less than a part in 2^52, which changes nothing unless the result is that close to a tie.
-fn round_quickly(number: f64, places: i64) -> Option<f64> {
+fn round_fast(number: f64, places: i64) -> Option<f64> {
     let scale = 10_u64.pow(u32::try_from(places).ok().filter(|&places| places <= 15)?) as f64;
     let scaled = number * scale;
     let whole = scaled.round();
@@ -94,11 +97,11 @@ pub(super) fn sum(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
     if total.as_big_integer().is_some() || rest.first().is_some_and(|item| item.as_big_integer().is_some()) {
         meter.charge(16 * items.len())?;
         let exact =
-            wide(&start).and_then(|start| items.iter().try_fold(start, |sum, item| sum.checked_add(wide(item)?)));
+            to_i128(&start).and_then(|start| items.iter().try_fold(start, |sum, item| sum.checked_add(to_i128(item)?)));
         // If there is no exact sum, `+` says why.
         return exact.map_or_else(
             || items.iter().try_fold(start, |total, item| arithmetic(Operator::Add, &total, item, meter)),
-            narrow,
+            narrow_to_i64,
         );
     }
     // Anything else that is left cannot be added, and `+` says why.
@@ -115,7 +118,7 @@ fn add_numbers(start: Number, mut items: &[Value]) -> Fallible<(Value, &[Value])
             items = &items[1..];
         }
         match items.first().map(Number::of) {
-            None => return Ok((narrow(exact)?, items)),
+            None => return Ok((narrow_to_i64(exact)?, items)),
             Some(None) => return Ok((0.into(), items)),
             Some(Some(_)) => total = exact as f64,
         }
@@ -134,4 +137,98 @@ fn add_lists<'a>(start: &[Value], items: &'a [Value], meter: &mut Meter) -> Fall
     let mut total = Vec::with_capacity(length);
     [start].into_iter().chain(lists()).for_each(|list| total.extend_from_slice(list));
     Ok((total.into(), &items[lists().count()..]))
+}
+
+pub(super) fn int(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let has_base = arguments.given(1).is_some();
+    let Some(value) = arguments.given(0) else {
+        return if has_base { Err(fault!(Type, "int() was given a base but no text")) } else { Ok(0.into()) };
+    };
+    let base = match arguments.integer_or(1, 10)? {
+        base @ (0 | 2..=36) => base as u32,
+        base => return Err(fault!(Value, "the base of int() must be 0 or from 2 to 36, not {base}")),
+    };
+    match (value.as_str(), Number::of(value)) {
+        (Some(text), _) => match parse_integer(&normalize_digits(text, meter)?, base, meter) {
+            Some(number) => number,
+            None if base == 10 => Err(fault!(Value, "int() cannot read {} as a whole number", preview(value))),
+            None => Err(fault!(Value, "int() cannot read {} as a whole number in base {base}", preview(value))),
+        },
+        _ if has_base => Err(arguments.wrong_type("text when it has a base", value)),
+        (_, Some(Number::Integer(number))) => Ok(number.into()),
+        (_, Some(Number::Float(number))) => truncate(number),
+        _ if value.as_big_integer().is_some() => Ok(value.clone()),
+        _ => Err(arguments.wrong_type("text or a number", value)),
+    }
+}
+
+pub(super) fn float(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let Some(value) = arguments.given(0) else { return finite(0.0) };
+    if let Some(number) = Number::of(value) {
+        return finite(number.to_f64());
+    }
+    if let Some(integer) = value.big_integer() {
+        return finite(big_to_float(integer, meter)?);
+    }
+    let text = value.as_str().ok_or_else(|| arguments.wrong_type("text or a number", value))?;
+    match without_underscores(&normalize_digits(text, meter)?, 10).and_then(|digits| digits.parse().ok()) {
+        Some(number) => {
+            Value::from_f64(number).ok_or_else(|| fault!(Overflow, "{} is not a finite float", preview(value)))
+        }
+        None => Err(fault!(Value, "float() cannot read {} as a number", preview(value))),
+    }
+}
+
+/// The text, trimmed, with the decimal digits of every script as ASCII.
+fn normalize_digits<'a>(text: &'a str, meter: &mut Meter) -> Fallible<Cow<'a, str>> {
+    meter.charge(text.len() / 4)?;
+    let text = text.trim();
+    if text.is_ascii() {
+        return Ok(text.into());
+    }
+    meter.charge(4 * text.len())?;
+    Ok(text.chars().map(|character| unicode::ascii_digit(character).unwrap_or(character)).collect())
+}
+
+/// None unless each underscore stands between two digits.
+fn without_underscores(text: &str, base: u32) -> Option<Cow<'_, str>> {
+    if !text.contains('_') {
+        return Some(text.into());
+    }
+    let is_digit = |character: char| character.is_digit(base);
+    let fits = |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
+    text.match_indices('_').all(fits).then(|| text.replace('_', "").into())
+}
+
+/// None if it is no numeral. Base 0 goes by the prefix, as a literal does.
+fn parse_integer(text: &str, base: u32, meter: &mut Meter) -> Option<Fallible<Value>> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let prefixed = match unsigned.as_bytes() {
+        [b'0', b'x' | b'X', ..] => Some(16),
+        [b'0', b'o' | b'O', ..] => Some(8),
+        [b'0', b'b' | b'B', ..] => Some(2),
+        _ => None,
+    };
+    let (digits, base) = match prefixed {
+        Some(named) if base == 0 || base == named => (unsigned[2..].strip_prefix('_').unwrap_or(&unsigned[2..]), named),
+        _ if base == 0 && unsigned.starts_with('0') && unsigned.contains(|character| !"0_".contains(character)) => {
+            return None;
+        }
+        _ => (unsigned, if base == 0 { 10 } else { base }),
+    };
+    let digits = without_underscores(digits, base).filter(|digits| digits.chars().all(|digit| digit.is_digit(base)))?;
+    let is_negative = text.starts_with('-');
+    match i64::from_str_radix(&digits, base) {
+        Ok(size) => Some(Ok(Value::from(if is_negative { -size } else { size }))),
+        Err(_) if digits.is_empty() => None,
+        Err(_) => Some(parse_big_integer(is_negative, &digits, base, meter)),
+    }
+}
+
+#[cold]
+fn parse_big_integer(is_negative: bool, digits: &str, base: u32, meter: &mut Meter) -> Fallible<Value> {
+    meter.charge(if base == 10 { 0 } else { BigInteger::conversion_cost(digits.len()) })?;
+    meter.reserve(size_of::<BigInteger>() + 2 * digits.len())?;
+    Value::from_digits(&[if is_negative { "-" } else { "" }, digits].concat(), base)
+        .ok_or_else(|| fault!(Value, "the integer exceeds the limit of {} digits", Value::MAX_INTEGER_DIGITS))
 }

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::arguments::Arguments;
-use super::big_integer::inexact;
+use super::arithmetic::inexact_error;
+use super::builtin::Arguments;
 use super::subscript::elements;
-use super::{Number, float_digits, is_truthy, unicode};
+use super::{Number, float_format, is_truthy, unicode};
 use crate::error::{Fallible, fault};
 use crate::limits::Meter;
 use crate::value::{Value, View};
@@ -33,7 +33,7 @@ pub(super) fn dumps(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
         None => None,
         Some((_, Some(text), _)) => Some((text, 1)),
         Some((_, _, Some(Number::Integer(width)))) => Some((" ", usize::try_from(width.max(0)).unwrap_or(usize::MAX))),
-        Some((other, ..)) if other.as_big_integer().is_some() => return Err(inexact(other)),
+        Some((other, ..)) if other.as_big_integer().is_some() => return Err(inexact_error(other)),
         Some((other, ..)) => return Err(arguments.wrong_type("an integer or text as its indent", other)),
     };
     let separators = arguments.optional(4).map(|pair| elements(pair, meter)).transpose()?;
@@ -71,11 +71,11 @@ const PYTHON: Style<'static> =
     Style { notation: Notation::Python, comma: ", ", colon: ": ", indent: None, sorts_keys: false };
 
 /// Once the text is this long, it is worth learning whether it can end at all.
-const LONG: usize = 64 << 10;
+const ESTIMATE_THRESHOLD: usize = 64 << 10;
 
 fn print(value: &Value, style: &Style<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let room = usize::try_from(meter.limits.output.min(meter.limits.memory)).unwrap_or(usize::MAX);
-    let mut printer = Printer { text: String::new(), style, meter, room, unmeasured: Some(value) };
+    let max_length = usize::try_from(meter.limits.output.min(meter.limits.memory)).unwrap_or(usize::MAX);
+    let mut printer = Printer { text: String::new(), style, meter, max_length, unmeasured: Some(value) };
     printer.value(value, 0)?;
     printer.meter.reserve(printer.text.len())?;
     Ok(printer.text.into())
@@ -85,7 +85,7 @@ struct Printer<'a> {
     text: String,
     style: &'a Style<'a>,
     meter: &'a mut Meter,
-    room: usize,
+    max_length: usize,
     /// The whole value, until its size has been estimated.
     unmeasured: Option<&'a Value>,
 }
@@ -95,12 +95,12 @@ impl Printer<'_> {
     #[inline]
     fn check_room(&mut self, bytes: usize) -> Fallible<()> {
         let mut length = self.text.len().saturating_add(bytes);
-        if length > LONG
+        if length > ESTIMATE_THRESHOLD
             && let Some(whole) = self.unmeasured.take()
         {
-            length = length.max(least_size(whole, &mut HashMap::default(), self.meter)?);
+            length = length.max(minimum_size(whole, &mut HashMap::default(), self.meter)?);
         }
-        if length > self.room { Err(self.meter.text_too_large(length)) } else { self.meter.charge_bytes(bytes) }
+        if length > self.max_length { Err(self.meter.text_too_large(length)) } else { self.meter.charge_bytes(bytes) }
     }
 
     fn push(&mut self, text: &str) -> Fallible<()> {
@@ -116,7 +116,7 @@ impl Printer<'_> {
             View::Bool(false) => self.push(if is_python { "False" } else { "false" }),
             View::Integer(number) => self.push(itoa::Buffer::new().format(number)),
             View::Float(_) if let Some(digits) = value.as_big_integer() => self.push(digits),
-            View::Float(number) => self.meter.charge(8).and_then(|()| self.push(&float_digits::shortest(number))),
+            View::Float(number) => self.meter.charge(8).and_then(|()| self.push(&float_format::shortest(number))),
             View::Text(text) => self.quoted(text),
             View::Array(items) => self.sequence(["[", "]"], items, level, |this, item| this.value(item, level + 1)),
             View::Object(object) => {
@@ -167,45 +167,45 @@ impl Printer<'_> {
         let notation = self.style.notation;
         let is_double = notation != Notation::Python || text.contains('\'') && !text.contains('"');
         let (quote, mark) = if is_double { ('"', "\"") } else { ('\'', "'") };
-        let is_plain = |letter: char| match notation {
-            _ if letter == quote || letter == '\\' => false,
-            Notation::Python => unicode::is_printable(letter),
-            Notation::Json => letter >= ' ',
-            Notation::AsciiJson => (' '..='~').contains(&letter),
+        let is_plain = |character: char| match notation {
+            _ if character == quote || character == '\\' => false,
+            Notation::Python => unicode::is_printable(character),
+            Notation::Json => character >= ' ',
+            Notation::AsciiJson => (' '..='~').contains(&character),
         };
         self.push(mark)?;
         let mut written = 0;
-        for (at, letter) in text.char_indices().filter(|&(_, letter)| !is_plain(letter)) {
+        for (at, character) in text.char_indices().filter(|&(_, character)| !is_plain(character)) {
             self.meter.charge(4)?;
             self.push(&text[written..at])?;
-            self.push(&escape(letter, notation))?;
-            written = at + letter.len_utf8();
+            self.push(&escape(character, notation))?;
+            written = at + character.len_utf8();
         }
         self.push(&text[written..])?;
         self.push(mark)
     }
 }
 
-fn escape(letter: char, notation: Notation) -> Cow<'static, str> {
-    match (letter, notation) {
+fn escape(character: char, notation: Notation) -> Cow<'static, str> {
+    match (character, notation) {
         ('\\', _) => "\\\\".into(),
         ('"', _) => "\\\"".into(),
         ('\'', _) => "\\'".into(),
         ('\n', _) => "\\n".into(),
         ('\r', _) => "\\r".into(),
         ('\t', _) => "\\t".into(),
-        (..='\u{ff}', Notation::Python) => format!("\\x{:02x}", u32::from(letter)).into(),
-        (..='\u{ffff}', Notation::Python) => format!("\\u{:04x}", u32::from(letter)).into(),
-        (_, Notation::Python) => format!("\\U{:08x}", u32::from(letter)).into(),
+        (..='\u{ff}', Notation::Python) => format!("\\x{:02x}", u32::from(character)).into(),
+        (..='\u{ffff}', Notation::Python) => format!("\\u{:04x}", u32::from(character)).into(),
+        (_, Notation::Python) => format!("\\U{:08x}", u32::from(character)).into(),
         ('\x08', _) => "\\b".into(),
         ('\x0c', _) => "\\f".into(),
-        _ => letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+        _ => character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
     }
 }
 
 /// No more than the bytes that it takes to print a value. Shared parts are walked once, so a value that is huge only
 /// through sharing is found out at once.
-fn least_size(value: &Value, known: &mut HashMap<usize, usize>, meter: &mut Meter) -> Fallible<usize> {
+fn minimum_size(value: &Value, known: &mut HashMap<usize, usize>, meter: &mut Meter) -> Fallible<usize> {
     meter.charge(1)?;
     if !value.is_container() {
         return Ok(value.text_bytes().map_or(1, |text| text.len() + 2));
@@ -218,7 +218,7 @@ fn least_size(value: &Value, known: &mut HashMap<usize, usize>, meter: &mut Mete
     let entries = value.as_object().into_iter().flat_map(|object| object.iter()).map(|(key, item)| (key.len(), item));
     let mut size = 2_usize;
     for (key, item) in items.chain(entries) {
-        size = size.saturating_add(key).saturating_add(least_size(item, known, meter)?);
+        size = size.saturating_add(key).saturating_add(minimum_size(item, known, meter)?);
     }
     known.extend(address.map(|address| (address, size)));
     Ok(size)

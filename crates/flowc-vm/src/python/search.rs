@@ -1,26 +1,26 @@
 //! The methods that look for something in text or a list.
 
-use super::arguments::Arguments;
-use super::slice::{from_start, letters};
+use super::builtin::Arguments;
+use super::subscript::{from_start, indexed_text};
 use super::{Builtin, equal};
 use crate::error::{Fallible, fault};
 use crate::json::preview;
 use crate::limits::Meter;
 use crate::value::Value;
 
-/// The part of the subject between `start` and `end`, and the number of letters before it. None if the bounds cross,
+/// The part of the subject between `start` and `end`, and the number of indexed before it. None if the bounds cross,
 /// when not even empty text is found.
 fn window<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<Option<(&'a str, usize)>> {
-    let text = arguments.own_text()?;
+    let text = arguments.receiver_text()?;
     let (start, end) = (arguments.optional_integer(2)?, arguments.optional_integer(3)?);
     if start.is_none() && end.is_none() {
         return Ok(Some((text, 0)));
     }
-    let letters = letters(arguments.value(0), meter)?;
-    let length = letters.count;
+    let indexed = indexed_text(arguments.value(0), meter)?;
+    let length = indexed.count;
     let from = start.map_or(0, |start| from_start(start, length));
     let to = end.map_or(length, |end| from_start(end, length).min(length));
-    Ok((from <= to).then(|| (letters.slice(from, to), from)))
+    Ok((from <= to).then(|| (indexed.slice(from, to), from)))
 }
 
 /// `startswith` and `endswith`.

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::slice::letters;
-use super::{Builtin, Form, Number, type_name};
+use super::builtin::Arguments;
+use super::{Builtin, Form, Number, reserve_list, type_name};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
 use crate::limits::Meter;
-use crate::value::{Key, Probe, Value, View};
+use crate::value::{IndexedText, Key, Probe, Value, View};
 
 pub(crate) fn subscript(subject: &Value, index: &Value, meter: &mut Meter) -> Fallible<Value> {
     match subject.view() {
@@ -16,9 +16,9 @@ pub(crate) fn subscript(subject: &Value, index: &Value, meter: &mut Meter) -> Fa
             key_of(index, meter)?.and_then(|key| object.find(key)).cloned().ok_or_else(|| no_key(index))
         }
         View::Text(_) => {
-            let letters = letters(subject, meter)?;
-            let at = position(subject, letters.count, index)?;
-            Ok(letters.slice(at, at + 1).into())
+            let indexed = indexed_text(subject, meter)?;
+            let at = position(subject, indexed.count, index)?;
+            Ok(indexed.slice(at, at + 1).into())
         }
         _ => Err(fault!(Type, "'{}' object is not subscriptable", type_name(subject))),
     }
@@ -96,16 +96,87 @@ pub(super) fn elements<'a>(value: &'a Value, meter: &mut Meter) -> Fallible<Cow<
         }
         View::Text(text) => {
             meter.reserve(text.len() * size_of::<Value>())?;
-            Ok(text.chars().map(letter_value).collect())
+            Ok(text.chars().map(character_value).collect())
         }
         _ => Err(fault!(Type, "'{}' object is not iterable", type_name(value))),
     }
 }
 
-fn letter_value(letter: char) -> Value {
-    Value::from(&*letter.encode_utf8(&mut [0; 4]))
+fn character_value(character: char) -> Value {
+    Value::from(&*character.encode_utf8(&mut [0; 4]))
 }
 
 fn no_key(key: &Value) -> Fault {
     fault!(Key, "there is no key {}", preview(key))
+}
+
+pub(super) fn slice(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let subject = arguments.value(0);
+    match subject.view() {
+        View::Array(items) => {
+            let Selection { from, to, step, backward } = Selection::of(arguments, items.len())?;
+            reserve_list((to - from).div_ceil(step), meter)?;
+            let items = items[from..to].iter();
+            Ok(if backward {
+                items.rev().step_by(step).cloned().collect()
+            } else {
+                items.step_by(step).cloned().collect()
+            })
+        }
+        View::Text(_) => {
+            let indexed = indexed_text(subject, meter)?;
+            let Selection { from, to, step, backward } = Selection::of(arguments, indexed.count)?;
+            let part = indexed.slice(from, to);
+            meter.reserve(part.len())?;
+            if step == 1 && !backward {
+                return Ok(part.into());
+            }
+            meter.charge(part.len() / 4)?;
+            let characters = part.chars();
+            let picked: String =
+                if backward { characters.rev().step_by(step).collect() } else { characters.step_by(step).collect() };
+            Ok(picked.into())
+        }
+        _ => Err(fault!(Type, "'{}' object cannot be sliced", type_name(subject))),
+    }
+}
+
+/// The indexed of a text, once finding one of them is paid for.
+pub(super) fn indexed_text<'a>(text: &'a Value, meter: &mut Meter) -> Fallible<IndexedText<'a>> {
+    let indexed = text.indexed_text().unwrap_or_default();
+    meter.charge_bytes(if indexed.count == indexed.text.len() { indexed.cost() } else { 4 * indexed.cost() })?;
+    Ok(indexed)
+}
+
+/// A position that may count from the end, held at zero. It may lie past the end.
+pub(super) fn from_start(position: i64, length: usize) -> usize {
+    let size = usize::try_from(position.unsigned_abs()).unwrap_or(usize::MAX);
+    if position < 0 { length.saturating_sub(size) } else { size }
+}
+
+/// Every `step`th of `from..to`, counted from either end.
+struct Selection {
+    from: usize,
+    to: usize,
+    step: usize,
+    backward: bool,
+}
+
+impl Selection {
+    fn of(arguments: &Arguments<'_>, length: usize) -> Fallible<Selection> {
+        let step = arguments.optional_integer(3)?.unwrap_or(1);
+        if step == 0 {
+            return Err(fault!(Value, "the step of a slice must not be zero"));
+        }
+        let (start, stop, backward) = (arguments.optional_integer(1)?, arguments.optional_integer(2)?, step < 0);
+        let (low, high) = if backward { (stop, start) } else { (start, stop) };
+        // Going backward, the start is inside the range and the stop is not, so both edges lie one further on.
+        let edge = |position: i64| match position {
+            -1 if backward => length,
+            _ => from_start(position.saturating_add(i64::from(backward)), length).min(length),
+        };
+        let from = low.map_or(0, edge);
+        let step = usize::try_from(step.unsigned_abs()).unwrap_or(usize::MAX);
+        Ok(Selection { from, to: high.map_or(length, edge).max(from), step, backward })
+    }
 }

@@ -1,6 +1,6 @@
 //! The methods that make new text from old.
 
-use super::arguments::Arguments;
+use super::builtin::Arguments;
 use super::subscript::elements;
 use super::{Builtin, type_name, unicode};
 use crate::error::{Fallible, fault};
@@ -8,21 +8,21 @@ use crate::limits::Meter;
 use crate::value::Value;
 
 /// The subject, once changing its case is paid for.
-fn recased<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<&'a str> {
-    let text = arguments.own_text()?;
+fn receiver_for_case_change<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<&'a str> {
+    let text = arguments.receiver_text()?;
     if text.is_ascii() {
         meter.reserve(text.len())?;
     } else {
-        // A letter may become three.
+        // A character may become three.
         meter.reserve(text.len().saturating_mul(3))?;
         meter.charge(text.len())?;
     }
     Ok(text)
 }
 
-/// Changes ASCII text byte by byte; short text goes by way of the stack, so that only the result is allocated.
+/// Changes ASCII text byte by byte; short text should_strip by way of the stack, so that only the result is allocated.
 #[inline]
-fn short_ascii(text: &str, change: fn(&mut [u8])) -> Option<Value> {
+fn map_short_ascii(text: &str, change: fn(&mut [u8])) -> Option<Value> {
     let mut buffer = [0; 64];
     let bytes = buffer.get_mut(..text.len()).filter(|_| text.is_ascii())?;
     bytes.copy_from_slice(text.as_bytes());
@@ -31,55 +31,56 @@ fn short_ascii(text: &str, change: fn(&mut [u8])) -> Option<Value> {
 }
 
 pub(super) fn lower(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let text = recased(arguments, meter)?;
-    Ok(short_ascii(text, <[u8]>::make_ascii_lowercase).unwrap_or_else(|| text.to_lowercase().into()))
+    let text = receiver_for_case_change(arguments, meter)?;
+    Ok(map_short_ascii(text, <[u8]>::make_ascii_lowercase).unwrap_or_else(|| text.to_lowercase().into()))
 }
 
 pub(super) fn upper(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let text = recased(arguments, meter)?;
-    Ok(short_ascii(text, <[u8]>::make_ascii_uppercase).unwrap_or_else(|| text.to_uppercase().into()))
+    let text = receiver_for_case_change(arguments, meter)?;
+    Ok(map_short_ascii(text, <[u8]>::make_ascii_uppercase).unwrap_or_else(|| text.to_uppercase().into()))
 }
 
 pub(super) fn title(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let text = recased(arguments, meter)?;
+    let text = receiver_for_case_change(arguments, meter)?;
     meter.charge(text.len())?;
-    // Lowering the whole text, rather than each letter, is what tells a final sigma.
+    // Lowering the whole text, rather than each character, is what tells a final sigma.
     let lowered = text.to_lowercase();
     let mut lowered = lowered.chars();
     let mut titled = String::with_capacity(text.len());
     let mut in_word = false;
-    for letter in text.chars() {
-        let lower = lowered.by_ref().take(letter.to_lowercase().len());
+    for character in text.chars() {
+        let lower = lowered.by_ref().take(character.to_lowercase().len());
         if in_word {
             titled.extend(lower);
         } else {
             lower.for_each(drop);
-            unicode::push_title_case(letter, &mut titled);
+            unicode::push_title_case(character, &mut titled);
         }
-        in_word = unicode::is_cased(letter);
+        in_word = unicode::is_cased(character);
     }
     Ok(titled.into())
 }
 
 pub(super) fn isdigit(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let text = arguments.own_text()?;
+    let text = arguments.receiver_text()?;
     meter.charge(text.len() / 2)?;
     Ok((!text.is_empty() && text.chars().all(unicode::is_digit)).into())
 }
 
 /// `strip`, `lstrip` and `rstrip`.
 pub(super) fn strip(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let (text, unwanted) = (arguments.own_text()?, arguments.optional_text(1)?);
-    // How much goes is not known beforehand, so each letter is paid for, and stripping stops when that fails.
+    let (text, unwanted) = (arguments.receiver_text()?, arguments.optional_text(1)?);
+    // How much should_strip is not known beforehand, so each character is paid for, and stripping stops when that fails.
     let cost = 1 + unwanted.map_or(0, str::len) / 16;
-    let mut goes =
-        |letter| meter.charge(cost).is_ok() && unwanted.map_or(unicode::is_space(letter), |set| set.contains(letter));
+    let mut should_strip = |character| {
+        meter.charge(cost).is_ok() && unwanted.map_or(unicode::is_space(character), |set| set.contains(character))
+    };
     let mut kept = text;
     if arguments.builtin != Builtin::RightStrip {
-        kept = kept.trim_start_matches(&mut goes);
+        kept = kept.trim_start_matches(&mut should_strip);
     }
     if arguments.builtin != Builtin::LeftStrip {
-        kept = kept.trim_end_matches(&mut goes);
+        kept = kept.trim_end_matches(&mut should_strip);
     }
     if kept.len() == text.len() {
         return meter.charge(0).map(|()| arguments.value(0).clone());
@@ -88,29 +89,29 @@ pub(super) fn strip(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
 }
 
 /// A count for which any negative number means no limit.
-fn at_most(arguments: &Arguments<'_>, at: usize) -> Fallible<usize> {
+fn max_count(arguments: &Arguments<'_>, at: usize) -> Fallible<usize> {
     Ok(usize::try_from(arguments.integer_or(at, -1)?).unwrap_or(usize::MAX))
 }
 
-/// One letter is much quicker to search for than a text of one letter.
-fn only_letter(text: &str) -> Option<char> {
+/// One character is much quicker to search for than a text of one character.
+fn single_character(text: &str) -> Option<char> {
     text.parse().ok()
 }
 
-fn gather<'a>(parts: impl Iterator<Item = &'a str>, meter: &mut Meter) -> Fallible<Value> {
+fn collect_parts<'a>(parts: impl Iterator<Item = &'a str>, meter: &mut Meter) -> Fallible<Value> {
     parts.map(|part| meter.reserve(2 * size_of::<Value>() + part.len()).map(|()| Value::from(part))).collect()
 }
 
 pub(super) fn split(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let (text, mut splits) = (arguments.own_text()?, at_most(arguments, 2)?);
+    let (text, mut splits) = (arguments.receiver_text()?, max_count(arguments, 2)?);
     meter.charge_bytes(4 * text.len())?;
     match arguments.optional_text(1)? {
-        Some("") => Err(fault!(Value, "split() cannot split at empty text; list(…) gives the letters")),
+        Some("") => Err(fault!(Value, "split() cannot split at empty text; list(…) gives the characters")),
         Some(separator) => {
             meter.charge_bytes(4 * separator.len())?;
-            match only_letter(separator) {
-                Some(letter) => gather(text.splitn(splits.saturating_add(1), letter), meter),
-                None => gather(text.splitn(splits.saturating_add(1), separator), meter),
+            match single_character(separator) {
+                Some(character) => collect_parts(text.splitn(splits.saturating_add(1), character), meter),
+                None => collect_parts(text.splitn(splits.saturating_add(1), separator), meter),
             }
         }
         None => {
@@ -123,13 +124,13 @@ pub(super) fn split(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
                 (word, rest) = text.split_at(end.unwrap_or(text.len()));
                 Some(word)
             });
-            gather(words, meter)
+            collect_parts(words, meter)
         }
     }
 }
 
 pub(super) fn splitlines(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let (mut rest, keeps_ends) = (arguments.own_text()?, arguments.integer_or(1, 0)? != 0);
+    let (mut rest, keeps_ends) = (arguments.receiver_text()?, arguments.integer_or(1, 0)? != 0);
     meter.charge_bytes(4 * rest.len())?;
     let lines = std::iter::from_fn(|| {
         let text = Some(rest).filter(|text| !text.is_empty())?;
@@ -138,11 +139,11 @@ pub(super) fn splitlines(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallib
         rest = &text[next..];
         Some(&text[..if keeps_ends { next } else { end }])
     });
-    gather(lines, meter)
+    collect_parts(lines, meter)
 }
 
 pub(super) fn join(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let separator = arguments.own_text()?;
+    let separator = arguments.receiver_text()?;
     let items = elements(arguments.value(1), meter)?;
     meter.charge(items.len())?;
     let mut length = separator.len().saturating_mul(items.len().saturating_sub(1));
@@ -162,11 +163,11 @@ pub(super) fn join(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Val
 }
 
 pub(super) fn replace(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let (text, old, new) = (arguments.own_text()?, arguments.text(1)?, arguments.text(2)?);
-    let limit = at_most(arguments, 3)?;
+    let (text, old, new) = (arguments.receiver_text()?, arguments.text(1)?, arguments.text(2)?);
+    let limit = max_count(arguments, 3)?;
     meter.charge_bytes(8 * (text.len() + old.len()))?;
-    let count = match only_letter(old) {
-        Some(letter) => text.matches(letter).take(limit).count(),
+    let count = match single_character(old) {
+        Some(character) => text.matches(character).take(limit).count(),
         None => text.matches(old).take(limit).count(),
     };
     if count == 0 {
@@ -174,5 +175,7 @@ pub(super) fn replace(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<
     }
     meter.charge(count)?;
     meter.reserve((text.len() - count * old.len()).saturating_add(count.saturating_mul(new.len())))?;
-    Ok(only_letter(old).map_or_else(|| text.replacen(old, new, count), |old| text.replacen(old, new, count)).into())
+    Ok(single_character(old)
+        .map_or_else(|| text.replacen(old, new, count), |old| text.replacen(old, new, count))
+        .into())
 }

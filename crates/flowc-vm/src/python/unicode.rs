@@ -1,68 +1,69 @@
-//! Python's classes of letters, where they are not Rust's.
+//! Python's classes of characters, where they are not Rust's.
 
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
-pub(super) fn is_space(letter: char) -> bool {
-    letter.is_whitespace() || matches!(letter, '\x1c'..='\x1f')
+pub(super) fn is_space(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\x1c'..='\x1f')
 }
 
-pub(super) fn ends_line(letter: char) -> bool {
-    matches!(letter, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}')
+pub(super) fn ends_line(character: char) -> bool {
+    matches!(character, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
 /// Whether `repr` shows it as it is.
-pub(super) fn is_printable(letter: char) -> bool {
+pub(super) fn is_printable(character: char) -> bool {
     use GeneralCategoryGroup::{Other, Separator};
-    if letter.is_ascii() {
-        !letter.is_ascii_control()
+    if character.is_ascii() {
+        !character.is_ascii_control()
     } else {
-        !matches!(letter.general_category_group(), Other | Separator)
+        !matches!(character.general_category_group(), Other | Separator)
     }
 }
 
-fn is_decimal(letter: char) -> bool {
-    letter.is_ascii_digit() || !letter.is_ascii() && letter.general_category() == GeneralCategory::DecimalNumber
+fn is_decimal(character: char) -> bool {
+    character.is_ascii_digit()
+        || !character.is_ascii() && character.general_category() == GeneralCategory::DecimalNumber
 }
 
 /// A decimal digit, or a raised, circled or otherwise adorned one: Unicode's `Numeric_Type=Digit`.
-pub(super) fn is_digit(letter: char) -> bool {
-    is_decimal(letter)
-        || matches!(u32::from(letter), 0xB2..=0xB3 | 0xB9 | 0x1369..=0x1371 | 0x19DA | 0x2070 | 0x2074..=0x2079 | 0x2080..=0x2089 | 0x2460..=0x2468 | 0x2474..=0x247C | 0x2488..=0x2490 | 0x24EA | 0x24F5..=0x24FD | 0x24FF | 0x2776..=0x277E | 0x2780..=0x2788 | 0x278A..=0x2792 | 0x10A40..=0x10A43 | 0x10E60..=0x10E68 | 0x11052..=0x1105A | 0x1F100..=0x1F10A)
+pub(super) fn is_digit(character: char) -> bool {
+    is_decimal(character)
+        || matches!(u32::from(character), 0xB2..=0xB3 | 0xB9 | 0x1369..=0x1371 | 0x19DA | 0x2070 | 0x2074..=0x2079 | 0x2080..=0x2089 | 0x2460..=0x2468 | 0x2474..=0x247C | 0x2488..=0x2490 | 0x24EA | 0x24F5..=0x24FD | 0x24FF | 0x2776..=0x277E | 0x2780..=0x2788 | 0x278A..=0x2792 | 0x10A40..=0x10A43 | 0x10E60..=0x10E68 | 0x11052..=0x1105A | 0x1F100..=0x1F10A)
 }
 
 /// The ASCII form of a decimal digit. Unicode keeps each script's ten in a row, from zero.
-pub(crate) fn ascii_digit(letter: char) -> Option<char> {
-    let run = ('0'..=letter).rev().take_while(|&other| is_decimal(other)).count();
+pub(crate) fn ascii_digit(character: char) -> Option<char> {
+    let run = ('0'..=character).rev().take_while(|&other| is_decimal(other)).count();
     char::from_digit(run.checked_sub(1)? as u32 % 10, 10)
 }
 
-pub(super) fn is_cased(letter: char) -> bool {
-    letter.is_lowercase()
-        || letter.is_uppercase()
-        || !letter.is_ascii() && letter.general_category() == GeneralCategory::TitlecaseLetter
+pub(super) fn is_cased(character: char) -> bool {
+    character.is_lowercase()
+        || character.is_uppercase()
+        || !character.is_ascii() && character.general_category() == GeneralCategory::TitlecaseLetter
 }
 
-/// Appends the form that a letter has at the start of a word.
-pub(super) fn push_title_case(letter: char, text: &mut String) {
-    let code = u32::from(letter);
+/// Appends the form that a character has at the start of a word.
+pub(super) fn push_title_case(character: char, text: &mut String) {
+    let code = u32::from(character);
     match code {
         // The Latin digraphs, each in a run of capital, title and small.
         0x1C4..=0x1CC => text.extend(char::from_u32(code - (code - 0x1C4) % 3 + 1)),
         0x1F1..=0x1F3 => text.push('\u{1F2}'),
         // Georgian has capitals, but starts no word with one.
-        0x10D0..=0x10FF => text.push(letter),
-        // Greek keeps an iota below the letter, where upper case writes it out.
+        0x10D0..=0x10FF => text.push(character),
+        // Greek keeps an iota below the character, where upper case writes it out.
         0x1F80..=0x1FAF => text.extend(char::from_u32(code | 8)),
         0x1FB3 | 0x1FBC | 0x1FC3 | 0x1FCC | 0x1FF3 | 0x1FFC => text.extend(char::from_u32(code & !0xF | 0xC)),
         0x1FB2 | 0x1FB4 | 0x1FB7 | 0x1FC2 | 0x1FC4 | 0x1FC7 | 0x1FF2 | 0x1FF4 | 0x1FF7 => {
-            text.extend(letter.to_uppercase());
+            text.extend(character.to_uppercase());
             text.pop();
             text.push('\u{345}');
         }
-        // An apostrophe and then the letter.
-        0x149 => text.extend(letter.to_uppercase()),
+        // An apostrophe and then the character.
+        0x149 => text.extend(character.to_uppercase()),
         _ => {
-            let mut upper = letter.to_uppercase();
+            let mut upper = character.to_uppercase();
             text.extend(upper.next());
             text.extend(upper.flat_map(char::to_lowercase));
         }

@@ -102,5 +102,5 @@ fn branch_dictionary(inherit: &Inherit, parent: &Value) -> Value {
         Inherit::Key(key) => parent.find(key).filter(|value| javascript::is_truthy(value)),
     };
     let value = inherited.cloned().unwrap_or_else(|| Object::new().into());
-    Object::from_entries(vec![Entry { key: Key::Long(arcstr::literal!("inheritDictionary")), value }]).into()
+    Object::from_entries(vec![Entry { key: Key::Heap(arcstr::literal!("inheritDictionary")), value }]).into()
 }

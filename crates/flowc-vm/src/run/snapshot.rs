@@ -109,7 +109,7 @@ impl RunState {
         exchange.counts.encode(encoder);
         exchange.transcripts.encode(encoder);
         exchange.output.encode(encoder);
-        encoder.number(exchange.pending().count() as u64);
+        encoder.varint(exchange.pending().count() as u64);
         for Request { id, kind, place, fiber, branch, attempt, key, payload, .. } in exchange.pending() {
             (*id, *kind).encode(encoder);
             (place.site, *fiber).encode(encoder);
@@ -140,7 +140,7 @@ impl RunState {
         exchange.transcripts = decoder.read()?;
         exchange.output = decoder.read()?;
         let mut previous = 0;
-        for _ in 0..decoder.number()? {
+        for _ in 0..decoder.varint()? {
             let ((id, kind), (site, fiber), (branch, attempt)) = (decoder.read()?, decoder.read()?, decoder.read()?);
             let (key, payload) = decoder.read()?;
             let guarded = match state.fibers.get(fiber).map(|fiber| &fiber.state) {

@@ -16,7 +16,7 @@ pub(crate) struct List {
 
 impl Array {
     pub fn new(items: Vec<Value>) -> Self {
-        let nesting = Nesting::around(&items);
+        let nesting = Nesting::of_children(&items);
         Array(Arc::new(List { items, nesting }))
     }
 
@@ -41,7 +41,7 @@ impl Array {
 
     /// Makes it unshared, adding the bytes of any copy to `allocated`.
     #[inline]
-    pub fn edit(&mut self, allocated: &mut usize) -> &mut List {
+    pub fn make_mut(&mut self, allocated: &mut usize) -> &mut List {
         if !self.0.is_unique() {
             *allocated += size_of::<List>() + size_of_val(self.items());
         }
@@ -50,15 +50,15 @@ impl Array {
 
     #[inline]
     pub fn push(&mut self, value: Value, allocated: &mut usize) {
-        let list = self.edit(allocated);
-        list.nesting.hold(value.nesting());
+        let list = self.make_mut(allocated);
+        list.nesting.include(value.nesting());
         list.items.push(value);
         *allocated += size_of::<Value>();
     }
 
     pub fn extend(&mut self, tail: &Array, allocated: &mut usize) {
-        let list = self.edit(allocated);
-        list.nesting.hold(tail.nesting().get().saturating_sub(1));
+        let list = self.make_mut(allocated);
+        list.nesting.include(tail.nesting().get().saturating_sub(1));
         list.items.extend_from_slice(tail.items());
         *allocated += size_of_val(tail.items());
     }

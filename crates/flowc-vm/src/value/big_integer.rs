@@ -162,11 +162,11 @@ fn change_radix(digits: &str, from: u32, to: u32) -> String {
             carry /= group_base;
         }
     }
-    let spell = |&group: &u64| {
+    let digits_of = |&group: &u64| {
         let digit = move |place| char::from_digit((group / u64::from(to).pow(place) % u64::from(to)) as u32, to);
         (0..group_length(to)).rev().filter_map(digit)
     };
-    groups.iter().rev().flat_map(spell).skip_while(|&digit| digit == '0').collect()
+    groups.iter().rev().flat_map(digits_of).skip_while(|&digit| digit == '0').collect()
 }
 
 impl From<u64> for Value {

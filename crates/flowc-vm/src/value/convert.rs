@@ -2,8 +2,8 @@
 
 use arcstr::ArcStr;
 
-use super::letters::{LONG, LongText};
-use super::{Array, Object, Repr, Value, packed};
+use super::char_index::{LONG_TEXT_BYTES, LongText};
+use super::{Array, Object, Repr, Value, inline_string};
 
 impl From<bool> for Value {
     #[inline]
@@ -37,16 +37,16 @@ impl From<&str> for Value {
     #[inline]
     fn from(text: &str) -> Self {
         match text.len() {
-            ..=8 => Value(Repr::Short(packed::pack(text.as_bytes()))),
-            9..LONG => Value(Repr::Text(ArcStr::from(text))),
-            _ => Value::long(text.to_owned()),
+            ..=8 => Value(Repr::InlineText(inline_string::pack(text.as_bytes()))),
+            9..LONG_TEXT_BYTES => Value(Repr::Text(ArcStr::from(text))),
+            _ => Value::long_text(text.to_owned()),
         }
     }
 }
 
 impl From<String> for Value {
     fn from(text: String) -> Self {
-        if text.len() < LONG { Value::from(text.as_str()) } else { Value::long(text) }
+        if text.len() < LONG_TEXT_BYTES { Value::from(text.as_str()) } else { Value::long_text(text) }
     }
 }
 
@@ -72,17 +72,17 @@ impl FromIterator<Value> for Value {
 
 impl Value {
     #[inline(never)]
-    pub(super) fn long(text: String) -> Value {
-        Value(Repr::Long(LongText::new(text).into()))
+    pub(super) fn long_text(text: String) -> Value {
+        Value(Repr::LongText(LongText::new(text).into()))
     }
 
     /// Text from bytes, if they are UTF-8.
     #[inline]
     pub(crate) fn from_utf8(bytes: &[u8]) -> Option<Value> {
         if bytes.len() <= 8
-            && let Some(word) = packed::ascii_prefix(packed::pack(bytes).to_ne_bytes(), bytes.len() as u8)
+            && let Some(word) = inline_string::ascii_prefix(inline_string::pack(bytes).to_ne_bytes(), bytes.len() as u8)
         {
-            return Some(Value(Repr::Short(word)));
+            return Some(Value(Repr::InlineText(word)));
         }
         simdutf8::basic::from_utf8(bytes).ok().map(Value::from)
     }

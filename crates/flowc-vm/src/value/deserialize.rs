@@ -34,28 +34,32 @@ pub(crate) enum BigIntegers {
 
 #[derive(Clone, Copy)]
 pub(crate) struct ValueSeed<'a> {
-    room: u8,
-    refuse_repeats: bool,
+    levels_left: u8,
+    reject_duplicates: bool,
     /// `None` takes each number as the format gives it.
     big_integers: Option<&'a BigIntegers>,
 }
 
 impl ValueSeed<'_> {
-    pub fn new(refuse_repeats: bool) -> Self {
-        ValueSeed { room: MAX_NESTING, refuse_repeats, big_integers: None }
+    pub fn new(reject_duplicates: bool) -> Self {
+        ValueSeed { levels_left: MAX_NESTING, reject_duplicates, big_integers: None }
     }
 
     pub fn wrapped() -> Self {
-        ValueSeed { room: MAX_NESTING + WRAPPER_NESTING, refuse_repeats: true, big_integers: None }
+        ValueSeed { levels_left: MAX_NESTING + WRAPPER_NESTING, reject_duplicates: true, big_integers: None }
     }
 
     pub fn with_big_integers(self, big_integers: &BigIntegers) -> ValueSeed<'_> {
-        ValueSeed { room: self.room, refuse_repeats: self.refuse_repeats, big_integers: Some(big_integers) }
+        ValueSeed {
+            levels_left: self.levels_left,
+            reject_duplicates: self.reject_duplicates,
+            big_integers: Some(big_integers),
+        }
     }
 
     fn inside<E: de::Error>(self) -> Result<Self, E> {
-        match self.room.checked_sub(1) {
-            Some(room) => Ok(ValueSeed { room, ..self }),
+        match self.levels_left.checked_sub(1) {
+            Some(levels_left) => Ok(ValueSeed { levels_left, ..self }),
             None => Err(E::custom(format_args!("the data exceeds the nesting limit of {MAX_NESTING} levels"))),
         }
     }
@@ -133,7 +137,7 @@ impl<'de> Visitor<'de> for ValueSeed<'_> {
         while let Some(item) = sequence.next_element_seed(inside)? {
             items.push(item);
         }
-        trim(&mut items);
+        shrink(&mut items);
         Ok(items.into())
     }
 
@@ -143,10 +147,10 @@ impl<'de> Visitor<'de> for ValueSeed<'_> {
         while let Some(key) = map.next_key_seed(KeySeed)? {
             entries.push(Entry { key, value: map.next_value_seed(inside)? });
         }
-        trim(&mut entries);
+        shrink(&mut entries);
         match Object::from_distinct(entries) {
             Ok(object) => Ok(object.into()),
-            Err((at, entries)) if self.refuse_repeats => Err(de::Error::custom(format_args!(
+            Err((at, entries)) if self.reject_duplicates => Err(de::Error::custom(format_args!(
                 "duplicate key {:?} in the object that ends",
                 entries[at].key.as_str()
             ))),
@@ -155,9 +159,9 @@ impl<'de> Visitor<'de> for ValueSeed<'_> {
     }
 }
 
-/// Data is mostly read and kept, so it gets no more spare room than one item's.
+/// Data is mostly read and kept, so it gets no more spare levels_left than one item's.
 #[inline]
-fn trim<T>(items: &mut Vec<T>) {
+fn shrink<T>(items: &mut Vec<T>) {
     if items.capacity() > items.len() + 1 {
         // Shrinking in place would give nothing back to the allocator.
         let mut exact = Vec::with_capacity(items.len());

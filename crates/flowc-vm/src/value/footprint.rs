@@ -31,12 +31,12 @@ impl Footprint {
     }
 
     pub fn add(&mut self, value: &Value) {
-        if !value.is_counted() || value.shared_address().is_some_and(|address| !self.seen.insert(address)) {
+        if !value.is_ref_counted() || value.shared_address().is_some_and(|address| !self.seen.insert(address)) {
             return;
         }
         match &value.0 {
             Repr::Text(text) => self.bytes += TEXT_HEADER + text.len(),
-            Repr::Long(text) => self.bytes += 4 * TEXT_HEADER + text.as_str().len(),
+            Repr::LongText(text) => self.bytes += 4 * TEXT_HEADER + text.as_str().len(),
             Repr::BigInteger(integer) => self.bytes += 2 * TEXT_HEADER + integer.text().len(),
             Repr::Array(array) => {
                 self.bytes += array.own_size();
@@ -45,7 +45,7 @@ impl Footprint {
             Repr::Object(object) => {
                 self.bytes += object.own_size();
                 for entry in object.own_entries() {
-                    if let Key::Long(text) = &entry.key
+                    if let Key::Heap(text) = &entry.key
                         && (ArcStr::strong_count(text) == Some(1) || self.seen.insert(text.as_ptr().addr()))
                     {
                         self.bytes += TEXT_HEADER + text.len();

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use arcstr::ArcStr;
 
-use super::letters::LONG;
-use super::{Repr, Value, packed};
+use super::char_index::LONG_TEXT_BYTES;
+use super::{Repr, Value, inline_string};
 
 type Words = [NonZeroU64; 2];
 
@@ -15,8 +15,8 @@ type Words = [NonZeroU64; 2];
 #[derive(Clone, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Key {
-    Short(Words),
-    Long(ArcStr),
+    Inline(Words),
+    Heap(ArcStr),
 }
 
 const _: () = assert!(size_of::<Key>() == 16);
@@ -24,8 +24,8 @@ const _: () = assert!(size_of::<Key>() == 16);
 /// A key to look for, which borrows its text.
 #[derive(Clone, Copy)]
 pub(crate) enum Probe<'a> {
-    Short(Words),
-    Long(&'a str),
+    Inline(Words),
+    Heap(&'a str),
 }
 
 /// Keys come from data, so the hash is seeded. No order ever depends on it.
@@ -36,21 +36,22 @@ impl<'a> Probe<'a> {
     pub fn new(text: &'a str) -> Self {
         if text.len() <= 16 {
             let (head, tail) = text.as_bytes().split_at(text.len().min(8));
-            if let (Some(head), Some(tail)) = (NonZeroU64::new(packed::pack(head)), NonZeroU64::new(packed::pack(tail)))
+            if let (Some(head), Some(tail)) =
+                (NonZeroU64::new(inline_string::pack(head)), NonZeroU64::new(inline_string::pack(tail)))
             {
-                return Probe::Short([head, tail]);
+                return Probe::Inline([head, tail]);
             }
         }
-        Probe::Long(text)
+        Probe::Heap(text)
     }
 
     /// The key that a text value spells.
     #[inline]
     pub fn of(value: &'a Value) -> Option<Self> {
-        if let Repr::Short(word) = value.0
+        if let Repr::InlineText(word) = value.0
             && let Some(head) = NonZeroU64::new(word)
         {
-            return Some(Probe::Short([head, NonZeroU64::MAX]));
+            return Some(Probe::Inline([head, NonZeroU64::MAX]));
         }
         value.as_str().map(Probe::new)
     }
@@ -59,8 +60,8 @@ impl<'a> Probe<'a> {
     pub fn hash(self) -> u64 {
         let mut hasher = SEED.build_hasher();
         match self {
-            Probe::Short([head, tail]) => hasher.write_u128(u128::from(head.get()) << 64 | u128::from(tail.get())),
-            Probe::Long(text) => hasher.write(text.as_bytes()),
+            Probe::Inline([head, tail]) => hasher.write_u128(u128::from(head.get()) << 64 | u128::from(tail.get())),
+            Probe::Heap(text) => hasher.write(text.as_bytes()),
         }
         hasher.finish()
     }
@@ -68,22 +69,22 @@ impl<'a> Probe<'a> {
     #[inline(always)]
     pub fn matches(self, key: &Key) -> bool {
         match (self, key) {
-            (Probe::Short(wanted), Key::Short(words)) => wanted[0] == words[0] && wanted[1] == words[1],
-            (Probe::Long(wanted), Key::Long(text)) => std::ptr::eq(wanted, text.as_str()) || wanted == text.as_str(),
+            (Probe::Inline(wanted), Key::Inline(words)) => wanted[0] == words[0] && wanted[1] == words[1],
+            (Probe::Heap(wanted), Key::Heap(text)) => std::ptr::eq(wanted, text.as_str()) || wanted == text.as_str(),
             _ => false,
         }
     }
 }
 
 impl Key {
-    pub(super) const EMPTY: Key = Key::Short([NonZeroU64::MAX; 2]);
+    pub(super) const EMPTY: Key = Key::Inline([NonZeroU64::MAX; 2]);
 
     /// The key with this text.
     #[inline(always)]
     pub fn new(text: &str) -> Self {
         match Probe::new(text) {
-            Probe::Short(words) => Key::Short(words),
-            Probe::Long(text) => Key::Long(ArcStr::from(text)),
+            Probe::Inline(words) => Key::Inline(words),
+            Probe::Heap(text) => Key::Heap(ArcStr::from(text)),
         }
     }
 
@@ -97,8 +98,8 @@ impl Key {
     #[inline(always)]
     pub(crate) fn from_word(word: u64) -> Self {
         match NonZeroU64::new(word) {
-            Some(head) => Key::Short([head, NonZeroU64::MAX]),
-            None => Key::Long(arcstr::literal!("\0\0\0\0\0\0\0\0")),
+            Some(head) => Key::Inline([head, NonZeroU64::MAX]),
+            None => Key::Heap(arcstr::literal!("\0\0\0\0\0\0\0\0")),
         }
     }
 
@@ -106,40 +107,39 @@ impl Key {
     #[inline]
     pub(crate) fn of(value: &Value) -> Option<Self> {
         Some(match (Probe::of(value)?, &value.0) {
-            (Probe::Short(words), _) => Key::Short(words),
-            (Probe::Long(_), Repr::Text(text)) => Key::Long(text.clone()),
-            (Probe::Long(text), _) => Key::Long(ArcStr::from(text)),
+            (Probe::Inline(words), _) => Key::Inline(words),
+            (Probe::Heap(_), Repr::Text(text)) => Key::Heap(text.clone()),
+            (Probe::Heap(text), _) => Key::Heap(ArcStr::from(text)),
         })
     }
 
     /// What [`has_words`](Self::has_words) looks for. For a long key, it is bytes that no text has.
     pub(super) fn words(&self) -> [u64; 2] {
         match self {
-            Key::Short(words) => words.map(NonZeroU64::get),
-            Key::Long(_) => [u64::from_ne_bytes([0xFE; 8]); 2],
+            Key::Inline(words) => words.map(NonZeroU64::get),
+            Key::Heap(_) => [u64::from_ne_bytes([0xFE; 8]); 2],
         }
     }
 
     #[inline(always)]
     pub(super) fn has_words(&self, [head, tail]: [u64; 2]) -> bool {
-        matches!(self, Key::Short(words) if words[0].get() == head && words[1].get() == tail)
+        matches!(self, Key::Inline(words) if words[0].get() == head && words[1].get() == tail)
     }
 
     #[inline(always)]
     pub(crate) fn probe(&self) -> Probe<'_> {
         match self {
-            Key::Short(words) => Probe::Short(*words),
-            Key::Long(text) => Probe::Long(text),
+            Key::Inline(words) => Probe::Inline(*words),
+            Key::Heap(text) => Probe::Heap(text),
         }
     }
 
     #[inline]
     pub(crate) fn as_bytes(&self) -> &[u8] {
         match self {
-            Key::Short(words) => {
-                &bytemuck::cast_slice(words)[..packed::length(words[0].get()) + packed::length(words[1].get())]
-            }
-            Key::Long(text) => text.as_bytes(),
+            Key::Inline(words) => &bytemuck::cast_slice(words)
+                [..inline_string::length(words[0].get()) + inline_string::length(words[1].get())],
+            Key::Heap(text) => text.as_bytes(),
         }
     }
 
@@ -147,16 +147,16 @@ impl Key {
     #[inline]
     pub fn as_str(&self) -> &str {
         match self {
-            Key::Short(_) => packed::text(self.as_bytes(), self.as_bytes().len()),
-            Key::Long(text) => text,
+            Key::Inline(_) => inline_string::as_str(self.as_bytes(), self.as_bytes().len()),
+            Key::Heap(text) => text,
         }
     }
 
     #[inline]
     pub(crate) fn to_value(&self) -> Value {
         match self {
-            Key::Short([head, NonZeroU64::MAX]) => Value(Repr::Short(head.get())),
-            Key::Long(text) if (9..LONG).contains(&text.len()) => Value(Repr::Text(text.clone())),
+            Key::Inline([head, NonZeroU64::MAX]) => Value(Repr::InlineText(head.get())),
+            Key::Heap(text) if (9..LONG_TEXT_BYTES).contains(&text.len()) => Value(Repr::Text(text.clone())),
             _ => Value::from(self.as_str()),
         }
     }

@@ -13,7 +13,7 @@ use super::nesting::Nesting;
 use super::{Key, Probe, Value};
 
 /// Up to this many entries are searched without an index, and copied rather than layered.
-const SMALL: usize = 16;
+const MAX_SMALL_LENGTH: usize = 16;
 
 /// What a new entry is charged: itself, its share of spare room and index, and of a later absorbing.
 const ENTRY_COST: usize = 2 * size_of::<Entry>();
@@ -36,7 +36,7 @@ pub(super) struct Map {
 
 #[derive(Clone, Default)]
 struct Extra {
-    /// Positions in `entries`; present when there are more than `SMALL`.
+    /// Positions in `entries`; present when there are more than `MAX_SMALL_LENGTH`.
     index: Option<HashTable<u32>>,
     base: Option<Arc<Map>>,
 }
@@ -45,11 +45,14 @@ impl Map {
     /// A map of `entries`, or the position of the first whose key repeats.
     #[inline(always)]
     pub fn from_distinct(entries: Vec<Entry>) -> Result<Map, (usize, Vec<Entry>)> {
-        let extra =
-            if entries.len() <= SMALL { first_repeat(&entries).map_or(Ok(None), Err) } else { indexed(&entries) };
+        let extra = if entries.len() <= MAX_SMALL_LENGTH {
+            first_duplicate(&entries).map_or(Ok(None), Err)
+        } else {
+            indexed(&entries)
+        };
         match extra {
             Ok(extra) => {
-                let nesting = Nesting::around(entries.iter().map(|entry| &entry.value));
+                let nesting = Nesting::of_children(entries.iter().map(|entry| &entry.value));
                 Ok(Map { length: entries.len() as u32, entries, extra, nesting })
             }
             Err(position) => Err((position, entries)),
@@ -59,10 +62,10 @@ impl Map {
     /// A map of a few entries, unless a key repeats. With constant keys, the test for that folds away.
     #[inline(always)]
     pub fn from_few<const N: usize>(entries: [Entry; N]) -> Result<Map, [Entry; N]> {
-        if N > SMALL || first_repeat(&entries).is_some() {
+        if N > MAX_SMALL_LENGTH || first_duplicate(&entries).is_some() {
             return Err(entries);
         }
-        let nesting = Nesting::around(entries.iter().map(|entry| &entry.value));
+        let nesting = Nesting::of_children(entries.iter().map(|entry| &entry.value));
         Ok(Map { length: N as u32, entries: entries.into(), extra: None, nesting })
     }
 
@@ -71,9 +74,9 @@ impl Map {
     }
 
     /// A short list of entries over `base`.
-    fn layer(entries: Vec<Entry>, base: Option<Arc<Map>>, like: &Map) -> Map {
+    fn layer(entries: Vec<Entry>, base: Option<Arc<Map>>, original: &Map) -> Map {
         let extra = base.map(|base| Box::new(Extra { index: None, base: Some(base) }));
-        Map { entries, extra, length: like.length, nesting: like.nesting.clone() }
+        Map { entries, extra, length: original.length, nesting: original.nesting.clone() }
     }
 
     #[inline]
@@ -89,7 +92,7 @@ impl Map {
     #[inline(always)]
     pub fn position(&self, key: Probe<'_>) -> Option<usize> {
         match (&self.extra, key) {
-            (None, Probe::Short(_)) => {
+            (None, Probe::Inline(_)) => {
                 // A plain loop, since `position` is not reliably inlined into the interpreter.
                 for (at, entry) in self.entries.iter().enumerate() {
                     if key.matches(&entry.key) {
@@ -98,12 +101,12 @@ impl Map {
                 }
                 None
             }
-            _ => self.position_slowly(key),
+            _ => self.position_slow(key),
         }
     }
 
     #[inline(never)]
-    fn position_slowly(&self, key: Probe<'_>) -> Option<usize> {
+    fn position_slow(&self, key: Probe<'_>) -> Option<usize> {
         match self.index() {
             Some(index) => {
                 index.find(key.hash(), |&at| key.matches(&self.entries[at as usize].key)).map(|&at| at as usize)
@@ -116,8 +119,8 @@ impl Map {
     #[inline(always)]
     pub fn find(&self, key: Probe<'_>) -> Option<&Value> {
         match (&self.extra, key) {
-            (None, Probe::Short(_)) => self.scan(key),
-            _ => self.find_slowly(key),
+            (None, Probe::Inline(_)) => self.scan(key),
+            _ => self.find_slow(key),
         }
     }
 
@@ -132,7 +135,7 @@ impl Map {
     }
 
     #[inline(never)]
-    fn find_slowly(&self, key: Probe<'_>) -> Option<&Value> {
+    fn find_slow(&self, key: Probe<'_>) -> Option<&Value> {
         let mut layer = self;
         loop {
             if let Some(at) = layer.position(key) {
@@ -144,7 +147,7 @@ impl Map {
 
     /// A map that the caller may write to in place of the shared `map`.
     pub fn fork(map: &Arc<Map>, allocated: &mut usize) -> Map {
-        if map.entries.len() > SMALL {
+        if map.entries.len() > MAX_SMALL_LENGTH {
             *allocated += size_of::<Map>() + size_of::<Extra>();
             return Map::layer(Vec::new(), Some(map.clone()), map);
         }
@@ -157,30 +160,30 @@ impl Map {
 
     /// Sinks this layer into each base that it alone holds.
     #[inline]
-    pub fn settle(&mut self, allocated: &mut usize) {
+    pub fn merge_unshared_bases(&mut self, allocated: &mut usize) {
         while self.base().is_some_and(Arc::is_unique) {
-            self.absorb();
-            self.balance(allocated);
+            self.merge_with_base();
+            self.rebalance(allocated);
         }
     }
 
     /// Absorbs each base that is not over twice the size of this layer.
-    fn balance(&mut self, allocated: &mut usize) {
+    fn rebalance(&mut self, allocated: &mut usize) {
         while let Some(base) = self.base().filter(|base| 2 * self.entries.len() >= base.entries.len()) {
             *allocated += size_of_val(&base.entries[..]);
-            self.absorb();
+            self.merge_with_base();
         }
     }
 
     /// A stored layer put back over its base, unless writes could never have made such a pair.
     pub fn restore(base: Arc<Map>, entries: Vec<Entry>) -> Option<Map> {
         let mut layer = Map::from_distinct(entries).ok()?;
-        if base.entries.len() <= SMALL || 2 * layer.entries.len() > base.entries.len() + 1 {
+        if base.entries.len() <= MAX_SMALL_LENGTH || 2 * layer.entries.len() > base.entries.len() + 1 {
             return None;
         }
         let added = layer.entries.iter().filter(|entry| base.find(entry.key.probe()).is_none()).count();
         layer.length = base.length + added as u32;
-        layer.nesting.hold(base.nesting.get() - 1);
+        layer.nesting.include(base.nesting.get() - 1);
         layer.extra.get_or_insert_default().base = Some(base);
         Some(layer)
     }
@@ -208,7 +211,7 @@ impl Map {
         *allocated += ENTRY_COST;
         let mut inherited = None;
         if self.base().is_some() {
-            self.balance(allocated);
+            self.rebalance(allocated);
             if let Some(at) = self.position(key.probe()) {
                 return at;
             }
@@ -226,7 +229,7 @@ impl Map {
             self.grow();
         }
         self.entries.push(entry);
-        if at >= SMALL {
+        if at >= MAX_SMALL_LENGTH {
             self.index_last();
         }
         at
@@ -255,7 +258,7 @@ impl Map {
 
     /// Merges this layer with the one below, which is copied if it is shared.
     #[cold]
-    fn absorb(&mut self) {
+    fn merge_with_base(&mut self) {
         let Some(base) = self.extra.take_if(|extra| extra.base.is_some()).and_then(|extra| extra.base) else { return };
         let mut merged = Arc::unwrap_or_clone(base);
         for entry in self.entries.drain(..) {
@@ -271,13 +274,13 @@ impl Map {
     pub fn remove(&mut self, key: Probe<'_>, allocated: &mut usize) -> Option<Value> {
         while let Some(base) = self.base().filter(|base| base.find(key).is_some()) {
             *allocated += size_of_val(&base.entries[..]);
-            self.absorb();
+            self.merge_with_base();
         }
-        self.balance(allocated);
+        self.rebalance(allocated);
         let at = self.position(key)?;
         let removed = self.entries.remove(at);
         self.length -= 1;
-        if self.entries.len() <= SMALL {
+        if self.entries.len() <= MAX_SMALL_LENGTH {
             self.extra.iter_mut().for_each(|extra| extra.index = None);
             self.extra.take_if(|extra| extra.base.is_none());
         } else if let Some(index) = self.extra.as_mut().and_then(|extra| extra.index.as_mut()) {
@@ -319,7 +322,7 @@ impl Map {
 }
 
 #[inline(always)]
-fn first_repeat(entries: &[Entry]) -> Option<usize> {
+fn first_duplicate(entries: &[Entry]) -> Option<usize> {
     for (at, entry) in entries.iter().enumerate() {
         for earlier in &entries[..at] {
             if entry.key.probe().matches(&earlier.key) {

@@ -4,44 +4,44 @@
 //! word. Each array and object records a bound on its own nesting, so the nesting limit is checked without a walk, and
 //! code that recurses over a value (dropping included) is safe once the value has entered a run.
 
-mod ahead;
 mod array;
 mod big_integer;
+mod char_index;
 mod convert;
 mod deserialize;
-mod finder;
 mod footprint;
+mod inline_cache;
+pub(crate) mod inline_string;
 mod key;
-mod letters;
 mod map;
 mod nesting;
 mod object;
-mod outward;
-pub(crate) mod packed;
+mod prefetch;
+mod serde_convert;
+mod serialize;
 #[cfg(test)]
 mod tests;
-mod typed;
 
 use std::cmp::Ordering;
 
 use arcstr::ArcStr;
 use triomphe::Arc;
 
-pub(crate) use self::ahead::look_ahead;
 pub(crate) use self::array::Array;
 pub(crate) use self::big_integer::BigInteger;
+pub(crate) use self::char_index::IndexedText;
+use self::char_index::LongText;
 pub(crate) use self::deserialize::{BigIntegers, ValueSeed};
-pub(crate) use self::finder::Finder;
 pub(crate) use self::footprint::Footprint;
+pub(crate) use self::inline_cache::CachedKey;
 pub use self::key::Key;
 pub(crate) use self::key::Probe;
-pub(crate) use self::letters::Letters;
-use self::letters::LongText;
 pub(crate) use self::map::Entry;
 pub(crate) use self::nesting::{MAX_NESTING, WRAPPER_NESTING};
 pub(crate) use self::object::Entries;
 pub use self::object::Object;
-pub use self::typed::ConvertError;
+pub(crate) use self::prefetch::prefetch_elements;
+pub use self::serde_convert::ConvertError;
 
 /// Null, a boolean, an integer, a finite float, text, an array, or an object that keeps insertion order.
 ///
@@ -81,9 +81,9 @@ pub(crate) enum Repr {
     /// The bits of an infinity or NaN, as a step of a condition may give. To all but conditions it is null.
     NonFinite(u64),
     /// All text of up to eight bytes, packed.
-    Short(u64),
+    InlineText(u64),
     Text(ArcStr),
-    Long(Arc<LongText>),
+    LongText(Arc<LongText>),
     Array(Array),
     Object(Object),
     /// Only an integer that does not fit `Integer`.
@@ -132,9 +132,11 @@ impl Value {
             Repr::True => View::Bool(true),
             Repr::Integer(number) => View::Integer(*number),
             Repr::Float(bits) => View::Float(f64::from_bits(*bits)),
-            Repr::Short(word) => View::Text(packed::text(bytemuck::bytes_of(word), packed::length(*word))),
+            Repr::InlineText(word) => {
+                View::Text(inline_string::as_str(bytemuck::bytes_of(word), inline_string::length(*word)))
+            }
             Repr::Text(text) => View::Text(text),
-            Repr::Long(text) => View::Text(text.as_str()),
+            Repr::LongText(text) => View::Text(text.as_str()),
             Repr::Array(array) => View::Array(array.items()),
             Repr::Object(object) => View::Object(object),
             Repr::BigInteger(integer) => View::Float(integer.nearest_float()),
@@ -207,9 +209,9 @@ impl Value {
     #[inline]
     pub(crate) fn text_bytes(&self) -> Option<&[u8]> {
         match &self.0 {
-            Repr::Short(word) => Some(&bytemuck::bytes_of(word)[..packed::length(*word)]),
+            Repr::InlineText(word) => Some(&bytemuck::bytes_of(word)[..inline_string::length(*word)]),
             Repr::Text(text) => Some(text.as_bytes()),
-            Repr::Long(text) => Some(text.as_str().as_bytes()),
+            Repr::LongText(text) => Some(text.as_str().as_bytes()),
             _ => None,
         }
     }
@@ -221,7 +223,7 @@ impl Value {
 
     #[inline]
     pub(crate) fn is_text(&self) -> bool {
-        matches!(self.0, Repr::Short(_) | Repr::Text(_) | Repr::Long(_))
+        matches!(self.0, Repr::InlineText(_) | Repr::Text(_) | Repr::LongText(_))
     }
 
     #[inline]
@@ -230,14 +232,14 @@ impl Value {
     }
 
     #[inline(always)]
-    pub(crate) fn is_counted(&self) -> bool {
-        matches!(self.0, Repr::Text(_) | Repr::Long(_) | Repr::Array(_) | Repr::Object(_) | Repr::BigInteger(_))
+    pub(crate) fn is_ref_counted(&self) -> bool {
+        matches!(self.0, Repr::Text(_) | Repr::LongText(_) | Repr::Array(_) | Repr::Object(_) | Repr::BigInteger(_))
     }
 
     /// Drops it, without a call when there is no reference count.
     #[inline(always)]
     pub(crate) fn discard(self) {
-        if self.is_counted() { drop(self) } else { std::mem::forget(self) }
+        if self.is_ref_counted() { drop(self) } else { std::mem::forget(self) }
     }
 
     /// `*self = value`, by way of [`Self::discard`].
@@ -289,7 +291,7 @@ impl Value {
     pub(crate) fn shared_address(&self) -> Option<usize> {
         match &self.0 {
             Repr::Text(text) => (ArcStr::strong_count(text) != Some(1)).then(|| text.as_ptr().addr()),
-            Repr::Long(text) => (!text.is_unique()).then(|| text.as_ptr().addr()),
+            Repr::LongText(text) => (!text.is_unique()).then(|| text.as_ptr().addr()),
             Repr::Array(array) => array.shared_address(),
             Repr::Object(object) => object.shared_address(),
             Repr::BigInteger(integer) => (!integer.is_unique()).then(|| integer.as_ptr().addr()),
@@ -300,8 +302,8 @@ impl Value {
     /// Appends to text, in place when nothing else holds it. Returns the bytes allocated.
     pub(crate) fn append_text(&mut self, tail: &str) -> usize {
         /// Below this, a new exact allocation is cheaper than a buffer with room to grow.
-        const WORTH_GROWING: usize = 128;
-        if let Repr::Long(text) = &mut self.0
+        const MIN_GROWABLE_BYTES: usize = 128;
+        if let Repr::LongText(text) = &mut self.0
             && let Some(text) = Arc::get_mut(text)
         {
             text.push_str(tail);
@@ -309,7 +311,7 @@ impl Value {
         }
         let joined = [self.as_str().unwrap_or_default(), tail].concat();
         let length = joined.len();
-        *self = if length < WORTH_GROWING { Value::from(joined) } else { Value::long(joined) };
+        *self = if length < MIN_GROWABLE_BYTES { Value::from(joined) } else { Value::long_text(joined) };
         length
     }
 }

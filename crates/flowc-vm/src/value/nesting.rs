@@ -24,7 +24,7 @@ impl Nesting {
     }
 
     #[inline]
-    pub fn around<'a>(children: impl IntoIterator<Item = &'a Value>) -> Self {
+    pub fn of_children<'a>(children: impl IntoIterator<Item = &'a Value>) -> Self {
         Nesting::new(children.into_iter().map(Value::nesting).max().unwrap_or(0).saturating_add(1))
     }
 
@@ -33,9 +33,9 @@ impl Nesting {
         self.0.load(Relaxed)
     }
 
-    /// Makes room for a child that nests this deep.
+    /// Makes max_depth for a child that nests this deep.
     #[inline]
-    pub fn hold(&mut self, child: u8) {
+    pub fn include(&mut self, child: u8) {
         let levels = self.0.get_mut();
         *levels = (*levels).max(child.saturating_add(1));
     }
@@ -66,25 +66,31 @@ impl Value {
     /// Gives the number of values that it had to look at.
     #[cold]
     fn measure(&self, levels: usize) -> Fallible<usize> {
-        let (room, mut seen) = (usize::from(MAX_NESTING).checked_sub(levels), 0);
-        if room.is_some_and(|room| self.walk(room as u8, &mut seen)) { Ok(seen) } else { Err(too_deep()) }
+        let (max_depth, mut visited) = (usize::from(MAX_NESTING).checked_sub(levels), 0);
+        if max_depth.is_some_and(|max_depth| self.traverse(max_depth as u8, &mut visited)) {
+            Ok(visited)
+        } else {
+            Err(too_deep())
+        }
     }
 
-    /// Whether it nests at most `room` deep.
+    /// Whether it nests at most `max_depth` deep.
     #[inline]
-    pub(crate) fn nests_within(&self, room: u8) -> bool {
-        self.nesting() <= room || self.walk(room, &mut 0)
+    pub(crate) fn nests_within(&self, max_depth: u8) -> bool {
+        self.nesting() <= max_depth || self.traverse(max_depth, &mut 0)
     }
 
-    fn walk(&self, room: u8, seen: &mut usize) -> bool {
-        *seen += 1;
-        if self.nesting() <= room {
+    fn traverse(&self, max_depth: u8, visited: &mut usize) -> bool {
+        *visited += 1;
+        if self.nesting() <= max_depth {
             return true;
         }
         match &self.0 {
-            Repr::Array(array) => tighten(array.nesting(), array.items().iter(), room, seen),
+            Repr::Array(array) => tighten(array.nesting(), array.items().iter(), max_depth, visited),
             // What a layer hides counts too, since dropping the object still descends into it.
-            Repr::Object(object) => object.nesting().is_some_and(|nesting| tighten(nesting, object.held(), room, seen)),
+            Repr::Object(object) => object
+                .nesting()
+                .is_some_and(|nesting| tighten(nesting, object.values_in_all_layers(), max_depth, visited)),
             _ => true,
         }
     }
@@ -103,11 +109,16 @@ impl Meter {
     }
 }
 
-fn tighten<'a>(nesting: &Nesting, children: impl Iterator<Item = &'a Value>, room: u8, seen: &mut usize) -> bool {
-    let Some(room) = room.checked_sub(1) else { return false };
+fn tighten<'a>(
+    nesting: &Nesting,
+    children: impl Iterator<Item = &'a Value>,
+    max_depth: u8,
+    visited: &mut usize,
+) -> bool {
+    let Some(max_depth) = max_depth.checked_sub(1) else { return false };
     let mut deepest = 0;
     for child in children {
-        if !child.walk(room, seen) {
+        if !child.traverse(max_depth, visited) {
             return false;
         }
         deepest = deepest.max(child.nesting());

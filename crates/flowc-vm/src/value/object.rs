@@ -83,7 +83,7 @@ impl Object {
     }
 
     #[inline(never)]
-    pub(super) fn put_slowly(&mut self, key: &Key, value: Value, allocated: &mut usize) {
+    pub(super) fn put_slow(&mut self, key: &Key, value: Value, allocated: &mut usize) {
         self.put(key, value, allocated);
     }
 
@@ -101,18 +101,18 @@ impl Object {
     /// The place of `key`, to be given something that nests at most `nesting` deep. A new key holds null.
     #[inline(always)]
     pub(crate) fn place(&mut self, key: &Key, nesting: u8, allocated: &mut usize) -> &mut Value {
-        let map = self.edit(allocated);
-        map.nesting.hold(nesting);
+        let map = self.make_mut(allocated);
+        map.nesting.include(nesting);
         map.place(key, allocated)
     }
 
     pub(crate) fn take(&mut self, key: Probe<'_>, allocated: &mut usize) -> Option<Value> {
         self.find(key)?;
-        self.edit(allocated).remove(key, allocated)
+        self.make_mut(allocated).remove(key, allocated)
     }
 
     #[inline(always)]
-    fn edit(&mut self, allocated: &mut usize) -> &mut Map {
+    fn make_mut(&mut self, allocated: &mut usize) -> &mut Map {
         if !self.0.as_ref().is_some_and(|map| map.is_unique() && map.base().is_none()) {
             self.unshare(allocated);
         }
@@ -123,7 +123,7 @@ impl Object {
         match &mut self.0 {
             None => *allocated += size_of::<Map>() + 4 * size_of::<Entry>(),
             Some(map) => match Arc::get_mut(map) {
-                Some(map) => map.settle(allocated),
+                Some(map) => map.merge_unshared_bases(allocated),
                 None => *map = Arc::new(Map::fork(map, allocated)),
             },
         }
@@ -152,7 +152,7 @@ impl Object {
     }
 
     /// The values of every layer, those that a higher one hides included.
-    pub(super) fn held(&self) -> impl Iterator<Item = &Value> {
+    pub(super) fn values_in_all_layers(&self) -> impl Iterator<Item = &Value> {
         std::iter::successors(self.0.as_deref(), |layer| layer.base().map(|base| &**base))
             .flat_map(|layer| layer.entries.iter().map(|entry| &entry.value))
     }

@@ -84,8 +84,8 @@ proptest! {
     #![proptest_config(seeded(500))]
 
     #[test]
-    fn text_survives_as_a_value_a_key_and_json(letters in prop::collection::vec(prop_oneof![any::<char>(), Just('\0'), Just('a')], 0..20)) {
-        let text: String = letters.into_iter().collect();
+    fn text_survives_as_a_value_a_key_and_json(characters in prop::collection::vec(prop_oneof![any::<char>(), Just('\0'), Just('a')], 0..20)) {
+        let text: String = characters.into_iter().collect();
         let value = Value::from(text.as_str());
         prop_assert_eq!(value.as_str(), Some(text.as_str()));
         let key = Key::new(&text);

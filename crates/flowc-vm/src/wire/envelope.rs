@@ -12,11 +12,11 @@ pub struct LoadError(Cause);
 #[derive(Debug, thiserror::Error)]
 enum Cause {
     #[error("this is not a {0}")]
-    Foreign(&'static str),
+    WrongMagic(&'static str),
     #[error("this {what} has format version {found}, and this flowc reads versions up to {known}; use a newer flowc")]
     Version { what: &'static str, found: u16, known: u16 },
-    #[error("this {what} is damaged: {how}")]
-    Damaged { what: &'static str, how: &'static str },
+    #[error("this {what} is damaged: {reason}")]
+    Damaged { what: &'static str, reason: &'static str },
     #[error("this snapshot was taken of another program; restore it with the program that the run began with")]
     OtherProgram,
 }
@@ -51,7 +51,7 @@ impl Format {
 
     pub fn decode<T>(&self, bytes: &[u8], body: impl FnOnce(&mut Decoder<'_>) -> Decoded<T>) -> Result<T, LoadError> {
         if !bytes.starts_with(&self.magic) {
-            return Err(LoadError(Cause::Foreign(self.what)));
+            return Err(LoadError(Cause::WrongMagic(self.what)));
         }
         let (header, rest) = bytes.split_at_checked(CHECKSUM.end).ok_or(self.damaged(Malformed("it ends early")))?;
         let found = u16::from_le_bytes([header[VERSION.start], header[VERSION.start + 1]]);
@@ -62,10 +62,10 @@ impl Format {
             return Err(self.damaged(Malformed("its checksum does not match, so it was cut short or changed")));
         }
         let mut decoder = Decoder { version: found, ..Decoder::new(rest) };
-        body(&mut decoder).and_then(|decoded| decoder.finish().map(|()| decoded)).map_err(|how| self.damaged(how))
+        body(&mut decoder).and_then(|decoded| decoder.finish().map(|()| decoded)).map_err(|reason| self.damaged(reason))
     }
 
-    pub fn damaged(&self, Malformed(how): Malformed) -> LoadError {
-        LoadError(Cause::Damaged { what: self.what, how })
+    pub fn damaged(&self, Malformed(reason): Malformed) -> LoadError {
+        LoadError(Cause::Damaged { what: self.what, reason })
     }
 }

@@ -12,17 +12,18 @@ use smallvec::SmallVec;
 
 pub(crate) use self::envelope::Format;
 pub use self::envelope::LoadError;
-use crate::value::{Key, Value, packed};
+use crate::value::{Key, Value, inline_string};
 use crate::{ErrorKind, Object};
 
 /// What is wrong with bytes whose checksum was right.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Malformed(pub &'static str);
 
 pub(crate) type Decoded<T> = Result<T, Malformed>;
 
-pub(crate) fn ensure(holds: bool, otherwise: &'static str) -> Decoded<()> {
-    if holds { Ok(()) } else { Err(Malformed(otherwise)) }
+pub(crate) fn ensure(condition: bool, message: &'static str) -> Decoded<()> {
+    if condition { Ok(()) } else { Err(Malformed(message)) }
 }
 
 pub(crate) trait Wire: Sized {
@@ -45,7 +46,7 @@ impl Encoder {
     }
 
     #[inline]
-    pub fn number(&mut self, mut number: u64) {
+    pub fn varint(&mut self, mut number: u64) {
         while number >= 0x80 {
             self.bytes.push(number as u8 | 0x80);
             number >>= 7;
@@ -55,12 +56,12 @@ impl Encoder {
 
     #[inline]
     pub fn text(&mut self, bytes: &[u8]) {
-        self.number(bytes.len() as u64);
+        self.varint(bytes.len() as u64);
         self.bytes.extend_from_slice(bytes);
     }
 
     pub fn list<'a, T: Wire + 'a>(&mut self, items: impl ExactSizeIterator<Item = &'a T>) {
-        self.number(items.len() as u64);
+        self.varint(items.len() as u64);
         items.for_each(|item| item.encode(self));
     }
 }
@@ -108,16 +109,16 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline(always)]
-    pub fn number(&mut self) -> Decoded<u64> {
+    pub fn varint(&mut self) -> Decoded<u64> {
         if let [byte @ ..0x80, rest @ ..] = self.rest {
             self.rest = rest;
             return Ok(u64::from(*byte));
         }
-        self.long_number()
+        self.long_varint()
     }
 
     #[inline(never)]
-    fn long_number(&mut self) -> Decoded<u64> {
+    fn long_varint(&mut self) -> Decoded<u64> {
         let mut number = 0;
         for shift in (0..64).step_by(7) {
             let byte = self.byte()?;
@@ -132,7 +133,7 @@ impl<'a> Decoder<'a> {
     /// The length of something whose every item takes at least a byte.
     #[inline]
     fn length(&mut self) -> Decoded<usize> {
-        let length = self.number()?;
+        let length = self.varint()?;
         ensure(length <= self.rest.len() as u64, "it ends early")?;
         Ok(length as usize)
     }
@@ -147,7 +148,7 @@ impl<'a> Decoder<'a> {
     #[inline(always)]
     fn ascii_word(&mut self) -> Option<u64> {
         let [length @ ..=8, rest @ ..] = self.rest else { return None };
-        let word = packed::ascii_prefix(*rest.first_chunk()?, *length)?;
+        let word = inline_string::ascii_prefix(*rest.first_chunk()?, *length)?;
         self.rest = &rest[usize::from(*length)..];
         Some(word)
     }
@@ -155,14 +156,14 @@ impl<'a> Decoder<'a> {
     #[inline]
     fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Decoded<T>) -> Decoded<Vec<T>> {
         /// A length is only a claim until its items have been read.
-        const TRUSTED: usize = 1024;
+        const MAX_PREALLOCATED: usize = 1024;
         let length = self.length()?;
         self.nested(|decoder| {
-            let mut items = Vec::with_capacity(length.min(TRUSTED));
+            let mut items = Vec::with_capacity(length.min(MAX_PREALLOCATED));
             for _ in 0..length {
                 items.push(item(decoder)?);
             }
-            if length > TRUSTED {
+            if length > MAX_PREALLOCATED {
                 items.shrink_to_fit();
             }
             Ok(items)
@@ -172,8 +173,8 @@ impl<'a> Decoder<'a> {
     /// Every recursive type passes through a list or a box, and so through here.
     #[inline]
     fn nested<T>(&mut self, decode: impl FnOnce(&mut Self) -> Decoded<T>) -> Decoded<T> {
-        const DEEPEST: u32 = 400;
-        ensure(self.depth < DEEPEST, "it nests too deeply")?;
+        const MAX_DEPTH: u32 = 400;
+        ensure(self.depth < MAX_DEPTH, "it nests too deeply")?;
         self.depth += 1;
         let decoded = decode(self);
         self.depth -= 1;
@@ -242,12 +243,12 @@ macro_rules! wire_unsigned {
         impl Wire for $type {
             #[inline]
             fn encode(&self, encoder: &mut Encoder) {
-                encoder.number(u64::from(*self));
+                encoder.varint(u64::from(*self));
             }
 
             #[inline]
             fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
-                decoder.number()?.try_into().map_err(|_| Malformed("a number is out of range"))
+                decoder.varint()?.try_into().map_err(|_| Malformed("a number is out of range"))
             }
         }
     )*};
@@ -257,12 +258,12 @@ wire_unsigned!(u8, u16, u32, u64);
 impl Wire for i64 {
     #[inline]
     fn encode(&self, encoder: &mut Encoder) {
-        encoder.number((self << 1 ^ self >> 63) as u64);
+        encoder.varint((self << 1 ^ self >> 63) as u64);
     }
 
     #[inline]
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
-        decoder.number().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+        decoder.varint().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
     }
 }
 
@@ -299,9 +300,9 @@ impl Wire for String {
 impl Wire for Key {
     #[inline(always)]
     fn encode(&self, encoder: &mut Encoder) {
-        if let Key::Short([head, NonZeroU64::MAX]) = self {
-            encoder.bytes.push(packed::length(head.get()) as u8);
-            return packed::append(head.get(), &mut encoder.bytes);
+        if let Key::Inline([head, NonZeroU64::MAX]) = self {
+            encoder.bytes.push(inline_string::length(head.get()) as u8);
+            return inline_string::append(head.get(), &mut encoder.bytes);
         }
         encoder.text(self.as_bytes());
     }

@@ -1,7 +1,7 @@
 //! Stored values. An allocation that is held more than once is written once, numbered, and then named by its number.
 
 use super::{Decoded, Decoder, Encoder, Malformed, Wire, ensure};
-use crate::value::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPER_NESTING, packed};
+use crate::value::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPER_NESTING, inline_string};
 
 const NULL: u8 = 0;
 const FALSE: u8 = 1;
@@ -15,11 +15,11 @@ const OBJECT: u8 = 8;
 /// An object as changes to another: that other, and then its own entries.
 const LAYERED: u8 = 9;
 /// The number of a value that came earlier.
-const AGAIN: u8 = 10;
+const BACK_REFERENCE: u8 = 10;
 /// An integer beyond 64 bits, as decimal text.
 const BIG_INTEGER: u8 = 11;
 /// Added to a tag when the value takes the next number, once it is complete.
-const NUMBERED: u8 = 0x80;
+const SHARED_FLAG: u8 = 0x80;
 
 /// The commonest values are dealt with in line.
 impl Wire for Value {
@@ -31,11 +31,11 @@ impl Wire for Value {
                 encoder.bytes.push(INTEGER);
                 number.encode(encoder);
             }
-            Repr::Short(word) => {
-                encoder.bytes.extend_from_slice(&[TEXT, packed::length(word) as u8]);
-                packed::append(word, &mut encoder.bytes);
+            Repr::InlineText(word) => {
+                encoder.bytes.extend_from_slice(&[TEXT, inline_string::length(word) as u8]);
+                inline_string::append(word, &mut encoder.bytes);
             }
-            _ => self.encode_any(encoder),
+            _ => self.encode_slow(encoder),
         }
     }
 
@@ -45,23 +45,23 @@ impl Wire for Value {
             NULL => Ok(Value::NULL),
             INTEGER => Ok(decoder.read::<i64>()?.into()),
             TEXT => match decoder.ascii_word() {
-                Some(word) => Ok(Value(Repr::Short(word))),
+                Some(word) => Ok(Value(Repr::InlineText(word))),
                 None => Value::decode_text(decoder),
             },
-            tag => Value::decode_any(tag, decoder),
+            tag => Value::decode_slow(tag, decoder),
         }
     }
 }
 
 impl Value {
     #[inline(never)]
-    fn encode_any(&self, encoder: &mut Encoder) {
+    fn encode_slow(&self, encoder: &mut Encoder) {
         let address = self.shared_address().filter(|_| !encoder.ignores_sharing);
         if let Some(&number) = address.and_then(|address| encoder.shared.get(&address)) {
-            encoder.bytes.push(AGAIN);
-            return encoder.number(number);
+            encoder.bytes.push(BACK_REFERENCE);
+            return encoder.varint(number);
         }
-        let mut tag = |tag: u8| encoder.bytes.push(if address.is_some() { tag | NUMBERED } else { tag });
+        let mut tag = |tag: u8| encoder.bytes.push(if address.is_some() { tag | SHARED_FLAG } else { tag });
         match &self.0 {
             Repr::Null => tag(NULL),
             Repr::False => tag(FALSE),
@@ -74,9 +74,9 @@ impl Value {
             Repr::Float(bits) | Repr::NonFinite(bits) => {
                 tag(FLOAT);
                 // Round numbers end in zero bytes, which a varint drops only from the high end.
-                encoder.number(bits.swap_bytes());
+                encoder.varint(bits.swap_bytes());
             }
-            Repr::Short(_) | Repr::Text(_) | Repr::Long(_) => {
+            Repr::InlineText(_) | Repr::Text(_) | Repr::LongText(_) => {
                 tag(TEXT);
                 encoder.text(self.text_bytes().unwrap_or_default());
             }
@@ -108,14 +108,14 @@ impl Value {
     }
 
     #[inline(never)]
-    fn decode_any(tag: u8, decoder: &mut Decoder<'_>) -> Decoded<Self> {
-        let value = match tag & !NUMBERED {
+    fn decode_slow(tag: u8, decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        let value = match tag & !SHARED_FLAG {
             NULL => Value::NULL,
             FALSE => false.into(),
             TRUE => true.into(),
             UNSET => Value::UNSET,
             INTEGER => decoder.read::<i64>()?.into(),
-            FLOAT => Value::from_any_f64(f64::from_bits(decoder.number()?.swap_bytes())),
+            FLOAT => Value::from_any_f64(f64::from_bits(decoder.varint()?.swap_bytes())),
             TEXT => Value::decode_text(decoder)?,
             BIG_INTEGER => {
                 let digits = Value::decode_text(decoder)?;
@@ -125,14 +125,14 @@ impl Value {
             ARRAY => decoder.read::<Vec<Value>>()?.into(),
             OBJECT => Object::from_distinct(decoder.read()?).map_err(|_| Malformed("a key repeats"))?.into(),
             LAYERED => layered(decoder)?,
-            AGAIN => {
+            BACK_REFERENCE => {
                 let number = decoder.read::<u32>()? as usize;
                 decoder.shared.get(number).ok_or(Malformed("it names a value that is not there"))?.clone()
             }
             _ => return Err(Malformed("it has an unknown kind of value")),
         };
         ensure(value.nests_within(MAX_NESTING + WRAPPER_NESTING), "a value nests too deeply")?;
-        if tag & NUMBERED != 0 && !decoder.ignores_sharing {
+        if tag & SHARED_FLAG != 0 && !decoder.ignores_sharing {
             decoder.shared.push(value.clone());
         }
         Ok(value)

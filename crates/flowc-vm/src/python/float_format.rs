@@ -1,7 +1,7 @@
 //! The digits of a float, in each of Python's notations.
 
 /// No float has a digit other than zero beyond this many, and Rust's formatter takes only so large a precision.
-const MOST_DIGITS: usize = 1100;
+const MAX_DIGITS: usize = 1100;
 
 /// The fewest digits that read back as the same float: its `repr`.
 pub(super) fn shortest(number: f64) -> String {
@@ -27,11 +27,11 @@ fn split_exponent(written: &str) -> (&str, i64) {
 
 /// With `places` digits after the point.
 pub(super) fn fixed(number: f64, places: usize) -> String {
-    format!("{number:.*}", places.min(MOST_DIGITS)) + &"0".repeat(places.saturating_sub(MOST_DIGITS))
+    format!("{number:.*}", places.min(MAX_DIGITS)) + &"0".repeat(places.saturating_sub(MAX_DIGITS))
 }
 
 /// As [`fixed`], in whole-number arithmetic, for a few places of an everyday size. Ties go to the even digit.
-pub(super) fn fixed_quickly(number: f64, places: usize, buffer: &mut [u8; 24]) -> Option<&[u8]> {
+pub(super) fn fixed_fast(number: f64, places: usize, buffer: &mut [u8; 24]) -> Option<&[u8]> {
     if !(1..=6).contains(&places) || !(1e-3..1e12).contains(&number.abs()) {
         return None;
     }
@@ -57,22 +57,22 @@ pub(super) fn fixed_quickly(number: f64, places: usize, buffer: &mut [u8; 24]) -
 
 /// One digit, `places` more after the point, and the exponent.
 pub(super) fn scientific(number: f64, places: usize) -> String {
-    let written = format!("{number:.*e}", places.min(MOST_DIGITS));
+    let written = format!("{number:.*e}", places.min(MAX_DIGITS));
     let (mantissa, exponent) = split_exponent(&written);
-    format!("{mantissa}{}e{exponent:+03}", "0".repeat(places.saturating_sub(MOST_DIGITS)))
+    format!("{mantissa}{}e{exponent:+03}", "0".repeat(places.saturating_sub(MAX_DIGITS)))
 }
 
 /// What [`general`] does with zeros at the end of the fraction.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Zeros {
+pub(super) struct TrailingZeros {
     pub kept: bool,
     /// Whether a whole number ends in `.0`, which then counts as one of its digits.
     pub at_least_one: bool,
 }
 
 /// With `digits` significant digits, in whichever notation suits its size.
-pub(super) fn general(number: f64, digits: usize, zeros: Zeros) -> String {
-    let digits = digits.clamp(1, if zeros.kept { usize::MAX } else { MOST_DIGITS });
+pub(super) fn general(number: f64, digits: usize, zeros: TrailingZeros) -> String {
+    let digits = digits.clamp(1, if zeros.kept { usize::MAX } else { MAX_DIGITS });
     let mut written = scientific(number, digits - 1);
     let exponent = split_exponent(&written).1;
     let is_fixed = (-4..digits as i64 - i64::from(zeros.at_least_one)).contains(&exponent);
@@ -91,13 +91,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_quick_digits_are_the_exact_ones() {
+    fn the_fast_path_gives_the_exact_digits() {
         let sizes = [1e-3, 0.005, 0.125, 0.999_999_95, 2.675, 1e12 - 0.001];
         let fractions = (1..3000).flat_map(|n| [8.0, 100.0, 1000.0, 7e-9].map(|by| f64::from(n) / by));
         for number in sizes.into_iter().chain(fractions).flat_map(|size| [size, -size]) {
             for places in 1..=6 {
-                let quick = fixed_quickly(number, places, &mut [0; 24]).map(<[u8]>::to_vec);
-                assert_eq!(quick, Some(fixed(number, places).into_bytes()), "{number} to {places} places");
+                let fast = fixed_fast(number, places, &mut [0; 24]).map(<[u8]>::to_vec);
+                assert_eq!(fast, Some(fixed(number, places).into_bytes()), "{number} to {places} places");
             }
         }
     }

@@ -1,38 +1,39 @@
-//! The quick loop: the common case of the common instructions, with their operands worked out beforehand.
+//! The fast_op loop: the common case of the common instructions, with their operands worked out beforehand.
 //!
 //! Nothing here can fail. An instruction that meets anything unusual has changed nothing, and is left to the general
 //! loop. Both loops give the same results and charge the same steps.
 
-mod plan;
+mod predecode;
 
 use std::cmp::Ordering;
 
-pub(crate) use self::plan::Plan;
-use self::plan::{CONSTANT, DICTIONARY, Operand, Quick, Target};
+pub(crate) use self::predecode::Predecoded;
+use self::predecode::{CONSTANT, DICTIONARY, FastOp, FastSink, FastSource};
 use crate::bytecode::{DataType, Truthiness};
-use crate::javascript::is_among;
+use crate::javascript::mask_accepts;
 use crate::limits::Meter;
 use crate::run::{Fiber, Frame};
-use crate::value::{Finder, Repr, Value, look_ahead};
+use crate::value::{CachedKey, Repr, Value, prefetch_elements};
 use crate::{javascript, python};
 
 /// Runs a fiber until it has no fuel or comes to an instruction that needs the general loop.
 #[inline(never)]
-pub(super) fn run(plan: &Plan, constants: &[Value], fiber: &mut Fiber, meter: &mut Meter) {
+pub(super) fn run(predecoded: &Predecoded, constants: &[Value], fiber: &mut Fiber, meter: &mut Meter) {
     let (mut next, base) = (fiber.frame.next, fiber.frame.base as usize);
-    let mut machine = RunState { finders: &plan.finders, inputs: &plan.inputs, constants, fiber, meter, base };
-    while machine.meter.fuel > 0
-        && let Some(quick) = plan.code.get(next as usize)
-        && let Some(following) = machine.step(quick, next + 1)
+    let mut fast_loop =
+        FastLoop { cached_keys: &predecoded.cached_keys, inputs: &predecoded.inputs, constants, fiber, meter, base };
+    while fast_loop.meter.fuel > 0
+        && let Some(fast_op) = predecoded.code.get(next as usize)
+        && let Some(following) = fast_loop.step(fast_op, next + 1)
     {
-        machine.meter.fuel -= 1;
+        fast_loop.meter.fuel -= 1;
         next = following;
     }
-    machine.fiber.frame.next = next;
+    fast_loop.fiber.frame.next = next;
 }
 
-struct RunState<'a> {
-    finders: &'a [Finder],
+struct FastLoop<'a> {
+    cached_keys: &'a [CachedKey],
     inputs: &'a [(u32, DataType)],
     constants: &'a [Value],
     fiber: &'a mut Fiber,
@@ -54,10 +55,10 @@ fn order(left: &Value, right: &Value) -> Option<Ordering> {
     }
 }
 
-impl RunState<'_> {
+impl FastLoop<'_> {
     /// Gives the next address, or none if it has done nothing.
     #[inline(always)]
-    fn step(&mut self, quick: &Quick, next: u32) -> Option<u32> {
+    fn step(&mut self, fast_op: &FastOp, next: u32) -> Option<u32> {
         let jump_if = |holds: bool, target: u32| {
             if holds {
                 // Makes this a branch, which the processor can guess past, and not a conditional move.
@@ -66,10 +67,10 @@ impl RunState<'_> {
             }
             Some(next)
         };
-        match *quick {
-            Quick::None => return None,
-            Quick::Jump { target } => return Some(target),
-            Quick::JumpIf { truth, when, pops, target, ref subject } => {
+        match *fast_op {
+            FastOp::None => return None,
+            FastOp::Jump { target } => return Some(target),
+            FastOp::JumpIf { truth, when, pops, target, ref subject } => {
                 let subject = self.read(subject).filter(|subject| !subject.is_unset())?;
                 let holds = match truth {
                     Truthiness::JavaScript => javascript::is_truthy(subject),
@@ -79,90 +80,91 @@ impl RunState<'_> {
                 self.discard(pops);
                 return jump_if(holds == when, target);
             }
-            Quick::CompareInteger { accepted, pops, target, ref subject, integer } => {
+            FastOp::CompareInteger { accepted, pops, target, ref subject, integer } => {
                 let order = order(self.read(subject)?, &std::mem::ManuallyDrop::new(integer.into()))?;
-                self.forget(pops);
-                return jump_if(is_among(accepted, order), target);
+                self.pop_numbers(pops);
+                return jump_if(mask_accepts(accepted, order), target);
             }
-            Quick::EqualsShortText { when, pops, target, ref subject, word } => {
+            FastOp::EqualsInlineText { when, pops, target, ref subject, word } => {
                 let holds = match self.read(subject)?.0 {
-                    Repr::Short(subject) => subject == word,
-                    Repr::Null | Repr::Text(_) | Repr::Long(_) => false,
+                    Repr::InlineText(subject) => subject == word,
+                    Repr::Null | Repr::Text(_) | Repr::LongText(_) => false,
                     _ => return None,
                 };
                 self.discard(pops);
                 return jump_if(holds == when, target);
             }
-            Quick::Compare { accepted, pops, target, ref left, ref right } => {
+            FastOp::Compare { accepted, pops, target, ref left, ref right } => {
                 let order = order(self.read(left)?, self.read(right)?)?;
-                self.forget(pops);
-                return jump_if(is_among(accepted, order), target);
+                self.pop_numbers(pops);
+                return jump_if(mask_accepts(accepted, order), target);
             }
-            Quick::Copy { ref from, into } => {
-                let value = self.read(from).filter(|value| !value.is_unset() && fits(value, into))?.clone();
+            FastOp::Copy { ref from, into } => {
+                let value =
+                    self.read(from).filter(|value| !value.is_unset() && fits_nesting_limit(value, into))?.clone();
                 self.write(into, value);
             }
-            Quick::CopyConstant { index, into } => {
-                let value = self.constants.get(index as usize).filter(|value| fits(value, into))?.clone();
+            FastOp::CopyConstant { index, into } => {
+                let value = self.constants.get(index as usize).filter(|value| fits_nesting_limit(value, into))?.clone();
                 self.write(into, value);
             }
-            Quick::Pop { into } => {
-                let value = self.fiber.stack.pop_if(|value| fits(value, into))?;
+            FastOp::Pop { into } => {
+                let value = self.fiber.stack.pop_if(|value| fits_nesting_limit(value, into))?;
                 self.write(into, value);
             }
-            Quick::ArithmeticInteger { operator, pops, ref left, into, integer } => {
+            FastOp::ArithmeticInteger { operator, pops, ref left, into, integer } => {
                 let right = std::mem::ManuallyDrop::new(integer.into());
-                let result = python::quick_arithmetic(operator, self.read(left)?, &right)?;
-                self.forget(pops);
+                let result = python::fast_arithmetic(operator, self.read(left)?, &right)?;
+                self.pop_numbers(pops);
                 self.write(into, result);
             }
-            Quick::Arithmetic { operator, pops, ref left, ref right, into } => {
-                let result = python::quick_arithmetic(operator, self.read(left)?, self.read(right)?)?;
-                self.forget(pops);
+            FastOp::Arithmetic { operator, pops, ref left, ref right, into } => {
+                let result = python::fast_arithmetic(operator, self.read(left)?, self.read(right)?)?;
+                self.pop_numbers(pops);
                 self.write(into, result);
             }
-            Quick::Next { cursor, done, into } => {
+            FastOp::Next { cursor, done, into } => {
                 let cursor = self.fiber.stack.get_mut(self.base + cursor as usize..)?.first_chunk_mut()?;
                 let [Value(Repr::Array(items)), Value(Repr::Integer(position))] = cursor else { return None };
                 let Some(element) = items.items().get(*position as usize) else {
                     cursor.iter_mut().for_each(|slot| slot.assign(Value::UNSET));
                     return Some(done);
                 };
-                look_ahead(items.items(), *position as usize);
-                let element = fits(element, into).then(|| element.clone())?;
+                prefetch_elements(items.items(), *position as usize);
+                let element = fits_nesting_limit(element, into).then(|| element.clone())?;
                 *position += 1;
                 self.write(into, element);
             }
-            Quick::Push { slot, ref from } => {
+            FastOp::Push { slot, ref from } => {
                 let item = self.take(from, |item| item.is_known_to_fit(1))?;
                 let mut allocated = 0;
                 self.fiber.stack[self.base + slot as usize].push(item, &mut allocated);
                 self.meter.record_allocation(allocated);
             }
-            Quick::Input { first, count } => {
-                let fits = |&(finder, data_type): &(u32, DataType)| {
-                    self.finders[finder as usize]
+            FastOp::Input { first, count } => {
+                let fits = |&(cached_key, data_type): &(u32, DataType)| {
+                    self.cached_keys[cached_key as usize]
                         .find(&self.fiber.dictionary)
-                        .is_some_and(|given| data_type.describes(given))
+                        .is_some_and(|given| data_type.matches(given))
                 };
                 let steps = i64::from(count / 2);
                 let inputs = self.inputs.get(first as usize..)?.get(..count as usize)?;
                 self.meter.fuel -= (steps < self.meter.fuel && inputs.iter().all(fits)).then_some(steps)?;
             }
-            Quick::Parameter { data_type, slot } => {
-                self.fiber.stack.get(self.base + slot as usize).filter(|value| data_type.describes(value))?;
+            FastOp::Parameter { data_type, slot } => {
+                self.fiber.stack.get(self.base + slot as usize).filter(|value| data_type.matches(value))?;
             }
-            Quick::Call { entry, start, arguments, locals } => {
+            FastOp::Call { entry, start, arguments, locals } => {
                 return self.call(entry, next, arguments as usize, locals as usize).then_some(start);
             }
-            Quick::Return { ref from } => return self.leave(from),
+            FastOp::Return { ref from } => return self.return_to_caller(from),
         }
         Some(next)
     }
 
     /// It may give an unset local.
     #[inline(always)]
-    fn read(&self, operand: &Operand) -> Option<&Value> {
+    fn read(&self, operand: &FastSource) -> Option<&Value> {
         let mut value = match operand.root {
             DICTIONARY => &self.fiber.dictionary,
             CONSTANT => return self.constants.get(operand.first as usize),
@@ -170,8 +172,10 @@ impl RunState<'_> {
         };
         if operand.count > 0 {
             let first = operand.first as usize;
-            for finder in self.finders.get(first..first + usize::from(operand.count))? {
-                let Some(inner) = finder.find(value) else { return operand.is_forgiving.then_some(&Value::NULL) };
+            for cached_key in self.cached_keys.get(first..first + usize::from(operand.count))? {
+                let Some(inner) = cached_key.find(value) else {
+                    return operand.missing_is_null.then_some(&Value::NULL);
+                };
                 value = inner;
             }
         }
@@ -180,7 +184,7 @@ impl RunState<'_> {
 
     /// The value of an operand, or with none the top of the stack.
     #[inline(always)]
-    fn take(&mut self, from: &Option<Operand>, is_wanted: impl FnOnce(&Value) -> bool) -> Option<Value> {
+    fn take(&mut self, from: &Option<FastSource>, is_wanted: impl FnOnce(&Value) -> bool) -> Option<Value> {
         match from {
             Some(from) => self.read(from).filter(|value| !value.is_unset() && is_wanted(value)).cloned(),
             None => self.fiber.stack.pop_if(|value| is_wanted(value)),
@@ -189,7 +193,7 @@ impl RunState<'_> {
 
     /// Pops operands that are known to be numbers.
     #[inline(always)]
-    fn forget(&mut self, pops: u8) {
+    fn pop_numbers(&mut self, pops: u8) {
         if pops > 0 {
             std::mem::forget(self.fiber.stack.pop());
             if pops > 1 {
@@ -210,11 +214,13 @@ impl RunState<'_> {
 
     /// The value [`fits`].
     #[inline(always)]
-    fn write(&mut self, into: Target, value: Value) {
+    fn write(&mut self, into: FastSink, value: Value) {
         match into {
-            Target::Stack => self.fiber.stack.push(value),
-            Target::Local(slot) => self.fiber.stack[self.base + slot as usize].assign(value),
-            Target::Key(index) => put(&mut self.fiber.dictionary, &self.finders[index as usize], value, self.meter),
+            FastSink::Stack => self.fiber.stack.push(value),
+            FastSink::Local(slot) => self.fiber.stack[self.base + slot as usize].assign(value),
+            FastSink::Key(index) => {
+                put(&mut self.fiber.dictionary, &self.cached_keys[index as usize], value, self.meter)
+            }
         }
     }
 
@@ -239,7 +245,7 @@ impl RunState<'_> {
 
     /// Only a return to a `runFlow` node.
     #[inline(always)]
-    fn leave(&mut self, from: &Option<Operand>) -> Option<u32> {
+    fn return_to_caller(&mut self, from: &Option<FastSource>) -> Option<u32> {
         self.fiber.callers.last().filter(|caller| caller.dialog.is_none())?;
         let value = self.take(from, |_| true)?;
         self.fiber.leave_frame();
@@ -250,21 +256,21 @@ impl RunState<'_> {
 }
 
 #[inline(always)]
-fn fits(value: &Value, into: Target) -> bool {
-    !matches!(into, Target::Key(_)) || value.is_known_to_fit(1)
+fn fits_nesting_limit(value: &Value, into: FastSink) -> bool {
+    !matches!(into, FastSink::Key(_)) || value.is_known_to_fit(1)
 }
 
 #[inline(always)]
-pub(super) fn put(dictionary: &mut Value, finder: &Finder, value: Value, meter: &mut Meter) {
-    match finder.ready_place(dictionary, &value) {
+pub(super) fn put(dictionary: &mut Value, cached_key: &CachedKey, value: Value, meter: &mut Meter) {
+    match cached_key.cached_place(dictionary, &value) {
         Some(place) => place.assign(value),
-        None => put_elsewhere(dictionary, finder, value, meter),
+        None => put_slow(dictionary, cached_key, value, meter),
     }
 }
 
 #[inline(never)]
-fn put_elsewhere(dictionary: &mut Value, finder: &Finder, value: Value, meter: &mut Meter) {
+fn put_slow(dictionary: &mut Value, cached_key: &CachedKey, value: Value, meter: &mut Meter) {
     let mut allocated = 0;
-    finder.put(dictionary, value, &mut allocated);
+    cached_key.put(dictionary, value, &mut allocated);
     meter.record_allocation(allocated);
 }

@@ -7,7 +7,7 @@ use crate::python;
 use crate::value::{Repr, Value};
 
 impl Interpreter<'_> {
-    pub(super) fn begin_walk(&mut self, is_python: bool, over: Source, cursor: Cursor) -> Fallible<()> {
+    pub(super) fn begin_iteration(&mut self, is_python: bool, over: Source, cursor: Cursor) -> Fallible<()> {
         let mut items = self.data.take(over)?;
         if items.as_array().is_none() {
             if is_python {

@@ -46,7 +46,7 @@ pub(crate) fn needs_escape(word: u64) -> bool {
 }
 
 #[inline]
-pub(super) fn text(bytes: &[u8], length: usize) -> &str {
-    // Only whole texts are packed, so the default is never taken.
+pub(super) fn as_str(bytes: &[u8], length: usize) -> &str {
+    // Only whole texts are inline_string, so the default is never taken.
     std::str::from_utf8(&bytes[..length]).unwrap_or_default()
 }

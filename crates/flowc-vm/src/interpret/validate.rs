@@ -15,7 +15,7 @@ impl Interpreter<'_> {
         if self.data.local(slot).is_unset() {
             *self.data.local_mut(slot) = Value::NULL;
         }
-        if let Some(adjusted) = variable.adjustment(self.data.local(slot), self.meter)? {
+        if let Some(adjusted) = variable.conform_if_needed(self.data.local(slot), self.meter)? {
             *self.data.local_mut(slot) = adjusted;
         }
         Ok(())
@@ -25,7 +25,7 @@ impl Interpreter<'_> {
         self.meter.charge(variables.len() / 2)?;
         for variable in variables {
             let given = self.data.fiber.dictionary.find(&variable.name).unwrap_or(&Value::NULL);
-            if let Some(adjusted) = variable.adjustment(given, self.meter)? {
+            if let Some(adjusted) = variable.conform_if_needed(given, self.meter)? {
                 self.data.write_key(&variable.name, adjusted, self.meter)?;
             }
         }

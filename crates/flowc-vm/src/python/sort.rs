@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::arguments::Arguments;
+use super::builtin::Arguments;
 use super::compare::order;
 use super::reserve_list;
 use super::subscript::elements;
@@ -66,19 +66,19 @@ pub(super) fn sorted(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<V
 /// given is no longer total.
 fn merge_sort<'a>(
     keyed: &mut [Keyed<'a>],
-    spare: &mut Vec<Keyed<'a>>,
+    buffer: &mut Vec<Keyed<'a>>,
     is_later: &mut impl FnMut(&Value, &Value) -> Fallible<bool>,
 ) -> Fallible<()> {
     let middle = keyed.len() / 2;
     if middle == 0 {
         return Ok(());
     }
-    merge_sort(&mut keyed[..middle], spare, is_later)?;
-    merge_sort(&mut keyed[middle..], spare, is_later)?;
-    spare.clear();
-    spare.extend_from_slice(&keyed[..middle]);
+    merge_sort(&mut keyed[..middle], buffer, is_later)?;
+    merge_sort(&mut keyed[middle..], buffer, is_later)?;
+    buffer.clear();
+    buffer.extend_from_slice(&keyed[..middle]);
     let (mut into, mut right) = (0, middle);
-    for &left in spare.iter() {
+    for &left in buffer.iter() {
         while right < keyed.len() && is_later(left.0, keyed[right].0)? {
             keyed[into] = keyed[right];
             (into, right) = (into + 1, right + 1);

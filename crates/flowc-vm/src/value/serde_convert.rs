@@ -9,27 +9,42 @@ use crate::json::{JsonError, MAX_OUTPUT, deduct_minimum_size};
 
 /// A Rust value has no JSON form, or a value does not fit a Rust type.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ConvertError(String);
+#[error(transparent)]
+pub struct ConvertError(Cause);
 
-impl ConvertError {
-    fn of(cause: impl ToString) -> Self {
-        ConvertError(cause.to_string())
-    }
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    /// The Rust value cannot be written as JSON.
+    #[error("{0}")]
+    Serialize(serde_json::Error),
+    /// The data is too large or nests too deeply.
+    #[error("{0}")]
+    Json(JsonError),
+    /// Some part of the value does not match the Rust type. The error holds the path to that part.
+    #[error("{0}")]
+    Deserialize(serde_path_to_error::Error<Error>),
+    #[error("expected an object, found {0}")]
+    NotAnObject(&'static str),
+}
+
+/// Rejects a value whose shared parts would expand beyond the output limit, because serde visits each part every time.
+fn check_size(value: &Value) -> Result<(), ConvertError> {
+    deduct_minimum_size(value, &mut { MAX_OUTPUT }).map_err(|_| ConvertError(Cause::Json(JsonError::TOO_LARGE)))
 }
 
 impl Value {
     /// The value that `serde_json` would write. As there, an infinity or NaN becomes null.
     pub fn from_serde(data: &(impl Serialize + ?Sized)) -> Result<Value, ConvertError> {
-        Value::from_lenient_json(&serde_json::to_string(data).map_err(ConvertError::of)?).map_err(ConvertError::of)
+        let json = serde_json::to_string(data).map_err(|error| ConvertError(Cause::Serialize(error)))?;
+        Value::from_lenient_json(&json).map_err(|error| ConvertError(Cause::Json(error)))
     }
 
     /// Reads it as any type that `serde_json` could. A whole float, such as `4 / 2` gives, also fits an integer.
     ///
     /// An integer beyond 64 bits is rounded only for `f32` and `f64`. Any other type that cannot hold it is an error.
     pub fn to_serde<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ConvertError> {
-        deduct_minimum_size(self, &mut { MAX_OUTPUT }).map_err(|_| ConvertError::of(JsonError::TOO_LARGE))?;
-        serde_path_to_error::deserialize(Reader::of(self)).map_err(ConvertError::of)
+        check_size(self)?;
+        serde_path_to_error::deserialize(Reader::of(self)).map_err(|error| ConvertError(Cause::Deserialize(error)))
     }
 }
 
@@ -38,14 +53,14 @@ impl Object {
     pub fn from_serde(data: &(impl Serialize + ?Sized)) -> Result<Object, ConvertError> {
         let value = Value::from_serde(data)?;
         let found = value.description();
-        value.into_object().ok_or_else(|| ConvertError(format!("expected an object, found {found}")))
+        value.into_object().ok_or(ConvertError(Cause::NotAnObject(found)))
     }
 
     /// As [`Value::to_serde`].
     pub fn to_serde<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ConvertError> {
-        deduct_minimum_size(&self.clone().into(), &mut { MAX_OUTPUT })
-            .map_err(|_| ConvertError::of(JsonError::TOO_LARGE))?;
-        serde_path_to_error::deserialize(Reader(View::Object(self), None)).map_err(ConvertError::of)
+        check_size(&self.clone().into())?;
+        serde_path_to_error::deserialize(Reader(View::Object(self), None))
+            .map_err(|error| ConvertError(Cause::Deserialize(error)))
     }
 }
 
@@ -220,7 +235,7 @@ mod tests {
     }
 
     #[test]
-    fn every_form_of_serde_comes_back_as_it_went() {
+    fn every_serde_form_round_trips() {
         let drawing = Drawing {
             title: "a \"quoted\" title",
             shapes: vec![Shape::Dot, Shape::Circle(1.0), Shape::Line(1, 2), Shape::Square { side: None }],
@@ -234,7 +249,7 @@ mod tests {
     }
 
     #[test]
-    fn a_misfit_names_its_place_and_only_an_exact_float_is_an_integer() {
+    fn a_mismatch_names_its_path_and_only_an_exact_float_is_an_integer() {
         let read = |json| Value::from_json(json).unwrap().to_serde::<Vec<Shape>>().map_err(|error| error.to_string());
         assert_eq!(read(r#"[{"Square": {"side": 2.0}}]"#), Ok(vec![Shape::Square { side: Some(2) }]));
         assert_eq!(

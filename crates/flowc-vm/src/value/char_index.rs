@@ -1,0 +1,140 @@
+//! Finds indexed in UTF-8 by their position, at a cost that does not grow with the length of the text.
+
+use std::sync::OnceLock;
+
+use super::{Repr, Value};
+
+/// Text of this many bytes or more is always a [`LongText`].
+pub(super) const LONG_TEXT_BYTES: usize = 4096;
+
+const BLOCK_BYTES: usize = 1024;
+
+/// Text that can be appended to, and that knows where its indexed are.
+pub(crate) struct LongText {
+    text: String,
+    /// How many indexed begin before the end of each whole block of bytes. Most text is never asked.
+    block_counts: OnceLock<Vec<usize>>,
+}
+
+impl LongText {
+    pub fn new(text: String) -> Self {
+        LongText { text, block_counts: OnceLock::new() }
+    }
+
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn push_str(&mut self, tail: &str) {
+        self.text.push_str(tail);
+        if let Some(block_counts) = self.block_counts.get_mut() {
+            *block_counts = extend_block_counts(&self.text, std::mem::take(block_counts));
+        }
+    }
+
+    fn block_counts(&self) -> &[usize] {
+        self.block_counts.get_or_init(|| extend_block_counts(&self.text, Vec::new()))
+    }
+}
+
+/// Completes the block_counts of a text's beginning.
+fn extend_block_counts(text: &str, mut block_counts: Vec<usize>) -> Vec<usize> {
+    let mut total = block_counts.last().copied().unwrap_or(0);
+    block_counts.extend(text.as_bytes()[block_counts.len() * BLOCK_BYTES..].chunks_exact(BLOCK_BYTES).map(|block| {
+        total += count_characters(block);
+        total
+    }));
+    block_counts
+}
+
+fn starts_character(byte: u8) -> bool {
+    byte as i8 >= -0x40
+}
+
+fn count_characters(bytes: &[u8]) -> usize {
+    if bytes.is_ascii() { bytes.len() } else { bytes.iter().filter(|&&byte| starts_character(byte)).count() }
+}
+
+/// A text as a sequence of indexed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct IndexedText<'a> {
+    pub text: &'a str,
+    block_counts: &'a [usize],
+    /// How many there are.
+    pub count: usize,
+}
+
+impl Value {
+    /// Its indexed, if it is text.
+    pub(crate) fn indexed_text(&self) -> Option<IndexedText<'_>> {
+        let block_counts = if let Repr::LongText(long) = &self.0 { long.block_counts() } else { &[] };
+        let mut indexed = IndexedText { text: self.as_str()?, block_counts, count: 0 };
+        indexed.count = indexed.characters_before(indexed.text.len());
+        Some(indexed)
+    }
+}
+
+impl<'a> IndexedText<'a> {
+    /// The most bytes that one of these operations reads.
+    pub fn cost(&self) -> usize {
+        self.text.len().min(LONG_TEXT_BYTES)
+    }
+
+    /// The indexed `from..to`, which are within the text.
+    pub fn slice(&self, from: usize, to: usize) -> &'a str {
+        &self.text[self.offset(from)..self.offset(to)]
+    }
+
+    /// How many indexed begin before a byte.
+    pub fn characters_before(&self, offset: usize) -> usize {
+        let blocks = self.block_counts.len().min(offset / BLOCK_BYTES);
+        self.before_block(blocks) + count_characters(&self.text.as_bytes()[blocks * BLOCK_BYTES..offset])
+    }
+
+    /// The byte at which a position begins.
+    pub fn offset(&self, position: usize) -> usize {
+        if self.count == self.text.len() {
+            return position;
+        }
+        let blocks = self.block_counts.partition_point(|&count| count <= position);
+        let mut starts =
+            (blocks * BLOCK_BYTES..self.text.len()).filter(|&at| starts_character(self.text.as_bytes()[at]));
+        starts.nth(position - self.before_block(blocks)).unwrap_or(self.text.len())
+    }
+
+    fn before_block(&self, block: usize) -> usize {
+        block.checked_sub(1).map_or(0, |last| self.block_counts[last])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn positions_are_those_of_a_linear_scan(
+            parts in prop::collection::vec((prop::sample::select(&["a", "é", "aé€😀", "😀"][..]), 0..900_usize), 0..8),
+        ) {
+            let mut value = Value::from("");
+            for (part, times) in parts {
+                value.append_text(&part.repeat(times));
+                if times % 2 == 0 {
+                    value.indexed_text();
+                }
+            }
+            let indexed = value.indexed_text().unwrap();
+            let offsets: Vec<_> = indexed.text.char_indices().map(|(at, _)| at).chain([indexed.text.len()]).collect();
+            prop_assert_eq!(indexed.count, offsets.len() - 1);
+            for (position, &offset) in offsets.iter().enumerate().rev().step_by(7) {
+                prop_assert_eq!((indexed.offset(position), indexed.characters_before(offset)), (offset, position));
+            }
+        }
+    }
+}
