@@ -1,10 +1,14 @@
-//! The time of a run, as the system variables show it: its start, and then the time of its latest answer.
+//! The current time of a run, as flows read it from system values such as the date.
+//!
+//! The VM never reads a clock, because a run must be reproducible. The host gives a time when it starts the run, and
+//! may give a later one with each answer. Between answers, time stands still.
 
 use time::OffsetDateTime;
 
 use crate::Value;
 use crate::bytecode::SystemValue;
 
+/// An instant, and the UTC offset in which to display it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct ZonedTime {
     pub unix_ms: i64,
@@ -12,14 +16,14 @@ pub(crate) struct ZonedTime {
 }
 
 impl ZonedTime {
-    /// Whether its local time is in the years 0 to 9999, with an offset of less than a day.
+    /// Returns whether the local time is in the years 0 to 9999, and the offset is less than a day.
     #[inline]
     pub fn is_valid(self) -> bool {
         const YEARS: std::ops::Range<i64> = -62_167_219_200_000..253_402_300_800_000;
         self.offset_minutes.unsigned_abs() < 24 * 60 && YEARS.contains(&self.local_ms())
     }
 
-    /// Changes the time, and the offset if one is given. A time that cannot be shown is ignored.
+    /// Sets the time, and the offset if one is given. An invalid time is ignored.
     pub fn set(&mut self, unix_ms: i64, offset_minutes: Option<i16>) {
         let offset_minutes = offset_minutes.unwrap_or(self.offset_minutes);
         *self = Some(ZonedTime { unix_ms, offset_minutes }).filter(|moved| moved.is_valid()).unwrap_or(*self);
@@ -29,6 +33,7 @@ impl ZonedTime {
         self.unix_ms.saturating_add(i64::from(self.offset_minutes) * 60_000)
     }
 
+    /// Formats the time as text, for one of the system values that show a date or time.
     pub fn format(self, system_value: SystemValue) -> Value {
         let local =
             OffsetDateTime::from_unix_timestamp(self.local_ms().div_euclid(1000)).unwrap_or(OffsetDateTime::UNIX_EPOCH);

@@ -1,7 +1,8 @@
-//! A field that most runs leave empty.
+//! A wrapper that makes a usually empty field cheap to drop.
 //!
-//! The compiler drops each field by a call, and for a short run those calls add up to a tenth of the time. Here an
-//! empty field costs one test in line.
+//! A run has many lists and queues that most runs never use. Rust drops each such field with a function call, and in a
+//! short run those calls add up to a tenth of the time. [`ColdField`] replaces the call with an inlined test for "owns
+//! no memory", and moves the real drop to a cold path. In every other respect it behaves like the value inside it.
 
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
@@ -10,8 +11,9 @@ use std::ops::{Deref, DerefMut};
 use crate::Value;
 use crate::wire::{Decoded, Decoder, Encoder, Wire};
 
+/// A type that can tell cheaply whether dropping it would do nothing.
 pub(crate) trait MaybeAllocated: Default {
-    /// Whether it owns no memory.
+    /// Returns true only if the value owns no memory.
     fn is_unallocated(&self) -> bool;
 }
 
@@ -36,6 +38,7 @@ impl MaybeAllocated for Value {
     }
 }
 
+/// A field that is usually empty. It dereferences to its content.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ColdField<T: MaybeAllocated>(ManuallyDrop<T>);
 

@@ -1,10 +1,16 @@
-//! The errors that a flow can raise.
+//! The errors that a flow can raise at run time.
+//!
+//! Operations return a [`Fallible`] result, whose error is a [`Fault`]. An operation creates a fault with the `fault!`
+//! macro, from an [`ErrorKind`] and a message, and does not need to know where in the flow it runs. The interpreter
+//! then unwinds: it retries the node or jumps to a handler if there is one, and otherwise records the location in the
+//! fault and continues in the caller. A fault that nothing handles ends the run, and the host sees it as a
+//! [`Failure`](crate::Failure).
 
 use std::fmt;
 
 use crate::Object;
 
-/// The type of an error in a flow, which is `exc.type`.
+/// The type of an error in a flow. A handler reads it as `exc.type`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -12,11 +18,11 @@ pub enum ErrorKind {
     Name,
     /// An object has no such key.
     Key,
-    /// A list or text has no such position.
+    /// An index is out of range for a list or text.
     Index,
-    /// An operation met a value of the wrong type.
+    /// An operation received a value of the wrong type.
     Type,
-    /// An operation met a value of the right type that it cannot use.
+    /// An operation received a value of the right type that it cannot use.
     Value,
     /// A value has no such attribute or method.
     Attribute,
@@ -24,7 +30,7 @@ pub enum ErrorKind {
     ZeroDivision,
     /// A result is outside the 64-bit integers or the finite floats.
     Overflow,
-    /// A value does not fit its declared variable.
+    /// A value does not satisfy the declaration of its variable.
     Validation,
     /// A model call failed.
     Model,
@@ -34,7 +40,7 @@ pub enum ErrorKind {
     Tool,
     /// An HTTP request failed.
     Http,
-    /// No answer came within `timeoutMs`.
+    /// No answer arrived within `timeoutMs`.
     Timeout,
     /// A `fail` node ran.
     Failure,
@@ -43,7 +49,7 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
-    /// Every kind.
+    /// Every kind of error. Later releases may add more.
     pub const ALL: &[ErrorKind] = &[
         Self::Name,
         Self::Key,
@@ -63,7 +69,7 @@ impl ErrorKind {
         Self::Limit,
     ];
 
-    /// The name that flows use, such as `KeyError`.
+    /// Returns the name that flows use, such as `KeyError`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Name => "NameError",
@@ -85,7 +91,7 @@ impl ErrorKind {
         }
     }
 
-    /// The kind with that [name](Self::name).
+    /// Returns the kind that has this [name](Self::name).
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|kind| kind.name() == name)
     }
@@ -97,10 +103,11 @@ impl fmt::Display for ErrorKind {
     }
 }
 
+/// The result of an operation that can raise an error in the flow.
 pub(crate) type Fallible<T> = Result<T, Fault>;
 
-/// An error on its way to a handler. Operations make it without knowing where they run; unwinding adds the places.
-/// It is boxed so that a `Fallible<Value>` is no larger than a value.
+/// A run-time error that has been raised and not yet handled. It is boxed so that a `Fallible<Value>` is no larger than
+/// a value.
 #[derive(Clone, Debug)]
 pub(crate) struct Fault(pub Box<FaultData>);
 
@@ -108,33 +115,38 @@ pub(crate) struct Fault(pub Box<FaultData>);
 pub(crate) struct FaultData {
     pub kind: ErrorKind,
     pub message: String,
+    /// What a handler reads as `exc.details`.
     pub details: Object,
-    /// Whether a `retry` with no `on` list applies.
+    /// Whether the error may go away by itself. A `retry` without an `on` list retries only such errors.
     pub transient: bool,
+    /// The delay before a retry that the failed service asked for.
     pub retry_after_ms: Option<u64>,
     pub recovery: Recovery,
     /// See [`Site::path`].
     pub path: Option<u32>,
-    /// The calls that it has left, innermost first.
+    /// The calls that the error has propagated out of, innermost first.
     pub trace: Vec<Site>,
 }
 
 /// How a flow may recover from an error.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Recovery {
+    /// The node may be retried, and a handler may catch the error.
     #[default]
     RetryOrHandler,
+    /// A handler may catch the error, but the node must not be retried.
     HandlerOnly,
-    /// It ends the run.
+    /// The error ends the run.
     None,
 }
 
-/// An instruction, and the entry in whose call it ran.
+/// One line of a stack trace: an instruction, and the entry whose call was executing it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Site {
     pub entry: u32,
     pub address: u32,
-    /// The operand that could not be read, whose place in the source is more exact than the instruction's.
+    /// The index of the path operand that could not be read, if any. Its source span is more precise than the
+    /// instruction's.
     pub path: Option<u32>,
 }
 
@@ -157,13 +169,14 @@ impl Fault {
         self.0.recovery != Recovery::None
     }
 
+    /// Marks the error as one that a default `retry` applies to.
     pub fn transient(mut self) -> Self {
         self.0.transient = true;
         self
     }
 }
 
-/// `fault!(Type, "…", …)` makes a [`Fault`] with a formatted message.
+/// `fault!(Type, "…", …)` creates a [`Fault`] of that kind with a formatted message.
 macro_rules! fault {
     ($kind:ident, $($message:tt)+) => {
         $crate::error::Fault::new($crate::ErrorKind::$kind, format!($($message)+))

@@ -1,8 +1,10 @@
-//! Reads values as people type them and as models write them.
+//! Coerces what people type and what models write to the type that a variable declares.
 //!
-//! Data from a program must fit its declaration exactly. A person writes `Yes.` and a model writes `"True"`, so their
-//! values are first put into the declared form. Text with no single clear meaning is left as it is, and the
-//! declaration then refuses it.
+//! Data from a program must match its declaration exactly. But a person answers `Yes.` and a model writes `"True"`, so
+//! their values are coerced before they are validated. Coercion recognises booleans, numbers, the values and labels of
+//! an enum, and arrays and objects written as JSON.
+//!
+//! Coercion never guesses. Text without one clear meaning stays text, and validation (`variable.rs`) then rejects it.
 
 use crate::bytecode::{DataType, Variable};
 use crate::error::Fallible;
@@ -13,17 +15,18 @@ use crate::{Value, python};
 const YES: [&str; 10] = ["yes", "y", "true", "yeah", "yep", "ok", "okay", "sure", "yes please", "yes thanks"];
 const NO: [&str; 7] = ["no", "n", "false", "nope", "nah", "no thanks", "no thank you"];
 
-/// Who wrote a value.
+/// Who wrote a value, which decides how plain text is treated.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Author {
-    /// A person, whose text is trimmed, and who gives no value by saying nothing.
+    /// A person. Their text is trimmed, and blank text means "no value".
     Person,
-    /// A model, whose free text is kept exactly, since it may be code or a file.
+    /// A model. Its text is kept exactly if the variable accepts any text, because it may be code or a file.
     Model,
 }
 
 impl Variable {
-    /// `given` in the form that this variable declares, as far as its meaning is clear. It is not checked yet.
+    /// Coerces `given` and its parts to the declared types, wherever the meaning is clear. It does not validate the
+    /// result.
     pub(crate) fn coerce_free_text(&self, given: &Value, author: Author, meter: &mut Meter) -> Fallible<Value> {
         meter.charge(1)?;
         let mut value = match given.as_str() {
@@ -45,7 +48,7 @@ impl Variable {
         Ok(value)
     }
 
-    /// The value that `text` means, or `None` if it stays as it is.
+    /// Returns the value that `text` means, or `None` if the text must be kept exactly.
     fn coerce_text(&self, text: &str, author: Author, meter: &mut Meter) -> Fallible<Option<Value>> {
         meter.reserve(2 * text.len())?;
         let trimmed = text.trim();
@@ -53,7 +56,7 @@ impl Variable {
         if is_free_text && author == Author::Model {
             return Ok(None);
         }
-        // Each choice is spelled out anew for several comparisons.
+        // The charge is per byte of each choice, because `find_choice` normalizes each one several times.
         let name_length = |(value, label): &(Value, Option<String>)| {
             value.as_str().map_or(0, str::len) + label.as_deref().map_or(0, str::len)
         };
@@ -73,7 +76,8 @@ impl Variable {
         Ok(coerced.or_else(|| Some(trimmed.into())))
     }
 
-    /// The value of the enum that `text` names. Exact spellings are tried first, and a tie names none.
+    /// Returns the enum value that `text` names. Tests run from the strictest to the loosest, and the first that
+    /// matches decides. If it matches several different values, the text is ambiguous and names none.
     fn find_choice(&self, text: &str) -> Option<Value> {
         if self.choices.is_empty() {
             return None;
@@ -90,7 +94,7 @@ impl Variable {
                 !loose.is_empty() && [value.as_str(), label].into_iter().flatten().any(|name| normalize(name) == loose)
             },
             &|value, label| {
-                // `y` also names a choice that is called `yes`.
+                // For example, `y` matches the value `true`, and also a choice that is called `yes`.
                 let mut words = [value.as_str(), label].into_iter().flatten().map(normalize);
                 let is_same_word = words.any(|word| matches!(&*word, "yes" | "no") && boolean(&word) == scalar);
                 scalar.as_ref() == Some(value) || is_same_word
@@ -106,14 +110,14 @@ impl Variable {
     }
 }
 
-/// The value of `text` as JSON, if it is JSON.
+/// Parses `text` as JSON, or returns `None` if it is not JSON.
 pub(crate) fn parse_if_json(text: &str, meter: &mut Meter) -> Fallible<Option<Value>> {
-    // Parsed JSON takes several times the room of its text.
+    // Parsed JSON takes several times as much memory as its text.
     meter.reserve(text.len().saturating_mul(8))?;
     Ok(Value::from_lenient_json(text).ok())
 }
 
-/// The text in lower case, with ASCII for full-width forms and for digits, and without a closing `.` or `!`.
+/// Lowercases the text, converts full-width forms and digits to ASCII, and removes a final `.` or `!`.
 fn normalize(text: &str) -> String {
     let plain = |character: char| match character {
         '！'..='～' => char::from_u32(u32::from(character) - u32::from('！') + u32::from('!')).unwrap_or(character),
@@ -125,13 +129,16 @@ fn normalize(text: &str) -> String {
     text.strip_suffix('.').unwrap_or_else(|| text.trim_end_matches('!')).trim_end().to_owned()
 }
 
+/// Parses normalized text as a word for yes or no.
 fn boolean(text: &str) -> Option<Value> {
     let words = text.replacen(", ", " ", 1);
     let is_yes = YES.contains(&words.as_str());
     (is_yes || NO.contains(&words.as_str())).then(|| is_yes.into())
 }
 
-/// A number with an optional sign. `1,200` is none, since its comma may be a decimal one; `1,200.5` and `1,200,000` are.
+/// Parses normalized text as a number with an optional sign and thousands separators.
+///
+/// `1,200` is rejected, because its comma may be a decimal comma. `1,200.5` and `1,200,000` are unambiguous.
 fn number(text: &str) -> Option<Value> {
     let (sign, digits) =
         text.strip_prefix('-').map_or(("", text.strip_prefix('+').unwrap_or(text)), |rest| ("-", rest));

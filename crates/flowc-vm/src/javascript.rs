@@ -1,4 +1,12 @@
-//! The operators of conditions: JavaScript's, on the values that flows have.
+//! The operators of conditions, which follow JavaScript's rules.
+//!
+//! Flows have two small languages. *Conditions* use JavaScript's truthiness, coercions and float arithmetic, which this
+//! module implements. *Expressions* use Python's rules, which are in the `python` module. Script nodes are unrelated to
+//! both: the host runs them in a JavaScript engine.
+//!
+//! Conditions differ from JavaScript in two ways. An array or object is never coerced to text or a number, and raises
+//! `TypeError` instead. Integers keep all their digits when they are compared with each other, and arithmetic on one
+//! beyond 64 bits is either exact or an `OverflowError`.
 
 use std::cmp::Ordering;
 
@@ -8,6 +16,7 @@ use crate::limits::Meter;
 use crate::python::{RemainderSign, big_arithmetic, negate_big, order_big};
 use crate::value::{Repr, Value, View};
 
+/// JavaScript's truthiness: null, false, zero, NaN and empty text are false.
 #[inline(always)]
 pub(crate) fn is_truthy(value: &Value) -> bool {
     match value.0 {
@@ -18,14 +27,15 @@ pub(crate) fn is_truthy(value: &Value) -> bool {
     }
 }
 
-/// Whether an order is one of these [`Comparison::ordering_mask`].
+/// Returns whether the bit for `order` is set in a mask from [`Comparison::ordering_mask`].
 #[inline(always)]
 pub(crate) fn mask_accepts(mask: u8, order: Ordering) -> bool {
     mask >> (order as i8 + 1) & 1 == 1
 }
 
 impl Comparison {
-    /// One bit each for less, equal and greater, so that a test is a shift and not a branch.
+    /// Returns the orderings that satisfy the comparison, as one bit each for less, equal and greater. Testing the mask
+    /// takes a shift instead of a branch.
     #[inline(always)]
     pub(crate) fn ordering_mask(self) -> u8 {
         match self {
@@ -42,7 +52,8 @@ impl Comparison {
         mask_accepts(self.ordering_mask(), order)
     }
 
-    /// The answer for the commonest operands, on which JavaScript and Python agree.
+    /// The fast path for two integers or two inline strings, on which JavaScript and Python agree. Returns `None` for
+    /// other operands.
     #[inline(always)]
     pub(crate) fn try_fast(self, left: &Value, right: &Value) -> Option<bool> {
         match (&left.0, &right.0) {
@@ -53,6 +64,7 @@ impl Comparison {
     }
 }
 
+/// Evaluates `===`, `<`, `<=`, `>` or `>=`.
 pub(crate) fn compare(comparison: Comparison, left: &Value, right: &Value, meter: &mut Meter) -> Fallible<bool> {
     if comparison == Comparison::Equal {
         return equal(left, right, false, meter);
@@ -67,7 +79,7 @@ pub(crate) fn compare(comparison: Comparison, left: &Value, right: &Value, meter
     Ok(order.is_some_and(|order| comparison.accepts(order)))
 }
 
-/// `===`, or with `loosely`, `==`.
+/// Evaluates `===`, or `==` if `loosely` is set.
 pub(crate) fn equal(left: &Value, right: &Value, loosely: bool, meter: &mut Meter) -> Fallible<bool> {
     if left.is_null() || right.is_null() {
         return Ok(left.is_null() && right.is_null());
@@ -83,6 +95,7 @@ pub(crate) fn equal(left: &Value, right: &Value, loosely: bool, meter: &mut Mete
     Ok((loosely || same_type) && compare_as_numbers(left, right, meter)? == Some(Ordering::Equal))
 }
 
+/// Evaluates `+`, `-`, `*`, `/` or `%`. If either operand of `+` is text, the operands are concatenated.
 pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
     if operator == Operator::Add && (left.is_text() || right.is_text()) {
         let (left, right) = (to_text(left)?, to_text(right)?);
@@ -99,7 +112,7 @@ pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter:
         Operator::Multiply => left * right,
         Operator::Divide => left / right,
         Operator::Modulo => left % right,
-        Operator::FloorDivide | Operator::Power => return Err(fault!(Type, "conditions have no such operator")),
+        Operator::FloorDivide | Operator::Power => return Err(fault!(Type, "conditions do not support this operator")),
     }))
 }
 
@@ -108,15 +121,15 @@ pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter:
 fn arithmetic_on_big_integer(operator: Operator, left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
     let (left, right) = (to_exact_number(left, meter)?, to_exact_number(right, meter)?);
     match (operator, left.big_integer(), right.as_i64()) {
-        // The compiler turns the unary signs into these two.
+        // The compiler lowers unary `+` and `-` to multiplication by 1 and -1.
         (Operator::Multiply, Some(_), Some(1)) => Ok(left),
         (Operator::Multiply, Some(integer), Some(-1)) => negate_big(integer, meter),
         _ => big_arithmetic(operator, [&left, &right], RemainderSign::Dividend, meter),
     }
 }
 
-/// As [`to_number`], for an operand that meets an integer beyond 64 bits: an integer, or text that spells one, keeps
-/// every digit.
+/// Like [`to_number`], for an operation that involves an integer beyond 64 bits. An integer, or text that holds one,
+/// keeps every digit.
 fn to_exact_number(value: &Value, meter: &mut Meter) -> Fallible<Value> {
     /// Beyond this, a whole float may be the result of rounding.
     const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
@@ -141,7 +154,8 @@ fn compare_as_numbers(left: &Value, right: &Value, meter: &mut Meter) -> Fallibl
     Ok(to_number(left, meter)?.partial_cmp(&to_number(right, meter)?))
 }
 
-/// UTF-16 ordering_mask as UTF-8 does, except that its surrogates put the astral characters before U+E000.
+/// Compares UTF-8 strings in the order of their UTF-16 code units, as JavaScript does. The orders differ only in that
+/// surrogate pairs put the characters above U+FFFF before U+E000.
 fn compare_as_utf16(left: &[u8], right: &[u8]) -> Ordering {
     match left.iter().zip(right).find(|(left, right)| left != right) {
         Some((0xEE | 0xEF, 0xF0..)) => Ordering::Greater,
@@ -151,6 +165,7 @@ fn compare_as_utf16(left: &[u8], right: &[u8]) -> Ordering {
     }
 }
 
+/// ECMAScript's `ToNumber`, for scalars.
 #[inline]
 fn to_number(value: &Value, meter: &mut Meter) -> Fallible<f64> {
     if let Repr::Float(bits) | Repr::NonFinite(bits) = value.0 {
@@ -176,13 +191,13 @@ fn parse_number(text: &str) -> f64 {
         [b'0', b'o' | b'O', _, ..] => 8,
         [b'0', b'b' | b'B', _, ..] => 2,
         _ => {
-            // Rust also reads `inf` and `nan`, in any case.
+            // Rust's parser also accepts `inf` and `nan` in any letter case, which JavaScript does not.
             let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
             let is_number = unsigned == "Infinity" || !unsigned.starts_with(char::is_alphabetic);
             return text.parse().ok().filter(|_| is_number).unwrap_or(f64::NAN);
         }
     };
-    // Digits beyond 120 bits only scale the number, and decide a tie in rounding.
+    // Digits beyond the first 120 bits only scale the number, and break a tie in rounding.
     let (mut kept, mut scale) = (0_u128, 1.0);
     for character in text[2..].chars() {
         let Some(digit) = character.to_digit(radix) else { return f64::NAN };
@@ -196,6 +211,7 @@ fn parse_number(text: &str) -> f64 {
     kept as f64 * scale
 }
 
+/// ECMAScript's `ToString`, for scalars.
 fn to_text(value: &Value) -> Fallible<std::borrow::Cow<'_, str>> {
     if let Repr::Float(bits) | Repr::NonFinite(bits) = value.0 {
         return Ok(ryu_js::Buffer::new().format(f64::from_bits(bits)).to_owned().into());

@@ -1,10 +1,10 @@
-//! Runs compiled flows: values, verified bytecode, the interpreter and the scheduling of branches.
+//! The virtual machine that runs compiled flows.
 //!
-//! The VM does no I/O, reads no clock and starts no thread. A [`Run`] goes on until it needs something from outside,
-//! reports that as a [`Request`], and continues when the host gives it an [`Answer`]. The same answers in the same
-//! order always give the same [`Outcome`].
+//! The VM does no I/O, reads no clock and starts no thread. A [`Run`] executes until it needs something from outside,
+//! such as a model's reply or a tool's result. It reports that need as a [`Request`], and continues when the host gives
+//! it an [`Answer`]. The same answers in the same order always give the same [`Outcome`].
 //!
-//! No flow, input, answer or stored bytes make it panic, overflow the stack or work beyond its [`Limits`].
+//! No flow, input, answer or stored file can make the VM panic, overflow the stack, or work beyond its [`Limits`].
 //!
 //! ```
 //! use flowc_vm::{Answer, Event, Object, Program, Start, Status, Value};
@@ -34,7 +34,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The API is what this documentation shows. Hidden items serve flowc's other crates, and change without notice.
+//! # Finding your way in the source
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `value` | [`Value`] and [`Object`]: reference-counted data with copy-on-write |
+//! | [`bytecode`], `program` | The instruction set, the verifier, and the loaded [`Program`] |
+//! | `interpret` | Executes the instructions of one branch |
+//! | `run` | Schedules branches, and saves and restores a [`Run`] |
+//! | `protocol` | The requests and answers that pass between a run and its host |
+//! | `limits`, `error` | Metering of steps and memory, and run-time errors |
+//! | `python`, `javascript` | The operators and builtins of expressions, and the operators of conditions |
+//! | `variable`, `free_text`, `json_path` | Validation, coercion and extraction of typed variables |
+//! | `text`, `json`, `wire` | Values as template text, as JSON, and in the binary stored formats |
+//!
+//! To add a builtin function, start at `python/builtin.rs`. To add an instruction, start at [`bytecode`].
+//!
+//! Everything that is public is stable API, except the [`bytecode`] module, which exists for the compiler.
 
 pub mod bytecode;
 mod clock;

@@ -1,10 +1,44 @@
-//! The limits of a run, and the meter that holds it to them.
+//! The resource limits of a run, and the meter that enforces them.
+//!
+//! A flow may be hostile or simply wrong, so every run has [`Limits`]. The two that matter for every instruction are
+//! steps and memory, and the [`Meter`] keeps both cheap to check.
+//!
+//! # Steps
+//!
+//! A step is a unit of work that takes roughly constant time. An instruction costs one step or a few, and an operation
+//! whose work grows with its input calls [`Meter::charge`] for the rest. Steps do not depend on a clock, so a run
+//! exceeds its limit at the same point on every machine.
+//!
+//! Between instructions the interpreter tests a single counter, `fuel`. The scheduler moves steps from a reserve into
+//! `fuel` with [`Meter::refuel`]. Anything else that must interrupt the interpreter does so by limiting the fuel: the
+//! end of a time slice, tracing, or a measurement of memory that is due.
+//!
+//! # Memory
+//!
+//! Values are shared by reference count, so tracking every allocation and release exactly would be slow. Instead,
+//! operations report what they allocate, and the meter subtracts that from an *allowance* of about half the remaining
+//! headroom. When the allowance is used up, the scheduler traverses the run's data once to measure what it really
+//! holds. If that is within the limit, the run gets a new allowance.
+//!
+//! # Which method to call
+//!
+//! | An operation | Calls |
+//! |---|---|
+//! | does work in proportion to its input | [`Meter::charge`], or [`Meter::charge_bytes`] for a scan of text |
+//! | is about to allocate an amount that the flow controls | [`Meter::reserve`], which fails before the allocation |
+//! | has allocated an amount that is already bounded | [`Meter::record_allocation`] |
+//! | puts a value into a container | [`Meter::check_nesting`] |
 
 use crate::error::{Fallible, Fault, fault};
 use crate::json::MAX_OUTPUT;
 use crate::wire::{Decoded, Decoder, Encoder, Wire, wire_struct};
 
-/// What one run may use. Exceeding a limit is a `LimitError`, which no handler catches.
+/// The resources that one run may use. A run that exceeds a limit fails with `LimitError`, which no handler catches.
+///
+/// ```
+/// let limits = flowc_vm::Limits::default().steps(1_000_000).memory(64 << 20);
+/// let start = flowc_vm::Start::new().limits(limits);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Limits {
@@ -32,32 +66,33 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// Steps: one for each instruction, and more for one that handles much data. The default is 300 million.
+    /// Sets the maximum number of steps. An instruction costs one step, or more if it handles much data. The default is
+    /// 300 million.
     pub fn steps(self, steps: u64) -> Self {
         Limits { steps, ..self }
     }
 
-    /// Bytes of data held at once, to within a factor of two. The default is 1 GiB.
+    /// Sets the maximum bytes of data held at once, which is enforced to within a factor of two. The default is 1 GiB.
     pub fn memory(self, memory: u64) -> Self {
         Limits { memory, ..self }
     }
 
-    /// Bytes of one rendered text, request or written outcome. The default is 256 MiB.
+    /// Sets the maximum bytes of one rendered text, request or written outcome. The default is 256 MiB.
     pub fn output(self, output: u64) -> Self {
         Limits { output, ..self }
     }
 
-    /// Calls and branches inside one another. The default is 1,000.
+    /// Sets how deeply calls and branches may nest. The default is 1,000.
     pub fn depth(self, depth: u32) -> Self {
         Limits { depth, ..self }
     }
 
-    /// Branches under way at once. The default is 100,000.
+    /// Sets the maximum number of branches in progress at once. The default is 100,000.
     pub fn branches(self, branches: u32) -> Self {
         Limits { branches, ..self }
     }
 
-    /// Requests to models. The default is 10,000.
+    /// Sets the maximum number of requests to models. The default is 10,000.
     pub fn model_calls(self, model_calls: u32) -> Self {
         Limits { model_calls, ..self }
     }
@@ -66,37 +101,34 @@ impl Limits {
 /// Reading or allocating this many bytes costs a step.
 const BYTES_PER_STEP: usize = 32;
 
-/// Counts steps and allocations.
-///
-/// The interpreter tests one number, `fuel`. Everything else that must interrupt it (the end of a slice, a trace, a
-/// due measurement of memory) does so by handing out no more fuel than it wants used.
-///
-/// Memory is not tracked value by value. Allocations are added up, and when the sum could have used a good part of the
-/// headroom, the run's data is walked once to learn what it really holds.
+/// Counts a run's steps and allocations against its limits. The module's documentation explains the design.
 #[derive(Clone)]
 pub(crate) struct Meter {
     pub limits: Limits,
-    /// Steps before the interpreter must stop and ask for more. Below zero, it is overdrawn.
+    /// The steps that the interpreter may take before it returns to the scheduler. An expensive instruction can make
+    /// this negative.
     pub fuel: i64,
-    /// Steps left besides the fuel.
+    /// The steps that remain in addition to the fuel.
     reserve: i64,
-    /// Bytes that may be allocated before the next measurement. Below zero, one is due.
+    /// The bytes that may be allocated before memory is measured again. A measurement is due when this is negative.
     allowance: i64,
-    /// The allowance plus all that has been allocated.
+    /// The allowance plus everything allocated so far, so that the difference gives the total allocated.
     allowed: i64,
-    /// It meters a branch that may yet be dropped, which must therefore leave no mark on shared values.
+    /// Whether this meters a branch that runs speculatively on a thread. Its work may be discarded, so it must not
+    /// change shared values in any way.
     pub is_speculative: bool,
 }
 
-/// What has been charged to a meter.
+/// The steps and allocated bytes that have been charged to a meter.
 #[derive(Clone, Copy)]
 pub(crate) struct Usage {
     pub steps: i64,
     pub bytes: i64,
 }
 
+/// Converts a count to `i64`, saturating at 2^60.
 fn signed(number: impl TryInto<i64>) -> i64 {
-    // Small enough that no sum of a few overflows, and large enough never to be reached.
+    // The cap is small enough that adding a few counts cannot overflow, and too large for any run to reach.
     number.try_into().unwrap_or(i64::MAX).min(1 << 60)
 }
 
@@ -108,7 +140,7 @@ impl Meter {
         Meter { limits, fuel: 0, reserve, allowance, allowed: allowance, is_speculative: false }
     }
 
-    /// Under new limits the memory is measured at once, since what has been allocated so far is not carried over.
+    /// Changes the limits. The record of allocations is not carried over, so memory is measured again at once.
     pub fn set_limits(&mut self, limits: Limits) {
         if limits != self.limits {
             *self = Meter { allowance: -1, allowed: -1, ..Meter::new(limits, self.steps_used()) };
@@ -132,7 +164,8 @@ impl Meter {
         self.allowance
     }
 
-    /// Charges what was used on another meter, unless this one would have run out of steps, or measured, on the way.
+    /// Charges the usage of a speculative branch. Returns false and charges nothing if that usage would have exhausted
+    /// the steps or triggered a measurement.
     pub fn try_charge(&mut self, usage: Usage) -> bool {
         let fits = usage.steps < self.steps_left() && usage.bytes <= self.allowance;
         if fits {
@@ -142,7 +175,7 @@ impl Meter {
         fits
     }
 
-    /// Hands out up to `steps` of what is left.
+    /// Sets the fuel to `steps`, or to all the remaining steps if there are fewer.
     #[inline]
     pub fn refuel(&mut self, steps: i64) {
         let left = self.steps_left();
@@ -150,20 +183,21 @@ impl Meter {
         self.reserve = left - self.fuel;
     }
 
-    /// Charges steps inside an instruction whose work has no bound of its own.
+    /// Charges steps from inside an instruction whose work depends on its input. Fails if the step limit is exceeded.
     #[inline]
     pub fn charge(&mut self, steps: usize) -> Fallible<()> {
         self.fuel -= signed(steps);
         if self.steps_left() >= 0 { Ok(()) } else { Err(self.out_of_steps()) }
     }
 
-    /// Charges for reading that many bytes.
+    /// Charges the steps for reading this many bytes.
     #[inline]
     pub fn charge_bytes(&mut self, bytes: usize) -> Fallible<()> {
         self.charge(bytes / BYTES_PER_STEP)
     }
 
-    /// Records bytes that have been allocated. Any limit that this exceeds is noticed before the next instruction.
+    /// Records bytes that have already been allocated. If they exceed a limit, the run fails before its next
+    /// instruction.
     #[inline(always)]
     pub fn record_allocation(&mut self, bytes: usize) {
         if bytes != 0 {
@@ -175,12 +209,13 @@ impl Meter {
         }
     }
 
-    /// Records bytes that the run holds for the host's sake, which cost the flow no steps.
+    /// Records bytes that the run holds on the host's behalf, such as trace events. They count as memory, but cost no
+    /// steps.
     pub fn record_host_allocation(&mut self, bytes: usize) {
         self.allowance -= bytes as i64;
     }
 
-    /// Asks for bytes that are about to be allocated, when the flow decides how many.
+    /// Checks and records an allocation before it is made. Use this when the flow controls the size.
     #[inline]
     pub fn reserve(&mut self, bytes: usize) -> Fallible<()> {
         self.check_size(bytes)?;
@@ -188,10 +223,10 @@ impl Meter {
         self.charge(0)
     }
 
-    /// Checks that something of this size could be held at all.
+    /// Checks that an allocation of this size could fit within the memory limit at all.
     #[inline]
     pub fn check_size(&self, bytes: usize) -> Fallible<()> {
-        // What is overdrawn was allocated by this same instruction, and so is still held.
+        // A negative allowance was allocated by this same instruction, so those bytes are still held.
         if signed(bytes) - self.allowance.min(0) <= signed(self.limits.memory) {
             Ok(())
         } else {
@@ -204,16 +239,18 @@ impl Meter {
         self.allowance < 0
     }
 
+    /// Takes the measured size of the run's data, and grants a new allowance. Fails if the memory limit is exceeded.
     pub fn record_measurement(&mut self, held: usize) -> Fallible<()> {
         let limit = signed(self.limits.memory);
         let headroom = limit - signed(held);
-        // The walk is paid for by the steps that this much allocation costs.
+        // The minimum allowance keeps measurements rare: allocating that much costs enough steps to pay for the next
+        // one.
         let allowance = (headroom / 2).max(limit / 8);
         self.allowed += allowance - std::mem::replace(&mut self.allowance, allowance);
         if headroom >= 0 { Ok(()) } else { Err(self.out_of_memory()) }
     }
 
-    /// Checks that one more call or branch fits inside `depth` others.
+    /// Checks that one more call or branch may start at this depth.
     #[inline]
     pub fn check_depth(&self, depth: u32) -> Fallible<()> {
         let limit = self.limits.depth;
@@ -234,7 +271,7 @@ impl Meter {
         fault!(Limit, "the run exceeded its memory limit of {} bytes", self.limits.memory)
     }
 
-    /// The error for text of `length` bytes, which exceeds the output limit or the memory limit.
+    /// Returns the error for text of `length` bytes, which exceeds either the output limit or the memory limit.
     #[cold]
     pub fn text_too_large(&self, length: usize) -> Fault {
         if length as u64 > self.limits.output { too_large("a text", self.limits.output) } else { self.out_of_memory() }
@@ -253,6 +290,7 @@ impl Wire for Meter {
     }
 }
 
+/// Returns the error for something that exceeds the output limit.
 pub(crate) fn too_large(what: &str, limit: u64) -> Fault {
     fault!(Limit, "{what} exceeded the output limit of {limit} bytes")
 }

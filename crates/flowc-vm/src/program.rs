@@ -1,4 +1,10 @@
-//! A verified program, and its `.flowb` form.
+//! A compiled program: loading, saving, and choosing the entry to run.
+//!
+//! A [`Program`] is immutable and reference-counted, so any number of runs on any number of threads can share one. It
+//! is created only by linking, which verifies the bytecode and derives the tables that the interpreter needs. The
+//! compiler and [`Program::from_bytes`] both link, so the interpreter never sees unverified code.
+//!
+//! A `.flowb` file holds only the image and the source map. Everything else in [`Linked`] is derived again on loading.
 
 use std::fmt;
 use std::sync::OnceLock;
@@ -16,15 +22,17 @@ const FORMAT: Format = Format { magic: *b"\x89FLOWB", version: 2, what: "compile
 #[derive(Clone)]
 pub struct Program(pub(crate) Arc<Linked>);
 
+/// A verified image, together with what linking derives from it.
 pub(crate) struct Linked {
     pub image: Image,
     pub source_map: SourceMap,
     pub heights: StackHeights,
     pub predecoded: Predecoded,
-    /// The entries in order of name.
+    /// The indexes of the entries, sorted by name.
     by_name: Vec<u32>,
-    /// The entries that nothing outside their own cycle calls.
+    /// The indexes of the entries that are roots of the call graph.
     pub roots: Vec<u32>,
+    /// The program's hash, which is computed on first use.
     hash: OnceLock<u128>,
     secret_names: Vec<String>,
 }
@@ -38,7 +46,7 @@ impl Linked {
 }
 
 impl Program {
-    /// Loads and verifies what [`to_bytes`](Self::to_bytes) wrote. Any other bytes give an error.
+    /// Loads and verifies a `.flowb` file that [`to_bytes`](Self::to_bytes) wrote. Any other bytes give an error.
     pub fn from_bytes(bytes: &[u8]) -> Result<Program, LoadError> {
         FORMAT.decode(bytes, |decoder| {
             decoder.without_sharing();
@@ -46,7 +54,7 @@ impl Program {
         })
     }
 
-    /// The program as a `.flowb` file. The same sources always give the same bytes.
+    /// Returns the program as a `.flowb` file. The same sources always give the same bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         FORMAT.encode(0, |encoder| {
             encoder.without_sharing();
@@ -55,24 +63,25 @@ impl Program {
         })
     }
 
-    /// Begins a run of the entry with this name, such as `Orders-Main`. Nothing happens until [`Run::advance`].
+    /// Creates a run of the entry with this name, such as `Orders-Main`. Nothing executes until [`Run::advance`].
     #[inline]
     pub fn start(&self, entry: &str, start: Start) -> Result<Run, StartError> {
         let found = self.0.find_entry(entry).ok_or_else(|| StartError::UnknownEntry(entry.to_owned()))?;
         Run::new(self, found, start)
     }
 
-    /// The names that [`Start::variable`] accepts, each once for every file that declares it.
+    /// Returns the names that [`Start::variable`] accepts. A name appears once for every file that declares it.
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.0.image.variables.iter().map(|declared| declared.variable.name.as_str())
     }
 
-    /// The names of the secrets that its `http` nodes send.
+    /// Returns the names of the secrets that the program's `http` nodes send, sorted and without duplicates.
     pub fn secret_names(&self) -> &[String] {
         &self.0.secret_names
     }
 
-    /// The controller and id of every node that makes requests.
+    /// Returns the controller and id of every node that makes requests to the host. These are the nodes that can be
+    /// mocked.
     pub fn requesting_nodes(&self) -> impl Iterator<Item = (&str, &str)> {
         let image = &self.0.image;
         image.units.iter().enumerate().flat_map(move |(index, unit)| {
@@ -83,17 +92,17 @@ impl Program {
         })
     }
 
-    /// The text of the flow file with this name, which [`Place`](crate::Place) points into.
+    /// Returns the text of the flow file with this name. A [`Place`](crate::Place) points into this text.
     pub fn source(&self, file: &str) -> Option<&str> {
         self.0.source_map.files.iter().find(|(name, _)| name == file).map(|(_, text)| text.as_str())
     }
 
-    /// The text of the script module with this name, as a script request names it.
+    /// Returns the text of the script module that a script request names.
     pub fn script(&self, module: &str) -> Option<&str> {
         self.0.image.scripts.iter().find(|(name, _)| name == module).map(|(_, text)| text.as_str())
     }
 
-    /// Identifies what the program does. Comments, layout and positions in the source do not change it.
+    /// Returns a hash of the program's behaviour. Comments, layout and positions in the source do not change it.
     pub fn hash(&self) -> u128 {
         *self.0.hash.get_or_init(|| {
             let mut encoder = Encoder::default();
@@ -103,17 +112,20 @@ impl Program {
         })
     }
 
-    /// The bytecode as text, for people.
+    /// Returns a listing of the bytecode, as `flowc disasm` prints it. The layout is for people, and may change.
     pub fn disassemble(&self) -> String {
         bytecode::disassemble(&self.0.image)
     }
 
-    /// A copy that shares no reference count with this one. Threads that each start millions of short runs are
-    /// faster with one each.
+    /// Returns a deep copy that shares no reference count with this program.
+    ///
+    /// Threads that each start millions of short runs are faster with one copy each, because they no longer contend for
+    /// the same counts. For any other use, call `clone`.
     pub fn unshared(&self) -> Program {
         Program::from_bytes(&self.to_bytes()).unwrap_or_else(|_| self.clone())
     }
 
+    /// Verifies an image, and derives the tables that the interpreter needs.
     pub(crate) fn link(mut image: Image, source_map: SourceMap) -> Decoded<Program> {
         let heights = bytecode::verify(&image, &source_map)?;
         bytecode::mark_pure_forks(&mut image);
@@ -133,14 +145,14 @@ impl fmt::Debug for Program {
     }
 }
 
-/// No entry to run could be chosen.
+/// The reason why [`Program::choose_entry`] could not choose an entry.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum EntryError {
     /// The program has no `start` node.
     #[error("there is no entry to run; add a `start` node")]
     None,
-    /// None was named, and any of these could be meant.
+    /// No name was given, and any of these entries could be meant.
     #[error("there are several entries to choose from: {}", list_names(.0))]
     Several(Vec<String>),
     /// The program has no entry of that name.
@@ -154,6 +166,7 @@ pub enum EntryError {
     },
 }
 
+/// Joins names for a message, and abbreviates a long list.
 fn list_names(names: &[String]) -> String {
     const SHOWN: usize = 20;
     match names.split_at_checked(SHOWN) {
@@ -163,12 +176,13 @@ fn list_names(names: &[String]) -> String {
 }
 
 impl Program {
-    /// The names of all entries, such as `Orders-Main`.
+    /// Returns the names of all entries, such as `Orders-Main`.
     pub fn entries(&self) -> impl Iterator<Item = &str> {
         self.0.image.entries.iter().map(|entry| entry.name.as_str())
     }
 
-    /// The entry called `name`, or without a name the only entry, or the only one that nothing calls.
+    /// Chooses the entry to run. With a name, that is the entry of that name. Without one, it is the program's only
+    /// entry, or the only entry that nothing calls.
     pub fn choose_entry(&self, name: Option<&str>) -> Result<&str, EntryError> {
         let entries = &self.0.image.entries;
         if entries.is_empty() {

@@ -1,8 +1,11 @@
 //! Removes the think block with which a reasoning model opens its answer.
 //!
-//! Many servers pass a model's reasoning on as part of the text, as `<think>…</think>`. It is not meant for the user, so
-//! it is left out of the result, the transcript and the streamed text. One filter serves whole answers and streams.
-//! Only a block that lacks its opening tag cannot be told in a stream, and is removed from the whole answer alone.
+//! Many servers include a model's reasoning in the text of its answer, as `<think>…</think>`. The reasoning is not
+//! meant for the user, so it is removed from the result, the transcript and the streamed text.
+//!
+//! [`ThinkingFilter`] is a small state machine that serves both streams and complete answers. One case needs the
+//! complete answer: a block without an opening tag cannot be recognised in a stream, so only [`without_thinking`]
+//! removes it.
 
 /// The opening and closing tag of each kind of think block.
 const TAGS: [(&str, &str); 5] = [
@@ -13,7 +16,7 @@ const TAGS: [(&str, &str); 5] = [
     ("[THINK]", "[/THINK]"),
 ];
 
-/// Takes a model's text piece by piece, and gives back what follows its leading think blocks.
+/// Removes the leading think blocks from a model's answer as it streams in.
 ///
 /// ```
 /// let mut filter = flowc_vm::ThinkingFilter::default();
@@ -23,22 +26,23 @@ const TAGS: [(&str, &str); 5] = [
 #[derive(Debug, Default)]
 pub struct ThinkingFilter {
     position: Position,
-    /// Text that cannot be judged until more has come.
+    /// Text that is buffered until later input shows whether it belongs to a think block.
     held: String,
 }
 
+/// Where in the answer the filter is.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Position {
     #[default]
     Start,
-    /// Inside a block, which this tag closes.
+    /// Inside a block that ends with this tag.
     Inside(&'static str),
     AfterBlock,
     Answer,
 }
 
 impl ThinkingFilter {
-    /// Adds the next piece, and returns the text that may be shown now. That is often empty.
+    /// Adds the next piece of the stream, and returns the text that can be shown now, which is often empty.
     pub fn push(&mut self, piece: &str) -> String {
         if self.position == Position::Start
             && piece.trim().is_empty()
@@ -76,16 +80,16 @@ impl ThinkingFilter {
         String::new()
     }
 
-    /// Ends the text, and returns what was held back. A block that was never closed gives nothing.
+    /// Ends the stream, and returns the text that was still buffered. The text of an unclosed block is dropped.
     pub fn finish(self) -> String {
         if matches!(self.position, Position::Inside(_)) { String::new() } else { self.held }
     }
 }
 
-/// A whole answer without its thinking.
+/// Removes the think blocks from a complete answer.
 pub(crate) fn without_thinking(answer: &str) -> String {
-    // Some chat templates write the opening tag into the prompt, so that the answer has only the closing one.
-    // An answer that only mentions the tag is JSON, names the opening one too, or quotes it as code.
+    // Some chat templates put the opening tag into the prompt, so the answer has only the closing tag. The tag is taken
+    // as a mere mention if the answer is JSON, has the opening tag too, or quotes the tag as code.
     if let Some((before, after)) = answer.split_once("</think>")
         && !(before.trim_start().starts_with('{') || before.contains("<think>") || before.ends_with('`'))
     {

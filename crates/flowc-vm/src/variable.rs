@@ -1,4 +1,12 @@
-//! What happens when a value meets a typed variable.
+//! Validates values against typed variables.
+//!
+//! A [`Variable`] is a small schema: a type, an optional enum, a default, and declarations for properties and elements.
+//! *Conforming* a value to it replaces null with the default, converts text such as `"12"` or `"true"` to the declared
+//! number or boolean, checks the enum, and recurses into objects and arrays. A mismatch raises `ValidationError`, with
+//! the path to the part that is wrong.
+//!
+//! Most values are already valid. The functions here therefore return `None` for "unchanged", and copy a container only
+//! when something inside it changes.
 
 use std::fmt;
 
@@ -10,19 +18,19 @@ use crate::python;
 use crate::value::{Key, Value};
 
 impl Variable {
-    /// Whether a run would refuse `given`, which the compiler asks of literals.
+    /// Returns whether a run would reject `given` for this variable. The compiler uses this to check literals.
     pub fn rejects(&self, given: &Value) -> bool {
         let adjusted = self.conform_if_needed(given, &mut Meter::new(Limits::default(), 0));
         adjusted.is_err_and(|fault| fault.0.kind == ErrorKind::Validation)
     }
 
-    /// The value that the variable takes: `given`, converted and with defaults filled in, or null.
+    /// Validates `given`, and returns it with conversions applied and defaults filled in.
     #[inline]
     pub(crate) fn conform(&self, given: &Value, meter: &mut Meter) -> Fallible<Value> {
         Ok(self.adjust(given, &ValuePath::Root(&self.name), meter)?.unwrap_or_else(|| given.clone()))
     }
 
-    /// As [`conform`](Self::conform), but `None` if `given` is right as it is.
+    /// Like [`conform`](Self::conform), but returns `None` if `given` needs no change.
     #[inline(always)]
     pub(crate) fn conform_if_needed(&self, given: &Value, meter: &mut Meter) -> Fallible<Option<Value>> {
         if self.simple_type().is_some_and(|data_type| data_type.matches(given)) {
@@ -31,12 +39,13 @@ impl Variable {
         self.adjust(given, &ValuePath::Root(&self.name), meter)
     }
 
-    /// Its type, if every value of that type fits it.
+    /// Returns the variable's type if that is its only constraint, so that every value of the type is valid.
     #[inline(always)]
     pub(crate) fn simple_type(&self) -> Option<DataType> {
         self.data_type.filter(|_| self.choices.is_empty() && self.properties.is_empty() && self.item.is_none())
     }
 
+    /// Conforms the part of a value that is at `path`. Returns `None` if it needs no change.
     fn adjust(&self, given: &Value, path: &ValuePath<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
         if given.is_null() {
             return match &self.default {
@@ -60,6 +69,7 @@ impl Variable {
         Ok(adjusted)
     }
 
+    /// Checks the type, and converts text that holds a number or boolean of the declared type.
     #[inline]
     fn convert(&self, given: &Value, path: &ValuePath<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
         let Some(data_type) = self.data_type.filter(|data_type| !data_type.matches(given)) else { return Ok(None) };
@@ -116,6 +126,7 @@ impl Variable {
 }
 
 impl DataType {
+    /// Returns whether the value is of this type.
     #[inline(always)]
     pub(crate) fn matches(self, value: &Value) -> bool {
         match self {
@@ -138,7 +149,7 @@ impl DataType {
     }
 }
 
-/// The number, boolean or null that the text is in JSON, with nothing around it.
+/// Parses text that is exactly a JSON number, boolean or null, with no surrounding space.
 pub(crate) fn parse_scalar(text: &str) -> Option<Value> {
     let is_bare = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
     is_bare.then(|| Value::from_lenient_json(text).ok()).flatten()
@@ -148,7 +159,8 @@ fn mismatch(path: &ValuePath<'_>, wanted: &str, given: &Value) -> Fault {
     fault!(Validation, "{path} must be {wanted}, but is {}", preview(given))
 }
 
-/// The way from a variable to the part being checked, such as `items[2].price`.
+/// The path from a variable to the part that is being checked, such as `items[2].price`. It is a linked list on the
+/// call stack, so it allocates nothing unless an error prints it.
 enum ValuePath<'a> {
     Root(&'a Key),
     Property(&'a ValuePath<'a>, &'a Key),

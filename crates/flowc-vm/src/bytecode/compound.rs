@@ -1,16 +1,22 @@
-//! Operands that describe a whole template, fan-out, model call or typed variable.
+//! Compound operands, which describe a whole template, parallel node, model call or typed variable.
+//!
+//! Each of these is too large to be part of an [`Op`](super::Op), so the instruction holds it in a box. This file
+//! defines only the data and its encoding. The interpreter holds the behaviour, except that validation against a
+//! [`Variable`] is in `variable.rs`.
 
 use super::json_path::Query;
 use super::{EntryIndex, Key, Operand, Part, Slot, Source, detail_operands};
 use crate::wire::{Decoded, Decoder, Encoder, Wire, wire_enum, wire_struct};
 use crate::{Object, Value};
 
+/// Text with values to insert.
 #[derive(Clone, Debug)]
 pub struct Template {
-    /// Literal text, and the value that follows it.
+    /// Pairs of literal text and the value that follows it.
     pub pieces: Box<[(String, Source)]>,
+    /// The literal text after the last value.
     pub tail: String,
-    /// It opens with the very value that it is stored over, which may therefore grow in place.
+    /// Whether the template starts with the variable that it is assigned to. That variable can then grow in place.
     pub appends: bool,
 }
 wire_struct!(Template { pieces, tail, appends });
@@ -30,13 +36,17 @@ impl Operand for Template {
     }
 }
 
+/// The operand of `Op::Fork`: which branches to run, and how.
 #[derive(Clone, Debug)]
 pub struct Fork {
+    /// Which branches to run.
     pub kind: ForkKind,
+    /// The maximum number of branches that run at once.
     pub max_concurrency: u32,
+    /// Whether a failed branch gives its error as its result, instead of failing the node.
     pub collect_errors: bool,
-    /// No branch can wait, fork, or write anything but its own dictionary and locals. Linking works it out, so no file
-    /// can claim it.
+    /// Whether no branch can wait, fork, or write anything but its own dictionary and locals. Linking computes this,
+    /// and it is never stored, so a file cannot claim it falsely.
     pub is_pure: bool,
 }
 
@@ -52,34 +62,47 @@ impl Wire for Fork {
     }
 }
 
+/// The two ways in which a fork creates branches.
 #[derive(Clone, Debug)]
 pub enum ForkKind {
+    /// A fixed list of branches.
     Branches(Box<[Branch]>),
-    /// Pops the arguments and, below them, the collection.
+    /// One branch for each element of a collection. Pops the arguments, and then the collection below them.
     Clones {
+        /// The entry that every clone runs.
         entry: EntryIndex,
+        /// The number of arguments.
         arguments: u32,
     },
 }
 wire_enum!(ForkKind { 0 Branches(branches), 1 Clones { entry, arguments } });
 
+/// One of a fixed list of branches.
 #[derive(Clone, Debug)]
 pub struct Branch {
+    /// The entry that the branch runs.
     pub entry: EntryIndex,
+    /// What the branch's dictionary starts with.
     pub inherit: Inherit,
+    /// Whether the branch gets a session of its own.
     pub fresh_session: bool,
 }
 wire_struct!(Branch { entry, inherit, fresh_session });
 
+/// What a branch inherits from its parent's dictionary.
 #[derive(Clone, Debug)]
 pub enum Inherit {
+    /// The branch starts with an empty dictionary.
     Nothing,
+    /// The branch starts with a copy of the whole dictionary.
     Whole,
+    /// The branch inherits only what is under this key.
     Key(Key),
 }
 wire_enum!(Inherit { 0 Nothing, 1 Whole, 2 Key(key) });
 
 impl Fork {
+    /// Returns how many values the instruction pops.
     pub(crate) fn inputs(&self) -> usize {
         match self.kind {
             ForkKind::Branches(_) => 0,
@@ -104,26 +127,34 @@ impl Operand for Fork {
     }
 }
 
+/// The operand of `Op::Agent`: the constant description of a model call.
 #[derive(Clone, Debug)]
 pub struct Agent {
-    /// The part of the request that is the same every time: settings, tools and schema.
+    /// The part of the request that never changes: the model's settings, the tools and the output schema.
     pub settings: Object,
+    /// The role of each prompt.
     pub roles: Box<[Role]>,
-    /// How many of the prompts come before the transcript.
+    /// The number of prompts that come before the transcript.
     pub history_at: u32,
+    /// Whether the request includes the transcript.
     pub reads_history: bool,
+    /// Whether the answer is shown to the user.
     pub say: bool,
-    /// Whether the flow gives the session id and the request id.
+    /// Whether the flow gives its own session id, and its own request id. Each one that it gives is on the stack.
     pub own_ids: (bool, bool),
+    /// The entries that the model may call as tools.
     pub tools: Box<[EntryIndex]>,
+    /// The maximum number of rounds of tool calls.
     pub max_tool_rounds: u32,
+    /// Whether the answer must be JSON.
     pub wants_json: bool,
-    /// The `remember` of the `Deliver` that follows, which linking copies here.
+    /// Whether the node extends the transcript. Linking copies this from the `Deliver` that follows.
     pub writes_history: bool,
 }
 wire_struct!(Agent { settings, roles, history_at, reads_history, say, own_ids, tools, max_tool_rounds, wants_json } unstored { writes_history });
 
 impl Agent {
+    /// Returns how many values the instruction pops.
     pub(crate) fn inputs(&self) -> usize {
         usize::from(self.own_ids.0) + usize::from(self.own_ids.1) + self.roles.len()
     }
@@ -136,23 +167,34 @@ impl Operand for Agent {
     }
 }
 
+/// The author of a prompt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
+    /// Instructions for the model.
     System,
+    /// A message from the user.
     User,
+    /// An earlier message from the model.
     Assistant,
 }
 wire_enum!(Role { 0 System, 1 User, 2 Assistant });
 
+/// The declaration of a typed variable, which is a small schema for its values.
 #[derive(Clone)]
 pub struct Variable {
+    /// The name of the variable or property.
     pub name: Key,
+    /// The required type, or `None` if any type is accepted.
     pub data_type: Option<DataType>,
-    /// The values of its enum, with their labels.
+    /// The values of its enum, with their labels. Empty if there is no enum.
     pub choices: Box<[(Value, Option<String>)]>,
+    /// Whether null is rejected when there is no default.
     pub required: bool,
+    /// The value that replaces null.
     pub default: Option<Value>,
+    /// The declarations of an object's properties.
     pub properties: Box<[Variable]>,
+    /// The declaration of an array's elements.
     pub item: Option<Box<Variable>>,
 }
 wire_struct!(Variable { name, data_type, choices, required, default, properties, item });
@@ -165,20 +207,30 @@ impl std::fmt::Debug for Variable {
     }
 }
 
+/// The type that a [`Variable`] declares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DataType {
+    /// Text.
     String,
+    /// An integer or a float.
     Number,
+    /// True or false.
     Boolean,
+    /// An array.
     Array,
+    /// An object.
     Object,
 }
 wire_enum!(DataType { 0 String, 1 Number, 2 Boolean, 3 Array, 4 Object });
 
+/// One variable that `Op::Extract` takes from a result.
 #[derive(Clone, Debug)]
 pub struct Extraction {
+    /// The declaration that the value must satisfy.
     pub variable: Variable,
+    /// The query that selects the value from the result.
     pub query: Query,
+    /// The slot that receives the value.
     pub slot: Slot,
 }
 wire_struct!(Extraction { variable, query, slot });

@@ -1,16 +1,22 @@
-//! What each instruction costs in steps, before the data that it handles.
+//! The base cost of each instruction, in steps.
 //!
-//! That is one step, unless the instruction is itself large: it follows a long path, or compares long keys. Working
-//! this out from its stored size covers every instruction alike, whoever wrote the program.
+//! The step limit bounds a run's time only if every step takes a bounded time. Most instructions cost one step, but an
+//! instruction that is itself large costs more, for example one that follows a long path or compares long keys. The
+//! cost is computed from the instruction's encoded size, so the same rule covers every instruction, even in a hand-made
+//! file.
+//!
+//! Work that depends on run-time data is charged separately, through the [`Meter`](crate::limits::Meter).
 
 use super::{Image, Key, Part, Sink, Source};
 use crate::wire::{Encoder, Wire};
 
+/// An instruction costs one more step for every this many bytes of its size.
 const BYTES_PER_STEP: usize = 256;
 
-/// Following a key costs as much as comparing this many bytes of it.
+/// Looking up a key costs as much as comparing this many bytes, in addition to the key's own length.
 const LOOKUP_BYTES: usize = 32;
 
+/// Returns the cost of the instruction at each address.
 pub(crate) fn costs(image: &Image) -> Vec<u32> {
     let of_key = |key: &Key| LOOKUP_BYTES + key.as_bytes().len();
     let of_paths: Vec<usize> =

@@ -1,4 +1,7 @@
-//! Bytecode as text, for people. The layout is no promise.
+//! The disassembler, which `flowc disasm` uses to print a program.
+//!
+//! It prints each unit with its entries, and then each node with its instructions. Operands are printed from their
+//! [`Part`]s, so a new instruction needs no code here. The output is meant for people, and its layout may change.
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
@@ -73,7 +76,8 @@ fn write_part(out: &mut fmt::Formatter<'_>, image: &Image, unit: &Unit, part: Pa
     }
 }
 
-/// Names and paths are cut short, since a program may use a long one at every instruction.
+/// The number of keys that are printed of a path. Paths and names are truncated because a program may use a long one in
+/// every instruction.
 const STEPS_SHOWN: usize = 8;
 
 fn truncate(name: &str) -> Cow<'_, str> {
@@ -81,7 +85,7 @@ fn truncate(name: &str) -> Cow<'_, str> {
 }
 
 impl Image {
-    /// The first `steps` steps of a path, as a flow would write them.
+    /// Returns the root and the first `steps` keys of a path, as a flow would write them. Error messages use this too.
     pub(crate) fn path_name(&self, unit: &Unit, path: &Path, steps: usize) -> String {
         let root = match path.root {
             Root::Dictionary => "dictionary",

@@ -1,74 +1,109 @@
-//! A whole program as tables.
+//! The tables that make up a compiled program.
+//!
+//! An [`Image`] holds the code and everything that the code refers to by index. It alone decides what a program does,
+//! so the program's hash covers only the image. The [`SourceMap`] is stored beside it, and is used only to show where
+//! an error happened.
+//!
+//! The code is one flat list of instructions. [`Unit`]s and [`Node`]s each partition that list, and record only their
+//! first address. A binary search therefore maps an address to its node, and so to the node's error handler, timeout
+//! and retry policy. No instruction has to run to set those up.
 
 use super::{Address, Key, Op, Path, Slot, Variable};
 use crate::wire::wire_struct;
 use crate::{ErrorKind, Value};
 
-/// Everything that decides what a program does.
+/// The code and tables of a program.
 #[derive(Clone, Debug, Default)]
 pub struct Image {
+    /// The instructions of all flows.
     pub code: Vec<Op>,
+    /// The values that `Source::Constant` refers to.
     pub constants: Vec<Value>,
+    /// The keys that `Source::Lookup` and `Sink::Key` refer to.
     pub keys: Vec<Key>,
+    /// The paths that `Source::Path` and `Sink::Path` refer to.
     pub paths: Vec<Path>,
     /// The names of the controllers, one for each source file.
     pub controllers: Vec<Key>,
-    /// In address order, and together they cover the code.
+    /// The units, in address order. Together they cover the code.
     pub units: Vec<Unit>,
-    /// Likewise.
+    /// The nodes, in address order. Together they cover the code.
     pub nodes: Vec<Node>,
+    /// The entry points, one for each `start` node.
     pub entries: Vec<Entry>,
+    /// The variables that the host can set when it starts a run.
     pub variables: Vec<HostVariable>,
-    /// The name and text of each script module, in order of name.
+    /// The name and text of each script module, sorted by name.
     pub scripts: Vec<(String, String)>,
 }
 wire_struct!(Image { code, constants, keys, paths, controllers, units, nodes, entries, variables, scripts });
 
-/// Nodes of one file that edges connect. They share a layout of locals, since several entries may reach one node.
+/// A connected group of nodes in one file. It is the bytecode's equivalent of a function, but may have several entries.
+/// Its nodes share one layout of locals, because several entries may reach the same node.
 #[derive(Clone, Debug)]
 pub struct Unit {
+    /// The unit's first instruction.
     pub start: Address,
+    /// The unit's file, as an index into [`Image::controllers`].
     pub controller: u32,
-    /// The name of each slot. Those of the compiler's own slots start with `#`.
+    /// The name of each slot. The names of the compiler's temporaries start with `#`.
     pub locals: Vec<Key>,
-    /// Where a handler finds `exc`, if anything reads it.
+    /// The slot in which an error handler receives `exc`, if any code reads it.
     pub exc: Option<Slot>,
 }
 wire_struct!(Unit { start, controller, locals, exc });
 
+/// The instructions of one node of a flow graph, and how their errors are handled.
 #[derive(Clone, Debug)]
 pub struct Node {
+    /// The node's first instruction.
     pub start: Address,
-    /// The instruction whose running counts as a visit in a trace. For a loop that is each pass.
+    /// The instruction whose execution a trace reports as a visit. A loop executes it on every iteration.
     pub visit: Address,
+    /// The node's id in its file.
     pub id: Key,
+    /// The node's type, such as `tool`.
     pub kind: Key,
+    /// The start of the node's error handler.
     pub on_error: Option<Address>,
+    /// How long the node waits for the answer to a request.
     pub timeout_ms: Option<u64>,
+    /// The node's retry policy.
     pub retry: Option<Box<Retry>>,
 }
 wire_struct!(Node { start, visit, id, kind, on_error, timeout_ms, retry });
 
+/// A node's retry policy.
 #[derive(Clone, Debug)]
 pub struct Retry {
-    /// Where an attempt begins.
+    /// The address at which each attempt begins.
     pub restart: Address,
-    /// An error from here on comes after the node has succeeded, so trying again would repeat its effect.
+    /// The end of the code that may be retried. From this address on the node has succeeded, so a retry would repeat
+    /// its effect.
     pub end: Address,
+    /// The maximum number of attempts.
     pub attempts: u32,
+    /// The base delay between attempts.
     pub backoff_ms: u64,
+    /// The kinds of error to retry. `None` means the errors that are marked as transient.
     pub on: Option<Vec<ErrorKind>>,
 }
 wire_struct!(Retry { restart, end, attempts, backoff_ms, on });
 
+/// A point at which a run or a call can begin.
 #[derive(Clone, Debug)]
 pub struct Entry {
+    /// The entry's full name, such as `Orders-Main`.
     pub name: String,
+    /// An index into [`Image::units`].
     pub unit: u32,
+    /// The entry's first instruction.
     pub start: Address,
+    /// The handler for errors that no node handles.
     pub on_error: Option<Address>,
+    /// The slot that receives each argument.
     pub parameters: Vec<Slot>,
-    /// Nothing outside its own cycle calls it.
+    /// Whether the entry is a root of the call graph: nothing calls it, except from within its own cycle of calls.
     pub is_root: bool,
 }
 wire_struct!(Entry { name, unit, start, on_error, parameters, is_root });
@@ -76,36 +111,39 @@ wire_struct!(Entry { name, unit, start, on_error, parameters, is_root });
 /// A variable that the host sets at the start of a run.
 #[derive(Clone, Debug)]
 pub struct HostVariable {
-    /// The controller that declares it; none for the embedder's own system variables.
+    /// The controller that declares the variable, or `None` for a system variable of the embedder.
     pub controller: Option<u32>,
+    /// The declaration.
     pub variable: Variable,
 }
 wire_struct!(HostVariable { controller, variable });
 
-/// Where the code came from. It is read only to show a failure, and is no part of a program's identity.
+/// Maps code back to the source. It is read only to show a failure, and is not part of a program's hash.
 #[derive(Clone, Debug, Default)]
 pub struct SourceMap {
     /// The name and text of each controller's file.
     pub files: Vec<(String, String)>,
     /// The byte offset and length of the source of each instruction.
     pub code: Vec<(u32, u32)>,
-    /// Likewise of each path.
+    /// The byte offset and length of the source of each path.
     pub paths: Vec<(u32, u32)>,
 }
 wire_struct!(SourceMap { files, code, paths });
 
 impl Image {
+    /// Returns the node that contains an address.
     pub(crate) fn node_at(&self, address: u32) -> &Node {
         &self.nodes[self.nodes.partition_point(|node| node.start.0 <= address) - 1]
     }
 
-    /// The addresses that follow this one within its node.
+    /// Returns the addresses that follow this one within its node.
     pub(crate) fn rest_of_node(&self, address: u32) -> std::ops::Range<u32> {
         let next_node = self.nodes.get(self.nodes.partition_point(|node| node.start.0 <= address));
         address + 1..next_node.map_or(self.code.len() as u32, |node| node.start.0)
     }
 
-    /// Tells each `Agent` instruction whether its node extends the transcript, which it does before it delivers.
+    /// Copies the `remember` flag of each `Deliver` to the `Agent` before it. The `Agent` needs the flag because it can
+    /// extend the transcript before its answer is delivered.
     pub(crate) fn link_agents(&mut self) {
         let mut remembers = false;
         for op in self.code.iter_mut().rev() {
@@ -117,10 +155,12 @@ impl Image {
         }
     }
 
+    /// Returns the unit that contains an entry.
     pub(crate) fn unit_of(&self, entry: u32) -> &Unit {
         &self.units[self.entries[entry as usize].unit as usize]
     }
 
+    /// Returns the addresses of a unit's instructions.
     pub(crate) fn addresses(&self, unit: usize) -> std::ops::Range<u32> {
         self.units[unit].start.0..self.units.get(unit + 1).map_or(self.code.len() as u32, |next| next.start.0)
     }

@@ -1,8 +1,16 @@
-//! Proves which parallel nodes have only branches that compute, and so may run on several threads.
+//! Purity analysis: finds the parallel nodes whose branches may run on several threads.
+//!
+//! A branch is *pure* if it only computes. It makes no request, starts no branch, and writes nothing but its own
+//! dictionary and locals. Pure branches cannot observe each other, so running them on threads gives the same result as
+//! running them in order.
+//!
+//! The analysis builds the control-flow graph of the whole program, including calls and error handlers, and searches it
+//! backwards from every instruction that has an effect. An entry that the search does not reach is pure. It runs at
+//! link time, so a `.flowb` file cannot claim purity falsely.
 
 use super::{Image, Op, Part, Root, Sink};
 
-/// The image has been verified.
+/// Sets `is_pure` on every fork. The image must have been verified.
 pub(crate) fn mark_pure_forks(image: &mut Image) {
     if !image.code.iter().any(|op| matches!(op, Op::Fork { .. })) {
         return;
@@ -17,10 +25,11 @@ pub(crate) fn mark_pure_forks(image: &mut Image) {
     }
 }
 
-/// Whether each entry can reach an instruction that is not pure. It follows control backwards from all of those.
+/// Returns, for each entry, whether it can reach an instruction that has an effect.
 fn impure_entries(image: &Image) -> Vec<bool> {
     let count = image.code.len();
-    // After the instructions come the entries, each leading to its start and its handler.
+    // The vertices are the instructions, followed by the entries. An entry leads to its start and to its handler. Each
+    // edge is stored as `(to, from)`, so that sorting groups the predecessors of a vertex.
     let mut edges: Vec<(u32, u32)> = Vec::new();
     for (vertex, entry) in (count as u32..).zip(&image.entries) {
         edges.extend([entry.start].into_iter().chain(entry.on_error).map(|address| (address.0, vertex)));
@@ -55,7 +64,8 @@ fn impure_entries(image: &Image) -> Vec<bool> {
     impure.split_off(count)
 }
 
-/// A visit and a fork take numbers from counters of the whole run.
+/// Returns whether an instruction affects anything outside its branch. `Visit` and `Fork` do, because they take numbers
+/// from counters that the whole run shares.
 fn has_effect(op: &Op) -> bool {
     use Op::*;
     match op {

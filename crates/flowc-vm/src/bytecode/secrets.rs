@@ -1,12 +1,13 @@
-//! Finds the names of the secrets that a program's `http` nodes send.
+//! Finds the names of the secrets that a program's `http` nodes send, so that a host knows them before a run starts.
 //!
-//! A secret header is the object `{secret, prefix}`, which is a constant, or `{secret, prefix, origins}`, which an
-//! instruction builds. In both forms the name is a constant.
+//! The image has no table of secrets, so this module recognises the code that the compiler generates for them. A secret
+//! header is either the constant object `{secret, prefix}`, or the object `{secret, prefix, origins}`, which a
+//! `MakeObject` instruction builds. In both forms the name is a constant.
 
 use super::{Image, Op, Source};
 use crate::Value;
 
-/// The names, sorted and without repeats.
+/// Returns the names, sorted and without duplicates.
 pub(crate) fn secret_names(image: &Image) -> Vec<String> {
     let constant = |source: &Source| match source {
         Source::Constant(index) => image.constants.get(*index as usize),

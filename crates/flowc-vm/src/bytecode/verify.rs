@@ -1,23 +1,35 @@
-//! Proves what the interpreter takes for granted: every index is in range, control stays inside its unit, and the
-//! stack has one height at each instruction, enough for what that pops.
+//! The bytecode verifier.
+//!
+//! A `.flowb` file may be damaged or hostile, but the interpreter indexes its tables and its stack without handling
+//! failure. The verifier makes that safe. It runs once, when a program is linked, and proves three things:
+//!
+//! - Every index in an operand is within its table, and every slot is one of its unit's locals.
+//! - Control never leaves a unit, except by a call or a return.
+//! - The stack has the same height on every path to an instruction, and holds enough values for that instruction.
+//!
+//! The first two are local checks of each instruction's operands (`Scope`). The third is a forward data-flow analysis
+//! with a worklist (`StackAnalysis`), which starts with an empty stack at every entry, error handler and retry point.
+//! The heights that it finds are kept. The fast path uses them to turn stack operands into fixed offsets, and restoring
+//! a snapshot checks each saved call against them.
 
 use std::ops::Range;
 
 use super::*;
 use crate::wire::{Decoded, ensure};
 
-/// The height of the stack above the locals before each instruction.
+/// The height of the stack above the locals, before each instruction.
 pub(crate) struct StackHeights(Vec<u32>);
 
 const UNREACHED: u32 = u32::MAX;
 
 impl StackHeights {
-    /// None if nothing can reach that address.
+    /// Returns the height at an address, or `None` if the address is unreachable.
     pub fn at(&self, address: u32) -> Option<usize> {
         self.0.get(address as usize).filter(|&&height| height != UNREACHED).map(|&height| height as usize)
     }
 }
 
+/// Verifies a whole program, one unit at a time.
 pub(crate) fn verify(image: &Image, source_map: &SourceMap) -> Decoded<StackHeights> {
     check_tables(image, source_map)?;
     let mut analysis = StackAnalysis { image, heights: vec![UNREACHED; image.code.len()], worklist: Vec::new() };
@@ -46,10 +58,11 @@ pub(crate) fn verify(image: &Image, source_map: &SourceMap) -> Decoded<StackHeig
             .try_for_each(|op| scope.operands(op))?;
         analysis.propagate(&scope)?;
     }
-    ensure(entries.next().is_none(), "an entry names no unit")?;
+    ensure(entries.next().is_none(), "an entry refers to a missing unit")?;
     Ok(StackHeights(analysis.heights))
 }
 
+/// Checks that the tables are consistent with each other, and that names and paths are within their limits.
 fn check_tables(image: &Image, source_map: &SourceMap) -> Decoded<()> {
     let covers = |starts: &mut dyn Iterator<Item = Address>| {
         let mut starts = starts.map(|start| start.0 as usize).chain([image.code.len()]).peekable();
@@ -60,7 +73,7 @@ fn check_tables(image: &Image, source_map: &SourceMap) -> Decoded<()> {
     ensure(covers(&mut image.nodes.iter().map(|node| node.start)), "its nodes do not cover its code")?;
     let controllers = image.units.iter().map(|unit| unit.controller);
     let mut controllers = controllers.chain(image.variables.iter().filter_map(|variable| variable.controller));
-    ensure(controllers.all(|index| (index as usize) < image.controllers.len()), "it names a missing controller")?;
+    ensure(controllers.all(|index| (index as usize) < image.controllers.len()), "it refers to a missing controller")?;
     ensure(
         source_map.files.len() == image.controllers.len()
             && source_map.code.len() == image.code.len()
@@ -78,10 +91,11 @@ fn check_tables(image: &Image, source_map: &SourceMap) -> Decoded<()> {
     ensure(image.paths.iter().all(|path| path.steps.len() <= MAX_STEPS), "a path is too long")
 }
 
-/// The bytes in the name of a controller, a label or a node, which every error copies.
+/// The maximum length in bytes of the name of a controller, a label or a node. Names are limited because every error
+/// copies them.
 pub const MAX_NAME: usize = 256;
 
-/// No value nests deeply enough for a longer path to lead anywhere.
+/// The maximum number of keys in a path. No value nests deeply enough for a longer path to find anything.
 pub const MAX_STEPS: usize = 255;
 
 /// What the instructions of one unit may refer to.
@@ -93,32 +107,33 @@ struct Scope<'a> {
 
 impl Scope<'_> {
     fn slot(&self, slot: Slot) -> Decoded<()> {
-        ensure((slot.0 as usize) < self.slots, "it names a missing local")
+        ensure((slot.0 as usize) < self.slots, "it refers to a missing local")
     }
 
     fn path(&self, index: u32) -> Decoded<&Path> {
-        let path = self.image.paths.get(index as usize).ok_or(Malformed("it names a missing path"))?;
+        let path = self.image.paths.get(index as usize).ok_or(Malformed("it refers to a missing path"))?;
         match path.root {
             Root::Local(slot) => self.slot(slot)?,
             Root::Variable(index) => {
-                ensure((index as usize) < self.image.variables.len(), "it names a missing variable")?;
+                ensure((index as usize) < self.image.variables.len(), "it refers to a missing variable")?;
             }
             _ => {}
         }
         Ok(path)
     }
 
+    /// Checks that one part of an operand refers to something that exists.
     fn part(&self, part: Part<'_>) -> Decoded<()> {
         let image = self.image;
         match part {
             Part::Slot(slot) | Part::Source(Source::Local(slot)) | Part::Sink(Sink::Local(slot)) => self.slot(slot),
             Part::Source(Source::Constant(index)) => {
-                ensure((index as usize) < image.constants.len(), "it names a missing constant")
+                ensure((index as usize) < image.constants.len(), "it refers to a missing constant")
             }
             Part::Source(Source::Lookup { first, count }) => {
-                ensure(first as usize + usize::from(count) <= image.keys.len(), "it names a missing key")
+                ensure(first as usize + usize::from(count) <= image.keys.len(), "it refers to a missing key")
             }
-            Part::Sink(Sink::Key(index)) => ensure((index as usize) < image.keys.len(), "it names a missing key"),
+            Part::Sink(Sink::Key(index)) => ensure((index as usize) < image.keys.len(), "it refers to a missing key"),
             Part::Source(Source::Path(index)) => self.path(index).map(drop),
             Part::Sink(Sink::Path(index)) => {
                 let Path { root, steps } = self.path(index)?;
@@ -131,13 +146,14 @@ impl Scope<'_> {
                 ensure(writable, "it writes to a path that cannot be written")
             }
             Part::Address(address) => ensure(self.addresses.contains(&address.0), "a jump leaves its unit"),
-            Part::Entry(entry) => ensure((entry.0 as usize) < image.entries.len(), "it names a missing entry"),
+            Part::Entry(entry) => ensure((entry.0 as usize) < image.entries.len(), "it refers to a missing entry"),
             Part::Source(Source::Stack(_) | Source::Top)
             | Part::Sink(Sink::Stack | Sink::Nowhere)
             | Part::Detail(_) => Ok(()),
         }
     }
 
+    /// Checks every operand of an instruction, and then the rules that are particular to that instruction.
     fn operands(&self, op: &Op) -> Decoded<()> {
         let mut result = Ok(());
         op.parts(&mut |_, part| {
@@ -147,19 +163,22 @@ impl Scope<'_> {
         });
         result?;
         let takes = |entry: &EntryIndex, arguments: &u32| {
-            ensure(self.image.entries[entry.0 as usize].parameters.len() == *arguments as usize, "a call does not fit")
+            ensure(
+                self.image.entries[entry.0 as usize].parameters.len() == *arguments as usize,
+                "a call has the wrong number of arguments",
+            )
         };
         match op {
             Op::Call { entry, arguments } | Op::TailCall { entry, arguments } => takes(entry, arguments),
             Op::Fork { fork } => {
-                ensure(fork.max_concurrency > 0, "a fork can start no branch")?;
+                ensure(fork.max_concurrency > 0, "a fork has a concurrency of zero")?;
                 if let ForkKind::Clones { entry, arguments } = &fork.kind { takes(entry, arguments) } else { Ok(()) }
             }
             Op::Agent { agent } => ensure(agent.history_at as usize <= agent.roles.len(), "a prompt is missing"),
             Op::Next { into, .. } => ensure(*into != Sink::Stack, "a loop writes to the stack"),
             Op::Accumulate { into, .. } | Op::Extend { into } => require_variable(*into),
             Op::SetElement { subject, into, .. } => {
-                ensure(!matches!(subject, Source::Stack(_) | Source::Top), "it sets an element of nothing")?;
+                ensure(!matches!(subject, Source::Stack(_) | Source::Top), "it sets an element of a temporary value")?;
                 require_variable(*into)
             }
             Op::Render { template, into } if template.appends => require_variable(*into),
@@ -168,18 +187,21 @@ impl Scope<'_> {
     }
 }
 
+/// Checks the sink of an instruction that updates a variable in place.
 fn require_variable(sink: Sink) -> Decoded<()> {
-    ensure(!matches!(sink, Sink::Stack | Sink::Nowhere), "it updates something that is no variable")
+    ensure(!matches!(sink, Sink::Stack | Sink::Nowhere), "it updates something that is not a variable")
 }
 
-/// Follows control through a unit, giving each instruction that it deepest_read a stack height.
+/// Follows the control flow of a unit, and assigns a stack height to each reachable instruction.
 struct StackAnalysis<'a> {
     image: &'a Image,
     heights: Vec<u32>,
+    /// The instructions that have a height, but whose successors have not been visited yet.
     worklist: Vec<u32>,
 }
 
 impl StackAnalysis<'_> {
+    /// Records that control reaches an address with this stack height.
     fn reach(&mut self, scope: &Scope<'_>, Address(address): Address, height: u32) -> Decoded<()> {
         ensure(scope.addresses.contains(&address), "control leaves its unit")?;
         let known = &mut self.heights[address as usize];
@@ -190,6 +212,7 @@ impl StackAnalysis<'_> {
         ensure(*known == height, "the stack has two heights at one instruction")
     }
 
+    /// Visits instructions until the worklist is empty.
     fn propagate(&mut self, scope: &Scope<'_>) -> Decoded<()> {
         let mut targets = Vec::new();
         while let Some(address) = self.worklist.pop() {
@@ -206,7 +229,7 @@ impl StackAnalysis<'_> {
                 _ => {}
             });
             let before = self.heights[address as usize] as usize;
-            ensure(pops.max(deepest_read) <= before, "the stack runs out")?;
+            ensure(pops.max(deepest_read) <= before, "the stack underflows")?;
             targets.extend(op.falls_through().then_some(Address(address + 1)));
             for target in targets.drain(..) {
                 self.reach(scope, target, (before - pops + pushes) as u32)?;

@@ -1,4 +1,7 @@
-//! Builds text, arrays and objects, and calls the builtins.
+//! The instructions that build a new value: text from a template, an array, an object, or the result of a builtin.
+//!
+//! Each one charges the meter for what it allocates, and checks a new container against the nesting limit. The larger
+//! ones are never inlined, which keeps the interpreter's loop small.
 
 use std::cell::Cell;
 
@@ -12,17 +15,20 @@ use crate::text::{from_rendered_bytes, print};
 use crate::value::{Entry, Key, Object, Value};
 
 thread_local! {
-    /// Text is put together here, so that a template allocates once and a waiting run holds no buffer.
+    /// The buffer in which templates are rendered. Reusing it means that a template allocates only its result, and
+    /// keeping it in the thread means that a waiting run holds no buffer.
     static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
-/// A buffer that has grown beyond this becomes the value itself, rather than being copied and kept.
+/// A buffer that has grown beyond this size becomes the result itself, instead of being copied and reused.
 const MAX_SCRATCH_BYTES: usize = 64 << 10;
 
-/// What a new array, object or text costs besides its contents.
+/// The bytes that a new array or object is charged in addition to its contents.
 const HEADER_BYTES: usize = 48;
 
 impl Interpreter<'_> {
+    /// Executes `Op::Render`. If the template starts with the text that it is assigned to, only the rest is rendered,
+    /// and then appended in place.
     #[inline(never)]
     pub(super) fn render(&mut self, template: &Template, into: Sink) -> Fallible<()> {
         let extends = template.appends && self.data.peek(into).is_some_and(Value::is_text);
@@ -51,6 +57,7 @@ impl Interpreter<'_> {
         if extends { self.extend(into, value) } else { self.data.write(into, value, self.meter) }
     }
 
+    /// Executes `Op::Builtin`. Calls with one or two arguments have a fast path.
     #[inline(never)]
     pub(super) fn call_builtin(&mut self, builtin: Builtin, skipped: u32, sources: &[Source]) -> Fallible<Value> {
         let read = |source: Source| self.data.read(source).map(Some);
@@ -97,6 +104,7 @@ impl Interpreter<'_> {
         self.meter.check_nesting(&object, 0).map(|()| object)
     }
 
+    /// Executes `Op::Push`.
     #[inline]
     pub(super) fn push_item(&mut self, slot: Slot, item: Source) -> Fallible<()> {
         let item = self.data.take(item)?;
@@ -107,6 +115,7 @@ impl Interpreter<'_> {
         Ok(())
     }
 
+    /// Executes `Op::Insert`.
     pub(super) fn insert_entry(&mut self, slot: Slot, key: Source, value: Source) -> Fallible<()> {
         let (name, item) = (self.data.claim(key)?, self.data.claim(value)?);
         self.data.release(key);

@@ -1,4 +1,13 @@
-//! Reads sources and writes sinks.
+//! Operand access for the general loop: reads an instruction's sources and writes its sinks.
+//!
+//! A fiber has one stack of values. The locals of the current call start at `frame.base`, and its temporary values lie
+//! above them. The verifier has proved that every slot, stack depth and table index is in range, so this file indexes
+//! without handling failure.
+//!
+//! An instruction usually borrows its inputs with [`Data::read`], which changes no reference count. It then computes
+//! its result, calls [`Data::release`] on each input to pop those that were on the stack, and stores the result with
+//! [`Data::write`]. An instruction that keeps its inputs uses [`Data::take`] or [`Data::claim`] instead of `read`,
+//! which avoids cloning a value that is about to be popped.
 
 use super::fast_path::{self, Predecoded};
 use crate::bytecode::{Access, Image, Path, Root, Sink, Slot, Source};
@@ -8,6 +17,7 @@ use crate::python::{attribute_hint, type_name};
 use crate::run::{Fiber, Stores};
 use crate::value::{CachedKey, Key, Value};
 
+/// Everything that an operand can refer to.
 pub(super) struct Data<'a> {
     pub image: &'a Image,
     pub predecoded: &'a Predecoded,
@@ -18,7 +28,7 @@ pub(super) struct Data<'a> {
 static NULL: Value = Value::NULL;
 
 impl Data<'_> {
-    /// The value of a source, which stays where it is.
+    /// Borrows the value of a source, without popping it.
     #[inline(always)]
     pub fn read(&self, source: Source) -> Fallible<&Value> {
         match source {
@@ -45,13 +55,15 @@ impl Data<'_> {
         }
     }
 
-    /// The value of an instruction's only source, or of its last on the stack.
+    /// Returns the value of a source, and pops it if it is on the stack. It must then be the top value, so use this
+    /// only for an instruction's single or last source.
     #[inline(always)]
     pub fn take(&mut self, source: Source) -> Fallible<Value> {
         if let Source::Stack(_) = source { Ok(self.pop()) } else { self.read(source).cloned() }
     }
 
-    /// The value of one of several sources. One on the stack is moved out, and must still be released.
+    /// Returns the value of one of several sources. A value on the stack is moved out and leaves null behind, so the
+    /// source must still be released.
     #[inline]
     pub fn claim(&mut self, source: Source) -> Fallible<Value> {
         let Source::Stack(depth) = source else { return self.read(source).cloned() };
@@ -64,7 +76,7 @@ impl Data<'_> {
         self.fiber.stack.pop().unwrap_or_default()
     }
 
-    /// The top `count` values, deepest first.
+    /// Pops the top `count` values, and yields the deepest first.
     pub fn pop_many(&mut self, count: usize) -> std::vec::Drain<'_, Value> {
         let from = self.fiber.stack.len() - count;
         self.fiber.stack.drain(from..)
@@ -80,7 +92,7 @@ impl Data<'_> {
         &mut self.fiber.stack[self.fiber.frame.base as usize + slot.0 as usize]
     }
 
-    /// Unsets a local, giving what it held, or null.
+    /// Unsets a local, and returns the value that it held, or null.
     #[inline]
     pub fn take_local(&mut self, slot: Slot) -> Value {
         Some(std::mem::replace(self.local_mut(slot), Value::UNSET))
@@ -88,6 +100,7 @@ impl Data<'_> {
             .unwrap_or_default()
     }
 
+    /// Returns whether the local with this name is set. The compiler's temporaries are never found.
     pub fn has_local(&self, name: &Value, meter: &mut Meter) -> Fallible<bool> {
         let names = &self.image.unit_of(self.fiber.frame.entry).locals;
         meter.charge(names.len() / 4)?;
@@ -125,7 +138,8 @@ impl Data<'_> {
         }
     }
 
-    /// The error of a path that leads nowhere; none for a placeholder.
+    /// Follows a path again after a look-up has failed, to find the step that is missing. Returns the error for that
+    /// step, or `None` if it belongs to a placeholder, which gives null.
     #[inline(never)]
     fn missing_path_error(&self, path: &Path) -> Option<Fault> {
         let mut value = self.root(path.root);
@@ -164,6 +178,7 @@ impl Data<'_> {
         fault!(Name, "{} is not set", self.image.unit_of(self.fiber.frame.entry).locals[slot.0 as usize].as_str())
     }
 
+    /// Stores a value in a sink.
     #[inline(always)]
     pub fn write(&mut self, sink: Sink, value: Value, meter: &mut Meter) -> Fallible<()> {
         match sink {
@@ -176,6 +191,7 @@ impl Data<'_> {
         Ok(())
     }
 
+    /// Sets a constant key of the dictionary, through its inline cache.
     #[inline(never)]
     fn write_known_key(&mut self, index: u32, value: Value, meter: &mut Meter) -> Fallible<()> {
         meter.check_nesting(&value, 1)?;
@@ -183,7 +199,7 @@ impl Data<'_> {
         Ok(())
     }
 
-    /// Sets a key of the dictionary.
+    /// Sets any key of the dictionary.
     #[inline(never)]
     pub fn write_key(&mut self, key: &Key, value: Value, meter: &mut Meter) -> Fallible<()> {
         meter.check_nesting(&value, 1)?;
@@ -205,7 +221,7 @@ impl Data<'_> {
         Ok(())
     }
 
-    /// How many containers are around a sink.
+    /// Returns the number of containers around a sink, for the nesting limit.
     pub fn levels(&self, sink: Sink) -> usize {
         match sink {
             Sink::Key(_) => 1,
@@ -214,7 +230,7 @@ impl Data<'_> {
         }
     }
 
-    /// What a sink holds now.
+    /// Returns the value that a sink currently holds.
     pub fn peek(&self, sink: Sink) -> Option<&Value> {
         match sink {
             Sink::Local(slot) => Some(self.local(slot)),
@@ -227,7 +243,8 @@ impl Data<'_> {
         }
     }
 
-    /// The place that a sink names, unshared, ready for something that nests `nesting` deep.
+    /// Returns the value of a sink for writing in place. It unshares the containers along the path, and creates those
+    /// that are missing. The caller must store a value that nests at most `nesting` levels deep.
     pub fn place(&mut self, sink: Sink, nesting: u8, meter: &mut Meter) -> Fallible<&mut Value> {
         let image = self.image;
         let mut allocated = 0;
@@ -246,7 +263,7 @@ impl Data<'_> {
                     _ => &mut self.fiber.dictionary,
                 };
                 for (at, step) in path.steps.iter().enumerate() {
-                    // Whatever is in the way was there before, so nothing has been made when this fails.
+                    // Only a value that already existed can be a non-object, so a failure here has created nothing.
                     if !place.is_null() && place.as_object().is_none() {
                         let (name, found) = (image.path_name(unit, path, at), place.description());
                         return Err(fault!(Type, "{name} is {found}, so it cannot take the key {:?}", step.key));
@@ -263,6 +280,7 @@ impl Data<'_> {
     }
 }
 
+/// Follows a sequence of keys from a value.
 #[inline(always)]
 fn descend<'a>(mut value: &'a Value, cached_keys: &[CachedKey]) -> Option<&'a Value> {
     for cached_key in cached_keys {
@@ -271,6 +289,7 @@ fn descend<'a>(mut value: &'a Value, cached_keys: &[CachedKey]) -> Option<&'a Va
     Some(value)
 }
 
+/// Checks that a value may be stored in the session, which holds only scalars.
 pub(super) fn check_session_value(key: &Key, value: &Value) -> Fallible<()> {
     if !value.is_container() {
         return Ok(());

@@ -1,6 +1,35 @@
-//! The interpreter: runs one fiber until it waits, ends, fails or has no fuel.
+//! The bytecode interpreter.
 //!
-//! This file is the general loop, which can run any instruction. [`quick`] takes the common cases off it.
+//! The [`Interpreter`] runs one *fiber*, which is the root flow or one parallel branch. It stops when the fiber waits,
+//! ends, raises an error or runs out of fuel, and the scheduler in the `run` module decides what happens next. The
+//! interpreter has no state of its own. It only borrows the fiber, the stores and the meter, so a run can be saved
+//! between any two instructions.
+//!
+//! # Two loops
+//!
+//! [`Interpreter::execute`] is the *general loop*. It can execute every instruction on any operands, and it defines
+//! what the instructions mean.
+//!
+//! The [`fast_path`] module is a second loop, which handles only the common cases of the common instructions. Before
+//! each instruction, the general loop hands over to the fast path if that instruction has a fast form. The fast path
+//! runs until it meets something that it cannot handle, and leaves that instruction untouched for the general loop.
+//! Both loops give the same results and charge the same steps.
+//!
+//! # Where the instructions are implemented
+//!
+//! The `match` in `execute` handles simple instructions directly, and is the index to the others. The operators
+//! themselves are in the `python` and `javascript` modules.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `data.rs` | Reads sources and writes sinks, for all instructions |
+//! | `build.rs` | Builds text, arrays and objects, and calls builtins |
+//! | `update.rs` | Changes a variable in place |
+//! | `iterate.rs` | Loops and unpacking |
+//! | `validate.rs` | Parameters, input and extraction |
+//! | `calls.rs`, `unwind.rs` | Calls, returns and forks; retries and error handlers |
+//! | `effects.rs`, `script.rs` | Requests to the host, and their answers |
+//! | `agent.rs`, `reply.rs`, `tool_calls.rs` | Conversations with models |
 
 mod agent;
 mod build;
@@ -24,8 +53,10 @@ use crate::limits::Meter;
 use crate::run::{Exchange, Fiber, FiberId, State, Stores};
 use crate::{ErrorKind, Program, Value, javascript, python, text};
 
+/// Everything that executing one fiber needs, borrowed from the run.
 pub(crate) struct Interpreter<'a> {
-    /// Apart from the rest, so that operands can be borrowed while the meter is charged.
+    /// The values that operands refer to. They are a separate field so that an operand can stay borrowed while the
+    /// meter is charged.
     data: Data<'a>,
     meter: &'a mut Meter,
     exchange: &'a mut Exchange,
@@ -33,11 +64,13 @@ pub(crate) struct Interpreter<'a> {
     id: FiberId,
 }
 
+/// The reason why [`Interpreter::execute`] returned without an error.
 pub(crate) enum Exit {
-    /// It has no fuel, or its state says what it waits for.
+    /// The fiber has run out of fuel, or it is waiting. Its state says for what.
     Stopped,
-    /// Its first call returned.
+    /// The fiber's outermost call returned this value.
     Returned(Value),
+    /// A `Terminate` instruction ended the whole run with this value.
     Terminated(Value),
 }
 
@@ -60,13 +93,16 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// A trace passes `use_fast_path` as false, which also lets tests hold each loop to the other.
+    /// Executes the fiber until it waits, ends, raises an error or runs out of fuel.
+    ///
+    /// Tracing sets `use_fast_path` to false. Tests rely on that to compare the two loops with each other.
     pub fn execute(&mut self, use_fast_path: bool) -> Fallible<Exit> {
         let Image { code, constants, .. } = self.data.image;
         let predecoded = self.data.predecoded;
         let mut next = self.data.fiber.frame.next;
 
-        // Computes from sources by reference, pops those that were on the stack, and gives the result.
+        // Borrows the values of some sources, evaluates an expression on them, and then pops those that were on the
+        // stack.
         macro_rules! with {
             ($($source:ident),+ => $compute:expr) => {{
                 let result = {
@@ -90,7 +126,7 @@ impl<'a> Interpreter<'a> {
                 }
             };
         }
-        // For an instruction that may change the frame or make the fiber wait.
+        // Runs an instruction that may change the current frame or make the fiber wait.
         macro_rules! transfer {
             ($action:expr) => {{
                 $action?;
@@ -262,7 +298,7 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// Takes the integer out of a slot, or the last one if the slot holds a stack of them.
+    /// Takes the return point of a `JumpBack` out of its slot. The slot holds one integer, or a stack of them.
     fn pop_return_point(&mut self, slot: Slot) -> Option<i64> {
         let held = self.data.take_local(slot);
         let Some(stack) = held.as_array() else { return held.as_i64() };
@@ -272,6 +308,7 @@ impl<'a> Interpreter<'a> {
         last.as_i64()
     }
 
+    /// Creates the error that a `fail` node raises.
     fn failure(&mut self, message: Source) -> Fallible<Fault> {
         let message = text::to_text(self.data.read(message)?, self.meter)?;
         Ok(Fault::new(ErrorKind::Failure, message.as_str().unwrap_or_default()))

@@ -1,4 +1,9 @@
-//! Changes a variable in place: appending to it, or setting one of its elements.
+//! The instructions that change a variable in place, by appending to it or by setting one of its elements.
+//!
+//! Evaluated naively, `x = x + item` copies `x`, so building a list or a text in a loop would take quadratic time. The
+//! compiler recognises such assignments and emits `Accumulate` instead, or `Tail` and `Extend` for a longer sum. These
+//! compute only the part to append, and then append it to the variable's own storage. Copy-on-write keeps the result
+//! the same: if another value shares that storage, it is copied first.
 
 use smallvec::SmallVec;
 
@@ -10,19 +15,20 @@ use crate::python::text_key;
 use crate::python::{self, type_name};
 use crate::value::{Repr, Value};
 
-/// See `Op::Tail`.
+/// Returns the value for [`Interpreter::extend`] to store: only `right` if it can be appended to `left`, and otherwise
+/// `left + right`.
 pub(super) fn tail(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
     if can_append(left, right) { Ok(right.clone()) } else { python::arithmetic(Operator::Add, left, right, meter) }
 }
 
-/// Whether both are text or both are arrays.
+/// Returns whether both values are text or both are arrays.
 fn can_append(left: &Value, right: &Value) -> bool {
     left.is_text() && right.is_text() || left.as_array().is_some() && right.as_array().is_some()
 }
 
-/// Appends `tail` to a place of the same kind, and stores it over anything else.
+/// Appends `tail` to `place` if both are text or both are arrays, and otherwise overwrites `place`.
 fn append(place: &mut Value, tail: Value, meter: &mut Meter) -> Fallible<()> {
-    // A place that is shared is copied, so the whole may be allocated.
+    // A shared value is copied before it is changed, so the whole result may have to be allocated.
     let size = |value: &Value| value.text_bytes().map_or(value.as_array().map_or(0, size_of_val), <[u8]>::len);
     meter.check_size(size(place) + size(&tail))?;
     let mut allocated = 0;
@@ -38,6 +44,7 @@ fn append(place: &mut Value, tail: Value, meter: &mut Meter) -> Fallible<()> {
 }
 
 impl Interpreter<'_> {
+    /// Executes `Op::Accumulate` in the general case.
     pub(super) fn accumulate(&mut self, left: Source, right: Source, into: Sink) -> Fallible<()> {
         let tail = tail(self.data.read(left)?, self.data.read(right)?, self.meter)?;
         self.data.release(left);
@@ -45,6 +52,7 @@ impl Interpreter<'_> {
         self.extend(into, tail)
     }
 
+    /// Appends `tail` to the value of a sink if it can, and otherwise stores it there.
     pub(super) fn extend(&mut self, into: Sink, tail: Value) -> Fallible<()> {
         if !self.data.peek(into).is_some_and(|held| can_append(held, &tail)) {
             return self.data.write(into, tail, self.meter);
@@ -53,11 +61,12 @@ impl Interpreter<'_> {
         append(self.data.place(into, tail.nesting(), self.meter)?, tail, self.meter)
     }
 
+    /// Executes `Op::SetElement`, with `count` subscripts on the stack.
     pub(super) fn set_element(&mut self, subject: Source, into: Sink, count: usize, extends: bool) -> Fallible<()> {
         let subscripts: SmallVec<[Value; 4]> = self.data.pop_many(count).collect();
         let value = self.data.pop();
 
-        // Everything is checked before anything is unshared or made.
+        // The subscripts are checked first, so that an error leaves the variable unchanged and still shared.
         let mut container = self.data.read(subject)?.clone();
         for (at, subscript) in subscripts.iter().enumerate() {
             if !container.is_container() {
@@ -87,7 +96,7 @@ impl Interpreter<'_> {
                     self.meter.charge_bytes(key.as_bytes().len())?;
                     object.place(&key, nesting(at + 1), &mut allocated)
                 }
-                _ => return Err(fault!(Type, "it has no elements to set")),
+                _ => return Err(fault!(Type, "the value has no elements to set")),
             };
         }
         self.meter.record_allocation(allocated);

@@ -1,4 +1,8 @@
-//! Checks parameters, input and extracted values against their variables.
+//! The instructions that validate data as it enters a flow: an entry's parameters, its declared input, and the
+//! variables that a node extracts from a result.
+//!
+//! `variable.rs` holds the rules of validation. This file decides which values to validate and where to store them.
+//! Values from a person or a model are first coerced by `free_text.rs`.
 
 use smallvec::SmallVec;
 
@@ -10,8 +14,9 @@ use crate::run::Rules;
 use crate::{Value, json_path};
 
 impl Interpreter<'_> {
+    /// Executes `Op::Parameter`.
     pub(super) fn check_parameter(&mut self, variable: &Variable, slot: Slot) -> Fallible<()> {
-        // An edge from another entry reaches a start node with no arguments.
+        // The slot is unset if control reached this `start` node along an edge, instead of by a call.
         if self.data.local(slot).is_unset() {
             *self.data.local_mut(slot) = Value::NULL;
         }
@@ -21,6 +26,7 @@ impl Interpreter<'_> {
         Ok(())
     }
 
+    /// Executes `Op::Input`.
     pub(super) fn check_input(&mut self, variables: &[Variable]) -> Fallible<()> {
         self.meter.charge(variables.len() / 2)?;
         for variable in variables {
@@ -32,13 +38,14 @@ impl Interpreter<'_> {
         Ok(())
     }
 
+    /// Executes `Op::Extract`. All values are validated before any is stored, so a failure sets no variable.
     pub(super) fn extract(&mut self, from: Source, is_reply: bool, extractions: &[Extraction]) -> Fallible<()> {
         let result = self.data.take(from)?;
         self.meter.charge(extractions.len())?;
         let dialog = self.data.fiber.frame.dialog.as_deref();
         let is_from_model = dialog.is_some_and(|dialog| !dialog.answer.is_null());
         let may_repeat = dialog.is_none_or(|dialog| !dialog.must_not_repeat);
-        // Where only text can be typed, as on the command line, a form's reply comes as JSON text.
+        // A client that can send only text, such as the command line, sends the reply to a form as JSON text.
         let form = match result.as_str().filter(|_| is_reply && self.exchange.rules == Rules::Current) {
             Some(text) => parse_if_json(text, self.meter)?.filter(|form| form.as_object().is_some()),
             None => None,

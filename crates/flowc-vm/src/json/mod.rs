@@ -1,4 +1,14 @@
-//! JSON text to values and back.
+//! Parses JSON text into values, and writes values as JSON.
+//!
+//! Parsing uses `serde_json`, with a seed (`value/deserialize.rs`) that enforces the nesting limit. Writing uses the
+//! VM's own writer (`write.rs`), which enforces the output limit as it goes.
+//!
+//! # Integers beyond 64 bits
+//!
+//! `serde_json` would round such an integer to a float. Few documents contain one, so the first pass parses the text as
+//! it is, and fails at any number that may have been rounded. Only after a failure is the text scanned for big
+//! integers. Each is replaced by a placeholder of the same length, so that errors keep their positions. A second pass
+//! then parses that text, and substitutes the integers for the placeholders in order.
 
 mod write;
 
@@ -13,13 +23,14 @@ use crate::value::{BigIntegers, ValueSeed};
 /// The default limit on the size of a value that is written out or rendered.
 pub(crate) const MAX_OUTPUT: u64 = 256 << 20;
 
-/// Dense JSON takes thirty times its length once it is read, so a limit on the text alone would not protect the host.
+/// The maximum estimated memory of a parsed document. Dense JSON takes thirty times its length once it is parsed, so a
+/// limit on the length of the text would not protect the host.
 const MAX_PARSED_BYTES: usize = 2 << 30;
 
-/// What the opening of an array or object takes.
+/// The memory that an empty array or object takes once it is parsed.
 const CONTAINER_BYTES: usize = 48 + size_of::<Value>();
 
-/// Text that is not JSON, or a value that is too large to read or write.
+/// The text is not valid JSON, or a value is too large to parse or write.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct JsonError(Cause);
@@ -30,48 +41,56 @@ enum Cause {
     Read(serde_json::Error),
     #[error("the value exceeds the output limit of {MAX_OUTPUT} bytes")]
     TooLarge,
-    #[error("it would take more than the limit of {} GiB of memory", MAX_PARSED_BYTES >> 30)]
+    #[error("it would exceed the limit of {} GiB of memory", MAX_PARSED_BYTES >> 30)]
     TooMuchMemory,
 }
 
 impl JsonError {
     pub(crate) const TOO_LARGE: JsonError = JsonError(Cause::TooLarge);
 
-    /// Of an error from [`Value::from_lenient_json`], which refuses well-formed JSON for no other reason.
+    /// Returns whether the nesting limit caused the error. This is valid only for an error from
+    /// [`Value::from_lenient_json`], which rejects well-formed JSON for no other reason.
     pub(crate) fn is_too_deep(&self) -> bool {
         matches!(&self.0, Cause::Read(error) if error.is_data())
     }
 }
 
 impl Value {
-    /// Reads JSON text. A byte-order mark is skipped; a duplicate key is an error, and so is text that would take more
-    /// than about 2 GiB of memory.
+    /// Parses JSON text, and skips a byte-order mark.
+    ///
+    /// It fails on a duplicate key, on more than 128 levels of nesting, and on text that would take more than about 2
+    /// GiB of memory.
     pub fn from_json(text: &str) -> Result<Value, JsonError> {
         read(check_parsed_size(text.strip_prefix('\u{feff}').unwrap_or(text))?, ValueSeed::new(true))
     }
 
-    /// Reads what flowc wrote itself, such as an outcome or a conversation, which wraps values in a few more levels
-    /// than [`from_json`](Self::from_json) allows.
+    /// Parses JSON that flowc wrote itself, such as an outcome or a conversation.
+    ///
+    /// Such a document wraps a run's values in containers of its own, so this allows a few more levels of nesting than
+    /// [`from_json`](Self::from_json) does.
     pub fn from_wrapped_json(text: &str) -> Result<Value, JsonError> {
         read(check_parsed_size(text.strip_prefix('\u{feff}').unwrap_or(text))?, ValueSeed::wrapped())
     }
 
-    /// Reads JSON text as Python and JavaScript do, keeping the last value of a duplicate key.
+    /// Parses JSON text as Python and JavaScript do, keeping the last value of a duplicate key.
+    ///
+    /// Unlike [`from_json`](Self::from_json), it neither skips a byte-order mark nor limits memory, so the caller must
+    /// limit the length of untrusted text.
     pub fn from_lenient_json(text: &str) -> Result<Value, JsonError> {
         read(text, ValueSeed::new(false))
     }
 
-    /// Compact JSON, with numbers as JavaScript prints them. Fails past 256 MiB.
+    /// Returns compact JSON, with numbers as JavaScript prints them. Fails if the text would exceed 256 MiB.
     pub fn to_json(&self) -> Result<String, JsonError> {
         self.to_text(false)
     }
 
-    /// As [`to_json`](Self::to_json), indented.
+    /// Like [`to_json`](Self::to_json), with line breaks and an indent of two spaces.
     pub fn to_json_pretty(&self) -> Result<String, JsonError> {
         self.to_text(true)
     }
 
-    /// Appends what [`to_json`](Self::to_json) gives, or on failure nothing.
+    /// Appends the text of [`to_json`](Self::to_json) to a buffer. On failure, the buffer keeps its old contents.
     pub fn write_json(&self, output: &mut Vec<u8>) -> Result<(), JsonError> {
         self.write_styled(output, false)
     }
@@ -87,11 +106,12 @@ impl Value {
     fn to_text(&self, indented: bool) -> Result<String, JsonError> {
         let mut output = Vec::with_capacity(256);
         self.write_styled(&mut output, indented)?;
-        // The writer copies whole texts and adds only ASCII.
+        // The writer copies whole strings and adds only ASCII, so the output is always UTF-8.
         Ok(String::from_utf8(output).unwrap_or_default())
     }
 }
 
+/// Parses text in one pass, or in two if it may contain integers beyond 64 bits.
 fn read(text: &str, seed: ValueSeed<'_>) -> Result<Value, JsonError> {
     read_once(text, seed.with_big_integers(&BigIntegers::Unexpected)).or_else(|_| {
         let (text, integers) = extract_big_integers(text);
@@ -101,19 +121,20 @@ fn read(text: &str, seed: ValueSeed<'_>) -> Result<Value, JsonError> {
 
 fn read_once(text: &str, seed: ValueSeed<'_>) -> Result<Value, JsonError> {
     let mut reader = serde_json::Deserializer::from_str(text);
-    // The seed counts the nesting itself, against the language's own limit.
+    // The seed enforces flowc's own nesting limit instead.
     reader.disable_recursion_limit();
     seed.deserialize(&mut reader)
         .and_then(|value| reader.end().map(|()| value))
         .map_err(|error| JsonError(Cause::Read(error)))
 }
 
+/// Returns the text if parsing it would stay within `MAX_PARSED_BYTES`.
 fn check_parsed_size(text: &str) -> Result<&str, JsonError> {
     let fits = text.len() <= MAX_PARSED_BYTES / CONTAINER_BYTES || estimate_parsed_size(text) <= MAX_PARSED_BYTES;
     fits.then_some(text).ok_or(JsonError(Cause::TooMuchMemory))
 }
 
-/// About the bytes that JSON text takes as values.
+/// Estimates the bytes that JSON text will take once it is parsed.
 pub(crate) fn estimate_parsed_size(text: &str) -> usize {
     let (mut in_string, mut is_escaped) = (false, false);
     let size_of_byte = |byte: u8| {
@@ -128,7 +149,7 @@ pub(crate) fn estimate_parsed_size(text: &str) -> usize {
     text.bytes().map(size_of_byte).fold(0, usize::saturating_add)
 }
 
-/// The start of a value's JSON, for a message.
+/// Returns a value's JSON, truncated for use in an error message.
 pub(crate) fn preview(value: &Value) -> String {
     const MAX_LENGTH: usize = 60;
     let shortened = value.as_str().map(|text| Value::from(&text[..text.ceil_char_boundary(MAX_LENGTH)]));
@@ -142,10 +163,11 @@ pub(crate) fn preview(value: &Value) -> String {
     }
 }
 
-/// 2^63. `serde_json` reads it exactly, it does not fit `i64`, and no integer that it replaces is shorter.
+/// The placeholder is 2^63. `serde_json` parses it exactly, it does not fit `i64`, and no integer that it replaces is
+/// shorter.
 const PLACEHOLDER: &str = "9223372036854775808";
 
-/// The text with placeholders, and the integers that they stand for. Text that is not JSON stays invalid.
+/// Returns the text with placeholders, and the integers that they replace. Invalid JSON stays invalid.
 fn extract_big_integers(text: &str) -> (Cow<'_, str>, Vec<Value>) {
     let (mut replaced, mut integers) = (Cow::Borrowed(text), Vec::new());
     let (bytes, mut at, mut in_string) = (text.as_bytes(), 0, false);

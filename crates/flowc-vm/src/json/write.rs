@@ -1,20 +1,25 @@
-//! Writes values as JSON, straight from their bytes.
+//! Writes values as JSON.
 //!
-//! Sharing can make a small value astronomically large as text, so the size is checked as it is written.
+//! The VM has its own writer for two reasons. It works directly on the representation of values, so it can test and
+//! copy inline strings a word at a time. It also checks the size of the output as it writes, which matters because
+//! sharing lets a small value expand to an enormous text.
 
 use crate::value::{Entries, Entry, Key, Object, Repr, Value, inline_string};
 
+/// The output would exceed its limit.
 pub(crate) struct TooLarge;
 
+/// Appends JSON to a buffer, up to a limit.
 pub(crate) struct Writer<'a> {
     output: &'a mut Vec<u8>,
-    /// The length that `output` may reach.
+    /// The maximum length of `output`.
     end: usize,
-    /// The current level, when indenting.
+    /// The current level of indentation, or `None` for compact output.
     indent: Option<usize>,
 }
 
 impl<'a> Writer<'a> {
+    /// Creates a writer that may append up to `limit` bytes.
     pub fn new(output: &'a mut Vec<u8>, limit: u64) -> Self {
         let end = output.len().saturating_add(usize::try_from(limit).unwrap_or(usize::MAX));
         Writer { output, end, indent: None }
@@ -24,6 +29,7 @@ impl<'a> Writer<'a> {
         Writer { indent: indented.then_some(0), ..self }
     }
 
+    /// Appends text that is already JSON, without checking the limit.
     #[inline]
     pub fn raw(&mut self, json: &str) {
         self.output.extend_from_slice(json.as_bytes());
@@ -64,6 +70,7 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// The fast path for compact output of an object that has a single layer.
     #[inline(always)]
     fn compact_object(&mut self, entries: &[Entry]) -> Result<(), TooLarge> {
         let mut separator = b'{';
@@ -92,7 +99,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Packed text with nothing to escape.
+    /// Writes an inline string that needs no escapes.
     #[inline(always)]
     fn plain_text(&mut self, word: u64) {
         self.output.push(b'"');
@@ -134,6 +141,7 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Checks that `more` bytes can be appended within the limit.
     #[inline]
     fn check(&self, more: usize) -> Result<(), TooLarge> {
         if self.output.len() + more <= self.end { Ok(()) } else { Err(TooLarge) }
@@ -167,7 +175,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Passes over plain text a word at a time.
+/// Finds the first byte that needs an escape, testing eight bytes at a time.
 #[inline]
 fn first_escape(text: &[u8]) -> Option<usize> {
     let is_plain = |bytes: &[u8; 8]| !inline_string::needs_escape(u64::from_ne_bytes(*bytes));
@@ -193,7 +201,8 @@ pub(crate) fn write_number(number: &Value, output: &mut Vec<u8>) {
     }
 }
 
-/// Takes the least size that a value can have as JSON from `budget`, stopping as soon as there is none left.
+/// Subtracts a lower bound on the size of the value's JSON from `budget`, without writing anything. It fails as soon as
+/// the budget runs out, so its time is bounded by the budget even for an enormous value.
 pub(crate) fn deduct_minimum_size(value: &Value, budget: &mut u64) -> Result<(), TooLarge> {
     let mut take = |bytes: usize| budget.checked_sub(bytes as u64).map(|left| *budget = left).ok_or(TooLarge);
     match &value.0 {

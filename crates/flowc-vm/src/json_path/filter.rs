@@ -1,4 +1,8 @@
-//! The tests of a filter selector. They compare as JSON does: `true` is not `1`, and nothing is ever converted.
+//! Evaluates the tests of JSONPath filter selectors, such as `[?@.price < 10]`.
+//!
+//! Filters follow RFC 9535, and not the rules of conditions or expressions. No value is converted, so `true` does not
+//! equal `1`. Only two numbers or two strings can be ordered, and any other ordering is simply false. An operand may
+//! also be *nothing*, when its query selects no value, and nothing equals only nothing.
 
 use std::borrow::Cow;
 
@@ -11,6 +15,7 @@ use crate::python;
 use crate::value::{Value, View};
 
 impl<'v> Evaluation<'v, '_> {
+    /// Evaluates a test, with `current` as the value of `@`.
     pub(super) fn holds(&mut self, test: &Test, current: &'v Value) -> Fallible<bool> {
         self.meter.charge(STEPS_PER_VISIT)?;
         match test {
@@ -24,6 +29,7 @@ impl<'v> Evaluation<'v, '_> {
         }
     }
 
+    /// Returns whether any of the tests evaluates to `wanted`.
     fn any_equals(&mut self, wanted: bool, tests: &[Test], current: &'v Value) -> Fallible<bool> {
         for test in tests {
             if self.holds(test, current)? == wanted {
@@ -33,6 +39,7 @@ impl<'v> Evaluation<'v, '_> {
         Ok(false)
     }
 
+    /// Returns true if `left` is less than `right` and `if_less` is set, or if they are equal and `if_equal` is set.
     fn compare(
         &mut self,
         left: &Comparable,
@@ -58,6 +65,7 @@ impl<'v> Evaluation<'v, '_> {
         }
     }
 
+    /// Evaluates an operand. `None` is the RFC's "nothing".
     fn value<'q>(&mut self, comparable: &'q Comparable, current: &'v Value) -> Fallible<Option<Cow<'q, Value>>>
     where
         'v: 'q,
@@ -82,7 +90,7 @@ impl<'v> Evaluation<'v, '_> {
         })
     }
 
-    /// How many values the query selects, and the first of them.
+    /// Returns the number of values that the query selects, and the first of them.
     fn count(&mut self, query: &Query, current: &'v Value) -> Fallible<(usize, Option<&'v Value>)> {
         self.meter.charge(2 * query.segments.len())?;
         if query.is_singular() {

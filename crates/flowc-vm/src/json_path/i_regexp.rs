@@ -1,7 +1,9 @@
-//! Checks that a pattern is an I-Regexp (RFC 9485), and rewrites it in the syntax of the regex library.
+//! Validates I-Regexp patterns (RFC 9485), and translates them to the syntax of the `regex-automata` crate.
 //!
-//! The library's syntax is far larger and gives other meanings to `.` and to `&&`, `--` and `~~` in a class. So no
-//! text is passed through: each construct is recognised and then written anew.
+//! I-Regexp is the small dialect of regular expressions that JSONPath uses. The crate's syntax is much larger, and
+//! gives other meanings to `.`, and to `&&`, `--` and `~~` in a character class. The translator therefore never copies
+//! a pattern through. It parses each construct and writes its equivalent, and returns `None` for anything that is not
+//! I-Regexp.
 
 use std::fmt::Write;
 
@@ -10,7 +12,7 @@ const CATEGORIES: &[&str] = &[
     "Po", "Ps", "Z", "Zl", "Zp", "Zs", "S", "Sc", "Sk", "Sm", "So", "C", "Cc", "Cf", "Cn", "Co",
 ];
 
-/// Whether `match` and `search` can ever be true with this pattern.
+/// Returns whether a pattern is a valid I-Regexp. With any other pattern, `match` and `search` are always false.
 pub fn is_i_regexp(pattern: &str) -> bool {
     translate(pattern).is_some()
 }
@@ -34,8 +36,8 @@ impl<'a> Translator<'a> {
             match character {
                 '*' | '+' | '?' | '{' if !follows_atom => return None,
                 '{' => self.repetition()?,
-                // The RFC's grammar has `^` and `$` as characters, but its mappings to other dialects, and so the
-                // compliance suite, leave them anchors.
+                // The RFC's grammar treats `^` and `$` as literals. But its mappings to other dialects leave them as
+                // anchors, and the compliance suite expects that.
                 '*' | '+' | '?' | '|' | '^' | '$' => self.output.push(character),
                 '(' => {
                     open_groups += 1;
@@ -57,11 +59,12 @@ impl<'a> Translator<'a> {
         (open_groups == 0).then_some(())
     }
 
+    /// Translates `{n}`, `{n,}` or `{n,m}`, after the opening brace.
     fn repetition(&mut self) -> Option<()> {
         let inside = self.until_brace()?;
         let count = |digits: &str| {
             let is_number = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
-            // So large a count exceeds the size limit either way.
+            // A count that overflows is clamped, since it exceeds the size limit either way.
             is_number.then(|| digits.parse().unwrap_or(u32::MAX))
         };
         match inside.split_once(',').unwrap_or((inside, inside)) {
@@ -73,6 +76,7 @@ impl<'a> Translator<'a> {
         }
     }
 
+    /// Translates a character class, after the opening bracket.
     fn class(&mut self) -> Option<()> {
         let opening = if self.eat("^") { "[^" } else { "[" };
         self.output.push_str(opening);
@@ -115,7 +119,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// `p{Lu}` or `P{Lu}`, after the backslash.
+    /// Translates `p{Lu}` or `P{Lu}`, after the backslash.
     fn category(&mut self) -> Option<()> {
         let character = self.next()?;
         self.eat("{").then_some(())?;

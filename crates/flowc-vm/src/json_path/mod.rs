@@ -1,7 +1,13 @@
-//! Evaluates JSONPath queries (RFC 9535) on values as they are, without copying them.
+//! Evaluates JSONPath queries (RFC 9535), which nodes use to extract variables from a result.
 //!
-//! Sharing lets a small value have astronomically many descendants, and filters multiply that. So every value that is
-//! visited costs steps, and every list of selected values counts as memory.
+//! The compiler has already parsed each query into a [`Query`]. Evaluation works on references into the value, so
+//! nothing is copied until the final result is built. A *singular* query, such as `$.order.id`, selects at most one
+//! value and is simply followed. Any other query goes through an [`Evaluation`], which applies each segment to the list
+//! of values that the previous segment selected. Filters are in `filter.rs`, and their regular expressions are in
+//! `pattern.rs` and `i_regexp.rs`.
+//!
+//! Sharing lets a small value have an enormous number of descendants, and nested filters multiply that. Every visit to
+//! a value therefore costs steps, and every list of selected values counts towards the memory limit.
 
 mod filter;
 mod i_regexp;
@@ -19,7 +25,8 @@ use crate::limits::Meter;
 /// Visiting a value takes about as long as this many instructions.
 const STEPS_PER_VISIT: usize = 4;
 
-/// The value that a singular query selects, or null; for any other query, the array of all that it selects.
+/// Evaluates a query. A singular query gives the selected value, or null. Any other query gives the array of all
+/// selected values.
 #[inline]
 pub(crate) fn evaluate(query: &Query, root: &Value, meter: &mut Meter) -> Fallible<Value> {
     if query.is_singular() {
@@ -33,7 +40,7 @@ pub(crate) fn evaluate(query: &Query, root: &Value, meter: &mut Meter) -> Fallib
     Ok(array)
 }
 
-/// Walks a singular query, which needs no list.
+/// Evaluates a singular query, without allocating.
 #[inline]
 fn follow<'v>(query: &Query, start: &'v Value, meter: &mut Meter) -> Fallible<Option<&'v Value>> {
     let mut current = start;
@@ -44,7 +51,7 @@ fn follow<'v>(query: &Query, start: &'v Value, meter: &mut Meter) -> Fallible<Op
     Ok(Some(current))
 }
 
-/// What a name or an index selects.
+/// Returns the child that a name or index selector selects.
 #[inline]
 fn child<'v>(selector: &Selector, parent: &'v Value, meter: &mut Meter) -> Fallible<Option<&'v Value>> {
     Ok(match selector {
@@ -63,13 +70,13 @@ fn from_start(index: i64, length: usize) -> i64 {
     if index < 0 { index + length as i64 } else { index }
 }
 
-/// The elements of an array or the values of an object.
+/// Iterates over the elements of an array or the values of an object.
 fn children(parent: &Value) -> impl Iterator<Item = &Value> {
     let members = parent.as_object().into_iter().flat_map(|object| object.entries().map(|(_, value)| value));
     parent.as_array().unwrap_or_default().iter().chain(members)
 }
 
-/// The positions that a slice selects in an array of this length.
+/// Iterates over the positions that a slice selects in an array of this length.
 fn slice(start: Option<i64>, end: Option<i64>, step: i64, length: usize) -> impl Iterator<Item = usize> {
     let count = length as i64;
     let (first, last) = if step < 0 { (count - 1, -1) } else { (0, count) };
@@ -80,10 +87,11 @@ fn slice(start: Option<i64>, end: Option<i64>, step: i64, length: usize) -> impl
         .map(|position| position as usize)
 }
 
+/// The state of one evaluation, which the queries inside its filters share.
 struct Evaluation<'v, 'm> {
     root: &'v Value,
     meter: &'m mut Meter,
-    /// How many values stand in the lists that are alive, those of the enclosing queries included.
+    /// The number of values in all the lists that currently exist, including those of enclosing queries.
     live_results: usize,
     patterns: PatternCache,
 }
@@ -93,7 +101,8 @@ impl<'v> Evaluation<'v, '_> {
         if query.relative { current } else { self.root }
     }
 
-    /// All that the query selects. The list no longer counts as memory, so the caller must use it up at once.
+    /// Returns all the values that the query selects. The returned list no longer counts towards the memory limit, so
+    /// the caller must consume it at once.
     fn select(&mut self, query: &Query, current: &'v Value) -> Fallible<Vec<&'v Value>> {
         let mut selected = Vec::new();
         self.add(self.start(query, current), &mut selected)?;
@@ -115,7 +124,7 @@ impl<'v> Evaluation<'v, '_> {
         Ok(selected)
     }
 
-    /// Stacks the children that have children of their own, so that the first is taken next.
+    /// Pushes the children that are containers onto `pending`, in reverse order so that the first is popped next.
     fn add_descendants(&mut self, parent: &'v Value, pending: &mut Vec<&'v Value>) -> Fallible<()> {
         let first = pending.len();
         for child in children(parent) {
@@ -153,7 +162,7 @@ impl<'v> Evaluation<'v, '_> {
     fn add(&mut self, value: &'v Value, list: &mut Vec<&'v Value>) -> Fallible<()> {
         self.meter.charge(STEPS_PER_VISIT)?;
         self.live_results += 1;
-        // A growing list may have room for twice what it holds.
+        // A vector's capacity may be twice its length.
         self.meter.check_size(2 * size_of::<&Value>() * self.live_results)?;
         list.push(value);
         Ok(())

@@ -1,7 +1,12 @@
-//! The patterns of `match` and `search`, each compiled once for a query and run in time linear in the text.
+//! Runs the regular expressions of JSONPath's `match` and `search` functions.
 //!
-//! The lazy DFA is stepped here, byte by byte, because that shows which transitions are new. Only those cost in
-//! proportion to the pattern, so an ordinary search is cheap and a hostile one is charged for what it really does.
+//! Each pattern is compiled once for each evaluation of a query, to a lazy DFA, which matches in time linear in the
+//! text. A lazy DFA computes each transition when it is first needed, at a cost in proportion to the pattern, and then
+//! caches it.
+//!
+//! This module steps the DFA itself, one byte at a time, so that it can see which transitions are new and charge only
+//! for those. An ordinary search is therefore cheap, and a hostile pattern is charged for the work that it really
+//! causes.
 
 use foldhash::HashMap;
 use regex_automata::hybrid::dfa::{Cache, DFA};
@@ -14,23 +19,27 @@ use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
 
 const MAX_PATTERN_BYTES: usize = 4096;
-/// A group is up to four levels to the library, which recurses over them.
+/// The nesting limit for the library's parser, which recurses. One group can count as up to four levels.
 const MAX_PATTERN_DEPTH: u32 = 64;
 const MAX_AUTOMATON_BYTES: usize = 4 << 20;
 const TRANSITION_CACHE_BYTES: usize = 256 << 10;
-/// PatternCache can come from the data, a new one with each element. Past this many bytes, those cached_bytes are dropped.
+/// The size at which the cache of compiled patterns is cleared. Patterns can come from the data, so each element may
+/// bring a new one.
 const MAX_CACHED_BYTES: usize = 32 << 20;
-/// Reading a Unicode category, which is five bytes, is the slowest part of compiling.
+/// The charge for compiling. It is set by the slowest construct, a Unicode category, which takes only five bytes to
+/// write.
 const STEPS_PER_PATTERN_BYTE: usize = 512;
 
+/// The patterns that one evaluation has compiled.
 #[derive(Default)]
 pub(super) struct PatternCache {
-    /// Those of `search` and those of `match`. A pattern that is no I-Regexp has no matcher.
+    /// The patterns of `search`, and those of `match`. A pattern that is not a valid I-Regexp has no matcher.
     compiled: [HashMap<String, Option<Matcher>>; 2],
     cached_bytes: usize,
 }
 
 impl PatternCache {
+    /// Returns whether the pattern matches the `whole` text, or otherwise any part of it.
     pub fn matches(&mut self, pattern: &str, whole: bool, text: &str, meter: &mut Meter) -> Fallible<bool> {
         meter.charge_bytes(pattern.len())?;
         if let Some(matcher) = self.compiled[usize::from(whole)].get_mut(pattern) {
@@ -83,7 +92,7 @@ impl Matcher {
         let steps_per_transition = 32 + 2 * dfa.get_nfa().states().len();
         let mut state = dfa.start_state_forward(cache, &Input::new(text).anchored(*anchored)).map_err(too_complex)?;
         let mut bytes = text.bytes();
-        // Only a match and a dead end are tagged.
+        // Only match states and the dead state are tagged, so the loop ends as soon as the result is known.
         while !state.is_tagged() {
             let Some(byte) = bytes.next() else {
                 return Ok(dfa.next_eoi_state(cache, state).map_err(too_complex)?.is_match());
@@ -101,5 +110,5 @@ impl Matcher {
 }
 
 fn too_complex(_: impl std::fmt::Display) -> Fault {
-    fault!(Limit, "a JSONPath pattern exceeded the limit on its repeats or on the nesting of its groups")
+    fault!(Limit, "a JSONPath pattern exceeded the limit on its repetitions or on the nesting of its groups")
 }

@@ -1,3 +1,6 @@
+//! Tests of the dialect and limits of patterns, and of queries that only hand-made bytecode can contain. The RFC's
+//! compliance suite needs the parser, and so is in `flowc-compiler`.
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

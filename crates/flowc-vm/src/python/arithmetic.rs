@@ -1,4 +1,14 @@
-//! `+ - * / // % **` and the signs.
+//! Python's arithmetic operators: `+ - * / // % **` and the unary signs.
+//!
+//! [`fast_arithmetic`] handles the common numeric cases, and is inlined into both interpreter loops. [`arithmetic()`]
+//! is the complete implementation, which also concatenates and repeats sequences, and raises the errors. As in Python,
+//! `//` rounds down and `%` takes the sign of the divisor. Unlike in Python, an integer result must fit 64 bits.
+//!
+//! # Integers beyond 64 bits
+//!
+//! Such an integer may be an operand, in both expressions and conditions. The result is then either exact and within 64
+//! bits, or an `OverflowError`. An operation that would convert the integer to a float is rejected, because it would
+//! silently lose digits.
 
 use super::{Number, finite, integer_overflow, type_name};
 use crate::bytecode::Operator;
@@ -7,7 +17,7 @@ use crate::json::preview;
 use crate::limits::Meter;
 use crate::value::{BigInteger, Repr, Value, View};
 
-/// The result for the commonest operands, if nothing goes wrong.
+/// The fast path for the most common numeric operands. Returns `None` for any other operands, and for any error.
 #[inline(always)]
 pub(crate) fn fast_arithmetic(operator: Operator, left: &Value, right: &Value) -> Option<Value> {
     let float = |value: &Value| match value.0 {
@@ -38,6 +48,7 @@ pub(crate) fn fast_arithmetic(operator: Operator, left: &Value, right: &Value) -
     })
 }
 
+/// Applies a binary operator to any operands.
 pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
     match (operator, Number::of(left), Number::of(right)) {
         (_, Some(Number::Integer(left)), Some(Number::Integer(right))) => integer_arithmetic(operator, left, right),
@@ -54,6 +65,7 @@ pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter:
     }
 }
 
+/// Applies unary `-` if `negate` is set, and otherwise unary `+`.
 pub(crate) fn sign(negate: bool, value: &Value, meter: &mut Meter) -> Fallible<Value> {
     match Number::of(value) {
         Some(Number::Integer(number)) if negate => number.checked_neg().map(Value::from).ok_or_else(integer_overflow),
@@ -83,13 +95,13 @@ fn integer_arithmetic(operator: Operator, left: i64, right: i64) -> Fallible<Val
         Operator::FloorDivide => left.checked_div(right).map(|quotient| quotient - i64::from(rounds_up())),
         Operator::Modulo => Some(left.wrapping_rem(right) + if rounds_up() { right } else { 0 }),
         Operator::Power if right < 0 => return float_arithmetic(operator, left as f64, right as f64),
-        // Only 0, 1 and -1 survive an exponent above 63, and for them its parity is all that matters.
+        // An exponent above 63 overflows unless the base is 0, 1 or -1, and for those only its parity matters.
         Operator::Power => left.checked_pow(right.min(64 + right % 2) as u32),
     };
     result.map(Value::from).ok_or_else(integer_overflow)
 }
 
-/// The quotient rounded once, where converting each side to a float first would round three times.
+/// Divides two integers with a single rounding. Converting each to a float first would round three times.
 fn divide_exactly(left: i64, right: i64) -> f64 {
     let (dividend, divisor) = (u128::from(left.unsigned_abs()), u128::from(right.unsigned_abs()));
     if dividend == 0 || (dividend | divisor) >> 53 == 0 {
@@ -121,12 +133,12 @@ fn float_arithmetic(operator: Operator, left: f64, right: f64) -> Fallible<Value
     })
 }
 
-/// The quotient, rounded down, and a remainder with the divisor's sign.
+/// Returns the quotient rounded down, and a remainder that has the divisor's sign.
 fn floor_division(left: f64, right: f64) -> (f64, f64) {
     let truncated = left % right;
     let overshoots = truncated != 0.0 && (truncated < 0.0) != (right < 0.0);
     let remainder = if overshoots { truncated + right } else { truncated };
-    // This is whole but for rounding error.
+    // This is a whole number except for rounding error, which the next line removes.
     let quotient = (left - truncated) / right - f64::from(overshoots);
     let whole = quotient.floor() + f64::from(quotient - quotient.floor() > 0.5);
     (if whole == 0.0 { whole.copysign(left / right) } else { whole }, remainder.copysign(right))
@@ -184,7 +196,7 @@ fn unsupported(operator: Operator, left: &Value, right: &Value) -> Fault {
     fault!(Type, "unsupported operand types for {symbol}: '{}' and '{}'", type_name(left), type_name(right))
 }
 
-/// Which operand gives its sign to a remainder.
+/// The operand whose sign a remainder takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RemainderSign {
     /// As in JavaScript.
@@ -193,7 +205,7 @@ pub(crate) enum RemainderSign {
     Divisor,
 }
 
-/// Both operands are numbers or booleans, and at least one is an integer beyond 64 bits.
+/// Applies an operator to two numbers or booleans, of which at least one is an integer beyond 64 bits.
 #[cold]
 pub(crate) fn big_arithmetic(
     operator: Operator,
@@ -208,7 +220,8 @@ pub(crate) fn big_arithmetic(
         return Err(fault!(ZeroDivision, "division by zero"));
     }
     let first = match (operator, left.big_integer(), i64::try_from(second)) {
-        // A check digit or a shard can be worked out for an integer of any length.
+        // The remainder works for an integer of any length, so that a flow can compute a check digit or a shard from an
+        // id.
         (Operator::Modulo, Some(integer), Ok(divisor)) => integer.remainder(divisor).into(),
         _ => to_i128(left).ok_or_else(inexact)?,
     };
@@ -225,7 +238,7 @@ pub(crate) fn big_arithmetic(
     result.and_then(|result| i64::try_from(result).ok()).map(Value::from).ok_or_else(integer_overflow)
 }
 
-/// The integer, if it is one and fits 128 bits.
+/// Returns the value as an `i128`, if it is an integer that fits.
 pub(super) fn to_i128(value: &Value) -> Option<i128> {
     match Number::of(value) {
         Some(Number::Integer(number)) => Some(number.into()),
@@ -238,14 +251,14 @@ pub(crate) fn negate_big(integer: &BigInteger, meter: &mut Meter) -> Fallible<Va
     meter.reserve(size_of::<BigInteger>() + integer.text().len()).map(|()| integer.negated())
 }
 
-/// What `float` makes of the integer.
+/// Converts the integer as Python's `float` does.
 pub(super) fn big_to_float(integer: &BigInteger, meter: &mut Meter) -> Fallible<f64> {
     meter.charge(integer.text().len() / 4)?;
     let float = integer.text().parse().ok().filter(|float: &f64| float.is_finite());
     float.ok_or_else(|| fault!(Overflow, "the integer is too large for a float"))
 }
 
-/// The error for an operation that has no exact result on this integer.
+/// Returns the error for an operation that has no exact result for this integer.
 #[cold]
 pub(super) fn inexact_error(integer: &Value) -> Fault {
     let integer = preview(integer);

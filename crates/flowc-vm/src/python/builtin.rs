@@ -1,7 +1,28 @@
-//! The one table of functions and methods. The compiler binds calls by it, and the interpreter dispatches by it.
+//! The builtin functions and methods of expressions.
 //!
-//! A row is: the stored number, the name, how it is called, its signature as Python writes one, and its code. A released
-//! number never changes its meaning, and a signature only ever gains parameters at its end.
+//! One table, `builtins!` below, lists every builtin. The compiler uses it to resolve names, to bind arguments to
+//! parameters and to offer completions. The interpreter uses it to dispatch `Op::Builtin`. A row holds the stored
+//! number, the variant's name, the [`Form`], the name in expressions, the signature in Python's notation, and the
+//! implementation:
+//!
+//! ```text
+//! 18 Round Function "round" "number, ndigits=None" number::round;
+//! ```
+//!
+//! # Adding a builtin
+//!
+//! 1. Add a row to the table, with an unused number. Compiled files store that number, so a released number never
+//!    changes its meaning, and a released signature only gains parameters at its end.
+//! 2. Write the implementation in the module for its subject, such as `text.rs`, `number.rs` or `collection.rs`. It has
+//!    the type `fn(&Arguments<'_>, &mut Meter) -> Fallible<Value>`. Read the arguments by position through
+//!    [`Arguments`]. Call [`Meter::charge`] for work that grows with the input, and [`Meter::reserve`] before
+//!    allocating.
+//! 3. Give the type checker its argument and result types, in `crates/flowc-compiler/src/check/types/builtin.rs`.
+//!    Without this step the builtin works, but the checker accepts any arguments and knows nothing about the result.
+//! 4. Add cases under `tests/conformance/expressions/`, and list the builtin in `spec/reference/expressions.md`.
+//! 5. Use the builtin in a flow under `tests/fixtures/flows/`, and record a new folder of fixtures with
+//!    `cargo test --workspace --test stored -- --ignored add_a_folder`. This pins the number, and the `stored` tests
+//!    fail until it is done.
 
 use super::arithmetic::inexact_error;
 use super::{Number, collection, format, number, print, search, sort, subscript, text, type_name};
@@ -13,15 +34,18 @@ use crate::wire::wire_enum;
 /// How a builtin is written in an expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
+    /// It is called by name, as in `len(x)`.
     Function,
-    /// Its subject is an argument before those of its signature.
+    /// It is called on a receiver, as in `x.lower()`. The receiver is argument 0, before those of the signature.
     Method,
-    /// It has syntax of its own, and cannot be called by name.
+    /// It implements a piece of syntax, such as a slice, and cannot be called by name.
     Syntax,
 }
 
 macro_rules! builtins {
     ($($number:literal $variant:ident $form:ident $name:literal $parameters:literal $implementation:path;)*) => {
+        /// A builtin function or method of expressions. The table in `python/builtin.rs` defines them all, and that
+        /// file explains how to add one.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Builtin {
             $(#[doc = concat!("`", $name, "(", $parameters, ")`")] $variant,)*
@@ -30,30 +54,35 @@ macro_rules! builtins {
         wire_enum!(Builtin { $($number $variant),* });
 
         impl Builtin {
+            /// Every builtin.
             pub const ALL: &[Builtin] = &[$(Builtin::$variant,)*];
 
+            /// Returns the name that expressions use.
             pub fn name(self) -> &'static str {
                 match self {
                     $(Builtin::$variant => $name,)*
                 }
             }
 
+            /// Returns how the builtin is called.
             pub fn form(self) -> Form {
                 match self {
                     $(Builtin::$variant => Form::$form,)*
                 }
             }
 
-            /// As in Python: `/` ends those given only by position, and `*` begins those given only by name.
+            /// Returns the signature in Python's notation: `/` ends the positional-only parameters, and `*` begins the
+            /// keyword-only ones.
             ///
-            /// The code gets the named parameters in this order, then what `*rest` takes, or for `**rest` each name and
-            /// its value.
+            /// The implementation receives the named parameters in this order. They are followed by the values of
+            /// `*rest`, or by each name and value of `**rest`.
             pub fn parameters(self) -> &'static str {
                 match self {
                     $(Builtin::$variant => $parameters,)*
                 }
             }
 
+            /// Calls the implementation. `values` holds `None` for each argument that was omitted.
             #[inline]
             pub(crate) fn call(self, values: &[Option<&Value>], meter: &mut Meter) -> Fallible<Value> {
                 let implementation: fn(&Arguments<'_>, &mut Meter) -> Fallible<Value> = match self {
@@ -119,7 +148,12 @@ builtins! {
 
 static NONE: Value = Value::NULL;
 
+/// The arguments of a call to a builtin, by position, with accessors that check their types.
+///
+/// An argument that is missing reads as omitted, so no bytecode can make a builtin index out of range. The defaults in
+/// a signature are not passed; the implementation applies them.
 pub(super) struct Arguments<'a> {
+    /// The builtin that was called. Several builtins may share one implementation.
     pub builtin: Builtin,
     values: &'a [Option<&'a Value>],
 }
@@ -130,38 +164,42 @@ impl<'a> Arguments<'a> {
         Arguments { builtin, values }
     }
 
+    /// Returns an argument, or `None` if it was omitted.
     #[inline]
     pub fn given(&self, at: usize) -> Option<&'a Value> {
         self.values.get(at).copied().flatten()
     }
 
-    /// Null if it was left out.
+    /// Returns an argument, or null if it was omitted.
     #[inline]
     pub fn value(&self, at: usize) -> &'a Value {
         self.given(at).unwrap_or(&NONE)
     }
 
-    /// For a parameter to which `None` means the same as leaving it out.
+    /// Returns an argument for which Python's `None` means the same as omitting it.
     #[inline]
     pub fn optional(&self, at: usize) -> Option<&'a Value> {
         self.given(at).filter(|value| !value.is_null())
     }
 
-    /// The arguments after the first `named`.
+    /// Returns the arguments after the first `named`, which are those of `*rest` or `**rest`.
     pub fn rest(&self, named: usize) -> impl Iterator<Item = &'a Value> + use<'a> {
         self.values.iter().skip(named).flatten().copied()
     }
 
+    /// Returns an argument that must be text.
     #[inline]
     pub fn text(&self, at: usize) -> Fallible<&'a str> {
         self.value(at).as_str().ok_or_else(|| self.wrong_type("text", self.value(at)))
     }
 
+    /// Returns an argument that must be text, unless it is omitted or `None`.
     #[inline]
     pub fn optional_text(&self, at: usize) -> Fallible<Option<&'a str>> {
         self.optional(at).map(|_| self.text(at)).transpose()
     }
 
+    /// Returns an argument that must be a 64-bit integer. A boolean counts as 0 or 1.
     #[inline]
     pub fn integer(&self, at: usize) -> Fallible<i64> {
         match Number::of(self.value(at)) {
@@ -171,12 +209,14 @@ impl<'a> Arguments<'a> {
         }
     }
 
+    /// Returns an integer argument, or `default` if it was omitted.
     #[inline]
     pub fn integer_or(&self, at: usize, default: i64) -> Fallible<i64> {
         self.given(at).map_or(Ok(default), |_| self.integer(at))
     }
 
-    /// A position or a number of places. One beyond 64 bits has the same effect as the nearest that is not.
+    /// Returns an index or a number of decimal places. An integer beyond 64 bits is clamped, which does not change its
+    /// effect.
     #[inline]
     pub fn position_or(&self, at: usize, default: i64) -> Fallible<i64> {
         match self.value(at).big_integer() {
@@ -185,24 +225,25 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    /// As [`position_or`](Self::position_or), for a parameter that may be `None`.
+    /// Like [`position_or`](Self::position_or), for a parameter that may be `None`.
     #[inline]
     pub fn optional_integer(&self, at: usize) -> Fallible<Option<i64>> {
         self.optional(at).map(|_| self.position_or(at, 0)).transpose()
     }
 
-    /// The subject of a method of text.
+    /// Returns the receiver of a string method.
     #[inline]
     pub fn receiver_text(&self) -> Fallible<&'a str> {
         self.value(0).as_str().ok_or_else(|| self.no_such_method())
     }
 
-    /// The subject of a method of objects.
+    /// Returns the receiver of a dict method.
     #[inline]
     pub fn receiver_object(&self) -> Fallible<&'a Object> {
         self.value(0).as_object().ok_or_else(|| self.no_such_method())
     }
 
+    /// Returns the `TypeError` for an argument that is not of the `wanted` type.
     #[cold]
     pub fn wrong_type(&self, wanted: &str, found: &Value) -> Fault {
         match self.builtin {

@@ -1,4 +1,8 @@
-//! The builtins that measure, make and rearrange lists and dicts.
+//! The builtins that measure, create and rearrange lists and dicts, and `json.loads`.
+//!
+//! Each public function implements the builtin of the same name; `builtin.rs` has the signatures. Where Python returns
+//! a lazy iterator, a view or a tuple, as `range`, `zip` and `items` do, these return a list. They reserve its memory
+//! before they build it, so `range(10 ** 18)` fails at once.
 
 use super::builtin::Arguments;
 use super::subscript::{elements, indexed_text, text_key};
@@ -7,7 +11,7 @@ use crate::error::{Fallible, fault};
 use crate::limits::Meter;
 use crate::value::{Entry, MAX_NESTING, Object, Value, View};
 
-/// What a new array or object costs besides its contents.
+/// The bytes that a new array is charged in addition to its contents.
 const HEADER_BYTES: usize = 48;
 
 pub(super) fn len(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
@@ -58,6 +62,7 @@ pub(super) fn all(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
     any_has_truth_value(arguments.value(0), false, meter).map(|found| Value::from(!found))
 }
 
+/// Returns whether the truthiness of any item equals `truth`.
 fn any_has_truth_value(items: &Value, truth: bool, meter: &mut Meter) -> Fallible<bool> {
     for item in elements(items, meter)?.iter() {
         meter.charge(1)?;
@@ -84,11 +89,11 @@ pub(super) fn range(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
     let distance = if (start < stop) == (step > 0) { start.abs_diff(stop) } else { 0 };
     let length = usize::try_from(distance.div_ceil(step.unsigned_abs())).unwrap_or(usize::MAX);
     reserve_list(length, meter)?;
-    // Every element lies between the two ends, even where the product alone does not fit.
+    // Wrapping arithmetic is exact here: the product may overflow, but every element lies between `start` and `stop`.
     Ok((0..length).map(|at| Value::from(start.wrapping_add(step.wrapping_mul(at as i64)))).collect())
 }
 
-/// Asks for a list of `rows` new lists, each of `width`.
+/// Reserves the memory for a list of `rows` new lists, each with `width` elements.
 fn reserve_rows(rows: usize, width: usize, meter: &mut Meter) -> Fallible<()> {
     meter.reserve(rows.saturating_mul(HEADER_BYTES + (width + 1) * size_of::<Value>()))
 }

@@ -1,4 +1,10 @@
-//! `== < <= > >=` and `in`. Each charges for what it visits, since sharing can make a small value endless to walk.
+//! Python's comparison operators: `==`, `<`, `<=`, `>`, `>=` and `in`.
+//!
+//! Equality is structural, and a boolean equals the integer 0 or 1. Numbers, strings and lists can each be ordered, and
+//! ordering anything else raises `TypeError`. Integers and floats are compared exactly.
+//!
+//! Every function charges for the values that it visits, because sharing lets a small value have an enormous number of
+//! elements.
 
 use std::cmp::Ordering;
 
@@ -46,6 +52,7 @@ pub(crate) fn equal(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<
     }
 }
 
+/// Returns the first pair of corresponding elements that are not equal.
 fn first_difference<'a>(
     left: &'a [Value],
     right: &'a [Value],
@@ -60,6 +67,7 @@ fn first_difference<'a>(
     Ok(None)
 }
 
+/// Orders two values, or raises `TypeError` if they cannot be ordered.
 pub(crate) fn order(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Ordering> {
     if let (Some(left), Some(right)) = (Number::of(left), Number::of(right)) {
         return Ok(order_numbers(left, right));
@@ -77,7 +85,8 @@ pub(crate) fn order(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<
         .ok_or_else(|| fault!(Type, "'{}' and '{}' cannot be ordered", type_name(left), type_name(right)))
 }
 
-/// The exact order, if one operand is an integer beyond 64 bits and the other is a number or a boolean.
+/// Orders two values exactly if one is an integer beyond 64 bits and the other is a number or a boolean. Otherwise it
+/// returns `None`.
 #[cold]
 pub(crate) fn order_big(left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Option<Ordering>> {
     match (left.big_integer(), right.as_bool()) {
@@ -96,10 +105,11 @@ fn order_numbers(left: Number, right: Number) -> Ordering {
         (Number::Integer(left), Number::Float(right)) => compare_mixed(left, right),
         (Number::Float(left), Number::Integer(right)) => compare_mixed(right, left).map(Ordering::reverse),
     };
-    // Floats here are finite.
+    // A `Number` is never NaN, so there is always an order.
     order.unwrap_or(Ordering::Equal)
 }
 
+/// Evaluates `item in container`.
 pub(crate) fn contains(container: &Value, item: &Value, meter: &mut Meter) -> Fallible<bool> {
     match container.view() {
         View::Array(items) => {

@@ -1,9 +1,14 @@
-//! The digits of a float, in each of Python's notations.
+//! Converts floats to decimal text in each of Python's notations.
+//!
+//! [`shortest`] is the notation of `repr`. [`fixed`], [`scientific`] and [`general`] are the format types `f`, `e` and
+//! `g`. The digits come from `ryu_js` and from Rust's formatter, and this module rearranges them where Python's layout
+//! differs. `format.rs` adds signs, grouping and padding.
 
-/// No float has a digit other than zero beyond this many, and Rust's formatter takes only so large a precision.
+/// Every digit of a float beyond this many is zero. Rust's formatter limits the precision, so those zeros are appended
+/// separately.
 const MAX_DIGITS: usize = 1100;
 
-/// The fewest digits that read back as the same float: its `repr`.
+/// Returns the shortest text that parses back to the same float, as `repr` does.
 pub(super) fn shortest(number: f64) -> String {
     let mut buffer = ryu_js::Buffer::new();
     let (sign, size) = (if number.is_sign_negative() { "-" } else { "" }, number.abs());
@@ -11,7 +16,7 @@ pub(super) fn shortest(number: f64) -> String {
     if size == 0.0 || (1e-4..1e16).contains(&size) {
         return [sign, written, if written.contains('.') { "" } else { ".0" }].concat();
     }
-    // JavaScript writes more sizes out in full than Python does.
+    // Python uses an exponent for a wider range of numbers than JavaScript does, so the notation is rebuilt here.
     let (mantissa, exponent) = split_exponent(written);
     let digits = mantissa.replace('.', "");
     let point = mantissa.find('.').unwrap_or(mantissa.len());
@@ -25,12 +30,13 @@ fn split_exponent(written: &str) -> (&str, i64) {
     written.split_once('e').map_or((written, 0), |(mantissa, exponent)| (mantissa, exponent.parse().unwrap_or(0)))
 }
 
-/// With `places` digits after the point.
+/// Formats with `places` digits after the decimal point.
 pub(super) fn fixed(number: f64, places: usize) -> String {
     format!("{number:.*}", places.min(MAX_DIGITS)) + &"0".repeat(places.saturating_sub(MAX_DIGITS))
 }
 
-/// As [`fixed`], in whole-number arithmetic, for a few places of an everyday size. Ties go to the even digit.
+/// The fast path of [`fixed`], which uses integer arithmetic and rounds ties to even. Returns `None` unless there are 1
+/// to 6 places and the number is of moderate size.
 pub(super) fn fixed_fast(number: f64, places: usize, buffer: &mut [u8; 24]) -> Option<&[u8]> {
     if !(1..=6).contains(&places) || !(1e-3..1e12).contains(&number.abs()) {
         return None;
@@ -55,22 +61,23 @@ pub(super) fn fixed_fast(number: f64, places: usize, buffer: &mut [u8; 24]) -> O
     Some(&buffer[start..])
 }
 
-/// One digit, `places` more after the point, and the exponent.
+/// Formats with one digit before the decimal point, `places` digits after it, and an exponent.
 pub(super) fn scientific(number: f64, places: usize) -> String {
     let written = format!("{number:.*e}", places.min(MAX_DIGITS));
     let (mantissa, exponent) = split_exponent(&written);
     format!("{mantissa}{}e{exponent:+03}", "0".repeat(places.saturating_sub(MAX_DIGITS)))
 }
 
-/// What [`general`] does with zeros at the end of the fraction.
+/// How [`general`] treats zeros at the end of the fraction.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct TrailingZeros {
+    /// Whether trailing zeros are kept.
     pub kept: bool,
     /// Whether a whole number ends in `.0`, which then counts as one of its digits.
     pub at_least_one: bool,
 }
 
-/// With `digits` significant digits, in whichever notation suits its size.
+/// Formats with `digits` significant digits, in fixed or scientific notation depending on the exponent.
 pub(super) fn general(number: f64, digits: usize, zeros: TrailingZeros) -> String {
     let digits = digits.clamp(1, if zeros.kept { usize::MAX } else { MAX_DIGITS });
     let mut written = scientific(number, digits - 1);

@@ -1,4 +1,11 @@
-//! The format specs of f-strings: `[[fill]align][sign][z][#][0][width][grouping][.precision][type]`.
+//! Python's format specifications, as in `f'{price:>10,.2f}'`.
+//!
+//! The syntax is `[[fill]align][sign][z][#][0][width][grouping][.precision][type]`. [`Spec::parse`] reads it, and then
+//! one method for each type of value (`text`, `integer`, `float`) checks that the specification applies and produces
+//! the digits. `number` adds the sign and the grouping, and `pad` fills to the width. The digits of floats come from
+//! `float_format.rs`.
+//!
+//! A flow controls the width and the precision, so both are checked against the limits before anything is allocated.
 
 use super::arithmetic::big_to_float;
 use super::builtin::Arguments;
@@ -9,8 +16,10 @@ use crate::json::preview;
 use crate::limits::Meter;
 use crate::value::{BigInteger, Value};
 
+/// Formats argument 0 with the specification in argument 1.
 pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let value = arguments.value(0);
+    // The most common specification, such as `.2f`, has a fast path.
     if let (Some(number), Some(&[b'.', places @ b'0'..=b'9', b'f'])) = (value.as_f64(), arguments.value(1).text_bytes())
         && let Some(digits) = fixed_fast(number, usize::from(places - b'0'), &mut [0; 24])
     {
@@ -25,8 +34,8 @@ pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<V
         return Err(fault!(Type, "a format spec needs text or a number, not '{}'; put !s before it", type_name(value)));
     }
     meter.charge(4 + written.len() / 4)?;
-    let spec =
-        Spec::parse(written).ok_or_else(|| fault!(Value, "{} is no format spec", preview(arguments.value(1))))?;
+    let spec = Spec::parse(written)
+        .ok_or_else(|| fault!(Value, "{} is not a valid format spec", preview(arguments.value(1))))?;
     let is_for_floats = spec.kind.is_some_and(|kind| "eEfFgG%".contains(kind));
     let formatted = match (number, value.big_integer()) {
         (None, None) => spec.text(text.unwrap_or_default(), meter),
@@ -44,7 +53,7 @@ pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<V
 }
 
 enum FormatError {
-    /// The spec is not one for this type.
+    /// The specification does not apply to this type of value.
     WrongType,
     Fault(Fault),
 }
@@ -69,7 +78,7 @@ impl Integer<'_> {
         }
     }
 
-    /// The digits in radix 2, 8, 10 or 16, without the sign.
+    /// Returns the digits in radix 2, 8, 10 or 16, without the sign.
     fn digits(self, radix: u32, meter: &mut Meter) -> Fallible<String> {
         Ok(match (self, radix) {
             (Integer::Small(number), 2) => format!("{:b}", number.unsigned_abs()),
@@ -86,23 +95,26 @@ impl Integer<'_> {
         })
     }
 
-    /// The character that has this code point.
+    /// Returns the character that has this code point, for the type `c`.
     fn character(self) -> Fallible<char> {
-        let Integer::Small(number) = self else { return Err(fault!(Overflow, "no character has so large a code")) };
+        let Integer::Small(number) = self else {
+            return Err(fault!(Overflow, "the integer is too large to be a character code"));
+        };
         let character = u32::try_from(number).ok().and_then(char::from_u32);
-        character.ok_or_else(|| fault!(Overflow, "{number} is not the code of a character"))
+        character.ok_or_else(|| fault!(Overflow, "{number} is not a valid character code"))
     }
 }
 
+/// A parsed format specification.
 struct Spec {
     fill: char,
     align: Option<char>,
     sign: Option<char>,
-    /// `z`: what rounds to zero has no minus sign.
+    /// `z`: a number that rounds to zero has no minus sign.
     unsigned_zero: bool,
-    /// `#`: a base's prefix, or a point even with no fraction.
+    /// `#`: an integer gets the prefix of its base, and a float always gets a decimal point.
     alternate: bool,
-    /// `0`: a number is padded after its sign, unless the spec says where.
+    /// `0`: a number is padded between its sign and its digits, unless an alignment is given.
     zero_padded: bool,
     width: usize,
     grouping: Option<char>,
@@ -110,7 +122,7 @@ struct Spec {
     kind: Option<char>,
 }
 
-/// Takes the next character if it is one of `wanted`.
+/// Consumes the next character if it is one of `wanted`.
 fn take(rest: &mut &str, wanted: &[char]) -> Option<char> {
     let character = rest.chars().next().filter(|character| wanted.contains(character))?;
     *rest = &rest[character.len_utf8()..];
@@ -176,7 +188,7 @@ impl Spec {
     fn float(&self, number: f64, meter: &mut Meter) -> Result<String, FormatError> {
         let (size, precision) = (number.abs(), self.precision.unwrap_or(6));
         let zeros = TrailingZeros { kept: self.alternate, at_least_one: self.kind.is_none() };
-        // Far from everyday sizes, exact digits take long arithmetic.
+        // Exact digits need long arithmetic for very large or small numbers, and for a high precision.
         let is_ordinary = precision <= 15 && (size == 0.0 || (1e-9..1e15).contains(&size));
         meter.charge(if is_ordinary { 8 } else { FLOAT_DIGITS_COST })?;
         if zeros.kept || self.kind.is_some_and(|kind| "eEfF%".contains(kind)) {
@@ -203,7 +215,8 @@ impl Spec {
         Ok(self.number(is_negative, "", (&written[..whole], 3), &written[whole..], meter)?)
     }
 
-    /// Lays out a number whose whole part is `digits`, which are grouped by `group`.
+    /// Lays out a number. `digits` is its integer part, which is separated into groups of `group` digits, and `tail` is
+    /// the rest.
     fn number(
         &self,
         is_negative: bool,
@@ -231,6 +244,7 @@ impl Spec {
         self.pad(align, &head, &(body + tail), meter)
     }
 
+    /// Pads to the width. `head` is the sign and prefix, after which the alignment `=` puts the padding.
     fn pad(&self, align: char, head: &str, body: &str, meter: &mut Meter) -> Fallible<String> {
         let missing = self.width.saturating_sub(head.len() + body.chars().count());
         reserve_output(missing.saturating_mul(self.fill.len_utf8()).saturating_add(head.len() + body.len()), meter)?;
@@ -245,7 +259,8 @@ impl Spec {
     }
 }
 
-/// Asks for text of this many bytes, which is bound for a template and so may not exceed the output limit.
+/// Reserves memory for text of this many bytes. The text will be part of a template, so it must also be within the
+/// output limit.
 fn reserve_output(bytes: usize, meter: &mut Meter) -> Fallible<()> {
     if bytes as u64 > meter.limits.output { Err(meter.text_too_large(bytes)) } else { meter.reserve(bytes) }
 }

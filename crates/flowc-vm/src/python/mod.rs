@@ -1,4 +1,21 @@
-//! The operations of expressions: CPython 3.11's, on the values that flows have.
+//! The operations of expressions, which follow CPython 3.11.
+//!
+//! Expressions are a subset of Python that works on flow values. The compiler parses them and generates the control
+//! flow, and the interpreter calls this module for each operator and builtin. Results and error types are meant to
+//! match CPython's, and the tests in `tests/differential/` compare the two. The main differences are that there are no
+//! tuples, sets or lazy iterators, that keys are always text, and that a result outside the 64-bit integers or the
+//! finite floats raises `OverflowError`.
+//!
+//! A flow controls the size of every input, so each function charges the [`Meter`] for its work, and reserves memory
+//! before it allocates.
+//!
+//! | Files | Job |
+//! |---|---|
+//! | `arithmetic.rs`, `compare.rs`, `subscript.rs` | The operators |
+//! | `builtin.rs` | The table of builtin functions and methods. **Start here to add one.** |
+//! | `collection.rs`, `sort.rs`, `number.rs`, `text.rs`, `search.rs` | The builtins, by subject |
+//! | `print.rs`, `format.rs`, `float_format.rs` | `str`, `repr`, `json.dumps` and f-strings |
+//! | `unicode.rs` | Python's character classes |
 
 mod arithmetic;
 mod builtin;
@@ -23,9 +40,11 @@ use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
 use crate::value::{Repr, Value, View};
 
-/// The steps charged for a float's exact decimal digits, which can take arithmetic on a thousand bits.
+/// The steps that are charged for computing a float's exact decimal digits, which can need arithmetic on a thousand
+/// bits.
 const FLOAT_DIGITS_COST: usize = 500;
 
+/// Converts a float result to a value, or raises `OverflowError` if it is not finite.
 fn finite(number: f64) -> Fallible<Value> {
     Value::from_f64(number).ok_or_else(|| fault!(Overflow, "the result is too large for a float"))
 }
@@ -34,10 +53,12 @@ fn integer_overflow() -> Fault {
     fault!(Overflow, "the result is too large for a 64-bit integer")
 }
 
+/// Reserves the memory for a new list of this length.
 fn reserve_list(length: usize, meter: &mut Meter) -> Fallible<()> {
     meter.reserve(length.saturating_add(3).saturating_mul(size_of::<Value>()))
 }
 
+/// Python's truthiness. It differs from JavaScript's in that empty lists and dicts are false.
 #[inline(always)]
 pub(crate) fn is_truthy(value: &Value) -> bool {
     match &value.0 {
@@ -47,7 +68,7 @@ pub(crate) fn is_truthy(value: &Value) -> bool {
     }
 }
 
-/// The name of a value's type in Python.
+/// Returns Python's name for the value's type, for error messages.
 pub(crate) fn type_name(value: &Value) -> &'static str {
     match value.view() {
         View::Null => "NoneType",
@@ -61,7 +82,7 @@ pub(crate) fn type_name(value: &Value) -> &'static str {
     }
 }
 
-/// A number as Python sees it, where a boolean is an integer. An integer beyond 64 bits is not one of these.
+/// A number as Python sees it, in which a boolean counts as an integer. Integers beyond 64 bits are handled separately.
 #[derive(Clone, Copy)]
 pub(crate) enum Number {
     Integer(i64),

@@ -1,4 +1,7 @@
-//! `abs`, `round` and `sum`.
+//! The numeric builtins: `abs`, `round`, `sum`, `int` and `float`.
+//!
+//! They reproduce Python's corner cases. `round` rounds ties to even, based on the float's exact decimal value. `int`
+//! and `float` accept surrounding space, underscores between digits, and the decimal digits of every script.
 
 use std::borrow::Cow;
 
@@ -12,6 +15,7 @@ use crate::json::preview;
 use crate::limits::Meter;
 use crate::value::{BigInteger, Value};
 
+/// Returns the first argument, which must be a number.
 fn number(arguments: &Arguments<'_>) -> Fallible<Number> {
     Number::of(arguments.value(0)).ok_or_else(|| arguments.wrong_type("a number", arguments.value(0)))
 }
@@ -20,7 +24,7 @@ fn narrow_to_i64(number: i128) -> Fallible<Value> {
     i64::try_from(number).map(Value::from).map_err(|_| integer_overflow())
 }
 
-/// A float without its fraction.
+/// Converts a float to an integer by dropping its fraction.
 pub(super) fn truncate(number: f64) -> Fallible<Value> {
     narrow_to_i64(number as i128)
 }
@@ -55,7 +59,8 @@ pub(super) fn round(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
     }
 }
 
-/// Scaling is off by less than a part in 2^52, which changes nothing unless the result is that close to a tie.
+/// The fast path of `round`, which scales by a power of ten. Scaling has a relative error below 2^-52, which matters
+/// only near a tie, so it returns `None` there.
 fn round_fast(number: f64, places: i64) -> Option<f64> {
     let scale = 10_u64.pow(u32::try_from(places).ok().filter(|&places| places <= 15)?) as f64;
     let scaled = number * scale;
@@ -98,17 +103,18 @@ pub(super) fn sum(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
         meter.charge(16 * items.len())?;
         let exact =
             to_i128(&start).and_then(|start| items.iter().try_fold(start, |sum, item| sum.checked_add(to_i128(item)?)));
-        // If there is no exact sum, `+` says why.
+        // If there is no exact sum, adding with `+` raises the right error.
         return exact.map_or_else(
             || items.iter().try_fold(start, |total, item| arithmetic(Operator::Add, &total, item, meter)),
             narrow_to_i64,
         );
     }
-    // Anything else that is left cannot be added, and `+` says why.
+    // Any item that remains cannot be added, so adding it with `+` raises the right error.
     rest.first().map_or(Ok(total.clone()), |item| arithmetic(Operator::Add, &total, item, meter))
 }
 
-/// Adds as long as there are numbers, and gives what is left. Only the whole sum has to fit.
+/// Adds the leading numbers, and returns their sum and the remaining items. Only the final sum must fit 64 bits. If
+/// items remain, the sum is a zero of the right type, because the caller needs only its type.
 fn add_numbers(start: Number, mut items: &[Value]) -> Fallible<(Value, &[Value])> {
     let mut total = start.to_f64();
     if let Number::Integer(start) = start {
@@ -130,6 +136,7 @@ fn add_numbers(start: Number, mut items: &[Value]) -> Fallible<(Value, &[Value])
     Ok((finite(if items.is_empty() { total } else { 0.0 })?, items))
 }
 
+/// Concatenates the leading lists in one allocation, and returns the result and the remaining items.
 fn add_lists<'a>(start: &[Value], items: &'a [Value], meter: &mut Meter) -> Fallible<(Value, &'a [Value])> {
     let lists = || items.iter().map_while(Value::as_array);
     let length = lists().map(<[Value]>::len).fold(start.len(), usize::saturating_add);
@@ -179,7 +186,7 @@ pub(super) fn float(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
     }
 }
 
-/// The text, trimmed, with the decimal digits of every script as ASCII.
+/// Trims the text, and converts the decimal digits of every script to ASCII.
 fn normalize_digits<'a>(text: &'a str, meter: &mut Meter) -> Fallible<Cow<'a, str>> {
     meter.charge(text.len() / 4)?;
     let text = text.trim();
@@ -190,7 +197,7 @@ fn normalize_digits<'a>(text: &'a str, meter: &mut Meter) -> Fallible<Cow<'a, st
     Ok(text.chars().map(|character| unicode::ascii_digit(character).unwrap_or(character)).collect())
 }
 
-/// None unless each underscore stands between two digits.
+/// Removes underscores. Returns `None` if one of them is not between two digits.
 fn without_underscores(text: &str, base: u32) -> Option<Cow<'_, str>> {
     if !text.contains('_') {
         return Some(text.into());
@@ -200,7 +207,8 @@ fn without_underscores(text: &str, base: u32) -> Option<Cow<'_, str>> {
     text.match_indices('_').all(fits).then(|| text.replace('_', "").into())
 }
 
-/// None if it is no numeral. Base 0 goes by the prefix, as a literal does.
+/// Parses an integer, or returns `None` if the text is not one. With base 0, the prefix decides the base, as in a
+/// Python literal.
 fn parse_integer(text: &str, base: u32, meter: &mut Meter) -> Option<Fallible<Value>> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let prefixed = match unsigned.as_bytes() {

@@ -1,4 +1,10 @@
-//! `str`, `repr` and `json.dumps`.
+//! The builtins that print a whole value: `str`, `repr` and `json.dumps`.
+//!
+//! All three use one recursive [`Printer`], with a [`Style`] that selects Python's or JSON's notation, the separators
+//! and the indentation. The output matches CPython's, and so differs from the compact JSON that templates print.
+//!
+//! Sharing lets a small value expand to an enormous text. Once the output reaches 64 KiB, the printer therefore
+//! computes a lower bound on its final size, and fails at once if that exceeds the limit.
 
 use std::borrow::Cow;
 
@@ -16,6 +22,7 @@ pub(super) fn str(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
     arguments.given(0).map_or(Ok("".into()), |value| to_text(value, meter))
 }
 
+/// Converts a value to text as Python's `str` does.
 pub(super) fn to_text(value: &Value, meter: &mut Meter) -> Fallible<Value> {
     match value.as_i64() {
         Some(number) => Ok(itoa::Buffer::new().format(number).into()),
@@ -62,7 +69,7 @@ struct Style<'a> {
     notation: Notation,
     comma: &'a str,
     colon: &'a str,
-    /// A text, and how many times each level repeats it.
+    /// The unit of indentation, and how many times each level repeats it.
     indent: Option<(&'a str, usize)>,
     sorts_keys: bool,
 }
@@ -70,7 +77,7 @@ struct Style<'a> {
 const PYTHON: Style<'static> =
     Style { notation: Notation::Python, comma: ", ", colon: ": ", indent: None, sorts_keys: false };
 
-/// Once the text is this long, it is worth learning whether it can end at all.
+/// The length of output at which the printer estimates the final size.
 const ESTIMATE_THRESHOLD: usize = 64 << 10;
 
 fn print(value: &Value, style: &Style<'_>, meter: &mut Meter) -> Fallible<Value> {
@@ -86,12 +93,12 @@ struct Printer<'a> {
     style: &'a Style<'a>,
     meter: &'a mut Meter,
     max_length: usize,
-    /// The whole value, until its size has been estimated.
+    /// The top-level value, until its size has been estimated.
     unmeasured: Option<&'a Value>,
 }
 
 impl Printer<'_> {
-    /// Checks that `bytes` more may be written.
+    /// Checks that `bytes` more bytes may be written, and charges for them.
     #[inline]
     fn check_room(&mut self, bytes: usize) -> Fallible<()> {
         let mut length = self.text.len().saturating_add(bytes);
@@ -203,8 +210,8 @@ fn escape(character: char, notation: Notation) -> Cow<'static, str> {
     }
 }
 
-/// No more than the bytes that it takes to print a value. Shared parts are walked once, so a value that is huge only
-/// through sharing is found out at once.
+/// Returns a lower bound on the bytes that printing a value takes. `known` caches the size of each shared container, so
+/// this is fast even for a value that sharing makes enormous.
 fn minimum_size(value: &Value, known: &mut HashMap<usize, usize>, meter: &mut Meter) -> Fallible<usize> {
     meter.charge(1)?;
     if !value.is_container() {

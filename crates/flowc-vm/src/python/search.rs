@@ -1,4 +1,8 @@
-//! The methods that look for something in text or a list.
+//! The methods that search text or a list: `startswith`, `endswith`, `find`, `count` and `index`.
+//!
+//! The string methods take optional `start` and `end` positions, which count characters and restrict the search to a
+//! *window* of the receiver. Positions in results count characters from the start of the whole receiver. `count` and
+//! `index` also accept a list as their receiver.
 
 use super::builtin::Arguments;
 use super::subscript::{from_start, indexed_text};
@@ -8,8 +12,8 @@ use crate::json::preview;
 use crate::limits::Meter;
 use crate::value::Value;
 
-/// The part of the subject between `start` and `end`, and the number of indexed before it. None if the bounds cross,
-/// when not even empty text is found.
+/// Returns the part of the receiver between `start` and `end`, and the number of characters before it. Returns `None`
+/// if `start` is after `end`, in which case Python does not even find empty text.
 fn window<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<Option<(&'a str, usize)>> {
     let text = arguments.receiver_text()?;
     let (start, end) = (arguments.optional_integer(2)?, arguments.optional_integer(3)?);
@@ -23,7 +27,7 @@ fn window<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<Option<(
     Ok((from <= to).then(|| (indexed.slice(from, to), from)))
 }
 
-/// `startswith` and `endswith`.
+/// Implements `startswith` and `endswith`.
 pub(super) fn has_affix(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let window = window(arguments, meter)?;
     let wanted = arguments.value(1);
@@ -38,7 +42,8 @@ pub(super) fn has_affix(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallibl
     Ok(false.into())
 }
 
-/// The window and the text to look for in it. The caller pays for as much of the window as it reads.
+/// Returns the window, the number of characters before it, and the text to search for. Returns `None` if no match is
+/// possible. The caller charges for the part of the window that it scans.
 fn search<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<Option<(&'a str, usize, &'a str)>> {
     let (window, part) = (window(arguments, meter)?, arguments.text(1)?);
     let Some((text, before)) = window.filter(|(text, _)| part.len() <= text.len()) else { return Ok(None) };

@@ -1,4 +1,7 @@
-//! `min`, `max` and `sorted`. The compiler has already applied `key=`, so they get a list of keys in its place.
+//! The builtins that order values: `min`, `max` and `sorted`.
+//!
+//! The VM has no function values. The compiler turns a `key=` argument into code that computes the key of each item, so
+//! these builtins receive a list of keys in its place.
 
 use std::cmp::Ordering;
 
@@ -18,7 +21,9 @@ pub(super) fn max(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
     extreme(arguments, Ordering::Greater, meter)
 }
 
+/// Implements `min` and `max`. `better` is the ordering that makes one key replace another.
 fn extreme(arguments: &Arguments<'_>, better: Ordering, meter: &mut Meter) -> Fallible<Value> {
+    // Arguments from position 3 on are `*more`, as in `min(a, b, c)`.
     if arguments.given(3).is_some() {
         let items = [arguments.value(0)].into_iter().chain(arguments.rest(3));
         return Ok(best(items.map(|item| (item, item)), better, meter)?.cloned().unwrap_or_default());
@@ -31,7 +36,7 @@ fn extreme(arguments: &Arguments<'_>, better: Ordering, meter: &mut Meter) -> Fa
         .ok_or_else(|| fault!(Value, "{}() was given no items and no default", arguments.builtin.name()))
 }
 
-/// The first item whose key no other's betters.
+/// Returns the item with the best key, and the first such item if there is a tie.
 #[inline]
 fn best<'a>(
     mut keyed: impl Iterator<Item = (&'a Value, &'a Value)>,
@@ -48,6 +53,7 @@ fn best<'a>(
     Ok(Some(best.1))
 }
 
+/// A sort key and its item.
 type Keyed<'a> = (&'a Value, &'a Value);
 
 pub(super) fn sorted(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
@@ -55,15 +61,15 @@ pub(super) fn sorted(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<V
     let keys = arguments.value(1).as_array().unwrap_or(&items);
     let later = if arguments.integer_or(2, 0)? == 0 { Ordering::Greater } else { Ordering::Less };
     meter.charge(items.len().saturating_mul(items.len().max(1).ilog2() as usize))?;
-    // The result, and the pairs twice over while they are merged.
+    // This covers the result, and the pairs of keys and items while they are merged.
     reserve_list(items.len().saturating_mul(3), meter)?;
     let mut keyed: Vec<Keyed<'_>> = keys.iter().zip(items.iter()).collect();
     merge_sort(&mut keyed, &mut Vec::new(), &mut |left, right| Ok(order(left, right, meter)? == later))?;
     Ok(keyed.into_iter().map(|(_, item)| item.clone()).collect())
 }
 
-/// A stable sort whose comparison may fail. The standard library's cannot stop, and may panic once the order that it is
-/// given is no longer total.
+/// A stable sort whose comparison can fail. The standard library's sort cannot stop early, and may panic if a failed
+/// comparison makes the order inconsistent.
 fn merge_sort<'a>(
     keyed: &mut [Keyed<'a>],
     buffer: &mut Vec<Keyed<'a>>,

@@ -1,4 +1,10 @@
-//! `x[i]`, `x.name` and iteration.
+//! Access to the parts of a value: `x[i]`, `x.name`, `x[start:stop:step]` and iteration.
+//!
+//! As in Python, a negative index counts from the end, an index out of range raises `IndexError`, and the bounds of a
+//! slice are clamped. Text is indexed by character, with the help of `value/char_index.rs`. Unlike in Python, `x.name`
+//! reads a key of a dict.
+//!
+//! Iteration is eager. Iterating over text or a dict first builds the list of its characters or keys.
 
 use std::borrow::Cow;
 
@@ -9,6 +15,7 @@ use crate::json::preview;
 use crate::limits::Meter;
 use crate::value::{IndexedText, Key, Probe, Value, View};
 
+/// Evaluates `subject[index]`.
 pub(crate) fn subscript(subject: &Value, index: &Value, meter: &mut Meter) -> Fallible<Value> {
     match subject.view() {
         View::Array(items) => Ok(items[position(subject, items.len(), index)?].clone()),
@@ -24,6 +31,7 @@ pub(crate) fn subscript(subject: &Value, index: &Value, meter: &mut Meter) -> Fa
     }
 }
 
+/// Evaluates `subject.key`.
 pub(crate) fn attribute<'a>(subject: &'a Value, key: &Key) -> Fallible<&'a Value> {
     match subject.as_object() {
         Some(object) => object.find(key.probe()).ok_or_else(|| no_key(&key.to_value())),
@@ -36,7 +44,7 @@ pub(crate) fn attribute<'a>(subject: &'a Value, key: &Key) -> Fallible<&'a Value
     }
 }
 
-/// What to add to the error of `x.key` on what is no object.
+/// Returns advice to append to the error for `x.key` when `x` is not an object, or empty text.
 #[cold]
 pub(crate) fn attribute_hint(subject: &Value, key: &Key) -> &'static str {
     let is_sequence = subject.is_text() || subject.is_container();
@@ -48,7 +56,7 @@ pub(crate) fn attribute_hint(subject: &Value, key: &Key) -> &'static str {
     }
 }
 
-/// The position that `index` names in a sequence of `length`.
+/// Converts `index` to a position in a sequence of this length, or raises an error if it is out of range.
 pub(crate) fn position(sequence: &Value, length: usize, index: &Value) -> Fallible<usize> {
     let Some(Number::Integer(index)) = Number::of(index) else {
         if index.as_big_integer().is_some() {
@@ -64,7 +72,7 @@ pub(crate) fn position(sequence: &Value, length: usize, index: &Value) -> Fallib
         .ok_or_else(|| fault!(Index, "index {index} is out of range for a {} of length {length}", type_name(sequence)))
 }
 
-/// The key to look for. A scalar that is not text is simply never there.
+/// Converts a value to a key to look up. Returns `None` for a scalar that is not text, because no dict has such a key.
 pub(crate) fn key_of<'a>(value: &'a Value, meter: &mut Meter) -> Fallible<Option<Probe<'a>>> {
     if value.is_container() {
         return Err(fault!(Type, "unhashable type: '{}'", type_name(value)));
@@ -73,11 +81,12 @@ pub(crate) fn key_of<'a>(value: &'a Value, meter: &mut Meter) -> Fallible<Option
     Ok(Probe::of(value))
 }
 
+/// Converts a value to a key to insert, which must be text.
 pub(crate) fn text_key(key: &Value) -> Fallible<Key> {
     Key::of(key).ok_or_else(|| fault!(Type, "the keys of a dict must be text, not '{}'", type_name(key)))
 }
 
-/// What iterating over a value gives, as an array.
+/// Returns the elements of an iterable value as an array.
 pub(crate) fn iterate(value: &Value, meter: &mut Meter) -> Fallible<Value> {
     Ok(match elements(value, meter)? {
         Cow::Borrowed(_) => value.clone(),
@@ -85,7 +94,7 @@ pub(crate) fn iterate(value: &Value, meter: &mut Meter) -> Fallible<Value> {
     })
 }
 
-/// What iterating over a value gives.
+/// Returns the elements of an iterable value. Those of an array are borrowed.
 #[inline]
 pub(super) fn elements<'a>(value: &'a Value, meter: &mut Meter) -> Fallible<Cow<'a, [Value]>> {
     match value.view() {
@@ -110,6 +119,7 @@ fn no_key(key: &Value) -> Fault {
     fault!(Key, "there is no key {}", preview(key))
 }
 
+/// Evaluates `value[start:stop:step]`.
 pub(super) fn slice(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let subject = arguments.value(0);
     match subject.view() {
@@ -141,20 +151,21 @@ pub(super) fn slice(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
     }
 }
 
-/// The indexed of a text, once finding one of them is paid for.
+/// Returns text as a sequence of characters, and charges for one look-up in it.
 pub(super) fn indexed_text<'a>(text: &'a Value, meter: &mut Meter) -> Fallible<IndexedText<'a>> {
     let indexed = text.indexed_text().unwrap_or_default();
     meter.charge_bytes(if indexed.count == indexed.text.len() { indexed.cost() } else { 4 * indexed.cost() })?;
     Ok(indexed)
 }
 
-/// A position that may count from the end, held at zero. It may lie past the end.
+/// Converts a position that may be negative to one that counts from the start. The result is clamped at zero, but may
+/// lie beyond the end.
 pub(super) fn from_start(position: i64, length: usize) -> usize {
     let size = usize::try_from(position.unsigned_abs()).unwrap_or(usize::MAX);
     if position < 0 { length.saturating_sub(size) } else { size }
 }
 
-/// Every `step`th of `from..to`, counted from either end.
+/// A slice in normal form: every `step`th element of `from..to`, starting from the end if `backward` is set.
 struct Selection {
     from: usize,
     to: usize,
@@ -170,7 +181,7 @@ impl Selection {
         }
         let (start, stop, backward) = (arguments.optional_integer(1)?, arguments.optional_integer(2)?, step < 0);
         let (low, high) = if backward { (stop, start) } else { (start, stop) };
-        // Going backward, the start is inside the range and the stop is not, so both edges lie one further on.
+        // A backward slice includes its start and excludes its stop, so both bounds of the range are one higher.
         let edge = |position: i64| match position {
             -1 if backward => length,
             _ => from_start(position.saturating_add(i64::from(backward)), length).min(length),

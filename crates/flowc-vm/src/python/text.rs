@@ -1,4 +1,9 @@
-//! The methods that make new text from old.
+//! The string methods that transform text: changing case, stripping, splitting, joining and replacing. `isdigit` is
+//! here too.
+//!
+//! Each public function implements the method of the same name; `builtin.rs` has the signatures. Argument 0 is the
+//! receiver. `strip` and `replace` return the receiver itself when they change nothing, which avoids a copy. The
+//! methods that search text are in `search.rs`.
 
 use super::builtin::Arguments;
 use super::subscript::elements;
@@ -7,20 +12,21 @@ use crate::error::{Fallible, fault};
 use crate::limits::Meter;
 use crate::value::Value;
 
-/// The subject, once changing its case is paid for.
+/// Returns the receiver, after charging for a change of its case.
 fn receiver_for_case_change<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<&'a str> {
     let text = arguments.receiver_text()?;
     if text.is_ascii() {
         meter.reserve(text.len())?;
     } else {
-        // A character may become three.
+        // Changing case can turn one character into three.
         meter.reserve(text.len().saturating_mul(3))?;
         meter.charge(text.len())?;
     }
     Ok(text)
 }
 
-/// Changes ASCII text byte by byte; short text should_strip by way of the stack, so that only the result is allocated.
+/// The fast path for short ASCII text. It applies `change` in a buffer on the stack, so that only the result is
+/// allocated.
 #[inline]
 fn map_short_ascii(text: &str, change: fn(&mut [u8])) -> Option<Value> {
     let mut buffer = [0; 64];
@@ -43,7 +49,7 @@ pub(super) fn upper(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
 pub(super) fn title(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let text = receiver_for_case_change(arguments, meter)?;
     meter.charge(text.len())?;
-    // Lowering the whole text, rather than each character, is what tells a final sigma.
+    // The whole text is lowercased at once, because the form of a Greek sigma depends on whether it ends a word.
     let lowered = text.to_lowercase();
     let mut lowered = lowered.chars();
     let mut titled = String::with_capacity(text.len());
@@ -67,10 +73,11 @@ pub(super) fn isdigit(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<
     Ok((!text.is_empty() && text.chars().all(unicode::is_digit)).into())
 }
 
-/// `strip`, `lstrip` and `rstrip`.
+/// Implements `strip`, `lstrip` and `rstrip`.
 pub(super) fn strip(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let (text, unwanted) = (arguments.receiver_text()?, arguments.optional_text(1)?);
-    // How much should_strip is not known beforehand, so each character is paid for, and stripping stops when that fails.
+    // The amount to strip is not known in advance, so each character is charged as it is tested. Stripping stops when a
+    // charge fails, and the next charge below reports the error.
     let cost = 1 + unwanted.map_or(0, str::len) / 16;
     let mut should_strip = |character| {
         meter.charge(cost).is_ok() && unwanted.map_or(unicode::is_space(character), |set| set.contains(character))
@@ -88,16 +95,18 @@ pub(super) fn strip(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
     meter.reserve(kept.len()).map(|()| kept.into())
 }
 
-/// A count for which any negative number means no limit.
+/// Reads a count argument for which any negative number means "no limit".
 fn max_count(arguments: &Arguments<'_>, at: usize) -> Fallible<usize> {
     Ok(usize::try_from(arguments.integer_or(at, -1)?).unwrap_or(usize::MAX))
 }
 
-/// One character is much quicker to search for than a text of one character.
+/// Returns the character if the text has exactly one. Searching for a `char` is much faster than searching for a
+/// `&str`.
 fn single_character(text: &str) -> Option<char> {
     text.parse().ok()
 }
 
+/// Collects strings into a list, and reserves the memory for each one.
 fn collect_parts<'a>(parts: impl Iterator<Item = &'a str>, meter: &mut Meter) -> Fallible<Value> {
     parts.map(|part| meter.reserve(2 * size_of::<Value>() + part.len()).map(|()| Value::from(part))).collect()
 }
@@ -106,7 +115,7 @@ pub(super) fn split(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
     let (text, mut splits) = (arguments.receiver_text()?, max_count(arguments, 2)?);
     meter.charge_bytes(4 * text.len())?;
     match arguments.optional_text(1)? {
-        Some("") => Err(fault!(Value, "split() cannot split at empty text; list(…) gives the characters")),
+        Some("") => Err(fault!(Value, "split() cannot use an empty separator; list(…) gives the characters")),
         Some(separator) => {
             meter.charge_bytes(4 * separator.len())?;
             match single_character(separator) {

@@ -1,4 +1,9 @@
-//! Arrays: shared until written, then copied whole.
+//! Arrays: reference-counted vectors with copy-on-write.
+//!
+//! Clones of an array share one [`List`]. A write copies the whole list if it is shared, and otherwise happens in
+//! place, so appending to an array in a loop takes amortised constant time. Unlike objects, arrays have no layers.
+//!
+//! The methods that write add the bytes that they allocate to an `allocated` counter, for the meter.
 
 use triomphe::Arc;
 
@@ -8,6 +13,7 @@ use super::nesting::Nesting;
 #[derive(Clone)]
 pub(crate) struct Array(Arc<List>);
 
+/// The storage of an array. Code that writes to `items` must also update `nesting`.
 #[derive(Clone)]
 pub(crate) struct List {
     pub items: Vec<Value>,
@@ -34,12 +40,12 @@ impl Array {
         (!self.0.is_unique()).then(|| self.0.as_ptr().addr())
     }
 
-    /// The bytes of its own allocations, without those of its elements.
+    /// Returns the bytes that the array has allocated, not counting what its elements point to.
     pub fn own_size(&self) -> usize {
         size_of::<List>() + 8 + self.0.items.capacity() * size_of::<Value>()
     }
 
-    /// Makes it unshared, adding the bytes of any copy to `allocated`.
+    /// Returns the storage for writing, and copies it first if it is shared.
     #[inline]
     pub fn make_mut(&mut self, allocated: &mut usize) -> &mut List {
         if !self.0.is_unique() {

@@ -1,8 +1,10 @@
 //! Integers beyond 64 bits.
 //!
-//! In a flow such an integer is nearly always an identifier, which is passed on, printed and compared but not computed
-//! with. So it is held as its decimal digits, together with the nearest float for callers that ask for one. An integer
-//! that fits 64 bits is never held this way, so every integer has exactly one representation.
+//! In a flow, such an integer is nearly always an identifier. It is passed on, printed and compared, but not used in
+//! arithmetic. It is therefore stored as its decimal digits, together with the nearest float for callers that ask for
+//! one, and the VM needs no library for arbitrary-precision arithmetic.
+//!
+//! An integer that fits `i64` is never stored in this way, so every integer has exactly one representation.
 
 use std::cmp::Ordering;
 
@@ -22,9 +24,9 @@ impl Value {
     /// The most decimal digits that an integer may have. CPython has the same limit on converting one to or from text.
     pub const MAX_INTEGER_DIGITS: usize = 4300;
 
-    /// The integer that `text` spells: an optional sign, and then digits in `radix`, which is from 2 to 36.
+    /// Parses an integer: an optional sign, and then digits in `radix`, which must be from 2 to 36.
     ///
-    /// Gives `None` for any other text, and for an integer that exceeds [`Value::MAX_INTEGER_DIGITS`].
+    /// Returns `None` for any other text, and for an integer that exceeds [`Value::MAX_INTEGER_DIGITS`].
     ///
     /// ```
     /// use flowc_vm::Value;
@@ -42,7 +44,7 @@ impl Value {
             return Some(number.into());
         }
         let (is_negative, digits) = (text.starts_with('-'), digits.trim_start_matches('0'));
-        // No radix needs more than four digits for a decimal one, so anything longer need not be converted.
+        // No radix needs more than four digits for each decimal digit, so longer text exceeds the limit.
         if digits.len() > 4 * Value::MAX_INTEGER_DIGITS {
             return None;
         }
@@ -50,7 +52,7 @@ impl Value {
         (digits.len() <= Value::MAX_INTEGER_DIGITS).then(|| BigInteger::value(is_negative, &digits))
     }
 
-    /// The decimal digits of an integer that does not fit `i64`, after a minus sign if it is negative.
+    /// Returns an integer that does not fit `i64` as decimal text, with a minus sign if it is negative.
     #[inline]
     pub fn as_big_integer(&self) -> Option<&str> {
         self.big_integer().map(BigInteger::text)
@@ -63,7 +65,7 @@ impl Value {
 }
 
 impl BigInteger {
-    /// `digits` are decimal and have no leading zero. The integer must be outside the range of `i64`.
+    /// Creates a value from decimal digits without a leading zero. The integer must be outside the range of `i64`.
     fn value(is_negative: bool, digits: &str) -> Value {
         let text: Box<str> = [if is_negative { "-" } else { "" }, digits].concat().into();
         let nearest = text.parse::<f64>().unwrap_or_default().clamp(f64::MIN, f64::MAX);
@@ -75,12 +77,12 @@ impl BigInteger {
         &self.text
     }
 
-    /// The decimal digits, without the sign.
+    /// Returns the decimal digits, without the sign.
     pub fn digits(&self) -> &str {
         self.text.trim_start_matches('-')
     }
 
-    /// The digits in another radix, in lower case and without the sign.
+    /// Returns the digits in another radix, in lower case and without the sign.
     pub fn digits_in(&self, radix: u32) -> String {
         change_radix(self.digits(), 10, radix)
     }
@@ -94,6 +96,7 @@ impl BigInteger {
         self.nearest
     }
 
+    /// Returns the negated integer. The negation of 2^63 fits `i64`, and so changes its representation.
     pub fn negated(&self) -> Value {
         match self.text.parse::<u64>().ok().and_then(|size| 0_i64.checked_sub_unsigned(size)) {
             Some(least) => least.into(),
@@ -101,14 +104,14 @@ impl BigInteger {
         }
     }
 
-    /// The remainder of dividing by `divisor`, which is not zero. It has this integer's sign.
+    /// Returns the remainder of division by `divisor`, which must not be zero. It has this integer's sign.
     pub fn remainder(&self, divisor: i64) -> i64 {
         let append = |rest: i128, digit: u8| (rest * 10 + i128::from(digit - b'0')) % i128::from(divisor);
         let size = self.digits().bytes().fold(0, append) as i64;
         if self.is_negative() { -size } else { size }
     }
 
-    /// The exact order of this integer and a number. Gives `None` for NaN and for what is not a number.
+    /// Compares this integer with a number exactly. Returns `None` for NaN and for a value that is not a number.
     #[cold]
     pub fn compare(&self, other: &Value) -> Option<Ordering> {
         let compare_digits = |digits: &str| {
@@ -129,13 +132,13 @@ impl BigInteger {
         }
     }
 
-    /// The steps to charge for [`compare`](Self::compare).
+    /// Returns the steps to charge for [`compare`](Self::compare).
     pub fn comparison_cost(&self, other: &Value) -> usize {
         let needs_digits_of_float = matches!(other.0, Repr::Float(bits) if bits == self.nearest.to_bits());
         if needs_digits_of_float { 2 * self.text.len() } else { self.text.len() / 32 }
     }
 
-    /// The steps to charge for converting this many digits to another radix.
+    /// Returns the steps to charge for converting this many digits to another radix.
     pub fn conversion_cost(digits: usize) -> usize {
         let digits = digits.min(4 * Value::MAX_INTEGER_DIGITS);
         digits + digits * digits / 64
@@ -147,7 +150,7 @@ fn change_radix(digits: &str, from: u32, to: u32) -> String {
     // A group is below 2^32, so the product of two groups and a carry fit 64 bits.
     let group_length = |radix: u32| u32::MAX.ilog(radix);
     let group_base = u64::from(to).pow(group_length(to));
-    // Least significant first.
+    // The groups of the result, least significant first.
     let mut groups: Vec<u64> = Vec::new();
     for chunk in digits.as_bytes().chunks(group_length(from) as usize) {
         let scale = u64::from(from).pow(chunk.len() as u32);
@@ -198,7 +201,7 @@ mod tests {
 
     use super::*;
 
-    /// Integers of every size, many of them next to a power of two, where floats and `i64` have their edges.
+    /// Generates integers of every size. Many are next to a power of two, where floats and `i64` have their edge cases.
     fn integers() -> impl Strategy<Value = i128> {
         let near_a_power = (60..127_u32, -2..3_i128, any::<bool>())
             .prop_map(|(bits, step, is_negative)| ((1 << bits) + step) * if is_negative { -1 } else { 1 });

@@ -1,18 +1,27 @@
-//! Finds indexed in UTF-8 by their position, at a cost that does not grow with the length of the text.
+//! Indexes UTF-8 text by character position.
+//!
+//! Expressions index and slice text by Unicode code point, as Python does. In UTF-8, finding the nth character takes a
+//! scan from the start, so a loop over `text[i]` would take quadratic time on long text.
+//!
+//! [`LongText`] avoids that with a sparse index: the number of characters up to the end of each block of 1,024 bytes. A
+//! look-up is a binary search of the index and a scan of one block. The index is built on first use, because most text
+//! is never indexed, and it is extended when the text grows. Shorter text has no index and is simply scanned.
+//!
+//! [`IndexedText`] gives both kinds of text the same interface.
 
 use std::sync::OnceLock;
 
 use super::{Repr, Value};
 
-/// Text of this many bytes or more is always a [`LongText`].
+/// Text of at least this many bytes is always stored as a [`LongText`].
 pub(super) const LONG_TEXT_BYTES: usize = 4096;
 
 const BLOCK_BYTES: usize = 1024;
 
-/// Text that can be appended to, and that knows where its indexed are.
+/// Growable text with a character index.
 pub(crate) struct LongText {
     text: String,
-    /// How many indexed begin before the end of each whole block of bytes. Most text is never asked.
+    /// For each complete block, the number of characters that start before its end.
     block_counts: OnceLock<Vec<usize>>,
 }
 
@@ -38,7 +47,7 @@ impl LongText {
     }
 }
 
-/// Completes the block_counts of a text's beginning.
+/// Extends the index of a prefix of `text`, so that it covers all the complete blocks.
 fn extend_block_counts(text: &str, mut block_counts: Vec<usize>) -> Vec<usize> {
     let mut total = block_counts.last().copied().unwrap_or(0);
     block_counts.extend(text.as_bytes()[block_counts.len() * BLOCK_BYTES..].chunks_exact(BLOCK_BYTES).map(|block| {
@@ -48,6 +57,7 @@ fn extend_block_counts(text: &str, mut block_counts: Vec<usize>) -> Vec<usize> {
     block_counts
 }
 
+/// Returns whether the byte is anything but a UTF-8 continuation byte.
 fn starts_character(byte: u8) -> bool {
     byte as i8 >= -0x40
 }
@@ -56,17 +66,17 @@ fn count_characters(bytes: &[u8]) -> usize {
     if bytes.is_ascii() { bytes.len() } else { bytes.iter().filter(|&&byte| starts_character(byte)).count() }
 }
 
-/// A text as a sequence of indexed.
+/// A view of text as a sequence of characters.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct IndexedText<'a> {
     pub text: &'a str,
     block_counts: &'a [usize],
-    /// How many there are.
+    /// The number of characters.
     pub count: usize,
 }
 
 impl Value {
-    /// Its indexed, if it is text.
+    /// Returns the value as a sequence of characters, if it is text.
     pub(crate) fn indexed_text(&self) -> Option<IndexedText<'_>> {
         let block_counts = if let Repr::LongText(long) = &self.0 { long.block_counts() } else { &[] };
         let mut indexed = IndexedText { text: self.as_str()?, block_counts, count: 0 };
@@ -76,23 +86,23 @@ impl Value {
 }
 
 impl<'a> IndexedText<'a> {
-    /// The most bytes that one of these operations reads.
+    /// Returns an upper bound on the bytes that one operation scans, for the meter.
     pub fn cost(&self) -> usize {
         self.text.len().min(LONG_TEXT_BYTES)
     }
 
-    /// The indexed `from..to`, which are within the text.
+    /// Returns the characters `from..to`, which must be within the text.
     pub fn slice(&self, from: usize, to: usize) -> &'a str {
         &self.text[self.offset(from)..self.offset(to)]
     }
 
-    /// How many indexed begin before a byte.
+    /// Returns the number of characters that start before a byte offset.
     pub fn characters_before(&self, offset: usize) -> usize {
         let blocks = self.block_counts.len().min(offset / BLOCK_BYTES);
         self.before_block(blocks) + count_characters(&self.text.as_bytes()[blocks * BLOCK_BYTES..offset])
     }
 
-    /// The byte at which a position begins.
+    /// Returns the byte offset of the character at a position.
     pub fn offset(&self, position: usize) -> usize {
         if self.count == self.text.len() {
             return position;

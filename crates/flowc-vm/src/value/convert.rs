@@ -1,4 +1,8 @@
-//! Values from Rust's own types.
+//! Creates values from Rust's primitive types and collections.
+//!
+//! The conversions from strings choose among the three forms of text by length. Other code relies on that choice: for
+//! example, it compares short text as a single word. Conversions from wider integers are in `big_integer.rs`, and those
+//! from serde types are in `serde_convert.rs`.
 
 use arcstr::ArcStr;
 
@@ -71,12 +75,13 @@ impl FromIterator<Value> for Value {
 }
 
 impl Value {
+    /// Creates growable text. It must be longer than eight bytes.
     #[inline(never)]
     pub(super) fn long_text(text: String) -> Value {
         Value(Repr::LongText(LongText::new(text).into()))
     }
 
-    /// Text from bytes, if they are UTF-8.
+    /// Creates text from bytes, if they are UTF-8.
     #[inline]
     pub(crate) fn from_utf8(bytes: &[u8]) -> Option<Value> {
         if bytes.len() <= 8
@@ -87,13 +92,13 @@ impl Value {
         simdutf8::basic::from_utf8(bytes).ok().map(Value::from)
     }
 
-    /// An object of a few named parts.
+    /// Creates an object with a few constant keys.
     #[inline(always)]
     pub(crate) fn record<const N: usize>(parts: [(&str, Value); N]) -> Value {
         Value::from(Object::from(parts))
     }
 
-    /// A count or a time, which is held at the largest integer if it is larger.
+    /// Creates an integer from a count or a duration, saturating at `i64::MAX`.
     pub(crate) fn count(number: impl TryInto<i64>) -> Value {
         Value::from(number.try_into().unwrap_or(i64::MAX))
     }

@@ -1,4 +1,8 @@
-//! Values from any serde format.
+//! Implements serde's `Deserialize` for values, so that they can be read from any self-describing format.
+//!
+//! The work is done by [`ValueSeed`], a `DeserializeSeed` that carries options down the recursion: how many levels of
+//! nesting remain, whether a duplicate key is an error, and how to recover integers beyond 64 bits. The `json` module
+//! uses the seed directly to set those options.
 
 use std::cell::RefCell;
 use std::fmt;
@@ -8,7 +12,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPER_NESTING};
 
-/// Of a repeated key, the last value is kept.
+/// A duplicate key keeps its last value.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         ValueSeed::new(false).deserialize(deserializer)
@@ -24,19 +28,21 @@ impl<'de> Deserialize<'de> for Object {
     }
 }
 
-/// Where the digits of integers beyond 64 bits come from, since `serde_json` rounds them to floats.
+/// How to handle integers beyond 64 bits, which `serde_json` rounds to floats. The `json` module explains the two
+/// passes that these variants serve.
 pub(crate) enum BigIntegers {
-    /// The reading fails at a float that may be a rounded integer.
+    /// The first pass: fail at any float that may be a rounded integer.
     Unexpected,
-    /// Each `u64` that does not fit `i64` is a placeholder for the next of these.
+    /// The second pass: each `u64` that does not fit `i64` is a placeholder for the next of these integers.
     Listed(RefCell<std::vec::IntoIter<Value>>),
 }
 
+/// Deserializes one value with the given options.
 #[derive(Clone, Copy)]
 pub(crate) struct ValueSeed<'a> {
     levels_left: u8,
     reject_duplicates: bool,
-    /// `None` takes each number as the format gives it.
+    /// `None` accepts each number as the format gives it.
     big_integers: Option<&'a BigIntegers>,
 }
 
@@ -45,6 +51,7 @@ impl ValueSeed<'_> {
         ValueSeed { levels_left: MAX_NESTING, reject_duplicates, big_integers: None }
     }
 
+    /// Returns a seed for data that flowc wrote itself, which may nest a few levels deeper.
     pub fn wrapped() -> Self {
         ValueSeed { levels_left: MAX_NESTING + WRAPPER_NESTING, reject_duplicates: true, big_integers: None }
     }
@@ -57,6 +64,7 @@ impl ValueSeed<'_> {
         }
     }
 
+    /// Returns the seed for a container's children, or fails if they would exceed the nesting limit.
     fn inside<E: de::Error>(self) -> Result<Self, E> {
         match self.levels_left.checked_sub(1) {
             Some(levels_left) => Ok(ValueSeed { levels_left, ..self }),
@@ -159,17 +167,18 @@ impl<'de> Visitor<'de> for ValueSeed<'_> {
     }
 }
 
-/// Data is mostly read and kept, so it gets no more spare levels_left than one item's.
+/// Drops spare capacity of more than one item. Parsed data is usually kept for a long time and rarely grows.
 #[inline]
 fn shrink<T>(items: &mut Vec<T>) {
     if items.capacity() > items.len() + 1 {
-        // Shrinking in place would give nothing back to the allocator.
+        // Shrinking in place would not return any memory to the allocator, so the items are moved.
         let mut exact = Vec::with_capacity(items.len());
         exact.append(items);
         *items = exact;
     }
 }
 
+/// Deserializes a key without allocating a `String` first.
 struct KeySeed;
 
 impl<'de> DeserializeSeed<'de> for KeySeed {

@@ -1,19 +1,26 @@
-//! How much memory values hold, counting what is shared once.
+//! Measures the memory that values hold, for the memory limit.
+//!
+//! A [`Footprint`] traverses values and adds up their allocations. It remembers the address of each shared allocation,
+//! and counts it only once. The total therefore reflects real memory use, and the traversal takes time in proportion to
+//! that total. The meter in `limits.rs` decides when a run is measured.
 
 use arcstr::ArcStr;
 
 use super::{Key, Repr, Value};
 
+/// A running total of the memory that some values hold.
 #[derive(Default)]
 pub(crate) struct Footprint {
     pub bytes: usize,
+    /// The addresses of the shared allocations that have been counted.
     seen: foldhash::HashSet<usize>,
 }
 
-/// The reference count and length before a text's bytes.
+/// The bytes of the reference count and length that precede the bytes of a string.
 const TEXT_HEADER: usize = 16;
 
 impl Footprint {
+    /// Returns the bytes that one value holds.
     pub fn of(value: &Value) -> usize {
         let mut footprint = Footprint::default();
         footprint.add(value);
@@ -24,7 +31,7 @@ impl Footprint {
         values.into_iter().for_each(|value| self.add(value));
     }
 
-    /// The values, and the room that they take in their list.
+    /// Adds the values, and also the list that holds them.
     pub fn add_list(&mut self, values: &[Value]) {
         self.bytes += size_of_val(values);
         self.add_all(values);

@@ -1,7 +1,11 @@
-//! A key of the program that remembers where in an object it was last found.
+//! Inline caches for the constant keys in a program.
 //!
-//! The objects that one instruction meets nearly always have their keys in the same order, so one comparison replaces
-//! a search or a hash. The position is only ever a guess, which no result depends on.
+//! The objects that one instruction sees nearly always have their keys in the same order, because they come from the
+//! same source. A [`CachedKey`] therefore remembers the position at which its key was found. A look-up checks that
+//! position first, and on a hit one comparison replaces a scan or a hash.
+//!
+//! The cached position is only a hint that is checked on every use, so no result depends on it. All runs of a program
+//! share the caches, even across threads, which is why the position is a relaxed atomic.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -9,16 +13,19 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use super::map::Map;
 use super::{Key, Repr, Value};
 
-/// One wrong guess in this many is corrected, or threads that meet mixed objects would fight over the guess. It is
-/// prime, so that a loop's misses take turns.
+/// Only one miss in this many updates the cache. Otherwise, threads that see objects of different layouts would keep
+/// invalidating each other's cache line. The number is prime so that the several keys of a loop each get a turn.
 const MISSES_PER_UPDATE: u8 = 61;
 
 thread_local! {
+    /// This thread's count of misses, modulo `MISSES_PER_UPDATE`.
     static MISSES: Cell<u8> = const { Cell::new(0) };
 }
 
+/// A constant key, with the position at which it was last found.
 pub(crate) struct CachedKey {
     pub key: Key,
+    /// The key in the form that is fastest to compare.
     words: [u64; 2],
     position: AtomicU32,
 }
@@ -28,7 +35,7 @@ impl CachedKey {
         CachedKey { key: key.clone(), words: key.words(), position: AtomicU32::new(0) }
     }
 
-    /// The value at this key, if `container` is an object that has it.
+    /// Returns the value at this key, if `container` is an object that has it.
     #[inline(always)]
     pub fn find<'a>(&self, container: &'a Value) -> Option<&'a Value> {
         let map = container.as_object()?.map()?;
@@ -38,6 +45,7 @@ impl CachedKey {
         }
     }
 
+    /// The slow path of `find`, for a cache miss or a heap key.
     #[cold]
     #[inline(never)]
     fn search<'a>(&self, map: &'a Map) -> Option<&'a Value> {
@@ -53,7 +61,8 @@ impl CachedKey {
         }
     }
 
-    /// The place of this key, if it is where it was last and `value` can go there with nothing else to change.
+    /// The fast path for writing `value` at this key. Returns the place to overwrite if the cache hits, the object is
+    /// unshared and has one layer, and its nesting bound already allows for `value`.
     #[inline(always)]
     pub fn cached_place<'a>(&self, container: &'a mut Value, value: &Value) -> Option<&'a mut Value> {
         let Repr::Object(object) = &mut container.0 else { return None };
@@ -62,7 +71,7 @@ impl CachedKey {
         entry.key.has_words(self.words).then_some(&mut entry.value)
     }
 
-    /// Sets this key of an object, adding the bytes that this allocates to `allocated`.
+    /// Sets this key of an object in the general case, adding the bytes that this allocates to `allocated`.
     #[inline(always)]
     pub fn put(&self, container: &mut Value, value: Value, allocated: &mut usize) {
         let object = container.object_mut();
@@ -74,6 +83,7 @@ impl CachedKey {
         }
     }
 
+    /// Counts a miss, occasionally updates the cached position, and returns `position`.
     #[inline]
     fn record_miss(&self, position: usize) -> usize {
         MISSES.set((MISSES.get() + 1) % MISSES_PER_UPDATE);

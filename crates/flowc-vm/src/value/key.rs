@@ -1,4 +1,14 @@
-//! The keys of objects. Nearly all fit in two words, so they are compared and hashed without touching memory.
+//! The keys of objects.
+//!
+//! Nearly all keys are at most 16 bytes long. Such a key is stored inline, as two words in the format of
+//! `inline_string.rs`, so it needs no allocation, and is compared and hashed without following a pointer. Longer keys
+//! are reference-counted strings.
+//!
+//! The words are `NonZeroU64`, which gives the enum a niche and keeps a [`Key`] at 16 bytes. The rare key in which a
+//! whole word would be zero, because it holds eight NUL characters, is stored on the heap. Each string has exactly one
+//! form, so keys of different forms are never equal.
+//!
+//! A [`Probe`] is the borrowed counterpart of a key. It lets code look up a `&str` without allocating.
 
 use std::hash::{BuildHasher, Hasher};
 use std::num::NonZeroU64;
@@ -11,7 +21,7 @@ use super::{Repr, Value, inline_string};
 
 type Words = [NonZeroU64; 2];
 
-/// The key of an object's entry.
+/// A key of an object, or another short name in a program. Create one with [`Key::new`].
 #[derive(Clone, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Key {
@@ -21,14 +31,14 @@ pub enum Key {
 
 const _: () = assert!(size_of::<Key>() == 16);
 
-/// A key to look for, which borrows its text.
+/// A key to look up, which borrows its text.
 #[derive(Clone, Copy)]
 pub(crate) enum Probe<'a> {
     Inline(Words),
     Heap(&'a str),
 }
 
-/// Keys come from data, so the hash is seeded. No order ever depends on it.
+/// Keys come from untrusted data, so the hash has a random seed. No order of iteration depends on it.
 static SEED: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
 
 impl<'a> Probe<'a> {
@@ -45,7 +55,7 @@ impl<'a> Probe<'a> {
         Probe::Heap(text)
     }
 
-    /// The key that a text value spells.
+    /// Returns the probe for a text value, or `None` for any other value.
     #[inline]
     pub fn of(value: &'a Value) -> Option<Self> {
         if let Repr::InlineText(word) = value.0
@@ -79,7 +89,7 @@ impl<'a> Probe<'a> {
 impl Key {
     pub(super) const EMPTY: Key = Key::Inline([NonZeroU64::MAX; 2]);
 
-    /// The key with this text.
+    /// Creates the key with this text.
     #[inline(always)]
     pub fn new(text: &str) -> Self {
         match Probe::new(text) {
@@ -88,13 +98,13 @@ impl Key {
         }
     }
 
-    /// The key with these bytes, if they are UTF-8.
+    /// Creates a key from bytes, if they are UTF-8.
     #[inline(never)]
     pub(crate) fn from_utf8(bytes: &[u8]) -> Option<Self> {
         str::from_utf8(bytes).ok().map(Key::new)
     }
 
-    /// The key with this packed text.
+    /// Creates a key from an inline string.
     #[inline(always)]
     pub(crate) fn from_word(word: u64) -> Self {
         match NonZeroU64::new(word) {
@@ -103,7 +113,7 @@ impl Key {
         }
     }
 
-    /// The key that a text value spells, sharing its allocation.
+    /// Creates a key from a text value, and shares the value's allocation if possible.
     #[inline]
     pub(crate) fn of(value: &Value) -> Option<Self> {
         Some(match (Probe::of(value)?, &value.0) {
@@ -113,7 +123,8 @@ impl Key {
         })
     }
 
-    /// What [`has_words`](Self::has_words) looks for. For a long key, it is bytes that no text has.
+    /// Returns the words to pass to [`has_words`](Self::has_words). For a heap key they are invalid UTF-8, so they
+    /// match no key.
     pub(super) fn words(&self) -> [u64; 2] {
         match self {
             Key::Inline(words) => words.map(NonZeroU64::get),
@@ -121,6 +132,7 @@ impl Key {
         }
     }
 
+    /// Returns whether this is an inline key with exactly these words.
     #[inline(always)]
     pub(super) fn has_words(&self, [head, tail]: [u64; 2]) -> bool {
         matches!(self, Key::Inline(words) if words[0].get() == head && words[1].get() == tail)
@@ -143,7 +155,7 @@ impl Key {
         }
     }
 
-    /// Its text.
+    /// Returns the key's text.
     #[inline]
     pub fn as_str(&self) -> &str {
         match self {

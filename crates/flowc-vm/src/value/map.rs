@@ -1,10 +1,31 @@
-//! The storage of an object: entries in insertion order, perhaps laid over a shared base.
+//! The storage of an object: its entries in insertion order, optionally layered over a shared base.
 //!
-//! A small map is a list that is searched by comparing words, and is copied whole on its first write after a fork. A
-//! larger one also has a hash index and is never copied for that: the writer gets a new, empty *layer* on top of it,
-//! which holds only what the writer changes. A layer that grows to half the size of the one below absorbs it, so a
-//! chain of layers is at most logarithmic in length and the copying is paid for by the writes that caused it. A layer
-//! whose base has no other holder any more sinks into it, so that writes to an unshared object are in place again.
+//! Parallel branches each get a copy of the dictionary, which can be large, and usually change only a few keys. The
+//! design makes that cheap, while it keeps the small objects that are most common as fast as a plain list.
+//!
+//! # Small maps
+//!
+//! A map of up to 16 entries is a list, and a look-up is a linear scan that compares two words for each key. Writing to
+//! a shared small map copies it.
+//!
+//! # Large maps and layers
+//!
+//! A larger map also has a hash index. Writing to a shared large map does not copy it. Instead, the writer gets a new,
+//! empty *layer* that points to the shared map as its *base*, and holds only the writer's changes. A look-up tries each
+//! layer from the top down.
+//!
+//! ```text
+//! branch A: {status: "done"} ──┐
+//!                              ├──▶ shared base: {10,000 entries}
+//! branch B: {total: 12} ───────┘
+//! ```
+//!
+//! Two rules keep the chain of layers short:
+//!
+//! - A layer that grows to half the size of its base is merged with it. A chain therefore has logarithmic length, and
+//!   the cost of merging is amortised over the writes that caused it.
+//! - A layer that has become the only owner of its base is merged into it on the next write. Writes to an object that
+//!   is no longer shared then happen in place again.
 
 use hashbrown::HashTable;
 use triomphe::Arc;
@@ -12,10 +33,11 @@ use triomphe::Arc;
 use super::nesting::Nesting;
 use super::{Key, Probe, Value};
 
-/// Up to this many entries are searched without an index, and copied rather than layered.
+/// A map of up to this many entries has no index, and is copied instead of layered.
 const MAX_SMALL_LENGTH: usize = 16;
 
-/// What a new entry is charged: itself, its share of spare room and index, and of a later absorbing.
+/// The bytes that a new entry is charged. This covers the entry, and its share of spare capacity, of the index and of a
+/// later merge.
 const ENTRY_COST: usize = 2 * size_of::<Entry>();
 
 #[derive(Clone)]
@@ -24,25 +46,28 @@ pub(crate) struct Entry {
     pub value: Value,
 }
 
+/// One layer of an object.
 #[derive(Clone)]
 pub(super) struct Map {
+    /// The entries of this layer, in insertion order.
     pub entries: Vec<Entry>,
-    /// None if the map is just a short list.
+    /// `None` for a small map without a base, so that the common case needs only one test.
     extra: Option<Box<Extra>>,
-    /// Distinct keys, those of the base included.
+    /// The number of distinct keys, including those of the base.
     pub length: u32,
     pub nesting: Nesting,
 }
 
+/// The parts that only a large or layered map has.
 #[derive(Clone, Default)]
 struct Extra {
-    /// Positions in `entries`; present when there are more than `MAX_SMALL_LENGTH`.
+    /// A hash table of positions in `entries`. It is present when there are more than `MAX_SMALL_LENGTH` entries.
     index: Option<HashTable<u32>>,
     base: Option<Arc<Map>>,
 }
 
 impl Map {
-    /// A map of `entries`, or the position of the first whose key repeats.
+    /// Creates a map from entries. If a key is a duplicate, it returns that key's position and the entries instead.
     #[inline(always)]
     pub fn from_distinct(entries: Vec<Entry>) -> Result<Map, (usize, Vec<Entry>)> {
         let extra = if entries.len() <= MAX_SMALL_LENGTH {
@@ -59,7 +84,8 @@ impl Map {
         }
     }
 
-    /// A map of a few entries, unless a key repeats. With constant keys, the test for that folds away.
+    /// Creates a small map, or returns the entries if there are too many or a key is a duplicate. With constant keys,
+    /// the optimiser removes the test for duplicates.
     #[inline(always)]
     pub fn from_few<const N: usize>(entries: [Entry; N]) -> Result<Map, [Entry; N]> {
         if N > MAX_SMALL_LENGTH || first_duplicate(&entries).is_some() {
@@ -73,7 +99,7 @@ impl Map {
         Map { entries: Vec::new(), extra: None, length: 0, nesting: Nesting::new(1) }
     }
 
-    /// A short list of entries over `base`.
+    /// Creates a layer without an index, which together with `base` holds the same data as `original`.
     fn layer(entries: Vec<Entry>, base: Option<Arc<Map>>, original: &Map) -> Map {
         let extra = base.map(|base| Box::new(Extra { index: None, base: Some(base) }));
         Map { entries, extra, length: original.length, nesting: original.nesting.clone() }
@@ -88,12 +114,12 @@ impl Map {
         self.extra.as_ref()?.index.as_ref()
     }
 
-    /// The position of `key` in this layer.
+    /// Returns the position of `key` in this layer, ignoring the base.
     #[inline(always)]
     pub fn position(&self, key: Probe<'_>) -> Option<usize> {
         match (&self.extra, key) {
             (None, Probe::Inline(_)) => {
-                // A plain loop, since `position` is not reliably inlined into the interpreter.
+                // This is a plain loop because `Iterator::position` is not reliably inlined into the interpreter.
                 for (at, entry) in self.entries.iter().enumerate() {
                     if key.matches(&entry.key) {
                         return Some(at);
@@ -115,7 +141,7 @@ impl Map {
         }
     }
 
-    /// Only the search of a short list for a short key is in line.
+    /// Looks up `key` in all layers. Only the scan of a small map for an inline key is inlined.
     #[inline(always)]
     pub fn find(&self, key: Probe<'_>) -> Option<&Value> {
         match (&self.extra, key) {
@@ -145,20 +171,20 @@ impl Map {
         }
     }
 
-    /// A map that the caller may write to in place of the shared `map`.
+    /// Returns a writable equivalent of the shared `map`: a new layer over it if it is large, and otherwise a copy.
     pub fn fork(map: &Arc<Map>, allocated: &mut usize) -> Map {
         if map.entries.len() > MAX_SMALL_LENGTH {
             *allocated += size_of::<Map>() + size_of::<Extra>();
             return Map::layer(Vec::new(), Some(map.clone()), map);
         }
-        // A fork is nearly always followed by new keys.
+        // The writer nearly always adds keys next, so the copy gets some spare capacity.
         let mut entries = Vec::with_capacity(map.entries.len() + 5);
         entries.extend_from_slice(&map.entries);
         *allocated += size_of::<Map>() + entries.capacity() * size_of::<Entry>();
         Map::layer(entries, map.base().cloned(), map)
     }
 
-    /// Sinks this layer into each base that it alone holds.
+    /// Merges this layer with each base that has no other owner.
     #[inline]
     pub fn merge_unshared_bases(&mut self, allocated: &mut usize) {
         while self.base().is_some_and(Arc::is_unique) {
@@ -167,7 +193,7 @@ impl Map {
         }
     }
 
-    /// Absorbs each base that is not over twice the size of this layer.
+    /// Merges this layer with each base that is at most twice its size.
     fn rebalance(&mut self, allocated: &mut usize) {
         while let Some(base) = self.base().filter(|base| 2 * self.entries.len() >= base.entries.len()) {
             *allocated += size_of_val(&base.entries[..]);
@@ -175,7 +201,8 @@ impl Map {
         }
     }
 
-    /// A stored layer put back over its base, unless writes could never have made such a pair.
+    /// Puts a decoded layer back over its base. Returns `None` for a pair that no sequence of writes could have
+    /// produced, so that a hostile snapshot cannot create a long chain.
     pub fn restore(base: Arc<Map>, entries: Vec<Entry>) -> Option<Map> {
         let mut layer = Map::from_distinct(entries).ok()?;
         if base.entries.len() <= MAX_SMALL_LENGTH || 2 * layer.entries.len() > base.entries.len() + 1 {
@@ -188,7 +215,7 @@ impl Map {
         Some(layer)
     }
 
-    /// The place of `key`, which is made, holding null, if there is none. The caller updates `nesting`.
+    /// Returns the value at `key` for writing, and inserts null if the key is new. The caller updates `nesting`.
     #[inline(always)]
     pub fn place(&mut self, key: &Key, allocated: &mut usize) -> &mut Value {
         let at = match self.position(key.probe()) {
@@ -198,7 +225,7 @@ impl Map {
         &mut self.entries[at].value
     }
 
-    /// Adds a key that is not there to a map of one layer. The caller updates `nesting`.
+    /// Adds a new key to a map that has no base. The caller updates `nesting`.
     #[inline(always)]
     pub fn add(&mut self, key: &Key, value: Value, allocated: &mut usize) {
         *allocated += ENTRY_COST;
@@ -206,6 +233,7 @@ impl Map {
         self.push(Entry { key: key.clone(), value });
     }
 
+    /// Adds `key` to this layer, with the value that it has in the base or else null, and returns its position.
     #[inline]
     fn make_place(&mut self, key: &Key, allocated: &mut usize) -> usize {
         *allocated += ENTRY_COST;
@@ -221,7 +249,7 @@ impl Map {
         self.push(Entry { key: key.clone(), value: inherited.unwrap_or_default() })
     }
 
-    /// Adds an entry whose key is not in this layer, leaving `length` to the caller.
+    /// Adds an entry whose key is not in this layer. The caller updates `length`.
     #[inline(always)]
     fn push(&mut self, entry: Entry) -> usize {
         let at = self.entries.len();
@@ -235,7 +263,8 @@ impl Map {
         at
     }
 
-    /// By a quarter, not by doubling, which keeps a waiting run small. Moving costs less than reallocating.
+    /// Grows the capacity by a quarter instead of doubling it, which keeps a waiting run small. Moving the entries to a
+    /// new allocation is cheaper than reallocating.
     #[inline(never)]
     fn grow(&mut self) {
         let length = self.entries.len();
@@ -244,6 +273,7 @@ impl Map {
         self.entries = larger;
     }
 
+    /// Adds the last entry to the index, and builds the index if there is none yet.
     fn index_last(&mut self) {
         let entries = &self.entries;
         let hash = |at: &u32| entries[*at as usize].key.probe().hash();
@@ -256,7 +286,7 @@ impl Map {
         }
     }
 
-    /// Merges this layer with the one below, which is copied if it is shared.
+    /// Merges this layer with its base. The base is copied if it is shared.
     #[cold]
     fn merge_with_base(&mut self) {
         let Some(base) = self.extra.take_if(|extra| extra.base.is_some()).and_then(|extra| extra.base) else { return };
@@ -270,7 +300,7 @@ impl Map {
         (self.entries, self.extra) = (merged.entries, merged.extra);
     }
 
-    /// Takes out a key that is there.
+    /// Removes a key that exists. A layer cannot record a removal, so any base that has the key is merged first.
     pub fn remove(&mut self, key: Probe<'_>, allocated: &mut usize) -> Option<Value> {
         while let Some(base) = self.base().filter(|base| base.find(key).is_some()) {
             *allocated += size_of_val(&base.entries[..]);
@@ -296,7 +326,8 @@ impl Map {
         Some(removed.value)
     }
 
-    /// The entries of all layers as one list: each key where it was first inserted, with its latest value.
+    /// Returns the entries of all layers as one list. Each key has the position of its first insertion, and its latest
+    /// value.
     pub fn flattened(&self) -> Vec<(&Key, &Value)> {
         let mut flat = Vec::with_capacity(self.length as usize);
         let mut layers: Vec<&Map> =
@@ -313,7 +344,7 @@ impl Map {
         flat
     }
 
-    /// The bytes of this layer's own allocations, without those of its keys and values.
+    /// Returns the bytes that this layer has allocated, not counting what its keys and values point to.
     pub fn own_size(&self) -> usize {
         let extra =
             self.extra.as_ref().map_or(0, |_| size_of::<Extra>()) + self.index().map_or(0, HashTable::allocation_size);
@@ -338,7 +369,7 @@ fn indexed(entries: &[Entry]) -> Result<Option<Box<Extra>>, usize> {
     Ok(Some(Box::new(Extra { index: Some(build_index(entries)?), base: None })))
 }
 
-/// The index of `entries`, or the position of the first key that repeats.
+/// Builds the index of `entries`, or returns the position of the first duplicate key.
 fn build_index(entries: &[Entry]) -> Result<HashTable<u32>, usize> {
     let mut index = HashTable::with_capacity(entries.len());
     let hash = |at: &u32| entries[*at as usize].key.probe().hash();

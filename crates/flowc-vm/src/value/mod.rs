@@ -1,8 +1,36 @@
-//! Values: two words each, copied by reference count, and written in place only while unshared.
+//! The representation of values.
 //!
-//! Every variant carries one word of payload, which lets a value travel in two registers. Short text lives in that
-//! word. Each array and object records a bound on its own nesting, so the nesting limit is checked without a walk, and
-//! code that recurses over a value (dropping included) is safe once the value has entered a run.
+//! A [`Value`] is JSON-like data with value semantics: changing one value never changes another. It is implemented by
+//! reference counting and copy-on-write. Cloning increments a count, and a write happens in place only if nothing else
+//! holds the allocation. This is what makes it cheap to give every parallel branch its own copy of the dictionary.
+//!
+//! # Layout
+//!
+//! A value is two words: a tag and one word of payload ([`Repr`]). It is therefore passed and returned in two
+//! registers. Null, booleans, 64-bit integers, floats and text of up to eight bytes need no allocation. Text has three
+//! forms, so that each size gets the operations that matter for it:
+//!
+//! | Form | Holds | Why |
+//! |---|---|---|
+//! | `InlineText` | All text of up to 8 bytes | It is compared and copied as one word (`inline_string.rs`). |
+//! | `Text` | Text of less than 4,096 bytes | It takes a single allocation, which an object's key can share. |
+//! | `LongText` | All longer text, and text of 128 bytes or more that has been appended to | It grows in place, and has an index of its characters (`char_index.rs`). |
+//!
+//! Code outside the VM sees none of this. It matches on a [`View`], or uses accessors such as [`Value::as_str`].
+//!
+//! # The rest of this module
+//!
+//! | Files | Job |
+//! |---|---|
+//! | `array.rs`, `object.rs`, `map.rs`, `key.rs` | Containers. Large objects share structure through layers. |
+//! | `big_integer.rs` | Integers beyond 64 bits |
+//! | `inline_cache.rs`, `prefetch.rs` | Speed up the interpreter's key look-ups and long loops |
+//! | `nesting.rs`, `footprint.rs` | Support the nesting limit and the memory limit |
+//! | `convert.rs`, `serialize.rs`, `deserialize.rs`, `serde_convert.rs` | Conversions from and to Rust types and serde formats |
+//!
+//! Two rules hold for all code that handles values. It may recurse over a value that has entered a run, because the
+//! nesting limit bounds the depth. But it must meter or bound any full traversal, because sharing lets a few kilobytes
+//! represent 2^100 elements.
 
 mod array;
 mod big_integer;
@@ -43,13 +71,14 @@ pub use self::object::Object;
 pub(crate) use self::prefetch::prefetch_elements;
 pub use self::serde_convert::ConvertError;
 
-/// Null, a boolean, an integer, a finite float, text, an array, or an object that keeps insertion order.
+/// A value in a flow: null, a boolean, an integer, a finite float, text, an array, or an object that keeps insertion
+/// order.
 ///
-/// Cloning is cheap, and a clone never sees a write to the original. Numbers are equal when their values are, and
-/// objects whatever the order of their keys.
+/// Cloning is cheap, and a clone never sees a write to the original. An integer equals a float that has the same value,
+/// and the order of keys does not affect the equality of objects.
 ///
-/// An integer beyond 64 bits keeps its digits: see [`Value::as_big_integer`]. Read JSON text with
-/// [`Value::from_json`], because `serde_json`'s own readers round such an integer before this type sees it.
+/// An integer beyond 64 bits keeps its digits: see [`Value::as_big_integer`]. Read JSON text with [`Value::from_json`],
+/// because `serde_json`'s own readers round such an integer before this type sees it.
 ///
 /// ```
 /// use flowc_vm::Value;
@@ -67,32 +96,36 @@ pub use self::serde_convert::ConvertError;
 #[derive(Default)]
 pub struct Value(pub(crate) Repr);
 
+/// The internal form of a [`Value`]. Every variant has at most one word of payload.
 #[derive(Clone, Default)]
 pub(crate) enum Repr {
     #[default]
     Null,
     False,
     True,
-    /// Marks a local's slot that holds nothing yet. It never leaves that slot.
+    /// Marks the slot of a local that has not been assigned. It never leaves that slot.
     Unset,
     Integer(i64),
-    /// The bits of a finite float; an `f64` here would make the payload need a register of another class.
+    /// The bits of a finite float. With an `f64` here, the payload could no longer be passed in one integer register.
     Float(u64),
-    /// The bits of an infinity or NaN, as a step of a condition may give. To all but conditions it is null.
+    /// The bits of an infinity or NaN, which an intermediate result of a condition can be. All other code treats it as
+    /// null.
     NonFinite(u64),
-    /// All text of up to eight bytes, packed.
+    /// Text of up to eight bytes, packed into the word. Such text never has another form.
     InlineText(u64),
+    /// Immutable text of medium length.
     Text(ArcStr),
+    /// Text that can grow in place.
     LongText(Arc<LongText>),
     Array(Array),
     Object(Object),
-    /// Only an integer that does not fit `Integer`.
+    /// An integer that does not fit `Integer`.
     BigInteger(Arc<BigInteger>),
 }
 
 const _: () = assert!(size_of::<Value>() == 16 && size_of::<Option<Value>>() == 16);
 
-/// A value, opened for matching.
+/// A borrowed view of a [`Value`], for pattern matching.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub enum View<'a> {
@@ -108,22 +141,22 @@ pub enum View<'a> {
 }
 
 impl Value {
-    /// Null.
+    /// The null value.
     pub const NULL: Value = Value(Repr::Null);
     pub(crate) const UNSET: Value = Value(Repr::Unset);
 
-    /// The float, unless it is infinite or not a number.
+    /// Creates a float value. Returns `None` for an infinity or NaN.
     #[inline]
     pub fn from_f64(number: f64) -> Option<Value> {
         number.is_finite().then(|| Value(Repr::Float(number.to_bits())))
     }
 
-    /// For the steps of a condition, which may pass through infinities and NaN.
+    /// Creates an intermediate result of a condition, which may be an infinity or NaN.
     pub(crate) fn from_any_f64(number: f64) -> Value {
         Value::from_f64(number).unwrap_or(Value(Repr::NonFinite(number.to_bits())))
     }
 
-    /// Opens the value for matching.
+    /// Returns a view of the value, for pattern matching.
     #[inline]
     pub fn view(&self) -> View<'_> {
         match &self.0 {
@@ -143,13 +176,13 @@ impl Value {
         }
     }
 
-    /// Whether it is null.
+    /// Returns whether the value is null.
     #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self.0, Repr::Null)
     }
 
-    /// The boolean, if it is one.
+    /// Returns the boolean, if the value is one.
     #[inline]
     pub fn as_bool(&self) -> Option<bool> {
         match self.0 {
@@ -159,13 +192,13 @@ impl Value {
         }
     }
 
-    /// The integer, if it is one that fits `i64`.
+    /// Returns the integer, if the value is one that fits `i64`.
     #[inline]
     pub fn as_i64(&self) -> Option<i64> {
         if let Repr::Integer(number) = self.0 { Some(number) } else { None }
     }
 
-    /// The number, if it is one; a large integer is rounded.
+    /// Returns any number as a float. A large integer is rounded.
     #[inline]
     pub fn as_f64(&self) -> Option<f64> {
         match &self.0 {
@@ -176,36 +209,36 @@ impl Value {
         }
     }
 
-    /// The text, if it is text.
+    /// Returns the text, if the value is text.
     #[inline]
     pub fn as_str(&self) -> Option<&str> {
         if let View::Text(text) = self.view() { Some(text) } else { None }
     }
 
-    /// The elements, if it is an array.
+    /// Returns the elements, if the value is an array.
     #[inline]
     pub fn as_array(&self) -> Option<&[Value]> {
         if let Repr::Array(array) = &self.0 { Some(array.items()) } else { None }
     }
 
-    /// The object, if it is one.
+    /// Returns the object, if the value is one.
     #[inline]
     pub fn as_object(&self) -> Option<&Object> {
         if let Repr::Object(object) = &self.0 { Some(object) } else { None }
     }
 
-    /// The object, if it is one.
+    /// Converts the value into its object, if it is one.
     #[inline]
     pub fn into_object(self) -> Option<Object> {
         if let Repr::Object(object) = self.0 { Some(object) } else { None }
     }
 
-    /// The value at `key`, if this is an object that has it.
+    /// Returns the value at `key`, if this is an object that has the key.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.as_object()?.get(key)
     }
 
-    /// The bytes of text. Cheaper than `as_str`, which must validate packed text.
+    /// Returns the bytes of text. This is cheaper than `as_str`, which must validate inline text as UTF-8.
     #[inline]
     pub(crate) fn text_bytes(&self) -> Option<&[u8]> {
         match &self.0 {
@@ -226,6 +259,7 @@ impl Value {
         matches!(self.0, Repr::InlineText(_) | Repr::Text(_) | Repr::LongText(_))
     }
 
+    /// Returns whether the value is an array or an object.
     #[inline]
     pub(crate) fn is_container(&self) -> bool {
         matches!(self.0, Repr::Array(_) | Repr::Object(_))
@@ -236,19 +270,19 @@ impl Value {
         matches!(self.0, Repr::Text(_) | Repr::LongText(_) | Repr::Array(_) | Repr::Object(_) | Repr::BigInteger(_))
     }
 
-    /// Drops it, without a call when there is no reference count.
+    /// Drops the value, and skips the call to the destructor if there is no reference count.
     #[inline(always)]
     pub(crate) fn discard(self) {
         if self.is_ref_counted() { drop(self) } else { std::mem::forget(self) }
     }
 
-    /// `*self = value`, by way of [`Self::discard`].
+    /// Does `*self = value`, and drops the old value with [`Self::discard`].
     #[inline(always)]
     pub(crate) fn assign(&mut self, value: Value) {
         std::mem::replace(self, value).discard();
     }
 
-    /// Its object, which is made first if it is anything else.
+    /// Returns the object for writing. A value that is not an object is first replaced with an empty one.
     #[inline(always)]
     pub(crate) fn object_mut(&mut self) -> &mut Object {
         if !matches!(self.0, Repr::Object(_)) {
@@ -260,7 +294,7 @@ impl Value {
         }
     }
 
-    /// Appends to its array, which is made first if it is anything else.
+    /// Appends to the array. A value that is not an array is replaced with an array of `item`.
     #[inline]
     pub(crate) fn push(&mut self, item: Value, allocated: &mut usize) {
         match &mut self.0 {
@@ -269,7 +303,7 @@ impl Value {
         }
     }
 
-    /// The value at `key`, if this is an object that has it.
+    /// Like [`get`](Self::get), for a key that is already a [`Key`].
     #[inline(always)]
     pub(crate) fn find(&self, key: &Key) -> Option<&Value> {
         self.as_object()?.find(key.probe())
@@ -287,7 +321,8 @@ impl Value {
         }
     }
 
-    /// The address of its allocation, if something else may hold that too.
+    /// Returns the address of the value's allocation if it has more than one owner. Traversals use the address to visit
+    /// shared data only once.
     pub(crate) fn shared_address(&self) -> Option<usize> {
         match &self.0 {
             Repr::Text(text) => (ArcStr::strong_count(text) != Some(1)).then(|| text.as_ptr().addr()),
@@ -299,9 +334,9 @@ impl Value {
         }
     }
 
-    /// Appends to text, in place when nothing else holds it. Returns the bytes allocated.
+    /// Appends to text, in place if it is unshared `LongText`. Returns the number of bytes allocated.
     pub(crate) fn append_text(&mut self, tail: &str) -> usize {
-        /// Below this, a new exact allocation is cheaper than a buffer with room to grow.
+        /// Below this length, a new allocation of the exact size is cheaper than a buffer with spare capacity.
         const MIN_GROWABLE_BYTES: usize = 128;
         if let Repr::LongText(text) = &mut self.0
             && let Some(text) = Arc::get_mut(text)
@@ -316,7 +351,7 @@ impl Value {
     }
 }
 
-/// Orders an integer and a float exactly, which converting either to the other's type would not.
+/// Compares an integer with a float exactly. Converting either one to the other's type could round it.
 pub(crate) fn compare_mixed(integer: i64, float: f64) -> Option<Ordering> {
     match (integer as f64).partial_cmp(&float)? {
         Ordering::Equal => Some(i128::from(integer).cmp(&(float as i128))),

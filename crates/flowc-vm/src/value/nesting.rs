@@ -1,7 +1,11 @@
-//! The limit on how deep a value nests.
+//! Enforces the limit on how deeply a value nests.
 //!
-//! A container's recorded nesting only ever rises on a write, so it is a bound, not the truth. Only when the bound
-//! exceeds the limit is the truth worked out, and then written back so that the walk is not repeated.
+//! Printing, comparing and dropping a value all recurse, so unlimited nesting could overflow the native stack. The
+//! limit must be checked on every write into a container, and traversing the value each time would be too slow.
+//!
+//! Instead, each array and object records an upper bound on its own depth. A write can raise the bound but never lowers
+//! it, so the bound may be too high after a deep child is replaced. Only when the bound exceeds the limit is the value
+//! traversed to find its true depth. The result is written back, so that the traversal is not repeated.
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -9,12 +13,14 @@ use super::{Repr, Value};
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
 
+/// The maximum number of containers that may nest in a value.
 pub(crate) const MAX_NESTING: u8 = 128;
 
-/// Requests, answers, errors and outcomes wrap the values of a run in a few levels more.
+/// The extra levels that are allowed for requests, answers, errors and outcomes, which wrap a run's values in
+/// containers of their own.
 pub(crate) const WRAPPER_NESTING: u8 = 8;
 
-/// Atomic only so that a shared container's bound can be tightened.
+/// An upper bound on a container's depth. It is atomic only so that the bound of a shared container can be tightened.
 pub(crate) struct Nesting(AtomicU8);
 
 impl Nesting {
@@ -23,6 +29,7 @@ impl Nesting {
         Nesting(AtomicU8::new(levels))
     }
 
+    /// Returns the bound for a container that holds these values.
     #[inline]
     pub fn of_children<'a>(children: impl IntoIterator<Item = &'a Value>) -> Self {
         Nesting::new(children.into_iter().map(Value::nesting).max().unwrap_or(0).saturating_add(1))
@@ -33,7 +40,7 @@ impl Nesting {
         self.0.load(Relaxed)
     }
 
-    /// Makes max_depth for a child that nests this deep.
+    /// Raises the bound to allow for a child of this depth.
     #[inline]
     pub fn include(&mut self, child: u8) {
         let levels = self.0.get_mut();
@@ -48,7 +55,7 @@ impl Clone for Nesting {
 }
 
 impl Value {
-    /// At least the number of containers around its deepest part.
+    /// Returns an upper bound on the value's depth. A scalar has depth 0.
     #[inline(always)]
     pub(crate) fn nesting(&self) -> u8 {
         match &self.0 {
@@ -58,12 +65,14 @@ impl Value {
         }
     }
 
+    /// Returns whether the recorded bound alone shows that the value may be put inside `levels` more containers.
     #[inline(always)]
     pub(crate) fn is_known_to_fit(&self, levels: usize) -> bool {
         usize::from(self.nesting()) + levels <= usize::from(MAX_NESTING)
     }
 
-    /// Gives the number of values that it had to look at.
+    /// Checks by traversal that the value may be put inside `levels` more containers. Returns the number of values
+    /// visited.
     #[cold]
     fn measure(&self, levels: usize) -> Fallible<usize> {
         let (max_depth, mut visited) = (usize::from(MAX_NESTING).checked_sub(levels), 0);
@@ -74,7 +83,7 @@ impl Value {
         }
     }
 
-    /// Whether it nests at most `max_depth` deep.
+    /// Returns whether the value's true depth is at most `max_depth`.
     #[inline]
     pub(crate) fn nests_within(&self, max_depth: u8) -> bool {
         self.nesting() <= max_depth || self.traverse(max_depth, &mut 0)
@@ -87,7 +96,7 @@ impl Value {
         }
         match &self.0 {
             Repr::Array(array) => tighten(array.nesting(), array.items().iter(), max_depth, visited),
-            // What a layer hides counts too, since dropping the object still descends into it.
+            // Values that a layer shadows count too, because dropping the object still recurses into them.
             Repr::Object(object) => object
                 .nesting()
                 .is_some_and(|nesting| tighten(nesting, object.values_in_all_layers(), max_depth, visited)),
@@ -97,18 +106,21 @@ impl Value {
 }
 
 impl Meter {
-    /// Checks that a value may be put inside `levels` more containers. A walk is charged, since a flow can provoke many.
+    /// Checks that a value may be put inside `levels` more containers. A traversal costs steps, because a flow can
+    /// cause many of them.
     #[inline(always)]
     pub(crate) fn check_nesting(&mut self, value: &Value, levels: usize) -> Fallible<()> {
         match value.is_known_to_fit(levels) {
             true => Ok(()),
-            // Only the first walk is charged, so it must be made in the order of one thread.
+            // A traversal tightens shared bounds, so only the first branch to make it pays. To keep step counts
+            // deterministic, a speculative branch fails here, and the scheduler runs it again in order.
             false if self.is_speculative => Err(too_deep()),
             false => self.charge(value.measure(levels)? / 2),
         }
     }
 }
 
+/// Checks the depth of a container's children, and on success stores the tighter bound that they give.
 fn tighten<'a>(
     nesting: &Nesting,
     children: impl Iterator<Item = &'a Value>,

@@ -1,4 +1,12 @@
-//! Objects: a handle to a shared [`Map`], or to nothing while empty.
+//! Objects: ordered maps from text keys to values.
+//!
+//! An [`Object`] is a reference-counted handle to a [`Map`], which holds the entries. An empty object has no map, and
+//! so needs no allocation. This file has the public methods and the copy-on-write step: before any write, `make_mut`
+//! ensures that the handle is the map's only owner. `map.rs` explains how a large map becomes writable without being
+//! copied.
+//!
+//! The internal methods that write take an `allocated` counter, and add the bytes that they allocate to it. The
+//! interpreter passes the total on to the meter.
 
 use triomphe::Arc;
 
@@ -6,52 +14,63 @@ use super::map::{Entry, Map};
 use super::nesting::Nesting;
 use super::{Key, Probe, Value};
 
-/// Values under text keys, in the order in which the keys were first inserted.
+/// A map from text keys to values, which keeps its keys in the order of their first insertion.
 ///
-/// Cloning takes constant time, and writing to a clone does not copy what the two still share.
+/// Cloning takes constant time, and writing to a clone does not copy the data that the two still share.
+///
+/// ```
+/// use flowc_vm::{Object, Value};
+///
+/// let order = Object::from([("sku", "tea".into()), ("count", 2.into())]);
+/// let mut changed = order.clone();
+/// changed.insert("count", 3.into());
+/// assert_eq!(order.get("count"), Some(&Value::from(2)));
+/// assert_eq!(Value::from(changed).to_json()?, r#"{"sku":"tea","count":3}"#);
+/// # Ok::<(), flowc_vm::JsonError>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct Object(Option<Arc<Map>>);
 
 impl Object {
-    /// An empty object, which allocates nothing.
+    /// Creates an empty object, without allocating.
     pub const fn new() -> Self {
         Object(None)
     }
 
-    /// The number of keys.
+    /// Returns the number of keys.
     #[inline]
     pub fn len(&self) -> usize {
         self.0.as_ref().map_or(0, |map| map.length as usize)
     }
 
-    /// Whether it has no key.
+    /// Returns whether the object has no keys.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    /// The value at `key`.
+    /// Returns the value at `key`.
     #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.find(Probe::new(key))
     }
 
-    /// Sets `key`, which keeps its position if it is already there.
+    /// Sets `key`. A key that already exists keeps its position.
     pub fn insert(&mut self, key: &str, value: Value) {
         self.put(&Key::new(key), value, &mut 0);
     }
 
-    /// Takes `key` out, keeping the order of the others.
+    /// Removes `key` and returns its value. The other keys keep their order.
     pub fn remove(&mut self, key: &str) -> Option<Value> {
         self.take(Probe::new(key), &mut 0)
     }
 
-    /// The keys and values, in order.
+    /// Iterates over the keys and values, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
         self.entries().map(|(key, value)| (key.as_str(), value))
     }
 
-    /// An object of `entries`, or the position of the first whose key repeats.
+    /// Creates an object from entries. If a key is a duplicate, it returns that key's position and the entries instead.
     #[inline(always)]
     pub(crate) fn from_distinct(entries: Vec<Entry>) -> Result<Self, (usize, Vec<Entry>)> {
         if entries.is_empty() {
@@ -60,7 +79,7 @@ impl Object {
         Map::from_distinct(entries).map(|map| Object(Some(Arc::new(map))))
     }
 
-    /// An object of `entries`, in which the last value of a repeated key wins.
+    /// Creates an object from entries, keeping the last value of a duplicate key.
     pub(crate) fn from_entries(entries: Vec<Entry>) -> Self {
         Object::from_distinct(entries).unwrap_or_else(|(_, entries)| {
             let mut object = Object::new();
@@ -82,6 +101,7 @@ impl Object {
         self.place(key, value.nesting(), allocated).assign(value);
     }
 
+    /// The same as [`put`](Self::put), but never inlined, for callers' slow paths.
     #[inline(never)]
     pub(super) fn put_slow(&mut self, key: &Key, value: Value, allocated: &mut usize) {
         self.put(key, value, allocated);
@@ -92,13 +112,14 @@ impl Object {
         self.0.as_deref()
     }
 
-    /// Its map, if that is one layer and has no other holder.
+    /// Returns the map if it can be written directly: it has a single layer and no other owner.
     #[inline(always)]
     pub(super) fn unshared_map(&mut self) -> Option<&mut Map> {
         Arc::get_mut(self.0.as_mut()?).filter(|map| map.base().is_none())
     }
 
-    /// The place of `key`, to be given something that nests at most `nesting` deep. A new key holds null.
+    /// Returns the value at `key` for writing, and inserts null if the key is new. The caller must store a value that
+    /// nests at most `nesting` levels deep.
     #[inline(always)]
     pub(crate) fn place(&mut self, key: &Key, nesting: u8, allocated: &mut usize) -> &mut Value {
         let map = self.make_mut(allocated);
@@ -106,11 +127,13 @@ impl Object {
         map.place(key, allocated)
     }
 
+    /// Removes `key`, adding the bytes that this allocates to `allocated`.
     pub(crate) fn take(&mut self, key: Probe<'_>, allocated: &mut usize) -> Option<Value> {
         self.find(key)?;
         self.make_mut(allocated).remove(key, allocated)
     }
 
+    /// Makes this handle the only owner of its top layer, and returns that layer.
     #[inline(always)]
     fn make_mut(&mut self, allocated: &mut usize) -> &mut Map {
         if !self.0.as_ref().is_some_and(|map| map.is_unique() && map.base().is_none()) {
@@ -119,6 +142,7 @@ impl Object {
         Arc::make_mut(self.0.get_or_insert_with(|| Arc::new(Map::empty())))
     }
 
+    /// The slow path of `make_mut`, for a map that is missing, shared or layered.
     fn unshare(&mut self, allocated: &mut usize) {
         match &mut self.0 {
             None => *allocated += size_of::<Map>() + 4 * size_of::<Entry>(),
@@ -142,6 +166,7 @@ impl Object {
         self.0.as_ref().map(|map| &map.nesting)
     }
 
+    /// Returns whether both handles point to the same map.
     pub(crate) fn is_same(&self, other: &Object) -> bool {
         self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
     }
@@ -151,25 +176,25 @@ impl Object {
         self.0.as_ref().filter(|map| !map.is_unique()).map(|map| map.as_ptr().addr())
     }
 
-    /// The values of every layer, those that a higher one hides included.
+    /// Iterates over the values of every layer, including those that a higher layer shadows.
     pub(super) fn values_in_all_layers(&self) -> impl Iterator<Item = &Value> {
         std::iter::successors(self.0.as_deref(), |layer| layer.base().map(|base| &**base))
             .flat_map(|layer| layer.entries.iter().map(|entry| &entry.value))
     }
 
-    /// The entries of the top layer alone.
+    /// Returns the entries of the top layer only.
     #[inline]
     pub(crate) fn own_entries(&self) -> &[Entry] {
         self.0.as_ref().map_or(&[], |map| &map.entries)
     }
 
-    /// The object that the top layer lies over.
+    /// Returns the object below the top layer, if there is one.
     #[inline]
     pub(crate) fn base(&self) -> Option<Value> {
         self.0.as_ref()?.base().map(|base| Object(Some(base.clone())).into())
     }
 
-    /// The inverse of [`base`](Self::base) and [`own_entries`](Self::own_entries).
+    /// Rebuilds a layered object from its [`base`](Self::base) and its [`own_entries`](Self::own_entries).
     pub(crate) fn layered(mut base: Object, entries: Vec<Entry>) -> Option<Object> {
         Map::restore(base.0.take()?, entries).map(|map| Object(Some(Arc::new(map))))
     }
@@ -179,13 +204,14 @@ impl Object {
         self.0.is_some()
     }
 
-    /// The bytes of the top layer's own allocations.
+    /// Returns the bytes that the top layer itself has allocated.
     #[inline]
     pub(crate) fn own_size(&self) -> usize {
         self.0.as_ref().map_or(0, |map| map.own_size())
     }
 }
 
+/// An iterator over an object's entries. A layered object is flattened into a list first.
 pub(crate) enum Entries<'a> {
     Flat(std::slice::Iter<'a, Entry>),
     Layered(std::vec::IntoIter<(&'a Key, &'a Value)>),
@@ -221,7 +247,7 @@ impl<K: AsRef<str>> FromIterator<(K, Value)> for Object {
     }
 }
 
-/// The cheapest way to make an object with known keys. Of a repeated key, the last value is kept.
+/// The cheapest way to create an object with known keys. A duplicate key keeps its last value.
 impl<const N: usize> From<[(&str, Value); N]> for Object {
     #[inline(always)]
     fn from(mut pairs: [(&str, Value); N]) -> Self {
@@ -238,7 +264,8 @@ impl<const N: usize> From<[(&str, Value); N]> for Object {
     }
 }
 
-/// Taking the only reference apart costs less than counting it down, which needs a locked instruction.
+/// Unwraps the map if this is its only owner. That is cheaper than decrementing the count, which is an atomic
+/// operation.
 impl Drop for Object {
     #[inline]
     fn drop(&mut self) {

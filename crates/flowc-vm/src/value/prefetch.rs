@@ -1,20 +1,22 @@
-//! Brings the objects that a loop is about to meet into the processor's cache.
+//! Prefetches the objects that a loop is about to visit.
 //!
-//! A loop over data that is larger than the cache otherwise waits for memory once or twice an element. Loads that are
-//! made together wait together, and safe Rust has no prefetch instruction.
+//! Each object in an array is a separate allocation. When the data is larger than the processor's cache, a loop stalls
+//! on one or two cache misses for each element. Safe Rust has no prefetch instruction, so this module reads the next
+//! batch of elements in a tight loop instead. The processor overlaps those independent loads, and the batch is in the
+//! cache when the interpreter reaches it.
 
 use super::{Repr, Value};
 
-/// The elements of a shorter array are likely to be in the cache.
+/// Shorter arrays are not prefetched, because their elements are probably in the cache already.
 const MIN_ARRAY_LENGTH: usize = 2048;
 
-/// How many elements are read together.
+/// The number of elements that are prefetched together.
 const BATCH_SIZE: usize = 32;
 
-/// How many values of one object are read. Each is half a cache line.
+/// The number of entries that are read from each object. An entry takes half a cache line.
 const VALUES_PER_OBJECT: usize = 6;
 
-/// To be called before the element at `position` is taken.
+/// Prefetches a batch if one starts at `position`. A loop calls this before it takes each element.
 #[inline(always)]
 pub(crate) fn prefetch_elements(items: &[Value], position: usize) {
     if items.len() >= MIN_ARRAY_LENGTH
@@ -25,6 +27,8 @@ pub(crate) fn prefetch_elements(items: &[Value], position: usize) {
     }
 }
 
+/// Reads the first entries of each object, and the first entry of each object inside those. `black_box` keeps the
+/// optimiser from removing the reads.
 #[inline(never)]
 fn touch(batch: &[Value; BATCH_SIZE]) {
     fn values(container: &Value) -> impl Iterator<Item = &Value> {

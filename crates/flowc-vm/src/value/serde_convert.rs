@@ -1,4 +1,8 @@
-//! Values to and from Rust's own types, through serde.
+//! Converts between values and any Rust type that implements serde's traits.
+//!
+//! `from_serde` writes the Rust value as JSON text and parses that text, so the result is exactly what `serde_json`
+//! would give. `to_serde` needs no text: [`Reader`] implements serde's `Deserializer` directly over a borrowed value,
+//! so the result can borrow strings from it. An error names the path to the part that did not match.
 
 use serde::de::value::{BorrowedStrDeserializer, Error, MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{Error as _, IntoDeserializer, Visitor};
@@ -7,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, forward_to_deserialize_any};
 use super::{Object, Value, View};
 use crate::json::{JsonError, MAX_OUTPUT, deduct_minimum_size};
 
-/// A Rust value has no JSON form, or a value does not fit a Rust type.
+/// A Rust value has no JSON form, or a value does not match a Rust type.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct ConvertError(Cause);
@@ -33,15 +37,17 @@ fn check_size(value: &Value) -> Result<(), ConvertError> {
 }
 
 impl Value {
-    /// The value that `serde_json` would write. As there, an infinity or NaN becomes null.
+    /// Converts Rust data to the value that `serde_json` would write for it. An infinity or NaN becomes null.
     pub fn from_serde(data: &(impl Serialize + ?Sized)) -> Result<Value, ConvertError> {
         let json = serde_json::to_string(data).map_err(|error| ConvertError(Cause::Serialize(error)))?;
         Value::from_lenient_json(&json).map_err(|error| ConvertError(Cause::Json(error)))
     }
 
-    /// Reads it as any type that `serde_json` could. A whole float, such as `4 / 2` gives, also fits an integer.
+    /// Converts the value to any type that `serde_json` could read. A whole float, such as the result of `4 / 2`, also
+    /// converts to an integer type.
     ///
-    /// An integer beyond 64 bits is rounded only for `f32` and `f64`. Any other type that cannot hold it is an error.
+    /// An integer beyond 64 bits is rounded only for `f32` and `f64`. Any other type that cannot hold it gives an
+    /// error.
     pub fn to_serde<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ConvertError> {
         check_size(self)?;
         serde_path_to_error::deserialize(Reader::of(self)).map_err(|error| ConvertError(Cause::Deserialize(error)))
@@ -49,14 +55,14 @@ impl Value {
 }
 
 impl Object {
-    /// As [`Value::from_serde`], for a struct or map.
+    /// Like [`Value::from_serde`], for a struct or map.
     pub fn from_serde(data: &(impl Serialize + ?Sized)) -> Result<Object, ConvertError> {
         let value = Value::from_serde(data)?;
         let found = value.description();
         value.into_object().ok_or(ConvertError(Cause::NotAnObject(found)))
     }
 
-    /// As [`Value::to_serde`].
+    /// Like [`Value::to_serde`].
     pub fn to_serde<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ConvertError> {
         check_size(&self.clone().into())?;
         serde_path_to_error::deserialize(Reader(View::Object(self), None))
@@ -64,7 +70,7 @@ impl Object {
     }
 }
 
-/// A value, and its digits if it is an integer beyond 64 bits.
+/// A deserializer over a value. The second field holds the digits of an integer beyond 64 bits.
 struct Reader<'a>(View<'a>, Option<&'a str>);
 
 impl<'a> Reader<'a> {
@@ -73,7 +79,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Visits the narrowest type that holds the integer that `digits` spell. Gives the visitor back if there is none.
+/// Parses `digits` as the narrowest integer type that can hold them, and visits that. Returns the visitor as the error
+/// if no type can.
 fn visit_integer<'a, V: Visitor<'a>>(digits: &str, visitor: V) -> Result<Result<V::Value, Error>, V> {
     Ok(match (digits.parse(), digits.parse(), digits.parse(), digits.parse()) {
         (Ok(number), ..) => visitor.visit_i64(number),
@@ -84,14 +91,15 @@ fn visit_integer<'a, V: Visitor<'a>>(digits: &str, visitor: V) -> Result<Result<
     })
 }
 
-/// A key, which may spell a number, as those of a `HashMap<u32, _>` do.
+/// A deserializer over a key. It can also parse the key as an integer, for a type such as `HashMap<u32, _>`.
 struct KeyReader<'a>(&'a str);
 
 fn fields(object: &Object) -> MapDeserializer<'_, impl Iterator<Item = (KeyReader<'_>, Reader<'_>)>, Error> {
     MapDeserializer::new(object.iter().map(|(key, value)| (KeyReader(key), Reader::of(value))))
 }
 
-/// What both readers have alike. Each says in `deserialize_i64` how it finds an integer.
+/// Defines the methods that both deserializers share. Every integer type is forwarded to `deserialize_i64`, which each
+/// deserializer defines for itself.
 macro_rules! reader {
     () => {
         type Error = Error;

@@ -1,6 +1,10 @@
-//! Values to any serde format, and to `{:?}`.
+//! Implements serde's `Serialize` and `Debug` for values.
 //!
-//! Sharing can make a small value astronomically large when spelled out, so its size is checked first.
+//! Sharing lets a small value expand to an enormous output, and a serde serializer cannot be given a size limit. Both
+//! implementations therefore check the value's minimum size once, at the top, and then recurse through the [`Checked`]
+//! wrapper, which does not check again.
+//!
+//! The VM's own JSON output does not use serde; see `json/write.rs`.
 
 use std::fmt;
 
@@ -11,17 +15,17 @@ use serde_json::value::RawValue;
 use super::{Object, Value, View};
 use crate::json::{JsonError, MAX_OUTPUT, deduct_minimum_size};
 
-/// A value that is known to be within the output limit.
+/// A value whose minimum size is known to be within the output limit.
 struct Checked<'a>(&'a Value);
 
 fn checked(value: &Value) -> Option<Checked<'_>> {
     deduct_minimum_size(value, &mut { MAX_OUTPUT }).ok().map(|()| Checked(value))
 }
 
-/// Fails past 256 MiB, as [`Value::to_json`] does.
+/// Fails if the value exceeds 256 MiB, as [`Value::to_json`] does.
 ///
-/// An integer is written as the first of `i64`, `u64`, `i128` and `u128` that holds it. A still larger one is written as
-/// a raw JSON number, which only `serde_json`'s writers of text keep exact.
+/// An integer is written as the first of `i64`, `u64`, `i128` and `u128` that can hold it. A still larger one is
+/// written as a raw JSON number, which only `serde_json`'s text output keeps exact.
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         checked(self).ok_or_else(|| S::Error::custom(JsonError::TOO_LARGE))?.serialize(serializer)

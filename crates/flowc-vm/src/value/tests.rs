@@ -1,3 +1,6 @@
+//! Tests of values. The property tests compare layered objects with a plain list of pairs, through random writes,
+//! clones and a round trip through the stored encoding.
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -52,7 +55,7 @@ proptest! {
     fn forks_of_an_object_behave_as_copies(actions in prop::collection::vec(action(), 1..80)) {
         let mut forks = vec![(Object::new(), Model::new())];
         for (stamp, (which, action)) in (0_i64..).zip(actions) {
-            // Mostly the newest, so that layers pile up.
+            // Usually pick the newest clone, so that chains of layers build up.
             let which = if which % 3 == 0 { which % forks.len() } else { forks.len() - 1 };
             let (object, model) = &mut forks[which];
             match action {

@@ -1,4 +1,13 @@
-//! What surrounds every stored format: a magic number, a version and a checksum.
+//! The header that every stored file starts with.
+//!
+//! | Bytes | Content |
+//! |---|---|
+//! | 0–5 | A magic number that identifies the kind of file |
+//! | 6–7 | The format version, little-endian |
+//! | 8–15 | The XXH3-64 checksum of everything after the header, little-endian |
+//!
+//! The header lets a load fail with a precise [`LoadError`]: the wrong kind of file, a newer version, or accidental
+//! damage. The checksum is no defence against deliberate changes, so the body is still decoded as untrusted input.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -25,11 +34,13 @@ impl LoadError {
     pub(crate) const OTHER_PROGRAM: LoadError = LoadError(Cause::OtherProgram);
 }
 
+/// One kind of stored file.
 pub(crate) struct Format {
-    /// Starts with a byte that is not text, so that no tool takes the file for text.
+    /// The magic number. Its first byte is not valid text, so that tools treat the file as binary.
     pub magic: [u8; 6],
-    /// The version that is written. Every earlier one is read too.
+    /// The version that is written. Every earlier version can still be read.
     pub version: u16,
+    /// The name of this kind of file in error messages.
     pub what: &'static str,
 }
 
@@ -37,6 +48,7 @@ const VERSION: std::ops::Range<usize> = 6..8;
 const CHECKSUM: std::ops::Range<usize> = 8..16;
 
 impl Format {
+    /// Returns a file with a header and whatever `body` writes. `capacity` is an estimate of its size.
     pub fn encode(&self, capacity: usize, body: impl FnOnce(&mut Encoder)) -> Vec<u8> {
         let mut encoder = Encoder { bytes: Vec::with_capacity(capacity), ..Encoder::default() };
         encoder.bytes.extend_from_slice(&self.magic);
@@ -49,6 +61,7 @@ impl Format {
         bytes
     }
 
+    /// Checks the header, and decodes the rest with `body`, which must consume all of it.
     pub fn decode<T>(&self, bytes: &[u8], body: impl FnOnce(&mut Decoder<'_>) -> Decoded<T>) -> Result<T, LoadError> {
         if !bytes.starts_with(&self.magic) {
             return Err(LoadError(Cause::WrongMagic(self.what)));

@@ -1,7 +1,31 @@
-//! The encoding of stored formats: varints, counted lists, and values that keep their sharing.
+//! The binary encoding of compiled programs and snapshots.
 //!
-//! Every stored type lists its fields and tags on purpose, through [`wire_struct!`] or [`wire_enum!`], so that
-//! rearranging a type in memory never changes a file. Decoding trusts nothing and only ever returns an error.
+//! A type is stored by implementing [`Wire`]. The encoding is compact and not self-describing:
+//!
+//! | Type | Encoding |
+//! |---|---|
+//! | Unsigned integer | A LEB128 varint |
+//! | Signed integer | Zigzag, and then a varint |
+//! | Boolean | One byte |
+//! | Text, list | The length, and then the bytes or items |
+//! | `Option` | A boolean, and then the content if there is any |
+//! | Struct | The fields, in the order that [`wire_struct!`] lists them |
+//! | Enum | The one-byte tag that [`wire_enum!`] lists, and then the variant's fields |
+//! | Value | A tag and a payload, with back-references to shared data (`value.rs`) |
+//!
+//! `envelope.rs` adds the header that identifies and checksums a file.
+//!
+//! # Compatibility
+//!
+//! Stored runs must stay readable by later releases. Each type therefore lists its fields and tags explicitly instead
+//! of deriving them, so that reordering a Rust type never changes the format. To add a field, increase the format's
+//! version, and list the field under `since` in [`wire_struct!`].
+//!
+//! # Untrusted input
+//!
+//! Decoding returns an error for any invalid input, and never panics. Lengths are checked against the remaining bytes,
+//! preallocation is capped, and recursion has a depth limit. Whether the decoded data makes sense is checked
+//! afterwards, for example by the bytecode verifier.
 
 mod envelope;
 mod value;
@@ -15,32 +39,37 @@ pub use self::envelope::LoadError;
 use crate::value::{Key, Value, inline_string};
 use crate::{ErrorKind, Object};
 
-/// What is wrong with bytes whose checksum was right.
+/// The reason why a program or snapshot is invalid: it does not decode, or it fails verification.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Malformed(pub &'static str);
 
+/// The result of decoding or verifying stored data.
 pub(crate) type Decoded<T> = Result<T, Malformed>;
 
+/// Fails with `message` unless the condition is true.
 pub(crate) fn ensure(condition: bool, message: &'static str) -> Decoded<()> {
     if condition { Ok(()) } else { Err(Malformed(message)) }
 }
 
+/// A type that has a stored encoding.
 pub(crate) trait Wire: Sized {
     fn encode(&self, encoder: &mut Encoder);
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self>;
 }
 
+/// Writes the encoding to a buffer.
 #[derive(Default)]
 pub(crate) struct Encoder {
     pub bytes: Vec<u8>,
-    /// The number given to each shared allocation that has been written.
+    /// Maps the address of each shared value that has been written to its number, for back-references.
     shared: foldhash::HashMap<usize, u64>,
     ignores_sharing: bool,
 }
 
 impl Encoder {
-    /// Makes the bytes depend on the values alone, and not on who else holds them at the moment.
+    /// Turns off back-references. The bytes then depend only on the values, and not on which of them happen to share an
+    /// allocation.
     pub fn without_sharing(&mut self) {
         self.ignores_sharing = true;
     }
@@ -66,8 +95,10 @@ impl Encoder {
     }
 }
 
+/// Reads the encoding from a slice of bytes.
 pub(crate) struct Decoder<'a> {
     rest: &'a [u8],
+    /// The values that back-references can refer to, by number.
     shared: Vec<Value>,
     ignores_sharing: bool,
     depth: u32,
@@ -80,7 +111,7 @@ impl<'a> Decoder<'a> {
         Decoder { rest: bytes, shared: Vec::new(), ignores_sharing: false, depth: 0, version: u16::MAX }
     }
 
-    /// Refuses values that name earlier ones, so that nothing decoded is larger, written out, than its bytes.
+    /// Rejects back-references, so that no decoded value can expand to more than its encoded size.
     pub fn without_sharing(&mut self) {
         self.ignores_sharing = true;
     }
@@ -90,7 +121,7 @@ impl<'a> Decoder<'a> {
         T::decode(self)
     }
 
-    /// Reads something that the format has had since `version`. In older bytes it is the default.
+    /// Reads a field that was added in format `version`. For older data, it returns the default.
     pub fn read_since<T: Wire + Default>(&mut self, version: u16) -> Decoded<T> {
         if self.version >= version { self.read() } else { Ok(T::default()) }
     }
@@ -99,6 +130,7 @@ impl<'a> Decoder<'a> {
         self.rest = &[];
     }
 
+    /// Checks that all the input has been read.
     pub fn finish(&self) -> Decoded<()> {
         ensure(self.rest.is_empty(), "it has bytes after its end")
     }
@@ -130,7 +162,8 @@ impl<'a> Decoder<'a> {
         Err(Malformed("a number is too long"))
     }
 
-    /// The length of something whose every item takes at least a byte.
+    /// Reads the length of a list or text. Every item takes at least one byte, so the length cannot exceed the
+    /// remaining input.
     #[inline]
     fn length(&mut self) -> Decoded<usize> {
         let length = self.varint()?;
@@ -144,7 +177,8 @@ impl<'a> Decoder<'a> {
         from_utf8(self.rest.split_off(..length).unwrap_or_default()).ok_or(Malformed("text is not UTF-8"))
     }
 
-    /// Reads a text if it is ASCII that packs into a word, and otherwise nothing.
+    /// The fast path for text: reads ASCII text of up to eight bytes as an inline string. In any other case, it returns
+    /// `None` and consumes nothing.
     #[inline(always)]
     fn ascii_word(&mut self) -> Option<u64> {
         let [length @ ..=8, rest @ ..] = self.rest else { return None };
@@ -155,7 +189,7 @@ impl<'a> Decoder<'a> {
 
     #[inline]
     fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Decoded<T>) -> Decoded<Vec<T>> {
-        /// A length is only a claim until its items have been read.
+        /// The length is untrusted, so at most this many items are allocated before they are read.
         const MAX_PREALLOCATED: usize = 1024;
         let length = self.length()?;
         self.nested(|decoder| {
@@ -170,7 +204,8 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    /// Every recursive type passes through a list or a box, and so through here.
+    /// Decodes one level deeper, and enforces the depth limit. Every recursive type contains a list or a box, and so
+    /// goes through this function.
     #[inline]
     fn nested<T>(&mut self, decode: impl FnOnce(&mut Self) -> Decoded<T>) -> Decoded<T> {
         const MAX_DEPTH: u32 = 400;
@@ -182,10 +217,10 @@ impl<'a> Decoder<'a> {
     }
 }
 
-/// Stores a struct as the listed fields, in that order.
+/// Implements [`Wire`] for a struct, which is stored as the listed fields in that order.
 ///
-/// Fields under `since N` are in format version N and later ones. Those, in an older file, and the `unstored` fields get
-/// their default.
+/// Fields under `since N` exist in format version N and later, and get their default when older data is read. Fields
+/// under `unstored` are never written, and always get their default.
 macro_rules! wire_struct {
     (
         $name:ident { $($field:tt),* $(,)? }
@@ -209,7 +244,7 @@ macro_rules! wire_struct {
     };
 }
 
-/// Stores an enum as the listed tag of its variant, and then that variant's fields.
+/// Implements [`Wire`] for an enum, which is stored as the listed tag of its variant and then that variant's fields.
 macro_rules! wire_enum {
     ($name:ident { $($tag:literal $variant:ident $(($($item:ident),*))? $({$($field:ident),*})?),* $(,)? }) => {
         impl $crate::wire::Wire for $name {
@@ -283,7 +318,7 @@ impl Wire for bool {
     }
 
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
-        decoder.byte()?.try_into().map_err(|_| Malformed("a flag is neither set nor clear"))
+        decoder.byte()?.try_into().map_err(|_| Malformed("a boolean is neither 0 nor 1"))
     }
 }
 

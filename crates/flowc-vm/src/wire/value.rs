@@ -1,4 +1,13 @@
-//! Stored values. An allocation that is held more than once is written once, numbered, and then named by its number.
+//! The stored encoding of values, which preserves sharing.
+//!
+//! A value is a one-byte tag followed by its payload. A snapshot often holds the same data many times, for example in
+//! every branch that inherited a dictionary. Writing each copy would multiply the size of the snapshot, and of the
+//! restored run.
+//!
+//! An allocation with several owners is therefore written only once, with [`SHARED_FLAG`] set in its tag. The encoder
+//! and the decoder both number such values in the order in which they are completed, and each later occurrence is a
+//! [`BACK_REFERENCE`] to that number. A layered object is written as its base, which is usually a back-reference, and
+//! then its own entries.
 
 use super::{Decoded, Decoder, Encoder, Malformed, Wire, ensure};
 use crate::value::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPER_NESTING, inline_string};
@@ -12,16 +21,16 @@ const FLOAT: u8 = 5;
 const TEXT: u8 = 6;
 const ARRAY: u8 = 7;
 const OBJECT: u8 = 8;
-/// An object as changes to another: that other, and then its own entries.
+/// A layered object: its base, and then the entries of its top layer.
 const LAYERED: u8 = 9;
-/// The number of a value that came earlier.
+/// The number of a shared value that was written earlier.
 const BACK_REFERENCE: u8 = 10;
 /// An integer beyond 64 bits, as decimal text.
 const BIG_INTEGER: u8 = 11;
-/// Added to a tag when the value takes the next number, once it is complete.
+/// Set in the tag of a value that back-references may refer to. The value gets the next number once it is complete.
 const SHARED_FLAG: u8 = 0x80;
 
-/// The commonest values are dealt with in line.
+/// The most common values are handled inline, and the rest by `encode_slow` and `decode_slow`.
 impl Wire for Value {
     #[inline(always)]
     fn encode(&self, encoder: &mut Encoder) {
@@ -73,7 +82,8 @@ impl Value {
             }
             Repr::Float(bits) | Repr::NonFinite(bits) => {
                 tag(FLOAT);
-                // Round numbers end in zero bytes, which a varint drops only from the high end.
+                // The low bytes of a round float are zero, but a varint omits only high zero bytes, so the bytes are
+                // swapped.
                 encoder.varint(bits.swap_bytes());
             }
             Repr::InlineText(_) | Repr::Text(_) | Repr::LongText(_) => {
@@ -120,14 +130,16 @@ impl Value {
             BIG_INTEGER => {
                 let digits = Value::decode_text(decoder)?;
                 let integer = digits.as_str().and_then(|digits| Value::from_digits(digits, 10));
-                integer.ok_or(Malformed("an integer is misspelled or too long"))?
+                integer.ok_or(Malformed("an integer is invalid or too long"))?
             }
             ARRAY => decoder.read::<Vec<Value>>()?.into(),
-            OBJECT => Object::from_distinct(decoder.read()?).map_err(|_| Malformed("a key repeats"))?.into(),
+            OBJECT => {
+                Object::from_distinct(decoder.read()?).map_err(|_| Malformed("an object has a duplicate key"))?.into()
+            }
             LAYERED => layered(decoder)?,
             BACK_REFERENCE => {
                 let number = decoder.read::<u32>()? as usize;
-                decoder.shared.get(number).ok_or(Malformed("it names a value that is not there"))?.clone()
+                decoder.shared.get(number).ok_or(Malformed("it refers to a missing value"))?.clone()
             }
             _ => return Err(Malformed("it has an unknown kind of value")),
         };
@@ -141,7 +153,7 @@ impl Value {
 
 fn layered(decoder: &mut Decoder<'_>) -> Decoded<Value> {
     let base = decoder.nested(Decoder::read)?;
-    Object::layered(base, decoder.read()?).map(Value::from).ok_or(Malformed("an object does not fit its base"))
+    Object::layered(base, decoder.read()?).map(Value::from).ok_or(Malformed("a layered object does not match its base"))
 }
 
 impl Wire for Entry {

@@ -1,7 +1,18 @@
-//! The fast_op loop: the common case of the common instructions, with their operands worked out beforehand.
+//! The interpreter's fast path: a second loop for the common cases of the common instructions.
 //!
-//! Nothing here can fail. An instruction that meets anything unusual has changed nothing, and is left to the general
-//! loop. Both loops give the same results and charge the same steps.
+//! The general loop can handle any operand and any error, which makes it large. This loop executes [`FastOp`]s instead.
+//! They are specialised forms of the instructions, which `predecode.rs` prepares when a program is loaded: for example,
+//! "compare a local with this integer and jump".
+//!
+//! Every fast operation follows the same rules:
+//!
+//! - It cannot fail. If it meets anything unusual, such as an unexpected type, an overflow or an unset local, it
+//!   returns `None`. The general loop then executes the original instruction, and raises the error if there is one.
+//! - It changes nothing before it knows that it will succeed, so that the general loop can start that instruction
+//!   afresh.
+//! - It gives the same result and charges the same steps as the general loop.
+//!
+//! A new instruction does not need a fast form. Add one only if a benchmark shows a gain.
 
 mod predecode;
 
@@ -16,7 +27,7 @@ use crate::run::{Fiber, Frame};
 use crate::value::{CachedKey, Repr, Value, prefetch_elements};
 use crate::{javascript, python};
 
-/// Runs a fiber until it has no fuel or comes to an instruction that needs the general loop.
+/// Runs a fiber until it runs out of fuel or reaches an instruction that needs the general loop.
 #[inline(never)]
 pub(super) fn run(predecoded: &Predecoded, constants: &[Value], fiber: &mut Fiber, meter: &mut Meter) {
     let (mut next, base) = (fiber.frame.next, fiber.frame.base as usize);
@@ -32,16 +43,18 @@ pub(super) fn run(predecoded: &Predecoded, constants: &[Value], fiber: &mut Fibe
     fast_loop.fiber.frame.next = next;
 }
 
+/// The state that the fast path works on.
 struct FastLoop<'a> {
     cached_keys: &'a [CachedKey],
     inputs: &'a [(u32, DataType)],
     constants: &'a [Value],
     fiber: &'a mut Fiber,
     meter: &'a mut Meter,
+    /// A copy of `fiber.frame.base`: the position of the current call's first local on the stack.
     base: usize,
 }
 
-/// The order of two numbers, where converting to a float loses nothing.
+/// Compares two numbers. Returns `None` for other values, and where converting an integer to a float could round it.
 #[inline(always)]
 fn order(left: &Value, right: &Value) -> Option<Ordering> {
     let exactly = |value: &Value| match value.0 {
@@ -56,12 +69,13 @@ fn order(left: &Value, right: &Value) -> Option<Ordering> {
 }
 
 impl FastLoop<'_> {
-    /// Gives the next address, or none if it has done nothing.
+    /// Executes one operation, and returns the address to continue at. Returns `None`, with nothing changed, if the
+    /// general loop must execute it.
     #[inline(always)]
     fn step(&mut self, fast_op: &FastOp, next: u32) -> Option<u32> {
         let jump_if = |holds: bool, target: u32| {
             if holds {
-                // Makes this a branch, which the processor can guess past, and not a conditional move.
+                // This hint forces a branch, which the processor can predict, instead of a conditional move.
                 std::hint::cold_path();
                 return Some(target);
             }
@@ -162,7 +176,7 @@ impl FastLoop<'_> {
         Some(next)
     }
 
-    /// It may give an unset local.
+    /// Borrows the value of a source. The result may be an unset local, which the caller must check for.
     #[inline(always)]
     fn read(&self, operand: &FastSource) -> Option<&Value> {
         let mut value = match operand.root {
@@ -182,7 +196,8 @@ impl FastLoop<'_> {
         Some(value)
     }
 
-    /// The value of an operand, or with none the top of the stack.
+    /// Clones the value of a source, or pops the stack if there is no source. Does nothing unless `is_wanted` accepts
+    /// the value.
     #[inline(always)]
     fn take(&mut self, from: &Option<FastSource>, is_wanted: impl FnOnce(&Value) -> bool) -> Option<Value> {
         match from {
@@ -191,7 +206,7 @@ impl FastLoop<'_> {
         }
     }
 
-    /// Pops operands that are known to be numbers.
+    /// Pops up to two operands that are known to be numbers, and so need no destructor.
     #[inline(always)]
     fn pop_numbers(&mut self, pops: u8) {
         if pops > 0 {
@@ -202,7 +217,7 @@ impl FastLoop<'_> {
         }
     }
 
-    /// Pops the only operand, if it was on the stack.
+    /// Pops an instruction's single operand, if it was on the stack.
     #[inline(always)]
     fn discard(&mut self, pops: u8) {
         if pops > 0
@@ -212,7 +227,7 @@ impl FastLoop<'_> {
         }
     }
 
-    /// The value [`fits`].
+    /// Stores a value. The caller has checked it with [`fits_nesting_limit`].
     #[inline(always)]
     fn write(&mut self, into: FastSink, value: Value) {
         match into {
@@ -224,7 +239,7 @@ impl FastLoop<'_> {
         }
     }
 
-    /// Only a call that needs no more room.
+    /// Enters a call. Returns false if the call would need to allocate, or would exceed a limit.
     #[inline(always)]
     fn call(&mut self, entry: u32, next: u32, arguments: usize, locals: usize) -> bool {
         let fiber = &mut *self.fiber;
@@ -243,7 +258,8 @@ impl FastLoop<'_> {
         true
     }
 
-    /// Only a return to a `runFlow` node.
+    /// Returns from a call that a `runFlow` node made. The general loop handles returns from a model's tool call, and
+    /// from a fiber's outermost call.
     #[inline(always)]
     fn return_to_caller(&mut self, from: &Option<FastSource>) -> Option<u32> {
         self.fiber.callers.last().filter(|caller| caller.dialog.is_none())?;
@@ -255,11 +271,13 @@ impl FastLoop<'_> {
     }
 }
 
+/// Returns whether the value is known to be shallow enough to store in this sink.
 #[inline(always)]
 fn fits_nesting_limit(value: &Value, into: FastSink) -> bool {
     !matches!(into, FastSink::Key(_)) || value.is_known_to_fit(1)
 }
 
+/// Sets a constant key of the dictionary, and overwrites it directly if its inline cache hits.
 #[inline(always)]
 pub(super) fn put(dictionary: &mut Value, cached_key: &CachedKey, value: Value, meter: &mut Meter) {
     match cached_key.cached_place(dictionary, &value) {

@@ -1,4 +1,14 @@
-//! Works out, when a program is loaded, the fast_op form of each instruction that has one.
+//! Predecoding: translates instructions into their fast forms when a program is loaded.
+//!
+//! The result is a list of [`FastOp`]s that is parallel to the code, so both loops use the same addresses. Predecoding
+//! moves work from run time to load time in three ways:
+//!
+//! - The verifier knows the stack's height at each instruction, so a stack operand becomes a fixed offset from the
+//!   frame's base, just like a local. Reading either is then the same operation.
+//! - An integer or inline string that is a constant is embedded in a specialised operation.
+//! - Each constant key gets an inline cache ([`CachedKey`]), which the general loop uses too.
+//!
+//! None of this is stored in a `.flowb` file, so it can change without a new format version.
 
 use crate::bytecode::{
     Access, Comparison, DataType, Image, Op, Operator, Path, Root, Sink, Source, StackHeights, Truthiness, Variable,
@@ -6,23 +16,28 @@ use crate::bytecode::{
 };
 use crate::value::{CachedKey, Repr, Value};
 
+/// The tables that the interpreter derives from an image at load time.
 pub(crate) struct Predecoded {
-    /// One for each instruction, at the same address.
+    /// The fast form of each instruction, at the same address.
     pub(super) code: Vec<FastOp>,
-    /// The steps that each costs. Only one that costs a single step has a fast_op form.
+    /// The base cost of each instruction, in steps. Only an instruction that costs one step gets a fast form.
     pub costs: Vec<u32>,
-    /// One for each of the image's keys, at the same index; then those of its paths and its inputs.
+    /// An inline cache for each of the image's keys, at the same index. The keys of paths and of inputs follow.
     pub cached_keys: Vec<CachedKey>,
-    /// Where the steps of each path begin among the cached_keys.
+    /// For each path, the index of its first key in `cached_keys`.
     pub paths: Vec<usize>,
-    /// A cached_key and a type for each key of an `input`.
+    /// For each key that an `Op::Input` declares, its index in `cached_keys` and its type.
     pub(super) inputs: Vec<(u32, DataType)>,
 }
 
-/// `pops` is how many operands are on the stack. `accepted` is the [`Comparison::ordering_mask`] for which to jump.
+/// The fast form of an instruction.
+///
+/// `pops` is the number of operands that are on the stack. `accepted` is a mask of the orderings for which to jump; see
+/// [`Comparison::ordering_mask`].
 #[derive(Clone, Copy)]
 #[repr(u8)]
 pub(super) enum FastOp {
+    /// The instruction has no fast form.
     None,
     Jump {
         target: u32,
@@ -34,6 +49,7 @@ pub(super) enum FastOp {
         target: u32,
         subject: FastSource,
     },
+    /// Compares a number with a constant integer.
     CompareInteger {
         accepted: u8,
         pops: u8,
@@ -41,6 +57,7 @@ pub(super) enum FastOp {
         subject: FastSource,
         integer: i64,
     },
+    /// Compares a value with a constant inline string.
     EqualsInlineText {
         when: bool,
         pops: u8,
@@ -48,6 +65,7 @@ pub(super) enum FastOp {
         subject: FastSource,
         word: u64,
     },
+    /// Compares two numbers.
     Compare {
         accepted: u8,
         pops: u8,
@@ -63,9 +81,11 @@ pub(super) enum FastOp {
         index: u32,
         into: FastSink,
     },
+    /// Moves the top of the stack to a sink.
     Pop {
         into: FastSink,
     },
+    /// Arithmetic whose right operand is a constant integer.
     ArithmeticInteger {
         operator: Operator,
         pops: u8,
@@ -85,11 +105,12 @@ pub(super) enum FastOp {
         done: u32,
         into: FastSink,
     },
+    /// Appends to the array in a slot. Without `from`, the item is popped.
     Push {
         slot: u32,
         from: Option<FastSource>,
     },
-    /// A run of [`Predecoded::inputs`].
+    /// Checks a range of [`Predecoded::inputs`].
     Input {
         first: u32,
         count: u32,
@@ -98,13 +119,14 @@ pub(super) enum FastOp {
         data_type: DataType,
         slot: u32,
     },
-    /// The arguments already stand in the slots of their parameters.
+    /// A call whose arguments are already in the slots of their parameters.
     Call {
         entry: u32,
         start: u32,
         arguments: u32,
         locals: u32,
     },
+    /// Returns a value. Without `from`, the value is popped.
     Return {
         from: Option<FastSource>,
     },
@@ -112,21 +134,23 @@ pub(super) enum FastOp {
 
 const _: () = assert!(size_of::<FastOp>() <= 32);
 
-/// A root, and a run of [`Predecoded::cached_keys`] to follow from it.
+/// A predecoded source: a root value, and a range of [`Predecoded::cached_keys`] to follow from it.
 #[derive(Clone, Copy)]
 pub(super) struct FastSource {
-    /// Counted from the call's first local, or [`DICTIONARY`], or [`CONSTANT`].
+    /// An offset from the current call's first local, or [`DICTIONARY`], or [`CONSTANT`].
     pub root: u16,
-    /// Whether a missing key gives null.
+    /// Whether a missing key gives null, as in a placeholder. Otherwise the general loop raises the error.
     pub missing_is_null: bool,
+    /// The number of keys to follow.
     pub count: u8,
-    /// For a constant, its index.
+    /// The index of the first key, or the index of the constant.
     pub first: u32,
 }
 
 pub(super) const DICTIONARY: u16 = u16::MAX;
 pub(super) const CONSTANT: u16 = u16::MAX - 1;
 
+/// The sinks that the fast path can write to.
 #[derive(Clone, Copy)]
 pub(super) enum FastSink {
     Stack,
@@ -164,6 +188,7 @@ impl Predecoded {
         predecoded
     }
 
+    /// Returns the fast form of an `Op::Input`, if each of its variables declares only a type.
     fn input(&mut self, variables: &[Variable]) -> Option<FastOp> {
         let (first, count) = (self.inputs.len().try_into().ok()?, variables.len().try_into().ok()?);
         for variable in variables {
@@ -179,6 +204,7 @@ impl Predecoded {
     }
 }
 
+/// Converts an offset from the frame's base to a [`FastSource::root`], if it fits.
 fn register(index: usize) -> Option<u16> {
     u16::try_from(index).ok().filter(|&index| index < CONSTANT)
 }
@@ -193,11 +219,11 @@ fn path_source(path: &Path, first: usize) -> Option<FastSource> {
     Some(FastSource { root, missing_is_null, count: path.steps.len().try_into().ok()?, first: first.try_into().ok()? })
 }
 
-/// What is known at one instruction.
+/// What is known when one instruction is translated.
 struct Predecoder<'a> {
     image: &'a Image,
     paths: &'a [usize],
-    /// The number of locals and operands of the call.
+    /// The number of locals and temporary values in the frame before the instruction.
     top: usize,
 }
 
@@ -248,7 +274,7 @@ impl Predecoder<'_> {
             Some(&Repr::InlineText(word)) if comparison == Comparison::Equal => {
                 FastOp::EqualsInlineText { when, pops, target, subject, word }
             }
-            // Only equality means the same for text and null in both languages.
+            // For text and null, only equality means the same in conditions and in expressions.
             Some(Repr::Null) if comparison == Comparison::Equal => {
                 FastOp::JumpIf { truth: Truthiness::NotNull, when: !when, pops, target, subject }
             }
@@ -268,11 +294,14 @@ impl Predecoder<'_> {
         if let Source::Constant(index) = source { self.image.constants.get(index as usize) } else { None }
     }
 
+    /// Returns `Some(None)` for a source on the stack, which the operation pops, and `None` for a source with no fast
+    /// form.
     fn source_or_pop(&self, source: Source) -> Option<Option<FastSource>> {
         if let Source::Stack(_) = source { Some(None) } else { self.fast_source(&source).map(Some) }
     }
 
-    /// By reference, since optimised code would compare a whole `Source` with its padding, which valgrind reports.
+    /// Takes the source by reference, because optimised code would otherwise compare a whole `Source` including its
+    /// padding, which Valgrind reports.
     #[inline(never)]
     fn fast_source(&self, source: &Source) -> Option<FastSource> {
         let plain = |root, first| FastSource { root, missing_is_null: false, count: 0, first };
