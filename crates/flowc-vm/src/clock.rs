@@ -1,7 +1,7 @@
 //! The current time of a run, as flows read it from system values such as the date.
 //!
 //! The VM never reads a clock, because a run must be reproducible. The host gives a time when it starts the run, and
-//! may give a later one with each answer. Between answers, time stands still.
+//! may give a later one with each answer. Between answers, the time does not change.
 
 use time::OffsetDateTime;
 

@@ -116,7 +116,8 @@ pub(crate) fn arithmetic(operator: Operator, left: &Value, right: &Value, meter:
     }))
 }
 
-/// JavaScript would round the integer. Here the result is exact or an `OverflowError`.
+/// Arithmetic with an integer beyond 64 bits. JavaScript would round the integer, but here the result is either exact
+/// or an `OverflowError`.
 #[cold]
 fn arithmetic_on_big_integer(operator: Operator, left: &Value, right: &Value, meter: &mut Meter) -> Fallible<Value> {
     let (left, right) = (to_exact_number(left, meter)?, to_exact_number(right, meter)?);

@@ -50,7 +50,7 @@
 //!
 //! To add a builtin function, start at `python/builtin.rs`. To add an instruction, start at [`bytecode`].
 //!
-//! Everything that is public is stable API, except the [`bytecode`] module, which exists for the compiler.
+//! The [`bytecode`] module is public only because the compiler needs it, and has no stability promise.
 
 pub mod bytecode;
 mod clock;

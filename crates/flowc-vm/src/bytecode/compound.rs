@@ -84,7 +84,7 @@ pub struct Branch {
     pub entry: EntryIndex,
     /// What the branch's dictionary starts with.
     pub inherit: Inherit,
-    /// Whether the branch gets a session of its own.
+    /// Whether the branch gets an empty session store, instead of sharing its parent's.
     pub fresh_session: bool,
 }
 wire_struct!(Branch { entry, inherit, fresh_session });

@@ -83,7 +83,7 @@ pub struct Retry {
     pub end: Address,
     /// The maximum number of attempts.
     pub attempts: u32,
-    /// The base delay between attempts.
+    /// The delay before the first retry. It doubles for each later one.
     pub backoff_ms: u64,
     /// The kinds of error to retry. `None` means the errors that are marked as transient.
     pub on: Option<Vec<ErrorKind>>,

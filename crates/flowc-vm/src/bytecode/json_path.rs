@@ -60,7 +60,14 @@ pub enum Selector {
     /// Every child.
     Wildcard,
     /// The elements `[start:end:step]`.
-    Slice { start: Option<i64>, end: Option<i64>, step: i64 },
+    Slice {
+        /// The first index. The default is the end from which `step` moves away.
+        start: Option<i64>,
+        /// The index at which to stop, which is not included.
+        end: Option<i64>,
+        /// The distance between elements. A negative step goes backwards, and zero selects nothing.
+        step: i64,
+    },
     /// The children for which the test holds.
     Filter(Box<Test>),
 }

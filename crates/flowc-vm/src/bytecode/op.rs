@@ -188,7 +188,7 @@ opcodes! {
 
     // Effects.
 
-    /// Begins a visit to a node, with a new idempotency key and the attempt counter at its first value.
+    /// Begins a visit to a node: takes a new idempotency key, and resets the attempt counter.
     80 Visit {};
     /// Pops a payload, sends it to the host as a request, waits, and pushes the answer.
     81 Request { kind: RequestKind } pops 1, pushes 1;

@@ -98,7 +98,7 @@ pub const MAX_NAME: usize = 256;
 /// The maximum number of keys in a path. No value nests deeply enough for a longer path to find anything.
 pub const MAX_STEPS: usize = 255;
 
-/// What the instructions of one unit may refer to.
+/// The addresses, slots and tables that the instructions of one unit may refer to.
 struct Scope<'a> {
     image: &'a Image,
     addresses: Range<u32>,

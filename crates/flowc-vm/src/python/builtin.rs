@@ -21,7 +21,7 @@
 //!    Without this step the builtin works, but the checker accepts any arguments and knows nothing about the result.
 //! 4. Add cases under `tests/conformance/expressions/`, and list the builtin in `spec/reference/expressions.md`.
 //! 5. Use the builtin in a flow under `tests/fixtures/flows/`, and record a new folder of fixtures with
-//!    `cargo test --workspace --test stored -- --ignored add_a_folder`. This pins the number, and the `stored` tests
+//!    `cargo test --workspace --test stored add_a_folder -- --ignored`. This pins the number, and the `stored` tests
 //!    fail until it is done.
 
 use super::arithmetic::inexact_error;
