@@ -9,8 +9,8 @@ use clap::{ArgGroup, Args, Parser, ValueEnum};
 use flowc_host::StartTime;
 use flowc_host::command_line::{RunLimits, Serving, duration, variable};
 
-const EXIT_STATUSES: &str = "Exit status: 0 success; 1 findings of error rank, a failed run or a failed case; \
-    2 bad usage or unreadable input; 3 the run is waiting.";
+const EXIT_STATUSES: &str = "Exit status: 0 success; 1 a compile error, a failed run or a failed test case; \
+    2 wrong usage or unreadable input; 3 the run is waiting for a reply.";
 
 pub const DEFAULT_STORE: &str = ".flowc/store.db";
 
@@ -18,17 +18,17 @@ pub const DEFAULT_STORE: &str = ".flowc/store.db";
 #[derive(Parser)]
 #[command(name = "flowc", version, after_help = EXIT_STATUSES)]
 pub enum Command {
-    /// Make a small project with a passing test
+    /// Create a small project with a passing test
     New(New),
-    /// Report the mistakes in flows
+    /// Report errors and warnings in flows
     Check(Check),
     /// Check flows and write their bytecode
     Compile(Compile),
     /// Run a flow and print its result as JSON
     Run(Box<Run>),
-    /// Continue a stored run that waits or was interrupted
+    /// Continue a stored run that is waiting or was interrupted
     Resume(Box<Resume>),
-    /// Turn a project of the Keen builder into flow files
+    /// Convert a Keen builder project to flow files
     Import(crate::import::Import),
     /// List the stored runs
     Runs(Runs),
@@ -38,27 +38,27 @@ pub enum Command {
     Disasm(Disasm),
     /// Draw flows as Mermaid, DOT or SVG
     Graph(crate::graph::Graph),
-    /// Run the cases in *.test.yaml files
+    /// Run the test cases in *.test.yaml files
     Test(Test),
     /// List the variables of flows, or those that one node can read
     Vars(Vars),
-    /// Say what a finding means and how to mend it
+    /// Explain an error or warning code, and how to fix it
     Explain(Explain),
     /// Print the JSON Schema of flow files
     Schema,
-    /// Serve an editor as a language server, on stdin and stdout
+    /// Run the language server on stdin and stdout
     Lsp {
         /// Has no effect; some editors pass it
         #[arg(long, hide = true)]
         stdio: bool,
     },
-    /// Print the script with which a shell completes these commands
+    /// Print a tab completion script for a shell
     Completions(Completions),
 }
 
 #[derive(Args)]
 pub struct New {
-    /// Where to put it; no file that is there is changed
+    /// The folder for the project; existing files are never overwritten
     pub folder: PathBuf,
 }
 
@@ -67,22 +67,23 @@ pub struct Vars {
     /// Flow files, or folders to search for them
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Only what can be read on arriving at this node; as Controller.id if several files have it
+    /// List only the variables that this node can read; write Controller.id if several files use the id
     #[arg(long, value_name = "ID")]
     pub node: Option<String>,
-    /// How to list them
+    /// The output format
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,
 }
 
 #[derive(Args)]
 pub struct Explain {
-    /// Such as maybe-unset [default: list them all]
+    /// The code, such as maybe-unset [default: list all codes]
     pub code: Option<String>,
 }
 
 #[derive(Args)]
 pub struct Completions {
+    /// The shell to print the script for
     pub shell: clap_complete::Shell,
 }
 
@@ -91,19 +92,19 @@ pub struct Check {
     /// Flow files, or folders to search for them
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// How to report findings
+    /// The output format
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,
-    /// Exit with status 1 on a warning too
+    /// Exit with status 1 if there are warnings
     #[arg(long)]
     pub deny_warnings: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
-    /// For people
+    /// Readable text
     Text,
-    /// An array on stdout
+    /// A JSON array on stdout
     Json,
 }
 
@@ -129,7 +130,7 @@ pub struct Test {
     /// Test files, or folders to search for them
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Rewrite the expectations that differ or are blank
+    /// Replace wrong or blank expectations with the actual values
     #[arg(long)]
     pub update: bool,
     /// Run only the cases whose name contains this text
@@ -142,28 +143,28 @@ pub struct Run {
     /// Flow files, folders to search for them, or one .flowb
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// The entry to run [default: the only one that nothing calls]
+    /// The entry to run [default: the only entry that no flow calls]
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
-    /// The first dictionary, a JSON object; - is stdin
+    /// A JSON object to use as the initial dictionary; - reads stdin
     #[arg(long, value_name = "FILE")]
     pub input: Option<PathBuf>,
-    /// Run once for each line, a JSON object, and print the results in order; - is stdin
+    /// Run once for each line of JSON input, and print the results in order; - reads stdin
     #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = ["input", "record"])]
     pub each: Option<PathBuf>,
-    /// How many threads run lines, or branches that only compute [default: one for each core]
+    /// The number of threads for --each, or for parallel branches that only compute [default: one for each core]
     #[arg(long, value_name = "N", value_parser = jobs)]
     pub jobs: Option<NonZeroUsize>,
-    /// Set a custom variable; an array or object is given as JSON
+    /// Set a custom variable; give an array or object as JSON
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
     pub variables: Vec<(String, String)>,
     /// The user's message
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub message: Option<String>,
-    /// Keep agent., conv. and the transcript across the runs with this id, and store each run as it goes
+    /// Keep the transcript and the agent.* and conv.* variables between runs with this id, and save each run
     #[arg(long, value_name = "ID", conflicts_with = "each", value_parser = NonEmptyStringValueParser::new())]
     pub conversation: Option<String>,
-    /// Store the run in this file as it goes, so that it survives a crash [default: .flowc/store.db, if it must wait]
+    /// Save the run in this file as it progresses, to survive a crash [default: .flowc/store.db, if it has to wait]
     #[arg(long, value_name = "FILE", conflicts_with = "each")]
     pub store: Option<PathBuf>,
     #[command(flatten)]
@@ -176,11 +177,11 @@ pub struct Run {
 pub struct Resume {
     /// The run's id
     pub run: String,
-    /// The reply to its question
+    /// The reply to the run's open question
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub answer: Option<String>,
-    /// Which question, by its id in `pending` or by its node [default: the only one for the user]
-    #[arg(long, value_name = "EFFECT", requires = "answer")]
+    /// The question to answer: its id in `pending`, or its node [default: the only question for the user]
+    #[arg(long, value_name = "QUESTION", requires = "answer")]
     pub to: Option<String>,
     #[command(flatten)]
     pub store: StoreFile,
@@ -192,7 +193,7 @@ pub struct Resume {
 
 #[derive(Args)]
 pub struct Runs {
-    /// How to list them
+    /// The output format
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,
     #[command(flatten)]
@@ -202,16 +203,16 @@ pub struct Runs {
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").required(true).multiple(true))]
 pub struct Delete {
-    /// The ids of runs
+    /// The ids of the runs to delete
     #[arg(value_name = "RUN", group = "what")]
     pub runs: Vec<String>,
-    /// Every run that is done or has failed
+    /// Delete every run that is done or has failed
     #[arg(long, group = "what")]
     pub finished: bool,
-    /// A conversation: its variables, its transcript and its runs
+    /// Delete a conversation, with its variables, transcripts and runs
     #[arg(long, value_name = "ID", group = "what")]
     pub conversation: Option<String>,
-    /// Also delete a run that waits or was interrupted
+    /// Allow deleting a run that is waiting or was interrupted
     #[arg(long)]
     pub abandon: bool,
     #[command(flatten)]
@@ -220,7 +221,7 @@ pub struct Delete {
 
 #[derive(Args)]
 pub struct StoreFile {
-    /// The file of stored runs
+    /// The file that holds the stored runs
     #[arg(long = "store", value_name = "FILE", default_value = DEFAULT_STORE)]
     pub path: PathBuf,
 }
@@ -228,24 +229,24 @@ pub struct StoreFile {
 #[derive(Args)]
 #[command(next_help_heading = "Answering requests")]
 pub struct HostOptions {
-    /// The present time, such as 2026-03-09T14:05:00+01:00 [default: the local time]
+    /// The current time, such as 2026-03-09T14:05:00+01:00 [default: the local time]
     #[arg(long, value_name = "RFC3339")]
     pub now: Option<StartTime>,
     #[command(flatten)]
     pub serving: Serving,
-    /// Lift the --mock and --model that a stored run began with, and send real requests
+    /// Discard the --mock and --model that a stored run was started with, and send real requests
     #[arg(long, conflicts_with = "mock")]
     pub live: bool,
-    /// Write the answers that the run gets as a file for --mock
+    /// Record the answers that the run receives, in a file that --mock can replay
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
-    /// Write the nodes, requests and answers as JSON Lines
+    /// Write the run's events to this file as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
-    /// The real time that a run may take in this process, in seconds or with s or ms [default: no limit]
+    /// The wall-clock time that a run may take in this process, in seconds or with s or ms [default: no limit]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub max_time: Option<Duration>,
-    /// The requests that one run may have under way; others wait [default: 256]
+    /// The number of requests that one run may have in progress; further requests are queued [default: 256]
     #[arg(long, value_name = "N")]
     pub max_open_requests: Option<NonZeroUsize>,
 }

@@ -17,24 +17,24 @@ pub struct Graph {
     /// Flow files, or folders to search for them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// What to print
+    /// The output format
     #[arg(long, value_enum, default_value = "mermaid")]
     format: Format,
-    /// Draw only what this entry reaches
+    /// Draw only the nodes that this entry can reach
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
-    /// Mark the path of the runs in a file from `flowc run --trace`
+    /// Highlight the paths taken in a trace file from `flowc run --trace`
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
-    /// For a `mermaid` block in Markdown
+    /// Source for a `mermaid` block in Markdown
     Mermaid,
-    /// For Graphviz
+    /// Source for Graphviz
     Dot,
-    /// A finished picture
+    /// A rendered image
     Svg,
 }
 

@@ -21,13 +21,13 @@ const SIZE_LIMIT: u64 = 64 << 20;
 pub struct Import {
     /// The builder project: the folder that holds src/flows
     pub project: PathBuf,
-    /// The folder to write to; no file in it is replaced
+    /// The folder to write to; existing files are never overwritten
     #[arg(short, long, value_name = "DIR")]
     pub output: PathBuf,
-    /// The builder's root entry [default: Project-Start, or the first that nothing calls]
+    /// The builder's root entry [default: Project-Start, or the first entry that no flow calls]
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
-    /// The id of the agent that hears the user and gives the answer [default: inferred]
+    /// The id of the agent that receives the user's message and answers it [default: inferred]
     #[arg(long, value_name = "ID")]
     pub root_agent: Option<String>,
 }
