@@ -89,14 +89,14 @@ pub struct Branch {
 }
 wire_struct!(Branch { entry, inherit, fresh_session });
 
-/// What a branch inherits from its parent's dictionary.
+/// What a branch inherits from its parent's dictionary. The branch finds it under the key `inheritDictionary`.
 #[derive(Clone, Debug)]
 pub enum Inherit {
     /// The branch starts with an empty dictionary.
     Nothing,
-    /// The branch starts with a copy of the whole dictionary.
+    /// The branch inherits the whole dictionary.
     Whole,
-    /// The branch inherits only what is under this key.
+    /// The branch inherits the value of this key, or an empty object if that is missing or falsy.
     Key(Key),
 }
 wire_enum!(Inherit { 0 Nothing, 1 Whole, 2 Key(key) });

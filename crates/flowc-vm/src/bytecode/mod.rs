@@ -28,7 +28,8 @@
 //!
 //! Add a row to the table in `op.rs`, which drives the encoding, the verifier and the disassembler. Rust's
 //! exhaustiveness check then points to the two other places: the interpreter's loop in `interpret/mod.rs`, and
-//! `has_effect` in `purity.rs`. A new function for expressions needs no instruction; see [`Builtin`].
+//! `has_effect` in `purity.rs`. Once the compiler emits the instruction, add a fixture that uses it, as
+//! `tests/README.md` describes. A new function for expressions needs no instruction; see [`Builtin`].
 
 mod compound;
 mod cost;

@@ -1,4 +1,4 @@
-//! Finds the names of the secrets that a program's `http` nodes send, so that a host knows them before a run starts.
+//! Finds the names of the secrets that a program's `http` nodes send, so that a host can look up their values.
 //!
 //! The image has no table of secrets, so this module recognises the code that the compiler generates for them. A secret
 //! header is either the constant object `{secret, prefix}`, or the object `{secret, prefix, origins}`, which a
