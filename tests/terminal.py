@@ -53,8 +53,9 @@ def screen_of(folder: str, arguments: list[str], interrupt_at: str | None = None
     environment = {"TERM": "xterm", **variables}
     with subprocess.Popen(command, cwd=folder, env=environment, stdin=terminal, stdout=terminal, stderr=terminal) as flowc:
         screen = b""
-        while select.select([keyboard], [], [], 0.05)[0] or flowc.poll() is None:
-            if select.select([keyboard], [], [], 0)[0]:
+        # The process is polled first, so that what it writes just before it exits is still read.
+        while flowc.poll() is None or select.select([keyboard], [], [], 0.05)[0]:
+            if select.select([keyboard], [], [], 0.05)[0]:
                 screen += os.read(keyboard, 4096)
             if interrupt_at and screen.endswith(interrupt_at.encode()):
                 flowc.send_signal(signal.SIGINT)

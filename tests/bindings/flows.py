@@ -17,6 +17,10 @@ ASK = program("a: {type: ask, prompt: Name, timeoutMs: 60000, next: b}", "b: {ty
 SPIN = program("a: {type: say, text: spinning, next: b}", "b: {type: fail, message: again, onError: b}")
 NO_LIMIT = {"steps": 2**60}
 
+# For a test in which a call must beat a real timeout. A busy machine can make any call late, so the test tries each of
+# these, in seconds, until one works. Its other delays grow with the timeout, so that a fault fails at every size.
+TIMEOUTS = (0.2, 2, 20)
+
 
 def clones(node):
     return program(

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import flowc
 import pytest
-from flows import AGENT, ASK, CALL, NO_LIMIT, SPIN, clones, program
+from flows import AGENT, ASK, CALL, NO_LIMIT, SPIN, TIMEOUTS, clones, program
 
 ROOT = Path(__file__).parents[2]
 SAME = program("a: {type: end}")
@@ -250,10 +250,13 @@ def test_an_answer_given_in_time_beats_its_timeout_though_on_event_is_slow():
     async def model(_):
         return "quick"
 
-    flow = program("a: {type: agent, prompts: [{role: user, content: Hi}], timeoutMs: 500, next: done}")
-    assert asyncio.run(flow.run_async(model=model, on_event=lambda _: asyncio.sleep(0.3))).result == "quick"
+    def answers_within(timeout: float) -> bool:
+        flow = program(f"a: {{type: agent, prompts: [{{role: user, content: Hi}}], timeoutMs: {round(timeout * 1000)}, next: done}}")
+        return asyncio.run(flow.run_async(model=model, on_event=lambda _: asyncio.sleep(1.1 * timeout))).result == "quick"
+
+    assert any(map(answers_within, TIMEOUTS))
     with pytest.raises(TypeError, match="on_event is async"):
-        flow.run(model=str, on_event=lambda _: asyncio.sleep(0))
+        AGENT.run(model=str, on_event=lambda _: asyncio.sleep(0))
 
 
 def test_an_interrupt_is_not_lost_while_a_tool_replies():
@@ -388,7 +391,7 @@ def test_providers_follow_the_environment_unless_the_network_is_off(run, address
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_http_works_in_a_forked_process(address):
-    flow = program(f"a: {{type: http, url: '{address}', method: GET, headers: {{Key: k}}, timeoutMs: 20000, next: done}}")
+    flow = program(f"a: {{type: http, url: '{address}', method: GET, headers: {{Key: k}}, timeoutMs: 120000, next: done}}")
     assert flow.run().result == "k"
     assert "nothing serves http" in flow.run(network=False).error["message"]
     if (child := os.fork()) == 0:

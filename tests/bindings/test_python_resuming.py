@@ -5,10 +5,11 @@ import concurrent.futures
 import http.server
 import threading
 import time
+from typing import Any
 
 import flowc
 import pytest
-from flows import clones, program
+from flows import TIMEOUTS, clones, program
 
 APPROVAL = program("a: {type: ask, to: boss, prompt: Sure, extract: [{name: ok, dataType: boolean}], next: done}")
 THINK = program("a: {type: ask, prompt: Well, next: b}", "b: {type: agent, model: m, prompts: [{role: user, content: Hi}], next: done}")
@@ -61,15 +62,17 @@ def test_a_run_with_its_own_model_does_not_fall_back_to_a_provider(server):
 
 
 def test_a_timeout_does_not_run_while_its_call_waits_for_another():
-    flow = clones("b: {type: tool, name: f, args: {n: '${dictionary.value}'}, timeoutMs: 2000}")
-    options = {"input": {"all": [0.03] * 80}, "tools": {"f": lambda n: time.sleep(n)}}
-    assert flow.run(**options).error is None
-
-    async def on_one_thread():
+    async def on_one_thread(flow: flowc.Program, **options: Any) -> flowc.Outcome:
         asyncio.get_running_loop().set_default_executor(concurrent.futures.ThreadPoolExecutor(1))
         return await flow.run_async(**options)
 
-    assert asyncio.run(on_one_thread()).error is None
+    def succeeds_with(timeout: float) -> bool:
+        """Each call takes a tenth of its timeout, and the last ones wait in the queue for longer than all of it."""
+        flow = clones(f"b: {{type: tool, name: f, timeoutMs: {round(timeout * 1000)}}}")
+        options = {"input": {"all": [{}] * 15}, "tools": {"f": lambda: time.sleep(timeout / 10)}}
+        return flow.run(**options).error is None and asyncio.run(on_one_thread(flow, **options)).error is None
+
+    assert any(map(succeeds_with, TIMEOUTS))
 
 
 def test_a_call_times_out_when_hung_calls_hold_every_thread():

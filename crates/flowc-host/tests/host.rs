@@ -147,7 +147,7 @@ fn a_snapshot_keeps_the_deadline_of_a_question() {
     let resumed_at =
         |time, snapshot: &[u8]| ending(&at(time).resume(at(time).restore(&program, snapshot).unwrap()).unwrap());
     assert_eq!(resumed_at("14:59:00", &waiting.snapshot()), "waiting");
-    assert!(resumed_at("15:01:00", &waiting.snapshot()).starts_with("TimeoutError"));
+    assert_eq!(resumed_at("15:01:00", &waiting.snapshot()), "TimeoutError: no answer came within 3600000 ms");
     // The bare VM reads the same bytes, and what it writes has no deadlines, so their time starts again.
     let bare = flowc_vm::Run::restore(&program, &waiting.snapshot()).unwrap().snapshot();
     assert_eq!(resumed_at("15:01:00", &bare), "waiting");
@@ -175,7 +175,10 @@ fn the_most_specific_mock_that_matches_answers() {
 fn an_answer_beats_a_timeout_that_is_due_with_it() {
     let call = "a: {type: tool, name: echo, timeoutMs: 3600000, next: done}";
     assert_eq!(run(&mocked(r#"{"a": {"result": 1, "delayMs": 3600000}}"#), call), "1");
-    assert!(run(&mocked(r#"{"a": {"result": 1, "delayMs": 3600001}}"#), call).starts_with("TimeoutError"));
+    assert_eq!(
+        run(&mocked(r#"{"a": {"result": 1, "delayMs": 3600001}}"#), call),
+        "TimeoutError: no answer came within 3600000 ms"
+    );
 }
 
 #[test]
@@ -183,7 +186,10 @@ fn a_tool_that_hangs_times_out_in_real_time() {
     let (_release, released) = mpsc::channel::<()>();
     let released = Mutex::new(released);
     let host = Host::new().tool("echo", move |_: Value| Ok(released.lock().unwrap().recv().is_ok()));
-    assert!(run(&host, "a: {type: tool, name: echo, timeoutMs: 20, next: done}").starts_with("TimeoutError"));
+    assert_eq!(
+        run(&host, "a: {type: tool, name: echo, timeoutMs: 20, next: done}"),
+        "TimeoutError: no answer came within 20 ms"
+    );
 }
 
 #[test]

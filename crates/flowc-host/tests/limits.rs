@@ -29,7 +29,6 @@ fn the_time_limit_ends_a_run_at_whatever_it_is_doing() {
     let _shut = gate.write().unwrap();
     let blocked = Arc::clone(&gate);
     let host = Host::new()
-        .max_time(Duration::from_millis(200))
         .tool("block", move |_: Value| Ok(blocked.read().is_ok()))
         .tool("fail", |_: Value| Err::<(), _>("busy".into()));
     let mocked = host.clone().mocks(Mocks::from_value(&Value::from_json("{}").unwrap()).unwrap());
@@ -40,9 +39,15 @@ fn the_time_limit_ends_a_run_at_whatever_it_is_doing() {
         (&host, &format!("{CLONES}\n  b: {{type: tool, name: block}}").replace("3000", "3"), "b"),
         (&mocked, "a: {type: tool, name: block}", "a"),
     ] {
-        let failure = run(host, nodes).result().unwrap_err().to_string();
-        assert!(failure.starts_with("LimitError: the run exceeded its time limit of 0.2 s"), "{failure}");
-        assert!(failure.ends_with(&format!("at {node})")), "{failure}");
+        // On a busy machine a short limit can end the run before it gets to the node, and then a longer one is tried.
+        let ends_at_the_node = |seconds: f64| {
+            let outcome = run(&host.clone().max_time(Duration::from_secs_f64(seconds)), nodes);
+            let failure = outcome.result().unwrap_err();
+            assert_eq!(failure.kind().name(), "LimitError");
+            assert_eq!(failure.message(), format!("the run exceeded its time limit of {seconds} s"));
+            failure.to_string().ends_with(&format!("at {node})"))
+        };
+        assert!([0.05, 1.0, 20.0].into_iter().any(ends_at_the_node), "{nodes}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
+use std::sync::{Condvar, Mutex};
 
 use flate2::Compression;
 use flate2::read::{GzEncoder, ZlibEncoder};
@@ -285,14 +285,19 @@ fn mocks_keep_a_run_off_the_network() {
 
 #[test]
 fn a_recording_replays_a_parallel_run_offline() {
-    let server = Server::start(|seen| {
+    let (arrived, changed) = (Mutex::new(Vec::new()), Condvar::new());
+    let server = Server::start(move |seen| {
         let number: u64 = seen.target.rsplit('/').next().unwrap().parse().unwrap();
-        // The clones reach their second call in reverse, and one never hears back.
-        std::thread::sleep(if number == 40 {
-            Duration::MAX
-        } else {
-            Duration::from_millis(100_u64.saturating_sub(30 * number))
-        });
+        let mut arrived = arrived.lock().unwrap();
+        arrived.push(number);
+        changed.notify_all();
+        // Clones 1 and 2 are answered only once the next clone has made its second call, so the second calls come in
+        // reverse order. The second call of clone 4 is never answered.
+        let must_wait = |arrived: &mut Vec<u64>| match number {
+            1 | 2 => !arrived.contains(&(10 * (number + 1))),
+            _ => number == 40,
+        };
+        drop(changed.wait_while(arrived, must_wait).unwrap());
         response(200, &[JSON], format!("{{\"next\": {}, \"odd\": \"\u{7f}\u{85}\"}}", number * 10))
     });
     let flow = "nodes:

@@ -41,7 +41,8 @@ fn a_long_wait_is_announced_and_ctrl_c_keeps_the_recording_and_the_run() {
     let run = at(&folder.flowc("runs --store s.db --format json", 0).stdout, "0.run").replace('"', "");
     let hint = lines.next().unwrap();
     assert!(hint.contains(&format!("flowc resume {run}")) && hint.contains("s.db"), "{hint}");
-    assert!(String::from_utf8(folder.read("r.json")).unwrap().contains(r#""result": 7"#));
+    let recording: serde_json::Value = serde_json::from_slice(&folder.read("r.json")).unwrap();
+    assert_eq!(recording["t.a"][0]["result"], 7, "{recording}");
 }
 
 #[test]

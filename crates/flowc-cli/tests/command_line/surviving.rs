@@ -43,6 +43,7 @@ fn stored_run(folder: &Folder) -> Option<(String, BTreeSet<String>)> {
     Some((id, run.iter().flat_map(Run::pending).map(|request| request.key().to_owned()).collect()))
 }
 
+/// The sleeps only choose the moments of the kills. The assertions hold wherever those fall.
 #[test]
 fn a_run_killed_at_200_random_moments_resumes_to_the_right_result() {
     let server = Server::start(|seen| {

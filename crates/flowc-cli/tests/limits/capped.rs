@@ -61,11 +61,14 @@ impl Case {
         self.with("input.json", json).flags("--input input.json")
     }
 
-    /// The run is done, with a result whose JSON begins so.
+    /// Asserts that the run succeeds, and that this JSON is the whole of its result.
     #[track_caller]
     pub fn gives(&self, result: &str) {
-        let (stdout, _) = self.flowc("run . --entry t-Main", 0);
-        assert!(stdout.starts_with(&format!(r#"{{"status":"done","result":{result}"#)), "{stdout:.300}");
+        self.flowc("run . --entry t-Main", 0);
+        let stdout = String::from_utf8(self.read("stdout")).unwrap();
+        let outcome = Value::from_json(&stdout).unwrap();
+        assert_eq!(outcome.get("status").and_then(Value::as_str), Some("done"), "{stdout:.300}");
+        assert!(outcome.get("result") == Some(&Value::from_json(result).unwrap()), "{stdout:.300}");
     }
 
     /// The run fails with a `LimitError` that names a node and has these words.

@@ -88,7 +88,7 @@ cases! {
     nesting_over: nested(129).exceeds("128");
     rendering_under: expression(&format!("len(str(['x' * {}]))", 256 * MIB - 4)).gives("268435456");
     rendering_over: expression(&format!("len(str(['x' * {}]))", 256 * MIB - 3)).exceeds("output limit");
-    outcome_under: expression(&format!("'x' * {}", 256 * MIB - 100)).gives("\"xxx");
+    outcome_under: expression(&format!("'x' * {}", 256 * MIB - 100)).gives(&format!("\"{}\"", "x".repeat(256 * MIB as usize - 100)));
     outcome_over: expression(&format!("'x' * {}", 256 * MIB)).exceeds("output limit");
     conversation_under: conversation(32 * MIB - 100).gives("null");
     conversation_over: conversation(32 * MIB).exceeds("the conversation exceeded its limit");

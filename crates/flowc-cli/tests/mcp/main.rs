@@ -19,7 +19,9 @@ mod server;
 mod stdio;
 
 use std::env;
-use std::fs::File;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
@@ -38,7 +40,7 @@ impl ServerHandler for Tools {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = ["echo", "greet", "leak", "refuse", "crash_once", "stall"]
+        let tools = ["echo", "greet", "leak", "refuse", "crash_once", "stall", "release"]
             .map(|name| json!({"name": name, "inputSchema": {"type": "object"}}));
         Ok(ListToolsResult::with_all_items(from_value(json!(tools)).unwrap()))
     }
@@ -56,8 +58,12 @@ impl ServerHandler for Tools {
             }}),
             "leak" => json!({"content": text(&format!("{} is wrong", env::var("GIVEN").unwrap())), "isError": true}),
             "refuse" => json!({"content": text("out of stock"), "isError": true}),
-            "crash_once" if std::fs::create_dir("crashed").is_ok() => std::process::exit(1),
+            "crash_once" if fs::create_dir("crashed").is_ok() => std::process::exit(1),
             "stall" => std::future::pending().await,
+            "release" => {
+                fs::write("released", "").unwrap();
+                json!({"content": []})
+            }
             _ => json!({"content": text("hello")}),
         };
         Ok(from_value::<CallToolResult>(result).unwrap().into())
@@ -66,6 +72,11 @@ impl ServerHandler for Tools {
 
 fn server() -> Value {
     json!({"command": env::current_exe().unwrap(), "args": ["serve"], "env": {"GIVEN": "${PRIVATE}!"}})
+}
+
+/// A server that adds a line to the file `starts`, and then reads nothing until the file `released` exists.
+fn held_server() -> Value {
+    json!({"command": env::current_exe().unwrap(), "args": ["serve"], "env": {"HELD": "1"}})
 }
 
 /// A folder with this `mcp.json`, and a flow that returns the result of one tool node.
@@ -124,18 +135,25 @@ fn survives_a_server_that_dies_or_stalls() {
 }
 
 fn lets_a_slow_start_outlast_the_call_that_began_it() {
-    let mut server = server();
-    server["env"] = json!({"SLOW": 300});
-    let fields = "name: greet, timeoutMs: 200, retry: {attempts: 100, backoffMs: 0}";
-    assert_eq!(at(&call(json!({"one": server}), fields, 0), "result"), r#""hello""#);
+    let nodes = "a: {type: tool, name: slow/greet, timeoutMs: 200, onError: b}
+  b: {type: tool, name: other/release, next: c}
+  c: {type: tool, name: slow/greet, next: d}
+  d: {type: end, return: '{{ result }}'}";
+    let servers = json!({"mcpServers": {"slow": held_server(), "other": server()}}).to_string();
+    let folder = Folder::with(&[("t.flow.yaml", &flow(nodes)), ("mcp.json", &servers)]);
+    assert_eq!(at(&run(&folder, 0).stdout, "result"), r#""hello""#);
+    assert_eq!(folder.read("starts"), b"started\n");
 }
 
 fn names_a_server_that_keeps_a_call_waiting() {
-    let mut slow = server();
-    slow["env"] = json!({"SLOW": 3000});
-    let servers = json!({"mcpServers": {"late": slow}}).to_string();
+    let servers = json!({"mcpServers": {"late": held_server()}}).to_string();
     let folder = Folder::with(&[("t.flow.yaml", &flow("a: {type: tool, name: greet}")), ("m.json", &servers)]);
-    assert!(folder.flowc("run t.flow.yaml --mcp m.json", 0).stderr.contains("waiting for the MCP server `late`"));
+    let mut flowc = folder.command("run t.flow.yaml --mcp m.json").spawn().unwrap();
+    let mut stderr = BufReader::new(flowc.stderr.take().unwrap()).lines();
+    let notice = stderr.next().unwrap().unwrap();
+    folder.write("released", "");
+    assert!(flowc.wait().unwrap().success());
+    assert_eq!(notice, "[a] info: waiting for the MCP server `late` to start");
 }
 
 fn hides_its_environment_in_errors() {
@@ -194,9 +212,12 @@ fn main() -> ExitCode {
         // The lock shows that this process lives.
         let lingering = env::var("LINGER").ok().map(|name| File::create(name).unwrap());
         lingering.iter().for_each(|file| file.lock().unwrap());
-        env::var("SLOW")
-            .iter()
-            .for_each(|ms| std::thread::sleep(std::time::Duration::from_millis(ms.parse().unwrap())));
+        if env::var_os("HELD").is_some() {
+            File::options().create(true).append(true).open("starts").unwrap().write_all(b"started\n").unwrap();
+            while !Path::new("released").exists() {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+        }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(async { Tools.serve(rmcp::transport::stdio()).await.unwrap().waiting().await.unwrap() });
         if lingering.is_some() {

@@ -83,9 +83,14 @@ fn a_server_without_initialize_is_served() {
 }
 
 fn a_call_that_times_out_is_cancelled() {
-    let fields = "name: ping, timeoutMs: 300, retry: {attempts: 100}";
+    let fields = "name: ping, timeoutMs: 300, retry: {attempts: 1000, backoffMs: 0}";
     let (_, seen) = call(json!({"one": entry("waits-for-a-cancellation")}), fields, PONG, 0);
-    assert!(seen.contains(r#""notifications/cancelled","params":{"requestId":3}"#), "{seen}");
+    // An attempt can also time out before it is sent, so the id of the first call that arrives is not known.
+    let messages: Vec<Value> = seen.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let with_method = |method| messages.iter().filter(move |message| message["method"] == method);
+    let first_call = with_method("tools/call").next().unwrap();
+    let mut cancelled = with_method("notifications/cancelled").map(|message| &message["params"]["requestId"]);
+    assert!(cancelled.any(|id| *id == first_call["id"]), "{seen}");
 }
 
 fn an_unused_server_that_never_starts_holds_nothing_up() {
@@ -103,6 +108,6 @@ fn large_integers_keep_their_digits() {
                  c: {type: end, return: '{{ result }}'}";
     folder.write("t.flow.yaml", flow(nodes));
     folder.write("answer", answer);
-    assert!(run(&folder, 0).stdout.contains(large));
+    assert_eq!(at(&run(&folder, 0).stdout, "result"), format!(r#"{{"n":-{large}}}"#));
     assert!(String::from_utf8(folder.read("seen")).unwrap().contains(large));
 }

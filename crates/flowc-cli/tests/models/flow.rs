@@ -51,7 +51,7 @@ pub fn run(models: Models, nodes: &str) -> Ran {
     run_on(Host::new().models(models), nodes)
 }
 
-fn program(nodes: &str) -> Program {
+pub fn program(nodes: &str) -> Program {
     let mut sources = Sources::new();
     sources.add_flow("Main.flow.yaml", source(nodes));
     compile(&sources).unwrap().program

@@ -1,8 +1,15 @@
 //! The retries that a node without `retry` gets, and the delay that a node with one is told.
 
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::mpsc;
+use std::task::Poll;
+
+use flowc_host::{Activity, Host};
+use flowc_vm::Start;
 use serde_json::json;
 
-use crate::flow::{KEY, agent, models, run};
+use crate::flow::{KEY, agent, models, program, run};
 use crate::protocol::Protocol::{Anthropic, OpenAi};
 use crate::protocol::{ALL, Protocol};
 use crate::server::{Ending, Response, Server};
@@ -61,8 +68,22 @@ fn a_stream_is_retried_only_until_it_has_shown_text_and_all_tries_count_their_to
 #[test]
 fn a_long_wait_is_announced_without_the_key() {
     let refusal = Response::status(429, format!("slow down, {KEY}")).header("retry-after", "100");
-    let ran = run(models(OpenAi, &Server::giving([refusal])), &agent("timeoutMs: 3000"));
-    let log: Vec<_> = ran.events("log").map(ToString::to_string).collect();
+    let (sender, logged) = mpsc::channel();
+    let host = Host::new().models(models(OpenAi, &Server::giving([refusal]))).observer(move |observation| {
+        if let Activity::Log { line, .. } = observation.activity() {
+            sender.send(line.to_string()).unwrap();
+        }
+    });
+    // The run is dropped as soon as it has logged something, so that the test does not sit through the wait.
+    let program = program(&agent(""));
+    let mut running = pin!(host.run_async(&program, "Main-Go", Start::new()));
+    let first_lines = poll_fn(|context| {
+        assert!(running.as_mut().poll(context).is_pending(), "the run ended without waiting");
+        let lines: Vec<_> = logged.try_iter().collect();
+        if lines.is_empty() { Poll::Pending } else { Poll::Ready(lines) }
+    });
+    let log = tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(first_lines);
+    assert!(!log[0].contains(KEY), "{log:?}");
     assert!(log.len() == 1 && log[0].contains("trying again in 100 s") && log[0].contains("down, [key]"), "{log:?}");
 }
 
