@@ -1,4 +1,4 @@
-//! `new`, `vars`, `explain`, `schema` and `completions`, and the tutorial.
+//! `new`, `vars`, `explain`, `schema` and `completions`, and the examples in the guide.
 
 use std::fs;
 use std::path::Path;
@@ -137,31 +137,53 @@ fn bash_completes_commands_and_flags() {
     assert_eq!(finish(bash.args(["-c", script]).current_dir(folder.path("")), 0).stdout, "--max-steps\n");
 }
 
-/// A `yaml` block that starts with a file's name is written there. In a `console` block, each `$` line is run, and must
-/// print the lines below it.
+/// Follows a page of the guide in an empty folder, and returns the number of commands that it checked.
+///
+/// A `yaml` block whose first line is a comment with a file's name is written to that file. In a `console` block, each `$`
+/// line is run, and must print the lines below it. `RUN` stands for the latest run id that a command printed.
 #[cfg(unix)]
-#[test]
-fn the_tutorial_does_what_it_says() {
-    let (folder, page) = (Folder::with(&[]), fs::read_to_string(format!("{ROOT}/spec/guide/tutorial.md")).unwrap());
+fn follow_guide(name: &str) -> usize {
+    let (folder, page) = (Folder::with(&[]), fs::read_to_string(format!("{ROOT}/spec/guide/{name}.md")).unwrap());
     let binaries = Path::new(env!("CARGO_BIN_EXE_flowc")).parent().unwrap().display();
-    let (mut current, mut commands) = (String::new(), 0);
+    let (mut current, mut run_id, mut commands) = (".".to_owned(), "RUN".to_owned(), 0);
     for block in page.split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
-            ("yaml", text) => folder.write(&format!("{current}/{}", &text.lines().next().unwrap()[2..]), text),
+            ("yaml", text) if text.starts_with("# ") => {
+                folder.write(&format!("{current}/{}", &text.lines().next().unwrap()[2..]), text);
+            }
             ("console", session) => {
                 for (command, expected) in session.split("$ ").skip(1).map(|step| step.split_once('\n').unwrap()) {
-                    current = command.strip_prefix("cd ").map_or(current, str::to_owned);
-                    let script = format!("PATH='{binaries}':$PATH; cd ./{current} 2>/dev/null; {command} 2>&1");
-                    let mut shell = std::process::Command::new("sh");
-                    shell.args(["-c", &script]).current_dir(folder.path("")).env_remove("CLICOLOR_FORCE");
-                    if !command.starts_with("cd ") {
-                        assert_eq!(String::from_utf8(shell.output().unwrap().stdout).unwrap(), expected, "{command}");
-                        commands += 1;
+                    if let Some(subfolder) = command.strip_prefix("cd ") {
+                        subfolder.clone_into(&mut current);
+                        continue;
                     }
+                    let script = format!("PATH='{binaries}':$PATH; {} 2>&1", command.replace("RUN", &run_id));
+                    let mut shell = std::process::Command::new("sh");
+                    shell.args(["-c", &script]).current_dir(folder.path(&current)).env_remove("CLICOLOR_FORCE");
+                    let printed = String::from_utf8(shell.output().unwrap().stdout).unwrap();
+                    if let Some((id, _)) = printed.split_once("\"run\":\"").and_then(|(_, rest)| rest.split_once('"')) {
+                        id.clone_into(&mut run_id);
+                    }
+                    assert_eq!(printed.replace(&run_id, "RUN"), expected, "{name}.md: {command}");
+                    commands += 1;
                 }
             }
             _ => {}
         }
     }
-    assert!(commands >= 6);
+    commands
+}
+
+#[cfg(unix)]
+#[test]
+fn the_tutorial_does_what_it_says() {
+    assert!(follow_guide("tutorial") >= 6);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_other_guide_pages_do_what_they_say() {
+    for name in ["agents", "conversations", "errors", "loops", "scripts", "stored-runs", "testing"] {
+        assert!(follow_guide(name) > 0, "{name}.md has no commands");
+    }
 }
