@@ -1,4 +1,4 @@
-"""Reads the conformance files and judges a binding by them, as spec/guide/testing.md describes."""
+"""Reads the conformance files and judges a binding by them, as spec/reference/test-files.md describes."""
 
 import json
 from datetime import datetime, timedelta
