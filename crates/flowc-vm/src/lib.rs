@@ -77,7 +77,7 @@ pub use error::ErrorKind;
 pub use json::JsonError;
 pub use limits::Limits;
 pub use program::{EntryError, Program};
-pub use protocol::{Answer, InvalidAnswer, Request, RequestId, RequestKind};
+pub use protocol::{Answer, AnswerBody, InvalidAnswer, Request, RequestBody, RequestId, RequestKind};
 #[doc(hidden)]
 pub use run::HostState;
 pub use run::{

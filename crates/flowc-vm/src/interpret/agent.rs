@@ -1,42 +1,49 @@
-//! The `agent` node: builds the messages, asks the model, and delivers its answer.
+//! The `agent` node: builds the messages, calls the model, and delivers its answer.
 //!
-//! The frame of the agent keeps a [`Dialog`]. While the model asks for tools, `tool_calls.rs` runs them and comes back
-//! here to ask again. A retry keeps the dialog's tool turns, so a failed request never makes a tool run twice.
+//! The node's frame keeps an [`AgentState`] for the whole visit. While the model asks for tools, `tool_calls.rs` runs
+//! them and then comes back here to call the model again. A retry keeps the tool calls and their results, so a failed
+//! request never makes a tool run twice.
 //!
-//! An agent that runs inside another agent's tool call is *private*: its answer goes to the calling model alone, unless
-//! the flow itself wrote `say: true` or `history: true`.
+//! If a request does not fit in the model's context, the node drops the oldest turns from the request and sends it
+//! again. If there is nothing left to drop, or the model refuses, the latest turn may be to blame. The node then marks
+//! that turn as rejected, so that it does not make every later request of the conversation fail too.
+//!
+//! An agent that runs inside another agent's tool call is *nested*. Its answer goes only to the calling model, and not
+//! to the user or the transcript, unless the node has an explicit `say: true` or `history: true`.
 
 use super::Interpreter;
-use super::reply::{NOT_AN_OBJECT, only_object, whole_or_fenced_object};
-use crate::bytecode::{Agent, Role, Source, SystemValue};
+use super::reply::{ReplyError, only_object, whole_or_fenced_object};
+use crate::bytecode::{Agent, Source, SystemValue};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
-use crate::protocol::{Answer, RequestKind};
-use crate::run::{Dialog, ROOT_TRANSCRIPT, Rules};
+use crate::protocol::{Answer, AnswerBody, ErrorAnswer, ErrorReason, Message, MessageBuf, ModelRequest};
+use crate::protocol::{RequestKind, Role};
+use crate::run::{AgentState, NodeState, ROOT_TRANSCRIPT, Rules, TurnStatus};
 use crate::thinking::without_thinking;
 use crate::value::{Key, Value};
-use crate::{Object, text, transcript};
+use crate::{text, transcript};
 
-/// No model stops at fewer tokens than this unless `maxTokens` says so, or its context is full.
-const LOWEST_OUTPUT_CAP: i64 = 1024;
+/// No model stops at fewer tokens than this, unless `maxTokens` says so or its context is full.
+const LOWEST_OUTPUT_LIMIT: u64 = 1024;
 
 impl Interpreter<'_> {
-    pub(super) fn begin_dialog(&mut self, agent: &Agent) -> Fallible<()> {
+    /// Builds the node's request from the values on the stack, and sends it. A retry starts here too.
+    pub(super) fn begin_agent(&mut self, agent: &Agent) -> Fallible<()> {
         let inputs: Vec<Value> = self.data.pop_many(agent.inputs()).collect();
         let mut inputs = inputs.iter();
         let session_id =
-            self.id_from(agent.own_ids.0.then(|| inputs.next()).flatten(), "sessionId", SystemValue::SessionId)?;
+            self.resolve_id(agent.own_ids.0.then(|| inputs.next()).flatten(), "sessionId", SystemValue::SessionId)?;
         let request_id =
-            self.id_from(agent.own_ids.1.then(|| inputs.next()).flatten(), "requestId", SystemValue::RequestId)?;
+            self.resolve_id(agent.own_ids.1.then(|| inputs.next()).flatten(), "requestId", SystemValue::RequestId)?;
         let key = self.exchange.context.transcript_key(&session_id);
 
-        let mut messages = Vec::with_capacity(agent.roles.len());
-        for (role, content) in agent.roles.iter().zip(inputs) {
-            messages.push(transcript::message(role.name(), text::to_text(content, self.meter)?));
+        let mut messages: Vec<Value> = Vec::with_capacity(agent.roles.len());
+        for (&role, content) in agent.roles.iter().zip(inputs) {
+            messages.push(MessageBuf::from_text(role.into(), text::to_text(content, self.meter)?).into());
         }
-        let history = match self.data.fiber.frame.dialog.as_deref() {
-            // By now the transcript may hold this dialog's own turns, which a retry must not send twice.
-            Some(dialog) if !dialog.request.is_null() => dialog.history(agent),
+        let history = match self.data.fiber.frame.agent_state() {
+            // This is a retry. By now the transcript may hold this visit's own messages, which must not be sent twice.
+            Some(state) if !state.request.is_null() => state.history(agent),
             _ if agent.reads_history => self.exchange.transcript(&key),
             _ => &[],
         };
@@ -45,21 +52,17 @@ impl Interpreter<'_> {
         self.meter.record_allocation(size_of_val(&messages[..]) + 128 * agent.roles.len());
 
         let is_for_user = agent.say && !agent.wants_json && key.as_bytes() == ROOT_TRANSCRIPT.as_bytes();
-        let own = [
-            ("sessionId", session_id),
-            ("requestId", request_id),
-            ("messages", messages.into()),
-            ("say", (is_for_user && self.may_share(|dialog| dialog.always_says)).into()),
-        ];
-        let settings = agent.settings.iter().map(|(name, value)| (name, value.clone()));
-        let dialog = self.dialog();
-        dialog.request = Object::from_iter(settings.chain(own)).into();
-        dialog.prompts = agent.roles.len() as u32 - agent.history_at;
-        self.ask_model(agent)
+        let has_explicit_say = self.agent_state().has_explicit_say;
+        let say = is_for_user && self.may_publish(has_explicit_say);
+        let state = self.agent_state();
+        state.request = ModelRequest::payload(&agent.settings, session_id, request_id, messages, say);
+        state.trailing_prompts = agent.roles.len() as u32 - agent.history_at;
+        self.call_model(agent)
     }
 
-    fn id_from(&mut self, given: Option<&Value>, field: &str, own: SystemValue) -> Fallible<Value> {
-        let Some(given) = given else { return Ok(self.system_value(own)) };
+    /// The id that the node's `field` gives, or else the run's own.
+    fn resolve_id(&mut self, given: Option<&Value>, field: &str, default: SystemValue) -> Fallible<Value> {
+        let Some(given) = given else { return Ok(self.system_value(default)) };
         let id = text::to_text(given, self.meter)?;
         if id.as_str().is_none_or(|id| id.trim().is_empty()) {
             return Err(fault!(Value, "{field} resolved to empty; leave the field out to use the run's own"));
@@ -67,48 +70,59 @@ impl Interpreter<'_> {
         Ok(id)
     }
 
-    pub(super) fn dialog(&mut self) -> &mut Dialog {
-        self.data.fiber.frame.dialog.get_or_insert_default()
+    /// The state of the agent that the current frame is on. It is created on first use.
+    pub(super) fn agent_state(&mut self) -> &mut AgentState {
+        let frame = &mut self.data.fiber.frame;
+        if frame.agent_state().is_none() {
+            frame.node_state = Some(Box::new(NodeState::Agent(AgentState::default())));
+        }
+        match frame.node_state.as_deref_mut() {
+            Some(NodeState::Agent(state)) => state,
+            _ => unreachable!("the state has just been created"),
+        }
     }
 
-    /// Whether the flow is a clone, or has marked itself as one. Its answers then go to `dictionary.result`.
+    /// Whether the dictionary marks this flow as a tool, as it does in the clones that `parallelContext` starts. An
+    /// agent's answer then goes to `dictionary.result`.
     fn is_called_as_tool(&self) -> bool {
         self.data.fiber.dictionary.get("__callContext").and_then(Value::as_str) == Some("tool")
     }
 
-    /// Whether the agent may reach the user or the transcript. A private one may only if `is_explicit`.
-    fn may_share(&mut self, is_explicit: fn(&Dialog) -> bool) -> bool {
-        !self.is_called_as_tool() && (self.data.fiber.branch.open_tool_calls == 0 || is_explicit(self.dialog()))
+    /// Whether the agent may write to the user or the transcript. A nested agent may only if its node says so explicitly.
+    fn may_publish(&self, is_explicit: bool) -> bool {
+        !self.is_called_as_tool() && (self.data.fiber.branch.open_tool_calls == 0 || is_explicit)
     }
 
-    /// The key of the transcript that the dialog reads and extends.
-    pub(super) fn dialog_transcript(&mut self) -> Key {
-        let session_id = self.dialog().request.get("sessionId").cloned().unwrap_or_default();
+    /// The key of the transcript that the agent reads and extends.
+    pub(super) fn agent_transcript_key(&mut self) -> Key {
+        let session_id = self.agent_state().request().session_id_value().clone();
         self.exchange.context.transcript_key(&session_id)
     }
 
-    pub(super) fn ask_model(&mut self, agent: &Agent) -> Fallible<()> {
+    /// Sends the request, and counts it against the limit on model calls.
+    pub(super) fn call_model(&mut self, agent: &Agent) -> Fallible<()> {
         let limit = self.meter.limits.model_calls;
         if self.exchange.counts.model_calls >= limit {
             return Err(fault!(Limit, "the run exceeded its limit of {limit} model calls"));
         }
         self.exchange.counts.model_calls += 1;
-        self.send_dialog(agent)
+        self.send_model_request(agent)
     }
 
-    fn send_dialog(&mut self, agent: &Agent) -> Fallible<()> {
+    /// Sends the request with this visit's tool messages. If it exceeds the size limit, old turns are dropped first.
+    fn send_model_request(&mut self, agent: &Agent) -> Fallible<()> {
         loop {
-            let dialog = self.dialog();
-            let mut payload = dialog.request.clone();
-            if !(dialog.tool_turns.is_empty() && dialog.correction.is_empty()) {
-                let messages = [dialog.messages(), &dialog.tool_turns, &dialog.correction].concat();
-                payload.object_mut().insert("messages", messages.into());
+            let state = self.agent_state();
+            let mut payload = state.request.clone();
+            if !(state.tool_messages.is_empty() && state.correction.is_empty()) {
+                let messages = [state.messages(), &state.tool_messages, &state.correction].concat();
+                ModelRequest::set_messages(&mut payload, messages);
             }
-            match self.check_payload(&payload) {
-                Ok(()) => break self.wait_for(RequestKind::Model, payload),
-                Err(_) if self.meter.steps_left() > 0 && self.leave_out_old_turns(agent)? => {}
+            match self.check_payload_size(&payload) {
+                Ok(()) => break self.send_and_wait(RequestKind::Model, payload),
+                Err(_) if self.meter.steps_left() > 0 && self.drop_oldest_turns(agent)? => {}
                 Err(too_large) => {
-                    self.reject_if_too_large();
+                    self.reject_turn_if_too_large();
                     return Err(too_large);
                 }
             }
@@ -116,170 +130,202 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    /// Handles a model's error. If the context was full, it asks again with less, which counts as the same call.
-    pub(super) fn take_model_error(&mut self, agent: &Agent, answer: &Answer, mut error: Fault) -> Fallible<()> {
-        let written = answer.part("usage").get("outputTokens").and_then(Value::as_i64);
-        let has_filled_context = match (written, agent.settings.get("maxTokens").and_then(Value::as_i64)) {
-            (Some(written), Some(most)) => written < LOWEST_OUTPUT_CAP.min(most / 2),
-            (Some(written), None) => written < LOWEST_OUTPUT_CAP,
-            (None, most) => most.is_none(),
-        };
-        match error.0.details.get("reason").and_then(Value::as_str) {
-            _ if self.exchange.rules == Rules::FirstRelease => {}
-            Some("context") if self.leave_out_old_turns(agent)? => return self.send_dialog(agent),
-            Some("cutOff") if has_filled_context && self.leave_out_old_turns(agent)? => return self.send_dialog(agent),
-            Some("context") => {
-                self.reject_if_too_large();
-                error.0.transient = false;
+    /// Applies the model's answer or error.
+    pub(super) fn resume_agent(&mut self, agent: &Agent, answer: &Answer) -> Fallible<()> {
+        if let Some(usage) = answer.token_usage() {
+            let (input, output) = self.exchange.counts.usage.get_or_insert_default();
+            (*input, *output) = (input.saturating_add(usage.input_tokens), output.saturating_add(usage.output_tokens));
+        }
+        match answer.body() {
+            AnswerBody::Error(error) => {
+                self.handle_model_error(agent, error, answer.token_usage().map(|usage| usage.output_tokens))
             }
-            Some("refused") => self.reject_users_message(|_, _| true),
+            AnswerBody::ToolCalls(calls) => self.handle_model_answer(agent, calls.text(), calls.call_values()),
+            AnswerBody::Result(result) => self.handle_model_answer(agent, result, &[]),
+            AnswerBody::Script(script) => self.handle_model_answer(agent, &script.result, &[]),
+        }
+    }
+
+    /// Raises a model's error. If the context was full, the request is instead sent again with fewer turns, which does
+    /// not count as another model call.
+    fn handle_model_error(&mut self, agent: &Agent, error: &ErrorAnswer, output_tokens: Option<u64>) -> Fallible<()> {
+        let mut fault = self.fault_from(RequestKind::Model, error);
+        // An answer that was cut off long before any output limit must have run out of context.
+        let has_filled_context = match (output_tokens, self.agent_state().request().max_tokens()) {
+            (Some(written), Some(limit)) => written < LOWEST_OUTPUT_LIMIT.min(limit / 2),
+            (Some(written), None) => written < LOWEST_OUTPUT_LIMIT,
+            (None, limit) => limit.is_none(),
+        };
+        match error.reason() {
+            _ if self.exchange.rules == Rules::FirstRelease => {}
+            Some(ErrorReason::ContextFull) if self.drop_oldest_turns(agent)? => return self.send_model_request(agent),
+            Some(ErrorReason::CutOff) if has_filled_context && self.drop_oldest_turns(agent)? => {
+                return self.send_model_request(agent);
+            }
+            Some(ErrorReason::ContextFull) => {
+                self.reject_turn_if_too_large();
+                fault.0.transient = false;
+            }
+            Some(ErrorReason::Refused) => self.reject_user_message(0),
             _ => {}
         }
-        Err(error)
+        Err(fault)
     }
 
-    /// After a request that nothing more can be left out of, rejects the latest turn if that is what made it too large.
-    fn reject_if_too_large(&mut self) {
-        if self.dialog().remembered > 0 {
-            // The model took the request until the results of this dialog's own tools were added.
-            let key = self.dialog_transcript();
-            return self.exchange.judge_latest_turn(&key, false);
+    /// Called when a request is too large and has no old turns left. Rejects the latest turn if that is the cause.
+    fn reject_turn_if_too_large(&mut self) {
+        if self.agent_state().recorded_messages > 0 {
+            // The model accepted the request until the results of this visit's tools were added.
+            let key = self.agent_transcript_key();
+            return self.exchange.set_turn_status(&key, TurnStatus::Rejected);
         }
-        // Beside much longer prompts, the message is not the cause.
-        self.reject_users_message(|message, request| 4 * message >= request);
+        // If the prompts are much longer than the user's message, shortening the conversation would not help.
+        self.reject_user_message(25);
     }
 
-    /// Rejects the user's latest message if the request held it, no model has accepted it, and it `is_cause`, which gets
-    /// the lengths of the message and of the whole request.
-    fn reject_users_message(&mut self, is_cause: fn(usize, usize) -> bool) {
-        let key = self.dialog_transcript();
-        let Some(dialog) = self.data.fiber.frame.dialog.as_deref() else { return };
+    /// Blames the user's latest message for a failed request, by marking its turn as rejected.
+    ///
+    /// The message is blamed only if all of these hold:
+    /// - The request contained it, in the transcript or quoted in a prompt.
+    /// - No model has accepted or rejected it yet, and this model has not called a tool in response to it.
+    /// - It makes up at least `min_percent` of the request's text.
+    fn reject_user_message(&mut self, min_percent: u64) {
+        let key = self.agent_transcript_key();
+        let Some(state) = self.data.fiber.frame.agent_state() else { return };
         let history = self.exchange.transcript(&key);
-        let latest =
-            history.get(transcript::last_turn_start(history)).filter(|latest| transcript::has_role(latest, "user"));
-        let Some(message) = latest.map(transcript::content) else { return };
-        let texts = || dialog.messages().iter().chain(&dialog.tool_turns).map(transcript::content);
-        let is_rejected = self.exchange.is_latest_turn_accepted(&key).is_none()
-            && dialog.tool_turns.is_empty()
-            && is_cause(message.len(), texts().map(str::len).sum())
+        let latest = history.get(transcript::last_turn_start(history)).map(Message::new);
+        let Some(message) = latest.filter(|latest| latest.role() == Role::User).map(Message::text) else { return };
+        let texts = || state.request().messages().map(Message::text);
+        let is_rejected = self.exchange.turn_status(&key).is_none()
+            && state.tool_messages.is_empty()
+            && 100 * message.len() as u64 >= min_percent * texts().map(|text| text.len() as u64).sum::<u64>()
             && texts().any(|text| text.contains(message));
         if is_rejected {
-            self.exchange.judge_latest_turn(&key, false);
+            self.exchange.set_turn_status(&key, TurnStatus::Rejected);
         }
     }
 
-    /// Takes the older half of the earlier turns out of the request. False if there is none.
-    fn leave_out_old_turns(&mut self, agent: &Agent) -> Fallible<bool> {
-        let has_message = !self.exchange.context.message.is_null();
-        let dialog = self.dialog();
-        let history = dialog.history(agent);
+    /// Removes the older half of the earlier turns from the request. Returns false if there are none.
+    fn drop_oldest_turns(&mut self, agent: &Agent) -> Fallible<bool> {
+        let run_has_message = !self.exchange.context.message.is_null();
+        let state = self.agent_state();
+        let history = state.history(agent);
         let mut starts = transcript::turn_starts(history);
-        // The latest turn is the one to answer, unless it is over and the node's own prompts begin another.
-        let begins_turn = dialog.later_prompts().iter().any(|prompt| transcript::has_role(prompt, "user"));
-        let is_unanswered = history.last().is_some_and(|last| transcript::has_role(last, "user"));
-        if begins_turn && !has_message && !is_unanswered {
+        // The latest turn is the one to answer and must stay, unless it is over and the node's prompts begin another.
+        let prompts_begin_turn = state.trailing_prompts().iter().any(transcript::is_from_user);
+        let is_unanswered = history.last().is_some_and(transcript::is_from_user);
+        if prompts_begin_turn && !run_has_message && !is_unanswered {
             starts.push(history.len());
         }
         let earlier_turns = starts.len().saturating_sub(1);
         if earlier_turns == 0 {
             return Ok(false);
         }
-        let (mut messages, history_at) = (dialog.messages().to_vec(), agent.history_at as usize);
+        let (mut messages, history_at) = (state.messages().to_vec(), agent.history_at as usize);
         messages.drain(history_at..history_at + starts[earlier_turns.div_ceil(2)]);
         let size = size_of_val(&messages[..]);
-        dialog.request.object_mut().insert("messages", messages.into());
+        ModelRequest::set_messages(&mut state.request, messages);
         self.meter.reserve(size).map(|()| true)
     }
 
-    pub(super) fn take_model_answer(&mut self, agent: &Agent, answer: &Answer) -> Fallible<()> {
-        let is_current = self.exchange.rules == Rules::Current;
+    /// Starts the tool calls if there are any, and otherwise pushes the node's result.
+    fn handle_model_answer(&mut self, agent: &Agent, answer: &Value, tool_calls: &[Value]) -> Fallible<()> {
+        let has_current_rules = self.exchange.rules == Rules::Current;
         if agent.reads_history {
-            let key = self.dialog_transcript();
-            self.exchange.judge_latest_turn(&key, true);
+            let key = self.agent_transcript_key();
+            self.exchange.set_turn_status(&key, TurnStatus::Accepted);
         }
-        let mut given = answer.part("result").clone();
-        if let Some(text) = given.as_str().filter(|_| is_current) {
+        let mut answer = answer.clone();
+        if let Some(text) = answer.as_str().filter(|_| has_current_rules) {
             self.meter.reserve(2 * text.len())?;
-            given = without_thinking(text).into();
+            answer = without_thinking(text).into();
         }
-        if let Some(calls) = answer.part("toolCalls").as_array().filter(|calls| !calls.is_empty()) {
-            return self.begin_round(agent, &given, calls);
+        if !tool_calls.is_empty() {
+            return self.begin_round(agent, &answer, tool_calls);
         }
-        if is_current && is_blank(&given) {
-            // After a tool has done the work, a model may have nothing to add.
-            if agent.wants_json || self.dialog().tool_turns.is_empty() {
+        if has_current_rules && is_blank(&answer) {
+            // After a tool has done the work, a model may have nothing to add. Otherwise a blank answer is an error.
+            if agent.wants_json || self.agent_state().tool_messages.is_empty() {
                 let mut blank = fault!(Model, "the model's answer is blank, or holds nothing but thinking").transient();
-                blank.0.details.insert("reason", "blank".into());
+                ErrorReason::Blank.write_to(&mut blank.0.details);
                 return Err(blank);
             }
-            given = "".into();
+            answer = "".into();
         }
-        self.dialog().answer = given.clone();
-        let result = match given.as_str().filter(|_| agent.wants_json) {
-            Some(text) if is_current => {
-                only_object(text, agent.settings.get("schema").unwrap_or(&Value::NULL), self.meter)?
+        self.agent_state().answer = answer.clone();
+        let result = match answer.as_str().filter(|_| agent.wants_json) {
+            Some(text) if has_current_rules => {
+                let schema = self.agent_state().request().schema().cloned().unwrap_or_default();
+                only_object(text, &schema, self.meter)?
             }
-            Some(text) => whole_or_fenced_object(text, self.meter)?.ok_or(NOT_AN_OBJECT),
-            None if agent.wants_json && given.as_object().is_none() => Err(NOT_AN_OBJECT),
-            None => Ok(given.clone()),
+            Some(text) => whole_or_fenced_object(text, self.meter)?.ok_or(ReplyError::NotAnObject),
+            None if agent.wants_json && answer.as_object().is_none() => Err(ReplyError::NotAnObject),
+            None => Ok(answer.clone()),
         };
-        let result = result.map_err(|cause| fault!(Model, "the answer {cause}: {}", preview(&given)).transient())?;
+        let result = result.map_err(|error| fault!(Model, "{error}: {}", preview(&answer)).transient())?;
         self.data.fiber.stack.push(result);
         Ok(())
     }
 
-    /// Before a retry: if the error is about the model's answer, the next request shows that answer and the error.
+    /// Called before a retry. If the error is about the model's answer, the next request shows that answer and the error.
     pub(super) fn prepare_correction(&mut self, error: &Fault) {
-        let Some(dialog) = self.data.fiber.frame.dialog.as_deref_mut() else { return };
-        let answer = std::mem::take(&mut dialog.answer);
-        if let Some(answer) = Some(answer).filter(|answer| !answer.is_null() && self.exchange.rules == Rules::Current)
+        let Some(NodeState::Agent(state)) = self.data.fiber.frame.node_state.as_deref_mut() else { return };
+        let answer = std::mem::take(&mut state.answer);
+        if !answer.is_null()
+            && self.exchange.rules == Rules::Current
             && let Ok(answer) = text::to_text(&answer, self.meter)
         {
-            let request =
+            let complaint =
                 format!("That answer cannot be used: {}. Answer again with one JSON object.", error.0.message);
-            dialog.correction =
-                vec![transcript::message("assistant", answer), transcript::message("user", request.into())];
+            state.correction = vec![
+                MessageBuf::from_text(Role::Assistant, answer).into(),
+                MessageBuf::from_text(Role::User, complaint.into()).into(),
+            ];
         }
     }
 
-    /// Adds the prompts that follow the transcript, and the finished rounds of tool calls, unless they are there already.
-    /// Tells whether this agent extends the transcript at all.
-    pub(super) fn remember_dialog(&mut self, writes_history: bool) -> bool {
-        // The sizes of a history's requests decide what Temporal does, so a replay must keep the transcript that it had.
-        let is_current = self.exchange.rules == Rules::Current;
-        let is_explicit: fn(&Dialog) -> bool = if is_current { |dialog| dialog.always_remembers } else { |_| true };
-        if !(writes_history && self.may_share(is_explicit)) {
+    /// Adds the trailing prompts and the finished rounds of tool calls to the transcript, unless they are there already.
+    /// Returns whether this agent writes to the transcript at all.
+    pub(super) fn record_agent_messages(&mut self, writes_history: bool) -> bool {
+        // The first release recorded nested agents and left out tool messages. A Temporal replay must build the same
+        // transcript, because the sizes of the requests decide what the workflow does.
+        let has_current_rules = self.exchange.rules == Rules::Current;
+        let is_explicit = !has_current_rules || self.agent_state().has_explicit_history;
+        if !(writes_history && self.may_publish(is_explicit)) {
             return false;
         }
-        let (key, dialog) = (self.dialog_transcript(), self.dialog());
-        let turns = dialog
-            .later_prompts()
+        let (key, state) = (self.agent_transcript_key(), self.agent_state());
+        let messages = state
+            .trailing_prompts()
             .iter()
-            .chain(dialog.tool_turns.iter().filter(|_| is_current))
-            .skip(dialog.remembered as usize);
-        let turns = Vec::from_iter(turns.cloned());
-        dialog.remembered = dialog.remembered.saturating_add(turns.len() as u32);
-        turns.into_iter().for_each(|turn| self.exchange.remember_turn(&key, turn, self.meter));
-        self.exchange.judge_latest_turn(&key, true);
+            .chain(state.tool_messages.iter().filter(|_| has_current_rules))
+            .skip(state.recorded_messages as usize);
+        let messages = Vec::from_iter(messages.cloned());
+        state.recorded_messages = state.recorded_messages.saturating_add(messages.len() as u32);
+        messages.into_iter().for_each(|message| self.exchange.append_message(&key, message, self.meter));
+        self.exchange.set_turn_status(&key, TurnStatus::Accepted);
         true
     }
 
-    pub(super) fn deliver(&mut self, answer: Source, remember: bool, say: bool) -> Fallible<()> {
+    /// Ends the node: adds its answer to the transcript and sends it to the user, as far as the node allows.
+    pub(super) fn deliver(&mut self, answer: Source, writes_history: bool, say: bool) -> Fallible<()> {
         let answer = self.data.take(answer)?;
-        let (remember, say) = (self.remember_dialog(remember), say && self.may_share(|dialog| dialog.always_says));
-        let key = self.dialog_transcript();
-        let dialog = self.data.fiber.frame.dialog.take().unwrap_or_default();
+        let writes_history = self.record_agent_messages(writes_history);
+        let key = self.agent_transcript_key();
+        let state = std::mem::take(self.agent_state());
+        self.data.fiber.frame.node_state = None;
         if self.is_called_as_tool() {
             return self.data.write_key(&Key::new("result"), answer, self.meter);
         }
-        if is_blank(&dialog.answer) {
+        if is_blank(&state.answer) {
             return Ok(());
         }
-        if remember {
-            let content = text::to_text(&dialog.answer, self.meter)?;
-            self.exchange.remember(&key, "assistant", content, self.meter);
+        if writes_history {
+            let text = text::to_text(&state.answer, self.meter)?;
+            self.exchange.append_text(&key, Role::Assistant, text, self.meter);
         }
-        if say && answer.is_text() && key.as_bytes() == ROOT_TRANSCRIPT.as_bytes() {
+        let is_for_user = answer.is_text() && key.as_bytes() == ROOT_TRANSCRIPT.as_bytes();
+        if say && is_for_user && self.may_publish(state.has_explicit_say) {
             self.exchange.say(answer, self.meter);
         }
         Ok(())
@@ -290,31 +336,19 @@ fn is_blank(answer: &Value) -> bool {
     answer.is_null() || answer.as_str().is_some_and(|text| text.trim().is_empty())
 }
 
-impl Dialog {
-    /// The messages of the request: the prompts, with the transcript among them.
-    pub(super) fn messages(&self) -> &[Value] {
-        self.request.get("messages").and_then(Value::as_array).unwrap_or_default()
+/// A request's messages are the leading prompts, then a part of the transcript, and then the trailing prompts.
+impl AgentState {
+    fn messages(&self) -> &[Value] {
+        self.request().message_values()
     }
 
-    /// The part of the transcript that the request holds.
     fn history(&self, agent: &Agent) -> &[Value] {
         let messages = self.messages();
-        messages.get(agent.history_at as usize..messages.len() - self.later_prompts().len()).unwrap_or_default()
+        messages.get(agent.history_at as usize..messages.len() - self.trailing_prompts().len()).unwrap_or_default()
     }
 
-    /// The prompts that follow the transcript.
-    fn later_prompts(&self) -> &[Value] {
+    fn trailing_prompts(&self) -> &[Value] {
         let messages = self.messages();
-        &messages[messages.len().saturating_sub(self.prompts as usize)..]
-    }
-}
-
-impl Role {
-    fn name(self) -> &'static str {
-        match self {
-            Role::System => "system",
-            Role::User => "user",
-            Role::Assistant => "assistant",
-        }
+        &messages[messages.len().saturating_sub(self.trailing_prompts as usize)..]
     }
 }

@@ -1,12 +1,19 @@
-//! Makes requests of the host, and takes its answers.
+//! Instructions that reach outside the fiber: requests to the host, output for the user, and system variables.
+//!
+//! A node that needs the host pops its payload, emits a [`Request`] and leaves the fiber in [`State::Awaiting`]. If the
+//! node has a `timeoutMs`, a timer request follows. The scheduler later calls [`Interpreter::resume`] with the answer to
+//! one of the two, which cancels the other. An error answer becomes a [`Fault`], which a `retry` or a handler may catch.
+//!
+//! The `agent` and `script` nodes do more with their answers, and continue in `agent.rs` and `script.rs`.
 
 use super::Interpreter;
 use crate::bytecode::{Op, Source, SystemValue};
 use crate::error::{Fallible, Fault, Recovery, Site, fault};
 use crate::json::deduct_minimum_size;
 use crate::limits::too_large;
-use crate::protocol::{Answer, Request, RequestId, RequestKind, is_for_user};
-use crate::run::{Event, Place, Rules, State};
+use crate::protocol::{Answer, AnswerBody, AskRequest, ErrorAnswer, HttpRequest, Request, RequestId, RequestKind};
+use crate::protocol::{Role, ScriptChanges, TimerRequest};
+use crate::run::{Event, NodeState, Place, Rules, State};
 use crate::value::{Footprint, Key, Value};
 use crate::{ErrorKind, text};
 
@@ -24,79 +31,81 @@ impl Interpreter<'_> {
             SystemValue::CommandKey => context.command_key(fiber.frame.visit),
             _ => context.now.format(system_value),
         };
-        // Formatting is slow next to an ordinary instruction.
+        // Formatting costs much more than an ordinary instruction, so it is charged as an allocation.
         self.meter.record_allocation(256 + value.text_bytes().map_or(0, <[u8]>::len));
         value
     }
 
+    /// Starts a visit to a node that makes requests, which gives it a new `command.key` and resets its attempts.
     pub(super) fn begin_visit(&mut self) {
         self.exchange.counts.visits += 1;
         let frame = &mut self.data.fiber.frame;
-        (frame.visit, frame.attempt, frame.dialog) = (self.exchange.counts.visits, 1, None);
+        (frame.visit, frame.attempt, frame.node_state) = (self.exchange.counts.visits, 1, None);
     }
 
+    /// Sends text to the user, and adds it to the transcript.
     pub(super) fn say(&mut self, source: Source) -> Fallible<()> {
         let said = text::to_text(&self.data.take(source)?, self.meter)?;
         // The text is shared, not copied, but the host will write it out.
         self.meter.charge_bytes(said.text_bytes().map_or(0, <[u8]>::len))?;
-        self.remember("assistant", said.clone());
+        self.append_to_own_transcript(Role::Assistant, said.clone());
         self.exchange.say(said, self.meter);
         Ok(())
     }
 
     /// The key of the transcript of this fiber's own session.
-    pub(super) fn own_transcript(&self) -> Key {
+    pub(super) fn own_transcript_key(&self) -> Key {
         let context = &self.exchange.context;
         context.transcript_key(&context.session_id(self.data.fiber.branch.session))
     }
 
-    pub(super) fn remember(&mut self, role: &str, content: Value) {
-        self.exchange.remember(&self.own_transcript(), role, content, self.meter);
+    pub(super) fn append_to_own_transcript(&mut self, role: Role, text: Value) {
+        self.exchange.append_text(&self.own_transcript_key(), role, text, self.meter);
     }
 
-    /// Sends the payload on the stack, and leaves the fiber waiting.
+    /// Sends the payload that is on the stack, and suspends the fiber.
     pub(super) fn request(&mut self, kind: RequestKind) -> Fallible<()> {
         let payload = self.data.pop();
-        self.check_payload(&payload)?;
-        self.data.fiber.frame.dialog = None;
+        self.check_payload_size(&payload)?;
+        self.data.fiber.frame.node_state = None;
         match kind {
             RequestKind::Script => {
-                self.request_script(payload);
+                self.request_script(payload, false);
                 return Ok(());
             }
-            RequestKind::Ask if is_for_user(&payload) => {
-                let prompt = text::to_text(payload.get("prompt").unwrap_or(&Value::NULL), self.meter)?;
-                self.remember("assistant", prompt);
-                // Whether the reply belongs in the transcript must outlive the request.
-                self.dialog();
+            RequestKind::Ask if AskRequest(&payload).is_for_user() => {
+                let prompt = text::to_text(AskRequest(&payload).prompt_value(), self.meter)?;
+                self.append_to_own_transcript(Role::Assistant, prompt);
+                self.data.fiber.frame.node_state = Some(Box::new(NodeState::UserQuestion));
             }
-            RequestKind::Http if !is_idempotent(&payload) && self.exchange.rules == Rules::Current => {
-                self.dialog().must_not_repeat = true;
+            RequestKind::Http if !HttpRequest(&payload).is_idempotent() && self.exchange.rules == Rules::Current => {
+                self.data.fiber.frame.node_state = Some(Box::new(NodeState::NonIdempotentHttp));
             }
             _ => {}
         }
-        self.wait_for(kind, payload);
+        self.send_and_wait(kind, payload);
         Ok(())
     }
 
-    /// The host will write the payload out, so it must be of a size that can be.
-    pub(super) fn check_payload(&mut self, payload: &Value) -> Fallible<()> {
+    /// Checks a payload against the output limit, since the host will serialize it, and charges for that work.
+    pub(super) fn check_payload_size(&mut self, payload: &Value) -> Fallible<()> {
         let limit = self.meter.limits.output;
         let mut room = limit;
         deduct_minimum_size(payload, &mut room).map_err(|_| too_large("a request", limit))?;
         self.meter.charge(((limit - room) / 8) as usize)
     }
 
-    pub(super) fn wait_for(&mut self, kind: RequestKind, payload: Value) {
+    /// Emits a request and its timeout, if the node has one, and suspends the fiber.
+    pub(super) fn send_and_wait(&mut self, kind: RequestKind, payload: Value) {
         let request = self.send(kind, payload, None);
         let timeout_ms = self.data.image.node_at(self.data.fiber.frame.next - 1).timeout_ms;
         let timeout = timeout_ms.map(|delay| self.start_timer(delay, Some(request)));
         self.data.fiber.state = State::Awaiting { request, timeout };
     }
 
-    /// `guarded` is the request that the timer is the timeout of, if any.
+    /// Emits a timer: the timeout of the request `guarded`, or else the wait before a retry.
     pub(super) fn start_timer(&mut self, delay_ms: u64, guarded: Option<RequestId>) -> RequestId {
-        self.send(RequestKind::Timer, Value::record([("delayMs", Value::count(delay_ms))]), guarded)
+        self.send(RequestKind::Timer, TimerRequest::payload(delay_ms), guarded)
     }
 
     fn send(&mut self, kind: RequestKind, payload: Value, guarded: Option<RequestId>) -> RequestId {
@@ -115,18 +124,18 @@ impl Interpreter<'_> {
         let id = request.id;
         self.meter.record_allocation(8 * size_of::<Request>());
         self.exchange.events.push(Event::Request(request.clone()));
-        self.exchange.keep(request);
+        self.exchange.open_request(request);
         id
     }
 
-    /// Takes the answer to a request that the fiber waits for.
+    /// Applies the answer to a request that the fiber waits for.
     pub fn resume(&mut self, answered: RequestId, answer: &Answer) -> Fallible<()> {
-        if let Some(unix_ms) = answer.part("nowMs").as_i64() {
-            let offset = answer.part("utcOffsetMinutes").as_i64().and_then(|minutes| minutes.try_into().ok());
-            self.exchange.context.now.set(unix_ms, offset);
+        if let Some(unix_ms) = answer.unix_ms() {
+            self.exchange.context.now.set(unix_ms, answer.utc_offset_minutes());
         }
         self.data.fiber.awaited().for_each(|other| self.exchange.cancel(other));
         let State::Awaiting { request, .. } = std::mem::replace(&mut self.data.fiber.state, State::Running) else {
+            // The wait before a retry is over.
             return Ok(());
         };
         let image = self.data.image;
@@ -135,70 +144,64 @@ impl Interpreter<'_> {
             let timeout = image.node_at(address).timeout_ms.unwrap_or_default();
             return Err(fault!(Timeout, "no answer came within {timeout} ms").transient());
         }
-        let whole = answer.to_value();
-        whole
-            .as_object()
-            .into_iter()
-            .flat_map(|parts| parts.entries())
-            .try_for_each(|(_, part)| self.meter.check_nesting(part, 0))?;
-        self.meter.record_allocation(Footprint::of(&whole));
-
+        self.charge_for_answer(answer)?;
         match &image.code[address as usize] {
-            Op::Agent { agent } => {
-                self.count_usage(answer);
-                match self.error_in(RequestKind::Model, answer) {
-                    Some(error) => self.take_model_error(agent, answer, error),
-                    None => self.take_model_answer(agent, answer),
-                }
-            }
-            Op::Request { kind } => self.error_in(*kind, answer).map_or_else(|| self.take_result(*kind, answer), Err),
+            Op::Agent { agent } => self.resume_agent(agent, answer),
+            Op::Request { kind } => self.resume_request(*kind, answer),
             _ => unreachable!("only these two instructions wait for an answer"),
         }
     }
 
-    /// The error to raise, if the answer is one.
-    fn error_in(&self, kind: RequestKind, answer: &Answer) -> Option<Fault> {
-        let is_set = |name| answer.part(name).as_bool() == Some(true);
-        let message = answer.part("error").as_str()?;
-        let mut fault = Fault::new(if is_set("limit") { ErrorKind::Limit } else { error_kind(kind) }, message);
-        let status = answer.part("details").get("status").and_then(Value::as_i64);
-        fault.0.transient = !is_set("permanent")
-            && status.is_none_or(|status| !(400..500).contains(&status) || matches!(status, 408 | 429));
-        fault.0.details = answer.part("details").as_object().cloned().unwrap_or_default();
-        fault.0.retry_after_ms = answer.part("retryAfterMs").as_i64().map(i64::unsigned_abs);
+    /// Checks an answer against the nesting limit, and counts the memory that it brings into the run.
+    fn charge_for_answer(&mut self, answer: &Answer) -> Fallible<()> {
+        let mut footprint = Footprint::default();
+        for (_, value) in answer.fields() {
+            self.meter.check_nesting(&value, 0)?;
+            footprint.add(&value);
+        }
+        self.meter.record_allocation(size_of::<Answer>() + footprint.bytes);
+        Ok(())
+    }
+
+    /// Applies the answer of any node but an `agent`.
+    fn resume_request(&mut self, kind: RequestKind, answer: &Answer) -> Fallible<()> {
+        let result = match answer.body() {
+            AnswerBody::Error(error) => return Err(self.fault_from(kind, error)),
+            AnswerBody::ToolCalls(_) => {
+                return Err(Fault::new(error_kind(kind), "only a model can answer with tool calls"));
+            }
+            AnswerBody::Script(script) if kind == RequestKind::Script => {
+                return self.finish_script(&script.result, &script.changes);
+            }
+            AnswerBody::Script(script) => &script.result,
+            AnswerBody::Result(result) => result,
+        };
+        if kind == RequestKind::Script {
+            return self.finish_script(result, &ScriptChanges::default());
+        }
+        if kind == RequestKind::Ask && self.data.fiber.frame.node_state.take().is_some() {
+            let reply = text::to_text(result, self.meter)?;
+            self.append_to_own_transcript(Role::User, reply);
+        }
+        self.data.fiber.stack.push(result.clone());
+        Ok(())
+    }
+
+    /// The fault to raise for an error answer.
+    pub(super) fn fault_from(&self, kind: RequestKind, error: &ErrorAnswer) -> Fault {
+        let mut fault = Fault::new(if error.is_limit() { ErrorKind::Limit } else { error_kind(kind) }, error.message());
+        fault.0.transient = error.is_transient();
+        fault.0.details = error.details().clone();
+        fault.0.retry_after_ms = error.retry_after_ms();
         let is_from_server = matches!(kind, RequestKind::Model | RequestKind::Http);
-        let is_wait_too_long = fault.0.retry_after_ms.is_some_and(|wait| wait > Answer::LONGEST_RETRY_AFTER_MS);
-        if is_set("missingSetup") && self.data.fiber.branch.open_tool_calls > 0 {
-            // A model cannot mend it, and would only apologise to the user.
+        let is_wait_too_long = error.retry_after_ms().is_some_and(|wait| wait > Answer::LONGEST_RETRY_AFTER_MS);
+        if error.is_missing_setup() && self.data.fiber.branch.open_tool_calls > 0 {
+            // The calling model cannot fix the host's setup and would only apologise to the user, so the run ends.
             fault.0.recovery = Recovery::None;
         } else if is_from_server && is_wait_too_long && self.exchange.rules == Rules::Current {
             fault.0.recovery = Recovery::HandlerOnly;
         }
-        Some(fault)
-    }
-
-    fn count_usage(&mut self, answer: &Answer) {
-        let count = |name| answer.part("usage").get(name).and_then(Value::as_i64).map(i64::unsigned_abs);
-        if let (Some(input), Some(output)) = (count("inputTokens"), count("outputTokens")) {
-            let usage = self.exchange.counts.usage.get_or_insert_default();
-            *usage = (usage.0.saturating_add(input), usage.1.saturating_add(output));
-        }
-    }
-
-    fn take_result(&mut self, kind: RequestKind, answer: &Answer) -> Fallible<()> {
-        if !answer.part("toolCalls").is_null() {
-            return Err(Fault::new(error_kind(kind), "only a model can answer with tool calls"));
-        }
-        let result = answer.part("result");
-        if kind == RequestKind::Script {
-            return self.take_script_answer(answer);
-        }
-        if kind == RequestKind::Ask && self.data.fiber.frame.dialog.take().is_some() {
-            let reply = text::to_text(result, self.meter)?;
-            self.remember("user", reply);
-        }
-        self.data.fiber.stack.push(result.clone());
-        Ok(())
+        fault
     }
 }
 
@@ -210,10 +213,4 @@ fn error_kind(kind: RequestKind) -> ErrorKind {
         RequestKind::Http => ErrorKind::Http,
         RequestKind::Ask | RequestKind::Timer => ErrorKind::Failure,
     }
-}
-
-/// Whether sending the request twice has the effect of sending it once (RFC 9110, section 9.2.2).
-fn is_idempotent(http: &Value) -> bool {
-    let method = http.get("method").and_then(Value::as_str).unwrap_or_default().trim();
-    ["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"].iter().any(|known| known.eq_ignore_ascii_case(method))
 }

@@ -287,11 +287,11 @@ impl<'a> Interpreter<'a> {
 
                 Op::Visit {} => self.begin_visit(),
                 Op::Request { kind } => transfer!(self.request(*kind)),
-                Op::Agent { agent } => transfer!(self.begin_dialog(agent)),
+                Op::Agent { agent } => transfer!(self.begin_agent(agent)),
                 Op::Deliver { answer, remember, say } => self.deliver(*answer, *remember, *say)?,
                 Op::Expose { remember, say } => {
-                    let dialog = self.dialog();
-                    (dialog.always_remembers, dialog.always_says) = (*remember, *say);
+                    let state = self.agent_state();
+                    (state.has_explicit_history, state.has_explicit_say) = (*remember, *say);
                 }
                 Op::Say { text } => self.say(*text)?,
             }

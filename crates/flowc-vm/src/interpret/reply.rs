@@ -1,7 +1,8 @@
-//! Finds the JSON object in a model's answer.
+//! Finds the JSON object in a model's answer, for an `agent` node with an `extract`.
 //!
-//! The object may be the whole answer, stand in a Markdown code fence, or have prose around it. A part of a larger
-//! value is never taken for the whole, so an answer that was cut off gives nothing.
+//! Models often wrap the object that they were asked for. It may be the whole answer, stand in a Markdown code fence, or
+//! have prose around it, so this module scans the text for balanced brackets and parses what it finds. It never takes a
+//! part of a larger value for the whole, so an answer that was cut off gives no object.
 
 use crate::Value;
 use crate::error::Fallible;
@@ -9,20 +10,27 @@ use crate::limits::Meter;
 
 const FENCE: &str = "```";
 
-/// How an error's message goes on after "the answer".
-pub(super) const NOT_AN_OBJECT: &str = "is not a JSON object";
+/// Why an answer has no usable object.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ReplyError {
+    #[error("the answer is not a JSON object")]
+    NotAnObject,
+    #[error("the answer holds several different JSON objects")]
+    SeveralObjects,
+}
 
-/// The object that the answer is, or the first that one of its Markdown code fences holds.
+/// Parses the whole answer as an object, or else the first Markdown code fence that holds one.
 pub(super) fn whole_or_fenced_object(answer: &str, meter: &mut Meter) -> Fallible<Option<Value>> {
-    // Parsed JSON takes several times the room of its text.
+    // Parsed JSON takes several times as much memory as its text.
     meter.reserve(answer.len().saturating_mul(8))?;
-    // In what starts as JSON, a fence can only be part of a string.
+    // If the answer starts as JSON, any fence in it is part of a string.
     if answer.trim_start().starts_with('{') {
-        return Ok(object(answer));
+        return Ok(parse_object(answer));
     }
     let mut rest = answer;
-    while let Some((inside, after)) = fenced(rest) {
-        if let Some(found) = object(inside.trim_start_matches(|letter: char| letter.is_ascii_alphabetic())) {
+    while let Some((inside, after)) = split_fence(rest) {
+        if let Some(found) = parse_object(inside.trim_start_matches(|character: char| character.is_ascii_alphabetic()))
+        {
             return Ok(Some(found));
         }
         rest = after;
@@ -30,18 +38,18 @@ pub(super) fn whole_or_fenced_object(answer: &str, meter: &mut Meter) -> Fallibl
     Ok(None)
 }
 
-/// The one object that the answer is or holds. Of several, it is the only one that has a key of the `schema`.
-pub(super) fn only_object(answer: &str, schema: &Value, meter: &mut Meter) -> Fallible<Result<Value, &'static str>> {
+/// Finds the single object in the answer. If there are several, exactly one must have a property that `schema` declares.
+pub(super) fn only_object(answer: &str, schema: &Value, meter: &mut Meter) -> Fallible<Result<Value, ReplyError>> {
     meter.reserve(answer.len().saturating_mul(8))?;
     if let Ok(whole) = Value::from_lenient_json(answer) {
-        return Ok(Some(whole).filter(|whole| whole.as_object().is_some()).ok_or(NOT_AN_OBJECT));
+        return Ok(Some(whole).filter(|whole| whole.as_object().is_some()).ok_or(ReplyError::NotAnObject));
     }
     let (mut found, mut rest) = (Vec::new(), answer);
-    while let Some((span, after)) = bracketed(rest) {
+    while let Some((span, after)) = split_brackets(rest) {
         match Value::from_lenient_json(span) {
             Ok(value) => found.extend(Some(value).filter(|value| value.as_object().is_some_and(|it| !it.is_empty()))),
-            // This may be the real answer, and an earlier object only an example.
-            Err(_) if looks_like_json(span) => return Ok(Err(NOT_AN_OBJECT)),
+            // This malformed JSON may be the real answer, and an earlier object only an example.
+            Err(_) if looks_like_json(span) => return Ok(Err(ReplyError::NotAnObject)),
             Err(_) => {}
         }
         rest = after;
@@ -52,30 +60,31 @@ pub(super) fn only_object(answer: &str, schema: &Value, meter: &mut Meter) -> Fa
         found.retain(|found| found.as_object().is_some_and(|found| found.iter().any(|(key, _)| is_declared(key))));
     }
     Ok(match found.pop() {
-        Some(_) if !found.is_empty() => Err("holds several different JSON objects"),
+        Some(_) if !found.is_empty() => Err(ReplyError::SeveralObjects),
         Some(only) => Ok(only),
         // A stray brace in the prose may have hidden a fence.
-        None => whole_or_fenced_object(answer, meter)?.ok_or(NOT_AN_OBJECT),
+        None => whole_or_fenced_object(answer, meter)?.ok_or(ReplyError::NotAnObject),
     })
 }
 
 fn looks_like_json(span: &str) -> bool {
-    span.trim_start_matches(|letter: char| "[{".contains(letter) || letter.is_whitespace()).starts_with('"')
+    span.trim_start_matches(|character: char| "[{".contains(character) || character.is_whitespace()).starts_with('"')
 }
 
-fn object(text: &str) -> Option<Value> {
+fn parse_object(text: &str) -> Option<Value> {
     Value::from_lenient_json(text).ok().filter(|value| value.as_object().is_some())
 }
 
-/// What the first fence holds, and what follows it.
-fn fenced(text: &str) -> Option<(&str, &str)> {
+/// The content of the first code fence, and the text after it.
+fn split_fence(text: &str) -> Option<(&str, &str)> {
     let inside = text.split_once(FENCE)?.1.trim_start_matches('`');
     let (end, _) = outside_strings(inside).find(|&(at, byte)| byte == b'`' && inside[at..].starts_with(FENCE))?;
     Some((&inside[..end], inside[end..].trim_start_matches('`')))
 }
 
-/// The first object, or array that opens with one, and what follows it. One that never closes runs to the end.
-fn bracketed(text: &str) -> Option<(&str, &str)> {
+/// The text of the first object, or of an array that starts with one, and the text after it. A bracket that is never
+/// closed extends to the end.
+fn split_brackets(text: &str) -> Option<(&str, &str)> {
     let before = &text[..text.find('{')?];
     let array_start = before.trim_end().strip_suffix('[').map(str::len);
     let (text, mut depth) = (&text[array_start.unwrap_or(before.len())..], 0_isize);
@@ -86,7 +95,7 @@ fn bracketed(text: &str) -> Option<(&str, &str)> {
     Some(text.split_at(closing.map_or(text.len(), |(end, _)| end + 1)))
 }
 
-/// The bytes that are not inside a JSON string, each with its position. A string ends with its line at the latest.
+/// The bytes that are not inside a JSON string, each with its position. An unclosed string ends with its line.
 fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
     let (mut is_in_string, mut is_escaped) = (false, false);
     text.bytes().enumerate().filter(move |&(_, byte)| {

@@ -1,112 +1,113 @@
-//! The `script` node: what a script is given, and how its writes are applied.
+//! The `script` node: what a script is given, and how its changes are applied.
 //!
-//! A script works on a copy of the session, which parallel branches share, so another branch may change a key while the
-//! script runs. Applying its writes would then lose that change. So the answer lists the keys that the script read, and
-//! if one has changed, the answer is dropped and the script runs again: optimistic concurrency control. A script has no
-//! effects of its own, so this is safe. Scripts that must run again do so one at a time, or each would make all the
-//! others start over.
+//! Parallel branches share the session, and a script works on a copy of it, so another branch may change a key while
+//! the script runs. Applying the script's writes would then lose that change. The node uses optimistic concurrency
+//! control to prevent this: the answer lists the keys that the script read, and if one of them has changed, the answer
+//! is discarded and the script runs again. That is safe because a script has no side effects of its own.
+//!
+//! Scripts that must run again wait in a queue and run one at a time. Otherwise each would make all the others start
+//! over.
 
 use super::Interpreter;
 use super::data::check_session_value;
 use crate::bytecode::SystemValue;
 use crate::error::Fallible;
-use crate::protocol::{Answer, RequestKind};
-use crate::run::State;
+use crate::protocol::{Message, RequestKind, ScriptChanges, ScriptRequest, ScriptState, SessionReads};
+use crate::python;
+use crate::run::{NodeState, State};
 use crate::value::{Probe, Value};
-use crate::{python, transcript};
 
 impl Interpreter<'_> {
-    /// Sends `{module, props}`, with the stores as they are now, and leaves the fiber waiting.
-    pub(super) fn request_script(&mut self, mut payload: Value) {
-        let flow = self.data.image.entries[self.data.fiber.frame.entry as usize].name.as_str().into();
-        let ids = Value::record([
-            ("runId", self.exchange.context.run_id().into()),
-            ("sessionId", self.system_value(SystemValue::SessionId)),
-            ("parentSessionId", self.system_value(SystemValue::ParentSessionId)),
-            ("requestId", self.system_value(SystemValue::RequestId)),
-            ("flowId", flow),
-            ("message", self.system_value(SystemValue::Query)),
-        ]);
-        let now = self.exchange.context.now;
-        let now = [("unixMs", now.unix_ms.into()), ("utcOffsetMinutes", i64::from(now.offset_minutes).into())];
-        let transcript = self.spoken_transcript();
-        // The stores are shared, not copied, and the script converts only what it touches.
-        let fields = payload.object_mut();
-        fields.insert("dictionary", self.data.fiber.dictionary.clone());
-        fields.insert("session", self.data.session_mut().clone());
-        fields.insert("transcript", transcript);
-        fields.insert("flowContext", ids);
-        fields.insert("now", Value::record(now));
-        self.dialog().request = payload.clone();
-        self.wait_for(RequestKind::Script, payload);
+    /// Adds the current stores to the node's payload, sends it, and suspends the fiber.
+    pub(super) fn request_script(&mut self, mut payload: Value, is_rerun: bool) {
+        // The stores are shared rather than copied, and the sandbox converts only the parts that the script touches.
+        let state = ScriptState {
+            run_id: self.exchange.context.run_id().into(),
+            session_id: self.system_value(SystemValue::SessionId),
+            parent_session_id: self.system_value(SystemValue::ParentSessionId),
+            request_id: self.system_value(SystemValue::RequestId),
+            flow_id: self.data.image.entries[self.data.fiber.frame.entry as usize].name.as_str().into(),
+            message: self.system_value(SystemValue::Query),
+            now: self.exchange.context.now,
+            transcript: self.transcript_without_tools(),
+            dictionary: self.data.fiber.dictionary.clone(),
+            session: self.data.session_mut().clone(),
+        };
+        state.write_to(&mut payload);
+        self.data.fiber.frame.node_state = Some(Box::new(NodeState::Script { request: payload.clone(), is_rerun }));
+        self.send_and_wait(RequestKind::Script, payload);
     }
 
-    /// What the user and the assistant said. Tool calls and their results are for the model alone.
-    fn spoken_transcript(&mut self) -> Value {
-        let whole = self.exchange.transcripts.find(&self.own_transcript());
+    /// What the user and the assistant said. Tool calls and their results are only for the model.
+    fn transcript_without_tools(&mut self) -> Value {
+        let whole = self.exchange.transcripts.find(&self.own_transcript_key());
         let messages = whole.and_then(Value::as_array).unwrap_or_default();
         self.meter.fuel -= messages.len() as i64;
+        let is_text = |message: &Value| !Message::new(message).involves_tools();
         match whole {
-            Some(whole) if !messages.iter().any(transcript::is_tool_message) => whole.clone(),
-            _ => messages.iter().filter(|message| !transcript::is_tool_message(message)).cloned().collect(),
+            Some(whole) if messages.iter().all(is_text) => whole.clone(),
+            _ => messages.iter().filter(|message| is_text(message)).cloned().collect(),
         }
     }
 
-    /// Runs the script of a fiber whose turn in the queue has come.
+    /// Sends the script request again, for a fiber that has reached the front of the queue.
     pub fn rerun_script(&mut self) {
-        let payload = std::mem::take(&mut self.dialog().request);
-        self.request_script(payload);
+        let payload = match self.data.fiber.frame.node_state.take().map(|state| *state) {
+            Some(NodeState::Script { request, .. }) => request,
+            _ => Value::NULL,
+        };
+        self.request_script(payload, true);
     }
 
-    pub(super) fn take_script_answer(&mut self, answer: &Answer) -> Fallible<()> {
-        if self.would_lose_update(answer)? {
-            let is_first_conflict = !std::mem::replace(&mut self.dialog().is_rerun, true);
+    /// Applies a script's changes and pushes its result, or queues the script to run again after a conflict.
+    pub(super) fn finish_script(&mut self, result: &Value, changes: &ScriptChanges) -> Fallible<()> {
+        if self.has_session_conflict(changes)?
+            && let Some(NodeState::Script { is_rerun, .. }) = self.data.fiber.frame.node_state.as_deref_mut()
+        {
+            let is_first_conflict = !std::mem::replace(is_rerun, true);
             self.exchange.script_queue.extend(is_first_conflict.then_some(self.id));
             self.data.fiber.state = State::Queued;
             return Ok(());
         }
-        // This lets go of the stores, so that they are written in place.
-        self.data.fiber.frame.dialog = None;
-        self.apply_writes(answer)?;
-        self.data.fiber.stack.push(answer.part("result").clone());
+        // Dropping the request releases its references to the stores, so that they can be written in place.
+        self.data.fiber.frame.node_state = None;
+        self.apply_changes(changes)?;
+        self.data.fiber.stack.push(result.clone());
         Ok(())
     }
 
-    /// Whether the script writes to the session, and has read something there that has changed since.
-    fn would_lose_update(&mut self, answer: &Answer) -> Fallible<bool> {
-        let writes = answer.part("sessionWrites").as_object().is_some_and(|writes| !writes.is_empty())
-            || answer.part("sessionDeletes").as_array().is_some_and(|deletes| !deletes.is_empty());
-        let Some(then) = self.dialog().request.get("session").filter(|_| writes).cloned() else { return Ok(false) };
-        let (now, reads) = (self.data.session_mut().clone(), answer.part("sessionReads"));
-        if reads.as_bool() == Some(true) {
-            return Ok(!python::equal(&then, &now, self.meter)?);
-        }
-        let mut keys = reads.as_array().unwrap_or_default().iter().filter_map(Value::as_str);
-        Ok(keys.any(|key| then.get(key) != now.get(key)))
+    /// Whether the script changes the session, and has read something there that has changed since it started.
+    fn has_session_conflict(&mut self, changes: &ScriptChanges) -> Fallible<bool> {
+        let before = match self.data.fiber.frame.node_state.as_deref() {
+            Some(NodeState::Script { request, .. }) if !changes.session.is_empty() => {
+                ScriptRequest(request).session().clone()
+            }
+            _ => return Ok(false),
+        };
+        let now = self.data.session_mut().clone();
+        Ok(match &changes.session_reads {
+            SessionReads::All => !python::equal(&before, &now, self.meter)?,
+            SessionReads::Keys(keys) => keys.iter().any(|key| before.get(key) != now.get(key)),
+        })
     }
 
     /// Applies all of a script's changes, or none.
-    fn apply_writes(&mut self, answer: &Answer) -> Fallible<()> {
-        let entries = |name| answer.part(name).as_object().into_iter().flat_map(|object| object.entries());
-        let items = |name| answer.part(name).as_array().unwrap_or_default().iter();
-        entries("sessionWrites").try_for_each(|(key, value)| check_session_value(key, value))?;
+    fn apply_changes(&mut self, changes: &ScriptChanges) -> Fallible<()> {
+        changes.session.writes.entries().try_for_each(|(key, value)| check_session_value(key, value))?;
 
         let mut allocated = 0;
         let session = &mut self.data.stores.sessions[self.data.fiber.branch.store as usize];
-        let stores =
-            [(&mut self.data.fiber.dictionary, "deletes", "writes"), (session, "sessionDeletes", "sessionWrites")];
-        for (store, deletes, writes) in stores {
+        for (store, changes) in [(&mut self.data.fiber.dictionary, &changes.dictionary), (session, &changes.session)] {
             let store = store.object_mut();
-            for key in items(deletes).filter_map(Probe::of) {
+            for key in &changes.deletes {
                 self.meter.fuel -= store.len() as i64 / 4;
-                store.take(key, &mut allocated);
+                store.take(Probe::new(key), &mut allocated);
             }
-            entries(writes).for_each(|(key, value)| store.put(key, value.clone(), &mut allocated));
+            changes.writes.entries().for_each(|(key, value)| store.put(key, value.clone(), &mut allocated));
         }
         self.meter.record_allocation(allocated);
-        for turn in items("turns") {
-            let part = |name| turn.get(name).cloned().unwrap_or_default();
-            self.remember(part("role").as_str().unwrap_or_default(), part("content"));
+        for message in changes.messages.iter().map(|message| message.as_message()) {
+            self.append_to_own_transcript(message.role(), message.content().clone());
         }
         Ok(())
     }

@@ -53,7 +53,7 @@ impl Interpreter<'_> {
         let last_resort =
             || image.entries[frame.entry as usize].on_error.filter(|_| !std::mem::replace(&mut frame.recovered, true));
         let Some(handler) = node.on_error.or_else(last_resort) else { return false };
-        frame.dialog = None;
+        frame.node_state = None;
         if let Some(slot) = image.unit_of(frame.entry).exc {
             *self.data.local_mut(slot) = fault.to_exc(image);
         }

@@ -10,6 +10,7 @@ use super::Interpreter;
 use crate::bytecode::{Extraction, Slot, Source, Variable};
 use crate::error::Fallible;
 use crate::free_text::{Author, parse_if_json};
+use crate::run::NodeState;
 use crate::run::Rules;
 use crate::{Value, json_path};
 
@@ -42,9 +43,9 @@ impl Interpreter<'_> {
     pub(super) fn extract(&mut self, from: Source, is_reply: bool, extractions: &[Extraction]) -> Fallible<()> {
         let result = self.data.take(from)?;
         self.meter.charge(extractions.len())?;
-        let dialog = self.data.fiber.frame.dialog.as_deref();
-        let is_from_model = dialog.is_some_and(|dialog| !dialog.answer.is_null());
-        let may_repeat = dialog.is_none_or(|dialog| !dialog.must_not_repeat);
+        let frame = &self.data.fiber.frame;
+        let is_from_model = frame.agent_state().is_some_and(|state| !state.answer.is_null());
+        let may_repeat = !matches!(frame.node_state.as_deref(), Some(NodeState::NonIdempotentHttp));
         // A client that can send only text, such as the command line, sends the reply to a form as JSON text.
         let form = match result.as_str().filter(|_| is_reply && self.exchange.rules == Rules::Current) {
             Some(text) => parse_if_json(text, self.meter)?.filter(|form| form.as_object().is_some()),

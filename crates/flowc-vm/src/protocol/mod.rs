@@ -1,8 +1,73 @@
-//! The requests that a run sends to its host, and the answers that the host gives back.
+//! The protocol between a run and its host: requests go out, and answers come back.
+//!
+//! The VM does no I/O. When a node needs a model, a tool, an HTTP server, a script, a person or a delay, the run emits
+//! a [`Request`] and suspends that branch. The host matches on [`Request::body`], does the work, and passes an
+//! [`Answer`] to [`Run::answer`](crate::Run::answer).
+//!
+//! ```
+//! use flowc_vm::protocol::{Answer, Request, RequestBody, Role};
+//! use flowc_vm::{Start, Status, Value};
+//! # let mut sources = flowc_compiler::Sources::new();
+//! # sources.add_flow("Chat.flow.yaml", "nodes:
+//! #   main: {type: start, label: Main, next: reply}
+//! #   reply: {type: agent, prompts: [{system: Be brief.}], next: done}
+//! #   done: {type: end, return: '{ result }'}");
+//! # let program = flowc_compiler::compile(&sources)?.program;
+//!
+//! fn serve(request: &Request) -> Answer {
+//!     match request.body() {
+//!         RequestBody::Model(model) => {
+//!             let question = model.messages().rfind(|message| message.role() == Role::User);
+//!             let reply = format!("You said: {}", question.map_or("", |message| message.text()));
+//!             Answer::result(reply.into()).usage(12, 4)
+//!         }
+//!         RequestBody::Tool(tool) => Answer::error(&format!("there is no tool {}", tool.name())).permanent(),
+//!         _ => Answer::error("this host serves only models").missing_setup(),
+//!     }
+//! }
+//!
+//! let mut run = program.start("Chat-Main", Start::new().message("Hello"))?;
+//! run.advance();
+//! let request = run.pending().next().unwrap().clone();
+//! run.answer(request.id(), serve(&request))?;
+//! let Status::Finished(outcome) = run.advance() else { unreachable!() };
+//! assert_eq!(outcome.into_result()?, Value::from("You said: Hello"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Rust types and JSON
+//!
+//! Every request, message and answer also has a JSON form, which traces, mock files, snapshots and the bindings for
+//! other languages share. This module defines both forms, and other code needs no JSON key to read or write them.
+//!
+//! A request stores its payload in the JSON form, as a [`Value`](crate::Value), because the bytecode builds it that way
+//! and because it shares the run's own data without copying it. The types in [`RequestBody`], and [`Message`], are
+//! therefore *views*: small `Copy` handles that borrow from the request and read a field when you ask for it. A view
+//! never fails. If a host has replaced a payload with a malformed one, a missing or mistyped field reads as empty. To
+//! use a view in another thread or task, clone the `Request`, which is cheap, and call `body` there.
+//!
+//! An [`Answer`] owns its data, and is validated when it is read from JSON.
 
 mod answer;
+mod answer_json;
+mod body;
+pub mod key;
+mod message;
+mod model;
 mod request;
+#[cfg(test)]
+mod tests;
 
-pub use self::answer::{Answer, InvalidAnswer};
-pub(crate) use self::request::is_for_user;
-pub use self::request::{Request, RequestId, RequestKind};
+pub use self::answer::{
+    Answer, AnswerBody, ErrorAnswer, ErrorReason, ScriptAnswer, ScriptChanges, SessionReads, StoreChanges,
+    ToolCallsAnswer, Usage,
+};
+pub use self::answer_json::InvalidAnswer;
+pub(crate) use self::body::ScriptState;
+pub use self::body::{
+    AskRequest, HeaderValue, HttpRequest, RequestBody, ScriptRequest, SecretHeader, TimerPurpose, TimerRequest,
+    ToolRequest,
+};
+pub use self::message::{Message, MessageBuf, Part, Role, ToolCall, ToolResult, conversation_messages};
+pub use self::model::{Effort, ModelRequest, ToolDefinition};
+pub use self::request::{InvalidRequest, Request, RequestId, RequestKind};

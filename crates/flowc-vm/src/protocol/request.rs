@@ -1,14 +1,22 @@
-//! What a run asks of its host.
+//! A request: its id, the node and branch that made it, and its payload.
+//!
+//! This file has what all requests share, and the changed copies that hosts make of them. The typed views of the
+//! payload are in `body.rs` and `model.rs`.
 
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Serialize, Serializer};
+
+use super::body::{AskRequest, HttpRequest, RequestBody, ScriptRequest, TimerRequest, ToolRequest};
+use super::key;
+use super::model::ModelRequest;
 use crate::error::Site;
 use crate::run::FiberId;
 use crate::wire::{wire_enum, wire_struct};
-use crate::{Place, Value};
+use crate::{Place, Program, Value};
 
-/// Names a request within its run. Later requests have greater ids.
+/// Identifies a request within its run. Later requests have greater ids.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RequestId(pub(crate) u64);
 wire_struct!(RequestId { 0 });
@@ -27,26 +35,28 @@ impl FromStr for RequestId {
     }
 }
 
-/// What a request asks for.
+/// The kind of a request: which variant of [`RequestBody`] it has, without the data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum RequestKind {
-    /// A language model's answer.
+    /// A call of a language model.
     Model,
-    /// The running of a script.
+    /// A call of a script.
     Script,
     /// A call of one of the host's functions.
     Tool,
-    /// An HTTP exchange.
+    /// An HTTP request.
     Http,
-    /// A person's reply.
+    /// A question for a person.
     Ask,
-    /// The passing of `delayMs`: a timeout, or the wait before a retry.
+    /// A delay: a timeout, or the wait before a retry.
     Timer,
 }
 wire_enum!(RequestKind { 0 Model, 1 Script, 2 Tool, 3 Http, 4 Ask, 5 Timer });
 
 impl RequestKind {
+    const ALL: [RequestKind; 6] = [Self::Model, Self::Script, Self::Tool, Self::Http, Self::Ask, Self::Timer];
+
     /// Its name in JSON, such as `tool`.
     pub fn name(self) -> &'static str {
         match self {
@@ -60,7 +70,7 @@ impl RequestKind {
     }
 }
 
-/// Something that a run waits for.
+/// Something that a run needs from its host. Cloning it is cheap, because the payload is shared.
 #[derive(Clone, Debug)]
 pub struct Request {
     pub(crate) id: RequestId,
@@ -71,33 +81,97 @@ pub struct Request {
     pub(crate) attempt: u32,
     pub(crate) key: Value,
     pub(crate) payload: Value,
+    /// For a timer, the request whose timeout it is. A snapshot does not store this, because the waiting fiber has it.
     pub(crate) guarded: Option<RequestId>,
 }
 
+/// Why [`Request::from_value`] could not read a value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum InvalidRequest {
+    /// The field with this name is missing or malformed.
+    #[error("the `{0}` of the request is missing or invalid")]
+    Field(&'static str),
+    /// The program does not have the request's node.
+    #[error("the program has no node {node:?} in the flow {flow:?}")]
+    UnknownNode {
+        /// The name of the entry.
+        flow: String,
+        /// The id of the node.
+        node: String,
+    },
+    /// The request is a timer, whose JSON form does not say what it is for.
+    #[error("a timer can only be served by the process that drives its run")]
+    Timer,
+}
+
 impl Request {
-    /// What to pass to [`Run::answer`](crate::Run::answer).
+    /// The id to pass to [`Run::answer`](crate::Run::answer).
     pub fn id(&self) -> RequestId {
         self.id
     }
 
-    /// What it asks for.
+    /// Its kind.
     pub fn kind(&self) -> RequestKind {
         self.kind
     }
 
-    /// The entry whose call made it.
+    /// What it asks for.
+    #[inline]
+    pub fn body(&self) -> RequestBody<'_> {
+        let payload = &self.payload;
+        match self.kind {
+            RequestKind::Model => RequestBody::Model(ModelRequest(payload)),
+            RequestKind::Script => RequestBody::Script(ScriptRequest(payload)),
+            RequestKind::Tool => RequestBody::Tool(ToolRequest(payload)),
+            RequestKind::Http => RequestBody::Http(HttpRequest(payload)),
+            RequestKind::Ask => RequestBody::Ask(AskRequest(payload)),
+            RequestKind::Timer => RequestBody::Timer(TimerRequest::read(payload, self.guarded)),
+        }
+    }
+
+    /// Its body, if it is a call of a model.
+    pub fn as_model(&self) -> Option<ModelRequest<'_>> {
+        (self.kind == RequestKind::Model).then_some(ModelRequest(&self.payload))
+    }
+
+    /// Its body, if it is a call of a script.
+    pub fn as_script(&self) -> Option<ScriptRequest<'_>> {
+        (self.kind == RequestKind::Script).then_some(ScriptRequest(&self.payload))
+    }
+
+    /// Its body, if it is a call of a tool.
+    pub fn as_tool(&self) -> Option<ToolRequest<'_>> {
+        (self.kind == RequestKind::Tool).then_some(ToolRequest(&self.payload))
+    }
+
+    /// Its body, if it is an HTTP request.
+    pub fn as_http(&self) -> Option<HttpRequest<'_>> {
+        (self.kind == RequestKind::Http).then_some(HttpRequest(&self.payload))
+    }
+
+    /// Its body, if it is a question.
+    pub fn as_ask(&self) -> Option<AskRequest<'_>> {
+        (self.kind == RequestKind::Ask).then_some(AskRequest(&self.payload))
+    }
+
+    /// Its body, if it is a timer.
+    pub fn as_timer(&self) -> Option<TimerRequest> {
+        (self.kind == RequestKind::Timer).then(|| TimerRequest::read(&self.payload, self.guarded))
+    }
+
+    /// The name of the entry that was running when it was made.
     pub fn flow(&self) -> &str {
         self.place.flow()
     }
 
-    /// The controller of its node.
-    #[doc(hidden)]
+    /// The controller that holds its node, such as `Shop` for a node in `Shop.flow.yaml`. A node's id is unique only
+    /// within its controller.
     pub fn controller(&self) -> &str {
         self.place.controller()
     }
 
-    /// The name of its node's file.
-    #[doc(hidden)]
+    /// The name of the source file that holds its node.
     pub fn file(&self) -> &str {
         self.place.file()
     }
@@ -108,21 +182,21 @@ impl Request {
     }
 
     /// The program of its run, which holds the modules of a script.
-    pub fn program(&self) -> &crate::Program {
+    pub fn program(&self) -> &Program {
         &self.place.program
     }
 
-    /// The number of its branch; the root flow's is 0.
+    /// The number of its branch. The root flow is branch 0.
     pub fn branch(&self) -> u64 {
         self.branch
     }
 
-    /// `command.attempt`, from 1.
+    /// The value of `command.attempt`, which counts from 1.
     pub fn attempt(&self) -> u32 {
         self.attempt
     }
 
-    /// The `backoffMs` of its node's `retry`, which is 0 if that names none. `None` if the node has no `retry`.
+    /// The `backoffMs` of its node's `retry`, which defaults to 0. `None` if the node has no `retry`.
     pub fn retry_backoff_ms(&self) -> Option<u64> {
         self.place.program.0.image.node_at(self.place.site.address).retry.as_ref().map(|retry| retry.backoff_ms)
     }
@@ -132,22 +206,24 @@ impl Request {
         self.place.program.0.image.node_at(self.place.site.address).timeout_ms
     }
 
-    /// `command.key`: the same for every attempt of this visit to the node, and after a restore.
+    /// The value of `command.key`, an idempotency key. It is the same for every attempt of this visit to the node, and
+    /// after a restore.
     pub fn key(&self) -> &str {
         self.key.as_str().unwrap_or_default()
     }
 
-    /// What is asked: an object whose shape depends on the kind.
+    /// The JSON form of its [`body`](Self::body): an object whose shape depends on the kind.
     pub fn payload(&self) -> &Value {
         &self.payload
     }
 
-    /// Whether it is a question for the user, and not for someone whom its `to` names.
+    /// Whether it is a question for the user, rather than for someone whom its `to` names.
     pub fn is_for_user(&self) -> bool {
-        self.kind == RequestKind::Ask && is_for_user(&self.payload)
+        self.as_ask().is_some_and(AskRequest::is_for_user)
     }
 
-    /// For the timer of a `timeoutMs`, the request that it guards. Start such a timer when you send that request.
+    /// If it is a [timeout](super::TimerPurpose::Timeout), the request that it limits. Start such a timer when you send
+    /// that request.
     pub fn guarded_request(&self) -> Option<RequestId> {
         self.guarded
     }
@@ -158,7 +234,48 @@ impl Request {
         Request { payload, ..self }
     }
 
-    /// `{id, kind, flow, node, branch, attempt, key, payload}`.
+    /// Overrides the provider and model of a model request. A request of another kind is returned unchanged.
+    #[must_use]
+    pub fn with_model(self, provider: &str, model: &str) -> Request {
+        self.with_fields(RequestKind::Model, &[(key::PROVIDER, provider), (key::MODEL, model)])
+    }
+
+    /// Gives a script request the name of the run's time zone, such as `Europe/Paris`. The VM itself knows only the
+    /// current offset from UTC. A request of another kind is returned unchanged.
+    #[must_use]
+    pub fn with_time_zone(self, name: &str) -> Request {
+        self.with_fields(RequestKind::Script, &[(key::TIME_ZONE, name)])
+    }
+
+    /// Removes the dictionary, the session and the transcript from a script request, so that a trace does not repeat
+    /// them for every call. A request of another kind is returned unchanged.
+    #[must_use]
+    pub fn without_stores(self) -> Request {
+        self.without_fields(RequestKind::Script, &[key::DICTIONARY, key::SESSION, key::TRANSCRIPT])
+    }
+
+    /// Removes the current time from a script request, so that it can be compared with the same request in another
+    /// run. A request of another kind is returned unchanged.
+    #[must_use]
+    pub fn without_clock(self) -> Request {
+        self.without_fields(RequestKind::Script, &[key::NOW])
+    }
+
+    fn with_fields(mut self, kind: RequestKind, fields: &[(&str, &str)]) -> Request {
+        if self.kind == kind {
+            fields.iter().for_each(|&(key, text)| self.payload.object_mut().insert(key, text.into()));
+        }
+        self
+    }
+
+    fn without_fields(mut self, kind: RequestKind, keys: &[&str]) -> Request {
+        if self.kind == kind {
+            keys.iter().for_each(|key| drop(self.payload.object_mut().remove(key)));
+        }
+        self
+    }
+
+    /// The JSON form: `{id, kind, flow, node, branch, attempt, key, payload}`.
     pub fn to_value(&self) -> Value {
         Value::record([
             ("id", self.id.to_string().into()),
@@ -172,31 +289,44 @@ impl Request {
         ])
     }
 
-    /// Reads [`to_value`](Self::to_value), so that a process that has the program but not the run can serve it.
-    #[doc(hidden)]
-    pub fn from_value(program: &crate::Program, value: &Value) -> Option<Request> {
-        let text = |name| value.get(name)?.as_str();
-        let number = |name| u64::try_from(value.get(name)?.as_i64()?).ok();
-        let (image, entry, node) = (&program.0.image, program.0.find_entry(text("flow")?)?, text("node")?);
-        let unit = image.addresses(image.entries[entry as usize].unit as usize);
-        let from_unit = &image.nodes[image.nodes.partition_point(|node| node.start.0 < unit.start)..];
-        let address = from_unit.iter().find(|each| each.id.as_str() == node)?.start.0;
-        use RequestKind::{Ask, Http, Model, Script, Timer, Tool};
-        Some(Request {
-            id: text("id")?.parse().ok()?,
-            kind: [Model, Script, Tool, Http, Ask, Timer].into_iter().find(|kind| text("kind") == Some(kind.name()))?,
-            place: Place::new(program, Site { entry, address, path: None }),
+    /// Reads the [JSON form](Self::to_value), so that a worker process that has the program but not the run can serve
+    /// the request. Timers cannot be passed on in this way.
+    pub fn from_value(program: &Program, value: &Value) -> Result<Request, InvalidRequest> {
+        use InvalidRequest::Field;
+        let text = |name| key::value_at(value, name).as_str().ok_or(Field(name));
+        let count = |name| key::count_at(value, name).ok_or(Field(name));
+        let (kind, flow, node) = (text("kind")?, text("flow")?, text("node")?);
+        let kind = RequestKind::ALL.into_iter().find(|known| known.name() == kind).ok_or(Field("kind"))?;
+        if kind == RequestKind::Timer {
+            return Err(InvalidRequest::Timer);
+        }
+        let site = find_node(program, flow, node)
+            .ok_or_else(|| InvalidRequest::UnknownNode { flow: flow.to_owned(), node: node.to_owned() })?;
+        Ok(Request {
+            id: text("id")?.parse().map_err(|_| Field("id"))?,
+            kind,
+            place: Place::new(program, site),
             fiber: 0,
-            branch: number("branch")?,
-            attempt: number("attempt")?.try_into().ok()?,
+            branch: count("branch")?,
+            attempt: count("attempt")?.try_into().map_err(|_| Field("attempt"))?,
             key: text("key")?.into(),
-            payload: value.get("payload")?.clone(),
+            payload: value.get("payload").ok_or(Field("payload"))?.clone(),
             guarded: None,
         })
     }
 }
 
-/// Of the payload of an `ask`.
-pub(crate) fn is_for_user(ask: &Value) -> bool {
-    ask.get("to").is_none_or(Value::is_null)
+impl Serialize for Request {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_value().serialize(serializer)
+    }
+}
+
+/// The first instruction of the node with this id, in the code of the entry `flow`.
+fn find_node(program: &Program, flow: &str, node: &str) -> Option<Site> {
+    let (image, entry) = (&program.0.image, program.0.find_entry(flow)?);
+    let unit = image.addresses(image.entries[entry as usize].unit as usize);
+    let from_unit = &image.nodes[image.nodes.partition_point(|node| node.start.0 < unit.start)..];
+    let address = from_unit.iter().find(|each| each.id.as_str() == node)?.start.0;
+    Some(Site { entry, address, path: None })
 }

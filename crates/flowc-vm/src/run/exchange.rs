@@ -6,6 +6,7 @@ use super::{Event, FiberId, Request, RequestId, Rules};
 use crate::clock::ZonedTime;
 use crate::cold_field::ColdField;
 use crate::limits::Meter;
+use crate::protocol::{MessageBuf, Role};
 use crate::value::{Footprint, Key};
 use crate::{Object, Value, transcript};
 
@@ -73,6 +74,14 @@ pub(crate) struct Exchange {
     pub rules: Rules,
 }
 
+/// What a model made of the latest turn of a transcript.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum TurnStatus {
+    Accepted,
+    /// The model refused the turn, or the turn did not fit in its context.
+    Rejected,
+}
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Counts {
     pub requests: u64,
@@ -105,7 +114,7 @@ impl Exchange {
     }
 
     /// Keeps a request, whose id is the greatest so far, until it is closed.
-    pub fn keep(&mut self, request: Request) {
+    pub fn open_request(&mut self, request: Request) {
         if self.requests.capacity() == 0 {
             // Most waiting runs wait for one thing.
             self.requests.reserve_exact(1);
@@ -153,21 +162,22 @@ impl Exchange {
         self.transcripts.find(key).and_then(Value::as_array).unwrap_or_default()
     }
 
-    pub fn remember(&mut self, key: &Key, role: &str, content: Value, meter: &mut Meter) {
-        self.remember_turn(key, transcript::message(role, content), meter);
+    pub fn append_text(&mut self, key: &Key, role: Role, text: Value, meter: &mut Meter) {
+        self.append_message(key, MessageBuf::from_text(role, text).into(), meter);
     }
 
-    /// Notes whether a model has accepted the latest turn of a transcript.
+    /// Records whether a model has accepted or rejected the latest turn of a transcript.
     ///
     /// A rejected turn would make every later request fail too. It stays for now, since a handler may try another model.
-    /// Unless one accepts it, what was rejected is removed when the next turn begins or the run ends.
-    pub fn judge_latest_turn(&mut self, key: &Key, is_accepted: bool) {
-        self.accepted_turns.object_mut().put(key, is_accepted.into(), &mut 0);
+    /// Unless one accepts it, the rejected part is removed when the next turn begins or the run ends.
+    pub fn set_turn_status(&mut self, key: &Key, status: TurnStatus) {
+        self.accepted_turns.object_mut().put(key, (status == TurnStatus::Accepted).into(), &mut 0);
     }
 
     /// `None` if no model has seen the latest turn yet.
-    pub fn is_latest_turn_accepted(&self, key: &Key) -> Option<bool> {
-        self.accepted_turns.find(key)?.as_bool()
+    pub fn turn_status(&self, key: &Key) -> Option<TurnStatus> {
+        let is_accepted = self.accepted_turns.find(key)?.as_bool()?;
+        Some(if is_accepted { TurnStatus::Accepted } else { TurnStatus::Rejected })
     }
 
     /// Ends the latest turn of every transcript.
@@ -185,16 +195,17 @@ impl Exchange {
         meter.record_allocation(allocated);
     }
 
-    pub fn remember_turn(&mut self, key: &Key, turn: Value, meter: &mut Meter) {
-        if let Some(is_accepted) = self.is_latest_turn_accepted(key).filter(|_| transcript::has_role(&turn, "user")) {
+    /// Adds a message to a transcript. A user's message begins a new turn, and so ends the one before.
+    pub fn append_message(&mut self, key: &Key, message: Value, meter: &mut Meter) {
+        if let Some(status) = self.turn_status(key).filter(|_| transcript::is_from_user(&message)) {
             self.accepted_turns.object_mut().put(key, Value::NULL, &mut 0);
-            if !is_accepted {
+            if status == TurnStatus::Rejected {
                 self.shorten_latest_turn(key, meter);
             }
         }
-        let mut allocated = turn.as_object().map_or(0, Object::own_size);
-        let turns = self.transcripts.object_mut().place(key, turn.nesting().saturating_add(1), &mut allocated);
-        turns.push(turn, &mut allocated);
+        let mut allocated = message.as_object().map_or(0, Object::own_size);
+        let messages = self.transcripts.object_mut().place(key, message.nesting().saturating_add(1), &mut allocated);
+        messages.push(message, &mut allocated);
         meter.record_allocation(allocated);
     }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::RequestId;
+use super::{AgentState, NodeState, RequestId};
 use crate::Value;
 use crate::bytecode::{Agent, Image, Op};
 use crate::cold_field::ColdField;
@@ -53,7 +53,7 @@ pub(crate) struct Frame {
     pub attempt: u32,
     /// The number behind `command.key`.
     pub visit: u64,
-    pub dialog: Option<Box<Dialog>>,
+    pub node_state: Option<Box<NodeState>>,
 }
 
 pub(crate) enum State {
@@ -81,34 +81,6 @@ pub(crate) struct Join {
     pub children: Vec<FiberId>,
 }
 
-/// What a node keeps while it waits for the host. An `agent` uses all of it, and other nodes the parts that name them.
-#[derive(Default)]
-pub(crate) struct Dialog {
-    /// The request without its tool turns. A `script` keeps its request here too.
-    pub request: Value,
-    /// How many of its messages come after the transcript.
-    pub prompts: u32,
-    pub tool_turns: Vec<Value>,
-    /// The tool calls of this round that are unanswered, the next one last.
-    pub calls: Vec<Value>,
-    /// The rounds of tool calls so far.
-    pub rounds: u32,
-    /// The final answer as the model gave it, without its thinking.
-    pub answer: Value,
-    /// How many of the prompts after the transcript, and of the tool turns, have been added to the transcript.
-    pub remembered: u32,
-    /// An answer that did not fit, and a message that tells the model why. They end the request of a retry.
-    pub correction: Vec<Value>,
-    /// Whether the node has an explicit `history: true`, which holds even inside a model's tool call.
-    pub always_remembers: bool,
-    /// Likewise for `say: true`.
-    pub always_says: bool,
-    /// For `http`: the request would take effect again, so a failed `extract` is not retried by default.
-    pub must_not_repeat: bool,
-    /// For `script`: it has had to run again, and so has a place in the queue of such scripts.
-    pub is_rerun: bool,
-}
-
 /// The data that fibers share.
 #[derive(Clone)]
 pub(crate) struct Stores {
@@ -132,14 +104,19 @@ impl Frame {
 
     #[inline]
     pub fn new(entry: u32, next: u32, base: usize) -> Frame {
-        Frame { entry, next, base: base as u32, recovered: false, attempt: 1, visit: 0, dialog: None }
+        Frame { entry, next, base: base as u32, recovered: false, attempt: 1, visit: 0, node_state: None }
     }
 
     /// The agent that this frame is on, if it has made a call or has just had control back from one.
     #[inline]
     pub fn agent<'a>(&self, image: &'a Image) -> Option<&'a Agent> {
-        self.dialog.as_ref()?;
+        self.node_state.as_ref()?;
         if let Op::Agent { agent } = &image.code[self.next as usize - 1] { Some(agent) } else { None }
+    }
+
+    /// The progress of the `agent` node that this frame is on, if it has begun.
+    pub fn agent_state(&self) -> Option<&AgentState> {
+        self.node_state.as_deref()?.as_agent()
     }
 
     /// Pushes the locals of a call of `entry`, all unset, and gives its frame.
@@ -201,11 +178,8 @@ impl Fiber {
         footprint.bytes += size_of::<Fiber>() + size_of_val(&self.callers[..]);
         footprint.add(&self.dictionary);
         footprint.add_list(&self.stack);
-        for dialog in self.callers.iter().chain([&self.frame]).filter_map(|frame| frame.dialog.as_ref()) {
-            footprint.add_all([&dialog.request, &dialog.answer]);
-            footprint.add_list(&dialog.tool_turns);
-            footprint.add_list(&dialog.calls);
-            footprint.add_list(&dialog.correction);
+        for state in self.callers.iter().chain([&self.frame]).filter_map(|frame| frame.node_state.as_ref()) {
+            state.measure(footprint);
         }
         if let State::Joining(join) = &self.state {
             footprint.add(&join.elements);

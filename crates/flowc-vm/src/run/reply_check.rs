@@ -48,7 +48,7 @@ impl RunState {
         let mut copy = Fiber {
             dictionary: waiting.dictionary.clone(),
             stack: waiting.stack.iter().chain([reply]).cloned().collect::<Vec<_>>().into(),
-            frame: Frame { dialog: None, ..waiting.frame },
+            frame: Frame { node_state: None, ..waiting.frame },
             callers: ColdField::default(),
             state: State::Running,
             branch: waiting.branch,

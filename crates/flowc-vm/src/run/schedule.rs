@@ -107,7 +107,10 @@ impl RunState {
                     return true;
                 }
                 Some(fiber @ Fiber { state: State::Awaiting { .. }, .. })
-                    if fiber.frame.dialog.as_ref().is_some_and(|dialog| dialog.is_rerun) =>
+                    if matches!(
+                        fiber.frame.node_state.as_deref(),
+                        Some(super::NodeState::Script { is_rerun: true, .. })
+                    ) =>
                 {
                     return false;
                 }

@@ -5,8 +5,7 @@ use std::collections::VecDeque;
 use super::exchange::Counts;
 use super::fiber::BranchInfo;
 use super::{
-    Context, Dialog, Exchange, Fiber, Fibers, Frame, Join, Place, Request, RequestId, Run, RunState, State, Stores,
-    validate,
+    Context, Exchange, Fiber, Fibers, Frame, Join, Place, Request, RequestId, Run, RunState, State, Stores, validate,
 };
 use crate::clock::ZonedTime;
 use crate::error::{Fault, FaultData, Site};
@@ -154,7 +153,7 @@ impl RunState {
                 "its requests are out of order",
             )?;
             previous = request.id.0;
-            exchange.keep(request);
+            exchange.open_request(request);
         }
         exchange.accepted_turns = decoder.read_since(2)?;
         *exchange.script_queue = decoder.read_since::<Vec<_>>(2)?.into();
@@ -178,11 +177,9 @@ impl RunState {
 
 wire_struct!(Fiber { dictionary, stack, frame, callers, state, branch });
 wire_struct!(BranchInfo { parent, index, position, depth, number, session, parent_session, store } unstored { open_tool_calls });
-wire_struct!(Frame { entry, next, base, recovered, attempt, visit, dialog });
+wire_struct!(Frame { entry, next, base, recovered, attempt, visit, node_state });
 wire_enum!(State { 0 Running, 1 Awaiting { request, timeout }, 2 Sleeping(timer), 3 Joining(join), 4 Queued });
 wire_struct!(Join { elements, arguments, results, started, first, children });
-wire_struct!(Dialog { request, prompts, tool_turns, calls, rounds, answer }
-    since 2 { remembered, correction, always_remembers, always_says, must_not_repeat, is_rerun });
 wire_struct!(Stores { sessions, agents, conversation, variables });
 wire_struct!(Context { run_id, session_id, request_id, message, now });
 wire_struct!(ZonedTime { unix_ms, offset_minutes });

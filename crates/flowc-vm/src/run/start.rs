@@ -7,6 +7,7 @@ use crate::clock::ZonedTime;
 use crate::cold_field::ColdField;
 use crate::error::{Fallible, Site, fault};
 use crate::limits::Meter;
+use crate::protocol::Role;
 use crate::value::{Key, MAX_NESTING};
 use crate::{Limits, Object, Program, Value};
 
@@ -186,7 +187,7 @@ impl Run {
         }
         if !state.exchange.context.message.is_null() {
             let message = state.exchange.context.message.clone();
-            state.exchange.remember(&Key::new(ROOT_TRANSCRIPT), "user", message, &mut state.meter);
+            state.exchange.append_text(&Key::new(ROOT_TRANSCRIPT), Role::User, message, &mut state.meter);
         }
         if !(image.variables.is_empty() && variables.is_empty()) {
             state.set_variables(entry, &variables)?;

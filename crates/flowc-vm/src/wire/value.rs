@@ -9,6 +9,8 @@
 //! [`BACK_REFERENCE`] to that number. A layered object is written as its base, which is usually a back-reference, and
 //! then its own entries.
 
+use std::borrow::Borrow;
+
 use super::{Decoded, Decoder, Encoder, Malformed, Wire, ensure};
 use crate::value::{Entry, Key, MAX_NESTING, Object, Repr, Value, WRAPPER_NESTING, inline_string};
 
@@ -166,5 +168,19 @@ impl Wire for Entry {
     #[inline(always)]
     fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
         Ok(Entry { key: Key::decode(decoder)?, value: decoder.read()? })
+    }
+}
+
+impl Encoder {
+    /// Writes `fields` as an object, without building one. It takes a number as a shared object does, under the address
+    /// of its `owner`.
+    pub fn object<'a, T>(&mut self, owner: &T, fields: impl ExactSizeIterator<Item = (&'a str, impl Borrow<Value>)>) {
+        self.bytes.push(OBJECT | SHARED_FLAG);
+        self.varint(fields.len() as u64);
+        for (key, value) in fields {
+            self.text(key.as_bytes());
+            value.borrow().encode(self);
+        }
+        self.shared.insert(std::ptr::from_ref(owner).addr(), self.shared.len() as u64);
     }
 }

@@ -262,7 +262,7 @@ impl FastLoop<'_> {
     /// from a fiber's outermost call.
     #[inline(always)]
     fn return_to_caller(&mut self, from: &Option<FastSource>) -> Option<u32> {
-        self.fiber.callers.last().filter(|caller| caller.dialog.is_none())?;
+        self.fiber.callers.last().filter(|caller| caller.node_state.is_none())?;
         let value = self.take(from, |_| true)?;
         self.fiber.leave_frame();
         self.fiber.stack.push(value);

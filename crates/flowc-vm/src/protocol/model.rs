@@ -1,0 +1,192 @@
+//! The request to a language model: its settings, its messages and the tools that it may call.
+//!
+//! The compiler stores the settings, the tools and the schema in the program as a constant object. At run time the VM
+//! copies that object and adds the ids and the messages.
+
+use std::fmt;
+
+use super::key::{self, count_at, items_at, text_at, value_at};
+use super::message::Message;
+use crate::{Object, Value};
+
+/// A call of a language model.
+#[derive(Clone, Copy, Debug)]
+pub struct ModelRequest<'a>(pub(crate) &'a Value);
+
+impl<'a> ModelRequest<'a> {
+    /// The node's `provider`.
+    pub fn provider(self) -> Option<&'a str> {
+        value_at(self.0, key::PROVIDER).as_str()
+    }
+
+    /// The node's `model`.
+    pub fn model(self) -> Option<&'a str> {
+        value_at(self.0, key::MODEL).as_str()
+    }
+
+    /// The node's `temperature`.
+    pub fn temperature(self) -> Option<f64> {
+        value_at(self.0, key::TEMPERATURE).as_f64()
+    }
+
+    /// The node's `topP`.
+    pub fn top_p(self) -> Option<f64> {
+        value_at(self.0, key::TOP_P).as_f64()
+    }
+
+    /// The node's `maxTokens`.
+    pub fn max_tokens(self) -> Option<u64> {
+        count_at(self.0, key::MAX_TOKENS)
+    }
+
+    /// The node's `effort`.
+    pub fn effort(self) -> Option<Effort<'a>> {
+        value_at(self.0, key::EFFORT).as_str().map(Effort::parse)
+    }
+
+    /// The id of the session whose transcript the node uses.
+    pub fn session_id(self) -> &'a str {
+        text_at(self.0, key::SESSION_ID)
+    }
+
+    /// The node's `requestId`, or else the run's. It is unrelated to [`RequestId`](super::RequestId).
+    pub fn request_id(self) -> &'a str {
+        text_at(self.0, key::REQUEST_ID)
+    }
+
+    /// The node's prompts with the transcript among them, and then the tool calls and results of this visit.
+    ///
+    /// Tool calls stay in the transcript, so the messages may call tools that [`tools`](Self::tools) does not list.
+    pub fn messages(self) -> impl DoubleEndedIterator<Item = Message<'a>> + ExactSizeIterator + Clone {
+        self.message_values().iter().map(Message::new)
+    }
+
+    /// The tools that the model may call.
+    pub fn tools(self) -> impl ExactSizeIterator<Item = ToolDefinition<'a>> + Clone {
+        items_at(self.0, key::TOOLS).iter().map(ToolDefinition::read)
+    }
+
+    /// The JSON Schema that the answer must match, if the node has an `extract`.
+    pub fn schema(self) -> Option<&'a Value> {
+        self.0.get(key::SCHEMA)
+    }
+
+    /// Whether the answer will be shown to the user, so that the host may stream it.
+    pub fn say(self) -> bool {
+        value_at(self.0, key::SAY).as_bool() == Some(true)
+    }
+
+    pub(crate) fn session_id_value(self) -> &'a Value {
+        value_at(self.0, key::SESSION_ID)
+    }
+
+    pub(crate) fn message_values(self) -> &'a [Value] {
+        items_at(self.0, key::MESSAGES)
+    }
+
+    /// Builds a payload from the node's constant `settings` and the values that are known only at run time.
+    pub(crate) fn payload(
+        settings: &Object,
+        session_id: Value,
+        request_id: Value,
+        messages: Vec<Value>,
+        say: bool,
+    ) -> Value {
+        let run_time = [
+            (key::SESSION_ID, session_id),
+            (key::REQUEST_ID, request_id),
+            (key::MESSAGES, messages.into()),
+            (key::SAY, say.into()),
+        ];
+        Object::from_iter(settings.iter().map(|(name, value)| (name, value.clone())).chain(run_time)).into()
+    }
+
+    pub(crate) fn set_messages(payload: &mut Value, messages: Vec<Value>) {
+        payload.object_mut().insert(key::MESSAGES, messages.into());
+    }
+}
+
+/// A tool that a model may call. It is an entry of the program, and the VM runs it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ToolDefinition<'a> {
+    /// The name of the entry.
+    pub name: &'a str,
+    /// What the tool does. It may be empty.
+    pub description: &'a str,
+    /// The JSON Schema of its arguments.
+    pub parameters: &'a Value,
+}
+
+impl<'a> ToolDefinition<'a> {
+    fn read(tool: &'a Value) -> Self {
+        ToolDefinition {
+            name: text_at(tool, key::NAME),
+            description: text_at(tool, key::DESCRIPTION),
+            parameters: value_at(tool, key::PARAMETERS),
+        }
+    }
+
+    /// The JSON form: `{name, description, parameters}`.
+    pub fn to_value(&self) -> Value {
+        Value::record([
+            (key::NAME, self.name.into()),
+            (key::DESCRIPTION, self.description.into()),
+            (key::PARAMETERS, self.parameters.clone()),
+        ])
+    }
+}
+
+/// How much a model should reason before it answers. It displays as a flow file spells it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort<'a> {
+    /// `none`.
+    None,
+    /// `minimal`.
+    Minimal,
+    /// `low`.
+    Low,
+    /// `medium`.
+    Medium,
+    /// `high`.
+    High,
+    /// `xhigh`.
+    ExtraHigh,
+    /// `max`.
+    Max,
+    /// A budget of reasoning tokens.
+    Tokens(u64),
+    /// Any other word. The compiler accepts it, because a provider may have levels that flowc does not know.
+    Other(&'a str),
+}
+
+impl<'a> Effort<'a> {
+    fn parse(text: &'a str) -> Self {
+        match text {
+            "none" => Effort::None,
+            "minimal" => Effort::Minimal,
+            "low" => Effort::Low,
+            "medium" => Effort::Medium,
+            "high" => Effort::High,
+            "xhigh" => Effort::ExtraHigh,
+            "max" => Effort::Max,
+            _ => text.parse().map_or(Effort::Other(text), Effort::Tokens),
+        }
+    }
+}
+
+impl fmt::Display for Effort<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Effort::None => "none",
+            Effort::Minimal => "minimal",
+            Effort::Low => "low",
+            Effort::Medium => "medium",
+            Effort::High => "high",
+            Effort::ExtraHigh => "xhigh",
+            Effort::Max => "max",
+            Effort::Tokens(tokens) => return tokens.fmt(formatter),
+            Effort::Other(word) => word,
+        })
+    }
+}

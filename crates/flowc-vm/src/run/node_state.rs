@@ -1,0 +1,121 @@
+//! What a node keeps in its frame while it waits for the host.
+//!
+//! Most nodes keep nothing. The four kinds that do are the variants of [`NodeState`]. The state is created when the
+//! node makes its request, and is dropped when the node finishes, when a handler takes over, or when the next visit to
+//! a node begins. An agent's state survives a retry, so that its tools never run twice.
+
+use crate::Value;
+use crate::protocol::{ModelRequest, ScriptRequest};
+use crate::value::Footprint;
+use crate::wire::{Decoded, Decoder, Encoder, Wire};
+
+pub(crate) enum NodeState {
+    Agent(AgentState),
+    Script {
+        /// The payload that was sent. Its copy of the session shows whether another branch has changed a key since.
+        request: Value,
+        /// Whether the script has had to run again, and so has a place in the queue of such scripts.
+        is_rerun: bool,
+    },
+    /// An `ask` node whose question is for the user, so the reply belongs in the transcript.
+    UserQuestion,
+    /// An `http` node whose request would take effect again if repeated. A failed `extract` is not retried by default.
+    NonIdempotentHttp,
+}
+
+/// The progress of one visit to an `agent` node.
+#[derive(Default)]
+pub(crate) struct AgentState {
+    /// The payload of the model request, without the tool messages and the correction.
+    pub request: Value,
+    /// How many of the request's messages are prompts that come after the transcript.
+    pub trailing_prompts: u32,
+    /// The model's tool calls so far, and their results.
+    pub tool_messages: Vec<Value>,
+    /// The tool calls of the current round that have no result yet, in reverse order.
+    pub pending_calls: Vec<Value>,
+    /// The number of rounds of tool calls so far.
+    pub rounds: u32,
+    /// The final answer as the model gave it, without its thinking.
+    pub answer: Value,
+    /// How many of the trailing prompts and tool messages have been added to the transcript.
+    pub recorded_messages: u32,
+    /// An answer that could not be used, and a message that tells the model why. They end the request of a retry.
+    pub correction: Vec<Value>,
+    /// Whether the node has an explicit `history: true`, which applies even inside a model's tool call.
+    pub has_explicit_history: bool,
+    /// Likewise for an explicit `say: true`.
+    pub has_explicit_say: bool,
+}
+
+impl AgentState {
+    pub fn request(&self) -> ModelRequest<'_> {
+        ModelRequest(&self.request)
+    }
+}
+
+impl NodeState {
+    pub fn as_agent(&self) -> Option<&AgentState> {
+        if let NodeState::Agent(agent) = self { Some(agent) } else { None }
+    }
+
+    pub fn measure(&self, footprint: &mut Footprint) {
+        match self {
+            NodeState::Agent(agent) => {
+                footprint.add_all([&agent.request, &agent.answer]);
+                footprint.add_list(&agent.tool_messages);
+                footprint.add_list(&agent.pending_calls);
+                footprint.add_list(&agent.correction);
+            }
+            NodeState::Script { request, .. } => footprint.add(request),
+            NodeState::UserQuestion | NodeState::NonIdempotentHttp => {}
+        }
+    }
+}
+
+/// A snapshot stores every variant in one layout with no tag: the fields of an agent, and then two flags. The decoder
+/// tells the variants apart by which fields are set.
+impl Wire for NodeState {
+    fn encode(&self, encoder: &mut Encoder) {
+        let empty = AgentState::default();
+        let agent = self.as_agent().unwrap_or(&empty);
+        let request = if let NodeState::Script { request, .. } = self { request } else { &agent.request };
+        request.encode(encoder);
+        agent.trailing_prompts.encode(encoder);
+        agent.tool_messages.encode(encoder);
+        agent.pending_calls.encode(encoder);
+        agent.rounds.encode(encoder);
+        agent.answer.encode(encoder);
+        agent.recorded_messages.encode(encoder);
+        agent.correction.encode(encoder);
+        agent.has_explicit_history.encode(encoder);
+        agent.has_explicit_say.encode(encoder);
+        matches!(self, NodeState::NonIdempotentHttp).encode(encoder);
+        matches!(self, NodeState::Script { is_rerun: true, .. }).encode(encoder);
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        let agent = AgentState {
+            request: decoder.read()?,
+            trailing_prompts: decoder.read()?,
+            tool_messages: decoder.read()?,
+            pending_calls: decoder.read()?,
+            rounds: decoder.read()?,
+            answer: decoder.read()?,
+            recorded_messages: decoder.read_since(2)?,
+            correction: decoder.read_since(2)?,
+            has_explicit_history: decoder.read_since(2)?,
+            has_explicit_say: decoder.read_since(2)?,
+        };
+        let (is_non_idempotent_http, is_rerun) = (decoder.read_since(2)?, decoder.read_since(2)?);
+        Ok(if is_non_idempotent_http {
+            NodeState::NonIdempotentHttp
+        } else if is_rerun || !ScriptRequest(&agent.request).module().is_empty() {
+            NodeState::Script { request: agent.request, is_rerun }
+        } else if agent.request.is_null() && !agent.has_explicit_history && !agent.has_explicit_say {
+            NodeState::UserQuestion
+        } else {
+            NodeState::Agent(agent)
+        })
+    }
+}
