@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use flowc_host::testing::{TestFile, find_test_files};
+use flowc_test::{TestFile, find_test_files};
 use libtest_mimic::{Arguments, Trial};
 
 const FOLDERS: [&str; 2] = ["tests/conformance", "spec/examples"];

@@ -81,7 +81,7 @@ CYCLE += [CYCLE, CYCLE]
         ({"tools": [len]}, TypeError, "tools must map"),
         ({"tools": {"f": 1}}, TypeError, "the tool 'f' must be a function"),
         ({"tools": {"f": asyncio.sleep}}, TypeError, "use run_async"),
-        ({"limits": {"step": 1}}, ValueError, 'no limit "step"'),
+        ({"limits": {"step": 1}}, ValueError, "limits has no `step`"),
         ({"limits": {"steps": -1}}, ValueError, "steps"),
         ({"network": "no"}, TypeError, "True or False"),
         ({"now": "today"}, TypeError, "datetime"),

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Parser, ValueEnum};
+use flowc_flags::{LimitFlags, ProviderFlags, StartFlags, duration};
 use flowc_host::StartTime;
-use flowc_host::command_line::{RunLimits, Serving, duration, variable};
 
 const EXIT_STATUSES: &str = "Exit status: 0 success; 1 a compile error, a failed run or a failed test case; \
     2 wrong usage or unreadable input; 3 the run is waiting for a reply.";
@@ -143,24 +143,14 @@ pub struct Run {
     /// Flow files, folders to search for them, or one .flowb
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// The entry to run [default: the only entry that no flow calls]
-    #[arg(long, value_name = "NAME")]
-    pub entry: Option<String>,
-    /// A JSON object to use as the initial dictionary; - reads stdin
-    #[arg(long, value_name = "FILE")]
-    pub input: Option<PathBuf>,
+    #[command(flatten)]
+    pub start: StartFlags,
     /// Run once for each line of JSON input, and print the results in order; - reads stdin
     #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = ["input", "record"])]
     pub each: Option<PathBuf>,
     /// The number of threads for --each, or for parallel branches that only compute [default: one for each core]
     #[arg(long, value_name = "N", value_parser = jobs)]
     pub jobs: Option<NonZeroUsize>,
-    /// Set a custom variable; give an array or object as JSON
-    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
-    pub variables: Vec<(String, String)>,
-    /// The user's message
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub message: Option<String>,
     /// Keep the transcript and the agent.* and conv.* variables between runs with this id, and save each run
     #[arg(long, value_name = "ID", conflicts_with = "each", value_parser = NonEmptyStringValueParser::new())]
     pub conversation: Option<String>,
@@ -170,7 +160,7 @@ pub struct Run {
     #[command(flatten)]
     pub host: HostOptions,
     #[command(flatten)]
-    pub limits: RunLimits,
+    pub limits: LimitFlags,
 }
 
 #[derive(Args)]
@@ -188,7 +178,7 @@ pub struct Resume {
     #[command(flatten)]
     pub host: HostOptions,
     #[command(flatten)]
-    pub limits: RunLimits,
+    pub limits: LimitFlags,
 }
 
 #[derive(Args)]
@@ -233,7 +223,7 @@ pub struct HostOptions {
     #[arg(long, value_name = "RFC3339")]
     pub now: Option<StartTime>,
     #[command(flatten)]
-    pub serving: Serving,
+    pub providers: ProviderFlags,
     /// Discard the --mock and --model that a stored run was started with, and send real requests
     #[arg(long, conflicts_with = "mock")]
     pub live: bool,
@@ -243,7 +233,7 @@ pub struct HostOptions {
     /// Write the run's events to this file as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
-    /// The wall-clock time that a run may take in this process, in seconds or with s or ms [default: no limit]
+    /// The wall-clock time that a run may take in this process, in seconds or with a unit such as ms or m [default: no limit]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub max_time: Option<Duration>,
     /// The number of requests that one run may have in progress; further requests are queued [default: 256]

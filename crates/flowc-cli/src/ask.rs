@@ -3,7 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::time::SystemTime;
 
-use flowc_host::{Host, Progress, Store, WaitingRun, choose_question};
+use flowc_host::{Host, Progress, Store, WaitingRun};
+use flowc_runtime::ChoiceError;
 use flowc_vm::{Answer, Request, RequestId, Value};
 
 use crate::exit::Stop;
@@ -14,7 +15,7 @@ pub fn converse(host: &Host, mut progress: Progress) -> Result<Progress, Stop> {
     let mut has_answered = false;
     while io::stdin().is_terminal() && io::stderr().is_terminal() {
         let Progress::Waiting(mut waiting) = progress else { break };
-        let Some(question) = waiting.pending().find(|question| question.is_for_user()) else {
+        let Some(question) = waiting.question_for_user() else {
             return Ok(Progress::Waiting(waiting));
         };
         if std::mem::replace(&mut has_answered, true) {
@@ -70,7 +71,10 @@ pub fn refuse_if_overtaken(store: &Store, run: &str, given: SystemTime) -> Resul
 }
 
 pub fn choose(waiting: &WaitingRun, to: Option<&str>) -> Result<RequestId, Stop> {
-    let none = || format!("the run {} waits for no answer; resume it without one", waiting.id());
-    let chosen = choose_question(&Vec::from_iter(waiting.pending()), to, "--to");
-    chosen.map_err(|cause| Stop::usage(cause.unwrap_or_else(none)))
+    waiting.choose_question(to, "--to").map_err(|error| match error {
+        ChoiceError::NoneOpen => {
+            Stop::usage(format_args!("the run {} waits for no answer; resume it without one", waiting.id()))
+        }
+        _ => error.into(),
+    })
 }

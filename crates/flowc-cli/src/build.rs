@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use flowc_compiler::{Diagnostic, Severity};
-use flowc_host::{Project, read_program, write_program};
+use flowc_project::{Project, read_program, write_program};
 use flowc_vm::{Program, Value};
 
 use crate::arguments::{Check, Compile, Disasm, Format};

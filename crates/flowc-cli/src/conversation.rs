@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use flowc_host::{Host, Progress, Store, Stored};
+use flowc_runtime::MessageRoute;
 use flowc_vm::{Program, Value};
 
 use crate::arguments::Run;
@@ -30,31 +31,32 @@ pub fn continue_run(
         )));
     };
     let program = waiting.program().clone();
-    waiting.set_limits(arguments.limits.apply(waiting.limits()));
-    if let Some(message) = &arguments.message {
+    waiting.set_limits(arguments.limits.overrides().apply(waiting.limits()));
+    if let Some(message) = &arguments.start.message {
         ask::refuse_if_overtaken(store, run, given)?;
-        // The message came after these deadlines, so it goes to whatever follows them.
-        if waiting.pending().any(|question| waiting.is_overdue(question.id())) {
+        let question = loop {
             let already_said = waiting.output().len();
-            waiting = match host.resume(waiting)? {
-                Progress::Waiting(waiting) => waiting,
-                finished => return Ok(Continued::Ended(last_words(finished, run, already_said))),
+            waiting = match waiting.route_message() {
+                MessageRoute::Answer(question) => break question,
+                MessageRoute::AfterTimeouts => match host.resume(waiting)? {
+                    Progress::Waiting(waiting) => waiting,
+                    finished => return Ok(Continued::Ended(report_timed_out_run(finished, run, already_said))),
+                },
+                MessageRoute::NotWaitingOnUser => {
+                    return Err(Stop::usage(format_args!(
+                        "the conversation's run {run} is unfinished but does not wait on the user, so the message is not \
+                         used; see or continue it with `flowc resume {run}`, or give it up with `flowc delete --abandon {run}`"
+                    )));
+                }
             };
-        }
-        let question = waiting.pending().find(|question| question.is_for_user()).ok_or_else(|| {
-            Stop::usage(format_args!(
-                "the conversation's run {run} is unfinished but does not wait on the user, so the message is not used; \
-                 see or continue it with `flowc resume {run}`, or give it up with `flowc delete --abandon {run}`"
-            ))
-        });
-        let id = question?.id();
-        ask::answer(&mut waiting, id, message)?;
+        };
+        ask::answer(&mut waiting, question, message)?;
     }
     Ok(Continued::Answered(Box::new(ask::converse(host, host.resume(waiting)?)?), program))
 }
 
 /// Tells how a run ended after its timeout, and returns the output that nobody has seen yet.
-fn last_words(finished: Progress, run: &str, already_said: usize) -> Vec<Value> {
+fn report_timed_out_run(finished: Progress, run: &str, already_said: usize) -> Vec<Value> {
     let Some(outcome) = finished.finished() else { return Vec::new() };
     let ending = outcome.result().map_or_else(|failure| format!("failed with {failure}"), |_| "is done".to_owned());
     print::note(format_args!(

@@ -5,13 +5,14 @@ use std::io::{self, ErrorKind, IsTerminal, Read};
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use flowc_host::{EachError, EachOptions, EachSummary, Host};
+use flowc_flags::is_stdin;
+use flowc_host::Host;
+use flowc_host::batch::{EachError, EachOptions, EachSummary};
 use flowc_vm::{Program, Start};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::exit::{Exit, Stop};
 use crate::print;
-use crate::run::is_stdin;
 
 pub fn run_each(
     host: &Host,

@@ -3,7 +3,9 @@
 use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use flowc_host::{Activity, Host, Mocks, Recording};
+use flowc_host::{Activity, Host, Mocks};
+use flowc_runtime::Recording;
+use flowc_system::files::replace_private;
 use flowc_vm::Program;
 
 use crate::arguments::{DEFAULT_STORE, HostOptions};
@@ -26,7 +28,7 @@ struct Outputs {
 
 impl Outputs {
     fn finish(&self) -> Result<(), Stop> {
-        self.recording.iter().try_for_each(|(recording, path)| recording.save(path))?;
+        self.recording.iter().try_for_each(|(recording, path)| save_recording(recording, path))?;
         self.trace.as_ref().map_or(Ok(()), Trace::finish)
     }
 }
@@ -36,7 +38,7 @@ impl Setup {
     /// saved from its start, if it is.
     pub fn new(options: &HostOptions, inputs: &[&Path], store: Option<&Path>) -> Result<Setup, Stop> {
         let others =
-            [options.serving.mock.as_deref(), options.serving.mcp.as_deref(), store, Some(DEFAULT_STORE.as_ref())];
+            [options.providers.mock.as_deref(), options.providers.mcp.as_deref(), store, Some(DEFAULT_STORE.as_ref())];
         let inputs: Vec<_> = inputs.iter().copied().chain(others.into_iter().flatten()).collect();
         for (flag, output) in [("--trace", &options.trace), ("--record", &options.record)] {
             output.iter().try_for_each(|output| spare_inputs(flag, output, &inputs))?;
@@ -46,7 +48,7 @@ impl Setup {
         {
             return Err(Stop::usage("--trace and --record name the same file"));
         }
-        let (mut host, mocks) = options.serving.host()?;
+        let (mut host, mocks) = options.providers.host()?;
         host = if options.live { host.live() } else { host };
         host = options.now.into_iter().fold(host, Host::start_time);
         host = options.max_time.into_iter().fold(host, Host::max_time);
@@ -59,9 +61,10 @@ impl Setup {
         if let Some((recording, path)) = &recording {
             // A folder that is missing should be found before the run has been paid for.
             if !path.exists() {
-                recording.save(path)?;
+                save_recording(recording, path)?;
             }
-            host = host.record(recording);
+            let recording = recording.clone();
+            host = host.observer(move |observation| recording.record(observation));
         }
         let outputs = Outputs { trace, recording };
         if outputs.trace.is_some() || outputs.recording.is_some() || store.is_some() {
@@ -72,7 +75,7 @@ impl Setup {
 
     /// Refuses mocks that name no node of the program that is about to run.
     pub fn check(&self, options: &HostOptions, program: &Program) -> Result<(), Stop> {
-        let (Some(mocks), Some(path)) = (&self.mocks, &options.serving.mock) else { return Ok(()) };
+        let (Some(mocks), Some(path)) = (&self.mocks, &options.providers.mock) else { return Ok(()) };
         mocks.check(program).map_err(|error| Stop::usage(format_args!("{}: {error}", path.display())))
     }
 
@@ -80,6 +83,11 @@ impl Setup {
     pub fn finish(self) -> Result<(), Stop> {
         self.outputs.finish()
     }
+}
+
+/// Writes the mock file so that only its owner can read it. If that fails, an older file stays as it was.
+fn save_recording(recording: &Recording, path: &Path) -> Result<(), Stop> {
+    Ok(replace_private(path, recording.to_mock_file()?.as_bytes())?)
 }
 
 /// Gives the host, which now notes the id of its run.

@@ -5,20 +5,20 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use flowc_compiler::RenderOptions;
-use flowc_host::command_line::harmless;
+use flowc_flags::escape_controls;
 use flowc_vm::Value;
 
 use crate::exit::Stop;
 
 /// Writes text to stdout.
 pub fn result(text: &str) -> Result<(), Stop> {
-    json_lines(harmless(text).as_bytes())
+    json_lines(escape_controls(text).as_bytes())
 }
 
 /// Writes rows to stdout under their headings. A very long cell pushes only its own row out of line.
 pub fn table<const N: usize>(headings: [&str; N], rows: Vec<[String; N]>) -> Result<(), Stop> {
     const WIDEST: usize = 44;
-    let rows = rows.into_iter().map(|row| row.map(|cell| harmless(&cell).replace('\n', " ")));
+    let rows = rows.into_iter().map(|row| row.map(|cell| escape_controls(&cell).replace('\n', " ")));
     let rows: Vec<_> = [headings.map(str::to_uppercase)].into_iter().chain(rows).collect();
     let lengths = |column: usize| rows.iter().map(move |row| row[column].chars().count());
     let widths: [usize; N] =
@@ -63,7 +63,7 @@ impl JsonOutput {
 impl Write for JsonOutput {
     fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
         match self.is_terminal {
-            true => io::stdout().write_all(harmless(&String::from_utf8_lossy(lines)).as_bytes())?,
+            true => io::stdout().write_all(escape_controls(&String::from_utf8_lossy(lines)).as_bytes())?,
             false => io::stdout().write_all(lines)?,
         }
         Ok(lines.len())
@@ -81,7 +81,7 @@ pub fn note(text: impl Display) {
 
 /// Writes text to stderr, with no line break of its own.
 pub fn fragment(text: &str) {
-    drawing(&harmless(text));
+    drawing(&escape_controls(text));
 }
 
 /// Writes to stderr what the compiler drew, whose only escapes are its colours. If that fails, there is nowhere to say so.

@@ -2,12 +2,12 @@
 
 use std::env;
 use std::io::{self, IsTerminal};
-use std::path::Path;
 use std::time::SystemTime;
 
 use flowc_compiler::render_failure;
-use flowc_host::{Host, Progress, Store, WaitingRun, read_input, read_input_file};
-use flowc_vm::{EntryError, Limits, Program, Start, Value};
+use flowc_host::{Host, Progress, Store, WaitingRun};
+use flowc_runtime::StartOptions;
+use flowc_vm::{Program, Value};
 
 use crate::arguments::{DEFAULT_STORE, Run};
 use crate::conversation::{Continued, continue_run};
@@ -19,33 +19,35 @@ pub fn run(arguments: &Run) -> Result<Exit, Stop> {
     let given = SystemTime::now();
     let (program, path_prefix) = build::load(&arguments.paths)?;
     // A message that answers a conversation's question needs no entry.
-    if arguments.conversation.is_none() || arguments.entry.is_some() {
-        entry(&program, arguments)?;
+    if arguments.conversation.is_none() || arguments.start.entry.is_some() {
+        // This is checked before the input is read, which may wait on a pipe.
+        StartOptions { entry: arguments.start.entry.clone(), ..StartOptions::default() }
+            .choose_entry(&program, "--entry")?;
     }
-    check_spelling(&arguments.variables, &program)?;
-    let start = start(arguments)?;
-    let inputs = arguments.paths.iter().chain(&arguments.input).chain(&arguments.each);
+    check_spelling(&arguments.start.variables, &program)?;
+    let options = arguments.start.options(&arguments.limits)?;
+    let inputs = arguments.paths.iter().chain(&arguments.start.input).chain(&arguments.each);
     let store = arguments.store.as_deref().or(arguments.conversation.as_ref().map(|_| DEFAULT_STORE.as_ref()));
     let setup = Setup::new(&arguments.host, &inputs.map(AsRef::as_ref).collect::<Vec<_>>(), store)?;
     setup.check(&arguments.host, &program)?;
     let exit = match &arguments.each {
         Some(lines) => {
             let host = live::tool_errors_shown_on(setup.host.clone());
-            each::run_each(&host, &program, entry(&program, arguments)?, start, lines, arguments.jobs)
+            each::run_each(
+                &host,
+                &program,
+                options.choose_entry(&program, "--entry")?,
+                options.to_start(),
+                lines,
+                arguments.jobs,
+            )
         }
         None => {
             let host = live::shown_on(arguments.jobs.into_iter().fold(setup.host.clone(), Host::threads));
-            run_once(&host, &program, &path_prefix, start, arguments, given)
+            run_once(&host, &program, &path_prefix, &options, arguments, given)
         }
     };
     setup.finish().and(exit)
-}
-
-fn entry<'a>(program: &'a Program, arguments: &'a Run) -> Result<&'a str, Stop> {
-    program.choose_entry(arguments.entry.as_deref()).map_err(|error| match error {
-        EntryError::Several(_) => Stop::usage(format_args!("{error}; name one with --entry")),
-        _ => error.into(),
-    })
 }
 
 /// `given` is when the command began.
@@ -53,7 +55,7 @@ fn run_once(
     host: &Host,
     program: &Program,
     path_prefix: &str,
-    start: Start,
+    options: &StartOptions,
     arguments: &Run,
     given: SystemTime,
 ) -> Result<Exit, Stop> {
@@ -65,30 +67,27 @@ fn run_once(
             Continued::Ended(output) => earlier_output = output,
         }
     }
-    let (entry, is_stored) = (entry(program, arguments)?, conversation.is_some() || arguments.store.is_some());
+    let (entry, start) = (options.choose_entry(program, "--entry")?, options.to_start());
+    let is_stored = conversation.is_some() || arguments.store.is_some();
     let progress =
         if is_stored { store.run(host, program, entry, start, conversation) } else { host.run(program, entry, start) };
     let mut progress = ask::converse(host, progress?)?;
     if let (Progress::Waiting(waiting), false) = (&mut progress, is_stored) {
-        keep(&store, waiting, entry)?;
+        save_waiting(&store, waiting, entry)?;
     }
     report(&progress, program, path_prefix, &earlier_output)
 }
 
 /// Saves a run that has come to wait. It may have made requests, so if `store` fails, it goes to a temporary one.
-fn keep(store: &Store, waiting: &mut WaitingRun, entry: &str) -> Result<(), Stop> {
-    let Err(error) = store.keep(waiting, entry) else { return Ok(()) };
-    let spare = env::temp_dir().join(format!("flowc-{}.db", waiting.id()));
-    Store::at(&spare).keep(waiting, entry).map_err(|_| Stop::usage(&error))?;
-    let (run, spare) = (waiting.id(), spare.display());
+fn save_waiting(store: &Store, waiting: &mut WaitingRun, entry: &str) -> Result<(), Stop> {
+    let Err(error) = store.insert(waiting, entry) else { return Ok(()) };
+    let fallback = env::temp_dir().join(format!("flowc-{}.db", waiting.id()));
+    Store::at(&fallback).insert(waiting, entry).map_err(|_| Stop::usage(&error))?;
+    let (run, fallback) = (waiting.id(), fallback.display());
     Err(Stop::usage(format_args!(
         "{error}\nthe run waits for an answer, and is saved in a temporary file instead; continue it with \
-         `flowc resume {run} --store {spare}`"
+         `flowc resume {run} --store {fallback}`"
     )))
-}
-
-pub fn is_stdin(path: &Path) -> bool {
-    path == "-"
 }
 
 /// Any other unknown name is refused when the run starts.
@@ -105,21 +104,6 @@ fn check_spelling(variables: &[(String, String)], program: &Program) -> Result<(
         }
     }
     Ok(())
-}
-
-fn start(arguments: &Run) -> Result<Start, Stop> {
-    let mut start = Start::new().limits(arguments.limits.apply(Limits::default()));
-    for (name, value) in &arguments.variables {
-        start = start.variable_text(name, value);
-    }
-    if let Some(message) = &arguments.message {
-        start = start.message(message);
-    }
-    Ok(match &arguments.input {
-        Some(path) if is_stdin(path) => start.dictionary(read_input(io::stdin(), Path::new("stdin"))?),
-        Some(path) => start.dictionary(read_input_file(path)?),
-        None => start,
-    })
 }
 
 /// `earlier_output` is what the conversation's previous run said in this command, and is printed before the run's own.

@@ -30,7 +30,7 @@ pub fn resume(arguments: &Resume) -> Result<Exit, Stop> {
     };
     let program = waiting.program().clone();
     setup.check(&arguments.host, &program)?;
-    waiting.set_limits(arguments.limits.apply(waiting.limits()));
+    waiting.set_limits(arguments.limits.overrides().apply(waiting.limits()));
     if let Some(reply) = &arguments.answer {
         let id = ask::choose(&waiting, arguments.to.as_deref())?;
         if arguments.to != Some(id.to_string()) {

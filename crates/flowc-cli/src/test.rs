@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use flowc_host::testing::{TestFile, find_test_files};
+use flowc_test::{TestFile, find_test_files};
 
 use crate::arguments::Test;
 use crate::exit::{Exit, Stop};
 use crate::print;
 
 #[derive(Default)]
-struct Tally {
+struct Totals {
     passed: usize,
     failed: usize,
     updated: usize,
@@ -17,14 +17,14 @@ struct Tally {
 }
 
 pub fn test(arguments: &Test) -> Result<Exit, Stop> {
-    let mut tally = Tally::default();
+    let mut totals = Totals::default();
     for path in find_test_files(&arguments.paths)? {
-        if let Err(stop) = test_file(&path, arguments, &mut tally) {
+        if let Err(stop) = test_file(&path, arguments, &mut totals) {
             stop.report();
-            tally.bad_files += 1;
+            totals.bad_files += 1;
         }
     }
-    let Tally { passed, failed, updated, bad_files } = tally;
+    let Totals { passed, failed, updated, bad_files } = totals;
     if let (Some(filter), 0) = (&arguments.filter, passed + failed + updated + bad_files) {
         return Err(Stop::usage(format_args!("no case has `{filter}` in its name")));
     }
@@ -43,26 +43,26 @@ pub fn test(arguments: &Test) -> Result<Exit, Stop> {
     })
 }
 
-fn test_file(path: &Path, arguments: &Test, tally: &mut Tally) -> Result<(), Stop> {
+fn test_file(path: &Path, arguments: &Test, totals: &mut Totals) -> Result<(), Stop> {
     let file = TestFile::load(path)?;
     let filter = arguments.filter.as_deref().unwrap_or_default();
     let mut to_update = Vec::new();
     for case in file.cases().iter().filter(|case| case.name().contains(filter)) {
         let verdict = case.run();
         if verdict.passed() {
-            tally.passed += 1;
+            totals.passed += 1;
             continue;
         }
         let will_update = arguments.update && verdict.can_be_updated();
         let word = if will_update { "UPDATE" } else { "FAIL" };
-        let complaints: String = verdict.to_string().lines().flat_map(|line| ["  ", line, "\n"]).collect();
-        print::result(&format!("{word} {}:{}: {}\n{complaints}\n", path.display(), case.line(), case.name()))?;
+        let report: String = verdict.to_string().lines().flat_map(|line| ["  ", line, "\n"]).collect();
+        print::result(&format!("{word} {}:{}: {}\n{report}\n", path.display(), case.line(), case.name()))?;
         if will_update {
             to_update.push(verdict);
         } else {
-            tally.failed += 1;
+            totals.failed += 1;
         }
     }
-    tally.updated += file.update(&to_update)?;
+    totals.updated += file.update(&to_update)?;
     Ok(())
 }

@@ -5,7 +5,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use flowc_host::{Activity, Observation, open_private};
+use flowc_host::{Activity, Observation};
+use flowc_system::files::open_private;
 use flowc_vm::Value;
 
 use crate::exit::Stop;

@@ -1,4 +1,7 @@
-//! The host: what answers requests, and the one call that runs a flow with it.
+//! The [`Host`]: a builder for what answers requests, and the calls that run a flow with it.
+//!
+//! A host is a thin layer over the runtime's [`Environment`]. It orders the providers, and supplies what the runtime
+//! cannot: the system's clock, unique ids and threads.
 
 use std::fmt;
 use std::num::NonZeroUsize;
@@ -6,45 +9,168 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use flowc_vm::{Limits, LoadError, Program, Run, Start, StartError};
+use flowc_runtime::provider::{MissingSetup, Provider};
+use flowc_runtime::{
+    Driver, Environment, Limit, LimitOverrides, ModelOverride, Observation, OnMissingSetup, serve_request,
+};
+use flowc_system::clock::{StartTime, SystemClock};
+use flowc_vm::{Answer, HostState, LoadError, Program, Request, RequestKind, Run, Start, StartError};
+use futures_timer::Delay;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
-use crate::drive::{Driver, ModelOverride, Progress, Provider, WaitingRun, wants_nodes};
-use crate::{Mocks, Observation, StartTime};
-
-type Observer = dyn Fn(&Observation<'_>) + Send + Sync;
+use crate::error::RunError;
+use crate::executor::{drive_async, drive_blocking};
+use crate::functions::{self, Call, ToolError};
+use crate::mocks::Mocks;
+use crate::progress::{Progress, WaitingRun};
 
 /// Runs flows and answers their requests. One host serves any number of runs, from any thread.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Host {
-    pub(crate) mocks: Option<Arc<Mocks>>,
-    pub(crate) model: Option<ModelOverride>,
-    pub(crate) network: Option<bool>,
-    pub(crate) is_live: bool,
-    /// Those of single tools, which come before all others. In each list, later ones take precedence.
-    pub(crate) tools: Vec<Arc<dyn Provider>>,
-    pub(crate) providers: Vec<Arc<dyn Provider>>,
-    pub(crate) observers: Vec<Arc<Observer>>,
+    /// Its providers are in order of rising precedence: the script sandbox, those for whole kinds, and single tools.
+    environment: Environment,
+    /// How many providers at the end of that list are single tools.
+    tool_count: usize,
     #[cfg(feature = "scripts")]
-    pub(crate) scripts: crate::scripts::Scripts,
+    scripts: flowc_script::Scripts,
     pub(crate) start_time: Option<StartTime>,
-    observes_nodes: bool,
     threads: Option<NonZeroUsize>,
-    pub(crate) max_time: Option<Duration>,
-    pub(crate) max_open_requests: Option<NonZeroUsize>,
-    pub(crate) tool_advice: Option<&'static str>,
 }
 
+impl Default for Host {
+    fn default() -> Self {
+        let host = Host {
+            environment: Environment::new(&SystemClock),
+            tool_count: 0,
+            #[cfg(feature = "scripts")]
+            scripts: flowc_script::Scripts::default(),
+            start_time: None,
+            threads: None,
+        };
+        #[cfg(feature = "scripts")]
+        let host = host.with_provider(Arc::new(flowc_script::Scripts::default()));
+        host
+    }
+}
+
+/// What answers requests.
 impl Host {
     /// A host that serves only scripts (with the feature `scripts`) and timers, in real time.
     pub fn new() -> Self {
         Self::default()
     }
 
+    /// Serves the `tool` nodes of this name. Their `args` and the result convert through serde; take a [`Value`](flowc_vm::Value) to accept any.
+    ///
+    /// The function runs on a thread of its own, and may block. If the call times out or is cancelled, it runs on and its
+    /// result is dropped. At most 1,024 calls of one tool run at once, and others wait. A panic fails the node.
+    #[must_use]
+    pub fn tool<A: DeserializeOwned, R: Serialize>(
+        self,
+        name: &str,
+        function: impl Fn(A) -> Result<R, ToolError> + Send + Sync + 'static,
+    ) -> Self {
+        self.with_tool(functions::blocking_tool(name, function))
+    }
+
+    /// As [`tool`](Self::tool), for a function that does not block. Its future is dropped if the call times out or is
+    /// cancelled.
+    ///
+    /// Whatever drives the run polls the future. So one that needs a runtime, such as Tokio, goes with
+    /// [`run_async`](Self::run_async) on that runtime.
+    #[must_use]
+    pub fn async_tool<A, R, F>(self, name: &str, function: impl Fn(A) -> F + Send + Sync + 'static) -> Self
+    where
+        A: DeserializeOwned,
+        R: Serialize,
+        F: Future<Output = Result<R, ToolError>> + Send + 'static,
+    {
+        self.with_tool(functions::async_tool(name, function))
+    }
+
+    /// Answers every request of one kind with `function`: your own model, say, or tools whose names are not known yet.
+    ///
+    /// It replaces what served that kind before, apart from mocks, single tools and timers. Its future is treated as that
+    /// of an [`async_tool`](Self::async_tool).
+    ///
+    /// If a model's error has no `reason` in its details, and its words say that the context is full, it gets the reason
+    /// `context`. The run then leaves out old turns and calls again.
+    ///
+    /// ```
+    /// use flowc_host::{Host, Project};
+    /// use flowc_vm::{Answer, RequestKind, Start};
+    /// # let project = Project::from_texts([("Chat.flow.yaml", "nodes:
+    /// #   main: {type: start, label: Main, next: reply}
+    /// #   reply: {type: agent, prompts: [{role: user, content: Hi}], next: done}
+    /// #   done: {type: end, return: '{ result }'}")]);
+    /// # let program = flowc_compiler::compile(project.sources())?.program;
+    ///
+    /// let host = Host::new().serve(RequestKind::Model, |call| async move {
+    ///     assert!(call.request().payload().get("messages").is_some());
+    ///     call.stream("Hello");
+    ///     Answer::result("Hello".into()).usage(12, 1)
+    /// });
+    /// let outcome = host.run(&program, "Chat-Main", Start::new())?.finished().unwrap();
+    /// assert_eq!(outcome.into_result()?.as_str(), Some("Hello"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn serve<F>(mut self, kind: RequestKind, function: impl Fn(Call) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Answer> + Send + 'static,
+    {
+        if kind == RequestKind::Model {
+            self.environment.model = Some(ModelOverride::Function);
+        }
+        self.with_provider(functions::service(kind, function))
+    }
+
+    /// Serves `agent` nodes. Nothing is set up until the first of them runs.
+    #[cfg(feature = "models")]
+    #[must_use]
+    pub fn models(mut self, models: flowc_providers::Models) -> Self {
+        self.environment.model = models.model_override();
+        self.with_provider(models.into_provider())
+    }
+
+    /// Serves `http` nodes. Flows can then reach every address that this process can.
+    #[cfg(feature = "http")]
+    #[must_use]
+    pub fn http(self, settings: flowc_providers::Http) -> Self {
+        self.with_provider(settings.into_provider())
+    }
+
+    /// Serves the `tool` nodes that no function of [`Host::tool`] does.
+    #[cfg(feature = "mcp")]
+    #[must_use]
+    pub fn mcp(self, servers: flowc_providers::McpServers) -> Self {
+        self.with_provider(Arc::new(servers))
+    }
+
+    fn with_provider(mut self, provider: Arc<dyn Provider>) -> Self {
+        self.environment.providers.insert(self.environment.providers.len() - self.tool_count, provider);
+        self
+    }
+
+    fn with_tool(mut self, tool: Arc<dyn Provider>) -> Self {
+        self.environment.providers.push(tool);
+        self.tool_count += 1;
+        self
+    }
+
+    /// Sets what the error for a missing tool tells users to do, such as "name its server with --mcp".
+    #[must_use]
+    pub fn missing_tool_hint(mut self, hint: &'static str) -> Self {
+        self.environment.missing_tool_hint = hint;
+        self
+    }
+
     /// Answers from `mocks` before anything else, and puts runs on the virtual clock.
     #[must_use]
     pub fn mocks(mut self, mocks: Mocks) -> Self {
-        self.mocks = Some(Arc::new(mocks));
+        self.environment.mocks = Some(Arc::new(mocks.0));
         self
     }
 
@@ -52,32 +178,35 @@ impl Host {
     /// With `true`, a run that began that way may reach them again.
     #[must_use]
     pub fn network(mut self, is_allowed: bool) -> Self {
-        self.network = Some(is_allowed);
+        self.environment.network = Some(is_allowed);
         self
     }
 
-    /// Lifts what the runs that this host resumes have kept from earlier hosts.
+    /// Makes the runs that this host resumes drop the settings that they have kept from earlier hosts.
     ///
-    /// A run keeps its [mocks](Self::mocks), the model that replaced those of its nodes, and a [network](Self::network)
-    /// that was off, in its snapshot too. So a host that forgets one of them sends no real request by mistake.
+    /// A run and its snapshots keep three settings: its [mocks](Self::mocks), the model that replaced those of its nodes,
+    /// and a [network](Self::network) that was off. So a host that forgets one of them sends no real request by mistake.
     #[must_use]
     pub fn live(mut self) -> Self {
-        self.is_live = true;
+        self.environment.is_live = true;
         self
     }
+}
 
+/// Observers, time and limits.
+impl Host {
     /// Tells `observer` of all that happens, in order within each run, on the thread that drives the run.
     /// A host may have several.
     #[must_use]
     pub fn observer(mut self, observer: impl Fn(&Observation<'_>) + Send + Sync + 'static) -> Self {
-        self.observers.push(Arc::new(observer));
+        self.environment.observers.push(Arc::new(observer));
         self
     }
 
     /// Tells observers of every visit to a node too, which makes runs several times slower.
     #[must_use]
     pub fn observe_nodes(mut self) -> Self {
-        self.observes_nodes = true;
+        self.environment.observes_nodes = true;
         self
     }
 
@@ -99,7 +228,7 @@ impl Host {
     /// The run then fails with a `LimitError`. By default there is no such limit.
     #[must_use]
     pub fn max_time(mut self, time: Duration) -> Self {
-        self.max_time = Some(time);
+        self.environment.max_time = Some(time);
         self
     }
 
@@ -107,33 +236,47 @@ impl Host {
     /// their timeouts start when they are sent. The default is 256.
     #[must_use]
     pub fn max_open_requests(mut self, count: NonZeroUsize) -> Self {
-        self.max_open_requests = Some(count);
+        self.environment.max_open_requests = count;
         self
     }
 
-    /// How to supply a tool that nothing serves, in the words of the program that has this host.
-    #[doc(hidden)]
+    /// Limits the real time that one call of a script may take. The default is 30 s.
+    #[cfg(feature = "scripts")]
     #[must_use]
-    pub fn tool_advice(mut self, advice: &'static str) -> Self {
-        self.tool_advice = Some(advice);
+    pub fn max_script_time(self, time: Duration) -> Self {
+        self.with_scripts(|scripts| scripts.max_time(time))
+    }
+
+    /// Limits the bytes that one call of a script may hold, and likewise write back and log. The default is 512 MiB.
+    #[cfg(feature = "scripts")]
+    #[must_use]
+    pub fn max_script_memory(self, bytes: u64) -> Self {
+        self.with_scripts(|scripts| scripts.max_memory(bytes))
+    }
+
+    #[cfg(feature = "scripts")]
+    fn with_scripts(mut self, change: impl FnOnce(flowc_script::Scripts) -> flowc_script::Scripts) -> Self {
+        self.scripts = change(self.scripts);
+        self.environment.providers[0] = Arc::new(self.scripts);
         self
     }
 
-    /// Sets a limit of the run or of the host by its name in JSON.
-    #[doc(hidden)]
-    pub fn limit_named(self, limits: Limits, name: &str, amount: u64) -> Option<(Host, Limits)> {
-        let host = match name {
-            "timeMs" => self.max_time(Duration::from_millis(amount)),
-            "openRequests" => self.max_open_requests(NonZeroUsize::new(amount.try_into().unwrap_or(usize::MAX))?),
-            #[cfg(feature = "scripts")]
-            "scriptTimeMs" => self.max_script_time(Duration::from_millis(amount)),
-            #[cfg(feature = "scripts")]
-            "scriptMemory" => self.max_script_memory(amount),
-            _ => return Some((self, limits.named(name, amount)?)),
-        };
-        Some((host, limits))
+    /// Takes the host's own limits from `limits`. Those of the VM belong to a run: see [`LimitOverrides::apply`].
+    #[must_use]
+    pub fn override_limits(self, limits: &LimitOverrides) -> Self {
+        let time = |limit| limits.get(limit).map(Duration::from_millis);
+        let open_requests = limits.get(Limit::OpenRequests).map(|count| count.try_into().unwrap_or(usize::MAX));
+        let host = open_requests.and_then(NonZeroUsize::new).into_iter().fold(self, Host::max_open_requests);
+        #[cfg(feature = "scripts")]
+        let host = time(Limit::ScriptTimeMs).into_iter().fold(host, Host::max_script_time);
+        #[cfg(feature = "scripts")]
+        let host = limits.get(Limit::ScriptMemory).into_iter().fold(host, Host::max_script_memory);
+        time(Limit::TimeMs).into_iter().fold(host, Host::max_time)
     }
+}
 
+/// Running flows.
+impl Host {
     /// Runs an entry until it has finished or can only wait for a person, and blocks meanwhile.
     ///
     /// Unless `start` has them, the run gets a unique id and the local time.
@@ -141,16 +284,16 @@ impl Host {
         self.resume(self.prepare(program, entry, start)?)
     }
 
-    /// Goes on with a waiting run: first with the timeouts that have passed, then with the answers it was given.
+    /// Continues a waiting run. It first takes the timeouts that have passed, and then the answers that it was given.
     pub fn resume(&self, mut waiting: WaitingRun) -> Result<Progress, RunError> {
         if self.threads != Some(NonZeroUsize::MIN) {
             let threads = self.threads;
-            waiting.run.use_threads(move |job| share_out(job, threads));
+            waiting.driver.run_mut().use_threads(move |job| run_on_threads(job, threads));
         }
-        let ending = waiting.driver.drive(self, &mut waiting.run)?;
-        // Work on threads cannot yield, as `resume_async` must.
-        waiting.run.use_one_thread();
-        Ok(waiting.after(ending))
+        let outcome = drive_blocking(&mut waiting.driver, &self.environment)?;
+        // The run may next be given to `resume_async`, which must yield. Work on threads cannot.
+        waiting.driver.run_mut().use_one_thread();
+        Ok(waiting.into_progress(outcome))
     }
 
     /// As [`run`](Self::run), on any executor. It computes on the thread that polls it, and yields every 100,000 steps.
@@ -181,11 +324,11 @@ impl Host {
 
     /// As [`resume`](Self::resume), in the way of [`run_async`](Self::run_async).
     pub async fn resume_async(&self, mut waiting: WaitingRun) -> Result<Progress, RunError> {
-        let ending = waiting.driver.drive_async(self, &mut waiting.run).await?;
-        Ok(waiting.after(ending))
+        let outcome = drive_async(&mut waiting.driver, &self.environment).await?;
+        Ok(waiting.into_progress(outcome))
     }
 
-    /// Takes up a [snapshot](WaitingRun::snapshot), with a program of the same hash. Nothing happens until it is resumed.
+    /// Restores a [snapshot](WaitingRun::snapshot), with a program of the same hash. Nothing happens until it is resumed.
     ///
     /// ```
     /// use flowc_host::{Host, Progress, Project};
@@ -208,60 +351,63 @@ impl Host {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn restore(&self, program: &Program, snapshot: &[u8]) -> Result<WaitingRun, LoadError> {
-        let (mut run, saved) = Run::restore_with(program, snapshot)?;
-        let driver = Box::new(Driver::restore(self, &mut run, saved, false));
-        Ok(WaitingRun { run, driver })
+        Ok(self.restore_with(Run::restore_with(program, snapshot)?, OnMissingSetup::Fail))
     }
 
-    /// A run that has not begun.
-    #[doc(hidden)]
+    pub(crate) fn restore_with(&self, saved: (Run, HostState), on_missing_setup: OnMissingSetup) -> WaitingRun {
+        let now_ms = self.now(saved.0.program()).unix_ms();
+        WaitingRun { driver: Box::new(Driver::restore(saved, &self.environment, now_ms, on_missing_setup)) }
+    }
+
+    /// Creates a run without running it. Pass it to [`resume`](Self::resume), or [step](WaitingRun::step) it yourself.
     pub fn prepare(&self, program: &Program, entry: &str, start: Start) -> Result<WaitingRun, StartError> {
-        let mut time = self.now();
-        time.is_local &= !start.has_id_and_time().1;
-        Ok(WaitingRun { run: self.start(program, entry, start, time)?, driver: Box::new(Driver::new(self, time)) })
+        Ok(WaitingRun { driver: Box::new(self.new_driver(program, entry, start, self.now(program))?) })
     }
 
-    fn start(&self, program: &Program, entry: &str, mut start: Start, time: StartTime) -> Result<Run, StartError> {
+    /// What this host offers to the runtime, for a program that drives runs itself.
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    /// Answers one request of a run that another process drives. Dropping the future cancels the work.
+    ///
+    /// `earlier_requests` counts the earlier requests of the same node, and selects the mock. `log` gets the level and
+    /// the text of each line that is logged.
+    pub async fn serve_request(
+        &self,
+        request: &Request,
+        earlier_requests: usize,
+        log: impl Fn(&str, &str),
+    ) -> Result<Answer, MissingSetup> {
+        let served = serve_request(&self.environment, request, earlier_requests, log).await?;
+        if !served.delay.is_zero() {
+            Delay::new(served.delay.min(Duration::from_millis(u32::MAX.into()))).await;
+        }
+        Ok(served.answer)
+    }
+
+    /// The time that a run of `program` takes as the present.
+    fn now(&self, program: &Program) -> StartTime {
+        self.start_time.unwrap_or_else(|| StartTime::now_for(program))
+    }
+
+    #[inline]
+    pub(crate) fn new_driver(
+        &self,
+        program: &Program,
+        entry: &str,
+        mut start: Start,
+        now: StartTime,
+    ) -> Result<Driver<RunError>, StartError> {
         let (has_id, has_time) = start.has_id_and_time();
         if !has_id {
             start = start.run_id(Uuid::new_v4().hyphenated().encode_lower(&mut Uuid::encode_buffer()));
         }
         if !has_time {
-            start = time.apply(start);
+            start = start.now(now.unix_ms(), now.utc_offset_minutes());
         }
-        program.start(entry, if self.traces_nodes() { start.trace(true) } else { start })
-    }
-
-    pub(crate) fn now(&self) -> StartTime {
-        self.start_time.unwrap_or_else(StartTime::now)
-    }
-
-    pub(crate) fn traces_nodes(&self) -> bool {
-        self.observes_nodes || wants_nodes()
-    }
-
-    /// In order of precedence.
-    pub(crate) fn providers(&self) -> impl Iterator<Item = &dyn Provider> {
-        let providers = self.providers.iter().chain(&self.tools).rev().map(Arc::as_ref);
-        #[cfg(feature = "scripts")]
-        let providers = providers.chain([&self.scripts as &dyn Provider]);
-        providers
-    }
-
-    pub(crate) fn run_as(
-        &self,
-        program: &Program,
-        entry: &str,
-        start: Start,
-        id: &str,
-        time: StartTime,
-    ) -> Result<Progress, RunError> {
-        let mut run = self.start(program, entry, start.run_id(id), time)?;
-        let mut driver = Driver::new(self, time);
-        Ok(match driver.drive(self, &mut run)? {
-            Some(outcome) => Progress::Finished(outcome),
-            None => Progress::Waiting(WaitingRun { run, driver: Box::new(driver) }),
-        })
+        let run = program.start(entry, if self.environment.needs_trace() { start.trace(true) } else { start })?;
+        Ok(Driver::new(run, &self.environment, now.unix_ms(), now.zone().filter(|_| !has_time)))
     }
 }
 
@@ -271,44 +417,13 @@ impl fmt::Debug for Host {
     }
 }
 
-/// Runs `job` on this thread and on others at once. A thread that the system refuses is done without.
-fn share_out(job: &(dyn Fn() + Sync), threads: Option<NonZeroUsize>) {
+/// Runs `job` on this thread and on others at once. If the system refuses a thread, the others do its share.
+fn run_on_threads(job: &(dyn Fn() + Sync), threads: Option<NonZeroUsize>) {
     /// `Run::use_threads` allows no more.
-    const MOST: usize = 16;
+    const MAX_THREADS: usize = 16;
     let threads = threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     thread::scope(|scope| {
-        (1..threads.min(MOST)).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, job)));
+        (1..threads.min(MAX_THREADS)).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, job)));
         job();
     });
-}
-
-/// Why the host could not take a run further. A flow that fails is no such error, but a finished run.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum RunError {
-    /// The run could not begin.
-    #[error(transparent)]
-    Start(#[from] StartError),
-    /// A snapshot of the run could not be restored.
-    #[doc(hidden)]
-    #[error(transparent)]
-    Snapshot(#[from] LoadError),
-    /// A run from a store needs a key, a secret or a tool that this host lacks. It is saved, with every answer that it got,
-    /// and can be loaded again.
-    #[error(
-        "`{node}` cannot run: {cause}\nthe run {run} is saved, with any answer that it was given; resume it with that set up"
-    )]
-    #[non_exhaustive]
-    NotSetUp {
-        /// The run's id.
-        run: String,
-        /// The first node that could not be served.
-        node: String,
-        /// What is missing.
-        cause: String,
-    },
-    /// The run could not be saved. It stands in the store as it was last committed.
-    #[cfg(feature = "store")]
-    #[error(transparent)]
-    Store(#[from] crate::StoreError),
 }

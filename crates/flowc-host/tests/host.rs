@@ -7,7 +7,8 @@ use std::task::{Context, Waker};
 use std::time::Duration;
 
 use flowc_compiler::{Sources, compile};
-use flowc_host::{Activity, EachError, EachOptions, Host, Mocks, Progress, StartTime, ToolError};
+use flowc_host::batch::{EachError, EachOptions};
+use flowc_host::{Activity, Host, Mocks, Progress, StartTime, ToolError};
 use flowc_vm::{Answer, Program, RequestKind, Start, Value};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
 use flowc_compiler::{Sources, compile};
-use flowc_host::{Host, Mocks, Progress, RefusedAnswer, Step, WaitingRun};
+use flowc_host::{Host, Mocks, Progress, RefusedAnswer, WaitingRun};
+use flowc_runtime::Step;
 use flowc_vm::{Answer, Object, Outcome, Program, RequestKind, Run, Start, Value};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -44,7 +45,7 @@ fn only_a_request_that_is_under_way_has_a_running_timeout() {
     });
     let mut run = host.prepare(&program, "Main-Go", Start::new()).unwrap();
     let mut running_timers = || {
-        while !matches!(run.step(&host, Waker::noop()).unwrap(), Step::Asleep(_)) {}
+        while !matches!(run.step(host.environment(), Waker::noop()).unwrap(), Step::Sleep(_)) {}
         Run::restore_with(&program, &run.snapshot()).unwrap().1.timers.len()
     };
     // Two calls wait in the function's own queue, and the third behind the limit.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use flowc_compiler::tooling::Index;
 use flowc_compiler::{Diagnostic, Sources};
-use flowc_host::editing;
+use flowc_project::editing;
 use gen_lsp_types::{
     LspNotificationMethod, MessageType, PublishDiagnosticsParams, ShowMessageParams, Uri, WorkspaceFoldersChangeEvent,
 };

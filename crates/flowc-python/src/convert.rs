@@ -16,9 +16,9 @@ const MOST_BYTES: usize = 2 << 30;
 
 /// `name` is what an error calls the object.
 pub fn to_value(object: &Bound<'_, PyAny>, name: &str) -> PyResult<Value> {
-    Reader { bytes: 0 }.read(object, MOST_LEVELS).map_err(|misfit| {
-        let path: String = misfit.path.into_iter().rev().collect();
-        match misfit.cause {
+    Reader { bytes: 0 }.read(object, MOST_LEVELS).map_err(|wrong_type| {
+        let path: String = wrong_type.path.into_iter().rev().collect();
+        match wrong_type.cause {
             Cause::Type(what) => PyTypeError::new_err(format!("{name}{path} {what}")),
             Cause::Range(what) => value_error(format_args!("{name}{path} {what}")),
             Cause::Size(what) => value_error(format_args!("{name} {what}")),
@@ -44,9 +44,9 @@ impl From<Cause> for Box<Misfit> {
     }
 }
 
-fn at(mut misfit: Box<Misfit>, step: impl std::fmt::Debug) -> Box<Misfit> {
-    misfit.path.push(format!("[{step:?}]"));
-    misfit
+fn at(mut wrong_type: Box<Misfit>, step: impl std::fmt::Debug) -> Box<Misfit> {
+    wrong_type.path.push(format!("[{step:?}]"));
+    wrong_type
 }
 
 struct Reader {
@@ -97,7 +97,7 @@ impl Reader {
         for (key, field) in fields {
             let not_text = |_| Cause::Type(format!("has a key of the type {}; keys must be str", type_name(&key)));
             let key = self.text(key.cast().map_err(not_text)?)?;
-            object.insert(key, self.read(&field, room).map_err(|misfit| at(misfit, key))?);
+            object.insert(key, self.read(&field, room).map_err(|wrong_type| at(wrong_type, key))?);
         }
         Ok(object.into())
     }
@@ -109,7 +109,7 @@ impl Reader {
     ) -> Result<Value, Box<Misfit>> {
         let (room, mut values) = (self.inside(room)?, Vec::with_capacity(items.len()));
         for (index, item) in items.enumerate() {
-            values.push(self.read(&item, room).map_err(|misfit| at(misfit, index))?);
+            values.push(self.read(&item, room).map_err(|wrong_type| at(wrong_type, index))?);
         }
         Ok(values.into())
     }

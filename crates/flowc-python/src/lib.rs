@@ -1,15 +1,16 @@
 //! `flowc._native`: what the Python package in `python/flowc` is built on. `_native.pyi` has its signatures.
 //!
-//! It calls no Python code but to wake a sleeper. Tools, models and events are handed over as data, so the package calls
+//! It calls Python code only to wake a caller that is asleep. Tools, models and events are handed over as data, so the package calls
 //! them on the caller's own thread or event loop.
 
+mod call_queue;
 mod convert;
-mod desk;
-mod ending;
+mod loaded;
 mod options;
 mod program;
+mod report;
 mod task;
-mod wake;
+mod waker;
 
 pyo3::import_exception!(flowc, Error);
 pyo3::import_exception!(flowc, LoadError);
@@ -17,9 +18,9 @@ pyo3::import_exception!(flowc, LoadError);
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::ending::Ending;
-    #[pymodule_export]
     use crate::program::{Program, compile_paths, compile_texts, load};
+    #[pymodule_export]
+    use crate::report::Report;
     #[pymodule_export]
     use crate::task::Task;
 

@@ -1,4 +1,4 @@
-//! The keyword arguments of `run` and `restore`.
+//! Reads the keyword arguments of `run` and `restore`, and builds the host that they describe.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -7,19 +7,22 @@ use std::sync::{Arc, Mutex};
 use std::{env, process};
 
 use flowc_host::{Host, Http, Mocks, Models};
-use flowc_vm::{Limits, RequestKind, Start, Value};
+use flowc_runtime::{Limit, LimitOverrides, StartOptions};
+use flowc_vm::RequestKind;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyDict;
 
+use crate::call_queue::CallQueue;
 use crate::convert::{to_value, type_name};
-use crate::desk::Desk;
-use crate::program::Loaded;
+use crate::loaded::Loaded;
 use crate::{LoadError, lock, value_error};
 
-/// The options that only a new run takes, by their names here and in [`Start::option`].
-pub const START: [(&str, &str); 6] = [
+/// The options that only a new run takes: each keyword, with its name in [`StartOptions::set`].
+const START_KEYWORDS: [(&str, &str); 8] = [
+    ("input", "input"),
+    ("entry", "entry"),
     ("vars", "vars"),
     ("message", "message"),
     ("conversation", "conversation"),
@@ -28,27 +31,23 @@ pub const START: [(&str, &str); 6] = [
     ("request_id", "requestId"),
 ];
 
-/// Those that are not `None`.
+/// Lists the keyword arguments that are not `None`.
 pub fn given<'py>(options: &Bound<'py, PyDict>) -> PyResult<Vec<(PyBackedStr, Bound<'py, PyAny>)>> {
     options.iter().filter(|(_, option)| !option.is_none()).map(|(name, option)| Ok((name.extract()?, option))).collect()
 }
 
-pub fn set(start: Start, name: &str, shared_name: &str, option: &Bound<'_, PyAny>) -> PyResult<Start> {
-    if option.is_none() {
-        return Ok(start);
-    }
-    start.option(shared_name, &to_value(option, name)?).map_err(|cause| PyTypeError::new_err(format!("{name} {cause}")))
-}
-
-pub fn text(option: &Bound<'_, PyAny>, name: &str) -> PyResult<String> {
-    option.extract().map_err(|_| misfit(name, "a str", option))
+/// Sets an option of a new run. Returns false if the keyword is not one of those.
+pub fn set_start_option(start: &mut StartOptions, keyword: &str, option: &Bound<'_, PyAny>) -> PyResult<bool> {
+    let Some((_, name)) = START_KEYWORDS.iter().find(|(each, _)| *each == keyword) else { return Ok(false) };
+    let result = start.set(name, &to_value(option, keyword)?);
+    result.map(|()| true).map_err(|error| PyTypeError::new_err(format!("{keyword} {}", error.problem)))
 }
 
 fn flag(option: &Bound<'_, PyAny>, name: &str) -> PyResult<bool> {
-    option.extract().map_err(|_| misfit(name, "True or False", option))
+    option.extract().map_err(|_| wrong_type(name, "True or False", option))
 }
 
-fn misfit(name: &str, wanted: &str, option: &Bound<'_, PyAny>) -> PyErr {
+fn wrong_type(name: &str, wanted: &str, option: &Bound<'_, PyAny>) -> PyErr {
     PyTypeError::new_err(format!("{name} must be {wanted}, not {}", type_name(option)))
 }
 
@@ -56,8 +55,8 @@ fn misfit(name: &str, wanted: &str, option: &Bound<'_, PyAny>) -> PyErr {
 pub struct Setup {
     pub loaded: Arc<Loaded>,
     pub host: Host,
-    pub desk: Arc<Desk>,
-    limits: Value,
+    pub queue: Arc<CallQueue>,
+    pub limits: LimitOverrides,
 }
 
 impl Setup {
@@ -67,17 +66,17 @@ impl Setup {
             option.map_or(Ok(true), |option| flag(&option, "network"))
         };
         let host = if loaded.makes_requests && is_allowed()? { networked_host() } else { Host::new() };
-        let (host, desk) = (host.tool_advice("pass it in tools="), Arc::<Desk>::default());
-        let host = if loaded.makes_requests { desk.collect_tool_errors(host) } else { host };
-        Ok(Setup { loaded: Arc::clone(loaded), host, desk, limits: Value::NULL })
+        let (host, queue) = (host.missing_tool_hint("pass it in tools="), Arc::<CallQueue>::default());
+        let host = if loaded.makes_requests { queue.collect_tool_errors(host) } else { host };
+        Ok(Setup { loaded: Arc::clone(loaded), host, queue, limits: LimitOverrides::default() })
     }
 
     pub fn with(mut self, name: &str, option: &Bound<'_, PyAny>) -> PyResult<Setup> {
         let host = self.host;
         self.host = match name {
-            "tools" => self.desk.serve(host, RequestKind::Tool),
-            "model" => self.desk.serve(host, RequestKind::Model),
-            "on_event" => self.desk.observe(host),
+            "tools" => self.queue.serve(host, RequestKind::Tool),
+            "model" => self.queue.serve(host, RequestKind::Model),
+            "on_event" => self.queue.observe(host),
             "trace" if flag(option, name)? => host.observe_nodes(),
             "live" if flag(option, name)? => host.live(),
             "trace" | "live" => host,
@@ -85,34 +84,23 @@ impl Setup {
             "mocks" => host.mocks(mocks(option, &self.loaded)?),
             "now" => host.start_time(time(option)?.parse().map_err(|error| value_error(format_args!("now: {error}")))?),
             "limits" => {
-                self.limits = to_value(option.cast::<PyDict>().map_err(|_| misfit(name, "a dict", option))?, name)?;
-                host
+                let limits = to_value(option.cast::<PyDict>().map_err(|_| wrong_type(name, "a dict", option))?, name)?;
+                self.limits = LimitOverrides::from_value(&limits, &[&Limit::OF_VM[..], &Limit::OF_HOST].concat())
+                    .map_err(|error| value_error(format_args!("limits {error}")))?;
+                host.override_limits(&self.limits)
             }
-            _ if name == "entry" || START.iter().any(|(own, _)| *own == name) => {
+            _ if START_KEYWORDS.iter().any(|(keyword, _)| *keyword == name) => {
                 return Err(PyTypeError::new_err(format!(
                     "{name}= is fixed when a run starts, and is in its snapshot"
                 )));
             }
             _ => {
-                let known = "tools, model, on_event, trace, mocks, now, limits, network, live, entry";
-                let start = START.map(|(own, _)| own).join(", ");
+                let known = "tools, model, on_event, trace, mocks, now, limits, network, live";
+                let start = START_KEYWORDS.map(|(keyword, _)| keyword).join(", ");
                 return Err(PyTypeError::new_err(format!("there is no option {name}=; there are {known}, {start}")));
             }
         };
         Ok(self)
-    }
-
-    /// Applies the option `limits` to the host and to those of a run.
-    pub fn limit(mut self, mut limits: Limits) -> PyResult<(Setup, Limits)> {
-        for (name, amount) in self.limits.as_object().into_iter().flat_map(|limits| limits.iter()) {
-            let amount = amount.to_serde::<u64>().ok().filter(|&amount| amount > 0 || name != "openRequests");
-            let amount = amount.ok_or_else(|| value_error(format_args!("limits[{name:?}] is not a usable count")))?;
-            (self.host, limits) = self.host.limit_named(limits, name, amount).ok_or_else(|| {
-                let known = Limits::NAMES.join(", ") + ", timeMs, openRequests, scriptTimeMs, scriptMemory";
-                value_error(format_args!("there is no limit {name:?}; there are {known}"))
-            })?;
-        }
-        Ok((self, limits))
     }
 }
 
@@ -131,7 +119,7 @@ fn mocks(option: &Bound<'_, PyAny>, loaded: &Loaded) -> PyResult<Mocks> {
 /// RFC 3339. A `datetime` with no zone is local, as everywhere in Python.
 fn time(option: &Bound<'_, PyAny>) -> PyResult<String> {
     if !option.is_instance(&option.py().import("datetime")?.getattr("datetime")?)? {
-        return Err(misfit("now", "a datetime", option));
+        return Err(wrong_type("now", "a datetime", option));
     }
     let is_naive = option.call_method0("utcoffset")?.is_none();
     let aware = if is_naive { option.call_method0("astimezone")? } else { option.clone() };
@@ -148,7 +136,7 @@ fn networked_host() -> Host {
     match &*latest {
         Some((then, host)) if *then == now => return host.clone(),
         // Its connections belong to the parent, and to a runtime whose threads are not here.
-        Some(((maker, _), _)) if *maker != now.0 => std::mem::forget(latest.take()),
+        Some(((process_id, _), _)) if *process_id != now.0 => std::mem::forget(latest.take()),
         _ => {}
     }
     // A copy, since other threads must not read the environment while Python may be changing it.

@@ -6,28 +6,24 @@ use std::sync::Arc;
 
 use flowc_compiler::{Diagnostic, RenderOptions, Severity};
 use flowc_host::Project;
-use flowc_vm::{EntryError, Object, Start, Value};
+use flowc_runtime::StartOptions;
+use flowc_vm::{Object, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::convert::to_python;
+use crate::loaded::Loaded;
 use crate::options::{self, Setup};
 use crate::task::Task;
 use crate::{LoadError, value_error};
 
-/// How many errors an exception's text draws. Its `findings` has all.
-const MOST_DRAWN: usize = 20;
+/// How many errors an exception's text shows. Its `findings` has all.
+const MAX_RENDERED: usize = 20;
 
 #[pyclass(frozen, module = "flowc._native")]
 pub struct Program(Arc<Loaded>);
 
-pub struct Loaded {
-    pub program: flowc_vm::Program,
-    pub drawing: RenderOptions,
-    pub makes_requests: bool,
-}
-
-/// The program if there is one, the findings, and the drawing of the errors.
+/// The program if there is one, the findings, and the rendered errors.
 type Compiled<'py> = (Option<Program>, Bound<'py, PyAny>, String);
 
 #[pyfunction]
@@ -41,7 +37,7 @@ pub fn compile_texts(py: Python<'_>, texts: BTreeMap<String, String>) -> PyResul
 }
 
 fn compile<'py>(py: Python<'py>, project: &Project) -> PyResult<Compiled<'py>> {
-    let drawing = RenderOptions::new().path_prefix(project.path_prefix());
+    let render_options = RenderOptions::new().path_prefix(project.path_prefix());
     let compiled = py.detach(|| flowc_compiler::compile(project.sources()));
     let findings = compiled.as_ref().map_or_else(|error| error.diagnostics(), |compiled| &compiled.diagnostics);
     let describe = |finding: &Diagnostic| {
@@ -51,8 +47,9 @@ fn compile<'py>(py: Python<'py>, project: &Project) -> PyResult<Compiled<'py>> {
     };
     let described = to_python(py, &findings.iter().map(describe).collect::<PyResult<_>>()?)?;
     let errors = findings.iter().filter(|finding| finding.severity() == Severity::Error);
-    let drawn: Vec<_> = errors.take(MOST_DRAWN).map(|error| error.render(project.sources(), &drawing)).collect();
-    Ok((compiled.ok().map(|compiled| Program::new(compiled.program, drawing)), described, drawn.join("\n")))
+    let rendered: Vec<_> =
+        errors.take(MAX_RENDERED).map(|error| error.render(project.sources(), &render_options)).collect();
+    Ok((compiled.ok().map(|compiled| Program::new(compiled.program, render_options)), described, rendered.join("\n")))
 }
 
 #[pyfunction]
@@ -62,9 +59,9 @@ pub fn load(py: Python<'_>, bytes: &[u8]) -> PyResult<Program> {
 }
 
 impl Program {
-    fn new(program: flowc_vm::Program, drawing: RenderOptions) -> Program {
+    fn new(program: flowc_vm::Program, render_options: RenderOptions) -> Program {
         let makes_requests = program.requesting_nodes().next().is_some();
-        Program(Arc::new(Loaded { program, drawing, makes_requests }))
+        Program(Arc::new(Loaded { program, render_options, makes_requests }))
     }
 }
 
@@ -79,22 +76,16 @@ impl Program {
     }
 
     fn start(&self, input: &Bound<'_, PyAny>, options: &Bound<'_, PyDict>) -> PyResult<Task> {
-        let mut start = options::set(Start::new(), "input", "input", input)?;
-        let (mut setup, mut entry) = (Setup::new(&self.0, options)?, None);
+        let (mut start, mut setup) = (StartOptions::default(), Setup::new(&self.0, options)?);
+        options::set_start_option(&mut start, "input", input)?;
         for (name, option) in options::given(options)? {
-            match options::START.iter().find(|(own, _)| *own == &*name) {
-                Some((own, shared)) => start = options::set(start, own, shared, &option)?,
-                None if name == "entry" => entry = Some(options::text(&option, "entry")?),
-                None => setup = setup.with(&name, &option)?,
+            if !options::set_start_option(&mut start, &name, &option)? {
+                setup = setup.with(&name, &option)?;
             }
         }
-        let program = &self.0.program;
-        let entry = program.choose_entry(entry.as_deref()).map_err(|error| match error {
-            EntryError::Several(_) => value_error(format_args!("{error}; name one with entry=")),
-            _ => value_error(error),
-        })?;
-        let (setup, limits) = setup.limit(Default::default())?;
-        let run = setup.host.prepare(program, entry, start.limits(limits)).map_err(value_error)?;
+        start.limits = setup.limits.clone();
+        let entry = start.choose_entry(&self.0.program, "entry=").map_err(value_error)?;
+        let run = setup.host.prepare(&self.0.program, entry, start.to_start()).map_err(value_error)?;
         Ok(Task::new(run, setup))
     }
 
@@ -105,8 +96,7 @@ impl Program {
         }
         let restored = py.detach(|| setup.host.restore(&self.0.program, snapshot));
         let mut run = restored.map_err(|error| LoadError::new_err(error.to_string()))?;
-        let (setup, limits) = setup.limit(run.limits())?;
-        run.set_limits(limits);
+        run.set_limits(setup.limits.apply(run.limits()));
         Ok(Task::new(run, setup))
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser};
+use flowc_flags::{LimitFlags, ProviderFlags, StartFlags, duration, size};
 use flowc_host::StartTime;
-use flowc_host::command_line::{RunLimits, Serving, duration, size, variable};
 
 const AFTER_HELP: &str = "The connection follows TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and Temporal's \
     other variables and profiles.\n\nExit status: 0 success; 1 the run failed, or was cancelled or terminated; 2 bad usage \
@@ -50,7 +50,7 @@ pub struct Worker {
     #[arg(long, value_name = "TIME", default_value = "25s", value_parser = duration)]
     pub grace: Duration,
     #[command(flatten)]
-    pub serving: Serving,
+    pub providers: ProviderFlags,
 }
 
 #[derive(Args)]
@@ -63,18 +63,8 @@ pub struct Start {
     /// The run's id, which is its workflow's and must be new [default: a unique one]
     #[arg(long, value_name = "RUN", value_parser = NonEmptyStringValueParser::new())]
     pub id: Option<String>,
-    /// The entry to run [default: the only one that nothing calls]
-    #[arg(long, value_name = "NAME")]
-    pub entry: Option<String>,
-    /// The first dictionary, a JSON object; - is stdin
-    #[arg(long, value_name = "FILE")]
-    pub input: Option<PathBuf>,
-    /// Set a custom variable; an array or object is given as JSON
-    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
-    pub variables: Vec<(String, String)>,
-    /// The user's message
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub message: Option<String>,
+    #[command(flatten)]
+    pub start: StartFlags,
     /// Keep agent., conv. and the transcript across the runs with this id
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     pub conversation: Option<String>,
@@ -85,10 +75,10 @@ pub struct Start {
     #[arg(long, conflicts_with = "wait")]
     pub detach: bool,
     #[command(flatten)]
-    pub patience: Patience,
+    pub wait: WaitFlag,
     #[command(flatten)]
-    pub limits: RunLimits,
-    /// Requests under way at once, up to 1000; others wait [default: 256]
+    pub limits: LimitFlags,
+    /// Activities under way at once, up to 1000; others wait [default: 256]
     #[arg(long, value_name = "N")]
     pub max_open_requests: Option<u64>,
     /// The server's limit on one payload, if it is below Temporal's default [default: 2MiB]
@@ -119,7 +109,7 @@ pub struct Answer {
     #[arg(long)]
     pub detach: bool,
     #[command(flatten)]
-    pub patience: Patience,
+    pub wait: WaitFlag,
 }
 
 #[derive(Args)]
@@ -130,14 +120,14 @@ pub struct Fetch {
     #[arg(long, value_name = "FILE")]
     pub snapshot: Option<PathBuf>,
     #[command(flatten)]
-    pub patience: Patience,
+    pub wait: WaitFlag,
 }
 
 #[derive(Args)]
-pub struct Patience {
-    /// Stop waiting after this long, in seconds or with s or ms; the run goes on [default: no limit]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    pub wait: Option<Duration>,
+pub struct WaitFlag {
+    /// Stop waiting after this long, in seconds or with a unit such as ms or m; the run goes on [default: no limit]
+    #[arg(long = "wait", id = "wait", value_name = "TIME", value_parser = duration)]
+    pub limit: Option<Duration>,
 }
 
 #[derive(Args)]

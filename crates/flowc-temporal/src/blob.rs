@@ -20,13 +20,13 @@ const BINARY: &[u8] = b"binary/plain";
 const NULL: &[u8] = b"binary/null";
 
 /// Smaller JSON stays readable in Temporal's tools.
-const LARGEST_PLAIN: usize = 8 << 10;
+const MAX_PLAIN: usize = 8 << 10;
 
 /// Before compression, data may be this many times its limit. That bounds the time and memory that it takes.
-pub const MOST_SHRINKING: usize = 16;
+pub const MAX_COMPRESSION_RATIO: usize = 16;
 
-/// More than any outcome.
-const LARGEST_UNPACKED: u64 = 1 << 30;
+/// The limit on unpacking, which is more than any outcome needs.
+const MAX_UNPACKED: u64 = 1 << 30;
 
 #[derive(Clone)]
 pub struct Blob {
@@ -44,8 +44,8 @@ pub struct TooLarge {
 impl TooLarge {
     pub fn describe(&self, what: &str) -> String {
         let TooLarge { size, limit } = self;
-        let shrinking = match size / MOST_SHRINKING > *limit {
-            true => format!("over {MOST_SHRINKING} times"),
+        let shrinking = match size / MAX_COMPRESSION_RATIO > *limit {
+            true => format!("over {MAX_COMPRESSION_RATIO} times"),
             false => "which even compressed is over".to_owned(),
         };
         format!("{what} is {size} bytes, {shrinking} the {limit} bytes that Temporal can take for it")
@@ -53,7 +53,7 @@ impl TooLarge {
 }
 
 impl Blob {
-    /// For any client to read, as `flowc run` would print it. What is too large to write becomes null.
+    /// JSON for any client to read, as `flowc run` would print it. What is too large to write becomes null.
     pub fn public(value: &Value) -> Blob {
         Blob::plain(value.to_json().map_or_else(|_| b"null".to_vec(), String::into_bytes))
     }
@@ -66,20 +66,20 @@ impl Blob {
         Blob { encoding: BINARY.into(), data }
     }
 
-    /// For flowc to read back exactly, where `1.0` stays a float. Also gives the size before compression.
+    /// Data for flowc to read back exactly, where `1.0` stays a float. It also returns the size before compression.
     pub fn exact(value: &Value, limit: usize) -> Result<(Blob, usize), TooLarge> {
         // It fails only past this size.
         let json = serde_json::to_vec(value).map_err(|_| TooLarge { size: 256 << 20, limit })?;
         let size = json.len();
-        Ok((if size <= LARGEST_PLAIN.min(limit) { Blob::plain(json) } else { Blob::packed(&json, limit)? }, size))
+        Ok((if size <= MAX_PLAIN.min(limit) { Blob::plain(json) } else { Blob::packed(&json, limit)? }, size))
     }
 
     pub fn packed(bytes: &[u8], limit: usize) -> Result<Blob, TooLarge> {
-        let packed = (bytes.len() / MOST_SHRINKING <= limit).then(|| gzip(bytes));
+        let packed = (bytes.len() / MAX_COMPRESSION_RATIO <= limit).then(|| gzip(bytes));
         packed.filter(|data| data.len() <= limit).map(Blob::binary).ok_or(TooLarge { size: bytes.len(), limit })
     }
 
-    /// As Temporal holds it.
+    /// The bytes as Temporal holds them.
     pub fn data(&self) -> &[u8] {
         &self.data
     }
@@ -90,9 +90,9 @@ impl Blob {
             NULL => b"null".into(),
             BINARY => {
                 let mut bytes = Vec::new();
-                let mut reader = GzDecoder::new(&self.data[..]).take(LARGEST_UNPACKED);
+                let mut reader = GzDecoder::new(&self.data[..]).take(MAX_UNPACKED);
                 reader.read_to_end(&mut bytes).context("expected JSON, or gzip of it")?;
-                ensure!(reader.limit() > 0, "it unpacks to over {LARGEST_UNPACKED} bytes");
+                ensure!(reader.limit() > 0, "it unpacks to over {MAX_UNPACKED} bytes");
                 bytes.into()
             }
             other => bail!("expected JSON, found a payload in the encoding {}", other.escape_ascii()),
@@ -144,10 +144,10 @@ mod tests {
 
     #[test]
     fn a_value_comes_back_exactly_at_any_size() {
-        for length in [0, LARGEST_PLAIN, 1 << 20] {
+        for length in [0, MAX_PLAIN, 1 << 20] {
             let json = format!(r#"{{"z":1.0,"a":[9007199254740993,"{}"]}}"#, "é".repeat(length));
             let (blob, size) = Blob::exact(&Value::from_json(&json).unwrap(), 1 << 20).unwrap();
-            assert_eq!((size, blob.data.len() <= LARGEST_PLAIN * 4), (json.len(), true));
+            assert_eq!((size, blob.data.len() <= MAX_PLAIN * 4), (json.len(), true));
             assert_eq!(serde_json::to_string(&blob.value().unwrap()).unwrap(), json);
         }
     }

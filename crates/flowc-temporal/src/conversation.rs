@@ -1,4 +1,7 @@
-//! A conversation: a workflow that stays open, holds the state between runs, and admits one run at a time.
+//! A conversation is a workflow that stays open, holds the state between runs, and admits one run at a time.
+//!
+//! A run *joins* its conversation when it starts, and gets the state. It *leaves* when it ends, and hands back the new
+//! state. A run that was cancelled never leaves, so the next run checks whether the member is still running.
 
 use std::time::Duration;
 
@@ -17,7 +20,7 @@ use crate::blob::Blob;
 use crate::run::FlowRun;
 
 /// The bytes of state that one history takes in before it is continued as new.
-const MOST_PER_HISTORY: usize = 2 << 20;
+const MAX_BYTES_PER_HISTORY: usize = 2 << 20;
 
 pub fn workflow_id(conversation: &str) -> String {
     format!("flowc-conversation/{conversation}")
@@ -48,8 +51,8 @@ impl Member {
     }
 }
 
-/// Who is in the conversation, and its state.
-pub type Standing = MultiArgs2<Option<Member>, Blob>;
+/// The run that is in the conversation, and the state.
+pub type ConversationData = MultiArgs2<Option<Member>, Blob>;
 
 #[workflow]
 pub struct Conversation {
@@ -61,24 +64,30 @@ pub struct Conversation {
 #[workflow_methods]
 impl Conversation {
     #[init]
-    fn new(_: &WorkflowContextView, standing: Standing) -> Self {
-        Conversation { member: standing.0, state: standing.1, recorded: 0 }
+    fn new(_: &WorkflowContextView, data: ConversationData) -> Self {
+        Conversation { member: data.0, state: data.1, recorded: 0 }
     }
 
     #[run(name = "flowc.conversation")]
     pub async fn run(context: &mut WorkflowContext<Self>) -> WorkflowResult<()> {
-        let is_long = |own: &Self| own.recorded > MOST_PER_HISTORY || context.continue_as_new_suggested();
-        context.wait_condition(|own| own.recorded > 0 && is_long(own) && context.all_handlers_finished()).await?;
+        let should_continue_as_new =
+            |this: &Self| this.recorded > MAX_BYTES_PER_HISTORY || context.continue_as_new_suggested();
+        context
+            .wait_condition(|this| this.recorded > 0 && should_continue_as_new(own) && context.all_handlers_finished())
+            .await?;
         // A task repeats the updates that it takes, so one with a large state has no room for it again.
         let mut earlier = 0;
-        while context.state(|own| own.recorded - std::mem::replace(&mut earlier, own.recorded)) > MOST_PER_HISTORY / 2 {
+        while context.state(|this| this.recorded - std::mem::replace(&mut earlier, this.recorded))
+            > MAX_BYTES_PER_HISTORY / 2
+        {
             context.timer(Duration::from_millis(1)).await;
         }
-        let standing = context.state(|own| MultiArgs2(own.member.clone(), own.state.clone()));
-        match context.continue_as_new(standing, Default::default())? {}
+        let data = context.state(|this| MultiArgs2(this.member.clone(), this.state.clone()));
+        match context.continue_as_new(data, Default::default())? {}
     }
 
-    /// Admits the first, if nobody or the second is in it. Gives who is in it then.
+    /// Admits the first run if the conversation is empty, or if its member is the second, which has ended. Returns the
+    /// member after that.
     #[update]
     pub fn join(&mut self, _: &mut SyncWorkflowContext<Self>, members: (Member, Option<Member>)) -> Option<Member> {
         self.recorded += 1;
@@ -89,7 +98,7 @@ impl Conversation {
     }
 
     #[update]
-    pub fn leave(&mut self, _: &mut SyncWorkflowContext<Self>, left: Standing) {
+    pub fn leave(&mut self, _: &mut SyncWorkflowContext<Self>, left: ConversationData) {
         self.recorded += 1 + left.1.data().len();
         if self.member == left.0 {
             (self.member, self.state) = (None, left.1);
@@ -119,7 +128,7 @@ impl Membership {
 
 #[activities]
 impl Membership {
-    /// Gives the state, or `{busy}` with the run that is in the conversation.
+    /// Returns the state, or `{busy}` with the run that is in the conversation.
     #[activity(name = "flowc.join")]
     pub async fn join(context: ActivityContext, member: Member) -> Result<Blob, ActivityError> {
         let (client, id, mut ended) = (context.client(), workflow_id(&member.conversation), None);

@@ -1,4 +1,4 @@
-//! The SDK's log, on stderr.
+//! Sends the log of Temporal's SDK to stderr.
 
 use std::fmt::Debug;
 
@@ -9,13 +9,13 @@ use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, Layer, fmt};
 
 /// `RUST_LOG` overrides the level.
-pub fn begin(level: &str) {
+pub fn init(level: &str) {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| level.into());
     let output = fmt::layer().with_ansi(false).with_writer(std::io::stderr);
     tracing_subscriber::registry().with(filter).with(WithoutDroppedQueries).with(output).init();
 }
 
-/// A client drops its query once the outcome arrives. That is no fault, but the SDK warns of it.
+/// A client drops its query once the outcome arrives. That is harmless, but the SDK warns of it.
 struct WithoutDroppedQueries;
 
 impl<S: Subscriber> Layer<S> for WithoutDroppedQueries {

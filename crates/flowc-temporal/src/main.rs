@@ -3,6 +3,7 @@
 //! `spec/guide/temporal.md` is the manual. `run/` and `conversation.rs` are workflow code, which Temporal replays, so a change
 //! to what they schedule, or when, must still replay the histories in `tests/histories/`.
 
+mod activities;
 mod arguments;
 mod blob;
 mod client;
@@ -11,7 +12,6 @@ mod log;
 mod print;
 mod programs;
 mod replay;
-mod requests;
 mod run;
 mod worker;
 
@@ -29,7 +29,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[tokio::main]
 async fn main() -> ExitCode {
     let command = Command::parse();
-    log::begin(if matches!(command, Command::Worker(_)) { "warn" } else { "off" });
+    log::init(if matches!(command, Command::Worker(_)) { "warn" } else { "off" });
     let ended = match command {
         Command::Worker(arguments) => worker::serve(arguments).await,
         Command::Start(arguments) => client::start(arguments).await,

@@ -3,10 +3,27 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use flowc_host::read_program;
+use flowc_project::read_program;
 use flowc_vm::{EntryError, Program};
 
-/// In the order in which they were given.
+/// This worker cannot serve a run, but another one may.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum MissingProgram {
+    #[error(
+        "a worker lacks the run's program {hash} and has only [{}]; the run is intact, and goes on once a worker is given \
+         that .flowb",
+        available.join(", ")
+    )]
+    Hash { hash: String, available: Vec<String> },
+    #[error(
+        "a worker has no program with the entry `{entry}`, only with {}; the run begins once one has, and \
+         `temporal workflow terminate` ends it",
+        available.join(", ")
+    )]
+    Entry { entry: String, available: Vec<String> },
+}
+
+/// Each program with its hash, in the order in which they were given.
 pub struct Programs(Vec<(String, Program)>);
 
 impl Programs {
@@ -19,28 +36,19 @@ impl Programs {
         self.0.iter()
     }
 
-    pub fn find(&self, hash: &str) -> Result<&Program, String> {
-        self.iter().find(|(own, _)| own == hash).map(|(_, program)| program).ok_or_else(|| {
-            let own: Vec<_> = self.iter().map(|(own, _)| own.as_str()).collect();
-            format!(
-                "a worker lacks the run's program {hash} and has only [{}]; the run is intact, and goes on once a worker \
-                 is given that .flowb",
-                own.join(", ")
-            )
+    pub fn find(&self, hash: &str) -> Result<&Program, MissingProgram> {
+        self.iter().find(|(each, _)| each == hash).map(|(_, program)| program).ok_or_else(|| {
+            let available = self.iter().map(|(hash, _)| hash.clone()).collect();
+            MissingProgram::Hash { hash: hash.to_owned(), available }
         })
     }
 
-    /// The hash of the first that has the entry.
-    pub fn choose(&self, entry: Option<&str>) -> Result<&str, String> {
+    /// Returns the hash of the first program that has the entry.
+    pub fn choose(&self, entry: Option<&str>) -> Result<&str, MissingProgram> {
         let has_entry = |program: &Program| !matches!(program.choose_entry(entry), Err(EntryError::Unknown { .. }));
         self.iter().find(|(_, program)| has_entry(program)).map(|(hash, _)| hash.as_str()).ok_or_else(|| {
-            let entries: Vec<_> = self.iter().flat_map(|(_, program)| program.entries()).take(20).collect();
-            format!(
-                "a worker has no program with the entry `{}`, only with {}; the run begins once one has, and \
-                 `temporal workflow terminate` ends it",
-                entry.unwrap_or_default(),
-                entries.join(", ")
-            )
+            let available = self.iter().flat_map(|(_, program)| program.entries()).take(20).map(Into::into).collect();
+            MissingProgram::Entry { entry: entry.unwrap_or_default().to_owned(), available }
         })
     }
 }

@@ -9,9 +9,9 @@ use temporalio_client::NamespacedClient;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 
+use crate::activities::{Activities, FIRST_HEARTBEAT};
 use crate::conversation::{Conversation, Membership};
 use crate::programs::Programs;
-use crate::requests::{FIRST_HEARTBEAT, Requests};
 use crate::run::FlowRun;
 use crate::{arguments, connect, print};
 
@@ -20,7 +20,7 @@ const WORKFLOW_TASKS: usize = 16;
 
 pub async fn serve(arguments: arguments::Worker) -> Result<ExitCode> {
     let programs = Arc::new(Programs::load(&arguments.programs)?);
-    let (host, _) = arguments.serving.host()?;
+    let (host, _) = arguments.providers.host()?;
     let (runtime, client) = (Runtime::from_current_tokio(Default::default())?, connect().await?);
     let tuner = TunerHolder::builder()
         .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(WORKFLOW_TASKS))
@@ -31,7 +31,7 @@ pub async fn serve(arguments: arguments::Worker) -> Result<ExitCode> {
         .tuner(tuner.build())
         .graceful_shutdown_period(arguments.grace)
         .max_heartbeat_throttle_interval(FIRST_HEARTBEAT)
-        .register_activities(Requests { host, programs: Arc::clone(&programs) })
+        .register_activities(Activities { host, programs: Arc::clone(&programs) })
         .register_activities(Membership)
         .register_workflow::<Conversation>()?
         .register_workflow_with_factory(FlowRun::factory(&programs))?;

@@ -55,3 +55,14 @@ impl ZonedTime {
         })
     }
 }
+
+/// Whether the result of an instruction depends on the run's offset from UTC.
+pub(crate) fn reads_local_time(op: &crate::bytecode::Op) -> bool {
+    use crate::bytecode::Op;
+    use SystemValue::{Date, DateTime, Day, Month, Time, Weekday, Year};
+    matches!(
+        op,
+        Op::Read { system_value: Date | Time | DateTime | Day | Month | Year | Weekday, .. }
+            | Op::Request { kind: crate::RequestKind::Script }
+    )
+}

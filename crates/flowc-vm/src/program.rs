@@ -35,6 +35,7 @@ pub(crate) struct Linked {
     /// The program's hash, which is computed on first use.
     hash: OnceLock<u128>,
     secret_names: Vec<String>,
+    reads_local_time: bool,
 }
 
 impl Linked {
@@ -117,6 +118,13 @@ impl Program {
         bytecode::disassemble(&self.0.image)
     }
 
+    /// Whether any flow can see the run's offset from UTC, through a system variable or a script.
+    ///
+    /// If none can, a host need not look up its time zone, which is slow next to a short run.
+    pub fn reads_local_time(&self) -> bool {
+        self.0.reads_local_time
+    }
+
     /// Returns a deep copy that shares no reference count with this program.
     ///
     /// Threads that each start millions of short runs are faster with one copy each, because they no longer contend for
@@ -135,7 +143,18 @@ impl Program {
         by_name.sort_by_key(|&index| &image.entries[index as usize].name);
         let predecoded = Predecoded::new(&image, &heights);
         let (hash, secret_names) = (OnceLock::new(), bytecode::secret_names(&image));
-        Ok(Program(Arc::new(Linked { image, source_map, heights, predecoded, by_name, roots, hash, secret_names })))
+        let reads_local_time = image.code.iter().any(crate::clock::reads_local_time);
+        Ok(Program(Arc::new(Linked {
+            image,
+            source_map,
+            heights,
+            predecoded,
+            by_name,
+            roots,
+            hash,
+            secret_names,
+            reads_local_time,
+        })))
     }
 }
 

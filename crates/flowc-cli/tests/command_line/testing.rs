@@ -121,7 +121,10 @@ fn a_bad_file_does_not_stop_the_others() {
     let good = "cases: [{name: one, expect: {status: done}}]";
     let folder = Folder::with(&[("a.flow.yaml", GREET), ("a.test.yaml", "cases: ["), ("b.test.yaml", good)]);
     let ended = folder.flowc("test .", 2);
-    assert!(ended.stderr.contains("a.test.yaml: line") && ended.stdout == "1 passed, 0 failed, 1 file in error\n", "{ended:#?}");
+    assert!(
+        ended.stderr.contains("a.test.yaml: line") && ended.stdout == "1 passed, 0 failed, 1 file in error\n",
+        "{ended:#?}"
+    );
     folder.refuses("test a.flow.yaml", "not a test file");
     folder.refuses("test b.test.yaml --filter two", "no case has `two`");
 }

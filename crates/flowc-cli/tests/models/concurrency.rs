@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
-use flowc_host::{Host, Mocks, Recording};
+use flowc_host::{Host, Mocks};
+use flowc_runtime::Recording;
 use serde_json::{Value as Json, json};
 
 use crate::flow::{models, run, run_on};
@@ -121,9 +122,11 @@ fn a_recording_replays_parallel_calls_offline_with_their_retries_and_usage() {
         });
         let (recording, file) = (Recording::new(), tempfile::NamedTempFile::new().unwrap());
         let host = Host::new().models(models(protocol, &server));
-        let real = run_on(host.clone().record(&recording), &clones(12, 4, "retry: {attempts: 2}"));
+        let recorder = recording.clone();
+        let recorded_host = host.clone().observer(move |observation| recorder.record(observation));
+        let real = run_on(recorded_host, &clones(12, 4, "retry: {attempts: 2}"));
         assert_eq!((real.result(), &real.outcome["usage"]["outputTokens"]), (&numbers(12), &json!(12 * 7)));
-        recording.save(file.path()).unwrap();
+        std::fs::write(file.path(), recording.to_mock_file().unwrap()).unwrap();
         // With another `maxConcurrency` the requests come in another order.
         for at_once in [4, 1, 12] {
             let offline = host.clone().mocks(Mocks::load(file.path()).unwrap());

@@ -66,7 +66,7 @@ fn an_embedders_own_model_gets_the_reason_unless_it_gave_one() {
             let error = error.clone();
             let host = Host::new().serve(RequestKind::Model, move |call| {
                 if settles_early {
-                    call.settle(error.clone());
+                    call.finish(error.clone());
                 }
                 std::future::ready(error.clone())
             });

@@ -13,18 +13,18 @@ from ._errors import ToolError
 SLICE_MS = 50
 
 
-def drive(calls: Calls) -> _native.Ending:
+def drive(calls: Calls) -> _native.Report:
     try:
         # Many runs end here, and need none of what follows.
         if calls.on_event is None and not isinstance(step := calls.task.advance(SLICE_MS), float):
             return step
         return serve(calls)
     except BaseException:
-        calls.task.give_up()
+        calls.task.cancel()
         raise
 
 
-def serve(calls: Calls) -> _native.Ending:
+def serve(calls: Calls) -> _native.Report:
     task, bell = calls.task, threading.Event()
     queue: dict[str, Generator[bool, None, None]] = {}
     task.on_wake(bell.set)
@@ -32,7 +32,7 @@ def serve(calls: Calls) -> _native.Ending:
         while True:
             bell.clear()
             step = task.advance(SLICE_MS)
-            for kind, request, data in task.notices():
+            for kind, request, data in task.messages():
                 if kind == "event":
                     assert calls.on_event is not None
                     if inspect.iscoroutine(unfinished_event := calls.on_event(data)):

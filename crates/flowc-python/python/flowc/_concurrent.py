@@ -24,7 +24,7 @@ WANTED: set[object] = set()
 CHECK_SECONDS = 1
 
 
-async def drive(calls: Calls) -> _native.Ending:
+async def drive(calls: Calls) -> _native.Report:
     task, loop, bell = calls.task, asyncio.get_running_loop(), asyncio.Event()
     running: dict[str, asyncio.Task[None]] = {}
 
@@ -43,7 +43,7 @@ async def drive(calls: Calls) -> _native.Ending:
             bell.clear()
             step = task.advance(SLICE_MS)
             events = []
-            for kind, request, data in task.notices():
+            for kind, request, data in task.messages():
                 if kind == "event":
                     events.append(data)
                 elif kind != "cancel":
@@ -60,7 +60,7 @@ async def drive(calls: Calls) -> _native.Ending:
                 return step
             await sleep(step, bell)
     except BaseException:
-        task.give_up()
+        task.cancel()
         raise
     finally:
         task.on_wake(None)
@@ -72,7 +72,7 @@ async def drive(calls: Calls) -> _native.Ending:
             await asyncio.wait(list(running.values()))
 
 
-async def sleep(seconds: float, bell: asyncio.Event) -> None:
+async def sleep(seconds: float, waker: asyncio.Event) -> None:
     if seconds == 0 or bell.is_set():
         return await asyncio.sleep(0)
     alarm = asyncio.get_running_loop().call_later(min(seconds, LONGEST_SLEEP), bell.set)
@@ -82,7 +82,7 @@ async def sleep(seconds: float, bell: asyncio.Event) -> None:
         alarm.cancel()
 
 
-async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], bell: asyncio.Event) -> None:
+async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], waker: asyncio.Event) -> None:
     try:
         function = calls.bind(kind, payload)
         is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
@@ -138,7 +138,7 @@ async def in_thread(function: Callable[[], Any], started: Callable[[], None]) ->
         WANTED.discard(call)
 
 
-async def gather(stream: Stream, pieces: Iterator[object] | AsyncIterator[object], bell: asyncio.Event) -> dict[str, object]:
+async def gather(stream: Stream, pieces: Iterator[object] | AsyncIterator[object], waker: asyncio.Event) -> dict[str, object]:
     source = pieces if isinstance(pieces, AsyncIterator) else from_threads(pieces)
     try:
         async for piece in source:

@@ -14,8 +14,8 @@ class LoadError(Error):
 class CompileError(Error):
     """The flows have errors. Its text draws the first 20, and `findings` has all, with the warnings."""
 
-    def __init__(self, drawing: str, findings: list[Finding]) -> None:
-        super().__init__(drawing, findings)
+    def __init__(self, rendered: str, findings: list[Finding]) -> None:
+        super().__init__(rendered, findings)
         self.findings = findings
 
     def __str__(self) -> str:
@@ -25,8 +25,8 @@ class CompileError(Error):
 class RunError(Error):
     """What `Outcome.raise_for_status` raises. If a tool or model raised the error, that exception is its cause."""
 
-    def __init__(self, drawing: str, error: Failure) -> None:
-        super().__init__(drawing, error)
+    def __init__(self, rendered: str, error: Failure) -> None:
+        super().__init__(rendered, error)
         self.error = error
 
     def __str__(self) -> str:

@@ -15,18 +15,18 @@ NO_ANSWER: Any = object()
 class Outcome:
     """A run that is done, has failed, or waits for a person. A flow's failure is a status, and raises nothing."""
 
-    __slots__ = ("_calls", "_ending", "_parts", "_unresumed")
+    __slots__ = ("_calls", "_report", "_parts", "_unresumed")
 
-    def __init__(self, calls: Calls, ending: _native.Ending) -> None:
+    def __init__(self, calls: Calls, report: _native.Report) -> None:
         self._calls = calls
-        self._ending = ending
+        self._report = report
         self._parts: dict[str, Any] = {}
         # Of two threads that resume at once, only one can pop this.
         self._unresumed = [True]
 
     def _part(self, name: str, empty: type[Any] | None = None) -> Any:
         if name not in self._parts:
-            part = self._ending.part(name)
+            part = self._report.part(name)
             self._parts[name] = empty() if part is None and empty else part
         return self._parts[name]
 
@@ -82,12 +82,12 @@ class Outcome:
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `flowc run` prints."""
-        return self._ending.whole()
+        return self._report.whole()
 
     def raise_for_status(self) -> "Outcome":
         """Raises RunError if the run has failed, and otherwise returns this outcome, which may be waiting."""
         if (error := self.error) is not None:
-            raise RunError(self._ending.drawing() or "", error) from self._calls.cause_of(error["message"])
+            raise RunError(self._report.rendered_error() or "", error) from self._calls.cause_of(error["message"])
         return self
 
     def snapshot(self) -> bytes:

@@ -22,7 +22,7 @@ def compile(source: Path | Iterable[Path] | Mapping[str, str]) -> "Program":
     if isinstance(source, Mapping):
         if not all(isinstance(text, str) for text in source.values()):
             raise TypeError("a mapping must give each file's name its text; write a flow that is data with json.dumps")
-        native, findings, drawing = _native.compile_texts(dict(source))
+        native, findings, rendered = _native.compile_texts(dict(source))
     else:
         paths = [source] if isinstance(source, str | os.PathLike) else list(source)
         if not paths:
@@ -35,9 +35,9 @@ def compile(source: Path | Iterable[Path] | Mapping[str, str]) -> "Program":
             if os.fspath(path).endswith(".flowb"):
                 raise ValueError(f"{os.fspath(path)} is compiled already; use flowc.load")
             os.stat(path)  # for Python's own FileNotFoundError
-        native, findings, drawing = _native.compile_paths(paths)
+        native, findings, rendered = _native.compile_paths(paths)
     if native is None:
-        raise CompileError(drawing, findings)
+        raise CompileError(rendered, findings)
     return Program(native, findings)
 
 
@@ -119,7 +119,7 @@ class Program:
         Raises LoadError if the bytes are damaged, or from another program.
         """
         task = self._native.restore(bytes(memoryview(snapshot)), options)
-        return Outcome(Calls(self._native, task, options), task.standing())
+        return Outcome(Calls(self._native, task, options), task.waiting_report())
 
     def __reduce__(self) -> tuple[object, tuple[bytes]]:
         return load, (self.to_bytes(),)

@@ -1,4 +1,7 @@
-//! A run as a client sees it: waiting until it stands still, and saying meanwhile what keeps it back.
+//! A run as a client sees it.
+//!
+//! The client waits until the run finishes or stops for a person. A run goes on only while some worker can serve it, so
+//! the client also watches for silence, and tells the user what delays the run.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -21,9 +24,9 @@ use uuid::Uuid;
 
 use crate::blob::{Blob, parse};
 use crate::print;
-use crate::run::{Bulk, FlowRun, LARGEST_ANSWER, OUTCOME_TOO_LARGE, REFUSED, TIMED_OUT, running};
+use crate::run::{FlowRun, MAX_ANSWER, OUTCOME_TOO_LARGE, PagedData, REFUSED, TIMED_OUT, running};
 
-/// How long workers may be silent before the user is told.
+/// How long workers may be silent before the user is reported.
 const SILENCE: Duration = Duration::from_secs(3);
 
 /// `--wait 0` still leaves this long for a look at the run.
@@ -39,7 +42,7 @@ impl Deadline {
     }
 }
 
-/// What became of an answer that was not refused for a fault of its own.
+/// What became of an answer that was not refused for a fault of its this.
 pub enum Delivery {
     Taken,
     /// No worker took it before the client's deadline, but one still may.
@@ -49,17 +52,22 @@ pub enum Delivery {
     Finished,
 }
 
-pub struct Remote {
+pub struct RemoteRun {
     handle: WorkflowHandle<Client, FlowRun>,
     deadline: Deadline,
-    /// When a worker last answered, and what kept the run back when that was last known.
-    heard: RefCell<(Option<Instant>, Option<String>)>,
-    told: RefCell<BTreeSet<String>>,
+    /// When a worker last answered, and what delayed the run when that was last known.
+    last_contact: RefCell<(Option<Instant>, Option<String>)>,
+    reported: RefCell<BTreeSet<String>>,
 }
 
-impl Remote {
-    pub fn new(client: &Client, id: &str, deadline: Deadline) -> Remote {
-        Remote { handle: client.get_workflow_handle(id), deadline, heard: RefCell::default(), told: RefCell::default() }
+impl RemoteRun {
+    pub fn new(client: &Client, id: &str, deadline: Deadline) -> RemoteRun {
+        RemoteRun {
+            handle: client.get_workflow_handle(id),
+            deadline,
+            last_contact: RefCell::default(),
+            reported: RefCell::default(),
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -67,8 +75,8 @@ impl Remote {
     }
 
     /// The run's JSON once it has finished, waits or is held, or else at the deadline.
-    pub async fn settle(&self) -> Result<Value> {
-        let standing = async {
+    pub async fn wait_until_stopped(&self) -> Result<Value> {
+        let stopped = async {
             // An `ask` leaves no event to wait for. The pause grows with the run, up to two seconds.
             let began = Instant::now();
             loop {
@@ -85,14 +93,14 @@ impl Remote {
             tokio::select! {
                 biased;
                 outcome = self.outcome() => outcome,
-                status = standing => status,
+                status = stopped => status,
             }
         };
-        self.patiently(either).await.unwrap_or_else(|| Ok(self.unsettled()))
+        self.until_deadline(either).await.unwrap_or_else(|| Ok(self.running_status()))
     }
 
-    pub fn unsettled(&self) -> Value {
-        running(self.id(), self.heard.borrow().1.as_deref())
+    pub fn running_status(&self) -> Value {
+        running(self.id(), self.last_contact.borrow().1.as_deref())
     }
 
     /// A workflow that was terminated while it waited still says that it waits.
@@ -112,7 +120,7 @@ impl Remote {
             Ok(outcome) => outcome.value(),
             Err(WorkflowGetResultError::Failed(error)) => match &*error {
                 IncomingError::Application(failure) if failure.type_name() == Some(OUTCOME_TOO_LARGE) => {
-                    parse(&self.pages(Bulk::Status).await?)
+                    parse(&self.pages(PagedData::Status).await?)
                 }
                 IncomingError::Application(failure) if failure.type_name() == Some(REFUSED) => {
                     bail!("the run {} did not begin: {}", self.id(), error.failure().message)
@@ -137,20 +145,20 @@ impl Remote {
         }
     }
 
-    /// It tries until a worker answers.
+    /// Sends a query, and repeats it until a worker answers.
     async fn query<F: Future<Output = Result<Blob, WorkflowQueryError>>>(&self, ask: impl Fn() -> F) -> Result<Blob> {
         loop {
             match ask().await {
                 Ok(answer) => {
-                    self.heard.borrow_mut().0 = Some(Instant::now());
+                    self.last_contact.borrow_mut().0 = Some(Instant::now());
                     return Ok(answer);
                 }
                 Err(WorkflowQueryError::NotFound(status)) => return Err(self.not_found(status.message())),
                 Err(WorkflowQueryError::Rpc(status)) => {
-                    // So a worker refuses a run that it cannot take up.
+                    // This is how a worker refuses a run that it cannot restore.
                     if status.code() == Code::InvalidArgument {
-                        self.heard.borrow_mut().0 = Some(Instant::now());
-                        self.tell(Some(status.message().to_owned()));
+                        self.last_contact.borrow_mut().0 = Some(Instant::now());
+                        self.report_cause(Some(status.message().to_owned()));
                     }
                     pause_unless_fatal(&status).await?
                 }
@@ -162,13 +170,13 @@ impl Remote {
     pub async fn status(&self) -> Result<Value> {
         let mut status = self.query(|| self.handle.query(FlowRun::status, (), Default::default())).await?.value()?;
         if status.get("status").and_then(Value::as_str) == Some("tooLarge") {
-            status = parse(&self.pages(Bulk::Status).await?)?;
+            status = parse(&self.pages(PagedData::Status).await?)?;
         }
-        self.tell(status.get("cause").and_then(Value::as_str).map(str::to_owned));
+        self.report_cause(status.get("cause").and_then(Value::as_str).map(str::to_owned));
         Ok(status)
     }
 
-    pub async fn pages(&self, what: Bulk) -> Result<Vec<u8>> {
+    pub async fn pages(&self, what: PagedData) -> Result<Vec<u8>> {
         let mut packed = Vec::new();
         loop {
             let page =
@@ -207,8 +215,7 @@ impl Remote {
         let id = Uuid::new_v4().to_string();
         let key = key.unwrap_or(&id);
         update.insert("key", key.into());
-        let input =
-            Blob::exact(&update.into(), LARGEST_ANSWER).map_err(|error| anyhow!(error.describe("the answer")))?.0;
+        let input = Blob::exact(&update.into(), MAX_ANSWER).map_err(|error| anyhow!(error.describe("the answer")))?.0;
         let answering = async {
             loop {
                 let options = WorkflowExecuteUpdateOptions::builder().update_id(id.clone()).build();
@@ -227,7 +234,7 @@ impl Remote {
                 }
             }
         };
-        let delivery = self.patiently(answering).await.transpose()?;
+        let delivery = self.until_deadline(answering).await.transpose()?;
         if delivery.is_none() {
             print::note(format_args!(
                 "{}: no worker has taken the answer yet, but one still may; it is safe to send again with the key {key}",
@@ -238,13 +245,13 @@ impl Remote {
     }
 
     /// Awaits `work` until the deadline.
-    pub async fn patiently<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+    pub async fn until_deadline<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let done = tokio::select! {
             done = timeout_at(self.deadline.0, work) => done.ok(),
             never = self.watch() => match never {},
         };
-        if done.is_none() && *self.heard.borrow() == (None, None) {
-            self.tell(timeout(SILENCE, self.cause_of_silence()).await.ok().and_then(Result::ok));
+        if done.is_none() && *self.last_contact.borrow() == (None, None) {
+            self.report_cause(timeout(SILENCE, self.cause_of_silence()).await.ok().and_then(Result::ok));
         }
         done
     }
@@ -252,8 +259,8 @@ impl Remote {
     async fn watch(&self) -> Infallible {
         loop {
             sleep(SILENCE).await;
-            if self.heard.borrow().0.is_none_or(|heard| heard.elapsed() >= SILENCE) {
-                self.tell(self.cause_of_silence().await.ok());
+            if self.last_contact.borrow().0.is_none_or(|last_contact| last_contact.elapsed() >= SILENCE) {
+                self.report_cause(self.cause_of_silence().await.ok());
             }
         }
     }
@@ -277,11 +284,11 @@ impl Remote {
         Ok(failure.unwrap_or_else(|| format!("no worker of the task queue {queue} has answered yet")))
     }
 
-    fn tell(&self, cause: Option<String>) {
-        if let Some(cause) = cause.as_ref().filter(|&cause| self.told.borrow_mut().insert(cause.clone())) {
+    fn report_cause(&self, cause: Option<String>) {
+        if let Some(cause) = cause.as_ref().filter(|&cause| self.reported.borrow_mut().insert(cause.clone())) {
             print::note(format_args!("{}: {cause}", self.id()));
         }
-        self.heard.borrow_mut().1 = cause;
+        self.last_contact.borrow_mut().1 = cause;
     }
 }
 

@@ -3,6 +3,8 @@
 //! The server terminates a workflow whose history exceeds a limit. So nothing is begun unless the history has room for
 //! all that it can add, and for the run's ending after that.
 
+use std::ops::RangeInclusive;
+
 use flowc_vm::Value;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +18,7 @@ const STEPS_PER_EXECUTION: u64 = 5 * STEPS_PER_TASK;
 const EVENT_BYTES: usize = 512;
 const WRAPPING_BYTES: usize = 2048;
 
-/// The most that one activity adds: its own, those of its cancelling, and a workflow task that sets the alarm.
+/// The most that one activity adds: its own, those of its cancelling, and a workflow task that sets the timer.
 const EVENTS_PER_REQUEST: usize = 10;
 
 /// This many answers of full size fit in the part of the history that is set aside for answers.
@@ -32,13 +34,24 @@ pub struct Capacity {
     open_requests: usize,
 }
 
+/// Why an object of limits cannot be used. The message follows the name of the option.
+#[derive(Debug, thiserror::Error)]
+pub enum CapacityError {
+    #[error("must be an object")]
+    NotAnObject,
+    #[error("needs `{name}` to be from {} to {}", range.start(), range.end())]
+    OutOfRange { name: &'static str, range: RangeInclusive<usize> },
+    #[error("needs `historySize` to be at least ten times `payload`")]
+    HistoryTooSmall,
+}
+
 impl Capacity {
     pub const DEFAULT: Capacity =
         Capacity { payload: 2 << 20, history_events: 51_200, history_size: 50 << 20, open_requests: 256 };
 
-    /// Takes its own from an object of limits, and gives the others.
-    pub fn take_from(&mut self, limits: &Value) -> Result<Value, String> {
-        let mut rest = limits.as_object().cloned().ok_or("must be an object")?;
+    /// Takes Temporal's limits out of an object of limits, and returns the others.
+    pub fn take_from(&mut self, limits: &Value) -> Result<Value, CapacityError> {
+        let mut rest = limits.as_object().cloned().ok_or(CapacityError::NotAnObject)?;
         let own = [
             // One message to the server may have 4 MiB, and a workflow 2,000 activities.
             ("payload", &mut self.payload, 16 << 10..=2 << 20),
@@ -48,13 +61,13 @@ impl Capacity {
         ];
         for (name, limit, range) in own {
             if let Some(amount) = rest.remove(name) {
-                let misfit = || format!("needs `{name}` to be from {} to {}", range.start(), range.end());
-                *limit = amount.to_serde().ok().filter(|amount| range.contains(amount)).ok_or_else(misfit)?;
+                let amount = amount.to_serde().ok().filter(|amount| range.contains(amount));
+                *limit = amount.ok_or(CapacityError::OutOfRange { name, range })?;
             }
         }
         match self.history_size >= 10 * self.payload {
             true => Ok(rest.into()),
-            false => Err("needs `historySize` to be at least ten times `payload`".to_owned()),
+            false => Err(CapacityError::HistoryTooSmall),
         }
     }
 
@@ -67,7 +80,7 @@ impl Capacity {
 #[derive(Clone, Copy, Default)]
 struct Usage {
     events: usize,
-    /// Of payloads.
+    /// The bytes of payloads.
     bytes: usize,
     steps: u64,
 }
@@ -79,22 +92,22 @@ pub struct Budget {
     task: Usage,
     /// The usage at the last try to continue as new, if the state was too large then.
     postponed: Option<Usage>,
-    /// The activities under way, and the bytes that their answers may have.
+    /// How many activities are in flight, and the bytes that are reserved for their answers.
     open: usize,
-    promised: usize,
+    reserved_bytes: usize,
 }
 
 impl Budget {
     pub fn new(capacity: Capacity) -> Budget {
-        Budget { capacity, used: Usage::default(), task: Usage::default(), postponed: None, open: 0, promised: 0 }
+        Budget { capacity, used: Usage::default(), task: Usage::default(), postponed: None, open: 0, reserved_bytes: 0 }
     }
 
     pub fn payload(&self) -> usize {
         self.capacity.payload()
     }
 
-    /// The length of the history changes only from one task to the next.
-    pub fn note_task(&mut self, history_length: u32) {
+    /// Resets the task's usage if a new task has begun. The length of the history changes only from one task to the next.
+    pub fn begin_task(&mut self, history_length: u32) {
         if std::mem::replace(&mut self.used.events, history_length as usize) != history_length as usize {
             self.task = Usage::default();
         }
@@ -122,7 +135,7 @@ impl Budget {
         self.open < self.capacity.open_requests
     }
 
-    /// How large the next answer may be, while `waiting` requests are to be sent. None if the history lacks room for it.
+    /// How large the next answer may be, while `waiting` requests are to be sent. It is `None` if the history lacks room for it.
     pub fn room_for_answer(&self, waiting: usize, request_bytes: usize) -> Option<usize> {
         let at_once = (self.open + waiting).min(self.capacity.open_requests).max(FULL_ANSWERS);
         let room = (self.capacity.history_size / 25 * FULL_ANSWERS / at_once).min(self.payload());
@@ -133,25 +146,25 @@ impl Budget {
         self.used.bytes += request_bytes;
         self.task.bytes += request_bytes + EVENT_BYTES;
         self.open += 1;
-        self.promised += room;
+        self.reserved_bytes += room;
     }
 
     pub fn closed(&mut self, room: usize, answer_bytes: usize) {
         self.used.bytes += answer_bytes;
         self.open -= 1;
-        self.promised -= room;
+        self.reserved_bytes -= room;
     }
 
     /// Whether that many more activities and bytes leave room for the conversation and the outcome.
     pub fn has_room(&self, requests: usize, bytes: usize) -> bool {
         let Capacity { payload, history_events, history_size, .. } = self.capacity;
         let events = self.used.events + (self.open + requests) * EVENTS_PER_REQUEST + history_events / 20 + 50;
-        let size = self.used.bytes + self.promised + bytes + 2 * payload + events * EVENT_BYTES;
+        let size = self.used.bytes + self.reserved_bytes + bytes + 2 * payload + events * EVENT_BYTES;
         events <= history_events && size <= history_size
     }
 
     /// Whether it is time to continue as new. `is_suggested` is the server's view.
-    pub fn is_long(&self, is_suggested: bool) -> bool {
+    pub fn should_continue_as_new(&self, is_suggested: bool) -> bool {
         let since = self.postponed.unwrap_or_default();
         is_suggested && self.postponed.is_none()
             || self.used.events - since.events >= self.capacity.history_events / 10

@@ -1,61 +1,68 @@
-//! The workflow that is a run, and what clients can send to it.
+//! The workflow that is a run, and the updates and queries that clients can send to it.
+//!
+//! The workflow wraps the runtime's `ActiveRun`, which tracks the open requests. Each call becomes an activity, and all
+//! timers share one Temporal timer. Temporal recovers a workflow by replaying its history, so this code must be
+//! deterministic, and must go on scheduling what older histories recorded.
+//!
+//! A history has limits on its length and size. Before it reaches them, the workflow *continues as new*: it starts a new
+//! *execution* whose input is a snapshot of the run.
 //!
 //! | File | Job |
 //! |---|---|
-//! | `options.rs`, `begin.rs` | The input of a new run, and the way from any input to a run under way |
-//! | `live.rs` | A run under way, and its form between two executions |
+//! | `options.rs`, `start.rs` | Read the input of an execution, and create or restore its run |
+//! | `state.rs` | The state of a run, and its form between two executions |
+//! | `calls.rs` | Numbers each node's calls, and sends a call again if no worker served it |
 //! | `answers.rs` | The update `answer` |
-//! | `ledger.rs` | Its open requests and their times |
-//! | `budget.rs` | How much of Temporal's limits it has used |
-//! | `drive.rs` | The loop that turns requests into activities and timers |
-//! | `end.rs` | Leaving the conversation, and reporting the outcome |
+//! | `budget.rs` | How much of Temporal's limits the execution has used |
+//! | `event_loop.rs` | Turns requests into activities and timers |
+//! | `finish.rs` | Leaves the conversation, and reports the outcome |
 
 mod answers;
-mod begin;
 mod budget;
-mod drive;
-mod end;
-mod ledger;
-mod live;
+mod calls;
+mod event_loop;
+mod finish;
 mod options;
+mod start;
+mod state;
 
 use std::error::Error;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use flowc_vm::{Object, Value};
 use serde::{Deserialize, Serialize};
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{ActivityOptions, WorkflowContext, WorkflowContextView, WorkflowResult};
 
-pub use self::answers::{LARGEST_ANSWER, TIMED_OUT};
-pub use self::begin::REFUSED;
-pub use self::budget::Capacity;
-pub use self::end::OUTCOME_TOO_LARGE;
-use self::live::Live;
+use self::answers::Stage;
+pub use self::answers::{MAX_ANSWER, TIMED_OUT};
+pub use self::finish::OUTCOME_TOO_LARGE;
 pub use self::options::Options;
+pub use self::start::REFUSED;
+use self::state::RunState;
+pub use self::state::running;
+use crate::activities::Activities;
 use crate::blob::{Blob, gzip};
 use crate::programs::Programs;
-use crate::requests::Requests;
 
 type Context = WorkflowContext<FlowRun>;
 type Refusal = Box<dyn Error + Send + Sync>;
 
-/// Temporal's patch marker, which every history has that a release after the first began.
+/// A Temporal patch marker. Every history has it, except those that the first release began.
 const SAFE_DEFAULTS: &str = "flowc.safe-defaults";
 
 #[workflow]
 pub struct FlowRun {
     programs: Arc<Programs>,
-    live: Option<Live>,
-    /// As `flowc run` prints it.
+    state: Option<RunState>,
+    /// The JSON that `flowc run` would print.
     outcome: Option<Vec<u8>>,
 }
 
 /// What is too large for one payload, and is fetched in pages.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Bulk {
+pub enum PagedData {
     Status,
     Snapshot,
 }
@@ -65,78 +72,74 @@ impl FlowRun {
     #[run(name = "flowc.run")]
     pub async fn run(context: &mut WorkflowContext<Self>, input: Blob) -> WorkflowResult<Blob> {
         let is_current = context.patched(SAFE_DEFAULTS);
-        let mut live = begin::begin(context, &input).await?;
+        let mut state = start::start(context, &input).await?;
         if !is_current {
-            live.use_first_release_rules();
+            state.use_first_release_rules();
         }
-        context.state_mut(|own| own.live = Some(live));
-        let outcome = drive::drive(context).await?;
-        end::end(context, outcome).await
+        context.state_mut(|this| this.state = Some(state));
+        let outcome = event_loop::drive(context).await?;
+        finish::finish(context, outcome).await
     }
 
     /// A refusal here leaves no trace in the history.
     #[update_validator(answer)]
     fn check_answer(&self, context: &WorkflowContextView, input: &Blob) -> Result<(), Box<dyn Error + Send + Sync>> {
-        Ok(self.live.as_ref().map_or(Ok(()), |live| live.read_answer(input, Some(context.run_id())).map(drop))?)
+        Ok(self.state.as_ref().map_or(Ok(()), |state| {
+            state.read_answer(input, Stage::Validate { execution: context.run_id() }).map(drop)
+        })?)
     }
 
-    /// Gives the id of the question. It may arrive with an execution's first task, before the run has been restored.
+    /// Returns the id of the question. It may arrive with an execution's first task, before the run has been restored.
     #[update]
     pub async fn answer(
         context: &mut WorkflowContext<Self>,
         input: Blob,
     ) -> Result<String, Box<dyn Error + Send + Sync>> {
-        context.wait_condition(|own| own.live.is_some()).await?;
-        Ok(with_live(context, |live| live.answer(&input, now_ms(context)))?)
+        context.wait_condition(|this| this.state.is_some()).await?;
+        Ok(with_state(context, |state| state.answer(&input, now_ms(context)))?)
     }
 
     #[query]
     pub fn status(&self, context: &WorkflowContextView) -> Result<Blob, Box<dyn Error + Send + Sync>> {
-        let json = self.bulk(context, Bulk::Status)?;
-        Ok(match self.live.as_ref().is_none_or(|live| json.len() <= live.budget.payload()) {
+        let json = self.paged_data(context, PagedData::Status)?;
+        Ok(match self.state.as_ref().is_none_or(|state| json.len() <= state.budget.payload()) {
             true => Blob::plain(json),
-            false => Blob::public(&Object::from([("status", "tooLarge".into())]).into()),
+            false => Blob::public(&flowc_vm::Object::from([("status", "tooLarge".into())]).into()),
         })
     }
 
-    /// The gzip of something, from an offset on for as much as fits.
+    /// Returns as much of the gzipped data as fits, from an offset on.
     #[query]
     pub fn page(
         &self,
         context: &WorkflowContextView,
-        from: (Bulk, usize),
+        from: (PagedData, usize),
     ) -> Result<Blob, Box<dyn Error + Send + Sync>> {
-        let most = self.live.as_ref().map_or(usize::MAX, |live| live.budget.payload());
-        Ok(Blob::binary(gzip(&self.bulk(context, from.0)?).into_iter().skip(from.1).take(most).collect()))
+        let most = self.state.as_ref().map_or(usize::MAX, |state| state.budget.payload());
+        Ok(Blob::binary(gzip(&self.paged_data(context, from.0)?).into_iter().skip(from.1).take(most).collect()))
     }
 }
 
 impl FlowRun {
     pub fn factory(programs: &Arc<Programs>) -> impl Fn() -> FlowRun + use<> {
         let programs = Arc::clone(programs);
-        move || FlowRun { programs: Arc::clone(&programs), live: None, outcome: None }
+        move || FlowRun { programs: Arc::clone(&programs), state: None, outcome: None }
     }
 
-    fn bulk(&self, context: &WorkflowContextView, what: Bulk) -> Result<Vec<u8>, Refusal> {
+    fn paged_data(&self, context: &WorkflowContextView, what: PagedData) -> Result<Vec<u8>, Refusal> {
         let id = context.workflow_id();
-        Ok(match (what, &self.outcome, &self.live) {
-            (Bulk::Status, Some(outcome), _) => outcome.clone(),
-            (Bulk::Status, None, Some(live)) => live.status(id).to_json()?.into(),
-            (Bulk::Status, None, None) => running(id, None).to_json()?.into(),
-            (Bulk::Snapshot, None, Some(live)) => live.snapshot(),
-            (Bulk::Snapshot, ..) => Vec::new(),
+        Ok(match (what, &self.outcome, &self.state) {
+            (PagedData::Status, Some(outcome), _) => outcome.clone(),
+            (PagedData::Status, None, Some(state)) => state.status(id).to_json()?.into(),
+            (PagedData::Status, None, None) => running(id, None).to_json()?.into(),
+            (PagedData::Snapshot, None, Some(state)) => state.snapshot(),
+            (PagedData::Snapshot, ..) => Vec::new(),
         })
     }
 }
 
-/// The status of a run that neither has finished nor waits for a person. `cause` is what keeps it back, if anything.
-pub fn running(id: &str, cause: Option<&str>) -> Value {
-    Object::from([("status", "running".into()), ("run", id.into()), ("cause", cause.map_or(Value::NULL, Value::from))])
-        .into()
-}
-
-fn with_live<T>(context: &Context, work: impl FnOnce(&mut Live) -> T) -> T {
-    context.state_mut(|own| work(own.live.as_mut().expect("the run has begun")))
+fn with_state<T>(context: &Context, work: impl FnOnce(&mut RunState) -> T) -> T {
+    context.state_mut(|this| work(this.state.as_mut().expect("the run has begun")))
 }
 
 fn now_ms(context: &Context) -> i64 {
@@ -147,7 +150,7 @@ fn now_ms(context: &Context) -> i64 {
 /// Ends this workflow task, and returns in the next.
 async fn next_task(context: &Context) -> WorkflowResult<()> {
     let options = ActivityOptions::start_to_close_timeout(Duration::from_secs(10));
-    context.execute_activity(Requests::pause, (), options).await?;
-    with_live(context, |live| live.budget.note_task(context.history_length()));
+    context.execute_activity(Activities::pause, (), options).await?;
+    with_state(context, |state| state.budget.begin_task(context.history_length()));
     Ok(())
 }

@@ -1,67 +1,78 @@
-//! The input of a new run.
+//! Reads the input of a new run.
+//!
+//! Most options are the runtime's [`StartOptions`]. This module adds those that only Temporal has: the hash of the
+//! program, the id of a conversation, and the server's own limits.
 
-use flowc_vm::{EntryError, Limits, Object, Program, Run, Start, Value};
+use flowc_runtime::{EntryChoiceError, OptionError, OptionProblem, StartOptions};
+use flowc_vm::{Object, Program, Run, StartError, Value};
 
-use super::Capacity;
+use super::budget::{Capacity, CapacityError};
 
 const NAMES: &str = "program, entry, input, vars, textVars, message, conversation, sessionId, requestId, nowMs, utcOffsetMinutes, limits";
 
-/// With its prefix, it stays within the 255 bytes to which some servers limit an id.
-const LONGEST_CONVERSATION: usize = 200;
+/// The most bytes of a conversation's id. With its prefix, it stays within the 255 bytes to which some servers limit an id.
+const MAX_CONVERSATION_ID: usize = 200;
 
 pub struct Options {
+    /// The hash of the program. Without it, a worker chooses.
     pub program: Option<String>,
-    pub entry: Option<String>,
+    /// The id of the conversation.
     pub conversation: Option<String>,
     pub capacity: Capacity,
-    start: Start,
+    pub start: StartOptions,
+}
+
+/// Why a run cannot start.
+#[derive(Debug, thiserror::Error)]
+pub enum OptionsError {
+    #[error("a run's argument must be an object, with any of: {NAMES}")]
+    NotAnObject,
+    #[error("`{0}` is not an option of a run; those are: {NAMES}")]
+    Unknown(String),
+    #[error("`conversation` must have 1 to {MAX_CONVERSATION_ID} bytes")]
+    ConversationId,
+    #[error("`limits` {0}")]
+    Capacity(#[from] CapacityError),
+    #[error(transparent)]
+    Option(#[from] OptionError),
+    #[error(transparent)]
+    Entry(#[from] EntryChoiceError),
+    #[error(transparent)]
+    Start(#[from] StartError),
 }
 
 impl Options {
     /// `id` and `now_ms` are the workflow's, and serve as defaults.
-    pub fn read(input: &Value, id: &str, mut now_ms: i64) -> Result<Options, String> {
-        let none = Object::new();
-        let fields = if input.is_null() { Some(&none) } else { input.as_object() };
-        let fields = fields.ok_or_else(|| format!("a run's argument must be an object, with any of: {NAMES}"))?;
-        let session = input.get("conversation").and_then(Value::as_str).unwrap_or(id);
-        let (mut start, mut capacity, mut offset) =
-            (Start::new().session_id(session).request_id(id), Capacity::DEFAULT, 0);
-        let (mut program, mut entry, mut conversation) = (None, None, None);
+    pub fn read(input: &Value, id: &str, now_ms: i64) -> Result<Options, OptionsError> {
+        let fields =
+            if input.is_null() { &Object::new() } else { input.as_object().ok_or(OptionsError::NotAnObject)? };
+        let start = StartOptions {
+            session_id: Some(input.get("conversation").and_then(Value::as_str).unwrap_or(id).to_owned()),
+            request_id: Some(id.to_owned()),
+            now_ms: Some(now_ms),
+            ..StartOptions::default()
+        };
+        let mut options = Options { program: None, conversation: None, capacity: Capacity::DEFAULT, start };
         for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
-            let misfit = |cause: &str| format!("`{name}` {cause}");
-            let text = || value.as_str().map(str::to_owned).ok_or_else(|| misfit("must be text"));
-            let whole = |_| misfit("must be a whole number within its range");
+            let problem = OptionProblem::WrongType { expected: "text", found: value.description() };
+            let text = value.as_str().map(str::to_owned).ok_or(OptionError { name: name.to_owned(), problem });
             match name {
-                "program" => program = Some(text()?),
-                "entry" => entry = Some(text()?),
-                "conversation" if (1..=LONGEST_CONVERSATION).contains(&text()?.len()) => conversation = Some(text()?),
-                "conversation" => return Err(misfit(&format!("must have 1 to {LONGEST_CONVERSATION} bytes"))),
-                "nowMs" => now_ms = value.to_serde().map_err(whole)?,
-                "utcOffsetMinutes" => offset = value.to_serde().map_err(whole)?,
-                "textVars" => start = text_variables(start, value).ok_or_else(|| misfit("must map names to texts"))?,
-                "limits" => {
-                    let rest = capacity.take_from(value).map_err(|cause| misfit(&cause))?;
-                    start = start.limits(Limits::default().changed_by(&rest).map_err(|cause| misfit(&cause))?);
+                "program" => options.program = Some(text?),
+                "conversation" => {
+                    let id = Some(text?).filter(|id| (1..=MAX_CONVERSATION_ID).contains(&id.len()));
+                    options.conversation = Some(id.ok_or(OptionsError::ConversationId)?);
                 }
-                "input" | "vars" | "message" | "sessionId" | "requestId" => {
-                    start = start.option(name, value).map_err(|cause| misfit(&cause))?;
-                }
-                _ => return Err(misfit(&format!("is no option of a run; those are: {NAMES}"))),
+                "limits" => options.start.set(name, &options.capacity.take_from(value)?)?,
+                _ if NAMES.split(", ").any(|known| known == name) => options.start.set(name, value)?,
+                _ => return Err(OptionsError::Unknown(name.to_owned())),
             }
         }
-        Ok(Options { program, entry, conversation, capacity, start: start.now(now_ms, offset) })
+        Ok(options)
     }
 
-    /// `unique` is what idempotency keys are made from, and `state` is the conversation's.
-    pub fn start(&self, program: &Program, unique: &str, state: Value) -> Result<Run, String> {
-        let entry = program.choose_entry(self.entry.as_deref()).map_err(|error| match error {
-            EntryError::Several(_) => format!("{error}; name one as the entry"),
-            _ => error.to_string(),
-        })?;
-        program.start(entry, self.start.clone().run_id(unique).conversation(state)).map_err(|error| error.to_string())
+    /// `run_id` must be unique, since idempotency keys are made from it. `conversation` is the state to start from.
+    pub fn start_run(&self, program: &Program, run_id: &str, conversation: Value) -> Result<Run, OptionsError> {
+        let entry = self.start.choose_entry(program, "`entry`")?;
+        Ok(program.start(entry, self.start.to_start().run_id(run_id).conversation(conversation))?)
     }
-}
-
-fn text_variables(start: Start, texts: &Value) -> Option<Start> {
-    texts.as_object()?.iter().try_fold(start, |start, (name, text)| Some(start.variable_text(name, text.as_str()?)))
 }

@@ -32,7 +32,7 @@ fn a_question_and_its_deadline_outlive_executions() {
     assert!(histories.len() > 2);
     let asked = histories[0]["events"][2]["eventTime"].as_str().unwrap().parse::<flowc_host::StartTime>().unwrap();
     let deadline = waiting["pending"][0]["deadline"].as_str().unwrap().parse::<flowc_host::StartTime>().unwrap();
-    assert_eq!(deadline.parts().0 - asked.parts().0, 3_600_000);
+    assert_eq!(deadline.unix_ms() - asked.unix_ms(), 3_600_000);
     site.replay(&histories[1], "continued");
 }
 
@@ -105,7 +105,7 @@ fn a_state_that_is_too_large_goes_on_and_is_held_when_the_history_is_full() {
     assert_eq!(site.own(&format!("result {id} --snapshot state")).json(4)["status"], "held");
     assert!(site.histories(&id)[0]["events"].as_array().unwrap().len() < 200);
 
-    let program = flowc_host::read_program(&site.path("t.flowb")).unwrap();
+    let program = flowc_project::read_program(&site.path("t.flowb")).unwrap();
     let host = flowc_host::Host::new()
         .tool("double", |args: serde_json::Value| Ok(json!({"n": args["n"].as_i64().unwrap() * 2})));
     let run = host.restore(&program, &std::fs::read(site.path("state")).unwrap()).unwrap();

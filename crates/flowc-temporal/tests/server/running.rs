@@ -114,7 +114,7 @@ fn temporals_own_command_does_the_same() {
     site.replay(&site.histories(&id)[0], "order");
 
     for (wrong, words) in [
-        (r#"{"entry":"T-Order","inputs":{}}"#, "`inputs` is no option"),
+        (r#"{"entry":"T-Order","inputs":{}}"#, "`inputs` is not an option"),
         ("[]", "must be an object"),
         ("1 --input 2", "several arguments"),
         (r#"{"limits":{"openRequests":2000}}"#, "`openRequests` to be from 1 to 1000"),

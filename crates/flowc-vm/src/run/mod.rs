@@ -7,7 +7,6 @@ mod event;
 mod exchange;
 mod fiber;
 mod node_state;
-mod options;
 mod outcome;
 mod reply_check;
 mod rules;

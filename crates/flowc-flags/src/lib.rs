@@ -1,0 +1,154 @@
+//! The command-line flags that `flowc` and `flowc-temporal` share, and how both show text on a terminal.
+//!
+//! The doc comment of each flag is its text in `--help`. Each group of flags converts to the type that the runtime or the
+//! host takes, so the two commands cannot read a flag differently.
+
+mod values;
+
+use std::fmt::Write;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+use flowc_host::{FileError, Host, Http, McpServers, Mocks, ModelChoice, Models};
+use flowc_project::{read_input, read_input_file};
+use flowc_runtime::{Limit, LimitOverrides, StartOptions, VariableValue};
+
+use self::values::variable;
+pub use self::values::{ValueError, duration, size};
+
+/// The input of a new run.
+#[derive(Args)]
+pub struct StartFlags {
+    /// The entry to run [default: the only entry that no flow calls]
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// A JSON object to use as the initial dictionary; - reads stdin
+    #[arg(long, value_name = "FILE")]
+    pub input: Option<PathBuf>,
+    /// Set a custom variable; give an array or object as JSON
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    pub variables: Vec<(String, String)>,
+    /// The user's message
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub message: Option<String>,
+}
+
+impl StartFlags {
+    /// Reads the input, and returns the options of the run.
+    pub fn options(&self, limits: &LimitFlags) -> Result<StartOptions, FileError> {
+        let input = self.input.as_deref().map(|path| match is_stdin(path) {
+            true => read_input(io::stdin(), Path::new("stdin")),
+            false => read_input_file(path),
+        });
+        let variables = self.variables.iter().map(|(name, text)| (name.clone(), VariableValue::Text(text.clone())));
+        Ok(StartOptions {
+            entry: self.entry.clone(),
+            input: input.transpose()?,
+            variables: variables.collect(),
+            message: self.message.clone(),
+            limits: limits.overrides(),
+            ..StartOptions::default()
+        })
+    }
+}
+
+/// Whether a path is `-`, which stands for the standard input.
+pub fn is_stdin(path: &Path) -> bool {
+    path == "-"
+}
+
+/// What answers the requests of a run.
+#[derive(Args)]
+pub struct ProviderFlags {
+    /// Replace the model of every agent node; the provider is openai, anthropic or gemini
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub model: Option<ModelChoice>,
+    /// Fail a model call whose server is silent for this long [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
+    pub model_idle_timeout: Option<u64>,
+    /// Answer requests from this YAML or JSON file, and send none to a model or server
+    #[arg(long, value_name = "FILE")]
+    pub mock: Option<PathBuf>,
+    /// Serve tool nodes from the MCP servers in this file of Claude, Cursor or VS Code
+    #[arg(long, value_name = "FILE")]
+    pub mcp: Option<PathBuf>,
+    /// The most that the response to an http node may hold [default: 16MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub max_response: Option<u64>,
+    /// The time that one call of a script may take, in seconds or with a unit such as ms or m [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub max_script_time: Option<Duration>,
+    /// The memory that one call of a script may hold [default: 512MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub max_script_memory: Option<u64>,
+}
+
+impl ProviderFlags {
+    /// Builds a host that takes keys and secrets from the environment. The mocks are also returned, to be checked.
+    pub fn host(&self) -> Result<(Host, Option<Mocks>), FileError> {
+        let mut host = Host::new().missing_tool_hint("name its server with --mcp");
+        let models = self.model.iter().cloned().fold(Models::from_env(), Models::model);
+        let idle_timeout = self.model_idle_timeout.map(Duration::from_secs);
+        host = host.models(idle_timeout.into_iter().fold(models, Models::idle_timeout));
+        let http = Http::new().secrets(|name| std::env::var(name).ok());
+        host = host.http(self.max_response.into_iter().fold(http, Http::max_response));
+        host = self.mcp.as_deref().map(McpServers::load).transpose()?.into_iter().fold(host, Host::mcp);
+        host = self.max_script_time.into_iter().fold(host, Host::max_script_time);
+        host = self.max_script_memory.into_iter().fold(host, Host::max_script_memory);
+        let mocks = self.mock.as_deref().map(Mocks::load).transpose()?;
+        Ok((mocks.iter().cloned().fold(host, Host::mocks), mocks))
+    }
+}
+
+/// The limits that the VM enforces on one run.
+#[derive(Args)]
+#[command(next_help_heading = "Limits of one run")]
+pub struct LimitFlags {
+    /// Steps, which are charged by the size of data too [default: 300000000]
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u64>,
+    /// Depth of calls and branches [default: 1000]
+    #[arg(long, value_name = "N")]
+    max_depth: Option<u32>,
+    /// Memory held, in bytes or with KiB, MiB or GiB [default: 1GiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_memory: Option<u64>,
+    /// Branches alive at once [default: 100000]
+    #[arg(long, value_name = "N")]
+    max_branches: Option<u32>,
+    /// Size of a value when it is rendered or written out [default: 256MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_output: Option<u64>,
+    /// Calls of models [default: 10000]
+    #[arg(long, value_name = "N")]
+    max_model_calls: Option<u32>,
+}
+
+impl LimitFlags {
+    /// The limits that were given.
+    pub fn overrides(&self) -> LimitOverrides {
+        let all = [
+            (Limit::Steps, self.max_steps),
+            (Limit::Depth, self.max_depth.map(u64::from)),
+            (Limit::Memory, self.max_memory),
+            (Limit::Branches, self.max_branches.map(u64::from)),
+            (Limit::Output, self.max_output),
+            (Limit::ModelCalls, self.max_model_calls.map(u64::from)),
+        ];
+        all.into_iter().filter_map(|(limit, amount)| Some((limit, amount?))).collect()
+    }
+}
+
+/// Escapes control characters as JSON does, so that a terminal shows them and does not obey them.
+pub fn escape_controls(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.replace("\r\n", "\n").chars() {
+        match character.is_control() && !matches!(character, '\n' | '\t') {
+            true => _ = write!(shown, "\\u{:04x}", u32::from(character)),
+            false => shown.push(character),
+        }
+    }
+    shown
+}

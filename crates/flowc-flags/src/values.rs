@@ -1,0 +1,84 @@
+//! Parsers for the values of flags: durations, sizes and variables.
+
+use std::time::Duration;
+
+/// The value of a flag cannot be read.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ValueError {
+    /// It is not a duration.
+    #[error("expected a time, such as 30s, 500ms or 2m")]
+    Duration,
+    /// It is not a size.
+    #[error("expected a number of bytes, or one with a unit, such as 64MiB or 500kB")]
+    Size,
+    /// It is not a variable.
+    #[error("expected NAME=VALUE")]
+    Variable,
+}
+
+/// Parses a duration such as `500ms`, `1.5s` or `1h 30m`. A number with no unit is seconds.
+pub fn duration(text: &str) -> Result<Duration, ValueError> {
+    match text.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|_| ValueError::Duration),
+        Err(_) => humantime::parse_duration(text).map_err(|_| ValueError::Duration),
+    }
+}
+
+/// Parses a size such as `4096`, `64MiB` or `500kB`. A size beyond 64 bits counts as the largest.
+pub fn size(text: &str) -> Result<u64, ValueError> {
+    match parse_size::parse_size(text) {
+        Err(parse_size::Error::PosOverflow) => Ok(u64::MAX),
+        parsed => parsed.map_err(|_| ValueError::Size),
+    }
+}
+
+pub(crate) fn variable(text: &str) -> Result<(String, String), ValueError> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err(ValueError::Variable),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_are_seconds_or_have_a_unit() {
+        let micros = |text| duration(text).map(|time| time.as_micros());
+        for (text, expected) in [
+            ("30", 30_000_000),
+            ("0.25", 250_000),
+            ("0", 0),
+            ("0s", 0),
+            ("1.5s", 1_500_000),
+            ("0.5 s", 500_000),
+            ("500ms", 500_000),
+            ("2.5ms", 2_500),
+            ("2m", 120_000_000),
+            ("1h 30m", 5_400_000_000),
+        ] {
+            assert_eq!(micros(text), Ok(expected), "{text}");
+        }
+        for text in ["", "-1", "-1s", "NaN", "inf", "soon", "5 parsecs"] {
+            assert_eq!(duration(text), Err(ValueError::Duration), "{text}");
+        }
+    }
+
+    #[test]
+    fn sizes_are_bytes_or_have_a_unit() {
+        for (text, expected) in [
+            ("4096", 4096),
+            ("1KiB", 1024),
+            ("64 MiB", 64 << 20),
+            ("1.5GiB", 3 << 29),
+            ("500kB", 500_000),
+            ("99999999999999GiB", u64::MAX),
+        ] {
+            assert_eq!(size(text), Ok(expected), "{text}");
+        }
+        for text in ["", "-1", "lots", "MiB"] {
+            assert_eq!(size(text), Err(ValueError::Size), "{text}");
+        }
+    }
+}

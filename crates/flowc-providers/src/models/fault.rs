@@ -1,0 +1,258 @@
+//! Why a call gave no answer, told so that a person can act on it and a retry can judge it.
+
+use flowc_vm::{Answer, JsonError, Value};
+use reqwest::header::HeaderMap;
+
+use super::ModelChoice;
+use super::endpoint::Endpoint;
+use super::json::{Fields, object};
+use crate::network;
+use crate::secrets::Secrets;
+use flowc_runtime::context_overflow;
+
+/// The error codes with which Azure, OpenAI and Alibaba reject a prompt for its content.
+const BLOCKED_PROMPTS: [&str; 4] =
+    ["content_filter", "content_policy_violation", "invalid_prompt", "data_inspection_failed"];
+
+const LONGEST_MESSAGE: usize = 1000;
+const LONGEST_BODY: usize = 16 << 10;
+
+/// The kinds of failure. The manual's page on models explains each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reason {
+    Key,
+    Request,
+    Quota,
+    Context,
+    RateLimit,
+    Server,
+    Unreachable,
+    Stalled,
+    Broken,
+    Refused,
+    CutOff,
+    /// The answer exceeded the host's limit, which ends the run.
+    Limit,
+}
+
+impl Reason {
+    /// The value of `exc.details.reason`.
+    fn name(self) -> &'static str {
+        match self {
+            Reason::Key => "key",
+            Reason::Request => "request",
+            Reason::Quota => "quota",
+            Reason::Context => context_overflow::REASON,
+            Reason::RateLimit => "rateLimit",
+            Reason::Server => "server",
+            Reason::Unreachable => "unreachable",
+            Reason::Stalled => "stalled",
+            Reason::Broken => "broken",
+            Reason::Refused => "refused",
+            Reason::CutOff => "cutOff",
+            Reason::Limit => "limit",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Fault {
+    reason: Reason,
+    message: String,
+    /// Whether the same request may well succeed after a wait.
+    pub(super) is_transient: bool,
+    pub(super) retry_after_ms: Option<u64>,
+    has_wrong_setup: bool,
+    response: Option<Box<ErrorResponse>>,
+}
+
+/// What a server said about an error.
+#[derive(Debug)]
+struct ErrorResponse {
+    status: Option<u16>,
+    body: String,
+    /// The header `x-should-retry`, with which OpenAI and Anthropic overrule a client's own judgement.
+    should_retry: Option<bool>,
+}
+
+/// The request is too large to be written.
+impl From<JsonError> for Fault {
+    fn from(error: JsonError) -> Fault {
+        Fault::new(Reason::Request, format!("the request could not be written: {error}"))
+    }
+}
+
+impl Fault {
+    pub(super) fn new(reason: Reason, message: impl Into<String>) -> Fault {
+        Fault {
+            reason,
+            message: message.into(),
+            is_transient: matches!(reason, Reason::RateLimit | Reason::Server | Reason::Unreachable),
+            retry_after_ms: None,
+            has_wrong_setup: reason == Reason::Key,
+            response: None,
+        }
+    }
+
+    /// The host's own settings, such as an address, are wrong.
+    pub(super) fn setup(message: String) -> Fault {
+        Fault { has_wrong_setup: true, ..Fault::new(Reason::Request, message) }
+    }
+
+    /// The connection was lost before the answer was complete.
+    pub(super) fn interrupted(message: impl Into<String>) -> Fault {
+        Fault { is_transient: true, ..Fault::new(Reason::Broken, message) }
+    }
+
+    /// An error that the server sent, in place of a stream or, with no status, inside one.
+    pub(super) fn reported(
+        status: Option<u16>,
+        body: &str,
+        headers: &HeaderMap,
+        endpoint: &Endpoint,
+        max_tokens: Option<u64>,
+    ) -> Fault {
+        let parsed = Value::from_json(body).ok();
+        // Printed afresh, so that no escape disguises a key.
+        let body = parsed.as_ref().and_then(|parsed| parsed.to_json().ok()).unwrap_or_else(|| body.to_owned());
+        let parsed = parsed.unwrap_or_else(|| body.as_str().into());
+        let outer = parsed.as_array().and_then(<[Value]>::first).unwrap_or(&parsed);
+        let error = outer.get("error").unwrap_or(outer);
+        let words = error.at("message").as_str().or(error.as_str()).unwrap_or(&body).trim();
+        let explanation = context_overflow::explanation(&parsed);
+
+        let place = status.map_or("in the stream".to_owned(), |status| format!("HTTP {status}"));
+        let status = status.or_else(|| implied_status(error));
+        let has_bad_key = error.items_at("details").iter().any(|detail| detail.text_at("reason") == "API_KEY_INVALID");
+        let (keys, address) = (endpoint.provider.key_variables().join(" or "), endpoint.provider.address_variable());
+        let (reason, summary) = match if has_bad_key { Some(401) } else { status } {
+            _ if status == Some(402) || is_quota_spent(error) => {
+                (Reason::Quota, "the quota or credit is used up".into())
+            }
+            _ if context_overflow::is_reported(status, &explanation, max_tokens) => {
+                (Reason::Context, "the model's context is full".into())
+            }
+            Some(400) if BLOCKED_PROMPTS.iter().any(|code| explanation.contains(code)) => {
+                (Reason::Refused, "a filter blocked the prompt".into())
+            }
+            Some(300..400) => {
+                (Reason::Request, format!("the server redirects, so {address} must name the final address"))
+            }
+            Some(401) if endpoint.key().is_none() => (Reason::Key, format!("the server needs a key in {keys}")),
+            Some(401) => (Reason::Key, format!("the key in {keys} was not accepted")),
+            Some(404) if endpoint.is_custom() => (Reason::Request, format!("no such model, or {address} is wrong")),
+            // A 413 that is no full context is a limit on tokens per minute.
+            Some(413 | 429) => (Reason::RateLimit, "the rate limit was reached".into()),
+            Some(503 | 529) => (Reason::Server, "the server is overloaded or unavailable".into()),
+            Some(400..=407 | 409..500) => (Reason::Request, "the request was rejected".into()),
+            _ => (Reason::Server, "the server failed".to_owned()),
+        };
+        let message = format!("{summary} ({place}){}{words}", if words.is_empty() { "" } else { ": " });
+        let mut fault = Fault::new(reason, message);
+        match status {
+            // This one request is larger than the limit, however long it waits.
+            Some(413) => fault.is_transient = false,
+            // The providers use this status for a lock that timed out.
+            Some(409) => fault.is_transient = reason == Reason::Request,
+            Some(300..400 | 404) => fault.has_wrong_setup |= endpoint.is_custom(),
+            _ => {}
+        }
+        fault.retry_after_ms = network::retry_after_ms(headers).or_else(|| retry_delay_ms(error));
+        let should_retry = headers.get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
+        fault.response = Some(Box::new(ErrorResponse { status, body, should_retry }));
+        fault
+    }
+
+    /// Whether the same request could succeed with another key, address or `--model`.
+    pub(super) fn blames_host(&self) -> bool {
+        self.has_wrong_setup
+    }
+
+    /// Whether a node without `retry` tries again. A full context is the VM's to handle, whatever the server advises.
+    pub(super) fn is_retried_by_default(&self) -> bool {
+        let advice = self.response.as_ref().and_then(|response| response.should_retry);
+        self.reason != Reason::Context && advice.unwrap_or(self.is_transient)
+    }
+
+    /// The server's words, if it rejected the way in which the request was written.
+    pub(super) fn rejection(&self) -> Option<&str> {
+        let response = self.response.as_ref()?;
+        let is_rejection = match self.reason {
+            Reason::Request => matches!(response.status, Some(400 | 422)),
+            // llama.cpp answers with a 500 when the model's chat template raises an error.
+            Reason::Server => ["Jinja", "template", "must alternate"].iter().any(|word| response.body.contains(word)),
+            _ => false,
+        };
+        is_rejection.then_some(&response.body)
+    }
+
+    pub(super) fn of(self, model: &ModelChoice) -> Fault {
+        Fault { message: format!("{model}: {}", self.message), ..self }
+    }
+
+    /// The message, without the key or address that a server may have repeated in it.
+    pub(super) fn message(&self, secrets: &Secrets) -> String {
+        shorten(secrets.hide(&self.message), LONGEST_MESSAGE)
+    }
+
+    pub(super) fn into_answer(self, secrets: &Secrets) -> Answer {
+        let message = self.message(secrets);
+        if self.reason == Reason::Limit {
+            return Answer::limit(&message);
+        }
+        let body = self.response.as_ref().map(|response| shorten(secrets.hide(&response.body), LONGEST_BODY));
+        let answer = Answer::error(&message).details(object! {
+            "reason" => self.reason.name(),
+            "status" => self.response.and_then(|response| response.status).map(u64::from),
+            "body" => body.map(|body| Value::from_json(&body).unwrap_or_else(|_| body.into())),
+        });
+        match self.reason {
+            Reason::Key | Reason::Request | Reason::Quota | Reason::Context => answer.permanent(),
+            _ => self.retry_after_ms.into_iter().fold(answer, Answer::retry_after_ms),
+        }
+    }
+}
+
+fn shorten(mut text: String, longest: usize) -> String {
+    if text.len() > longest {
+        text.replace_range(text.floor_char_boundary(longest).., "…");
+    }
+    text
+}
+
+/// All three providers send this as a 429, though waiting a while does not help.
+fn is_quota_spent(error: &Value) -> bool {
+    let mut violations = error.items_at("details").iter().flat_map(|detail| detail.items_at("violations"));
+    let code = error.text_at("code");
+    matches!(code, "insufficient_quota" | "credit_balance_exhausted" | "organization_usage_limit_exceeded")
+        || code.ends_with("_spend_limit_exceeded")
+        || error.text_at("type") == "insufficient_quota"
+        // Anthropic has no code for these two.
+        || ["credit balance is too low", "reached your specified API usage limits"].iter().any(|words| error.text_at("message").contains(words))
+        || error.at("details").text_at("error_code") == "enforced_spend_limit_reached"
+        || violations.any(|violation| violation.text_at("quotaId").contains("PerDay"))
+}
+
+/// The status that an error inside a stream would have had outside it.
+fn implied_status(error: &Value) -> Option<u16> {
+    let code = error.at("code").as_i64().and_then(|code| u16::try_from(code).ok());
+    let named = |field| match error.text_at(field) {
+        "invalid_request_error" | "invalid_prompt" => Some(400),
+        "authentication_error" => Some(401),
+        "billing_error" => Some(402),
+        "permission_error" => Some(403),
+        "rate_limit_error" | "rate_limit_exceeded" => Some(429),
+        "overloaded_error" => Some(529),
+        _ => None,
+    };
+    code.or(error.text_at("code").parse().ok())
+        .filter(|code| (400..600).contains(code))
+        .or(named("code"))
+        .or(named("type"))
+}
+
+/// Gemini gives its delay in the body, as in `"retryDelay": "1.5s"`.
+fn retry_delay_ms(error: &Value) -> Option<u64> {
+    let delay = error.items_at("details").iter().find_map(|detail| detail.at("retryDelay").as_str())?;
+    Some((delay.strip_suffix('s')?.parse::<f64>().ok()? * 1000.0).ceil() as u64)
+}

@@ -1,0 +1,159 @@
+//! Answers `agent` nodes from OpenAI and compatible servers, Anthropic and Gemini.
+//!
+//! A request passes through these steps:
+//!
+//! 1. `choice` picks the model, and `endpoint` its address, key and protocol.
+//! 2. `prompt` reads the VM's payload, and `turns` puts the conversation in an order that the server accepts.
+//! 3. A codec in `protocol` writes the request's body.
+//! 4. `transport` sends it, and feeds the events of the response to the codec's decoder.
+//! 5. `completion` checks that the model stopped of its own accord, and makes the answer. Otherwise there is a `fault`.
+//!
+//! `call` runs these steps, and repeats them after a fault that an `adjustment` or a `retry` can cure.
+
+mod adjustment;
+mod call;
+mod choice;
+mod completion;
+mod echo;
+mod effort;
+mod endpoint;
+mod fault;
+mod json;
+mod prompt;
+mod protocol;
+mod retry;
+mod schema;
+mod tool_names;
+mod transport;
+mod turns;
+
+use std::env;
+use std::sync::Arc;
+use std::time::Duration;
+
+use flowc_vm::{Request, RequestKind};
+
+pub use self::choice::{InvalidModel, ModelChoice, ModelProvider, OpenAiApi};
+use self::endpoint::Endpoint;
+use self::retry::RetryPolicy;
+use crate::network;
+use flowc_runtime::ModelOverride;
+use flowc_runtime::provider::{Provider, Reply, Work};
+
+/// The keys, addresses and limits with which a host calls language models.
+#[derive(Clone)]
+#[must_use]
+pub struct Models {
+    /// In the order of `ModelProvider::ALL`.
+    endpoints: [Endpoint; 3],
+    replacement: Option<ModelChoice>,
+    idle_timeout: Duration,
+    answer_limit: usize,
+}
+
+impl Default for Models {
+    fn default() -> Self {
+        Models {
+            endpoints: ModelProvider::ALL.map(Endpoint::new),
+            replacement: None,
+            idle_timeout: Duration::from_secs(300),
+            answer_limit: 64 << 20,
+        }
+    }
+}
+
+impl Models {
+    /// The providers' own addresses, and no keys.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes keys and addresses from each provider's usual variables, such as `OPENAI_API_KEY` and `OPENAI_BASE_URL`.
+    /// `OPENAI_API`, which is `responses` or `chat`, sets [`openai_api`](Self::openai_api).
+    pub fn from_env() -> Self {
+        let read = |name: &str| env::var(name).ok().filter(|value| !value.trim().is_empty());
+        let mut models = Models::new();
+        models.endpoints[ModelProvider::OpenAi as usize].api =
+            read("OPENAI_API").map(|name| match name.trim().to_ascii_lowercase().as_str() {
+                "responses" => Ok(OpenAiApi::Responses),
+                "chat" => Ok(OpenAiApi::Chat),
+                _ => Err(name),
+            });
+        ModelProvider::ALL.into_iter().fold(models, |models, provider| {
+            let key = provider.key_variables().iter().copied().find_map(read).unwrap_or_default();
+            models.key(provider, &key).base_url(provider, &read(provider.address_variable()).unwrap_or_default())
+        })
+    }
+
+    /// Sets a provider's key. A blank one is none.
+    pub fn key(mut self, provider: ModelProvider, key: &str) -> Self {
+        self.endpoints[provider as usize].set_key(key);
+        self
+    }
+
+    /// Sends a provider's requests to this address, which then needs no key. A blank one is the provider's own.
+    pub fn base_url(mut self, provider: ModelProvider, url: &str) -> Self {
+        self.endpoints[provider as usize].set_base_url(url);
+        self
+    }
+
+    /// Calls the provider `openai` in this protocol, whatever its address.
+    ///
+    /// ```
+    /// use flowc_providers::{ModelProvider, Models, OpenAiApi};
+    ///
+    /// let gateway = Models::new().base_url(ModelProvider::OpenAi, "http://localhost:4000/v1");
+    /// let models = gateway.openai_api(OpenAiApi::Responses);
+    /// ```
+    pub fn openai_api(mut self, api: OpenAiApi) -> Self {
+        self.endpoints[ModelProvider::OpenAi as usize].api = Some(Ok(api));
+        self
+    }
+
+    /// Replaces the `provider` and `model` of every node.
+    pub fn model(mut self, model: ModelChoice) -> Self {
+        self.replacement = Some(model);
+        self
+    }
+
+    /// How long a server may stay silent, before or within its answer. The default is five minutes.
+    pub fn idle_timeout(mut self, timeout: Duration) -> Self {
+        self.idle_timeout = timeout;
+        self
+    }
+
+    /// The most bytes that a server may send as one answer. The default is 64 MiB.
+    pub fn answer_limit(mut self, bytes: usize) -> Self {
+        self.answer_limit = bytes;
+        self
+    }
+
+    /// The model that replaces those of the nodes, if [`model`](Self::model) set one.
+    pub fn model_override(&self) -> Option<ModelOverride> {
+        let choice = self.replacement.as_ref()?;
+        Some(ModelOverride::Named { provider: choice.provider.name().to_owned(), model: choice.name.clone() })
+    }
+
+    /// Returns the provider that serves `agent` nodes. Nothing is set up until the first of them runs.
+    pub fn into_provider(self) -> Arc<dyn Provider> {
+        Arc::new(Served(Arc::new(self)))
+    }
+}
+
+struct Served(Arc<Models>);
+
+impl Provider for Served {
+    fn serves(&self, request: &Request) -> bool {
+        request.kind() == RequestKind::Model
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn begin(&self, request: &Request, reply: Reply) -> Work {
+        let (models, payload, reporter) = (Arc::clone(&self.0), request.payload().clone(), reply.reporter());
+        let policy = RetryPolicy::of(request);
+        network::spawn(reply, async move { call::answer(&models, &payload, policy, &reporter).await })
+    }
+}

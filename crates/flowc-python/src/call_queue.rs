@@ -1,0 +1,98 @@
+//! Passes tool calls and events from the VM to Python, and the answers back.
+//!
+//! The run is driven without the GIL, so it cannot call Python itself. It leaves messages here, and the Python package
+//! takes them between steps and calls the user's functions.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use flowc_host::{Activity, Call, Host};
+use flowc_vm::{Answer, RequestKind, Value};
+
+use crate::lock;
+
+/// A message for Python: its kind (`tool`, `model`, `cancel` or `event`), the id of the request, and the payload or event.
+pub type Message = (&'static str, String, Value);
+
+/// Its locks are never held while anything is woken, since that may wait for the GIL.
+#[derive(Default)]
+pub struct CallQueue {
+    messages: Mutex<Vec<Message>>,
+    open: Mutex<BTreeMap<String, Arc<Call>>>,
+    /// The errors that models were told of, for the log.
+    tool_errors: Mutex<Vec<String>>,
+}
+
+impl CallQueue {
+    pub fn serve(self: &Arc<Self>, host: Host, kind: RequestKind) -> Host {
+        let queue = Arc::clone(self);
+        host.serve(kind, move |call| {
+            let id = call.request().id().to_string();
+            // Python may have other calls to make first.
+            call.queued();
+            lock(&queue.messages).push((kind.name(), id.clone(), call.request().payload().clone()));
+            lock(&queue.open).insert(id.clone(), Arc::new(call));
+            let guard = CancelOnDrop(Arc::clone(&queue), id);
+            async move {
+                let _guard = guard;
+                std::future::pending().await
+            }
+        })
+    }
+
+    pub fn observe(self: &Arc<Self>, host: Host) -> Host {
+        let queue = Arc::clone(self);
+        host.observer(move |observation| lock(&queue.messages).push(("event", String::new(), observation.to_value())))
+    }
+
+    pub fn collect_tool_errors(self: &Arc<Self>, host: Host) -> Host {
+        let queue = Arc::clone(self);
+        host.observer(move |observation| {
+            if let Activity::ToolError(call) = observation.activity() {
+                lock(&queue.tool_errors).push(call.to_string());
+            }
+        })
+    }
+
+    pub fn take_tool_errors(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.tool_errors))
+    }
+
+    pub fn has_messages(&self) -> bool {
+        !lock(&self.messages).is_empty()
+    }
+
+    pub fn take_messages(&self) -> Vec<Message> {
+        std::mem::take(&mut lock(&self.messages))
+    }
+
+    /// Answers a call. The answer is dropped if the call has been cancelled.
+    pub fn reply(&self, id: &str, answer: Answer) {
+        let open = lock(&self.open).remove(id);
+        if let Some(call) = open {
+            call.finish(answer);
+        }
+    }
+
+    pub fn started(&self, id: &str) {
+        let call = lock(&self.open).get(id).cloned();
+        call.into_iter().for_each(|call| call.started());
+    }
+
+    pub fn stream(&self, id: &str, text: &str) {
+        let call = lock(&self.open).get(id).cloned();
+        call.into_iter().for_each(|call| call.stream(text));
+    }
+}
+
+/// Lives for as long as the run wants the answer to a call. If it is dropped unanswered, Python is told to cancel the call.
+struct CancelOnDrop(Arc<CallQueue>, String);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        let unanswered = lock(&self.0.open).remove(&self.1);
+        if unanswered.is_some() {
+            lock(&self.0.messages).push(("cancel", std::mem::take(&mut self.1), Value::NULL));
+        }
+    }
+}

@@ -1,0 +1,322 @@
+//! A run together with the state of each request that it waits for.
+//!
+//! The VM only reports requests and takes answers. Every host must also remember what it has done about each request,
+//! and [`ActiveRun`] is that record. A request is one of three things:
+//!
+//! - A *call* goes to a model, a tool, an HTTP server or a script. It is first *unsent*, and then *in flight*. It is
+//!   *blocked* if nothing can serve it for now.
+//! - A *question* is an `ask` that waits for a person. If its node has a `timeoutMs`, it has a *deadline*.
+//! - A *timer* is the timeout of a call or a question, or the wait before a retry. The timeout of a call does not run
+//!   until the host starts it, so the time that a call spends in a queue does not count against it.
+//!
+//! All times are Unix milliseconds that the caller passes in. Nothing is allocated before the first request.
+
+use std::collections::BTreeMap;
+
+use flowc_vm::{Answer, Event, HostState, Object, Request, RequestId, RequestKind, Run, Status, UnfitReply, Value};
+
+use crate::questions::{self, ChoiceError};
+use crate::timer_queue::{EntryKind, TimerQueue};
+
+/// A run with its open calls, questions and timers.
+pub struct ActiveRun {
+    run: Run,
+    queue: TimerQueue,
+    unsent: BTreeMap<RequestId, Request>,
+    in_flight: BTreeMap<RequestId, Request>,
+    /// Each blocked call, with the reason.
+    blocked: BTreeMap<RequestId, (Request, String)>,
+    questions: BTreeMap<RequestId, Question>,
+    /// For each call that has a `timeoutMs`, the id of its timer and its length.
+    timeouts: BTreeMap<RequestId, (RequestId, u64)>,
+}
+
+struct Question {
+    request: Request,
+    deadline_ms: Option<i64>,
+}
+
+/// A timer whose time has come.
+#[derive(Clone, Copy, Debug)]
+pub struct ExpiredTimer {
+    /// The timer's request.
+    pub id: RequestId,
+    /// When it was due.
+    pub due_ms: i64,
+    /// Whether it is the deadline of a question.
+    pub is_deadline: bool,
+}
+
+/// What becomes of a user's message that arrives while the conversation's run is unfinished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MessageRoute {
+    /// The message answers this question.
+    Answer(RequestId),
+    /// A deadline passed before the message came. The run must take its timeouts first, and the message then goes to
+    /// whatever follows them: another question, or the next run.
+    AfterTimeouts,
+    /// The run has no question for the user, so the message cannot be used.
+    NotWaitingOnUser,
+}
+
+/// An answer was given to a question that the run is not waiting on.
+#[derive(Debug, thiserror::Error)]
+#[error("the run is not waiting for an answer to request {0}")]
+pub struct NotWaiting(RequestId);
+
+/// Why an answer was not taken. The run is unchanged.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RefusedAnswer {
+    /// No such question is open.
+    #[error(transparent)]
+    NotWaiting(#[from] NotWaiting),
+    /// The answer does not fit the question's `extract`, and the node has no `retry` or `onError` for that.
+    #[error(transparent)]
+    Unfit(#[from] UnfitReply),
+}
+
+impl ActiveRun {
+    /// Wraps a run, and tracks none of its requests yet.
+    #[inline]
+    pub fn new(run: Run) -> ActiveRun {
+        ActiveRun {
+            run,
+            queue: TimerQueue::default(),
+            unsent: BTreeMap::new(),
+            in_flight: BTreeMap::new(),
+            blocked: BTreeMap::new(),
+            questions: BTreeMap::new(),
+            timeouts: BTreeMap::new(),
+        }
+    }
+
+    /// The VM's run.
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
+    /// The VM's run, for changing its settings or stopping it. Give it answers through [`deliver`](Self::deliver).
+    pub fn run_mut(&mut self) -> &mut Run {
+        &mut self.run
+    }
+
+    /// Runs the flow for about `steps` steps, and returns its status and what happened.
+    ///
+    /// The caller must [`track`](Self::track) each new request, and [`close`](Self::close) each cancelled one.
+    #[inline]
+    pub fn advance(&mut self, steps: u64) -> (Status, impl Iterator<Item = Event> + use<>) {
+        (self.run.advance_by(steps), self.run.events())
+    }
+
+    /// Records a new request: a timer is set, an `ask` becomes a question, and anything else becomes an unsent call.
+    pub fn track(&mut self, request: Request, now_ms: i64) {
+        self.track_restored(request, now_ms, None);
+    }
+
+    /// As [`track`](Self::track), for a request of a restored run. `saved_due_ms` comes from its [`HostState`].
+    ///
+    /// A deadline and the wait before a retry keep their saved time. A call is sent again, so it gets its whole timeout
+    /// again, and so does a timer whose time was not saved.
+    pub fn track_restored(&mut self, request: Request, now_ms: i64, saved_due_ms: Option<i64>) {
+        match request.kind() {
+            RequestKind::Timer => self.add_timer(&request, now_ms, saved_due_ms),
+            RequestKind::Ask => _ = self.questions.insert(request.id(), Question { request, deadline_ms: None }),
+            _ => self.add_call(request),
+        }
+    }
+
+    /// Records a request as an unsent call, even if it is an `ask`.
+    pub fn add_call(&mut self, request: Request) {
+        self.unsent.insert(request.id(), request);
+    }
+
+    fn add_timer(&mut self, timer: &Request, now_ms: i64, saved_due_ms: Option<i64>) {
+        let delay_ms = timer.payload().get("delayMs").and_then(Value::as_f64).unwrap_or_default() as u64;
+        let due_ms = saved_due_ms.unwrap_or(now_ms.saturating_add_unsigned(delay_ms));
+        let Some(guarded) = timer.guarded_request() else {
+            return self.queue.insert(timer.id(), timer_answer(), due_ms, EntryKind::Timer);
+        };
+        if let Some(question) = self.questions.get_mut(&guarded) {
+            question.deadline_ms = Some(due_ms);
+            return self.queue.insert(timer.id(), timer_answer(), due_ms, EntryKind::Deadline);
+        }
+        self.timeouts.insert(guarded, (timer.id(), delay_ms));
+        if !(self.unsent.contains_key(&guarded) || self.blocked.contains_key(&guarded)) {
+            self.start_timeout(guarded, now_ms);
+        }
+    }
+
+    /// Gives an answer to the run now. Returns false if the request is no longer open, and the answer is then dropped.
+    pub fn deliver(&mut self, id: RequestId, answer: Answer) -> bool {
+        self.close(id);
+        self.run.answer(id, answer).is_ok()
+    }
+
+    /// Queues the answer to a request. [`pop_due`](Self::pop_due) returns it once its time has come.
+    pub fn schedule_answer(&mut self, id: RequestId, answer: Answer, due_ms: i64) {
+        self.in_flight.remove(&id);
+        self.queue.insert(id, answer, due_ms, EntryKind::Answer);
+    }
+
+    /// Removes the earliest queued answer or timer, if it is due. The caller then [delivers](Self::deliver) it.
+    pub fn pop_due(&mut self, now_ms: i64) -> Option<(RequestId, Answer)> {
+        self.queue.pop_due(now_ms)
+    }
+
+    /// The time of the earliest queued answer or timer.
+    pub fn next_due(&self) -> Option<i64> {
+        self.queue.next_due()
+    }
+
+    /// Lists the timers that are due, earliest first. They stay queued until they are [delivered](Self::deliver).
+    pub fn expired_timers(&self, now_ms: i64) -> Vec<ExpiredTimer> {
+        let expired = self.queue.timers().take_while(|&(due_ms, ..)| due_ms <= now_ms);
+        expired
+            .map(|(due_ms, kind, id)| ExpiredTimer { id, due_ms, is_deadline: kind == EntryKind::Deadline })
+            .collect()
+    }
+
+    /// Forgets a request that has been answered or cancelled.
+    pub fn close(&mut self, id: RequestId) {
+        self.queue.remove(id);
+        self.unsent.remove(&id);
+        self.in_flight.remove(&id);
+        self.blocked.remove(&id);
+        self.questions.remove(&id);
+        self.timeouts.remove(&id);
+    }
+
+    /// Whether nothing will happen by itself, apart from deadlines: only questions and blocked calls are left.
+    pub fn is_idle(&self) -> bool {
+        self.unsent.is_empty() && self.in_flight.is_empty() && self.queue.holds_only_deadlines()
+    }
+
+    /// What a snapshot must hold besides the VM's state: the time of each timer, and the host's `settings`.
+    pub fn host_state(&self, settings: Value) -> HostState {
+        HostState { timers: self.queue.timers().map(|(due_ms, _, id)| (id, due_ms)).collect(), settings }
+    }
+}
+
+/// Calls.
+impl ActiveRun {
+    /// The calls that wait to be sent, oldest first.
+    pub fn unsent_calls(&self) -> impl ExactSizeIterator<Item = &Request> {
+        self.unsent.values()
+    }
+
+    /// Every call that has no answer yet: unsent, in flight or blocked.
+    pub fn open_calls(&self) -> impl Iterator<Item = &Request> {
+        self.unsent.values().chain(self.in_flight.values()).chain(self.blocked_calls().map(|(request, _)| request))
+    }
+
+    /// Records that an unsent call is now in flight.
+    pub fn mark_sent(&mut self, call: RequestId) {
+        self.in_flight.extend(self.unsent.remove_entry(&call));
+    }
+
+    /// The timer of a call's `timeoutMs`, and its length in milliseconds.
+    pub fn timeout(&self, call: RequestId) -> Option<(RequestId, u64)> {
+        self.timeouts.get(&call).copied()
+    }
+
+    /// Starts or restarts the timeout of a call, if it has one.
+    pub fn start_timeout(&mut self, call: RequestId, sent_ms: i64) {
+        if let Some((timer, length_ms)) = self.timeout(call) {
+            self.queue.insert(timer, timer_answer(), sent_ms.saturating_add_unsigned(length_ms), EntryKind::Timer);
+        }
+    }
+
+    /// Stops the timeout of a call until it is [started](Self::start_timeout) again.
+    pub fn stop_timeout(&mut self, call: RequestId) {
+        if let Some((timer, _)) = self.timeout(call) {
+            self.queue.remove(timer);
+        }
+    }
+
+    /// Sets aside an unsent or in-flight call that nothing can serve for now. Returns false if there is no such call.
+    pub fn block(&mut self, call: RequestId, reason: String) -> bool {
+        let Some(request) = self.in_flight.remove(&call).or_else(|| self.unsent.remove(&call)) else { return false };
+        self.stop_timeout(call);
+        self.blocked.insert(call, (request, reason));
+        true
+    }
+
+    /// Makes a blocked call unsent again.
+    pub fn unblock(&mut self, call: RequestId) {
+        self.unsent.extend(self.blocked.remove(&call).map(|(request, _)| (call, request)));
+    }
+
+    /// The blocked calls, oldest first, each with its reason.
+    pub fn blocked_calls(&self) -> impl Iterator<Item = (&Request, &str)> {
+        self.blocked.values().map(|(request, reason)| (request, reason.as_str()))
+    }
+}
+
+/// Questions.
+impl ActiveRun {
+    /// The open questions, in the order in which they were asked.
+    pub fn questions(&self) -> impl Iterator<Item = &Request> {
+        self.questions.values().map(|question| &question.request)
+    }
+
+    /// The oldest open question that is for the user, and not for someone whom its `to` names.
+    pub fn question_for_user(&self) -> Option<&Request> {
+        self.questions().find(|question| question.is_for_user())
+    }
+
+    /// Finds the question that an answer is meant for: the one whose id or node is `to`, or else the only one for the user.
+    ///
+    /// `option_name` is how the caller's users spell `to`, such as `--to`. Error messages quote it.
+    pub fn choose_question(&self, to: Option<&str>, option_name: &'static str) -> Result<RequestId, ChoiceError> {
+        questions::choose(&Vec::from_iter(self.questions()), to, option_name)
+    }
+
+    /// Decides what becomes of a user's message that arrives at `now_ms`.
+    pub fn route_message(&self, now_ms: i64) -> MessageRoute {
+        if self.questions.keys().any(|&question| self.is_overdue(question, now_ms)) {
+            return MessageRoute::AfterTimeouts;
+        }
+        self.question_for_user().map_or(MessageRoute::NotWaitingOnUser, |question| MessageRoute::Answer(question.id()))
+    }
+
+    /// Whether a question's deadline has passed, so that an answer to it would not be used.
+    pub fn is_overdue(&self, question: RequestId, now_ms: i64) -> bool {
+        let deadline_ms = self.questions.get(&question).and_then(|question| question.deadline_ms);
+        deadline_ms.is_some_and(|deadline_ms| deadline_ms <= now_ms)
+    }
+
+    /// Checks a person's answer and queues it. Deadlines that have already passed are delivered before it.
+    pub fn answer_question(&mut self, question: RequestId, answer: Answer, now_ms: i64) -> Result<(), RefusedAnswer> {
+        if !self.questions.contains_key(&question) {
+            return Err(NotWaiting(question).into());
+        }
+        if let Some(reply) = answer.to_value().get("result").filter(|_| !self.is_overdue(question, now_ms)) {
+            self.run.check_reply(question, reply)?;
+        }
+        self.questions.remove(&question);
+        self.schedule_answer(question, answer, now_ms);
+        Ok(())
+    }
+
+    /// The open questions as the JSON list `pending`.
+    pub fn describe_questions(&self) -> Value {
+        self.questions.values().map(|question| questions::describe(&question.request, question.deadline_ms)).collect()
+    }
+
+    /// The JSON object that reports a waiting run: `{status, run, pending, output}`.
+    ///
+    /// `run_id` is the id by which users know the run. Under Temporal, that is the id of its workflow.
+    pub fn waiting_status(&self, run_id: &str) -> Value {
+        Value::from(Object::from([
+            ("status", "waiting".into()),
+            ("run", run_id.into()),
+            ("pending", self.describe_questions()),
+            ("output", self.run.output().iter().cloned().collect()),
+        ]))
+    }
+}
+
+fn timer_answer() -> Answer {
+    Answer::result(Value::NULL)
+}

@@ -1,0 +1,238 @@
+//! Prepared answers that stand in for models, tools, servers and people.
+//!
+//! [`Mocks`] holds a list of answers for each node, and never changes, so runs can share it. Each run has its own
+//! [`MockCursor`], which records the answers that it has not used yet.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use flowc_vm::{Answer, InvalidAnswer, Object, Program, Request, RequestId, Value, View};
+
+/// Answers by node, in the format of `flowc run --mock`. Each run uses every list from its beginning.
+#[derive(Clone, Debug, Default)]
+pub struct Mocks {
+    /// Each key as it was written, with its answers. No list is empty.
+    lists: Vec<(String, Vec<Mock>)>,
+    list_by_key: HashMap<String, usize>,
+    /// The object that the mocks were read from, which is saved with a run.
+    source: Object,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Mock {
+    pub(crate) answer: Answer,
+    pub(crate) delay_ms: u64,
+    must_contain: Option<String>,
+}
+
+/// Mocks that are malformed, or that do not fit the program.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct MocksError(#[from] Problem);
+
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error("expected an object that maps nodes to their answers, found {0}")]
+    NotAnObject(&'static str),
+    #[error("the mock for `{0}` has no answers")]
+    NoAnswers(String),
+    #[error("answer {number} of the mock for `{key}`: {cause}")]
+    BadAnswer { key: String, number: usize, cause: InvalidMock },
+    #[error("the mock for `{key}` names no node that makes requests; did you mean `{suggestion}`?")]
+    MisspelledNode { key: String, suggestion: String },
+    #[error("the mock for `{0}` names no node that makes requests; a key is a node's id, or `Controller.id`")]
+    UnknownNode(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum InvalidMock {
+    #[error("expected an object such as {{result: …}} or {{error: …}}, found {0}")]
+    NotAnObject(&'static str),
+    #[error("`delayMs` must be a whole number from 0 up")]
+    Delay,
+    #[error("`match` must be text; put it in quotes")]
+    Match,
+    #[error("{0}; answers look like {{result: …, delayMs: 40}} or {{error: …, match: …}}")]
+    Answer(InvalidAnswer),
+}
+
+/// How far a run has come in its mocks.
+#[derive(Default)]
+pub(crate) struct MockCursor {
+    /// For each list that the run has drawn on, the answers that it has not used yet.
+    lists: HashMap<usize, BTreeSet<usize>>,
+    /// The list and answer that each open request has used up.
+    taken: HashMap<RequestId, (usize, usize)>,
+}
+
+impl MockCursor {
+    pub(crate) fn close(&mut self, id: RequestId) {
+        self.taken.remove(&id);
+    }
+
+    /// `[[list, [answer, …]], …]`. A restored run makes its open requests again, so their answers count as unused.
+    pub(crate) fn to_value(&self) -> Value {
+        let mut lists = BTreeMap::from_iter(self.lists.clone());
+        self.taken.values().for_each(|&(list, answer)| _ = lists.entry(list).or_default().insert(answer));
+        let number = |index: usize| Value::from(index as u64);
+        lists
+            .into_iter()
+            .map(|(list, unused)| Value::from(vec![number(list), unused.into_iter().map(number).collect()]))
+            .collect()
+    }
+}
+
+pub(crate) enum Lookup<'a> {
+    Found(&'a Mock),
+    /// The node has answers, but each has a `match` that the request lacks.
+    NoneMatches,
+    Unmocked,
+}
+
+impl Mocks {
+    /// Reads an object that maps `node` or `Controller.node` to one answer or a list of them. Null holds no mocks.
+    pub fn from_value(value: &Value) -> Result<Mocks, MocksError> {
+        let mut mocks = Mocks::default();
+        if value.is_null() {
+            return Ok(mocks);
+        }
+        let nodes = value.as_object().ok_or(Problem::NotAnObject(value.description()))?;
+        mocks.source = nodes.clone();
+        for (key, answers) in nodes.iter() {
+            let answers = answers.as_array().unwrap_or(std::slice::from_ref(answers));
+            if answers.is_empty() {
+                return Err(Problem::NoAnswers(key.to_owned()).into());
+            }
+            let read = |(index, answer): (usize, &Value)| {
+                Mock::from_value(answer).map_err(|cause| Problem::BadAnswer {
+                    key: key.to_owned(),
+                    number: index + 1,
+                    cause,
+                })
+            };
+            mocks.list_by_key.insert(key.to_owned(), mocks.lists.len());
+            mocks.lists.push((key.to_owned(), answers.iter().enumerate().map(read).collect::<Result<_, _>>()?));
+        }
+        Ok(mocks)
+    }
+
+    pub(crate) fn to_value(&self) -> Value {
+        self.source.clone().into()
+    }
+
+    /// Reads [`MockCursor::to_value`], leaving out answers that these mocks do not have.
+    pub(crate) fn read_cursor(&self, value: &Value) -> MockCursor {
+        let mut lists = HashMap::from_iter(value.to_serde::<Vec<(usize, BTreeSet<usize>)>>().unwrap_or_default());
+        for (&list, unused) in &mut lists {
+            unused.split_off(&self.lists.get(list).map_or(0, |(_, answers)| answers.len()));
+        }
+        MockCursor { lists, taken: HashMap::new() }
+    }
+
+    /// Refuses a key that names no node of `program`, since that mock could never be used.
+    pub fn check(&self, program: &Program) -> Result<(), MocksError> {
+        if self.lists.is_empty() {
+            return Ok(());
+        }
+        let mut named = vec![false; self.lists.len()];
+        for (controller, node) in program.requesting_nodes() {
+            for list in self.lists_for(controller, node) {
+                named[list] = true;
+            }
+        }
+        let Some(((key, _), _)) = self.lists.iter().zip(named).find(|(_, is_named)| !is_named) else { return Ok(()) };
+        Err(MocksError(match suggest_node(key, program) {
+            Some(suggestion) => Problem::MisspelledNode { key: key.clone(), suggestion },
+            None => Problem::UnknownNode(key.clone()),
+        }))
+    }
+
+    /// The lists that apply to a node, the more specific first.
+    fn lists_for(&self, controller: &str, node: &str) -> impl Iterator<Item = usize> {
+        let qualified = self.list_by_key.get(&format!("{controller}.{node}"));
+        qualified.into_iter().chain(self.list_by_key.get(node)).copied()
+    }
+
+    /// Takes the first unused answer that fits the request, or else the last that fits.
+    pub(crate) fn take(&self, request: &Request, cursor: &mut MockCursor) -> Lookup<'_> {
+        let Some(list) = self.lists_for(request.controller(), request.node()).next() else {
+            return Lookup::Unmocked;
+        };
+        let answers = &self.lists[list].1;
+        let unused = cursor.lists.entry(list).or_insert_with(|| (0..answers.len()).collect());
+        let fits = matcher(answers, request);
+        match unused.iter().copied().find(&fits).or_else(|| (0..answers.len()).rev().find(&fits)) {
+            Some(index) => {
+                if unused.remove(&index) {
+                    cursor.taken.insert(request.id(), (list, index));
+                }
+                Lookup::Found(&answers[index])
+            }
+            None => Lookup::NoneMatches,
+        }
+    }
+
+    /// Finds an answer without a cursor, from the number of requests that the node has made before.
+    ///
+    /// Those requests may have fitted another `match`. So if the list uses `match`, the request's attempt is the count.
+    pub(crate) fn nth(&self, request: &Request, earlier_requests: usize) -> Lookup<'_> {
+        let Some(list) = self.lists_for(request.controller(), request.node()).next() else {
+            return Lookup::Unmocked;
+        };
+        let answers = &self.lists[list].1;
+        let has_match = answers.iter().any(|mock| mock.must_contain.is_some());
+        let count = if has_match { request.attempt() as usize } else { earlier_requests.saturating_add(1) };
+        let found = (0..answers.len()).filter(matcher(answers, request)).take(count).last();
+        found.map_or(Lookup::NoneMatches, |index| Lookup::Found(&answers[index]))
+    }
+}
+
+/// Returns a test of whether the answer at an index fits the request.
+fn matcher(answers: &[Mock], request: &Request) -> impl Fn(&usize) -> bool {
+    let json = std::cell::LazyCell::new(|| request.payload().to_json());
+    move |&index| match &answers[index].must_contain {
+        // A payload that is too large to write is too large to search.
+        Some(text) => json.as_ref().is_ok_and(|json| json.contains(text) || contains_text(request.payload(), text)),
+        None => true,
+    }
+}
+
+impl Mock {
+    fn from_value(value: &Value) -> Result<Mock, InvalidMock> {
+        let mut fields = value.as_object().cloned().ok_or(InvalidMock::NotAnObject(value.description()))?;
+        let delay_ms = match value.get("delayMs") {
+            Some(delay) => delay.as_i64().and_then(|delay| u64::try_from(delay).ok()).ok_or(InvalidMock::Delay)?,
+            None => 0,
+        };
+        let must_contain = match value.get("match") {
+            Some(text) => Some(text.as_str().ok_or(InvalidMock::Match)?.to_owned()),
+            None => None,
+        };
+        fields.remove("delayMs");
+        fields.remove("match");
+        let answer = Answer::from_value(&fields.into()).map_err(InvalidMock::Answer)?;
+        Ok(Mock { answer, delay_ms, must_contain })
+    }
+}
+
+/// Finds the node whose id is most like the one in `key`, ignoring any controller before the dot.
+fn suggest_node(key: &str, program: &Program) -> Option<String> {
+    let id = key.rsplit('.').next()?;
+    let ids: Vec<&str> = program.requesting_nodes().map(|(_, node)| node).collect();
+    let closest = *similar::get_close_matches(id, &ids, 1, 0.7).first()?;
+    let (controller, node) = program.requesting_nodes().find(|&(_, node)| node == closest)?;
+    Some(if id == key { node.to_owned() } else { format!("{controller}.{node}") })
+}
+
+/// Searches the texts themselves, in which quotes and line breaks are not escaped as they are in JSON.
+fn contains_text(payload: &Value, wanted: &str) -> bool {
+    let mut remaining = vec![payload];
+    while let Some(value) = remaining.pop() {
+        match value.view() {
+            View::Text(text) if text.contains(wanted) => return true,
+            View::Array(items) => remaining.extend(items),
+            View::Object(fields) => remaining.extend(fields.iter().map(|(_, field)| field)),
+            _ => {}
+        }
+    }
+    false
+}

@@ -1,0 +1,165 @@
+//! The settings that stay with a run: its mocks, its model, whether it may use the network, and its time zone.
+//!
+//! The first three each keep requests from going somewhere. If a resumed run lost one because a flag was forgotten, a
+//! test could charge a real card. So they are saved with the run. A later host can replace one by having its own, or
+//! drop all three by being [live](Environment::is_live). No host changes the time zone.
+
+use std::sync::Arc;
+
+use flowc_vm::{Answer, Object, Request, RequestId, RequestKind, Value};
+
+use crate::clock::{Clock, Zone};
+use crate::environment::{Environment, ModelOverride};
+use crate::mocks::{Lookup, MockCursor, Mocks};
+use crate::provider::{MissingSetup, Provider};
+
+#[derive(Default)]
+pub(crate) struct RunSettings {
+    mocks: Option<Arc<Mocks>>,
+    mock_cursor: Option<Box<MockCursor>>,
+    model: Option<ModelOverride>,
+    is_offline: bool,
+    /// It is `None` if the run has one fixed offset from UTC.
+    pub(crate) zone: Option<Zone>,
+}
+
+impl RunSettings {
+    pub(crate) fn new(environment: &Environment) -> RunSettings {
+        let mut settings = RunSettings::default();
+        settings.adopt(environment);
+        settings
+    }
+
+    /// Takes over the settings that `environment` has. The run keeps its others, unless the environment is live.
+    pub(crate) fn adopt(&mut self, environment: &Environment) {
+        let is_same =
+            self.mocks.as_ref().zip(environment.mocks.as_ref()).is_some_and(|(own, new)| Arc::ptr_eq(own, new));
+        if !is_same && (environment.is_live || environment.mocks.is_some()) {
+            (self.mocks, self.mock_cursor) = (environment.mocks.clone(), None);
+        }
+        if environment.is_live || environment.model.is_some() {
+            self.model.clone_from(&environment.model);
+        }
+        self.is_offline = environment.network.map_or(self.is_offline && !environment.is_live, |is_allowed| !is_allowed);
+    }
+
+    pub(crate) fn has_mocks(&self) -> bool {
+        self.mocks.is_some()
+    }
+
+    pub(crate) fn take_mock(&mut self, request: &Request) -> Lookup<'_> {
+        match &self.mocks {
+            Some(mocks) => mocks.take(request, self.mock_cursor.get_or_insert_default()),
+            None => Lookup::Unmocked,
+        }
+    }
+
+    /// Records that a request has been answered or cancelled.
+    pub(crate) fn close(&mut self, id: RequestId) {
+        self.mock_cursor.iter_mut().for_each(|cursor| cursor.close(id));
+    }
+
+    /// Finds the provider for a request that has no mock.
+    pub(crate) fn provider<'a>(&self, environment: &'a Environment, request: &Request) -> Option<&'a dyn Provider> {
+        let may_be_remote = !(self.has_mocks() || self.is_offline || self.needs_function(request));
+        let mut providers = environment.providers.iter().rev().map(Arc::as_ref);
+        providers.find(|provider| (may_be_remote || !provider.is_remote()) && provider.serves(request))
+    }
+
+    fn needs_function(&self, request: &Request) -> bool {
+        request.kind() == RequestKind::Model && self.model == Some(ModelOverride::Function)
+    }
+
+    /// Returns the request as its provider must get it, with the run's own model or time zone.
+    pub(crate) fn prepare(&self, request: Request, clock: &dyn Clock) -> Request {
+        let changes = match (request.kind(), &self.model, &self.zone) {
+            (RequestKind::Model, Some(ModelOverride::Named { provider, model }), _) => {
+                vec![("provider", provider.as_str()), ("model", model.as_str())]
+            }
+            (RequestKind::Script, _, Some(zone)) => vec![("timeZone", zone.name(clock))],
+            _ => return request,
+        };
+        let mut payload = request.payload().as_object().cloned().unwrap_or_default();
+        changes.into_iter().for_each(|(name, value)| payload.insert(name, value.into()));
+        request.with_payload(payload.into())
+    }
+
+    /// Marks an answer with the time at which it came, and with the run's offset from UTC at that time.
+    pub(crate) fn with_time(&self, answer: Answer, unix_ms: i64, clock: &dyn Clock) -> Answer {
+        let offset = self.zone.as_ref().and_then(|zone| clock.utc_offset(zone, unix_ms));
+        offset.into_iter().fold(answer.at(unix_ms), Answer::utc_offset)
+    }
+
+    /// Says why nothing serves a request, and what to do about it.
+    ///
+    /// `no_mock_matches` is true if its node has mocks, but each has a `match` that the request lacks.
+    pub(crate) fn explain_missing(
+        &self,
+        environment: &Environment,
+        request: &Request,
+        no_mock_matches: bool,
+    ) -> MissingSetup {
+        let node = request.node();
+        let wanted = match (request.kind(), request.payload().get("name").and_then(Value::as_str)) {
+            (RequestKind::Tool, Some(name)) => format!("the tool `{name}`"),
+            (kind, _) => format!("{} requests", kind.name()),
+        };
+        let message = if no_mock_matches {
+            format!("no mock for `{node}` has a `match` that this request contains")
+        } else if self.has_mocks() && environment.mocks.is_none() {
+            format!("the run began with mocks, and has none for `{node}`; resume it live, or with other mocks")
+        } else if self.has_mocks() {
+            format!("there is no mock for `{node}`, and nothing else serves {wanted}")
+        } else if self.needs_function(request) {
+            "the run began with a model function; give it one again, or resume it live to use the providers".to_owned()
+        } else if request.kind() == RequestKind::Tool {
+            format!("nothing serves {wanted}; {}, or give `{node}` a mock", environment.missing_tool_hint)
+        } else if self.is_offline {
+            format!("nothing serves {wanted}, since the network is off for this run; give `{node}` a mock")
+        } else {
+            format!("nothing serves {wanted}; give `{node}` a mock")
+        };
+        MissingSetup(Answer::error(&message).missing_setup())
+    }
+
+    /// Returns the settings as a snapshot holds them.
+    pub(crate) fn to_value(&self, clock: &dyn Clock) -> Value {
+        if self.mocks.is_none() && self.model.is_none() && !self.is_offline && self.zone.is_none() {
+            return Value::NULL;
+        }
+        let model = match &self.model {
+            Some(ModelOverride::Named { provider, model }) => {
+                vec![provider.as_str().into(), model.as_str().into()].into()
+            }
+            Some(ModelOverride::Function) => "function".into(),
+            None => Value::NULL,
+        };
+        Value::from(Object::from([
+            ("mocks", self.mocks.as_ref().map_or(Value::NULL, |mocks| mocks.to_value())),
+            ("unusedMocks", self.mock_cursor.as_ref().map_or(Value::NULL, |cursor| cursor.to_value())),
+            ("model", model),
+            ("offline", self.is_offline.into()),
+            ("timeZone", self.zone.as_ref().map_or(Value::NULL, |zone| zone.name(clock).into())),
+        ]))
+    }
+
+    /// Reads [`to_value`](Self::to_value). Mocks that cannot be read count as empty, so that no request is sent.
+    pub(crate) fn from_value(value: &Value, clock: &dyn Clock) -> RunSettings {
+        let part = |name| value.get(name).filter(|part| !part.is_null());
+        let mocks = part("mocks").map(|mocks| Mocks::from_value(mocks).unwrap_or_default());
+        let model = part("model").map(|model| match model.to_serde() {
+            Ok((provider, model)) => ModelOverride::Named { provider, model },
+            Err(_) => ModelOverride::Function,
+        });
+        RunSettings {
+            mock_cursor: mocks
+                .as_ref()
+                .zip(part("unusedMocks"))
+                .map(|(mocks, cursor)| Box::new(mocks.read_cursor(cursor))),
+            mocks: mocks.map(Arc::new),
+            model,
+            zone: part("timeZone").and_then(Value::as_str).map(|name| Zone::from_name(name, clock)),
+            is_offline: part("offline").and_then(Value::as_bool) == Some(true),
+        }
+    }
+}

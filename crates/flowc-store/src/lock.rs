@@ -1,0 +1,70 @@
+//! The lock that a process holds while it drives a run.
+//!
+//! It is a file in a folder beside the store, named by the run's number. The system releases it if the process dies. The
+//! file's modification time also records when the run's latest commit ended.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use crate::database::Store;
+use crate::error::{Cause, StoreError};
+
+pub(super) struct Lock {
+    file: File,
+    path: PathBuf,
+}
+
+impl Lock {
+    /// Records that a commit has just ended. The row's own time is taken before the wait for the disk.
+    pub fn record_commit(&self) {
+        // A length of 1 marks the time as that of a commit, and not of the file's creation. On failure, the row's time is used.
+        let _ = self.file.set_len(1).and_then(|()| self.file.set_modified(SystemTime::now()));
+    }
+
+    /// Removes the lock of a run that is over or deleted. Its number is never used again, so whoever takes the lock next
+    /// finds the run over or deleted too.
+    pub fn remove(self) {
+        // A file that is left behind does no harm.
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+impl Store {
+    pub(super) fn lock(&self, number: i64, run: &str) -> Result<Lock, StoreError> {
+        self.try_lock(number, run).map_err(|cause| self.error(cause))
+    }
+
+    pub(super) fn try_lock(&self, number: i64, run: &str) -> Result<Lock, Cause> {
+        let path = self.lock_path(number)?;
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let file = File::options().create(true).append(true).open(&path)?;
+        // A listing holds the lock for an instant, to see whether anyone else does.
+        for _ in 0..10 {
+            match file.try_lock() {
+                Ok(()) => return Ok(Lock { file, path }),
+                Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(5)),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+            }
+        }
+        Err(Cause::RunTaken(run.to_owned()))
+    }
+
+    /// When a run's latest commit ended, if that was [recorded](Lock::record_commit).
+    pub(super) fn latest_commit(&self, number: i64) -> Option<SystemTime> {
+        fs::metadata(self.lock_path(number).ok()?).ok().filter(|file| file.len() > 0)?.modified().ok()
+    }
+
+    pub(super) fn is_locked(&self, number: i64) -> bool {
+        let file = self.lock_path(number).and_then(File::open);
+        file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    fn lock_path(&self, number: i64) -> io::Result<PathBuf> {
+        let mut folder = fs::canonicalize(self.path())?.into_os_string();
+        folder.push("-locks");
+        Ok(PathBuf::from(folder).join(number.to_string()))
+    }
+}
