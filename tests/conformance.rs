@@ -1,4 +1,7 @@
-//! Runs each case of the conformance suite and of the manual's examples as a test of its own.
+//! Runs the conformance suite and the tests of the manual's examples under `cargo test`.
+//!
+//! Each case of each `.test.yaml` file becomes a test of its own, named `FILE: CASE`, so that a filter can select it.
+//! This is the same work as `flowc test tests/conformance spec/examples`.
 
 use std::path::Path;
 use std::process::ExitCode;

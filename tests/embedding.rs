@@ -1,4 +1,7 @@
-//! The Rust examples of `spec/guide/embedding.md` run, and the page shows each example as it is in its file.
+//! Checks the examples of `spec/guide/embedding.md`.
+//!
+//! The Rust examples are compiled into this test and run. The page must also show each example exactly as its file has
+//! it. The Python and C examples are run by the tests in `bindings/`.
 
 use std::path::Path;
 use std::{env, fs};

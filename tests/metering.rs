@@ -1,4 +1,7 @@
-//! Work that grows with the size of the data is charged in steps, however few instructions ask for it.
+//! Checks that work is charged in steps in proportion to the size of the data.
+//!
+//! One instruction can copy or walk a large value. If that cost only one step, a small flow could run far longer than
+//! its step limit suggests. Each test repeats one node under a fixed step limit, on small data and on large data.
 
 use flowc_compiler::{Sources, compile};
 use flowc_vm::{ErrorKind, Limits, Object, Start, Status, Value};

@@ -136,13 +136,13 @@ class Conversation:
         self.clock = 0
         self.memory = None
         # What `flowc run` would print now.
-        self.standing = {}
+        self.state = {}
 
     def now(self):
         return self.began + timedelta(milliseconds=self.clock)
 
     def is_waiting(self):
-        return self.standing.get("status") == "waiting"
+        return self.state.get("status") == "waiting"
 
     def take(self, turn):
         self.journal = {"nodes": [], "output": [], "requests": []}
@@ -153,16 +153,16 @@ class Conversation:
         self.clock = max(self.clock, until)
         has_reply = "answer" in turn or turn.get("message") is not None
         if has_reply and self.is_waiting():
-            meant = [ask for ask in self.standing["pending"] if turn.get("to") in (None, ask["node"])]
+            meant = [ask for ask in self.state["pending"] if turn.get("to") in (None, ask["node"])]
             question = next(ask for ask in meant if "answer" in turn or ask["to"] is None)
             if refusal := self.answer(question["id"], turn.get("answer", turn.get("message"))):
-                return self.standing | self.journal | {"answerError": refusal}
+                return self.state | self.journal | {"answerError": refusal}
         elif has_reply or not was_waiting:
             self.runs += 1
             if refusal := self.start(turn, f"run-{self.runs}", "session-1", f"request-{self.runs}"):
                 return {"startError": refusal}
-        error = {"error": {"details": {}} | self.standing["error"]} if "error" in self.standing else {}
-        return {"pending": []} | self.standing | error | self.journal
+        error = {"error": {"details": {}} | self.state["error"]} if "error" in self.state else {}
+        return {"pending": []} | self.state | error | self.journal
 
     def note(self, event):
         if event["event"] == "node":

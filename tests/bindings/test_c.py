@@ -86,7 +86,7 @@ class InC(Conversation):
         self.call = call
 
     def start(self, turn, run_id, session_id, request_id):
-        self.agenda, self.questions = {}, {}
+        self.scheduled, self.questions = {}, {}
         options = {name: turn.get(name) for name in ("entry", "input", "vars", "message", "limits")}
         options |= {"runId": run_id, "sessionId": session_id, "requestId": request_id}
         options |= {"nowMs": round(self.now().timestamp() * 1000), "utcOffsetMinutes": self.began.utcoffset() // timedelta(minutes=1)}
@@ -97,7 +97,7 @@ class InC(Conversation):
         self.drive()
 
     def deadlines(self):
-        return [due for due, *_ in self.agenda.values()]
+        return [due for due, *_ in self.scheduled.values()]
 
     def wake(self):
         self.deliver()
@@ -116,22 +116,22 @@ class InC(Conversation):
                 if event["event"] == "request":
                     self.dispatch(event)
                 elif event["event"] == "cancel":
-                    self.agenda.pop(event["id"], None)
+                    self.scheduled.pop(event["id"], None)
                     self.questions.pop(event["id"], None)
             if status == "finished":
-                self.standing, self.memory = self.call("outcome"), self.call("conversation")
+                self.state, self.memory = self.call("outcome"), self.call("conversation")
                 return
             if status == "waiting":
                 self.call("reload")
-                assert {event["id"] for event in self.call("events")} == self.agenda.keys() | self.questions.keys()
-                if all(reason == DEADLINE for _, reason, *_ in self.agenda.values()):
-                    self.standing = {"status": "waiting", "pending": list(self.questions.values())}
+                assert {event["id"] for event in self.call("events")} == self.scheduled.keys() | self.questions.keys()
+                if all(reason == DEADLINE for _, reason, *_ in self.scheduled.values()):
+                    self.state = {"status": "waiting", "pending": list(self.questions.values())}
                     return
                 self.deliver()
 
     def deliver(self):
-        self.clock, _, number, answer = min(self.agenda.values())
-        del self.agenda[str(number)]
+        self.clock, _, number, answer = min(self.scheduled.values())
+        del self.scheduled[str(number)]
         self.call("answer", number, json.dumps(self.timed(answer)))
 
     def timed(self, answer):
@@ -156,7 +156,7 @@ class InC(Conversation):
         else:
             wanted = f"the tool `{payload['name']}`" if kind == "tool" else f"{kind} requests"
             answer = {"error": f"there is no mock for `{node}`, and nothing else serves {wanted}", "permanent": True, "missingSetup": True}
-        self.agenda[request["id"]] = self.clock + delay, reason, int(request["id"]), answer
+        self.scheduled[request["id"]] = self.clock + delay, reason, int(request["id"]), answer
 
 
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if not only_checks(case)])

@@ -21,16 +21,16 @@ class InPython(Conversation):
             outcome = asyncio.run(getattr(method.__self__, method.__name__ + "_async")(*arguments, **options))
         else:
             outcome = method(*arguments, **options)
-        self.standing = {"status": outcome.status, "result": outcome.result, "pending": outcome.pending}
+        self.state = {"status": outcome.status, "result": outcome.result, "pending": outcome.pending}
         if outcome.status == "waiting":
             self.snapshot = outcome.snapshot()
             return
         self.memory = outcome.conversation
-        self.standing |= {"dictionary": outcome.dictionary, "session": outcome.session}
+        self.state |= {"dictionary": outcome.dictionary, "session": outcome.session}
         try:
             outcome.raise_for_status()
         except flowc.RunError as failure:
-            self.standing |= {"error": failure.error, "renderedError": self.unrooted(str(failure).partition("\n")[2])}
+            self.state |= {"error": failure.error, "renderedError": self.unrooted(str(failure).partition("\n")[2])}
 
     def unrooted(self, text):
         return text.replace(os.path.relpath(self.case["folder"]) + "/", "")
@@ -67,7 +67,7 @@ class InPython(Conversation):
             return str(refusal).removesuffix("; name one with entry=")
 
     def deadlines(self):
-        due = [datetime.fromisoformat(ask["deadline"]) for ask in self.standing["pending"] if ask["deadline"]]
+        due = [datetime.fromisoformat(ask["deadline"]) for ask in self.state["pending"] if ask["deadline"]]
         return [(moment - self.began) // timedelta(milliseconds=1) for moment in due]
 
     def wake(self):

@@ -5,11 +5,11 @@
 
 use flowc_vm::{Object, Value};
 
-use crate::dice::Dice;
+use crate::random::Random;
 
 const ENTRIES: usize = 3;
 
-/// In a pattern, `#N`, `#T`, `#L`, `#O`, `#B` and `#A` stand for a number, text, list, object, truth or anything.
+/// In a pattern, `#N`, `#T`, `#L`, `#O`, `#B` and `#A` stand for a number, text, list, object, boolean or any value.
 const NUMBERS: &[&str] = &[
     "(#N + #N)",
     "(#N - #N)",
@@ -36,7 +36,7 @@ const TEXTS: &[&str] =
     &["(#T + #T)", "str(#A)", "#T.upper()", "#T[1:12]", "f'{n0}:{t1}'", "f'{n1:.2f}'", "#O.t", "(#T and #T)"];
 const LISTS: &[&str] = &["(#L + [#N])", "(#L + #L)", "[#N, #N]", "[e + #N for e in #L]", "sorted(#L)", "#L[1:]"];
 const OBJECTS: &[&str] = &["{'n': #N, 't': #T, 'l': #L}", "{'l': #L, 'n': #N, 'o': #O, 't': #T}"];
-const TRUTHS: &[&str] = &[
+const BOOLEANS: &[&str] = &[
     "(#N < #N)",
     "(#N >= 3)",
     "(2 < #N <= #N)",
@@ -87,14 +87,14 @@ const ODD_VALUES: &[&str] = &[
 ];
 
 pub struct Computation<'a> {
-    dice: &'a mut Dice,
+    random: &'a mut Random,
     lines: Vec<String>,
 }
 
 impl Computation<'_> {
     /// A flow that ends, since its edges lead forwards and an entry calls only later ones. It starts at `t-E0`.
-    pub fn flow(dice: &mut Dice) -> String {
-        let mut flow = Computation { dice, lines: vec!["nodes:".to_owned()] };
+    pub fn flow(random: &mut Random) -> String {
+        let mut flow = Computation { random, lines: vec!["nodes:".to_owned()] };
         for entry in 0..ENTRIES {
             let result = flow.expand("#A", 1);
             let end = flow.node(format!("end, return: \"{{{{ {result} }}}}\""));
@@ -107,18 +107,18 @@ impl Computation<'_> {
         flow.lines.join("\n")
     }
 
-    /// A first dictionary, the same for the same dice: sometimes large enough to be indexed, and layered in a branch.
-    pub fn input(dice: &mut Dice) -> Object {
-        let (odd, text) = (dice.pick(ODD_VALUES), dice.pick(&["gold", "", "naïve 😀 and long"]));
-        let padding: String = (0..dice.pick(&[0, 5, 30])).map(|at| format!(r#""pad{at}": {at}, "#)).collect();
+    /// A first dictionary, the same for the same random: sometimes large enough to be indexed, and layered in a branch.
+    pub fn input(random: &mut Random) -> Object {
+        let (odd, text) = (random.pick(ODD_VALUES), random.pick(&["gold", "", "naïve 😀 and long"]));
+        let padding: String = (0..random.pick(&[0, 5, 30])).map(|at| format!(r#""pad{at}": {at}, "#)).collect();
         let object = r#"{"n": 4, "t": "n", "l": [5, 1.5]}"#;
         let json = format!(
             r#"{{{padding}"w": {odd}, "n0": {}, "n1": 2.5, "t0": "{text}", "t1": "b", "l0": [3, 1, 2], "l1": [],
                 "o0": {object}, "o1": {object}}}"#,
-            dice.below(6),
+            random.below(6),
         );
         let mut input = Value::from_json(&json).expect("it is JSON").into_object().expect("it is an object");
-        if dice.below(8) == 0 {
+        if random.below(8) == 0 {
             // An object that was once deep is walked when it is first stored, and only that walk is charged.
             let deep = (0..126).fold(Value::NULL, |inner, _| vec![inner].into());
             let mut once_deep = Object::from([("n", deep), ("t", "a".into())]);
@@ -136,12 +136,12 @@ impl Computation<'_> {
 
     /// A few statements that go on to `next`. Gives the first.
     fn block(&mut self, entry: usize, depth: usize, next: &str) -> String {
-        (0..1 + self.dice.below(2 + depth)).fold(next.to_owned(), |next, _| self.statement(entry, depth, &next))
+        (0..1 + self.random.below(2 + depth)).fold(next.to_owned(), |next, _| self.statement(entry, depth, &next))
     }
 
     fn statement(&mut self, entry: usize, depth: usize, next: &str) -> String {
-        let callee = (entry + 1 < ENTRIES).then(|| entry + 1 + self.dice.below(ENTRIES - entry - 1));
-        let mut fields = match (self.dice.below(16), callee) {
+        let callee = (entry + 1 < ENTRIES).then(|| entry + 1 + self.random.below(ENTRIES - entry - 1));
+        let mut fields = match (self.random.below(16), callee) {
             (0 | 1, _) if depth > 0 => {
                 let (test, arm) = (self.condition(), self.block(entry, depth - 1, next));
                 format!("switch, cases: [{{when: \"{test}\", next: {arm}}}]")
@@ -164,8 +164,8 @@ impl Computation<'_> {
             }
             (9 | 10, _) => {
                 let (key, odd) =
-                    (self.dice.pick(&["t0", "t1", "w", "fresh"]), self.dice.pick(&["w", "o0", "o0.t", "no.x"]));
-                let lead = self.dice.pick(&["", "${dictionary.t0}", "${dictionary.t1} is ", "{{ n0 }}"]);
+                    (self.random.pick(&["t0", "t1", "w", "fresh"]), self.random.pick(&["w", "o0", "o0.t", "no.x"]));
+                let lead = self.random.pick(&["", "${dictionary.t0}", "${dictionary.t1} is ", "{{ n0 }}"]);
                 format!("assignment, pairs: {{{key}: '{lead}${{dictionary.{odd}}}', n1: '${{dictionary.n0}}'}}")
             }
             _ => {
@@ -174,7 +174,7 @@ impl Computation<'_> {
                 format!("var, set: {{{first}{}}}", if is_repeat { String::new() } else { format!(", {second}") })
             }
         };
-        if self.dice.below(3) > 0 {
+        if self.random.below(3) > 0 {
             let keep = "dictionary.caught: '{{ [exc.type, exc.message, exc.node, l0, t0, o0] }}'";
             fields += &format!(", onError: {}", self.node(format!("var, set: {{{keep}}}, next: {next}")));
         }
@@ -185,7 +185,7 @@ impl Computation<'_> {
         let at = self.lines.len();
         let id = self.node(String::new());
         let body = self.block(entry, depth - 1, &format!("{id}.continue"));
-        let head = match self.dice.below(3) {
+        let head = match self.random.below(3) {
             0 => "loop, readFrom: dictionary.l0, setTo: dictionary.n1".to_owned(),
             _ => format!("for, each: n1, in: \"{{{{ {} }}}}\"", self.expand("#L", 1)),
         };
@@ -195,8 +195,8 @@ impl Computation<'_> {
 
     /// Sometimes enough of them to be shared among threads.
     fn clones(&mut self, callee: usize, next: &str) -> String {
-        let count = if callee + 1 == ENTRIES { self.dice.pick(&[0, 2, 3, 3, 3, 3, 3, 1500]) } else { 2 };
-        let on_error = self.dice.pick(&["fail", "collect", "collect"]);
+        let count = if callee + 1 == ENTRIES { self.random.pick(&[0, 2, 3, 3, 3, 3, 3, 1500]) } else { 2 };
+        let on_error = self.random.pick(&["fail", "collect", "collect"]);
         let fork = self.node(format!(
             "parallelContext, flowName: t-E{callee}, contextCollection: dictionary.r, onBranchError: {on_error}, next: {next}"
         ));
@@ -208,14 +208,14 @@ impl Computation<'_> {
     }
 
     fn assignment(&mut self) -> String {
-        let letter = self.dice.pick(&['n', 't', 'l', 'o']);
+        let letter = self.random.pick(&['n', 't', 'l', 'o']);
         let name = self.name(letter);
-        let (target, pattern) = match (letter, self.dice.below(4)) {
-            ('o', 2) if self.dice.below(3) == 0 => ("whole".to_owned(), "dictionary".to_owned()),
-            ('l', 2) if self.dice.below(2) == 0 => (name.clone(), format!("{name} + [#N] if #B else #L")),
-            ('o', 3) if self.dice.below(2) == 0 => {
-                let sum = self.dice.pick(&["[]) + #L", "[1]) + #L", "'') + #T + #T", "'a') + #T", "0) + #N"]);
-                (format!("{name}[t0]"), format!("{name}.get(t0, {sum}{}", self.dice.pick(&["", " if #B else #A"])))
+        let (target, pattern) = match (letter, self.random.below(4)) {
+            ('o', 2) if self.random.below(3) == 0 => ("whole".to_owned(), "dictionary".to_owned()),
+            ('l', 2) if self.random.below(2) == 0 => (name.clone(), format!("{name} + [#N] if #B else #L")),
+            ('o', 3) if self.random.below(2) == 0 => {
+                let sum = self.random.pick(&["[]) + #L", "[1]) + #L", "'') + #T + #T", "'a') + #T", "0) + #N"]);
+                (format!("{name}[t0]"), format!("{name}.get(t0, {sum}{}", self.random.pick(&["", " if #B else #A"])))
             }
             ('l', 0) => (name.clone(), format!("{name} + [#N]")),
             ('l', 1) => (format!("{name}[0]"), "#N".to_owned()),
@@ -228,19 +228,19 @@ impl Computation<'_> {
     }
 
     fn condition(&mut self) -> String {
-        if self.dice.below(3) == 0 {
+        if self.random.below(3) == 0 {
             return format!("{{{{ {} }}}}", self.expand("#B", 2));
         }
-        let mut parts = self.dice.pick(CONDITIONS).split('@');
+        let mut parts = self.random.pick(CONDITIONS).split('@');
         let first = parts.next().unwrap_or_default().to_owned();
         parts.fold(first, |text, part| {
-            let path = self.dice.pick(&["w", "w", "w.n", "n0", "n1", "t0", "l1", "o0.n", "o0.no"]);
+            let path = self.random.pick(&["w", "w", "w.n", "n0", "n1", "t0", "l1", "o0.n", "o0.no"]);
             text + &format!("${{dictionary.{path}}}") + part
         })
     }
 
     fn name(&mut self, letter: char) -> String {
-        format!("{}{letter}{}", self.dice.pick(&["", "dictionary."]), self.dice.below(2))
+        format!("{}{letter}{}", self.random.pick(&["", "dictionary."]), self.random.below(2))
     }
 
     fn expand(&mut self, pattern: &str, depth: usize) -> String {
@@ -250,21 +250,21 @@ impl Computation<'_> {
     }
 
     fn expression(&mut self, kind: &str, depth: usize) -> String {
-        let kind = if kind == "A" { self.dice.pick(&["N", "T", "L", "O", "W"]) } else { kind };
+        let kind = if kind == "A" { self.random.pick(&["N", "T", "L", "O", "W"]) } else { kind };
         let (letter, patterns, literals): (_, _, &[&str]) = match kind {
-            _ if kind == "W" || self.dice.below(24) == 0 => return "dictionary.w".to_owned(),
+            _ if kind == "W" || self.random.below(24) == 0 => return "dictionary.w".to_owned(),
             "N" => ('n', NUMBERS, &["0", "1", "3", "0.5", "4611686018427387904"]),
             "T" => ('t', TEXTS, &["''", "'gold'", "'n'", "'longer than a word'"]),
             "L" => ('l', LISTS, &["[]", "[2, 1]"]),
             "O" => ('o', OBJECTS, &["{'n': 0, 't': 'z', 'l': []}"]),
-            _ => ('n', TRUTHS, &["True", "False"]),
+            _ => ('n', BOOLEANS, &["True", "False"]),
         };
-        match self.dice.below(4) {
-            _ if depth > 0 && (kind == "B" || self.dice.below(3) > 0) => {
-                let pattern = self.dice.pick(patterns);
+        match self.random.below(4) {
+            _ if depth > 0 && (kind == "B" || self.random.below(3) > 0) => {
+                let pattern = self.random.pick(patterns);
                 self.expand(pattern, depth - 1)
             }
-            0 => self.dice.pick(literals).to_owned(),
+            0 => self.random.pick(literals).to_owned(),
             _ => self.name(letter),
         }
     }

@@ -1,6 +1,10 @@
-//! Promises that are held on generated flows.
+//! Property tests on randomly generated flows.
+//!
+//! Each test generates flows from a fixed seed, so a failure can be repeated, and prints the flow that failed. Each
+//! also counts how many flows reached the behaviour that it is about, and fails if the generator has stopped reaching
+//! it.
 
 mod computation;
-mod dice;
 mod optimisations;
+mod random;
 mod unset_locals;

@@ -1,4 +1,7 @@
-//! No optimisation can be seen: not the compiler's, not the VM's quick loop, and not threads.
+//! Checks that no optimisation changes what a flow does.
+//!
+//! Each generated flow is run with and without the compiler's optimisations, the VM's fast path and threads. All runs
+//! must give the same outcome, and those of the same bytecode must also use the same number of steps.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -8,18 +11,18 @@ use flowc_compiler::{Sources, compile};
 use flowc_vm::{Limits, Object, Program, Run, Start, Status, Value};
 
 use crate::computation::Computation;
-use crate::dice::{self, Dice};
+use crate::random::{self, Random};
 
 const RUNS_PER_FLOW: usize = 3;
 
 #[test]
 fn every_way_of_running_a_flow_gives_the_same_outcome() {
-    let mut dice = Dice::new();
-    let flows = dice::flows(250);
+    let mut random = Random::new();
+    let flows = random::flow_count(250);
     let (mut done, mut failed, mut cut_short) = (0, 0, 0);
     let waves = Arc::new(AtomicUsize::new(0));
     for _ in 0..flows {
-        let text = Computation::flow(&mut dice);
+        let text = Computation::flow(&mut random);
         let mut sources = Sources::new();
         sources.add_flow("t.flow.yaml", &text);
         let optimised = match compile(&sources) {
@@ -32,39 +35,39 @@ fn every_way_of_running_a_flow_gives_the_same_outcome() {
         };
         let plain = compile_unoptimised(&sources).expect("it has the same findings").program;
         for _ in 0..RUNS_PER_FLOW {
-            // A run can leave its mark on how deep its input is known to be, so each gets its own.
-            let seed = dice.clone();
+            // A run can update the depth that its input's containers record, so each run gets a new copy.
+            let seed = random.clone();
             let input = || Computation::input(&mut seed.clone());
-            Computation::input(&mut dice);
-            let limits = match dice.below(8) {
-                0 | 1 => Limits::default().steps((dice.pick(&[30, 90, 70_000]) + dice.below(60)) as u64),
-                2 => Limits::default().steps(250_000).memory(1_000_000 + dice.below(1_500_000) as u64),
+            Computation::input(&mut random);
+            let limits = match random.below(8) {
+                0 | 1 => Limits::default().steps((random.pick(&[30, 90, 70_000]) + random.below(60)) as u64),
+                2 => Limits::default().steps(250_000).memory(1_000_000 + random.below(1_500_000) as u64),
                 _ => Limits::default().steps(250_000),
             };
             let run = || start(&optimised, input(), limits);
             let context = |way| format!("{way}, with {limits:?}, on {:?}\n{text}", input());
-            let (expected, steps) = ended(run(), u64::MAX);
+            let (expected, steps) = run_to_end(run(), u64::MAX);
 
             for (way, run, slice) in [("on threads", threaded(run(), &waves), u64::MAX), ("in slices", run(), 7)] {
-                let (outcome, its_steps) = ended(run, slice);
+                let (outcome, other_steps) = run_to_end(run, slice);
                 assert_eq!(outcome, expected, "{}", context(way));
-                assert!(its_steps == steps || expected.contains("LimitError"), "{}", context(way));
+                assert!(other_steps == steps || expected.contains("LimitError"), "{}", context(way));
             }
             // The events of a trace count as memory.
             if !expected.contains("memory limit") {
-                let (outcome, its_steps) = ended(traced(run()), u64::MAX);
-                let is_same = outcome == expected && (its_steps == steps || expected.contains("LimitError"));
+                let (outcome, other_steps) = run_to_end(traced(run()), u64::MAX);
+                let is_same = outcome == expected && (other_steps == steps || expected.contains("LimitError"));
                 assert!(is_same || outcome.contains("memory limit"), "{outcome}\n{expected}\n{}", context("traced"));
             }
 
-            // Unoptimised code takes more steps, so it meets that limit elsewhere.
+            // Unoptimised code takes more steps, so it exceeds that limit at a different point.
             if expected.contains("LimitError") {
                 cut_short += 1;
                 continue;
             }
             let unlimited = || start(&plain, input(), Limits::default());
-            assert_eq!(ended(unlimited(), u64::MAX).0, expected, "{}", context("unoptimised"));
-            assert_eq!(ended(threaded(unlimited(), &waves), u64::MAX).0, expected, "{}", context("both"));
+            assert_eq!(run_to_end(unlimited(), u64::MAX).0, expected, "{}", context("unoptimised"));
+            assert_eq!(run_to_end(threaded(unlimited(), &waves), u64::MAX).0, expected, "{}", context("both"));
             *if expected.starts_with(r#"{"status":"done""#) { &mut done } else { &mut failed } += 1;
         }
     }
@@ -74,8 +77,8 @@ fn every_way_of_running_a_flow_gives_the_same_outcome() {
     println!("{reached}");
 }
 
-/// Clones that generated flows seldom make: one that holds its own dictionary, one that walks a shared value and is then
-/// too large to run apart, and ones that together exceed the memory limit.
+/// Clones that generated flows seldom make: one that holds its own dictionary, one that walks a shared value and is
+/// then too large to run apart, and ones that together exceed the memory limit.
 #[test]
 fn threads_charge_what_one_thread_does() {
     let deep = || (0..126).fold(Value::NULL, |inner, _| vec![inner].into());
@@ -101,7 +104,7 @@ fn threads_charge_what_one_thread_does() {
         let program = compile(&sources).unwrap_or_else(|error| panic!("{error}")).program;
         for memory in (900..1300).step_by(50).chain([1 << 20]) {
             let run = || start(&program, input(), Limits::default().memory(memory << 10));
-            let [plain, shared] = [run(), threaded(run(), &Arc::default())].map(|run| ended(run, u64::MAX));
+            let [plain, shared] = [run(), threaded(run(), &Arc::default())].map(|run| run_to_end(run, u64::MAX));
             assert!(plain == shared, "{set} in {memory} KiB: {:.200} and {:.200}", plain.0, shared.0);
         }
     }
@@ -124,14 +127,15 @@ fn threaded(mut run: Run, waves: &Arc<AtomicUsize>) -> Run {
     run
 }
 
-/// A traced run never enters the quick loop.
+/// A traced run never enters the fast path.
 fn traced(mut run: Run) -> Run {
     run.set_trace(true);
     run
 }
 
-/// The outcome as text, in which the order of keys and the kind of a number show, and the steps that it took.
-fn ended(mut run: Run, slice: u64) -> (String, u64) {
+/// Returns the outcome and the steps used. The outcome is JSON text, which shows the order of keys and the type of each
+/// number.
+fn run_to_end(mut run: Run, slice: u64) -> (String, u64) {
     loop {
         match run.advance_by(slice) {
             Status::Finished(outcome) => {

@@ -1,19 +1,22 @@
-//! The checker's promise: a flow about whose reads it says nothing never raises `NameError` on a local.
+//! Checks that the compiler's analysis of unset variables is sound.
+//!
+//! If a flow compiles without a `maybe-unset` warning, no run of it may raise `NameError` on a local variable. The test
+//! generates flows with loops, calls, branches and error handlers, and runs each several times with random answers.
 
 use flowc_compiler::{Sources, compile};
 use flowc_vm::{Answer, ErrorKind, Event, Limits, Program, RequestKind, Start, Status, Value};
 
-use crate::dice::{self, Dice};
+use crate::random::{self, Random};
 
 const RUNS_PER_FLOW: usize = 8;
 
 #[test]
 fn a_flow_with_no_findings_never_reads_an_unset_local() {
-    let mut dice = Dice::new();
-    let (mut quiet_and_reading, mut warned_rightly) = (0, 0);
-    let flows = dice::flows(1000);
+    let mut random = Random::new();
+    let (mut clean_and_reading, mut true_warnings) = (0, 0);
+    let flows = random::flow_count(1000);
     for _ in 0..flows {
-        let text = dice.flow();
+        let text = random.flow();
         let mut sources = Sources::new();
         sources.add_flow("t.flow.yaml", &text);
         let compiled = match compile(&sources) {
@@ -26,18 +29,18 @@ fn a_flow_with_no_findings_never_reads_an_unset_local() {
                 continue;
             }
         };
-        let runs: Vec<_> = (0..RUNS_PER_FLOW).map(|_| dice.run(&compiled.program)).collect();
+        let runs: Vec<_> = (0..RUNS_PER_FLOW).map(|_| random.run(&compiled.program)).collect();
         let raised = runs.iter().any(|run| run.raised_name_error);
-        // Dead nodes and the like are no excuse, so only this warning lets a flow off.
+        // Only this warning permits a `NameError`. Others, such as one about an unreachable node, do not.
         if compiled.diagnostics.iter().any(|each| each.code() == "maybe-unset") {
-            warned_rightly += usize::from(raised);
+            true_warnings += usize::from(raised);
         } else {
             assert!(!raised, "this flow raised a NameError:\n{text}");
-            quiet_and_reading += usize::from(runs.iter().any(|run| run.read_a_local));
+            clean_and_reading += usize::from(runs.iter().any(|run| run.read_a_local));
         }
     }
-    assert!(quiet_and_reading > flows / 20, "only {quiet_and_reading} quiet flows read a local");
-    assert!(warned_rightly > flows / 100, "only {warned_rightly} flows showed that a NameError would be noticed");
+    assert!(clean_and_reading > flows / 20, "only {clean_and_reading} flows without the warning read a local");
+    assert!(true_warnings > flows / 100, "only {true_warnings} flows showed that a NameError would be noticed");
 }
 
 #[derive(Default)]
@@ -46,7 +49,7 @@ struct Observed {
     raised_name_error: bool,
 }
 
-impl Dice {
+impl Random {
     /// `a` is a parameter of both entries, so that a good share of the flows are correct.
     fn local(&mut self) -> &'static str {
         self.pick(&["a", "a", "a", "b", "b", "b", "b", "c", "c", "d"])
@@ -58,22 +61,22 @@ impl Dice {
         let kinds: Vec<_> = (0..count).map(|_| self.below(26)).collect();
         let custom = self.pick(&["", "", "variables: [{name: limit, dataType: number, isRequired: true}]"]);
         let mut lines = vec![custom.to_owned(), "nodes:".to_owned()];
-        let edge = |dice: &mut Dice, from: usize| {
-            let to = if dice.below(5) == 0 { dice.below(count) } else { from + dice.below(2) };
+        let edge = |random: &mut Random, from: usize| {
+            let to = if random.below(5) == 0 { random.below(count) } else { from + random.below(2) };
             match kinds.get(to) {
                 // Sometimes the loop is not running, or the edge starts over at either entry.
-                Some(0..=2) if to < from || dice.below(6) == 0 => format!("n{to}.continue"),
-                Some(_) if dice.below(16) == 0 => dice.pick(&["main", "sub"]).to_owned(),
+                Some(0..=2) if to < from || random.below(6) == 0 => format!("n{to}.continue"),
+                Some(_) if random.below(16) == 0 => random.pick(&["main", "sub"]).to_owned(),
                 Some(_) => format!("n{to}"),
                 None => "done".to_owned(),
             }
         };
-        let handler = |dice: &mut Dice, lines: &mut Vec<String>, from: usize| {
-            if dice.below(3) > 0 {
+        let handler = |random: &mut Random, lines: &mut Vec<String>, from: usize| {
+            if random.below(3) > 0 {
                 return String::new();
             }
             let id = format!("h{}", lines.len());
-            let next = if dice.below(2) == 0 { "done".to_owned() } else { edge(dice, from) };
+            let next = if random.below(2) == 0 { "done".to_owned() } else { edge(random, from) };
             lines.push(format!("  {id}: {{type: say, text: '{{{{ exc.type }}}}', next: {next}}}"));
             format!(", onError: {id}")
         };

@@ -1,4 +1,7 @@
-//! Opens every folder of `tests/fixtures/` but `flows`. Each holds what one version stored, and is never changed.
+//! Checks that files written by earlier versions of flowc still load and give the same outcomes.
+//!
+//! Each folder `tests/fixtures/vN` holds what one version wrote for the flows in `tests/fixtures/flows`, and is never
+//! changed. Two tests fail when an instruction, a function or a format version has no fixture yet.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -35,7 +38,7 @@ fn expected(folder: &Path, entry: &str) -> Value {
     json(&fs::read_to_string(folder.join("outcomes.json")).unwrap()).get(entry).unwrap().clone()
 }
 
-/// Its clock stands still, so that no stored deadline passes.
+/// Returns a host whose clock starts before every stored deadline.
 fn host() -> Host {
     Host::new().start_time("2026-03-09T14:05:00Z".parse().unwrap())
 }
@@ -73,7 +76,7 @@ fn a_hosts_snapshot_keeps_its_deadline() {
         let waiting =
             later.restore(&stored_program(&folder), &fs::read(folder.join("waiting.snapshot")).unwrap()).unwrap();
         let deadline = waiting.to_value().get("pending").unwrap().as_array().unwrap()[0].get("deadline").cloned();
-        assert!(deadline.unwrap().as_str().unwrap().starts_with("2026-03-"));
+        assert_eq!(deadline, Some("2026-03-09T14:06:00Z".into()), "{}", folder.display());
     }
 }
 

@@ -1,4 +1,7 @@
-//! The stored formats: bytecode and snapshots are faithful, and what earlier versions stored still opens.
+//! Tests of the stored formats: bytecode, snapshots and the run store.
+//!
+//! This file checks that compiling is deterministic and that a snapshot loses nothing. `fixtures.rs` checks that files
+//! written by earlier versions still load. Both use the small host at the end of this file, which gives canned answers.
 
 mod fixtures;
 

@@ -1,4 +1,7 @@
-//! Runs any program to its end, within small limits and with answers of every kind.
+//! A minimal host that can run any program to its end.
+//!
+//! A fuzzed program can loop for ever or request anything. So runs get small limits, and requests get canned answers
+//! that rotate through results, errors and tool calls.
 
 use flowc_compiler::render_failure;
 use flowc_vm::{Answer, Limits, Object, Outcome, Program, Request, RequestKind, Run, Start, Status, Value};
@@ -8,7 +11,7 @@ const INPUT: &str = r#"{"a": 7, "b": -2.5, "n": 9223372036854775807, "s": "é a,
     "user": {"name": "Ada", "age": 36, "home": {"city": ""}}}"#;
 
 /// A flow may ask for ever, and each request costs it few steps.
-const MOST_ANSWERS: usize = 40;
+const MAX_ANSWERS: usize = 40;
 
 pub fn limits() -> Limits {
     Limits::default().steps(10_000).memory(1 << 20).output(1 << 16).depth(20).branches(50).model_calls(10)
@@ -19,23 +22,24 @@ pub fn start(program: &Program, entry: &str) -> Option<Run> {
     program.start(entry, Start::new().dictionary(input).message("hello").limits(limits())).ok()
 }
 
-/// The outcome as text, or none if the run still waits. `between` may replace the run wherever it stops.
-pub fn finish(program: &Program, mut run: Run, slice: u64, mut between: impl FnMut(Run) -> Run) -> Option<String> {
+/// Runs to the end, `slice` steps at a time, and returns the outcome as JSON. Returns `None` if the run still waits
+/// after [`MAX_ANSWERS`] answers. `at_each_stop` may replace the run, for example with a restored snapshot.
+pub fn finish(program: &Program, mut run: Run, slice: u64, mut at_each_stop: impl FnMut(Run) -> Run) -> Option<String> {
     let mut answers = 0;
     loop {
         match run.advance_by(slice) {
-            Status::Finished(outcome) => return Some(written(&outcome, program)),
-            Status::Waiting if answers == MOST_ANSWERS => return None,
+            Status::Finished(outcome) => return Some(render_outcome(&outcome, program)),
+            Status::Waiting if answers == MAX_ANSWERS => return None,
             Status::Waiting => {
-                run = between(run);
+                run = at_each_stop(run);
                 answers += 1;
                 let request = run.pending().nth(answers % 3).or(run.pending().next())?;
                 let (id, answer) = (request.id(), answer(request, answers));
-                // Only that it ends without a panic matters here.
+                // The result does not matter. The call must only not panic.
                 let _ = run.check_reply(id, &"yes".into());
                 run.answer(id, answer).expect("the request is open");
             }
-            _ => run = between(run),
+            _ => run = at_each_stop(run),
         }
         drop(run.events());
     }
@@ -45,7 +49,7 @@ pub fn restored(program: &Program, run: &Run) -> Run {
     Run::restore(program, &run.snapshot()).expect("a snapshot that the VM took can be restored")
 }
 
-fn written(outcome: &Outcome, program: &Program) -> String {
+fn render_outcome(outcome: &Outcome, program: &Program) -> String {
     if let Err(failure) = outcome.result() {
         render_failure(failure, program, &Default::default());
     }

@@ -1,4 +1,7 @@
-//! Well-formed texts, drawn from the conformance suite and the manual's examples.
+//! Seed inputs for the text targets.
+//!
+//! The seeds are the flow files of the conformance suite, the fixtures and the manual's examples, and the fields inside
+//! them. New language features therefore reach the fuzzer as soon as they have a conformance case.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,7 +15,8 @@ use walkdir::WalkDir;
 /// The text of every flow file, those inside test cases included.
 pub(crate) static FLOWS: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let files = ["tests/conformance", "tests/fixtures", "spec/examples"].map(|folder| WalkDir::new(root.join(folder)));
+    let folders = ["tests/conformance", "tests/fixtures", "tests/fuzz/regressions/document", "spec/examples"];
+    let files = folders.map(|folder| WalkDir::new(root.join(folder)));
     let mut flows = BTreeSet::new();
     for file in files.into_iter().flatten().flatten() {
         let (name, Ok(text)) = (file.file_name().to_string_lossy(), fs::read_to_string(file.path())) else { continue };
@@ -25,7 +29,7 @@ pub(crate) static FLOWS: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
     flows
 });
 
-/// Each text in a document, with the key that it stands under.
+/// Returns each string in a YAML document, with the nearest key above it.
 fn fields(document: &str) -> Vec<(String, String)> {
     let mut found = Vec::new();
     let mut open = vec![(String::new(), read_data("seed.yaml", document).unwrap_or(Value::NULL))];

@@ -1,4 +1,7 @@
-//! The targets that take text: a whole flow file, or one field of a small flow.
+//! The targets for text: a whole flow file, or one field inside a small flow.
+//!
+//! If the text has diagnostics, each must point into the text and render without control characters. If it compiles, it
+//! is run in three ways that must agree: optimised, unoptimised, and loaded from bytes with a restore at each stop.
 
 use flowc_compiler::data::read_data;
 use flowc_compiler::testing::compile_unoptimised;
@@ -13,7 +16,7 @@ pub fn document(bytes: &[u8]) -> bool {
     if let (Ok(value), Ok(expected)) = (read_data("data.json", text), Value::from_json(text)) {
         assert_eq!(value, expected, "JSON means the same in a flow file as in an input");
     }
-    holds_of_flow(text)
+    check_flow(text)
 }
 
 /// The text of a template, which is also tried as a dynamic field, a reference and a target.
@@ -42,12 +45,13 @@ pub fn json_path(bytes: &[u8]) -> bool {
     in_flow(bytes, |text| format!("{{type: tool, name: t, extract: [{{name: found, jsonPath: {text}}}], {rest}"))
 }
 
-/// `node` is given the text in quotes. The locals have types that the checker cannot know.
+/// Checks a flow whose main node is built by `node` from the quoted text. The flow's locals come from the input, so
+/// the checker cannot know their types.
 fn in_flow(bytes: &[u8], node: impl Fn(&str) -> String) -> bool {
     let Some(quoted) = str::from_utf8(bytes).ok().and_then(|text| Value::from(text).to_json().ok()) else {
         return false;
     };
-    holds_of_flow(&format!(
+    check_flow(&format!(
         "nodes:
   main: {{type: start, label: Main, next: set}}
   set: {{type: var, set: {{x: $<dictionary.list>, n: $<dictionary.n>, s: $<dictionary.s>, d: $<dictionary.user>}}, next: a}}
@@ -62,33 +66,39 @@ pub(crate) fn sources(text: &str) -> Sources {
     sources
 }
 
-fn holds_of_flow(text: &str) -> bool {
+fn check_flow(text: &str) -> bool {
     let sources = sources(text);
     let compiled = compile(&sources);
-    let findings = compiled.as_ref().map_or_else(|error| error.diagnostics(), |compiled| &compiled.diagnostics);
-    findings.iter().take(8).for_each(|finding| holds_of_finding(finding, text, &sources));
+    let diagnostics = compiled.as_ref().map_or_else(|error| error.diagnostics(), |compiled| &compiled.diagnostics);
+    diagnostics.iter().take(8).for_each(|diagnostic| check_diagnostic(diagnostic, text, &sources));
     let Ok(compiled) = compiled else { return false };
 
     let loaded = Program::from_bytes(&compiled.program.to_bytes()).expect("what the compiler wrote can be loaded");
     let plain = compile_unoptimised(&sources).expect("it has the same findings").program;
     for entry in loaded.entries().take(2) {
-        let unbroken = |program| run::finish(program, run::start(program, entry)?, u64::MAX, |run| run);
-        let expected = unbroken(&compiled.program);
+        let run_whole = |program| run::finish(program, run::start(program, entry)?, u64::MAX, |run| run);
+        let expected = run_whole(&compiled.program);
         let restored = run::start(&loaded, entry)
             .and_then(|run| run::finish(&loaded, run, 2_000, |run| run::restored(&loaded, &run)));
-        for (way, outcome) in [("restored at each wait", restored), ("unoptimised", unbroken(&plain))] {
-            // Those two are charged differently, so they meet a limit elsewhere.
-            let is_cut =
+        for (way, outcome) in [("restored at each wait", restored), ("unoptimised", run_whole(&plain))] {
+            // These ways of running use different numbers of steps, so they can exceed a limit at different points.
+            let is_cut_short =
                 [&outcome, &expected].iter().any(|each| each.as_ref().is_none_or(|it| it.contains("LimitError")));
-            assert!(is_cut || outcome == expected, "{way}: {outcome:?}, and otherwise {expected:?}");
+            assert!(is_cut_short || outcome == expected, "{way}: {outcome:?}, and otherwise {expected:?}");
         }
     }
     true
 }
 
-fn holds_of_finding(finding: &Diagnostic, text: &str, sources: &Sources) {
-    assert!(text.get(finding.span()).is_some(), "{finding} is at no place in the text");
-    let drawing = finding.render(sources, &RenderOptions::new());
-    assert!(drawing.contains(&format!(" {} │", finding.line())), "the line of {finding} is not drawn:\n{drawing}");
-    assert!(!drawing.contains(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t')), "{drawing:?}");
+fn check_diagnostic(diagnostic: &Diagnostic, text: &str, sources: &Sources) {
+    assert!(text.get(diagnostic.span()).is_some(), "{diagnostic} is at no place in the text");
+    let rendered = diagnostic.render(sources, &RenderOptions::new());
+    assert!(
+        rendered.contains(&format!(" {} │", diagnostic.line())),
+        "the line of {diagnostic} is not drawn:\n{rendered}"
+    );
+    assert!(
+        !rendered.contains(|character: char| character.is_control() && !matches!(character, '\n' | '\t')),
+        "{rendered:?}"
+    );
 }

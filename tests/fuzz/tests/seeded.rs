@@ -1,17 +1,27 @@
-//! Each fuzz target on its seeds, on its past faults, and on changes to the seeds that are the same in every run.
+//! Runs each fuzz target as an ordinary test, with no fuzzer installed.
+//!
+//! Each target first replays its saved inputs from `regressions/TARGET/`. It then tries a series of mutated seeds,
+//! which is the same in every run.
 
 use std::fs;
 use std::panic::catch_unwind;
 use std::path::Path;
 
-use flowc_fuzz::TARGETS;
+use flowc_fuzz::{TARGETS, Target};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 macro_rules! targets {
-    ($($name:ident: $changed:literal,)*) => {$(
-        #[test]
-        fn $name() {
-            search(stringify!($name), $changed);
+    ($($name:ident: $mutations:literal,)*) => {$(
+        mod $name {
+            #[test]
+            fn regressions() {
+                super::replay_regressions(super::target(stringify!($name)));
+            }
+
+            #[test]
+            fn mutations() {
+                super::try_mutations(super::target(stringify!($name)), $mutations);
+            }
         }
     )*};
 }
@@ -26,22 +36,35 @@ targets! {
     snapshot: 10_000,
 }
 
-fn search(name: &str, changed: u64) {
-    let target = TARGETS.iter().find(|target| target.name == name).unwrap();
+fn target(name: &str) -> &'static Target {
+    TARGETS.iter().find(|target| target.name == name).unwrap()
+}
+
+/// A file's name begins with `accepted-` or `rejected-`. Checking that keeps an input from going stale unnoticed.
+fn replay_regressions(target: &Target) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("regressions").join(target.name);
+    let files: Vec<_> = fs::read_dir(&folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display())).collect();
+    assert!(!files.is_empty(), "{} is empty", folder.display());
+    for file in files.into_iter().map(Result::unwrap) {
+        let name = file.file_name().into_string().unwrap();
+        let input = fs::read(file.path()).unwrap();
+        let is_accepted = catch_unwind(|| (target.attempt)(&input)).unwrap_or_else(|_| panic!("on {name}"));
+        let verdict = if is_accepted { "accepted" } else { "rejected" };
+        assert_eq!(name.split('-').next(), Some(verdict), "{name} was {verdict}");
+    }
+}
+
+fn try_mutations(target: &Target, count: u64) {
     let attempt = |input: &[u8]| {
         catch_unwind(|| (target.attempt)(input)).unwrap_or_else(|_| panic!("on b\"{}\"", input.escape_ascii()))
     };
-    let past = Path::new(env!("CARGO_MANIFEST_DIR")).join("regressions").join(name);
-    for file in fs::read_dir(past).into_iter().flatten() {
-        attempt(&fs::read(file.unwrap().path()).unwrap());
-    }
     let seeds = (target.seeds)();
-    let accepted = (0..changed).filter(|&number| attempt(&change(&seeds, number))).count() as u64;
-    assert!(accepted > changed / 50, "only {accepted} of {changed} got past the parser");
+    let accepted = (0..count).filter(|&number| attempt(&mutate(&seeds, number))).count() as u64;
+    assert!(accepted > count / 50, "only {accepted} of {count} got past the parser");
 }
 
-/// A seed with up to three changes.
-fn change(seeds: &[Vec<u8>], number: u64) -> Vec<u8> {
+/// Returns a seed with up to three mutations. `number` decides which seed and which mutations.
+fn mutate(seeds: &[Vec<u8>], number: u64) -> Vec<u8> {
     let mut draws = 0_u8;
     let mut below = |count: usize| {
         draws += 1;

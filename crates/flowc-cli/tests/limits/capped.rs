@@ -66,9 +66,9 @@ impl Case {
     pub fn gives(&self, result: &str) {
         self.flowc("run . --entry t-Main", 0);
         let stdout = String::from_utf8(self.read("stdout")).unwrap();
-        let outcome = Value::from_json(&stdout).unwrap();
-        assert_eq!(outcome.get("status").and_then(Value::as_str), Some("done"), "{stdout:.300}");
-        assert!(outcome.get("result") == Some(&Value::from_json(result).unwrap()), "{stdout:.300}");
+        // The outcome can be hundreds of megabytes, so it is compared as text, up to the key that follows the result.
+        let rest = stdout.strip_prefix(r#"{"status":"done","result":"#).and_then(|rest| rest.strip_prefix(result));
+        assert!(rest.is_some_and(|rest| rest.starts_with(r#","dictionary":"#)), "{stdout:.300}");
     }
 
     /// The run fails with a `LimitError` that names a node and has these words.

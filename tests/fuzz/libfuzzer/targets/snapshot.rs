@@ -1,3 +1,5 @@
+//! The libFuzzer entry point of the `snapshot` target.
+
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -1,19 +1,19 @@
-//! Choices that are the same in every run.
+//! A seeded random number generator, which makes the same choices in every run.
 
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 /// How many flows a test generates. `FLOWC_SEARCH=20` asks for twenty times as many.
-pub fn flows(usual: usize) -> usize {
+pub fn flow_count(usual: usize) -> usize {
     usual * std::env::var("FLOWC_SEARCH").map_or(1, |times| times.parse().expect("a number"))
 }
 
 #[derive(Clone)]
-pub struct Dice(TestRng);
+pub struct Random(TestRng);
 
-impl Dice {
+impl Random {
     pub fn new() -> Self {
-        Dice(TestRng::deterministic_rng(RngAlgorithm::ChaCha))
+        Random(TestRng::deterministic_rng(RngAlgorithm::ChaCha))
     }
 
     pub fn below(&mut self, count: usize) -> usize {
