@@ -14,14 +14,14 @@ const LINE: usize = 18;
 const LONGEST: f64 = 12.0;
 
 pub fn svg(rows: &[Row]) -> String {
-    let rows: Vec<_> = rows.iter().filter(|row| row.sides.len() > 1).collect();
+    let rows: Vec<_> = rows.iter().filter(|row| row.implementations.len() > 1).collect();
     let (mut body, mut top) = (String::new(), MARGIN + 2 * LINE);
     for panels in rows.chunks(COLUMNS) {
         for (column, row) in panels.iter().enumerate() {
             body +=
                 &format!("<g transform='translate({} {top})'>\n{}</g>\n", MARGIN + column * PANEL_WIDTH, panel(row));
         }
-        top += LINE * (2 + panels.iter().map(|row| row.sides.len()).max().unwrap_or(0));
+        top += LINE * (2 + panels.iter().map(|row| row.implementations.len()).max().unwrap_or(0));
     }
     let (width, baseline) = (2 * MARGIN + COLUMNS * PANEL_WIDTH, MARGIN + 12);
     format!(
@@ -36,7 +36,7 @@ pub fn svg(rows: &[Row]) -> String {
 
 fn panel(row: &Row) -> String {
     let flowc = row.flowc().seconds_per_unit();
-    let times = || row.sides.iter().map(|(_, figures)| figures.seconds_per_unit());
+    let times = || row.implementations.iter().map(|(_, stats)| stats.seconds_per_unit());
     let is_cut =
         |time: f64| time > flowc * LONGEST && time > times().filter(|&other| other != flowc).fold(time, f64::min);
     let longest = times().filter(|&time| !is_cut(time)).fold(0.0, f64::max);
@@ -45,7 +45,7 @@ fn panel(row: &Row) -> String {
     let (name, unit) = (row.workload.name, row.workload.unit);
     let mut panel =
         format!("<text y='12' font-size='13'><tspan font-weight='bold'>{name}</tspan>, per {unit}</text>\n");
-    for (index, ((side, _), time)) in row.sides.iter().zip(times()).enumerate() {
+    for (index, ((implementation, _), time)) in row.implementations.iter().zip(times()).enumerate() {
         let (top, length) = (LINE * (index + 1), (BAR_WIDTH * time / full).clamp(1.0, BAR_WIDTH));
         let (colour, label) = match index {
             0 => ("#0b62d6", duration(time)),
@@ -54,7 +54,7 @@ fn panel(row: &Row) -> String {
         let end = if is_cut(time) { "l6 7l-6 7" } else { "v14" };
         let (baseline, left, right) = (top + 11, LABEL_WIDTH - 6, LABEL_WIDTH + length as usize + 10);
         panel += &format!(
-            "<text x='{left}' y='{baseline}' text-anchor='end'>{side}</text>\
+            "<text x='{left}' y='{baseline}' text-anchor='end'>{implementation}</text>\
              <path d='M{LABEL_WIDTH} {top}h{length:.1}{end}H{LABEL_WIDTH}z' fill='{colour}'/>\
              <text x='{right}' y='{baseline}'>{label}</text>\n"
         );
@@ -65,15 +65,16 @@ fn panel(row: &Row) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::compare::Figures;
+    use crate::compare::Stats;
     use crate::workloads;
 
     #[test]
     fn bars_are_in_proportion_and_only_an_outlier_is_cut() {
         let draw = |times: &[f64]| {
-            let side = |&seconds_per_pass| ("side", Figures { seconds_per_pass, units: 1.0, ..Figures::default() });
-            let sides = times.iter().map(side).collect();
-            panel(&Row { workload: workloads::find("route").unwrap(), sides, grown: Vec::new() })
+            let implementation =
+                |&seconds_per_pass| ("implementation", Stats { seconds_per_pass, units: 1.0, ..Stats::default() });
+            let implementations = times.iter().map(implementation).collect();
+            panel(&Row { workload: workloads::find("route").unwrap(), implementations, grown: Vec::new() })
         };
         let bars =
             |panel: String, expected: &[&str]| assert!(expected.iter().all(|bar| panel.contains(bar)), "{panel}");

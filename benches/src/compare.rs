@@ -1,4 +1,7 @@
-//! Runs the sides of one workload in turn, and checks that they agree.
+//! Measures every implementation of one workload, and checks that their outputs agree.
+//!
+//! The implementations take turns for several rounds, and the best time of each counts. A time means nothing if the
+//! work was different, so any difference in output fails the workload.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,18 +11,18 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value as Json;
 use tempfile::NamedTempFile;
 
-use crate::side::{FlowcCommand, Side};
+use crate::implementation::{FlowcCommand, Implementation};
 use crate::workloads::{Input, Method, Scale, Workload};
 
-/// How much larger a grown input is.
+/// The factor by which an input grows when scaling is measured.
 pub const GROWTH: usize = 10;
 
-/// A side that has taken this long for each round that is asked for gets no more rounds.
-const PATIENCE_PER_ROUND: Duration = Duration::from_millis(1500);
+/// An implementation that has taken this long for each round that is asked for gets no more rounds.
+const TIME_BUDGET_PER_ROUND: Duration = Duration::from_millis(1500);
 
 pub struct Plan {
     /// flowc is the first.
-    pub sides: Vec<Side>,
+    pub implementations: Vec<Implementation>,
     pub flowc: Option<FlowcCommand>,
     pub scale: Scale,
     pub rounds: u32,
@@ -30,99 +33,110 @@ pub struct Plan {
 
 pub struct Row {
     pub workload: &'static Workload,
-    /// Each side that took part, by name. flowc is the first.
-    pub sides: Vec<(&'static str, Figures)>,
+    /// Each implementation that took variant, by name. flowc is the first.
+    pub implementations: Vec<(&'static str, Stats)>,
     /// flowc on each grown input, by what grew.
-    pub grown: Vec<(&'static str, Figures)>,
+    pub grown: Vec<(&'static str, Stats)>,
 }
 
 /// The least time and the most memory of any round. Memory is in bytes.
 #[derive(Clone, Copy, Default)]
-pub struct Figures {
+pub struct Stats {
     pub seconds_per_pass: f64,
     pub units: f64,
     pub peak: Option<f64>,
     pub held: Option<f64>,
 }
 
-impl Figures {
+impl Stats {
     pub fn seconds_per_unit(&self) -> f64 {
         self.seconds_per_pass / self.units
     }
 }
 
 impl Row {
-    pub fn flowc(&self) -> &Figures {
-        &self.sides[0].1
+    pub fn flowc(&self) -> &Stats {
+        &self.implementations[0].1
     }
 
-    pub fn side(&self, name: &str) -> Option<&Figures> {
-        self.sides.iter().find(|side| side.0 == name).map(|side| &side.1)
+    pub fn implementation(&self, name: &str) -> Option<&Stats> {
+        self.implementations
+            .iter()
+            .find(|implementation| implementation.0 == name)
+            .map(|implementation| &implementation.1)
     }
 }
 
-/// An input as a file, and the output that every side must give for it.
-struct Task {
+/// An input as a file, and the output that every implementation must give for it.
+struct InputFile {
     file: NamedTempFile,
     units: usize,
     expected: Option<Json>,
 }
 
-impl Task {
-    fn new(Input { data, units }: Input) -> Result<Task> {
+impl InputFile {
+    fn new(Input { data, units }: Input) -> Result<InputFile> {
         let file = NamedTempFile::new()?;
         fs::write(&file, if let Json::String(text) = data { text } else { data.to_string() })?;
-        Ok(Task { file, units, expected: None })
+        Ok(InputFile { file, units, expected: None })
     }
 }
 
-/// One side on one task.
-struct Entrant<'a> {
+/// An implementation paired with an input, and its best results so far.
+struct Candidate<'a> {
     label: &'static str,
-    side: &'a Side,
-    task: usize,
-    figures: Figures,
+    implementation: &'a Implementation,
+    input: usize,
+    stats: Stats,
     spent: Duration,
 }
 
 pub fn compare(workload: &'static Workload, plan: &Plan) -> Result<Row> {
     let name = workload.name;
     eprintln!("measuring {name}");
-    let figures = Figures { seconds_per_pass: f64::INFINITY, ..Figures::default() };
-    let entrant = |label, side, task| Entrant { label, side, task, figures, spent: Duration::ZERO };
-    let mut tasks = vec![Task::new(workload.input(plan.scale))?];
-    let mut entrants: Vec<_> =
-        plan.sides.iter().filter(|side| side.takes(workload)).map(|side| entrant(side.name, side, 0)).collect();
+    let stats = Stats { seconds_per_pass: f64::INFINITY, ..Stats::default() };
+    let candidate =
+        |label, implementation, input| Candidate { label, implementation, input, stats, spent: Duration::ZERO };
+    let mut inputs = vec![InputFile::new(workload.input(plan.scale))?];
+    let mut candidates: Vec<_> = plan
+        .implementations
+        .iter()
+        .filter(|implementation| implementation.supports(workload))
+        .map(|implementation| candidate(implementation.name, implementation, 0))
+        .collect();
     let can_grow = !matches!(workload.method, Method::Cold);
     for size in workload.sizes.iter().filter(|size| can_grow && (plan.growth || size.has_target)) {
-        entrants.push(entrant(size.of, &plan.sides[0], tasks.len()));
-        tasks.push(Task::new((size.input)(plan.scale.times(GROWTH)))?);
+        candidates.push(candidate(size.of, &plan.implementations[0], inputs.len()));
+        inputs.push(InputFile::new((size.input)(plan.scale.times(GROWTH)))?);
     }
 
-    // Each round visits every side, so that a slow spell of the machine does not fall on one of them.
+    // Each round visits every implementation, so that a slow period of the machine affects all of them.
     for _ in 0..plan.rounds {
-        for entrant in entrants.iter_mut().filter(|entrant| entrant.spent < PATIENCE_PER_ROUND * plan.rounds) {
-            let (start, side, task) = (Instant::now(), entrant.side, &mut tasks[entrant.task]);
-            let measured = side.measure(workload, task.file.path(), plan.seconds, plan.flowc.as_ref());
-            let measured = measured.with_context(|| format!("{} failed on {name}", side.name))?;
-            entrant.spent += start.elapsed();
-            let expected = task.expected.get_or_insert_with(|| measured.output.clone());
+        for candidate in candidates.iter_mut().filter(|candidate| candidate.spent < TIME_BUDGET_PER_ROUND * plan.rounds)
+        {
+            let (start, implementation, input) =
+                (Instant::now(), candidate.implementation, &mut inputs[candidate.input]);
+            let measured = implementation.measure(workload, input.file.path(), plan.seconds, plan.flowc.as_ref());
+            let measured = measured.with_context(|| format!("{} failed on {name}", implementation.name))?;
+            candidate.spent += start.elapsed();
+            let expected = input.expected.get_or_insert_with(|| measured.output.clone());
             if let Some(difference) = difference(expected, &measured.output) {
-                bail!("flowc and {} disagree on {name}, at output{difference}", side.name);
+                bail!("flowc and {} disagree on {name}, at output{difference}", implementation.name);
             }
             let most =
                 |bytes: Option<f64>, kibibytes: Option<f64>| Some((kibibytes? * 1024.0).max(bytes.unwrap_or(0.0)));
-            entrant.figures = Figures {
-                seconds_per_pass: entrant.figures.seconds_per_pass.min(measured.seconds_per_pass),
-                units: task.units as f64,
-                peak: most(entrant.figures.peak, measured.peak_kibibytes),
-                held: most(entrant.figures.held, measured.held_kibibytes),
+            candidate.stats = Stats {
+                seconds_per_pass: candidate.stats.seconds_per_pass.min(measured.seconds_per_pass),
+                units: input.units as f64,
+                peak: most(candidate.stats.peak, measured.peak_kibibytes),
+                held: most(candidate.stats.held, measured.held_kibibytes),
             };
         }
     }
-    let (sides, grown): (Vec<_>, Vec<_>) = entrants.iter().partition(|entrant| entrant.task == 0);
-    let named = |entrants: Vec<&Entrant>| entrants.iter().map(|entrant| (entrant.label, entrant.figures)).collect();
-    Ok(Row { workload, sides: named(sides), grown: named(grown) })
+    let (implementations, grown): (Vec<_>, Vec<_>) = candidates.iter().partition(|candidate| candidate.input == 0);
+    let named =
+        |candidates: Vec<&Candidate>| candidates.iter().map(|candidate| (candidate.label, candidate.stats)).collect();
+    Ok(Row { workload, implementations: named(implementations), grown: named(grown) })
 }
 
 /// The path to the first place where two outputs differ, and what each has there. Lua keeps no order of keys.

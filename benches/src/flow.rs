@@ -1,4 +1,7 @@
-//! Compiles and runs a flow through the public API, as an embedder would.
+//! Compiles and runs flows for the workloads.
+//!
+//! Only the public API is used, with the default limits, so the times include everything that an embedder would pay
+//! for.
 
 use anyhow::{Result, bail, ensure};
 use flowc_compiler::{Diagnostic, RenderOptions, Sources};

@@ -1,7 +1,7 @@
-//! Measures a side that lives in this executable.
+//! Times flowc or the Rust baseline inside this process.
 //!
-//! Every side does as [`as_side`] does: it reads the input as JSON from stdin and prepares it, warms up for half of the
-//! given time, repeats the pass for all of it, and prints a [`Measurement`] as JSON.
+//! [`run_child`] is also the model for each peer's driver. It reads the input as JSON from stdin and prepares it, warms
+//! up for half of the given time, repeats the pass for all of that time, and prints a [`Measurement`] as JSON.
 
 use std::io;
 use std::time::{Duration, Instant};
@@ -12,54 +12,54 @@ use cpu_time::ProcessTime;
 use flowc_vm::Value;
 use serde::{Deserialize, Serialize};
 
-use crate::by_hand;
+use crate::rust_baseline;
 use crate::workloads::{Method, Prepared, Scale, Workload};
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Measurement {
     pub seconds_per_pass: f64,
-    /// The most memory that the process had resident before it made `output`. Only Linux tells.
+    /// The most memory that the process had resident before it made `output`. It is only known on Linux.
     pub peak_kibibytes: Option<f64>,
     /// How much more memory was in use after the first pass than before it.
     pub held_kibibytes: Option<f64>,
     pub output: serde_json::Value,
 }
 
-/// The sides that this executable can play.
+/// The implementations that are built into this executable.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum Part {
+pub enum Variant {
     Flowc,
     OneThread,
     ByHand,
 }
 
-impl Part {
-    pub fn takes(self, workload: &Workload) -> bool {
+impl Variant {
+    pub fn supports(self, workload: &Workload) -> bool {
         match self {
-            Part::Flowc => true,
-            Part::OneThread => matches!(workload.method, Method::Threads { .. } | Method::Each),
-            Part::ByHand => matches!(workload.method, Method::Passes { by_hand: Some(_), .. } | Method::Cold),
+            Variant::Flowc => true,
+            Variant::OneThread => matches!(workload.method, Method::Threads { .. } | Method::Each),
+            Variant::ByHand => matches!(workload.method, Method::Passes { rust_baseline: Some(_), .. } | Method::Cold),
         }
     }
 }
 
-pub fn prepare(workload: &Workload, part: Part, input: &str) -> Result<Box<dyn Prepared>> {
-    match (workload.method, part) {
-        (Method::Passes { prepare, .. } | Method::Threads { two: prepare, .. }, Part::Flowc)
-        | (Method::Threads { one: prepare, .. }, Part::OneThread) => prepare(Value::from_json(input)?),
-        (Method::Passes { by_hand: Some(prepare), .. }, Part::ByHand) => prepare(serde_json::from_str(input)?),
-        _ => bail!("{} has no pass that this part can run in this process", workload.name),
+pub fn prepare(workload: &Workload, variant: Variant, input: &str) -> Result<Box<dyn Prepared>> {
+    match (workload.method, variant) {
+        (Method::Passes { prepare, .. } | Method::Threads { two: prepare, .. }, Variant::Flowc)
+        | (Method::Threads { one: prepare, .. }, Variant::OneThread) => prepare(Value::from_json(input)?),
+        (Method::Passes { rust_baseline: Some(prepare), .. }, Variant::ByHand) => prepare(serde_json::from_str(input)?),
+        _ => bail!("{} has no pass that this variant can run in this process", workload.name),
     }
 }
 
-pub fn as_side(workload: &Workload, part: Part, seconds: f64) -> Result<()> {
+pub fn run_child(workload: &Workload, variant: Variant, seconds: f64) -> Result<()> {
     let input = io::read_to_string(io::stdin())?;
     if let Method::Cold = workload.method {
-        println!("{}", by_hand::route_text(&input)?);
+        println!("{}", rust_baseline::route_text(&input)?);
         return Ok(());
     }
-    let mut prepared = prepare(workload, part, &input)?;
+    let mut prepared = prepare(workload, variant, &input)?;
     drop(input);
 
     let before = memory("self", "VmRSS:");
@@ -75,15 +75,16 @@ pub fn as_side(workload: &Workload, part: Part, seconds: f64) -> Result<()> {
     Ok(())
 }
 
-/// Does the same work whatever the speed of the machine, and gives the seconds per unit.
-pub fn fixed_passes(workload: &Workload, part: Part, scale: Scale, passes: u32) -> Result<f64> {
+/// Runs a fixed number of passes, for a profiler, and returns the seconds per unit.
+pub fn fixed_passes(workload: &Workload, variant: Variant, scale: Scale, passes: u32) -> Result<f64> {
     let input = workload.input(scale);
-    let mut prepared = prepare(workload, part, &input.data.to_string())?;
+    let mut prepared = prepare(workload, variant, &input.data.to_string())?;
     let time = time_per_pass(workload, 0.0, || (0..passes).try_for_each(|_| timed_pass(&mut *prepared)))?;
     Ok(time / f64::from(passes) / input.units as f64)
 }
 
-/// Repeats a pass until the budget is spent, by the workload's own clock.
+/// Repeats a pass until `budget` seconds are spent, and returns the mean. The workload decides between wall and CPU
+/// time.
 pub fn time_per_pass(workload: &Workload, budget: f64, mut pass: impl FnMut() -> Result<()>) -> Result<f64> {
     let (wall, cpu, mut passes) = (Instant::now(), ProcessTime::now(), 0.0);
     loop {

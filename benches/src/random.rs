@@ -1,4 +1,4 @@
-//! Varied inputs that are the same on every machine.
+//! A seeded random number generator, so that the generated inputs are the same on every machine.
 
 /// Lehmer's generator. A library's could change between versions, and the inputs with it.
 pub struct Random(u64);

@@ -1,19 +1,25 @@
-//! Writes the figures as Markdown tables.
+//! Formats the results as the Markdown tables of `spec/internals/performance.md`.
 
-use crate::compare::{Figures, GROWTH, Row};
+use crate::compare::{GROWTH, Row, Stats};
 use crate::targets;
 
-/// `sides` names every side, in the order of the columns.
-pub fn tables(sides: &[&str], rows: &[Row]) -> String {
+/// `implementations` names every implementation, in the order of the columns.
+pub fn tables(implementations: &[&str], rows: &[Row]) -> String {
     let clocked = |is_wall_time| rows.iter().filter(move |row| row.workload.is_wall_time() == is_wall_time);
     let per_unit = |row: &Row| format!("{}, per {}", row.workload.name, row.workload.unit);
-    let peak = |_: &Row, figures: &Figures| figures.peak.map(bytes);
-    let held = |_: &Row, figures: &Figures| Some(bytes(figures.held? / figures.units));
+    let peak = |_: &Row, stats: &Stats| stats.peak.map(bytes);
+    let held = |_: &Row, stats: &Stats| Some(bytes(stats.held? / stats.units));
     let tables = [
-        by_side("CPU time (÷ flowc's)", sides, clocked(false), per_unit, time),
-        by_side("Wall time (÷ flowc's)", sides, clocked(true), per_unit, time),
-        by_side("Peak memory", sides, rows.iter(), |row| row.workload.name.to_owned(), peak),
-        by_side("Memory held", sides, rows.iter().filter(|row| row.workload.name == "park"), per_unit, held),
+        by_implementation("CPU time (÷ flowc's)", implementations, clocked(false), per_unit, time),
+        by_implementation("Wall time (÷ flowc's)", implementations, clocked(true), per_unit, time),
+        by_implementation("Peak memory", implementations, rows.iter(), |row| row.workload.name.to_owned(), peak),
+        by_implementation(
+            "Memory held",
+            implementations,
+            rows.iter().filter(|row| row.workload.name == "park"),
+            per_unit,
+            held,
+        ),
         table(
             &[&format!("flowc with {GROWTH}× the size"), "Time of a pass", "Peak memory"],
             1,
@@ -24,10 +30,10 @@ pub fn tables(sides: &[&str], rows: &[Row]) -> String {
     tables.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }
 
-fn time(row: &Row, figures: &Figures) -> Option<String> {
-    let time = duration(figures.seconds_per_unit());
-    let factor = figures.seconds_per_unit() / row.flowc().seconds_per_unit();
-    Some(if std::ptr::eq(figures, row.flowc()) { time } else { format!("{time} ({})", ratio(factor)) })
+fn time(row: &Row, stats: &Stats) -> Option<String> {
+    let time = duration(stats.seconds_per_unit());
+    let factor = stats.seconds_per_unit() / row.flowc().seconds_per_unit();
+    Some(if std::ptr::eq(stats, row.flowc()) { time } else { format!("{time} ({})", ratio(factor)) })
 }
 
 fn growth(row: &Row) -> impl Iterator<Item = Vec<String>> {
@@ -41,20 +47,26 @@ fn growth(row: &Row) -> impl Iterator<Item = Vec<String>> {
     })
 }
 
-/// A table with a column for each side, less the rows and columns that would be empty.
-fn by_side<'a>(
+/// A table with a column for each implementation, less the rows and columns that would be empty.
+fn by_implementation<'a>(
     title: &str,
-    sides: &[&str],
+    implementations: &[&str],
     rows: impl Iterator<Item = &'a Row>,
     heading: impl Fn(&Row) -> String,
-    cell: impl Fn(&Row, &Figures) -> Option<String>,
+    cell: impl Fn(&Row, &Stats) -> Option<String>,
 ) -> Option<String> {
-    let cell = |row: &Row, side: &str| cell(row, row.side(side)?);
-    let rows: Vec<_> = rows.filter(|row| sides.iter().any(|side| cell(row, side).is_some())).collect();
+    let cell = |row: &Row, implementation: &str| cell(row, row.implementation(implementation)?);
+    let rows: Vec<_> =
+        rows.filter(|row| implementations.iter().any(|implementation| cell(row, implementation).is_some())).collect();
     let mut head = vec![title];
-    head.extend(sides.iter().filter(|side| rows.iter().any(|row| cell(row, side).is_some())));
+    head.extend(
+        implementations.iter().filter(|implementation| rows.iter().any(|row| cell(row, implementation).is_some())),
+    );
     let cells = |row: &&Row| {
-        [heading(row)].into_iter().chain(head[1..].iter().map(|side| cell(row, side).unwrap_or_default())).collect()
+        [heading(row)]
+            .into_iter()
+            .chain(head[1..].iter().map(|implementation| cell(row, implementation).unwrap_or_default()))
+            .collect()
     };
     table(&head, 1, rows.iter().map(cells))
 }
@@ -93,10 +105,14 @@ mod tests {
 
     #[test]
     fn only_what_was_measured_is_shown() {
-        let taking = |seconds_per_pass, units| Figures { seconds_per_pass, units, ..Figures::default() };
-        let sides = vec![("flowc", taking(6e-4, 1e3)), ("slow", taking(1.2e-3, 1e3)), ("quick", taking(3e-5, 1e3))];
-        let row =
-            Row { workload: workloads::find("calls").unwrap(), sides, grown: vec![("runs", taking(6.6e-3, 1e4))] };
+        let taking = |seconds_per_pass, units| Stats { seconds_per_pass, units, ..Stats::default() };
+        let implementations =
+            vec![("flowc", taking(6e-4, 1e3)), ("slow", taking(1.2e-3, 1e3)), ("quick", taking(3e-5, 1e3))];
+        let row = Row {
+            workload: workloads::find("calls").unwrap(),
+            implementations,
+            grown: vec![("runs", taking(6.6e-3, 1e4))],
+        };
         let expected = [
             "| CPU time (÷ flowc's) | flowc | slow | quick |",
             "|---|--:|--:|--:|",

@@ -1,4 +1,7 @@
-//! Finds the sides that work on this machine, and builds those that are built on demand.
+//! Finds the implementations that can run on this machine.
+//!
+//! A peer whose runtime is not installed is skipped with a message. The other flow engines and the Python package are
+//! built or installed on demand, in Cargo's target folder.
 
 use std::env::{self, consts::EXE_EXTENSION};
 use std::path::{Path, PathBuf};
@@ -6,27 +9,28 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::measure::Part;
-use crate::side::{self, Runner, Side};
+use crate::implementation::{self, Implementation, Runner};
+use crate::measure::Variant;
 
 /// flowc first, and then each peer that is installed. `engines` adds those that have to be downloaded.
-pub fn sides(engines: bool) -> Vec<Side> {
-    let own = |name, part| Side { name, runner: Runner::Own(part) };
-    let mut sides = vec![own(side::FLOWC, Part::Flowc), own(side::ONE_THREAD, Part::OneThread)];
+pub fn implementations(engines: bool) -> Vec<Implementation> {
+    let own = |name, variant| Implementation { name, runner: Runner::Builtin(variant) };
+    let mut implementations =
+        vec![own(implementation::FLOWC, Variant::Flowc), own(implementation::ONE_THREAD, Variant::OneThread)];
     let mut add = |name, runner: Result<Runner>| match runner {
-        Ok(runner) => sides.push(Side { name, runner }),
+        Ok(runner) => implementations.push(Implementation { name, runner }),
         Err(error) => eprintln!("skipping {name}: {error:#}"),
     };
-    add(side::LUAJIT, scripts(&["luajit", "-joff"], "require 'cjson'", "lua", "lua"));
-    add(side::LUA, scripts(&["lua5.4"], "require 'cjson'", "lua", "lua"));
-    add(side::NODE, scripts(&["node", "--expose-gc"], "0", "node", "mjs"));
-    add(side::RUST, Ok(Runner::Own(Part::ByHand)));
+    add(implementation::LUAJIT, scripts(&["luajit", "-joff"], "require 'cjson'", "lua", "lua"));
+    add(implementation::LUA, scripts(&["lua5.4"], "require 'cjson'", "lua", "lua"));
+    add(implementation::NODE, scripts(&["node", "--expose-gc"], "0", "node", "mjs"));
+    add(implementation::RUST, Ok(Runner::Builtin(Variant::ByHand)));
     if engines {
-        add(side::PYTHON, python_package());
-        add(side::DATAFLOW, dataflow());
-        add(side::LANGGRAPH, langgraph());
+        add(implementation::PYTHON, python_package());
+        add(implementation::DATAFLOW, dataflow());
+        add(implementation::LANGGRAPH, langgraph());
     }
-    sides
+    implementations
 }
 
 /// The release build of the `flowc` command, brought up to date.
@@ -57,7 +61,8 @@ fn python_package() -> Result<Runner> {
     Ok(Runner::Engine { command: vec![python, benches().join("peers/python/route.py")], workloads: &["route"] })
 }
 
-/// The interpreter of the one environment that the Python sides share, after `pip install` with these arguments.
+/// The interpreter of the one environment that the Python implementations share, after `pip install` with these
+/// arguments.
 fn python_with(arguments: &[&Path]) -> Result<PathBuf> {
     let environment = target()?.join("peers/python");
     let python = environment.join("bin/python");

@@ -1,8 +1,11 @@
-//! The targets that flowc is held to, judged from the figures of one run.
+//! flowc's performance targets, and the check of one run's results against them.
+//!
+//! Most targets are ratios to another implementation in the same run, so that they do not depend on the machine's
+//! speed.
 
 use crate::compare::Row;
+use crate::implementation::{DATAFLOW, LANGGRAPH, LUA, LUAJIT, NODE, ONE_THREAD, PYTHON, RUST};
 use crate::report::{bytes, ratio};
-use crate::side::{DATAFLOW, LANGGRAPH, LUA, LUAJIT, NODE, ONE_THREAD, PYTHON, RUST};
 
 use self::Goal::{Faster, FasterFromPython, GrowsAtMost, HeldUnder, PeakUnder, Within};
 
@@ -29,9 +32,9 @@ const TARGETS: &[(&str, Goal)] = &[
 
 #[derive(Clone, Copy)]
 enum Goal {
-    /// flowc takes at most this multiple of a side's time.
+    /// flowc takes at most this multiple of an implementation's time.
     Within(f64, &'static str),
-    /// A side takes at least this multiple of flowc's time.
+    /// An implementation takes at least this multiple of flowc's time.
     Faster(f64, &'static str),
     /// The same, for the Python package.
     FasterFromPython(f64, &'static str),
@@ -60,10 +63,10 @@ pub fn judge(rows: &[Row]) -> Vec<Vec<String>> {
 impl Goal {
     fn describe(self) -> String {
         match self {
-            Within(1.0, side) => format!("no slower than {side}"),
-            Within(factor, side) => format!("within {factor}× of {side}"),
-            Faster(factor, side) => format!("{factor}× as fast as {side}"),
-            FasterFromPython(factor, side) => format!("from Python, {factor}× as fast as {side}"),
+            Within(1.0, implementation) => format!("no slower than {implementation}"),
+            Within(factor, implementation) => format!("within {factor}× of {implementation}"),
+            Faster(factor, implementation) => format!("{factor}× as fast as {implementation}"),
+            FasterFromPython(factor, implementation) => format!("from Python, {factor}× as fast as {implementation}"),
             GrowsAtMost(factor, size) => format!("at most {factor}× the time with ten times the {size}"),
             PeakUnder(limit) => format!("under {} in all", bytes(limit)),
             HeldUnder(limit) => format!("under {} a run", bytes(limit)),
@@ -76,10 +79,12 @@ impl Goal {
         let at_most = |time: f64, base: f64, limit| (format!("{} the time", ratio(time / base)), time / base <= limit);
         let under = |size, limit| (bytes(size), size < limit);
         Some(match self {
-            Within(limit, side) => at_most(flowc.seconds_per_pass, row.side(side)?.seconds_per_pass, limit),
-            Faster(least, side) | FasterFromPython(least, side) => {
-                let own = if matches!(self, Faster(..)) { flowc } else { row.side(PYTHON)? };
-                let factor = row.side(side)?.seconds_per_pass / own.seconds_per_pass;
+            Within(limit, implementation) => {
+                at_most(flowc.seconds_per_pass, row.implementation(implementation)?.seconds_per_pass, limit)
+            }
+            Faster(least, implementation) | FasterFromPython(least, implementation) => {
+                let own = if matches!(self, Faster(..)) { flowc } else { row.implementation(PYTHON)? };
+                let factor = row.implementation(implementation)?.seconds_per_pass / own.seconds_per_pass;
                 (format!("{} as fast", ratio(factor)), factor >= least)
             }
             GrowsAtMost(limit, size) => {
@@ -95,8 +100,8 @@ impl Goal {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::compare::Figures;
-    use crate::side::FLOWC;
+    use crate::compare::Stats;
+    use crate::implementation::FLOWC;
     use crate::workloads;
 
     #[test]
@@ -111,14 +116,17 @@ mod tests {
 
     #[test]
     fn a_target_is_met_missed_or_not_measured() {
-        let taking = |seconds_per_pass| Figures { seconds_per_pass, ..Figures::default() };
-        let sides = vec![(FLOWC, taking(2.0)), (LUAJIT, taking(1.6)), (DATAFLOW, taking(25.0))];
+        let taking = |seconds_per_pass| Stats { seconds_per_pass, ..Stats::default() };
+        let implementations = vec![(FLOWC, taking(2.0)), (LUAJIT, taking(1.6)), (DATAFLOW, taking(25.0))];
         let expected = [
             ["route", "no slower than LuaJIT -joff", "1.25× the time", "**missed**"],
             ["route", "10× as fast as dataflow-rs", "12.5× as fast", "met"],
             ["route", "1000× as fast as LangGraph", "", "not measured"],
             ["route", "from Python, 100× as fast as LangGraph", "", "not measured"],
         ];
-        assert_eq!(judge(&[Row { workload: workloads::find("route").unwrap(), sides, grown: Vec::new() }]), expected);
+        assert_eq!(
+            judge(&[Row { workload: workloads::find("route").unwrap(), implementations, grown: Vec::new() }]),
+            expected
+        );
     }
 }

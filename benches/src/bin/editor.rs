@@ -1,4 +1,6 @@
-//! Times `flowc lsp` on projects of 1,000 nodes: from sending an edit to the answer, so that nothing is cached.
+//! Measures the latency of the language server, `flowc lsp`, on projects of 1,000 nodes.
+//!
+//! Each time runs from sending an edit to receiving the answer to a request, so no cached analysis can serve it.
 //!
 //! Usage: editor FLOWC
 
@@ -70,7 +72,8 @@ impl Server {
     }
 }
 
-/// What is timed, the request, the last line with its cursor and `@` for the round, and a word that the answer must hold.
+/// What is timed, the request, the last line with its cursor and `@` for the round, and a word that the answer must
+/// hold.
 const ACTIONS: [(&str, &str, &str, &str); 10] = [
     ("findings", "", "return: '{ totl@ }'‸", "unset-variable"),
     ("quick fix", "codeAction", "return: '{ to‸tl }' #@", "change to `total`"),

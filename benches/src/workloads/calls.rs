@@ -1,4 +1,4 @@
-//! calls: `runFlow` with parameters, recursing over a tree.
+//! The `calls` workload: `runFlow` with parameters, recursing over a tree.
 
 use anyhow::Result;
 use flowc_vm::Value;
@@ -12,7 +12,7 @@ pub const WORKLOAD: Workload = Workload {
     name: "calls",
     unit: "call",
     sizes: &[Size::of("runs", input)],
-    method: Method::Passes { prepare, by_hand: None },
+    method: Method::Passes { prepare, rust_baseline: None },
 };
 
 const TEAMS: usize = 1000;

@@ -1,4 +1,4 @@
-//! clones: a `parallelContext` whose clones only compute, and so may use several threads.
+//! The `clones` workload: a `parallelContext` whose clones only compute, and so can run on several threads.
 
 use std::thread;
 

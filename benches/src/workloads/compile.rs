@@ -1,4 +1,6 @@
-//! compile and compile-yaml: checking and compiling a large project, whose files call one another as a tree.
+//! The `compile` and `compile-yaml` workloads: checking and compiling a large project.
+//!
+//! The project is generated from one template file. Its files call one another as a binary tree.
 
 use anyhow::{Context, Result};
 use flowc_compiler::Sources;
@@ -6,19 +8,19 @@ use flowc_vm::{Program, Value};
 use serde_json::{Value as Json, json};
 
 use super::{Input, Method, Prepared, Size, Workload};
-use crate::{by_hand, flow};
+use crate::{flow, rust_baseline};
 
 pub const JSON: Workload = Workload {
     name: "compile",
     unit: "node",
     sizes: &[Size { has_target: true, ..Size::of("nodes", |scale| project(scale.of(FILES))) }],
-    method: Method::Passes { prepare: |input| prepare(&input, "json"), by_hand: Some(by_hand::parse) },
+    method: Method::Passes { prepare: |input| prepare(&input, "json"), rust_baseline: Some(rust_baseline::parse) },
 };
 
 pub const YAML: Workload = Workload {
     name: "compile-yaml",
     sizes: &[Size::of("nodes", |scale| project(scale.of(FILES)))],
-    method: Method::Passes { prepare: |input| prepare(&input, "yaml"), by_hand: Some(by_hand::parse) },
+    method: Method::Passes { prepare: |input| prepare(&input, "yaml"), rust_baseline: Some(rust_baseline::parse) },
     ..JSON
 };
 

@@ -1,4 +1,5 @@
-//! The shape that several workloads share: one run for each dictionary of an array, keeping what it returns.
+//! A [`Prepared`] implementation that several workloads share. It runs a flow once for each dictionary of an array, and
+//! keeps the results.
 
 use anyhow::{Context, Result};
 use flowc_vm::{Object, Value};

@@ -1,4 +1,4 @@
-//! expressions: comprehensions, arithmetic, text methods and f-strings over the lines of an invoice.
+//! The `expressions` workload: comprehensions, arithmetic, text methods and f-strings over the lines of an invoice.
 
 use anyhow::Result;
 use flowc_vm::Value;
@@ -12,7 +12,7 @@ pub const WORKLOAD: Workload = Workload {
     name: "expressions",
     unit: "run",
     sizes: &[Size::of("runs", input)],
-    method: Method::Passes { prepare, by_hand: None },
+    method: Method::Passes { prepare, rust_baseline: None },
 };
 
 fn input(scale: Scale) -> Input {

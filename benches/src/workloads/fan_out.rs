@@ -1,18 +1,18 @@
-//! fan-out: many branches that each inherit a large dictionary and write to it.
+//! The `fan-out` workload: many branches that each inherit a large dictionary and write to it.
 
 use anyhow::{Context, Result};
 use flowc_vm::{Object, Value};
 use serde_json::{Value as Json, json};
 
 use super::{Input, Method, Prepared, Scale, Size, Workload};
-use crate::by_hand;
 use crate::flow::Flow;
+use crate::rust_baseline;
 
 pub const WORKLOAD: Workload = Workload {
     name: "fan-out",
     unit: "branch",
     sizes: &[Size { has_target: true, ..Size::of("keys in the parent", input) }, Size::of("branches", wider)],
-    method: Method::Passes { prepare, by_hand: Some(by_hand::fan_out) },
+    method: Method::Passes { prepare, rust_baseline: Some(rust_baseline::fan_out) },
 };
 
 const BRANCHES: usize = 1000;

@@ -1,7 +1,11 @@
-//! flowc's side of each workload, with the input that all sides get.
+//! The workloads: for each, a generator of its input and flowc's implementation.
+//!
+//! A workload's module defines a [`Workload`] constant, which [`ALL`] lists, and its flow is in `flows/`. Set-up that
+//! is not timed, such as compiling the flow, returns a [`Prepared`] value, whose `pass` is the timed work.
 
 mod calls;
 mod clones;
+mod command;
 mod compile;
 mod each_input;
 mod expressions;
@@ -11,7 +15,6 @@ mod park;
 mod prompts;
 mod route;
 mod route_json;
-mod whole_process;
 
 use anyhow::{Context, Result};
 use flowc_vm::Value;
@@ -31,15 +34,15 @@ pub const ALL: &[Workload] = &[
     park::SNAPSHOT,
     compile::JSON,
     compile::YAML,
-    whole_process::COLD,
-    whole_process::EACH,
+    command::COLD,
+    command::EACH,
     clones::WORKLOAD,
 ];
 
 pub struct Workload {
     /// Also the name of each peer's file.
     pub name: &'static str,
-    /// What a time is given for.
+    /// The unit of work that times are reported for, such as "run".
     pub unit: &'static str,
     /// The ways in which its input can grow. All give the same input at the standard scale.
     pub sizes: &'static [Size],
@@ -47,11 +50,11 @@ pub struct Workload {
 }
 
 pub struct Size {
-    /// What there is more of.
+    /// The quantity that grows, such as "nodes".
     pub of: &'static str,
     /// Makes the input, at the given scale.
     pub input: fn(scale: Scale) -> Input,
-    /// A target speaks of this growth, so it is always measured.
+    /// Whether a performance target refers to this growth. If so, it is always measured.
     pub has_target: bool,
 }
 
@@ -75,13 +78,13 @@ impl Scale {
     }
 }
 
-/// Does all that is not timed.
+/// Does the set-up, which is not timed.
 pub type Prepare<Data> = fn(input: Data) -> Result<Box<dyn Prepared>>;
 
 #[derive(Clone, Copy)]
 pub enum Method {
-    /// CPU time of a pass that one process repeats. `by_hand` is the same work in plain Rust.
-    Passes { prepare: Prepare<Value>, by_hand: Option<Prepare<Json>> },
+    /// CPU time of a pass that one process repeats. `rust_baseline` is the same work in plain Rust.
+    Passes { prepare: Prepare<Value>, rust_baseline: Option<Prepare<Json>> },
     /// Wall time of a pass that one process repeats, on two threads and on one.
     Threads { two: Prepare<Value>, one: Prepare<Value> },
     /// Wall time of a process that routes one customer.
@@ -100,7 +103,7 @@ pub trait Prepared {
     /// The work that is timed.
     fn pass(&mut self) -> Result<()>;
 
-    /// What the latest pass gave, in the form on which all sides must agree.
+    /// What the latest pass gave, in the form on which all implementations must agree.
     fn output(&self) -> Result<Json>;
 }
 
@@ -124,20 +127,20 @@ impl Workload {
         !matches!(self.method, Method::Passes { .. })
     }
 
-    /// The output of a second pass, which shows anything that the first left behind. Every side that this
+    /// The output of a second pass, which shows anything that the first left behind. Every implementation that this
     /// executable holds must give the same.
     #[cfg(test)]
     fn output_for(&self, input: &Json) -> Json {
-        use crate::measure::{Part, prepare};
-        let output = |part| {
-            let mut prepared = prepare(self, part, &input.to_string()).unwrap();
+        use crate::measure::{Variant, prepare};
+        let output = |variant| {
+            let mut prepared = prepare(self, variant, &input.to_string()).unwrap();
             prepared.pass().unwrap();
             prepared.pass().unwrap();
             prepared.output().unwrap()
         };
-        let expected = output(Part::Flowc);
-        for part in [Part::OneThread, Part::ByHand].into_iter().filter(|part| part.takes(self)) {
-            assert_eq!(output(part), expected, "{part:?}");
+        let expected = output(Variant::Flowc);
+        for variant in [Variant::OneThread, Variant::ByHand].into_iter().filter(|variant| variant.supports(self)) {
+            assert_eq!(output(variant), expected, "{variant:?}");
         }
         expected
     }
@@ -146,7 +149,7 @@ impl Workload {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::by_hand;
+    use crate::rust_baseline;
 
     /// Each workload's own tests check its output on an input that was worked out by hand. This test uses the
     /// generated input, which is the one that is measured.
@@ -173,7 +176,7 @@ mod tests {
         let flow = route_flow().unwrap();
         for line in lines.lines() {
             let dictionary = flow.run(Value::from_json(line).unwrap().into_object().unwrap()).unwrap();
-            let expected: Json = serde_json::from_str(&by_hand::route_text(line).unwrap()).unwrap();
+            let expected: Json = serde_json::from_str(&rust_baseline::route_text(line).unwrap()).unwrap();
             assert_eq!(serde_json::to_value(Value::from(dictionary)).unwrap(), expected);
         }
     }

@@ -1,19 +1,19 @@
-//! loop: one long run over an array of orders.
+//! The `loop` workload: one long run that loops over an array of orders.
 
 use anyhow::{Context, Result};
 use flowc_vm::{Object, Value};
 use serde_json::{Value as Json, json};
 
 use super::{Input, Method, Prepared, Scale, Size, Workload};
-use crate::by_hand;
 use crate::flow::Flow;
 use crate::random::Random;
+use crate::rust_baseline;
 
 pub const WORKLOAD: Workload = Workload {
     name: "loop",
     unit: "element",
     sizes: &[Size::of("orders", input)],
-    method: Method::Passes { prepare, by_hand: Some(by_hand::orders) },
+    method: Method::Passes { prepare, rust_baseline: Some(rust_baseline::orders) },
 };
 
 /// Two orders in five are large and two in five are gold, so 16% match.

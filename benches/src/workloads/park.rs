@@ -1,27 +1,32 @@
-//! park: runs that wait for a model. snapshot: saving each of them as bytes, and restoring it.
+//! The `park` and `snapshot` workloads, which measure runs that wait for a model.
+//!
+//! `park` starts many such runs and keeps them in memory. `snapshot` saves each of them as bytes and restores it.
 
 use anyhow::{Context, Result};
 use flowc_vm::{Answer, Run, Value};
 use serde_json::{Value as Json, json};
 
 use super::{Input, Method, Prepared, Scale, Size, Workload};
-use crate::by_hand;
 use crate::flow::{self, Flow};
+use crate::rust_baseline;
 
 pub const PARK: Workload = Workload {
     name: "park",
     unit: "run",
     sizes: &[Size::of("runs", input)],
-    method: Method::Passes { prepare: |input| Ok(Box::new(Park::new(&input)?)), by_hand: Some(by_hand::park) },
+    method: Method::Passes {
+        prepare: |input| Ok(Box::new(Park::new(&input)?)),
+        rust_baseline: Some(rust_baseline::park),
+    },
 };
 
 pub const SNAPSHOT: Workload = Workload {
     name: "snapshot",
-    method: Method::Passes { prepare: Snapshot::prepare, by_hand: Some(by_hand::snapshot) },
+    method: Method::Passes { prepare: Snapshot::prepare, rust_baseline: Some(rust_baseline::snapshot) },
     ..PARK
 };
 
-/// Each side puts a run's number for `#`, so that no runtime can share the longer texts between runs.
+/// Each implementation puts a run's number for `#`, so that no runtime can share the longer texts between runs.
 fn input(scale: Scale) -> Input {
     let turn = |role, text: &str| json!({"role": role, "text": text});
     let item = |sku, count, cents| json!({"sku": sku, "count": count, "cents": cents});

@@ -1,4 +1,4 @@
-//! prompts: a request to a model, made from templates of several kilobytes with many placeholders.
+//! The `prompts` workload: building a request to a model from templates of several kilobytes with many placeholders.
 
 use anyhow::{Context, Result};
 use flowc_vm::{Answer, Object, Value};
@@ -12,7 +12,7 @@ pub const WORKLOAD: Workload = Workload {
     name: "prompts",
     unit: "run",
     sizes: &[Size::of("runs", input)],
-    method: Method::Passes { prepare, by_hand: None },
+    method: Method::Passes { prepare, rust_baseline: None },
 };
 
 fn input(scale: Scale) -> Input {

@@ -1,4 +1,4 @@
-//! route: many short runs, each on a dictionary that the host builds from five values.
+//! The `route` workload: many short runs, each on a dictionary that the host builds from five values.
 
 use anyhow::Result;
 use flowc_vm::{Object, Value};
@@ -6,15 +6,15 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::{Input, Method, Prepared, Scale, Size, Workload};
-use crate::by_hand;
 use crate::flow::Flow;
 use crate::random::Random;
+use crate::rust_baseline;
 
 pub const WORKLOAD: Workload = Workload {
     name: "route",
     unit: "run",
     sizes: &[Size::of("runs", input)],
-    method: Method::Passes { prepare, by_hand: Some(by_hand::route) },
+    method: Method::Passes { prepare, rust_baseline: Some(rust_baseline::route) },
 };
 
 /// A name, tier, age, score and country for each run.

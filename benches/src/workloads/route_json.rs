@@ -1,4 +1,4 @@
-//! route-json: the runs of route, from JSON text to JSON text.
+//! The `route-json` workload: the runs of `route`, with JSON text as their input and output.
 
 use anyhow::{Context, Result};
 use flowc_vm::Value;
@@ -6,14 +6,14 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::{Input, Method, Prepared, Scale, Size, Workload, route};
-use crate::by_hand;
 use crate::flow::Flow;
+use crate::rust_baseline;
 
 pub const WORKLOAD: Workload = Workload {
     name: "route-json",
     unit: "run",
     sizes: &[Size::of("runs", input)],
-    method: Method::Passes { prepare, by_hand: Some(by_hand::route_json) },
+    method: Method::Passes { prepare, rust_baseline: Some(rust_baseline::route_json) },
 };
 
 pub fn lines(scale: Scale) -> impl Iterator<Item = String> {

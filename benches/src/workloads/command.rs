@@ -1,4 +1,6 @@
-//! cold and each: the route flow, run by the `flowc` command.
+//! The `cold` and `each` workloads, which run the `route` flow through the `flowc` command.
+//!
+//! `cold` measures the start of a process that routes one customer. `each` measures `flowc run --each` on many lines.
 
 use serde_json::Value as Json;
 

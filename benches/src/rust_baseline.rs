@@ -1,4 +1,7 @@
-//! The workloads as a Rust programmer would write them over `serde_json::Value`.
+//! The workloads written by hand in Rust, on `serde_json::Value`.
+//!
+//! These show what a program that does not use flowc would cost. They also check flowc's outputs in the unit tests,
+//! where no peer is installed.
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -180,7 +183,7 @@ pub fn snapshot(input: Json) -> Result<Box<dyn Prepared>> {
     }))
 }
 
-/// The yardstick for the compiler: it only parses the project's files.
+/// The baseline for the compiler only parses the project's files.
 pub fn parse(input: Json) -> Result<Box<dyn Prepared>> {
     #[derive(Deserialize)]
     struct File {

@@ -1,4 +1,7 @@
-//! The programs that are compared, and how each is started for one measurement.
+//! The programs that are compared, and how to start each one for a measurement.
+//!
+//! Most workloads let the child process time itself and print a [`Measurement`]. The workloads `cold` and `each`
+//! measure a whole process, so for those this module holds the clock.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
@@ -11,7 +14,7 @@ use clap::ValueEnum;
 use serde_json::{Value as Json, json};
 use tempfile::NamedTempFile;
 
-use crate::measure::{Measurement, Part, peak_kibibytes, time_per_pass};
+use crate::measure::{Measurement, Variant, peak_kibibytes, time_per_pass};
 use crate::workloads::{self, Method, Workload};
 
 pub const FLOWC: &str = "flowc";
@@ -24,15 +27,15 @@ pub const RUST: &str = "Rust, serde_json";
 pub const DATAFLOW: &str = "dataflow-rs";
 pub const LANGGRAPH: &str = "LangGraph";
 
-pub struct Side {
+pub struct Implementation {
     pub name: &'static str,
     pub runner: Runner,
 }
 
 pub enum Runner {
     /// This executable, started again so that its peak memory is that of one workload, or the `flowc` command.
-    Own(Part),
-    /// A runtime whose folder holds a `driver` and a file named for each workload that it takes part in.
+    Builtin(Variant),
+    /// A runtime whose folder holds a `driver` and a file named for each workload that it takes variant in.
     Scripts { command: &'static [&'static str], folder: PathBuf, extension: &'static str },
     /// A program that is given a workload's name.
     Engine { command: Vec<PathBuf>, workloads: &'static [&'static str] },
@@ -52,16 +55,16 @@ impl FlowcCommand {
     }
 }
 
-impl Side {
-    pub fn takes(&self, workload: &Workload) -> bool {
+impl Implementation {
+    pub fn supports(&self, workload: &Workload) -> bool {
         match &self.runner {
-            Runner::Own(part) => part.takes(workload),
+            Runner::Builtin(variant) => variant.supports(workload),
             Runner::Scripts { folder, extension, .. } => folder.join(workload.name).with_extension(extension).exists(),
             Runner::Engine { workloads, .. } => workloads.contains(&workload.name),
         }
     }
 
-    /// `input` is the file that becomes the side's stdin.
+    /// `input` is the file that becomes the implementation's stdin.
     pub fn measure(
         &self,
         workload: &Workload,
@@ -103,13 +106,13 @@ impl Side {
         };
         let mut command;
         match (&self.runner, workload.method) {
-            (Runner::Own(Part::Flowc), Method::Cold) => return run_flowc(&["--input", "-"]),
-            (Runner::Own(Part::Flowc), Method::Each) => return run_flowc(&["--each", "-", "--jobs", "2"]),
-            (Runner::Own(Part::OneThread), Method::Each) => return run_flowc(&["--each", "-", "--jobs", "1"]),
-            (Runner::Own(part), _) => {
-                let part = part.to_possible_value().context("a part has no name")?;
+            (Runner::Builtin(Variant::Flowc), Method::Cold) => return run_flowc(&["--input", "-"]),
+            (Runner::Builtin(Variant::Flowc), Method::Each) => return run_flowc(&["--each", "-", "--jobs", "2"]),
+            (Runner::Builtin(Variant::OneThread), Method::Each) => return run_flowc(&["--each", "-", "--jobs", "1"]),
+            (Runner::Builtin(variant), _) => {
+                let variant = variant.to_possible_value().context("a variant has no name")?;
                 command = Command::new(std::env::current_exe()?);
-                command.args([workload.name, "--as-side", "--part", part.get_name(), "--seconds"]);
+                command.args([workload.name, "--child", "--part", variant.get_name(), "--seconds"]);
             }
             (Runner::Scripts { command: words, folder, extension }, method) => {
                 let file = |name| folder.join(name).with_extension(extension);
