@@ -5,6 +5,7 @@
 //! it.
 
 mod computation;
+mod events;
 mod optimisations;
 mod random;
 mod unset_locals;

@@ -48,16 +48,14 @@ fn every_way_of_running_a_flow_gives_the_same_outcome() {
             let context = |way| format!("{way}, with {limits:?}, on {:?}\n{text}", input());
             let (expected, steps) = run_to_end(run(), u64::MAX);
 
-            for (way, run, slice) in [("on threads", threaded(run(), &waves), u64::MAX), ("in slices", run(), 7)] {
+            for (way, run, slice) in [
+                ("on threads", threaded(run(), &waves), u64::MAX),
+                ("in slices", run(), 7),
+                ("traced", traced(run()), u64::MAX),
+            ] {
                 let (outcome, other_steps) = run_to_end(run, slice);
                 assert_eq!(outcome, expected, "{}", context(way));
                 assert!(other_steps == steps || expected.contains("LimitError"), "{}", context(way));
-            }
-            // The events of a trace count as memory.
-            if !expected.contains("memory limit") {
-                let (outcome, other_steps) = run_to_end(traced(run()), u64::MAX);
-                let is_same = outcome == expected && (other_steps == steps || expected.contains("LimitError"));
-                assert!(is_same || outcome.contains("memory limit"), "{outcome}\n{expected}\n{}", context("traced"));
             }
 
             // Unoptimised code takes more steps, so it exceeds that limit at a different point.

@@ -318,7 +318,7 @@ impl<E: From<BlockedRun>> Driver<E> {
             Event::Output { text, .. } => self.observe(environment, Activity::Output { text: &text }),
             Event::Node(visit) => self.observe(environment, Activity::Node(&visit)),
             Event::ToolError(call) => self.observe(environment, Activity::ToolError(&call)),
-            _ => {}
+            other => self.observe(environment, Activity::Trace(&other)),
         }
     }
 

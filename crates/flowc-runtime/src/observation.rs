@@ -18,6 +18,9 @@ pub struct Observation<'a> {
 pub enum Activity<'a> {
     /// A node was entered. Only a host with `observe_nodes` is sure to report this.
     Node(&'a NodeVisit),
+    /// Any other trace event: an edge, a retry, or the start or end of a visit, call, branch or run. It is reported
+    /// whenever [`Node`](Self::Node) is.
+    Trace(&'a Event),
     /// The run made a request.
     Request(&'a Request),
     /// A model has streamed a piece of its answer. An attempt that fails may have streamed some.
@@ -80,6 +83,7 @@ impl<'a> Observation<'a> {
     pub fn to_value(&self) -> Value {
         let own = match self.activity {
             Activity::Node(visit) => Event::Node(visit.clone()).to_value(),
+            Activity::Trace(event) => event.to_value(),
             Activity::Request(request) => Event::Request(without_stores(request)).to_value(),
             Activity::ToolError(call) => Event::ToolError(call.clone()).to_value(),
             Activity::Cancel(id) => Event::Cancel(id).to_value(),

@@ -78,10 +78,10 @@ pub use json::JsonError;
 pub use limits::Limits;
 pub use program::{EntryError, Program};
 pub use protocol::{Answer, AnswerBody, InvalidAnswer, Request, RequestBody, RequestId, RequestKind};
-#[doc(hidden)]
-pub use run::HostState;
 pub use run::{
-    AnswerError, Event, FailedToolCall, Failure, NodeVisit, Outcome, Place, Run, Start, StartError, Status, UnfitReply,
+    AnswerError, BranchEnd, BranchStart, BranchState, BranchView, CallEnd, CallKind, CallStart, Captured, Completion,
+    Edge, EdgeKind, Event, FailedToolCall, Failure, FrameView, HostState, NodeVisit, Outcome, Place, Retry, Run,
+    RunView, Start, StartError, Status, UnfitReply, VisitEnd,
 };
 pub use thinking::ThinkingFilter;
 pub use value::{ConvertError, Object, Value, View};

@@ -209,12 +209,6 @@ impl Meter {
         }
     }
 
-    /// Records bytes that the run holds on the host's behalf, such as trace events. They count as memory, but cost no
-    /// steps.
-    pub fn record_host_allocation(&mut self, bytes: usize) {
-        self.allowance -= bytes as i64;
-    }
-
     /// Checks and records an allocation before it is made. Use this when the flow controls the size.
     #[inline]
     pub fn reserve(&mut self, bytes: usize) -> Fallible<()> {

@@ -2,7 +2,7 @@
 
 use ecow::EcoString;
 use flowc_vm::bytecode::{self, Address, Image, Key, Op, Path, Source, SourceMap};
-use flowc_vm::{Program, Value, View};
+use flowc_vm::{EdgeKind, Program, Value, View};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -34,6 +34,12 @@ impl Assembler {
     pub fn emit(&mut self, op: Op, span: Span) {
         self.image.code.push(op);
         self.source_map.code.push((span.start, span.end - span.start));
+    }
+
+    /// Notes, for traces, that the code of a conditional output of the current node ends here.
+    pub fn end_choice(&mut self, kind: EdgeKind) {
+        let end = self.here();
+        self.source_map.choices.get_or_insert_default().push(bytecode::Choice { end, kind });
     }
 
     pub fn here(&self) -> Address {
@@ -102,6 +108,7 @@ impl Assembler {
         for entry in &mut image.entries {
             entry.on_error.iter_mut().chain([&mut entry.start]).for_each(&mut resolve);
         }
+        self.source_map.choices.get_or_insert_default();
         bytecode::link(self.image, self.source_map).expect("the compiler's own bytecode passes the verifier")
     }
 }

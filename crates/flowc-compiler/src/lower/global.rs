@@ -9,8 +9,8 @@
 //! in: edges enter at a first instruction that clears the record, and interruptions enter just after it. The exception
 //! is an edge from the node's own error handling, which tries the node again, so the interruption still stands.
 
-use flowc_vm::Value;
 use flowc_vm::bytecode::{Address, Op, Sink, Slot};
+use flowc_vm::{EdgeKind, Value};
 use foldhash::HashMap;
 
 use super::Lowering;
@@ -127,6 +127,7 @@ impl Lowering<'_> {
             let Some(global) = node.global.as_ref().filter(|_| id != self.node) else { continue };
             if !global.resume {
                 self.jump_on_condition(&global.when, true, self.start_label(id));
+                self.assembler.end_choice(EdgeKind::Global);
                 continue;
             }
             let skip = self.assembler.label();
@@ -141,6 +142,7 @@ impl Lowering<'_> {
             }
             self.emit(Op::Jump { target: self.interruption_label(id) }, global.when.span);
             self.assembler.bind(skip);
+            self.assembler.end_choice(EdgeKind::Global);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Nodes, and the edges between them.
 
-use flowc_vm::Value;
 use flowc_vm::bytecode::{self, Address, EntryIndex, Fork, ForkKind, Key, Op, Sink, Source, Truthiness};
+use flowc_vm::{EdgeKind, Value};
 
 use super::assign::Place;
 use super::term::Term;
@@ -68,10 +68,14 @@ impl<'a> Lowering<'a> {
                 let (when, taken, otherwise) =
                     if self.falls_into(on_true) { (false, on_false, on_true) } else { (true, on_true, on_false) };
                 self.leave_if(condition, when, taken);
+                self.assembler.end_choice(if when { EdgeKind::True } else { EdgeKind::False });
                 return self.leave_last(otherwise);
             }
             NodeKind::Switch { cases } => {
-                cases.iter().for_each(|case| self.leave_if(&case.when, true, case.next.as_ref()))
+                for (number, case) in (1..).zip(cases) {
+                    self.leave_if(&case.when, true, case.next.as_ref());
+                    self.assembler.end_choice(EdgeKind::Case(number));
+                }
             }
             NodeKind::Loop { read_from, set_to, body } => {
                 let (read_from, set_to) = (checked(read_from), checked(set_to));

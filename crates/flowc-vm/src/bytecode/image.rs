@@ -127,8 +127,20 @@ pub struct SourceMap {
     pub code: Vec<(u32, u32)>,
     /// The byte offset and length of the source of each path.
     pub paths: Vec<(u32, u32)>,
+    /// The conditional outputs of all nodes, in address order, from which a trace names edges. They are not stored, so a
+    /// program that was loaded from bytes has `None`.
+    pub choices: Option<Vec<Choice>>,
 }
-wire_struct!(SourceMap { files, code, paths });
+wire_struct!(SourceMap { files, code, paths } unstored { choices });
+
+/// The code of an output that a node takes if a test holds: the test, and the way out of the node.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    /// The address after the last instruction of that code.
+    pub end: Address,
+    /// Which output it is.
+    pub kind: crate::EdgeKind,
+}
 
 impl Image {
     /// Returns the node that contains an address.

@@ -1,10 +1,17 @@
-//! Calls, returns and forks.
+//! The instructions that call an entry, return from one, and fork into branches.
+//!
+//! A fiber has one stack of values for all its calls. The caller pushes the arguments. A call pops them, pushes the callee's
+//! locals, and saves the caller's [`Frame`] in a vector, so recursion in a flow never uses the native stack. A tail call,
+//! which is what `jumpFlow` compiles to, replaces the running frame instead.
+//!
+//! A model's tool call is an ordinary call too. The only difference is where its result goes: a return into the frame of an
+//! `agent` answers the model instead of pushing a value.
 
 use smallvec::SmallVec;
 
 use super::Interpreter;
 use crate::Value;
-use crate::bytecode::{Fork, ForkKind, Inherit};
+use crate::bytecode::{Fork, ForkKind, Inherit, Op};
 use crate::error::{Fallible, fault};
 use crate::run::{Frame, Join, State};
 
@@ -22,6 +29,7 @@ impl Interpreter<'_> {
         Ok(())
     }
 
+    /// Replaces the running call with a call of `entry`.
     pub(super) fn tail_call(&mut self, entry: u32) -> Fallible<()> {
         let arguments = self.pop_arguments(entry);
         self.data.fiber.stack.truncate(self.data.fiber.frame.base as usize);
@@ -34,6 +42,7 @@ impl Interpreter<'_> {
         self.data.pop_many(self.data.image.entries[entry as usize].parameters.len()).collect()
     }
 
+    /// Pushes the locals of a new call, and charges for them.
     #[inline]
     fn open_frame(&mut self, entry: u32, arguments: Arguments) -> Fallible<Frame> {
         let image = self.data.image;
@@ -66,7 +75,15 @@ impl Interpreter<'_> {
         }
     }
 
-    /// Leaves the fiber joining. The scheduler starts the branches.
+    /// The value that the next instruction will return, if it is a return and its operand can be read.
+    pub fn peek_return(&self) -> Option<&Value> {
+        match self.data.image.code[self.data.fiber.frame.next as usize] {
+            Op::Return { value } | Op::Terminate { value } => self.data.read(value).ok(),
+            _ => None,
+        }
+    }
+
+    /// Makes the fiber wait for its branches. The scheduler starts them.
     pub(super) fn fork(&mut self, fork: &Fork) -> Fallible<()> {
         let (elements, arguments, count) = match &fork.kind {
             ForkKind::Branches(branches) => {

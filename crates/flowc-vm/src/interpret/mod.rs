@@ -47,6 +47,7 @@ mod validate;
 
 use self::data::Data;
 pub(crate) use self::fast_path::Predecoded;
+pub(crate) use self::unwind::Unwind;
 use crate::bytecode::{Comparison, Image, Op, Operator, Slot, Source, Truthiness};
 use crate::error::{Fallible, Fault};
 use crate::limits::Meter;

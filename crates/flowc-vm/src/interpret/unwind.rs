@@ -1,17 +1,44 @@
-//! Finds what happens after an error: another attempt, a handler, or the failure of the caller.
+//! Handles an error: by another attempt, by a handler, or by failing the caller.
+//!
+//! Nothing is set up for errors in advance. When one is raised, the address of the failed instruction identifies its node,
+//! and the node's record in the program says how to recover. The choices are tried in this order:
+//!
+//! 1. the node's `retry`, if it covers the error and has attempts left;
+//! 2. the node's `onError`;
+//! 3. the `onError` of the entry's `start` node, once per call.
+//!
+//! If none applies, the call is popped and the search goes on in the caller. An error that leaves a model's tool call goes
+//! to the model instead. An error that leaves the fiber's first call is returned to the scheduler.
 
 use super::Interpreter;
 use crate::Value;
 use crate::bytecode::{Address, Retry};
 use crate::error::{Fallible, Fault, Recovery, Site};
-use crate::run::State;
+use crate::run::{Event, Fiber, State};
 
-/// What raising an error costs: its message and its `exc`.
+/// The steps that raising an error costs, for building its message and its `exc`.
 const STEPS_PER_ERROR: i64 = 40;
 
-impl Interpreter<'_> {
-    /// Raises an error at the current instruction. Gives it back if nothing in this fiber handles it.
-    pub fn raise(&mut self, mut fault: Fault) -> Fallible<()> {
+/// What happens to an error in one call.
+#[derive(Clone, Copy)]
+pub(crate) enum Unwind<'a> {
+    Retry { policy: &'a Retry, delay_ms: u64 },
+    Handler { address: Address, is_entry_handler: bool },
+    LeaveCall,
+}
+
+impl<'a> Interpreter<'a> {
+    /// Raises an error at the current instruction. Returns it if nothing in this fiber handles it.
+    pub fn raise(&mut self, fault: Fault) -> Fallible<()> {
+        self.raise_observed(fault, |_, _, _, _| {})
+    }
+
+    /// Like [`raise`](Self::raise), but shows `observe` each action before taking it. The observer may add events.
+    pub fn raise_observed(
+        &mut self,
+        mut fault: Fault,
+        mut observe: impl FnMut(Unwind<'a>, &Fault, &Fiber, &mut Vec<Event>),
+    ) -> Fallible<()> {
         self.meter.fuel -= STEPS_PER_ERROR;
         self.meter.record_allocation(fault.0.message.len());
         // An instruction pays for its operands when it has read them all, which this one may not have.
@@ -22,8 +49,18 @@ impl Interpreter<'_> {
             let frame = &self.data.fiber.frame;
             let site = Site { entry: frame.entry, address: frame.next - 1, path: fault.0.path.take() };
             fault.0.trace.push(site);
-            if fault.is_catchable() && self.recover(&fault, site.address) {
-                return Ok(());
+            let action = self.choose_action(&fault, site.address);
+            observe(action, &fault, self.data.fiber, &mut self.exchange.events);
+            match action {
+                Unwind::Retry { policy, delay_ms } => {
+                    self.try_again(policy, delay_ms, &fault);
+                    return Ok(());
+                }
+                Unwind::Handler { address, is_entry_handler } => {
+                    self.enter_handler(address, is_entry_handler, &fault);
+                    return Ok(());
+                }
+                Unwind::LeaveCall => {}
             }
             self.report_private_calls(&mut private_calls);
             if !self.data.fiber.leave_frame() {
@@ -42,37 +79,43 @@ impl Interpreter<'_> {
         }
     }
 
-    fn recover(&mut self, fault: &Fault, address: u32) -> bool {
-        let image = self.data.image;
-        let node = image.node_at(address);
-        if let Some(retry) = node.retry.as_deref().filter(|retry| self.allows(retry, fault, address)) {
-            self.try_again(retry, fault);
-            return true;
+    fn choose_action(&self, fault: &Fault, address: u32) -> Unwind<'a> {
+        if !fault.is_catchable() {
+            return Unwind::LeaveCall;
         }
-        let frame = &mut self.data.fiber.frame;
-        let last_resort =
-            || image.entries[frame.entry as usize].on_error.filter(|_| !std::mem::replace(&mut frame.recovered, true));
-        let Some(handler) = node.on_error.or_else(last_resort) else { return false };
+        let (image, frame) = (self.data.image, &self.data.fiber.frame);
+        let node = image.node_at(address);
+        if let Some(policy) = node.retry.as_deref().filter(|retry| self.may_retry(retry, fault, address)) {
+            let backoff_ms = policy.backoff_ms.saturating_mul(2_u64.saturating_pow(frame.attempt.saturating_sub(1)));
+            return Unwind::Retry { policy, delay_ms: fault.0.retry_after_ms.unwrap_or(backoff_ms) };
+        }
+        let entry_handler = image.entries[frame.entry as usize].on_error.filter(|_| !frame.recovered);
+        match node.on_error.or(entry_handler) {
+            Some(address) => Unwind::Handler { address, is_entry_handler: node.on_error.is_none() },
+            None => Unwind::LeaveCall,
+        }
+    }
+
+    fn enter_handler(&mut self, address: Address, is_entry_handler: bool, fault: &Fault) {
+        let (image, frame) = (self.data.image, &mut self.data.fiber.frame);
+        frame.recovered |= is_entry_handler;
         frame.node_state = None;
         if let Some(slot) = image.unit_of(frame.entry).exc {
             *self.data.local_mut(slot) = fault.to_exc(image);
         }
-        self.go_to(handler);
-        true
+        self.go_to(address);
     }
 
-    fn allows(&self, retry: &Retry, fault: &Fault, address: u32) -> bool {
+    fn may_retry(&self, retry: &Retry, fault: &Fault, address: u32) -> bool {
         self.data.fiber.frame.attempt < retry.attempts
             && fault.0.recovery == Recovery::RetryOrHandler
             && address < retry.end.0
             && retry.on.as_ref().map_or(fault.0.transient, |kinds| kinds.contains(&fault.0.kind))
     }
 
-    fn try_again(&mut self, retry: &Retry, fault: &Fault) {
-        let doublings = self.data.fiber.frame.attempt.saturating_sub(1);
-        let delay = fault.0.retry_after_ms.unwrap_or(retry.backoff_ms.saturating_mul(2_u64.saturating_pow(doublings)));
-        if delay > 0 {
-            self.data.fiber.state = State::Sleeping(self.start_timer(delay, None));
+    fn try_again(&mut self, retry: &Retry, delay_ms: u64, fault: &Fault) {
+        if delay_ms > 0 {
+            self.data.fiber.state = State::Sleeping(self.start_timer(delay_ms, None));
         }
         self.prepare_correction(fault);
         self.data.fiber.frame.attempt += 1;

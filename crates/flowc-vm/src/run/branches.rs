@@ -1,87 +1,30 @@
 //! Starts, ends and cancels the branches of `parallel` and `parallelContext` nodes.
+//!
+//! These nodes are a fork and a join. The `Fork` instruction only puts its fiber into [`State::Joining`]. Each time that
+//! fiber has control, [`RunState::advance_join`] starts one more branch as a child fiber, up to the node's `maxConcurrency`.
+//! A branch that ends stores its dictionary at its own index in the [`Join`], so the results are in branch order whichever
+//! branch finishes first. When none is left, the fiber goes on with the array of results.
+//!
+//! The first half of this file changes the run's state. The second half, [`ParallelNode`], computes what a branch starts
+//! with and what it returns. It only reads the parent, so `threads.rs` can use it from several threads at once.
 
-use std::ops::{Index, IndexMut};
-
-use smallvec::SmallVec;
-
-use super::branch::Parent;
+use super::fiber::BranchInfo;
 use super::{Fiber, FiberId, Join, RunState, State};
-use crate::cold_field::ColdField;
+use crate::bytecode::{Fork, ForkKind, Image, Inherit, Op};
 use crate::error::{Fallible, Fault, fault};
-use crate::{Object, Value};
-
-/// The live fibers, by id. The root's is 0, and it lives as long as the run.
-pub(super) struct Fibers {
-    pub slots: SmallVec<[Option<Fiber>; 1]>,
-    free: ColdField<Vec<FiberId>>,
-}
-
-impl Fibers {
-    #[inline]
-    pub fn new(root: Fiber) -> Self {
-        Fibers { slots: [Some(root)].into(), free: ColdField::default() }
-    }
-
-    pub fn from_slots(slots: SmallVec<[Option<Fiber>; 1]>) -> Self {
-        let free = (0..).zip(&slots).filter(|(_, slot)| slot.is_none()).map(|(id, _)| id).collect::<Vec<_>>();
-        Fibers { slots, free: free.into() }
-    }
-
-    pub fn get(&self, id: FiberId) -> Option<&Fiber> {
-        self.slots.get(id as usize)?.as_ref()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Fiber> {
-        self.slots.iter().flatten()
-    }
-
-    fn branch_count(&self) -> usize {
-        self.slots.len() - self.free.len() - 1
-    }
-
-    fn vacancy(&mut self) -> FiberId {
-        self.free.pop().unwrap_or_else(|| {
-            self.slots.push(None);
-            self.slots.len() as FiberId - 1
-        })
-    }
-}
-
-impl Index<FiberId> for Fibers {
-    type Output = Fiber;
-
-    #[inline]
-    fn index(&self, id: FiberId) -> &Fiber {
-        self.slots[id as usize].as_ref().expect("only the ids of live fibers are kept")
-    }
-}
-
-impl IndexMut<FiberId> for Fibers {
-    #[inline]
-    fn index_mut(&mut self, id: FiberId) -> &mut Fiber {
-        self.slots[id as usize].as_mut().expect("only the ids of live fibers are kept")
-    }
-}
-
-impl Fiber {
-    #[inline]
-    fn join_mut(&mut self) -> &mut Join {
-        match &mut self.state {
-            State::Joining(join) => join,
-            _ => unreachable!("only a joining fiber has branches"),
-        }
-    }
-}
+use crate::limits::Meter;
+use crate::value::{Entry, Key};
+use crate::{Object, Value, javascript};
 
 impl RunState {
     #[inline]
-    pub(super) fn parent(&self, id: FiberId) -> Parent<'_> {
-        Parent::new(&self.program.0.image, &self.fibers[id])
+    pub(super) fn parallel_node(&self, id: FiberId) -> ParallelNode<'_> {
+        ParallelNode::new(&self.program.0.image, &self.fibers[id])
     }
 
-    /// Gives a joining fiber its turn: it starts a branch, finishes, or passes control up.
+    /// Lets a joining fiber take its turn: it starts a branch, completes the join, or passes control to its parent.
     pub(super) fn advance_join(&mut self, id: FiberId) {
-        let max_concurrency = self.parent(id).fork.max_concurrency as usize;
+        let max_concurrency = self.parallel_node(id).fork.max_concurrency as usize;
         let fiber = &mut self.fibers[id];
         let join = fiber.join_mut();
         if join.first == 0 {
@@ -90,7 +33,7 @@ impl RunState {
         }
         if (join.started as usize) < join.results.len() && join.children.len() < max_concurrency {
             if let Err(fault) = self.start_branch(id) {
-                self.cancel_branches(id);
+                self.abort_join(id, None);
                 self.fail(id, fault);
             }
         } else if join.children.is_empty() {
@@ -111,17 +54,17 @@ impl RunState {
             return Err(fault!(Limit, "the run exceeded its limit of {} branches under way", limits.branches));
         }
         self.meter.check_depth(self.fibers[parent_id].depth())?;
-        if self.threads.is_some() && !self.trace && self.parent(parent_id).fork.is_pure {
+        if self.threads.is_some() && self.tracer.is_none() && self.parallel_node(parent_id).fork.is_pure {
             self.run_speculatively(parent_id);
         }
-        let parent = Parent::new(&self.program.0.image, &self.fibers[parent_id]);
+        let parent = ParallelNode::new(&self.program.0.image, &self.fibers[parent_id]);
         let index = parent.join.started;
         if index as usize == parent.join.results.len() {
             return Ok(());
         }
 
-        let (mut fiber, is_fresh) = (parent.branch(index, &mut self.meter), parent.has_fresh_session(index));
-        let id = self.fibers.vacancy();
+        let (mut fiber, is_fresh) = (parent.new_branch(index, &mut self.meter), parent.has_fresh_session(index));
+        let id = self.fibers.allocate_id();
         let join = self.fibers[parent_id].join_mut();
         (fiber.branch.parent, fiber.branch.position) = (Some(parent_id), join.children.len() as u32);
         join.started += 1;
@@ -134,17 +77,21 @@ impl RunState {
         }
         self.fibers.slots[id as usize] = Some(fiber);
         self.current = Some(id);
+        if self.tracer.is_some() {
+            self.report_branch_start(id, parent_id);
+        }
         Ok(())
     }
 
-    /// Hands a branch's dictionary, and control, to its parent.
-    pub(super) fn branch_ended(&mut self, id: FiberId, collected: Option<&Fault>) {
+    /// Ends a branch, stores its dictionary in the parent's results, and gives the parent control. `collected` is the
+    /// branch's error under `onBranchError: collect`.
+    pub(super) fn end_branch(&mut self, id: FiberId, collected: Option<&Fault>) {
         let Some((branch, dictionary)) = self.release(id).map(|fiber| (fiber.branch, fiber.into_dictionary())) else {
             return;
         };
         let Some(parent_id) = branch.parent else { return };
-        let parent = Parent::new(&self.program.0.image, &self.fibers[parent_id]);
-        let result = parent.result(branch.index, dictionary, collected, &mut self.meter);
+        let parent = ParallelNode::new(&self.program.0.image, &self.fibers[parent_id]);
+        let result = parent.branch_result(branch.index, dictionary, collected, &mut self.meter);
         let join = self.fibers[parent_id].join_mut();
         join.results[branch.index as usize] = result;
         join.children.swap_remove(branch.position as usize);
@@ -154,7 +101,12 @@ impl RunState {
         self.current = Some(parent_id);
     }
 
-    /// Ends everything below a fiber, withdraws what they and it wait for, and leaves it running.
+    /// Cancels the branches of a fiber whose parallel node fails. `failed` is the branch that caused this, if any.
+    pub(super) fn abort_join(&mut self, id: FiberId, failed: Option<FiberId>) {
+        if self.tracer.is_some() { self.cancel_branches_traced(id, failed) } else { self.cancel_branches(id) }
+    }
+
+    /// Removes all descendants of a fiber, cancels their requests and its own, and leaves the fiber running.
     pub(super) fn cancel_branches(&mut self, id: FiberId) {
         let mut requests: Vec<_> = self.fibers[id].awaited().collect();
         let mut states = vec![std::mem::replace(&mut self.fibers[id].state, State::Running)];
@@ -172,12 +124,115 @@ impl RunState {
         requests.into_iter().for_each(|request| self.exchange.cancel(request));
     }
 
+    /// Removes a fiber, and the session store that it owns if it has `session: fresh`.
     fn release(&mut self, id: FiberId) -> Option<Fiber> {
-        let fiber = self.fibers.slots[id as usize].take()?;
-        self.fibers.free.push(id);
+        let fiber = self.fibers.remove(id)?;
         if fiber.branch.store == id {
             self.stores.sessions[id as usize] = Value::NULL;
         }
         Some(fiber)
     }
+}
+
+/// A `parallel` or `parallelContext` node that is under way: the joining fiber, its instruction and its progress.
+#[derive(Clone, Copy)]
+pub(super) struct ParallelNode<'a> {
+    pub image: &'a Image,
+    pub fiber: &'a Fiber,
+    pub fork: &'a Fork,
+    pub join: &'a Join,
+}
+
+impl<'a> ParallelNode<'a> {
+    #[inline]
+    pub fn new(image: &'a Image, fiber: &'a Fiber) -> Self {
+        match (&image.code[fiber.frame.next as usize - 1], &fiber.state) {
+            (Op::Fork { fork }, State::Joining(join)) => ParallelNode { image, fiber, fork, join },
+            _ => unreachable!("a fiber has branches only while it is on a fork"),
+        }
+    }
+
+    /// Builds the fiber of a branch. The caller must set its `parent`, `position` and `store`.
+    pub fn new_branch(self, index: u32, meter: &mut Meter) -> Fiber {
+        let number = self.join.first + u64::from(index);
+        let mut info = BranchInfo { index, number, depth: self.fiber.depth() + 1, ..self.fiber.branch };
+        let mut allocated = size_of::<Fiber>();
+        let (entry, dictionary) = match &self.fork.kind {
+            ForkKind::Clones { entry, .. } => (entry, clone_dictionary(self.element(index), &mut allocated)),
+            ForkKind::Branches(branches) => {
+                let branch = &branches[index as usize];
+                (info.session, info.parent_session) = (number, Some(info.session));
+                (&branch.entry, branch_dictionary(&branch.inherit, &self.fiber.dictionary))
+            }
+        };
+        let fiber = Fiber::new(self.image, entry.0, dictionary, &self.join.arguments, info);
+        meter.record_allocation(allocated + size_of_val(&fiber.stack[..]));
+        fiber
+    }
+
+    pub fn has_fresh_session(self, index: u32) -> bool {
+        matches!(&self.fork.kind, ForkKind::Branches(branches) if branches[index as usize].fresh_session)
+    }
+
+    /// Whether the other branches go on after this error in one.
+    pub fn collects(self, fault: &Fault) -> bool {
+        self.fork.collect_errors && fault.is_catchable()
+    }
+
+    /// The result of a branch that has ended with this dictionary.
+    pub fn branch_result(
+        self,
+        index: u32,
+        mut dictionary: Value,
+        collected: Option<&Fault>,
+        meter: &mut Meter,
+    ) -> Value {
+        let mut allocated = 0;
+        if let ForkKind::Clones { .. } = self.fork.kind {
+            // The markers are removed in reverse, because removing an object's last key moves no other key.
+            for (key, _) in clone_markers().iter().rev() {
+                match self.element(index).find(key) {
+                    Some(own) => dictionary.object_mut().put(key, own.clone(), &mut allocated),
+                    None => drop(dictionary.object_mut().take(key.probe(), &mut allocated)),
+                }
+            }
+        }
+        if let Some(fault) = collected {
+            allocated += fault.0.message.len();
+            dictionary.object_mut().put(&Key::new("error"), fault.to_exc(self.image), &mut allocated);
+        }
+        meter.record_allocation(allocated);
+        dictionary
+    }
+
+    fn element(self, index: u32) -> &'a Value {
+        self.join.elements.as_array().and_then(|elements| elements.get(index as usize)).unwrap_or(&Value::NULL)
+    }
+}
+
+/// The keys that mark a dictionary as that of a clone, with their values.
+#[inline]
+fn clone_markers() -> [(Key, Value); 2] {
+    [(Key::new("__callContext"), "tool".into()), (Key::new("caller"), "parallel".into())]
+}
+
+fn clone_dictionary(element: &Value, allocated: &mut usize) -> Value {
+    let mut dictionary = element.as_object().cloned().unwrap_or_default();
+    if element.as_object().is_none() {
+        dictionary.put(&Key::new("value"), element.clone(), allocated);
+    }
+    for (key, value) in clone_markers() {
+        dictionary.put(&key, value, allocated);
+    }
+    dictionary.into()
+}
+
+fn branch_dictionary(inherit: &Inherit, parent: &Value) -> Value {
+    let inherited = match inherit {
+        Inherit::Nothing => return Object::new().into(),
+        Inherit::Whole => Some(parent),
+        Inherit::Key(key) => parent.find(key).filter(|value| javascript::is_truthy(value)),
+    };
+    let value = inherited.cloned().unwrap_or_else(|| Object::new().into());
+    Object::from_entries(vec![Entry { key: Key::Heap(arcstr::literal!("inheritDictionary")), value }]).into()
 }

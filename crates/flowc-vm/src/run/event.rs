@@ -1,93 +1,111 @@
 //! What a run reports to its host.
+//!
+//! A run does no I/O. It appends an [`Event`] to a list whenever the host must do something or may want to know something,
+//! and the host takes that list with [`Run::events`](crate::Run::events). Every run reports its requests, cancellations,
+//! output and failed tool calls. A traced run also reports each step of its control flow; `trace/` produces those events.
 
 use std::fmt;
 
-use super::{Failure, Fiber};
+use super::trace::node_fields;
+use super::{BranchEnd, BranchStart, CallEnd, CallStart, Completion, Edge, Failure, Fiber, NodeVisit, Retry, VisitEnd};
 use crate::error::{Fault, Site};
 use crate::{Object, Place, Request, RequestId, Value};
 
 /// Something that happened during [`Run::advance`](crate::Run::advance).
+///
+/// The variants from [`RunStart`](Self::RunStart) on are *trace events*, which a run reports only while
+/// [tracing](crate::Start::trace) is on. Within each branch, their starts and ends nest like brackets.
+///
+/// ```
+/// use flowc_vm::{EdgeKind, Event, Object, Start};
+/// # let mut sources = flowc_compiler::Sources::new();
+/// # sources.add_flow("Post.flow.yaml", "nodes:
+/// #   main: {type: start, label: Main, input: [{name: kilos}], next: light}
+/// #   light: {type: condition, expression: '{{ dictionary.kilos < 2 }}', onTrue: letter, onFalse: parcel}
+/// #   letter: {type: end, return: letter}
+/// #   parcel: {type: end, return: parcel}");
+/// # let program = flowc_compiler::compile(&sources)?.program;
+///
+/// let start = Start::new().dictionary(Object::from([("kilos", 5.into())])).trace(true);
+/// let mut run = program.start("Post-Main", start)?;
+/// run.advance();
+/// let edges = run.events().filter_map(|event| if let Event::Edge(edge) = event { Some(edge) } else { None });
+/// let last = edges.last().unwrap();
+/// assert_eq!((last.from.node(), last.kind, last.to.unwrap().node()), ("light", EdgeKind::False, "parcel"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+// The larger trace events are boxed, so that they do not make the events of an untraced run any larger.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Event {
     /// The run needs an answer.
     Request(Request),
-    /// It no longer wants the answer to this request.
+    /// The run no longer wants the answer to this request.
     Cancel(RequestId),
-    /// Text for the user.
+    /// The run has text for the user.
     #[non_exhaustive]
     Output {
-        /// What to show.
+        /// The text to show.
         text: Value,
     },
-    /// Control reached a node. Reported only when tracing.
-    Node(NodeVisit),
     /// A tool that a model called has failed. The model is told, and the run goes on.
     ToolError(FailedToolCall),
+
+    /// The run began at this `start` node.
+    RunStart(Place),
+    /// The run finished. If [`Run::stop`](crate::Run::stop) fails a run that has finished, this is reported again.
+    RunEnd(Box<Completion>),
+    /// A call of an entry began.
+    CallStart(Box<CallStart>),
+    /// A call of an entry ended.
+    CallEnd(Box<CallEnd>),
+    /// A branch began.
+    BranchStart(Box<BranchStart>),
+    /// A branch ended.
+    BranchEnd(Box<BranchEnd>),
+    /// A visit to a node began.
+    Node(NodeVisit),
+    /// A visit to a node ended.
+    VisitEnd(Box<VisitEnd>),
+    /// Control left a node by an edge.
+    Edge(Box<Edge>),
+    /// An attempt of a node failed, and another will follow.
+    Retry(Box<Retry>),
+    /// Trace events before this one were dropped, because the host left more than 64 MiB of them untaken.
+    #[non_exhaustive]
+    Gap {
+        /// How many events were dropped.
+        dropped: u64,
+    },
 }
 
 impl Event {
-    /// `{event, …}`, as in a line of `flowc run --trace`.
+    /// Whether the event is one that only a traced run reports.
+    pub fn is_trace_event(&self) -> bool {
+        !matches!(self, Event::Request(_) | Event::Cancel(_) | Event::Output { .. } | Event::ToolError(_))
+    }
+
+    /// The event as JSON, `{event, …}`, as in a line of `flowc run --trace`.
     pub fn to_value(&self) -> Value {
         let (event, fields) = match self {
-            Event::Request(request) => ("request", request.to_value()),
-            Event::Cancel(id) => ("cancel", Value::record([("id", id.to_string().into())])),
-            Event::Output { text } => ("output", Value::record([("text", text.clone())])),
-            Event::ToolError(call) => (
-                "toolError",
-                Value::record([
-                    ("flow", call.agent.flow().into()),
-                    ("node", call.agent.node().into()),
-                    ("branch", Value::count(call.branch)),
-                    ("tool", call.tool.clone()),
-                    ("error", call.failure.to_value()),
-                ]),
-            ),
-            Event::Node(visit) => (
-                "node",
-                Value::record([
-                    ("flow", visit.flow().into()),
-                    ("node", visit.node().into()),
-                    ("type", visit.node_type().into()),
-                    ("branch", Value::count(visit.branch)),
-                ]),
-            ),
+            Event::Request(request) => ("request", request.to_value().into_object().unwrap_or_default()),
+            Event::Cancel(id) => ("cancel", Object::from([("id", id.to_string().into())])),
+            Event::Output { text } => ("output", Object::from([("text", text.clone())])),
+            Event::ToolError(call) => ("toolError", call.fields()),
+            Event::RunStart(entry) => ("runStart", Object::from([("flow", entry.flow().into())])),
+            Event::RunEnd(completion) => ("runEnd", completion.added_to(Object::new())),
+            Event::CallStart(start) => ("callStart", start.fields()),
+            Event::CallEnd(end) => ("callEnd", end.fields()),
+            Event::BranchStart(start) => ("branchStart", start.fields()),
+            Event::BranchEnd(end) => ("branchEnd", end.fields()),
+            Event::Node(visit) => ("node", visit.fields()),
+            Event::VisitEnd(end) => ("visitEnd", end.fields()),
+            Event::Edge(edge) => ("edge", edge.fields()),
+            Event::Retry(retry) => ("retry", retry.fields()),
+            Event::Gap { dropped } => ("gap", Object::from([("dropped", Value::count(*dropped))])),
         };
-        let fields = fields.as_object().into_iter().flat_map(Object::iter).map(|(key, value)| (key, value.clone()));
+        let fields = fields.iter().map(|(key, value)| (key, value.clone()));
         Object::from_iter([("event", event.into())].into_iter().chain(fields)).into()
-    }
-}
-
-/// One visit to a node.
-#[derive(Clone, Debug)]
-pub struct NodeVisit {
-    place: Place,
-    branch: u64,
-}
-
-impl NodeVisit {
-    pub(crate) fn new(program: &crate::Program, site: Site, branch: u64) -> Self {
-        NodeVisit { place: Place::new(program, site), branch }
-    }
-
-    /// The entry whose call reached it.
-    pub fn flow(&self) -> &str {
-        self.place.flow()
-    }
-
-    /// The node's id.
-    pub fn node(&self) -> &str {
-        self.place.node()
-    }
-
-    /// The node's `type`.
-    pub fn node_type(&self) -> &str {
-        self.place.node_type()
-    }
-
-    /// The number of its branch; the root flow's is 0.
-    pub fn branch(&self) -> u64 {
-        self.branch
     }
 }
 
@@ -120,6 +138,13 @@ impl FailedToolCall {
     /// The error.
     pub fn failure(&self) -> &Failure {
         &self.failure
+    }
+
+    fn fields(&self) -> Object {
+        let mut fields = node_fields(&self.agent, self.branch);
+        fields.insert("tool", self.tool.clone());
+        fields.insert("error", self.failure.to_value());
+        fields
     }
 }
 

@@ -210,7 +210,9 @@ impl Exchange {
     }
 
     pub fn measure(&self, footprint: &mut Footprint) {
-        footprint.bytes += size_of_val(&self.events[..]) + self.requests.len() * size_of::<Request>();
+        // Trace events do not count, because tracing must not change where a run exceeds its memory limit.
+        let events = self.events.iter().filter(|event| !event.is_trace_event()).count();
+        footprint.bytes += events * size_of::<Event>() + self.requests.len() * size_of::<Request>();
         footprint.add_all([&*self.transcripts, &*self.accepted_turns]);
         footprint.add_list(&self.output);
         footprint.add_all(self.pending().map(Request::payload));

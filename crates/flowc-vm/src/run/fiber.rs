@@ -1,4 +1,13 @@
-//! The state of one line of control: the root flow, or a branch.
+//! The state of each thread of control in a run, and the data that they share.
+//!
+//! A *fiber* is a thread of control that the VM schedules itself: the root flow, or one branch of a parallel node. It owns a
+//! dictionary, a stack of values and a stack of call frames. Calls never use the native stack, so a fiber can stop at any
+//! instruction, and be saved in a snapshot there.
+//!
+//! Fibers form a tree, in which a parent waits in a [`Join`] for its children. They refer to each other by their index in
+//! the table [`Fibers`]. Hosts never see that index, which is reused. They see the branch's *number*, which is not.
+
+use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
@@ -6,8 +15,10 @@ use super::{AgentState, NodeState, RequestId};
 use crate::Value;
 use crate::bytecode::{Agent, Image, Op};
 use crate::cold_field::ColdField;
+use crate::error::Site;
 use crate::value::Footprint;
 
+/// An index into [`Fibers`].
 pub(crate) type FiberId = u32;
 
 pub(crate) struct Fiber {
@@ -15,76 +26,88 @@ pub(crate) struct Fiber {
     pub dictionary: Value,
     /// The locals and then the operands of each call, outermost first.
     pub stack: ColdField<Vec<Value>>,
+    /// The innermost call.
     pub frame: Frame,
+    /// The other calls, outermost first.
     pub callers: ColdField<Vec<Frame>>,
     pub state: State,
     pub branch: BranchInfo,
 }
 
-/// Where a fiber stands among the others. The root's is the default.
+/// A fiber's place in the tree of branches. The root has the default value.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct BranchInfo {
     pub parent: Option<FiberId>,
-    /// Its place in the parent's results.
+    /// The branch's index in the parent's `results`.
     pub index: u32,
-    /// Its place in the parent's `children`.
+    /// The fiber's index in the parent's `children`.
     pub position: u32,
-    /// The calls and branches around its first call.
+    /// How many calls and branches enclose the fiber's first call.
     pub depth: u32,
-    /// Unique in the run.
+    /// The number that events and requests show. It is unique in the run.
     pub number: u64,
-    /// The number of the branch whose session id it has.
+    /// The number of the branch whose session id this one uses.
     pub session: u64,
+    /// The same for `sys.parentSessionId`.
     pub parent_session: Option<u64>,
-    /// The fiber whose session store it uses.
+    /// The fiber that owns the session store that this one uses.
     pub store: FiberId,
-    /// How many tool calls of models it is inside, those of its ancestors included.
+    /// How many tool calls of models enclose the running call, including those of the fiber's ancestors.
     pub open_tool_calls: u32,
 }
 
+/// One call of an entry.
 pub(crate) struct Frame {
     pub entry: u32,
     /// The instruction after the one that is running, waiting or calling.
     pub next: u32,
-    /// Where its locals start in the stack.
+    /// Where the call's locals start in the fiber's stack.
     pub base: u32,
     /// Whether the `start` node's `onError` has been taken.
     pub recovered: bool,
+    /// `command.attempt` of the current node, from 1.
     pub attempt: u32,
-    /// The number behind `command.key`.
+    /// The serial number of the current visit, from which `command.key` is made.
     pub visit: u64,
     pub node_state: Option<Box<NodeState>>,
 }
 
+/// Whether a fiber can run, and what it waits for if not.
 pub(crate) enum State {
     Running,
+    /// It waits for the answer to a request, or for the timer of the node's `timeoutMs`.
     Awaiting {
         request: RequestId,
         timeout: Option<RequestId>,
     },
-    /// Waiting to try again.
+    /// It waits for this timer before the node's next attempt.
     Sleeping(RequestId),
+    /// It waits for its branches.
     Joining(Box<Join>),
-    /// Waiting for its turn to run a script again, because the session changed under it.
+    /// It waits for its turn to run a script again, because another branch changed the session.
     Queued,
 }
 
-/// A `parallel` or `parallelContext` node under way.
+/// The progress of a `parallel` or `parallelContext` node.
 pub(crate) struct Join {
+    /// The collection of a `parallelContext` node.
     pub elements: Value,
+    /// The arguments that every clone receives.
     pub arguments: Vec<Value>,
-    /// One for each branch, null until it has ended.
+    /// The result of each branch, which is null until the branch has ended.
     pub results: Vec<Value>,
+    /// How many branches have been started.
     pub started: u32,
     /// The number of the first branch; zero until the scheduler has seen the join.
     pub first: u64,
+    /// The branches that are under way, in no particular order.
     pub children: Vec<FiberId>,
 }
 
 /// The data that fibers share.
 #[derive(Clone)]
 pub(crate) struct Stores {
-    /// By the id of the fiber that owns each; the root's is first.
+    /// The session stores, indexed by the id of the fiber that owns each. The run's own is first.
     pub sessions: SmallVec<[Value; 1]>,
     pub agents: ColdField<Value>,
     pub conversation: ColdField<Value>,
@@ -140,18 +163,18 @@ impl Fiber {
         Fiber { dictionary, stack: stack.into(), frame, callers: ColdField::default(), state: State::Running, branch }
     }
 
-    /// Drops the locals first, since one that holds the dictionary would make the next write to it a copy.
+    /// Takes the dictionary and drops the rest. A local that still held the dictionary would make the next write copy it.
     pub fn into_dictionary(self) -> Value {
         self.dictionary
     }
 
-    /// The calls and branches around the running call.
+    /// How many calls and branches enclose the running call.
     #[inline]
     pub fn depth(&self) -> u32 {
         self.branch.depth + self.callers.len() as u32
     }
 
-    /// Drops the running call. False if it is the first, which stays.
+    /// Pops the running call. Returns false, and changes nothing, if it is the fiber's first call.
     #[inline(always)]
     pub fn leave_frame(&mut self) -> bool {
         let Some(caller) = self.callers.pop() else { return false };
@@ -164,7 +187,24 @@ impl Fiber {
         true
     }
 
-    /// The requests that it waits for.
+    /// The instruction that one of the fiber's calls waits at, or is about to run. The outermost call has depth 0.
+    pub fn site(&self, depth: usize) -> Site {
+        let (frame, is_waiting_at_instruction) = match self.callers.get(depth) {
+            Some(caller) => (caller, true),
+            None => (&self.frame, !matches!(self.state, State::Running | State::Sleeping(_))),
+        };
+        Site { entry: frame.entry, address: frame.next - u32::from(is_waiting_at_instruction), path: None }
+    }
+
+    #[inline]
+    pub fn join_mut(&mut self) -> &mut Join {
+        match &mut self.state {
+            State::Joining(join) => join,
+            _ => unreachable!("only a joining fiber has branches"),
+        }
+    }
+
+    /// The requests that the fiber waits for.
     pub fn awaited(&self) -> impl Iterator<Item = RequestId> + use<> {
         let ids = match self.state {
             State::Awaiting { request, timeout } => [Some(request), timeout],
@@ -174,6 +214,7 @@ impl Fiber {
         ids.into_iter().flatten()
     }
 
+    /// Adds the memory that the fiber holds.
     pub fn measure(&self, footprint: &mut Footprint) {
         footprint.bytes += size_of::<Fiber>() + size_of_val(&self.callers[..]);
         footprint.add(&self.dictionary);
@@ -186,5 +227,66 @@ impl Fiber {
             footprint.add_list(&join.arguments);
             footprint.add_list(&join.results);
         }
+    }
+}
+
+/// The live fibers, by id. The root has id 0 and lives as long as the run. The ids of other fibers are reused.
+pub(super) struct Fibers {
+    pub slots: SmallVec<[Option<Fiber>; 1]>,
+    free: ColdField<Vec<FiberId>>,
+}
+
+impl Fibers {
+    #[inline]
+    pub fn new(root: Fiber) -> Self {
+        Fibers { slots: [Some(root)].into(), free: ColdField::default() }
+    }
+
+    pub fn from_slots(slots: SmallVec<[Option<Fiber>; 1]>) -> Self {
+        let free = (0..).zip(&slots).filter(|(_, slot)| slot.is_none()).map(|(id, _)| id).collect::<Vec<_>>();
+        Fibers { slots, free: free.into() }
+    }
+
+    pub fn get(&self, id: FiberId) -> Option<&Fiber> {
+        self.slots.get(id as usize)?.as_ref()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Fiber> {
+        self.slots.iter().flatten()
+    }
+
+    /// How many fibers there are besides the root.
+    pub fn branch_count(&self) -> usize {
+        self.slots.len() - self.free.len() - 1
+    }
+
+    pub fn remove(&mut self, id: FiberId) -> Option<Fiber> {
+        let fiber = self.slots[id as usize].take()?;
+        self.free.push(id);
+        Some(fiber)
+    }
+
+    /// The id of an empty slot, which the caller must fill.
+    pub fn allocate_id(&mut self) -> FiberId {
+        self.free.pop().unwrap_or_else(|| {
+            self.slots.push(None);
+            self.slots.len() as FiberId - 1
+        })
+    }
+}
+
+impl Index<FiberId> for Fibers {
+    type Output = Fiber;
+
+    #[inline]
+    fn index(&self, id: FiberId) -> &Fiber {
+        self.slots[id as usize].as_ref().expect("only the ids of live fibers are kept")
+    }
+}
+
+impl IndexMut<FiberId> for Fibers {
+    #[inline]
+    fn index_mut(&mut self, id: FiberId) -> &mut Fiber {
+        self.slots[id as usize].as_mut().expect("only the ids of live fibers are kept")
     }
 }

@@ -1,11 +1,25 @@
-//! One run of a program: its state, and the surface through which a host drives it.
+//! One run of a program: its state, and the methods through which a host drives it.
+//!
+//! A [`Run`] is a state machine. The host advances it, takes its events, answers its requests, and advances it again.
+//! All of its state is plain data in one [`RunState`], with nothing on the native stack, so it can be saved at any pause.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `start` | Builds the state from the host's input |
+//! | `fiber`, `node_state` | The state of the root flow, of each branch, and of a node that waits |
+//! | `schedule` | Decides which fiber runs, applies answers, and passes errors from a branch to its parent |
+//! | `branches`, `threads` | Start, end and cancel the branches of parallel nodes, on one thread or several |
+//! | `exchange` | The open requests, the output and the transcripts |
+//! | `event`, `trace`, `inspect` | What the host can see: events, the events of a traced run, and a view of the state |
+//! | `outcome`, `conversation` | What a finished run leaves behind |
+//! | `snapshot`, `validate` | Save the state as bytes, and check it when it is restored |
 
-mod branch;
 mod branches;
 mod conversation;
 mod event;
 mod exchange;
 mod fiber;
+mod inspect;
 mod node_state;
 mod outcome;
 mod reply_check;
@@ -14,44 +28,55 @@ mod schedule;
 mod snapshot;
 mod start;
 mod threads;
+mod trace;
 mod validate;
 
 use std::collections::VecDeque;
 use std::fmt;
 
-use self::branches::Fibers;
-pub use self::event::{Event, FailedToolCall, NodeVisit};
+pub use self::event::{Event, FailedToolCall};
 pub(crate) use self::exchange::{Context, Exchange, ROOT_TRANSCRIPT, TurnStatus};
+use self::fiber::Fibers;
 pub(crate) use self::fiber::{Fiber, FiberId, Frame, Join, State, Stores};
+pub use self::inspect::{BranchState, BranchView, FrameView, RunView};
 pub(crate) use self::node_state::{AgentState, NodeState};
 pub use self::outcome::{Failure, Outcome, Place};
 pub use self::reply_check::UnfitReply;
 pub(crate) use self::rules::Rules;
 pub use self::snapshot::HostState;
 pub use self::start::{Start, StartError};
+use self::trace::Tracer;
+pub use self::trace::{
+    BranchEnd, BranchStart, CallEnd, CallKind, CallStart, Captured, Completion, Edge, EdgeKind, NodeVisit, Retry,
+    VisitEnd,
+};
 use crate::cold_field::ColdField;
 use crate::error::{Fallible, Fault};
 use crate::limits::Meter;
 use crate::protocol::{Answer, Request, RequestId, RequestKind};
 use crate::{ErrorKind, Limits, Program, Value};
 
-/// A flow under way. It does nothing unless [`advance`](Self::advance) is called.
+/// A flow that is being executed. It does nothing unless [`advance`](Self::advance) is called.
 pub struct Run(Box<RunState>);
 
+/// Everything that a run consists of. It is boxed so that a [`Run`] is cheap to move.
 struct RunState {
     program: Program,
     fibers: Fibers,
-    /// The fiber that has control, which only its ancestors are waiting for. None when all wait for the host.
+    /// The fiber that has control, or `None` when every fiber waits for the host.
     current: Option<FiberId>,
-    /// Answers are applied one at a time and only when nothing can run, so how the host batches them changes nothing.
+    /// Answers that have not been applied yet. They are applied one at a time and only when nothing can run, so it makes
+    /// no difference how the host batches them.
     answers: ColdField<VecDeque<((FiberId, RequestId), Answer)>>,
     stores: Stores,
     meter: Meter,
     exchange: Exchange,
-    /// Branches that have been numbered.
+    /// How many branch numbers have been given out.
     branches: u64,
-    trace: bool,
+    /// Present while the run is traced.
+    tracer: Option<Box<Tracer>>,
     threads: Option<threads::Threads>,
+    /// The returned value or the unhandled error, once the run is over.
     result: Option<Fallible<Value>>,
 }
 
@@ -63,7 +88,7 @@ pub enum Status {
     Finished(Outcome),
     /// Nothing can happen until the host answers a request.
     Waiting,
-    /// It has used its slice of steps, or has many trace events to hand over. Advance it again.
+    /// The run has used its slice of steps, or has a batch of trace events. Take its events and advance it again.
     Paused,
 }
 
@@ -102,13 +127,14 @@ impl Run {
         Ok(())
     }
 
-    /// Makes the run fail with a `LimitError` of this message, for a limit that the host keeps, such as one of real time.
-    /// Its open requests are cancelled. It fails even if it had finished.
+    /// Makes the run fail with a `LimitError` that has this message. Use it for a limit that the host enforces, such as
+    /// one on real time. Open requests are cancelled. The run fails even if it had finished.
     pub fn stop(&mut self, message: &str) -> Outcome {
         let fault = Fault::new(ErrorKind::Limit, message);
-        match &mut self.0.result {
-            Some(result) => *result = Err(fault),
-            None => self.0.stop(fault),
+        if self.0.tracer.is_some() {
+            self.0.stop_traced(fault);
+        } else {
+            self.0.stop(fault);
         }
         Outcome::new(&self.0, self.0.result.as_ref().expect("no handler catches a `LimitError`"))
     }
@@ -133,24 +159,27 @@ impl Run {
         self.0.threads = Some(Box::new(threads));
     }
 
-    /// Undoes [`use_threads`](Self::use_threads).
-    #[doc(hidden)]
+    /// Undoes [`use_threads`](Self::use_threads), so that all branches run on the thread that advances the run.
     pub fn use_one_thread(&mut self) {
         self.0.threads = None;
     }
 
-    /// Switches the reporting of visits to nodes on or off.
+    /// Switches [tracing](Start::trace) on or off. A snapshot keeps this setting.
+    ///
+    /// If tracing begins in the middle of a run, the trace has the ends of visits, calls and branches that started
+    /// earlier. [`inspect`](Self::inspect) shows which those are.
     pub fn set_trace(&mut self, trace: bool) {
-        self.0.trace = trace;
+        self.0.tracer = trace.then(|| self.0.tracer.take().unwrap_or_default());
     }
 
-    /// The steps that it has used, which tests compare between ways of running. Not part of the API.
-    #[doc(hidden)]
+    /// The number of steps that count toward the run's [step limit](Limits::steps) so far.
+    ///
+    /// Tracing and threads do not change it, but another version of flowc may charge differently.
     pub fn steps_used(&self) -> u64 {
         self.0.meter.steps_used()
     }
 
-    /// What it may use.
+    /// The run's limits.
     pub fn limits(&self) -> Limits {
         self.0.meter.limits
     }
@@ -175,7 +204,7 @@ impl Run {
         self.0.exchange.context.run_id()
     }
 
-    /// The program that it runs.
+    /// The program that the run executes.
     pub fn program(&self) -> &Program {
         &self.0.program
     }

@@ -1,4 +1,10 @@
-//! How a run ended.
+//! What a finished run leaves behind.
+//!
+//! An [`Outcome`] holds the result and the final stores. It shares their values with the run, so making one copies no data.
+//! A [`Failure`] is the public form of the VM's internal error, and a [`Place`] is the public form of an instruction's
+//! address. Both keep the program alive, and look up names and source positions only when they are asked for.
+//!
+//! Because values are shared, a small outcome can be enormous as JSON. Writing one is therefore bounded by the output limit.
 
 use std::fmt;
 use std::ops::Range;
@@ -33,8 +39,8 @@ impl Outcome {
         let mut transcripts = object(&exchange.transcripts);
         if state.branches > 0 {
             // No later run can name the session of a branch of this one.
-            let lasting = transcripts.iter().filter(|(id, _)| !exchange.context.is_branch_session(id));
-            transcripts = lasting.map(|(id, turns)| (id, turns.clone())).collect();
+            let kept = transcripts.iter().filter(|(id, _)| !exchange.context.is_branch_session(id));
+            transcripts = kept.map(|(id, turns)| (id, turns.clone())).collect();
         }
         Outcome {
             result: result.as_ref().cloned().map_err(|fault| Failure::new(&state.program, fault)),
@@ -107,29 +113,31 @@ impl Outcome {
             output.truncate(start);
             let failure = self.too_large();
             // With no limit this cannot fail.
-            let _ = self.emptied(failure.clone()).write(&mut Writer::new(output, u64::MAX));
+            let _ = self.with_only_failure(failure.clone()).write(&mut Writer::new(output, u64::MAX));
             failure
         })
     }
 
-    /// Itself, or what [`write_json`](Self::write_json) would write in its place. A walk over that is bounded.
-    #[doc(hidden)]
+    /// Returns the outcome itself if it is within the output limit, and otherwise the failed outcome that
+    /// [`write_json`](Self::write_json) would write in its place.
+    ///
+    /// Call this before you convert an outcome to another representation, so that the conversion takes bounded time.
     pub fn within_limit(self) -> Outcome {
         match self.write(&mut Writer::new(&mut Vec::with_capacity(1024), self.output_limit)) {
             Ok(()) => self,
-            Err(TooLarge) => self.emptied(self.too_large()),
+            Err(TooLarge) => self.with_only_failure(self.too_large()),
         }
     }
 
     fn too_large(&self) -> Failure {
         match &self.result {
-            // That is the cause, and it names a node.
+            // An earlier limit error is the real cause, and it names a node.
             Err(failure) if failure.kind() == ErrorKind::Limit => failure.clone(),
-            _ => Failure::detached(too_large("the outcome, written as JSON,", self.output_limit)),
+            _ => Failure::without_place(too_large("the outcome, written as JSON,", self.output_limit)),
         }
     }
 
-    fn emptied(&self, failure: Failure) -> Outcome {
+    fn with_only_failure(&self, failure: Failure) -> Outcome {
         let (dictionary, session) = (Object::new(), Object::new());
         Outcome { result: Err(failure), dictionary, session, output: ColdField::default(), ..self.clone() }
     }
@@ -175,11 +183,11 @@ impl Failure {
         Failure(Box::new((fault.clone(), fault.0.trace.iter().map(|&site| Place::new(program, site)).collect())))
     }
 
-    fn detached(fault: Fault) -> Failure {
+    fn without_place(fault: Fault) -> Failure {
         Failure(Box::new((fault, Vec::new())))
     }
 
-    /// Its type.
+    /// The error's type.
     pub fn kind(&self) -> ErrorKind {
         self.0.0.0.kind
     }
@@ -202,11 +210,11 @@ impl Failure {
     /// `{type, message, flow, node}`, and `details` if there are any.
     pub fn to_value(&self) -> Value {
         let origin = self.trace().first().map(|place| (place.flow(), place.node()));
-        let mut described = self.0.0.described(origin);
+        let mut error = self.0.0.to_object(origin);
         if self.details().is_empty() {
-            described.object_mut().remove("details");
+            error.object_mut().remove("details");
         }
-        described
+        error
     }
 }
 
@@ -222,14 +230,14 @@ impl std::error::Error for Failure {}
 impl Fault {
     /// The value of `exc`.
     pub(crate) fn to_exc(&self, image: &Image) -> Value {
-        self.described(
+        self.to_object(
             self.0.trace.first().map(|site| {
                 (image.entries[site.entry as usize].name.as_str(), image.node_at(site.address).id.as_str())
             }),
         )
     }
 
-    fn described(&self, origin: Option<(&str, &str)>) -> Value {
+    fn to_object(&self, origin: Option<(&str, &str)>) -> Value {
         let (flow, node) = origin.map(|(flow, node)| (flow.into(), node.into())).unwrap_or_default();
         Value::record([
             ("type", self.0.kind.name().into()),
@@ -253,7 +261,7 @@ impl Place {
         Place { program: program.clone(), site }
     }
 
-    /// The entry whose call was there.
+    /// The entry that was called to get here.
     pub fn flow(&self) -> &str {
         &self.program.0.image.entries[self.site.entry as usize].name
     }
@@ -268,7 +276,7 @@ impl Place {
         &self.program.0.source_map.files[self.controller_index()].0
     }
 
-    /// The bytes of that text.
+    /// The byte range of the place in that text.
     pub fn span(&self) -> Range<usize> {
         let source_map = &self.program.0.source_map;
         let text = &source_map.files[self.controller_index()].1;
@@ -276,7 +284,7 @@ impl Place {
             Some(path) => source_map.paths[path as usize],
             None => source_map.code[self.site.address as usize],
         };
-        // Spans are not verified on loading, since they are so seldom read.
+        // Spans are not verified on loading, because they are rarely read.
         text.floor_char_boundary(start as usize)..text.floor_char_boundary(start.saturating_add(length) as usize)
     }
 
@@ -284,7 +292,8 @@ impl Place {
         self.program.0.image.controllers[self.controller_index()].as_str()
     }
 
-    pub(crate) fn node_type(&self) -> &str {
+    /// The node's `type`.
+    pub fn node_type(&self) -> &str {
         self.program.0.image.node_at(self.site.address).kind.as_str()
     }
 

@@ -1,20 +1,27 @@
-//! Decides what runs next.
+//! Decides which fiber runs next.
 //!
-//! Scheduling is depth first, so it needs no queue. A fiber keeps control until it waits or ends, and control then
-//! goes to its parent, which starts another branch if it may and otherwise passes control further up. When the root
-//! passes it up, the next answer is applied and its fiber has control.
+//! Scheduling is cooperative and depth first, so it needs no ready queue. A fiber keeps control until it waits or ends.
+//! Control then goes to its parent, which starts another branch if it may, and otherwise passes control further up. When
+//! the root passes control up, nothing can run. Only then is the next answer applied, which gives control to the fiber that
+//! waited for it. The outcome of a run therefore depends on the order of the answers and on nothing else.
+//!
+//! The scheduler also enforces the limits on steps and memory between instructions, and carries an error that a branch did
+//! not handle to the parallel node that started the branch.
 
-use super::{Event, Fiber, FiberId, NodeVisit, Outcome, RunState, State, Status};
+use super::{Fiber, FiberId, Outcome, RunState, State, Status};
 use crate::Value;
-use crate::error::{Fallible, Fault, Site};
+use crate::error::{Fallible, Fault};
 use crate::interpret::{Exit, Interpreter};
 use crate::value::Footprint;
 
-/// A trace pauses the run at this many events, so that an endless flow cannot pile them up.
-const TRACE_BATCH: usize = 4096;
-
 impl RunState {
+    /// Runs until the flow finishes or waits, or for about `slice` steps.
+    #[inline]
     pub(super) fn advance(&mut self, slice: i64) -> Status {
+        if self.tracer.is_some() { self.advance_traced(slice) } else { self.schedule(slice) }
+    }
+
+    pub(super) fn schedule(&mut self, slice: i64) -> Status {
         let pause_at = self.meter.steps_left().saturating_sub(slice).max(0);
         loop {
             if let Some(result) = &self.result {
@@ -28,7 +35,7 @@ impl RunState {
             };
             match self.fibers[id].state {
                 State::Running => {
-                    if !self.run(id, pause_at) {
+                    if !self.run_fiber(id, pause_at) {
                         return Status::Paused;
                     }
                 }
@@ -40,11 +47,11 @@ impl RunState {
         }
     }
 
-    /// Lets a fiber run for as long as it may. False if the run must pause instead.
+    /// Lets a fiber run until at most `pause_at` steps are left. Returns false if the run must pause instead.
     #[inline]
-    fn run(&mut self, id: FiberId, pause_at: i64) -> bool {
+    fn run_fiber(&mut self, id: FiberId, pause_at: i64) -> bool {
         if let Err(fault) = self.check_limits() {
-            // The instruction that was about to run takes the blame.
+            // The error is raised at the instruction that was about to run.
             self.fibers[id].frame.next += 1;
             self.fail(id, fault);
             return true;
@@ -53,31 +60,24 @@ impl RunState {
         if slice <= 0 {
             return false;
         }
-        // Tracing single-steps, so that the interpreter knows nothing of it.
-        let is_batch_full = self.trace && self.report_visit(id);
-        self.meter.refuel(if self.trace { 1 } else { slice });
-        let use_fast_path = !self.trace;
-        match self.interpreter(id).execute(use_fast_path) {
+        let exit = match &self.tracer {
+            None => {
+                self.meter.refuel(slice);
+                self.interpreter(id).execute(true)
+            }
+            Some(tracer) if tracer.is_batch_full() => return false,
+            Some(_) => self.step_traced(id),
+        };
+        match exit {
             Ok(Exit::Stopped) => {}
             Ok(Exit::Returned(value)) if id != 0 => {
                 drop(value);
-                self.branch_ended(id, None);
+                self.end_branch(id, None);
             }
             Ok(Exit::Returned(value) | Exit::Terminated(value)) => self.end(Ok(value)),
             Err(fault) => self.fail(id, fault),
         }
-        !is_batch_full
-    }
-
-    fn report_visit(&mut self, id: FiberId) -> bool {
-        let fiber = &self.fibers[id];
-        let site = Site { entry: fiber.frame.entry, address: fiber.frame.next, path: None };
-        let is_visit = self.program.0.image.node_at(site.address).visit.0 == site.address;
-        if is_visit {
-            self.exchange.events.push(Event::Node(NodeVisit::new(&self.program, site, fiber.branch.number)));
-            self.meter.record_host_allocation(size_of::<Event>());
-        }
-        is_visit && self.exchange.events.len().is_multiple_of(TRACE_BATCH)
+        true
     }
 
     #[inline]
@@ -88,6 +88,7 @@ impl RunState {
         if self.meter.steps_left() > 0 { Ok(()) } else { Err(self.meter.out_of_steps()) }
     }
 
+    /// Measures the memory that the run holds, in bytes.
     #[cold]
     fn footprint(&self) -> usize {
         let mut footprint = Footprint::default();
@@ -98,7 +99,8 @@ impl RunState {
         footprint.bytes
     }
 
-    /// Sends the script of the first queued fiber again, unless it is already out. False if nothing was sent.
+    /// Sends the script of the first queued fiber again, unless its request is still open. Returns whether it sent
+    /// one.
     fn rerun_next_script(&mut self) -> bool {
         while let Some(&id) = self.exchange.script_queue.front() {
             match self.fibers.get(id) {
@@ -114,28 +116,37 @@ impl RunState {
                 {
                     return false;
                 }
-                // It has had its answer, or was cancelled.
+                // The fiber has had its answer, or was cancelled.
                 _ => self.exchange.script_queue.pop_front(),
             };
         }
         false
     }
 
-    /// Takes the next answer. False if there is none.
+    /// Applies the next answer. Returns false if there is none.
     fn apply_answer(&mut self) -> bool {
         let Some(((id, request), answer)) = self.answers.pop_front() else { return false };
         // An earlier answer may have cancelled the fiber, or been its timeout.
         if self.fibers.get(id).is_some_and(|fiber| fiber.awaited().any(|awaited| awaited == request)) {
             self.current = Some(id);
-            if let Err(fault) = self.interpreter(id).resume(request, &answer) {
+            let resumed = match self.tracer {
+                None => self.interpreter(id).resume(request, &answer),
+                Some(_) => self.resume_traced(id, request, &answer),
+            };
+            if let Err(fault) = resumed {
                 self.fail(id, fault);
             }
         }
         true
     }
 
-    /// Fails the fiber that has control, or else the first one that waits.
+    /// Raises an error in the fiber that has control, or else in the first one that waits. In a finished run, the error
+    /// replaces the result.
     pub(super) fn stop(&mut self, fault: Fault) {
+        if let Some(result) = &mut self.result {
+            *result = Err(fault);
+            return;
+        }
         let mut id = self.current.unwrap_or(0);
         while let State::Joining(join) = &self.fibers[id].state
             && let Some(&child) = join.children.first()
@@ -150,26 +161,30 @@ impl RunState {
         self.fail(id, fault);
     }
 
-    /// Raises an error at the instruction that a fiber is on.
+    /// Raises an error at the instruction that a fiber has just fetched. An error that the fiber does not handle ends its
+    /// branch, and is then either collected by the parent or raised there in turn.
     #[cold]
     pub(super) fn fail(&mut self, mut id: FiberId, mut fault: Fault) {
         loop {
             self.current = Some(id);
-            fault = match self.interpreter(id).raise(fault) {
-                Ok(()) => return,
-                Err(unhandled) => unhandled,
+            let raised = match self.tracer {
+                None => self.interpreter(id).raise(fault),
+                Some(_) => self.raise_traced(id, fault),
             };
+            let Err(unhandled) = raised else { return };
+            fault = unhandled;
             let Some(parent) = self.fibers[id].branch.parent else { return self.end(Err(fault)) };
-            if self.parent(parent).collects(&fault) {
-                return self.branch_ended(id, Some(&fault));
+            if self.parallel_node(parent).collects(&fault) {
+                return self.end_branch(id, Some(&fault));
             }
-            self.cancel_branches(parent);
+            self.abort_join(parent, Some(id));
             id = parent;
         }
     }
 
+    /// Finishes the run, and cancels whatever is still under way.
     #[inline]
-    fn end(&mut self, result: Fallible<Value>) {
+    pub(super) fn end(&mut self, result: Fallible<Value>) {
         if !matches!(self.fibers[0].state, State::Running) {
             self.cancel_branches(0);
         }
@@ -189,7 +204,7 @@ impl RunState {
     }
 
     #[inline]
-    fn interpreter(&mut self, id: FiberId) -> Interpreter<'_> {
+    pub(super) fn interpreter(&mut self, id: FiberId) -> Interpreter<'_> {
         Interpreter::new(&self.program, id, &mut self.fibers[id], &mut self.stores, &mut self.meter, &mut self.exchange)
     }
 }

@@ -1,4 +1,10 @@
 //! Saves a run as bytes, and restores it.
+//!
+//! A snapshot holds the hash of the program, every field of the run's state, and a [`HostState`] that the VM carries for
+//! its host. It does not hold the program. The `wire_struct!` lines at the end of this file define the order of the stored
+//! fields. A field that was added later is listed after `since`, so that snapshots of earlier versions still load.
+//!
+//! The bytes may come from anywhere, so a restored state passes through `validate.rs` before anything runs it.
 
 use std::collections::VecDeque;
 
@@ -14,9 +20,10 @@ use crate::{Program, Value};
 
 const FORMAT: Format = Format { magic: *b"\x89FLOWS", version: 2, what: "snapshot" };
 
-/// What a host knows of a run that the VM does not. A snapshot carries it, and the VM never reads it.
-#[doc(hidden)]
-#[derive(Default)]
+/// State that a host saves together with a run, such as the deadlines of timers, which the VM has no clock to know.
+///
+/// [`Run::snapshot_with`] stores it and [`Run::restore_with`] returns it. The VM never reads it.
+#[derive(Clone, Debug, Default)]
 pub struct HostState {
     /// When each timer is due, in Unix milliseconds.
     pub timers: Vec<(RequestId, i64)>,
@@ -26,7 +33,7 @@ pub struct HostState {
 wire_struct!(HostState { timers } since 2 { settings });
 
 impl Run {
-    /// The whole state of the run. What values share in memory, they share here too.
+    /// Saves the whole state of the run. A value that is shared in memory is stored once.
     ///
     /// Events that have not been taken are left out; [`pending`](Self::pending) lists the requests among them.
     ///
@@ -61,8 +68,7 @@ impl Run {
         Run::restore_with(program, snapshot).map(|(run, _)| run)
     }
 
-    /// A snapshot that also holds the host's own state.
-    #[doc(hidden)]
+    /// Takes a [`snapshot`](Self::snapshot) that also holds the host's own state.
     pub fn snapshot_with(&self, host: &HostState) -> Vec<u8> {
         FORMAT.encode(2048, |encoder| {
             identity(&self.0.program).encode(encoder);
@@ -71,7 +77,7 @@ impl Run {
         })
     }
 
-    #[doc(hidden)]
+    /// Like [`restore`](Self::restore), but also returns the host's state. That is empty if the snapshot has none.
     pub fn restore_with(program: &Program, snapshot: &[u8]) -> Result<(Run, HostState), LoadError> {
         let run = FORMAT.decode(snapshot, |decoder| {
             if decoder.read::<(u64, u64)>()? != identity(program) {
@@ -95,7 +101,7 @@ fn identity(program: &Program) -> (u64, u64) {
 impl RunState {
     fn save(&self, encoder: &mut Encoder) {
         self.meter.encode(encoder);
-        self.trace.encode(encoder);
+        self.tracer.is_some().encode(encoder);
         self.branches.encode(encoder);
         self.current.encode(encoder);
         encoder.list(self.fibers.slots.iter());
@@ -124,7 +130,7 @@ impl RunState {
         let mut state = Box::new(RunState {
             program: program.clone(),
             meter: decoder.read()?,
-            trace: decoder.read()?,
+            tracer: decoder.read::<bool>()?.then(Box::default),
             threads: None,
             branches: decoder.read()?,
             current: decoder.read()?,
@@ -160,7 +166,7 @@ impl RunState {
         Ok(state)
     }
 
-    /// Works out each fiber's `open_tool_calls` from its calls, which have been audited.
+    /// Works out each fiber's `open_tool_calls` from its calls, which have been validated.
     fn count_open_tool_calls(&mut self) {
         let mut waiting = Vec::from_iter(self.result.is_none().then_some((0, 0)));
         while let Some((id, inherited)) = waiting.pop() {

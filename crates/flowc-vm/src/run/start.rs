@@ -1,4 +1,8 @@
-//! What a host gives a run at its start.
+//! Starts a run from the host's input.
+//!
+//! [`Start`] is a builder that collects the input and settings. `Run::new` checks them and builds the state, with one fiber
+//! at the entry's `start` node. A mistake of the host, such as an unknown variable name, is a [`StartError`]. A value that
+//! does not match a declared variable is instead a failure of the run, as it would be anywhere else in a flow.
 
 use super::fiber::BranchInfo;
 use super::{Context, Exchange, Fiber, Fibers, ROOT_TRANSCRIPT, Run, RunState, Stores};
@@ -25,7 +29,7 @@ use crate::{Limits, Object, Program, Value};
 #[must_use]
 pub struct Start {
     dictionary: Object,
-    variables: ColdField<Vec<Given>>,
+    variables: ColdField<Vec<GivenVariable>>,
     conversation: ColdField<Value>,
     context: Context,
     limits: Limits,
@@ -34,10 +38,10 @@ pub struct Start {
 }
 
 #[derive(Clone, Debug)]
-struct Given {
+struct GivenVariable {
     name: Key,
     value: Value,
-    is_typed_in: bool,
+    is_command_line_text: bool,
 }
 
 /// Why a run could not begin.
@@ -71,15 +75,16 @@ impl Start {
 
     /// Sets a custom variable, or a system variable that the embedder declared.
     pub fn variable(mut self, name: &str, value: Value) -> Self {
-        self.variables.push(Given { name: Key::new(name), value, is_typed_in: false });
+        self.variables.push(GivenVariable { name: Key::new(name), value, is_command_line_text: false });
         self
     }
 
-    /// Sets a variable from what a person typed, which is read as JSON where an array or object is declared,
-    /// or where it spells a number or boolean of the variable's enum.
-    #[doc(hidden)]
+    /// Sets a variable from text that a person typed, as `flowc run --var` does.
+    ///
+    /// The text is parsed as JSON if the variable is declared as an array or an object, or if it spells a number or a
+    /// boolean of the variable's enum. Otherwise it is treated like a string given to [`variable`](Self::variable).
     pub fn variable_text(mut self, name: &str, text: &str) -> Self {
-        self.variables.push(Given { name: Key::new(name), value: text.into(), is_typed_in: true });
+        self.variables.push(GivenVariable { name: Key::new(name), value: text.into(), is_command_line_text: true });
         self
     }
 
@@ -122,22 +127,25 @@ impl Start {
         self
     }
 
-    /// What the run may use.
+    /// The run's limits.
     #[inline]
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
         self
     }
 
-    /// Whether each visit to a node is reported as an event.
+    /// Whether the run reports [trace events](crate::Event): its visits to nodes, edges, calls and branches.
+    ///
+    /// Tracing changes neither the outcome nor the steps used. It makes the run slower, keeps it on one thread, and makes
+    /// it [pause](crate::Status::Paused) after each batch of events.
     #[inline]
     pub fn trace(mut self, trace: bool) -> Self {
         self.trace = trace;
         self
     }
 
-    /// Whether it was given a run id, and a time. A host supplies those that it was not.
-    #[doc(hidden)]
+    /// Whether [`run_id`](Self::run_id) was called, and whether [`now`](Self::now) was. A host that has a source of ids
+    /// and a clock uses this to supply the ones that are missing.
     #[inline]
     pub fn has_id_and_time(&self) -> (bool, bool) {
         (self.context.run_id.is_text(), self.has_time)
@@ -177,7 +185,7 @@ impl Run {
                 meter: Meter::new(limits, 0),
                 exchange: Exchange::new(context),
                 branches: 0,
-                trace,
+                tracer: trace.then(Box::default),
                 threads: None,
                 result: None,
             },
@@ -203,10 +211,10 @@ fn too_deep() -> StartError {
 
 impl RunState {
     fn resume_conversation(&mut self, conversation: &Value) -> Result<(), StartError> {
-        let misshapen = || StartError::Invalid("the conversation is not one that a run gave".into());
-        let parts = conversation.as_object().ok_or_else(misshapen)?;
-        let all = |part: &Value, fits: fn(&Value) -> bool| {
-            part.as_object().is_some_and(|object| object.entries().all(|(_, value)| fits(value)))
+        let malformed = || StartError::Invalid("the conversation is not one that a run gave".into());
+        let parts = conversation.as_object().ok_or_else(malformed)?;
+        let all = |part: &Value, is_valid: fn(&Value) -> bool| {
+            part.as_object().is_some_and(|object| object.entries().all(|(_, value)| is_valid(value)))
         };
         let mut transcript = None;
         for (name, part) in parts.iter() {
@@ -220,7 +228,7 @@ impl RunState {
                 "transcripts" if all(part, |turns| turns.as_array().is_some()) => {
                     *self.exchange.transcripts = part.clone()
                 }
-                _ => return Err(misshapen()),
+                _ => return Err(malformed()),
             }
         }
         if let Some(turns) = transcript {
@@ -229,10 +237,11 @@ impl RunState {
         Ok(())
     }
 
-    /// A value that does not fit fails the run at its start node, unless the run can never reach that file.
-    fn set_variables(&mut self, entry: u32, given: &[Given]) -> Result<(), StartError> {
+    /// Sets the custom variables. An invalid value fails the run at its start node, unless the run can never reach the
+    /// file that declares the variable.
+    fn set_variables(&mut self, entry: u32, given: &[GivenVariable]) -> Result<(), StartError> {
         let image = &self.program.0.image;
-        for Given { name, value, .. } in given {
+        for GivenVariable { name, value, .. } in given {
             if !image.variables.iter().any(|declared| declared.variable.name == *name) {
                 return Err(StartError::UnknownVariable(name.as_str().to_owned()));
             }
@@ -243,7 +252,7 @@ impl RunState {
         let (mut reachable, mut values) = (None, Vec::new());
         for declared in &image.variables {
             let given = given.iter().rfind(|given| given.name == declared.variable.name);
-            let value = take_variable(&declared.variable, given, &mut self.meter).unwrap_or_else(|mut fault| {
+            let value = initial_value(&declared.variable, given, &mut self.meter).unwrap_or_else(|mut fault| {
                 let reachable = reachable.get_or_insert_with(|| reachable_controllers(image, entry));
                 if declared.controller.is_none_or(|controller| reachable[controller as usize]) {
                     fault.0.trace.push(Site { entry, address: image.entries[entry as usize].start.0, path: None });
@@ -260,15 +269,16 @@ impl RunState {
     }
 }
 
-fn take_variable(variable: &Variable, given: Option<&Given>, meter: &mut Meter) -> Fallible<Value> {
+/// The value of a variable at the start of the run, checked against its declaration.
+fn initial_value(variable: &Variable, given: Option<&GivenVariable>, meter: &mut Meter) -> Fallible<Value> {
     let Some(given) = given else { return variable.conform(&Value::NULL, meter) };
     match (given.value.as_str(), variable.data_type) {
-        (Some(text), Some(DataType::Array | DataType::Object)) if given.is_typed_in => {
+        (Some(text), Some(DataType::Array | DataType::Object)) if given.is_command_line_text => {
             let name = variable.name.as_str();
             let value = Value::from_json(text).map_err(|error| fault!(Validation, "{name} must be JSON: {error}"))?;
             variable.conform(&value, meter)
         }
-        (Some(text), None) if given.is_typed_in => {
+        (Some(text), None) if given.is_command_line_text => {
             let mut choices = variable.choices.iter().map(|(choice, _)| choice);
             let is_choice = choices.clone().any(|choice| *choice == given.value);
             let spelled = Value::from_json(text).ok().filter(|_| !is_choice);
@@ -278,18 +288,19 @@ fn take_variable(variable: &Variable, given: Option<&Given>, meter: &mut Meter) 
     }
 }
 
+/// For each controller, whether a run of `entry` can call into its file.
 fn reachable_controllers(image: &Image, entry: u32) -> Vec<bool> {
     let mut controllers = vec![false; image.controllers.len()];
     let mut seen = vec![false; image.units.len()];
-    let mut waiting = vec![entry];
-    while let Some(entry) = waiting.pop() {
+    let mut pending = vec![entry];
+    while let Some(entry) = pending.pop() {
         let unit = image.entries[entry as usize].unit as usize;
         if !std::mem::replace(&mut seen[unit], true) {
             controllers[image.units[unit].controller as usize] = true;
             for address in image.addresses(unit) {
                 image.code[address as usize].parts(&mut |_, part| {
                     if let Part::Entry(entry) = part {
-                        waiting.push(entry.0);
+                        pending.push(entry.0);
                     }
                 });
             }

@@ -1,48 +1,53 @@
 //! Runs pure branches on the host's threads.
 //!
-//! A pure branch neither waits nor writes anything shared, so what it gives and costs does not depend on when it runs.
-//! Each is tried *apart* from the run, on a meter of its own, and the results are then taken in order, as far as they
-//! are plain. A branch that fails the node or comes near a limit is dropped and run again in the ordinary way. So every
-//! error is raised by the one-thread scheduler, at the place where one thread would have raised it.
+//! A pure branch neither waits nor writes anything shared, so its result and its cost do not depend on when it runs. Such
+//! branches are executed *speculatively*: each runs outside the scheduler, with a meter of its own. The results are then
+//! committed to the run in branch order, up to the first branch that did not finish normally.
+//!
+//! A branch that would fail the node, or that comes near a limit, is discarded and run again by the scheduler. Every error
+//! is therefore raised on one thread, at the place where a run without threads would have raised it.
 
 use std::sync::atomic::{AtomicI64, AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use super::branch::Parent;
+use super::branches::ParallelNode;
 use super::{Exchange, FiberId, RunState, State, Stores};
 use crate::interpret::{Exit, Interpreter};
 use crate::limits::{Limits, Meter, Usage};
 use crate::value::Footprint;
 use crate::{Object, Program, Value};
 
+/// The host's way to run a job on several threads. See [`Run::use_threads`](super::Run::use_threads).
 pub(super) type Threads = Box<dyn Fn(&(dyn Fn() + Sync)) + Send + Sync>;
 
-/// Work of fewer steps than this is over before a thread has started.
-const WORTH_THREADS: i64 = 50_000;
+/// Work of fewer steps than this takes less time than starting a thread.
+const MIN_STEPS_FOR_THREADS: i64 = 50_000;
 
-/// How often a branch looks up to see whether it is still wanted.
+/// After this many steps, a branch checks whether its result is still wanted.
 const SLICE: i64 = 1 << 16;
 
 /// How much a thread may allocate before it tells the others.
 const UNREPORTED_BYTES: i64 = 64 << 10;
 
-/// The share of the memory limit that a branch may hold while it runs apart.
-const MEMORY_SHARE: u64 = 16;
+/// A speculative branch may hold the memory limit divided by this.
+const MEMORY_DIVISOR: u64 = 16;
 
 impl RunState {
-    /// Ends as many of a joining fiber's next branches as can be run apart, perhaps none.
+    /// Completes as many of a joining fiber's next branches as speculation can, which may be none.
+    ///
+    /// It starts on the calling thread, and uses the others only if the work turns out to be long enough.
     pub(super) fn run_speculatively(&mut self, id: FiberId) {
         let steps = self.meter.steps_left();
-        if self.take_wave(id, WORTH_THREADS.min(steps), false) {
-            self.take_wave(id, self.meter.steps_left(), true);
+        if self.speculate(id, MIN_STEPS_FOR_THREADS.min(steps), false) {
+            self.speculate(id, self.meter.steps_left(), true);
         }
     }
 
-    /// Tells whether the wave ended only because it had used its steps.
-    fn take_wave(&mut self, id: FiberId, steps: i64, use_threads: bool) -> bool {
-        let parent = Parent::new(&self.program.0.image, &self.fibers[id]);
+    /// Runs branches for up to `steps` steps and commits them. Returns whether it stopped only for lack of steps.
+    fn speculate(&mut self, id: FiberId, steps: i64, use_threads: bool) -> bool {
+        let parent = ParallelNode::new(&self.program.0.image, &self.fibers[id]);
         let (first, count) = (parent.join.started, parent.join.results.len() as u32);
-        let wave = Wave {
+        let speculation = Speculation {
             program: &self.program,
             parent,
             stores: &self.stores,
@@ -52,18 +57,18 @@ impl RunState {
             end: AtomicU32::new(count),
             steps: AtomicI64::new(steps),
             bytes: AtomicI64::new(self.meter.allowance()),
-            ended: Mutex::default(),
+            finished: Mutex::default(),
         };
         match &self.threads {
-            Some(threads) if use_threads && count - first > 1 => threads(&|| wave.work()),
-            _ => wave.work(),
+            Some(threads) if use_threads && count - first > 1 => threads(&|| speculation.work()),
+            _ => speculation.work(),
         }
-        let is_out_of_steps = wave.steps.into_inner() <= 0;
-        let mut ended = wave.ended.into_inner().unwrap_or_else(PoisonError::into_inner);
-        ended.sort_unstable_by_key(|(first, _)| *first);
+        let is_out_of_steps = speculation.steps.into_inner() <= 0;
+        let mut finished = speculation.finished.into_inner().unwrap_or_else(PoisonError::into_inner);
+        finished.sort_unstable_by_key(|(first, _)| *first);
 
         let State::Joining(join) = &mut self.fibers[id].state else { return false };
-        for (index, (result, usage)) in ended.into_iter().flat_map(|(first, batch)| (first..).zip(batch)) {
+        for (index, (result, usage)) in finished.into_iter().flat_map(|(first, batch)| (first..).zip(batch)) {
             if index != join.started || !self.meter.try_charge(usage) {
                 break;
             }
@@ -74,12 +79,13 @@ impl RunState {
     }
 }
 
-type Ended = (Value, Usage);
+/// A branch's dictionary, and the steps and bytes that it used.
+type BranchResult = (Value, Usage);
 
 /// What the threads share while they work through branches.
-struct Wave<'a> {
+struct Speculation<'a> {
     program: &'a Program,
-    parent: Parent<'a>,
+    parent: ParallelNode<'a>,
     stores: &'a Stores,
     exchange: &'a Exchange,
     limits: Limits,
@@ -87,14 +93,15 @@ struct Wave<'a> {
     next: AtomicU32,
     /// The first branch that is not wanted.
     end: AtomicU32,
-    /// What the wave may still use, and allocate before the run's memory must be measured.
+    /// The steps that may still be used.
     steps: AtomicI64,
+    /// The bytes that may be allocated before the run's memory must be measured.
     bytes: AtomicI64,
-    /// Runs of results, each after the index of its first.
-    ended: Mutex<Vec<(u32, Vec<Ended>)>>,
+    /// Batches of consecutive results, each with the index of its first branch.
+    finished: Mutex<Vec<(u32, Vec<BranchResult>)>>,
 }
 
-impl Wave<'_> {
+impl Speculation<'_> {
     fn work(&self) {
         let Stores { sessions, agents, conversation, variables } = self.stores;
         let session = &sessions[self.parent.fiber.branch.store as usize];
@@ -109,7 +116,7 @@ impl Wave<'_> {
             unreported: 0,
         };
         let count = self.parent.join.results.len() as u32;
-        // Batches keep the threads from meeting at every branch, and are small enough to share the work evenly.
+        // Batches keep the threads from contending at every branch, and are small enough to share the work evenly.
         let size = (count / 64).clamp(1, 256);
         while self.bytes.load(Relaxed) >= 0 {
             let claim = |next: u32| (next < self.end.load(Relaxed)).then(|| next.saturating_add(size));
@@ -117,28 +124,28 @@ impl Wave<'_> {
             let mut batch = Vec::new();
             let mut bytes = 0;
             for index in first..count.min(first.saturating_add(size)) {
-                let Some(ended) = self.attempt(index, &mut worker) else {
+                let Some(finished) = self.run_branch(index, &mut worker) else {
                     self.end.fetch_min(index, Relaxed);
                     break;
                 };
-                bytes += ended.1.bytes;
-                batch.push(ended);
+                bytes += finished.1.bytes;
+                batch.push(finished);
                 if bytes > UNREPORTED_BYTES && self.bytes.fetch_sub(bytes, Relaxed) < std::mem::take(&mut bytes) {
                     break;
                 }
             }
             self.bytes.fetch_sub(bytes, Relaxed);
-            self.ended.lock().unwrap_or_else(PoisonError::into_inner).push((first, batch));
+            self.finished.lock().unwrap_or_else(PoisonError::into_inner).push((first, batch));
         }
     }
 
-    /// None if the branch must be run in the ordinary way, or is no longer wanted.
-    fn attempt(&self, index: u32, worker: &mut Worker) -> Option<Ended> {
+    /// Returns `None` if the scheduler must run the branch, or if it is no longer wanted.
+    fn run_branch(&self, index: u32, worker: &mut Worker) -> Option<BranchResult> {
         let limits =
-            self.limits.memory(self.limits.memory / MEMORY_SHARE).steps(self.steps.load(Relaxed).max(0) as u64);
+            self.limits.memory(self.limits.memory / MEMORY_DIVISOR).steps(self.steps.load(Relaxed).max(0) as u64);
         let mut meter = Meter::new(limits, 0);
         meter.is_speculative = true;
-        let mut fiber = self.parent.branch(index, &mut meter);
+        let mut fiber = self.parent.new_branch(index, &mut meter);
         fiber.branch.store = u32::from(self.parent.has_fresh_session(index));
         let mut counted = 0;
         let collected = loop {
@@ -163,7 +170,7 @@ impl Wave<'_> {
                 _ => return None,
             }
         };
-        let result = self.parent.result(index, fiber.into_dictionary(), collected.as_ref(), &mut meter);
+        let result = self.parent.branch_result(index, fiber.into_dictionary(), collected.as_ref(), &mut meter);
         Some((result, meter.usage()))
     }
 
@@ -179,6 +186,6 @@ struct Worker {
     /// The parent's session store, and an empty one for `session: fresh`.
     stores: Stores,
     exchange: Exchange,
-    /// Steps that it has yet to take from the wave's.
+    /// Steps that the thread has used but not yet subtracted from the shared budget.
     unreported: i64,
 }

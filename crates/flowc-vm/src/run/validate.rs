@@ -1,4 +1,11 @@
-//! Proves of a restored run what the scheduler and interpreter take for granted.
+//! Checks a restored run before it is allowed to continue.
+//!
+//! The scheduler and the interpreter index into the program, the fibers and the stacks without checking, and would panic on
+//! a state that no run could have reached. A snapshot is untrusted input, so this module checks each of their assumptions
+//! once: every frame has stopped at an instruction where it can, every stack has the height that the bytecode verifier
+//! computed for it, and the fibers form a tree.
+//!
+//! The fibers of a finished run are never executed, so only the places in its error and its requests are checked.
 
 use super::{Fiber, FiberId, Frame, RequestKind, RunState, State};
 use crate::bytecode::{ForkKind, Op};
@@ -9,7 +16,10 @@ use crate::wire::{Decoded, Malformed, ensure};
 pub(super) fn check(state: &RunState) -> Decoded<()> {
     let program = &*state.program.0;
     let counts = &state.exchange.counts;
-    ensure([counts.requests, counts.visits, state.branches].into_iter().all(has_room), "a counter is too large")?;
+    ensure(
+        [counts.requests, counts.visits, state.branches].into_iter().all(cannot_overflow),
+        "a counter is too large",
+    )?;
     ensure(state.fibers.get(0).is_some() && !state.stores.sessions.is_empty(), "it has no root flow")?;
     state.exchange.pending().try_for_each(|request| check_site(program, request.place.site))?;
     match &state.result {
@@ -17,8 +27,8 @@ pub(super) fn check(state: &RunState) -> Decoded<()> {
         Some(Ok(_)) => return Ok(()),
         None => {}
     }
-    ensure(state.stores.variables().len() == program.image.variables.len(), "its variables do not fit the program")?;
-    ensure(state.current.is_none_or(|id| state.fibers.get(id).is_some()), "control is with a missing branch")?;
+    ensure(state.stores.variables().len() == program.image.variables.len(), "its variables do not match the program")?;
+    ensure(state.current.is_none_or(|id| state.fibers.get(id).is_some()), "the running branch is missing")?;
     for (id, fiber) in (0..).zip(&state.fibers.slots).filter_map(|(id, slot)| Some((id, slot.as_ref()?))) {
         check_calls(program, fiber)?;
         check_branch(state, id, fiber)?;
@@ -28,21 +38,21 @@ pub(super) fn check(state: &RunState) -> Decoded<()> {
 }
 
 /// Whether a counter can go on counting for as long as any run lasts.
-fn has_room(counter: u64) -> bool {
+fn cannot_overflow(counter: u64) -> bool {
     counter < 1 << 62
 }
 
 fn check_site(program: &Linked, site: Site) -> Decoded<()> {
     let image = &program.image;
-    let holds = (site.entry as usize) < image.entries.len()
+    let is_valid = (site.entry as usize) < image.entries.len()
         && (site.address as usize) < image.code.len()
         && site.path.is_none_or(|path| (path as usize) < image.paths.len());
-    ensure(holds, "it names a place that is not in the program")
+    ensure(is_valid, "it refers to a place that is not in the program")
 }
 
 /// Each call must be where it could have stopped, with as much stack as the verifier found for that place.
 fn check_calls(program: &Linked, fiber: &Fiber) -> Decoded<()> {
-    const MISPLACED: Malformed = Malformed("a call has stopped where none can");
+    const MISPLACED: Malformed = Malformed("a call has stopped at an impossible place");
     let mut top = 0;
     let mut extend = |frame: &Frame, waits_on: Option<fn(&Op) -> bool>| {
         let image = &program.image;
@@ -67,13 +77,13 @@ fn check_calls(program: &Linked, fiber: &Fiber) -> Decoded<()> {
         State::Joining(_) => Some(|op| matches!(op, Op::Fork { .. })),
     };
     extend(&fiber.frame, waits_on).ok_or(MISPLACED)?;
-    ensure(top == fiber.stack.len(), "a stack does not fit its calls")
+    ensure(top == fiber.stack.len(), "a stack does not match its calls")
 }
 
 fn check_branch(state: &RunState, id: FiberId, fiber: &Fiber) -> Decoded<()> {
     let branch = fiber.branch;
     let depth = |fiber: &Fiber| u64::from(fiber.branch.depth) + fiber.callers.len() as u64;
-    let holds = match branch.parent.map(|parent| state.fibers.get(parent)) {
+    let is_valid = match branch.parent.map(|parent| state.fibers.get(parent)) {
         None => id == 0 && branch.store == 0 && branch.depth == 0,
         Some(Some(parent @ Fiber { state: State::Joining(join), .. })) => {
             // Depth grows from parent to child, so there is no cycle.
@@ -86,12 +96,12 @@ fn check_branch(state: &RunState, id: FiberId, fiber: &Fiber) -> Decoded<()> {
         }
         Some(_) => false,
     };
-    ensure(holds, "a branch does not fit its parent")
+    ensure(is_valid, "a branch does not match its parent")
 }
 
 fn check_join(state: &RunState, id: FiberId, fiber: &Fiber) -> Decoded<()> {
     let State::Joining(join) = &fiber.state else { return Ok(()) };
-    let fits_node = match &state.program.0.image.code[fiber.frame.next as usize - 1] {
+    let matches_node = match &state.program.0.image.code[fiber.frame.next as usize - 1] {
         Op::Fork { fork } => {
             !matches!(&fork.kind, ForkKind::Branches(branches) if branches.len() != join.results.len())
         }
@@ -103,6 +113,6 @@ fn check_join(state: &RunState, id: FiberId, fiber: &Fiber) -> Decoded<()> {
             .get(child)
             .is_some_and(|child| (child.branch.parent, child.branch.position) == (Some(id), position))
     });
-    let is_within = join.started as usize <= join.results.len() && has_room(join.first);
-    ensure(fits_node && owns_children && is_within, "a parallel node does not fit its branches")
+    let is_within = join.started as usize <= join.results.len() && cannot_overflow(join.first);
+    ensure(matches_node && owns_children && is_within, "a parallel node does not match its branches")
 }
