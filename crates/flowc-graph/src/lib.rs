@@ -1,30 +1,37 @@
 //! Draws a flowc project, and the path that its runs took.
 //!
 //! ```text
-//! Outline ─ wiring ─ trace ─▶ picture ─▶ mermaid, dot or svg
+//! Outline ─▶ graph ─▶ diagram ─▶ mermaid, dot or svg
+//!   trace ─▶ counts ──┘
 //! ```
 //!
-//! - The three formats show the same picture. Only `svg` knows where anything stands.
+//! The compiler's [`Outline`] lists the nodes of a project. `graph` turns it into a control-flow graph, and `trace` counts
+//! how often the runs in a trace used each node and edge. `diagram` decides what is shown: the text, colours and clusters.
+//! One of three writers then prints the diagram.
+//!
+//! - The three formats show the same diagram. Only `svg` computes a layout; Mermaid and Graphviz do their own.
 //! - The same input gives the same bytes.
-//! - Text from a flow is never markup: `text` makes it printable, and each format escapes it.
-//! - Nothing is told by colour alone.
+//! - Text from a flow is never read as markup: `text` makes it printable, and each format escapes it.
+//! - No information is conveyed by colour alone.
 
+mod clusters;
+mod diagram;
 mod dot;
-mod groups;
+mod graph;
 mod mermaid;
-mod picture;
 mod style;
 mod svg;
 mod text;
 mod trace;
-mod wiring;
 
 use std::io::{self, BufRead};
 
 use flowc_compiler::outline::Outline;
 
-use self::picture::Picture;
-use self::wiring::Wiring;
+use self::diagram::Diagram;
+use self::graph::FlowGraph;
+pub use self::svg::SizeError;
+pub use self::trace::{MalformedEvent, Mismatch, TraceError};
 
 /// Draws the whole project, or what `entry` reaches, marked with the runs in `trace`.
 pub fn draw(
@@ -33,22 +40,22 @@ pub fn draw(
     trace: Option<&mut dyn BufRead>,
     format: Format,
 ) -> Result<String, Error> {
-    let wiring = Wiring::of(outline);
+    let graph = FlowGraph::of(outline);
     let start = |name: &str| {
         let found = outline.entries.iter().find(|entry| entry.name == name);
         found.map(|entry| entry.start).ok_or_else(|| Error::UnknownEntry(name.to_owned()))
     };
     let start = entry.map(start).transpose()?;
-    let tally = trace.map(|lines| trace::tally(&wiring, lines)).transpose()?;
-    let picture = Picture::of(&wiring, start, tally.as_ref());
+    let counts = trace.map(|lines| trace::count(&graph, lines)).transpose()?;
+    let diagram = Diagram::of(&graph, start, counts.as_ref());
     match format {
-        Format::Mermaid => Ok(mermaid::write(&picture)),
-        Format::Dot => Ok(dot::write(&picture)),
-        Format::Svg => svg::write(&picture),
+        Format::Mermaid => Ok(mermaid::write(&diagram)),
+        Format::Dot => Ok(dot::write(&diagram)),
+        Format::Svg => Ok(svg::write(&diagram)?),
     }
 }
 
-/// A language for pictures.
+/// The output format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     /// A Mermaid flowchart.
@@ -69,10 +76,10 @@ pub enum Error {
     /// Reading the trace failed.
     #[error("cannot be read: {0}")]
     Unreadable(#[from] io::Error),
-    /// The trace is damaged, or is of other flows.
-    #[error("{0}")]
-    Trace(String),
-    /// Laying it out would take too long.
+    /// The trace is damaged, too old, or of other flows.
+    #[error(transparent)]
+    Trace(#[from] TraceError),
+    /// Computing the layout would take too long.
     #[error("the picture is too large for SVG: {0}")]
-    TooLarge(String),
+    TooLarge(#[from] SizeError),
 }

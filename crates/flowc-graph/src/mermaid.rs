@@ -1,71 +1,75 @@
-//! A picture as a Mermaid flowchart.
+//! Writes a diagram as a Mermaid flowchart.
+//!
+//! Each cluster becomes a subgraph, and each node gets a generated name, so an id from a flow appears only inside a label.
+//! Mermaid looks for several kinds of markup even in a quoted label, so most of the work here is escaping.
 
 use std::collections::BTreeMap;
 
-use crate::picture::{Arrow, Card, Picture};
-use crate::style::{self, Line, Role};
+use crate::diagram::{Diagram, DiagramEdge, DiagramNode};
+use crate::style::{self, Category, LineStyle};
 
-/// Maths, a line break, an icon and Mermaid's own stand-ins for entities. Only a word joiner within keeps them text.
-const FOUND_AFTER_DECODING: [&str; 5] = ["$$", "\\n", ":fa-", "ﬂ°", "¶ß"];
+/// What Mermaid recognises even when it is written with entities: maths, a line break, an icon, and its own placeholders
+/// for entities. Only a word joiner in the middle keeps these as text.
+const MARKUP_AFTER_DECODING: [&str; 5] = ["$$", "\\n", ":fa-", "ﬂ°", "¶ß"];
 
-pub fn write(picture: &Picture) -> String {
+pub fn write(diagram: &Diagram) -> String {
     // The lines are broken already, and Mermaid would break them again.
     let mut out = "---\nconfig: {flowchart: {wrappingWidth: 600}}\n---\nflowchart TB\n".to_owned();
-    for (number, group) in picture.groups.iter().enumerate() {
-        // Without a direction of its own, a subgraph that no arrow leaves is turned on its side.
-        out += &format!("  subgraph g{number}[\"{}\"]\n    direction TB\n", escape(&group.title));
-        for &index in &group.members {
-            out += &format!("    n{index}{}\n", card(&picture.cards[index]));
+    for (number, cluster) in diagram.clusters.iter().enumerate() {
+        // Without a direction of its own, a subgraph that no edge leaves is turned on its side.
+        out += &format!("  subgraph g{number}[\"{}\"]\n    direction TB\n", escape(&cluster.title));
+        for &index in &cluster.members {
+            out += &format!("    n{index}{}\n", node(&diagram.nodes[index]));
         }
         out += &format!("  end\n  style g{number} fill:#8881,stroke:{}\n", style::UNUSED);
     }
-    for arrow in &picture.arrows {
-        let link = if arrow.line == Line::Solid { "-->" } else { "-.->" };
-        let label: Vec<_> = arrow.label.iter().map(|line| escape(line)).collect();
+    for edge in &diagram.edges {
+        let link = if edge.line == LineStyle::Solid { "-->" } else { "-.->" };
+        let label: Vec<_> = edge.label.iter().map(|line| escape(line)).collect();
         let label = if label.is_empty() { String::new() } else { format!("|\"{}\"|", label.join("<br>")) };
-        out += &format!("  n{} {link}{label} n{}\n", arrow.from, arrow.to);
+        out += &format!("  n{} {link}{label} n{}\n", edge.from, edge.to);
     }
-    for (number, (style, cards)) in alike(picture.cards.iter().map(card_style), "n").enumerate() {
-        out += &format!("  classDef c{number} {style}\n  class {cards} c{number}\n");
+    for (number, (style, nodes)) in group_by_style(diagram.nodes.iter().map(node_style), "n").enumerate() {
+        out += &format!("  classDef c{number} {style}\n  class {nodes} c{number}\n");
     }
-    for (style, arrows) in alike(picture.arrows.iter().map(arrow_style), "") {
-        out += &format!("  linkStyle {arrows} {style}\n");
+    for (style, edges) in group_by_style(diagram.edges.iter().map(edge_style), "") {
+        out += &format!("  linkStyle {edges} {style}\n");
     }
     out
 }
 
-fn card(card: &Card) -> String {
-    let (open, close) = match card.role {
-        Role::Terminal | Role::Failure | Role::Hub => ("([", "])"),
-        Role::Branch => ("{{", "}}"),
-        Role::Loop => ("[/", "\\]"),
-        Role::Subflow => ("[[", "]]"),
-        Role::Effect => ("(", ")"),
-        Role::Data => ("[", "]"),
+fn node(node: &DiagramNode) -> String {
+    let (open, close) = match node.category {
+        Category::Terminal | Category::Failure | Category::AnyReply => ("([", "])"),
+        Category::Branch => ("{{", "}}"),
+        Category::Loop => ("[/", "\\]"),
+        Category::Subflow => ("[[", "]]"),
+        Category::Effect => ("(", ")"),
+        Category::Data => ("[", "]"),
     };
-    let mut label = format!("<b>{}</b> <i>{}</i>", escape(&card.id), card.kind);
-    label.extend(card.lines.iter().map(|line| format!("<br>{}", escape(line))));
-    label.extend(card.badge.iter().map(|badge| format!("<br><b>{badge}</b>")));
+    let mut label = format!("<b>{}</b> <i>{}</i>", escape(&node.id), node.kind);
+    label.extend(node.lines.iter().map(|line| format!("<br>{}", escape(line))));
+    label.extend(node.badge.iter().map(|badge| format!("<br><b>{badge}</b>")));
     format!("{open}\"{label}\"{close}")
 }
 
-fn card_style(card: &Card) -> String {
-    let [fill, outline, ink] = card.colours();
-    let dashes = if card.is_global { ",stroke-dasharray:6 4" } else { "" };
-    format!("fill:{fill},stroke:{outline},color:{ink},stroke-width:{}px{dashes}", card.mark.thickness())
+fn node_style(node: &DiagramNode) -> String {
+    let [fill, outline, text_colour] = node.colours();
+    let dashes = if node.is_global { ",stroke-dasharray:6 4" } else { "" };
+    format!("fill:{fill},stroke:{outline},color:{text_colour},stroke-width:{}px{dashes}", node.mark.thickness())
 }
 
-fn arrow_style(arrow: &Arrow) -> String {
-    let dashes = match arrow.line {
-        Line::Solid => "",
-        Line::Dashed => ",stroke-dasharray:8 5",
-        Line::Dotted => ",stroke-dasharray:2 4",
+fn edge_style(edge: &DiagramEdge) -> String {
+    let dashes = match edge.line {
+        LineStyle::Solid => "",
+        LineStyle::Dashed => ",stroke-dasharray:8 5",
+        LineStyle::Dotted => ",stroke-dasharray:2 4",
     };
-    format!("stroke:{},stroke-width:{}px{dashes}", arrow.colour, arrow.thickness())
+    format!("stroke:{},stroke-width:{}px{dashes}", edge.colour, edge.thickness())
 }
 
-/// Each style once, with the names of what has it. Mermaid takes only 50,000 characters.
-fn alike(styles: impl Iterator<Item = String>, prefix: &str) -> impl Iterator<Item = (String, String)> {
+/// Lists each style once, with the names of the items that have it, because Mermaid accepts only 50,000 characters.
+fn group_by_style(styles: impl Iterator<Item = String>, prefix: &str) -> impl Iterator<Item = (String, String)> {
     let mut users = BTreeMap::<String, Vec<String>>::new();
     styles.enumerate().for_each(|(index, style)| users.entry(style).or_default().push(format!("{prefix}{index}")));
     users.into_iter().map(|(style, names)| (style, names.join(",")))
@@ -88,7 +92,7 @@ fn escape(text: &str) -> String {
             true => out.push(character),
             false => out += &format!("#{};", u32::from(character)),
         }
-        if FOUND_AFTER_DECODING.iter().any(|mark| text[at..].starts_with(mark)) {
+        if MARKUP_AFTER_DECODING.iter().any(|mark| text[at..].starts_with(mark)) {
             out.push('\u{2060}');
         }
     }

@@ -212,6 +212,24 @@ fn a_trace_shows_a_loop_that_failed_before_its_first_pass() {
 }
 
 #[test]
+fn a_trace_shows_an_error_whose_handler_is_also_the_next_node() {
+    let nodes = "a: {type: var, set: {x: '{ dictionary.get(\"k\") + 1 }'}, next: z, onError: z}
+  z: {type: end}";
+    marks(nodes, "{}", 0, &["a -error=> z", "a --> z", "z end|✓"]);
+}
+
+#[test]
+fn a_trace_shows_which_branch_failed_and_which_was_cancelled() {
+    let nodes = "a: {type: parallel, branches: [{flowName: f-Slow}, {flowName: f-Bad}]}
+  slow: {type: start, label: Slow, next: t}
+  t: {type: tool, name: t}
+  bad: {type: start, label: Bad, next: no}
+  no: {type: fail, message: x}";
+    let expected = ["t tool|t|⊘ cancelled", "no fail|x|✗ failed", "a parallel|f-Slow, f-Bad|✗ failed"];
+    marks(nodes, "t: {result: 1, delayMs: 50}", 1, &expected);
+}
+
+#[test]
 fn a_trace_passes_through_global_nodes() {
     let nodes = "a: {type: ask, prompt: x, next: z}
   z: {type: end}
@@ -243,11 +261,11 @@ fn the_runs_of_each_are_kept_apart() {
     let folder = Folder::with(&[("f.flow.yaml", &flow(nodes)), ("in", "{\"n\":1}\n{\"n\":2}\n{\"n\":3}\n")]);
     folder.flowc("run . --each in --jobs 1 --trace t", 0);
     let trace = String::from_utf8(folder.read("t")).unwrap();
-    let mut lines: Vec<_> = trace.lines().collect();
-    lines.sort_by_key(|line| {
-        ["start", "condition", "end"].iter().position(|kind| line.contains(&format!(":\"{kind}\"")))
-    });
-    folder.write("t", lines.join("\r\n"));
+    // Each run has as many lines as the others, so this takes one line from each in turn.
+    let mut lines: Vec<_> = trace.lines().enumerate().collect();
+    let per_run = lines.len() / 3;
+    lines.sort_by_key(|(index, _)| index % per_run);
+    folder.write("t", Vec::from_iter(lines.into_iter().map(|(_, line)| line)).join("\r\n"));
     shows(&folder, "--trace t", &["start -×3=> a", "a -true ×2=> y", "a -false=> z"]);
 }
 
@@ -257,12 +275,17 @@ fn a_trace_that_does_not_fit_is_refused() {
     folder.flowc("run . --input in --trace t", 0);
     let trace = String::from_utf8(folder.read("t")).unwrap();
     let without_greet: Vec<_> = trace.lines().filter(|line| !line.contains("greet")).collect();
+    let only_nodes: Vec<_> = trace.lines().filter(|line| line.contains(r#""event":"node""#)).collect();
     for (text, cause) in [
-        (trace.replace("f-Main", "g-Main"), "bad: line 1: there is no entry `g-Main`; the trace is of another project"),
-        (trace.replace("greet", "wave"), "line 2: `f-Main` has no node `wave`"),
+        (trace.replace("f-Main", "g-Main"), "bad: line 2: there is no entry `g-Main`; the trace is of another project"),
+        (trace.replace("greet", "wave"), "line 5: `f-Main` has no node `wave`"),
         (trace.replace("assignment", "say"), "`greet` is of type `assignment`, not `say`"),
         (without_greet.join("\n"), "nothing leads from `start` to `done`"),
-        (trace[..trace.len() - 9].to_owned(), "line 3: not an event of `flowc run --trace`: it is cut short"),
+        (trace[..trace.len() - 9].to_owned(), "line 12: not an event of `flowc run --trace`: it is cut short"),
+        (only_nodes.join("\n"), "written by an older version of flowc"),
+        (only_nodes[0].to_owned(), "written by an older version of flowc"),
+        (format!("{}\n{trace}", only_nodes[0]), "written by an older version of flowc"),
+        (trace.replace("\"status\"", "\"state\""), "line 4: not an event of `flowc run --trace`: it has no `status`"),
         (GREET.to_owned(), "it is not JSON"),
         ("{}".to_owned(), "a field is missing"),
         (String::new(), "no run in it comes to a node"),

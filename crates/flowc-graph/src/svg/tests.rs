@@ -1,12 +1,12 @@
-//! The layout holds for graphs of any shape, including those that the compiler would refuse.
+//! The layout contains for graphs of any shape, including those that the compiler would refuse.
 
 use fastrand::Rng;
 use flowc_compiler::outline::{Edge, Entry, Global, Node, Outline, Output};
 use graphlay::{Point, Rect};
 
-use super::place::{overlap, place};
-use crate::picture::Picture;
-use crate::wiring::Wiring;
+use super::layout::{lay_out, overlap};
+use crate::diagram::Diagram;
+use crate::graph::FlowGraph;
 use crate::{Error, Format, draw};
 
 fn node(file: usize, kind: &'static str, edges: Vec<Edge>) -> Node {
@@ -14,59 +14,61 @@ fn node(file: usize, kind: &'static str, edges: Vec<Edge>) -> Node {
     Node { file, id, kind, summary, edges, calls, global: None, asks_user: kind == "ask", terminates: false }
 }
 
-/// With self-edges, parallel edges, empty files and nodes that nothing joins.
-fn tangle(dice: &mut Rng) -> Outline {
+/// An outline with self-edges, parallel edges, empty files and nodes that nothing joins.
+fn random_outline(random: &mut Rng) -> Outline {
     let mut outline = Outline::default();
-    for file in 0..dice.usize(0..4) {
-        outline.files.push("f".repeat(dice.usize(1..30)));
-        let ids = outline.nodes.len()..outline.nodes.len() + dice.usize(0..8);
+    for file in 0..random.usize(0..4) {
+        outline.files.push("f".repeat(random.usize(1..30)));
+        let ids = outline.nodes.len()..outline.nodes.len() + random.usize(0..8);
         for id in ids.clone() {
-            let kind = dice.choice(["start", "switch", "loop", "ask", "agent", "parallel", "jumpFlow"]).unwrap();
-            let outputs = [Output::Next, Output::Body, Output::Error, Output::Case(1, "x ".repeat(dice.usize(0..40)))];
-            let edges = (0..dice.usize(0..4)).map(|_| Edge {
-                output: dice.choice(&outputs).unwrap().clone(),
-                target: Some(dice.usize(ids.clone())),
-                continues: dice.u8(0..5) == 0,
+            let kind = random.choice(["start", "switch", "loop", "ask", "agent", "parallel", "jumpFlow"]).unwrap();
+            let outputs =
+                [Output::Next, Output::Body, Output::Error, Output::Case(1, "x ".repeat(random.usize(0..40)))];
+            let edges = (0..random.usize(0..4)).map(|_| Edge {
+                output: random.choice(&outputs).unwrap().clone(),
+                target: Some(random.usize(ids.clone())),
+                continues: random.u8(0..5) == 0,
             });
             let mut node = node(file, kind, edges.collect());
-            node.summary = vec!["語 word".repeat(dice.usize(0..9)); dice.usize(0..5)];
-            node.global = (dice.u8(0..8) == 0).then(|| Global { when: "x".to_owned(), resumes: dice.bool() });
+            node.summary = vec!["語 word".repeat(random.usize(0..9)); random.usize(0..5)];
+            node.global = (random.u8(0..8) == 0).then(|| Global { when: "x".to_owned(), resumes: random.bool() });
             outline.entries.extend((kind == "start").then(|| Entry { name: format!("f-{id}"), start: id }));
             outline.nodes.push(node);
         }
     }
     for node in outline.nodes.iter_mut().filter(|_| !outline.entries.is_empty()) {
-        node.calls = (2..dice.usize(0..5)).map(|_| dice.usize(0..outline.entries.len())).collect();
+        node.calls = (2..random.usize(0..5)).map(|_| random.usize(0..outline.entries.len())).collect();
     }
     outline
 }
 
-fn holds(outer: Rect, inner: Rect) -> bool {
+fn contains(outer: Rect, inner: Rect) -> bool {
     let slack = Point::new(outer.max.x + 1.0, outer.max.y + 1.0);
     let outer = Rect { min: Point::new(outer.min.x - 1.0, outer.min.y - 1.0), max: slack };
     outer.union(inner) == outer
 }
 
 #[test]
-fn nothing_overlaps_and_every_arrow_joins_its_cards() {
+fn nothing_overlaps_and_every_edge_joins_its_nodes() {
     for seed in 0..300 {
-        let outline = tangle(&mut Rng::with_seed(seed));
-        let picture = Picture::of(&Wiring::of(&outline), None, None);
-        let places = place(&picture).unwrap();
-        let texts: Vec<_> = places.cards.iter().chain(places.labels.iter().flatten()).chain(&places.headings).collect();
-        for boxes in [texts, places.frames.iter().collect()] {
+        let outline = random_outline(&mut Rng::with_seed(seed));
+        let diagram = Diagram::of(&FlowGraph::of(&outline), None, None);
+        let layout = lay_out(&diagram).unwrap();
+        let texts: Vec<_> = layout.nodes.iter().chain(layout.labels.iter().flatten()).chain(&layout.headings).collect();
+        for boxes in [texts, layout.clusters.iter().collect()] {
             for (index, &&one) in boxes.iter().enumerate() {
-                assert!(holds(places.bounds, one), "seed {seed}: {one:?} is off the page");
+                assert!(contains(layout.bounds, one), "seed {seed}: {one:?} is off the page");
                 assert!(boxes[..index].iter().all(|&&other| !overlap(one, other)), "seed {seed}: {one:?} overlaps");
             }
         }
-        for (group, &frame) in picture.groups.iter().zip(&places.frames) {
-            assert!(group.members.iter().all(|&card| holds(frame, places.cards[card])), "seed {seed}");
+        for (cluster, &bounds) in diagram.clusters.iter().zip(&layout.clusters) {
+            assert!(cluster.members.iter().all(|&node| contains(bounds, layout.nodes[node])), "seed {seed}");
         }
-        for (arrow, route) in picture.arrows.iter().zip(&places.routes) {
-            let touches = |card: usize, end: Option<&Point>| holds(places.cards[card], Rect::from_point(*end.unwrap()));
-            assert!(touches(arrow.from, route.points.first()), "seed {seed}");
-            assert!(!route.has_head || touches(arrow.to, route.points.last()), "seed {seed}");
+        for (edge, route) in diagram.edges.iter().zip(&layout.routes) {
+            let touches =
+                |node: usize, end: Option<&Point>| contains(layout.nodes[node], Rect::from_point(*end.unwrap()));
+            assert!(touches(edge.from, route.points.first()), "seed {seed}");
+            assert!(!route.has_head || touches(edge.to, route.points.last()), "seed {seed}");
         }
     }
 }
@@ -74,7 +76,7 @@ fn nothing_overlaps_and_every_arrow_joins_its_cards() {
 #[test]
 fn the_same_outline_gives_the_same_bytes() {
     for seed in 300..330 {
-        let outline = tangle(&mut Rng::with_seed(seed));
+        let outline = random_outline(&mut Rng::with_seed(seed));
         for format in [Format::Mermaid, Format::Dot, Format::Svg] {
             let [first, second] = [(); 2].map(|()| draw(&outline, None, None, format).unwrap());
             assert!(first == second && !first.contains("NaN"), "seed {seed}");
