@@ -23,6 +23,7 @@ mod check;
 pub mod data;
 mod diagnostic;
 mod document;
+mod graph;
 mod ir;
 mod lower;
 #[doc(hidden)]

@@ -185,7 +185,7 @@ cases:
           done: {type: end, return: "{ last }"}
     expect:
       rendered: |
-        warning[maybe-unset]: `last` is not set on the path main → each (no passes) → done
+        warning[maybe-unset]: `last` is not set on the path main → each (no iterations) → done
            ╭─ t.flow.yaml:5:32
            │
          3 │   each: {type: for, each: item, in: $<dictionary.items>, body: keep, next: done}

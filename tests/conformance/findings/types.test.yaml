@@ -186,7 +186,7 @@ cases:
     expect:
       findings: [type-mismatch]
       rendered: |
-        error[type-mismatch]: the default does not fit: `tier` must be one of "gold" or "basic", but is "silver"
+        error[type-mismatch]: the default is invalid: `tier` must be one of "gold" or "basic", but is "silver"
            ╭─ main.flow.yaml:1:67
            │
          1 │ variables: [{name: tier, enumValues: [gold, basic], defaultValue: silver}]

@@ -1,4 +1,8 @@
-//! Whether each call passes what its entry's `params` ask for.
+//! Checks that each call of an entry passes the arguments that the entry's `params` declare.
+//!
+//! An unknown argument and a missing required parameter are both `argument-mismatch`. If an unknown name looks like a
+//! misspelling of a parameter, that parameter counts as passed, so one typo gives one finding. The types of the
+//! arguments are checked in [`types`](super::types).
 
 use foldhash::HashSet;
 
@@ -17,7 +21,7 @@ pub(super) fn check(project: &Project, report: &mut Report) {
             if let Some(call) = node.kind.call()
                 && let Some(signature) = signature(&call.flow)
             {
-                let (unknown, passed) = signature.receive(&call.flow.name, &call.args, &mut suggester);
+                let (unknown, passed) = signature.match_arguments(&call.flow.name, &call.args, &mut suggester);
                 report.add(id, unknown);
                 if !node.lost_fields {
                     report.add(id, signature.missing(&call.flow.name, &passed, "pass a value in `args`"));
@@ -31,24 +35,26 @@ pub(super) fn check(project: &Project, report: &mut Report) {
     }
 }
 
+/// The parameters of one entry.
 struct Signature<'p> {
     file: FileId,
     start: &'p Node,
     params: &'p [Variable],
     names: HashSet<&'p str>,
-    needed: Vec<&'p Name>,
+    /// The required parameters that have no default.
+    required: Vec<&'p Name>,
 }
 
 impl<'p> Signature<'p> {
     fn of(file: FileId, start: &'p Node) -> Signature<'p> {
         let params = if let NodeKind::Start { params, .. } = &start.kind { &params[..] } else { &[] };
         let names = params.iter().map(|param| param.name.text.as_str()).collect();
-        let needed = params.iter().filter(|param| param.required && param.default.is_none()).map(|param| &param.name);
-        Signature { file, start, params, names, needed: needed.collect() }
+        let required = params.iter().filter(|param| param.required && param.default.is_none()).map(|param| &param.name);
+        Signature { file, start, params, names, required: required.collect() }
     }
 
-    /// Findings for the arguments that the entry does not take, and the parameters that are passed or were meant to be.
-    fn receive(
+    /// Returns a finding for each unknown argument, and the parameters that are passed, including misspelled ones.
+    fn match_arguments(
         &self,
         flow: &Name,
         args: &[(Name, Field)],
@@ -72,7 +78,7 @@ impl<'p> Signature<'p> {
     }
 
     fn missing(&self, flow: &Name, passed: &HashSet<&str>, help: &str) -> Option<Finding> {
-        let mut missing = self.needed.iter().filter(|name| !passed.contains(name.text.as_str())).peekable();
+        let mut missing = self.required.iter().filter(|name| !passed.contains(name.text.as_str())).peekable();
         let first = missing.peek()?.span;
         let names = listing(missing.map(|name| name.text.as_str()), "and");
         let finding =

@@ -1,4 +1,8 @@
-//! Calls in expressions: the function or method exists, and the arguments fit it.
+//! Checks the calls of builtin functions and methods in expressions.
+//!
+//! A call must name a builtin, and its arguments must bind to that builtin's [`Signature`]. Authors often write a
+//! function from JavaScript or from Python's standard library, so most of this module is tables that suggest the
+//! equivalent. The types of the arguments are checked in [`types`](super::types).
 
 use flowc_vm::bytecode::{Builtin, Form};
 
@@ -43,7 +47,7 @@ fn check_call(name: &Name, form: Form, arguments: &Arguments, span: Span) -> Opt
     }
 }
 
-/// What the signatures of `sorted`, `min` and `max` cannot say.
+/// Checks the rules for `key` and `default` that the signatures of `sorted`, `min` and `max` cannot express.
 fn check_ordering(builtin: Builtin, arguments: &Arguments) -> Option<Finding> {
     if !matches!(builtin, Builtin::Sorted | Builtin::Min | Builtin::Max) {
         return None;
@@ -54,11 +58,11 @@ fn check_ordering(builtin: Builtin, arguments: &Arguments) -> Option<Finding> {
         return Some(Finding::new(Code::ArgumentMismatch, name.span, message).help("leave it out"));
     }
     let (_, key) = named("key").filter(|_| arguments.key_function(builtin.name()).is_none())?;
-    let is_fine = match &key.kind {
+    let is_valid = match &key.kind {
         ExpressionKind::Constant(value) => value.is_null(),
         kind => matches!(kind, ExpressionKind::Invalid),
     };
-    (!is_fine).then(|| {
+    (!is_valid).then(|| {
         Finding::new(Code::ArgumentMismatch, key.span, "`key` names a function, such as `len`, `str.lower` or `scores.get`")
             .help("to order by a field, pair it with the position: `[rows[i] for _, i in sorted((row.price, i) for i, row in enumerate(rows))]`")
     })
@@ -103,7 +107,7 @@ fn unknown(name: &Name, form: Form) -> Finding {
     };
     let finding = Finding::new(code, name.span, format!("there is no {kind} `{}`", excerpt(written)));
     let names = || signature::all(form).map(Builtin::name);
-    if let Some(hint) = instead(written) {
+    if let Some(hint) = workaround(written) {
         finding.help(hint)
     } else if let Some(meant) = synonym(written).filter(|meant| names().any(|name| name == *meant)) {
         finding.did_you_mean(meant)
@@ -119,13 +123,14 @@ fn unknown(name: &Name, form: Form) -> Finding {
     }
 }
 
-/// Whether it is a call such as `os.getenv(…)`, of something that no value has, on a bare name.
-pub(super) fn is_foreign_call(subject: &Expression, name: &Name) -> bool {
+/// Whether this looks like a call into an unsupported module, such as `os.getenv(…)`: the subject is a bare name, and
+/// no value has such a method.
+pub(super) fn is_module_call(subject: &Expression, name: &Name) -> bool {
     matches!(subject.kind, ExpressionKind::Variable(_))
         && (signature::find(&name.text, Form::Method).is_none() || module_function(subject, name).is_some())
 }
 
-/// A call such as `JSON.parse(…)` or `math.floor(…)`, which reads as a method of a variable.
+/// Reports a call such as `JSON.parse(…)` or `math.floor(…)`, which parses as a method call on a variable.
 fn module_function(subject: &Expression, name: &Name) -> Option<Finding> {
     let ExpressionKind::Variable(module) = &subject.kind else { return None };
     if signature::find(&name.text, Form::Method).is_some() && module.text != "Object" {
@@ -136,14 +141,14 @@ fn module_function(subject: &Expression, name: &Name) -> Option<Finding> {
         "Object" => "an object has the methods `x.keys()`, `x.values()` and `x.items()`".to_owned(),
         "datetime" | "Date" => "the run's start time is in `current_date`, `current_time` and their like".to_owned(),
         "math" | "Math" if signature::find(&name.text, Form::Function).is_some() => format!("write `{}(…)`", name.text),
-        "math" | "Math" | "re" | "random" => instead(&name.text).unwrap_or("a `script` node can do that").to_owned(),
+        "math" | "Math" | "re" | "random" => workaround(&name.text).unwrap_or("a `script` node can do that").to_owned(),
         _ => return None,
     };
     let message = format!("there is no function `{}.{}`", module.text, excerpt(&name.text));
     Some(Finding::new(Code::UnsetVariable, module.span.to(name.span), message).help(help))
 }
 
-/// The name here of something that another language or library calls `written`.
+/// Returns flowc's name for a function that another language or library calls `written`.
 fn synonym(written: &str) -> Option<&'static str> {
     Some(match written {
         "json.parse" | "json.load" => "json.loads",
@@ -165,8 +170,8 @@ fn synonym(written: &str) -> Option<&'static str> {
     })
 }
 
-/// How to do without something that people reach for.
-fn instead(written: &str) -> Option<&'static str> {
+/// Returns a workaround for a well-known function that flowc does not have.
+fn workaround(written: &str) -> Option<&'static str> {
     Some(match written {
         "append" | "push" => "nothing changes in place; in a `var` node, write `items: \"{ items + [item] }\"`",
         "extend" | "concat" => "nothing changes in place; `items + more` gives the longer list",

@@ -1,121 +1,122 @@
-//! Loops that start afresh where they should go on, never come round, or end the flow in mid-pass.
+//! Finds `loop` and `for` nodes that are wired wrongly.
 //!
-//! A node is *inside* a loop when every path to it takes the loop's `body`.
+//! A loop's body must end with an edge to `<loop>.continue`. This module reports three ways of getting that wrong:
+//!
+//! - `loop-restarts`: an edge from the body names the loop itself, which starts it again from the first element.
+//! - `loop-never-repeats`: no path through the body reaches `.continue`.
+//! - `unwired-output`: a node in the body has an output with no edge, so the flow ends in the middle of an iteration.
+//!
+//! A node is *inside* a loop when the loop's body vertex dominates it, that is, when every path to the node takes the
+//! loop's `body` edge.
 
 use foldhash::{HashMap, HashSet};
 
-use super::dominators::Dominators;
-use super::graph::{Graph, Search, Vertex};
+use super::control_flow::ControlFlowGraph;
 use crate::diagnostic::{Code, Finding, excerpt};
+use crate::graph::{Dominators, Vertex, VertexSet};
 use crate::ir::{Edge, File, Node, NodeId, NodeKind, Output};
 
-/// The steps that one file may spend on telling exactly which edges restart a loop that is known to restart.
-const TRACING_BUDGET: usize = 2_000_000;
+/// How many edges the check of one file may follow to find exactly which edges restart a loop. After that it reports
+/// every edge that lies on a cycle through the body.
+const SEARCH_BUDGET: usize = 2_000_000;
 
-pub(super) fn check(file: &File, graph: &Graph, search: &Search) -> Vec<(NodeId, Finding)> {
+pub(super) fn check(file: &File, cfg: &ControlFlowGraph) -> Vec<(NodeId, Finding)> {
     let nodes = || (0..).map(NodeId).zip(&file.nodes);
-    let loops: Vec<_> = nodes().filter(|(id, node)| node.kind.is_loop() && search.reaches(id.0)).collect();
+    let loops: Vec<_> = nodes().filter(|(id, node)| node.kind.is_loop() && cfg.is_reachable(id.0)).collect();
     if loops.is_empty() {
         return Vec::new();
     }
-    let mut arrivals: HashMap<NodeId, Vec<Arrival>> = HashMap::default();
+    let mut loop_edges: HashMap<NodeId, Vec<LoopEdge>> = HashMap::default();
     for (node, _) in nodes() {
-        for (from, edge) in graph.edges_from(file, node) {
+        for (from, edge) in cfg.edges_from(file, node) {
             if let Some(target) = edge.target.filter(|&target| file.node(target).kind.is_loop()) {
-                arrivals.entry(target).or_default().push(Arrival { node, from, edge });
+                loop_edges.entry(target).or_default().push(LoopEdge { node, from, edge });
             }
         }
     }
-    let dominators = Dominators::of(graph, search);
-    let mut tracer = Tracer { graph, components: search.components(graph), budget: TRACING_BUDGET };
-    let before_lost_edge = before_lost_edge(file, graph);
+    let dominators = Dominators::of(&cfg.graph, cfg.root);
+    let mut restart_search = RestartSearch { cfg, components: cfg.graph.strong_components(), budget: SEARCH_BUDGET };
+    let reaching_invalid_edge = reaching_invalid_edge(file, cfg);
 
     let mut findings = Vec::new();
     for &(id, node) in &loops {
-        let (continuing, plain): (Vec<Arrival>, Vec<_>) =
-            arrivals.remove(&id).unwrap_or_default().into_iter().partition(|arrival| arrival.edge.continues);
-        let body = graph.body(id);
-        let may_continue_unseen = file.lost_nodes || node.lost_edges || before_lost_edge[body as usize];
+        let (continuing, entering): (Vec<LoopEdge>, Vec<_>) =
+            loop_edges.remove(&id).unwrap_or_default().into_iter().partition(|loop_edge| loop_edge.edge.continues);
+        let body = cfg.body(id);
+        let may_have_unknown_continue = file.lost_nodes || node.lost_edges || reaching_invalid_edge.contains(body);
         let mut restarting: Vec<_> =
-            plain.iter().copied().filter(|each| dominators.dominates(body, each.from)).collect();
-        if restarting.is_empty() && continuing.is_empty() && !may_continue_unseen {
-            restarting = tracer.after_body(id, plain);
+            entering.iter().copied().filter(|each| dominators.dominates(body, each.from)).collect();
+        if restarting.is_empty() && continuing.is_empty() && !may_have_unknown_continue {
+            restarting = restart_search.reachable_from_body(id, entering);
         }
-        let comes_round =
-            |each: &Arrival| search.reaches(each.from) && !dominators.dominates(graph.exit(id), each.from);
-        if restarting.is_empty() && !may_continue_unseen && !continuing.iter().any(comes_round) {
+        let repeats = |each: &LoopEdge| cfg.is_reachable(each.from) && !dominators.dominates(cfg.exit(id), each.from);
+        if restarting.is_empty() && !may_have_unknown_continue && !continuing.iter().any(repeats) {
             findings.push((id, never_repeats(node)));
         }
         findings.extend(restarting.iter().map(|each| (each.node, restarts(node, each.edge))));
     }
 
-    let mut innermost = vec![None; graph.len()];
+    let mut innermost = vec![None; cfg.graph.len()];
     for &(id, node) in &loops {
-        innermost[graph.body(id) as usize] = Some(node);
+        innermost[cfg.body(id) as usize] = Some(node);
     }
-    for &vertex in &search.preorder {
-        let around = innermost[dominators.immediate[vertex as usize] as usize];
-        innermost[vertex as usize] = innermost[vertex as usize].or(around);
+    for &vertex in &dominators.preorder {
+        let enclosing = innermost[dominators.immediate[vertex as usize] as usize];
+        innermost[vertex as usize] = innermost[vertex as usize].or(enclosing);
     }
-    for ((id, node), around) in nodes().zip(innermost) {
-        if let Some(around) = around.filter(|_| !node.lost_edges) {
-            // A missing `body` is `loop-never-repeats`.
+    for ((id, node), enclosing) in nodes().zip(innermost) {
+        if let Some(enclosing) = enclosing.filter(|_| !node.lost_edges) {
+            // A missing `body` is reported as `loop-never-repeats` instead.
             let open = node.outputs().filter(|&(output, edge)| edge.is_none() && output != Output::Body);
-            findings.extend(open.map(|(output, _)| (id, unwired(node, output, around))));
+            findings.extend(open.map(|(output, _)| (id, unwired(node, output, enclosing))));
         }
     }
     findings
 }
 
-/// An edge that names a loop.
+/// An edge whose target is a loop node.
 #[derive(Clone, Copy)]
-struct Arrival<'f> {
+struct LoopEdge<'f> {
     node: NodeId,
     from: Vertex,
     edge: &'f Edge,
 }
 
-/// For each vertex, whether it leads to a node with an edge that could not be read.
-fn before_lost_edge(file: &File, graph: &Graph) -> Vec<bool> {
-    let mut marked = vec![false; graph.len()];
-    let mut stack: Vec<Vertex> = (0..).zip(&file.nodes).filter(|(_, node)| node.lost_edges).map(|(id, _)| id).collect();
-    while let Some(vertex) = stack.pop() {
-        if !std::mem::replace(&mut marked[vertex as usize], true) {
-            stack.extend(graph.predecessors.get(vertex));
-        }
-    }
-    marked
+/// Returns, for each vertex, whether it can reach a node that has an invalid edge.
+fn reaching_invalid_edge(file: &File, cfg: &ControlFlowGraph) -> VertexSet {
+    cfg.graph.reaching((0..).zip(&file.nodes).filter(|(_, node)| node.lost_edges).map(|(id, _)| id))
 }
 
-struct Tracer<'g> {
-    graph: &'g Graph,
+/// Finds the edges that restart a loop when the body does not dominate them.
+struct RestartSearch<'g> {
+    cfg: &'g ControlFlowGraph,
     components: Vec<Vertex>,
     budget: usize,
 }
 
-impl Tracer<'_> {
-    /// Those of `arrivals` that the loop's body leads to.
-    fn after_body<'f>(&mut self, id: NodeId, mut arrivals: Vec<Arrival<'f>>) -> Vec<Arrival<'f>> {
-        // Such an edge closes a cycle through the body, so a correct loop costs no search.
-        let body = self.graph.body(id);
+impl RestartSearch<'_> {
+    /// Keeps the edges that can be reached from the loop's body.
+    fn reachable_from_body<'f>(&mut self, id: NodeId, mut loop_edges: Vec<LoopEdge<'f>>) -> Vec<LoopEdge<'f>> {
+        // Such an edge closes a cycle through the body, so a correct loop needs no search.
+        let body = self.cfg.body(id);
         let on_cycle = |vertex: Vertex| self.components[vertex as usize] == self.components[body as usize];
-        arrivals.retain(|arrival| on_cycle(arrival.from));
-        if arrivals.len() < 2 {
-            return arrivals;
+        loop_edges.retain(|loop_edge| on_cycle(loop_edge.from));
+        if loop_edges.len() < 2 {
+            return loop_edges;
         }
-        // Some of these may be on the cycle only by way of the loop's own exit, and are then not at fault.
+        // An edge may be on the cycle only because of a path through the loop node itself. Such an edge is correct.
         let mut reached = HashSet::default();
         let mut stack = vec![body];
         while let Some(vertex) = stack.pop() {
             if vertex != id.0 && on_cycle(vertex) && reached.insert(vertex) {
-                let successors = self.graph.successors.get(vertex);
-                let Some(left) = self.budget.checked_sub(successors.len()) else { return arrivals };
+                let successors = self.cfg.graph.successors(vertex);
+                let Some(left) = self.budget.checked_sub(successors.clone().count()) else { return loop_edges };
                 self.budget = left;
                 stack.extend(successors);
             }
         }
-        arrivals.retain(|arrival| reached.contains(&arrival.from));
-        arrivals
+        loop_edges.retain(|loop_edge| reached.contains(&loop_edge.from));
+        loop_edges
     }
 }
 
@@ -137,16 +138,16 @@ fn never_repeats(node: &Node) -> Finding {
         .help(format!("end the body with an edge to `{id}.continue`"))
 }
 
-fn unwired(node: &Node, output: Output, around: &Node) -> Finding {
+fn unwired(node: &Node, output: Output, enclosing: &Node) -> Finding {
     let (field, span) = match (output, &node.kind) {
         (Output::Case(index), NodeKind::Switch { cases }) => ("next", cases[index].when.span),
         (Output::OnTrue, _) => ("onTrue", node.id.span),
         (Output::OnFalse, _) => ("onFalse", node.id.span),
         _ => ("next", node.id.span),
     };
-    let (id, around) = (excerpt(&node.id.text), excerpt(&around.id.text));
+    let (id, enclosing) = (excerpt(&node.id.text), excerpt(&enclosing.id.text));
     let subject = if let Output::Case(_) = output { format!("this case of `{id}`") } else { format!("`{id}`") };
-    let message = format!("{subject} has no `{field}`, so the flow ends there in the middle of the loop `{around}`");
+    let message = format!("{subject} has no `{field}`, so the flow ends there in the middle of the loop `{enclosing}`");
     Finding::new(Code::UnwiredOutput, span, message)
-        .help(format!("add `{field}: {around}.continue` to take the next element, or lead to an `end` node"))
+        .help(format!("add `{field}: {enclosing}.continue` to take the next element, or lead to an `end` node"))
 }

@@ -1,11 +1,28 @@
-//! Findings that need more than one field's schema. Each check is near-linear in the size of the project, and none
-//! recurses over the graph.
+//! The semantic checks, which need more than the syntax of a single field.
+//!
+//! Each check reads the IR and adds findings to a `Report`. No check changes the IR, and none depends on the findings
+//! of another.
+//!
+//! | Module | What it reports |
+//! |---|---|
+//! | [`arguments`] | A call of an entry whose `args` do not match the entry's `params` |
+//! | [`calls`] | A call of an unknown builtin, or with the wrong arguments |
+//! | [`control_flow`], [`loops`] | Unreachable nodes, and loops that are wired wrongly |
+//! | [`dataflow`] | A read of a variable that may not be set, and races between branches |
+//! | [`types`] | An operation that is certain to fail for the types that reach it |
+//! | [`growth`] | Parallel work in a loop that makes the dictionary grow without bound |
+//! | [`origins`] | A secret that is sent to an address which run-time data can choose |
+//! | [`placeholder`] | A placeholder that can never have a value |
+//!
+//! Every check follows three rules. It takes near-linear time in the size of the project, with a work budget where the
+//! exact algorithm would not. It never recurses along the graph, so a long flow cannot overflow the stack. And where
+//! part of the project has already been reported as invalid, it assumes that the part was meant correctly, so that one
+//! error does not cause more.
 
 mod arguments;
 mod calls;
-mod dominators;
-mod flow;
-mod graph;
+mod control_flow;
+mod dataflow;
 mod growth;
 mod loops;
 pub(crate) mod origins;
@@ -13,43 +30,24 @@ pub(crate) mod placeholder;
 pub(crate) mod roots;
 mod types;
 
-pub(crate) use self::flow::survey::{accesses, readable};
-use self::graph::{Graph, Search};
+use self::control_flow::ControlFlowGraph;
+pub(crate) use self::dataflow::queries::{accesses, readable};
 pub(crate) use self::types::{ByNode, Type, Types};
-use crate::diagnostic::{Code, Finding, Report, excerpt};
-use crate::ir::{File, FileId, NodeId, Project};
+use crate::diagnostic::Report;
+use crate::ir::{FileId, Project};
 
 pub(crate) fn check(project: &Project, report: &mut Report) {
     arguments::check(project, report);
-    flow::check(project, report);
+    dataflow::check(project, report);
     types::check(project, report);
     growth::check(project, report);
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         report.add(id, calls::check(file));
         report.add(id, origins::check(file).into_iter().map(|(_, finding)| finding));
-        let graph = Graph::of(file);
-        let search = Search::of(&graph);
-        let mut findings = unreachable(file, &search);
-        findings.extend(loops::check(file, &graph, &search));
+        let graph = ControlFlowGraph::of(file);
+        let mut findings = control_flow::unreachable_nodes(file, &graph);
+        findings.extend(loops::check(file, &graph));
         let findings = findings.into_iter().filter(|(node, finding)| !file.allows(*node, finding.code));
         report.add(id, findings.map(|(_, finding)| finding));
     }
-}
-
-fn unreachable(file: &File, search: &Search) -> Vec<(NodeId, Finding)> {
-    let nodes = || (0..).map(NodeId).zip(&file.nodes);
-    // An edge that could not be read may have led anywhere.
-    if file.lost_nodes || nodes().any(|(id, node)| node.lost_edges && search.reaches(id.0)) {
-        return Vec::new();
-    }
-    let help = match nodes().any(|(id, _)| search.reaches(id.0)) {
-        true => "no path from a `start` or global node leads here; add an edge to it, or remove it",
-        false => "this file has no `start` node, so nothing in it can run",
-    };
-    let dead = nodes().filter(|(id, _)| !search.reaches(id.0));
-    dead.map(|(id, node)| {
-        let message = format!("the node `{}` can never run", excerpt(&node.id.text));
-        (id, Finding::new(Code::Unreachable, node.id.span, message).help(help))
-    })
-    .collect()
 }

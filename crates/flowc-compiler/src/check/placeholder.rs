@@ -1,4 +1,8 @@
-//! Placeholders that can never resolve. This runs while a field is read, since the fix depends on how it is quoted.
+//! Finds placeholders that can never have a value, such as `${name}` without `dictionary.`, or `${dictionary.a + 1}`.
+//!
+//! Such a placeholder is silently empty at run time, so it gets the finding `empty-placeholder`, with help that guesses
+//! what the author meant. Unlike the other checks, this one runs while a field is being read, because its quick fix
+//! depends on how the YAML scalar is quoted, and the IR does not keep that.
 
 use crate::diagnostic::{Code, Finding, excerpt, suggest};
 use crate::document::{Scalar, Style};
@@ -9,13 +13,13 @@ use crate::syntax::{Condition, EmptyReason, Field, FieldKind, Placeholder, Slot,
 pub(crate) fn check_field(field: &Field, scalar: &Scalar, findings: &mut Vec<Finding>) {
     let parts = if let FieldKind::Text(parts) = &field.kind { parts } else { std::slice::from_ref(field) };
     for part in parts {
-        // Within `${Array([…])}` there is no escape.
+        // Inside `${Array([…])}` there is no way to escape a placeholder.
         let in_text = !matches!(part.kind, FieldKind::Array(_));
-        part.each_leaf(&mut |leaf| findings.extend(empty(leaf, scalar, in_text)));
+        part.each_leaf(&mut |leaf| findings.extend(check_empty(leaf, scalar, in_text)));
     }
 }
 
-/// Adds each `{name}` and `{name.key}` in the literal text of a template. The span takes in the braces.
+/// Adds each `{name}` and `{name.key}` in the literal text of a template to `found`. Each span includes the braces.
 pub(crate) fn find_braced(field: &Field, scalar: &Scalar, found: &mut Vec<Name>) {
     let parts = match &field.kind {
         FieldKind::Text(parts) => parts,
@@ -42,16 +46,16 @@ pub(crate) fn find_braced(field: &Field, scalar: &Scalar, found: &mut Vec<Name>)
 pub(crate) fn check_condition(condition: &Condition, scalar: &Scalar, findings: &mut Vec<Finding>) {
     condition.each_operand(&mut |operand| {
         if let Part::Field(field) = operand {
-            field.each_leaf(&mut |leaf| findings.extend(empty(leaf, scalar, false)));
+            field.each_leaf(&mut |leaf| findings.extend(check_empty(leaf, scalar, false)));
         }
     });
 }
 
-/// A key may hold any character, but one that holds these was meant to be computed.
+/// A key may contain any character, but a key that contains one of these was probably meant as an expression.
 const OPERATORS: &[&str] =
     &["||", "&&", "??", ":-", "==", "!=", ">=", "<=", "()", " > ", " < ", " + ", " - ", " * ", " / ", " | ", " ? "];
 
-/// The first key of the slot that holds an operator.
+/// Returns the first key of the slot that contains an operator.
 pub(super) fn computed_key(slot: &Slot) -> Option<&Name> {
     let keys = match slot {
         Slot::Dictionary(keys) => keys,
@@ -67,16 +71,16 @@ pub(super) fn computed_key(slot: &Slot) -> Option<&Name> {
     Some(key)
 }
 
-fn computing(span: Span, slot: &Slot) -> Option<Finding> {
+fn check_computed_key(span: Span, slot: &Slot) -> Option<Finding> {
     let key = computed_key(slot)?;
     let message = format!("a placeholder computes nothing, so this looks for a key named `{}`", excerpt(&key.text));
     let help = "end the placeholder after its path, or write an expression such as `{{ dictionary.get('n', 0) + 1 }}`";
     Some(Finding::new(Code::EmptyPlaceholder, span, message).help(help))
 }
 
-fn empty(field: &Field, scalar: &Scalar, in_text: bool) -> Option<Finding> {
+fn check_empty(field: &Field, scalar: &Scalar, in_text: bool) -> Option<Finding> {
     if let FieldKind::Placeholder(Placeholder::Slot(slot)) = &field.kind {
-        return computing(field.span, slot);
+        return check_computed_key(field.span, slot);
     }
     let FieldKind::Placeholder(Placeholder::Empty { written, reason }) = &field.kind else { return None };
     let source = scalar.source(field.span);
@@ -113,29 +117,31 @@ fn empty(field: &Field, scalar: &Scalar, in_text: bool) -> Option<Finding> {
              and `--var` passes in a setting"
         )));
     }
-    let mut ways = Vec::new();
+    let mut suggestions = Vec::new();
     if !root.is_empty() && path.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.')) {
-        ways.push(format!("write `{opener}dictionary.{path}{closer}` for a key, or `{{{{ {path} }}}}` for a variable"));
+        suggestions
+            .push(format!("write `{opener}dictionary.{path}{closer}` for a key, or `{{{{ {path} }}}}` for a variable"));
     }
     if !in_text {
-        return Some(Finding { help: ways.pop(), ..finding });
+        return Some(Finding { help: suggestions.pop(), ..finding });
     }
-    ways.push(format!("to keep it as text, write `{{{{ '{opener}' }}}}{path}{closer}`"));
-    let finding = finding.help(ways.join("; "));
+    suggestions.push(format!("to keep it as text, write `{{{{ '{opener}' }}}}{path}{closer}`"));
+    let finding = finding.help(suggestions.join("; "));
     Some(match escape(opener, field.span, scalar).filter(|_| source.starts_with(opener)) {
         Some((span, replacement)) => finding.fix("keep it as text", span, replacement),
         None => finding,
     })
 }
 
-/// The edit that turns the opener of the placeholder at `span` into text.
+/// Returns the edit that escapes the opening `${` or `$<` of the placeholder at `span`.
 fn escape(opener: &str, span: Span, scalar: &Scalar) -> Option<(Span, String)> {
     let escaped = format!("{{{{ '{opener}' }}}}");
     let at = (span.start - scalar.span().start) as usize;
     let opener_span = Span { start: span.start, end: span.start + 2 };
     match scalar.style() {
         Style::SingleQuoted => Some((opener_span, escaped.replace('\'', "\""))),
-        // A plain scalar cannot start with a brace, and one that uses `$<` may stand where it can hold none.
+        // A plain YAML scalar cannot start with a brace. One that uses `$<` may be inside a flow collection, where it
+        // cannot contain a brace at all.
         Style::Plain if at == 0 || opener == "$<" => {
             (scalar.locate(at..at + 2) == opener_span).then(|| scalar.edit(at..at + 2, &escaped))?
         }

@@ -1,53 +1,59 @@
-//! Which entries nothing outside their own cycle calls.
+//! Finds the entries at which a run is likely to start.
+//!
+//! The host can start any entry, but the checks give better results if they assume that a helper is only reached
+//! through its callers. A *root* is an entry that is not called from outside its own cycle of calls. The cycles are the
+//! strongly connected components of a graph that holds the edges and calls of the whole project.
 
 use foldhash::{HashMap, HashSet};
 
-use super::graph::{Graph, Search, Vertex};
+use crate::graph::{Graph, Vertex};
 use crate::ir::{Entry, NodeKind, Project};
 
-/// For each entry, whether it is a root.
+/// Returns, for each entry, whether it is a root.
 pub(crate) fn root_entries(project: &Project) -> Vec<bool> {
     root_cycles(project).iter().map(Option::is_some).collect()
 }
 
-/// For each entry, whether a run is taken to begin there. Of roots that lead to one another, that is any that is
-/// labelled `Main` or never called; failing that, any that declares `input`; failing that, the first of each file.
-pub(super) fn opening_entries(project: &Project) -> Vec<bool> {
+/// Returns, for each entry, whether a run is assumed to start there.
+///
+/// Among roots that call one another, these are the ones that are labelled `Main` or never called. If there are none,
+/// they are the ones that declare `input`, and otherwise the first of each file.
+pub(super) fn starting_entries(project: &Project) -> Vec<bool> {
     let cycles = root_cycles(project);
     let mut seen = HashSet::default();
-    let claim = |((entry, cycle), is_named): ((&Entry, &Option<Vertex>), bool)| {
+    let priority = |((entry, cycle), has_caller): ((&Entry, &Option<Vertex>), bool)| {
         let is_first = seen.insert((*cycle, entry.file));
         match &project.start(entry).kind {
-            NodeKind::Start { label, .. } if !is_named || label.text.eq_ignore_ascii_case("main") => 3,
+            NodeKind::Start { label, .. } if !has_caller || label.text.eq_ignore_ascii_case("main") => 3,
             NodeKind::Start { input, .. } if !input.is_empty() => 2,
             _ => u8::from(is_first),
         }
     };
-    let claims: Vec<u8> = project.entries.iter().zip(&cycles).zip(named_entries(project)).map(claim).collect();
+    let priorities: Vec<u8> = project.entries.iter().zip(&cycles).zip(called_entries(project)).map(priority).collect();
     let mut best: HashMap<Option<Vertex>, u8> = HashMap::default();
-    for (&cycle, &claim) in cycles.iter().zip(&claims) {
-        best.entry(cycle).and_modify(|best| *best = claim.max(*best)).or_insert(claim);
+    for (&cycle, &priority) in cycles.iter().zip(&priorities) {
+        best.entry(cycle).and_modify(|best| *best = priority.max(*best)).or_insert(priority);
     }
-    cycles.iter().zip(claims).map(|(cycle, claim)| cycle.is_some() && best[cycle] == claim).collect()
+    cycles.iter().zip(priorities).map(|(cycle, priority)| cycle.is_some() && best[cycle] == priority).collect()
 }
 
-/// For each entry that is a root, a label that it shares with the others of its cycle.
+/// Returns the component of each entry that is a root, and `None` for the other entries.
 fn root_cycles(project: &Project) -> Vec<Option<Vertex>> {
     if project.entries.len() == 1 {
         return vec![Some(0)];
     }
-    // Vertex 0 leads to every entry. Each file then has its nodes, and a hub between its asks and its global nodes.
-    let mut count: Vertex = 1;
-    let mut firsts = Vec::new();
+    // Each file has a vertex for each node, and one more that connects its `ask` nodes to its global nodes.
+    let mut count: Vertex = 0;
+    let mut first_vertices = Vec::new();
     for file in &project.files {
-        firsts.push(count);
+        first_vertices.push(count);
         count += file.nodes.len() as Vertex + 1;
     }
-    let start = |entry: &Entry| firsts[entry.file.0 as usize] + entry.start.0;
+    let start = |entry: &Entry| first_vertices[entry.file.0 as usize] + entry.start.0;
 
-    let mut edges: Vec<(Vertex, Vertex)> = project.entries.iter().map(|entry| (0, start(entry))).collect();
+    let mut edges: Vec<(Vertex, Vertex)> = Vec::new();
     let mut calls = Vec::new();
-    for (file, &first) in project.files.iter().zip(&firsts) {
+    for (file, &first) in project.files.iter().zip(&first_vertices) {
         let hub = first + file.nodes.len() as Vertex;
         for (vertex, node) in (first..).zip(&file.nodes) {
             edges.extend(node.edges().filter_map(|edge| Some((vertex, first + edge.target?.0))));
@@ -59,23 +65,23 @@ fn root_cycles(project: &Project) -> Vec<Option<Vertex>> {
     }
     edges.extend(&calls);
 
-    let graph = Graph::from_edges(count, &edges);
-    let components = Search::of(&graph).components(&graph);
+    let graph = Graph::from_edges(count, edges);
+    let components = graph.strong_components();
     let mut is_called = vec![false; graph.len()];
     for (from, to) in calls {
         let (from, to) = (components[from as usize], components[to as usize]);
         is_called[to as usize] |= from != to;
     }
     let cycles = project.entries.iter().map(|entry| components[start(entry) as usize]);
-    // An edge to its `start` node may have drawn an entry that nothing calls into a cycle that something does.
-    let cycles = cycles.zip(named_entries(project));
-    cycles.map(|(cycle, is_named)| (!is_named || !is_called[cycle as usize]).then_some(cycle)).collect()
+    // An entry that nothing calls is always a root, even if an edge to its `start` node puts it in a called component.
+    let cycles = cycles.zip(called_entries(project));
+    cycles.map(|(cycle, has_caller)| (!has_caller || !is_called[cycle as usize]).then_some(cycle)).collect()
 }
 
-/// For each entry, whether any node calls it.
-fn named_entries(project: &Project) -> Vec<bool> {
-    let mut is_named = vec![false; project.entries.len()];
+/// Returns, for each entry, whether any node calls it.
+fn called_entries(project: &Project) -> Vec<bool> {
+    let mut has_caller = vec![false; project.entries.len()];
     let names = project.files.iter().flat_map(|file| &file.nodes).flat_map(|node| node.kind.entry_names());
-    names.filter_map(|name| name.entry).for_each(|entry| is_named[entry.0 as usize] = true);
-    is_named
+    names.filter_map(|name| name.entry).for_each(|entry| has_caller[entry.0 as usize] = true);
+    has_caller
 }

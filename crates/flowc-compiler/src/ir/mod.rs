@@ -1,7 +1,13 @@
-//! The typed IR: a project as graphs of nodes whose fields are parsed and whose edges are resolved.
+//! The intermediate representation (IR): a project as graphs of nodes, with parsed fields and resolved edges.
 //!
-//! A project with mistakes still has an IR, so that every later pass can report what it finds. What could not be
-//! read or resolved is `Invalid` or `None`, and has been reported. Only a project with no errors is lowered.
+//! `read` builds the IR, `check` analyses it, and `lower` turns it into bytecode. Files, nodes and entries are stored
+//! in vectors, and refer to one another by index. [`node`] defines the node types, [`variable`] the declarations of
+//! variables, and [`walk`] the traversals that the later stages share.
+//!
+//! A project with errors still has an IR, so that every check can report what it finds. A part that could not be read
+//! or resolved is `Invalid` or `None`, and its error has already been reported. Flags such as `has_invalid_edges` tell
+//! the checks that information is missing, so that they do not report false errors. Only a project with no errors is
+//! lowered.
 
 mod node;
 mod variable;
@@ -17,13 +23,13 @@ use crate::diagnostic::Code;
 use crate::span::{Name, Span};
 
 pub(crate) struct Project {
-    /// In the order of their names, so that the order in which they were given changes nothing.
+    /// The files, sorted by name, so that the order in which the caller added them does not matter.
     pub files: Vec<File>,
-    /// Indexed by `EntryId`.
+    /// The entries, indexed by `EntryId`.
     pub entries: Vec<Entry>,
     /// The system variables that the embedder declared.
     pub host_variables: Vec<EcoString>,
-    /// It exceeds the limit on its size, and must be looked into no further.
+    /// Whether the project exceeds the size limit, in which case it must not be checked any further.
     pub is_too_large: bool,
 }
 
@@ -31,14 +37,15 @@ pub(crate) struct File {
     pub controller: EcoString,
     pub variables: Vec<Variable>,
     pub constants: Vec<(Name, Value)>,
-    /// In file order, indexed by `NodeId`.
+    /// The nodes in file order, indexed by `NodeId`.
     pub nodes: Vec<Node>,
-    /// Each `{name}` or `{name.key}` in the literal text of a template, whose place the parsed field does not keep.
+    /// Each `{name}` or `{name.key}` in the literal text of a template. They are listed here because a parsed field
+    /// does not keep their spans.
     pub braced: Vec<(NodeId, Name)>,
     pub allow: Vec<Code>,
-    /// Some or all of its nodes could not be read, and are not in `nodes`.
+    /// Whether some or all nodes could not be read, and so are missing from `nodes`.
     pub lost_nodes: bool,
-    /// It may have entries, or a name, that could not be read.
+    /// Whether the file's controller name or some of its entries could not be read.
     pub lost_entries: bool,
 }
 
@@ -53,7 +60,7 @@ impl Project {
 }
 
 impl File {
-    /// A file of which nothing is known but its name.
+    /// Creates the IR of a file that could not be read at all.
     pub fn unread(controller: EcoString) -> File {
         File {
             controller,
@@ -88,29 +95,31 @@ pub(crate) struct NodeId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct EntryId(pub u32);
 
+/// A `start` node, under the name by which hosts and other flows call it.
 pub(crate) struct Entry {
-    /// `<Controller>-<label>`.
+    /// The name, in the form `<Controller>-<label>`.
     pub name: EcoString,
     pub file: FileId,
     pub start: NodeId,
 }
 
-/// An entry's name where it is used.
+/// A reference to an entry. `entry` is `None` if the name could not be resolved.
 #[derive(Clone, Debug)]
 pub(crate) struct EntryName {
     pub name: Name,
     pub entry: Option<EntryId>,
 }
 
+/// A connection to another node of the same file. `target` is `None` if it could not be resolved.
 #[derive(Clone, Debug)]
 pub(crate) struct Edge {
     pub span: Span,
     pub target: Option<NodeId>,
-    /// Written `<loop id>.continue`.
+    /// Whether the edge is written `<loop id>.continue`.
     pub continues: bool,
 }
 
-/// Whether a value can be copied or compared at each of its uses, however many those are.
+/// Whether a value is cheap enough to copy or compare at each of its uses, however many there are.
 pub(crate) fn is_small(value: &Value) -> bool {
     value.as_array().is_none() && value.as_object().is_none() && value.as_str().is_none_or(|text| text.len() <= 256)
 }

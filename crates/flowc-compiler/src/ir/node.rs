@@ -1,4 +1,8 @@
-//! Nodes and their fields.
+//! The IR of a node.
+//!
+//! [`Node`] holds the fields that many node types share, and [`NodeKind`] holds those of each type. The names follow
+//! the fields of the flow file, which spec/reference/nodes.md describes. Defaults have been filled in, unless a comment
+//! says otherwise. The crate's documentation lists the steps for adding a node type.
 
 use ecow::EcoString;
 use flowc_vm::{ErrorKind, Value};
@@ -15,22 +19,22 @@ pub(crate) struct Node {
     pub next: Option<Edge>,
     pub on_error: Option<Edge>,
     pub extract: Vec<Variable>,
-    /// Each stands after those that it reads.
+    /// The variables under `static`, sorted so that each follows those that it reads.
     pub statics: Vec<Static>,
-    /// The size of `static` as it was written.
+    /// The size of `static` in the source, which counts towards the project's size limit.
     pub static_parts: usize,
     pub global: Option<Box<Global>>,
     pub timeout_ms: Option<u64>,
     pub retry: Option<Box<Retry>>,
     pub kind: NodeKind,
-    /// It may have edges that could not be read or resolved.
+    /// Whether the node may have edges that could not be read or resolved.
     pub lost_edges: bool,
-    /// It may have fields that could not be read, and so may pass or set more than it seems to.
+    /// Whether the node may have fields that could not be read. If so, it may pass or set more than the IR shows.
     pub lost_fields: bool,
 }
 
 impl Node {
-    /// A node of which nothing is known but its id.
+    /// Creates the IR of a node that could not be read at all.
     pub fn unread(id: Name) -> Node {
         Node {
             id,
@@ -54,14 +58,14 @@ impl Node {
 pub(crate) struct Global {
     pub when: Condition,
     pub resume: bool,
-    /// Its size as it was written.
+    /// The size of `global` in the source, which counts towards the project's size limit.
     pub parts: usize,
 }
 
 pub(crate) struct Retry {
     pub attempts: u32,
     pub backoff_ms: u64,
-    /// Absent, the default set applies.
+    /// The errors to retry on. `None` means the default set.
     pub on: Option<Vec<ErrorKind>>,
 }
 
@@ -70,7 +74,7 @@ pub(crate) enum NodeKind {
         label: Name,
         input: Vec<Variable>,
         params: Vec<Variable>,
-        /// The size of what a model is told of it.
+        /// The size of the tool definition that a model receives for this entry.
         tool_parts: usize,
     },
     End {
@@ -131,7 +135,7 @@ pub(crate) enum NodeKind {
     Fail {
         message: Field,
     },
-    /// Its type is missing or unknown. It may have set anything.
+    /// A node whose type is missing or unknown. The checks assume that it may set any variable.
     Invalid,
 }
 
@@ -148,7 +152,7 @@ pub(crate) struct Call {
 pub(crate) struct Branch {
     pub flow: EntryName,
     pub inherit: Inherit,
-    /// `session: fresh`.
+    /// Whether the branch has `session: fresh`.
     pub fresh_session: bool,
 }
 
@@ -168,22 +172,24 @@ impl Inherit {
 #[derive(Clone, Copy)]
 pub(crate) struct Concurrency {
     pub max: u32,
-    /// `onBranchError: collect`.
+    /// Whether the node has `onBranchError: collect`.
     pub collect_errors: bool,
 }
 
 pub(crate) struct Agent {
-    /// Those of `provider`, `model`, `temperature`, `topP`, `maxTokens` and `effort` that were written.
+    /// The values of `provider`, `model`, `temperature`, `topP`, `maxTokens` and `effort`, as far as the flow gives
+    /// them.
     pub settings: Vec<(&'static str, Value)>,
     pub history: History,
     pub say: bool,
-    /// Whether the flow wrote these two fields. Inside a model's tool call, their defaults are different.
+    /// Whether the flow gives `history` (and, below, `say`) explicitly. Their defaults are different inside a model's
+    /// tool call.
     pub is_history_explicit: bool,
     pub is_say_explicit: bool,
     pub tools: Vec<EntryName>,
     pub max_tool_rounds: u32,
     pub prompts: Vec<Prompt>,
-    /// `None` when absent or blank as written.
+    /// `None` if the field is absent or written as blank.
     pub session_id: Option<Field>,
     pub request_id: Option<Field>,
     pub assign_to: Option<Reference>,
@@ -200,7 +206,7 @@ pub(crate) enum Prompt {
     System(Field),
     User(Field),
     Assistant(Field),
-    /// `{role: history}`; an agent has at most one.
+    /// `{role: history}`, which marks where the transcript goes. An agent has at most one.
     History,
 }
 
@@ -213,12 +219,12 @@ pub(crate) struct Script {
 pub(crate) enum ScriptSource {
     File(Name),
     Code(crate::document::KeptScalar),
-    /// Neither could be read, which has been reported.
+    /// Neither `file` nor `code` could be read. The error has been reported.
     Invalid,
 }
 
 pub(crate) struct Http {
-    /// Absent, `POST` with `json` and `GET` without.
+    /// `None` means `POST` if the node has `json`, and `GET` otherwise.
     pub method: Option<Field>,
     pub url: Field,
     pub query: Vec<(Name, Field)>,
@@ -235,6 +241,7 @@ pub(crate) enum Header {
 pub(crate) struct Secret {
     pub name: Name,
     pub prefix: EcoString,
-    /// An array of the origins that the secret may be sent to. Without it, the flow must fix the URL's origin.
+    /// An array of the origins that the secret may be sent to. Without it, run-time data must not affect the URL's
+    /// origin.
     pub origins: Option<Field>,
 }

@@ -1,4 +1,8 @@
-//! Declarations of typed variables.
+//! The IR of variable declarations.
+//!
+//! One form of declaration serves `input`, `params`, `extract`, `static` and a file's custom `variables`. A declaration
+//! is a tree, because an object can declare its `properties` and an array its `item`. The checker derives a type from
+//! it, and `lower` turns it into the VM's own `Variable`, which validates values at run time.
 
 use ecow::EcoString;
 use flowc_vm::Value;
@@ -11,16 +15,16 @@ use crate::syntax::Field;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Variable {
-    /// Empty for an `item` with no name.
+    /// The name, which is empty for an `item` that has none.
     pub name: Name,
     pub data_type: Option<DataType>,
     pub description: Option<EcoString>,
-    /// Empty when there is no enum or it is switched off.
+    /// The allowed values. The list is empty if there is no enum or the enum is switched off.
     pub choices: Vec<Choice>,
     pub required: bool,
     pub default: Option<(Value, Span)>,
     pub extraction_prompt: Option<EcoString>,
-    /// Absent, the default for the node applies.
+    /// Where `extract` finds the value. `None` means the default for the node type.
     pub json_path: Option<JsonPath>,
     pub properties: Vec<Variable>,
     pub item: Option<Box<Variable>>,
@@ -31,7 +35,7 @@ impl Variable {
         self.default.as_ref().is_some_and(|(value, _)| !value.is_null())
     }
 
-    /// Whether some value does not fit it.
+    /// Whether the declaration rejects any value, so that setting the variable can fail.
     pub fn can_refuse(&self) -> bool {
         self.data_type.is_some()
             || self.required
@@ -39,7 +43,7 @@ impl Variable {
             || !(self.choices.is_empty() && self.properties.is_empty())
     }
 
-    /// As the VM checks it, without its `properties` and `item`.
+    /// Converts the declaration to the VM's form, without its `properties` and `item`.
     pub fn outline(&self) -> bytecode::Variable {
         let choices = self.choices.iter().map(|choice| (choice.value.clone(), choice.label.as_ref().map(String::from)));
         bytecode::Variable {
@@ -67,6 +71,7 @@ pub(crate) struct Choice {
     pub label: Option<EcoString>,
 }
 
+/// A variable under a node's `static`, which is computed when the node succeeds.
 #[derive(Clone, Debug)]
 pub(crate) struct Static {
     pub variable: Variable,

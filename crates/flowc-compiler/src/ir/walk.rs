@@ -1,17 +1,23 @@
-//! The ways through a node: its edges, the entries that it names, and everything that it evaluates.
+//! Traversals of the IR: a node's outputs, the entries that it calls, and the fields and expressions that it evaluates.
+//!
+//! Most checks do not need to know each node type, because they use these methods. A new node type must therefore be
+//! added to the matches here. Some of them end in a wildcard arm, which treats a node as having only a `next` output,
+//! calling no entry and not waiting for the host.
+//!
+//! The traversals of expressions are recursive. That is safe because the parsers limit the depth of a tree.
 
 use super::{Call, Edge, EntryName, Header, Node, NodeKind, Prompt};
 use crate::span::Name;
 use crate::syntax::{Condition, ConditionKind, Expression, ExpressionKind, Field, FieldKind, Pattern, Produces};
 
-/// A way in which a node that succeeds can go on.
+/// An output through which a node continues when it succeeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Output {
     Next,
     OnTrue,
     OnFalse,
     Body,
-    /// An index into a switch's cases.
+    /// A case of a `switch`, by index.
     Case(usize),
 }
 
@@ -25,7 +31,7 @@ pub(crate) enum Part<'a> {
 }
 
 impl Node {
-    /// Each output that this type of node has, with its edge if it is wired. `onError` is not among them.
+    /// Returns each output that this node type has, with its edge if it is connected. `onError` is not included.
     pub fn outputs(&self) -> impl Iterator<Item = (Output, Option<&Edge>)> {
         let next = Some((Output::Next, self.next.as_ref()));
         let (cases, others) = match &self.kind {
@@ -45,12 +51,13 @@ impl Node {
         cases.chain(others.into_iter().flatten())
     }
 
-    /// Every edge that leaves the node, `onError` last.
+    /// Returns every edge that leaves the node, with `onError` last.
     pub fn edges(&self) -> impl Iterator<Item = &Edge> {
         self.outputs().filter_map(|(_, edge)| edge).chain(&self.on_error)
     }
 
-    /// Visits what the node evaluates, in the order in which it does: a global's `when` first, the statics last.
+    /// Visits everything that the node evaluates, in execution order: a global node's `when` first, and the static
+    /// variables last.
     pub fn each_part<'a>(&'a self, visit: &mut impl FnMut(Part<'a>)) {
         if let Some(global) = &self.global {
             visit(Part::Condition(&global.when));
@@ -61,7 +68,7 @@ impl Node {
 }
 
 impl NodeKind {
-    /// The node's `type`, as it is written.
+    /// Returns the node's `type`, as the flow file spells it.
     pub fn name(&self) -> &'static str {
         match self {
             NodeKind::Start { .. } => "start",
@@ -91,18 +98,18 @@ impl NodeKind {
         matches!(self, NodeKind::Loop { .. } | NodeKind::For { .. })
     }
 
-    /// Whether it waits for the host.
+    /// Whether the node sends a request to the host and waits for the answer.
     pub fn waits(&self) -> bool {
         use NodeKind::*;
         matches!(self, Agent(_) | Script(_) | Tool { .. } | Http(_) | Ask { .. })
     }
 
-    /// Whether it waits for the user, after whose reply the file's global nodes are tried.
+    /// Whether the node waits for the user. The file's global nodes are tested after each such reply.
     pub fn asks_user(&self) -> bool {
         matches!(self, NodeKind::Ask { to: None, .. })
     }
 
-    /// The call that the node makes with `args`, if it makes one.
+    /// Returns the node's call, if it is a node that passes `args` to an entry.
     pub fn call(&self) -> Option<&Call> {
         match self {
             NodeKind::RunFlow(call) | NodeKind::JumpFlow(call) | NodeKind::ParallelContext { call, .. } => Some(call),
@@ -110,7 +117,7 @@ impl NodeKind {
         }
     }
 
-    /// The entries that the node may run: by a call, as branches or as tools.
+    /// Returns the entries that the node may run, whether by a call, as branches or as tools.
     pub fn entry_names(&self) -> Vec<&EntryName> {
         match self {
             NodeKind::Parallel { branches, .. } => branches.iter().map(|branch| &branch.flow).collect(),
@@ -181,7 +188,7 @@ impl NodeKind {
 }
 
 impl<'a> Part<'a> {
-    /// Visits each whole expression in it.
+    /// Visits each top-level expression in this part.
     pub fn each_expression(self, visit: &mut dyn FnMut(&'a Expression)) {
         match self {
             Part::Field(field) => field.each_expression(&mut |expression| visit(expression)),
@@ -192,7 +199,7 @@ impl<'a> Part<'a> {
 }
 
 impl Field {
-    /// Visits the constants, placeholders and expressions of which the field is made, in order.
+    /// Visits the constants, placeholders and expressions that make up the field, in order.
     pub fn each_leaf<'a>(&'a self, visit: &mut impl FnMut(&'a Field)) {
         match &self.kind {
             FieldKind::Text(parts) | FieldKind::Array(parts) => parts.iter().for_each(|part| part.each_leaf(visit)),
@@ -201,7 +208,7 @@ impl Field {
         }
     }
 
-    /// Visits each whole expression in the field.
+    /// Visits each top-level expression in the field.
     pub fn each_expression<'a>(&'a self, visit: &mut impl FnMut(&'a Expression)) {
         self.each_leaf(&mut |leaf| {
             if let FieldKind::Expression(expression) = &leaf.kind {
@@ -259,7 +266,7 @@ impl Expression {
         }
     }
 
-    /// Visits each name with no prefix that no comprehension around it binds.
+    /// Visits each unprefixed variable name that is not bound by an enclosing comprehension.
     pub fn each_free_variable<'a>(&'a self, visit: &mut dyn FnMut(&'a Name)) {
         self.free_variables(&mut Vec::new(), visit);
     }

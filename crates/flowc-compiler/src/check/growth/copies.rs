@@ -1,8 +1,9 @@
-//! Follows one copy of a value through fields, expressions and assignments.
+//! Tracks the copies of a value through fields, expressions and assignments.
 //!
-//! The copy is known by its [`Location`], such as `result[0].inheritDictionary`. Then `result[0]` holds the copy and
-//! `result[0].price` does not. An operation that this module does not know is assumed to lose the copy, so that doubt
-//! causes no warning.
+//! A copy is identified by its [`Location`], which is an access path such as `result[0].inheritDictionary`. With that
+//! location, `result[0]` contains the copy and `result[0].price` does not. Reading a key removes the first step of a
+//! path, and building a list or an object adds one. An operation that this module does not know is assumed to drop the
+//! copy, so uncertainty never causes a warning.
 
 use std::cell::Cell;
 
@@ -12,7 +13,7 @@ use crate::syntax::{
     Produces, Reference, Scope, Slot, Target,
 };
 
-/// Longer paths are cut, so that a copy that sinks deeper on each pass has finitely many locations.
+/// Longer paths are truncated, so that a copy which is nested deeper on each iteration has finitely many locations.
 const MAX_STEPS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -21,11 +22,11 @@ pub(super) enum Step<'a> {
     Index(usize),
     /// A key or index that is not known.
     Any,
-    /// The copy was printed into this text, and no key or index gets it out again.
+    /// The copy was converted to text, so no key or index can select it again.
     Printed,
 }
 
-/// The way from a value to the copy inside it.
+/// The access path from a value to the copy inside it.
 pub(super) type Path<'a> = Vec<Step<'a>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -73,19 +74,19 @@ impl<'a> Location<'a> {
         Location::new(Root::Local(&name.text), [])
     }
 
-    /// The path from `outer` to this location, if `outer` may hold it.
+    /// Returns the path from `outer` to this location, if `outer` may contain it.
     pub fn within(&self, outer: &Location<'a>) -> Option<Path<'a>> {
         let path = (self.root == outer.root).then(|| self.path.clone());
         outer.path.iter().try_fold(path?, |path, &step| after(step, &path))
     }
 
-    /// The location that `path` leads to from this one.
+    /// Returns the location that `path` leads to from this one.
     pub fn join(&self, path: &[Step<'a>]) -> Self {
         Location::new(self.root, self.path.iter().chain(path).copied())
     }
 }
 
-/// Updates `copies` for a write to `target` of a value that holds copies at `paths`.
+/// Updates `copies` for a write to `target` of a value that contains copies at `paths`.
 pub(super) fn write<'a>(copies: &mut Vec<Location<'a>>, target: &Location<'a>, paths: &[Path<'a>]) {
     if !target.path.contains(&Step::Any) {
         copies.retain(|copy| copy.within(target).is_none());
@@ -97,7 +98,7 @@ pub(super) fn write<'a>(copies: &mut Vec<Location<'a>>, target: &Location<'a>, p
     }
 }
 
-/// The most copies that are followed through one value or node. One is enough for a warning.
+/// How many copies are tracked through one value or node. One is enough for a warning.
 const MAX_COPIES: usize = 16;
 
 fn step(index: &Expression) -> Step<'_> {
@@ -105,23 +106,23 @@ fn step(index: &Expression) -> Step<'_> {
     index.as_text().map(Step::Key).or_else(|| position().map(Step::Index)).unwrap_or(Step::Any)
 }
 
-/// The rest of `path`, if it may begin with `step`.
+/// Returns the rest of `path`, if it may begin with `step`.
 fn after<'a>(step: Step<'a>, path: &[Step<'a>]) -> Option<Path<'a>> {
     let (&first, rest) = path.split_first()?;
     (first != Step::Printed && (first == step || first == Step::Any || step == Step::Any)).then(|| rest.to_vec())
 }
 
-/// The copies in the part of a value at `step`.
+/// Returns the paths of the copies within the element at `step`.
 pub(super) fn select<'a>(paths: Vec<Path<'a>>, step: Step<'a>) -> Vec<Path<'a>> {
     paths.iter().filter_map(|path| after(step, path)).collect()
 }
 
-/// The copies in a container that has a value at `step`.
+/// Returns the paths of the copies after the value is put into a container at `step`.
 fn wrap<'a>(paths: Vec<Path<'a>>, step: Step<'a>) -> Vec<Path<'a>> {
     paths.iter().map(|path| [&[step], &path[..]].concat()).collect()
 }
 
-/// The copies in a list whose elements have moved to other positions.
+/// Returns the paths of the copies after the elements of a list have moved to unknown positions.
 fn reorder(mut paths: Vec<Path<'_>>) -> Vec<Path<'_>> {
     let firsts = paths.iter_mut().filter_map(|path| path.first_mut());
     firsts.filter(|first| matches!(first, Step::Index(_))).for_each(|first| *first = Step::Any);
@@ -132,16 +133,16 @@ fn print(paths: Vec<Path<'_>>) -> Vec<Path<'_>> {
     paths.first().map(|_| vec![Step::Printed]).into_iter().collect()
 }
 
-/// Finds the paths at which the value of a field holds a copy.
-pub(super) struct Finder<'f, 'a> {
+/// Computes the paths at which the value of a field contains a copy.
+pub(super) struct CopyTracker<'f, 'a> {
     copies: Vec<Location<'a>>,
-    /// Counts the parts that were looked at.
+    /// Counts the fields and expressions that were visited, towards the search's budget.
     work: &'f Cell<usize>,
 }
 
-impl<'f, 'a> Finder<'f, 'a> {
+impl<'f, 'a> CopyTracker<'f, 'a> {
     pub fn new(copies: &[Location<'a>], work: &'f Cell<usize>) -> Self {
-        Finder { copies: copies.to_vec(), work }
+        CopyTracker { copies: copies.to_vec(), work }
     }
 
     pub fn at(&self, location: Option<Location<'a>>) -> Vec<Path<'a>> {
@@ -220,7 +221,7 @@ impl<'f, 'a> Finder<'f, 'a> {
     }
 
     fn comprehension(&mut self, comprehension: &'a Comprehension) -> Vec<Path<'a>> {
-        let mut inner = Finder::new(&self.copies, self.work);
+        let mut inner = CopyTracker::new(&self.copies, self.work);
         for clause in &comprehension.clauses {
             let elements = select(inner.expression(&clause.source), Step::Any);
             if let Pattern::Name(name) = &clause.pattern {

@@ -1,11 +1,12 @@
-//! Finds parallel work in a loop whose result is fed back into what its branches inherit.
+//! Finds parallel work in a loop whose result is fed back into what its branches inherit (`dictionary-growth`).
 //!
 //! A branch's final dictionary still holds what the branch inherited. If that result is stored in the dictionary and
-//! inherited again, each pass wraps the previous one, and with two branches the dictionary doubles. Values are shared,
-//! so the run stays quick until the dictionary has to be written out, and then it exceeds a limit.
+//! inherited again, each iteration wraps the previous one, and with two branches the dictionary doubles. Values are
+//! shared in memory, so the run stays fast until the dictionary has to be serialised, and then it exceeds a limit.
 //!
-//! For each node that hands a value down, [`search`] follows the copies of that value along the edges and calls of the
-//! project. There is a finding if a copy comes back to the node inside the value that is handed down next.
+//! The check is a taint analysis. For each node that passes a value to branches or clones, [`search`] follows the
+//! copies of that value along the edges and calls of the project, and [`copies`] follows them through expressions. The
+//! node is reported if a copy comes back to it inside the value that it passes next.
 
 mod copies;
 mod search;
@@ -14,8 +15,8 @@ use std::cell::Cell;
 
 use self::copies::{Location, Root, Step};
 use self::search::Search;
-use super::graph::{self, Adjacency, Graph, Vertex};
 use crate::diagnostic::{Code, Finding, Report, excerpt};
+use crate::graph::{Adjacency, Graph, Vertex, VertexSet};
 use crate::ir::{EntryId, FileId, Inherit, Node, NodeId, NodeKind, Project};
 
 pub(super) fn check(project: &Project, report: &mut Report) {
@@ -23,24 +24,24 @@ pub(super) fn check(project: &Project, report: &mut Report) {
     if !nodes().any(|node| matches!(node.kind, NodeKind::Parallel { .. } | NodeKind::ParallelContext { .. })) {
         return;
     }
-    let flows = Flows::of(project);
+    let call_graph = CallGraph::of(project);
     let collections = nodes().filter_map(|node| match &node.kind {
         NodeKind::ParallelContext { collection, .. } => Location::of_reference(collection.as_ref()),
         _ => None,
     });
     let collections: foldhash::HashSet<Step<'_>> = collections.filter_map(|each| each.path.first().copied()).collect();
     let work = Cell::new(0);
-    for (vertex, site) in (0..).zip(&flows.sites).filter(|(vertex, _)| flows.may_repeat[*vertex as usize]) {
-        let mut handed_down = handed_down(site.node, &collections).into_iter();
-        let key = handed_down.find_map(|value| Search::new(&flows, vertex, value, &work).run());
+    for (vertex, site) in (0..).zip(&call_graph.sites).filter(|(vertex, _)| call_graph.may_repeat.contains(*vertex)) {
+        let mut passed_to_children = passed_to_children(site.node, &collections).into_iter();
+        let key = passed_to_children.find_map(|value| Search::new(&call_graph, vertex, value, &work).run());
         if let Some(key) = key.filter(|_| !project.file(site.file).allows(site.id, Code::DictionaryGrowth)) {
             report.add(site.file, [finding(site.node, key)]);
         }
     }
 }
 
-/// The parts of the dictionary that a node may hand down to branches or clones.
-fn handed_down<'a>(node: &'a Node, collections: &foldhash::HashSet<Step<'a>>) -> Vec<Location<'a>> {
+/// Returns the parts of the dictionary that a node may pass to branches or clones.
+fn passed_to_children<'a>(node: &'a Node, collections: &foldhash::HashSet<Step<'a>>) -> Vec<Location<'a>> {
     let whole = || Location::new(Root::Dictionary, []);
     let is_collection = |target: Location<'a>| {
         target.root == Root::Dictionary && target.path.first().is_some_and(|key| collections.contains(key))
@@ -52,7 +53,7 @@ fn handed_down<'a>(node: &'a Node, collections: &foldhash::HashSet<Step<'a>>) ->
         NodeKind::ParallelContext { call, collection, .. } if !call.args.is_empty() => {
             Location::of_reference(collection.as_ref()).into_iter().chain([whole()]).collect()
         }
-        // A clone has only its element, so a flow that wants it to see the dictionary puts that into the elements.
+        // A clone sees only its element, so a flow passes the dictionary to clones by putting it into the elements.
         NodeKind::Assignment { pairs } if pairs.iter().any(|(key, _)| is_collection(Location::of_key(key))) => {
             vec![whole()]
         }
@@ -67,7 +68,7 @@ fn handed_down<'a>(node: &'a Node, collections: &foldhash::HashSet<Step<'a>>) ->
     values
 }
 
-/// What a branch of `parallel` inherits.
+/// Returns the location that a branch of `parallel` inherits.
 fn inherited(inherit: &Inherit) -> Option<Location<'_>> {
     match inherit {
         Inherit::Nothing => None,
@@ -76,7 +77,7 @@ fn inherited(inherit: &Inherit) -> Option<Location<'_>> {
     }
 }
 
-/// `key` is where in the dictionary the copy comes back.
+/// Creates the finding. `key` is the dictionary key under which the copy comes back.
 fn finding(node: &Node, key: Step<'_>) -> Finding {
     let place = if let Step::Key(key) = key { format!("`dictionary.{}`", excerpt(key)) } else { "a key".to_owned() };
     let message = format!(
@@ -105,70 +106,64 @@ struct Site<'a> {
 }
 
 /// The nodes of all files as one graph. A vertex is an index into `sites`.
-struct Flows<'a> {
+struct CallGraph<'a> {
     project: &'a Project,
     sites: Vec<Site<'a>>,
     /// The vertex of each file's first node.
-    firsts: Vec<Vertex>,
-    /// The edges within files, turned round.
+    first_vertices: Vec<Vertex>,
+    /// For each vertex, its predecessors within the file.
     predecessors: Adjacency,
-    /// The ways from each `ask` to the global nodes of its file, and back from those that resume.
+    /// The edges from each `ask` to the global nodes of its file, and back from the global nodes that resume.
     interruptions: Adjacency,
-    /// For each `start` node, the nodes that run its entry.
+    /// For each `start` node, the nodes that call its entry.
     callers: Adjacency,
-    /// A label that the vertices of one loop or recursion share.
+    /// The strongly connected component of each vertex. The vertices of one loop or recursion share a component.
     cycles: Vec<Vertex>,
-    /// Whether a vertex is in a cycle or comes after one. No other can run twice.
-    may_repeat: Vec<bool>,
+    /// The vertices that are in a cycle or reachable from one. No other vertex can run twice.
+    may_repeat: VertexSet,
 }
 
-impl<'a> Flows<'a> {
+impl<'a> CallGraph<'a> {
     fn of(project: &'a Project) -> Self {
-        let (mut sites, mut firsts) = (Vec::new(), Vec::new());
+        let (mut sites, mut first_vertices) = (Vec::new(), Vec::new());
         for (file, nodes) in (0..).map(FileId).zip(project.files.iter().map(|file| &file.nodes)) {
-            firsts.push(sites.len() as Vertex);
+            first_vertices.push(sites.len() as Vertex);
             sites.extend((0..).map(NodeId).zip(nodes).map(|(id, node)| Site { file, id, node }));
         }
         let (predecessors, interruptions, callers, cycles, may_repeat) = Default::default();
-        let mut flows = Flows { project, sites, firsts, predecessors, interruptions, callers, cycles, may_repeat };
+        let mut call_graph =
+            CallGraph { project, sites, first_vertices, predecessors, interruptions, callers, cycles, may_repeat };
 
         let (mut edges, mut calls) = (Vec::new(), Vec::new());
-        for (vertex, site) in (0..).zip(&flows.sites) {
-            edges.extend(site.node.edges().filter_map(|edge| Some((vertex, flows.vertex(site.file, edge.target?)))));
+        for (vertex, site) in (0..).zip(&call_graph.sites) {
+            edges.extend(
+                site.node.edges().filter_map(|edge| Some((vertex, call_graph.vertex(site.file, edge.target?)))),
+            );
             let entries = site.node.kind.entry_names().into_iter().filter_map(|name| name.entry);
-            calls.extend(entries.map(|entry| (vertex, flows.start(entry))));
-            // A model may call its tools round after round.
+            calls.extend(entries.map(|entry| (vertex, call_graph.start(entry))));
+            // A model may call its tools repeatedly.
             if matches!(&site.node.kind, NodeKind::Agent(agent) if !agent.tools.is_empty()) {
                 edges.push((vertex, vertex));
             }
         }
         calls.dedup();
-        let count = flows.sites.len() as Vertex;
-        let interruptions = interruptions_of(project, &flows.firsts);
-        flows.interruptions = Adjacency::of(count, interruptions.iter().copied());
+        let count = call_graph.sites.len() as Vertex;
+        let interruptions = interruptions_of(project, &call_graph.first_vertices);
+        call_graph.interruptions = Adjacency::of(count, interruptions.iter().copied());
         edges.extend(interruptions);
-        flows.predecessors = Adjacency::of(count, edges.iter().map(|&(from, to)| (to, from)));
-        flows.callers = Adjacency::of(count, calls.iter().map(|&(from, to)| (to, from)));
+        call_graph.predecessors = Adjacency::of(count, edges.iter().map(|&(from, to)| (to, from)));
+        call_graph.callers = Adjacency::of(count, calls.iter().map(|&(from, to)| (to, from)));
 
-        // `Graph` wants a root at 0 that leads to every vertex, so the vertices move up by one.
         edges.extend(calls);
-        let shifted = edges.iter().map(|&(from, to)| (from + 1, to + 1));
-        let graph = Graph::from_edges(count + 1, &shifted.chain((1..=count).map(|to| (0, to))).collect::<Vec<_>>());
-        flows.cycles = graph::Search::of(&graph).components(&graph).split_off(1);
-
-        flows.may_repeat = vec![false; count as usize];
-        let in_cycles = edges.iter().filter(|&&(from, to)| flows.share_cycle(from, to));
-        let mut stack: Vec<Vertex> = in_cycles.map(|&(from, _)| from).collect();
-        while let Some(vertex) = stack.pop() {
-            if !std::mem::replace(&mut flows.may_repeat[vertex as usize], true) {
-                stack.extend(graph.successors.get(vertex + 1).iter().map(|next| next - 1));
-            }
-        }
-        flows
+        let graph = Graph::from_edges(count, edges.iter().copied());
+        call_graph.cycles = graph.strong_components();
+        let in_cycles = edges.iter().filter(|&&(from, to)| call_graph.share_cycle(from, to));
+        call_graph.may_repeat = graph.reachable_from(in_cycles.map(|&(from, _)| from));
+        call_graph
     }
 
     fn vertex(&self, file: FileId, node: NodeId) -> Vertex {
-        self.firsts[file.0 as usize] + node.0
+        self.first_vertices[file.0 as usize] + node.0
     }
 
     fn start(&self, entry: EntryId) -> Vertex {
@@ -181,10 +176,11 @@ impl<'a> Flows<'a> {
     }
 }
 
-/// The limit on a project's size counts each pair of an `ask` and a global node, so there are not too many of these.
-fn interruptions_of(project: &Project, firsts: &[Vertex]) -> Vec<(Vertex, Vertex)> {
+/// Returns the edges between `ask` nodes and global nodes. The project's size limit counts each such pair, so their
+/// number is bounded.
+fn interruptions_of(project: &Project, first_vertices: &[Vertex]) -> Vec<(Vertex, Vertex)> {
     let mut edges = Vec::new();
-    for (file, &first) in project.files.iter().zip(firsts) {
+    for (file, &first) in project.files.iter().zip(first_vertices) {
         let nodes = || (first..).zip(&file.nodes);
         let asks: Vec<_> = nodes().filter(|(_, node)| node.kind.asks_user()).map(|(ask, _)| ask).collect();
         for (vertex, global) in nodes().filter_map(|(vertex, node)| Some((vertex, node.global.as_ref()?))) {

@@ -1,37 +1,38 @@
-//! Follows the copies that one node makes, until one comes back to that node.
+//! Follows the copies that one node makes through the project, until a copy comes back to that node.
 //!
-//! A call is followed once for each location that a copy has on entry, and what comes of it is kept for other callers.
-//! So a copy returns only to the caller that passed it in, as in the IFDS algorithm of Reps, Horwitz and Sagiv. The call
-//! in which the search begins has no known caller, and returns to all of them.
+//! The search is a worklist algorithm over pairs of a node and the location of a copy. It analyses a call once for each
+//! location that a copy has on entry, and keeps the outcomes as a summary for other callers. So a copy returns only to
+//! the caller that passed it in, as in the IFDS algorithm of Reps, Horwitz and Sagiv. The call in which the search
+//! begins has no known caller, so it returns to all possible callers.
 
 use std::cell::Cell;
 
 use foldhash::{HashMap, HashSet};
 
-use super::copies::{Finder, Location, Path, RESULT, Root, Step, select, write};
-use super::{Flows, inherited};
-use crate::check::graph::Vertex;
+use super::copies::{CopyTracker, Location, Path, RESULT, Root, Step, select, write};
+use super::{CallGraph, inherited};
+use crate::graph::Vertex;
 use crate::ir::{Edge, EntryName, NodeKind, Output};
 use crate::syntax::Field;
 
-/// The steps that all searches of one project may take together. After that they find nothing.
+/// How many steps all searches of one project may take together. After that they report nothing.
 const BUDGET: usize = 500_000;
 
 /// The call in which a copy is being followed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Frame {
-    /// The call in which the copy came out of this node.
+    /// The call that contains this node, from which the copy came. Its caller is unknown.
     After(Vertex),
     /// A call that the search has entered, as an index into `Search::calls`.
     Entered(usize),
 }
 
-/// What becomes of a copy in a call.
+/// What happens to a copy in a call.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Outcome<'a> {
-    /// It is in the dictionary, or in the return value, when the call ends.
+    /// The copy is in the dictionary or in the return value when the call ends.
     Returned(Location<'a>),
-    /// It reaches the node that made it, under this key of the dictionary, and is copied again.
+    /// The copy reaches the node that made it, under this dictionary key, and is copied again.
     CopiedAgain(Step<'a>),
 }
 
@@ -45,7 +46,7 @@ enum Task<'a> {
 struct Caller {
     frame: Frame,
     vertex: Vertex,
-    /// The position of the callee's dictionary in the result of parallel work.
+    /// The index of the callee's dictionary in the result of a `parallel` node.
     position: Option<usize>,
 }
 
@@ -56,8 +57,8 @@ struct Call<'a> {
 }
 
 pub(super) struct Search<'s, 'a> {
-    flows: &'s Flows<'a>,
-    /// The node that makes the copies, and the value that it copies.
+    call_graph: &'s CallGraph<'a>,
+    /// The node that makes the copies. `value` is what it copies.
     source: Vertex,
     value: Location<'a>,
     tasks: Vec<Task<'a>>,
@@ -69,12 +70,12 @@ pub(super) struct Search<'s, 'a> {
 }
 
 impl<'s, 'a> Search<'s, 'a> {
-    pub fn new(flows: &'s Flows<'a>, source: Vertex, value: Location<'a>, work: &'s Cell<usize>) -> Self {
+    pub fn new(call_graph: &'s CallGraph<'a>, source: Vertex, value: Location<'a>, work: &'s Cell<usize>) -> Self {
         let (tasks, seen, calls, call_numbers) = Default::default();
-        Search { flows, source, value, tasks, seen, calls, call_numbers, found: None, work }
+        Search { call_graph, source, value, tasks, seen, calls, call_numbers, found: None, work }
     }
 
-    /// The key of the dictionary under which a copy comes back, if one does.
+    /// Runs the search. If a copy comes back, returns the dictionary key that holds it.
     pub fn run(mut self) -> Option<Step<'a>> {
         if self.work.get() >= BUDGET {
             return None;
@@ -107,16 +108,16 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     fn kind(&self, vertex: Vertex) -> &'a NodeKind {
-        &self.flows.sites[vertex as usize].node.kind
+        &self.call_graph.sites[vertex as usize].node.kind
     }
 
     fn find(&self, field: &'a Field, copies: &[Location<'a>]) -> Vec<Path<'a>> {
-        Finder::new(copies, self.work).field(field)
+        CopyTracker::new(copies, self.work).field(field)
     }
 
-    /// Takes a copy through one node.
+    /// Follows a copy through one node.
     fn visit(&mut self, frame: Frame, vertex: Vertex, copy: Location<'a>) {
-        let (node, passed_on) = (self.flows.sites[vertex as usize].node, self.passed_on(vertex, &copy));
+        let (node, passed_on) = (self.call_graph.sites[vertex as usize].node, self.passed_on(vertex, &copy));
         if vertex == self.source
             && copy.within(&self.value).is_some_and(|path| !path.is_empty())
             && !(passed_on.is_empty() && self.newly_assigned(vertex, &copy).is_empty())
@@ -126,7 +127,8 @@ impl<'s, 'a> Search<'s, 'a> {
         for (entry, position, copy) in passed_on {
             self.enter(Caller { frame, vertex, position }, entry, copy);
         }
-        // Only a request or a call is likely to fail, and an error elsewhere would skip the reset that the node makes.
+        // Only a request or a call is likely to fail. Following other errors would skip a node that resets the key, and
+        // give a false warning.
         if node.on_error.is_some() && (node.kind.waits() || !node.kind.entry_names().is_empty()) {
             self.follow(frame, vertex, node.on_error.as_ref(), copy.clone());
         }
@@ -139,7 +141,7 @@ impl<'s, 'a> Search<'s, 'a> {
                 }
                 self.follow(frame, vertex, None, copy);
             }
-            // The callee has the dictionary now, and gives back what is left of it.
+            // The callee has the dictionary now, and the copy continues only if the callee returns it.
             NodeKind::RunFlow(_) if copy.root == Root::Dictionary => {}
             _ => {
                 let copies = self.assigned(vertex, vec![copy]);
@@ -148,7 +150,8 @@ impl<'s, 'a> Search<'s, 'a> {
         }
     }
 
-    /// The entries to which a node passes a copy, each with its position in the result and the copy's location there.
+    /// Returns the entries to which a node passes a copy, each with its index in the result and the copy's location in
+    /// the callee.
     fn passed_on(&self, vertex: Vertex, copy: &Location<'a>) -> Vec<(&'a EntryName, Option<usize>, Location<'a>)> {
         let kind = self.kind(vertex);
         let mut passed = Vec::new();
@@ -171,7 +174,7 @@ impl<'s, 'a> Search<'s, 'a> {
         passed
     }
 
-    /// The copies that are left, or made, when a node has written what it writes.
+    /// Returns the copies that exist after the node's writes.
     fn assigned(&self, vertex: Vertex, mut copies: Vec<Location<'a>>) -> Vec<Location<'a>> {
         let kind = self.kind(vertex);
         let mut assign = |target: Option<Location<'a>>, value: Option<&'a Field>| {
@@ -198,22 +201,22 @@ impl<'s, 'a> Search<'s, 'a> {
         copies
     }
 
-    /// The further copies that a node's assignments make of `copy`.
+    /// Returns the additional copies that a node's assignments make of `copy`.
     fn newly_assigned(&self, vertex: Vertex, copy: &Location<'a>) -> Vec<Location<'a>> {
         let mut copies = self.assigned(vertex, vec![copy.clone()]);
         copies.retain(|each| each != copy);
         copies
     }
 
-    /// Takes copies through a node's `extract` and `static`, and along its outputs.
+    /// Follows copies through a node's `extract` and `static`, and along its outputs.
     fn leave(&mut self, frame: Frame, vertex: Vertex, mut copies: Vec<Location<'a>>) {
-        let node = self.flows.sites[vertex as usize].node;
+        let node = self.call_graph.sites[vertex as usize].node;
         node.extract.iter().for_each(|variable| write(&mut copies, &Location::of_local(&variable.name), &[]));
         for each in &node.statics {
             let paths = self.find(&each.value, &copies);
             write(&mut copies, &Location::of_local(&each.variable.name), &paths);
         }
-        for &next in self.flows.interruptions.get(vertex) {
+        for &next in self.call_graph.interruptions.get(vertex) {
             copies.iter().for_each(|copy| self.schedule(Task::Visit(frame, next, copy.clone())));
         }
         for (output, edge) in node.outputs() {
@@ -223,7 +226,7 @@ impl<'s, 'a> Search<'s, 'a> {
                     (Some(Location::of_local(each)), self.find(source, &copies))
                 }
                 (Output::Body, NodeKind::Loop { read_from, set_to, .. }) => {
-                    let array = Finder::new(&copies, self.work).at(Location::of_reference(read_from.as_ref()));
+                    let array = CopyTracker::new(&copies, self.work).at(Location::of_reference(read_from.as_ref()));
                     (Location::of_reference(set_to.as_ref()), array)
                 }
                 _ => (None, Vec::new()),
@@ -233,18 +236,18 @@ impl<'s, 'a> Search<'s, 'a> {
         }
     }
 
-    /// Where there is no edge, the call ends, and only its dictionary outlives it.
+    /// Follows a copy along an edge. If there is no edge, the call ends, and only a copy in the dictionary survives.
     fn follow(&mut self, frame: Frame, vertex: Vertex, edge: Option<&Edge>, copy: Location<'a>) {
-        let file = self.flows.sites[vertex as usize].file;
+        let file = self.call_graph.sites[vertex as usize].file;
         match edge.and_then(|edge| edge.target) {
-            Some(target) => self.schedule(Task::Visit(frame, self.flows.vertex(file, target), copy)),
+            Some(target) => self.schedule(Task::Visit(frame, self.call_graph.vertex(file, target), copy)),
             None if copy.root == Root::Dictionary => self.schedule(Task::Conclude(frame, Outcome::Returned(copy))),
             None => {}
         }
     }
 
     fn enter(&mut self, caller: Caller, entry: &EntryName, copy: Location<'a>) {
-        let Some(start) = entry.entry.map(|entry| self.flows.start(entry)) else { return };
+        let Some(start) = entry.entry.map(|entry| self.call_graph.start(entry)) else { return };
         let number = *self.call_numbers.entry((start, copy.clone())).or_insert_with(|| {
             self.calls.push(Call::default());
             self.calls.len() - 1
@@ -256,7 +259,7 @@ impl<'s, 'a> Search<'s, 'a> {
         }
     }
 
-    /// Tells the callers of a call what has become of a copy in it.
+    /// Passes the outcome of a call to its callers.
     fn conclude(&mut self, frame: Frame, outcome: Outcome<'a>) {
         let callers = match frame {
             Frame::Entered(number) => {
@@ -268,21 +271,21 @@ impl<'s, 'a> Search<'s, 'a> {
         callers.into_iter().for_each(|caller| self.resume(caller, outcome.clone()));
     }
 
-    /// The nodes that run an entry from which `vertex` can be reached.
+    /// Returns the nodes that call an entry from which `vertex` can be reached.
     fn possible_callers(&self, vertex: Vertex) -> Vec<Caller> {
         let (mut stack, mut reached, mut callers) = (vec![vertex], HashSet::default(), Vec::new());
         while let Some(vertex) = stack.pop() {
             self.spend(1);
             if reached.insert(vertex) {
-                stack.extend(self.flows.predecessors.get(vertex));
-                let found = self.flows.callers.get(vertex).iter();
+                stack.extend(self.call_graph.predecessors.get(vertex));
+                let found = self.call_graph.callers.get(vertex).iter();
                 callers.extend(found.map(|&vertex| Caller { frame: Frame::After(vertex), vertex, position: None }));
             }
         }
         callers
     }
 
-    /// Goes on in a caller with the outcome of its call.
+    /// Continues in a caller with the outcome of its call.
     fn resume(&mut self, Caller { frame, vertex, position }: Caller, outcome: Outcome<'a>) {
         self.spend(1);
         let copy = match outcome {
@@ -292,23 +295,25 @@ impl<'s, 'a> Search<'s, 'a> {
         match self.kind(vertex) {
             NodeKind::RunFlow(_) => self.leave(frame, vertex, vec![copy]),
             NodeKind::JumpFlow(_) => self.schedule(Task::Conclude(frame, Outcome::Returned(copy))),
-            // No other caller keeps the return value.
+            // The other kinds of caller discard the return value.
             _ if copy.root != Root::Dictionary => {}
             NodeKind::Parallel { assign_to: target, .. } | NodeKind::ParallelContext { collection: target, .. } => {
                 let path = [&[position.map_or(Step::Any, Step::Index)], &copy.path[..]].concat();
                 let arrays = Location::of_reference(target.as_ref()).into_iter().chain([Location::new(RESULT, [])]);
                 self.leave(frame, vertex, arrays.map(|array| array.join(&path)).collect());
             }
-            // After a tool, the agent may call another.
+            // After one tool call, the agent may make another.
             _ => self.schedule(Task::Visit(frame, vertex, copy)),
         }
     }
 
-    /// A copy is copied again at `vertex`, or in a call that it makes. That counts only if it can happen over and
-    /// over, which two calls in a row do not make it.
+    /// Handles a copy that is copied again at `vertex`, or in a call that `vertex` makes. That is a finding only in a
+    /// cycle, not for two calls in a row.
     fn copied_again(&mut self, frame: Frame, vertex: Vertex, key: Step<'a>) {
         match frame {
-            Frame::After(origin) if self.flows.share_cycle(origin, vertex) => self.found = self.found.or(Some(key)),
+            Frame::After(origin) if self.call_graph.share_cycle(origin, vertex) => {
+                self.found = self.found.or(Some(key))
+            }
             Frame::After(_) => {}
             Frame::Entered(_) => self.schedule(Task::Conclude(frame, Outcome::CopiedAgain(key))),
         }

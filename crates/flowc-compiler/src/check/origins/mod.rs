@@ -1,11 +1,12 @@
-//! Checks that a run's data cannot decide where a secret header is sent.
+//! Checks that run-time data cannot decide where a secret header is sent (`secret-origin`).
 //!
 //! The *origin* of a URL is its scheme, host and port. A secret may go to an origin that the flow's author or operator
-//! wrote: in the flow's text, in a `const` or in a custom variable. Everything else, such as the dictionary, a result or
-//! a parameter, is *data*, which a customer or a model may control. If data is to give the origin, the secret needs a
-//! list of `origins`, which the host enforces.
+//! wrote: in the flow's text, in a `const` or in a custom variable. Everything else, such as the dictionary, a result
+//! or a parameter, is *data*, which a customer or a model may control. If data provides the origin, the secret needs a
+//! list of `origins`, which the host enforces at run time.
 //!
-//! [`values`] works out what a field can hold, and [`position`] follows that text through the start of a URL.
+//! The check is a taint analysis. [`values`] works out which values a field can have, and [`position`] works out
+//! whether the tainted part of a URL can be in its origin.
 
 mod position;
 mod values;
@@ -34,7 +35,7 @@ pub(crate) fn check(file: &File) -> Vec<(NodeId, Finding)> {
                 None => unlisted = unlisted.or(Some(secret)),
             }
         }
-        // A field that could not be read may have been `origins`.
+        // An invalid field may have been meant as `origins`.
         if let (Some(secret), Some(evaluator), false) = (unlisted, &mut evaluator, node.lost_fields) {
             findings.extend(check_fixed(evaluator, http, secret).map(|finding| (id, finding)));
         }
@@ -44,7 +45,7 @@ pub(crate) fn check(file: &File) -> Vec<(NodeId, Finding)> {
 
 /// Checks a request whose secret has no `origins`.
 fn check_fixed<'a>(evaluator: &mut Evaluator<'a>, http: &'a Http, secret: &Secret) -> Option<Finding> {
-    // A proxy or a shared front end forwards a request by its `Host` header, so that header is part of the address.
+    // A proxy or a shared front end routes a request by its `Host` header, so that header is part of the address.
     let mut hosts = http.headers.iter().filter_map(|(name, header)| match header {
         Header::Plain(field) if name.text.eq_ignore_ascii_case("host") => Some(field),
         _ => None,
@@ -62,7 +63,7 @@ fn check_fixed<'a>(evaluator: &mut Evaluator<'a>, http: &'a Http, secret: &Secre
     Some(Finding::new(Code::SecretOrigin, span, message).label(secret.name.span, "the secret").help(help))
 }
 
-/// Checks each entry of `origins`, and that a URL whose origin is known is among them.
+/// Checks each entry of `origins`. If the URL's origin is known, also checks that the list contains it.
 fn check_list<'a>(evaluator: &mut Evaluator<'a>, http: &'a Http, list: &'a Field) -> Vec<Finding> {
     let FieldKind::Array(entries) = &list.kind else { return Vec::new() };
     let mut findings = Vec::new();
@@ -94,7 +95,7 @@ fn check_list<'a>(evaluator: &mut Evaluator<'a>, http: &'a Http, list: &'a Field
     findings
 }
 
-/// The origin of a URL that has the same one in every run.
+/// Returns the origin of a URL, if it is the same in every run.
 fn known_origin<'a>(evaluator: &mut Evaluator<'a>, url: &'a Field) -> Option<Origin> {
     let parts = if let FieldKind::Text(parts) = &url.kind { parts.as_slice() } else { std::slice::from_ref(url) };
     let mut start = evaluator.field(parts.first()?).only_constant()?.as_str()?.to_owned();
@@ -118,7 +119,7 @@ struct Origin {
 }
 
 impl Origin {
-    /// Reads `scheme://host[:port][/]`.
+    /// Parses `scheme://host[:port][/]`.
     fn parse(text: &str) -> Option<Origin> {
         let text = text.to_ascii_lowercase();
         let (scheme, authority) = text.strip_suffix('/').unwrap_or(&text).split_once("://")?;
@@ -138,7 +139,8 @@ impl Origin {
         is_valid.then(|| Origin { is_https, host: host.to_owned(), port })
     }
 
-    /// False when in doubt. International names and IPv6 addresses have several spellings, which only the host compares.
+    /// Whether the origins are certain to differ. International names and IPv6 addresses have several spellings, so
+    /// only the host compares those.
     fn differs_from(&self, other: &Origin) -> bool {
         let has_one_spelling = |origin: &Origin| origin.host.is_ascii() && !origin.host.starts_with('[');
         self != other && has_one_spelling(self) && has_one_spelling(other)

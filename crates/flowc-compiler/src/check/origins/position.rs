@@ -1,17 +1,17 @@
-//! Follows text through the start of a URL, to tell whether data can stand in its scheme, host or port.
+//! Decides whether run-time data can be part of a URL's scheme, host or port.
 //!
-//! A URL is read from left to right by a small state machine. A piece of text is summarised by its [`Transition`]: the
-//! states in which it can leave that machine, for each state in which it can find it. Transitions can be joined and
-//! merged without knowing the text, so the check never has to list the URLs that a template can give.
+//! A small state machine reads a URL from left to right. A piece of text is summarised by its [`Transition`], which
+//! maps each state before the text to the states that are possible after it. Transitions can be concatenated and merged
+//! without knowing the text, so the check never has to list all the URLs that a template can produce.
 
-/// How far the reading of a URL has come.
+/// The state of the machine: the part of the URL that it has reached.
 #[derive(Clone, Copy, PartialEq)]
 enum Position {
     Scheme,
-    /// After trusted text of unknown content, which may have been just a scheme, or a whole origin.
-    AfterSetting,
-    /// After that and one `/`, which begins the path unless another follows.
-    AfterSettingAndSlash,
+    /// After trusted text of unknown content, which may have been only a scheme or a whole origin.
+    AfterTrusted,
+    /// After such text and one `/`, which begins the path unless another `/` follows.
+    AfterTrustedAndSlash,
     /// After the scheme's colon. URL parsers skip any number of slashes here.
     Slashes,
     /// In the user information, host or port.
@@ -26,7 +26,7 @@ enum Position {
 use Position::*;
 
 const POSITIONS: [Position; 8] =
-    [Scheme, AfterSetting, AfterSettingAndSlash, Slashes, Authority, AfterEncodedData, PastOrigin, ChosenByData];
+    [Scheme, AfterTrusted, AfterTrustedAndSlash, Slashes, Authority, AfterEncodedData, PastOrigin, ChosenByData];
 
 impl Position {
     fn bit(self) -> u8 {
@@ -37,17 +37,17 @@ impl Position {
         match (self, character) {
             // URL parsers drop tabs and line breaks.
             (PastOrigin | ChosenByData, _) | (_, '\t' | '\n' | '\r') => self,
-            (Scheme | AfterSetting, ':') | (AfterSettingAndSlash | Slashes, '/' | '\\') => Slashes,
-            (AfterSetting, '/' | '\\') => AfterSettingAndSlash,
+            (Scheme | AfterTrusted, ':') | (AfterTrustedAndSlash | Slashes, '/' | '\\') => Slashes,
+            (AfterTrusted, '/' | '\\') => AfterTrustedAndSlash,
             (AfterEncodedData, '/' | '\\' | '?' | '#') => ChosenByData,
-            (AfterSettingAndSlash, _) | (_, '/' | '\\' | '?' | '#') => PastOrigin,
+            (AfterTrustedAndSlash, _) | (_, '/' | '\\' | '?' | '#') => PastOrigin,
             (Slashes, _) | (AfterEncodedData, '@') => Authority,
             _ => self,
         }
     }
 }
 
-/// For each position before a piece of text, the set of positions that are possible after it.
+/// For each position before a piece of text, the bit set of the positions that are possible after it.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Transition([u8; POSITIONS.len()]);
 
@@ -60,36 +60,37 @@ impl Transition {
         Transition::new(|position| text.chars().fold(position, Position::after))
     }
 
-    /// Trusted text whose content is not known, such as a custom variable.
+    /// Returns the transition of trusted text whose content is unknown, such as a custom variable.
     ///
-    /// It is assumed not to be empty. If it is, the host refuses to send a secret to the `https:///…` that results.
-    pub fn setting() -> Transition {
+    /// The text is assumed not to be empty. If it is empty, the host refuses to send a secret to the resulting
+    /// `https:///…`.
+    pub fn trusted() -> Transition {
         Transition::new(|position| match position {
-            Scheme => AfterSetting,
-            AfterSettingAndSlash => PastOrigin,
+            Scheme => AfterTrusted,
+            AfterTrustedAndSlash => PastOrigin,
             Slashes => Authority,
             _ => position,
         })
     }
 
-    /// Data that may hold any character.
+    /// Returns the transition of data that may contain any character.
     pub fn data() -> Transition {
         Transition::new(|position| match position {
-            AfterSettingAndSlash | PastOrigin => PastOrigin,
+            AfterTrustedAndSlash | PastOrigin => PastOrigin,
             _ => ChosenByData,
         })
     }
 
-    /// Data that is percent-encoded, and so holds no delimiter.
+    /// Returns the transition of percent-encoded data, which contains no delimiter.
     pub fn encoded_data() -> Transition {
         Transition::new(|position| match position {
-            AfterSettingAndSlash | PastOrigin => PastOrigin,
+            AfterTrustedAndSlash | PastOrigin => PastOrigin,
             Slashes | Authority | AfterEncodedData => AfterEncodedData,
-            Scheme | AfterSetting | ChosenByData => ChosenByData,
+            Scheme | AfterTrusted | ChosenByData => ChosenByData,
         })
     }
 
-    /// This text, followed by `next`.
+    /// Returns the transition of this text followed by `next`.
     pub fn then(self, next: Transition) -> Transition {
         Transition(self.0.map(|reached| {
             let reached = POSITIONS.iter().filter(|position| reached & position.bit() != 0);
@@ -97,7 +98,7 @@ impl Transition {
         }))
     }
 
-    /// Either this text or `other`.
+    /// Returns the transition of a text that is either this one or `other`.
     pub fn or(self, other: Transition) -> Transition {
         Transition(std::array::from_fn(|index| self.0[index] | other.0[index]))
     }

@@ -1,8 +1,9 @@
-//! Works out what a field can hold, as far as the origin of a URL is concerned.
+//! Works out which values a field can have, and whether run-time data taints them.
 //!
-//! Data may pick among trusted values, as in `const.urls[dictionary.region]` or a conditional expression, because each
-//! value that it can pick was written by the author. A local can hold whatever any node of its file gives it. What this
-//! module cannot follow counts as data, so a doubtful flow is refused, never accepted.
+//! Data may choose among trusted values, as in `const.urls[dictionary.region]` or a conditional expression, because the
+//! author wrote every value that it can choose. The analysis is flow-insensitive: a local can hold whatever any node of
+//! its file assigns to it. Anything that this module cannot follow counts as data, so an uncertain flow is rejected,
+//! never accepted.
 
 use flowc_vm::Value;
 use foldhash::HashMap;
@@ -11,40 +12,40 @@ use super::position::Transition;
 use crate::ir::{File, NodeKind};
 use crate::syntax::{ArithmeticOperator, Conversion, Expression, ExpressionKind, Field, FieldKind, Placeholder, Scope};
 
-/// The constants and characters that the check of one file may look at.
+/// How many constants and characters the check of one file may examine. After that, values count as data.
 const BUDGET: usize = 4_000_000;
 
-/// How many locals may lie between a URL and the text that it comes from.
+/// The longest chain of locals that is followed from a URL to the text that it comes from.
 const MAX_DEPTH: usize = 8;
 
 /// The values that a field can have.
 #[derive(Clone, Default)]
-pub(super) struct Possible<'a> {
-    /// Those that are written in the file.
+pub(super) struct PossibleValues<'a> {
+    /// The possible values that are written in the file.
     constants: Vec<&'a Value>,
-    /// All the others, as text. The default transition means that there are none.
+    /// All other possible values, as text. The default transition means that there are none.
     others: Transition,
-    /// Whether some value holds data.
+    /// Whether some possible value contains run-time data.
     pub has_data: bool,
 }
 
-impl<'a> Possible<'a> {
+impl<'a> PossibleValues<'a> {
     fn constant(value: &'a Value) -> Self {
-        Possible { constants: vec![value], ..Possible::default() }
+        PossibleValues { constants: vec![value], ..PossibleValues::default() }
     }
 
     fn computed(others: Transition, has_data: bool) -> Self {
-        Possible { constants: Vec::new(), others, has_data }
+        PossibleValues { constants: Vec::new(), others, has_data }
     }
 
-    /// A value of which nothing is known but whether it holds data.
+    /// Returns a value about which nothing is known except whether it contains data.
     fn unknown(has_data: bool) -> Self {
-        Possible::computed(if has_data { Transition::data() } else { Transition::setting() }, has_data)
+        PossibleValues::computed(if has_data { Transition::data() } else { Transition::trusted() }, has_data)
     }
 
     fn or(mut self, other: Self) -> Self {
         self.constants.extend(other.constants);
-        Possible { others: self.others.or(other.others), has_data: self.has_data || other.has_data, ..self }
+        PossibleValues { others: self.others.or(other.others), has_data: self.has_data || other.has_data, ..self }
     }
 
     fn has_others(&self) -> bool {
@@ -56,7 +57,7 @@ impl<'a> Possible<'a> {
     }
 }
 
-/// What a node gives to a local.
+/// A value that a node assigns to a local.
 #[derive(Clone, Copy)]
 enum Write<'a> {
     Field(&'a Field),
@@ -68,7 +69,7 @@ enum Write<'a> {
 pub(super) struct Evaluator<'a> {
     constants: HashMap<&'a str, &'a Value>,
     writes: HashMap<&'a str, Vec<Write<'a>>>,
-    locals: HashMap<&'a str, Possible<'a>>,
+    locals: HashMap<&'a str, PossibleValues<'a>>,
     depth: usize,
     budget: usize,
 }
@@ -101,7 +102,8 @@ impl<'a> Evaluator<'a> {
         Evaluator { constants, writes, locals: HashMap::default(), depth: 0, budget: BUDGET }
     }
 
-    /// The `url` of an `http` node, in which each value but an opening one is percent-encoded.
+    /// Returns the transition of an `http` node's `url`. Every interpolated value in it is percent-encoded, except one
+    /// at the very start.
     pub fn url(&mut self, field: &'a Field) -> Transition {
         let parts = if let FieldKind::Text(parts) = &field.kind { parts } else { std::slice::from_ref(field) };
         let mut url = Transition::literal("");
@@ -110,17 +112,17 @@ impl<'a> Evaluator<'a> {
             url = url.then(match index == 0 || matches!(part.kind, FieldKind::Constant(_)) {
                 true => self.text(&value),
                 false if value.has_data => Transition::encoded_data(),
-                false => Transition::setting(),
+                false => Transition::trusted(),
             });
         }
         url
     }
 
-    pub fn field(&mut self, field: &'a Field) -> Possible<'a> {
+    pub fn field(&mut self, field: &'a Field) -> PossibleValues<'a> {
         match &field.kind {
-            FieldKind::Constant(value) => Possible::constant(value),
-            FieldKind::Placeholder(Placeholder::Slot(_)) => Possible::unknown(true),
-            FieldKind::Placeholder(Placeholder::Empty { .. }) | FieldKind::Invalid => Possible::unknown(false),
+            FieldKind::Constant(value) => PossibleValues::constant(value),
+            FieldKind::Placeholder(Placeholder::Slot(_)) => PossibleValues::unknown(true),
+            FieldKind::Placeholder(Placeholder::Empty { .. }) | FieldKind::Invalid => PossibleValues::unknown(false),
             FieldKind::Expression(expression) => self.expression(expression),
             FieldKind::Text(parts) => {
                 let parts = parts.iter().map(|part| self.field(part)).collect();
@@ -129,21 +131,23 @@ impl<'a> Evaluator<'a> {
             FieldKind::Array(_) | FieldKind::Object(_) => {
                 let mut has_data = false;
                 field.each_leaf(&mut |leaf| has_data |= self.field(leaf).has_data);
-                Possible::unknown(has_data)
+                PossibleValues::unknown(has_data)
             }
         }
     }
 
-    fn expression(&mut self, expression: &'a Expression) -> Possible<'a> {
+    fn expression(&mut self, expression: &'a Expression) -> PossibleValues<'a> {
         use ExpressionKind::*;
         match &expression.kind {
-            Constant(value) => Possible::constant(value),
+            Constant(value) => PossibleValues::constant(value),
             Const(name) => match self.constants.get(name.text.as_str()) {
-                Some(value) => Possible::constant(value),
-                None => Possible::unknown(false),
+                Some(value) => PossibleValues::constant(value),
+                None => PossibleValues::unknown(false),
             },
             Variable(name) => self.variable(&name.text),
-            Agent(_) | Conversation(_) | Dictionary | Session | Context(_) | Exists(..) => Possible::unknown(true),
+            Agent(_) | Conversation(_) | Dictionary | Session | Context(_) | Exists(..) => {
+                PossibleValues::unknown(true)
+            }
             Attribute(subject, name) => {
                 let subject = self.expression(subject);
                 self.parts_of(subject, Some(&name.text.as_str().into()))
@@ -176,44 +180,47 @@ impl<'a> Evaluator<'a> {
             _ => {
                 let mut has_data = false;
                 expression.each_child(&mut |child| has_data |= self.expression(child).has_data);
-                Possible::unknown(has_data)
+                PossibleValues::unknown(has_data)
             }
         }
     }
 
-    /// A name that no node of the file sets is a custom or system variable, which the host sets.
-    fn variable(&mut self, name: &'a str) -> Possible<'a> {
-        let Some(writes) = self.writes.get_mut(name) else { return Possible::unknown(false) };
+    /// Returns the values of a variable. A name that no node of the file sets is a custom or system variable, which is
+    /// trusted.
+    fn variable(&mut self, name: &'a str) -> PossibleValues<'a> {
+        let Some(writes) = self.writes.get_mut(name) else { return PossibleValues::unknown(false) };
         if !self.locals.contains_key(name) && self.depth < MAX_DEPTH {
             let writes = std::mem::take(writes);
-            // A local that is computed from itself finds this in its place.
-            self.locals.insert(name, Possible::unknown(true));
+            // A local that is computed from itself finds this entry, and so counts as data.
+            self.locals.insert(name, PossibleValues::unknown(true));
             self.depth += 1;
-            let value = writes.into_iter().map(|write| self.written(write)).fold(Possible::default(), Possible::or);
+            let value =
+                writes.into_iter().map(|write| self.written(write)).fold(PossibleValues::default(), PossibleValues::or);
             self.depth -= 1;
             self.locals.insert(name, value);
         }
         match self.locals.get(name) {
             Some(value) if spend(&mut self.budget, value.constants.len()) => value.clone(),
-            _ => Possible::unknown(true),
+            _ => PossibleValues::unknown(true),
         }
     }
 
-    fn written(&mut self, write: Write<'a>) -> Possible<'a> {
+    fn written(&mut self, write: Write<'a>) -> PossibleValues<'a> {
         match write {
             Write::Field(field) => self.field(field),
             Write::ElementOf(field) => {
                 let array = self.field(field);
                 self.parts_of(array, None)
             }
-            Write::Default(value) => Possible::constant(value),
-            Write::Data => Possible::unknown(true),
+            Write::Default(value) => PossibleValues::constant(value),
+            Write::Data => PossibleValues::unknown(true),
         }
     }
 
-    /// The element or member of `subject` at `key`, or any of them if the key is not known.
-    fn parts_of(&mut self, subject: Possible<'a>, key: Option<&Value>) -> Possible<'a> {
-        let mut parts = if subject.has_others() { Possible::unknown(subject.has_data) } else { Possible::default() };
+    /// Returns the element or member of `subject` at `key`, or all of them if the key is unknown.
+    fn parts_of(&mut self, subject: PossibleValues<'a>, key: Option<&Value>) -> PossibleValues<'a> {
+        let mut parts =
+            if subject.has_others() { PossibleValues::unknown(subject.has_data) } else { PossibleValues::default() };
         for constant in subject.constants {
             let before = parts.constants.len();
             if let Some(object) = constant.as_object() {
@@ -227,40 +234,40 @@ impl<'a> Evaluator<'a> {
                     None => parts.constants.extend(items),
                 }
             } else if constant.as_str().is_some() {
-                // By picking single characters, data could spell any host.
-                parts = parts.or(Possible::unknown(key.is_none()));
+                // By choosing single characters of a text, data could spell any host.
+                parts = parts.or(PossibleValues::unknown(key.is_none()));
             }
             if !spend(&mut self.budget, 1 + parts.constants.len() - before) {
-                return Possible::unknown(true);
+                return PossibleValues::unknown(true);
             }
         }
         parts
     }
 
-    fn join(&mut self, parts: impl IntoIterator<Item = &'a Expression>) -> Possible<'a> {
+    fn join(&mut self, parts: impl IntoIterator<Item = &'a Expression>) -> PossibleValues<'a> {
         let parts = parts.into_iter().map(|part| self.expression(part)).collect();
         self.joined(parts)
     }
 
-    fn joined(&mut self, parts: Vec<Possible<'a>>) -> Possible<'a> {
+    fn joined(&mut self, parts: Vec<PossibleValues<'a>>) -> PossibleValues<'a> {
         let text = parts.iter().fold(Transition::literal(""), |text, part| text.then(self.text(part)));
-        Possible::computed(text, parts.iter().any(|part| part.has_data))
+        PossibleValues::computed(text, parts.iter().any(|part| part.has_data))
     }
 
-    /// The value, printed.
-    fn text(&mut self, value: &Possible<'a>) -> Transition {
+    /// Returns the transition of the value when it is converted to text.
+    fn text(&mut self, value: &PossibleValues<'a>) -> Transition {
         let texts = value.constants.iter().map(|constant| match constant.as_str() {
             Some(text) if spend(&mut self.budget, text.len()) => Transition::literal(text),
             Some(_) => Transition::data(),
-            None => Transition::setting(),
+            None => Transition::trusted(),
         });
         let text = texts.fold(value.others, Transition::or);
-        // No value at all means a missing key, for which `get` gives null.
-        if text == Transition::default() { Transition::setting() } else { text }
+        // Having no possible value means that a key is missing, for which `get` gives null.
+        if text == Transition::default() { Transition::trusted() } else { text }
     }
 }
 
-/// Whether the budget covers `amount`, which is taken from it.
+/// Deducts `amount` from the budget, and returns whether any budget is left.
 fn spend(budget: &mut usize, amount: usize) -> bool {
     *budget = budget.saturating_sub(amount);
     *budget > 0

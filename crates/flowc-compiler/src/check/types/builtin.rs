@@ -1,4 +1,8 @@
-//! What the builtin functions and methods take and give. Unknown names and wrong counts are reported elsewhere.
+//! The typing rules of the builtin functions and methods.
+//!
+//! Each builtin has one line in `apply_function` or `apply_method`, which gives the kinds that its positional arguments
+//! accept and the type of its result. A builtin with no line accepts anything and has an unknown result, which is
+//! always safe. Unknown names and wrong numbers of arguments are reported by [`calls`](crate::check::calls).
 
 use super::expression::store_of;
 use super::lattice::{Kinds, Type};
@@ -15,7 +19,7 @@ impl<'p> Visit<'_, 'p> {
     fn apply_function(&mut self, name: &str, given: &[Operand], has_keywords: bool) -> Type {
         let (iterable, numeric) = (Kinds::ITERABLE, Kinds::NUMERIC);
         let first = given.first().map_or(Type::ANY, |first| first.value.clone());
-        let (takes, gives): (&[Kinds], Type) = match name {
+        let (parameter_kinds, result): (&[Kinds], Type) = match name {
             "len" => (&[iterable], Kinds::NUMBER.into()),
             "str" | "json.dumps" => (&[], Kinds::TEXT.into()),
             "int" | "float" => (&[numeric | Kinds::TEXT], Kinds::NUMBER.into()),
@@ -36,11 +40,11 @@ impl<'p> Visit<'_, 'p> {
             "min" | "max" => (&[], given.iter().fold(Type::NEVER, |all, each| all.join(&each.value))),
             _ => (&[], Type::ANY),
         };
-        self.check_arguments(name, given, takes);
+        self.check_arguments(name, given, parameter_kinds);
         if name == "sum" && given.len() == 1 && !has_keywords {
             self.check_items(name, &given[0], numeric, "convert each one, as in `float(x) for x in …`");
         }
-        gives
+        result
     }
 
     pub fn method(&mut self, subject: &'p Expression, name: &Name, arguments: &'p Arguments) -> Type {
@@ -57,10 +61,11 @@ impl<'p> Visit<'_, 'p> {
         self.apply_method(&subject, name, &given, found)
     }
 
-    /// `found` is what the subject has under the first argument.
+    /// Returns the type of a method call. For `get`, `found` is the type of the subject's value under the first
+    /// argument.
     fn apply_method(&mut self, subject: &Operand, name: &Name, given: &[Operand], found: Type) -> Type {
         let (text, object) = (Kinds::TEXT, Kinds::OBJECT);
-        let (owners, takes, gives): (Kinds, &[Kinds], Type) = match name.text.as_str() {
+        let (receiver_kinds, parameter_kinds, result): (Kinds, &[Kinds], Type) = match name.text.as_str() {
             "lower" | "upper" | "title" => (text, &[], text.into()),
             "strip" | "lstrip" | "rstrip" => (text, &[text | Kinds::NULL], text.into()),
             "split" => {
@@ -83,45 +88,45 @@ impl<'p> Visit<'_, 'p> {
             "items" => (object, &[], Type::array(Kinds::ARRAY)),
             _ => return Type::ANY,
         };
-        if !subject.value.may_be(owners) {
-            let help = match (name.text.as_str(), subject.described()) {
+        if !subject.value.may_be(receiver_kinds) {
+            let help = match (name.text.as_str(), subject.displayed_kinds()) {
                 ("join", Kinds::ARRAY) => "the separator comes first: `', '.join(items)`".to_owned(),
                 (_, Kinds::TEXT) => "if the text is JSON, parse it with `json.loads(…)`".to_owned(),
-                (_, Kinds::NUMBER) if owners == text => "`str(…)` makes text of it".to_owned(),
-                _ => format!("only {owners} has it"),
+                (_, Kinds::NUMBER) if receiver_kinds == text => "`str(…)` makes text of it".to_owned(),
+                _ => format!("only {receiver_kinds} has it"),
             };
             self.mismatch(
                 name.span,
                 &[subject],
-                format!("{} has no method `{}`", subject.described(), name.text),
+                format!("{} has no method `{}`", subject.displayed_kinds(), name.text),
                 &help,
             );
             return Type::NEVER;
         }
-        self.check_arguments(&name.text, given, takes);
+        self.check_arguments(&name.text, given, parameter_kinds);
         if let ("join", [items]) = (name.text.as_str(), given) {
             self.check_items("join", items, text, "convert each one, as in `str(x) for x in …`");
         }
-        gives
+        result
     }
 
-    /// The positional ones.
+    /// Checks all arguments, and returns the types of the positional ones.
     fn arguments(&mut self, arguments: &'p Arguments) -> Vec<Operand> {
         let given = arguments.positional.iter().map(|argument| self.operand(argument)).collect();
-        // A `key` names a function, not a variable.
+        // A `key` argument names a function, not a variable.
         for (_, value) in arguments.keywords.iter().filter(|(name, _)| name.text != "key") {
             self.expression(value);
         }
         given
     }
 
-    fn check_arguments(&mut self, name: &str, given: &[Operand], takes: &[Kinds]) {
-        for (argument, &accepted) in given.iter().zip(takes) {
+    fn check_arguments(&mut self, name: &str, given: &[Operand], parameter_kinds: &[Kinds]) {
+        for (argument, &accepted) in given.iter().zip(parameter_kinds) {
             let wanted = accepted.without(Kinds::BOOLEAN | Kinds::NULL);
-            let help = match argument.described() {
+            let help = match argument.displayed_kinds() {
                 Kinds::TEXT => "convert the text with `int(…)` or `float(…)`",
-                Kinds::NUMBER if wanted.meets(Kinds::TEXT) => "if you mean its digits, `str(…)` makes text of it",
-                Kinds::ARRAY if wanted.meets(Kinds::NUMBER) => "pick an element, or take its length with `len(…)`",
+                Kinds::NUMBER if wanted.intersects(Kinds::TEXT) => "if you mean its digits, `str(…)` makes text of it",
+                Kinds::ARRAY if wanted.intersects(Kinds::NUMBER) => "pick an element, or take its length with `len(…)`",
                 Kinds::ARRAY | Kinds::OBJECT if name == "json.loads" => "it is parsed already; use it as it is",
                 _ => "pass a value of that type",
             };
@@ -129,9 +134,10 @@ impl<'p> Visit<'_, 'p> {
         }
     }
 
-    /// An array that may be empty is not certain to fail, whatever it would hold.
+    /// Checks the elements of an array argument. An array that may be empty is not certain to fail, so it is not
+    /// reported.
     fn check_items(&mut self, name: &str, list: &Operand, accepted: Kinds, help: &str) {
-        if list.value.is(Kinds::ARRAY) && list.value.is_filled() {
+        if list.value.is(Kinds::ARRAY) && list.value.is_non_empty() {
             let item = Operand { span: list.span, value: list.value.item() };
             let wanted = accepted.without(Kinds::BOOLEAN);
             let message = |found| format!("`{name}` needs each element to be {wanted}, but each of these is {found}");

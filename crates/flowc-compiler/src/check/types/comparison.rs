@@ -1,4 +1,8 @@
-//! Tests that run, but do not ask what they seem to.
+//! Finds comparisons that run without an error, but cannot mean what the author intended.
+//!
+//! Examples are text compared with a number, a literal that is not among the values of an enum, `a < b < c` in a
+//! JavaScript condition, and `x == 1 or 2`. The typing rules of conditions and expressions call these checks. They
+//! report `text-compared-with-number` and `impossible-comparison`, and do not affect the inferred types.
 
 use flowc_vm::Value;
 
@@ -28,7 +32,7 @@ impl Visit<'_, '_> {
         }
     }
 
-    /// Reports a `literal`, written at `span`, that the subject can never equal.
+    /// Reports a comparison with a `literal` that the subject can never equal. `span` is the literal's.
     pub fn check_equal(&mut self, subject: &Operand, literal: &Value, span: Span, equality: Equality) {
         let converts = equality == Equality::Loose;
         let is_numeric = |text: &str| text.trim().is_empty() || text.trim().parse::<f64>().is_ok();
@@ -55,7 +59,10 @@ impl Visit<'_, '_> {
     fn check_choice(&mut self, subject: &Operand, literal: &Value, span: Span, converts: bool) {
         let Some(choices) = subject.value.choices() else { return };
         let length = |value: &Value| value.as_str().map_or(0, str::len);
-        if !self.solver.effort.spend(|| choices.iter().map(|choice| 1 + (length(choice) + length(literal)) / 32).sum())
+        if !self
+            .solver
+            .comparison_budget
+            .spend(|| choices.iter().map(|choice| 1 + (length(choice) + length(literal)) / 32).sum())
         {
             return;
         }
@@ -63,7 +70,7 @@ impl Visit<'_, '_> {
             (Some(one), Some(other)) => one == other,
             _ => choice == literal || converts && printed(choice) == printed(literal),
         };
-        // A boolean may count as a number.
+        // A boolean can equal a number, because it converts to 0 or 1.
         if choices.iter().any(is_equal) || subject.value.may_be(Kinds::BOOLEAN) && literal.as_str().is_none() {
             return;
         }
@@ -76,16 +83,18 @@ impl Visit<'_, '_> {
             finding = finding.label_in(origin.file, origin.span, "its enum is declared here");
             help = "compare with one of those, or add this to its `enumValues`";
         }
-        // As `Timeout` for `TimeoutError`, or `Sat` for `Saturday`.
+        // The literal may be an abbreviation, such as `Timeout` for `TimeoutError` or `Sat` for `Saturday`.
         let shortened = || words().find(|word| text.len() > 2 && word.len() > text.len() && word.starts_with(&text));
         let meant = literal.as_str().and_then(|text| self.solver.suggester.suggest(text, words()).or_else(shortened));
         let Some(meant) = meant else { return self.findings.push(finding.help(help)) };
         finding = finding.help(format!("did you mean `{meant}`?"));
-        // The quotes, however the file escapes them, are kept, so the edit is safe only for words that need no escape.
-        let is_plain = |word: &str| word.chars().all(|letter| letter.is_ascii_alphanumeric() || "_- ".contains(letter));
+        // The quick fix keeps the quotes, however the file escapes them. So it is safe only for words that need no
+        // escapes.
+        let needs_no_escape =
+            |word: &str| word.chars().all(|letter| letter.is_ascii_alphanumeric() || "_- ".contains(letter));
         if let Some(quotes @ (2 | 4)) = span.range().len().checked_sub(text.len())
-            && is_plain(&text)
-            && is_plain(meant)
+            && needs_no_escape(&text)
+            && needs_no_escape(meant)
         {
             let inside = Span::of(span.range().start + quotes / 2..span.range().end - quotes / 2);
             finding = finding.fix(format!("change to `{meant}`"), inside, meant);
@@ -93,9 +102,9 @@ impl Visit<'_, '_> {
         self.findings.push(finding);
     }
 
-    /// `a < b < c`, in which JavaScript compares a boolean with `c`.
+    /// Reports `a < b < c`, in which JavaScript compares the boolean result of `a < b` with `c`.
     pub fn check_chain(&mut self, left: &Condition, span: Span) {
-        // A longer chain is reported at its first link.
+        // A longer chain is reported once, at its first pair of comparisons.
         if bare_ordering(left).is_some_and(|first| bare_ordering(first).is_none()) {
             let message = "a condition does not chain comparisons: the second compares the first's `true` or `false`";
             let help = "write `a < b && b < c`, or an expression such as `{{ a < b < c }}`";
@@ -103,7 +112,7 @@ impl Visit<'_, '_> {
         }
     }
 
-    /// `x === 1 || 2`.
+    /// Reports a condition such as `x === 1 || 2`.
     pub fn check_condition_alternative(&mut self, left: &Condition, right: &Condition) {
         use ConditionOperator::{LooseEqual, Or, StrictEqual};
         let last = if let ConditionKind::Binary(Or, _, last) = &left.kind { last } else { left };
@@ -113,7 +122,7 @@ impl Visit<'_, '_> {
         }
     }
 
-    /// `x == 1 or 2`.
+    /// Reports an expression such as `x == 1 or 2`.
     pub fn check_expression_alternative(&mut self, left: &Expression, right: &Expression) {
         let last = if let ExpressionKind::Or(_, last) = &left.kind { last } else { left };
         if let ExpressionKind::Compare(_, rest) = &last.kind
@@ -132,7 +141,7 @@ impl Visit<'_, '_> {
         }
     }
 
-    /// An operand on whose truth a condition's outcome rests.
+    /// Checks an operand whose truthiness decides the outcome of a condition.
     pub fn check_truth(&mut self, operand: &Operand) {
         if operand.value.kinds == Kinds::ARRAY {
             let message = "in a condition an array is always true, even an empty one";
@@ -142,7 +151,8 @@ impl Visit<'_, '_> {
     }
 }
 
-/// The left side of `a < b`. Parentheses around it, which widen its span, show that a chain is meant.
+/// If the condition is an ordering such as `a < b`, returns its left side. Parentheses, which widen the span, show that
+/// the author wants the boolean, so they give `None`.
 fn bare_ordering(condition: &Condition) -> Option<&Condition> {
     use ConditionOperator::{Greater, GreaterOrEqual, Less, LessOrEqual};
     let ConditionKind::Binary(Less | LessOrEqual | Greater | GreaterOrEqual, first, second) = &condition.kind else {
@@ -151,7 +161,7 @@ fn bare_ordering(condition: &Condition) -> Option<&Condition> {
     (condition.span == first.span.to(second.span)).then_some(first)
 }
 
-/// The type of a value in quotes.
+/// Returns the type of a value after it is converted to text, as for a placeholder in quotes.
 pub(super) fn quoted(value: &Type) -> Type {
     let is_listed = !value.may_be(Kinds::CONTAINER) && (value.choices().is_some() || value.is(Kinds::BOOLEAN));
     if !is_listed {
@@ -161,7 +171,7 @@ pub(super) fn quoted(value: &Type) -> Type {
     let others = others.into_iter().filter(|&(kind, _)| value.may_be(kind)).map(|(_, text)| text.to_owned());
     let choices = value.choices().into_iter().flat_map(|choices| choices.iter());
     let choices = choices.filter(|choice| choice.as_bool().is_none()).map(printed);
-    Type::one_of(choices.chain(others)).or_from(value.origin.filter(|_| value.choices().is_some()))
+    Type::one_of(choices.chain(others)).or_origin(value.origin.filter(|_| value.choices().is_some()))
 }
 
 fn printed(value: &Value) -> String {

@@ -1,4 +1,9 @@
-//! Fields and JavaScript conditions.
+//! The typing rules of fields, placeholders and JavaScript conditions.
+//!
+//! A placeholder never fails. A path through a value that is not an object just gives null, so a path that can never
+//! have a value is reported as `empty-placeholder`. The operators of conditions follow JavaScript, except that they
+//! reject arrays and objects. Python expressions inside a field or condition are handled by
+//! [`expression`](super::expression).
 
 use super::comparison::{Equality, quoted};
 use super::lattice::{Keys, Kinds, Type};
@@ -18,7 +23,7 @@ impl<'p> Visit<'_, 'p> {
         match &field.kind {
             FieldKind::Constant(value) => Type::of(value),
             FieldKind::Placeholder(Placeholder::Slot(slot)) => self.slot(slot, field.span),
-            // Both have been reported.
+            // Both cases have already been reported.
             FieldKind::Placeholder(Placeholder::Empty { .. }) | FieldKind::Invalid => Type::ANY,
             FieldKind::Expression(expression) => self.expression(expression),
             FieldKind::Text(parts) if parts.len() == 1 => quoted(&self.field(&parts[0])),
@@ -38,11 +43,11 @@ impl<'p> Visit<'_, 'p> {
         }
     }
 
-    /// What a placeholder or a reference reads.
+    /// Returns the type of the value that a placeholder or a reference reads.
     pub fn slot(&mut self, slot: &Slot, span: Span) -> Type {
         let keys = match slot {
             Slot::Session(key) => return self.read(Scope::Session, &key.text),
-            // It has been reported.
+            // This placeholder has already been reported.
             Slot::Dictionary(keys) if keys.len() > 1 && computed_key(slot).is_some() => return Type::ANY,
             Slot::Dictionary(keys) => keys,
         };
@@ -60,7 +65,7 @@ impl<'p> Visit<'_, 'p> {
     }
 
     fn report_empty(&mut self, subject: &Operand, path: &str, key: &str) {
-        let found = subject.described();
+        let found = subject.displayed_kinds();
         let help = match found {
             Kinds::ARRAY | Kinds::TEXT if key == "length" => {
                 format!("an expression can count: `{{{{ len({path}) }}}}`")
@@ -76,16 +81,17 @@ impl<'p> Visit<'_, 'p> {
 
     pub fn test(&mut self, condition: &'p Condition) {
         self.in_condition = true;
-        self.deciding(condition, true);
+        self.condition_in_context(condition, true);
         self.in_condition = false;
     }
 
     fn condition(&mut self, condition: &'p Condition) -> Operand {
-        self.deciding(condition, false)
+        self.condition_in_context(condition, false)
     }
 
-    /// `decides` says that only its truth is used, and not just to guard a closer test that follows.
-    fn deciding(&mut self, condition: &'p Condition, decides: bool) -> Operand {
+    /// Returns the type of a condition. `decides` is true if its truthiness decides the outcome, and false if it is an
+    /// operand, or only guards a more precise test that follows.
+    fn condition_in_context(&mut self, condition: &'p Condition, decides: bool) -> Operand {
         let value = match &condition.kind {
             ConditionKind::Operand(field) => {
                 let operand = self.operand_of(field);
@@ -96,7 +102,7 @@ impl<'p> Visit<'_, 'p> {
             }
             ConditionKind::Python(expression) => self.expression(expression),
             ConditionKind::Not(inner) => {
-                self.deciding(inner, decides);
+                self.condition_in_context(inner, decides);
                 Kinds::BOOLEAN.into()
             }
             ConditionKind::Negate(inner) | ConditionKind::ToNumber(inner) => {
@@ -122,7 +128,8 @@ impl<'p> Visit<'_, 'p> {
             if operator == Or {
                 self.check_condition_alternative(sides[0], sides[1]);
             }
-            let right = self.conditionally(|visit| visit.deciding(sides[1], decides && operator != Coalesce));
+            let right =
+                self.conditionally(|visit| visit.condition_in_context(sides[1], decides && operator != Coalesce));
             return left.value.without(Kinds::NULL.when(operator != And)).join(&right.value);
         }
         let right = self.condition(sides[1]);

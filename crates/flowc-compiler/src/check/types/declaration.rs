@@ -1,11 +1,16 @@
-//! What a declared variable holds, and what is certain not to fit it.
+//! Relates types to variable declarations.
+//!
+//! [`held`] gives the type of a declared variable after a value has been assigned to it. The rest of the module finds
+//! values that a declaration is certain to reject, such as an argument of the wrong type or a default that is not in
+//! its own enum. A constant is validated by the VM's own rule, so the compiler and the VM cannot disagree.
+//!
+//! Comparing a value with a declaration costs the product of their sizes, so those comparisons share an [`ComparisonBudget`].
 
 use std::rc::Rc;
 
 use flowc_vm::Value;
 
-use super::effort::Effort;
-use super::lattice::{Cause, Keys, Kinds, Origin, Traits, Type};
+use super::lattice::{Cause, Keys, Kinds, Origin, Refinements, Type};
 use super::visit::{Operand, Visit};
 use crate::diagnostic::{Code, Finding, Report, excerpt, listing};
 use crate::ir::{DataType, FileId, NodeKind, Project, Variable};
@@ -24,57 +29,58 @@ fn declared_kinds(variable: &Variable) -> Kinds {
     }
 }
 
-/// A type does not list a longer enum, since types are compared wherever paths meet.
-const MOST_CHOICES: usize = 1024;
+/// The longest enum whose values a type records. Types are compared wherever paths meet, so they must stay small.
+const MAX_CHOICES: usize = 1024;
 
-/// What a variable of `file` holds once it has been given a value of type `given`.
-pub(super) fn held(variable: &Variable, file: FileId, mut given: Type) -> Type {
+/// Returns the type of a variable declared in `file`, after a value of type `given` is assigned to it.
+pub(super) fn declared_type(variable: &Variable, file: FileId, mut given: Type) -> Type {
     let nullable = given.may_be(Kinds::NULL) && !variable.required && !variable.has_default();
     if let Some((default, span)) = variable.default.as_ref().filter(|_| given.may_be(Kinds::NULL)) {
-        given = given.join(&Type::of(default).or_from(Some(Origin { file, span: *span, cause: Cause::Set })));
+        given = given.join(&Type::of(default).or_origin(Some(Origin { file, span: *span, cause: Cause::Set })));
     }
-    let is_plain = variable.choices.is_empty() && variable.properties.is_empty() && variable.item.is_none();
-    if is_plain && variable.data_type.is_none() {
+    let has_only_data_type = variable.choices.is_empty() && variable.properties.is_empty() && variable.item.is_none();
+    if has_only_data_type && variable.data_type.is_none() {
         return given.without(Kinds::NULL.when(!nullable));
     }
     let kinds = declared_kinds(variable).without(Kinds::NULL);
-    let mut held = if is_plain {
-        // What is inside passes through unchanged.
+    let mut result = if has_only_data_type {
+        // The declaration says nothing about elements or properties, so their types are kept.
         if given.may_be(kinds) { given.only(kinds) } else { kinds.into() }
     } else {
-        let item = variable.item.as_ref().map_or(Type::ANY, |item| held(item, file, Type::ANY));
-        let properties = variable.properties.iter().map(|each| (each.name.text.clone(), held(each, file, Type::ANY)));
+        let item = variable.item.as_ref().map_or(Type::ANY, |item| declared_type(item, file, Type::ANY));
+        let properties =
+            variable.properties.iter().map(|each| (each.name.text.clone(), declared_type(each, file, Type::ANY)));
         let choices = variable.choices.iter().map(|choice| choice.value.clone());
-        let choices = Some(choices.collect::<Rc<[_]>>()).filter(|choices| (1..=MOST_CHOICES).contains(&choices.len()));
+        let choices = Some(choices.collect::<Rc<[_]>>()).filter(|choices| (1..=MAX_CHOICES).contains(&choices.len()));
         let keys = if variable.properties.is_empty() { Keys::Some } else { Keys::Expected };
-        // Keys that are not declared are kept.
+        // The VM keeps the keys that are not declared.
         let properties = given.properties().iter().cloned().chain(properties);
-        Type::shaped(kinds, item, properties.collect(), Traits { choices, keys, ..Traits::default() })
+        Type::with_structure(kinds, item, properties.collect(), Refinements { choices, keys, ..Refinements::default() })
     };
-    held.origin = Some(Origin { file, span: variable.name.span, cause: Cause::Declared });
-    held.with(Kinds::NULL.when(nullable))
+    result.origin = Some(Origin { file, span: variable.name.span, cause: Cause::Declared });
+    result.with(Kinds::NULL.when(nullable))
 }
 
-/// A part of a value that a variable is certain to refuse.
-struct Misfit<'v> {
-    /// The steps from the variable to the part, such as `[2].price`.
+/// A part of a value that a declaration is certain to reject.
+struct Mismatch<'v> {
+    /// The path from the variable to the part, such as `[2].price`.
     path: String,
     variable: &'v Variable,
     found: String,
     span: Option<Span>,
 }
 
-impl<'v> Misfit<'v> {
-    fn new(variable: &'v Variable, found: impl ToString) -> Misfit<'v> {
-        Misfit { path: String::new(), variable, found: found.to_string(), span: None }
+impl<'v> Mismatch<'v> {
+    fn new(variable: &'v Variable, found: impl ToString) -> Mismatch<'v> {
+        Mismatch { path: String::new(), variable, found: found.to_string(), span: None }
     }
 
-    fn below(self, step: String) -> Misfit<'v> {
-        Misfit { path: step + &self.path, ..self }
+    fn nested_in(self, step: String) -> Mismatch<'v> {
+        Mismatch { path: step + &self.path, ..self }
     }
 
     fn finding(&self, whole: &Variable, span: Span) -> Finding {
-        let choices: Vec<_> = self.variable.choices.iter().map(|choice| shown(&choice.value)).collect();
+        let choices: Vec<_> = self.variable.choices.iter().map(|choice| describe(&choice.value)).collect();
         let (wanted, help) = match self.variable.data_type {
             _ if !choices.is_empty() => (
                 format!("one of {}", listing(choices.iter().map(String::as_str), "or").replace('`', "")),
@@ -91,91 +97,106 @@ impl<'v> Misfit<'v> {
     }
 }
 
-fn shown(value: &Value) -> String {
+fn describe(value: &Value) -> String {
     match value.to_json() {
         Ok(json) if Type::of(value).may_be(Kinds::SCALAR) => excerpt(&json).into_owned(),
         _ => Type::of(value).kinds.to_string(),
     }
 }
 
-fn misfit_of_value<'v>(variable: &'v Variable, value: &Value, effort: &mut Effort) -> Option<Misfit<'v>> {
-    if !effort.spend_on(variable) {
+fn value_mismatch<'v>(
+    variable: &'v Variable,
+    value: &Value,
+    comparison_budget: &mut ComparisonBudget,
+) -> Option<Mismatch<'v>> {
+    if !comparison_budget.spend_on(variable) {
         return None;
     }
     if value.is_null() {
-        return (variable.required && !variable.has_default()).then(|| Misfit::new(variable, "null"));
+        return (variable.required && !variable.has_default()).then(|| Mismatch::new(variable, "null"));
     }
     if variable.outline().rejects(value) {
-        return Some(Misfit::new(variable, shown(value)));
+        return Some(Mismatch::new(variable, describe(value)));
     }
     if let (Some(item), Some(items)) = (&variable.item, value.as_array()) {
         return (0..)
             .zip(items)
-            .find_map(|(at, each)| Some(misfit_of_value(item, each, effort)?.below(format!("[{at}]"))));
+            .find_map(|(at, each)| Some(value_mismatch(item, each, comparison_budget)?.nested_in(format!("[{at}]"))));
     }
     let object = value.as_object()?;
     variable.properties.iter().find_map(|property| {
         let part = object.get(&property.name.text).unwrap_or(&Value::NULL);
-        Some(misfit_of_value(property, part, effort)?.below(format!(".{}", property.name.text)))
+        Some(value_mismatch(property, part, comparison_budget)?.nested_in(format!(".{}", property.name.text)))
     })
 }
 
-/// `field`, where there is one, is how the value is written, which tells more than its type.
-fn misfit<'v>(variable: &'v Variable, given: &Type, field: Option<&Field>, effort: &mut Effort) -> Option<Misfit<'v>> {
+/// Finds a mismatch between a value and a declaration. `field` is the value's source, if there is one, which is more
+/// precise than its type.
+fn find_mismatch<'v>(
+    variable: &'v Variable,
+    given: &Type,
+    field: Option<&Field>,
+    comparison_budget: &mut ComparisonBudget,
+) -> Option<Mismatch<'v>> {
     let found = match field.map(|field| &field.kind) {
-        Some(FieldKind::Constant(value)) => misfit_of_value(variable, value, effort),
-        written => misfit_of_type(variable, given, written, effort),
+        Some(FieldKind::Constant(value)) => value_mismatch(variable, value, comparison_budget),
+        written => type_mismatch(variable, given, written, comparison_budget),
     }?;
-    Some(Misfit { span: found.span.or(field.map(|field| field.span)), ..found })
+    Some(Mismatch { span: found.span.or(field.map(|field| field.span)), ..found })
 }
 
-fn misfit_of_type<'v>(
+fn type_mismatch<'v>(
     variable: &'v Variable,
     given: &Type,
     written: Option<&FieldKind>,
-    effort: &mut Effort,
-) -> Option<Misfit<'v>> {
+    comparison_budget: &mut ComparisonBudget,
+) -> Option<Mismatch<'v>> {
     let fields = if let Some(FieldKind::Object(fields)) = written { fields.len() } else { 0 };
-    if !effort.spend_on(variable) || !effort.spend(|| fields * variable.properties.len()) {
+    if !comparison_budget.spend_on(variable) || !comparison_budget.spend(|| fields * variable.properties.len()) {
         return None;
     }
     let converts = matches!(variable.data_type, Some(DataType::Number | DataType::Boolean));
     let takes_null = !variable.required || variable.has_default();
     let accepted = declared_kinds(variable) | Kinds::TEXT.when(converts) | Kinds::NULL.when(takes_null);
     if given.kinds != Kinds::NONE && !given.may_be(accepted) {
-        return Some(Misfit::new(variable, given.kinds));
+        return Some(Mismatch::new(variable, given.kinds));
     }
     if let (Some(item), Some(FieldKind::Array(fields))) = (&variable.item, written) {
-        let each = |(at, field)| Some(misfit(item, &given.item(), Some(field), effort)?.below(format!("[{at}]")));
+        let each = |(at, field)| {
+            Some(find_mismatch(item, &given.item(), Some(field), comparison_budget)?.nested_in(format!("[{at}]")))
+        };
         return fields.iter().enumerate().find_map(each);
     }
     variable.properties.iter().filter(|_| given.kinds == Kinds::OBJECT).find_map(|property| {
         let name = &property.name.text;
         let found = match written {
             Some(FieldKind::Object(fields)) => match fields.iter().find(|(key, _)| key.text == *name) {
-                Some((_, field)) => misfit(property, &given.property(name), Some(field), effort),
-                None => misfit_of_value(property, &Value::NULL, effort).map(|_| Misfit::new(property, "missing")),
+                Some((_, field)) => find_mismatch(property, &given.property(name), Some(field), comparison_budget),
+                None => value_mismatch(property, &Value::NULL, comparison_budget)
+                    .map(|_| Mismatch::new(property, "missing")),
             },
-            _ => misfit(property, &given.property(name), None, effort),
+            _ => find_mismatch(property, &given.property(name), None, comparison_budget),
         };
-        Some(found?.below(format!(".{name}")))
+        Some(found?.nested_in(format!(".{name}")))
     })
 }
 
 impl Visit<'_, '_> {
-    /// Reports a value that the variable, which `file` declares, is certain to refuse.
-    pub fn check_fit(&mut self, variable: &Variable, file: FileId, given: &Operand, field: Option<&Field>) {
-        let Some(misfit) = misfit(variable, &given.value, field, &mut self.solver.effort) else { return };
+    /// Reports a value that the variable is certain to reject. `file` is the file that declares the variable.
+    pub fn check_declaration(&mut self, variable: &Variable, file: FileId, given: &Operand, field: Option<&Field>) {
+        let Some(mismatch) = find_mismatch(variable, &given.value, field, &mut self.solver.comparison_budget) else {
+            return;
+        };
         let is_literal = field.is_some_and(|field| matches!(field.kind, FieldKind::Constant(_)));
-        if is_literal || self.state.untested || misfit.found != Kinds::NULL.to_string() {
-            let finding = misfit.finding(variable, given.span);
-            self.report(finding.label_in(file, misfit.variable.name.span, "declared here"), &[given]);
+        if is_literal || self.state.is_unconditional || mismatch.found != Kinds::NULL.to_string() {
+            let finding = mismatch.finding(variable, given.span);
+            self.report(finding.label_in(file, mismatch.variable.name.span, "declared here"), &[given]);
         }
     }
 }
 
 pub(super) fn check_defaults(project: &Project, report: &mut Report) {
-    let mut effort = Effort::default();
+    let mut comparison_budget = ComparisonBudget::default();
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         let mut pending: Vec<&Variable> = file.variables.iter().collect();
         for node in &file.nodes {
@@ -187,12 +208,38 @@ pub(super) fn check_defaults(project: &Project, report: &mut Report) {
         while let Some(variable) = pending.pop() {
             pending.extend(variable.properties.iter().chain(variable.item.as_deref()));
             if let Some((value, span)) = variable.default.as_ref().filter(|_| variable.has_default())
-                && let Some(misfit) = misfit_of_value(variable, value, &mut effort)
+                && let Some(mismatch) = value_mismatch(variable, value, &mut comparison_budget)
             {
-                let mut finding = misfit.finding(variable, *span);
-                finding.message.insert_str(0, "the default does not fit: ");
+                let mut finding = mismatch.finding(variable, *span);
+                finding.message.insert_str(0, "the default is invalid: ");
                 report.add(id, [finding]);
             }
         }
+    }
+}
+
+/// The work left for comparing values with declarations. Once it is used up, any further mismatch is found only at run
+/// time.
+pub(super) struct ComparisonBudget(usize);
+
+impl Default for ComparisonBudget {
+    fn default() -> Self {
+        ComparisonBudget(30_000_000)
+    }
+}
+
+impl ComparisonBudget {
+    /// Deducts a cost, and returns whether any budget is left.
+    pub fn spend(&mut self, cost: impl FnOnce() -> usize) -> bool {
+        self.0 = if self.0 > 0 { self.0.saturating_sub(cost()) } else { 0 };
+        self.0 > 0
+    }
+
+    /// Deducts the cost of one comparison with a declaration, not counting its nested declarations.
+    pub fn spend_on(&mut self, variable: &Variable) -> bool {
+        let of_text = |text: Option<&str>| 1 + text.map_or(0, |text| text.len() / 32);
+        let choices = variable.choices.iter().map(|each| of_text(each.value.as_str()) + of_text(each.label.as_deref()));
+        let properties = variable.properties.iter().map(|each| of_text(Some(&each.name.text)));
+        self.spend(|| of_text(Some(&variable.name.text)) + choices.chain(properties).sum::<usize>())
     }
 }

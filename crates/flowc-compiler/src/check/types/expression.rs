@@ -1,18 +1,22 @@
-//! The types of expressions, and the operators that are certain to fail.
+//! The typing rules of Python expressions.
+//!
+//! Each method returns the type of one form of expression, and reports `type-mismatch` if the operation fails for every
+//! value that its operands can have. A failed operation has the type `NEVER`, about which nothing more is reported, so
+//! one error does not cause others. The last method finds reads of keys that an object does not have.
 
 use super::comparison::Equality;
-use super::lattice::{Keys, Kinds, Type};
+use super::lattice::{Cause, Keys, Kinds, Type};
 use super::visit::{Operand, Visit};
-use crate::diagnostic::excerpt;
+use crate::diagnostic::{Code, Finding, excerpt, listing};
 use crate::span::{Name, Span};
 use crate::syntax::{
     ArithmeticOperator, CompareOperator, Comprehension, ContextName, Expression, ExpressionKind, Pattern, Produces,
-    Scope,
+    Scope, is_identifier,
 };
 
 const NULL_HELP: &str = "give it a value first";
 
-/// The scope that the expression names, if it is `dictionary` or `session`.
+/// Returns the scope that the expression names, if it is `dictionary` or `session`.
 pub(super) fn store_of(expression: &Expression) -> Option<Scope> {
     match expression.kind {
         ExpressionKind::Dictionary => Some(Scope::Dictionary),
@@ -34,13 +38,13 @@ impl<'p> Visit<'_, 'p> {
             Variable(name) => self.variable(name),
             Agent(name) => self.read(Scope::Agent, &name.text),
             Conversation(name) => self.read(Scope::Conversation, &name.text),
-            Const(name) => self.facts().constants.get(name.text.as_str()).cloned().unwrap_or(Type::ANY),
+            Const(name) => self.file_info().constants.get(name.text.as_str()).cloned().unwrap_or(Type::ANY),
             Dictionary | Session => Kinds::OBJECT.into(),
             Context(ContextName::CommandAttempt) => Kinds::NUMBER.into(),
             Context(ContextName::Query | ContextName::ParentSessionId) => (Kinds::TEXT | Kinds::NULL).into(),
             Context(_) => Kinds::TEXT.into(),
-            Exists(..) | Not(_) => self.gives(Kinds::BOOLEAN, expression),
-            Joined(_) | Format { .. } => self.gives(Kinds::TEXT, expression),
+            Exists(..) | Not(_) => self.with_any_operands(Kinds::BOOLEAN, expression),
+            Joined(_) | Format { .. } => self.with_any_operands(Kinds::TEXT, expression),
             Attribute(subject, name) => self.attribute(subject, name),
             Index(subject, index) => self.index(subject, index),
             Slice(subject, bounds) => self.slice(subject, bounds),
@@ -68,8 +72,8 @@ impl<'p> Visit<'_, 'p> {
         }
     }
 
-    /// An expression that takes any operands.
-    fn gives(&mut self, kinds: Kinds, expression: &'p Expression) -> Type {
+    /// Checks the operands of an expression that accepts any operands, and returns `kinds` as its type.
+    fn with_any_operands(&mut self, kinds: Kinds, expression: &'p Expression) -> Type {
         expression.each_child(&mut |child| drop(self.expression(child)));
         kinds.into()
     }
@@ -81,7 +85,7 @@ impl<'p> Visit<'_, 'p> {
     fn variable(&mut self, Name { text: name, span }: &Name) -> Type {
         let name = name.as_str();
         let bound = self.bound.iter().rfind(|(other, _)| *other == name).map(|(_, value)| value);
-        if let Some(value) = bound.or_else(|| self.facts().read_only.get(name)) {
+        if let Some(value) = bound.or_else(|| self.file_info().read_only.get(name)) {
             return value.clone();
         }
         if let Some(value) = self.solver.provided(name) {
@@ -96,7 +100,7 @@ impl<'p> Visit<'_, 'p> {
             return self.read(scope, &name.text);
         }
         let subject = self.operand(subject);
-        let help = match subject.described() {
+        let help = match subject.displayed_kinds() {
             Kinds::ARRAY | Kinds::TEXT if name.text == "length" => "use `len(…)`",
             Kinds::ARRAY => "pick an element first, as in `[0]`, or loop over it",
             Kinds::TEXT => "if the text is JSON, parse it with `json.loads(…)`; to call a method, add `()`",
@@ -136,7 +140,7 @@ impl<'p> Visit<'_, 'p> {
                 true => "the keys of an object are text; `str(…)` makes text",
                 false => "a position is a whole number; only an object has named keys",
             };
-            let message = format!("cannot index {} with {}", subject.described(), index.described());
+            let message = format!("cannot index {} with {}", subject.displayed_kinds(), index.displayed_kinds());
             self.mismatch(index.span, &[subject, index], message, help);
         }
         let element = subject.value.clone().only(Kinds::SEQUENCE.when(by_position)).element();
@@ -184,7 +188,7 @@ impl<'p> Visit<'_, 'p> {
         let result =
             array.with(Kinds::TEXT.when(makes(Kinds::TEXT)) | Kinds::NUMBER.when(are(Kinds::NUMERIC, Kinds::NUMERIC)));
         if result.kinds == Kinds::NONE {
-            let (first, second) = (left.described(), right.described());
+            let (first, second) = (left.displayed_kinds(), right.displayed_kinds());
             let message = match operator {
                 Add => format!("cannot add {first} and {second}"),
                 Subtract => format!("cannot subtract {second} from {first}"),
@@ -194,7 +198,7 @@ impl<'p> Visit<'_, 'p> {
             };
             let both = first | second;
             let help = match operator {
-                Add if both.meets(Kinds::ARRAY) => "to append one element, put it in a list: `items + [item]`",
+                Add if both.intersects(Kinds::ARRAY) => "to append one element, put it in a list: `items + [item]`",
                 Add if both == Kinds::TEXT | Kinds::NUMBER => {
                     "to calculate, convert the text with `int(…)` or `float(…)`; to join, convert the number with `str(…)`"
                 }
@@ -207,15 +211,15 @@ impl<'p> Visit<'_, 'p> {
     }
 
     fn compare(&mut self, first: &'p Expression, rest: &'p [(CompareOperator, Expression)]) -> Type {
-        let untested = self.state.untested;
+        let is_unconditional = self.state.is_unconditional;
         let mut left = (first, self.operand(first));
         for (operator, next) in rest {
             let right = (next, self.operand(next));
             self.check_comparison(*operator, &left, &right);
-            self.state.untested = false;
+            self.state.is_unconditional = false;
             left = right;
         }
-        self.state.untested = untested;
+        self.state.is_unconditional = is_unconditional;
         Kinds::BOOLEAN.into()
     }
 
@@ -250,15 +254,18 @@ impl<'p> Visit<'_, 'p> {
                     || are(Kinds::SCALAR, Kinds::OBJECT)
                     || are(Kinds::TEXT, Kinds::TEXT))
                 {
-                    let message = format!("cannot look for {} in {}", left.described(), right.described());
+                    let message = format!("cannot look for {} in {}", left.displayed_kinds(), right.displayed_kinds());
                     let help = "`in` finds text in text, an element in an array, or a key in an object";
                     self.mismatch(span, &[left, right], message, help);
                 }
             }
             Less | LessOrEqual | Greater | GreaterOrEqual => {
                 if ![Kinds::NUMERIC, Kinds::TEXT, Kinds::ARRAY].into_iter().any(|kinds| are(kinds, kinds)) {
-                    let message =
-                        format!("cannot tell whether {} is less than {}", left.described(), right.described());
+                    let message = format!(
+                        "cannot tell whether {} is less than {}",
+                        left.displayed_kinds(),
+                        right.displayed_kinds()
+                    );
                     self.mismatch(span, &[left, right], message, number_help(&[left, right]));
                 } else {
                     self.check_text_with_number(span, [left, right], "text and numbers have no order");
@@ -274,7 +281,7 @@ impl<'p> Visit<'_, 'p> {
             let value = self.expression(value);
             match key.as_text() {
                 Some(key) => properties.push((key.into(), value)),
-                // It may replace any of those before it.
+                // A computed key may overwrite any of the earlier keys.
                 None => (properties, keys) = (Vec::new(), Keys::Some),
             }
         }
@@ -292,11 +299,11 @@ impl<'p> Visit<'_, 'p> {
     }
 
     fn comprehension(&mut self, comprehension: &'p Comprehension) -> Type {
-        let (outer, untested) = (self.bound.len(), self.state.untested);
+        let (outer, is_unconditional) = (self.bound.len(), self.state.is_unconditional);
         for clause in &comprehension.clauses {
             let source = self.operand(&clause.source);
             let element = self.iterate(&source);
-            self.state.untested = false;
+            self.state.is_unconditional = false;
             self.bind(&clause.pattern, element, source.span);
             clause.filters.iter().for_each(|filter| drop(self.expression(filter)));
         }
@@ -309,7 +316,7 @@ impl<'p> Visit<'_, 'p> {
             }
         };
         self.bound.truncate(outer);
-        self.state.untested = untested;
+        self.state.is_unconditional = is_unconditional;
         result
     }
 
@@ -321,7 +328,7 @@ impl<'p> Visit<'_, 'p> {
 
     fn bind(&mut self, pattern: &'p Pattern, value: Type, source: Span) {
         match pattern {
-            Pattern::Name(name) => self.bound.push((&name.text, value.or_from(self.here(source)))),
+            Pattern::Name(name) => self.bound.push((&name.text, value.or_origin(self.origin_at(source)))),
             Pattern::Unpack(span, patterns) => {
                 let whole = Operand { span: *span, value };
                 self.require(&whole, Kinds::ITERABLE, |found| format!("cannot unpack {found}"), "use one name");
@@ -331,9 +338,9 @@ impl<'p> Visit<'_, 'p> {
     }
 }
 
-/// How to come by a number where these were given.
+/// Returns advice on how to get a number from these operands.
 fn number_help(operands: &[&Operand]) -> &'static str {
-    let any_is = |kind| operands.iter().any(|operand| operand.described() == kind);
+    let any_is = |kind| operands.iter().any(|operand| operand.displayed_kinds() == kind);
     if any_is(Kinds::NULL) {
         NULL_HELP
     } else if any_is(Kinds::ARRAY) {
@@ -342,5 +349,41 @@ fn number_help(operands: &[&Operand]) -> &'static str {
         "read one of the object's keys, as in `.total`"
     } else {
         "convert the text with `int(…)` or `float(…)`"
+    }
+}
+
+impl Visit<'_, '_> {
+    /// Reports a read of a `key` that the object does not have. `span` is the key's.
+    ///
+    /// If run-time data may add keys to the object, or the read tolerates a missing key, the key is reported only if it
+    /// looks like a misspelling of a known one.
+    pub fn check_key(&mut self, object: &Type, key: &str, span: Span, is_optional: bool) {
+        if !object.may_be(Kinds::OBJECT) || object.keys() == Keys::Some || object.has_property(key) {
+            return;
+        }
+        let names = || object.properties().iter().map(|(name, _)| name.as_str());
+        // Names that differ only in a final number, such as `line1` and `line2`, are not misspellings.
+        let stem = |name| str::trim_end_matches(name, |last: char| last.is_ascii_digit());
+        let meant = self.solver.suggester.suggest(key, names()).filter(|&meant| stem(meant) != stem(key));
+        if meant.is_none() && (object.keys() != Keys::All || is_optional) {
+            return;
+        }
+        let is_declared = object.origin.is_some_and(|origin| origin.cause == Cause::Declared);
+        let (message, label) = match object.keys() {
+            Keys::Expected if is_declared => ("declares no property", "its properties are declared here"),
+            Keys::Expected => ("is given no key", "it gets its keys here"),
+            _ => ("has no key", "it gets its keys here"),
+        };
+        let mut finding = Finding::new(Code::NeverSet, span, format!("this object {message} `{}`", excerpt(key)));
+        if let Some(origin) = object.origin {
+            finding = finding.label_in(origin.file, origin.span, label);
+        }
+        self.findings.push(match meant {
+            // There is no quick fix for a key that is in quotes or contains escapes.
+            Some(meant) if span.range().len() == key.len() && is_identifier(meant) => finding.did_you_mean(meant),
+            Some(meant) => finding.help(format!("did you mean `{}`?", excerpt(meant))),
+            None if object.properties().is_empty() => finding.help("it is empty"),
+            None => finding.help(format!("it has {}", listing(names(), "and"))),
+        });
     }
 }

@@ -1,4 +1,12 @@
-//! What is known of a value: the kinds that it may have and, within bounds, what it holds.
+//! The lattice of types.
+//!
+//! A [`Type`] represents a set of values. It consists of the [`Kinds`] that the value may have, such as "text or null",
+//! and optionally a [`Structure`] with the type of an array's elements, the types of an object's properties and the values
+//! of an enum. `NEVER` is the bottom of the lattice and `ANY` is the top. `covers` is the order, and `join` gives an
+//! upper bound of two types.
+//!
+//! The depth and size of a type are limited. This acts as widening: a loop that keeps wrapping a value in a list
+//! reaches a fixpoint, and every operation on types takes bounded time.
 
 use std::fmt;
 use std::ops::BitOr;
@@ -10,12 +18,12 @@ use flowc_vm::{Value, View};
 use crate::ir::FileId;
 use crate::span::Span;
 
-/// Past these bounds a type forgets what lies deeper, so that a cycle which wraps a value again and again settles.
+/// The limits on the nesting and size of a type. Whatever exceeds them is treated as unknown.
 const MAX_DEPTH: u8 = 5;
 const MAX_SIZE: usize = 256;
 pub(super) const MAX_PROPERTIES: usize = 64;
 
-/// A set of kinds of value.
+/// A set of the six kinds of JSON value, as bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Kinds(u8);
 
@@ -27,9 +35,9 @@ impl Kinds {
     pub const TEXT: Kinds = Kinds(8);
     pub const ARRAY: Kinds = Kinds(16);
     pub const OBJECT: Kinds = Kinds(32);
-    /// Python counts with booleans too.
+    /// Python's arithmetic accepts booleans as well as numbers.
     pub const NUMERIC: Kinds = Kinds(2 | 4);
-    /// What the choices of an enum speak of.
+    /// The kinds that the values of an enum restrict.
     pub const ENUMERATED: Kinds = Kinds(4 | 8);
     pub const SCALAR: Kinds = Kinds(1 | 2 | 4 | 8);
     pub const SEQUENCE: Kinds = Kinds(8 | 16);
@@ -37,7 +45,7 @@ impl Kinds {
     pub const ITERABLE: Kinds = Kinds(8 | 16 | 32);
     pub const ANY: Kinds = Kinds(63);
 
-    pub fn meets(self, other: Kinds) -> bool {
+    pub fn intersects(self, other: Kinds) -> bool {
         self.0 & other.0 != 0
     }
 
@@ -45,7 +53,7 @@ impl Kinds {
         Kinds(self.0 & !other.0)
     }
 
-    /// These kinds if `holds`, else none.
+    /// Returns these kinds if `holds` is true, and no kinds otherwise.
     pub fn when(self, holds: bool) -> Kinds {
         if holds { self } else { Kinds::NONE }
     }
@@ -69,7 +77,7 @@ impl fmt::Display for Kinds {
             (Kinds::OBJECT, "an object"),
             (Kinds::NULL, "null"),
         ];
-        let names: Vec<_> = names.iter().filter(|(kind, _)| self.meets(*kind)).map(|(_, name)| *name).collect();
+        let names: Vec<_> = names.iter().filter(|(kind, _)| self.intersects(*kind)).map(|(_, name)| *name).collect();
         match *self {
             Kinds::NONE => formatter.write_str("no value"),
             Kinds::ANY => formatter.write_str("any value"),
@@ -78,7 +86,7 @@ impl fmt::Display for Kinds {
     }
 }
 
-/// A place that gives a value its type.
+/// The source position that gave a value its type. Findings point to it with a label.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Origin {
     pub file: FileId,
@@ -90,107 +98,116 @@ pub(super) struct Origin {
 pub(super) enum Cause {
     Set,
     Declared,
-    /// The flow ends there without a `return`.
+    /// The value is the null result of a flow that ends there without a `return`.
     NoReturn,
 }
 
-/// How much the properties of an object say of its keys.
+/// How completely a type lists the keys of an object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Keys {
+    /// The object may have any other keys.
     #[default]
     Some,
-    /// All that the flow has declared or written. The data may bring others.
+    /// The type lists every key that the flow declares or writes, but run-time data may add others.
     Expected,
+    /// The object has no other keys.
     All,
 }
 
-/// What is known of a value beside the types of its parts. The default is nothing.
+/// What is known about a value apart from the types of its parts. By default, nothing is.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Traits {
-    /// The enum that text and numbers are bound to.
+pub(super) struct Refinements {
+    /// The enum whose values a text or a number must be among.
     pub choices: Option<Rc<[Value]>>,
     pub keys: Keys,
-    /// An array has an element.
-    pub is_filled: bool,
-    /// It is what a person replied. That is text, unless a host shows a form.
+    /// Whether an array has at least one element.
+    pub is_non_empty: bool,
+    /// Whether the value is a person's reply. A reply is text, unless the host shows a form.
     pub is_reply: bool,
 }
 
-/// A set of values. It may hold more than a run can produce, never less.
+/// A set of values. It may include values that no run produces, but it never omits one.
 #[derive(Clone, Debug)]
 pub(crate) struct Type {
     pub(super) kinds: Kinds,
-    /// For messages only: it takes no part in comparing types.
+    /// The origin is only for messages. Comparisons of types ignore it.
     pub(super) origin: Option<Origin>,
-    shape: Option<Rc<Shape>>,
+    structure: Option<Rc<Structure>>,
 }
 
-/// Each part speaks only of the values of its own kind.
+/// The details of a type. Each field applies only to values of its own kind: `item` to arrays, and `properties` to
+/// objects.
 #[derive(Debug)]
-struct Shape {
+struct Structure {
     item: Type,
-    /// Sorted by name. Any other key may hold anything, and one that may be absent includes null.
+    /// The properties, sorted by name. An unlisted key may hold anything, and the type of a key that may be absent
+    /// includes null.
     properties: Vec<(EcoString, Type)>,
-    traits: Traits,
+    refinements: Refinements,
     depth: u8,
     size: usize,
 }
 
 impl From<Kinds> for Type {
     fn from(kinds: Kinds) -> Type {
-        Type { kinds, origin: None, shape: None }
+        Type { kinds, origin: None, structure: None }
     }
 }
 
 impl Type {
-    pub(super) const ANY: Type = Type { kinds: Kinds::ANY, origin: None, shape: None };
-    /// What an operation that fails gives, and what an empty array holds. Nothing is reported about it.
-    pub(super) const NEVER: Type = Type { kinds: Kinds::NONE, origin: None, shape: None };
+    pub(super) const ANY: Type = Type { kinds: Kinds::ANY, origin: None, structure: None };
+    /// The type of an operation that fails, and of the elements of an empty array. Nothing is ever reported about it.
+    pub(super) const NEVER: Type = Type { kinds: Kinds::NONE, origin: None, structure: None };
 
-    pub(super) fn shaped(
+    pub(super) fn with_structure(
         kinds: Kinds,
         mut item: Type,
         mut properties: Vec<(EcoString, Type)>,
-        mut traits: Traits,
+        mut refinements: Refinements,
     ) -> Type {
-        // Of two properties with one name, the later counts.
+        // If two properties have the same name, the later one wins.
         properties.reverse();
         properties.sort_by(|a, b| a.0.cmp(&b.0));
         properties.dedup_by(|a, b| a.0 == b.0);
         if properties.len() > MAX_PROPERTIES {
             properties.truncate(MAX_PROPERTIES);
-            traits.keys = Keys::Some;
+            refinements.keys = Keys::Some;
         }
         let (mut depth, mut size) = (1, 1 + properties.len());
         for part in [&mut item].into_iter().chain(properties.iter_mut().map(|(_, part)| part)) {
-            part.shape.take_if(|shape| shape.depth >= MAX_DEPTH || size + shape.size > MAX_SIZE);
-            if let Some(shape) = &part.shape {
-                (depth, size) = (depth.max(shape.depth + 1), size + shape.size);
+            part.structure.take_if(|structure| structure.depth >= MAX_DEPTH || size + structure.size > MAX_SIZE);
+            if let Some(structure) = &part.structure {
+                (depth, size) = (depth.max(structure.depth + 1), size + structure.size);
             }
         }
-        Type { kinds, origin: None, shape: Some(Rc::new(Shape { item, properties, traits, depth, size })) }
+        Type { kinds, origin: None, structure: Some(Rc::new(Structure { item, properties, refinements, depth, size })) }
     }
 
     pub(super) fn array(item: impl Into<Type>) -> Type {
         Type::list(item.into(), false)
     }
 
-    pub(super) fn list(item: Type, is_filled: bool) -> Type {
-        Type::shaped(Kinds::ARRAY, item, Vec::new(), Traits { is_filled, ..Traits::default() })
+    pub(super) fn list(item: Type, is_non_empty: bool) -> Type {
+        Type::with_structure(Kinds::ARRAY, item, Vec::new(), Refinements { is_non_empty, ..Refinements::default() })
     }
 
     pub(super) fn object(properties: Vec<(EcoString, Type)>, keys: Keys) -> Type {
-        Type::shaped(Kinds::OBJECT, Type::ANY, properties, Traits { keys, ..Traits::default() })
+        Type::with_structure(Kinds::OBJECT, Type::ANY, properties, Refinements { keys, ..Refinements::default() })
     }
 
-    /// Text that is one of these.
+    /// Returns the type of a text that is one of these words.
     pub(super) fn one_of(words: impl IntoIterator<Item = impl Into<Value>>) -> Type {
         let choices = Some(words.into_iter().map(Into::into).collect());
-        Type::shaped(Kinds::TEXT, Type::ANY, Vec::new(), Traits { choices, ..Traits::default() })
+        Type::with_structure(Kinds::TEXT, Type::ANY, Vec::new(), Refinements { choices, ..Refinements::default() })
     }
 
     pub(super) fn reply() -> Type {
-        Type::shaped(Kinds::ANY, Type::ANY, Vec::new(), Traits { is_reply: true, ..Traits::default() })
+        Type::with_structure(
+            Kinds::ANY,
+            Type::ANY,
+            Vec::new(),
+            Refinements { is_reply: true, ..Refinements::default() },
+        )
     }
 
     pub(super) fn of(value: &Value) -> Type {
@@ -214,16 +231,16 @@ impl Type {
     }
 
     pub(super) fn may_be(&self, kinds: Kinds) -> bool {
-        self.kinds.meets(kinds)
+        self.kinds.intersects(kinds)
     }
 
-    /// Whether it is of this kind whenever it is not null.
+    /// Whether the value has this kind whenever it is not null.
     pub(super) fn is(&self, kind: Kinds) -> bool {
         self.kinds.without(Kinds::NULL) == kind
     }
 
     pub(super) fn with(mut self, kinds: Kinds) -> Type {
-        if self.shape.is_some() && kinds.without(Kinds::NULL) != Kinds::NONE {
+        if self.structure.is_some() && kinds.without(Kinds::NULL) != Kinds::NONE {
             return self.join(&kinds.into());
         }
         self.kinds = self.kinds | kinds;
@@ -239,90 +256,92 @@ impl Type {
         self.without(Kinds::ANY.without(kinds))
     }
 
-    /// Gives it an origin, unless it has one.
-    pub(super) fn or_from(mut self, origin: Option<Origin>) -> Type {
+    /// Sets the origin, unless the type already has one.
+    pub(super) fn or_origin(mut self, origin: Option<Origin>) -> Type {
         self.origin = self.origin.or(origin);
         self
     }
 
-    /// What it holds if it is an array.
+    /// Returns the type of the elements, for the case that the value is an array.
     pub(super) fn item(&self) -> Type {
-        match &self.shape {
+        match &self.structure {
             _ if !self.may_be(Kinds::ARRAY) => Type::NEVER,
-            Some(shape) => shape.item.clone().or_from(self.origin),
+            Some(structure) => structure.item.clone().or_origin(self.origin),
             None => Type::ANY,
         }
     }
 
-    /// What iterating over it gives in an expression.
+    /// Returns the type of the items that an expression gets by iterating over the value.
     pub(super) fn element(&self) -> Type {
         self.item().with(Kinds::TEXT.when(self.may_be(Kinds::TEXT | Kinds::OBJECT)))
     }
 
     pub(super) fn properties(&self) -> &[(EcoString, Type)] {
-        self.shape.as_ref().filter(|_| self.may_be(Kinds::OBJECT)).map_or(&[], |shape| &shape.properties)
+        self.structure.as_ref().filter(|_| self.may_be(Kinds::OBJECT)).map_or(&[], |structure| &structure.properties)
     }
 
-    /// What it has under `name` if it is an object.
+    /// Returns the type of the value under `name`, for the case that the value is an object.
     pub(super) fn property(&self, name: &str) -> Type {
         let properties = self.properties();
         match properties.binary_search_by(|(key, _)| key.as_str().cmp(name)) {
-            Ok(at) => properties[at].1.clone().or_from(self.origin),
+            Ok(at) => properties[at].1.clone().or_origin(self.origin),
             Err(_) => Kinds::ANY.when(self.may_be(Kinds::OBJECT)).into(),
         }
     }
 
-    pub(super) fn lists(&self, name: &str) -> bool {
+    pub(super) fn has_property(&self, name: &str) -> bool {
         self.properties().binary_search_by(|(key, _)| key.as_str().cmp(name)).is_ok()
     }
 
     pub(super) fn choices(&self) -> Option<&Rc<[Value]>> {
-        self.shape.as_ref().filter(|_| self.may_be(Kinds::ENUMERATED))?.traits.choices.as_ref()
+        self.structure.as_ref().filter(|_| self.may_be(Kinds::ENUMERATED))?.refinements.choices.as_ref()
     }
 
-    /// Like the next two, this holds in full of a type that has no value of which it speaks.
+    /// Returns how completely the keys are listed. Like the next two methods, it gives the strongest answer for a type
+    /// to which the question does not apply, so that `join` keeps the other type's answer.
     pub(super) fn keys(&self) -> Keys {
-        match &self.shape {
+        match &self.structure {
             _ if !self.may_be(Kinds::OBJECT) => Keys::All,
-            Some(shape) => shape.traits.keys,
+            Some(structure) => structure.refinements.keys,
             None => Keys::Some,
         }
     }
 
-    pub(super) fn is_filled(&self) -> bool {
-        !self.may_be(Kinds::ARRAY) || self.shape.as_ref().is_some_and(|shape| shape.traits.is_filled)
+    pub(super) fn is_non_empty(&self) -> bool {
+        !self.may_be(Kinds::ARRAY)
+            || self.structure.as_ref().is_some_and(|structure| structure.refinements.is_non_empty)
     }
 
     fn is_reply(&self) -> bool {
-        self.is(Kinds::NONE) || self.shape.as_ref().is_some_and(|shape| shape.traits.is_reply)
+        self.is(Kinds::NONE) || self.structure.as_ref().is_some_and(|structure| structure.refinements.is_reply)
     }
 
-    /// Whether it is text or a reply, whenever it is not null. That is enough for a warning.
+    /// Whether the value is text or a reply whenever it is not null. That is certain enough for a warning.
     pub(super) fn is_likely_text(&self) -> bool {
         self.is(Kinds::TEXT) || self.may_be(Kinds::TEXT) && self.is_reply()
     }
 
-    /// Whether each value of `other` is one of this type.
+    /// Whether every value of `other` is also a value of this type.
     pub(super) fn covers(&self, other: &Type) -> bool {
         if other.kinds.without(self.kinds) != Kinds::NONE {
             return false;
         }
-        let Some(shape) = &self.shape else { return true };
-        if other.shape.as_ref().is_some_and(|other| Rc::ptr_eq(shape, other)) {
+        let Some(structure) = &self.structure else { return true };
+        if other.structure.as_ref().is_some_and(|other| Rc::ptr_eq(structure, other)) {
             return true;
         }
         let same_choices =
             |choices| other.choices().is_some_and(|other| Rc::ptr_eq(choices, other) || choices == other);
-        shape.item.covers(&other.item())
+        structure.item.covers(&other.item())
             && self.properties().iter().all(|(name, part)| part.covers(&other.property(name)))
             && (!other.may_be(Kinds::ENUMERATED) || self.choices().is_none_or(same_choices))
             && self.keys() <= other.keys()
-            && (self.keys() == Keys::Some || other.properties().iter().all(|(name, _)| self.lists(name)))
-            && self.is_filled() <= other.is_filled()
+            && (self.keys() == Keys::Some || other.properties().iter().all(|(name, _)| self.has_property(name)))
+            && self.is_non_empty() <= other.is_non_empty()
             && self.is_reply() <= other.is_reply()
     }
 
-    /// A type that covers both.
+    /// Returns a type that covers both types.
     pub(super) fn join(&self, other: &Type) -> Type {
         if self.covers(other) {
             return self.clone();
@@ -333,25 +352,27 @@ impl Type {
         let kinds = self.kinds | other.kinds;
         let (first, second) = if self.kinds == Kinds::NULL { (other, self) } else { (self, other) };
         let origin = first.origin.or(second.origin);
-        if self.shape.is_none() && other.shape.is_none() {
-            return Type::from(kinds).or_from(origin);
+        if self.structure.is_none() && other.structure.is_none() {
+            return Type::from(kinds).or_origin(origin);
         }
         let keys = self.keys().min(other.keys());
         let lists_both = keys != Keys::Some || !self.may_be(Kinds::OBJECT);
-        let others = other.properties().iter().filter(|(name, _)| lists_both && !self.lists(name));
+        let others = other.properties().iter().filter(|(name, _)| lists_both && !self.has_property(name));
         let listed = self.properties().iter().chain(others);
         let properties = listed.map(|(name, _)| (name.clone(), self.property(name).join(&other.property(name))));
         let choices = match (self.may_be(Kinds::ENUMERATED), other.may_be(Kinds::ENUMERATED)) {
             (true, true) => self.choices().filter(|&choices| Some(choices) == other.choices()),
             _ => self.choices().or(other.choices()),
         };
-        let (is_filled, is_reply) = (self.is_filled() && other.is_filled(), self.is_reply() && other.is_reply());
-        let traits = Traits { choices: choices.cloned(), keys, is_filled, is_reply };
-        Type::shaped(kinds, self.item().join(&other.item()), properties.collect(), traits).or_from(origin)
+        let (is_non_empty, is_reply) =
+            (self.is_non_empty() && other.is_non_empty(), self.is_reply() && other.is_reply());
+        let refinements = Refinements { choices: choices.cloned(), keys, is_non_empty, is_reply };
+        Type::with_structure(kinds, self.item().join(&other.item()), properties.collect(), refinements)
+            .or_origin(origin)
     }
 
-    /// Grows to cover `other`, and says whether it had to.
-    pub(super) fn absorb(&mut self, other: &Type) -> bool {
+    /// Joins `other` into this type, and returns whether this type changed.
+    pub(super) fn join_in_place(&mut self, other: &Type) -> bool {
         let grows = !self.covers(other);
         if grows {
             *self = self.join(other);
@@ -359,7 +380,8 @@ impl Type {
         grows
     }
 
-    /// The type after `value` is written below it. A step is a key, or `None` for one that is computed or a position.
+    /// Returns the type after `value` is assigned to the element at `steps`. Each step is a key, or `None` for a
+    /// computed key or an array index.
     pub(super) fn with_element(&self, steps: &[Option<&str>], value: Type) -> Type {
         let Some((step, rest)) = steps.split_first() else { return value };
         if steps.len() > usize::from(MAX_DEPTH) {
@@ -373,7 +395,7 @@ impl Type {
             }
             None => (self.item().join(&self.item().with_element(rest, value)), Vec::new()),
         };
-        let traits = Traits { keys: step.map_or(Keys::Some, |_| self.keys()), ..Traits::default() };
-        Type::shaped(self.kinds, item, properties, traits).only(Kinds::CONTAINER).or_from(self.origin)
+        let refinements = Refinements { keys: step.map_or(Keys::Some, |_| self.keys()), ..Refinements::default() };
+        Type::with_structure(self.kinds, item, properties, refinements).only(Kinds::CONTAINER).or_origin(self.origin)
     }
 }

@@ -1,40 +1,52 @@
-//! Finds the operations that are certain to fail, or to mislead, given the types that reach them.
+//! The type checker: finds operations that are certain to fail, or that are misleading, for the types that reach them.
 //!
-//! Each node is interpreted over types instead of values until nothing more changes. Calls are followed, with all the
-//! callers of an entry taken together. A type may hold more values than a run can produce but never fewer, and a
-//! `type-mismatch` needs every one of them to fail. So whatever is in doubt is unknown, and causes no finding.
+//! Flows have few type annotations, so the checker infers types by abstract interpretation. It executes each node on
+//! types instead of values, merges the states where paths meet, and repeats until it reaches a fixpoint. It follows
+//! calls, but is context-insensitive: the states of all callers of an entry are merged.
+//!
+//! A type over-approximates. It may include values that no run produces, but it never omits one. `type-mismatch` is
+//! reported only if the operation fails for *every* value of the type, so an unknown type never causes a finding.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | [`lattice`], [`state`] | The types of values, and of all variables at one point |
+//! | [`schedule`], [`solver`] | The order of visits, and the fixpoint iteration |
+//! | [`visit`] | The context of one visit to a node: reading, writing and reporting |
+//! | [`node`], [`condition`], [`expression`], [`builtin`] | The typing rules |
+//! | [`declaration`], [`comparison`] | Values that do not match a declaration, and suspicious comparisons |
+//! | [`provided`] | The types of the values that the VM provides |
+//! | [`queries`] | The inferred types, for the editor |
 
 mod builtin;
 mod comparison;
 mod condition;
 mod declaration;
-mod effort;
 mod expression;
-mod key;
 mod lattice;
-mod layout;
 mod node;
 mod provided;
+mod queries;
+mod schedule;
 mod solver;
 mod state;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod visit;
 
 pub(crate) use self::lattice::Type;
+pub(crate) use self::queries::{ByNode, Types};
 use self::solver::{Budget, Solver};
-pub(crate) use self::survey::{ByNode, Types};
 use crate::diagnostic::Report;
 use crate::ir::{FileId, Project};
 use crate::syntax::Scope;
 
 pub(super) fn check(project: &Project, report: &mut Report) {
     declaration::check_defaults(project, report);
-    Solver::new(project).solve(Budget::ORDINARY, report);
+    Solver::new(project).solve(Budget::DEFAULT, report);
 }
 
-/// What tells apart the variables of one scope and name.
+/// Returns the number that distinguishes variables with the same scope and name: the file of a local, or the controller
+/// of an `agent.` variable.
 fn owner(scope: Scope, file: FileId, controllers: &[u32]) -> u32 {
     match scope {
         Scope::Local => file.0,

@@ -1,8 +1,16 @@
-//! What each type of node does to the variables, and where it goes on.
+//! The typing rules of nodes: how each node type changes the variables, and to which nodes it passes the state.
+//!
+//! A visit first executes the node's own action, then its static variables, and then passes the state along each
+//! output. Meanwhile it maintains a second state for the error handler, in which each write may or may not have
+//! happened. Where the checker cannot know what a node writes, as for a script or a model's tool calls, it forgets the
+//! types in that scope.
+//!
+//! A node type with no arm in `execute` is treated as one that evaluates its fields and, if it waits, gives an unknown
+//! `result`.
 
 use foldhash::HashMap;
 
-use super::declaration::held;
+use super::declaration::declared_type;
 use super::lattice::{Cause, Keys, Kinds, Origin, Type};
 use super::provided;
 use super::state::State;
@@ -18,23 +26,23 @@ impl<'p> Visit<'_, 'p> {
         if let Some(global) = &node.global {
             self.test(&global.when);
         }
-        if node.lost_fields || node.kind.asks_user() && self.facts().resumes_with_writes {
+        if node.lost_fields || node.kind.asks_user() && self.file_info().resumes_with_writes {
             self.forget_all();
         }
-        if self.act().is_some() {
+        if self.execute().is_some() {
             for Static { variable, value } in &node.statics {
                 let given = self.operand_of(value);
-                self.check_fit(variable, self.file, &given, Some(value));
-                let value = held(variable, self.file, given.value.or_from(self.here(value.span)));
+                self.check_declaration(variable, self.file, &given, Some(value));
+                let value = declared_type(variable, self.file, given.value.or_origin(self.origin_at(value.span)));
                 self.write(Scope::Local, &variable.name.text, value);
             }
             if node.lost_fields {
                 self.forget_all();
             }
-            self.go_on();
+            self.follow_outputs();
         }
         if let (Some(failed), Some(edge)) = (self.on_error.take(), &node.on_error) {
-            // The handler of a start node is reached from anywhere in the call.
+            // The handler of a `start` node can be reached from anywhere in the call, so no types are known there.
             let is_start = matches!(node.kind, NodeKind::Start { .. });
             self.follow(
                 edge,
@@ -47,12 +55,12 @@ impl<'p> Visit<'_, 'p> {
         [Scope::Local, Scope::Dictionary, Scope::Session].into_iter().for_each(|scope| self.forget(scope));
     }
 
-    fn go_on(&mut self) {
+    fn follow_outputs(&mut self) {
         let node = self.node;
         let mut outputs = node.outputs().peekable();
         while let Some((output, edge)) = outputs.next() {
             let mut state = if outputs.peek().is_some() { self.state.clone() } else { std::mem::take(&mut self.state) };
-            state.untested &= output == Output::Next && !matches!(node.kind, NodeKind::Switch { .. });
+            state.is_unconditional &= output == Output::Next && !matches!(node.kind, NodeKind::Switch { .. });
             if let Some((scope, id, either)) = self.after_loop.take_if(|_| output == Output::Next) {
                 state.set(scope, id, Some(either));
             }
@@ -66,25 +74,26 @@ impl<'p> Visit<'_, 'p> {
 
     fn no_return(&self) -> Type {
         let origin = Origin { file: self.file, span: self.node.id.span, cause: Cause::NoReturn };
-        // What could not be read may have been a `return`.
-        if self.node.lost_fields { Type::ANY } else { Type::from(Kinds::NULL).or_from(Some(origin)) }
+        // An invalid field may have been meant as `return`.
+        if self.node.lost_fields { Type::ANY } else { Type::from(Kinds::NULL).or_origin(Some(origin)) }
     }
 
     fn follow(&mut self, edge: &Edge, state: State) {
         if let Some(target) = edge.target {
-            self.solver.flow(self.solver.layout.vertex(self.file, target), state);
+            self.solver.flow(self.solver.schedule.vertex(self.file, target), state);
         }
     }
 
-    /// All that the node does before its statics. `None` if it is not known to get that far.
-    fn act(&mut self) -> Option<()> {
+    /// Executes everything that the node does before its static variables. Returns `None` if it calls an entry that is
+    /// not yet known to return.
+    fn execute(&mut self) -> Option<()> {
         let node = self.node;
         match &node.kind {
             NodeKind::Start { input, params, .. } => {
                 for (scope, variables) in [(Scope::Local, params), (Scope::Dictionary, input)] {
                     for variable in variables {
                         let given = self.read(scope, &variable.name.text);
-                        self.write(scope, &variable.name.text, held(variable, self.file, given));
+                        self.write(scope, &variable.name.text, declared_type(variable, self.file, given));
                     }
                 }
             }
@@ -92,7 +101,7 @@ impl<'p> Visit<'_, 'p> {
                 let span = value.as_ref().map_or(node.id.span, |value| value.span);
                 let value = value.as_ref().map_or(self.no_return(), |value| self.field(value));
                 if !terminate {
-                    self.solver.leave(self.vertex, self.state.clone(), value.or_from(self.here(span)));
+                    self.solver.leave(self.vertex, self.state.clone(), value.or_origin(self.origin_at(span)));
                 }
             }
             NodeKind::Assignment { pairs } => {
@@ -106,25 +115,25 @@ impl<'p> Visit<'_, 'p> {
             NodeKind::Switch { cases } => {
                 for case in cases {
                     self.test(&case.when);
-                    self.state.untested = false;
+                    self.state.is_unconditional = false;
                 }
             }
             NodeKind::Loop { read_from, set_to, .. } => {
                 let source = read_from.as_ref().map(|source| self.reference(source));
-                let element = source.map_or(Type::ANY, |source| self.walk(&source, "`readFrom`"));
+                let element = source.map_or(Type::ANY, |source| self.element_type(&source, "`readFrom`"));
                 if let Some(set_to) = set_to {
                     self.store_element(set_to, element);
                 }
             }
             NodeKind::For { each, source, .. } => {
-                let source = match unwrapped(source) {
+                let source = match check_bare_path(source) {
                     Some(finding) => {
                         self.findings.push(finding);
                         Operand { span: source.span, value: Type::ANY }
                     }
                     None => self.operand_of(source),
                 };
-                let element = self.walk(&source, "`in`").or_from(self.here(source.span));
+                let element = self.element_type(&source, "`in`").or_origin(self.origin_at(source.span));
                 self.set_loop_variable(Scope::Local, &each.text, |visit| {
                     visit.write(Scope::Local, &each.text, element)
                 });
@@ -134,7 +143,7 @@ impl<'p> Visit<'_, 'p> {
                 if let Some(first) = node.extract.first() {
                     self.check_returned(&result, first.name.span);
                 }
-                self.keep_result(result);
+                self.set_result(result);
             }
             NodeKind::JumpFlow(call) => {
                 let result = self.call(call)?;
@@ -144,19 +153,19 @@ impl<'p> Visit<'_, 'p> {
                 branches.iter().for_each(|branch| self.branch(branch));
                 self.forget(Scope::Session);
                 assign_to.iter().for_each(|target| self.store(target, Type::array(Kinds::OBJECT)));
-                self.keep_result(Type::array(Kinds::OBJECT));
+                self.set_result(Type::array(Kinds::OBJECT));
             }
             NodeKind::ParallelContext { call, collection, .. } => self.clones(call, collection.as_ref()),
             NodeKind::Invalid => {}
-            _ => self.effect(),
+            _ => self.request(),
         }
         Some(())
     }
 
-    /// A node that only evaluates its fields and speaks to the host.
-    fn effect(&mut self) {
+    /// Executes a node that only evaluates its fields and sends a request or message to the host.
+    fn request(&mut self) {
         let node = self.node;
-        // A later attempt finds the result that did not fit.
+        // A later attempt sees the `result` that `extract` rejected, which can be anything.
         if node.retry.is_some() && !node.extract.is_empty() {
             self.write(Scope::Local, "result", Type::ANY);
         }
@@ -177,42 +186,42 @@ impl<'p> Visit<'_, 'p> {
                 Some(keys) => keys.iter().for_each(|key| self.write(Scope::Dictionary, &key.text, Type::ANY)),
                 None => self.forget(Scope::Dictionary),
             },
-            // `data`, or a path into the reply, shows that it comes from a form.
+            // A node with `data`, or one that extracts a path from the reply, expects a form instead of text.
             NodeKind::Ask { to: None, data: None, .. } if node.extract.iter().all(takes_whole_reply) => {
-                let reply = Type::reply().or_from(self.here(node.id.span));
+                let reply = Type::reply().or_origin(self.origin_at(node.id.span));
                 self.write(Scope::Local, "result", reply.clone());
                 for variable in &node.extract {
                     let given = if variable.data_type.is_none() { reply.clone() } else { Type::ANY };
-                    self.write(Scope::Local, &variable.name.text, held(variable, self.file, given));
+                    self.write(Scope::Local, &variable.name.text, declared_type(variable, self.file, given));
                 }
                 return;
             }
             _ => {}
         }
-        self.keep_result(Type::ANY);
+        self.set_result(Type::ANY);
     }
 
     fn agent(&mut self, agent: &'p Agent) {
         if !agent.tools.is_empty() {
-            // Tools run in any order and number, and may fail halfway.
+            // Tools can run any number of times in any order, and can fail halfway.
             self.forget(Scope::Dictionary);
             self.forget(Scope::Session);
             let state = State { concurrent: self.state.concurrent, ..State::default() };
             agent.tools.iter().filter_map(|tool| tool.entry).for_each(|entry| self.enter(entry, state.clone()));
         }
-        let answer = provided::answer(&self.node.extract);
-        self.keep_result(answer.clone());
+        let answer = provided::agent_result(&self.node.extract);
+        self.set_result(answer.clone());
         agent.assign_to.iter().for_each(|target| self.store(target, answer.clone()));
-        // Written only where `__callContext` says so.
+        // The VM writes `dictionary.result` only if `__callContext` says that the agent is called as a tool.
         let either = self.read(Scope::Dictionary, "result").join(&answer);
         self.write(Scope::Dictionary, "result", either);
     }
 
-    fn keep_result(&mut self, result: Type) {
+    fn set_result(&mut self, result: Type) {
         let node = self.node;
-        self.write(Scope::Local, "result", result.or_from(self.here(node.id.span)));
+        self.write(Scope::Local, "result", result.or_origin(self.origin_at(node.id.span)));
         for variable in &node.extract {
-            self.write(Scope::Local, &variable.name.text, held(variable, self.file, Type::ANY));
+            self.write(Scope::Local, &variable.name.text, declared_type(variable, self.file, Type::ANY));
         }
     }
 
@@ -226,13 +235,13 @@ impl<'p> Visit<'_, 'p> {
         for step in &target.path {
             let index = self.operand(step);
             let help = "only an array or an object has elements; set the whole variable instead";
-            let fits =
+            let is_container =
                 self.require(&subject, Kinds::CONTAINER, |found| format!("cannot set an element of {found}"), help);
-            let value = if fits { self.subscript(&subject, &index, step.as_text()) } else { Type::NEVER };
+            let value = if is_container { self.subscript(&subject, &index, step.as_text()) } else { Type::NEVER };
             subject = Operand { span: subject.span.to(step.span), value };
         }
         let steps: Vec<_> = target.path.iter().map(Expression::as_text).collect();
-        let changed = whole.with_element(&steps, value.value.or_from(self.here(value.span)));
+        let changed = whole.with_element(&steps, value.value.or_origin(self.origin_at(value.span)));
         self.write(target.scope, &target.name.text, changed);
     }
 
@@ -246,8 +255,8 @@ impl<'p> Visit<'_, 'p> {
             Slot::Session(key) => self.assign(Scope::Session, key, value),
             Slot::Dictionary(keys) if keys.len() == 1 => self.assign(Scope::Dictionary, &keys[0], value),
             Slot::Dictionary(keys) => {
-                // Objects are made on the way, whatever was there.
-                let value = value.value.or_from(self.here(target.span));
+                // The VM creates the objects along the path, and replaces whatever was there.
+                let value = value.value.or_origin(self.origin_at(target.span));
                 let nested = keys[1..]
                     .iter()
                     .rfold(value, |inner, key| Type::object(vec![(key.text.clone(), inner)], Keys::Some));
@@ -256,13 +265,15 @@ impl<'p> Visit<'_, 'p> {
         }
     }
 
-    /// The elements of a loop's source. A `.continue` edge is taken to read the source again, which adds to the
-    /// elements of the first reading, and never hides them.
-    fn walk(&mut self, source: &Operand, field: &str) -> Type {
-        let help = match source.described() {
+    /// Returns the element type of a loop's source.
+    ///
+    /// The checker treats a `.continue` edge as reading the source again. That can only add to the element type of the
+    /// first read, so the result is still an over-approximation.
+    fn element_type(&mut self, source: &Operand, field: &str) -> Type {
+        let help = match source.displayed_kinds() {
             Kinds::TEXT => "turn it into an array first, with `.split(…)` or `json.loads(…)`",
-            Kinds::OBJECT => "walk its `.keys()`, `.values()` or `.items()` with a `for` node",
-            Kinds::NUMBER => "to count, walk `range(…)` with a `for` node",
+            Kinds::OBJECT => "iterate over its `.keys()`, `.values()` or `.items()` with a `for` node",
+            Kinds::NUMBER => "to count, iterate over `range(…)` with a `for` node",
             _ => "give it an array",
         };
         self.require(
@@ -274,7 +285,8 @@ impl<'p> Visit<'_, 'p> {
         source.value.item()
     }
 
-    /// With no passes, the variable keeps what it had. So the body and the exit see different types.
+    /// Writes a loop's variable. If the loop has no iterations, the variable keeps its old value, so the body and the
+    /// exit see different types.
     fn set_loop_variable(&mut self, scope: Scope, name: &str, write: impl FnOnce(&mut Self)) {
         let before = self.read(scope, name);
         write(self);
@@ -291,11 +303,11 @@ impl<'p> Visit<'_, 'p> {
     }
 
     fn enter(&mut self, entry: EntryId, state: State) {
-        self.solver.flow(self.solver.layout.start(entry), State { changed: Some(Default::default()), ..state });
+        self.solver.flow(self.solver.schedule.start(entry), State { changed: Some(Default::default()), ..state });
     }
 
-    /// Checks a call's arguments, and gives the state with the callee's locals.
-    fn pass(&mut self, call: &'p Call) -> State {
+    /// Checks a call's arguments, and returns the state in which the callee starts.
+    fn pass_arguments(&mut self, call: &'p Call) -> State {
         let given: HashMap<&str, _> =
             call.args.iter().map(|(name, field)| (name.text.as_str(), (self.operand_of(field), field))).collect();
         let mut state = State { locals: Default::default(), ..self.state.clone() };
@@ -305,10 +317,10 @@ impl<'p> Visit<'_, 'p> {
             self.cost += 1;
             let value = match given.get(param.name.text.as_str()) {
                 Some((argument, field)) => {
-                    self.check_fit(param, file, argument, Some(field));
-                    argument.value.clone().or_from(self.here(argument.span))
+                    self.check_declaration(param, file, argument, Some(field));
+                    argument.value.clone().or_origin(self.origin_at(argument.span))
                 }
-                // A required one has been reported as missing.
+                // A missing required parameter has already been reported, so its type is unknown.
                 None => Type::from(Kinds::NULL).with(Kinds::ANY.when(param.required)),
             };
             state.locals.set(self.solver.variables.id((Scope::Local, file.0, param.name.text.clone())), Some(value));
@@ -316,9 +328,9 @@ impl<'p> Visit<'_, 'p> {
         state
     }
 
-    /// An entry's `input` and `params`.
+    /// Returns an entry's `input` and `params`.
     fn signature(&self, entry: EntryId) -> (&'p [Variable], &'p [Variable]) {
-        match &self.solver.layout.node(self.solver.layout.start(entry)).2.kind {
+        match &self.solver.schedule.node(self.solver.schedule.start(entry)).2.kind {
             NodeKind::Start { input, params, .. } => (input, params),
             _ => (&[], &[]),
         }
@@ -329,14 +341,14 @@ impl<'p> Visit<'_, 'p> {
         for variable in self.signature(entry).0 {
             self.cost += 1;
             if let Some(value) = state.dictionary.get(self.id(Scope::Dictionary, &variable.name.text)) {
-                self.check_fit(variable, file, &Operand { span, value: value.clone() }, None);
+                self.check_declaration(variable, file, &Operand { span, value: value.clone() }, None);
             }
         }
     }
 
-    /// What the call returns.
+    /// Executes a call, and returns the type of its result. Returns `None` if the callee is not yet known to return.
     fn call(&mut self, call: &'p Call) -> Option<Type> {
-        let state = self.pass(call);
+        let state = self.pass_arguments(call);
         if let Some(failed) = &mut self.on_error {
             failed.forget(Scope::Dictionary);
             failed.forget(Scope::Session);
@@ -359,9 +371,9 @@ impl<'p> Visit<'_, 'p> {
             Inherit::Whole => Some(self.whole_dictionary()),
             Inherit::Key(key) => {
                 let value = self.read(Scope::Dictionary, &key.text);
-                // `{}` stands in for a value that is falsy.
-                let stand_in = Kinds::OBJECT.when(value.may_be(Kinds::SCALAR));
-                Some(value.without(Kinds::NULL).with(stand_in))
+                // The VM replaces a falsy value with `{}`.
+                let replacement = Kinds::OBJECT.when(value.may_be(Kinds::SCALAR));
+                Some(value.without(Kinds::NULL).with(replacement))
             }
         };
         let mut state = State { concurrent: true, ..State::default() };
@@ -374,8 +386,8 @@ impl<'p> Visit<'_, 'p> {
 
     fn clones(&mut self, call: &'p Call, collection: Option<&'p Reference>) {
         let source = collection.map(|collection| self.reference(collection));
-        let element = source.as_ref().map_or(Type::ANY, |source| self.walk(source, "`contextCollection`"));
-        let mut state = State { locals: self.pass(call).locals, concurrent: true, ..State::default() };
+        let element = source.as_ref().map_or(Type::ANY, |source| self.element_type(source, "`contextCollection`"));
+        let mut state = State { locals: self.pass_arguments(call).locals, concurrent: true, ..State::default() };
         if !element.may_be(Kinds::OBJECT) {
             state.dictionary.set(self.id(Scope::Dictionary, "value"), Some(element));
         } else if element.kinds == Kinds::OBJECT {
@@ -390,11 +402,11 @@ impl<'p> Visit<'_, 'p> {
         }
         self.forget(Scope::Session);
         if let (Some(collection), Some(source)) = (collection, source) {
-            // With no elements, nothing is written.
+            // If there are no elements, the VM does not write the collection.
             let unwritten = Kinds::NULL.when(source.value.may_be(Kinds::NULL));
             self.store(collection, Type::array(Kinds::OBJECT).with(unwritten));
         }
-        self.keep_result(Type::array(Kinds::OBJECT));
+        self.set_result(Type::array(Kinds::OBJECT));
     }
 }
 
@@ -402,11 +414,15 @@ fn takes_whole_reply(variable: &Variable) -> bool {
     variable.json_path.as_ref().is_none_or(|path| path.query.segments.is_empty())
 }
 
-/// The source of a `for` that is written like the reference of a `loop`, and so is text.
-fn unwrapped(source: &Field) -> Option<Finding> {
+/// Reports a `for` node whose `in` is a bare path, as `readFrom` of a `loop` would be. Without braces, that is text.
+fn check_bare_path(source: &Field) -> Option<Finding> {
     let FieldKind::Constant(value) = &source.kind else { return None };
     let path = value.as_str().filter(|path| path.split('.').all(is_identifier))?;
     let meant = format!("\"{{{{ {path} }}}}\"");
     let finding = Finding::new(Code::TypeMismatch, source.span, "`in` needs an array, but this is text");
-    Some(finding.help(format!("to walk its value, write `{meant}`")).fix("make it an expression", source.span, meant))
+    Some(finding.help(format!("to iterate over its value, write `{meant}`")).fix(
+        "make it an expression",
+        source.span,
+        meant,
+    ))
 }

@@ -1,4 +1,7 @@
-//! The types of what the engine provides.
+//! The types of the values that the VM provides: the system variables, `exc`, and the `result` of an `agent` node.
+//!
+//! Some of these are enums, such as `current_weekday` and `exc.type`, which lets the checker catch a misspelled literal
+//! in a comparison with them.
 
 use flowc_vm::ErrorKind;
 use flowc_vm::bytecode::json_path::Selector;
@@ -18,7 +21,7 @@ pub(super) fn system_variable(name: &str) -> Type {
     }
 }
 
-/// `exc`.
+/// Returns the type of `exc`.
 pub(super) fn error() -> Type {
     let caught = ErrorKind::ALL.iter().filter(|&&kind| kind != ErrorKind::Limit).map(|kind| kind.name());
     let texts = ["message", "flow", "node"].map(|key| (key.into(), Kinds::TEXT.into()));
@@ -26,8 +29,9 @@ pub(super) fn error() -> Type {
     Type::object(texts.into_iter().chain(others).collect(), Keys::All)
 }
 
-/// The `result` of an agent. The values in it have not been converted, as those of its variables have.
-pub(super) fn answer(extract: &[Variable]) -> Type {
+/// Returns the type of an agent's `result`. Its properties have unknown types, because `extract` converts only the
+/// values that it assigns to variables.
+pub(super) fn agent_result(extract: &[Variable]) -> Type {
     if extract.is_empty() {
         return Kinds::TEXT.into();
     }

@@ -1,4 +1,11 @@
-//! What is known of the variables at one point of a flow.
+//! The abstract state: the types of all variables at one point of a flow.
+//!
+//! The solver copies a state along every edge and merges states wherever paths meet, so both must be cheap. A [`Store`]
+//! is therefore a persistent trie, whose copies share their unchanged parts.
+//!
+//! A state also lists the variables that the current call has changed. When a call returns, the caller takes only those
+//! from the callee. That keeps the types of its other variables precise, although the callee's state is merged from all
+//! its callers.
 
 use std::rc::Rc;
 
@@ -8,20 +15,20 @@ use foldhash::HashMap;
 use super::lattice::Type;
 use crate::syntax::Scope;
 
-/// A call that changes more variables than this is taken to change them all.
+/// A call that changes more variables than this is treated as changing all of them.
 const MAX_CHANGED: usize = 32;
 
 pub(super) type VariableId = u32;
 
-/// A variable's scope and name, and what owns it: a local's file, or the controller of an `agent.x`.
+/// A variable's scope, owner and name. The owner is the file of a local, or the controller of an `agent.` variable.
 pub(super) type VariableName = (Scope, u32, EcoString);
 
-/// Every variable of the project.
+/// The interned variables of the project.
 #[derive(Default)]
 pub(super) struct Variables {
     pub ids: HashMap<VariableName, VariableId>,
     pub names: Vec<VariableName>,
-    /// For each, all that any node writes to it.
+    /// For each variable, the join of everything that any node writes to it.
     pub written: Vec<Type>,
 }
 
@@ -35,19 +42,20 @@ impl Variables {
     }
 }
 
-/// The default knows nothing.
+/// The types of the variables at one point. In the default state, nothing is known.
 #[derive(Clone, Default)]
 pub(super) struct State {
     pub locals: Store,
     pub dictionary: Store,
-    /// The session, `agent.` and `conv.`. What is not listed may hold anything that is ever written to it.
+    /// The session, `agent.` and `conv.` variables. One that is not listed may hold anything that is ever written to
+    /// it.
     pub shared: Store,
-    /// The variables other than locals that this call may have changed; `None` is all of them.
+    /// The variables other than locals that the current call may have changed. `None` means all of them.
     pub changed: Option<Rc<Vec<VariableId>>>,
-    /// This may be a parallel branch, whose siblings run while it waits.
+    /// Whether this may be a parallel branch, whose siblings run while it waits.
     pub concurrent: bool,
-    /// No test lies on the way here, so nothing can have ruled out a null.
-    pub untested: bool,
+    /// Whether no condition lies on any path to this point, so that nothing can have ruled out a null.
+    pub is_unconditional: bool,
 }
 
 impl State {
@@ -66,7 +74,7 @@ impl State {
         }
     }
 
-    /// Whether that is news.
+    /// Adds the variable to `changed`, and returns whether it is new there.
     fn note_change(&mut self, id: VariableId) -> bool {
         let Some(changed) = self.changed.as_mut().filter(|changed| !changed.contains(&id)) else { return false };
         Rc::make_mut(changed).push(id);
@@ -79,7 +87,7 @@ impl State {
         self.changed.take_if(|_| scope != Scope::Local);
     }
 
-    /// Takes over what a call changed, given the state in which it returns.
+    /// Continues after a call, by copying the variables that the callee changed from its state at `exit`.
     pub fn resume(&mut self, mut exit: State, variables: &Variables) {
         let Some(changed) = exit.changed.take() else {
             (self.dictionary, self.shared, self.changed) = (exit.dictionary, exit.shared, None);
@@ -91,15 +99,15 @@ impl State {
         }
     }
 
-    /// Grows to cover `other`, and says whether it had to.
-    pub fn absorb(&mut self, other: &State, work: &mut usize) -> bool {
-        let mut grew = self.locals.absorb(&other.locals, work)
-            | self.dictionary.absorb(&other.dictionary, work)
-            | self.shared.absorb(&other.shared, work)
+    /// Joins `other` into this state, and returns whether this state changed.
+    pub fn join_in_place(&mut self, other: &State, work: &mut usize) -> bool {
+        let mut grew = self.locals.join_in_place(&other.locals, work)
+            | self.dictionary.join_in_place(&other.dictionary, work)
+            | self.shared.join_in_place(&other.shared, work)
             | (other.concurrent && !self.concurrent)
-            | (self.untested && !other.untested);
+            | (self.is_unconditional && !other.is_unconditional);
         self.concurrent |= other.concurrent;
-        self.untested &= other.untested;
+        self.is_unconditional &= other.is_unconditional;
         match &other.changed {
             Some(changed) => changed.iter().for_each(|&id| grew |= self.note_change(id)),
             None => grew |= self.changed.take().is_some(),
@@ -110,8 +118,8 @@ impl State {
 
 const FAN_OUT: u32 = 4;
 
-/// The types of variables, as a trie over the digits of their ids. Copies share what they have in common, so a copy is
-/// free and merging two paths costs only as much as they differ.
+/// A map from variables to types, as a persistent trie over the digits of their ids. A copy takes constant time, and
+/// the cost of joining two maps depends only on how much they differ.
 #[derive(Clone, Default)]
 pub(super) struct Store(Option<Rc<Level>>);
 
@@ -141,7 +149,7 @@ impl Store {
         }
     }
 
-    /// Up to `limit` of its variables.
+    /// Returns up to `limit` of the variables, with their types.
     pub fn sample(&self, limit: usize) -> Vec<(VariableId, &Type)> {
         let (mut found, mut pending) = (Vec::new(), vec![(self, 0, 1_u32)]);
         for _ in 0..limit * 32 {
@@ -154,12 +162,12 @@ impl Store {
         found
     }
 
-    fn absorb(&mut self, other: &Store, work: &mut usize) -> bool {
-        self.widened(other, work).map(|wider| *self = wider).is_some()
+    fn join_in_place(&mut self, other: &Store, work: &mut usize) -> bool {
+        self.joined(other, work).map(|wider| *self = wider).is_some()
     }
 
-    /// What both know, or `None` if that is all that this one knows.
-    fn widened(&self, other: &Store, work: &mut usize) -> Option<Store> {
+    /// Returns the join of the two maps, or `None` if it equals this map.
+    fn joined(&self, other: &Store, work: &mut usize) -> Option<Store> {
         let level = self.0.as_ref()?;
         let Some(other) = &other.0 else { return Some(Store(None)) };
         if Rc::ptr_eq(level, other) {
@@ -173,7 +181,7 @@ impl Store {
             wider = Some(Level { value: other.value.as_ref().map(|other| value.join(other)), ..Level::clone(level) });
         }
         for (digit, (below, other)) in level.below.iter().zip(&other.below).enumerate() {
-            if let Some(store) = below.widened(other, work) {
+            if let Some(store) = below.joined(other, work) {
                 wider.get_or_insert_with(|| Level::clone(level)).below[digit] = store;
             }
         }

@@ -1,4 +1,7 @@
-//! The checker against the VM, and on projects too large to keep as files.
+//! Tests of the type checker that do not suit the conformance suite.
+//!
+//! A property test checks soundness against the VM: whatever the checker reports must really fail at run time. The
+//! other tests use generated projects that are too large to keep as files, or need control of the solver's budget.
 
 use std::fmt::Write;
 
@@ -22,7 +25,8 @@ fn mismatches(nodes: &str) -> usize {
 
 const VALUES: [&str; 8] = ["null", "true", "2", "1.5", "\"7\"", "[1, 2]", "[\"x\"]", "{\"k\": 1}"];
 
-/// Nothing here can be skipped, so an operation that is certain to fail fails the run.
+/// Generates expressions without short-circuiting operators, so that an operation which is certain to fail also fails
+/// the run.
 fn expression() -> impl Strategy<Value = String> {
     let leaf = prop::sample::select(&["dictionary.a", "dictionary.b", "1", "'k'"][..]).prop_map(String::from);
     let forms = "A + B|A - B|A * B|A / B|A % B|A < B|A == B|A in B|-A|not A|A.k|A[B]|A[B:]|[A, B]|{'k': A}|len(A)|int(A)\
@@ -62,7 +66,7 @@ fn what_is_reported_fails_when_its_values_come_from_untyped_input() {
   last: {{{last}}}\n"
             )
         };
-        // One that is wrong whatever its input cannot be run.
+        // A flow that is rejected for every input cannot be run, so it is skipped.
         let Ok(untyped) = compile(&project(&flow("a: $<dictionary.p>, b: $<dictionary.q>"))) else { return Ok(()) };
         if mismatches(&flow(&format!("a: {a}, b: {b}"))) > 0 {
             reported.set(reported.get() + 1);
@@ -100,8 +104,9 @@ fn a_type_is_carried_through_thousands_of_loops_and_calls() {
 }
 
 #[test]
-fn wherever_the_budget_runs_out_nothing_unsettled_is_reported() {
-    // `n + 1` is wrong only until the second pass, `word + 1` needs the node before, and `'a' - 1` needs nothing.
+fn no_intermediate_finding_is_reported_when_the_budget_runs_out() {
+    // `n + 1` looks wrong only until the second iteration is analysed. `word + 1` is wrong given the previous node, and
+    // `'a' - 1` is wrong by itself.
     let sources = project(
         "  main: {type: start, label: Main, next: first}
   first: {type: var, set: {n: none, word: a, conv.seen: none}, next: each}
@@ -112,9 +117,9 @@ fn wherever_the_budget_runs_out_nothing_unsettled_is_reported() {
   near: {type: say, text: \"{{ 'a' - 1 }}\"}\n",
     );
     let (project, _) = crate::analyse(&sources);
-    let messages = |least| {
+    let messages = |base| {
         let mut report = Report::default();
-        Solver::new(&project).solve(Budget { least, patience: 0 }, &mut report);
+        Solver::new(&project).solve(Budget { base, factor: 0 }, &mut report);
         report.finish(sources.files()).iter().map(|found| found.message().to_owned()).collect::<Vec<_>>()
     };
     let (far, near) = ("cannot add text and a number", "cannot subtract a number from text");
@@ -124,8 +129,8 @@ fn wherever_the_budget_runs_out_nothing_unsettled_is_reported() {
 }
 
 #[test]
-fn a_value_that_is_wrapped_for_ever_settles() {
-    // Only a settled state carries `word` to the node that misuses it.
+fn a_value_that_is_wrapped_endlessly_reaches_a_fixpoint() {
+    // The misuse of `word` is reported only if the solver reaches a fixpoint.
     let nodes = "  main: {type: start, label: Main, next: first}
   first: {type: var, set: {x: [], word: a}, next: wrap}
   wrap: {type: var, set: {x: '{{ [x] }}'}, next: tell}

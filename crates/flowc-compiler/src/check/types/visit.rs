@@ -1,12 +1,19 @@
-//! One visit to a node: how it reads and writes variables, and how it reports.
+//! The context of one visit to a node.
+//!
+//! A [`Visit`] holds the state while the typing rules execute a node. Those rules are methods of `Visit` in the
+//! neighbouring modules. This module has the operations that they share: reading and writing variables, and reporting a
+//! mismatch with labels that show where the types come from.
+//!
+//! The checker does not narrow types by conditions. So it reports an operation on null only if no condition lies before
+//! it, since a condition is probably there to rule the null out.
 
 use super::lattice::{Cause, Keys, Kinds, MAX_PROPERTIES, Origin, Type};
 use super::owner;
-use super::solver::{FileFacts, Solver};
+use super::queries::TypedAccess;
+use super::solver::{FileInfo, Solver};
 use super::state::{State, VariableId};
-use super::survey::Typed;
-use crate::check::graph::Vertex;
 use crate::diagnostic::{Code, Finding};
+use crate::graph::Vertex;
 use crate::ir::{FileId, Node};
 use crate::span::{Name, Span};
 use crate::syntax::Scope;
@@ -19,16 +26,16 @@ pub(super) struct Visit<'s, 'p> {
     pub state: State,
     /// The state in which the node's handler starts, if it has one.
     pub on_error: Option<State>,
-    /// A loop's variable, and its type once the loop is over.
+    /// A loop's variable, and its type after the loop has ended.
     pub after_loop: Option<(Scope, VariableId, Type)>,
-    /// The variables of the comprehensions around the current expression, innermost last.
+    /// The variables of the comprehensions that enclose the current expression, innermost last.
     pub bound: Vec<(&'p str, Type)>,
     pub in_condition: bool,
     pub findings: Vec<Finding>,
     pub cost: usize,
 }
 
-/// A value, with the place where it is used.
+/// The type of a value, and the span where the value is used.
 #[derive(Clone)]
 pub(super) struct Operand {
     pub span: Span,
@@ -36,8 +43,8 @@ pub(super) struct Operand {
 }
 
 impl Operand {
-    /// As messages put it: the null that an optional value may be is beside the point.
-    pub fn described(&self) -> Kinds {
+    /// Returns the kinds to name in a message. They leave out the null of an optional value, which would only distract.
+    pub fn displayed_kinds(&self) -> Kinds {
         match self.value.kinds {
             Kinds::NULL => Kinds::NULL,
             _ if self.value.is_likely_text() => Kinds::TEXT,
@@ -48,19 +55,19 @@ impl Operand {
 
 impl<'s, 'p> Visit<'s, 'p> {
     pub fn new(solver: &'s mut Solver<'p>, vertex: Vertex, state: State) -> Visit<'s, 'p> {
-        let (file, id, node) = solver.layout.node(vertex);
-        let state = if solver.files[file.0 as usize].broken { State::default() } else { state };
+        let (file, id, node) = solver.schedule.node(vertex);
+        let state = if solver.files[file.0 as usize].has_invalid_parts { State::default() } else { state };
         solver.log.iter_mut().for_each(|log| log.begin(file, id, &state));
-        let on_error = node.on_error.as_ref().map(|_| State { untested: false, ..state.clone() });
+        let on_error = node.on_error.as_ref().map(|_| State { is_unconditional: false, ..state.clone() });
         let (after_loop, bound, findings) = Default::default();
         Visit { solver, vertex, file, node, state, on_error, after_loop, bound, in_condition: false, findings, cost: 1 }
     }
 
-    pub fn facts(&self) -> &FileFacts<'p> {
+    pub fn file_info(&self) -> &FileInfo<'p> {
         &self.solver.files[self.file.0 as usize]
     }
 
-    pub fn here(&self, span: Span) -> Option<Origin> {
+    pub fn origin_at(&self, span: Span) -> Option<Origin> {
         Some(Origin { file: self.file, span, cause: Cause::Set })
     }
 
@@ -88,8 +95,8 @@ impl<'s, 'p> Visit<'s, 'p> {
 
     fn log(&mut self, scope: Scope, name: &str, is_write: bool, value: &Type) {
         if let Some(log) = &mut self.solver.log {
-            let access = Typed { scope, is_write, value: value.clone() };
-            log.add(self.file, self.solver.layout.node(self.vertex).1, name, access, &self.state);
+            let access = TypedAccess { scope, is_write, value: value.clone() };
+            log.add(self.file, self.solver.schedule.node(self.vertex).1, name, access, &self.state);
         }
     }
 
@@ -99,14 +106,14 @@ impl<'s, 'p> Visit<'s, 'p> {
         self.log(scope, name, true, &value);
         self.solver.note_write(id, &value);
         if let Some(failed) = &mut self.on_error {
-            // The node may fail before this write or after it.
+            // The node may fail either before or after this write.
             let either = failed.store(scope).get(id).map(|before| before.join(&value));
             failed.set(scope, id, either);
         }
         self.state.set(scope, id, Some(value));
     }
 
-    /// Writes what a node computed at `span`.
+    /// Writes a value that the node computed, and checks that a value for the session is a scalar.
     pub fn assign(&mut self, scope: Scope, name: &'p Name, Operand { span, mut value }: Operand) {
         if scope == Scope::Session {
             let operand = Operand { span, value };
@@ -114,16 +121,17 @@ impl<'s, 'p> Visit<'s, 'p> {
             self.require(&operand, Kinds::SCALAR, |found| format!("the session cannot hold {found}"), help);
             value = operand.value.only(Kinds::SCALAR);
         }
-        self.write(scope, &name.text, value.or_from(self.here(span)));
+        self.write(scope, &name.text, value.or_origin(self.origin_at(span)));
     }
 
-    /// Anything may have been written to the scope, even if the node then fails.
+    /// Forgets the types in a scope to which anything may have been written, both for the node's outputs and for its
+    /// handler.
     pub fn forget(&mut self, scope: Scope) {
         self.state.forget(scope);
         self.on_error.iter_mut().for_each(|failed| failed.forget(scope));
     }
 
-    /// The dictionary as one value.
+    /// Returns the type of the whole dictionary as an object.
     pub fn whole_dictionary(&mut self) -> Type {
         let known = self.state.dictionary.sample(MAX_PROPERTIES);
         self.cost += known.len();
@@ -134,21 +142,21 @@ impl<'s, 'p> Visit<'s, 'p> {
         )
     }
 
-    /// Runs `part`, which a test may skip.
+    /// Runs `part` for code that a condition may skip.
     pub fn conditionally<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {
-        let untested = std::mem::replace(&mut self.state.untested, false);
+        let is_unconditional = std::mem::replace(&mut self.state.is_unconditional, false);
         let outcome = part(self);
-        self.state.untested = untested;
+        self.state.is_unconditional = is_unconditional;
         outcome
     }
 
-    /// Whether an operation on this value can really be reached. Tests are not followed, and one that lies on the way
-    /// is likely to be there to keep a null out.
-    pub fn arrives(&self, value: &Type) -> bool {
-        value.kinds != Kinds::NONE && (value.kinds != Kinds::NULL || self.state.untested)
+    /// Whether an operand of this type can really reach the operation. A value that is always null cannot be assumed
+    /// to, if a condition comes first.
+    pub fn can_reach_operation(&self, value: &Type) -> bool {
+        value.kinds != Kinds::NONE && (value.kinds != Kinds::NULL || self.state.is_unconditional)
     }
 
-    /// Reports an operand that is never of the `accepted` kinds, and says whether it may be.
+    /// Reports an operand that never has one of the `accepted` kinds. Returns whether it may have one.
     pub fn require(
         &mut self,
         operand: &Operand,
@@ -156,17 +164,18 @@ impl<'s, 'p> Visit<'s, 'p> {
         message: impl FnOnce(Kinds) -> String,
         help: &str,
     ) -> bool {
-        let fits = operand.value.may_be(accepted);
-        if !fits {
-            self.mismatch(operand.span, &[operand], message(operand.described()), help);
+        let is_accepted = operand.value.may_be(accepted);
+        if !is_accepted {
+            self.mismatch(operand.span, &[operand], message(operand.displayed_kinds()), help);
         }
-        fits
+        is_accepted
     }
 
     pub fn mismatch(&mut self, span: Span, operands: &[&Operand], message: String, help: &str) {
-        if operands.iter().all(|operand| self.arrives(&operand.value)) {
+        if operands.iter().all(|operand| self.can_reach_operation(&operand.value)) {
             let mut finding = Finding::new(Code::TypeMismatch, span, message).help(help);
-            // A warning that an operand has no value is the same mistake, and knows its cause.
+            // An earlier warning that an operand has no value describes the same error and knows its cause, so the two
+            // are merged.
             let is_cause = |earlier: &mut Finding| {
                 let is_operand =
                     |operand: &&Operand| operand.span == earlier.span && operand.value.kinds == Kinds::NULL;
@@ -179,7 +188,7 @@ impl<'s, 'p> Visit<'s, 'p> {
         }
     }
 
-    /// Reports a use, at `span`, of the result of a flow that has no `return`, and says whether it is one.
+    /// Reports a use of the result of a flow that has no `return`. Returns whether it reported one.
     pub fn check_returned(&mut self, result: &Type, span: Span) -> bool {
         let origin = result.origin.filter(|origin| origin.cause == Cause::NoReturn && result.kinds == Kinds::NULL);
         let Some(origin) = origin else { return false };
@@ -197,7 +206,7 @@ impl<'s, 'p> Visit<'s, 'p> {
             let Some(Origin { file, span, cause }) = operand.value.origin else { continue };
             let verb = if cause == Cause::Declared { "declared as" } else { "set to" };
             if (file, span) != (self.file, finding.span) && finding.labels.iter().all(|label| label.span != span) {
-                finding = finding.label_in(file, span, format!("{verb} {} here", operand.described()));
+                finding = finding.label_in(file, span, format!("{verb} {} here", operand.displayed_kinds()));
             }
         }
         self.findings.push(finding);

@@ -1,4 +1,9 @@
-//! What the outcome of a test says about which variables have values.
+//! Works out what the outcome of a test says about which variables are set.
+//!
+//! This is a form of type narrowing. After `'name' in dictionary` is true, or `${dictionary.name} === null` is false, a
+//! read of that key is safe. The module needs no list of such idioms. It evaluates the test for the case in which the
+//! variable is missing: if the test is then false, a true outcome proves that the variable is set, and the other way
+//! round. `not`, `and`, `or` and conditional expressions combine those conclusions.
 
 use std::cmp::Ordering;
 
@@ -7,39 +12,42 @@ use smallvec::SmallVec;
 
 use super::usage::VariableId;
 
-/// Sorted, with no repeats.
+/// A sorted list of variables, without duplicates.
 pub(super) type Present = SmallVec<[VariableId; 2]>;
 
+/// What is known about the variables from the value of one expression.
 #[derive(Clone, Default)]
 pub(super) struct Presence {
-    /// The variables that have values if the test is true.
+    /// The variables that are set if the expression is true.
     pub if_true: Present,
     pub if_false: Present,
-    /// What it gives whenever this variable is missing.
+    /// A variable, and the value that the expression has whenever that variable is missing.
     pub if_missing: Option<(VariableId, Value)>,
 }
 
-/// What a comparison asks of its left side.
+/// The kind of a comparison.
 #[derive(Clone, Copy)]
 pub(super) enum Relation {
     Equal,
     NotEqual,
-    /// The orderings for which it holds.
+    /// An ordering comparison, with a function that says for which orderings it holds.
     Ordered(fn(Ordering) -> bool),
 }
 
 impl Presence {
-    pub fn giving(variable: VariableId, if_missing: Value) -> Presence {
+    /// Describes an expression that has the value `if_missing` when the variable is missing.
+    pub fn when_missing(variable: VariableId, if_missing: Value) -> Presence {
         let present = Present::from_slice(&[variable]);
         let (if_true, if_false) =
             if is_truthy(&if_missing) { (Present::new(), present) } else { (present, Present::new()) };
         Presence { if_true, if_false, if_missing: Some((variable, if_missing)) }
     }
 
-    /// After an operation that `change` works out for the missing value, if it can.
+    /// Applies an operation to the expression. `change` computes its result for the missing case, or gives `None` if
+    /// that is unknown.
     pub fn map(&self, change: impl FnOnce(&Value) -> Option<Value>) -> Presence {
         let changed = self.if_missing.as_ref().and_then(|(variable, value)| Some((*variable, change(value)?)));
-        changed.map_or_else(Presence::default, |(variable, value)| Presence::giving(variable, value))
+        changed.map_or_else(Presence::default, |(variable, value)| Presence::when_missing(variable, value))
     }
 
     pub fn not(self) -> Presence {
@@ -48,20 +56,22 @@ impl Presence {
     }
 
     pub fn and(self, right: Presence) -> Presence {
-        let if_false = common(&self.if_false, &both(&self.if_true, &right.if_false));
-        Presence { if_true: both(&self.if_true, &right.if_true), if_false, if_missing: None }
+        let if_false = intersection(&self.if_false, &union(&self.if_true, &right.if_false));
+        Presence { if_true: union(&self.if_true, &right.if_true), if_false, if_missing: None }
     }
 
-    /// `fallback` is the right side's value, if it is a literal.
+    /// Describes `self or right`. `fallback` is the value of the right side, if it is a literal.
     pub fn or(self, right: Presence, fallback: Option<Value>) -> Presence {
         match (&self.if_missing, fallback) {
-            (Some((variable, value)), Some(fallback)) if !is_truthy(value) => Presence::giving(*variable, fallback),
+            (Some((variable, value)), Some(fallback)) if !is_truthy(value) => {
+                Presence::when_missing(*variable, fallback)
+            }
             _ => self.not().and(right.not()).not(),
         }
     }
 
     pub fn choose(self, then: Presence, otherwise: Presence) -> Presence {
-        let either = |then, otherwise| common(&both(&self.if_true, then), &both(&self.if_false, otherwise));
+        let either = |then, otherwise| intersection(&union(&self.if_true, then), &union(&self.if_false, otherwise));
         Presence {
             if_true: either(&then.if_true, &otherwise.if_true),
             if_false: either(&then.if_false, &otherwise.if_false),
@@ -69,8 +79,10 @@ impl Presence {
         }
     }
 
-    /// Only what Python and JavaScript agree on is concluded, but for null, which JavaScript orders as 0 and Python
-    /// refuses to order at all.
+    /// Describes a comparison with a literal.
+    ///
+    /// It draws only conclusions on which Python and JavaScript agree. The exception is null, which is ordered as 0:
+    /// JavaScript does that, and in Python the comparison fails.
     pub fn compared(&self, relation: Relation, literal: &Value, literal_is_first: bool) -> Presence {
         self.map(|missing| {
             let are_equal = || {
@@ -91,7 +103,7 @@ impl Presence {
     }
 }
 
-/// By Python's rule.
+/// Whether the value is true by Python's rules.
 pub(super) fn is_truthy(value: &Value) -> bool {
     match value.view() {
         View::Null => false,
@@ -105,13 +117,13 @@ pub(super) fn length(value: &Value) -> Option<usize> {
     of_text.or(value.as_array().map(<[Value]>::len)).or(value.as_object().map(|object| object.len()))
 }
 
-fn both(one: &Present, other: &Present) -> Present {
+fn union(one: &Present, other: &Present) -> Present {
     let mut all: Present = one.iter().chain(other).copied().collect();
     all.sort_unstable();
     all.dedup();
     all
 }
 
-fn common(one: &Present, other: &Present) -> Present {
+fn intersection(one: &Present, other: &Present) -> Present {
     one.iter().copied().filter(|variable| other.binary_search(variable).is_ok()).collect()
 }

@@ -1,4 +1,8 @@
-//! What the solver learns of types, for tools that show it.
+//! Offers the inferred types to the editor and to `flowc vars`.
+//!
+//! The checker itself keeps only findings. For these tools, [`Types::of`] runs the same solver with a [`Log`], which
+//! records the type of every read and write, and the whole state at one chosen node. This module also formats a type
+//! for display.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,20 +17,20 @@ use crate::diagnostic::{Report, excerpt};
 use crate::ir::{FileId, NodeId, Project, Variable};
 use crate::syntax::Scope;
 
-/// And then by name.
-pub(crate) type ByNode = BTreeMap<(FileId, NodeId), BTreeMap<EcoString, Vec<Typed>>>;
+/// The typed reads and writes of each node, by variable name.
+pub(crate) type ByNode = BTreeMap<(FileId, NodeId), BTreeMap<EcoString, Vec<TypedAccess>>>;
 
-/// What the latest visit to each node did.
+/// A record of what the latest visit to each node read and wrote.
 #[derive(Default)]
 pub(super) struct Log {
     pub accesses: ByNode,
-    /// The node whose state is wanted, and the local at whose read, if there is one.
+    /// The node whose state is wanted, and the name of a local. If that local is read, the state at the read is kept.
     pub watched: Option<(FileId, NodeId, EcoString)>,
     pub state: State,
 }
 
 impl Log {
-    /// A visit to the node begins, in this state.
+    /// Records the start of a visit to a node, and discards the record of the previous visit.
     pub fn begin(&mut self, file: FileId, node: NodeId, state: &State) {
         self.accesses.remove(&(file, node));
         if self.watched.as_ref().is_some_and(|watched| (watched.0, watched.1) == (file, node)) {
@@ -34,7 +38,7 @@ impl Log {
         }
     }
 
-    pub fn add(&mut self, file: FileId, node: NodeId, name: &str, access: Typed, state: &State) {
+    pub fn add(&mut self, file: FileId, node: NodeId, name: &str, access: TypedAccess, state: &State) {
         if self.watched.as_ref().is_some_and(|(.., watched)| watched == name) {
             self.state = state.clone();
         }
@@ -42,8 +46,8 @@ impl Log {
     }
 }
 
-/// A value that a node read or wrote.
-pub(crate) struct Typed {
+/// The type of a value that a node read or wrote.
+pub(crate) struct TypedAccess {
     pub scope: Scope,
     pub is_write: bool,
     pub value: Type,
@@ -52,7 +56,7 @@ pub(crate) struct Typed {
 /// The types of a project's variables.
 pub(crate) struct Types {
     pub by_node: ByNode,
-    /// Those that are known at the watched node.
+    /// The types that are known at the watched node.
     pub watched: foldhash::HashMap<(Scope, EcoString), Type>,
 }
 
@@ -61,7 +65,7 @@ impl Types {
         let file = watched.as_ref().map(|(file, ..)| *file);
         let mut solver = Solver::new(project);
         solver.log = Some(Log { watched, ..Log::default() });
-        solver.solve(Budget::ORDINARY, &mut Report::default());
+        solver.solve(Budget::DEFAULT, &mut Report::default());
         let Log { accesses, mut state, .. } = solver.log.take().unwrap_or_default();
         let known = (0..).zip(&solver.variables.names).filter_map(|(id, (scope, owned_by, name))| {
             let is_visible = *owned_by == owner(*scope, file?, &solver.controllers);
@@ -73,19 +77,19 @@ impl Types {
 
 impl Type {
     pub fn of_declared(variable: &Variable, file: FileId) -> Type {
-        declaration::held(variable, file, Type::ANY)
+        declaration::declared_type(variable, file, Type::ANY)
     }
 
     pub fn of_constant(value: &flowc_vm::Value) -> Type {
         Type::with_keys_of(value, Keys::All)
     }
 
-    /// Of `exc`, or else of a system variable.
+    /// Returns the type of `exc` or of a system variable.
     pub fn of_provided(name: &str) -> Type {
         if name == "exc" { provided::error() } else { provided::system_variable(name) }
     }
 
-    /// What covers them all, or anything if there are none.
+    /// Returns the join of the types, or the unknown type if there are none.
     pub fn of_all<'t>(types: impl IntoIterator<Item = &'t Type>) -> Type {
         Some(types.into_iter().fold(Type::NEVER, |all, each| all.join(each)))
             .filter(Type::is_known)
@@ -96,18 +100,18 @@ impl Type {
         self.kinds != Kinds::ANY && self.kinds != Kinds::NONE
     }
 
-    /// The keys that it is known to have, if it is an object.
+    /// Returns the properties that the value is known to have, if it is an object.
     pub fn members(&self) -> &[(EcoString, Type)] {
         self.properties()
     }
 
     fn write(&self, out: &mut fmt::Formatter<'_>, levels: usize) -> fmt::Result {
-        /// Of an enum's values, or an object's keys.
-        const MOST: usize = 8;
+        /// How many values of an enum, or keys of an object, are shown.
+        const MAX_SHOWN: usize = 8;
         let inner = |part: Type| fmt::from_fn(move |out| part.write(out, levels - 1));
         let listed = |items: &mut dyn Iterator<Item = String>, separator| {
-            let mut items: Vec<_> = items.take(MOST + 1).collect();
-            items.iter_mut().skip(MOST).for_each(|extra| *extra = "…".into());
+            let mut items: Vec<_> = items.take(MAX_SHOWN + 1).collect();
+            items.iter_mut().skip(MAX_SHOWN).for_each(|extra| *extra = "…".into());
             items.join(separator)
         };
         if !self.is_known() {
@@ -148,7 +152,7 @@ impl Type {
     }
 }
 
-/// In the words of `dataType`: `array<{name: string, age: number | null}>`.
+/// Formats the type with the names that `dataType` uses, as in `array<{name: string, age: number | null}>`.
 impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write(out, 2)

@@ -1,19 +1,24 @@
-//! Session keys that branches write while they run side by side.
+//! Finds session keys that concurrent branches write, so that the final value depends on timing (`session-race`).
+//!
+//! The "some path" solution gives the keys that a call of each entry may write. Two branches of one node race if those
+//! sets intersect, and the clones of a `parallelContext` race with one another. A second solution over the written
+//! *values* removes the harmless case in which every branch writes the same constant.
 
 use flowc_vm::Value;
 use foldhash::HashMap;
 
+use super::builder::Model;
+use super::counterexample::PathSearch;
 use super::equations::{Equations, Solution};
-use super::gather::Model;
-use super::paths::{Exit, Mark, Point, Step};
+use super::project_graph::{Effect, Exit, Point, Step};
 use super::sets::{Set, Sets};
 use super::usage::{Site, Store, VariableId};
-use super::witness::Witnesses;
 use crate::diagnostic::{Code, Finding, Report, excerpt};
 use crate::ir::{File, FileId, NodeId, NodeKind, is_small};
 use crate::syntax::{ExpressionKind, Field, FieldKind, Scope};
 
-/// How many values may be looked for in all. After that any two writes are taken to differ, which keeps the time linear.
+/// How many written values the check may compare in total. After that it assumes that any two writes differ, which
+/// keeps its time linear.
 const BUDGET: usize = 2_000_000;
 
 pub(super) fn check(model: &Model, report: &mut Report) {
@@ -21,13 +26,13 @@ pub(super) fn check(model: &Model, report: &mut Report) {
     if keys.is_empty() || forks.is_empty() {
         return;
     }
-    let equations = Equations::of(&model.paths, Store::Session);
+    let equations = Equations::of(&model.project_graph, Store::Session);
     let mut sets = Sets::new(keys.len());
-    let solution = equations.on_some_path(&mut sets, |sets, set, step| take_writes(model, sets, set, step));
-    let mut witnesses = Witnesses::new(model);
-    // A key is reported once, however many nodes race for it.
+    let solution = equations.on_some_path(&mut sets, |sets, set, step| add_session_writes(model, sets, set, step));
+    let mut path_search = PathSearch::new(model);
+    // Each key is reported once, however many nodes race for it.
     let mut reported = Set::EMPTY;
-    let mut values = Values::of(model, &equations);
+    let mut values = WrittenValues::of(model, &equations);
     for (fork, entries) in forks {
         let (mut earlier, mut writers) = (Set::EMPTY, Vec::new());
         let mut stored = Set::EMPTY;
@@ -36,16 +41,16 @@ pub(super) fn check(model: &Model, report: &mut Report) {
                 [Exit::Returns, Exit::Fails].map(|exit| equations.between(&solution, entry, exit));
             let written = sets.union(returning, failing);
             let contested = sets.intersection(earlier, written);
-            stored = values.adding(stored, entry, &equations);
+            stored = values.add_writes_of(stored, entry, &equations);
             for member in sets.added(contested, reported) {
                 let key = keys[member as usize];
-                if values.agree(stored, key) {
+                if values.is_single_constant(stored, key) {
                     continue;
                 }
                 reported = sets.with(reported, member);
-                // `writers` holds the growing union, so the first branch that writes the key is found by halving.
-                let (_, rival) = writers[writers.partition_point(|&(set, _)| !sets.contains(set, member))];
-                let writes = [entry, rival].map(|entry| witnesses.write_after(key, entry, Store::Session));
+                // The sets in `writers` are cumulative, so a binary search finds the first branch that writes the key.
+                let (_, other_entry) = writers[writers.partition_point(|&(set, _)| !sets.contains(set, member))];
+                let writes = [entry, other_entry].map(|entry| path_search.write_after(key, entry, Store::Session));
                 let [Some(write), Some(other)] = writes.map(|write| write.or(model.usage.first_write(key))) else {
                     continue;
                 };
@@ -72,17 +77,18 @@ pub(super) fn check(model: &Model, report: &mut Report) {
     }
 }
 
-/// The values that branches write. All the writes of one constant to one key share a number, and so do all its others.
-struct Values {
+/// The values that branches write, by value numbering. All writes of the same constant to a key share a number, and all
+/// non-constant writes to that key share another.
+struct WrittenValues {
     sets: Sets,
     solution: Solution,
-    /// By key, each number and whether it stands for a constant.
+    /// For each key, its value numbers and whether each represents a constant.
     numbers: HashMap<VariableId, Vec<(u32, bool)>>,
     budget: usize,
 }
 
-impl Values {
-    fn of(model: &Model, equations: &Equations) -> Values {
+impl WrittenValues {
+    fn of(model: &Model, equations: &Equations) -> WrittenValues {
         let mut constants = HashMap::default();
         for (id, file) in (0..).map(FileId).zip(&model.project.files) {
             let named = named_constants(file);
@@ -108,23 +114,24 @@ impl Values {
         }
         let mut sets = Sets::new(known.len());
         let solution = equations.on_some_path(&mut sets, |sets, set, step| {
-            let written = model.paths.marks(step).iter().filter_map(|mark| match mark {
-                Mark::Sets(write) => of_write.get(write),
+            let written = model.project_graph.effects(step).iter().filter_map(|effect| match effect {
+                Effect::Sets(write) => of_write.get(write),
                 _ => None,
             });
             written.fold(set, |set, &number| sets.with(set, number))
         });
-        Values { sets, solution, numbers, budget: BUDGET }
+        WrittenValues { sets, solution, numbers, budget: BUDGET }
     }
 
-    /// Adds what a call of the entry may write.
-    fn adding(&mut self, set: Set, entry: Point, equations: &Equations) -> Set {
+    /// Adds the values that a call of the entry may write to `set`.
+    fn add_writes_of(&mut self, set: Set, entry: Point, equations: &Equations) -> Set {
         let ends = [Exit::Returns, Exit::Fails].map(|exit| equations.between(&self.solution, entry, exit));
         ends.into_iter().fold(set, |set, written| self.sets.union(set, written))
     }
 
-    /// Whether the set has just one constant for the key, so that the order of writing makes no difference.
-    fn agree(&mut self, set: Set, key: VariableId) -> bool {
+    /// Whether the set has exactly one value for the key and that value is a constant, so that the order of the writes
+    /// does not matter.
+    fn is_single_constant(&mut self, set: Set, key: VariableId) -> bool {
         let numbers = self.numbers.get(&key).map_or(&[][..], Vec::as_slice);
         self.budget = self.budget.saturating_sub(numbers.len());
         let mut found = numbers.iter().filter(|&&(number, _)| self.sets.contains(set, number));
@@ -136,7 +143,7 @@ fn named_constants(file: &File) -> HashMap<&str, &Value> {
     file.constants.iter().map(|(name, value)| (name.text.as_str(), value)).collect()
 }
 
-/// A text that is the same for fields that always have the same value.
+/// If the field is a constant, returns a string that is equal for equal constants.
 fn constant(file: FileId, field: &Field, named: &HashMap<&str, &Value>) -> Option<String> {
     match &field.kind {
         FieldKind::Constant(value) => value.to_json().ok(),
@@ -152,7 +159,8 @@ fn constant(file: FileId, field: &Field, named: &HashMap<&str, &Value>) -> Optio
     }
 }
 
-/// The nodes that run entries side by side on their own session, with those entries. Clones count as two.
+/// Returns each node that runs entries concurrently on a shared session, with those entries. A cloned entry is listed
+/// twice.
 fn forks(model: &Model) -> Vec<(Site, Vec<Point>)> {
     let mut forks = Vec::new();
     for (file, nodes) in (0..).map(FileId).zip(model.project.files.iter().map(|file| &file.nodes)) {
@@ -172,10 +180,11 @@ fn forks(model: &Model) -> Vec<(Site, Vec<Point>)> {
     forks
 }
 
-/// What a script may write is no evidence of a race, so only named keys count.
-fn take_writes(model: &Model, sets: &mut Sets, set: Set, step: &Step) -> Set {
-    let variables = model.paths.marks(step).iter().filter_map(|mark| match *mark {
-        Mark::Sets(write) => Some(model.usage.variable(model.usage.writes[write as usize].variable)),
+/// The transfer function of this check. It counts only writes of named keys, because a script that might write any key
+/// is not evidence of a race.
+fn add_session_writes(model: &Model, sets: &mut Sets, set: Set, step: &Step) -> Set {
+    let variables = model.project_graph.effects(step).iter().filter_map(|effect| match *effect {
+        Effect::Sets(write) => Some(model.usage.variable(model.usage.writes[write as usize].variable)),
         _ => None,
     });
     variables.filter(|each| each.namespace.store() == Store::Session).fold(set, |set, each| sets.with(set, each.member))

@@ -1,27 +1,32 @@
-//! Finds the reads in fields, conditions and expressions, and which of them are guarded.
+//! Finds the reads of variables in fields, conditions and expressions.
+//!
+//! A [`Reader`] walks one syntax tree and records each read in the [`Usage`] table. It also works out two more things.
+//! The first is whether a read is *guarded*: it has a fallback, as in `dictionary.get('n', 0)`, or an enclosing test
+//! has shown that the variable is set, as in `'n' in dictionary and dictionary.n > 1`. For that, each method returns
+//! the [`Presence`] of its expression. The second is whether the evaluation can fail, in which case the builder adds a
+//! step to the node's error handler.
 
 use std::cmp::Ordering;
 
 use flowc_vm::{Object, Value};
 use foldhash::{HashMap, HashSet};
 
-use super::doubts::Doubts;
-use super::paths::Point;
 use super::presence::{Presence, Relation, is_truthy, length};
-use super::usage::{Form, INHERITED, Namespace, Read, Site, Store, UnknownConstant, Usage, VariableId};
-use crate::check::calls::is_foreign_call;
+use super::project_graph::Point;
+use super::usage::{INHERITED, Namespace, Read, ReadKind, Site, Store, UnknownConstant, Usage, VariableId};
+use crate::check::calls::is_module_call;
 use crate::check::placeholder::computed_key;
-use crate::ir::FileId;
+use crate::ir::{FileId, NodeKind, Project};
 use crate::span::{Name, Span};
 use crate::syntax::{
     Arguments, CompareOperator, Comprehension, Condition, ConditionKind, ConditionOperator, ContextName, Expression,
     ExpressionKind, Field, FieldKind, Pattern, Placeholder, Produces, SYSTEM_VARIABLES, Scope, Slot,
 };
 
-/// The names of one file that need no store.
+/// The read-only names of one file, which always have a value.
 #[derive(Default)]
 pub(super) struct Declared<'a> {
-    /// Custom variables, and the embedder's system variables.
+    /// The custom variables, and the system variables that the embedder declared.
     pub variables: HashSet<&'a str>,
     pub constants: HashSet<&'a str>,
 }
@@ -32,44 +37,44 @@ impl Declared<'_> {
     }
 }
 
-/// Records what is evaluated at one point.
+/// Records the reads of something that is evaluated at one point.
 pub(super) struct Reader<'a, 'r> {
     pub usage: &'r mut Usage<'a>,
     pub declared: &'r Declared<'a>,
-    /// The variables that are known to have values here, each with the number of reasons.
+    /// The variables that are known to be set here, each with the number of enclosing tests that show it.
     pub assumed: &'r mut HashMap<VariableId, u32>,
-    /// The innermost of those that is kept between turns.
-    pub under: Option<VariableId>,
+    /// The innermost `agent.` or `conv.` variable among those.
+    pub enclosing_test: Option<VariableId>,
     pub site: Site,
     pub controller: FileId,
     pub point: Point,
-    /// The variables of the comprehensions around the current expression.
+    /// The variables of the comprehensions that enclose the current expression.
     pub bound: Vec<&'a str>,
-    pub doubts: &'r Doubts<'a>,
-    /// Every attempt but the first finds the `result` of the one before.
+    pub assumed_set: &'r AssumedSet<'a>,
+    /// Whether the node retries in such a way that every attempt after the first sees the previous `result`.
     pub repeats_with_result: bool,
-    /// Whether it can raise an error even when all that it reads is set.
+    /// Whether the evaluation can fail for a reason other than a read that is reported.
     pub can_fail: bool,
-    /// Whether some of it could not be parsed.
+    /// Whether some part could not be parsed.
     pub is_invalid: bool,
 }
 
-/// What is done with a value.
+/// How a value is used.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Use {
     Kept,
     Printed,
-    /// Only its truth or its being equal to a literal matters, or it has a fallback.
+    /// The value has a fallback, or is only tested for truth or for equality with a literal.
     Tested,
 }
 
 impl<'a> Reader<'a, '_> {
     pub fn field(&mut self, field: &'a Field, used: Use) -> Presence {
         match &field.kind {
-            // It has been reported, and may have been meant as a test.
+            // This placeholder has been reported, and it may have been meant as a test.
             FieldKind::Placeholder(Placeholder::Slot(slot)) if computed_key(slot).is_some() => self.is_invalid = true,
             FieldKind::Placeholder(Placeholder::Slot(slot)) => {
-                return Presence::giving(self.slot(slot, field.span, used), Value::NULL);
+                return Presence::when_missing(self.slot(slot, field.span, used), Value::NULL);
             }
             FieldKind::Expression(expression) => return self.expression(expression),
             FieldKind::Text(parts) => {
@@ -95,12 +100,12 @@ impl<'a> Reader<'a, '_> {
                 _ => (Namespace::Dictionary, &keys[0]),
             },
         };
-        let form = if used == Use::Printed { Form::Printed } else { Form::Lenient };
-        self.read(namespace, (&name.text, name.span), span, form, used == Use::Tested)
+        let kind = if used == Use::Printed { ReadKind::Printed } else { ReadKind::Lenient };
+        self.read(namespace, (&name.text, name.span), span, kind, used == Use::Tested)
     }
 
     pub fn variable(&mut self, scope: Scope, name: &'a Name, span: Span) {
-        self.read(self.namespace(scope), (&name.text, name.span), span, Form::Strict, false);
+        self.read(self.namespace(scope), (&name.text, name.span), span, ReadKind::Strict, false);
     }
 
     pub fn read(
@@ -108,14 +113,14 @@ impl<'a> Reader<'a, '_> {
         namespace: Namespace,
         name: (&'a str, Span),
         span: Span,
-        form: Form,
+        kind: ReadKind,
         guarded: bool,
     ) -> VariableId {
         let variable = self.usage.intern(namespace, name.0);
         let guarded = guarded || self.assumed.get(&variable).is_some_and(|&reasons| reasons > 0);
-        self.can_fail |= form == Form::Strict && !guarded && self.doubts.cover(namespace, name.0);
-        let (site, point, under) = (self.site, self.point, self.under);
-        self.usage.add_read(Read { variable, site, point, span, name: name.1, form, guarded, under });
+        self.can_fail |= kind == ReadKind::Strict && !guarded && self.assumed_set.contains(namespace, name.0);
+        let (site, point, enclosing_test) = (self.site, self.point, self.enclosing_test);
+        self.usage.add_read(Read { variable, site, point, span, name: name.1, kind, guarded, enclosing_test });
         variable
     }
 
@@ -125,11 +130,11 @@ impl<'a> Reader<'a, '_> {
 
     fn assuming<T>(&mut self, present: &[VariableId], evaluate: impl FnOnce(&mut Self) -> T) -> T {
         present.iter().for_each(|&variable| *self.assumed.entry(variable).or_default() += 1);
-        let is_remembered = |&&each: &&VariableId| self.usage.variable(each).namespace.store() == Store::Conversation;
-        let outer = self.under;
-        self.under = present.iter().find(is_remembered).copied().or(outer);
+        let is_persistent = |&&each: &&VariableId| self.usage.variable(each).namespace.store() == Store::Conversation;
+        let outer = self.enclosing_test;
+        self.enclosing_test = present.iter().find(is_persistent).copied().or(outer);
         let result = evaluate(self);
-        self.under = outer;
+        self.enclosing_test = outer;
         present.iter().for_each(|&variable| *self.assumed.entry(variable).or_default() -= 1);
         result
     }
@@ -206,7 +211,7 @@ impl<'a> Reader<'a, '_> {
         let span = expression.span;
         match &expression.kind {
             Context(ContextName::CommandAttempt) if self.repeats_with_result => {
-                return Presence::giving(self.usage.intern(self.namespace(Scope::Local), "result"), 1.into());
+                return Presence::when_missing(self.usage.intern(self.namespace(Scope::Local), "result"), 1.into());
             }
             Constant(_) | Dictionary | Session | Context(_) | KeyItem => {}
             Invalid => self.is_invalid = true,
@@ -216,7 +221,7 @@ impl<'a> Reader<'a, '_> {
             Conversation(name) => self.variable(Scope::Conversation, name, span),
             Const(name) if self.declared.constants.contains(name.text.as_str()) => {}
             Const(name) => self.usage.unknown_constants.push(UnknownConstant { file: self.site.file, name }),
-            Exists(scope, name) => return self.probe(self.namespace(*scope), name, span),
+            Exists(scope, name) => return self.presence_test(self.namespace(*scope), name, span),
             Not(inner) => return self.expression(inner).not(),
             And(left, right) => {
                 let first = self.expression(left);
@@ -235,8 +240,8 @@ impl<'a> Reader<'a, '_> {
                 return test.choose(then, otherwise);
             }
             Compare(left, rest) if rest.len() == 1 => return self.comparison(left, rest[0].0, &rest[0].1, span),
-            // The call is reported, and its subject is likelier a module than a variable.
-            Method(subject, name, arguments) if is_foreign_call(subject, name) => {
+            // The call is reported elsewhere, and its subject is more likely a module than a variable.
+            Method(subject, name, arguments) if is_module_call(subject, name) => {
                 self.can_fail = true;
                 arguments.positional.iter().for_each(|argument| drop(self.expression(argument)));
             }
@@ -254,8 +259,8 @@ impl<'a> Reader<'a, '_> {
             List(_) => self.children(expression),
             Dict(entries) if entries.iter().all(|(key, _)| key.as_text().is_some()) => self.children(expression),
             Negate(inner) if literal(inner).is_some_and(|value| value.as_f64().is_some()) => {}
-            _ => match step(expression).and_then(|(subject, key)| Some((self.store(subject)?, key))) {
-                Some((namespace, key)) => drop(self.read(namespace, key, span, Form::Strict, false)),
+            _ => match key_access(expression).and_then(|(subject, key)| Some((self.store(subject)?, key))) {
+                Some((namespace, key)) => drop(self.read(namespace, key, span, ReadKind::Strict, false)),
                 None => {
                     self.can_fail = true;
                     self.children(expression);
@@ -269,35 +274,35 @@ impl<'a> Reader<'a, '_> {
         expression.each_child(&mut |child| drop(self.expression(child)));
     }
 
-    /// The namespace that the expression is, if it is one.
+    /// Returns the namespace that the expression names, if it is `dictionary`, `session` or the inherited dictionary.
     fn store(&self, expression: &Expression) -> Option<Namespace> {
         match &expression.kind {
             ExpressionKind::Dictionary => Some(Namespace::Dictionary),
             ExpressionKind::Session => Some(Namespace::Session),
-            _ => step(expression)
+            _ => key_access(expression)
                 .filter(|(subject, (key, _))| matches!(subject.kind, ExpressionKind::Dictionary) && *key == INHERITED)
                 .map(|_| Namespace::Inherited),
         }
     }
 
-    fn probe(&mut self, namespace: Namespace, name: &'a Expression, span: Span) -> Presence {
+    fn presence_test(&mut self, namespace: Namespace, name: &'a Expression, span: Span) -> Presence {
         let Some(key) = name.as_text() else {
             self.can_fail = true;
             self.expression(name);
             return Presence::default();
         };
-        Presence::giving(self.read(namespace, (key, name.span), span, Form::Probe, true), false.into())
+        Presence::when_missing(self.read(namespace, (key, name.span), span, ReadKind::PresenceTest, true), false.into())
     }
 
     fn get(&mut self, subject: &'a Expression, arguments: &'a Arguments, span: Span) -> Presence {
         let key = arguments.positional.first().and_then(|key| Some((key.as_text()?, key.span)));
         let presence = match self.store(subject).zip(key) {
             Some((namespace, key)) => {
-                Presence::giving(self.read(namespace, key, span, Form::Lenient, true), Value::NULL)
+                Presence::when_missing(self.read(namespace, key, span, ReadKind::Lenient, true), Value::NULL)
             }
             None => {
                 self.can_fail = true;
-                // As in `dictionary.get('user', {}).get('name')`.
+                // This handles chains such as `dictionary.get('user', {}).get('name')`.
                 self.expression(subject).map(|missing| (length(missing) == Some(0)).then_some(Value::NULL))
             }
         };
@@ -341,7 +346,7 @@ impl<'a> Reader<'a, '_> {
             _ => container,
         };
         if let Some(namespace) = self.store(keys_of).filter(|_| item.as_text().is_some()) {
-            return self.probe(namespace, item, span);
+            return self.presence_test(namespace, item, span);
         }
         self.can_fail = true;
         let (wanted, within) = (self.expression(item), self.expression(container));
@@ -379,8 +384,8 @@ impl<'a> Reader<'a, '_> {
     }
 }
 
-/// The subject and key of `x.key` or `x['key']`.
-fn step(expression: &Expression) -> Option<(&Expression, (&str, Span))> {
+/// Splits `x.key` or `x['key']` into its subject and its key.
+fn key_access(expression: &Expression) -> Option<(&Expression, (&str, Span))> {
     match &expression.kind {
         ExpressionKind::Attribute(subject, name) => Some((subject, (&name.text, name.span))),
         ExpressionKind::Index(subject, index) => Some((subject, (index.as_text()?, index.span))),
@@ -394,5 +399,47 @@ fn literal(expression: &Expression) -> Option<Value> {
         ExpressionKind::List(items) => items.iter().map(literal).collect(),
         ExpressionKind::Dict(entries) if entries.is_empty() => Some(Object::new().into()),
         _ => None,
+    }
+}
+
+/// Variables that the checker assumes are set, to avoid false warnings.
+///
+/// Reading one is not a finding, but it can still fail at run time. The read therefore counts as a way to reach an
+/// error handler, at which the node's later writes have not happened.
+#[derive(Default)]
+pub(super) struct AssumedSet<'a> {
+    /// The optional inputs that have no default, which stay absent if the host does not pass them.
+    optional_inputs: HashSet<&'a str>,
+    /// Whether the project has scripts or parallel nodes. The checker cannot tell which keys a script writes, which
+    /// keys an element has, or how far a sibling branch has run, so it assumes the best.
+    any_key: bool,
+}
+
+impl<'a> AssumedSet<'a> {
+    pub fn of(project: &'a Project) -> AssumedSet<'a> {
+        let mut assumed_set = AssumedSet::default();
+        for node in project.files.iter().flat_map(|file| &file.nodes) {
+            match &node.kind {
+                NodeKind::Start { input, .. } => {
+                    let optional = input.iter().filter(|key| !key.required && !key.has_default());
+                    assumed_set.optional_inputs.extend(optional.map(|key| key.name.text.as_str()));
+                }
+                NodeKind::Script(_) | NodeKind::Parallel { .. } | NodeKind::ParallelContext { .. } => {
+                    assumed_set.any_key = true;
+                }
+                _ => {}
+            }
+        }
+        assumed_set
+    }
+
+    pub fn contains(&self, namespace: Namespace, name: &str) -> bool {
+        match namespace {
+            Namespace::Local(_) => false,
+            Namespace::Dictionary => self.any_key || self.optional_inputs.contains(name),
+            Namespace::Session | Namespace::Inherited => self.any_key,
+            // An earlier turn may have failed after it initialised only some of them.
+            Namespace::Agent(_) | Namespace::Conversation => true,
+        }
     }
 }

@@ -1,26 +1,30 @@
-//! What each type of node reads and writes, in the order in which its code does.
+//! Records what each node type reads and writes, and where it can fail.
+//!
+//! The order here must match the bytecode that `lower` generates for the node. If the model put a write before a
+//! failure that really comes first, the checker would wrongly assume that the variable is set in the error handler. A
+//! new node type needs an arm in `node` below.
 
-use super::Gatherer;
-use crate::check::flow::paths::{Exit, Link, Mark, Way};
-use crate::check::flow::presence::Presence;
-use crate::check::flow::reads::Use;
-use crate::check::flow::usage::{Extent, Namespace, Store};
+use super::ModelBuilder;
+use crate::check::dataflow::presence::Presence;
+use crate::check::dataflow::project_graph::{Effect, Exit, StepKind, StepLabel};
+use crate::check::dataflow::reads::Use;
+use crate::check::dataflow::usage::{Namespace, Store, WriteKind};
 use crate::ir::{Edge, Node, NodeKind, Output, Part, ScriptSource, Static, Variable};
 use crate::span::Name;
 use crate::syntax::{Condition, ExpressionKind, Field, FieldKind, Reference, Scope, Slot, Target};
 
-impl<'a> Gatherer<'a> {
+impl<'a> ModelBuilder<'a> {
     pub(super) fn node(&mut self) {
         let node = self.current();
         if node.lost_fields {
-            self.cursor.marks.extend(Store::ALL.map(Mark::SetsAnything));
+            self.cursor.effects.extend(Store::ALL.map(Effect::SetsAnything));
         }
         match &node.kind {
             NodeKind::Start { input, params, .. } => self.start(input, params),
             NodeKind::End { value, terminate } => {
                 value.iter().for_each(|value| self.field(value, Use::Kept));
                 if !terminate {
-                    self.step(Exit::Returns.point(), Link::Plain, Way::Output(Output::Next));
+                    self.step(Exit::Returns.point(), StepKind::Normal, StepLabel::Output(Output::Next));
                 }
                 return;
             }
@@ -33,18 +37,18 @@ impl<'a> Gatherer<'a> {
             NodeKind::Var { set } => set.iter().for_each(|(target, value)| self.assign(target, value)),
             NodeKind::Condition { condition, on_true, on_false } => {
                 self.branch(condition, Output::OnTrue, on_true.as_ref());
-                return self.leave(Way::Output(Output::OnFalse), on_false.as_ref());
+                return self.leave(StepLabel::Output(Output::OnFalse), on_false.as_ref());
             }
             NodeKind::Switch { cases } => {
                 for (index, case) in cases.iter().enumerate() {
                     self.branch(&case.when, Output::Case(index), case.next.as_ref());
                 }
-                return self.leave(Way::NoCase, node.next.as_ref());
+                return self.leave(StepLabel::NoCase, node.next.as_ref());
             }
             NodeKind::Loop { read_from, set_to, body } => {
                 read_from.iter().for_each(|source| self.reference(source));
                 self.fail();
-                return self.walk(true, body.as_ref(), |gatherer| set_to.iter().for_each(|slot| gatherer.store(slot)));
+                return self.iterate(true, body.as_ref(), |builder| set_to.iter().for_each(|slot| builder.store(slot)));
             }
             NodeKind::For { each, source, body } => {
                 self.field(source, Use::Kept);
@@ -53,7 +57,7 @@ impl<'a> Gatherer<'a> {
                     self.fail();
                 }
                 let may_be_empty = length.is_none_or(|length| length == 0);
-                return self.walk(may_be_empty, body.as_ref(), |gatherer| gatherer.set_local(&each.text, each.span));
+                return self.iterate(may_be_empty, body.as_ref(), |builder| builder.set_local(&each.text, each.span));
             }
             NodeKind::RunFlow(call) => self.run(call),
             NodeKind::JumpFlow(call) => return self.jump(call),
@@ -73,11 +77,11 @@ impl<'a> Gatherer<'a> {
             | NodeKind::Tool { .. }
             | NodeKind::Http(_)
             | NodeKind::Ask { .. } => {
-                self.effect();
+                self.request();
             }
             NodeKind::Invalid => return,
         }
-        self.leave(Way::Output(Output::Next), node.next.as_ref());
+        self.leave(StepLabel::Output(Output::Next), node.next.as_ref());
     }
 
     pub(super) fn field(&mut self, field: &'a Field, used: Use) {
@@ -115,8 +119,8 @@ impl<'a> Gatherer<'a> {
                 reader.variable(target.scope, &target.name, *span);
             });
             self.fail();
-            let write = self.record_write(namespace, text, target.span, Extent::Part);
-            return self.cursor.marks.push(Mark::Changes(write));
+            let write = self.record_write(namespace, text, target.span, WriteKind::Part);
+            return self.cursor.effects.push(Effect::Changes(write));
         }
         if target.scope == Scope::Session && !matches!(value.kind, FieldKind::Constant(_) | FieldKind::Text(_)) {
             self.fail();
@@ -124,40 +128,41 @@ impl<'a> Gatherer<'a> {
         self.set(namespace, text, target.span);
     }
 
-    /// Leaves by `output` if the condition holds. The cursor goes on where it does not.
+    /// Adds the step that leaves by `output` if the condition holds. The cursor continues on the path where it does
+    /// not.
     fn branch(&mut self, condition: &'a Condition, output: Output, edge: Option<&'a Edge>) {
         let Presence { if_true, if_false, .. } = self.evaluate(|reader| reader.condition(condition, Use::Tested));
-        self.aside(|gatherer| {
-            gatherer.cursor.marks.extend(if_true.into_iter().map(Mark::Present));
-            gatherer.leave(Way::Output(output), edge);
+        self.alternative(|builder| {
+            builder.cursor.effects.extend(if_true.into_iter().map(Effect::Present));
+            builder.leave(StepLabel::Output(output), edge);
         });
-        self.cursor.marks.extend(if_false.into_iter().map(Mark::Present));
+        self.cursor.effects.extend(if_false.into_iter().map(Effect::Present));
     }
 
-    fn walk(&mut self, may_be_empty: bool, body: Option<&'a Edge>, set_element: impl FnOnce(&mut Self)) {
+    fn iterate(&mut self, may_be_empty: bool, body: Option<&'a Edge>, set_element: impl FnOnce(&mut Self)) {
         let next = self.current().next.as_ref();
         if may_be_empty {
-            self.aside(|gatherer| gatherer.leave(Way::NoPasses, next));
+            self.alternative(|builder| builder.leave(StepLabel::NoIterations, next));
         }
-        let (start, pass) = (self.settle(), self.pass_point(self.site));
-        self.cursor.point = pass;
-        // The loop may not be running.
+        let (start, continue_point) = (self.flush_effects(), self.continue_point(self.site));
+        self.cursor.point = continue_point;
+        // A `.continue` edge fails if the loop is not running.
         self.fail();
-        self.aside(|gatherer| gatherer.leave(Way::Output(Output::Next), next));
-        let element = self.advance(&[Link::Plain]);
+        self.alternative(|builder| builder.leave(StepLabel::Output(Output::Next), next));
+        let element = self.advance(&[StepKind::Normal]);
         self.cursor.point = start;
-        self.step(element, Link::Plain, Way::Within);
+        self.step(element, StepKind::Normal, StepLabel::Within);
         self.cursor.point = element;
         set_element(self);
-        self.leave(Way::Output(Output::Body), body);
+        self.leave(StepLabel::Output(Output::Body), body);
     }
 
-    fn effect(&mut self) {
+    fn request(&mut self) {
         let node = self.current();
         let prints = matches!(node.kind, NodeKind::Agent(_) | NodeKind::Ask { .. });
         self.evaluate(|reader| {
             reader.repeats_with_result =
-                gets_its_reply(node) && node.retry.as_ref().is_some_and(|retry| retry.on.is_none());
+                always_gets_reply(node) && node.retry.as_ref().is_some_and(|retry| retry.on.is_none());
             node.kind.each_part(&mut |part| {
                 if let Part::Field(field) = part {
                     reader.field(field, if prints { Use::Printed } else { Use::Kept });
@@ -167,26 +172,27 @@ impl<'a> Gatherer<'a> {
         if let NodeKind::Agent(agent) = &node.kind {
             self.tools(&agent.tools);
         }
-        if !gets_its_reply(node) {
+        if !always_gets_reply(node) {
             self.fail();
         }
         if let NodeKind::Script(script) = &node.kind {
             match &script.writes {
                 Some(keys) => keys.iter().for_each(|key| self.set(Namespace::Dictionary, &key.text, key.span)),
-                None => self.cursor.marks.push(Mark::SetsAnything(Store::Dictionary)),
+                None => self.cursor.effects.push(Effect::SetsAnything(Store::Dictionary)),
             }
-            // `writes` lists only keys of the dictionary. The session is reached through a module.
+            // `writes` lists only dictionary keys. A script can also write the session, but only through an imported
+            // module.
             let imports_nothing = matches!(&script.source, ScriptSource::Code(code) if !code.text.contains("import"));
             if script.writes.is_none() || !imports_nothing {
-                self.cursor.marks.push(Mark::SetsAnything(Store::Session));
+                self.cursor.effects.push(Effect::SetsAnything(Store::Session));
             }
         }
         self.set_result();
-        if gets_its_reply(node) {
+        if always_gets_reply(node) {
             self.fail();
         }
         if node.retry.is_some() && !node.extract.is_empty() {
-            self.step(self.model.node_point(self.site), Link::Plain, Way::Error);
+            self.step(self.model.node_point(self.site), StepKind::Normal, StepLabel::Error);
         }
         if node.kind.asks_user() {
             self.interrupt();
@@ -194,7 +200,7 @@ impl<'a> Gatherer<'a> {
         self.extract();
         if let NodeKind::Agent(agent) = &node.kind {
             agent.assign_to.iter().for_each(|slot| self.store(slot));
-            self.deliver();
+            self.reserve_tool_result();
         }
     }
 
@@ -210,7 +216,7 @@ impl<'a> Gatherer<'a> {
         variables.iter().for_each(|variable| self.set_local(&variable.name.text, variable.name.span));
     }
 
-    fn leave(&mut self, way: Way, edge: Option<&'a Edge>) {
+    fn leave(&mut self, label: StepLabel, edge: Option<&'a Edge>) {
         let node = self.current();
         self.statics(&node.statics);
         let target = match edge {
@@ -219,11 +225,12 @@ impl<'a> Gatherer<'a> {
             None if node.global.as_ref().is_some_and(|global| global.resume) => Some(Exit::Resumes.point()),
             None => Some(Exit::Returns.point()),
         };
-        target.into_iter().for_each(|target| self.step(target, Link::Plain, way));
+        target.into_iter().for_each(|target| self.step(target, StepKind::Normal, label));
     }
 
     fn statics(&mut self, statics: &'a [Static]) {
-        // Each stands after those that it reads, unless they make a cycle, which has been reported.
+        // Static variables are sorted so that each follows those that it reads. A cycle has already been reported, so
+        // their reads of one another are assumed to succeed.
         let locals = Namespace::Local(self.site.file);
         let own: Vec<_> =
             statics.iter().map(|each| self.model.usage.intern(locals, &each.variable.name.text)).collect();
@@ -239,12 +246,13 @@ impl<'a> Gatherer<'a> {
     }
 }
 
-/// A question with no timeout waits until it is answered, so it has a `result` by the time that it fails.
-fn gets_its_reply(node: &Node) -> bool {
+/// Whether the node is an `ask` with no timeout. Such a node waits until it is answered, so `result` is set before it
+/// can fail.
+fn always_gets_reply(node: &Node) -> bool {
     matches!(node.kind, NodeKind::Ask { .. }) && node.timeout_ms.is_none()
 }
 
-/// The length of a list that is written out, or is a `range` of a literal.
+/// Returns the length of a list literal, or of a `range` with literal bounds.
 fn literal_length(field: &Field) -> Option<usize> {
     match &field.kind {
         FieldKind::Constant(value) => value.as_array().map(<[_]>::len),

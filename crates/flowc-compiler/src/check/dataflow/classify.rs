@@ -1,21 +1,27 @@
-//! Decides whether a read is a mistake, and which.
+//! Decides whether a read of a variable is a problem, and which one.
+//!
+//! The basic rule is that a variable which is set on every path is fine, one which is set on some paths is
+//! `maybe-unset`, and one which is set on no path is `unset-variable` or `never-set`. Each namespace has a method here
+//! for its exceptions. For example, an earlier turn may have set a `conv.` variable, and a sibling branch may have set
+//! a session key. [`explain`](super::explain) words the result.
 
 use super::analysis::Analysis;
 use super::analysis::Quantifier::{EveryPath, SomePath};
-use super::usage::{Form, INHERITED, Namespace, Read, VariableId};
+use super::usage::{INHERITED, Namespace, Read, ReadKind, VariableId};
 use crate::diagnostic::Code;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Problem {
     /// Nothing in the file sets a local of this name.
     UnknownName,
-    /// A local that nothing before the read sets.
+    /// The file sets this local, but not on any path to the read.
     Unset,
     LocalInGlobalNode,
-    NoError,
+    /// `exc` is read on a path that has had no error.
+    ExcOutsideHandler,
     NeverSet,
-    /// A clone reads a key that was set in its parent's dictionary.
-    Withheld,
+    /// A clone reads a key that was set only in its parent's dictionary.
+    OnlyInParent,
     MaybeUnset,
 }
 
@@ -24,44 +30,44 @@ impl Problem {
         match self {
             Problem::UnknownName | Problem::Unset => Code::UnsetVariable,
             Problem::LocalInGlobalNode => Code::GlobalScope,
-            Problem::NoError => Code::ExcOutsideHandler,
-            Problem::NeverSet | Problem::Withheld => Code::NeverSet,
+            Problem::ExcOutsideHandler => Code::ExcOutsideHandler,
+            Problem::NeverSet | Problem::OnlyInParent => Code::NeverSet,
             Problem::MaybeUnset => Code::MaybeUnset,
         }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Verdict {
+pub(super) struct BadRead {
     pub problem: Problem,
-    /// The variable that is missing: that of the read, or the `inheritDictionary` on the way to it.
+    /// The variable that is missing. It is the one that is read, or the `inheritDictionary` that should contain it.
     pub variable: VariableId,
 }
 
 impl Analysis<'_> {
-    pub fn judge(&mut self, read: &Read) -> Option<Verdict> {
+    pub fn classify(&mut self, read: &Read) -> Option<BadRead> {
         let variable = read.variable;
-        // On every path, it has been set or a test has found it.
+        // The read is safe if it has its own guard, or if every path has set or successfully tested the variable.
         let guarded = read.guarded || self.is_set(variable, read.point, EveryPath);
         let problem = match self.model.usage.variable(variable).namespace {
             Namespace::Local(_) => self.local(read, guarded),
             Namespace::Agent(_) | Namespace::Conversation => {
-                let is_vouched_for = read.under.is_some_and(|tested| self.is_companion(variable, tested));
-                self.remembered(variable, guarded || is_vouched_for)
+                let is_implied_by_test = read.enclosing_test.is_some_and(|tested| self.is_implied_by(variable, tested));
+                self.persistent(variable, guarded || is_implied_by_test)
             }
             Namespace::Session => self.session_key(read, guarded),
-            Namespace::Dictionary if self.is_withheld(read) => Some(Problem::Withheld),
+            Namespace::Dictionary if self.is_only_in_parent(read) => Some(Problem::OnlyInParent),
             Namespace::Dictionary => self.dictionary_key(variable, read, guarded),
             Namespace::Inherited => {
                 let holder = self.model.usage.find(Namespace::Dictionary, INHERITED)?;
                 let is_held = guarded || self.is_set(holder, read.point, EveryPath);
                 if let Some(problem) = self.dictionary_key(holder, read, is_held) {
-                    return Some(Verdict { problem, variable: holder });
+                    return Some(BadRead { problem, variable: holder });
                 }
                 self.inherited_key(read, guarded)
             }
         };
-        problem.map(|problem| Verdict { problem, variable })
+        problem.map(|problem| BadRead { problem, variable })
     }
 
     fn is_written(&self, variable: VariableId) -> bool {
@@ -71,20 +77,21 @@ impl Analysis<'_> {
     fn local(&mut self, read: &Read, guarded: bool) -> Option<Problem> {
         let (model, file) = (self.model, read.site.file);
         let name = model.usage.variable(read.variable).name;
-        let losses = model.losses[file.0 as usize];
-        if read.form == Form::Probe {
-            // If its value is read too, that read is reported.
+        let invalid_parts = model.invalid_parts[file.0 as usize];
+        if read.kind == ReadKind::PresenceTest {
+            // If the value is also read somewhere, that read is reported instead of this test.
             let is_known = matches!(name, "result" | "exc")
                 || self.is_written(read.variable)
                 || model.usage.variable(read.variable).is_needed
                 || model.declared[file.0 as usize].has(name);
-            return (!is_known && !losses.writes).then_some(Problem::NeverSet);
+            return (!is_known && !invalid_parts.writes).then_some(Problem::NeverSet);
         }
         if name == "exc" {
-            return (!guarded).then_some(Problem::NoError);
+            return (!guarded).then_some(Problem::ExcOutsideHandler);
         }
         if name != "result" && !self.is_written(read.variable) {
-            let may_be_set = losses.writes && (losses.edges || self.is_set(read.variable, read.point, SomePath));
+            let may_be_set =
+                invalid_parts.writes && (invalid_parts.edges || self.is_set(read.variable, read.point, SomePath));
             return (!may_be_set && !model.project.file(file).lost_entries).then_some(Problem::UnknownName);
         }
         if name != "result" && model.node(read.site).global.is_some() {
@@ -95,15 +102,16 @@ impl Analysis<'_> {
         }
         match self.is_set(read.variable, read.point, SomePath) {
             true => Some(Problem::MaybeUnset),
-            false => (!losses.edges).then_some(Problem::Unset),
+            false => (!invalid_parts.edges).then_some(Problem::Unset),
         }
     }
 
-    /// Any earlier turn may have set it, but the first has none before it.
-    fn remembered(&mut self, variable: VariableId, guarded: bool) -> Option<Problem> {
+    /// Classifies a read of an `agent.` or `conv.` variable. An earlier turn may have set it, but not on a
+    /// conversation's first turn.
+    fn persistent(&mut self, variable: VariableId, guarded: bool) -> Option<Problem> {
         match self.is_written(variable) {
             true => (!guarded).then_some(Problem::MaybeUnset),
-            false => (!self.model.lost_writes).then_some(Problem::NeverSet),
+            false => (!self.model.has_unknown_writes).then_some(Problem::NeverSet),
         }
     }
 
@@ -114,33 +122,34 @@ impl Analysis<'_> {
         if !self.is_set(read.variable, read.point, SomePath) {
             return self.is_certainly_unset(read.variable, read).then_some(Problem::NeverSet);
         }
-        // Branches start in order, which paths do not know, so one may count on what an earlier one does at once.
-        let is_fine =
-            guarded || read.form != Form::Strict || self.groups().may_come_from_sibling(read.variable, read.point);
-        (!is_fine).then_some(Problem::MaybeUnset)
+        // Branches start in order, so a branch may rely on what an earlier one does before it first waits. The graph
+        // does not model that order.
+        let is_safe =
+            guarded || read.kind != ReadKind::Strict || self.groups().may_come_from_sibling(read.variable, read.point);
+        (!is_safe).then_some(Problem::MaybeUnset)
     }
 
-    fn is_withheld(&mut self, read: &Read) -> bool {
-        if self.model.open_clones.is_empty() || self.model.lost_paths || !self.is_written(read.variable) {
+    fn is_only_in_parent(&mut self, read: &Read) -> bool {
+        if self.model.open_clones.is_empty() || self.model.has_unknown_paths || !self.is_written(read.variable) {
             return false;
         }
         let name = self.model.usage.variable(read.variable).name;
-        let fork = self.groups().fork_that_withholds(read.variable, name, read.point);
+        let fork = self.groups().fork_that_omits(read.variable, name, read.point);
         fork.is_some_and(|fork| self.is_set(read.variable, fork, SomePath))
     }
 
     fn dictionary_key(&mut self, key: VariableId, read: &Read, guarded: bool) -> Option<Problem> {
-        // A test on the way that can never succeed is reported at that test.
+        // If an earlier test can never succeed, the test is reported instead of this read.
         if guarded && !read.guarded && self.is_written(key) {
             return None;
         }
         if self.is_set(key, read.point, SomePath) {
-            let is_fine = guarded || read.form == Form::Printed && self.is_set_in_a_later_round(key, read.point);
-            return (!is_fine).then_some(Problem::MaybeUnset);
+            let is_safe = guarded || read.kind == ReadKind::Printed && self.is_loop_carried(key, read.point);
+            return (!is_safe).then_some(Problem::MaybeUnset);
         }
-        // `dictionary.get('n', 0) + 1` is a fair way to make the first `n`.
-        let is_fine = guarded && self.groups().writes(key, read.point);
-        (!is_fine && self.is_certainly_unset(key, read)).then_some(Problem::NeverSet)
+        // `dictionary.get('n', 0) + 1` is a valid way to compute the first value of `n`.
+        let is_safe = guarded && self.groups().writes(key, read.point);
+        (!is_safe && self.is_certainly_unset(key, read)).then_some(Problem::NeverSet)
     }
 
     fn inherited_key(&mut self, read: &Read, guarded: bool) -> Option<Problem> {
@@ -154,8 +163,10 @@ impl Analysis<'_> {
         }
     }
 
-    /// Given that no known path to the read sets it, whether an unknown one cannot either.
+    /// For a variable that no known path sets, whether it is also certain that no invalid edge or call hides a path
+    /// that does.
     fn is_certainly_unset(&self, variable: VariableId, read: &Read) -> bool {
-        self.reaches(read.point) && !(self.model.lost_paths && (self.model.lost_writes || self.is_written(variable)))
+        self.reaches(read.point)
+            && !(self.model.has_unknown_paths && (self.model.has_unknown_writes || self.is_written(variable)))
     }
 }

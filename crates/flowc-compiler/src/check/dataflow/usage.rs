@@ -1,19 +1,25 @@
-//! The variables of a project, with every place that reads or writes each.
+//! The table of a project's variables, with every read and write of each.
+//!
+//! A variable is a name in a [`Namespace`], and is interned as a [`VariableId`]. Namespaces that calls and branches
+//! pass on together form a [`Store`], and the analysis solves each store separately. Within its store, each variable
+//! has a small number, by which the bit sets refer to it. Only variables that something reads are tracked in those
+//! sets.
 
 use foldhash::HashMap;
 
-use super::paths::Point;
+use super::project_graph::Point;
 use crate::ir::{FileId, NodeId};
 use crate::span::{Name, Span};
 use crate::syntax::Scope;
 
-/// The key under which a branch finds what it inherits.
+/// The dictionary key under which a branch finds what it inherits from its parent.
 pub(super) const INHERITED: &str = "inheritDictionary";
 
-/// A group of variables that calls and branches pass on together, from the most widely shared to the least.
+/// A group of variables that calls and branches pass on together. The variants go from the most widely shared to the
+/// least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Store {
-    /// `agent.x` and `conv.x`.
+    /// The `agent.` and `conv.` variables, which persist between turns.
     Conversation,
     Session,
     Dictionary,
@@ -24,12 +30,12 @@ impl Store {
     pub const ALL: [Store; 4] = [Store::Conversation, Store::Session, Store::Dictionary, Store::Locals];
 }
 
-/// Where a name is looked up.
+/// The namespace in which a name is looked up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Namespace {
-    /// The locals of a file, `result` and `exc` among them.
+    /// The locals of a file, including `result` and `exc`.
     Local(FileId),
-    /// Known by the first file of the controller.
+    /// The `agent.` variables of a controller, which is identified by its first file.
     Agent(FileId),
     Conversation,
     Session,
@@ -58,7 +64,7 @@ impl Namespace {
         }
     }
 
-    /// What a flow writes before a name.
+    /// Returns the prefix that a flow writes before a name in this namespace.
     pub fn prefix(self) -> &'static str {
         match self {
             Namespace::Local(_) => "",
@@ -77,17 +83,17 @@ pub(super) struct VariableId(pub u32);
 pub(super) struct Variable<'a> {
     pub namespace: Namespace,
     pub name: &'a str,
-    /// Its number among the variables of its store.
+    /// The variable's number within its store, which the bit sets use.
     pub member: u32,
     pub is_read: bool,
-    /// Some read wants its value, and does not only ask whether it is there.
+    /// Whether some read uses the value, as opposed to only testing whether it is set.
     pub is_needed: bool,
-    /// An index into `Usage::writes`.
+    /// The first write of the whole variable, as an index into `Usage::writes`.
     pub first_write: Option<u32>,
     pub write_count: u32,
 }
 
-/// A node of the project.
+/// Identifies a node of the project.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Site {
     pub file: FileId,
@@ -98,27 +104,28 @@ pub(super) struct Read {
     pub variable: VariableId,
     pub site: Site,
     pub point: Point,
-    /// The whole read, such as `${dictionary.a.b}`.
+    /// The span of the whole read, such as `${dictionary.a.b}`.
     pub span: Span,
-    /// The variable's own name within it.
+    /// The span of the variable's name within the read.
     pub name: Span,
-    pub form: Form,
-    /// It allows for a missing value, or the expression around it has ruled one out.
+    pub kind: ReadKind,
+    /// Whether the read tolerates a missing value, or an enclosing test has shown that the variable is set.
     pub guarded: bool,
-    /// An `agent.x` or `conv.x` that the expression around it has found to be set.
-    pub under: Option<VariableId>,
+    /// An `agent.` or `conv.` variable that an enclosing test has shown to be set.
+    pub enclosing_test: Option<VariableId>,
 }
 
+/// How a read behaves when the variable is missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
-    /// In an expression, where a missing value is an error.
+pub(super) enum ReadKind {
+    /// A read in an expression, which fails.
     Strict,
-    /// A placeholder or a reference, where it is null.
+    /// A placeholder or a reference, which gives null.
     Lenient,
-    /// A placeholder that is printed, where it is no text.
+    /// A placeholder in text, which prints nothing.
     Printed,
-    /// Asks only whether it is there.
-    Probe,
+    /// A test of whether the variable is set.
+    PresenceTest,
 }
 
 pub(super) struct Write {
@@ -126,13 +133,14 @@ pub(super) struct Write {
     pub site: Site,
     pub point: Point,
     pub span: Span,
-    pub extent: Extent,
+    pub kind: WriteKind,
 }
 
+/// Whether a write sets a whole variable or a part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Extent {
+pub(super) enum WriteKind {
     Whole,
-    /// Changes a value that is already there, and so never makes one.
+    /// The write changes an existing value, so it never makes the variable set.
     Part,
 }
 
@@ -145,11 +153,11 @@ pub(super) struct UnknownConstant<'a> {
 #[derive(Default)]
 pub(super) struct Usage<'a> {
     pub variables: Vec<Variable<'a>>,
-    /// In file order.
+    /// The reads, in file order.
     pub reads: Vec<Read>,
     pub writes: Vec<Write>,
     pub unknown_constants: Vec<UnknownConstant<'a>>,
-    /// By store, its variables in the order of their `member` numbers.
+    /// The variables of each store, in the order of their `member` numbers.
     members: [Vec<VariableId>; 4],
     ids: HashMap<(Namespace, &'a str), VariableId>,
 }
@@ -190,12 +198,12 @@ impl<'a> Usage<'a> {
         self.variable(id).first_write.map(|write| &self.writes[write as usize])
     }
 
-    /// Whether anything in the project gives this name a value.
+    /// Whether anything in the project sets this name.
     pub fn is_written(&self, namespace: Namespace, name: &'a str) -> bool {
         self.find(namespace, name).is_some_and(|id| self.variable(id).first_write.is_some())
     }
 
-    /// Has the analysis follow this name, if anything gives it a value.
+    /// Makes the analysis track this name as if it were read. Returns `None` if nothing sets it.
     pub fn follow(&mut self, namespace: Namespace, name: &'a str) -> Option<VariableId> {
         let id = self.find(namespace, name).filter(|&id| self.variable(id).first_write.is_some())?;
         self.variables[id.0 as usize].is_read = true;
@@ -205,7 +213,7 @@ impl<'a> Usage<'a> {
     pub fn add_read(&mut self, read: Read) {
         let Variable { namespace, name, .. } = *self.variable(read.variable);
         self.variables[read.variable.0 as usize].is_read = true;
-        self.variables[read.variable.0 as usize].is_needed |= read.form != Form::Probe;
+        self.variables[read.variable.0 as usize].is_needed |= read.kind != ReadKind::PresenceTest;
         if namespace == Namespace::Inherited {
             for key in [INHERITED, name] {
                 let id = self.intern(Namespace::Dictionary, key);
@@ -218,7 +226,7 @@ impl<'a> Usage<'a> {
     pub fn add_write(&mut self, write: Write) -> u32 {
         let (index, variable) = (self.writes.len() as u32, &mut self.variables[write.variable.0 as usize]);
         variable.write_count += 1;
-        if write.extent == Extent::Whole {
+        if write.kind == WriteKind::Whole {
             variable.first_write.get_or_insert(index);
         }
         self.writes.push(write);

@@ -1,43 +1,51 @@
-//! What is read and written in each dictionary, wherever and whenever that happens.
+//! Works out which keys are read and written in each dictionary, regardless of order.
+//!
+//! A run has several dictionaries: one for the root flow, and one for each branch and clone. A *group* is a set of
+//! points that may work on the same dictionary, so this is a simple flow-insensitive alias analysis. The checker uses
+//! it to tell a key that is set too late from a key that is set in another dictionary, and to accept a read that a
+//! sibling branch may have provided for.
 
 use foldhash::{HashMap, HashSet};
 
-use super::gather::Model;
-use super::paths::{HOST, Mark, Point};
-use super::usage::{Extent, Store, VariableId};
+use super::builder::Model;
+use super::project_graph::{Effect, HOST, Point};
+use super::usage::{Store, VariableId, WriteKind};
 use crate::ir::{NodeKind, Part, Project, Variable};
 use crate::syntax::{Expression, ExpressionKind, Field, FieldKind};
 
-pub(super) struct Groups<'m> {
-    /// By point; see `Paths::dictionary_groups`.
+pub(super) struct DictionaryGroups<'m> {
+    /// The group of each point; see `ProjectGraph::dictionary_groups`.
     labels: Vec<Point>,
-    /// Each group with each variable that is written in it. `None` stands for any key.
+    /// Each group with each variable that is written in it. `None` means that any key may be written.
     written: HashSet<(Point, Option<VariableId>)>,
-    /// The groups that a parallel node starts, and the variables that those write.
+    /// The groups that a parallel node starts.
     branches: HashSet<Point>,
     written_by_branches: HashSet<VariableId>,
-    /// For each group of clones whose elements are not declared, the point from which they are started.
+    /// For each group of clones whose elements are not declared, the point at which the parent starts them.
     forks: HashMap<Point, Point>,
-    /// These two are filled only if there is such a group.
+    /// Each group with each variable that is read in it. This and `object_keys` are empty if `forks` is.
     read: HashSet<(Point, VariableId)>,
     object_keys: HashSet<&'m str>,
 }
 
-impl<'m> Groups<'m> {
-    pub fn of(model: &Model<'m>) -> Groups<'m> {
-        let Model { paths, usage, .. } = model;
-        let labels = paths.dictionary_groups();
+impl<'m> DictionaryGroups<'m> {
+    pub fn of(model: &Model<'m>) -> DictionaryGroups<'m> {
+        let Model { project_graph, usage, .. } = model;
+        let labels = project_graph.dictionary_groups();
         let group = |point: Point| labels[point as usize];
-        let writes = || usage.writes.iter().filter(|write| write.extent == Extent::Whole);
-        let any = paths.steps.iter().filter(|step| paths.marks(step).contains(&Mark::SetsAnything(Store::Dictionary)));
+        let writes = || usage.writes.iter().filter(|write| write.kind == WriteKind::Whole);
+        let any = project_graph
+            .steps
+            .iter()
+            .filter(|step| project_graph.effects(step).contains(&Effect::SetsAnything(Store::Dictionary)));
         let any = any.map(|step| (group(if step.enters() { step.to } else { step.from }), None));
-        let starts = paths.steps.iter().filter(|step| step.from != HOST && step.starts_afresh(Store::Dictionary));
+        let starts = project_graph.steps.iter().filter(|step| step.from != HOST && step.resets(Store::Dictionary));
         let branches: HashSet<_> = starts.map(|step| group(step.to)).collect();
         let in_branches = writes().filter(|write| branches.contains(&group(write.point)));
-        let clones = model.open_clones.iter().map(|&step| paths.step(step));
+        let clones = model.open_clones.iter().map(|&step| project_graph.step(step));
         let forks: HashMap<_, _> = clones.map(|step| (group(step.to), step.from)).collect();
         let reads = usage.reads.iter().filter(|_| !forks.is_empty());
-        Groups {
+        DictionaryGroups {
             written: writes().map(|write| (group(write.point), Some(write.variable))).chain(any).collect(),
             written_by_branches: in_branches.map(|write| write.variable).collect(),
             read: reads.map(|read| (group(read.point), read.variable)).collect(),
@@ -48,7 +56,7 @@ impl<'m> Groups<'m> {
         }
     }
 
-    /// Whether anything, before or after this point, writes the key in the dictionary that the point works on.
+    /// Whether anything writes the key in the dictionary that this point works on, either before or after the point.
     pub fn writes(&self, key: VariableId, point: Point) -> bool {
         [Some(key), None].into_iter().any(|key| self.written.contains(&(self.labels[point as usize], key)))
     }
@@ -58,21 +66,24 @@ impl<'m> Groups<'m> {
         self.branches.contains(&self.labels[point as usize]) && self.written_by_branches.contains(&variable)
     }
 
-    /// Where the clone that `point` is in starts, if its parent sets the key and has no use for it. The element could
-    /// have a key of that name, but nothing in the project suggests so.
-    pub fn fork_that_withholds(&self, key: VariableId, name: &str, point: Point) -> Option<Point> {
+    /// If `point` is in a clone and reads a key that was probably meant to be passed to it, returns the point at which
+    /// the parent starts the clone.
+    ///
+    /// That is the case if the parent sets the key but never reads it, and nothing in the project suggests that the
+    /// clone's element has a key of that name.
+    pub fn fork_that_omits(&self, key: VariableId, name: &str, point: Point) -> Option<Point> {
         let clone = self.labels[point as usize];
         let fork = *self.forks.get(&clone)?;
         let parent = self.labels[fork as usize];
-        let is_withheld = self.written.contains(&(parent, Some(key)))
+        let is_only_in_parent = self.written.contains(&(parent, Some(key)))
             && !self.written.contains(&(clone, Some(key)))
             && !self.read.contains(&(parent, key))
             && !self.object_keys.contains(name);
-        is_withheld.then_some(fork)
+        is_only_in_parent.then_some(fork)
     }
 }
 
-/// The names that the project gives to keys of objects, or to the properties that it declares.
+/// Returns every name that the project uses as a key of an object or declares as a property.
 fn object_keys(project: &Project) -> HashSet<&str> {
     let mut keys = HashSet::default();
     let mut declared: Vec<&Variable> = Vec::new();

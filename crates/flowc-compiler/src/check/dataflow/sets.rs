@@ -1,8 +1,10 @@
-//! Immutable sets of small numbers that share their structure.
+//! Persistent bit sets: immutable sets of small integers that share their structure.
 //!
-//! Every point of a flow has a set of variables, and neighbouring sets are nearly equal. Here a set is a tree of fixed
-//! height with 64 bits in each leaf. A changed copy makes one new path, and combining two sets skips the subtrees that
-//! they share or that were combined a short while ago. So time and memory follow the differences, not the sizes.
+//! The analysis keeps a set of variables for every point of a flow. Ordinary bit sets would need memory proportional to
+//! points × variables, although neighbouring sets are nearly equal. Here a set is a trie of fixed height with 64 bits
+//! in each leaf, and all tries live in one arena, [`Sets`]. Adding a member copies only the path to its leaf. A union
+//! or intersection skips the subtrees that its operands share, and caches recent results. So time and memory depend on
+//! the differences between sets, not on their sizes.
 
 use std::hash::BuildHasher;
 
@@ -12,7 +14,8 @@ const BRANCH_BITS: u32 = 3;
 const BRANCHES: usize = 1 << BRANCH_BITS;
 const LEAF_BITS: u32 = 6;
 
-/// A subtree. Equal handles are equal sets; an operation that changes nothing gives back its first operand.
+/// A handle to a set in [`Sets`]. Equal handles mean equal sets. An operation that changes nothing returns its first
+/// operand, so a solver can detect a change by comparing handles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Set(u32);
 
@@ -27,23 +30,24 @@ enum Operation {
     Intersection,
 }
 
+/// The arena that holds the nodes of all sets.
 pub(super) struct Sets {
     height: u32,
     leaves: Vec<u64>,
     branches: Vec<[Set; BRANCHES]>,
-    /// Recent results, each in the one place that its operands hash to.
-    recent: Vec<((Operation, Set, Set), Set)>,
+    /// A direct-mapped cache of recent results, indexed by the hash of the operands.
+    cache: Vec<((Operation, Set, Set), Set)>,
 }
 
 impl Sets {
-    /// For members below `limit`.
+    /// Creates an arena for sets whose members are less than `limit`.
     pub fn new(limit: usize) -> Sets {
         let bits = limit.next_power_of_two().ilog2();
         Sets {
             height: bits.saturating_sub(LEAF_BITS).div_ceil(BRANCH_BITS),
             leaves: vec![0, u64::MAX],
             branches: vec![[Set::EMPTY; BRANCHES], [Set::FULL; BRANCHES]],
-            recent: vec![((Operation::Union, Set::EMPTY, Set::EMPTY), Set::EMPTY); 1 << bits.min(16)],
+            cache: vec![((Operation::Union, Set::EMPTY, Set::EMPTY), Set::EMPTY); 1 << bits.min(16)],
         }
     }
 
@@ -64,7 +68,8 @@ impl Sets {
         self.combine(Operation::Intersection, one, other, self.height)
     }
 
-    /// The members of `set` that `earlier` lacks, in order. It is quick when the one was made from the other.
+    /// Returns the members of `set` that are not in `earlier`, in ascending order. It is fast if one set was derived
+    /// from the other.
     pub fn added(&self, set: Set, earlier: Set) -> Vec<u32> {
         let mut members = Vec::new();
         self.collect(set, earlier, self.height, 0, &mut members);
@@ -113,14 +118,14 @@ impl Sets {
             return reuse_or_add(&mut self.leaves, bits, [one, other]);
         }
         let key = (operation, one, other);
-        let place = FixedState::default().hash_one(key) as usize & (self.recent.len() - 1);
-        if self.recent[place].0 == key {
-            return self.recent[place].1;
+        let slot = FixedState::default().hash_one(key) as usize & (self.cache.len() - 1);
+        if self.cache[slot].0 == key {
+            return self.cache[slot].1;
         }
         let (left, right) = (self.branches[one.0 as usize], self.branches[other.0 as usize]);
         let children = std::array::from_fn(|at| self.combine(operation, left[at], right[at], level - 1));
         let result = reuse_or_add(&mut self.branches, children, [one, other]);
-        self.recent[place] = (key, result);
+        self.cache[slot] = (key, result);
         result
     }
 }
