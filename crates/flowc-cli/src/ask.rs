@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use flowc_host::{Host, Progress, Store, WaitingRun};
 use flowc_runtime::ChoiceError;
-use flowc_vm::{Answer, Request, RequestId, Value};
+use flowc_vm::{Answer, Request, RequestId};
 
 use crate::exit::Stop;
 use crate::print;
@@ -42,9 +42,9 @@ fn discard_typed_ahead() {
 
 /// None at the end of input.
 fn prompt(question: &Request) -> Option<String> {
-    let part = |name| question.payload().get(name).filter(|part| !part.is_null());
-    let data = part("data").and_then(|data| data.to_json_pretty().ok()).map(|data| data + "\n").unwrap_or_default();
-    print::fragment(&format!("{}\n{data}> ", part("prompt").and_then(Value::as_str).unwrap_or_default()));
+    let ask = question.as_ask()?;
+    let data = Some(ask.data()).filter(|data| !data.is_null()).and_then(|data| data.to_json_pretty().ok());
+    print::fragment(&format!("{}\n{}> ", ask.prompt(), data.map(|data| data + "\n").unwrap_or_default()));
     let reply = io::stdin().lines().next().and_then(Result::ok);
     if reply.is_none() {
         print::fragment("\n");

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::sync::{Mutex, PoisonError};
 
 use flowc_host::{Activity, Host, Observation};
-use flowc_vm::{Request, RequestId, RequestKind, Value};
+use flowc_vm::protocol::{Request, RequestId, TimerPurpose};
 
 use crate::print;
 
@@ -36,10 +36,7 @@ struct Live {
 impl Live {
     fn show(&mut self, observation: &Observation<'_>) {
         match observation.activity() {
-            // A timer that is no timeout delays a retry.
-            Activity::Request(timer) if timer.kind() == RequestKind::Timer && timer.guarded_request().is_none() => {
-                self.announce(timer)
-            }
+            Activity::Request(request) => self.announce_retry(request),
             Activity::ToolError(call) => self.line(&format!("[{}] warning: {call}", call.agent().node())),
             Activity::Text { request, text, say, .. } => {
                 if self.streaming != Some(request.id()) {
@@ -62,7 +59,7 @@ impl Live {
                 print::fragment(text);
             }
             Activity::Answer { id, answer, .. } => {
-                self.error = answer.to_value().get("error").and_then(Value::as_str).map(str::to_owned);
+                self.error = answer.as_error().map(|error| error.message().to_owned());
                 if self.streaming == Some(id) {
                     self.end_line();
                 }
@@ -79,11 +76,13 @@ impl Live {
         }
     }
 
-    fn announce(&mut self, timer: &Request) {
-        let seconds = timer.payload().get("delayMs").and_then(Value::as_i64).unwrap_or(0) / 1000;
+    /// If the request is the wait before a retry, and lasts a second or more, tells the user why nothing is happening.
+    fn announce_retry(&mut self, request: &Request) {
+        let backoff = request.as_timer().filter(|timer| timer.purpose == TimerPurpose::RetryBackoff);
+        let seconds = backoff.map_or(0, |timer| timer.delay_ms / 1000);
         if seconds > 0 {
             let cause = self.error.take().map(|error| error + "; ").unwrap_or_default();
-            self.line(&format!("[{}] {cause}trying again in {seconds} s", timer.node()));
+            self.line(&format!("[{}] {cause}trying again in {seconds} s", request.node()));
         }
     }
 

@@ -107,11 +107,11 @@ struct NamedTool<F> {
 
 impl<F: Fn(Value, Reply) -> Work + Send + Sync> Provider for NamedTool<F> {
     fn serves(&self, request: &Request) -> bool {
-        request.kind() == RequestKind::Tool && request.payload().get("name").and_then(Value::as_str) == Some(&self.name)
+        request.as_tool().is_some_and(|tool| tool.name() == self.name)
     }
 
     fn begin(&self, request: &Request, reply: Reply) -> Work {
-        (self.begin)(request.payload().get("args").cloned().unwrap_or(Value::NULL), reply)
+        (self.begin)(request.as_tool().map_or(Value::NULL, |tool| tool.args().clone()), reply)
     }
 }
 

@@ -108,7 +108,8 @@ impl Host {
     /// # let program = flowc_compiler::compile(project.sources())?.program;
     ///
     /// let host = Host::new().serve(RequestKind::Model, |call| async move {
-    ///     assert!(call.request().payload().get("messages").is_some());
+    ///     let model = call.request().as_model().unwrap();
+    ///     assert_eq!(model.messages().next().unwrap().text(), "Hi");
     ///     call.stream("Hello");
     ///     Answer::result("Hello".into()).usage(12, 1)
     /// });

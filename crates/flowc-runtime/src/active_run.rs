@@ -13,7 +13,8 @@
 
 use std::collections::BTreeMap;
 
-use flowc_vm::{Answer, Event, HostState, Object, Request, RequestId, RequestKind, Run, Status, UnfitReply, Value};
+use flowc_vm::protocol::{TimerPurpose, TimerRequest};
+use flowc_vm::{Answer, Event, HostState, Object, Request, RequestBody, RequestId, Run, Status, UnfitReply, Value};
 
 use crate::questions::{self, ChoiceError};
 use crate::timer_queue::{EntryKind, TimerQueue};
@@ -119,9 +120,9 @@ impl ActiveRun {
     /// A deadline and the wait before a retry keep their saved time. A call is sent again, so it gets its whole timeout
     /// again, and so does a timer whose time was not saved.
     pub fn track_restored(&mut self, request: Request, now_ms: i64, saved_due_ms: Option<i64>) {
-        match request.kind() {
-            RequestKind::Timer => self.add_timer(&request, now_ms, saved_due_ms),
-            RequestKind::Ask => _ = self.questions.insert(request.id(), Question { request, deadline_ms: None }),
+        match request.body() {
+            RequestBody::Timer(timer) => self.add_timer(request.id(), timer, now_ms, saved_due_ms),
+            RequestBody::Ask(_) => _ = self.questions.insert(request.id(), Question { request, deadline_ms: None }),
             _ => self.add_call(request),
         }
     }
@@ -131,17 +132,17 @@ impl ActiveRun {
         self.unsent.insert(request.id(), request);
     }
 
-    fn add_timer(&mut self, timer: &Request, now_ms: i64, saved_due_ms: Option<i64>) {
-        let delay_ms = timer.payload().get("delayMs").and_then(Value::as_f64).unwrap_or_default() as u64;
-        let due_ms = saved_due_ms.unwrap_or(now_ms.saturating_add_unsigned(delay_ms));
-        let Some(guarded) = timer.guarded_request() else {
-            return self.queue.insert(timer.id(), timer_answer(), due_ms, EntryKind::Timer);
+    fn add_timer(&mut self, id: RequestId, timer: TimerRequest, now_ms: i64, saved_due_ms: Option<i64>) {
+        let due_ms = saved_due_ms.unwrap_or(now_ms.saturating_add_unsigned(timer.delay_ms));
+        let guarded = match timer.purpose {
+            TimerPurpose::RetryBackoff => return self.queue.insert(id, timer_answer(), due_ms, EntryKind::Timer),
+            TimerPurpose::Timeout(guarded) => guarded,
         };
         if let Some(question) = self.questions.get_mut(&guarded) {
             question.deadline_ms = Some(due_ms);
-            return self.queue.insert(timer.id(), timer_answer(), due_ms, EntryKind::Deadline);
+            return self.queue.insert(id, timer_answer(), due_ms, EntryKind::Deadline);
         }
-        self.timeouts.insert(guarded, (timer.id(), delay_ms));
+        self.timeouts.insert(guarded, (id, timer.delay_ms));
         if !(self.unsent.contains_key(&guarded) || self.blocked.contains_key(&guarded)) {
             self.start_timeout(guarded, now_ms);
         }
@@ -291,7 +292,7 @@ impl ActiveRun {
         if !self.questions.contains_key(&question) {
             return Err(NotWaiting(question).into());
         }
-        if let Some(reply) = answer.to_value().get("result").filter(|_| !self.is_overdue(question, now_ms)) {
+        if let Some(reply) = answer.as_result().filter(|_| !self.is_overdue(question, now_ms)) {
             self.run.check_reply(question, reply)?;
         }
         self.questions.remove(&question);

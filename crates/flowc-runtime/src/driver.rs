@@ -486,7 +486,7 @@ impl<E: From<BlockedRun>> Driver<E> {
 
     fn show_text(&mut self, environment: &Environment, request: &Request, text: &str) {
         if !text.is_empty() {
-            let say = request.payload().get("say").and_then(Value::as_bool) == Some(true);
+            let say = request.as_model().is_some_and(|model| model.say());
             self.observe(environment, Activity::Text { request, text, say });
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! An [`Observation`] joins the VM's own events with what only the host sees: answers, streamed text and log lines.
 
-use flowc_vm::{Answer, Event, FailedToolCall, NodeVisit, Object, Request, RequestId, RequestKind, Value};
+use flowc_vm::{Answer, Event, FailedToolCall, NodeVisit, Object, Request, RequestId, Value};
 
 /// One thing that happened in a run, and when.
 #[derive(Clone, Copy, Debug)]
@@ -84,7 +84,8 @@ impl<'a> Observation<'a> {
         let own = match self.activity {
             Activity::Node(visit) => Event::Node(visit.clone()).to_value(),
             Activity::Trace(event) => event.to_value(),
-            Activity::Request(request) => Event::Request(without_stores(request)).to_value(),
+            // A script's request shares the run's stores, which would otherwise be written out again for each call.
+            Activity::Request(request) => Event::Request(request.clone().without_stores()).to_value(),
             Activity::ToolError(call) => Event::ToolError(call.clone()).to_value(),
             Activity::Cancel(id) => Event::Cancel(id).to_value(),
             Activity::Output { text } => Object::from([("event", "output".into()), ("text", text.clone())]).into(),
@@ -104,16 +105,6 @@ impl<'a> Observation<'a> {
         own.as_object().into_iter().flat_map(Object::iter).for_each(|(key, value)| all.insert(key, value.clone()));
         all.into()
     }
-}
-
-/// A script's request shares the run's stores, which would be written out again for each call.
-fn without_stores(request: &Request) -> Request {
-    if request.kind() != RequestKind::Script {
-        return request.clone();
-    }
-    let mut payload = request.payload().as_object().cloned().unwrap_or_default();
-    ["dictionary", "session", "transcript"].into_iter().for_each(|store| drop(payload.remove(store)));
-    request.clone().with_payload(payload.into())
 }
 
 /// Fields that come from the work on a request, after those that tell which.

@@ -12,7 +12,7 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use flowc_vm::{Answer, Request, RequestId, Value};
+use flowc_vm::{Answer, Request, RequestId};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, abortable};
 use futures_util::task::AtomicWaker;
@@ -88,7 +88,7 @@ impl Drop for Work {
 ///
 /// Unlike another error, this one need not end a stored run, which can be resumed once the host is set up.
 #[derive(Debug, thiserror::Error)]
-#[error("{}", self.0.to_value().get("error").and_then(Value::as_str).unwrap_or_default())]
+#[error("{}", self.0.as_error().map_or("", |error| error.message()))]
 pub struct MissingSetup(pub Answer);
 
 /// Sends the answer to one call. Dropping it unused fails the call, so no run waits for work that has died.

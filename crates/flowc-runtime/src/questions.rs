@@ -43,15 +43,15 @@ impl fmt::Display for QuestionList {
 
 /// Returns one element of the JSON list `pending`. A deadline after the year 9999 is shown as the end of that year.
 pub(crate) fn describe(request: &Request, deadline_ms: Option<i64>) -> Value {
-    let field = |name| request.payload().get(name).cloned().unwrap_or(Value::NULL);
+    let Some(ask) = request.as_ask() else { return Value::NULL };
     let deadline = deadline_ms.map(|due| Timestamp::from_millisecond(due).unwrap_or(Timestamp::MAX).to_string());
     Value::from(Object::from([
         ("id", request.id().to_string().into()),
         ("node", request.node().into()),
-        ("prompt", field("prompt")),
-        ("to", field("to")),
-        ("data", field("data")),
-        ("expects", field("expects")),
+        ("prompt", ask.prompt().into()),
+        ("to", ask.to().map_or(Value::NULL, Value::from)),
+        ("data", ask.data().clone()),
+        ("expects", ask.expects().iter().cloned().collect()),
         ("deadline", deadline.map_or(Value::NULL, Value::from)),
     ]))
 }

@@ -94,17 +94,16 @@ fn fragments(request: &Request, run_id: &str) -> Vec<String> {
         return Vec::new();
     }
     let json = |value: &Value| value.to_json().unwrap_or_default();
-    let mut payload = request.payload().as_object().cloned().unwrap_or_default();
     // A script's clock differs in a replay.
-    payload.remove("now");
-    let payload = &Value::from(payload);
-    let last_message = payload.get("messages").and_then(Value::as_array).and_then(<[Value]>::last);
+    let request = request.clone().without_clock();
+    let (payload, last_message) =
+        (request.payload(), request.as_model().and_then(|model| model.messages().next_back()));
     let parts = payload.as_object().into_iter().flat_map(Object::iter);
     let parts = parts.map(|(name, part)| format!("\"{name}\":{}", json(part)));
     // Without its closing brace, the whole is also found in a payload that has more.
     let mut whole = json(payload);
     whole.pop();
-    let texts = last_message.map(|message| json(message) + "]").into_iter().chain(parts).chain([whole]);
+    let texts = last_message.map(|message| json(message.as_value()) + "]").into_iter().chain(parts).chain([whole]);
     // The run's id, and the number after it in a key or a session's id, differ in a replay.
     let without_run_id = |text: String| -> Vec<String> {
         let mut pieces = text.split(run_id);

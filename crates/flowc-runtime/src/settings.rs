@@ -72,16 +72,13 @@ impl RunSettings {
 
     /// Returns the request as its provider must get it, with the run's own model or time zone.
     pub(crate) fn prepare(&self, request: Request, clock: &dyn Clock) -> Request {
-        let changes = match (request.kind(), &self.model, &self.zone) {
+        match (request.kind(), &self.model, &self.zone) {
             (RequestKind::Model, Some(ModelOverride::Named { provider, model }), _) => {
-                vec![("provider", provider.as_str()), ("model", model.as_str())]
+                request.with_model(provider, model)
             }
-            (RequestKind::Script, _, Some(zone)) => vec![("timeZone", zone.name(clock))],
-            _ => return request,
-        };
-        let mut payload = request.payload().as_object().cloned().unwrap_or_default();
-        changes.into_iter().for_each(|(name, value)| payload.insert(name, value.into()));
-        request.with_payload(payload.into())
+            (RequestKind::Script, _, Some(zone)) => request.with_time_zone(zone.name(clock)),
+            _ => request,
+        }
     }
 
     /// Marks an answer with the time at which it came, and with the run's offset from UTC at that time.
@@ -100,9 +97,9 @@ impl RunSettings {
         no_mock_matches: bool,
     ) -> MissingSetup {
         let node = request.node();
-        let wanted = match (request.kind(), request.payload().get("name").and_then(Value::as_str)) {
-            (RequestKind::Tool, Some(name)) => format!("the tool `{name}`"),
-            (kind, _) => format!("{} requests", kind.name()),
+        let wanted = match request.as_tool() {
+            Some(tool) => format!("the tool `{}`", tool.name()),
+            None => format!("{} requests", request.kind().name()),
         };
         let message = if no_mock_matches {
             format!("no mock for `{node}` has a `match` that this request contains")

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use flowc_vm::{Outcome, RequestId, RequestKind, Value};
+use flowc_vm::{Outcome, RequestId, RequestKind};
 use tracing::field::Empty;
 use tracing::{Level, Span, debug_span, info_span, span_enabled};
 
@@ -54,10 +54,13 @@ impl Spans {
                 self.effects.insert(request.id(), span);
             }
             Activity::Answer { id, answer } => {
-                let (Some(span), answer) = (self.effects.remove(&id), answer.to_value()) else { return };
-                let tokens = |name| answer.get("usage")?.get(name).and_then(Value::as_i64);
-                span.record("status", if answer.get("error").is_some() { "failed" } else { "done" });
-                span.record("input_tokens", tokens("inputTokens")).record("output_tokens", tokens("outputTokens"));
+                let Some(span) = self.effects.remove(&id) else { return };
+                span.record("status", if answer.as_error().is_some() { "failed" } else { "done" });
+                if let Some(usage) = answer.token_usage() {
+                    let as_field = |count: u64| i64::try_from(count).unwrap_or(i64::MAX);
+                    span.record("input_tokens", as_field(usage.input_tokens));
+                    span.record("output_tokens", as_field(usage.output_tokens));
+                }
             }
             Activity::Cancel(id) => {
                 if let Some(span) = self.effects.remove(&id) {

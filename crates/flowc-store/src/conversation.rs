@@ -3,6 +3,7 @@
 //! Each conversation has a revision. A run remembers the revision that it started from, and saves its own state only if
 //! that is still the latest. So of two runs that race, one fails and neither overwrites the other.
 
+use flowc_vm::protocol::conversation_messages;
 use flowc_vm::{Outcome, Program, Run, Value};
 use rusqlite::{Connection, OptionalExtension, params};
 
@@ -62,17 +63,15 @@ pub(super) fn keep_tool_calls(database: &Connection, run: &str) -> Result<(), Ca
     };
     let ((revision, before), outcome) = (read(database, &id)?, run.stop("the run was abandoned"));
     match state_of(&outcome) {
-        Ok(state) if tool_results(&outcome.conversation()) > tool_results(&before) => {
+        Ok(state) if count_tool_results(&outcome.conversation()) > count_tool_results(&before) => {
             Membership { id, revision }.save(database, &state)
         }
         _ => Ok(()),
     }
 }
 
-fn tool_results(conversation: &Value) -> usize {
-    let others = conversation.get("transcripts").and_then(Value::as_object).into_iter().flat_map(|all| all.iter());
-    let transcripts = others.map(|(_, transcript)| transcript).chain(conversation.get("transcript"));
-    transcripts.filter_map(Value::as_array).flatten().filter(|message| message.get("toolCallId").is_some()).count()
+fn count_tool_results(conversation: &Value) -> usize {
+    conversation_messages(conversation).filter(|message| message.tool_result().is_some()).count()
 }
 
 pub(super) fn unfinished_run(database: &Connection, id: &str) -> Result<Option<String>, Cause> {

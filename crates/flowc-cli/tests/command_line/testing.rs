@@ -60,7 +60,7 @@ fn a_case_that_would_check_nothing_fails() {
         ("expects: {result: 1}", "unknown key `expects` in a case"),
         ("expect: {reslt: 1}", "unknown key `reslt` in `expect`"),
         ("expect: {error: {kind: null}}", "unknown key `kind` in `error`"),
-        ("limits: {step: 1}, expect: {status: done}", "unknown key `step` in `limits`"),
+        ("limits: {step: 1}, expect: {status: done}", "`limits` has no `step`"),
         ("mocks: {gret: {result: 1}}, expect: {status: done}", "`gret` names no node"),
         ("turns: [{}, {answer: 1, expect: {status: done}}]", "turn 2: there is an `answer`, but no `ask` is waiting"),
     ] {

@@ -1,4 +1,8 @@
-"""Drives a run on the calling thread."""
+"""Drives a run on the calling thread.
+
+The loop advances the native task, and then serves the messages that it has left: events go to `on_event`, and calls go
+into a queue. Calls are made one at a time, and only when the run has nothing else to do.
+"""
 
 import inspect
 import threading
@@ -25,12 +29,12 @@ def drive(calls: Calls) -> _native.Report:
 
 
 def serve(calls: Calls) -> _native.Report:
-    task, bell = calls.task, threading.Event()
+    task, wakeup = calls.task, threading.Event()
     queue: dict[str, Generator[bool, None, None]] = {}
-    task.on_wake(bell.set)
+    task.on_wake(wakeup.set)
     try:
         while True:
-            bell.clear()
+            wakeup.clear()
             step = task.advance(SLICE_MS)
             for kind, request, data in task.messages():
                 if kind == "event":
@@ -44,13 +48,13 @@ def serve(calls: Calls) -> _native.Report:
                     queue.pop(request).close()
             if not isinstance(step, float):
                 return step
-            # The run first takes in all that it can, which may cancel calls.
+            # The run first processes every answer that it has, since that may cancel queued calls.
             if step > 0 and queue:
                 request = next(iter(queue))
                 if not next(queue[request], False):
                     del queue[request]
             elif step > 0:
-                bell.wait(min(step, SLICE_MS / 1000))
+                wakeup.wait(min(step, SLICE_MS / 1000))
     finally:
         task.on_wake(None)
         for unfinished in queue.values():
@@ -58,7 +62,7 @@ def serve(calls: Calls) -> _native.Report:
 
 
 def call(calls: Calls, kind: str, request: str, payload: dict[str, Any]) -> Generator[bool, None, None]:
-    """Pauses after each piece of a stream, so that its event goes out and a timeout can end it."""
+    """Makes one call. It pauses after each piece of a stream, so that its event goes out and a timeout can end it."""
     try:
         calls.task.started(request)
         returned = calls.bind(kind, payload)()
@@ -82,7 +86,7 @@ def call(calls: Calls, kind: str, request: str, payload: dict[str, Any]) -> Gene
 
 
 def refuse_async(calls: Calls, instead: str) -> None:
-    """Before the run has done anything."""
+    """Raises TypeError if any function is async. This is checked before the run has done anything."""
     for name, function in calls.functions():
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(f"{name} is async, so use {instead}")

@@ -1,4 +1,4 @@
-"""A run's tools and model: which function a request goes to, and how what it gives becomes an answer."""
+"""A run's tools and model: which function a request goes to, and how its result becomes an answer."""
 
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import partial
@@ -9,7 +9,7 @@ from ._errors import ToolError
 from ._types import HostOptions
 
 # Exceptions hold their frames, so only the latest few are kept as possible causes of a failure.
-MOST_KEPT = 16
+MAX_KEPT_EXCEPTIONS = 16
 
 
 class MissingTool(ToolError):
@@ -48,14 +48,14 @@ class Calls:
                 yield name, function
 
     def bind(self, kind: str, payload: dict[str, Any]) -> Callable[[], Any]:
-        """The call that a request stands for."""
+        """Returns the function call that a request asks for."""
         if kind == "model" and self.model is not None:
             return partial(self.model, payload)
         tools, name = self.tools or {}, payload["name"]
         if name not in tools:
             raise MissingTool(f"nothing serves the tool `{name}`; tools= has: {', '.join(map(str, tools)) or 'none'}", permanent=True)
         if not isinstance(args := payload["args"], dict):
-            raise ToolError(f"the `args` of `{name}` must be an object, to become keywords", permanent=True)
+            raise ToolError(f"the `args` of `{name}` must be an object, to become keytext", permanent=True)
         return partial(tools[name], **args)
 
     def succeed(self, kind: str, request: str, returned: object) -> None:
@@ -68,14 +68,14 @@ class Calls:
             raise ToolError(f"what the {kind} returned cannot be used: {error}", permanent=True) from error
 
     def fail(self, request: str, error: Exception) -> None:
-        words = str(error).encode(errors="backslashreplace").decode()
-        message = words if isinstance(error, ToolError) else f"{type(error).__name__}: {words}".removesuffix(": ")
+        text = str(error).encode(errors="backslashreplace").decode()
+        message = text if isinstance(error, ToolError) else f"{type(error).__name__}: {text}".removesuffix(": ")
         if not isinstance(error, ToolError):
             import logging  # slow to import
 
             # A handler in the flow would otherwise hide a bug.
             logging.getLogger("flowc").warning("a tool or model raised an exception", exc_info=error)
-        self.raised = (*self.raised[1 - MOST_KEPT :], (message, error))
+        self.raised = (*self.raised[1 - MAX_KEPT_EXCEPTIONS :], (message, error))
         flags = {"permanent": isinstance(error, ToolError) and error.permanent, "missingSetup": isinstance(error, MissingTool)}
         self.task.reply(request, {"error": message} | {name: True for name, is_set in flags.items() if is_set})
 

@@ -1,4 +1,8 @@
-"""Drives a run on the asyncio loop."""
+"""Drives a run on the asyncio loop.
+
+The loop advances the native task for a short slice at a time, and starts an asyncio task for each call, so the calls of
+parallel branches overlap. A function that is not async runs in the loop's executor.
+"""
 
 import asyncio
 import contextvars
@@ -14,51 +18,51 @@ from ._errors import ToolError
 # How long the VM keeps the loop from its other tasks.
 SLICE_MS = 2
 
-LONGEST_SLEEP = 24 * 60 * 60
+MAX_SLEEP_SECONDS = 24 * 60 * 60
 
 # The calls of all runs that are on an executor's thread, and those among them that have not timed out or been cancelled.
 RUNNING: set[object] = set()
 WANTED: set[object] = set()
 
-# How often a call that waits for a thread looks whether it may never get one.
+# How often a call that waits for a thread checks whether abandoned calls hold all of the threads.
 CHECK_SECONDS = 1
 
 
 async def drive(calls: Calls) -> _native.Report:
-    task, loop, bell = calls.task, asyncio.get_running_loop(), asyncio.Event()
+    task, loop, wakeup = calls.task, asyncio.get_running_loop(), asyncio.Event()
     running: dict[str, asyncio.Task[None]] = {}
 
     def ended(request: str, work: asyncio.Task[None]) -> None:
         del running[request]
-        bell.set()
+        wakeup.set()
         # If the run cancelled it, this reply is dropped.
         if work.cancelled():
             calls.task.reply(request, {"error": "the call was cancelled"})
         elif (error := work.exception()) is not None:
             calls.task.reply(request, {"error": type(error).__name__})
 
-    task.on_wake(partial(loop.call_soon_threadsafe, bell.set))
+    task.on_wake(partial(loop.call_soon_threadsafe, wakeup.set))
     try:
         while True:
-            bell.clear()
+            wakeup.clear()
             step = task.advance(SLICE_MS)
             events = []
             for kind, request, data in task.messages():
                 if kind == "event":
                     events.append(data)
                 elif kind != "cancel":
-                    running[request] = loop.create_task(call(calls, kind, request, data, bell))
+                    running[request] = loop.create_task(call(calls, kind, request, data, wakeup))
                     running[request].add_done_callback(partial(ended, request))
                 elif request in running:
                     running[request].cancel()
-            # After the calls have been made tasks, so that a slow handler does not use up their timeouts.
+            # Events come after the calls have started, so that a slow handler does not use up their timeouts.
             for event in events:
                 assert calls.on_event is not None
                 if inspect.isawaitable(handled := calls.on_event(event)):
                     await handled
             if not isinstance(step, float):
                 return step
-            await sleep(step, bell)
+            await sleep(step, wakeup)
     except BaseException:
         task.cancel()
         raise
@@ -72,24 +76,24 @@ async def drive(calls: Calls) -> _native.Report:
             await asyncio.wait(list(running.values()))
 
 
-async def sleep(seconds: float, waker: asyncio.Event) -> None:
-    if seconds == 0 or bell.is_set():
+async def sleep(seconds: float, wakeup: asyncio.Event) -> None:
+    if seconds == 0 or wakeup.is_set():
         return await asyncio.sleep(0)
-    alarm = asyncio.get_running_loop().call_later(min(seconds, LONGEST_SLEEP), bell.set)
+    timer = asyncio.get_running_loop().call_later(min(seconds, MAX_SLEEP_SECONDS), wakeup.set)
     try:
-        await bell.wait()
+        await wakeup.wait()
     finally:
-        alarm.cancel()
+        timer.cancel()
 
 
-async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], waker: asyncio.Event) -> None:
+async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], wakeup: asyncio.Event) -> None:
     try:
         function = calls.bind(kind, payload)
         is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
 
         def started() -> None:
             calls.task.started(request)
-            bell.set()
+            wakeup.set()
 
         if is_async:
             started()
@@ -97,7 +101,7 @@ async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], w
         if inspect.isawaitable(returned):
             returned = await returned
         if is_stream(kind, returned):
-            returned = await gather(Stream(calls.task, request), returned, bell)
+            returned = await gather(Stream(calls.task, request), returned, wakeup)
         calls.succeed(kind, request, returned)
     except Exception as error:  # noqa: BLE001 (whatever it raises is the node's error)
         calls.fail(request, error)
@@ -138,12 +142,12 @@ async def in_thread(function: Callable[[], Any], started: Callable[[], None]) ->
         WANTED.discard(call)
 
 
-async def gather(stream: Stream, pieces: Iterator[object] | AsyncIterator[object], waker: asyncio.Event) -> dict[str, object]:
+async def gather(stream: Stream, pieces: Iterator[object] | AsyncIterator[object], wakeup: asyncio.Event) -> dict[str, object]:
     source = pieces if isinstance(pieces, AsyncIterator) else from_threads(pieces)
     try:
         async for piece in source:
             stream.add(piece)
-            bell.set()
+            wakeup.set()
     finally:
         if inspect.isasyncgen(source):
             await source.aclose()
@@ -151,7 +155,7 @@ async def gather(stream: Stream, pieces: Iterator[object] | AsyncIterator[object
 
 
 async def from_threads(pieces: Iterator[object]) -> AsyncIterator[object]:
-    """In one context throughout, as a generator that sets a context variable expects."""
+    """Iterates in the executor. Every step runs in the same context, as a generator that sets a context variable expects."""
     end = object()
     step = partial(contextvars.copy_context().run, next, pieces, end)
     while (piece := await asyncio.get_running_loop().run_in_executor(None, step)) is not end:
