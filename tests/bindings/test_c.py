@@ -1,6 +1,7 @@
 """The C library under valgrind: its example, its misuse, and each conformance case that runs without a script engine.
 
-FLOWC_LIBRARY is the folder of libflowc. The Python package compiles the flows.
+FLOWC_LIBRARY is the folder of libflowc, by default that of `cargo build --profile quick -p flowc-c`.
+The Python package compiles the flows.
 """
 
 import json

@@ -1,4 +1,6 @@
-//! Runs `flowc` under the caps.
+//! The harness of the limit tests. A [`Case`] is a temporary project, on which it runs `flowc` under resource caps.
+//!
+//! The caps turn a flow that escapes flowc's own limits into a failed test, instead of a stalled or swapping machine.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -9,10 +11,11 @@ use tempfile::TempDir;
 use wait4::Wait4;
 
 /// The memory limit is 1 GiB, counted to within a factor of two, and an outcome of 256 MiB may be written.
-const MOST_RESIDENT: u64 = 2560 << 20;
+const MAX_RESIDENT: u64 = 2560 << 20;
 
-/// The kernel ends a process that exceeds these: 8 GiB of addresses, a stack of 2 MiB, two minutes of processor time, and four of real time.
-const CAPS: &str = "ulimit -v 8388608 && ulimit -s 2048 && ulimit -t 120 && exec timeout 240 \"$@\"";
+/// The kernel ends a process that exceeds 8 GiB of address space, 2 MiB of stack or two minutes of processor time. The
+/// cap on real time only ends a process that sleeps for ever, and is long so that a busy machine does not reach it.
+const CAPS: &str = "ulimit -v 8388608 && ulimit -s 2048 && ulimit -t 120 && exec timeout 900 \"$@\"";
 
 pub struct Case {
     folder: TempDir,
@@ -102,8 +105,9 @@ impl Case {
     #[track_caller]
     pub fn output(&self, command: &str) -> (ExitStatus, String, String) {
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| self.folder.path().join(name));
+        let flowc = std::env::var("FLOWC_OPTIMISED").unwrap_or_else(|_| env!("CARGO_BIN_EXE_flowc").to_owned());
         let ended = Command::new("sh")
-            .args(["-c", CAPS, "sh", env!("CARGO_BIN_EXE_flowc")])
+            .args(["-c", CAPS, "sh", &flowc])
             .args(command.split_whitespace().chain(self.flags.split_whitespace()))
             .current_dir(&self.folder)
             .stdin(Stdio::null())
@@ -119,7 +123,7 @@ impl Case {
         });
         let (time, resident) = (ended.rusage.utime + ended.rusage.stime, ended.rusage.maxrss);
         println!("{:5.1} s {:5} MiB  {}", time.as_secs_f64(), resident >> 20, std::thread::current().name().unwrap());
-        assert!(resident < MOST_RESIDENT, "{} MiB were resident", resident >> 20);
+        assert!(resident < MAX_RESIDENT, "{} MiB were resident", resident >> 20);
         (ended.status, stdout, stderr)
     }
 }

@@ -1,7 +1,12 @@
-//! Flows and files that go up to each default limit and past it, each in a process with capped memory and time.
+//! Tests each default limit from both sides, and flows and files that are built to exhaust the host.
 //!
-//! An unoptimised build would take minutes to reach those limits, so it skips these tests. Run them with
-//! `cargo test --profile quick -p flowc-cli --test limits`; `-- --nocapture` shows what each case used.
+//! Each case runs `flowc` in a process with capped memory and time (`capped.rs`). An unoptimised `flowc` would take
+//! minutes to reach the limits, so a debug build ignores these tests. There are two ways to run them:
+//!
+//! - `cargo test --profile quick -p flowc-cli --test limits` builds everything optimised.
+//! - `.ci/run` sets `FLOWC_OPTIMISED` to the path of an optimised `flowc`, and runs the debug tests with `-- --ignored`.
+//!
+//! Add `-- --nocapture` to see the time and memory that each case used.
 
 #![cfg(target_os = "linux")]
 

@@ -1,10 +1,12 @@
 //! Workers that come and go, with other programs or without their set-up.
 
 use std::process::Command;
+use std::thread;
+use std::time::Duration;
 
 use serde_json::json;
 
-use crate::site::{FLOWS, Site, until};
+use crate::site::{FLOWS, Site, TIMEOUTS_MS, events, until};
 
 #[test]
 fn a_run_keeps_its_program_and_waits_for_a_worker_that_has_it() {
@@ -100,11 +102,18 @@ fn a_new_worker_takes_an_answer_at_once_and_once_only() {
 
 #[test]
 fn a_timeout_leaves_out_the_wait_for_a_worker() {
-    let site = Site::new();
-    let (_worker, id) = (site.worker_with("t.flowb --max-activities 1"), site.id(1));
-    let slow = json!({"url": format!("{}/echo?delay=10000", site.web.url)});
-    site.start("Fetch", &slow, "--detach").json(0);
-    until(|| site.web.seen().len() == 1);
-    let quick = json!({"url": format!("{}/other", site.web.url)});
-    assert_eq!(site.start("Hurry", &quick, &format!("--id {id}")).json(0)["result"], "at last");
+    let succeeds_with = |timeout_ms: u64| {
+        let site = Site::with_timeout(timeout_ms);
+        let (_worker, id) = (site.worker_with("t.flowb --max-activities 1"), site.id(1));
+        // A held request occupies the worker, while the timed one stays in the queue for longer than its timeout.
+        site.web.hold_after(0);
+        site.start("Fetch", &json!({"url": format!("{}/echo", site.web.url)}), "--detach").json(0);
+        until(|| site.web.seen().len() == 1);
+        site.start("Hurry", &json!({"url": format!("{}/other", site.web.url)}), &format!("--id {id} --detach")).json(0);
+        until(|| !events(&site.histories(&id)[0], "activityTaskScheduled").is_empty());
+        thread::sleep(Duration::from_millis(timeout_ms + 1000));
+        site.web.release();
+        site.own(&format!("result {id}")).json(0)["result"] == "at last"
+    };
+    assert!(TIMEOUTS_MS.into_iter().any(succeeds_with));
 }

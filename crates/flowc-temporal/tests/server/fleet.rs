@@ -31,7 +31,13 @@ fn two_hundred_runs_survive_a_killed_worker() {
     let doomed_name = format!("{}@", doomed.0.id());
     let outcomes = thread::scope(|scope| {
         let web = &site.web;
-        scope.spawn(move || (until(|| web.seen().len() >= 2 * RUNS), drop(doomed)));
+        // The server holds requests from halfway on, so that the worker has some in flight when it is killed.
+        web.hold_after(2 * RUNS);
+        scope.spawn(move || {
+            until(|| web.seen().len() >= 2 * RUNS + 60);
+            drop(doomed);
+            web.release();
+        });
         each(|run| site.start("Order", &input(run), &format!("--id {} --detach", site.id(run))).json(0));
         each(|run| {
             site.own(&format!("result {}", site.id(run))).json(3);
@@ -82,5 +88,6 @@ fn two_hundred_runs_survive_a_killed_worker() {
             .stdout
     });
     assert_eq!(outcomes, locally);
-    assert!(outcomes[3].contains(r#""reply":"ok-3""#) && outcomes[3].contains(r#""price":62"#), "{}", outcomes[3]);
+    let result = &serde_json::from_str::<Value>(&outcomes[3]).unwrap()["result"];
+    assert_eq!([&result["reply"], &result["lines"][1]["price"]], [&json!("ok-3"), &json!(62)], "{result}");
 }

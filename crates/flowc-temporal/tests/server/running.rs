@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::site::{Site, events, until};
+use crate::site::{Site, TIMEOUTS_MS, events, until};
 use crate::web::noise;
 
 #[test]
@@ -41,12 +41,17 @@ fn only_the_flow_retries_and_a_failure_is_the_workflows() {
 
 #[test]
 fn a_timeout_cancels_the_call() {
-    let site = Site::new();
-    let (_worker, id) = (site.worker(), site.id(1));
-    let ended = site.start("Hurry", &json!({"url": format!("{}/hang", site.web.url)}), &format!("--id {id}"));
-    assert!(ended.json(0)["result"].as_str().unwrap().starts_with("TimeoutError"));
-    until(|| site.web.seen() == ["", "hung up"]);
-    site.replay(&site.histories(&id)[0], "timeout");
+    for timeout_ms in TIMEOUTS_MS {
+        let site = Site::with_timeout(timeout_ms);
+        let (_worker, id) = (site.worker(), site.id(1));
+        let ended = site.start("Hurry", &json!({"url": format!("{}/hang", site.web.url)}), &format!("--id {id}"));
+        assert_eq!(ended.json(0)["result"], format!("TimeoutError: no answer came within {timeout_ms} ms"));
+        if !site.web.seen().is_empty() {
+            until(|| site.web.seen() == ["", "hung up"]);
+            return site.replay(&site.histories(&id)[0], "timeout");
+        }
+    }
+    panic!("the request never reached the server");
 }
 
 #[test]
@@ -82,7 +87,7 @@ fn a_question_is_answered_once_or_times_out() {
 
     site.start("Brief", &json!({}), &format!("--id {id}-2 --detach")).json(0);
     let outcome = site.temporal(&format!("workflow result -w {id}-2")).json(0);
-    assert!(outcome["result"]["result"].as_str().unwrap().starts_with("TimeoutError"));
+    assert_eq!(outcome["result"]["result"], "TimeoutError: no answer came within 1500 ms");
 }
 
 #[test]

@@ -13,6 +13,10 @@ use crate::web::Web;
 
 pub const FLOWS: &str = include_str!("flows.flow.yaml");
 
+/// Timeouts for a test in which a request must get somewhere before its node times out. A busy machine can make any
+/// request late, so the test tries each in turn until one is long enough. A fault fails the test with all of them.
+pub const TIMEOUTS_MS: [u64; 2] = [2_000, 18_000];
+
 pub struct Site {
     folder: TempDir,
     pub queue: String,
@@ -87,6 +91,13 @@ impl Site {
     pub fn compile(&self, flows: &str, name: &str) {
         self.write("t.flow.yaml", flows);
         self.flowc(&format!("compile t.flow.yaml -o {name}"), &Value::Null).says(0, "");
+    }
+
+    /// Like [`Site::new`], with another timeout in the entry `Hurry`.
+    pub fn with_timeout(milliseconds: u64) -> Site {
+        let site = Site::new();
+        site.compile(&FLOWS.replace("timeoutMs: 6000,", &format!("timeoutMs: {milliseconds},")), "t.flowb");
+        site
     }
 
     /// An id that no other test has.

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 use std::time::Duration;
 
@@ -11,12 +11,15 @@ pub struct Web {
     pub url: String,
     /// The `Key` header of each request, or `hung up` for a client that did.
     seen: Arc<Mutex<Vec<String>>>,
+    /// How many requests may be answered. Later ones are held until this changes.
+    allowance: Arc<(Mutex<usize>, Condvar)>,
 }
 
 impl Web {
     pub fn start() -> Web {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let web = Web { url: format!("http://{}", listener.local_addr().unwrap()), seen: Arc::default() };
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let web = Web { url, seen: Arc::default(), allowance: Arc::new((Mutex::new(usize::MAX), Condvar::new())) };
         let own = web.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -31,6 +34,16 @@ impl Web {
         self.seen.lock().unwrap().clone()
     }
 
+    /// Answers only the first `count` requests, until [`Web::release`] is called.
+    pub fn hold_after(&self, count: usize) {
+        *self.allowance.0.lock().unwrap() = count;
+        self.allowance.1.notify_all();
+    }
+
+    pub fn release(&self) {
+        self.hold_after(usize::MAX);
+    }
+
     fn serve(&self, mut stream: &TcpStream) -> Option<()> {
         let mut reader = BufReader::new(stream);
         let head: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -40,7 +53,13 @@ impl Web {
         reader.read_exact(&mut body).ok()?;
         // A worker that is killed may have connected and sent nothing.
         let target = head.first()?.split(' ').nth(1)?;
-        self.seen.lock().unwrap().push(header("key: ").unwrap_or_default());
+        let position = {
+            let mut seen = self.seen.lock().unwrap();
+            seen.push(header("key: ").unwrap_or_default());
+            seen.len()
+        };
+        let (allowance, changed) = &*self.allowance;
+        drop(changed.wait_while(allowance.lock().unwrap(), |allowance| position > *allowance).unwrap());
         let (path, number) =
             target.split_once('=').map_or((target, 0), |(path, number)| (path, number.parse().unwrap()));
         let (status, kind, body) = match path {
@@ -55,7 +74,7 @@ impl Web {
                 (200, "text/event-stream", format!("data: {piece}\n\ndata: [DONE]\n\n").into())
             }
             // It hangs the first time, until the client has gone.
-            _ if self.seen().len() == 1 => {
+            _ if position == 1 => {
                 let _ = reader.read(&mut [0]);
                 self.seen.lock().unwrap().push("hung up".to_owned());
                 return None;
