@@ -1,7 +1,7 @@
 //! The events of a traced run are well formed, match the flow's source, and change nothing in the run.
 //!
-//! Random flows that call, fork, retry, time out and fail are run in several ways. A [`Checker`] follows the JSON of each
-//! trace with a stack of open calls for every branch, as a debugger would, and compares its stacks with
+//! Random flows that call, fork, retry, time out and fail are run in several ways. A [`Checker`] follows the JSON of
+//! each trace with a stack of open calls for every branch, as a debugger would, and compares its stacks with
 //! `Run::inspect` whenever the run pauses.
 
 use std::collections::{BTreeMap, BTreeSet};

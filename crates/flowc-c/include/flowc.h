@@ -89,7 +89,10 @@ FlowcCode flowc_advance(FlowcHandle run, uint64_t steps, FlowcStatus *status);
 //     {"event": "request", id, kind, flow, node, branch, attempt, key, payload}
 //     {"event": "cancel", id}
 //     {"event": "output", text}
+//     {"event": "toolError", flow, node, branch, tool, error}
 //     {"event": "node", flow, node, type, branch}, with the option trace
+//
+// The option trace also adds the other trace events of spec/reference/events.md. Skip events that you do not know.
 FlowcCode flowc_events(FlowcHandle run, const char **json);
 
 // Answers the request with this id, as in {"result": 4} or {"error": "busy"}. It takes effect in the next flowc_advance.

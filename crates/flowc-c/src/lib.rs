@@ -62,7 +62,10 @@ pub unsafe extern "C" fn flowc_advance(run: FlowcHandle, steps: u64, status: *mu
 ///     {"event": "request", id, kind, flow, node, branch, attempt, key, payload}
 ///     {"event": "cancel", id}
 ///     {"event": "output", text}
+///     {"event": "toolError", flow, node, branch, tool, error}
 ///     {"event": "node", flow, node, type, branch}, with the option trace
+///
+/// The option trace also adds the other trace events of spec/reference/events.md. Skip events that you do not know.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn flowc_events(run: FlowcHandle, json: *mut *const c_char) -> FlowcCode {
     // SAFETY: the caller's pointer is null or valid.

@@ -1,8 +1,8 @@
 //! Divides the graph into clusters, which are drawn as frames around their nodes.
 //!
-//! A cluster is a connected component of the graph without its call edges: an entry together with every node that ordinary
-//! edges join it to. Entries that share nodes therefore share a cluster, and only calls lead from one cluster to another.
-//! The nodes of a file that no entry is joined to form one more cluster, "never reached".
+//! A cluster is a connected component of the graph without its call edges: an entry together with every node that
+//! ordinary edges join it to. Entries that share nodes therefore share a cluster, and only calls lead from one cluster
+//! to another. The nodes of a file that no entry is joined to form one more cluster, "never reached".
 
 use std::collections::{BTreeMap, BTreeSet};
 

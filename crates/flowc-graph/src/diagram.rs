@@ -1,8 +1,8 @@
 //! What is drawn, independent of the output format: nodes in clusters, and edges between them.
 //!
-//! A [`Diagram`] is the part of the graph that is shown, with every decision about its content made. Its text is already
-//! short, wrapped and printable, and the counts of a trace have become marks, badges and labels. The writers for the three
-//! formats only translate it, which is why they agree with each other.
+//! A [`Diagram`] is the part of the graph that is shown, with every decision about its content made. Its text is
+//! already short, wrapped and printable, and the counts of a trace have become marks, badges and labels. The writers
+//! for the three formats only translate it, which is why they agree with each other.
 
 use flowc_compiler::outline::Node;
 

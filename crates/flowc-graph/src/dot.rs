@@ -74,7 +74,8 @@ fn edge(edge: &DiagramEdge) -> String {
     out
 }
 
-/// Graphviz replaces `\N` and similar escapes even in an HTML label, and its XML parser refuses `]]>`, which brackets can end.
+/// Graphviz replaces `\N` and similar escapes even in an HTML label, and its XML parser refuses `]]>`, which brackets
+/// can end.
 fn escape(text: &str) -> String {
     text::xml(text).replace('\\', "\\\\").replace(']', "&#93;")
 }

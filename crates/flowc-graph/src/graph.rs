@@ -1,8 +1,8 @@
 //! The control-flow graph of a project: every way in which control can pass from one node to another.
 //!
 //! The first vertices are the nodes of the outline, with the same indices. A file with global nodes has one more, its
-//! *reply vertex*, which is drawn as "any reply". It stands for a reply to any question of the file, and saves drawing an
-//! edge from each question to each global node.
+//! *reply vertex*, which is drawn as "any reply". It stands for a reply to any question of the file, and saves drawing
+//! an edge from each question to each global node.
 //!
 //! Edges are numbered in the order of the source. The diagram and the counts of a trace refer to them by that index.
 

@@ -5,9 +5,9 @@
 //!   trace ─▶ counts ──┘
 //! ```
 //!
-//! The compiler's [`Outline`] lists the nodes of a project. `graph` turns it into a control-flow graph, and `trace` counts
-//! how often the runs in a trace used each node and edge. `diagram` decides what is shown: the text, colours and clusters.
-//! One of three writers then prints the diagram.
+//! The compiler's [`Outline`] lists the nodes of a project. `graph` turns it into a control-flow graph, and `trace`
+//! counts how often the runs in a trace used each node and edge. `diagram` decides what is shown: the text, colours and
+//! clusters. One of three writers then prints the diagram.
 //!
 //! - The three formats show the same diagram. Only `svg` computes a layout; Mermaid and Graphviz do their own.
 //! - The same input gives the same bytes.

@@ -1,15 +1,15 @@
 //! Writes a diagram as a Mermaid flowchart.
 //!
-//! Each cluster becomes a subgraph, and each node gets a generated name, so an id from a flow appears only inside a label.
-//! Mermaid looks for several kinds of markup even in a quoted label, so most of the work here is escaping.
+//! Each cluster becomes a subgraph, and each node gets a generated name, so an id from a flow appears only inside a
+//! label. Mermaid looks for several kinds of markup even in a quoted label, so most of the work here is escaping.
 
 use std::collections::BTreeMap;
 
 use crate::diagram::{Diagram, DiagramEdge, DiagramNode};
 use crate::style::{self, Category, LineStyle};
 
-/// What Mermaid recognises even when it is written with entities: maths, a line break, an icon, and its own placeholders
-/// for entities. Only a word joiner in the middle keeps these as text.
+/// What Mermaid recognises even when it is written with entities: maths, a line break, an icon, and its own
+/// placeholders for entities. Only a word joiner in the middle keeps these as text.
 const MARKUP_AFTER_DECODING: [&str; 5] = ["$$", "\\n", ":fa-", "ﬂ°", "¶ß"];
 
 pub fn write(diagram: &Diagram) -> String {

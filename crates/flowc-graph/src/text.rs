@@ -1,8 +1,8 @@
 //! Makes any text from a flow short and printable.
 //!
-//! Ids and field values may be long, and may hold any character. Whitespace is collapsed, control characters are shown as
-//! escapes, and the rest is wrapped or cut between grapheme clusters. Widths are counted in the columns of a monospaced
-//! font, so a wide character takes two.
+//! Ids and field values may be long, and may hold any character. Whitespace is collapsed, control characters are shown
+//! as escapes, and the rest is wrapped or cut between grapheme clusters. Widths are counted in the columns of a
+//! monospaced font, so a wide character takes two.
 
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
@@ -19,7 +19,8 @@ pub fn line(text: &str, width: usize) -> String {
     wrap(text, width, 1).pop().unwrap_or_default()
 }
 
-/// Wraps text into at most `max_lines` lines, broken at a space or dot where that wastes little. `…` stands for what is left out.
+/// Wraps text into at most `max_lines` lines, broken at a space or dot where that wastes little. `…` stands for what is
+/// left out.
 pub fn wrap(text: &str, width: usize, max_lines: usize) -> Vec<String> {
     let text = printable(text);
     let (mut rest, mut lines) = (text.as_str(), Vec::new());

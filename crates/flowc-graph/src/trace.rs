@@ -1,8 +1,9 @@
 //! Reads a trace, and counts how often its runs visited each node and took each edge.
 //!
 //! The events say everything that is counted, so nothing is inferred. A `visitEnd` counts for its node, an `edge` for
-//! its edge, and a `callStart` for the edge from the caller to the entry. The reader also keeps a stack of calls for each
-//! branch. That tells it which visits are still open when the trace ends, and lets it notice that lines are missing.
+//! its edge, and a `callStart` for the edge from the caller to the entry. The reader also keeps a stack of calls for
+//! each branch. That tells it which visits are still open when the trace ends, and lets it notice that lines are
+//! missing.
 //!
 //! The lines of several runs may be interleaved, and the trace of a resumed run begins in the middle. Events of other
 //! types are skipped, so that a trace may gain new ones.

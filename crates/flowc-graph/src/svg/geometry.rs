@@ -1,7 +1,7 @@
 //! The sizes and shapes of nodes, labels and edges, in pixels.
 //!
-//! The layout needs the size of every box before anything is drawn. The font is monospaced, so that sizes follow from the
-//! number of columns and no font file has to be read.
+//! The layout needs the size of every box before anything is drawn. The font is monospaced, so that sizes follow from
+//! the number of columns and no font file has to be read.
 //!
 //! The functions for shapes return an SVG element that is still open. The caller adds its colours and closes it.
 

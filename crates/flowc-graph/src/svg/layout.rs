@@ -1,9 +1,10 @@
 //! Computes the position of every node, cluster, label and edge, with the layered layout of the `graphlay` library.
 //!
-//! The graph that the library gets is not quite the diagram. Its first nodes are the diagram's nodes, and then its clusters.
-//! Two kinds of node are added:
+//! The graph that the library gets is not quite the diagram. Its first nodes are the diagram's nodes, and then its
+//! clusters. Two kinds of node are added:
 //!
-//! - Each label becomes a node between two edges, because the library's own labels may overlap or stray from their lines.
+//! - Each label becomes a node between two edges, because the library's own labels may overlap or stray from their
+//!   lines.
 //! - Edges from one cluster to the same node of another first meet at a *junction*, because the library lays out each
 //!   cluster alone and would let them cross.
 //!
@@ -73,7 +74,7 @@ pub struct Route {
 pub fn lay_out(diagram: &Diagram) -> Result<Layout, SizeError> {
     let (nodes, edges) = (diagram.nodes.len(), diagram.edges.len());
     if nodes > MAX_NODES || edges > MAX_EDGES {
-        return Err(SizeError::Total { nodes: nodes, edges: edges });
+        return Err(SizeError::Total { nodes, edges });
     }
     let degree = |node| diagram.edges.iter().filter(|edge| edge.from == node || edge.to == node).count();
     if let Some(node) = (0..nodes).find(|&node| degree(node) > MAX_DEGREE) {
@@ -99,7 +100,7 @@ fn route(segments: &Segments, graph: &Graph, layout: &graphlay::Layout) -> Route
     let mut points = Vec::<Point>::new();
     for edge in segments.edges.clone() {
         let segment = &layout.edges[edge].points;
-        // Two segments may meet a label at different layout, and the step between them is hidden behind it.
+        // Two segments may meet a label at different points, and the step between them is hidden behind it.
         if let (Some(&end), Some(start)) = (points.last(), segment.first()) {
             let middle = layout.nodes[graph.edges[edge].source.index()].center.y;
             points.extend([Point::new(end.x, middle), Point::new(start.x, middle)]);
@@ -217,11 +218,12 @@ fn add_node(graph: &mut Graph, size: Size, parent: Option<NodeId>) -> NodeId {
     NodeId(graph.nodes.len() as u32 - 1)
 }
 
-/// For each edge, whether it closes a cycle within its cluster. Left to choose, the library may turn a loop upside down.
+/// For each edge, whether it closes a cycle within its cluster. Left to choose, the library may turn a loop upside
+/// down.
 fn back_edges(diagram: &Diagram, clusters: &[Option<NodeId>]) -> Vec<bool> {
     let mut graph = DiGraph::<(), ()>::new();
     let vertices: Vec<_> = diagram.nodes.iter().map(|_| graph.add_node(())).collect();
-    // petgraph lists the edge that was added last first, and the search should follow the order of the source.
+    // petgraph visits a node's edges in reverse order of addition, and the search should follow the source's order.
     for edge in
         diagram.edges.iter().rev().filter(|edge| edge.from != edge.to && clusters[edge.from] == clusters[edge.to])
     {

@@ -1,4 +1,4 @@
-//! The layout contains for graphs of any shape, including those that the compiler would refuse.
+//! Checks the layout on random graphs of any shape, including those that the compiler would reject.
 
 use fastrand::Rng;
 use flowc_compiler::outline::{Edge, Entry, Global, Node, Outline, Output};

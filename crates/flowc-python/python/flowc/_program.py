@@ -85,7 +85,7 @@ class Program:
         model: answers `agent` nodes in place of the providers. It gets the request's payload, and returns text, an
             answer such as {"toolCalls": […]}, or an iterator of pieces of text that may end with such a dict.
         on_event: gets each event as it happens, in the form of a line of `flowc run --trace`.
-        trace: adds an event for each node.
+        trace: adds events for each node, edge, call and branch, and for the start and end of the run.
         network: False keeps the flow from HTTP, from the providers, and from secrets in the environment.
         mocks: canned answers, as a dict or a file. Time is then virtual, and the network is off.
         now, limits: the start time, and what the run may use.

@@ -1,14 +1,14 @@
 //! Handles an error: by another attempt, by a handler, or by failing the caller.
 //!
-//! Nothing is set up for errors in advance. When one is raised, the address of the failed instruction identifies its node,
-//! and the node's record in the program says how to recover. The choices are tried in this order:
+//! Nothing is set up for errors in advance. When one is raised, the address of the failed instruction identifies its
+//! node, and the node's record in the program says how to recover. The choices are tried in this order:
 //!
 //! 1. the node's `retry`, if it covers the error and has attempts left;
 //! 2. the node's `onError`;
 //! 3. the `onError` of the entry's `start` node, once per call.
 //!
-//! If none applies, the call is popped and the search goes on in the caller. An error that leaves a model's tool call goes
-//! to the model instead. An error that leaves the fiber's first call is returned to the scheduler.
+//! If none applies, the call is popped and the search goes on in the caller. An error that leaves a model's tool call
+//! goes to the model instead. An error that leaves the fiber's first call is returned to the scheduler.
 
 use super::Interpreter;
 use crate::Value;

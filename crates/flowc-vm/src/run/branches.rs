@@ -1,12 +1,12 @@
 //! Starts, ends and cancels the branches of `parallel` and `parallelContext` nodes.
 //!
-//! These nodes are a fork and a join. The `Fork` instruction only puts its fiber into [`State::Joining`]. Each time that
-//! fiber has control, [`RunState::advance_join`] starts one more branch as a child fiber, up to the node's `maxConcurrency`.
-//! A branch that ends stores its dictionary at its own index in the [`Join`], so the results are in branch order whichever
-//! branch finishes first. When none is left, the fiber goes on with the array of results.
+//! These nodes are a fork and a join. The `Fork` instruction only puts its fiber into [`State::Joining`]. Each time
+//! that fiber has control, [`RunState::advance_join`] starts one more branch as a child fiber, up to the node's
+//! `maxConcurrency`. A branch that ends stores its dictionary at its own index in the [`Join`], so the results are in
+//! branch order whichever branch finishes first. When none is left, the fiber goes on with the array of results.
 //!
-//! The first half of this file changes the run's state. The second half, [`ParallelNode`], computes what a branch starts
-//! with and what it returns. It only reads the parent, so `threads.rs` can use it from several threads at once.
+//! The first half of this file changes the run's state. The second half, [`ParallelNode`], computes what a branch
+//! starts with and what it returns. It only reads the parent, so `threads.rs` can use it from several threads at once.
 
 use super::fiber::BranchInfo;
 use super::{Fiber, FiberId, Join, RunState, State};

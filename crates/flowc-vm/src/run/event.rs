@@ -1,8 +1,9 @@
 //! What a run reports to its host.
 //!
-//! A run does no I/O. It appends an [`Event`] to a list whenever the host must do something or may want to know something,
-//! and the host takes that list with [`Run::events`](crate::Run::events). Every run reports its requests, cancellations,
-//! output and failed tool calls. A traced run also reports each step of its control flow; `trace/` produces those events.
+//! A run does no I/O. It appends an [`Event`] to a list whenever the host must do something or may want to know
+//! something, and the host takes that list with [`Run::events`](crate::Run::events). Every run reports its requests,
+//! cancellations, output and failed tool calls. A traced run also reports each step of its control flow; `trace/`
+//! produces those events.
 
 use std::fmt;
 
@@ -34,7 +35,6 @@ use crate::{Object, Place, Request, RequestId, Value};
 /// assert_eq!((last.from.node(), last.kind, last.to.unwrap().node()), ("light", EdgeKind::False, "parcel"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-// The larger trace events are boxed, so that they do not make the events of an untraced run any larger.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Event {
@@ -78,6 +78,9 @@ pub enum Event {
         dropped: u64,
     },
 }
+
+// A run is charged for the size of its events. The larger trace events are boxed, so that they do not add to it.
+const _: () = assert!(size_of::<Event>() == size_of::<Request>());
 
 impl Event {
     /// Whether the event is one that only a traced run reports.

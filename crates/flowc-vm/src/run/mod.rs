@@ -1,7 +1,8 @@
 //! One run of a program: its state, and the methods through which a host drives it.
 //!
 //! A [`Run`] is a state machine. The host advances it, takes its events, answers its requests, and advances it again.
-//! All of its state is plain data in one [`RunState`], with nothing on the native stack, so it can be saved at any pause.
+//! All of its state is plain data in one [`RunState`], with nothing on the native stack, so it can be saved at any
+//! pause.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -65,8 +66,8 @@ struct RunState {
     fibers: Fibers,
     /// The fiber that has control, or `None` when every fiber waits for the host.
     current: Option<FiberId>,
-    /// Answers that have not been applied yet. They are applied one at a time and only when nothing can run, so it makes
-    /// no difference how the host batches them.
+    /// Answers that have not been applied yet. They are applied one at a time and only when nothing can run, so it
+    /// makes no difference how the host batches them.
     answers: ColdField<VecDeque<((FiberId, RequestId), Answer)>>,
     stores: Stores,
     meter: Meter,
@@ -194,7 +195,8 @@ impl Run {
         &self.0.exchange.output
     }
 
-    /// The time that its system variables show, in Unix milliseconds: its start, or that of its [latest answer](Answer::at).
+    /// The time that its system variables show, in Unix milliseconds: its start, or that of its [latest
+    /// answer](Answer::at).
     pub fn now_ms(&self) -> i64 {
         self.0.exchange.context.now.unix_ms
     }

@@ -1,10 +1,12 @@
 //! What a finished run leaves behind.
 //!
-//! An [`Outcome`] holds the result and the final stores. It shares their values with the run, so making one copies no data.
-//! A [`Failure`] is the public form of the VM's internal error, and a [`Place`] is the public form of an instruction's
-//! address. Both keep the program alive, and look up names and source positions only when they are asked for.
+//! An [`Outcome`] holds the result and the final stores. It shares their values with the run, so making one copies no
+//! data. A [`Failure`] is the public form of the VM's internal error, and a [`Place`] is the public form of an
+//! instruction's address. Both keep the program alive, and look up names and source positions only when they are asked
+//! for.
 //!
-//! Because values are shared, a small outcome can be enormous as JSON. Writing one is therefore bounded by the output limit.
+//! Because values are shared, a small outcome can be enormous as JSON. Writing one is therefore bounded by the output
+//! limit.
 
 use std::fmt;
 use std::ops::Range;

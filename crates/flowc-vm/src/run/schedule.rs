@@ -1,12 +1,12 @@
 //! Decides which fiber runs next.
 //!
 //! Scheduling is cooperative and depth first, so it needs no ready queue. A fiber keeps control until it waits or ends.
-//! Control then goes to its parent, which starts another branch if it may, and otherwise passes control further up. When
-//! the root passes control up, nothing can run. Only then is the next answer applied, which gives control to the fiber that
-//! waited for it. The outcome of a run therefore depends on the order of the answers and on nothing else.
+//! Control then goes to its parent, which starts another branch if it may, and otherwise passes control further up.
+//! When the root passes control up, nothing can run. Only then is the next answer applied, which gives control to the
+//! fiber that waited for it. The outcome of a run therefore depends on the order of the answers and on nothing else.
 //!
-//! The scheduler also enforces the limits on steps and memory between instructions, and carries an error that a branch did
-//! not handle to the parallel node that started the branch.
+//! The scheduler also enforces the limits on steps and memory between instructions, and carries an error that a branch
+//! did not handle to the parallel node that started the branch.
 
 use super::{Fiber, FiberId, Outcome, RunState, State, Status};
 use crate::Value;
@@ -161,8 +161,8 @@ impl RunState {
         self.fail(id, fault);
     }
 
-    /// Raises an error at the instruction that a fiber has just fetched. An error that the fiber does not handle ends its
-    /// branch, and is then either collected by the parent or raised there in turn.
+    /// Raises an error at the instruction that a fiber has just fetched. An error that the fiber does not handle ends
+    /// its branch, and is then either collected by the parent or raised there in turn.
     #[cold]
     pub(super) fn fail(&mut self, mut id: FiberId, mut fault: Fault) {
         loop {

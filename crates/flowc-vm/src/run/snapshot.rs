@@ -1,8 +1,9 @@
 //! Saves a run as bytes, and restores it.
 //!
-//! A snapshot holds the hash of the program, every field of the run's state, and a [`HostState`] that the VM carries for
-//! its host. It does not hold the program. The `wire_struct!` lines at the end of this file define the order of the stored
-//! fields. A field that was added later is listed after `since`, so that snapshots of earlier versions still load.
+//! A snapshot holds the hash of the program, every field of the run's state, and a [`HostState`] that the VM carries
+//! for its host. It does not hold the program. The `wire_struct!` lines at the end of this file define the order of the
+//! stored fields. A field that was added later is listed after `since`, so that snapshots of earlier versions still
+//! load.
 //!
 //! The bytes may come from anywhere, so a restored state passes through `validate.rs` before anything runs it.
 

@@ -1,8 +1,9 @@
 //! Starts a run from the host's input.
 //!
-//! [`Start`] is a builder that collects the input and settings. `Run::new` checks them and builds the state, with one fiber
-//! at the entry's `start` node. A mistake of the host, such as an unknown variable name, is a [`StartError`]. A value that
-//! does not match a declared variable is instead a failure of the run, as it would be anywhere else in a flow.
+//! [`Start`] is a builder that collects the input and settings. `Run::new` checks them and builds the state, with one
+//! fiber at the entry's `start` node. A mistake of the host, such as an unknown variable name, is a [`StartError`]. A
+//! value that does not match a declared variable is instead a failure of the run, as it would be anywhere else in a
+//! flow.
 
 use super::fiber::BranchInfo;
 use super::{Context, Exchange, Fiber, Fibers, ROOT_TRANSCRIPT, Run, RunState, Stores};
@@ -136,8 +137,8 @@ impl Start {
 
     /// Whether the run reports [trace events](crate::Event): its visits to nodes, edges, calls and branches.
     ///
-    /// Tracing changes neither the outcome nor the steps used. It makes the run slower, keeps it on one thread, and makes
-    /// it [pause](crate::Status::Paused) after each batch of events.
+    /// Tracing changes neither the outcome nor the steps used. It makes the run slower, keeps it on one thread, and
+    /// makes it [pause](crate::Status::Paused) after each batch of events.
     #[inline]
     pub fn trace(mut self, trace: bool) -> Self {
         self.trace = trace;

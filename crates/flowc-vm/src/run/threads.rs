@@ -1,11 +1,11 @@
 //! Runs pure branches on the host's threads.
 //!
-//! A pure branch neither waits nor writes anything shared, so its result and its cost do not depend on when it runs. Such
-//! branches are executed *speculatively*: each runs outside the scheduler, with a meter of its own. The results are then
-//! committed to the run in branch order, up to the first branch that did not finish normally.
+//! A pure branch neither waits nor writes anything shared, so its result and its cost do not depend on when it runs.
+//! Such branches are executed *speculatively*: each runs outside the scheduler, with a meter of its own. The results
+//! are then committed to the run in branch order, up to the first branch that did not finish normally.
 //!
-//! A branch that would fail the node, or that comes near a limit, is discarded and run again by the scheduler. Every error
-//! is therefore raised on one thread, at the place where a run without threads would have raised it.
+//! A branch that would fail the node, or that comes near a limit, is discarded and run again by the scheduler. Every
+//! error is therefore raised on one thread, at the place where a run without threads would have raised it.
 
 use std::sync::atomic::{AtomicI64, AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};

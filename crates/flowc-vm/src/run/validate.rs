@@ -1,9 +1,9 @@
 //! Checks a restored run before it is allowed to continue.
 //!
-//! The scheduler and the interpreter index into the program, the fibers and the stacks without checking, and would panic on
-//! a state that no run could have reached. A snapshot is untrusted input, so this module checks each of their assumptions
-//! once: every frame has stopped at an instruction where it can, every stack has the height that the bytecode verifier
-//! computed for it, and the fibers form a tree.
+//! The scheduler and the interpreter index into the program, the fibers and the stacks without checking, and would
+//! panic on a state that no run could have reached. A snapshot is untrusted input, so this module checks each of their
+//! assumptions once: every frame has stopped at an instruction where it can, every stack has the height that the
+//! bytecode verifier computed for it, and the fibers form a tree.
 //!
 //! The fibers of a finished run are never executed, so only the places in its error and its requests are checked.
 

@@ -1,9 +1,9 @@
 //! Copies values and errors into trace events.
 //!
 //! An event never shares a value with the run. The interpreter updates a string, array or object in place only while it
-//! has one owner, and otherwise copies it and charges steps for the copy. An event that held a reference would therefore
-//! change the run's step count. So events hold deep copies, and only of small values. That also bounds the memory of an
-//! event and the length of its line in a trace file.
+//! has one owner, and otherwise copies it and charges steps for the copy. An event that held a reference would
+//! therefore change the run's step count. So events hold deep copies, and only of small values. That also bounds the
+//! memory of an event and the length of its line in a trace file.
 
 use std::sync::Arc;
 

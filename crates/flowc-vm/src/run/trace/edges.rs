@@ -1,17 +1,17 @@
 //! Names the output by which control left a node.
 //!
-//! Bytecode has no edges, only jumps. The code of a node is one range of addresses, and an *exit* is an instruction that
-//! jumps out of that range, returns, or runs past its end into the following node. The exit always tells where control
-//! went. This module finds out which output it implements:
+//! Bytecode has no edges, only jumps. The code of a node is one range of addresses, and an *exit* is an instruction
+//! that jumps out of that range, returns, or runs past its end into the following node. The exit always tells where
+//! control went. This module finds out which output it implements:
 //!
 //! - Most nodes have the one output `next`.
 //! - A loop has taken `body` if its cursor still holds the array, and `done` otherwise.
 //! - A `condition`, a `switch`, and an `ask` that global nodes can interrupt have conditional outputs, followed by a
 //!   default one. The compiler notes where the code of each conditional output ends, as a [`Choice`].
 //!
-//! A `.flowb` file does not store the choices, so for a loaded program they are deduced from the shape of the code. That
-//! is not always possible. For example, `a != b` with two edges can compile to the same instructions as `a == b` with
-//! those edges swapped. The kind is then [`EdgeKind::Unknown`]. It is never a guess.
+//! A `.flowb` file does not store the choices, so for a loaded program they are deduced from the shape of the code.
+//! That is not always possible. For example, `a != b` with two edges can compile to the same instructions as `a == b`
+//! with those edges swapped. The kind is then [`EdgeKind::Unknown`]. It is never a guess.
 
 use std::ops::Range;
 
@@ -102,8 +102,8 @@ impl<'a> NodeCode<'a> {
         matches!(self.kind(), "loop" | "for")
     }
 
-    /// Whether control ends the visit when it goes from the instruction at `address` to `target`. An edge from a node to
-    /// itself jumps back to the start of the visit or before it, which no jump within an expression does.
+    /// Whether control ends the visit when it goes from the instruction at `address` to `target`. An edge from a node
+    /// to itself jumps back to the start of the visit or before it, which no jump within an expression does.
     pub fn is_left(&self, address: u32, target: u32) -> bool {
         let visit = self.node.visit.0;
         !(self.node.start.0..self.end).contains(&target) || (target <= visit && visit <= address)
@@ -172,8 +172,8 @@ impl<'a> NodeCode<'a> {
         if is_true { EdgeKind::True } else { EdgeKind::False }
     }
 
-    /// Cases are counted by their exits. Two conditional jumps to one target may be two cases or one test with `or`, and a
-    /// jump to the following node may be a case or the default.
+    /// Cases are counted by their exits. Two conditional jumps to one target may be two cases or one test with `or`,
+    /// and a jump to the following node may be a case or the default.
     fn deduced_switch_kind(&self, exit: Exit) -> EdgeKind {
         let is_last = exit.address == self.end - 1;
         let exits: Vec<_> = self.exits(self.node.start.0..exit.address + 1).collect();

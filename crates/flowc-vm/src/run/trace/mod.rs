@@ -7,8 +7,8 @@
 //!
 //! Three rules shape the design:
 //!
-//! - **Every event is derived from the run's own state.** The [`Tracer`] keeps no stack of open calls. So tracing can be
-//!   switched on at any time, and a run that is restored from a snapshot continues its trace where it left off.
+//! - **Every event is derived from the run's own state.** The [`Tracer`] keeps no stack of open calls. So tracing can
+//!   be switched on at any time, and a run that is restored from a snapshot continues its trace where it left off.
 //! - **Tracing changes nothing in the run.** Events cost no steps, do not count toward the memory limit, and share no
 //!   value with the run (see [`capture`]).
 //! - **Memory is bounded.** The run pauses after each batch of events, so that the host can take them. If the host does
