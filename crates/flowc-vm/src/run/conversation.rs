@@ -1,19 +1,24 @@
-//! What a run leaves for the next run of its conversation, and how that is kept within a size limit.
+//! The state that a run passes on to the next run of its conversation, and how that state is kept within a size limit.
+//!
+//! The state is one JSON object with the `agent` and `conv` stores and the transcripts. A host saves it when a run ends,
+//! and starts the next run from it. Transcripts grow without bound, while storage has limits. So the host can ask for a
+//! state that fits, and this module then drops the oldest turns, an eighth at a time, until it does.
 
 use super::{Outcome, ROOT_TRANSCRIPT};
 use crate::json::deduct_minimum_size;
 use crate::{Object, Value, transcript};
 
 impl Outcome {
-    /// What the next run of the conversation starts from: `{agent, conv, transcript, transcripts}`.
+    /// The state that the next run of the conversation starts from: `{agent, conv, transcript, transcripts}`.
     pub fn conversation(&self) -> Value {
         self.conversation_with(&self.transcripts)
     }
 
     /// The [conversation](Self::conversation) as `encode` writes it, for storage that has a size limit.
     ///
-    /// `encode` returns `None` for a value that is too large. It is then tried again without the oldest turns, so that
-    /// a long conversation goes on. The result is `None` only if the variables and the latest turn are too large alone.
+    /// `encode` returns `None` for a value that is too large. It is then called again without the oldest turns, so
+    /// that a long conversation can continue. The result is `None` only if the variables and the latest turn alone are
+    /// too large.
     pub fn conversation_that_fits<T>(&self, encode: impl Fn(&Value) -> Option<T>) -> Option<T> {
         let mut transcripts = self.transcripts.clone();
         loop {
@@ -35,13 +40,13 @@ impl Outcome {
     }
 }
 
-/// The user's transcript, and those of other session ids.
+/// Separates the user's transcript from those of other sessions.
 fn split(transcripts: &Object) -> (Value, Object) {
     let mut others = transcripts.clone();
     (others.remove(ROOT_TRANSCRIPT).unwrap_or_else(|| Vec::new().into()), others)
 }
 
-/// Drops the oldest eighth of the turns of the user's transcript or, if they take more room, of all the others.
+/// Drops the oldest eighth of the turns of the user's transcript or, if they are larger together, of all the others.
 /// `None` if only the user's latest turn is left.
 fn without_oldest_turns(transcripts: &Object) -> Option<Object> {
     let (mut root, mut others) = split(transcripts);
@@ -51,7 +56,7 @@ fn without_oldest_turns(transcripts: &Object) -> Option<Object> {
     } else if others.is_empty() {
         return None;
     } else {
-        // Sessions of one turn go whole, the oldest first.
+        // A session that has only one turn is dropped entirely, the oldest first.
         let mut to_drop = others.len().div_ceil(8);
         let kept = others.iter().filter_map(|(id, turns)| match shortened(turns) {
             None if to_drop > 0 => {
@@ -66,7 +71,7 @@ fn without_oldest_turns(transcripts: &Object) -> Option<Object> {
     Some(others)
 }
 
-/// `None` if the transcript has only one turn.
+/// The transcript without the oldest eighth of its turns. `None` if it has only one turn.
 fn shortened(messages: &Value) -> Option<Value> {
     let starts = turn_starts(messages);
     Some(messages.as_array()?[*starts.get(starts.len().div_ceil(8))?..].iter().cloned().collect())
@@ -76,9 +81,9 @@ fn turn_starts(messages: &Value) -> Vec<usize> {
     transcript::turn_starts(messages.as_array().unwrap_or_default())
 }
 
-/// About its length as JSON.
+/// The approximate length of the value as JSON.
 fn size(value: &Value) -> u64 {
-    const MOST: u64 = 256 << 20;
-    let mut room = MOST;
-    deduct_minimum_size(value, &mut room).map_or(MOST, |()| MOST - room)
+    const MAX_SIZE: u64 = 256 << 20;
+    let mut remaining = MAX_SIZE;
+    deduct_minimum_size(value, &mut remaining).map_or(MAX_SIZE, |()| MAX_SIZE - remaining)
 }

@@ -1,4 +1,9 @@
-//! What passes between a run and the world: ids, requests, output and the transcript.
+//! The state that a run shares with its host: open requests, events, output and transcripts.
+//!
+//! Fibers have their own stacks and dictionaries, but they all write to this one [`Exchange`]. The interpreter adds
+//! requests, events and messages to it, and the host takes them through [`Run`](super::Run). It also holds the
+//! [`Context`] that the host gave at the start, from which session ids and command keys are derived. Those ids come from
+//! counters rather than random numbers, so a run that is replayed gets the same ones.
 
 use std::collections::VecDeque;
 
@@ -10,10 +15,11 @@ use crate::protocol::{MessageBuf, Role};
 use crate::value::{Footprint, Key};
 use crate::{Object, Value, transcript};
 
-/// The root session's key among the transcripts. No session id is empty, and the root's may differ from run to run.
+/// The key of the root session's transcript. The root's session id may differ between the runs of a conversation, so it
+/// cannot be the key. No other session has an empty id.
 pub(crate) const ROOT_TRANSCRIPT: &str = "";
 
-/// What the host said about the run. An id is null if it was not given.
+/// The ids, the user's message and the time that the host gave the run. An id is null if it was not given.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Context {
     pub run_id: Value,
@@ -28,6 +34,7 @@ impl Context {
         self.run_id.as_str().unwrap_or("run")
     }
 
+    /// `id` if the host gave it, and otherwise the id of the run.
     fn or_run_id(&self, id: &Value) -> Value {
         [id, &self.run_id].into_iter().find(|id| id.is_text()).map_or_else(|| self.run_id().into(), Value::clone)
     }
@@ -41,6 +48,7 @@ impl Context {
         if number == 0 { self.or_run_id(&self.session_id) } else { format!("{}/{number}", self.run_id()).into() }
     }
 
+    /// Whether `id` has the form that [`session_id`](Self::session_id) gives to a branch of this run.
     pub fn is_branch_session(&self, id: &str) -> bool {
         id.strip_prefix(self.run_id())
             .and_then(|rest| rest.strip_prefix('/'))
@@ -52,29 +60,35 @@ impl Context {
         Key::of(session_id).filter(|_| *session_id != self.session_id(0)).unwrap_or_else(|| Key::new(ROOT_TRANSCRIPT))
     }
 
+    /// The value of `command.key` for the visit with this number.
     pub fn command_key(&self, visit: u64) -> Value {
         [self.run_id(), ":", itoa::Buffer::new().format(visit)].concat().into()
     }
 }
 
+/// The input and output of one run. Most runs use few of these fields, so they are [`ColdField`]s.
 pub(crate) struct Exchange {
     pub context: Context,
-    /// An array of turns for each session.
+    /// An object that holds an array of messages for each session.
     pub transcripts: ColdField<Value>,
+    /// The texts that have been sent to the user.
     pub output: ColdField<Vec<Value>>,
+    /// The events that the host has not taken yet.
     pub events: ColdField<Vec<Event>>,
-    /// In order of id. Closing one leaves a gap, so that answering many in any order stays linear.
+    /// The requests, in order of id. Closing one leaves `None` in its slot until half of the slots are empty, so that
+    /// answering many requests in any order takes linear time.
     requests: ColdField<VecDeque<(RequestId, Option<Request>)>>,
+    /// How many slots of `requests` are in use.
     open: usize,
     pub counts: Counts,
-    /// By the key of each transcript, whether models have accepted or rejected its latest turn. Null until one has.
+    /// The [`TurnStatus`] of each transcript's latest turn, as an object of booleans. It is null until a model answers.
     pub accepted_turns: ColdField<Value>,
-    /// The fibers that must run their script again. Only the first has its request out.
+    /// The fibers that must run their script again. Only the first has an open request.
     pub script_queue: ColdField<VecDeque<FiberId>>,
     pub rules: Rules,
 }
 
-/// What a model made of the latest turn of a transcript.
+/// Whether a model could answer the latest turn of a transcript.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum TurnStatus {
     Accepted,
@@ -82,6 +96,7 @@ pub(crate) enum TurnStatus {
     Rejected,
 }
 
+/// Running totals. The first two are the source of request ids and command keys.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Counts {
     pub requests: u64,
@@ -113,7 +128,7 @@ impl Exchange {
         RequestId(self.counts.requests)
     }
 
-    /// Keeps a request, whose id is the greatest so far, until it is closed.
+    /// Stores a request until it is answered or cancelled. Its id must be the greatest so far.
     pub fn open_request(&mut self, request: Request) {
         if self.requests.capacity() == 0 {
             // Most waiting runs wait for one thing.
@@ -135,6 +150,7 @@ impl Exchange {
         self.requests[self.position(id)?].1.as_ref()
     }
 
+    /// Removes an open request. `None` if it is not open.
     pub fn close(&mut self, id: RequestId) -> Option<Request> {
         let at = self.position(id)?;
         let request = self.requests[at].1.take()?;
@@ -145,7 +161,7 @@ impl Exchange {
         Some(request)
     }
 
-    /// Withdraws a request, unless it has been answered.
+    /// Closes a request and tells the host, unless the request has been answered already.
     pub fn cancel(&mut self, id: RequestId) {
         if self.close(id).is_some() {
             self.events.push(Event::Cancel(id));
@@ -180,11 +196,11 @@ impl Exchange {
         Some(if is_accepted { TurnStatus::Accepted } else { TurnStatus::Rejected })
     }
 
-    /// Ends the latest turn of every transcript.
+    /// Ends the latest turn of every transcript when the run ends, and removes what models rejected.
     #[cold]
     pub fn end_turns(&mut self, meter: &mut Meter) {
-        let judged = std::mem::take(&mut *self.accepted_turns).into_object().unwrap_or_default();
-        let rejected = judged.entries().filter(|(_, is_accepted)| is_accepted.as_bool() == Some(false));
+        let statuses = std::mem::take(&mut *self.accepted_turns).into_object().unwrap_or_default();
+        let rejected = statuses.entries().filter(|(_, is_accepted)| is_accepted.as_bool() == Some(false));
         rejected.for_each(|(key, _)| self.shorten_latest_turn(key, meter));
     }
 

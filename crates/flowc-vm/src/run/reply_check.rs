@@ -1,8 +1,8 @@
-//! Checks a person's reply to an `ask` before the run takes it.
+//! Validates a person's reply to an `ask` before the run accepts it.
 //!
-//! A typing mistake must not end a run that has waited for days. So a host first tries the reply on a copy of the
-//! waiting fiber. The copy runs the node's own instructions, the conditions of global nodes included, so the check
-//! cannot disagree with the run. Values are shared between the two, which makes the copy cheap.
+//! A typing mistake must not end a run that has waited for days. So a host first tries the reply in a dry run, on a copy
+//! of the waiting fiber. The copy executes the node's own instructions, including the conditions of global nodes, so
+//! the check cannot disagree with the real run. The copy is cheap, because it shares its values with the original.
 
 use super::{Exchange, Fiber, Frame, RequestId, RequestKind, Run, RunState, State};
 use crate::bytecode::Op;
@@ -12,27 +12,40 @@ use crate::limits::Meter;
 use crate::value::MAX_NESTING;
 use crate::{ErrorKind, Value};
 
-/// A reply that does not fit what its question expects.
+/// Why a reply does not fit what its question expects.
 #[derive(Debug, thiserror::Error)]
-#[error("the answer does not fit the question, which stays open: {0}")]
-pub struct UnfitReply(String);
+#[non_exhaustive]
+pub enum UnfitReply {
+    /// The reply is nested more deeply than any value of a run may be.
+    #[error("{UNFIT}: it exceeds the nesting limit of {MAX_NESTING} levels")]
+    TooDeep,
+    /// The node's `extract` would raise a `ValidationError`.
+    #[error("{UNFIT}: {message}")]
+    Invalid {
+        /// The message of that error.
+        message: String,
+    },
+}
+
+const UNFIT: &str = "the answer does not fit the question, which stays open";
 
 impl Run {
-    /// Tells whether the open `ask` with this id can take `reply`. It changes nothing.
+    /// Checks whether the open `ask` with this id would accept `reply`, without changing the run.
     ///
-    /// A reply that does not fit the node's `extract` is refused, unless the node deals with that itself, by `retry` or
+    /// A reply that does not fit the node's `extract` is refused, unless the node handles that itself with `retry` or
     /// `onError`. Call this before you [`answer`](Self::answer) with what a person typed.
     pub fn check_reply(&self, id: RequestId, reply: &Value) -> Result<(), UnfitReply> {
         if !reply.nests_within(MAX_NESTING) {
-            return Err(UnfitReply(format!("it exceeds the nesting limit of {MAX_NESTING} levels")));
+            return Err(UnfitReply::TooDeep);
         }
-        self.0.misfit_of(id, reply).map_or(Ok(()), |cause| Err(UnfitReply(cause)))
+        self.0.dry_run_reply(id, reply).map_or(Ok(()), |message| Err(UnfitReply::Invalid { message }))
     }
 }
 
 impl RunState {
-    fn misfit_of(&self, id: RequestId, reply: &Value) -> Option<String> {
-        // The fibers of a restored run that has ended are not audited, so they must not run.
+    /// The message of the unhandled `ValidationError` that `reply` would cause, if any.
+    fn dry_run_reply(&self, id: RequestId, reply: &Value) -> Option<String> {
+        // The fibers of a restored run that has ended are not validated, so they must not run.
         let question =
             self.exchange.find(id).filter(|request| request.kind == RequestKind::Ask && self.result.is_none())?;
         let waiting = self.fibers.get(question.fiber).filter(|fiber| fiber.awaited().next() == Some(id))?;
@@ -56,7 +69,7 @@ impl RunState {
         let (mut stores, mut exchange) = (self.stores.clone(), Exchange::new(self.exchange.context.clone()));
         exchange.rules = self.exchange.rules;
         let mut meter = Meter::new(self.meter.limits, self.meter.steps_used());
-        // A global node that takes over leaves these instructions, and the reply is then not extracted.
+        // If a global node takes over, control leaves this range of instructions, and the reply is not extracted.
         while (next..=extract).contains(&copy.frame.next) && meter.steps_left() > 0 && !meter.needs_measurement() {
             let at = copy.frame.next;
             meter.refuel(1);

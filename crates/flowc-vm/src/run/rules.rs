@@ -1,8 +1,9 @@
-//! Lets a run take its answers exactly as the first release did.
+//! A compatibility mode in which a run interprets answers exactly as flowc 0.1 did.
 //!
-//! A Temporal worker takes over a run by replaying its history, and fails if the flow then takes another path than the
-//! recorded one. An answer that the first release refused, such as `Yes.` for a boolean, must therefore be refused again
-//! in a history that it recorded. Only rules that can change the path are switched, and snapshots need none of this.
+//! A Temporal worker resumes a run by replaying its recorded history, and fails if the flow then takes a different path.
+//! Later releases accept more answers: for example, 0.1 rejected `Yes.` for a boolean. A history that 0.1 recorded must
+//! have such an answer rejected again. The mode switches only the rules that can change a run's path. Snapshots do not
+//! need it, because a restored run does not replay its past.
 
 use super::Run;
 use crate::Value;
@@ -11,6 +12,7 @@ use crate::error::Fallible;
 use crate::limits::Meter;
 use crate::variable::parse_scalar;
 
+/// Which release's rules a run follows when it applies an answer.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Rules {
     Current,
@@ -18,33 +20,36 @@ pub(crate) enum Rules {
 }
 
 impl Run {
-    /// Makes the run take its answers as the first release did. A snapshot does not keep this setting.
-    #[doc(hidden)]
+    /// Makes the run interpret answers as flowc 0.1 did.
+    ///
+    /// Use it only to replay answers that 0.1 recorded, where the run must take the same path again. For example, the
+    /// run then keeps a model's thinking in its answer, and does not drop old turns when the context is full. A snapshot
+    /// does not keep this setting.
     pub fn use_first_release_rules(&mut self) {
         self.0.exchange.rules = Rules::FirstRelease;
     }
 }
 
 impl Variable {
-    /// The few spellings of a person's reply that the first release understood.
+    /// Converts a person's reply to this variable's type, knowing only the few spellings that the first release did.
     pub(crate) fn read_as_first_release(&self, reply: &Value, meter: &mut Meter) -> Fallible<Value> {
         let Some(text) = reply.as_str().map(str::trim) else { return Ok(reply.clone()) };
         meter.reserve(2 * text.len())?;
-        let folded = text.to_lowercase();
+        let lowercase = text.to_lowercase();
         meter.charge(4 * self.choices.len())?;
-        let spells = |choice: Option<&str>| choice.is_some_and(|choice| choice.to_lowercase() == folded);
+        let matches_reply = |choice: Option<&str>| choice.is_some_and(|choice| choice.to_lowercase() == lowercase);
         let choices = || self.choices.iter();
         let chosen = choices()
             .find(|(value, _)| value.as_str() == Some(text))
-            .or_else(|| choices().find(|(value, _)| spells(value.as_str())))
-            .or_else(|| choices().find(|(_, label)| spells(label.as_deref())))
+            .or_else(|| choices().find(|(value, _)| matches_reply(value.as_str())))
+            .or_else(|| choices().find(|(_, label)| matches_reply(label.as_deref())))
             .or_else(|| {
-                let spelled = parse_scalar(&folded)?;
-                choices().find(|(value, _)| *value == spelled)
+                let scalar = parse_scalar(&lowercase)?;
+                choices().find(|(value, _)| *value == scalar)
             });
-        Ok(match (chosen, self.data_type, folded.as_str()) {
+        Ok(match (chosen, self.data_type, lowercase.as_str()) {
             (Some((value, _)), _, _) => value.clone(),
-            // Saying nothing is giving no value.
+            // An empty reply gives no value.
             (_, _, "") => Value::NULL,
             (_, Some(DataType::Boolean), "yes" | "true") => true.into(),
             (_, Some(DataType::Boolean), "no" | "false") => false.into(),
