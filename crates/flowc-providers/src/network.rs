@@ -1,27 +1,31 @@
-//! What the providers that use the network share. Nothing here starts until one of them has a request.
+//! The async runtime and the HTTP settings that all network providers share.
+//!
+//! A provider's interface is synchronous, so that a host needs no async runtime. The providers therefore run their
+//! requests as tasks on one Tokio runtime of their own, which starts with the first request. A flow that uses no network
+//! starts no threads.
 
 use std::sync::{Mutex, PoisonError};
 use std::{io, process};
 
-use flowc_vm::Answer;
+use flowc_vm::{Answer, Request};
 use tokio::runtime::{Builder, Runtime};
 
 use flowc_runtime::provider::{MissingSetup, Reply, Work};
 
-/// The host's own runtime, so that a caller needs none and may be inside another.
+/// The shared runtime. It is separate from any that the caller is running in.
 ///
-/// A forked process, as Python's often are, has none of its parent's threads, and so gets a runtime of its own.
+/// A forked process has none of its parent's threads, so it gets a new runtime. Python programs often fork.
 fn runtime() -> io::Result<&'static Runtime> {
-    static OF_PROCESS: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);
-    let mut made = OF_PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, runtime)) = made.filter(|(maker, _)| *maker == process::id()) {
+    static RUNTIME: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);
+    let mut current = RUNTIME.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, runtime)) = current.filter(|(process_id, _)| *process_id == process::id()) {
         return Ok(runtime);
     }
     let runtime = Builder::new_multi_thread().worker_threads(2).thread_name("flowc-io").enable_all().build()?;
-    Ok(made.insert((process::id(), Box::leak(Box::new(runtime)))).1)
+    Ok(current.insert((process::id(), Box::leak(Box::new(runtime)))).1)
 }
 
-/// Answers with what `work` gives. Cancelling the request drops it, which closes its connection.
+/// Runs `work` as a task and replies with its output. Cancelling the request aborts the task, which closes its connection.
 pub(crate) fn spawn(reply: Reply, work: impl Future<Output = Result<Answer, MissingSetup>> + Send + 'static) -> Work {
     match runtime() {
         Ok(runtime) => {
@@ -35,9 +39,14 @@ pub(crate) fn spawn(reply: Reply, work: impl Future<Output = Result<Answer, Miss
     }
 }
 
+/// The answer to a request that a provider was given although it does not serve that kind.
+pub(crate) fn wrong_kind(request: &Request) -> Answer {
+    Answer::error(&format!("this provider does not serve {} requests", request.kind().name())).permanent()
+}
+
 /// Blocks until `work` is done. Unlike `block_on`, it may be called from inside the caller's own runtime.
 #[cfg(feature = "mcp")]
-pub(crate) fn complete(work: impl Future<Output = ()> + Send + 'static) {
+pub(crate) fn run_blocking(work: impl Future<Output = ()> + Send + 'static) {
     let (sender, receiver) = std::sync::mpsc::channel();
     if let Ok(runtime) = runtime() {
         runtime.spawn(async move {
@@ -49,7 +58,7 @@ pub(crate) fn complete(work: impl Future<Output = ()> + Send + 'static) {
 }
 
 pub(crate) fn client_builder() -> reqwest::ClientBuilder {
-    // This fails only if the embedder has chosen a provider of its own, which then serves.
+    // This fails only if the embedder has installed a crypto provider of its own, which is then used.
     #[allow(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but needs only a C compiler and builds quickly"
@@ -58,13 +67,13 @@ pub(crate) fn client_builder() -> reqwest::ClientBuilder {
     reqwest::Client::builder().user_agent(concat!("flowc/", env!("CARGO_PKG_VERSION")))
 }
 
-/// The innermost error says what happened, and unlike the outer ones it does not quote the address.
+/// The message of the innermost error. It says what happened, and unlike the outer ones it does not quote the address.
 #[cfg(any(feature = "mcp", feature = "models"))]
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }
 
-/// How long a response asks to be left alone: `retry-after-ms`, or `Retry-After` in seconds or as a date.
+/// How long a response asks the client to wait before a retry: `retry-after-ms`, or `Retry-After` in seconds or as a date.
 #[cfg_attr(not(any(feature = "http", feature = "models")), allow(dead_code))]
 pub(crate) fn retry_after_ms(headers: &reqwest::header::HeaderMap) -> Option<u64> {
     let text = |name| headers.get(name)?.to_str().ok().map(str::trim);

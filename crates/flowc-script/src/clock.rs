@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use flowc_runtime::{Clock as _, Zone};
 use flowc_system::clock::{StartTime, SystemClock};
-use flowc_vm::Value;
+use flowc_vm::protocol::ScriptRequest;
 use rquickjs::context::EvalOptions;
 use rquickjs::object::{Accessor, Property};
 use rquickjs::{Ctx, Error, Function, Object, Result, Value as JsValue};
@@ -30,22 +30,20 @@ const MICROSECONDS_PER_READING: i64 = 5;
 pub(super) struct Clock {
     start_ms: i64,
     utc_offset_minutes: i16,
-    /// If the run has one, it gives the offset instead.
+    /// If the run has a time zone, the offset comes from that instead.
     zone: Option<Zone>,
     /// It starts below zero, since the first check comes before the script has done anything.
     elapsed_microseconds: Rc<Cell<i64>>,
 }
 
 impl Clock {
-    /// The clock of a script request. A request that names no time gets the machine's.
-    pub(super) fn of(payload: &Value) -> Clock {
-        let part = |name| payload.get("now")?.get(name)?.as_i64();
-        let offset = part("utcOffsetMinutes").and_then(|minutes| minutes.try_into().ok());
-        let (start_ms, utc_offset_minutes) = part("unixMs").zip(offset).unwrap_or_else(|| {
+    /// The clock of a script request. A request that has no time gets the machine's.
+    pub(super) fn of(script: ScriptRequest<'_>) -> Clock {
+        let (start_ms, utc_offset_minutes) = script.unix_ms().zip(script.utc_offset_minutes()).unwrap_or_else(|| {
             let now = StartTime::now();
             (now.unix_ms(), now.utc_offset_minutes())
         });
-        let zone = payload.get("timeZone").and_then(Value::as_str).map(|name| Zone::from_name(name, &SystemClock));
+        let zone = script.time_zone().map(|name| Zone::from_name(name, &SystemClock));
         Clock { start_ms, utc_offset_minutes, zone, elapsed_microseconds: Rc::new(Cell::new(-MICROSECONDS_PER_CHECK)) }
     }
 

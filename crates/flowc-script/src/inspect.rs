@@ -1,4 +1,8 @@
-//! What QuickJS can tell about a project's scripts without running them: syntax, imports and exports.
+//! Checks a project's scripts without running them: their syntax, their imports and their exports.
+//!
+//! The compiler has no JavaScript parser, so it reports what this module finds. QuickJS does not expose a syntax tree, so
+//! the facts are collected indirectly. Compiling a module with a recording resolver gives its imports. Linking a probe
+//! module that imports it shows whether it exports `exec`, and whether its imports match the exports of other modules.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,10 +17,12 @@ use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::module::Declared;
 use rquickjs::{CaughtError, Context, Ctx, Module, Runtime};
 
-use super::{STACK_LIMIT, engine_thread, modules};
+use super::limits::{STACK_LIMIT, engine_thread};
+use super::modules;
 
-/// Linking parses a module again for each script that imports it. Past this many bytes, it is left to the run.
-const MOST_LINKED: usize = 8 << 20;
+/// Linking parses a module again for each script that imports it. After this many bytes, linking stops, and any
+/// remaining errors appear only when the scripts run.
+const MAX_LINKED_BYTES: usize = 8 << 20;
 
 /// Parses the modules that `uses` name, and all that those import.
 ///
@@ -25,7 +31,7 @@ pub fn inspect<E: Display>(
     uses: &[ScriptUse],
     read: impl Fn(&str) -> Option<Result<String, E>> + Sync,
 ) -> Vec<(String, ScriptModule)> {
-    // The parser recurses, and the caller's stack is of no known size.
+    // The parser recurses, and the caller's stack may be small.
     let inspected = thread::scope(|scope| engine_thread().spawn_scoped(scope, || walk(uses, &read)).ok()?.join().ok());
     let failed = |used: &ScriptUse| {
         let message = "the JavaScript parser could not be started";
@@ -67,12 +73,16 @@ fn walk<E: Display>(
     let texts = Rc::new(parsed.iter().map(|(name, module)| (name.clone(), module.text.clone())).collect());
     let mut without_exec = BTreeSet::new();
     let linked = Rc::new(Cell::new(0));
-    for root in
-        uses.iter().map(ScriptUse::name).collect::<BTreeSet<_>>().into_iter().take_while(|_| linked.get() < MOST_LINKED)
+    for root in uses
+        .iter()
+        .map(ScriptUse::name)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .take_while(|_| linked.get() < MAX_LINKED_BYTES)
     {
         let (has_exec, failure) = link(root, &texts, Rc::clone(&linked))?;
         without_exec.extend((!has_exec).then_some(root));
-        failure.inspect(|message| place_link_error(message, &mut parsed));
+        failure.inspect(|message| locate_link_error(message, &mut parsed));
     }
     for (name, Parsed { text, imports, errors }) in parsed {
         let module = imports.into_iter().fold(ScriptModule::new(text), |module, (at, to)| module.import(at, to));
@@ -89,7 +99,7 @@ fn new_context() -> rquickjs::Result<Context> {
     Context::custom::<(Eval, Promise, RegExpCompiler)>(&runtime)
 }
 
-/// Notes what a module asks for, and gives it an empty one each time.
+/// Records the specifiers that a module imports, and resolves each to an empty module.
 #[derive(Clone, Default)]
 struct Recorder(Rc<RefCell<BTreeSet<String>>>);
 
@@ -111,33 +121,43 @@ impl Loader for Recorder {
     }
 }
 
-/// The message and stack of a failure.
-fn caught(ctx: &Ctx<'_>, error: rquickjs::Error) -> (String, String) {
+/// An error that QuickJS raised while it compiled or linked a module.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+struct ModuleError {
+    message: String,
+    stack: String,
+}
+
+fn caught(ctx: &Ctx<'_>, error: rquickjs::Error) -> ModuleError {
     match CaughtError::from_error(ctx, error) {
-        CaughtError::Exception(error) => (error.message().unwrap_or_default(), error.stack().unwrap_or_default()),
-        other => (other.to_string(), String::new()),
+        CaughtError::Exception(error) => {
+            ModuleError { message: error.message().unwrap_or_default(), stack: error.stack().unwrap_or_default() }
+        }
+        other => ModuleError { message: other.to_string(), stack: String::new() },
     }
 }
 
-/// What a module imports, or the message and stack of its syntax error.
-fn specifiers(text: &str) -> rquickjs::Result<Result<BTreeSet<String>, (String, String)>> {
+/// The specifiers that a module imports, or its syntax error.
+fn specifiers(text: &str) -> rquickjs::Result<Result<BTreeSet<String>, ModuleError>> {
     let (context, recorder) = (new_context()?, Recorder::default());
     context.runtime().set_loader(recorder.clone(), recorder.clone());
-    let outcome = context.with(|ctx| Module::declare(ctx.clone(), "m", text).map(drop).map_err(|no| caught(&ctx, no)));
+    let outcome =
+        context.with(|ctx| Module::declare(ctx.clone(), "m", text).map(drop).map_err(|error| caught(&ctx, error)));
     Ok(outcome.map(|()| recorder.0.take()))
 }
 
 fn parse(text: String) -> rquickjs::Result<Parsed> {
     let (imports, errors) = match specifiers(&text)? {
-        Ok(found) => (place_imports(&text, found)?, Vec::new()),
-        Err((message, stack)) => {
+        Ok(found) => (locate_imports(&text, found)?, Vec::new()),
+        Err(ModuleError { message, stack }) => {
             let message = match message.as_str() {
                 "Maximum call stack size exceeded" => "it nests too deeply",
                 "unexpected token in expression: ''" => "it ends too early",
                 message => message,
             };
-            let place = error_place(&text, &stack).unwrap_or(0..0);
-            (Vec::new(), vec![(place, format!("the script does not parse: {message}"))])
+            let span = error_span(&text, &stack).unwrap_or(0..0);
+            (Vec::new(), vec![(span, format!("the script does not parse: {message}"))])
         }
     };
     Ok(Parsed { text, imports, errors })
@@ -147,8 +167,8 @@ fn is_word(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '$')
 }
 
-/// The word or sign that `at m:line:column` points to. QuickJS counts columns in bytes.
-fn error_place(text: &str, stack: &str) -> Option<Range<usize>> {
+/// The span of the word or symbol that `at m:line:column` points to. QuickJS counts columns in bytes.
+fn error_span(text: &str, stack: &str) -> Option<Range<usize>> {
     let (line, column) = stack.lines().next()?.trim().strip_prefix("at m:")?.split_once(':')?;
     let (line, column) = (line.parse::<usize>().ok()?.saturating_sub(1), column.parse::<usize>().ok()?);
     let line_start: usize = text.split_inclusive('\n').take(line).map(str::len).sum();
@@ -158,36 +178,36 @@ fn error_place(text: &str, stack: &str) -> Option<Range<usize>> {
     Some(start..start + word.max(1))
 }
 
-/// QuickJS does not say where an import is. So each place that spells a specifier gets a mark of its own, and a second
-/// parse tells the imports from the comments and strings.
-fn place_imports(text: &str, mut unplaced: BTreeSet<String>) -> rquickjs::Result<Vec<(Range<usize>, String)>> {
-    if unplaced.is_empty() {
+/// QuickJS does not say where an import is. So each quoted occurrence of a specifier gets a unique suffix, and a
+/// second parse shows which of them are imports rather than comments or strings.
+fn locate_imports(text: &str, mut unlocated: BTreeSet<String>) -> rquickjs::Result<Vec<(Range<usize>, String)>> {
+    if unlocated.is_empty() {
         return Ok(Vec::new());
     }
     let quotes: Vec<usize> = text.match_indices(['"', '\'']).map(|(at, _)| at).collect();
-    let mut places: Vec<Range<usize>> = quotes.windows(2).map(|pair| pair[0] + 1..pair[1]).collect();
-    places.retain(|place| unplaced.contains(&text[place.clone()]));
+    let mut spans: Vec<Range<usize>> = quotes.windows(2).map(|pair| pair[0] + 1..pair[1]).collect();
+    spans.retain(|span| unlocated.contains(&text[span.clone()]));
     let (mut marked, mut copied) = (String::new(), 0);
-    for (number, place) in places.iter().enumerate() {
-        marked += &format!("{}_{number}", &text[copied..place.end]);
-        copied = place.end;
+    for (number, span) in spans.iter().enumerate() {
+        marked += &format!("{}_{number}", &text[copied..span.end]);
+        copied = span.end;
     }
     marked += &text[copied..];
     let real = specifiers(&marked)?.unwrap_or_default();
     let mut imports = Vec::new();
-    for (number, place) in places.into_iter().enumerate() {
-        let specifier = &text[place.clone()];
+    for (number, span) in spans.into_iter().enumerate() {
+        let specifier = &text[span.clone()];
         if real.contains(&format!("{specifier}_{number}")) {
-            unplaced.remove(specifier);
-            imports.push((place, specifier.to_owned()));
+            unlocated.remove(specifier);
+            imports.push((span, specifier.to_owned()));
         }
     }
     // One that is spelled with escapes is reported at the start of its module.
-    imports.extend(unplaced.into_iter().map(|specifier| (0..0, specifier)));
+    imports.extend(unlocated.into_iter().map(|specifier| (0..0, specifier)));
     Ok(imports)
 }
 
-/// Whether `root` may export `exec`, and why its imports do not fit the exports, if they do not.
+/// Whether `root` may export `exec`, and the error if one of its imports names a missing export.
 ///
 /// QuickJS links modules only on the way to evaluating them. It links them all first and then evaluates them in order,
 /// so a first import that throws keeps every script from running.
@@ -197,7 +217,7 @@ fn link(
     linked: Rc<Cell<usize>>,
 ) -> rquickjs::Result<(bool, Option<String>)> {
     let (context, texts) = (new_context()?, Rc::clone(texts));
-    modules::serve(context.runtime(), move |name| {
+    modules::install_loader(context.runtime(), move |name| {
         texts.get(name).inspect(|text| linked.set(linked.get() + text.len())).cloned()
     });
     context.with(|ctx| {
@@ -207,7 +227,7 @@ fn link(
             // A module that is missing or does not parse has been reported already.
             let probe = Module::declare(ctx.clone(), name, format!("import '/stop'; import {{{names}}} from {root}"));
             let error = probe.map_err(|error| caught(&ctx, error)).ok()?.eval().err()?;
-            Some(caught(&ctx, error).0)
+            Some(caught(&ctx, error).message)
         };
         Ok(match failure("/imports", "") {
             Some(message) => (true, Some(message)),
@@ -217,28 +237,28 @@ fn link(
 }
 
 /// Reports `Could not find export 'name' in module 'target'` at each import of that name from there.
-fn place_link_error(message: &str, parsed: &mut BTreeMap<String, Parsed>) {
+fn locate_link_error(message: &str, parsed: &mut BTreeMap<String, Parsed>) {
     let Some(rest) = message.strip_prefix("Could not find export '") else { return };
     let Some((export, target)) = rest.trim_end_matches('\'').split_once("' in module '") else { return };
     for (name, Parsed { text, imports, errors }) in parsed {
-        for (place, specifier) in imports {
+        for (span, specifier) in imports {
             // QuickJS cuts long names short.
             let is_target = match resolve_import(name, specifier) {
                 Ok(ImportTarget::File(file)) => file == target || target.len() >= 60 && file.starts_with(target),
                 _ => target.strip_prefix(modules::SYSTEM_PREFIX) == Some(specifier),
             };
-            if let Some(at) = imported_name(&text[..place.start], export).filter(|_| is_target) {
+            if let Some(at) = imported_name(&text[..span.start], export).filter(|_| is_target) {
                 errors.push((at, format!("`{specifier}` does not export `{export}`")));
             }
         }
     }
 }
 
-/// Where the import statement that `before` ends with asks for `name`.
+/// The span of `name` in the import statement with which `before` ends.
 fn imported_name(before: &str, name: &str) -> Option<Range<usize>> {
     let last = |word: &str, from: usize| {
-        let places = before[from..].rmatch_indices(word).map(|(at, _)| from + at..from + at + word.len());
-        places.into_iter().find(|at| !before[..at.start].ends_with(is_word) && !before[at.end..].starts_with(is_word))
+        let spans = before[from..].rmatch_indices(word).map(|(at, _)| from + at..from + at + word.len());
+        spans.into_iter().find(|at| !before[..at.start].ends_with(is_word) && !before[at.end..].starts_with(is_word))
     };
     let statement = [last("import", 0), last("export", 0)].into_iter().flatten().map(|at| at.end).max()?;
     let clause = before[statement..].trim_start();

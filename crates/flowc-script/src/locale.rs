@@ -7,7 +7,7 @@ use rquickjs::function::{Constructor, Rest, This};
 use rquickjs::object::Property;
 use rquickjs::{Ctx, Exception, Function, Object, Result, Value as JsValue};
 
-/// Each class, its method, and how many arguments come before the locale. `Date` has a function of its own.
+/// Each class, its method, and how many arguments come before the locale. The methods of `Date` are handled separately.
 const METHODS: [(&str, &str, usize); 6] = [
     ("Number", "toLocaleString", 0),
     ("BigInt", "toLocaleString", 0),

@@ -1,14 +1,17 @@
-//! What a script can import: the modules of its project, and the system's.
+//! Resolves and loads the modules that a script imports.
+//!
+//! A script can import the modules of its project, whose sources the program holds, and four system modules such as
+//! `system/log`, whose sources are compiled into this crate. Nothing is read from the file system.
 
 use flowc_compiler::scripts::{ImportTarget, resolve_import};
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::module::Declared;
 use rquickjs::{Ctx, Exception, Module, Object, Runtime};
 
-/// Starts the name of a module that is not the project's. No path below a project's root starts so.
+/// The prefix of a system module's name. No path in a project starts with it.
 pub(super) const SYSTEM_PREFIX: &str = "/";
 
-/// Each finds what the sandbox lends it in `import.meta.host`.
+/// The name and source of each system module. They reach the sandbox through the object `import.meta.host`.
 const SYSTEM_MODULES: &[(&str, &str)] = &[
     ("/system/agent", include_str!("system/agent.js")),
     ("/system/log", include_str!("system/log.js")),
@@ -16,14 +19,14 @@ const SYSTEM_MODULES: &[(&str, &str)] = &[
     ("/system/tools", include_str!("system/tools.js")),
 ];
 
-/// Lets the modules of `runtime` import the system's, and those whose text `find` gives.
-pub(super) fn serve(runtime: &Runtime, find: impl Fn(&str) -> Option<String> + 'static) {
-    runtime.set_loader(Names, Texts(find));
+/// Lets code in `runtime` import the system modules, and any module whose source `find` returns.
+pub(super) fn install_loader(runtime: &Runtime, find: impl Fn(&str) -> Option<String> + 'static) {
+    runtime.set_loader(NameResolver, SourceLoader(find));
 }
 
-struct Names;
+struct NameResolver;
 
-impl Resolver for Names {
+impl Resolver for NameResolver {
     fn resolve<'js>(
         &mut self,
         ctx: &Ctx<'js>,
@@ -31,7 +34,7 @@ impl Resolver for Names {
         specifier: &str,
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<String> {
-        // The system's own modules import by whole names.
+        // System modules import each other by their full names.
         if importer.starts_with(SYSTEM_PREFIX) {
             return Ok(specifier.to_owned());
         }
@@ -43,9 +46,9 @@ impl Resolver for Names {
     }
 }
 
-struct Texts<F>(F);
+struct SourceLoader<F>(F);
 
-impl<F: Fn(&str) -> Option<String>> Loader for Texts<F> {
+impl<F: Fn(&str) -> Option<String>> Loader for SourceLoader<F> {
     fn load<'js>(
         &mut self,
         ctx: &Ctx<'js>,

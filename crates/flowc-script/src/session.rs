@@ -1,4 +1,4 @@
-//! What a script has read from the session and written to it.
+//! Tracks what a script reads from the session and writes to it.
 //!
 //! Parallel branches share the session, and a script works on a copy of it. So the answer lists the keys that the
 //! script read, and the VM runs the script again if one of them has changed in the meantime. The answer also holds
@@ -10,9 +10,10 @@
 use std::collections::HashSet;
 
 use flowc_vm::Value;
+use flowc_vm::protocol::SessionReads;
 use rquickjs::{Ctx, Object, Result};
 
-use super::commit::Edits;
+use super::from_js::Edits;
 
 /// The record that `system/session.js` keeps. Its objects have no prototype, so any text can be a key.
 pub(super) struct SessionAccess<'js> {
@@ -29,13 +30,12 @@ impl<'js> SessionAccess<'js> {
         Ok(SessionAccess { record })
     }
 
-    /// The answer's `sessionReads`: a list of keys, or `true` for the whole set of keys. `None` if nothing was read.
-    pub(super) fn reads(&self) -> Result<Option<Value>> {
+    /// The part of the session that the script has read.
+    pub(super) fn reads(&self) -> Result<SessionReads> {
         if self.record.get("readAll")? {
-            return Ok(Some(true.into()));
+            return Ok(SessionReads::All);
         }
-        let keys: Vec<Value> = self.entries("read")?.into_iter().map(|(key, _)| key.into()).collect();
-        Ok((!keys.is_empty()).then(|| keys.into()))
+        Ok(SessionReads::Keys(self.entries("read")?.into_iter().map(|(key, _)| key).collect()))
     }
 
     /// Adds the writes and deletions that made no difference to `original`, the session as the script was given it.

@@ -1,22 +1,22 @@
 //! Answers `http` nodes.
 //!
-//! [`outgoing`] makes a request from a node's payload, and [`origins`] decides whether its secrets may go with it. This
-//! module sends it and follows redirects. [`response`] makes the node's answer, from the text that [`body`] reads.
-//! Secrets are masked afterwards, on the way back that all providers share.
+//! [`request`] builds the HTTP request from the VM's, and [`origins`] decides whether its secrets may go with it. This
+//! module sends it and follows redirects. [`response`] reads the body and builds the node's answer. The runtime then masks
+//! secrets in that answer, as it does for every provider, with the redactor that this module supplies.
 
-mod body;
 mod origins;
-mod outgoing;
+mod request;
 mod response;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use flowc_vm::{Answer, Request, RequestKind, Value};
+use flowc_vm::{Answer, Request, RequestKind};
+use reqwest::Response;
 use reqwest::redirect::Policy;
 
-use self::origins::OriginGuard;
-use self::outgoing::{Outgoing, Unsendable};
+use self::origins::OriginPolicy;
+use self::request::{PreparedRequest, RequestError};
 use crate::network;
 use crate::secrets::Secrets;
 use flowc_runtime::provider::describe_error;
@@ -24,12 +24,12 @@ use flowc_runtime::provider::{MissingSetup, Provider, Redactor, Reply, Work};
 
 const MAX_REDIRECTS: usize = 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
-/// So that a node with no `timeoutMs` still ends.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
+/// How long a server may send nothing, so that a node with no `timeoutMs` still ends.
+const READ_TIMEOUT: Duration = Duration::from_secs(300);
 
 type Lookup = dyn Fn(&str) -> Option<String> + Send + Sync;
 
-/// How a host serves `http` nodes.
+/// The settings with which a host serves `http` nodes.
 #[derive(Clone)]
 #[must_use]
 pub struct Http {
@@ -44,12 +44,12 @@ impl Default for Http {
 }
 
 impl Http {
-    /// No secrets, and responses of up to 16 MiB.
+    /// Has no secrets, and accepts responses of up to 16 MiB.
     pub fn new() -> Self {
         Http::default()
     }
 
-    /// Where a header's `{secret: NAME}` comes from. A flow can send whatever this gives to any origin that it names.
+    /// Sets the function that looks up a header's `{secret: NAME}`. A flow can send the value to any origin that it names.
     ///
     /// Before each request of any kind, `lookup` is asked for every secret that the program names, so that the answer can
     /// be masked. It should be quick.
@@ -64,8 +64,8 @@ impl Http {
 
     /// Returns the provider that serves `http` nodes. Flows can then reach every address that this process can.
     pub fn into_provider(self) -> Arc<dyn Provider> {
-        let (client, guard, latest_secrets) = Default::default();
-        Arc::new(HttpProvider(Arc::new(Client { settings: self, client, guard, latest_secrets })))
+        let (client, origins, latest_secrets) = Default::default();
+        Arc::new(HttpProvider(Arc::new(Client { settings: self, client, origins, latest_secrets })))
     }
 }
 
@@ -98,45 +98,73 @@ impl Provider for HttpProvider {
         let (client, request) = (Arc::clone(&self.0), request.clone());
         let secrets = reply.reporter().redactor::<Secrets>().cloned().unwrap_or_default();
         network::spawn(reply, async move {
-            let mut outgoing = match Outgoing::new(&request, &secrets, &client.guard) {
-                Ok(outgoing) => outgoing,
-                Err(Unsendable::Invalid(cause)) => return Ok(Answer::error(&cause).permanent()),
-                Err(Unsendable::Secret(cause)) => return Err(MissingSetup(Answer::error(&cause).permanent())),
+            let Some(http) = request.as_http() else { return Ok(network::wrong_kind(&request)) };
+            let mut prepared = match PreparedRequest::new(&request, http, &secrets, &client.origins) {
+                Ok(prepared) => prepared,
+                Err(error) => {
+                    let answer = Answer::error(&error.to_string()).permanent();
+                    return if error.is_setup_error() { Err(MissingSetup(answer)) } else { Ok(answer) };
+                }
             };
-            let result = client.exchange(&mut outgoing, &secrets).await;
-            Ok(result.map_or_else(|error| outgoing.finish_error(error), Answer::result))
+            let answer = match client.send(&mut prepared, &secrets).await {
+                Ok(response) => response::to_answer(response, &prepared, client.settings.max_response).await,
+                Err(error) => error.to_answer(),
+            };
+            Ok(if answer.as_error().is_some() { prepared.finish_error(answer) } else { answer })
         })
     }
 }
 
 struct Client {
     settings: Http,
-    client: OnceLock<Result<reqwest::Client, String>>,
-    guard: OriginGuard,
-    /// Kept so that the search for them is not prepared anew for each request.
+    client: OnceLock<Result<reqwest::Client, Arc<reqwest::Error>>>,
+    origins: OriginPolicy,
+    /// The secrets of the latest request, cached so that their search automaton is not rebuilt for each one.
     latest_secrets: Mutex<Secrets>,
 }
 
+/// Why a request got no final response.
+#[derive(Debug, thiserror::Error)]
+enum SendError {
+    #[error("{}", describe_error(&**.0))]
+    Client(Arc<reqwest::Error>),
+    #[error("{request} failed: {}", describe_error(cause))]
+    Network { request: String, cause: reqwest::Error },
+    #[error(transparent)]
+    Redirect(#[from] RequestError),
+    #[error("{request} was reached after more than {MAX_REDIRECTS} redirects")]
+    TooManyRedirects { request: String },
+}
+
+impl SendError {
+    fn to_answer(&self) -> Answer {
+        let answer = Answer::error(&self.to_string());
+        match self {
+            SendError::Client(_) | SendError::Network { .. } => answer,
+            SendError::Redirect(_) | SendError::TooManyRedirects { .. } => answer.permanent(),
+        }
+    }
+}
+
 impl Client {
-    /// Redirects are followed here, since the library would pass on any secret header that is not `Authorization`.
-    async fn exchange(&self, outgoing: &mut Outgoing, secrets: &Secrets) -> Result<Value, Answer> {
+    /// Sends the request and follows its redirects. The HTTP library could follow them, but it would pass on to another
+    /// origin any secret header that is not `Authorization`.
+    async fn send(&self, prepared: &mut PreparedRequest, secrets: &Secrets) -> Result<Response, SendError> {
         let client = self.client.get_or_init(|| {
             let builder = network::client_builder().redirect(Policy::none());
             // An embedder's other dependencies may have switched on any of the library's decoders.
             let builder = builder.no_gzip().no_deflate().no_brotli().no_zstd();
-            let builder = builder.connect_timeout(CONNECT_TIMEOUT).read_timeout(SILENCE_TIMEOUT);
-            builder.build().map_err(|error| describe_error(&error))
+            builder.connect_timeout(CONNECT_TIMEOUT).read_timeout(READ_TIMEOUT).build().map_err(Arc::new)
         });
-        let client = client.as_ref().map_err(|cause| Answer::error(cause))?;
+        let client = client.as_ref().map_err(|error| SendError::Client(Arc::clone(error)))?;
         for _ in 0..=MAX_REDIRECTS {
-            let sent = client.execute(outgoing.to_request()).await;
-            let response = sent.map_err(|error| {
-                Answer::error(&format!("{outgoing} failed: {}", describe_error(&error.without_url())))
-            })?;
-            if !outgoing.follow(&response, secrets).map_err(|cause| Answer::error(&cause).permanent())? {
-                return response::result(response, outgoing, self.settings.max_response).await;
+            let sent = client.execute(prepared.to_request()).await;
+            let response =
+                sent.map_err(|error| SendError::Network { request: prepared.to_string(), cause: error.without_url() })?;
+            if !prepared.follow(&response, secrets)? {
+                return Ok(response);
             }
         }
-        Err(Answer::error(&format!("{outgoing} was reached after more than {MAX_REDIRECTS} redirects")).permanent())
+        Err(SendError::TooManyRedirects { request: prepared.to_string() })
     }
 }

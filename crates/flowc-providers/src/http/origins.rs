@@ -1,16 +1,18 @@
-//! Decides whether a request may carry its secrets.
+//! Decides whether a request may carry its secrets, so that a flow's data cannot send a secret to another server.
 //!
-//! A secret with `origins` is checked against that list. For one without, the compiler has checked that the flow fixes
-//! the origin. An earlier compiler did not, so the host repeats that check on the flow's text, which a program holds.
+//! A secret with `origins` is checked against that list. For a secret without one, the flow must fix the origin of the
+//! URL, which the compiler checks. A program may come from an earlier compiler that did not, so the host repeats that
+//! check on the flow's source, which every program holds.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
+use flowc_vm::protocol::{HttpRequest, SecretHeader};
 use flowc_vm::{Request, Value};
 use reqwest::Url;
 use reqwest::header::{HOST, HeaderMap};
 
-/// The most files whose verdicts are remembered.
+/// The most files whose results are cached.
 const MAX_FILES: usize = 256;
 
 /// Why a secret must not go with a request. Each message continues "the secret NAME is not sent, because …".
@@ -28,17 +30,25 @@ pub(super) enum OriginError {
     ChosenByData,
 }
 
-/// For each program and file, the nodes in which data can choose where a secret goes.
+/// Checks secrets against their origins. It caches, for each program and file, the nodes in which data can choose
+/// where a secret goes.
 #[derive(Default)]
-pub(super) struct OriginGuard(Mutex<HashMap<(u128, String), Vec<String>>>);
+pub(super) struct OriginPolicy(Mutex<HashMap<(u128, String), Vec<String>>>);
 
-impl OriginGuard {
-    /// `secret` is the header as the payload has it, and `url` and `headers` are about to be sent.
-    pub fn check(&self, request: &Request, secret: &Value, url: &Url, headers: &HeaderMap) -> Result<(), OriginError> {
-        match secret.get("origins").and_then(Value::as_array) {
+impl OriginPolicy {
+    /// Checks one secret of `http`, which is the body of `request`. `url` and `headers` are about to be sent.
+    pub fn check(
+        &self,
+        request: &Request,
+        http: HttpRequest<'_>,
+        secret: SecretHeader<'_>,
+        url: &Url,
+        headers: &HeaderMap,
+    ) -> Result<(), OriginError> {
+        match secret.origins {
             Some(origins) => check_listed(origins, url, headers),
             None if self.data_can_choose(request) => Err(OriginError::ChosenByData),
-            None => check_host_is_written(request.payload().get("url").and_then(Value::as_str).unwrap_or_default()),
+            None => check_url_has_host(http.url()),
         }
     }
 
@@ -79,7 +89,7 @@ fn check_listed(entries: &[Value], url: &Url, headers: &HeaderMap) -> Result<(),
 
 /// URL parsers skip surplus slashes. If the custom variable in `https://{{ host }}/${dictionary.id}` is empty, they take
 /// the data for the host.
-fn check_host_is_written(url: &str) -> Result<(), OriginError> {
+fn check_url_has_host(url: &str) -> Result<(), OriginError> {
     let authority = url.split_once(':').and_then(|(_, rest)| rest.strip_prefix("//"));
     let is_written = authority.is_some_and(|authority| !authority.starts_with(['/', '\\', '\t', '\n', '\r']));
     if is_written { Ok(()) } else { Err(OriginError::NoHost) }

@@ -15,11 +15,12 @@ use reqwest::header::HeaderMap;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::config::Address;
-use super::error::Error;
+use super::error::{Error, InputRequired, METHOD_NOT_FOUND, Malformed, RpcError};
 use super::headers::{self, HeaderArgument};
-use super::message::{METHOD_NOT_FOUND, RpcError, field, object, plain_text};
-use super::peer::{INITIALIZE, INITIALIZED, Peer, Timeouts};
-use super::transport::{Shutdown, Transport};
+use super::message::{field, object, plain_text};
+use super::rpc::{INITIALIZE, INITIALIZED, RpcClient, Timeouts};
+use super::shutdown::Shutdown;
+use super::transport::Transport;
 
 /// The last version that has `initialize`. A server may answer with an earlier one, whose tools work in the same way.
 const SESSION_VERSION: &str = "2025-11-25";
@@ -27,7 +28,7 @@ const STATELESS_VERSION: &str = "2026-07-28";
 
 /// The time for opening a connection, or for reading a list of tools. A launcher such as `npx` may first fetch the server.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
-const START_TIMEOUTS: Timeouts = Timeouts { silence: START_TIMEOUT, total: START_TIMEOUT };
+const START_TIMEOUTS: Timeouts = Timeouts { idle: START_TIMEOUT, total: START_TIMEOUT };
 
 const MAX_PAGES: usize = 1000;
 
@@ -37,17 +38,17 @@ const CONTINUATION_DELAY: Duration = Duration::from_millis(50);
 
 /// An open connection. Dropping it ends the server's process or session.
 pub(super) struct Connection {
-    peer: Arc<Peer>,
+    rpc: Arc<RpcClient>,
     /// Each tool's name, and the arguments that are repeated in headers.
     tools: Mutex<BTreeMap<String, Vec<HeaderArgument>>>,
-    /// When the latest complete reading of the list of tools began. It is locked during a reading.
+    /// When the latest successful fetch of the list of tools began. It is locked during a fetch.
     listed_at: tokio::sync::Mutex<Instant>,
     pub opened_at: Instant,
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.peer.close(Error::Closed);
+        self.rpc.close(Error::Closed);
     }
 }
 
@@ -61,7 +62,7 @@ impl Connection {
             *connection.listed_at.get_mut() = connection.opened_at;
             Ok(connection)
         };
-        timeout(START_TIMEOUT, opening).await.unwrap_or(Err(Error::Unfinished(START_TIMEOUT)))
+        timeout(START_TIMEOUT, opening).await.unwrap_or(Err(Error::TotalTimeout(START_TIMEOUT)))
     }
 
     /// A `url` may be of either HTTP transport, whatever its `type` says, so the other one is tried if the first is refused.
@@ -72,7 +73,7 @@ impl Connection {
             Address::Remote(remote) => (Transport::StreamableHttp(remote), Transport::HttpSse(remote)),
         };
         match Connection::handshake(first, shutdown).await {
-            Err(error @ (Error::Http { status: 400 | 404 | 405, .. } | Error::Silent(_))) => {
+            Err(error @ (Error::Http { status: 400 | 404 | 405, .. } | Error::IdleTimeout(_))) => {
                 Connection::handshake(second, shutdown).await.map_err(|_| error)
             }
             outcome => outcome,
@@ -80,13 +81,13 @@ impl Connection {
     }
 
     async fn handshake(transport: Transport<'_>, shutdown: &Shutdown) -> Result<Connection, Error> {
-        let (peer, now) = (transport.open(shutdown.clone())?, Instant::now());
-        let connection = Connection { peer, tools: Mutex::default(), listed_at: now.into(), opened_at: now };
+        let (rpc, now) = (transport.open(shutdown.clone())?, Instant::now());
+        let connection = Connection { rpc, tools: Mutex::default(), listed_at: now.into(), opened_at: now };
         match connection.initialize().await {
-            Err(rejection @ (Error::Rpc(_) | Error::Unreadable(_) | Error::Http { status: 400..500, .. })) => {
+            Err(rejection @ (Error::Rpc(_) | Error::Malformed(_) | Error::Http { status: 400..500, .. })) => {
                 // If the server does not know this request either, the first error says more.
                 connection.discover().await.map_err(|error| match error {
-                    Error::Version(_) => error,
+                    Error::UnsupportedVersions(_) => error,
                     _ => rejection,
                 })?;
             }
@@ -98,23 +99,23 @@ impl Connection {
     async fn initialize(&self) -> Result<(), Error> {
         let params =
             [("protocolVersion", SESSION_VERSION.into()), ("capabilities", object([])), ("clientInfo", client_info())];
-        let result = self.peer.request(INITIALIZE, params.into(), HeaderMap::new(), START_TIMEOUTS).await?;
+        let result = self.rpc.request(INITIALIZE, params.into(), HeaderMap::new(), START_TIMEOUTS).await?;
         let version = result.get("protocolVersion").and_then(Value::as_str);
-        let version = version.ok_or_else(|| Error::Unreadable("it names no `protocolVersion`".into()))?;
-        let _ = self.peer.session_version.set(version.to_owned());
-        self.peer.notify(INITIALIZED, None);
+        let version = version.ok_or(Malformed::NoVersion)?;
+        let _ = self.rpc.session_version.set(version.to_owned());
+        self.rpc.notify(INITIALIZED, None);
         Ok(())
     }
 
     async fn discover(&self) -> Result<(), Error> {
         /// The server has just answered `initialize`, so it is not still starting.
         const TIMEOUT: Duration = Duration::from_secs(3);
-        let timeouts = Timeouts { silence: TIMEOUT, total: TIMEOUT };
+        let timeouts = Timeouts { idle: TIMEOUT, total: TIMEOUT };
         let result = self.request("server/discover", Object::default(), &[], timeouts).await?;
         let versions = list(&result, "supportedVersions")?;
         match versions.iter().any(|version| version.as_str() == Some(STATELESS_VERSION)) {
             true => Ok(()),
-            false => Err(Error::Version(versions.iter().map(plain_text).collect::<Vec<_>>().join(", "))),
+            false => Err(Error::UnsupportedVersions(versions.iter().map(plain_text).collect())),
         }
     }
 
@@ -127,7 +128,7 @@ impl Connection {
         timeouts: Timeouts,
     ) -> Result<Value, Error> {
         let mut headers = HeaderMap::new();
-        if self.peer.session_version.get().is_none() {
+        if self.rpc.session_version.get().is_none() {
             let mut meta = params.remove("_meta").and_then(Value::into_object).unwrap_or_default();
             meta.insert("io.modelcontextprotocol/protocolVersion", STATELESS_VERSION.into());
             meta.insert("io.modelcontextprotocol/clientCapabilities", object([]));
@@ -135,16 +136,16 @@ impl Connection {
             params.insert("_meta", meta.into());
             headers = headers::of_request(STATELESS_VERSION, method, &params, marked);
         }
-        let outcome = self.peer.request(method, params, headers, timeouts).await;
-        // The server may be stuck for good. Unless other calls still rely on it, the next one starts it afresh.
-        if matches!(outcome, Err(Error::Silent(_) | Error::Unfinished(_))) && self.peer.is_idle() {
-            self.peer.close(Error::Closed);
+        let outcome = self.rpc.request(method, params, headers, timeouts).await;
+        // The server may be stuck permanently. Unless other calls still rely on it, the next call restarts it.
+        if matches!(outcome, Err(Error::IdleTimeout(_) | Error::TotalTimeout(_))) && self.rpc.is_idle() {
+            self.rpc.close(Error::Closed);
         }
         outcome
     }
 
     pub fn is_open(&self) -> bool {
-        self.peer.is_open()
+        self.rpc.is_open()
     }
 
     fn tools(&self) -> MutexGuard<'_, BTreeMap<String, Vec<HeaderArgument>>> {
@@ -159,7 +160,7 @@ impl Connection {
         self.tools().keys().cloned().collect()
     }
 
-    /// Reads the list of tools again, unless that has been done since `wanted_at`. Calls made together share one reading.
+    /// Reads the list of tools again, unless that has been done since `wanted_at`. Concurrent calls share one fetch.
     pub async fn refresh_tools(&self, wanted_at: Instant) -> Result<(), Error> {
         let refresh = async {
             let mut listed_at = self.listed_at.lock().await;
@@ -170,7 +171,7 @@ impl Connection {
             }
             Ok(())
         };
-        timeout(START_TIMEOUT, refresh).await.unwrap_or(Err(Error::Unfinished(START_TIMEOUT)))
+        timeout(START_TIMEOUT, refresh).await.unwrap_or(Err(Error::TotalTimeout(START_TIMEOUT)))
     }
 
     async fn list_tools(&self) -> Result<(), Error> {
@@ -201,7 +202,7 @@ impl Connection {
         Err(Error::TooManyPages(MAX_PAGES))
     }
 
-    /// Calls a tool, and gives the `result` of the response. `key` is the same for every attempt of a node.
+    /// Calls a tool, and returns the `result` of the response. `key` is the same for every attempt of a node.
     pub async fn call(&self, tool: &str, arguments: &Value, key: &str, timeouts: Timeouts) -> Result<Value, Error> {
         let marked = self.tools().get(tool).cloned().unwrap_or_default();
         let meta = object([("flowc/idempotencyKey", key.into())]);
@@ -211,13 +212,13 @@ impl Connection {
             match field(&result, "resultType").map(plain_text).as_deref() {
                 None | Some("complete") => return Ok(result),
                 Some("input_required") => params.insert("requestState", state_to_continue_with(&result)?),
-                Some(other) => return Err(Error::Unreadable(format!("its `resultType` is `{other}`"))),
+                Some(other) => return Err(Malformed::UnknownResultType(other.to_owned()).into()),
             };
             if round <= MAX_CONTINUATIONS {
                 sleep(CONTINUATION_DELAY * round).await;
             }
         }
-        Err(Error::InputRequired(format!("it still had no result after {MAX_CONTINUATIONS} continuations")))
+        Err(Error::InputRequired(InputRequired::TooManyContinuations(MAX_CONTINUATIONS)))
     }
 }
 
@@ -231,14 +232,14 @@ fn state_to_continue_with(result: &Value) -> Result<Value, Error> {
     };
     let wanted: Vec<String> = requests.map(describe).collect();
     match field(result, "requestState") {
-        _ if !wanted.is_empty() => Err(Error::InputRequired(wanted.join(", "))),
+        _ if !wanted.is_empty() => Err(Error::InputRequired(InputRequired::Requests(wanted))),
         Some(state) => Ok(state.clone()),
-        None => Err(Error::InputRequired("it does not say which".into())),
+        None => Err(Error::InputRequired(InputRequired::Unspecified)),
     }
 }
 
-fn list<'a>(result: &'a Value, name: &str) -> Result<&'a [Value], Error> {
-    result.get(name).and_then(Value::as_array).ok_or_else(|| Error::Unreadable(format!("it has no list of `{name}`")))
+fn list<'a>(result: &'a Value, name: &'static str) -> Result<&'a [Value], Malformed> {
+    result.get(name).and_then(Value::as_array).ok_or(Malformed::NoList(name))
 }
 
 fn client_info() -> Value {

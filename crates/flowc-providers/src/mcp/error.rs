@@ -1,8 +1,24 @@
-//! The ways in which talking to an MCP server can fail.
+//! The ways in which a request to an MCP server can fail.
+//!
+//! One [`Error`] serves every layer from the transports up to the connection. It can be cloned, because a broken
+//! connection fails all the requests that wait on it, so it holds the text of an underlying error rather than the error
+//! itself. The layers above add which server or tool was concerned.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use super::message::{MAX_MESSAGE, RpcError};
+/// The most bytes in one message from a server.
+pub(super) const MAX_MESSAGE: usize = 16 << 20;
+
+pub(super) const METHOD_NOT_FOUND: i64 = -32601;
+
+/// The `error` of a response.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}{}", code.map(|code| format!(" (MCP error {code})")).unwrap_or_default())]
+pub(super) struct RpcError {
+    pub code: Option<i64>,
+    pub message: String,
+}
 
 /// Why a request to a server has no result. Each text follows a phrase such as "the tool `x` failed: ".
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -15,9 +31,14 @@ pub(super) enum Error {
     /// The server no longer knows the session, and so has not carried out the request.
     #[error("HTTP 404: the server does not know its own session")]
     SessionExpired,
-    /// The process could not be started, or the network failed.
-    #[error("{0}")]
-    Transport(String),
+    #[error("{}: {cause}", command.display())]
+    Spawn { command: PathBuf, cause: String },
+    #[error("its `cwd` {folder:?}: {cause}")]
+    WorkingDirectory { folder: PathBuf, cause: String },
+    #[error("{cause}")]
+    Network { cause: String },
+    #[error("the request cannot be written: {cause}")]
+    Encode { cause: String },
     #[error("the server ended or hung up without answering")]
     Closed,
     #[error("the server's stream ended without an answer, and could not be resumed")]
@@ -25,19 +46,68 @@ pub(super) enum Error {
     #[error("the server accepted the request (HTTP {0}), but sent no answer to it")]
     NoAnswer(u16),
     #[error("the server's answer cannot be read: {0}")]
-    Unreadable(String),
+    Malformed(#[from] Malformed),
     #[error("the server's answer exceeds the limit of {} MiB", MAX_MESSAGE >> 20)]
     TooLarge,
     #[error("the server's list of tools exceeds the limit of {0} pages")]
     TooManyPages(usize),
     #[error("the server was silent for {} s", .0.as_secs())]
-    Silent(Duration),
+    IdleTimeout(Duration),
     #[error("the server did not finish within {} s", .0.as_secs())]
-    Unfinished(Duration),
+    TotalTimeout(Duration),
     #[error("the server asks for input that flowc cannot give: {0}")]
-    InputRequired(String),
-    #[error("the server speaks no protocol version that flowc knows, only {0}")]
-    Version(String),
+    InputRequired(InputRequired),
+    #[error("the server speaks no protocol version that flowc knows, only {}", .0.join(", "))]
+    UnsupportedVersions(Vec<String>),
+}
+
+/// What is wrong with a server's answer.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub(super) enum Malformed {
+    #[error("it is not UTF-8 text")]
+    NotUtf8,
+    #[error("it is not UTF-8 text: {cause}")]
+    InvalidEvent { cause: String },
+    #[error("it is not valid JSON: {cause}")]
+    InvalidJson { cause: String },
+    #[error("it is not a JSON-RPC message")]
+    NotRpc,
+    #[error("it has neither a `result` nor an `error`")]
+    NoOutcome,
+    #[error("its `id` is missing or wrong")]
+    WrongId,
+    #[error("it is not a stream of events")]
+    NotEventStream,
+    #[error("its `endpoint` is not within the origin")]
+    ForeignEndpoint,
+    #[error("it names no `protocolVersion`")]
+    NoVersion,
+    #[error("it has no list of `{0}`")]
+    NoList(&'static str),
+    #[error("its `resultType` is `{0}`")]
+    UnknownResultType(String),
+    #[error("its `isError` is not a boolean")]
+    IsErrorNotBoolean,
+    #[error("its result has neither `content` nor `structuredContent`")]
+    NoContent,
+    #[error("its `content` is not a list")]
+    ContentNotList,
+    #[error("a text block has no `text`")]
+    BlockWithoutText,
+    #[error("a block of its `content` has no `type`")]
+    BlockWithoutType,
+}
+
+/// What a server wants before it will finish a call.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub(super) enum InputRequired {
+    /// A description of each of the server's requests.
+    #[error("{}", .0.join(", "))]
+    Requests(Vec<String>),
+    #[error("it does not say which")]
+    Unspecified,
+    #[error("it still had no result after {0} continuations")]
+    TooManyContinuations(u32),
 }
 
 fn advice(status: u16) -> &'static str {
@@ -50,14 +120,6 @@ fn advice(status: u16) -> &'static str {
 
 impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Error {
-        Error::Transport(crate::network::root_cause(&error.without_url()))
+        Error::Network { cause: crate::network::root_cause(&error.without_url()) }
     }
-}
-
-/// Why a `tool` node has no result.
-pub(super) enum Fault {
-    /// The configuration does not lead to the tool. A stored run waits for that to be corrected.
-    Setup(String),
-    /// An error of the node, which its `retry` and handlers deal with.
-    Call(String),
 }

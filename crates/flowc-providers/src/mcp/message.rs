@@ -1,7 +1,7 @@
 //! JSON-RPC messages, read into flowc's own values so that large integers keep their digits.
 //!
 //! A server's output is not always JSON-RPC. Text that was never meant as a message, such as a log line, must be ignored.
-//! An answer that is damaged must fail its request, or that request would go on waiting. [`parse`] tells the two apart.
+//! An answer that is malformed must fail its request, or that request would go on waiting. [`parse`] tells the two apart.
 
 use std::fmt;
 
@@ -9,36 +9,22 @@ use flowc_vm::{Object, Value};
 use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 
-use super::error::Error;
+use super::error::{Error, Malformed, RpcError};
 
-/// The most bytes in one message from a server.
-pub(super) const MAX_MESSAGE: usize = 16 << 20;
-
-pub(super) const METHOD_NOT_FOUND: i64 = -32601;
-
-/// The `error` of a response.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{message}{}", code.map(|code| format!(" (MCP error {code})")).unwrap_or_default())]
-pub(super) struct RpcError {
-    pub code: Option<i64>,
-    pub message: String,
-}
-
-impl RpcError {
-    fn read(error: &Value) -> RpcError {
-        let message = error.get("message").unwrap_or(error);
-        let mut message = plain_text(message);
-        if let Some(data) = error.get("data").filter(|data| !data.is_null() && data.as_str() != Some("")) {
-            message = format!("{message}: {}", plain_text(data));
-        }
-        RpcError { code: error.get("code").and_then(Value::as_i64), message }
+/// Reads the `error` of a response.
+fn read_error(error: &Value) -> RpcError {
+    let message = error.get("message").unwrap_or(error);
+    let mut message = plain_text(message);
+    if let Some(data) = error.get("data").filter(|data| !data.is_null() && data.as_str() != Some("")) {
+        message = format!("{message}: {}", plain_text(data));
     }
+    RpcError { code: error.get("code").and_then(Value::as_i64), message }
 }
 
 /// What a server has sent.
 #[derive(Debug, PartialEq)]
 pub(super) enum Incoming {
-    /// An answer, even a damaged one. It has no `id` if that is null, missing or unreadable.
+    /// An answer, even a malformed one. It has no `id` if that is null, missing or unreadable.
     Response { id: Option<i64>, outcome: Result<Value, Error> },
     /// A request to the client.
     Request { id: Value, method: String },
@@ -47,24 +33,26 @@ pub(super) enum Incoming {
     /// Any other notification.
     Notification,
     /// Text that is not JSON-RPC.
-    Stray,
+    NotRpc,
 }
 
 /// Reads one line, event or body. It holds one message, or in protocol 2025-03-26 perhaps a batch of them.
 pub(super) fn parse(bytes: &[u8]) -> Vec<Incoming> {
-    let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8 text".to_owned());
-    match text.and_then(|text| Value::from_json(text).map_err(|error| format!("it is not valid JSON: {error}"))) {
+    let text = str::from_utf8(bytes).map_err(|_| Malformed::NotUtf8);
+    match text
+        .and_then(|text| Value::from_json(text).map_err(|error| Malformed::InvalidJson { cause: error.to_string() }))
+    {
         Ok(value) => value.as_array().unwrap_or(std::slice::from_ref(&value)).iter().map(classify).collect(),
-        Err(cause) => vec![damaged(bytes, Error::Unreadable(cause))],
+        Err(cause) => vec![classify_malformed(bytes, cause.into())],
     }
 }
 
 fn classify(message: &Value) -> Incoming {
-    let Some(fields) = message.as_object() else { return Incoming::Stray };
+    let Some(fields) = message.as_object() else { return Incoming::NotRpc };
     // A structured log line may also have an `id` or an `error`, but then it has other keys too.
     let has_only_rpc_keys = fields.iter().all(|(key, _)| matches!(key, "id" | "result" | "error"));
     if fields.get("jsonrpc").is_none() && !(has_only_rpc_keys && fields.get("id").is_some()) {
-        return Incoming::Stray;
+        return Incoming::NotRpc;
     }
     let id = field(message, "id");
     match (message.get("method").and_then(Value::as_str), id) {
@@ -76,17 +64,14 @@ fn classify(message: &Value) -> Incoming {
         (Some(_), None) => Incoming::Notification,
         (None, _) => match (field(message, "error"), message.get("result")) {
             (Some(error), _) => {
-                Incoming::Response { id: id.map(request_id), outcome: Err(Error::Rpc(RpcError::read(error))) }
+                Incoming::Response { id: id.map(request_id), outcome: Err(Error::Rpc(read_error(error))) }
             }
             // Some servers acknowledge notifications in this way.
             (None, Some(result)) if id.is_none() && result.as_object().is_none_or(Object::is_empty) => {
                 Incoming::Notification
             }
             (None, Some(result)) => Incoming::Response { id: id.map(request_id), outcome: Ok(result.clone()) },
-            (None, None) => Incoming::Response {
-                id: id.map(request_id),
-                outcome: Err(Error::Unreadable("it has neither a `result` nor an `error`".into())),
-            },
+            (None, None) => Incoming::Response { id: id.map(request_id), outcome: Err(Malformed::NoOutcome.into()) },
         },
     }
 }
@@ -96,19 +81,19 @@ fn request_id(id: &Value) -> i64 {
     id.as_i64().or_else(|| id.as_str()?.parse().ok()).unwrap_or(0)
 }
 
-/// Classifies text that cannot be read as a whole, by the keys that come before the damage.
-pub(super) fn damaged(bytes: &[u8], error: Error) -> Incoming {
+/// Classifies text that is not valid JSON, by the keys that come before the first error.
+pub(super) fn classify_malformed(bytes: &[u8], error: Error) -> Incoming {
     let mut envelope = Envelope::default();
     // This is expected to fail part of the way through.
     let _ = serde_json::Deserializer::from_slice(bytes).deserialize_map(&mut envelope);
     match envelope {
         Envelope { has_method: true, .. } => Incoming::Notification,
         Envelope { is_rpc: true, id, .. } => Incoming::Response { id, outcome: Err(error) },
-        _ => Incoming::Stray,
+        _ => Incoming::NotRpc,
     }
 }
 
-/// What the top-level keys of a damaged message show.
+/// What the top-level keys of a malformed message show.
 #[derive(Default)]
 struct Envelope {
     id: Option<i64>,
@@ -144,7 +129,7 @@ impl<'de> Visitor<'de> for &mut Envelope {
 /// The JSON text of a message with these fields.
 pub(super) fn encode<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Result<String, Error> {
     let message = Value::from(Object::from_iter([("jsonrpc", "2.0".into())].into_iter().chain(fields)));
-    message.to_json().map_err(|error| Error::Transport(format!("the request cannot be written: {error}")))
+    message.to_json().map_err(|error| Error::Encode { cause: error.to_string() })
 }
 
 pub(super) fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
@@ -180,7 +165,7 @@ mod tests {
             br#"{"level":"warn","id":1,"result":NaN}"#,
             br#"sent {"jsonrpc":"2.0","id":1,"result":{}}"#,
         ] {
-            assert_eq!(parse(line), [Incoming::Stray], "{}", line.escape_ascii());
+            assert_eq!(parse(line), [Incoming::NotRpc], "{}", line.escape_ascii());
         }
     }
 

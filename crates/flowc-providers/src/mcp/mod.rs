@@ -5,42 +5,46 @@
 //! - `config` reads the file that lists the servers, and `routing` finds the one that has the tool.
 //! - `server` starts that server if it is not running.
 //! - `connection` speaks MCP: the handshake, the list of tools, and the call.
-//! - `peer` matches JSON-RPC answers to requests and puts a deadline on each. `message` reads and writes them.
+//! - `rpc` matches JSON-RPC responses to requests and puts a timeout on each. `message` parses and writes them.
 //! - `transport` carries the messages over stdio or HTTP.
 //!
-//! The client is flowc's own, because it must see what a general library hides: an answer that cannot be parsed has to
+//! The client is flowc's own, because it must see what a general library hides: a response that cannot be parsed has to
 //! fail its call, and integers of any size have to keep their digits.
 
 mod config;
 mod connection;
+mod env_file;
 mod error;
 mod headers;
 mod message;
-mod peer;
 mod routing;
+mod rpc;
 mod server;
+mod shutdown;
 mod transport;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use flowc_vm::protocol::ToolRequest;
 use flowc_vm::{Answer, Request, RequestKind, Value};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use self::error::{Error, Fault};
+use self::error::{Error, Malformed};
 use self::message::field;
-use self::peer::Timeouts;
+use self::routing::RoutingError;
+use self::rpc::Timeouts;
 use self::server::Server;
-use self::transport::Shutdown;
+use self::shutdown::Shutdown;
 use crate::network;
 use crate::secrets::Secrets;
 use flowc_runtime::provider::{MissingSetup, Provider, Reply, Reporter, Work};
 use flowc_system::files::FileError;
 
-/// The timeouts of a call whose node has no longer `timeoutMs`.
-const CALL_TIMEOUTS: Timeouts = Timeouts { silence: Duration::from_secs(5 * 60), total: Duration::from_secs(60 * 60) };
+/// The timeouts of a call, unless its node's `timeoutMs` is longer.
+const CALL_TIMEOUTS: Timeouts = Timeouts { idle: Duration::from_secs(5 * 60), total: Duration::from_secs(60 * 60) };
 
 /// The most bytes in the message of a failed call, which may quote a server's error page.
 const MAX_ERROR: usize = 4000;
@@ -48,10 +52,11 @@ const MAX_ERROR: usize = 4000;
 /// The servers of an MCP configuration file. Each starts when a tool is first called. Dropping the last clone stops them,
 /// and waits until they have stopped.
 #[derive(Clone)]
-pub struct McpServers(Arc<Owner>);
+pub struct McpServers(Arc<StopOnDrop>);
 
-/// Calls share the servers but not this, so that the servers are stopped from the caller's thread, before it exits.
-struct Owner {
+/// Stops the servers when it is dropped. Calls hold the [`Servers`] but not this, so the drop happens on the host's own
+/// thread, before the process exits.
+struct StopOnDrop {
     servers: Arc<Servers>,
     /// Each call under way holds a receiver.
     calls: watch::Sender<()>,
@@ -64,7 +69,7 @@ struct Servers {
     secrets: Secrets,
 }
 
-impl Drop for Owner {
+impl Drop for StopOnDrop {
     fn drop(&mut self) {
         /// Enough to close a server's input, then ask it to end, and then kill it.
         const STOP_TIMEOUT: Duration = Duration::from_secs(15);
@@ -72,7 +77,7 @@ impl Drop for Owner {
         const CANCEL_TIMEOUT: Duration = Duration::from_secs(1);
         if !self.shutdown.is_closed() {
             let (calls, shutdown) = (self.calls.clone(), self.shutdown.clone());
-            network::complete(async move {
+            network::run_blocking(async move {
                 let _ = timeout(CANCEL_TIMEOUT, calls.closed()).await;
                 shutdown.send_replace(true);
                 let _ = timeout(STOP_TIMEOUT, shutdown.closed()).await;
@@ -88,39 +93,57 @@ impl McpServers {
         let mut secrets = Secrets::default();
         let all = config::load(path, &mut secrets)?.into_iter().map(Server::new).collect();
         let servers = Arc::new(Servers { all, secrets });
-        Ok(McpServers(Arc::new(Owner { servers, calls: watch::Sender::new(()), shutdown: watch::Sender::new(false) })))
+        Ok(McpServers(Arc::new(StopOnDrop {
+            servers,
+            calls: watch::Sender::new(()),
+            shutdown: watch::Sender::new(false),
+        })))
     }
 }
 
+/// Why a `tool` node has no result.
+#[derive(Debug, thiserror::Error)]
+enum CallError {
+    #[error("the args of an MCP tool must be an object, not {0}")]
+    ArgsNotObject(&'static str),
+    #[error(transparent)]
+    Routing(#[from] RoutingError),
+    #[error("the tool `{tool}` failed: {cause}")]
+    Failed { tool: String, cause: Error },
+}
+
 impl Servers {
-    async fn call(&self, request: &Request, shutdown: &Shutdown, reporter: &Reporter) -> Result<Answer, Fault> {
-        let name = request.payload().get("name").and_then(Value::as_str).unwrap_or_default();
-        let arguments = request.payload().get("args").unwrap_or(&Value::NULL);
+    /// Calls `tool`, which is the body of `request`.
+    async fn call(
+        &self,
+        request: &Request,
+        tool: ToolRequest<'_>,
+        shutdown: &Shutdown,
+        reporter: &Reporter,
+    ) -> Result<Answer, CallError> {
+        let (name, arguments) = (tool.name(), tool.args());
         if arguments.as_object().is_none() {
-            return Err(Fault::Call(format!(
-                "the args of an MCP tool must be an object, not {}",
-                arguments.description()
-            )));
+            return Err(CallError::ArgsNotObject(arguments.description()));
         }
         let node_timeout = request.timeout_ms().map(Duration::from_millis);
         // Waiting for servers that the call does not need must not use up its time.
         let grace = node_timeout.map_or(routing::GRACE, |timeout| routing::GRACE.min(timeout / 4));
         let attempt = async || {
             let (connection, tool) = routing::find(&self.all, name, grace, shutdown, reporter).await?;
-            Ok(connection.call(tool, arguments, request.key(), timeouts(node_timeout)).await)
+            Ok::<_, RoutingError>(connection.call(tool, arguments, request.key(), timeouts(node_timeout)).await)
         };
         let result = match attempt().await? {
             // This is the only failure that proves that the call was not carried out.
             Err(Error::SessionExpired) => attempt().await?,
             result => result,
         };
-        let answer = result.and_then(|result| answer(&result, &self.secrets));
-        answer.map_err(|error| Fault::Call(format!("the tool `{name}` failed: {error}")))
+        let answer = result.and_then(|result| Ok(answer(&result, &self.secrets)?));
+        answer.map_err(|cause| CallError::Failed { tool: name.to_owned(), cause })
     }
 
-    /// Secrets are hidden before the message is shortened, which could otherwise cut one in two.
-    fn error(&self, cause: &str) -> Answer {
-        let message = self.secrets.hide(cause);
+    /// Secrets are masked before the message is truncated, which could otherwise cut one in two.
+    fn error_answer(&self, error: &impl std::error::Error) -> Answer {
+        let message = self.secrets.mask(&error.to_string());
         match message.len() > MAX_ERROR {
             true => Answer::error(&format!("{}…", &message[..message.floor_char_boundary(MAX_ERROR)])),
             false => Answer::error(&message),
@@ -130,27 +153,27 @@ impl Servers {
 
 /// The run enforces a node's `timeoutMs` itself. These timeouts only have to be longer.
 fn timeouts(node_timeout: Option<Duration>) -> Timeouts {
-    let least = node_timeout.map_or(Duration::ZERO, |timeout| timeout.saturating_add(Duration::from_secs(10)));
-    Timeouts { silence: CALL_TIMEOUTS.silence.max(least), total: CALL_TIMEOUTS.total.max(least) }
+    let minimum = node_timeout.map_or(Duration::ZERO, |timeout| timeout.saturating_add(Duration::from_secs(10)));
+    Timeouts { idle: CALL_TIMEOUTS.idle.max(minimum), total: CALL_TIMEOUTS.total.max(minimum) }
 }
 
-/// Structured content if there is any; else the text; else, with images and the like, the blocks as they came.
-fn answer(result: &Value, secrets: &Secrets) -> Result<Answer, Error> {
-    let unreadable = |cause: &str| Error::Unreadable(cause.to_owned());
+/// Converts a tool's result. The node gets the structured content if there is any, and otherwise the text. If there are
+/// other blocks, such as images, it gets the list of blocks as they came.
+fn answer(result: &Value, secrets: &Secrets) -> Result<Answer, Malformed> {
     let is_error = field(result, "isError").map_or(Some(false), Value::as_bool);
-    let is_error = is_error.ok_or_else(|| unreadable("its `isError` is not a boolean"))?;
+    let is_error = is_error.ok_or(Malformed::IsErrorNotBoolean)?;
     let structured = field(result, "structuredContent");
     // A tool may have nothing to say. But data under some other key must not be reported as an empty result.
     let is_standard = |key| matches!(key, "isError" | "resultType" | "structuredContent" | "_meta");
     let has_other_data = result.as_object().is_none_or(|fields| !fields.iter().all(|(key, _)| is_standard(key)));
     if has_other_data && !is_error && structured.is_none() && result.get("content").is_none() {
-        return Err(unreadable("its result has neither `content` nor `structuredContent`"));
+        return Err(Malformed::NoContent);
     }
     let blocks = field(result, "content").map_or(Some(&[][..]), Value::as_array);
-    let blocks = blocks.ok_or_else(|| unreadable("its `content` is not a list"))?;
+    let blocks = blocks.ok_or(Malformed::ContentNotList)?;
     let texts = blocks.iter().map(text_of).collect::<Result<Vec<_>, _>>()?;
     if is_error {
-        let message = secrets.hide(&texts.into_iter().flatten().collect::<Vec<_>>().join("\n"));
+        let message = secrets.mask(&texts.into_iter().flatten().collect::<Vec<_>>().join("\n"));
         return Ok(Answer::error(if message.is_empty() { "the tool reported an error" } else { &message }));
     }
     Ok(Answer::result(match (structured, texts.into_iter().collect::<Option<Vec<_>>>()) {
@@ -162,12 +185,12 @@ fn answer(result: &Value, secrets: &Secrets) -> Result<Answer, Error> {
 }
 
 /// The text of a content block, or `None` for a block of another type.
-fn text_of(block: &Value) -> Result<Option<&str>, Error> {
+fn text_of(block: &Value) -> Result<Option<&str>, Malformed> {
     match (block.get("type").and_then(Value::as_str), block.get("text").and_then(Value::as_str)) {
         (Some("text"), Some(text)) => Ok(Some(text)),
-        (Some("text"), None) => Err(Error::Unreadable("a text block has no `text`".into())),
+        (Some("text"), None) => Err(Malformed::BlockWithoutText),
         (Some(_), _) => Ok(None),
-        (None, _) => Err(Error::Unreadable("a block of its `content` has no `type`".into())),
+        (None, _) => Err(Malformed::BlockWithoutType),
     }
 }
 
@@ -183,13 +206,18 @@ impl Provider for McpServers {
     fn begin(&self, request: &Request, reply: Reply) -> Work {
         let (servers, request) = (Arc::clone(&self.0.servers), request.clone());
         let (shutdown, reporter) = (Shutdown(self.0.shutdown.subscribe()), reply.reporter());
-        let under_way = self.0.calls.subscribe();
+        let in_flight = self.0.calls.subscribe();
         network::spawn(reply, async move {
-            let _under_way = under_way;
-            servers.call(&request, &shutdown, &reporter).await.or_else(|fault| match fault {
-                Fault::Setup(cause) => Err(MissingSetup(servers.error(&cause))),
-                Fault::Call(cause) => Ok(servers.error(&cause)),
-            })
+            let _in_flight = in_flight;
+            let Some(tool) = request.as_tool() else { return Ok(network::wrong_kind(&request)) };
+            match servers.call(&request, tool, &shutdown, &reporter).await {
+                Ok(answer) => Ok(answer),
+                // A stored run waits until the configuration is corrected, rather than failing.
+                Err(CallError::Routing(error)) if error.is_setup_error() => {
+                    Err(MissingSetup(servers.error_answer(&error)))
+                }
+                Err(error) => Ok(servers.error_answer(&error)),
+            }
         })
     }
 }
@@ -204,13 +232,13 @@ mod tests {
         for empty in ["{}", r#"{"content": null}"#, r#"{"content": [], "isError": false}"#] {
             assert_eq!(read(empty), Ok(Answer::result(Value::NULL).to_value()));
         }
-        assert!(matches!(read(r#"{"total": 7}"#), Err(Error::Unreadable(_))));
+        assert!(matches!(read(r#"{"total": 7}"#), Err(Malformed::NoContent)));
     }
 
     #[test]
     fn a_longer_timeout_of_the_node_is_not_cut_short() {
         let day = Duration::from_secs(24 * 60 * 60);
-        assert!(timeouts(Some(day)).silence > day && timeouts(Some(day)).total > day);
-        assert_eq!(timeouts(Some(Duration::from_secs(1))).silence, timeouts(None).silence);
+        assert!(timeouts(Some(day)).idle > day && timeouts(Some(day)).total > day);
+        assert_eq!(timeouts(Some(Duration::from_secs(1))).idle, timeouts(None).idle);
     }
 }

@@ -11,26 +11,45 @@ use futures_util::stream::FuturesUnordered;
 use tokio::time::timeout_at;
 
 use super::connection::Connection;
-use super::error::Fault;
-use super::server::Server;
-use super::transport::Shutdown;
+use super::server::{Server, ServerError};
+use super::shutdown::Shutdown;
 use flowc_runtime::provider::Reporter;
 
-/// How long the other servers get after the one that has the tool has started, so that a name that two of them share is
-/// reported and not decided by a race.
+/// How long to wait for the other servers once one that has the tool has started. If two servers have a tool of the
+/// same name, that is then reported as an error rather than decided by a race.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
 
 /// The most tools that an error lists.
 const MAX_LISTED: usize = 50;
 
-/// The connection to the one server that has the tool, and the tool's name there.
+/// Why a tool's name does not lead to exactly one server.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum RoutingError {
+    #[error("the MCP servers `{one}` and `{other}` both have the tool `{tool}`; name it as `{one}/{tool}`")]
+    Ambiguous { one: String, other: String, tool: String },
+    /// `available` lists the tools that the servers do have, and `failures` the servers that could not be asked.
+    #[error("{}", describe_not_found(name, available, failures))]
+    NotFound { name: String, available: Vec<String>, failures: Vec<ServerError> },
+}
+
+impl RoutingError {
+    /// Whether the configuration must change. Otherwise a server that has the tool may come back.
+    pub fn is_setup_error(&self) -> bool {
+        match self {
+            RoutingError::Ambiguous { .. } => true,
+            RoutingError::NotFound { failures, .. } => failures.iter().all(ServerError::is_setup_error),
+        }
+    }
+}
+
+/// Returns the connection to the one server that has the tool, and the tool's name there.
 pub(super) async fn find<'a>(
     servers: &[Server],
     name: &'a str,
     grace: Duration,
     shutdown: &Shutdown,
     reporter: &Reporter,
-) -> Result<(Arc<Connection>, &'a str), Fault> {
+) -> Result<(Arc<Connection>, &'a str), RoutingError> {
     // A server's own name may hold a slash, as in `io.github.owner/server`.
     let named = servers.iter().filter_map(|server| Some((server, name.strip_prefix(&server.name)?.strip_prefix('/')?)));
     let (servers, tool) = match named.min_by_key(|(_, tool)| tool.len()) {
@@ -39,21 +58,24 @@ pub(super) async fn find<'a>(
     };
     let offers_tool = |server: &Server| server.last_connection().is_some_and(|it| it.is_open() && it.has_tool(tool));
 
-    // Only a tool that nobody is known to have is worth restarting dead servers and reading lists again.
+    // Dead servers are restarted, and lists fetched again, only if no server is known to have the tool.
     let is_known = servers.iter().any(offers_tool);
     let asked = servers.iter().filter(|server| !is_known || server.is_starting() || offers_tool(server));
     let mut searches: FuturesUnordered<_> =
-        asked.map(|server| async move { (server, server.look_for(tool, shutdown, reporter).await) }).collect();
+        asked.map(|server| async move { (server, server.connect_for_tool(tool, shutdown, reporter).await) }).collect();
 
-    let (mut tools, mut faults) = (Vec::new(), Vec::new());
+    let (mut tools, mut failures) = (Vec::new(), Vec::new());
     let (owner, connection) = loop {
         match searches.next().await {
             Some((server, Ok(connection))) if connection.has_tool(tool) => break (server, connection),
             Some((_, Ok(connection))) => tools.extend(connection.tool_names()),
-            Some((server, Err(fault))) => faults.push((&server.name, fault)),
+            Some((server, Err(failure))) => failures.push((&server.name, failure)),
             None => {
-                faults.sort_by_key(|(server, _)| *server);
-                return Err(not_found(name, tools, faults.into_iter().map(|(_, fault)| fault).collect()));
+                failures.sort_by_key(|(server, _)| *server);
+                tools.sort_unstable();
+                tools.truncate(MAX_LISTED);
+                let failures = failures.into_iter().map(|(_, failure)| failure).collect();
+                return Err(RoutingError::NotFound { name: name.to_owned(), available: tools, failures });
             }
         }
     };
@@ -61,24 +83,22 @@ pub(super) async fn find<'a>(
 
     let mut owners = servers.iter().filter(|server| server.name == owner.name || offers_tool(server));
     match (owners.next(), owners.next()) {
-        (Some(Server { name: one, .. }), Some(Server { name: other, .. })) => Err(Fault::Setup(format!(
-            "the MCP servers `{one}` and `{other}` both have the tool `{tool}`; name it as `{one}/{tool}`"
-        ))),
+        (Some(one), Some(other)) => {
+            Err(RoutingError::Ambiguous { one: one.name.clone(), other: other.name.clone(), tool: tool.to_owned() })
+        }
         _ => Ok((connection, tool)),
     }
 }
 
 /// Names every server that could not be asked, since any of them may be the one that has the tool.
-fn not_found(name: &str, mut tools: Vec<String>, faults: Vec<Fault>) -> Fault {
-    let may_recover = faults.iter().any(|fault| matches!(fault, Fault::Call(_)));
-    let mut causes: Vec<String> = faults.into_iter().map(|(Fault::Setup(cause) | Fault::Call(cause))| cause).collect();
-    tools.sort_unstable();
-    tools.truncate(MAX_LISTED);
-    match (causes.is_empty(), tools.is_empty()) {
+fn describe_not_found(name: &str, available: &[String], failures: &[ServerError]) -> String {
+    let mut causes: Vec<String> = failures.iter().map(ToString::to_string).collect();
+    let tools = available.join(", ");
+    match (failures.is_empty(), available.is_empty()) {
         (true, true) => causes.push(format!("no MCP server has the tool `{name}`")),
-        (true, false) => causes.push(format!("no MCP server has the tool `{name}`; they have: {}", tools.join(", "))),
-        (false, false) => causes.push(format!("no other has the tool `{name}`; they have: {}", tools.join(", "))),
+        (true, false) => causes.push(format!("no MCP server has the tool `{name}`; they have: {tools}")),
+        (false, false) => causes.push(format!("no other has the tool `{name}`; they have: {tools}")),
         (false, true) => {}
     }
-    if may_recover { Fault::Call(causes.join("; ")) } else { Fault::Setup(causes.join("; ")) }
+    causes.join("; ")
 }

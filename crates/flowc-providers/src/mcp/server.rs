@@ -1,4 +1,7 @@
-//! One configured server, which is started when it is first needed and again after it is lost.
+//! The life cycle of one configured MCP server.
+//!
+//! A server is started, or connected to, when a call first needs it, and again after its connection is lost. Starting
+//! runs as a task of its own, whose outcome all waiting calls share, so concurrent calls start one process between them.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -9,30 +12,55 @@ use tokio::time::{Instant, timeout};
 
 use super::config::{Address, Entry, EntryError};
 use super::connection::Connection;
-use super::error::{Error, Fault};
-use super::transport::Shutdown;
+use super::error::Error;
+use super::shutdown::Shutdown;
 use flowc_runtime::provider::Reporter;
 
-/// A start that takes longer is mentioned.
+/// A start that takes longer than this is reported in the log.
 const SLOW_START: Duration = Duration::from_secs(2);
 
 /// An attempt to connect, which holds `None` until it has ended. All the calls that wait for the server share it.
-type Start = watch::Receiver<Option<Result<Arc<Connection>, Error>>>;
+type StartAttempt = watch::Receiver<Option<Result<Arc<Connection>, Error>>>;
+
+/// Why a server could not be asked for its tools. Each variant starts with the name of the server.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ServerError {
+    #[error("the MCP server `{0}` {1}")]
+    Misconfigured(String, Arc<EntryError>),
+    #[error("the MCP server `{0}` did not start: {1}")]
+    NotStarted(String, Error),
+    #[error("the MCP server `{0}` did not list its tools: {1}")]
+    NotListed(String, Error),
+    #[error("could not connect to the MCP server `{0}`: {1}")]
+    Unreachable(String, Error),
+}
+
+impl ServerError {
+    /// Whether the configuration must change. A remote server may be down only for a while, so that does not count.
+    pub fn is_setup_error(&self) -> bool {
+        matches!(self, ServerError::Misconfigured(..) | ServerError::NotStarted(..))
+    }
+}
 
 pub(super) struct Server {
     pub name: String,
-    address: Result<Arc<Address>, EntryError>,
-    latest: Mutex<Option<Start>>,
-    /// Whether the latest start has been mentioned as slow. Of the calls that wait for it, only one does so.
-    was_mentioned: AtomicBool,
+    address: Result<Arc<Address>, Arc<EntryError>>,
+    latest: Mutex<Option<StartAttempt>>,
+    /// Whether the latest start has been reported as slow, so that only one of the waiting calls reports it.
+    was_reported_slow: AtomicBool,
 }
 
 impl Server {
     pub fn new(Entry { name, address }: Entry) -> Server {
-        Server { name, address: address.map(Arc::new), latest: Mutex::new(None), was_mentioned: AtomicBool::new(false) }
+        Server {
+            name,
+            address: address.map(Arc::new).map_err(Arc::new),
+            latest: Mutex::new(None),
+            was_reported_slow: AtomicBool::new(false),
+        }
     }
 
-    fn latest(&self) -> MutexGuard<'_, Option<Start>> {
+    fn latest(&self) -> MutexGuard<'_, Option<StartAttempt>> {
         self.latest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -46,34 +74,31 @@ impl Server {
         self.address.is_ok() && self.latest().as_ref().is_none_or(|start| start.borrow().is_none())
     }
 
-    /// An open connection. If it lacks `tool`, its list of tools is no older than this call.
-    pub async fn look_for(
+    /// Returns an open connection. If its list of tools lacks `tool`, the list has been fetched again since this call began.
+    pub async fn connect_for_tool(
         &self,
         tool: &str,
         shutdown: &Shutdown,
         reporter: &Reporter,
-    ) -> Result<Arc<Connection>, Fault> {
+    ) -> Result<Arc<Connection>, ServerError> {
         let wanted_at = Instant::now();
         let address = self.address.as_ref();
-        let address = address.map_err(|error| Fault::Setup(format!("the MCP server `{}` {error}", self.name)))?;
-        let look = async || {
+        let address = address.map_err(|error| ServerError::Misconfigured(self.name.clone(), Arc::clone(error)))?;
+        let attempt = async || {
             let connection = self.connect(address, shutdown, reporter).await?;
             if !connection.has_tool(tool) {
                 connection.refresh_tools(wanted_at).await?;
             }
             Ok(connection)
         };
-        let outcome = match look().await {
-            Err(Error::SessionExpired) => look().await,
+        let outcome = match attempt().await {
+            Err(Error::SessionExpired) => attempt().await,
             outcome => outcome,
         };
         outcome.map_err(|error| match **address {
-            Address::Process(_) if self.last_connection().is_some() => {
-                Fault::Call(format!("the MCP server `{}` did not list its tools: {error}", self.name))
-            }
-            Address::Process(_) => Fault::Setup(format!("the MCP server `{}` did not start: {error}", self.name)),
-            // It may only be down for a while, which is for the flow's `retry` and handlers to deal with.
-            Address::Remote(_) => Fault::Call(format!("could not connect to the MCP server `{}`: {error}", self.name)),
+            Address::Process(_) if self.last_connection().is_some() => ServerError::NotListed(self.name.clone(), error),
+            Address::Process(_) => ServerError::NotStarted(self.name.clone(), error),
+            Address::Remote(_) => ServerError::Unreachable(self.name.clone(), error),
         })
     }
 
@@ -85,7 +110,7 @@ impl Server {
     ) -> Result<Arc<Connection>, Error> {
         let mut start = self.current_start(address, shutdown);
         let is_slow = timeout(SLOW_START, start.wait_for(Option::is_some)).await.is_err();
-        if is_slow && !self.was_mentioned.swap(true, Ordering::Relaxed) {
+        if is_slow && !self.was_reported_slow.swap(true, Ordering::Relaxed) {
             reporter.log("info", format!("waiting for the MCP server `{}` to start", self.name));
         }
         let outcome = start.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
@@ -93,19 +118,19 @@ impl Server {
     }
 
     /// The attempt that is under way or has an open connection, or else a new one.
-    fn current_start(&self, address: &Arc<Address>, shutdown: &Shutdown) -> Start {
+    fn current_start(&self, address: &Arc<Address>, shutdown: &Shutdown) -> StartAttempt {
         let mut latest = self.latest();
-        let is_current = |start: &&Start| match &*start.borrow() {
+        let is_current = |start: &&StartAttempt| match &*start.borrow() {
             None => true,
             Some(outcome) => outcome.as_ref().is_ok_and(|connection| connection.is_open()),
         };
         if let Some(start) = latest.as_ref().filter(is_current) {
             return start.clone();
         }
-        self.was_mentioned.store(false, Ordering::Relaxed);
+        self.was_reported_slow.store(false, Ordering::Relaxed);
         let (sender, start) = watch::channel(None);
         let (address, shutdown) = (Arc::clone(address), shutdown.clone());
-        // A task of its own, so that a call which times out does not end a slow start that its retry needs.
+        // The start has its own task, so that a call which times out does not abort a slow start that its retry needs.
         tokio::spawn(async move {
             let mut watcher = shutdown.clone();
             let outcome = tokio::select! {

@@ -1,138 +1,214 @@
-//! One call of a model, from the VM's request to its answer.
+//! One call of a model, from the VM's request to its answer, with its workarounds and retries.
 //!
-//! A call may take several tries. After a rejection it tries an equivalent request (see `adjustment`), and after a
-//! transient fault it waits and tries the same one (see `retry`). Neither happens once observers have been shown text,
-//! because they would be shown it twice.
+//! A call may make several attempts. After a rejection it sends an equivalent request (see `workaround`). After a
+//! transient error it waits and sends the same one. Neither happens once text has streamed to observers, because they
+//! would see it twice.
+//!
+//! A node without `retry` gets the default retries here, which the VM does not see. Their number and delays are those of
+//! the providers' own SDKs. A node with `retry` gets no retries here, because the VM does the waiting and the repeating.
 
 use std::time::Duration;
 
-use flowc_vm::{Answer, Value};
+use flowc_runtime::provider::{MissingSetup, Reporter};
+use flowc_vm::protocol::{ModelRequest, Usage};
+use flowc_vm::{Answer, Request};
 
-use super::adjustment::{Adjustment, Adjustments};
+use super::choice::ModelChoice;
+use super::codec;
 use super::completion::Progress;
 use super::endpoint::Endpoint;
-use super::fault::{Fault, Reason};
-use super::prompt::Prompt;
-use super::retry::RetryPolicy;
-use super::transport::Exchange;
-use super::turns::Turn;
-use super::{ModelChoice, Models, protocol};
+use super::error::{ModelError, Reason};
+use super::prompt::{Prompt, Turn};
+use super::transport::{Attempt, ResponseLimits};
+use super::workaround::{Workaround, Workarounds};
 use crate::secrets::Secrets;
-use flowc_runtime::provider::{MissingSetup, Reporter};
 
 /// A wait of this length or more is announced in the log, so that the run does not seem to hang.
 const LONG_WAIT_MS: u64 = 2000;
 
+const DEFAULT_RETRIES: u32 = 2;
+const FIRST_BACKOFF_MS: u64 = 500;
+const MAX_BACKOFF_MS: u64 = 8000;
+
+/// Calls the model that the request names. `endpoints` are in the order of `ModelProvider::ALL`.
 pub(super) async fn answer(
-    models: &Models,
-    payload: &Value,
+    endpoints: &[Endpoint; 3],
+    limits: ResponseLimits,
+    request: ModelRequest<'_>,
     policy: RetryPolicy,
     reporter: &Reporter,
 ) -> Result<Answer, MissingSetup> {
-    let model = ModelChoice::of_request(payload).map_err(|invalid| {
-        MissingSetup(Fault::new(Reason::Request, invalid.to_string()).into_answer(&Secrets::default()))
+    let model = ModelChoice::of_request(request).map_err(|invalid| {
+        MissingSetup(ModelError::new(Reason::Request, invalid.to_string()).into_answer(&Secrets::default()))
     })?;
-    let endpoint = &models.endpoints[model.provider as usize];
-    let mut call = Call { models, endpoint, model: &model, payload, policy, reporter, usage: None };
+    let endpoint = &endpoints[model.provider as usize];
+    let mut call = Call { endpoint, limits, model: &model, request, policy, reporter, usage: None };
     let answer = match call.try_until_answered().await {
         Ok(answer) => answer,
-        Err(mut fault) => {
-            fault.retry_after_ms = policy.retry_after_ms(&fault);
-            let blames_host = fault.blames_host();
-            let error = fault.of(&model).into_answer(&endpoint.secrets());
-            if blames_host {
-                return Err(MissingSetup(error));
+        Err(mut error) => {
+            error.retry_after_ms = policy.retry_after_ms(&error);
+            let is_setup_error = error.is_setup_error();
+            let answer = error.with_model(&model).into_answer(&endpoint.secrets());
+            if is_setup_error {
+                return Err(MissingSetup(answer));
             }
-            error
+            answer
         }
     };
-    Ok(call.usage.into_iter().fold(answer, |answer, (input, output)| answer.usage(input, output)))
+    Ok(call.usage.into_iter().fold(answer, |answer, usage| answer.usage(usage.input_tokens, usage.output_tokens)))
 }
 
-/// How a try that did not fail has ended.
-enum Try {
+/// The outcome of an attempt that did not fail.
+enum AttemptOutcome {
     Answered(Answer),
-    /// The server took the last assistant turn for the start of its own answer, and did not begin a new one.
+    /// The server treated the last assistant turn as a prefill: the start of its own answer, to be continued.
     TakenAsPrefill,
 }
 
 struct Call<'a> {
-    models: &'a Models,
+    limits: ResponseLimits,
     endpoint: &'a Endpoint,
     model: &'a ModelChoice,
-    payload: &'a Value,
+    request: ModelRequest<'a>,
     policy: RetryPolicy,
     reporter: &'a Reporter,
-    /// The input and output tokens of all tries so far.
-    usage: Option<(u64, u64)>,
+    /// The tokens of all attempts so far.
+    usage: Option<Usage>,
 }
 
 impl<'a> Call<'a> {
-    async fn try_until_answered(&mut self) -> Result<Answer, Fault> {
-        let (mut adjustments, mut failures) = (self.endpoint.adjustments_for(&self.model.name), 0);
+    async fn try_until_answered(&mut self) -> Result<Answer, ModelError> {
+        let (mut workarounds, mut failures) = (self.endpoint.workarounds_for(&self.model.name), 0);
         loop {
             let mut progress = Progress::new(self.reporter);
-            let outcome = self.try_once(adjustments, &mut progress).await;
-            if let Some((input, output)) = progress.usage() {
-                let before = self.usage.unwrap_or_default();
-                self.usage = Some((before.0.saturating_add(input), before.1.saturating_add(output)));
+            let outcome = self.try_once(workarounds, &mut progress).await;
+            if let Some(used) = progress.usage() {
+                let total = self.usage.get_or_insert_default();
+                total.input_tokens = total.input_tokens.saturating_add(used.input_tokens);
+                total.output_tokens = total.output_tokens.saturating_add(used.output_tokens);
             }
-            let fault = match outcome {
-                Ok(Try::TakenAsPrefill) => {
-                    adjustments = adjustments.with(Adjustment::UserLast);
+            let error = match outcome {
+                Ok(AttemptOutcome::TakenAsPrefill) => {
+                    workarounds = workarounds.with(Workaround::UserLast);
                     continue;
                 }
-                Ok(Try::Answered(answer)) => {
-                    self.endpoint.remember(&self.model.name, adjustments.lasting());
+                Ok(AttemptOutcome::Answered(answer)) => {
+                    self.endpoint.save_workarounds(&self.model.name, workarounds.reusable());
                     return Ok(answer);
                 }
-                Err(fault) if progress.has_text() => return Err(fault),
-                Err(fault) => fault,
+                Err(error) if progress.has_text() => return Err(error),
+                Err(error) => error,
             };
-            if let Some(more) = self.adjust(adjustments, &fault) {
-                adjustments = more;
+            if let Some(more) = self.add_workaround(workarounds, &error) {
+                workarounds = more;
                 continue;
             }
             failures += 1;
-            let Some(wait_ms) = self.policy.wait_ms(&fault, failures) else { return Err(fault) };
+            let Some(wait_ms) = self.policy.wait_ms(&error, failures) else { return Err(error) };
             if wait_ms >= LONG_WAIT_MS {
-                let cause = fault.of(self.model).message(&self.endpoint.secrets());
+                let cause = error.with_model(self.model).masked_message(&self.endpoint.secrets());
                 self.reporter.log("warning", format!("trying again in {} s, after {cause}", wait_ms.div_ceil(1000)));
             }
             tokio::time::sleep(Duration::from_millis(wait_ms)).await;
         }
     }
 
-    async fn try_once(&self, adjustments: Adjustments, progress: &mut Progress<'_>) -> Result<Try, Fault> {
+    async fn try_once(
+        &self,
+        workarounds: Workarounds,
+        progress: &mut Progress<'_>,
+    ) -> Result<AttemptOutcome, ModelError> {
         let request = self.endpoint.request(&self.model.name)?;
-        let prompt = self.prompt(adjustments)?;
-        let Models { idle_timeout, answer_limit, .. } = *self.models;
-        let exchange = Exchange { prompt: &prompt, endpoint: self.endpoint, idle_timeout, answer_limit };
-        let response = exchange.send(request.body(protocol::encode(&prompt)?)).await?;
+        let prompt = self.prompt(workarounds)?;
+        let attempt = Attempt { prompt: &prompt, endpoint: self.endpoint, limits: self.limits };
+        let response = attempt.send(request.body(codec::encode(&prompt)?)).await?;
 
         // llama.cpp always continues a last assistant turn. Other servers show that they do by adding nothing to it.
         let may_be_continued = prompt.protocol.is_openai()
             && matches!(prompt.turns.last(), Some(Turn::Assistant(_)))
-            && !adjustments.has(Adjustment::UserLast)
-            && !adjustments.has(Adjustment::AlternatingRoles);
+            && !workarounds.has(Workaround::UserLast)
+            && !workarounds.has(Workaround::AlternatingRoles);
         if may_be_continued && response.headers().get("server").is_some_and(|server| server == "llama.cpp") {
-            return Ok(Try::TakenAsPrefill);
+            return Ok(AttemptOutcome::TakenAsPrefill);
         }
-        let answer = exchange.read(response, progress).await?;
+        let answer = attempt.read(response, progress).await?;
         let is_empty = answer == Answer::result("".into());
-        Ok(if may_be_continued && is_empty { Try::TakenAsPrefill } else { Try::Answered(answer) })
+        Ok(if may_be_continued && is_empty { AttemptOutcome::TakenAsPrefill } else { AttemptOutcome::Answered(answer) })
     }
 
-    fn prompt(&self, adjustments: Adjustments) -> Result<Prompt<'a>, Fault> {
-        Prompt::read(self.payload, self.model, self.endpoint, adjustments)
+    fn prompt(&self, workarounds: Workarounds) -> Result<Prompt<'a>, ModelError> {
+        Prompt::read(self.request, self.model, self.endpoint, workarounds)
     }
 
-    /// Adds the first adjustment to which the server's rejection points and that changes the request.
-    fn adjust(&self, adjustments: Adjustments, fault: &Fault) -> Option<Adjustments> {
-        let words = fault.rejection()?;
-        let body = |adjustments| protocol::encode(&self.prompt(adjustments).ok()?).ok();
-        let rejected = body(adjustments)?;
-        let mut candidates = adjustments.suggested_by(words).map(|adjustment| adjustments.with(adjustment));
+    /// Adds the first workaround that the server's rejection suggests and that changes the request.
+    fn add_workaround(&self, workarounds: Workarounds, error: &ModelError) -> Option<Workarounds> {
+        let rejection = error.rejection()?;
+        let body = |workarounds| codec::encode(&self.prompt(workarounds).ok()?).ok();
+        let rejected = body(workarounds)?;
+        let mut candidates = workarounds.suggested_by(rejection).map(|workaround| workarounds.with(workaround));
         candidates.find(|&candidate| body(candidate).is_some_and(|body| body != rejected))
+    }
+}
+
+/// Who retries a transient error, which depends on the node's `retry`.
+#[derive(Clone, Copy)]
+pub(super) enum RetryPolicy {
+    /// The node has no `retry`, so the call retries by itself.
+    Default,
+    /// The node's `retry` names no backoff, so the error suggests one. This is the node's attempt, counted from 1.
+    NodeWithoutBackoff { attempt: u32 },
+    /// The node's `retry` has its own backoff.
+    Node,
+}
+
+impl RetryPolicy {
+    pub(super) fn of(request: &Request) -> RetryPolicy {
+        match request.retry_backoff_ms() {
+            None => RetryPolicy::Default,
+            Some(0) => RetryPolicy::NodeWithoutBackoff { attempt: request.attempt() },
+            Some(_) => RetryPolicy::Node,
+        }
+    }
+
+    /// How long to wait before another attempt, after `failures` of them have failed. `None` means to give up.
+    fn wait_ms(self, error: &ModelError, failures: u32) -> Option<u64> {
+        if !matches!(self, RetryPolicy::Default) || failures > DEFAULT_RETRIES || !error.is_retried_by_default() {
+            return None;
+        }
+        match error.retry_after_ms {
+            None | Some(0) => Some(backoff_ms(failures)),
+            Some(asked) => (asked <= Answer::LONGEST_RETRY_AFTER_MS).then_some(asked),
+        }
+    }
+
+    /// The delay that the error carries to the VM.
+    fn retry_after_ms(self, error: &ModelError) -> Option<u64> {
+        match (error.retry_after_ms, self) {
+            (None, RetryPolicy::NodeWithoutBackoff { attempt }) if error.is_transient => Some(backoff_ms(attempt)),
+            (asked, _) => asked,
+        }
+    }
+}
+
+/// Exponential backoff with jitter: up to a quarter is taken off at random, so that parallel calls do not retry together.
+fn backoff_ms(failures: u32) -> u64 {
+    let doubled = FIRST_BACKOFF_MS.saturating_mul(2_u64.saturating_pow(failures.saturating_sub(1)));
+    let full = doubled.min(MAX_BACKOFF_MS);
+    full - fastrand::u64(0..=full / 4)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_backoff_doubles_up_to_its_cap_and_has_jitter() {
+        fastrand::seed(4);
+        for (failures, full) in [(1, 500), (2, 1000), (5, 8000), (6, 8000), (u32::MAX, 8000)] {
+            let waits: BTreeSet<u64> = (0..100).map(|_| backoff_ms(failures)).collect();
+            assert!(waits.len() > 20 && waits.iter().all(|wait| (full / 4 * 3..=full).contains(wait)), "{waits:?}");
+        }
     }
 }

@@ -1,17 +1,20 @@
-//! Providers, and which model answers a request.
+//! Names the model that answers a request: its provider, its name, and the wire protocol in which it is called.
+//!
+//! A node may give `provider` and `model`, or only `model`, in which case the start of the name decides the provider.
+//! The command line gives both as `PROVIDER/MODEL`.
 
 use std::fmt;
 use std::str::FromStr;
 
-use flowc_vm::Value;
+use flowc_vm::protocol::ModelRequest;
 
-/// A maker of models, and the protocol that its servers speak.
+/// A vendor of models. It decides the default address, the key and the wire protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ModelProvider {
     /// `openai`: OpenAI itself, and compatible servers such as llama.cpp, Ollama and vLLM. See [`OpenAiApi`].
     OpenAi,
-    /// `anthropic`: Messages.
+    /// `anthropic`: Anthropic's Messages API.
     Anthropic,
     /// `gemini` or `google`: the Gemini API.
     Gemini,
@@ -28,7 +31,7 @@ impl ModelProvider {
         }
     }
 
-    /// The first of these that is set holds the key.
+    /// The environment variables for the key. The first that is set is used.
     pub(super) fn key_variables(self) -> &'static [&'static str] {
         match self {
             Self::OpenAi => &["OPENAI_API_KEY"],
@@ -52,12 +55,9 @@ impl FromStr for ModelProvider {
     fn from_str(name: &str) -> Result<Self, InvalidModel> {
         let lower = name.trim().to_ascii_lowercase();
         let known = Self::ALL.into_iter().find(|provider| provider.name() == lower);
-        known.or((lower == "google").then_some(Self::Gemini)).ok_or_else(|| {
-            InvalidModel(format!(
-                "unknown provider `{name}`; the providers are openai, anthropic and gemini \
-                 (for a compatible server, use openai and set OPENAI_BASE_URL)"
-            ))
-        })
+        known
+            .or((lower == "google").then_some(Self::Gemini))
+            .ok_or_else(|| InvalidModel::UnknownProvider(name.to_owned()))
     }
 }
 
@@ -71,6 +71,35 @@ pub enum OpenAiApi {
     Chat,
 }
 
+/// The wire protocol of a call. Each has a codec.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Protocol {
+    /// OpenAI's Chat Completions.
+    Chat,
+    /// OpenAI's Responses API.
+    Responses,
+    /// Anthropic's Messages API.
+    Anthropic,
+    /// Google's Gemini API.
+    Gemini,
+}
+
+impl Protocol {
+    /// Its name in a stored `Echo`.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Protocol::Chat => "chat",
+            Protocol::Responses => "responses",
+            Protocol::Anthropic => "anthropic",
+            Protocol::Gemini => "gemini",
+        }
+    }
+
+    pub(super) fn is_openai(self) -> bool {
+        matches!(self, Protocol::Chat | Protocol::Responses)
+    }
+}
+
 /// A model and its provider, parsed from `PROVIDER/MODEL`. The model's name may hold `/` and `:`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ModelChoice {
@@ -78,18 +107,30 @@ pub struct ModelChoice {
     pub(super) name: String,
 }
 
-/// Text that names no provider or model.
+/// Why no model could be chosen.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct InvalidModel(String);
+#[non_exhaustive]
+pub enum InvalidModel {
+    /// The provider with this name is not one that flowc has a client for.
+    #[error(
+        "unknown provider `{0}`; the providers are openai, anthropic and gemini \
+         (for a compatible server, use openai and set OPENAI_BASE_URL)"
+    )]
+    UnknownProvider(String),
+    /// The text does not have the form `PROVIDER/MODEL`.
+    #[error("expected PROVIDER/MODEL, such as openai/gpt-6-luna")]
+    Malformed,
+    /// The node has no `model`, and the host does not override it.
+    #[error("no model is named; give the node a `model`, or run with --model PROVIDER/MODEL")]
+    Missing,
+}
 
 impl ModelChoice {
-    pub(super) fn of_request(payload: &Value) -> Result<Self, InvalidModel> {
-        let field = |name| payload.get(name).and_then(Value::as_str).map(str::trim).filter(|text| !text.is_empty());
-        let name = field("model").ok_or_else(|| {
-            InvalidModel("no model is named; give the node a `model`, or run with --model PROVIDER/MODEL".into())
-        })?;
-        let provider = match field("provider") {
+    pub(super) fn of_request(request: ModelRequest<'_>) -> Result<Self, InvalidModel> {
+        let [name, provider] =
+            [request.model(), request.provider()].map(|text| text.map(str::trim).filter(|text| !text.is_empty()));
+        let name = name.ok_or(InvalidModel::Missing)?;
+        let provider = match provider {
             Some(provider) => provider.parse()?,
             None if name.starts_with("claude-") => ModelProvider::Anthropic,
             None if name.starts_with("gemini-") => ModelProvider::Gemini,
@@ -104,8 +145,7 @@ impl FromStr for ModelChoice {
 
     fn from_str(text: &str) -> Result<Self, InvalidModel> {
         let parts = text.split_once('/').filter(|(_, name)| !name.trim().is_empty());
-        let (provider, name) =
-            parts.ok_or_else(|| InvalidModel("expected PROVIDER/MODEL, such as openai/gpt-6-luna".into()))?;
+        let (provider, name) = parts.ok_or(InvalidModel::Malformed)?;
         Ok(ModelChoice { provider: provider.parse()?, name: name.trim().to_owned() })
     }
 }

@@ -1,24 +1,44 @@
-//! What a model answered, in the same form for every protocol, and the checks that it is a whole answer.
+//! A model's answer in a form that is the same for every protocol.
+//!
+//! While a response streams, a codec's [`Decoder`] writes its text and token counts to a [`Progress`], which passes the
+//! text on to observers. When the stream ends, the decoder returns a [`Completion`] with the tool calls and the stop
+//! reason. Only an answer that the model finished normally becomes a result. One that was cut off or filtered is an error.
 
 use std::collections::HashSet;
 
+use flowc_vm::protocol::{ToolCall, Usage};
 use flowc_vm::{Answer, Value};
 
 use super::echo::Echo;
-use super::fault::{Fault, Reason};
-use super::json::{Fields, if_not_blank, object};
+use super::error::{ModelError, Reason};
+use super::json::{Fields, non_blank};
 use super::prompt::Prompt;
 use flowc_runtime::provider::Reporter;
 
-/// What is known of an answer while it streams. It outlives a failure, after which the tokens still count.
+/// Decodes the response of one protocol, event by event.
+pub(super) trait Decoder: Send {
+    /// Takes the next event of the stream, or the whole body if the server did not stream.
+    fn read(&mut self, event: &Value, progress: &mut Progress<'_>);
+
+    /// Takes the `[DONE]` with which OpenAI's protocols end a stream. The end of a body that was not streamed counts too.
+    fn read_done(&mut self) {}
+
+    /// Whether the protocol's last event has come, so that the connection need not be read any further.
+    fn has_ended(&self) -> bool;
+
+    /// The answer, or `None` if the stream ended before it was complete.
+    fn finish(self: Box<Self>) -> Option<Completion>;
+}
+
+/// The part of an answer that has streamed in so far. It outlives a failed attempt, whose tokens are still counted.
 pub(super) struct Progress<'a> {
     reporter: &'a Reporter,
     /// The text so far, all of which observers have been shown.
     text: String,
-    /// The words with which the model declined, or the provider's cause for blocking the prompt.
+    /// The text of the model's refusal, or the provider's reason for blocking the prompt.
     pub(super) refusal: String,
-    /// Input and output tokens. Cached input and thinking count.
-    usage: Option<(u64, u64)>,
+    /// The counts include cached input and thinking.
+    usage: Option<Usage>,
 }
 
 impl<'a> Progress<'a> {
@@ -37,7 +57,7 @@ impl<'a> Progress<'a> {
         !self.text.is_empty()
     }
 
-    pub(super) fn usage(&self) -> Option<(u64, u64)> {
+    pub(super) fn usage(&self) -> Option<Usage> {
         self.usage
     }
 
@@ -47,27 +67,31 @@ impl<'a> Progress<'a> {
         let [input, output] = [inputs, outputs].map(|names| names.iter().filter_map(count).reduce(u64::saturating_add));
         if input.or(output).is_some() {
             let before = self.usage.unwrap_or_default();
-            self.usage = Some((before.0.max(input.unwrap_or(0)), before.1.max(output.unwrap_or(0))));
+            self.usage = Some(Usage {
+                input_tokens: before.input_tokens.max(input.unwrap_or(0)),
+                output_tokens: before.output_tokens.max(output.unwrap_or(0)),
+            });
         }
     }
 
     /// Fails if the model or a filter refused.
-    pub(super) fn check_refusal(&self) -> Result<(), Fault> {
+    pub(super) fn check_refusal(&self) -> Result<(), ModelError> {
         match self.refusal.as_str() {
             "" => Ok(()),
-            words => Err(Fault::new(Reason::Refused, format!("the model refused: {words}"))),
+            refusal => Err(ModelError::new(Reason::Refused, format!("the model refused: {refusal}"))),
         }
     }
 }
 
 /// The rest of an answer whose stream has ended properly.
 pub(super) struct Completion {
-    /// The server's own word for why the model stopped. It may be empty.
+    /// The stop reason as the server spelled it. It may be empty.
     pub(super) stop: String,
-    pub(super) calls: Vec<ToolCall>,
+    pub(super) calls: Vec<DecodedCall>,
 }
 
-pub(super) struct ToolCall {
+/// A tool call as the server sent it.
+pub(super) struct DecodedCall {
     /// Empty if the server gave none.
     pub(super) id: String,
     pub(super) name: String,
@@ -78,19 +102,19 @@ pub(super) struct ToolCall {
 
 /// A part of a model's turn, in a protocol whose turns are lists of blocks.
 pub(super) enum Block {
-    Call(ToolCall),
+    Call(DecodedCall),
     Other(Value),
 }
 
-/// The calls among the blocks. If `keeps_others`, the other blocks go into the echoes, from which
-/// [`Round::blocks`](super::turns::Round::blocks) restores their order.
-pub(super) fn calls_among(blocks: Vec<Block>, keeps_others: bool) -> Vec<ToolCall> {
+/// Picks the calls out of the blocks, without repeats. If `keeps_others`, the other blocks go into the echoes, from which
+/// [`Round::blocks`](super::prompt::Round::blocks) restores their order.
+pub(super) fn extract_calls(blocks: Vec<Block>, keeps_others: bool) -> Vec<DecodedCall> {
     let (mut calls, mut others) = (Vec::new(), Vec::new());
     let mut seen = HashSet::new();
     for block in blocks {
         match block {
             Block::Other(block) => others.extend(keeps_others.then_some(block)),
-            Block::Call(call) if !call.id.is_empty() && !seen.insert((call.id.clone(), call.meaning())) => {}
+            Block::Call(call) if !call.id.is_empty() && !seen.insert((call.id.clone(), call.dedup_key())) => {}
             Block::Call(mut call) => {
                 call.echo.before = std::mem::take(&mut others);
                 calls.push(call);
@@ -103,8 +127,8 @@ pub(super) fn calls_among(blocks: Vec<Block>, keeps_others: bool) -> Vec<ToolCal
     calls
 }
 
-impl ToolCall {
-    /// The arguments as a value. Text that is not JSON stays text, and the VM tells the model that it is no object.
+impl DecodedCall {
+    /// The arguments as a value. Text that is not JSON stays text, and the VM tells the model that it is not an object.
     fn args(&self) -> Value {
         match self.arguments.as_str() {
             Some(text) if text.trim().is_empty() => Value::NULL,
@@ -114,34 +138,34 @@ impl ToolCall {
     }
 
     /// The name and the arguments, in a form that is equal for a call and a repetition of it.
-    pub(super) fn meaning(&self) -> (String, String) {
+    pub(super) fn dedup_key(&self) -> (String, String) {
         let args = Some(self.args()).filter(|args| !args.is_null());
         (self.name.clone(), args.and_then(|args| args.to_json().ok()).unwrap_or_else(|| "{}".to_owned()))
     }
 }
 
 impl Completion {
-    /// The answer for the VM, provided that the model stopped of its own accord.
-    pub(super) fn into_answer(self, progress: &Progress<'_>, prompt: &Prompt<'_>) -> Result<Answer, Fault> {
+    /// The answer for the VM, provided that the model finished normally.
+    pub(super) fn into_answer(self, progress: &Progress<'_>, prompt: &Prompt<'_>) -> Result<Answer, ModelError> {
         self.check_stop()?;
-        let text = Value::from(progress.text.as_str());
         if self.calls.is_empty() {
-            return Ok(Answer::result(text));
+            return Ok(Answer::result(progress.text.as_str().into()));
         }
-        let calls = self.calls.into_iter().map(|call| {
-            object! {
-                "id" => if_not_blank(&call.id),
-                "name" => prompt.names.entry(&call.name),
-                "args" => call.args(),
-                "echo" => call.echo.store(prompt.protocol, &prompt.model.name),
-            }
+        let data = |call: &DecodedCall| {
+            (call.args(), call.echo.clone().store(prompt.protocol, &prompt.model.name).map(Value::from))
+        };
+        let data: Vec<_> = self.calls.iter().map(data).collect();
+        let calls = self.calls.iter().zip(&data).map(|(call, (args, echo))| ToolCall {
+            id: non_blank(&call.id),
+            name: prompt.names.entry(&call.name),
+            args,
+            echo: echo.as_ref(),
         });
-        Answer::from_value(&object! {"result" => text, "toolCalls" => calls.collect::<Vec<_>>()}.into())
-            .map_err(|error| Fault::new(Reason::Broken, format!("the tool calls could not be read: {error}")))
+        Ok(Answer::tool_calls(&progress.text, calls))
     }
 
-    /// One list serves all protocols, because gateways pass on the words of the provider behind them.
-    fn check_stop(&self) -> Result<(), Fault> {
+    /// One list serves all protocols, because gateways pass on the stop reasons of the provider behind them.
+    fn check_stop(&self) -> Result<(), ModelError> {
         let stop = &self.stop;
         let (reason, message) = match stop.to_ascii_lowercase().as_str() {
             "tool_calls" | "tool_use" | "function_call" if self.calls.is_empty() => {
@@ -151,7 +175,7 @@ impl Completion {
             "" | "stop" | "end_turn" | "stop_sequence" | "complete" | "completed" | "eos" | "eos_token" => {
                 return Ok(());
             }
-            // The VM then makes room and calls again.
+            // The VM then drops old turns and calls the model again.
             "model_context_window_exceeded" | "model_length" => {
                 (Reason::Context, format!("the model's context is full ({stop})"))
             }
@@ -173,6 +197,6 @@ impl Completion {
             | "error_toxic" => (Reason::Refused, format!("the model refused, or a filter blocked its answer ({stop})")),
             _ => (Reason::Broken, format!("the model stopped before its answer was complete ({stop})")),
         };
-        Err(Fault::new(reason, message))
+        Err(ModelError::new(reason, message))
     }
 }

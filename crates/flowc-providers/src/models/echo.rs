@@ -1,12 +1,13 @@
-//! What a provider wants back with a tool call: signed or encrypted reasoning, and fields that flowc does not know.
+//! Provider data that must be sent back with a tool call: signed or encrypted reasoning, and fields unknown to flowc.
 //!
-//! It is stored as the call's `echo`, so it is saved with the run and stays in the transcript. The echo names the
-//! protocol and the model that made it, because any other would reject it.
+//! Many providers reject a conversation if the reasoning that led to a tool call is missing from it. The VM knows nothing
+//! of this, so the data travels in the call's `echo` field, which is saved with the run and stays in the transcript. An
+//! echo names the protocol and the model that produced it, and is sent to no other, since any other would reject it.
 
 use flowc_vm::{Object, Value};
 
-use super::json::{Fields, if_any, if_filled, object};
-use super::protocol::Protocol;
+use super::choice::Protocol;
+use super::json::{Fields, non_empty_list, non_empty_object, object};
 
 /// The parts of a model's turn that go back with one of its tool calls. Each codec decides what to put in them.
 #[derive(Clone, Default, PartialEq)]
@@ -31,17 +32,16 @@ impl Echo {
                 "protocol" => protocol.name(),
                 "model" => model,
                 "prefix" => self.prefix,
-                "before" => if_any(self.before),
-                "after" => if_any(self.after),
-                "call" => if_filled(self.call),
-                "message" => if_filled(self.message),
+                "before" => non_empty_list(self.before),
+                "after" => non_empty_list(self.after),
+                "call" => non_empty_object(self.call),
+                "message" => non_empty_object(self.message),
             }
         })
     }
 
-    /// Reads the echo of a call in the transcript. It is empty unless this protocol and model made it.
-    pub(super) fn load(call: &Value, protocol: Protocol, model: &str) -> Echo {
-        let stored = call.at("echo");
+    /// Reads the stored form. It is empty unless this protocol and model made it.
+    pub(super) fn load(stored: &Value, protocol: Protocol, model: &str) -> Echo {
         if stored.get("protocol").is_none() {
             return Echo::load_first_format(stored, protocol);
         }
@@ -65,7 +65,7 @@ impl Echo {
             Protocol::Chat => {
                 echo.message = object! {
                     "reasoning_content" => all("openai", "reasoning").next(),
-                    "reasoning_details" => if_any(all("openai", "block").collect::<Vec<_>>()),
+                    "reasoning_details" => non_empty_list(all("openai", "block").collect::<Vec<_>>()),
                 };
             }
             Protocol::Anthropic => {

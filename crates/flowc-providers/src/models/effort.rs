@@ -2,16 +2,17 @@
 //!
 //! Older models take a budget of tokens and newer ones take a level, and they differ in whether thinking can be switched
 //! off. The version in the model's name decides. A name with no version gets a budget, and if the server rejects what it
-//! gets, [`Adjustment::AlwaysThinks`] switches to the rules of the newest models.
+//! gets, [`Workaround::AlwaysThinks`] switches to the rules of the newest models.
 
 use flowc_vm::Object;
+use flowc_vm::protocol::Effort;
 
-use super::adjustment::Adjustment;
-use super::fault::{Fault, Reason};
+use super::error::{ModelError, Reason};
 use super::json::object;
 use super::prompt::Prompt;
+use super::workaround::Workaround;
 
-const CLAUDE_LEAST_BUDGET: u64 = 1024;
+const CLAUDE_MIN_BUDGET: u64 = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Level {
@@ -25,33 +26,32 @@ enum Level {
 }
 
 /// An `effort` both as a level and as a number of tokens. The node gave one, and the other is the nearest to it.
-struct Effort {
+struct ResolvedEffort {
     level: Level,
     tokens: u64,
 }
 
-impl Effort {
-    fn of(prompt: &Prompt<'_>) -> Result<Option<Effort>, Fault> {
-        let Some(written) = prompt.setting("effort") else { return Ok(None) };
-        let written = written.as_str().unwrap_or_default();
-        let (level, tokens) = match (written, written.parse::<u64>()) {
-            ("none", _) | (_, Ok(0)) => (Level::None, 0),
-            ("minimal", _) => (Level::Minimal, 1000),
-            ("low", _) => (Level::Low, 1000),
-            ("medium", _) => (Level::Medium, 8000),
-            ("high", _) => (Level::High, 24_000),
-            ("xhigh", _) => (Level::ExtraHigh, 24_000),
-            ("max", _) => (Level::Max, 24_000),
-            (_, Ok(tokens @ ..500)) => (Level::Minimal, tokens),
-            (_, Ok(tokens @ 500..4500)) => (Level::Low, tokens),
-            (_, Ok(tokens @ 4500..16_000)) => (Level::Medium, tokens),
-            (_, Ok(tokens)) => (Level::High, tokens),
-            (_, Err(_)) => {
+impl ResolvedEffort {
+    fn of(prompt: &Prompt<'_>) -> Result<Option<ResolvedEffort>, ModelError> {
+        let Some(effort) = prompt.request.effort() else { return Ok(None) };
+        let (level, tokens) = match effort {
+            Effort::None | Effort::Tokens(0) => (Level::None, 0),
+            Effort::Minimal => (Level::Minimal, 1000),
+            Effort::Low => (Level::Low, 1000),
+            Effort::Medium => (Level::Medium, 8000),
+            Effort::High => (Level::High, 24_000),
+            Effort::ExtraHigh => (Level::ExtraHigh, 24_000),
+            Effort::Max => (Level::Max, 24_000),
+            Effort::Tokens(tokens @ ..500) => (Level::Minimal, tokens),
+            Effort::Tokens(tokens @ 500..4500) => (Level::Low, tokens),
+            Effort::Tokens(tokens @ 4500..16_000) => (Level::Medium, tokens),
+            Effort::Tokens(tokens) => (Level::High, tokens),
+            Effort::Other(word) => {
                 let choices = "none, minimal, low, medium, high, xhigh, max or a number of tokens";
-                return Err(Fault::new(Reason::Request, format!("unknown effort `{written}`; use {choices}")));
+                return Err(ModelError::new(Reason::Request, format!("unknown effort `{word}`; use {choices}")));
             }
         };
-        Ok(Some(Effort { level, tokens }))
+        Ok(Some(ResolvedEffort { level, tokens }))
     }
 }
 
@@ -72,11 +72,11 @@ pub(super) struct ClaudeThinking {
     pub(super) level: Option<&'static str>,
 }
 
-pub(super) fn for_claude(prompt: &Prompt<'_>, max_tokens: u64) -> Result<ClaudeThinking, Fault> {
-    let Some(effort) = Effort::of(prompt)? else { return Ok(ClaudeThinking::default()) };
+pub(super) fn for_claude(prompt: &Prompt<'_>, max_tokens: u64) -> Result<ClaudeThinking, ModelError> {
+    let Some(effort) = ResolvedEffort::of(prompt)? else { return Ok(ClaudeThinking::default()) };
     let name = prompt.model.name.as_str();
     let version = version(name, "claude").unwrap_or_default();
-    let always_thinks = prompt.adjustments.has(Adjustment::AlwaysThinks)
+    let always_thinks = prompt.workarounds.has(Workaround::AlwaysThinks)
         || name.contains("fable")
         || name.contains("mythos")
         || name.contains("opus") && version >= (5, 5);
@@ -85,7 +85,7 @@ pub(super) fn for_claude(prompt: &Prompt<'_>, max_tokens: u64) -> Result<ClaudeT
     if !always_thinks && version < (4, 6) {
         // The budget counts towards `max_tokens`, so one that would use it up leaves a quarter for the answer.
         let budget = if effort.tokens < max_tokens { effort.tokens } else { max_tokens / 4 * 3 };
-        let budget = budget.max(CLAUDE_LEAST_BUDGET);
+        let budget = budget.max(CLAUDE_MIN_BUDGET);
         let thinks = effort.level != Level::None && budget < max_tokens;
         let thinking = thinks.then(|| object! {"type" => "enabled", "budget_tokens" => budget});
         return Ok(ClaudeThinking { thinking, level: None });
@@ -105,12 +105,12 @@ pub(super) fn for_claude(prompt: &Prompt<'_>, max_tokens: u64) -> Result<ClaudeT
 }
 
 /// The `thinkingConfig` of a request to Gemini.
-pub(super) fn for_gemini(prompt: &Prompt<'_>) -> Result<Option<Object>, Fault> {
-    let Some(effort) = Effort::of(prompt)? else { return Ok(None) };
+pub(super) fn for_gemini(prompt: &Prompt<'_>) -> Result<Option<Object>, ModelError> {
+    let Some(effort) = ResolvedEffort::of(prompt)? else { return Ok(None) };
     let name = prompt.model.name.as_str();
     let (version, is_pro) = (version(name, "gemini"), name.contains("-pro"));
     // An alias such as `gemini-flash-latest` names the newest model.
-    let is_newest = prompt.adjustments.has(Adjustment::AlwaysThinks) || version.is_none() && name.ends_with("-latest");
+    let is_newest = prompt.workarounds.has(Workaround::AlwaysThinks) || version.is_none() && name.ends_with("-latest");
     let level = match version {
         _ if is_newest => effort.level.max(Level::Low),
         _ if name.contains("gemma-4") && effort.level <= Level::Low => Level::Minimal,

@@ -1,4 +1,8 @@
-//! Where one provider's requests go, in which protocol and with which key.
+//! The connection settings of one provider: its address, its key and its wire protocol.
+//!
+//! An [`Endpoint`] is shared by all calls to that provider. It creates its HTTP client on first use, and remembers which
+//! workarounds each model has needed. Invalid settings are not an error until a node uses the provider, so a bad
+//! `OPENAI_BASE_URL` does not stop a flow that calls only Anthropic.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -8,23 +12,27 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, RequestBuilder, Url};
 
-use super::adjustment::Adjustments;
-use super::fault::{Fault, Reason};
-use super::protocol::Protocol;
-use super::{ModelProvider, OpenAiApi};
+use super::choice::{ModelProvider, OpenAiApi, Protocol};
+use super::error::{ModelError, Reason};
+use super::workaround::Workarounds;
 use crate::network::{self, root_cause};
 use crate::secrets::Secrets;
+
+/// The environment variable `OPENAI_API` holds this text, which names no protocol.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("OPENAI_API must be `responses` or `chat`, not `{0}`")]
+pub(super) struct UnknownApi(pub(super) String);
 
 #[derive(Clone)]
 pub(super) struct Endpoint {
     pub(super) provider: ModelProvider,
-    /// The protocol that the user chose for `openai`, or the text of `OPENAI_API` if it names none.
-    pub(super) api: Option<Result<OpenAiApi, String>>,
+    /// The protocol that the user chose for `openai`, if any.
+    pub(super) api: Option<Result<OpenAiApi, UnknownApi>>,
     key: Option<String>,
     base_url: Option<String>,
-    client: OnceLock<Result<Client, String>>,
-    /// What each model at this address has been found to need.
-    adjustments: Arc<Mutex<HashMap<String, Adjustments>>>,
+    client: OnceLock<Result<Client, Arc<reqwest::Error>>>,
+    /// The workarounds that each model at this address has needed so far.
+    workarounds: Arc<Mutex<HashMap<String, Workarounds>>>,
 }
 
 impl Endpoint {
@@ -35,23 +43,24 @@ impl Endpoint {
             key: None,
             base_url: None,
             client: OnceLock::new(),
-            adjustments: Arc::default(),
+            workarounds: Arc::default(),
         }
     }
 
     pub(super) fn set_key(&mut self, key: &str) {
-        self.key = filled(key);
+        self.key = non_blank(key);
     }
 
     pub(super) fn set_base_url(&mut self, url: &str) {
-        self.base_url = filled(url);
-        self.adjustments = Arc::default();
+        self.base_url = non_blank(url);
+        self.workarounds = Arc::default();
     }
 
     pub(super) fn key(&self) -> Option<&str> {
         self.key.as_deref()
     }
 
+    /// The texts to mask in errors: the key, and any credentials in the address.
     pub(super) fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
         self.key.iter().for_each(|key| secrets.add_credential(key, "[key]"));
@@ -63,59 +72,58 @@ impl Endpoint {
         self.base_url.is_some()
     }
 
-    /// The server as messages name it. The rest of an address may hold credentials.
+    /// The origin of the address, for error messages. The rest of an address may hold credentials.
     pub(super) fn origin(&self) -> String {
         self.base().map(|base| base.origin().ascii_serialization()).unwrap_or_default()
     }
 
-    pub(super) fn adjustments_for(&self, model: &str) -> Adjustments {
-        self.adjustments.lock().unwrap_or_else(PoisonError::into_inner).get(model).copied().unwrap_or_default()
+    pub(super) fn workarounds_for(&self, model: &str) -> Workarounds {
+        self.workarounds.lock().unwrap_or_else(PoisonError::into_inner).get(model).copied().unwrap_or_default()
     }
 
-    pub(super) fn remember(&self, model: &str, adjustments: Adjustments) {
-        if adjustments != Adjustments::default() {
-            self.adjustments.lock().unwrap_or_else(PoisonError::into_inner).insert(model.to_owned(), adjustments);
+    pub(super) fn save_workarounds(&self, model: &str, workarounds: Workarounds) {
+        if workarounds != Workarounds::default() {
+            self.workarounds.lock().unwrap_or_else(PoisonError::into_inner).insert(model.to_owned(), workarounds);
         }
     }
 
-    pub(super) fn protocol(&self) -> Result<Protocol, Fault> {
+    pub(super) fn protocol(&self) -> Result<Protocol, ModelError> {
         // OpenAI also has regional addresses, such as `eu.api.openai.com`.
         let is_openai = |host: &str| host == "api.openai.com" || host.ends_with(".api.openai.com");
         Ok(match (self.provider, &self.api) {
             (ModelProvider::Anthropic, _) => Protocol::Anthropic,
             (ModelProvider::Gemini, _) => Protocol::Gemini,
-            (ModelProvider::OpenAi, Some(Err(name))) => {
-                return Err(Fault::setup(format!("OPENAI_API must be `responses` or `chat`, not `{name}`")));
-            }
+            (ModelProvider::OpenAi, Some(Err(unknown))) => return Err(ModelError::setup(unknown.to_string())),
             (ModelProvider::OpenAi, Some(Ok(OpenAiApi::Responses))) => Protocol::Responses,
             (ModelProvider::OpenAi, None) if self.base()?.host_str().is_some_and(is_openai) => Protocol::Responses,
             (ModelProvider::OpenAi, None | Some(Ok(OpenAiApi::Chat))) => Protocol::Chat,
         })
     }
 
-    /// A request to this model, which lacks only its body.
-    pub(super) fn request(&self, model: &str) -> Result<RequestBuilder, Fault> {
+    /// Builds a request to this model, without its body.
+    pub(super) fn request(&self, model: &str) -> Result<RequestBuilder, ModelError> {
         let (base, headers) = (self.base()?, self.headers()?);
-        let client = self.client.get_or_init(|| connect(&base)).as_ref();
-        let client = client
-            .map_err(|cause| Fault::new(Reason::Request, format!("the HTTP client could not be set up: {cause}")))?;
+        let client = self.client.get_or_init(|| build_client(&base).map_err(Arc::new)).as_ref();
+        let client = client.map_err(|error| {
+            ModelError::new(Reason::Request, format!("the HTTP client could not be set up: {}", root_cause(&**error)))
+        })?;
         Ok(client.post(method_url(base, self.protocol()?, model)).headers(headers))
     }
 
-    fn base(&self) -> Result<Url, Fault> {
-        let own = match self.provider {
+    fn base(&self) -> Result<Url, ModelError> {
+        let default = match self.provider {
             ModelProvider::OpenAi => "https://api.openai.com/v1",
             ModelProvider::Anthropic => "https://api.anthropic.com",
             ModelProvider::Gemini => "https://generativelanguage.googleapis.com",
         };
-        let url = Url::parse(self.base_url.as_deref().unwrap_or(own)).ok();
+        let url = Url::parse(self.base_url.as_deref().unwrap_or(default)).ok();
         url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
             let variable = self.provider.address_variable();
-            Fault::setup(format!("{variable} must be an address that starts with http:// or https://"))
+            ModelError::setup(format!("{variable} must be an address that starts with http:// or https://"))
         })
     }
 
-    fn headers(&self) -> Result<HeaderMap, Fault> {
+    fn headers(&self) -> Result<HeaderMap, ModelError> {
         let variables = self.provider.key_variables().join(" or ");
         let mut headers = HeaderMap::new();
         headers.insert("content-type", HeaderValue::from_static("application/json"));
@@ -124,13 +132,13 @@ impl Endpoint {
         }
         let (name, value) = match (self.key(), self.provider) {
             (None, _) if self.is_custom() => return Ok(headers),
-            (None, _) => return Err(Fault::new(Reason::Key, format!("there is no key; set {variables}"))),
+            (None, _) => return Err(ModelError::new(Reason::Key, format!("there is no key; set {variables}"))),
             (Some(key), ModelProvider::OpenAi) => ("authorization", format!("Bearer {key}")),
             (Some(key), ModelProvider::Anthropic) => ("x-api-key", key.to_owned()),
             (Some(key), ModelProvider::Gemini) => ("x-goog-api-key", key.to_owned()),
         };
         let mut value = HeaderValue::from_str(&value).ok().filter(|_| value.is_ascii()).ok_or_else(|| {
-            Fault::new(Reason::Key, format!("the key in {variables} holds a line break or is not plain ASCII"))
+            ModelError::new(Reason::Key, format!("the key in {variables} holds a line break or is not plain ASCII"))
         })?;
         value.set_sensitive(true);
         headers.insert(name, value);
@@ -138,18 +146,19 @@ impl Endpoint {
     }
 }
 
-/// Extends the base as the provider's own clients do, but does not repeat a version that it ends with.
+/// Appends the method's path to the base URL as the provider's own clients do. If the base already ends with the first
+/// segment, such as `v1`, that segment is not repeated.
 fn method_url(mut url: Url, protocol: Protocol, model: &str) -> Url {
     let method = format!("{}:streamGenerateContent", model.strip_prefix("models/").unwrap_or(model));
-    let steps: &[&str] = match protocol {
+    let segments: &[&str] = match protocol {
         Protocol::Chat => &["chat", "completions"],
         Protocol::Responses => &["responses"],
         Protocol::Anthropic => &["v1", "messages"],
         Protocol::Gemini => &["v1beta", "models", &method],
     };
-    let has_first_step = url.path().trim_end_matches('/').rsplit('/').next() == Some(steps[0]);
+    let has_first_segment = url.path().trim_end_matches('/').rsplit('/').next() == Some(segments[0]);
     if let Ok(mut path) = url.path_segments_mut() {
-        path.pop_if_empty().extend(&steps[usize::from(has_first_step)..]);
+        path.pop_if_empty().extend(&segments[usize::from(has_first_segment)..]);
     }
     if protocol == Protocol::Gemini {
         url.query_pairs_mut().append_pair("alt", "sse");
@@ -157,11 +166,11 @@ fn method_url(mut url: Url, protocol: Protocol, model: &str) -> Url {
     url
 }
 
-fn filled(text: &str) -> Option<String> {
+fn non_blank(text: &str) -> Option<String> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-fn connect(base: &Url) -> Result<Client, String> {
+fn build_client(base: &Url) -> reqwest::Result<Client> {
     // A redirect would carry the key and the prompts elsewhere, and compression could hide an answer's size.
     let mut builder = network::client_builder().redirect(Policy::none()).no_gzip();
     let host = base.host_str().unwrap_or_default().trim_matches(['[', ']']);
@@ -172,7 +181,7 @@ fn connect(base: &Url) -> Result<Client, String> {
             builder = builder.tls_certs_only([]);
         }
     }
-    builder.build().map_err(|error| root_cause(&error))
+    builder.build()
 }
 
 #[cfg(test)]
@@ -185,9 +194,9 @@ mod tests {
         let variables = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY or GEMINI_API_KEY"];
         for (provider, variable) in ModelProvider::ALL.into_iter().zip(variables) {
             let endpoint = Endpoint::new(provider);
-            let fault = endpoint.request("m").err().unwrap();
+            let error = endpoint.request("m").err().unwrap();
             assert_eq!(
-                fault.into_answer(&endpoint.secrets()).to_value().to_json().unwrap(),
+                error.into_answer(&endpoint.secrets()).to_value().to_json().unwrap(),
                 format!(
                     r#"{{"error":"there is no key; set {variable}","details":{{"reason":"key"}},"permanent":true}}"#
                 )

@@ -1,6 +1,8 @@
-//! Short forms for reading and building JSON.
+//! Helpers with which the codecs read and build JSON.
 //!
-//! The codecs work on flowc's own [`Value`], which keeps the order of an object's keys and every digit of an integer.
+//! The codecs work on flowc's own [`Value`] rather than on serde structs. A `Value` keeps the order of keys, every digit
+//! of an integer, and fields that flowc does not know, all of which must go back to the server unchanged. Reading is
+//! lenient, because servers leave fields out or give them unexpected types.
 
 use flowc_vm::{Object, Value};
 
@@ -71,6 +73,12 @@ impl IntoField for u64 {
     }
 }
 
+impl IntoField for f64 {
+    fn into_field(self) -> Option<Value> {
+        Value::from_f64(self)
+    }
+}
+
 impl IntoField for Vec<Object> {
     fn into_field(self) -> Option<Value> {
         Some(self.into_iter().map(Value::from).collect())
@@ -84,17 +92,17 @@ impl<T: IntoField> IntoField for Option<T> {
 }
 
 /// The list, or `None` if it is empty.
-pub(super) fn if_any<T>(items: Vec<T>) -> Option<Vec<T>> {
+pub(super) fn non_empty_list<T>(items: Vec<T>) -> Option<Vec<T>> {
     (!items.is_empty()).then_some(items)
 }
 
 /// The object, or `None` if it is empty.
-pub(super) fn if_filled(object: Object) -> Option<Object> {
+pub(super) fn non_empty_object(object: Object) -> Option<Object> {
     (!object.is_empty()).then_some(object)
 }
 
 /// The text, or `None` if it is empty or only white space.
-pub(super) fn if_not_blank(text: &str) -> Option<&str> {
+pub(super) fn non_blank(text: &str) -> Option<&str> {
     (!text.trim().is_empty()).then_some(text)
 }
 

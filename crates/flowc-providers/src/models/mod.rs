@@ -1,31 +1,31 @@
-//! Answers `agent` nodes from OpenAI and compatible servers, Anthropic and Gemini.
+//! Answers `agent` nodes by calling OpenAI and compatible servers, Anthropic and Gemini.
 //!
-//! A request passes through these steps:
+//! flowc has its own small client for each protocol. Real servers deviate from the protocols in ways that general
+//! libraries turn into lost tool calls, repeated tool calls and endless waits. A request passes through these steps:
 //!
-//! 1. `choice` picks the model, and `endpoint` its address, key and protocol.
-//! 2. `prompt` reads the VM's payload, and `turns` puts the conversation in an order that the server accepts.
-//! 3. A codec in `protocol` writes the request's body.
+//! 1. `choice` picks the model, and `endpoint` gives its address, key and protocol.
+//! 2. `prompt` groups the messages into turns, in an order that the server accepts. It uses `tool_names` for the tools,
+//!    `schema` for the output format, and `echo` for reasoning that must be sent back.
+//! 3. A `codec` writes the request body, with the thinking settings from `effort`.
 //! 4. `transport` sends it, and feeds the events of the response to the codec's decoder.
-//! 5. `completion` checks that the model stopped of its own accord, and makes the answer. Otherwise there is a `fault`.
+//! 5. `completion` checks that the model finished normally, and builds the answer. Any failure is an `error`.
 //!
-//! `call` runs these steps, and repeats them after a fault that an `adjustment` or a `retry` can cure.
+//! `call` runs these steps, and repeats them after an error that a `workaround` or a retry can fix.
 
-mod adjustment;
 mod call;
 mod choice;
+mod codec;
 mod completion;
 mod echo;
 mod effort;
 mod endpoint;
-mod fault;
+mod error;
 mod json;
 mod prompt;
-mod protocol;
-mod retry;
 mod schema;
 mod tool_names;
 mod transport;
-mod turns;
+mod workaround;
 
 use std::env;
 use std::sync::Arc;
@@ -33,9 +33,10 @@ use std::time::Duration;
 
 use flowc_vm::{Request, RequestKind};
 
+use self::call::RetryPolicy;
 pub use self::choice::{InvalidModel, ModelChoice, ModelProvider, OpenAiApi};
-use self::endpoint::Endpoint;
-use self::retry::RetryPolicy;
+use self::endpoint::{Endpoint, UnknownApi};
+use self::transport::ResponseLimits;
 use crate::network;
 use flowc_runtime::ModelOverride;
 use flowc_runtime::provider::{Provider, Reply, Work};
@@ -46,24 +47,22 @@ use flowc_runtime::provider::{Provider, Reply, Work};
 pub struct Models {
     /// In the order of `ModelProvider::ALL`.
     endpoints: [Endpoint; 3],
-    replacement: Option<ModelChoice>,
-    idle_timeout: Duration,
-    answer_limit: usize,
+    model_override: Option<ModelChoice>,
+    limits: ResponseLimits,
 }
 
 impl Default for Models {
     fn default() -> Self {
         Models {
             endpoints: ModelProvider::ALL.map(Endpoint::new),
-            replacement: None,
-            idle_timeout: Duration::from_secs(300),
-            answer_limit: 64 << 20,
+            model_override: None,
+            limits: ResponseLimits { idle_timeout: Duration::from_secs(300), max_bytes: 64 << 20 },
         }
     }
 }
 
 impl Models {
-    /// The providers' own addresses, and no keys.
+    /// Uses each provider's default address, and has no keys.
     pub fn new() -> Self {
         Self::default()
     }
@@ -77,7 +76,7 @@ impl Models {
             read("OPENAI_API").map(|name| match name.trim().to_ascii_lowercase().as_str() {
                 "responses" => Ok(OpenAiApi::Responses),
                 "chat" => Ok(OpenAiApi::Chat),
-                _ => Err(name),
+                _ => Err(UnknownApi(name)),
             });
         ModelProvider::ALL.into_iter().fold(models, |models, provider| {
             let key = provider.key_variables().iter().copied().find_map(read).unwrap_or_default();
@@ -85,13 +84,13 @@ impl Models {
         })
     }
 
-    /// Sets a provider's key. A blank one is none.
+    /// Sets a provider's key. A blank key removes it.
     pub fn key(mut self, provider: ModelProvider, key: &str) -> Self {
         self.endpoints[provider as usize].set_key(key);
         self
     }
 
-    /// Sends a provider's requests to this address, which then needs no key. A blank one is the provider's own.
+    /// Sends a provider's requests to this address, which then needs no key. A blank address restores the default.
     pub fn base_url(mut self, provider: ModelProvider, url: &str) -> Self {
         self.endpoints[provider as usize].set_base_url(url);
         self
@@ -112,37 +111,37 @@ impl Models {
 
     /// Replaces the `provider` and `model` of every node.
     pub fn model(mut self, model: ModelChoice) -> Self {
-        self.replacement = Some(model);
+        self.model_override = Some(model);
         self
     }
 
     /// How long a server may stay silent, before or within its answer. The default is five minutes.
     pub fn idle_timeout(mut self, timeout: Duration) -> Self {
-        self.idle_timeout = timeout;
+        self.limits.idle_timeout = timeout;
         self
     }
 
     /// The most bytes that a server may send as one answer. The default is 64 MiB.
     pub fn answer_limit(mut self, bytes: usize) -> Self {
-        self.answer_limit = bytes;
+        self.limits.max_bytes = bytes;
         self
     }
 
     /// The model that replaces those of the nodes, if [`model`](Self::model) set one.
     pub fn model_override(&self) -> Option<ModelOverride> {
-        let choice = self.replacement.as_ref()?;
+        let choice = self.model_override.as_ref()?;
         Some(ModelOverride::Named { provider: choice.provider.name().to_owned(), model: choice.name.clone() })
     }
 
     /// Returns the provider that serves `agent` nodes. Nothing is set up until the first of them runs.
     pub fn into_provider(self) -> Arc<dyn Provider> {
-        Arc::new(Served(Arc::new(self)))
+        Arc::new(ModelsProvider(Arc::new(self)))
     }
 }
 
-struct Served(Arc<Models>);
+struct ModelsProvider(Arc<Models>);
 
-impl Provider for Served {
+impl Provider for ModelsProvider {
     fn serves(&self, request: &Request) -> bool {
         request.kind() == RequestKind::Model
     }
@@ -152,8 +151,10 @@ impl Provider for Served {
     }
 
     fn begin(&self, request: &Request, reply: Reply) -> Work {
-        let (models, payload, reporter) = (Arc::clone(&self.0), request.payload().clone(), reply.reporter());
-        let policy = RetryPolicy::of(request);
-        network::spawn(reply, async move { call::answer(&models, &payload, policy, &reporter).await })
+        let (models, request, reporter) = (Arc::clone(&self.0), request.clone(), reply.reporter());
+        network::spawn(reply, async move {
+            let Some(body) = request.as_model() else { return Ok(network::wrong_kind(&request)) };
+            call::answer(&models.endpoints, models.limits, body, RetryPolicy::of(&request), &reporter).await
+        })
     }
 }

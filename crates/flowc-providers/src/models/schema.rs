@@ -1,58 +1,62 @@
-//! Fits the compiler's JSON schemas to what each provider can enforce.
+//! Decides how to ask a model for JSON that matches a node's schema.
 //!
-//! The VM checks every answer against the node's variables, so a schema that is only shown to the model is still safe.
+//! Providers can enforce only some JSON Schemas, and each has its own restrictions. This module adapts the compiler's
+//! schema where it can. Where it cannot, the schema goes into the system prompt instead. That is still safe, because
+//! the VM validates every answer against the node's variables.
 
+use flowc_vm::protocol::ModelRequest;
 use flowc_vm::{Object, Value};
 
-use super::adjustment::{Adjustment, Adjustments};
-use super::fault::Fault;
+use super::choice::{ModelChoice, ModelProvider};
+use super::error::ModelError;
 use super::json::Fields;
-use super::{ModelChoice, ModelProvider};
+use super::workaround::{Workaround, Workarounds};
 
-const OPENAI_DEEPEST: usize = 10;
-const ANTHROPIC_MOST_OPTIONAL: usize = 24;
-const ANTHROPIC_MOST_UNIONS: usize = 16;
+const OPENAI_MAX_DEPTH: usize = 10;
+const ANTHROPIC_MAX_OPTIONAL: usize = 24;
+const ANTHROPIC_MAX_UNIONS: usize = 16;
 
 /// How a model is asked for JSON.
 #[derive(Default)]
-pub(super) struct Format {
-    /// For the protocol's own field.
+pub(super) struct OutputFormat {
+    /// The schema to send in the protocol's own field.
     pub(super) schema: Option<Value>,
+    /// Whether the schema meets the rules of OpenAI's strict mode.
     pub(super) is_strict: bool,
     /// Whether to ask for JSON of any shape, because the server takes no schema.
     pub(super) is_json_mode: bool,
-    /// For the system prompt.
+    /// Text for the system prompt that shows the schema.
     pub(super) instruction: Option<String>,
 }
 
-impl Format {
+impl OutputFormat {
     pub(super) fn of(
-        payload: &Value,
+        request: ModelRequest<'_>,
         model: &ModelChoice,
         is_custom_server: bool,
-        adjustments: Adjustments,
-    ) -> Result<Format, Fault> {
-        let Some(schema) = payload.get("schema").map(with_items) else { return Ok(Format::default()) };
-        let mut survey = Survey::default();
-        survey.visit(&schema, 1);
+        workarounds: Workarounds,
+    ) -> Result<OutputFormat, ModelError> {
+        let Some(schema) = request.schema().map(with_items) else { return Ok(OutputFormat::default()) };
+        let mut stats = SchemaStats::default();
+        stats.visit(&schema, 1);
         let is_openai = model.provider == ModelProvider::OpenAi;
         let is_sent = match model.provider {
-            _ if adjustments.has(Adjustment::SchemaOnlyInPrompt) => false,
-            ModelProvider::OpenAi => !adjustments.has(Adjustment::JsonMode),
+            _ if workarounds.has(Workaround::SchemaOnlyInPrompt) => false,
+            ModelProvider::OpenAi => !workarounds.has(Workaround::JsonMode),
             ModelProvider::Anthropic => {
-                !survey.is_open && survey.optional <= ANTHROPIC_MOST_OPTIONAL && survey.unions <= ANTHROPIC_MOST_UNIONS
+                !stats.is_open && stats.optional <= ANTHROPIC_MAX_OPTIONAL && stats.unions <= ANTHROPIC_MAX_UNIONS
             }
             // These models refuse a request with both a schema and tools.
-            ModelProvider::Gemini => !model.name.contains("gemini-2") || payload.items_at("tools").is_empty(),
+            ModelProvider::Gemini => !model.name.contains("gemini-2") || request.tools().len() == 0,
         };
         // llama.cpp, Ollama and vLLM enforce a schema, but do not tell the model its descriptions.
         let is_shown = !is_sent || is_openai && is_custom_server;
         let shown = is_shown.then(|| schema.to_json()).transpose()?;
-        let is_strict = is_openai && !survey.is_open && survey.depth <= OPENAI_DEEPEST;
-        Ok(Format {
+        let is_strict = is_openai && !stats.is_open && stats.depth <= OPENAI_MAX_DEPTH;
+        Ok(OutputFormat {
             schema: is_sent.then(|| if is_strict { require_all(&schema) } else { schema }),
             is_strict,
-            is_json_mode: !is_sent && !adjustments.has(Adjustment::SchemaOnlyInPrompt),
+            is_json_mode: !is_sent && !workarounds.has(Workaround::SchemaOnlyInPrompt),
             instruction: shown.map(|schema| format!("Answer with only a JSON object that fits this schema: {schema}")),
         })
     }
@@ -67,8 +71,9 @@ pub(super) fn with_items(schema: &Value) -> Value {
     changed.into()
 }
 
+/// The properties of a schema that providers restrict.
 #[derive(Default)]
-struct Survey {
+struct SchemaStats {
     /// Whether some value may be of any type, or some object may have any keys.
     is_open: bool,
     optional: usize,
@@ -76,7 +81,7 @@ struct Survey {
     depth: usize,
 }
 
-impl Survey {
+impl SchemaStats {
     fn visit(&mut self, schema: &Value, depth: usize) {
         self.depth = self.depth.max(depth);
         self.is_open |= schema.at("type").is_null()
@@ -90,7 +95,7 @@ impl Survey {
     }
 }
 
-/// Strict mode has no optional properties. Null stands in, which a variable takes as it takes a missing value.
+/// Strict mode has no optional properties, so they become required and nullable. A variable treats null as missing.
 fn require_all(schema: &Value) -> Value {
     let mut changed = map_children(schema, require_all);
     if let Some(properties) = changed.at("properties").as_object().cloned() {

@@ -1,10 +1,13 @@
-//! Names for entries that every provider accepts as the name of a tool.
+//! Maps the names of entries to tool names that every provider accepts, and back.
+//!
+//! An entry's name may hold any characters. A tool name may hold only ASCII letters, digits, `_` and `-`, must not start
+//! with a digit or `-`, and has at most 64 of them. Other characters become `_`, and a collision gets a numeric suffix.
 
 use std::collections::BTreeMap;
 
-const LONGEST: usize = 64;
+const MAX_LENGTH: usize = 64;
 
-/// The same entries in the same order always get the same names, so nothing need be kept between rounds.
+/// The same entries in the same order always get the same names, so no state is kept between requests.
 pub(super) struct ToolNames {
     by_entry: BTreeMap<String, String>,
     by_tool: BTreeMap<String, String>,
@@ -16,7 +19,7 @@ impl ToolNames {
         let mut names = ToolNames { by_entry: BTreeMap::new(), by_tool: BTreeMap::new() };
         let mut entries: Vec<_> = entries.collect();
         // An entry whose name is legal keeps it.
-        entries.sort_by_cached_key(|entry| legal(entry) != *entry);
+        entries.sort_by_cached_key(|entry| sanitize(entry) != *entry);
         for entry in entries {
             let name = names.tool(entry);
             names.by_tool.insert(name.clone(), entry.to_owned());
@@ -33,12 +36,12 @@ impl ToolNames {
         if let Some(name) = self.by_entry.get(entry) {
             return name.clone();
         }
-        let stem = legal(entry);
+        let stem = sanitize(entry);
         let (mut name, mut number) = (stem.clone(), 1);
         while self.is_declared(&name) {
             number += 1;
             let suffix = format!("_{number}");
-            name = format!("{}{suffix}", &stem[..stem.len().min(LONGEST - suffix.len())]);
+            name = format!("{}{suffix}", &stem[..stem.len().min(MAX_LENGTH - suffix.len())]);
         }
         name
     }
@@ -52,10 +55,12 @@ impl ToolNames {
     }
 }
 
-fn legal(name: &str) -> String {
-    let opening = (!name.starts_with(|first: char| first != '-' && !first.is_ascii_digit())).then_some('_');
-    let rest = name.chars().map(|letter| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' });
-    opening.into_iter().chain(rest).take(LONGEST).collect()
+fn sanitize(name: &str) -> String {
+    let prefix = (!name.starts_with(|first: char| first != '-' && !first.is_ascii_digit())).then_some('_');
+    let rest = name
+        .chars()
+        .map(|character| if character.is_ascii_alphanumeric() || character == '-' { character } else { '_' });
+    prefix.into_iter().chain(rest).take(MAX_LENGTH).collect()
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
-//! Reads the response to one request, and feeds its events to the protocol's decoder.
+//! Sends one request to a model, and feeds the events of the response to the protocol's decoder.
 //!
-//! An answer is a success only if its stream was whole. Every byte that is read counts towards the limit on an answer,
-//! whether or not it completes an event, and every wait is bounded by the idle timeout.
+//! The response is usually a stream of server-sent events, but a server may send plain JSON instead. An answer succeeds
+//! only if its stream is complete. Every byte that is read counts towards the size limit on an answer, whether or not it
+//! completes an event, and every wait is bounded by the idle timeout.
 
 use std::collections::VecDeque;
 use std::pin::pin;
@@ -13,75 +14,81 @@ use reqwest::header::HeaderMap;
 use reqwest::{RequestBuilder, Response};
 use sse_stream::SseByteStream;
 
-use super::completion::Progress;
+use super::codec;
+use super::completion::{Decoder, Progress};
 use super::endpoint::Endpoint;
-use super::fault::{Fault, Reason};
+use super::error::{ModelError, Reason, RequestInfo};
 use super::json::{Fields, object};
 use super::prompt::Prompt;
-use super::protocol::{self, Decoder};
 use crate::network::root_cause;
 
 /// How much of an error page is read.
-const LONGEST_ERROR_PAGE: usize = 256 << 10;
+const MAX_ERROR_PAGE: usize = 256 << 10;
 /// How much of the end of a stream is searched for an `error:` line.
 const TAIL_LENGTH: usize = 4096;
 
+/// The limits on each response.
+#[derive(Clone, Copy)]
+pub(super) struct ResponseLimits {
+    pub(super) idle_timeout: Duration,
+    pub(super) max_bytes: usize,
+}
+
 /// One request and its response.
-pub(super) struct Exchange<'a> {
+pub(super) struct Attempt<'a> {
     pub(super) prompt: &'a Prompt<'a>,
     pub(super) endpoint: &'a Endpoint,
-    pub(super) idle_timeout: Duration,
-    pub(super) answer_limit: usize,
+    pub(super) limits: ResponseLimits,
 }
 
 /// Why the body of a response could not be read.
 #[derive(Debug, thiserror::Error)]
 enum BodyError {
-    #[error("the connection broke: {0}")]
-    Broken(String),
+    #[error("the connection broke: {}", root_cause(.0))]
+    Broken(reqwest::Error),
     #[error("the answer exceeded its limit of {0} bytes")]
     TooLarge(usize),
 }
 
-impl From<&BodyError> for Fault {
-    fn from(error: &BodyError) -> Fault {
+impl From<&BodyError> for ModelError {
+    fn from(error: &BodyError) -> ModelError {
         match error {
-            BodyError::Broken(_) => Fault::interrupted(error.to_string()),
-            BodyError::TooLarge(_) => Fault::new(Reason::Limit, error.to_string()),
+            BodyError::Broken(_) => ModelError::interrupted(error.to_string()),
+            BodyError::TooLarge(_) => ModelError::new(Reason::Limit, error.to_string()),
         }
     }
 }
 
-impl Exchange<'_> {
-    /// Sends the request, and gives the response if its status is a success.
-    pub(super) async fn send(&self, request: RequestBuilder) -> Result<Response, Fault> {
-        let mut response = self.in_time(request.send()).await?.map_err(|error| {
-            let cause = root_cause(&error);
-            match error.is_connect() {
-                true => Fault::new(Reason::Unreachable, format!("could not reach {}: {cause}", self.endpoint.origin())),
-                false => Fault::from(&BodyError::Broken(cause)),
-            }
+impl Attempt<'_> {
+    /// Sends the request, and returns the response if its status is a success.
+    pub(super) async fn send(&self, request: RequestBuilder) -> Result<Response, ModelError> {
+        let mut response = self.with_idle_timeout(request.send()).await?.map_err(|error| match error.is_connect() {
+            true => ModelError::new(
+                Reason::Unreachable,
+                format!("could not reach {}: {}", self.endpoint.origin(), root_cause(&error)),
+            ),
+            false => ModelError::from(&BodyError::Broken(error)),
         })?;
         if response.status().is_success() {
             return Ok(response);
         }
         let mut page = Vec::new();
         let read_page = async {
-            while page.len() < LONGEST_ERROR_PAGE
+            while page.len() < MAX_ERROR_PAGE
                 && let Ok(Some(chunk)) = response.chunk().await
             {
                 page.extend_from_slice(&chunk);
             }
         };
         // The status says what went wrong, even if the page is never finished.
-        let _ = self.in_time(read_page).await;
-        Err(self.reported(Some(response.status().as_u16()), &readable(&page), response.headers()))
+        let _ = self.with_idle_timeout(read_page).await;
+        Err(self.server_error(Some(response.status().as_u16()), &escape_invalid_utf8(&page), response.headers()))
     }
 
-    pub(super) async fn read(&self, response: Response, progress: &mut Progress<'_>) -> Result<Answer, Fault> {
-        let (limit, mut total) = (self.answer_limit, 0_usize);
+    pub(super) async fn read(&self, response: Response, progress: &mut Progress<'_>) -> Result<Answer, ModelError> {
+        let (limit, mut total) = (self.limits.max_bytes, 0_usize);
         let mut body = pin!(response.bytes_stream().map(move |chunk| {
-            let chunk = chunk.map_err(|error| BodyError::Broken(root_cause(&error)))?;
+            let chunk = chunk.map_err(BodyError::Broken)?;
             total = total.saturating_add(chunk.len());
             if total > limit { Err(BodyError::TooLarge(limit)) } else { Ok(Vec::from(chunk)) }
         }));
@@ -95,17 +102,17 @@ impl Exchange<'_> {
                 }
             }
         };
-        let first = self.in_time(first_chunk).await?.map_err(|error| Fault::from(&error))?;
+        let first = self.with_idle_timeout(first_chunk).await?.map_err(|error| ModelError::from(&error))?;
         let is_json = matches!(first.trim_ascii_start().first(), Some(b'{' | b'['));
         let body = stream::iter([Ok(first)]).chain(body);
 
-        let mut decoder = protocol::decoder(self.prompt);
+        let mut decoder = codec::decoder(self.prompt);
         match is_json {
             true => self.read_json(body, &mut *decoder, progress).await?,
             false => self.read_events(body, &mut *decoder, progress).await?,
         }
         progress.check_refusal()?;
-        let incomplete = || Fault::interrupted("the stream ended before the answer was complete");
+        let incomplete = || ModelError::interrupted("the stream ended before the answer was complete");
         decoder.finish().ok_or_else(incomplete)?.into_answer(progress, self.prompt)
     }
 
@@ -114,8 +121,8 @@ impl Exchange<'_> {
         body: impl Stream<Item = Result<Vec<u8>, BodyError>>,
         decoder: &mut (dyn Decoder + '_),
         progress: &mut Progress<'_>,
-    ) -> Result<(), Fault> {
-        let bytes = self.in_time(body.try_concat()).await?.map_err(|error| Fault::from(&error))?;
+    ) -> Result<(), ModelError> {
+        let bytes = self.with_idle_timeout(body.try_concat()).await?.map_err(|error| ModelError::from(&error))?;
         let whole = parse(str::from_utf8(&bytes).map_err(not_utf8)?)?;
         // Without `alt=sse`, which a gateway may drop, Gemini sends its events as one array.
         for event in whole.as_array().unwrap_or(std::slice::from_ref(&whole)) {
@@ -130,7 +137,7 @@ impl Exchange<'_> {
         body: impl Stream<Item = Result<Vec<u8>, BodyError>>,
         decoder: &mut (dyn Decoder + '_),
         progress: &mut Progress<'_>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ModelError> {
         let (mut tail, mut has_event) = (VecDeque::<u8>::new(), false);
         {
             let body = body.inspect_ok(|chunk| {
@@ -141,7 +148,7 @@ impl Exchange<'_> {
             let body = body.chain(stream::iter([Ok(b"\n\n".to_vec())])).map_ok(std::io::Cursor::new);
             let mut events = pin!(SseByteStream::new(body));
             while !decoder.has_ended()
-                && let Some(event) = self.in_time(events.next()).await?
+                && let Some(event) = self.with_idle_timeout(events.next()).await?
             {
                 let event = event.map_err(unreadable_stream)?;
                 let data = event.data.as_deref().unwrap_or_default().trim();
@@ -149,19 +156,21 @@ impl Exchange<'_> {
                 match data {
                     "" => {}
                     "[DONE]" => decoder.read_done(),
-                    _ if event.event.as_deref() == Some("error") => return Err(self.reported_in_stream(data)),
+                    _ if event.event.as_deref() == Some("error") => return Err(self.stream_error(data)),
                     _ => self.read_event(&parse(data)?, decoder, progress)?,
                 }
             }
         }
         // Older releases of llama.cpp report an error in a field `error`, which is not part of the SSE standard.
-        if let Some(error) = readable(tail.make_contiguous()).lines().find_map(|line| line.strip_prefix("error: {")) {
-            return Err(self.reported_in_stream(&format!("{{{error}")));
+        if let Some(error) =
+            escape_invalid_utf8(tail.make_contiguous()).lines().find_map(|line| line.strip_prefix("error: {"))
+        {
+            return Err(self.stream_error(&format!("{{{error}")));
         }
         if !has_event {
             let (origin, variable) = (self.endpoint.origin(), self.endpoint.provider.address_variable());
             let message = format!("{origin} answered with no stream of events; check {variable}");
-            return Err(Fault::new(Reason::Broken, message));
+            return Err(ModelError::new(Reason::Broken, message));
         }
         Ok(())
     }
@@ -171,28 +180,34 @@ impl Exchange<'_> {
         event: &Value,
         decoder: &mut (dyn Decoder + '_),
         progress: &mut Progress<'_>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ModelError> {
         // An event that reports an error may also report usage.
         decoder.read(event, progress);
         match error_in(event) {
-            Some(error) => Err(self.reported_in_stream(&error.to_json()?)),
+            Some(error) => Err(self.stream_error(&error.to_json()?)),
             None => Ok(()),
         }
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T, Fault> {
-        tokio::time::timeout(self.idle_timeout, work).await.map_err(|_| {
-            let seconds = self.idle_timeout.as_secs_f64();
-            Fault::new(Reason::Stalled, format!("the stream stalled: nothing came for {seconds} s"))
+    async fn with_idle_timeout<T>(&self, work: impl Future<Output = T>) -> Result<T, ModelError> {
+        tokio::time::timeout(self.limits.idle_timeout, work).await.map_err(|_| {
+            let seconds = self.limits.idle_timeout.as_secs_f64();
+            ModelError::new(Reason::Stalled, format!("the stream stalled: nothing came for {seconds} s"))
         })
     }
 
-    fn reported(&self, status: Option<u16>, body: &str, headers: &HeaderMap) -> Fault {
-        Fault::reported(status, body, headers, self.endpoint, self.prompt.max_tokens())
+    fn server_error(&self, status: Option<u16>, body: &str, headers: &HeaderMap) -> ModelError {
+        let request = RequestInfo {
+            provider: self.endpoint.provider,
+            has_key: self.endpoint.key().is_some(),
+            has_custom_address: self.endpoint.is_custom(),
+            max_tokens: self.prompt.request.max_tokens(),
+        };
+        ModelError::from_server(status, body, headers, request)
     }
 
-    fn reported_in_stream(&self, body: &str) -> Fault {
-        self.reported(None, body, &HeaderMap::new())
+    fn stream_error(&self, body: &str) -> ModelError {
+        self.server_error(None, body, &HeaderMap::new())
     }
 }
 
@@ -207,27 +222,29 @@ fn error_in(event: &Value) -> Option<Value> {
     Some(object! {"error" => nested.clone()}.into())
 }
 
-fn parse(text: &str) -> Result<Value, Fault> {
-    // Only the first reader keeps integers beyond 64 bits, and only the second allows a key to be repeated.
+fn parse(text: &str) -> Result<Value, ModelError> {
+    // Only the first parser keeps integers beyond 64 bits, and only the second allows a key to be repeated.
     let value = Value::from_json(text).or_else(|error| serde_json::from_str(text).map_err(|_| error));
-    value.map_err(|error| Fault::new(Reason::Broken, format!("the stream holds an event that is not JSON: {error}")))
+    value.map_err(|error| {
+        ModelError::new(Reason::Broken, format!("the stream holds an event that is not JSON: {error}"))
+    })
 }
 
-fn unreadable_stream(error: sse_stream::Error) -> Fault {
+fn unreadable_stream(error: sse_stream::Error) -> ModelError {
     match error {
         sse_stream::Error::Utf8Parse(error) => not_utf8(error),
-        sse_stream::Error::Body(error) => {
-            error.downcast_ref::<BodyError>().map_or_else(|| Fault::interrupted(error.to_string()), Fault::from)
-        }
-        other => Fault::new(Reason::Broken, format!("the stream does not follow the protocol: {other}")),
+        sse_stream::Error::Body(error) => error
+            .downcast_ref::<BodyError>()
+            .map_or_else(|| ModelError::interrupted(error.to_string()), ModelError::from),
+        other => ModelError::new(Reason::Broken, format!("the stream does not follow the protocol: {other}")),
     }
 }
 
-fn not_utf8(error: std::str::Utf8Error) -> Fault {
-    Fault::new(Reason::Broken, format!("the answer is not UTF-8: {error}"))
+fn not_utf8(error: std::str::Utf8Error) -> ModelError {
+    ModelError::new(Reason::Broken, format!("the answer is not UTF-8: {error}"))
 }
 
 /// The text of an error, with each byte that is not UTF-8 shown as an escape such as `\xe9`.
-fn readable(bytes: &[u8]) -> String {
+fn escape_invalid_utf8(bytes: &[u8]) -> String {
     bytes.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }

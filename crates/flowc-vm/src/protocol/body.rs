@@ -155,15 +155,15 @@ impl<'a> ScriptRequest<'a> {
         value_at(self.0, key::FLOW_CONTEXT)
     }
 
-    /// The run's current time, in Unix milliseconds.
-    pub fn unix_ms(self) -> i64 {
-        value_at(value_at(self.0, key::NOW), key::UNIX_MS).as_i64().unwrap_or_default()
+    /// The run's current time, in Unix milliseconds. A request that flowc 0.1 saved has none.
+    pub fn unix_ms(self) -> Option<i64> {
+        value_at(value_at(self.0, key::NOW), key::UNIX_MS).as_i64()
     }
 
-    /// The run's current offset from UTC.
-    pub fn utc_offset_minutes(self) -> i16 {
+    /// The run's current offset from UTC, if the request has a time.
+    pub fn utc_offset_minutes(self) -> Option<i16> {
         let minutes = value_at(value_at(self.0, key::NOW), key::UTC_OFFSET_MINUTES).as_i64();
-        minutes.and_then(|minutes| minutes.try_into().ok()).unwrap_or_default()
+        minutes.and_then(|minutes| minutes.try_into().ok())
     }
 
     /// The name of the run's time zone, if the host has [added one](super::Request::with_time_zone).

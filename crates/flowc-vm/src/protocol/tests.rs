@@ -323,7 +323,7 @@ proptest! {
         let script = request("script", &payload);
         let RequestBody::Script(view) = script.body() else { panic!("{script:?}") };
         let stores = [view.props(), view.dictionary(), view.session(), view.flow_context(), view.transcript()];
-        let others = [view.module().into(), time(view.unix_ms(), view.utc_offset_minutes())];
+        let others = [view.module().into(), time(view.unix_ms().unwrap(), view.utc_offset_minutes().unwrap())];
         prop_assert_eq!(object(keys.into_iter().zip(stores.into_iter().cloned().chain(others))), payload);
     }
 }

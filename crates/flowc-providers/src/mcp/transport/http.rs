@@ -1,14 +1,23 @@
-//! What the two HTTP transports share: the client, its redirects, and the reading of bodies.
+//! What the two HTTP transports share: the client, its redirect policy, and the reading of bodies and event streams.
+//!
+//! The client sends the configured headers, which may hold tokens, so it follows redirects only within the origin. Every
+//! body and every server-sent event is read up to a size limit.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
+use sse_stream::{Sse, SseByteStream};
 
 use crate::mcp::config::Remote;
-use crate::mcp::error::Error;
-use crate::mcp::message::{self, Incoming, MAX_MESSAGE};
+use crate::mcp::error::{Error, MAX_MESSAGE, Malformed};
+use crate::mcp::message::{self, Incoming};
+use crate::mcp::rpc::RpcClient;
 use crate::network::client_builder;
 
 const MAX_REDIRECTS: usize = 10;
@@ -93,4 +102,43 @@ async fn read_up_to(response: &mut Response, limit: usize, body: &mut Vec<u8>) -
 pub(super) fn is_event_stream(response: &Response) -> bool {
     let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
     content_type.split(';').next().is_some_and(|name| name.trim().eq_ignore_ascii_case(EVENT_STREAM))
+}
+
+/// Reads server-sent events, with a limit on the size of each.
+pub(super) struct EventStream {
+    events: BoxStream<'static, Result<Sse, sse_stream::Error>>,
+    /// The bytes that the decoder has taken since it last gave an event. It has no limit of its own.
+    buffered: Arc<AtomicUsize>,
+}
+
+impl EventStream {
+    pub fn new(response: Response) -> EventStream {
+        let buffered = Arc::new(AtomicUsize::new(0));
+        let counter = Arc::clone(&buffered);
+        let chunks = response.bytes_stream().map(move |chunk| {
+            let chunk = chunk?;
+            match counter.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len() > MAX_MESSAGE {
+                true => Err(Error::TooLarge),
+                false => Ok(chunk),
+            }
+        });
+        EventStream { events: SseByteStream::new(chunks).boxed(), buffered }
+    }
+
+    /// The next event, or `None` at the end of the stream.
+    pub async fn next(&mut self) -> Result<Option<Sse>, Error> {
+        let event = self.events.next().await.transpose();
+        self.buffered.store(0, Ordering::Relaxed);
+        event.map_err(|error| match error {
+            sse_stream::Error::Body(cause) => cause.downcast_ref().cloned().unwrap_or(Error::Closed),
+            other => Malformed::InvalidEvent { cause: other.to_string() }.into(),
+        })
+    }
+}
+
+/// Hands the message in an event to the client. `request` is the request that the stream answers, if any.
+pub(super) fn deliver(event: &Sse, rpc: &RpcClient, request: Option<i64>) {
+    if let (None | Some("" | "message" | "error"), Some(data)) = (event.event.as_deref(), &event.data) {
+        message::parse(data.as_bytes()).into_iter().for_each(|message| rpc.receive(message, request));
+    }
 }

@@ -1,7 +1,13 @@
 //! The stdio transport: a child process that reads and writes one message on each line.
+//!
+//! The process gets a minimal environment, so that it does not inherit the keys of models. It runs in a process group of
+//! its own, so that stopping it also stops whatever it has started. To stop it, the transport closes its input, then sends
+//! SIGTERM, and then SIGKILL. What it writes to stderr is passed on to this process's stderr.
 
+use std::io::{self, BufRead, PipeWriter, Read, Write};
 use std::process::Stdio;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -9,11 +15,11 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc::Receiver;
 use tokio::time::{sleep, timeout};
 
-use super::{Shutdown, log};
-use crate::mcp::config::Launch;
-use crate::mcp::error::Error;
-use crate::mcp::message::{self, MAX_MESSAGE};
-use crate::mcp::peer::{Outgoing, Peer, Waiter};
+use crate::mcp::config::ProcessConfig;
+use crate::mcp::error::{Error, MAX_MESSAGE};
+use crate::mcp::message;
+use crate::mcp::rpc::{Outgoing, RequestHandle, RpcClient};
+use crate::mcp::shutdown::Shutdown;
 
 /// How long a process has to exit after its input is closed, and again after it is asked to terminate.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -22,7 +28,10 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 /// because a process that the server started may hold it open.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// All that a server's process gets of this one's environment, which holds the keys of models.
+/// A longer line on a server's stderr is split.
+const MAX_LOG_LINE: u64 = 64 << 10;
+
+/// The only environment variables that a server inherits. The others may hold the keys of models.
 const INHERITED: [&str; 17] = [
     "HOME",
     "LANG",
@@ -43,26 +52,27 @@ const INHERITED: [&str; 17] = [
     "USERPROFILE",
 ];
 
-pub(super) fn spawn(launch: &Launch) -> Result<Child, Error> {
+pub(super) fn spawn(launch: &ProcessConfig) -> Result<Child, Error> {
     let mut command = Command::new(&launch.command);
     let inherited = INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     command.args(&launch.arguments).env_clear().envs(inherited).envs(&launch.environment);
     if let Some(folder) = &launch.folder {
-        // Starting the process would blame the command.
-        std::fs::read_dir(folder).map_err(|error| Error::Transport(format!("its `cwd` {folder:?}: {error}")))?;
+        // Without this check, a missing folder would be reported as a missing command.
+        std::fs::read_dir(folder)
+            .map_err(|error| Error::WorkingDirectory { folder: folder.clone(), cause: error.to_string() })?;
         command.current_dir(folder);
     }
     // A launcher such as `npx` runs the server as its own child. In a group of their own, both can be ended together.
     #[cfg(unix)]
     command.process_group(0);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
-    let child = log::pipe().and_then(|log| command.stderr(log).spawn());
-    child.map_err(|error| Error::Transport(format!("{}: {error}", launch.command.display())))
+    let child = stderr_pipe().and_then(|log| command.stderr(log).spawn());
+    child.map_err(|error| Error::Spawn { command: launch.command.clone(), cause: error.to_string() })
 }
 
-pub(super) async fn run(mut child: Child, peer: Arc<Peer>, queue: Receiver<Outgoing>, mut shutdown: Shutdown) {
+pub(super) async fn run(mut child: Child, rpc: Arc<RpcClient>, queue: Receiver<Outgoing>, mut shutdown: Shutdown) {
     let (Some(id), Some(input), Some(output)) = (child.id(), child.stdin.take(), child.stdout.take()) else {
-        return peer.close(Error::Closed);
+        return rpc.close(Error::Closed);
     };
     // It stays open until the process has ended, so that a last log line does not break the server's own clean-up.
     let mut output = BufReader::new(output);
@@ -72,19 +82,19 @@ pub(super) async fn run(mut child: Child, peer: Arc<Peer>, queue: Receiver<Outgo
                 () = write_lines(input, queue) => {}
                 _ = child.wait() => {}
             }
-            peer.retire();
+            rpc.start_draining();
             sleep(DRAIN_TIMEOUT).await;
         };
         tokio::select! {
-            () = read_lines(&mut output, &peer) => {}
+            () = read_lines(&mut output, &rpc) => {}
             () = lost => {}
         }
         Error::Closed
     };
-    shutdown.supervise(&peer, transport).await;
+    shutdown.supervise(&rpc, transport).await;
 
     // The input is closed now, which asks the server to exit. One that is still starting would not notice.
-    if peer.has_answered() {
+    if rpc.has_answered() {
         let _ = timeout(EXIT_TIMEOUT, child.wait()).await;
     }
     end_group(id, &mut child).await;
@@ -113,9 +123,9 @@ async fn end_group(_: u32, _: &mut Child) {}
 
 /// Returns when the server has closed its input.
 async fn write_lines(mut input: ChildStdin, mut queue: Receiver<Outgoing>) {
-    while let Some(Outgoing { json, waiter, .. }) = queue.recv().await {
+    while let Some(Outgoing { json, handle, .. }) = queue.recv().await {
         // A call that timed out in the queue must not take effect afterwards.
-        let is_wanted = !waiter.as_ref().is_some_and(Waiter::has_left);
+        let is_wanted = !handle.as_ref().is_some_and(RequestHandle::is_done);
         if is_wanted && input.write_all((json + "\n").as_bytes()).await.is_err() {
             return;
         }
@@ -123,7 +133,7 @@ async fn write_lines(mut input: ChildStdin, mut queue: Receiver<Outgoing>) {
 }
 
 /// Returns when the server has closed its output.
-async fn read_lines(output: &mut BufReader<ChildStdout>, peer: &Peer) {
+async fn read_lines(output: &mut BufReader<ChildStdout>, rpc: &RpcClient) {
     // Whether the next bytes continue a line that exceeded the limit.
     let mut is_skipping = false;
     loop {
@@ -136,11 +146,11 @@ async fn read_lines(output: &mut BufReader<ChildStdout>, peer: &Peer) {
             continue;
         }
         let messages = if is_too_long {
-            vec![message::damaged(&line, Error::TooLarge)]
+            vec![message::classify_malformed(&line, Error::TooLarge)]
         } else {
             message::parse(without_log_text(&line))
         };
-        messages.into_iter().for_each(|message| peer.receive(message, None));
+        messages.into_iter().for_each(|message| rpc.receive(message, None));
     }
 }
 
@@ -152,6 +162,25 @@ fn without_log_text(line: &[u8]) -> &[u8] {
     // A log line may quote other JSON.
     let is_message = |&at: &usize| line[at..].windows(9).any(|part| part == b"\"jsonrpc\"");
     &line[start.filter(is_message).unwrap_or(0)..]
+}
+
+/// Returns a pipe that leads to this process's stderr. A server's log may repeat a flow's data, so control characters
+/// are escaped to keep a terminal from acting on them.
+fn stderr_pipe() -> io::Result<PipeWriter> {
+    let (reader, writer) = io::pipe()?;
+    thread::Builder::new().name("flowc-mcp-log".into()).spawn(move || {
+        let (mut reader, mut line) = (io::BufReader::new(reader), Vec::new());
+        while (&mut reader).take(MAX_LOG_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+            let escape = |character: char| match character.is_control() && character != '\t' {
+                true => format!("\\u{:04x}", u32::from(character)),
+                false => character.into(),
+            };
+            let shown: String = String::from_utf8_lossy(line.trim_ascii_end()).chars().map(escape).collect();
+            let _ = writeln!(io::stderr(), "{shown}");
+            line.clear();
+        }
+    })?;
+    Ok(writer)
 }
 
 #[cfg(test)]

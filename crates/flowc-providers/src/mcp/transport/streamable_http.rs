@@ -16,13 +16,12 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::Shutdown;
-use super::event_stream::{EventStream, deliver};
-use super::http::{self, ACKNOWLEDGE_TIMEOUT, Endpoint};
-use crate::mcp::error::Error;
+use super::http::{self, ACKNOWLEDGE_TIMEOUT, Endpoint, EventStream, deliver};
+use crate::mcp::error::{Error, Malformed};
 use crate::mcp::headers::PROTOCOL_VERSION;
 use crate::mcp::message::{self, Incoming};
-use crate::mcp::peer::{CANCELLED, INITIALIZE, INITIALIZED, Outgoing, Peer};
+use crate::mcp::rpc::{CANCELLED, INITIALIZE, INITIALIZED, Outgoing, RpcClient};
+use crate::mcp::shutdown::Shutdown;
 
 const SESSION_ID: &str = "mcp-session-id";
 
@@ -38,19 +37,24 @@ const LISTEN_TIMEOUT: Duration = Duration::from_millis(250);
 
 struct Session {
     endpoint: Endpoint,
-    peer: Arc<Peer>,
+    rpc: Arc<RpcClient>,
     id: OnceLock<HeaderValue>,
 }
 
-pub(super) async fn run(endpoint: Endpoint, peer: Arc<Peer>, mut queue: Receiver<Outgoing>, mut shutdown: Shutdown) {
-    let session = Arc::new(Session { endpoint, peer, id: OnceLock::new() });
+pub(super) async fn run(
+    endpoint: Endpoint,
+    rpc: Arc<RpcClient>,
+    mut queue: Receiver<Outgoing>,
+    mut shutdown: Shutdown,
+) {
+    let session = Arc::new(Session { endpoint, rpc, id: OnceLock::new() });
     let (mut streams, mut notifications) = (JoinSet::new(), JoinSet::new());
     let transport = async {
         while let Some(message) = queue.recv().await {
             while streams.try_join_next().or_else(|| notifications.try_join_next()).is_some() {}
             let session = Arc::clone(&session);
             match message.method {
-                _ if message.waiter.is_some() => _ = streams.spawn(session.request(message)),
+                _ if message.handle.is_some() => _ = streams.spawn(session.request(message)),
                 // This must arrive before any request.
                 INITIALIZED => {
                     Arc::clone(&session).notify(message).await;
@@ -61,13 +65,13 @@ pub(super) async fn run(endpoint: Endpoint, peer: Arc<Peer>, mut queue: Receiver
                     }
                 }
                 // From protocol 2026-07-28 on, closing the response is what cancels a request.
-                CANCELLED if session.peer.session_version.get().is_none() => {}
+                CANCELLED if session.rpc.session_version.get().is_none() => {}
                 _ => _ = notifications.spawn(session.notify(message)),
             }
         }
         Error::Closed
     };
-    shutdown.supervise(&session.peer, transport).await;
+    shutdown.supervise(&session.rpc, transport).await;
 
     drop(streams);
     let finish = async {
@@ -82,7 +86,7 @@ pub(super) async fn run(endpoint: Endpoint, peer: Arc<Peer>, mut queue: Receiver
 
 impl Session {
     fn with_session(&self, request: RequestBuilder) -> RequestBuilder {
-        let version = self.peer.session_version.get().and_then(|version| HeaderValue::from_str(version).ok());
+        let version = self.rpc.session_version.get().and_then(|version| HeaderValue::from_str(version).ok());
         let mut headers = HeaderMap::new();
         for (name, value) in [(SESSION_ID, self.id.get().cloned()), (PROTOCOL_VERSION, version)] {
             if let Some(value) = value {
@@ -102,8 +106,8 @@ impl Session {
     }
 
     /// Sends a request and reads its response, for as long as the request waits.
-    async fn request(self: Arc<Self>, Outgoing { method, json, headers, waiter }: Outgoing) {
-        let Some(waiter) = waiter else { return };
+    async fn request(self: Arc<Self>, Outgoing { method, json, headers, handle }: Outgoing) {
+        let Some(handle) = handle else { return };
         let exchange = async {
             let response =
                 http::send(self.post(json).headers(headers)).await.map_err(|error| self.check_session(error))?;
@@ -111,32 +115,32 @@ impl Session {
                 let _ = self.id.set(id.clone());
             }
             match http::is_event_stream(&response) && response.status() != 202 {
-                true => self.read_stream(response, waiter.id).await,
-                false => self.read_json(response, waiter.id).await,
+                true => self.read_stream(response, handle.id).await,
+                false => self.read_json(response, handle.id).await,
             }
         };
         tokio::select! {
             biased;
-            () = waiter.left() => {}
+            () = handle.done() => {}
             outcome = exchange => {
                 if let Err(error) = outcome {
-                    self.peer.fail(waiter.id, error);
+                    self.rpc.fail(handle.id, error);
                 }
             }
         }
     }
 
-    /// Retires the connection if the server has rejected its session.
+    /// Stops new calls from using the connection if the server has rejected its session.
     fn check_session(&self, error: Error) -> Error {
         match &error {
             _ if self.id.get().is_none() => error,
             Error::Http { status: 404, .. } => {
-                self.peer.retire();
+                self.rpc.start_draining();
                 Error::SessionExpired
             }
-            // Many servers say it in this way. The protocol does not define it, so the call is not sent again.
+            // Many servers report an expired session in this way. The protocol does not define it, so the call is not sent again.
             Error::Http { status: 400, cause } if cause.to_lowercase().contains("session") => {
-                self.peer.retire();
+                self.rpc.start_draining();
                 error
             }
             _ => error,
@@ -147,11 +151,11 @@ impl Session {
         let status = response.status().as_u16();
         let body = http::read_body(response).await?;
         let messages = message::parse(&body);
-        if messages == [Incoming::Stray] && status != 202 && !body.trim_ascii().is_empty() {
-            return Err(Error::Unreadable("it is not a JSON-RPC message".into()));
+        if messages == [Incoming::NotRpc] && status != 202 && !body.trim_ascii().is_empty() {
+            return Err(Malformed::NotRpc.into());
         }
-        messages.into_iter().for_each(|message| self.peer.receive(message, Some(request)));
-        if self.peer.is_waiting_for(request) { Err(Error::NoAnswer(status)) } else { Ok(()) }
+        messages.into_iter().for_each(|message| self.rpc.receive(message, Some(request)));
+        if self.rpc.is_waiting_for(request) { Err(Error::NoAnswer(status)) } else { Ok(()) }
     }
 
     /// Reads events until the request has its answer, and resumes the stream if it ends before that.
@@ -165,8 +169,8 @@ impl Session {
                 None => Ok(()),
             };
             match ending {
-                _ if !self.peer.is_waiting_for(request) => return Ok(()),
-                Ok(()) | Err(Error::Transport(_)) if position.last_event_id.is_some() => {}
+                _ if !self.rpc.is_waiting_for(request) => return Ok(()),
+                Ok(()) | Err(Error::Network { .. }) if position.last_event_id.is_some() => {}
                 Ok(()) => return Err(Error::Closed),
                 Err(error) => return Err(error),
             }
@@ -209,7 +213,7 @@ impl Session {
     ) -> Result<(), Error> {
         let mut events = EventStream::new(response);
         while let Some(event) = events.next().await? {
-            deliver(&event, &self.peer, request);
+            deliver(&event, &self.rpc, request);
             position.retry_ms = event.retry.or(position.retry_ms);
             position.last_event_id = event.id.or(position.last_event_id.take()).filter(|id| !id.is_empty());
         }

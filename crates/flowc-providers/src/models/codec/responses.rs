@@ -5,20 +5,18 @@
 
 use flowc_vm::{Object, Value};
 
-use super::Decoder;
-use crate::models::adjustment::Adjustment;
-use crate::models::completion::{Block, Completion, Progress, ToolCall, calls_among};
+use crate::models::completion::{Block, Completion, DecodedCall, Decoder, Progress, extract_calls};
 use crate::models::echo::Echo;
-use crate::models::fault::Fault;
-use crate::models::json::{Fields, if_any, if_not_blank, object, other_fields, with_fields};
-use crate::models::prompt::Prompt;
-use crate::models::turns::{self, PastCall, Turn};
+use crate::models::error::ModelError;
+use crate::models::json::{Fields, non_blank, non_empty_list, object, other_fields, with_fields};
+use crate::models::prompt::{PastCall, Prompt, Turn};
+use crate::models::workaround::Workaround;
 
-pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, Fault> {
+pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     let message =
         |role: &str, text: &str| Value::from(object! {"type" => "message", "role" => role, "content" => text});
     let mut input = Vec::new();
-    for turn in turns::arrange(prompt)? {
+    for turn in prompt.arranged_turns()? {
         match turn {
             Turn::System(text) => input.push(message("system", &text)),
             Turn::User(text) => input.push(message("user", &text)),
@@ -34,18 +32,18 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, Fault> {
     // Unlike Chat Completions, this API makes a function strict by default, which would require every parameter.
     let function = object! {"type" => "function", "strict" => false};
     let tools = prompt.tools("parameters").into_iter().map(|tool| with_fields(tool, &function));
-    let asks_for_reasoning = !prompt.adjustments.has(Adjustment::NoOptionalFields) && prompt.has_tools();
+    let asks_for_reasoning = !prompt.workarounds.has(Workaround::NoOptionalFields) && prompt.has_tools();
     Ok(object! {
         "model" => prompt.model.name.as_str(),
         "input" => input,
         "stream" => true,
         "store" => false,
         "include" => asks_for_reasoning.then(|| vec![Value::from("reasoning.encrypted_content")]),
-        "tools" => if_any(tools.collect::<Vec<_>>()),
-        "temperature" => prompt.setting("temperature"),
-        "top_p" => prompt.setting("topP"),
-        "max_output_tokens" => prompt.max_tokens(),
-        "reasoning" => prompt.setting("effort").map(|effort| object! {"effort" => effort}),
+        "tools" => non_empty_list(tools.collect::<Vec<_>>()),
+        "temperature" => prompt.request.temperature(),
+        "top_p" => prompt.request.top_p(),
+        "max_output_tokens" => prompt.request.max_tokens(),
+        "reasoning" => prompt.request.effort().map(|effort| object! {"effort" => effort.to_string()}),
         "text" => text_format(prompt).map(|format| object! {"format" => format}),
     })
 }
@@ -57,7 +55,7 @@ fn text_format(prompt: &Prompt<'_>) -> Option<Object> {
     Some(object! {"type" => "json_schema", "name" => "answer", "strict" => prompt.format.is_strict, "schema" => schema})
 }
 
-fn function_call(call: &PastCall) -> Result<Value, Fault> {
+fn function_call(call: &PastCall) -> Result<Value, ModelError> {
     let item = object! {
         "type" => "function_call",
         "call_id" => call.id.as_str(),
@@ -97,8 +95,8 @@ impl ResponsesDecoder {
                 _ => {}
             }
         }
-        let cause = if_not_blank(response.at("incomplete_details").text_at("reason"));
-        self.stop = Some(cause.or(if_not_blank(response.text_at("status"))).unwrap_or(status).to_owned());
+        let cause = non_blank(response.at("incomplete_details").text_at("reason"));
+        self.stop = Some(cause.or(non_blank(response.text_at("status"))).unwrap_or(status).to_owned());
     }
 }
 
@@ -124,8 +122,8 @@ impl Decoder for ResponsesDecoder {
     fn finish(mut self: Box<Self>) -> Option<Completion> {
         // The server rejects reasoning that nothing follows.
         while self.items.pop_if(|item| is_reasoning(item)).is_some() {}
-        // It would look up reasoning without content by its id, and find nothing stored. The items' ids refer to that
-        // reasoning, so then none of them can go back.
+        // If reasoning has no content, the server looks it up by its id and finds nothing stored. The other items' ids
+        // refer to that reasoning, so none of them can be sent back either.
         let is_empty =
             |item: &Value| item.text_at("encrypted_content").is_empty() && item.items_at("content").is_empty();
         let can_go_back = !self.items.iter().any(|item| is_reasoning(item) && is_empty(item));
@@ -134,14 +132,14 @@ impl Decoder for ResponsesDecoder {
                 return Block::Other(item);
             }
             let fields = can_go_back.then(|| other_fields(&item, &["type", "call_id", "name", "arguments", "status"]));
-            Block::Call(ToolCall {
+            Block::Call(DecodedCall {
                 id: item.text_at("call_id").to_owned(),
                 name: item.text_at("name").to_owned(),
                 arguments: item.at("arguments").clone(),
                 echo: Echo { call: fields.unwrap_or_default(), ..Echo::default() },
             })
         };
-        let calls = calls_among(self.items.into_iter().map(block).collect(), can_go_back);
+        let calls = extract_calls(self.items.into_iter().map(block).collect(), can_go_back);
         Some(Completion { stop: self.stop?, calls })
     }
 }

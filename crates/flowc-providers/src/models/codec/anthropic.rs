@@ -1,30 +1,28 @@
 //! Anthropic's Messages API.
 //!
 //! A turn is a list of content blocks, which stream one after another. Thinking blocks are signed. They must go back
-//! unchanged and in their places, and newer models accept them only after the very conversation that led to them.
+//! unchanged and in their places, and newer models accept them only after exactly the conversation that led to them.
 
 use std::collections::HashMap;
 
 use flowc_vm::{Object, Value};
 
-use super::Decoder;
-use crate::models::adjustment::Adjustment;
-use crate::models::completion::{Block, Completion, Progress, ToolCall, calls_among};
+use crate::models::completion::{Block, Completion, DecodedCall, Decoder, Progress, extract_calls};
 use crate::models::echo::Echo;
 use crate::models::effort::{self, ClaudeThinking, version};
-use crate::models::fault::Fault;
-use crate::models::json::{Fields, if_any, if_filled, if_not_blank, object, other_fields, with_fields};
-use crate::models::prompt::Prompt;
-use crate::models::turns::{self, PastCall, Turn};
+use crate::models::error::ModelError;
+use crate::models::json::{Fields, non_blank, non_empty_list, non_empty_object, object, other_fields, with_fields};
+use crate::models::prompt::{PastCall, Prompt, Turn};
+use crate::models::workaround::Workaround;
 
 /// No model caches a prompt of fewer than 512 tokens, and a token is seldom shorter than two bytes.
-const LEAST_CACHED_BYTES: usize = 1024;
+const MIN_CACHED_BYTES: usize = 1024;
 
-pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, Fault> {
-    let max_tokens = prompt.max_tokens().unwrap_or_else(|| default_max_tokens(&prompt.model.name));
+pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
+    let max_tokens = prompt.request.max_tokens().unwrap_or_else(|| default_max_tokens(&prompt.model.name));
     let mut settings = effort::for_claude(prompt, max_tokens)?;
-    let mut turns = turns::arrange(prompt)?;
-    fit_thinking(&mut turns, &mut settings);
+    let mut turns = prompt.arranged_turns()?;
+    apply_thinking_rules(&mut turns, &mut settings);
     // Writing to the cache costs extra, which pays only if a later request starts with this one.
     let will_continue = prompt.has_tools() || turns.iter().any(|turn| matches!(turn, Turn::Assistant(_)));
 
@@ -52,16 +50,16 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, Fault> {
         "system" => system,
         "messages" => messages,
         "stream" => true,
-        "tools" => if_any(prompt.tools("input_schema")),
+        "tools" => non_empty_list(prompt.tools("input_schema")),
         "max_tokens" => max_tokens,
-        "temperature" => prompt.setting("temperature"),
-        "top_p" => prompt.setting("topP"),
+        "temperature" => prompt.request.temperature(),
+        "top_p" => prompt.request.top_p(),
         "thinking" => settings.thinking,
-        "output_config" => if_filled(object! {"effort" => settings.level, "format" => format}),
+        "output_config" => non_empty_object(object! {"effort" => settings.level, "format" => format}),
     };
     if will_continue
-        && !prompt.adjustments.has(Adjustment::NoOptionalFields)
-        && Value::from(body.clone()).to_json()?.len() >= LEAST_CACHED_BYTES
+        && !prompt.workarounds.has(Workaround::NoOptionalFields)
+        && Value::from(body.clone()).to_json()?.len() >= MIN_CACHED_BYTES
     {
         body.insert("cache_control", object! {"type" => "ephemeral"}.into());
     }
@@ -81,11 +79,11 @@ fn default_max_tokens(model: &str) -> u64 {
 
 /// Applies the rules on which thinking blocks may and must go back.
 ///
-/// The rounds at the end are the model's unfinished turn, and keep theirs. An earlier round may go without, and does so
-/// if the conversation before it has changed, as it does under another node's system prompt.
-fn fit_thinking(turns: &mut [Turn], settings: &mut ClaudeThinking) {
+/// The rounds at the end are the model's unfinished turn, and keep theirs. An earlier round may be sent without them. It
+/// is if the conversation before it has changed, as happens under another node's system prompt.
+fn apply_thinking_rules(turns: &mut [Turn], settings: &mut ClaudeThinking) {
     let unfinished = turns.iter().rposition(|turn| !matches!(turn, Turn::Round(_))).map_or(0, |last| last + 1);
-    // With a budget, an unfinished turn must open with thinking. One that another model began goes on without a budget.
+    // With a budget, an unfinished turn must open with thinking. If another model began it, the budget is dropped.
     let lacks_thinking = turns
         .get_mut(unfinished)
         .and_then(Turn::round_mut)
@@ -108,7 +106,7 @@ fn text_block(text: &str) -> Value {
     object! {"type" => "text", "text" => text}.into()
 }
 
-fn tool_use(call: &PastCall) -> Result<Value, Fault> {
+fn tool_use(call: &PastCall) -> Result<Value, ModelError> {
     let block = object! {
         "type" => "tool_use",
         "id" => call.id.as_str(),
@@ -119,7 +117,7 @@ fn tool_use(call: &PastCall) -> Result<Value, Fault> {
 }
 
 fn tool_result(call: PastCall) -> Value {
-    object! {"type" => "tool_result", "tool_use_id" => call.id, "content" => if_not_blank(&call.result)}.into()
+    object! {"type" => "tool_result", "tool_use_id" => call.id, "content" => non_blank(&call.result)}.into()
 }
 
 pub(super) struct AnthropicDecoder<'a> {
@@ -186,7 +184,7 @@ impl Decoder for AnthropicDecoder<'_> {
 
     fn finish(self: Box<Self>) -> Option<Completion> {
         let has_thinking = self.blocks.iter().any(|block| is_thinking(&block.start));
-        let mut calls = calls_among(self.blocks.into_iter().filter_map(PartialBlock::finish).collect(), has_thinking);
+        let mut calls = extract_calls(self.blocks.into_iter().filter_map(PartialBlock::finish).collect(), has_thinking);
         if let Some(first) = calls.first_mut().filter(|_| has_thinking) {
             first.echo.prefix = Some(self.prefix.to_owned());
         }
@@ -198,14 +196,14 @@ impl PartialBlock {
     fn finish(self) -> Option<Block> {
         let PartialBlock { start, content, signature } = self;
         Some(match start.text_at("type") {
-            "tool_use" => Block::Call(ToolCall {
+            "tool_use" => Block::Call(DecodedCall {
                 id: start.text_at("id").to_owned(),
                 name: start.text_at("name").to_owned(),
-                arguments: if_not_blank(&content).map_or_else(|| start.at("input").clone(), Value::from),
+                arguments: non_blank(&content).map_or_else(|| start.at("input").clone(), Value::from),
                 echo: Echo { call: other_fields(&start, &["type", "id", "name", "input"]), ..Echo::default() },
             }),
-            // The API sends blank text blocks, but does not take them back.
-            "text" => Block::Other(text_block(if_not_blank(&content)?)),
+            // The API sends blank text blocks, but rejects them in a request.
+            "text" => Block::Other(text_block(non_blank(&content)?)),
             "thinking" => {
                 let streamed = object! {"thinking" => content, "signature" => signature};
                 Block::Other(with_fields(other_fields(&start, &[]), &streamed).into())

@@ -12,10 +12,10 @@ use std::collections::{HashMap, HashSet};
 
 use flowc_vm::{Object, Value};
 
-use super::opaque;
-use crate::models::completion::ToolCall;
+use super::chat_extra_fields;
+use crate::models::completion::DecodedCall;
 use crate::models::echo::Echo;
-use crate::models::json::{Fields, if_filled, object, other_fields, with_fields};
+use crate::models::json::{Fields, non_empty_object, object, other_fields, with_fields};
 use crate::models::prompt::is_portable_id;
 use crate::models::tool_names::ToolNames;
 
@@ -45,13 +45,13 @@ struct PartialCall {
     latest_piece: usize,
     /// Whether some piece did not start with the piece before it. Some servers send all of the arguments so far each time.
     is_incremental: bool,
-    brackets: Brackets,
-    opaque: Vec<Object>,
+    braces: BraceTracker,
+    extra_fields: Vec<Object>,
 }
 
 /// Follows JSON text piece by piece, to tell when its outermost object has closed.
 #[derive(Default)]
-struct Brackets {
+struct BraceTracker {
     depth: usize,
     is_in_string: bool,
     is_escaped: bool,
@@ -95,9 +95,9 @@ impl<'a> CallAssembler<'a> {
         };
         let call = &mut self.calls[position];
         call.extend(&fragment);
-        let inner = if_filled(other_fields(function, &["name", "arguments"]));
+        let inner = non_empty_object(other_fields(function, &["name", "arguments"]));
         let outer = other_fields(entry, &["index", "id", "type", "function"]);
-        call.opaque.extend(if_filled(with_fields(outer, &object! {"function" => inner})));
+        call.extra_fields.extend(non_empty_object(with_fields(outer, &object! {"function" => inner})));
         if !call.id.is_empty() {
             self.by_id.insert(call.id.clone(), position);
         }
@@ -111,7 +111,7 @@ impl<'a> CallAssembler<'a> {
         let has_name = !fragment.name.is_empty();
         if fragment.id.is_empty() {
             // Some servers count fragments in `index`. An unfinished call then continues under a new number.
-            let unfinished = latest.filter(|&latest| !has_name && !self.calls[latest].brackets.has_closed);
+            let unfinished = latest.filter(|&latest| !has_name && !self.calls[latest].braces.has_closed);
             return at_index.or(unfinished);
         }
         if let Some(position) = at_index.filter(|&position| self.calls[position].id == fragment.id) {
@@ -124,17 +124,17 @@ impl<'a> CallAssembler<'a> {
         // The id is new. It may have come late, or the server may make one up for each fragment.
         at_index.filter(|&position| {
             let call = &self.calls[position];
-            let is_midway = call.brackets.depth > 0 && !fragment.opens_object();
-            !call.brackets.has_closed && (!has_name || call.name.is_empty() || is_midway && call.name == fragment.name)
+            let is_midway = call.braces.depth > 0 && !fragment.opens_object();
+            !call.braces.has_closed && (!has_name || call.name.is_empty() || is_midway && call.name == fragment.name)
         })
     }
 
-    pub(super) fn finish(self) -> Vec<ToolCall> {
+    pub(super) fn finish(self) -> Vec<DecodedCall> {
         let is_placeholder = |call: &PartialCall| matches!(call.arguments.trim(), "" | "{}");
         let header = |call: &PartialCall| (call.id.clone(), call.index, call.name.clone());
         let filled: HashSet<_> = self.calls.iter().filter(|call| !is_placeholder(call)).map(header).collect();
 
-        let (mut calls, mut seen) = (Vec::<ToolCall>::new(), HashMap::new());
+        let (mut calls, mut seen) = (Vec::<DecodedCall>::new(), HashMap::new());
         for partial in self.calls {
             // Some servers send `{}` under a call's id before or after its real arguments.
             let is_superseded =
@@ -144,7 +144,7 @@ impl<'a> CallAssembler<'a> {
             }
             let index = partial.index.filter(|_| partial.id.is_empty());
             let call = partial.into_call();
-            let position = *seen.entry((call.id.clone(), index, call.meaning())).or_insert(calls.len());
+            let position = *seen.entry((call.id.clone(), index, call.dedup_key())).or_insert(calls.len());
             match calls.get_mut(position) {
                 Some(earlier) => earlier.echo.call = with_fields(call.echo.call, &earlier.echo.call),
                 None => calls.push(call),
@@ -166,7 +166,7 @@ impl PartialCall {
         let has_other_name = !fragment.name.is_empty() && !self.name.is_empty() && fragment.name != self.name;
         // A name may itself come in pieces, before any arguments.
         let is_name_complete = names.is_declared(&self.name) || !self.arguments.is_empty();
-        let opens_second_object = self.brackets.has_closed && fragment.opens_object();
+        let opens_second_object = self.braces.has_closed && fragment.opens_object();
         let is_cumulative = !self.is_incremental && self.is_lengthened_by(fragment);
         has_other_name && is_name_complete || opens_second_object && !is_cumulative
     }
@@ -187,26 +187,26 @@ impl PartialCall {
             self.is_incremental |= !self.is_lengthened_by(fragment);
             self.latest_piece = self.arguments.len();
             self.arguments.push_str(&fragment.arguments);
-            self.brackets.follow(&fragment.arguments);
+            self.braces.follow(&fragment.arguments);
         }
     }
 
-    fn into_call(self) -> ToolCall {
+    fn into_call(self) -> DecodedCall {
         let latest = &self.arguments[self.latest_piece..];
         let is_cumulative = !self.is_incremental && Value::from_json(latest).is_ok();
         let arguments = if is_cumulative { latest } else { &self.arguments };
 
-        let mut fields = opaque::merge(&self.opaque);
+        let mut fields = chat_extra_fields::merge(&self.extra_fields);
         // An id of an unusual form may mean something to its server. With an echo, it goes back unchanged.
         if !self.id.is_empty() && !is_portable_id(&self.id) {
             fields.insert("id", self.id.as_str().into());
         }
         let echo = Echo { call: fields, ..Echo::default() };
-        ToolCall { arguments: arguments.into(), id: self.id, name: self.name, echo }
+        DecodedCall { arguments: arguments.into(), id: self.id, name: self.name, echo }
     }
 }
 
-impl Brackets {
+impl BraceTracker {
     fn follow(&mut self, piece: &str) {
         for byte in piece.bytes() {
             match byte {
@@ -238,7 +238,7 @@ mod tests {
         let names = ToolNames::new(["find", "pay"].into_iter());
         let mut assembler = CallAssembler::new(&names);
         fragments.iter().for_each(|entry| assembler.add_fragment(&Value::from_json(&entry.to_string()).unwrap()));
-        assembler.finish().iter().map(ToolCall::meaning).collect()
+        assembler.finish().iter().map(DecodedCall::dedup_key).collect()
     }
 
     fn fragment(index: impl Into<Json>, id: &str, name: &str, arguments: impl Into<Json>) -> Json {

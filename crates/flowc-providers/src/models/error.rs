@@ -1,35 +1,52 @@
-//! Why a call gave no answer, told so that a person can act on it and a retry can judge it.
+//! Why a call of a model failed.
+//!
+//! A [`ModelError`] has a [`Reason`], which a flow sees as `exc.details.reason`, and a message that tells a person what to
+//! change. It also answers the three questions that decide what happens next: whether waiting may help, whether a
+//! differently written request may help, and whether the host's own configuration is wrong.
+//!
+//! Providers do not agree on statuses or error codes, so [`ModelError::from_server`] classifies an error response by its
+//! status and its text together.
 
+use flowc_runtime::context_overflow;
+use flowc_vm::protocol::ErrorReason;
 use flowc_vm::{Answer, JsonError, Value};
 use reqwest::header::HeaderMap;
 
-use super::ModelChoice;
-use super::endpoint::Endpoint;
+use super::choice::{ModelChoice, ModelProvider};
 use super::json::{Fields, object};
 use crate::network;
 use crate::secrets::Secrets;
-use flowc_runtime::context_overflow;
 
 /// The error codes with which Azure, OpenAI and Alibaba reject a prompt for its content.
 const BLOCKED_PROMPTS: [&str; 4] =
     ["content_filter", "content_policy_violation", "invalid_prompt", "data_inspection_failed"];
 
-const LONGEST_MESSAGE: usize = 1000;
-const LONGEST_BODY: usize = 16 << 10;
+const MAX_MESSAGE_BYTES: usize = 1000;
+const MAX_BODY_BYTES: usize = 16 << 10;
 
 /// The kinds of failure. The manual's page on models explains each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reason {
+    /// The key is missing or was not accepted.
     Key,
+    /// The request is invalid, or the server rejected it.
     Request,
+    /// The account's quota or credit is used up.
     Quota,
+    /// The request does not fit in the model's context.
     Context,
     RateLimit,
+    /// The server failed or is overloaded.
     Server,
+    /// No connection could be made.
     Unreachable,
+    /// The server sent nothing for longer than the idle timeout.
     Stalled,
+    /// The response was incomplete or malformed.
     Broken,
+    /// The model or a content filter refused.
     Refused,
+    /// The answer reached a limit on output tokens.
     CutOff,
     /// The answer exceeded the host's limit, which ends the run.
     Limit,
@@ -42,28 +59,38 @@ impl Reason {
             Reason::Key => "key",
             Reason::Request => "request",
             Reason::Quota => "quota",
-            Reason::Context => context_overflow::REASON,
+            Reason::Context => ErrorReason::ContextFull.name(),
             Reason::RateLimit => "rateLimit",
             Reason::Server => "server",
             Reason::Unreachable => "unreachable",
             Reason::Stalled => "stalled",
             Reason::Broken => "broken",
-            Reason::Refused => "refused",
-            Reason::CutOff => "cutOff",
+            Reason::Refused => ErrorReason::Refused.name(),
+            Reason::CutOff => ErrorReason::CutOff.name(),
             Reason::Limit => "limit",
         }
     }
 }
 
-#[derive(Debug)]
-pub(super) struct Fault {
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub(super) struct ModelError {
     reason: Reason,
     message: String,
-    /// Whether the same request may well succeed after a wait.
+    /// Whether the same request is likely to succeed after a wait.
     pub(super) is_transient: bool,
     pub(super) retry_after_ms: Option<u64>,
-    has_wrong_setup: bool,
+    is_setup_error: bool,
     response: Option<Box<ErrorResponse>>,
+}
+
+/// What is known about a request when its error response is classified.
+#[derive(Clone, Copy)]
+pub(super) struct RequestInfo {
+    pub(super) provider: ModelProvider,
+    pub(super) has_key: bool,
+    pub(super) has_custom_address: bool,
+    pub(super) max_tokens: Option<u64>,
 }
 
 /// What a server said about an error.
@@ -71,65 +98,64 @@ pub(super) struct Fault {
 struct ErrorResponse {
     status: Option<u16>,
     body: String,
-    /// The header `x-should-retry`, with which OpenAI and Anthropic overrule a client's own judgement.
+    /// The header `x-should-retry`, with which OpenAI and Anthropic override a client's own decision to retry.
     should_retry: Option<bool>,
 }
 
 /// The request is too large to be written.
-impl From<JsonError> for Fault {
-    fn from(error: JsonError) -> Fault {
-        Fault::new(Reason::Request, format!("the request could not be written: {error}"))
+impl From<JsonError> for ModelError {
+    fn from(error: JsonError) -> ModelError {
+        ModelError::new(Reason::Request, format!("the request could not be written: {error}"))
     }
 }
 
-impl Fault {
-    pub(super) fn new(reason: Reason, message: impl Into<String>) -> Fault {
-        Fault {
+impl ModelError {
+    pub(super) fn new(reason: Reason, message: impl Into<String>) -> ModelError {
+        ModelError {
             reason,
             message: message.into(),
             is_transient: matches!(reason, Reason::RateLimit | Reason::Server | Reason::Unreachable),
             retry_after_ms: None,
-            has_wrong_setup: reason == Reason::Key,
+            is_setup_error: reason == Reason::Key,
             response: None,
         }
     }
 
     /// The host's own settings, such as an address, are wrong.
-    pub(super) fn setup(message: String) -> Fault {
-        Fault { has_wrong_setup: true, ..Fault::new(Reason::Request, message) }
+    pub(super) fn setup(message: String) -> ModelError {
+        ModelError { is_setup_error: true, ..ModelError::new(Reason::Request, message) }
     }
 
     /// The connection was lost before the answer was complete.
-    pub(super) fn interrupted(message: impl Into<String>) -> Fault {
-        Fault { is_transient: true, ..Fault::new(Reason::Broken, message) }
+    pub(super) fn interrupted(message: impl Into<String>) -> ModelError {
+        ModelError { is_transient: true, ..ModelError::new(Reason::Broken, message) }
     }
 
-    /// An error that the server sent, in place of a stream or, with no status, inside one.
-    pub(super) fn reported(
+    /// Classifies an error that the server sent. It has no `status` if it came inside a stream.
+    pub(super) fn from_server(
         status: Option<u16>,
         body: &str,
         headers: &HeaderMap,
-        endpoint: &Endpoint,
-        max_tokens: Option<u64>,
-    ) -> Fault {
+        request: RequestInfo,
+    ) -> ModelError {
         let parsed = Value::from_json(body).ok();
-        // Printed afresh, so that no escape disguises a key.
+        // The JSON is written again, so that an unusual escape cannot hide a key from masking.
         let body = parsed.as_ref().and_then(|parsed| parsed.to_json().ok()).unwrap_or_else(|| body.to_owned());
         let parsed = parsed.unwrap_or_else(|| body.as_str().into());
         let outer = parsed.as_array().and_then(<[Value]>::first).unwrap_or(&parsed);
         let error = outer.get("error").unwrap_or(outer);
-        let words = error.at("message").as_str().or(error.as_str()).unwrap_or(&body).trim();
+        let detail = error.at("message").as_str().or(error.as_str()).unwrap_or(&body).trim();
         let explanation = context_overflow::explanation(&parsed);
 
-        let place = status.map_or("in the stream".to_owned(), |status| format!("HTTP {status}"));
+        let source = status.map_or("in the stream".to_owned(), |status| format!("HTTP {status}"));
         let status = status.or_else(|| implied_status(error));
         let has_bad_key = error.items_at("details").iter().any(|detail| detail.text_at("reason") == "API_KEY_INVALID");
-        let (keys, address) = (endpoint.provider.key_variables().join(" or "), endpoint.provider.address_variable());
+        let (keys, address) = (request.provider.key_variables().join(" or "), request.provider.address_variable());
         let (reason, summary) = match if has_bad_key { Some(401) } else { status } {
-            _ if status == Some(402) || is_quota_spent(error) => {
+            _ if status == Some(402) || is_quota_exhausted(error) => {
                 (Reason::Quota, "the quota or credit is used up".into())
             }
-            _ if context_overflow::is_reported(status, &explanation, max_tokens) => {
+            _ if context_overflow::is_reported(status, &explanation, request.max_tokens) => {
                 (Reason::Context, "the model's context is full".into())
             }
             Some(400) if BLOCKED_PROMPTS.iter().any(|code| explanation.contains(code)) => {
@@ -138,43 +164,45 @@ impl Fault {
             Some(300..400) => {
                 (Reason::Request, format!("the server redirects, so {address} must name the final address"))
             }
-            Some(401) if endpoint.key().is_none() => (Reason::Key, format!("the server needs a key in {keys}")),
+            Some(401) if !request.has_key => (Reason::Key, format!("the server needs a key in {keys}")),
             Some(401) => (Reason::Key, format!("the key in {keys} was not accepted")),
-            Some(404) if endpoint.is_custom() => (Reason::Request, format!("no such model, or {address} is wrong")),
-            // A 413 that is no full context is a limit on tokens per minute.
+            Some(404) if request.has_custom_address => {
+                (Reason::Request, format!("no such model, or {address} is wrong"))
+            }
+            // A 413 that does not report a full context reports a limit on tokens per minute.
             Some(413 | 429) => (Reason::RateLimit, "the rate limit was reached".into()),
             Some(503 | 529) => (Reason::Server, "the server is overloaded or unavailable".into()),
             Some(400..=407 | 409..500) => (Reason::Request, "the request was rejected".into()),
             _ => (Reason::Server, "the server failed".to_owned()),
         };
-        let message = format!("{summary} ({place}){}{words}", if words.is_empty() { "" } else { ": " });
-        let mut fault = Fault::new(reason, message);
+        let message = format!("{summary} ({source}){}{detail}", if detail.is_empty() { "" } else { ": " });
+        let mut failure = ModelError::new(reason, message);
         match status {
-            // This one request is larger than the limit, however long it waits.
-            Some(413) => fault.is_transient = false,
+            // This one request exceeds the limit by itself, so waiting cannot help.
+            Some(413) => failure.is_transient = false,
             // The providers use this status for a lock that timed out.
-            Some(409) => fault.is_transient = reason == Reason::Request,
-            Some(300..400 | 404) => fault.has_wrong_setup |= endpoint.is_custom(),
+            Some(409) => failure.is_transient = reason == Reason::Request,
+            Some(300..400 | 404) => failure.is_setup_error |= request.has_custom_address,
             _ => {}
         }
-        fault.retry_after_ms = network::retry_after_ms(headers).or_else(|| retry_delay_ms(error));
+        failure.retry_after_ms = network::retry_after_ms(headers).or_else(|| retry_delay_ms(error));
         let should_retry = headers.get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
-        fault.response = Some(Box::new(ErrorResponse { status, body, should_retry }));
-        fault
+        failure.response = Some(Box::new(ErrorResponse { status, body, should_retry }));
+        failure
     }
 
     /// Whether the same request could succeed with another key, address or `--model`.
-    pub(super) fn blames_host(&self) -> bool {
-        self.has_wrong_setup
+    pub(super) fn is_setup_error(&self) -> bool {
+        self.is_setup_error
     }
 
-    /// Whether a node without `retry` tries again. A full context is the VM's to handle, whatever the server advises.
+    /// Whether a node without `retry` tries again. The VM handles a full context itself, whatever the server advises.
     pub(super) fn is_retried_by_default(&self) -> bool {
         let advice = self.response.as_ref().and_then(|response| response.should_retry);
         self.reason != Reason::Context && advice.unwrap_or(self.is_transient)
     }
 
-    /// The server's words, if it rejected the way in which the request was written.
+    /// The body of the response, if the server rejected the form of the request, so that a workaround may help.
     pub(super) fn rejection(&self) -> Option<&str> {
         let response = self.response.as_ref()?;
         let is_rejection = match self.reason {
@@ -186,21 +214,22 @@ impl Fault {
         is_rejection.then_some(&response.body)
     }
 
-    pub(super) fn of(self, model: &ModelChoice) -> Fault {
-        Fault { message: format!("{model}: {}", self.message), ..self }
+    /// Starts the message with the name of the model.
+    pub(super) fn with_model(self, model: &ModelChoice) -> ModelError {
+        ModelError { message: format!("{model}: {}", self.message), ..self }
     }
 
     /// The message, without the key or address that a server may have repeated in it.
-    pub(super) fn message(&self, secrets: &Secrets) -> String {
-        shorten(secrets.hide(&self.message), LONGEST_MESSAGE)
+    pub(super) fn masked_message(&self, secrets: &Secrets) -> String {
+        truncate(secrets.mask(&self.message), MAX_MESSAGE_BYTES)
     }
 
     pub(super) fn into_answer(self, secrets: &Secrets) -> Answer {
-        let message = self.message(secrets);
+        let message = self.masked_message(secrets);
         if self.reason == Reason::Limit {
             return Answer::limit(&message);
         }
-        let body = self.response.as_ref().map(|response| shorten(secrets.hide(&response.body), LONGEST_BODY));
+        let body = self.response.as_ref().map(|response| truncate(secrets.mask(&response.body), MAX_BODY_BYTES));
         let answer = Answer::error(&message).details(object! {
             "reason" => self.reason.name(),
             "status" => self.response.and_then(|response| response.status).map(u64::from),
@@ -213,15 +242,15 @@ impl Fault {
     }
 }
 
-fn shorten(mut text: String, longest: usize) -> String {
-    if text.len() > longest {
-        text.replace_range(text.floor_char_boundary(longest).., "…");
+fn truncate(mut text: String, max_length: usize) -> String {
+    if text.len() > max_length {
+        text.replace_range(text.floor_char_boundary(max_length).., "…");
     }
     text
 }
 
 /// All three providers send this as a 429, though waiting a while does not help.
-fn is_quota_spent(error: &Value) -> bool {
+fn is_quota_exhausted(error: &Value) -> bool {
     let mut violations = error.items_at("details").iter().flat_map(|detail| detail.items_at("violations"));
     let code = error.text_at("code");
     matches!(code, "insufficient_quota" | "credit_balance_exhausted" | "organization_usage_limit_exceeded")

@@ -5,24 +5,22 @@
 
 use flowc_vm::{Object, Value};
 
-use super::Decoder;
-use crate::models::completion::{Block, Completion, Progress, ToolCall, calls_among};
+use crate::models::completion::{Block, Completion, DecodedCall, Decoder, Progress, extract_calls};
 use crate::models::echo::Echo;
 use crate::models::effort::{self, version};
-use crate::models::fault::Fault;
-use crate::models::json::{Fields, if_any, if_filled, if_not_blank, object, other_fields, with_fields};
-use crate::models::prompt::Prompt;
-use crate::models::turns::{self, PastCall, Turn};
+use crate::models::error::ModelError;
+use crate::models::json::{Fields, non_blank, non_empty_list, non_empty_object, object, other_fields, with_fields};
+use crate::models::prompt::{PastCall, Prompt, Turn};
 
 /// From Gemini 3 on, the first call of a round must be signed. Google documents this value for calls of other models.
 pub(super) const PLACEHOLDER_SIGNATURE: &str = "skip_thought_signature_validator";
 const SIGNATURE: &str = "thoughtSignature";
 
-pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, Fault> {
+pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     let content = |role: &str, parts: Vec<Value>| object! {"role" => role, "parts" => parts};
     let needs_signatures = version(&prompt.model.name, "gemini").is_none_or(|(major, _)| major >= 3);
     let (mut system, mut contents) = (None, Vec::new());
-    for turn in turns::arrange(prompt)? {
+    for turn in prompt.arranged_turns()? {
         match turn {
             Turn::System(text) => system = Some(object! {"parts" => vec![text_part(&text)]}),
             Turn::User(text) => contents.push(content("user", vec![text_part(&text)])),
@@ -41,19 +39,19 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, Fault> {
     }
     let schema = prompt.format.schema.clone();
     let configuration = object! {
-        "temperature" => prompt.setting("temperature"),
-        "topP" => prompt.setting("topP"),
-        "maxOutputTokens" => prompt.max_tokens(),
+        "temperature" => prompt.request.temperature(),
+        "topP" => prompt.request.top_p(),
+        "maxOutputTokens" => prompt.request.max_tokens(),
         "thinkingConfig" => effort::for_gemini(prompt)?,
         "responseMimeType" => schema.is_some().then_some("application/json"),
         "responseJsonSchema" => schema,
     };
-    let tools = if_any(prompt.tools("parametersJsonSchema"));
+    let tools = non_empty_list(prompt.tools("parametersJsonSchema"));
     Ok(object! {
         "systemInstruction" => system,
         "contents" => contents,
         "tools" => tools.map(|tools| vec![object! {"functionDeclarations" => tools}]),
-        "generationConfig" => if_filled(configuration),
+        "generationConfig" => non_empty_object(configuration),
     })
 }
 
@@ -74,7 +72,7 @@ fn own_id(call: &PastCall) -> Option<&str> {
     call.echo.call.at("functionCall").get("id").map(|_| call.id.as_str())
 }
 
-fn function_call(call: &PastCall) -> Result<Value, Fault> {
+fn function_call(call: &PastCall) -> Result<Value, ModelError> {
     let function = object! {"id" => own_id(call), "name" => call.name.as_str(), "args" => call.args.clone()};
     let function = with_fields(call.echo.call.object_at("functionCall"), &function);
     Ok(with_fields(call.echo.call.clone(), &object! {"functionCall" => function}).into())
@@ -109,7 +107,7 @@ impl Decoder for GeminiDecoder {
                 self.parts.push(part.clone());
             }
         }
-        if let Some(stop) = if_not_blank(candidate.text_at("finishReason")) {
+        if let Some(stop) = non_blank(candidate.text_at("finishReason")) {
             self.stop = Some(stop.to_owned());
         }
     }
@@ -124,15 +122,15 @@ impl Decoder for GeminiDecoder {
             self.parts.iter().any(|part| part.get(SIGNATURE).is_some() && part.get("functionCall").is_none());
         let block = |part: Value| {
             let Some(function) = part.get("functionCall") else { return Block::Other(part) };
-            let inner = object! {"functionCall" => if_filled(other_fields(function, &["name", "args"]))};
-            Block::Call(ToolCall {
+            let inner = object! {"functionCall" => non_empty_object(other_fields(function, &["name", "args"]))};
+            Block::Call(DecodedCall {
                 id: function.text_at("id").to_owned(),
                 name: function.text_at("name").to_owned(),
                 arguments: function.at("args").clone(),
                 echo: Echo { call: with_fields(other_fields(&part, &["functionCall"]), &inner), ..Echo::default() },
             })
         };
-        let calls = calls_among(self.parts.into_iter().map(block).collect(), has_signed_text);
+        let calls = extract_calls(self.parts.into_iter().map(block).collect(), has_signed_text);
         Some(Completion { stop: self.stop?, calls })
     }
 }

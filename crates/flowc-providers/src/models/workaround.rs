@@ -1,13 +1,14 @@
-//! Equivalent ways to write a request, for servers that reject the usual one.
+//! Workarounds for servers that reject the usual form of a request.
 //!
-//! Compatible servers differ in which fields and which orders of turns they take, and a model's name does not tell: it
-//! may be deployed under any name. So flowc sends the usual request first. If the server rejects it in words that point
-//! to an adjustment, and that adjustment changes the request, flowc sends the changed request. Each adjustment is tried
-//! at most once in a call. Those that led to an answer are remembered for the model, so only the first call pays.
+//! Compatible servers differ in which fields and which orders of turns they accept. A model's name does not show this,
+//! since a model may be deployed under any name. So flowc sends the usual request first. If the server's error text
+//! suggests a workaround, and that workaround changes the request, flowc sends the changed request. Each workaround is
+//! tried at most once in a call. Those that led to an answer are remembered for the model, so only the first call pays
+//! for the extra requests.
 
-/// One change to the way in which a request is written.
+/// One way to write an equivalent request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Adjustment {
+pub(super) enum Workaround {
     /// Use `max_completion_tokens` in place of `max_tokens`, or the other way round.
     OtherTokenField,
     /// Ask for `json_object` in place of `json_schema`, and show the schema in the system prompt.
@@ -16,7 +17,7 @@ pub(super) enum Adjustment {
     SchemaOnlyInPrompt,
     /// Leave out the fields that ask for usage, caching or encrypted reasoning.
     NoOptionalFields,
-    /// Treat the model as the newest of its maker: it always thinks, and takes a level from `low` upwards.
+    /// Treat the model as the newest from its provider: it always thinks, and takes a level from `low` upwards.
     AlwaysThinks,
     /// Give each tool call an id of nine letters and digits, as Mistral demands.
     ShortCallIds,
@@ -34,13 +35,13 @@ pub(super) enum Adjustment {
     NoEchoes,
 }
 
-/// The words with which servers reject a field that they do not know.
+/// The phrases with which servers reject a field that they do not know.
 const UNKNOWN_FIELD: &[&str] =
     &["unsupported", "not supported", "unknown", "unrecognized", "not permitted", "not allowed", "instead"];
 
-impl Adjustment {
+impl Workaround {
     /// In the order in which they are tried: the more specific first.
-    const ALL: [Adjustment; 12] = [
+    const ALL: [Workaround; 12] = [
         Self::OtherTokenField,
         Self::JsonMode,
         Self::SchemaOnlyInPrompt,
@@ -55,27 +56,27 @@ impl Adjustment {
         Self::NoEchoes,
     ];
 
-    /// Whether a rejection in these lower-case words points to this adjustment.
-    fn is_suggested_by(self, words: &str) -> bool {
-        let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    /// Whether the text of a rejection, in lower case, suggests this workaround.
+    fn is_suggested_by(self, text: &str) -> bool {
+        let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
         match self {
             Self::OtherTokenField => has_any(&["max_tokens", "max_completion_tokens"]) && has_any(UNKNOWN_FIELD),
-            // A fault in one schema says nothing about the next one, so it is reported.
+            // An invalid schema does not show that the server lacks the feature, so that error is reported.
             Self::JsonMode | Self::SchemaOnlyInPrompt => {
                 let fields = ["response_format", "response format", "json_schema", "json_object", "text.format"];
                 let features = ["output format", "output_config.format", "structured output", "mime type", "json mode"];
-                (has_any(&fields) || has_any(&features)) && !words.contains("invalid schema")
+                (has_any(&fields) || has_any(&features)) && !text.contains("invalid schema")
             }
             Self::NoOptionalFields => {
                 has_any(&["stream_options", "include_usage", "cache_control", "'include'", "content is not supported"])
             }
             Self::AlwaysThinks => {
                 let settings = ["thinking.type", "adaptive", "between_tools", "budget", "level", "disabled", "enabled"];
-                words.contains("thinking") && has_any(&settings) && !has_any(&["block", "max_tokens"])
+                text.contains("thinking") && has_any(&settings) && !has_any(&["block", "max_tokens"])
             }
             Self::ShortCallIds => has_any(&["tool call id", "tool_call_id"]) && has_any(&["length of 9", "length 9"]),
-            Self::BlankReasoning => words.contains("reasoning_content") && has_any(&["passed back", "missing"]),
-            Self::PlaceholderSignatures => words.contains("thought_signature") && words.contains("missing"),
+            Self::BlankReasoning => text.contains("reasoning_content") && has_any(&["passed back", "missing"]),
+            Self::PlaceholderSignatures => text.contains("thought_signature") && text.contains("missing"),
             Self::UserLast => {
                 has_any(&["prefill", "last role", "last message", "last turn", "at the end", "end with", "ending with"])
             }
@@ -90,27 +91,27 @@ impl Adjustment {
     }
 }
 
-/// A set of adjustments.
+/// A set of workarounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Adjustments(u16);
+pub(super) struct Workarounds(u16);
 
-impl Adjustments {
-    pub(super) fn has(self, adjustment: Adjustment) -> bool {
-        self.0 & (1 << adjustment as u16) != 0
+impl Workarounds {
+    pub(super) fn has(self, workaround: Workaround) -> bool {
+        self.0 & (1 << workaround as u16) != 0
     }
 
-    pub(super) fn with(self, adjustment: Adjustment) -> Adjustments {
-        Adjustments(self.0 | (1 << adjustment as u16))
+    pub(super) fn with(self, workaround: Workaround) -> Workarounds {
+        Workarounds(self.0 | (1 << workaround as u16))
     }
 
-    /// The adjustments outside this set to which a rejection in these words points.
-    pub(super) fn suggested_by(self, words: &str) -> impl Iterator<Item = Adjustment> + use<> {
-        let words = words.to_lowercase();
-        Adjustment::ALL.into_iter().filter(move |&next| !self.has(next) && next.is_suggested_by(&words))
+    /// The workarounds that the text of a rejection suggests, and that are not in this set yet.
+    pub(super) fn suggested_by(self, text: &str) -> impl Iterator<Item = Workaround> + use<> {
+        let text = text.to_lowercase();
+        Workaround::ALL.into_iter().filter(move |&next| !self.has(next) && next.is_suggested_by(&text))
     }
 
-    /// Those that are facts about the model. A rejected signature is a fact about one conversation only.
-    pub(super) fn lasting(self) -> Adjustments {
-        Adjustments(self.0 & !(1 << Adjustment::NoEchoes as u16))
+    /// The workarounds to reuse in later calls of the model. A rejected signature concerns only one conversation.
+    pub(super) fn reusable(self) -> Workarounds {
+        Workarounds(self.0 & !(1 << Workaround::NoEchoes as u16))
     }
 }

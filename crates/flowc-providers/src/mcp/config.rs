@@ -1,23 +1,21 @@
 //! Reads the files in which Claude Desktop, Claude Code, Cursor and VS Code list their MCP servers.
 //!
 //! The products agree on the keys of an entry. They differ in where the entries are, and in the variables that a value
-//! may hold, so all of their places and variables are accepted in any file. Keys that flowc does not know are ignored.
+//! may hold, so all of their locations and variables are accepted in any file. Keys that flowc does not know are ignored.
 //!
 //! Only a file that cannot be read at all is an error. An entry that cannot be used keeps its [`EntryError`], which is
 //! reported if a flow needs that server.
 
-mod env_file;
-mod variables;
-
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::env;
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use flowc_vm::{Object, Value};
 use jsonc_parser::{JsonValue, ParseOptions};
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName};
 
-use self::variables::Variables;
+use super::env_file;
 use super::message::{field, plain_text};
 use crate::secrets::Secrets;
 use flowc_project::parse_data;
@@ -35,24 +33,27 @@ const SECTIONS: [&[&str]; 6] = [
     &["customizations", "vscode", "mcp", "servers"],
 ];
 
+/// One server of the file.
 pub(super) struct Entry {
     pub name: String,
     pub address: Result<Address, EntryError>,
 }
 
+/// How to reach a server.
 pub(super) enum Address {
-    Process(Launch),
+    Process(ProcessConfig),
     Remote(Remote),
 }
 
 /// How to start a server's process.
-pub(super) struct Launch {
+pub(super) struct ProcessConfig {
     pub command: PathBuf,
     pub arguments: Vec<String>,
     pub environment: BTreeMap<String, String>,
     pub folder: Option<PathBuf>,
 }
 
+/// How to connect to a server over HTTP.
 pub(super) struct Remote {
     pub url: Url,
     pub headers: HeaderMap,
@@ -86,9 +87,9 @@ pub(super) enum EntryError {
 /// Reads the file's entries. Whatever in them may be a credential is added to `secrets`.
 pub(super) fn load(path: &Path, secrets: &mut Secrets) -> Result<Vec<Entry>, FileError> {
     let file = parse(path)?;
-    let here = std::env::current_dir().unwrap_or_default();
-    let project = project_folder(path, &here);
-    let workspace = project.as_deref().unwrap_or(&here);
+    let current_dir = env::current_dir().unwrap_or_default();
+    let project = project_folder(path, &current_dir);
+    let workspace = project.as_deref().unwrap_or(&current_dir);
 
     // Claude Code's ~/.claude.json also has servers for single folders, which override the user's general ones.
     let local = workspace.ancestors().find_map(|folder| file.get("projects")?.get(folder.to_str()?));
@@ -155,14 +156,14 @@ fn to_value(json: JsonValue<'_>) -> Value {
     }
 }
 
-/// The project that a file belongs to, if its place shows one. A user's own file, such as `~/.cursor/mcp.json`, has none.
-fn project_folder(path: &Path, here: &Path) -> Option<PathBuf> {
-    let folder = here.join(path).parent()?.canonicalize().ok()?;
+/// The project that a file belongs to, if its location shows one. A user's own file, such as `~/.cursor/mcp.json`, has none.
+fn project_folder(path: &Path, current_dir: &Path) -> Option<PathBuf> {
+    let folder = current_dir.join(path).parent()?.canonicalize().ok()?;
     if path.ends_with(".mcp.json") || path.extension().is_some_and(|extension| extension == "code-workspace") {
         return Some(folder);
     }
     let is_settings_folder = [".vscode", ".cursor", ".devcontainer"].iter().any(|name| folder.ends_with(name));
-    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let home = env::home_dir().and_then(|home| home.canonicalize().ok());
     folder.parent().filter(|&parent| is_settings_folder && Some(parent) != home.as_deref()).map(Path::to_owned)
 }
 
@@ -190,13 +191,13 @@ impl EntryReader<'_> {
         }
     }
 
-    fn launch(&mut self, command: &Value) -> Result<Launch, EntryError> {
+    fn launch(&mut self, command: &Value) -> Result<ProcessConfig, EntryError> {
         let mut environment = match self.path("envFile")? {
             Some(path) => env_file::read(&path)?,
             None => BTreeMap::new(),
         };
         environment.extend(self.map("env")?);
-        self.hide(&environment);
+        self.add_secrets(&environment);
 
         let arguments = field(self.entry, "args").map_or(Some(&[][..]), Value::as_array);
         let arguments = arguments.ok_or(EntryError::WrongType { key: "args", expected: "a list" })?;
@@ -204,7 +205,7 @@ impl EntryReader<'_> {
         let arguments = arguments.collect::<Result<_, _>>()?;
         let command = expand_home(self.text(command, "command", &BTreeMap::new())?);
         let folder = self.path("cwd")?.or(self.project.map(Path::to_owned));
-        Ok(Launch { command, arguments, environment, folder })
+        Ok(ProcessConfig { command, arguments, environment, folder })
     }
 
     fn remote(&mut self, url: &Value, is_sse: bool) -> Result<Remote, EntryError> {
@@ -214,14 +215,15 @@ impl EntryReader<'_> {
         let url = url.ok_or(EntryError::NotHttp)?;
 
         let headers = self.map("headers")?;
-        self.hide(&headers);
+        self.add_secrets(&headers);
         let header = |(name, value): (String, String)| {
             name.parse::<HeaderName>().ok().zip(value.trim().parse().ok()).ok_or(EntryError::Header(name))
         };
         Ok(Remote { url, headers: headers.into_iter().map(header).collect::<Result<_, _>>()?, is_sse })
     }
 
-    fn hide(&mut self, settings: &BTreeMap<String, String>) {
+    /// Adds the values that might be tokens to the secrets.
+    fn add_secrets(&mut self, settings: &BTreeMap<String, String>) {
         for (name, value) in settings {
             // The last word is the token in `Bearer TOKEN`.
             for text in [value.trim(), value.split_whitespace().last().unwrap_or_default()] {
@@ -245,18 +247,111 @@ impl EntryReader<'_> {
         settings.map(|(name, value)| Ok((name.to_owned(), self.text(value, key, &BTreeMap::new())?))).collect()
     }
 
-    /// `own` is the environment that the server gets, for a value that it can expand itself.
-    fn text(&mut self, value: &Value, key: &'static str, own: &BTreeMap<String, String>) -> Result<String, EntryError> {
+    /// `server_env` is the environment that the server gets, for a value that it can expand itself.
+    fn text(
+        &mut self,
+        value: &Value,
+        key: &'static str,
+        server_env: &BTreeMap<String, String>,
+    ) -> Result<String, EntryError> {
         if value.is_null() || value.as_array().is_some() || value.as_object().is_some() {
             return Err(EntryError::WrongType { key, expected: "text" });
         }
-        self.variables.expand(&plain_text(value), own, self.secrets)
+        self.variables.expand(&plain_text(value), server_env, self.secrets)
     }
 }
 
 fn expand_home(path: String) -> PathBuf {
-    match (Path::new(&path).strip_prefix("~"), std::env::home_dir()) {
+    match (Path::new(&path).strip_prefix("~"), env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.into(),
     }
+}
+
+/// Expands the `${…}` variables of a configuration file, so that the file need not hold secrets or absolute paths.
+struct Variables<'a> {
+    workspace: &'a Path,
+    /// VS Code's `inputs`, which describe the values that it prompts for.
+    inputs: &'a [Value],
+}
+
+impl Variables<'_> {
+    /// Replaces each variable in `text`. Values from the environment are added to `secrets`.
+    ///
+    /// A `${NAME}` that only `server_env` defines stays as it is. Claude Desktop expands nothing, so its files use that form for
+    /// a variable in the entry's `env` that the server expands itself.
+    fn expand(
+        &self,
+        text: &str,
+        server_env: &BTreeMap<String, String>,
+        secrets: &mut Secrets,
+    ) -> Result<String, EntryError> {
+        let (mut expanded, mut rest) = (String::new(), text);
+        while let Some((before, (variable, after))) =
+            rest.split_once("${").and_then(|(before, open)| Some((before, open.split_once('}')?)))
+        {
+            expanded += before;
+            expanded += &match self.value(variable, secrets) {
+                Ok(Some(value)) => value,
+                Ok(None) => format!("${{{variable}}}"),
+                Err(EntryError::Unset(_)) if server_env.contains_key(variable) => format!("${{{variable}}}"),
+                Err(error) => return Err(error),
+            };
+            rest = after;
+        }
+        Ok(expanded + rest)
+    }
+
+    /// The value of what stands between the braces. It is `None` for a shell's own syntax, such as `${1}` or `${x%.*}`.
+    fn value(&self, variable: &str, secrets: &mut Secrets) -> Result<Option<String>, EntryError> {
+        let (name, default) = match variable.split_once(":-") {
+            Some((name, default)) => (name, Some(default.to_owned())),
+            None => (variable, None),
+        };
+        if let Some(value) = self.predefined(name) {
+            return Ok(Some(value));
+        }
+        let mut from_environment = |name: &str| {
+            env::var(name).ok().inspect(|value| secrets.add_credential(value.trim(), &format!("[secret {name}]")))
+        };
+        let name = match name.split_once(':') {
+            Some(("env" | "localEnv", name)) => name,
+            Some(("input", id)) => {
+                let normalize = |character: char| {
+                    if character.is_ascii_alphanumeric() { character.to_ascii_uppercase() } else { '_' }
+                };
+                let variable = format!("FLOWC_INPUT_{}", id.chars().map(normalize).collect::<String>());
+                let value = from_environment(&variable).or_else(|| self.default_of_input(id)).or(default);
+                return value.map(Some).ok_or(EntryError::Input { id: id.to_owned(), variable });
+            }
+            Some(("config" | "command" | "workspaceFolder", _)) => {
+                return Err(EntryError::EditorVariable(variable.to_owned()));
+            }
+            _ if is_identifier(name) => name,
+            _ => return Ok(None),
+        };
+        from_environment(name).or(default).map(Some).ok_or_else(|| EntryError::Unset(name.to_owned()))
+    }
+
+    fn predefined(&self, name: &str) -> Option<String> {
+        let text = |path: &Path| path.to_str().map(str::to_owned);
+        match name {
+            "workspaceFolder" | "workspaceRoot" | "cwd" => text(self.workspace),
+            "CLAUDE_PROJECT_DIR" => env::var(name).ok().or_else(|| text(self.workspace)),
+            "workspaceFolderBasename" => text(self.workspace.file_name()?.as_ref()),
+            "userHome" => text(&env::home_dir()?),
+            "pathSeparator" | "/" => Some(MAIN_SEPARATOR_STR.to_owned()),
+            _ => None,
+        }
+    }
+
+    fn default_of_input(&self, id: &str) -> Option<String> {
+        let input = self.inputs.iter().find(|input| input.get("id").and_then(Value::as_str) == Some(id))?;
+        field(input, "default").map(plain_text)
+    }
+}
+
+fn is_identifier(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|character| character.is_alphanumeric() || character == '_')
 }

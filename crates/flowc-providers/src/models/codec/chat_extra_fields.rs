@@ -1,6 +1,7 @@
-//! Puts together the fields of a Chat Completions message that flowc does not know, from the pieces in a stream's deltas.
+//! Reassembles the non-standard fields of a streamed Chat Completions message, such as `reasoning_content`.
 //!
-//! Text is joined, lists are appended and objects are merged field by field. Of any other value, the last one counts.
+//! flowc does not know what these fields mean, but must send them back whole with the tool calls. Each delta brings a
+//! piece. Text is joined, lists are appended and objects are merged field by field. For any other value, the last one wins.
 
 use std::collections::HashMap;
 

@@ -1,29 +1,28 @@
 //! OpenAI's Chat Completions, which most other servers speak too.
 //!
 //! The answer streams as `delta` objects that add to one message, and ends with `[DONE]`. Compatible servers add fields
-//! of their own to the message and to its tool calls. Those go back in the same place.
+//! of their own to the message and to its tool calls. Later requests send those back in the same place.
 
 use flowc_vm::{Object, Value};
 
 use super::chat_calls::CallAssembler;
-use super::{Decoder, gemini, opaque};
-use crate::models::adjustment::Adjustment;
-use crate::models::completion::{Completion, Progress};
+use super::{chat_extra_fields, gemini};
+use crate::models::completion::{Completion, Decoder, Progress};
 use crate::models::effort::version;
-use crate::models::fault::Fault;
-use crate::models::json::{Fields, if_any, if_filled, object, other_fields, with_fields};
-use crate::models::prompt::Prompt;
+use crate::models::error::ModelError;
+use crate::models::json::{Fields, non_empty_list, non_empty_object, object, other_fields, with_fields};
+use crate::models::prompt::{PastCall, Prompt, Round, Turn};
 use crate::models::tool_names::ToolNames;
-use crate::models::turns::{self, PastCall, Round, Turn};
+use crate::models::workaround::Workaround;
 
-pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, Fault> {
-    let has = |adjustment| prompt.adjustments.has(adjustment);
+pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
+    let has = |workaround| prompt.workarounds.has(workaround);
     let assistant = |text: &str| {
-        let reasoning = has(Adjustment::BlankReasoning).then_some("");
+        let reasoning = has(Workaround::BlankReasoning).then_some("");
         object! {"role" => "assistant", "content" => text, "reasoning_content" => reasoning}
     };
     let mut messages = Vec::new();
-    for turn in turns::arrange(prompt)? {
+    for turn in prompt.arranged_turns()? {
         match turn {
             Turn::System(text) => messages.push(object! {"role" => "system", "content" => text}),
             Turn::User(text) => messages.push(object! {"role" => "user", "content" => text}),
@@ -38,17 +37,17 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, Fault> {
         }
     }
     let tools = prompt.tools("parameters").into_iter().map(|tool| object! {"type" => "function", "function" => tool});
-    let takes_new_field = is_openai_reasoning_model(&prompt.model.name) != has(Adjustment::OtherTokenField);
+    let takes_new_field = is_openai_reasoning_model(&prompt.model.name) != has(Workaround::OtherTokenField);
     Ok(object! {
         "model" => prompt.model.name.as_str(),
         "messages" => messages,
         "stream" => true,
-        "stream_options" => (!has(Adjustment::NoOptionalFields)).then(|| object! {"include_usage" => true}),
-        "tools" => if_any(tools.collect::<Vec<_>>()),
-        "temperature" => prompt.setting("temperature"),
-        "top_p" => prompt.setting("topP"),
-        if takes_new_field { "max_completion_tokens" } else { "max_tokens" } => prompt.max_tokens(),
-        "reasoning_effort" => prompt.setting("effort"),
+        "stream_options" => (!has(Workaround::NoOptionalFields)).then(|| object! {"include_usage" => true}),
+        "tools" => non_empty_list(tools.collect::<Vec<_>>()),
+        "temperature" => prompt.request.temperature(),
+        "top_p" => prompt.request.top_p(),
+        if takes_new_field { "max_completion_tokens" } else { "max_tokens" } => prompt.request.max_tokens(),
+        "reasoning_effort" => prompt.request.effort().map(|effort| effort.to_string()),
         "response_format" => response_format(prompt),
     })
 }
@@ -68,11 +67,11 @@ fn response_format(prompt: &Prompt<'_>) -> Option<Object> {
 }
 
 /// The `tool_calls` field of a round's message.
-fn calls_of(round: &Round, prompt: &Prompt<'_>) -> Result<Object, Fault> {
+fn calls_of(round: &Round, prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     let mut calls = Vec::new();
     for call in &round.calls {
         let function = object! {"name" => call.name.as_str(), "arguments" => call.args.to_json()?};
-        let needs_signature = calls.is_empty() && prompt.adjustments.has(Adjustment::PlaceholderSignatures);
+        let needs_signature = calls.is_empty() && prompt.workarounds.has(Workaround::PlaceholderSignatures);
         let placeholder = || object! {"google" => object! {"thought_signature" => gemini::PLACEHOLDER_SIGNATURE}};
         let mut written = with_fields(object! {"extra_content" => needs_signature.then(placeholder)}, &call.echo.call);
         written.insert("id", call.id.as_str().into());
@@ -86,7 +85,7 @@ fn calls_of(round: &Round, prompt: &Prompt<'_>) -> Result<Object, Fault> {
 pub(super) struct ChatDecoder<'a> {
     calls: CallAssembler<'a>,
     /// The fields of each delta that flowc does not know.
-    opaque: Vec<Object>,
+    extra_fields: Vec<Object>,
     stop: String,
     has_choice: bool,
     is_done: bool,
@@ -95,7 +94,7 @@ pub(super) struct ChatDecoder<'a> {
 impl<'a> ChatDecoder<'a> {
     pub(super) fn new(names: &'a ToolNames) -> Self {
         let calls = CallAssembler::new(names);
-        ChatDecoder { calls, opaque: Vec::new(), stop: String::new(), has_choice: false, is_done: false }
+        ChatDecoder { calls, extra_fields: Vec::new(), stop: String::new(), has_choice: false, is_done: false }
     }
 
     fn read_text(message: &Value, progress: &mut Progress<'_>) {
@@ -122,9 +121,9 @@ impl Decoder for ChatDecoder<'_> {
             Self::read_text(message, progress);
         }
         progress.refusal.push_str(message.text_at("refusal"));
-        if is_delta || self.opaque.is_empty() {
+        if is_delta || self.extra_fields.is_empty() {
             let known = ["role", "content", "refusal", "tool_calls", "function_call", "annotations", "index"];
-            self.opaque.extend(if_filled(other_fields(message, &known)));
+            self.extra_fields.extend(non_empty_object(other_fields(message, &known)));
         }
         if is_delta {
             message.items_at("tool_calls").iter().for_each(|fragment| self.calls.add_fragment(fragment));
@@ -144,7 +143,7 @@ impl Decoder for ChatDecoder<'_> {
     fn finish(self: Box<Self>) -> Option<Completion> {
         let mut calls = self.calls.finish();
         if let Some(first) = calls.first_mut() {
-            first.echo.message = opaque::merge(&self.opaque);
+            first.echo.message = chat_extra_fields::merge(&self.extra_fields);
         }
         (self.is_done && self.has_choice).then_some(Completion { stop: self.stop, calls })
     }

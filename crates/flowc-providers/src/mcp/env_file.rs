@@ -9,12 +9,15 @@ use std::path::Path;
 use flowc_system::files::{BYTE_ORDER_MARK, FileError, read_text};
 
 pub(super) fn read(path: &Path) -> Result<BTreeMap<String, String>, FileError> {
-    // The line is not quoted, because it may hold a secret.
-    parse(&read_text(path)?).map_err(|line| FileError::new(path, format!("line {line} is not of the form NAME=value")))
+    parse(&read_text(path)?).map_err(|error| FileError::new(path, error))
 }
 
-/// The variables, or the number of the first line that cannot be read.
-fn parse(text: &str) -> Result<BTreeMap<String, String>, usize> {
+/// The number of the first line that cannot be read. The message does not quote the line, because it may hold a secret.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("line {0} is not of the form NAME=value")]
+struct InvalidLine(usize);
+
+fn parse(text: &str) -> Result<BTreeMap<String, String>, InvalidLine> {
     let mut variables = BTreeMap::new();
     let mut lines = (1_usize..).zip(text.trim_start_matches(BYTE_ORDER_MARK).lines());
     while let Some((number, line)) = lines.next() {
@@ -22,14 +25,14 @@ fn parse(text: &str) -> Result<BTreeMap<String, String>, usize> {
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=').ok_or(number)?;
+        let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=').ok_or(InvalidLine(number))?;
         let value = match value.trim_start().split_at_checked(1) {
             Some((quote @ ("\"" | "'" | "`"), first)) => {
                 let mut quoted = first.to_owned();
                 // A quoted value may go on for several lines.
                 let mut end = closing_quote(first, quote);
                 while end.is_none() {
-                    let (_, next) = lines.next().ok_or(number)?;
+                    let (_, next) = lines.next().ok_or(InvalidLine(number))?;
                     end = closing_quote(next, quote).map(|at| quoted.len() + 1 + at);
                     quoted.extend(["\n", next]);
                 }
@@ -46,7 +49,7 @@ fn parse(text: &str) -> Result<BTreeMap<String, String>, usize> {
     Ok(variables)
 }
 
-/// The place of the quote after which the line has nothing but a comment.
+/// The position of the quote after which the line has nothing but a comment.
 fn closing_quote(line: &str, quote: &str) -> Option<usize> {
     let ends_value = |&at: &usize| matches!(line[at + 1..].trim_start().chars().next(), None | Some('#'));
     line.match_indices(quote).map(|(at, _)| at).find(ends_value)
@@ -54,7 +57,7 @@ fn closing_quote(line: &str, quote: &str) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::parse;
+    use super::{InvalidLine, parse};
 
     #[test]
     fn values_are_read_as_they_are_written() {
@@ -67,7 +70,7 @@ mod tests {
 
     #[test]
     fn a_mistake_is_reported_with_its_line() {
-        assert_eq!(parse("A=1\nsecret\n"), Err(2));
-        assert_eq!(parse("A=1\n\nB=\"open\nC=2\n"), Err(3));
+        assert_eq!(parse("A=1\nsecret\n"), Err(InvalidLine(2)));
+        assert_eq!(parse("A=1\n\nB=\"open\nC=2\n"), Err(InvalidLine(3)));
     }
 }
