@@ -196,7 +196,8 @@ impl Secrets {
     }
 }
 
-/// Masks the secrets in a value. Each method returns `None` if there is nothing to mask, so that an ordinary answer is not copied.
+/// Masks the secrets in a value. Each method returns `None` if there is nothing to mask, so that an ordinary answer is
+/// not copied.
 struct Masker<'a> {
     secrets: &'a Secrets,
     short_secret: Option<&'a str>,

@@ -6,6 +6,7 @@
 
 use super::{Image, Op, Source};
 use crate::Value;
+use crate::protocol::key;
 
 /// Returns the names, sorted and without duplicates.
 pub(crate) fn secret_names(image: &Image) -> Vec<String> {
@@ -19,12 +20,12 @@ pub(crate) fn secret_names(image: &Image) -> Vec<String> {
         for op in image.code.get(node.start.0 as usize..end).unwrap_or_default() {
             let Op::MakeObject { fields, .. } = op else { continue };
             if let [(first, name), (second, _), (third, _)] = &fields[..]
-                && [first.as_str(), second.as_str(), third.as_str()] == ["secret", "prefix", "origins"]
+                && [first.as_str(), second.as_str(), third.as_str()] == [key::SECRET, key::PREFIX, key::ORIGINS]
             {
                 names.extend(constant(name));
             }
             let headers = fields.iter().filter_map(|(_, source)| constant(source));
-            names.extend(headers.filter_map(|header| header.get("prefix").and(header.get("secret"))));
+            names.extend(headers.filter_map(|header| header.get(key::PREFIX).and(header.get(key::SECRET))));
         }
     }
     let mut names: Vec<String> = names.into_iter().filter_map(Value::as_str).map(str::to_owned).collect();

@@ -35,7 +35,7 @@ impl Interpreter<'_> {
             self.resolve_id(agent.own_ids.0.then(|| inputs.next()).flatten(), "sessionId", SystemValue::SessionId)?;
         let request_id =
             self.resolve_id(agent.own_ids.1.then(|| inputs.next()).flatten(), "requestId", SystemValue::RequestId)?;
-        let key = self.exchange.context.transcript_key(&session_id);
+        let key = self.io.context.transcript_key(&session_id);
 
         let mut messages: Vec<Value> = Vec::with_capacity(agent.roles.len());
         for (&role, content) in agent.roles.iter().zip(inputs) {
@@ -44,7 +44,7 @@ impl Interpreter<'_> {
         let history = match self.data.fiber.frame.agent_state() {
             // This is a retry. By now the transcript may hold this visit's own messages, which must not be sent twice.
             Some(state) if !state.request.is_null() => state.history(agent),
-            _ if agent.reads_history => self.exchange.transcript(&key),
+            _ if agent.reads_history => self.io.transcript(&key),
             _ => &[],
         };
         let history_at = agent.history_at as usize;
@@ -96,16 +96,16 @@ impl Interpreter<'_> {
     /// The key of the transcript that the agent reads and extends.
     pub(super) fn agent_transcript_key(&mut self) -> Key {
         let session_id = self.agent_state().request().session_id_value().clone();
-        self.exchange.context.transcript_key(&session_id)
+        self.io.context.transcript_key(&session_id)
     }
 
     /// Sends the request, and counts it against the limit on model calls.
     pub(super) fn call_model(&mut self, agent: &Agent) -> Fallible<()> {
         let limit = self.meter.limits.model_calls;
-        if self.exchange.counts.model_calls >= limit {
+        if self.io.counts.model_calls >= limit {
             return Err(fault!(Limit, "the run exceeded its limit of {limit} model calls"));
         }
-        self.exchange.counts.model_calls += 1;
+        self.io.counts.model_calls += 1;
         self.send_model_request(agent)
     }
 
@@ -133,7 +133,7 @@ impl Interpreter<'_> {
     /// Applies the model's answer or error.
     pub(super) fn resume_agent(&mut self, agent: &Agent, answer: &Answer) -> Fallible<()> {
         if let Some(usage) = answer.token_usage() {
-            let (input, output) = self.exchange.counts.usage.get_or_insert_default();
+            let (input, output) = self.io.counts.usage.get_or_insert_default();
             (*input, *output) = (input.saturating_add(usage.input_tokens), output.saturating_add(usage.output_tokens));
         }
         match answer.body() {
@@ -157,7 +157,7 @@ impl Interpreter<'_> {
             (None, limit) => limit.is_none(),
         };
         match error.reason() {
-            _ if self.exchange.rules == Rules::FirstRelease => {}
+            _ if self.io.rules == Rules::FirstRelease => {}
             Some(ErrorReason::ContextFull) if self.drop_oldest_turns(agent)? => return self.send_model_request(agent),
             Some(ErrorReason::CutOff) if has_filled_context && self.drop_oldest_turns(agent)? => {
                 return self.send_model_request(agent);
@@ -177,7 +177,7 @@ impl Interpreter<'_> {
         if self.agent_state().recorded_messages > 0 {
             // The model accepted the request until the results of this visit's tools were added.
             let key = self.agent_transcript_key();
-            return self.exchange.set_turn_status(&key, TurnStatus::Rejected);
+            return self.io.set_turn_status(&key, TurnStatus::Rejected);
         }
         // If the prompts are much longer than the user's message, shortening the conversation would not help.
         self.reject_user_message(25);
@@ -192,22 +192,22 @@ impl Interpreter<'_> {
     fn reject_user_message(&mut self, min_percent: u64) {
         let key = self.agent_transcript_key();
         let Some(state) = self.data.fiber.frame.agent_state() else { return };
-        let history = self.exchange.transcript(&key);
+        let history = self.io.transcript(&key);
         let latest = history.get(transcript::last_turn_start(history)).map(Message::new);
         let Some(message) = latest.filter(|latest| latest.role() == Role::User).map(Message::text) else { return };
         let texts = || state.request().messages().map(Message::text);
-        let is_rejected = self.exchange.turn_status(&key).is_none()
+        let is_rejected = self.io.turn_status(&key).is_none()
             && state.tool_messages.is_empty()
             && 100 * message.len() as u64 >= min_percent * texts().map(|text| text.len() as u64).sum::<u64>()
             && texts().any(|text| text.contains(message));
         if is_rejected {
-            self.exchange.set_turn_status(&key, TurnStatus::Rejected);
+            self.io.set_turn_status(&key, TurnStatus::Rejected);
         }
     }
 
     /// Removes the older half of the earlier turns from the request. Returns false if there are none.
     fn drop_oldest_turns(&mut self, agent: &Agent) -> Fallible<bool> {
-        let run_has_message = !self.exchange.context.message.is_null();
+        let run_has_message = !self.io.context.message.is_null();
         let state = self.agent_state();
         let history = state.history(agent);
         let mut starts = transcript::turn_starts(history);
@@ -230,10 +230,10 @@ impl Interpreter<'_> {
 
     /// Starts the tool calls if there are any, and otherwise pushes the node's result.
     fn handle_model_answer(&mut self, agent: &Agent, answer: &Value, tool_calls: &[Value]) -> Fallible<()> {
-        let has_current_rules = self.exchange.rules == Rules::Current;
+        let has_current_rules = self.io.rules == Rules::Current;
         if agent.reads_history {
             let key = self.agent_transcript_key();
-            self.exchange.set_turn_status(&key, TurnStatus::Accepted);
+            self.io.set_turn_status(&key, TurnStatus::Accepted);
         }
         let mut answer = answer.clone();
         if let Some(text) = answer.as_str().filter(|_| has_current_rules) {
@@ -272,7 +272,7 @@ impl Interpreter<'_> {
         let Some(NodeState::Agent(state)) = self.data.fiber.frame.node_state.as_deref_mut() else { return };
         let answer = std::mem::take(&mut state.answer);
         if !answer.is_null()
-            && self.exchange.rules == Rules::Current
+            && self.io.rules == Rules::Current
             && let Ok(answer) = text::to_text(&answer, self.meter)
         {
             let complaint =
@@ -289,7 +289,7 @@ impl Interpreter<'_> {
     pub(super) fn record_agent_messages(&mut self, writes_history: bool) -> bool {
         // The first release recorded nested agents and left out tool messages. A Temporal replay must build the same
         // transcript, because the sizes of the requests decide what the workflow does.
-        let has_current_rules = self.exchange.rules == Rules::Current;
+        let has_current_rules = self.io.rules == Rules::Current;
         let is_explicit = !has_current_rules || self.agent_state().has_explicit_history;
         if !(writes_history && self.may_publish(is_explicit)) {
             return false;
@@ -302,8 +302,8 @@ impl Interpreter<'_> {
             .skip(state.recorded_messages as usize);
         let messages = Vec::from_iter(messages.cloned());
         state.recorded_messages = state.recorded_messages.saturating_add(messages.len() as u32);
-        messages.into_iter().for_each(|message| self.exchange.append_message(&key, message, self.meter));
-        self.exchange.set_turn_status(&key, TurnStatus::Accepted);
+        messages.into_iter().for_each(|message| self.io.append_message(&key, message, self.meter));
+        self.io.set_turn_status(&key, TurnStatus::Accepted);
         true
     }
 
@@ -322,11 +322,11 @@ impl Interpreter<'_> {
         }
         if writes_history {
             let text = text::to_text(&state.answer, self.meter)?;
-            self.exchange.append_text(&key, Role::Assistant, text, self.meter);
+            self.io.append_text(&key, Role::Assistant, text, self.meter);
         }
         let is_for_user = answer.is_text() && key.as_bytes() == ROOT_TRANSCRIPT.as_bytes();
         if say && is_for_user && self.may_publish(state.has_explicit_say) {
-            self.exchange.say(answer, self.meter);
+            self.io.say(answer, self.meter);
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ use crate::{ErrorKind, text};
 
 impl Interpreter<'_> {
     pub(super) fn system_value(&mut self, system_value: SystemValue) -> Value {
-        let (context, fiber) = (&self.exchange.context, &self.data.fiber);
+        let (context, fiber) = (&self.io.context, &self.data.fiber);
         let value = match system_value {
             SystemValue::Query => return context.message.clone(),
             SystemValue::Attempt => return fiber.frame.attempt.into(),
@@ -38,9 +38,9 @@ impl Interpreter<'_> {
 
     /// Starts a visit to a node that makes requests, which gives it a new `command.key` and resets its attempts.
     pub(super) fn begin_visit(&mut self) {
-        self.exchange.counts.visits += 1;
+        self.io.counts.visits += 1;
         let frame = &mut self.data.fiber.frame;
-        (frame.visit, frame.attempt, frame.node_state) = (self.exchange.counts.visits, 1, None);
+        (frame.visit, frame.attempt, frame.node_state) = (self.io.counts.visits, 1, None);
     }
 
     /// Sends text to the user, and adds it to the transcript.
@@ -49,18 +49,18 @@ impl Interpreter<'_> {
         // The text is shared, not copied, but the host will write it out.
         self.meter.charge_bytes(said.text_bytes().map_or(0, <[u8]>::len))?;
         self.append_to_own_transcript(Role::Assistant, said.clone());
-        self.exchange.say(said, self.meter);
+        self.io.say(said, self.meter);
         Ok(())
     }
 
     /// The key of the transcript of this fiber's own session.
     pub(super) fn own_transcript_key(&self) -> Key {
-        let context = &self.exchange.context;
+        let context = &self.io.context;
         context.transcript_key(&context.session_id(self.data.fiber.branch.session))
     }
 
     pub(super) fn append_to_own_transcript(&mut self, role: Role, text: Value) {
-        self.exchange.append_text(&self.own_transcript_key(), role, text, self.meter);
+        self.io.append_text(&self.own_transcript_key(), role, text, self.meter);
     }
 
     /// Sends the payload that is on the stack, and suspends the fiber.
@@ -78,7 +78,7 @@ impl Interpreter<'_> {
                 self.append_to_own_transcript(Role::Assistant, prompt);
                 self.data.fiber.frame.node_state = Some(Box::new(NodeState::UserQuestion));
             }
-            RequestKind::Http if !HttpRequest(&payload).is_idempotent() && self.exchange.rules == Rules::Current => {
+            RequestKind::Http if !HttpRequest(&payload).is_idempotent() && self.io.rules == Rules::Current => {
                 self.data.fiber.frame.node_state = Some(Box::new(NodeState::NonIdempotentHttp));
             }
             _ => {}
@@ -111,29 +111,29 @@ impl Interpreter<'_> {
     fn send(&mut self, kind: RequestKind, payload: Value, guarded: Option<RequestId>) -> RequestId {
         let frame = &self.data.fiber.frame;
         let request = Request {
-            id: self.exchange.next_request_id(),
+            id: self.io.next_request_id(),
             kind,
             place: Place::new(self.program, Site { entry: frame.entry, address: frame.next - 1, path: None }),
             fiber: self.id,
             branch: self.data.fiber.branch.number,
             attempt: frame.attempt,
-            key: self.exchange.context.command_key(frame.visit),
+            key: self.io.context.command_key(frame.visit),
             payload,
             guarded,
         };
         let id = request.id;
         self.meter.record_allocation(8 * size_of::<Request>());
-        self.exchange.events.push(Event::Request(request.clone()));
-        self.exchange.open_request(request);
+        self.io.events.push(Event::Request(request.clone()));
+        self.io.open_request(request);
         id
     }
 
     /// Applies the answer to a request that the fiber waits for.
     pub fn resume(&mut self, answered: RequestId, answer: &Answer) -> Fallible<()> {
         if let Some(unix_ms) = answer.unix_ms() {
-            self.exchange.context.now.set(unix_ms, answer.utc_offset_minutes());
+            self.io.context.now.set(unix_ms, answer.utc_offset_minutes());
         }
-        self.data.fiber.awaited().for_each(|other| self.exchange.cancel(other));
+        self.data.fiber.awaited().for_each(|other| self.io.cancel(other));
         let State::Awaiting { request, .. } = std::mem::replace(&mut self.data.fiber.state, State::Running) else {
             // The wait before a retry is over.
             return Ok(());
@@ -198,7 +198,7 @@ impl Interpreter<'_> {
         if error.is_missing_setup() && self.data.fiber.branch.open_tool_calls > 0 {
             // The calling model cannot fix the host's setup and would only apologise to the user, so the run ends.
             fault.0.recovery = Recovery::None;
-        } else if is_from_server && is_wait_too_long && self.exchange.rules == Rules::Current {
+        } else if is_from_server && is_wait_too_long && self.io.rules == Rules::Current {
             fault.0.recovery = Recovery::HandlerOnly;
         }
         fault

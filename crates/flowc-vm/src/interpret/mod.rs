@@ -51,7 +51,7 @@ pub(crate) use self::unwind::Unwind;
 use crate::bytecode::{Comparison, Image, Op, Operator, Slot, Source, Truthiness};
 use crate::error::{Fallible, Fault};
 use crate::limits::Meter;
-use crate::run::{Exchange, Fiber, FiberId, State, Stores};
+use crate::run::{Fiber, FiberId, RunIo, State, Stores};
 use crate::{ErrorKind, Program, Value, javascript, python, text};
 
 /// Everything that executing one fiber needs, borrowed from the run.
@@ -60,7 +60,7 @@ pub(crate) struct Interpreter<'a> {
     /// meter is charged.
     data: Data<'a>,
     meter: &'a mut Meter,
-    exchange: &'a mut Exchange,
+    io: &'a mut RunIo,
     program: &'a Program,
     id: FiberId,
 }
@@ -83,12 +83,12 @@ impl<'a> Interpreter<'a> {
         fiber: &'a mut Fiber,
         stores: &'a mut Stores,
         meter: &'a mut Meter,
-        exchange: &'a mut Exchange,
+        io: &'a mut RunIo,
     ) -> Self {
         Interpreter {
             data: Data { image: &program.0.image, predecoded: &program.0.predecoded, fiber, stores },
             meter,
-            exchange,
+            io,
             program,
             id,
         }

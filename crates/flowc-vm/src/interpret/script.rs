@@ -22,13 +22,13 @@ impl Interpreter<'_> {
     pub(super) fn request_script(&mut self, mut payload: Value, is_rerun: bool) {
         // The stores are shared rather than copied, and the sandbox converts only the parts that the script touches.
         let state = ScriptState {
-            run_id: self.exchange.context.run_id().into(),
+            run_id: self.io.context.run_id().into(),
             session_id: self.system_value(SystemValue::SessionId),
             parent_session_id: self.system_value(SystemValue::ParentSessionId),
             request_id: self.system_value(SystemValue::RequestId),
             flow_id: self.data.image.entries[self.data.fiber.frame.entry as usize].name.as_str().into(),
             message: self.system_value(SystemValue::Query),
-            now: self.exchange.context.now,
+            now: self.io.context.now,
             transcript: self.transcript_without_tools(),
             dictionary: self.data.fiber.dictionary.clone(),
             session: self.data.session_mut().clone(),
@@ -40,7 +40,7 @@ impl Interpreter<'_> {
 
     /// What the user and the assistant said. Tool calls and their results are only for the model.
     fn transcript_without_tools(&mut self) -> Value {
-        let whole = self.exchange.transcripts.find(&self.own_transcript_key());
+        let whole = self.io.transcripts.find(&self.own_transcript_key());
         let messages = whole.and_then(Value::as_array).unwrap_or_default();
         self.meter.fuel -= messages.len() as i64;
         let is_text = |message: &Value| !Message::new(message).involves_tools();
@@ -65,7 +65,7 @@ impl Interpreter<'_> {
             && let Some(NodeState::Script { is_rerun, .. }) = self.data.fiber.frame.node_state.as_deref_mut()
         {
             let is_first_conflict = !std::mem::replace(is_rerun, true);
-            self.exchange.script_queue.extend(is_first_conflict.then_some(self.id));
+            self.io.script_queue.extend(is_first_conflict.then_some(self.id));
             self.data.fiber.state = State::Queued;
             return Ok(());
         }

@@ -46,7 +46,7 @@ impl<'a> Interpreter<'a> {
         self.assign_ids(&mut calls)?;
         for call in &mut calls {
             let arguments = ToolCall::read(call).args;
-            let decoded = match arguments.as_str().filter(|_| self.exchange.rules == Rules::Current) {
+            let decoded = match arguments.as_str().filter(|_| self.io.rules == Rules::Current) {
                 Some(text) => parse_if_json(text, self.meter)?.filter(|decoded| decoded.as_object().is_some()),
                 None => arguments.is_null().then(|| Object::new().into()),
             };
@@ -66,7 +66,7 @@ impl<'a> Interpreter<'a> {
     fn assign_ids(&mut self, calls: &mut [Value]) -> Fallible<()> {
         let key = self.agent_transcript_key();
         let Some(state) = self.data.fiber.frame.agent_state() else { return Ok(()) };
-        let transcript = self.exchange.transcript(&key);
+        let transcript = self.io.transcript(&key);
         self.meter.charge(transcript.len() + state.tool_messages.len() + calls.len())?;
         let earlier =
             transcript.iter().chain(&state.tool_messages).filter_map(|message| Message::new(message).tool_result());
@@ -110,15 +110,15 @@ impl<'a> Interpreter<'a> {
     }
 
     fn record_round(&mut self, agent: &Agent) {
-        self.record_agent_messages(agent.writes_history && self.exchange.rules == Rules::Current);
+        self.record_agent_messages(agent.writes_history && self.io.rules == Rules::Current);
     }
 
     /// Adds a line to `report` for each call that the current frame's nested agent has made.
     ///
     /// Such calls are in no transcript. If that agent fails, the model that called it must still learn of them, or it
     /// would repeat them.
-    pub(super) fn report_private_calls(&mut self, report: &mut String) {
-        let is_reported = self.data.fiber.branch.open_tool_calls > 0 && self.exchange.rules == Rules::Current;
+    pub(super) fn report_nested_calls(&mut self, report: &mut String) {
+        let is_reported = self.data.fiber.branch.open_tool_calls > 0 && self.io.rules == Rules::Current;
         let state = self.data.fiber.frame.agent_state().filter(|state| is_reported && state.recorded_messages == 0);
         let messages = state.map_or(&[][..], |state| &state.tool_messages).iter().map(Message::new);
         let before = report.len();
@@ -143,7 +143,7 @@ impl<'a> Interpreter<'a> {
             .take(tool.parameters.len());
         let mut checks = opening
             .map_while(|op| if let Op::Parameter { variable, slot } = op { Some((variable, slot.0)) } else { None })
-            .filter(|_| self.exchange.rules == Rules::Current)
+            .filter(|_| self.io.rules == Rules::Current)
             .peekable();
         for slot in &tool.parameters {
             let given = arguments.find(names[slot.0 as usize].probe()).unwrap_or(&Value::NULL);
@@ -177,7 +177,7 @@ impl<'a> Interpreter<'a> {
             self.agent_state().pending_calls.last().map(|call| ToolCall::read(call).name.into()).unwrap_or_default();
         let failed = FailedToolCall::new(self.program, self.data.fiber, tool, error);
         self.meter.record_allocation(size_of::<Event>() + error.0.message.len() + 32 * error.0.trace.len());
-        self.exchange.events.push(Event::ToolError(failed));
+        self.io.events.push(Event::ToolError(failed));
         self.record_tool_result(format!("{}: {}{nested_calls}", error.0.kind, error.0.message).into());
     }
 
@@ -207,7 +207,7 @@ impl<'a> Interpreter<'a> {
     pub fn abandon_calls(&mut self) {
         let mut nested_calls = String::new();
         loop {
-            self.report_private_calls(&mut nested_calls);
+            self.report_nested_calls(&mut nested_calls);
             if !self.data.fiber.leave_frame() {
                 return;
             }

@@ -44,13 +44,13 @@ impl<'a> Interpreter<'a> {
         // An instruction pays for its operands when it has read them all, which this one may not have.
         let failed = self.data.image.code.get(self.data.fiber.frame.next as usize - 1);
         failed.inspect(|op| op.parts(&mut |_, _| self.meter.fuel -= 1));
-        let mut private_calls = String::new();
+        let mut nested_calls = String::new();
         loop {
             let frame = &self.data.fiber.frame;
             let site = Site { entry: frame.entry, address: frame.next - 1, path: fault.0.path.take() };
             fault.0.trace.push(site);
             let action = self.choose_action(&fault, site.address);
-            observe(action, &fault, self.data.fiber, &mut self.exchange.events);
+            observe(action, &fault, self.data.fiber, &mut self.io.events);
             match action {
                 Unwind::Retry { policy, delay_ms } => {
                     self.try_again(policy, delay_ms, &fault);
@@ -62,18 +62,18 @@ impl<'a> Interpreter<'a> {
                 }
                 Unwind::LeaveCall => {}
             }
-            self.report_private_calls(&mut private_calls);
+            self.report_nested_calls(&mut nested_calls);
             if !self.data.fiber.leave_frame() {
                 return Err(fault);
             }
             match self.end_tool_call() {
                 Some(agent) if fault.is_catchable() => {
-                    match self.fail_tool_call(agent, &fault, &std::mem::take(&mut private_calls)) {
+                    match self.fail_tool_call(agent, &fault, &std::mem::take(&mut nested_calls)) {
                         Ok(()) => return Ok(()),
                         Err(next) => fault = next,
                     }
                 }
-                Some(agent) => self.cancel_tool_call(agent, &std::mem::take(&mut private_calls)),
+                Some(agent) => self.cancel_tool_call(agent, &std::mem::take(&mut nested_calls)),
                 None => {}
             }
         }

@@ -47,7 +47,7 @@ impl Interpreter<'_> {
         let is_from_model = frame.agent_state().is_some_and(|state| !state.answer.is_null());
         let may_repeat = !matches!(frame.node_state.as_deref(), Some(NodeState::NonIdempotentHttp));
         // A client that can send only text, such as the command line, sends the reply to a form as JSON text.
-        let form = match result.as_str().filter(|_| is_reply && self.exchange.rules == Rules::Current) {
+        let form = match result.as_str().filter(|_| is_reply && self.io.rules == Rules::Current) {
             Some(text) => parse_if_json(text, self.meter)?.filter(|form| form.as_object().is_some()),
             None => None,
         };
@@ -57,7 +57,7 @@ impl Interpreter<'_> {
             if let Some(form) = form.as_ref().filter(|_| found != result) {
                 found = json_path::evaluate(query, form, self.meter)?;
             }
-            let read = match self.exchange.rules {
+            let read = match self.io.rules {
                 Rules::Current if is_reply => variable.coerce_free_text(&found, Author::Person, self.meter)?,
                 Rules::Current if is_from_model => variable.coerce_free_text(&found, Author::Model, self.meter)?,
                 Rules::FirstRelease if is_reply => variable.read_as_first_release(&found, self.meter)?,

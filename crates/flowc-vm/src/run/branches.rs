@@ -121,7 +121,7 @@ impl RunState {
             }
         }
         requests.sort_unstable();
-        requests.into_iter().for_each(|request| self.exchange.cancel(request));
+        requests.into_iter().for_each(|request| self.io.cancel(request));
     }
 
     /// Removes a fiber, and the session store that it owns if it has `session: fresh`.

@@ -10,7 +10,7 @@
 //! | `fiber`, `node_state` | The state of the root flow, of each branch, and of a node that waits |
 //! | `schedule` | Decides which fiber runs, applies answers, and passes errors from a branch to its parent |
 //! | `branches`, `threads` | Start, end and cancel the branches of parallel nodes, on one thread or several |
-//! | `exchange` | The open requests, the output and the transcripts |
+//! | `io` | The open requests, the output and the transcripts |
 //! | `event`, `trace`, `inspect` | What the host can see: events, the events of a traced run, and a view of the state |
 //! | `outcome`, `conversation` | What a finished run leaves behind |
 //! | `snapshot`, `validate` | Save the state as bytes, and check it when it is restored |
@@ -18,9 +18,9 @@
 mod branches;
 mod conversation;
 mod event;
-mod exchange;
 mod fiber;
 mod inspect;
+mod io;
 mod node_state;
 mod outcome;
 mod reply_check;
@@ -36,10 +36,10 @@ use std::collections::VecDeque;
 use std::fmt;
 
 pub use self::event::{Event, FailedToolCall};
-pub(crate) use self::exchange::{Context, Exchange, ROOT_TRANSCRIPT, TurnStatus};
 use self::fiber::Fibers;
 pub(crate) use self::fiber::{Fiber, FiberId, Frame, Join, State, Stores};
 pub use self::inspect::{BranchState, BranchView, FrameView, RunView};
+pub(crate) use self::io::{Context, ROOT_TRANSCRIPT, RunIo, TurnStatus};
 pub(crate) use self::node_state::{AgentState, NodeState};
 pub use self::outcome::{Failure, Outcome, Place};
 pub use self::reply_check::UnfitReply;
@@ -71,7 +71,7 @@ struct RunState {
     answers: ColdField<VecDeque<((FiberId, RequestId), Answer)>>,
     stores: Stores,
     meter: Meter,
-    exchange: Exchange,
+    io: RunIo,
     /// How many branch numbers have been given out.
     branches: u64,
     /// Present while the run is traced.
@@ -113,17 +113,17 @@ impl Run {
     /// Takes what has happened since the last call. Each event is reported once.
     #[inline]
     pub fn events(&mut self) -> impl Iterator<Item = Event> + use<> {
-        std::mem::take(&mut *self.0.exchange.events).into_iter()
+        std::mem::take(&mut *self.0.io.events).into_iter()
     }
 
     /// The requests that wait for an answer, oldest first.
     pub fn pending(&self) -> impl Iterator<Item = &Request> {
-        self.0.exchange.pending()
+        self.0.io.pending()
     }
 
     /// Answers a request. It takes effect in the next [`advance`](Self::advance); a refused answer changes nothing.
     pub fn answer(&mut self, id: RequestId, answer: Answer) -> Result<(), AnswerError> {
-        let request = self.0.exchange.close(id).ok_or(AnswerError(id))?;
+        let request = self.0.io.close(id).ok_or(AnswerError(id))?;
         self.0.answers.push_back(((request.fiber, id), answer));
         Ok(())
     }
@@ -192,18 +192,18 @@ impl Run {
 
     /// The texts that the run has sent to the user so far.
     pub fn output(&self) -> &[Value] {
-        &self.0.exchange.output
+        &self.0.io.output
     }
 
     /// The time that its system variables show, in Unix milliseconds: its start, or that of its [latest
     /// answer](Answer::at).
     pub fn now_ms(&self) -> i64 {
-        self.0.exchange.context.now.unix_ms
+        self.0.io.context.now.unix_ms
     }
 
     /// The id that the host gave the run.
     pub fn id(&self) -> &str {
-        self.0.exchange.context.run_id()
+        self.0.io.context.run_id()
     }
 
     /// The program that the run executes.

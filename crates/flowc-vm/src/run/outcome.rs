@@ -37,22 +37,22 @@ impl Outcome {
     #[inline]
     pub(super) fn new(state: &RunState, result: &Fallible<Value>) -> Outcome {
         let object = |value: &Value| value.as_object().cloned().unwrap_or_default();
-        let exchange = &state.exchange;
-        let mut transcripts = object(&exchange.transcripts);
+        let io = &state.io;
+        let mut transcripts = object(&io.transcripts);
         if state.branches > 0 {
             // No later run can name the session of a branch of this one.
-            let kept = transcripts.iter().filter(|(id, _)| !exchange.context.is_branch_session(id));
+            let kept = transcripts.iter().filter(|(id, _)| !io.context.is_branch_session(id));
             transcripts = kept.map(|(id, turns)| (id, turns.clone())).collect();
         }
         Outcome {
             result: result.as_ref().cloned().map_err(|fault| Failure::new(&state.program, fault)),
             dictionary: object(&state.fibers[0].dictionary),
             session: object(&state.stores.sessions[0]),
-            output: if exchange.output.is_empty() { ColdField::default() } else { exchange.output.clone() },
+            output: if io.output.is_empty() { ColdField::default() } else { io.output.clone() },
             agents: object(&state.stores.agents),
             conversation: object(&state.stores.conversation),
             transcripts,
-            usage: exchange.counts.usage,
+            usage: io.counts.usage,
             output_limit: state.meter.limits.output,
         }
     }

@@ -4,7 +4,7 @@
 //! of the waiting fiber. The copy executes the node's own instructions, including the conditions of global nodes, so
 //! the check cannot disagree with the real run. The copy is cheap, because it shares its values with the original.
 
-use super::{Exchange, Fiber, Frame, RequestId, RequestKind, Run, RunState, State};
+use super::{Fiber, Frame, RequestId, RequestKind, Run, RunIo, RunState, State};
 use crate::bytecode::Op;
 use crate::cold_field::ColdField;
 use crate::interpret::{Exit, Interpreter};
@@ -46,8 +46,7 @@ impl RunState {
     /// The message of the unhandled `ValidationError` that `reply` would cause, if any.
     fn dry_run_reply(&self, id: RequestId, reply: &Value) -> Option<String> {
         // The fibers of a restored run that has ended are not validated, so they must not run.
-        let question =
-            self.exchange.find(id).filter(|request| request.kind == RequestKind::Ask && self.result.is_none())?;
+        let question = self.io.find(id).filter(|request| request.kind == RequestKind::Ask && self.result.is_none())?;
         let waiting = self.fibers.get(question.fiber).filter(|fiber| fiber.awaited().next() == Some(id))?;
         let (image, next) = (&self.program.0.image, waiting.frame.next);
         let node = image.node_at(next - 1);
@@ -66,14 +65,14 @@ impl RunState {
             state: State::Running,
             branch: waiting.branch,
         };
-        let (mut stores, mut exchange) = (self.stores.clone(), Exchange::new(self.exchange.context.clone()));
-        exchange.rules = self.exchange.rules;
+        let (mut stores, mut io) = (self.stores.clone(), RunIo::new(self.io.context.clone()));
+        io.rules = self.io.rules;
         let mut meter = Meter::new(self.meter.limits, self.meter.steps_used());
         // If a global node takes over, control leaves this range of instructions, and the reply is not extracted.
         while (next..=extract).contains(&copy.frame.next) && meter.steps_left() > 0 && !meter.needs_measurement() {
             let at = copy.frame.next;
             meter.refuel(1);
-            match Interpreter::new(&self.program, question.fiber, &mut copy, &mut stores, &mut meter, &mut exchange)
+            match Interpreter::new(&self.program, question.fiber, &mut copy, &mut stores, &mut meter, &mut io)
                 .execute(false)
             {
                 Ok(Exit::Stopped) if matches!(copy.state, State::Running) => {}

@@ -26,7 +26,7 @@ impl Run {
     /// run then keeps a model's thinking in its answer, and does not drop old turns when the context is full. A snapshot
     /// does not keep this setting.
     pub fn use_first_release_rules(&mut self) {
-        self.0.exchange.rules = Rules::FirstRelease;
+        self.0.io.rules = Rules::FirstRelease;
     }
 }
 

@@ -95,14 +95,14 @@ impl RunState {
         self.fibers.iter().for_each(|fiber| fiber.measure(&mut footprint));
         footprint.add_all(self.stores.sessions.iter().chain([&*self.stores.variables]));
         footprint.add_all([&*self.stores.agents, &*self.stores.conversation]);
-        self.exchange.measure(&mut footprint);
+        self.io.measure(&mut footprint);
         footprint.bytes
     }
 
     /// Sends the script of the first queued fiber again, unless its request is still open. Returns whether it sent
     /// one.
     fn rerun_next_script(&mut self) -> bool {
-        while let Some(&id) = self.exchange.script_queue.front() {
+        while let Some(&id) = self.io.script_queue.front() {
             match self.fibers.get(id) {
                 Some(Fiber { state: State::Queued, .. }) => {
                     self.interpreter(id).rerun_script();
@@ -117,7 +117,7 @@ impl RunState {
                     return false;
                 }
                 // The fiber has had its answer, or was cancelled.
-                _ => self.exchange.script_queue.pop_front(),
+                _ => self.io.script_queue.pop_front(),
             };
         }
         false
@@ -154,7 +154,7 @@ impl RunState {
             id = child;
         }
         let fiber = &mut self.fibers[id];
-        fiber.awaited().for_each(|request| self.exchange.cancel(request));
+        fiber.awaited().for_each(|request| self.io.cancel(request));
         if matches!(std::mem::replace(&mut fiber.state, State::Running), State::Running | State::Sleeping(_)) {
             fiber.frame.next += 1;
         }
@@ -189,8 +189,8 @@ impl RunState {
             self.cancel_branches(0);
         }
         self.abandon_tool_calls(0);
-        if !self.exchange.accepted_turns.is_null() {
-            self.exchange.end_turns(&mut self.meter);
+        if !self.io.accepted_turns.is_null() {
+            self.io.end_turns(&mut self.meter);
         }
         self.result = Some(result);
     }
@@ -205,6 +205,6 @@ impl RunState {
 
     #[inline]
     pub(super) fn interpreter(&mut self, id: FiberId) -> Interpreter<'_> {
-        Interpreter::new(&self.program, id, &mut self.fibers[id], &mut self.stores, &mut self.meter, &mut self.exchange)
+        Interpreter::new(&self.program, id, &mut self.fibers[id], &mut self.stores, &mut self.meter, &mut self.io)
     }
 }

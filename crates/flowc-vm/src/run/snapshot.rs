@@ -9,10 +9,10 @@
 
 use std::collections::VecDeque;
 
-use super::exchange::Counts;
 use super::fiber::BranchInfo;
+use super::io::Counts;
 use super::{
-    Context, Exchange, Fiber, Fibers, Frame, Join, Place, Request, RequestId, Run, RunState, State, Stores, validate,
+    Context, Fiber, Fibers, Frame, Join, Place, Request, RequestId, Run, RunIo, RunState, State, Stores, validate,
 };
 use crate::clock::ZonedTime;
 use crate::error::{Fault, FaultData, Site};
@@ -110,21 +110,21 @@ impl RunState {
         encoder.list(self.answers.iter());
         self.result.encode(encoder);
 
-        let exchange = &self.exchange;
-        exchange.context.encode(encoder);
-        exchange.counts.encode(encoder);
-        exchange.transcripts.encode(encoder);
-        exchange.output.encode(encoder);
-        encoder.varint(exchange.pending().count() as u64);
-        for Request { id, kind, place, fiber, branch, attempt, key, payload, .. } in exchange.pending() {
+        let io = &self.io;
+        io.context.encode(encoder);
+        io.counts.encode(encoder);
+        io.transcripts.encode(encoder);
+        io.output.encode(encoder);
+        encoder.varint(io.pending().count() as u64);
+        for Request { id, kind, place, fiber, branch, attempt, key, payload, .. } in io.pending() {
             (*id, *kind).encode(encoder);
             (place.site, *fiber).encode(encoder);
             (*branch, *attempt).encode(encoder);
             key.encode(encoder);
             payload.encode(encoder);
         }
-        exchange.accepted_turns.encode(encoder);
-        encoder.list(exchange.script_queue.iter());
+        io.accepted_turns.encode(encoder);
+        encoder.list(io.script_queue.iter());
     }
 
     fn load(program: &Program, decoder: &mut Decoder<'_>) -> Decoded<Box<RunState>> {
@@ -139,12 +139,12 @@ impl RunState {
             stores: decoder.read()?,
             answers: VecDeque::from(decoder.read::<Vec<_>>()?).into(),
             result: decoder.read()?,
-            exchange: Exchange::new(decoder.read()?),
+            io: RunIo::new(decoder.read()?),
         });
-        let exchange = &mut state.exchange;
-        exchange.counts = decoder.read()?;
-        exchange.transcripts = decoder.read()?;
-        exchange.output = decoder.read()?;
+        let io = &mut state.io;
+        io.counts = decoder.read()?;
+        io.transcripts = decoder.read()?;
+        io.output = decoder.read()?;
         let mut previous = 0;
         for _ in 0..decoder.varint()? {
             let ((id, kind), (site, fiber), (branch, attempt)) = (decoder.read()?, decoder.read()?, decoder.read()?);
@@ -155,15 +155,12 @@ impl RunState {
             };
             let place = Place::new(program, site);
             let request = Request { id, kind, place, fiber, branch, attempt, key, payload, guarded };
-            ensure(
-                previous < request.id.0 && request.id.0 <= exchange.counts.requests,
-                "its requests are out of order",
-            )?;
+            ensure(previous < request.id.0 && request.id.0 <= io.counts.requests, "its requests are out of order")?;
             previous = request.id.0;
-            exchange.open_request(request);
+            io.open_request(request);
         }
-        exchange.accepted_turns = decoder.read_since(2)?;
-        *exchange.script_queue = decoder.read_since::<Vec<_>>(2)?.into();
+        io.accepted_turns = decoder.read_since(2)?;
+        *io.script_queue = decoder.read_since::<Vec<_>>(2)?.into();
         Ok(state)
     }
 

@@ -6,7 +6,7 @@
 //! flow.
 
 use super::fiber::BranchInfo;
-use super::{Context, Exchange, Fiber, Fibers, ROOT_TRANSCRIPT, Run, RunState, Stores};
+use super::{Context, Fiber, Fibers, ROOT_TRANSCRIPT, Run, RunIo, RunState, Stores};
 use crate::bytecode::{DataType, Image, Part, Variable};
 use crate::clock::ZonedTime;
 use crate::cold_field::ColdField;
@@ -184,7 +184,7 @@ impl Run {
                     variables: ColdField::default(),
                 },
                 meter: Meter::new(limits, 0),
-                exchange: Exchange::new(context),
+                io: RunIo::new(context),
                 branches: 0,
                 tracer: trace.then(Box::default),
                 threads: None,
@@ -194,9 +194,9 @@ impl Run {
         if !conversation.is_null() {
             state.resume_conversation(&conversation)?;
         }
-        if !state.exchange.context.message.is_null() {
-            let message = state.exchange.context.message.clone();
-            state.exchange.append_text(&Key::new(ROOT_TRANSCRIPT), Role::User, message, &mut state.meter);
+        if !state.io.context.message.is_null() {
+            let message = state.io.context.message.clone();
+            state.io.append_text(&Key::new(ROOT_TRANSCRIPT), Role::User, message, &mut state.meter);
         }
         if !(image.variables.is_empty() && variables.is_empty()) {
             state.set_variables(entry, &variables)?;
@@ -226,14 +226,12 @@ impl RunState {
                 "agent" if all(part, |store| store.as_object().is_some()) => *self.stores.agents = part.clone(),
                 "conv" if part.as_object().is_some() => *self.stores.conversation = part.clone(),
                 "transcript" if part.as_array().is_some() => transcript = Some(part.clone()),
-                "transcripts" if all(part, |turns| turns.as_array().is_some()) => {
-                    *self.exchange.transcripts = part.clone()
-                }
+                "transcripts" if all(part, |turns| turns.as_array().is_some()) => *self.io.transcripts = part.clone(),
                 _ => return Err(malformed()),
             }
         }
         if let Some(turns) = transcript {
-            self.exchange.transcripts.object_mut().insert(ROOT_TRANSCRIPT, turns);
+            self.io.transcripts.object_mut().insert(ROOT_TRANSCRIPT, turns);
         }
         Ok(())
     }

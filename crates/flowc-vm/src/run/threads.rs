@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicI64, AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use super::branches::ParallelNode;
-use super::{Exchange, FiberId, RunState, State, Stores};
+use super::{FiberId, RunIo, RunState, State, Stores};
 use crate::interpret::{Exit, Interpreter};
 use crate::limits::{Limits, Meter, Usage};
 use crate::value::Footprint;
@@ -51,7 +51,7 @@ impl RunState {
             program: &self.program,
             parent,
             stores: &self.stores,
-            exchange: &self.exchange,
+            io: &self.io,
             limits: self.meter.limits,
             next: AtomicU32::new(first),
             end: AtomicU32::new(count),
@@ -87,7 +87,7 @@ struct Speculation<'a> {
     program: &'a Program,
     parent: ParallelNode<'a>,
     stores: &'a Stores,
-    exchange: &'a Exchange,
+    io: &'a RunIo,
     limits: Limits,
     /// The first branch that no thread has taken.
     next: AtomicU32,
@@ -112,7 +112,7 @@ impl Speculation<'_> {
                 conversation: conversation.clone(),
                 variables: variables.clone(),
             },
-            exchange: Exchange::new(self.exchange.context.clone()),
+            io: RunIo::new(self.io.context.clone()),
             unreported: 0,
         };
         let count = self.parent.join.results.len() as u32;
@@ -156,7 +156,7 @@ impl Speculation<'_> {
             }
             meter.refuel(SLICE);
             let mut interpreter =
-                Interpreter::new(self.program, 0, &mut fiber, &mut worker.stores, &mut meter, &mut worker.exchange);
+                Interpreter::new(self.program, 0, &mut fiber, &mut worker.stores, &mut meter, &mut worker.io);
             let exit = interpreter.execute(true).or_else(|fault| interpreter.raise(fault).map(|()| Exit::Stopped));
             let used = meter.usage().steps;
             worker.unreported += used - std::mem::replace(&mut counted, used);
@@ -185,7 +185,7 @@ impl Speculation<'_> {
 struct Worker {
     /// The parent's session store, and an empty one for `session: fresh`.
     stores: Stores,
-    exchange: Exchange,
+    io: RunIo,
     /// Steps that the thread has used but not yet subtracted from the shared budget.
     unreported: i64,
 }

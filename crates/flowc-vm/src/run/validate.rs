@@ -15,13 +15,13 @@ use crate::wire::{Decoded, Malformed, ensure};
 
 pub(super) fn check(state: &RunState) -> Decoded<()> {
     let program = &*state.program.0;
-    let counts = &state.exchange.counts;
+    let counts = &state.io.counts;
     ensure(
         [counts.requests, counts.visits, state.branches].into_iter().all(cannot_overflow),
         "a counter is too large",
     )?;
     ensure(state.fibers.get(0).is_some() && !state.stores.sessions.is_empty(), "it has no root flow")?;
-    state.exchange.pending().try_for_each(|request| check_site(program, request.place.site))?;
+    state.io.pending().try_for_each(|request| check_site(program, request.place.site))?;
     match &state.result {
         Some(Err(fault)) => return fault.0.trace.iter().try_for_each(|&site| check_site(program, site)),
         Some(Ok(_)) => return Ok(()),

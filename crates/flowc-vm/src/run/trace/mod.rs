@@ -174,11 +174,11 @@ impl RunState {
 
     /// Raises an error in a fiber, and reports each visit and call that it ends.
     pub(super) fn raise_traced(&mut self, id: FiberId, fault: Fault) -> Fallible<()> {
-        let RunState { program, fibers, stores, meter, exchange, tracer, .. } = self;
+        let RunState { program, fibers, stores, meter, io, tracer, .. } = self;
         let (program, tracer) = (&*program, &mut **tracer.get_or_insert_default());
         let mut open_calls = fibers[id].callers.len() + 1;
         let mut captured = None;
-        let mut interpreter = Interpreter::new(program, id, &mut fibers[id], stores, meter, exchange);
+        let mut interpreter = Interpreter::new(program, id, &mut fibers[id], stores, meter, io);
         let raised = interpreter.raise_observed(fault, |action, fault, fiber, events| {
             let mut recorder = Recorder { program, tracer, events };
             // An agent can fail while it handles the error of its tool. The new error has left no call yet.
@@ -214,7 +214,7 @@ impl RunState {
 
     fn recorder(&mut self) -> (Recorder<'_>, &Fibers) {
         let tracer = self.tracer.get_or_insert_default();
-        (Recorder { program: &self.program, tracer, events: &mut self.exchange.events }, &self.fibers)
+        (Recorder { program: &self.program, tracer, events: &mut self.io.events }, &self.fibers)
     }
 }
 

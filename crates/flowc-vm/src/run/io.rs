@@ -1,6 +1,6 @@
 //! The state that a run shares with its host: open requests, events, output and transcripts.
 //!
-//! Fibers have their own stacks and dictionaries, but they all write to this one [`Exchange`]. The interpreter adds
+//! Fibers have their own stacks and dictionaries, but they all write to this one [`RunIo`]. The interpreter adds
 //! requests, events and messages to it, and the host takes them through [`Run`](super::Run). It also holds the
 //! [`Context`] that the host gave at the start, from which session ids and command keys are derived. Those ids come from
 //! counters rather than random numbers, so a run that is replayed gets the same ones.
@@ -67,7 +67,7 @@ impl Context {
 }
 
 /// The input and output of one run. Most runs use few of these fields, so they are [`ColdField`]s.
-pub(crate) struct Exchange {
+pub(crate) struct RunIo {
     pub context: Context,
     /// An object that holds an array of messages for each session.
     pub transcripts: ColdField<Value>,
@@ -106,10 +106,10 @@ pub(crate) struct Counts {
     pub usage: Option<(u64, u64)>,
 }
 
-impl Exchange {
+impl RunIo {
     #[inline]
     pub fn new(context: Context) -> Self {
-        Exchange {
+        RunIo {
             context,
             transcripts: Value::from(Object::new()).into(),
             output: ColdField::default(),
