@@ -1,8 +1,8 @@
 //! The providers that answer a run's calls over the network: language models, HTTP servers and MCP servers.
 //!
 //! Each implements [`Provider`](flowc_runtime::provider::Provider), and is behind a Cargo feature of its own: `models`,
-//! `http` and `mcp`. They share one Tokio runtime, which starts with the first request, so a caller needs none. They also
-//! share the masking of secrets, since servers repeat credentials in their errors.
+//! `http` and `mcp`. They share one Tokio runtime, which starts with the first request, so a caller needs none. They
+//! also share the masking of secrets, since servers repeat credentials in their errors.
 //!
 //! Most programs use them through `flowc-host`, which exports the same types.
 

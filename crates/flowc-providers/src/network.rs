@@ -1,8 +1,8 @@
 //! The async runtime and the HTTP settings that all network providers share.
 //!
 //! A provider's interface is synchronous, so that a host needs no async runtime. The providers therefore run their
-//! requests as tasks on one Tokio runtime of their own, which starts with the first request. A flow that uses no network
-//! starts no threads.
+//! requests as tasks on one Tokio runtime of their own, which starts with the first request. A flow that uses no
+//! network starts no threads.
 
 use std::sync::{Mutex, PoisonError};
 use std::{io, process};
@@ -25,7 +25,8 @@ fn runtime() -> io::Result<&'static Runtime> {
     Ok(current.insert((process::id(), Box::leak(Box::new(runtime)))).1)
 }
 
-/// Runs `work` as a task and replies with its output. Cancelling the request aborts the task, which closes its connection.
+/// Runs `work` as a task and replies with its output. Cancelling the request aborts the task, which closes its
+/// connection.
 pub(crate) fn spawn(reply: Reply, work: impl Future<Output = Result<Answer, MissingSetup>> + Send + 'static) -> Work {
     match runtime() {
         Ok(runtime) => {
@@ -73,7 +74,8 @@ pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }
 
-/// How long a response asks the client to wait before a retry: `retry-after-ms`, or `Retry-After` in seconds or as a date.
+/// How long a response asks the client to wait before a retry: `retry-after-ms`, or `Retry-After` in seconds or as a
+/// date.
 #[cfg_attr(not(any(feature = "http", feature = "models")), allow(dead_code))]
 pub(crate) fn retry_after_ms(headers: &reqwest::header::HeaderMap) -> Option<u64> {
     let text = |name| headers.get(name)?.to_str().ok().map(str::trim);

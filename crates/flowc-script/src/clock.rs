@@ -19,8 +19,8 @@ use rquickjs::{Ctx, Error, Function, Object, Result, Value as JsValue};
 use super::locale;
 use super::modules::SYSTEM_PREFIX;
 
-/// How far the clock advances when QuickJS checks for an interrupt. It does so at a script's first call or jump, and then
-/// after every ten thousand.
+/// How far the clock advances when QuickJS checks for an interrupt. It does so at a script's first call or jump, and
+/// then after every ten thousand.
 const MICROSECONDS_PER_CHECK: i64 = 1000;
 
 /// How far the clock advances when it is read. This makes a loop that only waits shorter than it would be in real time.

@@ -1,11 +1,12 @@
 //! Converts a script's result and its changes to the stores back from JavaScript.
 //!
 //! The conversion is a diff against the originals that [`ToJs`] remembers. Whatever a script has not changed stays the
-//! original value, so it is shared rather than copied, and its numbers stay exact. A store is not returned whole, but as
-//! the keys that were written and deleted.
+//! original value, so it is shared rather than copied, and its numbers stay exact. A store is not returned whole, but
+//! as the keys that were written and deleted.
 //!
-//! The conversion also enforces what a run can hold. It rejects functions, cycles, class instances and the like, with the
-//! path to the offending value. It counts the size of what it produces against the memory limit, and checks the nesting.
+//! The conversion also enforces what a run can hold. It rejects functions, cycles, class instances and the like, with
+//! the path to the offending value. It counts the size of what it produces against the memory limit, and checks the
+//! nesting.
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,8 +1,9 @@
 //! Checks a project's scripts without running them: their syntax, their imports and their exports.
 //!
-//! The compiler has no JavaScript parser, so it reports what this module finds. QuickJS does not expose a syntax tree, so
-//! the facts are collected indirectly. Compiling a module with a recording resolver gives its imports. Linking a probe
-//! module that imports it shows whether it exports `exec`, and whether its imports match the exports of other modules.
+//! The compiler has no JavaScript parser, so it reports what this module finds. QuickJS does not expose a syntax tree,
+//! so the facts are collected indirectly. Compiling a module with a recording resolver gives its imports. Linking a
+//! probe module that imports it shows whether it exports `exec`, and whether its imports match the exports of other
+//! modules.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,8 +1,8 @@
 //! Runs the JavaScript of `script` nodes in a sandbox, with the QuickJS engine.
 //!
-//! Each call gets a new QuickJS runtime on a thread of its own, so nothing that a script does outlives it. A script has no
-//! access to files, the network or the machine's clock. It sees a copy of the run's data, and its changes go back to the
-//! VM in the answer. A call passes through these modules:
+//! Each call gets a new QuickJS runtime on a thread of its own, so nothing that a script does outlives it. A script has
+//! no access to files, the network or the machine's clock. It sees a copy of the run's data, and its changes go back to
+//! the VM in the answer. A call passes through these modules:
 //!
 //! - This file queues the call, starts its thread and enforces the time limit.
 //! - `sandbox` sets up the runtime and calls the script's `exec`. `modules`, `clock`, `locale` and `session` each provide
@@ -62,7 +62,8 @@ impl Scripts {
         self
     }
 
-    /// Limits the bytes that one call of a script may allocate, and also those that it may write back and log. The default is 512 MiB.
+    /// Limits the bytes that one call of a script may allocate, and also those that it may write back and log. The
+    /// default is 512 MiB.
     #[must_use]
     pub fn max_memory(mut self, bytes: u64) -> Self {
         self.limits.memory = usize::try_from(bytes).unwrap_or(usize::MAX);

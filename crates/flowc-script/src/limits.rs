@@ -1,9 +1,9 @@
 //! The limits on a script, and the means of ending a script that exceeds one.
 //!
 //! A script must not be able to catch such an error and carry on. QuickJS, however, reports a full heap or stack as an
-//! ordinary exception. It does call `Error.prepareStackTrace` for every exception before any `catch` runs, so a hook there
-//! sees them all. The hook sets a [`StopFlag`] that the script cannot clear, and the interrupt handler then aborts the
-//! script. The time limit and cancellation set the same flag from another thread.
+//! ordinary exception. It does call `Error.prepareStackTrace` for every exception before any `catch` runs, so a hook
+//! there sees them all. The hook sets a [`StopFlag`] that the script cannot clear, and the interrupt handler then
+//! aborts the script. The time limit and cancellation set the same flag from another thread.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -84,8 +84,8 @@ impl StopFlag {
     }
 }
 
-/// Heap memory that is held back and freed when a script must end, so that QuickJS can allocate_reserve the uncatchable exception
-/// that ends it. On a full heap QuickJS would throw `null` instead, which a script can catch.
+/// Heap memory that is held back and freed when a script must end, so that QuickJS can allocate the uncatchable
+/// exception that ends it. On a full heap QuickJS would throw `null` instead, which a script can catch.
 const RESERVE: usize = 16 << 10;
 
 /// Enforces the limits in one runtime. It must be dropped before the runtime's last handle is.

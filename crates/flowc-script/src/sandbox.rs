@@ -2,7 +2,8 @@
 //!
 //! The runtime has JavaScript's own built-ins and what is set up here: the globals `dictionary`, `flowContext` and
 //! `console`, and the system modules. QuickJS's modules for files, processes and timers are not linked in. The call
-//! evaluates the module, calls its `exec`, runs every pending promise job, and then converts the result and the changes.
+//! evaluates the module, calls its `exec`, runs every pending promise job, and then converts the result and the
+//! changes.
 
 use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, RandomState};

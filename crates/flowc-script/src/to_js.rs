@@ -1,7 +1,8 @@
 //! Converts a run's values to JavaScript lazily, so that a script pays only for the data that it touches.
 //!
 //! A small array or object is copied whole. A larger one starts out *lazy*: it is a `Proxy` over an empty target, and
-//! each trap copies the one property that it is asked about before it lets the ordinary operation go ahead on the target.
+//! each trap copies the one property that it is asked about before it lets the ordinary operation go ahead on the
+//! target.
 //!
 //! Traps are slow, so a lazy value is *materialized* once the script lists its keys or has read a good part of it: the
 //! rest of its properties are copied and its traps are removed. QuickJS then works on the target directly. That also
@@ -55,7 +56,8 @@ pub(super) struct ToJs<'js> {
 /// The run's array or object from which a JavaScript object was made.
 pub(super) struct Origin<'js> {
     pub value: Value,
-    /// The address of `value` in its parent. It shows whether the value is still in its place, without a deep comparison.
+    /// The address of `value` in its parent. It shows whether the value is still in its place, without a deep
+    /// comparison.
     address: usize,
     /// The JavaScript object that holds the properties: the copy, or the target of the proxy.
     pub target: Object<'js>,

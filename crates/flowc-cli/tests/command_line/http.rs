@@ -163,7 +163,7 @@ fn a_request_that_took_effect_is_not_repeated() {
         (response(200, &[JSON], "OK"), Err("answered 200 OK, but the body is not the JSON")),
         (response(201, &[], [b'x'; 1001]), Err("exceeds the limit")),
         (cut_off(), Err("broke off")),
-        (response(303, &["location: mailto:ann"], ""), Err("no HTTP address")),
+        (response(303, &["location: mailto:ann"], ""), Err("not an HTTP address")),
     ]);
 
     let server = Server::start(move |seen| match &*seen.target {

@@ -1,8 +1,8 @@
 //! Answers `http` nodes.
 //!
 //! [`request`] builds the HTTP request from the VM's, and [`origins`] decides whether its secrets may go with it. This
-//! module sends it and follows redirects. [`response`] reads the body and builds the node's answer. The runtime then masks
-//! secrets in that answer, as it does for every provider, with the redactor that this module supplies.
+//! module sends it and follows redirects. [`response`] reads the body and builds the node's answer. The runtime then
+//! masks secrets in that answer, as it does for every provider, with the redactor that this module supplies.
 
 mod origins;
 mod request;
@@ -49,10 +49,11 @@ impl Http {
         Http::default()
     }
 
-    /// Sets the function that looks up a header's `{secret: NAME}`. A flow can send the value to any origin that it names.
+    /// Sets the function that looks up a header's `{secret: NAME}`. A flow can send the value to any origin that it
+    /// names.
     ///
-    /// Before each request of any kind, `lookup` is asked for every secret that the program names, so that the answer can
-    /// be masked. It should be quick.
+    /// Before each request of any kind, `lookup` is asked for every secret that the program names, so that the answer
+    /// can be masked. It should be quick.
     pub fn secrets(self, lookup: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
         Http { secret: Arc::new(lookup), ..self }
     }

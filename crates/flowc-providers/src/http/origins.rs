@@ -87,8 +87,8 @@ fn check_listed(entries: &[Value], url: &Url, headers: &HeaderMap) -> Result<(),
     Ok(())
 }
 
-/// URL parsers skip surplus slashes. If the custom variable in `https://{{ host }}/${dictionary.id}` is empty, they take
-/// the data for the host.
+/// URL parsers skip surplus slashes. If the custom variable in `https://{{ host }}/${dictionary.id}` is empty, they
+/// take the data for the host.
 fn check_url_has_host(url: &str) -> Result<(), OriginError> {
     let authority = url.split_once(':').and_then(|(_, rest)| rest.strip_prefix("//"));
     let is_written = authority.is_some_and(|authority| !authority.starts_with(['/', '\\', '\t', '\n', '\r']));

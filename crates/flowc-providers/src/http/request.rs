@@ -2,7 +2,8 @@
 //!
 //! The VM's request has the method, URL and headers as text that may come from the flow's data, and names its secrets
 //! without their values. [`PreparedRequest::new`] validates those parts and fills in the secrets.
-//! [`PreparedRequest::follow`] applies a redirect as a browser would, and removes every secret header if the origin changes.
+//! [`PreparedRequest::follow`] applies a redirect as a browser would, and removes every secret header if the origin
+//! changes.
 
 use std::fmt;
 use std::str::FromStr;
@@ -209,7 +210,8 @@ fn is_http(url: &Url) -> bool {
 }
 
 fn parse_url(text: &str) -> Result<Url, RequestError> {
-    // The VM percent-encodes a value that is `.` or `..`, but URL parsers resolve such a segment even when it is encoded.
+    // The VM percent-encodes a value that is `.` or `..`, but URL parsers resolve such a segment even when it is
+    // encoded.
     let path = text.split(['?', '#']).next().unwrap_or_default();
     if path.split('/').any(|segment| segment.contains("%2E") && matches!(&*segment.replace("%2E", "."), "." | "..")) {
         return Err(RequestError::DotSegment);
@@ -221,8 +223,8 @@ fn parse_url(text: &str) -> Result<Url, RequestError> {
     }
 }
 
-/// An invalid URL, for an error message. A password that is not escaped may hold any character, so everything that comes
-/// before the last `@` is left out.
+/// An invalid URL, for an error message. A password that is not escaped may hold any character, so everything that
+/// comes before the last `@` is left out.
 fn without_credentials(text: &str) -> String {
     let Some((before, rest)) = text.rsplit_once('@') else { return text.to_owned() };
     let scheme = before.find("://").map(|end| &before[..end + "://".len()]);

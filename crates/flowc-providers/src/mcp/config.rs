@@ -1,7 +1,8 @@
 //! Reads the files in which Claude Desktop, Claude Code, Cursor and VS Code list their MCP servers.
 //!
 //! The products agree on the keys of an entry. They differ in where the entries are, and in the variables that a value
-//! may hold, so all of their locations and variables are accepted in any file. Keys that flowc does not know are ignored.
+//! may hold, so all of their locations and variables are accepted in any file. Keys that flowc does not know are
+//! ignored.
 //!
 //! Only a file that cannot be read at all is an error. An entry that cannot be used keeps its [`EntryError`], which is
 //! reported if a flow needs that server.
@@ -156,7 +157,8 @@ fn to_value(json: JsonValue<'_>) -> Value {
     }
 }
 
-/// The project that a file belongs to, if its location shows one. A user's own file, such as `~/.cursor/mcp.json`, has none.
+/// The project that a file belongs to, if its location shows one. A user's own file, such as `~/.cursor/mcp.json`, has
+/// none.
 fn project_folder(path: &Path, current_dir: &Path) -> Option<PathBuf> {
     let folder = current_dir.join(path).parent()?.canonicalize().ok()?;
     if path.ends_with(".mcp.json") || path.extension().is_some_and(|extension| extension == "code-workspace") {
@@ -278,8 +280,8 @@ struct Variables<'a> {
 impl Variables<'_> {
     /// Replaces each variable in `text`. Values from the environment are added to `secrets`.
     ///
-    /// A `${NAME}` that only `server_env` defines stays as it is. Claude Desktop expands nothing, so its files use that form for
-    /// a variable in the entry's `env` that the server expands itself.
+    /// A `${NAME}` that only `server_env` defines stays as it is. Claude Desktop expands nothing, so its files use that
+    /// form for a variable in the entry's `env` that the server expands itself.
     fn expand(
         &self,
         text: &str,

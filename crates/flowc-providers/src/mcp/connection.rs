@@ -1,10 +1,11 @@
 //! The MCP protocol on one connection: the handshake, the list of tools, and calls.
 //!
-//! There are two generations of the protocol. Up to 2025-11-25, a connection opens with `initialize`. From 2026-07-28 on
-//! there is no handshake: each request names its version, and `server/discover` lists those that the server knows.
+//! There are two generations of the protocol. Up to 2025-11-25, a connection opens with `initialize`. From 2026-07-28
+//! on there is no handshake: each request names its version, and `server/discover` lists those that the server knows.
 //!
-//! flowc sends `initialize` first, and `server/discover` only if that is rejected. A server of the new generation rejects
-//! `initialize` at once. The other order would be slower, since older servers may ignore an unknown request or exit.
+//! flowc sends `initialize` first, and `server/discover` only if that is rejected. A server of the new generation
+//! rejects `initialize` at once. The other order would be slower, since older servers may ignore an unknown request or
+//! exit.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -26,7 +27,8 @@ use super::transport::Transport;
 const SESSION_VERSION: &str = "2025-11-25";
 const STATELESS_VERSION: &str = "2026-07-28";
 
-/// The time for opening a connection, or for reading a list of tools. A launcher such as `npx` may first fetch the server.
+/// The time for opening a connection, or for reading a list of tools. A launcher such as `npx` may first fetch the
+/// server.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 const START_TIMEOUTS: Timeouts = Timeouts { idle: START_TIMEOUT, total: START_TIMEOUT };
 
@@ -65,7 +67,8 @@ impl Connection {
         timeout(START_TIMEOUT, opening).await.unwrap_or(Err(Error::TotalTimeout(START_TIMEOUT)))
     }
 
-    /// A `url` may be of either HTTP transport, whatever its `type` says, so the other one is tried if the first is refused.
+    /// A `url` may be of either HTTP transport, whatever its `type` says, so the other one is tried if the first is
+    /// refused.
     async fn connect(address: &Address, shutdown: &Shutdown) -> Result<Connection, Error> {
         let (first, second) = match address {
             Address::Process(launch) => return Connection::handshake(Transport::Stdio(launch), shutdown).await,

@@ -1,7 +1,7 @@
 //! Reads an entry's `envFile`, a `.env` file of `NAME=value` lines.
 //!
-//! As in the editors, values are literal: a `$` is not a variable, and a value with spaces needs no quotes. The `dotenvy`
-//! crate follows the shell in both respects, and would silently shorten a password such as `ab$cd`.
+//! As in the editors, values are literal: a `$` is not a variable, and a value with spaces needs no quotes. The
+//! `dotenvy` crate follows the shell in both respects, and would silently shorten a password such as `ab$cd`.
 
 use std::collections::BTreeMap;
 use std::path::Path;

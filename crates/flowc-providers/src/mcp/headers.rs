@@ -1,4 +1,5 @@
-//! The HTTP headers of MCP version 2026-07-28, which repeat parts of a request so that a gateway need not read its body.
+//! The HTTP headers of MCP version 2026-07-28, which repeat parts of a request so that a gateway need not read its
+//! body.
 //!
 //! Every request repeats its protocol version, its method and the name of its tool. A tool's schema can also mark an
 //! argument with `x-mcp-header`, and the value of that argument is then repeated in a header of its own.

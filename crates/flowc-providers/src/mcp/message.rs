@@ -1,7 +1,8 @@
 //! JSON-RPC messages, read into flowc's own values so that large integers keep their digits.
 //!
-//! A server's output is not always JSON-RPC. Text that was never meant as a message, such as a log line, must be ignored.
-//! An answer that is malformed must fail its request, or that request would go on waiting. [`parse`] tells the two apart.
+//! A server's output is not always JSON-RPC. Text that was never meant as a message, such as a log line, must be
+//! ignored. An answer that is malformed must fail its request, or that request would go on waiting. [`parse`] tells the
+//! two apart.
 
 use std::fmt;
 
@@ -76,7 +77,8 @@ fn classify(message: &Value) -> Incoming {
     }
 }
 
-/// flowc's ids are numbers from 1 up, which some servers send back as text. Any other id becomes 0, which no request has.
+/// flowc's ids are numbers from 1 up, which some servers send back as text. Any other id becomes 0, which no request
+/// has.
 fn request_id(id: &Value) -> i64 {
     id.as_i64().or_else(|| id.as_str()?.parse().ok()).unwrap_or(0)
 }

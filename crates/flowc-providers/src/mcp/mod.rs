@@ -49,8 +49,8 @@ const CALL_TIMEOUTS: Timeouts = Timeouts { idle: Duration::from_secs(5 * 60), to
 /// The most bytes in the message of a failed call, which may quote a server's error page.
 const MAX_ERROR: usize = 4000;
 
-/// The servers of an MCP configuration file. Each starts when a tool is first called. Dropping the last clone stops them,
-/// and waits until they have stopped.
+/// The servers of an MCP configuration file. Each starts when a tool is first called. Dropping the last clone stops
+/// them, and waits until they have stopped.
 #[derive(Clone)]
 pub struct McpServers(Arc<StopOnDrop>);
 
@@ -87,8 +87,8 @@ impl Drop for StopOnDrop {
 }
 
 impl McpServers {
-    /// Reads a configuration file of Claude Desktop, Claude Code, Cursor or VS Code. An entry that cannot be used is not an
-    /// error here. It is reported when a tool is called that no other server has.
+    /// Reads a configuration file of Claude Desktop, Claude Code, Cursor or VS Code. An entry that cannot be used is
+    /// not an error here. It is reported when a tool is called that no other server has.
     pub fn load(path: &Path) -> Result<McpServers, FileError> {
         let mut secrets = Secrets::default();
         let all = config::load(path, &mut secrets)?.into_iter().map(Server::new).collect();

@@ -1,7 +1,8 @@
 //! Finds the server that has a tool.
 //!
-//! A name such as `crm/find` says which server to ask. For a bare name, all servers are asked at once. A file often lists
-//! servers that a flow does not use, so one that is slow, dead or misconfigured matters only if no other has the tool.
+//! A name such as `crm/find` says which server to ask. For a bare name, all servers are asked at once. A file often
+//! lists servers that a flow does not use, so one that is slow, dead or misconfigured matters only if no other has the
+//! tool.
 
 use std::sync::Arc;
 use std::time::Duration;

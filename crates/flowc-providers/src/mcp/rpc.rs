@@ -1,10 +1,10 @@
 //! A JSON-RPC client for one connection, independent of the transport.
 //!
-//! [`RpcClient::request`] puts a message in a queue and waits. The transport takes it from the queue, and passes whatever
-//! the server sends to [`RpcClient::receive`], which gives each response to the request that waits for it.
+//! [`RpcClient::request`] puts a message in a queue and waits. The transport takes it from the queue, and passes
+//! whatever the server sends to [`RpcClient::receive`], which gives each response to the request that waits for it.
 //!
-//! Every wait ends, because the timeouts are here and not in the transports. A transport that knows of a failure reports
-//! it with [`RpcClient::fail`] or [`RpcClient::close`], which only ends the wait sooner.
+//! Every wait ends, because the timeouts are here and not in the transports. A transport that knows of a failure
+//! reports it with [`RpcClient::fail`] or [`RpcClient::close`], which only ends the wait sooner.
 //!
 //! A server that cannot parse a request answers with an error that has no id. The client attributes such an error to a
 //! request by elimination, once the other requests that were waiting have had their responses.
@@ -108,8 +108,9 @@ impl Pending {
         true
     }
 
-    /// An error without an id belongs to one of the requests that were waiting when it came. The others will get answers
-    /// of their own. So once no more of those requests are left than there are errors, the ones that are left have failed.
+    /// An error without an id belongs to one of the requests that were waiting when it came. The others will get
+    /// answers of their own. So once no more of those requests are left than there are errors, the ones that are left
+    /// have failed.
     fn attribute_errors(&mut self) {
         let is_decided =
             |(index, (latest, _)): (usize, &(i64, Error))| self.requests.range(..=latest).count() <= index + 1;

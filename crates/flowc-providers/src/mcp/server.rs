@@ -1,7 +1,8 @@
 //! The life cycle of one configured MCP server.
 //!
 //! A server is started, or connected to, when a call first needs it, and again after its connection is lost. Starting
-//! runs as a task of its own, whose outcome all waiting calls share, so concurrent calls start one process between them.
+//! runs as a task of its own, whose outcome all waiting calls share, so concurrent calls start one process between
+//! them.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -74,7 +75,8 @@ impl Server {
         self.address.is_ok() && self.latest().as_ref().is_none_or(|start| start.borrow().is_none())
     }
 
-    /// Returns an open connection. If its list of tools lacks `tool`, the list has been fetched again since this call began.
+    /// Returns an open connection. If its list of tools lacks `tool`, the list has been fetched again since this call
+    /// began.
     pub async fn connect_for_tool(
         &self,
         tool: &str,

@@ -4,8 +4,9 @@
 //! transient error it waits and sends the same one. Neither happens once text has streamed to observers, because they
 //! would see it twice.
 //!
-//! A node without `retry` gets the default retries here, which the VM does not see. Their number and delays are those of
-//! the providers' own SDKs. A node with `retry` gets no retries here, because the VM does the waiting and the repeating.
+//! A node without `retry` gets the default retries here, which the VM does not see. Their number and delays are those
+//! of the providers' own SDKs. A node with `retry` gets no retries here, because the VM does the waiting and the
+//! repeating.
 
 use std::time::Duration;
 
@@ -190,7 +191,8 @@ impl RetryPolicy {
     }
 }
 
-/// Exponential backoff with jitter: up to a quarter is taken off at random, so that parallel calls do not retry together.
+/// Exponential backoff with jitter: up to a quarter is taken off at random, so that parallel calls do not retry
+/// together.
 fn backoff_ms(failures: u32) -> u64 {
     let doubled = FIRST_BACKOFF_MS.saturating_mul(2_u64.saturating_pow(failures.saturating_sub(1)));
     let full = doubled.min(MAX_BACKOFF_MS);

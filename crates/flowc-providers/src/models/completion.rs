@@ -2,7 +2,8 @@
 //!
 //! While a response streams, a codec's [`Decoder`] writes its text and token counts to a [`Progress`], which passes the
 //! text on to observers. When the stream ends, the decoder returns a [`Completion`] with the tool calls and the stop
-//! reason. Only an answer that the model finished normally becomes a result. One that was cut off or filtered is an error.
+//! reason. Only an answer that the model finished normally becomes a result. One that was cut off or filtered is an
+//! error.
 
 use std::collections::HashSet;
 
@@ -20,7 +21,8 @@ pub(super) trait Decoder: Send {
     /// Takes the next event of the stream, or the whole body if the server did not stream.
     fn read(&mut self, event: &Value, progress: &mut Progress<'_>);
 
-    /// Takes the `[DONE]` with which OpenAI's protocols end a stream. The end of a body that was not streamed counts too.
+    /// Takes the `[DONE]` with which OpenAI's protocols end a stream. The end of a body that was not streamed counts
+    /// too.
     fn read_done(&mut self) {}
 
     /// Whether the protocol's last event has come, so that the connection need not be read any further.
@@ -106,8 +108,8 @@ pub(super) enum Block {
     Other(Value),
 }
 
-/// Picks the calls out of the blocks, without repeats. If `keeps_others`, the other blocks go into the echoes, from which
-/// [`Round::blocks`](super::prompt::Round::blocks) restores their order.
+/// Picks the calls out of the blocks, without repeats. If `keeps_others`, the other blocks go into the echoes, from
+/// which [`Round::blocks`](super::prompt::Round::blocks) restores their order.
 pub(super) fn extract_calls(blocks: Vec<Block>, keeps_others: bool) -> Vec<DecodedCall> {
     let (mut calls, mut others) = (Vec::new(), Vec::new());
     let mut seen = HashSet::new();

@@ -1,8 +1,9 @@
 //! Provider data that must be sent back with a tool call: signed or encrypted reasoning, and fields unknown to flowc.
 //!
-//! Many providers reject a conversation if the reasoning that led to a tool call is missing from it. The VM knows nothing
-//! of this, so the data travels in the call's `echo` field, which is saved with the run and stays in the transcript. An
-//! echo names the protocol and the model that produced it, and is sent to no other, since any other would reject it.
+//! Many providers reject a conversation if the reasoning that led to a tool call is missing from it. The VM knows
+//! nothing of this, so the data travels in the call's `echo` field, which is saved with the run and stays in the
+//! transcript. An echo names the protocol and the model that produced it, and is sent to no other, since any other
+//! would reject it.
 
 use flowc_vm::{Object, Value};
 

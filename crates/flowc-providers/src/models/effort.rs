@@ -1,8 +1,8 @@
 //! Turns a node's `effort` into the nearest thinking setting that a Claude or Gemini model has.
 //!
-//! Older models take a budget of tokens and newer ones take a level, and they differ in whether thinking can be switched
-//! off. The version in the model's name decides. A name with no version gets a budget, and if the server rejects what it
-//! gets, [`Workaround::AlwaysThinks`] switches to the rules of the newest models.
+//! Older models take a budget of tokens and newer ones take a level, and they differ in whether thinking can be
+//! switched off. The version in the model's name decides. A name with no version gets a budget, and if the server
+//! rejects what it gets, [`Workaround::AlwaysThinks`] switches to the rules of the newest models.
 
 use flowc_vm::Object;
 use flowc_vm::protocol::Effort;

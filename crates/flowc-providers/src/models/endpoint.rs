@@ -1,7 +1,7 @@
 //! The connection settings of one provider: its address, its key and its wire protocol.
 //!
-//! An [`Endpoint`] is shared by all calls to that provider. It creates its HTTP client on first use, and remembers which
-//! workarounds each model has needed. Invalid settings are not an error until a node uses the provider, so a bad
+//! An [`Endpoint`] is shared by all calls to that provider. It creates its HTTP client on first use, and remembers
+//! which workarounds each model has needed. Invalid settings are not an error until a node uses the provider, so a bad
 //! `OPENAI_BASE_URL` does not stop a flow that calls only Anthropic.
 
 use std::collections::HashMap;

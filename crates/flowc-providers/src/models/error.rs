@@ -1,11 +1,11 @@
 //! Why a call of a model failed.
 //!
-//! A [`ModelError`] has a [`Reason`], which a flow sees as `exc.details.reason`, and a message that tells a person what to
-//! change. It also answers the three questions that decide what happens next: whether waiting may help, whether a
+//! A [`ModelError`] has a [`Reason`], which a flow sees as `exc.details.reason`, and a message that tells a person what
+//! to change. It also answers the three questions that decide what happens next: whether waiting may help, whether a
 //! differently written request may help, and whether the host's own configuration is wrong.
 //!
-//! Providers do not agree on statuses or error codes, so [`ModelError::from_server`] classifies an error response by its
-//! status and its text together.
+//! Providers do not agree on statuses or error codes, so [`ModelError::from_server`] classifies an error response by
+//! its status and its text together.
 
 use flowc_runtime::context_overflow;
 use flowc_vm::protocol::ErrorReason;

@@ -1,8 +1,8 @@
 //! Helpers with which the codecs read and build JSON.
 //!
-//! The codecs work on flowc's own [`Value`] rather than on serde structs. A `Value` keeps the order of keys, every digit
-//! of an integer, and fields that flowc does not know, all of which must go back to the server unchanged. Reading is
-//! lenient, because servers leave fields out or give them unexpected types.
+//! The codecs work on flowc's own [`Value`] rather than on serde structs. A `Value` keeps the order of keys, every
+//! digit of an integer, and fields that flowc does not know, all of which must go back to the server unchanged. Reading
+//! is lenient, because servers leave fields out or give them unexpected types.
 
 use flowc_vm::{Object, Value};
 

@@ -97,7 +97,8 @@ impl<'a> Prompt<'a> {
     pub(super) fn arranged_turns(&self) -> Result<Vec<Turn>, ModelError> {
         let is_strict = !self.protocol.is_openai();
         let mut turns = self.turns.clone();
-        // Some servers reject tool calls in a request without tools, and Claude and Gemini tend to answer it with more calls.
+        // Some servers reject tool calls in a request without tools, and Claude and Gemini tend to answer it with more
+        // calls.
         if !self.has_tools() && (is_strict || self.workarounds.has(Workaround::CallsAsText)) {
             turns = describe_calls(turns)?;
         }
@@ -253,10 +254,11 @@ impl Turn {
 }
 
 impl Round {
-    /// The blocks of the assistant's turn in the order in which they came, for a protocol whose turns are lists of blocks.
+    /// The blocks of the assistant's turn in the order in which they came, for a protocol whose turns are lists of
+    /// blocks.
     ///
-    /// The echoes hold the blocks around the calls. If `is_text` finds no text among them, the turn's text is put before
-    /// the first call.
+    /// The echoes hold the blocks around the calls. If `is_text` finds no text among them, the turn's text is put
+    /// before the first call.
     pub(super) fn blocks(
         &self,
         is_text: impl Fn(&Value) -> bool,

@@ -1,7 +1,8 @@
 //! Maps the names of entries to tool names that every provider accepts, and back.
 //!
-//! An entry's name may hold any characters. A tool name may hold only ASCII letters, digits, `_` and `-`, must not start
-//! with a digit or `-`, and has at most 64 of them. Other characters become `_`, and a collision gets a numeric suffix.
+//! An entry's name may hold any characters. A tool name may hold only ASCII letters, digits, `_` and `-`, must not
+//! start with a digit or `-`, and has at most 64 of them. Other characters become `_`, and a collision gets a numeric
+//! suffix.
 
 use std::collections::BTreeMap;
 

@@ -1,8 +1,8 @@
 //! Sends one request to a model, and feeds the events of the response to the protocol's decoder.
 //!
 //! The response is usually a stream of server-sent events, but a server may send plain JSON instead. An answer succeeds
-//! only if its stream is complete. Every byte that is read counts towards the size limit on an answer, whether or not it
-//! completes an event, and every wait is bounded by the idle timeout.
+//! only if its stream is complete. Every byte that is read counts towards the size limit on an answer, whether or not
+//! it completes an event, and every wait is bounded by the idle timeout.
 
 use std::collections::VecDeque;
 use std::pin::pin;
@@ -93,7 +93,8 @@ impl Attempt<'_> {
             if total > limit { Err(BodyError::TooLarge(limit)) } else { Ok(Vec::from(chunk)) }
         }));
 
-        // A server may ignore `stream` and send plain JSON. Content types are often wrong, so the first character decides.
+        // A server may ignore `stream` and send plain JSON. Content types are often wrong, so the first character
+        // decides.
         let first_chunk = async {
             loop {
                 match body.try_next().await? {

@@ -1,8 +1,10 @@
-//! Masks credentials in what servers send back, since servers and client libraries repeat them in errors and debug pages.
+//! Masks credentials in what servers send back, since servers and client libraries repeat them in errors and debug
+//! pages.
 //!
-//! [`Secrets`] is a set of texts to mask, each with the placeholder that replaces it. One Aho-Corasick automaton searches
-//! for all of them at once, first in a text as it is and then with its [escapes] decoded, so the time is linear in the
-//! length of the text. A secret is also registered in the encodings in which a server may repeat it, such as Base64.
+//! [`Secrets`] is a set of texts to mask, each with the placeholder that replaces it. One Aho-Corasick automaton
+//! searches for all of them at once, first in a text as it is and then with its [escapes] decoded, so the time is
+//! linear in the length of the text. A secret is also registered in the encodings in which a server may repeat it, such
+//! as Base64.
 //!
 //! The secrets of `http` nodes are masked for the whole run, and no state is kept for that: every secret that the run's
 //! program names is masked in everything that any provider sends back. So it makes no difference which branch, process
@@ -165,8 +167,8 @@ impl Secrets {
 
     /// Adds a piece of a stream to `buffer`, and takes out the masked text that can be shown now.
     ///
-    /// A secret can be split between pieces, so the last word stays in `buffer` until it is complete. The caller shows what
-    /// is left there, masked, at the end of the stream.
+    /// A secret can be split between pieces, so the last word stays in `buffer` until it is complete. The caller shows
+    /// what is left there, masked, at the end of the stream.
     pub fn mask_stream(&self, buffer: &mut String, piece: &str) -> String {
         buffer.push_str(piece);
         let mut cut = self.start_of_unfinished_secret(buffer);
@@ -317,7 +319,8 @@ fn encodings(secret: &[u8]) -> Vec<String> {
 /// The credentials in the settings of models and MCP servers.
 #[cfg(any(feature = "mcp", feature = "models"))]
 impl Secrets {
-    /// Adds a key or password. One that is shorter than four bytes is a dummy that would match any text, and is ignored.
+    /// Adds a key or password. One that is shorter than four bytes is a dummy that would match any text, and is
+    /// ignored.
     pub fn add_credential(&mut self, text: &str, placeholder: &str) {
         if text.len() >= 4 {
             self.add(text, placeholder);

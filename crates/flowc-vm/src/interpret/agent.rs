@@ -88,7 +88,8 @@ impl Interpreter<'_> {
         self.data.fiber.dictionary.get("__callContext").and_then(Value::as_str) == Some("tool")
     }
 
-    /// Whether the agent may write to the user or the transcript. A nested agent may only if its node says so explicitly.
+    /// Whether the agent may write to the user or the transcript. A nested agent may only if its node says so
+    /// explicitly.
     fn may_publish(&self, is_explicit: bool) -> bool {
         !self.is_called_as_tool() && (self.data.fiber.branch.open_tool_calls == 0 || is_explicit)
     }
@@ -267,7 +268,8 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    /// Called before a retry. If the error is about the model's answer, the next request shows that answer and the error.
+    /// Called before a retry. If the error is about the model's answer, the next request shows that answer and the
+    /// error.
     pub(super) fn prepare_correction(&mut self, error: &Fault) {
         let Some(NodeState::Agent(state)) = self.data.fiber.frame.node_state.as_deref_mut() else { return };
         let answer = std::mem::take(&mut state.answer);
@@ -284,8 +286,8 @@ impl Interpreter<'_> {
         }
     }
 
-    /// Adds the trailing prompts and the finished rounds of tool calls to the transcript, unless they are there already.
-    /// Returns whether this agent writes to the transcript at all.
+    /// Adds the trailing prompts and the finished rounds of tool calls to the transcript, unless they are there
+    /// already. Returns whether this agent writes to the transcript at all.
     pub(super) fn record_agent_messages(&mut self, writes_history: bool) -> bool {
         // The first release recorded nested agents and left out tool messages. A Temporal replay must build the same
         // transcript, because the sizes of the requests decide what the workflow does.

@@ -1,8 +1,9 @@
 //! Instructions that reach outside the fiber: requests to the host, output for the user, and system variables.
 //!
 //! A node that needs the host pops its payload, emits a [`Request`] and leaves the fiber in [`State::Awaiting`]. If the
-//! node has a `timeoutMs`, a timer request follows. The scheduler later calls [`Interpreter::resume`] with the answer to
-//! one of the two, which cancels the other. An error answer becomes a [`Fault`], which a `retry` or a handler may catch.
+//! node has a `timeoutMs`, a timer request follows. The scheduler later calls [`Interpreter::resume`] with the answer
+//! to one of the two, which cancels the other. An error answer becomes a [`Fault`], which a `retry` or a handler may
+//! catch.
 //!
 //! The `agent` and `script` nodes do more with their answers, and continue in `agent.rs` and `script.rs`.
 

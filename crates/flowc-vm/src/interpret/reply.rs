@@ -1,8 +1,8 @@
 //! Finds the JSON object in a model's answer, for an `agent` node with an `extract`.
 //!
-//! Models often wrap the object that they were asked for. It may be the whole answer, stand in a Markdown code fence, or
-//! have prose around it, so this module scans the text for balanced brackets and parses what it finds. It never takes a
-//! part of a larger value for the whole, so an answer that was cut off gives no object.
+//! Models often wrap the object that they were asked for. It may be the whole answer, stand in a Markdown code fence,
+//! or have prose around it, so this module scans the text for balanced brackets and parses what it finds. It never
+//! takes a part of a larger value for the whole, so an answer that was cut off gives no object.
 
 use crate::Value;
 use crate::error::Fallible;
@@ -38,7 +38,8 @@ pub(super) fn whole_or_fenced_object(answer: &str, meter: &mut Meter) -> Fallibl
     Ok(None)
 }
 
-/// Finds the single object in the answer. If there are several, exactly one must have a property that `schema` declares.
+/// Finds the single object in the answer. If there are several, exactly one must have a property that `schema`
+/// declares.
 pub(super) fn only_object(answer: &str, schema: &Value, meter: &mut Meter) -> Fallible<Result<Value, ReplyError>> {
     meter.reserve(answer.len().saturating_mul(8))?;
     if let Ok(whole) = Value::from_lenient_json(answer) {

@@ -1,8 +1,8 @@
 //! The state that a run passes on to the next run of its conversation, and how that state is kept within a size limit.
 //!
-//! The state is one JSON object with the `agent` and `conv` stores and the transcripts. A host saves it when a run ends,
-//! and starts the next run from it. Transcripts grow without bound, while storage has limits. So the host can ask for a
-//! state that fits, and this module then drops the oldest turns, an eighth at a time, until it does.
+//! The state is one JSON object with the `agent` and `conv` stores and the transcripts. A host saves it when a run
+//! ends, and starts the next run from it. Transcripts grow without bound, while storage has limits. So the host can ask
+//! for a state that fits, and this module then drops the oldest turns, an eighth at a time, until it does.
 
 use super::{Outcome, ROOT_TRANSCRIPT};
 use crate::json::deduct_minimum_size;

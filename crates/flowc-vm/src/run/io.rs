@@ -2,8 +2,8 @@
 //!
 //! Fibers have their own stacks and dictionaries, but they all write to this one [`RunIo`]. The interpreter adds
 //! requests, events and messages to it, and the host takes them through [`Run`](super::Run). It also holds the
-//! [`Context`] that the host gave at the start, from which session ids and command keys are derived. Those ids come from
-//! counters rather than random numbers, so a run that is replayed gets the same ones.
+//! [`Context`] that the host gave at the start, from which session ids and command keys are derived. Those ids come
+//! from counters rather than random numbers, so a run that is replayed gets the same ones.
 
 use std::collections::VecDeque;
 
@@ -184,8 +184,8 @@ impl RunIo {
 
     /// Records whether a model has accepted or rejected the latest turn of a transcript.
     ///
-    /// A rejected turn would make every later request fail too. It stays for now, since a handler may try another model.
-    /// Unless one accepts it, the rejected part is removed when the next turn begins or the run ends.
+    /// A rejected turn would make every later request fail too. It stays for now, since a handler may try another
+    /// model. Unless one accepts it, the rejected part is removed when the next turn begins or the run ends.
     pub fn set_turn_status(&mut self, key: &Key, status: TurnStatus) {
         self.accepted_turns.object_mut().put(key, (status == TurnStatus::Accepted).into(), &mut 0);
     }

@@ -1,8 +1,8 @@
 //! Validates a person's reply to an `ask` before the run accepts it.
 //!
-//! A typing mistake must not end a run that has waited for days. So a host first tries the reply in a dry run, on a copy
-//! of the waiting fiber. The copy executes the node's own instructions, including the conditions of global nodes, so
-//! the check cannot disagree with the real run. The copy is cheap, because it shares its values with the original.
+//! A typing mistake must not end a run that has waited for days. So a host first tries the reply in a dry run, on a
+//! copy of the waiting fiber. The copy executes the node's own instructions, including the conditions of global nodes,
+//! so the check cannot disagree with the real run. The copy is cheap, because it shares its values with the original.
 
 use super::{Fiber, Frame, RequestId, RequestKind, Run, RunIo, RunState, State};
 use crate::bytecode::Op;

@@ -1,9 +1,9 @@
 //! A compatibility mode in which a run interprets answers exactly as flowc 0.1 did.
 //!
-//! A Temporal worker resumes a run by replaying its recorded history, and fails if the flow then takes a different path.
-//! Later releases accept more answers: for example, 0.1 rejected `Yes.` for a boolean. A history that 0.1 recorded must
-//! have such an answer rejected again. The mode switches only the rules that can change a run's path. Snapshots do not
-//! need it, because a restored run does not replay its past.
+//! A Temporal worker resumes a run by replaying its recorded history, and fails if the flow then takes a different
+//! path. Later releases accept more answers: for example, 0.1 rejected `Yes.` for a boolean. A history that 0.1
+//! recorded must have such an answer rejected again. The mode switches only the rules that can change a run's path.
+//! Snapshots do not need it, because a restored run does not replay its past.
 
 use super::Run;
 use crate::Value;
@@ -23,8 +23,8 @@ impl Run {
     /// Makes the run interpret answers as flowc 0.1 did.
     ///
     /// Use it only to replay answers that 0.1 recorded, where the run must take the same path again. For example, the
-    /// run then keeps a model's thinking in its answer, and does not drop old turns when the context is full. A snapshot
-    /// does not keep this setting.
+    /// run then keeps a model's thinking in its answer, and does not drop old turns when the context is full. A
+    /// snapshot does not keep this setting.
     pub fn use_first_release_rules(&mut self) {
         self.0.io.rules = Rules::FirstRelease;
     }

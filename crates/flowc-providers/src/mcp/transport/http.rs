@@ -1,7 +1,7 @@
 //! What the two HTTP transports share: the client, its redirect policy, and the reading of bodies and event streams.
 //!
-//! The client sends the configured headers, which may hold tokens, so it follows redirects only within the origin. Every
-//! body and every server-sent event is read up to a size limit.
+//! The client sends the configured headers, which may hold tokens, so it follows redirects only within the origin.
+//! Every body and every server-sent event is read up to a size limit.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

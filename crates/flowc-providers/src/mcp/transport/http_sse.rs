@@ -1,7 +1,7 @@
 //! The HTTP+SSE transport of protocol 2024-11-05, which many configuration files still name.
 //!
-//! The client opens one stream of events, and all of the server's messages come on it. The first event gives the address
-//! to which the client posts its own. The connection ends with the stream.
+//! The client opens one stream of events, and all of the server's messages come on it. The first event gives the
+//! address to which the client posts its own. The connection ends with the stream.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,8 +1,8 @@
 //! The stdio transport: a child process that reads and writes one message on each line.
 //!
-//! The process gets a minimal environment, so that it does not inherit the keys of models. It runs in a process group of
-//! its own, so that stopping it also stops whatever it has started. To stop it, the transport closes its input, then sends
-//! SIGTERM, and then SIGKILL. What it writes to stderr is passed on to this process's stderr.
+//! The process gets a minimal environment, so that it does not inherit the keys of models. It runs in a process group
+//! of its own, so that stopping it also stops whatever it has started. To stop it, the transport closes its input, then
+//! sends SIGTERM, and then SIGKILL. What it writes to stderr is passed on to this process's stderr.
 
 use std::io::{self, BufRead, PipeWriter, Read, Write};
 use std::process::Stdio;

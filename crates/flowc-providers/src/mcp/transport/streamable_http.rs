@@ -1,7 +1,8 @@
 //! The Streamable HTTP transport.
 //!
-//! Each message is a POST of its own. A request's answer comes in the response, either as JSON or in a stream of events.
-//! A stream that breaks is resumed with a GET, which asks only for the events that were missed. The POST is never repeated.
+//! Each message is a POST of its own. A request's answer comes in the response, either as JSON or in a stream of
+//! events. A stream that breaks is resumed with a GET, which asks only for the events that were missed. The POST is
+//! never repeated.
 //!
 //! Before protocol 2026-07-28 a server may also keep a session, which it names in a header. Such a server can send
 //! requests of its own on a separate stream, and may wait for their answers, so that stream is kept open.
@@ -138,7 +139,8 @@ impl Session {
                 self.rpc.start_draining();
                 Error::SessionExpired
             }
-            // Many servers report an expired session in this way. The protocol does not define it, so the call is not sent again.
+            // Many servers report an expired session in this way. The protocol does not define it, so the call is not
+            // sent again.
             Error::Http { status: 400, cause } if cause.to_lowercase().contains("session") => {
                 self.rpc.start_draining();
                 error

@@ -79,8 +79,8 @@ fn default_max_tokens(model: &str) -> u64 {
 
 /// Applies the rules on which thinking blocks may and must go back.
 ///
-/// The rounds at the end are the model's unfinished turn, and keep theirs. An earlier round may be sent without them. It
-/// is if the conversation before it has changed, as happens under another node's system prompt.
+/// The rounds at the end are the model's unfinished turn, and keep theirs. An earlier round may be sent without them.
+/// It is if the conversation before it has changed, as happens under another node's system prompt.
 fn apply_thinking_rules(turns: &mut [Turn], settings: &mut ClaudeThinking) {
     let unfinished = turns.iter().rposition(|turn| !matches!(turn, Turn::Round(_))).map_or(0, |last| last + 1);
     // With a budget, an unfinished turn must open with thinking. If another model began it, the budget is dropped.

@@ -1,8 +1,8 @@
 //! Assembles the tool calls of a Chat Completions stream, so that each call is run exactly once.
 //!
 //! OpenAI numbers its calls from 0 with `index`, and sends a call's id and name in its first fragment only. Compatible
-//! servers leave the index out, start it anywhere, give every call the same one, leave ids blank or reuse them, and send
-//! whole calls twice. So neither the index nor the id is trusted alone:
+//! servers leave the index out, start it anywhere, give every call the same one, leave ids blank or reuse them, and
+//! send whole calls twice. So neither the index nor the id is trusted alone:
 //!
 //! - A fragment belongs to the latest call with its id, or else to the latest with its index.
 //! - It starts a new call if it brings a name under a new id or index, or opens a second object of arguments.
@@ -43,7 +43,8 @@ struct PartialCall {
     arguments: String,
     /// Where the latest piece of `arguments` starts.
     latest_piece: usize,
-    /// Whether some piece did not start with the piece before it. Some servers send all of the arguments so far each time.
+    /// Whether some piece did not start with the piece before it. Some servers send all of the arguments so far each
+    /// time.
     is_incremental: bool,
     braces: BraceTracker,
     extra_fields: Vec<Object>,

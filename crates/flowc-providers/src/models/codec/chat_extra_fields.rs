@@ -1,7 +1,8 @@
 //! Reassembles the non-standard fields of a streamed Chat Completions message, such as `reasoning_content`.
 //!
 //! flowc does not know what these fields mean, but must send them back whole with the tool calls. Each delta brings a
-//! piece. Text is joined, lists are appended and objects are merged field by field. For any other value, the last one wins.
+//! piece. Text is joined, lists are appended and objects are merged field by field. For any other value, the last one
+//! wins.
 
 use std::collections::HashMap;
 

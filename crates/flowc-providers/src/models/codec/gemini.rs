@@ -1,7 +1,8 @@
 //! Google's Gemini API.
 //!
-//! A turn is a list of parts, and each event of the stream brings some whole ones. A part may carry a thought signature,
-//! which goes back on the same part. The stream has no last event: it is complete if a `finishReason` has come.
+//! A turn is a list of parts, and each event of the stream brings some whole ones. A part may carry a thought
+//! signature, which goes back on the same part. The stream has no last event: it is complete if a `finishReason` has
+//! come.
 
 use flowc_vm::{Object, Value};
 

@@ -1,8 +1,8 @@
 //! The codecs of the four wire protocols.
 //!
 //! A codec is a function that writes the request body from a [`Prompt`], and a [`Decoder`] for the response. It does no
-//! I/O, and knows nothing of addresses, keys, error responses or retries, which are the same for all protocols. To add a
-//! protocol, add a variant to [`Protocol`], a file here, and its path in `endpoint`.
+//! I/O, and knows nothing of addresses, keys, error responses or retries, which are the same for all protocols. To add
+//! a protocol, add a variant to [`Protocol`], a file here, and its path in `endpoint`.
 
 mod anthropic;
 mod chat;
