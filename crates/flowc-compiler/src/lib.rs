@@ -1,13 +1,6 @@
 //! Checks AI-agent flow graphs and compiles them to flowc bytecode.
 //!
-//! ```text
-//! Sources ─ document ─ read (with syntax) ─▶ ir ─ check ─ lower ─▶ Program
-//! ```
-//!
-//! - The compiler does no I/O and reads no clock. The caller supplies the text, and gets data back.
-//! - The same sources give the same diagnostics and the same bytes, in whatever order they were added.
-//! - One pass reports everything. A mistake neither hides the next one nor causes a false one.
-//! - No input makes it panic or overflow the stack, and its time is near-linear in the size of the project.
+//! Add a project's files to [`Sources`], and then call [`check()`] for its diagnostics or [`compile`] for a program.
 //!
 //! ```
 //! let mut sources = flowc_compiler::Sources::new();
@@ -17,8 +10,56 @@
 //! assert_eq!(diagnostics[0].help(), Some("did you mean `done`?"));
 //! ```
 //!
-//! The API is what this documentation shows. Hidden items serve flowc's other crates, and change without notice.
+//! - The compiler does no I/O and reads no clock. The caller supplies the text, and gets data back.
+//! - The same sources give the same diagnostics and the same bytes, in whatever order they were added.
+//! - One compilation reports every error. An error neither hides the next one nor causes a false one.
+//! - No input makes the compiler panic or overflow the stack, and its time is near-linear in the size of the project.
+//!
+//! The items at the root of this crate are its stable API. The public modules serve flowc's own tools, and may change in
+//! any release.
+//!
+//! # How it works
+//!
+//! ```text
+//! Sources ─ document ─ read (with schema and syntax) ─▶ ir ─ check ─ lower ─▶ Program
+//! ```
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `document` | Parses YAML and JSON into a tree with source spans |
+//! | `schema` | Lists the fields of each node type, and of the other maps in a flow file |
+//! | `syntax` | Parses the text of one field: a template, a condition or an expression |
+//! | `read` | Validates a document against the schema, resolves names and builds the IR |
+//! | `ir` | Defines the intermediate representation |
+//! | `check` | Runs the semantic checks, such as definite assignment and type inference |
+//! | `lower` | Generates bytecode |
+//! | `diagnostic` | Collects and renders errors and warnings |
+//! | `graph`, `call_graph` | Provide the graph algorithms that the checks and the code generator share |
+//!
+//! # Adding a node type
+//!
+//! 1. Add a row with its fields to `schema/nodes.rs`. That also gives it completion, hover and a JSON Schema.
+//! 2. Add a variant to `NodeKind` in `ir/node.rs`, and read it in `kind` in `read/node.rs`.
+//! 3. Describe it in `ir/walk.rs`. The Rust compiler points out `name` and `each_part`. Check `outputs`, `waits` and
+//!    `entry_names` yourself, because they have defaults.
+//! 4. Record what it reads and writes in `check/dataflow/builder/node.rs`. If it writes any variable other than
+//!    `result`, also update `check/types/node.rs`, `check/origins/values.rs` and `check/growth/search.rs`.
+//! 5. Generate its code in `lower/node.rs`, or in `lower/request.rs` if it waits for the host.
+//! 6. Give it a summary in `outline.rs`, for pictures.
+//! 7. Add cases under `tests/conformance/nodes/`, and describe it in `spec/reference/nodes.md`.
+//!
+//! # Adding a builtin function or method
+//!
+//! Start at `python/builtin.rs` in flowc-vm, which has the table of builtins and lists the steps. The compiler takes
+//! names and signatures from that table, so parsing, argument checks, completion and code generation need no change. Add
+//! the builtin's types to `check/types/builtin.rs`, and remove any hint for its name from `check/calls.rs`.
+//!
+//! # Adding a finding
+//!
+//! Add its code to `diagnostic/code.rs`, report it from `read` or `check`, add a case under
+//! `tests/conformance/findings/`, and describe it in `spec/reference/findings.md`.
 
+mod call_graph;
 mod check;
 pub mod data;
 mod diagnostic;
@@ -26,20 +67,17 @@ mod document;
 mod graph;
 mod ir;
 mod lower;
-#[doc(hidden)]
 pub mod outline;
 mod read;
+mod schema;
 pub mod scripts;
 pub mod secrets;
-mod shape;
-mod signature;
 mod sources;
 mod span;
 mod syntax;
 pub mod testing;
 #[cfg(test)]
 mod tests;
-#[doc(hidden)]
 pub mod tooling;
 
 use flowc_vm::Program;
@@ -49,7 +87,7 @@ pub use self::diagnostic::{Diagnostic, RenderOptions, Severity, render_failure};
 use self::ir::Project;
 pub use self::sources::Sources;
 
-/// Everything that the compiler finds in a project, by file and place: up to 100,000 errors, and as many warnings.
+/// Checks a project, and returns its errors and warnings, sorted by file and position. There are at most 100,000 of each.
 pub fn check(sources: &Sources) -> Vec<Diagnostic> {
     analyse(sources).1
 }
@@ -65,8 +103,8 @@ pub fn check(sources: &Sources) -> Vec<Diagnostic> {
 ///
 /// sources.add_flow("Till.flow.yaml", "nodes:\n  main: {type: strat}");
 /// let error = compile(&sources).unwrap_err();
-/// let mut drawings = error.diagnostics().iter().map(|finding| finding.render(&sources, &RenderOptions::new()));
-/// assert!(drawings.any(|drawing| drawing.contains("Till.flow.yaml:2:16")));
+/// let mut rendered = error.diagnostics().iter().map(|finding| finding.render(&sources, &RenderOptions::new()));
+/// assert!(rendered.any(|text| text.contains("Till.flow.yaml:2:16")));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn compile(sources: &Sources) -> Result<Compiled, CompileError> {
@@ -85,13 +123,13 @@ fn build(sources: &Sources, optimises: bool) -> Result<Compiled, CompileError> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Compiled {
-    /// Its bytecode.
+    /// The bytecode.
     pub program: Program,
-    /// Its warnings, by file and place.
+    /// The warnings, sorted by file and position.
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// The IR is fit to be lowered if none of the diagnostics is an error.
+/// Reads and checks a project. The IR can be lowered if none of the diagnostics is an error.
 pub(crate) fn analyse(sources: &Sources) -> (Project, Vec<Diagnostic>) {
     let mut report = Report::default();
     let project = read::read(sources, &mut report);
@@ -111,7 +149,7 @@ pub struct CompileError {
 }
 
 impl CompileError {
-    /// The errors and the warnings, by file and place.
+    /// Returns the errors and the warnings, sorted by file and position.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }

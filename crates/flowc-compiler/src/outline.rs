@@ -1,101 +1,124 @@
-//! A project's nodes, edges and calls as plain data, for tools that draw it. Not part of the API.
+//! A project's nodes, edges and calls as simple data, for drawing it.
+//!
+//! The IR is private and holds fields as syntax trees. A picture needs less and different information: a flat list of
+//! nodes that refer to one another by index, each with a short summary that quotes the source. This module serves
+//! `flowc graph`, and may change in any release.
 
 use crate::document::{self, Item};
 use crate::ir::{self, NodeKind, ScriptSource};
 use crate::{Severity, Sources, analyse};
 
-/// Every index in it is valid.
+/// The graph of a project. Every index in it is valid.
 #[derive(Clone, Debug, Default)]
 pub struct Outline {
-    /// Their names, in order.
+    /// The names of the flow files, sorted.
     pub files: Vec<String>,
+    /// The entries of all files.
     pub entries: Vec<Entry>,
-    /// By file, and then as written.
+    /// The nodes of all files, by file and then in source order.
     pub nodes: Vec<Node>,
 }
 
+/// An entry, at which a run or a call starts.
 #[derive(Clone, Debug)]
 pub struct Entry {
+    /// The name, in the form `<Controller>-<label>`.
     pub name: String,
+    /// The `start` node, as an index into [`Outline::nodes`].
     pub start: usize,
 }
 
+/// One node.
 #[derive(Clone, Debug)]
 pub struct Node {
+    /// The node's file, as an index into [`Outline::files`].
     pub file: usize,
+    /// The node's id.
     pub id: String,
-    /// Its `type`.
+    /// The node's `type`.
     pub kind: &'static str,
-    /// What it does, as a few phrases that quote the start of its fields. They may hold any character.
+    /// A few phrases that say what the node does, by quoting the start of its fields. They may contain any character.
     pub summary: Vec<String>,
-    /// Each output that it has, wired or not, and last `onError` if that is wired.
+    /// Each output that the node has, whether or not it is connected, and then `onError` if that is connected.
     pub edges: Vec<Edge>,
-    /// The entries that it may run.
+    /// The entries that the node may run, as indexes into [`Outline::entries`].
     pub calls: Vec<usize>,
+    /// The node's `global` rule, if it has one.
     pub global: Option<Global>,
-    /// After its reply, the global nodes of its file are tried.
+    /// Whether the node asks the user. The global nodes of its file are tested after the reply.
     pub asks_user: bool,
-    /// It ends the whole run.
+    /// Whether the node ends the whole run.
     pub terminates: bool,
 }
 
+/// One output of a node, and where it leads.
 #[derive(Clone, Debug)]
 pub struct Edge {
+    /// Which output this is.
     pub output: Output,
-    /// With none, the flow ends.
+    /// The next node, as an index into [`Outline::nodes`]. If there is none, the flow ends.
     pub target: Option<usize>,
-    /// Written `<loop id>.continue`.
+    /// Whether the edge is written `<loop id>.continue`.
     pub continues: bool,
 }
 
+/// The field by which an edge leaves its node.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Output {
+    /// `next`.
     Next,
+    /// `onTrue` of a `condition`.
     True,
+    /// `onFalse` of a `condition`.
     False,
+    /// `body` of a loop.
     Body,
-    /// A case of a switch: its number, from 1, and its condition.
+    /// A case of a `switch`, with its number, counted from 1, and the text of its condition.
     Case(usize, String),
+    /// `onError`.
     Error,
 }
 
+/// The rule by which a global node takes over from a question.
 #[derive(Clone, Debug)]
 pub struct Global {
+    /// The text of the condition.
     pub when: String,
+    /// Whether the question is asked again afterwards.
     pub resumes: bool,
 }
 
-/// Aliases let a small file use one long text in every node.
-const MOST_QUOTED_BYTES: usize = 1024;
-const MOST_LISTED: usize = 16;
+/// Limits the size of the outline, since YAML aliases let a small file use one long text in every node.
+const MAX_QUOTED_BYTES: usize = 1024;
+const MAX_LISTED: usize = 16;
 
-/// The outline of a project, unless it has errors.
+/// Returns the outline of a project, or `None` if the project has errors.
 pub fn outline(sources: &Sources) -> Option<Outline> {
     let (project, diagnostics) = analyse(sources);
     if diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Error) {
         return None;
     }
     let mut outline = Outline::default();
-    let mut firsts = Vec::new();
+    let mut first_indexes = Vec::new();
     for (file, (name, text)) in project.files.iter().zip(sources.files()) {
-        // The IR has fields as trees, and a reader knows them by their text.
+        // The IR has only the syntax trees of fields, so the file is parsed again to get their text.
         let document = document::parse(name, text, &mut Vec::new())?;
         let written = document.root().get("nodes").and_then(Item::as_map).into_iter().flatten();
         let first = outline.nodes.len();
         for (node, (_, item)) in file.nodes.iter().zip(written) {
             outline.nodes.push(outline_node(node, item, outline.files.len(), first));
         }
-        firsts.push(first);
+        first_indexes.push(first);
         outline.files.push(name.to_owned());
     }
     for entry in &project.entries {
-        let start = firsts[entry.file.0 as usize] + entry.start.0 as usize;
+        let start = first_indexes[entry.file.0 as usize] + entry.start.0 as usize;
         outline.entries.push(Entry { name: entry.name.to_string(), start });
     }
     Some(outline)
 }
 
-/// `first` is the index of the first node of its file.
+/// Describes one node. `first` is the index of the first node of its file.
 fn outline_node(node: &ir::Node, item: Item<'_>, file: usize, first: usize) -> Node {
     let mut cases = item.get("cases").and_then(Item::as_list).into_iter().flatten();
     let outputs = node.outputs().map(|(output, edge)| match output {
@@ -131,7 +154,7 @@ fn summary(node: &ir::Node, item: Item<'_>) -> Vec<String> {
     let field = |name| quote(item.get(name));
     let after = |word: &str, text: String| if text.is_empty() { text } else { format!("{word} {text}") };
     let settings = |name| {
-        let pairs = item.get(name).and_then(Item::as_map).into_iter().flatten().take(MOST_LISTED);
+        let pairs = item.get(name).and_then(Item::as_map).into_iter().flatten().take(MAX_LISTED);
         pairs.map(|(key, value)| format!("{} = {}", start_of(key.text()), quote(Some(value)))).collect::<Vec<_>>()
     };
     if let Some(description) = node.description.as_ref().filter(|text| !text.trim().is_empty()) {
@@ -171,7 +194,7 @@ fn summary(node: &ir::Node, item: Item<'_>) -> Vec<String> {
     }
 }
 
-/// A map is shown by its keys, and a field that is one expression without its braces.
+/// Returns a short form of a field's text. A map is shown by its keys, and a single expression without its braces.
 fn quote(item: Option<Item<'_>>) -> String {
     let Some(item) = item else { return String::new() };
     if let Some(pairs) = item.as_map() {
@@ -187,13 +210,13 @@ fn quote(item: Option<Item<'_>>) -> String {
 }
 
 fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    let mut names: Vec<_> = names.map(start_of).take(MOST_LISTED + 1).collect();
-    if let Some(surplus) = names.get_mut(MOST_LISTED) {
+    let mut names: Vec<_> = names.map(start_of).take(MAX_LISTED + 1).collect();
+    if let Some(surplus) = names.get_mut(MAX_LISTED) {
         *surplus = "…";
     }
     start_of(&names.join(", ")).to_owned()
 }
 
 fn start_of(text: &str) -> &str {
-    &text[..text.floor_char_boundary(MOST_QUOTED_BYTES)]
+    &text[..text.floor_char_boundary(MAX_QUOTED_BYTES)]
 }

@@ -1,10 +1,12 @@
-//! The text of a project, as the caller supplies it.
+//! The compiler's input: the text of a project's files.
+//!
+//! The compiler does no I/O, so the caller reads the files and adds them to [`Sources`]. They are kept sorted by name.
+//! That order gives each file its `FileId`, and makes the output independent of the order in which they were added.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use crate::scripts::{self, ScriptModule, ScriptUse};
-
-/// The files of a project. The order in which they are added changes nothing.
+/// The files of a project. The order in which they are added does not matter.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     flows: BTreeMap<String, String>,
@@ -13,51 +15,48 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// A project with no files.
+    /// Creates a project with no files.
     pub fn new() -> Sources {
         Sources::default()
     }
 
-    /// Adds a flow file in YAML or JSON, in place of any of the same name.
+    /// Adds a flow file in YAML or JSON, and replaces any flow file of the same name.
     ///
-    /// `name` is its path below the project's root, with `/` between folders. It is kept in the program, so for a
-    /// build to be reproducible it must not depend on the current folder.
+    /// `name` is its path below the project's root, with `/` between folders. The name is stored in the program, so for
+    /// a build to be reproducible it must not depend on the current folder.
     pub fn add_flow(&mut self, name: impl Into<String>, text: impl Into<String>) -> &mut Sources {
         self.flows.insert(name.into(), text.into());
         self
     }
 
-    /// Adds a JavaScript module, in place of any of the same name. The program holds every module that was added.
+    /// Adds a JavaScript module, and replaces any module of the same name. The program holds every module that was
+    /// added.
     ///
-    /// `name` is its path below the project's root. The compiler has no JavaScript parser, so a mistake in the text shows
-    /// when it runs; `flowc_host::Project` finds modules and checks them.
+    /// `name` is its path below the project's root. The compiler has no JavaScript parser, so an error in the text
+    /// appears only when it runs. `flowc_host::Project` finds modules and checks them.
     pub fn add_script(&mut self, name: impl Into<String>, text: impl Into<String>) -> &mut Sources {
         self.add_module(name, ScriptModule::new(text))
     }
 
-    /// As [`add_script`](Self::add_script), with what a parser found. Inline code has the name of its [`ScriptUse`].
+    /// Works like [`add_script`](Self::add_script), but also supplies what a parser found. For inline code, `name` is
+    /// that of its [`ScriptUse`](crate::scripts::ScriptUse). The [`scripts`](crate::scripts) module explains the steps.
     pub fn add_module(&mut self, name: impl Into<String>, module: ScriptModule) -> &mut Sources {
         self.scripts.insert(name.into(), module);
         self
     }
 
-    /// The module of each `script` node in the flow files, which are parsed to find them.
-    pub fn script_uses(&self) -> impl Iterator<Item = ScriptUse> {
-        self.files().flat_map(|(name, text)| scripts::uses(name, text))
-    }
-
-    /// Lets every flow read `name`, whose value the host gives at the start of a run.
+    /// Declares a system variable that every flow can read. The host gives its value at the start of a run.
     pub fn declare_system_variable(&mut self, name: impl Into<String>) -> &mut Sources {
         self.system_variables.insert(name.into());
         self
     }
 
-    /// The text of the file that was added as `name`.
+    /// Returns the text of the file that was added as `name`.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.flows.get(name).or_else(|| Some(&self.scripts.get(name)?.text)).map(String::as_str)
     }
 
-    /// The name and text of each flow file, in `FileId` order.
+    /// Returns the name and text of each flow file, in `FileId` order.
     pub(crate) fn files(&self) -> impl Iterator<Item = (&str, &str)> {
         self.flows.iter().map(|(name, text)| (name.as_str(), text.as_str()))
     }
@@ -72,5 +71,52 @@ impl Sources {
 
     pub(crate) fn system_variables(&self) -> impl Iterator<Item = &str> {
         self.system_variables.iter().map(String::as_str)
+    }
+}
+
+/// A JavaScript module, with what a parser found in it. Spans are ranges of bytes in its text.
+///
+/// The text alone is enough to compile. An error that is not declared here appears when the script runs.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ScriptModule {
+    pub(crate) text: String,
+    pub(crate) unreadable: Option<String>,
+    pub(crate) imports: Vec<(Range<usize>, String)>,
+    pub(crate) errors: Vec<(Range<usize>, String)>,
+    pub(crate) lacks_exec: bool,
+}
+
+impl ScriptModule {
+    /// Creates a module with no known imports or errors.
+    pub fn new(text: impl Into<String>) -> ScriptModule {
+        ScriptModule { text: text.into(), unreadable: None, imports: Vec::new(), errors: Vec::new(), lacks_exec: false }
+    }
+
+    /// Describes a file that exists but cannot be read. `cause` is reported wherever the file is referred to.
+    pub fn unreadable(cause: impl Into<String>) -> ScriptModule {
+        ScriptModule { unreadable: Some(cause.into()), ..ScriptModule::new("") }
+    }
+
+    /// Declares an import, which the compiler checks.
+    pub fn import(mut self, span: Range<usize>, specifier: impl Into<String>) -> ScriptModule {
+        self.imports.push((self.within(span), specifier.into()));
+        self
+    }
+
+    /// Declares a syntax error.
+    pub fn syntax_error(mut self, span: Range<usize>, message: impl Into<String>) -> ScriptModule {
+        self.errors.push((self.within(span), message.into()));
+        self
+    }
+
+    /// Declares that the module does not export `exec`, which is an error if a node runs it.
+    pub fn without_exec(mut self) -> ScriptModule {
+        self.lacks_exec = true;
+        self
+    }
+
+    fn within(&self, span: Range<usize>) -> Range<usize> {
+        self.text.floor_char_boundary(span.start)..self.text.ceil_char_boundary(span.end.max(span.start))
     }
 }

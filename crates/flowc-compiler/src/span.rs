@@ -1,10 +1,13 @@
-//! Places in a source file.
+//! Positions in source files.
+//!
+//! Everything that the compiler reads keeps a [`Span`] of byte offsets. Lines and columns are computed only when a
+//! diagnostic is produced.
 
 use std::ops::Range;
 
 use ecow::EcoString;
 
-/// A range of bytes in the text of one file. Which file is known from where the span is kept.
+/// A range of bytes in the text of one file. It does not say which file, because its owner knows that.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Span {
     pub start: u32,
@@ -12,7 +15,7 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    /// No file is read that is too long for this to be exact.
+    /// Converts a range. The limit on a file's size guarantees that the offsets fit.
     pub fn of(range: Range<usize>) -> Span {
         Span { start: range.start as u32, end: range.end as u32 }
     }
@@ -21,15 +24,19 @@ impl Span {
         self.start as usize..self.end as usize
     }
 
-    /// From the start of this span to the end of `other`.
+    /// Returns the span from the start of this one to the end of `other`.
     pub fn to(self, other: Span) -> Span {
         Span { start: self.start, end: other.end }
     }
 }
 
-/// A word, key or piece of literal text, with its place.
+/// A name, key or piece of literal text, with its span.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Name {
     pub text: EcoString,
     pub span: Span,
 }
+
+/// Identifies a file by its index in `Sources`, which is also its index in `Project::files`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct FileId(pub u32);

@@ -1,7 +1,7 @@
 //! Runs the JSONPath Compliance Test Suite through the whole pipeline: each selector is a flow's `jsonPath`.
 
-use flowc_compiler::{Sources, compile};
-use flowc_vm::{Program, Start, Status, Value};
+use flowc_compiler::{CompileError, Sources, compile};
+use flowc_vm::{Failure, Program, Start, Status, Value};
 
 const SUITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/suites/jsonpath/cts.json");
 
@@ -29,31 +29,47 @@ fn the_compliance_suite_passes() {
     assert!(failures.is_empty(), "{} of {} cases fail:\n{}", failures.len(), cases.len(), failures.join("\n"));
 }
 
-fn check(case: &Value) -> Result<(), String> {
+#[derive(Debug, thiserror::Error)]
+enum CaseFailure {
+    #[error("it is invalid, but compiles")]
+    Accepted,
+    #[error("it is rejected for another reason: {0}")]
+    WrongError(CompileError),
+    #[error("it is valid, but does not compile: {0}")]
+    Rejected(CompileError),
+    #[error("the run does not finish")]
+    Unfinished,
+    #[error("the run fails: {0}")]
+    Failed(Box<Failure>),
+    #[error("it gives {found:?}, not {expected:?}")]
+    WrongResult { found: Value, expected: Vec<Value> },
+}
+
+fn check(case: &Value) -> Result<(), CaseFailure> {
     let selector = case.get("selector").unwrap();
     let flow = FLOW.replace("SELECTOR", &selector.to_json().unwrap().replace('\u{7f}', "\\u007f"));
     let mut sources = Sources::new();
     sources.add_flow("suite.flow.yaml", &flow);
     let compiled = match (compile(&sources), case.get("invalid_selector").is_some()) {
         (Ok(compiled), false) => compiled,
-        (Ok(_), true) => return Err("it is invalid, but compiles".into()),
+        (Ok(_), true) => return Err(CaseFailure::Accepted),
         (Err(error), true) => {
             let inside = FLOW.find("SELECTOR").unwrap() + 1..flow.rfind("\"}]}").unwrap();
             return match error.diagnostics() {
                 [only] if only.code() == "syntax" && inside.contains(&only.span().start) => Ok(()),
-                _ => Err(format!("it is refused for another reason: {error}")),
+                _ => Err(CaseFailure::WrongError(error)),
             };
         }
-        (Err(error), false) => return Err(error.to_string()),
+        (Err(error), false) => return Err(CaseFailure::Rejected(error)),
     };
 
     let program = Program::from_bytes(&compiled.program.to_bytes()).unwrap();
     let input = [("document", case.get("document").unwrap().clone())].into_iter().collect();
     let Status::Finished(outcome) = program.start("suite-Main", Start::new().dictionary(input)).unwrap().advance()
     else {
-        return Err("the run does not finish".into());
+        return Err(CaseFailure::Unfinished);
     };
-    let found = outcome.result().map_err(ToString::to_string)?;
+    let found = outcome.result().map_err(|failure| CaseFailure::Failed(Box::new(failure.clone())))?;
 
     // Where the RFC leaves the order open, the suite lists every right answer.
     let lists = case.get("result").map(std::slice::from_ref).or_else(|| case.get("results")?.as_array()).unwrap();
@@ -63,10 +79,15 @@ fn check(case: &Value) -> Result<(), String> {
         [only] => found == only,
         _ => false,
     };
-    if lists.iter().any(is_right) { Ok(()) } else { Err(format!("gives {found:?}, not {lists:?}")) }
+    if lists.iter().any(is_right) {
+        Ok(())
+    } else {
+        Err(CaseFailure::WrongResult { found: found.clone(), expected: lists.to_vec() })
+    }
 }
 
-/// Judged from the text, so as not to rely on the parser under test.
+/// Whether a query selects at most one value. This is decided from its text, so that it does not rely on the parser
+/// under test.
 fn is_singular(selector: &str) -> bool {
     let mut unquoted = String::new();
     let mut characters = selector.chars();

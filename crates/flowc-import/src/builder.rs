@@ -1,4 +1,10 @@
-//! The builder's `*.flow` files, read into one graph.
+//! Parses the builder's `*.flow` files into one graph.
+//!
+//! A file is JSON with a list of nodes and a list of edges. Each edge names an output *handle* of its source and an
+//! input handle of its target. This module resolves the edges and checks them against the handles that each kind of
+//! node has. A node's settings stay JSON, because the builder does not validate them and any of them may be missing.
+//!
+//! A file that is not a graph fails the whole import. An invalid edge is only left out, and becomes a remark.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -6,9 +12,10 @@ use std::ops::Range;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::{Files, ImportError};
+use crate::Files;
+use crate::error::{FlowFileError, ImportError};
 
-/// A node is known by its place in `nodes`.
+/// All flows of a project. A node is identified by its index in `nodes`.
 #[derive(Default)]
 pub(crate) struct Graph {
     pub flows: Vec<Flow>,
@@ -18,8 +25,8 @@ pub(crate) struct Graph {
 pub(crate) struct Flow {
     pub name: String,
     pub nodes: Range<usize>,
-    /// What is wrong with edges that belong to no node.
-    pub faults: Vec<String>,
+    /// The errors of the edges whose source node does not exist.
+    pub errors: Vec<String>,
 }
 
 pub(crate) struct Node {
@@ -30,16 +37,16 @@ pub(crate) struct Node {
     pub data: Json,
     pub position: Json,
     pub edges: Vec<Edge>,
-    /// The `parallelFlowNode`s that lead into its `wait`.
+    /// The `parallelFlowNode`s that lead into this node's `wait` handle.
     pub branches: Vec<usize>,
-    pub faults: Vec<String>,
+    pub errors: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Edge {
     pub output: &'static str,
     pub target: usize,
-    /// Whether it is a loop's body coming back.
+    /// Whether the edge leads from a loop's body back to the loop.
     pub continues: bool,
 }
 
@@ -87,7 +94,7 @@ impl Kind {
         }
     }
 
-    /// In the order in which a reader follows them.
+    /// Returns the output handles of this kind of node, in the order in which the output file lists their targets.
     pub fn outputs(self) -> &'static [&'static str] {
         match self {
             Kind::Start | Kind::ParallelFlow => &["next"],
@@ -106,7 +113,7 @@ impl Node {
         &self.data["settings"]
     }
 
-    /// A setting that is text and not blank.
+    /// Returns a setting, if it is text and not blank.
     pub fn setting(&self, name: &str) -> Option<&str> {
         self.settings()[name].as_str().filter(|text| !text.trim().is_empty())
     }
@@ -123,7 +130,7 @@ impl Node {
         self.edges.iter().find(|edge| edge.output == output).copied()
     }
 
-    /// The entry that it runs.
+    /// Returns the name of the entry that the node runs.
     pub fn callee(&self) -> Option<&str> {
         match self.kind {
             Kind::RunFlow | Kind::JumpFlow | Kind::ParallelFlow => self.setting("value"),
@@ -140,7 +147,7 @@ impl Node {
         self.list("prompts").iter().any(|prompt| prompt["role"] == "user")
     }
 
-    /// The dictionary key that receives an agent's answer.
+    /// Returns the dictionary key that receives an agent's answer.
     pub fn response_key(&self) -> Option<&str> {
         self.setting("agentResponseProperty").filter(|_| self.settings()["agentResponse"] == true)
     }
@@ -175,9 +182,28 @@ struct SavedEdge {
     target_handle: Option<String>,
 }
 
-/// The name of the flow that `path` holds, if it holds one.
+/// If `path` is a flow file, returns the name of its flow.
 pub(crate) fn flow_name(path: &str) -> Option<&str> {
     path.strip_prefix("flows/")?.strip_suffix(".flow").filter(|name| !name.contains('/'))
+}
+
+/// Why an edge is left out.
+#[derive(Debug, thiserror::Error)]
+enum EdgeError {
+    #[error("this file has no such node")]
+    UnknownTarget,
+    #[error("it names no output")]
+    NoOutput,
+    #[error("this node has no output `{0}`")]
+    UnknownOutput(String),
+    #[error("the output `{0}` has an edge already")]
+    DuplicateOutput(&'static str),
+    #[error("a branch must lead into a `wait`")]
+    BranchWithoutWait,
+    #[error("that node has no input")]
+    NoInput,
+    #[error("it cannot lead into `{0}`")]
+    UnknownInput(String),
 }
 
 impl Graph {
@@ -185,63 +211,66 @@ impl Graph {
         let (mut graph, mut errors) = (Graph::default(), Vec::new());
         for (path, bytes) in files {
             if let Some(Err(error)) = flow_name(path).map(|name| graph.add(name, bytes)) {
-                errors.push(format!("src/{path}: {error}"));
+                errors.push((path.clone(), error));
             }
         }
         if errors.is_empty() && graph.flows.is_empty() {
-            errors.push("there is no src/flows/*.flow, so this is not a builder project".to_owned());
+            return Err(ImportError::NoFlows);
         }
-        if errors.is_empty() { Ok(graph) } else { Err(ImportError(errors.join("\n"))) }
+        if errors.is_empty() { Ok(graph) } else { Err(ImportError::InvalidFlows(errors)) }
     }
 
-    fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), String> {
-        let text = str::from_utf8(bytes).map_err(|_| "it is not UTF-8 text")?;
-        let saved: SavedFlow = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| format!("it is not {}: {error}", if error.is_data() { "a flow" } else { "JSON" }))?;
-        let (first, mut places) = (self.nodes.len(), HashMap::new());
+    fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), FlowFileError> {
+        let text = str::from_utf8(bytes).map_err(|_| FlowFileError::NotUtf8)?;
+        let saved: SavedFlow =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| match error.is_data() {
+                true => FlowFileError::NotAFlow(error.into()),
+                false => FlowFileError::NotJson(error.into()),
+            })?;
+        let (first, mut indexes) = (self.nodes.len(), HashMap::new());
         for SavedNode { id, type_name, data, position } in saved.nodes {
-            if places.insert(id.clone(), self.nodes.len()).is_some() {
-                return Err(format!("two nodes have the id `{id}`"));
+            if indexes.insert(id.clone(), self.nodes.len()).is_some() {
+                return Err(FlowFileError::DuplicateId(id));
             }
             let (kind, flow) = (Kind::named(&type_name), self.flows.len());
-            let (edges, branches, faults) = Default::default();
-            self.nodes.push(Node { id, type_name, kind, flow, data, position, edges, branches, faults });
+            let (edges, branches, errors) = Default::default();
+            self.nodes.push(Node { id, type_name, kind, flow, data, position, edges, branches, errors });
         }
-        let mut faults = Vec::new();
+        let mut errors = Vec::new();
         for edge in &saved.edges {
-            let Some(&source) = places.get(&edge.source) else {
-                faults.push(format!("an edge starts at `{}`, which is no node of this file", edge.source));
+            let Some(&source) = indexes.get(&edge.source) else {
+                errors.push(format!("an edge starts at `{}`, which is no node of this file", edge.source));
                 continue;
             };
-            if let Err(fault) = self.connect(source, edge, places.get(&edge.target).copied()) {
-                self.nodes[source].faults.push(format!("the edge to `{}` is left out: {fault}", edge.target));
+            if let Err(error) = self.connect(source, edge, indexes.get(&edge.target).copied()) {
+                self.nodes[source].errors.push(format!("the edge to `{}` is left out: {error}", edge.target));
             }
         }
-        self.flows.push(Flow { name: name.to_owned(), nodes: first..self.nodes.len(), faults });
+        self.flows.push(Flow { name: name.to_owned(), nodes: first..self.nodes.len(), errors });
         Ok(())
     }
 
-    fn connect(&mut self, source: usize, edge: &SavedEdge, target: Option<usize>) -> Result<(), String> {
-        let target = target.ok_or("this file has no such node")?;
+    fn connect(&mut self, source: usize, edge: &SavedEdge, target: Option<usize>) -> Result<(), EdgeError> {
+        let target = target.ok_or(EdgeError::UnknownTarget)?;
         let from = &self.nodes[source];
         let output = match (edge.source_handle.as_deref(), from.kind.outputs()) {
             (None, [only]) => only,
-            (None, _) => return Err("it names no output".to_owned()),
+            (None, _) => return Err(EdgeError::NoOutput),
             (Some(handle), outputs) => outputs
                 .iter()
                 .find(|&&output| output == handle)
-                .ok_or_else(|| format!("this node has no output `{handle}`"))?,
+                .ok_or_else(|| EdgeError::UnknownOutput(handle.to_owned()))?,
         };
         if from.edge(output).is_some() {
-            return Err(format!("the output `{output}` has an edge already"));
+            return Err(EdgeError::DuplicateOutput(output));
         }
         let input = edge.target_handle.as_deref().unwrap_or("in");
         match (from.kind, self.nodes[target].kind, input) {
             (Kind::ParallelFlow, Kind::ParallelIn, "wait") => self.nodes[target].branches.push(source),
-            (Kind::ParallelFlow, ..) => return Err("a branch must lead into a `wait`".to_owned()),
-            (_, Kind::Start | Kind::ParallelFlow | Kind::Note, _) => return Err("that node has no input".to_owned()),
+            (Kind::ParallelFlow, ..) => return Err(EdgeError::BranchWithoutWait),
+            (_, Kind::Start | Kind::ParallelFlow | Kind::Note, _) => return Err(EdgeError::NoInput),
             (_, Kind::Loop, "next_2") | (_, Kind::Unknown, _) | (_, _, "in") => {}
-            _ => return Err(format!("it cannot lead into `{input}`")),
+            _ => return Err(EdgeError::UnknownInput(input.to_owned())),
         }
         let continues = self.nodes[target].kind == Kind::Loop && input == "next_2";
         self.nodes[source].edges.push(Edge { output, target, continues });

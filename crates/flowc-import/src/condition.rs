@@ -1,27 +1,39 @@
-//! Conditions. The builder pastes each value into the source as JSON, which shows when a placeholder is within quotes.
+//! Translates the builder's conditions.
+//!
+//! The builder evaluates a condition by pasting each placeholder's value into the JavaScript source as JSON. Outside
+//! quotes, that means the same as a flowc placeholder. Inside quotes it does not, because a string is pasted with
+//! quotes of its own, so such a placeholder becomes an expression that calls `json.dumps`. The result is then checked
+//! with the real compiler.
 
-use flowc_compiler::{Severity, Sources};
+use flowc_compiler::{Diagnostic, Severity, Sources};
 use serde_json::json;
 
 use crate::text::{self, Piece};
 
+/// Why a condition cannot be evaluated.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ConditionError {
+    #[error("it is not JavaScript")]
+    NotJavaScript,
+    #[error("{}", .0.message())]
+    Rejected(Diagnostic),
+}
+
 pub(crate) struct Condition<'a> {
     pub expression: String,
-    /// The paths that stand within quotes.
+    /// The paths of the placeholders that are inside quotes.
     pub quoted: Vec<&'a str>,
 }
 
-/// # Errors
-///
-/// Why the condition cannot be evaluated.
-pub(crate) fn translate<'a>(pieces: &[Piece<'a>]) -> Result<Condition<'a>, String> {
+/// Translates a condition that has been split into text and placeholders.
+pub(crate) fn translate<'a>(pieces: &[Piece<'a>]) -> Result<Condition<'a>, ConditionError> {
     let (mut expression, mut quoted) = (String::new(), Vec::new());
     let (mut quote, mut is_escaped) = (None, false);
     for piece in pieces {
         match (*piece, quote) {
             (Piece::Slot(path), None) => expression += &format!("${{{path}}}"),
             (Piece::Slot(path), Some(_)) => {
-                // A brace before the expression would count as one of its own.
+                // A literal brace just before the expression would be read as one of its opening braces.
                 if expression.ends_with('{') {
                     expression.replace_range(expression.len() - 1.., r"\x7b");
                 }
@@ -33,7 +45,7 @@ pub(crate) fn translate<'a>(pieces: &[Piece<'a>]) -> Result<Condition<'a>, Strin
                     let opens =
                         matches!((expression.chars().last(), letter), (Some('{' | '$'), '{') | (Some('$'), '<'));
                     match quote {
-                        None if opens => return Err("it is not JavaScript".to_owned()),
+                        None if opens => return Err(ConditionError::NotJavaScript),
                         Some(_) if opens => expression += &format!(r"\x{:x}", u32::from(letter)),
                         _ => expression.push(letter),
                     }
@@ -48,10 +60,11 @@ pub(crate) fn translate<'a>(pieces: &[Piece<'a>]) -> Result<Condition<'a>, Strin
         }
     }
     let expression = expression.trim().to_owned();
-    mistake_in(&expression).map_or(Ok(Condition { expression, quoted }), Err)
+    first_compile_error(&expression)
+        .map_or(Ok(Condition { expression, quoted }), |error| Err(ConditionError::Rejected(error)))
 }
 
-/// An expression for the value at `path`, or null.
+/// Returns an expression that gives the value at `path`, or null if it is missing.
 fn lookup(path: &str) -> String {
     match path.split_once('.') {
         Some(("session", key)) => format!("session.get({})", text::quoted(key)),
@@ -62,9 +75,10 @@ fn lookup(path: &str) -> String {
     }
 }
 
-/// The compiler's grammar is the only one, so it is asked.
-fn mistake_in(expression: &str) -> Option<String> {
+/// Compiles the condition in a minimal flow and returns its first error, so that the grammar is defined only in the
+/// compiler.
+fn first_compile_error(expression: &str) -> Option<Diagnostic> {
     let flow = json!({"nodes": {"test": {"type": "condition", "expression": expression}}});
     let findings = flowc_compiler::check(Sources::new().add_flow("test.flow.json", flow.to_string()));
-    findings.iter().find(|finding| finding.severity() == Severity::Error).map(|finding| finding.message().to_owned())
+    findings.into_iter().find(|finding| finding.severity() == Severity::Error)
 }

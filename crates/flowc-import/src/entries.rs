@@ -1,24 +1,26 @@
-//! Which start node an entry's name means, and what that entry is called natively.
+//! Maps the builder's entry names to start nodes, and gives each entry its flowc name.
+//!
+//! Both systems name an entry `<flow>-<label>`, but flowc allows fewer characters in each part and rejects duplicates.
+//! In the builder, the last start node with a given name wins. This module also chooses the entry at which runs start.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::ImportError;
 use crate::builder::{Graph, Kind, Node};
 use crate::names::{self, Names};
-use crate::remark::listed;
 
 const USUAL_ROOT: &str = "Project-Start";
 
 pub(crate) struct Entries {
-    /// By the builder's name.
+    /// The start node of each entry, by its name in the builder.
     starts: BTreeMap<String, usize>,
-    /// By flow.
+    /// The flowc controller name of each flow.
     controllers: Vec<String>,
-    /// By start node. One that a later duplicate replaces has none.
+    /// The flowc label of each start node. A node that a later duplicate replaces has none.
     labels: HashMap<usize, String>,
 }
 
-/// What the builder calls the entry of a start node.
+/// Returns the builder's name for the entry of a start node.
 pub(crate) fn builder_name(graph: &Graph, start: &Node) -> String {
     format!("{}-{}", graph.flows[start.flow].name, start.setting("label").unwrap_or_default())
 }
@@ -26,15 +28,15 @@ pub(crate) fn builder_name(graph: &Graph, start: &Node) -> String {
 impl Entries {
     pub fn new(graph: &Graph) -> Entries {
         let mut starts = BTreeMap::new();
-        for (place, start) in graph.of_kind(Kind::Start) {
-            starts.insert(builder_name(graph, start), place);
+        for (index, start) in graph.of_kind(Kind::Start) {
+            starts.insert(builder_name(graph, start), index);
         }
         let mut files = Names::default();
         let controllers = graph.flows.iter().map(|flow| files.take(&names::controller(&flow.name))).collect();
         let mut taken: Vec<Names> = graph.flows.iter().map(|_| Names::default()).collect();
-        let labels = starts.values().map(|&place| {
-            let start = &graph.nodes[place];
-            (place, taken[start.flow].take(&names::label(start.setting("label").unwrap_or_default())))
+        let labels = starts.values().map(|&index| {
+            let start = &graph.nodes[index];
+            (index, taken[start.flow].take(&names::label(start.setting("label").unwrap_or_default())))
         });
         Entries { labels: labels.collect(), starts, controllers }
     }
@@ -55,11 +57,12 @@ impl Entries {
         format!("{}-{}", self.controller(graph.nodes[start].flow), self.label(start).unwrap_or_default())
     }
 
-    /// The start node of runs: the given one, the usual one, or else the first that nothing calls.
+    /// Returns the start node at which runs begin: the given entry, or else `Project-Start`, or else the first entry
+    /// that nothing calls.
     pub fn root(&self, graph: &Graph, given: Option<&str>) -> Result<Option<usize>, ImportError> {
         if let Some(name) = given {
-            let known = listed(self.starts.keys());
-            let unknown = || ImportError(format!("there is no entry `{name}`; the entries are: {known}"));
+            let unknown =
+                || ImportError::UnknownEntry { name: name.to_owned(), known: self.starts.keys().cloned().collect() };
             return self.find(name).map(Some).ok_or_else(unknown);
         }
         let called: HashSet<&str> = graph.nodes.iter().filter_map(Node::callee).collect();

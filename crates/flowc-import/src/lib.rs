@@ -1,20 +1,27 @@
-//! Turns a project of the Keen visual builder into native flow files.
+//! Translates a project of the Keen visual builder into flowc flow files. It is the library behind `flowc import`.
 //!
 //! ```text
-//! files ─ builder ─▶ graph ─ entries, reach, keys, scripts ─ translate ─ yaml ─▶ files and remarks
+//! files ─ builder ─▶ graph ─ entries, reachability, key_types, scripts ─ translate ─ yaml ─▶ files and remarks
 //! ```
 //!
-//! - It does no I/O. The caller supplies the files, and gets files back.
-//! - The output is ordinary flowc. What the builder's engine does differently is spelled out in nodes and edges, and
-//!   what cannot be is a [`Remark`], which is also a comment at its node.
-//! - Text stays text, and no path that it gives back leaves the folder that it is relative to.
+//! `builder` parses the builder's files into one graph. Several small analyses then work out what the translation needs
+//! to know about the whole project. `translate` turns each builder node into flowc nodes, which the code calls
+//! *native*, and `yaml` writes them.
+//!
+//! - The crate does no I/O. The caller supplies the files, and gets files back.
+//! - The output is ordinary flowc. Where the builder's engine behaves differently, the output has extra nodes and edges
+//!   that reproduce the behaviour. Where that is impossible, there is a [`Remark`], which is also written as a comment
+//!   at its node.
+//! - Literal text in the input stays literal in the output, and no output path leaves the folder that it is relative
+//!   to.
 
 mod builder;
 mod condition;
 mod entries;
-mod keys;
+mod error;
+mod key_types;
 mod names;
-mod reach;
+mod reachability;
 mod remark;
 mod root_agent;
 mod scripts;
@@ -26,33 +33,35 @@ use std::collections::BTreeMap;
 
 use self::builder::Graph;
 use self::entries::Entries;
-use self::keys::Keys;
-use self::reach::Reach;
+pub use self::error::{FlowFileError, ImportError};
+use self::key_types::KeyTypes;
+use self::reachability::Reachability;
 pub use self::remark::{Rank, Remark};
 use self::scripts::Scripts;
 use self::translate::Project;
 
-/// Files by their relative paths, with `/` between the parts.
+/// The contents of files by their relative paths, with `/` between the parts.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// Translates the files below a project's `src` folder, such as `flows/Project.flow` and `scripts/lib/a.js`.
 ///
-/// The builder keeps the root `entry` and the id of the `root_agent` outside the project. Either is inferred if it is
+/// The builder stores the root `entry` and the id of the `root_agent` outside the project. Each is inferred if it is
 /// not given.
 ///
 /// # Errors
 ///
-/// If there is no flow, a flow file is not a graph, or a given root does not exist. A broken node is only a [`Remark`].
+/// Fails if there is no flow, if a flow file is not a graph, or if a given root does not exist. An invalid node is only
+/// a [`Remark`].
 pub fn import(files: &Files, entry: Option<&str>, root_agent: Option<&str>) -> Result<Imported, ImportError> {
     let graph = Graph::read(files)?;
     let entries = Entries::new(&graph);
     let root = entries.root(&graph, entry)?;
-    let reach = Reach::new(&graph, &entries, root);
+    let reachability = Reachability::new(&graph, &entries, root);
     let scripts = Scripts::read(files);
-    let root_agent = root_agent::choose(&graph, &reach, &scripts, root_agent)?;
-    let keys = Keys::new(&graph, &scripts);
+    let root_agent = root_agent::choose(&graph, &reachability, &scripts, root_agent)?;
+    let keys = KeyTypes::new(&graph, &scripts);
     let has_tools = files.contains_key(scripts::TOOLS_FILE);
-    let project = Project { graph: &graph, entries, reach, scripts, keys, root_agent, has_tools };
+    let project = Project { graph: &graph, entries, reachability, scripts, keys, root_agent, has_tools };
 
     let (mut written, mut remarks) = project.scripts.copy(files);
     for flow in 0..graph.flows.len() {
@@ -69,15 +78,10 @@ pub fn import(files: &Files, entry: Option<&str>, root_agent: Option<&str>) -> R
 pub struct Imported {
     /// The flow files and scripts.
     pub files: Files,
-    /// Everything that did not carry over.
+    /// Everything that behaves differently than it did in the builder.
     pub remarks: Vec<Remark>,
-    /// The native name of the entry at which runs start.
+    /// The flowc name of the entry at which runs start.
     pub entry: Option<String>,
     /// The agent that receives the user's message and gives the answer.
     pub root_agent: Option<String>,
 }
-
-/// A project that cannot be translated at all.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ImportError(String);

@@ -1,4 +1,7 @@
-//! Native names: legal, distinct, and saying what the node does.
+//! Chooses the flowc names of controllers, labels and nodes.
+//!
+//! The builder's node ids are generated and mean nothing to a reader. So a node is named after its label, or else after
+//! what it does, such as `set_total` or `run_orders_price`. Every name is made valid and unique.
 
 use std::collections::HashMap;
 
@@ -7,14 +10,14 @@ use heck::ToSnakeCase;
 use crate::builder::{Kind, Node};
 use crate::text::{self, Piece};
 
-/// In bytes. It leaves room for a suffix within the compiler's limit and that of file systems.
+/// The maximum length in bytes. It leaves room for a suffix within the limits of the compiler and of file systems.
 const LONGEST_NAME: usize = 200;
 const LONGEST_ID: usize = 48;
 
-/// Hands out names that differ, even where letter case is ignored.
+/// Allocates names that are unique, even if letter case is ignored.
 #[derive(Default)]
 pub(crate) struct Names {
-    /// For each name that is taken, the last number that was put after it.
+    /// For each name in use, the last number that was appended to it.
     taken: HashMap<String, usize>,
 }
 
@@ -31,7 +34,7 @@ impl Names {
     }
 }
 
-/// It is also the name of a file.
+/// Returns a valid controller name, which is also used as the name of a file.
 pub(crate) fn controller(name: &str) -> String {
     legal(name, |letter| letter.is_alphanumeric(), "Flow")
 }
@@ -47,9 +50,9 @@ fn legal(name: &str, allows: impl Fn(char) -> bool, fallback: &str) -> String {
 
 pub(crate) fn node_id(node: &Node) -> String {
     let type_name = node.type_name.trim_end_matches("Node");
-    // The builder labels a new node with its type, which says nothing.
-    let is_telling = |label: &&str| label.to_snake_case().trim_end_matches("_node") != type_name.to_snake_case();
-    let label = node.setting("label").filter(is_telling).or(node.data["label"].as_str().filter(is_telling));
+    // The builder labels a new node with its type, which is not informative.
+    let is_informative = |label: &&str| label.to_snake_case().trim_end_matches("_node") != type_name.to_snake_case();
+    let label = node.setting("label").filter(is_informative).or(node.data["label"].as_str().filter(is_informative));
     let candidates = [label.map(str::to_owned), purpose(node), Some(type_name.to_owned())];
     let id = candidates.into_iter().flatten().map(|name| name.to_snake_case()).find(|id| !id.is_empty());
     id.map_or("node".to_owned(), |id| id[..id.floor_char_boundary(LONGEST_ID)].trim_end_matches('_').to_owned())

@@ -1,14 +1,18 @@
-//! What the user is told about a behaviour that did not carry over.
+//! Remarks: the importer's diagnostics.
+//!
+//! A remark tells the user that something will not behave as it did in the builder. It never stops the import. The
+//! command prints each remark, and the translation also writes it as a comment in the output file. The manual and the
+//! command's output use the same word.
 
 use std::fmt;
 
-/// How much a [`Remark`] matters.
+/// The severity of a [`Remark`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rank {
     /// The builder's project is incomplete or invalid here.
     Broken,
-    /// A feature of the builder is missing.
+    /// flowc lacks a feature of the builder.
     Lost,
     /// The two engines differ, but only for some data.
     Differs,
@@ -24,17 +28,17 @@ impl fmt::Display for Rank {
     }
 }
 
-/// One behaviour that did not carry over.
+/// One behaviour of the builder's project that the translation does not preserve.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Remark {
-    /// How much it matters.
+    /// The severity.
     pub rank: Rank,
-    /// The file that was written or, if there is none, the one that was read.
+    /// The output file or, if there is none, the input file.
     pub file: String,
     /// The node's id in that file, and its id in the builder.
     pub node: Option<(String, String)>,
-    /// What differs.
+    /// A description of the difference.
     pub message: String,
 }
 
@@ -44,7 +48,7 @@ impl Remark {
     }
 }
 
-/// "`a`, `b`".
+/// Formats names as "`a`, `b`".
 pub(crate) fn listed(names: impl IntoIterator<Item = impl fmt::Display>) -> String {
     names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }

@@ -1,23 +1,32 @@
-//! Which agent hears the user and gives the answer.
+//! Chooses the root agent, which receives the user's message and gives the answer.
+//!
+//! The builder stores this choice outside the project, so unless the user names the agent, it is guessed. In order of
+//! importance, the guess prefers an agent in the root flow, one whose prompt a script asks for with
+//! `getRootAgentPrompt`, and one that has no user prompt of its own.
 
 use std::collections::BTreeSet;
 
 use crate::ImportError;
 use crate::builder::{Graph, Kind, Node};
-use crate::reach::{Reach, Way, reading_order};
-use crate::remark::listed;
+use crate::reachability::{Context, Reachability, reading_order};
+
 use crate::scripts::Scripts;
 
 pub(crate) fn choose(
     graph: &Graph,
-    reach: &Reach,
+    reachability: &Reachability,
     scripts: &Scripts,
     given: Option<&str>,
 ) -> Result<Option<String>, ImportError> {
     let ids: BTreeSet<&str> = graph.nodes.iter().filter_map(Node::agent_id).collect();
     match given {
         Some(id) if ids.contains(id) => return Ok(Some(id.to_owned())),
-        Some(id) => return Err(ImportError(format!("no agent has the id `{id}`; the ids are: {}", listed(ids)))),
+        Some(id) => {
+            return Err(ImportError::UnknownAgent {
+                id: id.to_owned(),
+                known: ids.into_iter().map(str::to_owned).collect(),
+            });
+        }
         None => {}
     }
     let readers = graph.of_kind(Kind::Script).filter_map(|(_, node)| {
@@ -32,11 +41,12 @@ pub(crate) fn choose(
         })
     };
     let asked_for: BTreeSet<&str> = ids.into_iter().filter(is_asked_for).collect();
-    // An agent with no user turn of its own needs the user's. Among equals the last wins, as an answer comes last.
-    let evidence = |&(place, id): &(usize, &str)| {
-        (reach.is(place, Way::Root), asked_for.contains(id), !graph.nodes[place].has_user_turn())
+    // An agent with no user prompt of its own needs the user's message. The last of equal candidates wins, because the
+    // answer usually comes last.
+    let evidence = |&(index, id): &(usize, &str)| {
+        (reachability.is(index, Context::Root), asked_for.contains(id), !graph.nodes[index].has_user_turn())
     };
-    let places = graph.flows.iter().flat_map(|flow| reading_order(graph, flow));
-    let agents = places.filter_map(|place| Some((place, graph.nodes[place].agent_id()?)));
+    let indexes = graph.flows.iter().flat_map(|flow| reading_order(graph, flow));
+    let agents = indexes.filter_map(|index| Some((index, graph.nodes[index].agent_id()?)));
     Ok(agents.max_by_key(evidence).map(|(_, id)| id.to_owned()))
 }

@@ -1,4 +1,8 @@
-//! The builder's text with placeholders, and the native template that means the same.
+//! Translates the builder's text with placeholders into a flowc template with the same meaning.
+//!
+//! The builder fills in only `${dictionary.…}` and `${session.…}`. flowc also gives a meaning to `$<…>`, `{{ … }}` and
+//! any other `${…}`. So a text is split into [`Piece`]s, and every sequence in the literal pieces that would open one
+//! of those forms is escaped.
 
 use std::sync::LazyLock;
 
@@ -11,13 +15,14 @@ pub(crate) fn pattern(source: &str) -> Regex {
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\$\{ *((?:dictionary|session)\.[^{}\s][^{}\n]*?) *\}"));
 static LOOKALIKE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{[^{}\n]{0,60}\}"));
-/// It takes in the braces on either side, which would otherwise run into those of the escape.
+/// Matches a sequence that opens a placeholder or an expression. It includes adjacent braces, which would otherwise
+/// merge with the braces of the escape.
 static OPENER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{*\$<|\{*\$\{+|\{\{+"));
 
 #[derive(Clone, Copy)]
 pub(crate) enum Piece<'a> {
     Text(&'a str),
-    /// A path such as `dictionary.a.b`.
+    /// A placeholder, with its path, such as `dictionary.a.b`.
     Slot(&'a str),
 }
 
@@ -37,13 +42,13 @@ pub(crate) fn slots<'a>(pieces: &[Piece<'a>]) -> impl Iterator<Item = &'a str> {
     pieces.iter().filter_map(|piece| if let Piece::Slot(path) = piece { Some(*path) } else { None })
 }
 
-/// Each `${…}` that reads neither store.
+/// Returns each `${…}` that reads neither the dictionary nor the session.
 pub(crate) fn lookalikes(text: &str) -> impl Iterator<Item = &str> {
     LOOKALIKE.find_iter(text).map(|found| found.as_str()).filter(|found| !PLACEHOLDER.is_match(found))
 }
 
 pub(crate) fn template(pieces: &[Piece<'_>]) -> String {
-    // Texts are joined first, since an opener may lie across two of them.
+    // Adjacent texts are joined before they are escaped, because an opening sequence may span two of them.
     let (mut template, mut text) = (String::new(), String::new());
     for piece in pieces {
         match piece {
@@ -54,21 +59,21 @@ pub(crate) fn template(pieces: &[Piece<'_>]) -> String {
     template + &escape(&text)
 }
 
-/// A template that gives exactly `text`.
+/// Returns a template that produces exactly `text`.
 pub(crate) fn escape(text: &str) -> String {
     OPENER.replace_all(text, |found: &Captures<'_>| format!("{{{{ '{}' }}}}", &found[0])).into_owned()
 }
 
-/// The native reference for a path that is wrapped as a placeholder, bare, or just a key of the dictionary.
+/// Returns the flowc reference for a path. The path may be written as a placeholder, bare, or as just a dictionary key.
 pub(crate) fn reference(written: &str) -> Option<String> {
     let written = written.trim();
     let path = written.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).map_or(written, str::trim);
-    let is_plain = !path.contains(['{', '}', '<', '>', '[']) && !path.split('.').any(str::is_empty);
+    let is_simple_path = !path.contains(['{', '}', '<', '>', '[']) && !path.split('.').any(str::is_empty);
     let has_root = path.starts_with("dictionary.") || path.starts_with("session.");
-    is_plain.then(|| if has_root { path.to_owned() } else { format!("dictionary.{path}") })
+    is_simple_path.then(|| if has_root { path.to_owned() } else { format!("dictionary.{path}") })
 }
 
-/// `text` as a literal in an expression.
+/// Formats `text` as a string literal of an expression.
 pub(crate) fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'"))
 }

@@ -1,4 +1,7 @@
-//! Writing a flow file: each node by the YAML library, with comments between the nodes.
+//! Writes the YAML of a flow file.
+//!
+//! The YAML library cannot write comments, so it formats one node at a time and this module's callers put comments
+//! between the nodes. This module chooses the style of each string so that any text reads back unchanged.
 
 use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
@@ -8,7 +11,7 @@ use crate::ImportError;
 
 const COMMENT_WIDTH: usize = 110;
 
-/// A value whose keys keep their order.
+/// A YAML value whose map keys keep their order.
 pub(crate) enum Yaml {
     Text(String),
     /// A number, a boolean or null.
@@ -54,7 +57,8 @@ impl Serialize for Yaml {
     }
 }
 
-/// Blank lines at the end of a block would run into the one between two nodes.
+/// Whether the text must be written in double quotes. Among other cases, blank lines at the end of a block scalar would
+/// merge with the blank line between two nodes.
 fn needs_escapes(text: &str) -> bool {
     text.contains(is_hidden) || text.ends_with("\n\n") || text.trim().is_empty()
 }
@@ -64,19 +68,19 @@ fn is_hidden(letter: char) -> bool {
         || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// The lines of `key: value`, as they stand at the top of a file.
+/// Formats `key: value` with no indentation.
 pub(crate) fn entry(key: &str, value: Yaml) -> Result<String, ImportError> {
     let mut options = SerializerOptions::default();
     options.compact_list_indent = false;
     serde_saphyr::to_string_with_options(&Yaml::Map(Yaml::fields([(key, value)])), options)
-        .map_err(|error| ImportError(format!("`{key}` cannot be written as YAML: {error}")))
+        .map_err(|error| ImportError::Yaml { key: key.to_owned(), reason: error.to_string() })
 }
 
 pub(crate) fn indented(lines: &str) -> String {
     lines.split_inclusive('\n').flat_map(|line| [if line == "\n" { "" } else { "  " }, line]).collect()
 }
 
-/// Nothing in `text` can end the comment.
+/// Formats `text` as wrapped comment lines. No character in it can end the comment.
 pub(crate) fn comment(text: &str) -> String {
     let mut comment = String::new();
     for line in text.lines() {

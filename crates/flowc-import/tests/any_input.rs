@@ -1,4 +1,5 @@
-//! Any text survives an import, and no project makes it panic or write what does not parse.
+//! Property tests of the importer: any text survives an import unchanged, and no project makes it panic or write a file
+//! that does not parse.
 
 use flowc_compiler::Sources;
 use flowc_compiler::data::read_data;
@@ -9,7 +10,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value as Json, json};
 
-/// What YAML, templates or conditions give a meaning to.
+/// Pieces of text that have a special meaning in YAML, templates or conditions.
 #[rustfmt::skip]
 const FRAGMENTS: &[&str] = &[
     "{", "}", "{{", "}}", "$", "${", "$<", ">", "<", "$<dictionary.a>", "${HOME}", "${Array([1])}", "{{#if x}}", "'", "\"",

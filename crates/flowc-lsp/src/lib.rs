@@ -1,10 +1,16 @@
-//! The language server behind `flowc lsp`. It turns the protocol's messages into calls of the compiler's own analysis.
+//! The language server behind `flowc lsp`. It translates between the Language Server Protocol and the compiler's
+//! `tooling` module, and has no analysis of its own.
 //!
-//! It works on one thread. Findings are worked out when no message waits, so a burst of typing is checked once.
+//! This file has the message loop. `workspace` keeps the projects and the editor's unsaved text, `handlers` answers
+//! requests, and `diagnostics` converts the compiler's findings. `positions` and `uris` convert between the two ways of
+//! naming a position and a file.
+//!
+//! The server runs on one thread. An edit only invalidates the cached analysis, and diagnostics are computed when no
+//! message is waiting, so a burst of typing is checked once.
 
-mod answers;
-mod findings;
-mod places;
+mod diagnostics;
+mod handlers;
+mod positions;
 mod uris;
 mod workspace;
 
@@ -16,13 +22,15 @@ use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response
 
 use self::workspace::Workspace;
 
-/// An editor sends a request just after the edit that it is about, and that should not wait for the findings.
-const PAUSE: Duration = Duration::from_millis(5);
+/// How long the server waits for another message before it computes diagnostics. An editor often sends a request right
+/// after an edit, and that request should not have to wait.
+const DEBOUNCE: Duration = Duration::from_millis(5);
 
-/// Serves one editor on stdin and stdout, until it says to exit or goes away.
+/// Serves one editor on stdin and stdout, until the editor tells it to exit or disconnects.
 pub fn serve() -> Result<(), Box<dyn Error + Send + Sync>> {
     let (connection, threads) = Connection::stdio();
-    // Only a few parameters matter, so they stay JSON, and an unusual value elsewhere does no harm.
+    // The server needs only a few parameters. It reads them from the JSON directly, so that an unusual value elsewhere
+    // does no harm.
     let (id, params) = connection.initialize_start()?;
     let server_info = Some(ServerInfo { name: "flowc".into(), version: Some(env!("CARGO_PKG_VERSION").into()) });
     connection
@@ -33,17 +41,17 @@ pub fn serve() -> Result<(), Box<dyn Error + Send + Sync>> {
 
     let mut workspace = Workspace::new(&params);
     loop {
-        let mut message = connection.receiver.recv_timeout(PAUSE).ok();
+        let mut message = connection.receiver.recv_timeout(DEBOUNCE).ok();
         if message.is_none() {
-            for news in workspace.news() {
-                connection.sender.send(news.into())?;
+            for notification in workspace.pending_notifications() {
+                connection.sender.send(notification.into())?;
             }
             message = connection.receiver.recv().ok();
         }
         match message {
             Some(Message::Request(request)) if connection.handle_shutdown(&request)? => break,
-            Some(Message::Request(request)) => connection.sender.send(answer(&workspace, request).into())?,
-            Some(Message::Notification(notification)) => _ = take_note(&mut workspace, notification),
+            Some(Message::Request(request)) => connection.sender.send(handle_request(&workspace, request).into())?,
+            Some(Message::Notification(notification)) => _ = handle_notification(&mut workspace, notification),
             Some(Message::Response(_)) => {}
             None => break,
         }
@@ -91,33 +99,36 @@ fn watch_files() -> Request {
     Request::new(1.into(), RegistrationRequest::METHOD.into(), RegistrationParams { registrations: vec![registration] })
 }
 
-fn answer(workspace: &Workspace, Request { id, method, params }: Request) -> Response {
-    macro_rules! answers {
-        ($($request:ident => $answer:path,)*) => {
+fn handle_request(workspace: &Workspace, Request { id, method, params }: Request) -> Response {
+    macro_rules! dispatch {
+        ($($request:ident => $handler:path,)*) => {
             match LspRequestMethod::from(method.as_str()) {
-                $($request::METHOD => match serde_json::from_value(params).map(|params| $answer(workspace, params)) {
+                $($request::METHOD => match serde_json::from_value(params).map(|params| $handler(workspace, params)) {
                     Ok(Ok(result)) => Response::new_ok::<<$request as gen_lsp_types::Request>::Result>(id, result),
-                    Ok(Err(refusal)) => Response::new_err(id, ErrorCode::RequestFailed as i32, refusal),
+                    Ok(Err(error)) => Response::new_err(id, ErrorCode::RequestFailed as i32, error.to_string()),
                     Err(error) => Response::new_err(id, ErrorCode::InvalidParams as i32, error.to_string()),
                 },)*
                 _ => Response::new_err(id, ErrorCode::MethodNotFound as i32, format!("flowc does not serve {method}")),
             }
         };
     }
-    answers! {
-        CompletionRequest => answers::completion,
-        HoverRequest => answers::hover,
-        DefinitionRequest => answers::definition,
-        ReferencesRequest => answers::references,
-        DocumentSymbolRequest => answers::symbols,
-        PrepareRenameRequest => answers::prepare_rename,
-        RenameRequest => answers::rename,
-        CodeActionRequest => findings::quick_fixes,
+    dispatch! {
+        CompletionRequest => handlers::completion,
+        HoverRequest => handlers::hover,
+        DefinitionRequest => handlers::definition,
+        ReferencesRequest => handlers::references,
+        DocumentSymbolRequest => handlers::symbols,
+        PrepareRenameRequest => handlers::prepare_rename,
+        RenameRequest => handlers::rename,
+        CodeActionRequest => handlers::code_actions,
     }
 }
 
-/// A notification has no answer, so one that is malformed can only be passed over.
-fn take_note(workspace: &mut Workspace, Notification { method, params }: Notification) -> serde_json::Result<()> {
+/// Applies a notification. Notifications have no response, so the caller can only ignore a malformed one.
+fn handle_notification(
+    workspace: &mut Workspace,
+    Notification { method, params }: Notification,
+) -> serde_json::Result<()> {
     match LspNotificationMethod::from(method.as_str()) {
         LspNotificationMethod::TextDocumentDidOpen => {
             let DidOpenTextDocumentParams { text_document } = serde_json::from_value(params)?;
@@ -127,7 +138,7 @@ fn take_note(workspace: &mut Workspace, Notification { method, params }: Notific
             let DidChangeTextDocumentParams { text_document, mut content_changes } = serde_json::from_value(params)?;
             let text = content_changes.pop().map(|change| match change {
                 TextDocumentContentChangeEvent::TextDocumentContentChangeWholeDocument(whole) => whole.text,
-                // The server asks for whole documents, so a range can only cover all of one.
+                // The server asks for whole documents, so a range can only be the whole document.
                 TextDocumentContentChangeEvent::TextDocumentContentChangePartial(part) => part.text,
             });
             if text.is_some() {
@@ -136,10 +147,10 @@ fn take_note(workspace: &mut Workspace, Notification { method, params }: Notific
         }
         LspNotificationMethod::TextDocumentDidClose => {
             workspace.edit(&serde_json::from_value::<DidCloseTextDocumentParams>(params)?.text_document.uri, None);
-            workspace.forget_the_disk();
+            workspace.invalidate_disk_cache();
         }
         LspNotificationMethod::TextDocumentDidSave | LspNotificationMethod::WorkspaceDidChangeWatchedFiles => {
-            workspace.forget_the_disk()
+            workspace.invalidate_disk_cache()
         }
         LspNotificationMethod::WorkspaceDidChangeWorkspaceFolders => {
             workspace.change_folders(&serde_json::from_value::<DidChangeWorkspaceFoldersParams>(params)?.event);

@@ -1,4 +1,8 @@
-//! The projects that an editor has open, with its unsaved text in place of what is on disk.
+//! The server's state: the projects that an editor has open, with its unsaved text laid over the files on disk.
+//!
+//! Each project has two caches that are filled on demand: the text of its files on disk, and the analysis. An edit
+//! clears the analysis of the projects that contain the file. Saving or closing a file, or a change on disk, clears
+//! both caches. There is no incremental analysis, so the next request compiles the project again.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,28 +17,28 @@ use gen_lsp_types::{
 use lsp_server::Notification;
 use serde_json::Value;
 
-use crate::findings;
-use crate::places::Places;
+use crate::diagnostics;
+use crate::positions::PositionConverter;
 use crate::uris::{Uris, path_of};
 
 pub(crate) struct Workspace {
-    /// By root.
+    /// The projects, by root folder.
     projects: BTreeMap<PathBuf, Project>,
     /// The text of each open file.
     open: BTreeMap<PathBuf, String>,
     uris: Uris,
-    /// The findings that the editor shows, by the text of their file's URI.
-    shown: BTreeMap<String, PublishDiagnosticsParams>,
-    /// Why files could not be read. Each is told once.
-    told: BTreeSet<String>,
+    /// The diagnostics that the editor currently shows, by the text of their file's URI.
+    published_diagnostics: BTreeMap<String, PublishDiagnosticsParams>,
+    /// The errors about unreadable files that have been shown, so that each is shown once.
+    reported_errors: BTreeSet<String>,
     has_changed: bool,
 }
 
-/// Each part is worked out when it is first needed.
+/// One project. Each of its caches is filled when it is first needed.
 #[derive(Default)]
 struct Project {
-    /// It is the folder of a file that is in no project, and so is not searched further down.
-    is_loose: bool,
+    /// Whether this is just the folder of an open file that is in no project. Its subfolders are then not searched.
+    is_implicit: bool,
     on_disk: OnceCell<editing::Texts>,
     analysis: OnceCell<Analysis>,
 }
@@ -55,15 +59,18 @@ impl Analysis {
     }
 }
 
-/// One file, in its project.
+/// One file, with the analysis of its project.
 pub(crate) struct Document<'a> {
     pub name: String,
     pub analysis: &'a Analysis,
-    pub places: Places<'a>,
+    pub positions: PositionConverter<'a>,
 }
 
 impl Workspace {
-    /// Each workspace folder is a project, and so is each folder in the option `projects`, which the first then leaves out.
+    /// Creates the state from the parameters of `initialize`.
+    ///
+    /// Each workspace folder is a project. Each folder in the option `projects` is a project too, and is then not part
+    /// of the workspace folder that contains it.
     pub fn new(params: &Value) -> Workspace {
         let mut uris = Uris::default();
         let folders = params["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
@@ -79,19 +86,19 @@ impl Workspace {
             projects,
             open: BTreeMap::new(),
             uris,
-            shown: BTreeMap::new(),
-            told: BTreeSet::new(),
+            published_diagnostics: BTreeMap::new(),
+            reported_errors: BTreeSet::new(),
             has_changed: true,
         }
     }
 
-    /// With no text, the file has been closed.
+    /// Records the new text of an open file. `None` means that the file has been closed.
     pub fn edit(&mut self, uri: &Uri, text: Option<String>) {
         let Some(path) = self.uris.learn(uri).filter(|path| editing::is_flow(path) || editing::is_script(path)) else {
             return;
         };
         if let Some(folder) = path.parent().filter(|_| editing::is_flow(&path) && self.root_of(&path).is_none()) {
-            self.projects.insert(folder.to_owned(), Project { is_loose: true, ..Project::default() });
+            self.projects.insert(folder.to_owned(), Project { is_implicit: true, ..Project::default() });
         }
         self.projects
             .iter_mut()
@@ -104,10 +111,10 @@ impl Workspace {
         self.has_changed = true;
     }
 
-    pub fn forget_the_disk(&mut self) {
+    pub fn invalidate_disk_cache(&mut self) {
         self.projects
             .values_mut()
-            .for_each(|project| *project = Project { is_loose: project.is_loose, ..Project::default() });
+            .for_each(|project| *project = Project { is_implicit: project.is_implicit, ..Project::default() });
         self.has_changed = true;
     }
 
@@ -119,12 +126,12 @@ impl Workspace {
             .for_each(|root| drop(self.projects.remove(&root)));
         self.projects
             .extend(change.added.iter().filter_map(|folder| Some((self.uris.learn(&folder.uri)?, Project::default()))));
-        self.forget_the_disk();
+        self.invalidate_disk_cache();
     }
 
-    /// The innermost project whose search would find the file.
+    /// Returns the root of the innermost project whose search for files would find this one.
     fn root_of(&self, file: &Path) -> Option<&Path> {
-        let holds = |(root, project): &(&PathBuf, &Project)| !project.is_loose || file.parent() == Some(root);
+        let holds = |(root, project): &(&PathBuf, &Project)| !project.is_implicit || file.parent() == Some(root);
         let last = file.ancestors().skip(1).position(editing::is_skipped).map_or(usize::MAX, |skipped| skipped + 1);
         file.ancestors()
             .skip(1)
@@ -136,7 +143,7 @@ impl Workspace {
     fn analysis(&self, root: &Path) -> &Analysis {
         let project = &self.projects[root];
         project.analysis.get_or_init(|| {
-            let on_disk = project.on_disk.get_or_init(|| editing::flows_in(root, !project.is_loose));
+            let on_disk = project.on_disk.get_or_init(|| editing::flows_in(root, !project.is_implicit));
             let edited =
                 self.open.iter().filter_map(|(path, text)| Some((editing::name_of(root, path)?, text.clone())));
             let mut texts = on_disk.read.clone();
@@ -153,26 +160,33 @@ impl Workspace {
         Some(Document {
             name: editing::name_of(root, &path)?,
             analysis,
-            places: Places::new(root, &analysis.sources, &self.open, &self.uris),
+            positions: PositionConverter::new(root, &analysis.sources, &self.open, &self.uris),
         })
     }
 
-    /// What the editor has yet to be told: the findings that have changed, and files that cannot be read.
-    pub fn news(&mut self) -> Vec<Notification> {
+    /// Returns the notifications that the editor has not received yet: diagnostics that have changed, and warnings
+    /// about unreadable files.
+    pub fn pending_notifications(&mut self) -> Vec<Notification> {
         if !std::mem::take(&mut self.has_changed) {
             return Vec::new();
         }
         let of_project = |root: &PathBuf| {
             let analysis = self.analysis(root);
-            findings::by_file(analysis.findings(), &mut Places::new(root, &analysis.sources, &self.open, &self.uris))
+            diagnostics::by_file(
+                analysis.findings(),
+                &mut PositionConverter::new(root, &analysis.sources, &self.open, &self.uris),
+            )
         };
         let current: BTreeMap<_, _> =
             self.projects.keys().flat_map(of_project).map(|file| (file.uri.0.clone(), file)).collect();
-        let before = std::mem::replace(&mut self.shown, current);
-        let cleared = before.iter().filter(|(uri, _)| !self.shown.contains_key(*uri));
+        let before = std::mem::replace(&mut self.published_diagnostics, current);
+        let cleared = before.iter().filter(|(uri, _)| !self.published_diagnostics.contains_key(*uri));
         let cleared = cleared.map(|(_, file)| PublishDiagnosticsParams::new(file.uri.clone(), None, Vec::new()));
-        let changed =
-            self.shown.iter().filter(|&(uri, file)| before.get(uri) != Some(file)).map(|(_, file)| file.clone());
+        let changed = self
+            .published_diagnostics
+            .iter()
+            .filter(|&(uri, file)| before.get(uri) != Some(file))
+            .map(|(_, file)| file.clone());
         let published = cleared
             .chain(changed)
             .map(|file| Notification::new(LspNotificationMethod::TextDocumentPublishDiagnostics.into(), file));
@@ -185,7 +199,9 @@ impl Workspace {
             )
         };
         published
-            .chain(unread.map(ToString::to_string).filter(|cause| self.told.insert(cause.clone())).map(warning))
+            .chain(
+                unread.map(ToString::to_string).filter(|cause| self.reported_errors.insert(cause.clone())).map(warning),
+            )
             .collect()
     }
 }

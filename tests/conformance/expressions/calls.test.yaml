@@ -66,7 +66,7 @@ cases:
            │
          5 │     return: "{{ len('a', 'b') }}"
            │                          ─┬─
-           │                           ╰─── does not fit the parameters
+           │                           ╰─── does not match the parameters
            = help: its signature is `len(value, /)`
 
   - name: a missing argument

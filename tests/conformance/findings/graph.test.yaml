@@ -10,7 +10,7 @@ cases:
     expect:
       findings: [{code: loop-restarts, severity: error, line: 4, column: 53, endLine: 4, endColumn: 57, help: {$contains: each.continue}}]
       rendered: |
-        error[loop-restarts]: this edge starts the loop `each` afresh from inside its body
+        error[loop-restarts]: this edge restarts the loop `each` from inside its body
            ╭─ App.flow.yaml:4:53
            │
          3 │   each: {type: loop, readFrom: dictionary.items, setTo: dictionary.item, body: show}
@@ -64,7 +64,7 @@ cases:
            │
          3 │   each: {type: loop, readFrom: dictionary.items, setTo: dictionary.item, body: done}
            │   ──┬─
-           │     ╰─── at most one pass
+           │     ╰─── at most one iteration
            = help: end the body with an edge to `each.continue`
 
   - name: an arm with no edge inside a body

@@ -190,7 +190,7 @@ cases:
            │
          3 │   each: {type: for, each: item, in: $<dictionary.items>, body: keep, next: done}
            │   ──┬─
-           │     ╰─── it is not set when this loop has nothing to walk
+           │     ╰─── it is not set when this loop has no elements
          4 │   keep: {type: var, set: {last: "{ item }"}, next: each.continue}
            │                           ──┬─
            │                             ╰─── set here
@@ -295,7 +295,7 @@ cases:
            │
          5 │   help: {type: say, text: "Sorry, {{ name }}", global: {when: "{{ result == 'help' }}", resume: true}}
            │                                      ──┬─
-           │                                        ╰─── out of a global node's reach
+           │                                        ╰─── not available in a global node
            = help: a global node can take over from any question, before or after this is set; keep the value in `dictionary.name` or `conv.name`
   - name: a global node that resumes takes nothing away
     files:

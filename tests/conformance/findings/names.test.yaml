@@ -145,7 +145,7 @@ cases:
            │
          3 │   call: {type: runFlow, flowName: App-Charge, args: {amout: 5}}
            │                                                      ──┬──
-           │                                                        ╰──── does not fit the parameters
+           │                                                        ╰──── does not match the parameters
          4 │   charge: {type: start, label: Charge, params: [{name: amount}]}
            │   ───┬──
            │      ╰──── the entry
@@ -179,21 +179,21 @@ cases:
     expect:
       findings: [{code: invalid-name, severity: error, line: 2}, {code: invalid-name, line: 3}]
       rendered: |
-        error[invalid-name]: a label cannot hold `.`
+        error[invalid-name]: a label cannot contain `.`
            ╭─ App.flow.yaml:2:30
            │
          2 │   main: {type: start, label: Step.One}
            │                              ────┬───
            │                                  ╰───── this name
-           = help: a label is literal, and holds none of `$`, `{`, `}` and `.`
+           = help: a label is literal, and contains none of `$`, `{`, `}` and `.`
 
-        error[invalid-name]: a label cannot hold `$`
+        error[invalid-name]: a label cannot contain `$`
            ╭─ App.flow.yaml:3:32
            │
          3 │   other: {type: start, label: "${dictionary.name}"}
            │                                ─────────┬────────
            │                                         ╰────────── this name
-           = help: a label is literal, and holds none of `$`, `{`, `}` and `.`
+           = help: a label is literal, and contains none of `$`, `{`, `}` and `.`
 
   - name: a controller's name holds no hyphen
     files:

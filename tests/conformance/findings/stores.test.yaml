@@ -461,7 +461,7 @@ cases:
            │
          3 │   fan: {type: parallel, branches: [{flowName: t-Left}, {flowName: t-Right}]}
            │   ─┬─
-           │    ╰─── they run side by side from here
+           │    ╰─── they run concurrently from here
            │
          5 │   one: {type: var, set: {session.winner: left, session.own: 1}}
            │                          ───────┬──────

@@ -119,7 +119,7 @@ cases:
          6 │   c: {type: end, return: 3}
            │                          ┬
            │                          ╰── set to a number here
-           = help: if you mean its digits, `str(…)` makes text of it
+           = help: if you mean its digits, `str(…)` converts it to text
 
   - name: a sub-flow may change the type of a key
     files:
@@ -302,7 +302,7 @@ cases:
          6 │   c: {type: say, text: "{{ dictionary.id.upper() }}"}
            │                                          ──┬──
            │                                            ╰──── wrong type
-           = help: `str(…)` makes text of it
+           = help: `str(…)` converts it to text
 
   - name: a branch has the types that it inherits
     files:

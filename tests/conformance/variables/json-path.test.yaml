@@ -87,7 +87,7 @@ cases:
          9 │       - {name: c, jsonPath: $.first-name}
            │                                    ┬
            │                                    ╰── here
-           = help: a key with a space or a sign in it goes in brackets: `$['first-name']`
+           = help: a key with a space or punctuation in it goes in brackets: `$['first-name']`
 
         error[syntax]: one value is needed here, but this query can select several
             ╭─ App.flow.yaml:10:40

@@ -31,7 +31,7 @@ fn hover_gives_the_type_and_where_it_is_set() {
         ("n * rate‸", "(custom) rate: number", "Declared at shop.flow.yaml:2."),
         ("Stock-Pr‸ice", "Stock-Price(amount: number, rush: boolean | null)", r"Costs \*an\* amount."),
         ("bo‸dy: add", "body", r"The node for each element. An edge to \<id\>.continue takes the next."),
-        ("type: f‸or", "for", "Walks an array, with each element in a local."),
+        ("type: f‸or", "for", "Iterates over an array, with each element in a local."),
     ] {
         let params = editor.type_in("shop.flow.yaml", &at(SHOP, marked));
         let hover = editor.request("textDocument/hover", params).unwrap();
@@ -148,7 +148,7 @@ fn a_rename_that_would_change_the_flow_is_refused() {
         (&comprehension, "‸total: 0", "x", "already means"),
         (&with_script, "name: ‸user", "guest", "scripts are not renamed"),
         (&SHOP.replace("const.unit", "result"), "{{ ‸result", "x", "the engine itself"),
-        (&SHOP.replace("{{ total }}", "{{ total + }}"), "‸total: 0", "x", "mend that first"),
+        (&SHOP.replace("{{ total }}", "{{ total + }}"), "‸total: 0", "x", "fix that first"),
     ] {
         let refusal = renamed(shop(), "shop.flow.yaml", &at(text, marked), new).unwrap_err();
         assert!(refusal.contains(cause), "{marked} to {new}: {refusal}");

@@ -23,7 +23,7 @@ pub(super) fn check(project: &Project, report: &mut Report) {
             {
                 let (unknown, passed) = signature.match_arguments(&call.flow.name, &call.args, &mut suggester);
                 report.add(id, unknown);
-                if !node.lost_fields {
+                if !node.has_invalid_fields {
                     report.add(id, signature.missing(&call.flow.name, &passed, "pass a value in `args`"));
                 }
             } else if let NodeKind::Parallel { branches, .. } = &node.kind {
@@ -64,7 +64,7 @@ impl<'p> Signature<'p> {
         let mut passed: HashSet<_> = args.iter().filter_map(|(name, _)| known(name)).collect();
         let names = || self.params.iter().map(|param| param.name.text.as_str());
         let mut findings = Vec::new();
-        for (name, _) in args.iter().filter(|(name, _)| known(name).is_none() && !self.start.lost_fields) {
+        for (name, _) in args.iter().filter(|(name, _)| known(name).is_none() && !self.start.has_invalid_fields) {
             let message = format!("`{}` has no parameter `{}`", excerpt(&flow.text), excerpt(&name.text));
             let finding = Finding::new(Code::ArgumentMismatch, name.span, message);
             let finding = finding.label_in(self.file, self.start.id.span, "the entry");

@@ -8,8 +8,8 @@ use flowc_vm::bytecode::{Builtin, Form};
 
 use crate::diagnostic::{Code, Finding, excerpt, listing, suggest};
 use crate::ir::{File, Part};
-use crate::signature::{self, Misfit, Signature};
 use crate::span::{Name, Span};
+use crate::syntax::signature::{self, BindError, Signature};
 use crate::syntax::{Arguments, Expression, ExpressionKind};
 
 pub(super) fn check(file: &File) -> Vec<Finding> {
@@ -43,7 +43,7 @@ fn check_call(name: &Name, form: Form, arguments: &Arguments, span: Span) -> Opt
     let signature = Signature::of(builtin);
     match signature.bind(arguments) {
         Ok(_) => check_ordering(builtin, arguments),
-        Err(misfit) => Some(explain(builtin, &signature, misfit, span)),
+        Err(error) => Some(explain(builtin, &signature, error, span)),
     }
 }
 
@@ -68,14 +68,14 @@ fn check_ordering(builtin: Builtin, arguments: &Arguments) -> Option<Finding> {
     })
 }
 
-fn explain(builtin: Builtin, signature: &Signature, misfit: Misfit<'_>, call: Span) -> Finding {
+fn explain(builtin: Builtin, signature: &Signature, error: BindError<'_>, call: Span) -> Finding {
     let function = builtin.name();
     let usage = format!("its signature is `{function}({})`", builtin.parameters());
     let finding = |span, message: String| Finding::new(Code::ArgumentMismatch, span, message).help(&usage);
-    match misfit {
-        Misfit::Missing(parameter) => finding(call, format!("`{function}` needs its argument `{parameter}`")),
-        Misfit::GivenTwice(name) => finding(name.span, format!("`{function}` is given `{}` twice", name.text)),
-        Misfit::TooMany(span) => {
+    match error {
+        BindError::Missing(parameter) => finding(call, format!("`{function}` needs its argument `{parameter}`")),
+        BindError::GivenTwice(name) => finding(name.span, format!("`{function}` is given `{}` twice", name.text)),
+        BindError::TooMany(span) => {
             let most = match signature.parameters.iter().filter(|parameter| parameter.by_position).count() {
                 0 => "no arguments".to_owned(),
                 1 => "only one argument".to_owned(),
@@ -84,11 +84,11 @@ fn explain(builtin: Builtin, signature: &Signature, misfit: Misfit<'_>, call: Sp
             let others = signature.parameters.iter().any(|parameter| !parameter.by_position);
             finding(span, format!("`{function}` takes {most}{}", if others { " without a name" } else { "" }))
         }
-        Misfit::UnknownName(name) if signature.parameters.iter().any(|parameter| name.text == parameter.name) => {
+        BindError::UnknownName(name) if signature.parameters.iter().any(|parameter| name.text == parameter.name) => {
             finding(name.span, format!("`{function}` takes `{}` only by position", name.text))
                 .help(format!("leave out `{}=`", name.text))
         }
-        Misfit::UnknownName(name) => {
+        BindError::UnknownName(name) => {
             let finding = finding(name.span, format!("`{function}` has no parameter `{}`", excerpt(&name.text)));
             let names = signature.parameters.iter().filter(|parameter| parameter.by_name);
             match suggest(&name.text, names.map(|parameter| parameter.name)) {

@@ -77,7 +77,7 @@ impl ControlFlowGraph {
 pub(super) fn unreachable_nodes(file: &File, graph: &ControlFlowGraph) -> Vec<(NodeId, Finding)> {
     let nodes = || (0..).map(NodeId).zip(&file.nodes);
     // An invalid edge may have been meant to lead to any node.
-    if file.lost_nodes || nodes().any(|(id, node)| node.lost_edges && graph.is_reachable(id.0)) {
+    if file.has_invalid_nodes || nodes().any(|(id, node)| node.has_invalid_edges && graph.is_reachable(id.0)) {
         return Vec::new();
     }
     let help = match nodes().any(|(id, _)| graph.is_reachable(id.0)) {

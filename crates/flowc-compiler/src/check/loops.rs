@@ -43,7 +43,8 @@ pub(super) fn check(file: &File, cfg: &ControlFlowGraph) -> Vec<(NodeId, Finding
         let (continuing, entering): (Vec<LoopEdge>, Vec<_>) =
             loop_edges.remove(&id).unwrap_or_default().into_iter().partition(|loop_edge| loop_edge.edge.continues);
         let body = cfg.body(id);
-        let may_have_unknown_continue = file.lost_nodes || node.lost_edges || reaching_invalid_edge.contains(body);
+        let may_have_unknown_continue =
+            file.has_invalid_nodes || node.has_invalid_edges || reaching_invalid_edge.contains(body);
         let mut restarting: Vec<_> =
             entering.iter().copied().filter(|each| dominators.dominates(body, each.from)).collect();
         if restarting.is_empty() && continuing.is_empty() && !may_have_unknown_continue {
@@ -65,7 +66,7 @@ pub(super) fn check(file: &File, cfg: &ControlFlowGraph) -> Vec<(NodeId, Finding
         innermost[vertex as usize] = innermost[vertex as usize].or(enclosing);
     }
     for ((id, node), enclosing) in nodes().zip(innermost) {
-        if let Some(enclosing) = enclosing.filter(|_| !node.lost_edges) {
+        if let Some(enclosing) = enclosing.filter(|_| !node.has_invalid_edges) {
             // A missing `body` is reported as `loop-never-repeats` instead.
             let open = node.outputs().filter(|&(output, edge)| edge.is_none() && output != Output::Body);
             findings.extend(open.map(|(output, _)| (id, unwired(node, output, enclosing))));
@@ -84,7 +85,7 @@ struct LoopEdge<'f> {
 
 /// Returns, for each vertex, whether it can reach a node that has an invalid edge.
 fn reaching_invalid_edge(file: &File, cfg: &ControlFlowGraph) -> VertexSet {
-    cfg.graph.reaching((0..).zip(&file.nodes).filter(|(_, node)| node.lost_edges).map(|(id, _)| id))
+    cfg.graph.reaching((0..).zip(&file.nodes).filter(|(_, node)| node.has_invalid_edges).map(|(id, _)| id))
 }
 
 /// Finds the edges that restart a loop when the body does not dominate them.
@@ -122,7 +123,7 @@ impl RestartSearch<'_> {
 
 fn restarts(target: &Node, edge: &Edge) -> Finding {
     let id = excerpt(&target.id.text);
-    Finding::new(Code::LoopRestarts, edge.span, format!("this edge starts the loop `{id}` afresh from inside its body"))
+    Finding::new(Code::LoopRestarts, edge.span, format!("this edge restarts the loop `{id}` from inside its body"))
         .label(target.id.span, "the loop")
         .help(format!("to take the next element, write `{id}.continue`"))
         .fix("continue the loop", edge.span, format!("{}.continue", target.id.text))

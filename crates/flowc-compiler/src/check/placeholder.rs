@@ -29,7 +29,8 @@ pub(crate) fn find_braced(field: &Field, scalar: &Scalar, found: &mut Vec<Name>)
     let text = scalar.text();
     for (at, _) in text.match_indices('{').filter(|&(at, _)| !text[..at].ends_with(['$', '{'])) {
         let inside = text[at + 1..].trim_start_matches(' ');
-        let rest = inside.trim_start_matches(|letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '.'));
+        let rest =
+            inside.trim_start_matches(|character: char| character.is_alphanumeric() || matches!(character, '_' | '.'));
         let path = &inside[..inside.len() - rest.len()];
         if let Some(after) = rest.trim_start_matches(' ').strip_prefix('}')
             && path.split('.').all(is_identifier)
@@ -73,7 +74,8 @@ pub(super) fn computed_key(slot: &Slot) -> Option<&Name> {
 
 fn check_computed_key(span: Span, slot: &Slot) -> Option<Finding> {
     let key = computed_key(slot)?;
-    let message = format!("a placeholder computes nothing, so this looks for a key named `{}`", excerpt(&key.text));
+    let message =
+        format!("a placeholder cannot compute a value, so this looks for a key named `{}`", excerpt(&key.text));
     let help = "end the placeholder after its path, or write an expression such as `{{ dictionary.get('n', 0) + 1 }}`";
     Some(Finding::new(Code::EmptyPlaceholder, span, message).help(help))
 }

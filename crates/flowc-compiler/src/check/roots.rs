@@ -6,7 +6,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::graph::{Graph, Vertex};
+use crate::call_graph::CallGraph;
+use crate::graph::Vertex;
 use crate::ir::{Entry, NodeKind, Project};
 
 /// Returns, for each entry, whether it is a root.
@@ -42,37 +43,14 @@ fn root_cycles(project: &Project) -> Vec<Option<Vertex>> {
     if project.entries.len() == 1 {
         return vec![Some(0)];
     }
-    // Each file has a vertex for each node, and one more that connects its `ask` nodes to its global nodes.
-    let mut count: Vertex = 0;
-    let mut first_vertices = Vec::new();
-    for file in &project.files {
-        first_vertices.push(count);
-        count += file.nodes.len() as Vertex + 1;
-    }
-    let start = |entry: &Entry| first_vertices[entry.file.0 as usize] + entry.start.0;
-
-    let mut edges: Vec<(Vertex, Vertex)> = Vec::new();
-    let mut calls = Vec::new();
-    for (file, &first) in project.files.iter().zip(&first_vertices) {
-        let hub = first + file.nodes.len() as Vertex;
-        for (vertex, node) in (first..).zip(&file.nodes) {
-            edges.extend(node.edges().filter_map(|edge| Some((vertex, first + edge.target?.0))));
-            edges.extend(node.kind.asks_user().then_some((vertex, hub)));
-            edges.extend(node.global.is_some().then_some((hub, vertex)));
-            let called = node.kind.entry_names().into_iter().filter_map(|name| name.entry);
-            calls.extend(called.map(|entry| (vertex, start(&project.entries[entry.0 as usize]))));
-        }
-    }
-    edges.extend(&calls);
-
-    let graph = Graph::from_edges(count, edges);
-    let components = graph.strong_components();
-    let mut is_called = vec![false; graph.len()];
-    for (from, to) in calls {
+    let call_graph = CallGraph::of(project);
+    let components = call_graph.graph.strong_components();
+    let mut is_called = vec![false; components.len()];
+    for &(from, to) in &call_graph.calls {
         let (from, to) = (components[from as usize], components[to as usize]);
         is_called[to as usize] |= from != to;
     }
-    let cycles = project.entries.iter().map(|entry| components[start(entry) as usize]);
+    let cycles = project.entries.iter().map(|entry| components[call_graph.start(entry) as usize]);
     // An entry that nothing calls is always a root, even if an edge to its `start` node puts it in a called component.
     let cycles = cycles.zip(called_entries(project));
     cycles.map(|(cycle, has_caller)| (!has_caller || !is_called[cycle as usize]).then_some(cycle)).collect()

@@ -1,4 +1,8 @@
-//! The codes of findings. They are part of the language: files name them in `allow`, and tools match on them.
+//! The codes that identify each kind of finding.
+//!
+//! Each row of the table gives a code's name, its severity and the caption that is printed under the source. The names
+//! are part of the language: flow files list them in `allow`, and tools match on them. A new code also needs an entry
+//! in spec/reference/findings.md.
 
 use super::Severity;
 
@@ -24,7 +28,7 @@ macro_rules! codes {
                 }
             }
 
-            /// The few words drawn under the place of the finding.
+            /// Returns the short text that is printed under the finding's span.
             pub fn caption(self) -> &'static str {
                 match self {
                     $(Code::$variant => $caption,)*
@@ -43,7 +47,7 @@ codes! {
     UnknownNode "unknown-node" Error "not found",
     UnknownFlow "unknown-flow" Error "not found",
     DuplicateEntry "duplicate-entry" Error "defined again here",
-    ArgumentMismatch "argument-mismatch" Error "does not fit the parameters",
+    ArgumentMismatch "argument-mismatch" Error "does not match the parameters",
     BareReference "bare-reference" Error "not a placeholder",
     InvalidReference "invalid-reference" Error "this reference",
     InvalidName "invalid-name" Error "this name",
@@ -51,7 +55,7 @@ codes! {
     DuplicateName "duplicate-name" Error "already in use",
     ReadOnly "read-only" Error "cannot be set",
     UnsetVariable "unset-variable" Error "has no value here",
-    GlobalScope "global-scope" Error "out of a global node's reach",
+    GlobalScope "global-scope" Error "not available in a global node",
     CircularReference "circular-reference" Error "part of the cycle",
     LoopRestarts "loop-restarts" Error "goes back to the first element",
     ExcOutsideHandler "exc-outside-handler" Error "there may be no error here",
@@ -70,7 +74,7 @@ codes! {
     NumberSpelling "number-spelling" Warning "read as a number",
     Unreachable "unreachable" Warning "never runs",
     UnwiredOutput "unwired-output" Warning "the flow ends here",
-    LoopNeverRepeats "loop-never-repeats" Warning "at most one pass",
+    LoopNeverRepeats "loop-never-repeats" Warning "at most one iteration",
 }
 
 impl Code {

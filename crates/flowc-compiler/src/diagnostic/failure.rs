@@ -1,21 +1,25 @@
-//! A run's failure, drawn at its place in the source.
+//! Formats the failure of a run like a compiler error, with a source snippet and a stack trace.
+//!
+//! A program holds the text of its flow files and a source map, so this needs no access to the original project. It
+//! lives in the compiler so that it can share the renderer, and so that the VM does not depend on it.
 
 use flowc_vm::{Failure, Program};
 
 use super::lines::Lines;
 use super::render::Drawing;
-use super::{Place, RenderOptions, Severity};
+use super::{Location, RenderOptions, Severity};
 use crate::span::Span;
 
-/// Endless recursion fails a thousand calls deep. The innermost and the outermost calls tell the story.
+/// How many of the innermost and of the outermost calls are shown. Endless recursion fails about a thousand calls deep.
 const CALLS_AT_EACH_END: usize = 5;
 
-/// Draws a failure at the node that raised it, and lists the calls that led there. The text ends with a line break.
+/// Formats a failure with a snippet of the node that raised it, and lists the calls that led there. The text ends with
+/// a line break.
 pub fn render_failure(failure: &Failure, program: &Program, options: &RenderOptions) -> String {
     let locate = |place: &flowc_vm::Place| {
         let span = Span::of(place.span());
         let start = Lines::new(program.source(place.file()).unwrap_or("")).position(span.start);
-        Place { file: place.file().into(), span, start }
+        Location { file: place.file().into(), span, start }
     };
     let describe = |place: &flowc_vm::Place| format!("`{}` of `{}`", place.node(), place.flow());
     let origin = failure.trace().first().map(|place| (locate(place), format!("in the node {}", describe(place))));

@@ -1,8 +1,14 @@
-//! What a pass reports. A finding knows only byte spans; it becomes a `Diagnostic` once its file is known.
+//! The findings that the passes create, and the report that collects them.
+//!
+//! A [`Finding`] has only byte spans, so it is cheap to create and a parser can do so without knowing its file. The
+//! [`Report`] pairs each with its file. At the end it sorts them, removes duplicates and computes lines and columns, so
+//! the output does not depend on the order in which the passes ran.
 
-use super::Code;
-use crate::ir::FileId;
-use crate::span::Span;
+use ecow::EcoString;
+
+use super::lines::Lines;
+use super::{Code, Details, Diagnostic, Location, Severity};
+use crate::span::{FileId, Span};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Finding {
@@ -14,16 +20,16 @@ pub(crate) struct Finding {
     pub fix: Option<Box<Fix>>,
 }
 
-/// Another place that explains a finding.
+/// A related location that helps to explain a finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Label {
-    /// `None` is the finding's own file.
+    /// The file of the span. `None` means the finding's own file.
     pub file: Option<FileId>,
     pub span: Span,
     pub text: String,
 }
 
-/// An edit of the finding's file that removes its cause.
+/// A quick fix: an edit to the finding's file that removes its cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Fix {
     pub title: String,
@@ -51,7 +57,7 @@ impl Finding {
         self
     }
 
-    /// Offers `word` in place of all that the finding points at.
+    /// Suggests `word` as a replacement for the finding's whole span, both as help and as a quick fix.
     pub fn did_you_mean(self, word: &str) -> Finding {
         let span = self.span;
         self.help(format!("did you mean `{word}`?")).fix(format!("change to `{word}`"), span, word)
@@ -60,5 +66,55 @@ impl Finding {
     pub fn fix(mut self, title: impl Into<String>, span: Span, replacement: impl Into<String>) -> Finding {
         self.fix = Some(Box::new(Fix { title: title.into(), span, replacement: replacement.into() }));
         self
+    }
+}
+
+/// The limit on the number of errors, and separately of warnings. Nobody reads more, and each takes memory.
+const MAX_FINDINGS: usize = 100_000;
+
+#[derive(Default)]
+pub(crate) struct Report {
+    findings: Vec<(FileId, Finding)>,
+    errors: usize,
+    warnings: usize,
+}
+
+impl Report {
+    /// Adds findings without filtering them. The caller uses `File::allows` to leave out those that the author has
+    /// silenced.
+    pub fn add(&mut self, file: FileId, findings: impl IntoIterator<Item = Finding>) {
+        for finding in findings {
+            let count = if finding.code.severity() == Severity::Error { &mut self.errors } else { &mut self.warnings };
+            *count += 1;
+            if *count <= MAX_FINDINGS {
+                self.findings.push((file, finding));
+            }
+        }
+    }
+
+    /// Returns the diagnostics, sorted by file and position. `files` gives the name and text of each file, in `FileId`
+    /// order.
+    pub fn finish<'a>(mut self, files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<Diagnostic> {
+        fn order((file, finding): &(FileId, Finding)) -> impl Ord + '_ {
+            (file, finding.span, finding.code, &finding.message)
+        }
+        self.findings.sort_by(|a, b| order(a).cmp(&order(b)));
+        // An error under a YAML anchor is found again at every alias.
+        self.findings.dedup_by(|a, b| order(a) == order(b));
+
+        let mut files: Vec<_> =
+            files.into_iter().map(|(name, text)| (EcoString::from(name), Lines::new(text))).collect();
+        let diagnose = |(file, finding): (FileId, Finding)| {
+            let end = files[file.0 as usize].1.position(finding.span.end);
+            let mut place = |file: FileId, span: Span| {
+                let (name, lines) = &mut files[file.0 as usize];
+                Location { file: name.clone(), span, start: lines.position(span.start) }
+            };
+            let Finding { code, span, message, help, labels, fix } = finding;
+            let labels = labels.into_iter().map(|label| (place(label.file.unwrap_or(file), label.span), label.text));
+            let labels = labels.collect();
+            Diagnostic(Box::new(Details { code, message, help, place: place(file, span), end, labels, fix }))
+        };
+        self.findings.into_iter().map(diagnose).collect()
     }
 }

@@ -1,4 +1,8 @@
-//! From byte offsets to lines and columns.
+//! Converts byte offsets to lines and columns.
+//!
+//! Columns count characters, so converting an offset means scanning text. A table of line starts would not bound that
+//! work, because a minified JSON file is one long line. This module instead remembers the position of every 256th byte,
+//! and builds that table only as far as it is needed.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Position {
@@ -8,7 +12,7 @@ pub(crate) struct Position {
 
 const STRIDE: usize = 256;
 
-/// Knows the position of every `STRIDE`th byte, so that a look-up costs the same on a line of any length.
+/// The line index of one file. It stores the position of every `STRIDE`th byte.
 pub(crate) struct Lines<'a> {
     text: &'a [u8],
     checkpoints: Vec<Position>,
@@ -34,7 +38,7 @@ impl<'a> Lines<'a> {
             match self.text[at] {
                 b'\r' if self.text.get(at + 1) == Some(&b'\n') => {}
                 b'\n' | b'\r' => position = Position { line: position.line + 1, column: 1 },
-                // The later bytes of a character, and the first of a byte-order mark.
+                // Neither the continuation bytes of a character nor a byte-order mark count as a column.
                 0x80..=0xbf => {}
                 0xef if at == 0 && self.text.starts_with("\u{feff}".as_bytes()) => {}
                 _ => position.column += 1,
@@ -52,8 +56,8 @@ mod tests {
     fn counts_characters_and_every_kind_of_line_end() {
         let text = format!("\u{feff}a\r\nb\rc\n{}d", "é".repeat(1000));
         let mut lines = Lines::new(&text);
-        for (letter, line, column) in [('d', 4, 1001), ('a', 1, 1), ('b', 2, 1), ('c', 3, 1)] {
-            assert_eq!(lines.position(text.find(letter).unwrap() as u32), Position { line, column });
+        for (character, line, column) in [('d', 4, 1001), ('a', 1, 1), ('b', 2, 1), ('c', 3, 1)] {
+            assert_eq!(lines.position(text.find(character).unwrap() as u32), Position { line, column });
         }
     }
 }

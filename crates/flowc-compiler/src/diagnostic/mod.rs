@@ -1,11 +1,17 @@
-//! Findings as coded data, and their drawing.
+//! Errors and warnings: how the compiler's passes report them, and how they are shown.
+//!
+//! A pass creates a [`Finding`], which has a [`Code`], a message and byte spans, and adds it to a [`Report`]. When all
+//! passes have run, the report sorts its findings and turns each into a public [`Diagnostic`], which also has a file
+//! name, a line and a column. The manual calls both of them findings.
+//!
+//! A diagnostic is only data. [`render`] formats one for a terminal with a source snippet, and [`failure`] does the
+//! same for an error at run time.
 
 mod code;
 mod failure;
 mod finding;
 mod lines;
 mod render;
-mod report;
 mod snippet;
 mod suggest;
 
@@ -20,14 +26,14 @@ pub(crate) use self::code::Code;
 pub use self::failure::render_failure;
 pub(crate) use self::finding::Finding;
 use self::finding::Fix;
+pub(crate) use self::finding::Report;
 pub(crate) use self::lines::Lines;
 use self::lines::Position;
 pub use self::render::RenderOptions;
-pub(crate) use self::report::Report;
 pub(crate) use self::suggest::{Suggester, suggest};
 use crate::span::Span;
 
-/// How much a diagnostic matters.
+/// Whether a diagnostic is an error or a warning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Severity {
@@ -46,10 +52,10 @@ impl fmt::Display for Severity {
     }
 }
 
-/// Something that the compiler found, and where.
+/// An error or a warning, with its position in the source.
 ///
-/// Lines and columns count from 1, in characters. It serializes as
-/// `{severity, code, message, help, file, line, column, endLine, endColumn}`.
+/// Lines and columns count from 1, in characters. It serializes as `{severity, code, message, help, file, line, column,
+/// endLine, endColumn}`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic(Box<Details>);
 
@@ -58,21 +64,21 @@ struct Details {
     code: Code,
     message: String,
     help: Option<String>,
-    place: Place,
+    place: Location,
     end: Position,
-    labels: Vec<(Place, String)>,
+    labels: Vec<(Location, String)>,
     fix: Option<Box<Fix>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Place {
+struct Location {
     file: EcoString,
     span: Span,
     start: Position,
 }
 
 impl Diagnostic {
-    /// Whether this stops the project from compiling.
+    /// Whether this is an error, which stops the project from compiling, or a warning.
     pub fn severity(&self) -> Severity {
         self.0.code.severity()
     }
@@ -82,22 +88,22 @@ impl Diagnostic {
         self.0.code.name()
     }
 
-    /// What is wrong.
+    /// A description of what is wrong.
     pub fn message(&self) -> &str {
         &self.0.message
     }
 
-    /// What to do about it.
+    /// Advice on how to fix it.
     pub fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
     }
 
-    /// The name under which the file was given.
+    /// The name under which the file was added to the sources.
     pub fn file(&self) -> &str {
         &self.0.place.file
     }
 
-    /// The place, in bytes of the file's text.
+    /// The range of bytes in the file's text.
     pub fn span(&self) -> Range<usize> {
         self.0.place.span.range()
     }
@@ -112,7 +118,7 @@ impl Diagnostic {
         self.0.place.start.column as usize
     }
 
-    /// The line on which the place ends.
+    /// The line on which the span ends.
     pub fn end_line(&self) -> usize {
         self.0.end.line as usize
     }
@@ -123,7 +129,7 @@ impl Diagnostic {
     }
 }
 
-/// One line: `file:line:column: severity[code]: message`.
+/// Formats the diagnostic on one line, as `file:line:column: severity[code]: message`.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let (file, message) = (snippet::visible(self.file()), snippet::visible(self.message()));
@@ -149,7 +155,7 @@ impl Serialize for Diagnostic {
     }
 }
 
-/// The author's text, cut to a length that suits a message.
+/// Shortens a piece of the author's text to a length that suits a message.
 pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {
     match text.char_indices().nth(80) {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
@@ -157,11 +163,11 @@ pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// "`a`, `b` or `c`", with `conjunction` before the last. A long list is cut short.
+/// Formats words as "`a`, `b` or `c`", with `conjunction` before the last. A long list is truncated.
 pub(crate) fn listing<'a>(words: impl IntoIterator<Item = &'a str>, conjunction: &str) -> String {
-    const MOST: usize = 40;
-    let mut words: Vec<_> = words.into_iter().take(MOST + 1).map(|word| format!("`{}`", excerpt(word))).collect();
-    if let Some(extra) = words.get_mut(MOST) {
+    const MAX_LISTED: usize = 40;
+    let mut words: Vec<_> = words.into_iter().take(MAX_LISTED + 1).map(|word| format!("`{}`", excerpt(word))).collect();
+    if let Some(extra) = words.get_mut(MAX_LISTED) {
         *extra = "others".to_owned();
     }
     match words.split_last() {
@@ -171,12 +177,12 @@ pub(crate) fn listing<'a>(words: impl IntoIterator<Item = &'a str>, conjunction:
 }
 
 impl Diagnostic {
-    /// The title, place and new text of the edit that removes its cause.
+    /// Returns the title, the span and the new text of the quick fix.
     pub(crate) fn fix(&self) -> Option<(&str, Range<usize>, &str)> {
         self.0.fix.as_ref().map(|fix| (fix.title.as_str(), fix.span.range(), fix.replacement.as_str()))
     }
 
-    /// The file, place and words of each other place that explains it.
+    /// Returns the file, the span and the label of each related location.
     pub(crate) fn labels(&self) -> impl Iterator<Item = (&str, Range<usize>, &str)> {
         self.0.labels.iter().map(|(place, text)| (place.file.as_str(), place.span.range(), text.as_str()))
     }

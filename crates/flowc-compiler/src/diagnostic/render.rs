@@ -1,12 +1,16 @@
-//! Diagnostics as text for a person: what is wrong, where, and the fix.
+//! Formats a diagnostic for a terminal.
+//!
+//! The output has a title, a source snippet for each file that the diagnostic points into, and notes such as the help
+//! and a preview of the quick fix. [`Drawing`] holds those parts, so that run-time failures can use the same layout.
+//! [`snippet`](super::snippet) draws the source lines.
 
 use ariadne::Color;
 
 use super::snippet::{self, Mark, Window, visible};
-use super::{Diagnostic, Fix, Place, Severity};
+use super::{Diagnostic, Fix, Location, Severity};
 use crate::Sources;
 
-/// How diagnostics and failures are drawn.
+/// Options for formatting diagnostics and failures.
 #[derive(Clone, Debug, Default)]
 pub struct RenderOptions {
     color: bool,
@@ -14,26 +18,26 @@ pub struct RenderOptions {
 }
 
 impl RenderOptions {
-    /// No colour, and file names as they were given.
+    /// Returns the default options: no colour, and file names as they were added.
     pub fn new() -> RenderOptions {
         RenderOptions::default()
     }
 
-    /// Whether to use a terminal's colours.
+    /// Sets whether to use a terminal's colours.
     #[must_use]
     pub fn color(mut self, color: bool) -> RenderOptions {
         self.color = color;
         self
     }
 
-    /// Text to show before each file's name, such as `flows/`, so that it can be opened from the current folder.
+    /// Sets text to show before each file's name, such as `flows/`, so that the path is valid from the current folder.
     #[must_use]
     pub fn path_prefix(mut self, prefix: &str) -> RenderOptions {
         prefix.clone_into(&mut self.path_prefix);
         self
     }
 
-    pub(super) fn location(&self, place: &Place) -> String {
+    pub(super) fn location(&self, place: &Location) -> String {
         format!("{}{}:{}:{}", self.path_prefix, place.file, place.start.line, place.start.column)
     }
 
@@ -43,9 +47,9 @@ impl RenderOptions {
 }
 
 impl Diagnostic {
-    /// Draws this at its place in the source. The text ends with a line break.
+    /// Formats this diagnostic with a snippet of its source. The text ends with a line break.
     ///
-    /// If `sources` lacks the file, the place is named but not shown.
+    /// If `sources` does not have the file, the position is named but the snippet is left out.
     pub fn render(&self, sources: &Sources, options: &RenderOptions) -> String {
         let details = &self.0;
         let mut places = vec![(&details.place, details.code.caption())];
@@ -59,7 +63,7 @@ impl Diagnostic {
     }
 }
 
-/// The line as it would read after `fix`.
+/// Returns the line as it would be after the quick fix.
 fn preview(source: &str, fix: &Fix) -> Option<String> {
     let span = fix.span.range();
     let Window { range, before, after } = snippet::window(source, span.clone());
@@ -71,8 +75,8 @@ pub(super) struct Drawing<'a> {
     pub severity: Severity,
     pub code: &'a str,
     pub message: &'a str,
-    /// Each with the words to draw under it; the main one first.
-    pub places: Vec<(&'a Place, &'a str)>,
+    /// The locations with their labels. The primary location is first.
+    pub places: Vec<(&'a Location, &'a str)>,
     pub notes: Vec<(&'a str, String)>,
 }
 

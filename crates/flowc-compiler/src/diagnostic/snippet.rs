@@ -1,15 +1,16 @@
-//! Draws a few lines of one file with marks under them.
+//! Draws a few lines of one file, with labels under the marked spans.
 //!
-//! ariadne is given only a window onto each marked line, so that drawing costs the same in a file of any size, and
-//! nothing in the window can steer a terminal. It numbers the window's rows; the true line numbers are put in after.
+//! ariadne does the drawing, but it receives only a short window of each marked line, with control characters replaced.
+//! So a snippet costs the same in a file of any size, and source text cannot send escape sequences to the terminal.
+//! ariadne numbers the rows of that excerpt, and this module replaces those numbers with the real line numbers.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use ariadne::{Color, Config, IndexType, Label, Report, ReportKind, Source};
 
-/// The bytes shown on either side of a mark, and of the mark itself.
-const REACH: usize = 100;
+/// How many bytes are shown on each side of a marked span, and of the span itself.
+const CONTEXT_BYTES: usize = 100;
 
 pub(super) struct Mark<'a> {
     pub span: Range<usize>,
@@ -18,7 +19,7 @@ pub(super) struct Mark<'a> {
     pub color: Color,
 }
 
-/// One row of a drawing: its line number, if it shows source, and everything from the margin's bar on.
+/// One row of a snippet: its line number if it shows source, and its text from the margin's bar onwards.
 pub(super) struct Row {
     pub line: Option<u32>,
     pub body: String,
@@ -36,7 +37,7 @@ pub(super) fn draw(source: &str, mut marks: Vec<Mark>, color: bool) -> Vec<Row> 
             Some(current) => current,
             None => {
                 if lines.last().is_some_and(|&last| mark.line > last + 1) {
-                    // ariadne draws a row with no mark as a gap.
+                    // ariadne draws a row with no label as a gap.
                     shown.push('\n');
                     lines.push(0);
                 }
@@ -51,7 +52,7 @@ pub(super) fn draw(source: &str, mut marks: Vec<Mark>, color: bool) -> Vec<Row> 
             let offset = source.floor_char_boundary(offset.clamp(range.start, range.end));
             origin + visible(&source[range.start..offset]).len()
         };
-        // A mark on nothing is drawn under the character that follows it.
+        // An empty span is drawn under the character that follows it.
         let span = place(start)..place(mark.span.end).max(shown.ceil_char_boundary(place(start) + 1));
         let label = Label::new(span).with_message(visible(mark.text));
         labels.push(if color { label.with_color(mark.color) } else { label });
@@ -72,19 +73,19 @@ pub(super) fn draw(source: &str, mut marks: Vec<Mark>, color: bool) -> Vec<Row> 
     String::from_utf8_lossy(&drawing).lines().filter_map(row).collect()
 }
 
-/// The part of a line to show, and the signs of what is left out.
+/// The part of a line to show, with an ellipsis for each side that is cut off.
 pub(super) struct Window {
     pub range: Range<usize>,
     pub before: &'static str,
     pub after: &'static str,
 }
 
-/// A window onto the line on which `span` starts.
+/// Returns the window of the line on which `span` starts.
 pub(super) fn window(source: &str, span: Range<usize>) -> Window {
     let first = if source.starts_with('\u{feff}') { 3 } else { 0 };
     let at = source.floor_char_boundary(span.start).max(first);
-    let low = source.floor_char_boundary(at.saturating_sub(REACH)).max(first);
-    let high = source.ceil_char_boundary(span.end.clamp(at, at + REACH) + REACH);
+    let low = source.floor_char_boundary(at.saturating_sub(CONTEXT_BYTES)).max(first);
+    let high = source.ceil_char_boundary(span.end.clamp(at, at + CONTEXT_BYTES) + CONTEXT_BYTES);
     let start = source[low..at].rfind(['\n', '\r']).map(|end| low + end + 1);
     let end = source[at..high].find(['\n', '\r']).map(|end| at + end);
     Window {
@@ -94,9 +95,10 @@ pub(super) fn window(source: &str, span: Range<usize>) -> Window {
     }
 }
 
-/// `text` with each character that would move the cursor, start an escape, reorder the line or go unseen replaced by a picture.
+/// Replaces each character that would move the cursor, start an escape sequence, reorder the line or be invisible with
+/// a visible symbol.
 pub(super) fn visible(text: &str) -> Cow<'_, str> {
-    let picture = |character: char| match character {
+    let symbol = |character: char| match character {
         '\t' => None,
         '\0'..='\x1f' => char::from_u32(0x2400 + character as u32),
         '\x7f' => Some('␡'),
@@ -108,8 +110,8 @@ pub(super) fn visible(text: &str) -> Cow<'_, str> {
         | '\u{feff}' => Some('\u{fffd}'),
         _ => None,
     };
-    if text.chars().any(|character| picture(character).is_some()) {
-        text.chars().map(|character| picture(character).unwrap_or(character)).collect()
+    if text.chars().any(|character| symbol(character).is_some()) {
+        text.chars().map(|character| symbol(character).unwrap_or(character)).collect()
     } else {
         text.into()
     }

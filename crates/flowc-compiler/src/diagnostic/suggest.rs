@@ -1,13 +1,17 @@
-//! "Did you mean": the known word that a mistyped one most resembles.
+//! "Did you mean" suggestions: finds the known word that is closest to a misspelled one.
+//!
+//! Words are compared by edit distance, in which swapping two letters counts as one edit, after case and separators are
+//! ignored. The allowed distance grows with the length of the word, so short names do not get arbitrary suggestions.
 
-/// Edit distance is quadratic in the length of the words, and nobody types longer names than this.
-const LONGEST_WORD: usize = 80;
+/// Longer words get no suggestion, because edit distance takes time quadratic in their length.
+const MAX_WORD_LENGTH: usize = 80;
 
-/// The candidate closest to `word`, if it is close enough to be what was meant. Ties go to the earliest.
+/// Returns the candidate that is closest to `word`, if it is close enough to be what was meant. Ties go to the
+/// earliest.
 ///
-/// The cost is linear in the candidates. Where the project sets their number, go through a [`Suggester`].
+/// The cost is linear in the number of candidates. If that number depends on the project, use a [`Suggester`].
 pub(crate) fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    if word.is_empty() || word.len() > LONGEST_WORD {
+    if word.is_empty() || word.len() > MAX_WORD_LENGTH {
         return None;
     }
     let folded = fold(word);
@@ -15,7 +19,7 @@ pub(crate) fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
     let mut allowed = if length < 3 { 0 } else { (length / 3).min(3) };
     let mut best = None;
     for candidate in candidates {
-        if candidate == word || candidate.len() > LONGEST_WORD {
+        if candidate == word || candidate.len() > MAX_WORD_LENGTH {
             continue;
         }
         let other = fold(candidate);
@@ -33,13 +37,13 @@ pub(crate) fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
     best
 }
 
-/// `on_true`, `on-true` and `OnTrue` are all ways to misremember `onTrue`.
+/// Normalises a word, so that `on_true`, `on-true` and `OnTrue` all match `onTrue`.
 fn fold(word: &str) -> String {
     word.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).flat_map(char::to_lowercase).collect()
 }
 
-/// Suggests until a budget of comparisons is spent, so that a project with very many names and very many mistakes
-/// is still checked in linear time. Only the hints are lost.
+/// Makes suggestions until a budget of comparisons is used up, so that a project with very many names and very many
+/// errors is still checked in linear time. After that, findings have no suggestions.
 pub(crate) struct Suggester {
     remaining: usize,
 }
@@ -67,7 +71,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn finds_slips_and_other_spellings() {
+    fn finds_typos_and_other_spellings() {
         let fields = ["next", "onTrue", "onFalse", "expression"];
         assert_eq!(suggest("nxet", fields), Some("next"));
         assert_eq!(suggest("on_true", fields), Some("onTrue"));

@@ -1,28 +1,35 @@
-//! Builds the tree from the parser's events: types, aliases, merges, duplicate keys and the limits.
+//! Builds a [`Document`] from the events of a parser.
+//!
+//! The YAML parser and the JSON reader both call this builder, so the two formats follow the same rules. It resolves
+//! the types of unquoted scalars, aliases and `<<` merges, reports duplicate keys, and enforces the limits on nesting
+//! and size. It keeps the open collections on a stack of its own, so deep input cannot overflow the native stack.
+//!
+//! It also rejects some valid YAML that the author cannot have meant, such as an unquoted `{{ x }}`, which YAML reads
+//! as a map.
 
-// A finding is large, but returning one ends the file.
+// A `Finding` is a large error type, but at most one is returned per file.
 #![allow(clippy::result_large_err)]
 
 use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
 
-use super::mistake::{self, Reason};
-use super::{Document, Key, Kind, MAX_BYTES, MAX_NESTING, Node, Style, plain, quoted};
+use super::errors::{self, Reason};
+use super::{Document, Key, Kind, MAX_BYTES, MAX_NESTING, Node, Style, core_schema, quoted};
 use crate::diagnostic::{Code, Finding, excerpt};
 use crate::span::Span;
 
 pub(super) struct Builder<'s, 'b> {
     document: Document<'s>,
-    /// Where values were blanked out after being reported, in order.
+    /// The sorted offsets of the values that were already reported and then overwritten.
     blanked: &'b [u32],
-    /// The children so far of every collection in `open`, outermost first; in the end, the root.
+    /// The children read so far of every collection in `open`, outermost first. At the end, it holds the root.
     pending: Vec<u32>,
     open: Vec<Open>,
     anchors: HashMap<usize, Anchored>,
-    /// The bytes that aliases have added so far.
+    /// How many bytes the aliases so far would add if they were expanded.
     expansion: usize,
-    /// The keys in `{…}` with no `:` after them.
+    /// The keys in a `{…}` map that have no `:` after them.
     lone_keys: HashSet<u32>,
     findings: Vec<Finding>,
 }
@@ -35,7 +42,7 @@ struct Open {
     first_child: usize,
     first_finding: usize,
     expansion_before: usize,
-    /// The levels of nesting in its deepest child.
+    /// The nesting depth of the deepest child.
     height: usize,
 }
 
@@ -83,7 +90,7 @@ impl<'s, 'b> Builder<'s, 'b> {
         Document { root: self.pending[0], ..self.document }
     }
 
-    /// What was found before the file stopped making sense.
+    /// Returns the findings so far, when parsing cannot continue.
     pub fn abandon(self) -> Vec<Finding> {
         self.findings
     }
@@ -97,7 +104,7 @@ impl<'s, 'b> Builder<'s, 'b> {
         }
     }
 
-    /// A value that was left out, as in `next:`.
+    /// Adds a value that was left out, as in `next:`.
     pub fn blank(&mut self, span: Span, anchor: usize, tag: Option<&str>) {
         let mut span = Span { start: span.start, end: span.start };
         let parent = self.open.last().filter(|open| open.is_map && (self.pending.len() - open.first_child) % 2 == 1);
@@ -114,18 +121,18 @@ impl<'s, 'b> Builder<'s, 'b> {
     pub fn scalar(&mut self, text: &str, style: Style, mut span: Span, anchor: usize, tag: Option<&str>) {
         let written = &self.document.source[span.range()];
         if style == Style::Block && !text.trim().is_empty() {
-            // The parser counts in the next line's indentation.
+            // The parser's span includes the indentation of the next line.
             span.end = span.start + written.trim_end_matches(' ').len() as u32;
         }
         let typed = if tag.map_or(style == Style::Plain, |tag| tag != "str") {
-            plain::resolve(text, &mut self.document.big_integers)
+            core_schema::resolve(text, &mut self.document.big_integers)
         } else {
             None
         };
         let kind = match typed {
             _ if self.blanked.binary_search(&span.start).is_ok() => Kind::Invalid,
             _ if style == Style::Plain
-                && let Some(finding) = mistake::cut_by_comment(self.document.source, span) =>
+                && let Some(finding) = errors::cut_by_comment(self.document.source, span) =>
             {
                 self.findings.push(finding);
                 Kind::Invalid
@@ -149,7 +156,11 @@ impl<'s, 'b> Builder<'s, 'b> {
                     | ("float", Kind::Float(_) | Kind::Invalid)
             )
         {
-            self.findings.push(Finding::new(Code::InvalidValue, span, format!("this does not fit its tag, `!!{tag}`")));
+            self.findings.push(Finding::new(
+                Code::InvalidValue,
+                span,
+                format!("this value does not match its tag, `!!{tag}`"),
+            ));
             return self.add(Kind::Invalid, span, anchor);
         }
         self.add(kind, span, anchor);
@@ -172,16 +183,16 @@ impl<'s, 'b> Builder<'s, 'b> {
 
     pub fn alias(&mut self, anchor: usize, span: Span) -> Result<(), Finding> {
         let Some(&Anchored { node, bytes, height }) = self.anchors.get(&anchor) else {
-            self.findings.push(Finding::new(Code::Syntax, span, "this alias is inside the value that it stands for"));
+            self.findings.push(Finding::new(Code::Syntax, span, "this alias is inside the value that it refers to"));
             self.add(Kind::Invalid, span, 0);
             return Ok(());
         };
         self.expansion += bytes;
         if self.document.source.len() + self.expansion > MAX_BYTES {
-            return Err(too_large(span).help("each alias counts as a copy of the value that it stands for"));
+            return Err(errors::too_large(span).help("each alias counts as a copy of the value that it refers to"));
         }
         if self.open.len() + height > MAX_NESTING {
-            return Err(too_deep(span));
+            return Err(errors::too_deep(span));
         }
         self.raise(height);
         self.pending.push(node);
@@ -196,7 +207,7 @@ impl<'s, 'b> Builder<'s, 'b> {
 
     pub fn open(&mut self, is_map: bool, is_flow: bool, span: Span, anchor: usize) -> Result<(), Finding> {
         if self.open.len() == MAX_NESTING {
-            return Err(too_deep(span));
+            return Err(errors::too_deep(span));
         }
         self.open.push(Open {
             is_map,
@@ -214,7 +225,8 @@ impl<'s, 'b> Builder<'s, 'b> {
     pub fn close(&mut self, end: Span) {
         let Some(open) = self.open.pop() else { return };
         let start = open.span.start;
-        // A block ends, to the parser, where the next thing begins; comments and blank lines are no part of it.
+        // The parser ends a block where the next value begins, but the comments and blank lines before that are not
+        // part of it.
         let last = self.pending.last().map(|&node| self.document.nodes[node as usize].span.end);
         let span =
             Span { start, end: last.filter(|&last| !open.is_flow && last > start).unwrap_or(end.end).max(start) };
@@ -239,7 +251,7 @@ impl<'s, 'b> Builder<'s, 'b> {
     fn map(&mut self, open: &Open, span: Span) -> Kind {
         if let Some(reason) = self.meant_as_text(open, span) {
             self.findings.truncate(open.first_finding);
-            self.findings.push(mistake::needs_quotes(self.document.source, span, reason));
+            self.findings.push(errors::needs_quotes(self.document.source, span, reason));
             return Kind::Invalid;
         }
         let mut children = std::mem::take(&mut self.document.children);
@@ -249,12 +261,12 @@ impl<'s, 'b> Builder<'s, 'b> {
         let mut seen = Keys::for_map_of((self.pending.len() - open.first_child) / 2);
         for pair in self.pending[open.first_child..].chunks_exact(2) {
             let key = Key(self.document.item(pair[0]));
-            let mistake = match key.0.node.kind {
+            let error = match key.0.node.kind {
                 Kind::Invalid => None,
                 Kind::List { .. } | Kind::Map { .. } => {
                     Some(Finding::new(Code::Syntax, key.0.span(), format!("a key cannot be {}", key.0.describe())))
                 }
-                _ if self.lone_keys.contains(&pair[0]) => Some(mistake::lone_key(key.text(), key.span())),
+                _ if self.lone_keys.contains(&pair[0]) => Some(errors::lone_key(key.text(), key.span())),
                 Kind::Text { style: Style::Plain, .. } if key.text() == "<<" => {
                     merges.push((children.len(), pair[1]));
                     continue;
@@ -267,7 +279,7 @@ impl<'s, 'b> Builder<'s, 'b> {
                     }
                 },
             };
-            self.findings.extend(mistake);
+            self.findings.extend(error);
             lossy = true;
         }
         drop(seen);
@@ -278,28 +290,31 @@ impl<'s, 'b> Builder<'s, 'b> {
         Kind::Map { children: Span::of(first..self.document.children.len()), lossy }
     }
 
-    /// `{{ x }}` and `{ a + 1 }` are maps to YAML, but nobody means them so.
+    /// Recognises `{{ x }}` and `{ a + 1 }`, which are maps in YAML but were meant as expressions.
     fn meant_as_text(&self, open: &Open, span: Span) -> Option<Reason> {
         let first_key = self.pending.get(open.first_child).filter(|_| open.is_flow)?;
         if self.document.source[span.range()].starts_with("{{") {
             return Some(Reason::Expression);
         }
-        let lacks_space = || mistake::lacks_space_after_colon(self.document.item(*first_key).text());
+        let lacks_space = || errors::lacks_space_after_colon(self.document.item(*first_key).text());
         (self.lone_keys.contains(first_key) && !lacks_space()).then_some(Reason::Computed)
     }
 
-    /// Adds to the last map, which starts at `first`, the entries that each `<<` brings, at the place of the `<<`.
-    /// The map's own keys win, then those merged earlier. False if something could not be merged.
+    /// Applies the `<<` merges of the last map, whose children start at `first`. Returns false if something could not
+    /// be merged.
+    ///
+    /// The merged entries go where the `<<` is. The map's own keys take precedence, and then those that were merged
+    /// earlier.
     fn merge(&mut self, first: usize, merges: &[(usize, u32)]) -> bool {
         let document = &self.document;
         let text = |key: u32| document.item(key).text();
         let mut seen: HashSet<&str> = document.children[first..].iter().step_by(2).map(|&key| text(key)).collect();
         let mut entries = Vec::new();
         let mut copied = first;
-        let mut whole = true;
-        for (place, value) in merges {
-            entries.extend_from_slice(&document.children[copied..*place]);
-            copied = *place;
+        let mut is_complete = true;
+        for (position, value) in merges {
+            entries.extend_from_slice(&document.children[copied..*position]);
+            copied = *position;
             let sources = match document.nodes[*value as usize].kind {
                 Kind::List { children } => &document.children[children.range()],
                 _ => std::slice::from_ref(value),
@@ -310,20 +325,20 @@ impl<'s, 'b> Builder<'s, 'b> {
                         let message = format!("`<<` merges maps, but this is {}", source.describe());
                         self.findings.push(Finding::new(Code::InvalidValue, source.span(), message));
                     }
-                    whole = false;
+                    is_complete = false;
                     continue;
                 };
-                whole &= !lossy;
+                is_complete &= !lossy;
                 let pairs = document.children[children.range()].chunks_exact(2);
                 entries.extend(pairs.filter(|pair| seen.insert(text(pair[0]))).flatten());
             }
         }
         self.document.children.splice(first..copied, entries);
-        whole
+        is_complete
     }
 }
 
-/// The keys of one map. Most maps are too small for hashing to pay.
+/// A set of the keys of one map. Most maps are so small that a linear search is faster than hashing.
 #[expect(clippy::large_enum_variant, reason = "the point of `Few` is to stay on the stack")]
 enum Keys<'d> {
     Few(smallvec::SmallVec<[(&'d str, Key<'d>); 8]>),
@@ -339,7 +354,7 @@ impl<'d> Keys<'d> {
         }
     }
 
-    /// Adds `key`, unless there is an earlier one with its text, which is returned.
+    /// Adds `key`, or returns the earlier key that has the same text.
     fn insert(&mut self, key: Key<'d>) -> Option<Key<'d>> {
         let text = key.text();
         match self {
@@ -360,12 +375,4 @@ fn duplicate(key: Key, earlier: Key) -> Finding {
     Finding::new(Code::DuplicateKey, key.span(), format!("the key `{}` is written twice", excerpt(key.text())))
         .label(earlier.span(), "first written here")
         .help("remove or rename one of the two")
-}
-
-pub(super) fn too_large(span: Span) -> Finding {
-    Finding::new(Code::Limit, span, format!("the file is larger than the limit of {} MiB", MAX_BYTES >> 20))
-}
-
-pub(super) fn too_deep(span: Span) -> Finding {
-    Finding::new(Code::Limit, span, format!("lists and maps nest deeper than the limit of {MAX_NESTING} levels"))
 }

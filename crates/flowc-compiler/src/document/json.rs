@@ -1,6 +1,9 @@
-//! Reads well-formed JSON, in a quarter of the time that the YAML parser takes over it.
+//! A fast path for well-formed JSON, which takes a quarter of the time that the YAML parser needs.
+//!
+//! serde_json validates the text but gives no spans, so a small lexer then feeds the tokens to the builder. Text that
+//! is not valid JSON goes to the YAML parser instead, whose errors can be explained better.
 
-// A finding is large, but returning one ends the file.
+// A `Finding` is a large error type, but at most one is returned per file.
 #![allow(clippy::result_large_err)]
 
 use logos::Logos;
@@ -11,7 +14,7 @@ use super::build::Builder;
 use crate::diagnostic::{Code, Finding};
 use crate::span::Span;
 
-/// The text is known to be JSON, so commas and colons say nothing new.
+/// A token of text that is known to be valid JSON, so commas and colons can be skipped.
 #[derive(Logos, PartialEq)]
 #[logos(skip r"[ \t\r\n,:\u{feff}]+")]
 enum Token {
@@ -34,7 +37,7 @@ pub(super) fn is_json(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(text.strip_prefix('\u{feff}').unwrap_or(text)).is_ok()
 }
 
-/// `text` has passed [`is_json`].
+/// Passes the values of `text` to the builder. [`is_json`] must have accepted the text.
 pub(super) fn feed(text: &str, builder: &mut Builder) -> Result<(), Finding> {
     for (token, range) in Token::lexer(text).spanned() {
         let (written, span) = (&text[range.clone()], Span::of(range));
@@ -47,7 +50,7 @@ pub(super) fn feed(text: &str, builder: &mut Builder) -> Result<(), Finding> {
                     Finding::new(
                         Code::Syntax,
                         span,
-                        r"this text has half of a `\u` surrogate pair, which is no character",
+                        r"this text has half of a `\u` surrogate pair, which is not a character",
                     )
                 })?;
                 builder.scalar(&text, Style::DoubleQuoted, span, 0, None);

@@ -1,14 +1,17 @@
-//! YAML 1.2 and JSON text as a tree with places.
+//! Parses YAML 1.2 and JSON into a tree in which every value has a source span.
 //!
-//! The tree is flat, and lends its text from the source wherever no escape or folding changed it. An alias is one more
-//! reference to the anchored node, so nothing is copied; but every tree that is handed out is within the limits on
-//! nesting and size *after* expansion, so its readers may recurse and need keep no count.
+//! [`parse()`] drives a parser, [`build`] turns its events into a [`Document`], and [`errors`] explains its errors.
+//! Readers walk the tree through [`Item`], and use [`Scalar`] to map a position inside a string back to the file.
+//!
+//! The tree is stored in flat vectors. A string borrows its text from the source unless an escape or line folding
+//! changed it. An alias is one more reference to the anchored node, so nothing is copied. The limits on nesting and
+//! size apply to the tree *after* aliases are expanded, so readers may recurse without counting their depth.
 
 mod build;
+mod core_schema;
+mod errors;
 mod json;
-mod mistake;
 mod parse;
-mod plain;
 mod scalar;
 #[cfg(test)]
 mod tests;
@@ -16,7 +19,7 @@ mod tests;
 use flowc_vm::{Object, Value};
 
 pub(crate) use self::parse::parse;
-pub(crate) use self::scalar::{KeptScalar, Scalar, Style, quoted};
+pub(crate) use self::scalar::{OwnedScalar, Scalar, Style, quoted};
 use crate::span::{Name, Span};
 
 const MAX_NESTING: usize = 128;
@@ -24,12 +27,12 @@ const MAX_BYTES: usize = 64 << 20;
 
 pub(crate) struct Document<'s> {
     source: &'s str,
-    /// The text of the strings that differ from their source, end to end.
+    /// The concatenated text of the strings that differ from their source.
     decoded: String,
     nodes: Vec<Node>,
-    /// The elements of every list, and the keys and values of every map in turn, as indexes into `nodes`.
+    /// The elements of every list, and the alternating keys and values of every map, as indexes into `nodes`.
     children: Vec<u32>,
-    /// The integers beyond 64 bits.
+    /// The integers that do not fit in 64 bits.
     big_integers: Vec<Value>,
     root: u32,
 }
@@ -81,7 +84,7 @@ pub(crate) struct Item<'d> {
 }
 
 impl<'d> Item<'d> {
-    /// For a value that was left blank, this is its key.
+    /// Returns the value's span. For a value that was left blank, it is the span of its key.
     pub fn span(self) -> Span {
         self.node.span
     }
@@ -90,12 +93,12 @@ impl<'d> Item<'d> {
         matches!(self.node.kind, Kind::Null)
     }
 
-    /// Whether it could not be read, which has been reported.
+    /// Whether the value could not be read. The error has been reported.
     pub fn is_invalid(self) -> bool {
         matches!(self.node.kind, Kind::Invalid)
     }
 
-    /// Whether it is a map from which an entry was dropped, which has been reported.
+    /// Whether the value is a map from which an invalid entry was dropped. The error has been reported.
     pub fn is_lossy(self) -> bool {
         matches!(self.node.kind, Kind::Map { lossy: true, .. })
     }
@@ -117,12 +120,12 @@ impl<'d> Item<'d> {
         }
     }
 
-    /// A string, and nothing else.
+    /// Returns the value if it is a string.
     pub fn as_text(self) -> Option<Scalar<'d>> {
         if let Kind::Text { .. } = self.node.kind { self.as_scalar() } else { None }
     }
 
-    /// A string, or a number or boolean as it was spelled.
+    /// Returns the value if it is a string, a number or a boolean. The last two keep their spelling.
     pub fn as_scalar(self) -> Option<Scalar<'d>> {
         let style = match self.node.kind {
             Kind::Text { style, .. } => style,
@@ -132,7 +135,7 @@ impl<'d> Item<'d> {
         Some(Scalar::new(self.text(), self.written(), self.node.span.start, style))
     }
 
-    /// The text of a string; for anything else, its source.
+    /// Returns the text of a string, or the source text of any other value.
     pub fn text(self) -> &'d str {
         match self.node.kind {
             Kind::Text { decoded: true, range, .. } => &self.document.decoded[range.range()],
@@ -150,7 +153,7 @@ impl<'d> Item<'d> {
         Some(self.document.children[children.range()].iter().map(move |&index| self.document.item(index)))
     }
 
-    /// The entries in order, with merges applied. Keys are scalars, and no two have the same text.
+    /// Returns the entries in order, with `<<` merges applied. All keys are scalars, and no two have the same text.
     pub fn as_map(self) -> Option<impl ExactSizeIterator<Item = (Key<'d>, Item<'d>)> + Clone> {
         let Kind::Map { children, .. } = self.node.kind else { return None };
         let pairs = self.document.children[children.range()].chunks_exact(2);
@@ -161,7 +164,7 @@ impl<'d> Item<'d> {
         self.as_map()?.find(|(candidate, _)| candidate.text() == key).map(|(_, value)| value)
     }
 
-    /// What kind of value this is, to follow "found" in a message.
+    /// Returns the kind of value as a phrase, for a message that ends in "found …".
     pub fn describe(self) -> &'static str {
         match self.node.kind {
             Kind::Null | Kind::Invalid => "nothing",
@@ -190,7 +193,7 @@ impl<'d> Item<'d> {
     }
 }
 
-/// A key of a map. It is always text: `1`, `true` and `null` are keys as they were spelled.
+/// A key of a map. A key is always text, so `1`, `true` and `null` keep their spelling.
 #[derive(Clone, Copy)]
 pub(crate) struct Key<'d>(Item<'d>);
 
@@ -203,7 +206,7 @@ impl<'d> Key<'d> {
         self.0.as_scalar().unwrap_or_else(|| Scalar::new(self.text(), self.text(), self.0.span().start, Style::Plain))
     }
 
-    /// The place of its text, without quotes.
+    /// Returns the span of the key's text, without quotes.
     pub fn span(self) -> Span {
         self.scalar().text_span()
     }

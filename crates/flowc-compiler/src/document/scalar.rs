@@ -1,4 +1,8 @@
-//! One string of a file, and the way back from its text to the source.
+//! A string of a document, with a source map from its text back to the file.
+//!
+//! The parsers in `syntax` work on a string's decoded text, but diagnostics must point into the file. The two differ
+//! wherever YAML has escapes, doubled quotes, indentation or folded lines. [`Scalar::locate`] maps a range of the text
+//! to a span of the file, and [`Scalar::edit`] quotes a replacement so that a quick fix leaves valid YAML.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -10,27 +14,27 @@ pub(crate) enum Style {
     Plain,
     SingleQuoted,
     DoubleQuoted,
-    /// After `|` or `>`.
+    /// A block scalar, which follows `|` or `>`.
     Block,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Scalar<'a> {
     text: &'a str,
-    /// The source, quotes included, that `text` was read from.
+    /// The source of the scalar, including its quotes.
     written: &'a str,
     start: u32,
     style: Style,
-    /// Built on first use, and only where `text` is not a copy of the source.
+    /// The source map. It is built on first use, and only if `text` differs from the source.
     pieces: OnceCell<Vec<Piece>>,
 }
 
-/// The text from `text_start` up to the next piece came from `source`.
+/// One entry of the source map: the text from `text_start` to the next piece came from `source`.
 #[derive(Clone, Debug)]
 struct Piece {
     text_start: usize,
     source: Range<usize>,
-    /// Byte for byte, as opposed to an escape or a folded line break.
+    /// Whether the text is an exact copy of the source, as opposed to an escape or a folded line break.
     verbatim: bool,
 }
 
@@ -39,17 +43,17 @@ impl<'a> Scalar<'a> {
         Scalar { text, written, start, style, pieces: OnceCell::new() }
     }
 
-    /// A scalar that is the whole of its file.
+    /// Creates an unquoted scalar that starts at offset 0, for parsing text that is not in a document.
     pub fn plain(text: &'a str) -> Scalar<'a> {
         Scalar::new(text, text, 0, Style::Plain)
     }
 
-    /// The text after unescaping and folding.
+    /// Returns the text after unescaping and folding.
     pub fn text(&self) -> &'a str {
         self.text
     }
 
-    /// All of the scalar in the source, with its quotes.
+    /// Returns the span of the whole scalar, including its quotes.
     pub fn span(&self) -> Span {
         Span { start: self.start, end: self.start + self.written.len() as u32 }
     }
@@ -58,7 +62,7 @@ impl<'a> Scalar<'a> {
         self.style
     }
 
-    /// The place of the text, which leaves out the quotes unless there is nothing between them.
+    /// Returns the span of the text without its quotes. For an empty string, it includes them.
     pub fn text_span(&self) -> Span {
         if self.text.is_empty() { self.span() } else { self.locate(0..self.text.len()) }
     }
@@ -67,19 +71,19 @@ impl<'a> Scalar<'a> {
         Name { text: self.text.into(), span: self.text_span() }
     }
 
-    /// The source at `span`, which lies within the scalar.
+    /// Returns the source text at `span`, which must lie within the scalar.
     pub fn source(&self, span: Span) -> &'a str {
         let offset = |at: u32| at.saturating_sub(self.start) as usize;
         self.written.get(offset(span.start)..offset(span.end)).unwrap_or("")
     }
 
-    /// The place in the source of a range of `text()`.
+    /// Maps a range of `text()` to its span in the file.
     pub fn locate(&self, range: Range<usize>) -> Span {
         let quote = usize::from(matches!(self.style, Style::SingleQuoted | Style::DoubleQuoted));
         let body = self.written.get(quote..self.written.len().saturating_sub(quote)).unwrap_or("");
         let end = range.end.min(self.text.len());
         let start = range.start.min(end);
-        // Text that was read without change is lent straight from the source.
+        // Text that needed no decoding is a slice of the source, so its offsets are the same.
         let range = if std::ptr::eq(body, self.text) {
             start..end
         } else {
@@ -103,8 +107,8 @@ impl<'a> Scalar<'a> {
         Span { start: base + range.start as u32, end: base + range.end as u32 }
     }
 
-    /// The edit of the source that puts `replacement`, one line of text, in place of a range of `text()`.
-    /// `None` if that would mean rewriting a long scalar.
+    /// Returns the edit to the file that replaces a range of `text()` with `replacement`, which must be one line.
+    /// Returns `None` if that would mean rewriting a long scalar.
     pub fn edit(&self, range: Range<usize>, replacement: &str) -> Option<(Span, String)> {
         let harmless = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | '-');
         let written = match self.style {
@@ -122,25 +126,25 @@ impl<'a> Scalar<'a> {
     }
 }
 
-/// A scalar that outlives its document.
-pub(crate) struct KeptScalar {
+/// An owned copy of a scalar, which can outlive its document.
+pub(crate) struct OwnedScalar {
     pub text: String,
     span: Span,
     style: Style,
 }
 
-impl KeptScalar {
-    pub fn new(scalar: &Scalar<'_>) -> KeptScalar {
-        KeptScalar { text: scalar.text.to_owned(), span: scalar.span(), style: scalar.style }
+impl OwnedScalar {
+    pub fn new(scalar: &Scalar<'_>) -> OwnedScalar {
+        OwnedScalar { text: scalar.text.to_owned(), span: scalar.span(), style: scalar.style }
     }
 
-    /// The scalar again, given the text of its file.
+    /// Recreates the scalar, given the text of its file.
     pub fn scalar<'a>(&'a self, file: &'a str) -> Scalar<'a> {
         Scalar::new(&self.text, file.get(self.span.range()).unwrap_or_default(), self.span.start, self.style)
     }
 }
 
-/// `text` as a double-quoted scalar.
+/// Formats `text` as a double-quoted scalar.
 pub(crate) fn quoted(text: &str) -> String {
     format!("\"{}\"", escape(text))
 }
@@ -149,16 +153,17 @@ fn escape(text: &str) -> String {
     text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
 }
 
-/// Pairs each character of `text` with its source in `body`.
+/// Builds the source map, by pairing each character of `text` with its source in `body`.
 ///
-/// Folding, indentation and chomping only ever add, drop or change white space. So every other character has one
-/// source, in order, and YAML's rules for them need not be repeated here. White space goes to the nearest that fits.
+/// Folding, indentation and chomping only add, remove or change white space. So every other character has exactly one
+/// source, in the same order, and YAML's rules need not be repeated here. White space is paired with the nearest white
+/// space in the source.
 fn align(text: &str, body: &str, style: Style) -> Vec<Piece> {
     let mut pieces: Vec<Piece> = Vec::new();
     let mut at = 0;
     for (text_start, wanted) in text.char_indices() {
         let (length, verbatim) = loop {
-            let Some((length, found)) = unit(&body[at..], style) else { break (0, false) };
+            let Some((length, found)) = next_unit(&body[at..], style) else { break (0, false) };
             match found {
                 Some(found) if found == wanted => break (length, length == wanted.len_utf8()),
                 Some('\n') if wanted == ' ' => break (length, false),
@@ -179,8 +184,8 @@ fn is_blank(character: char) -> bool {
     matches!(character, ' ' | '\t' | '\n' | '\r')
 }
 
-/// The length of the first character or escape of `source`, and what it stands for, if anything.
-fn unit(source: &str, style: Style) -> Option<(usize, Option<char>)> {
+/// Returns the length of the first character or escape of `source`, and the character that it decodes to, if any.
+fn next_unit(source: &str, style: Style) -> Option<(usize, Option<char>)> {
     let mut characters = source.chars();
     Some(match (characters.next()?, style) {
         ('\r', _) => (if source.starts_with("\r\n") { 2 } else { 1 }, Some('\n')),
@@ -197,7 +202,7 @@ fn unit(source: &str, style: Style) -> Option<(usize, Option<char>)> {
                 'U' => (10, char::from_u32(code(8)?)),
                 'u' => match char::from_u32(code(4)?) {
                     Some(character) => (6, Some(character)),
-                    // A surrogate pair. Which character it is does not matter, only that it is not blank.
+                    // This is a surrogate pair. It only matters that it is not white space, not which character it is.
                     None => (source.get(..12)?.len(), Some(char::REPLACEMENT_CHARACTER)),
                 },
                 other => (1 + other.len_utf8(), Some(other)),

@@ -1,3 +1,5 @@
+//! Tests of YAML and JSON parsing: the types of scalars, merges, limits, error recovery and source maps.
+
 use proptest::prelude::*;
 
 use super::parse;
@@ -8,9 +10,9 @@ fn json(text: &str) -> String {
     read_data("t.yaml", text).unwrap().to_json().unwrap()
 }
 
-/// The code of the first finding, and the source that it points at.
+/// Returns the code of the first finding, and the source text that it points at.
 #[track_caller]
-fn refusal(text: &str) -> (String, &str) {
+fn first_error(text: &str) -> (String, &str) {
     let diagnostic = read_data("t.yaml", text).unwrap_err();
     (diagnostic.code().to_owned(), &text[diagnostic.span()])
 }
@@ -42,7 +44,7 @@ fn types_follow_the_core_schema() {
         r#"{"1":"a","1.10":"b","null":"c","d":null,"e":{"f":null}}"#
     );
     for number in [".inf", "-.INF", ".nan", "1e999"] {
-        assert_eq!(refusal(&format!("a: {number}")), ("invalid-value".into(), number));
+        assert_eq!(first_error(&format!("a: {number}")), ("invalid-value".into(), number));
     }
 }
 
@@ -71,7 +73,7 @@ fn merges_keep_their_place_and_lose_to_the_maps_own_keys() {
 }
 
 #[test]
-fn what_is_ambiguous_is_refused_at_its_place() {
+fn ambiguous_yaml_is_rejected_at_the_right_span() {
     for (text, code, place) in [
         ("a: 1\n\"a\": 2", "duplicate-key", "a"),
         ("{a: 1, b: 1, c: 1, d: 1, e: 1, f: 1, g: 1, h: 1, i: 1, b: 2}", "duplicate-key", "b"),
@@ -85,7 +87,7 @@ fn what_is_ambiguous_is_refused_at_its_place() {
         ("a:\n\tb: 1", "syntax", "\t"),
         ("a: !!int x", "invalid-value", "x"),
     ] {
-        assert_eq!(refusal(text), (code.into(), place), "{text}");
+        assert_eq!(first_error(text), (code.into(), place), "{text}");
     }
 }
 
@@ -104,23 +106,23 @@ fn nesting_is_limited_also_through_aliases() {
     let nested = |depth: usize, inner: &str| format!("{}{inner}{}", "[".repeat(depth), "]".repeat(depth));
     assert_eq!(json(&nested(128, "")), nested(128, ""));
     for text in [nested(129, ""), nested(100_000, ""), "- ".repeat(129) + "x"] {
-        assert_eq!(refusal(&text).0, "limit");
+        assert_eq!(first_error(&text).0, "limit");
     }
     let through_alias = |depth| format!("- &a {}\n- {}", nested(64, ""), nested(depth, "*a"));
     assert!(read_data("t.yaml", &through_alias(63)).is_ok());
-    assert_eq!(refusal(&through_alias(64)), ("limit".into(), "*a"));
+    assert_eq!(first_error(&through_alias(64)), ("limit".into(), "*a"));
 }
 
 #[test]
 fn size_is_limited_after_expansion() {
     let copies = |count| format!("- &a {}\n{}", "x".repeat(1 << 20), "- *a\n".repeat(count));
     assert!(parse("t.yaml", &copies(62), &mut Vec::new()).is_some());
-    assert_eq!(refusal(&copies(63)), ("limit".into(), "*a"));
+    assert_eq!(first_error(&copies(63)), ("limit".into(), "*a"));
     let doubling: String = (1..60).map(|level| format!("- &a{level} [*a{0}, *a{0}]\n", level - 1)).collect();
-    assert_eq!(refusal(&format!("- &a0 []\n{doubling}")).0, "limit");
+    assert_eq!(first_error(&format!("- &a0 []\n{doubling}")).0, "limit");
 }
 
-/// A way to open a scalar, what may stand between its words, and how it closes.
+/// For each style of scalar: how it opens, what may appear between its words, and how it closes.
 const STYLES: &[(&str, &[&str], &str)] = &[
     ("", &[" ", "  ", "\n   ", " \n\n  ", "é", "'", "\\n"], " # note"),
     ("'", &[" ", "''", "\n   ", " \n\n  ", "é", "\\"], "'"),

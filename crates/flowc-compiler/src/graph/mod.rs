@@ -53,7 +53,7 @@ impl Graph {
     }
 
     /// Returns the vertices that `root` reaches, in the order in which a depth-first search discovers them.
-    fn preorder(&self, root: Vertex) -> Vec<Vertex> {
+    pub fn preorder(&self, root: Vertex) -> Vec<Vertex> {
         Dfs::new(&self.0, root.into()).iter(&self.0).map(vertex_of).collect()
     }
 

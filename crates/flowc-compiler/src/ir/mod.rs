@@ -20,6 +20,7 @@ pub(crate) use self::node::*;
 pub(crate) use self::variable::*;
 pub(crate) use self::walk::{Output, Part};
 use crate::diagnostic::Code;
+pub(crate) use crate::span::FileId;
 use crate::span::{Name, Span};
 
 pub(crate) struct Project {
@@ -44,9 +45,9 @@ pub(crate) struct File {
     pub braced: Vec<(NodeId, Name)>,
     pub allow: Vec<Code>,
     /// Whether some or all nodes could not be read, and so are missing from `nodes`.
-    pub lost_nodes: bool,
+    pub has_invalid_nodes: bool,
     /// Whether the file's controller name or some of its entries could not be read.
-    pub lost_entries: bool,
+    pub has_invalid_entries: bool,
 }
 
 impl Project {
@@ -69,8 +70,8 @@ impl File {
             nodes: Vec::new(),
             braced: Vec::new(),
             allow: Vec::new(),
-            lost_nodes: true,
-            lost_entries: true,
+            has_invalid_nodes: true,
+            has_invalid_entries: true,
         }
     }
 
@@ -83,10 +84,6 @@ impl File {
         self.allow.contains(&code) || self.node(node).allow.contains(&code)
     }
 }
-
-/// An index into `Project::files`, and into the sources in the same order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct FileId(pub u32);
 
 /// An index into the `nodes` of one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -7,7 +7,7 @@
 use ecow::EcoString;
 use flowc_vm::{ErrorKind, Value};
 
-use super::{Edge, EntryName, Static, Variable};
+use super::{Edge, EntryName, StaticVariable, Variable};
 use crate::diagnostic::Code;
 use crate::span::Name;
 use crate::syntax::{Condition, Field, Reference, Target};
@@ -20,17 +20,17 @@ pub(crate) struct Node {
     pub on_error: Option<Edge>,
     pub extract: Vec<Variable>,
     /// The variables under `static`, sorted so that each follows those that it reads.
-    pub statics: Vec<Static>,
+    pub static_variables: Vec<StaticVariable>,
     /// The size of `static` in the source, which counts towards the project's size limit.
-    pub static_parts: usize,
+    pub static_size: usize,
     pub global: Option<Box<Global>>,
     pub timeout_ms: Option<u64>,
     pub retry: Option<Box<Retry>>,
     pub kind: NodeKind,
     /// Whether the node may have edges that could not be read or resolved.
-    pub lost_edges: bool,
+    pub has_invalid_edges: bool,
     /// Whether the node may have fields that could not be read. If so, it may pass or set more than the IR shows.
-    pub lost_fields: bool,
+    pub has_invalid_fields: bool,
 }
 
 impl Node {
@@ -43,14 +43,14 @@ impl Node {
             next: None,
             on_error: None,
             extract: Vec::new(),
-            statics: Vec::new(),
-            static_parts: 0,
+            static_variables: Vec::new(),
+            static_size: 0,
             global: None,
             timeout_ms: None,
             retry: None,
             kind: NodeKind::Invalid,
-            lost_edges: true,
-            lost_fields: true,
+            has_invalid_edges: true,
+            has_invalid_fields: true,
         }
     }
 }
@@ -75,7 +75,7 @@ pub(crate) enum NodeKind {
         input: Vec<Variable>,
         params: Vec<Variable>,
         /// The size of the tool definition that a model receives for this entry.
-        tool_parts: usize,
+        tool_size: usize,
     },
     End {
         value: Option<Field>,
@@ -218,7 +218,7 @@ pub(crate) struct Script {
 
 pub(crate) enum ScriptSource {
     File(Name),
-    Code(crate::document::KeptScalar),
+    Code(crate::document::OwnedScalar),
     /// Neither `file` nor `code` could be read. The error has been reported.
     Invalid,
 }

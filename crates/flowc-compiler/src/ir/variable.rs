@@ -36,7 +36,7 @@ impl Variable {
     }
 
     /// Whether the declaration rejects any value, so that setting the variable can fail.
-    pub fn can_refuse(&self) -> bool {
+    pub fn can_reject(&self) -> bool {
         self.data_type.is_some()
             || self.required
             || self.item.is_some()
@@ -73,7 +73,7 @@ pub(crate) struct Choice {
 
 /// A variable under a node's `static`, which is computed when the node succeeds.
 #[derive(Clone, Debug)]
-pub(crate) struct Static {
+pub(crate) struct StaticVariable {
     pub variable: Variable,
     pub value: Field,
 }

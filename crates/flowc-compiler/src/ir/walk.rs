@@ -63,7 +63,7 @@ impl Node {
             visit(Part::Condition(&global.when));
         }
         self.kind.each_part(visit);
-        self.statics.iter().for_each(|each| visit(Part::Field(&each.value)));
+        self.static_variables.iter().for_each(|each| visit(Part::Field(&each.value)));
     }
 }
 

@@ -1,4 +1,8 @@
-//! Collects instructions and the tables that they index, and resolves labels.
+//! Collects the instructions of a program, and the tables of constants, keys and paths that they refer to.
+//!
+//! A jump is often emitted before its target exists. So while code is being generated, every jump address is a *label*,
+//! and [`Assembler::finish`] replaces the labels with real addresses. The assembler also stores equal constants and
+//! keys only once, and records the source span of every instruction.
 
 use ecow::EcoString;
 use flowc_vm::bytecode::{self, Address, Image, Key, Op, Path, Source, SourceMap};
@@ -9,7 +13,7 @@ use smallvec::SmallVec;
 use crate::ir::is_small;
 use crate::span::{Name, Span};
 
-/// Until [`Assembler::finish`], every address that control may go to is a label: an index into `labels`.
+/// A program under construction. Until [`Assembler::finish`], every jump address in it is an index into `labels`.
 #[derive(Default)]
 pub(super) struct Assembler {
     pub image: Image,
@@ -20,13 +24,14 @@ pub(super) struct Assembler {
     keys: HashMap<SmallVec<[EcoString; 2]>, u32>,
 }
 
+/// The key by which equal constants are recognised.
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
     Null,
     Bool(bool),
     Integer(i64),
     Text(EcoString),
-    /// Anything larger, such as a `const`, by where it is in memory.
+    /// A larger value, such as a `const`, is identified by its address in memory.
     Shared(usize),
 }
 
@@ -50,7 +55,7 @@ impl Assembler {
         self.labels(1)
     }
 
-    /// The first of `count` new labels in a row.
+    /// Creates `count` consecutive labels, and returns the first.
     pub fn labels(&mut self, count: usize) -> Address {
         let first = self.labels.len();
         self.labels.resize(first + count, Address(u32::MAX));
@@ -82,7 +87,7 @@ impl Assembler {
         Source::Constant(index)
     }
 
-    /// The index of the first of these keys, which stand in a row.
+    /// Stores the keys consecutively, and returns the index of the first.
     pub fn keys(&mut self, names: &[Name]) -> u32 {
         *self.keys.entry(names.iter().map(|name| name.text.clone()).collect()).or_insert_with(|| {
             self.image.keys.extend(names.iter().map(|name| Key::new(&name.text)));

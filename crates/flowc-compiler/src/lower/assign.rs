@@ -1,4 +1,9 @@
-//! Writes to variables. One that only adds to what the variable holds is made to do so in place.
+//! Generates assignments to variables and their elements.
+//!
+//! Values are immutable, so a naive `items = items + [x]` copies the list and makes a loop quadratic. This module
+//! recognises an assignment that only appends to its own target, whether with `+` or with a template such as
+//! `"${dictionary.log} more"`. It emits an instruction that appends in place instead. The match is syntactic, and
+//! whatever it does not recognise gets the ordinary code.
 
 use flowc_vm::bytecode::{Op, Operator, Sink, Source};
 
@@ -8,7 +13,7 @@ use super::term::Term;
 use crate::span::{Name, Span};
 use crate::syntax::{ArithmeticOperator, Expression, ExpressionKind, Field, FieldKind, Placeholder, Scope, Slot};
 
-/// A variable, or an element of one.
+/// The target of an assignment: a variable, or an element of one.
 #[derive(Clone, Copy)]
 pub(super) struct Place<'t> {
     pub scope: Scope,
@@ -69,7 +74,7 @@ impl Lowering<'_> {
         self.set_element(place, into, false);
     }
 
-    /// The value is on the stack.
+    /// Stores the value on top of the stack in an element. With `extends`, it is appended to the element instead.
     fn set_element(&mut self, place: Place<'_>, into: Sink, extends: bool) {
         place.path.iter().for_each(|subscript| self.evaluate(&Term::Expression(subscript), Sink::Stack));
         let path = self.variable_path(place.scope, &place.name.text);
@@ -78,7 +83,7 @@ impl Lowering<'_> {
         self.emit(Op::SetElement { subject, into, subscripts: place.path.len() as u32, extends }, span);
     }
 
-    /// See `Op::Tail`.
+    /// Pushes the sum of the addends, which is the part to append to `own`. See `Op::Tail`.
     fn push_tail(&mut self, own: &Expression, addends: &[&Expression]) {
         let (left, right) = self.pair(Term::Expression(own), Term::Expression(addends[0]));
         self.emit(Op::Tail { left, right }, own.span.to(addends[0].span));
@@ -94,7 +99,7 @@ impl Lowering<'_> {
 }
 
 impl Place<'_> {
-    /// The read of this place and what is added to it, if the value is `place + a + …`.
+    /// If `value` has the form `place + a + …`, returns the read of this place and the addends.
     fn sum_in(self, value: &Expression) -> Option<(&Expression, Vec<&Expression>)> {
         let (mut first, mut addends) = (value, Vec::new());
         while let ExpressionKind::Arithmetic(ArithmeticOperator::Add, left, right) = &first.kind {
@@ -105,7 +110,7 @@ impl Place<'_> {
         (!addends.is_empty() && (self.is(first) || self.is_or_empty(first))).then_some((first, addends))
     }
 
-    /// Whether the expression is `holder.get(key, [])` or `holder.get(key, '')` of this place.
+    /// Whether the expression reads this place as `holder.get(key, [])` or `holder.get(key, '')`.
     fn is_or_empty(self, expression: &Expression) -> bool {
         let ExpressionKind::Method(holder, method, arguments) = &expression.kind else { return false };
         let [key, default] = &arguments.positional[..] else { return false };
@@ -117,7 +122,7 @@ impl Place<'_> {
         method.text == "get" && (is_empty || default.as_text() == Some("")) && is_place
     }
 
-    /// Whether this variable is that key of the dictionary or the session.
+    /// Whether this variable is `key` in `store`, which may be the dictionary or the session.
     fn is_key_of(self, store: &Expression, key: &str) -> bool {
         key == self.name.text.as_str()
             && matches!(
@@ -139,7 +144,7 @@ impl Place<'_> {
         }
     }
 
-    /// Whether the expression certainly reads this place.
+    /// Whether the expression is certain to read this place.
     fn is(self, expression: &Expression) -> bool {
         if let Some((last, path)) = self.path.split_last() {
             let subject = match (&expression.kind, constant_step(expression)) {
@@ -158,7 +163,7 @@ impl Place<'_> {
     }
 }
 
-/// Whether two simple subscripts certainly have one value.
+/// Whether two simple subscripts are certain to have the same value.
 fn are_same(one: &Expression, other: &Expression) -> bool {
     use ExpressionKind::*;
     match (&one.kind, &other.kind) {

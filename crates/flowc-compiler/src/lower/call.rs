@@ -1,14 +1,18 @@
-//! Calls of functions and methods, and the syntax that runs as one: slices and the fields of f-strings.
+//! Generates calls of builtin functions and methods. Slices and the fields of f-strings are calls of builtins too.
+//!
+//! Arguments are bound to parameters at compile time, so the VM receives them by position, and a new builtin normally
+//! needs no code here. The VM has no function values, so two forms become loops: `any` and `all` over a generator,
+//! which stop early, and `key=`, for which the keys are computed before the call.
 
 use flowc_vm::bytecode::{Builtin, Form, Op, Sink, Slot, Source};
 
 use super::Lowering;
 use super::term::Term;
-use crate::signature::{self, Bound, Signature};
 use crate::span::{Name, Span};
+use crate::syntax::signature::{self, Bound, Signature};
 use crate::syntax::{Arguments, Comprehension, Conversion, Expression, ExpressionKind, Produces};
 
-/// What the item that `key=` is applied to is bound as. No variable can have this name.
+/// The name of the slot that holds the item to which a `key=` function is applied. No variable can have this name.
 pub(super) const ITEM: &str = "(item)";
 
 impl Lowering<'_> {
@@ -23,47 +27,50 @@ impl Lowering<'_> {
         let form = if subject.is_some() { Form::Method } else { Form::Function };
         let builtin = signature::find(&name.text, form).expect("an unknown name is an error");
         let signature = Signature::of(builtin);
-        let bound = signature.bind(arguments).ok().expect("arguments that do not fit are an error");
+        let bound = signature.bind(arguments).ok().expect("the checker rejects arguments that do not bind");
         if let (Builtin::Any | Builtin::All, [Bound { value, .. }]) = (builtin, &bound[..])
             && let ExpressionKind::Comprehension(comprehension) = &value.kind
             && let Produces::Generator(test) = &comprehension.produces
         {
-            return self.search(comprehension, test, builtin == Builtin::Any, into, span);
+            return self.short_circuit(comprehension, test, builtin == Builtin::Any, into, span);
         }
         if let Some(key) = arguments.key_function(&name.text).filter(|_| subject.is_none()) {
             return self.call_with_key(builtin, &bound, key, into, span);
         }
 
         let (first, rest) = (usize::from(subject.is_some()), signature.parameters.len());
-        let mut placed: Vec<_> = subject.map(|subject| (0, Term::Expression(subject))).into_iter().collect();
-        for Bound { place, name, value } in bound {
-            if let Some(name) = name.filter(|_| place == rest) {
-                placed.push((first + place, Term::Constant(name.text.as_str().into())));
+        let mut positioned: Vec<_> = subject.map(|subject| (0, Term::Expression(subject))).into_iter().collect();
+        for Bound { position, name, value } in bound {
+            if let Some(name) = name.filter(|_| position == rest) {
+                positioned.push((first + position, Term::Constant(name.text.as_str().into())));
             }
-            placed.push((first + place, Term::Expression(value)));
+            positioned.push((first + position, Term::Expression(value)));
         }
-        self.builtin(builtin, placed, into, span);
+        self.builtin(builtin, positioned, into, span);
     }
 
-    /// Evaluates the arguments in the order given, and passes them in the order of their places.
-    fn builtin(&mut self, builtin: Builtin, placed: Vec<(usize, Term<'_>)>, into: Sink, span: Span) {
-        let (places, terms): (Vec<usize>, Vec<Term<'_>>) = placed.into_iter().unzip();
-        let mut sources: Vec<(usize, Source)> = places.iter().copied().zip(self.operands(&terms)).collect();
-        sources.sort_by_key(|(place, _)| *place);
-        let last = sources.last().map_or(0, |(place, _)| *place);
-        let skipped = (0..last).filter(|place| !places.contains(place)).fold(0, |skipped, place| skipped | 1 << place);
+    /// Emits a call of a builtin. Each argument comes with the index of its parameter, and they are evaluated in the
+    /// order given.
+    fn builtin(&mut self, builtin: Builtin, positioned: Vec<(usize, Term<'_>)>, into: Sink, span: Span) {
+        let (positions, terms): (Vec<usize>, Vec<Term<'_>>) = positioned.into_iter().unzip();
+        let mut sources: Vec<(usize, Source)> = positions.iter().copied().zip(self.operands(&terms)).collect();
+        sources.sort_by_key(|(position, _)| *position);
+        let last = sources.last().map_or(0, |(position, _)| *position);
+        let skipped = (0..last)
+            .filter(|position| !positions.contains(position))
+            .fold(0, |skipped, position| skipped | 1 << position);
         let arguments = sources.into_iter().map(|(_, source)| source).collect();
         self.emit(Op::Builtin { builtin, skipped, arguments, into }, span);
     }
 
-    /// `any` or `all` of a generator, which stops at the first element whose truth is `wanted`.
-    fn search(&mut self, generator: &Comprehension, test: &Expression, wanted: bool, into: Sink, span: Span) {
+    /// Emits `any` or `all` over a generator, as a loop that stops at the first element whose truthiness is `wanted`.
+    fn short_circuit(&mut self, generator: &Comprehension, test: &Expression, wanted: bool, into: Sink, span: Span) {
         let (found, done) = (self.assembler.label(), self.assembler.label());
         let cursors = self.for_each(&generator.clauses, |this| this.jump_on_expression(test, wanted, found));
         self.evaluate(&Term::Constant((!wanted).into()), into);
         self.emit(Op::Jump { target: done }, span);
         self.assembler.bind(found);
-        // A cursor that kept its list would make the next write to that list copy it.
+        // Release the cursors. One that still held its list would make the next write to that list copy it.
         for cursor in cursors {
             self.emit(Op::Take { slot: Slot(cursor.0), into: Sink::Nowhere }, span);
         }
@@ -71,7 +78,7 @@ impl Lowering<'_> {
         self.assembler.bind(done);
     }
 
-    /// `sorted`, `min` or `max`, which are given the list of keys in place of the function.
+    /// Emits `sorted`, `min` or `max` with a `key=`. The builtin receives a list of the keys instead of the function.
     fn call_with_key(&mut self, builtin: Builtin, bound: &[Bound<'_>], key: &Expression, into: Sink, span: Span) {
         let depth = self.locals.depth();
         let (items, keys) = (self.locals.temporary(), self.locals.temporary());
@@ -92,9 +99,10 @@ impl Lowering<'_> {
         self.emit(Op::Jump { target: again }, span);
         self.assembler.bind(done);
 
-        let named = bound.iter().filter(|argument| argument.name.is_some()).map(|&Bound { place, value, .. }| {
-            (place, if std::ptr::eq(value, key) { Term::Temporary(keys) } else { Term::Expression(value) })
-        });
+        let named =
+            bound.iter().filter(|argument| argument.name.is_some()).map(|&Bound { position, value, .. }| {
+                (position, if std::ptr::eq(value, key) { Term::Temporary(keys) } else { Term::Expression(value) })
+            });
         self.builtin(builtin, [(0, Term::Temporary(items))].into_iter().chain(named).collect(), into, span);
         for slot in [items, keys] {
             self.emit(Op::Take { slot, into: Sink::Nowhere }, span);
@@ -104,11 +112,11 @@ impl Lowering<'_> {
 
     pub(super) fn slice(&mut self, subject: &Expression, bounds: &[Option<Expression>; 3], into: Sink, span: Span) {
         let parts = [Some(subject)].into_iter().chain(bounds.iter().map(Option::as_ref));
-        let placed = parts.enumerate().filter_map(|(place, part)| Some((place, Term::Expression(part?))));
-        self.builtin(Builtin::Slice, placed.collect(), into, span);
+        let positioned = parts.enumerate().filter_map(|(position, part)| Some((position, Term::Expression(part?))));
+        self.builtin(Builtin::Slice, positioned.collect(), into, span);
     }
 
-    /// `{value!r:spec}`.
+    /// Emits `{value!r:spec}` in an f-string.
     pub(super) fn format(
         &mut self,
         value: &Expression,

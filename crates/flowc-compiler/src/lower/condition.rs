@@ -1,4 +1,8 @@
-//! Conditions. Where only their truth matters they become jumps, and no boolean is ever made.
+//! Generates code for JavaScript conditions.
+//!
+//! A condition normally decides a branch, so it is compiled to conditional jumps and no boolean value is created. Only
+//! a part whose value is an operand of another operator, as in `(a ?? 0) + 1`, is computed as a value. The instructions
+//! are JavaScript's own variants of comparison and arithmetic, because their conversions differ from Python's.
 
 use flowc_vm::bytecode::{Address, Comparison, Op, Operator, Sink, Truthiness};
 
@@ -6,54 +10,55 @@ use super::Lowering;
 use super::term::Term;
 use crate::syntax::{Condition, ConditionKind, ConditionOperator, FieldKind};
 
-enum Meaning {
-    /// With the answer for which the operator is true.
+/// How a binary operator is compiled.
+enum OperatorKind {
+    /// A comparison, and the result of it for which the operator is true.
     Compare(Comparison, bool),
     LooselyEqual(bool),
     Arithmetic(Operator),
-    /// Keeps its left side if that has this truth.
-    Keep(Truthiness, bool),
+    /// A short-circuiting operator, which gives its left side if that has this truthiness.
+    ShortCircuit(Truthiness, bool),
 }
 
-fn meaning(operator: ConditionOperator) -> Meaning {
+fn operator_kind(operator: ConditionOperator) -> OperatorKind {
     use ConditionOperator::*;
     match operator {
-        StrictEqual | StrictNotEqual => Meaning::Compare(Comparison::Equal, operator == StrictEqual),
-        LooseEqual | LooseNotEqual => Meaning::LooselyEqual(operator == LooseEqual),
-        Less => Meaning::Compare(Comparison::Less, true),
-        LessOrEqual => Meaning::Compare(Comparison::LessOrEqual, true),
-        Greater => Meaning::Compare(Comparison::Greater, true),
-        GreaterOrEqual => Meaning::Compare(Comparison::GreaterOrEqual, true),
-        Add => Meaning::Arithmetic(Operator::Add),
-        Subtract => Meaning::Arithmetic(Operator::Subtract),
-        Multiply => Meaning::Arithmetic(Operator::Multiply),
-        Divide => Meaning::Arithmetic(Operator::Divide),
-        Remainder => Meaning::Arithmetic(Operator::Modulo),
-        And | Or => Meaning::Keep(Truthiness::JavaScript, operator == Or),
-        Coalesce => Meaning::Keep(Truthiness::NotNull, true),
+        StrictEqual | StrictNotEqual => OperatorKind::Compare(Comparison::Equal, operator == StrictEqual),
+        LooseEqual | LooseNotEqual => OperatorKind::LooselyEqual(operator == LooseEqual),
+        Less => OperatorKind::Compare(Comparison::Less, true),
+        LessOrEqual => OperatorKind::Compare(Comparison::LessOrEqual, true),
+        Greater => OperatorKind::Compare(Comparison::Greater, true),
+        GreaterOrEqual => OperatorKind::Compare(Comparison::GreaterOrEqual, true),
+        Add => OperatorKind::Arithmetic(Operator::Add),
+        Subtract => OperatorKind::Arithmetic(Operator::Subtract),
+        Multiply => OperatorKind::Arithmetic(Operator::Multiply),
+        Divide => OperatorKind::Arithmetic(Operator::Divide),
+        Remainder => OperatorKind::Arithmetic(Operator::Modulo),
+        And | Or => OperatorKind::ShortCircuit(Truthiness::JavaScript, operator == Or),
+        Coalesce => OperatorKind::ShortCircuit(Truthiness::NotNull, true),
     }
 }
 
 impl Lowering<'_> {
-    /// Code that jumps to `target` if the condition's truth is `when`, and otherwise falls through.
+    /// Emits code that jumps to `target` if the condition's truthiness equals `when`, and otherwise falls through.
     pub(super) fn jump_on_condition(&mut self, condition: &Condition, when: bool, target: Address) {
         let span = condition.span;
         match &condition.kind {
             ConditionKind::Python(expression) => return self.jump_on_expression(expression, when, target),
             ConditionKind::Not(inner) => return self.jump_on_condition(inner, !when, target),
-            ConditionKind::Binary(operator, left, right) => match meaning(*operator) {
-                Meaning::Keep(Truthiness::JavaScript, is_or) => {
+            ConditionKind::Binary(operator, left, right) => match operator_kind(*operator) {
+                OperatorKind::ShortCircuit(Truthiness::JavaScript, is_or) => {
                     return self.jump_on_both(!is_or, [&**left, right], (when, target), Self::jump_on_condition);
                 }
-                Meaning::Compare(comparison, holds) => {
-                    let (left, right) = self.pair(side(left), side(right));
+                OperatorKind::Compare(comparison, holds) => {
+                    let (left, right) = self.pair(operand_term(left), operand_term(right));
                     return self.emit(Op::JsCompare { comparison, when: when == holds, left, right, target }, span);
                 }
-                Meaning::LooselyEqual(holds) => {
-                    let (left, right) = self.pair(side(left), side(right));
+                OperatorKind::LooselyEqual(holds) => {
+                    let (left, right) = self.pair(operand_term(left), operand_term(right));
                     return self.emit(Op::JsLooselyEqual { when: when == holds, left, right, target }, span);
                 }
-                Meaning::Keep(..) | Meaning::Arithmetic(_) => {}
+                OperatorKind::ShortCircuit(..) | OperatorKind::Arithmetic(_) => {}
             },
             _ => {}
         }
@@ -67,17 +72,21 @@ impl Lowering<'_> {
             ConditionKind::Operand(_) | ConditionKind::Python(_) => {
                 return self.evaluate(&Term::Condition(condition), into);
             }
-            // Multiplying converts to a number as the signs do, and keeps the sign of zero right.
-            ConditionKind::Negate(inner) => (Operator::Multiply, side(inner), Term::Constant((-1).into())),
-            ConditionKind::ToNumber(inner) => (Operator::Multiply, side(inner), Term::Constant(1.into())),
+            // Multiplication converts to a number in the same way as unary `-` and `+`, and gives zero the right sign.
+            ConditionKind::Negate(inner) => (Operator::Multiply, operand_term(inner), Term::Constant((-1).into())),
+            ConditionKind::ToNumber(inner) => (Operator::Multiply, operand_term(inner), Term::Constant(1.into())),
             ConditionKind::Choice(parts) => {
                 let jump_unless = |this: &mut Self, label| this.jump_on_condition(&parts[0], false, label);
-                return self.choose(into, span, jump_unless, [side(&parts[1]), side(&parts[2])]);
+                return self.choose(into, span, jump_unless, [operand_term(&parts[1]), operand_term(&parts[2])]);
             }
-            ConditionKind::Binary(operator, left, right) => match meaning(*operator) {
-                Meaning::Arithmetic(operator) => (operator, side(left), side(right)),
-                Meaning::Keep(truth, when) => return self.either(truth, when, [side(left), side(right)], into, span),
-                Meaning::Compare(..) | Meaning::LooselyEqual(_) => return self.condition_truth(condition, into),
+            ConditionKind::Binary(operator, left, right) => match operator_kind(*operator) {
+                OperatorKind::Arithmetic(operator) => (operator, operand_term(left), operand_term(right)),
+                OperatorKind::ShortCircuit(truth, when) => {
+                    return self.either(truth, when, [operand_term(left), operand_term(right)], into, span);
+                }
+                OperatorKind::Compare(..) | OperatorKind::LooselyEqual(_) => {
+                    return self.condition_truth(condition, into);
+                }
             },
             ConditionKind::Not(_) => return self.condition_truth(condition, into),
         };
@@ -91,8 +100,9 @@ impl Lowering<'_> {
     }
 }
 
-/// A part of a condition. A negative number is a literal, so that it too compares exactly beyond 2^53.
-fn side(condition: &Condition) -> Term<'_> {
+/// Returns the term for an operand. A negative integer literal becomes a constant, so that it compares exactly even
+/// beyond 2^53.
+fn operand_term(condition: &Condition) -> Term<'_> {
     if let ConditionKind::Negate(inner) = &condition.kind
         && let ConditionKind::Operand(field) = &inner.kind
         && let FieldKind::Constant(value) = &field.kind

@@ -1,4 +1,8 @@
-//! Expressions of the Python subset.
+//! Generates code for Python expressions.
+//!
+//! Constants, and variables followed by constant keys, need no instructions, because an operand can name them directly
+//! (see [`term`](super::term)). Every other expression emits instructions that put its value in a `Sink`. An expression
+//! that decides a branch is compiled to jumps instead. Comprehensions become inline loops that fill a temporary slot.
 
 use flowc_vm::bytecode::{
     Access, Address, Comparison, Cursor, Key, Op, Operator, Root, Sink, Slot, Source, Step, SystemValue, Truthiness,
@@ -8,7 +12,7 @@ use flowc_vm::{Object, Value};
 use super::Lowering;
 use super::call::ITEM;
 use super::scope::step;
-use super::term::{Reach, Term};
+use super::term::{OperandClass, Term};
 use crate::ir::is_small;
 use crate::span::Span;
 use crate::syntax::{
@@ -24,7 +28,7 @@ fn terms(expressions: &[Expression]) -> Vec<Term<'_>> {
     expressions.iter().map(term).collect()
 }
 
-/// The subject and key of `x.key` or `x['key']`.
+/// Splits `x.key` or `x['key']` into its subject and its key.
 pub(super) fn constant_step(expression: &Expression) -> Option<(&Expression, &str, Access)> {
     match &expression.kind {
         ExpressionKind::Attribute(subject, name) => Some((subject, &name.text, Access::Attribute)),
@@ -48,9 +52,11 @@ fn system_value_named(name: &str) -> Option<SystemValue> {
 }
 
 impl Lowering<'_> {
-    /// The value of an expression that is the same in every run. A large constant is folded neither into a list nor
-    /// out of an object, since the program would then store a copy of it for each use.
-    fn known(&self, expression: &Expression) -> Option<Value> {
+    /// Constant folding: returns the value of an expression that is the same in every run.
+    ///
+    /// A large constant is not folded into a list or out of an object, because the program would then store a copy of
+    /// it for each use.
+    fn constant_value(&self, expression: &Expression) -> Option<Value> {
         let node = self.file.node(self.node);
         match &expression.kind {
             ExpressionKind::Constant(value) => Some(value.clone()),
@@ -61,11 +67,14 @@ impl Lowering<'_> {
             ExpressionKind::List(items) => {
                 let is_written =
                     |item: &Expression| matches!(item.kind, ExpressionKind::Constant(_) | ExpressionKind::List(_));
-                items.iter().map(|item| self.known(item).filter(|value| is_written(item) || is_small(value))).collect()
+                items
+                    .iter()
+                    .map(|item| self.constant_value(item).filter(|value| is_written(item) || is_small(value)))
+                    .collect()
             }
             _ => {
                 let (subject, key, _) = constant_step(expression)?;
-                self.known(subject)?.get(key).cloned().filter(is_small)
+                self.constant_value(subject)?.get(key).cloned().filter(is_small)
             }
         }
     }
@@ -83,7 +92,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether it is a variable or store followed by constant keys.
+    /// Whether the expression is a variable or a store, followed by any number of constant keys.
     fn is_path(&self, expression: &Expression) -> bool {
         use ExpressionKind::*;
         match &expression.kind {
@@ -112,18 +121,18 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn expression_reach(&self, expression: &Expression) -> Reach {
+    pub(super) fn expression_class(&self, expression: &Expression) -> OperandClass {
         match &expression.kind {
-            ExpressionKind::Dictionary | ExpressionKind::Session => Reach::Certain,
-            ExpressionKind::Variable(name) if self.locals.bound(&name.text).is_some() => Reach::Certain,
-            _ if self.is_path(expression) => Reach::Direct,
-            _ if self.known(expression).is_some() => Reach::Certain,
-            _ => Reach::Computed,
+            ExpressionKind::Dictionary | ExpressionKind::Session => OperandClass::Infallible,
+            ExpressionKind::Variable(name) if self.locals.bound(&name.text).is_some() => OperandClass::Infallible,
+            _ if self.is_path(expression) => OperandClass::Direct,
+            _ if self.constant_value(expression).is_some() => OperandClass::Infallible,
+            _ => OperandClass::Computed,
         }
     }
 
     pub(super) fn expression_source(&mut self, expression: &Expression) -> Source {
-        if let Some(value) = self.known(expression) {
+        if let Some(value) = self.constant_value(expression) {
             return self.assembler.constant(value);
         }
         match self.path(expression) {
@@ -132,7 +141,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Code for an expression that is computed.
+    /// Emits the instructions of an expression that no operand can name.
     pub(super) fn expression(&mut self, expression: &Expression, into: Sink) {
         let span = expression.span;
         if let Some(system_value) = self.system_value(expression) {
@@ -184,7 +193,7 @@ impl Lowering<'_> {
                 let item = self.locals.bound(ITEM).expect("the call that has the `key=` binds it");
                 self.evaluate(&Term::Temporary(item), into);
             }
-            // Only an undeclared one is not known, and the checker reports that.
+            // A declared constant has been folded, and the checker reports an undeclared one.
             ExpressionKind::Const(_) => self.evaluate(&Term::Constant(Value::NULL), into),
             ExpressionKind::Constant(_)
             | ExpressionKind::Variable(_)
@@ -192,7 +201,7 @@ impl Lowering<'_> {
             | ExpressionKind::Conversation(_)
             | ExpressionKind::Dictionary
             | ExpressionKind::Session
-            | ExpressionKind::Context(_) => unreachable!("these are known, facts or paths"),
+            | ExpressionKind::Context(_) => unreachable!("these are constants, system values or paths"),
         }
     }
 
@@ -213,7 +222,7 @@ impl Lowering<'_> {
         if let Some(fields) = named.collect() {
             return self.evaluate(&Term::Object(fields, span), into);
         }
-        self.gather(Object::new().into(), into, span, |this, slot| {
+        self.build_container(Object::new().into(), into, span, |this, slot| {
             entries.iter().for_each(|(key, value)| this.insert(slot, key, value));
         });
     }
@@ -224,8 +233,8 @@ impl Lowering<'_> {
         self.emit(Op::Insert { slot, key, value }, span);
     }
 
-    /// Code that fills a container in a temporary, and then moves it out.
-    fn gather(&mut self, empty: Value, into: Sink, span: Span, fill: impl FnOnce(&mut Self, Slot)) {
+    /// Emits code that fills a container in a temporary slot, and then moves it to `into`.
+    fn build_container(&mut self, empty: Value, into: Sink, span: Span, fill: impl FnOnce(&mut Self, Slot)) {
         let depth = self.locals.depth();
         let slot = self.locals.temporary();
         self.evaluate(&Term::Constant(empty), Sink::Local(slot));
@@ -238,21 +247,21 @@ impl Lowering<'_> {
         let clauses = &comprehension.clauses;
         match &comprehension.produces {
             Produces::List(element) | Produces::Generator(element) => {
-                self.gather(Vec::new().into(), into, span, |this, slot| {
+                self.build_container(Vec::new().into(), into, span, |this, slot| {
                     this.for_each(clauses, |this| {
                         let item = this.operand(term(element));
                         this.emit(Op::Push { slot, item }, element.span);
                     });
                 })
             }
-            Produces::Dict(key, value) => self.gather(Object::new().into(), into, span, |this, slot| {
+            Produces::Dict(key, value) => self.build_container(Object::new().into(), into, span, |this, slot| {
                 this.for_each(clauses, |this| this.insert(slot, key, value));
             }),
         }
     }
 
-    /// Code that runs `body` for each element that the clauses let through. Gives the cursors, which a body that jumps
-    /// out must release.
+    /// Emits loops that run `body` for each element that passes the clauses' filters. Returns their cursors, which a
+    /// body that jumps out of the loops must release.
     pub(super) fn for_each(&mut self, clauses: &[Clause], body: impl FnOnce(&mut Self)) -> Vec<Cursor> {
         let depth = self.locals.depth();
         let done = self.assembler.label();
@@ -290,7 +299,7 @@ impl Lowering<'_> {
         parts.iter().zip(slots).for_each(|(part, slot)| self.unpack(part, slot));
     }
 
-    /// Code that jumps to `target` if the expression's truth is `when`, and otherwise falls through.
+    /// Emits code that jumps to `target` if the expression's truthiness equals `when`, and otherwise falls through.
     pub(super) fn jump_on_expression(&mut self, expression: &Expression, when: bool, target: Address) {
         match &expression.kind {
             ExpressionKind::Not(inner) => self.jump_on_expression(inner, !when, target),
@@ -313,30 +322,30 @@ impl Lowering<'_> {
         when: bool,
         target: Address,
     ) {
-        let broken = if when && rest.len() > 1 { self.assembler.label() } else { target };
+        let failed = if when && rest.len() > 1 { self.assembler.label() } else { target };
         let depth = self.locals.depth();
         let (mut left, mut left_span) = (term(first), first.span);
         for (position, (operator, right)) in rest.iter().enumerate() {
             let is_last = position + 1 == rest.len();
-            let (when, target) = if is_last { (when, target) } else { (false, broken) };
-            // A side that two comparisons share is computed once, after the side before it.
+            let (when, target) = if is_last { (when, target) } else { (false, failed) };
+            // An operand that two comparisons share is evaluated once, after the operand before it.
             let mut shared = term(right);
-            if !is_last && self.reach(&shared) == Reach::Computed {
-                (left, shared) = (self.kept(left), self.kept(shared));
+            if !is_last && self.operand_class(&shared) == OperandClass::Computed {
+                (left, shared) = (self.spill(left), self.spill(shared));
             }
             let sources = self.pair(left, shared.clone());
             self.emit(comparison(*operator, sources, when, target), left_span.to(right.span));
             (left, left_span) = (shared, right.span);
         }
         self.locals.unbind(depth);
-        if broken != target {
-            self.assembler.bind(broken);
+        if failed != target {
+            self.assembler.bind(failed);
         }
     }
 
-    /// Evaluates a term now, into a temporary.
-    fn kept<'t>(&mut self, term: Term<'t>) -> Term<'t> {
-        if self.reach(&term) == Reach::Certain {
+    /// Evaluates a term into a temporary slot now, unless reading it later is certain to be equivalent.
+    fn spill<'t>(&mut self, term: Term<'t>) -> Term<'t> {
+        if self.operand_class(&term) == OperandClass::Infallible {
             return term;
         }
         let slot = self.locals.temporary();

@@ -1,13 +1,14 @@
-//! Global nodes: how one interrupts a question, and how one with `resume` returns to it.
+//! Generates the code by which a global node interrupts a question, and by which one with `resume` returns to it.
 //!
-//! Each global node with `resume` has a hidden local that records which `ask` it has interrupted. When the node ends, it
-//! takes that record and jumps back. Global questions can interrupt one another in any order, so where there are several,
-//! the local is a stack.
+//! Each global node with `resume` has a hidden local that records which `ask` it has interrupted. When the node ends,
+//! it takes that record and jumps back. Global `ask` nodes can interrupt one another in any order, so if there are
+//! several, the local is a stack.
 //!
-//! A node that fails, or that is left for another global node, never takes its record. An edge that reaches the node
-//! later must not find that record, or the flow would return to a question that is over. So such a node has two ways
-//! in: edges enter at a first instruction that clears the record, and interruptions enter just after it. The exception
-//! is an edge from the node's own error handling, which tries the node again, so the interruption still stands.
+//! A node that fails, or that another global node takes over from, never takes its record. If an edge reaches the node
+//! later, it must not find that stale record, or the flow would return to a question that is over. So such a node has
+//! two entry points: edges enter at an instruction that clears the record, and interruptions enter just after it. The
+//! exception is an edge from the node's own error handling. That edge retries the node, so the interruption is still in
+//! progress.
 
 use flowc_vm::bytecode::{Address, Op, Sink, Slot};
 use flowc_vm::{EdgeKind, Value};
@@ -22,20 +23,21 @@ use crate::ir::{File, Node, NodeId, NodeKind};
 #[derive(Default)]
 pub(super) struct Globals {
     nodes: Vec<NodeId>,
-    /// The asks that they may interrupt.
+    /// The `ask` nodes that they may interrupt.
     asks: Vec<NodeId>,
-    /// Whether there are several global questions with `resume`, so that one can be under way twice.
+    /// Whether there are several global `ask` nodes with `resume`, so that one can be in progress twice.
     can_nest: bool,
-    /// For each node, how control can come to it. Empty if no global node resumes.
+    /// How control can reach each node. It is empty if the file has no global nodes.
     reached: Vec<Reached>,
-    /// For each node with `resume` that an edge reaches from elsewhere, the label just after its record is cleared.
+    /// For each node with `resume` that an edge reaches from elsewhere, the label just after the instruction that
+    /// clears its record.
     after_clearing: HashMap<NodeId, Address>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Reached {
     Never,
-    /// Only by edges from this global node with `resume`, and with no question on the way.
+    /// Control reaches the node only along edges from this global node with `resume`, and with no question on the way.
     OnlyFrom(NodeId),
     Otherwise,
 }
@@ -65,20 +67,21 @@ fn resumes(node: &Node) -> bool {
     node.global.as_ref().is_some_and(|global| global.resume)
 }
 
-/// Follows the edges from each way into the file. A node changes at most twice, so this takes linear time.
+/// Propagates `Reached` along the edges from each entry point of the file. A node's value changes at most twice, so
+/// this takes linear time.
 fn reached(file: &File) -> Vec<Reached> {
     let mut reached = vec![Reached::Never; file.nodes.len()];
-    let mut waiting = Vec::new();
+    let mut worklist = Vec::new();
     for (id, node) in (0..).map(NodeId).zip(&file.nodes) {
         if resumes(node) {
             reached[id.0 as usize] = Reached::OnlyFrom(id);
-            waiting.push(id);
+            worklist.push(id);
         } else if node.global.is_some() || matches!(node.kind, NodeKind::Start { .. } | NodeKind::Ask { .. }) {
             reached[id.0 as usize] = Reached::Otherwise;
-            waiting.push(id);
+            worklist.push(id);
         }
     }
-    while let Some(id) = waiting.pop() {
+    while let Some(id) = worklist.pop() {
         let source = reached[id.0 as usize];
         for target in file.node(id).edges().filter_map(|edge| edge.target).filter(|&target| !resumes(file.node(target)))
         {
@@ -86,7 +89,7 @@ fn reached(file: &File) -> Vec<Reached> {
             let after = if before == Reached::Never || before == source { source } else { Reached::Otherwise };
             if after != before {
                 reached[target.0 as usize] = after;
-                waiting.push(target);
+                worklist.push(target);
             }
         }
     }
@@ -98,12 +101,12 @@ impl Lowering<'_> {
         self.locals.hidden("(interrupted)", global.0)
     }
 
-    /// The way into a node that leaves its record of an interruption as it is.
+    /// Returns the entry point of a node that keeps its record of an interruption.
     fn interruption_label(&self, node: NodeId) -> Address {
         self.globals.after_clearing.get(&node).copied().unwrap_or_else(|| self.start_label(node))
     }
 
-    /// Where an edge of the current node enters `target`.
+    /// Returns the label at which an edge of the current node enters `target`.
     pub(super) fn entrance(&self, target: NodeId) -> Address {
         match self.globals.reached.get(self.node.0 as usize) {
             Some(&Reached::OnlyFrom(global)) if global == target => self.interruption_label(target),
@@ -111,7 +114,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Opens the current node with the instruction that clears its record, if it needs one.
+    /// Starts the current node with the instruction that clears its record, if it needs one.
     pub(super) fn clear_interruption(&mut self) {
         let Some(&label) = self.globals.after_clearing.get(&self.node) else { return };
         let slot = self.interrupted_slot(self.node);
@@ -120,7 +123,7 @@ impl Lowering<'_> {
         self.record().visit = self.assembler.here();
     }
 
-    /// After the reply to the current `ask`, goes to the first global node whose condition holds.
+    /// After the reply to the current `ask`, emits a jump to the first global node whose condition holds.
     pub(super) fn try_globals(&mut self) {
         for id in self.globals.nodes.clone() {
             let node = self.file.node(id);
@@ -146,7 +149,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// At the end of a global node with `resume`, returns to the question that it interrupted, if any.
+    /// At the end of a global node with `resume`, emits the jump back to the question that it interrupted, if there is
+    /// one.
     pub(super) fn resume_question(&mut self) {
         if resumes(self.file.node(self.node)) {
             let targets = self.globals.asks.iter().map(|&ask| self.interruption_label(ask)).collect();

@@ -1,57 +1,44 @@
-//! Splits a file into units, and orders their nodes so that most edges need no jump.
+//! Splits a file into units, and orders the nodes of each.
+//!
+//! A unit is a group of nodes that edges connect, and its nodes share one table of locals. Keeping unconnected entries
+//! in separate units keeps the frame of each call small. Within a unit, the nodes are in depth-first order, so most
+//! nodes are followed by one of their successors and can fall through to it without a jump.
 
+use crate::graph::{Graph, Vertex, connected_components};
 use crate::ir::{File, NodeId, NodeKind};
 
-/// The nodes of each group that edges connect. Keeping unconnected entries apart keeps the locals of a call few.
+/// Returns the nodes of each unit, in the order in which their code is emitted.
 pub(crate) fn units(file: &File) -> Vec<Vec<NodeId>> {
-    let ids = || (0..file.nodes.len() as u32).map(NodeId);
-    let mut groups = Groups(ids().collect());
-    let first_global = ids().find(|&id| file.node(id).global.is_some());
-    for (id, node) in ids().zip(&file.nodes) {
-        let interruption = first_global.filter(|_| node.global.is_some() || node.kind.asks_user());
-        node.edges().filter_map(|edge| edge.target).chain(interruption).for_each(|other| groups.join(id, other));
+    let count = file.nodes.len() as Vertex;
+    let nodes = || (0..count).zip(&file.nodes);
+    let mut edges = Vec::new();
+    for (vertex, node) in nodes() {
+        let first = edges.len();
+        edges.extend(node.edges().filter_map(|edge| Some((vertex, edge.target?.0))));
+        // A `switch` falls through to its last output, and every other node to its first.
+        if matches!(node.kind, NodeKind::Switch { .. }) {
+            edges[first..].reverse();
+        }
     }
+
+    // Any question can jump to any global node, so they all belong to one unit.
+    let first_global = nodes().find(|(_, node)| node.global.is_some()).map(|(vertex, _)| vertex);
+    let interruptions = nodes().filter(|(_, node)| node.global.is_some() || node.kind.asks_user());
+    let interruptions = interruptions.filter_map(|(vertex, _)| Some((vertex, first_global?)));
+    let components = connected_components(count, edges.iter().copied().chain(interruptions));
+
+    // An extra root vertex leads to the entries first, and then to every other node.
+    let starts = nodes().filter(|(_, node)| matches!(node.kind, NodeKind::Start { .. })).map(|(vertex, _)| vertex);
+    edges.extend(starts.chain(0..count).map(|vertex| (count, vertex)));
 
     let mut units: Vec<Vec<NodeId>> = Vec::new();
-    let mut unit_of_leader = vec![None; file.nodes.len()];
-    let mut is_placed = vec![false; file.nodes.len()];
-    let mut waiting = Vec::new();
-    for first in ids().filter(|&id| matches!(file.node(id).kind, NodeKind::Start { .. })).chain(ids()) {
-        waiting.push(first);
-        while let Some(id) = waiting.pop() {
-            if std::mem::replace(&mut is_placed[id.0 as usize], true) {
-                continue;
-            }
-            let unit = *unit_of_leader[groups.leader(id).0 as usize].get_or_insert_with(|| {
-                units.push(Vec::new());
-                units.len() - 1
-            });
-            units[unit].push(id);
-            let earlier = waiting.len();
-            waiting.extend(file.node(id).edges().filter_map(|edge| edge.target));
-            // A switch falls through to its last output, and every other node to its first.
-            if !matches!(file.node(id).kind, NodeKind::Switch { .. }) {
-                waiting[earlier..].reverse();
-            }
-        }
+    let mut unit_of_component = vec![None; file.nodes.len()];
+    for vertex in Graph::from_edges(count + 1, edges).preorder(count).into_iter().skip(1) {
+        let unit = *unit_of_component[components[vertex as usize] as usize].get_or_insert_with(|| {
+            units.push(Vec::new());
+            units.len() - 1
+        });
+        units[unit].push(NodeId(vertex));
     }
     units
-}
-
-/// Disjoint sets of nodes.
-struct Groups(Vec<NodeId>);
-
-impl Groups {
-    fn leader(&mut self, mut id: NodeId) -> NodeId {
-        while self.0[id.0 as usize] != id {
-            self.0[id.0 as usize] = self.0[self.0[id.0 as usize].0 as usize];
-            id = self.0[id.0 as usize];
-        }
-        id
-    }
-
-    fn join(&mut self, one: NodeId, other: NodeId) {
-        let (one, other) = (self.leader(one), self.leader(other));
-        self.0[one.max(other).0 as usize] = one.min(other);
-    }
 }

@@ -1,21 +1,32 @@
-//! Turns the IR of a project with no errors into bytecode.
+//! The code generator: turns the IR of a project with no errors into bytecode.
 //!
-//! Each node becomes one run of instructions, so that an address tells the node, for handlers, traces and errors.
+//! Each file is split into *units* ([`layout`]). A unit is like a function: its nodes share one table of local slots
+//! ([`scope`]). Each node becomes one contiguous range of instructions, so the VM can find the node of any address for
+//! error handlers, traces and messages. [`Assembler`] collects the instructions and resolves their labels.
+//!
+//! | Modules | What they generate |
+//! |---|---|
+//! | [`node`], [`global`] | Nodes and edges, and the jumps to and from global nodes |
+//! | [`request`], [`json_schema`], [`variable`] | Requests to the host, and the validation of declared variables |
+//! | [`term`] | The operands of instructions, and the jumps that all kinds of value share |
+//! | [`expression`], [`call`], [`condition`], [`assign`] | Expressions, calls of builtins, conditions and assignments |
+//!
+//! There is no separate optimisation pass. The generator chooses a better instruction wherever `Assembler::optimises`
+//! is set, and tests compare its output with the unoptimised form. It may assume that the checks have passed, and the
+//! VM's verifier checks the finished program. spec/internals/bytecode.md describes the instructions.
 
 mod assembler;
 mod assign;
 mod call;
 mod condition;
-mod effect;
 mod expression;
 mod global;
-mod http;
+mod json_schema;
 mod layout;
 mod node;
-mod schema;
+mod request;
 mod scope;
 mod term;
-mod tool_reach;
 mod variable;
 
 use ecow::EcoString;
@@ -41,7 +52,7 @@ pub(crate) fn lower(project: &Project, sources: &Sources, optimises: bool) -> Pr
     assembler.image.variables.extend(host_variables.map(|variable| HostVariable { controller: None, variable }));
 
     let mut starts = HashMap::default();
-    let in_tool_calls = tool_reach::nodes_in_tool_calls(project);
+    let in_tool_calls = request::nodes_in_tool_calls(project);
     for (controller, file) in (0..).zip(&project.files) {
         let mut lowering = Lowering::new(project, file, controller, &in_tool_calls, &mut assembler);
         for nodes in units(file) {
@@ -61,16 +72,17 @@ struct Lowering<'a> {
     file: &'a File,
     controller: u32,
     assembler: &'a mut Assembler,
-    /// Each node has two labels from here on: its start, and the next pass if it is a loop.
+    /// The first of the nodes' labels. Each node has two: one for its start, and one for the next iteration if it is a
+    /// loop.
     first_label: Address,
-    /// The index of each custom and host variable in the program.
+    /// The index in the program of each custom variable, and of each system variable that the embedder declared.
     variables: HashMap<EcoString, u32>,
     constants: HashMap<&'a str, &'a flowc_vm::Value>,
     globals: Globals,
     /// The nodes of the project that can run inside a model's tool call.
     in_tool_calls: &'a HashSet<(u32, NodeId)>,
     locals: Locals,
-    /// The node being lowered, and the one whose code comes next.
+    /// The node that is being lowered. `following` is the node whose code comes next.
     node: NodeId,
     following: Option<NodeId>,
 }
@@ -108,7 +120,7 @@ impl<'a> Lowering<'a> {
     fn unit(&mut self, nodes: &[NodeId], starts: &mut HashMap<(u32, NodeId), bytecode::Entry>) {
         let start = self.assembler.here();
         let unit = self.assembler.image.units.len() as u32;
-        // Parameters that are the first locals stand where their caller pushes the arguments.
+        // The parameters get the first slots, so the arguments that the caller pushes are already in place.
         if let Some(NodeKind::Start { params, .. }) = nodes.first().map(|&id| &self.file.node(id).kind) {
             params.iter().for_each(|param| _ = self.locals.named(&param.name.text));
         }

@@ -1,4 +1,11 @@
-//! Nodes, and the edges between them.
+//! Generates the code of each node type, and the jumps for its edges.
+//!
+//! A node's code performs its action, sets its static variables and then leaves by one of its outputs. An edge to the
+//! node whose code comes next needs no jump, and a `condition` inverts its test to take advantage of that. An output
+//! with no edge returns null from the call.
+//!
+//! The dataflow model in `check::dataflow::builder` repeats the order in which this code reads, writes and fails. A
+//! change to that order must be made in both places.
 
 use flowc_vm::bytecode::{self, Address, EntryIndex, Fork, ForkKind, Key, Op, Sink, Source, Truthiness};
 use flowc_vm::{EdgeKind, Value};
@@ -23,7 +30,7 @@ impl<'a> Lowering<'a> {
         self.current().id.span
     }
 
-    /// The VM's record of the node being lowered.
+    /// Returns the VM's record of the node that is being lowered.
     pub(super) fn record(&mut self) -> &mut bytecode::Node {
         self.assembler.image.nodes.last_mut().expect("a node's record comes before its code")
     }
@@ -32,7 +39,7 @@ impl<'a> Lowering<'a> {
         let node = self.current();
         let (start, span) = (self.assembler.here(), node.id.span);
         self.assembler.bind(self.start_label(self.node));
-        // The handler of a start node belongs to its entry, which takes it once per call.
+        // The handler of a `start` node is stored with its entry, and runs at most once per call.
         let handler = node.on_error.as_ref().filter(|_| !matches!(node.kind, NodeKind::Start { .. }));
         let record = bytecode::Node {
             start,
@@ -80,11 +87,11 @@ impl<'a> Lowering<'a> {
             NodeKind::Loop { read_from, set_to, body } => {
                 let (read_from, set_to) = (checked(read_from), checked(set_to));
                 let (over, into) = (self.slot_source(&read_from.slot, read_from.span), self.reference_sink(set_to));
-                return self.walk((over, read_from.span), (into, set_to.span), body.as_ref());
+                return self.iterate((over, read_from.span), (into, set_to.span), body.as_ref());
             }
             NodeKind::For { each, source, body } => {
                 let (over, into) = (self.operand(Term::Field(source)), self.variable_sink(Scope::Local, each));
-                return self.walk((over, source.span), (into, each.span), body.as_ref());
+                return self.iterate((over, source.span), (into, each.span), body.as_ref());
             }
             NodeKind::RunFlow(call) => {
                 let (entry, arguments) = self.push_arguments(call);
@@ -117,7 +124,7 @@ impl<'a> Lowering<'a> {
             | NodeKind::Tool { .. }
             | NodeKind::Http(_)
             | NodeKind::Ask { .. } => {
-                self.effect(node);
+                self.request_node(node);
             }
             NodeKind::Invalid => unreachable!("an invalid node is an error"),
         }
@@ -135,13 +142,14 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn walk(&mut self, (over, source): (Source, Span), (into, target): (Sink, Span), body: Option<&Edge>) {
+    fn iterate(&mut self, (over, source): (Source, Span), (into, target): (Sink, Span), body: Option<&Edge>) {
         let next = self.current().next.as_ref();
         let cursor = self.locals.cursor("(loop)", self.node.0);
         self.emit(Op::Begin { python: false, over, cursor }, source);
-        self.assembler.bind(self.pass_label(self.node));
+        self.assembler.bind(self.continue_label(self.node));
         self.record().visit = self.assembler.here();
-        // Each pass is a visit, and the body's nodes have had keys of their own since the last.
+        // Each iteration counts as a new visit and needs a new `command.key`, since the body's nodes have had their own
+        // in the meantime.
         if reads_command_key(self.current()) {
             self.emit(Op::Visit {}, self.node_span());
         }
@@ -156,7 +164,7 @@ impl<'a> Lowering<'a> {
         self.leave(next);
     }
 
-    /// Leaves the arguments on the stack, in the order of the entry's parameters.
+    /// Pushes the arguments in the order of the entry's parameters, and returns the entry and their number.
     fn push_arguments(&mut self, call: &Call) -> (EntryIndex, u32) {
         let entry = entry_index(&call.flow);
         let NodeKind::Start { params, .. } = &self.project.start(&self.project.entries[entry.0 as usize]).kind else {
@@ -197,7 +205,7 @@ impl<'a> Lowering<'a> {
         self.keep_result()
     }
 
-    /// Pops `result`, and gives the operand that reads it.
+    /// Pops the top of the stack into `result`, and returns the operand that reads it.
     pub(super) fn keep_result(&mut self) -> Source {
         let slot = self.locals.named("result");
         self.pop_into(Sink::Local(slot), self.node_span());
@@ -213,18 +221,18 @@ impl<'a> Lowering<'a> {
         Address(self.first_label.0 + 2 * node.0)
     }
 
-    fn pass_label(&self, node: NodeId) -> Address {
+    fn continue_label(&self, node: NodeId) -> Address {
         Address(self.start_label(node).0 + 1)
     }
 
     pub(super) fn edge_label(&self, edge: Option<&Edge>) -> Option<Address> {
         let (target, continues) = edge.and_then(|edge| Some((edge.target?, edge.continues)))?;
-        Some(if continues { self.pass_label(target) } else { self.entrance(target) })
+        Some(if continues { self.continue_label(target) } else { self.entrance(target) })
     }
 
-    /// Where an output leads, if nothing must happen on the way.
+    /// Returns the label that an output leads to, if a single jump is enough to leave by it.
     fn shortcut(&self, edge: Option<&Edge>) -> Option<Address> {
-        self.edge_label(edge).filter(|_| self.current().statics.is_empty())
+        self.edge_label(edge).filter(|_| self.current().static_variables.is_empty())
     }
 
     fn falls_into(&self, edge: Option<&Edge>) -> bool {
@@ -242,16 +250,17 @@ impl<'a> Lowering<'a> {
         self.assembler.bind(skip);
     }
 
-    /// Leaves by an output: sets the statics, then follows the edge, resumes a question, or ends the flow.
+    /// Emits the code that leaves by an output. It sets the static variables, and then follows the edge, resumes a
+    /// question or ends the flow.
     fn leave(&mut self, edge: Option<&Edge>) {
-        self.statics();
+        self.static_variables();
         self.follow(edge);
     }
 
-    /// As [`Self::leave`], where the node's code ends.
+    /// Works like [`Self::leave`] at the end of the node's code, where it can fall through to the next node.
     fn leave_last(&mut self, edge: Option<&Edge>) {
-        self.statics();
-        // A node keeps at least one instruction, so that a trace sees it.
+        self.static_variables();
+        // Every node keeps at least one instruction, so that it appears in a trace.
         if !self.falls_into(edge) || self.assembler.here() == self.record().start {
             self.follow(edge);
         }

@@ -1,4 +1,8 @@
-//! Gives names their slots, and the places in the stores their operands.
+//! Allocates local slots, and turns variables into the operands that read and write them.
+//!
+//! Every local of a unit has a fixed slot, so the VM does not look locals up by name. Temporaries, loop cursors and
+//! comprehension variables get hidden slots. Temporaries are allocated like a stack, so expressions at the same depth
+//! reuse them. All other variables are reached by a path from a root, such as the dictionary or the session.
 
 use ecow::EcoString;
 use flowc_vm::Value;
@@ -14,9 +18,9 @@ use crate::syntax::{self, Scope};
 pub(super) struct Locals {
     pub names: Vec<Key>,
     named: HashMap<EcoString, Slot>,
-    /// The compiler's own slots, by purpose and a number that tells those of one purpose apart.
+    /// The compiler's own slots, keyed by their purpose and a number that distinguishes slots with the same purpose.
     hidden: HashMap<(EcoString, u32), Slot>,
-    /// The temporaries and comprehension variables in use, innermost last. A temporary has no name.
+    /// The temporaries and comprehension variables that are in scope, innermost last. A temporary has no name.
     bound: Vec<(Option<EcoString>, Slot)>,
 }
 
@@ -47,7 +51,7 @@ impl Locals {
         })
     }
 
-    /// How many slots are bound; [`Self::unbind`] goes back to it.
+    /// Returns how many slots are in scope. Passing that number to [`Self::unbind`] releases the later ones.
     pub fn depth(&self) -> u32 {
         self.bound.len() as u32
     }
@@ -56,7 +60,7 @@ impl Locals {
         self.bound.truncate(depth as usize);
     }
 
-    /// A slot for a comprehension's variable.
+    /// Allocates a slot for a comprehension's variable.
     pub fn bind(&mut self, name: &EcoString) -> Slot {
         let slot = self.hidden(name, self.depth());
         self.bound.push((Some(name.clone()), slot));
@@ -79,7 +83,7 @@ pub(super) fn step(key: &str, access: Access) -> Step {
 }
 
 impl Lowering<'_> {
-    /// The root of a scope and the steps from there to its object of variables.
+    /// Returns the path to the object that holds the variables of a scope.
     pub(super) fn store(&self, scope: Scope, access: Access) -> (Root, Vec<Step>) {
         match scope {
             Scope::Agent => (Root::Agents, vec![step(&self.file.controller, access)]),
@@ -89,7 +93,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// The way to a variable, as an expression reads it.
+    /// Returns the path by which an expression reads a variable.
     pub(super) fn variable_path(&mut self, scope: Scope, name: &str) -> (Root, Vec<Step>) {
         let access = match scope {
             Scope::Local => return (Root::Local(self.locals.named(name)), Vec::new()),
@@ -116,7 +120,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// What a placeholder or a reference reads.
+    /// Returns the operand that reads a placeholder or a reference.
     pub(super) fn slot_source(&mut self, slot: &syntax::Slot, span: Span) -> Source {
         match slot {
             syntax::Slot::Dictionary(keys) => match u8::try_from(keys.len()) {
@@ -134,7 +138,7 @@ impl Lowering<'_> {
             syntax::Slot::Session(key) => self.variable_sink(Scope::Session, key),
             syntax::Slot::Dictionary(keys) if keys.len() == 1 => self.variable_sink(Scope::Dictionary, &keys[0]),
             syntax::Slot::Dictionary(keys) => {
-                // Writing even that deep exceeds the nesting limit, so the rest changes nothing.
+                // A write even this deep exceeds the nesting limit, so the remaining keys make no difference.
                 let steps = keys.iter().take(MAX_STEPS).map(|key| step(&key.text, Access::Placeholder)).collect();
                 Sink::Path(self.assembler.path(Path { root: Root::Dictionary, steps }, reference.span))
             }

@@ -1,4 +1,12 @@
-//! Anything that gives a value, and how several of them become the operands of one instruction.
+//! Turns values into the operands of instructions.
+//!
+//! A [`Term`] is anything that has a value: a field, an expression, a condition, or something that the code generator
+//! has put together. An instruction's operand can name a constant, a local or a path directly, and only other terms
+//! have to be computed onto the stack first. [`Lowering::operands`] makes that choice while it preserves the order in
+//! which errors occur.
+//!
+//! The end of the file has the patterns of jumps that expressions and conditions share, such as short-circuit
+//! evaluation.
 
 use flowc_vm::bytecode::{Address, Key, Op, Sink, Slot, Source, Template, Truthiness};
 use flowc_vm::{Object, Value};
@@ -11,26 +19,26 @@ use crate::syntax::{Condition, ConditionKind, Expression, ExpressionKind, Field,
 #[derive(Clone)]
 pub(super) enum Term<'t> {
     Constant(Value),
-    /// A slot that has been set.
+    /// A slot that already holds the value.
     Temporary(Slot),
     Field(&'t Field),
     Expression(&'t Expression),
     Condition(&'t Condition),
-    /// The parts, printed and joined.
+    /// The concatenation of the parts, each converted to text.
     Text(Vec<Term<'t>>, Span),
-    /// Printed, and escaped for a URL.
+    /// A field, converted to text and percent-encoded for a URL.
     Encoded(&'t Field),
     Object(Vec<(Key, Term<'t>)>, Span),
 }
 
-/// What it takes to get at a term's value.
+/// What is needed to get a term's value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reach {
-    /// An operand can name it, and reading it cannot fail.
-    Certain,
-    /// An operand can name it.
+pub(super) enum OperandClass {
+    /// An operand can name the value, and reading it cannot fail.
+    Infallible,
+    /// An operand can name the value, but reading it may fail.
     Direct,
-    /// It needs instructions of its own.
+    /// The value needs instructions of its own.
     Computed,
 }
 
@@ -39,7 +47,7 @@ impl<'t> Term<'t> {
         field.map_or(Term::Constant(Value::NULL), Term::Field)
     }
 
-    /// A field as text.
+    /// Returns a term for the field's value converted to text.
     pub fn printed(field: &'t Field) -> Term<'t> {
         match &field.kind {
             FieldKind::Text(_) => Term::Field(field),
@@ -52,7 +60,7 @@ impl<'t> Term<'t> {
         Term::Object(pairs.iter().map(|(name, field)| (Key::new(&name.text), Term::Field(field))).collect(), span)
     }
 
-    /// The innermost term that means the same.
+    /// If this term only wraps an expression or a field, returns the term for that.
     fn unwrapped(&self) -> Option<Term<'t>> {
         match self {
             Term::Field(Field { kind: FieldKind::Expression(expression), .. }) => Some(Term::Expression(expression)),
@@ -65,7 +73,7 @@ impl<'t> Term<'t> {
     }
 }
 
-/// The value of a field that has nothing to fill in.
+/// Returns the value of a field that contains no placeholder or expression.
 fn literal(field: &Field) -> Option<Value> {
     match &field.kind {
         FieldKind::Constant(value) => Some(value.clone()),
@@ -84,22 +92,24 @@ impl Lowering<'_> {
         self.assembler.emit(op, span);
     }
 
-    pub(super) fn reach(&self, term: &Term<'_>) -> Reach {
+    pub(super) fn operand_class(&self, term: &Term<'_>) -> OperandClass {
         if let Some(inner) = term.unwrapped() {
-            return self.reach(&inner);
+            return self.operand_class(&inner);
         }
         match term {
-            Term::Field(Field { kind: FieldKind::Placeholder(_), .. }) if !self.assembler.optimises => Reach::Direct,
-            Term::Constant(_) | Term::Temporary(_) | Term::Field(Field { kind: FieldKind::Placeholder(_), .. }) => {
-                Reach::Certain
+            Term::Field(Field { kind: FieldKind::Placeholder(_), .. }) if !self.assembler.optimises => {
+                OperandClass::Direct
             }
-            Term::Field(field) if literal(field).is_some() => Reach::Certain,
-            Term::Expression(expression) => self.expression_reach(expression),
-            _ => Reach::Computed,
+            Term::Constant(_) | Term::Temporary(_) | Term::Field(Field { kind: FieldKind::Placeholder(_), .. }) => {
+                OperandClass::Infallible
+            }
+            Term::Field(field) if literal(field).is_some() => OperandClass::Infallible,
+            Term::Expression(expression) => self.expression_class(expression),
+            _ => OperandClass::Computed,
         }
     }
 
-    /// The operand that names a term that is not computed.
+    /// Returns the operand that names a term. The term must not be `Computed`.
     fn source(&mut self, term: &Term<'_>) -> Source {
         if let Some(inner) = term.unwrapped() {
             return self.source(&inner);
@@ -116,14 +126,18 @@ impl Lowering<'_> {
         }
     }
 
-    /// Operands for terms that one instruction takes, after code for those that need it.
+    /// Returns the operands for the terms of one instruction, after it emits code for those that must be computed.
     ///
-    /// Naming a term in an operand puts off reading it until that instruction. Terms have no effects, so this can be
-    /// seen only in which error comes first; a term that may fail is therefore not put off past one that is computed.
+    /// Naming a term in an operand delays reading it until that instruction. Terms have no side effects, so the delay
+    /// can only change which error comes first. A term that may fail is therefore pushed on the stack if a computed
+    /// term follows it.
     pub(super) fn operands(&mut self, terms: &[Term<'_>]) -> SmallVec<[Source; 4]> {
-        let reaches: SmallVec<[Reach; 4]> = terms.iter().map(|term| self.reach(term)).collect();
-        let last_computed = reaches.iter().rposition(|&reach| reach == Reach::Computed || !self.assembler.optimises);
-        let is_pushed = |at: usize| reaches[at] != Reach::Certain && last_computed.is_some_and(|last| at <= last);
+        let classes: SmallVec<[OperandClass; 4]> = terms.iter().map(|term| self.operand_class(term)).collect();
+        let last_computed = classes
+            .iter()
+            .rposition(|&operand_class| operand_class == OperandClass::Computed || !self.assembler.optimises);
+        let is_pushed =
+            |at: usize| classes[at] != OperandClass::Infallible && last_computed.is_some_and(|last| at <= last);
         let mut above = (0..terms.len()).filter(|&at| is_pushed(at)).count() as u32;
         let mut sources = SmallVec::new();
         for (at, term) in terms.iter().enumerate() {
@@ -147,7 +161,7 @@ impl Lowering<'_> {
         (sources[0], sources[1])
     }
 
-    /// Code that puts a term's value into a sink.
+    /// Emits code that puts a term's value into a sink.
     pub(super) fn evaluate(&mut self, term: &Term<'_>, into: Sink) {
         if let Some(inner) = term.unwrapped() {
             return self.evaluate(&inner, into);
@@ -156,7 +170,7 @@ impl Lowering<'_> {
             self.evaluate(term, Sink::Stack);
             return self.pop_into(into, self.span_of(term));
         }
-        if self.reach(term) != Reach::Computed {
+        if self.operand_class(term) != OperandClass::Computed {
             let from = self.source(term);
             return self.emit(Op::Move { from, into }, self.span_of(term));
         }
@@ -201,7 +215,8 @@ impl Lowering<'_> {
         self.emit(Op::MakeArray { items, into }, span);
     }
 
-    /// With `appends`, the first part is the very value that `into` holds.
+    /// Emits the concatenation of the parts as text. `appends` says that the first part is the current value of `into`,
+    /// so the VM may append in place.
     pub(super) fn render(&mut self, parts: &[Term<'_>], appends: bool, into: Sink, span: Span) {
         let (mut literals, mut values, mut tail) = (Vec::new(), Vec::new(), String::new());
         for part in parts {
@@ -225,12 +240,12 @@ impl Lowering<'_> {
         }
     }
 
-    /// Code that stores whether a test holds, given code that jumps when it does not.
+    /// Emits code that stores whether a test holds. `jump_unless` emits the jump that is taken when it does not.
     pub(super) fn test_value(&mut self, into: Sink, span: Span, jump_unless: impl FnOnce(&mut Self, Address)) {
         self.choose(into, span, jump_unless, [Term::Constant(true.into()), Term::Constant(false.into())]);
     }
 
-    /// Code that stores the first term if a test holds, and otherwise the second.
+    /// Emits code that stores the first term if a test holds, and otherwise the second.
     pub(super) fn choose(
         &mut self,
         into: Sink,
@@ -247,7 +262,7 @@ impl Lowering<'_> {
         self.assembler.bind(done);
     }
 
-    /// Code that stores the first term if its truth is `keep_when`, and otherwise the second.
+    /// Emits code that stores the first term if its truthiness equals `keep_when`, and otherwise the second.
     pub(super) fn either(
         &mut self,
         truth: Truthiness,
@@ -272,7 +287,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Code that jumps to `target` if the truth of `a and b` (with `is_and`) or `a or b` is `when`.
+    /// Emits code that jumps to `target` if the truthiness of `a and b` (with `is_and`) or of `a or b` equals `when`.
     pub(super) fn jump_on_both<T>(
         &mut self,
         is_and: bool,
@@ -280,12 +295,12 @@ impl Lowering<'_> {
         (when, target): (bool, Address),
         jump: fn(&mut Self, T, bool, Address),
     ) {
-        // `and` is settled by a false first side, and `or` by a true one.
-        let settled = if when == is_and { self.assembler.label() } else { target };
-        jump(self, first, !is_and, settled);
+        // `and` short-circuits on a false left side, and `or` on a true one.
+        let short_circuit = if when == is_and { self.assembler.label() } else { target };
+        jump(self, first, !is_and, short_circuit);
         jump(self, second, when, target);
         if when == is_and {
-            self.assembler.bind(settled);
+            self.assembler.bind(short_circuit);
         }
     }
 }

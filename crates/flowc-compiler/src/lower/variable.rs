@@ -1,4 +1,8 @@
-//! Typed variables: as the VM checks them, and as a person is told of them.
+//! Generates the code for declared variables, and converts their declarations for the program.
+//!
+//! `extract` and `static` become instructions that validate and convert a value as they store it. A declaration has two
+//! run-time forms: [`lowered`] is the one that the VM validates against, and [`described`] is the JSON that an `ask`
+//! sends to the host so that it can show a form.
 
 use flowc_vm::bytecode::json_path::Query;
 use flowc_vm::bytecode::{self, Extraction, Key, Op, Sink, Source};
@@ -6,7 +10,7 @@ use flowc_vm::{Object, Value};
 
 use super::Lowering;
 use super::term::Term;
-use crate::ir::{DataType, NodeKind, Static, Variable};
+use crate::ir::{DataType, NodeKind, StaticVariable, Variable};
 
 impl Lowering<'_> {
     pub(super) fn extract(&mut self) {
@@ -28,8 +32,8 @@ impl Lowering<'_> {
         self.emit(Op::Extract { from, reply, extractions }, span);
     }
 
-    pub(super) fn statics(&mut self) {
-        for Static { variable, value } in &self.file.node(self.node).statics {
+    pub(super) fn static_variables(&mut self) {
+        for StaticVariable { variable, value } in &self.file.node(self.node).static_variables {
             let into = Sink::Local(self.locals.named(&variable.name.text));
             if constrains(variable) {
                 let from = self.operand(Term::Field(value));
@@ -41,9 +45,9 @@ impl Lowering<'_> {
     }
 }
 
-/// Whether some value would not pass through it unchanged.
+/// Whether the declaration can reject or change a value, so that it needs an instruction.
 pub(super) fn constrains(variable: &Variable) -> bool {
-    variable.can_refuse() || variable.default.is_some()
+    variable.can_reject() || variable.default.is_some()
 }
 
 pub(super) fn lowered(variable: &Variable) -> bytecode::Variable {
@@ -54,7 +58,7 @@ pub(super) fn lowered(variable: &Variable) -> bytecode::Variable {
     }
 }
 
-/// One that the embedder declared, which takes whatever the host gives.
+/// Returns the declaration of a system variable that the embedder declared. It accepts any value.
 pub(super) fn system_variable(name: &str) -> bytecode::Variable {
     let (choices, properties) = Default::default();
     bytecode::Variable {
@@ -78,7 +82,7 @@ pub(super) fn type_name(data_type: DataType) -> Value {
     })
 }
 
-/// An object of the parts that are there.
+/// Builds an object from the parts that are not `None`.
 pub(super) fn present<const N: usize>(parts: [(&str, Option<Value>); N]) -> Value {
     parts.into_iter().filter_map(|(name, part)| Some((name, part?))).collect::<Object>().into()
 }
@@ -87,7 +91,7 @@ pub(super) fn list<T>(items: &[T], each: impl FnMut(&T) -> Value) -> Option<Valu
     (!items.is_empty()).then(|| items.iter().map(each).collect())
 }
 
-/// The variable in the form in which a flow declares it, for whoever shows a question.
+/// Returns the declaration in the form that a flow file uses, for the host that shows a question.
 pub(super) fn described(variable: &Variable) -> Value {
     let choices = list(&variable.choices, |choice| {
         present([("value", Some(choice.value.clone())), ("label", choice.label.as_deref().map(Value::from))])

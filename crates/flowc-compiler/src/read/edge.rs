@@ -1,9 +1,12 @@
-//! Edges, resolved against the ids of the file's nodes.
+//! Resolves edges to the nodes that they name.
+//!
+//! An edge is the id of a node in the same file, or `<loop id>.continue`. It may refer to a node further down, so the
+//! ids of all nodes are indexed before any node is read.
 
 use foldhash::HashMap;
 
 use super::Reader;
-use super::record::{Given, Record};
+use super::record::{FieldValue, Record};
 use crate::diagnostic::{Code, Finding, excerpt, suggest};
 use crate::document::{Item, Key};
 use crate::ir::{Edge, NodeId};
@@ -28,17 +31,17 @@ impl<'d> Reader<'_, 'd> {
     }
 
     pub(super) fn edge(&mut self, record: &Record<'d>, field: &str) -> Option<Edge> {
-        let given = record.get(field)?;
-        let edge = self.resolve(given);
-        self.lost_edges |= edge.target.is_none();
+        let field_value = record.get(field)?;
+        let edge = self.resolve(field_value);
+        self.has_invalid_edges |= edge.target.is_none();
         Some(edge)
     }
 
-    /// An edge to a misspelt id is reported, and then leads to the node that was meant.
-    fn resolve(&mut self, given: Given<'d>) -> Edge {
-        let Some(scalar) = given.item.as_scalar() else {
-            self.expected(given, "the id of one node");
-            return Edge { span: given.item.span(), target: None, continues: false };
+    /// Resolves one edge. An edge to a misspelled id is reported, and then leads to the node that was probably meant.
+    fn resolve(&mut self, field_value: FieldValue<'d>) -> Edge {
+        let Some(scalar) = field_value.item.as_scalar() else {
+            self.expected(field_value, "the id of one node");
+            return Edge { span: field_value.item.span(), target: None, continues: false };
         };
         let (text, span) = (scalar.text(), scalar.text_span());
         if let Some(&target) = self.nodes.by_id.get(text) {

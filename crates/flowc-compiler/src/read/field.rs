@@ -1,7 +1,12 @@
-//! Fields that are parsed: templates, dynamic fields, conditions, references and targets.
+//! Reads the fields whose strings have a syntax of their own: templates, dynamic fields, conditions, references and the
+//! targets of a `var` node.
+//!
+//! This module connects the document to the parsers in `syntax`. A field may be a YAML list or map, in which case each
+//! string inside it is parsed. The warnings that need the original spelling of a value are also reported here, because
+//! the IR does not keep it.
 
 use super::Reader;
-use super::record::{Given, Record};
+use super::record::{FieldValue, Record};
 use crate::check::placeholder;
 use crate::diagnostic::{Code, Finding, excerpt};
 use crate::document::{Item, Key, quoted};
@@ -41,47 +46,47 @@ impl<'d> Reader<'_, 'd> {
     }
 
     pub(super) fn optional_field(&mut self, record: &Record<'d>, field: &str, syntax: Syntax) -> Option<Field> {
-        record.get(field).map(|given| self.field(given.item, syntax))
+        record.get(field).map(|field_value| self.field(field_value.item, syntax))
     }
 
     pub(super) fn required_field(&mut self, record: &Record<'d>, field: &'static str, syntax: Syntax) -> Field {
         match self.require(record, field) {
-            Some(given) => self.field(given.item, syntax),
+            Some(field_value) => self.field(field_value.item, syntax),
             None => invalid(record.owner),
         }
     }
 
-    pub(super) fn named_fields(&mut self, given: Option<Given<'d>>, syntax: Syntax) -> Vec<(Name, Field)> {
-        self.entries(given, |reader, key, item| Some((key.name(), reader.field(item, syntax))))
+    pub(super) fn named_fields(&mut self, field_value: Option<FieldValue<'d>>, syntax: Syntax) -> Vec<(Name, Field)> {
+        self.entries(field_value, |reader, key, item| Some((key.name(), reader.field(item, syntax))))
     }
 
-    pub(super) fn pairs(&mut self, given: Option<Given<'d>>) -> Vec<(Name, Field)> {
-        let pairs = self.named_fields(given, Syntax::Template);
+    pub(super) fn pairs(&mut self, field_value: Option<FieldValue<'d>>) -> Vec<(Name, Field)> {
+        let pairs = self.named_fields(field_value, Syntax::Template);
         self.findings.extend(pairs.iter().filter_map(|(key, _)| flat_key(key)));
         pairs
     }
 
     pub(super) fn condition(&mut self, record: &Record<'d>, field: &'static str) -> Condition {
-        let given = self.require(record, field);
-        if let Some(scalar) = given.and_then(|given| given.item.as_scalar()) {
+        let field_value = self.require(record, field);
+        if let Some(scalar) = field_value.and_then(|field_value| field_value.item.as_scalar()) {
             let condition = self.parser.condition(&scalar, self.findings);
             placeholder::check_condition(&condition, &scalar, self.findings);
             return condition;
         }
-        if let Some(given) = given {
-            self.expected(given, "a condition");
+        if let Some(field_value) = field_value {
+            self.expected(field_value, "a condition");
         }
         invalid_condition(record.owner)
     }
 
-    pub(super) fn reference(&mut self, given: Option<Given<'d>>) -> Option<Reference> {
-        let reference = self.scalar(given?).and_then(|scalar| self.parser.reference(&scalar, self.findings));
-        self.lost_fields |= reference.is_none();
+    pub(super) fn reference(&mut self, field_value: Option<FieldValue<'d>>) -> Option<Reference> {
+        let reference = self.scalar(field_value?).and_then(|scalar| self.parser.reference(&scalar, self.findings));
+        self.has_invalid_fields |= reference.is_none();
         reference
     }
 
-    pub(super) fn dictionary_reference(&mut self, given: Option<Given<'d>>) -> Option<Reference> {
-        let (reference, field) = (self.reference(given)?, given?.field);
+    pub(super) fn dictionary_reference(&mut self, field_value: Option<FieldValue<'d>>) -> Option<Reference> {
+        let (reference, field) = (self.reference(field_value)?, field_value?.field);
         if let Slot::Session(_) = reference.slot {
             let message = format!("expected dictionary.<path> in `{field}`");
             let help = "this is an array, and the session holds only text, numbers, booleans and null";
@@ -93,7 +98,7 @@ impl<'d> Reader<'_, 'd> {
 
     pub(super) fn target(&mut self, key: Key<'d>) -> Option<Target> {
         let target = self.parser.target(&key.scalar(), self.findings);
-        self.lost_fields |= target.is_none();
+        self.has_invalid_fields |= target.is_none();
         let target = target?;
         if target.scope == Scope::Local {
             let Name { text, span } = &target.name;
@@ -102,13 +107,13 @@ impl<'d> Reader<'_, 'd> {
                 let finding = Finding::new(Code::ReadOnly, *span, message).label(declared, "declared here");
                 self.report(finding.help("keep the new value under another name"));
             } else if self.host_variables.contains(text.as_str()) {
-                self.report(super::name::reserved(&target.name, "a system variable"));
+                self.report(super::variable::reserved(&target.name, "a system variable"));
             }
         }
         Some(target)
     }
 
-    /// Warns of each number at or below `item` that would not print as it was typed.
+    /// Warns about each number in `item` that would not print as it was typed, such as `1.10`.
     pub(super) fn check_number_spellings(&mut self, item: Item<'d>) {
         if let Some(items) = item.as_list() {
             items.for_each(|item| self.check_number_spellings(item));

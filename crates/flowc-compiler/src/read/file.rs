@@ -1,14 +1,17 @@
-//! The top level of a flow file.
+//! Reads the top level of a flow file: its name, `allow`, custom variables, constants and nodes.
+//!
+//! The declarations are read before the nodes, because the names of locals must not clash with them. A file with no
+//! `flow` field takes its controller's name from its file name.
 
 use ecow::EcoString;
 
 use super::Reader;
-use super::name::Naming;
-use super::record::{Given, Record};
+use super::record::{FieldValue, Record};
+use super::variable::Naming;
 use crate::diagnostic::{Code, Finding, Severity, excerpt, listing, suggest};
 use crate::document::Item;
 use crate::ir::{File, NodeId};
-use crate::shape;
+use crate::schema;
 use crate::span::{Name, Span};
 
 impl<'d> Reader<'_, 'd> {
@@ -19,18 +22,18 @@ impl<'d> Reader<'_, 'd> {
             if root.is_null() {
                 self.report(Finding::new(Code::MissingField, root.span(), "this flow file has no `nodes`").help(help));
             } else {
-                self.wrong_shape(root, |found| (format!("expected a flow, found {found}"), Some(help.to_owned())));
+                self.wrong_type(root, |found| (format!("expected a flow, found {found}"), Some(help.to_owned())));
             }
             return file;
         }
         let first_key = root.as_map().and_then(|mut entries| entries.next());
-        let record = self.record_at(first_key.map_or(root.span(), |(key, _)| key.span()), root, &shape::FILE);
+        let record = self.record_at(first_key.map_or(root.span(), |(key, _)| key.span()), root, &schema::FILE);
         let mut controller = Name { text: file.controller, span: Span::default() };
         self.controller(&record, &mut controller);
         self.limit_length(&mut controller, "a flow's name");
         file.controller = controller.text;
         let nodes = self.require(&record, "nodes");
-        file.lost_entries = self.lost_fields;
+        file.has_invalid_entries = self.has_invalid_fields;
 
         self.optional_text(&record, "description");
         file.allow = self.allow(&record);
@@ -42,7 +45,7 @@ impl<'d> Reader<'_, 'd> {
         });
 
         if let Some(nodes) = nodes {
-            file.lost_nodes = nodes.item.as_map().is_none() || nodes.item.is_lossy();
+            file.has_invalid_nodes = nodes.item.as_map().is_none() || nodes.item.is_lossy();
             self.index_nodes(nodes.item);
             let mut ids = (0..).map(NodeId);
             file.nodes = self.entries(Some(nodes), |reader, key, item| {
@@ -51,12 +54,12 @@ impl<'d> Reader<'_, 'd> {
                 Some(node)
             });
         }
-        file.lost_entries |= file.lost_nodes;
+        file.has_invalid_entries |= file.has_invalid_nodes;
         file
     }
 
     fn controller(&mut self, record: &Record<'d>, controller: &mut Name) {
-        let Some(given) = record.get("flow") else {
+        let Some(field_value) = record.get("flow") else {
             if controller.text.is_empty() {
                 let message = "the file's name gives this flow no name";
                 self.report(
@@ -65,10 +68,10 @@ impl<'d> Reader<'_, 'd> {
             }
             return;
         };
-        let Some(name) = self.name(given) else { return };
+        let Some(name) = self.name(field_value) else { return };
         if name.text.contains(['-', '.']) {
             let meant = name.text.replace("-", "_").replace(".", "_");
-            let finding = Finding::new(Code::InvalidName, name.span, "a flow's name cannot hold `-` or `.`");
+            let finding = Finding::new(Code::InvalidName, name.span, "a flow's name cannot contain `-` or `.`");
             let help = format!("entries are named `<flow>-<label>`; write `{}`", excerpt(&meant));
             self.report(finding.help(help).fix("use `_`", name.span, meant));
         }
@@ -82,8 +85,8 @@ impl<'d> Reader<'_, 'd> {
         codes
     }
 
-    fn warning_code(&mut self, given: Given<'d>) -> Option<Code> {
-        let name = self.name(given)?;
+    fn warning_code(&mut self, field_value: FieldValue<'d>) -> Option<Code> {
+        let name = self.name(field_value)?;
         let warnings = || Code::ALL.iter().filter(|code| code.severity() == Severity::Warning).map(|code| code.name());
         let invalid = |message| Finding::new(Code::InvalidValue, name.span, message);
         match Code::from_name(&name.text) {

@@ -1,4 +1,8 @@
-//! Names the project's entries, and resolves each use of one.
+//! Collects the project's entries, and resolves every reference to one.
+//!
+//! An entry is named `<Controller>-<label>`, and any file can call it, so this runs after all files are read. An
+//! unknown name is not reported if an earlier error may explain it, for example because the file that should define it
+//! did not parse.
 
 use ecow::{EcoString, eco_format};
 use foldhash::HashMap;
@@ -8,11 +12,11 @@ use crate::ir::{Entry, EntryId, File, FileId, NodeId, NodeKind};
 use crate::span::Name;
 
 pub(super) fn link(files: &mut [File], suggester: &mut Suggester, report: &mut Report) -> Vec<Entry> {
-    let table = Table::of(files, report);
+    let table = EntryTable::of(files, report);
     for (id, file) in (0..).map(FileId).zip(files) {
         for used in file.nodes.iter_mut().flat_map(|node| node.kind.entry_names_mut()) {
             used.entry = table.by_name.get(&used.name.text).copied();
-            if used.entry.is_none() && !table.may_be_lost(&used.name.text) {
+            if used.entry.is_none() && !table.may_be_hidden_by_error(&used.name.text) {
                 report.add(id, [table.unknown(&used.name, &file.controller, suggester)]);
             }
         }
@@ -21,22 +25,22 @@ pub(super) fn link(files: &mut [File], suggester: &mut Suggester, report: &mut R
 }
 
 #[derive(Default)]
-struct Table {
+struct EntryTable {
     entries: Vec<Entry>,
     by_name: HashMap<EcoString, EntryId>,
-    /// For each controller, whether all its entries could be read.
+    /// For each controller, whether all of its entries could be read.
     complete: HashMap<EcoString, bool>,
-    /// A file could not be read, and so may have named its controller anything.
-    has_lost_controller: bool,
+    /// Whether some file could not be read, so that its controller may have any name.
+    has_unknown_controller: bool,
 }
 
-impl Table {
-    fn of(files: &[File], report: &mut Report) -> Table {
-        let mut table = Table::default();
+impl EntryTable {
+    fn of(files: &[File], report: &mut Report) -> EntryTable {
+        let mut table = EntryTable::default();
         let mut label_spans = Vec::new();
         for (file_id, file) in (0..).map(FileId).zip(files) {
-            let mut complete = !file.lost_entries;
-            table.has_lost_controller |= file.lost_entries;
+            let mut complete = !file.has_invalid_entries;
+            table.has_unknown_controller |= file.has_invalid_entries;
             for (start, node) in (0..).map(NodeId).zip(&file.nodes) {
                 let label = match &node.kind {
                     NodeKind::Start { label, .. } if !label.text.is_empty() => label,
@@ -65,10 +69,10 @@ impl Table {
         table
     }
 
-    /// Whether a mistake that is already reported may be why there is no entry of this name.
-    fn may_be_lost(&self, name: &str) -> bool {
+    /// Whether an error that is already reported may be the reason why no entry has this name.
+    fn may_be_hidden_by_error(&self, name: &str) -> bool {
         let Some((controller, _)) = name.split_once('-') else { return name.is_empty() };
-        self.complete.get(controller).map_or(self.has_lost_controller, |complete| !complete)
+        self.complete.get(controller).map_or(self.has_unknown_controller, |complete| !complete)
     }
 
     fn unknown(&self, name: &Name, controller: &str, suggester: &mut Suggester) -> Finding {

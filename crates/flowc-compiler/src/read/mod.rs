@@ -1,20 +1,28 @@
-//! From documents to the IR: the schema of a flow file, and the names that tie nodes and files together.
+//! Builds the IR from the parsed documents: validates each file against the schema, and resolves names.
 //!
-//! Reading never stops at a mistake. It reports it and goes on with the likeliest meaning, or else notes that
-//! something was lost, so that no later finding rests on what could not be read.
+//! A [`Reader`] reads one file. Its methods are spread over these modules, and it calls `syntax` to parse the text of
+//! each field. When all files are read, [`link`] resolves the names of entries across them.
+//!
+//! | Modules | What they read |
+//! |---|---|
+//! | [`record`], [`field`] | Maps with fixed fields, literal values, and fields that contain expressions |
+//! | [`file`], [`node`], [`request`], [`edge`] | The top level of a file, its nodes and its edges |
+//! | [`variable`], [`static_variables`] | Declarations of variables |
+//! | [`size`] | The limit on the size of a project |
+//!
+//! Reading never stops at an error. The reader reports it and continues with the most likely meaning, such as the field
+//! that a misspelled key resembles. If there is none, it marks the node or file as having invalid parts, so that the
+//! checks do not report errors that follow only from the missing information.
 
 mod edge;
-mod effect;
 mod field;
 mod file;
-mod http;
 mod link;
-mod name;
 mod node;
 mod record;
+mod request;
 mod size;
-mod statics;
-mod synonym;
+mod static_variables;
 mod variable;
 
 use foldhash::{HashMap, HashSet};
@@ -36,9 +44,9 @@ pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
     let mut size = Size::default();
     for (id, (name, text)) in (0..).map(FileId).zip(sources.files()) {
         let mut findings = Vec::new();
-        let document = if size.is_past_limit() { None } else { document::parse(name, text, &mut findings) };
+        let document = if size.exceeds_limit() { None } else { document::parse(name, text, &mut findings) };
         findings.extend(document.iter().filter_map(|document| size.add(parts(document.root()), Span::default())));
-        let file = match document.filter(|_| !size.is_past_limit()) {
+        let file = match document.filter(|_| !size.exceeds_limit()) {
             Some(document) => Reader {
                 parser: &parser,
                 host_variables: &host_variables,
@@ -47,8 +55,8 @@ pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
                 nodes: NodeIndex::default(),
                 custom_variables: HashMap::default(),
                 braced: Vec::new(),
-                lost_edges: false,
-                lost_fields: false,
+                has_invalid_edges: false,
+                has_invalid_fields: false,
             }
             .file(name, document.root()),
             None => File::unread(file::controller_from_file_name(name)),
@@ -60,23 +68,23 @@ pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
     let host_variables = sources.system_variables().map(Into::into).collect();
     let project = Project { files, entries, host_variables, is_too_large: false };
     size.add_copies(&project, report);
-    Project { is_too_large: size.is_past_limit(), ..project }
+    Project { is_too_large: size.exceeds_limit(), ..project }
 }
 
-/// Reads one file, whose document lives for `'d`.
+/// Reads one file. `'d` is the lifetime of its document.
 struct Reader<'r, 'd> {
     parser: &'r Parser,
     host_variables: &'r HashSet<&'r str>,
     suggester: &'r mut Suggester,
     findings: &'r mut Vec<Finding>,
     nodes: NodeIndex<'d>,
-    /// Where each is declared.
+    /// The file's custom variables, each with the span of its declaration.
     custom_variables: HashMap<ecow::EcoString, Span>,
-    /// See `File::braced`; those of the node that is being read.
+    /// The entries of `File::braced` for the node that is being read.
     braced: Vec<Name>,
-    /// These become the fields of the same names in the node that is being read.
-    lost_edges: bool,
-    lost_fields: bool,
+    /// This flag and the next are copied to the node that is being read.
+    has_invalid_edges: bool,
+    has_invalid_fields: bool,
 }
 
 impl Reader<'_, '_> {

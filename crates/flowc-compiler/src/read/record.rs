@@ -1,86 +1,90 @@
-//! Maps with a fixed set of fields, and the literal values in them.
+//! Reads maps that have a fixed set of fields, and the literal values in them.
+//!
+//! `Reader::record` matches a map's keys against a schema, reports the unknown ones, and returns a [`Record`] from
+//! which the caller takes each field by name. The other methods convert one value to a boolean, a number, a word or a
+//! list. Each of them reports a value of the wrong type itself, and returns `None` or an empty list, so callers need no
+//! error handling.
 
 use ecow::EcoString;
 use smallvec::SmallVec;
 
 use super::Reader;
-use super::synonym::synonym;
 use crate::diagnostic::{Code, Finding, excerpt, listing, suggest};
 use crate::document::{Item, Key, Scalar};
-use crate::shape::{MOST_MILLISECONDS, Shape};
+use crate::schema::{MAX_MILLISECONDS, RecordSchema};
 use crate::span::{Name, Span};
 
-/// A value, and the field that it was given for.
+/// A value, with the name of its field for use in messages.
 #[derive(Clone, Copy)]
-pub(super) struct Given<'d> {
+pub(super) struct FieldValue<'d> {
     pub field: &'static str,
     pub item: Item<'d>,
 }
 
-impl<'d> Given<'d> {
-    /// Another value inside the same field.
-    pub fn with(self, item: Item<'d>) -> Given<'d> {
-        Given { item, ..self }
+impl<'d> FieldValue<'d> {
+    /// Returns another value inside the same field.
+    pub fn with(self, item: Item<'d>) -> FieldValue<'d> {
+        FieldValue { item, ..self }
     }
 }
 
 pub(super) struct Record<'d> {
-    /// "a `loop` node", "a variable".
+    /// The phrase for this map in messages, such as "a `loop` node" or "a variable".
     what: &'static str,
-    /// Where a missing field is reported.
+    /// The span at which a missing field is reported.
     pub owner: Span,
-    fields: SmallVec<[(Key<'d>, Given<'d>); 6]>,
-    /// An entry could not be read, and may have been the field that seems to be missing.
+    fields: SmallVec<[(Key<'d>, FieldValue<'d>); 6]>,
+    /// Whether some entry could not be read. It may have been a field that now seems to be missing.
     lossy: bool,
 }
 
 impl<'d> Record<'d> {
-    /// A field for which null means the same as leaving it out.
-    pub fn get(&self, field: &str) -> Option<Given<'d>> {
-        self.get_nullable(field).filter(|given| !given.item.is_null())
+    /// Returns a field. A null value counts as absent.
+    pub fn get(&self, field: &str) -> Option<FieldValue<'d>> {
+        self.get_nullable(field).filter(|field_value| !field_value.item.is_null())
     }
 
-    /// A field for which blank text, too, means the same as leaving it out.
-    pub fn get_filled(&self, field: &str) -> Option<Given<'d>> {
-        self.get(field).filter(|given| !given.item.text().trim().is_empty())
+    /// Returns a field. Both null and blank text count as absent.
+    pub fn get_non_blank(&self, field: &str) -> Option<FieldValue<'d>> {
+        self.get(field).filter(|field_value| !field_value.item.text().trim().is_empty())
     }
 
-    pub fn get_nullable(&self, field: &str) -> Option<Given<'d>> {
-        self.fields.iter().find(|(_, given)| given.field == field).map(|&(_, given)| given)
+    pub fn get_nullable(&self, field: &str) -> Option<FieldValue<'d>> {
+        self.fields.iter().find(|(_, field_value)| field_value.field == field).map(|&(_, field_value)| field_value)
     }
 
     pub fn key_span(&self, field: &str) -> Span {
-        self.fields.iter().find(|(_, given)| given.field == field).map_or(self.owner, |(key, _)| key.span())
+        self.fields.iter().find(|(_, field_value)| field_value.field == field).map_or(self.owner, |(key, _)| key.span())
     }
 }
 
 impl<'d> Reader<'_, 'd> {
-    /// Reads a map that stands in a list or as a field's value.
-    pub(super) fn record(&mut self, given: Given<'d>, shape: &Shape) -> Option<Record<'d>> {
-        let what = shape.what;
-        if given.item.as_map().is_none() {
-            let fields = listing(shape.fields().map(|field| field.name), "and");
-            self.wrong_shape(given.item, |found| {
-                let message = format!("expected {what} in `{}`, found {found}", given.field);
+    /// Reads a map that is an element of a list or the value of a field.
+    pub(super) fn record(&mut self, field_value: FieldValue<'d>, schema: &RecordSchema) -> Option<Record<'d>> {
+        let what = schema.what;
+        if field_value.item.as_map().is_none() {
+            let fields = listing(schema.fields().map(|field| field.name), "and");
+            self.wrong_type(field_value.item, |found| {
+                let message = format!("expected {what} in `{}`, found {found}", field_value.field);
                 (message, Some(format!("{what} is a map that takes {fields}")))
             });
             return None;
         }
-        Some(self.record_at(given.item.span(), given.item, shape))
+        Some(self.record_at(field_value.item.span(), field_value.item, schema))
     }
 
-    /// Reads the map `item`. A misspelt field is reported, and then taken as the one that was meant.
-    pub(super) fn record_at(&mut self, owner: Span, item: Item<'d>, shape: &Shape) -> Record<'d> {
-        let what = shape.what;
-        let known = || shape.fields().map(|field| field.name);
+    /// Reads the map `item`. A misspelled field is reported, and then treated as the field that was meant.
+    pub(super) fn record_at(&mut self, owner: Span, item: Item<'d>, schema: &RecordSchema) -> Record<'d> {
+        let what = schema.what;
+        let known = || schema.fields().map(|field| field.name);
         let mut record = Record { what, owner, fields: SmallVec::new(), lossy: item.is_lossy() };
-        self.lost_edges |= record.lossy;
-        self.lost_fields |= record.lossy;
+        self.has_invalid_edges |= record.lossy;
+        self.has_invalid_fields |= record.lossy;
         let mut unknown = Vec::new();
         for (key, item) in item.as_map().into_iter().flatten() {
             let text = key.text();
             match known().find(|&field| field == text) {
-                Some(field) => record.fields.push((key, Given { field, item })),
+                Some(field) => record.fields.push((key, FieldValue { field, item })),
                 None => unknown.push((key, item)),
             }
         }
@@ -91,36 +95,37 @@ impl<'d> Reader<'_, 'd> {
             if let Some(field) = synonym(key.text(), unused()).or_else(|| self.suggester.suggest(key.text(), unused()))
             {
                 self.report(finding.did_you_mean(field));
-                record.fields.push((key, Given { field, item }));
+                record.fields.push((key, FieldValue { field, item }));
             } else {
-                // The nodes that produce a result are those that can `extract` from it.
+                // A node has a `result` exactly if it has an `extract` field.
                 self.report(finding.help(match key.text() {
                     "assignTo" if known().any(|field| field == "extract") => {
                         "the next node can read its answer as `{{ result }}`, and an `assignment` can keep it".into()
                     }
                     _ => format!("it takes {}", listing(known(), "and")),
                 }));
-                self.lost_fields = true;
-                self.lost_edges |= item.as_scalar().is_none() || self.nodes.is_edge(item.text());
+                self.has_invalid_fields = true;
+                self.has_invalid_edges |= item.as_scalar().is_none() || self.nodes.is_edge(item.text());
             }
         }
         record
     }
 
-    pub(super) fn require(&mut self, record: &Record<'d>, field: &'static str) -> Option<Given<'d>> {
-        let given = record.get_nullable(field);
-        if given.is_none() {
-            self.lost_fields = true;
+    pub(super) fn require(&mut self, record: &Record<'d>, field: &'static str) -> Option<FieldValue<'d>> {
+        let field_value = record.get_nullable(field);
+        if field_value.is_none() {
+            self.has_invalid_fields = true;
             if !record.lossy {
                 self.report(Finding::new(Code::MissingField, record.owner, format!("{} needs `{field}`", record.what)));
             }
         }
-        given
+        field_value
     }
 
-    /// Reports a value of the wrong kind, with the message and help that `words` makes from what was found.
-    pub(super) fn wrong_shape(&mut self, item: Item, words: impl FnOnce(&str) -> (String, Option<String>)) {
-        self.lost_fields = true;
+    /// Reports a value of the wrong type. `words` receives a description of the value, and returns the message and the
+    /// help.
+    pub(super) fn wrong_type(&mut self, item: Item, words: impl FnOnce(&str) -> (String, Option<String>)) {
+        self.has_invalid_fields = true;
         if !item.is_invalid() {
             let (message, help) = words(item.describe());
             let is_pasted = item.as_text().is_some_and(|text| text.text().contains(":\u{a0}"));
@@ -133,17 +138,17 @@ impl<'d> Reader<'_, 'd> {
         }
     }
 
-    pub(super) fn expected(&mut self, given: Given, expected: &str) {
-        self.wrong_shape(given.item, |found| {
-            (format!("expected {expected} in `{}`, found {found}", given.field), None)
+    pub(super) fn expected(&mut self, field_value: FieldValue, expected: &str) {
+        self.wrong_type(field_value.item, |found| {
+            (format!("expected {expected} in `{}`, found {found}", field_value.field), None)
         });
     }
 
-    /// Literal text. A number or boolean is taken as it was spelled.
-    pub(super) fn scalar(&mut self, given: Given<'d>) -> Option<Scalar<'d>> {
-        let scalar = given.item.as_scalar();
+    /// Reads literal text. A number or boolean is taken as it is spelled.
+    pub(super) fn scalar(&mut self, field_value: FieldValue<'d>) -> Option<Scalar<'d>> {
+        let scalar = field_value.item.as_scalar();
         if scalar.is_none() {
-            self.expected(given, "text");
+            self.expected(field_value, "text");
         }
         scalar
     }
@@ -152,24 +157,24 @@ impl<'d> Reader<'_, 'd> {
         self.scalar(record.get(field)?).map(|scalar| scalar.text().into())
     }
 
-    /// Literal text that is not empty.
-    pub(super) fn name(&mut self, given: Given<'d>) -> Option<Name> {
-        let name = self.scalar(given)?.name();
+    /// Reads literal text that must not be empty.
+    pub(super) fn name(&mut self, field_value: FieldValue<'d>) -> Option<Name> {
+        let name = self.scalar(field_value)?.name();
         if name.text.trim().is_empty() {
-            self.wrong_shape(given.item, |_| (format!("`{}` cannot be empty", given.field), None));
+            self.wrong_type(field_value.item, |_| (format!("`{}` cannot be empty", field_value.field), None));
             return None;
         }
         Some(name)
     }
 
-    /// The name in a field that must be there; empty if it is not.
+    /// Reads the name in a required field. The name is empty if the field is missing or invalid.
     pub(super) fn required_name(&mut self, record: &Record<'d>, field: &'static str) -> Name {
-        let name = self.require(record, field).and_then(|given| self.name(given));
+        let name = self.require(record, field).and_then(|field_value| self.name(field_value));
         name.unwrap_or(Name { text: EcoString::new(), span: record.owner })
     }
 
     pub(super) fn boolean(&mut self, record: &Record<'d>, field: &str) -> Option<bool> {
-        let Given { item, .. } = record.get(field)?;
+        let FieldValue { item, .. } = record.get(field)?;
         if item.as_bool().is_none() && !item.is_invalid() {
             let message = format!("expected `true` or `false` in `{field}`, found {}", item.describe());
             let finding = Finding::new(Code::InvalidValue, item.span(), message);
@@ -188,16 +193,21 @@ impl<'d> Reader<'_, 'd> {
         item.as_bool()
     }
 
-    /// A number for which `fits` holds, as `expected` says in words.
-    pub(super) fn number(&mut self, given: Given<'d>, expected: &str, fits: impl Fn(f64) -> bool) -> Option<f64> {
-        let Given { field, item } = given;
-        let number = item.as_number().filter(|&number| fits(number));
+    /// Reads a number that `is_valid` accepts. `expected` describes such a number for the message.
+    pub(super) fn number(
+        &mut self,
+        field_value: FieldValue<'d>,
+        expected: &str,
+        is_valid: impl Fn(f64) -> bool,
+    ) -> Option<f64> {
+        let FieldValue { field, item } = field_value;
+        let number = item.as_number().filter(|&number| is_valid(number));
         if number.is_none() && !item.is_invalid() {
             let found = if item.is_number() { excerpt(item.text()) } else { item.describe().into() };
             let message = format!("expected {expected} in `{field}`, found {found}");
             let finding = Finding::new(Code::InvalidValue, item.span(), message);
             self.report(match item.as_text().map(|scalar| scalar.text()) {
-                Some(text) if text.parse().is_ok_and(fits) => {
+                Some(text) if text.parse().is_ok_and(is_valid) => {
                     finding.help("write it with no quotes").fix("remove the quotes", item.span(), text)
                 }
                 Some(text) if text.contains(['$', '{']) => {
@@ -209,39 +219,39 @@ impl<'d> Reader<'_, 'd> {
         number
     }
 
-    pub(super) fn count(&mut self, record: &Record<'d>, field: &str, least: u32) -> Option<u32> {
-        self.whole_number(record, field, least.into(), u32::MAX.into()).map(|count| count as u32)
+    pub(super) fn count(&mut self, record: &Record<'d>, field: &str, min: u32) -> Option<u32> {
+        self.whole_number(record, field, min.into(), u32::MAX.into()).map(|count| count as u32)
     }
 
-    pub(super) fn milliseconds(&mut self, record: &Record<'d>, field: &str, least: u64) -> Option<u64> {
-        self.whole_number(record, field, least, MOST_MILLISECONDS)
+    pub(super) fn milliseconds(&mut self, record: &Record<'d>, field: &str, min: u64) -> Option<u64> {
+        self.whole_number(record, field, min, MAX_MILLISECONDS)
     }
 
-    fn whole_number(&mut self, record: &Record<'d>, field: &str, least: u64, most: u64) -> Option<u64> {
-        let given = record.get(field)?;
-        let expected = match given.item.as_number() {
-            Some(number) if number > most as f64 => format!("a whole number of at most {most}"),
-            _ => format!("a whole number of {least} or more"),
+    fn whole_number(&mut self, record: &Record<'d>, field: &str, min: u64, max: u64) -> Option<u64> {
+        let field_value = record.get(field)?;
+        let expected = match field_value.item.as_number() {
+            Some(number) if number > max as f64 => format!("a whole number of at most {max}"),
+            _ => format!("a whole number of {min} or more"),
         };
-        let fits = |number: f64| number.fract() == 0.0 && (least as f64..=most as f64).contains(&number);
-        self.number(given, &expected, fits).map(|number| number as u64)
+        let is_valid = |number: f64| number.fract() == 0.0 && (min as f64..=max as f64).contains(&number);
+        self.number(field_value, &expected, is_valid).map(|number| number as u64)
     }
 
-    /// One of a fixed set of words. A misspelt one is reported, and then taken as the one that was meant.
-    pub(super) fn choice<T: Copy>(&mut self, given: Given<'d>, choices: &[(&str, T)]) -> Option<T> {
-        self.choice_of(given, choices.iter().copied())
+    /// Reads one of a fixed set of words. A misspelled word is reported, and then treated as the one that was meant.
+    pub(super) fn choice<T: Copy>(&mut self, field_value: FieldValue<'d>, choices: &[(&str, T)]) -> Option<T> {
+        self.choice_of(field_value, choices.iter().copied())
     }
 
     pub(super) fn choice_of<'w, T>(
         &mut self,
-        given: Given<'d>,
+        field_value: FieldValue<'d>,
         choices: impl Iterator<Item = (&'w str, T)> + Clone,
     ) -> Option<T> {
-        let scalar = self.scalar(given)?;
+        let scalar = self.scalar(field_value)?;
         let value_of = |word: &str| choices.clone().find(|(choice, _)| *choice == word).map(|(_, value)| value);
         value_of(scalar.text()).or_else(|| {
             let words = || choices.clone().map(|(word, _)| word);
-            let message = format!("`{}` is not one of the choices for `{}`", excerpt(scalar.text()), given.field);
+            let message = format!("`{}` is not one of the choices for `{}`", excerpt(scalar.text()), field_value.field);
             let finding = Finding::new(Code::InvalidValue, scalar.text_span(), message);
             let meant = synonym(scalar.text(), words()).or_else(|| suggest(scalar.text(), words()));
             self.report(match meant {
@@ -252,42 +262,89 @@ impl<'d> Reader<'_, 'd> {
         })
     }
 
-    /// The elements of a list, each read by `read`. A field that is absent has none.
+    /// Reads each element of a list with `read`. An absent field gives an empty list.
     pub(super) fn list<T>(
         &mut self,
-        given: Option<Given<'d>>,
-        mut read: impl FnMut(&mut Self, Given<'d>) -> Option<T>,
+        field_value: Option<FieldValue<'d>>,
+        mut read: impl FnMut(&mut Self, FieldValue<'d>) -> Option<T>,
     ) -> Vec<T> {
-        let Some(given) = given else { return Vec::new() };
-        let Some(items) = given.item.as_list() else {
-            self.wrong_shape(given.item, |found| {
+        let Some(field_value) = field_value else { return Vec::new() };
+        let Some(items) = field_value.item.as_list() else {
+            self.wrong_type(field_value.item, |found| {
                 let help = "even a single item goes between `[` and `]`, or on a line of its own after `- `";
-                (format!("expected a list in `{}`, found {found}", given.field), Some(help.to_owned()))
+                (format!("expected a list in `{}`, found {found}", field_value.field), Some(help.to_owned()))
             });
             return Vec::new();
         };
         let mut list = Vec::with_capacity(items.len());
-        list.extend(items.filter_map(|item| read(self, given.with(item))));
+        list.extend(items.filter_map(|item| read(self, field_value.with(item))));
         list
     }
 
-    /// The entries of a map whose keys the author chooses, each read by `read`. A field that is absent has none.
+    /// Reads each entry of a map whose keys the author chooses, with `read`. An absent field gives an empty list.
     pub(super) fn entries<T>(
         &mut self,
-        given: Option<Given<'d>>,
+        field_value: Option<FieldValue<'d>>,
         mut read: impl FnMut(&mut Self, Key<'d>, Item<'d>) -> Option<T>,
     ) -> Vec<T> {
-        let Some(given) = given else { return Vec::new() };
-        let Some(entries) = given.item.as_map() else {
-            self.wrong_shape(given.item, |found| {
-                let help = given.item.as_list().map(|_| "write each entry under its own name, with no `- ` before it");
-                (format!("expected a map of `key: value` in `{}`, found {found}", given.field), help.map(str::to_owned))
+        let Some(field_value) = field_value else { return Vec::new() };
+        let Some(entries) = field_value.item.as_map() else {
+            self.wrong_type(field_value.item, |found| {
+                let help =
+                    field_value.item.as_list().map(|_| "write each entry under its own name, with no `- ` before it");
+                (
+                    format!("expected a map of `key: value` in `{}`, found {found}", field_value.field),
+                    help.map(str::to_owned),
+                )
             });
             return Vec::new();
         };
-        self.lost_fields |= given.item.is_lossy();
+        self.has_invalid_fields |= field_value.item.is_lossy();
         let mut list = Vec::with_capacity(entries.len());
         list.extend(entries.filter_map(|(key, item)| read(self, key, item)));
         list
     }
+}
+
+/// Each of flowc's words, with the words that other flow languages use for it. Those are too different from ours for
+/// edit distance to find.
+const SYNONYMS: &[(&str, &[&str])] = &[
+    ("flow", &["name"]),
+    ("nodes", &["steps", "states"]),
+    ("next", &["default", "goto", "then", "else"]),
+    ("onError", &["catch"]),
+    ("label", &["name"]),
+    ("return", &["result", "value", "output"]),
+    ("pairs", &["set", "values"]),
+    ("expression", &["condition", "if", "when", "test"]),
+    ("onTrue", &["then", "true"]),
+    ("onFalse", &["else", "false"]),
+    ("when", &["condition", "if", "expression"]),
+    ("readFrom", &["items", "in", "over", "collection"]),
+    ("setTo", &["as", "item", "each"]),
+    ("flowName", &["flow"]),
+    ("contextCollection", &["items", "collection", "readFrom"]),
+    ("args", &["arguments", "params", "input"]),
+    ("prompts", &["messages"]),
+    ("text", &["message"]),
+    ("message", &["text"]),
+    ("retry", &["retries"]),
+    ("dataType", &["type"]),
+    ("agent", &["llm", "model"]),
+    ("condition", &["if"]),
+    ("assignment", &["set", "assign"]),
+    ("runFlow", &["call", "subflow"]),
+    ("end", &["return", "stop"]),
+    ("user", &["human"]),
+    ("number", &["int", "integer", "float"]),
+    ("string", &["str", "text"]),
+    ("boolean", &["bool"]),
+    ("array", &["list"]),
+    ("object", &["dict", "map"]),
+    ("TimeoutError", &["Timeout"]),
+];
+
+/// Returns the first of `candidates` for which `word` is a synonym.
+pub(super) fn synonym<'a>(word: &str, mut candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    candidates.find(|candidate| SYNONYMS.iter().any(|(ours, others)| ours == candidate && others.contains(&word)))
 }

@@ -1,7 +1,8 @@
-//! The limit on a whole project, which bounds the compiler's time and memory.
+//! The limit on the size of a whole project, which bounds the compiler's time and memory.
 //!
-//! A limit in bytes would not: a byte of an expression costs a hundred times what a byte of a prompt does, and some
-//! fields are compiled once for each place that uses them.
+//! A limit in bytes would not do that. A byte of an expression costs a hundred times as much as a byte of a prompt, and
+//! some fields are compiled once for each place that uses them. So size is measured in *parts*, which approximate
+//! tokens, and such fields are counted once for each copy.
 
 use flowc_vm::bytecode::MAX_NAME;
 
@@ -11,9 +12,10 @@ use crate::document::Item;
 use crate::ir::{EntryName, File, FileId, Node, NodeKind, Project};
 use crate::span::{Name, Span};
 
-const MOST_PARTS: usize = 10_000_000;
+const MAX_PARTS: usize = 10_000_000;
 
-/// One for each key and value, for each space in a text and each 32 bytes of it, and three for each sign.
+/// Counts the parts of a value: one for each key and value, one for each space and each 32 bytes of a text, and three
+/// for each punctuation character.
 pub(super) fn parts(item: Item<'_>) -> usize {
     let of_byte = |byte: u8| usize::from(byte.is_ascii_whitespace()) + 3 * usize::from(byte.is_ascii_punctuation());
     let of_text = |text: &str| 1 + text.len() / 32 + text.bytes().map(of_byte).sum::<usize>();
@@ -24,29 +26,29 @@ pub(super) fn parts(item: Item<'_>) -> usize {
     }
 }
 
-/// The parts of a project so far.
+/// The number of parts that have been counted so far.
 #[derive(Default)]
 pub(super) struct Size(usize);
 
 impl Size {
-    pub fn is_past_limit(&self) -> bool {
-        self.0 > MOST_PARTS
+    pub fn exceeds_limit(&self) -> bool {
+        self.0 > MAX_PARTS
     }
 
-    /// Gives the finding if these are the parts that exceed the limit.
+    /// Adds parts, and returns a finding if they are the first to exceed the limit.
     pub fn add(&mut self, parts: usize, span: Span) -> Option<Finding> {
-        let was_past = self.is_past_limit();
+        let had_exceeded = self.exceeds_limit();
         self.0 = self.0.saturating_add(parts);
-        (self.is_past_limit() && !was_past).then(|| {
-            let message = format!("the project is larger than the limit of {} million parts", MOST_PARTS / 1_000_000);
+        (self.exceeds_limit() && !had_exceeded).then(|| {
+            let message = format!("the project is larger than the limit of {} million parts", MAX_PARTS / 1_000_000);
             Finding::new(Code::Limit, span, message).help(
-                "a key, value or word is one part, and a sign three; `input` and `params` count again at each call, `static` at each output, \
+                "a key, value or word is one part, and a punctuation character three; `input` and `params` count again at each call, `static` at each output, \
                  and `global` at each `ask`",
             )
         })
     }
 
-    /// Adds what is compiled more than once.
+    /// Adds the extra copies of the fields that are compiled more than once.
     pub fn add_copies(&mut self, project: &Project, report: &mut Report) {
         for (id, file) in (0..).map(FileId).zip(&project.files) {
             let globals = global_parts(file);
@@ -64,17 +66,18 @@ fn global_parts(file: &File) -> usize {
 fn copies(node: &Node, globals: usize, project: &Project) -> usize {
     let of_entry =
         |name: &EntryName| match name.entry.map(|entry| &project.start(&project.entries[entry.0 as usize]).kind) {
-            Some(NodeKind::Start { tool_parts, .. }) if matches!(node.kind, NodeKind::Agent(_)) => *tool_parts,
+            Some(NodeKind::Start { tool_size, .. }) if matches!(node.kind, NodeKind::Agent(_)) => *tool_size,
             Some(NodeKind::Start { input, params, .. }) => input.len() + params.len(),
             _ => 0,
         };
-    let statics = if node.static_parts > 0 { node.static_parts * node.outputs().skip(1).count() } else { 0 };
+    let static_variables = if node.static_size > 0 { node.static_size * node.outputs().skip(1).count() } else { 0 };
     let interruptions = if node.kind.asks_user() { globals } else { 0 };
-    node.kind.entry_names().into_iter().map(of_entry).sum::<usize>() + statics + interruptions
+    node.kind.entry_names().into_iter().map(of_entry).sum::<usize>() + static_variables + interruptions
 }
 
 impl Reader<'_, '_> {
-    /// Cuts a name that is too long, since it is copied wherever its node or entry is spoken of.
+    /// Reports and truncates a name that is too long, because the name is copied wherever its node or entry is referred
+    /// to.
     pub(super) fn limit_length(&mut self, name: &mut Name, what: &str) {
         if name.text.len() > MAX_NAME {
             self.report(Finding::new(

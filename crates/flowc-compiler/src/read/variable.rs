@@ -1,16 +1,20 @@
-//! Declarations of typed variables.
+//! Reads the declarations of variables, and checks their names.
+//!
+//! `input`, `params`, `extract`, `static` and a file's `variables` all use the same form of declaration. They differ in
+//! which names they allow, which [`Naming`] selects. Whether a default is valid for its own declaration is checked
+//! later, by the type checker.
 
 use flowc_vm::Value;
 use flowc_vm::bytecode::json_path::Selector;
 use foldhash::HashMap;
 
 use super::Reader;
-use super::name::Naming;
-use super::record::{Given, Record};
+use super::record::{FieldValue, Record};
 use crate::diagnostic::{Code, Finding, excerpt};
 use crate::ir::{Choice, DataType, JsonPath, Variable};
-use crate::shape;
+use crate::schema;
 use crate::span::Name;
+use crate::syntax::{is_identifier, is_reserved};
 
 const DATA_TYPES: &[(&str, DataType)] = &[
     ("string", DataType::String),
@@ -21,9 +25,9 @@ const DATA_TYPES: &[(&str, DataType)] = &[
 ];
 
 impl<'d> Reader<'_, 'd> {
-    pub(super) fn variables(&mut self, given: Option<Given<'d>>, naming: Naming) -> Vec<Variable> {
-        let variables = self.list(given, |reader, given| {
-            let record = reader.record(given, &shape::VARIABLE)?;
+    pub(super) fn variables(&mut self, field_value: Option<FieldValue<'d>>, naming: Naming) -> Vec<Variable> {
+        let variables = self.list(field_value, |reader, field_value| {
+            let record = reader.record(field_value, &schema::VARIABLE)?;
             reader.named_variable(&record, naming)
         });
         self.check_distinct(variables.iter().map(|variable| &variable.name));
@@ -49,15 +53,15 @@ impl<'d> Reader<'_, 'd> {
     }
 
     fn variable(&mut self, record: &Record<'d>, name: Name) -> Variable {
-        let data_type = record.get("dataType").and_then(|given| self.choice(given, DATA_TYPES));
+        let data_type = record.get("dataType").and_then(|field_value| self.choice(field_value, DATA_TYPES));
         let choices = self.choices(record, data_type);
-        let default = record.get("defaultValue").map(|Given { item, .. }| {
+        let default = record.get("defaultValue").map(|FieldValue { item, .. }| {
             if data_type != Some(DataType::Number) {
                 self.check_number_spellings(item);
             }
             (item.to_value(), item.span())
         });
-        let item = record.get("item").and_then(|given| self.record(given, &shape::ITEM)).map(|item| {
+        let item = record.get("item").and_then(|field_value| self.record(field_value, &schema::ITEM)).map(|item| {
             let text = self.optional_text(&item, "name").unwrap_or_default();
             Box::new(self.variable(&item, Name { text, span: item.owner }))
         });
@@ -69,7 +73,7 @@ impl<'d> Reader<'_, 'd> {
             required: self.boolean(record, "isRequired").unwrap_or(false),
             default,
             extraction_prompt: self.optional_text(record, "extractionPrompt"),
-            json_path: record.get("jsonPath").and_then(|given| self.json_path(given)),
+            json_path: record.get("jsonPath").and_then(|field_value| self.json_path(field_value)),
             properties: self.variables(record.get("properties"), Naming::Key),
             item,
         }
@@ -77,27 +81,29 @@ impl<'d> Reader<'_, 'd> {
 
     fn choices(&mut self, record: &Record<'d>, data_type: Option<DataType>) -> Vec<Choice> {
         let is_enabled = self.boolean(record, "isEnumEnabled") != Some(false);
-        let binds = is_enabled && !matches!(data_type, Some(DataType::Array | DataType::Object));
-        let choices =
-            self.list(record.get("enumValues"), |reader, given| reader.enum_value(given, data_type.filter(|_| binds)));
-        if is_enabled && !binds && !choices.is_empty() {
+        let applies = is_enabled && !matches!(data_type, Some(DataType::Array | DataType::Object));
+        let choices = self.list(record.get("enumValues"), |reader, field_value| {
+            reader.enum_value(field_value, data_type.filter(|_| applies))
+        });
+        if is_enabled && !applies && !choices.is_empty() {
             let message = "an array or an object cannot be one of `enumValues`";
             let finding = Finding::new(Code::InvalidValue, record.key_span("enumValues"), message);
             self.report(finding.help("move `enumValues` into its `item`, or into one of its `properties`"));
         }
-        if binds { choices } else { Vec::new() }
+        if applies { choices } else { Vec::new() }
     }
 
-    /// `{value, label}`, or the value alone. It takes the variable's type, since editors save every value as text.
-    fn enum_value(&mut self, given: Given<'d>, data_type: Option<DataType>) -> Option<Choice> {
-        let (given, label) = if given.item.as_scalar().is_some() {
-            (given, None)
+    /// Reads `{value, label}` or a bare value. The value is converted to the variable's type, because visual editors
+    /// save every value as text.
+    fn enum_value(&mut self, field_value: FieldValue<'d>, data_type: Option<DataType>) -> Option<Choice> {
+        let (field_value, label) = if field_value.item.as_scalar().is_some() {
+            (field_value, None)
         } else {
-            let record = self.record(given, &shape::ENUM_VALUE)?;
+            let record = self.record(field_value, &schema::ENUM_VALUE)?;
             let label = self.optional_text(&record, "label");
             (self.require(&record, "value")?, label)
         };
-        let (scalar, written) = (self.scalar(given)?, given.item.to_value());
+        let (scalar, written) = (self.scalar(field_value)?, field_value.item.to_value());
         let spelled = || written.as_str().and_then(|text| Value::from_json(text).ok()).unwrap_or(written.clone());
         let value = match data_type {
             Some(DataType::String) => Ok(scalar.text().into()),
@@ -105,14 +111,14 @@ impl<'d> Reader<'_, 'd> {
             Some(DataType::Boolean) => spelled().as_bool().map(Value::from).ok_or("`true` or `false`"),
             _ => Ok(written.clone()),
         };
-        let misfit = |wanted| {
+        let mismatch = |wanted| {
             let message = format!("the enum value `{}` is not {wanted}", excerpt(scalar.text()));
             Finding::new(Code::InvalidValue, scalar.span(), message).help("change it, or the variable's `dataType`")
         };
-        Some(Choice { value: value.map_err(|wanted| self.report(misfit(wanted))).ok()?, label })
+        Some(Choice { value: value.map_err(|wanted| self.report(mismatch(wanted))).ok()?, label })
     }
 
-    /// The answer of an `agent` that extracts is always an object.
+    /// Reports a `jsonPath` that cannot match an agent's answer, which is always an object if the node has `extract`.
     pub(super) fn check_answer_paths(&mut self, variables: &[Variable]) {
         for Variable { json_path, data_type, name, .. } in variables {
             let Some(JsonPath { written, query }) = json_path else { continue };
@@ -128,8 +134,80 @@ impl<'d> Reader<'_, 'd> {
         }
     }
 
-    fn json_path(&mut self, given: Given<'d>) -> Option<JsonPath> {
-        let scalar = self.scalar(given).filter(|scalar| !scalar.text().is_empty())?;
+    fn json_path(&mut self, field_value: FieldValue<'d>) -> Option<JsonPath> {
+        let scalar = self.scalar(field_value).filter(|scalar| !scalar.text().is_empty())?;
         Some(JsonPath { query: self.parser.json_path(&scalar, self.findings)?, written: scalar.name() })
     }
+}
+
+/// What kind of variable a name is for, which decides the rules that it must follow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Naming {
+    /// One of the file's custom `variables`.
+    Custom,
+    /// An extracted or static variable.
+    Typed,
+    /// A parameter, or the loop variable of a `for` node.
+    Local,
+    /// A key of the dictionary or of an object, which may be any text.
+    Key,
+}
+
+const MAX_TYPED_NAME_LENGTH: usize = 50;
+
+impl Reader<'_, '_> {
+    pub(super) fn check_name(&mut self, name: &Name, naming: Naming) {
+        let text = name.text.as_str();
+        if naming == Naming::Key || text.is_empty() {
+            return;
+        }
+        let invalid = || Finding::new(Code::InvalidName, name.span, format!("`{}` is not a valid name", excerpt(text)));
+        let finding = if is_reserved(text) {
+            reserved(name, "reserved by the language")
+        } else if self.host_variables.contains(text) {
+            reserved(name, "a system variable")
+        } else if naming == Naming::Local && !is_identifier(text) {
+            invalid().help("a name is letters, digits and `_`, and does not start with a digit")
+        } else if naming != Naming::Local && !is_typed_name(text) {
+            let rule = format!(
+                "a variable's name is up to {MAX_TYPED_NAME_LENGTH} lower-case letters, digits and `_`, and starts with a letter"
+            );
+            match snake_case(text) {
+                meant if is_typed_name(&meant) && !is_reserved(&meant) => {
+                    invalid().help(format!("{rule}: `{meant}`")).fix(format!("change to `{meant}`"), name.span, meant)
+                }
+                _ => invalid().help(rule),
+            }
+        } else if let Some(&declared) = self.custom_variables.get(text) {
+            Finding::new(Code::DuplicateName, name.span, format!("`{text}` is already a custom variable of this file"))
+                .label(declared, "declared here")
+                .help("rename one of the two")
+        } else {
+            return;
+        };
+        self.report(finding);
+    }
+}
+
+pub(super) fn reserved(name: &Name, what: &str) -> Finding {
+    Finding::new(Code::ReservedName, name.span, format!("`{}` is {what}", name.text)).help("choose another name")
+}
+
+fn is_typed_name(text: &str) -> bool {
+    text.len() <= MAX_TYPED_NAME_LENGTH
+        && text.starts_with(|c: char| c.is_ascii_lowercase())
+        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_')
+}
+
+fn snake_case(text: &str) -> String {
+    let mut name = String::new();
+    let mut after_lower_case = false;
+    for character in text.trim().chars() {
+        if character.is_ascii_uppercase() && after_lower_case {
+            name.push('_');
+        }
+        after_lower_case = character.is_ascii_lowercase() || character.is_ascii_digit();
+        name.push(if matches!(character, '-' | ' ' | '.') { '_' } else { character.to_ascii_lowercase() });
+    }
+    name
 }

@@ -1,21 +1,60 @@
-//! The JavaScript modules of a project: what the caller says about them, the findings, and the bundle.
+//! The interface between the compiler and a JavaScript parser.
 //!
-//! The compiler parses no JavaScript. The caller asks which modules the flows name ([`Sources::script_uses`]), and
-//! supplies each with what its own parser found in it ([`Sources::add_module`]).
+//! The compiler has no JavaScript parser and reads no files, so loading a project with `script` nodes takes three
+//! steps:
+//!
+//! 1. [`Sources::script_uses`] lists the modules that the flows run.
+//! 2. The caller reads and parses each one, and follows its imports with [`resolve_import`].
+//! 3. [`Sources::add_module`] supplies each as a [`ScriptModule`], with the imports and errors that the parser found.
+//!
+//! The compiler then reports those errors and any missing modules as ordinary diagnostics, and bundles all modules into
+//! the program. This module serves flowc's own project loader, script sandbox and importer, and may change in any
+//! release. An embedder normally needs only [`Sources::add_script`].
 
-mod module;
 mod path;
 
-pub use self::module::{ScriptModule, ScriptUse};
 pub use self::path::{ImportError, ImportTarget, resolve_import};
 use crate::Sources;
 use crate::diagnostic::{Code, Finding, Lines, Report};
 use crate::ir::{FileId, NodeKind, Project, ScriptSource};
+pub use crate::sources::ScriptModule;
 use crate::span::Span;
 
 const OUTSIDE_HELP: &str = "a project is the folder that flowc is given, or the folder of the flow file";
 
-/// A `script` node, as far as its modules go.
+/// The module that a `script` node runs.
+#[derive(Clone, Debug)]
+pub struct ScriptUse {
+    name: String,
+    code: Option<String>,
+    lines: Vec<u32>,
+}
+
+impl ScriptUse {
+    /// The module's path below the project's root. For inline code, it is `<flow file>#<node>`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The module's text, if it is inline code.
+    pub fn code(&self) -> Option<&str> {
+        self.code.as_deref()
+    }
+
+    /// Returns the line of the flow file on which a line of the inline code starts. Both count from 1.
+    pub fn line_in_flow(&self, line: u32) -> Option<u32> {
+        self.lines.get(line.checked_sub(1)? as usize).copied()
+    }
+}
+
+impl Sources {
+    /// Parses the flow files, and returns the module of each `script` node in them.
+    pub fn script_uses(&self) -> impl Iterator<Item = ScriptUse> {
+        self.files().flat_map(|(name, text)| uses(name, text))
+    }
+}
+
+/// A `script` node, with what is needed to find its module.
 struct Site<'a> {
     file: FileId,
     file_name: &'a str,
@@ -34,19 +73,19 @@ fn sites<'a>(project: &'a Project, sources: &'a Sources) -> impl Iterator<Item =
     })
 }
 
-/// The name of a node's module; none if its `file` is outside the project, or it has no script.
+/// Returns the name of a node's module, or `None` if its `file` is outside the project or it has no valid script.
 pub(crate) fn module_name(flow_file: &str, node: &str, source: &ScriptSource) -> Option<String> {
     match source {
-        ScriptSource::File(file) => path::beside(flow_file, &file.text),
-        // It must stay in the flow file's folder, where its imports start.
+        ScriptSource::File(file) => path::resolve_relative(flow_file, &file.text),
+        // The name must be in the flow file's folder, because relative imports start there.
         ScriptSource::Code(_) => Some(format!("{flow_file}#{}", node.replace('%', "%25").replace('/', "%2F"))),
         ScriptSource::Invalid => None,
     }
 }
 
-/// The modules that the nodes of one flow file run.
-pub(crate) fn uses(name: &str, text: &str) -> Vec<ScriptUse> {
-    // Most files have no script, and are then not parsed twice.
+/// Returns the modules that the nodes of one flow file run.
+fn uses(name: &str, text: &str) -> Vec<ScriptUse> {
+    // Most files have no script node, and this test avoids parsing them twice.
     if !text.match_indices("script").any(|(at, _)| !text[at..].starts_with("scription")) {
         return Vec::new();
     }
@@ -70,7 +109,7 @@ pub(crate) fn uses(name: &str, text: &str) -> Vec<ScriptUse> {
     sites(&project, &alone).filter_map(describe).collect()
 }
 
-/// The ids of the script files follow those of the flow files.
+/// Reports the errors of all scripts. The `FileId`s of the script files follow those of the flow files.
 pub(crate) fn check(project: &Project, sources: &Sources, report: &mut Report) {
     let mut inline = foldhash::HashSet::default();
     for site in sites(project, sources) {
@@ -111,10 +150,12 @@ fn module_findings(
     sources: &Sources,
     locate: impl Fn(std::ops::Range<usize>) -> Span,
 ) -> Vec<Finding> {
-    let errors =
-        module.errors.iter().map(|(place, message)| Finding::new(Code::Syntax, locate(place.clone()), message));
-    let imports = module.imports.iter().filter_map(|(place, specifier)| {
-        let span = locate(place.clone());
+    let errors = module
+        .errors
+        .iter()
+        .map(|(span_in_module, message)| Finding::new(Code::Syntax, locate(span_in_module.clone()), message));
+    let imports = module.imports.iter().filter_map(|(span_in_module, specifier)| {
+        let span = locate(span_in_module.clone());
         match resolve_import(name, specifier) {
             Ok(ImportTarget::System(_)) => None,
             Ok(ImportTarget::File(target)) => missing(&target, span, sources),
@@ -152,7 +193,7 @@ fn no_exec(subject: &str, span: Span) -> Finding {
         .help("the node calls `export function exec(props) { … }`")
 }
 
-/// The name and text of every module, in order of name.
+/// Returns the name and text of every module, sorted by name.
 pub(crate) fn bundle(project: &Project, sources: &Sources) -> Vec<(String, String)> {
     let supplied = sources.scripts().filter(|(_, module)| module.unreadable.is_none());
     let supplied = supplied.map(|(name, module)| (name.to_owned(), module.text.clone()));

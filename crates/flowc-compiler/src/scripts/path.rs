@@ -1,8 +1,11 @@
-//! Which module an import means. The compiler, the loader of a project and the sandbox all ask here.
+//! Resolves the specifier of an `import` to a module.
+//!
+//! The compiler, the project loader and the sandbox all call [`resolve_import`], so an import that passes the check
+//! means the same module at run time. Resolution is purely textual, and never leaves the project's root.
 
 pub(super) const SYSTEM_MODULES: &[&str] = &["system/agent", "system/log", "system/session", "system/tools"];
 
-/// What an import leads to.
+/// The module that an import refers to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ImportTarget {
@@ -12,22 +15,22 @@ pub enum ImportTarget {
     File(String),
 }
 
-/// An import that no script may make.
+/// An import that is not allowed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ImportError {
-    /// The path is absolute, or climbs above the project's root.
+    /// The path is absolute, or leads above the project's root.
     #[error("`{0}` is outside the project")]
     Outside(String),
-    /// It is neither a relative path nor a system module.
+    /// The specifier is neither a relative path nor a system module.
     #[error("there is no module `{0}`")]
     Unknown(String),
-    /// It names a JSON file.
+    /// The specifier names a JSON file.
     #[error("`{0}` is JSON, and only JavaScript can be imported")]
     Json(String),
 }
 
-/// What `specifier` means in the script module named `importer`.
+/// Resolves `specifier`, as written in the script module named `importer`.
 pub fn resolve_import(importer: &str, specifier: &str) -> Result<ImportTarget, ImportError> {
     if let Some(module) = SYSTEM_MODULES.iter().find(|&&module| module == specifier) {
         return Ok(ImportTarget::System(module));
@@ -38,11 +41,13 @@ pub fn resolve_import(importer: &str, specifier: &str) -> Result<ImportTarget, I
     if specifier.to_ascii_lowercase().ends_with(".json") {
         return Err(ImportError::Json(specifier.to_owned()));
     }
-    beside(importer, specifier).map(ImportTarget::File).ok_or_else(|| ImportError::Outside(specifier.to_owned()))
+    resolve_relative(importer, specifier)
+        .map(ImportTarget::File)
+        .ok_or_else(|| ImportError::Outside(specifier.to_owned()))
 }
 
-/// `path` from the folder of `file`, unless that leaves the project.
-pub(super) fn beside(file: &str, path: &str) -> Option<String> {
+/// Resolves `path` against the folder of `file`. Returns `None` if the result is outside the project.
+pub(super) fn resolve_relative(file: &str, path: &str) -> Option<String> {
     if path.starts_with('/') {
         return None;
     }

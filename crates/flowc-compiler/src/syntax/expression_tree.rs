@@ -1,4 +1,8 @@
-//! The tree of an expression of the Python subset.
+//! The syntax tree of a Python expression.
+//!
+//! The parser has already resolved the reserved prefixes, so `conv.x`, `sys.query` and `sys.exists(…)` have node kinds
+//! of their own. Other names are not resolved, and the names and arguments of calls are checked later. Every span is a
+//! position in the flow file.
 
 use flowc_vm::Value;
 
@@ -13,8 +17,8 @@ pub(crate) struct Expression {
 #[derive(Clone, Debug)]
 pub(crate) enum ExpressionKind {
     Constant(Value),
-    /// A name with no prefix. In order: a comprehension's variable, `result` or `exc`, a system variable, a custom
-    /// variable of the file, a local.
+    /// A name with no prefix. It is looked up in this order: a comprehension's variable, `result` or `exc`, a system
+    /// variable, a custom variable of the file, a local.
     Variable(Name),
     /// `agent.x`.
     Agent(Name),
@@ -22,35 +26,35 @@ pub(crate) enum ExpressionKind {
     Conversation(Name),
     /// `const.x`.
     Const(Name),
-    /// The store itself; `dictionary.x` is an `Attribute` of it.
+    /// The dictionary itself. `dictionary.x` is an `Attribute` of it.
     Dictionary,
     Session,
-    /// `sys.query` and its like, and the fields of `command`.
+    /// A value such as `sys.query` or `command.id`.
     Context(ContextName),
     /// `sys.exists(scope, name)`.
     Exists(super::tree::Scope, Box<Expression>),
     Attribute(Box<Expression>, Name),
     Index(Box<Expression>, Box<Expression>),
-    /// The subject, then start, stop and step.
+    /// The subject, and then the start, stop and step.
     Slice(Box<Expression>, Box<[Option<Expression>; 3]>),
     Not(Box<Expression>),
     Negate(Box<Expression>),
     Positive(Box<Expression>),
     Arithmetic(ArithmeticOperator, Box<Expression>, Box<Expression>),
-    /// A chain such as `a < b <= c`; never empty.
+    /// A chain such as `a < b <= c`. The list is never empty.
     Compare(Box<Expression>, Vec<(CompareOperator, Expression)>),
     And(Box<Expression>, Box<Expression>),
     Or(Box<Expression>, Box<Expression>),
-    /// The test, the value if it holds, the value if not.
+    /// The test, the value if it is true, and the value if it is false.
     Conditional(Box<[Expression; 3]>),
     /// A list or a tuple.
     List(Vec<Expression>),
     Dict(Vec<(Expression, Expression)>),
     Comprehension(Box<Comprehension>),
-    /// A builtin function by its full name: `len`, `json.dumps`.
+    /// A call of a builtin function by its full name, such as `len` or `json.dumps`.
     Call(Name, Arguments),
     Method(Box<Expression>, Name, Arguments),
-    /// An f-string: its parts, each of which gives text, joined.
+    /// An f-string, which is the concatenation of its parts. Each part gives text.
     Joined(Vec<Expression>),
     /// `{value!r:spec}` in an f-string. `spec` gives text.
     Format {
@@ -58,9 +62,9 @@ pub(crate) enum ExpressionKind {
         conversion: Option<Conversion>,
         spec: Option<Box<Expression>>,
     },
-    /// The item that the function of a `key=` is applied to.
+    /// The item to which the function of a `key=` argument is applied.
     KeyItem,
-    /// Already reported. It may give any value.
+    /// An expression whose error has been reported. The checks assume that it may have any value.
     Invalid,
 }
 
@@ -69,7 +73,7 @@ impl Expression {
         if let ExpressionKind::Constant(value) = &self.kind { Some(value) } else { None }
     }
 
-    /// Its text, if it is a text literal.
+    /// Returns the text, if this is a string literal.
     pub fn as_text(&self) -> Option<&str> {
         self.as_constant()?.as_str()
     }
@@ -82,7 +86,7 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
-    /// The `key=` of a call of `function`, if the parser has made it a call on each item.
+    /// Returns the `key=` argument of a call of `function`, if the parser has rewritten it as a call on each item.
     pub fn key_function(&self, function: &str) -> Option<&Expression> {
         let (_, key) = self.keywords.iter().find(|(name, _)| name.text == "key").filter(|_| takes_key(function))?;
         let is_item = |expression: &Expression| matches!(expression.kind, ExpressionKind::KeyItem);
@@ -140,7 +144,7 @@ pub(crate) enum CompareOperator {
     GreaterOrEqual,
     In,
     NotIn,
-    /// Its right side is always the constant `None`.
+    /// The right side of `is` is always the constant `None`.
     Is,
     IsNot,
 }
@@ -148,14 +152,14 @@ pub(crate) enum CompareOperator {
 #[derive(Clone, Debug)]
 pub(crate) struct Comprehension {
     pub produces: Produces,
-    /// Outermost first; never empty.
+    /// The `for` clauses, outermost first. There is always at least one.
     pub clauses: Vec<Clause>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Produces {
     List(Expression),
-    /// A list too, except that `any` and `all` stop it early.
+    /// A generator gives a list too, except that `any` and `all` stop it early.
     Generator(Expression),
     Dict(Expression, Expression),
 }

@@ -1,16 +1,26 @@
-//! The small languages inside a flow file's strings: templates, references, `var` targets, conditions and expressions.
+//! Parsers for the small languages inside the strings of a flow file.
 //!
-//! Parsing takes time linear in the text. What does not parse is reported and becomes `Invalid`, so later passes still
-//! run. No tree nests deeper than [`NESTING_LIMIT`], so those passes may recurse freely.
+//! | Module | Example |
+//! |---|---|
+//! | [`template`], [`placeholder`] | `Hello, ${dictionary.name}. You have {{ len(items) }} items.` |
+//! | [`python`] | `[row.price for row in rows if row.ok]` |
+//! | [`condition`] | `${dictionary.score} > 25 && ${session.tier} === "gold"` |
+//! | [`target`] | `conv.rows[i].done` |
+//! | [`json_path`] | `$.items[?@.price < 10].name` |
+//!
+//! [`Parser`] is the entry point to all of them, and [`tree`] and [`expression_tree`] define the syntax trees.
+//!
+//! Parsing takes time linear in the length of the text. A part that does not parse is reported and becomes an `Invalid`
+//! node, so later passes still run. No tree is deeper than [`NESTING_LIMIT`], so those passes may recurse over it.
 
 mod condition;
-mod escape;
 mod expression_tree;
 mod json_path;
+mod literal;
 mod names;
-mod number;
 mod placeholder;
 mod python;
+pub(crate) mod signature;
 mod source;
 mod target;
 mod template;
@@ -33,7 +43,8 @@ use source::Source;
 /// How many levels a tree may have below its root.
 const NESTING_LIMIT: usize = 128;
 
-/// Holds the grammars, each built when it is first needed. Make one for a whole compile.
+/// The entry point to the parsers. It builds each grammar on first use, so one `Parser` should serve a whole
+/// compilation.
 #[derive(Default)]
 pub(crate) struct Parser {
     conditions: OnceCell<condition::Grammar>,
@@ -45,12 +56,12 @@ impl Parser {
         Parser::default()
     }
 
-    /// Text with placeholders and `{{ … }}` expressions.
+    /// Parses text with placeholders and `{{ … }}` expressions.
     pub fn template(&self, scalar: &Scalar, findings: &mut Vec<Finding>) -> Field {
         template::template(Source::new(self, scalar), findings)
     }
 
-    /// A template, or one expression written `{ … }`.
+    /// Parses a dynamic field, which is either a template or one expression written as `{ … }`.
     pub fn dynamic(&self, scalar: &Scalar, findings: &mut Vec<Finding>) -> Field {
         template::dynamic(Source::new(self, scalar), findings)
     }
@@ -59,7 +70,7 @@ impl Parser {
         condition::parse(Source::new(self, scalar), findings)
     }
 
-    /// `dictionary.<path>` or `session.<key>`, bare or written as a placeholder.
+    /// Parses `dictionary.<path>` or `session.<key>`, either bare or written as a placeholder.
     pub fn reference(&self, scalar: &Scalar, findings: &mut Vec<Finding>) -> Option<Reference> {
         placeholder::reference(Source::new(self, scalar)).map_err(|finding| findings.push(*finding)).ok()
     }
@@ -68,7 +79,7 @@ impl Parser {
         json_path::parse(Source::new(self, scalar), findings)
     }
 
-    /// What a `var` node sets.
+    /// Parses the target of an assignment in a `var` node.
     pub fn target(&self, scalar: &Scalar, findings: &mut Vec<Finding>) -> Option<Target> {
         target::parse(Source::new(self, scalar)).map_err(|finding| findings.push(*finding)).ok()
     }

@@ -1,8 +1,12 @@
-//! What a name may look like, and the names that the language keeps for itself.
+//! The rules for identifiers, and the names that the language reserves.
+//!
+//! An identifier follows Python's rules, so any variable can be written in an expression. The reserved names are
+//! Python's keywords, the prefixes such as `conv` and `sys`, and the variables that the VM sets. The parsers, the
+//! reader and the editor's rename all use these definitions.
 
 use unicode_ident::{is_xid_continue, is_xid_start};
 
-/// The variables that the engine derives from the run's start time.
+/// The variables that the VM derives from the run's start time.
 pub(crate) const SYSTEM_VARIABLES: [&str; 8] = [
     "current_date",
     "current_time",
@@ -14,7 +18,7 @@ pub(crate) const SYSTEM_VARIABLES: [&str; 8] = [
     "current_weekday",
 ];
 
-/// Whether `name` may never be a variable, a parameter or a loop's name.
+/// Whether `name` is reserved, so that it cannot be a variable, a parameter or a loop variable.
 pub(crate) fn is_reserved(name: &str) -> bool {
     is_root(name)
         || matches!(name, "result" | "exc" | "onError")
@@ -22,12 +26,12 @@ pub(crate) fn is_reserved(name: &str) -> bool {
         || is_keyword(name)
 }
 
-/// Whether `text` has the form of a name in an expression.
+/// Whether `text` is a valid identifier in an expression.
 pub(crate) fn is_identifier(text: &str) -> bool {
     !text.is_empty() && first_non_identifier(text).is_none()
 }
 
-/// The first character that keeps `text` from being a name, and its offset.
+/// Returns the first character that makes `text` an invalid identifier, and its offset.
 pub(super) fn first_non_identifier(text: &str) -> Option<(usize, char)> {
     text.char_indices().find(|&(offset, character)| match offset {
         0 => character != '_' && !is_xid_start(character),
@@ -35,7 +39,7 @@ pub(super) fn first_non_identifier(text: &str) -> Option<(usize, char)> {
     })
 }
 
-/// Whether `name` stands for a store or a group of names rather than for a variable.
+/// Whether `name` is a store or a reserved prefix, as opposed to a variable.
 pub(super) fn is_root(name: &str) -> bool {
     matches!(name, "sys" | "command" | "agent" | "conv" | "const" | "dictionary" | "session")
 }

@@ -1,4 +1,8 @@
-//! The paths inside `${…}` and `$<…>`, and references, which are the same paths used as places to write.
+//! Parses the paths inside `${…}` and `$<…>`, and references.
+//!
+//! A path is `dictionary.` followed by keys, or `session.` followed by one key. A *reference* is a field that consists
+//! of one such path and names a place to read or write, such as `assignTo`. An invalid reference is an error. An
+//! invalid placeholder parses as `Placeholder::Empty`, which is null at run time and gets a warning.
 
 use std::ops::Range;
 
@@ -6,14 +10,15 @@ use super::source::{Parsed, Source};
 use super::tree::{EmptyReason, Placeholder, Reference, Slot};
 use crate::diagnostic::{Code, Finding, suggest};
 
-/// The length of the path that `text` starts with, if `closer` follows it.
+/// Returns the length of the path with which `text` starts, if `closer` follows it.
 ///
-/// The search stops at the next opener of its kind, which keeps a text full of unclosed ones linear.
+/// The search stops at the next opening bracket of the same kind, so a text full of unclosed placeholders still takes
+/// linear time.
 pub(super) fn path_length(text: &str, closer: char) -> Option<usize> {
     let length = if closer == '}' {
         text.bytes().position(|byte| matches!(byte, b'{' | b'}'))?
     } else {
-        // `$<` also occurs in prose and markup, so only what looks like a path counts.
+        // `$<` also occurs in prose and markup, so it opens a placeholder only if a path follows.
         let path = text.trim_start_matches(' ');
         if !path.starts_with(|first: char| first.is_alphabetic() || first == '_') {
             return None;
@@ -26,7 +31,7 @@ pub(super) fn path_length(text: &str, closer: char) -> Option<usize> {
     text[length..].starts_with(closer).then_some(length)
 }
 
-/// Reads what stands between a placeholder's brackets.
+/// Parses the text between a placeholder's brackets.
 pub(super) fn placeholder(source: Source, range: Range<usize>) -> Placeholder {
     let range = source.trim(range);
     match slot(source, range.clone()) {
@@ -66,25 +71,27 @@ pub(super) fn reference(source: Source) -> Parsed<Reference> {
         _ => outer.clone(),
     };
     let written = &source.text[range.clone()];
-    let is_plain = !written.contains(['{', '}', '<', '>']) && !written.split('.').any(str::is_empty);
+    let is_simple_path = !written.contains(['{', '}', '<', '>']) && !written.split('.').any(str::is_empty);
     let reason = match slot(source, range.clone()) {
-        Ok(slot) if is_plain => return Ok(Reference { span: source.span(outer), slot }),
+        Ok(slot) if is_simple_path => return Ok(Reference { span: source.span(outer), slot }),
         other => other.err(),
     };
     let span = if outer.is_empty() { source.whole() } else { source.span(outer) };
     let finding = Finding::new(Code::InvalidReference, span, "expected dictionary.<path> or session.<key>");
     Err(Box::new(match reason {
-        Some(EmptyReason::Indexing) => finding.help("a reference walks the keys of objects; it has no indexing"),
+        Some(EmptyReason::Indexing) => finding.help("a reference follows the keys of objects; it has no indexing"),
         Some(EmptyReason::BareRoot) => finding.help("name a key of the store, as in `dictionary.items`"),
-        Some(EmptyReason::UnknownRoot) if is_plain && !written.contains(['[', ' ']) => match written.split_once('.') {
-            Some(("agent" | "conv" | "const" | "sys" | "result", _)) => {
-                finding.help("a reference reaches only those two stores; `var` and `for` nodes work with the rest")
+        Some(EmptyReason::UnknownRoot) if is_simple_path && !written.contains(['[', ' ']) => {
+            match written.split_once('.') {
+                Some(("agent" | "conv" | "const" | "sys" | "result", _)) => {
+                    finding.help("a reference can name only those two stores; `var` and `for` nodes work with the rest")
+                }
+                Some((root, rest)) if let Some(root) = suggest(root, ["dictionary", "session"]) => {
+                    source.offer(finding, range, &format!("{root}.{rest}"))
+                }
+                _ => source.offer(finding, range, &format!("dictionary.{written}")),
             }
-            Some((root, rest)) if let Some(root) = suggest(root, ["dictionary", "session"]) => {
-                source.offer(finding, range, &format!("{root}.{rest}"))
-            }
-            _ => source.offer(finding, range, &format!("dictionary.{written}")),
-        },
+        }
         _ => finding.help("a reference is one fixed path, such as `dictionary.order.items`"),
     }))
 }

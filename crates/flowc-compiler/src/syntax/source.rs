@@ -1,4 +1,8 @@
-//! The string being parsed, and findings about parts of it.
+//! The string that is being parsed, and helpers for reporting errors in it.
+//!
+//! The parsers work with two kinds of position. A `Range` is an offset into the string's decoded text, and a [`Span`]
+//! is an offset into the flow file. [`Source`] converts the first to the second, and creates findings and quick fixes
+//! from ranges.
 
 use std::ops::Range;
 
@@ -9,7 +13,7 @@ use crate::span::{Name, Span};
 
 pub(super) type Parsed<T> = Result<T, Box<Finding>>;
 
-/// One string of the file. A `Range` is a place in `text`; a `Span` is a place in the file.
+/// One string of a flow file, with the parser that holds the grammars.
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
     pub parser: &'a Parser,
@@ -22,7 +26,7 @@ impl<'a> Source<'a> {
         Source { parser, text: scalar.text(), scalar }
     }
 
-    /// The place of the whole string, with its quotes.
+    /// Returns the span of the whole string, including its quotes.
     pub fn whole(self) -> Span {
         self.scalar.span()
     }
@@ -35,13 +39,13 @@ impl<'a> Source<'a> {
         Name { text: self.text[range.clone()].into(), span: self.span(range) }
     }
 
-    /// The range without the white space at its ends.
+    /// Returns the range without the white space at its ends.
     pub fn trim(self, range: Range<usize>) -> Range<usize> {
         let start = self.skip_spaces(range.clone());
         start..start + self.text[start..range.end].trim_end().len()
     }
 
-    /// Where the first character of the range that is not white space stands, or else the range's end.
+    /// Returns the offset of the first character in the range that is not white space, or the end of the range.
     pub fn skip_spaces(self, range: Range<usize>) -> usize {
         range.end - self.text[range].trim_start().len()
     }
@@ -50,12 +54,12 @@ impl<'a> Source<'a> {
         syntax_error(self.span(range), message)
     }
 
-    /// Offers `replacement` for the text in `range`, both to the reader and to tools.
+    /// Suggests `replacement` for the text in `range`, both as help and as a quick fix.
     pub fn offer(self, finding: Finding, range: Range<usize>, replacement: &str) -> Finding {
         self.fix(finding.help(format!("write `{replacement}`")), range, replacement)
     }
 
-    /// Adds the edit of the file, quoted as its place needs, that puts `replacement` in `range`.
+    /// Adds a quick fix that replaces `range` with `replacement`, escaped as the YAML scalar requires.
     pub fn fix(self, finding: Finding, range: Range<usize>, replacement: &str) -> Finding {
         match self.scalar.edit(range, replacement) {
             Some((span, written)) => finding.fix(format!("Write `{}`", replacement.trim()), span, written),
@@ -73,7 +77,7 @@ pub(super) fn too_deep(span: Span) -> Finding {
         .help("each bracket and each operator of a chain is a level; compute a part in an earlier `var` node")
 }
 
-/// A character that starts no token. Those that come from pasting out of a word processor are named.
+/// Reports a character that starts no token. Typographic quotes, which come from pasted text, get their own message.
 pub(super) fn stray_character(span: Span, character: char) -> Finding {
     match character {
         '‘' | '’' | '“' | '”' => syntax_error(span, format!("`{character}` is a typographic quote"))

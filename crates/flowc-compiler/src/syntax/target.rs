@@ -1,4 +1,9 @@
-//! What a `var` node sets: `name`, `agent.x`, `dictionary.x`, `session.a.b`, `conv.rows[i].done`.
+//! Parses the target of an assignment in a `var` node, such as `total`, `agent.x`, `session.a.b` or
+//! `conv.rows[i].done`.
+//!
+//! A target is a scope, a variable's name and a path to an element. A target with only dots is split directly. One with
+//! brackets is parsed as an expression and then taken apart, so that a subscript can be any expression. The session is
+//! flat, so dots after `session.` are part of the key.
 
 use std::ops::Range;
 
@@ -57,7 +62,7 @@ pub(super) fn parse(source: Source) -> Parsed<Target> {
     Ok(Target { span, scope, name, path })
 }
 
-/// Reads `a.b.c`, the usual case, without the expression parser.
+/// Parses `a.b.c`, which is the usual case, without the expression parser.
 fn dotted(source: Source, range: Range<usize>) -> Option<(Name, Vec<Expression>)> {
     let mut start = range.start;
     let mut names = source.text[range].split('.').map(|word| {
@@ -68,7 +73,7 @@ fn dotted(source: Source, range: Range<usize>) -> Option<(Name, Vec<Expression>)
     Some((names.next()??, names.map(|name| name.map(key)).collect::<Option<_>>()?))
 }
 
-/// Splits an expression into the variable that it starts from and the steps below that.
+/// Splits an expression into the variable at its root and the path below that variable.
 fn steps(mut expression: Expression) -> Option<(Name, Vec<Expression>)> {
     let mut path = Vec::new();
     let name = loop {
@@ -105,10 +110,10 @@ fn invalid(source: Source, range: Range<usize>, span: Span) -> Finding {
             source.offer(finding, range, written[2..written.len() - 1].trim())
         }
         _ if written.starts_with("dictionary") || written.starts_with("session") => finding.help(
-            "the first key is fixed, as in `dictionary.totals[name]`; quote one that is no name: `dictionary['a-b']`",
+            "the first key is fixed, as in `dictionary.totals[name]`; quote one that is not an identifier: `dictionary['a-b']`",
         ),
         _ => finding.help(
-            "a name holds letters, digits and `_`, and starts with no digit; an element is written `totals['q3']`",
+            "a name consists of letters, digits and `_`, and does not start with a digit; an element is written `totals['q3']`",
         ),
     }
 }

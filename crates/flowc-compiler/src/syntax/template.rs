@@ -1,10 +1,16 @@
-//! Templates: text with `${…}`, `$<…>` and `{{ … }}` in it.
+//! Parses templates: text that contains `${…}` and `$<…>` placeholders and `{{ … }}` expressions.
+//!
+//! The [`Scanner`] makes one pass over the text, and hands each *piece* (a placeholder or an expression) to its own
+//! parser. It also parses the `${Array([…])}` form, whose items are templates themselves. An opening `${` that is never
+//! closed is ordinary text.
+//!
+//! A template that consists of exactly one piece keeps the type of that piece's value. Any other template gives text.
 
 use std::ops::Range;
 
 use flowc_vm::Value;
 
-use super::escape::{self, Dialect};
+use super::literal::{self, Dialect};
 use super::placeholder::{path_length, placeholder};
 use super::source::{Parsed, Source, too_deep};
 use super::tree::{Field, FieldKind};
@@ -27,7 +33,7 @@ pub(super) fn template(source: Source, findings: &mut Vec<Finding>) -> Field {
 }
 
 pub(super) fn dynamic(source: Source, findings: &mut Vec<Finding>) -> Field {
-    // A block scalar ends in a line break that its author does not think of as text.
+    // A block scalar ends with a line break that is not meant as part of the text.
     let text = source.text.trim_end_matches('\n');
     if !text.starts_with('{') || text.starts_with("{{") || !text.ends_with('}') {
         return template(source, findings);
@@ -35,11 +41,12 @@ pub(super) fn dynamic(source: Source, findings: &mut Vec<Finding>) -> Field {
     Scanner::new(source, findings).expression(0..text.len(), 1)
 }
 
-/// Handlebars' `{{#if x}}` would read as a Python comment. It ends the field, so its `{{/if}}` is no second mistake.
-fn refuse_block(source: Source, range: Range<usize>) -> Parsed<()> {
+/// Rejects a Handlebars block such as `{{#if x}}`, which would otherwise parse as a Python comment. The error ends the
+/// scan, so the matching `{{/if}}` is not reported too.
+fn reject_block(source: Source, range: Range<usize>) -> Parsed<()> {
     let start = source.skip_spaces(range.start + 2..range.end);
     let Some(rest) = source.text[start..range.end].strip_prefix(['#', '/']) else { return Ok(()) };
-    let word = rest.split(|letter: char| !letter.is_alphanumeric()).next().unwrap_or(rest);
+    let word = rest.split(|character: char| !character.is_alphanumeric()).next().unwrap_or(rest);
     let help = match word {
         "if" | "unless" => "choose with an expression, as in `{{ 'Welcome back' if dictionary.vip else '' }}`",
         "each" => "repeat with an expression, as in `{{ ', '.join(row.name for row in dictionary.rows) }}`",
@@ -51,7 +58,7 @@ fn refuse_block(source: Source, range: Range<usize>) -> Parsed<()> {
     Err(source.error(range.start..block.end, message).help(help).into())
 }
 
-/// One part keeps its type; any other number of them is text.
+/// Combines the parts into one field. A single part keeps its type, and any other number of parts gives text.
 fn join(mut parts: Vec<Field>, span: Span) -> Field {
     match parts.len() {
         1 => match parts.remove(0) {
@@ -73,23 +80,24 @@ fn text_of(mut parts: Vec<Field>) -> FieldKind {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
     Plain,
-    /// Between quotes, where a backslash escapes.
+    /// The text is between quotes, so a backslash starts an escape.
     Quoted,
-    /// An item of `Array([…])`, which ends at a comma or at the closing bracket.
+    /// The text is an item of `Array([…])`, which ends at a comma or at the closing bracket.
     Item,
 }
 
-/// Reads the pieces of a template; a condition uses it for its operands.
+/// Scans the text of a template. The lexer of conditions also uses it to read operands.
 ///
-/// A mistake inside a piece whose end is known goes to `findings`, and scanning goes on. Any other is returned.
+/// An error inside a piece whose end is known is added to `findings`, and scanning continues. Any other error is
+/// returned.
 pub(super) struct Scanner<'a, 'f> {
     source: Source<'a>,
     pub findings: &'f mut Vec<Finding>,
     /// How many arrays are open.
     depth: usize,
-    /// The deepest level that any piece has reached.
+    /// The greatest nesting depth of any piece so far.
     pub height: usize,
-    /// The last `}` and the last `>` of the text, looked up once.
+    /// The offsets of the last `}` and the last `>` in the text, computed on first use.
     last_closers: Option<[Option<usize>; 2]>,
 }
 
@@ -118,7 +126,7 @@ impl<'a, 'f> Scanner<'a, 'f> {
                 }
                 (b'\\', Mode::Quoted) => {
                     literal.unescaped.push_str(&source.text[literal.copied..at]);
-                    at = escape::read(source, Dialect::JavaScript, at, range.end, &mut literal.unescaped)?;
+                    at = literal::read_escape(source, Dialect::JavaScript, at, range.end, &mut literal.unescaped)?;
                     literal.copied = at;
                     continue;
                 }
@@ -134,16 +142,16 @@ impl<'a, 'f> Scanner<'a, 'f> {
         Ok((parts, at))
     }
 
-    /// Reads the placeholder or `{{ … }}` that `range` starts with, if it does, and returns where that ends.
+    /// If `range` starts with a placeholder or `{{ … }}`, reads it and returns where it ends.
     pub fn piece(&mut self, range: Range<usize>) -> Parsed<Option<(Field, usize)>> {
         let source = self.source;
         let closer = match source.text.as_bytes()[range.clone()] {
             [b'{', b'{', ..] => {
-                refuse_block(source, range.clone())?;
+                reject_block(source, range.clone())?;
                 let end = python::end_of_braces(source, range.clone())?;
                 return Ok(Some((self.expression(range.start..end, 2), end)));
             }
-            // A price, as in `${{ total }}`.
+            // This is a dollar sign before an expression, as in `${{ total }}`.
             [b'$', b'{', b'{', ..] => return Ok(None),
             [b'$', b'{', ..] => '}',
             [b'$', b'<', ..] => '>',
@@ -162,13 +170,13 @@ impl<'a, 'f> Scanner<'a, 'f> {
         Ok(Some((Field { span: source.span(range.start..end), kind }, end)))
     }
 
-    /// Reads quoted text, given with its quotes. It always gives text.
+    /// Reads a quoted string. `range` includes the quotes, and the result is always text.
     pub fn quoted(&mut self, range: Range<usize>) -> Parsed<Field> {
         let (parts, _) = self.parts(range.start + 1..range.end - 1, Mode::Quoted)?;
         Ok(Field { span: self.source.span(range), kind: text_of(parts) })
     }
 
-    /// Where the quoted text that `range` starts with ends. A `{{ … }}` in it may hold any quotes.
+    /// Returns the end of the quoted string with which `range` starts. A `{{ … }}` inside it may contain any quotes.
     pub fn end_of_quoted(&self, range: Range<usize>) -> Parsed<Option<usize>> {
         let bytes = &self.source.text.as_bytes()[..range.end];
         let mut at = range.start + 1;
@@ -183,7 +191,7 @@ impl<'a, 'f> Scanner<'a, 'f> {
         Ok(None)
     }
 
-    /// Reads an expression, given with the `braces` that stand on each side of it.
+    /// Reads an expression. `range` includes the given number of `braces` on each side.
     fn expression(&mut self, range: Range<usize>, braces: usize) -> Field {
         let span = self.source.span(range.clone());
         let kind = match python::parse(self.source, range.start + braces..range.end - braces, span) {
@@ -203,7 +211,7 @@ impl<'a, 'f> Scanner<'a, 'f> {
         if closer == '}' { brace > Some(at) } else { angle > Some(at) }
     }
 
-    /// Reads what follows `Array(` in the placeholder that opens at `start`, and returns where that ends.
+    /// Reads what follows `Array(` in the placeholder that opens at `start`, and returns where the placeholder ends.
     fn array(&mut self, start: usize, range: Range<usize>, closer: char) -> Parsed<(FieldKind, usize)> {
         let source = self.source;
         if self.depth == NESTING_LIMIT {
@@ -239,7 +247,7 @@ impl<'a, 'f> Scanner<'a, 'f> {
         Ok((FieldKind::Array(items), expect(expect(at, ')')?, closer)?))
     }
 
-    /// Reads the item of an array that `range` starts with, and returns where it ends.
+    /// Reads the array item with which `range` starts, and returns where it ends.
     fn item(&mut self, range: Range<usize>) -> Parsed<(Field, usize)> {
         let source = self.source;
         if source.text[range.clone()].starts_with('"')
@@ -262,16 +270,16 @@ impl<'a, 'f> Scanner<'a, 'f> {
     }
 }
 
-/// The text since the last piece. It is copied early only where an escape changes it.
+/// The literal text since the last piece. It is copied into a buffer only if it contains an escape.
 struct Literal {
     start: usize,
-    /// What stands before this is in `unescaped`.
+    /// The text before this offset is already in `unescaped`.
     copied: usize,
     unescaped: String,
 }
 
 impl Literal {
-    /// The text up to `end`, unless there is none. The next starts at `next`.
+    /// Returns the text up to `end`, unless it is empty. The next literal starts at `next`.
     fn take(&mut self, source: Source, end: usize, next: usize) -> Option<Field> {
         let (start, rest) = (self.start, &source.text[self.copied..end]);
         (self.start, self.copied) = (next, next);

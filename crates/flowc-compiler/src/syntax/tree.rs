@@ -1,4 +1,8 @@
-//! The trees of templates, references and conditions. Every span is a place in the source file.
+//! The syntax trees of templates, references, targets and conditions.
+//!
+//! A [`Field`] is the general form of anything in a node that has a value. It mirrors the YAML structure of the field,
+//! with placeholders and expressions as its leaves. The IR stores these trees unchanged. Every span is a position in
+//! the flow file.
 
 use ecow::EcoString;
 use flowc_vm::Value;
@@ -6,7 +10,7 @@ use flowc_vm::Value;
 use super::expression_tree::Expression;
 use crate::span::{Name, Span};
 
-/// A template or dynamic field: anything that gives one value.
+/// A template or a dynamic field.
 #[derive(Clone, Debug)]
 pub(crate) struct Field {
     pub span: Span,
@@ -15,25 +19,26 @@ pub(crate) struct Field {
 
 #[derive(Clone, Debug)]
 pub(crate) enum FieldKind {
-    /// A number, boolean or null, or text with nothing to fill in.
+    /// A number, a boolean, null, or text with no placeholder or expression in it.
     Constant(Value),
     /// Exactly one `${…}`, whose value keeps its type.
     Placeholder(Placeholder),
     /// Exactly one `{{ … }}` or `"{ … }"`, whose value keeps its type.
     Expression(Box<Expression>),
-    /// The parts, each printed as text, joined. Always gives text.
+    /// The concatenation of the parts, each converted to text.
     Text(Vec<Field>),
     /// A list in the file, or `${Array([…])}`.
     Array(Vec<Field>),
     Object(Vec<(Name, Field)>),
-    /// Already reported. It may give any value, so that one mistake causes no other.
+    /// A field whose error has been reported. The checks assume that it may have any value, so that one error causes no
+    /// others.
     Invalid,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Placeholder {
     Slot(Slot),
-    /// Can never resolve, and so gives null. `written` is the text between the brackets.
+    /// A placeholder that can never have a value, and so gives null. `written` is the text between the brackets.
     Empty {
         written: EcoString,
         reason: EmptyReason,
@@ -47,12 +52,12 @@ pub(crate) enum EmptyReason {
     Indexing,
 }
 
-/// A place in one of the two stores.
+/// A position in the dictionary or the session.
 #[derive(Clone, Debug)]
 pub(crate) enum Slot {
-    /// The keys below `dictionary`; never empty.
+    /// The keys below `dictionary`. There is always at least one.
     Dictionary(Vec<Name>),
-    /// One flat key, dots and all.
+    /// A single key, which may contain dots.
     Session(Name),
 }
 
@@ -62,13 +67,13 @@ pub(crate) struct Reference {
     pub slot: Slot,
 }
 
-/// What a `var` node sets: a variable, or an element below it.
+/// The target of an assignment in a `var` node: a variable, or an element of it.
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
     pub span: Span,
     pub scope: Scope,
     pub name: Name,
-    /// The steps to an element; `.key` is the text constant `key`.
+    /// The subscripts that lead to the element. `.key` is stored as the string constant `key`.
     pub path: Vec<Expression>,
 }
 
@@ -100,7 +105,7 @@ impl Condition {
 pub(crate) enum ConditionKind {
     /// A literal, quoted text, a placeholder or a `{{ … }}`.
     Operand(Field),
-    /// The whole condition is one `{{ … }}`, and so takes Python's truthiness.
+    /// A condition that is a single `{{ … }}`, and so uses Python's truthiness.
     Python(Box<Expression>),
     Not(Box<Condition>),
     Negate(Box<Condition>),

@@ -1,9 +1,11 @@
-//! One mistake gives one finding, and its fix leaves a flow with none.
+//! Tests of quick fixes. Each flow has one error, which must give exactly one finding, and applying its fix must give
+//! the intended flow.
 
 use super::{codes, project};
 use crate::check;
 
-/// `nodes` follow a start node that leads to `a`.
+/// Asserts that the flow has one finding with this code, and that its fix turns `nodes` into `fixed`. The nodes follow
+/// a `start` node that leads to `a`.
 #[track_caller]
 fn assert_fixed(nodes: &str, code: &str, fixed: &str) {
     let flow = |nodes| format!("nodes:\n  main: {{type: start, label: Main, next: a}}\n  {nodes}\n");

@@ -1,7 +1,8 @@
-//! What the conformance suite cannot say: fixes, drawings, and projects too large to keep as files.
+//! Tests of the whole compiler that the conformance suite cannot express: quick fixes, rendering, the schema, the
+//! editor's queries, and generated projects that are too large to keep as files.
 
-mod drawing;
 mod fixes;
+mod rendering;
 mod robustness;
 mod schema;
 mod tooling;

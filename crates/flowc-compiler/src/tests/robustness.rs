@@ -1,3 +1,6 @@
+//! Tests that the compiler copes with damaged files and with very deep nesting, without false findings, panics or stack
+//! overflows.
+
 use std::fmt::Write;
 
 use proptest::prelude::*;
@@ -22,10 +25,11 @@ nodes:
 "#;
 
 #[test]
-fn statics_are_put_after_those_that_they_read() {
+fn static_variables_are_sorted_after_those_that_they_read() {
     let (project, diagnostics) = crate::analyse(&project(FLOW));
     assert_eq!(diagnostics, []);
-    let names: Vec<_> = project.files[0].nodes[2].statics.iter().map(|each| &each.variable.name.text).collect();
+    let names: Vec<_> =
+        project.files[0].nodes[2].static_variables.iter().map(|each| &each.variable.name.text).collect();
     assert_eq!(names, ["b", "a"]);
 }
 
@@ -65,7 +69,7 @@ proptest! {
     #![proptest_config(proptest::test_runner::Config { cases: 1500, ..seeded() })]
 
     #[test]
-    fn a_damaged_flow_is_drawn_at_real_places(
+    fn a_damaged_flow_has_valid_spans(
         edits in prop::collection::vec((0..FLOW.len(), 0..6usize, "([-\\[\\]{}:,\"'!&*#|>$\\\\ \n\r\té\u{feff}a1.]|<<: |\\*loop|\\{\\{|: ){0,3}"), 1..4),
     ) {
         let mut text = FLOW.to_owned();

@@ -1,9 +1,10 @@
-//! The schema and the reader agree.
+//! Tests that the JSON Schema and the reader agree, by trying valid and invalid values in every field of the schema
+//! tables.
 
 use boon::{Compiler, SchemaIndex, Schemas};
 use serde_json::{Value, json};
 
-use crate::shape::{FILE, Kind, NODES, Shape};
+use crate::schema::{FILE, Kind, NODES, RecordSchema};
 use crate::tooling::schema;
 use crate::{Diagnostic, Sources, check};
 
@@ -29,7 +30,7 @@ fn complaints(flow: &Value) -> Vec<Diagnostic> {
     check(&sources).into_iter().filter(|finding| of_form.contains(&finding.code())).collect()
 }
 
-/// The least that is right for a kind.
+/// Returns the smallest valid value of a kind.
 fn example(kind: Kind, field: &str) -> Value {
     match kind {
         Kind::Text if field == "jsonPath" => json!("$.a"),
@@ -43,26 +44,26 @@ fn example(kind: Kind, field: &str) -> Value {
         Kind::ErrorType => json!("KeyError"),
         Kind::Reference => json!(format!("dictionary.{field}")),
         Kind::Node => json!({"type": "end"}),
-        Kind::Record(shape) | Kind::RecordOr(shape, _) => least(shape),
+        Kind::Record(schema) | Kind::RecordOr(schema, _) => least(schema),
         Kind::List(item) => json!([example(*item, field)]),
         Kind::Map(_, value) => json!({"a": example(*value, field)}),
     }
 }
 
-fn least(shape: &Shape) -> Value {
-    // Whether these two are needed depends on another field.
-    let needed = shape.fields().filter(|field| field.is_required || ["content", "code"].contains(&field.name));
-    let value = |name, kind| if name == "type" { json!(shape.name) } else { example(kind, name) };
+fn least(schema: &RecordSchema) -> Value {
+    // Whether these two fields are required depends on another field.
+    let needed = schema.fields().filter(|field| field.is_required || ["content", "code"].contains(&field.name));
+    let value = |name, kind| if name == "type" { json!(schema.name) } else { example(kind, name) };
     needed.map(|field| (field.name.to_owned(), value(field.name, field.kind))).collect()
 }
 
-/// Calls `visit` with each field of each map, as a pointer into a flow that has it.
+/// Calls `visit` for each field of each map, with a JSON pointer into a flow that has that field.
 fn each_field(flow: &Value, pointer: &str, kind: Kind, visit: &mut dyn FnMut(&Value, &str, Kind)) {
     match kind {
-        Kind::Record(shape) | Kind::RecordOr(shape, _)
+        Kind::Record(schema) | Kind::RecordOr(schema, _)
             if pointer.matches("/item").count() + pointer.matches("/properties").count() < 2 =>
         {
-            for field in shape.fields().filter(|field| !["type", "file"].contains(&field.name)) {
+            for field in schema.fields().filter(|field| !["type", "file"].contains(&field.name)) {
                 let (mut flow, inner) = (flow.clone(), format!("{pointer}/{}", field.name));
                 flow.pointer_mut(pointer).unwrap()[field.name] = example(field.kind, field.name);
                 visit(&flow, &inner, field.kind);
@@ -74,10 +75,10 @@ fn each_field(flow: &Value, pointer: &str, kind: Kind, visit: &mut dyn FnMut(&Va
             each_field(flow, &format!("{pointer}/0"), *item, visit);
         }
         Kind::Map(_, value) => each_field(flow, &format!("{pointer}/a"), *value, visit),
-        Kind::Node => NODES.iter().for_each(|shape| {
+        Kind::Node => NODES.iter().for_each(|schema| {
             let mut flow = flow.clone();
-            *flow.pointer_mut(pointer).unwrap() = least(shape);
-            each_field(&flow, pointer, Kind::Record(shape), visit);
+            *flow.pointer_mut(pointer).unwrap() = least(schema);
+            each_field(&flow, pointer, Kind::Record(schema), visit);
         }),
         _ => {}
     }
@@ -89,7 +90,7 @@ fn both_accept_and_refuse_the_same_forms_of_every_field() {
     each_field(&least(&FILE), "", Kind::Record(&FILE), &mut |flow, pointer, kind| {
         assert!(validator.accepts(flow) && complaints(flow).is_empty(), "{flow}: {:?}", complaints(flow));
         let (parent, name) = pointer.rsplit_once('/').unwrap();
-        // Within what the schema allows, the reader asks more of these.
+        // For these fields, the reader is stricter than the JSON Schema.
         let is_stricter = ["method", "jsonPath", "content", "code"].contains(&name) || pointer.contains("/origins");
         let mut values = vec![
             json!(null),

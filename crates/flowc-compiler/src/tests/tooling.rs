@@ -1,4 +1,4 @@
-//! What must hold of the editor's tools at every place of a file.
+//! Tests of properties that the editor's queries must have at every position of a file.
 
 use super::{codes, project};
 use crate::check;
@@ -25,14 +25,14 @@ nodes:\r
 
 const NAME: &str = "t.flow.yaml";
 
-fn places() -> impl Iterator<Item = usize> {
+fn offsets() -> impl Iterator<Item = usize> {
     (0..=FLOW.len()).filter(|&at| FLOW.is_char_boundary(at))
 }
 
 #[test]
-fn a_file_cut_off_anywhere_is_answered_at_real_places() {
+fn queries_on_a_truncated_file_give_valid_spans() {
     let mut offers = 0;
-    for at in places() {
+    for at in offsets() {
         let line_end = FLOW[at..].find('\r').map_or(FLOW.len(), |end| at + end);
         for text in [FLOW[..at].to_owned(), [&FLOW[..at], &FLOW[line_end..]].concat()] {
             let found = complete(&project(&text), NAME, at);
@@ -52,7 +52,7 @@ fn a_file_cut_off_anywhere_is_answered_at_real_places() {
 #[test]
 fn a_rename_anywhere_leaves_the_same_findings() {
     let (index, mut renamed) = (Index::of(project(FLOW)), 0);
-    for at in places().filter(|&at| index.renamable(NAME, at).is_ok_and(|span| span.start == at)) {
+    for at in offsets().filter(|&at| index.renamable(NAME, at).is_ok_and(|span| span.start == at)) {
         let (mut edits, mut text) = (index.rename(NAME, at, "fresh").unwrap(), FLOW.to_owned());
         edits.sort_by_key(|(place, _)| std::cmp::Reverse(place.span.start));
         edits.into_iter().for_each(|(place, new)| text.replace_range(place.span, &new));

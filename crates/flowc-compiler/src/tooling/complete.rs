@@ -1,52 +1,69 @@
-//! What can be typed at a place.
+//! Code completion.
+//!
+//! Completion inserts a marker name at the cursor ([`cursor`](super::cursor)), and looks up the schema of the field
+//! that contains it. The schema decides what to offer: field names, enum values, node ids, entries or variables. For
+//! variables, the field is replaced by an expression that reads only the marker, and the dataflow and type analyses
+//! then say which variables are set at that read, and with which types.
 
 use std::ops::Range;
 
 use flowc_vm::bytecode::{Builtin, Form};
 
-use super::cursor::{CURSOR, Spot, with_cursor};
+use super::cursor::{CURSOR, CursorTarget, with_cursor};
 use super::index::Index;
-use super::mend;
-use super::schema::words;
+use super::json_schema::words;
+use super::recovery;
 use super::variables::VariableKind;
 use crate::Sources;
 use crate::check::Type;
 use crate::document::{Item, Style, quoted};
 use crate::ir::{NodeId, NodeKind, Project};
-use crate::shape::{Field, Keys, Kind, NODES};
+use crate::schema::{Field, Keys, Kind, NODES};
 use crate::syntax::{context_names, is_identifier};
 
+/// What a completion inserts. An editor chooses an icon from this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CompletionKind {
+    /// A key of a map, such as a node's field.
     Field,
+    /// A fixed word, such as a node type or the value of an enum.
     Word,
+    /// The id of a node.
     Node,
+    /// The name of an entry.
     Entry,
+    /// A variable, or a key of one.
     Variable,
+    /// A builtin function.
     Function,
 }
 
+/// One suggestion.
 pub struct Completion {
+    /// The text to show in the list.
     pub label: String,
+    /// What the suggestion is.
     pub kind: CompletionKind,
-    /// What replaces the text that has been typed.
+    /// The text that replaces what has been typed.
     pub insert: String,
-    /// A type or a signature.
+    /// A type or a signature to show beside the label. It may be empty.
     pub detail: String,
-    /// Markdown.
+    /// Documentation in Markdown. It may be empty.
     pub doc: &'static str,
 }
 
-/// The likeliest first.
+/// The suggestions for one cursor position.
 #[derive(Default)]
 pub struct Completions {
-    /// The word around the cursor.
+    /// The span that a suggestion replaces, which is the word around the cursor.
     pub span: Range<usize>,
+    /// The suggestions, with the most likely first.
     pub items: Vec<Completion>,
 }
 
+/// Returns the suggestions for a cursor at byte `offset` of `file`.
 pub fn complete(sources: &Sources, file: &str, offset: usize) -> Completions {
-    let found = |text: &str, spot: Spot<'_>| Place { sources, file, text, offset, spot }.completions();
+    let found = |text: &str, target: CursorTarget<'_>| Context { sources, file, text, offset, target }.completions();
     sources.text(file).and_then(|text| with_cursor(file, text, offset, found)).flatten().unwrap_or_default()
 }
 
@@ -55,40 +72,40 @@ fn completion(kind: CompletionKind, label: impl Into<String>, detail: impl Into<
     Completion { insert: label.clone(), label, kind, detail: detail.into(), doc: "" }
 }
 
-/// How a variable is written at the cursor.
+/// The syntax in which a variable is written at the cursor.
 #[derive(Clone, Copy, PartialEq)]
 enum Syntax {
     Expression,
-    /// A placeholder or a reference, which sees only the two stores.
+    /// A placeholder or a reference, which can only read the dictionary and the session.
     Slot,
     Target,
-    /// In the quotes of `dictionary['…']` or `session.get('…')`.
+    /// The quoted key in `dictionary['…']` or `session.get('…')`.
     KeyOf(VariableKind),
 }
 
-struct Place<'a> {
+struct Context<'a> {
     sources: &'a Sources,
     file: &'a str,
-    /// With [`CURSOR`] at `offset`.
+    /// The file's text, with [`CURSOR`] inserted at `offset`.
     text: &'a str,
     offset: usize,
-    spot: Spot<'a>,
+    target: CursorTarget<'a>,
 }
 
-impl Place<'_> {
+impl Context<'_> {
     fn completions(&self) -> Option<Completions> {
-        let Spot { kind, ref scalar, map, field, .. } = self.spot;
+        let CursorTarget { kind, ref scalar, map, field, .. } = self.target;
         let typed = scalar.text().split_once(CURSOR)?.0;
         let mut items = match (kind, map) {
-            // A map that has no key yet is read as text.
-            (Kind::Record(shape), _) => self.fields(shape.fields()),
+            // A map that has no key yet parses as text.
+            (Kind::Record(schema), _) => self.fields(schema.fields()),
             (Kind::Node, _) => self.fields(NODES[0].field("type").into_iter()),
             (Kind::Map(Keys::Parameters, _), _) => self.parameters()?,
             (Kind::Map(Keys::Targets, _), _) => return self.variables(Syntax::Target),
             (_, Some(_)) => return None,
             _ if field.is_some_and(|field| field.name == "type") => NODES
                 .iter()
-                .map(|shape| Completion { doc: shape.doc, ..completion(CompletionKind::Word, shape.name, "") })
+                .map(|schema| Completion { doc: schema.doc, ..completion(CompletionKind::Word, schema.name, "") })
                 .collect(),
             (Kind::Edge, _) => self.edges()?,
             (Kind::Entry, _) => self.entries(),
@@ -111,21 +128,24 @@ impl Place<'_> {
 
     fn end_of_word(&self) -> usize {
         self.offset
-            + self.rest().find(|letter: char| !letter.is_alphanumeric() && letter != '_').unwrap_or(self.rest().len())
+            + self
+                .rest()
+                .find(|character: char| !character.is_alphanumeric() && character != '_')
+                .unwrap_or(self.rest().len())
     }
 
     fn lacks_quotes(&self) -> bool {
-        self.spot.scalar.style() == Style::Plain && self.file.to_lowercase().ends_with(".json")
+        self.target.scalar.style() == Style::Plain && self.file.to_lowercase().ends_with(".json")
     }
 
     fn has_key(&self, name: &str) -> bool {
-        self.spot.map.is_some_and(|map| map.get(name).is_some())
+        self.target.map.is_some_and(|map| map.get(name).is_some())
     }
 
-    /// A key is followed by its colon, unless the file has that or it must come after a closing quote.
+    /// Creates the completion of a key. It adds a colon, unless the file has one already or the key is in quotes.
     fn key(&self, name: &str, detail: String, doc: &'static str) -> Completion {
         let has_colon = self.rest()[self.end_of_word() - self.offset..].starts_with(':');
-        let insert = match self.spot.scalar.style() {
+        let insert = match self.target.scalar.style() {
             _ if self.lacks_quotes() => format!("{}: ", quoted(name)),
             Style::Plain if !has_colon => format!("{name}: "),
             _ => name.to_owned(),
@@ -149,7 +169,7 @@ impl Place<'_> {
     }
 
     fn project(&self) -> Project {
-        mend::read(&self.sources_with(self.text))
+        recovery::read(&self.sources_with(self.text))
     }
 
     fn edges(&self) -> Option<Vec<Completion>> {
@@ -157,9 +177,9 @@ impl Place<'_> {
         let file = project.files.get(self.sources.files().position(|(name, _)| name == self.file)?)?;
         let nodes = file.nodes.iter().map(|node| completion(CompletionKind::Node, &*node.id.text, node.kind.name()));
         let loops = file.nodes.iter().filter(|node| node.kind.is_loop());
-        let passes =
-            loops.map(|node| completion(CompletionKind::Node, format!("{}.continue", node.id.text), "the next pass"));
-        Some(nodes.chain(passes).collect())
+        let continues = loops
+            .map(|node| completion(CompletionKind::Node, format!("{}.continue", node.id.text), "the next iteration"));
+        Some(nodes.chain(continues).collect())
     }
 
     fn entries(&self) -> Vec<Completion> {
@@ -173,7 +193,7 @@ impl Place<'_> {
     }
 
     fn parameters(&self) -> Option<Vec<Completion>> {
-        let (project, called) = (self.project(), self.spot.node?.1.get("flowName").map(Item::text)?);
+        let (project, called) = (self.project(), self.target.node?.1.get("flowName").map(Item::text)?);
         let entry = project.entries.iter().find(|entry| entry.name == called)?;
         let NodeKind::Start { params, .. } = &project.start(entry).kind else { return None };
         let missing = params.iter().filter(|param| !self.has_key(&param.name.text));
@@ -186,13 +206,15 @@ impl Place<'_> {
 
     fn variables(&self, syntax: Syntax) -> Option<Completions> {
         let before = &self.text[..self.offset];
-        let signs = if syntax == Syntax::Expression { "_." } else { "_.-" };
-        let start = before.trim_end_matches(|letter: char| letter.is_alphanumeric() || signs.contains(letter)).len();
+        let punctuation = if syntax == Syntax::Expression { "_." } else { "_.-" };
+        let start = before
+            .trim_end_matches(|character: char| character.is_alphanumeric() || punctuation.contains(character))
+            .len();
         let typed = &before[start..];
 
-        // In place of a field that may not parse yet, the analysis gets one that reads only the cursor.
-        let (scalar, mut text) = (&self.spot.scalar, self.text.to_owned());
-        match (self.spot.kind, scalar.style()) {
+        // The field may not parse yet, so the analysis gets a replacement that reads only the cursor.
+        let (scalar, mut text) = (&self.target.scalar, self.text.to_owned());
+        match (self.target.kind, scalar.style()) {
             (Kind::Reference | Kind::Map(..), _) => {}
             (_, Style::Block) => text.replace_range(
                 scalar.locate(0..scalar.text().trim_end().len()).range(),
@@ -201,7 +223,7 @@ impl Place<'_> {
             _ => text.replace_range(scalar.span().range(), &format!("\"{{{{ {CURSOR} }}}}\"")),
         }
         let index = Index::of(self.sources_with(&text));
-        let (file, id) = (index.file_id(self.file)?, self.spot.node?.0.text());
+        let (file, id) = (index.file_id(self.file)?, self.target.node?.0.text());
         let node = NodeId(index.project.file(file).nodes.iter().position(|node| node.id.text == id)? as u32);
 
         let mut items = Vec::new();
@@ -224,8 +246,8 @@ impl Place<'_> {
                 }
                 _ => variable.written(),
             };
-            let doubt = if is_certain { "" } else { " (not set on every path)" };
-            items.push(completion(CompletionKind::Variable, &name, format!("{value}{doubt}")));
+            let caveat = if is_certain { "" } else { " (not set on every path)" };
+            items.push(completion(CompletionKind::Variable, &name, format!("{value}{caveat}")));
             items.extend(members(&name, &value, typed));
         }
         if syntax == Syntax::Expression {
@@ -244,7 +266,7 @@ impl Place<'_> {
     }
 }
 
-/// The keys of the object that `typed` has come to, if it leads into the variable `name`.
+/// If `typed` is a path into the variable `name`, returns the keys of the object at the end of that path.
 fn members(name: &str, value: &Type, typed: &str) -> Vec<Completion> {
     let Some((path, _)) = typed.rsplit_once('.') else { return Vec::new() };
     let steps = path.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('.'));
@@ -256,7 +278,7 @@ fn members(name: &str, value: &Type, typed: &str) -> Vec<Completion> {
     keys.map(|(key, part)| completion(CompletionKind::Variable, format!("{path}.{key}"), part.to_string())).collect()
 }
 
-/// What is open at the end of the text of a field, if a variable can stand there.
+/// Returns the syntax that is open at the end of a field's text, or `None` if no variable can be written there.
 fn syntax_after(typed: &str, kind: Kind) -> Option<Syntax> {
     let open = |opener, closer| typed.rsplit_once(opener).map(|(_, rest)| rest).filter(|rest| !rest.contains(closer));
     let dynamic = typed.strip_prefix('{').filter(|rest| matches!(kind, Kind::Dynamic) && !rest.starts_with('{'));
@@ -266,14 +288,15 @@ fn syntax_after(typed: &str, kind: Kind) -> Option<Syntax> {
     }
 }
 
-/// In a text literal, only a store's key or the braces of an f-string can hold a variable.
+/// Returns the syntax at the end of an unfinished expression. Inside a string literal, a variable can only be a store's
+/// key or a field of an f-string.
 fn syntax_in(expression: &str) -> Option<Syntax> {
-    let (mut opened, mut letters) = (None, expression.char_indices());
-    while let Some((at, letter)) = letters.next() {
-        match (opened, letter) {
-            (Some(_), '\\') => _ = letters.next(),
-            (Some((_, quote)), _) if letter == quote => opened = None,
-            (None, '"' | '\'') => opened = Some((at, letter)),
+    let (mut opened, mut characters) = (None, expression.char_indices());
+    while let Some((at, character)) = characters.next() {
+        match (opened, character) {
+            (Some(_), '\\') => _ = characters.next(),
+            (Some((_, quote)), _) if character == quote => opened = None,
+            (None, '"' | '\'') => opened = Some((at, character)),
             _ => {}
         }
     }

@@ -1,36 +1,40 @@
-//! Finds which field of a file a place is in.
+//! Finds which field of a flow file the cursor is in, and what the schema expects there.
+//!
+//! [`target_at`] walks down the document and the schema together until it reaches the offset. While the user is typing,
+//! the line at the cursor often does not parse, or has nothing at the cursor to find. So [`with_cursor`] inserts a
+//! marker name, and tries several ways of closing the line until the file parses.
 
-use super::mend::{blanked, line_at, mend};
+use super::recovery::{blanked, line_at, repair};
 use crate::document::{self, Item, Key, Scalar};
-use crate::shape::{FILE, Field, Kind, NODES, Shape};
+use crate::schema::{FILE, Field, Kind, NODES, RecordSchema};
 
-/// A name that is put at the cursor, so that the parser has something to find there.
+/// The marker that is inserted at the cursor, so that the parser finds a name there.
 pub(super) const CURSOR: &str = "flowcCursor0";
 
-/// What stands at a place.
-pub(super) struct Spot<'d> {
-    /// That of the value, or of the map whose key it is.
+/// The scalar at a position, with its context.
+pub(super) struct CursorTarget<'d> {
+    /// The schema of the value. For a key, it is the schema of the map.
     pub kind: Kind,
     pub scalar: Scalar<'d>,
-    /// The map, if it is one of its keys.
+    /// The map, if the scalar is one of its keys.
     pub map: Option<Item<'d>>,
-    /// The innermost field around it.
+    /// The innermost field that contains the scalar.
     pub field: Option<&'static Field>,
     pub node: Option<(Key<'d>, Item<'d>)>,
 }
 
-pub(super) fn shape_of_node(node: Item<'_>) -> Option<&'static Shape> {
+pub(super) fn schema_of_node(node: Item<'_>) -> Option<&'static RecordSchema> {
     let name = node.get("type")?.text();
-    NODES.iter().find(|shape| shape.name == name)
+    NODES.iter().find(|schema| schema.name == name)
 }
 
-pub(super) fn spot_at(root: Item<'_>, offset: usize) -> Option<Spot<'_>> {
+pub(super) fn target_at(root: Item<'_>, offset: usize) -> Option<CursorTarget<'_>> {
     let holds = |item: &Item<'_>| item.span().range().contains(&offset);
     let (mut item, mut kind, mut field, mut node) = (root, Kind::Record(&FILE), None, None);
     loop {
         kind = match kind {
-            Kind::Node => shape_of_node(item).map_or(kind, Kind::Record),
-            Kind::RecordOr(shape, _) if item.as_map().is_some() => Kind::Record(shape),
+            Kind::Node => schema_of_node(item).map_or(kind, Kind::Record),
+            Kind::RecordOr(schema, _) if item.as_map().is_some() => Kind::Record(schema),
             Kind::RecordOr(_, other) => *other,
             _ => kind,
         };
@@ -40,16 +44,16 @@ pub(super) fn spot_at(root: Item<'_>, offset: usize) -> Option<Spot<'_>> {
             continue;
         }
         let Some(mut entries) = item.as_map() else {
-            return Some(Spot { kind, scalar: item.as_scalar()?, map: None, field, node });
+            return Some(CursorTarget { kind, scalar: item.as_scalar()?, map: None, field, node });
         };
         let (key, value) = entries.find(|(key, value)| key.span().range().contains(&offset) || holds(value))?;
         field = match kind {
-            Kind::Record(shape) => shape.field(key.text()),
+            Kind::Record(schema) => schema.field(key.text()),
             Kind::Node => NODES[0].field("type").filter(|field| field.name == key.text()),
             _ => field,
         };
         if key.span().range().contains(&offset) {
-            return Some(Spot { kind, scalar: key.scalar(), map: Some(item), field, node });
+            return Some(CursorTarget { kind, scalar: key.scalar(), map: Some(item), field, node });
         }
         kind = match kind {
             Kind::Record(_) | Kind::Node => field?.kind,
@@ -61,13 +65,20 @@ pub(super) fn spot_at(root: Item<'_>, offset: usize) -> Option<Spot<'_>> {
     }
 }
 
-/// Puts [`CURSOR`] at `offset`, completes the line in some way that parses, and calls `found` with that text.
-pub(super) fn with_cursor<T>(name: &str, text: &str, offset: usize, found: impl Fn(&str, Spot<'_>) -> T) -> Option<T> {
+/// Inserts [`CURSOR`] at `offset`, completes the line so that the file parses, and calls `found` with the resulting
+/// text.
+pub(super) fn with_cursor<T>(
+    name: &str,
+    text: &str,
+    offset: usize,
+    found: impl Fn(&str, CursorTarget<'_>) -> T,
+) -> Option<T> {
     let line = line_at(text, offset);
     let (before, after) = (text.get(line.start..offset)?, text.get(offset..line.end)?);
     let (quote, brackets) = unclosed(before);
     let past_quote = after.strip_prefix(&quote).unwrap_or(after);
-    // As it is; as a key; with all that is open closed; and each with the comma that a line of JSON may yet lack.
+    // Try the line unchanged, then as a key, then with its quotes and brackets closed, and then with the comma that a
+    // line of JSON may still lack.
     let endings = [
         after.to_owned(),
         format!("{quote}: {past_quote}"),
@@ -81,36 +92,36 @@ pub(super) fn with_cursor<T>(name: &str, text: &str, offset: usize, found: impl 
         let distinct = endings.iter().enumerate().filter(|(at, ending)| !endings[..*at].contains(ending));
         distinct.into_iter().find_map(|(_, ending)| {
             let text = [&text[..line.start], before, CURSOR, ending, &text[line.end..]].concat();
-            // YAML takes all JSON, and a value that has no quotes yet.
+            // The file is parsed as YAML even if it is JSON, because YAML also accepts a value that has no quotes yet.
             let document = document::parse("as.yaml", &text, &mut Vec::new())?;
-            // Within braces, a key with no colon would run on into the next line's.
-            let spot = spot_at(document.root(), offset)
+            // Inside braces, a key with no colon would be joined to the key on the next line.
+            let target = target_at(document.root(), offset)
                 .filter(|it| it.map.is_none() || it.scalar.span().range().end <= line_at(&text, offset).end);
-            Some(found(&text, spot?))
+            Some(found(&text, target?))
         })
     };
     attempt(text).or_else(|| {
         let without = blanked(text, line.clone());
-        attempt(&mend(name, &without).filter(|mended| *mended != without)?)
+        attempt(&repair(name, &without).filter(|repaired| *repaired != without)?)
     })
 }
 
-/// What would close the quote, and the brackets, that are open at the end of `line`.
+/// Returns the text that closes the open quote at the end of `line`, and the text that closes its open brackets.
 fn unclosed(line: &str) -> (String, String) {
     let (mut quote, mut brackets, mut previous) = (None, Vec::new(), ',');
-    let mut letters = line.chars();
-    while let Some(letter) = letters.next() {
+    let mut characters = line.chars();
+    while let Some(character) = characters.next() {
         let starts_value = ":-,[{".contains(previous);
-        match (quote, letter) {
-            (Some('"'), '\\') => _ = letters.next(),
-            (Some(open), _) => quote = (letter != open).then_some(open),
-            // In single quotes, a quote is written twice.
-            (None, '"' | '\'') if starts_value || previous == '\'' => quote = Some(letter),
+        match (quote, character) {
+            (Some('"'), '\\') => _ = characters.next(),
+            (Some(open), _) => quote = (character != open).then_some(open),
+            // Inside single quotes, a quote is escaped by doubling it.
+            (None, '"' | '\'') if starts_value || previous == '\'' => quote = Some(character),
             (None, '[') if starts_value => brackets.push(']'),
             (None, '{') if starts_value => brackets.push('}'),
-            (None, _) => _ = brackets.pop_if(|closer| *closer == letter),
+            (None, _) => _ = brackets.pop_if(|closer| *closer == character),
         }
-        previous = if letter.is_whitespace() { previous } else { letter };
+        previous = if character.is_whitespace() { previous } else { character };
     }
     (quote.into_iter().collect(), brackets.into_iter().rev().collect())
 }

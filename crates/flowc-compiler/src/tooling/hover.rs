@@ -1,24 +1,31 @@
-//! What there is to say of the name at a place.
+//! Hover text.
+//!
+//! For a node, an entry or a variable, the text comes from the symbol index: the node's type and description, the
+//! entry's signature, or the variable's inferred type and the nodes that set it. For the name of a field or a node
+//! type, it is the documentation in the schema tables.
 
 use std::ops::Range;
 
-use super::cursor::{shape_of_node, spot_at};
+use super::cursor::{schema_of_node, target_at};
 use super::index::{Index, Mention, Symbol, Variable};
-use super::mend::mend;
+use super::recovery::repair;
 use super::variables::{Site, VariableKind};
 use crate::check::Type;
 use crate::document;
 use crate::ir::{Entry, NodeKind};
 
-/// All three are plain text.
+/// What an editor shows for the name under the pointer. The text is plain, not Markdown.
 pub struct Hover {
+    /// The span of the name.
     pub span: Range<usize>,
-    /// One line in the manner of code, such as `total: number`.
+    /// One line to show as code, such as `total: number`.
     pub heading: String,
+    /// The description below the heading.
     pub paragraphs: Vec<String>,
 }
 
 impl Index {
+    /// Returns the hover text for byte `offset` of `file`, if there is a name there.
     pub fn hover(&self, file: &str, offset: usize) -> Option<Hover> {
         let Some(mention) = self.mention_at(file, offset) else { return self.field_at(file, offset) };
         let (heading, paragraphs) = match &mention.symbol {
@@ -35,7 +42,7 @@ impl Index {
         Some(Hover { span: mention.span.range(), heading, paragraphs })
     }
 
-    /// `Orders-Price(rate: number)`.
+    /// Formats an entry with its parameters, as in `Orders-Price(rate: number)`.
     pub(super) fn signature(&self, entry: &Entry) -> String {
         let NodeKind::Start { params, .. } = &self.project.start(entry).kind else { return entry.name.to_string() };
         let params =
@@ -44,7 +51,7 @@ impl Index {
     }
 
     fn variable_at(&self, variable: &Variable, here: &Mention) -> (String, Vec<String>) {
-        const MOST_WRITERS: usize = 10;
+        const MAX_WRITERS: usize = 10;
         let writes: Vec<_> = self.mentions_of(&here.symbol).filter(|mention| mention.defines).collect();
         let value = Some(self.type_of(variable, &[here])).filter(Type::is_known);
         let info = self.describe(
@@ -57,9 +64,9 @@ impl Index {
             Some(node) => format!("{node} ({}:{})", site.file, site.line),
             None => format!("{}:{}", site.file, site.line),
         };
-        let mut sites: Vec<_> = info.writers.iter().take(MOST_WRITERS).map(site).collect();
+        let mut sites: Vec<_> = info.writers.iter().take(MAX_WRITERS).map(site).collect();
         sites.extend(
-            info.writers.len().checked_sub(MOST_WRITERS).filter(|&more| more > 0).map(|more| format!("{more} more")),
+            info.writers.len().checked_sub(MAX_WRITERS).filter(|&more| more > 0).map(|more| format!("{more} more")),
         );
         let origin = match (variable.kind, sites.join(", ")) {
             (VariableKind::System, _) => "Set when the run starts.".to_owned(),
@@ -70,17 +77,17 @@ impl Index {
         (format!("({}) {}: {}", variable.kind.name(), info.name, info.data_type), vec![origin])
     }
 
-    /// The manual's words on a field's name, or on a node's type.
+    /// Returns the documentation of the field name or node type at this position.
     fn field_at(&self, file: &str, offset: usize) -> Option<Hover> {
-        let text = mend(file, self.text(self.file_id(file)?))?;
+        let text = repair(file, self.text(self.file_id(file)?))?;
         let document = document::parse(file, &text, &mut Vec::new())?;
-        let spot = spot_at(document.root(), offset)?;
-        let doc = match (spot.field?, spot.map) {
-            (field, Some(_)) if field.name == spot.scalar.text() => field.doc,
-            (field, None) if field.name == "type" => shape_of_node(spot.node?.1)?.doc,
+        let target = target_at(document.root(), offset)?;
+        let doc = match (target.field?, target.map) {
+            (field, Some(_)) if field.name == target.scalar.text() => field.doc,
+            (field, None) if field.name == "type" => schema_of_node(target.node?.1)?.doc,
             _ => return None,
         };
         let paragraphs = vec![doc.replace('`', "")];
-        Some(Hover { span: spot.scalar.text_span().range(), heading: spot.scalar.text().into(), paragraphs })
+        Some(Hover { span: target.scalar.text_span().range(), heading: target.scalar.text().into(), paragraphs })
     }
 }

@@ -1,11 +1,16 @@
-//! Every node, entry and variable of a project, with each place that names it.
+//! The symbol index: every node, entry and variable of a project, with each place in the source that refers to it.
+//!
+//! A [`Symbol`] is the thing that is named, and a [`Mention`] is one definition or use of it. Uses of nodes and entries
+//! come from the resolved IR, and reads and writes of variables come from the dataflow model. The index is one sorted
+//! list of mentions, which each query scans. It is rebuilt after every edit, and types are inferred only when a query
+//! needs them.
 
 use std::cell::OnceCell;
 use std::ops::Range;
 
 use ecow::EcoString;
 
-use super::mend;
+use super::recovery;
 use super::variables::VariableKind;
 use crate::Sources;
 use crate::check::{Types, accesses};
@@ -13,9 +18,12 @@ use crate::ir::{EntryId, File, FileId, Node, NodeId, NodeKind, Project, ScriptSo
 use crate::span::{Name, Span};
 use crate::syntax::{Expression, ExpressionKind, SYSTEM_VARIABLES, Scope};
 
+/// A span in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place<'a> {
+pub struct Location<'a> {
+    /// The name under which the file was added to the sources.
     pub file: &'a str,
+    /// The range of bytes in the file's text.
     pub span: Range<usize>,
 }
 
@@ -30,7 +38,8 @@ pub(super) enum Symbol {
 pub(super) struct Variable {
     pub kind: VariableKind,
     pub name: EcoString,
-    /// The file that has it, or the first of its controller, and for a local the nodes that edges join to it.
+    /// What distinguishes variables of the same kind and name: the file, or the first file of the controller. For a
+    /// local, the number is that of the unit, which is a group of nodes that edges connect.
     pub owner: Option<(FileId, u32)>,
 }
 
@@ -38,38 +47,41 @@ pub(super) struct Mention {
     pub symbol: Symbol,
     pub file: FileId,
     pub node: Option<NodeId>,
-    /// Of the bare name, if it is spelled there.
+    /// The span of the name alone if `is_spelled`, and otherwise of the construct that implies it.
     pub span: Span,
     pub is_spelled: bool,
-    /// Where the cursor is on it, which for an entry is its whole name.
-    pub reach: Span,
-    /// It is a node's id, a label, a declaration or a write.
+    /// The span in which the cursor counts as being on this mention. For an entry, it includes the controller's name.
+    pub cursor_span: Span,
+    /// Whether this is a definition: a node's id, a label, a declaration or a write.
     pub defines: bool,
 }
 
+/// A symbol index of one version of a project. Its queries take a file's name and a byte offset in it.
 pub struct Index {
     pub(super) sources: Sources,
     pub(super) project: Project,
-    /// By `FileId`.
+    /// The file names, indexed by `FileId`.
     names: Vec<String>,
-    /// By file and node, which of the file's groups of joined nodes it is in.
+    /// The unit of each node, indexed by file and node.
     units: Vec<Vec<u32>>,
-    /// In order of place.
+    /// The mentions, sorted by file and position.
     pub(super) mentions: Vec<Mention>,
     types: OnceCell<Types>,
 }
 
 impl Index {
+    /// Builds the index. A project that exceeds the size limit gets an empty one.
     pub fn of(sources: Sources) -> Index {
-        let mut project = mend::read(&sources);
+        let mut project = recovery::read(&sources);
         if project.is_too_large {
             (project.files, project.entries) = Default::default();
         }
         let names = sources.files().map(|(name, _)| name.to_owned()).collect();
         let units = project.files.iter().map(unit_of_each).collect();
         let mut index = Index { sources, project, names, units, mentions: Vec::new(), types: OnceCell::new() };
-        let mut mentions = Gatherer { index: &index, mentions: Vec::new() }.all();
-        // An anchor's text is met at each of its aliases, and a node's statics at each of its outputs.
+        let mut mentions = MentionCollector { index: &index, mentions: Vec::new() }.all();
+        // One mention can be found several times: a YAML anchor at each alias, and a node's static variables at each
+        // output.
         let order = |each: &Mention| (each.file, each.span, each.node, each.defines, each.symbol.clone());
         mentions.sort_by_cached_key(order);
         mentions.dedup_by(|one, other| order(one) == order(other));
@@ -77,34 +89,37 @@ impl Index {
         index
     }
 
+    /// Whether all files belong to the same controller.
     pub fn has_one_controller(&self) -> bool {
         self.project.files.windows(2).all(|pair| pair[0].controller == pair[1].controller)
     }
 
-    /// Where the node, entry or variable at this place is defined or set, or the file of the script that is named there.
-    pub fn definitions(&self, file: &str, offset: usize) -> Vec<Place<'_>> {
-        let mentions = self.mentions_of_the_one_at(file, offset).filter(|mention| mention.defines);
-        self.places(mentions).into_iter().chain(self.script_at(file, offset)).collect()
+    /// Returns where the node, entry or variable at this position is defined or set. For the path of a script, it
+    /// returns that file.
+    pub fn definitions(&self, file: &str, offset: usize) -> Vec<Location<'_>> {
+        let mentions = self.mentions_of_symbol_at(file, offset).filter(|mention| mention.defines);
+        self.locations(mentions).into_iter().chain(self.script_at(file, offset)).collect()
     }
 
-    pub fn references(&self, file: &str, offset: usize, with_definitions: bool) -> Vec<Place<'_>> {
-        self.places(self.mentions_of_the_one_at(file, offset).filter(|mention| with_definitions || !mention.defines))
+    /// Returns the uses of the node, entry or variable at this position, and optionally its definitions.
+    pub fn references(&self, file: &str, offset: usize, with_definitions: bool) -> Vec<Location<'_>> {
+        self.locations(self.mentions_of_symbol_at(file, offset).filter(|mention| with_definitions || !mention.defines))
     }
 
-    /// The id, type and place of each node of a file.
+    /// Returns the id, the type and the span of the id of each node in a file.
     pub fn nodes(&self, file: &str) -> impl Iterator<Item = (&str, &str, Range<usize>)> {
         let nodes = self.file_id(file).into_iter().flat_map(|file| &self.project.file(file).nodes);
         nodes.map(|node| (node.id.text.as_str(), node.kind.name(), node.id.span.range()))
     }
 
-    fn script_at(&self, file: &str, offset: usize) -> Option<Place<'_>> {
+    fn script_at(&self, file: &str, offset: usize) -> Option<Location<'_>> {
         let module = self.project.file(self.file_id(file)?).nodes.iter().find_map(|node| match &node.kind {
             NodeKind::Script(script) if matches!(&script.source, ScriptSource::File(path) if path.span.range().contains(&offset)) => {
                 crate::scripts::module_name(file, &node.id.text, &script.source)
             }
             _ => None,
         })?;
-        self.sources.scripts().find(|(name, _)| *name == module).map(|(file, _)| Place { file, span: 0..0 })
+        self.sources.scripts().find(|(name, _)| *name == module).map(|(file, _)| Location { file, span: 0..0 })
     }
 
     pub(super) fn file_id(&self, name: &str) -> Option<FileId> {
@@ -124,11 +139,12 @@ impl Index {
         self.types.get_or_init(|| Types::of(&self.project, None))
     }
 
-    /// The cursor may stand just after a name.
+    /// Returns the mention at a position. The cursor may be just after the name.
     pub(super) fn mention_at(&self, file: &str, offset: usize) -> Option<&Mention> {
         let file = self.file_id(file)?;
-        let is_here =
-            |each: &&Mention| each.file == file && (each.reach.start..=each.reach.end).contains(&(offset as u32));
+        let is_here = |each: &&Mention| {
+            each.file == file && (each.cursor_span.start..=each.cursor_span.end).contains(&(offset as u32))
+        };
         self.mentions.iter().filter(is_here).filter(|each| each.is_spelled).max_by_key(|each| each.span.start)
     }
 
@@ -136,18 +152,18 @@ impl Index {
         self.mentions.iter().filter(move |mention| mention.symbol == *symbol)
     }
 
-    fn mentions_of_the_one_at(&self, file: &str, offset: usize) -> impl Iterator<Item = &Mention> {
+    fn mentions_of_symbol_at(&self, file: &str, offset: usize) -> impl Iterator<Item = &Mention> {
         self.mention_at(file, offset).into_iter().flat_map(|here| self.mentions_of(&here.symbol))
     }
 
-    pub(super) fn places<'a>(&'a self, mentions: impl Iterator<Item = &'a Mention>) -> Vec<Place<'a>> {
-        let mut places: Vec<_> =
-            mentions.map(|each| Place { file: self.name(each.file), span: each.span.range() }).collect();
-        places.dedup();
-        places
+    pub(super) fn locations<'a>(&'a self, mentions: impl Iterator<Item = &'a Mention>) -> Vec<Location<'a>> {
+        let mut locations: Vec<_> =
+            mentions.map(|each| Location { file: self.name(each.file), span: each.span.range() }).collect();
+        locations.dedup();
+        locations
     }
 
-    /// The variable that a node means by this name.
+    /// Returns the variable that this name refers to in a node.
     pub(super) fn variable(&self, scope: Scope, name: &str, file: FileId, node: NodeId) -> Variable {
         let (kind, owner) = match scope {
             Scope::Local => (VariableKind::Local, Some((file, self.units[file.0 as usize][node.0 as usize]))),
@@ -165,7 +181,7 @@ impl Index {
 }
 
 impl Variable {
-    /// One that nodes cannot write.
+    /// Identifies a variable that nodes cannot write: a constant, or a custom or system variable.
     pub fn read_only(kind: VariableKind, name: &str, file: FileId) -> Variable {
         Variable { kind, name: name.into(), owner: Some((file, 0)).filter(|_| kind != VariableKind::System) }
     }
@@ -179,12 +195,12 @@ fn unit_of_each(file: &File) -> Vec<u32> {
     units
 }
 
-struct Gatherer<'a> {
+struct MentionCollector<'a> {
     index: &'a Index,
     mentions: Vec<Mention>,
 }
 
-impl Gatherer<'_> {
+impl MentionCollector<'_> {
     fn all(mut self) -> Vec<Mention> {
         let index = self.index;
         for (id, entry) in (0..).map(EntryId).zip(&index.project.entries) {
@@ -211,7 +227,7 @@ impl Gatherer<'_> {
         self.mentions
     }
 
-    /// The node's own id, and the nodes, entries and parameters that it names.
+    /// Adds the node's own id, and the nodes, entries and parameters that it refers to.
     fn links(&mut self, file: FileId, id: NodeId, node: &Node) {
         let (project, site) = (&self.index.project, (file, Some(id)));
         self.add(Symbol::Node(file, id), site, &node.id, "", true);
@@ -236,7 +252,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// The custom and system variables and the constants that an expression reads, which the analysis does not follow.
+    /// Adds the constants and the custom and system variables that an expression reads. The dataflow model does not
+    /// include those.
     fn read_only(&mut self, expression: &Expression, custom: &foldhash::HashSet<&str>, file: FileId, node: NodeId) {
         fn each_constant(expression: &Expression, visit: &mut dyn FnMut(&Name)) {
             match &expression.kind {
@@ -256,7 +273,8 @@ impl Gatherer<'_> {
         });
     }
 
-    /// `name.span` may hold more than the name: quotes, brackets, `prefix` before it, and a path after it.
+    /// Adds a mention. `name.span` may contain more than the name: quotes, brackets, a `prefix` before it, and a path
+    /// after it.
     fn add(
         &mut self,
         symbol: Symbol,
@@ -277,12 +295,13 @@ impl Gatherer<'_> {
             let rest = text.strip_prefix(name.text.as_str());
             rest.is_some_and(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
         };
-        // The engine's own writes stand at a node's id or at an edge, which may have the same name.
+        // A write that the VM makes by itself has the span of a node's id or of an edge, which may happen to have the
+        // same name.
         let is_implicit = defines && matches!(&symbol, Symbol::Variable(variable) if variable.is_provided());
         let found = after_root.filter(is_name).or(Some(bare).filter(is_name)).filter(|_| !is_implicit);
         let start = found.map(|found| name.span.range().end - found.len());
         let span = start.map_or(name.span, |start| Span::of(start..start + name.text.len()));
-        let reach = if matches!(symbol, Symbol::Entry(_)) { name.span } else { span };
-        self.mentions.push(Mention { symbol, file, node, span, reach, is_spelled: start.is_some(), defines });
+        let cursor_span = if matches!(symbol, Symbol::Entry(_)) { name.span } else { span };
+        self.mentions.push(Mention { symbol, file, node, span, cursor_span, is_spelled: start.is_some(), defines });
     }
 }

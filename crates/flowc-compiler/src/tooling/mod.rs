@@ -1,32 +1,37 @@
-//! The compiler's analysis, for `flowc lsp`, `flowc vars` and `flowc schema`. It is not part of the API.
+//! The compiler's analysis as queries, for `flowc lsp`, `flowc vars` and `flowc schema`.
 //!
-//! Places are byte ranges of a file's text. Everything works on a project with mistakes, and on a file that is half typed.
-
-#![allow(missing_docs)]
+//! This module serves flowc's own tools, and may change in any release. It knows nothing of the Language Server
+//! Protocol: every position is a byte offset or a byte range in a file's text.
+//!
+//! [`Index`] is a symbol index of a project. It answers hover, go-to-definition, references and rename, and lists
+//! variables with their types. [`complete`] offers completions, and [`schema()`] generates the JSON Schema of a flow
+//! file. All of them reuse the compiler's own reader and checks, so the editor and the compiler cannot disagree.
+//!
+//! Everything works on a project with errors. If a file does not even parse, its broken lines are ignored.
 
 mod complete;
 mod cursor;
 mod hover;
 mod index;
-mod mend;
+mod json_schema;
+mod recovery;
 mod rename;
-mod schema;
-mod unseen;
 mod variables;
 
 pub use self::complete::{Completion, CompletionKind, Completions, complete};
 pub use self::hover::Hover;
-pub use self::index::{Index, Place};
-pub use self::schema::schema;
-pub use self::variables::{Readable, Site, VariableInfo, VariableKind};
+pub use self::index::{Index, Location};
+pub use self::json_schema::schema;
+pub use self::rename::RenameError;
+pub use self::variables::{FindNodeError, Readable, Site, VariableInfo, VariableKind};
 use crate::Diagnostic;
 
-/// The edit that removes a finding's cause: its title, its place and the new text.
+/// Returns the quick fix of a diagnostic, if it has one: its title, the span to replace and the new text.
 pub fn fix_of(diagnostic: &Diagnostic) -> Option<(&str, std::ops::Range<usize>, &str)> {
     diagnostic.fix()
 }
 
-/// The other places that explain a finding, each with its words.
-pub fn labels_of(diagnostic: &Diagnostic) -> impl Iterator<Item = (Place<'_>, &str)> {
-    diagnostic.labels().map(|(file, span, text)| (Place { file, span }, text))
+/// Returns the related locations of a diagnostic, each with its label.
+pub fn labels_of(diagnostic: &Diagnostic) -> impl Iterator<Item = (Location<'_>, &str)> {
+    diagnostic.labels().map(|(file, span, text)| (Location { file, span }, text))
 }

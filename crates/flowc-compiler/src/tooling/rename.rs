@@ -1,39 +1,107 @@
-//! Renames a node, an entry or a variable, or says why that would change what the project does.
+//! Renames a node, an entry or a variable, and refuses if that could change what the project does.
+//!
+//! A rename replaces every mention in the index, and has two safeguards. First, it looks for uses of the name that the
+//! index cannot see: in a script, in another file's declaration, or through a dictionary that is used as a whole. That
+//! search is textual, so any matching word blocks the rename. Second, it applies the edits to a copy of the project and
+//! checks that no error appears and that no two names have merged.
 
 use std::cell::LazyCell;
 use std::ops::Range;
 
-use super::cursor::spot_at;
-use super::index::{Index, Mention, Place, Symbol, Variable};
-use super::mend::line_at;
+use super::cursor::target_at;
+use super::index::{Index, Location, Mention, Symbol, Variable};
+use super::recovery::line_at;
+use super::variables::VariableKind;
 use crate::diagnostic::{Code, Severity, excerpt};
 use crate::document::{self, Document, quoted};
-use crate::ir::NodeKind;
+use crate::ir::{FileId, Node, NodeKind, ScriptSource};
 use crate::span::Name;
-use crate::syntax::is_identifier;
+use crate::syntax::{Expression, ExpressionKind, is_identifier};
 use crate::{Diagnostic, Sources, check};
 
+/// Why a rename is refused.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RenameError {
+    /// The cursor is not on a name.
+    #[error("there is no node, entry or variable here")]
+    NoSymbol,
+    /// The new name contains a character that is not allowed.
+    #[error("`{name}` cannot be used here; a new name is made of letters, digits and {punctuation}")]
+    InvalidName {
+        /// The new name.
+        name: String,
+        /// The other characters that this kind of name may contain.
+        punctuation: &'static str,
+    },
+    /// The name is used in a place where it is not written out, so there is no text to replace.
+    #[error("{file}:{line} refers to `{name}` without spelling it out")]
+    ImplicitUse {
+        /// The current name.
+        name: String,
+        /// The file of that use.
+        file: String,
+        /// The line of that use.
+        line: u32,
+    },
+    /// The VM itself reads or writes the variable with this name.
+    #[error("the engine itself uses `{0}`")]
+    Reserved(String),
+    /// Another file declares a custom variable with the same name.
+    #[error("{file} also declares `{name}`, and so gets the same value from the host")]
+    DeclaredElsewhere {
+        /// The old or the new name.
+        name: String,
+        /// The other file.
+        file: String,
+    },
+    /// A script contains the name.
+    #[error("the script {script} contains the word `{name}`, and scripts are not renamed")]
+    UsedInScript {
+        /// The old or the new name.
+        name: String,
+        /// The script's path, or a phrase that names its node.
+        script: String,
+    },
+    /// The dictionary is used as a whole, and the name occurs where it may be a key of it.
+    #[error("`{name}` at {file}:{line} may be this key, read from a branch or a copy of the dictionary")]
+    PossibleKey {
+        /// The old or the new name.
+        name: String,
+        /// The file in which it occurs.
+        file: String,
+        /// The line on which it occurs.
+        line: u32,
+    },
+    /// The project has an error that may hide a use of the name.
+    #[error("the error at {}:{} may hide a use of this name; fix that first", .0.file(), .0.line())]
+    ExistingError(Diagnostic),
+    /// The rename would cause this error.
+    #[error("that would be an error: {}", .0.message())]
+    NewError(Diagnostic),
+    /// This new name already refers to another symbol.
+    #[error("`{0}` already means something else where this name is used")]
+    Conflict(String),
+}
+
 impl Index {
-    /// The name at this place, if it is of something that can be renamed.
-    pub fn renamable(&self, file: &str, offset: usize) -> Result<Range<usize>, String> {
+    /// Returns the span of the name at this position, if it can be renamed.
+    pub fn renamable(&self, file: &str, offset: usize) -> Result<Range<usize>, RenameError> {
         self.subject(file, offset).map(|mention| mention.span.range())
     }
 
-    /// Each place to change, with its new text.
-    pub fn rename(&self, file: &str, offset: usize, new: &str) -> Result<Vec<(Place<'_>, String)>, String> {
+    /// Returns the edits that rename the symbol at this position to `new`, each as a location and its new text.
+    pub fn rename(&self, file: &str, offset: usize, new: &str) -> Result<Vec<(Location<'_>, String)>, RenameError> {
         let subject = self.subject(file, offset)?;
         let is_variable = matches!(subject.symbol, Symbol::Variable(_));
-        let is_plain =
+        let is_valid_id =
             new.starts_with(char::is_alphanumeric) && new.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-        if !is_identifier(new) && (is_variable || !is_plain) {
-            let signs = if is_variable { "`_`" } else { "`_` and `-`" };
-            return Err(format!(
-                "`{}` cannot be used here; a new name is made of letters, digits and {signs}",
-                excerpt(new)
-            ));
+        if !is_identifier(new) && (is_variable || !is_valid_id) {
+            let punctuation = if is_variable { "`_`" } else { "`_` and `-`" };
+            return Err(RenameError::InvalidName { name: excerpt(new).into_owned(), punctuation: punctuation });
         }
         if let Symbol::Variable(variable) = &subject.symbol {
-            self.unseen_use(&Variable { name: new.into(), ..variable.clone() }).map_or(Ok(()), Err)?;
+            self.untracked_use(&Variable { name: new.into(), ..variable.clone() }).map_or(Ok(()), Err)?;
         }
         let mut mentions: Vec<_> = self.mentions_of(&subject.symbol).collect();
         mentions.dedup_by_key(|mention| (mention.file, mention.span));
@@ -42,38 +110,40 @@ impl Index {
             let (file, text) = (self.name(mentions[0].file), self.text(mentions[0].file));
             let document = LazyCell::new(|| document::parse(file, text, &mut Vec::new()));
             for mention in mentions {
-                edits.push((Place { file, span: mention.span.range() }, new.to_owned()));
+                edits.push((Location { file, span: mention.span.range() }, new.to_owned()));
                 let kept = self.extracted_by_name(mention).and_then(|old| path_to_keep(document.as_ref()?, text, old));
-                edits.extend(kept.map(|(at, field)| (Place { file, span: at..at }, field)));
+                edits.extend(kept.map(|(at, field)| (Location { file, span: at..at }, field)));
             }
         }
         self.check_result(&edits, subject, new).map(|()| edits)
     }
 
-    fn subject(&self, file: &str, offset: usize) -> Result<&Mention, String> {
-        let subject = self.mention_at(file, offset).ok_or("there is no node, entry or variable here")?;
+    fn subject(&self, file: &str, offset: usize) -> Result<&Mention, RenameError> {
+        let subject = self.mention_at(file, offset).ok_or(RenameError::NoSymbol)?;
         let name = self.text(subject.file).get(subject.span.range()).unwrap_or_default();
         if let Symbol::Variable(variable) = &subject.symbol {
-            self.unseen_use(variable).map_or(Ok(()), Err)?;
+            self.untracked_use(variable).map_or(Ok(()), Err)?;
         }
         match self.mentions_of(&subject.symbol).find(|mention| !mention.is_spelled) {
-            Some(odd) => {
-                let line = self.lines()[odd.file.0 as usize].position(odd.span.start).line;
-                Err(format!("{}:{line} means `{name}` but does not spell it so", self.name(odd.file)))
+            Some(implicit) => {
+                let line = self.lines()[implicit.file.0 as usize].position(implicit.span.start).line;
+                Err(RenameError::ImplicitUse { name: name.to_owned(), file: self.name(implicit.file).to_owned(), line })
             }
             None => Ok(subject),
         }
     }
 
-    /// The name, if this declares an extracted variable that is looked for under it.
+    /// If the mention declares an extracted variable with no `jsonPath`, returns its name, which is also the key that
+    /// it is extracted from.
     fn extracted_by_name(&self, mention: &Mention) -> Option<&Name> {
         let node = self.project.file(mention.file).node(mention.node?);
         let variable = node.extract.iter().find(|variable| variable.name.span == mention.span)?;
         (variable.json_path.is_none() && !matches!(node.kind, NodeKind::Ask { .. })).then_some(&variable.name)
     }
 
-    /// Tries the edits on a copy. They must cause no error, and every name must still mean what it did.
-    fn check_result(&self, edits: &[(Place<'_>, String)], subject: &Mention, new: &str) -> Result<(), String> {
+    /// Applies the edits to a copy of the project. They must add no error, and every name must still refer to the same
+    /// symbol.
+    fn check_result(&self, edits: &[(Location<'_>, String)], subject: &Mention, new: &str) -> Result<(), RenameError> {
         let errors = |sources: &Sources| -> Vec<Diagnostic> {
             check(sources).into_iter().filter(|finding| finding.severity() == Severity::Error).collect()
         };
@@ -93,14 +163,10 @@ impl Index {
         let hides_names =
             |error: &&Diagnostic| [Code::Syntax, Code::Limit].iter().any(|code| code.name() == error.code());
         if let Some(error) = before.iter().find(hides_names) {
-            return Err(format!(
-                "a mention may be hidden by the error at {}:{}; mend that first",
-                error.file(),
-                error.line()
-            ));
+            return Err(RenameError::ExistingError(error.clone()));
         }
         if let Some(error) = now.iter().find(|error| count(&now, error.code()) > count(&before, error.code())) {
-            return Err(format!("that would be an error: {}", error.message()));
+            return Err(RenameError::NewError(error.clone()));
         }
         let renamed = match &subject.symbol {
             Symbol::Variable(variable) => Symbol::Variable(Variable { name: new.into(), ..variable.clone() }),
@@ -108,15 +174,15 @@ impl Index {
         };
         let is_same = after.mentions.len() == self.mentions.len()
             && after.mentions_of(&renamed).count() == self.mentions_of(&subject.symbol).count();
-        if is_same { Ok(()) } else { Err(format!("`{new}` already means something else where this name is used")) }
+        if is_same { Ok(()) } else { Err(RenameError::Conflict(new.to_owned())) }
     }
 }
 
-/// Where to insert the `jsonPath` that keeps a declaration looking under its old name, and its text.
+/// Returns the offset and text of a `jsonPath` field that makes a renamed declaration still extract from its old key.
 fn path_to_keep(document: &Document<'_>, text: &str, old: &Name) -> Option<(usize, String)> {
-    let spot = spot_at(document.root(), old.span.range().start)?;
-    let mut declarations = spot.node?.1.get("extract")?.as_list()?;
-    let map = declarations.find(|map| map.get("name").is_some_and(|name| name.span() == spot.scalar.span()))?;
+    let target = target_at(document.root(), old.span.range().start)?;
+    let mut declarations = target.node?.1.get("extract")?.as_list()?;
+    let map = declarations.find(|map| map.get("name").is_some_and(|name| name.span() == target.scalar.span()))?;
     let (key, _) = map.as_map()?.find(|(key, _)| key.text() == "name")?;
     let (start, path) = (key.scalar().span().range().start, format!("$.{}", old.text));
     let field = match text[start..].starts_with('"') {
@@ -124,9 +190,93 @@ fn path_to_keep(document: &Document<'_>, text: &str, old: &Name) -> Option<(usiz
         false => format!("jsonPath: {path}"),
     };
     if text[map.span().range()].starts_with('{') {
-        return Some((spot.scalar.span().range().end, format!(", {field}")));
+        return Some((target.scalar.span().range().end, format!(", {field}")));
     }
     let line = line_at(text, start);
     let line_break = if text[line.end..].starts_with("\r\n") { "\r\n" } else { "\n" };
     Some((line.end, format!("{line_break}{}{field}", " ".repeat(start - line.start))))
+}
+
+/// The dictionary keys that the VM itself reads or writes.
+const ENGINE_KEYS: [&str; 6] = ["inheritDictionary", "__callContext", "caller", "result", "error", "value"];
+
+impl Index {
+    /// Looks for a use of the variable's name that the index cannot see. Any word that might be such a use counts as
+    /// one.
+    pub(super) fn untracked_use(&self, variable: &Variable) -> Option<RenameError> {
+        let name = variable.name.as_str();
+        match variable.kind {
+            _ if variable.is_provided() || variable.kind == VariableKind::Dictionary && ENGINE_KEYS.contains(&name) => {
+                Some(RenameError::Reserved(variable.written()))
+            }
+            VariableKind::Custom => self.in_other_declaration(variable),
+            VariableKind::Session => self.in_script(name),
+            VariableKind::Dictionary => self.in_script(name).or_else(|| self.in_whole_dictionary(variable)),
+            _ => None,
+        }
+    }
+
+    fn in_other_declaration(&self, variable: &Variable) -> Option<RenameError> {
+        let mut others = (0..).map(FileId).zip(&self.project.files).filter(|(id, _)| variable.owner != Some((*id, 0)));
+        let (other, _) = others.find(|(_, file)| file.variables.iter().any(|each| each.name.text == variable.name))?;
+        Some(RenameError::DeclaredElsewhere { name: variable.name.to_string(), file: self.name(other).to_owned() })
+    }
+
+    fn in_script(&self, name: &str) -> Option<RenameError> {
+        let has_it = |code: &str| occurrences_of(name, code).next().is_some();
+        let inline = self.project.files.iter().flat_map(|file| &file.nodes).find(|node| match &node.kind {
+            NodeKind::Script(script) => matches!(&script.source, ScriptSource::Code(code) if has_it(&code.text)),
+            _ => false,
+        });
+        let in_file =
+            || self.sources.scripts().find(|(_, module)| has_it(&module.text)).map(|(file, _)| file.to_owned());
+        let script = inline.map(|node| format!("of `{}`", node.id.text)).or_else(in_file)?;
+        Some(RenameError::UsedInScript { name: name.to_owned(), script })
+    }
+
+    /// Looks for the name as a word anywhere in the flow files. Once a dictionary is used as a value, as a branch's is,
+    /// its keys can be read or written through any path.
+    fn in_whole_dictionary(&self, variable: &Variable) -> Option<RenameError> {
+        let mut nodes = self.project.files.iter().flat_map(|file| &file.nodes);
+        nodes.find(|node| uses_whole_dictionary(node))?;
+        let is_accounted_for =
+            |symbol: &Symbol| !matches!(symbol, Symbol::Variable(other) if other.name != variable.name);
+        let known: foldhash::HashSet<_> =
+            self.mentions.iter().filter(|it| is_accounted_for(&it.symbol)).map(|it| (it.file, it.span.start)).collect();
+        let files = (0..).map(FileId).zip(self.sources.files());
+        let mut words =
+            files.flat_map(|(file, (_, text))| occurrences_of(&variable.name, text).map(move |at| (file, at as u32)));
+        let (file, at) = words.find(|word| !known.contains(word))?;
+        let (line, file) = (self.lines()[file.0 as usize].position(at).line, self.name(file));
+        Some(RenameError::PossibleKey { name: variable.name.to_string(), file: file.to_owned(), line })
+    }
+}
+
+fn uses_whole_dictionary(node: &Node) -> bool {
+    fn search(expression: &Expression, found: &mut bool) {
+        let is_it = |subject: &Expression| matches!(subject.kind, ExpressionKind::Dictionary);
+        let is_key = |key: &Expression| key.as_text().is_some();
+        match &expression.kind {
+            ExpressionKind::Dictionary => *found = true,
+            ExpressionKind::Attribute(subject, _) if is_it(subject) => {}
+            ExpressionKind::Index(subject, key) if is_it(subject) && is_key(key) => {}
+            ExpressionKind::Method(subject, _, given)
+                if is_it(subject) && given.positional.first().is_some_and(is_key) =>
+            {
+                given.positional.iter().for_each(|argument| search(argument, found));
+            }
+            _ => expression.each_child(&mut |child| search(child, found)),
+        }
+    }
+    let mut found = matches!(node.kind, NodeKind::Parallel { .. } | NodeKind::ParallelContext { .. });
+    node.each_part(&mut |part| part.each_expression(&mut |expression| search(expression, &mut found)));
+    found
+}
+
+fn occurrences_of<'t>(word: &'t str, text: &'t str) -> impl Iterator<Item = usize> {
+    let is_word_character = |character: char| character.is_alphanumeric() || character == '_';
+    let stands_alone = move |&at: &usize| {
+        !text[..at].ends_with(is_word_character) && !text[at + word.len()..].starts_with(is_word_character)
+    };
+    text.match_indices(word).map(|(at, _)| at).filter(stands_alone)
 }

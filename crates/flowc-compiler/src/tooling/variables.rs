@@ -1,4 +1,8 @@
-//! Each variable's kind, type, writers and readers, and those that a node can read.
+//! Lists variables with their kinds, types, writers and readers, for `flowc vars`, hover and completion.
+//!
+//! There are two views. [`Index::variables`] lists every variable of the project, with a type that covers all its
+//! writes. [`Index::readable`] lists the variables that one node can read, with their types at that node. The public
+//! types here serialise to the JSON that `flowc vars` prints.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,19 +15,29 @@ use crate::diagnostic::{Lines, excerpt, listing, suggest};
 use crate::ir::{FileId, NodeId};
 use crate::syntax::{SYSTEM_VARIABLES, Scope};
 
+/// Where a variable lives. The kinds before `Custom` are the ones that nodes can write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum VariableKind {
+    /// A local of one call.
     Local,
+    /// A key of the dictionary.
     Dictionary,
+    /// A key of the session.
     Session,
+    /// An `agent.` variable.
     Agent,
+    /// A `conv.` variable.
     Conversation,
+    /// One of a file's `variables`, which the host sets.
     Custom,
+    /// A `const.` value.
     Const,
+    /// A system variable, such as `current_date`.
     System,
 }
 
 impl VariableKind {
+    /// Returns the word for this kind in `flowc vars`.
     pub fn name(self) -> &'static str {
         match self {
             VariableKind::Local => "local",
@@ -33,7 +47,7 @@ impl VariableKind {
         }
     }
 
-    /// What a flow writes before a name.
+    /// Returns the prefix that a flow writes before a name of this kind.
     pub(super) fn prefix(self) -> &'static str {
         match self {
             VariableKind::Local | VariableKind::Custom | VariableKind::System => "",
@@ -52,34 +66,72 @@ impl Serialize for VariableKind {
     }
 }
 
+/// One variable, with its type and its uses.
 #[derive(Serialize)]
 pub struct VariableInfo {
-    /// As a flow writes it, such as `dictionary.total`.
+    /// The name as a flow writes it, such as `dictionary.total`.
     pub name: String,
+    /// Where the variable lives.
     pub kind: VariableKind,
+    /// The inferred type, such as `array<string>`.
     #[serde(rename = "type")]
     pub data_type: String,
+    /// The places that set or declare it.
     pub writers: Vec<Site>,
+    /// The places that read it.
     pub readers: Vec<Site>,
 }
 
-/// A declaration at the top of a file has no node.
+/// A place that reads, sets or declares a variable.
 #[derive(Clone, PartialEq, Serialize)]
 pub struct Site {
+    /// The name of the file's controller.
     pub flow: String,
+    /// The id of the node. A declaration at the top of a file has none.
     pub node: Option<String>,
+    /// The name of the file.
     pub file: String,
+    /// The line, counted from 1.
     pub line: u32,
+    /// The column, counted from 1.
     pub column: u32,
 }
 
+/// A variable that a node can read.
 #[derive(Serialize)]
 pub struct Readable {
+    /// The variable, with the type that it has at that node.
     #[serde(flatten)]
     pub variable: VariableInfo,
-    /// Whether it is set on every path to the node, and not only on some.
+    /// Whether it is set on every path to the node, as opposed to only some.
     #[serde(rename = "alwaysSet")]
     pub is_always_set: bool,
+}
+
+/// A name does not identify exactly one node.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FindNodeError {
+    /// No node has the name.
+    #[error("there is no node `{name}`{}", did_you_mean(.suggestion.as_deref()))]
+    Unknown {
+        /// The name that was given.
+        name: String,
+        /// A similar id that does exist.
+        suggestion: Option<String>,
+    },
+    /// Several files have a node with the id.
+    #[error("several files have a node `{id}`; write {}", listing(.candidates.iter().map(String::as_str), "or"))]
+    Ambiguous {
+        /// The id that was given.
+        id: String,
+        /// An unambiguous name for each of the nodes.
+        candidates: Vec<String>,
+    },
+}
+
+fn did_you_mean(suggestion: Option<&str>) -> String {
+    suggestion.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default()
 }
 
 impl Variable {
@@ -87,7 +139,7 @@ impl Variable {
         format!("{}{}", self.kind.prefix(), self.name)
     }
 
-    /// Whether the engine sets it.
+    /// Whether the VM sets the variable.
     pub(super) fn is_provided(&self) -> bool {
         self.kind == VariableKind::System || self.kind == VariableKind::Local && matches!(&*self.name, "result" | "exc")
     }
@@ -104,7 +156,7 @@ impl Variable {
 }
 
 impl Index {
-    /// Every variable that the project sets, declares or reads, by kind and name.
+    /// Returns every variable that the project sets, declares or reads, sorted by kind and name.
     pub fn variables(&self) -> Vec<VariableInfo> {
         let mut lines = self.lines();
         let describe = |(variable, mentions): (&Variable, Vec<&Mention>)| {
@@ -113,8 +165,9 @@ impl Index {
         self.by_variable().into_iter().map(describe).collect()
     }
 
-    /// What can be read on arriving at a node, which is given as `id`, `Controller.id` or `file:id`.
-    pub fn readable(&self, node: &str) -> Result<Vec<Readable>, String> {
+    /// Returns the variables that can be read at the start of a node. `node` has the form `id`, `Controller.id` or
+    /// `file:id`.
+    pub fn readable(&self, node: &str) -> Result<Vec<Readable>, FindNodeError> {
         let (file, node) = self.find_node(node)?;
         let (mentions, mut lines) = (self.by_variable(), self.lines());
         let describe = |(variable, value, is_always_set): (Variable, Type, bool)| {
@@ -124,7 +177,7 @@ impl Index {
         Ok(self.readable_at(file, node).into_iter().map(describe).collect())
     }
 
-    /// Each with its type there, and whether it is set on every path.
+    /// Returns each variable that the node can read, with its type there and whether it is set on every path.
     pub(super) fn readable_at(&self, file: FileId, node: NodeId) -> Vec<(Variable, Type, bool)> {
         let Types { by_node, mut watched } = Types::of(&self.project, Some((file, node, CURSOR.into())));
         let mentions = self.by_variable();
@@ -158,7 +211,7 @@ impl Index {
         grouped
     }
 
-    /// What covers the values that it has at these mentions.
+    /// Returns a type that covers the variable's values at these mentions.
     pub(super) fn type_of(&self, variable: &Variable, mentions: &[&Mention]) -> Type {
         self.type_by(&self.types().by_node, variable, mentions)
     }
@@ -178,7 +231,7 @@ impl Index {
                 .map(|(_, value)| Type::of_constant(value)),
             _ => (variable.is_provided() && variable.name != "result").then(|| Type::of_provided(&variable.name)),
         };
-        // A read that may find nothing is of any type, so the writes say more.
+        // A read of a variable that may be unset has an unknown type, so the writes are more informative.
         let wants_writes = mentions.iter().any(|mention| mention.defines);
         let nodes =
             mentions.iter().filter_map(|mention| types.get(&(mention.file, mention.node?))?.get(&variable.name));
@@ -215,7 +268,7 @@ impl Index {
         VariableInfo { name: variable.written(), kind: variable.kind, data_type: value.to_string(), writers, readers }
     }
 
-    fn find_node(&self, wanted: &str) -> Result<(FileId, NodeId), String> {
+    fn find_node(&self, wanted: &str) -> Result<(FileId, NodeId), FindNodeError> {
         let files = (0..).map(FileId).zip(&self.project.files);
         let nodes = files
             .flat_map(|(at, file)| (0..).map(NodeId).zip(&file.nodes).map(move |(node, it)| (at, node, &it.id.text)));
@@ -230,19 +283,15 @@ impl Index {
         {
             [(file, node, _)] => Ok((file, node)),
             [] => {
-                let meant = suggest(id, nodes.map(|(.., text)| text.as_str()))
-                    .map(|meant| format!("; did you mean `{meant}`?"));
-                Err(format!("there is no node `{}`{}", excerpt(wanted), meant.unwrap_or_default()))
+                let suggestion = suggest(id, nodes.map(|(.., text)| text.as_str())).map(str::to_owned);
+                Err(FindNodeError::Unknown { name: excerpt(wanted).into_owned(), suggestion })
             }
             ref several => {
                 let spelled = |form: usize| {
                     several.iter().map(|&(file, _, id)| names(file, id)[form].clone()).collect::<BTreeSet<_>>()
                 };
                 let names = Some(spelled(1)).filter(|names| names.len() == several.len()).unwrap_or_else(|| spelled(2));
-                Err(format!(
-                    "several files have a node `{id}`; write {}",
-                    listing(names.iter().map(String::as_str), "or")
-                ))
+                Err(FindNodeError::Ambiguous { id: id.to_owned(), candidates: names.into_iter().collect() })
             }
         }
     }

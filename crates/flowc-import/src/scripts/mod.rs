@@ -1,7 +1,11 @@
-//! The project's scripts: what they use, and their copies.
+//! The project's JavaScript files: what they use, and how they are copied.
+//!
+//! Scripts are copied unchanged, except that an import of a system function which flowc lacks is redirected to a stub
+//! ([`stubs`]). The translation also asks what a script's code mentions, such as a dictionary key or a function of the
+//! builder, to decide which remarks apply. [`scan`] answers that from the text.
 
 mod scan;
-mod stand_in;
+mod stubs;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +20,7 @@ use crate::remark::{Rank, Remark};
 
 pub(crate) const TOOLS_FILE: &str = "keen-tools.json";
 
-/// By path, such as `scripts/lib/a.js`, which is the same in both projects.
+/// The scripts by path, such as `scripts/lib/a.js`. The path is the same in both projects.
 pub(crate) struct Scripts(BTreeMap<String, Script>);
 
 fn is_script(path: &str) -> bool {
@@ -27,34 +31,36 @@ fn is_script(path: &str) -> bool {
 impl Scripts {
     pub fn read(files: &Files) -> Scripts {
         let scripts = files.iter().filter(|(path, _)| is_script(path));
-        // One that is not UTF-8 is copied as it is, for the compiler to report.
+        // A script that is not UTF-8 is copied unchanged, and the compiler reports it.
         Scripts(scripts.map(|(path, bytes)| (path.clone(), Script::new(str::from_utf8(bytes).unwrap_or("")))).collect())
     }
 
-    /// The script that a node's `value` names.
+    /// Returns the path of the script that a node's `value` setting names.
     pub fn find(&self, written: &str) -> Option<&str> {
         let path = format!("scripts/{}", written.trim().trim_start_matches("./"));
         let (path, _) = self.0.get_key_value(&path).or_else(|| self.0.get_key_value(&(path + ".js")))?;
         Some(path)
     }
 
-    /// The script at `path`, and those that it imports, however indirectly.
+    /// Returns the script at `path`, and all scripts that it imports directly or indirectly.
     fn with_imports(&self, path: &str) -> Vec<(&str, &Script)> {
-        let (mut found, mut waiting) = (BTreeMap::new(), vec![path.to_owned()]);
-        while let Some(path) = waiting.pop() {
+        let (mut found, mut worklist) = (BTreeMap::new(), vec![path.to_owned()]);
+        while let Some(path) = worklist.pop() {
             if let Some((path, script)) = self.0.get_key_value(&path)
                 && found.insert(path.as_str(), script).is_none()
             {
-                waiting.extend(script.imports.iter().filter_map(|import| match resolve_import(path, &import.module) {
-                    Ok(ImportTarget::File(file)) => Some(file),
-                    _ => None,
+                worklist.extend(script.imports.iter().filter_map(|import| {
+                    match resolve_import(path, &import.module) {
+                        Ok(ImportTarget::File(file)) => Some(file),
+                        _ => None,
+                    }
                 }));
             }
         }
         found.into_iter().collect()
     }
 
-    /// Whether the code that runs for `path` holds `text`.
+    /// Whether the script at `path`, or one that it imports, contains `text` outside comments.
     pub fn mentions(&self, path: &str, text: &str) -> bool {
         self.with_imports(path).iter().any(|(_, script)| script.code.contains(text))
     }
@@ -67,23 +73,26 @@ impl Scripts {
         self.0.values().any(|script| script.may_write(key))
     }
 
-    /// What the code that runs for `path` uses and flowc lacks.
-    pub fn losses(&self, path: &str) -> Vec<String> {
-        self.with_imports(path).into_iter().flat_map(|(path, script)| stand_in::losses(path, script)).collect()
+    /// Describes the features that the script at `path` and its imports use, and that flowc lacks.
+    pub fn unsupported_features(&self, path: &str) -> Vec<String> {
+        self.with_imports(path)
+            .into_iter()
+            .flat_map(|(path, script)| stubs::unsupported_features(path, script))
+            .collect()
     }
 
-    /// The scripts to write, and a remark on each file that is neither one of them nor a flow.
+    /// Returns the script files to write, and a remark for each input file that is neither a script nor a flow.
     pub fn copy(&self, files: &Files) -> (Files, Vec<Remark>) {
         let mut folders = Names::default();
         for name in self.0.keys().filter_map(|path| path.split('/').nth(1)).collect::<BTreeSet<_>>() {
             folders.take(name);
         }
-        let mut stand_ins = stand_in::StandIns::new(folders.take("unsupported"));
+        let mut stubs = stubs::Stubs::new(folders.take("unsupported"));
         let (mut copies, mut remarks) = (Files::new(), Vec::new());
         for (path, bytes) in files {
             let lost = |message: String| Remark::of_file(Rank::Lost, &format!("src/{path}"), message);
             if let Some(script) = self.0.get(path) {
-                let changed = stand_ins.redirect(path, script);
+                let changed = stubs.redirect(path, script);
                 copies.insert(path.clone(), changed.map_or_else(|| bytes.clone(), String::into_bytes));
             } else if path == TOOLS_FILE {
                 remarks.extend(tools(bytes).into_iter().map(lost));
@@ -91,7 +100,7 @@ impl Scripts {
                 remarks.push(lost("it is not copied: only flows/*.flow and scripts/**/*.js are".to_owned()));
             }
         }
-        copies.extend(stand_ins.files());
+        copies.extend(stubs.files());
         (copies, remarks)
     }
 }

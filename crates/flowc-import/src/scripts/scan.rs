@@ -1,4 +1,7 @@
-//! What a script's text shows without parsing it. The compiler parses the copy, and reports an import that is missed.
+//! Finds a script's imports and its uses of the dictionary, with regular expressions instead of a parser.
+//!
+//! The results are approximate, which is acceptable because they only decide which remarks and stubs are added. The
+//! compiler parses the copied script later, and reports any unsupported import that was missed here.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -8,7 +11,7 @@ use regex::{Captures, Regex};
 
 use crate::text::pattern;
 
-/// Strings and escapes are matched too, so that a `//` within one opens no comment.
+/// Matches a comment. It also matches strings and escapes, so that a `//` inside one is not taken as a comment.
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"(//[^\n]*|/\*(?s:.*?)\*/)|\\.|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?s:\\.|[^`\\])*`"#)
 });
@@ -22,22 +25,22 @@ static COMPUTED_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\bdictionary\
 
 pub(super) struct Script {
     pub text: String,
-    /// The text with its comments blanked, so that places are the same in both.
+    /// The text with its comments replaced by spaces, so that offsets are the same in both.
     pub code: String,
     pub imports: Vec<Import>,
     pub words: BTreeSet<String>,
-    /// The dictionary keys that it assigns to by name.
+    /// The dictionary keys that the script assigns by name.
     assigned: BTreeSet<String>,
-    /// Whether it uses the dictionary other than by `dictionary.key`.
+    /// Whether the script uses the dictionary in any way other than `dictionary.key`.
     is_indirect: bool,
     computes_keys: bool,
 }
 
 pub(super) struct Import {
     pub module: String,
-    /// Where `module` stands.
-    pub place: Range<usize>,
-    /// The exports that it asks for within braces.
+    /// The range of `module` in the script's text.
+    pub span: Range<usize>,
+    /// The names that are imported in braces.
     pub names: Vec<String>,
 }
 
@@ -48,8 +51,8 @@ impl Script {
         let imports = IMPORT.captures_iter(&code).filter_map(|found| {
             let names = found.get(1).map_or("", |names| names.as_str()).split(',');
             let names = names.filter_map(|name| name.split_whitespace().next()).filter(|&name| name != "default");
-            let place = found.get(2)?.range();
-            Some(Import { module: found[2].to_owned(), place, names: names.map(str::to_owned).collect() })
+            let span = found.get(2)?.range();
+            Some(Import { module: found[2].to_owned(), span, names: names.map(str::to_owned).collect() })
         });
         let uses: Vec<_> = KEY.captures_iter(&code).collect();
         Script {

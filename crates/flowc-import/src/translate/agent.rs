@@ -1,10 +1,15 @@
-//! Agents and summarizers.
+//! Translates agent and summarizer nodes.
+//!
+//! The builder keeps a history for each agent id, and treats one agent as the root, which gets the user's message and
+//! gives the answer. flowc has neither idea, so they become explicit fields: a `sessionId`, a `history` prompt, a
+//! prompt that reads `sys.query`, and `say`. Summarizers, triggers and the builder's tool calls have no equivalent, and
+//! get remarks.
 
 use serde_json::Value as Json;
 
-use super::{Broken, Draft, Native};
+use super::{NativeNode, NodeError, NodeTranslator};
 use crate::builder::NEXT;
-use crate::reach::Way;
+use crate::reachability::Context;
 use crate::remark::{Rank, listed};
 use crate::text::{self, Piece};
 use crate::yaml::Yaml;
@@ -16,25 +21,25 @@ fn turn(role: &str, content: Yaml) -> Yaml {
     Yaml::Map(Yaml::fields([("role", role.into()), ("content", content)]))
 }
 
-impl Draft<'_> {
-    pub(super) fn agent(&mut self) -> Result<(), Broken> {
+impl NodeTranslator<'_> {
+    pub(super) fn agent(&mut self) -> Result<(), NodeError> {
         let id = self.required("agentId")?;
         let is_root = self.project.root_agent.as_deref() == Some(id);
         let has_history = !self.has_rule(NO_HISTORY);
-        let answers = is_root && self.project.reach.is(self.place, Way::Root);
-        self.list_agent_losses(id, is_root, has_history);
-        if answers && !self.project.reach.is_only(self.place, Way::Root) {
+        let gives_answer = is_root && self.project.reachability.is(self.index, Context::Root);
+        self.add_agent_remarks(id, is_root, has_history);
+        if gives_answer && !self.project.reachability.is_only(self.index, Context::Root) {
             self.remark(Rank::Differs, "its text is output even when its flow is called; the builder's was not");
         }
-        if answers && self.node.edge("error").is_none() {
+        if gives_answer && self.node.edge("error").is_none() {
             self.remark(Rank::Differs, "a failed call outputs nothing; the builder stored the error as the response");
         }
 
         let mut node = self.model().with("prompts", Yaml::List(self.prompts(is_root, has_history)?));
-        // The builder keeps a history for each agent id, and flowc a transcript for each session id.
+        // The builder keeps a history for each agent id, and flowc keeps a transcript for each session id.
         node = match has_history {
             true => node.with("sessionId", text::escape(id)).with("say", false),
-            false => node.with("history", false).maybe("say", answers.then_some(true)),
+            false => node.with("history", false).maybe("say", gives_answer.then_some(true)),
         };
         let key = self.node.response_key();
         let is_path = |key: &&str| key.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '-'));
@@ -43,11 +48,11 @@ impl Draft<'_> {
         let mut followers = Vec::new();
         if let Some(key) = key.filter(|key| !is_path(key)) {
             let pairs = Yaml::Map(Yaml::fields([(key, "{{ result }}".into())]));
-            followers.push(("keep", Native::new("assignment").with("pairs", pairs)));
+            followers.push(("keep", NativeNode::new("assignment").with("pairs", pairs)));
         }
-        // Only an agent on the run's own session id can speak for itself.
-        if answers && has_history {
-            followers.push(("say", Native::new("say").with("text", "{{ result }}")));
+        // An agent can output its own answer only if it uses the run's session id, so this one needs a `say` node.
+        if gives_answer && has_history {
+            followers.push(("say", NativeNode::new("say").with("text", "{{ result }}")));
         }
         let mut on_error = Some(self.edge_or_stop(if self.node.edge("error").is_some() { "error" } else { NEXT }));
         for (suffix, follower) in followers {
@@ -57,7 +62,7 @@ impl Draft<'_> {
         self.add(node.maybe("next", self.edge(NEXT)).maybe("onError", on_error))
     }
 
-    pub(super) fn summarizer(&mut self) -> Result<(), Broken> {
+    pub(super) fn summarizer(&mut self) -> Result<(), NodeError> {
         let model = self.node.settings()["llm"]["model"].as_str().unwrap_or("none");
         let prompts = self.node.list("prompts").iter().filter_map(|prompt| prompt["content"].as_str());
         let prompts: String = prompts.flat_map(|prompt| ["\n", prompt]).collect();
@@ -70,20 +75,20 @@ impl Draft<'_> {
         self.node.list("specialRules").iter().any(|rule| rule["type"] == name)
     }
 
-    fn model(&mut self) -> Native {
+    fn model(&mut self) -> NativeNode {
         let llm = &self.node.settings()["llm"];
         let [company, model] = ["company", "model"].map(|key| llm[key].as_str().filter(|name| !name.is_empty()));
         if model.is_none() {
             self.remark(Rank::Broken, "no model is set; name one, or run with --model");
         }
-        let mut node = Native::new("agent").maybe("provider", company).maybe("model", model);
+        let mut node = NativeNode::new("agent").maybe("provider", company).maybe("model", model);
         for (name, value) in llm["parameters"].as_object().into_iter().flatten() {
             let field = match name.as_str() {
                 "temperature" | "maxTokens" => Some(name.as_str()),
                 "top_p" => Some("topP"),
                 _ => None,
             };
-            // A form may have saved a number as text.
+            // The builder's form may have saved a number as text.
             let number = value.as_str().map_or(value.as_number().cloned(), |text| text.trim().parse().ok());
             match (field, number) {
                 (Some(field), Some(number)) => node = node.with(field, Yaml::Data(number.into())),
@@ -94,13 +99,13 @@ impl Draft<'_> {
         node
     }
 
-    fn prompts(&mut self, is_root: bool, has_history: bool) -> Result<Vec<Yaml>, Broken> {
+    fn prompts(&mut self, is_root: bool, has_history: bool) -> Result<Vec<Yaml>, NodeError> {
         let (mut turns, mut last_user_turn) = (Vec::new(), None);
         for prompt in self.node.list("prompts") {
             let (Some(role @ ("system" | "user" | "assistant")), Some(content)) =
                 (prompt["role"].as_str(), prompt["content"].as_str())
             else {
-                return Err("a prompt needs the role system, user or assistant, and text as its content".to_owned());
+                return Err(NodeError::InvalidPrompt);
             };
             last_user_turn = (role == "user").then_some(turns.len()).or(last_user_turn);
             turns.push(turn(role, self.prompt(content)));
@@ -110,9 +115,9 @@ impl Draft<'_> {
             turns.push(turn("user", "{{ sys.query }}".into()));
         }
         if turns.is_empty() {
-            return Err("it has no prompts, and is not the root agent".to_owned());
+            return Err(NodeError::NoPrompts);
         }
-        // What follows the history joins it, along with the answer.
+        // The prompts after the `history` prompt are added to the transcript, together with the answer.
         if has_history {
             turns.insert(last_user_turn.unwrap_or(turns.len()), Yaml::Map(Yaml::fields([("role", "history".into())])));
         }
@@ -122,8 +127,8 @@ impl Draft<'_> {
     fn prompt(&mut self, content: &str) -> Yaml {
         let mut pieces = self.pieces(content);
         let reads_session = |piece: &Piece<'_>| matches!(piece, Piece::Slot(path) if path.starts_with("session."));
-        if self.project.reach.is(self.place, Way::Clone) && pieces.iter().any(reads_session) {
-            if self.project.reach.is_only(self.place, Way::Clone) {
+        if self.project.reachability.is(self.index, Context::Clone) && pieces.iter().any(reads_session) {
+            if self.project.reachability.is_only(self.index, Context::Clone) {
                 let paths = text::slots(&pieces).filter(|path| path.starts_with("session."));
                 let paths = listed(paths);
                 self.parts
@@ -137,7 +142,7 @@ impl Draft<'_> {
         self.printed(&pieces)
     }
 
-    fn list_agent_losses(&mut self, id: &str, is_root: bool, has_history: bool) {
+    fn add_agent_remarks(&mut self, id: &str, is_root: bool, has_history: bool) {
         let (node, scripts) = (self.node, &self.project.scripts);
         let sets_triggers = ["setRootAgentPrompt", "setAgentPrompt"].iter().any(|name| scripts.any_mentions(name));
         let is_pair = || self.project.graph.nodes.iter().any(|node| node.pairs().any(|(_, value)| value == id));

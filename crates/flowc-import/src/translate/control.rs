@@ -1,25 +1,28 @@
-//! The nodes that steer: start, condition, loop and the two calls.
+//! Translates the control-flow nodes: start, condition, loop, run-flow and jump-flow.
+//!
+//! Each has a direct flowc equivalent. The additions reproduce the builder's corner cases: a loop over a value that is
+//! not a list is skipped, and the agents in a clone do not write `dictionary.result`.
 
 use std::collections::BTreeSet;
 
-use super::{Broken, Draft, Native};
+use super::{NativeNode, NodeError, NodeTranslator};
 use crate::builder::{Kind, NEXT, Node};
 use crate::entries::builder_name;
 use crate::remark::{Rank, listed};
 use crate::yaml::Yaml;
 use crate::{condition, text};
 
-/// The references to a loop's list and to its element.
-pub(super) fn loop_paths(node: &Node) -> Result<(String, String), Broken> {
-    let path = |name| node.setting(name).and_then(text::reference).ok_or(format!("the setting `{name}` is not a path"));
+/// Returns the references to a loop's list and to its element.
+pub(super) fn loop_paths(node: &Node) -> Result<(String, String), NodeError> {
+    let path = |name| node.setting(name).and_then(text::reference).ok_or(NodeError::NotAPath(name));
     Ok((path("value")?, path("setto")?))
 }
 
-impl Draft<'_> {
-    pub(super) fn start(&mut self) -> Result<(), Broken> {
+impl NodeTranslator<'_> {
+    pub(super) fn start(&mut self) -> Result<(), NodeError> {
         let (graph, entries) = (self.project.graph, &self.project.entries);
-        let (old, new) = (builder_name(graph, self.node), entries.name(graph, self.place));
-        let Some(label) = entries.label(self.place) else {
+        let (old, new) = (builder_name(graph, self.node), entries.name(graph, self.index));
+        let Some(label) = entries.label(self.index) else {
             self.remark(Rank::Lost, format!("this start node is left out, since a later one is also `{old}` and wins"));
             return Ok(());
         };
@@ -28,20 +31,20 @@ impl Draft<'_> {
         } else if old != new {
             self.remark(Rank::Differs, format!("the entry `{old}` is now called `{new}`"));
         }
-        let (start, next) = (Native::new("start").with("label", label), self.edge("next"));
-        if !self.project.reach.starts_clones(self.place) {
+        let (start, next) = (NativeNode::new("start").with("label", label), self.edge("next"));
+        if !self.project.reachability.starts_clones(self.index) {
             return self.add(start.maybe("next", next));
         }
         self.add_before("as_clone", |following| start.with("next", following));
-        let unmark = Native::new("assignment")
+        let unmark = NativeNode::new("assignment")
             .with("description", "Keeps the answers of a clone's agents out of dictionary.result.")
             .with("pairs", Yaml::Map(Yaml::fields([("__callContext", Yaml::Data(().into()))])));
         self.add(unmark.maybe("next", next))
     }
 
-    pub(super) fn condition(&mut self) -> Result<(), Broken> {
+    pub(super) fn condition(&mut self) -> Result<(), NodeError> {
         let pieces = text::pieces(self.required("value")?);
-        let test = condition::translate(&pieces).map_err(|cause| format!("the condition is not valid: {cause}"))?;
+        let test = condition::translate(&pieces)?;
         if !test.quoted.is_empty() {
             let paths = listed(test.quoted.iter().collect::<BTreeSet<_>>());
             let message = format!(
@@ -51,21 +54,21 @@ impl Draft<'_> {
             self.remark(Rank::Differs, message);
         }
         self.warn_of_collections(&pieces, "a list or object", "the builder ended the run; in flowc it counts as true");
-        let node = Native::new("condition").with("expression", test.expression);
+        let node = NativeNode::new("condition").with("expression", test.expression);
         self.add(node.maybe("onTrue", self.edge("true")).maybe("onFalse", self.edge("false")))
     }
 
-    pub(super) fn each(&mut self) -> Result<(), Broken> {
+    pub(super) fn each(&mut self) -> Result<(), NodeError> {
         let (list, element) = loop_paths(self.node)?;
-        let node = Native::new("loop").with("readFrom", list).with("setTo", element);
+        let node = NativeNode::new("loop").with("readFrom", list).with("setTo", element);
         let node = node.with("body", self.edge_or_stop("out")).maybe("next", self.edge(NEXT));
-        // What is not a list is a TypeError in flowc, and no passes in the builder.
+        // A value that is not a list is a `TypeError` in flowc, but the builder just skips the loop.
         let node = node.with("onError", self.edge_or_stop(NEXT));
         self.add(node)
     }
 
-    pub(super) fn call(&mut self) -> Result<(), Broken> {
-        let node = Native::new(if self.node.kind == Kind::RunFlow { "runFlow" } else { "jumpFlow" });
+    pub(super) fn call(&mut self) -> Result<(), NodeError> {
+        let node = NativeNode::new(if self.node.kind == Kind::RunFlow { "runFlow" } else { "jumpFlow" });
         self.add(node.with("flowName", self.callee(self.node)?).maybe("next", self.edge(NEXT)))
     }
 }

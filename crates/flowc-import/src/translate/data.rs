@@ -1,29 +1,34 @@
-//! The nodes that have pairs, assignment and script, and the values of fields.
+//! Translates assignment and script nodes, and the values in their key-value pairs.
+//!
+//! The builder stores pairs as a list, which may repeat a key, while flowc uses a map. An assignment is therefore split
+//! into several nodes wherever a key repeats. Every string is translated as a template, with a remark where the two
+//! engines would print its value differently.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-use super::{Broken, Draft, Native};
+use super::{NativeNode, NodeError, NodeTranslator};
 use crate::builder::NEXT;
-use crate::reach::Way;
+use crate::reachability::Context;
 use crate::remark::{Rank, listed};
 use crate::text::{self, Piece};
 use crate::yaml::Yaml;
 
-/// Words in a script's code, and what they run into.
+/// Words whose presence in a script's code calls for a remark, each with that remark.
 const SCRIPT_REMARKS: [(&str, Rank, &str); 3] = [
     ("toolOptions", Rank::Lost, "there is no `toolOptions`"),
     ("parentFlowId", Rank::Lost, "`flowContext` has no `parentFlowId`"),
     ("system/session", Rank::Differs, "if the script fails, its session writes are undone; the builder kept them"),
 ];
 
-impl Draft<'_> {
-    pub(super) fn assignment(&mut self) -> Result<(), Broken> {
-        let node = |pairs| Native::new("assignment").with("pairs", Yaml::Map(pairs));
+impl NodeTranslator<'_> {
+    pub(super) fn assignment(&mut self) -> Result<(), NodeError> {
+        let node = |pairs| NativeNode::new("assignment").with("pairs", Yaml::Map(pairs));
         let (mut pairs, mut keys) = (Vec::new(), BTreeSet::new());
         for (key, value) in self.pairs() {
-            // A map holds a key once, and the pairs between may read the first value.
+            // A map can hold a key only once, and the pairs in between may read its first value, so a new node starts
+            // here.
             if !keys.insert(key.clone()) {
                 self.add_before("again", |following| node(std::mem::take(&mut pairs)).with("next", following));
                 keys = BTreeSet::from([key.clone()]);
@@ -33,10 +38,10 @@ impl Draft<'_> {
         self.add(node(pairs).maybe("next", self.edge(NEXT)))
     }
 
-    pub(super) fn script(&mut self) -> Result<(), Broken> {
+    pub(super) fn script(&mut self) -> Result<(), NodeError> {
         let (written, scripts) = (self.required("value")?, &self.project.scripts);
-        let path = scripts.find(written).ok_or_else(|| format!("there is no script `{written}` below src/scripts"))?;
-        for loss in scripts.losses(path) {
+        let path = scripts.find(written).ok_or_else(|| NodeError::UnknownScript(written.to_owned()))?;
+        for loss in scripts.unsupported_features(path) {
             self.remark(Rank::Lost, loss);
         }
         for (word, rank, message) in SCRIPT_REMARKS {
@@ -44,16 +49,16 @@ impl Draft<'_> {
                 self.remark(rank, message);
             }
         }
-        if self.project.reach.is(self.place, Way::Clone) && scripts.mentions(path, "sessionId") {
+        if self.project.reachability.is(self.index, Context::Clone) && scripts.mentions(path, "sessionId") {
             self.remark(Rank::Lost, "clones share one `flowContext.sessionId`; in the builder each had its own");
         }
-        // Of two pairs with one key, the later counts.
+        // If two pairs have the same key, the later one wins.
         let (mut pairs, mut keys) = (self.pairs(), BTreeSet::new());
         pairs.reverse();
         pairs.retain(|(key, _)| keys.insert(key.clone()));
         pairs.reverse();
         let node =
-            Native::new("script").with("file", path).maybe("pairs", (!keys.is_empty()).then_some(Yaml::Map(pairs)));
+            NativeNode::new("script").with("file", path).maybe("pairs", (!keys.is_empty()).then_some(Yaml::Map(pairs)));
         let node = node.maybe("next", self.edge(NEXT)).with("onError", self.edge_or_stop("error"));
         self.add(node)
     }
@@ -99,7 +104,7 @@ impl Draft<'_> {
         text::pieces(written)
     }
 
-    /// The template for text into which values are printed.
+    /// Returns the template for a text into which values are printed.
     pub(super) fn printed(&mut self, pieces: &[Piece<'_>]) -> Yaml {
         self.warn_of_collections(pieces, "a list or object", "the builder printed nothing; flowc prints JSON");
         text::template(pieces).into()

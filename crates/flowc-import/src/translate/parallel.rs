@@ -1,30 +1,33 @@
-//! Branches and clones.
+//! Translates the parallel nodes.
+//!
+//! In the builder, each branch is a node of its own that leads into a `parallelInNode`. Together they become one
+//! `parallel` node. A `parallelContextNode` becomes a `parallelContext` node, after a `var` node that replaces each
+//! element which is not an object with `{}`, as the builder does.
 
-use std::collections::HashSet;
-
-use super::{Broken, Draft, Native};
-use crate::builder::{Kind, NEXT};
+use super::{NativeNode, NodeError, NodeTranslator};
+use crate::builder::NEXT;
 use crate::remark::Rank;
 use crate::text;
 use crate::yaml::Yaml;
 
-impl Draft<'_> {
-    pub(super) fn parallel(&mut self) -> Result<(), Broken> {
+impl NodeTranslator<'_> {
+    pub(super) fn parallel(&mut self) -> Result<(), NodeError> {
         if self.node.branches.is_empty() {
             self.remark(Rank::Differs, "this parallel node has no branches, so edges lead past it");
             return Ok(());
         }
-        let branch = |&place: &usize| {
+        let branch = |&index: &usize| {
             let entry =
-                self.callee(&self.project.graph.nodes[place]).map_err(|cause| format!("in a branch, {cause}"))?;
+                self.callee(&self.project.graph.nodes[index]).map_err(|cause| NodeError::InBranch(Box::new(cause)))?;
             Ok(Yaml::Map(Yaml::fields([("flowName", entry.into())])))
         };
-        let branches = self.node.branches.iter().map(branch).collect::<Result<_, Broken>>()?;
-        self.add(Native::new("parallel").with("branches", Yaml::List(branches)).maybe("next", self.edge(NEXT)))
+        let branches = self.node.branches.iter().map(branch).collect::<Result<_, NodeError>>()?;
+        self.add(NativeNode::new("parallel").with("branches", Yaml::List(branches)).maybe("next", self.edge(NEXT)))
     }
 
-    /// A branch that is wired is written by its parallel node.
-    pub(super) fn branch(&mut self) -> Result<(), Broken> {
+    /// Handles a branch node. A connected branch is written by its parallel node, so only an unconnected one needs a
+    /// remark.
+    pub(super) fn branch(&mut self) -> Result<(), NodeError> {
         if self.node.edges.is_empty() {
             let entry = self.node.callee().unwrap_or_default();
             self.remark(Rank::Differs, format!("the branch `{entry}` is left out: it leads nowhere, so it never ran"));
@@ -32,14 +35,15 @@ impl Draft<'_> {
         Ok(())
     }
 
-    pub(super) fn clones(&mut self) -> Result<(), Broken> {
+    pub(super) fn clones(&mut self) -> Result<(), NodeError> {
         let entry = self.callee(self.node)?;
         let path = text::reference(self.required("contextCollection")?).filter(|path| path.starts_with("dictionary."));
-        let path = path.ok_or("the setting `contextCollection` is not a path in the dictionary")?;
+        let path = path.ok_or(NodeError::CollectionOutsideDictionary)?;
         if let Some(ignored) = self.node.setting("assignTo") {
             self.parts.comments.push(format!("The builder ignores this node's assignTo, `{ignored}`."));
         }
-        if self.clone_can_stop_early() {
+        let start = self.node.callee().and_then(|name| self.project.entries.find(name));
+        if start.is_some_and(|start| self.project.reachability.can_stop_early(start)) {
             let message = "a clone that stops without reaching an End node still replaces its element";
             self.remark(Rank::Differs, message);
         }
@@ -51,37 +55,16 @@ impl Draft<'_> {
 
         let keys: String = path.split('.').skip(1).map(|key| format!("[{}]", text::quoted(key))).collect();
         let list = format!("dictionary{keys}");
-        // Adding a list fails for anything but a list, which is then left as it is.
+        // `+ []` fails for any value that is not a list, and the error edge then leaves that value unchanged.
         let objects = format!("{{ [item if json.dumps(item)[0] == '{{' else {{}} for item in {list} + []] }}");
         self.add_before("clones", |following| {
-            Native::new("var")
+            NativeNode::new("var")
                 .with("description", "An element that is not an object starts as an empty dictionary.")
                 .with("set", Yaml::Map(vec![(list, objects.into())]))
                 .with("next", following)
                 .with("onError", following)
         });
-        let node = Native::new("parallelContext").with("flowName", entry).with("contextCollection", path);
+        let node = NativeNode::new("parallelContext").with("flowName", entry).with("contextCollection", path);
         self.add(node.maybe("next", self.edge(NEXT)))
-    }
-
-    /// Whether the flow of the clones has an output that ends the path because it has no edge.
-    fn clone_can_stop_early(&self) -> bool {
-        let (graph, entries) = (self.project.graph, &self.project.entries);
-        let mut waiting = Vec::from_iter(self.node.callee().and_then(|name| entries.find(name)));
-        let mut seen = HashSet::new();
-        while let Some(place) = waiting.pop() {
-            let node = &graph.nodes[place];
-            if !seen.insert(place) {
-                continue;
-            }
-            let needed =
-                if matches!(node.kind, Kind::Agent | Kind::Summarizer) { &[NEXT] } else { node.kind.outputs() };
-            if needed.iter().any(|output| node.edge(output).is_none()) {
-                return true;
-            }
-            waiting.extend(node.edges.iter().map(|edge| edge.target));
-            waiting.extend(node.callee().filter(|_| node.kind == Kind::JumpFlow).and_then(|name| entries.find(name)));
-        }
-        false
     }
 }

@@ -92,7 +92,7 @@ impl Analysis<'_> {
         if name != "result" && !self.is_written(read.variable) {
             let may_be_set =
                 invalid_parts.writes && (invalid_parts.edges || self.is_set(read.variable, read.point, SomePath));
-            return (!may_be_set && !model.project.file(file).lost_entries).then_some(Problem::UnknownName);
+            return (!may_be_set && !model.project.file(file).has_invalid_entries).then_some(Problem::UnknownName);
         }
         if name != "result" && model.node(read.site).global.is_some() {
             return Some(Problem::LocalInGlobalNode);

@@ -71,7 +71,7 @@ impl<'m> Explainer<'m> {
     }
 
     pub fn unknown_constant(&mut self, &UnknownConstant { file, name }: &UnknownConstant) -> Option<Finding> {
-        let file = Some(self.model.project.file(file)).filter(|file| !file.lost_entries)?;
+        let file = Some(self.model.project.file(file)).filter(|file| !file.has_invalid_entries)?;
         let message = format!("this file has no constant named `{}`", excerpt(&name.text));
         let finding = Finding::new(Code::UnsetVariable, name.span, message);
         let names = || file.constants.iter().map(|(name, _)| name.text.as_str());
@@ -120,9 +120,10 @@ impl<'m> Explainer<'m> {
         let name = excerpt(self.model.usage.variable(read.variable).name);
         let path = self.path_search.without(read.variable, read.point, analysis);
         let sets = |node: &Node| {
-            let statics = node.statics.iter().map(|each| &each.variable);
+            let static_variables = node.static_variables.iter().map(|each| &each.variable);
             let has_result = node.kind.waits() || node.kind.call().is_some();
-            name == "result" && has_result || node.extract.iter().chain(statics).any(|each| each.name.text == *name)
+            name == "result" && has_result
+                || node.extract.iter().chain(static_variables).any(|each| each.name.text == *name)
         };
         if let Some(site) =
             path.and_then(|path| path.failures(&self.model.project_graph).find(|&site| sets(self.model.node(site))))
@@ -293,7 +294,7 @@ impl<'m> Explainer<'m> {
                 return Some((site.file, cases[index].when.span, "it is not set when this case holds"));
             }
             (StepLabel::NoCase, _) => "it is not set when no case holds",
-            (StepLabel::NoIterations, _) => "it is not set when this loop has nothing to walk",
+            (StepLabel::NoIterations, _) => "it is not set when this loop has no elements",
             (StepLabel::Error, _) => "it is not set when this node fails",
             (StepLabel::Interrupted, _) => "it is not set when a global node takes over from this question",
             (_, NodeKind::Agent(agent)) if !agent.tools.is_empty() => "the model need not call the tool that sets it",

@@ -98,7 +98,7 @@ fn object_keys(project: &Project) -> HashSet<&str> {
             }
         }
         for node in &file.nodes {
-            declared.extend(node.extract.iter().chain(node.statics.iter().map(|each| &each.variable)));
+            declared.extend(node.extract.iter().chain(node.static_variables.iter().map(|each| &each.variable)));
             if let NodeKind::Start { input, params, .. } = &node.kind {
                 declared.extend(input.iter().chain(params));
             }

@@ -62,7 +62,7 @@ pub(super) fn check(model: &Model, report: &mut Report) {
                 let message =
                     format!("{who} of `{}` write `session.{name}`, in no fixed order", excerpt(&node.id.text));
                 let mut finding = Finding::new(Code::SessionRace, write.span, message)
-                    .label_in(fork.file, node.id.span, "they run side by side from here")
+                    .label_in(fork.file, node.id.span, "they run concurrently from here")
                     .help(
                         "write to the dictionary instead: each has its own, and all come back in this node's `result`",
                     );
@@ -172,7 +172,7 @@ fn forks(model: &Model) -> Vec<(Site, Vec<Point>)> {
                 NodeKind::ParallelContext { call, concurrency, .. } if concurrency.max > 1 => vec![call.flow.entry; 2],
                 _ => continue,
             };
-            if !node.lost_fields && !model.allows(site, Code::SessionRace) {
+            if !node.has_invalid_fields && !model.allows(site, Code::SessionRace) {
                 forks.push((site, entries.into_iter().flatten().map(|entry| model.entry_point(entry)).collect()));
             }
         }

@@ -64,7 +64,7 @@ pub(super) fn check_templates(model: &Model, report: &mut Report) {
             None if variables != [None; 2] => continue,
             _ => format!("{{{{ {written} }}}}"),
         };
-        let message = format!("`{{{written}}}` is sent as it is written: single braces in text fill nothing in");
+        let message = format!("`{{{written}}}` is sent as it is written: single braces in text are not evaluated");
         let finding =
             Finding::new(Code::StoredAsText, path.span, message).help(format!("for its value, write `{meant}`"));
         let is_whole = written == path.text.as_str();
@@ -106,8 +106,8 @@ fn check_pair_value(model: &Model, file: FileId, field: &Field, parser: &Parser)
     let FieldKind::Constant(value) = &field.kind else { return None };
     let text = value.as_str()?.trim();
     let inner = text.strip_prefix('{')?.strip_suffix('}')?.trim();
-    let mut mistakes = Vec::new();
-    let FieldKind::Expression(expression) = parser.dynamic(&Scalar::plain(text), &mut mistakes).kind else {
+    let mut errors = Vec::new();
+    let FieldKind::Expression(expression) = parser.dynamic(&Scalar::plain(text), &mut errors).kind else {
         return None;
     };
 
@@ -120,7 +120,7 @@ fn check_pair_value(model: &Model, file: FileId, field: &Field, parser: &Parser)
             key.get_or_insert(excerpt(name));
         }
     });
-    if !mistakes.is_empty() || !is_known && key.is_none() {
+    if !errors.is_empty() || !is_known && key.is_none() {
         return None;
     }
     let help = match key {

@@ -124,8 +124,8 @@ fn wrap<'a>(paths: Vec<Path<'a>>, step: Step<'a>) -> Vec<Path<'a>> {
 
 /// Returns the paths of the copies after the elements of a list have moved to unknown positions.
 fn reorder(mut paths: Vec<Path<'_>>) -> Vec<Path<'_>> {
-    let firsts = paths.iter_mut().filter_map(|path| path.first_mut());
-    firsts.filter(|first| matches!(first, Step::Index(_))).for_each(|first| *first = Step::Any);
+    let first_indexes = paths.iter_mut().filter_map(|path| path.first_mut());
+    first_indexes.filter(|first| matches!(first, Step::Index(_))).for_each(|first| *first = Step::Any);
     paths
 }
 

@@ -24,16 +24,16 @@ pub(super) fn check(project: &Project, report: &mut Report) {
     if !nodes().any(|node| matches!(node.kind, NodeKind::Parallel { .. } | NodeKind::ParallelContext { .. })) {
         return;
     }
-    let call_graph = CallGraph::of(project);
+    let supergraph = Supergraph::of(project);
     let collections = nodes().filter_map(|node| match &node.kind {
         NodeKind::ParallelContext { collection, .. } => Location::of_reference(collection.as_ref()),
         _ => None,
     });
     let collections: foldhash::HashSet<Step<'_>> = collections.filter_map(|each| each.path.first().copied()).collect();
     let work = Cell::new(0);
-    for (vertex, site) in (0..).zip(&call_graph.sites).filter(|(vertex, _)| call_graph.may_repeat.contains(*vertex)) {
+    for (vertex, site) in (0..).zip(&supergraph.sites).filter(|(vertex, _)| supergraph.may_repeat.contains(*vertex)) {
         let mut passed_to_children = passed_to_children(site.node, &collections).into_iter();
-        let key = passed_to_children.find_map(|value| Search::new(&call_graph, vertex, value, &work).run());
+        let key = passed_to_children.find_map(|value| Search::new(&supergraph, vertex, value, &work).run());
         if let Some(key) = key.filter(|_| !project.file(site.file).allows(site.id, Code::DictionaryGrowth)) {
             report.add(site.file, [finding(site.node, key)]);
         }
@@ -86,12 +86,12 @@ fn finding(node: &Node, key: Step<'_>) -> Finding {
     );
     let help = match node.kind {
         NodeKind::Parallel { .. } => format!(
-            "a branch's result holds all that it inherited, so two branches double the dictionary on each pass; hand \
+            "a branch's result holds all that it inherited, so two branches double the dictionary on each iteration; pass \
              down another key with `dictionaryKey`, store only the parts of the result that you need, or set {place} \
              to null before this node"
         ),
         _ => format!(
-            "each clone's result holds the copy that it was given, so the dictionary multiplies on each pass; give the \
+            "each clone's result holds the copy that it was given, so the dictionary multiplies on each iteration; give the \
              clones only the keys that they need, or set {place} to null first"
         ),
     };
@@ -106,7 +106,7 @@ struct Site<'a> {
 }
 
 /// The nodes of all files as one graph. A vertex is an index into `sites`.
-struct CallGraph<'a> {
+struct Supergraph<'a> {
     project: &'a Project,
     sites: Vec<Site<'a>>,
     /// The vertex of each file's first node.
@@ -123,7 +123,7 @@ struct CallGraph<'a> {
     may_repeat: VertexSet,
 }
 
-impl<'a> CallGraph<'a> {
+impl<'a> Supergraph<'a> {
     fn of(project: &'a Project) -> Self {
         let (mut sites, mut first_vertices) = (Vec::new(), Vec::new());
         for (file, nodes) in (0..).map(FileId).zip(project.files.iter().map(|file| &file.nodes)) {
@@ -131,35 +131,35 @@ impl<'a> CallGraph<'a> {
             sites.extend((0..).map(NodeId).zip(nodes).map(|(id, node)| Site { file, id, node }));
         }
         let (predecessors, interruptions, callers, cycles, may_repeat) = Default::default();
-        let mut call_graph =
-            CallGraph { project, sites, first_vertices, predecessors, interruptions, callers, cycles, may_repeat };
+        let mut supergraph =
+            Supergraph { project, sites, first_vertices, predecessors, interruptions, callers, cycles, may_repeat };
 
         let (mut edges, mut calls) = (Vec::new(), Vec::new());
-        for (vertex, site) in (0..).zip(&call_graph.sites) {
+        for (vertex, site) in (0..).zip(&supergraph.sites) {
             edges.extend(
-                site.node.edges().filter_map(|edge| Some((vertex, call_graph.vertex(site.file, edge.target?)))),
+                site.node.edges().filter_map(|edge| Some((vertex, supergraph.vertex(site.file, edge.target?)))),
             );
             let entries = site.node.kind.entry_names().into_iter().filter_map(|name| name.entry);
-            calls.extend(entries.map(|entry| (vertex, call_graph.start(entry))));
+            calls.extend(entries.map(|entry| (vertex, supergraph.start(entry))));
             // A model may call its tools repeatedly.
             if matches!(&site.node.kind, NodeKind::Agent(agent) if !agent.tools.is_empty()) {
                 edges.push((vertex, vertex));
             }
         }
         calls.dedup();
-        let count = call_graph.sites.len() as Vertex;
-        let interruptions = interruptions_of(project, &call_graph.first_vertices);
-        call_graph.interruptions = Adjacency::of(count, interruptions.iter().copied());
+        let count = supergraph.sites.len() as Vertex;
+        let interruptions = interruptions_of(project, &supergraph.first_vertices);
+        supergraph.interruptions = Adjacency::of(count, interruptions.iter().copied());
         edges.extend(interruptions);
-        call_graph.predecessors = Adjacency::of(count, edges.iter().map(|&(from, to)| (to, from)));
-        call_graph.callers = Adjacency::of(count, calls.iter().map(|&(from, to)| (to, from)));
+        supergraph.predecessors = Adjacency::of(count, edges.iter().map(|&(from, to)| (to, from)));
+        supergraph.callers = Adjacency::of(count, calls.iter().map(|&(from, to)| (to, from)));
 
         edges.extend(calls);
         let graph = Graph::from_edges(count, edges.iter().copied());
-        call_graph.cycles = graph.strong_components();
-        let in_cycles = edges.iter().filter(|&&(from, to)| call_graph.share_cycle(from, to));
-        call_graph.may_repeat = graph.reachable_from(in_cycles.map(|&(from, _)| from));
-        call_graph
+        supergraph.cycles = graph.strong_components();
+        let in_cycles = edges.iter().filter(|&&(from, to)| supergraph.share_cycle(from, to));
+        supergraph.may_repeat = graph.reachable_from(in_cycles.map(|&(from, _)| from));
+        supergraph
     }
 
     fn vertex(&self, file: FileId, node: NodeId) -> Vertex {

@@ -10,7 +10,7 @@ use std::cell::Cell;
 use foldhash::{HashMap, HashSet};
 
 use super::copies::{CopyTracker, Location, Path, RESULT, Root, Step, select, write};
-use super::{CallGraph, inherited};
+use super::{Supergraph, inherited};
 use crate::graph::Vertex;
 use crate::ir::{Edge, EntryName, NodeKind, Output};
 use crate::syntax::Field;
@@ -57,7 +57,7 @@ struct Call<'a> {
 }
 
 pub(super) struct Search<'s, 'a> {
-    call_graph: &'s CallGraph<'a>,
+    supergraph: &'s Supergraph<'a>,
     /// The node that makes the copies. `value` is what it copies.
     source: Vertex,
     value: Location<'a>,
@@ -70,9 +70,9 @@ pub(super) struct Search<'s, 'a> {
 }
 
 impl<'s, 'a> Search<'s, 'a> {
-    pub fn new(call_graph: &'s CallGraph<'a>, source: Vertex, value: Location<'a>, work: &'s Cell<usize>) -> Self {
+    pub fn new(supergraph: &'s Supergraph<'a>, source: Vertex, value: Location<'a>, work: &'s Cell<usize>) -> Self {
         let (tasks, seen, calls, call_numbers) = Default::default();
-        Search { call_graph, source, value, tasks, seen, calls, call_numbers, found: None, work }
+        Search { supergraph, source, value, tasks, seen, calls, call_numbers, found: None, work }
     }
 
     /// Runs the search. If a copy comes back, returns the dictionary key that holds it.
@@ -108,7 +108,7 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     fn kind(&self, vertex: Vertex) -> &'a NodeKind {
-        &self.call_graph.sites[vertex as usize].node.kind
+        &self.supergraph.sites[vertex as usize].node.kind
     }
 
     fn find(&self, field: &'a Field, copies: &[Location<'a>]) -> Vec<Path<'a>> {
@@ -117,7 +117,7 @@ impl<'s, 'a> Search<'s, 'a> {
 
     /// Follows a copy through one node.
     fn visit(&mut self, frame: Frame, vertex: Vertex, copy: Location<'a>) {
-        let (node, passed_on) = (self.call_graph.sites[vertex as usize].node, self.passed_on(vertex, &copy));
+        let (node, passed_on) = (self.supergraph.sites[vertex as usize].node, self.passed_on(vertex, &copy));
         if vertex == self.source
             && copy.within(&self.value).is_some_and(|path| !path.is_empty())
             && !(passed_on.is_empty() && self.newly_assigned(vertex, &copy).is_empty())
@@ -210,13 +210,13 @@ impl<'s, 'a> Search<'s, 'a> {
 
     /// Follows copies through a node's `extract` and `static`, and along its outputs.
     fn leave(&mut self, frame: Frame, vertex: Vertex, mut copies: Vec<Location<'a>>) {
-        let node = self.call_graph.sites[vertex as usize].node;
+        let node = self.supergraph.sites[vertex as usize].node;
         node.extract.iter().for_each(|variable| write(&mut copies, &Location::of_local(&variable.name), &[]));
-        for each in &node.statics {
+        for each in &node.static_variables {
             let paths = self.find(&each.value, &copies);
             write(&mut copies, &Location::of_local(&each.variable.name), &paths);
         }
-        for &next in self.call_graph.interruptions.get(vertex) {
+        for &next in self.supergraph.interruptions.get(vertex) {
             copies.iter().for_each(|copy| self.schedule(Task::Visit(frame, next, copy.clone())));
         }
         for (output, edge) in node.outputs() {
@@ -238,16 +238,16 @@ impl<'s, 'a> Search<'s, 'a> {
 
     /// Follows a copy along an edge. If there is no edge, the call ends, and only a copy in the dictionary survives.
     fn follow(&mut self, frame: Frame, vertex: Vertex, edge: Option<&Edge>, copy: Location<'a>) {
-        let file = self.call_graph.sites[vertex as usize].file;
+        let file = self.supergraph.sites[vertex as usize].file;
         match edge.and_then(|edge| edge.target) {
-            Some(target) => self.schedule(Task::Visit(frame, self.call_graph.vertex(file, target), copy)),
+            Some(target) => self.schedule(Task::Visit(frame, self.supergraph.vertex(file, target), copy)),
             None if copy.root == Root::Dictionary => self.schedule(Task::Conclude(frame, Outcome::Returned(copy))),
             None => {}
         }
     }
 
     fn enter(&mut self, caller: Caller, entry: &EntryName, copy: Location<'a>) {
-        let Some(start) = entry.entry.map(|entry| self.call_graph.start(entry)) else { return };
+        let Some(start) = entry.entry.map(|entry| self.supergraph.start(entry)) else { return };
         let number = *self.call_numbers.entry((start, copy.clone())).or_insert_with(|| {
             self.calls.push(Call::default());
             self.calls.len() - 1
@@ -277,8 +277,8 @@ impl<'s, 'a> Search<'s, 'a> {
         while let Some(vertex) = stack.pop() {
             self.spend(1);
             if reached.insert(vertex) {
-                stack.extend(self.call_graph.predecessors.get(vertex));
-                let found = self.call_graph.callers.get(vertex).iter();
+                stack.extend(self.supergraph.predecessors.get(vertex));
+                let found = self.supergraph.callers.get(vertex).iter();
                 callers.extend(found.map(|&vertex| Caller { frame: Frame::After(vertex), vertex, position: None }));
             }
         }
@@ -311,7 +311,7 @@ impl<'s, 'a> Search<'s, 'a> {
     /// cycle, not for two calls in a row.
     fn copied_again(&mut self, frame: Frame, vertex: Vertex, key: Step<'a>) {
         match frame {
-            Frame::After(origin) if self.call_graph.share_cycle(origin, vertex) => {
+            Frame::After(origin) if self.supergraph.share_cycle(origin, vertex) => {
                 self.found = self.found.or(Some(key))
             }
             Frame::After(_) => {}

@@ -36,7 +36,7 @@ pub(crate) fn check(file: &File) -> Vec<(NodeId, Finding)> {
             }
         }
         // An invalid field may have been meant as `origins`.
-        if let (Some(secret), Some(evaluator), false) = (unlisted, &mut evaluator, node.lost_fields) {
+        if let (Some(secret), Some(evaluator), false) = (unlisted, &mut evaluator, node.has_invalid_fields) {
             findings.extend(check_fixed(evaluator, http, secret).map(|finding| (id, finding)));
         }
     }

@@ -92,7 +92,7 @@ impl<'a> Evaluator<'a> {
                 _ => {}
             }
             node.extract.iter().for_each(|variable| add(&variable.name.text, Write::Data));
-            for each in &node.statics {
+            for each in &node.static_variables {
                 let name = &each.variable.name.text;
                 add(name, Write::Field(&each.value));
                 each.variable.default.iter().for_each(|(value, _)| add(name, Write::Default(value)));

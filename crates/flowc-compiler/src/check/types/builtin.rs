@@ -92,7 +92,7 @@ impl<'p> Visit<'_, 'p> {
             let help = match (name.text.as_str(), subject.displayed_kinds()) {
                 ("join", Kinds::ARRAY) => "the separator comes first: `', '.join(items)`".to_owned(),
                 (_, Kinds::TEXT) => "if the text is JSON, parse it with `json.loads(…)`".to_owned(),
-                (_, Kinds::NUMBER) if receiver_kinds == text => "`str(…)` makes text of it".to_owned(),
+                (_, Kinds::NUMBER) if receiver_kinds == text => "`str(…)` converts it to text".to_owned(),
                 _ => format!("only {receiver_kinds} has it"),
             };
             self.mismatch(
@@ -125,7 +125,9 @@ impl<'p> Visit<'_, 'p> {
             let wanted = accepted.without(Kinds::BOOLEAN | Kinds::NULL);
             let help = match argument.displayed_kinds() {
                 Kinds::TEXT => "convert the text with `int(…)` or `float(…)`",
-                Kinds::NUMBER if wanted.intersects(Kinds::TEXT) => "if you mean its digits, `str(…)` makes text of it",
+                Kinds::NUMBER if wanted.intersects(Kinds::TEXT) => {
+                    "if you mean its digits, `str(…)` converts it to text"
+                }
                 Kinds::ARRAY if wanted.intersects(Kinds::NUMBER) => "pick an element, or take its length with `len(…)`",
                 Kinds::ARRAY | Kinds::OBJECT if name == "json.loads" => "it is parsed already; use it as it is",
                 _ => "pass a value of that type",

@@ -91,7 +91,7 @@ impl Visit<'_, '_> {
         // The quick fix keeps the quotes, however the file escapes them. So it is safe only for words that need no
         // escapes.
         let needs_no_escape =
-            |word: &str| word.chars().all(|letter| letter.is_ascii_alphanumeric() || "_- ".contains(letter));
+            |word: &str| word.chars().all(|character| character.is_ascii_alphanumeric() || "_- ".contains(character));
         if let Some(quotes @ (2 | 4)) = span.range().len().checked_sub(text.len())
             && needs_no_escape(&text)
             && needs_no_escape(meant)

@@ -200,7 +200,7 @@ pub(super) fn check_defaults(project: &Project, report: &mut Report) {
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         let mut pending: Vec<&Variable> = file.variables.iter().collect();
         for node in &file.nodes {
-            pending.extend(node.extract.iter().chain(node.statics.iter().map(|each| &each.variable)));
+            pending.extend(node.extract.iter().chain(node.static_variables.iter().map(|each| &each.variable)));
             if let NodeKind::Start { input, params, .. } = &node.kind {
                 pending.extend(input.iter().chain(params));
             }

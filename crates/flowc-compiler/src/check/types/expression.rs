@@ -137,7 +137,7 @@ impl<'p> Visit<'_, 'p> {
         let by_key = subject.value.may_be(Kinds::OBJECT) && index.value.may_be(Kinds::TEXT);
         if !by_position && !by_key {
             let help = match subject.value.may_be(Kinds::OBJECT) {
-                true => "the keys of an object are text; `str(…)` makes text",
+                true => "the keys of an object are text; `str(…)` converts a value to text",
                 false => "a position is a whole number; only an object has named keys",
             };
             let message = format!("cannot index {} with {}", subject.displayed_kinds(), index.displayed_kinds());
@@ -158,7 +158,7 @@ impl<'p> Visit<'_, 'p> {
         for bound in bounds.iter().flatten() {
             let bound = self.operand(bound);
             let message = |found| format!("a slice's bound must be a number, but this is {found}");
-            self.require(&bound, Kinds::NUMERIC | Kinds::NULL, message, "`int(…)` makes a number of text");
+            self.require(&bound, Kinds::NUMERIC | Kinds::NULL, message, "`int(…)` converts text to a number");
         }
         let array = if subject.value.may_be(Kinds::ARRAY) { Type::array(subject.value.item()) } else { Type::NEVER };
         array.with(Kinds::TEXT.when(subject.value.may_be(Kinds::TEXT)))
@@ -166,7 +166,7 @@ impl<'p> Visit<'_, 'p> {
 
     fn sign(&mut self, inner: &'p Expression) -> Type {
         let inner = self.operand(inner);
-        let message = |found| format!("a sign needs a number, but this is {found}");
+        let message = |found| format!("unary `+` or `-` needs a number, but this is {found}");
         Kinds::NUMBER.when(self.require(&inner, Kinds::NUMERIC, message, number_help(&[&inner]))).into()
     }
 
@@ -294,7 +294,7 @@ impl<'p> Visit<'_, 'p> {
             &key,
             Kinds::TEXT,
             |found| format!("a key must be text, but this is {found}"),
-            "`str(…)` makes text",
+            "`str(…)` converts a value to text",
         );
     }
 

@@ -16,7 +16,7 @@ use super::provided;
 use super::state::State;
 use super::visit::{Operand, Visit};
 use crate::diagnostic::{Code, Finding};
-use crate::ir::{Agent, Branch, Call, Edge, EntryId, Inherit, NodeKind, Output, Part, Static, Variable};
+use crate::ir::{Agent, Branch, Call, Edge, EntryId, Inherit, NodeKind, Output, Part, StaticVariable, Variable};
 use crate::span::Span;
 use crate::syntax::{Expression, Field, FieldKind, Reference, Scope, Slot, Target, is_identifier};
 
@@ -26,17 +26,17 @@ impl<'p> Visit<'_, 'p> {
         if let Some(global) = &node.global {
             self.test(&global.when);
         }
-        if node.lost_fields || node.kind.asks_user() && self.file_info().resumes_with_writes {
+        if node.has_invalid_fields || node.kind.asks_user() && self.file_info().resumes_with_writes {
             self.forget_all();
         }
         if self.execute().is_some() {
-            for Static { variable, value } in &node.statics {
+            for StaticVariable { variable, value } in &node.static_variables {
                 let given = self.operand_of(value);
                 self.check_declaration(variable, self.file, &given, Some(value));
                 let value = declared_type(variable, self.file, given.value.or_origin(self.origin_at(value.span)));
                 self.write(Scope::Local, &variable.name.text, value);
             }
-            if node.lost_fields {
+            if node.has_invalid_fields {
                 self.forget_all();
             }
             self.follow_outputs();
@@ -75,7 +75,7 @@ impl<'p> Visit<'_, 'p> {
     fn no_return(&self) -> Type {
         let origin = Origin { file: self.file, span: self.node.id.span, cause: Cause::NoReturn };
         // An invalid field may have been meant as `return`.
-        if self.node.lost_fields { Type::ANY } else { Type::from(Kinds::NULL).or_origin(Some(origin)) }
+        if self.node.has_invalid_fields { Type::ANY } else { Type::from(Kinds::NULL).or_origin(Some(origin)) }
     }
 
     fn follow(&mut self, edge: &Edge, state: State) {
@@ -311,7 +311,7 @@ impl<'p> Visit<'_, 'p> {
         let given: HashMap<&str, _> =
             call.args.iter().map(|(name, field)| (name.text.as_str(), (self.operand_of(field), field))).collect();
         let mut state = State { locals: Default::default(), ..self.state.clone() };
-        let Some(entry) = call.flow.entry.filter(|_| !self.node.lost_fields) else { return state };
+        let Some(entry) = call.flow.entry.filter(|_| !self.node.has_invalid_fields) else { return state };
         let file = self.solver.project.entries[entry.0 as usize].file;
         for param in self.signature(entry).1 {
             self.cost += 1;

@@ -104,8 +104,9 @@ impl<'p> Solver<'p> {
             controllers: controllers.collect(),
             variables: Variables::default(),
             incomplete: files.iter().any(|file| file.has_invalid_parts)
-                || nodes()
-                    .any(|node| node.lost_fields || node.kind.entry_names().iter().any(|name| name.entry.is_none())),
+                || nodes().any(|node| {
+                    node.has_invalid_fields || node.kind.entry_names().iter().any(|name| name.entry.is_none())
+                }),
             has_scripts: nodes().any(|node| matches!(node.kind, NodeKind::Script(_))),
             files,
             suggester: Suggester::default(),
@@ -278,7 +279,9 @@ impl<'p> FileInfo<'p> {
         FileInfo {
             read_only: custom.collect(),
             constants: constants.collect(),
-            has_invalid_parts: file.lost_nodes || file.lost_entries || file.nodes.iter().any(|node| node.lost_edges),
+            has_invalid_parts: file.has_invalid_nodes
+                || file.has_invalid_entries
+                || file.nodes.iter().any(|node| node.has_invalid_edges),
             resumes_with_writes: resuming.any(|node| !matches!(node.kind, NodeKind::Say { .. })),
         }
     }

@@ -1,4 +1,8 @@
-//! The precedence of a condition's operators, which is JavaScript's. Parentheses have become operands by then.
+//! The grammar of a condition's operators, with JavaScript's precedence.
+//!
+//! It is a chumsky Pratt parser over the lexemes between one pair of parentheses. Tokens carry no data. The operands'
+//! trees stay in the [`Builder`], which is the parser's state, and which also enforces the nesting limit as it creates
+//! nodes.
 
 use chumsky::error::Cheap;
 use chumsky::extra::{Full, SimpleState};
@@ -14,7 +18,8 @@ use crate::syntax::NESTING_LIMIT;
 use crate::syntax::source::{Parsed, syntax_error, too_deep};
 use crate::syntax::tree::{Condition, ConditionKind, ConditionOperator as Operator, Field};
 
-/// The input owns its tokens, so that one parser serves every condition. Its spans are indexes of lexemes.
+/// The parser's input. It owns its tokens, so one parser can be reused for every condition. Its spans are indexes of
+/// lexemes.
 type Input = Stream<std::vec::IntoIter<Token>>;
 type Extra = Full<Cheap, SimpleState<Builder>, ()>;
 type Step<'a, 'b> = &'a mut MapExtra<'static, 'b, Input, Extra>;
@@ -28,7 +33,7 @@ impl Grammar {
                 let at = step.span().start;
                 step.state().operand(at)
             });
-            // Signs are folded in a loop, so a long run of them takes no stack.
+            // Unary operators are folded in a loop, so a long run of them does not recurse.
             let sign = select! {
                 Token::Not => ConditionKind::Not as Wrap,
                 Token::Operator(Operator::Subtract) => ConditionKind::Negate as Wrap,
@@ -53,30 +58,31 @@ impl Grammar {
         Grammar(condition.boxed())
     }
 
-    /// Parses what stands between one pair of parentheses. `explain` is given the first lexeme that does not fit.
+    /// Parses the lexemes between one pair of parentheses. On an error, `explain` receives the index of the first
+    /// unexpected lexeme.
     pub(super) fn parse(
         &self,
         lexemes: Vec<Lexeme>,
         explain: impl FnOnce(&[Lexeme], usize) -> Finding,
     ) -> Parsed<Node> {
-        // Most conditions are one comparison, where there is no precedence to settle.
+        // Most conditions are a single comparison, which needs no grammar.
         if let [
             Lexeme { token: Token::Operand, .. },
             Lexeme { token: Token::Operator(operator), .. },
             Lexeme { token: Token::Operand, .. },
         ] = lexemes[..]
         {
-            let mut builder = Builder { lexemes, problem: None };
+            let mut builder = Builder { lexemes, error: None };
             let (left, right) = (builder.operand(0), builder.operand(2));
             let node = builder.binary(left, operator, right);
-            return builder.problem.map_or(Ok(node), |problem| Err(problem.into()));
+            return builder.error.map_or(Ok(node), |error| Err(error.into()));
         }
         check_recursion(&lexemes)?;
         let tokens: Vec<Token> = lexemes.iter().map(|lexeme| lexeme.token).collect();
-        let mut state = SimpleState(Builder { lexemes, problem: None });
+        let mut state = SimpleState(Builder { lexemes, error: None });
         let parsed = self.0.parse_with_state(Stream::from_iter(tokens), &mut state).into_result();
-        match (parsed, state.0.problem) {
-            (_, Some(problem)) => Err(problem.into()),
+        match (parsed, state.0.error) {
+            (_, Some(error)) => Err(error.into()),
             (Ok(node), None) => Ok(node),
             (Err(errors), None) => {
                 Err(explain(&state.0.lexemes, errors.first().map_or(0, |error| error.span().start)).into())
@@ -97,14 +103,14 @@ fn precedence(operator: Operator) -> u16 {
     }
 }
 
-/// The grammar recurses into the arms of each choice. This refuses what would take it too deep.
+/// Rejects `?:` operators that nest too deeply, before the grammar recurses into their arms.
 fn check_recursion(lexemes: &[Lexeme]) -> Parsed<()> {
     let mut open = Vec::new();
     for lexeme in lexemes {
         match lexeme.token {
             Token::Question => open.push(lexeme.token),
             Token::Colon => {
-                // It ends every last arm that is open, and then takes the place of its `?`.
+                // A `:` ends every "else" arm that is open, and then replaces its own `?` on the stack.
                 while open.pop() == Some(Token::Colon) {}
                 open.push(Token::Colon);
             }
@@ -146,14 +152,14 @@ impl Node {
 
 struct Builder {
     lexemes: Vec<Lexeme>,
-    /// The first mistake that is not one of grammar.
-    problem: Option<Finding>,
+    /// The first error that the grammar itself does not detect.
+    error: Option<Finding>,
 }
 
 impl Builder {
     fn node(&mut self, span: Span, kind: ConditionKind, height: usize) -> Node {
         if height > NESTING_LIMIT {
-            self.problem.get_or_insert_with(|| too_deep(span));
+            self.error.get_or_insert_with(|| too_deep(span));
             return Node::operand(invalid(span), 0);
         }
         Node { condition: Condition { span, kind }, height, parenthesized: false }
@@ -176,7 +182,7 @@ impl Builder {
             matches!((operator, side.bare_operator()), (Coalesce, Some(And | Or)) | (And | Or, Some(Coalesce)))
         };
         if mixes(&left) || mixes(&right) {
-            self.problem.get_or_insert_with(|| {
+            self.error.get_or_insert_with(|| {
                 syntax_error(span, "`??` cannot be mixed with `||` or `&&` without parentheses")
                     .help("show which comes first, as in `(a ?? b) || c`")
             });

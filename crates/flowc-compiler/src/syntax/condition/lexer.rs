@@ -1,4 +1,8 @@
-//! Splits a condition into operators and finished operands, and names the usual mistakes.
+//! Splits a condition into operators and operands.
+//!
+//! An operand is parsed completely here, with the template scanner, so the grammar sees it as one token. The lexer also
+//! recognises common errors, such as `and`, `=` or a bare `dictionary.x`, and reports each with a quick fix. Where the
+//! intent is clear, it continues as if the author had written the right thing, so that later errors are found too.
 
 use std::ops::Range;
 
@@ -8,13 +12,13 @@ use logos::Logos;
 use super::grammar::Node;
 use crate::diagnostic::{Code, Finding};
 use crate::span::Span;
+use crate::syntax::literal::{self, Number};
 use crate::syntax::names::{first_non_identifier, is_reserved};
-use crate::syntax::number::{self, Number};
 use crate::syntax::source::{Parsed, Source, stray_character, syntax_error};
 use crate::syntax::template::Scanner;
 use crate::syntax::tree::{ConditionOperator as Operator, Field, FieldKind};
 
-/// What the grammar sees.
+/// A token as the grammar sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token {
     Operand,
@@ -30,7 +34,7 @@ pub(super) struct Lexeme {
     pub token: Token,
     pub range: Range<usize>,
     pub span: Span,
-    /// An operand's tree, until the grammar takes it.
+    /// An operand's syntax tree, until the grammar takes it.
     pub operand: Option<Node>,
 }
 
@@ -58,7 +62,7 @@ enum Raw {
     #[token(":", |_| Token::Colon)]
     #[token("(", |_| Token::Open)]
     #[token(")", |_| Token::Close)]
-    Mark(Token),
+    Punctuation(Token),
     #[regex(r"([0-9][0-9_]*(\.[0-9_]*)?|\.[0-9][0-9_]*)([eE][+-]?[0-9_]+)?|0[xXoObB][0-9a-zA-Z_]*")]
     Number,
     #[regex(r#"["']"#)]
@@ -69,10 +73,11 @@ enum Raw {
     #[regex(r"[A-Za-z_[^\x00-\x7F]]([A-Za-z0-9_.[^\x00-\x7F]]|\[[A-Za-z0-9_'\x22]*\])*")]
     Word,
     #[regex(r"=|=>|=<|<>|&|\||\*\*|\+\+|--|\?\.[A-Za-z_]|[.\[{,`]")]
-    Mistake,
+    Unsupported,
 }
 
-/// A mistake whose meaning is plain goes to `findings` and is read as it was meant, so that the next is found too.
+/// Splits the text into lexemes. An error from which the lexer can recover is added to `findings`, and any other is
+/// returned.
 pub(super) fn read(source: Source, findings: &mut Vec<Finding>) -> Parsed<Vec<Lexeme>> {
     let mut scanner = Scanner::new(source, findings);
     let mut lexer = Raw::lexer(source.text);
@@ -83,7 +88,7 @@ pub(super) fn read(source: Source, findings: &mut Vec<Finding>) -> Parsed<Vec<Le
         let follows_value = lexemes.last().is_some_and(|last| matches!(last.token, Token::Operand | Token::Close));
         scanner.height = 0;
         let (token, kind) = match raw {
-            Ok(Raw::Mark(token)) => (token, None),
+            Ok(Raw::Punctuation(token)) => (token, None),
             Ok(Raw::Number) => (Token::Operand, Some(FieldKind::Constant(number(source, range.clone())?))),
             Ok(Raw::Quote) => {
                 let end = scanner.end_of_quoted(rest.clone())?;
@@ -96,7 +101,7 @@ pub(super) fn read(source: Source, findings: &mut Vec<Finding>) -> Parsed<Vec<Le
                 (Token::Operand, Some(field.kind))
             }
             Ok(Raw::Word) => word(source, range.clone(), scanner.findings)?,
-            Ok(Raw::Mistake) => (mistake(source, range.clone(), follows_value, scanner.findings)?, None),
+            Ok(Raw::Unsupported) => (unsupported_token(source, range.clone(), follows_value, scanner.findings)?, None),
             Err(()) => return Err(stray(source, range.start).into()),
         };
         lexer.bump(range.end - lexer.span().end);
@@ -119,11 +124,11 @@ fn unclosed(source: Source, opener: Range<usize>) -> Finding {
 
 fn number(source: Source, range: Range<usize>) -> Parsed<Value> {
     let written = &source.text[range.clone()];
-    if number::has_leading_zero(written) {
+    if literal::has_leading_zero(written) {
         let finding = source.error(range, "a number cannot start with a zero");
         return Err(finding.help(format!("leave the zero out, or write the text `\"{written}\"`")).into());
     }
-    let value = match number::read(written) {
+    let value = match literal::read_number(written) {
         Some(Number::Integer(integer)) => integer,
         Some(Number::Float(float)) => Value::from_f64(float),
         None => return Err(source.error(range, format!("`{written}` is not a number")).into()),
@@ -168,7 +173,7 @@ fn word(source: Source, range: Range<usize>, findings: &mut Vec<Finding>) -> Par
     Ok((Token::Operand, Some(FieldKind::Invalid)))
 }
 
-/// Reports a name or path that stands outside any placeholder.
+/// Reports a name or path that is not inside a placeholder.
 fn bare(source: Source, range: Range<usize>) -> Parsed<Finding> {
     let written = &source.text[range.clone()];
     let (root, rest) = written.split_at(written.find(['.', '[']).unwrap_or(written.len()));
@@ -197,10 +202,15 @@ fn bare(source: Source, range: Range<usize>) -> Parsed<Finding> {
     })
 }
 
-fn mistake(source: Source, range: Range<usize>, follows_value: bool, findings: &mut Vec<Finding>) -> Parsed<Token> {
+fn unsupported_token(
+    source: Source,
+    range: Range<usize>,
+    follows_value: bool,
+    findings: &mut Vec<Finding>,
+) -> Parsed<Token> {
     let written = &source.text[range.clone()];
     let span = source.span(range.clone());
-    let refuse = |message: &str, help: &str| Err(Box::new(syntax_error(span, message).help(help)));
+    let reject = |message: &str, help: &str| Err(Box::new(syntax_error(span, message).help(help)));
     let (meant, operator) = match written {
         "=" => ("===", Operator::StrictEqual),
         "<>" => ("!==", Operator::StrictNotEqual),
@@ -208,16 +218,16 @@ fn mistake(source: Source, range: Range<usize>, follows_value: bool, findings: &
         "=<" => ("<=", Operator::LessOrEqual),
         "&" => ("&&", Operator::And),
         "|" => ("||", Operator::Or),
-        "**" => return refuse("a condition has no `**`", "use an expression, such as `{{ dictionary.side ** 2 }}`"),
-        "++" | "--" => return refuse("a condition cannot count up or down", "put a space between two signs"),
-        "`" => return refuse("a condition has no backtick text", "use quotes; `\"${dictionary.name}\"` is filled in"),
-        "{" => return refuse("unexpected `{`", "in a condition, an expression is written `{{ … }}`"),
-        "," => return refuse("unexpected `,`", "join tests with `&&` or `||`; a number is written `1000.5`"),
+        "**" => return reject("a condition has no `**`", "use an expression, such as `{{ dictionary.side ** 2 }}`"),
+        "++" | "--" => return reject("a condition has no `++` or `--`", "put a space between two signs"),
+        "`" => return reject("a condition has no backtick text", "use quotes; `\"${dictionary.name}\"` is filled in"),
+        "{" => return reject("unexpected `{`", "in a condition, an expression is written `{{ … }}`"),
+        "," => return reject("unexpected `,`", "join tests with `&&` or `||`; a number is written `1000.5`"),
         "[" if !follows_value => {
-            return refuse("a condition has no lists", "use an expression, such as `{{ dictionary.n in [1, 2] }}`");
+            return reject("a condition has no lists", "use an expression, such as `{{ dictionary.n in [1, 2] }}`");
         }
         _ if follows_value => {
-            return refuse(
+            return reject(
                 "Member access is not allowed in a condition",
                 "put the whole path in the placeholder, or use an expression such as `{{ len(dictionary.items) }}`",
             );

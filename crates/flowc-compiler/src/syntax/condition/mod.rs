@@ -1,4 +1,8 @@
-//! Conditions: JavaScript's operators over literals, placeholders and `{{ … }}`.
+//! Parses conditions, which apply JavaScript's operators to literals, placeholders and `{{ … }}` expressions.
+//!
+//! [`lexer`] splits the text into operators and already parsed operands, and [`grammar`] applies the precedence of the
+//! operators. This module handles parentheses. When one closes, its contents are parsed and replaced by a single
+//! operand, so deep nesting does not use the native stack.
 
 mod grammar;
 mod lexer;
@@ -18,7 +22,8 @@ pub(super) fn parse(source: Source, findings: &mut Vec<Finding>) -> Condition {
     let parsed = lexer::read(source, findings).and_then(|lexemes| tree(source, lexemes));
     match parsed {
         Ok(condition) => condition,
-        // Unquoted words such as `== on hold` are reported already, and need no complaint about their order.
+        // Unquoted words, as in `== on hold`, have been reported already, so a grammar error at the same span is left
+        // out.
         Err(finding) => {
             if findings[reported..].iter().all(|earlier| earlier.span != finding.span) {
                 findings.push(*finding);
@@ -28,7 +33,7 @@ pub(super) fn parse(source: Source, findings: &mut Vec<Finding>) -> Condition {
     }
 }
 
-/// Parses parentheses from the inside out, each pair becoming one operand, so that their nesting takes no stack.
+/// Parses the lexemes. Parentheses are parsed from the inside out, and each pair becomes one operand.
 fn tree(source: Source, written: Vec<Lexeme>) -> Parsed<Condition> {
     let is_alone = written.len() == 1;
     let mut lexemes = Vec::with_capacity(written.len());
@@ -73,7 +78,7 @@ fn invalid(span: Span) -> Field {
     Field { span, kind: FieldKind::Invalid }
 }
 
-/// Explains why the grammar stopped at the lexeme `at`, which may be one past the last.
+/// Explains why the grammar stopped at the lexeme with index `at`, which may be one past the last.
 fn unexpected(source: Source, lexemes: &[Lexeme], at: usize, around: Span) -> Finding {
     let text = |lexeme: &Lexeme| &source.text[lexeme.range.clone()];
     let wants_value = !lexemes[..at].last().is_some_and(|last| last.token == Token::Operand);

@@ -1,4 +1,8 @@
-//! The expressions of a filter selector, with the RFC's rules on which may stand where.
+//! Parses the expression of a JSONPath filter selector, such as `?@.price < 10 && match(@.name, 'A.*')`.
+//!
+//! RFC 9535 gives every part of a filter one of three types: a value, a logical result or a list of nodes. It also says
+//! which type each position needs. The parser first reads a [`Term`] of any type, and then converts it to the type that
+//! its position needs, or reports that it cannot.
 
 use std::ops::Range;
 
@@ -11,7 +15,7 @@ use crate::syntax::source::Parsed;
 
 const FUNCTIONS: [&str; 5] = ["length", "count", "value", "match", "search"];
 
-/// A literal, a query or a call, before its place says which type it must have.
+/// A literal, a query or a call, before it is converted to the type that its position needs.
 struct Term {
     kind: Kind,
     range: Range<usize>,
@@ -28,7 +32,7 @@ impl Cursor<'_> {
         let conjunction = |cursor: &mut Self| Ok(joined(cursor.separated("&&", Self::basic_test)?, Test::All));
         let test = joined(self.separated("||", conjunction)?, Test::Any);
         for (written, meant) in [("and", "&&"), ("or", "||"), ("&", "&&"), ("|", "||")] {
-            self.refuse_operator(written, meant)?;
+            self.reject_operator(written, meant)?;
         }
         Ok(test)
     }
@@ -52,13 +56,13 @@ impl Cursor<'_> {
     fn comparison(&mut self) -> Parsed<Test> {
         let left = self.term()?;
         self.skip_spaces();
-        self.refuse_operator("===", "==")?;
-        self.refuse_operator("!==", "!=")?;
+        self.reject_operator("===", "==")?;
+        self.reject_operator("!==", "!=")?;
         let Some(operator) = ["==", "!=", "<=", ">=", "<", ">"].into_iter().find(|operator| self.eat(operator)) else {
             if self.rest().starts_with("=~") {
                 return Err(self.expected("a comparison").help("write `search(@.name, 'pattern')`").into());
             }
-            self.refuse_operator("=", "==")?;
+            self.reject_operator("=", "==")?;
             return self.as_test(left);
         };
         let left = self.as_value(left)?;
@@ -73,8 +77,8 @@ impl Cursor<'_> {
         })
     }
 
-    /// Names an operator that belongs to another language.
-    fn refuse_operator(&self, written: &str, meant: &str) -> Parsed<()> {
+    /// Reports an operator from another language, and suggests JSONPath's own.
+    fn reject_operator(&self, written: &str, meant: &str) -> Parsed<()> {
         if !self.rest().starts_with(written) {
             return Ok(());
         }
@@ -140,7 +144,8 @@ impl Cursor<'_> {
         })
     }
 
-    /// By the RFC such a query is valid and merely selects nothing, which its author cannot have meant.
+    /// Warns about an invalid pattern. The RFC says that such a query is valid and selects nothing, which the author
+    /// cannot have meant.
     fn check_pattern(&mut self, pattern: &Term) {
         if let Kind::Value(Comparable::Literal(value)) = &pattern.kind
             && value.as_str().is_some_and(|pattern| !is_i_regexp(pattern))

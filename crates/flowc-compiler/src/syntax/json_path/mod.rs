@@ -1,21 +1,23 @@
-//! JSONPath queries (RFC 9535), parsed straight into the form that the VM evaluates.
+//! Parses JSONPath queries (RFC 9535) directly into the form that the VM evaluates.
 //!
-//! The RFC says exactly where white space may stand, so this reads characters and has no lexer.
+//! This is a recursive-descent parser with a limit on its depth. The RFC says exactly where white space is allowed, so
+//! the parser reads characters and has no lexer. This file parses segments, selectors and literals, and [`filter`]
+//! parses the expressions of filter selectors. As an extension, a query may start with `result` instead of `$`.
 
 mod filter;
-mod literal;
 
+use flowc_vm::Value;
 use flowc_vm::bytecode::Key;
 use flowc_vm::bytecode::json_path::{Query, Segment, Selector};
 
 use super::source::{Parsed, Source};
 use crate::diagnostic::{Code, Finding, excerpt};
 
-/// Filters, parentheses and calls inside one another. Each is several levels of the stored query.
-const DEEPEST: usize = 32;
+/// How deeply filters, parentheses and calls may nest. Each of them takes several levels of the stored query.
+const MAX_DEPTH: usize = 32;
 
 pub(super) fn parse(source: Source<'_>, findings: &mut Vec<Finding>) -> Option<Query> {
-    // A block scalar ends with a line break that its author did not mean as part of the query.
+    // A block scalar ends with a line break that is not meant as part of the query.
     let text = source.text.strip_suffix('\n').unwrap_or(source.text);
     let parsed = Cursor { source, text, position: 0, depth: 0, warnings: findings }.whole_query();
     parsed.map_err(|finding| findings.push(*finding)).ok()
@@ -44,15 +46,15 @@ impl<'a> Cursor<'a> {
         }
         let mut finding = self.expected("`.`, `[` or the end of the query");
         if self.rest().starts_with(['-', ' ']) && !self.rest().trim().is_empty() {
-            finding.help = Some("a key with a space or a sign in it goes in brackets: `$['first-name']`".into());
+            finding.help = Some("a key with a space or punctuation in it goes in brackets: `$['first-name']`".into());
         } else if self.rest().starts_with('(') {
             finding.help =
-                Some("functions stand only in a filter; compute with the value in a `static` variable".into());
+                Some("functions are allowed only in a filter; compute with the value in a `static` variable".into());
         }
         Err(finding)
     }
 
-    /// What follows `$` or `@`.
+    /// Parses the segments after `$` or `@`.
     fn segments(&mut self, relative: bool) -> Parsed<Query> {
         let mut segments = Vec::new();
         loop {
@@ -117,7 +119,7 @@ impl<'a> Cursor<'a> {
         Ok(Selector::Slice { start, end, step: step.unwrap_or(1) })
     }
 
-    /// One or more items, with the white space around them.
+    /// Parses one or more items with a separator between them, and the white space around them.
     fn separated<T>(&mut self, separator: &str, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
         while items.is_empty() || self.eat(separator) {
@@ -128,11 +130,13 @@ impl<'a> Cursor<'a> {
         Ok(items)
     }
 
-    /// Parses what the character before has opened.
+    /// Parses the contents of the filter, parenthesis or call that the previous character opened, and enforces the
+    /// depth limit.
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth == DEEPEST {
+        if self.depth == MAX_DEPTH {
             let span = self.source.span(self.position - 1..self.position);
-            let finding = Finding::new(Code::Limit, span, format!("this query nests more than {DEEPEST} levels deep"));
+            let finding =
+                Finding::new(Code::Limit, span, format!("this query nests more than {MAX_DEPTH} levels deep"));
             return Err(finding.help("each filter, parenthesis and call is a level").into());
         }
         self.depth += 1;
@@ -141,7 +145,7 @@ impl<'a> Cursor<'a> {
         parsed
     }
 
-    /// A key as it may stand after a dot, or nothing.
+    /// Reads a key in the form that may follow a dot. The result is empty if there is none.
     fn name(&mut self) -> &'a str {
         if self.peek().is_some_and(|first| first.is_ascii_digit()) {
             return "";
@@ -192,5 +196,92 @@ fn found(character: char) -> String {
         _ if character.is_whitespace() => "found white space".into(),
         _ if character.is_control() => format!("found U+{:04X}", u32::from(character)),
         _ => format!("found `{character}`"),
+    }
+}
+
+/// The RFC limits indexes to the integers that every JSON reader represents exactly.
+const MAX_INDEX: u64 = (1 << 53) - 1;
+
+impl Cursor<'_> {
+    /// Parses an index or a bound of a slice, if there is one, and the white space around it.
+    fn optional_integer(&mut self) -> Parsed<Option<i64>> {
+        self.skip_spaces();
+        let start = self.position;
+        let is_negative = self.eat("-");
+        let digits = self.take_while(|character| character.is_ascii_digit());
+        let range = start..self.position;
+        if digits.is_empty() {
+            return if is_negative { Err(self.expected("a digit")) } else { Ok(None) };
+        }
+        if digits.starts_with('0') && range.len() > 1 {
+            return Err(self.source.error(range, "an index has no leading zero, and zero has no sign").into());
+        }
+        self.skip_spaces();
+        match self.text[range.clone()].parse::<i64>() {
+            Ok(integer) if integer.unsigned_abs() <= MAX_INDEX => Ok(Some(integer)),
+            _ => Err(self.source.error(range, format!("an index is at most {MAX_INDEX}")).into()),
+        }
+    }
+
+    fn number(&mut self) -> Parsed<Value> {
+        let start = self.position;
+        let written = self.take_while(|character| character.is_ascii_alphanumeric() || "+-.".contains(character));
+        Value::from_json(written)
+            .map_err(|_| self.source.error(start..self.position, "this is not a number as JSON writes it").into())
+    }
+
+    fn string(&mut self) -> Parsed<String> {
+        let start = self.position;
+        let quote = if self.rest().starts_with('"') { '"' } else { '\'' };
+        self.position += 1;
+        let mut text = String::new();
+        loop {
+            text.push_str(self.take_while(|character| character != quote && character != '\\' && character >= ' '));
+            match self.peek() {
+                Some('\\') => text.push(self.escape(quote)?),
+                Some(character) if character == quote => {
+                    self.position += 1;
+                    return Ok(text);
+                }
+                Some(control) => {
+                    let range = self.position..self.position + 1;
+                    let finding = self.source.error(range.clone(), "a control character must be escaped");
+                    return Err(self.source.offer(finding, range, &format!("\\u{:04X}", u32::from(control))).into());
+                }
+                None => return Err(self.source.error(start..start + 1, "this quote is never closed").into()),
+            }
+        }
+    }
+
+    fn escape(&mut self, quote: char) -> Parsed<char> {
+        let start = self.position;
+        self.position += 1;
+        let character = self.peek();
+        self.position += character.map_or(0, char::len_utf8);
+        let (character, help) = match character {
+            Some('b') => return Ok('\u{8}'),
+            Some('f') => return Ok('\u{c}'),
+            Some('n') => return Ok('\n'),
+            Some('r') => return Ok('\r'),
+            Some('t') => return Ok('\t'),
+            Some('u') => (self.code_point(), "`\\u` takes four hexadecimal digits, and surrogates come in pairs"),
+            _ => (
+                character.filter(|character| [quote, '/', '\\'].contains(character)),
+                "write `\\\\` for a backslash, also in a pattern",
+            ),
+        };
+        character.ok_or_else(|| self.source.error(start..self.position, "this is not a valid escape").help(help).into())
+    }
+
+    fn code_point(&mut self) -> Option<char> {
+        let first = self.code_unit()?;
+        let second = if (0xD800..0xDC00).contains(&first) && self.eat("\\u") { self.code_unit() } else { None };
+        char::decode_utf16([first].into_iter().chain(second)).next()?.ok()
+    }
+
+    fn code_unit(&mut self) -> Option<u16> {
+        let digits = self.rest().get(..4).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+        self.position += digits.len();
+        u16::from_str_radix(digits, 16).ok()
     }
 }

@@ -1,4 +1,8 @@
-//! Makes the nodes of operators as the grammar finds them, and keeps every tree within the nesting limit.
+//! Creates the syntax tree's nodes for operators, and enforces the nesting limit.
+//!
+//! The [`Builder`] is the state of the grammar. Every [`Node`] carries its height, so the limit is checked as each node
+//! is created and an overly deep tree never exists. The grammar collects right-associative chains, such as
+//! `a ** b ** c`, as lists, and the builder folds them in a loop.
 
 use std::ops::Range;
 
@@ -14,7 +18,7 @@ use crate::syntax::source::{syntax_error, too_deep};
 
 pub(in crate::syntax) struct Node {
     pub expression: Expression,
-    /// How many levels are below it.
+    /// The number of levels below this node.
     pub height: usize,
 }
 
@@ -28,7 +32,7 @@ impl Node {
     }
 }
 
-/// The children of a node that is being made: it notes how high they are as it unwraps them.
+/// Unwraps the children of a node that is being created, and records the greatest of their heights.
 #[derive(Default)]
 pub(super) struct Children {
     pub height: usize,
@@ -63,22 +67,22 @@ pub(super) enum Payload {
     Suffix(Suffix),
 }
 
-/// Signs, each with its place, and what they stand before.
+/// An operand, with the unary `+` and `-` operators before it and their spans.
 pub(super) type Signed = (Vec<(Token, Span)>, Node);
 
 #[derive(Default)]
 pub(super) struct Builder {
-    /// Those of every open bracket, outermost first.
+    /// The lexemes inside all open brackets, outermost first.
     pub lexemes: Vec<Lexeme>,
-    /// Where those that are being parsed start.
+    /// The index of the first lexeme that the grammar is parsing.
     pub first: usize,
-    /// The first mistake that is not one of grammar.
-    pub problem: Option<Finding>,
+    /// The first error that the grammar itself does not detect.
+    pub error: Option<Finding>,
 }
 
 impl Builder {
-    pub fn refuse(&mut self, span: Span, finding: Finding) -> Node {
-        self.problem.get_or_insert(finding);
+    pub fn reject(&mut self, span: Span, finding: Finding) -> Node {
+        self.error.get_or_insert(finding);
         Node::leaf(span, ExpressionKind::Invalid)
     }
 
@@ -86,7 +90,7 @@ impl Builder {
         let mut children = Children::default();
         let kind = make(&mut children);
         if children.height >= NESTING_LIMIT {
-            return self.refuse(span, too_deep(span));
+            return self.reject(span, too_deep(span));
         }
         Node { expression: Expression { span, kind }, height: children.height + 1 }
     }
@@ -95,7 +99,7 @@ impl Builder {
         self.node(keyword.to(operand.span()), |children| ExpressionKind::Not(children.boxed(operand)))
     }
 
-    /// `-a ** -b ** c`, which groups from the right, each sign taking all that follows it.
+    /// Builds a chain such as `-a ** -b ** c`. It groups from the right, and each sign applies to everything after it.
     pub fn powers(&mut self, first: Signed, mut rest: Vec<Signed>) -> Node {
         let Some(last) = rest.pop() else { return self.signed(first) };
         let last = self.signed(last);
@@ -147,7 +151,7 @@ impl Builder {
             };
             if !matches!(&right.expression.kind, ExpressionKind::Constant(value) if value.is_null()) {
                 let finding = syntax_error(right.span(), "`is` compares only with `None`");
-                return self.refuse(span, finding.help(format!("compare other values with `{meant}`")));
+                return self.reject(span, finding.help(format!("compare other values with `{meant}`")));
             }
         }
         self.node(span, |children| {
@@ -156,7 +160,7 @@ impl Builder {
         })
     }
 
-    /// `first if test else next if test else next`, which groups from the right.
+    /// Builds a chain such as `a if x else b if y else c`, which groups from the right.
     pub fn conditionals(&mut self, first: Node, rest: Vec<(Node, Node)>) -> Node {
         let mut last = first;
         let arms: Vec<_> = rest.into_iter().map(|(test, next)| (test, std::mem::replace(&mut last, next))).collect();
@@ -168,7 +172,7 @@ impl Builder {
     }
 }
 
-/// A negative literal is a constant, as its reader takes it to be.
+/// Negates a numeric literal, so that `-1` is a constant.
 fn negative(value: &Value) -> Option<Value> {
     match value.view() {
         View::Integer(integer) if integer >= 0 => Some((-integer).into()),

@@ -1,4 +1,8 @@
-//! The grammar of what stands between one pair of brackets. Inner brackets have become single tokens by then.
+//! The grammar of the tokens between one pair of brackets.
+//!
+//! Inner brackets have already become single tokens, so no rule is recursive. There is one chumsky parser for each kind
+//! of contents: a sequence, the entries of a dict, the arguments of a call and a subscript. Tokens carry no data. Each
+//! rule finds the data of its tokens in the [`Builder`], which is the parser's state.
 
 use chumsky::error::Cheap;
 use chumsky::extra::{Full, SimpleState};
@@ -12,7 +16,8 @@ use super::token::Token;
 use crate::span::Name;
 use crate::syntax::expression_tree::{CompareOperator, ExpressionKind};
 
-/// The input owns its tokens, so that one parser serves every expression. Its spans are indexes of lexemes.
+/// The parser's input. It owns its tokens, so one parser can be reused for every expression. Its spans are indexes of
+/// lexemes.
 type Input = Stream<std::vec::IntoIter<Token>>;
 type Extra = Full<Cheap, SimpleState<Builder>, ()>;
 type Step<'a, 'b> = &'a mut MapExtra<'static, 'b, Input, Extra>;
@@ -26,7 +31,7 @@ pub(in crate::syntax) struct Grammar {
 }
 
 pub(super) type Entry = (Node, Node);
-/// Its keyword, its value, and the clauses that make it a generator.
+/// An argument's keyword, its value, and the `for` clauses that make it a generator.
 pub(super) type Argument = ((Option<Name>, Node), Vec<ForClause>);
 
 /// What follows the first item between brackets.
@@ -38,7 +43,7 @@ pub(super) enum Rest<T> {
 }
 
 pub(super) struct ForClause {
-    /// The first name or group after `for`, and the others if a comma follows it.
+    /// The first name or bracketed pattern after `for`, and the others if a comma follows it.
     pub targets: (Head, Option<Vec<Head>>),
     pub source: Node,
     pub filters: Vec<Node>,
@@ -46,7 +51,7 @@ pub(super) struct ForClause {
 
 pub(super) enum Subscript {
     Index(Node, Option<Vec<Node>>),
-    /// The start, and what follows each colon.
+    /// The start of the slice, and the expression after each colon.
     Slice(Option<Node>, Vec<Option<Node>>),
 }
 
@@ -88,7 +93,8 @@ impl Grammar {
     }
 }
 
-/// Parses the lexemes from `builder.first` on. A failure gives the index, among them, of the first that does not fit.
+/// Parses the lexemes from `builder.first` onwards. On an error, returns the index among them of the first unexpected
+/// one.
 pub(super) fn run<T>(rule: &Rule<T>, builder: &mut Builder) -> Result<T, usize> {
     let tokens: Vec<Token> = builder.lexemes[builder.first..].iter().map(|lexeme| lexeme.token).collect();
     let mut state = SimpleState(std::mem::take(builder));
@@ -102,12 +108,12 @@ fn items<T: 'static>(item: Rule<T>, clause: Rule<ForClause>) -> Rule<Option<(T, 
     item.then(rest.or_not().map(|rest| rest.unwrap_or(Rest::Nothing))).or_not().boxed()
 }
 
-/// A comma and the items after it.
+/// Parses a comma and the items after it.
 fn more<T: 'static>(item: Rule<T>) -> Rule<Vec<T>> {
     just(Token::Comma).ignore_then(item.separated_by(just(Token::Comma)).allow_trailing().collect()).boxed()
 }
 
-/// All that binds tighter than `if … else`.
+/// Parses all operators that bind more tightly than `if … else`.
 fn disjunction() -> Rule<Node> {
     let operator = |level: u16, tokens: &'static [Token]| {
         infix(left(level), one_of(tokens), |left, operator, right, step: Step| {
@@ -145,7 +151,8 @@ fn disjunction() -> Rule<Node> {
     inversion.pratt((operator(2, &[Token::And]), operator(1, &[Token::Or]))).boxed()
 }
 
-/// Signs and powers. They group from the right, and are gathered in a loop so that a long run takes no stack.
+/// Parses unary signs and powers. They group from the right, and are collected in a loop so that a long run does not
+/// recurse.
 fn factor() -> Rule<Node> {
     let member = just(Token::Dot).ignore_then(name()).map(Suffix::member);
     let brackets = just(Token::Suffix).try_map_with(|_, step: Step| match take(lexeme(step)) {
@@ -175,7 +182,7 @@ fn head() -> Rule<Head> {
     head.boxed()
 }
 
-/// Copies the name, because an argument's first name is read once as a keyword and then as a value.
+/// Parses a name. It copies the name, because the start of an argument is tried first as a keyword and then as a value.
 fn name() -> Rule<Name> {
     let name = just(Token::Name).try_map_with(|_, step: Step| match &lexeme(step).payload {
         Payload::Name(name) => Ok(name.clone()),
@@ -184,14 +191,15 @@ fn name() -> Rule<Name> {
     name.boxed()
 }
 
-/// The lexeme of the token just matched.
+/// Returns the lexeme of the token that was just matched.
 fn lexeme<'a>(step: Step<'a, '_>) -> &'a mut Lexeme {
     let at = step.span().start;
     let builder = &mut step.state().0;
     &mut builder.lexemes[builder.first + at]
 }
 
-/// Payloads are moved out, not copied: only a parse that is going to fail can come back to one.
+/// Moves the payload out of a lexeme. That is safe because the parser backtracks over a payload only when it is about
+/// to fail.
 fn take(lexeme: &mut Lexeme) -> Payload {
     std::mem::replace(&mut lexeme.payload, Payload::None)
 }

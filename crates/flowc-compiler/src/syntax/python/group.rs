@@ -1,10 +1,15 @@
-//! What a pair of brackets makes of its contents: a list, tuple, dict, comprehension, call, subscript or slice.
+//! Parses the contents of a pair of brackets when it closes.
+//!
+//! The kind of bracket, and whether it follows a value, decide what it is: parentheses, a list, a dict, a call or a
+//! subscript. This module runs the matching rule of the grammar and builds the node, which may also be a tuple, a slice
+//! or a comprehension. The result is an *atom* if it is a value by itself, and a *suffix* if it applies to the value
+//! before it.
 
 use foldhash::HashSet;
 
 use super::builder::{Builder, Children, Lexeme, Node, Payload};
+use super::errors;
 use super::grammar::{self, Argument, Entry, ForClause, Grammar, Rest, Rule, Subscript};
-use super::mistake;
 use super::primary::{Head, Suffix, SuffixKind};
 use super::token::Token;
 use crate::diagnostic::{Code, Finding};
@@ -45,15 +50,15 @@ impl Bracket {
 /// An open bracket.
 pub(super) struct Group {
     pub bracket: Bracket,
-    /// Its offset in the text, and its place in the file.
+    /// The bracket's offset in the text. `span` is its position in the file.
     pub start: usize,
     pub span: Span,
-    /// The index of the first lexeme after it.
+    /// The index of the first lexeme after the bracket.
     pub first: usize,
 }
 
 impl Group {
-    /// Parses the group's lexemes and removes them. `span` takes in both brackets.
+    /// Parses the group's lexemes and removes them. `span` includes both brackets.
     pub fn close(&self, source: Source, builder: &mut Builder, span: Span) -> Parsed<Payload> {
         let grammar = source.parser.expressions.get_or_init(Grammar::new);
         builder.first = self.first;
@@ -78,11 +83,11 @@ impl Group {
             }
         };
         builder.lexemes.truncate(self.first);
-        builder.problem.take().map_or(Ok(payload), |problem| Err(problem.into()))
+        builder.error.take().map_or(Ok(payload), |error| Err(error.into()))
     }
 }
 
-/// Parses what stands outside all brackets.
+/// Parses the lexemes that are outside all brackets.
 pub(super) fn whole(source: Source, builder: &mut Builder, around: Span) -> Parsed<Node> {
     builder.first = 0;
     let node = if let Some((name, members)) = dotted_path(&builder.lexemes) {
@@ -102,10 +107,10 @@ pub(super) fn whole(source: Source, builder: &mut Builder, around: Span) -> Pars
             }
         }
     };
-    builder.problem.take().map_or(Ok(node), |problem| Err(problem.into()))
+    builder.error.take().map_or(Ok(node), |error| Err(error.into()))
 }
 
-/// Most expressions are a name or a path such as `user.name`, and need no grammar.
+/// A fast path for a name or a path such as `user.name`, which most expressions are.
 fn dotted_path(lexemes: &[Lexeme]) -> Option<(Name, Vec<Suffix>)> {
     let [Lexeme { payload: Payload::Name(name), .. }, rest @ ..] = lexemes else { return None };
     let members = rest.chunks(2).map(|pair| match pair {
@@ -128,8 +133,8 @@ impl Contents<'_, '_> {
     fn parse<T>(&mut self, rule: &Rule<T>) -> Parsed<T> {
         let parsed = grammar::run(rule, self.builder);
         let lexemes = &self.builder.lexemes[self.builder.first..];
-        let parsed = parsed.map_err(|at| mistake::unexpected(self.source, lexemes, at, self.bracket, self.span))?;
-        self.builder.problem.take().map_or(Ok(parsed), |problem| Err(problem.into()))
+        let parsed = parsed.map_err(|at| errors::unexpected(self.source, lexemes, at, self.bracket, self.span))?;
+        self.builder.error.take().map_or(Ok(parsed), |error| Err(error.into()))
     }
 }
 
@@ -179,9 +184,7 @@ fn call(builder: &mut Builder, written: Vec<Argument>, has_trailing_comma: bool,
         if let Some(last) = clauses.last() {
             let span = value.span().to(last.filters.last().unwrap_or(&last.source).span());
             if !is_alone || keyword.is_some() {
-                return Err(
-                    syntax_error(span, "a generator needs parentheses unless it is all that the call holds").into()
-                );
+                return Err(syntax_error(span, "a generator needs parentheses unless it is the only argument").into());
             }
             value = comprehension(builder, span, clauses, |children| Produces::Generator(children.add(value)))?;
         }
@@ -237,7 +240,8 @@ fn comprehension(
         clauses.push(Clause { pattern, source: inner.add(source), filters: inner.all(filters) });
     }
     Ok(builder.node(span, |children| {
-        // Each clause is a loop inside the one before, and each name is searched for among all those around it.
+        // Each clause is a loop nested in the previous one, and each name is looked up among all enclosing ones. So
+        // every bound name counts as a level.
         children.height = inner.height + clauses.iter().map(|clause| levels(&clause.pattern)).sum::<usize>() - 1;
         ExpressionKind::Comprehension(Box::new(Comprehension { produces, clauses }))
     }))
@@ -264,7 +268,8 @@ fn target(head: Head, children: &mut Children) -> Parsed<Pattern> {
     }
 }
 
-/// Brackets after `for` were parsed as a value, before it was known that they hold names.
+/// Converts an expression to a pattern. Brackets after `for` are parsed as a value before it is known that they contain
+/// names.
 fn pattern(Expression { span, kind }: Expression) -> Parsed<Pattern> {
     match kind {
         ExpressionKind::Variable(name) => variable(name),

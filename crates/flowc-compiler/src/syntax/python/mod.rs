@@ -1,13 +1,17 @@
-//! Expressions: a subset of Python 3.11.
+//! Parses expressions, which are a subset of Python 3.11.
 //!
-//! Brackets are parsed from the inside out. When one closes, what it holds is parsed and takes its place as a single
-//! token. So the grammar needs no recursion, deep nesting needs no stack, and no text is ever parsed twice.
+//! Brackets are parsed from the inside out. This module reads tokens and keeps a stack of the open brackets. When one
+//! closes, [`group`] parses its contents with [`grammar`], and the result replaces them as a single token. So the
+//! grammar is not recursive, deep nesting does not use the native stack, and no text is parsed twice.
+//!
+//! [`builder`] and [`primary`] create the nodes of the tree, [`string`] parses string literals, and [`errors`] words
+//! the syntax errors.
 
 mod builder;
-mod extent;
+mod delimiters;
+mod errors;
 mod grammar;
 mod group;
-mod mistake;
 mod primary;
 mod string;
 mod token;
@@ -18,20 +22,20 @@ use flowc_vm::Value;
 use logos::{Lexer, Logos};
 
 pub(super) use builder::Node;
-pub(super) use extent::end_of_braces;
+pub(super) use delimiters::end_of_braces;
 pub(super) use grammar::Grammar;
 pub(crate) use primary::context_names;
 
 use super::NESTING_LIMIT;
 use super::expression_tree::ExpressionKind;
-use super::number::{self, Number};
+use super::literal::{self, Number};
 use super::source::{Parsed, Source, too_deep};
 use crate::span::Span;
 use builder::{Builder, Lexeme, Payload};
 use group::{Bracket, Group};
 use token::Token;
 
-/// Parses the expression in `range`. If there is none, that is reported at `around`.
+/// Parses the expression in `range`. If the range is empty, the error is reported at `around`.
 pub(super) fn parse(source: Source, range: Range<usize>, around: Span) -> Parsed<Node> {
     let mut reader = Reader {
         source,
@@ -42,10 +46,10 @@ pub(super) fn parse(source: Source, range: Range<usize>, around: Span) -> Parsed
     };
     while let Some(token) = reader.lexer.next() {
         let range = reader.range();
-        reader.read(token.map_err(|()| mistake::stray(source, range.start))?, range)?;
+        reader.read(token.map_err(|()| errors::stray(source, range.start))?, range)?;
     }
     if let Some(group) = reader.open.pop() {
-        return Err(mistake::unclosed(&group).into());
+        return Err(errors::unclosed(&group).into());
     }
     group::whole(source, &mut reader.builder, around)
 }
@@ -53,7 +57,7 @@ pub(super) fn parse(source: Source, range: Range<usize>, around: Span) -> Parsed
 struct Reader<'a> {
     source: Source<'a>,
     lexer: Lexer<'a, Token>,
-    /// Where the lexer's text starts in the source's.
+    /// The offset in the source's text at which the lexer's text starts.
     offset: usize,
     builder: Builder,
     open: Vec<Group>,
@@ -68,7 +72,7 @@ impl Reader<'_> {
         self.offset + self.lexer.source().len()
     }
 
-    /// The lexemes since the innermost open bracket.
+    /// Returns the lexemes after the innermost open bracket.
     fn current(&self) -> &[Lexeme] {
         &self.builder.lexemes[self.open.last().map_or(0, |group| group.first)..]
     }
@@ -78,12 +82,12 @@ impl Reader<'_> {
         let span = source.span(range.clone());
         let previous = self.current().last();
         if let Some(dot) = previous.filter(|previous| previous.token == Token::Dot) {
-            mistake::check_member(source, dot.range.start, range.clone())?;
+            errors::check_member(source, dot.range.start, range.clone())?;
         }
         let follows_value = previous.is_some_and(|previous| previous.token.ends_value());
         let constant = |value: Value| Payload::Atom(Node::leaf(span, ExpressionKind::Constant(value)));
         let payload = match token {
-            Token::Name => Payload::Name(mistake::check_name(source, range.clone(), span)?),
+            Token::Name => Payload::Name(errors::check_name(source, range.clone(), span)?),
             Token::True => constant(true.into()),
             Token::False => constant(false.into()),
             Token::None => constant(Value::NULL),
@@ -101,12 +105,12 @@ impl Reader<'_> {
                 let closer = &source.text[range.clone()];
                 let group = self.open.pop();
                 let Some(group) = group.as_ref().filter(|group| group.bracket.marks().1 == closer) else {
-                    return Err(mistake::mismatched(group.as_ref(), closer, span).into());
+                    return Err(errors::mismatched(group.as_ref(), closer, span).into());
                 };
                 range.start = group.start;
                 group.close(source, &mut self.builder, group.span.to(span))?
             }
-            Token::Foreign => return Err(mistake::foreign(source, range, self.end()).into()),
+            Token::Foreign => return Err(errors::foreign(source, range, self.end()).into()),
             _ => Payload::None,
         };
         let (token, span) = match &payload {
@@ -120,23 +124,23 @@ impl Reader<'_> {
 
     fn number(&self, range: &Range<usize>, span: Span) -> Parsed<Node> {
         let written = &self.source.text[range.clone()];
-        let refuse = |message: &str, help: &str| Box::new(self.source.error(range.clone(), message).help(help));
-        let value = match number::read(written) {
+        let error = |message: &str, help: &str| Box::new(self.source.error(range.clone(), message).help(help));
+        let value = match literal::read_number(written) {
             None => return Err(self.source.error(range.clone(), format!("`{written}` is not a number")).into()),
-            Some(Number::Integer(integer)) if number::has_leading_zero(written) && integer != Some(0.into()) => {
-                return Err(refuse("an integer cannot start with a zero", "leave the zero out, or put text in quotes"));
+            Some(Number::Integer(integer)) if literal::has_leading_zero(written) && integer != Some(0.into()) => {
+                return Err(error("an integer cannot start with a zero", "leave the zero out, or put text in quotes"));
             }
             Some(Number::Float(float)) => Value::from_f64(float)
-                .ok_or_else(|| refuse("this number is too large", "the largest float is about 1.8e308"))?,
+                .ok_or_else(|| error("this number is too large", "the largest float is about 1.8e308"))?,
             Some(Number::Integer(integer)) => integer.ok_or_else(|| {
                 let message = format!("this integer exceeds the limit of {} digits", Value::MAX_INTEGER_DIGITS);
-                refuse(&message, "write it as text in quotes")
+                error(&message, "write it as text in quotes")
             })?,
         };
         Ok(Node::leaf(span, ExpressionKind::Constant(value)))
     }
 
-    /// Reads a string and those right after it, which are one with it, and widens `range` to them all.
+    /// Reads a string literal and any adjacent ones, which Python concatenates, and extends `range` over all of them.
     fn strings(&mut self, range: &mut Range<usize>) -> Parsed<Node> {
         let mut pieces = string::Pieces::new(self.source);
         loop {

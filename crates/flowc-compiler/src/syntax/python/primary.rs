@@ -1,4 +1,8 @@
-//! A value with its members, calls and subscripts, and the meaning of `agent.x`, `sys.query` and their like.
+//! Builds primary expressions: a name or atom, followed by attributes, calls and subscripts.
+//!
+//! The reserved prefixes are resolved here. `agent.x`, `conv.x`, `const.x`, `sys.query` and `command.id` look like
+//! attributes, but each becomes a node kind of its own, and a prefix alone is an error. A `key=` argument is also
+//! rewritten here, because the language has no function values.
 
 use std::iter::Peekable;
 
@@ -6,9 +10,9 @@ use flowc_vm::bytecode::Form;
 
 use super::builder::{Builder, Children, Node};
 use crate::diagnostic::{Code, Finding, suggest};
-use crate::signature;
 use crate::span::{Name, Span};
 use crate::syntax::expression_tree::{Arguments, ContextName, Expression, ExpressionKind, takes_key};
+use crate::syntax::signature;
 use crate::syntax::source::{Parsed, syntax_error};
 use crate::syntax::tree::Scope;
 
@@ -19,7 +23,7 @@ pub(super) enum Head {
 
 pub(super) struct Suffix {
     pub span: Span,
-    /// That of its highest expression.
+    /// The height of the deepest expression in the suffix.
     pub height: usize,
     pub kind: SuffixKind,
 }
@@ -68,7 +72,7 @@ impl Builder {
             Head::Atom(node) => node,
             Head::Name(name) => {
                 let span = name.span;
-                self.resolve(name, &mut suffixes).unwrap_or_else(|finding| self.refuse(span, *finding))
+                self.resolve(name, &mut suffixes).unwrap_or_else(|finding| self.reject(span, *finding))
             }
         };
         while let Some(Suffix { span, height, kind }) = suffixes.next() {
@@ -91,14 +95,14 @@ impl Builder {
                     self.node(whole, |children| ExpressionKind::Slice(below(children, subject, height), bounds))
                 }
                 SuffixKind::Call(_) => {
-                    self.refuse(whole, syntax_error(whole, "only a function or a method can be called, by its name"))
+                    self.reject(whole, syntax_error(whole, "only a function or a method can be called, by its name"))
                 }
             };
         }
         subject
     }
 
-    /// Gives a name its meaning, taking the suffixes that belong to it.
+    /// Resolves the name at the start of a primary expression, and consumes the suffixes that are part of it.
     fn resolve(&mut self, name: Name, suffixes: &mut Suffixes) -> Parsed<Node> {
         let root = name.text.as_str();
         match root {
@@ -141,8 +145,8 @@ impl Builder {
     }
 
     fn variable_or_call(&mut self, mut name: Name, suffixes: &mut Suffixes) -> Node {
-        // `json` is not reserved, so `json.get(…)` is a method of a variable. The near misses are left to the check
-        // of function names, which suggests the right one.
+        // `json` is not reserved, so `json.get(…)` is a method of a variable. Near misses such as `json.parse` become
+        // calls, so that the check of function names can suggest the right one.
         if name.text == "json"
             && let Some(Suffix { kind: SuffixKind::Member(member), .. }) = suffixes.peek()
             && matches!(member.text.as_str(), "dumps" | "loads" | "dump" | "load" | "parse" | "stringify")
@@ -164,7 +168,7 @@ impl Builder {
                         .keywords
                         .iter_mut()
                         .filter(|(name, _)| name.text == "key")
-                        .for_each(|(_, key)| apply(key));
+                        .for_each(|(_, key)| apply_to_item(key));
                 }
                 ExpressionKind::Call(name, arguments)
             }),
@@ -196,9 +200,9 @@ impl Builder {
     }
 }
 
-/// Turns the function that `key=` names into a call on the item: `len` into `len(item)`, `str.lower` into
-/// `item.lower()`, and `scores.get` into `scores.get(item)`. Later passes then need no notion of a function as a value.
-fn apply(key: &mut Expression) {
+/// Rewrites the function that `key=` names as a call on the item: `len` becomes `len(item)`, `str.lower` becomes
+/// `item.lower()`, and `scores.get` becomes `scores.get(item)`.
+fn apply_to_item(key: &mut Expression) {
     let item = Expression { span: key.span, kind: ExpressionKind::KeyItem };
     let on = |item| Arguments { positional: vec![item], keywords: Vec::new() };
     key.kind = match std::mem::replace(&mut key.kind, ExpressionKind::Invalid) {
@@ -217,7 +221,7 @@ fn apply(key: &mut Expression) {
     };
 }
 
-/// Takes the next suffix if it is a call: its arguments, place and height.
+/// Consumes the next suffix if it is a call, and returns its arguments, span and height.
 fn call(suffixes: &mut Suffixes) -> Option<(Arguments, Span, usize)> {
     match suffixes.next_if(|suffix| matches!(suffix.kind, SuffixKind::Call(_)))? {
         Suffix { kind: SuffixKind::Call(arguments), span, height } => Some((arguments, span, height)),
@@ -239,7 +243,7 @@ fn context(root: &str, member: &Name, values: &[(&str, ContextName)], functions:
     }))
 }
 
-/// `sys.query`, `command.id` and the others.
+/// Returns the names below `sys` and `command`, such as `sys.query`, for completion.
 pub(crate) fn context_names() -> impl Iterator<Item = String> {
     let below = |(root, names): (&'static str, [(&'static str, ContextName); 4])| {
         names.map(|(name, _)| format!("{root}.{name}"))

@@ -1,27 +1,31 @@
-//! String literals and f-strings.
+//! Parses string literals and f-strings.
+//!
+//! Adjacent literals are concatenated, so [`Pieces`] collects the text and fields of all of them. The result is a
+//! constant if there are no fields. The expression in a field is parsed by a recursive call of the expression parser.
+//! Python 3.11's rules on quotes and format specs limit that recursion to a few levels.
 
 use std::ops::Range;
 
 use super::builder::Node;
-use super::extent;
+use super::delimiters;
 use crate::syntax::NESTING_LIMIT;
-use crate::syntax::escape::{self, Dialect};
 use crate::syntax::expression_tree::{Conversion, Expression, ExpressionKind};
+use crate::syntax::literal::{self, Dialect};
 use crate::syntax::source::{Parsed, Source, too_deep};
 
 #[derive(Clone, Copy)]
 struct Style {
     raw: bool,
     formatted: bool,
-    /// How many format specs this text is inside.
+    /// The number of format specs that enclose this text.
     specs: usize,
 }
 
-/// Gathers the text and fields of adjacent literals, or of one format spec.
+/// Collects the text and fields of adjacent literals, or of one format spec.
 pub(super) struct Pieces<'a> {
     source: Source<'a>,
     parts: Vec<Expression>,
-    /// The text since the last field, and where it was written.
+    /// The decoded text since the last field. `text_range` is where it is in the source.
     text: String,
     text_range: Option<Range<usize>>,
     height: usize,
@@ -32,14 +36,14 @@ impl<'a> Pieces<'a> {
         Pieces { source, parts: Vec::new(), text: String::new(), text_range: None, height: 0 }
     }
 
-    /// Adds the literal whose prefix and first quote are `opener`, and returns where it ends.
+    /// Adds the literal whose prefix and first quote are at `opener`, and returns where it ends.
     pub fn literal(&mut self, opener: Range<usize>, limit: usize) -> Parsed<usize> {
         let source = self.source;
         let prefix = &source.text[opener.clone()];
         if prefix.contains(['b', 'B']) {
             return Err(source.error(opener, "there are no bytes").help("leave out the `b` to write text").into());
         }
-        let Some(quoted) = extent::string(&source.text.as_bytes()[..limit], opener.end - 1) else {
+        let Some(quoted) = delimiters::string(&source.text.as_bytes()[..limit], opener.end - 1) else {
             return Err(source.error(source.trim(opener.start..limit), "this string is never closed").into());
         };
         let style = Style { raw: prefix.contains(['r', 'R']), formatted: prefix.contains(['f', 'F']), specs: 0 };
@@ -70,7 +74,7 @@ impl<'a> Pieces<'a> {
         self.text_range.get_or_insert(range.clone()).end = range.end;
     }
 
-    /// Reads text and fields to the end of `range` or, in a format spec, to its `}`. Returns where it stopped.
+    /// Reads text and fields up to the end of `range`, or up to the `}` of a format spec. Returns where it stopped.
     fn body(&mut self, range: Range<usize>, style: Style) -> Parsed<usize> {
         let source = self.source;
         let is_special = |byte: u8| (byte == b'\\' && !style.raw) || (matches!(byte, b'{' | b'}') && style.formatted);
@@ -83,7 +87,7 @@ impl<'a> Pieces<'a> {
                     self.text.push_str(&rest[..length]);
                     at + length
                 }
-                [b'\\', ..] => escape::read(source, Dialect::Python, at, range.end, &mut self.text)?,
+                [b'\\', ..] => literal::read_escape(source, Dialect::Python, at, range.end, &mut self.text)?,
                 [b'{', b'{', ..] | [b'}', b'}', ..] if style.specs == 0 => {
                     self.text.push_str(&rest[..1]);
                     at + 2
@@ -104,7 +108,7 @@ impl<'a> Pieces<'a> {
         Ok(at)
     }
 
-    /// Reads the `{value=!r:spec}` that `range` starts with, and returns where it ends.
+    /// Reads the `{value=!r:spec}` with which `range` starts, and returns where it ends.
     fn field(&mut self, range: Range<usize>, style: Style) -> Parsed<usize> {
         let source = self.source;
         let bytes = &source.text.as_bytes()[..range.end];
@@ -116,11 +120,11 @@ impl<'a> Pieces<'a> {
         if style.specs == 2 {
             return Err(source.error(range.start..start, "format specs nest only one level deep").into());
         }
-        let mut at = extent::end_of_field_value(bytes, start).ok_or_else(unclosed)?;
-        // Without backslashes each nested f-string needs a new kind of quote, which bounds this recursion.
+        let mut at = delimiters::end_of_field_value(bytes, start).ok_or_else(unclosed)?;
+        // Without backslashes, each nested f-string needs a different kind of quote, which limits this recursion.
         if let Some(offset) = source.text[start..at].find('\\') {
             let finding =
-                source.error(start + offset..start + offset + 1, "an f-string's `{…}` cannot hold a backslash");
+                source.error(start + offset..start + offset + 1, "an f-string's `{…}` cannot contain a backslash");
             return Err(finding.help("join that part to the f-string with `+`").into());
         }
         let value = super::parse(source, start..at, source.span(range.start..at + 1))?;

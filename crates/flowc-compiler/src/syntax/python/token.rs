@@ -1,4 +1,7 @@
-//! The tokens of an expression.
+//! The tokens of an expression, as a logos lexer.
+//!
+//! The lexer matches only the opening quote of a string, and [`string`](super::string) reads the rest. It also matches
+//! operators that the language does not have, so that they get a helpful message instead of "unexpected character".
 
 use logos::Logos;
 
@@ -6,7 +9,7 @@ use logos::Logos;
 #[logos(skip r"[ \t\r\n\x0C]+|\\\r?\n")]
 #[logos(skip(r"#[^\n]*", allow_greedy = true))]
 pub(super) enum Token {
-    /// Takes in all that is not ASCII; which of those characters a name may hold is checked afterwards.
+    /// A name. The pattern accepts every non-ASCII character, and the parser then checks which of them are valid.
     #[regex(r"[A-Za-z_[^\x00-\x7F]][A-Za-z0-9_[^\x00-\x7F]]*")]
     Name,
     #[regex(r"([0-9][0-9_]*(\.[0-9_]*)?|\.[0-9][0-9_]*)([eE][+-]?[0-9_]+)?|0[xXoObB][0-9a-zA-Z_]*")]
@@ -82,12 +85,12 @@ pub(super) enum Token {
     OpenCurly,
     #[token("}")]
     CloseCurly,
-    /// Python outside the subset, or a habit from another language.
+    /// An operator from another language, or from a part of Python that is not supported.
     #[regex(r"&&|\|\||===|!==|<>|=>|:=|[-+*/]=|<<|>>|\?\?|\?\.|\$\{|\$<|[!?&|^~@`;]")]
     Foreign,
-    /// Not lexed: a finished literal, or brackets that give a value.
+    /// A parsed literal, or parsed brackets that are a value. The lexer never produces this token.
     Atom,
-    /// Not lexed: the finished brackets of a call, subscript or slice.
+    /// The parsed brackets of a call, subscript or slice. The lexer never produces this token.
     Suffix,
 }
 

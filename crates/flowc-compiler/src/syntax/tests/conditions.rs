@@ -1,4 +1,6 @@
-use super::{Code, Kind, accepts, parse, refuses};
+//! Tests of the parser of conditions: precedence, operands and the wording of errors.
+
+use super::{Code, Kind, accepts, parse, rejects};
 
 #[test]
 fn precedence_is_that_of_javascript() {
@@ -16,7 +18,7 @@ fn precedence_is_that_of_javascript() {
         ],
     );
     for text in ["1 ?? 2 || 3", "1 || 2 ?? 3", "1 ?? 2 && 3", "1 && 2 ?? 3"] {
-        refuses(Kind::Condition, Code::Syntax, &[(text, text, "without parentheses")]);
+        rejects(Kind::Condition, Code::Syntax, &[(text, text, "without parentheses")]);
     }
 }
 
@@ -42,7 +44,7 @@ fn operands() {
 
 #[test]
 fn every_bare_name_is_reported() {
-    refuses(
+    rejects(
         Kind::Condition,
         Code::BareReference,
         &[
@@ -61,8 +63,8 @@ fn every_bare_name_is_reported() {
 }
 
 #[test]
-fn mistakes() {
-    refuses(
+fn syntax_errors() {
+    rejects(
         Kind::Condition,
         Code::Syntax,
         &[

@@ -1,4 +1,6 @@
-use super::{Code, Kind, accepts, parse, refuses};
+//! Tests of the parser of Python expressions: precedence, literals, reserved names, spans and the wording of errors.
+
+use super::{Code, Kind, accepts, parse, rejects};
 
 #[test]
 fn precedence_is_that_of_python() {
@@ -48,7 +50,7 @@ fn numbers() {
             ("-9223372036854775809, 0x1_0000_0000_0000_0001", "(list -9223372036854775809 18446744073709551617)"),
         ],
     );
-    refuses(
+    rejects(
         Kind::Expression,
         Code::Syntax,
         &[
@@ -78,7 +80,7 @@ fn strings() {
             (r#"rf'\d{f"{a}"}'"#, r"(joined '\d' (format (joined (format a))))"),
         ],
     );
-    refuses(
+    rejects(
         Kind::Expression,
         Code::Syntax,
         &[
@@ -106,7 +108,7 @@ fn names() {
             ("true, null, größe, notes, f, iffy", "(list true null größe notes f iffy)"),
         ],
     );
-    refuses(
+    rejects(
         Kind::Expression,
         Code::UnsetVariable,
         &[
@@ -114,7 +116,7 @@ fn names() {
             ("command.zzz", "zzz", "it has `id`, `type`, `attempt`, `key`"),
         ],
     );
-    refuses(
+    rejects(
         Kind::Expression,
         Code::InvalidValue,
         &[
@@ -122,12 +124,12 @@ fn names() {
             ("sys.exists(a, 'b')", "a", "written in quotes"),
         ],
     );
-    refuses(Kind::Expression, Code::ReservedName, &[("[1 for session in a]", "session", "reserved")]);
+    rejects(Kind::Expression, Code::ReservedName, &[("[1 for session in a]", "session", "reserved")]);
 }
 
 #[test]
-fn mistakes() {
-    refuses(
+fn syntax_errors() {
+    rejects(
         Kind::Expression,
         Code::Syntax,
         &[

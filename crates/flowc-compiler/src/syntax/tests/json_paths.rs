@@ -1,10 +1,13 @@
+//! Tests of the limits and robustness of the JSONPath parser. The RFC's compliance suite, in
+//! `tests/json_path_suite.rs`, tests its grammar.
+
 use flowc_vm::{Program, Start, Value};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::{CompileError, Sources, compile};
 
-/// An agent's flow, so that the query also goes into a schema.
+/// Compiles a flow whose `agent` node extracts with this query, so that the query is also turned into a JSON Schema.
 fn compiled(query: &str) -> Result<Program, CompileError> {
     let query = Value::from(query).to_json().unwrap();
     let flow = format!(

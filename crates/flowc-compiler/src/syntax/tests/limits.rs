@@ -1,10 +1,13 @@
+//! Tests that every parser enforces the nesting limit on a small stack, accepts long flat input, and survives arbitrary
+//! text.
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::{Code, Kind, parse};
 
-/// Texts that nest: what is repeated before a core, the core, and what is repeated after it.
-const SHAPES: &[(Kind, &str, &str, &str)] = &[
+/// Patterns that nest. Each has the text to repeat before a core, the core, and the text to repeat after it.
+const NESTING_PATTERNS: &[(Kind, &str, &str, &str)] = &[
     (Kind::Expression, "(", "a", ")"),
     (Kind::Expression, "[", "a", "]"),
     (Kind::Expression, "{1: ", "a", " }"),
@@ -38,14 +41,14 @@ fn codes(kind: Kind, text: &str) -> Vec<Code> {
 #[test]
 fn nesting_stops_at_the_limit_on_a_small_stack() {
     let check = || {
-        for &(kind, before, core, after) in SHAPES {
+        for &(kind, before, core, after) in NESTING_PATTERNS {
             for (depth, expected) in [(128, &[][..]), (129, &[Code::Limit]), (5_000, &[Code::Limit])] {
                 let text = before.repeat(depth) + core + &after.repeat(depth);
                 assert_eq!(codes(kind, &text), expected, "{before}{core}{after} at {depth}");
             }
         }
     };
-    // Half of the smallest usual stack, as the caller has frames of its own.
+    // This is half of the smallest common stack size, because a real caller has stack frames of its own.
     std::thread::Builder::new().stack_size(1 << 20).spawn(check).unwrap().join().unwrap();
 }
 

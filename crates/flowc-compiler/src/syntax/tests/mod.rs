@@ -1,3 +1,8 @@
+//! Unit tests of the parsers.
+//!
+//! Most tests are tables. `accepts` compares a text's syntax tree with an s-expression, and `rejects` checks the code,
+//! the span and the wording of its one error.
+
 mod conditions;
 mod expressions;
 mod json_paths;
@@ -56,7 +61,7 @@ impl Outcome {
         &self.text[span.start as usize..span.end as usize]
     }
 
-    /// Each finding as ``Code `place`: message; help``.
+    /// Formats each finding as ``Code `source`: message; help``.
     fn report(&self) -> Vec<String> {
         let line = |finding: &Finding| {
             let help = finding.help.as_deref().unwrap_or_default();
@@ -66,7 +71,7 @@ impl Outcome {
     }
 }
 
-/// Each text gives its tree and no finding.
+/// Asserts that each text parses to its tree, with no finding.
 #[track_caller]
 fn accepts(kind: Kind, cases: &[(&str, &str)]) {
     let wrong = cases.iter().filter_map(|&(text, tree)| {
@@ -78,9 +83,10 @@ fn accepts(kind: Kind, cases: &[(&str, &str)]) {
     assert!(wrong.is_empty(), "{wrong}");
 }
 
-/// Each text gives one finding, at the place given, whose message or help holds the words given.
+/// Asserts that each text has exactly one finding, that it points at the given source text, and that its message or
+/// help contains the given words.
 #[track_caller]
-fn refuses(kind: Kind, code: Code, cases: &[(&str, &str, &str)]) {
+fn rejects(kind: Kind, code: Code, cases: &[(&str, &str, &str)]) {
     let wrong = cases.iter().filter_map(|&(text, place, words)| {
         let outcome = parse(kind, text);
         let report = outcome.report();

@@ -1,4 +1,5 @@
-//! Prints trees as s-expressions, and notes every span on the way.
+//! Prints syntax trees as s-expressions, so that tests can compare them with short strings. It also collects every span
+//! that it visits.
 
 use crate::span::{Name, Span};
 use crate::syntax::*;
@@ -149,7 +150,7 @@ impl Printer {
     }
 }
 
-/// Text is in single quotes, and a float always shows that it is one.
+/// Prints text in single quotes, and a float always with a decimal point.
 fn constant(value: &flowc_vm::Value) -> String {
     match value.view() {
         flowc_vm::View::Text(text) => format!("'{text}'"),

@@ -1,4 +1,6 @@
-use super::{Code, Kind, accepts, parse, refuses};
+//! Tests of the parsers of templates, dynamic fields, references and targets.
+
+use super::{Code, Kind, accepts, parse, rejects};
 
 #[test]
 fn placeholders() {
@@ -49,7 +51,7 @@ fn arrays() {
             ("${ Array( [ ] ) }${Array()}", "(text (array) (array))"),
         ],
     );
-    refuses(
+    rejects(
         Kind::Template,
         Code::Syntax,
         &[("${Array(a, b)}", "${Array(", "expected `[`"), ("${Array([a, b]}", "${Array([a, b]", "expected `)`")],
@@ -67,7 +69,7 @@ fn expressions_end_at_their_own_braces() {
             ("{{ a # it's one\n}}", "{a}"),
         ],
     );
-    refuses(
+    rejects(
         Kind::Template,
         Code::Syntax,
         &[
@@ -99,7 +101,7 @@ fn dynamic_fields() {
             ("{", "'{'"),
         ],
     );
-    refuses(
+    rejects(
         Kind::Dynamic,
         Code::Syntax,
         &[(r#"{"a": 1}"#, ":", "a dict needs its own"), ("{a} and {b}", "}", "closes nothing")],
@@ -116,7 +118,7 @@ fn references() {
             ("$<dictionary.a>", "(dictionary a)"),
         ],
     );
-    refuses(
+    rejects(
         Kind::Reference,
         Code::InvalidReference,
         &[
@@ -148,13 +150,13 @@ fn targets() {
         ],
     );
     for text in ["const.x", "sys.query", "command.id"] {
-        refuses(Kind::Target, Code::ReadOnly, &[(text, text, "read-only")]);
+        rejects(Kind::Target, Code::ReadOnly, &[(text, text, "read-only")]);
     }
     for text in ["result", "exc", "dictionary", "sys", "onError", "current_date", "class", "None"] {
-        refuses(Kind::Target, Code::ReservedName, &[(text, text, "reserved")]);
+        rejects(Kind::Target, Code::ReservedName, &[(text, text, "reserved")]);
     }
     for text in ["", "a-b", "1a", "a b", "agent.", "a[1:]", "a[0] + 1", "dictionary[k]", "session.a[0]", "${session.a}"]
     {
-        refuses(Kind::Target, Code::InvalidName, &[(text, text, "")]);
+        rejects(Kind::Target, Code::InvalidName, &[(text, text, "")]);
     }
 }

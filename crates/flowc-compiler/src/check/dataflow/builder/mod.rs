@@ -60,7 +60,7 @@ impl<'a> Model<'a> {
         let mut first_files = HashMap::default();
         let files = || (0..).map(FileId).zip(&project.files);
         let nodes = || project.files.iter().flat_map(|file| &file.nodes);
-        let has_invalid_calls = project.files.iter().any(|file| file.lost_nodes)
+        let has_invalid_calls = project.files.iter().any(|file| file.has_invalid_nodes)
             || nodes().any(|node| {
                 matches!(node.kind, NodeKind::Invalid)
                     || node.kind.entry_names().iter().any(|name| name.entry.is_none())
@@ -72,8 +72,8 @@ impl<'a> Model<'a> {
             constants: file.constants.iter().map(|(name, _)| name.text.as_str()).collect(),
         };
         let invalid_parts = |file: &File| InvalidParts {
-            writes: file.lost_nodes || file.nodes.iter().any(|node| node.lost_fields),
-            edges: file.lost_nodes || file.nodes.iter().any(|node| node.lost_edges),
+            writes: file.has_invalid_nodes || file.nodes.iter().any(|node| node.has_invalid_fields),
+            edges: file.has_invalid_nodes || file.nodes.iter().any(|node| node.has_invalid_edges),
         };
         let invalid_parts: Vec<_> = project.files.iter().map(invalid_parts).collect();
         let model = Model {
@@ -335,7 +335,7 @@ impl<'a> ModelBuilder<'a> {
         // The handler of a `start` node covers the whole call, and `entry` adds the step to it.
         match node.on_error.as_ref().filter(|_| !matches!(node.kind, NodeKind::Start { .. })) {
             Some(handler) => self.handle(handler, kind),
-            None if node.lost_edges => {}
+            None if node.has_invalid_edges => {}
             None => self.step(Exit::Fails.point(), kind, StepLabel::Error),
         }
     }

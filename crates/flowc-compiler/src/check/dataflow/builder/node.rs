@@ -9,14 +9,14 @@ use crate::check::dataflow::presence::Presence;
 use crate::check::dataflow::project_graph::{Effect, Exit, StepKind, StepLabel};
 use crate::check::dataflow::reads::Use;
 use crate::check::dataflow::usage::{Namespace, Store, WriteKind};
-use crate::ir::{Edge, Node, NodeKind, Output, Part, ScriptSource, Static, Variable};
+use crate::ir::{Edge, Node, NodeKind, Output, Part, ScriptSource, StaticVariable, Variable};
 use crate::span::Name;
 use crate::syntax::{Condition, ExpressionKind, Field, FieldKind, Reference, Scope, Slot, Target};
 
 impl<'a> ModelBuilder<'a> {
     pub(super) fn node(&mut self) {
         let node = self.current();
-        if node.lost_fields {
+        if node.has_invalid_fields {
             self.cursor.effects.extend(Store::ALL.map(Effect::SetsAnything));
         }
         match &node.kind {
@@ -105,7 +105,7 @@ impl<'a> ModelBuilder<'a> {
 
     fn start(&mut self, input: &'a [Variable], params: &'a [Variable]) {
         input.iter().for_each(|key| self.set(Namespace::Dictionary, &key.name.text, key.name.span));
-        if input.iter().chain(params).any(Variable::can_refuse) {
+        if input.iter().chain(params).any(Variable::can_reject) {
             self.fail();
         }
     }
@@ -210,7 +210,7 @@ impl<'a> ModelBuilder<'a> {
 
     pub(super) fn extract(&mut self) {
         let variables = &self.current().extract;
-        if variables.iter().any(Variable::can_refuse) {
+        if variables.iter().any(Variable::can_reject) {
             self.fail();
         }
         variables.iter().for_each(|variable| self.set_local(&variable.name.text, variable.name.span));
@@ -218,26 +218,26 @@ impl<'a> ModelBuilder<'a> {
 
     fn leave(&mut self, label: StepLabel, edge: Option<&'a Edge>) {
         let node = self.current();
-        self.statics(&node.statics);
+        self.static_variables(&node.static_variables);
         let target = match edge {
             Some(edge) => self.target(edge),
-            None if node.lost_edges => None,
+            None if node.has_invalid_edges => None,
             None if node.global.as_ref().is_some_and(|global| global.resume) => Some(Exit::Resumes.point()),
             None => Some(Exit::Returns.point()),
         };
         target.into_iter().for_each(|target| self.step(target, StepKind::Normal, label));
     }
 
-    fn statics(&mut self, statics: &'a [Static]) {
+    fn static_variables(&mut self, static_variables: &'a [StaticVariable]) {
         // Static variables are sorted so that each follows those that it reads. A cycle has already been reported, so
         // their reads of one another are assumed to succeed.
         let locals = Namespace::Local(self.site.file);
         let own: Vec<_> =
-            statics.iter().map(|each| self.model.usage.intern(locals, &each.variable.name.text)).collect();
+            static_variables.iter().map(|each| self.model.usage.intern(locals, &each.variable.name.text)).collect();
         own.iter().for_each(|&variable| *self.assumed.entry(variable).or_default() += 1);
-        for Static { variable, value } in statics {
+        for StaticVariable { variable, value } in static_variables {
             self.field(value, if variable.default.is_some() { Use::Tested } else { Use::Kept });
-            if variable.can_refuse() && !matches!(value.kind, FieldKind::Constant(_)) {
+            if variable.can_reject() && !matches!(value.kind, FieldKind::Constant(_)) {
                 self.fail();
             }
             self.set_local(&variable.name.text, variable.name.span);

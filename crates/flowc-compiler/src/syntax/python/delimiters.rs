@@ -1,10 +1,13 @@
-//! Finds where strings and embedded expressions end, before they are parsed.
+//! Finds where an embedded expression or a string literal ends, before it is parsed.
+//!
+//! A template cannot just search for the next `}}`, because the expression may contain braces in its strings, dicts and
+//! comments. These scanners know just enough of Python's lexical rules to skip over those.
 
 use std::ops::Range;
 
 use crate::syntax::source::{Parsed, Source};
 
-/// Where the `{{ … }}` that `range` starts with ends. Braces in its strings and dicts do not end it.
+/// Returns the end of the `{{ … }}` with which `range` starts. Braces in its strings and dicts do not end it.
 pub(in crate::syntax) fn end_of_braces(source: Source, range: Range<usize>) -> Parsed<usize> {
     let bytes = &source.text.as_bytes()[..range.end];
     let inside = range.start + 2;
@@ -27,7 +30,7 @@ pub(in crate::syntax) fn end_of_braces(source: Source, range: Range<usize>) -> P
         }
         at += 1;
     }
-    // If a `}}` is in sight, the real mistake is a quote or brace left open before it.
+    // If there is a `}}` later on, the real error is an unclosed quote or brace before it, and parsing finds that.
     let opener = source.span(range.start..inside);
     if let Some(length) = source.text[inside..range.end].find("}}") {
         super::parse(source, inside..inside + length, opener)?;
@@ -37,14 +40,14 @@ pub(in crate::syntax) fn end_of_braces(source: Source, range: Range<usize>) -> P
 }
 
 pub(super) struct Quoted {
-    /// Between the quotes.
+    /// The range between the quotes.
     pub body: Range<usize>,
     pub end: usize,
 }
 
-/// The string whose first quote is at `start`, if it is closed.
+/// Finds the string literal whose first quote is at `start`. Returns `None` if it is not closed.
 ///
-/// Any string may hold line breaks: inside YAML's double quotes, `'\n'` has become one before it is parsed.
+/// Any string may contain line breaks, because inside YAML's double quotes `'\n'` has already become one.
 pub(super) fn string(bytes: &[u8], start: usize) -> Option<Quoted> {
     let triple = [bytes[start]; 3];
     let quote = if bytes[start..].starts_with(&triple) { &triple[..] } else { &triple[..1] };
@@ -55,7 +58,8 @@ pub(super) fn string(bytes: &[u8], start: usize) -> Option<Quoted> {
     Some(Quoted { body: start + quote.len()..at, end: at + quote.len() })
 }
 
-/// Where the expression of an f-string's field, which starts at `start`, ends: at its `=`, `!`, `:` or `}`.
+/// Returns the end of the expression in an f-string's field that starts at `start`. It ends at its `=`, `!`, `:` or
+/// `}`.
 pub(super) fn end_of_field_value(bytes: &[u8], start: usize) -> Option<usize> {
     let mut depth = 0_usize;
     let mut at = start;

@@ -1,9 +1,12 @@
-//! The maps of a flow file other than nodes.
+//! The schemas of the maps that are not nodes: the top level of a file, the declarations of variables, and the maps
+//! inside a node's fields.
+//!
+//! Each is a static that the reader passes to `Reader::record` when it expects such a map.
 
 use super::Kind::*;
-use super::{COUNT, Field, Keys, MOST_MILLISECONDS, Shape, optional, required};
+use super::{COUNT, Field, Keys, MAX_MILLISECONDS, RecordSchema, optional, required};
 
-pub(crate) static FILE: Shape = Shape {
+pub(crate) static FILE: RecordSchema = RecordSchema {
     name: "file",
     what: "a flow file",
     doc: "A flowc flow file: a graph of nodes.",
@@ -21,12 +24,16 @@ pub(crate) static FILE: Shape = Shape {
 const NAME: Field = required("name", Text, "What it is called.");
 
 static DECLARATION: [Field; 13] = [
-    optional("dataType", Choice(&["string", "number", "boolean", "array", "object"]), "Without it, anything fits."),
+    optional(
+        "dataType",
+        Choice(&["string", "number", "boolean", "array", "object"]),
+        "Without it, any value is allowed.",
+    ),
     optional("description", Text, "Told to a model that is asked for the value."),
     optional("enumValues", List(&RecordOr(&ENUM_VALUE, &Text)), "The values that are allowed."),
     optional("isEnumEnabled", Boolean, "`false` switches `enumValues` off."),
     optional("isRequired", Boolean, "Whether having no value, and no default, is a `ValidationError`."),
-    optional("defaultValue", Data, "The literal that stands in for a missing value or null."),
+    optional("defaultValue", Data, "The literal that replaces a missing value or null."),
     optional("extractionPrompt", Text, "Tells a model how to find the value."),
     optional("jsonPath", Text, "In `extract`, where the value is in the result. The default is `$.<name>`."),
     optional("properties", List(&Record(&VARIABLE)), "Declarations for an object's keys."),
@@ -36,31 +43,31 @@ static DECLARATION: [Field; 13] = [
     optional("sourceNodeType", Data, "For editors; ignored."),
 ];
 
-pub(crate) static VARIABLE: Shape =
-    Shape { name: "variable", what: "a variable", doc: "A typed variable.", groups: &[&[NAME], &DECLARATION] };
+pub(crate) static VARIABLE: RecordSchema =
+    RecordSchema { name: "variable", what: "a variable", doc: "A typed variable.", groups: &[&[NAME], &DECLARATION] };
 
-pub(crate) static ITEM: Shape = Shape {
+pub(crate) static ITEM: RecordSchema = RecordSchema {
     name: "item",
     what: "a variable",
     doc: "The type of an array's elements.",
     groups: &[&[Field { is_required: false, ..NAME }], &DECLARATION],
 };
 
-pub(crate) static STATIC: Shape = Shape {
+pub(crate) static STATIC: RecordSchema = RecordSchema {
     name: "staticVariable",
     what: "a static variable",
     doc: "A local that is computed after its node.",
     groups: &[&[required("value", Template, "Its value, which may read the other statics."), NAME], &DECLARATION],
 };
 
-pub(crate) static ENUM_VALUE: Shape = Shape {
+pub(crate) static ENUM_VALUE: RecordSchema = RecordSchema {
     name: "enumValue",
     what: "an enum value",
     doc: "One of the values that are allowed.",
     groups: &[&[required("value", Text, "The value."), optional("label", Text, "What a person may reply instead.")]],
 };
 
-pub(crate) static GLOBAL: Shape = Shape {
+pub(crate) static GLOBAL: RecordSchema = RecordSchema {
     name: "global",
     what: "a `global` rule",
     doc: "When a node takes over from an `ask`.",
@@ -70,38 +77,38 @@ pub(crate) static GLOBAL: Shape = Shape {
     ]],
 };
 
-pub(crate) static RETRY: Shape = Shape {
+pub(crate) static RETRY: RecordSchema = RecordSchema {
     name: "retry",
     what: "a retry rule",
     doc: "When a request is made again.",
     groups: &[&[
-        optional("attempts", COUNT, "The most tries, counting the first. The default is 3."),
-        optional("backoffMs", Whole(0, MOST_MILLISECONDS), "The wait before the second try. Each later one doubles."),
-        optional("on", List(&ErrorType), "The types of error to retry. The default is those that may pass."),
+        optional("attempts", COUNT, "The maximum number of attempts, including the first. The default is 3."),
+        optional("backoffMs", Whole(0, MAX_MILLISECONDS), "The wait before the second try. Each later one doubles."),
+        optional("on", List(&ErrorType), "The types of error to retry. The default is the transient ones."),
     ]],
 };
 
-pub(crate) static CASE: Shape = Shape {
+pub(crate) static CASE: RecordSchema = RecordSchema {
     name: "case",
     what: "a case",
-    doc: "One way out of a `switch`.",
+    doc: "One output of a `switch`.",
     groups: &[&[required("when", Condition, "The test."), optional("next", Edge, "The node to go to if it holds.")]],
 };
 
-pub(crate) static BRANCH: Shape = Shape {
+pub(crate) static BRANCH: RecordSchema = RecordSchema {
     name: "branch",
     what: "a branch",
     doc: "A flow that runs beside others, on a dictionary of its own.",
     groups: &[&[
         required("flowName", Entry, "The entry to run."),
         optional("useParentDictionary", Boolean, "Whether it gets the parent's dictionary as `inheritDictionary`."),
-        optional("dictionaryKey", Text, "Hands down only the value at this key."),
+        optional("dictionaryKey", Text, "Passes only the value at this key."),
         optional("session", Choice(&["shared", "fresh"]), "`fresh` gives it a private, empty session store."),
         optional("description", Text, "For people and editors."),
     ]],
 };
 
-pub(crate) static PROMPT: Shape = Shape {
+pub(crate) static PROMPT: RecordSchema = RecordSchema {
     name: "prompt",
     what: "a prompt",
     doc: "One message for the model.",
@@ -115,7 +122,7 @@ pub(crate) static PROMPT: Shape = Shape {
     ]],
 };
 
-pub(crate) static SECRET: Shape = Shape {
+pub(crate) static SECRET: RecordSchema = RecordSchema {
     name: "secret",
     what: "a secret header",
     doc: "A header whose value the host fills in, so that it never enters the run.",

@@ -1,4 +1,8 @@
-//! Matches the arguments of a call to the parameters of a builtin.
+//! Binds the arguments of a call to the parameters of a builtin, by Python's rules.
+//!
+//! The VM's table of builtins gives each signature as a string in Python's notation, such as
+//! `iterable, /, *, key=None`. This module parses that string and binds the arguments. The checker reports the errors
+//! and the code generator uses the bindings, so the two cannot disagree.
 
 use flowc_vm::bytecode::{Builtin, Form};
 
@@ -15,9 +19,9 @@ pub(crate) fn all(form: Form) -> impl Iterator<Item = Builtin> {
 
 pub(crate) struct Signature {
     pub parameters: Vec<Parameter>,
-    /// It has `*rest`.
+    /// Whether the signature has `*rest`.
     more_by_position: bool,
-    /// It has `**rest`.
+    /// Whether the signature has `**rest`.
     more_by_name: bool,
 }
 
@@ -28,18 +32,19 @@ pub(crate) struct Parameter {
     is_required: bool,
 }
 
-/// Why a call does not fit.
-pub(crate) enum Misfit<'a> {
-    /// The first argument too many.
+/// Why the arguments of a call cannot be bound.
+pub(crate) enum BindError<'a> {
+    /// There are too many positional arguments. The span is that of the first extra one.
     TooMany(Span),
     UnknownName(&'a Name),
     GivenTwice(&'a Name),
     Missing(&'static str),
 }
 
-/// An argument and the index of its parameter. What `*rest` and `**rest` take has the index after the last.
+/// An argument, with the index of its parameter. Arguments for `*rest` and `**rest` have the index after the last
+/// parameter.
 pub(crate) struct Bound<'a> {
-    pub place: usize,
+    pub position: usize,
     pub name: Option<&'a Name>,
     pub value: &'a Expression,
 }
@@ -63,32 +68,32 @@ impl Signature {
         signature
     }
 
-    /// The arguments, in the order in which they are written.
-    pub fn bind<'a>(&self, arguments: &'a Arguments) -> Result<Vec<Bound<'a>>, Misfit<'a>> {
+    /// Binds the arguments, and returns them in source order.
+    pub fn bind<'a>(&self, arguments: &'a Arguments) -> Result<Vec<Bound<'a>>, BindError<'a>> {
         let rest = self.parameters.len();
         let mut is_given = vec![false; rest + 1];
         let mut bound = Vec::new();
         for (at, value) in arguments.positional.iter().enumerate() {
-            let place = match self.parameters.get(at) {
+            let position = match self.parameters.get(at) {
                 Some(parameter) if parameter.by_position => at,
                 _ if self.more_by_position => rest,
-                _ => return Err(Misfit::TooMany(value.span)),
+                _ => return Err(BindError::TooMany(value.span)),
             };
-            is_given[place] = true;
-            bound.push(Bound { place, name: None, value });
+            is_given[position] = true;
+            bound.push(Bound { position, name: None, value });
         }
         for (name, value) in &arguments.keywords {
-            let place = match self.parameters.iter().position(|other| other.by_name && name.text == other.name) {
-                Some(place) if is_given[place] => return Err(Misfit::GivenTwice(name)),
-                Some(place) => place,
+            let position = match self.parameters.iter().position(|other| other.by_name && name.text == other.name) {
+                Some(position) if is_given[position] => return Err(BindError::GivenTwice(name)),
+                Some(position) => position,
                 None if self.more_by_name => rest,
-                None => return Err(Misfit::UnknownName(name)),
+                None => return Err(BindError::UnknownName(name)),
             };
-            is_given[place] = true;
-            bound.push(Bound { place, name: Some(name), value });
+            is_given[position] = true;
+            bound.push(Bound { position, name: Some(name), value });
         }
         match self.parameters.iter().zip(is_given).find(|(parameter, is_given)| parameter.is_required && !is_given) {
-            Some((parameter, _)) => Err(Misfit::Missing(parameter.name)),
+            Some((parameter, _)) => Err(BindError::Missing(parameter.name)),
             None => Ok(bound),
         }
     }

@@ -1,3 +1,5 @@
+//! Tests of how diagnostics are rendered: the layout, control characters and very long lines.
+
 use super::project;
 use crate::{RenderOptions, check};
 
@@ -18,7 +20,7 @@ const RESTARTS: &str = "nodes:
 #[test]
 fn shows_the_place_the_related_place_and_the_fix() {
     let expected = "\
-error[loop-restarts]: this edge starts the loop `each` afresh from inside its body
+error[loop-restarts]: this edge restarts the loop `each` from inside its body
      ╭─ flows/t.flow.yaml:102:11
      │
   98 │   each: {type: for, each: x, in: [1], body: work}

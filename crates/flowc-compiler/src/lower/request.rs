@@ -1,18 +1,25 @@
-//! The nodes that wait for the host.
+//! Generates the nodes that send a request to the host and wait: `agent`, `tool`, `http`, `script` and `ask`.
+//!
+//! They all have the same structure. The code builds the request's payload, emits an instruction that suspends the run,
+//! stores the answer in `result`, and runs `extract`. If the node has `retry`, that whole range is recorded as the part
+//! to repeat. An `agent` has an instruction of its own, because the VM runs its loop of tool calls and keeps its
+//! transcript.
 
 use flowc_vm::bytecode::{self, Key, Op, Retry, Role, Sink};
-use flowc_vm::{Object, RequestKind};
+use flowc_vm::{Object, RequestKind, Value};
+use foldhash::HashSet;
 
-use super::http::http_payload;
 use super::node::entry_index;
 use super::term::Term;
-use super::{Lowering, schema, variable};
-use crate::ir::{Agent, History, Node, NodeKind, Prompt};
+use super::{Lowering, json_schema, variable};
+use crate::call_graph::CallGraph;
+use crate::ir::{Agent, FileId, Header, History, Http, Node, NodeId, NodeKind, Project, Prompt, Secret};
 use crate::scripts::module_name;
 use crate::span::Span;
+use crate::syntax::{Field, FieldKind};
 
 impl Lowering<'_> {
-    pub(super) fn effect(&mut self, node: &Node) {
+    pub(super) fn request_node(&mut self, node: &Node) {
         let span = node.id.span;
         let restart = self.assembler.label_here();
         let text = |text: &str| Term::Constant(text.into());
@@ -91,13 +98,15 @@ impl Lowering<'_> {
         let mut settings: Object = agent.settings.iter().cloned().collect();
         if !agent.tools.is_empty() {
             let entries = agent.tools.iter().map(|tool| &self.project.entries[entry_index(tool).0 as usize]);
-            settings
-                .insert("tools", entries.map(|entry| schema::tool(&entry.name, self.project.start(entry))).collect());
+            settings.insert(
+                "tools",
+                entries.map(|entry| json_schema::tool(&entry.name, self.project.start(entry))).collect(),
+            );
         }
         if !node.extract.is_empty() {
-            settings.insert("schema", schema::answer(&node.extract));
+            settings.insert("schema", json_schema::answer(&node.extract));
         }
-        // A global node answers the user directly, wherever the question was asked.
+        // A global node answers the user directly, even if the question was asked inside a tool call.
         let is_global = node.global.is_some();
         let remember = (agent.is_history_explicit || is_global) && agent.history == History::ReadAndWrite;
         let say = (agent.is_say_explicit || is_global) && agent.say;
@@ -114,9 +123,66 @@ impl Lowering<'_> {
             tools: agent.tools.iter().map(entry_index).collect(),
             max_tool_rounds: agent.max_tool_rounds,
             wants_json: !node.extract.is_empty(),
-            // Linking sets it.
+            // The linker computes this field.
             writes_history: false,
         };
         self.emit(Op::Agent { agent: Box::new(agent) }, node.id.span);
     }
+}
+
+/// Returns the fields of an `http` node's request.
+pub(super) fn http_payload(http: &Http, span: Span) -> Vec<(&'static str, Term<'_>)> {
+    let usual_method = if http.json.is_some() { "POST" } else { "GET" };
+    let headers = http.headers.iter().map(|(name, header)| {
+        let value = match header {
+            Header::Plain(field) => Term::printed(field),
+            Header::Secret(secret) => secret_header(secret, span),
+        };
+        (Key::new(&name.text), value)
+    });
+    let mut payload = vec![
+        ("method", http.method.as_ref().map_or(Term::Constant(usual_method.into()), Term::printed)),
+        ("url", url(&http.url)),
+        ("query", Term::pairs(&http.query, span)),
+        ("headers", Term::Object(headers.collect(), span)),
+    ];
+    payload.extend(http.json.as_ref().map(|json| ("json", Term::Field(json))));
+    payload
+}
+
+/// Returns `{secret, prefix, origins?}`, which tells the host what to fill in. Every other header is converted to text,
+/// so run-time data cannot pose as a secret.
+fn secret_header(secret: &Secret, span: Span) -> Term<'_> {
+    let parts = [("secret", &secret.name.text), ("prefix", &secret.prefix)];
+    let parts = parts.map(|(key, text)| (key, Value::from(text.as_str())));
+    let Some(origins) = &secret.origins else { return Term::Constant(Object::from_iter(parts).into()) };
+    let parts = parts.into_iter().map(|(key, value)| (Key::new(key), Term::Constant(value)));
+    Term::Object(parts.chain([(Key::new("origins"), Term::Field(origins))]).collect(), span)
+}
+
+/// Returns a URL in which every interpolated value is percent-encoded, except one at the very start.
+fn url(field: &Field) -> Term<'_> {
+    let FieldKind::Text(parts) = &field.kind else { return Term::printed(field) };
+    let parts = parts.iter().enumerate().map(|(position, part)| match part.kind {
+        FieldKind::Constant(_) => Term::Field(part),
+        _ if position == 0 => Term::Field(part),
+        _ => Term::Encoded(part),
+    });
+    Term::Text(parts.collect(), field.span)
+}
+
+/// Returns the nodes that can run inside a model's tool call, as pairs of a file's index and a node's id. There, an
+/// `agent` by default neither writes the transcript nor outputs its answer.
+pub(super) fn nodes_in_tool_calls(project: &Project) -> HashSet<(u32, NodeId)> {
+    let nodes = project.files.iter().flat_map(|file| &file.nodes);
+    let tools = nodes.flat_map(|node| if let NodeKind::Agent(agent) = &node.kind { &agent.tools[..] } else { &[] });
+    let mut tools = tools.map(|tool| &project.entries[entry_index(tool).0 as usize]).peekable();
+    if tools.peek().is_none() {
+        return HashSet::default();
+    }
+    let call_graph = CallGraph::of(project);
+    let reached = call_graph.graph.reachable_from(tools.map(|entry| call_graph.start(entry)));
+    let files = (0..).zip(&project.files);
+    let ids = files.flat_map(|(index, file)| (0..file.nodes.len() as u32).map(move |id| (index, NodeId(id))));
+    ids.filter(|&(file, node)| reached.contains(call_graph.vertex(FileId(file), node))).collect()
 }

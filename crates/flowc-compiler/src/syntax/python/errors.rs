@@ -1,4 +1,8 @@
-//! Messages for what is not an expression of the subset, each with the way to write it where there is one.
+//! Words the syntax errors of expressions.
+//!
+//! The grammar reports only the index of the token at which it stopped. This module looks at the surrounding tokens to
+//! say what the author probably meant. It also recognises syntax from JavaScript and from the parts of Python that
+//! flowc does not support, and suggests the equivalent where there is one.
 
 use std::ops::Range;
 
@@ -36,7 +40,7 @@ pub(super) fn check_name(source: Source, range: Range<usize>, span: Span) -> Par
     }
 }
 
-/// Checks the token after a dot.
+/// Checks that the token after a dot is not a keyword.
 pub(super) fn check_member(source: Source, dot: usize, range: Range<usize>) -> Parsed<()> {
     let written = &source.text[range.clone()];
     if !is_keyword(written) {
@@ -51,7 +55,7 @@ fn no_functions(span: Span, written: &str) -> Finding {
         .help("use a comprehension, such as `[x.price for x in items if x.price > 0]`")
 }
 
-/// Explains a token of another language. The expression ends at `end`.
+/// Explains a token from another language. The expression ends at `end`.
 pub(super) fn foreign(source: Source, range: Range<usize>, end: usize) -> Finding {
     let written = &source.text[range.clone()];
     let span = source.span(range.clone());
@@ -60,7 +64,7 @@ pub(super) fn foreign(source: Source, range: Range<usize>, end: usize) -> Findin
     let unsupported =
         |help: &str| syntax_error(span, format!("`{written}` is not supported in an expression")).help(help);
     let respell = |meant: &str| {
-        // A word needs the spaces that a sign can do without.
+        // A word such as `and` needs spaces around it, which a symbol such as `&&` did not.
         let is_word = meant.starts_with(char::is_alphabetic);
         let pad = |touches: bool| if is_word && touches { " " } else { "" };
         let before = pad(meant != "not" && !source.text[..range.start].ends_with(char::is_whitespace));
@@ -115,8 +119,10 @@ pub(super) fn mismatched(group: Option<&Group>, closer: &str, span: Span) -> Fin
         .label(group.span, format!("this `{opener}` is still open"))
 }
 
-/// Explains why the grammar stopped at the lexeme `at`, which may be one past the last. `around` is the place of the
-/// brackets, and `bracket` their kind unless they are those of the whole expression.
+/// Explains why the grammar stopped at the lexeme with index `at`, which may be one past the last.
+///
+/// `around` is the span of the enclosing brackets. `bracket` is their kind, or `None` if they are the braces of the
+/// whole expression.
 pub(super) fn unexpected(
     source: Source,
     lexemes: &[Lexeme],
@@ -159,9 +165,8 @@ pub(super) fn unexpected(
             source.offer(error("an element is read with brackets"), here.range.clone(), &format!("[{index}]"))
         }
         _ if latest_is(Token::For, &[Token::For, Token::In]) => error("expected names and then `in` after `for`"),
-        Some(Token::Name | Token::Atom) => {
-            error("expected an operator or a comma before this").help("text goes in quotes, and a name holds no spaces")
-        }
+        Some(Token::Name | Token::Atom) => error("expected an operator or a comma before this")
+            .help("text goes in quotes, and a name cannot contain spaces"),
         _ if latest(&[Token::For]).is_none()
             && let Some(keyword) = latest(&[Token::If, Token::Else]).filter(|keyword| keyword.token == Token::If) =>
         {

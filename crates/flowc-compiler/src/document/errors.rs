@@ -1,15 +1,20 @@
-//! Turns the YAML parser's errors into what the author did, and what to do about it.
+//! Turns YAML errors into messages that say what the author did wrong and how to fix it.
+//!
+//! The most common error is a value that needed quotes, because expressions and placeholders are full of characters
+//! that mean something in YAML. The parser reports that as an obscure error, often at a later position. So this module
+//! scans the line again with a few heuristics to find the value. Other errors are reworded by their kind. A heuristic
+//! that guesses wrong affects only the message, never whether a file is accepted.
 
 use std::ops::Range;
 
 use granit_parser::ErrorKind;
 
-use super::build::too_deep;
-use super::{plain, quoted};
+use super::{MAX_BYTES, MAX_NESTING};
+use super::{core_schema, quoted};
 use crate::diagnostic::{Code, Finding, excerpt};
 use crate::span::Span;
 
-/// Why a value cannot go without quotes.
+/// Why a value needs quotes. Each variant shows an example.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Reason {
     /// `{{ x }}`.
@@ -33,7 +38,7 @@ pub(super) fn needs_quotes(source: &str, span: Span, reason: Reason) -> Finding 
     let cause = match reason {
         Reason::Expression => "YAML reads an unquoted `{{` as the start of a map".to_owned(),
         Reason::Computed => "YAML reads an unquoted `{ … }` as a map".to_owned(),
-        Reason::BracketsInFlow => "inside YAML's `[…]` and `{…}`, unquoted text cannot hold brackets".to_owned(),
+        Reason::BracketsInFlow => "inside YAML's `[…]` and `{…}`, unquoted text cannot contain brackets".to_owned(),
         Reason::Colon => "YAML reads `: ` in unquoted text as the end of a key".to_owned(),
         Reason::Comment => "YAML reads ` #` in unquoted text as the start of a comment".to_owned(),
         Reason::TextAfterQuotes => "YAML ends this value at its first closing quote".to_owned(),
@@ -56,7 +61,8 @@ pub(super) fn needs_quotes(source: &str, span: Span, reason: Reason) -> Finding 
     Finding::new(Code::Syntax, span, cause).help(help).fix("quote it", span, replacement)
 }
 
-/// Unquoted text that goes on with `#` and at once a placeholder or expression, all of which YAML would drop.
+/// Reports unquoted text that continues with `#` and then directly a placeholder or an expression. YAML would drop all
+/// of that as a comment.
 pub(super) fn cut_by_comment(source: &str, span: Span) -> Option<Finding> {
     let comment = source[span.end as usize..].trim_start_matches(' ').strip_prefix('#')?;
     if !["${", "$<", "{{"].iter().any(|opener| comment.starts_with(opener)) {
@@ -67,7 +73,7 @@ pub(super) fn cut_by_comment(source: &str, span: Span) -> Option<Finding> {
     Some(needs_quotes(source, Span::of(span.start as usize..end), Reason::Comment))
 }
 
-/// The opening line of a code block, copied along with the file's text.
+/// Reports the opening line of a Markdown code block that was copied along with the file's text.
 pub(super) fn markdown_fence(source: &str) -> Option<Finding> {
     let text = source.trim_start_matches('\u{feff}').trim_start();
     let start = source.len() - text.len();
@@ -77,13 +83,13 @@ pub(super) fn markdown_fence(source: &str) -> Option<Finding> {
     })
 }
 
-/// Something unquoted in a JSON file, such as `None` or `1 // one`, that YAML would quietly take as text.
+/// Reports unquoted text in a JSON file, such as `None` or `1 // one`, that YAML would silently accept as a string.
 pub(super) fn not_json(source: &str, span: Span, is_key: bool) -> Option<Finding> {
     let written = &source[span.range()];
     if let Some(at) = written.find("//").or_else(|| written.find("/*")) {
         return Some(json_comment(span.start as usize + at));
     }
-    (!is_key && plain::resolve(written, &mut Vec::new()).is_none()).then(|| {
+    (!is_key && core_schema::resolve(written, &mut Vec::new()).is_none()).then(|| {
         Finding::new(Code::Syntax, span, format!("`{}` is not a JSON value", excerpt(written)))
             .help("text needs double quotes; only numbers, `true`, `false` and `null` go without")
     })
@@ -94,13 +100,13 @@ fn json_comment(at: usize) -> Finding {
         .help("remove it, or write the file in YAML")
 }
 
-/// A key in `{…}` with no colon, which YAML would quietly give the value null.
+/// Reports a key in `{…}` that has no colon, to which YAML would silently give the value null.
 pub(super) fn lone_key(text: &str, span: Span) -> Finding {
     let finding = Finding::new(Code::Syntax, span, format!("`{}` is read as a key with no value", excerpt(text)));
     if lacks_space_after_colon(text) {
         finding.help("YAML needs a space after the colon").fix("add a space", span, text.replacen(':', ": ", 1))
     } else {
-        finding.help("inside `{…}` a comma ends the value before it; quote text that holds a comma")
+        finding.help("inside `{…}` a comma ends the value before it; quote text that contains a comma")
     }
 }
 
@@ -108,7 +114,7 @@ pub(super) fn lacks_space_after_colon(text: &str) -> bool {
     text.split_once(':').is_some_and(|(key, _)| key.chars().all(|c| c.is_alphanumeric() || c == '_'))
 }
 
-/// The value on the line of the error that would parse if it were quoted.
+/// Finds a value on the line of the error that would parse if it were quoted.
 pub(super) fn unquoted_value(text: &str, kind: &ErrorKind, offset: usize) -> Option<(Span, Reason)> {
     if matches!(kind, ErrorKind::RecursionLimitExceeded | ErrorKind::UnknownQuotedScalarEscape) {
         return None;
@@ -123,12 +129,12 @@ pub(super) fn unquoted_value(text: &str, kind: &ErrorKind, offset: usize) -> Opt
         _ if in_flow || line[value.clone()].starts_with(['[', '{']) => flow_value(line)?,
         _ => return None,
     };
-    // The parser notices a value's fault at or after its start. An error before that has some other cause.
+    // The parser notices a problem with a value at or after its start. An error before that has another cause.
     let noticed_later = offset >= start + range.start || matches!(reason, Reason::BracketsInFlow);
     (noticed_later && !range.is_empty()).then(|| (Span::of(start + range.start..start + range.end), reason))
 }
 
-/// What follows the indentation, dashes and key of a line, less any comment.
+/// Returns the range of a line after its indentation, dashes and key, without any comment.
 fn value_of(line: &str) -> Range<usize> {
     let mut rest = line.trim_start();
     while let Some(item) = rest.strip_prefix("- ") {
@@ -143,7 +149,7 @@ fn value_of(line: &str) -> Range<usize> {
         rest = rest[end + 1..].trim_start();
     }
     let start = line.len() - rest.len();
-    // A `#` within the value's own quotes or braces starts no comment.
+    // A `#` inside the value's own quotes or braces does not start a comment.
     let closed = rest.rfind(['"', '}']).unwrap_or(0);
     let end = rest[closed..].find(" #").map_or(rest.len(), |comment| closed + comment);
     start..start + rest[..end].trim_end().len()
@@ -171,7 +177,7 @@ fn starts_with_key(text: &str) -> bool {
     end.is_some_and(|end| text[end..].trim_start().starts_with([':', '}']))
 }
 
-/// The offset just past the quoted text with which `text` starts.
+/// Returns the offset just after the quoted string with which `text` starts.
 fn after_quotes(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     let mut at = 1;
@@ -185,7 +191,7 @@ fn after_quotes(text: &str) -> Option<usize> {
     }
 }
 
-/// The first unquoted scalar on a line of `[…]` or `{…}` that holds a bracket or starts with `!`.
+/// Finds the first unquoted scalar in a line of `[…]` or `{…}` that contains a bracket or starts with `!`.
 fn flow_value(line: &str) -> Option<(Range<usize>, Reason)> {
     let bytes = line.as_bytes();
     let mut at = 0;
@@ -229,7 +235,7 @@ fn flow_value(line: &str) -> Option<(Range<usize>, Reason)> {
     }
 }
 
-/// Any other error, in the author's terms where the parser's are obscure.
+/// Creates the finding for any other parser error, and rewords it if the parser's message is obscure.
 pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bool) -> Finding {
     let offset = source.floor_char_boundary(offset);
     let found = source[offset..].chars().next().filter(|c| !matches!(c, '\n' | '\r'));
@@ -242,14 +248,14 @@ pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bo
         }
         ErrorKind::UnexpectedCharacter { character } if !character.is_ascii_graphic() => {
             let code = u32::from(*character);
-            let message = format!("the unprintable character U+{code:04X} cannot stand in a file as it is");
+            let message = format!("the unprintable character U+{code:04X} cannot appear unescaped in a file");
             let help = format!("remove it, or write `\\u{code:04x}` between double quotes");
             return Finding::new(Code::Syntax, span, message).help(help);
         }
         _ if let Some((at, marker)) =
             source.match_indices("<<<<<<< ").find(|(at, _)| *at == 0 || source[..*at].ends_with('\n')) =>
         {
-            return Finding::new(Code::Syntax, Span::of(at..at + marker.len()), "the file holds a merge conflict")
+            return Finding::new(Code::Syntax, Span::of(at..at + marker.len()), "the file contains a merge conflict")
                 .help("keep one side, and remove the markers");
         }
         _ if let Some(finding) = no_break_space(source, offset) => return finding,
@@ -258,7 +264,7 @@ pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bo
         | ErrorKind::TabInIndentation
         | ErrorKind::TabInPlainScalar
         | ErrorKind::TabAtBlockScalarStart => {
-            // The parser may have skipped the white space before it objected.
+            // The parser may have skipped white space before it reported the error.
             let blank = source[..offset].trim_end_matches([' ', '\t']).len();
             let tab = source[blank..].find('\t').map_or(span, |tab| Span::of(blank + tab..blank + tab + 1));
             return Finding::new(Code::Syntax, tab, "YAML does not allow a tab here").help("indent with spaces");
@@ -266,7 +272,7 @@ pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bo
         ErrorKind::UnclosedQuotedScalar => ("this quote is never closed".into(), None),
         ErrorKind::UnclosedFlowCollection { open } => (format!("this `{open}` is never closed"), None),
         ErrorKind::UnknownQuotedScalarEscape | ErrorKind::InvalidQuotedScalarHexEscape => (
-            "this text holds a backslash that starts no known escape".into(),
+            "this text contains a backslash that starts no known escape".into(),
             Some("between double quotes, a backslash is written `\\\\`"),
         ),
         ErrorKind::UnknownAnchor => (
@@ -296,7 +302,8 @@ pub(super) fn explain(source: &str, kind: &ErrorKind, offset: usize, is_json: bo
     Finding { help: help.map(str::to_owned), ..Finding::new(Code::Syntax, span, message) }
 }
 
-/// Text pasted from a web page has these in place of spaces. The parser objects on the line of one, or on the next.
+/// Reports a no-break space, which text pasted from a web page often has instead of a space. The parser reports its
+/// error on that line or the next.
 fn no_break_space(source: &str, offset: usize) -> Option<Finding> {
     let start = source[..offset].rmatch_indices('\n').nth(1).map_or(0, |(at, _)| at + 1);
     let end = source[offset..].find('\n').map_or(source.len(), |at| offset + at);
@@ -305,4 +312,12 @@ fn no_break_space(source: &str, offset: usize) -> Option<Finding> {
     let span = Span::of(at..at + '\u{a0}'.len_utf8());
     let finding = Finding::new(Code::Syntax, span, "this is a no-break space, which does not count as a space");
     Some(finding.help("replace it with an ordinary one").fix("use an ordinary space", span, " "))
+}
+
+pub(super) fn too_large(span: Span) -> Finding {
+    Finding::new(Code::Limit, span, format!("the file is larger than the limit of {} MiB", MAX_BYTES >> 20))
+}
+
+pub(super) fn too_deep(span: Span) -> Finding {
+    Finding::new(Code::Limit, span, format!("lists and maps nest deeper than the limit of {MAX_NESTING} levels"))
 }

@@ -1,4 +1,8 @@
-//! Which dictionary keys may hold a list or an object, on which alone the two engines' placeholders differ.
+//! Works out which dictionary keys may hold a list or an object.
+//!
+//! The placeholders of the two engines differ only for such values, so the importer adds a remark only where one may
+//! occur. The analysis is conservative: a key counts as scalar only if every write to it in the project is known to be
+//! a scalar.
 
 use std::collections::HashSet;
 
@@ -6,13 +10,13 @@ use crate::builder::{Graph, Kind};
 use crate::scripts::Scripts;
 use crate::text::{self, Piece};
 
-pub(crate) struct Keys {
-    /// Those that only agents and assignments of text write.
+pub(crate) struct KeyTypes {
+    /// The keys that only agents and assignments of scalars write.
     scalar: HashSet<String>,
 }
 
-impl Keys {
-    pub fn new(graph: &Graph, scripts: &Scripts) -> Keys {
+impl KeyTypes {
+    pub fn new(graph: &Graph, scripts: &Scripts) -> KeyTypes {
         let (mut scalar, mut other) = (HashSet::new(), HashSet::new());
         for node in &graph.nodes {
             scalar.extend(node.response_key().map(str::to_owned));
@@ -28,7 +32,7 @@ impl Keys {
             }
         }
         scalar.retain(|key| !other.contains(key) && !scripts.may_write(key));
-        Keys { scalar }
+        KeyTypes { scalar }
     }
 
     pub fn may_be_collection(&self, path: &str) -> bool {

@@ -1,7 +1,8 @@
-//! The JSON Schemas that tell a model what to answer, and how to call a tool.
+//! Builds the JSON Schemas that tell a model how to format its answer and how to call a tool.
 //!
-//! Several variables may be extracted from one part of an answer, so they are first merged into a [`Shape`]. Where
-//! they disagree, or a query says too little, the schema errs on the side of allowing more.
+//! The schema of an answer is derived from the node's `extract`, by following each variable's JSONPath query backwards.
+//! Several variables may be extracted from the same part of the answer, so they are first merged into a [`SchemaNode`].
+//! Where they disagree, or where a query does not determine the structure, the schema allows more rather than less.
 
 use flowc_vm::bytecode::json_path::{Segment, Selector};
 use flowc_vm::{Object, Value};
@@ -10,13 +11,13 @@ use foldhash::HashMap;
 use super::variable::{list, present, type_name};
 use crate::ir::{DataType, JsonPath, Node, NodeKind, Variable};
 
-/// Nothing is said of what lies deeper, so that a request stays within the nesting limit of values.
-const DEEPEST: usize = 48;
+/// The schema describes nothing deeper than this, so that a request stays within the nesting limit of values.
+const MAX_DEPTH: usize = 48;
 
-/// An entry, as a model is told of it.
+/// Returns the tool definition of an entry: its name, its description and the schema of its parameters.
 pub(super) fn tool(name: &str, start: &Node) -> Value {
     let params = if let NodeKind::Start { params, .. } = &start.kind { &params[..] } else { &[] };
-    let mut arguments = Shape::object();
+    let mut arguments = SchemaNode::object();
     params.iter().for_each(|param| arguments.add_property(param));
     present([
         ("name", Some(name.into())),
@@ -25,9 +26,9 @@ pub(super) fn tool(name: &str, start: &Node) -> Value {
     ])
 }
 
-/// The schema of the answer from which these are extracted.
+/// Returns the schema of the answer from which these variables are extracted.
 pub(super) fn answer(variables: &[Variable]) -> Value {
-    let mut answer = Shape::object();
+    let mut answer = SchemaNode::object();
     for variable in variables {
         match &variable.json_path {
             Some(path) => answer.add_at(path, variable),
@@ -39,25 +40,25 @@ pub(super) fn answer(variables: &[Variable]) -> Value {
     answer.schema(0)
 }
 
-/// What is wanted at one place of a value.
+/// The merged requirements for one part of a value.
 #[derive(Default)]
-struct Shape<'a> {
+struct SchemaNode<'a> {
     types: Vec<DataType>,
     descriptions: Vec<String>,
     choices: Vec<&'a Value>,
-    /// Some variable here has no enum.
-    is_free: bool,
+    /// Whether some variable here has no enum, so that `choices` does not restrict the value.
+    allows_any_value: bool,
     is_required: bool,
-    /// It may have keys besides `properties`.
+    /// Whether the value may have keys besides `properties`.
     is_open: bool,
-    properties: Vec<(&'a str, Shape<'a>)>,
+    properties: Vec<(&'a str, SchemaNode<'a>)>,
     positions: HashMap<&'a str, usize>,
-    items: Option<Box<Shape<'a>>>,
+    items: Option<Box<SchemaNode<'a>>>,
 }
 
-impl<'a> Shape<'a> {
+impl<'a> SchemaNode<'a> {
     fn object() -> Self {
-        Shape { types: vec![DataType::Object], ..Shape::default() }
+        SchemaNode { types: vec![DataType::Object], ..SchemaNode::default() }
     }
 
     fn allow(&mut self, data_type: DataType) {
@@ -66,16 +67,16 @@ impl<'a> Shape<'a> {
         }
     }
 
-    fn property(&mut self, name: &'a str) -> &mut Shape<'a> {
+    fn property(&mut self, name: &'a str) -> &mut SchemaNode<'a> {
         self.allow(DataType::Object);
         let position = *self.positions.entry(name).or_insert(self.properties.len());
         if position == self.properties.len() {
-            self.properties.push((name, Shape::default()));
+            self.properties.push((name, SchemaNode::default()));
         }
         &mut self.properties[position].1
     }
 
-    fn item(&mut self) -> &mut Shape<'a> {
+    fn item(&mut self) -> &mut SchemaNode<'a> {
         self.allow(DataType::Array);
         self.items.get_or_insert_default()
     }
@@ -88,7 +89,7 @@ impl<'a> Shape<'a> {
         variable.data_type.into_iter().for_each(|data_type| self.allow(data_type));
         self.descriptions.extend(descriptions(variable).map(String::from));
         self.choices.extend(variable.choices.iter().map(|choice| &choice.value));
-        self.is_free |= variable.choices.is_empty();
+        self.allows_any_value |= variable.choices.is_empty();
         self.is_required |= must_be_given(variable);
         self.is_open |= variable.properties.is_empty();
         variable.properties.iter().for_each(|property| self.add_property(property));
@@ -97,51 +98,53 @@ impl<'a> Shape<'a> {
         }
     }
 
-    /// Puts the variable where its query looks. A query that gives an array looks at that array's items.
+    /// Adds the variable at the position that its query selects. A query that can select several values describes the
+    /// items of an array variable.
     fn add_at(&mut self, path: &'a JsonPath, variable: &'a Variable) {
         let is_singular = path.query.is_singular();
         let leaf = if is_singular { Some(variable) } else { variable.item.as_deref() };
         let mut is_required = must_be_given(variable);
-        let mut place = self;
+        let mut current = self;
         for (depth, segment) in path.query.segments.iter().enumerate() {
-            place = match Segment::only_child(segment).filter(|_| depth < DEEPEST) {
-                Some(Selector::Name(key)) => place.property(key.as_str()),
-                Some(Selector::Index(_)) if depth > 0 => place.item(),
+            current = match Segment::only_child(segment).filter(|_| depth < MAX_DEPTH) {
+                Some(Selector::Name(key)) => current.property(key.as_str()),
+                Some(Selector::Index(_)) if depth > 0 => current.item(),
                 Some(selector) if depth > 0 => {
                     is_required = leaf.is_some_and(must_be_given);
-                    let item = place.item();
+                    let item = current.item();
                     if matches!(selector, Selector::Filter(_)) {
-                        // The filter reads keys of its own, and items that it drops need not fit the variable.
+                        // The filter reads keys of its own, and the items that it drops need not be valid for the
+                        // variable.
                         return item.leave_open(path, variable);
                     }
                     item
                 }
-                _ => return place.leave_open(path, variable),
+                _ => return current.leave_open(path, variable),
             };
-            place.is_required |= is_required;
+            current.is_required |= is_required;
         }
         if !is_singular {
-            place.descriptions.extend(descriptions(variable).map(String::from));
+            current.descriptions.extend(descriptions(variable).map(String::from));
         }
         match leaf {
-            Some(leaf) => place.add(leaf),
-            None => (place.is_open, place.is_free) = (true, true),
+            Some(leaf) => current.add(leaf),
+            None => (current.is_open, current.allows_any_value) = (true, true),
         }
     }
 
-    /// Says in words what a schema cannot.
+    /// Allows any value here, and explains the requirement in the description instead.
     fn leave_open(&mut self, path: &JsonPath, variable: &'a Variable) {
-        let mut wanted = Shape::default();
+        let mut wanted = SchemaNode::default();
         wanted.add(variable);
         let (name, path) = (&variable.name.text, &path.written.text);
         let wanted = wanted.schema(0).to_json().unwrap_or_default();
         self.descriptions
             .push(format!("`{name}` is read from the answer by the JSONPath {path} and must fit {wanted}"));
-        (self.is_open, self.is_free) = (true, true);
+        (self.is_open, self.allows_any_value) = (true, true);
     }
 
     fn schema(&self, depth: usize) -> Value {
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Object::new().into();
         }
         let types = match self.types[..] {
@@ -149,12 +152,12 @@ impl<'a> Shape<'a> {
             _ => list(&self.types, |data_type| type_name(*data_type)),
         };
         let has_properties = !self.properties.is_empty() || self.types == [DataType::Object] && !self.is_open;
-        let properties = self.properties.iter().map(|(name, shape)| (name, shape.schema(depth + 1)));
-        let required = self.properties.iter().filter(|(_, shape)| shape.is_required);
+        let properties = self.properties.iter().map(|(name, node)| (name, node.schema(depth + 1)));
+        let required = self.properties.iter().filter(|(_, node)| node.is_required);
         present([
             ("type", types),
             ("description", (!self.descriptions.is_empty()).then(|| self.descriptions.join("\n").into())),
-            ("enum", list(&self.choices, |choice| (*choice).clone()).filter(|_| !self.is_free)),
+            ("enum", list(&self.choices, |choice| (*choice).clone()).filter(|_| !self.allows_any_value)),
             ("items", self.items.as_ref().map(|items| items.schema(depth + 1))),
             ("properties", has_properties.then(|| properties.collect::<Object>().into())),
             ("required", has_properties.then(|| required.map(|(name, _)| Value::from(*name)).collect())),

@@ -1,12 +1,20 @@
-//! The types of node.
+//! The schema of each node type.
+//!
+//! Each row of the `nodes!` table gives a type's name, its documentation, the group of fields that it shares with
+//! similar types, and its own fields. Every type also has the `COMMON` fields. The crate's documentation lists the
+//! steps for adding a node type.
 
 use super::Kind::*;
 use super::records::*;
-use super::{COUNT, Field, Keys, MOST_MILLISECONDS, Shape, optional, required};
+use super::{COUNT, Field, Keys, MAX_MILLISECONDS, RecordSchema, optional, required};
 
 static COMMON: [Field; 7] = [
     required("type", Text, "Which node this is."),
-    optional("description", Text, "For people and editors. A model sees that of an entry that it may call."),
+    optional(
+        "description",
+        Text,
+        "For people and editors. On a `start` node, it also describes the entry to a model that may call it.",
+    ),
     optional("position", Data, "Where an editor draws it."),
     optional("allow", List(&Warning), "Codes of warnings to silence at this node."),
     optional("onError", Edge, "The node to go to if this one fails. It reads the error as `exc`."),
@@ -19,13 +27,13 @@ static VARIABLES: super::Kind = Record(&VARIABLE);
 const NEXT: Field = optional("next", Edge, "The following node. Without it, the flow ends.");
 const EXTRACT: Field = optional("extract", List(&VARIABLES), "Locals that are taken from the result.");
 
-const STOPS: &[Field] = &[];
-const GOES_ON: &[Field] = &[NEXT];
+const NO_NEXT: &[Field] = &[];
+const HAS_NEXT: &[Field] = &[NEXT];
 const GIVES_RESULT: &[Field] = &[NEXT, EXTRACT];
 const WAITS: &[Field] = &[
     NEXT,
     EXTRACT,
-    optional("timeoutMs", Whole(1, MOST_MILLISECONDS), "The time allowed for each attempt."),
+    optional("timeoutMs", Whole(1, MAX_MILLISECONDS), "The time allowed for each attempt."),
     optional("retry", Record(&RETRY), "Makes the request again after an error."),
 ];
 
@@ -33,16 +41,16 @@ const BODY: Field = optional("body", Edge, "The node for each element. An edge t
 const FLOW_NAME: Field = required("flowName", Entry, "The entry to run, as `<Controller>-<label>`.");
 const ARGS: Field = optional("args", Map(Keys::Parameters, &Dynamic), "Values for the entry's `params`.");
 const MAX_CONCURRENCY: Field =
-    optional("maxConcurrency", COUNT, "The most branches under way at once. The default is 64.");
+    optional("maxConcurrency", COUNT, "The maximum number of branches that run at once. The default is 64.");
 const ON_BRANCH_ERROR: Field = optional(
     "onBranchError",
     Choice(&["fail", "collect"]),
-    "`collect` lets all finish, with `error` set in those that failed.",
+    "`collect` lets all branches finish, with `error` set in those that failed.",
 );
 
 macro_rules! nodes {
     ($($article:literal $name:literal $doc:literal $shared:ident $own:expr;)*) => {
-        pub(crate) static NODES: &[Shape] = &[$(Shape {
+        pub(crate) static NODES: &[RecordSchema] = &[$(RecordSchema {
             name: $name,
             what: concat!($article, " `", $name, "` node"),
             doc: $doc,
@@ -52,41 +60,41 @@ macro_rules! nodes {
 }
 
 nodes! {
-    "a" "start" "An entry, at which the host or another flow begins." GOES_ON [
+    "a" "start" "An entry, at which the host or another flow begins." HAS_NEXT [
         required("label", Text, "The entry is called `<Controller>-<label>`."),
         optional("input", List(&Record(&VARIABLE)), "The dictionary keys that the flow expects."),
         optional("params", List(&Record(&VARIABLE)), "Its arguments, which expressions read by name."),
     ];
-    "an" "end" "Ends the flow." STOPS [
+    "an" "end" "Ends the flow." NO_NEXT [
         optional("return", Dynamic, "The value for the caller, or the run's result."),
         optional("terminate", Boolean, "Whether the whole run ends, from any depth."),
     ];
-    "an" "assignment" "Sets keys of the dictionary, in order." GOES_ON [
+    "an" "assignment" "Sets keys of the dictionary, in order." HAS_NEXT [
         required("pairs", Map(Keys::Free, &Template), "Each key, with its value."),
     ];
-    "a" "var" "Sets variables, or elements of them, in order." GOES_ON [
+    "a" "var" "Sets variables, or elements of them, in order." HAS_NEXT [
         required("set", Map(Keys::Targets, &Dynamic), "Each target, such as `total` or `conv.rows[0]`, with its value."),
     ];
-    "a" "condition" "Goes one of two ways." STOPS [
+    "a" "condition" "Branches on a condition." NO_NEXT [
         required("expression", Condition, "The test, such as `${dictionary.score} > 25`."),
         optional("onTrue", Edge, "The node to go to if it holds."),
         optional("onFalse", Edge, "The node to go to if it does not."),
     ];
-    "a" "switch" "Takes the first case that holds, and otherwise `next`." GOES_ON [
+    "a" "switch" "Takes the first case that holds, and otherwise `next`." HAS_NEXT [
         required("cases", List(&Record(&CASE)), "The tests, each with the node that it leads to."),
     ];
-    "a" "loop" "Walks an array in a store." GOES_ON [
+    "a" "loop" "Iterates over an array in the dictionary." HAS_NEXT [
         required("readFrom", Reference, "Where the array is, such as `dictionary.rows`."),
         required("setTo", Reference, "Where each element is put."),
         BODY,
     ];
-    "a" "for" "Walks an array, with each element in a local." GOES_ON [
+    "a" "for" "Iterates over an array, with each element in a local." HAS_NEXT [
         required("each", Text, "The local that receives each element."),
         required("in", Dynamic, "The array."),
         BODY,
     ];
     "a" "runFlow" "Calls an entry. What it returns is the result." GIVES_RESULT [FLOW_NAME, ARGS];
-    "a" "jumpFlow" "Goes on at another entry, and does not come back." STOPS [FLOW_NAME, ARGS];
+    "a" "jumpFlow" "Continues at another entry, and does not return." NO_NEXT [FLOW_NAME, ARGS];
     "a" "parallel" "Runs several flows at once. The result is their final dictionaries." GIVES_RESULT [
         required("branches", List(&Record(&BRANCH)), "The flows to run."),
         optional("assignTo", Reference, "Where in the dictionary the result is put."),
@@ -106,12 +114,12 @@ nodes! {
         optional("model", Text, "The model's name at that provider."),
         optional("temperature", Number(f64::INFINITY), "Passed on to the model."),
         optional("topP", Number(1.0), "Passed on to the model."),
-        optional("maxTokens", COUNT, "The longest answer."),
+        optional("maxTokens", COUNT, "The maximum length of the answer, in tokens."),
         optional("effort", Text, "How much the model should reason."),
         optional("history", Choice(&["true", "read", "false"]), "Whether it reads and extends the transcript, or only reads it."),
         optional("say", Boolean, "Whether the answer is output. The default is true when `history` is."),
         optional("tools", List(&Entry), "Entries that the model may call."),
-        optional("maxToolRounds", COUNT, "The most rounds of tool calls. The default is 10."),
+        optional("maxToolRounds", COUNT, "The maximum number of rounds of tool calls. The default is 10."),
         optional("sessionId", Template, "Replaces the run's session id, and so the transcript."),
         optional("requestId", Template, "Replaces the run's request id."),
         optional("assignTo", Reference, "Where the answer is put."),
@@ -128,7 +136,7 @@ nodes! {
     ];
     "an" "http" "Makes an HTTP request. The response's body is the result." WAITS [
         optional("method", Template, "The default is `POST` with `json`, and otherwise `GET`."),
-        required("url", Template, "Each value put into it is percent-encoded, except one that opens it."),
+        required("url", Template, "Each value put into it is percent-encoded, except one at its start."),
         optional("query", Map(Keys::Free, &Template), "The query's parameters."),
         optional("headers", Map(Keys::Free, &RecordOr(&SECRET, &Template)), "Each is text or `{secret: NAME}`."),
         optional("json", Dynamic, "The body."),
@@ -138,6 +146,6 @@ nodes! {
         optional("to", Text, "Who answers. Without it, the user does."),
         optional("data", Dynamic, "Passed to whoever shows the question."),
     ];
-    "a" "say" "Outputs text to the user." GOES_ON [required("text", Template, "The text.")];
-    "a" "fail" "Raises a `Failure`." STOPS [required("message", Template, "What went wrong.")];
+    "a" "say" "Outputs text to the user." HAS_NEXT [required("text", Template, "The text.")];
+    "a" "fail" "Raises a `Failure`." NO_NEXT [required("message", Template, "What went wrong.")];
 }

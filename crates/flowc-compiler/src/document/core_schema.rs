@@ -1,12 +1,14 @@
-//! The type of an unquoted scalar, by YAML 1.2's core schema: `NO`, `2026-03-09` and `12:30` are text.
+//! Resolves the type of an unquoted scalar, by the core schema of YAML 1.2.
+//!
+//! Only null, booleans and numbers are recognised. Unlike in YAML 1.1, `NO`, `2026-03-09` and `12:30` are text.
 
 use flowc_vm::Value;
 
 use super::Kind;
 
-/// What `text` stands for, or `None` if it is text. A float may be infinite or NaN.
+/// Returns the value that `text` spells, or `None` if it is a string. A float may be infinite or NaN.
 ///
-/// An integer beyond 64 bits is added to `big_integers`.
+/// An integer that does not fit in 64 bits is added to `big_integers`.
 pub(super) fn resolve(text: &str, big_integers: &mut Vec<Value>) -> Option<Kind> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Kind::Null),
@@ -33,11 +35,12 @@ fn number(text: &str, big_integers: &mut Vec<Value>) -> Option<Kind> {
     if matches!(unsigned, ".inf" | ".Inf" | ".INF") || matches!(text, ".nan" | ".NaN" | ".NAN") {
         return Some(Kind::Float(f64::NAN));
     }
-    // Rust's grammar for floats is YAML's, but for the words `inf` and `nan`.
+    // Rust's grammar for floats is the same as YAML's, except that it also accepts the words `inf` and `nan`.
     unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.').then(|| text.parse().ok().map(Kind::Float))?
 }
 
-/// An integer that exceeds the limit on digits is given as an infinite float, which the caller reports.
+/// Parses a hexadecimal or octal integer. One that exceeds the limit on digits becomes an infinite float, which the
+/// caller reports.
 fn unsigned_integer(digits: &str, radix: u32, big_integers: &mut Vec<Value>) -> Option<Kind> {
     let is_integer = !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(radix));
     let integer = is_integer.then(|| Value::from_digits(digits, radix))?;

@@ -1,23 +1,26 @@
-//! Between the compiler's names and byte offsets, and the protocol's URIs and UTF-16 positions.
+//! Converts between the compiler's positions and the protocol's.
+//!
+//! The compiler uses file names and byte offsets. The protocol uses URIs, lines, and columns in UTF-16 code units. A
+//! [`PositionConverter`] lives for one request, and builds the line index of each file when it first needs it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use flowc_compiler::Sources;
-use flowc_compiler::tooling::Place;
+use flowc_compiler::tooling;
 use gen_lsp_types::{Location, Position, Range, Uri};
 use line_index::{LineIndex, TextSize, WideEncoding, WideLineCol};
 
 use crate::uris::Uris;
 
-/// The lines of one file. An editor does not count a byte-order mark that it has not shown.
+/// The line index of one file. `skipped` is the length of a byte-order mark that the editor does not count.
 struct Lines {
     index: LineIndex,
     skipped: usize,
 }
 
-/// The places of one project.
-pub(crate) struct Places<'a> {
+/// Converts the positions of one project.
+pub(crate) struct PositionConverter<'a> {
     root: &'a Path,
     sources: &'a Sources,
     /// The text of each open file.
@@ -26,9 +29,9 @@ pub(crate) struct Places<'a> {
     lines: BTreeMap<String, Lines>,
 }
 
-impl<'a> Places<'a> {
+impl<'a> PositionConverter<'a> {
     pub fn new(root: &'a Path, sources: &'a Sources, open: &'a BTreeMap<PathBuf, String>, uris: &'a Uris) -> Self {
-        Places { root, sources, open, uris, lines: BTreeMap::new() }
+        PositionConverter { root, sources, open, uris, lines: BTreeMap::new() }
     }
 
     fn lines(&mut self, file: &str) -> &Lines {
@@ -36,13 +39,13 @@ impl<'a> Places<'a> {
             let text = self.sources.text(file).unwrap_or_default();
             let is_open = self.open.contains_key(&self.root.join(file));
             let shown = text.strip_prefix('\u{feff}').filter(|_| !is_open).unwrap_or(text);
-            // To the protocol, a carriage return alone ends a line too.
-            let plain = shown.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n");
-            Lines { index: LineIndex::new(&plain), skipped: text.len() - shown.len() }
+            // In the protocol, a carriage return alone also ends a line.
+            let normalised = shown.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n");
+            Lines { index: LineIndex::new(&normalised), skipped: text.len() - shown.len() }
         })
     }
 
-    /// A position past the end of its line stands at that end.
+    /// Returns the byte offset of a position. A position beyond the end of its line means the end of that line.
     pub fn offset(&mut self, file: &str, position: Position) -> Option<usize> {
         let text = self.sources.text(file)?;
         let Lines { index, skipped } = self.lines(file);
@@ -67,7 +70,7 @@ impl<'a> Places<'a> {
         self.uris.of(&self.root.join(file))
     }
 
-    pub fn location(&mut self, Place { file, span }: Place<'_>) -> Option<Location> {
+    pub fn location(&mut self, tooling::Location { file, span }: tooling::Location<'_>) -> Option<Location> {
         Some(Location { uri: self.uri(file)?, range: self.range(file, span) })
     }
 }

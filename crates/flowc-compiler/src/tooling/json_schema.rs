@@ -1,20 +1,25 @@
-//! The JSON Schema of a flow file.
+//! Generates the JSON Schema of a flow file, which `flowc schema` prints.
+//!
+//! It is generated from the same tables that the reader uses, so the two cannot drift apart. The JSON Schema is
+//! deliberately more permissive: it describes the structure of a file, but not the syntax inside its strings or the
+//! names that they refer to.
 
 use flowc_vm::ErrorKind;
 use serde_json::{Map, Value, json};
 
 use crate::diagnostic::{Code, Severity};
-use crate::shape::{FILE, Kind, NODES, Shape};
+use crate::schema::{FILE, Kind, NODES, RecordSchema};
 
-/// In draft 7, which editors know best. It accepts every flow that compiles.
+/// Returns the JSON Schema of a flow file. It uses draft 7, which editors support best, and accepts every flow that
+/// compiles.
 pub fn schema() -> Value {
     let mut definitions = Map::new();
-    let of_type = |shape: &'static Shape| {
-        let is_it = json!({"properties": {"type": {"const": shape.name}}, "required": ["type"]});
-        json!({"if": is_it, "then": reference(shape, &mut definitions)})
+    let of_type = |schema: &'static RecordSchema| {
+        let is_it = json!({"properties": {"type": {"const": schema.name}}, "required": ["type"]});
+        json!({"if": is_it, "then": reference(schema, &mut definitions)})
     };
     let by_type: Vec<_> = NODES.iter().map(of_type).collect();
-    let types: Vec<_> = NODES.iter().map(|shape| json!({"const": shape.name, "description": shape.doc})).collect();
+    let types: Vec<_> = NODES.iter().map(|schema| json!({"const": schema.name, "description": schema.doc})).collect();
     let node = json!({
         "type": "object",
         "required": ["type"],
@@ -29,7 +34,7 @@ pub fn schema() -> Value {
     file
 }
 
-/// The words that a field of this kind must be one of.
+/// Returns the words that a field of this kind may hold, or none if it is not an enum.
 pub(super) fn words(kind: Kind) -> Vec<&'static str> {
     match kind {
         Kind::Choice(words) => words.into(),
@@ -44,18 +49,18 @@ pub(super) fn words(kind: Kind) -> Vec<&'static str> {
     }
 }
 
-fn reference(shape: &'static Shape, definitions: &mut Map<String, Value>) -> Value {
-    // The entry comes first, since a variable's shape refers to itself.
-    if !definitions.contains_key(shape.name) {
-        definitions.insert(shape.name.into(), Value::Null);
-        definitions[shape.name] = record(shape, definitions);
+fn reference(schema: &'static RecordSchema, definitions: &mut Map<String, Value>) -> Value {
+    // The definition is registered before it is built, because the schema of a variable refers to itself.
+    if !definitions.contains_key(schema.name) {
+        definitions.insert(schema.name.into(), Value::Null);
+        definitions[schema.name] = record(schema, definitions);
     }
-    json!({"$ref": format!("#/definitions/{}", shape.name)})
+    json!({"$ref": format!("#/definitions/{}", schema.name)})
 }
 
-fn record(shape: &'static Shape, definitions: &mut Map<String, Value>) -> Value {
+fn record(schema: &'static RecordSchema, definitions: &mut Map<String, Value>) -> Value {
     let mut properties = Map::new();
-    for field in shape.fields() {
+    for field in schema.fields() {
         let mut value = match (of_kind(field.kind, definitions), field.is_required) {
             (value, true) => value,
             (value, false) => or_null(value),
@@ -63,9 +68,9 @@ fn record(shape: &'static Shape, definitions: &mut Map<String, Value>) -> Value 
         value["description"] = field.doc.into();
         properties.insert(field.name.into(), value);
     }
-    let required: Vec<_> = shape.fields().filter(|field| field.is_required).map(|field| field.name).collect();
+    let required: Vec<_> = schema.fields().filter(|field| field.is_required).map(|field| field.name).collect();
     json!({
-        "description": shape.doc,
+        "description": schema.doc,
         "type": "object",
         "properties": properties,
         "required": required,
@@ -73,7 +78,7 @@ fn record(shape: &'static Shape, definitions: &mut Map<String, Value>) -> Value 
     })
 }
 
-/// A field that is left blank counts as absent.
+/// Also allows null, because a field that is left blank counts as absent.
 fn or_null(mut schema: Value) -> Value {
     if schema.get("$ref").is_some() {
         return json!({"anyOf": [schema, {"type": "null"}]});
@@ -100,9 +105,9 @@ fn of_kind(kind: Kind, definitions: &mut Map<String, Value>) -> Value {
         }
         Kind::Template | Kind::Dynamic | Kind::Data => json!({}),
         Kind::Node => json!({"$ref": "#/definitions/node"}),
-        Kind::Record(shape) => reference(shape, definitions),
-        Kind::RecordOr(shape, other) => {
-            json!({"if": {"type": "object"}, "then": reference(shape, definitions), "else": of_kind(*other, definitions)})
+        Kind::Record(schema) => reference(schema, definitions),
+        Kind::RecordOr(schema, other) => {
+            json!({"if": {"type": "object"}, "then": reference(schema, definitions), "else": of_kind(*other, definitions)})
         }
         Kind::List(item) => json!({"type": ["array"], "items": of_kind(*item, definitions)}),
         Kind::Map(_, value) => json!({"type": ["object"], "additionalProperties": of_kind(*value, definitions)}),

@@ -1,39 +1,42 @@
-//! A node's static variables, put in the order in which they can be computed.
+//! Reads a node's `static` variables, and sorts them so that each follows those that it reads.
+//!
+//! The sort is a depth-first search with an explicit stack. It does not use petgraph's `toposort`, because it must keep
+//! the source order wherever it can, report every cycle with its path, and still produce an order afterwards.
 
 use foldhash::HashMap;
 
 use super::Reader;
 use super::field::Syntax;
-use super::name::Naming;
-use super::record::Given;
+use super::record::FieldValue;
+use super::variable::Naming;
 use crate::diagnostic::{Code, Finding};
-use crate::ir::Static;
-use crate::shape;
+use crate::ir::StaticVariable;
+use crate::schema;
 use crate::span::Span;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Unvisited,
-    /// At this place on the path that is being followed.
+    /// The variable is at this index of the current search path.
     OnPath(usize),
     Placed(usize),
 }
 
 impl<'d> Reader<'_, 'd> {
-    pub(super) fn statics(&mut self, given: Option<Given<'d>>) -> Vec<Static> {
-        self.list(given, |reader, given| {
-            let record = reader.record(given, &shape::STATIC)?;
+    pub(super) fn static_variables(&mut self, field_value: Option<FieldValue<'d>>) -> Vec<StaticVariable> {
+        self.list(field_value, |reader, field_value| {
+            let record = reader.record(field_value, &schema::STATIC)?;
             let value = reader.required_field(&record, "value", Syntax::Template);
-            Some(Static { variable: reader.named_variable(&record, Naming::Typed)?, value })
+            Some(StaticVariable { variable: reader.named_variable(&record, Naming::Typed)?, value })
         })
     }
 
-    /// Each after those that it reads, and otherwise as written.
-    pub(super) fn in_dependency_order(&mut self, statics: Vec<Static>) -> Vec<Static> {
-        let reads = reads(&statics);
-        let mut states = vec![State::Unvisited; statics.len()];
+    /// Sorts the variables so that each follows those that it reads. Otherwise they keep their source order.
+    pub(super) fn in_dependency_order(&mut self, static_variables: Vec<StaticVariable>) -> Vec<StaticVariable> {
+        let reads = reads(&static_variables);
+        let mut states = vec![State::Unvisited; static_variables.len()];
         let mut placed = 0;
-        for first in 0..statics.len() {
+        for first in 0..static_variables.len() {
             if states[first] != State::Unvisited {
                 continue;
             }
@@ -46,7 +49,7 @@ impl<'d> Reader<'_, 'd> {
                         path.push((read, reads[read].iter()));
                     }
                     Some((_, span, State::OnPath(start))) => {
-                        self.report(circular(path[start..].iter().map(|&(index, _)| &statics[index]), span));
+                        self.report(circular(path[start..].iter().map(|&(index, _)| &static_variables[index]), span));
                     }
                     Some((_, _, State::Placed(_))) => {}
                     None => {
@@ -57,16 +60,17 @@ impl<'d> Reader<'_, 'd> {
                 }
             }
         }
-        let mut ranked: Vec<_> = states.into_iter().zip(statics).collect();
+        let mut ranked: Vec<_> = states.into_iter().zip(static_variables).collect();
         ranked.sort_by_key(|(state, _)| if let State::Placed(rank) = state { *rank } else { 0 });
         ranked.into_iter().map(|(_, each)| each).collect()
     }
 }
 
-/// For each static, the others that it reads and where it first does.
-fn reads(statics: &[Static]) -> Vec<Vec<(usize, Span)>> {
-    let indexes: HashMap<_, _> = statics.iter().enumerate().map(|(at, each)| (&each.variable.name.text, at)).collect();
-    let reads_of = |each: &Static| {
+/// For each static variable, returns the others that it reads, each with the span of the first read.
+fn reads(static_variables: &[StaticVariable]) -> Vec<Vec<(usize, Span)>> {
+    let indexes: HashMap<_, _> =
+        static_variables.iter().enumerate().map(|(at, each)| (&each.variable.name.text, at)).collect();
+    let reads_of = |each: &StaticVariable| {
         let mut reads = Vec::new();
         each.value.each_expression(&mut |expression| {
             expression.each_free_variable(&mut |name| reads.extend(indexes.get(&name.text).map(|&at| (at, name.span))));
@@ -75,11 +79,11 @@ fn reads(statics: &[Static]) -> Vec<Vec<(usize, Span)>> {
         reads.dedup_by_key(|(index, _)| *index);
         reads
     };
-    statics.iter().map(reads_of).collect()
+    static_variables.iter().map(reads_of).collect()
 }
 
-/// `read` is where the last of `cycle` reads the first.
-fn circular<'a>(cycle: impl ExactSizeIterator<Item = &'a Static>, read: Span) -> Finding {
+/// Creates the finding for a cycle. `read` is where the last variable of `cycle` reads the first.
+fn circular<'a>(cycle: impl ExactSizeIterator<Item = &'a StaticVariable>, read: Span) -> Finding {
     const SHOWN: usize = 8;
     let gap = (cycle.len() > SHOWN).then_some("…");
     let names: Vec<_> = cycle.take(SHOWN).map(|each| &each.variable.name).collect();
