@@ -96,7 +96,7 @@ FlowcCode flowc_advance(FlowcHandle run, uint64_t steps, FlowcStatus *status);
 FlowcCode flowc_events(FlowcHandle run, const char **json);
 
 // Answers the request with this id, as in {"result": 4} or {"error": "busy"}. It takes effect in the next flowc_advance.
-// The manual's page on embedding lists an answer's fields.
+// The manual's page on the protocol lists an answer's fields.
 FlowcCode flowc_answer(FlowcHandle run,
                        const char *id,
                        const char *answer);

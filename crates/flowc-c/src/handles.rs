@@ -1,4 +1,6 @@
-//! What C holds. Handles are numbers and not pointers, so that a stale or mistaken one is found out and does no harm.
+//! The table of the programs and runs that C holds.
+//!
+//! A handle is a number and not a pointer, so a stale or mistaken one is detected and does no harm.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,64 +9,64 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use flowc_vm::Program;
 
 use crate::error::Error;
-use crate::run::Running;
+use crate::run::RunHandle;
 use crate::{FlowcCode, FlowcHandle};
 
 #[derive(Clone)]
-enum Held {
+enum Object {
     Program(Program),
-    Run(Arc<Mutex<Running>>),
+    Run(Arc<Mutex<RunHandle>>),
 }
 
-static HELD: RwLock<BTreeMap<FlowcHandle, Held>> = RwLock::new(BTreeMap::new());
+static OBJECTS: RwLock<BTreeMap<FlowcHandle, Object>> = RwLock::new(BTreeMap::new());
 
-/// Far above any count or code that might be passed by mistake.
+/// Handles start far above any count or code that might be passed by mistake.
 static NEXT: AtomicU64 = AtomicU64::new(1 << 48);
 
-fn add(held: Held) -> FlowcHandle {
+fn add(object: Object) -> FlowcHandle {
     let handle = NEXT.fetch_add(1, Ordering::Relaxed);
-    HELD.write().unwrap_or_else(PoisonError::into_inner).insert(handle, held);
+    OBJECTS.write().unwrap_or_else(PoisonError::into_inner).insert(handle, object);
     handle
 }
 
 pub fn add_program(program: Program) -> FlowcHandle {
-    add(Held::Program(program))
+    add(Object::Program(program))
 }
 
-pub fn add_run(run: Running) -> FlowcHandle {
-    add(Held::Run(Arc::new(Mutex::new(run))))
+pub fn add_run(run: RunHandle) -> FlowcHandle {
+    add(Object::Run(Arc::new(Mutex::new(run))))
 }
 
-fn find(handle: FlowcHandle) -> Result<Held, Error> {
-    HELD.read().unwrap_or_else(PoisonError::into_inner).get(&handle).cloned().ok_or_else(|| unknown(handle))
+fn find(handle: FlowcHandle) -> Result<Object, Error> {
+    OBJECTS.read().unwrap_or_else(PoisonError::into_inner).get(&handle).cloned().ok_or_else(|| unknown(handle))
 }
 
 fn unknown(handle: FlowcHandle) -> Error {
-    Error::argument(format_args!("{handle} is no handle, or has been freed"))
+    Error::argument(format_args!("{handle} is not a handle, or has been freed"))
 }
 
 pub fn program(handle: FlowcHandle) -> Result<Program, Error> {
     match find(handle)? {
-        Held::Program(program) => Ok(program),
-        Held::Run(_) => Err(Error::argument("the handle is that of a run, not of a program")),
+        Object::Program(program) => Ok(program),
+        Object::Run(_) => Err(Error::argument("the handle is that of a run, not of a program")),
     }
 }
 
-pub fn with_run<T>(handle: FlowcHandle, work: impl FnOnce(&mut Running) -> Result<T, Error>) -> Result<T, Error> {
-    let Held::Run(run) = find(handle)? else {
+pub fn with_run<T>(handle: FlowcHandle, work: impl FnOnce(&mut RunHandle) -> Result<T, Error>) -> Result<T, Error> {
+    let Object::Run(run) = find(handle)? else {
         return Err(Error::argument("the handle is that of a program, not of a run"));
     };
     work(&mut *run.lock().map_err(|_| Error::new(FlowcCode::FlowcErrorInternal, "flowc has panicked in this run"))?)
 }
 
 pub fn remove(handle: FlowcHandle) -> Result<(), Error> {
-    let mut held = HELD.write().unwrap_or_else(PoisonError::into_inner);
-    let removed = held.remove(&handle);
-    if held.is_empty() {
+    let mut objects = OBJECTS.write().unwrap_or_else(PoisonError::into_inner);
+    let removed = objects.remove(&handle);
+    if objects.is_empty() {
         // An emptied map keeps a node, which a leak checker would report.
-        *held = BTreeMap::new();
+        *objects = BTreeMap::new();
     }
     // A large run takes time to free, in which other threads need not wait.
-    drop(held);
+    drop(objects);
     removed.map(drop).ok_or_else(|| unknown(handle))
 }

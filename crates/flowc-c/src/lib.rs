@@ -16,7 +16,7 @@ use flowc_vm::Program;
 pub use self::error::FlowcCode;
 use self::error::{Error, guard};
 pub use self::run::FlowcStatus;
-use self::run::Running;
+use self::run::RunHandle;
 
 /// A program or a run. It is never 0, and never used a second time.
 pub type FlowcHandle = u64;
@@ -41,7 +41,7 @@ pub unsafe extern "C" fn flowc_start(program: FlowcHandle, options: *const c_cha
     guard(|| {
         // SAFETY: the caller's pointers are null or valid.
         let (run, options) = unsafe { (result(run, 0, "run")?, text(options, "options")?) };
-        *run = handles::add_run(Running::new(options::start(&handles::program(program)?, options)?));
+        *run = handles::add_run(RunHandle::new(options::start(&handles::program(program)?, options)?));
         Ok(())
     })
 }
@@ -69,11 +69,11 @@ pub unsafe extern "C" fn flowc_advance(run: FlowcHandle, steps: u64, status: *mu
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn flowc_events(run: FlowcHandle, json: *mut *const c_char) -> FlowcCode {
     // SAFETY: the caller's pointer is null or valid.
-    unsafe { give_json(run, json, Running::events) }
+    unsafe { give_json(run, json, RunHandle::events) }
 }
 
 /// Answers the request with this id, as in {"result": 4} or {"error": "busy"}. It takes effect in the next flowc_advance.
-/// The manual's page on embedding lists an answer's fields.
+/// The manual's page on the protocol lists an answer's fields.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn flowc_answer(run: FlowcHandle, id: *const c_char, answer: *const c_char) -> FlowcCode {
     guard(|| {
@@ -87,14 +87,14 @@ pub unsafe extern "C" fn flowc_answer(run: FlowcHandle, id: *const c_char, answe
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn flowc_outcome(run: FlowcHandle, json: *mut *const c_char) -> FlowcCode {
     // SAFETY: the caller's pointer is null or valid.
-    unsafe { give_json(run, json, Running::outcome) }
+    unsafe { give_json(run, json, RunHandle::outcome) }
 }
 
 /// What a finished run leaves for the next of its conversation, which takes it as the option `conversation`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn flowc_conversation(run: FlowcHandle, json: *mut *const c_char) -> FlowcCode {
     // SAFETY: the caller's pointer is null or valid.
-    unsafe { give_json(run, json, Running::conversation) }
+    unsafe { give_json(run, json, RunHandle::conversation) }
 }
 
 /// The source of a module that a script request names or that such a module imports, as a JSON string.
@@ -135,7 +135,7 @@ pub unsafe extern "C" fn flowc_restore(
         // SAFETY: the caller's pointers are null or valid.
         let (run, bytes, options) =
             unsafe { (result(run, 0, "run")?, self::bytes(bytes, length)?, text(options, "options")?) };
-        *run = handles::add_run(Running::new(options::restore(&handles::program(program)?, bytes, options)?));
+        *run = handles::add_run(RunHandle::new(options::restore(&handles::program(program)?, bytes, options)?));
         Ok(())
     })
 }
@@ -162,7 +162,7 @@ pub extern "C" fn flowc_version() -> *const c_char {
 unsafe fn give_json(
     run: FlowcHandle,
     json: *mut *const c_char,
-    make: impl FnOnce(&mut Running) -> Result<&CStr, Error>,
+    make: impl FnOnce(&mut RunHandle) -> Result<&CStr, Error>,
 ) -> FlowcCode {
     guard(|| {
         // SAFETY: as this function requires.

@@ -1,4 +1,6 @@
 //! A run, with the texts and bytes that C has borrowed from it.
+//!
+//! Each kind of result has its own buffer here, so C never frees one. It stays valid until the same call is made again.
 
 use std::ffi::{CStr, CString};
 
@@ -20,11 +22,11 @@ pub enum FlowcStatus {
     FlowcPaused = 3,
 }
 
-pub struct Running {
+pub struct RunHandle {
     run: Run,
     /// The requests that were open when it was restored, until they have been reported.
     reopened: Vec<Event>,
-    ending: Option<Outcome>,
+    finished: Option<Outcome>,
     events: CString,
     outcome: CString,
     conversation: CString,
@@ -32,17 +34,17 @@ pub struct Running {
     snapshot: Vec<u8>,
 }
 
-impl Running {
-    pub fn new(run: Run) -> Running {
+impl RunHandle {
+    pub fn new(run: Run) -> RunHandle {
         let reopened = run.pending().cloned().map(Event::Request).collect();
         let [events, outcome, conversation, script] = Default::default();
-        Running { run, reopened, ending: None, events, outcome, conversation, script, snapshot: Vec::new() }
+        RunHandle { run, reopened, finished: None, events, outcome, conversation, script, snapshot: Vec::new() }
     }
 
     pub fn advance(&mut self, steps: u64) -> FlowcStatus {
         match self.run.advance_by(if steps == 0 { u64::MAX } else { steps }) {
             Status::Finished(outcome) => {
-                self.ending = Some(outcome);
+                self.finished = Some(outcome);
                 FlowcStatus::FlowcFinished
             }
             Status::Waiting => FlowcStatus::FlowcWaiting,
@@ -55,10 +57,10 @@ impl Running {
         let json = events.to_json().map_err(|error| {
             // Its requests can never be answered now, so it must not wait for them.
             let message = format!("the events cannot be written: {error}");
-            self.ending = Some(self.run.stop(&message));
+            self.finished = Some(self.run.stop(&message));
             Error::new(FlowcErrorLimit, message)
         })?;
-        lend(&mut self.events, json)
+        store_text(&mut self.events, json)
     }
 
     pub fn answer(&mut self, id: &str, answer: &str) -> Result<(), Error> {
@@ -72,20 +74,20 @@ impl Running {
     pub fn outcome(&mut self) -> Result<&CStr, Error> {
         let mut json = Vec::new();
         // One that is too large is written as that failure.
-        let _ = self.ending()?.write_json(&mut json);
-        lend(&mut self.outcome, json)
+        let _ = self.finished()?.write_json(&mut json);
+        store_text(&mut self.outcome, json)
     }
 
     pub fn conversation(&mut self) -> Result<&CStr, Error> {
         // serde_json keeps `1.0` a float, which the output format does not.
-        let json = serde_json::to_vec(&self.ending()?.conversation());
-        lend(&mut self.conversation, json.map_err(|error| Error::new(FlowcErrorLimit, error))?)
+        let json = serde_json::to_vec(&self.finished()?.conversation());
+        store_text(&mut self.conversation, json.map_err(|error| Error::new(FlowcErrorLimit, error))?)
     }
 
     pub fn script(&mut self, module: &str) -> Result<&CStr, Error> {
         let source = self.run.program().script(module);
         let source = source.ok_or_else(|| Error::argument(format_args!("the program has no module {module:?}")))?;
-        lend(&mut self.script, Value::from(source).to_json().map_err(|error| Error::new(FlowcErrorLimit, error))?)
+        store_text(&mut self.script, Value::from(source).to_json().map_err(|error| Error::new(FlowcErrorLimit, error))?)
     }
 
     pub fn snapshot(&mut self) -> &[u8] {
@@ -93,12 +95,12 @@ impl Running {
         &self.snapshot
     }
 
-    fn ending(&self) -> Result<&Outcome, Error> {
-        self.ending.as_ref().ok_or_else(|| Error::new(FlowcErrorState, "flowc_advance has not finished the run"))
+    fn finished(&self) -> Result<&Outcome, Error> {
+        self.finished.as_ref().ok_or_else(|| Error::new(FlowcErrorState, "flowc_advance has not finished the run"))
     }
 }
 
-fn lend(place: &mut CString, json: impl Into<Vec<u8>>) -> Result<&CStr, Error> {
+fn store_text(place: &mut CString, json: impl Into<Vec<u8>>) -> Result<&CStr, Error> {
     *place = CString::new(json).map_err(|_| Error::new(FlowcErrorInternal, "JSON holds a NUL"))?;
     Ok(place)
 }

@@ -1,4 +1,4 @@
-//! Answers to `ask`: typed at a terminal, or given as an argument.
+//! Answers to `ask`: typed at a terminal, or started_at as an argument.
 
 use std::io::{self, IsTerminal};
 use std::time::SystemTime;
@@ -7,11 +7,11 @@ use flowc_host::{Host, Progress, Store, WaitingRun};
 use flowc_runtime::ChoiceError;
 use flowc_vm::{Answer, Request, RequestId};
 
-use crate::exit::Stop;
+use crate::exit::CommandError;
 use crate::print;
 
 /// On a terminal, puts each question for the user to the person there, until there is none or their input ends.
-pub fn converse(host: &Host, mut progress: Progress) -> Result<Progress, Stop> {
+pub fn answer_at_terminal(host: &Host, mut progress: Progress) -> Result<Progress, CommandError> {
     let mut has_answered = false;
     while io::stdin().is_terminal() && io::stderr().is_terminal() {
         let Progress::Waiting(mut waiting) = progress else { break };
@@ -25,7 +25,7 @@ pub fn converse(host: &Host, mut progress: Progress) -> Result<Progress, Stop> {
         progress = match answer(&mut waiting, id, &reply) {
             Ok(()) => host.resume(waiting)?,
             Err(refusal) => {
-                refusal.report();
+                print::error(refusal);
                 Progress::Waiting(waiting)
             }
         };
@@ -40,7 +40,7 @@ fn discard_typed_ahead() {
     let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
 }
 
-/// None at the end of input.
+/// Shows a question and reads the reply. Returns `None` at the end of the input.
 fn prompt(question: &Request) -> Option<String> {
     let ask = question.as_ask()?;
     let data = Some(ask.data()).filter(|data| !data.is_null()).and_then(|data| data.to_json_pretty().ok());
@@ -52,7 +52,7 @@ fn prompt(question: &Request) -> Option<String> {
     reply
 }
 
-pub fn answer(waiting: &mut WaitingRun, id: RequestId, reply: &str) -> Result<(), Stop> {
+pub fn answer(waiting: &mut WaitingRun, id: RequestId, reply: &str) -> Result<(), CommandError> {
     if waiting.is_overdue(id) {
         print::note("warning: the question has timed out, so the answer is not used");
     }
@@ -60,9 +60,9 @@ pub fn answer(waiting: &mut WaitingRun, id: RequestId, reply: &str) -> Result<()
 }
 
 /// Refuses an answer if the run has gone on since it was given, as after a double click.
-pub fn refuse_if_overtaken(store: &Store, run: &str, given: SystemTime) -> Result<(), Stop> {
-    if store.has_changed_since(run, given)? {
-        return Err(Stop::usage(format_args!(
+pub fn refuse_if_stale(store: &Store, run: &str, started_at: SystemTime) -> Result<(), CommandError> {
+    if store.has_changed_since(run, started_at)? {
+        return Err(CommandError::usage(format_args!(
             "another process has taken the run {run} further since this answer was given, so it is not used; \
              `flowc resume {run}` shows the open questions"
         )));
@@ -70,10 +70,10 @@ pub fn refuse_if_overtaken(store: &Store, run: &str, given: SystemTime) -> Resul
     Ok(())
 }
 
-pub fn choose(waiting: &WaitingRun, to: Option<&str>) -> Result<RequestId, Stop> {
+pub fn choose(waiting: &WaitingRun, to: Option<&str>) -> Result<RequestId, CommandError> {
     waiting.choose_question(to, "--to").map_err(|error| match error {
         ChoiceError::NoneOpen => {
-            Stop::usage(format_args!("the run {} waits for no answer; resume it without one", waiting.id()))
+            CommandError::usage(format_args!("the run {} waits for no answer; resume it without one", waiting.id()))
         }
         _ => error.into(),
     })

@@ -1,4 +1,6 @@
-//! `flowc run --conversation`, when the conversation has an unfinished run.
+//! Continues a conversation's unfinished run, for `flowc run --conversation`.
+//!
+//! The runtime decides where the message goes. This module loads the run, acts on that decision, and tells the user.
 
 use std::time::SystemTime;
 
@@ -7,7 +9,7 @@ use flowc_runtime::MessageRoute;
 use flowc_vm::{Program, Value};
 
 use crate::arguments::Run;
-use crate::exit::Stop;
+use crate::exit::CommandError;
 use crate::{ask, print};
 
 pub enum Continued {
@@ -17,23 +19,23 @@ pub enum Continued {
     Ended(Vec<Value>),
 }
 
-/// Gives the message to the conversation's unfinished run. `given` is when the command began.
+/// Gives the message to the conversation's unfinished run. `started_at` is when the command began.
 pub fn continue_run(
     host: &Host,
     store: &Store,
     run: &str,
     arguments: &Run,
-    given: SystemTime,
-) -> Result<Continued, Stop> {
+    started_at: SystemTime,
+) -> Result<Continued, CommandError> {
     let Stored::Unfinished(mut waiting) = store.load(host, run)? else {
-        return Err(Stop::usage(format_args!(
+        return Err(CommandError::usage(format_args!(
             "another process has just finished the conversation's run {run}; try again"
         )));
     };
     let program = waiting.program().clone();
     waiting.set_limits(arguments.limits.overrides().apply(waiting.limits()));
     if let Some(message) = &arguments.start.message {
-        ask::refuse_if_overtaken(store, run, given)?;
+        ask::refuse_if_stale(store, run, started_at)?;
         let question = loop {
             let already_said = waiting.output().len();
             waiting = match waiting.route_message() {
@@ -43,7 +45,7 @@ pub fn continue_run(
                     finished => return Ok(Continued::Ended(report_timed_out_run(finished, run, already_said))),
                 },
                 MessageRoute::NotWaitingOnUser => {
-                    return Err(Stop::usage(format_args!(
+                    return Err(CommandError::usage(format_args!(
                         "the conversation's run {run} is unfinished but does not wait on the user, so the message is not \
                          used; see or continue it with `flowc resume {run}`, or give it up with `flowc delete --abandon {run}`"
                     )));
@@ -52,7 +54,7 @@ pub fn continue_run(
         };
         ask::answer(&mut waiting, question, message)?;
     }
-    Ok(Continued::Answered(Box::new(ask::converse(host, host.resume(waiting)?)?), program))
+    Ok(Continued::Answered(Box::new(ask::answer_at_terminal(host, host.resume(waiting)?)?), program))
 }
 
 /// Tells how a run ended after its timeout, and returns the output that nobody has seen yet.

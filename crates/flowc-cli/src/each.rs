@@ -1,4 +1,4 @@
-//! `flowc run --each`.
+//! `flowc run --each`. The host runs the lines, and this module opens the input and shows the progress and the totals.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Read};
@@ -11,7 +11,7 @@ use flowc_host::batch::{EachError, EachOptions, EachSummary};
 use flowc_vm::{Program, Start};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::exit::{Exit, Stop};
+use crate::exit::{CommandError, ExitStatus};
 use crate::print;
 
 pub fn run_each(
@@ -21,8 +21,8 @@ pub fn run_each(
     start: Start,
     path: &Path,
     jobs: Option<NonZeroUsize>,
-) -> Result<Exit, Stop> {
-    let unreadable = |error| Stop::usage(format_args!("{}: {error}", path.display()));
+) -> Result<ExitStatus, CommandError> {
+    let unreadable = |error| CommandError::usage(format_args!("{}: {error}", path.display()));
     let (input, size) = open(path).map_err(unreadable)?;
     let bar = progress_bar(size);
     let show = |summary: &EachSummary| {
@@ -42,7 +42,7 @@ pub fn run_each(
     }
 }
 
-/// The stream, and its size if that is known.
+/// Opens the input, and returns its size if that is known.
 fn open(path: &Path) -> io::Result<(Box<dyn Read + Send>, Option<u64>)> {
     if is_stdin(path) {
         return Ok((Box::new(io::stdin()), None));
@@ -64,18 +64,18 @@ fn progress_bar(size: Option<u64>) -> Option<ProgressBar> {
     Some(bar.with_style(ProgressStyle::with_template(template).expect("the templates above are well formed")))
 }
 
-fn report(summary: &EachSummary) -> Exit {
+fn report(summary: &EachSummary) -> ExitStatus {
     let runs = print::counted(summary.done + summary.failed + summary.waiting, "run");
-    if let Some((line, drawn)) = &summary.first_failure {
+    if let Some((line, rendered)) = &summary.first_failure {
         print::note(format_args!("{} of {runs} failed. The first is on line {line}:", summary.failed));
-        print::note(drawn.trim_end());
+        print::note(rendered.trim_end());
     }
     if summary.waiting > 0 {
         print::note(format_args!("{} of {runs} stopped at an `ask` that has no mock.", summary.waiting));
     }
     match (summary.failed, summary.waiting) {
-        (0, 0) => Exit::Success,
-        (0, _) => Exit::Waiting,
-        _ => Exit::Failure,
+        (0, 0) => ExitStatus::Success,
+        (0, _) => ExitStatus::Waiting,
+        _ => ExitStatus::Failure,
     }
 }

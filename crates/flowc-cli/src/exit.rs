@@ -1,55 +1,48 @@
-//! How a command ends.
+//! Exit statuses, and the error that ends a command early.
 
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use crate::print;
-
-/// The exit statuses, in the order in which one outweighs another.
+/// The exit statuses, from the least serious to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Exit {
+pub enum ExitStatus {
     Success,
     Waiting,
-    /// Findings of error rank, a failed run or a failed case.
+    /// A compile error, a failed run or a failed test case.
     Failure,
     /// Bad usage, or a file that cannot be read or written.
     Usage,
 }
 
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
+impl From<ExitStatus> for ExitCode {
+    fn from(exit: ExitStatus) -> Self {
         ExitCode::from(match exit {
-            Exit::Success => 0,
-            Exit::Failure => 1,
-            Exit::Usage => 2,
-            Exit::Waiting => 3,
+            ExitStatus::Success => 0,
+            ExitStatus::Failure => 1,
+            ExitStatus::Usage => 2,
+            ExitStatus::Waiting => 3,
         })
     }
 }
 
-/// Why a command stops early.
-pub struct Stop {
-    exit: Exit,
-    message: String,
+/// Why a command ends early: a message for the user, and the exit status.
+pub struct CommandError {
+    pub status: ExitStatus,
+    pub message: String,
 }
 
-impl Stop {
+impl CommandError {
     pub fn usage(message: impl Display) -> Self {
-        Self { exit: Exit::Usage, message: message.to_string() }
+        Self { status: ExitStatus::Usage, message: message.to_string() }
     }
 
     pub fn failure(message: impl Display) -> Self {
-        Self { exit: Exit::Failure, message: message.to_string() }
-    }
-
-    pub fn report(self) -> Exit {
-        print::note(format_args!("error: {}", self.message));
-        self.exit
+        Self { status: ExitStatus::Failure, message: message.to_string() }
     }
 }
 
-/// An error from a library is about what the user gave: a file, a name or a value.
-impl<E: std::error::Error> From<E> for Stop {
+/// An error from a library is always about something that the user gave: a file, a name or a value.
+impl<E: std::error::Error> From<E> for CommandError {
     fn from(error: E) -> Self {
         Self::usage(error)
     }

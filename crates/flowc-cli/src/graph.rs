@@ -9,8 +9,8 @@ use flowc_compiler::outline::outline;
 use flowc_graph::{Error, draw};
 use flowc_host::Project;
 
-use crate::exit::{Exit, Stop};
-use crate::{build, print};
+use crate::exit::{CommandError, ExitStatus};
+use crate::{print, project};
 
 #[derive(Args)]
 pub struct Graph {
@@ -38,11 +38,11 @@ enum Format {
     Svg,
 }
 
-pub fn graph(arguments: &Graph) -> Result<Exit, Stop> {
+pub fn graph(arguments: &Graph) -> Result<ExitStatus, CommandError> {
     let project = Project::load(&arguments.paths)?;
-    let program = build::compile_project(&project)?;
+    let program = project::compile_project(&project)?;
     let entry = arguments.entry.as_deref().map(|name| program.choose_entry(Some(name))).transpose()?;
-    let outline = outline(project.sources()).ok_or_else(|| Stop::failure("the flows do not compile"))?;
+    let outline = outline(project.sources()).ok_or_else(|| CommandError::failure("the flows do not compile"))?;
     let format = match arguments.format {
         Format::Mermaid => flowc_graph::Format::Mermaid,
         Format::Dot => flowc_graph::Format::Dot,
@@ -50,14 +50,16 @@ pub fn graph(arguments: &Graph) -> Result<Exit, Stop> {
     };
     let explain = |error| match (&error, &arguments.trace) {
         (Error::Unreadable(_) | Error::Trace(_), Some(path)) => {
-            Stop::usage(format_args!("{}: {error}", path.display()))
+            CommandError::usage(format_args!("{}: {error}", path.display()))
         }
-        (Error::TooLarge(_), _) => Stop::usage(format_args!("{error}; use --format dot, or draw a part with --entry")),
+        (Error::TooLarge(_), _) => {
+            CommandError::usage(format_args!("{error}; use --format dot, or draw a part with --entry"))
+        }
         _ => error.into(),
     };
     let file = arguments.trace.as_ref().map(File::open).transpose().map_err(|error| explain(error.into()))?;
     let mut trace = file.map(BufReader::new);
     let trace = trace.as_mut().map(|reader| reader as &mut dyn BufRead);
     print::result(&draw(&outline, entry, trace, format).map_err(explain)?)?;
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }

@@ -1,4 +1,4 @@
-//! The host that `run` and `resume` build from their flags.
+//! Builds the host for `run` and `resume` from their flags, together with the trace and the recording that it writes.
 
 use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -9,12 +9,12 @@ use flowc_system::files::replace_private;
 use flowc_vm::Program;
 
 use crate::arguments::{DEFAULT_STORE, HostOptions};
-use crate::exit::Stop;
+use crate::exit::CommandError;
 use crate::trace::Trace;
 use crate::{interrupt, print};
 
 /// A host, and the files that it writes as a run goes.
-pub struct Setup {
+pub struct HostSetup {
     pub host: Host,
     mocks: Option<Mocks>,
     outputs: Outputs,
@@ -27,26 +27,26 @@ struct Outputs {
 }
 
 impl Outputs {
-    fn finish(&self) -> Result<(), Stop> {
+    fn finish(&self) -> Result<(), CommandError> {
         self.recording.iter().try_for_each(|(recording, path)| save_recording(recording, path))?;
         self.trace.as_ref().map_or(Ok(()), Trace::finish)
     }
 }
 
-impl Setup {
+impl HostSetup {
     /// `inputs` are the files that the command reads, none of which it may write over. `store` is where the run is
     /// saved from its start, if it is.
-    pub fn new(options: &HostOptions, inputs: &[&Path], store: Option<&Path>) -> Result<Setup, Stop> {
+    pub fn new(options: &HostOptions, inputs: &[&Path], store: Option<&Path>) -> Result<HostSetup, CommandError> {
         let others =
             [options.providers.mock.as_deref(), options.providers.mcp.as_deref(), store, Some(DEFAULT_STORE.as_ref())];
         let inputs: Vec<_> = inputs.iter().copied().chain(others.into_iter().flatten()).collect();
         for (flag, output) in [("--trace", &options.trace), ("--record", &options.record)] {
-            output.iter().try_for_each(|output| spare_inputs(flag, output, &inputs))?;
+            output.iter().try_for_each(|output| protect_inputs(flag, output, &inputs))?;
         }
         if let (Some(trace), Some(record)) = (&options.trace, &options.record)
             && is_same_file(trace, record)
         {
-            return Err(Stop::usage("--trace and --record name the same file"));
+            return Err(CommandError::usage("--trace and --record name the same file"));
         }
         let (mut host, mocks) = options.providers.host()?;
         host = if options.live { host.live() } else { host };
@@ -70,33 +70,33 @@ impl Setup {
         if outputs.trace.is_some() || outputs.recording.is_some() || store.is_some() {
             host = finish_on_interrupt(host, outputs.clone(), store.map(Path::to_owned));
         }
-        Ok(Setup { host, mocks, outputs })
+        Ok(HostSetup { host, mocks, outputs })
     }
 
     /// Refuses mocks that name no node of the program that is about to run.
-    pub fn check(&self, options: &HostOptions, program: &Program) -> Result<(), Stop> {
+    pub fn check(&self, options: &HostOptions, program: &Program) -> Result<(), CommandError> {
         let (Some(mocks), Some(path)) = (&self.mocks, &options.providers.mock) else { return Ok(()) };
-        mocks.check(program).map_err(|error| Stop::usage(format_args!("{}: {error}", path.display())))
+        mocks.check(program).map_err(|error| CommandError::usage(format_args!("{}: {error}", path.display())))
     }
 
     /// Completes the files.
-    pub fn finish(self) -> Result<(), Stop> {
+    pub fn finish(self) -> Result<(), CommandError> {
         self.outputs.finish()
     }
 }
 
 /// Writes the mock file so that only its owner can read it. If that fails, an older file stays as it was.
-fn save_recording(recording: &Recording, path: &Path) -> Result<(), Stop> {
+fn save_recording(recording: &Recording, path: &Path) -> Result<(), CommandError> {
     Ok(replace_private(path, recording.to_mock_file()?.as_bytes())?)
 }
 
-/// Gives the host, which now notes the id of its run.
+/// Arranges for the files to be completed on Ctrl-C. The returned host notes its run's id, for the message shown then.
 fn finish_on_interrupt(host: Host, outputs: Outputs, store: Option<PathBuf>) -> Host {
     let run = Arc::new(OnceLock::new());
     let noted = Arc::clone(&run);
-    interrupt::before_ending(move || {
-        if let Err(stop) = outputs.finish() {
-            stop.report();
+    interrupt::on_signal(move || {
+        if let Err(error) = outputs.finish() {
+            print::error(error);
         }
         if let (Some(run), Some(store)) = (run.get(), store) {
             print::note(format_args!(
@@ -112,7 +112,7 @@ fn finish_on_interrupt(host: Host, outputs: Outputs, store: Option<PathBuf>) -> 
     })
 }
 
-fn spare_inputs(flag: &str, output: &Path, inputs: &[&Path]) -> Result<(), Stop> {
+fn protect_inputs(flag: &str, output: &Path, inputs: &[&Path]) -> Result<(), CommandError> {
     // The files that were found in folders or imported are not listed, so they are known by their names.
     const SOURCES: [&str; 8] =
         [".flow.yaml", ".flow.yml", ".flow.json", ".test.yaml", ".test.yml", ".flowb", ".js", ".mjs"];
@@ -120,12 +120,12 @@ fn spare_inputs(flag: &str, output: &Path, inputs: &[&Path]) -> Result<(), Stop>
     let is_input = inputs.iter().any(|input| is_same_file(input, output));
     let is_device = output.exists() && !output.is_file();
     if !is_device && (is_input || output.canonicalize().is_ok_and(|real| is_source(&real))) {
-        return Err(Stop::usage(format_args!("{}: {flag} would overwrite this input", output.display())));
+        return Err(CommandError::usage(format_args!("{}: {flag} would overwrite this input", output.display())));
     }
     Ok(())
 }
 
-/// Neither need exist yet.
+/// Whether two paths name one file, which need not exist yet.
 fn is_same_file(one: &Path, other: &Path) -> bool {
     let place = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path)).ok();
     place(one).is_some_and(|one| Some(one) == place(other))

@@ -11,7 +11,7 @@ use flowc_host::Project;
 use flowc_import::{Files, Imported, Rank};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::exit::{Exit, Stop};
+use crate::exit::{CommandError, ExitStatus};
 use crate::print;
 
 /// The compiler takes no larger file.
@@ -32,7 +32,7 @@ pub struct Import {
     pub root_agent: Option<String>,
 }
 
-pub fn import(arguments: &Import) -> Result<Exit, Stop> {
+pub fn import(arguments: &Import) -> Result<ExitStatus, CommandError> {
     let Import { project, output, entry, root_agent } = arguments;
     let imported = flowc_import::import(&read(project)?, entry.as_deref(), root_agent.as_deref())?;
     write(&imported.files, output)?;
@@ -49,15 +49,15 @@ pub fn import(arguments: &Import) -> Result<Exit, Stop> {
         print::note(format_args!("the root agent is taken to be `{id}`; if it is another, import with --root-agent"));
     }
     let is_whole = compiles && imported.remarks.iter().all(|remark| remark.rank != Rank::Broken);
-    Ok(if is_whole { Exit::Success } else { Exit::Failure })
+    Ok(if is_whole { ExitStatus::Success } else { ExitStatus::Failure })
 }
 
-fn refusal(path: &Path, cause: impl Display) -> Stop {
-    Stop::usage(format_args!("{}: {cause}", path.display()))
+fn refusal(path: &Path, cause: impl Display) -> CommandError {
+    CommandError::usage(format_args!("{}: {cause}", path.display()))
 }
 
 /// A link could bring any file of this computer into the output, so none is followed.
-fn read(project: &Path) -> Result<Files, Stop> {
+fn read(project: &Path) -> Result<Files, CommandError> {
     let source = project.join("src");
     fs::metadata(project).map_err(|error| refusal(project, error))?;
     if !source.join("flows").is_dir() {
@@ -98,7 +98,7 @@ fn read_file(entry: &DirEntry) -> io::Result<Vec<u8>> {
 }
 
 /// Writes all the files or none.
-fn write(files: &Files, output: &Path) -> Result<(), Stop> {
+fn write(files: &Files, output: &Path) -> Result<(), CommandError> {
     for name in files.keys() {
         for (height, part) in Path::new(name).ancestors().filter(|part| part.file_name().is_some()).enumerate() {
             let path = output.join(part);
@@ -137,12 +137,12 @@ fn list_remarks(imported: &Imported) {
 }
 
 /// Draws the errors in the new flows, whatever else the folder holds, and tells whether they compile.
-fn check(files: &Files, output: &Path) -> Result<bool, Stop> {
+fn check(files: &Files, output: &Path) -> Result<bool, CommandError> {
     let flows: Vec<_> = files.keys().filter(|name| !name.contains('/')).map(|name| output.join(name)).collect();
     let project = Project::load(&flows)?;
     let (errors, warnings): (Vec<_>, Vec<_>) =
         flowc_compiler::check(project.sources()).into_iter().partition(|finding| finding.severity() == Severity::Error);
-    crate::build::draw(&errors, &project);
+    crate::project::show_findings(&errors, &project);
     if !warnings.is_empty() {
         print::note(format_args!("`flowc check` has {}", print::counted(warnings.len(), "warning")));
     }

@@ -1,8 +1,8 @@
-//! What is done on Ctrl-C, or when the process is told to end.
+//! Handles Ctrl-C and SIGTERM, so that traces and recordings are complete when the process ends.
 
-/// Calls `last_words` on a thread of its own, and then lets the signal end the process, as a shell expects.
+/// On a signal, calls `clean_up` on a thread of its own, and then lets the signal end the process, as a shell expects.
 #[cfg(unix)]
-pub fn before_ending(last_words: impl FnOnce() + Send + 'static) {
+pub fn on_signal(clean_up: impl FnOnce() + Send + 'static) {
     use signal_hook::consts::{SIGINT, SIGTERM};
     use signal_hook::iterator::Signals;
     use signal_hook::low_level::emulate_default_handler;
@@ -11,12 +11,12 @@ pub fn before_ending(last_words: impl FnOnce() + Send + 'static) {
     let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else { return };
     std::thread::spawn(move || {
         let Some(signal) = signals.forever().next() else { return };
-        // If the last words are stuck, as on a full pipe, a second signal does not wait for them.
+        // If the clean-up is stuck, as on a full pipe, a second signal ends the process at once.
         std::thread::spawn(move || signals.forever().next().map(emulate_default_handler));
-        last_words();
+        clean_up();
         let _ = emulate_default_handler(signal);
     });
 }
 
 #[cfg(not(unix))]
-pub fn before_ending(_: impl FnOnce() + Send + 'static) {}
+pub fn on_signal(_: impl FnOnce() + Send + 'static) {}

@@ -1,23 +1,26 @@
-//! The `flowc` command. It turns arguments into calls of `flowc-host` and `flowc-compiler`, and their answers into text
-//! and an exit status; it holds no logic that an embedder would want.
+//! The `flowc` command.
 //!
-//! Results go to stdout and all else to stderr. Either may be closed at any time.
+//! It turns arguments into calls of `flowc-host` and `flowc-compiler`, and their results into text and an exit status. It
+//! holds no logic that an embedder would want. `arguments` has the grammar, and each command has a module of its own.
+//!
+//! Results go to stdout, and everything else goes to stderr. Either may be closed at any time.
 
 mod arguments;
 mod ask;
 mod build;
 mod conversation;
 mod each;
-mod editors;
 mod exit;
 mod explain;
 mod graph;
 mod host;
 mod import;
+mod integrations;
 mod interrupt;
-mod live;
 mod new;
 mod print;
+mod progress;
+mod project;
 mod run;
 mod stored;
 mod test;
@@ -34,7 +37,7 @@ use crate::arguments::Command;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let ended = match Command::parse() {
+    let result = match Command::parse() {
         Command::New(arguments) => new::new(&arguments),
         Command::Check(arguments) => build::check(&arguments),
         Command::Compile(arguments) => build::compile(&arguments),
@@ -48,9 +51,9 @@ fn main() -> ExitCode {
         Command::Test(arguments) => test::test(&arguments),
         Command::Vars(arguments) => vars::vars(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments),
-        Command::Schema => editors::schema(),
-        Command::Lsp { .. } => editors::lsp(),
-        Command::Completions(arguments) => editors::completions(&arguments),
+        Command::Schema => integrations::schema(),
+        Command::Lsp { .. } => integrations::lsp(),
+        Command::Completions(arguments) => integrations::completions(&arguments),
     };
-    ended.unwrap_or_else(exit::Stop::report).into()
+    result.unwrap_or_else(print::error).into()
 }

@@ -1,4 +1,7 @@
-//! Writing to stdout and stderr, without the panic of `println!` on a closed pipe, and with no data that a terminal obeys.
+//! Writes to stdout and stderr.
+//!
+//! Unlike `println!`, nothing here panics on a closed pipe. Control characters in a run's data are escaped, so that a
+//! terminal shows them and does not obey them.
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
@@ -8,21 +11,21 @@ use flowc_compiler::RenderOptions;
 use flowc_flags::escape_controls;
 use flowc_vm::Value;
 
-use crate::exit::Stop;
+use crate::exit::{CommandError, ExitStatus};
 
 /// Writes text to stdout.
-pub fn result(text: &str) -> Result<(), Stop> {
+pub fn result(text: &str) -> Result<(), CommandError> {
     json_lines(escape_controls(text).as_bytes())
 }
 
 /// Writes rows to stdout under their headings. A very long cell pushes only its own row out of line.
-pub fn table<const N: usize>(headings: [&str; N], rows: Vec<[String; N]>) -> Result<(), Stop> {
-    const WIDEST: usize = 44;
+pub fn table<const N: usize>(headings: [&str; N], rows: Vec<[String; N]>) -> Result<(), CommandError> {
+    const MAX_WIDTH: usize = 44;
     let rows = rows.into_iter().map(|row| row.map(|cell| escape_controls(&cell).replace('\n', " ")));
     let rows: Vec<_> = [headings.map(str::to_uppercase)].into_iter().chain(rows).collect();
     let lengths = |column: usize| rows.iter().map(move |row| row[column].chars().count());
     let widths: [usize; N] =
-        std::array::from_fn(|column| lengths(column).filter(|&length| length <= WIDEST).max().unwrap_or(0));
+        std::array::from_fn(|column| lengths(column).filter(|&length| length <= MAX_WIDTH).max().unwrap_or(0));
     let line = |row: &[String; N]| {
         let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
         cells.collect::<String>().trim_end().to_owned() + "\n"
@@ -31,19 +34,19 @@ pub fn table<const N: usize>(headings: [&str; N], rows: Vec<[String; N]>) -> Res
 }
 
 /// Writes JSON to stdout: indented on a terminal, and otherwise on one line.
-pub fn json(value: &Value) -> Result<(), Stop> {
+pub fn json(value: &Value) -> Result<(), CommandError> {
     let json =
         if io::stdout().is_terminal() { value.to_json_pretty().or_else(|_| value.to_json()) } else { value.to_json() };
-    let json = json.map_err(|error| Stop::failure(format_args!("the result cannot be written: {error}")))?;
+    let json = json.map_err(|error| CommandError::failure(format_args!("the result cannot be written: {error}")))?;
     json_lines((json + "\n").as_bytes())
 }
 
-/// Writes to stdout. A reader that has gone away, as `head` does, is no error.
-pub fn json_lines(lines: &[u8]) -> Result<(), Stop> {
+/// Writes to stdout. A reader that has gone away, as `head` does, is not an error.
+pub fn json_lines(lines: &[u8]) -> Result<(), CommandError> {
     let mut stdout = JsonOutput::new();
     match stdout.write_all(lines).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Stop::usage(format_args!("cannot write to stdout: {error}")))
+            Err(CommandError::usage(format_args!("cannot write to stdout: {error}")))
         }
         _ => Ok(()),
     }
@@ -74,6 +77,12 @@ impl Write for JsonOutput {
     }
 }
 
+/// Reports an error on stderr, and returns its exit status.
+pub fn error(error: CommandError) -> ExitStatus {
+    note(format_args!("error: {}", error.message));
+    error.status
+}
+
 /// Writes a line to stderr.
 pub fn note(text: impl Display) {
     fragment(&format!("{text}\n"));
@@ -81,20 +90,20 @@ pub fn note(text: impl Display) {
 
 /// Writes text to stderr, with no line break of its own.
 pub fn fragment(text: &str) {
-    drawing(&escape_controls(text));
+    rendered(&escape_controls(text));
 }
 
-/// Writes to stderr what the compiler drew, whose only escapes are its colours. If that fails, there is nowhere to say so.
-pub fn drawing(text: &str) {
+/// Writes text that the compiler rendered to stderr, unescaped, since its only control characters are its colours.
+pub fn rendered(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
-/// How to draw on stderr, with colour by the usual conventions (a terminal, `NO_COLOR`, `CLICOLOR_FORCE`).
-pub fn drawing_options(path_prefix: &str) -> RenderOptions {
+/// How to render for stderr, with colour by the usual conventions (a terminal, `NO_COLOR`, `CLICOLOR_FORCE`).
+pub fn render_options(path_prefix: &str) -> RenderOptions {
     RenderOptions::new().color(AutoStream::choice(&io::stderr()) != ColorChoice::Never).path_prefix(path_prefix)
 }
 
-/// "1 error", "2 errors".
+/// Writes a count with its noun, such as "1 error" or "2 errors".
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),

@@ -1,4 +1,4 @@
-//! `flowc resume`, `runs` and `delete`.
+//! The commands `resume`, `runs` and `delete`, which work on stored runs.
 
 use std::time::SystemTime;
 
@@ -6,27 +6,27 @@ use flowc_host::{Store, Stored};
 use flowc_vm::Value;
 
 use crate::arguments::{Delete, Format, Resume, Runs};
-use crate::exit::{Exit, Stop};
-use crate::host::Setup;
-use crate::{ask, live, print, run};
+use crate::exit::{CommandError, ExitStatus};
+use crate::host::HostSetup;
+use crate::{ask, print, progress, run};
 
-pub fn resume(arguments: &Resume) -> Result<Exit, Stop> {
-    let (given, store) = (SystemTime::now(), Store::at(&arguments.store.path));
-    let setup = Setup::new(&arguments.host, &[], Some(&arguments.store.path))?;
-    let host = live::shown_on(setup.host.clone());
+pub fn resume(arguments: &Resume) -> Result<ExitStatus, CommandError> {
+    let (started_at, store) = (SystemTime::now(), Store::at(&arguments.store.path));
+    let setup = HostSetup::new(&arguments.host, &[], Some(&arguments.store.path))?;
+    let host = progress::show_activity(setup.host.clone());
     let mut waiting = match store.load(&host, &arguments.run)? {
         Stored::Unfinished(waiting) => waiting,
         Stored::Finished(_) if arguments.answer.is_some() => {
-            return Err(Stop::usage(format_args!(
+            return Err(CommandError::usage(format_args!(
                 "the run {} has already finished, so the answer is not used",
                 arguments.run
             )));
         }
         Stored::Finished(outcome) => {
             print::json(&outcome)?;
-            return Ok(if outcome.get("error").is_some() { Exit::Failure } else { Exit::Success });
+            return Ok(if outcome.get("error").is_some() { ExitStatus::Failure } else { ExitStatus::Success });
         }
-        _ => return Err(Stop::usage(format_args!("the run {} cannot be resumed", arguments.run))),
+        _ => return Err(CommandError::usage(format_args!("the run {} cannot be resumed", arguments.run))),
     };
     let program = waiting.program().clone();
     setup.check(&arguments.host, &program)?;
@@ -34,16 +34,17 @@ pub fn resume(arguments: &Resume) -> Result<Exit, Stop> {
     if let Some(reply) = &arguments.answer {
         let id = ask::choose(&waiting, arguments.to.as_deref())?;
         if arguments.to != Some(id.to_string()) {
-            ask::refuse_if_overtaken(&store, &arguments.run, given)?;
+            ask::refuse_if_stale(&store, &arguments.run, started_at)?;
         }
         ask::answer(&mut waiting, id, reply)?;
     }
-    let exit = host.resume(waiting).map_err(Stop::from).and_then(|progress| ask::converse(&host, progress));
+    let exit =
+        host.resume(waiting).map_err(CommandError::from).and_then(|progress| ask::answer_at_terminal(&host, progress));
     setup.finish()?;
     run::report(&exit?, &program, "", &[])
 }
 
-pub fn list(arguments: &Runs) -> Result<Exit, Stop> {
+pub fn list(arguments: &Runs) -> Result<ExitStatus, CommandError> {
     let runs = Store::at(&arguments.store.path).runs()?;
     match arguments.format {
         Format::Json => print::json(&runs.into())?,
@@ -57,10 +58,10 @@ pub fn list(arguments: &Runs) -> Result<Exit, Stop> {
             print::table(COLUMNS, runs.iter().map(row).collect())?
         }
     }
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }
 
-pub fn delete(arguments: &Delete) -> Result<Exit, Stop> {
+pub fn delete(arguments: &Delete) -> Result<ExitStatus, CommandError> {
     let store = Store::at(&arguments.store.path);
     for run in &arguments.runs {
         store.delete_run(run, arguments.abandon)?;
@@ -73,5 +74,5 @@ pub fn delete(arguments: &Delete) -> Result<Exit, Stop> {
     if arguments.finished {
         print::note(format_args!("deleted {}", print::counted(store.delete_finished_runs()?, "finished run")));
     }
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }

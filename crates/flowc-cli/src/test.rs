@@ -1,11 +1,11 @@
-//! `flowc test`.
+//! The command `test`. `flowc-test` runs the cases, and this module prints the results and their totals.
 
 use std::path::Path;
 
 use flowc_test::{TestFile, find_test_files};
 
 use crate::arguments::Test;
-use crate::exit::{Exit, Stop};
+use crate::exit::{CommandError, ExitStatus};
 use crate::print;
 
 #[derive(Default)]
@@ -16,17 +16,17 @@ struct Totals {
     bad_files: usize,
 }
 
-pub fn test(arguments: &Test) -> Result<Exit, Stop> {
+pub fn test(arguments: &Test) -> Result<ExitStatus, CommandError> {
     let mut totals = Totals::default();
     for path in find_test_files(&arguments.paths)? {
-        if let Err(stop) = test_file(&path, arguments, &mut totals) {
-            stop.report();
+        if let Err(error) = test_file(&path, arguments, &mut totals) {
+            print::error(error);
             totals.bad_files += 1;
         }
     }
     let Totals { passed, failed, updated, bad_files } = totals;
     if let (Some(filter), 0) = (&arguments.filter, passed + failed + updated + bad_files) {
-        return Err(Stop::usage(format_args!("no case has `{filter}` in its name")));
+        return Err(CommandError::usage(format_args!("no case has `{filter}` in its name")));
     }
     let mut summary = format!("{passed} passed, {failed} failed");
     if arguments.update {
@@ -37,13 +37,13 @@ pub fn test(arguments: &Test) -> Result<Exit, Stop> {
     }
     print::result(&(summary + "\n"))?;
     Ok(match (bad_files, failed) {
-        (0, 0) => Exit::Success,
-        (0, _) => Exit::Failure,
-        _ => Exit::Usage,
+        (0, 0) => ExitStatus::Success,
+        (0, _) => ExitStatus::Failure,
+        _ => ExitStatus::Usage,
     })
 }
 
-fn test_file(path: &Path, arguments: &Test, totals: &mut Totals) -> Result<(), Stop> {
+fn test_file(path: &Path, arguments: &Test, totals: &mut Totals) -> Result<(), CommandError> {
     let file = TestFile::load(path)?;
     let filter = arguments.filter.as_deref().unwrap_or_default();
     let mut to_update = Vec::new();

@@ -1,4 +1,4 @@
-//! The file of `flowc run --trace`.
+//! Writes the file of `flowc run --trace`, with one line of JSON for each observation.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -9,7 +9,7 @@ use flowc_host::{Activity, Observation};
 use flowc_system::files::open_private;
 use flowc_vm::Value;
 
-use crate::exit::Stop;
+use crate::exit::CommandError;
 
 #[derive(Clone)]
 pub struct Trace {
@@ -19,7 +19,7 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn create(path: &Path) -> Result<Trace, Stop> {
+    pub fn create(path: &Path) -> Result<Trace, CommandError> {
         let file = open_private(path, File::options().write(true).create(true).truncate(true))
             .map_err(|error| unwritable(path, &error))?;
         Ok(Trace { path: path.to_owned(), file: Arc::new(Mutex::new(Ok(BufWriter::new(file)))) })
@@ -32,7 +32,7 @@ impl Trace {
             let mut fields = event.into_object().unwrap_or_default();
             fields.remove("payload").and_then(|_| Value::from(fields).to_json().ok()).ok_or(error)
         });
-        // The run may now wait for a long time, and whoever follows the file should see on what.
+        // The run may now wait for a long time, and whoever follows the file should see what it waits for.
         let may_wait = matches!(observation.activity(), Activity::Request(_));
         self.with_file(|file| {
             writeln!(file, "{}", line?)?;
@@ -40,7 +40,7 @@ impl Trace {
         });
     }
 
-    pub fn finish(&self) -> Result<(), Stop> {
+    pub fn finish(&self) -> Result<(), CommandError> {
         self.with_file(BufWriter::flush);
         let file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         file.as_ref().map(drop).map_err(|error| unwritable(&self.path, error))
@@ -54,6 +54,6 @@ impl Trace {
     }
 }
 
-fn unwritable(path: &Path, error: &io::Error) -> Stop {
-    Stop::usage(format_args!("{}: cannot be written: {error}", path.display()))
+fn unwritable(path: &Path, error: &io::Error) -> CommandError {
+    CommandError::usage(format_args!("{}: cannot be written: {error}", path.display()))
 }

@@ -1,13 +1,13 @@
-//! `flowc vars`.
+//! The command `vars`, which lists a project's variables from the compiler's index.
 
 use flowc_compiler::tooling::{Index, Site, VariableInfo};
 use flowc_host::Project;
 
 use crate::arguments::{Format, Vars};
-use crate::exit::{Exit, Stop};
-use crate::{build, print};
+use crate::exit::{CommandError, ExitStatus};
+use crate::{print, project};
 
-pub fn vars(arguments: &Vars) -> Result<Exit, Stop> {
+pub fn vars(arguments: &Vars) -> Result<ExitStatus, CommandError> {
     let project = Project::load(&arguments.paths)?;
     let index = Index::of(project.sources().clone());
     let locate = |variable: &mut VariableInfo| {
@@ -31,7 +31,7 @@ pub fn vars(arguments: &Vars) -> Result<Exit, Stop> {
     };
 
     let (json, rows, last): (_, Vec<_>, _) = if let Some(node) = &arguments.node {
-        let mut readable = index.readable(node).map_err(Stop::usage)?;
+        let mut readable = index.readable(node).map_err(CommandError::usage)?;
         readable.iter_mut().for_each(|each| locate(&mut each.variable));
         let rows =
             readable.iter().map(|each| row(&each.variable, if each.is_always_set { "yes" } else { "no" }.into()));
@@ -49,10 +49,10 @@ pub fn vars(arguments: &Vars) -> Result<Exit, Stop> {
         Format::Json => print::json(&flowc_vm::Value::from_json(&json)?)?,
         Format::Text => print::table(["variable", "kind", "type", "set by", last], rows)?,
     }
-    build::warn_of_errors(&project)
+    project::warn_of_errors(&project)
 }
 
-/// The JSON has all of it.
+/// Shortens a type for the table. The JSON output has all of it.
 fn brief(data_type: &str) -> String {
     data_type.char_indices().nth(40).map_or(data_type.to_owned(), |(end, _)| format!("{}…", &data_type[..end]))
 }

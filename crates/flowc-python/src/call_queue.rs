@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use flowc_host::{Activity, Call, Host};
 use flowc_vm::{Answer, RequestKind, Value};
 
-use crate::lock;
+use crate::mutex::lock;
 
 /// A message for Python: its kind (`tool`, `model`, `cancel` or `event`), the id of the request, and the payload or event.
 pub type Message = (&'static str, String, Value);

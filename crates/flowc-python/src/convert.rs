@@ -1,4 +1,4 @@
-//! Python's objects to values and back.
+//! Converts Python's objects to the VM's values and back. Both directions copy, and bound the depth and the size.
 
 use flowc_vm::{Object, Value, View};
 use pyo3::IntoPyObjectExt;
@@ -6,12 +6,12 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
-use crate::value_error;
+use crate::errors::value_error;
 
 /// The VM holds values to 128 levels itself. A conversation or an answer wraps them in a few more.
 const MOST_LEVELS: usize = 136;
 
-/// As for JSON text. A few lists that hold each other twice would otherwise fill the memory.
+/// The limit on size is that of JSON text. A few lists that hold each other twice would otherwise fill the memory.
 const MOST_BYTES: usize = 2 << 30;
 
 /// `name` is what an error calls the object.
@@ -130,7 +130,7 @@ pub fn type_name(object: &Bound<'_, PyAny>) -> String {
     object.get_type().fully_qualified_name().map(|name| name.to_string()).unwrap_or_default()
 }
 
-/// What is shared is spelled out, so `value` must be known to be within the output limit.
+/// A shared part is copied each time that it occurs, so `value` must be known to be within the output limit.
 pub fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
     match value.view() {
         View::Null => Ok(py.None().into_bound(py)),

@@ -5,15 +5,14 @@
 
 mod call_queue;
 mod convert;
+mod errors;
 mod loaded;
+mod mutex;
 mod options;
 mod program;
 mod report;
 mod task;
 mod waker;
-
-pyo3::import_exception!(flowc, Error);
-pyo3::import_exception!(flowc, LoadError);
 
 #[pyo3::pymodule]
 mod _native {
@@ -26,13 +25,4 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
-}
-
-fn value_error(cause: impl ToString) -> pyo3::PyErr {
-    pyo3::exceptions::PyValueError::new_err(cause.to_string())
-}
-
-/// No code that holds one of these locks can leave its data half changed.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -16,8 +16,9 @@ use pyo3::types::PyDict;
 
 use crate::call_queue::CallQueue;
 use crate::convert::{to_value, type_name};
+use crate::errors::{LoadError, value_error};
 use crate::loaded::Loaded;
-use crate::{LoadError, lock, value_error};
+use crate::mutex::lock;
 
 /// The options that only a new run takes: each keyword, with its name in [`StartOptions::set`].
 const START_KEYWORDS: [(&str, &str); 8] = [

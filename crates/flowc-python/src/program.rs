@@ -1,4 +1,4 @@
-//! Programs: compiling and loading them, and beginning their runs.
+//! Compiles and loads programs, and starts and restores their runs.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,10 +12,10 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::convert::to_python;
+use crate::errors::{LoadError, value_error};
 use crate::loaded::Loaded;
 use crate::options::{self, Setup};
 use crate::task::Task;
-use crate::{LoadError, value_error};
 
 /// How many errors an exception's text shows. Its `findings` has all.
 const MAX_RENDERED: usize = 20;

@@ -9,8 +9,8 @@ use flowc_host::WaitingRun;
 use flowc_vm::{Outcome, Value};
 use pyo3::prelude::*;
 
-use crate::Error;
 use crate::convert::to_python;
+use crate::errors::Error;
 use crate::loaded::Loaded;
 
 #[pyclass(frozen, module = "flowc._native")]

@@ -15,10 +15,10 @@ use pyo3::prelude::*;
 
 use crate::call_queue::CallQueue;
 use crate::convert::{to_python, to_value};
+use crate::errors::{Error, value_error};
 use crate::options::Setup;
 use crate::report::Report;
 use crate::waker::PythonWaker;
-use crate::{Error, value_error};
 
 #[pyclass(frozen, module = "flowc._native")]
 pub struct Task {

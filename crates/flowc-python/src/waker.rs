@@ -9,7 +9,7 @@ use std::task::Wake;
 
 use pyo3::prelude::*;
 
-use crate::lock;
+use crate::mutex::lock;
 
 const AWAKE: u8 = 0;
 const NOTIFIED: u8 = 1;

@@ -9,7 +9,7 @@ use anyhow::Result;
 use flowc_vm::{Object, Value};
 use serde::{Deserialize, Serialize};
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowUpdateError};
-use temporalio_client::{Client, WorkflowExecutionStatus, WorkflowIdConflictPolicy, WorkflowUpdateWithStartOptions};
+use temporalio_client::{Client, UntypedWorkflow, WorkflowExecutionStatus, WorkflowIdConflictPolicy, WorkflowUpdateWithStartOptions};
 use temporalio_common::data_converters::MultiArgs2;
 use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
@@ -17,7 +17,6 @@ use temporalio_sdk::{ActivityOptions, SyncWorkflowContext, WorkflowContext, Work
 use temporalio_workflow::RetryPolicy;
 
 use crate::blob::Blob;
-use crate::run::FlowRun;
 
 /// The bytes of state that one history takes in before it is continued as new.
 const MAX_BYTES_PER_HISTORY: usize = 2 << 20;
@@ -42,7 +41,7 @@ impl Member {
 
     /// A run that was cancelled or terminated has not left.
     pub async fn is_running(&self, client: &Client) -> Result<bool> {
-        match client.get_workflow_handle::<FlowRun>(&self.run).describe(Default::default()).await {
+        match client.get_workflow_handle::<UntypedWorkflow>(&self.run).describe(Default::default()).await {
             Err(WorkflowInteractionError::NotFound(_)) => Ok(false),
             Err(error) => Err(error.into()),
             Ok(described) => Ok(described.status() == WorkflowExecutionStatus::Running

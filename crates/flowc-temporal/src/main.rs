@@ -7,6 +7,7 @@ mod activities;
 mod arguments;
 mod blob;
 mod client;
+mod connection;
 mod conversation;
 mod log;
 mod print;
@@ -17,9 +18,7 @@ mod worker;
 
 use std::process::ExitCode;
 
-use anyhow::{Error, Result, anyhow};
 use clap::Parser;
-use temporalio_client::{Client, ClientOptions, Connection};
 
 use crate::arguments::Command;
 
@@ -41,15 +40,4 @@ async fn main() -> ExitCode {
         print::note(format_args!("error: {error:#}"));
         ExitCode::from(2)
     })
-}
-
-/// Connects as Temporal's environment variables and profile say.
-async fn connect() -> Result<Client> {
-    let (connection, client) = ClientOptions::load_from_config(Default::default())
-        .map_err(|error| anyhow!("Temporal's settings cannot be read: {error}"))?;
-    let address = connection.target.authority().to_owned();
-    let connection = Connection::connect(connection).await.map_err(|error| {
-        anyhow!("cannot reach Temporal at {address} (TEMPORAL_ADDRESS): {}", Error::from(error).root_cause())
-    })?;
-    Ok(Client::new(connection, client)?)
 }

@@ -13,7 +13,8 @@ use crate::activities::{Activities, FIRST_HEARTBEAT};
 use crate::conversation::{Conversation, Membership};
 use crate::programs::Programs;
 use crate::run::FlowRun;
-use crate::{arguments, connect, print};
+use crate::connection::connect;
+use crate::{arguments, print};
 
 /// All workflow code runs on one thread, and a task's timeout runs while it waits for that.
 const WORKFLOW_TASKS: usize = 16;

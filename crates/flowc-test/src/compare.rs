@@ -1,4 +1,10 @@
-//! Whether what happened fits an expectation, and the nearest expectation that it does fit.
+//! Compares an expectation with the actual value.
+//!
+//! Each expectation has a [`Shape`]. Most are compared whole. A *record*, such as an error or a request, is compared only
+//! in the fields that the case gives, and may be written as just its main field. `$contains` asks for a part of a value.
+//!
+//! When they differ, [`Comparison::revise`] finds the closest expectation that would pass. That is what a failure shows as
+//! the actual value, and what `--update` writes.
 
 use flowc_vm::{Object, Value, View};
 
@@ -10,40 +16,41 @@ pub(super) enum Shape {
     /// The whole value.
     Whole,
     /// Text in which spaces at the end of a line do not count, since editors remove them.
-    Drawing,
+    Rendered,
     /// An object of which only the fields given are compared.
     Record(&'static Record),
+    /// A list of records.
     Records(&'static Record),
 }
 
 pub(super) struct Record {
     pub(super) fields: &'static [&'static str],
     /// The fields that are written when an expectation is filled in; all of them if this is empty.
-    usual: &'static [&'static str],
-    /// The field that text in place of the record stands for.
-    short_for: Option<&'static str>,
+    default_fields: &'static [&'static str],
+    /// The field that is compared if the case gives a string in place of the record.
+    main_field: Option<&'static str>,
 }
 
 const ERROR: Record = Record {
     fields: &["type", "message", "flow", "node", "details"],
-    usual: &["type", "message", "node"],
-    short_for: Some("type"),
+    default_fields: &["type", "message", "node"],
+    main_field: Some("type"),
 };
 const QUESTION: Record = Record {
     fields: &["node", "prompt", "to", "data", "expects", "deadline"],
-    usual: &["node", "prompt"],
-    short_for: Some("node"),
+    default_fields: &["node", "prompt"],
+    main_field: Some("node"),
 };
 const REQUEST: Record = Record {
     fields: &["node", "flow", "kind", "attempt", "key", "atMs", "cancelled", "payload"],
-    usual: &["node", "kind", "atMs", "payload"],
-    short_for: Some("node"),
+    default_fields: &["node", "kind", "atMs", "payload"],
+    main_field: Some("node"),
 };
-const PAYLOAD: Record = Record { fields: &[], usual: &[], short_for: None };
+const PAYLOAD: Record = Record { fields: &[], default_fields: &[], main_field: None };
 const FINDING: Record = Record {
     fields: &["code", "severity", "message", "help", "file", "line", "column", "endLine", "endColumn"],
-    usual: &["code", "line", "column"],
-    short_for: Some("code"),
+    default_fields: &["code", "line", "column"],
+    main_field: Some("code"),
 };
 
 pub(super) const EXPECTATIONS: &[(&str, Shape)] = &[
@@ -57,8 +64,8 @@ pub(super) const EXPECTATIONS: &[(&str, Shape)] = &[
     ("requests", Shape::Records(&REQUEST)),
     ("nodes", Shape::Whole),
     ("findings", Shape::Records(&FINDING)),
-    ("rendered", Shape::Drawing),
-    ("renderedError", Shape::Drawing),
+    ("rendered", Shape::Rendered),
+    ("renderedError", Shape::Rendered),
     ("startError", Shape::Whole),
     ("answerError", Shape::Whole),
 ];
@@ -85,17 +92,19 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
-    pub(super) fn fits(self, expected: &Value, actual: &Value, shape: Shape) -> bool {
+    pub(super) fn matches(self, expected: &Value, actual: &Value, shape: Shape) -> bool {
         if let Some(part) = wanted_part(expected) {
             return self.contains(part, actual, shape);
         }
         match (expected.view(), actual.view(), shape) {
-            (View::Text(expected), View::Text(actual), Shape::Drawing) => tidy(expected) == tidy(actual),
+            (View::Text(expected), View::Text(actual), Shape::Rendered) => {
+                trim_line_ends(expected) == trim_line_ends(actual)
+            }
             (View::Text(_), View::Object(actual), Shape::Record(record)) => {
-                record.short_for.and_then(|field| actual.get(field)) == Some(expected)
+                record.main_field.and_then(|field| actual.get(field)) == Some(expected)
             }
             (View::Object(expected), View::Object(actual), Shape::Record(_)) => (expected.iter())
-                .all(|(key, field)| self.fits(field, actual.get(key).unwrap_or(&Value::NULL), shape.of_field(key))),
+                .all(|(key, field)| self.matches(field, actual.get(key).unwrap_or(&Value::NULL), shape.of_field(key))),
             (View::Object(expected), View::Object(actual), _) => {
                 expected.len() == actual.len()
                     && self.has_fields(expected, actual, shape)
@@ -106,7 +115,7 @@ impl Comparison {
                     && expected
                         .iter()
                         .zip(actual)
-                        .all(|(expected, actual)| self.fits(expected, actual, shape.of_item()))
+                        .all(|(expected, actual)| self.matches(expected, actual, shape.of_item()))
             }
             _ => same(expected, actual),
         }
@@ -114,7 +123,7 @@ impl Comparison {
 
     fn has_fields(self, expected: &Object, actual: &Object, shape: Shape) -> bool {
         (expected.iter())
-            .all(|(key, field)| actual.get(key).is_some_and(|actual| self.fits(field, actual, shape.of_field(key))))
+            .all(|(key, field)| actual.get(key).is_some_and(|actual| self.matches(field, actual, shape.of_field(key))))
     }
 
     fn contains(self, part: &Value, actual: &Value, shape: Shape) -> bool {
@@ -124,15 +133,15 @@ impl Comparison {
             View::Object(actual) => part.as_object().is_some_and(|part| self.has_fields(part, actual, shape)),
             View::Array(items) => {
                 let mut remaining = items.iter();
-                parts.iter().all(|part| remaining.any(|item| self.fits(part, item, shape.of_item())))
+                parts.iter().all(|part| remaining.any(|item| self.matches(part, item, shape.of_item())))
             }
             _ => false,
         }
     }
 
-    /// An expectation that `actual` fits, which keeps the parts of `expected` that hold and asks for no more than it did.
+    /// Returns an expectation that `actual` matches. It keeps the parts of `expected` that hold, and asks for no more.
     pub(super) fn revise(self, expected: &Value, actual: &Value, shape: Shape) -> Value {
-        if self.fits(expected, actual, shape) {
+        if self.matches(expected, actual, shape) {
             return expected.clone();
         }
         let revise_given = |expected: &Object, actual: &Object| -> Value {
@@ -150,13 +159,13 @@ impl Comparison {
             };
         }
         match (expected.view(), actual.view(), shape) {
-            (_, View::Text(actual), Shape::Drawing) => tidy(actual).into(),
+            (_, View::Text(actual), Shape::Rendered) => trim_line_ends(actual).into(),
             (View::Object(expected), View::Object(actual), Shape::Record(_)) => revise_given(expected, actual),
-            (View::Text(_), View::Object(actual), Shape::Record(Record { short_for: Some(field), .. })) => {
+            (View::Text(_), View::Object(actual), Shape::Record(Record { main_field: Some(field), .. })) => {
                 actual.get(field).cloned().unwrap_or(Value::NULL)
             }
-            (_, View::Object(actual), Shape::Record(Record { usual: usual @ [_, ..], .. })) => {
-                usual.iter().filter_map(|&key| Some((key, actual.get(key)?.clone()))).collect::<Object>().into()
+            (_, View::Object(actual), Shape::Record(Record { default_fields: defaults @ [_, ..], .. })) => {
+                defaults.iter().filter_map(|&key| Some((key, actual.get(key)?.clone()))).collect::<Object>().into()
             }
             (_, View::Object(actual), _) => (actual.iter())
                 .map(|(key, field)| (key, self.revise(expected.get(key).unwrap_or(&Value::NULL), field, Shape::Whole)))
@@ -165,11 +174,11 @@ impl Comparison {
             (_, View::Array(actual), _) => {
                 let expected = expected.as_array().unwrap_or_default();
                 // An item beyond those expected is described in the same terms as the last of them.
-                let model = |index: usize| expected.get(index).or(expected.last()).unwrap_or(&Value::NULL);
+                let template = |index: usize| expected.get(index).or(expected.last()).unwrap_or(&Value::NULL);
                 actual
                     .iter()
                     .enumerate()
-                    .map(|(index, item)| self.revise(model(index), item, shape.of_item()))
+                    .map(|(index, item)| self.revise(template(index), item, shape.of_item()))
                     .collect()
             }
             _ => actual.clone(),
@@ -207,6 +216,6 @@ pub(super) fn same(left: &Value, right: &Value) -> bool {
     }
 }
 
-fn tidy(drawing: &str) -> String {
-    drawing.trim_end().lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+fn trim_line_ends(text: &str) -> String {
+    text.trim_end().lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }

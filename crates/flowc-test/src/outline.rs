@@ -1,4 +1,4 @@
-//! Where each value of a YAML document stands in its text.
+//! Finds the position of each value of a YAML document in its text, so that a value can be replaced in place.
 
 use std::ops::Range;
 

@@ -1,4 +1,7 @@
-//! Changing a YAML document's value with the smallest edits to its text.
+//! Changes the value of a YAML document with the smallest edits to its text, so that comments and layout survive.
+//!
+//! It walks the old and the new value together. Where a collection keeps its keys or its length, it edits inside it.
+//! Otherwise it replaces the whole entry.
 
 use std::ops::Range;
 
@@ -71,10 +74,10 @@ fn edits_within(text: &str, outline: &Outline, old: &Value, new: &Value) -> Opti
                 }
             }
             // A key that `<<` merges in has no place of its own to be edited.
-            let is_settled = |(name, value): (&str, &Value)| {
+            let is_up_to_date = |(name, value): (&str, &Value)| {
                 edited.iter().any(|&edited| edited == name) || new.get(name).is_some_and(|new| same(value, new))
             };
-            if edited.len() != old.len() && !old.iter().all(is_settled) {
+            if edited.len() != old.len() && !old.iter().all(is_up_to_date) {
                 return None;
             }
         }

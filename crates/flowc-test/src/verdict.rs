@@ -51,12 +51,12 @@ impl Verdict {
         for &(name, shape) in EXPECTATIONS {
             let actual = results.get(name).unwrap_or(&Value::NULL);
             match expect.get(name) {
-                Some(expected) if !comparison.fits(expected, actual, shape) => {
-                    let fitting = comparison.revise(expected, actual, shape);
-                    let difference = difference(name, expected, &fitting);
+                Some(expected) if !comparison.matches(expected, actual, shape) => {
+                    let matching = comparison.revise(expected, actual, shape);
+                    let difference = difference(name, expected, &matching);
                     self.messages
                         .push(format!("{}`{name}` differs (- expected, + actual)\n{difference}", turn.label()));
-                    revised.insert(name, fitting);
+                    revised.insert(name, matching);
                 }
                 None if expect.is_empty() && is_worth_expecting(name, actual) => {
                     revised.insert(name, comparison.revise(&Value::NULL, actual, shape));

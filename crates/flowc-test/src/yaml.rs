@@ -1,11 +1,11 @@
-//! Writing a value as YAML that fits into a given place in a document, which whole-document writers cannot do.
+//! Writes a value as YAML that fits into a given place in a document. Libraries write only whole documents.
 
 use flowc_vm::{Value, View};
 
 /// A collection stays on one line if it ends by this column.
 const WIDTH: usize = 100;
 
-/// What follows the colon of a key that stands at `column`.
+/// Writes what follows the colon of a key that stands at `column`.
 pub(super) fn after_key(value: &Value, column: usize) -> String {
     if let Some(block) = value.as_str().and_then(|text| literal_block(text, column + 2)) {
         return block;

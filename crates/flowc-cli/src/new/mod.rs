@@ -1,10 +1,10 @@
-//! `flowc new`.
+//! The command `new`, which writes a small project from the templates in this folder. It never overwrites a file.
 
 use std::fs::{self, File};
 use std::io::Write;
 
 use crate::arguments::New;
-use crate::exit::{Exit, Stop};
+use crate::exit::{CommandError, ExitStatus};
 use crate::print;
 
 const FILES: [(&str, &str); 3] = [
@@ -13,8 +13,8 @@ const FILES: [(&str, &str); 3] = [
     (".gitignore", ".flowc/\n*.flowb\n"),
 ];
 
-pub fn new(New { folder }: &New) -> Result<Exit, Stop> {
-    let fail = |cause: &dyn std::fmt::Display| Stop::usage(format_args!("{}: {cause}", folder.display()));
+pub fn new(New { folder }: &New) -> Result<ExitStatus, CommandError> {
+    let fail = |cause: &dyn std::fmt::Display| CommandError::usage(format_args!("{}: {cause}", folder.display()));
     let is_taken = |name: &str| folder.join(name).symlink_metadata().is_ok();
     if let Some((name, _)) = FILES.iter().find(|(name, _)| !name.starts_with('.') && is_taken(name)) {
         return Err(fail(&format_args!("it already has a {name}")));
@@ -29,5 +29,5 @@ pub fn new(New { folder }: &New) -> Result<Exit, Stop> {
         "made a project in {}. From there, try:\n  flowc run . --message Ada\n  flowc test .",
         folder.display()
     ));
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }

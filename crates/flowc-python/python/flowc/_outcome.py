@@ -1,4 +1,4 @@
-"""Where a run stands when it gives control back."""
+"""The state of a run that has finished or waits for a person."""
 
 import reprlib
 from typing import Any, Literal, cast
@@ -32,7 +32,7 @@ class Outcome:
 
     @property
     def status(self) -> Literal["done", "failed", "waiting"]:
-        """How it stands."""
+        """Whether the run is done, has failed or is waiting."""
         return cast('Literal["done", "failed", "waiting"]', self._part("status"))
 
     @property
@@ -67,7 +67,7 @@ class Outcome:
 
     @property
     def usage(self) -> dict[str, int] | None:
-        """`inputTokens` and `outputTokens`, if it has finished and a model told of any."""
+        """`inputTokens` and `outputTokens`, if it has finished and a model reported any."""
         return cast("dict[str, int] | None", self._part("usage"))
 
     @property

@@ -19,7 +19,8 @@ use crate::arguments::{Answer, Fetch, Start};
 use crate::blob::Blob;
 use crate::conversation::{self, Conversation};
 use crate::run::{FlowRun, Options, PagedData, TIMED_OUT, running};
-use crate::{connect, print, programs};
+use crate::connection::connect;
+use crate::{print, programs};
 
 pub async fn start(arguments: Start) -> Result<ExitCode> {
     let id = arguments.id.clone().unwrap_or_else(|| Uuid::new_v4().to_string());

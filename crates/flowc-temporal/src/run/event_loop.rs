@@ -13,7 +13,7 @@ use flowc_vm::{Answer, Object, Outcome, RequestId, RequestKind, Value};
 use temporalio_sdk::{ActivityExecutionError, CancellableFuture, TimerResult, WorkflowResult};
 
 use super::state::{RunState, Task};
-use super::{Context, next_task, now_ms, with_state};
+use super::context::{Context, next_task, now_ms, with_state};
 use crate::activities::{ActivityOutcome, Serve};
 use crate::blob::Blob;
 use crate::programs;

@@ -4,7 +4,7 @@ use flowc_vm::Outcome;
 use temporalio_common::data_converters::MultiArgs2;
 use temporalio_sdk::{ApplicationFailure, WorkflowResult};
 
-use super::{Context, next_task, with_state};
+use super::context::{Context, next_task, with_state};
 use crate::blob::Blob;
 use crate::conversation::Membership;
 

@@ -11,6 +11,7 @@
 //! |---|---|
 //! | `options.rs`, `start.rs` | Read the input of an execution, and create or restore its run |
 //! | `state.rs` | The state of a run, and its form between two executions |
+//! | `context.rs` | The workflow's data, and its access to Temporal's time |
 //! | `calls.rs` | Numbers each node's calls, and sends a call again if no worker served it |
 //! | `answers.rs` | The update `answer` |
 //! | `budget.rs` | How much of Temporal's limits the execution has used |
@@ -20,6 +21,7 @@
 mod answers;
 mod budget;
 mod calls;
+mod context;
 mod event_loop;
 mod finish;
 mod options;
@@ -28,36 +30,26 @@ mod state;
 
 use std::error::Error;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use temporalio_macros::{workflow, workflow_methods};
-use temporalio_sdk::{ActivityOptions, WorkflowContext, WorkflowContextView, WorkflowResult};
+use temporalio_macros::workflow_methods;
+use temporalio_sdk::{WorkflowContext, WorkflowContextView, WorkflowResult};
 
 use self::answers::Stage;
 pub use self::answers::{MAX_ANSWER, TIMED_OUT};
+pub use self::context::FlowRun;
+use self::context::{now_ms, with_state};
 pub use self::finish::OUTCOME_TOO_LARGE;
 pub use self::options::Options;
 pub use self::start::REFUSED;
-use self::state::RunState;
 pub use self::state::running;
-use crate::activities::Activities;
 use crate::blob::{Blob, gzip};
 use crate::programs::Programs;
 
-type Context = WorkflowContext<FlowRun>;
 type Refusal = Box<dyn Error + Send + Sync>;
 
 /// A Temporal patch marker. Every history has it, except those that the first release began.
 const SAFE_DEFAULTS: &str = "flowc.safe-defaults";
-
-#[workflow]
-pub struct FlowRun {
-    programs: Arc<Programs>,
-    state: Option<RunState>,
-    /// The JSON that `flowc run` would print.
-    outcome: Option<Vec<u8>>,
-}
 
 /// What is too large for one payload, and is fetched in pages.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -136,21 +128,4 @@ impl FlowRun {
             (PagedData::Snapshot, ..) => Vec::new(),
         })
     }
-}
-
-fn with_state<T>(context: &Context, work: impl FnOnce(&mut RunState) -> T) -> T {
-    context.state_mut(|this| work(this.state.as_mut().expect("the run has begun")))
-}
-
-fn now_ms(context: &Context) -> i64 {
-    let since = context.workflow_time().and_then(|now| now.duration_since(SystemTime::UNIX_EPOCH).ok());
-    since.unwrap_or_default().as_millis() as i64
-}
-
-/// Ends this workflow task, and returns in the next.
-async fn next_task(context: &Context) -> WorkflowResult<()> {
-    let options = ActivityOptions::start_to_close_timeout(Duration::from_secs(10));
-    context.execute_activity(Activities::pause, (), options).await?;
-    with_state(context, |state| state.budget.begin_task(context.history_length()));
-    Ok(())
 }

@@ -11,7 +11,7 @@ use temporalio_sdk::{ApplicationFailure, LocalActivityOptions, WorkflowResult, W
 
 use super::options::Options;
 use super::state::{CONTINUATION, RunState};
-use super::{Context, now_ms};
+use super::context::{Context, now_ms};
 use crate::activities::{Activities, ProgramChoice};
 use crate::blob::{Blob, parse};
 use crate::conversation::{Member, Membership};

@@ -1,4 +1,5 @@
-//! What is shown on stderr while a run goes on: streamed answers, logs, long waits, and on a terminal all output.
+//! Shows a run's progress on stderr: streamed answers, log lines and long waits before a retry. On a terminal it also
+//! shows the run's output.
 
 use std::io::{self, IsTerminal};
 use std::sync::{Mutex, PoisonError};
@@ -8,13 +9,14 @@ use flowc_vm::protocol::{Request, RequestId, TimerPurpose};
 
 use crate::print;
 
-pub fn shown_on(host: Host) -> Host {
-    let live = Mutex::new(Live { shows_output: io::stderr().is_terminal(), ..Live::default() });
-    host.observer(move |observation| live.lock().unwrap_or_else(PoisonError::into_inner).show(observation))
+/// Returns the host with an observer that shows the progress of one run.
+pub fn show_activity(host: Host) -> Host {
+    let display = Mutex::new(Display { shows_output: io::stderr().is_terminal(), ..Display::default() });
+    host.observer(move |observation| display.lock().unwrap_or_else(PoisonError::into_inner).show(observation))
 }
 
-/// For many runs at once, it shows only the errors that models were told of, which no result holds.
-pub fn tool_errors_shown_on(host: Host) -> Host {
+/// For many runs at once, shows only the failures of tools that models called. No result reports those.
+pub fn show_tool_errors(host: Host) -> Host {
     host.observer(|observation| {
         if let Activity::ToolError(call) = observation.activity() {
             print::note(format_args!("[{} {}] warning: {call}", observation.run(), call.agent().node()));
@@ -23,17 +25,17 @@ pub fn tool_errors_shown_on(host: Host) -> Host {
 }
 
 #[derive(Default)]
-struct Live {
+struct Display {
     shows_output: bool,
     /// The request whose text is on the unfinished last line.
     streaming: Option<RequestId>,
     /// That text, so that it is not shown again when it becomes output.
     streamed: String,
-    /// What was wrong with the latest answer.
+    /// The error in the latest answer, which explains a retry.
     error: Option<String>,
 }
 
-impl Live {
+impl Display {
     fn show(&mut self, observation: &Observation<'_>) {
         match observation.activity() {
             Activity::Request(request) => self.announce_retry(request),
