@@ -1,4 +1,4 @@
-//! Answers to `ask`: typed at a terminal, or started_at as an argument.
+//! Gives a person's reply to a waiting run. The reply is typed at a terminal, or given as an argument.
 
 use std::io::{self, IsTerminal};
 use std::time::SystemTime;

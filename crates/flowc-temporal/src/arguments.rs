@@ -78,7 +78,7 @@ pub struct Start {
     pub wait: WaitFlag,
     #[command(flatten)]
     pub limits: LimitFlags,
-    /// Activities under way at once, up to 1000; others wait [default: 256]
+    /// Requests in progress at once, up to 1000; others wait [default: 256]
     #[arg(long, value_name = "N")]
     pub max_open_requests: Option<u64>,
     /// The server's limit on one payload, if it is below Temporal's default [default: 2MiB]

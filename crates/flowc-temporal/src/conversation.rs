@@ -9,7 +9,9 @@ use anyhow::Result;
 use flowc_vm::{Object, Value};
 use serde::{Deserialize, Serialize};
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowUpdateError};
-use temporalio_client::{Client, UntypedWorkflow, WorkflowExecutionStatus, WorkflowIdConflictPolicy, WorkflowUpdateWithStartOptions};
+use temporalio_client::{
+    Client, UntypedWorkflow, WorkflowExecutionStatus, WorkflowIdConflictPolicy, WorkflowUpdateWithStartOptions,
+};
 use temporalio_common::data_converters::MultiArgs2;
 use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
@@ -72,7 +74,7 @@ impl Conversation {
         let should_continue_as_new =
             |this: &Self| this.recorded > MAX_BYTES_PER_HISTORY || context.continue_as_new_suggested();
         context
-            .wait_condition(|this| this.recorded > 0 && should_continue_as_new(own) && context.all_handlers_finished())
+            .wait_condition(|this| this.recorded > 0 && should_continue_as_new(this) && context.all_handlers_finished())
             .await?;
         // A task repeats the updates that it takes, so one with a large state has no room for it again.
         let mut earlier = 0;

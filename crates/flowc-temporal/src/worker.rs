@@ -10,10 +10,10 @@ use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 
 use crate::activities::{Activities, FIRST_HEARTBEAT};
+use crate::connection::connect;
 use crate::conversation::{Conversation, Membership};
 use crate::programs::Programs;
 use crate::run::FlowRun;
-use crate::connection::connect;
 use crate::{arguments, print};
 
 /// All workflow code runs on one thread, and a task's timeout runs while it waits for that.

@@ -17,9 +17,9 @@ use uuid::Uuid;
 use self::remote::{Deadline, Delivery, RemoteRun};
 use crate::arguments::{Answer, Fetch, Start};
 use crate::blob::Blob;
+use crate::connection::connect;
 use crate::conversation::{self, Conversation};
 use crate::run::{FlowRun, Options, PagedData, TIMED_OUT, running};
-use crate::connection::connect;
 use crate::{print, programs};
 
 pub async fn start(arguments: Start) -> Result<ExitCode> {

@@ -12,9 +12,9 @@ use std::time::Duration;
 use flowc_vm::{Answer, Object, Outcome, RequestId, RequestKind, Value};
 use temporalio_sdk::{ActivityExecutionError, CancellableFuture, TimerResult, WorkflowResult};
 
-use super::state::{RunState, Task};
 use super::context::{Context, next_task, now_ms, with_state};
-use crate::activities::{ActivityOutcome, Serve};
+use super::state::{RunState, Task};
+use crate::activities::{ActivityOutcome, RequestActivity};
 use crate::blob::Blob;
 use crate::programs;
 

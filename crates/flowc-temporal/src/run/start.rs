@@ -9,9 +9,9 @@ use std::time::SystemTime;
 use flowc_vm::Value;
 use temporalio_sdk::{ApplicationFailure, LocalActivityOptions, WorkflowResult, WorkflowTermination};
 
+use super::context::{Context, now_ms};
 use super::options::Options;
 use super::state::{CONTINUATION, RunState};
-use super::context::{Context, now_ms};
 use crate::activities::{Activities, ProgramChoice};
 use crate::blob::{Blob, parse};
 use crate::conversation::{Member, Membership};
