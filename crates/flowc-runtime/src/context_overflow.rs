@@ -1,14 +1,12 @@
 //! Recognises the errors in which a model's server says that the request does not fit in the model's context.
 //!
-//! Servers share no status or code for this: it comes as a 400, 413, 422 or 500, or inside a stream. So the test reads
-//! the error's words. It matters because the VM answers the reason `context` by leaving out old turns and calling again.
-//! Two other errors use similar words and must not match, since a shorter conversation is not their cure: a rate limit
-//! on tokens, and a `maxTokens` that is larger than the model allows.
+//! The VM responds to such an error by dropping old turns and calling the model again, so it must be told from other
+//! errors. Servers share no status or code for it: it comes as a 400, 413, 422 or 500, or inside a stream. So this module
+//! matches phrases in the error's text. Two other errors use similar phrases and must not match, since a shorter
+//! conversation would not fix them: a rate limit on tokens, and a `maxTokens` that is larger than the model allows.
 
-use flowc_vm::{Answer, Request, RequestKind, Value, View};
-
-/// The value of `details.reason` for a full context.
-pub const REASON: &str = "context";
+use flowc_vm::protocol::ErrorReason;
+use flowc_vm::{Answer, Request, Value, View};
 
 /// The fields in which servers and gateways explain an error. Other fields may quote the user's own messages.
 const EXPLAINING_FIELDS: &str =
@@ -58,47 +56,47 @@ const PHRASES: &[&str] = &[
     "inputs must have less than",
 ];
 
-/// Whether an error says that the context is full. `words` explain the error, and `max_tokens` is the node's setting.
-pub fn is_reported(status: Option<u16>, words: &str, max_tokens: Option<u64>) -> bool {
+/// Whether an error says that the context is full. `text` explains the error, and `max_tokens` is the node's setting.
+pub fn is_reported(status: Option<u16>, text: &str, max_tokens: Option<u64>) -> bool {
     // Codes such as `context_length_exceeded` then read like sentences. TGI starts each of its errors with "input".
-    let words = words.to_lowercase().replace('_', " ").replace('`', "").replace("input validation error", "");
-    let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let text = text.to_lowercase().replace('_', " ").replace('`', "").replace("input validation error", "");
+    let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
     // A request that is larger than a whole minute's allowance of tokens is refused however long one waits.
-    let limit_and_request = number_after(&words, ": limit ").zip(number_after(&words, ", requested "));
-    if words.contains("request too large") && limit_and_request.is_some_and(|(limit, request)| request > limit) {
+    let limit_and_request = number_after(&text, ": limit ").zip(number_after(&text, ", requested "));
+    if text.contains("request too large") && limit_and_request.is_some_and(|(limit, request)| request > limit) {
         return max_tokens.zip(limit_and_request).is_none_or(|(output, (limit, _))| output < limit);
     }
     if matches!(status, Some(401 | 402 | 429)) || has_any(RATE_LIMITS) {
         return false;
     }
     // vLLM subtracts the prompt from the context, and then complains about the negative rest.
-    if status == Some(413) || words.contains("max tokens must be at least 1, got -") {
+    if status == Some(413) || text.contains("max tokens must be at least 1, got -") {
         return true;
     }
     let blames_only_output = has_any(OUTPUT_SETTINGS) && !has_any(INPUTS) && !has_any(&["tokens in request"]);
-    let no_prompt_could_fit = max_tokens.zip(stated_context(&words)).is_some_and(|(output, all)| output >= all);
+    let no_prompt_could_fit = max_tokens.zip(stated_context(&text)).is_some_and(|(output, all)| output >= all);
     if blames_only_output || no_prompt_could_fit {
         return false;
     }
     let is_too_long = |subject: &str| {
         let endings = ["too long", "is too long", "are too long", "too large", "is too large", "length exceed"];
-        endings.iter().any(|ending| words.contains(&format!("{subject} {ending}")))
+        endings.iter().any(|ending| text.contains(&format!("{subject} {ending}")))
     };
     has_any(PHRASES)
         || has_any(CONTEXTS) && (has_any(EXCESSES) || has_any(SHORTAGES))
         || has_any(INPUTS) && has_any(EXCESSES) && has_any(&["tokens", "token count", "token limit"])
         || INPUTS.iter().chain(&["messages", "request", "entity", "payload", "body"]).copied().any(is_too_long)
-        || words.contains("above max length") && has_any(&["content'", "output'", "'messages'", "'input'"])
+        || text.contains("above max length") && has_any(&["content'", "output'", "'messages'", "'input'"])
 }
 
 /// The size of the context in tokens, if the error states it.
-fn stated_context(words: &str) -> Option<u64> {
+fn stated_context(text: &str) -> Option<u64> {
     let openings = ["maximum context length is ", "maximum context length of ", "max new tokens must be <= "];
-    openings.into_iter().find_map(|opening| number_after(words, opening))
+    openings.into_iter().find_map(|opening| number_after(text, opening))
 }
 
-fn number_after(words: &str, opening: &str) -> Option<u64> {
-    let (_, rest) = words.split_once(opening)?;
+fn number_after(text: &str, opening: &str) -> Option<u64> {
+    let (_, rest) = text.split_once(opening)?;
     rest.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
 }
 
@@ -116,27 +114,18 @@ pub fn explanation(body: &Value) -> String {
     parts.join("\n")
 }
 
-/// The `maxTokens` of a model request's payload.
-pub fn max_tokens(payload: &Value) -> Option<u64> {
-    payload.get("maxTokens")?.as_i64()?.try_into().ok()
-}
-
-/// Gives the reason `context` to an error of an embedder's own model, if it has no reason and its words call for that one.
+/// Marks an error from an embedder's own model as a full context, if it has no reason yet and its text reports one.
 pub fn classify(request: &Request, answer: Answer) -> Answer {
-    let parts = answer.to_value();
-    let Some(message) = parts.get("error").and_then(Value::as_str) else { return answer };
-    let mut details = parts.get("details").and_then(Value::as_object).cloned().unwrap_or_default();
-    if request.kind() != RequestKind::Model || details.get("reason").is_some_and(|reason| !reason.is_null()) {
+    let Some((model, error)) = request.as_model().zip(answer.as_error().filter(|error| !error.has_reason())) else {
+        return answer;
+    };
+    let status = error.status().and_then(|status| status.try_into().ok());
+    let body = error.details().get("body").map(explanation).unwrap_or_default();
+    let text = format!("{}\n{}\n{body}", error.message(), explanation(&error.details().clone().into()));
+    if !is_reported(status, &text, model.max_tokens()) {
         return answer;
     }
-    let status = details.get("status").and_then(Value::as_i64).and_then(|status| status.try_into().ok());
-    let body = details.get("body").map(explanation).unwrap_or_default();
-    let words = format!("{message}\n{}\n{body}", explanation(&details.clone().into()));
-    if !is_reported(status, &words, max_tokens(request.payload())) {
-        return answer;
-    }
-    details.insert("reason", REASON.into());
-    answer.details(details).permanent()
+    answer.reason(ErrorReason::ContextFull).permanent()
 }
 
 #[cfg(test)]
@@ -145,7 +134,7 @@ mod tests {
 
     #[test]
     fn each_servers_wording_is_recognised() {
-        for words in [
+        for text in [
             // OpenAI and Azure
             "context_length_exceeded",
             "This model's maximum context length is 8192 tokens. However, your messages resulted in 8545 tokens.",
@@ -192,7 +181,7 @@ mod tests {
             "<title>413 Request Entity Too Large</title>",
         ] {
             for status in [None, Some(400), Some(500)] {
-                assert!(is_reported(status, words, Some(2000)), "{words}");
+                assert!(is_reported(status, text, Some(2000)), "{text}");
             }
         }
         assert!(is_reported(Some(413), "", None));
@@ -200,7 +189,7 @@ mod tests {
 
     #[test]
     fn errors_that_a_shorter_conversation_does_not_cure_are_not() {
-        for words in [
+        for text in [
             "Rate limit reached on tokens per min (TPM): Limit 6000, Used 5000, Requested 2000",
             "This request would exceed the rate limit for your organization of 30,000 input tokens per minute.",
             "ThrottlingException: Too many tokens, please wait before trying again.",
@@ -216,7 +205,7 @@ mod tests {
             "context deadline exceeded",
             "The request took too long.",
         ] {
-            assert!(!is_reported(Some(400), words, Some(50_000)), "{words}");
+            assert!(!is_reported(Some(400), text, Some(50_000)), "{text}");
         }
         assert!(!is_reported(Some(413), "Request too large\nrate_limit_exceeded", None));
         assert!(!is_reported(Some(429), "Too many tokens", None));

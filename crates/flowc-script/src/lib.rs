@@ -10,7 +10,7 @@
 //! - `to_js` converts the run's values to JavaScript lazily, and `from_js` converts the result and the changes back.
 //! - `limits` ends a script that exceeds a limit, and `exception` describes an error that a script threw.
 //!
-//! [`inspect`] is separate. It parses scripts without running them, so that the compiler can report their errors.
+//! [`inspect()`] is separate. It parses scripts without running them, so that the compiler can report their errors.
 
 mod clock;
 mod exception;

@@ -5,6 +5,7 @@
 //! Where they disagree, or where a query does not determine the structure, the schema allows more rather than less.
 
 use flowc_vm::bytecode::json_path::{Segment, Selector};
+use flowc_vm::protocol::key;
 use flowc_vm::{Object, Value};
 use foldhash::HashMap;
 
@@ -20,9 +21,9 @@ pub(super) fn tool(name: &str, start: &Node) -> Value {
     let mut arguments = SchemaNode::object();
     params.iter().for_each(|param| arguments.add_property(param));
     present([
-        ("name", Some(name.into())),
-        ("description", Some(start.description.as_deref().unwrap_or_default().into())),
-        ("parameters", Some(arguments.schema(0))),
+        (key::NAME, Some(name.into())),
+        (key::DESCRIPTION, Some(start.description.as_deref().unwrap_or_default().into())),
+        (key::PARAMETERS, Some(arguments.schema(0))),
     ])
 }
 

@@ -6,6 +6,7 @@
 //! transcript.
 
 use flowc_vm::bytecode::{self, Key, Op, Retry, Role, Sink};
+use flowc_vm::protocol::key;
 use flowc_vm::{Object, RequestKind, Value};
 use foldhash::HashSet;
 
@@ -27,7 +28,7 @@ impl Lowering<'_> {
             NodeKind::Agent(agent) => self.agent(agent, node),
             NodeKind::Tool { name, args } => {
                 let args = args.as_ref().map_or(Term::Constant(Object::new().into()), Term::Field);
-                self.request(RequestKind::Tool, vec![("name", text(&name.text)), ("args", args)], span);
+                self.request(RequestKind::Tool, vec![(key::NAME, text(&name.text)), (key::ARGS, args)], span);
             }
             NodeKind::Http(http) => self.request(RequestKind::Http, http_payload(http, span), span),
             NodeKind::Script(script) => {
@@ -35,16 +36,16 @@ impl Lowering<'_> {
                 let module = text(&module_name(file, &node.id.text, &script.source).unwrap_or_default());
                 self.request(
                     RequestKind::Script,
-                    vec![("module", module), ("props", Term::pairs(&script.pairs, span))],
+                    vec![(key::MODULE, module), (key::PROPS, Term::pairs(&script.pairs, span))],
                     span,
                 );
             }
             NodeKind::Ask { prompt, to, data } => {
                 let payload = vec![
-                    ("prompt", Term::printed(prompt)),
-                    ("to", Term::Constant(to.as_ref().map(|to| to.text.as_str().into()).unwrap_or_default())),
-                    ("data", Term::optional(data.as_deref())),
-                    ("expects", Term::Constant(node.extract.iter().map(variable::described).collect())),
+                    (key::PROMPT, Term::printed(prompt)),
+                    (key::TO, Term::Constant(to.as_ref().map(|to| to.text.as_str().into()).unwrap_or_default())),
+                    (key::DATA, Term::optional(data.as_deref())),
+                    (key::EXPECTS, Term::Constant(node.extract.iter().map(variable::described).collect())),
                 ];
                 self.request(RequestKind::Ask, payload, span);
             }
@@ -99,12 +100,12 @@ impl Lowering<'_> {
         if !agent.tools.is_empty() {
             let entries = agent.tools.iter().map(|tool| &self.project.entries[entry_index(tool).0 as usize]);
             settings.insert(
-                "tools",
+                key::TOOLS,
                 entries.map(|entry| json_schema::tool(&entry.name, self.project.start(entry))).collect(),
             );
         }
         if !node.extract.is_empty() {
-            settings.insert("schema", json_schema::answer(&node.extract));
+            settings.insert(key::SCHEMA, json_schema::answer(&node.extract));
         }
         // A global node answers the user directly, even if the question was asked inside a tool call.
         let is_global = node.global.is_some();
@@ -141,23 +142,23 @@ pub(super) fn http_payload(http: &Http, span: Span) -> Vec<(&'static str, Term<'
         (Key::new(&name.text), value)
     });
     let mut payload = vec![
-        ("method", http.method.as_ref().map_or(Term::Constant(usual_method.into()), Term::printed)),
-        ("url", url(&http.url)),
-        ("query", Term::pairs(&http.query, span)),
-        ("headers", Term::Object(headers.collect(), span)),
+        (key::METHOD, http.method.as_ref().map_or(Term::Constant(usual_method.into()), Term::printed)),
+        (key::URL, url(&http.url)),
+        (key::QUERY, Term::pairs(&http.query, span)),
+        (key::HEADERS, Term::Object(headers.collect(), span)),
     ];
-    payload.extend(http.json.as_ref().map(|json| ("json", Term::Field(json))));
+    payload.extend(http.json.as_ref().map(|json| (key::JSON, Term::Field(json))));
     payload
 }
 
 /// Returns `{secret, prefix, origins?}`, which tells the host what to fill in. Every other header is converted to text,
 /// so run-time data cannot pose as a secret.
 fn secret_header(secret: &Secret, span: Span) -> Term<'_> {
-    let parts = [("secret", &secret.name.text), ("prefix", &secret.prefix)];
+    let parts = [(key::SECRET, &secret.name.text), (key::PREFIX, &secret.prefix)];
     let parts = parts.map(|(key, text)| (key, Value::from(text.as_str())));
     let Some(origins) = &secret.origins else { return Term::Constant(Object::from_iter(parts).into()) };
     let parts = parts.into_iter().map(|(key, value)| (Key::new(key), Term::Constant(value)));
-    Term::Object(parts.chain([(Key::new("origins"), Term::Field(origins))]).collect(), span)
+    Term::Object(parts.chain([(Key::new(key::ORIGINS), Term::Field(origins))]).collect(), span)
 }
 
 /// Returns a URL in which every interpolated value is percent-encoded, except one at the very start.

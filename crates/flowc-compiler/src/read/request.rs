@@ -4,6 +4,7 @@
 //! Each method fills in the node's defaults, and checks the rules that involve several of its fields, such as that a
 //! `script` has either `file` or `code`. The fields that all nodes share are read in [`node`](super::node).
 
+use flowc_vm::protocol::key;
 use flowc_vm::{ErrorKind, Value};
 
 use super::Reader;
@@ -79,18 +80,22 @@ impl<'d> Reader<'_, 'd> {
         let setting = |field| {
             let field_value = record.get_non_blank(field)?;
             let value = match field {
-                "temperature" => {
+                key::TEMPERATURE => {
                     self.number(field_value, "a number of 0 or more", |n| n >= 0.0).map(|_| field_value.item.to_value())
                 }
-                "topP" => self
+                key::TOP_P => self
                     .number(field_value, "a number from 0 to 1", |n| (0.0..=1.0).contains(&n))
                     .map(|_| field_value.item.to_value()),
-                "maxTokens" => self.count(record, field, 1).map(Value::from),
+                key::MAX_TOKENS => self.count(record, field, 1).map(Value::from),
                 _ => self.scalar(field_value).map(|scalar| scalar.text().into()),
             };
             Some((field, value?))
         };
-        ["provider", "model", "temperature", "topP", "maxTokens", "effort"].into_iter().filter_map(setting).collect()
+        // These fields have the same names in a flow file and in a request.
+        [key::PROVIDER, key::MODEL, key::TEMPERATURE, key::TOP_P, key::MAX_TOKENS, key::EFFORT]
+            .into_iter()
+            .filter_map(setting)
+            .collect()
     }
 
     /// Reads one prompt. `history` holds the span of the node's `{role: history}`, once one has been read.
