@@ -10,7 +10,7 @@
 //! # let mut sources = flowc_compiler::Sources::new();
 //! # sources.add_flow("Chat.flow.yaml", "nodes:
 //! #   main: {type: start, label: Main, next: reply}
-//! #   reply: {type: agent, prompts: [{system: Be brief.}], next: done}
+//! #   reply: {type: agent, prompts: [{role: system, content: Be brief.}], next: done}
 //! #   done: {type: end, return: '{ result }'}");
 //! # let program = flowc_compiler::compile(&sources)?.program;
 //!
