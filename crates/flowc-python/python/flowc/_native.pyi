@@ -4,7 +4,7 @@ from typing import Any, Literal, final
 
 from ._types import Finding
 
-__all__ = ["VERSION", "Report", "Program", "Task", "compile_paths", "compile_texts", "load"]
+__all__ = ["VERSION", "Program", "Report", "Task", "compile_paths", "compile_texts", "load"]
 
 VERSION: str
 

@@ -15,7 +15,7 @@ NO_ANSWER: Any = object()
 class Outcome:
     """A run that is done, has failed, or waits for a person. A flow's failure is a status, and raises nothing."""
 
-    __slots__ = ("_calls", "_report", "_parts", "_unresumed")
+    __slots__ = ("_calls", "_parts", "_report", "_unresumed")
 
     def __init__(self, calls: Calls, report: _native.Report) -> None:
         self._calls = calls

@@ -9,7 +9,8 @@ use std::pin::{Pin, pin};
 use std::task::Poll;
 use std::time::Duration;
 
-use flowc_vm::{Answer, Object, Outcome, RequestId, RequestKind, Value};
+use flowc_vm::protocol::ErrorReason;
+use flowc_vm::{Answer, Outcome, RequestId, RequestKind, Value};
 use temporalio_sdk::{ActivityExecutionError, CancellableFuture, TimerResult, WorkflowResult};
 
 use super::context::{Context, next_task, now_ms, with_state};
@@ -134,7 +135,7 @@ impl EventLoop<'_> {
                     let mut refusal = Answer::error(&error.describe("the request")).permanent();
                     // As when the model's context is full, the run can ask again without its oldest turns.
                     if request.kind() == RequestKind::Model && !state.is_from_first_release {
-                        refusal = refusal.details(Object::from([("reason", "context".into())]));
+                        refusal = refusal.reason(ErrorReason::ContextFull);
                     }
                     state.deliver(request.id(), refusal, now_ms(self.context));
                     continue;
