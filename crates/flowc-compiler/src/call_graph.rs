@@ -1,8 +1,8 @@
 //! The graph of everything that can run after a node, across all files of a project.
 //!
-//! It has the edges of each file, an edge from each call to the `start` node of its callee, and edges from the questions
-//! of a file to its global nodes. It has no edges for returns. The checker uses it to find the root entries, and the code
-//! generator to find the nodes that can run inside a model's tool call.
+//! It has the edges of each file, an edge from each call to the `start` node of its callee, and edges from the
+//! questions of a file to its global nodes. It has no edges for returns. The checker uses it to find the root entries,
+//! and the code generator to find the nodes that can run inside a model's tool call.
 
 use crate::graph::{Graph, Vertex};
 use crate::ir::{Entry, FileId, NodeId, Project};

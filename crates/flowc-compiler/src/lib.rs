@@ -15,8 +15,8 @@
 //! - One compilation reports every error. An error neither hides the next one nor causes a false one.
 //! - No input makes the compiler panic or overflow the stack, and its time is near-linear in the size of the project.
 //!
-//! The items at the root of this crate are its stable API. The public modules serve flowc's own tools, and may change in
-//! any release.
+//! The items at the root of this crate are its stable API. The public modules serve flowc's own tools, and may change
+//! in any release.
 //!
 //! # How it works
 //!
@@ -51,8 +51,8 @@
 //! # Adding a builtin function or method
 //!
 //! Start at `python/builtin.rs` in flowc-vm, which has the table of builtins and lists the steps. The compiler takes
-//! names and signatures from that table, so parsing, argument checks, completion and code generation need no change. Add
-//! the builtin's types to `check/types/builtin.rs`, and remove any hint for its name from `check/calls.rs`.
+//! names and signatures from that table, so parsing, argument checks, completion and code generation need no change.
+//! Add the builtin's types to `check/types/builtin.rs`, and remove any hint for its name from `check/calls.rs`.
 //!
 //! # Adding a finding
 //!
@@ -87,7 +87,8 @@ pub use self::diagnostic::{Diagnostic, RenderOptions, Severity, render_failure};
 use self::ir::Project;
 pub use self::sources::Sources;
 
-/// Checks a project, and returns its errors and warnings, sorted by file and position. There are at most 100,000 of each.
+/// Checks a project, and returns its errors and warnings, sorted by file and position. There are at most 100,000 of
+/// each.
 pub fn check(sources: &Sources) -> Vec<Diagnostic> {
     analyse(sources).1
 }

@@ -22,8 +22,8 @@ pub(crate) fn by_file(findings: &[Finding], positions: &mut PositionConverter<'_
 }
 
 fn diagnostic(finding: &Finding, positions: &mut PositionConverter<'_>) -> Diagnostic {
-    let related = |(place, text): (_, &str)| {
-        Some(DiagnosticRelatedInformation { location: positions.location(place)?, message: text.into() })
+    let related = |(location, text): (_, &str)| {
+        Some(DiagnosticRelatedInformation { location: positions.location(location)?, message: text.into() })
     };
     let related: Vec<_> = labels_of(finding).filter_map(related).collect();
     Diagnostic {

@@ -20,9 +20,9 @@ pub(crate) enum RequestError {
 
 type HandlerResult<T> = Result<Option<T>, RequestError>;
 
-fn document_at<'a>(workspace: &'a Workspace, place: &TextDocumentPositionParams) -> Option<(Document<'a>, usize)> {
-    let mut document = workspace.document(&place.text_document.uri)?;
-    let offset = document.positions.offset(&document.name, place.position)?;
+fn document_at<'a>(workspace: &'a Workspace, params: &TextDocumentPositionParams) -> Option<(Document<'a>, usize)> {
+    let mut document = workspace.document(&params.text_document.uri)?;
+    let offset = document.positions.offset(&document.name, params.position)?;
     Some((document, offset))
 }
 
@@ -77,7 +77,7 @@ pub(crate) fn definition(workspace: &Workspace, params: DefinitionParams) -> Han
         |(Document { name, analysis, mut positions }, offset)| {
             let found = analysis.index().definitions(&name, offset);
             DefinitionResponse::Definition(Definition::LocationList(
-                found.into_iter().filter_map(|place| positions.location(place)).collect(),
+                found.into_iter().filter_map(|location| positions.location(location)).collect(),
             ))
         },
     ))
@@ -87,7 +87,7 @@ pub(crate) fn references(workspace: &Workspace, params: ReferenceParams) -> Hand
     Ok(document_at(workspace, &params.text_document_position_params).map(
         |(Document { name, analysis, mut positions }, offset)| {
             let found = analysis.index().references(&name, offset, params.context.include_declaration);
-            found.into_iter().filter_map(|place| positions.location(place)).collect()
+            found.into_iter().filter_map(|location| positions.location(location)).collect()
         },
     ))
 }
@@ -139,8 +139,8 @@ pub(crate) fn rename(workspace: &Workspace, params: RenameParams) -> HandlerResu
         return Ok(None);
     };
     let mut changes = std::collections::HashMap::<_, Vec<_>>::new();
-    for (place, new_text) in analysis.index().rename(&name, offset, &params.new_name)? {
-        let Location { uri, range } = positions.location(place).ok_or(RequestError::InvalidPath)?;
+    for (location, new_text) in analysis.index().rename(&name, offset, &params.new_name)? {
+        let Location { uri, range } = positions.location(location).ok_or(RequestError::InvalidPath)?;
         changes.entry(uri).or_default().push(TextEdit { range, new_text });
     }
     Ok(Some(WorkspaceEdit { changes: Some(changes), ..Default::default() }))

@@ -1,9 +1,10 @@
 //! The control-flow graph of one file, and the check for unreachable nodes.
 //!
-//! The first vertices are the nodes, in `NodeId` order. The next is the root, which leads to every entry and global node.
-//! Each loop has two more vertices: its *body*, which comes before the first iteration, and its *exit*, which comes
-//! after the last. A `.continue` edge leads to the exit, because another iteration reaches no new node. So the only
-//! cycles in this graph are those that the author made with ordinary edges, which is what [`loops`](super::loops) needs.
+//! The first vertices are the nodes, in `NodeId` order. The next is the root, which leads to every entry and global
+//! node. Each loop has two more vertices: its *body*, which comes before the first iteration, and its *exit*, which
+//! comes after the last. A `.continue` edge leads to the exit, because another iteration reaches no new node. So the
+//! only cycles in this graph are those that the author made with ordinary edges, which is what [`loops`](super::loops)
+//! needs.
 
 use crate::diagnostic::{Code, Finding, excerpt};
 use crate::graph::{Graph, NONE, Vertex, VertexSet};

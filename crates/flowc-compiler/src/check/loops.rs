@@ -9,6 +9,8 @@
 //! A node is *inside* a loop when the loop's body vertex dominates it, that is, when every path to the node takes the
 //! loop's `body` edge.
 
+use std::cell::OnceCell;
+
 use foldhash::{HashMap, HashSet};
 
 use super::control_flow::ControlFlowGraph;
@@ -35,7 +37,7 @@ pub(super) fn check(file: &File, cfg: &ControlFlowGraph) -> Vec<(NodeId, Finding
         }
     }
     let dominators = Dominators::of(&cfg.graph, cfg.root);
-    let mut restart_search = RestartSearch { cfg, components: cfg.graph.strong_components(), budget: SEARCH_BUDGET };
+    let mut restart_search = RestartSearch { cfg, components: OnceCell::new(), budget: SEARCH_BUDGET };
     let reaching_invalid_edge = reaching_invalid_edge(file, cfg);
 
     let mut findings = Vec::new();
@@ -91,7 +93,8 @@ fn reaching_invalid_edge(file: &File, cfg: &ControlFlowGraph) -> VertexSet {
 /// Finds the edges that restart a loop when the body does not dominate them.
 struct RestartSearch<'g> {
     cfg: &'g ControlFlowGraph,
-    components: Vec<Vertex>,
+    /// The strongly connected components, which are needed only if some loop has no `.continue` edge.
+    components: OnceCell<Vec<Vertex>>,
     budget: usize,
 }
 
@@ -100,7 +103,8 @@ impl RestartSearch<'_> {
     fn reachable_from_body<'f>(&mut self, id: NodeId, mut loop_edges: Vec<LoopEdge<'f>>) -> Vec<LoopEdge<'f>> {
         // Such an edge closes a cycle through the body, so a correct loop needs no search.
         let body = self.cfg.body(id);
-        let on_cycle = |vertex: Vertex| self.components[vertex as usize] == self.components[body as usize];
+        let components = self.components.get_or_init(|| self.cfg.graph.strong_components());
+        let on_cycle = |vertex: Vertex| components[vertex as usize] == components[body as usize];
         loop_edges.retain(|loop_edge| on_cycle(loop_edge.from));
         if loop_edges.len() < 2 {
             return loop_edges;

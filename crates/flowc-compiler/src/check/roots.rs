@@ -40,8 +40,10 @@ pub(super) fn starting_entries(project: &Project) -> Vec<bool> {
 
 /// Returns the component of each entry that is a root, and `None` for the other entries.
 fn root_cycles(project: &Project) -> Vec<Option<Vertex>> {
-    if project.entries.len() == 1 {
-        return vec![Some(0)];
+    let has_caller = called_entries(project);
+    // A single entry is a root, and so is every entry of a project that has no calls.
+    if has_caller.len() == 1 || !has_caller.contains(&true) {
+        return (0..has_caller.len() as Vertex).map(Some).collect();
     }
     let call_graph = CallGraph::of(project);
     let components = call_graph.graph.strong_components();
@@ -52,7 +54,7 @@ fn root_cycles(project: &Project) -> Vec<Option<Vertex>> {
     }
     let cycles = project.entries.iter().map(|entry| components[call_graph.start(entry) as usize]);
     // An entry that nothing calls is always a root, even if an edge to its `start` node puts it in a called component.
-    let cycles = cycles.zip(called_entries(project));
+    let cycles = cycles.zip(has_caller);
     cycles.map(|(cycle, has_caller)| (!has_caller || !is_called[cycle as usize]).then_some(cycle)).collect()
 }
 

@@ -16,13 +16,13 @@ const CALLS_AT_EACH_END: usize = 5;
 /// Formats a failure with a snippet of the node that raised it, and lists the calls that led there. The text ends with
 /// a line break.
 pub fn render_failure(failure: &Failure, program: &Program, options: &RenderOptions) -> String {
-    let locate = |place: &flowc_vm::Place| {
-        let span = Span::of(place.span());
-        let start = Lines::new(program.source(place.file()).unwrap_or("")).position(span.start);
-        Location { file: place.file().into(), span, start }
+    let locate = |frame: &flowc_vm::Place| {
+        let span = Span::of(frame.span());
+        let start = Lines::new(program.source(frame.file()).unwrap_or("")).position(span.start);
+        Location { file: frame.file().into(), span, start }
     };
-    let describe = |place: &flowc_vm::Place| format!("`{}` of `{}`", place.node(), place.flow());
-    let origin = failure.trace().first().map(|place| (locate(place), format!("in the node {}", describe(place))));
+    let describe = |frame: &flowc_vm::Place| format!("`{}` of `{}`", frame.node(), frame.flow());
+    let origin = failure.trace().first().map(|frame| (locate(frame), format!("in the node {}", describe(frame))));
 
     let is_same =
         |one: &flowc_vm::Place, other: &flowc_vm::Place| (one.flow(), one.node()) == (other.flow(), other.node());
@@ -41,8 +41,13 @@ pub fn render_failure(failure: &Failure, program: &Program, options: &RenderOpti
             ));
         }
     }
-    let places = origin.iter().map(|(place, text)| (place, text.as_str())).collect();
-    let drawing =
-        Drawing { severity: Severity::Error, code: failure.kind().name(), message: failure.message(), places, notes };
+    let locations = origin.iter().map(|(frame, text)| (frame, text.as_str())).collect();
+    let drawing = Drawing {
+        severity: Severity::Error,
+        code: failure.kind().name(),
+        message: failure.message(),
+        locations,
+        notes,
+    };
     drawing.render(|file| program.source(file), options)
 }

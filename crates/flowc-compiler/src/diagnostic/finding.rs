@@ -106,14 +106,14 @@ impl Report {
             files.into_iter().map(|(name, text)| (EcoString::from(name), Lines::new(text))).collect();
         let diagnose = |(file, finding): (FileId, Finding)| {
             let end = files[file.0 as usize].1.position(finding.span.end);
-            let mut place = |file: FileId, span: Span| {
+            let mut location = |file: FileId, span: Span| {
                 let (name, lines) = &mut files[file.0 as usize];
                 Location { file: name.clone(), span, start: lines.position(span.start) }
             };
             let Finding { code, span, message, help, labels, fix } = finding;
-            let labels = labels.into_iter().map(|label| (place(label.file.unwrap_or(file), label.span), label.text));
+            let labels = labels.into_iter().map(|label| (location(label.file.unwrap_or(file), label.span), label.text));
             let labels = labels.collect();
-            Diagnostic(Box::new(Details { code, message, help, place: place(file, span), end, labels, fix }))
+            Diagnostic(Box::new(Details { code, message, help, location: location(file, span), end, labels, fix }))
         };
         self.findings.into_iter().map(diagnose).collect()
     }

@@ -64,7 +64,7 @@ struct Details {
     code: Code,
     message: String,
     help: Option<String>,
-    place: Location,
+    location: Location,
     end: Position,
     labels: Vec<(Location, String)>,
     fix: Option<Box<Fix>>,
@@ -100,22 +100,22 @@ impl Diagnostic {
 
     /// The name under which the file was added to the sources.
     pub fn file(&self) -> &str {
-        &self.0.place.file
+        &self.0.location.file
     }
 
     /// The range of bytes in the file's text.
     pub fn span(&self) -> Range<usize> {
-        self.0.place.span.range()
+        self.0.location.span.range()
     }
 
     /// The line of the first character.
     pub fn line(&self) -> usize {
-        self.0.place.start.line as usize
+        self.0.location.start.line as usize
     }
 
     /// The column of the first character.
     pub fn column(&self) -> usize {
-        self.0.place.start.column as usize
+        self.0.location.start.column as usize
     }
 
     /// The line on which the span ends.
@@ -184,6 +184,6 @@ impl Diagnostic {
 
     /// Returns the file, the span and the label of each related location.
     pub(crate) fn labels(&self) -> impl Iterator<Item = (&str, Range<usize>, &str)> {
-        self.0.labels.iter().map(|(place, text)| (place.file.as_str(), place.span.range(), text.as_str()))
+        self.0.labels.iter().map(|(location, text)| (location.file.as_str(), location.span.range(), text.as_str()))
     }
 }

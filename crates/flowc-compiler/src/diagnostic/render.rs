@@ -2,7 +2,7 @@
 //!
 //! The output has a title, a source snippet for each file that the diagnostic points into, and notes such as the help
 //! and a preview of the quick fix. [`Drawing`] holds those parts, so that run-time failures can use the same layout.
-//! [`snippet`](super::snippet) draws the source lines.
+//! [`snippet`] draws the source lines.
 
 use ariadne::Color;
 
@@ -37,8 +37,8 @@ impl RenderOptions {
         self
     }
 
-    pub(super) fn location(&self, place: &Location) -> String {
-        format!("{}{}:{}:{}", self.path_prefix, place.file, place.start.line, place.start.column)
+    pub(super) fn location(&self, location: &Location) -> String {
+        format!("{}{}:{}:{}", self.path_prefix, location.file, location.start.line, location.start.column)
     }
 
     fn paint(&self, style: &str, text: &str) -> String {
@@ -52,13 +52,14 @@ impl Diagnostic {
     /// If `sources` does not have the file, the position is named but the snippet is left out.
     pub fn render(&self, sources: &Sources, options: &RenderOptions) -> String {
         let details = &self.0;
-        let mut places = vec![(&details.place, details.code.caption())];
-        places.extend(details.labels.iter().map(|(place, text)| (place, text.as_str())));
+        let mut locations = vec![(&details.location, details.code.caption())];
+        locations.extend(details.labels.iter().map(|(location, text)| (location, text.as_str())));
         let mut notes: Vec<_> = details.help.iter().map(|help| ("help", help.clone())).collect();
         if let (Some(fix), Some(source)) = (&details.fix, sources.text(self.file())) {
             notes.extend(preview(source, fix).map(|line| ("fix", line)));
         }
-        let drawing = Drawing { severity: self.severity(), code: self.code(), message: self.message(), places, notes };
+        let drawing =
+            Drawing { severity: self.severity(), code: self.code(), message: self.message(), locations, notes };
         drawing.render(|file| sources.text(file), options)
     }
 }
@@ -76,7 +77,7 @@ pub(super) struct Drawing<'a> {
     pub code: &'a str,
     pub message: &'a str,
     /// The locations with their labels. The primary location is first.
-    pub places: Vec<(&'a Location, &'a str)>,
+    pub locations: Vec<(&'a Location, &'a str)>,
     pub notes: Vec<(&'a str, String)>,
 }
 
@@ -90,19 +91,20 @@ impl Drawing<'_> {
         let title = options.paint(style, &format!("{}[{}]", self.severity, visible(self.code)));
         let mut text = format!("{title}: {}\n", options.paint("1", &visible(self.message)));
 
-        let width = self.places.iter().map(|(place, _)| place.start.line.to_string().len()).max().unwrap_or(1) + 1;
+        let width =
+            self.locations.iter().map(|(location, _)| location.start.line.to_string().len()).max().unwrap_or(1) + 1;
         let margin = |sign: &str| options.paint(MARGIN, &format!("{:width$} {sign}", ""));
-        for (index, (first, _)) in self.places.iter().enumerate() {
-            if self.places[..index].iter().any(|(earlier, _)| earlier.file == first.file) {
+        for (index, (first, _)) in self.locations.iter().enumerate() {
+            if self.locations[..index].iter().any(|(earlier, _)| earlier.file == first.file) {
                 continue;
             }
             let location = options.location(first);
             text += &format!("{} {}\n", margin(if index == 0 { "╭─" } else { "├─" }), visible(&location));
             let Some(source) = source(&first.file) else { continue };
-            let here = self.places.iter().enumerate().filter(|(_, (place, _))| place.file == first.file);
-            let marks = here.map(|(index, (place, text))| {
+            let here = self.locations.iter().enumerate().filter(|(_, (location, _))| location.file == first.file);
+            let marks = here.map(|(index, (location, text))| {
                 let color = if index == 0 { main_color } else { Color::Cyan };
-                Mark { span: place.span.range(), line: place.start.line, text, color }
+                Mark { span: location.span.range(), line: location.start.line, text, color }
             });
             for row in snippet::draw(source, marks.collect(), options.color) {
                 let number = row.line.map(|line| line.to_string()).unwrap_or_default();

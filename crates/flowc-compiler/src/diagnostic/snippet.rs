@@ -48,12 +48,13 @@ pub(super) fn draw(source: &str, mut marks: Vec<Mark>, color: bool) -> Vec<Row> 
                 (range, origin)
             }
         };
-        let place = |offset: usize| {
+        let shown_offset = |offset: usize| {
             let offset = source.floor_char_boundary(offset.clamp(range.start, range.end));
             origin + visible(&source[range.start..offset]).len()
         };
         // An empty span is drawn under the character that follows it.
-        let span = place(start)..place(mark.span.end).max(shown.ceil_char_boundary(place(start) + 1));
+        let span =
+            shown_offset(start)..shown_offset(mark.span.end).max(shown.ceil_char_boundary(shown_offset(start) + 1));
         let label = Label::new(span).with_message(visible(mark.text));
         labels.push(if color { label.with_color(mark.color) } else { label });
         current = Some((range, origin));

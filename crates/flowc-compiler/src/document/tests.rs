@@ -74,7 +74,7 @@ fn merges_keep_their_place_and_lose_to_the_maps_own_keys() {
 
 #[test]
 fn ambiguous_yaml_is_rejected_at_the_right_span() {
-    for (text, code, place) in [
+    for (text, code, source) in [
         ("a: 1\n\"a\": 2", "duplicate-key", "a"),
         ("{a: 1, b: 1, c: 1, d: 1, e: 1, f: 1, g: 1, h: 1, i: 1, b: 2}", "duplicate-key", "b"),
         ("a: 1\n---\nb: 2", "syntax", "---"),
@@ -87,7 +87,7 @@ fn ambiguous_yaml_is_rejected_at_the_right_span() {
         ("a:\n\tb: 1", "syntax", "\t"),
         ("a: !!int x", "invalid-value", "x"),
     ] {
-        assert_eq!(first_error(text), (code.into(), place), "{text}");
+        assert_eq!(first_error(text), (code.into(), source), "{text}");
     }
 }
 
@@ -97,8 +97,8 @@ fn every_value_that_lacks_quotes_is_found_in_one_pass() {
     let mut findings = Vec::new();
     assert!(parse("t.yaml", text, &mut findings).is_some());
     findings.sort_by_key(|finding| finding.span);
-    let places: Vec<_> = findings.iter().map(|finding| &text[finding.span.range()]).collect();
-    assert_eq!(places, ["${x}", "!c d", "{{ x }}", "x ? y : z", "d"]);
+    let sources: Vec<_> = findings.iter().map(|finding| &text[finding.span.range()]).collect();
+    assert_eq!(sources, ["${x}", "!c d", "{{ x }}", "x ? y : z", "d"]);
 }
 
 #[test]

@@ -3,10 +3,10 @@
 //! The checks and the code generator build several graphs: of a file's nodes, of calls, and of dataflow equations. They
 //! keep their data in vectors that are indexed by [`Vertex`], so this module wraps petgraph in those terms.
 //!
-//! A flow may have hundreds of thousands of nodes in a chain, so every algorithm here must take near-linear time and must
-//! not recurse. petgraph's `Dfs`, `DfsPostOrder`, `kosaraju_scc` and `UnionFind` meet both conditions. Its `tarjan_scc`
-//! and `depth_first_search` recurse and must not be used, and its dominators can take quadratic time, which is why
-//! [`dominators`] exists.
+//! A flow may have hundreds of thousands of nodes in a chain, so every algorithm here must take near-linear time and
+//! must not recurse. petgraph's `Dfs`, `DfsPostOrder`, `kosaraju_scc` and `UnionFind` meet both conditions. Its
+//! `tarjan_scc` and `depth_first_search` recurse and must not be used, and its dominators can take quadratic time,
+//! which is why [`dominators`] exists.
 
 mod dominators;
 

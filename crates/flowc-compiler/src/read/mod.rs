@@ -6,7 +6,7 @@
 //! | Modules | What they read |
 //! |---|---|
 //! | [`record`], [`field`] | Maps with fixed fields, literal values, and fields that contain expressions |
-//! | [`file`], [`node`], [`request`], [`edge`] | The top level of a file, its nodes and its edges |
+//! | [`file`](mod@file), [`node`], [`request`], [`edge`] | The top level of a file, its nodes and its edges |
 //! | [`variable`], [`static_variables`] | Declarations of variables |
 //! | [`size`] | The limit on the size of a project |
 //!

@@ -57,7 +57,10 @@ pub(crate) static STATIC: RecordSchema = RecordSchema {
     name: "staticVariable",
     what: "a static variable",
     doc: "A local that is computed after its node.",
-    groups: &[&[required("value", Template, "Its value, which may read the other statics."), NAME], &DECLARATION],
+    groups: &[
+        &[required("value", Template, "Its value, which may read the other static variables."), NAME],
+        &DECLARATION,
+    ],
 };
 
 pub(crate) static ENUM_VALUE: RecordSchema = RecordSchema {

@@ -23,7 +23,7 @@ impl Validator {
     }
 }
 
-fn complaints(flow: &Value) -> Vec<Diagnostic> {
+fn diagnostics_of(flow: &Value) -> Vec<Diagnostic> {
     let mut sources = Sources::new();
     sources.add_flow("t.flow.json", flow.to_string());
     let of_form = ["unknown-field", "missing-field", "invalid-value", "invalid-reference"];
@@ -85,10 +85,10 @@ fn each_field(flow: &Value, pointer: &str, kind: Kind, visit: &mut dyn FnMut(&Va
 }
 
 #[test]
-fn both_accept_and_refuse_the_same_forms_of_every_field() {
+fn both_accept_and_reject_the_same_forms_of_every_field() {
     let (validator, mut tried) = (Validator::new(), 0);
     each_field(&least(&FILE), "", Kind::Record(&FILE), &mut |flow, pointer, kind| {
-        assert!(validator.accepts(flow) && complaints(flow).is_empty(), "{flow}: {:?}", complaints(flow));
+        assert!(validator.accepts(flow) && diagnostics_of(flow).is_empty(), "{flow}: {:?}", diagnostics_of(flow));
         let (parent, name) = pointer.rsplit_once('/').unwrap();
         // For these fields, the reader is stricter than the JSON Schema.
         let is_stricter = ["method", "jsonPath", "content", "code"].contains(&name) || pointer.contains("/origins");
@@ -113,7 +113,7 @@ fn both_accept_and_refuse_the_same_forms_of_every_field() {
         let mut without = flow.clone();
         without.pointer_mut(parent).unwrap().as_object_mut().map(|map| map.remove(name));
         for flow in values.into_iter().filter(|value| value != "history").map(with).chain([without]) {
-            let (by_schema, found) = (validator.accepts(&flow), complaints(&flow));
+            let (by_schema, found) = (validator.accepts(&flow), diagnostics_of(&flow));
             assert!(by_schema == found.is_empty() || by_schema && is_stricter, "{pointer} in {flow}: {found:?}");
             tried += 1;
         }
@@ -127,7 +127,7 @@ fn every_word_that_the_reader_takes_is_in_the_schema() {
         let Kind::Choice(words) = kind else { return };
         let mut flow = flow.clone();
         *flow.pointer_mut(pointer).unwrap() = json!("?");
-        let help = complaints(&flow)[0].help().unwrap().to_owned();
+        let help = diagnostics_of(&flow)[0].help().unwrap().to_owned();
         assert_eq!(help.split('`').skip(1).step_by(2).collect::<Vec<_>>(), words);
     });
 }

@@ -43,7 +43,7 @@ fn queries_on_a_truncated_file_give_valid_spans() {
             offers += usize::from(!found.items.is_empty());
             let index = Index::of(project(&text));
             assert!(index.hover(NAME, at).is_none_or(|hover| text.get(hover.span).is_some()));
-            assert!(index.references(NAME, at, true).into_iter().all(|place| text.get(place.span).is_some()));
+            assert!(index.references(NAME, at, true).into_iter().all(|location| text.get(location.span).is_some()));
         }
     }
     assert!(offers > 300, "{offers}");
@@ -54,8 +54,8 @@ fn a_rename_anywhere_leaves_the_same_findings() {
     let (index, mut renamed) = (Index::of(project(FLOW)), 0);
     for at in offsets().filter(|&at| index.renamable(NAME, at).is_ok_and(|span| span.start == at)) {
         let (mut edits, mut text) = (index.rename(NAME, at, "fresh").unwrap(), FLOW.to_owned());
-        edits.sort_by_key(|(place, _)| std::cmp::Reverse(place.span.start));
-        edits.into_iter().for_each(|(place, new)| text.replace_range(place.span, &new));
+        edits.sort_by_key(|(location, _)| std::cmp::Reverse(location.span.start));
+        edits.into_iter().for_each(|(location, new)| text.replace_range(location.span, &new));
         assert_eq!(codes(&check(&project(&text))), codes(&check(&project(FLOW))), "{text}");
         renamed += 1;
     }
@@ -65,7 +65,7 @@ fn a_rename_anywhere_leaves_the_same_findings() {
 #[test]
 fn completion_offers_what_the_checker_accepts() {
     let names = ["p", "got", "x", "result", "exc", "dictionary.k", "conv.z"];
-    let mut verdicts = Vec::new();
+    let mut outcomes = Vec::new();
     for marked in [
         FLOW.replace("{{ p }}", "{{ ‸ }}"),
         FLOW.replace("{ got }", "{ ‸ }"),
@@ -75,17 +75,17 @@ fn completion_offers_what_the_checker_accepts() {
         let offered = complete(&project(&marked.replace('‸', "")), NAME, at).items;
         for name in names {
             let found = check(&project(&marked.replace('‸', name)));
-            let complaint = found.iter().find(|finding| finding.span().start == at).map(|finding| finding.code());
+            let code = found.iter().find(|finding| finding.span().start == at).map(|finding| finding.code());
             let item = offered.iter().find(|item| item.kind == CompletionKind::Variable && item.label == name);
             let offer = item.map(|item| item.detail.contains("not set on every path"));
-            let expected = match complaint {
+            let expected = match code {
                 None => Some(false),
                 Some("maybe-unset") => Some(true),
                 Some(_) => None,
             };
             assert_eq!(offer, expected, "{name} in {marked}");
-            verdicts.push(offer);
+            outcomes.push(offer);
         }
     }
-    assert!([None, Some(true), Some(false)].iter().all(|verdict| verdicts.contains(verdict)));
+    assert!([None, Some(true), Some(false)].iter().all(|outcome| outcomes.contains(outcome)));
 }

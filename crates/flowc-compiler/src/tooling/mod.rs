@@ -4,7 +4,7 @@
 //! Protocol: every position is a byte offset or a byte range in a file's text.
 //!
 //! [`Index`] is a symbol index of a project. It answers hover, go-to-definition, references and rename, and lists
-//! variables with their types. [`complete`] offers completions, and [`schema()`] generates the JSON Schema of a flow
+//! variables with their types. [`complete()`] offers completions, and [`schema()`] generates the JSON Schema of a flow
 //! file. All of them reuse the compiler's own reader and checks, so the editor and the compiler cannot disagree.
 //!
 //! Everything works on a project with errors. If a file does not even parse, its broken lines are ignored.

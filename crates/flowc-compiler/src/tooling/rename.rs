@@ -148,12 +148,13 @@ impl Index {
             check(sources).into_iter().filter(|finding| finding.severity() == Severity::Error).collect()
         };
         let mut sources = self.sources.clone();
-        for (name, text) in self.sources.files().filter(|(name, _)| edits.iter().any(|(place, _)| place.file == *name))
+        for (name, text) in
+            self.sources.files().filter(|(name, _)| edits.iter().any(|(location, _)| location.file == *name))
         {
             let (mut text, mut own) =
-                (text.to_owned(), edits.iter().filter(|(place, _)| place.file == name).collect::<Vec<_>>());
-            own.sort_by_key(|(place, _)| std::cmp::Reverse(place.span.start));
-            own.into_iter().for_each(|(place, new)| text.replace_range(place.span.clone(), new));
+                (text.to_owned(), edits.iter().filter(|(location, _)| location.file == name).collect::<Vec<_>>());
+            own.sort_by_key(|(location, _)| std::cmp::Reverse(location.span.start));
+            own.into_iter().for_each(|(location, new)| text.replace_range(location.span.clone(), new));
             sources.add_flow(name, text);
         }
         let after = Index::of(sources);

@@ -1,8 +1,8 @@
 //! Translates one builder flow into one flowc file.
 //!
 //! Each builder node becomes any number of flowc nodes, with comments above them. The ids of all nodes are chosen
-//! first, so that an edge can be written before its target is translated. A [`NodeTranslator`] then translates one node, with a
-//! method for each kind in [`agent`], [`control`], [`data`] and [`parallel`].
+//! first, so that an edge can be written before its target is translated. A [`NodeTranslator`] then translates one
+//! node, with a method for each kind in [`agent`], [`control`], [`data`] and [`parallel`].
 //!
 //! A node that cannot be translated becomes a `fail` node with a remark, so the rest of the flow still compiles and
 //! runs.

@@ -79,20 +79,20 @@ fn inherited(inherit: &Inherit) -> Option<Location<'_>> {
 
 /// Creates the finding. `key` is the dictionary key under which the copy comes back.
 fn finding(node: &Node, key: Step<'_>) -> Finding {
-    let place = if let Step::Key(key) = key { format!("`dictionary.{}`", excerpt(key)) } else { "a key".to_owned() };
+    let key_name = if let Step::Key(key) = key { format!("`dictionary.{}`", excerpt(key)) } else { "a key".to_owned() };
     let message = format!(
-        "the dictionary grows each time that `{}` runs, because {place} holds the previous copies and is copied again",
+        "the dictionary grows each time that `{}` runs, because {key_name} holds the previous copies and is copied again",
         excerpt(&node.id.text)
     );
     let help = match node.kind {
         NodeKind::Parallel { .. } => format!(
             "a branch's result holds all that it inherited, so two branches double the dictionary on each iteration; pass \
-             down another key with `dictionaryKey`, store only the parts of the result that you need, or set {place} \
+             down another key with `dictionaryKey`, store only the parts of the result that you need, or set {key_name} \
              to null before this node"
         ),
         _ => format!(
             "each clone's result holds the copy that it was given, so the dictionary multiplies on each iteration; give the \
-             clones only the keys that they need, or set {place} to null first"
+             clones only the keys that they need, or set {key_name} to null first"
         ),
     };
     Finding::new(Code::DictionaryGrowth, node.id.span, message).help(help)

@@ -1,10 +1,11 @@
 //! Relates types to variable declarations.
 //!
-//! [`held`] gives the type of a declared variable after a value has been assigned to it. The rest of the module finds
-//! values that a declaration is certain to reject, such as an argument of the wrong type or a default that is not in
-//! its own enum. A constant is validated by the VM's own rule, so the compiler and the VM cannot disagree.
+//! [`declared_type`] gives the type of a declared variable after a value has been assigned to it. The rest of the
+//! module finds values that a declaration is certain to reject, such as an argument of the wrong type or a default that
+//! is not in its own enum. A constant is validated by the VM's own rule, so the compiler and the VM cannot disagree.
 //!
-//! Comparing a value with a declaration costs the product of their sizes, so those comparisons share an [`ComparisonBudget`].
+//! Comparing a value with a declaration costs the product of their sizes, so those comparisons share an
+//! [`ComparisonBudget`].
 
 use std::rc::Rc;
 

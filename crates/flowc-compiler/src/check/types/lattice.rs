@@ -1,9 +1,9 @@
 //! The lattice of types.
 //!
 //! A [`Type`] represents a set of values. It consists of the [`Kinds`] that the value may have, such as "text or null",
-//! and optionally a [`Structure`] with the type of an array's elements, the types of an object's properties and the values
-//! of an enum. `NEVER` is the bottom of the lattice and `ANY` is the top. `covers` is the order, and `join` gives an
-//! upper bound of two types.
+//! and optionally a [`Structure`] with the type of an array's elements, the types of an object's properties and the
+//! values of an enum. `NEVER` is the bottom of the lattice and `ANY` is the top. `covers` is the order, and `join`
+//! gives an upper bound of two types.
 //!
 //! The depth and size of a type are limited. This acts as widening: a loop that keeps wrapping a value in a list
 //! reaches a fixpoint, and every operation on types takes bounded time.

@@ -58,8 +58,8 @@ fn every_bare_name_is_reported() {
         ],
     );
     let outcome = parse(Kind::Condition, "a > 1 and session.b < c d");
-    let places: Vec<_> = outcome.findings.iter().map(|finding| outcome.at(finding.span)).collect();
-    assert_eq!(places, ["a", "and", "session.b", "c", "d"]);
+    let sources: Vec<_> = outcome.findings.iter().map(|finding| outcome.at(finding.span)).collect();
+    assert_eq!(sources, ["a", "and", "session.b", "c", "d"]);
 }
 
 #[test]

@@ -182,7 +182,7 @@ fn syntax_errors() {
 #[test]
 fn spans_cover_what_was_written() {
     let outcome = parse(Kind::Expression, "(é + 1) * conv.a[f'{b}']");
-    let places: Vec<_> = outcome.spans.iter().map(|span| outcome.at(*span)).collect();
+    let sources: Vec<_> = outcome.spans.iter().map(|span| outcome.at(*span)).collect();
     let operands = ["(é + 1)", "é", "é", "1", "conv.a[f'{b}']", "conv.a", "a", "f'{b}'", "{b}", "b", "b"];
-    assert_eq!((places[0], &places[1..]), ("(é + 1) * conv.a[f'{b}']", &operands[..]));
+    assert_eq!((sources[0], &sources[1..]), ("(é + 1) * conv.a[f'{b}']", &operands[..]));
 }

@@ -41,7 +41,7 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(9535), failure_persistence: None, ..Config::with_cases(1000) })]
 
     #[test]
-    fn any_text_compiles_or_is_refused_in_its_line(
+    fn any_text_compiles_or_is_rejected_on_its_line(
         start in proptest::sample::select(vec!["", "$", "$.a[", "$.a[?", "$.a[?match(@,"]),
         pieces in proptest::collection::vec(
             proptest::sample::select(

@@ -87,12 +87,12 @@ fn accepts(kind: Kind, cases: &[(&str, &str)]) {
 /// help contains the given words.
 #[track_caller]
 fn rejects(kind: Kind, code: Code, cases: &[(&str, &str, &str)]) {
-    let wrong = cases.iter().filter_map(|&(text, place, words)| {
+    let wrong = cases.iter().filter_map(|&(text, source, words)| {
         let outcome = parse(kind, text);
         let report = outcome.report();
         let fits =
-            matches!(&report[..], [line] if line.starts_with(&format!("{code:?} `{place}`: ")) && line.contains(words));
-        (!fits).then(|| format!("{text}\n  wanted `{place}`: {words}\n  got    {} {report:?}\n", outcome.tree))
+            matches!(&report[..], [line] if line.starts_with(&format!("{code:?} `{source}`: ")) && line.contains(words));
+        (!fits).then(|| format!("{text}\n  wanted `{source}`: {words}\n  got    {} {report:?}\n", outcome.tree))
     });
     let wrong: String = wrong.collect();
     assert!(wrong.is_empty(), "{wrong}");
