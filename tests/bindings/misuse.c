@@ -52,8 +52,8 @@ int main(void) {
     FAILS(ARGUMENT, "not valid JSON", flowc_start(program, "{", &other));
     FAILS(ARGUMENT, "UTF-8", flowc_start(program, "\"\xff\"", &other));
     FAILS(ARGUMENT, "JSON object", flowc_start(program, "[]", &other));
-    FAILS(ARGUMENT, "`sku` is no option", flowc_start(program, "{\"sku\": 1}", &other));
-    FAILS(ARGUMENT, "`a\\0` is no option", flowc_start(program, "{\"a\\u0000\": 1}", &other));
+    FAILS(ARGUMENT, "`sku` is not an option", flowc_start(program, "{\"sku\": 1}", &other));
+    FAILS(ARGUMENT, "`a\\0` is not an option", flowc_start(program, "{\"a\\u0000\": 1}", &other));
     FAILS(ARGUMENT, "`input` must be an object", flowc_start(program, "{\"input\": 1}", &other));
     FAILS(ARGUMENT, "`steps`", flowc_start(program, "{\"limits\": {\"steps\": -1}}", &other));
     FAILS(ARGUMENT, "range", flowc_start(program, "{\"utcOffsetMinutes\": 99999}", &other));
@@ -91,7 +91,7 @@ int main(void) {
     FAILS(ARGUMENT, "`bytes`", flowc_restore(program, NULL, size, "{}", &other));
     FAILS(ARGUMENT, "`options`", flowc_restore(program, snapshot, size, NULL, &other));
     FAILS(ARGUMENT, "`run`", flowc_restore(program, snapshot, size, "{}", NULL));
-    FAILS(ARGUMENT, "`input` is no option", flowc_restore(program, snapshot, size, TEA, &other));
+    FAILS(ARGUMENT, "`input` is not an option", flowc_restore(program, snapshot, size, TEA, &other));
     FAILS(LOAD, "snapshot", flowc_restore(program, bytes, length, "{}", &other));
     OK(flowc_restore(program, snapshot, size, "{\"limits\": {\"steps\": 1}}", &other));
     OK(flowc_answer(other, "1", "{\"result\": 4}"));

@@ -296,7 +296,7 @@ def test_a_waiting_run_is_resumed_once_and_a_snapshot_keeps_its_deadline():
     waiting = ASK.run(tools=tools, now=now)
     snapshot = waiting.snapshot()
     assert [(ask["prompt"], ask["deadline"][:16]) for ask in waiting.pending] == [("Name", "2026-03-09T00:01")]
-    with pytest.raises(ValueError, match="open are: 1 \\(at a\\)"):
+    with pytest.raises(ValueError, match="the open questions are: 1 \\(at a\\)"):
         waiting.resume("Ann", to="b")
     with pytest.raises(TypeError):
         waiting.resume(object())
