@@ -9,9 +9,9 @@
 //! whose work grows with its input calls [`Meter::charge`] for the rest. Steps do not depend on a clock, so a run
 //! exceeds its limit at the same point on every machine.
 //!
-//! Between instructions the interpreter tests a single counter, `fuel`. The scheduler moves steps from a reserve into
-//! `fuel` with [`Meter::refuel`]. Anything else that must interrupt the interpreter does so by limiting the fuel: the
-//! end of a time slice, tracing, or a measurement of memory that is due.
+//! Between instructions the interpreter tests a single counter, `fuel`. The scheduler moves some of the remaining steps
+//! into `fuel` with [`Meter::refuel`]. Anything else that must interrupt the interpreter does so by limiting the fuel:
+//! the end of a time slice, tracing, or a measurement of memory that is due.
 //!
 //! # Memory
 //!
@@ -109,7 +109,7 @@ pub(crate) struct Meter {
     /// this negative.
     pub fuel: i64,
     /// The steps that remain in addition to the fuel.
-    reserve: i64,
+    steps_beyond_fuel: i64,
     /// The bytes that may be allocated before memory is measured again. A measurement is due when this is negative.
     allowance: i64,
     /// The allowance plus everything allocated so far, so that the difference gives the total allocated.
@@ -135,9 +135,9 @@ fn signed(number: impl TryInto<i64>) -> i64 {
 impl Meter {
     #[inline]
     pub fn new(limits: Limits, steps_used: u64) -> Self {
-        let reserve = signed(limits.steps) - signed(steps_used);
+        let steps_beyond_fuel = signed(limits.steps) - signed(steps_used);
         let allowance = signed(limits.memory / 2);
-        Meter { limits, fuel: 0, reserve, allowance, allowed: allowance, is_speculative: false }
+        Meter { limits, fuel: 0, steps_beyond_fuel, allowance, allowed: allowance, is_speculative: false }
     }
 
     /// Changes the limits. The record of allocations is not carried over, so memory is measured again at once.
@@ -149,7 +149,7 @@ impl Meter {
 
     #[inline]
     pub fn steps_left(&self) -> i64 {
-        self.reserve + self.fuel
+        self.steps_beyond_fuel + self.fuel
     }
 
     pub fn steps_used(&self) -> u64 {
@@ -169,7 +169,7 @@ impl Meter {
     pub fn try_charge(&mut self, usage: Usage) -> bool {
         let fits = usage.steps < self.steps_left() && usage.bytes <= self.allowance;
         if fits {
-            self.reserve -= usage.steps;
+            self.steps_beyond_fuel -= usage.steps;
             self.allowance -= usage.bytes;
         }
         fits
@@ -180,7 +180,7 @@ impl Meter {
     pub fn refuel(&mut self, steps: i64) {
         let left = self.steps_left();
         self.fuel = steps.min(left);
-        self.reserve = left - self.fuel;
+        self.steps_beyond_fuel = left - self.fuel;
     }
 
     /// Charges steps from inside an instruction whose work depends on its input. Fails if the step limit is exceeded.
@@ -190,14 +190,15 @@ impl Meter {
         if self.steps_left() >= 0 { Ok(()) } else { Err(self.out_of_steps()) }
     }
 
-    /// Charges the steps for reading this many bytes.
+    /// Charges the steps for reading this many bytes: one for every [`BYTES_PER_STEP`]. An operation that is slower
+    /// than a plain scan passes a multiple of the length.
     #[inline]
     pub fn charge_bytes(&mut self, bytes: usize) -> Fallible<()> {
         self.charge(bytes / BYTES_PER_STEP)
     }
 
-    /// Records bytes that have already been allocated. If they exceed a limit, the run fails before its next
-    /// instruction.
+    /// Records bytes that have already been allocated, and charges steps for them. If they exceed a limit, the run
+    /// fails before its next instruction.
     #[inline(always)]
     pub fn record_allocation(&mut self, bytes: usize) {
         if bytes != 0 {
@@ -209,7 +210,8 @@ impl Meter {
         }
     }
 
-    /// Checks and records an allocation before it is made. Use this when the flow controls the size.
+    /// Checks and records an allocation before it is made. Use this when the flow controls the size. It also charges
+    /// one step for every [`BYTES_PER_STEP`] bytes, so the caller need not charge for filling the allocation.
     #[inline]
     pub fn reserve(&mut self, bytes: usize) -> Fallible<()> {
         self.check_size(bytes)?;

@@ -88,8 +88,8 @@ impl ThinkingFilter {
 
 /// Removes the think blocks from a complete answer.
 pub(crate) fn without_thinking(answer: &str) -> String {
-    // Some chat templates put the opening tag into the prompt, so the answer has only the closing tag. The tag is taken
-    // as a mere mention if the answer is JSON, has the opening tag too, or quotes the tag as code.
+    // Some chat templates put the opening tag into the prompt, so the answer has only the closing tag. The tag is
+    // treated as ordinary text if the answer is JSON, has the opening tag too, or quotes the tag as code.
     if let Some((before, after)) = answer.split_once("</think>")
         && !(before.trim_start().starts_with('{') || before.contains("<think>") || before.ends_with('`'))
     {

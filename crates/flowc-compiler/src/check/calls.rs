@@ -31,7 +31,7 @@ fn check_part(part: Part<'_>, findings: &mut Vec<Finding>) {
 fn check_expression(expression: &Expression, findings: &mut Vec<Finding>) {
     findings.extend(match &expression.kind {
         ExpressionKind::Call(name, arguments) => check_call(name, Form::Function, arguments, expression.span),
-        ExpressionKind::Method(subject, name, arguments) => module_function(subject, name)
+        ExpressionKind::Method(subject, name, arguments) => check_module_call(subject, name)
             .or_else(|| check_call(name, Form::Method, arguments, name.span.to(expression.span))),
         _ => None,
     });
@@ -39,11 +39,11 @@ fn check_expression(expression: &Expression, findings: &mut Vec<Finding>) {
 }
 
 fn check_call(name: &Name, form: Form, arguments: &Arguments, span: Span) -> Option<Finding> {
-    let Some(builtin) = signature::find(&name.text, form) else { return Some(unknown(name, form)) };
+    let Some(builtin) = signature::find(&name.text, form) else { return Some(unknown_builtin(name, form)) };
     let signature = Signature::of(builtin);
     match signature.bind(arguments) {
         Ok(_) => check_ordering(builtin, arguments),
-        Err(error) => Some(explain(builtin, &signature, error, span)),
+        Err(error) => Some(explain_bind_error(builtin, &signature, error, span)),
     }
 }
 
@@ -68,7 +68,7 @@ fn check_ordering(builtin: Builtin, arguments: &Arguments) -> Option<Finding> {
     })
 }
 
-fn explain(builtin: Builtin, signature: &Signature, error: BindError<'_>, call: Span) -> Finding {
+fn explain_bind_error(builtin: Builtin, signature: &Signature, error: BindError<'_>, call: Span) -> Finding {
     let function = builtin.name();
     let usage = format!("its signature is `{function}({})`", builtin.parameters());
     let finding = |span, message: String| Finding::new(Code::ArgumentMismatch, span, message).help(&usage);
@@ -99,7 +99,7 @@ fn explain(builtin: Builtin, signature: &Signature, error: BindError<'_>, call: 
     }
 }
 
-fn unknown(name: &Name, form: Form) -> Finding {
+fn unknown_builtin(name: &Name, form: Form) -> Finding {
     let written = name.text.as_str();
     let (code, kind, other_form) = match form {
         Form::Method => (Code::Syntax, "method", Form::Function),
@@ -127,11 +127,11 @@ fn unknown(name: &Name, form: Form) -> Finding {
 /// no value has such a method.
 pub(super) fn is_module_call(subject: &Expression, name: &Name) -> bool {
     matches!(subject.kind, ExpressionKind::Variable(_))
-        && (signature::find(&name.text, Form::Method).is_none() || module_function(subject, name).is_some())
+        && (signature::find(&name.text, Form::Method).is_none() || check_module_call(subject, name).is_some())
 }
 
 /// Reports a call such as `JSON.parse(…)` or `math.floor(…)`, which parses as a method call on a variable.
-fn module_function(subject: &Expression, name: &Name) -> Option<Finding> {
+fn check_module_call(subject: &Expression, name: &Name) -> Option<Finding> {
     let ExpressionKind::Variable(module) = &subject.kind else { return None };
     if signature::find(&name.text, Form::Method).is_some() && module.text != "Object" {
         return None;

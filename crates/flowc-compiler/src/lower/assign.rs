@@ -31,7 +31,7 @@ impl Lowering<'_> {
             FieldKind::Text(parts)
                 if self.assembler.optimises
                     && place.path.is_empty()
-                    && parts.first().is_some_and(|first| place.is_read_by(first)) =>
+                    && parts.first().is_some_and(|first| place.is_read_by_field(first)) =>
             {
                 self.render(&parts.iter().map(Term::Field).collect::<Vec<_>>(), true, into, value.span);
             }
@@ -41,7 +41,7 @@ impl Lowering<'_> {
 
     fn assign_expression(&mut self, place: Place<'_>, into: Sink, value: &Expression, span: Span) {
         if let ExpressionKind::Conditional(parts) = &value.kind
-            && parts[1..].iter().any(|arm| place.sum_in(arm).is_some())
+            && parts[1..].iter().any(|arm| place.match_append(arm).is_some())
         {
             let (otherwise, done) = (self.assembler.label(), self.assembler.label());
             self.jump_on_expression(&parts[0], false, otherwise);
@@ -51,17 +51,17 @@ impl Lowering<'_> {
             self.assign_expression(place, into, &parts[2], span);
             return self.assembler.bind(done);
         }
-        let Some((own, addends)) = place.sum_in(value) else {
+        let Some((current, addends)) = place.match_append(value) else {
             return self.replace(place, into, &Term::Expression(value));
         };
         if !place.path.is_empty() {
-            self.push_tail(own, &addends);
+            self.push_tail(current, &addends);
             self.set_element(place, into, true);
         } else if let [addend] = addends[..] {
-            let (left, right) = self.pair(Term::Expression(own), Term::Expression(addend));
-            self.emit(Op::Accumulate { left, right, into }, own.span.to(addend.span));
+            let (left, right) = self.pair(Term::Expression(current), Term::Expression(addend));
+            self.emit(Op::Accumulate { left, right, into }, current.span.to(addend.span));
         } else {
-            self.push_tail(own, &addends);
+            self.push_tail(current, &addends);
             self.emit(Op::Extend { into }, span);
         }
     }
@@ -83,16 +83,17 @@ impl Lowering<'_> {
         self.emit(Op::SetElement { subject, into, subscripts: place.path.len() as u32, extends }, span);
     }
 
-    /// Pushes the sum of the addends, which is the part to append to `own`. See `Op::Tail`.
-    fn push_tail(&mut self, own: &Expression, addends: &[&Expression]) {
-        let (left, right) = self.pair(Term::Expression(own), Term::Expression(addends[0]));
-        self.emit(Op::Tail { left, right }, own.span.to(addends[0].span));
+    /// Pushes the sum of the addends, which is the part to append. `current` is the expression that reads the target.
+    /// See `Op::Tail`.
+    fn push_tail(&mut self, current: &Expression, addends: &[&Expression]) {
+        let (left, right) = self.pair(Term::Expression(current), Term::Expression(addends[0]));
+        self.emit(Op::Tail { left, right }, current.span.to(addends[0].span));
         for addend in &addends[1..] {
             let right = self.operand(Term::Expression(addend));
             let left = Source::Stack(u32::from(matches!(right, Source::Stack(_))));
             self.emit(
                 Op::Arithmetic { operator: Operator::Add, left, right, into: Sink::Stack },
-                own.span.to(addend.span),
+                current.span.to(addend.span),
             );
         }
     }
@@ -100,23 +101,24 @@ impl Lowering<'_> {
 
 impl Place<'_> {
     /// If `value` has the form `place + a + …`, returns the read of this place and the addends.
-    fn sum_in(self, value: &Expression) -> Option<(&Expression, Vec<&Expression>)> {
+    fn match_append(self, value: &Expression) -> Option<(&Expression, Vec<&Expression>)> {
         let (mut first, mut addends) = (value, Vec::new());
         while let ExpressionKind::Arithmetic(ArithmeticOperator::Add, left, right) = &first.kind {
             addends.push(&**right);
             first = left;
         }
         addends.reverse();
-        (!addends.is_empty() && (self.is(first) || self.is_or_empty(first))).then_some((first, addends))
+        (!addends.is_empty() && (self.is_read_by_expression(first) || self.is_read_with_empty_default(first)))
+            .then_some((first, addends))
     }
 
     /// Whether the expression reads this place as `holder.get(key, [])` or `holder.get(key, '')`.
-    fn is_or_empty(self, expression: &Expression) -> bool {
+    fn is_read_with_empty_default(self, expression: &Expression) -> bool {
         let ExpressionKind::Method(holder, method, arguments) = &expression.kind else { return false };
         let [key, default] = &arguments.positional[..] else { return false };
         let is_empty = matches!(&default.kind, ExpressionKind::List(items) if items.is_empty());
         let is_place = match self.path.split_last() {
-            Some((last, path)) => are_same(key, last) && Place { path, ..self }.is(holder),
+            Some((last, path)) => are_same_subscript(key, last) && Place { path, ..self }.is_read_by_expression(holder),
             None => key.as_text().is_some_and(|key| self.is_key_of(holder, key)),
         };
         method.text == "get" && (is_empty || default.as_text() == Some("")) && is_place
@@ -131,9 +133,9 @@ impl Place<'_> {
             )
     }
 
-    fn is_read_by(self, field: &Field) -> bool {
+    fn is_read_by_field(self, field: &Field) -> bool {
         match (&field.kind, self.scope) {
-            (FieldKind::Expression(expression), _) => self.is(expression),
+            (FieldKind::Expression(expression), _) => self.is_read_by_expression(expression),
             (FieldKind::Placeholder(Placeholder::Slot(Slot::Dictionary(keys))), Scope::Dictionary) => {
                 matches!(&keys[..], [key] if key.text == self.name.text)
             }
@@ -145,14 +147,16 @@ impl Place<'_> {
     }
 
     /// Whether the expression is certain to read this place.
-    fn is(self, expression: &Expression) -> bool {
+    fn is_read_by_expression(self, expression: &Expression) -> bool {
         if let Some((last, path)) = self.path.split_last() {
             let subject = match (&expression.kind, constant_step(expression)) {
                 (_, Some((subject, key, _))) => Some(subject).filter(|_| last.as_text() == Some(key)),
-                (ExpressionKind::Index(subject, index), _) => Some(&**subject).filter(|_| are_same(index, last)),
+                (ExpressionKind::Index(subject, index), _) => {
+                    Some(&**subject).filter(|_| are_same_subscript(index, last))
+                }
                 _ => None,
             };
-            return subject.is_some_and(|subject| Place { path, ..self }.is(subject));
+            return subject.is_some_and(|subject| Place { path, ..self }.is_read_by_expression(subject));
         }
         match (self.scope, &expression.kind) {
             (Scope::Local, ExpressionKind::Variable(name))
@@ -164,14 +168,18 @@ impl Place<'_> {
 }
 
 /// Whether two simple subscripts are certain to have the same value.
-fn are_same(one: &Expression, other: &Expression) -> bool {
+fn are_same_subscript(one: &Expression, other: &Expression) -> bool {
     use ExpressionKind::*;
     match (&one.kind, &other.kind) {
         (Constant(one), Constant(other)) => one == other,
         (Dictionary, Dictionary) | (Session, Session) => true,
         (Variable(one), Variable(other)) => one.text == other.text,
-        (Attribute(one, key), Attribute(other, other_key)) => key.text == other_key.text && are_same(one, other),
-        (Index(one, index), Index(other, other_index)) => are_same(index, other_index) && are_same(one, other),
+        (Attribute(one, key), Attribute(other, other_key)) => {
+            key.text == other_key.text && are_same_subscript(one, other)
+        }
+        (Index(one, index), Index(other, other_index)) => {
+            are_same_subscript(index, other_index) && are_same_subscript(one, other)
+        }
         _ => false,
     }
 }

@@ -48,7 +48,7 @@ impl Lowering<'_> {
             ConditionKind::Not(inner) => return self.jump_on_condition(inner, !when, target),
             ConditionKind::Binary(operator, left, right) => match operator_kind(*operator) {
                 OperatorKind::ShortCircuit(Truthiness::JavaScript, is_or) => {
-                    return self.jump_on_both(!is_or, [&**left, right], (when, target), Self::jump_on_condition);
+                    return self.jump_on_and_or(!is_or, [&**left, right], (when, target), Self::jump_on_condition);
                 }
                 OperatorKind::Compare(comparison, holds) => {
                     let (left, right) = self.pair(operand_term(left), operand_term(right));
@@ -82,7 +82,7 @@ impl Lowering<'_> {
             ConditionKind::Binary(operator, left, right) => match operator_kind(*operator) {
                 OperatorKind::Arithmetic(operator) => (operator, operand_term(left), operand_term(right)),
                 OperatorKind::ShortCircuit(truth, when) => {
-                    return self.either(truth, when, [operand_term(left), operand_term(right)], into, span);
+                    return self.evaluate_and_or(truth, when, [operand_term(left), operand_term(right)], into, span);
                 }
                 OperatorKind::Compare(..) | OperatorKind::LooselyEqual(_) => {
                     return self.condition_truth(condition, into);

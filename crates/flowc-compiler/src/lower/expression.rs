@@ -169,10 +169,10 @@ impl Lowering<'_> {
                 self.test_value(into, span, |this, label| this.jump_on_expression(expression, false, label));
             }
             ExpressionKind::And(left, right) => {
-                self.either(Truthiness::Python, false, [term(left), term(right)], into, span)
+                self.evaluate_and_or(Truthiness::Python, false, [term(left), term(right)], into, span)
             }
             ExpressionKind::Or(left, right) => {
-                self.either(Truthiness::Python, true, [term(left), term(right)], into, span)
+                self.evaluate_and_or(Truthiness::Python, true, [term(left), term(right)], into, span)
             }
             ExpressionKind::Conditional(parts) => {
                 let jump_unless = |this: &mut Self, label| this.jump_on_expression(&parts[0], false, label);
@@ -305,7 +305,7 @@ impl Lowering<'_> {
             ExpressionKind::Not(inner) => self.jump_on_expression(inner, !when, target),
             ExpressionKind::And(left, right) | ExpressionKind::Or(left, right) => {
                 let is_and = matches!(expression.kind, ExpressionKind::And(..));
-                self.jump_on_both(is_and, [&**left, right], (when, target), Self::jump_on_expression);
+                self.jump_on_and_or(is_and, [&**left, right], (when, target), Self::jump_on_expression);
             }
             ExpressionKind::Compare(first, rest) => self.jump_on_chain(first, rest, when, target),
             _ => {

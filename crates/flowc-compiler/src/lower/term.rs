@@ -263,7 +263,8 @@ impl Lowering<'_> {
     }
 
     /// Emits code that stores the first term if its truthiness equals `keep_when`, and otherwise the second.
-    pub(super) fn either(
+    /// `keep_when` is false for `and` and true for `or`.
+    pub(super) fn evaluate_and_or(
         &mut self,
         truth: Truthiness,
         keep_when: bool,
@@ -288,7 +289,7 @@ impl Lowering<'_> {
     }
 
     /// Emits code that jumps to `target` if the truthiness of `a and b` (with `is_and`) or of `a or b` equals `when`.
-    pub(super) fn jump_on_both<T>(
+    pub(super) fn jump_on_and_or<T>(
         &mut self,
         is_and: bool,
         [first, second]: [T; 2],

@@ -53,7 +53,7 @@ impl Size {
         for (id, file) in (0..).map(FileId).zip(&project.files) {
             let globals = global_parts(file);
             for node in &file.nodes {
-                report.add(id, self.add(copies(node, globals, project), node.id.span));
+                report.add(id, self.add(parts_of_copies(node, globals, project), node.id.span));
             }
         }
     }
@@ -63,7 +63,9 @@ fn global_parts(file: &File) -> usize {
     file.nodes.iter().filter_map(|node| node.global.as_ref()).map(|global| global.parts).sum()
 }
 
-fn copies(node: &Node, globals: usize, project: &Project) -> usize {
+/// Counts the extra parts that a node causes to be compiled: the declarations of each entry that it calls, its `static`
+/// again for each output after the first, and the `globals` parts of its file if it asks the user.
+fn parts_of_copies(node: &Node, globals: usize, project: &Project) -> usize {
     let of_entry =
         |name: &EntryName| match name.entry.map(|entry| &project.start(&project.entries[entry.0 as usize]).kind) {
             Some(NodeKind::Start { tool_size, .. }) if matches!(node.kind, NodeKind::Agent(_)) => *tool_size,

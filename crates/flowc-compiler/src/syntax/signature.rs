@@ -9,6 +9,7 @@ use flowc_vm::bytecode::{Builtin, Form};
 use crate::span::{Name, Span};
 use crate::syntax::{Arguments, Expression};
 
+/// Returns the builtin that has this name and is called in this form.
 pub(crate) fn find(name: &str, form: Form) -> Option<Builtin> {
     all(form).find(|builtin| builtin.name() == name)
 }
@@ -20,14 +21,16 @@ pub(crate) fn all(form: Form) -> impl Iterator<Item = Builtin> {
 pub(crate) struct Signature {
     pub parameters: Vec<Parameter>,
     /// Whether the signature has `*rest`.
-    more_by_position: bool,
+    has_rest_positional: bool,
     /// Whether the signature has `**rest`.
-    more_by_name: bool,
+    has_rest_keywords: bool,
 }
 
 pub(crate) struct Parameter {
     pub name: &'static str,
+    /// Whether the argument may be passed by position.
     pub by_position: bool,
+    /// Whether the argument may be passed by keyword.
     pub by_name: bool,
     is_required: bool,
 }
@@ -51,15 +54,15 @@ pub(crate) struct Bound<'a> {
 
 impl Signature {
     pub fn of(builtin: Builtin) -> Signature {
-        let mut signature = Signature { parameters: Vec::new(), more_by_position: false, more_by_name: false };
+        let mut signature = Signature { parameters: Vec::new(), has_rest_positional: false, has_rest_keywords: false };
         let mut by_position = true;
         for written in builtin.parameters().split_terminator(", ") {
             if written == "/" {
                 signature.parameters.iter_mut().for_each(|parameter| parameter.by_name = false);
             } else if written.starts_with("**") {
-                signature.more_by_name = true;
+                signature.has_rest_keywords = true;
             } else if let Some(rest) = written.strip_prefix('*') {
-                (signature.more_by_position, by_position) = (!rest.is_empty(), false);
+                (signature.has_rest_positional, by_position) = (!rest.is_empty(), false);
             } else {
                 let name = written.split('=').next().unwrap_or(written);
                 signature.parameters.push(Parameter { name, by_position, by_name: true, is_required: name == written });
@@ -76,7 +79,7 @@ impl Signature {
         for (at, value) in arguments.positional.iter().enumerate() {
             let position = match self.parameters.get(at) {
                 Some(parameter) if parameter.by_position => at,
-                _ if self.more_by_position => rest,
+                _ if self.has_rest_positional => rest,
                 _ => return Err(BindError::TooMany(value.span)),
             };
             is_given[position] = true;
@@ -86,7 +89,7 @@ impl Signature {
             let position = match self.parameters.iter().position(|other| other.by_name && name.text == other.name) {
                 Some(position) if is_given[position] => return Err(BindError::GivenTwice(name)),
                 Some(position) => position,
-                None if self.more_by_name => rest,
+                None if self.has_rest_keywords => rest,
                 None => return Err(BindError::UnknownName(name)),
             };
             is_given[position] = true;

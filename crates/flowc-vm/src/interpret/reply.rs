@@ -2,7 +2,7 @@
 //!
 //! Models often wrap the object that they were asked for. It may be the whole answer, stand in a Markdown code fence,
 //! or have prose around it, so this module scans the text for balanced brackets and parses what it finds. It never
-//! takes a part of a larger value for the whole, so an answer that was cut off gives no object.
+//! returns an object that is only a part of a larger value, so a truncated answer gives no object.
 
 use crate::Value;
 use crate::error::Fallible;

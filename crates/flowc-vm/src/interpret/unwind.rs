@@ -33,7 +33,7 @@ impl<'a> Interpreter<'a> {
         self.raise_observed(fault, |_, _, _, _| {})
     }
 
-    /// Like [`raise`](Self::raise), but shows `observe` each action before taking it. The observer may add events.
+    /// Like [`raise`](Self::raise), but calls `observe` with each action before taking it. The observer may add events.
     pub fn raise_observed(
         &mut self,
         mut fault: Fault,
@@ -41,7 +41,8 @@ impl<'a> Interpreter<'a> {
     ) -> Fallible<()> {
         self.meter.fuel -= STEPS_PER_ERROR;
         self.meter.record_allocation(fault.0.message.len());
-        // An instruction pays for its operands when it has read them all, which this one may not have.
+        // The steps for operands are normally charged after all of them have been read. The failed instruction may not
+        // have got that far, so they are charged here.
         let failed = self.data.image.code.get(self.data.fiber.frame.next as usize - 1);
         failed.inspect(|op| op.parts(&mut |_, _| self.meter.fuel -= 1));
         let mut nested_calls = String::new();
@@ -89,7 +90,7 @@ impl<'a> Interpreter<'a> {
             let backoff_ms = policy.backoff_ms.saturating_mul(2_u64.saturating_pow(frame.attempt.saturating_sub(1)));
             return Unwind::Retry { policy, delay_ms: fault.0.retry_after_ms.unwrap_or(backoff_ms) };
         }
-        let entry_handler = image.entries[frame.entry as usize].on_error.filter(|_| !frame.recovered);
+        let entry_handler = image.entries[frame.entry as usize].on_error.filter(|_| !frame.has_used_entry_handler);
         match node.on_error.or(entry_handler) {
             Some(address) => Unwind::Handler { address, is_entry_handler: node.on_error.is_none() },
             None => Unwind::LeaveCall,
@@ -98,7 +99,7 @@ impl<'a> Interpreter<'a> {
 
     fn enter_handler(&mut self, address: Address, is_entry_handler: bool, fault: &Fault) {
         let (image, frame) = (self.data.image, &mut self.data.fiber.frame);
-        frame.recovered |= is_entry_handler;
+        frame.has_used_entry_handler |= is_entry_handler;
         frame.node_state = None;
         if let Some(slot) = image.unit_of(frame.entry).exc {
             *self.data.local_mut(slot) = fault.to_exc(image);

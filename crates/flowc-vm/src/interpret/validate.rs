@@ -60,7 +60,7 @@ impl Interpreter<'_> {
             let read = match self.io.rules {
                 Rules::Current if is_reply => variable.coerce_free_text(&found, Author::Person, self.meter)?,
                 Rules::Current if is_from_model => variable.coerce_free_text(&found, Author::Model, self.meter)?,
-                Rules::FirstRelease if is_reply => variable.read_as_first_release(&found, self.meter)?,
+                Rules::FirstRelease if is_reply => variable.coerce_by_first_release_rules(&found, self.meter)?,
                 _ => found,
             };
             values.push(variable.conform(&read, self.meter).map_err(|mut fault| {

@@ -9,20 +9,33 @@
 //! 18 Round Function "round" "number, ndigits=None" number::round;
 //! ```
 //!
+//! The signature of a method leaves out the receiver. Parameters are separated by a comma and one space. A default only
+//! marks its parameter as optional and is never evaluated; `...` is written where the default is not a plain value.
+//!
 //! # Adding a builtin
 //!
-//! 1. Add a row to the table, with an unused number. Compiled files store that number, so a released number never
-//!    changes its meaning, and a released signature only gains parameters at its end.
+//! Paths that contain a `/` are relative to the root of the repository.
+//!
+//! 1. Add a row to the table, with the next unused number of its group: syntax starts at 1, functions at 10, methods of
+//!    strings and lists at 60, and methods of dicts at 100. Compiled files store that number, so a released number
+//!    never changes its meaning, and a released signature only gains parameters at its end.
 //! 2. Write the implementation in the module for its subject, such as `text.rs`, `number.rs` or `collection.rs`. It has
 //!    the type `fn(&Arguments<'_>, &mut Meter) -> Fallible<Value>`. Read the arguments by position through
-//!    [`Arguments`]. Call [`Meter::charge`] for work that grows with the input, and [`Meter::reserve`] before
-//!    allocating.
+//!    [`Arguments`]. Call [`Meter::charge`] for work that grows with the input, or [`Meter::charge_bytes`] for a scan
+//!    of text. Call [`Meter::reserve`] before allocating; it also charges the steps for writing those bytes.
 //! 3. Give the type checker its argument and result types, in `crates/flowc-compiler/src/check/types/builtin.rs`.
 //!    Without this step the builtin works, but the checker accepts any arguments and knows nothing about the result.
-//! 4. Add cases under `tests/conformance/expressions/`, and list the builtin in `spec/reference/expressions.md`.
-//! 5. Use the builtin in a flow under `tests/fixtures/flows/`, and record a new folder of fixtures with
+//! 4. If `workaround` or `synonym` in `crates/flowc-compiler/src/check/calls.rs` lists the name as one that flowc
+//!    lacks, remove it there. If the builtin returns a container that holds parts of its input, as `sorted` does, add
+//!    it to `crates/flowc-compiler/src/check/growth/copies.rs`, or the `dictionary-growth` check loses track of them.
+//! 5. Add cases to `tests/conformance/expressions/builtins.test.yaml`, and list the builtin in
+//!    `spec/reference/expressions.md`. Add a call to `FORMS` in `tests/differential/expression_generator.py`, so that
+//!    the builtin is compared with CPython. No test fails if one of these is missing.
+//! 6. Use the builtin in `tests/fixtures/flows/sampler.flow.yaml`, and record a new folder of fixtures with
 //!    `cargo test --workspace --test stored add_a_folder -- --ignored`. This pins the number, and the `stored` tests
-//!    fail until it is done.
+//!    fail until it is done. Each run of that command adds another folder, so run it last.
+//!
+//! Then run `cargo test --workspace --test conformance` and `cargo test --workspace --test stored`.
 
 use super::arithmetic::inexact_error;
 use super::{Number, collection, format, number, print, search, sort, subscript, text, type_name};
@@ -164,7 +177,8 @@ impl<'a> Arguments<'a> {
         Arguments { builtin, values }
     }
 
-    /// Returns an argument, or `None` if it was omitted.
+    /// Returns an argument, or `None` if it was omitted. For a method, the receiver is at position 0 and the first
+    /// parameter of the signature is at position 1.
     #[inline]
     pub fn given(&self, at: usize) -> Option<&'a Value> {
         self.values.get(at).copied().flatten()
@@ -218,17 +232,17 @@ impl<'a> Arguments<'a> {
     /// Returns an index or a number of decimal places. An integer beyond 64 bits is clamped, which does not change its
     /// effect.
     #[inline]
-    pub fn position_or(&self, at: usize, default: i64) -> Fallible<i64> {
+    pub fn clamped_integer_or(&self, at: usize, default: i64) -> Fallible<i64> {
         match self.value(at).big_integer() {
             Some(integer) => Ok(if integer.is_negative() { i64::MIN } else { i64::MAX }),
             None => self.integer_or(at, default),
         }
     }
 
-    /// Like [`position_or`](Self::position_or), for a parameter that may be `None`.
+    /// Like [`clamped_integer_or`](Self::clamped_integer_or), but returns `None` if the argument is omitted or `None`.
     #[inline]
-    pub fn optional_integer(&self, at: usize) -> Fallible<Option<i64>> {
-        self.optional(at).map(|_| self.position_or(at, 0)).transpose()
+    pub fn optional_clamped_integer(&self, at: usize) -> Fallible<Option<i64>> {
+        self.optional(at).map(|_| self.clamped_integer_or(at, 0)).transpose()
     }
 
     /// Returns the receiver of a string method.

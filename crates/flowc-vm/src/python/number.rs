@@ -41,10 +41,10 @@ pub(super) fn abs(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
 
 pub(super) fn round(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     if arguments.value(0).as_big_integer().is_some() {
-        let changes_nothing = arguments.optional_integer(1)?.is_none_or(|places| places >= 0);
+        let changes_nothing = arguments.optional_clamped_integer(1)?.is_none_or(|places| places >= 0);
         return if changes_nothing { Ok(arguments.value(0).clone()) } else { Err(inexact_error(arguments.value(0))) };
     }
-    match (number(arguments)?, arguments.optional_integer(1)?) {
+    match (number(arguments)?, arguments.optional_clamped_integer(1)?) {
         (Number::Integer(number), None | Some(0..)) => Ok(number.into()),
         (Number::Integer(number), Some(places)) => {
             let (number, unit) = (i128::from(number), 10_i128.pow(places.unsigned_abs().min(20) as u32));

@@ -16,7 +16,7 @@ use crate::value::Value;
 /// if `start` is after `end`, in which case Python does not even find empty text.
 fn window<'a>(arguments: &Arguments<'a>, meter: &mut Meter) -> Fallible<Option<(&'a str, usize)>> {
     let text = arguments.receiver_text()?;
-    let (start, end) = (arguments.optional_integer(2)?, arguments.optional_integer(3)?);
+    let (start, end) = (arguments.optional_clamped_integer(2)?, arguments.optional_clamped_integer(3)?);
     if start.is_none() && end.is_none() {
         return Ok(Some((text, 0)));
     }
@@ -85,8 +85,8 @@ pub(super) fn index(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
         let position = position_in_text(arguments, meter)?;
         return position.map(Value::count).ok_or_else(|| fault!(Value, "{} is not in the text", preview(wanted)));
     };
-    let from = from_start(arguments.position_or(2, 0)?, items.len());
-    let to = from_start(arguments.position_or(3, i64::MAX)?, items.len());
+    let from = from_start(arguments.clamped_integer_or(2, 0)?, items.len());
+    let to = from_start(arguments.clamped_integer_or(3, i64::MAX)?, items.len());
     for (at, item) in items.iter().enumerate().take(to).skip(from) {
         meter.charge(1)?;
         if equal(item, wanted, meter)? {

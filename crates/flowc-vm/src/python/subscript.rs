@@ -175,11 +175,12 @@ struct Selection {
 
 impl Selection {
     fn of(arguments: &Arguments<'_>, length: usize) -> Fallible<Selection> {
-        let step = arguments.optional_integer(3)?.unwrap_or(1);
+        let step = arguments.optional_clamped_integer(3)?.unwrap_or(1);
         if step == 0 {
             return Err(fault!(Value, "the step of a slice must not be zero"));
         }
-        let (start, stop, backward) = (arguments.optional_integer(1)?, arguments.optional_integer(2)?, step < 0);
+        let (start, stop, backward) =
+            (arguments.optional_clamped_integer(1)?, arguments.optional_clamped_integer(2)?, step < 0);
         let (low, high) = if backward { (stop, start) } else { (start, stop) };
         // A backward slice includes its start and excludes its stop, so both bounds of the range are one higher.
         let edge = |position: i64| match position {

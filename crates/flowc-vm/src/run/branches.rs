@@ -22,7 +22,8 @@ impl RunState {
         ParallelNode::new(&self.program.0.image, &self.fibers[id])
     }
 
-    /// Lets a joining fiber take its turn: it starts a branch, completes the join, or passes control to its parent.
+    /// Runs one scheduling step of a fiber that waits for its branches: the fiber starts a branch, completes the join,
+    /// or passes control to its parent.
     pub(super) fn advance_join(&mut self, id: FiberId) {
         let max_concurrency = self.parallel_node(id).fork.max_concurrency as usize;
         let fiber = &mut self.fibers[id];

@@ -22,7 +22,7 @@ use crate::value::Footprint;
 pub(crate) type FiberId = u32;
 
 pub(crate) struct Fiber {
-    /// Always an object.
+    /// The fiber's `dictionary`, which is always an object.
     pub dictionary: Value,
     /// The locals and then the operands of each call, outermost first.
     pub stack: ColdField<Vec<Value>>,
@@ -48,7 +48,7 @@ pub(crate) struct BranchInfo {
     pub number: u64,
     /// The number of the branch whose session id this one uses.
     pub session: u64,
-    /// The same for `sys.parentSessionId`.
+    /// The number of the branch whose session id this one reports as `sys.parentSessionId`.
     pub parent_session: Option<u64>,
     /// The fiber that owns the session store that this one uses.
     pub store: FiberId,
@@ -64,7 +64,7 @@ pub(crate) struct Frame {
     /// Where the call's locals start in the fiber's stack.
     pub base: u32,
     /// Whether the `start` node's `onError` has been taken.
-    pub recovered: bool,
+    pub has_used_entry_handler: bool,
     /// `command.attempt` of the current node, from 1.
     pub attempt: u32,
     /// The serial number of the current visit, from which `command.key` is made.
@@ -98,7 +98,8 @@ pub(crate) struct Join {
     pub results: Vec<Value>,
     /// How many branches have been started.
     pub started: u32,
-    /// The number of the first branch; zero until the scheduler has seen the join.
+    /// The branch number ([`BranchInfo::number`]) of the first branch. The others are numbered consecutively. It is
+    /// zero until the scheduler assigns the numbers.
     pub first: u64,
     /// The branches that are under way, in no particular order.
     pub children: Vec<FiberId>,
@@ -127,22 +128,23 @@ impl Frame {
 
     #[inline]
     pub fn new(entry: u32, next: u32, base: usize) -> Frame {
-        Frame { entry, next, base: base as u32, recovered: false, attempt: 1, visit: 0, node_state: None }
+        Frame { entry, next, base: base as u32, has_used_entry_handler: false, attempt: 1, visit: 0, node_state: None }
     }
 
-    /// The agent that this frame is on, if it has made a call or has just had control back from one.
+    /// Returns the `agent` node that this frame is executing, if that node has made a call or the call has just
+    /// returned.
     #[inline]
     pub fn agent<'a>(&self, image: &'a Image) -> Option<&'a Agent> {
         self.node_state.as_ref()?;
         if let Op::Agent { agent } = &image.code[self.next as usize - 1] { Some(agent) } else { None }
     }
 
-    /// The progress of the `agent` node that this frame is on, if it has begun.
+    /// The progress of the `agent` node that this frame is executing, if that node has begun.
     pub fn agent_state(&self) -> Option<&AgentState> {
         self.node_state.as_deref()?.as_agent()
     }
 
-    /// Pushes the locals of a call of `entry`, all unset, and gives its frame.
+    /// Pushes the locals of a call of `entry`, all unset, and returns its frame.
     #[inline]
     pub fn open(image: &Image, entry: u32, stack: &mut Vec<Value>) -> Frame {
         let base = stack.len();

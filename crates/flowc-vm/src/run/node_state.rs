@@ -40,11 +40,12 @@ pub(crate) struct AgentState {
     pub answer: Value,
     /// How many of the trailing prompts and tool messages have been added to the transcript.
     pub recorded_messages: u32,
-    /// An answer that could not be used, and a message that tells the model why. They end the request of a retry.
+    /// An answer that could not be used, and a message that tells the model why. A retry sends both as the last
+    /// messages of its request.
     pub correction: Vec<Value>,
     /// Whether the node has an explicit `history: true`, which applies even inside a model's tool call.
     pub has_explicit_history: bool,
-    /// Likewise for an explicit `say: true`.
+    /// Whether the node has an explicit `say: true`, which applies even inside a model's tool call.
     pub has_explicit_say: bool,
 }
 

@@ -31,8 +31,8 @@ impl Run {
 }
 
 impl Variable {
-    /// Converts a person's reply to this variable's type, knowing only the few spellings that the first release did.
-    pub(crate) fn read_as_first_release(&self, reply: &Value, meter: &mut Meter) -> Fallible<Value> {
+    /// Converts a person's reply to this variable's type, accepting only the few spellings that flowc 0.1 accepted.
+    pub(crate) fn coerce_by_first_release_rules(&self, reply: &Value, meter: &mut Meter) -> Fallible<Value> {
         let Some(text) = reply.as_str().map(str::trim) else { return Ok(reply.clone()) };
         meter.reserve(2 * text.len())?;
         let lowercase = text.to_lowercase();

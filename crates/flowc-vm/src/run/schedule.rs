@@ -126,7 +126,8 @@ impl RunState {
     /// Applies the next answer. Returns false if there is none.
     fn apply_answer(&mut self) -> bool {
         let Some(((id, request), answer)) = self.answers.pop_front() else { return false };
-        // An earlier answer may have cancelled the fiber, or been its timeout.
+        // The fiber may no longer wait for this answer: an earlier answer may have cancelled it, or its timeout may
+        // have fired.
         if self.fibers.get(id).is_some_and(|fiber| fiber.awaited().any(|awaited| awaited == request)) {
             self.current = Some(id);
             let resumed = match self.tracer {
@@ -195,7 +196,8 @@ impl RunState {
         self.result = Some(result);
     }
 
-    /// Gives a result to each tool call of a fiber that will not go on, so that its transcript stays complete.
+    /// Records a result for each unfinished tool call of a fiber that is being stopped, so that its transcript stays
+    /// complete.
     #[inline]
     pub(super) fn abandon_tool_calls(&mut self, id: FiberId) {
         if self.fibers[id].branch.open_tool_calls > 0 {

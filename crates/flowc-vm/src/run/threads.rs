@@ -26,10 +26,10 @@ const MIN_STEPS_FOR_THREADS: i64 = 50_000;
 /// After this many steps, a branch checks whether its result is still wanted.
 const SLICE: i64 = 1 << 16;
 
-/// How much a thread may allocate before it tells the others.
+/// How many bytes a thread may allocate before it subtracts them from the shared budget.
 const UNREPORTED_BYTES: i64 = 64 << 10;
 
-/// A speculative branch may hold the memory limit divided by this.
+/// The memory limit of a speculative branch is the run's memory limit divided by this number.
 const MEMORY_DIVISOR: u64 = 16;
 
 impl RunState {
@@ -91,7 +91,7 @@ struct Speculation<'a> {
     limits: Limits,
     /// The first branch that no thread has taken.
     next: AtomicU32,
-    /// The first branch that is not wanted.
+    /// The index at which speculation stops. The results of this branch and of later ones are not needed.
     end: AtomicU32,
     /// The steps that may still be used.
     steps: AtomicI64,
@@ -139,7 +139,8 @@ impl Speculation<'_> {
         }
     }
 
-    /// Returns `None` if the scheduler must run the branch, or if it is no longer wanted.
+    /// Runs one branch speculatively. Returns `None` if the scheduler must run the branch, or if its result is no
+    /// longer needed.
     fn run_branch(&self, index: u32, worker: &mut Worker) -> Option<BranchResult> {
         let limits =
             self.limits.memory(self.limits.memory / MEMORY_DIVISOR).steps(self.steps.load(Relaxed).max(0) as u64);

@@ -112,8 +112,9 @@ impl Meter {
     pub(crate) fn check_nesting(&mut self, value: &Value, levels: usize) -> Fallible<()> {
         match value.is_known_to_fit(levels) {
             true => Ok(()),
-            // A traversal tightens shared bounds, so only the first branch to make it pays. To keep step counts
-            // deterministic, a speculative branch fails here, and the scheduler runs it again in order.
+            // A traversal tightens shared bounds, so only the first branch that traverses a value is charged for it. To
+            // keep step counts deterministic, a speculative branch fails here, and the scheduler runs it again in
+            // order.
             false if self.is_speculative => Err(too_deep()),
             false => self.charge(value.measure(levels)? / 2),
         }

@@ -3,7 +3,7 @@
 //! The basic rule is that a variable which is set on every path is fine, one which is set on some paths is
 //! `maybe-unset`, and one which is set on no path is `unset-variable` or `never-set`. Each namespace has a method here
 //! for its exceptions. For example, an earlier turn may have set a `conv.` variable, and a sibling branch may have set
-//! a session key. [`explain`](super::explain) words the result.
+//! a session key. [`explain`](super::explain) writes the message for the result.
 
 use super::analysis::Analysis;
 use super::analysis::Quantifier::{EveryPath, SomePath};
@@ -163,8 +163,8 @@ impl Analysis<'_> {
         }
     }
 
-    /// For a variable that no known path sets, whether it is also certain that no invalid edge or call hides a path
-    /// that does.
+    /// Whether a variable that no known path sets is certain to be unset. It is not certain if an invalid edge or call
+    /// may hide a path that sets it.
     fn is_certainly_unset(&self, variable: VariableId, read: &Read) -> bool {
         self.reaches(read.point)
             && !(self.model.has_unknown_paths && (self.model.has_unknown_writes || self.is_written(variable)))

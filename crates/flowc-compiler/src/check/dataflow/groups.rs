@@ -2,8 +2,8 @@
 //!
 //! A run has several dictionaries: one for the root flow, and one for each branch and clone. A *group* is a set of
 //! points that may work on the same dictionary, so this is a simple flow-insensitive alias analysis. The checker uses
-//! it to tell a key that is set too late from a key that is set in another dictionary, and to accept a read that a
-//! sibling branch may have provided for.
+//! it to tell a key that is set too late from a key that is set in another dictionary, and to accept a read of a
+//! variable that a sibling branch may have set.
 
 use foldhash::{HashMap, HashSet};
 
@@ -16,14 +16,15 @@ use crate::syntax::{Expression, ExpressionKind, Field, FieldKind};
 pub(super) struct DictionaryGroups<'m> {
     /// The group of each point; see `ProjectGraph::dictionary_groups`.
     labels: Vec<Point>,
-    /// Each group with each variable that is written in it. `None` means that any key may be written.
+    /// The pairs of a group and a variable that is written in it. `None` means that any key may be written.
     written: HashSet<(Point, Option<VariableId>)>,
     /// The groups that a parallel node starts.
     branches: HashSet<Point>,
     written_by_branches: HashSet<VariableId>,
     /// For each group of clones whose elements are not declared, the point at which the parent starts them.
     forks: HashMap<Point, Point>,
-    /// Each group with each variable that is read in it. This and `object_keys` are empty if `forks` is.
+    /// The pairs of a group and a variable that is read in it. This field and `object_keys` are left empty if `forks`
+    /// is empty.
     read: HashSet<(Point, VariableId)>,
     object_keys: HashSet<&'m str>,
 }

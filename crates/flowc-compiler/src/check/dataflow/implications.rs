@@ -4,8 +4,9 @@
 //! that one is set, then some turn executed one of its writes. So a variable that is set together with *each* of those
 //! writes is set too, and reading it needs no warning.
 //!
-//! The implications and the "every path" solution depend on each other. The solver starts by assuming that a test
-//! implies everything, and then repeats both computations until the implications stop shrinking.
+//! The "every path" solution gives the variables that are set on every path to each point. That solution and the
+//! implications depend on each other. The solver starts by assuming that a test implies everything, and then repeats
+//! both computations until the implications stop shrinking.
 
 use foldhash::HashMap;
 

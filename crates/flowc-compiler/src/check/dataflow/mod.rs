@@ -9,7 +9,7 @@
 //! 2. [`equations`] solves two dataflow problems on that graph: which variables are set on *every* path to a point, and
 //!    which on *some* path. [`analysis`] runs the solvers on demand.
 //! 3. [`classify`] compares each read with those two sets.
-//! 4. [`explain`] words the finding, and [`counterexample`] finds a path on which the variable is missing.
+//! 4. [`explain`] writes the finding's message, and [`counterexample`] finds a path on which the variable is missing.
 //!
 //! The analysis is interprocedural, and a call always returns to its own caller. It is not path-sensitive: two
 //! conditions are never correlated. It does understand a test of whether a variable is set ([`presence`]). An invalid

@@ -70,6 +70,7 @@ impl Presence {
         }
     }
 
+    /// Describes the conditional expression `then if self else otherwise`.
     pub fn choose(self, then: Presence, otherwise: Presence) -> Presence {
         let either = |then, otherwise| intersection(&union(&self.if_true, then), &union(&self.if_false, otherwise));
         Presence {

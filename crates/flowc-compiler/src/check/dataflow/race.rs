@@ -1,8 +1,9 @@
 //! Finds session keys that concurrent branches write, so that the final value depends on timing (`session-race`).
 //!
-//! The "some path" solution gives the keys that a call of each entry may write. Two branches of one node race if those
-//! sets intersect, and the clones of a `parallelContext` race with one another. A second solution over the written
-//! *values* removes the harmless case in which every branch writes the same constant.
+//! The dataflow solution for the variables that are set on some path gives the keys that a call of each entry may
+//! write. Two branches of one node race if those sets intersect, and the clones of a `parallelContext` race with one
+//! another. A second solution over the written *values* removes the harmless case in which every branch writes the same
+//! constant.
 
 use flowc_vm::Value;
 use foldhash::HashMap;

@@ -23,7 +23,7 @@ pub(super) enum Step<'a> {
     /// A key or index that is not known.
     Any,
     /// The copy was converted to text, so no key or index can select it again.
-    Printed,
+    InText,
 }
 
 /// The access path from a value to the copy inside it.
@@ -109,7 +109,7 @@ fn step(index: &Expression) -> Step<'_> {
 /// Returns the rest of `path`, if it may begin with `step`.
 fn after<'a>(step: Step<'a>, path: &[Step<'a>]) -> Option<Path<'a>> {
     let (&first, rest) = path.split_first()?;
-    (first != Step::Printed && (first == step || first == Step::Any || step == Step::Any)).then(|| rest.to_vec())
+    (first != Step::InText && (first == step || first == Step::Any || step == Step::Any)).then(|| rest.to_vec())
 }
 
 /// Returns the paths of the copies within the element at `step`.
@@ -129,8 +129,9 @@ fn reorder(mut paths: Vec<Path<'_>>) -> Vec<Path<'_>> {
     paths
 }
 
-fn print(paths: Vec<Path<'_>>) -> Vec<Path<'_>> {
-    paths.first().map(|_| vec![Step::Printed]).into_iter().collect()
+/// Returns the paths of the copies after the value is converted to text.
+fn convert_to_text(paths: Vec<Path<'_>>) -> Vec<Path<'_>> {
+    paths.first().map(|_| vec![Step::InText]).into_iter().collect()
 }
 
 /// Computes the paths at which the value of a field contains a copy.
@@ -154,7 +155,7 @@ impl<'f, 'a> CopyTracker<'f, 'a> {
         let mut paths = match &field.kind {
             FieldKind::Placeholder(Placeholder::Slot(slot)) => self.at(Location::of_slot(slot)),
             FieldKind::Expression(expression) => self.expression(expression),
-            FieldKind::Text(parts) => print(parts.iter().flat_map(|part| self.field(part)).collect()),
+            FieldKind::Text(parts) => convert_to_text(parts.iter().flat_map(|part| self.field(part)).collect()),
             FieldKind::Array(items) => items.iter().flat_map(|item| wrap(self.field(item), Step::Any)).collect(),
             FieldKind::Object(entries) => {
                 entries.iter().flat_map(|(key, value)| wrap(self.field(value), Step::Key(&key.text))).collect()
@@ -183,7 +184,7 @@ impl<'f, 'a> CopyTracker<'f, 'a> {
             List(items) => wrap(self.all(items), Step::Any),
             Dict(entries) => entries.iter().flat_map(|(key, value)| wrap(self.expression(value), step(key))).collect(),
             Comprehension(comprehension) => self.comprehension(comprehension),
-            Joined(parts) => print(self.all(parts)),
+            Joined(parts) => convert_to_text(self.all(parts)),
             Format { value, .. } => self.expression(value),
             Call(name, arguments) => self.call(&name.text, arguments),
             Method(subject, name, arguments) => match (name.text.as_str(), arguments.positional.split_first()) {
@@ -207,7 +208,7 @@ impl<'f, 'a> CopyTracker<'f, 'a> {
         let mut paths = self.all(arguments.positional.first());
         match function {
             "list" | "sorted" | "reversed" => reorder(paths),
-            "str" | "json.dumps" => print(paths),
+            "str" | "json.dumps" => convert_to_text(paths),
             "dict" => {
                 for (name, value) in &arguments.keywords {
                     let key = Step::Key(&name.text);

@@ -15,7 +15,8 @@ use crate::graph::Vertex;
 use crate::ir::{Edge, EntryName, NodeKind, Output};
 use crate::syntax::Field;
 
-/// How many steps all searches of one project may take together. After that they report nothing.
+/// How many steps all searches of one project may take together. Once this budget is spent, the searches report
+/// nothing.
 const BUDGET: usize = 500_000;
 
 /// The call in which a copy is being followed.

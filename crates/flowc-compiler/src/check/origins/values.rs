@@ -23,7 +23,8 @@ const MAX_DEPTH: usize = 8;
 pub(super) struct PossibleValues<'a> {
     /// The possible values that are written in the file.
     constants: Vec<&'a Value>,
-    /// All other possible values, as text. The default transition means that there are none.
+    /// All other possible values, as text. They are summarised by their effect on the state machine that reads a URL.
+    /// `Transition::default()` means that there are none.
     others: Transition,
     /// Whether some possible value contains run-time data.
     pub has_data: bool,
@@ -126,7 +127,7 @@ impl<'a> Evaluator<'a> {
             FieldKind::Expression(expression) => self.expression(expression),
             FieldKind::Text(parts) => {
                 let parts = parts.iter().map(|part| self.field(part)).collect();
-                self.joined(parts)
+                self.concatenate_values(parts)
             }
             FieldKind::Array(_) | FieldKind::Object(_) => {
                 let mut has_data = false;
@@ -164,18 +165,18 @@ impl<'a> Evaluator<'a> {
             }
             Conditional(parts) => self.expression(&parts[1]).or(self.expression(&parts[2])),
             And(left, right) | Or(left, right) => self.expression(left).or(self.expression(right)),
-            Arithmetic(ArithmeticOperator::Add, left, right) => self.join([&**left, right]),
-            Joined(parts) => self.join(parts),
-            Format { value, conversion: None | Some(Conversion::Str), spec: None } => self.join([&**value]),
+            Arithmetic(ArithmeticOperator::Add, left, right) => self.concatenate([&**left, right]),
+            Joined(parts) => self.concatenate(parts),
+            Format { value, conversion: None | Some(Conversion::Str), spec: None } => self.concatenate([&**value]),
             Call(name, arguments) if name.text == "str" && arguments.positional.len() == 1 => {
-                self.join(&arguments.positional)
+                self.concatenate(&arguments.positional)
             }
             Method(separator, name, arguments)
                 if name.text == "join"
                     && separator.as_constant().is_some()
                     && let [Expression { kind: List(items), .. }] = &arguments.positional[..] =>
             {
-                self.join(items.iter().flat_map(|item| [separator, item]).skip(1))
+                self.concatenate(items.iter().flat_map(|item| [separator, item]).skip(1))
             }
             _ => {
                 let mut has_data = false;
@@ -244,12 +245,12 @@ impl<'a> Evaluator<'a> {
         parts
     }
 
-    fn join(&mut self, parts: impl IntoIterator<Item = &'a Expression>) -> PossibleValues<'a> {
+    fn concatenate(&mut self, parts: impl IntoIterator<Item = &'a Expression>) -> PossibleValues<'a> {
         let parts = parts.into_iter().map(|part| self.expression(part)).collect();
-        self.joined(parts)
+        self.concatenate_values(parts)
     }
 
-    fn joined(&mut self, parts: Vec<PossibleValues<'a>>) -> PossibleValues<'a> {
+    fn concatenate_values(&mut self, parts: Vec<PossibleValues<'a>>) -> PossibleValues<'a> {
         let text = parts.iter().fold(Transition::literal(""), |text, part| text.then(self.text(part)));
         PossibleValues::computed(text, parts.iter().any(|part| part.has_data))
     }

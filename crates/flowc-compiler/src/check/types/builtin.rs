@@ -1,8 +1,10 @@
 //! The typing rules of the builtin functions and methods.
 //!
-//! Each builtin has one line in `apply_function` or `apply_method`, which gives the kinds that its positional arguments
-//! accept and the type of its result. A builtin with no line accepts anything and has an unknown result, which is
-//! always safe. Unknown names and wrong numbers of arguments are reported by [`calls`](crate::check::calls).
+//! Each builtin has a match arm in `apply_function` or `apply_method`, which gives the kinds that its positional
+//! arguments accept and the type of its result. The list of kinds does not include the receiver of a method, and an
+//! argument beyond the end of the list is not checked, so `&[]` accepts anything. A builtin with no arm accepts
+//! anything and has an unknown result, which is always safe. Unknown names and wrong numbers of arguments are reported
+//! by [`calls`](crate::check::calls).
 
 use super::expression::store_of;
 use super::lattice::{Kinds, Type};
@@ -26,7 +28,7 @@ impl<'p> Visit<'_, 'p> {
             "bool" => (&[], Kinds::BOOLEAN.into()),
             "abs" => (&[numeric], Kinds::NUMBER.into()),
             "round" => (&[numeric, numeric | Kinds::NULL], Kinds::NUMBER.into()),
-            "list" | "sorted" | "reversed" => (&[iterable], Type::array(first.element())),
+            "list" | "sorted" | "reversed" => (&[iterable], Type::array(first.iteration_item())),
             "dict" => (&[iterable], Kinds::OBJECT.into()),
             "any" | "all" => (&[iterable], Kinds::BOOLEAN.into()),
             "range" => (&[numeric; 3], Type::array(Kinds::NUMBER)),
@@ -36,7 +38,7 @@ impl<'p> Visit<'_, 'p> {
             "sum" if given.len() == 1 && !has_keywords => (&[iterable], Kinds::NUMBER.into()),
             "sum" => (&[iterable], Type::ANY),
             "min" | "max" if has_keywords => (&[], Type::ANY),
-            "min" | "max" if given.len() == 1 => (&[iterable], first.element()),
+            "min" | "max" if given.len() == 1 => (&[iterable], first.iteration_item()),
             "min" | "max" => (&[], given.iter().fold(Type::NEVER, |all, each| all.join(&each.value))),
             _ => (&[], Type::ANY),
         };
@@ -50,7 +52,7 @@ impl<'p> Visit<'_, 'p> {
     pub fn method(&mut self, subject: &'p Expression, name: &Name, arguments: &'p Arguments) -> Type {
         let (store, subject) = (store_of(subject), self.operand(subject));
         let given = self.arguments(arguments);
-        let found = match (arguments.positional.first().and_then(Expression::as_text), store) {
+        let looked_up = match (arguments.positional.first().and_then(Expression::as_text), store) {
             (Some(key), Some(scope)) if name.text == "get" => self.read(scope, key),
             (Some(key), _) if name.text == "get" => {
                 self.check_key(&subject.value, key, given[0].span, true);
@@ -58,12 +60,12 @@ impl<'p> Visit<'_, 'p> {
             }
             _ => Type::ANY,
         };
-        self.apply_method(&subject, name, &given, found)
+        self.apply_method(&subject, name, &given, looked_up)
     }
 
-    /// Returns the type of a method call. For `get`, `found` is the type of the subject's value under the first
+    /// Returns the type of a method call. For `get`, `looked_up` is the type of the subject's value under the first
     /// argument.
-    fn apply_method(&mut self, subject: &Operand, name: &Name, given: &[Operand], found: Type) -> Type {
+    fn apply_method(&mut self, subject: &Operand, name: &Name, given: &[Operand], looked_up: Type) -> Type {
         let (text, object) = (Kinds::TEXT, Kinds::OBJECT);
         let (receiver_kinds, parameter_kinds, result): (Kinds, &[Kinds], Type) = match name.text.as_str() {
             "lower" | "upper" | "title" => (text, &[], text.into()),
@@ -81,7 +83,7 @@ impl<'p> Visit<'_, 'p> {
             "count" | "index" => (Kinds::SEQUENCE, &[], Kinds::NUMBER.into()),
             "get" => {
                 let default = given.get(1).map_or(Kinds::NULL.into(), |default| default.value.clone());
-                (object, &[Kinds::SCALAR], found.join(&default))
+                (object, &[Kinds::SCALAR], looked_up.join(&default))
             }
             "keys" => (object, &[], Type::array(text)),
             "values" => (object, &[], Kinds::ARRAY.into()),
@@ -140,7 +142,7 @@ impl<'p> Visit<'_, 'p> {
     /// reported.
     fn check_items(&mut self, name: &str, list: &Operand, accepted: Kinds, help: &str) {
         if list.value.is(Kinds::ARRAY) && list.value.is_non_empty() {
-            let item = Operand { span: list.span, value: list.value.item() };
+            let item = Operand { span: list.span, value: list.value.array_item() };
             let wanted = accepted.without(Kinds::BOOLEAN);
             let message = |found| format!("`{name}` needs each element to be {wanted}, but each of these is {found}");
             self.conditionally(|visit| visit.require(&item, accepted, message, help));

@@ -53,7 +53,7 @@ pub(super) fn declared_type(variable: &Variable, file: FileId, mut given: Type) 
             variable.properties.iter().map(|each| (each.name.text.clone(), declared_type(each, file, Type::ANY)));
         let choices = variable.choices.iter().map(|choice| choice.value.clone());
         let choices = Some(choices.collect::<Rc<[_]>>()).filter(|choices| (1..=MAX_CHOICES).contains(&choices.len()));
-        let keys = if variable.properties.is_empty() { Keys::Some } else { Keys::Expected };
+        let keys = if variable.properties.is_empty() { Keys::Partial } else { Keys::Expected };
         // The VM keeps the keys that are not declared.
         let properties = given.properties().iter().cloned().chain(properties);
         Type::with_structure(kinds, item, properties.collect(), Refinements { choices, keys, ..Refinements::default() })
@@ -164,7 +164,7 @@ fn type_mismatch<'v>(
     }
     if let (Some(item), Some(FieldKind::Array(fields))) = (&variable.item, written) {
         let each = |(at, field)| {
-            Some(find_mismatch(item, &given.item(), Some(field), comparison_budget)?.nested_in(format!("[{at}]")))
+            Some(find_mismatch(item, &given.array_item(), Some(field), comparison_budget)?.nested_in(format!("[{at}]")))
         };
         return fields.iter().enumerate().find_map(each);
     }

@@ -143,7 +143,7 @@ impl<'p> Visit<'_, 'p> {
             let message = format!("cannot index {} with {}", subject.displayed_kinds(), index.displayed_kinds());
             self.mismatch(index.span, &[subject, index], message, help);
         }
-        let element = subject.value.clone().only(Kinds::SEQUENCE.when(by_position)).element();
+        let element = subject.value.clone().only(Kinds::SEQUENCE.when(by_position)).iteration_item();
         element.join(&key.map_or(Kinds::ANY.when(by_key).into(), |key| subject.value.property(key)))
     }
 
@@ -160,7 +160,8 @@ impl<'p> Visit<'_, 'p> {
             let message = |found| format!("a slice's bound must be a number, but this is {found}");
             self.require(&bound, Kinds::NUMERIC | Kinds::NULL, message, "`int(…)` converts text to a number");
         }
-        let array = if subject.value.may_be(Kinds::ARRAY) { Type::array(subject.value.item()) } else { Type::NEVER };
+        let array =
+            if subject.value.may_be(Kinds::ARRAY) { Type::array(subject.value.array_item()) } else { Type::NEVER };
         array.with(Kinds::TEXT.when(subject.value.may_be(Kinds::TEXT)))
     }
 
@@ -183,8 +184,11 @@ impl<'p> Visit<'_, 'p> {
             Multiply => are(kind, Kinds::NUMERIC) || are(Kinds::NUMERIC, kind),
             _ => false,
         };
-        let array =
-            if makes(Kinds::ARRAY) { Type::array(left.value.item().join(&right.value.item())) } else { Type::NEVER };
+        let array = if makes(Kinds::ARRAY) {
+            Type::array(left.value.array_item().join(&right.value.array_item()))
+        } else {
+            Type::NEVER
+        };
         let result =
             array.with(Kinds::TEXT.when(makes(Kinds::TEXT)) | Kinds::NUMBER.when(are(Kinds::NUMERIC, Kinds::NUMERIC)));
         if result.kinds == Kinds::NONE {
@@ -282,7 +286,7 @@ impl<'p> Visit<'_, 'p> {
             match key.as_text() {
                 Some(key) => properties.push((key.into(), value)),
                 // A computed key may overwrite any of the earlier keys.
-                None => (properties, keys) = (Vec::new(), Keys::Some),
+                None => (properties, keys) = (Vec::new(), Keys::Partial),
             }
         }
         Type::object(properties, keys)
@@ -323,7 +327,7 @@ impl<'p> Visit<'_, 'p> {
     fn iterate(&mut self, source: &Operand) -> Type {
         let help = if source.value.is(Kinds::NUMBER) { "to count, use `range(…)`" } else { "give it an array" };
         self.require(source, Kinds::ITERABLE, |found| format!("cannot loop over {found}"), help);
-        source.value.element()
+        source.value.iteration_item()
     }
 
     fn bind(&mut self, pattern: &'p Pattern, value: Type, source: Span) {
@@ -332,7 +336,7 @@ impl<'p> Visit<'_, 'p> {
             Pattern::Unpack(span, patterns) => {
                 let whole = Operand { span: *span, value };
                 self.require(&whole, Kinds::ITERABLE, |found| format!("cannot unpack {found}"), "use one name");
-                patterns.iter().for_each(|pattern| self.bind(pattern, whole.value.element(), source));
+                patterns.iter().for_each(|pattern| self.bind(pattern, whole.value.iteration_item(), source));
             }
         }
     }
@@ -358,7 +362,7 @@ impl Visit<'_, '_> {
     /// If run-time data may add keys to the object, or the read tolerates a missing key, the key is reported only if it
     /// looks like a misspelling of a known one.
     pub fn check_key(&mut self, object: &Type, key: &str, span: Span, is_optional: bool) {
-        if !object.may_be(Kinds::OBJECT) || object.keys() == Keys::Some || object.has_property(key) {
+        if !object.may_be(Kinds::OBJECT) || object.keys() == Keys::Partial || object.has_property(key) {
             return;
         }
         let names = || object.properties().iter().map(|(name, _)| name.as_str());

@@ -39,9 +39,13 @@ impl Kinds {
     pub const NUMERIC: Kinds = Kinds(2 | 4);
     /// The kinds that the values of an enum restrict.
     pub const ENUMERATED: Kinds = Kinds(4 | 8);
+    /// Null, a boolean, a number or text.
     pub const SCALAR: Kinds = Kinds(1 | 2 | 4 | 8);
+    /// Text or an array.
     pub const SEQUENCE: Kinds = Kinds(8 | 16);
+    /// An array or an object.
     pub const CONTAINER: Kinds = Kinds(16 | 32);
+    /// Text, an array or an object.
     pub const ITERABLE: Kinds = Kinds(8 | 16 | 32);
     pub const ANY: Kinds = Kinds(63);
 
@@ -107,7 +111,7 @@ pub(super) enum Cause {
 pub(super) enum Keys {
     /// The object may have any other keys.
     #[default]
-    Some,
+    Partial,
     /// The type lists every key that the flow declares or writes, but run-time data may add others.
     Expected,
     /// The object has no other keys.
@@ -171,7 +175,7 @@ impl Type {
         properties.dedup_by(|a, b| a.0 == b.0);
         if properties.len() > MAX_PROPERTIES {
             properties.truncate(MAX_PROPERTIES);
-            refinements.keys = Keys::Some;
+            refinements.keys = Keys::Partial;
         }
         let (mut depth, mut size) = (1, 1 + properties.len());
         for part in [&mut item].into_iter().chain(properties.iter_mut().map(|(_, part)| part)) {
@@ -183,10 +187,12 @@ impl Type {
         Type { kinds, origin: None, structure: Some(Rc::new(Structure { item, properties, refinements, depth, size })) }
     }
 
+    /// Returns the type of an array that may be empty.
     pub(super) fn array(item: impl Into<Type>) -> Type {
         Type::list(item.into(), false)
     }
 
+    /// Like [`array`](Self::array), but also records whether the array is known to have an element.
     pub(super) fn list(item: Type, is_non_empty: bool) -> Type {
         Type::with_structure(Kinds::ARRAY, item, Vec::new(), Refinements { is_non_empty, ..Refinements::default() })
     }
@@ -263,7 +269,7 @@ impl Type {
     }
 
     /// Returns the type of the elements, for the case that the value is an array.
-    pub(super) fn item(&self) -> Type {
+    pub(super) fn array_item(&self) -> Type {
         match &self.structure {
             _ if !self.may_be(Kinds::ARRAY) => Type::NEVER,
             Some(structure) => structure.item.clone().or_origin(self.origin),
@@ -271,9 +277,10 @@ impl Type {
         }
     }
 
-    /// Returns the type of the items that an expression gets by iterating over the value.
-    pub(super) fn element(&self) -> Type {
-        self.item().with(Kinds::TEXT.when(self.may_be(Kinds::TEXT | Kinds::OBJECT)))
+    /// Returns the type of the items that an expression gets by iterating over the value: the elements of an array, the
+    /// characters of a text, or the keys of an object.
+    pub(super) fn iteration_item(&self) -> Type {
+        self.array_item().with(Kinds::TEXT.when(self.may_be(Kinds::TEXT | Kinds::OBJECT)))
     }
 
     pub(super) fn properties(&self) -> &[(EcoString, Type)] {
@@ -303,7 +310,7 @@ impl Type {
         match &self.structure {
             _ if !self.may_be(Kinds::OBJECT) => Keys::All,
             Some(structure) => structure.refinements.keys,
-            None => Keys::Some,
+            None => Keys::Partial,
         }
     }
 
@@ -332,11 +339,11 @@ impl Type {
         }
         let same_choices =
             |choices| other.choices().is_some_and(|other| Rc::ptr_eq(choices, other) || choices == other);
-        structure.item.covers(&other.item())
+        structure.item.covers(&other.array_item())
             && self.properties().iter().all(|(name, part)| part.covers(&other.property(name)))
             && (!other.may_be(Kinds::ENUMERATED) || self.choices().is_none_or(same_choices))
             && self.keys() <= other.keys()
-            && (self.keys() == Keys::Some || other.properties().iter().all(|(name, _)| self.has_property(name)))
+            && (self.keys() == Keys::Partial || other.properties().iter().all(|(name, _)| self.has_property(name)))
             && self.is_non_empty() <= other.is_non_empty()
             && self.is_reply() <= other.is_reply()
     }
@@ -356,7 +363,7 @@ impl Type {
             return Type::from(kinds).or_origin(origin);
         }
         let keys = self.keys().min(other.keys());
-        let lists_both = keys != Keys::Some || !self.may_be(Kinds::OBJECT);
+        let lists_both = keys != Keys::Partial || !self.may_be(Kinds::OBJECT);
         let others = other.properties().iter().filter(|(name, _)| lists_both && !self.has_property(name));
         let listed = self.properties().iter().chain(others);
         let properties = listed.map(|(name, _)| (name.clone(), self.property(name).join(&other.property(name))));
@@ -367,7 +374,7 @@ impl Type {
         let (is_non_empty, is_reply) =
             (self.is_non_empty() && other.is_non_empty(), self.is_reply() && other.is_reply());
         let refinements = Refinements { choices: choices.cloned(), keys, is_non_empty, is_reply };
-        Type::with_structure(kinds, self.item().join(&other.item()), properties.collect(), refinements)
+        Type::with_structure(kinds, self.array_item().join(&other.array_item()), properties.collect(), refinements)
             .or_origin(origin)
     }
 
@@ -391,11 +398,11 @@ impl Type {
             Some(key) => {
                 let mut properties = self.properties().to_vec();
                 properties.push(((*key).into(), self.property(key).with_element(rest, value)));
-                (self.item(), properties)
+                (self.array_item(), properties)
             }
-            None => (self.item().join(&self.item().with_element(rest, value)), Vec::new()),
+            None => (self.array_item().join(&self.array_item().with_element(rest, value)), Vec::new()),
         };
-        let refinements = Refinements { keys: step.map_or(Keys::Some, |_| self.keys()), ..Refinements::default() };
+        let refinements = Refinements { keys: step.map_or(Keys::Partial, |_| self.keys()), ..Refinements::default() };
         Type::with_structure(self.kinds, item, properties, refinements).only(Kinds::CONTAINER).or_origin(self.origin)
     }
 }

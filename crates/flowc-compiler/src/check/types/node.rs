@@ -259,7 +259,7 @@ impl<'p> Visit<'_, 'p> {
                 let value = value.value.or_origin(self.origin_at(target.span));
                 let nested = keys[1..]
                     .iter()
-                    .rfold(value, |inner, key| Type::object(vec![(key.text.clone(), inner)], Keys::Some));
+                    .rfold(value, |inner, key| Type::object(vec![(key.text.clone(), inner)], Keys::Partial));
                 self.write(Scope::Dictionary, &keys[0].text, nested);
             }
         }
@@ -282,7 +282,7 @@ impl<'p> Visit<'_, 'p> {
             |found| format!("{field} needs an array, but this is {found}"),
             help,
         );
-        source.value.item()
+        source.value.array_item()
     }
 
     /// Writes a loop's variable. If the loop has no iterations, the variable keeps its old value, so the body and the

@@ -131,7 +131,7 @@ impl Type {
             ),
         }
         names.extend(self.may_be(Kinds::BOOLEAN).then(|| "boolean".into()));
-        names.extend(self.may_be(Kinds::ARRAY).then(|| match self.item() {
+        names.extend(self.may_be(Kinds::ARRAY).then(|| match self.array_item() {
             item if levels > 0 && item.is_known() => format!("array<{}>", inner(item)),
             _ => "array".into(),
         }));

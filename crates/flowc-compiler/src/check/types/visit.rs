@@ -138,7 +138,7 @@ impl<'s, 'p> Visit<'s, 'p> {
         let names = &self.solver.variables.names;
         Type::object(
             known.into_iter().map(|(id, value)| (names[id as usize].2.clone(), value.clone())).collect(),
-            Keys::Some,
+            Keys::Partial,
         )
     }
 
@@ -150,8 +150,8 @@ impl<'s, 'p> Visit<'s, 'p> {
         outcome
     }
 
-    /// Whether an operand of this type can really reach the operation. A value that is always null cannot be assumed
-    /// to, if a condition comes first.
+    /// Whether an operand of this type can really reach the operation. If the value is always null and a condition
+    /// comes first, the checker assumes that the condition skips the operation.
     pub fn can_reach_operation(&self, value: &Type) -> bool {
         value.kinds != Kinds::NONE && (value.kinds != Kinds::NULL || self.state.is_unconditional)
     }

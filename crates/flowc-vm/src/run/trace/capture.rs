@@ -89,7 +89,7 @@ fn deep_copy(value: &Value) -> Value {
         View::Text(text) => text.into(),
         View::Array(items) => items.iter().map(deep_copy).collect(),
         View::Object(object) => object.iter().map(|(key, value)| (key, deep_copy(value))).collect::<Object>().into(),
-        // Nothing else is ever updated in place.
+        // The interpreter never updates other values in place, so the event may share them.
         _ => value.clone(),
     }
 }

@@ -104,7 +104,7 @@ impl<'a> NodeCode<'a> {
 
     /// Whether control ends the visit when it goes from the instruction at `address` to `target`. An edge from a node
     /// to itself jumps back to the start of the visit or before it, which no jump within an expression does.
-    pub fn is_left(&self, address: u32, target: u32) -> bool {
+    pub fn ends_visit(&self, address: u32, target: u32) -> bool {
         let visit = self.node.visit.0;
         !(self.node.start.0..self.end).contains(&target) || (target <= visit && visit <= address)
     }
@@ -156,8 +156,9 @@ impl<'a> NodeCode<'a> {
         if leads_elsewhere { default } else { EdgeKind::Unknown }
     }
 
-    /// The compiler tests for `onTrue` and makes `onFalse` the default, unless `onTrue` leads to the following node. It
-    /// also places the target of `onTrue` directly after the condition, unless that node has been placed before.
+    /// Deduces which output of a `condition` an exit implements. The compiler tests for `onTrue` and makes `onFalse`
+    /// the default, unless `onTrue` leads to the following node. It also places the target of `onTrue` directly after
+    /// the condition, unless that node has been placed before.
     fn deduced_condition_kind(&self, exit: Exit) -> EdgeKind {
         let (last, following) = (self.end - 1, Some(self.end));
         let targets = || self.exits(self.node.start.0..self.end).filter_map(|exit| exit.target);
@@ -172,8 +173,9 @@ impl<'a> NodeCode<'a> {
         if is_true { EdgeKind::True } else { EdgeKind::False }
     }
 
-    /// Cases are counted by their exits. Two conditional jumps to one target may be two cases or one test with `or`,
-    /// and a jump to the following node may be a case or the default.
+    /// Deduces which output of a `switch` an exit implements. Cases are counted by their exits. Two conditional jumps
+    /// to one target may be two cases or one test with `or`, and a jump to the following node may be a case or the
+    /// default.
     fn deduced_switch_kind(&self, exit: Exit) -> EdgeKind {
         let is_last = exit.address == self.end - 1;
         let exits: Vec<_> = self.exits(self.node.start.0..exit.address + 1).collect();
@@ -193,7 +195,8 @@ impl<'a> NodeCode<'a> {
         }
     }
 
-    /// The tests of global nodes come first. The node's `extract`, its `static` and its `next` follow.
+    /// Deduces which output of an `ask` an exit implements. In the code, the tests of global nodes come first. The
+    /// node's `extract`, its `static` and its `next` follow.
     fn deduced_ask_kind(&self, exit: Exit, entry: u32) -> EdgeKind {
         let last = self.end - 1;
         let is_interruption = |address| self.is_jump_to_resuming_global(address, entry);
@@ -215,7 +218,8 @@ impl<'a> NodeCode<'a> {
         }
     }
 
-    /// Such a jump comes just after the instruction that records the interrupted question.
+    /// Whether the instruction jumps to a global node that has `resume`. Such a jump comes just after the instruction
+    /// that records the interrupted question.
     fn is_jump_to_resuming_global(&self, address: u32, entry: u32) -> bool {
         let mut records_question = false;
         if address > self.node.start.0 && matches!(self.op(address), Op::Jump { .. }) {
@@ -239,7 +243,8 @@ impl<'a> NodeCode<'a> {
         let mut target = None;
         match self.op(address) {
             Op::Return { .. } => return Some(Exit { address, target }),
-            // It resumes a question in place of the `Return` after it, and so is not an output of its own.
+            // `JumpBack` resumes an interrupted question instead of running the `Return` after it, so it is not a
+            // separate output.
             Op::JumpBack { .. } => {}
             op => op.parts(&mut |_, part| {
                 if let Part::Address(address) = part {
@@ -247,7 +252,7 @@ impl<'a> NodeCode<'a> {
                 }
             }),
         }
-        target.is_some_and(|target| self.is_left(address, target)).then_some(Exit { address, target })
+        target.is_some_and(|target| self.ends_visit(address, target)).then_some(Exit { address, target })
     }
 
     fn image(&self) -> &'a Image {

@@ -342,7 +342,7 @@ impl Recorder<'_> {
         } else if fiber.callers.len() > before.depth {
             self.new_call(fiber, before.depth + 1);
         } else if matches!(fiber.state, State::Running)
-            && NodeCode::at(program, address).is_left(address, fiber.frame.next)
+            && NodeCode::at(program, address).ends_visit(address, fiber.frame.next)
         {
             self.leave_node(fiber, before, Some(fiber.frame.next));
         }
