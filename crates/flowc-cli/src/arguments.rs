@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::NonEmptyStringValueParser;
+use clap::builder::{NonEmptyStringValueParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, ValueEnum};
 use flowc_flags::{LimitFlags, ProviderFlags, StartFlags, duration};
 use flowc_host::StartTime;
@@ -149,7 +149,7 @@ pub struct Run {
     #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = ["input", "record"])]
     pub each: Option<PathBuf>,
     /// The number of threads for --each, or for parallel branches that only compute [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = jobs)]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024).map(non_zero))]
     pub jobs: Option<NonZeroUsize>,
     /// Keep the transcript and the agent.* and conv.* variables between runs with this id, and save each run
     #[arg(long, value_name = "ID", conflicts_with = "each", value_parser = NonEmptyStringValueParser::new())]
@@ -241,6 +241,6 @@ pub struct HostOptions {
     pub max_open_requests: Option<NonZeroUsize>,
 }
 
-fn jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
-    text.parse().ok().filter(|jobs: &NonZeroUsize| jobs.get() <= 1024).ok_or("expected a number from 1 to 1024")
+fn non_zero(count: u16) -> NonZeroUsize {
+    NonZeroUsize::new(count.into()).unwrap_or(NonZeroUsize::MIN)
 }
