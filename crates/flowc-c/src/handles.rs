@@ -8,9 +8,11 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use flowc_vm::Program;
 
-use crate::error::Error;
+use crate::error::{Error, FlowcCode};
 use crate::run::RunHandle;
-use crate::{FlowcCode, FlowcHandle};
+
+/// A program or a run. It is never 0, and never used a second time.
+pub type FlowcHandle = u64;
 
 #[derive(Clone)]
 enum Object {

@@ -15,11 +15,9 @@ use flowc_vm::Program;
 
 pub use self::error::FlowcCode;
 use self::error::{Error, guard};
+pub use self::handles::FlowcHandle;
 pub use self::run::FlowcStatus;
 use self::run::RunHandle;
-
-/// A program or a run. It is never 0, and never used a second time.
-pub type FlowcHandle = u64;
 
 /// Loads and verifies the bytes of a .flowb file.
 #[unsafe(no_mangle)]

@@ -5,8 +5,8 @@ use std::time::SystemTime;
 use flowc_runtime::{Limit, LimitOverrides, StartOptions};
 use flowc_vm::{Object, Program, Run, Value};
 
-use crate::FlowcCode::FlowcErrorStart;
 use crate::error::Error;
+use crate::error::FlowcCode::FlowcErrorStart;
 
 /// Unless the options say otherwise, the run gets a unique id and the present time in UTC.
 pub fn start(program: &Program, json: &str) -> Result<Run, Error> {

@@ -6,8 +6,8 @@ use std::ffi::{CStr, CString};
 
 use flowc_vm::{Answer, Event, Outcome, Run, Status, Value};
 
-use crate::FlowcCode::{FlowcErrorInternal, FlowcErrorLimit, FlowcErrorState};
 use crate::error::Error;
+use crate::error::FlowcCode::{FlowcErrorInternal, FlowcErrorLimit, FlowcErrorState};
 use crate::options;
 
 /// Where flowc_advance stopped.

@@ -18,8 +18,11 @@ pub enum ValueError {
 
 /// Parses a duration such as `500ms`, `1.5s` or `1h 30m`. A number with no unit is seconds.
 pub fn duration(text: &str) -> Result<Duration, ValueError> {
-    match text.trim().parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|_| ValueError::Duration),
+    // Seconds and milliseconds may be any float, such as `.5s` or one that a script computed. `humantime` refuses those.
+    let (number, per_second) =
+        text.strip_suffix("ms").map_or((text.strip_suffix('s').unwrap_or(text), 1.0), |number| (number, 1e3));
+    match number.trim().parse::<f64>() {
+        Ok(number) => Duration::try_from_secs_f64(number / per_second).map_err(|_| ValueError::Duration),
         Err(_) => humantime::parse_duration(text).map_err(|_| ValueError::Duration),
     }
 }
@@ -55,6 +58,9 @@ mod tests {
             ("0.5 s", 500_000),
             ("500ms", 500_000),
             ("2.5ms", 2_500),
+            (".5s", 500_000),
+            ("1e3ms", 1_000_000),
+            ("0.30000000000000004s", 300_000),
             ("2m", 120_000_000),
             ("1h 30m", 5_400_000_000),
         ] {

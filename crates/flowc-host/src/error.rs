@@ -1,7 +1,7 @@
 //! The error of running or resuming a flow.
 
 use flowc_runtime::BlockedRun;
-use flowc_vm::StartError;
+use flowc_vm::{LoadError, StartError};
 
 /// Why the host could not take a run further. A flow that fails is not such an error: it is a finished run.
 #[derive(Debug, thiserror::Error)]
@@ -10,6 +10,9 @@ pub enum RunError {
     /// The run could not begin.
     #[error(transparent)]
     Start(#[from] StartError),
+    /// A snapshot could not be restored. This lets `?` pass on the error of [`Host::restore`](crate::Host::restore).
+    #[error(transparent)]
+    Snapshot(#[from] LoadError),
     /// A run from a store needs a key, a secret or a tool that this host lacks. It is saved, with every answer that it got,
     /// and can be loaded again.
     #[error(

@@ -9,13 +9,10 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use flowc_runtime::provider::{MissingSetup, Provider};
-use flowc_runtime::{
-    Driver, Environment, Limit, LimitOverrides, ModelOverride, Observation, OnMissingSetup, serve_request,
-};
+use flowc_runtime::provider::Provider;
+use flowc_runtime::{Driver, Environment, ModelOverride, Observation, OnMissingSetup};
 use flowc_system::clock::{StartTime, SystemClock};
-use flowc_vm::{Answer, HostState, LoadError, Program, Request, RequestKind, Run, Start, StartError};
-use futures_timer::Delay;
+use flowc_vm::{Answer, HostState, LoadError, Program, RequestKind, Run, Start, StartError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
@@ -30,7 +27,7 @@ use crate::progress::{Progress, WaitingRun};
 #[derive(Clone)]
 pub struct Host {
     /// Its providers are in order of rising precedence: the script sandbox, those for whole kinds, and single tools.
-    environment: Environment,
+    pub(crate) environment: Environment,
     /// How many providers at the end of that list are single tools.
     tool_count: usize,
     #[cfg(feature = "scripts")]
@@ -261,19 +258,6 @@ impl Host {
         self.environment.providers[0] = Arc::new(self.scripts);
         self
     }
-
-    /// Takes the host's own limits from `limits`. Those of the VM belong to a run: see [`LimitOverrides::apply`].
-    #[must_use]
-    pub fn override_limits(self, limits: &LimitOverrides) -> Self {
-        let time = |limit| limits.get(limit).map(Duration::from_millis);
-        let open_requests = limits.get(Limit::OpenRequests).map(|count| count.try_into().unwrap_or(usize::MAX));
-        let host = open_requests.and_then(NonZeroUsize::new).into_iter().fold(self, Host::max_open_requests);
-        #[cfg(feature = "scripts")]
-        let host = time(Limit::ScriptTimeMs).into_iter().fold(host, Host::max_script_time);
-        #[cfg(feature = "scripts")]
-        let host = limits.get(Limit::ScriptMemory).into_iter().fold(host, Host::max_script_memory);
-        time(Limit::TimeMs).into_iter().fold(host, Host::max_time)
-    }
 }
 
 /// Running flows.
@@ -360,31 +344,9 @@ impl Host {
         WaitingRun { driver: Box::new(Driver::restore(saved, &self.environment, now_ms, on_missing_setup)) }
     }
 
-    /// Creates a run without running it. Pass it to [`resume`](Self::resume), or [step](WaitingRun::step) it yourself.
+    /// Creates a run without running it. Pass it to [`resume`](Self::resume).
     pub fn prepare(&self, program: &Program, entry: &str, start: Start) -> Result<WaitingRun, StartError> {
         Ok(WaitingRun { driver: Box::new(self.new_driver(program, entry, start, self.now(program))?) })
-    }
-
-    /// What this host offers to the runtime, for a program that drives runs itself.
-    pub fn environment(&self) -> &Environment {
-        &self.environment
-    }
-
-    /// Answers one request of a run that another process drives. Dropping the future cancels the work.
-    ///
-    /// `earlier_requests` counts the earlier requests of the same node, and selects the mock. `log` gets the level and
-    /// the text of each line that is logged.
-    pub async fn serve_request(
-        &self,
-        request: &Request,
-        earlier_requests: usize,
-        log: impl Fn(&str, &str),
-    ) -> Result<Answer, MissingSetup> {
-        let served = serve_request(&self.environment, request, earlier_requests, log).await?;
-        if !served.delay.is_zero() {
-            Delay::new(served.delay.min(Duration::from_millis(u32::MAX.into()))).await;
-        }
-        Ok(served.answer)
     }
 
     /// The time that a run of `program` takes as the present.

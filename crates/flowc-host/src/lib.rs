@@ -37,6 +37,7 @@ mod error;
 mod executor;
 mod functions;
 mod host;
+pub mod low_level;
 mod mocks;
 mod progress;
 #[cfg(feature = "store")]
@@ -49,14 +50,13 @@ pub use flowc_providers::Http;
 pub use flowc_providers::McpServers;
 #[cfg(feature = "models")]
 pub use flowc_providers::{InvalidModel, ModelChoice, ModelProvider, Models, OpenAiApi};
-pub use flowc_runtime::{Activity, MocksError, NotWaiting, Observation, RefusedAnswer};
+pub use flowc_runtime::{Activity, ChoiceError, MessageRoute, MocksError, NotWaiting, Observation, RefusedAnswer};
 #[cfg(feature = "store")]
 pub use flowc_store::StoreError;
 pub use flowc_system::clock::{InvalidStartTime, StartTime};
 pub use flowc_system::files::FileError;
 
 pub use self::error::RunError;
-pub use self::executor::drive_blocking;
 pub use self::functions::{Call, ToolError};
 pub use self::host::Host;
 pub use self::mocks::Mocks;

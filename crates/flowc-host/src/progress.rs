@@ -1,9 +1,8 @@
 //! What the host returns when a run stops: its outcome, or a handle with which to answer and resume it.
 
 use std::fmt;
-use std::task::Waker;
 
-use flowc_runtime::{ChoiceError, Driver, Environment, MessageRoute, RefusedAnswer, Step};
+use flowc_runtime::{ChoiceError, Driver, MessageRoute, RefusedAnswer};
 use flowc_vm::{Answer, Limits, Outcome, Program, Request, RequestId, Value};
 
 use crate::error::RunError;
@@ -102,13 +101,6 @@ impl WaitingRun {
     /// hold an answer that was given since the run was last resumed.
     pub fn snapshot(&self) -> Vec<u8> {
         self.driver.snapshot()
-    }
-
-    /// Takes the run one step further without blocking, for a caller that has an event loop of its own.
-    ///
-    /// The environment comes from [`Host::environment`](crate::Host::environment).
-    pub fn step(&mut self, environment: &Environment, waker: &Waker) -> Result<Step, RunError> {
-        self.driver.step(environment, waker)
     }
 
     pub(crate) fn into_progress(self, outcome: Option<Outcome>) -> Progress {

@@ -45,7 +45,7 @@ fn only_a_request_that_is_under_way_has_a_running_timeout() {
     });
     let mut run = host.prepare(&program, "Main-Go", Start::new()).unwrap();
     let mut running_timers = || {
-        while !matches!(run.step(host.environment(), Waker::noop()).unwrap(), Step::Sleep(_)) {}
+        while !matches!(flowc_host::low_level::step(&host, &mut run, Waker::noop()).unwrap(), Step::Sleep(_)) {}
         Run::restore_with(&program, &run.snapshot()).unwrap().1.timers.len()
     };
     // Two calls wait in the function's own queue, and the third behind the limit.

@@ -11,7 +11,9 @@ use flowc_vm::{Answer, RequestKind, Value};
 
 use crate::mutex::lock;
 
-/// A message for Python: its kind (`tool`, `model`, `cancel` or `event`), the id of the request, and the payload or event.
+/// A message for Python: its kind (`tool`, `model`, `cancel` or `event`), the id of the request, and its data.
+///
+/// The data of a tool is `[name, args]`. That of a model is the request's payload, which the user's function takes whole.
 pub type Message = (&'static str, String, Value);
 
 /// Its locks are never held while anything is woken, since that may wait for the GIL.
@@ -30,7 +32,11 @@ impl CallQueue {
             let id = call.request().id().to_string();
             // Python may have other calls to make first.
             call.queued();
-            lock(&queue.messages).push((kind.name(), id.clone(), call.request().payload().clone()));
+            let data = match call.request().as_tool() {
+                Some(tool) => vec![tool.name().into(), tool.args().clone()].into(),
+                None => call.request().payload().clone(),
+            };
+            lock(&queue.messages).push((kind.name(), id.clone(), data));
             lock(&queue.open).insert(id.clone(), Arc::new(call));
             let guard = CancelOnDrop(Arc::clone(&queue), id);
             async move {

@@ -16,9 +16,9 @@ const MOST_BYTES: usize = 2 << 30;
 
 /// `name` is what an error calls the object.
 pub fn to_value(object: &Bound<'_, PyAny>, name: &str) -> PyResult<Value> {
-    Reader { bytes: 0 }.read(object, MOST_LEVELS).map_err(|wrong_type| {
-        let path: String = wrong_type.path.into_iter().rev().collect();
-        match wrong_type.cause {
+    Reader { bytes: 0 }.read(object, MOST_LEVELS).map_err(|error| {
+        let path: String = error.path.into_iter().rev().collect();
+        match error.cause {
             Cause::Type(what) => PyTypeError::new_err(format!("{name}{path} {what}")),
             Cause::Range(what) => value_error(format_args!("{name}{path} {what}")),
             Cause::Size(what) => value_error(format_args!("{name} {what}")),
@@ -26,9 +26,9 @@ pub fn to_value(object: &Bound<'_, PyAny>, name: &str) -> PyResult<Value> {
     })
 }
 
-struct Misfit {
+struct ConversionError {
     cause: Cause,
-    /// Innermost first.
+    /// The keys and indexes that lead to the faulty value, innermost first.
     path: Vec<String>,
 }
 
@@ -38,15 +38,15 @@ enum Cause {
     Size(&'static str),
 }
 
-impl From<Cause> for Box<Misfit> {
+impl From<Cause> for Box<ConversionError> {
     fn from(cause: Cause) -> Self {
-        Box::new(Misfit { cause, path: Vec::new() })
+        Box::new(ConversionError { cause, path: Vec::new() })
     }
 }
 
-fn at(mut wrong_type: Box<Misfit>, step: impl std::fmt::Debug) -> Box<Misfit> {
-    wrong_type.path.push(format!("[{step:?}]"));
-    wrong_type
+fn at(mut error: Box<ConversionError>, step: impl std::fmt::Debug) -> Box<ConversionError> {
+    error.path.push(format!("[{step:?}]"));
+    error
 }
 
 struct Reader {
@@ -54,7 +54,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn read(&mut self, object: &Bound<'_, PyAny>, room: usize) -> Result<Value, Box<Misfit>> {
+    fn read(&mut self, object: &Bound<'_, PyAny>, room: usize) -> Result<Value, Box<ConversionError>> {
         self.charge(size_of::<Value>())?;
         if let Ok(text) = object.cast::<PyString>() {
             Ok(self.text(text)?.into())
@@ -79,7 +79,7 @@ impl Reader {
         }
     }
 
-    fn big_integer(&mut self, number: &Bound<'_, PyInt>) -> Result<Value, Box<Misfit>> {
+    fn big_integer(&mut self, number: &Bound<'_, PyInt>) -> Result<Value, Box<ConversionError>> {
         // A subclass of `int`, such as an enum, may print itself as something other than its digits.
         let digits = number.py().get_type::<PyInt>().call_method1("__repr__", (number,));
         let digits = digits.and_then(|digits| digits.extract::<String>()).unwrap_or_default();
@@ -87,17 +87,17 @@ impl Reader {
         Ok(Value::from_digits(&digits, 10).ok_or(Cause::Range("is too large: it exceeds the limit of 4300 digits"))?)
     }
 
-    fn text<'a>(&mut self, text: &'a Bound<'_, PyString>) -> Result<&'a str, Box<Misfit>> {
+    fn text<'a>(&mut self, text: &'a Bound<'_, PyString>) -> Result<&'a str, Box<ConversionError>> {
         let text = text.to_str().map_err(|_| Cause::Range("holds a lone surrogate, which is not text"))?;
         self.charge(text.len()).map(|()| text)
     }
 
-    fn object(&mut self, fields: &Bound<'_, PyDict>, room: usize) -> Result<Value, Box<Misfit>> {
+    fn object(&mut self, fields: &Bound<'_, PyDict>, room: usize) -> Result<Value, Box<ConversionError>> {
         let (room, mut object) = (self.inside(room)?, Object::new());
         for (key, field) in fields {
             let not_text = |_| Cause::Type(format!("has a key of the type {}; keys must be str", type_name(&key)));
             let key = self.text(key.cast().map_err(not_text)?)?;
-            object.insert(key, self.read(&field, room).map_err(|wrong_type| at(wrong_type, key))?);
+            object.insert(key, self.read(&field, room).map_err(|error| at(error, key))?);
         }
         Ok(object.into())
     }
@@ -106,21 +106,21 @@ impl Reader {
         &mut self,
         items: impl ExactSizeIterator<Item = Bound<'py, PyAny>>,
         room: usize,
-    ) -> Result<Value, Box<Misfit>> {
+    ) -> Result<Value, Box<ConversionError>> {
         let (room, mut values) = (self.inside(room)?, Vec::with_capacity(items.len()));
         for (index, item) in items.enumerate() {
-            values.push(self.read(&item, room).map_err(|wrong_type| at(wrong_type, index))?);
+            values.push(self.read(&item, room).map_err(|error| at(error, index))?);
         }
         Ok(values.into())
     }
 
-    fn inside(&mut self, room: usize) -> Result<usize, Box<Misfit>> {
+    fn inside(&mut self, room: usize) -> Result<usize, Box<ConversionError>> {
         const CONTAINER: usize = 128;
         self.charge(CONTAINER)?;
         Ok(room.checked_sub(1).ok_or(Cause::Size("holds itself, or exceeds the nesting limit of 128 levels"))?)
     }
 
-    fn charge(&mut self, bytes: usize) -> Result<(), Box<Misfit>> {
+    fn charge(&mut self, bytes: usize) -> Result<(), Box<ConversionError>> {
         self.bytes += bytes;
         if self.bytes <= MOST_BYTES { Ok(()) } else { Err(Cause::Size("exceeds the limit of 2 GiB of memory").into()) }
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::{env, process};
 
-use flowc_host::{Host, Http, Mocks, Models};
+use flowc_host::{Host, Http, Mocks, Models, low_level};
 use flowc_runtime::{Limit, LimitOverrides, StartOptions};
 use flowc_vm::RequestKind;
 use pyo3::exceptions::PyTypeError;
@@ -88,7 +88,7 @@ impl Setup {
                 let limits = to_value(option.cast::<PyDict>().map_err(|_| wrong_type(name, "a dict", option))?, name)?;
                 self.limits = LimitOverrides::from_value(&limits, &[&Limit::OF_VM[..], &Limit::OF_HOST].concat())
                     .map_err(|error| value_error(format_args!("limits {error}")))?;
-                host.override_limits(&self.limits)
+                low_level::override_limits(host, &self.limits)
             }
             _ if START_KEYWORDS.iter().any(|(keyword, _)| *keyword == name) => {
                 return Err(PyTypeError::new_err(format!(

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use flowc_host::WaitingRun;
+use flowc_host::{WaitingRun, low_level};
 use flowc_runtime::Step;
 use flowc_vm::Answer;
 use pyo3::exceptions::{PyRuntimeError, PyTimeoutError};
@@ -61,7 +61,7 @@ impl Task {
         let run = place.as_mut().ok_or_else(already_over)?;
         loop {
             self.waker.reset();
-            match run.step(self.setup.host.environment(), &waker).map_err(|error| Error::new_err(error.to_string()))? {
+            match low_level::step(&self.setup.host, run, &waker).map_err(|error| Error::new_err(error.to_string()))? {
                 Step::Waiting => return Report::waiting(run).map(Advanced::Ended),
                 Step::Finished(outcome) => {
                     let report = Report::finished(outcome, run.id(), &self.setup.loaded);

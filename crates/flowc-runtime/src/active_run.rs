@@ -44,7 +44,7 @@ pub struct ExpiredTimer {
     pub id: RequestId,
     /// When it was due.
     pub due_ms: i64,
-    /// Whether it is the deadline of a question.
+    /// Whether it is the deadline of a question that is still open.
     pub is_deadline: bool,
 }
 
@@ -110,16 +110,19 @@ impl ActiveRun {
         (self.run.advance_by(steps), self.run.events())
     }
 
-    /// Records a new request: a timer is set, an `ask` becomes a question, and anything else becomes an unsent call.
-    pub fn track(&mut self, request: Request, now_ms: i64) {
-        self.track_restored(request, now_ms, None);
+    /// Lists the open requests of a restored run, each with the time that was saved for it if it is a timer.
+    ///
+    /// The caller must [`track`](Self::track) each of them.
+    pub fn restored_requests(&self, saved: &HostState) -> Vec<(Request, Option<i64>)> {
+        let timers = BTreeMap::from_iter(saved.timers.iter().copied());
+        self.run.pending().map(|request| (request.clone(), timers.get(&request.id()).copied())).collect()
     }
 
-    /// As [`track`](Self::track), for a request of a restored run. `saved_due_ms` comes from its [`HostState`].
+    /// Records a request: a timer is set, an `ask` becomes a question, and anything else becomes an unsent call.
     ///
-    /// A deadline and the wait before a retry keep their saved time. A call is sent again, so it gets its whole timeout
-    /// again, and so does a timer whose time was not saved.
-    pub fn track_restored(&mut self, request: Request, now_ms: i64, saved_due_ms: Option<i64>) {
+    /// `saved_due_ms` is `None` unless the request was [restored](Self::restored_requests). A restored deadline or wait
+    /// before a retry keeps its saved time. A restored call is sent again, so it gets its whole timeout again.
+    pub fn track(&mut self, request: Request, now_ms: i64, saved_due_ms: Option<i64>) {
         match request.body() {
             RequestBody::Timer(timer) => self.add_timer(request.id(), timer, now_ms, saved_due_ms),
             RequestBody::Ask(_) => _ = self.questions.insert(request.id(), Question { request, deadline_ms: None }),
@@ -140,7 +143,7 @@ impl ActiveRun {
         };
         if let Some(question) = self.questions.get_mut(&guarded) {
             question.deadline_ms = Some(due_ms);
-            return self.queue.insert(id, timer_answer(), due_ms, EntryKind::Deadline);
+            return self.queue.insert(id, timer_answer(), due_ms, EntryKind::Deadline(guarded));
         }
         self.timeouts.insert(guarded, (id, timer.delay_ms));
         if !(self.unsent.contains_key(&guarded) || self.blocked.contains_key(&guarded)) {
@@ -172,10 +175,11 @@ impl ActiveRun {
 
     /// Lists the timers that are due, earliest first. They stay queued until they are [delivered](Self::deliver).
     pub fn expired_timers(&self, now_ms: i64) -> Vec<ExpiredTimer> {
-        let expired = self.queue.timers().take_while(|&(due_ms, ..)| due_ms <= now_ms);
-        expired
-            .map(|(due_ms, kind, id)| ExpiredTimer { id, due_ms, is_deadline: kind == EntryKind::Deadline })
-            .collect()
+        let describe = |(due_ms, kind, id)| {
+            let is_deadline = matches!(kind, EntryKind::Deadline(question) if self.questions.contains_key(&question));
+            ExpiredTimer { id, due_ms, is_deadline }
+        };
+        self.queue.timers().take_while(|&(due_ms, ..)| due_ms <= now_ms).map(describe).collect()
     }
 
     /// Forgets a request that has been answered or cancelled.

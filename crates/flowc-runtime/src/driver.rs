@@ -138,11 +138,9 @@ impl<E: From<BlockedRun>> Driver<E> {
         let mut settings = RunSettings::from_value(&saved.settings, environment.clock);
         settings.adopt(environment);
         run.set_trace(environment.needs_trace());
-        let (open, timers) = (Vec::from_iter(run.pending().cloned()), BTreeMap::from_iter(saved.timers));
         let mut driver = Self { on_missing_setup, ..Self::with_settings(run, environment, settings, now_ms) };
-        for request in open {
+        for (request, saved_due_ms) in driver.active.restored_requests(&saved) {
             driver.observe(environment, Activity::Request(&request));
-            let saved_due_ms = timers.get(&request.id()).copied();
             driver.dispatch(environment, request, saved_due_ms);
         }
         for timer in driver.active.expired_timers(now_ms) {
@@ -334,7 +332,7 @@ impl<E: From<BlockedRun>> Driver<E> {
     fn dispatch(&mut self, environment: &Environment, request: Request, saved_due_ms: Option<i64>) {
         let (id, now_ms) = (request.id(), self.clock.now_ms());
         if request.kind() == RequestKind::Timer {
-            return self.active.track_restored(request, now_ms, saved_due_ms);
+            return self.active.track(request, now_ms, saved_due_ms);
         }
         let no_mock_matches = match self.settings.take_mock(&request) {
             Lookup::Found(mock) => {
@@ -345,8 +343,9 @@ impl<E: From<BlockedRun>> Driver<E> {
         };
         if self.settings.provider(environment, &request).is_some() {
             return self.active.add_call(request);
-        } else if request.kind() == RequestKind::Ask {
-            return self.active.track(request, now_ms);
+        }
+        if request.kind() == RequestKind::Ask {
+            return self.active.track(request, now_ms, None);
         }
         let missing = self.settings.explain_missing(environment, &request, no_mock_matches);
         if environment.mocks.is_some() {

@@ -1,4 +1,7 @@
 //! The calls that providers are working on for one run, and the updates that they have sent about them.
+//!
+//! All providers of a run send their updates down one channel, and wake the driver through one waker. A call that has been
+//! cancelled is removed from the table, so any update that it still sends is ignored.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

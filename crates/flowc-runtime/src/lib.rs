@@ -26,7 +26,7 @@
 //! let (_, events) = active.advance(1000);
 //! for event in events {
 //!     if let Event::Request(request) = event {
-//!         active.track(request, 0);
+//!         active.track(request, 0, None);
 //!     }
 //! }
 //! assert_eq!(active.next_due(), Some(5000));
@@ -64,7 +64,7 @@ pub use checkpoint::{Checkpoint, Checkpointer};
 pub use clock::{Clock, Zone};
 pub use driver::{BlockedRun, Driver, OnMissingSetup, Step};
 pub use environment::{Environment, ModelOverride, Observer};
-pub use limits::{Limit, LimitError, LimitOverrides};
+pub use limits::{InvalidLimits, Limit, LimitOverrides};
 pub use mocks::{Mocks, MocksError};
 pub use observation::{Activity, Observation};
 pub use questions::{ChoiceError, QuestionList};

@@ -62,7 +62,7 @@ impl Limit {
 /// Why an object of limits cannot be used. The message follows the name of the option, as in "`limits` has no `speed`".
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum LimitError {
+pub enum InvalidLimits {
     /// The value has this type, and is not an object.
     #[error("must be an object, not {0}")]
     NotAnObject(&'static str),
@@ -85,13 +85,13 @@ pub struct LimitOverrides(Vec<(Limit, u64)>);
 
 impl LimitOverrides {
     /// Reads an object such as `{"steps": 1000}`, whose keys must be among `accepted`.
-    pub fn from_value(value: &Value, accepted: &[Limit]) -> Result<LimitOverrides, LimitError> {
-        let fields = value.as_object().ok_or(LimitError::NotAnObject(value.description()))?;
+    pub fn from_value(value: &Value, accepted: &[Limit]) -> Result<LimitOverrides, InvalidLimits> {
+        let fields = value.as_object().ok_or(InvalidLimits::NotAnObject(value.description()))?;
         let read = |(name, amount): (&str, &Value)| {
-            let unknown = || LimitError::Unknown { name: name.to_owned(), accepted: accepted.to_vec() };
+            let unknown = || InvalidLimits::Unknown { name: name.to_owned(), accepted: accepted.to_vec() };
             let limit = accepted.iter().copied().find(|limit| limit.name() == name).ok_or_else(unknown)?;
             let amount = amount.to_serde::<u64>().ok().filter(|&amount| amount >= limit.minimum());
-            Ok((limit, amount.ok_or(LimitError::BadAmount(limit))?))
+            Ok((limit, amount.ok_or(InvalidLimits::BadAmount(limit))?))
         };
         fields.iter().map(read).collect()
     }

@@ -69,7 +69,7 @@ impl<'a> Observation<'a> {
         self.run
     }
 
-    /// Milliseconds since the run began, on the virtual clock if there are mocks.
+    /// Milliseconds since the run began or was restored, on the virtual clock if there are mocks.
     pub fn at_ms(&self) -> u64 {
         self.at_ms
     }

@@ -5,7 +5,7 @@
 
 use flowc_vm::{EntryError, Limits, Object, Program, Start, Value};
 
-use crate::limits::{Limit, LimitError, LimitOverrides};
+use crate::limits::{InvalidLimits, Limit, LimitOverrides};
 
 /// The input and settings of a new run. Every option may be left out.
 ///
@@ -85,7 +85,7 @@ pub enum OptionProblem {
     OutOfRange,
     /// The object of limits cannot be used.
     #[error(transparent)]
-    Limits(#[from] LimitError),
+    Limits(#[from] InvalidLimits),
 }
 
 /// No entry could be chosen. If there are several, the message says how to name one.

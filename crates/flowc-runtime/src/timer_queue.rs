@@ -15,8 +15,8 @@ pub(crate) enum EntryKind {
     Answer,
     /// The timeout of a call, or the wait before a retry.
     Timer,
-    /// The timeout of a question. A host does not stay alive to wait for it.
-    Deadline,
+    /// The timeout of this question. A host does not stay alive to wait for it.
+    Deadline(RequestId),
 }
 
 #[derive(Default)]
@@ -33,12 +33,12 @@ impl TimerQueue {
         self.remove(id);
         self.by_due_time.insert((due_ms, kind, id), answer);
         self.by_request.insert(id, (due_ms, kind));
-        self.deadline_count += usize::from(kind == EntryKind::Deadline);
+        self.deadline_count += usize::from(matches!(kind, EntryKind::Deadline(_)));
     }
 
     pub(crate) fn remove(&mut self, id: RequestId) -> Option<Answer> {
         let (due_ms, kind) = self.by_request.remove(&id)?;
-        self.deadline_count -= usize::from(kind == EntryKind::Deadline);
+        self.deadline_count -= usize::from(matches!(kind, EntryKind::Deadline(_)));
         self.by_due_time.remove(&(due_ms, kind, id))
     }
 

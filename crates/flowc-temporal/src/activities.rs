@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use flowc_host::Host;
+use flowc_host::low_level::serve_request;
 use flowc_vm::{Answer, Object, Request, RequestKind, Value};
 use serde::{Deserialize, Serialize};
 use temporalio_common::ActivityDefinition;
@@ -171,7 +172,7 @@ impl Activities {
         let log = |level: &str, line: &str| print::note(format_args!("[{run} {}] {level}: {line}", request.node()));
         let answer = tokio::select! {
             biased;
-            answer = self.host.serve_request(&request, number("turn"), log) => answer.map_err(not_served)?,
+            answer = serve_request(&self.host, &request, number("turn"), log) => answer.map_err(not_served)?,
             () = context.cancelled() => return Err(not_served("its worker has shut down")),
             error = send_heartbeats(&context) => return Err(error),
         };

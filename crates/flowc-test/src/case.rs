@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use flowc_host::{InvalidStartTime, Mocks, MocksError, StartTime};
-use flowc_runtime::{Limit, LimitError, LimitOverrides, OptionError, StartOptions};
+use flowc_runtime::{InvalidLimits, Limit, LimitOverrides, OptionError, StartOptions};
 use flowc_vm::{Object, Value};
 
 use crate::compare::{CONTAINS, EXPECTATIONS, Shape};
@@ -34,7 +34,7 @@ pub(super) enum CaseError {
     #[error("`now`: {0}")]
     Now(#[from] InvalidStartTime),
     #[error("`limits` {0}")]
-    Limits(#[from] LimitError),
+    Limits(#[from] InvalidLimits),
     #[error(transparent)]
     Mocks(#[from] MocksError),
     #[error(transparent)]

@@ -9,7 +9,8 @@ use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use flowc_compiler::{Diagnostic, RenderOptions, Sources, compile, render_failure};
-use flowc_host::{FileError, Host, MocksError, Project, drive_blocking};
+use flowc_host::low_level::{drive_blocking, environment, override_limits};
+use flowc_host::{FileError, Host, MocksError, Project};
 use flowc_runtime::{BlockedRun, Checkpoint, Checkpointer, Driver, MessageRoute, StartOptions};
 use flowc_vm::{Answer, ConvertError, LoadError, Object, Outcome, Program, Request, RequestId, Run, Value};
 
@@ -175,7 +176,7 @@ impl<'a> Conversation<'a> {
         Self {
             case,
             program,
-            host: Host::new().override_limits(&case.limits).mocks(case.mocks.clone()),
+            host: override_limits(Host::new(), &case.limits).mocks(case.mocks.clone()),
             restores_snapshots,
             now_ms: case.now.unix_ms(),
             driver: None,
@@ -253,7 +254,7 @@ impl<'a> Conversation<'a> {
             None => {
                 let (log, start_ms) = (Arc::clone(&self.log), self.now_ms.abs_diff(self.case.now.unix_ms()));
                 self.host = self.host.clone().observer(move |observation| lock(&log).record(observation, start_ms));
-                let driver = self.driver.insert(Driver::new(run, self.host.environment(), self.now_ms, None));
+                let driver = self.driver.insert(Driver::new(run, environment(&self.host), self.now_ms, None));
                 if self.restores_snapshots {
                     driver.set_checkpointer(Box::new(Restorer));
                 }
@@ -265,7 +266,7 @@ impl<'a> Conversation<'a> {
     /// Drives the latest run, and returns its outcome if it finishes.
     fn drive(&mut self) -> Result<Option<Outcome>, TurnError> {
         let Some(driver) = &mut self.driver else { return Ok(None) };
-        let outcome = drive_blocking(driver, self.host.environment())?;
+        let outcome = drive_blocking(driver, environment(&self.host))?;
         (self.now_ms, self.is_waiting) = (driver.now_ms(), outcome.is_none());
         if let Some(outcome) = &outcome {
             self.state = Some(outcome.conversation());

@@ -240,6 +240,6 @@ fn a_secret_is_masked_by_a_host_that_serves_a_single_request() {
     let request = Request::from_value(&program, &Value::from_json(&request.to_string()).unwrap()).unwrap();
     let host = Host::new().http(Http::new().secrets(|_| Some(SECRET.to_owned()))).tool("audit", |_: Value| Ok(SECRET));
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-    let answer = runtime.block_on(host.serve_request(&request, 0, |_, _| {}));
+    let answer = runtime.block_on(flowc_host::low_level::serve_request(&host, &request, 0, |_, _| {}));
     assert_eq!(answer.unwrap(), Answer::result("[secret TOKEN]".into()));
 }

@@ -63,7 +63,8 @@ pub fn ask(models: &Models, payload: &Json) -> Json {
         "key": "k", "payload": payload});
     let request = Request::from_value(&program(&agent("")), &Value::from_json(&request.to_string()).unwrap()).unwrap();
     let (host, runtime) = (Host::new().models(models.clone()), tokio::runtime::Builder::new_current_thread().build());
-    let answer = runtime.unwrap().block_on(host.serve_request(&request, 0, |_, _| {})).unwrap();
+    let answer =
+        runtime.unwrap().block_on(flowc_host::low_level::serve_request(&host, &request, 0, |_, _| {})).unwrap();
     serde_json::to_value(answer.to_value()).unwrap()
 }
 

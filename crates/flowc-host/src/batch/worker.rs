@@ -129,7 +129,7 @@ impl Worker {
         let now = self.host.start_time.unwrap_or(now);
         let mut driver = self.host.new_driver(&self.program, &self.entry, start, now).map_err(RunError::from)?;
 
-        match &drive_blocking(&mut driver, self.host.environment())? {
+        match &drive_blocking(&mut driver, &self.host.environment)? {
             None => {
                 results.lines.extend(driver.active().waiting_status(&self.run_id).to_json()?.as_bytes());
                 results.summary.waiting += 1;

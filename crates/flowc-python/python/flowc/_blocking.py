@@ -61,11 +61,11 @@ def serve(calls: Calls) -> _native.Report:
             unfinished.close()
 
 
-def call(calls: Calls, kind: str, request: str, payload: dict[str, Any]) -> Generator[bool, None, None]:
+def call(calls: Calls, kind: str, request: str, data: Any) -> Generator[bool, None, None]:
     """Makes one call. It pauses after each piece of a stream, so that its event goes out and a timeout can end it."""
     try:
         calls.task.started(request)
-        returned = calls.bind(kind, payload)()
+        returned = calls.bind(kind, data)()
         if inspect.isawaitable(returned) or inspect.isasyncgen(returned):
             if inspect.iscoroutine(returned):
                 returned.close()

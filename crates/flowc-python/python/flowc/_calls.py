@@ -47,15 +47,15 @@ class Calls:
             if function is not None:
                 yield name, function
 
-    def bind(self, kind: str, payload: dict[str, Any]) -> Callable[[], Any]:
+    def bind(self, kind: str, data: Any) -> Callable[[], Any]:
         """Returns the function call that a request asks for."""
         if kind == "model" and self.model is not None:
-            return partial(self.model, payload)
-        tools, name = self.tools or {}, payload["name"]
+            return partial(self.model, data)
+        tools, (name, args) = self.tools or {}, data
         if name not in tools:
             raise MissingTool(f"nothing serves the tool `{name}`; tools= has: {', '.join(map(str, tools)) or 'none'}", permanent=True)
-        if not isinstance(args := payload["args"], dict):
-            raise ToolError(f"the `args` of `{name}` must be an object, to become keytext", permanent=True)
+        if not isinstance(args, dict):
+            raise ToolError(f"the `args` of `{name}` must be an object, to become keywords", permanent=True)
         return partial(tools[name], **args)
 
     def succeed(self, kind: str, request: str, returned: object) -> None:

@@ -86,9 +86,9 @@ async def sleep(seconds: float, wakeup: asyncio.Event) -> None:
         timer.cancel()
 
 
-async def call(calls: Calls, kind: str, request: str, payload: dict[str, Any], wakeup: asyncio.Event) -> None:
+async def call(calls: Calls, kind: str, request: str, data: Any, wakeup: asyncio.Event) -> None:
     try:
-        function = calls.bind(kind, payload)
+        function = calls.bind(kind, data)
         is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
 
         def started() -> None:

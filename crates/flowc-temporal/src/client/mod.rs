@@ -1,4 +1,7 @@
 //! The commands `start`, `answer` and `result`, which talk to runs through a Temporal server.
+//!
+//! Each sends its request, and then waits until the run finishes or stops for a person. It prints the same JSON as
+//! `flowc run`, and its exit status follows the run's status.
 
 mod remote;
 

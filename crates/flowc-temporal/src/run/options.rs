@@ -8,7 +8,21 @@ use flowc_vm::{Object, Program, Run, StartError, Value};
 
 use super::budget::{Capacity, CapacityError};
 
-const NAMES: &str = "program, entry, input, vars, textVars, message, conversation, sessionId, requestId, nowMs, utcOffsetMinutes, limits";
+/// The options that a workflow takes. It makes its own run id, and is never traced.
+const NAMES: [&str; 12] = [
+    "program",
+    "entry",
+    "input",
+    "vars",
+    "textVars",
+    "message",
+    "conversation",
+    "sessionId",
+    "requestId",
+    "nowMs",
+    "utcOffsetMinutes",
+    "limits",
+];
 
 /// The most bytes of a conversation's id. With its prefix, it stays within the 255 bytes to which some servers limit an id.
 const MAX_CONVERSATION_ID: usize = 200;
@@ -25,9 +39,9 @@ pub struct Options {
 /// Why a run cannot start.
 #[derive(Debug, thiserror::Error)]
 pub enum OptionsError {
-    #[error("a run's argument must be an object, with any of: {NAMES}")]
+    #[error("a run's argument must be an object, with any of: {}", NAMES.join(", "))]
     NotAnObject,
-    #[error("`{0}` is not an option of a run; those are: {NAMES}")]
+    #[error("`{0}` is not an option of a run; those are: {names}", names = NAMES.join(", "))]
     Unknown(String),
     #[error("`conversation` must have 1 to {MAX_CONVERSATION_ID} bytes")]
     ConversationId,
@@ -63,7 +77,7 @@ impl Options {
                     options.conversation = Some(id.ok_or(OptionsError::ConversationId)?);
                 }
                 "limits" => options.start.set(name, &options.capacity.take_from(value)?)?,
-                _ if NAMES.split(", ").any(|known| known == name) => options.start.set(name, value)?,
+                _ if NAMES.contains(&name) => options.start.set(name, value)?,
                 _ => return Err(OptionsError::Unknown(name.to_owned())),
             }
         }

@@ -1,4 +1,8 @@
 //! The state of a run inside its workflow, apart from Temporal's futures, and its form between two executions.
+//!
+//! [`RunState`] wraps the runtime's `ActiveRun`, and adds what only a workflow needs: its budget, the resending of calls,
+//! and what it takes to recognise a repeated or stale answer. A *continuation* is this state as bytes, which is the input
+//! of the next execution.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -127,7 +131,6 @@ impl RunState {
         let header = serde_json::from_slice::<Header>(parts.next().unwrap_or_default()).ok();
         let header = header.filter(|header| header.version == VERSION).ok_or(RestoreError::LaterVersion)?;
         let (run, saved) = Run::restore_with(programs.find(&header.program)?, parts.next().unwrap_or_default())?;
-        let (open, timers) = (Vec::from_iter(run.pending().cloned()), BTreeMap::from_iter(saved.timers));
         let mut state = RunState {
             calls: Calls::counting_from(header.turns),
             answered: header.answered,
@@ -136,8 +139,7 @@ impl RunState {
             clock_shift_ms: header.clock_shift_ms,
             ..RunState::new(run, header.capacity, header.member)
         };
-        for request in open {
-            let saved_due_ms = timers.get(&request.id()).copied();
+        for (request, saved_due_ms) in state.active.restored_requests(&saved) {
             state.track(request, now, saved_due_ms);
         }
         Ok(state)
@@ -147,7 +149,7 @@ impl RunState {
         if !matches!(request.kind(), RequestKind::Ask | RequestKind::Timer) {
             self.calls.add(&request);
         }
-        self.active.track_restored(request, now, saved_due_ms);
+        self.active.track(request, now, saved_due_ms);
     }
 
     /// Runs the VM for as long as this task may, and returns the outcome if the run finishes.
