@@ -331,3 +331,21 @@ fn a_loaded_program_says_unknown_where_two_sources_give_the_same_code() {
     assert_eq!([edge_of(&equal), edge_of(&unequal)], ["edge c true z", "edge c false z"]);
     assert_eq!(edge_of(&Program::from_bytes(&equal.to_bytes()).unwrap()), "edge c unknown z");
 }
+
+#[test]
+fn a_run_that_is_given_a_message_reports_its_start() {
+    let start = Start::new().message(&"Hello ".repeat(100));
+    let mut traced_from_start = program("a: {type: end}").start("t-Main", start.clone().trace(true)).unwrap();
+    let mut traced_later = program("a: {type: end}").start("t-Main", start).unwrap();
+    traced_later.set_trace(true);
+    for run in [&mut traced_from_start, &mut traced_later] {
+        assert_eq!(summary(&events(run, &[]))[..2], ["runStart", "callStart run"]);
+    }
+}
+
+#[test]
+fn a_run_whose_outcome_is_too_large_ends_as_failed() {
+    let start = Start::new().limits(Limits::default().output(40)).trace(true);
+    let mut run = program("a: {type: end}").start("t-Main", start).unwrap();
+    assert_eq!(summary(&events(&mut run, &[])).last().unwrap(), "runEnd failed LimitError");
+}

@@ -15,8 +15,8 @@ use flowc_host::{FileError, Host, Http, McpServers, Mocks, ModelChoice, Models};
 use flowc_project::{read_input, read_input_file};
 use flowc_runtime::{Limit, LimitOverrides, StartOptions, VariableValue};
 
-use self::values::variable;
 pub use self::values::{ValueError, duration, size};
+use self::values::{positive_duration, variable};
 
 /// The input of a new run.
 #[derive(Args)]
@@ -65,9 +65,9 @@ pub struct ProviderFlags {
     /// Replace the model of every agent node; the provider is openai, anthropic or gemini
     #[arg(long, value_name = "PROVIDER/MODEL")]
     pub model: Option<ModelChoice>,
-    /// Fail a model call whose server is silent for this long [default: 300]
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
-    pub model_idle_timeout: Option<u64>,
+    /// Fail a model call whose server is silent for this long [default: 300s]
+    #[arg(long, value_name = "TIME", value_parser = positive_duration)]
+    pub model_idle_timeout: Option<Duration>,
     /// Answer requests from this YAML or JSON file, and send none to a model or server
     #[arg(long, value_name = "FILE")]
     pub mock: Option<PathBuf>,
@@ -90,8 +90,7 @@ impl ProviderFlags {
     pub fn host(&self) -> Result<(Host, Option<Mocks>), FileError> {
         let mut host = Host::new().missing_tool_hint("name its server with --mcp");
         let models = self.model.iter().cloned().fold(Models::from_env(), Models::model);
-        let idle_timeout = self.model_idle_timeout.map(Duration::from_secs);
-        host = host.models(idle_timeout.into_iter().fold(models, Models::idle_timeout));
+        host = host.models(self.model_idle_timeout.into_iter().fold(models, Models::idle_timeout));
         let http = Http::new().secrets(|name| std::env::var(name).ok());
         host = host.http(self.max_response.into_iter().fold(http, Http::max_response));
         host = self.mcp.as_deref().map(McpServers::load).transpose()?.into_iter().fold(host, Host::mcp);
@@ -112,7 +111,7 @@ pub struct LimitFlags {
     /// Depth of calls and branches [default: 1000]
     #[arg(long, value_name = "N")]
     max_depth: Option<u32>,
-    /// Memory held, in bytes or with KiB, MiB or GiB [default: 1GiB]
+    /// Memory held, in bytes or with a unit such as MiB or GB [default: 1GiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     max_memory: Option<u64>,
     /// Branches alive at once [default: 100000]

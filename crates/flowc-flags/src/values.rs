@@ -8,6 +8,9 @@ pub enum ValueError {
     /// It is not a duration.
     #[error("expected a time, such as 30s, 500ms or 2m")]
     Duration,
+    /// It is a duration of zero, where that makes no sense.
+    #[error("expected a time above zero")]
+    ZeroDuration,
     /// It is not a size.
     #[error("expected a number of bytes, or one with a unit, such as 64MiB or 500kB")]
     Size,
@@ -23,13 +26,19 @@ pub fn duration(text: &str) -> Result<Duration, ValueError> {
         text.strip_suffix("ms").map_or((text.strip_suffix('s').unwrap_or(text), 1.0), |number| (number, 1e3));
     match number.trim().parse::<f64>() {
         Ok(number) => Duration::try_from_secs_f64(number / per_second).map_err(|_| ValueError::Duration),
+        // `humantime` reads `M` as months, where a user who sets a time limit means minutes.
+        Err(_) if text.contains('M') => Err(ValueError::Duration),
         Err(_) => humantime::parse_duration(text).map_err(|_| ValueError::Duration),
     }
 }
 
+pub(crate) fn positive_duration(text: &str) -> Result<Duration, ValueError> {
+    Some(duration(text)?).filter(|time| !time.is_zero()).ok_or(ValueError::ZeroDuration)
+}
+
 /// Parses a size such as `4096`, `64MiB` or `500kB`. A size beyond 64 bits counts as the largest.
 pub fn size(text: &str) -> Result<u64, ValueError> {
-    match parse_size::parse_size(text) {
+    match parse_size::parse_size(text.strip_prefix('+').unwrap_or(text)) {
         Err(parse_size::Error::PosOverflow) => Ok(u64::MAX),
         parsed => parsed.map_err(|_| ValueError::Size),
     }
@@ -66,7 +75,7 @@ mod tests {
         ] {
             assert_eq!(micros(text), Ok(expected), "{text}");
         }
-        for text in ["", "-1", "-1s", "NaN", "inf", "soon", "5 parsecs"] {
+        for text in ["", "-1", "-1s", "NaN", "inf", "soon", "5 parsecs", "1M"] {
             assert_eq!(duration(text), Err(ValueError::Duration), "{text}");
         }
     }
@@ -75,6 +84,7 @@ mod tests {
     fn sizes_are_bytes_or_have_a_unit() {
         for (text, expected) in [
             ("4096", 4096),
+            ("+5000", 5000),
             ("1KiB", 1024),
             ("64 MiB", 64 << 20),
             ("1.5GiB", 3 << 29),

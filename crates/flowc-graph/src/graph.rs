@@ -9,7 +9,7 @@
 use std::collections::BTreeMap;
 
 use flowc_compiler::outline::{Node, Outline, Output};
-use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use petgraph::visit::{Dfs, EdgeRef};
 
 pub struct FlowGraph<'a> {
@@ -132,6 +132,11 @@ impl<'a> FlowGraph<'a> {
         parallel
             .find(|edge| (edge.weight().kind, edge.weight().continues) == (kind, continues))
             .map(|edge| edge.id().index())
+    }
+
+    /// Whether an edge stands for the output with this label.
+    pub fn has_label(&self, edge: usize, label: &str) -> bool {
+        self.graph[EdgeIndex::new(edge)].labels.iter().any(|each| each == label)
     }
 
     /// For each vertex, whether a run from `start` can reach it.

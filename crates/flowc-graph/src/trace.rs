@@ -303,6 +303,7 @@ impl<'a> Reader<'a> {
                 graph.reply_vertex_after(to).and_then(|reply| graph.find_edge(from, reply, EdgeKind::Global, false))
             }
             "unknown" => find(from, EdgeKind::Output).or_else(interruption),
+            side @ ("true" | "false") => find(from, EdgeKind::Output).filter(|&edge| graph.has_label(edge, side)),
             _ => find(from, EdgeKind::Output),
         };
         let edge = edge.ok_or_else(|| self.no_edge(from, to))?;

@@ -144,8 +144,7 @@ impl<E: From<BlockedRun>> Driver<E> {
             driver.dispatch(environment, request, saved_due_ms);
         }
         for timer in driver.active.expired_timers(now_ms) {
-            let answer = driver.settings.with_time(Answer::result(Value::NULL), now_ms, environment.clock);
-            driver.active.deliver(timer.id, answer);
+            driver.deliver(environment, timer.id, Answer::result(Value::NULL));
         }
         driver
     }

@@ -296,6 +296,24 @@ fn a_trace_that_does_not_fit_is_refused() {
     folder.refuses("graph . --trace absent", "absent: cannot be read");
 }
 
+#[test]
+fn a_trace_is_refused_once_the_outputs_of_its_condition_are_swapped() {
+    let flow = |outputs: &str| {
+        format!(
+            "nodes:
+              start: {{type: start, label: Main, next: test}}
+              test: {{type: condition, statement: '${{dictionary.n}} > 1', {outputs}}}
+              many: {{type: end}}
+              one: {{type: end}}"
+        )
+    };
+    let folder = Folder::with(&[("f.flow.yaml", &flow("onTrue: many, onFalse: one")), ("in", r#"{"n": 2}"#)]);
+    folder.flowc("run . --input in --trace t", 0);
+    folder.flowc("graph . --trace t", 0);
+    folder.write("f.flow.yaml", flow("onTrue: one, onFalse: many"));
+    folder.refuses("graph . --trace t", "or the flows have changed since");
+}
+
 /// Flows that call, fork, fail and recover at random. Edges lead forwards, and the limits end what recurses.
 fn random_nodes(dice: &mut fastrand::Rng) -> String {
     let mut text = "nodes:\n".to_owned();

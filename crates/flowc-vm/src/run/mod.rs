@@ -74,6 +74,8 @@ struct RunState {
     io: RunIo,
     /// How many branch numbers have been given out.
     branches: u64,
+    /// The steps that reading the message and the variables took. A run that has used no more has not begun.
+    steps_at_start: u64,
     /// Present while the run is traced.
     tracer: Option<Box<Tracer>>,
     threads: Option<threads::Threads>,

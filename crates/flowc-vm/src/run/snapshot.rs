@@ -131,6 +131,7 @@ impl RunState {
         let mut state = Box::new(RunState {
             program: program.clone(),
             meter: decoder.read()?,
+            steps_at_start: 0,
             tracer: decoder.read::<bool>()?.then(Box::default),
             threads: None,
             branches: decoder.read()?,

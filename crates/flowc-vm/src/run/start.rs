@@ -186,6 +186,7 @@ impl Run {
                 meter: Meter::new(limits, 0),
                 io: RunIo::new(context),
                 branches: 0,
+                steps_at_start: 0,
                 tracer: trace.then(Box::default),
                 threads: None,
                 result: None,
@@ -201,6 +202,7 @@ impl Run {
         if !(image.variables.is_empty() && variables.is_empty()) {
             state.set_variables(entry, &variables)?;
         }
+        state.steps_at_start = state.meter.steps_used();
         Ok(Run(state))
     }
 }

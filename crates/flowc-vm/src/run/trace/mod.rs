@@ -30,7 +30,7 @@ pub(super) use self::events::node_fields;
 pub use self::events::{
     BranchEnd, BranchStart, CallEnd, CallKind, CallStart, Completion, Edge, NodeVisit, Retry, VisitEnd,
 };
-use super::{Event, Fiber, FiberId, Fibers, RunState, State, Status};
+use super::{Event, Fiber, FiberId, Fibers, Outcome, RunState, State, Status};
 use crate::bytecode::Op;
 use crate::error::{Fallible, Fault, Site};
 use crate::interpret::{Exit, Interpreter, Unwind};
@@ -97,7 +97,7 @@ impl RunState {
 
     /// Reports the start of a run that has not taken a step yet, and tells whether it did.
     fn report_start(&mut self) -> bool {
-        let is_new = self.meter.steps_used() == 0;
+        let is_new = self.meter.steps_used() == self.steps_at_start;
         let early_failure = self.result.as_ref().filter(|_| is_new).cloned();
         let (mut recorder, fibers) = self.recorder();
         if std::mem::replace(&mut recorder.tracer.has_reported_start, true) || !is_new {
@@ -121,10 +121,13 @@ impl RunState {
         true
     }
 
-    /// Reports the end of the run, if it has a result.
+    /// Reports the end of the run, if it has a result. An outcome that exceeds the output limit counts as a failure.
     fn report_result(&mut self) {
         let completion = match &self.result {
-            Some(Ok(value)) => Completion::Done(Some(Captured::of(value))),
+            Some(result @ Ok(value)) => match Outcome::new(self, result).within_limit().into_result() {
+                Ok(_) => Completion::Done(Some(Captured::of(value))),
+                Err(too_large) => Completion::Failed(Arc::new(too_large)),
+            },
             Some(Err(fault)) => Completion::Failed(capture_error(&self.program, fault)),
             None => return,
         };
