@@ -346,6 +346,7 @@ fn a_run_that_is_given_a_message_reports_its_start() {
 #[test]
 fn a_run_whose_outcome_is_too_large_ends_as_failed() {
     let start = Start::new().limits(Limits::default().output(40)).trace(true);
-    let mut run = program("a: {type: end}").start("t-Main", start).unwrap();
+    let nodes = "a: {type: end, return: The result alone is within the limit}";
+    let mut run = program(nodes).start("t-Main", start).unwrap();
     assert_eq!(summary(&events(&mut run, &[])).last().unwrap(), "runEnd failed LimitError");
 }

@@ -4,9 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{NonEmptyStringValueParser, TypedValueParser};
+use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Parser, ValueEnum};
-use flowc_flags::{LimitFlags, ProviderFlags, StartFlags, duration};
+use flowc_flags::{LimitFlags, ProviderFlags, StartFlags, duration, thread_count};
 use flowc_host::StartTime;
 
 const EXIT_STATUSES: &str = "Exit status: 0 success; 1 a compile error, a failed run or a failed test case; \
@@ -149,7 +149,7 @@ pub struct Run {
     #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = ["input", "record"])]
     pub each: Option<PathBuf>,
     /// The number of threads for --each, or for parallel branches that only compute [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024).map(non_zero))]
+    #[arg(long, value_name = "N", value_parser = thread_count)]
     pub jobs: Option<NonZeroUsize>,
     /// Keep the transcript and the agent.* and conv.* variables between runs with this id, and save each run
     #[arg(long, value_name = "ID", conflicts_with = "each", value_parser = NonEmptyStringValueParser::new())]
@@ -239,8 +239,4 @@ pub struct HostOptions {
     /// The number of requests that one run may have in progress; further requests are queued [default: 256]
     #[arg(long, value_name = "N")]
     pub max_open_requests: Option<NonZeroUsize>,
-}
-
-fn non_zero(count: u16) -> NonZeroUsize {
-    NonZeroUsize::new(count.into()).unwrap_or(NonZeroUsize::MIN)
 }

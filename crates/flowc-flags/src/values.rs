@@ -1,6 +1,9 @@
-//! Parsers for the values of flags: durations, sizes and variables.
+//! Parsers for the values of flags: durations, sizes, counts and variables.
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
+
+const MAX_THREADS: usize = 1024;
 
 /// The value of a flag cannot be read.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,6 +17,9 @@ pub enum ValueError {
     /// It is not a size.
     #[error("expected a number of bytes, or one with a unit, such as 64MiB or 500kB")]
     Size,
+    /// It is not a number of threads.
+    #[error("expected a number from 1 to {MAX_THREADS}")]
+    ThreadCount,
     /// It is not a variable.
     #[error("expected NAME=VALUE")]
     Variable,
@@ -42,6 +48,11 @@ pub fn size(text: &str) -> Result<u64, ValueError> {
         Err(parse_size::Error::PosOverflow) => Ok(u64::MAX),
         parsed => parsed.map_err(|_| ValueError::Size),
     }
+}
+
+/// Parses a number of threads.
+pub fn thread_count(text: &str) -> Result<NonZeroUsize, ValueError> {
+    text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= MAX_THREADS).ok_or(ValueError::ThreadCount)
 }
 
 pub(crate) fn variable(text: &str) -> Result<(String, String), ValueError> {

@@ -168,7 +168,7 @@ fn the_time_limit_shortens_a_sleep_and_then_ends_the_run() {
 
 #[test]
 fn an_answer_carries_the_time_and_offset_at_which_it_came() {
-    let mut test = Test::new("a: {type: tool, name: look, next: b}, b: {type: end, return: '{{ sys.datetime }}'}");
+    let mut test = Test::new("a: {type: tool, name: look, next: b}, b: {type: end, return: '{{ current_datetime }}'}");
     test.sleep();
     test.clock.pass(2000);
     test.tools.answer_next("found");

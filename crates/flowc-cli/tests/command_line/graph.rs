@@ -302,7 +302,7 @@ fn a_trace_is_refused_once_the_outputs_of_its_condition_are_swapped() {
         format!(
             "nodes:
               start: {{type: start, label: Main, next: test}}
-              test: {{type: condition, statement: '${{dictionary.n}} > 1', {outputs}}}
+              test: {{type: condition, expression: '${{dictionary.n}} > 1', {outputs}}}
               many: {{type: end}}
               one: {{type: end}}"
         )
