@@ -21,8 +21,8 @@ fn a_run_keeps_its_program_and_waits_for_a_worker_that_has_it() {
     let new = site.worker_with("new.flowb");
     site.own(&format!("start --entry T-Patient --id {second}")).json(3);
     site.start("Patient", &json!({}), &format!("--id {first}-pinned --detach")).json(0);
-    site.until_kept_back(&format!("{first}-pinned"), "lacks the run's program");
-    site.until_kept_back(&first, "lacks the run's program");
+    site.until_delayed_by(&format!("{first}-pinned"), "lacks the run's program");
+    site.until_delayed_by(&first, "lacks the run's program");
     site.own(&format!("answer {first} yes --to wait --key once --wait 5"))
         .says(4, "safe to send again with the key once");
     assert!(site.read("worker.log").contains("lacks the run's program"));
@@ -45,7 +45,7 @@ fn a_request_waits_for_a_worker_that_is_set_up() {
     let site = Site::new();
     let (bare, id) = (site.worker_with("t.flowb"), site.id(1));
     site.start("Count", &json!({"times": 3}), &format!("--id {id} --detach")).json(0);
-    site.until_kept_back(&id, "nothing serves the tool `double`");
+    site.until_delayed_by(&id, "nothing serves the tool `double`");
     drop(bare);
     let _worker = site.worker();
     assert_eq!(site.own(&format!("result {id}")).json(0)["result"], 6);

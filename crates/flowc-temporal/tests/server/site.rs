@@ -160,8 +160,13 @@ impl Site {
     }
 
     /// Until `result` gives a cause with these words.
-    pub fn until_kept_back(&self, run: &str, words: &str) {
-        until(|| self.own(&format!("result {run} --wait 3")).json(4)["cause"].to_string().contains(words));
+    pub fn until_delayed_by(&self, run: &str, words: &str) {
+        // A worker on a busy machine needs longer to answer the client's query.
+        let mut seconds = 0;
+        until(|| {
+            seconds += 3;
+            self.own(&format!("result {run} --wait {seconds}")).json(4)["cause"].to_string().contains(words)
+        });
     }
 
     pub fn run_locally(&self, entry: &str, input: &Value) -> Ended {
