@@ -71,16 +71,16 @@ pub struct ProviderFlags {
     /// Answer requests from this YAML or JSON file, and send none to a model or server
     #[arg(long, value_name = "FILE")]
     pub mock: Option<PathBuf>,
-    /// Serve tool nodes from the MCP servers in this file of Claude, Cursor or VS Code
+    /// Call tools on the MCP servers in this file, which has the format of Claude, Cursor or VS Code
     #[arg(long, value_name = "FILE")]
     pub mcp: Option<PathBuf>,
-    /// The most that the response to an http node may hold [default: 16MiB]
+    /// The maximum size of the response to an http node [default: 16MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_response: Option<u64>,
     /// The time that one call of a script may take, in seconds or with a unit such as ms or m [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub max_script_time: Option<Duration>,
-    /// The memory that one call of a script may hold [default: 512MiB]
+    /// The memory that one call of a script may use [default: 512MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_script_memory: Option<u64>,
 }
@@ -105,22 +105,22 @@ impl ProviderFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Limits of one run")]
 pub struct LimitFlags {
-    /// Steps, which are charged by the size of data too [default: 300000000]
+    /// The maximum number of steps; work on large data costs extra steps [default: 300000000]
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
-    /// Depth of calls and branches [default: 1000]
+    /// The maximum depth of nested calls and branches [default: 1000]
     #[arg(long, value_name = "N")]
     max_depth: Option<u32>,
-    /// Memory held, in bytes or with a unit such as MiB or GB [default: 1GiB]
+    /// The maximum memory in use, in bytes or with a unit such as MiB or GB [default: 1GiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     max_memory: Option<u64>,
-    /// Branches alive at once [default: 100000]
+    /// The maximum number of branches at once [default: 100000]
     #[arg(long, value_name = "N")]
     max_branches: Option<u32>,
-    /// Size of a value when it is rendered or written out [default: 256MiB]
+    /// The maximum size of a rendered string, a request or the outcome [default: 256MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     max_output: Option<u64>,
-    /// Calls of models [default: 10000]
+    /// The maximum number of model calls [default: 10000]
     #[arg(long, value_name = "N")]
     max_model_calls: Option<u32>,
 }
