@@ -3,7 +3,7 @@
 use std::fmt;
 
 use flowc_runtime::{ChoiceError, Driver, MessageRoute, RefusedAnswer};
-use flowc_vm::{Answer, Limits, Outcome, Program, Request, RequestId, Value};
+use flowc_vm::{Answer, Limits, Outcome, Program, Request, RequestId, RunView, Value};
 
 use crate::error::RunError;
 
@@ -51,6 +51,11 @@ impl WaitingRun {
     /// The texts that it has sent to the user so far.
     pub fn output(&self) -> &[Value] {
         self.driver.active().run().output()
+    }
+
+    /// A read-only view of its branches, calls and variables.
+    pub fn inspect(&self) -> RunView<'_> {
+        self.driver.active().run().inspect()
     }
 
     /// What it may use.
