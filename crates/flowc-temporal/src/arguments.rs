@@ -46,7 +46,7 @@ pub struct Worker {
     /// The requests that this worker serves at once
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u16).range(1..))]
     pub max_activities: u16,
-    /// How long requests under way may take to finish after Ctrl-C or SIGTERM
+    /// How long requests in progress may take to finish after Ctrl-C or SIGTERM
     #[arg(long, value_name = "TIME", default_value = "25s", value_parser = duration)]
     pub grace: Duration,
     #[command(flatten)]
@@ -65,10 +65,10 @@ pub struct Start {
     pub id: Option<String>,
     #[command(flatten)]
     pub start: StartFlags,
-    /// Keep agent., conv. and the transcript across the runs with this id
+    /// Keep the transcript and the agent.* and conv.* variables between runs with this id
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     pub conversation: Option<String>,
-    /// The present time, such as 2026-03-09T14:05:00+01:00 [default: the local time]
+    /// The current time, such as 2026-03-09T14:05:00+01:00 [default: the local time]
     #[arg(long, value_name = "RFC3339")]
     pub now: Option<StartTime>,
     /// Print the run's id at once, and do not wait
@@ -84,10 +84,10 @@ pub struct Start {
     /// The server's limit on one payload, if it is below Temporal's default [default: 2MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_payload: Option<u64>,
-    /// Its limit on the events of one history, if it is not the default [default: 51200]
+    /// The server's limit on the events of one history, if it is not the default [default: 51200]
     #[arg(long, value_name = "N")]
     pub max_history_events: Option<u64>,
-    /// Likewise, its limit on the size of one history [default: 50MiB]
+    /// The server's limit on the size of one history, if it is not the default [default: 50MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_history_size: Option<u64>,
 }
@@ -99,8 +99,8 @@ pub struct Answer {
     /// The reply
     #[arg(value_name = "TEXT", allow_hyphen_values = true)]
     pub reply: String,
-    /// Which question, by its id in `pending` or by its node [default: the only one]
-    #[arg(long, value_name = "EFFECT")]
+    /// The question to answer: its id in `pending`, or its node [default: the only question for the user]
+    #[arg(long, value_name = "QUESTION")]
     pub to: Option<String>,
     /// Any text that names this answer, so that sending it again cannot answer the next question
     #[arg(long, value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
@@ -135,7 +135,7 @@ pub struct Replay {
     /// What `temporal workflow show --output json` printed
     #[arg(value_name = "HISTORY.json")]
     pub history: PathBuf,
-    /// The programs, among which is the run's
+    /// The programs, which must include the run's
     #[arg(value_name = "FILE.flowb")]
     pub programs: Vec<PathBuf>,
 }

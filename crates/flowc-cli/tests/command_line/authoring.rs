@@ -1,4 +1,4 @@
-//! `new`, `vars`, `explain`, `schema` and `completions`, and the examples in the guide.
+//! `new`, `vars`, `explain`, `schema` and `completions`, and the examples in the manual.
 
 use std::fs;
 use std::path::Path;
@@ -186,4 +186,48 @@ fn the_other_guide_pages_do_what_they_say() {
     for name in ["agents", "conversations", "errors", "loops", "scripts", "stored-runs", "testing"] {
         assert!(follow_guide(name) > 0, "{name}.md has no commands");
     }
+}
+
+/// Runs a flow from the reference. Its comments, such as `# Input: {…}` and `# Result: 4`, say what to give and expect.
+fn run_reference_example(example: &str) {
+    let folder = Folder::with(&[("app.flow.yaml", example)]);
+    let (mut command, mut expected) = (folder.command("run app.flow.yaml"), Vec::new());
+    for (name, text) in example.lines().filter_map(|line| line.strip_prefix("# ")?.split_once(": ")) {
+        match name {
+            "Flags" => {
+                for (flag, value) in text.split("--").filter_map(|flag| flag.trim().split_once(' ')) {
+                    command.arg(format!("--{flag}={}", value.trim_matches('"')));
+                }
+            }
+            "Input" | "Mock file" => {
+                folder.write(name, text);
+                command.args([if name == "Input" { "--input" } else { "--mock" }, name]);
+            }
+            _ => expected.push((name.to_lowercase(), serde_json::from_str::<Value>(text).unwrap())),
+        }
+    }
+    assert!(!expected.is_empty(), "this example shows no outcome:\n{example}");
+    let ended = finish(&mut command, expected.iter().any(|(name, _)| name == "error").into());
+    assert!(!ended.stderr.contains("warning"), "{example}{}", ended.stderr);
+    let mut outcome: Value = serde_json::from_str(&ended.stdout).unwrap();
+    for (name, value) in expected {
+        // An error shows only the fields that matter.
+        if let ("error", Some(error)) = (name.as_str(), outcome["error"].as_object_mut()) {
+            error.retain(|field, _| value.get(field).is_some());
+        }
+        assert_eq!(outcome[&name], value, "{example}");
+    }
+}
+
+#[test]
+fn the_examples_in_the_reference_give_what_they_show() {
+    let mut count = 0;
+    for name in ["language", "nodes", "variables", "expressions", "limits"] {
+        let page = fs::read_to_string(format!("{ROOT}/spec/reference/{name}.md")).unwrap();
+        for example in page.split("```").filter_map(|block| block.strip_prefix("yaml\n")) {
+            run_reference_example(example);
+            count += 1;
+        }
+    }
+    assert!(count >= 30, "{count}");
 }
