@@ -5,7 +5,7 @@ use flowc_vm::{Answer, BranchState, Event, Limits, Object, Program, RequestKind,
 
 fn program(nodes: &str) -> Program {
     let mut sources = Sources::new();
-    sources.add_flow("t.flow.yaml", &format!("nodes:\n  main: {{type: start, label: Main, next: a}}\n  {nodes}"));
+    sources.add_flow("t.flow.yaml", format!("nodes:\n  main: {{type: start, label: Main, next: a}}\n  {nodes}"));
     compile(&sources).unwrap_or_else(|error| panic!("{error}")).program
 }
 

@@ -98,7 +98,7 @@ impl Index {
             new.starts_with(char::is_alphanumeric) && new.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
         if !is_identifier(new) && (is_variable || !is_valid_id) {
             let punctuation = if is_variable { "`_`" } else { "`_` and `-`" };
-            return Err(RenameError::InvalidName { name: excerpt(new).into_owned(), punctuation: punctuation });
+            return Err(RenameError::InvalidName { name: excerpt(new).into_owned(), punctuation });
         }
         if let Symbol::Variable(variable) = &subject.symbol {
             self.untracked_use(&Variable { name: new.into(), ..variable.clone() }).map_or(Ok(()), Err)?;
