@@ -12,6 +12,8 @@
 //! All times are Unix milliseconds that the caller passes in. Nothing is allocated before the first request.
 
 use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
+use std::sync::LazyLock;
 
 use flowc_vm::protocol::{TimerPurpose, TimerRequest};
 use flowc_vm::{Answer, Event, HostState, Object, Request, RequestBody, RequestId, Run, Status, UnfitReply, Value};
@@ -22,6 +24,11 @@ use crate::timer_queue::{EntryKind, TimerQueue};
 /// A run with its open calls, questions and timers.
 pub struct ActiveRun {
     run: Run,
+    open: LazyRequests,
+}
+
+#[derive(Default)]
+struct OpenRequests {
     queue: TimerQueue,
     unsent: BTreeMap<RequestId, Request>,
     in_flight: BTreeMap<RequestId, Request>,
@@ -30,6 +37,25 @@ pub struct ActiveRun {
     questions: BTreeMap<RequestId, Question>,
     /// For each call that has a `timeoutMs`, the id of its timer and its length.
     timeouts: BTreeMap<RequestId, (RequestId, u64)>,
+}
+
+/// The tables of open requests, which are allocated when they are first written. A batch starts millions of runs that make
+/// no request, and each of those then has only a pointer to create, move and drop.
+struct LazyRequests(Option<Box<OpenRequests>>);
+
+impl Deref for LazyRequests {
+    type Target = OpenRequests;
+
+    fn deref(&self) -> &OpenRequests {
+        static EMPTY: LazyLock<OpenRequests> = LazyLock::new(OpenRequests::default);
+        self.0.as_deref().unwrap_or_else(|| &EMPTY)
+    }
+}
+
+impl DerefMut for LazyRequests {
+    fn deref_mut(&mut self) -> &mut OpenRequests {
+        self.0.get_or_insert_default()
+    }
 }
 
 struct Question {
@@ -81,15 +107,7 @@ impl ActiveRun {
     /// Wraps a run, and tracks none of its requests yet.
     #[inline]
     pub fn new(run: Run) -> ActiveRun {
-        ActiveRun {
-            run,
-            queue: TimerQueue::default(),
-            unsent: BTreeMap::new(),
-            in_flight: BTreeMap::new(),
-            blocked: BTreeMap::new(),
-            questions: BTreeMap::new(),
-            timeouts: BTreeMap::new(),
-        }
+        ActiveRun { run, open: LazyRequests(None) }
     }
 
     /// The VM's run.
@@ -125,28 +143,30 @@ impl ActiveRun {
     pub fn track(&mut self, request: Request, now_ms: i64, saved_due_ms: Option<i64>) {
         match request.body() {
             RequestBody::Timer(timer) => self.add_timer(request.id(), timer, now_ms, saved_due_ms),
-            RequestBody::Ask(_) => _ = self.questions.insert(request.id(), Question { request, deadline_ms: None }),
+            RequestBody::Ask(_) => {
+                _ = self.open.questions.insert(request.id(), Question { request, deadline_ms: None })
+            }
             _ => self.add_call(request),
         }
     }
 
     /// Records a request as an unsent call, even if it is an `ask`.
     pub fn add_call(&mut self, request: Request) {
-        self.unsent.insert(request.id(), request);
+        self.open.unsent.insert(request.id(), request);
     }
 
     fn add_timer(&mut self, id: RequestId, timer: TimerRequest, now_ms: i64, saved_due_ms: Option<i64>) {
         let due_ms = saved_due_ms.unwrap_or(now_ms.saturating_add_unsigned(timer.delay_ms));
         let guarded = match timer.purpose {
-            TimerPurpose::RetryBackoff => return self.queue.insert(id, timer_answer(), due_ms, EntryKind::Timer),
+            TimerPurpose::RetryBackoff => return self.open.queue.insert(id, timer_answer(), due_ms, EntryKind::Timer),
             TimerPurpose::Timeout(guarded) => guarded,
         };
-        if let Some(question) = self.questions.get_mut(&guarded) {
+        if let Some(question) = self.open.questions.get_mut(&guarded) {
             question.deadline_ms = Some(due_ms);
-            return self.queue.insert(id, timer_answer(), due_ms, EntryKind::Deadline(guarded));
+            return self.open.queue.insert(id, timer_answer(), due_ms, EntryKind::Deadline(guarded));
         }
-        self.timeouts.insert(guarded, (id, timer.delay_ms));
-        if !(self.unsent.contains_key(&guarded) || self.blocked.contains_key(&guarded)) {
+        self.open.timeouts.insert(guarded, (id, timer.delay_ms));
+        if !(self.open.unsent.contains_key(&guarded) || self.open.blocked.contains_key(&guarded)) {
             self.start_timeout(guarded, now_ms);
         }
     }
@@ -159,47 +179,48 @@ impl ActiveRun {
 
     /// Queues the answer to a request. [`pop_due`](Self::pop_due) returns it once its time has come.
     pub fn schedule_answer(&mut self, id: RequestId, answer: Answer, due_ms: i64) {
-        self.in_flight.remove(&id);
-        self.queue.insert(id, answer, due_ms, EntryKind::Answer);
+        self.open.in_flight.remove(&id);
+        self.open.queue.insert(id, answer, due_ms, EntryKind::Answer);
     }
 
     /// Removes the earliest queued answer or timer, if it is due. The caller then [delivers](Self::deliver) it.
     pub fn pop_due(&mut self, now_ms: i64) -> Option<(RequestId, Answer)> {
-        self.queue.pop_due(now_ms)
+        self.open.queue.pop_due(now_ms)
     }
 
     /// The time of the earliest queued answer or timer.
     pub fn next_due(&self) -> Option<i64> {
-        self.queue.next_due()
+        self.open.queue.next_due()
     }
 
     /// Lists the timers that are due, earliest first. They stay queued until they are [delivered](Self::deliver).
     pub fn expired_timers(&self, now_ms: i64) -> Vec<ExpiredTimer> {
         let describe = |(due_ms, kind, id)| {
-            let is_deadline = matches!(kind, EntryKind::Deadline(question) if self.questions.contains_key(&question));
+            let is_deadline =
+                matches!(kind, EntryKind::Deadline(question) if self.open.questions.contains_key(&question));
             ExpiredTimer { id, due_ms, is_deadline }
         };
-        self.queue.timers().take_while(|&(due_ms, ..)| due_ms <= now_ms).map(describe).collect()
+        self.open.queue.timers().take_while(|&(due_ms, ..)| due_ms <= now_ms).map(describe).collect()
     }
 
     /// Forgets a request that has been answered or cancelled.
     pub fn close(&mut self, id: RequestId) {
-        self.queue.remove(id);
-        self.unsent.remove(&id);
-        self.in_flight.remove(&id);
-        self.blocked.remove(&id);
-        self.questions.remove(&id);
-        self.timeouts.remove(&id);
+        self.open.queue.remove(id);
+        self.open.unsent.remove(&id);
+        self.open.in_flight.remove(&id);
+        self.open.blocked.remove(&id);
+        self.open.questions.remove(&id);
+        self.open.timeouts.remove(&id);
     }
 
     /// Whether nothing will happen by itself, apart from deadlines: only questions and blocked calls are left.
     pub fn is_idle(&self) -> bool {
-        self.unsent.is_empty() && self.in_flight.is_empty() && self.queue.holds_only_deadlines()
+        self.open.unsent.is_empty() && self.open.in_flight.is_empty() && self.open.queue.holds_only_deadlines()
     }
 
     /// What a snapshot must hold besides the VM's state: the time of each timer, and the host's `settings`.
     pub fn host_state(&self, settings: Value) -> HostState {
-        HostState { timers: self.queue.timers().map(|(due_ms, _, id)| (id, due_ms)).collect(), settings }
+        HostState { timers: self.open.queue.timers().map(|(due_ms, _, id)| (id, due_ms)).collect(), settings }
     }
 }
 
@@ -207,54 +228,62 @@ impl ActiveRun {
 impl ActiveRun {
     /// The calls that wait to be sent, oldest first.
     pub fn unsent_calls(&self) -> impl ExactSizeIterator<Item = &Request> {
-        self.unsent.values()
+        self.open.unsent.values()
     }
 
     /// Every call that has no answer yet: unsent, in flight or blocked.
     pub fn open_calls(&self) -> impl Iterator<Item = &Request> {
-        self.unsent.values().chain(self.in_flight.values()).chain(self.blocked_calls().map(|(request, _)| request))
+        self.open
+            .unsent
+            .values()
+            .chain(self.open.in_flight.values())
+            .chain(self.blocked_calls().map(|(request, _)| request))
     }
 
     /// Records that an unsent call is now in flight.
     pub fn mark_sent(&mut self, call: RequestId) {
-        self.in_flight.extend(self.unsent.remove_entry(&call));
+        let entry = self.open.unsent.remove_entry(&call);
+        self.open.in_flight.extend(entry);
     }
 
     /// The timer of a call's `timeoutMs`, and its length in milliseconds.
     pub fn timeout(&self, call: RequestId) -> Option<(RequestId, u64)> {
-        self.timeouts.get(&call).copied()
+        self.open.timeouts.get(&call).copied()
     }
 
     /// Starts or restarts the timeout of a call, if it has one.
     pub fn start_timeout(&mut self, call: RequestId, sent_ms: i64) {
         if let Some((timer, length_ms)) = self.timeout(call) {
-            self.queue.insert(timer, timer_answer(), sent_ms.saturating_add_unsigned(length_ms), EntryKind::Timer);
+            self.open.queue.insert(timer, timer_answer(), sent_ms.saturating_add_unsigned(length_ms), EntryKind::Timer);
         }
     }
 
     /// Stops the timeout of a call until it is [started](Self::start_timeout) again.
     pub fn stop_timeout(&mut self, call: RequestId) {
         if let Some((timer, _)) = self.timeout(call) {
-            self.queue.remove(timer);
+            self.open.queue.remove(timer);
         }
     }
 
     /// Sets aside an unsent or in-flight call that nothing can serve for now. Returns false if there is no such call.
     pub fn block(&mut self, call: RequestId, reason: String) -> bool {
-        let Some(request) = self.in_flight.remove(&call).or_else(|| self.unsent.remove(&call)) else { return false };
+        let Some(request) = self.open.in_flight.remove(&call).or_else(|| self.open.unsent.remove(&call)) else {
+            return false;
+        };
         self.stop_timeout(call);
-        self.blocked.insert(call, (request, reason));
+        self.open.blocked.insert(call, (request, reason));
         true
     }
 
     /// Makes a blocked call unsent again.
     pub fn unblock(&mut self, call: RequestId) {
-        self.unsent.extend(self.blocked.remove(&call).map(|(request, _)| (call, request)));
+        let entry = self.open.blocked.remove(&call).map(|(request, _)| (call, request));
+        self.open.unsent.extend(entry);
     }
 
     /// The blocked calls, oldest first, each with its reason.
     pub fn blocked_calls(&self) -> impl Iterator<Item = (&Request, &str)> {
-        self.blocked.values().map(|(request, reason)| (request, reason.as_str()))
+        self.open.blocked.values().map(|(request, reason)| (request, reason.as_str()))
     }
 }
 
@@ -262,7 +291,7 @@ impl ActiveRun {
 impl ActiveRun {
     /// The open questions, in the order in which they were asked.
     pub fn questions(&self) -> impl Iterator<Item = &Request> {
-        self.questions.values().map(|question| &question.request)
+        self.open.questions.values().map(|question| &question.request)
     }
 
     /// The oldest open question that is for the user, and not for someone whom its `to` names.
@@ -279,7 +308,7 @@ impl ActiveRun {
 
     /// Decides what becomes of a user's message that arrives at `now_ms`.
     pub fn route_message(&self, now_ms: i64) -> MessageRoute {
-        if self.questions.keys().any(|&question| self.is_overdue(question, now_ms)) {
+        if self.open.questions.keys().any(|&question| self.is_overdue(question, now_ms)) {
             return MessageRoute::AfterTimeouts;
         }
         self.question_for_user().map_or(MessageRoute::NotWaitingOnUser, |question| MessageRoute::Answer(question.id()))
@@ -287,26 +316,30 @@ impl ActiveRun {
 
     /// Whether a question's deadline has passed, so that an answer to it would not be used.
     pub fn is_overdue(&self, question: RequestId, now_ms: i64) -> bool {
-        let deadline_ms = self.questions.get(&question).and_then(|question| question.deadline_ms);
+        let deadline_ms = self.open.questions.get(&question).and_then(|question| question.deadline_ms);
         deadline_ms.is_some_and(|deadline_ms| deadline_ms <= now_ms)
     }
 
     /// Checks a person's answer and queues it. Deadlines that have already passed are delivered before it.
     pub fn answer_question(&mut self, question: RequestId, answer: Answer, now_ms: i64) -> Result<(), RefusedAnswer> {
-        if !self.questions.contains_key(&question) {
+        if !self.open.questions.contains_key(&question) {
             return Err(NotWaiting(question).into());
         }
         if let Some(reply) = answer.as_result().filter(|_| !self.is_overdue(question, now_ms)) {
             self.run.check_reply(question, reply)?;
         }
-        self.questions.remove(&question);
+        self.open.questions.remove(&question);
         self.schedule_answer(question, answer, now_ms);
         Ok(())
     }
 
     /// The open questions as the JSON list `pending`.
     pub fn describe_questions(&self) -> Value {
-        self.questions.values().map(|question| questions::describe(&question.request, question.deadline_ms)).collect()
+        self.open
+            .questions
+            .values()
+            .map(|question| questions::describe(&question.request, question.deadline_ms))
+            .collect()
     }
 
     /// The JSON object that reports a waiting run: `{status, run, pending, output}`.

@@ -106,17 +106,23 @@ impl<E: From<BlockedRun>> Driver<E> {
         let mut settings = RunSettings::new(environment);
         settings.zone = zone;
         let clock_shift_ms = run.now_ms().saturating_sub(now_ms);
-        Self { clock_shift_ms, ..Self::with_settings(run, environment, settings, now_ms) }
+        Self::with_settings(run, environment, settings, now_ms, clock_shift_ms)
     }
 
     #[inline]
-    fn with_settings(run: Run, environment: &Environment, settings: RunSettings, now_ms: i64) -> Self {
+    fn with_settings(
+        run: Run,
+        environment: &Environment,
+        settings: RunSettings,
+        now_ms: i64,
+        clock_shift_ms: i64,
+    ) -> Self {
         Self {
             active: ActiveRun::new(run),
             phase: Phase::Stopped,
             clock: RunClock::new(environment.clock, now_ms, settings.has_mocks()),
             began_ms: now_ms,
-            clock_shift_ms: 0,
+            clock_shift_ms,
             time_limit: None,
             settings,
             on_missing_setup: OnMissingSetup::Fail,
@@ -138,7 +144,7 @@ impl<E: From<BlockedRun>> Driver<E> {
         let mut settings = RunSettings::from_value(&saved.settings, environment.clock);
         settings.adopt(environment);
         run.set_trace(environment.needs_trace());
-        let mut driver = Self { on_missing_setup, ..Self::with_settings(run, environment, settings, now_ms) };
+        let mut driver = Self { on_missing_setup, ..Self::with_settings(run, environment, settings, now_ms, 0) };
         for (request, saved_due_ms) in driver.active.restored_requests(&saved) {
             driver.observe(environment, Activity::Request(&request));
             driver.dispatch(environment, request, saved_due_ms);
