@@ -5,8 +5,8 @@
 
 use time::OffsetDateTime;
 
-use crate::Value;
-use crate::bytecode::SystemValue;
+use crate::bytecode::{Op, SystemValue};
+use crate::{RequestKind, Value};
 
 /// An instant, and the UTC offset in which to display it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -57,12 +57,14 @@ impl ZonedTime {
 }
 
 /// Whether the result of an instruction depends on the run's offset from UTC.
-pub(crate) fn reads_local_time(op: &crate::bytecode::Op) -> bool {
-    use crate::bytecode::Op;
-    use SystemValue::{Date, DateTime, Day, Month, Time, Weekday, Year};
-    matches!(
-        op,
-        Op::Read { system_value: Date | Time | DateTime | Day | Month | Year | Weekday, .. }
-            | Op::Request { kind: crate::RequestKind::Script }
-    )
+pub(crate) fn reads_local_time(op: &Op) -> bool {
+    use SystemValue::*;
+    match op {
+        Op::Read { system_value, .. } => match system_value {
+            Date | Time | DateTime | Day | Month | Year | Weekday => true,
+            Timestamp | Query | SessionId | ParentSessionId | RequestId | Attempt | CommandKey => false,
+        },
+        Op::Request { kind } => *kind == RequestKind::Script,
+        _ => false,
+    }
 }
