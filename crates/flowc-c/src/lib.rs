@@ -16,8 +16,8 @@ use flowc_vm::Program;
 pub use self::error::FlowcCode;
 use self::error::{Error, guard};
 pub use self::handles::FlowcHandle;
+use self::run::BufferedRun;
 pub use self::run::FlowcStatus;
-use self::run::RunHandle;
 
 /// Loads and verifies the bytes of a .flowb file.
 #[unsafe(no_mangle)]
@@ -39,7 +39,7 @@ pub unsafe extern "C" fn flowc_start(program: FlowcHandle, options: *const c_cha
     guard(|| {
         // SAFETY: the caller's pointers are null or valid.
         let (run, options) = unsafe { (result(run, 0, "run")?, text(options, "options")?) };
-        *run = handles::add_run(RunHandle::new(options::start(&handles::program(program)?, options)?));
+        *run = handles::add_run(BufferedRun::new(options::start(&handles::program(program)?, options)?));
         Ok(())
     })
 }
@@ -67,7 +67,7 @@ pub unsafe extern "C" fn flowc_advance(run: FlowcHandle, steps: u64, status: *mu
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn flowc_events(run: FlowcHandle, json: *mut *const c_char) -> FlowcCode {
     // SAFETY: the caller's pointer is null or valid.
-    unsafe { give_json(run, json, RunHandle::events) }
+    unsafe { give_json(run, json, BufferedRun::events) }
 }
 
 /// Answers the request with this id, as in {"result": 4} or {"error": "busy"}. It takes effect in the next flowc_advance.
@@ -85,14 +85,14 @@ pub unsafe extern "C" fn flowc_answer(run: FlowcHandle, id: *const c_char, answe
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn flowc_outcome(run: FlowcHandle, json: *mut *const c_char) -> FlowcCode {
     // SAFETY: the caller's pointer is null or valid.
-    unsafe { give_json(run, json, RunHandle::outcome) }
+    unsafe { give_json(run, json, BufferedRun::outcome) }
 }
 
 /// What a finished run leaves for the next of its conversation, which takes it as the option `conversation`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn flowc_conversation(run: FlowcHandle, json: *mut *const c_char) -> FlowcCode {
     // SAFETY: the caller's pointer is null or valid.
-    unsafe { give_json(run, json, RunHandle::conversation) }
+    unsafe { give_json(run, json, BufferedRun::conversation) }
 }
 
 /// The source of a module that a script request names or that such a module imports, as a JSON string.
@@ -133,7 +133,7 @@ pub unsafe extern "C" fn flowc_restore(
         // SAFETY: the caller's pointers are null or valid.
         let (run, bytes, options) =
             unsafe { (result(run, 0, "run")?, self::bytes(bytes, length)?, text(options, "options")?) };
-        *run = handles::add_run(RunHandle::new(options::restore(&handles::program(program)?, bytes, options)?));
+        *run = handles::add_run(BufferedRun::new(options::restore(&handles::program(program)?, bytes, options)?));
         Ok(())
     })
 }
@@ -160,7 +160,7 @@ pub extern "C" fn flowc_version() -> *const c_char {
 unsafe fn give_json(
     run: FlowcHandle,
     json: *mut *const c_char,
-    make: impl FnOnce(&mut RunHandle) -> Result<&CStr, Error>,
+    make: impl FnOnce(&mut BufferedRun) -> Result<&CStr, Error>,
 ) -> FlowcCode {
     guard(|| {
         // SAFETY: as this function requires.

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use flowc_runtime::{Limit, LimitOverrides, StartOptions};
+use flowc_runtime::{Limit, LimitOverrides, StartOptions, choose_entry};
 use flowc_vm::{Object, Program, Run, Value};
 
 use crate::error::Error;
@@ -16,7 +16,8 @@ pub fn start(program: &Program, json: &str) -> Result<Run, Error> {
         ..StartOptions::default()
     };
     read(json)?.iter().try_for_each(|(name, value)| options.set(name, value)).map_err(Error::argument)?;
-    let entry = options.choose_entry(program, "`entry`").map_err(|error| Error::new(FlowcErrorStart, error))?;
+    let entry = choose_entry(program, options.entry.as_deref(), "`entry`")
+        .map_err(|error| Error::new(FlowcErrorStart, error))?;
     program.start(entry, options.to_start()).map_err(|error| Error::new(FlowcErrorStart, error))
 }
 

@@ -22,7 +22,7 @@ pub enum FlowcStatus {
     FlowcPaused = 3,
 }
 
-pub struct RunHandle {
+pub struct BufferedRun {
     run: Run,
     /// The requests that were open when it was restored, until they have been reported.
     reopened: Vec<Event>,
@@ -34,11 +34,11 @@ pub struct RunHandle {
     snapshot: Vec<u8>,
 }
 
-impl RunHandle {
-    pub fn new(run: Run) -> RunHandle {
+impl BufferedRun {
+    pub fn new(run: Run) -> BufferedRun {
         let reopened = run.pending().cloned().map(Event::Request).collect();
         let [events, outcome, conversation, script] = Default::default();
-        RunHandle { run, reopened, finished: None, events, outcome, conversation, script, snapshot: Vec::new() }
+        BufferedRun { run, reopened, finished: None, events, outcome, conversation, script, snapshot: Vec::new() }
     }
 
     pub fn advance(&mut self, steps: u64) -> FlowcStatus {

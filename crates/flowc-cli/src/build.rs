@@ -7,7 +7,7 @@ use flowc_vm::Value;
 use crate::arguments::{Check, Compile, Disasm, Format};
 use crate::exit::{CommandError, ExitStatus};
 use crate::print;
-use crate::project::{compile_project, count_findings, is_error, load, show_findings};
+use crate::project::{compile_project, is_error, load, show_findings, summarise_findings};
 
 pub fn check(arguments: &Check) -> Result<ExitStatus, CommandError> {
     let project = Project::load(&arguments.paths)?;
@@ -16,7 +16,7 @@ pub fn check(arguments: &Check) -> Result<ExitStatus, CommandError> {
         Format::Json => print::json(&findings_as_json(&findings, &project)?)?,
         Format::Text => {
             show_findings(&findings, &project);
-            print::note(count_findings(&findings));
+            print::note(summarise_findings(&findings));
         }
     }
     let failed = findings.iter().any(|finding| arguments.deny_warnings || is_error(finding));

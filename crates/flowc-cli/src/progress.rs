@@ -11,8 +11,9 @@ use crate::print;
 
 /// Returns the host with an observer that shows the progress of one run.
 pub fn show_activity(host: Host) -> Host {
-    let display = Mutex::new(Display { shows_output: io::stderr().is_terminal(), ..Display::default() });
-    host.observer(move |observation| display.lock().unwrap_or_else(PoisonError::into_inner).show(observation))
+    let printer =
+        Mutex::new(ProgressPrinter { shows_output: io::stderr().is_terminal(), ..ProgressPrinter::default() });
+    host.observer(move |observation| printer.lock().unwrap_or_else(PoisonError::into_inner).show(observation))
 }
 
 /// For many runs at once, shows only the failures of tools that models called. No result reports those.
@@ -25,7 +26,7 @@ pub fn show_tool_errors(host: Host) -> Host {
 }
 
 #[derive(Default)]
-struct Display {
+struct ProgressPrinter {
     shows_output: bool,
     /// The request whose text is on the unfinished last line.
     streaming: Option<RequestId>,
@@ -35,7 +36,7 @@ struct Display {
     error: Option<String>,
 }
 
-impl Display {
+impl ProgressPrinter {
     fn show(&mut self, observation: &Observation<'_>) {
         match observation.activity() {
             Activity::Request(request) => self.announce_retry(request),

@@ -35,7 +35,7 @@ pub fn compile_project(project: &Project) -> Result<Program, CommandError> {
             show_findings(error.diagnostics(), project);
             Err(CommandError::failure(format_args!(
                 "the flows do not compile: {}",
-                count_findings(error.diagnostics())
+                summarise_findings(error.diagnostics())
             )))
         }
     }
@@ -74,7 +74,7 @@ pub fn is_error(finding: &Diagnostic) -> bool {
 }
 
 /// Counts the findings in words, such as "2 errors, 1 warning".
-pub fn count_findings(findings: &[Diagnostic]) -> String {
+pub fn summarise_findings(findings: &[Diagnostic]) -> String {
     let errors = findings.iter().filter(|finding| is_error(finding)).count();
     match (errors, findings.len() - errors) {
         (0, 0) => "no findings".to_owned(),

@@ -9,8 +9,8 @@ use std::time::SystemTime;
 
 use flowc_compiler::render_failure;
 use flowc_host::{Host, Progress, Store, WaitingRun};
-use flowc_runtime::StartOptions;
-use flowc_vm::{Program, Value};
+use flowc_runtime::{EntryChoiceError, choose_entry};
+use flowc_vm::{Program, Start, Value};
 
 use crate::arguments::{DEFAULT_STORE, Run};
 use crate::conversation::{Continued, continue_run};
@@ -24,11 +24,10 @@ pub fn run(arguments: &Run) -> Result<ExitStatus, CommandError> {
     // A message that answers a conversation's question needs no entry.
     if arguments.conversation.is_none() || arguments.start.entry.is_some() {
         // This is checked before the input is read, which may wait on a pipe.
-        StartOptions { entry: arguments.start.entry.clone(), ..StartOptions::default() }
-            .choose_entry(&program, "--entry")?;
+        entry(&program, arguments)?;
     }
     check_spelling(&arguments.start.variables, &program)?;
-    let options = arguments.start.options(&arguments.limits)?;
+    let start = arguments.start.options(&arguments.limits)?.to_start();
     let inputs = arguments.paths.iter().chain(&arguments.start.input).chain(&arguments.each);
     let store = arguments.store.as_deref().or(arguments.conversation.as_ref().map(|_| DEFAULT_STORE.as_ref()));
     let setup = HostSetup::new(&arguments.host, &inputs.map(AsRef::as_ref).collect::<Vec<_>>(), store)?;
@@ -36,21 +35,18 @@ pub fn run(arguments: &Run) -> Result<ExitStatus, CommandError> {
     let exit = match &arguments.each {
         Some(lines) => {
             let host = progress::show_tool_errors(setup.host.clone());
-            each::run_each(
-                &host,
-                &program,
-                options.choose_entry(&program, "--entry")?,
-                options.to_start(),
-                lines,
-                arguments.jobs,
-            )
+            each::run_each(&host, &program, entry(&program, arguments)?, start, lines, arguments.jobs)
         }
         None => {
             let host = progress::show_activity(arguments.jobs.into_iter().fold(setup.host.clone(), Host::threads));
-            run_once(&host, &program, &path_prefix, &options, arguments, started_at)
+            run_once(&host, &program, &path_prefix, start, arguments, started_at)
         }
     };
     setup.finish().and(exit)
+}
+
+fn entry<'a>(program: &'a Program, arguments: &Run) -> Result<&'a str, EntryChoiceError> {
+    choose_entry(program, arguments.start.entry.as_deref(), "--entry")
 }
 
 /// `started_at` is when the command began.
@@ -58,7 +54,7 @@ fn run_once(
     host: &Host,
     program: &Program,
     path_prefix: &str,
-    options: &StartOptions,
+    start: Start,
     arguments: &Run,
     started_at: SystemTime,
 ) -> Result<ExitStatus, CommandError> {
@@ -70,8 +66,7 @@ fn run_once(
             Continued::Ended(output) => earlier_output = output,
         }
     }
-    let (entry, start) = (options.choose_entry(program, "--entry")?, options.to_start());
-    let is_stored = conversation.is_some() || arguments.store.is_some();
+    let (entry, is_stored) = (entry(program, arguments)?, conversation.is_some() || arguments.store.is_some());
     let progress =
         if is_stored { store.run(host, program, entry, start, conversation) } else { host.run(program, entry, start) };
     let mut progress = ask::answer_at_terminal(host, progress?)?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use flowc_compiler::{Diagnostic, RenderOptions, Severity};
 use flowc_host::Project;
-use flowc_runtime::StartOptions;
+use flowc_runtime::{StartOptions, choose_entry};
 use flowc_vm::{Object, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -84,7 +84,7 @@ impl Program {
             }
         }
         start.limits = setup.limits.clone();
-        let entry = start.choose_entry(&self.0.program, "entry=").map_err(value_error)?;
+        let entry = choose_entry(&self.0.program, start.entry.as_deref(), "entry=").map_err(value_error)?;
         let run = setup.host.prepare(&self.0.program, entry, start.to_start()).map_err(value_error)?;
         Ok(Task::new(run, setup))
     }

@@ -218,6 +218,11 @@ impl ActiveRun {
         self.open.unsent.is_empty() && self.open.in_flight.is_empty() && self.open.queue.holds_only_deadlines()
     }
 
+    /// Whether everything that is still open is a question or the deadline of one.
+    pub fn has_only_questions(&self) -> bool {
+        self.is_idle() && self.open.blocked.is_empty()
+    }
+
     /// What a snapshot must hold besides the VM's state: the time of each timer, and the host's `settings`.
     pub fn host_state(&self, settings: Value) -> HostState {
         HostState { timers: self.open.queue.timers().map(|(due_ms, _, id)| (id, due_ms)).collect(), settings }
@@ -265,11 +270,9 @@ impl ActiveRun {
         }
     }
 
-    /// Sets aside an unsent or in-flight call that nothing can serve for now. Returns false if there is no such call.
+    /// Sets aside an in-flight call that nothing can serve for now. Returns false if there is no such call.
     pub fn block(&mut self, call: RequestId, reason: String) -> bool {
-        let Some(request) = self.open.in_flight.remove(&call).or_else(|| self.open.unsent.remove(&call)) else {
-            return false;
-        };
+        let Some(request) = self.open.in_flight.remove(&call) else { return false };
         self.stop_timeout(call);
         self.open.blocked.insert(call, (request, reason));
         true

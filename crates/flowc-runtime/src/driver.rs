@@ -216,9 +216,8 @@ impl<E: From<BlockedRun>> Driver<E> {
         if self.checkpointer.is_none() {
             return Ok(());
         }
-        let is_blocked = self.active.blocked_calls().next().is_some();
         let checkpoint = Checkpoint {
-            is_waiting_for_person: is_vm_waiting && self.active.is_idle() && !is_blocked,
+            is_waiting_for_person: is_vm_waiting && self.active.has_only_questions(),
             questions: self.active.describe_questions(),
             host_state: self.host_state(),
         };

@@ -70,4 +70,4 @@ pub use observation::{Activity, Observation};
 pub use questions::{ChoiceError, QuestionList};
 pub use recording::Recording;
 pub use single_request::{Served, serve_request};
-pub use start_options::{EntryChoiceError, OptionError, OptionProblem, StartOptions, VariableValue};
+pub use start_options::{EntryChoiceError, OptionError, OptionProblem, StartOptions, VariableValue, choose_entry};

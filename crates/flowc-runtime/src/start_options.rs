@@ -1,7 +1,7 @@
 //! The options of a new run, as users give them.
 //!
 //! The command's flags, Python's keyword arguments, the JSON of the C library and of Temporal, and the turns of a test
-//! case all fill in one [`StartOptions`]. It checks each value, chooses the entry, and builds the VM's [`Start`].
+//! case all fill in one [`StartOptions`]. It checks each value, and builds the VM's [`Start`].
 
 use flowc_vm::{EntryError, Limits, Object, Program, Start, Value};
 
@@ -96,6 +96,17 @@ pub struct EntryChoiceError {
     option_name: &'static str,
 }
 
+/// Chooses the entry to run, as [`Program::choose_entry`] does.
+///
+/// `option_name` is how the caller's users name an entry, such as `--entry`. The error for several entries quotes it.
+pub fn choose_entry<'a>(
+    program: &'a Program,
+    name: Option<&str>,
+    option_name: &'static str,
+) -> Result<&'a str, EntryChoiceError> {
+    program.choose_entry(name).map_err(|cause| EntryChoiceError { cause, option_name })
+}
+
 impl StartOptions {
     /// Sets one option by its name in JSON. Null leaves the option as it is.
     pub fn set(&mut self, name: &str, value: &Value) -> Result<(), OptionError> {
@@ -112,7 +123,10 @@ impl StartOptions {
         match name {
             "entry" => self.entry = Some(text()?),
             "input" => self.input = Some(object()?.clone()),
-            "vars" => self.add_variables(object()?),
+            "vars" => {
+                let variables = object()?.iter();
+                self.variables.extend(variables.map(|(name, value)| (name.into(), VariableValue::Json(value.clone()))));
+            }
             "textVars" => {
                 for (variable, typed) in object()?.iter() {
                     let typed = typed.as_str().ok_or_else(|| wrong_type("text for each variable", typed))?;
@@ -131,11 +145,6 @@ impl StartOptions {
             _ => return Err(OptionProblem::Unknown),
         }
         Ok(())
-    }
-
-    /// Adds each field of `variables` as a custom variable.
-    pub fn add_variables(&mut self, variables: &Object) {
-        self.variables.extend(variables.iter().map(|(name, value)| (name.into(), VariableValue::Json(value.clone()))));
     }
 
     /// The options that are set, under the names that [`set`](Self::set) takes.
@@ -165,15 +174,6 @@ impl StartOptions {
             ("limits", unless_empty(self.limits.to_object())),
         ];
         options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
-    }
-
-    /// Chooses the entry of `program`. `option_name` is how the caller's users spell `entry`, such as `--entry`.
-    pub fn choose_entry<'a>(
-        &self,
-        program: &'a Program,
-        option_name: &'static str,
-    ) -> Result<&'a str, EntryChoiceError> {
-        program.choose_entry(self.entry.as_deref()).map_err(|cause| EntryChoiceError { cause, option_name })
     }
 
     /// Builds what [`Program::start`] takes.

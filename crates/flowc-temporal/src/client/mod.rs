@@ -60,15 +60,19 @@ fn input(arguments: &Start, id: &str) -> Result<Blob> {
         ("historyEvents", arguments.max_history_events),
         ("historySize", arguments.max_history_size),
     ];
-    let mut limits = start.limits.to_object();
-    capacity.into_iter().for_each(|(name, amount)| amount.into_iter().for_each(|it| limits.insert(name, it.into())));
-    let own = [
-        ("program", program.as_ref().map(|program| programs::hash(program).into())),
-        ("conversation", arguments.conversation.as_deref().map(Value::from)),
-        ("limits", (!limits.is_empty()).then(|| limits.into())),
-    ];
-    let mut input = start.to_object();
-    own.into_iter().for_each(|(name, value)| value.into_iter().for_each(|value| input.insert(name, value)));
+    let (mut input, mut limits) = (start.to_object(), start.limits.to_object());
+    for (name, amount) in capacity.into_iter().filter_map(|(name, amount)| Some((name, amount?))) {
+        limits.insert(name, amount.into());
+    }
+    if let Some(program) = &program {
+        input.insert("program", programs::hash(program).into());
+    }
+    if let Some(conversation) = &arguments.conversation {
+        input.insert("conversation", conversation.as_str().into());
+    }
+    if !limits.is_empty() {
+        input.insert("limits", limits.into());
+    }
     let input = Value::from(input);
     let options = Options::read(&input, id, now.unix_ms())?;
     if let Some(program) = &program {

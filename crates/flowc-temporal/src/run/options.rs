@@ -3,7 +3,7 @@
 //! Most options are the runtime's [`StartOptions`]. This module adds those that only Temporal has: the hash of the
 //! program, the id of a conversation, and the server's own limits.
 
-use flowc_runtime::{EntryChoiceError, OptionError, OptionProblem, StartOptions};
+use flowc_runtime::{EntryChoiceError, OptionError, OptionProblem, StartOptions, choose_entry};
 use flowc_vm::{Object, Program, Run, StartError, Value};
 
 use super::budget::{Capacity, CapacityError};
@@ -86,7 +86,7 @@ impl Options {
 
     /// `run_id` must be unique, since idempotency keys are made from it. `conversation` is the state to start from.
     pub fn start_run(&self, program: &Program, run_id: &str, conversation: Value) -> Result<Run, OptionsError> {
-        let entry = self.start.choose_entry(program, "`entry`")?;
+        let entry = choose_entry(program, self.start.entry.as_deref(), "`entry`")?;
         Ok(program.start(entry, self.start.to_start().run_id(run_id).conversation(conversation))?)
     }
 }

@@ -227,10 +227,7 @@ impl RunState {
 
     /// Whether only a person's answer or a deadline can take the run further.
     pub fn is_waiting_for_person(&self) -> bool {
-        !self.is_busy
-            && self.active.is_idle()
-            && self.active.blocked_calls().next().is_none()
-            && self.active.questions().next().is_some()
+        !self.is_busy && self.active.has_only_questions() && self.active.questions().next().is_some()
     }
 
     /// The JSON that the query `status` returns while the run is unfinished.

@@ -21,7 +21,6 @@ const TEXT_HEADER: usize = 16;
 
 impl Footprint {
     /// Returns the bytes that one value holds.
-    #[cfg(test)]
     pub fn of(value: &Value) -> usize {
         let mut footprint = Footprint::default();
         footprint.add(value);

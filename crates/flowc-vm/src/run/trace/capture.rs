@@ -35,7 +35,7 @@ impl Captured {
     /// The memory that the copy takes, in bytes.
     pub(super) fn size(&self) -> usize {
         match self {
-            Captured::Value(value) => memory_of(value),
+            Captured::Value(value) => Footprint::of(value),
             Captured::Preview(text) => text.len(),
         }
     }
@@ -69,19 +69,13 @@ pub(super) fn capture_error(program: &Program, fault: &Fault) -> Arc<Failure> {
 
 /// The memory that a captured error takes, in bytes.
 pub(super) fn error_size(error: &Failure) -> usize {
-    error.message().len() + memory_of(&error.details().clone().into())
+    error.message().len() + Footprint::of(&error.details().clone().into())
 }
 
 /// The text itself, or its start and an ellipsis if it is too long for an event.
 pub(super) fn shortened(text: &str) -> String {
     let start = &text[..text.floor_char_boundary(MAX_CAPTURED_BYTES)];
     if start.len() == text.len() { text.to_owned() } else { format!("{start}…") }
-}
-
-fn memory_of(value: &Value) -> usize {
-    let mut footprint = Footprint::default();
-    footprint.add(value);
-    footprint.bytes
 }
 
 fn deep_copy(value: &Value) -> Value {
