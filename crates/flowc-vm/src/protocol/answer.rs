@@ -203,10 +203,12 @@ pub enum ErrorReason {
     Refused,
     /// The answer had no text apart from the model's thinking.
     Blank,
+    /// The account has used up its quota or credit. The VM tries the node's next `fallback` model.
+    Quota,
 }
 
 impl ErrorReason {
-    const ALL: [ErrorReason; 4] = [Self::ContextFull, Self::CutOff, Self::Refused, Self::Blank];
+    const ALL: [ErrorReason; 5] = [Self::ContextFull, Self::CutOff, Self::Refused, Self::Blank, Self::Quota];
 
     /// Its name in JSON, such as `context`.
     pub const fn name(self) -> &'static str {
@@ -215,6 +217,7 @@ impl ErrorReason {
             ErrorReason::CutOff => "cutOff",
             ErrorReason::Refused => "refused",
             ErrorReason::Blank => "blank",
+            ErrorReason::Quota => "quota",
         }
     }
 

@@ -23,6 +23,20 @@ pub const TOP_P: &str = "topP";
 pub const MAX_TOKENS: &str = "maxTokens";
 /// In a `model` request: the reasoning effort.
 pub const EFFORT: &str = "effort";
+/// In a `model` request: the seed for sampling.
+pub const SEED: &str = "seed";
+/// In a `model` request: the texts at which the model stops writing.
+pub const STOP: &str = "stop";
+/// In a `model` request: the address of the model's server.
+pub const BASE_URL: &str = "baseUrl";
+/// In a `model` request: `{secret}`, which names the key for that server.
+pub const API_KEY: &str = "apiKey";
+/// In a `model` request: further fields for the provider.
+pub const OPTIONS: &str = "options";
+/// In a `model` request: whether the model must call a tool, and which.
+pub const TOOL_CHOICE: &str = "toolChoice";
+/// In a `model` request: the names of the host's tools that the model may call.
+pub const HOST_TOOLS: &str = "hostTools";
 /// In a `model` request: the tool definitions.
 pub const TOOLS: &str = "tools";
 /// In a `model` request: the JSON Schema of the answer.
@@ -67,6 +81,8 @@ pub const EXPECTS: &str = "expects";
 pub(super) const SESSION_ID: &str = "sessionId";
 pub(super) const REQUEST_ID: &str = "requestId";
 pub(super) const MESSAGES: &str = "messages";
+pub(super) const FALLBACK: &str = "fallback";
+pub(super) const SUMMARY: &str = "summary";
 pub(super) const SAY: &str = "say";
 pub(super) const DICTIONARY: &str = "dictionary";
 pub(super) const SESSION: &str = "session";

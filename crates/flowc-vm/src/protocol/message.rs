@@ -4,15 +4,16 @@
 //!
 //! | Message | JSON |
 //! |---|---|
-//! | Text | `{role, content}` |
+//! | Text, with any attached [files](File) | `{role, content, files?}` |
 //! | A model's tool calls | `{role: "assistant", content, toolCalls: [{id, name, args, echo?}]}` |
-//! | The result of one call | `{role: "tool", toolCallId, name, content}` |
+//! | The result of one call | `{role: "tool", toolCallId, name, content, files?}` |
 //!
 //! Transcripts hold messages in the JSON form, so that requests, snapshots and stored conversations can share them.
 //! [`Message`] borrows such a value and [`MessageBuf`] owns one, as `Path` and `PathBuf` do for paths.
 
 use serde::{Serialize, Serializer};
 
+use super::file::File;
 use super::key::{self, items_at, text_at, value_at};
 use crate::{Value, bytecode};
 
@@ -20,6 +21,7 @@ pub(super) const ROLE: &str = "role";
 const CONTENT: &str = "content";
 const TOOL_CALLS: &str = "toolCalls";
 const TOOL_CALL_ID: &str = "toolCallId";
+const FILES: &str = "files";
 const ID: &str = "id";
 const ECHO: &str = "echo";
 
@@ -62,12 +64,14 @@ impl From<bytecode::Role> for Role {
     }
 }
 
-/// One part of a message. More kinds, such as images and files, may be added.
+/// One part of a message. More kinds may be added.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Part<'a> {
     /// Text.
     Text(&'a str),
+    /// An attached file, or one that a tool returned.
+    File(File<'a>),
     /// A model's call of a tool.
     ToolCall(ToolCall<'a>),
     /// What a tool call returned.
@@ -156,15 +160,21 @@ impl<'a> Message<'a> {
         }
     }
 
-    /// Its content in order: a tool's result, or else its text followed by any tool calls. Empty text is left out.
+    /// Its content in order: its text or a tool's result, then any files, then any tool calls. Empty text is left out.
     pub fn parts(self) -> impl Iterator<Item = Part<'a>> + Clone {
         let text = || Some(self.text()).filter(|text| !text.is_empty()).map(Part::Text);
-        self.tool_result().map(Part::ToolResult).or_else(text).into_iter().chain(self.tool_calls().map(Part::ToolCall))
+        let first = self.tool_result().map(Part::ToolResult).or_else(text);
+        first.into_iter().chain(self.files().map(Part::File)).chain(self.tool_calls().map(Part::ToolCall))
     }
 
     /// Its text, or the content of its tool result.
     pub fn text(self) -> &'a str {
         text_at(self.0, CONTENT)
+    }
+
+    /// The files that are attached to it, or that its tool returned.
+    pub fn files(self) -> impl Iterator<Item = File<'a>> + Clone {
+        items_at(self.0, FILES).iter().filter_map(File::read)
     }
 
     /// The tools that it calls.
@@ -225,9 +235,11 @@ impl MessageBuf {
     /// of its own, with the role [`Role::Tool`].
     pub fn new<'a>(role: Role, parts: impl IntoIterator<Item = Part<'a>>) -> Self {
         let (mut fields, mut content, mut calls) = (vec![(ROLE, role.name().into())], String::new(), Vec::new());
+        let mut files = Vec::new();
         for part in parts {
             match part {
                 Part::Text(text) => content.push_str(text),
+                Part::File(file) => files.push(file.to_value()),
                 Part::ToolCall(call) => calls.push(call.to_value()),
                 Part::ToolResult(result) => {
                     fields.extend([(TOOL_CALL_ID, result.call_id.into()), (key::NAME, result.name.into())]);
@@ -237,7 +249,7 @@ impl MessageBuf {
         }
         fields.push((CONTENT, content.into()));
         fields.extend((!calls.is_empty()).then(|| (TOOL_CALLS, calls.into())));
-        MessageBuf(crate::Object::from_iter(fields).into())
+        MessageBuf(crate::Object::from_iter(fields).into()).with_files(files)
     }
 
     /// Borrows it for reading.
@@ -263,6 +275,16 @@ impl MessageBuf {
             (key::NAME, value_at(call, key::NAME).clone()),
             (CONTENT, content),
         ]))
+    }
+
+    /// Attaches files, each in its JSON form, in place of any that it has.
+    pub(crate) fn with_files(mut self, files: Vec<Value>) -> Self {
+        if files.is_empty() {
+            self.0.object_mut().remove(FILES);
+        } else {
+            self.0.object_mut().insert(FILES, files.into());
+        }
+        self
     }
 
     pub(crate) fn with_text(mut self, text: String) -> Self {

@@ -51,6 +51,7 @@
 mod answer;
 mod answer_json;
 mod body;
+mod file;
 pub mod key;
 mod message;
 mod model;
@@ -68,6 +69,7 @@ pub use self::body::{
     AskRequest, HeaderValue, HttpRequest, RequestBody, ScriptRequest, SecretHeader, TimerPurpose, TimerRequest,
     ToolRequest,
 };
+pub use self::file::File;
 pub use self::message::{Message, MessageBuf, Part, Role, ToolCall, ToolResult, conversation_messages};
-pub use self::model::{Effort, ModelRequest, ToolDefinition};
+pub use self::model::{Effort, ModelRequest, ToolChoice, ToolDefinition};
 pub use self::request::{InvalidRequest, Request, RequestId, RequestKind};

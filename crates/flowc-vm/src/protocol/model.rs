@@ -44,6 +44,46 @@ impl<'a> ModelRequest<'a> {
         value_at(self.0, key::EFFORT).as_str().map(Effort::parse)
     }
 
+    /// The node's `seed`.
+    pub fn seed(self) -> Option<i64> {
+        value_at(self.0, key::SEED).as_i64()
+    }
+
+    /// The node's `stop`: the texts at which the model stops writing.
+    pub fn stop(self) -> impl Iterator<Item = &'a str> + Clone {
+        items_at(self.0, key::STOP).iter().filter_map(Value::as_str)
+    }
+
+    /// The node's `baseUrl`. A host must not send its own key for the provider to this address.
+    pub fn base_url(self) -> Option<&'a str> {
+        value_at(self.0, key::BASE_URL).as_str()
+    }
+
+    /// The name of the secret that the node's `apiKey` gives.
+    pub fn api_key_secret(self) -> Option<&'a str> {
+        value_at(value_at(self.0, key::API_KEY), key::SECRET).as_str()
+    }
+
+    /// The node's `options`: further fields for the body of the provider's request.
+    pub fn options(self) -> Option<&'a Object> {
+        value_at(self.0, key::OPTIONS).as_object()
+    }
+
+    /// Whether the model must call a tool in this answer.
+    pub fn tool_choice(self) -> ToolChoice<'a> {
+        ToolChoice::read(value_at(self.0, key::TOOL_CHOICE))
+    }
+
+    /// Whether the request goes to one of the node's `fallback` models, because an earlier model was unavailable.
+    pub fn is_fallback(self) -> bool {
+        value_at(self.0, key::FALLBACK).as_bool() == Some(true)
+    }
+
+    /// Whether the request asks for a summary of old turns, and not for the node's answer.
+    pub fn is_summary(self) -> bool {
+        value_at(self.0, key::SUMMARY).as_bool() == Some(true)
+    }
+
     /// The id of the session whose transcript the node uses.
     pub fn session_id(self) -> &'a str {
         text_at(self.0, key::SESSION_ID)
@@ -59,6 +99,14 @@ impl<'a> ModelRequest<'a> {
     /// Tool calls stay in the transcript, so the messages may call tools that [`tools`](Self::tools) does not list.
     pub fn messages(self) -> impl DoubleEndedIterator<Item = Message<'a>> + ExactSizeIterator + Clone {
         self.message_values().iter().map(Message::new)
+    }
+
+    /// The host's tools that the model may call, each as `NAME`, `SERVER/NAME` or `SERVER/*`.
+    ///
+    /// Only the host knows their descriptions and schemas. It adds those to [`tools`](Self::tools) with
+    /// [`Request::with_host_tools`](super::Request::with_host_tools) before it calls the model.
+    pub fn host_tools(self) -> impl Iterator<Item = &'a str> + Clone {
+        items_at(self.0, key::HOST_TOOLS).iter().filter_map(Value::as_str)
     }
 
     /// The tools that the model may call.
@@ -101,6 +149,12 @@ impl<'a> ModelRequest<'a> {
         Object::from_iter(settings.iter().map(|(name, value)| (name, value.clone())).chain(run_time)).into()
     }
 
+    pub(super) fn define_host_tools(payload: &mut Value, definitions: impl Iterator<Item = Value>) {
+        let tools = items_at(payload, key::TOOLS).iter().cloned().chain(definitions).collect();
+        payload.object_mut().insert(key::TOOLS, tools);
+        payload.object_mut().remove(key::HOST_TOOLS);
+    }
+
     pub(crate) fn set_session_id(payload: &mut Value, id: Value) {
         payload.object_mut().insert(key::SESSION_ID, id);
     }
@@ -110,11 +164,45 @@ impl<'a> ModelRequest<'a> {
     }
 }
 
-/// A tool that a model may call. It is an entry of the program, and the VM runs it.
+/// Whether a model must call a tool in its next answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ToolChoice<'a> {
+    /// The model decides. This is the default.
+    Auto,
+    /// The model must not call a tool.
+    None,
+    /// The model must call at least one tool.
+    Required,
+    /// The model must call the tool that has this name.
+    Tool(&'a str),
+}
+
+impl<'a> ToolChoice<'a> {
+    fn read(value: &'a Value) -> Self {
+        match (value.as_str(), value_at(value, key::NAME).as_str()) {
+            (Some("none"), _) => ToolChoice::None,
+            (Some("required"), _) => ToolChoice::Required,
+            (_, Some(name)) => ToolChoice::Tool(name),
+            _ => ToolChoice::Auto,
+        }
+    }
+
+    /// The JSON form: `"auto"`, `"none"`, `"required"` or `{name}`.
+    pub fn to_value(self) -> Value {
+        match self {
+            ToolChoice::Auto => "auto".into(),
+            ToolChoice::None => "none".into(),
+            ToolChoice::Required => "required".into(),
+            ToolChoice::Tool(name) => Value::record([(key::NAME, name.into())]),
+        }
+    }
+}
+
+/// A tool that a model may call: an entry of the program, a handoff, or one of the host's tools.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ToolDefinition<'a> {
-    /// The name of the entry.
+    /// The name by which the model calls it.
     pub name: &'a str,
     /// What the tool does. It may be empty.
     pub description: &'a str,
@@ -123,6 +211,11 @@ pub struct ToolDefinition<'a> {
 }
 
 impl<'a> ToolDefinition<'a> {
+    /// Describes a tool whose arguments match the JSON Schema `parameters`.
+    pub fn new(name: &'a str, description: &'a str, parameters: &'a Value) -> Self {
+        ToolDefinition { name, description, parameters }
+    }
+
     fn read(tool: &'a Value) -> Self {
         ToolDefinition {
             name: text_at(tool, key::NAME),

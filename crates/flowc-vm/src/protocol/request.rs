@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 
 use super::body::{AskRequest, HttpRequest, RequestBody, ScriptRequest, TimerRequest, ToolRequest};
 use super::key;
-use super::model::ModelRequest;
+use super::model::{ModelRequest, ToolDefinition};
 use crate::error::Site;
 use crate::run::FiberId;
 use crate::wire::{wire_enum, wire_struct};
@@ -250,6 +250,16 @@ impl Request {
     #[must_use]
     pub fn with_model(self, provider: &str, model: &str) -> Request {
         self.with_fields(RequestKind::Model, &[(key::PROVIDER, provider), (key::MODEL, model)])
+    }
+
+    /// Replaces the [names of the host's tools](ModelRequest::host_tools) in a model request with their definitions.
+    /// Name each tool of `SERVER/*` as `SERVER/NAME`. A request of another kind is returned unchanged.
+    #[must_use]
+    pub fn with_host_tools<'a>(mut self, definitions: impl IntoIterator<Item = ToolDefinition<'a>>) -> Request {
+        if self.kind == RequestKind::Model {
+            ModelRequest::define_host_tools(&mut self.payload, definitions.into_iter().map(|tool| tool.to_value()));
+        }
+        self
     }
 
     /// Gives a script request the name of the run's time zone, such as `Europe/Paris`. The VM itself knows only the

@@ -1,0 +1,50 @@
+//! Files, such as images and PDFs, as values.
+//!
+//! A file is the ordinary object `{name, mediaType, data}`, where `data` is the content in base64. It needs no type of
+//! its own in the VM, so flows, scripts, snapshots and JSON all handle it as they handle any other object. Strings are
+//! shared, so copying a file does not copy its content.
+
+use super::key::{self, value_at};
+use crate::Value;
+
+const MEDIA_TYPE: &str = "mediaType";
+
+/// A view of a file.
+///
+/// ```
+/// use flowc_vm::protocol::File;
+///
+/// let value = File { name: "note.txt", media_type: "text/plain", data: "SGk=" }.to_value();
+/// assert_eq!(File::read(&value).map(|file| file.size()), Some(2));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct File<'a> {
+    /// Its name, without a folder.
+    pub name: &'a str,
+    /// Its media type, such as `image/png`.
+    pub media_type: &'a str,
+    /// Its content in base64. The VM does not check the encoding.
+    pub data: &'a str,
+}
+
+impl<'a> File<'a> {
+    /// Views a value as a file, if it is an object whose `name`, `mediaType` and `data` are all text.
+    pub fn read(value: &'a Value) -> Option<Self> {
+        let text = |key| value_at(value, key).as_str();
+        Some(File { media_type: text(MEDIA_TYPE)?, name: text(key::NAME)?, data: text(key::DATA)? })
+    }
+
+    /// The JSON form: `{name, mediaType, data}`.
+    pub fn to_value(&self) -> Value {
+        Value::record([
+            (key::NAME, self.name.into()),
+            (MEDIA_TYPE, self.media_type.into()),
+            (key::DATA, self.data.into()),
+        ])
+    }
+
+    /// The size of its content in bytes, once decoded.
+    pub fn size(&self) -> usize {
+        self.data.trim_end_matches('=').len() * 3 / 4
+    }
+}
