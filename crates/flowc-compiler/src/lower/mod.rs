@@ -15,6 +15,7 @@
 //! is set, and tests compare its output with the unoptimised form. It may assume that the checks have passed, and the
 //! VM's verifier checks the finished program. spec/internals/bytecode.md describes the instructions.
 
+mod agent;
 mod assembler;
 mod assign;
 mod call;
@@ -53,7 +54,7 @@ pub(crate) fn lower(project: &Project, sources: &Sources, optimises: bool) -> Pr
     assembler.image.variables.extend(host_variables.map(|variable| HostVariable { controller: None, variable }));
 
     let mut starts = HashMap::default();
-    let in_tool_calls = request::nodes_in_tool_calls(project);
+    let in_tool_calls = agent::nodes_in_tool_calls(project);
     for (controller, file) in (0..).zip(&project.files) {
         let mut lowering = Lowering::new(project, file, controller, &in_tool_calls, &mut assembler);
         for nodes in units(file) {

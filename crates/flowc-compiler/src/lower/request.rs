@@ -5,16 +5,13 @@
 //! to repeat. An `agent` has an instruction of its own, because the VM runs its loop of tool calls and keeps its
 //! transcript.
 
-use flowc_vm::bytecode::{self, Key, Op, Retry, Role, Sink};
+use flowc_vm::bytecode::{Key, Op, Retry, Sink};
 use flowc_vm::protocol::key;
 use flowc_vm::{Object, RequestKind, Value};
-use foldhash::HashSet;
 
-use super::node::entry_index;
 use super::term::Term;
-use super::{Lowering, json_schema, variable};
-use crate::call_graph::CallGraph;
-use crate::ir::{Agent, FileId, Header, History, Http, Node, NodeId, NodeKind, Project, Prompt, Secret};
+use super::{Lowering, variable};
+use crate::ir::{Header, History, Http, Node, NodeKind, Secret};
 use crate::scripts::module_name;
 use crate::span::Span;
 use crate::syntax::{Field, FieldKind};
@@ -73,62 +70,6 @@ impl Lowering<'_> {
         self.evaluate(&Term::Object(fields, span), Sink::Stack);
         self.emit(Op::Request { kind }, span);
     }
-
-    fn agent(&mut self, agent: &Agent, node: &Node) {
-        let system = agent.prompts.iter().filter(|prompt| matches!(prompt, Prompt::System(_)));
-        let others = agent.prompts.iter().filter(|prompt| !matches!(prompt, Prompt::System(_)));
-        let mut history_at = system.clone().count();
-        let mut roles = Vec::new();
-        for id in [&agent.session_id, &agent.request_id].into_iter().flatten() {
-            self.evaluate(&Term::Field(id), Sink::Stack);
-        }
-        for prompt in system.chain(others) {
-            let (role, content) = match prompt {
-                Prompt::System(content) => (Role::System, content),
-                Prompt::User(content) => (Role::User, content),
-                Prompt::Assistant(content) => (Role::Assistant, content),
-                Prompt::History => {
-                    history_at = roles.len();
-                    continue;
-                }
-            };
-            roles.push(role);
-            self.evaluate(&Term::Field(content), Sink::Stack);
-        }
-
-        let mut settings: Object = agent.settings.iter().cloned().collect();
-        if !agent.tools.is_empty() {
-            let entries = agent.tools.iter().map(|tool| &self.project.entries[entry_index(tool).0 as usize]);
-            settings.insert(
-                key::TOOLS,
-                entries.map(|entry| json_schema::tool(&entry.name, self.project.start(entry))).collect(),
-            );
-        }
-        if !node.extract.is_empty() {
-            settings.insert(key::SCHEMA, json_schema::answer(&node.extract));
-        }
-        // A global node answers the user directly, even if the question was asked inside a tool call.
-        let is_global = node.global.is_some();
-        let remember = (agent.is_history_explicit || is_global) && agent.history == History::ReadAndWrite;
-        let say = (agent.is_say_explicit || is_global) && agent.say;
-        if (remember || say) && self.in_tool_calls.contains(&(self.controller, self.node)) {
-            self.emit(Op::Expose { remember, say }, node.id.span);
-        }
-        let agent = bytecode::Agent {
-            settings,
-            roles: roles.into(),
-            history_at: history_at as u32,
-            reads_history: agent.history != History::Off,
-            say: agent.say,
-            own_ids: (agent.session_id.is_some(), agent.request_id.is_some()),
-            tools: agent.tools.iter().map(entry_index).collect(),
-            max_tool_rounds: agent.max_tool_rounds,
-            wants_json: !node.extract.is_empty(),
-            // The linker computes this field.
-            writes_history: false,
-        };
-        self.emit(Op::Agent { agent: Box::new(agent) }, node.id.span);
-    }
 }
 
 /// Returns the fields of an `http` node's request.
@@ -170,20 +111,4 @@ fn url(field: &Field) -> Term<'_> {
         _ => Term::Encoded(part),
     });
     Term::Text(parts.collect(), field.span)
-}
-
-/// Returns the nodes that can run inside a model's tool call, as pairs of a file's index and a node's id. There, an
-/// `agent` by default neither writes the transcript nor outputs its answer.
-pub(super) fn nodes_in_tool_calls(project: &Project) -> HashSet<(u32, NodeId)> {
-    let nodes = project.files.iter().flat_map(|file| &file.nodes);
-    let tools = nodes.flat_map(|node| if let NodeKind::Agent(agent) = &node.kind { &agent.tools[..] } else { &[] });
-    let mut tools = tools.map(|tool| &project.entries[entry_index(tool).0 as usize]).peekable();
-    if tools.peek().is_none() {
-        return HashSet::default();
-    }
-    let call_graph = CallGraph::of(project);
-    let reached = call_graph.graph.reachable_from(tools.map(|entry| call_graph.start(entry)));
-    let files = (0..).zip(&project.files);
-    let ids = files.flat_map(|(index, file)| (0..file.nodes.len() as u32).map(move |id| (index, NodeId(id))));
-    ids.filter(|&(file, node)| reached.contains(call_graph.vertex(FileId(file), node))).collect()
 }

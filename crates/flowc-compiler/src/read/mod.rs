@@ -14,6 +14,7 @@
 //! that a misspelled key resembles. If there is none, it marks the node or file as having invalid parts, so that the
 //! checks do not report errors that follow only from the missing information.
 
+mod agent;
 mod edge;
 mod field;
 mod file;
