@@ -68,7 +68,7 @@ def judge(case, expect, facts):
 
 def fits(expected, actual, ordered, name=None):
     """`name` is that of the expectation or field, where only the fields that are given count."""
-    is_record = name in SHORT_FOR or name == "payload"
+    is_record = name in SHORT_FOR or name in ("payload", "usage")
 
     def has(fields):
         def inner(key):

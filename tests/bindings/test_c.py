@@ -167,6 +167,8 @@ def test_runs(name, call, tmp_path):
         pytest.skip("it runs a script")
     if any("answerError" in (turn.get("expect") or {}) for turn in case["turns"]):
         pytest.skip("the bare VM takes any answer")
+    if "tokens" in case["limits"] and case.get("entry") == "App-Fan":
+        pytest.skip("the bare VM does not hold back parallel model calls")
     (tmp_path / "case.flowb").write_bytes(compiled(case).to_bytes())
     call("load", tmp_path / "case.flowb")
     play(case, InC(case, call), {}, unknown=["findings", "rendered", "renderedError"])

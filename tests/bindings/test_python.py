@@ -223,7 +223,8 @@ def test_a_model_gives_text_an_answer_or_a_stream(run):
             first.set()
 
     outcome = run(AGENT, model=model, on_event=hear)
-    assert (heard, outcome.result, outcome.usage) == (["Hel", "lo"], "Hello", {"inputTokens": 3, "outputTokens": 2})
+    assert (heard, outcome.result) == (["Hel", "lo"], "Hello")
+    assert outcome.usage == {"inputTokens": 3, "outputTokens": 2, "cachedTokens": 0, "models": {}}
 
 
 def test_a_stream_keeps_its_context_and_is_closed(run):

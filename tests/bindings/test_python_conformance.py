@@ -26,7 +26,7 @@ class InPython(Conversation):
             self.snapshot = outcome.snapshot()
             return
         self.memory = outcome.conversation
-        self.state |= {"dictionary": outcome.dictionary, "session": outcome.session}
+        self.state |= {"dictionary": outcome.dictionary, "session": outcome.session, "usage": outcome.usage}
         try:
             outcome.raise_for_status()
         except flowc.RunError as failure:

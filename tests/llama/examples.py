@@ -56,7 +56,7 @@ class Ran:
                 pieces = [event["text"] for event in self.events("text") if event["id"] == request["id"]]
                 expect("".join(pieces), answer["result"], f"the streamed text of {node} is its answer")
                 expect(len(pieces) > 1, True, f"{node} streams in pieces")
-                expect(min(answer["usage"].values()) > 0, True, f"{node} counts its tokens")
+                expect(min(answer["usage"]["inputTokens"], answer["usage"]["outputTokens"]) > 0, True, f"{node} counts its tokens")
                 texts.append(answer["result"])
         expect(bool(texts), True, f"{node} gets an answer\n{self.stderr}")
         return texts

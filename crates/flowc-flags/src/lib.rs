@@ -123,6 +123,9 @@ pub struct LimitFlags {
     /// The maximum number of model calls [default: 10000]
     #[arg(long, value_name = "N")]
     max_model_calls: Option<u32>,
+    /// Start no model call once the run has used this many input and output tokens [default: no limit]
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
 }
 
 impl LimitFlags {
@@ -135,6 +138,7 @@ impl LimitFlags {
             (Limit::Branches, self.max_branches.map(u64::from)),
             (Limit::Output, self.max_output),
             (Limit::ModelCalls, self.max_model_calls.map(u64::from)),
+            (Limit::Tokens, self.max_tokens),
         ];
         all.into_iter().filter_map(|(limit, amount)| Some((limit, amount?))).collect()
     }

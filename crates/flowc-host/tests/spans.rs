@@ -16,7 +16,7 @@ const FLOW: &str = "nodes:
   slow: {type: tool, name: wait, timeoutMs: 10}";
 
 const MOCKS: &str = r#"{
-    "talk": [{"error": "private"}, {"result": "private", "usage": {"inputTokens": 3, "outputTokens": 5}}],
+    "talk": [{"error": "private"}, {"result": "private", "usage": {"inputTokens": 3, "outputTokens": 5, "cachedTokens": 2, "model": "a/b"}}],
     "slow": {"result": "private", "delayMs": 20}
 }"#;
 
@@ -89,7 +89,7 @@ run run status=failed
   node flow=App-Main node=main kind=start branch=0
   node flow=App-Main node=talk kind=agent branch=0
     effect kind=model flow=App-Main node=talk branch=0 attempt=1 key status=failed
-    effect kind=model flow=App-Main node=talk branch=0 attempt=2 key status=done input_tokens=3 output_tokens=5
+    effect kind=model flow=App-Main node=talk branch=0 attempt=2 key status=done input_tokens=3 output_tokens=5 cached_tokens=2 model=a/b
   node flow=App-Main node=slow kind=tool branch=0
     effect kind=tool flow=App-Main node=slow branch=0 attempt=1 key status=cancelled";
     assert_eq!(outline(Level::DEBUG), expected);

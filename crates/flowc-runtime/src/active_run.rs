@@ -4,7 +4,8 @@
 //! and [`ActiveRun`] is that record. A request is one of three things:
 //!
 //! - A *call* goes to a model, a tool, an HTTP server or a script. It is first *unsent*, and then *in flight*. It is
-//!   *blocked* if nothing can serve it for now.
+//!   *blocked* if nothing can serve it for now. If the run has a limit on tokens, a model call is *held* before it is
+//!   unsent, until the limit has room for it.
 //! - A *question* is an `ask` that waits for a person. If its node has a `timeoutMs`, it has a *deadline*.
 //! - A *timer* is the timeout of a call or a question, or the wait before a retry. The timeout of a call does not run
 //!   until the host starts it, so the time that a call spends in a queue does not count against it.
@@ -20,6 +21,7 @@ use flowc_vm::{Answer, Event, HostState, Object, Request, RequestBody, RequestId
 
 use crate::questions::{self, ChoiceError};
 use crate::timer_queue::{EntryKind, TimerQueue};
+use crate::token_gate::{ReleasedCall, TokenGate};
 
 /// A run with its open calls, questions and timers.
 pub struct ActiveRun {
@@ -30,6 +32,7 @@ pub struct ActiveRun {
 #[derive(Default)]
 struct OpenRequests {
     queue: TimerQueue,
+    gate: TokenGate,
     unsent: BTreeMap<RequestId, Request>,
     in_flight: BTreeMap<RequestId, Request>,
     /// Each blocked call, with the reason.
@@ -136,7 +139,7 @@ impl ActiveRun {
         self.run.pending().map(|request| (request.clone(), timers.get(&request.id()).copied())).collect()
     }
 
-    /// Records a request: a timer is set, an `ask` becomes a question, and anything else becomes an unsent call.
+    /// Records a request: a timer is set, an `ask` becomes a question, and anything else becomes a held or unsent call.
     ///
     /// `saved_due_ms` is `None` unless the request was [restored](Self::restored_requests). A restored deadline or wait
     /// before a retry keeps its saved time. A restored call is sent again, so it gets its whole timeout again.
@@ -146,7 +149,7 @@ impl ActiveRun {
             RequestBody::Ask(_) => {
                 _ = self.open.questions.insert(request.id(), Question { request, deadline_ms: None })
             }
-            _ => self.add_call(request),
+            _ => self.hold_for_tokens(request).into_iter().for_each(|request| self.add_call(request)),
         }
     }
 
@@ -166,7 +169,8 @@ impl ActiveRun {
             return self.open.queue.insert(id, timer_answer(), due_ms, EntryKind::Deadline(guarded));
         }
         self.open.timeouts.insert(guarded, (id, timer.delay_ms));
-        if !(self.open.unsent.contains_key(&guarded) || self.open.blocked.contains_key(&guarded)) {
+        let open = &self.open;
+        if !(open.unsent.contains_key(&guarded) || open.blocked.contains_key(&guarded) || open.gate.is_held(guarded)) {
             self.start_timeout(guarded, now_ms);
         }
     }
@@ -212,6 +216,7 @@ impl ActiveRun {
     /// Forgets a request that has been answered or cancelled.
     pub fn close(&mut self, id: RequestId) {
         self.open.queue.remove(id);
+        self.open.gate.close(id);
         self.open.unsent.remove(&id);
         self.open.in_flight.remove(&id);
         self.open.blocked.remove(&id);
@@ -221,7 +226,8 @@ impl ActiveRun {
 
     /// Whether nothing will happen by itself, apart from deadlines: only questions and blocked calls are left.
     pub fn is_idle(&self) -> bool {
-        self.open.unsent.is_empty() && self.open.in_flight.is_empty() && self.open.queue.holds_only_deadlines()
+        let has_calls = self.open.gate.held_calls().len() + self.open.unsent.len() + self.open.in_flight.len() > 0;
+        !has_calls && self.open.queue.holds_only_deadlines()
     }
 
     /// Whether everything that is still open is a question or the deadline of one.
@@ -237,16 +243,37 @@ impl ActiveRun {
 
 /// Calls.
 impl ActiveRun {
+    /// Holds the request if it is a model call and the run has a limit on tokens. Otherwise gives it back.
+    pub(crate) fn hold_for_tokens(&mut self, request: Request) -> Option<Request> {
+        self.open.gate.hold(&self.run, request)
+    }
+
+    /// Holds the unsent model calls, in case the run has been given a limit on tokens since they were recorded.
+    pub(crate) fn hold_unsent_calls(&mut self) {
+        if self.run.limits().has_token_limit() {
+            let calls = std::mem::take(&mut self.open.unsent).into_values();
+            let others = calls.filter_map(|call| self.hold_for_tokens(call)).map(|call| (call.id(), call)).collect();
+            self.open.unsent = others;
+        }
+    }
+
+    /// Takes out the next held call that the limit on tokens allows or refuses. Call it until it returns `None`, before
+    /// sending calls. The caller [adds](Self::add_call) an allowed call, and answers a refused one.
+    pub fn release_held_call(&mut self) -> Option<ReleasedCall> {
+        self.open.0.as_mut()?.gate.release(&self.run)
+    }
+
     /// The calls that wait to be sent, oldest first.
     pub fn unsent_calls(&self) -> impl ExactSizeIterator<Item = &Request> {
         self.open.unsent.values()
     }
 
-    /// Every call that has no answer yet: unsent, in flight or blocked.
+    /// Every call that has no answer yet: held, unsent, in flight or blocked.
     pub fn open_calls(&self) -> impl Iterator<Item = &Request> {
         self.open
             .unsent
             .values()
+            .chain(self.open.gate.held_calls())
             .chain(self.open.in_flight.values())
             .chain(self.blocked_calls().map(|(request, _)| request))
     }
@@ -280,14 +307,15 @@ impl ActiveRun {
     pub fn block(&mut self, call: RequestId, reason: String) -> bool {
         let Some(request) = self.open.in_flight.remove(&call) else { return false };
         self.stop_timeout(call);
+        self.open.gate.close(call);
         self.open.blocked.insert(call, (request, reason));
         true
     }
 
-    /// Makes a blocked call unsent again.
+    /// Makes a blocked call held or unsent again.
     pub fn unblock(&mut self, call: RequestId) {
-        let entry = self.open.blocked.remove(&call).map(|(request, _)| (call, request));
-        self.open.unsent.extend(entry);
+        let request = self.open.blocked.remove(&call).and_then(|(request, _)| self.hold_for_tokens(request));
+        self.open.unsent.extend(request.map(|request| (call, request)));
     }
 
     /// The blocked calls, oldest first, each with its reason.

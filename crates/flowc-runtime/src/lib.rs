@@ -62,6 +62,7 @@ mod start_options;
 pub mod test_export;
 pub mod timeline;
 mod timer_queue;
+mod token_gate;
 pub mod yaml;
 
 pub use active_run::{ActiveRun, ExpiredTimer, MessageRoute, NotWaiting, RefusedAnswer};
@@ -77,3 +78,4 @@ pub use questions::{ChoiceError, QuestionList};
 pub use recording::Recording;
 pub use single_request::{Served, serve_request};
 pub use start_options::{EntryChoiceError, OptionError, OptionProblem, StartOptions, VariableValue, choose_entry};
+pub use token_gate::ReleasedCall;

@@ -20,6 +20,8 @@ pub enum Limit {
     Output,
     /// The calls of models.
     ModelCalls,
+    /// The input and output tokens of models.
+    Tokens,
     /// The real time for which the host drives the run without a stop.
     TimeMs,
     /// The calls that are in flight at once.
@@ -32,8 +34,8 @@ pub enum Limit {
 
 impl Limit {
     /// The limits that the VM enforces, which a snapshot keeps.
-    pub const OF_VM: [Limit; 6] =
-        [Limit::Steps, Limit::Depth, Limit::Memory, Limit::Branches, Limit::Output, Limit::ModelCalls];
+    pub const OF_VM: [Limit; 7] =
+        [Limit::Steps, Limit::Depth, Limit::Memory, Limit::Branches, Limit::Output, Limit::ModelCalls, Limit::Tokens];
 
     /// The limits that the host enforces.
     pub const OF_HOST: [Limit; 4] = [Limit::TimeMs, Limit::OpenRequests, Limit::ScriptTimeMs, Limit::ScriptMemory];
@@ -47,6 +49,7 @@ impl Limit {
             Limit::Branches => "branches",
             Limit::Output => "output",
             Limit::ModelCalls => "modelCalls",
+            Limit::Tokens => "tokens",
             Limit::TimeMs => "timeMs",
             Limit::OpenRequests => "openRequests",
             Limit::ScriptTimeMs => "scriptTimeMs",
@@ -123,6 +126,7 @@ impl LimitOverrides {
                 Limit::Branches => limits.branches(small_amount),
                 Limit::Output => limits.output(amount),
                 Limit::ModelCalls => limits.model_calls(small_amount),
+                Limit::Tokens => limits.tokens(amount),
                 Limit::TimeMs | Limit::OpenRequests | Limit::ScriptTimeMs | Limit::ScriptMemory => limits,
             }
         })

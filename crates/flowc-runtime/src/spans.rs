@@ -49,7 +49,7 @@ impl Spans {
                     target: "flowc", parent: parent, "effect",
                     kind = request.kind().name(), flow = request.flow(), node = request.node(),
                     branch = request.branch(), attempt = request.attempt(), key = request.key(),
-                    status = Empty, input_tokens = Empty, output_tokens = Empty,
+                    status = Empty, input_tokens = Empty, output_tokens = Empty, cached_tokens = Empty, model = Empty,
                 );
                 self.effects.insert(request.id(), span);
             }
@@ -60,6 +60,8 @@ impl Spans {
                     let as_field = |count: u64| i64::try_from(count).unwrap_or(i64::MAX);
                     span.record("input_tokens", as_field(usage.input_tokens));
                     span.record("output_tokens", as_field(usage.output_tokens));
+                    span.record("cached_tokens", as_field(usage.cached_tokens));
+                    span.record("model", answer.usage_model());
                 }
             }
             Activity::Cancel(id) => {

@@ -297,7 +297,7 @@ proptest! {
     fn start_options_survive_their_json(
         texts in prop::array::uniform5(prop::option::of("\\PC{0,6}")),
         now in prop::option::of((any::<i64>(), any::<i16>())),
-        amounts in prop::array::uniform6(prop::option::of(any::<u64>())),
+        amounts in prop::array::uniform7(prop::option::of(any::<u64>())),
         trace: bool,
     ) {
         let [entry, message, run_id, session_id, typed] = texts;
@@ -326,7 +326,7 @@ fn a_wrong_option_is_named_with_its_cause() {
         (
             "limits",
             r#"{"timeMs": 1}"#,
-            "`limits` has no `timeMs`; the limits are steps, depth, memory, branches, output, modelCalls",
+            "`limits` has no `timeMs`; the limits are steps, depth, memory, branches, output, modelCalls, tokens",
         ),
     ] {
         let error = StartOptions::default().set(name, &Value::from_json(json).unwrap()).unwrap_err();

@@ -46,6 +46,11 @@ const REQUEST: Record = Record {
     default_fields: &["node", "kind", "atMs", "payload"],
     main_field: Some("node"),
 };
+const USAGE: Record = Record {
+    fields: &["inputTokens", "outputTokens", "cachedTokens", "models"],
+    default_fields: &[],
+    main_field: None,
+};
 const PAYLOAD: Record = Record { fields: &[], default_fields: &[], main_field: None };
 const FINDING: Record = Record {
     fields: &["code", "severity", "message", "help", "file", "line", "column", "endLine", "endColumn"],
@@ -59,6 +64,7 @@ pub(super) const EXPECTATIONS: &[(&str, Shape)] = &[
     ("dictionary", Shape::Whole),
     ("session", Shape::Whole),
     ("output", Shape::Whole),
+    ("usage", Shape::Record(&USAGE)),
     ("error", Shape::Record(&ERROR)),
     ("pending", Shape::Records(&QUESTION)),
     ("requests", Shape::Records(&REQUEST)),

@@ -313,6 +313,7 @@ impl<'a> Conversation<'a> {
         results.insert("status", if outcome.result().is_ok() { "done" } else { "failed" }.into());
         results.insert("dictionary", outcome.dictionary().clone().into());
         results.insert("session", outcome.session().clone().into());
+        results.insert("usage", outcome.usage().cloned().unwrap_or_default().to_value());
         match outcome.result() {
             Ok(result) => results.insert("result", result.clone()),
             Err(failure) => {

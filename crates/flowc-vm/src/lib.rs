@@ -83,7 +83,7 @@ pub use run::migrate;
 pub use run::{
     AnswerError, BranchEnd, BranchStart, BranchState, BranchView, Breakpoints, CallEnd, CallKind, CallStart, Captured,
     Completion, Edge, EdgeKind, Event, FailedToolCall, Failure, FrameView, HostState, NodeVisit, Outcome, Place, Retry,
-    Run, RunView, Start, StartError, Status, UnfitReply, VisitEnd,
+    Run, RunView, Start, StartError, Status, TokenBudget, UnfitReply, VisitEnd,
 };
 pub use thinking::ThinkingFilter;
 pub use value::{ConvertError, InvalidDelta, Object, Value, View};

@@ -48,8 +48,9 @@ pub struct Limits {
     pub(crate) depth: u32,
     pub(crate) branches: u32,
     pub(crate) model_calls: u32,
+    pub(crate) tokens: Option<u64>,
 }
-wire_struct!(Limits { steps, memory, output, depth, branches, model_calls });
+wire_struct!(Limits { steps, memory, output, depth, branches, model_calls } since 2 { tokens });
 
 impl Default for Limits {
     #[inline]
@@ -61,6 +62,7 @@ impl Default for Limits {
             depth: 1_000,
             branches: 100_000,
             model_calls: 10_000,
+            tokens: None,
         }
     }
 }
@@ -97,9 +99,22 @@ impl Limits {
         Limits { model_calls, ..self }
     }
 
-    /// The limits on steps, depth, memory, branches, output and model calls, in that order.
-    pub fn amounts(self) -> [u64; 6] {
-        [self.steps, self.depth.into(), self.memory, self.branches.into(), self.output, self.model_calls.into()]
+    /// Sets the input and output tokens that the run's models may use together. Once they are used up, the next model
+    /// call fails the run. An answer that has come is always used, so the last call may exceed the limit. If an answer
+    /// reports no usage, an estimate counts. The default is no limit, which `u64::MAX` also means.
+    pub fn tokens(self, tokens: u64) -> Self {
+        Limits { tokens: (tokens < u64::MAX).then_some(tokens), ..self }
+    }
+
+    /// Whether there is a limit on [`tokens`](Self::tokens).
+    pub fn has_token_limit(self) -> bool {
+        self.tokens.is_some()
+    }
+
+    /// The limits on steps, depth, memory, branches, output, model calls and tokens, in that order.
+    pub fn amounts(self) -> [u64; 7] {
+        let Limits { steps, depth, memory, branches, output, model_calls, tokens } = self;
+        [steps, depth.into(), memory, branches.into(), output, model_calls.into(), tokens.unwrap_or(u64::MAX)]
     }
 
     /// Returns limits for repeating work that once stayed within these, perhaps in another version of flowc.

@@ -18,7 +18,7 @@ fn each_protocol_gets_its_own_request_and_streams_its_answer() {
         let ran = run(models(protocol, &server), node);
         assert_eq!((ran.result(), ran.streamed()), (&json!("Hello"), vec!["Hel", "lo"]));
         assert_eq!(ran.outcome["output"], json!(["Hello"]));
-        assert_eq!(ran.outcome["usage"], json!({"inputTokens": 11, "outputTokens": 7}));
+        assert_eq!(ran.tokens(), [11, 7]);
 
         let [request] = &server.received()[..] else { panic!("not one request") };
         let path = protocol.pick("/chat/completions", "/v1/messages", "/v1beta/models/m:streamGenerateContent?alt=sse");
@@ -173,7 +173,8 @@ fn a_server_that_does_not_stream_is_understood() {
         let server = Server::giving([Response::status(200, format!("\n {body:#}"))]);
         let mut answer = ask(&models(protocol, &server), &json!({"messages": [{"role": "user", "content": "hi"}]}));
         answer["toolCalls"][0].as_object_mut().unwrap().remove("echo");
-        let usage = json!({"inputTokens": 11, "outputTokens": 7});
+        let model = format!("{}/m", protocol.name());
+        let usage = json!({"inputTokens": 11, "outputTokens": 7, "cachedTokens": 0, "model": model});
         assert_eq!(answer, json!({"result": "Hi", "toolCalls": [call], "usage": usage}));
     }
 }

@@ -150,7 +150,7 @@ fn a_cut_off_or_blocked_answer_fails_and_still_counts_its_tokens() {
         let server = Server::giving([Response::stream(&[protocol.opening(&["{}"]), protocol.closing(stop)].concat())]);
         let ran = run(models(protocol, &server), &agent(""));
         ran.caught(reason, if stop == "tool_calls" { "no call came" } else { stop });
-        assert_eq!(ran.outcome["usage"], json!({"inputTokens": 11, "outputTokens": 7}));
+        assert_eq!(ran.tokens(), [11, 7]);
         assert_eq!(ran.outcome["output"], json!([]));
     }
 }
@@ -167,7 +167,7 @@ fn a_refusal_gives_the_providers_words() {
 fn tokens_are_counted_when_a_stream_breaks() {
     let server = Server::giving([Response::stream(&Anthropic.opening(&["Hel"])).ending(Ending::Broken)]);
     let ran = run(models(Anthropic, &server), &agent(""));
-    assert_eq!(ran.outcome["usage"], json!({"inputTokens": 11, "outputTokens": 1}));
+    assert_eq!(ran.tokens(), [11, 1]);
 }
 
 #[test]

@@ -90,6 +90,11 @@ impl Ran {
         self.trace.iter().filter(move |line| line["event"] == kind)
     }
 
+    /// The input and output tokens of the run.
+    pub fn tokens(&self) -> [u64; 2] {
+        ["inputTokens", "outputTokens"].map(|name| self.outcome["usage"][name].as_u64().unwrap())
+    }
+
     pub fn streamed(&self) -> Vec<&str> {
         self.events("text").map(|line| line["text"].as_str().unwrap()).collect()
     }

@@ -14,3 +14,4 @@ mod responses;
 mod retries;
 mod server;
 mod tools;
+mod usage;

@@ -1,4 +1,4 @@
-//! The events of each provider's stream. Every whole answer reports 11 tokens in and 7 out.
+//! The events of each provider's stream. Every whole answer reports 11 tokens in, of which 5 were cached, and 7 out.
 
 use flowc_host::ModelProvider;
 use serde_json::{Value as Json, json};
@@ -55,7 +55,8 @@ impl Protocol {
         match self {
             OpenAi => vec![
                 self.event(json!({"choices": [{"delta": {}, "finish_reason": reason}], "usage": null})),
-                self.event(json!({"choices": [], "usage": {"prompt_tokens": 11, "completion_tokens": 7}})),
+                self.event(json!({"choices": [], "usage": {"prompt_tokens": 11, "completion_tokens": 7,
+                    "prompt_tokens_details": {"cached_tokens": 5}}})),
                 "data: [DONE]\n\n".to_owned(),
             ],
             Anthropic => vec![
@@ -66,7 +67,8 @@ impl Protocol {
             ],
             Gemini => vec![self.event(json!({
                 "candidates": [{"finishReason": reason}],
-                "usageMetadata": {"promptTokenCount": 11, "candidatesTokenCount": 4, "thoughtsTokenCount": 3},
+                "usageMetadata": {"promptTokenCount": 11, "candidatesTokenCount": 4, "thoughtsTokenCount": 3,
+                    "cachedContentTokenCount": 5},
             }))],
         }
     }

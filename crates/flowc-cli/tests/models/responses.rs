@@ -31,7 +31,7 @@ fn events(items: &[Json], status: &str, mut response: Json) -> Vec<String> {
         events.push(event("response.output_item.done", json!({"item": item})));
     }
     (response["status"], response["output"]) = (status.into(), json!(items));
-    response["usage"] = json!({"input_tokens": 11, "output_tokens": 7});
+    response["usage"] = json!({"input_tokens": 11, "output_tokens": 7, "input_tokens_details": {"cached_tokens": 5}});
     events.push(event(&format!("response.{status}"), json!({"response": response})));
     events
 }
@@ -65,7 +65,7 @@ fn a_round_goes_back_with_its_reasoning_if_the_server_can_read_that() {
         let server = Server::giving([Response::stream(&events(&items, "completed", json!({}))), says("Done")]);
         let ran = run(models(&server), &with_tools(""));
         assert_eq!((ran.result(), ran.streamed()), (&json!("Done"), vec!["Wait", "Done"]));
-        assert_eq!(ran.outcome["usage"], json!({"inputTokens": 22, "outputTokens": 14}));
+        assert_eq!(ran.tokens(), [22, 14]);
         let tool = &server.body(0)["tools"][1];
         assert_eq!((&tool["name"], &tool["strict"]), (&json!("Main-Ping"), &json!(false)));
         let expected = match sealed {

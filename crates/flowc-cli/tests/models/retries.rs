@@ -58,7 +58,7 @@ fn a_stream_is_retried_only_until_it_has_shown_text_and_all_tries_count_their_to
         Anthropic.says(&["ok"]),
     ]);
     let ran = run(models(Anthropic, &server), &agent(""));
-    assert_eq!((ran.result(), &ran.outcome["usage"]), (&json!("ok"), &json!({"inputTokens": 33, "outputTokens": 9})));
+    assert_eq!((ran.result(), ran.tokens()), (&json!("ok"), [33, 9]));
 
     let server = Server::giving([Response::stream(&Anthropic.opening(&["Hel"])).ending(Ending::Broken)]);
     run(models(Anthropic, &server), &agent("")).caught("broken", "connection broke");

@@ -26,7 +26,7 @@ fn calls_run_their_entries_and_go_back_with_the_models_signed_thoughts() {
             Server::giving([protocol.calls(&[(name, arguments), ("Main-Ping", "")]), protocol.says(&["Done"])]);
         let ran = run(models(protocol, &server), &with_tools(""));
         assert_eq!((ran.result(), ran.streamed()), (&json!("Done"), vec!["Done"]));
-        assert_eq!(ran.outcome["usage"], json!({"inputTokens": 22, "outputTokens": 14}));
+        assert_eq!(ran.tokens(), [22, 14]);
 
         let body = server.body(0);
         let tool =

@@ -56,7 +56,8 @@ pub(super) async fn answer(
             answer
         }
     };
-    Ok(call.usage.into_iter().fold(answer, |answer, usage| answer.usage(usage.input_tokens, usage.output_tokens)))
+    let Some(Usage { input_tokens, output_tokens, cached_tokens }) = call.usage else { return Ok(answer) };
+    Ok(answer.usage(input_tokens, output_tokens).cached_tokens(cached_tokens).answered_by(&model.to_string()))
 }
 
 /// The outcome of an attempt that did not fail.

@@ -127,16 +127,8 @@ pub enum InvalidModel {
 
 impl ModelChoice {
     pub(super) fn of_request(request: ModelRequest<'_>) -> Result<Self, InvalidModel> {
-        let [name, provider] =
-            [request.model(), request.provider()].map(|text| text.map(str::trim).filter(|text| !text.is_empty()));
-        let name = name.ok_or(InvalidModel::Missing)?;
-        let provider = match provider {
-            Some(provider) => provider.parse()?,
-            None if name.starts_with("claude-") => ModelProvider::Anthropic,
-            None if name.starts_with("gemini-") => ModelProvider::Gemini,
-            None => ModelProvider::OpenAi,
-        };
-        Ok(ModelChoice { provider, name: name.to_owned() })
+        let name = request.model().map(str::trim).filter(|name| !name.is_empty()).ok_or(InvalidModel::Missing)?;
+        Ok(ModelChoice { provider: request.resolved_provider().parse()?, name: name.to_owned() })
     }
 }
 

@@ -64,7 +64,9 @@ impl<'a> Progress<'a> {
     }
 
     /// Records the sums of the named counts in `usage`. Servers report running totals, so the highest is kept.
-    pub(super) fn count(&mut self, usage: &Value, inputs: &[&str], outputs: &[&str]) {
+    ///
+    /// `cached` is the count of the input tokens that came from the cache, or null.
+    pub(super) fn count(&mut self, usage: &Value, inputs: &[&str], outputs: &[&str], cached: &Value) {
         let count = |name: &&str| u64::try_from(usage.at(name).as_i64()?).ok();
         let [input, output] = [inputs, outputs].map(|names| names.iter().filter_map(count).reduce(u64::saturating_add));
         if input.or(output).is_some() {
@@ -72,6 +74,7 @@ impl<'a> Progress<'a> {
             self.usage = Some(Usage {
                 input_tokens: before.input_tokens.max(input.unwrap_or(0)),
                 output_tokens: before.output_tokens.max(output.unwrap_or(0)),
+                cached_tokens: before.cached_tokens.max(cached.as_i64().map_or(0, |count| count.max(0).unsigned_abs())),
             });
         }
     }

@@ -23,9 +23,11 @@ from ._types import (
     Finding,
     HostOptions,
     Limits,
+    ModelUsage,
     Question,
     RunOptions,
     RunSummary,
+    Usage,
 )
 
 __all__ = [
@@ -37,6 +39,7 @@ __all__ = [
     "HostOptions",
     "Limits",
     "LoadError",
+    "ModelUsage",
     "Outcome",
     "Program",
     "Question",
@@ -47,6 +50,7 @@ __all__ = [
     "Store",
     "StoreError",
     "ToolError",
+    "Usage",
     "__version__",
     "compile",
     "load",

@@ -10,7 +10,7 @@ from . import _native
 from ._blocking import drive, refuse_async
 from ._calls import Calls
 from ._errors import RunError
-from ._types import Failure, Question
+from ._types import Failure, Question, Usage
 
 NO_ANSWER: Any = object()
 
@@ -71,9 +71,9 @@ class Outcome:
         return cast("list[Question]", self._part("pending", list))
 
     @property
-    def usage(self) -> dict[str, int] | None:
-        """`inputTokens` and `outputTokens`, if it has finished and a model reported any."""
-        return cast("dict[str, int] | None", self._part("usage"))
+    def usage(self) -> Usage | None:
+        """The tokens in total and for each model, if it has finished and a model reported any."""
+        return cast("Usage | None", self._part("usage"))
 
     @property
     def conversation(self) -> dict[str, Any] | None:

@@ -57,6 +57,20 @@ class RunSummary(TypedDict):
     pending: list[Question]
 
 
+class ModelUsage(TypedDict):
+    """The tokens that one model used. The cached tokens are a part of the input tokens."""
+
+    inputTokens: int
+    outputTokens: int
+    cachedTokens: int
+
+
+class Usage(ModelUsage):
+    """The tokens that a run used, in total and for each `PROVIDER/MODEL`."""
+
+    models: dict[str, ModelUsage]
+
+
 class Limits(TypedDict, total=False):
     """What a run may use. Sizes are in bytes."""
 
@@ -66,6 +80,7 @@ class Limits(TypedDict, total=False):
     branches: int
     output: int
     modelCalls: int
+    tokens: int
     timeMs: int
     openRequests: int
     scriptTimeMs: int

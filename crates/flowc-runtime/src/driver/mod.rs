@@ -31,6 +31,7 @@ use crate::observation::{Activity, Observation};
 use crate::provider::{MissingSetup, Update};
 use crate::settings::RunSettings;
 use crate::spans::Spans;
+use crate::token_gate::ReleasedCall;
 
 /// How many steps the VM runs at a time, so that observers, the checkpointer and the caller hear of it promptly.
 const STEPS_PER_SLICE: u64 = 100_000;
@@ -251,6 +252,7 @@ impl<E: From<BlockedRun>> Driver<E> {
             self.record_settings();
         }
         self.record_resume();
+        self.active.hold_unsent_calls();
         if self.clock.is_virtual() != self.settings.has_mocks() {
             self.clock = RunClock::new(environment.clock, self.clock.now_ms(), self.settings.has_mocks());
         }
@@ -332,7 +334,7 @@ impl<E: From<BlockedRun>> Driver<E> {
         }
     }
 
-    /// Decides who answers a request. Nothing is sent yet.
+    /// Records a new or restored request. Nothing is sent yet.
     fn dispatch(&mut self, environment: &Environment, request: Request, now_ms: i64, saved_due_ms: Option<i64>) {
         let id = request.id();
         if request.kind() == RequestKind::Timer {
@@ -341,9 +343,33 @@ impl<E: From<BlockedRun>> Driver<E> {
         if let Some(result) = self.saving.as_mut().and_then(|saving| saving.results.take(&request)) {
             return self.active.schedule_answer(id, result, now_ms);
         }
+        if let Some(request) = self.active.hold_for_tokens(request) {
+            self.route(environment, request, now_ms);
+        }
+    }
+
+    /// Routes the held model calls that the limit on tokens now allows, or refuses one. Returns whether it took any.
+    fn release_held_calls(&mut self, environment: &Environment) -> bool {
+        let mut has_taken_any = false;
+        while let Some(released) = self.active.release_held_call() {
+            let now_ms = self.clock.now_ms();
+            has_taken_any = true;
+            match released {
+                ReleasedCall::Allowed(request) => self.route(environment, request, now_ms),
+                ReleasedCall::Refused(id, answer) => self.active.schedule_answer(id, answer, now_ms),
+            }
+        }
+        has_taken_any
+    }
+
+    /// Decides who answers a request.
+    fn route(&mut self, environment: &Environment, request: Request, now_ms: i64) {
+        let id = request.id();
         let no_mock_matches = match self.settings.take_mock(&request) {
             Lookup::Found(mock) => {
                 let due_ms = now_ms.saturating_add_unsigned(mock.delay_ms);
+                // If the call was held, its timeout is already known and has not begun.
+                self.active.start_timeout(id, now_ms);
                 return self.active.schedule_answer(id, mock.answer.clone(), due_ms);
             }
             lookup => matches!(lookup, Lookup::NoneMatches),
@@ -368,7 +394,7 @@ impl<E: From<BlockedRun>> Driver<E> {
     fn send_calls(&mut self, environment: &Environment) -> bool {
         // In virtual time, real calls are made one at a time, so that their order is the same in every run.
         let limit = if self.clock.is_virtual() { 1 } else { environment.max_open_requests.get() };
-        let mut has_taken_any = false;
+        let mut has_taken_any = self.release_held_calls(environment);
         while self.in_flight.len() < limit && !self.is_out_of_time() {
             let Some(request) = self.active.unsent_calls().next().cloned() else { break };
             let (id, now_ms) = (request.id(), self.clock.now_ms());

@@ -13,7 +13,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use flowc_vm::protocol::Usage;
+use flowc_vm::protocol::UsageTotals;
 use flowc_vm::{
     Answer, BranchState, CallStart, Captured, Completion, Event, NodeVisit, Request, RequestId, Run, Value, VisitEnd,
 };
@@ -25,7 +25,7 @@ use crate::journal::{Replayed, SnapshotReason};
 #[derive(Default)]
 pub(super) struct Builder {
     steps: StepList,
-    usage: Option<Usage>,
+    usage: Option<UsageTotals>,
     start_ms: i64,
     /// The time of the event that is being added, counted from `start_ms`.
     now_ms: i64,
@@ -75,7 +75,7 @@ impl Builder {
     }
 
     /// Returns the steps, the sum of their tokens, and the number of repeated sends.
-    pub fn finish(self) -> (StepList, Option<Usage>, u64) {
+    pub fn finish(self) -> (StepList, Option<UsageTotals>, u64) {
         (self.steps, self.usage, self.repeated_sends)
     }
 
@@ -255,8 +255,11 @@ impl Builder {
             }
             return;
         }
-        let usage = answer.token_usage();
-        self.usage = self.usage.into_iter().chain(usage).reduce(Usage::saturating_add);
+        let model = || answer.usage_model().map(str::to_owned).or_else(|| request.as_model()?.qualified_model());
+        let usage = answer.token_usage().map(|usage| (model(), usage));
+        if let Some((model, usage)) = &usage {
+            self.usage.get_or_insert_default().add(model.as_deref(), *usage);
+        }
         let visit = self.open_visit(request.branch());
         let mut copier = Copier::new(self.steps.excerpt_bytes(visit.unwrap_or(u64::MAX)));
         let copy = copier.answer(request, answer);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use flowc_vm::protocol::Usage;
+use flowc_vm::protocol::{Usage, UsageTotals};
 use flowc_vm::{Captured, Completion, Object, Value};
 
 use super::Timeline;
@@ -36,7 +36,7 @@ impl Timeline {
         for name in ["result", "error", "output", "usage"] {
             insert_some(&mut fields, name, self.outcome.get(name).cloned());
         }
-        insert_some(&mut fields, "usage", self.usage.map(Usage::to_value));
+        insert_some(&mut fields, "usage", self.usage_totals().map(UsageTotals::to_value));
         insert_some(&mut fields, "replayError", self.replay_error.as_deref().map(Value::from));
         fields.insert("stepCount", self.step_count().into());
         fields.insert("omittedSteps", self.omitted_steps().into());
@@ -86,7 +86,7 @@ impl TimelineStep {
         for (name, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
             fields.insert(name, list.into());
         }
-        insert_some(&mut fields, "usage", self.usage().map(Usage::to_value));
+        insert_some(&mut fields, "usage", self.usage_totals().as_ref().map(UsageTotals::to_value));
         match self.completion() {
             Some(Completion::Done(Some(result))) => insert_captured(&mut fields, "result", result),
             Some(Completion::Failed(error)) => fields.insert("error", error.to_value()),
@@ -97,11 +97,18 @@ impl TimelineStep {
 
     /// The tokens of the step's own requests, if a model reported any.
     pub fn usage(&self) -> Option<Usage> {
+        self.usage_totals().as_ref().map(UsageTotals::total)
+    }
+
+    /// As [`usage`](Self::usage), with the tokens of each model.
+    pub fn usage_totals(&self) -> Option<UsageTotals> {
         let usages = self.details.iter().filter_map(|detail| match &detail.kind {
-            DetailKind::Exchange(exchange) => exchange.usage,
+            DetailKind::Exchange(exchange) => exchange.usage.as_ref(),
             _ => None,
         });
-        usages.reduce(Usage::saturating_add)
+        let mut totals = None::<UsageTotals>;
+        usages.for_each(|(model, usage)| totals.get_or_insert_default().add(model.as_deref(), *usage));
+        totals
     }
 }
 

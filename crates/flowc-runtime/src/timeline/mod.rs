@@ -19,7 +19,7 @@ mod step;
 mod text;
 
 use flowc_vm::Value;
-use flowc_vm::protocol::Usage;
+use flowc_vm::protocol::{Usage, UsageTotals};
 
 use self::builder::Builder;
 pub use self::state::state_before;
@@ -37,7 +37,7 @@ pub struct Timeline {
     outcome: Value,
     steps: StepList,
     /// The sum over all answers, including those that a retry discarded.
-    usage: Option<Usage>,
+    usage: Option<UsageTotals>,
     repeated_sends: u64,
     /// The time from the first record to the last.
     duration_ms: i64,
@@ -96,6 +96,11 @@ impl Timeline {
 
     /// The tokens that the run's models used, if any reported them.
     pub fn usage(&self) -> Option<Usage> {
-        self.usage
+        self.usage.as_ref().map(UsageTotals::total)
+    }
+
+    /// As [`usage`](Self::usage), with the tokens of each model.
+    pub fn usage_totals(&self) -> Option<&UsageTotals> {
+        self.usage.as_ref()
     }
 }

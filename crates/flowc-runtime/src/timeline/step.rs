@@ -118,7 +118,8 @@ pub(super) struct Exchange {
     pub payload: Value,
     pub status: RequestStatus,
     pub answer: Option<Value>,
-    pub usage: Option<Usage>,
+    /// The tokens that the answer reported, with the model that used them if it is known.
+    pub usage: Option<(Option<String>, Usage)>,
     pub duration_ms: Option<i64>,
     /// Whether the payload or the answer was too large to copy whole.
     pub is_shortened: bool,

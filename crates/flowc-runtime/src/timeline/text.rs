@@ -43,7 +43,12 @@ impl Timeline {
         if !matches!(self.steps.opening_notes[..], [Detail { kind: DetailKind::Note(Note::NoJournal), .. }]) {
             write!(output, " after {} step{plural} and {}", self.step_count(), duration(self.duration_ms))?;
         }
-        self.usage.iter().try_for_each(|&usage| write!(output, ", {}", tokens(usage)))?;
+        if let Some(usage) = &self.usage {
+            write!(output, ", {}", tokens(usage.total()))?;
+            for (model, usage) in usage.models() {
+                write!(output, "\nmodel    {}: {}", shortened(model, MAX_VALUE_CHARACTERS), tokens(usage))?;
+            }
+        }
         match self.repeated_sends {
             0 => {}
             1 => output.write_str("\nresent   1 request, which may have arrived before")?,
@@ -253,7 +258,7 @@ impl<'a, 'f> Table<'a, 'f> {
 
     fn outcome(&mut self, step: Option<&TimelineStep>, exchange: &Exchange) -> fmt::Result {
         let mut facts = Vec::from_iter(exchange.duration_ms.filter(|&took_ms| took_ms > 0).map(duration));
-        facts.extend(exchange.usage.map(tokens));
+        facts.extend(exchange.usage.as_ref().map(|&(_, usage)| tokens(usage)));
         let mut facts = if facts.is_empty() { String::new() } else { format!("  ({})", facts.join(", ")) };
         let outcome = match (exchange.status, &exchange.answer) {
             (RequestStatus::Answered, Some(answer)) => answer_lines(exchange.kind, answer),
@@ -408,7 +413,8 @@ fn shortened(text: &str, limit: usize) -> String {
 }
 
 fn tokens(usage: Usage) -> String {
-    format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens)
+    let cached = if usage.cached_tokens > 0 { format!(" ({} cached)", usage.cached_tokens) } else { String::new() };
+    format!("{} tokens in{cached}, {} out", usage.input_tokens, usage.output_tokens)
 }
 
 /// A length of time in at most seven characters, unless it exceeds 999 days.

@@ -9,6 +9,7 @@ use std::pin::{Pin, pin};
 use std::task::Poll;
 use std::time::Duration;
 
+use flowc_runtime::ReleasedCall;
 use flowc_vm::protocol::ErrorReason;
 use flowc_vm::{Answer, Outcome, RequestId, RequestKind, Value};
 use temporalio_sdk::{ActivityExecutionError, CancellableFuture, TimerResult, WorkflowResult};
@@ -118,7 +119,16 @@ async fn continue_as_new(context: &Context, is_full: bool) -> WorkflowResult<()>
 impl EventLoop<'_> {
     fn send(&mut self, state: &mut RunState) -> Stop {
         let hash = programs::hash(state.active.run().program());
-        while state.budget.may_open_another() {
+        loop {
+            while let Some(released) = state.active.release_held_call() {
+                match released {
+                    ReleasedCall::Allowed(request) => state.active.add_call(request),
+                    ReleasedCall::Refused(id, answer) => _ = state.deliver(id, answer, now_ms(self.context)),
+                }
+            }
+            if !state.budget.may_open_another() {
+                break;
+            }
             let (next, waiting) = (state.active.unsent_calls().next().cloned(), state.active.unsent_calls().len());
             let Some(request) = next else { break };
             let turn = state.calls.turn(request.id());

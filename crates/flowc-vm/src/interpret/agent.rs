@@ -113,6 +113,7 @@ impl Interpreter<'_> {
         if self.io.counts.model_calls >= limit {
             return Err(fault!(Limit, "the run exceeded its limit of {limit} model calls"));
         }
+        self.io.counts.check_token_limit(self.meter.limits)?;
         self.io.counts.model_calls += 1;
         self.send_model_request(agent)
     }
@@ -149,7 +150,6 @@ impl Interpreter<'_> {
 
     /// Applies the model's answer or error.
     pub(super) fn resume_agent(&mut self, agent: &Agent, answer: &Answer) -> Fallible<()> {
-        self.io.counts.add_usage(answer);
         match answer.body() {
             AnswerBody::Error(error) => {
                 self.handle_model_error(agent, error, answer.token_usage().map(|usage| usage.output_tokens))

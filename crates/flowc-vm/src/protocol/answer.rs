@@ -6,8 +6,9 @@
 use std::fmt;
 
 use super::answer_json::{Field, FieldOrder};
-use super::key::{count_at, value_at};
+use super::key::value_at;
 use super::message::{MessageBuf, ToolCall};
+use super::usage::Usage;
 use crate::{InvalidAnswer, Object, Value};
 
 /// The keys of an error's `details` that the VM reads.
@@ -36,7 +37,7 @@ pub struct Answer {
     /// Which fields the JSON form has, and in what order.
     pub(super) order: FieldOrder,
     /// Fields that the JSON form keeps although the typed fields cannot hold them exactly, such as `details` on a
-    /// result, or a `usage` with additional counts. It is nearly always empty.
+    /// result, or a `usage` with more than its two required counts. It is usually empty.
     pub(super) verbatim: Object,
 }
 
@@ -52,44 +53,6 @@ pub enum AnswerBody {
     Error(Box<ErrorAnswer>),
     /// A script succeeded, and has used the run's stores or transcript.
     Script(Box<ScriptAnswer>),
-}
-
-/// The tokens that a model call used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    /// The tokens of the request.
-    pub input_tokens: u64,
-    /// The tokens of the answer.
-    pub output_tokens: u64,
-}
-
-impl Usage {
-    const KEYS: [&str; 2] = ["inputTokens", "outputTokens"];
-
-    pub(super) fn from_value(usage: &Value) -> Option<Usage> {
-        let [input, output] = Usage::KEYS.map(|key| count_at(usage, key));
-        Some(Usage { input_tokens: input?, output_tokens: output? })
-    }
-
-    /// Whether [`to_value`](Self::to_value) would write this object with the same keys in the same order.
-    pub(super) fn has_standard_keys(usage: &Value) -> bool {
-        usage.as_object().is_some_and(|counts| counts.iter().map(|(key, _)| key).eq(Usage::KEYS))
-    }
-
-    /// The sum of two usages. A count that would overflow stays at its maximum.
-    #[must_use]
-    pub fn saturating_add(self, other: Usage) -> Usage {
-        Usage {
-            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
-            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
-        }
-    }
-
-    /// The JSON form: `{inputTokens, outputTokens}`.
-    pub fn to_value(self) -> Value {
-        let [input, output] = Usage::KEYS;
-        Value::record([(input, Value::count(self.input_tokens)), (output, Value::count(self.output_tokens))])
-    }
 }
 
 /// A model's tool calls, and the text that came with them.
@@ -391,7 +354,7 @@ impl Answer {
     pub fn usage(mut self, input_tokens: u64, output_tokens: u64) -> Answer {
         // The JSON form holds no larger integer.
         let [input_tokens, output_tokens] = [input_tokens, output_tokens].map(|count| count.min(i64::MAX as u64));
-        self.usage = Some(Usage { input_tokens, output_tokens });
+        self.usage = Some(Usage { input_tokens, output_tokens, cached_tokens: 0 });
         self.mark_typed(Field::Usage);
         self
     }

@@ -11,8 +11,9 @@ use std::borrow::Cow;
 
 use serde::{Serialize, Serializer};
 
-use super::answer::{Answer, AnswerBody, STATUS, SessionReads, Usage};
+use super::answer::{Answer, AnswerBody, STATUS, SessionReads};
 use super::message::{Message, MessageBuf, ROLE, ToolCall};
+use super::usage::Usage;
 use crate::wire::{Decoded, Decoder, Encoder, Malformed, Wire};
 use crate::{Object, Value};
 
@@ -64,7 +65,7 @@ macro_rules! fields {
                 }
             }
 
-            fn key(self) -> &'static str {
+            pub(super) fn key(self) -> &'static str {
                 match self {
                     $(Field::$variant => $key,)*
                 }
@@ -96,7 +97,8 @@ fields! {
     SessionDeletes "sessionDeletes" "a list of keys",
     SessionReads "sessionReads" "a list of keys, or true for all",
     Turns "turns" "a list of {role, content}, with the role system, user or assistant",
-    Usage "usage" "{inputTokens, outputTokens}",
+    Usage "usage" "{inputTokens, outputTokens, cachedTokens?, model?}",
+    EstimatedTokens "estimatedTokens" "a whole number",
     NowMs "nowMs" "a time in Unix milliseconds",
     UtcOffsetMinutes "utcOffsetMinutes" "a whole number of minutes",
 }
@@ -110,7 +112,7 @@ impl Field {
             Field::Error => value.is_text(),
             Field::Details | Field::Writes | Field::SessionWrites => value.as_object().is_some(),
             Field::Limit | Field::Permanent | Field::MissingSetup | Field::TookEffect => value.as_bool().is_some(),
-            Field::RetryAfterMs => value.as_i64().is_some_and(|delay| delay >= 0),
+            Field::RetryAfterMs | Field::EstimatedTokens => value.as_i64().is_some_and(|count| count >= 0),
             Field::Deletes | Field::SessionDeletes => is_list_of(Value::is_text),
             Field::SessionReads => is_list_of(Value::is_text) || value.as_bool() == Some(true),
             Field::Turns => is_list_of(|message| Message::new(message).is_plain_text()),
@@ -272,14 +274,14 @@ impl Answer {
                     self.verbatim.insert(field.key(), value);
                 }
             }
-            // The field has no effect on this kind of answer.
+            // The field has no typed form in this kind of answer.
             _ => self.verbatim.insert(field.key(), value),
         }
         self
     }
 
     /// The JSON value of a field that the answer has.
-    fn get(&self, field: Field) -> Cow<'_, Value> {
+    pub(super) fn get(&self, field: Field) -> Cow<'_, Value> {
         use AnswerBody::{Error, Script, ToolCalls};
         if !self.verbatim.is_empty()
             && let Some(value) = self.verbatim.get(field.key())
@@ -308,7 +310,7 @@ impl Answer {
             (Field::Turns, Script(script)) => script.changes.messages.iter().cloned().map(Value::from).collect(),
             (Field::NowMs, _) => self.unix_ms.map(Value::from).unwrap_or_default(),
             (Field::UtcOffsetMinutes, _) => i64::from(self.utc_offset_minutes.unwrap_or_default()).into(),
-            (Field::Usage, _) => self.usage.unwrap_or_default().to_value(),
+            (Field::Usage, _) => self.usage.unwrap_or_default().to_short_value(),
             // Any other field that the answer has is kept verbatim.
             _ => Value::NULL,
         })

@@ -58,10 +58,11 @@ mod model;
 mod request;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 pub use self::answer::{
     Answer, AnswerBody, ErrorAnswer, ErrorReason, ScriptAnswer, ScriptChanges, SessionReads, StoreChanges,
-    ToolCallsAnswer, Usage,
+    ToolCallsAnswer,
 };
 pub use self::answer_json::InvalidAnswer;
 pub(crate) use self::body::ScriptState;
@@ -73,3 +74,4 @@ pub use self::file::File;
 pub use self::message::{Message, MessageBuf, Part, Role, ToolCall, ToolResult, conversation_messages};
 pub use self::model::{Effort, ModelRequest, ToolChoice, ToolDefinition};
 pub use self::request::{InvalidRequest, Request, RequestId, RequestKind};
+pub use self::usage::{Usage, UsageTotals};

@@ -24,6 +24,26 @@ impl<'a> ModelRequest<'a> {
         value_at(self.0, key::MODEL).as_str()
     }
 
+    /// The provider that the request is for, in lower case. If the node names none, the model's name decides: `claude-…`
+    /// means `anthropic`, `gemini-…` means `gemini`, and any other means `openai`. `google` is another name for `gemini`.
+    pub fn resolved_provider(self) -> String {
+        let model = self.model().unwrap_or_default().trim();
+        match self.provider().unwrap_or_default().trim().to_ascii_lowercase().as_str() {
+            "" if model.starts_with("claude-") => "anthropic",
+            "" if model.starts_with("gemini-") => "gemini",
+            "" => "openai",
+            "google" => "gemini",
+            provider => provider,
+        }
+        .to_owned()
+    }
+
+    /// The model as `PROVIDER/MODEL`, if the node names one.
+    pub fn qualified_model(self) -> Option<String> {
+        let model = self.model().map(str::trim).filter(|model| !model.is_empty())?;
+        Some(format!("{}/{model}", self.resolved_provider()))
+    }
+
     /// The node's `temperature`.
     pub fn temperature(self) -> Option<f64> {
         value_at(self.0, key::TEMPERATURE).as_f64()

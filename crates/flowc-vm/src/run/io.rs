@@ -11,9 +11,9 @@ use super::{ErrorTexts, Event, FiberId, Request, RequestId, Rules};
 use crate::clock::ZonedTime;
 use crate::cold_field::ColdField;
 use crate::limits::Meter;
-use crate::protocol::{MessageBuf, Role};
+use crate::protocol::{MessageBuf, Role, UsageTotals};
 use crate::value::{Footprint, Key};
-use crate::{Answer, Object, Value, transcript};
+use crate::{Object, Value, transcript};
 
 /// The key of the root session's transcript. The root's session id may differ between the runs of a conversation, so it
 /// cannot be the key. No other session has an empty id.
@@ -103,22 +103,15 @@ pub(crate) enum TurnStatus {
 }
 
 /// Running totals. The first two are the source of request ids and command keys.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(crate) struct Counts {
     pub requests: u64,
     pub visits: u64,
     pub model_calls: u32,
-    /// Input and output tokens, once any model has reported them.
-    pub usage: Option<(u64, u64)>,
-}
-
-impl Counts {
-    pub fn add_usage(&mut self, answer: &Answer) {
-        if let Some(usage) = answer.token_usage() {
-            let (input, output) = self.usage.get_or_insert_default();
-            (*input, *output) = (input.saturating_add(usage.input_tokens), output.saturating_add(usage.output_tokens));
-        }
-    }
+    /// The tokens that models have reported, once any has.
+    pub usage: Option<Box<UsageTotals>>,
+    /// The tokens of the answers that reported none. They are estimated only while the run has a limit on tokens.
+    pub estimated_tokens: u64,
 }
 
 impl RunIo {

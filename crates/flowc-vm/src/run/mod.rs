@@ -11,6 +11,7 @@
 //! | `schedule` | Decides which fiber runs, applies answers, and passes errors from a branch to its parent |
 //! | `branches`, `threads` | Start, end and cancel the branches of parallel nodes, on one thread or several |
 //! | `io` | The open requests, the output and the transcripts |
+//! | `tokens` | Counts the tokens of answers, and enforces the limit on them |
 //! | `event`, `trace`, `inspect` | What the host can see: events, the events of a traced run, and a view of the state |
 //! | `outcome`, `conversation` | What a finished run leaves behind |
 //! | `snapshot`, `validate` | Save the state as bytes, and check it when it is restored |
@@ -37,6 +38,7 @@ mod snapshot;
 mod start;
 mod start_state;
 mod threads;
+mod tokens;
 mod trace;
 mod validate;
 
@@ -56,6 +58,7 @@ pub use self::reply_check::UnfitReply;
 pub(crate) use self::rules::Rules;
 pub use self::snapshot::HostState;
 pub use self::start::{Start, StartError};
+pub use self::tokens::TokenBudget;
 use self::trace::Tracer;
 pub use self::trace::{
     BranchEnd, BranchStart, CallEnd, CallKind, CallStart, Captured, Completion, Edge, EdgeKind, NodeVisit, Retry,
@@ -141,6 +144,10 @@ impl Run {
     /// Answers a request. It takes effect in the next [`advance`](Self::advance); a refused answer changes nothing.
     pub fn answer(&mut self, id: RequestId, answer: Answer) -> Result<(), AnswerError> {
         let request = self.0.io.close(id).ok_or(AnswerError(id))?;
+        let answer = match request.as_model() {
+            Some(model) => answer.with_usage_of(model, self.limits().has_token_limit()),
+            None => answer,
+        };
         self.0.answers.push_back(((request.fiber, id), answer));
         Ok(())
     }

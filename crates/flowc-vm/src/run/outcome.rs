@@ -17,6 +17,7 @@ use crate::cold_field::ColdField;
 use crate::error::{Fallible, Fault, Site};
 use crate::json::{TooLarge, Writer};
 use crate::limits::too_large;
+use crate::protocol::UsageTotals;
 use crate::{ErrorKind, Object, Program, Value};
 
 /// The end of a run: its result or failure, and what it left behind.
@@ -29,7 +30,7 @@ pub struct Outcome {
     pub(super) agents: Object,
     pub(super) conversation: Object,
     pub(super) transcripts: Object,
-    usage: Option<(u64, u64)>,
+    usage: Option<Box<UsageTotals>>,
     output_limit: u64,
 }
 
@@ -52,7 +53,7 @@ impl Outcome {
             agents: object(&state.stores.agents),
             conversation: object(&state.stores.conversation),
             transcripts,
-            usage: io.counts.usage,
+            usage: io.counts.usage.clone(),
             output_limit: state.meter.limits.output,
         }
     }
@@ -90,6 +91,11 @@ impl Outcome {
         &self.output
     }
 
+    /// The tokens that the run's models used, if any reported them.
+    pub fn usage(&self) -> Option<&UsageTotals> {
+        self.usage.as_deref()
+    }
+
     /// The object that `flowc run` prints: `{status, result or error, dictionary, session, output, usage?}`.
     pub fn to_value(&self) -> Value {
         let (status, name, result) = match &self.result {
@@ -103,7 +109,7 @@ impl Outcome {
             ("session", self.session.clone().into()),
             ("output", self.output.to_vec().into()),
         ];
-        Object::from_iter(parts.into_iter().chain(self.usage_value().map(|usage| ("usage", usage)))).into()
+        Object::from_iter(parts.into_iter().chain(self.usage().map(|usage| ("usage", usage.to_value())))).into()
     }
 
     /// Appends [`to_value`](Self::to_value) as compact JSON.
@@ -161,17 +167,12 @@ impl Outcome {
         writer.object(&self.session)?;
         writer.raw(r#","output":"#);
         writer.array(&self.output)?;
-        if let Some(usage) = self.usage_value() {
+        if let Some(usage) = self.usage() {
             writer.raw(r#","usage":"#);
-            writer.value(&usage)?;
+            writer.value(&usage.to_value())?;
         }
         writer.raw("}");
         Ok(())
-    }
-
-    fn usage_value(&self) -> Option<Value> {
-        let (input, output) = self.usage?;
-        Some(Value::record([("inputTokens", Value::count(input)), ("outputTokens", Value::count(output))]))
     }
 }
 

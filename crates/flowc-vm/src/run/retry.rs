@@ -161,7 +161,7 @@ impl RunState {
             std::mem::take(&mut *self.answers).into_iter().partition(|((id, _), _)| fibers.contains(id));
         *self.answers = kept;
         // An answer that is discarded has still been paid for.
-        discarded.iter().for_each(|(_, answer)| self.io.counts.add_usage(answer));
+        discarded.iter().for_each(|(_, answer)| self.io.counts.count_tokens(answer));
         fibers.into_iter().for_each(|fiber| self.interpreter(fiber).restart_node());
     }
 }

@@ -136,6 +136,7 @@ impl RunState {
     /// Applies the next answer. Returns false if there is none.
     fn apply_answer(&mut self) -> bool {
         let Some(((id, request), answer)) = self.answers.pop_front() else { return false };
+        self.io.counts.count_tokens(&answer);
         // The fiber may no longer wait for this answer: an earlier answer may have cancelled it, or its timeout may
         // have fired.
         if self.fibers.get(id).is_some_and(|fiber| fiber.awaited().any(|awaited| awaited == request)) {
@@ -204,6 +205,8 @@ impl RunState {
         if !self.io.accepted_turns.is_null() {
             self.io.end_turns(&mut self.meter);
         }
+        // The answers that the run never got to have still been paid for.
+        self.answers.iter().for_each(|(_, answer)| self.io.counts.count_tokens(answer));
         self.result = Some(result);
     }
 

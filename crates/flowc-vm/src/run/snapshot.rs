@@ -188,7 +188,7 @@ wire_struct!(Join { elements, arguments, results, started, first, children });
 wire_struct!(Stores { sessions, agents, conversation, variables });
 wire_struct!(Context { run_id, session_id, request_id, message, now } since 2 { kept_keys });
 wire_struct!(ZonedTime { unix_ms, offset_minutes });
-wire_struct!(Counts { requests, visits, model_calls, usage });
+wire_struct!(Counts { requests, visits, model_calls, usage } since 2 { estimated_tokens });
 wire_struct!(Site { entry, address, path });
 wire_struct!(Fault { 0 });
 wire_struct!(FaultData { kind, message, details, transient, retry_after_ms, path, trace } unstored { recovery });

@@ -152,7 +152,8 @@ impl<'a> AnthropicDecoder<'a> {
 impl Decoder for AnthropicDecoder<'_> {
     fn read(&mut self, event: &Value, progress: &mut Progress<'_>) {
         let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-        progress.count(event.get("message").unwrap_or(event).at("usage"), &inputs, &["output_tokens"]);
+        let usage = event.get("message").unwrap_or(event).at("usage");
+        progress.count(usage, &inputs, &["output_tokens"], usage.at("cache_read_input_tokens"));
         let (index, delta) = (event.at("index").as_i64(), event.at("delta"));
         match event.text_at("type") {
             "content_block_start" => {

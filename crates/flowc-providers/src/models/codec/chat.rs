@@ -108,7 +108,11 @@ impl<'a> ChatDecoder<'a> {
 
 impl Decoder for ChatDecoder<'_> {
     fn read(&mut self, event: &Value, progress: &mut Progress<'_>) {
-        progress.count(event.at("usage"), &["prompt_tokens"], &["completion_tokens"]);
+        let usage = event.at("usage");
+        // DeepSeek has a field of its own for the cached tokens.
+        let cached =
+            usage.at("prompt_tokens_details").get("cached_tokens").unwrap_or(usage.at("prompt_cache_hit_tokens"));
+        progress.count(usage, &["prompt_tokens"], &["completion_tokens"], cached);
         let choice = event.first_at("choices");
         self.has_choice |= !choice.is_null();
         if !choice.text_at("finish_reason").is_empty() {

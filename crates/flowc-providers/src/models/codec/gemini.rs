@@ -95,7 +95,8 @@ impl Decoder for GeminiDecoder {
     fn read(&mut self, event: &Value, progress: &mut Progress<'_>) {
         let (inputs, outputs) =
             (["promptTokenCount", "toolUsePromptTokenCount"], ["candidatesTokenCount", "thoughtsTokenCount"]);
-        progress.count(event.at("usageMetadata"), &inputs, &outputs);
+        let usage = event.at("usageMetadata");
+        progress.count(usage, &inputs, &outputs, usage.at("cachedContentTokenCount"));
         if let Some(cause) = event.at("promptFeedback").at("blockReason").as_str() {
             progress.refusal = format!("the prompt was blocked ({cause})");
         }

@@ -103,7 +103,13 @@ impl ResponsesDecoder {
 impl Decoder for ResponsesDecoder {
     fn read(&mut self, event: &Value, progress: &mut Progress<'_>) {
         let response = event.get("response").unwrap_or(event);
-        progress.count(response.at("usage"), &["input_tokens"], &["output_tokens"]);
+        let usage = response.at("usage");
+        progress.count(
+            usage,
+            &["input_tokens"],
+            &["output_tokens"],
+            usage.at("input_tokens_details").at("cached_tokens"),
+        );
         match event.text_at("type").strip_prefix("response.") {
             Some("output_text.delta") => progress.add_text(event.text_at("delta")),
             Some("refusal.delta") => progress.refusal.push_str(event.text_at("delta")),
