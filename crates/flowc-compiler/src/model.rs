@@ -87,6 +87,8 @@ pub struct Node {
     pub edges: Vec<Edge>,
     /// The entries that the node may run, in the order of its branches or tools.
     pub calls: Vec<usize>,
+    /// Those of its `calls` that are handoffs, which replace the running call as a jump does.
+    pub handoffs: Vec<usize>,
     /// The names and values under `args`, if the node calls an entry.
     pub arguments: Vec<(String, Definition)>,
     /// The value under `return`, if this is an `end` node.

@@ -41,14 +41,25 @@ pub struct Node {
     pub summary: Vec<String>,
     /// Each output that the node has, whether or not it is connected, and then `onError` if that is connected.
     pub edges: Vec<Edge>,
-    /// The entries that the node may run, as indexes into [`Outline::entries`].
-    pub calls: Vec<usize>,
+    /// The entries that the node may run.
+    pub calls: Vec<Call>,
     /// The node's `global` rule, if it has one.
     pub global: Option<Global>,
     /// Whether the node asks the user. The global nodes of its file are tested after the reply.
     pub asks_user: bool,
     /// Whether the node ends the whole run.
     pub terminates: bool,
+}
+
+/// An entry that a node may run.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    /// The entry, as an index into [`Outline::entries`].
+    pub entry: usize,
+    /// Whether an agent hands the conversation to it.
+    pub is_handoff: bool,
+    /// Who must approve a model's call of it.
+    pub approver: Option<String>,
 }
 
 /// One output of a node, and where it leads.
@@ -143,11 +154,38 @@ fn outline_node(node: &ir::Node, item: Item<'_>, file: usize, first: usize) -> N
         kind: node.kind.name(),
         summary: summary(node, item).into_iter().filter(|phrase| !phrase.is_empty()).collect(),
         edges: edges.collect(),
-        calls: node.kind.entry_names().iter().filter_map(|name| Some(name.entry?.0 as usize)).collect(),
+        calls: calls(node),
         global: node.global.as_ref().map(|global| Global { when: when(), resumes: global.resume }),
         asks_user: node.kind.asks_user(),
         terminates: matches!(node.kind, NodeKind::End { terminate: true, .. }),
     }
+}
+
+fn calls(node: &ir::Node) -> Vec<Call> {
+    let index = |name: &ir::EntryName| Some(name.entry?.0 as usize);
+    let NodeKind::Agent(agent) = &node.kind else {
+        let entries = node.kind.entry_names().into_iter().filter_map(index);
+        return entries.map(|entry| Call { entry, ..Call::default() }).collect();
+    };
+    let call = |tool: &ir::AgentTool| {
+        let (entry, is_handoff) = match &tool.target {
+            ir::ToolTarget::Entry(name) => (index(name)?, false),
+            ir::ToolTarget::Handoff(name) => (index(name)?, true),
+            ir::ToolTarget::Host(_) => return None,
+        };
+        Some(Call { entry, is_handoff, approver: tool.approver.as_ref().map(|who| start_of(&who.text).to_owned()) })
+    };
+    agent.tools.iter().filter_map(call).collect()
+}
+
+/// Names the host's tools that an agent has. Its entries are drawn as edges instead.
+fn host_tools(agent: &ir::Agent) -> String {
+    let tools = agent.tools.iter().filter(|tool| matches!(tool.target, ir::ToolTarget::Host(_))).take(MAX_LISTED + 1);
+    let names = Vec::from_iter(tools.map(|tool| match &tool.approver {
+        Some(who) => format!("{} ({} approves)", start_of(&tool.name().text), start_of(&who.text)),
+        None => start_of(&tool.name().text).to_owned(),
+    }));
+    list(names.iter().map(String::as_str))
 }
 
 fn summary(node: &ir::Node, item: Item<'_>) -> Vec<String> {
@@ -175,9 +213,12 @@ fn summary(node: &ir::Node, item: Item<'_>) -> Vec<String> {
         NodeKind::RunFlow(_) | NodeKind::JumpFlow(_) => [vec![field("flowName")], settings("args")].concat(),
         NodeKind::Parallel { branches, .. } => vec![list(branches.iter().map(|branch| branch.flow.name.text.as_str()))],
         NodeKind::ParallelContext { .. } => vec![field("flowName"), after("for", field("contextCollection"))],
-        NodeKind::Agent(_) => {
+        NodeKind::Agent(agent) => {
             let mut prompts = item.get("prompts").and_then(Item::as_list).into_iter().flatten();
-            vec![field("model"), quote(prompts.find_map(|prompt| prompt.get("content")))]
+            let models = [&agent.settings].into_iter().chain(&agent.fallbacks).take(MAX_LISTED);
+            let models = Vec::from_iter(models.filter_map(|settings| Some(start_of(settings.get("model")?.as_str()?))));
+            let prompt = quote(prompts.find_map(|prompt| prompt.get("content")));
+            vec![models.join(", else "), after("tools", host_tools(agent)), prompt]
         }
         NodeKind::Script(script) => {
             vec![field(if let ScriptSource::File(_) = script.source { "file" } else { "code" })]

@@ -76,9 +76,10 @@ impl<'a> FlowGraph<'a> {
                 let kind = if edge.output == Output::Error { EdgeKind::Error } else { EdgeKind::Output };
                 add(from, to, kind, edge.continues, output_name(node, &edge.output));
             }
-            for &entry in &node.calls {
-                let (kind, label) = call_edge(node);
-                add(from, outline.entries[entry].start, kind, false, Some(label.to_owned()));
+            for call in &node.calls {
+                let (kind, label) = if call.is_handoff { (EdgeKind::Jump, "handoff") } else { call_edge(node) };
+                let label = call.approver.as_ref().map_or(label.to_owned(), |who| format!("{label}, {who} approves"));
+                add(from, outline.entries[call.entry].start, kind, false, Some(label));
             }
             if let Some(global) = &node.global {
                 let reply = reply_vertices[&node.file];

@@ -49,9 +49,8 @@ impl Flows {
         let (mut nodes_by_id, mut jumps) = (HashMap::<_, Vec<_>>::default(), vec![Vec::new(); model.entries.len()]);
         for (index, node) in model.nodes.iter().enumerate() {
             nodes_by_id.entry(node.id.clone()).or_default().push(index);
-            if let Action::Jump = node.action {
-                node.calls.iter().for_each(|&entry| jumps[entry].push(index));
-            }
+            let targets = if let Action::Jump = node.action { &node.calls } else { &node.handoffs };
+            targets.iter().for_each(|&entry| jumps[entry].push(index));
         }
         let reads = std::mem::take(&mut model.reads);
         let mut flows = Flows {

@@ -129,6 +129,11 @@ fn normalize(text: &str) -> String {
     text.strip_suffix('.').unwrap_or_else(|| text.trim_end_matches('!')).trim_end().to_owned()
 }
 
+/// Reads what a person typed as yes or no.
+pub(crate) fn yes_or_no(text: &str) -> Option<bool> {
+    boolean(&normalize(text.trim()))?.as_bool()
+}
+
 /// Parses normalized text as a word for yes or no.
 fn boolean(text: &str) -> Option<Value> {
     let words = text.replacen(", ", " ", 1);

@@ -6,6 +6,7 @@
 //!
 //! A `.flowb` file holds only the image and the source map. Everything else in [`Linked`] is derived again on loading.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -32,6 +33,8 @@ pub(crate) struct Linked {
     by_name: Vec<u32>,
     /// The indexes of the entries that are roots of the call graph.
     pub roots: Vec<u32>,
+    /// The indexes of the entries that an agent can hand off to.
+    pub handoff_targets: BTreeSet<u32>,
     /// The program's hash, which is computed on first use.
     hash: OnceLock<u128>,
     secret_names: Vec<String>,
@@ -144,6 +147,7 @@ impl Program {
         let predecoded = Predecoded::new(&image, &heights);
         let (hash, secret_names) = (OnceLock::new(), bytecode::secret_names(&image));
         let reads_local_time = image.code.iter().any(crate::clock::reads_local_time);
+        let handoff_targets = image.agents().flat_map(|agent| &agent.features.handoffs).map(|entry| entry.0).collect();
         Ok(Program(Arc::new(Linked {
             image,
             source_map,
@@ -151,6 +155,7 @@ impl Program {
             predecoded,
             by_name,
             roots,
+            handoff_targets,
             hash,
             secret_names,
             reads_local_time,

@@ -18,7 +18,8 @@ pub(crate) fn root_entries(project: &Project) -> Vec<bool> {
 /// Returns, for each entry, whether a run is assumed to start there.
 ///
 /// Among roots that call one another, these are the ones that are labelled `Main` or never called. If there are none,
-/// they are the ones that declare `input`, and otherwise the first of each file.
+/// they are the ones that declare `input`, and otherwise the first of each file. A run also starts at each entry to which
+/// an agent can hand a conversation.
 pub(super) fn starting_entries(project: &Project) -> Vec<bool> {
     let cycles = root_cycles(project);
     let mut seen = HashSet::default();
@@ -35,7 +36,11 @@ pub(super) fn starting_entries(project: &Project) -> Vec<bool> {
     for (&cycle, &priority) in cycles.iter().zip(&priorities) {
         best.entry(cycle).and_modify(|best| *best = priority.max(*best)).or_insert(priority);
     }
-    cycles.iter().zip(priorities).map(|(cycle, priority)| cycle.is_some() && best[cycle] == priority).collect()
+    let starts = cycles.iter().zip(priorities).map(|(cycle, priority)| cycle.is_some() && best[cycle] == priority);
+    let mut starts = Vec::from_iter(starts);
+    let handoffs = project.files.iter().flat_map(|file| &file.nodes).flat_map(|node| node.kind.handoffs());
+    handoffs.filter_map(|name| name.entry).for_each(|entry| starts[entry.0 as usize] = true);
+    starts
 }
 
 /// Returns the component of each entry that is a root, and `None` for the other entries.

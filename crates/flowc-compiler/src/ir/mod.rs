@@ -9,6 +9,7 @@
 //! the checks that information is missing, so that they do not report false errors. Only a project with no errors is
 //! lowered.
 
+mod agent;
 mod node;
 mod variable;
 mod walk;
@@ -16,6 +17,7 @@ mod walk;
 use ecow::EcoString;
 use flowc_vm::Value;
 
+pub(crate) use self::agent::*;
 pub(crate) use self::node::*;
 pub(crate) use self::variable::*;
 pub(crate) use self::walk::{Output, Part};

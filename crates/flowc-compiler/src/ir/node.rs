@@ -5,9 +5,9 @@
 //! says otherwise. The crate's documentation lists the steps for adding a node type.
 
 use ecow::EcoString;
-use flowc_vm::{ErrorKind, Value};
+use flowc_vm::ErrorKind;
 
-use super::{Edge, EntryName, StaticVariable, Variable};
+use super::{Agent, Edge, EntryName, StaticVariable, Variable};
 use crate::diagnostic::Code;
 use crate::span::Name;
 use crate::syntax::{Condition, Field, Reference, Target};
@@ -174,40 +174,6 @@ pub(crate) struct Concurrency {
     pub max: u32,
     /// Whether the node has `onBranchError: collect`.
     pub collect_errors: bool,
-}
-
-pub(crate) struct Agent {
-    /// The values of `provider`, `model`, `temperature`, `topP`, `maxTokens` and `effort`, as far as the flow gives
-    /// them.
-    pub settings: Vec<(&'static str, Value)>,
-    pub history: History,
-    pub say: bool,
-    /// Whether the flow gives `history` (and, below, `say`) explicitly. Their defaults are different inside a model's
-    /// tool call.
-    pub is_history_explicit: bool,
-    pub is_say_explicit: bool,
-    pub tools: Vec<EntryName>,
-    pub max_tool_rounds: u32,
-    pub prompts: Vec<Prompt>,
-    /// `None` if the field is absent or written as blank.
-    pub session_id: Option<Field>,
-    pub request_id: Option<Field>,
-    pub assign_to: Option<Reference>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum History {
-    ReadAndWrite,
-    Read,
-    Off,
-}
-
-pub(crate) enum Prompt {
-    System(Field),
-    User(Field),
-    Assistant(Field),
-    /// `{role: history}`, which marks where the transcript goes. An agent has at most one.
-    History,
 }
 
 pub(crate) struct Script {

@@ -6,7 +6,7 @@
 //!
 //! The traversals of expressions are recursive. That is safe because the parsers limit the depth of a tree.
 
-use super::{Call, Edge, EntryName, Header, Node, NodeKind, Prompt};
+use super::{Call, Edge, EntryName, Header, Node, NodeKind, Prompt, ToolTarget};
 use crate::span::Name;
 use crate::syntax::{Condition, ConditionKind, Expression, ExpressionKind, Field, FieldKind, Pattern, Produces};
 
@@ -117,13 +117,19 @@ impl NodeKind {
         }
     }
 
-    /// Returns the entries that the node may run, whether by a call, as branches or as tools.
+    /// Returns the entries that the node may run, whether by a call, as branches, as tools or by a handoff.
     pub fn entry_names(&self) -> Vec<&EntryName> {
         match self {
             NodeKind::Parallel { branches, .. } => branches.iter().map(|branch| &branch.flow).collect(),
-            NodeKind::Agent(agent) => agent.tools.iter().collect(),
+            NodeKind::Agent(agent) => agent.entry_tools().chain(agent.handoffs()).collect(),
             _ => self.call().map(|call| &call.flow).into_iter().collect(),
         }
+    }
+
+    /// Returns those of its entries to which the node may hand the conversation.
+    pub fn handoffs(&self) -> impl Iterator<Item = &EntryName> {
+        let agent = if let NodeKind::Agent(agent) = self { Some(agent) } else { None };
+        agent.into_iter().flat_map(|agent| agent.handoffs())
     }
 
     pub fn entry_names_mut(&mut self) -> Vec<&mut EntryName> {
@@ -132,7 +138,13 @@ impl NodeKind {
                 vec![&mut call.flow]
             }
             NodeKind::Parallel { branches, .. } => branches.iter_mut().map(|branch| &mut branch.flow).collect(),
-            NodeKind::Agent(agent) => agent.tools.iter_mut().collect(),
+            NodeKind::Agent(agent) => {
+                let entries = agent.tools.iter_mut().filter_map(|tool| match &mut tool.target {
+                    ToolTarget::Entry(entry) | ToolTarget::Handoff(entry) => Some(entry),
+                    ToolTarget::Host(_) => None,
+                });
+                entries.collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -162,10 +174,10 @@ impl NodeKind {
             NodeKind::Switch { cases } => cases.iter().for_each(|case| visit(Part::Condition(&case.when))),
             NodeKind::Agent(agent) => {
                 let prompts = agent.prompts.iter().filter_map(|prompt| match prompt {
-                    Prompt::System(field) | Prompt::User(field) | Prompt::Assistant(field) => Some(field),
+                    Prompt::Message { content, .. } => Some(content),
                     Prompt::History => None,
                 });
-                fields(&mut agent.session_id.iter().chain(&agent.request_id).chain(prompts));
+                fields(&mut agent.session_id.iter().chain(&agent.request_id).chain(prompts).chain(agent.attachments()));
             }
             NodeKind::Http(http) => {
                 let headers = http.headers.iter().filter_map(|(_, header)| match header {

@@ -15,14 +15,18 @@ use crate::ir::{DataType, JsonPath, Node, NodeKind, Variable};
 /// The schema describes nothing deeper than this, so that a request stays within the nesting limit of values.
 const MAX_DEPTH: usize = 48;
 
-/// Returns the tool definition of an entry: its name, its description and the schema of its parameters.
-pub(super) fn tool(name: &str, start: &Node) -> Value {
+/// Returns the tool definition of an entry: its name, `introduction` and its description, and the schema of its parameters.
+pub(super) fn tool(name: &str, introduction: &str, start: &Node) -> Value {
     let params = if let NodeKind::Start { params, .. } = &start.kind { &params[..] } else { &[] };
+    let description = match start.description.as_deref() {
+        Some(own) => [introduction, own].concat(),
+        None => introduction.trim_end().to_owned(),
+    };
     let mut arguments = SchemaNode::object();
     params.iter().for_each(|param| arguments.add_property(param));
     present([
         (key::NAME, Some(name.into())),
-        (key::DESCRIPTION, Some(start.description.as_deref().unwrap_or_default().into())),
+        (key::DESCRIPTION, Some(description.into())),
         (key::PARAMETERS, Some(arguments.schema(0))),
     ])
 }

@@ -19,6 +19,7 @@ mod edge;
 mod field;
 mod file;
 mod link;
+mod model_settings;
 mod node;
 mod record;
 mod request;

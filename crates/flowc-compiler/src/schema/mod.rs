@@ -1,13 +1,15 @@
 //! The schema of a flow file: which fields each map has, and what each field may hold.
 //!
-//! The schema is a set of static tables. [`nodes`] has one entry for each node type, and [`records`] has the other
-//! maps. The reader uses them to find unknown fields and to suggest the right ones. The JSON Schema, completion and
+//! The schema is a set of static tables. [`nodes`] has one entry for each node type, and [`records`] and [`agent`] have the
+//! other maps. The reader uses them to find unknown fields and to suggest the right ones. The JSON Schema, completion and
 //! hover are generated from them, so the `doc` strings here are shown to users. The tables do not drive the parsing of
 //! values: `read` has a method for each field, and a test checks that the two agree.
 
+mod agent;
 mod nodes;
 mod records;
 
+pub(crate) use self::agent::*;
 pub(crate) use self::nodes::NODES;
 pub(crate) use self::records::*;
 

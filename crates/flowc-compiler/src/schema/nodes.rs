@@ -1,10 +1,11 @@
 //! The schema of each node type.
 //!
-//! Each row of the `nodes!` table gives a type's name, its documentation, the group of fields that it shares with
+//! Each row of the `nodes!` table gives a type's name, its documentation, the groups of fields that it shares with
 //! similar types, and its own fields. Every type also has the `COMMON` fields. The crate's documentation lists the
 //! steps for adding a node type.
 
 use super::Kind::*;
+use super::agent::*;
 use super::records::*;
 use super::{COUNT, Field, Keys, MAX_MILLISECONDS, RecordSchema, optional, required};
 
@@ -49,12 +50,12 @@ const ON_BRANCH_ERROR: Field = optional(
 );
 
 macro_rules! nodes {
-    ($($article:literal $name:literal $doc:literal $shared:ident $own:expr;)*) => {
+    ($($article:literal $name:literal $doc:literal $($shared:ident)+ [$($own:tt)*];)*) => {
         pub(crate) static NODES: &[RecordSchema] = &[$(RecordSchema {
             name: $name,
             what: concat!($article, " `", $name, "` node"),
             doc: $doc,
-            groups: &[&$own, $shared, &COMMON],
+            groups: &[&[$($own)*], $($shared,)+ &COMMON],
         },)*];
     };
 }
@@ -108,17 +109,17 @@ nodes! {
         MAX_CONCURRENCY,
         ON_BRANCH_ERROR,
     ];
-    "an" "agent" "Calls a language model. Its answer is the result." WAITS [
+    "an" "agent" "Calls a language model. Its answer is the result." MODEL_SETTINGS WAITS [
         optional("prompts", List(&Record(&PROMPT)), "The messages for the model."),
-        optional("provider", Text, "`openai`, `anthropic` or `gemini`."),
-        optional("model", Text, "The model's name at that provider."),
-        optional("temperature", Number(f64::INFINITY), "Passed on to the model."),
-        optional("topP", Number(1.0), "Passed on to the model."),
-        optional("maxTokens", COUNT, "The maximum length of the answer, in tokens."),
-        optional("effort", Text, "How much the model should reason."),
-        optional("history", Choice(&["true", "read", "false"]), "Whether it reads and extends the transcript, or only reads it."),
+        optional("toolChoice", Text, "`auto`, `none`, `required` or the name of a tool. A call is forced only in the first round."),
+        optional("fallback", List(&RecordOr(&FALLBACK, &Text)), "Models to try when one is down or over its quota, as `provider/model`."),
+        optional(
+            "history",
+            RecordOr(&HISTORY, &Choice(&["true", "read", "false"])),
+            "Whether it reads and extends the transcript, or only reads it; or limits on how much of it is sent.",
+        ),
         optional("say", Boolean, "Whether the answer is output. The default is true when `history` is."),
-        optional("tools", List(&Entry), "Entries that the model may call."),
+        optional("tools", List(&RecordOr(&AGENT_TOOL, &Entry)), "What the model may call: entries, the host's tools and handoffs."),
         optional("maxToolRounds", COUNT, "The maximum number of rounds of tool calls. The default is 10."),
         optional("sessionId", Template, "Replaces the run's session id, and so the transcript."),
         optional("requestId", Template, "Replaces the run's request id."),

@@ -111,20 +111,6 @@ pub(crate) static BRANCH: RecordSchema = RecordSchema {
     ]],
 };
 
-pub(crate) static PROMPT: RecordSchema = RecordSchema {
-    name: "prompt",
-    what: "a prompt",
-    doc: "One message for the model.",
-    groups: &[&[
-        required(
-            "role",
-            Choice(&["system", "user", "assistant", "history"]),
-            "`history` marks where the transcript goes.",
-        ),
-        optional("content", Template, "The text. Every role but `history` needs it."),
-    ]],
-};
-
 pub(crate) static SECRET: RecordSchema = RecordSchema {
     name: "secret",
     what: "a secret header",

@@ -35,6 +35,8 @@ fn example(kind: Kind, field: &str) -> Value {
     match kind {
         Kind::Text if field == "jsonPath" => json!("$.a"),
         Kind::Template if field == "origins" => json!("https://shop.example"),
+        Kind::Text if field == "toolChoice" => json!("auto"),
+        Kind::Text if field == "baseUrl" => json!("https://models.example"),
         Kind::Text if field == "file" => Value::Null,
         Kind::Text | Kind::Edge | Kind::Entry | Kind::Template | Kind::Dynamic | Kind::Data => json!("a"),
         Kind::Boolean | Kind::Condition => json!(true),
@@ -50,9 +52,11 @@ fn example(kind: Kind, field: &str) -> Value {
     }
 }
 
+/// Whether these fields are required depends on other fields, or on where their map stands.
+const SOMETIMES_REQUIRED: [&str; 5] = ["content", "code", "entry", "maxTurns", "model"];
+
 fn least(schema: &RecordSchema) -> Value {
-    // Whether these two fields are required depends on another field.
-    let needed = schema.fields().filter(|field| field.is_required || ["content", "code"].contains(&field.name));
+    let needed = schema.fields().filter(|field| field.is_required || SOMETIMES_REQUIRED.contains(&field.name));
     let value = |name, kind| if name == "type" { json!(schema.name) } else { example(kind, name) };
     needed.map(|field| (field.name.to_owned(), value(field.name, field.kind))).collect()
 }
@@ -63,7 +67,7 @@ fn each_field(flow: &Value, pointer: &str, kind: Kind, visit: &mut dyn FnMut(&Va
         Kind::Record(schema) | Kind::RecordOr(schema, _)
             if pointer.matches("/item").count() + pointer.matches("/properties").count() < 2 =>
         {
-            for field in schema.fields().filter(|field| !["type", "file"].contains(&field.name)) {
+            for field in schema.fields().filter(|field| !["type", "file", "tool", "handoff"].contains(&field.name)) {
                 let (mut flow, inner) = (flow.clone(), format!("{pointer}/{}", field.name));
                 flow.pointer_mut(pointer).unwrap()[field.name] = example(field.kind, field.name);
                 visit(&flow, &inner, field.kind);
@@ -91,7 +95,9 @@ fn both_accept_and_reject_the_same_forms_of_every_field() {
         assert!(validator.accepts(flow) && diagnostics_of(flow).is_empty(), "{flow}: {:?}", diagnostics_of(flow));
         let (parent, name) = pointer.rsplit_once('/').unwrap();
         // For these fields, the reader is stricter than the JSON Schema.
-        let is_stricter = ["method", "jsonPath", "content", "code"].contains(&name) || pointer.contains("/origins");
+        let is_stricter = ["method", "jsonPath", "toolChoice", "baseUrl", "approve"].contains(&name)
+            || SOMETIMES_REQUIRED.contains(&name)
+            || pointer.contains("/origins");
         let mut values = vec![
             json!(null),
             json!([[]]),

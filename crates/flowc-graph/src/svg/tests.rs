@@ -1,7 +1,7 @@
 //! Checks the layout on random graphs of any shape, including those that the compiler would reject.
 
 use fastrand::Rng;
-use flowc_compiler::outline::{Edge, Entry, Global, Node, Outline, Output};
+use flowc_compiler::outline::{Call, Edge, Entry, Global, Node, Outline, Output};
 use graphlay::{Point, Rect};
 
 use super::layout::{lay_out, overlap};
@@ -37,7 +37,9 @@ fn random_outline(random: &mut Rng) -> Outline {
         }
     }
     for node in outline.nodes.iter_mut().filter(|_| !outline.entries.is_empty()) {
-        node.calls = (2..random.usize(0..5)).map(|_| random.usize(0..outline.entries.len())).collect();
+        node.calls = (2..random.usize(0..5))
+            .map(|_| Call { entry: random.usize(0..outline.entries.len()), ..Call::default() })
+            .collect();
     }
     outline
 }

@@ -1,4 +1,4 @@
-//! Compound operands, which describe a whole template, parallel node, model call or typed variable.
+//! Compound operands, which describe a whole template, parallel node or typed variable.
 //!
 //! Each of these is too large to be part of an [`Op`](super::Op), so the instruction holds it in a box. This file
 //! defines only the data and its encoding. The interpreter holds the behaviour, except that validation against a
@@ -6,8 +6,8 @@
 
 use super::json_path::Query;
 use super::{EntryIndex, Key, Operand, Part, Slot, Source, detail_operands};
+use crate::Value;
 use crate::wire::{Decoded, Decoder, Encoder, Wire, wire_enum, wire_struct};
-use crate::{Object, Value};
 
 /// Text with values to insert.
 #[derive(Clone, Debug)]
@@ -126,58 +126,6 @@ impl Operand for Fork {
         )));
     }
 }
-
-/// The operand of `Op::Agent`: the constant description of a model call.
-#[derive(Clone, Debug)]
-pub struct Agent {
-    /// The part of the request that never changes: the model's settings, the tools and the output schema.
-    pub settings: Object,
-    /// The role of each prompt.
-    pub roles: Box<[Role]>,
-    /// The number of prompts that come before the transcript.
-    pub history_at: u32,
-    /// Whether the request includes the transcript.
-    pub reads_history: bool,
-    /// Whether the answer is shown to the user.
-    pub say: bool,
-    /// Whether the flow gives its own session id, and its own request id. Each one that it gives is on the stack.
-    pub own_ids: (bool, bool),
-    /// The entries that the model may call as tools.
-    pub tools: Box<[EntryIndex]>,
-    /// The maximum number of rounds of tool calls.
-    pub max_tool_rounds: u32,
-    /// Whether the answer must be JSON.
-    pub wants_json: bool,
-    /// Whether the node extends the transcript. Linking copies this from the `Deliver` that follows.
-    pub writes_history: bool,
-}
-wire_struct!(Agent { settings, roles, history_at, reads_history, say, own_ids, tools, max_tool_rounds, wants_json } unstored { writes_history });
-
-impl Agent {
-    /// Returns how many values the instruction pops.
-    pub(crate) fn inputs(&self) -> usize {
-        usize::from(self.own_ids.0) + usize::from(self.own_ids.1) + self.roles.len()
-    }
-}
-
-impl Operand for Agent {
-    fn parts(&self, visit: &mut dyn FnMut(Part<'_>)) {
-        visit(Part::Detail(&self.roles));
-        self.tools.parts(visit);
-    }
-}
-
-/// The author of a prompt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// Instructions for the model.
-    System,
-    /// A message from the user.
-    User,
-    /// An earlier message from the model.
-    Assistant,
-}
-wire_enum!(Role { 0 System, 1 User, 2 Assistant });
 
 /// The declaration of a typed variable, which is a small schema for its values.
 #[derive(Clone)]

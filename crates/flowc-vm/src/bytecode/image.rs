@@ -167,6 +167,11 @@ impl Image {
         }
     }
 
+    /// Returns the operand of each `Agent` instruction.
+    pub(crate) fn agents(&self) -> impl Iterator<Item = &super::Agent> {
+        self.code.iter().filter_map(|op| if let Op::Agent { agent } = op { Some(&**agent) } else { None })
+    }
+
     /// Returns the unit that contains an entry.
     pub(crate) fn unit_of(&self, entry: u32) -> &Unit {
         &self.units[self.entries[entry as usize].unit as usize]

@@ -31,6 +31,7 @@
 //! `has_effect` in `purity.rs`. Once the compiler emits the instruction, add a fixture that uses it, as
 //! `tests/README.md` describes. A new function for expressions needs no instruction; see [`Builtin`].
 
+mod agent;
 mod compound;
 mod cost;
 mod disassemble;
@@ -42,6 +43,7 @@ mod purity;
 mod secrets;
 mod verify;
 
+pub use self::agent::*;
 pub use self::compound::*;
 pub(crate) use self::cost::costs;
 pub(crate) use self::disassemble::disassemble;

@@ -192,7 +192,7 @@ opcodes! {
     80 Visit {};
     /// Pops a payload, sends it to the host as a request, waits, and pushes the answer.
     81 Request { kind: RequestKind } pops 1, pushes 1;
-    /// Pops the prompts and any session and request ids that the flow gives, runs the conversation with the model, and
+    /// Pops the prompts, their attachments and any ids that the flow gives, runs the conversation with the model, and
     /// pushes the model's final answer.
     82 Agent { agent: Box<Agent> } pops agent.inputs(), pushes 1;
     /// Delivers the answer of the preceding `Agent`, once `Extract` has accepted it. `remember` adds it to the
@@ -203,6 +203,8 @@ opcodes! {
     /// Allows the following `Agent` to extend the transcript (`remember`) or to reach the user (`say`), even when it
     /// runs inside a model's tool call.
     85 Expose { remember: bool, say: bool };
+    /// If the model of the preceding `Agent` has chosen a handoff, replaces the current call with a call of that entry.
+    86 HandOff {};
 }
 
 const _: () = assert!(size_of::<Op>() <= 32);

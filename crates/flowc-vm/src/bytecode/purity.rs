@@ -75,6 +75,7 @@ fn has_effect(op: &Op) -> bool {
         | Agent { .. }
         | Deliver { .. }
         | Expose { .. }
+        | HandOff { .. }
         | Say { .. }
         | Terminate { .. } => true,
         Move { .. }

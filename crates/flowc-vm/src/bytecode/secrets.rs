@@ -28,6 +28,8 @@ pub(crate) fn secret_names(image: &Image) -> Vec<String> {
             names.extend(headers.filter_map(|header| header.get(key::PREFIX).and(header.get(key::SECRET))));
         }
     }
+    let models = image.agents().flat_map(|agent| agent.models());
+    names.extend(models.filter_map(|settings| settings.get(key::API_KEY)?.get(key::SECRET)));
     let mut names: Vec<String> = names.into_iter().filter_map(Value::as_str).map(str::to_owned).collect();
     names.sort_unstable();
     names.dedup();

@@ -174,7 +174,11 @@ impl Scope<'_> {
                 ensure(fork.max_concurrency > 0, "a fork has a concurrency of zero")?;
                 if let ForkKind::Clones { entry, arguments } = &fork.kind { takes(entry, arguments) } else { Ok(()) }
             }
-            Op::Agent { agent } => ensure(agent.history_at as usize <= agent.roles.len(), "a prompt is missing"),
+            Op::Agent { agent } => {
+                let has_prompt = |&position: &u32| (position as usize) < agent.roles.len();
+                let has_attached_prompts = agent.features.attachments.iter().all(has_prompt);
+                ensure(agent.history_at as usize <= agent.roles.len() && has_attached_prompts, "a prompt is missing")
+            }
             Op::Next { into, .. } => ensure(*into != Sink::Stack, "a loop writes to the stack"),
             Op::Accumulate { into, .. } | Op::Extend { into } => require_variable(*into),
             Op::SetElement { subject, into, .. } => {

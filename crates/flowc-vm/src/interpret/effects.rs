@@ -5,7 +5,7 @@
 //! to one of the two, which cancels the other. An error answer becomes a [`Fault`], which a `retry` or a handler may
 //! catch.
 //!
-//! The `agent` and `script` nodes do more with their answers, and continue in `agent.rs` and `script.rs`.
+//! The `agent` and `script` nodes do more with their answers, and continue in `agent/` and `script.rs`.
 
 use super::Interpreter;
 use crate::bytecode::{Op, Source, SystemValue};
@@ -99,9 +99,19 @@ impl Interpreter<'_> {
     /// Emits a request and its timeout, if the node has one, and suspends the fiber.
     pub(super) fn send_and_wait(&mut self, kind: RequestKind, payload: Value) {
         let request = self.send(kind, payload, None);
+        self.data.fiber.state = State::Awaiting { request, timeout: self.start_timeout(request) };
+    }
+
+    /// Emits the timer that limits a request, if the node has a `timeoutMs`.
+    pub(super) fn start_timeout(&mut self, request: RequestId) -> Option<RequestId> {
         let timeout_ms = self.data.image.node_at(self.data.fiber.frame.next - 1).timeout_ms;
-        let timeout = timeout_ms.map(|delay| self.start_timer(delay, Some(request)));
-        self.data.fiber.state = State::Awaiting { request, timeout };
+        timeout_ms.map(|delay| self.start_timer(delay, Some(request)))
+    }
+
+    /// The error of a request whose timeout has fired.
+    pub(super) fn timeout_error(&self) -> Fault {
+        let timeout = self.data.image.node_at(self.data.fiber.frame.next - 1).timeout_ms.unwrap_or_default();
+        fault!(Timeout, "no answer came within {timeout} ms").transient()
     }
 
     /// Emits a timer: the timeout of the request `guarded`, or else the wait before a retry.
@@ -111,14 +121,32 @@ impl Interpreter<'_> {
 
     fn send(&mut self, kind: RequestKind, payload: Value, guarded: Option<RequestId>) -> RequestId {
         let frame = &self.data.fiber.frame;
+        self.emit_request(kind, payload, guarded, frame.visit, frame.attempt)
+    }
+
+    /// Emits a request that has its own idempotency key, as each tool call and approval within an agent's visit must.
+    pub(super) fn send_with_new_key(&mut self, kind: RequestKind, payload: Value) -> RequestId {
+        self.io.counts.visits += 1;
+        self.emit_request(kind, payload, None, self.io.counts.visits, 1)
+    }
+
+    fn emit_request(
+        &mut self,
+        kind: RequestKind,
+        payload: Value,
+        guarded: Option<RequestId>,
+        visit: u64,
+        attempt: u32,
+    ) -> RequestId {
+        let frame = &self.data.fiber.frame;
         let request = Request {
             id: self.io.next_request_id(),
             kind,
             place: Place::new(self.program, Site { entry: frame.entry, address: frame.next - 1, path: None }),
             fiber: self.id,
             branch: self.data.fiber.branch.number,
-            attempt: frame.attempt,
-            key: self.io.context.command_key(frame.visit),
+            attempt,
+            key: self.io.context.command_key(visit),
             payload,
             guarded,
         };
@@ -134,6 +162,9 @@ impl Interpreter<'_> {
         if let Some(unix_ms) = answer.unix_ms() {
             self.io.context.now.set(unix_ms, answer.utc_offset_minutes());
         }
+        if matches!(self.data.fiber.state, State::AwaitingTools) {
+            return self.resume_host_tool(answered, answer);
+        }
         self.data.fiber.awaited().for_each(|other| self.io.cancel(other));
         let State::Awaiting { request, .. } = std::mem::replace(&mut self.data.fiber.state, State::Running) else {
             // The wait before a retry is over.
@@ -142,8 +173,11 @@ impl Interpreter<'_> {
         let image = self.data.image;
         let address = self.data.fiber.frame.next - 1;
         if answered != request {
-            let timeout = image.node_at(address).timeout_ms.unwrap_or_default();
-            return Err(fault!(Timeout, "no answer came within {timeout} ms").transient());
+            let timeout = self.timeout_error();
+            return match self.data.fiber.frame.agent(image) {
+                Some(agent) => self.fall_back(agent, timeout),
+                None => Err(timeout),
+            };
         }
         self.charge_for_answer(answer)?;
         match &image.code[address as usize] {
@@ -154,7 +188,7 @@ impl Interpreter<'_> {
     }
 
     /// Checks an answer against the nesting limit, and counts the memory that it brings into the run.
-    fn charge_for_answer(&mut self, answer: &Answer) -> Fallible<()> {
+    pub(super) fn charge_for_answer(&mut self, answer: &Answer) -> Fallible<()> {
         let mut footprint = Footprint::default();
         for (_, value) in answer.fields() {
             self.meter.check_nesting(&value, 0)?;

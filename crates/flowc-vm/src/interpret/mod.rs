@@ -29,7 +29,7 @@
 //! | `validate.rs` | Parameters, input and extraction |
 //! | `calls.rs`, `unwind.rs` | Calls, returns and forks; retries and error handlers |
 //! | `effects.rs`, `script.rs` | Requests to the host, and their answers |
-//! | `agent.rs`, `reply.rs`, `tool_calls.rs` | Conversations with models |
+//! | `agent/` | Conversations with models |
 
 mod agent;
 mod build;
@@ -38,13 +38,12 @@ mod data;
 mod effects;
 mod fast_path;
 mod iterate;
-mod reply;
 mod script;
-mod tool_calls;
 mod unwind;
 mod update;
 mod validate;
 
+pub(crate) use self::agent::Decision;
 use self::data::Data;
 pub(crate) use self::fast_path::Predecoded;
 pub(crate) use self::unwind::Unwind;
@@ -289,6 +288,7 @@ impl<'a> Interpreter<'a> {
                 Op::Visit {} => self.begin_visit(),
                 Op::Request { kind } => transfer!(self.request(*kind)),
                 Op::Agent { agent } => transfer!(self.begin_agent(agent)),
+                Op::HandOff {} => transfer!(self.hand_off()),
                 Op::Deliver { answer, remember, say } => self.deliver(*answer, *remember, *say)?,
                 Op::Expose { remember, say } => {
                     let state = self.agent_state();

@@ -45,6 +45,7 @@ impl<'a> Interpreter<'a> {
         // have got that far, so they are charged here.
         let failed = self.data.image.code.get(self.data.fiber.frame.next as usize - 1);
         failed.inspect(|op| op.parts(&mut |_, _| self.meter.fuel -= 1));
+        self.cancel_own_round();
         let mut nested_calls = String::new();
         loop {
             let frame = &self.data.fiber.frame;

@@ -15,13 +15,13 @@ use crate::clock::ZonedTime;
 pub enum RequestBody<'a> {
     /// An `agent` node calls a language model.
     Model(ModelRequest<'a>),
-    /// A `tool` node calls one of the host's functions.
+    /// A `tool` node, or a model through an `agent` node, calls one of the host's functions.
     Tool(ToolRequest<'a>),
     /// An `http` node sends an HTTP request.
     Http(HttpRequest<'a>),
     /// A `script` node runs a JavaScript module.
     Script(ScriptRequest<'a>),
-    /// An `ask` node waits for a person's reply.
+    /// An `ask` node waits for a person's reply, or an `agent` node for the approval of a tool call.
     Ask(AskRequest<'a>),
     /// The run waits for some time to pass.
     Timer(TimerRequest),
@@ -40,6 +40,10 @@ impl<'a> ToolRequest<'a> {
     /// The node's `args`, evaluated. It is an empty object if the node has none.
     pub fn args(self) -> &'a Value {
         value_at(self.0, key::ARGS)
+    }
+
+    pub(crate) fn payload(name: &str, args: Value) -> Value {
+        Value::record([(key::NAME, name.into()), (key::ARGS, args)])
     }
 }
 
@@ -230,7 +234,7 @@ impl<'a> AskRequest<'a> {
         value_at(self.0, key::TO).as_str()
     }
 
-    /// Whether the question is for the user of the conversation. Only such questions enter the transcript.
+    /// Whether the question is for the user of the conversation. Only such a question is answered by the user's next message.
     pub fn is_for_user(self) -> bool {
         value_at(self.0, key::TO).is_null()
     }
@@ -244,6 +248,11 @@ impl<'a> AskRequest<'a> {
     /// from them.
     pub fn expects(self) -> &'a [Value] {
         items_at(self.0, key::EXPECTS)
+    }
+
+    pub(crate) fn payload(prompt: String, to: Option<&str>, data: Value, expects: Value) -> Value {
+        let to = to.map(Value::from).unwrap_or_default();
+        Value::record([(key::PROMPT, prompt.into()), (key::TO, to), (key::DATA, data), (key::EXPECTS, expects)])
     }
 }
 

@@ -43,6 +43,11 @@ impl<'a> File<'a> {
         ])
     }
 
+    /// The JSON form of a file without any other keys. It shares its content with `file`.
+    pub(crate) fn share(file: &Value) -> Value {
+        Value::record([key::NAME, MEDIA_TYPE, key::DATA].map(|name| (name, value_at(file, name).clone())))
+    }
+
     /// The size of its content in bytes, once decoded.
     pub fn size(&self) -> usize {
         self.data.trim_end_matches('=').len() * 3 / 4

@@ -206,6 +206,11 @@ impl<'a> Message<'a> {
         matches!(self.role(), Role::System | Role::User | Role::Assistant) && self.content().is_text()
     }
 
+    /// The JSON form of each of its files, which another message can share.
+    pub(crate) fn file_values(self) -> &'a [Value] {
+        items_at(self.0, FILES)
+    }
+
     /// The text as a value, which another message can share.
     pub(crate) fn content(self) -> &'a Value {
         value_at(self.0, CONTENT)

@@ -169,6 +169,23 @@ impl<'a> ModelRequest<'a> {
         Object::from_iter(settings.iter().map(|(name, value)| (name, value.clone())).chain(run_time)).into()
     }
 
+    /// Marks a payload as the request for a summary.
+    pub(crate) fn mark_as_summary(payload: &mut Value) {
+        payload.object_mut().insert(key::SUMMARY, true.into());
+    }
+
+    /// Addresses a payload to a fallback model. Nothing that identifies the first model or its server stays.
+    pub(crate) fn set_fallback(payload: &mut Value, settings: &Object) {
+        let fields = payload.object_mut();
+        key::MODEL_IDENTITY.iter().for_each(|name| drop(fields.remove(name)));
+        settings.iter().for_each(|(name, value)| fields.insert(name, value.clone()));
+        fields.insert(key::FALLBACK, true.into());
+    }
+
+    pub(crate) fn remove_tool_choice(payload: &mut Value) {
+        payload.object_mut().remove(key::TOOL_CHOICE);
+    }
+
     pub(super) fn define_host_tools(payload: &mut Value, definitions: impl Iterator<Item = Value>) {
         let tools = items_at(payload, key::TOOLS).iter().cloned().chain(definitions).collect();
         payload.object_mut().insert(key::TOOLS, tools);

@@ -6,10 +6,15 @@
 
 use super::{Outcome, ROOT_TRANSCRIPT};
 use crate::json::deduct_minimum_size;
+use crate::transcript::Summary;
 use crate::{Object, Value, transcript};
 
+pub(super) const SUMMARIES: &str = "summaries";
+pub(super) const HANDOFF: &str = "handoff";
+
 impl Outcome {
-    /// The state that the next run of the conversation starts from: `{agent, conv, transcript, transcripts}`.
+    /// The state that the next run of the conversation starts from: `{agent, conv, transcript, transcripts}`, and
+    /// `summaries` and `handoff` if an agent has made any.
     pub fn conversation(&self) -> Value {
         self.conversation_with(&self.transcripts)
     }
@@ -31,12 +36,28 @@ impl Outcome {
 
     fn conversation_with(&self, transcripts: &Object) -> Value {
         let (root, others) = split(transcripts);
-        Value::record([
+        let always = [
             ("agent", self.agents.clone().into()),
             ("conv", self.conversation.clone().into()),
             ("transcript", root),
             ("transcripts", others.into()),
-        ])
+        ];
+        let optional = [(SUMMARIES, self.summaries_of(transcripts)), (HANDOFF, Value::clone(&self.handoff))];
+        Object::from_iter(always.into_iter().chain(optional.into_iter().filter(|(_, part)| !part.is_null()))).into()
+    }
+
+    /// The summaries of transcripts that may have lost their oldest turns, or null if there are none.
+    fn summaries_of(&self, transcripts: &Object) -> Value {
+        let length = |transcripts: &Object, id| transcripts.get(id).and_then(Value::as_array).map(<[_]>::len);
+        let summaries = self.summaries.as_object().into_iter().flat_map(Object::iter).filter_map(|(id, summary)| {
+            let (dropped, summary) =
+                (length(&self.transcripts, id)? - length(transcripts, id)?, Summary::read(summary)?);
+            Some((id, Summary { messages: summary.messages.saturating_sub(dropped), ..summary }.to_value()))
+        });
+        Some(Object::from_iter(summaries))
+            .filter(|summaries| !summaries.is_empty())
+            .map(Value::from)
+            .unwrap_or_default()
     }
 }
 

@@ -11,7 +11,7 @@ use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
-use super::{AgentState, NodeState, RequestId};
+use super::{AgentState, CallStatus, NodeState, RequestId};
 use crate::Value;
 use crate::bytecode::{Agent, Image, Op};
 use crate::cold_field::ColdField;
@@ -80,6 +80,8 @@ pub(crate) enum State {
         request: RequestId,
         timeout: Option<RequestId>,
     },
+    /// It is an agent, and waits for the host's tools that its model has called. Its [`AgentState`] has the requests.
+    AwaitingTools,
     /// It waits for this timer before the node's next attempt.
     Sleeping(RequestId),
     /// It waits for its branches.
@@ -142,6 +144,10 @@ impl Frame {
     /// The progress of the `agent` node that this frame is executing, if that node has begun.
     pub fn agent_state(&self) -> Option<&AgentState> {
         self.node_state.as_deref()?.as_agent()
+    }
+
+    pub fn agent_state_mut(&mut self) -> Option<&mut AgentState> {
+        if let NodeState::Agent(state) = self.node_state.as_deref_mut()? { Some(state) } else { None }
     }
 
     /// Pushes the locals of a call of `entry`, all unset, and returns its frame.
@@ -209,12 +215,37 @@ impl Fiber {
 
     /// The requests that the fiber waits for.
     pub fn awaited(&self) -> impl Iterator<Item = RequestId> + use<> {
-        let ids = match self.state {
-            State::Awaiting { request, timeout } => [Some(request), timeout],
-            State::Sleeping(timer) => [Some(timer), None],
-            State::Running | State::Joining(_) | State::Queued => [None, None],
-        };
-        ids.into_iter().flatten()
+        let ids = self.awaited_with_timeouts().into_iter();
+        ids.flat_map(|(request, timeout)| [request].into_iter().chain(timeout))
+    }
+
+    /// Each request that the fiber waits for, oldest first, with the timer of its timeout.
+    pub fn awaited_with_timeouts(&self) -> SmallVec<[(RequestId, Option<RequestId>); 1]> {
+        match self.state {
+            State::Awaiting { request, timeout } => [(request, timeout)].into(),
+            State::Sleeping(timer) => [(timer, None)].into(),
+            State::AwaitingTools => {
+                let calls = self.frame.agent_state().into_iter().flat_map(|agent| agent.pending_calls.iter().rev());
+                let sent = calls.filter_map(|pending| match pending.status {
+                    CallStatus::Sent { request, timeout } => Some((request, timeout)),
+                    _ => None,
+                });
+                sent.collect()
+            }
+            State::Running | State::Joining(_) | State::Queued => SmallVec::new(),
+        }
+    }
+
+    /// Stops waiting for the timers that limit the fiber's requests.
+    pub fn remove_timeouts(&mut self) {
+        if let State::Awaiting { timeout, .. } = &mut self.state {
+            *timeout = None;
+        }
+        for pending in self.frame.agent_state_mut().into_iter().flat_map(|agent| &mut agent.pending_calls) {
+            if let CallStatus::Sent { timeout, .. } = &mut pending.status {
+                *timeout = None;
+            }
+        }
     }
 
     /// Adds the memory that the fiber holds.

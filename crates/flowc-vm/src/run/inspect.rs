@@ -162,6 +162,10 @@ impl<'a> BranchView<'a> {
             _ if self.run.result.is_some() => BranchState::Finished,
             State::Running => BranchState::Ready,
             &State::Awaiting { request, timeout } => BranchState::Waiting { request, timeout },
+            State::AwaitingTools => {
+                let oldest = self.fiber.awaited_with_timeouts().first().copied();
+                oldest.map_or(BranchState::Ready, |(request, timeout)| BranchState::Waiting { request, timeout })
+            }
             &State::Sleeping(timer) => BranchState::Backoff { timer },
             State::Joining(join) => {
                 let mut branches = Vec::from_iter(join.children.iter().map(|&id| self.run.fibers[id].branch.number));

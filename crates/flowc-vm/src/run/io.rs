@@ -88,6 +88,10 @@ pub(crate) struct RunIo {
     pub counts: Counts,
     /// The [`TurnStatus`] of each transcript's latest turn, as an object of booleans. It is null until a model answers.
     pub accepted_turns: ColdField<Value>,
+    /// The running [`Summary`](crate::transcript::Summary) of each transcript that has one, or null.
+    pub summaries: ColdField<Value>,
+    /// Where the conversation's next run starts, as `{entry, args}`. It is null if no agent has handed it off.
+    pub handoff: ColdField<Value>,
     /// The fibers that must run their script again. Only the first has an open request.
     pub script_queue: ColdField<VecDeque<FiberId>>,
     pub rules: Rules,
@@ -126,6 +130,8 @@ impl RunIo {
             open: 0,
             counts: Counts::default(),
             accepted_turns: ColdField::default(),
+            summaries: ColdField::default(),
+            handoff: ColdField::default(),
             script_queue: ColdField::default(),
             rules: Rules::Current,
             error_texts: None,
@@ -243,7 +249,7 @@ impl RunIo {
         // Trace events do not count, because tracing must not change where a run exceeds its memory limit.
         let events = self.events.iter().filter(|event| !event.is_trace_event()).count();
         footprint.bytes += events * size_of::<Event>() + self.requests.len() * size_of::<Request>();
-        footprint.add_all([&*self.transcripts, &*self.accepted_turns]);
+        footprint.add_all([&*self.transcripts, &*self.accepted_turns, &*self.summaries, &*self.handoff]);
         footprint.add_list(&self.output);
         footprint.add_all(self.pending().map(Request::payload));
         for event in self.events.iter() {

@@ -13,7 +13,7 @@
 //! | `io` | The open requests, the output and the transcripts |
 //! | `tokens` | Counts the tokens of answers, and enforces the limit on them |
 //! | `event`, `trace`, `inspect` | What the host can see: events, the events of a traced run, and a view of the state |
-//! | `outcome`, `conversation` | What a finished run leaves behind |
+//! | `outcome`, `conversation`, `handoff` | What a finished run leaves behind, for the host and for the next run |
 //! | `snapshot`, `validate` | Save the state as bytes, and check it when it is restored |
 //! | `breakpoint`, `error_texts`, `retry`, `rename` | What a host needs to replay a run, try it again after a failure, or fork it |
 //! | `migrate` | Translates the state to another program |
@@ -24,6 +24,7 @@ mod conversation;
 mod error_texts;
 mod event;
 mod fiber;
+mod handoff;
 mod inspect;
 mod io;
 pub mod migrate;
@@ -52,7 +53,7 @@ use self::fiber::Fibers;
 pub(crate) use self::fiber::{Fiber, FiberId, Frame, Join, State, Stores};
 pub use self::inspect::{BranchState, BranchView, FrameView, RunView};
 pub(crate) use self::io::{Context, ROOT_TRANSCRIPT, RunIo, TurnStatus};
-pub(crate) use self::node_state::{AgentState, NodeState};
+pub(crate) use self::node_state::{AgentState, CallStatus, NodeState, PendingCall};
 pub use self::outcome::{Failure, Outcome, Place};
 pub use self::reply_check::UnfitReply;
 pub(crate) use self::rules::Rules;

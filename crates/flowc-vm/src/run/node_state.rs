@@ -5,9 +5,9 @@
 //! a node begins. An agent's state survives a retry, so that its tools never run twice.
 
 use crate::Value;
-use crate::protocol::{ModelRequest, ScriptRequest};
+use crate::protocol::{ModelRequest, RequestId, ScriptRequest};
 use crate::value::Footprint;
-use crate::wire::{Decoded, Decoder, Encoder, Wire};
+use crate::wire::{Decoded, Decoder, Encoder, Wire, wire_enum, wire_struct};
 
 #[derive(Clone)]
 pub(crate) enum NodeState {
@@ -33,8 +33,8 @@ pub(crate) struct AgentState {
     pub trailing_prompts: u32,
     /// The model's tool calls so far, and their results.
     pub tool_messages: Vec<Value>,
-    /// The tool calls of the current round that have no result yet, in reverse order.
-    pub pending_calls: Vec<Value>,
+    /// The tool calls of the current round whose results are not in `tool_messages` yet, in reverse order.
+    pub pending_calls: Vec<PendingCall>,
     /// The number of rounds of tool calls so far.
     pub rounds: u32,
     /// The final answer as the model gave it, without its thinking.
@@ -50,9 +50,48 @@ pub(crate) struct AgentState {
     pub has_explicit_say: bool,
     /// Whether a migration has changed the node since it built `request`. The node must build that again to send it.
     pub is_request_outdated: bool,
+    /// How many of the node's models have been unavailable in this attempt. The request goes to the next one.
+    pub unavailable_models: u32,
+    /// While a summary is being written, the positions in the transcript of the messages that it adds.
+    pub summarizing: Option<(u32, u32)>,
+    /// The call with which the model has chosen a handoff, or null. The handoff follows when the round is over.
+    pub handoff: Value,
 }
 
+/// A tool call of the current round.
+#[derive(Clone)]
+pub(crate) struct PendingCall {
+    /// The call in its JSON form, with any arguments that an approver has corrected.
+    pub call: Value,
+    pub status: CallStatus,
+    /// Whether an approver has changed the arguments, which the model must be told.
+    pub is_corrected: bool,
+}
+
+/// How far a tool call has got.
+#[derive(Clone, Default)]
+pub(crate) enum CallStatus {
+    #[default]
+    NotStarted,
+    /// A person has been asked to approve it.
+    AwaitingApproval,
+    /// It has been approved, and has not started yet.
+    Approved,
+    /// It has been sent to the host, with the timer of the node's `timeoutMs`.
+    Sent { request: RequestId, timeout: Option<RequestId> },
+    /// It has this message as its result, and waits for the calls before it to finish.
+    Finished(Value),
+}
+wire_enum!(CallStatus { 0 NotStarted, 1 AwaitingApproval, 2 Approved, 3 Sent { request, timeout }, 4 Finished(message) });
+wire_struct!(PendingCall { call } since 2 { status, is_corrected });
+
 impl AgentState {
+    /// The call that waits for a person's approval, if any.
+    pub fn call_awaiting_approval(&self) -> Option<&Value> {
+        let current = self.pending_calls.last()?;
+        matches!(current.status, CallStatus::AwaitingApproval).then_some(&current.call)
+    }
+
     pub fn request(&self) -> ModelRequest<'_> {
         ModelRequest(&self.request)
     }
@@ -66,9 +105,15 @@ impl NodeState {
     pub fn measure(&self, footprint: &mut Footprint) {
         match self {
             NodeState::Agent(agent) => {
-                footprint.add_all([&agent.request, &agent.answer]);
+                footprint.add_all([&agent.request, &agent.answer, &agent.handoff]);
                 footprint.add_list(&agent.tool_messages);
-                footprint.add_list(&agent.pending_calls);
+                footprint.bytes += size_of_val(&agent.pending_calls[..]);
+                for pending in &agent.pending_calls {
+                    footprint.add(&pending.call);
+                    if let CallStatus::Finished(message) = &pending.status {
+                        footprint.add(message);
+                    }
+                }
                 footprint.add_list(&agent.correction);
             }
             NodeState::Script { request, .. } => footprint.add(request),
@@ -95,6 +140,9 @@ impl Wire for NodeState {
         agent.has_explicit_history.encode(encoder);
         agent.has_explicit_say.encode(encoder);
         agent.is_request_outdated.encode(encoder);
+        agent.unavailable_models.encode(encoder);
+        agent.summarizing.encode(encoder);
+        agent.handoff.encode(encoder);
         matches!(self, NodeState::NonIdempotentHttp).encode(encoder);
         matches!(self, NodeState::Script { is_rerun: true, .. }).encode(encoder);
     }
@@ -112,6 +160,9 @@ impl Wire for NodeState {
             has_explicit_history: decoder.read_since(2)?,
             has_explicit_say: decoder.read_since(2)?,
             is_request_outdated: decoder.read_since(2)?,
+            unavailable_models: decoder.read_since(2)?,
+            summarizing: decoder.read_since(2)?,
+            handoff: decoder.read_since(2)?,
         };
         let (is_non_idempotent_http, is_rerun) = (decoder.read_since(2)?, decoder.read_since(2)?);
         Ok(if is_non_idempotent_http {

@@ -30,6 +30,8 @@ pub struct Outcome {
     pub(super) agents: Object,
     pub(super) conversation: Object,
     pub(super) transcripts: Object,
+    pub(super) summaries: ColdField<Value>,
+    pub(super) handoff: ColdField<Value>,
     usage: Option<Box<UsageTotals>>,
     output_limit: u64,
 }
@@ -53,6 +55,8 @@ impl Outcome {
             agents: object(&state.stores.agents),
             conversation: object(&state.stores.conversation),
             transcripts,
+            summaries: io.summaries.clone(),
+            handoff: io.handoff.clone(),
             usage: io.counts.usage.clone(),
             output_limit: state.meter.limits.output,
         }

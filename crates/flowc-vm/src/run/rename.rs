@@ -25,7 +25,7 @@ impl Run {
             true => [id, &session[old.run_id().len()..]].concat(),
             false => session.to_owned(),
         };
-        for by_session in [&mut *io.transcripts, &mut *io.accepted_turns] {
+        for by_session in [&mut *io.transcripts, &mut *io.accepted_turns, &mut *io.summaries] {
             if let Some(object) = by_session.as_object() {
                 let mut new = Object::new();
                 object.iter().for_each(|(session, value)| new.insert(&renamed(session), value.clone()));

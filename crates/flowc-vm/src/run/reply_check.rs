@@ -1,4 +1,4 @@
-//! Validates a person's reply to an `ask` before the run accepts it.
+//! Validates a person's reply to an `ask` or an approval before the run accepts it.
 //!
 //! A typing mistake must not end a run that has waited for days. So a host first tries the reply in a dry run, on a
 //! copy of the waiting fiber. The copy executes the node's own instructions, including the conditions of global nodes,
@@ -7,7 +7,7 @@
 use super::{Fiber, FiberId, Frame, RequestId, RequestKind, Run, RunIo, RunState, State};
 use crate::bytecode::Op;
 use crate::cold_field::ColdField;
-use crate::interpret::{Exit, Interpreter};
+use crate::interpret::{Decision, Exit, Interpreter};
 use crate::limits::Meter;
 use crate::value::MAX_NESTING;
 use crate::{ErrorKind, Value};
@@ -19,7 +19,7 @@ pub enum UnfitReply {
     /// The reply is nested more deeply than any value of a run may be.
     #[error("{UNFIT}: it exceeds the nesting limit of {MAX_NESTING} levels")]
     TooDeep,
-    /// The node's `extract` would raise a `ValidationError`.
+    /// The node's `extract` would raise a `ValidationError`, or the reply to an approval is no decision.
     #[error("{UNFIT}: {message}")]
     Invalid {
         /// The message of that error.
@@ -48,7 +48,14 @@ impl RunState {
         // The fibers of a restored run that has ended are not validated, so they must not run.
         let question = self.io.find(id).filter(|request| request.kind == RequestKind::Ask && self.result.is_none())?;
         self.fibers.get(question.fiber).filter(|fiber| fiber.awaited().next() == Some(id))?;
-        self.dry_run_extract(question.fiber, reply)
+        let mut meter = Meter::new(self.meter.limits, self.meter.steps_used());
+        match self.fibers[question.fiber].frame.agent(&self.program.0.image) {
+            Some(agent) => {
+                let call = self.fibers[question.fiber].frame.agent_state()?.call_awaiting_approval()?;
+                Decision::read(reply, call, agent, &self.program.0.image, &mut meter).err().map(|fault| fault.0.message)
+            }
+            None => self.dry_run_extract(question.fiber, reply),
+        }
     }
 
     /// Works like [`Self::dry_run_reply`] for a fiber that is known to wait at an `ask`.

@@ -67,7 +67,10 @@ impl Run {
     pub fn restart_open_calls(&mut self) {
         let answered = self.0.first_answers();
         let calls = self.pending().filter(|request| !matches!(request.kind, RequestKind::Ask | RequestKind::Timer));
-        let fibers = BTreeSet::from_iter(calls.map(|call| call.fiber).filter(|fiber| !answered.contains_key(fiber)));
+        // The arguments of a model's tool call come from the model, so no edit changes them.
+        let is_restarted =
+            |id: &FiberId| !answered.contains_key(id) && !matches!(self.0.fibers[*id].state, State::AwaitingTools);
+        let fibers = BTreeSet::from_iter(calls.map(|call| call.fiber).filter(is_restarted));
         self.0.restart(fibers);
         self.0.io.events.clear();
     }
@@ -143,6 +146,10 @@ impl RunState {
     fn suspects(&self) -> impl Iterator<Item = (FiberId, Suspect)> {
         self.first_answers().into_iter().filter_map(|(id, (request, answer))| {
             let fiber = &self.fibers[id];
+            if fiber.frame.agent_state().is_some_and(|agent| agent.call_awaiting_approval().is_some()) {
+                // No reply to an approval fails the node.
+                return None;
+            }
             let is_timeout = matches!(fiber.state, State::Awaiting { timeout, .. } if timeout == Some(request));
             let is_non_idempotent = matches!(fiber.frame.node_state.as_deref(), Some(NodeState::NonIdempotentHttp));
             let suspect = match (answer.as_error(), &self.program.0.image.code[fiber.frame.next as usize - 1]) {

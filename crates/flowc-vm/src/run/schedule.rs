@@ -50,7 +50,7 @@ impl RunState {
                     }
                 }
                 State::Joining(_) => self.advance_join(id),
-                State::Awaiting { .. } | State::Sleeping(_) | State::Queued => {
+                State::Awaiting { .. } | State::AwaitingTools | State::Sleeping(_) | State::Queued => {
                     self.current = self.fibers[id].branch.parent
                 }
             }
@@ -214,7 +214,8 @@ impl RunState {
     /// complete.
     #[inline]
     pub(super) fn abandon_tool_calls(&mut self, id: FiberId) {
-        if self.fibers[id].branch.open_tool_calls > 0 {
+        let fiber = &self.fibers[id];
+        if fiber.branch.open_tool_calls > 0 || fiber.frame.node_state.is_some() {
             self.interpreter(id).abandon_calls();
         }
     }

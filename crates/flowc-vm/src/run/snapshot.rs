@@ -7,7 +7,7 @@
 //!
 //! The bytes may come from anywhere, so a restored state passes through `validate.rs` before anything runs it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use super::fiber::BranchInfo;
 use super::io::Counts;
@@ -125,6 +125,8 @@ impl RunState {
         }
         io.accepted_turns.encode(encoder);
         encoder.list(io.script_queue.iter());
+        io.summaries.encode(encoder);
+        io.handoff.encode(encoder);
     }
 
     fn load(program: &Program, decoder: &mut Decoder<'_>) -> Decoded<Box<RunState>> {
@@ -146,14 +148,13 @@ impl RunState {
         io.counts = decoder.read()?;
         io.transcripts = decoder.read()?;
         io.output = decoder.read()?;
+        let awaited = state.fibers.iter().flat_map(Fiber::awaited_with_timeouts);
+        let guarded_by_timer = BTreeMap::from_iter(awaited.filter_map(|(request, timeout)| Some((timeout?, request))));
         let mut previous = 0;
         for _ in 0..decoder.varint()? {
             let ((id, kind), (site, fiber), (branch, attempt)) = (decoder.read()?, decoder.read()?, decoder.read()?);
             let (key, payload) = decoder.read()?;
-            let guarded = match state.fibers.get(fiber).map(|fiber| &fiber.state) {
-                Some(&State::Awaiting { request, timeout }) if timeout == Some(id) => Some(request),
-                _ => None,
-            };
+            let guarded = guarded_by_timer.get(&id).copied();
             let place = Place::new(program, site);
             let request = Request { id, kind, place, fiber, branch, attempt, key, payload, guarded };
             ensure(previous < request.id.0 && request.id.0 <= io.counts.requests, "its requests are out of order")?;
@@ -162,6 +163,8 @@ impl RunState {
         }
         io.accepted_turns = decoder.read_since(2)?;
         *io.script_queue = decoder.read_since::<Vec<_>>(2)?.into();
+        io.summaries = decoder.read_since(2)?;
+        io.handoff = decoder.read_since(2)?;
         Ok(state)
     }
 
@@ -183,7 +186,7 @@ impl RunState {
 wire_struct!(Fiber { dictionary, stack, frame, callers, state, branch });
 wire_struct!(BranchInfo { parent, index, position, depth, number, session, parent_session, store } unstored { open_tool_calls });
 wire_struct!(Frame { entry, next, base, has_used_entry_handler, attempt, visit, node_state });
-wire_enum!(State { 0 Running, 1 Awaiting { request, timeout }, 2 Sleeping(timer), 3 Joining(join), 4 Queued });
+wire_enum!(State { 0 Running, 1 Awaiting { request, timeout }, 2 Sleeping(timer), 3 Joining(join), 4 Queued, 5 AwaitingTools });
 wire_struct!(Join { elements, arguments, results, started, first, children });
 wire_struct!(Stores { sessions, agents, conversation, variables });
 wire_struct!(Context { run_id, session_id, request_id, message, now } since 2 { kept_keys });

@@ -5,6 +5,7 @@
 //! value that does not match a declared variable is instead a failure of the run, as it would be anywhere else in a
 //! flow.
 
+use super::conversation::{HANDOFF, SUMMARIES};
 use super::fiber::BranchInfo;
 use super::{Context, Fiber, Fibers, ROOT_TRANSCRIPT, Run, RunIo, RunState, Stores};
 use crate::bytecode::{DataType, Image, Part, Variable};
@@ -13,6 +14,7 @@ use crate::cold_field::ColdField;
 use crate::error::{Fallible, Site, fault};
 use crate::limits::Meter;
 use crate::protocol::Role;
+use crate::transcript::Summary;
 use crate::value::{Key, MAX_NESTING};
 use crate::{Limits, Object, Program, Value};
 
@@ -194,6 +196,8 @@ impl Run {
         );
         if !conversation.is_null() {
             state.resume_conversation(&conversation)?;
+        } else if program.has_handoffs() {
+            state.resume_handoff(None);
         }
         state.append_user_message();
         if !(image.variables.is_empty() && variables.is_empty()) {
@@ -235,7 +239,7 @@ impl RunState {
         let all = |part: &Value, is_valid: fn(&Value) -> bool| {
             part.as_object().is_some_and(|object| object.entries().all(|(_, value)| is_valid(value)))
         };
-        let mut transcript = None;
+        let (mut transcript, mut handoff) = (None, None);
         for (name, part) in parts.iter() {
             if !part.nests_within(MAX_NESTING) {
                 return Err(too_deep());
@@ -245,12 +249,15 @@ impl RunState {
                 "conv" if part.as_object().is_some() => *self.stores.conversation = part.clone(),
                 "transcript" if part.as_array().is_some() => transcript = Some(part.clone()),
                 "transcripts" if all(part, |turns| turns.as_array().is_some()) => *self.io.transcripts = part.clone(),
+                SUMMARIES if all(part, |summary| Summary::read(summary).is_some()) => *self.io.summaries = part.clone(),
+                HANDOFF if part.as_object().is_some() => handoff = Some(part),
                 _ => return Err(malformed()),
             }
         }
         if let Some(turns) = transcript {
             self.io.transcripts.object_mut().insert(ROOT_TRANSCRIPT, turns);
         }
+        self.resume_handoff(handoff);
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Reads back what a run was started with, so that a host can start the same run again from its first snapshot.
 
+use super::conversation::{HANDOFF, SUMMARIES};
 use super::{ROOT_TRANSCRIPT, Run};
 use crate::limits::Meter;
 use crate::{Limits, Object, Value};
@@ -57,6 +58,8 @@ impl Run {
             ("conv", self.inspect().conversation_variables().clone().into()),
             ("transcript", messages[..inherited].to_vec().into()),
             ("transcripts", others.into()),
+            (SUMMARIES, Value::clone(&self.0.io.summaries)),
+            (HANDOFF, Value::clone(&self.0.io.handoff)),
         ];
         parts.into_iter().filter(|(_, part)| !is_empty(part)).collect()
     }

@@ -73,6 +73,7 @@ fn check_calls(program: &Linked, fiber: &Fiber) -> Decoded<()> {
     let waits_on: Option<fn(&Op) -> bool> = match fiber.state {
         State::Running | State::Sleeping(_) => None,
         State::Awaiting { .. } => Some(|op| matches!(op, Op::Request { .. } | Op::Agent { .. })),
+        State::AwaitingTools => Some(|op| matches!(op, Op::Agent { .. })),
         State::Queued => Some(|op| matches!(op, Op::Request { kind: RequestKind::Script })),
         State::Joining(_) => Some(|op| matches!(op, Op::Fork { .. })),
     };

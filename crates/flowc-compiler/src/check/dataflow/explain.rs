@@ -297,7 +297,9 @@ impl<'m> Explainer<'m> {
             (StepLabel::NoIterations, _) => "it is not set when this loop has no elements",
             (StepLabel::Error, _) => "it is not set when this node fails",
             (StepLabel::Interrupted, _) => "it is not set when a global node takes over from this question",
-            (_, NodeKind::Agent(agent)) if !agent.tools.is_empty() => "the model need not call the tool that sets it",
+            (_, NodeKind::Agent(agent)) if agent.entry_tools().next().is_some() => {
+                "the model need not call the tool that sets it"
+            }
             (StepLabel::Within, NodeKind::RunFlow(_)) => "this flow can return without setting it",
             _ => return None,
         };

@@ -138,6 +138,7 @@ impl Exporter<'_> {
             wait_point: point,
             successors: successors.map(|node| self.index(Site { node, ..site })).collect(),
             calls: node.kind.entry_names().iter().filter_map(|name| Some(name.entry?.0 as usize)).collect(),
+            handoffs: node.kind.handoffs().filter_map(|name| Some(name.entry?.0 as usize)).collect(),
             edges: edges.collect(),
             arguments: Vec::new(),
             returns: None,

@@ -27,7 +27,10 @@ pub(super) struct Fingerprint<'a> {
 pub(super) fn content(file: &File, node: &Node) -> Option<u64> {
     let mut fingerprint = Fingerprint { constants: Some(&file.constants), ..Fingerprint::default() };
     match &node.kind {
-        NodeKind::Agent(agent) => agent.prompts.iter().map(discriminant::<Prompt>).for_each(|it| fingerprint.add(it)),
+        NodeKind::Agent(agent) => agent.prompts.iter().for_each(|prompt| match *prompt {
+            Prompt::Message { role, ref attach, .. } => fingerprint.add((discriminant(&role), attach.is_some())),
+            Prompt::History => fingerprint.add(discriminant(prompt)),
+        }),
         NodeKind::Ask { .. } | NodeKind::Script(_) => {}
         _ => return None,
     }

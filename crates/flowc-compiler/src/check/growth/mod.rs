@@ -142,7 +142,7 @@ impl<'a> Supergraph<'a> {
             let entries = site.node.kind.entry_names().into_iter().filter_map(|name| name.entry);
             calls.extend(entries.map(|entry| (vertex, supergraph.start(entry))));
             // A model may call its tools repeatedly.
-            if matches!(&site.node.kind, NodeKind::Agent(agent) if !agent.tools.is_empty()) {
+            if matches!(&site.node.kind, NodeKind::Agent(agent) if agent.entry_tools().next().is_some()) {
                 edges.push((vertex, vertex));
             }
         }

@@ -202,12 +202,18 @@ impl<'p> Visit<'_, 'p> {
     }
 
     fn agent(&mut self, agent: &'p Agent) {
-        if !agent.tools.is_empty() {
+        if agent.entry_tools().next().is_some() {
             // Tools can run any number of times in any order, and can fail halfway.
             self.forget(Scope::Dictionary);
             self.forget(Scope::Session);
             let state = State { concurrent: self.state.concurrent, ..State::default() };
-            agent.tools.iter().filter_map(|tool| tool.entry).for_each(|entry| self.enter(entry, state.clone()));
+            agent.entry_tools().filter_map(|tool| tool.entry).for_each(|entry| self.enter(entry, state.clone()));
+        }
+        for entry in agent.handoffs().filter_map(|handoff| handoff.entry) {
+            // The entry also starts later runs, which know nothing of this one. Its result becomes that of this call.
+            let state = State { concurrent: self.state.concurrent, ..State::default() };
+            self.enter(entry, state.clone());
+            self.solver.leave(self.vertex, state, Type::ANY);
         }
         let answer = provided::agent_result(&self.node.extract);
         self.set_result(answer.clone());

@@ -14,9 +14,9 @@ use super::error::RelocationError;
 use super::position::{Call, Stage, attempt_address, cursor, jump_back, node_code, unit_nodes};
 use super::{Guidance, conform, start_code};
 use crate::Value;
-use crate::bytecode::{Agent, Branch, Entry, EntryIndex, ForkKind, Image, Inherit, Node, Op, Slot};
+use crate::bytecode::{Agent, Branch, Entry, EntryIndex, ForkKind, Image, Inherit, Node, Op, Slot, find_host_tool};
 use crate::program::Linked;
-use crate::protocol::ModelRequest;
+use crate::protocol::{ModelRequest, ToolCall};
 use crate::run::{AgentState, Fiber, Frame, Join, NodeState, State};
 
 type Relocated<T> = Result<T, RelocationError>;
@@ -236,9 +236,15 @@ impl<'a> Translation<'a> {
 
     /// Checks that an agent still has the tools that its model may have asked for.
     fn check_tools(&self, state: &AgentState, new: &Agent) -> Relocated<()> {
-        let is_kept = |name: &str| new.tools.iter().any(|tool| self.image.entries[tool.0 as usize].name == name);
-        if let Some(tool) = state.request().tools().find(|tool| !is_kept(tool.name)) {
-            return Err(RelocationError::ToolGone { node: self.old.name(), tool: tool.name.into() });
+        let entries = || new.tools.iter().chain(&new.features.handoffs);
+        let is_kept = |name: &str| entries().any(|tool| self.image.entries[tool.0 as usize].name == name);
+        let has_host_tool = |name: &str| find_host_tool(&new.features.host_tools, name).is_some();
+        let (request, handoff) = (state.request(), ToolCall::read(&state.handoff).name);
+        let entries = request.tools().map(|tool| tool.name).chain(Some(handoff).filter(|name| !name.is_empty()));
+        let mut gone =
+            entries.filter(|name| !is_kept(name)).chain(request.host_tools().filter(|name| !has_host_tool(name)));
+        if let Some(tool) = gone.next() {
+            return Err(RelocationError::ToolGone { node: self.old.name(), tool: tool.into() });
         }
         Ok(())
     }

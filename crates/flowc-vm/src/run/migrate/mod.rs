@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::error::{NodeName, RelocationError};
 pub use self::position::{BranchPosition, CallPosition, JoinPosition, Stage, positions};
 use super::start::reachable_controllers;
-use super::{Fiber, FiberId, Place, Run, RunState, State, validate};
+use super::{Fiber, FiberId, Place, Run, RunState, validate};
 use crate::bytecode::{HostVariable, Image, Op, Variable};
 use crate::error::Site;
 use crate::limits::Meter;
@@ -87,9 +87,7 @@ impl RunState {
             let waiting = self.fibers.get(request.fiber).ok_or(crate::wire::Malformed("a request has no branch"))?;
             let site = waiting.site(waiting.callers.len());
             if request.guarded.is_some() && image.node_at(site.address).timeout_ms.is_none() {
-                if let State::Awaiting { timeout, .. } = &mut self.fibers[request.fiber].state {
-                    *timeout = None;
-                }
+                self.fibers[request.fiber].remove_timeouts();
                 continue;
             }
             check_servable(&request, &program, site)?;
@@ -161,6 +159,10 @@ fn check_servable(request: &Request, program: &Program, site: Site) -> Result<()
     let node = || NodeName::at(&program.0.image, site.entry, site.address);
     if let Some(script) = request.as_script().filter(|script| program.script(script.module()).is_none()) {
         return Err(RelocationError::ScriptGone { node: node(), module: script.module().into() });
+    }
+    let api_key = request.as_model().and_then(|model| model.api_key_secret());
+    if let Some(secret) = api_key.filter(|secret| !program.secret_names().iter().any(|name| name == secret)) {
+        return Err(RelocationError::SecretGone { node: node(), secret: secret.into() });
     }
     for (_, header) in request.as_http().into_iter().flat_map(|http| http.headers()) {
         if let HeaderValue::Secret(secret) = header

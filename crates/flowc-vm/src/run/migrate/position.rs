@@ -106,10 +106,16 @@ pub fn positions(run: &Run) -> Result<Vec<BranchPosition>, RelocationError> {
     Ok(branches)
 }
 
-/// The fibers whose request has been answered with a result, as opposed to an error or a model's tool calls.
+/// The fibers whose request has been answered with the node's result, as opposed to an error, a model's tool calls, a
+/// summary or an approval.
 pub(super) fn queued_results(state: &RunState) -> BTreeMap<FiberId, &Value> {
     let results = state.answers.iter().filter_map(|((id, answered), answer)| {
-        let State::Awaiting { request, .. } = state.fibers.get(*id)?.state else { return None };
+        let fiber = state.fibers.get(*id)?;
+        let State::Awaiting { request, .. } = fiber.state else { return None };
+        if fiber.frame.agent_state().is_some_and(|agent| agent.summarizing.is_some() || !agent.pending_calls.is_empty())
+        {
+            return None;
+        }
         let AnswerBody::Result(result) = answer.body() else { return None };
         (request == *answered).then_some((*id, result))
     });

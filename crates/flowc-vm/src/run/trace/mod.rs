@@ -341,7 +341,12 @@ impl Recorder<'_> {
     /// Reports the effect of the instruction at `before`, which was not a return and did not fail.
     fn after_instruction(&mut self, fiber: &Fiber, before: Position) {
         let (program, address) = (&*self.program.0, before.site.address);
-        if let Op::TailCall { .. } = program.image.code[address as usize] {
+        let has_jumped = match program.image.code[address as usize] {
+            Op::TailCall { .. } => true,
+            Op::HandOff {} => fiber.frame.next != address + 1,
+            _ => false,
+        };
+        if has_jumped {
             self.visit_end(before, Completion::Done(None));
             self.call_end(before, Completion::Jumped);
             self.call_start(fiber, CallKind::Jump, Some(before.site));
@@ -434,7 +439,7 @@ impl Recorder<'_> {
             slots.filter(|&slot| !locals[slot].is_unset()).map(|slot| (names[slot].as_str(), locals[slot].clone()));
         let agent = fiber.callers.last().filter(|_| kind == CallKind::Tool);
         let tool_call = agent.and_then(|agent| agent.agent_state()?.pending_calls.last());
-        let tool_call_id = tool_call.and_then(|call| ToolCall::read(call).id).map(shortened);
+        let tool_call_id = tool_call.and_then(|pending| ToolCall::read(&pending.call).id).map(shortened);
         self.call_start_with(Position::of(fiber), kind, caller, arguments.collect(), tool_call_id);
     }
 

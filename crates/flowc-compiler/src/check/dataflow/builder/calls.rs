@@ -10,7 +10,7 @@ use super::clones::CloneSite;
 use crate::check::dataflow::project_graph::{Effect, Exit, Point, Shared, StepKind, StepLabel};
 use crate::check::dataflow::reads::Use;
 use crate::check::dataflow::usage::{INHERITED, Namespace, ReadKind, Site, Store, WriteKind};
-use crate::ir::{Branch, Call, Concurrency, EntryName, File, FileId, Inherit, NodeId, NodeKind, Output};
+use crate::ir::{Agent, Branch, Call, Concurrency, EntryName, File, FileId, Inherit, NodeId, NodeKind, Output};
 use crate::span::Span;
 use crate::syntax::{Reference, Slot};
 
@@ -42,7 +42,11 @@ impl<'a> ModelBuilder<'a> {
 
     fn enter(&mut self, call: &'a Call) -> Option<Point> {
         call.args.iter().for_each(|(_, value)| self.field(value, Use::Kept));
-        let callee = self.callee(&call.flow)?;
+        self.enter_without_arguments(&call.flow)
+    }
+
+    fn enter_without_arguments(&mut self, entry: &EntryName) -> Option<Point> {
+        let callee = self.callee(entry)?;
         self.flush_effects();
         self.step(callee, StepKind::Enters { shared: SHARES_DICTIONARY, inherits: false }, NEXT);
         Some(callee)
@@ -61,7 +65,13 @@ impl<'a> ModelBuilder<'a> {
     }
 
     pub(super) fn jump(&mut self, call: &'a Call) {
-        let Some(from) = self.enter(call) else { return self.step(Exit::Returns.point(), StepKind::Normal, NEXT) };
+        let callee = self.enter(call);
+        self.end_as(callee);
+    }
+
+    /// Ends the current call in whatever way the entry that replaces it ends.
+    fn end_as(&mut self, callee: Option<Point>) {
+        let Some(from) = callee else { return self.step(Exit::Returns.point(), StepKind::Normal, NEXT) };
         self.step(
             Exit::Returns.point(),
             StepKind::Summary { from, exit: Exit::Returns, shared: SHARES_DICTIONARY },
@@ -85,12 +95,19 @@ impl<'a> ModelBuilder<'a> {
         }
     }
 
-    pub(super) fn tools(&mut self, tools: &[EntryName]) {
-        let entries: Vec<_> = tools.iter().filter_map(|tool| Some((self.callee(tool)?, SHARES_DICTIONARY))).collect();
+    pub(super) fn tools(&mut self, agent: &Agent) {
+        let entries: Vec<_> =
+            agent.entry_tools().filter_map(|tool| Some((self.callee(tool)?, SHARES_DICTIONARY))).collect();
         if !entries.is_empty() {
             self.run_in_any_order(&entries);
         }
         entries.iter().for_each(|&(tool, shared)| self.step(tool, StepKind::Enters { shared, inherits: false }, NEXT));
+        for handoff in agent.handoffs() {
+            self.alternative(|builder| {
+                let callee = builder.enter_without_arguments(handoff);
+                builder.end_as(callee);
+            });
+        }
     }
 
     pub(super) fn parallel(&mut self, branches: &'a [Branch], concurrency: Concurrency) {

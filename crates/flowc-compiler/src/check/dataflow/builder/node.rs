@@ -170,7 +170,7 @@ impl<'a> ModelBuilder<'a> {
             });
         });
         if let NodeKind::Agent(agent) = &node.kind {
-            self.tools(&agent.tools);
+            self.tools(agent);
         }
         if !always_gets_reply(node) {
             self.fail();

@@ -1,30 +1,44 @@
 //! The `agent` node: builds the messages, calls the model, and delivers its answer.
 //!
-//! The node's frame keeps an [`AgentState`] for the whole visit. While the model asks for tools, `tool_calls.rs` runs
-//! them and then comes back here to call the model again. A retry keeps the tool calls and their results, so a failed
-//! request never makes a tool run twice.
+//! The node's frame keeps an [`AgentState`] for the whole visit. While the model asks for tools, the node runs them and
+//! then calls the model again. A retry keeps the tool calls and their results, so a failed request never makes a tool
+//! run twice.
 //!
-//! If a request does not fit in the model's context, the node drops the oldest turns from the request and sends it
-//! again. If there is nothing left to drop, or the model refuses, the latest turn may be to blame. The node then marks
-//! that turn as rejected, so that it does not make every later request of the conversation fail too.
+//! | File | Job |
+//! |---|---|
+//! | `model_call.rs` | Sends a request, and sends it again with fewer turns or to a fallback model |
+//! | `history.rs`, `summary.rs` | Choose the turns that a request includes, and condense the older ones |
+//! | `attachments.rs` | Finds the files in a prompt's `attach` and in a tool's result |
+//! | `tool_calls.rs` | Runs the calls of one answer, and records their results in order |
+//! | `entry_tools.rs`, `host_tools.rs`, `handoff.rs` | The three kinds of tool |
+//! | `approval.rs` | Asks a person before a call |
+//! | `reply.rs` | Finds the JSON object in an answer |
 //!
 //! An agent that runs inside another agent's tool call is *nested*. Its answer goes only to the calling model, and not
 //! to the user or the transcript, unless the node has an explicit `say: true` or `history: true`.
 
+mod approval;
+mod attachments;
+mod entry_tools;
+mod handoff;
+mod history;
+mod host_tools;
+mod model_call;
+mod reply;
+mod summary;
+mod tool_calls;
+
+pub(crate) use self::approval::Decision;
+use self::reply::{ReplyError, only_object, whole_or_fenced_object};
 use super::Interpreter;
-use super::reply::{ReplyError, only_object, whole_or_fenced_object};
 use crate::bytecode::{Agent, Source, SystemValue};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
-use crate::protocol::{Answer, AnswerBody, ErrorAnswer, ErrorReason, Message, MessageBuf, ModelRequest};
-use crate::protocol::{RequestKind, Role};
+use crate::protocol::{ErrorReason, MessageBuf, ModelRequest, Role};
 use crate::run::{AgentState, NodeState, ROOT_TRANSCRIPT, Rules, TurnStatus};
+use crate::text;
 use crate::thinking::without_thinking;
 use crate::value::{Key, Value};
-use crate::{text, transcript};
-
-/// No model stops at fewer tokens than this, unless `maxTokens` says so or its context is full.
-const LOWEST_OUTPUT_LIMIT: u64 = 1024;
 
 impl Interpreter<'_> {
     /// Builds the node's request from the values on the stack, and sends it. A retry starts here too.
@@ -38,17 +52,17 @@ impl Interpreter<'_> {
         let key = self.io.context.transcript_key(&session_id);
 
         let mut messages: Vec<Value> = Vec::with_capacity(agent.roles.len());
-        for (&role, content) in agent.roles.iter().zip(inputs) {
+        for (&role, content) in agent.roles.iter().zip(&mut inputs) {
             messages.push(MessageBuf::from_text(role.into(), text::to_text(content, self.meter)?).into());
         }
-        let history = match self.data.fiber.frame.agent_state() {
-            // This is a retry. By now the transcript may hold this visit's own messages, which must not be sent twice.
-            Some(state) if !state.request.is_null() => state.history(agent),
-            _ if agent.reads_history => self.io.transcript(&key),
-            _ => &[],
-        };
-        let history_at = agent.history_at as usize;
-        messages.splice(history_at..history_at, history.iter().cloned());
+        for (&position, attach) in agent.features.attachments.iter().zip(inputs) {
+            self.attach(&mut messages[position as usize], attach, agent.reads_history.then_some(&key))?;
+        }
+        // In a retry, the transcript may by now hold this visit's own messages, which must not be sent twice.
+        let earlier = self.data.fiber.frame.agent_state();
+        let earlier = earlier.filter(|state| !state.request.is_null() && state.summarizing.is_none());
+        let (is_first_request, history_at) = (earlier.is_none(), agent.history_at as usize);
+        messages.splice(history_at..history_at, earlier.map_or(&[][..], |state| state.history(agent)).iter().cloned());
         self.meter.record_allocation(size_of_val(&messages[..]) + 128 * agent.roles.len());
 
         let is_for_user = agent.say && !agent.wants_json && key.as_bytes() == ROOT_TRANSCRIPT.as_bytes();
@@ -63,8 +77,8 @@ impl Interpreter<'_> {
             state.recorded_messages = recorded_tool_messages.saturating_add(trailing_prompts);
         }
         state.trailing_prompts = trailing_prompts;
-        state.is_request_outdated = false;
-        self.call_model(agent)
+        (state.is_request_outdated, state.unavailable_models, state.summarizing) = (false, 0, None);
+        if is_first_request && agent.reads_history { self.add_history(agent) } else { self.call_model(agent) }
     }
 
     /// The id that the node's `field` gives, or else the run's own.
@@ -102,144 +116,9 @@ impl Interpreter<'_> {
     }
 
     /// The key of the transcript that the agent reads and extends.
-    pub(super) fn agent_transcript_key(&mut self) -> Key {
+    fn agent_transcript_key(&mut self) -> Key {
         let session_id = self.agent_state().request().session_id_value().clone();
         self.io.context.transcript_key(&session_id)
-    }
-
-    /// Sends the request, and counts it against the limit on model calls.
-    pub(super) fn call_model(&mut self, agent: &Agent) -> Fallible<()> {
-        let limit = self.meter.limits.model_calls;
-        if self.io.counts.model_calls >= limit {
-            return Err(fault!(Limit, "the run exceeded its limit of {limit} model calls"));
-        }
-        self.io.counts.check_token_limit(self.meter.limits)?;
-        self.io.counts.model_calls += 1;
-        self.send_model_request(agent)
-    }
-
-    /// Sends the request with this visit's tool messages. If it exceeds the size limit, old turns are dropped first. If
-    /// a migration has made it outdated, the node builds it again first.
-    fn send_model_request(&mut self, agent: &Agent) -> Fallible<()> {
-        if self.agent_state().is_request_outdated
-            && let Some(attempt) = self.start_of_attempt()
-        {
-            // The node evaluates its edited prompts as a retry does, and counts the call when it comes back here.
-            self.io.counts.model_calls = self.io.counts.model_calls.saturating_sub(1);
-            self.go_to(attempt);
-            return Ok(());
-        }
-        loop {
-            let state = self.agent_state();
-            let mut payload = state.request.clone();
-            if !(state.tool_messages.is_empty() && state.correction.is_empty()) {
-                let messages = [state.messages(), &state.tool_messages, &state.correction].concat();
-                ModelRequest::set_messages(&mut payload, messages);
-            }
-            match self.check_payload_size(&payload) {
-                Ok(()) => break self.send_and_wait(RequestKind::Model, payload),
-                Err(_) if self.meter.steps_left() > 0 && self.drop_oldest_turns(agent)? => {}
-                Err(too_large) => {
-                    self.reject_turn_if_too_large();
-                    return Err(too_large);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Applies the model's answer or error.
-    pub(super) fn resume_agent(&mut self, agent: &Agent, answer: &Answer) -> Fallible<()> {
-        match answer.body() {
-            AnswerBody::Error(error) => {
-                self.handle_model_error(agent, error, answer.token_usage().map(|usage| usage.output_tokens))
-            }
-            AnswerBody::ToolCalls(calls) => self.handle_model_answer(agent, calls.text(), calls.call_values()),
-            AnswerBody::Result(result) => self.handle_model_answer(agent, result, &[]),
-            AnswerBody::Script(script) => self.handle_model_answer(agent, &script.result, &[]),
-        }
-    }
-
-    /// Raises a model's error. If the context was full, the request is instead sent again with fewer turns, which does
-    /// not count as another model call.
-    fn handle_model_error(&mut self, agent: &Agent, error: &ErrorAnswer, output_tokens: Option<u64>) -> Fallible<()> {
-        let mut fault = self.fault_from(RequestKind::Model, error);
-        // An answer that was cut off long before any output limit must have run out of context.
-        let has_filled_context = match (output_tokens, self.agent_state().request().max_tokens()) {
-            (Some(written), Some(limit)) => written < LOWEST_OUTPUT_LIMIT.min(limit / 2),
-            (Some(written), None) => written < LOWEST_OUTPUT_LIMIT,
-            (None, limit) => limit.is_none(),
-        };
-        match error.reason() {
-            _ if self.io.rules == Rules::FirstRelease => {}
-            Some(ErrorReason::ContextFull) if self.drop_oldest_turns(agent)? => return self.send_model_request(agent),
-            Some(ErrorReason::CutOff) if has_filled_context && self.drop_oldest_turns(agent)? => {
-                return self.send_model_request(agent);
-            }
-            Some(ErrorReason::ContextFull) => {
-                self.reject_turn_if_too_large();
-                fault.0.transient = false;
-            }
-            Some(ErrorReason::Refused) => self.reject_user_message(0),
-            _ => {}
-        }
-        Err(fault)
-    }
-
-    /// Called when a request is too large and has no old turns left. Rejects the latest turn if that is the cause.
-    fn reject_turn_if_too_large(&mut self) {
-        if self.agent_state().recorded_messages > 0 {
-            // The model accepted the request until the results of this visit's tools were added.
-            let key = self.agent_transcript_key();
-            return self.io.set_turn_status(&key, TurnStatus::Rejected);
-        }
-        // If the prompts are much longer than the user's message, shortening the conversation would not help.
-        self.reject_user_message(25);
-    }
-
-    /// Blames the user's latest message for a failed request, by marking its turn as rejected.
-    ///
-    /// The message is blamed only if all of these hold:
-    /// - The request contained it, in the transcript or quoted in a prompt.
-    /// - No model has accepted or rejected it yet, and this model has not called a tool in response to it.
-    /// - It makes up at least `min_percent` of the request's text.
-    fn reject_user_message(&mut self, min_percent: u64) {
-        let key = self.agent_transcript_key();
-        let Some(state) = self.data.fiber.frame.agent_state() else { return };
-        let history = self.io.transcript(&key);
-        let latest = history.get(transcript::last_turn_start(history)).map(Message::new);
-        let Some(message) = latest.filter(|latest| latest.role() == Role::User).map(Message::text) else { return };
-        let texts = || state.request().messages().map(Message::text);
-        let is_rejected = self.io.turn_status(&key).is_none()
-            && state.tool_messages.is_empty()
-            && 100 * message.len() as u64 >= min_percent * texts().map(|text| text.len() as u64).sum::<u64>()
-            && texts().any(|text| text.contains(message));
-        if is_rejected {
-            self.io.set_turn_status(&key, TurnStatus::Rejected);
-        }
-    }
-
-    /// Removes the older half of the earlier turns from the request. Returns false if there are none.
-    fn drop_oldest_turns(&mut self, agent: &Agent) -> Fallible<bool> {
-        let run_has_message = !self.io.context.message.is_null();
-        let state = self.agent_state();
-        let history = state.history(agent);
-        let mut starts = transcript::turn_starts(history);
-        // The latest turn is the one to answer and must stay, unless it is over and the node's prompts begin another.
-        let prompts_begin_turn = state.trailing_prompts().iter().any(transcript::is_from_user);
-        let is_unanswered = history.last().is_some_and(transcript::is_from_user);
-        if prompts_begin_turn && !run_has_message && !is_unanswered {
-            starts.push(history.len());
-        }
-        let earlier_turns = starts.len().saturating_sub(1);
-        if earlier_turns == 0 {
-            return Ok(false);
-        }
-        let (mut messages, history_at) = (state.messages().to_vec(), agent.history_at as usize);
-        messages.drain(history_at..history_at + starts[earlier_turns.div_ceil(2)]);
-        let size = size_of_val(&messages[..]);
-        ModelRequest::set_messages(&mut state.request, messages);
-        self.meter.reserve(size).map(|()| true)
     }
 
     /// Starts the tool calls if there are any, and otherwise pushes the node's result.
@@ -284,7 +163,7 @@ impl Interpreter<'_> {
     /// Called before a retry. If the error is about the model's answer, the next request shows that answer and the
     /// error.
     pub(super) fn prepare_correction(&mut self, error: &Fault) {
-        let Some(NodeState::Agent(state)) = self.data.fiber.frame.node_state.as_deref_mut() else { return };
+        let Some(state) = self.data.fiber.frame.agent_state_mut() else { return };
         let answer = std::mem::take(&mut state.answer);
         if !answer.is_null()
             && self.io.rules == Rules::Current
@@ -302,7 +181,7 @@ impl Interpreter<'_> {
 
     /// Adds the trailing prompts and the finished rounds of tool calls to the transcript, unless they are there
     /// already. Returns whether this agent writes to the transcript at all.
-    pub(super) fn record_agent_messages(&mut self, writes_history: bool) -> bool {
+    fn record_agent_messages(&mut self, writes_history: bool) -> bool {
         // The first release recorded nested agents and left out tool messages. A Temporal replay must build the same
         // transcript, because the sizes of the requests decide what the workflow does.
         let has_current_rules = self.io.rules == Rules::Current;

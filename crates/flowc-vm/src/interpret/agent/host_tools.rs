@@ -1,0 +1,95 @@
+//! Calls the host's tools for a model, for the items `{tool: NAME}` of an agent's `tools`.
+//!
+//! The VM knows these tools only by name. The host describes them to the model, and validates their arguments. Each call
+//! is an ordinary `tool` request with its own idempotency key, and with its own timeout if the node has a `timeoutMs`.
+//!
+//! Such a call touches none of the run's data, so all those of a round that need no approval are sent together. The fiber
+//! then waits in [`State::AwaitingTools`] until each has its result, in whatever order they come.
+
+use super::Interpreter;
+use super::approval::approval_of;
+use super::tool_calls::Tool;
+use crate::bytecode::Agent;
+use crate::error::{Fallible, Recovery, fault};
+use crate::protocol::{Answer, AnswerBody, RequestId, RequestKind, ToolCall, ToolRequest};
+use crate::run::{CallStatus, State};
+
+impl Interpreter<'_> {
+    /// Sends the round's current call, and each later call of a host's tool that needs no approval.
+    pub(super) fn send_host_calls(&mut self, agent: &Agent) -> Fallible<()> {
+        let (calls, mut payloads) = (self.agent_state().pending_calls.clone(), Vec::new());
+        self.meter.charge(calls.len().saturating_mul(Tool::lookup_cost(agent)))?;
+        for (position, pending) in calls.iter().enumerate().rev() {
+            let ToolCall { name, args, .. } = ToolCall::read(&pending.call);
+            let is_ready = position + 1 == calls.len()
+                || matches!(pending.status, CallStatus::NotStarted)
+                    && args.as_object().is_some()
+                    && Tool::find(name, agent, self.data.image)
+                        .is_some_and(|tool| matches!(tool, Tool::Host(_)) && approval_of(tool, name, agent).is_none());
+            if is_ready {
+                let payload = ToolRequest::payload(name, args.clone());
+                self.check_payload_size(&payload)?;
+                payloads.push((position, payload));
+            }
+        }
+        for (position, payload) in payloads {
+            let request = self.send_with_new_key(RequestKind::Tool, payload);
+            let timeout = self.start_timeout(request);
+            self.agent_state().pending_calls[position].status = CallStatus::Sent { request, timeout };
+        }
+        self.data.fiber.state = State::AwaitingTools;
+        Ok(())
+    }
+
+    /// Applies the answer to one of the calls, or its timeout. After the last one, the round goes on.
+    pub(crate) fn resume_host_tool(&mut self, answered: RequestId, answer: &Answer) -> Fallible<()> {
+        let applied = self.apply_host_answer(answered, answer);
+        let mut awaited = self.data.fiber.awaited().peekable();
+        if applied.is_ok() && awaited.peek().is_some() {
+            return Ok(());
+        }
+        awaited.for_each(|request| self.io.cancel(request));
+        self.data.fiber.state = State::Running;
+        applied?;
+        self.data.fiber.frame.agent(self.data.image).map_or(Ok(()), |agent| self.next_tool_call(agent))
+    }
+
+    /// Gives a call its result. An error is returned only if it must end the run.
+    fn apply_host_answer(&mut self, answered: RequestId, answer: &Answer) -> Fallible<()> {
+        let calls = &self.agent_state().pending_calls;
+        let sent = calls.iter().enumerate().find_map(|(position, pending)| match pending.status {
+            CallStatus::Sent { request, timeout } if request == answered || timeout == Some(answered) => {
+                Some((position, request, timeout))
+            }
+            _ => None,
+        });
+        let cost = calls.len();
+        self.meter.charge(cost)?;
+        let Some((position, request, timeout)) = sent else { return Ok(()) };
+        [request].into_iter().chain(timeout).for_each(|other| self.io.cancel(other));
+        self.charge_for_answer(answer)?;
+        let error = match answer.body() {
+            _ if answered != request => {
+                let mut timeout = self.timeout_error();
+                timeout.0.message += "; the call may or may not have taken effect";
+                timeout
+            }
+            AnswerBody::Result(result) => return self.finish_call(position, result),
+            AnswerBody::Script(script) => return self.finish_call(position, &script.result),
+            AnswerBody::ToolCalls(_) => fault!(Tool, "only a model can answer with tool calls"),
+            AnswerBody::Error(error) => {
+                let mut fault = self.fault_from(RequestKind::Tool, error);
+                // The model cannot fix the host's setup, and would only apologise to the user.
+                if error.is_missing_setup() {
+                    fault.0.recovery = Recovery::None;
+                }
+                fault
+            }
+        };
+        if !error.is_catchable() {
+            return Err(error);
+        }
+        self.fail_call(position, error);
+        Ok(())
+    }
+}
