@@ -293,6 +293,10 @@ pub struct Shape {
     pub description: String,
     /// The values that a text or a number must be among. There are none if it is not restricted.
     pub choices: Vec<Value>,
+    /// Whether a number must be an integer.
+    pub is_integer: bool,
+    /// The bounds and the pattern that the value meets, if a declaration has checked any.
+    pub constraints: Option<Box<flowc_vm::bytecode::Constraints>>,
     /// The type of the elements, if the value is an array.
     pub item: Option<Box<Shape>>,
     /// The keys that the flow gives the value, if it is an object. It may have others.

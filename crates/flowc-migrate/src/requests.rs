@@ -10,6 +10,7 @@
 use std::collections::BTreeSet;
 
 use flowc_compiler::model::Action;
+use flowc_vm::bytecode::DataType;
 use flowc_vm::bytecode::Variable;
 use flowc_vm::migrate::Stage;
 
@@ -96,7 +97,8 @@ fn with_same_name<'a>(variables: &'a [Variable], wanted: &Variable) -> Option<&'
     variables.iter().find(|variable| variable.name == wanted.name)
 }
 
-/// Whether two declarations have the same type. The new one may allow more values of an enum.
+/// Whether two declarations have the same type. The new one may allow more values of an enum, have looser constraints,
+/// and allow any number in place of an integer.
 fn has_same_type(old: &Variable, new: &Variable) -> bool {
     let keeps_choices = new.choices.is_empty()
         || !old.choices.is_empty() && old.choices.iter().all(|(old, _)| new.choices.iter().any(|(new, _)| old == new));
@@ -104,7 +106,11 @@ fn has_same_type(old: &Variable, new: &Variable) -> bool {
         (Some(old), Some(new)) => has_same_type(old, new),
         (old, new) => old.is_none() && new.is_none(),
     };
-    old.data_type == new.data_type
+    let keeps_constraints =
+        new.constraints.as_ref().is_none_or(|new| new.is_implied_by(&old.constraints.clone().unwrap_or_default()));
+    let is_widened = (old.data_type, new.data_type) == (Some(DataType::Integer), Some(DataType::Number));
+    (old.data_type == new.data_type || is_widened)
+        && keeps_constraints
         && keeps_choices
         && has_same_items
         && changed_variable(&old.properties, &new.properties, has_same_type).is_none()

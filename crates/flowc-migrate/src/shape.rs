@@ -4,6 +4,7 @@
 //! new flows put into `order`.
 
 use flowc_compiler::model::Shape;
+use flowc_vm::bytecode::DataType;
 use flowc_vm::{Object, Value};
 
 use crate::usage::Reader;
@@ -15,6 +16,8 @@ pub(crate) struct Mismatch<'a> {
     pub shape: &'a Shape,
     /// The part, or `None` if its key is missing.
     pub found: Option<&'a Value>,
+    /// What the type's constraints ask for, if the part is of the right kind but does not meet them.
+    pub constraint: Option<String>,
 }
 
 impl Mismatch<'_> {
@@ -34,6 +37,7 @@ pub(crate) fn mismatches<'a>(
     is_read: &dyn Fn(&str) -> bool,
 ) -> Vec<Mismatch<'a>> {
     let mut comparison = Comparison {
+        steps: MAX_STEPS,
         is_read,
         is_last_key_optional: reader.is_last_key_optional,
         path: String::new(),
@@ -43,7 +47,11 @@ pub(crate) fn mismatches<'a>(
     comparison.found
 }
 
+/// The steps that one comparison may spend on constraints. A run has as many by default.
+const MAX_STEPS: usize = 300_000_000;
+
 struct Comparison<'a, 'r> {
+    steps: usize,
     is_read: &'r dyn Fn(&str) -> bool,
     is_last_key_optional: bool,
     path: String,
@@ -57,7 +65,13 @@ impl<'a> Comparison<'a, '_> {
         let is_choice =
             |choice: &Value| choice == value || choice.as_f64().is_some_and(|it| Some(it) == value.as_f64());
         if shape.excluded.contains(&value.description()) || is_enumerated && !shape.choices.iter().any(is_choice) {
-            return self.report(shape, Some(value));
+            return self.report(shape, Some(value), None);
+        }
+        if shape.is_integer && value.as_f64().is_some() && !DataType::Integer.matches(value) {
+            return self.report(shape, Some(value), Some(DataType::Integer.description().into()));
+        }
+        if let Some(violation) = shape.constraints.as_ref().and_then(|each| each.violation(value, &mut self.steps)) {
+            return self.report(shape, Some(value), Some(violation.wanted));
         }
         let length = self.path.len();
         if let (Some(item), Some(elements), []) = (&shape.item, value.as_array(), keys) {
@@ -75,15 +89,15 @@ impl<'a> Comparison<'a, '_> {
             };
             match object.get(key) {
                 Some(part) => self.compare(member, part, keys.get(1..).unwrap_or_default()),
-                None if is_needed() => self.report(member, None),
+                None if is_needed() => self.report(member, None, None),
                 None => {}
             }
             self.path.truncate(length);
         }
     }
 
-    fn report(&mut self, shape: &'a Shape, found: Option<&'a Value>) {
-        let mismatch = Mismatch { path: self.path.clone(), shape, found };
+    fn report(&mut self, shape: &'a Shape, found: Option<&'a Value>, constraint: Option<String>) {
+        let mismatch = Mismatch { path: self.path.clone(), shape, found, constraint };
         if !self.found.iter().any(|earlier| earlier.is_like(&mismatch)) {
             self.found.push(mismatch);
         }

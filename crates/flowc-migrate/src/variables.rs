@@ -395,7 +395,7 @@ impl<'a> Check<'a> {
         };
         let (wanted, found) = match mismatch.shape.excluded.contains(&found) {
             true => (mismatch.shape.description.as_str(), found),
-            false => ("one of its `enumValues`", "another value"),
+            false => (mismatch.constraint.as_deref().unwrap_or("one of its `enumValues`"), "another value"),
         };
         Reason::WrongType { reader, variable, writer, wanted: wanted.into(), found: found.into() }
     }

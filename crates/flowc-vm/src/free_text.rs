@@ -67,7 +67,7 @@ impl Variable {
         let coerced = match self.data_type {
             _ if trimmed.is_empty() => Some(Value::NULL),
             Some(DataType::Boolean) => boolean(&normalize(trimmed)),
-            Some(DataType::Number) => number(&normalize(trimmed)),
+            Some(DataType::Number | DataType::Integer) => number(&normalize(trimmed)),
             Some(container @ (DataType::Array | DataType::Object)) => {
                 parse_if_json(trimmed, meter)?.filter(|value| container.matches(value))
             }

@@ -45,7 +45,8 @@
 //! | `protocol` | The requests and answers that pass between a run and its host |
 //! | `limits`, `error` | Metering of steps and memory, and run-time errors |
 //! | `python`, `javascript` | The operators and builtins of expressions, and the operators of conditions |
-//! | `variable`, `free_text`, `json_path` | Validation, coercion and extraction of typed variables |
+//! | `regex` | The regular expressions of expressions and declarations |
+//! | `variable`, `constraints`, `free_text`, `json_path` | Validation, coercion and extraction of typed variables |
 //! | `text`, `json`, `wire` | Values as template text, as JSON, and in the binary stored formats |
 //!
 //! To add a builtin function, start at `python/builtin.rs`. To add an instruction, start at [`bytecode`].
@@ -56,6 +57,7 @@
 pub mod bytecode;
 mod clock;
 mod cold_field;
+mod constraints;
 mod error;
 mod free_text;
 mod interpret;
@@ -66,6 +68,7 @@ mod limits;
 mod program;
 pub mod protocol;
 mod python;
+mod regex;
 mod run;
 mod text;
 mod thinking;

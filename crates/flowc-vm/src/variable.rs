@@ -2,20 +2,20 @@
 //!
 //! A [`Variable`] is a small schema: a type, an optional enum, a default, and declarations for properties and elements.
 //! *Conforming* a value to it replaces null with the default, converts text such as `"12"` or `"true"` to the declared
-//! number or boolean, checks the enum, and recurses into objects and arrays. A mismatch raises `ValidationError`, with
-//! the path to the part that is wrong.
+//! number or boolean, checks the enum and the constraints (`constraints.rs`), and recurses into objects and arrays. A
+//! mismatch raises `ValidationError`, with the path to the part that is wrong.
 //!
 //! Most values are already valid. The functions here therefore return `None` for "unchanged", and copy a container only
 //! when something inside it changes.
 
 use std::fmt;
 
-use crate::bytecode::{DataType, Variable};
+use crate::bytecode::{DataType, Variable, Violation};
 use crate::error::{ErrorKind, Fallible, Fault, fault};
 use crate::json::preview;
 use crate::limits::{Limits, Meter};
 use crate::python;
-use crate::value::{Key, Value};
+use crate::value::{Key, Repr, Value};
 
 impl Variable {
     /// Returns whether a run would reject `given` for this variable. The compiler uses this to check literals.
@@ -42,7 +42,8 @@ impl Variable {
     /// Returns the variable's type if that is its only constraint, so that every value of the type is valid.
     #[inline(always)]
     pub(crate) fn simple_type(&self) -> Option<DataType> {
-        self.data_type.filter(|_| self.choices.is_empty() && self.properties.is_empty() && self.item.is_none())
+        let has_parts = !self.properties.is_empty() || self.item.is_some();
+        self.data_type.filter(|_| self.choices.is_empty() && !has_parts && self.constraints.is_none())
     }
 
     /// Conforms the part of a value that is at `path`. Returns `None` if it needs no change.
@@ -60,6 +61,11 @@ impl Variable {
         if !self.choices.is_empty() {
             self.check_choice(adjusted.as_ref().unwrap_or(given), path, meter)?;
         }
+        if let Some(constraints) = &self.constraints
+            && let Some(Violation { wanted, found }) = constraints.check(adjusted.as_ref().unwrap_or(given), meter)?
+        {
+            return Err(fault!(Validation, "{path} must be {wanted}, but is {found}"));
+        }
         if !self.properties.is_empty() && given.as_object().is_some() {
             adjusted = self.adjust_properties(given, path, meter)?;
         }
@@ -69,17 +75,12 @@ impl Variable {
         Ok(adjusted)
     }
 
-    /// Checks the type, and converts text that holds a number or boolean of the declared type.
+    /// Checks the type, and converts a value of another type if it [can be converted](DataType::convert).
     #[inline]
     fn convert(&self, given: &Value, path: &ValuePath<'_>, meter: &mut Meter) -> Fallible<Option<Value>> {
         let Some(data_type) = self.data_type.filter(|data_type| !data_type.matches(given)) else { return Ok(None) };
-        if let (DataType::Number | DataType::Boolean, Some(text)) = (data_type, given.as_str()) {
-            meter.charge(text.len())?;
-            if let Some(parsed) = parse_scalar(text).filter(|parsed| data_type.matches(parsed)) {
-                return Ok(Some(parsed));
-            }
-        }
-        Err(mismatch(path, data_type.description(), given))
+        meter.charge(given.as_str().filter(|_| data_type.is_read_from_text()).map_or(0, str::len))?;
+        data_type.convert(given).map(Some).ok_or_else(|| mismatch(path, data_type.description(), given))
     }
 
     fn check_choice(&self, value: &Value, path: &ValuePath<'_>, meter: &mut Meter) -> Fallible<()> {
@@ -128,20 +129,40 @@ impl Variable {
 impl DataType {
     /// Returns whether the value is of this type.
     #[inline(always)]
-    pub(crate) fn matches(self, value: &Value) -> bool {
+    pub fn matches(self, value: &Value) -> bool {
         match self {
             DataType::String => value.is_text(),
             DataType::Number => value.as_f64().is_some(),
+            DataType::Integer => matches!(value.0, Repr::Integer(_)) || value.as_big_integer().is_some(),
             DataType::Boolean => value.as_bool().is_some(),
             DataType::Array => value.as_array().is_some(),
             DataType::Object => value.as_object().is_some(),
         }
     }
 
-    fn description(self) -> &'static str {
+    /// Whether text that spells a value of this type is converted to it.
+    pub fn is_read_from_text(self) -> bool {
+        matches!(self, DataType::Number | DataType::Integer | DataType::Boolean)
+    }
+
+    /// Returns the value of this type that `given` is or stands for. Text may spell a number or a boolean, and a whole
+    /// float stands for an integer.
+    pub fn convert(self, given: &Value) -> Option<Value> {
+        let value = given.as_str().filter(|_| self.is_read_from_text()).map_or(Some(given.clone()), parse_scalar)?;
+        if self.matches(&value) {
+            return Some(value);
+        }
+        // A larger float may be the rounded form of another integer.
+        let is_exact = |number: &f64| number.fract() == 0.0 && number.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64;
+        value.as_f64().filter(is_exact).filter(|_| self == DataType::Integer).map(|number| (number as i64).into())
+    }
+
+    /// Returns the type as a phrase for messages, such as "a number".
+    pub fn description(self) -> &'static str {
         match self {
             DataType::String => "text",
             DataType::Number => "a number",
+            DataType::Integer => "an integer",
             DataType::Boolean => "true or false",
             DataType::Array => "an array",
             DataType::Object => "an object",

@@ -128,6 +128,40 @@ fn a_closed_schema_is_enforced_in_each_providers_way() {
 }
 
 #[test]
+fn a_constraint_that_a_provider_does_not_support_moves_into_the_description() {
+    let node = agent(
+        r"extract: [{name: minimum, dataType: integer, isRequired: true, description: Stars, maximum: 5},
+          {name: tags, isRequired: true, minItems: 1, maxItems: 3, item: {maxLength: 9, pattern: '^[a-z]+$'}},
+          {name: word, isRequired: true, pattern: '\bx'}]",
+    );
+    let bounded = json!({
+        "minimum": {"type": "integer", "description": "Stars", "maximum": 5},
+        "tags": {"type": "array", "minItems": 1, "maxItems": 3, "items": {
+            "type": "string",
+            "description": "Maximum length in characters: 9\nMust match the regular expression: ^[a-z]+$",
+        }},
+        "word": {"type": "string", "description": r"Must match the regular expression: \bx"},
+    });
+    let described = json!({
+        "minimum": {"type": "integer", "description": "Stars\nMaximum: 5"},
+        "tags": {"type": "array", "minItems": 1, "description": "Maximum number of items: 3", "items": {
+            "type": "string", "description": "Maximum length in characters: 9", "pattern": "^[a-z]+$",
+        }},
+        "word": bounded["word"],
+    });
+    for protocol in ALL {
+        let server = Server::giving([protocol.says(&[r#"{"minimum": 5, "tags": ["a"], "word": "x"}"#])]);
+        assert_eq!(run(models(protocol, &server), &node).result()["minimum"], 5);
+        let (schema, properties) = protocol.pick(
+            ("/response_format/json_schema/schema", &bounded),
+            ("/output_config/format/schema", &described),
+            ("/generationConfig/responseJsonSchema", &bounded),
+        );
+        assert_eq!(server.body(0).pointer(schema).unwrap()["properties"], *properties);
+    }
+}
+
+#[test]
 fn a_schema_that_cannot_be_enforced_is_still_told_to_the_model() {
     let optional =
         |count| (0..count).map(|n| format!("{{name: v{n}, dataType: string}}")).collect::<Vec<_>>().join(",");

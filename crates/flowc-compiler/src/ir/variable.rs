@@ -6,9 +6,9 @@
 
 use ecow::EcoString;
 use flowc_vm::Value;
-pub(crate) use flowc_vm::bytecode::DataType;
 use flowc_vm::bytecode::json_path::Query;
 use flowc_vm::bytecode::{self, Key};
+pub(crate) use flowc_vm::bytecode::{Constraints, DataType};
 
 use crate::span::{Name, Span};
 use crate::syntax::Field;
@@ -28,6 +28,8 @@ pub(crate) struct Variable {
     pub json_path: Option<JsonPath>,
     pub properties: Vec<Variable>,
     pub item: Option<Box<Variable>>,
+    /// The bounds and the pattern, if there are any. A variable that has them also has a `data_type`.
+    pub constraints: Option<Box<Constraints>>,
 }
 
 impl Variable {
@@ -43,7 +45,7 @@ impl Variable {
             || !(self.choices.is_empty() && self.properties.is_empty())
     }
 
-    /// Converts the declaration to the VM's form, without its `properties` and `item`.
+    /// Converts the declaration to the VM's form, without its `properties`, `item` and constraints.
     pub fn outline(&self) -> bytecode::Variable {
         let choices = self.choices.iter().map(|choice| (choice.value.clone(), choice.label.as_ref().map(String::from)));
         bytecode::Variable {
@@ -54,6 +56,7 @@ impl Variable {
             default: self.default.as_ref().map(|(value, _)| value.clone()),
             properties: Box::default(),
             item: None,
+            constraints: None,
         }
     }
 }
@@ -69,6 +72,7 @@ pub(crate) struct JsonPath {
 pub(crate) struct Choice {
     pub value: Value,
     pub label: Option<EcoString>,
+    pub span: Span,
 }
 
 /// A variable under a node's `static`, which is computed when the node succeeds.

@@ -9,8 +9,8 @@ use flowc_vm::protocol::key;
 use flowc_vm::{Object, Value};
 use foldhash::HashMap;
 
-use super::variable::{list, present, type_name};
-use crate::ir::{DataType, JsonPath, Node, NodeKind, Variable};
+use super::variable::{list, present, type_name, with_constraints};
+use crate::ir::{Constraints, DataType, JsonPath, Node, NodeKind, Variable};
 
 /// The schema describes nothing deeper than this, so that a request stays within the nesting limit of values.
 const MAX_DEPTH: usize = 48;
@@ -53,6 +53,8 @@ struct SchemaNode<'a> {
     choices: Vec<&'a Value>,
     /// Whether some variable here has no enum, so that `choices` does not restrict the value.
     allows_any_value: bool,
+    /// The constraints of the first variable here that has any. The value must meet those of every variable.
+    constraints: Option<&'a Constraints>,
     is_required: bool,
     /// Whether the value may have keys besides `properties`.
     is_open: bool,
@@ -95,6 +97,7 @@ impl<'a> SchemaNode<'a> {
         self.descriptions.extend(descriptions(variable).map(String::from));
         self.choices.extend(variable.choices.iter().map(|choice| &choice.value));
         self.allows_any_value |= variable.choices.is_empty();
+        self.constraints = self.constraints.or(variable.constraints.as_deref());
         self.is_required |= must_be_given(variable);
         self.is_open |= variable.properties.is_empty();
         variable.properties.iter().for_each(|property| self.add_property(property));
@@ -130,6 +133,10 @@ impl<'a> SchemaNode<'a> {
         }
         if !is_singular {
             current.descriptions.extend(descriptions(variable).map(String::from));
+            if let Some(constraints) = &variable.constraints {
+                let wanted = with_constraints(Value::NULL, Some(constraints)).to_json().unwrap_or_default();
+                current.descriptions.push(format!("The list of all values at {} must fit {wanted}", path.written.text));
+            }
         }
         match leaf {
             Some(leaf) => current.add(leaf),
@@ -159,7 +166,7 @@ impl<'a> SchemaNode<'a> {
         let has_properties = !self.properties.is_empty() || self.types == [DataType::Object] && !self.is_open;
         let properties = self.properties.iter().map(|(name, node)| (name, node.schema(depth + 1)));
         let required = self.properties.iter().filter(|(_, node)| node.is_required);
-        present([
+        let schema = present([
             ("type", types),
             ("description", (!self.descriptions.is_empty()).then(|| self.descriptions.join("\n").into())),
             ("enum", list(&self.choices, |choice| (*choice).clone()).filter(|_| !self.allows_any_value)),
@@ -167,7 +174,8 @@ impl<'a> SchemaNode<'a> {
             ("properties", has_properties.then(|| properties.collect::<Object>().into())),
             ("required", has_properties.then(|| required.map(|(name, _)| Value::from(*name)).collect())),
             ("additionalProperties", has_properties.then(|| self.is_open.into())),
-        ])
+        ]);
+        with_constraints(schema, self.constraints)
     }
 }
 

@@ -10,7 +10,7 @@ use flowc_vm::{Object, Value};
 
 use super::Lowering;
 use super::term::Term;
-use crate::ir::{DataType, NodeKind, StaticVariable, Variable};
+use crate::ir::{Constraints, DataType, NodeKind, StaticVariable, Variable};
 
 impl Lowering<'_> {
     pub(super) fn extract(&mut self) {
@@ -54,6 +54,7 @@ pub(crate) fn lowered(variable: &Variable) -> bytecode::Variable {
     bytecode::Variable {
         properties: variable.properties.iter().map(lowered).collect(),
         item: variable.item.as_deref().map(|item| Box::new(lowered(item))),
+        constraints: variable.constraints.clone(),
         ..variable.outline()
     }
 }
@@ -69,6 +70,7 @@ pub(super) fn system_variable(name: &str) -> bytecode::Variable {
         default: None,
         properties,
         item: None,
+        constraints: None,
     }
 }
 
@@ -76,6 +78,7 @@ pub(super) fn type_name(data_type: DataType) -> Value {
     Value::from(match data_type {
         DataType::String => "string",
         DataType::Number => "number",
+        DataType::Integer => "integer",
         DataType::Boolean => "boolean",
         DataType::Array => "array",
         DataType::Object => "object",
@@ -87,6 +90,15 @@ pub(super) fn present<const N: usize>(parts: [(&str, Option<Value>); N]) -> Valu
     parts.into_iter().filter_map(|(name, part)| Some((name, part?))).collect::<Object>().into()
 }
 
+/// Adds the keywords of the constraints to a declaration or a JSON Schema, which give them the same names.
+pub(super) fn with_constraints(described: Value, constraints: Option<&Constraints>) -> Value {
+    let mut object = described.into_object().unwrap_or_default();
+    for (keyword, value) in constraints.into_iter().flat_map(Constraints::keywords) {
+        object.insert(keyword, value);
+    }
+    object.into()
+}
+
 pub(super) fn list<T>(items: &[T], each: impl FnMut(&T) -> Value) -> Option<Value> {
     (!items.is_empty()).then(|| items.iter().map(each).collect())
 }
@@ -96,7 +108,7 @@ pub(super) fn described(variable: &Variable) -> Value {
     let choices = list(&variable.choices, |choice| {
         present([("value", Some(choice.value.clone())), ("label", choice.label.as_deref().map(Value::from))])
     });
-    present([
+    let declaration = present([
         ("name", Some(variable.name.text.as_str()).filter(|name| !name.is_empty()).map(Value::from)),
         ("dataType", variable.data_type.map(type_name)),
         ("description", variable.description.as_deref().map(Value::from)),
@@ -106,5 +118,6 @@ pub(super) fn described(variable: &Variable) -> Value {
         ("jsonPath", variable.json_path.as_ref().map(|path| path.written.text.as_str().into())),
         ("properties", list(&variable.properties, described)),
         ("item", variable.item.as_deref().map(described)),
-    ])
+    ]);
+    with_constraints(declaration, variable.constraints.as_deref())
 }

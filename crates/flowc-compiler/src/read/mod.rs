@@ -15,6 +15,7 @@
 //! checks do not report errors that follow only from the missing information.
 
 mod agent;
+mod constraints;
 mod edge;
 mod field;
 mod file;

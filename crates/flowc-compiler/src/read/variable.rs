@@ -19,6 +19,7 @@ use crate::syntax::{is_identifier, is_reserved};
 const DATA_TYPES: &[(&str, DataType)] = &[
     ("string", DataType::String),
     ("number", DataType::Number),
+    ("integer", DataType::Integer),
     ("boolean", DataType::Boolean),
     ("array", DataType::Array),
     ("object", DataType::Object),
@@ -54,9 +55,11 @@ impl<'d> Reader<'_, 'd> {
 
     fn variable(&mut self, record: &Record<'d>, name: Name) -> Variable {
         let data_type = record.get("dataType").and_then(|field_value| self.choice(field_value, DATA_TYPES));
+        let data_type = data_type.or_else(|| super::constraints::implied_type(record));
+        let constraints = data_type.and_then(|data_type| self.constraints(record, data_type));
         let choices = self.choices(record, data_type);
         let default = record.get("defaultValue").map(|FieldValue { item, .. }| {
-            if data_type != Some(DataType::Number) {
+            if !matches!(data_type, Some(DataType::Number | DataType::Integer)) {
                 self.check_number_spellings(item);
             }
             (item.to_value(), item.span())
@@ -76,6 +79,7 @@ impl<'d> Reader<'_, 'd> {
             json_path: record.get("jsonPath").and_then(|field_value| self.json_path(field_value)),
             properties: self.variables(record.get("properties"), Naming::Key),
             item,
+            constraints,
         }
     }
 
@@ -108,6 +112,7 @@ impl<'d> Reader<'_, 'd> {
         let value = match data_type {
             Some(DataType::String) => Ok(scalar.text().into()),
             Some(DataType::Number) => Some(spelled()).filter(|value| value.as_f64().is_some()).ok_or("a number"),
+            Some(DataType::Integer) => DataType::Integer.convert(&spelled()).ok_or("an integer"),
             Some(DataType::Boolean) => spelled().as_bool().map(Value::from).ok_or("`true` or `false`"),
             _ => Ok(written.clone()),
         };
@@ -115,7 +120,7 @@ impl<'d> Reader<'_, 'd> {
             let message = format!("the enum value `{}` is not {wanted}", excerpt(scalar.text()));
             Finding::new(Code::InvalidValue, scalar.span(), message).help("change it, or the variable's `dataType`")
         };
-        Some(Choice { value: value.map_err(|wanted| self.report(mismatch(wanted))).ok()?, label })
+        Some(Choice { value: value.map_err(|wanted| self.report(mismatch(wanted))).ok()?, label, span: scalar.span() })
     }
 
     /// Reports a `jsonPath` that cannot match an agent's answer, which is always an object if the node has `extract`.

@@ -57,6 +57,8 @@ pub(crate) enum Kind {
     Boolean,
     /// A number from 0 to this maximum.
     Number(f64),
+    /// A number of any sign and size.
+    AnyNumber,
     /// An integer between these bounds, inclusive.
     Whole(u64, u64),
     Choice(&'static [&'static str]),

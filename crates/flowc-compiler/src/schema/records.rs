@@ -23,10 +23,12 @@ pub(crate) static FILE: RecordSchema = RecordSchema {
 
 const NAME: Field = required("name", Text, "What it is called.");
 
-static DECLARATION: [Field; 13] = [
+const LENGTH: super::Kind = Whole(0, u32::MAX as u64);
+
+static DECLARATION: [Field; 20] = [
     optional(
         "dataType",
-        Choice(&["string", "number", "boolean", "array", "object"]),
+        Choice(&["string", "number", "integer", "boolean", "array", "object"]),
         "Without it, any value is allowed.",
     ),
     optional("description", Text, "Told to a model that is asked for the value."),
@@ -34,6 +36,13 @@ static DECLARATION: [Field; 13] = [
     optional("isEnumEnabled", Boolean, "`false` switches `enumValues` off."),
     optional("isRequired", Boolean, "Whether having no value, and no default, is a `ValidationError`."),
     optional("defaultValue", Data, "The literal that replaces a missing value or null."),
+    optional("minimum", AnyNumber, "The least number that is allowed."),
+    optional("maximum", AnyNumber, "The greatest number that is allowed."),
+    optional("minLength", LENGTH, "The fewest characters that a text may have."),
+    optional("maxLength", LENGTH, "The most characters that a text may have."),
+    optional("minItems", LENGTH, "The fewest elements that an array may have."),
+    optional("maxItems", LENGTH, "The most elements that an array may have."),
+    optional("pattern", Text, "A regular expression that must match some part of a text. Use `^…$` for all of it."),
     optional("extractionPrompt", Text, "Tells a model how to find the value."),
     optional("jsonPath", Text, "In `extract`, where the value is in the result. The default is `$.<name>`."),
     optional("properties", List(&Record(&VARIABLE)), "Declarations for an object's keys."),

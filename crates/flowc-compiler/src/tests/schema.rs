@@ -40,7 +40,7 @@ fn example(kind: Kind, field: &str) -> Value {
         Kind::Text if field == "file" => Value::Null,
         Kind::Text | Kind::Edge | Kind::Entry | Kind::Template | Kind::Dynamic | Kind::Data => json!("a"),
         Kind::Boolean | Kind::Condition => json!(true),
-        Kind::Number(_) | Kind::Whole(..) => json!(1),
+        Kind::Number(_) | Kind::AnyNumber | Kind::Whole(..) => json!(1),
         Kind::Choice(words) => json!(words[0]),
         Kind::Warning => json!("never-set"),
         Kind::ErrorType => json!("KeyError"),

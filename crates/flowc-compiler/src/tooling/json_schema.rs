@@ -98,6 +98,7 @@ fn of_kind(kind: Kind, definitions: &mut Map<String, Value>) -> Value {
         Kind::Boolean => json!({"type": ["boolean"]}),
         Kind::Number(most) if most.is_finite() => json!({"type": ["number"], "minimum": 0, "maximum": most}),
         Kind::Number(_) => json!({"type": ["number"], "minimum": 0}),
+        Kind::AnyNumber => json!({"type": ["number"]}),
         Kind::Whole(least, most) => json!({"type": ["integer"], "minimum": least, "maximum": most}),
         Kind::Choice(_) | Kind::Warning | Kind::ErrorType => {
             let booleans = words(kind).into_iter().filter_map(|word| word.parse::<bool>().ok()).map(Value::from);

@@ -34,6 +34,29 @@ fn an_open_question_must_expect_the_same() {
     example.stays(&[("name: choice", "name: pick")], "`pick` in its `extract` has changed");
 }
 
+const GUESTS: &str = "
+  main: {type: start, label: Main, next: party}
+  party: {type: ask, prompt: Guests, extract: [{name: guests, dataType: number, maximum: 8}], next: sure}
+  sure: {type: ask, prompt: Sure, next: tell}
+  tell: {type: say, text: '{{ guests }}'}";
+
+#[test]
+fn an_open_question_may_only_loosen_its_constraints() {
+    let example = Example::new(GUESTS).at("party");
+    for tightened in [("maximum: 8", "maximum: 7"), ("maximum: 8", "maximum: 8, minimum: 1"), ("number", "integer")] {
+        example.stays(&[tightened], "`guests` in its `extract` has changed");
+    }
+    example.answer(Answer::result("6".into())).moves(&[("maximum: 8", "maximum: 9")], &["sure"], &["6"]);
+}
+
+#[test]
+fn a_value_must_meet_constraints_that_were_tightened_behind_it() {
+    let example = Example::new(GUESTS).at("party").answer(Answer::result("6.5".into())).at("sure");
+    example.moves(&[("maximum: 8", "maximum: 7")], &["sure"], &["6.5"]);
+    example.stays(&[("maximum: 8", "maximum: 6")], "now sets to at most 6, but the run has another value");
+    example.stays(&[("number", "integer")], "now sets to an integer");
+}
+
 #[test]
 fn a_result_that_has_arrived_may_be_extracted_as_another_type() {
     let flow = "

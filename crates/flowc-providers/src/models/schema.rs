@@ -2,7 +2,8 @@
 //!
 //! Providers can enforce only some JSON Schemas, and each has its own restrictions. This module adapts the compiler's
 //! schema where it can. Where it cannot, the schema goes into the system prompt instead. That is still safe, because
-//! the VM validates every answer against the node's variables.
+//! the VM validates every answer against the node's variables. For the same reason, a constraint such as `minimum`
+//! can move into a description if the provider would refuse or ignore it.
 
 use flowc_vm::protocol::ModelRequest;
 use flowc_vm::{Object, Value};
@@ -53,6 +54,8 @@ impl OutputFormat {
         let is_shown = !is_sent || is_openai && is_custom_server;
         let shown = is_shown.then(|| schema.to_json()).transpose()?;
         let is_strict = is_openai && !stats.is_open && stats.depth <= OPENAI_MAX_DEPTH;
+        let schema =
+            describe_unsupported(&schema, &|keyword, value| is_supported(keyword, value, model, is_custom_server));
         Ok(OutputFormat {
             schema: is_sent.then(|| if is_strict { require_all(&schema) } else { schema }),
             is_strict,
@@ -60,6 +63,55 @@ impl OutputFormat {
             instruction: shown.map(|schema| format!("Answer with only a JSON object that fits this schema: {schema}")),
         })
     }
+}
+
+/// The constraints that a declaration can have, each with the words that go before its value in a description.
+const CONSTRAINTS: [(&str, &str); 7] = [
+    ("minimum", "Minimum"),
+    ("maximum", "Maximum"),
+    ("minLength", "Minimum length in characters"),
+    ("maxLength", "Maximum length in characters"),
+    ("minItems", "Minimum number of items"),
+    ("maxItems", "Maximum number of items"),
+    ("pattern", "Must match the regular expression"),
+];
+
+/// Whether a provider accepts and enforces this constraint in the schema of an answer.
+fn is_supported(keyword: &str, value: &Value, model: &ModelChoice, is_custom_server: bool) -> bool {
+    match (keyword, model.provider) {
+        // No provider lists these as supported.
+        ("minLength" | "maxLength", _) => false,
+        // A fine-tuned model takes no constraints at all.
+        (_, ModelProvider::OpenAi) if model.name.starts_with("ft:") => false,
+        // Each local server has its own subset of regular expressions, and the prompt shows it the schema anyway.
+        ("pattern", ModelProvider::OpenAi) if is_custom_server => false,
+        ("pattern", ModelProvider::Gemini) => false,
+        ("pattern", _) => value.as_str().is_some_and(is_simple_pattern),
+        (_, ModelProvider::Anthropic) => keyword == "minItems" && value.as_f64() <= Some(1.0),
+        _ => true,
+    }
+}
+
+/// Whether a pattern keeps to what providers can turn into a grammar: no word boundaries, Unicode escapes, special
+/// groups, lazy quantifiers or large counts.
+fn is_simple_pattern(pattern: &str) -> bool {
+    let has_large_count =
+        |rest: &str| rest.split(['}', ',']).take(2).any(|count| count.parse().is_ok_and(|count: u64| count > 64));
+    !["\\b", "\\B", "\\p", "\\P", "\\u", "(?", "*?", "+?", "??", "}?"].iter().any(|syntax| pattern.contains(syntax))
+        && !pattern.split('{').skip(1).any(has_large_count)
+}
+
+/// Moves each constraint that is not supported into the description beside it.
+fn describe_unsupported(schema: &Value, is_supported: &dyn Fn(&str, &Value) -> bool) -> Value {
+    let mut changed = map_children(schema, |child| describe_unsupported(child, is_supported));
+    for (keyword, words) in CONSTRAINTS {
+        let Some(value) = schema.get(keyword).filter(|value| !is_supported(keyword, value)) else { continue };
+        let earlier = changed.at("description").as_str().map(|text| format!("{text}\n")).unwrap_or_default();
+        let value = value.as_str().map_or_else(|| value.to_json().unwrap_or_default(), String::from);
+        changed.insert("description", format!("{earlier}{words}: {value}").into());
+        changed.remove(keyword);
+    }
+    changed.into()
 }
 
 /// Gives `items` to each array that has none, which OpenAI demands even of a schema that is not strict.
@@ -127,7 +179,7 @@ fn allows(schema: &Value, name: &str) -> bool {
 }
 
 /// The schema with `change` applied to the schema of each property and of the items.
-fn map_children(schema: &Value, change: fn(&Value) -> Value) -> Object {
+fn map_children(schema: &Value, change: impl Fn(&Value) -> Value) -> Object {
     let mut changed = schema.as_object().cloned().unwrap_or_default();
     if let Some(properties) = schema.at("properties").as_object() {
         let properties: Object = properties.iter().map(|(name, property)| (name, change(property))).collect();

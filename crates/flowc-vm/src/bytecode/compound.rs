@@ -144,9 +144,33 @@ pub struct Variable {
     pub properties: Box<[Variable]>,
     /// The declaration of an array's elements.
     pub item: Option<Box<Variable>>,
+    /// The bounds and the pattern, if there are any.
+    pub constraints: Option<Box<super::Constraints>>,
 }
-wire_struct!(Variable { name, data_type, choices, required, default, properties, item });
 detail_operands!(Variable);
+
+/// The byte that stores `required` also says whether constraints follow. A variable without them therefore has the same
+/// bytes in every format version, which keeps the hashes of stored programs valid.
+impl Wire for Variable {
+    fn encode(&self, encoder: &mut Encoder) {
+        self.name.encode(encoder);
+        self.data_type.encode(encoder);
+        self.choices.encode(encoder);
+        encoder.bytes.push(u8::from(self.required) | u8::from(self.constraints.is_some()) << 1);
+        self.default.encode(encoder);
+        self.properties.encode(encoder);
+        self.item.encode(encoder);
+        self.constraints.iter().for_each(|constraints| constraints.encode(encoder));
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Decoded<Self> {
+        let (name, data_type, choices, flags) = (decoder.read()?, decoder.read()?, decoder.read()?, decoder.byte()?);
+        crate::wire::ensure(flags < 4, "a variable has unknown flags")?;
+        let (default, properties, item) = (decoder.read()?, decoder.read()?, decoder.read()?);
+        let constraints = (flags & 2 != 0).then(|| decoder.read()).transpose()?;
+        Ok(Variable { name, data_type, choices, required: flags & 1 != 0, default, properties, item, constraints })
+    }
+}
 
 impl std::fmt::Debug for Variable {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -168,8 +192,10 @@ pub enum DataType {
     Array,
     /// An object.
     Object,
+    /// An integer of any size.
+    Integer,
 }
-wire_enum!(DataType { 0 String, 1 Number, 2 Boolean, 3 Array, 4 Object });
+wire_enum!(DataType { 0 String, 1 Number, 2 Boolean, 3 Array, 4 Object, 5 Integer });
 
 /// One variable that `Op::Extract` takes from a result.
 #[derive(Clone, Debug)]

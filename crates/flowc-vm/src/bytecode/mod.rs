@@ -54,7 +54,9 @@ pub(crate) use self::purity::mark_pure_forks;
 pub(crate) use self::secrets::secret_names;
 pub use self::verify::{MAX_NAME, MAX_STEPS};
 pub(crate) use self::verify::{StackHeights, verify};
+pub use crate::constraints::{Constraints, Violation};
 pub use crate::python::{Builtin, Form};
+pub use crate::regex::{PatternError, RegexFlags};
 pub use crate::value::Key;
 pub use crate::wire::Malformed;
 

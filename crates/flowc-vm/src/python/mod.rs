@@ -35,7 +35,7 @@ pub(crate) use self::arithmetic::{RemainderSign, arithmetic, big_arithmetic, fas
 pub use self::builtin::{Builtin, Form};
 pub(crate) use self::compare::{compare, contains, equal, order_big};
 pub(crate) use self::subscript::{attribute, attribute_hint, iterate, key_of, position, subscript, text_key};
-pub(crate) use self::unicode::ascii_digit;
+pub(crate) use self::unicode::{ascii_digit, is_space};
 use crate::error::{Fallible, Fault, fault};
 use crate::limits::Meter;
 use crate::value::{Repr, Value, View};

@@ -10,6 +10,7 @@
 use std::rc::Rc;
 
 use flowc_vm::Value;
+use flowc_vm::bytecode::Violation;
 
 use super::lattice::{Cause, Keys, Kinds, Origin, Refinements, Type};
 use super::visit::{Operand, Visit};
@@ -21,7 +22,7 @@ use crate::syntax::{Field, FieldKind};
 fn declared_kinds(variable: &Variable) -> Kinds {
     match variable.data_type {
         Some(DataType::String) => Kinds::TEXT,
-        Some(DataType::Number) => Kinds::NUMBER,
+        Some(DataType::Number | DataType::Integer) => Kinds::NUMBER,
         Some(DataType::Boolean) => Kinds::BOOLEAN,
         Some(DataType::Array) => Kinds::ARRAY,
         Some(DataType::Object) => Kinds::OBJECT,
@@ -44,7 +45,7 @@ pub(super) fn declared_type(variable: &Variable, file: FileId, mut given: Type) 
         return given.without(Kinds::NULL.when(!nullable));
     }
     let kinds = declared_kinds(variable).without(Kinds::NULL);
-    let mut result = if has_only_data_type {
+    let result = if has_only_data_type {
         // The declaration says nothing about elements or properties, so their types are kept.
         if given.may_be(kinds) { given.only(kinds) } else { kinds.into() }
     } else {
@@ -58,6 +59,7 @@ pub(super) fn declared_type(variable: &Variable, file: FileId, mut given: Type) 
         let properties = given.properties().iter().cloned().chain(properties);
         Type::with_structure(kinds, item, properties.collect(), Refinements { choices, keys, ..Refinements::default() })
     };
+    let mut result = result.constrained(variable.data_type == Some(DataType::Integer), variable.constraints.as_deref());
     result.origin = Some(Origin { file, span: variable.name.span, cause: Cause::Declared });
     result.with(Kinds::NULL.when(nullable))
 }
@@ -68,12 +70,18 @@ struct Mismatch<'v> {
     path: String,
     variable: &'v Variable,
     found: String,
+    /// What a constraint asks for, if it is a constraint that rejects the part.
+    constraint: Option<String>,
     span: Option<Span>,
 }
 
 impl<'v> Mismatch<'v> {
     fn new(variable: &'v Variable, found: impl ToString) -> Mismatch<'v> {
-        Mismatch { path: String::new(), variable, found: found.to_string(), span: None }
+        Mismatch { path: String::new(), variable, found: found.to_string(), constraint: None, span: None }
+    }
+
+    fn of_violation(variable: &'v Variable, Violation { wanted, found }: Violation) -> Mismatch<'v> {
+        Mismatch { constraint: Some(wanted), ..Mismatch::new(variable, found) }
     }
 
     fn nested_in(self, step: String) -> Mismatch<'v> {
@@ -83,6 +91,7 @@ impl<'v> Mismatch<'v> {
     fn finding(&self, whole: &Variable, span: Span) -> Finding {
         let choices: Vec<_> = self.variable.choices.iter().map(|choice| describe(&choice.value)).collect();
         let (wanted, help) = match self.variable.data_type {
+            _ if let Some(wanted) = &self.constraint => (wanted.clone(), "change the value, or the constraint"),
             _ if !choices.is_empty() => (
                 format!("one of {}", listing(choices.iter().map(String::as_str), "or").replace('`', "")),
                 "use one of those, or add this to its `enumValues`",
@@ -91,6 +100,7 @@ impl<'v> Mismatch<'v> {
             Some(DataType::String) => {
                 ("text".to_owned(), "put a literal in quotes or use `str(…)`, or change the `dataType`")
             }
+            Some(DataType::Integer) => ("an integer".to_owned(), "give it one, or change the `dataType` to `number`"),
             Some(_) => (declared_kinds(self.variable).to_string(), "give it such a value, or change the `dataType`"),
         };
         let message = format!("`{}{}` must be {wanted}, but is {}", excerpt(&whole.name.text), self.path, self.found);
@@ -103,6 +113,16 @@ fn describe(value: &Value) -> String {
         Ok(json) if Type::of(value).may_be(Kinds::SCALAR) => excerpt(&json).into_owned(),
         _ => Type::of(value).kinds.to_string(),
     }
+}
+
+fn constraint_mismatch<'v>(
+    variable: &'v Variable,
+    value: &Value,
+    comparison_budget: &mut ComparisonBudget,
+) -> Option<Mismatch<'v>> {
+    let constraints = variable.constraints.as_ref()?;
+    let violation = constraints.violation(&variable.data_type?.convert(value)?, &mut comparison_budget.0)?;
+    Some(Mismatch::of_violation(variable, violation))
 }
 
 fn value_mismatch<'v>(
@@ -118,6 +138,9 @@ fn value_mismatch<'v>(
     }
     if variable.outline().rejects(value) {
         return Some(Mismatch::new(variable, describe(value)));
+    }
+    if let Some(mismatch) = constraint_mismatch(variable, value, comparison_budget) {
+        return Some(mismatch);
     }
     if let (Some(item), Some(items)) = (&variable.item, value.as_array()) {
         return (0..)
@@ -156,11 +179,22 @@ fn type_mismatch<'v>(
     if !comparison_budget.spend_on(variable) || !comparison_budget.spend(|| fields * variable.properties.len()) {
         return None;
     }
-    let converts = matches!(variable.data_type, Some(DataType::Number | DataType::Boolean));
+    let converts = variable.data_type.is_some_and(DataType::is_read_from_text);
     let takes_null = !variable.required || variable.has_default();
     let accepted = declared_kinds(variable) | Kinds::TEXT.when(converts) | Kinds::NULL.when(takes_null);
     if given.kinds != Kinds::NONE && !given.may_be(accepted) {
         return Some(Mismatch::new(variable, given.kinds));
+    }
+    match (written, &variable.constraints) {
+        (Some(FieldKind::Expression(expression)), _) if let Some(value) = expression.as_constant() => {
+            return value_mismatch(variable, value, comparison_budget);
+        }
+        (Some(FieldKind::Array(fields)), Some(constraints))
+            if let Some(violation) = constraints.count_violation(fields.len()) =>
+        {
+            return Some(Mismatch::of_violation(variable, violation));
+        }
+        _ => {}
     }
     if let (Some(item), Some(FieldKind::Array(fields))) = (&variable.item, written) {
         let each = |(at, field)| {
@@ -196,6 +230,7 @@ impl Visit<'_, '_> {
     }
 }
 
+/// Reports each default and enum value that its own declaration rejects.
 pub(super) fn check_defaults(project: &Project, report: &mut Report) {
     let mut comparison_budget = ComparisonBudget::default();
     for (id, file) in (0..).map(FileId).zip(&project.files) {
@@ -214,6 +249,13 @@ pub(super) fn check_defaults(project: &Project, report: &mut Report) {
                 let mut finding = mismatch.finding(variable, *span);
                 finding.message.insert_str(0, "the default is invalid: ");
                 report.add(id, [finding]);
+            }
+            for choice in &variable.choices {
+                if let Some(mismatch) = constraint_mismatch(variable, &choice.value, &mut comparison_budget) {
+                    let mut finding = mismatch.finding(variable, choice.span);
+                    finding.message.insert_str(0, "the enum value is invalid: ");
+                    report.add(id, [finding]);
+                }
             }
         }
     }

@@ -15,7 +15,7 @@ use std::rc::Rc;
 use ecow::EcoString;
 use flowc_vm::{Value, View};
 
-use crate::ir::FileId;
+use crate::ir::{Constraints, FileId};
 use crate::span::Span;
 
 /// The limits on the nesting and size of a type. Whatever exceeds them is treated as unknown.
@@ -128,6 +128,10 @@ pub(super) struct Refinements {
     pub is_non_empty: bool,
     /// Whether the value is a person's reply. A reply is text, unless the host shows a form.
     pub is_reply: bool,
+    /// Whether a number is declared to be an integer.
+    pub is_integer: bool,
+    /// The constraints that a declaration has checked, and the kind of value that they restrict.
+    pub constraints: Option<Rc<(Kinds, Constraints)>>,
 }
 
 /// A set of values. It may include values that no run produces, but it never omits one.
@@ -304,7 +308,7 @@ impl Type {
         self.structure.as_ref().filter(|_| self.may_be(Kinds::ENUMERATED))?.refinements.choices.as_ref()
     }
 
-    /// Returns how completely the keys are listed. Like the next two methods, it gives the strongest answer for a type
+    /// Returns how completely the keys are listed. Like the next methods, it gives the strongest answer for a type
     /// to which the question does not apply, so that `join` keeps the other type's answer.
     pub(super) fn keys(&self) -> Keys {
         match &self.structure {
@@ -317,6 +321,33 @@ impl Type {
     pub(super) fn is_non_empty(&self) -> bool {
         !self.may_be(Kinds::ARRAY)
             || self.structure.as_ref().is_some_and(|structure| structure.refinements.is_non_empty)
+    }
+
+    pub(super) fn is_integer(&self) -> bool {
+        !self.may_be(Kinds::NUMBER) || self.structure.as_ref().is_some_and(|structure| structure.refinements.is_integer)
+    }
+
+    pub(super) fn constraints(&self) -> Option<&Rc<(Kinds, Constraints)>> {
+        self.structure.as_ref()?.refinements.constraints.as_ref().filter(|constraints| self.may_be(constraints.0))
+    }
+
+    /// Whether every value of this type is known to meet these constraints.
+    fn meets(&self, constraints: &Rc<(Kinds, Constraints)>) -> bool {
+        !self.may_be(constraints.0) || self.constraints() == Some(constraints)
+    }
+
+    /// Replaces what the type says about integers and constraints with what a declaration says.
+    pub(super) fn constrained(self, is_integer: bool, constraints: Option<&Constraints>) -> Type {
+        let constraints = constraints.map(|constraints| Rc::new((self.kinds, constraints.clone())));
+        let (item, earlier) = match &self.structure {
+            Some(structure) => (structure.item.clone(), structure.refinements.clone()),
+            None => (Type::ANY, Refinements::default()),
+        };
+        if earlier.is_integer == is_integer && earlier.constraints == constraints {
+            return self;
+        }
+        let refinements = Refinements { is_integer, constraints, ..earlier };
+        Type::with_structure(self.kinds, item, self.properties().to_vec(), refinements).or_origin(self.origin)
     }
 
     fn is_reply(&self) -> bool {
@@ -346,6 +377,8 @@ impl Type {
             && (self.keys() == Keys::Partial || other.properties().iter().all(|(name, _)| self.has_property(name)))
             && self.is_non_empty() <= other.is_non_empty()
             && self.is_reply() <= other.is_reply()
+            && self.is_integer() <= other.is_integer()
+            && self.constraints().is_none_or(|constraints| other.meets(constraints))
     }
 
     /// Returns a type that covers both types.
@@ -373,7 +406,11 @@ impl Type {
         };
         let (is_non_empty, is_reply) =
             (self.is_non_empty() && other.is_non_empty(), self.is_reply() && other.is_reply());
-        let refinements = Refinements { choices: choices.cloned(), keys, is_non_empty, is_reply };
+        let is_integer = self.is_integer() && other.is_integer();
+        let mut constraints = self.constraints().into_iter().chain(other.constraints());
+        let constraints = constraints.find(|each| self.meets(each) && other.meets(each)).cloned();
+        let refinements =
+            Refinements { choices: choices.cloned(), keys, is_non_empty, is_reply, is_integer, constraints };
         Type::with_structure(kinds, self.array_item().join(&other.array_item()), properties.collect(), refinements)
             .or_origin(origin)
     }

@@ -119,6 +119,8 @@ impl Type {
             excluded: excluded.map(Value::description).collect(),
             description: self.kinds.to_string(),
             choices: self.choices().map(|choices| choices.to_vec()).unwrap_or_default(),
+            is_integer: self.may_be(Kinds::NUMBER) && self.is_integer(),
+            constraints: self.constraints().map(|constraints| Box::new(constraints.1.clone())),
             item: Some(self.array_item()).filter(Type::is_known).map(|item| Box::new(item.shape())),
             members: self.properties().iter().map(|(name, part)| (name.to_string(), part.shape())).collect(),
         }
@@ -143,7 +145,7 @@ impl Type {
                 " | ",
             )),
             None => names.extend(
-                [(Kinds::TEXT, "string"), (Kinds::NUMBER, "number")]
+                [(Kinds::TEXT, "string"), (Kinds::NUMBER, if self.is_integer() { "integer" } else { "number" })]
                     .into_iter()
                     .filter(|(kind, _)| self.may_be(*kind))
                     .map(|(_, name)| name.to_owned()),
