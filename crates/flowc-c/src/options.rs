@@ -16,7 +16,7 @@ pub fn start(program: &Program, json: &str) -> Result<Run, Error> {
         ..StartOptions::default()
     };
     read(json)?.iter().try_for_each(|(name, value)| options.set(name, value)).map_err(Error::argument)?;
-    let entry = choose_entry(program, options.entry.as_deref(), "`entry`")
+    let entry = choose_entry(program, options.entry.as_deref(), options.conversation.as_ref(), "`entry`")
         .map_err(|error| Error::new(FlowcErrorStart, error))?;
     program.start(entry, options.to_start()).map_err(|error| Error::new(FlowcErrorStart, error))
 }

@@ -39,6 +39,7 @@ struct ProgressPrinter {
 impl ProgressPrinter {
     fn show(&mut self, observation: &Observation<'_>) {
         match observation.activity() {
+            Activity::Request(request) if request.as_model().is_some() => self.announce_fallback(request),
             Activity::Request(request) => self.announce_retry(request),
             Activity::ToolError(call) => self.line(&format!("[{}] warning: {call}", call.agent().node())),
             Activity::Text { request, text, say, .. } => {
@@ -86,6 +87,15 @@ impl ProgressPrinter {
         if seconds > 0 {
             let cause = self.error.take().map(|error| error + "; ").unwrap_or_default();
             self.line(&format!("[{}] {cause}trying again in {seconds} s", request.node()));
+        }
+    }
+
+    /// Tells the user that another model is taking over, and why. Later rounds of the same visit need no line.
+    fn announce_fallback(&mut self, request: &Request) {
+        if let Some(model) = request.as_model().filter(|model| model.is_fallback())
+            && let Some(cause) = self.error.take()
+        {
+            self.line(&format!("[{}] warning: {cause}; trying {}", request.node(), model.model().unwrap_or_default()));
         }
     }
 

@@ -23,7 +23,7 @@ pub fn run(arguments: &Run) -> Result<ExitStatus, CommandError> {
     // A message that answers a conversation's question needs no entry.
     if arguments.conversation.is_none() || arguments.start.entry.is_some() {
         // This is checked before the input is read, which may wait on a pipe.
-        entry(&program, arguments)?;
+        entry(&program, arguments, None)?;
     }
     check_spelling(&arguments.start.variables, &program)?;
     let start = arguments.start.options(&arguments.limits)?.to_start();
@@ -34,15 +34,16 @@ pub fn run(arguments: &Run) -> Result<ExitStatus, CommandError> {
     let exit = match &arguments.each {
         Some(lines) => {
             let host = progress::show_tool_errors(setup.host.clone());
-            each::run_each(&host, &program, entry(&program, arguments)?, start, lines, arguments.jobs)
+            each::run_each(&host, &program, entry(&program, arguments, None)?, start, lines, arguments.jobs)
         }
         None => run_once(&setup, &program, &path_prefix, start, arguments, started_at),
     };
     setup.finish().and(exit)
 }
 
-fn entry<'a>(program: &'a Program, arguments: &Run) -> Result<&'a str, EntryChoiceError> {
-    choose_entry(program, arguments.start.entry.as_deref(), "--entry")
+/// `handed_to` is the entry to which an agent has handed the conversation.
+fn entry<'a>(program: &'a Program, arguments: &Run, handed_to: Option<&str>) -> Result<&'a str, EntryChoiceError> {
+    choose_entry(program, arguments.start.entry.as_deref().or(handed_to), None, "--entry")
 }
 
 /// `started_at` is when the command began.
@@ -68,7 +69,8 @@ fn run_once(
             Continued::Ended(output) => earlier_output = output,
         }
     }
-    let entry = entry(program, arguments)?;
+    let handed_to = conversation.map(|id| store.handoff_entry(program, id)).transpose()?.flatten();
+    let entry = entry(program, arguments, handed_to)?;
     let (waiting, recovery) = if conversation.is_some() || arguments.store.is_some() {
         let waiting = store.prepare(host, program, entry, start, conversation)?;
         let recovery = Recovery::of_stored(waiting.id(), store_path);

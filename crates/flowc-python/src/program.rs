@@ -97,7 +97,8 @@ impl Program {
 
     fn start(&self, input: &Bound<'_, PyAny>, options: &Bound<'_, PyDict>) -> PyResult<Task> {
         let (start, setup) = self.read_options(input, options, Setup::new(self.0.makes_requests, false, options)?)?;
-        let entry = choose_entry(&self.0.program, start.entry.as_deref(), "entry=").map_err(value_error)?;
+        let entry = choose_entry(&self.0.program, start.entry.as_deref(), start.conversation.as_ref(), "entry=")
+            .map_err(value_error)?;
         let run = setup.host.prepare(&self.0.program, entry, start.to_start()).map_err(value_error)?;
         Ok(Task::in_memory(run, &self.0, setup))
     }
@@ -115,7 +116,7 @@ impl Program {
         let (options, setup) = self.read_options(input, options, Setup::new(makes_requests, true, options)?)?;
         // A message that answers a conversation's question needs no entry, but a wrong one is still refused.
         if options.entry.is_some() {
-            choose_entry(&self.0.program, options.entry.as_deref(), "entry=").map_err(value_error)?;
+            choose_entry(&self.0.program, options.entry.as_deref(), None, "entry=").map_err(value_error)?;
         }
         let action = Action::Start(Box::new(NewRun { loaded: Arc::clone(&self.0), options, conversation, sent_at }));
         Ok(Task::stored(StoredRun::new(store, None, action, self.0.render_options.clone()), setup))

@@ -200,7 +200,10 @@ impl StoredRun {
 
     fn prepare(&mut self, store: &Store, setup: &Setup, new_run: &NewRun) -> PyResult<()> {
         let (program, options) = (&new_run.loaded.program, &new_run.options);
-        let entry = choose_entry(program, options.entry.as_deref(), "entry=").map_err(value_error)?;
+        let handed_to = new_run.conversation.as_deref().map(|conversation| store.handoff_entry(program, conversation));
+        let handed_to = handed_to.transpose().map_err(|error| store_error(&error, None))?.flatten();
+        let name = options.entry.as_deref().or(handed_to);
+        let entry = choose_entry(program, name, options.conversation.as_ref(), "entry=").map_err(value_error)?;
         let prepared = store.prepare(&setup.host, program, entry, options.to_start(), new_run.conversation.as_deref());
         self.run = Some(prepared.map_err(|error| run_error(error, None))?);
         Ok(())

@@ -20,7 +20,7 @@ use crate::limits::{InvalidLimits, Limit, LimitOverrides};
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct StartOptions {
-    /// `entry`: the entry to run. The default is the only one that nothing calls.
+    /// `entry`: the entry to run. See [`choose_entry`] for the default.
     pub entry: Option<String>,
     /// `input`: the first dictionary.
     pub input: Option<Object>,
@@ -96,14 +96,17 @@ pub struct EntryChoiceError {
     option_name: &'static str,
 }
 
-/// Chooses the entry to run, as [`Program::choose_entry`] does.
+/// Chooses the entry to run: the one that is named, or else the one to which an agent has handed the `conversation`, or
+/// else the program's default.
 ///
 /// `option_name` is how the caller's users name an entry, such as `--entry`. The error for several entries quotes it.
 pub fn choose_entry<'a>(
     program: &'a Program,
     name: Option<&str>,
+    conversation: Option<&Value>,
     option_name: &'static str,
 ) -> Result<&'a str, EntryChoiceError> {
+    let name = name.or_else(|| program.handoff_entry(conversation?));
     program.choose_entry(name).map_err(|cause| EntryChoiceError { cause, option_name })
 }
 

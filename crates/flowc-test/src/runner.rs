@@ -261,7 +261,8 @@ impl<'a> Conversation<'a> {
     }
 
     fn start(&mut self, turn: &Turn) -> Result<(), Box<dyn std::error::Error>> {
-        let entry = self.program.choose_entry(turn.start.entry.as_deref())?;
+        let handed_to = self.state.as_ref().and_then(|conversation| self.program.handoff_entry(conversation));
+        let entry = self.program.choose_entry(turn.start.entry.as_deref().or(handed_to))?;
         self.runs_started += 1;
         let (given, number) = (&self.case.first_run, self.runs_started);
         let id = |given: &Option<String>, prefix| {

@@ -14,10 +14,13 @@ use crate::span::Name;
 pub(super) fn link(files: &mut [File], suggester: &mut Suggester, report: &mut Report) -> Vec<Entry> {
     let table = EntryTable::of(files, report);
     for (id, file) in (0..).map(FileId).zip(files) {
-        for used in file.nodes.iter_mut().flat_map(|node| node.kind.entry_names_mut()) {
-            used.entry = table.by_name.get(&used.name.text).copied();
-            if used.entry.is_none() && !table.may_be_hidden_by_error(&used.name.text) {
-                report.add(id, [table.unknown(&used.name, &file.controller, suggester)]);
+        for node in &mut file.nodes {
+            let is_agent = matches!(node.kind, NodeKind::Agent(_));
+            for used in node.kind.entry_names_mut() {
+                used.entry = table.by_name.get(&used.name.text).copied();
+                if used.entry.is_none() && !table.may_be_hidden_by_error(&used.name.text) {
+                    report.add(id, [table.unknown(&used.name, &file.controller, is_agent, suggester)]);
+                }
             }
         }
     }
@@ -75,7 +78,7 @@ impl EntryTable {
         self.complete.get(controller).map_or(self.has_unknown_controller, |complete| !complete)
     }
 
-    fn unknown(&self, name: &Name, controller: &str, suggester: &mut Suggester) -> Finding {
+    fn unknown(&self, name: &Name, controller: &str, is_tool: bool, suggester: &mut Suggester) -> Finding {
         let text = name.text.as_str();
         let finding = Finding::new(Code::UnknownFlow, name.span, format!("there is no entry `{}`", excerpt(text)));
         let names = || self.entries.iter().map(|entry| entry.name.as_str());
@@ -86,6 +89,8 @@ impl EntryTable {
             finding.help("an entry's name is literal; to choose one while running, use a `switch` node")
         } else if let Some(meant) = suggester.suggest(text, names()) {
             finding.did_you_mean(meant)
+        } else if is_tool && !text.contains('-') {
+            finding.help(format!("to give the model a tool of the host, write `{{tool: {}}}`", excerpt(text)))
         } else if (1..=8).contains(&self.entries.len()) {
             finding.help(format!("entries are named `<flow>-<label>`; this project has {}", listing(names(), "and")))
         } else {

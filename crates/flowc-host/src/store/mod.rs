@@ -118,6 +118,14 @@ impl Store {
         self.0.runs()
     }
 
+    /// The entry to which an agent has handed a conversation. Start its next run there, unless the user names an entry.
+    pub fn handoff_entry<'a>(&self, program: &'a Program, conversation: &str) -> Result<Option<&'a str>, StoreError> {
+        if !program.has_handoffs() {
+            return Ok(None);
+        }
+        Ok(program.handoff_entry(&self.0.join_conversation(conversation)?.1))
+    }
+
     /// The id of a conversation's run that waits, runs or was interrupted.
     pub fn unfinished_run(&self, conversation: &str) -> Result<Option<String>, StoreError> {
         self.0.unfinished_run(conversation)

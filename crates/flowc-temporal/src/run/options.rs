@@ -86,7 +86,7 @@ impl Options {
 
     /// `run_id` must be unique, since idempotency keys are made from it. `conversation` is the state to start from.
     pub fn start_run(&self, program: &Program, run_id: &str, conversation: Value) -> Result<Run, OptionsError> {
-        let entry = choose_entry(program, self.start.entry.as_deref(), "`entry`")?;
+        let entry = choose_entry(program, self.start.entry.as_deref(), Some(&conversation), "`entry`")?;
         Ok(program.start(entry, self.start.to_start().run_id(run_id).conversation(conversation))?)
     }
 }

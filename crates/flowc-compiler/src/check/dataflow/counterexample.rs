@@ -251,6 +251,11 @@ impl Counterexample<'_> {
     }
 
     /// Whether the path goes through any node before the node of the read.
+    /// The point of the entry at which the host starts the run, if the path goes back that far.
+    pub fn start(&self) -> Option<Point> {
+        self.steps.first().filter(|step| step.from == HOST).map(|step| step.to)
+    }
+
     pub fn has_nodes(&self) -> bool {
         self.steps.iter().any(|step| step.label != StepLabel::Within)
     }

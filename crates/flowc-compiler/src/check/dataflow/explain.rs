@@ -9,7 +9,7 @@ use super::analysis::Analysis;
 use super::builder::Model;
 use super::classify::{BadRead, Problem};
 use super::counterexample::{Counterexample, PathSearch};
-use super::project_graph::{Step, StepLabel};
+use super::project_graph::{Point, Step, StepLabel};
 use super::usage::{INHERITED, Namespace, Read, ReadKind, Store, UnknownConstant, Variable, VariableId, Write};
 use crate::diagnostic::{Code, Finding, Suggester, excerpt, listing};
 use crate::ir::{FileId, Node, NodeKind, Output};
@@ -273,8 +273,16 @@ impl<'m> Explainer<'m> {
             (None, false) => format!("`{display_name}` is not set on every path to this node"),
         };
         let first = if is_persistent { "set it first" } else { "set it on that path too" };
-        let mut finding = Finding::new(Code::MaybeUnset, read.span, message)
-            .help(format!("{first}, or {}", guard_advice(known, read.kind)));
+        let start = counterexample.as_ref().and_then(|counterexample| counterexample.start());
+        let help = if !is_persistent && start.is_some_and(|start| is_handoff_target(model, start)) {
+            let name = excerpt(known.name);
+            format!(
+                "after a handoff, the next message starts a new run here; keep it in `conv.{name}`, or declare it in `params`"
+            )
+        } else {
+            format!("{first}, or {}", guard_advice(known, read.kind))
+        };
+        let mut finding = Finding::new(Code::MaybeUnset, read.span, message).help(help);
         let divergence = counterexample.as_ref().and_then(|counterexample| counterexample.divergence);
         if let Some((file, span, text)) = divergence.and_then(|step| self.divergence_label(step)) {
             finding = finding.label_in(file, span, text);
@@ -309,6 +317,12 @@ impl<'m> Explainer<'m> {
         };
         Some((site.file, span, text))
     }
+}
+
+/// Whether an agent can hand a conversation to the entry that has this point.
+fn is_handoff_target(model: &Model, point: Point) -> bool {
+    let handoffs = model.project.files.iter().flat_map(|file| &file.nodes).flat_map(|node| node.kind.handoffs());
+    handoffs.filter_map(|name| name.entry).any(|entry| model.entry_point(entry) == point)
 }
 
 fn display_name(variable: &Variable) -> String {

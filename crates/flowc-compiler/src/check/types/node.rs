@@ -202,6 +202,7 @@ impl<'p> Visit<'_, 'p> {
     }
 
     fn agent(&mut self, agent: &'p Agent) {
+        agent.attachments().for_each(|attach| self.attachment(attach));
         if agent.entry_tools().next().is_some() {
             // Tools can run any number of times in any order, and can fail halfway.
             self.forget(Scope::Dictionary);
@@ -221,6 +222,16 @@ impl<'p> Visit<'_, 'p> {
         // The VM writes `dictionary.result` only if `__callContext` says that the agent is called as a tool.
         let either = self.read(Scope::Dictionary, "result").join(&answer);
         self.write(Scope::Dictionary, "result", either);
+    }
+
+    fn attachment(&mut self, attach: &'p Field) {
+        let help = "a file is `{name, mediaType, data}`; `{{ sys.files }}` has those that the user attached";
+        let message = |found| format!("`attach` takes a file or a list of files, but this is {found}");
+        if let FieldKind::Array(items) = &attach.kind {
+            return items.iter().for_each(|item| self.attachment(item));
+        }
+        let operand = self.operand_of(attach);
+        self.require(&operand, Kinds::OBJECT | Kinds::ARRAY | Kinds::NULL, message, help);
     }
 
     fn set_result(&mut self, result: Type) {

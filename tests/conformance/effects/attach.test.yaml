@@ -1,0 +1,32 @@
+description: Files that a prompt attaches.
+files:
+  App.flow.yaml: |
+    nodes:
+      main: {type: start, label: Main, input: [{name: scans}], next: read}
+      read:
+        type: agent
+        prompts:
+          - {role: user, attach: "{{ dictionary.scans }}"}
+          - {role: system, content: Read.}
+mocks: {read: {result: Read.}}
+cases:
+  - name: one file
+    input: {scans: {name: a.png, mediaType: image/png, data: AAAA, note: mine}}
+    expect:
+      findings: []
+      requests:
+        - payload:
+            messages:
+              - {role: system, content: Read.}
+              - {role: user, content: "", files: [{name: a.png, mediaType: image/png, data: AAAA}]}
+
+  - name: a list, in which null is no file
+    input: {scans: [&a {name: a.png, mediaType: image/png, data: AAAA}, null, &b {name: b.pdf, mediaType: application/pdf, data: BBBB}]}
+    expect:
+      requests: [payload: {messages: {$contains: [{role: user, content: "", files: [*a, *b]}]}}]
+
+  - name: a path is not a file
+    input: {scans: scans/a.png}
+    expect:
+      error: {type: TypeError, message: {$contains: attach takes a file}}
+      requests: []

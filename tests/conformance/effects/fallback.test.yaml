@@ -1,0 +1,71 @@
+description: Models that take over when one is unavailable.
+message: Hello
+files:
+  App.flow.yaml: |
+    nodes:
+      main: {type: start, label: Main, next: help}
+      help:
+        type: agent
+        provider: openai
+        model: first
+        baseUrl: https://models.example
+        apiKey: {secret: OWN_KEY}
+        options: {top_k: 3}
+        seed: 7
+        stop: [END]
+        timeoutMs: 1000
+        retry: {attempts: 2, on: [ModelError]}
+        fallback: [anthropic/second, {model: third, seed: 8}]
+        tools: [{tool: find}]
+cases:
+  - name: a model that is down, over its quota or too slow is replaced by the next
+    mocks:
+      help:
+        - {error: no credit, details: {reason: quota}}
+        - {result: Late., delayMs: 5000}
+        - {result: Third.}
+    expect:
+      findings: []
+      output: [Third.]
+      requests:
+        - {attempt: 1, payload: {provider: openai, model: first, options: {top_k: 3}, seed: 7, stop: [END]}}
+        - {attempt: 1, cancelled: true, payload: {provider: anthropic, model: second, fallback: true, seed: 7, stop: [END]}}
+        - {attempt: 1, atMs: 1000, payload: {model: third, seed: 8}}
+
+  - name: a fallback gets neither the address, the key nor the options of the first model
+    mocks:
+      help:
+        - {error: down}
+        - {match: models.example, result: Leaked.}
+        - {match: OWN_KEY, result: Leaked.}
+        - {match: top_k, result: Leaked.}
+        - {result: Second.}
+    expect: {output: [Second.]}
+
+  - name: the fallback serves the later rounds, and no tool runs twice
+    mocks:
+      help: [{toolCalls: [{name: find}]}, {error: down}, {toolCalls: [{name: find}]}, {result: Done.}]
+      find: {result: found}
+    expect:
+      requests:
+        - payload: {model: first}
+        - {kind: tool}
+        - payload: {model: first}
+        - payload: {model: second}
+        - {kind: tool}
+        - payload: {model: second}
+
+  - name: a retry begins again with the first model
+    mocks: {help: [{error: down}, {error: down}, {error: down}, {result: First.}]}
+    expect:
+      requests:
+        - payload: {model: first}
+        - payload: {model: second}
+        - payload: {model: third}
+        - {attempt: 2, payload: {model: first}}
+
+  - name: an error in the request itself tries no other model
+    mocks: {help: {error: bad request, details: {status: 400}}}
+    expect:
+      error: {type: ModelError, message: bad request}
+      requests: [payload: {model: first}, payload: {model: first}]
