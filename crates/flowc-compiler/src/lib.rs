@@ -140,7 +140,9 @@ pub(crate) fn analyse(sources: &Sources) -> (Project, Vec<Diagnostic>) {
     }
     scripts::check(&project, sources, &mut report);
     let scripts = sources.scripts().map(|(name, module)| (name, module.text.as_str()));
-    (project, report.finish(sources.files().chain(scripts)))
+    report.resolve_shared(&project);
+    let diagnostics = report.finish(project.texts(sources).chain(scripts));
+    (project, diagnostics)
 }
 
 /// A project has at least one error.

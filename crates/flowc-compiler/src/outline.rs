@@ -117,6 +117,8 @@ pub fn outline(sources: &Sources) -> Option<Outline> {
         let written = document.root().get("nodes").and_then(Item::as_map).into_iter().flatten();
         let first = outline.nodes.len();
         for (node, (_, item)) in file.nodes.iter().zip(written) {
+            let defaults = document.root().get("defaults").and_then(|defaults| defaults.get(node.kind.name()));
+            let item = Written { own: item, defaults, inherited: &node.inherited };
             outline.nodes.push(outline_node(node, item, outline.files.len(), first));
         }
         first_indexes.push(first);
@@ -129,8 +131,24 @@ pub fn outline(sources: &Sources) -> Option<Outline> {
     Some(outline)
 }
 
+/// The text of a node's fields, including those that it inherits from the file's `defaults`.
+#[derive(Clone, Copy)]
+struct Written<'a> {
+    own: Item<'a>,
+    defaults: Option<Item<'a>>,
+    inherited: &'a [&'static str],
+}
+
+impl<'a> Written<'a> {
+    fn get(self, field: &str) -> Option<Item<'a>> {
+        let item = if self.inherited.contains(&field) { self.defaults?.get(field) } else { self.own.get(field) };
+        // A null that removes a default leaves the node without the field.
+        item.filter(|item| !item.is_null() || self.defaults.is_none_or(|defaults| defaults.get(field).is_none()))
+    }
+}
+
 /// Describes one node. `first` is the index of the first node of its file.
-fn outline_node(node: &ir::Node, item: Item<'_>, file: usize, first: usize) -> Node {
+fn outline_node(node: &ir::Node, item: Written<'_>, file: usize, first: usize) -> Node {
     let mut cases = item.get("cases").and_then(Item::as_list).into_iter().flatten();
     let outputs = node.outputs().map(|(output, edge)| match output {
         ir::Output::Next => (Output::Next, edge),
@@ -188,7 +206,7 @@ fn host_tools(agent: &ir::Agent) -> String {
     list(names.iter().map(String::as_str))
 }
 
-fn summary(node: &ir::Node, item: Item<'_>) -> Vec<String> {
+fn summary(node: &ir::Node, item: Written<'_>) -> Vec<String> {
     let field = |name| quote(item.get(name));
     let after = |word: &str, text: String| if text.is_empty() { text } else { format!("{word} {text}") };
     let settings = |name| {
@@ -217,7 +235,7 @@ fn summary(node: &ir::Node, item: Item<'_>) -> Vec<String> {
             let mut prompts = item.get("prompts").and_then(Item::as_list).into_iter().flatten();
             let models = [&agent.settings].into_iter().chain(&agent.fallbacks).take(MAX_LISTED);
             let models = Vec::from_iter(models.filter_map(|settings| Some(start_of(settings.get("model")?.as_str()?))));
-            let prompt = quote(prompts.find_map(|prompt| prompt.get("content")));
+            let prompt = quote(prompts.find_map(|prompt| prompt.get("file").or(prompt.get("content"))));
             vec![models.join(", else "), after("tools", host_tools(agent)), prompt]
         }
         NodeKind::Script(script) => {

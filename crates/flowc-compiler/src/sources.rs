@@ -10,6 +10,7 @@ use std::ops::Range;
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     flows: BTreeMap<String, String>,
+    prompts: BTreeMap<String, PromptSource>,
     scripts: BTreeMap<String, ScriptModule>,
     system_variables: BTreeSet<String>,
 }
@@ -26,6 +27,31 @@ impl Sources {
     /// a build to be reproducible it must not depend on the current folder.
     pub fn add_flow(&mut self, name: impl Into<String>, text: impl Into<String>) -> &mut Sources {
         self.flows.insert(name.into(), text.into());
+        self
+    }
+
+    /// Adds a template file that a prompt names in `file`, and replaces any prompt file of the same name.
+    ///
+    /// `name` is its path below the project's root. The program holds the prompt files that its flows use, which
+    /// [`prompt_uses`](Self::prompt_uses) lists.
+    ///
+    /// ```
+    /// let mut sources = flowc_compiler::Sources::new();
+    /// sources.add_flow("Help.flow.yaml", "nodes:
+    ///   main: {type: start, label: Main, next: help}
+    ///   help: {type: agent, prompts: [{role: system, file: prompts/help.md}]}");
+    /// sources.add_prompt("prompts/help.md", "Be brief.\nToday is {{ todya }}.");
+    /// let findings = flowc_compiler::check(&sources);
+    /// assert_eq!((findings[0].file(), findings[0].line(), findings[0].column()), ("prompts/help.md", 2, 13));
+    /// ```
+    pub fn add_prompt(&mut self, name: impl Into<String>, text: impl Into<String>) -> &mut Sources {
+        self.prompts.insert(name.into(), PromptSource::Text(text.into()));
+        self
+    }
+
+    /// Declares a prompt file that exists but cannot be read. `cause` is reported wherever a prompt names the file.
+    pub fn add_unreadable_prompt(&mut self, name: impl Into<String>, cause: impl Into<String>) -> &mut Sources {
+        self.prompts.insert(name.into(), PromptSource::Unreadable(cause.into()));
         self
     }
 
@@ -53,7 +79,21 @@ impl Sources {
 
     /// Returns the text of the file that was added as `name`.
     pub fn text(&self, name: &str) -> Option<&str> {
-        self.flows.get(name).or_else(|| Some(&self.scripts.get(name)?.text)).map(String::as_str)
+        let prompt = || if let PromptSource::Text(text) = self.prompts.get(name)? { Some(text) } else { None };
+        self.flows.get(name).or_else(prompt).or_else(|| Some(&self.scripts.get(name)?.text)).map(String::as_str)
+    }
+
+    /// Replaces the text of the flow file or prompt file that was added as `name`.
+    pub(crate) fn replace_text(&mut self, name: &str, text: String) {
+        if self.flows.contains_key(name) {
+            self.add_flow(name, text)
+        } else {
+            self.add_prompt(name, text)
+        };
+    }
+
+    pub(crate) fn prompt(&self, name: &str) -> Option<&PromptSource> {
+        self.prompts.get(name)
     }
 
     /// Returns the name and text of each flow file, in `FileId` order.
@@ -72,6 +112,13 @@ impl Sources {
     pub(crate) fn system_variables(&self) -> impl Iterator<Item = &str> {
         self.system_variables.iter().map(String::as_str)
     }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum PromptSource {
+    Text(String),
+    /// The file exists, and this is why it cannot be read.
+    Unreadable(String),
 }
 
 /// A JavaScript module, with what a parser found in it. Spans are ranges of bytes in its text.

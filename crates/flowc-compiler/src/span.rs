@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use ecow::EcoString;
 
-/// A range of bytes in the text of one file. It does not say which file, because its owner knows that.
+/// A range of bytes in the text of one file. It does not say which file, because its owner knows that. The spans
+/// of a prompt file have offsets of their own, which `Project::source_of` converts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Span {
     pub start: u32,
@@ -24,6 +25,10 @@ impl Span {
         self.start as usize..self.end as usize
     }
 
+    pub fn contains(self, inner: Span) -> bool {
+        self.start < self.end && self.start <= inner.start && inner.end <= self.end
+    }
+
     /// Returns the span from the start of this one to the end of `other`.
     pub fn to(self, other: Span) -> Span {
         Span { start: self.start, end: other.end }
@@ -37,6 +42,7 @@ pub(crate) struct Name {
     pub span: Span,
 }
 
-/// Identifies a file by its index in `Sources`, which is also its index in `Project::files`.
+/// Identifies a file by its index in `Sources`, which is also its index in `Project::files`. The ids after those
+/// stand for the prompt files, and then for the scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct FileId(pub u32);

@@ -89,8 +89,8 @@ fn capabilities() -> ServerCapabilities {
 }
 
 fn watch_files() -> Request {
-    let watchers =
-        ["**/*.flow.{yaml,yml,json}", "**/*.{js,mjs}"].map(|pattern| serde_json::json!({"globPattern": pattern}));
+    let watchers = ["**/*.flow.{yaml,yml,json}", "**/*.{js,mjs,md,txt}", "**/prompts/**"]
+        .map(|pattern| serde_json::json!({"globPattern": pattern}));
     let registration = Registration {
         id: "files".into(),
         method: LspNotificationMethod::WorkspaceDidChangeWatchedFiles.into(),

@@ -94,9 +94,8 @@ impl Workspace {
 
     /// Records the new text of an open file. `None` means that the file has been closed.
     pub fn edit(&mut self, uri: &Uri, text: Option<String>) {
-        let Some(path) = self.uris.learn(uri).filter(|path| editing::is_flow(path) || editing::is_script(path)) else {
-            return;
-        };
+        // A file of any name can be a prompt file.
+        let Some(path) = self.uris.learn(uri) else { return };
         if let Some(folder) = path.parent().filter(|_| editing::is_flow(&path) && self.root_of(&path).is_none()) {
             self.projects.insert(folder.to_owned(), Project { is_implicit: true, ..Project::default() });
         }
@@ -148,14 +147,19 @@ impl Workspace {
                 self.open.iter().filter_map(|(path, text)| Some((editing::name_of(root, path)?, text.clone())));
             let mut texts = on_disk.read.clone();
             texts.extend(edited);
-            texts.retain(|name, _| editing::is_script(name.as_ref()) || self.root_of(&root.join(name)) == Some(root));
+            texts.retain(|name, _| !editing::is_flow(name.as_ref()) || self.root_of(&root.join(name)) == Some(root));
             Analysis { sources: editing::sources(root, texts), findings: OnceCell::new(), index: OnceCell::new() }
         })
     }
 
     pub fn document(&self, uri: &Uri) -> Option<Document<'_>> {
         let path = path_of(uri)?;
-        let root = self.root_of(&path)?;
+        let uses_file = |root: &&Path| {
+            editing::name_of(root, &path).is_some_and(|name| self.analysis(root).sources.text(&name).is_some())
+        };
+        // A prompt file belongs to the innermost project that uses it.
+        let user = || self.projects.keys().rev().map(PathBuf::as_path).find(uses_file);
+        let root = if editing::is_flow(&path) { self.root_of(&path) } else { user() }?;
         let analysis = self.analysis(root);
         Some(Document {
             name: editing::name_of(root, &path)?,

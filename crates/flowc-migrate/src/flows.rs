@@ -9,7 +9,7 @@ use flowc_compiler::Sources;
 use flowc_compiler::model::{self, Action, Model, Node, Point, Read, Scope, Step, Variable};
 use flowc_vm::Program;
 use flowc_vm::bytecode::Inherit;
-use flowc_vm::migrate::{NodeName, flow_files, system_variables};
+use flowc_vm::migrate::{NodeName, flow_files, prompt_files, system_variables};
 use foldhash::HashMap;
 
 use crate::order::OrderCache;
@@ -38,6 +38,7 @@ impl Flows {
     pub fn of(program: &Program) -> Option<Flows> {
         let mut sources = Sources::new();
         flow_files(program).for_each(|(name, text)| _ = sources.add_flow(name, text));
+        prompt_files(program).for_each(|(name, text)| _ = sources.add_prompt(name, text));
         system_variables(program).for_each(|name| _ = sources.declare_system_variable(name));
         let mut model = model::model(&sources)?;
 

@@ -10,8 +10,8 @@ use flowc_compiler::Sources;
 use flowc_system::files::{FileError, read_text};
 
 use crate::discovery::FLOW_FILE;
-pub use crate::discovery::{is_script, is_skipped};
-use crate::project::{name_below, sources_of};
+pub use crate::discovery::is_skipped;
+use crate::project::{name_below, sources_with};
 
 /// The flow files of a folder.
 #[derive(Default)]
@@ -39,9 +39,9 @@ pub fn flows_in(root: &Path, is_recursive: bool) -> Texts {
     texts
 }
 
-/// Builds the compiler's sources. `texts` holds every flow, and any scripts that replace those on disk.
+/// Builds the compiler's sources. `texts` holds every flow, and any other files that replace those on disk.
 pub fn sources(root: &Path, texts: BTreeMap<String, String>) -> Sources {
-    sources_of(&root.canonicalize().unwrap_or_default(), texts)
+    sources_with(&root.canonicalize().unwrap_or_default(), texts, |name| is_flow(name.as_ref()))
 }
 
 /// The name that a file has among the sources. It is `None` if the file is not below `root`.

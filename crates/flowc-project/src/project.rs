@@ -1,9 +1,9 @@
-//! Loads a project: its flow files, and the scripts that they reach.
+//! Loads a project: its flow files, and the scripts and prompt files that they reach.
 //!
 //! The *root* of a project is the deepest folder that holds all of the paths that the user gave. Each source is named by
 //! its path below the root, so the compiled program is the same wherever the project lies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -11,9 +11,9 @@ use flowc_compiler::Sources;
 use flowc_system::files::{FileError, folder_of, read_text};
 
 use crate::discovery::{FLOW_FILE, is_script};
-use crate::script_files::ScriptFiles;
+use crate::named_files::NamedFiles;
 
-/// The flow files of a project and their scripts.
+/// The flow files of a project with their scripts and prompt files.
 #[derive(Clone, Debug)]
 pub struct Project {
     sources: Sources,
@@ -24,8 +24,8 @@ impl Project {
     /// Reads flow files, and searches folders for them, leaving out hidden files, `target` and `node_modules`.
     ///
     /// Each source is named by its path below the deepest folder that holds all of `paths`, so the compiled program
-    /// depends neither on where the project is nor on how the paths are spelled or ordered. The scripts that
-    /// the flows reach are read and parsed too, but not run; what is wrong with one is a finding of the compiler.
+    /// depends neither on where the project is nor on how the paths are spelled or ordered. The prompt files
+    /// and scripts that the flows reach are read too, but not run; what is wrong with one is a finding of the compiler.
     pub fn load(paths: &[impl AsRef<Path>]) -> Result<Project, FileError> {
         Project::load_with(paths, BTreeMap::new())
     }
@@ -37,8 +37,10 @@ impl Project {
         Ok(Project { sources: sources_of(&root, texts), path_prefix: path_prefix(&root) })
     }
 
-    /// As [`load`](Self::load), from the names and texts of files. Those that end in `.js` or `.mjs` are scripts.
-    /// Nothing is read from disk.
+    /// As [`load`](Self::load), from the names and texts of files. Nothing is read from disk.
+    ///
+    /// Those that end in `.js` or `.mjs` are scripts. Those that end in `.md` or `.txt`, or that a prompt names in
+    /// `file`, are prompt files. The others are flows.
     pub fn from_texts(files: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Project {
         let texts = files.into_iter().map(|(name, text)| (name.into(), text.into())).collect();
         Project { sources: sources_of(Path::new(""), texts), path_prefix: String::new() }
@@ -84,14 +86,30 @@ pub(crate) fn name_below(root: &Path, file: &Path) -> Result<String, FileError> 
     Ok(parts.ok_or_else(|| FileError::new(file, "the file's name is not UTF-8"))?.join("/"))
 }
 
-/// Builds the sources. Of `texts`, those named like scripts replace the files below `root`, and the others are flows.
-pub(crate) fn sources_of(root: &Path, texts: BTreeMap<String, String>) -> Sources {
-    let (given, flows): (_, BTreeMap<_, _>) = texts.into_iter().partition(|(name, _)| is_script(name.as_ref()));
+/// Builds the sources from texts that may be flows, scripts or prompt files.
+fn sources_of(root: &Path, texts: BTreeMap<String, String>) -> Sources {
+    let may_be_flow = |name: &str| {
+        let is_text = Path::new(name).extension().is_some_and(|extension| extension == "md" || extension == "txt");
+        !is_text && !is_script(name.as_ref())
+    };
+    let is_certain = |name: &str| FLOW_FILE.matches(name.as_ref());
+    let mut prompts = BTreeSet::new();
+    if texts.keys().any(|name| may_be_flow(name) && !is_certain(name)) {
+        let mut candidates = Sources::new();
+        texts.iter().filter(|(name, _)| may_be_flow(name)).for_each(|(name, text)| _ = candidates.add_flow(name, text));
+        prompts.extend(candidates.prompt_uses());
+    }
+    sources_with(root, texts, |name| is_certain(name) || may_be_flow(name) && !prompts.contains(name))
+}
+
+/// Builds the sources. Of `texts`, those that are not flows replace the scripts and prompt files below `root`.
+pub(crate) fn sources_with(root: &Path, texts: BTreeMap<String, String>, is_flow: impl Fn(&str) -> bool) -> Sources {
+    let (flows, given): (BTreeMap<_, _>, _) = texts.into_iter().partition(|(name, _)| is_flow(name));
     let mut sources = Sources::new();
     for (name, text) in flows {
         sources.add_flow(name, text);
     }
-    ScriptFiles { root, given }.add_to(&mut sources);
+    NamedFiles { root, given }.add_to(&mut sources);
     sources
 }
 

@@ -96,9 +96,10 @@ impl Program {
         })
     }
 
-    /// Returns the text of the flow file with this name. A [`Place`](crate::Place) points into this text.
+    /// Returns the text of the flow file or prompt file with this name. A [`Place`](crate::Place) points into it.
     pub fn source(&self, file: &str) -> Option<&str> {
-        self.0.source_map.files.iter().find(|(name, _)| name == file).map(|(_, text)| text.as_str())
+        let mut files = crate::migrate::flow_files(self).chain(crate::migrate::prompt_files(self));
+        files.find(|(name, _)| *name == file).map(|(_, text)| text)
     }
 
     /// Returns the text of the script module that a script request names.

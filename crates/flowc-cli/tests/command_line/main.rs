@@ -15,6 +15,7 @@ mod import;
 mod journal;
 mod manners;
 mod outputs;
+mod prompt_files;
 mod resuming;
 mod retrying;
 mod running;

@@ -4,6 +4,7 @@ mod completion;
 mod editor;
 mod findings;
 mod names;
+mod shared_text;
 mod uris;
 
 const SHOP: &str = "\

@@ -7,7 +7,7 @@
 use foldhash::HashSet;
 
 use crate::diagnostic::{Code, Finding, Report, Suggester, excerpt, listing};
-use crate::ir::{EntryName, FileId, Node, NodeKind, Project, Variable};
+use crate::ir::{EntryName, FileId, Node, NodeId, NodeKind, Project, Variable};
 use crate::span::Name;
 use crate::syntax::Field;
 
@@ -17,14 +17,14 @@ pub(super) fn check(project: &Project, report: &mut Report) {
     let signature = |flow: &EntryName| flow.entry.map(|entry| &signatures[entry.0 as usize]);
     let mut suggester = Suggester::default();
     for (id, file) in (0..).map(FileId).zip(&project.files) {
-        for node in &file.nodes {
+        for (at, node) in (0..).map(NodeId).zip(&file.nodes) {
             if let Some(call) = node.kind.call()
                 && let Some(signature) = signature(&call.flow)
             {
                 let (unknown, passed) = signature.match_arguments(&call.flow.name, &call.args, &mut suggester);
-                report.add(id, unknown);
+                report.add_at(id, at, unknown);
                 if !node.has_invalid_fields {
-                    report.add(id, signature.missing(&call.flow.name, &passed, "pass a value in `args`"));
+                    report.add_at(id, at, signature.missing(&call.flow.name, &passed, "pass a value in `args`"));
                 }
             } else if let NodeKind::Parallel { branches, .. } = &node.kind {
                 let help = "a branch has no `args`; give the parameter a `defaultValue`, or use `useParentDictionary`";

@@ -14,7 +14,7 @@ use crate::syntax::{Arguments, Expression, ExpressionKind};
 
 pub(super) fn check(file: &File) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for node in &file.nodes {
+    for node in file.nodes_and_defaults() {
         node.each_part(&mut |part| check_part(part, &mut findings));
     }
     findings

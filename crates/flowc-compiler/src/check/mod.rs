@@ -44,11 +44,11 @@ pub(crate) fn check(project: &Project, report: &mut Report) {
     growth::check(project, report);
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         report.add(id, calls::check(file));
-        report.add(id, origins::check(file).into_iter().map(|(_, finding)| finding));
+        origins::check(file).into_iter().for_each(|(node, finding)| report.add_at(id, node, [finding]));
         let graph = ControlFlowGraph::of(file);
         let mut findings = control_flow::unreachable_nodes(file, &graph);
         findings.extend(loops::check(file, &graph));
         let findings = findings.into_iter().filter(|(node, finding)| !file.allows(*node, finding.code));
-        report.add(id, findings.map(|(_, finding)| finding));
+        findings.for_each(|(node, finding)| report.add_at(id, node, [finding]));
     }
 }

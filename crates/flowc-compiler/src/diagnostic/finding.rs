@@ -8,6 +8,7 @@ use ecow::EcoString;
 
 use super::lines::Lines;
 use super::{Code, Details, Diagnostic, Location, Severity};
+use crate::ir::NodeId;
 use crate::span::{FileId, Span};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +19,8 @@ pub(crate) struct Finding {
     pub help: Option<String>,
     pub labels: Vec<Label>,
     pub fix: Option<Box<Fix>>,
+    /// The node for which the finding holds, if it may not hold for another node that shares the same text.
+    pub node: Option<NodeId>,
 }
 
 /// A related location that helps to explain a finding.
@@ -39,7 +42,7 @@ pub(crate) struct Fix {
 
 impl Finding {
     pub fn new(code: Code, span: Span, message: impl Into<String>) -> Finding {
-        Finding { code, span, message: message.into(), help: None, labels: Vec::new(), fix: None }
+        Finding { code, span, message: message.into(), help: None, labels: Vec::new(), fix: None, node: None }
     }
 
     pub fn help(mut self, text: impl Into<String>) -> Finding {
@@ -74,7 +77,7 @@ const MAX_FINDINGS: usize = 100_000;
 
 #[derive(Default)]
 pub(crate) struct Report {
-    findings: Vec<(FileId, Finding)>,
+    pub(super) findings: Vec<(FileId, Finding)>,
     errors: usize,
     warnings: usize,
 }
@@ -90,6 +93,11 @@ impl Report {
                 self.findings.push((file, finding));
             }
         }
+    }
+
+    /// Adds findings that depend on the node, such as those about the variables that are set when it runs.
+    pub fn add_at(&mut self, file: FileId, node: NodeId, findings: impl IntoIterator<Item = Finding>) {
+        self.add(file, findings.into_iter().map(|finding| Finding { node: Some(node), ..finding }));
     }
 
     /// Returns the diagnostics, sorted by file and position. `files` gives the name and text of each file, in `FileId`
@@ -110,7 +118,7 @@ impl Report {
                 let (name, lines) = &mut files[file.0 as usize];
                 Location { file: name.clone(), span, start: lines.position(span.start) }
             };
-            let Finding { code, span, message, help, labels, fix } = finding;
+            let Finding { code, span, message, help, labels, fix, .. } = finding;
             let labels = labels.into_iter().map(|label| (location(label.file.unwrap_or(file), label.span), label.text));
             let labels = labels.collect();
             Diagnostic(Box::new(Details { code, message, help, location: location(file, span), end, labels, fix }))

@@ -12,6 +12,7 @@ mod failure;
 mod finding;
 mod lines;
 mod render;
+mod shared;
 mod snippet;
 mod suggest;
 

@@ -23,7 +23,7 @@ pub(crate) use self::scalar::{OwnedScalar, Scalar, Style, quoted};
 use crate::span::{Name, Span};
 
 const MAX_NESTING: usize = 128;
-const MAX_BYTES: usize = 64 << 20;
+pub(crate) const MAX_BYTES: usize = 64 << 20;
 
 pub(crate) struct Document<'s> {
     source: &'s str,

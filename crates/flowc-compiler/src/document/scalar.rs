@@ -48,6 +48,11 @@ impl<'a> Scalar<'a> {
         Scalar::new(text, text, 0, Style::Plain)
     }
 
+    /// Creates the scalar of a whole text file. `text` may differ from `written` only in its line breaks.
+    pub fn of_file(text: &'a str, written: &'a str, start: u32) -> Scalar<'a> {
+        Scalar::new(text, written, start, Style::Block)
+    }
+
     /// Returns the text after unescaping and folding.
     pub fn text(&self) -> &'a str {
         self.text

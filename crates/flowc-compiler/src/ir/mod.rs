@@ -16,11 +16,13 @@ mod walk;
 
 use ecow::EcoString;
 use flowc_vm::Value;
+use flowc_vm::bytecode::PromptFile;
 
 pub(crate) use self::agent::*;
 pub(crate) use self::node::*;
 pub(crate) use self::variable::*;
 pub(crate) use self::walk::{Output, Part};
+use crate::Sources;
 use crate::diagnostic::Code;
 pub(crate) use crate::span::FileId;
 use crate::span::{Name, Span};
@@ -28,6 +30,8 @@ use crate::span::{Name, Span};
 pub(crate) struct Project {
     /// The files, sorted by name, so that the order in which the caller added them does not matter.
     pub files: Vec<File>,
+    /// The prompt files that the flows use, in order of their offsets.
+    pub prompt_files: Vec<PromptFile>,
     /// The entries, indexed by `EntryId`.
     pub entries: Vec<Entry>,
     /// The system variables that the embedder declared.
@@ -42,6 +46,12 @@ pub(crate) struct File {
     pub constants: Vec<(Name, Value)>,
     /// The nodes in file order, indexed by `NodeId`.
     pub nodes: Vec<Node>,
+    /// The defaults of each node type, as a node that is not part of the graph. `nodes` already have what they inherit.
+    pub defaults: Vec<Node>,
+    /// The span of the value of `defaults`, which is empty if the file has none.
+    pub defaults_span: Span,
+    /// The `file` of each prompt, as a name below the project's root with the span of the path.
+    pub prompt_paths: Vec<Name>,
     /// Each `{name}` or `{name.key}` in the literal text of a template. They are listed here because a parsed field
     /// does not keep their spans.
     pub braced: Vec<(NodeId, Name)>,
@@ -60,6 +70,23 @@ impl Project {
     pub fn start(&self, entry: &Entry) -> &Node {
         self.file(entry.file).node(entry.start)
     }
+
+    /// Returns the name and text of each flow file and prompt file, in `FileId` order.
+    pub fn texts<'a>(&'a self, sources: &'a Sources) -> impl Iterator<Item = (&'a str, &'a str)> {
+        sources.files().chain(self.prompt_files.iter().map(|prompt| (prompt.name.as_str(), prompt.text.as_str())))
+    }
+
+    /// Converts a span in the IR of a flow file to the file that has its text, and the span in that text.
+    pub fn source_of(&self, file: FileId, span: Span) -> (FileId, Span) {
+        let Some(index) = PromptFile::index_at(&self.prompt_files, span.start) else { return (file, span) };
+        let start = self.prompt_files[index].start;
+        (FileId((self.files.len() + index) as u32), Span { start: span.start - start, end: span.end - start })
+    }
+
+    /// Whether a span is in text that several nodes can share: a file's `defaults`, or a prompt file.
+    pub fn is_shared(&self, file: FileId, span: Span) -> bool {
+        self.file(file).defaults_span.contains(span) || self.source_of(file, span).0 != file
+    }
 }
 
 impl File {
@@ -70,6 +97,9 @@ impl File {
             variables: Vec::new(),
             constants: Vec::new(),
             nodes: Vec::new(),
+            defaults: Vec::new(),
+            defaults_span: Span::default(),
+            prompt_paths: Vec::new(),
             braced: Vec::new(),
             allow: Vec::new(),
             has_invalid_nodes: true,
@@ -79,6 +109,11 @@ impl File {
 
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id.0 as usize]
+    }
+
+    /// Returns the nodes and then the defaults, for the checks that do not depend on a node's place in the graph.
+    pub fn nodes_and_defaults(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().chain(&self.defaults)
     }
 
     /// Whether the author has silenced `code` at this node.

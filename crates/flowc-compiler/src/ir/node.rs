@@ -27,6 +27,8 @@ pub(crate) struct Node {
     pub timeout_ms: Option<u64>,
     pub retry: Option<Box<Retry>>,
     pub kind: NodeKind,
+    /// The names of the fields that the node has from the file's `defaults`.
+    pub inherited: Vec<&'static str>,
     /// Whether the node may have edges that could not be read or resolved.
     pub has_invalid_edges: bool,
     /// Whether the node may have fields that could not be read. If so, it may pass or set more than the IR shows.
@@ -49,6 +51,7 @@ impl Node {
             timeout_ms: None,
             retry: None,
             kind: NodeKind::Invalid,
+            inherited: Vec::new(),
             has_invalid_edges: true,
             has_invalid_fields: true,
         }

@@ -48,6 +48,7 @@ pub(crate) fn lower(project: &Project, sources: &Sources, optimises: bool) -> Pr
     let mut assembler = Assembler::default();
     assembler.optimises = optimises;
     assembler.source_map.files = sources.files().map(|(name, text)| (name.to_owned(), text.to_owned())).collect();
+    assembler.source_map.prompt_files = project.prompt_files.clone();
     assembler.image.controllers = project.files.iter().map(|file| Key::new(&file.controller)).collect();
     assembler.image.scripts = crate::scripts::bundle(project, sources);
     let host_variables = project.host_variables.iter().map(|name| variable::system_variable(name));

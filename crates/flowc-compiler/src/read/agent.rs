@@ -29,7 +29,11 @@ impl<'d> Reader<'_, 'd> {
         let say = self.boolean(record, "say");
         let tools = self.list(record.get("tools"), Self::agent_tool);
         self.check_distinct(tools.iter().map(AgentTool::name));
-        if let Some(choice) = record.get_non_blank("toolChoice").and_then(|given| self.tool_choice(given, &tools)) {
+        // A default choice may be among the tools that each node gives.
+        let choice = record
+            .get_non_blank("toolChoice")
+            .filter(|given| !record.is_defaults || record.get("tools").is_some() || given.item.as_scalar().is_none());
+        if let Some(choice) = choice.and_then(|given| self.tool_choice(given, &tools)) {
             settings.insert(key::TOOL_CHOICE, choice);
         }
         let mut history_prompt = None;
@@ -180,15 +184,17 @@ impl<'d> Reader<'_, 'd> {
             Some(Some(role)) => {
                 let attach = self.attach(&record, role);
                 let content = match &attach {
-                    Some(files) if record.get("content").is_none() => {
+                    Some(files) if record.get("content").or(record.get("file")).is_none() => {
                         Field { kind: FieldKind::Constant("".into()), span: files.span }
                     }
-                    _ => self.required_field(&record, "content", Syntax::Template),
+                    _ => self.prompt_content(&record),
                 };
                 Some(Prompt::Message { role, content, attach })
             }
             Some(None) => {
-                for field in ["content", "attach"].into_iter().filter(|field| record.get_non_blank(field).is_some()) {
+                for field in
+                    ["content", "file", "attach"].into_iter().filter(|field| record.get_non_blank(field).is_some())
+                {
                     let message = format!("a `history` prompt has no field `{field}`");
                     let finding = Finding::new(Code::UnknownField, record.key_span(field), message);
                     self.report(finding.help("it only marks the place of the transcript"));

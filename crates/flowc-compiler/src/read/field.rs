@@ -9,7 +9,7 @@ use super::Reader;
 use super::record::{FieldValue, Record};
 use crate::check::placeholder;
 use crate::diagnostic::{Code, Finding, excerpt};
-use crate::document::{Item, Key, quoted};
+use crate::document::{Item, Key, Scalar, quoted};
 use crate::span::{Name, Span};
 use crate::syntax::{Condition, ConditionKind, Field, FieldKind, Reference, Scope, Slot, Target};
 
@@ -23,15 +23,7 @@ pub(super) enum Syntax {
 impl<'d> Reader<'_, 'd> {
     pub(super) fn field(&mut self, item: Item<'d>, syntax: Syntax) -> Field {
         let kind = if let Some(scalar) = item.as_text() {
-            let field = match syntax {
-                Syntax::Template => self.parser.template(&scalar, self.findings),
-                Syntax::Dynamic => self.parser.dynamic(&scalar, self.findings),
-            };
-            placeholder::check_field(&field, &scalar, self.findings);
-            if matches!(syntax, Syntax::Template) {
-                placeholder::find_braced(&field, &scalar, &mut self.braced);
-            }
-            return field;
+            return self.text_field(&scalar, syntax);
         } else if let Some(items) = item.as_list() {
             FieldKind::Array(items.map(|item| self.field(item, syntax)).collect())
         } else if let Some(entries) = item.as_map() {
@@ -43,6 +35,18 @@ impl<'d> Reader<'_, 'd> {
             FieldKind::Constant(item.to_value())
         };
         Field { span: item.span(), kind }
+    }
+
+    pub(super) fn text_field(&mut self, scalar: &Scalar<'_>, syntax: Syntax) -> Field {
+        let field = match syntax {
+            Syntax::Template => self.parser.template(scalar, self.findings),
+            Syntax::Dynamic => self.parser.dynamic(scalar, self.findings),
+        };
+        placeholder::check_field(&field, scalar, self.findings);
+        if matches!(syntax, Syntax::Template) {
+            placeholder::find_braced(&field, scalar, &mut self.braced);
+        }
+        field
     }
 
     pub(super) fn optional_field(&mut self, record: &Record<'d>, field: &str, syntax: Syntax) -> Option<Field> {

@@ -1,4 +1,4 @@
-//! Reads the top level of a flow file: its name, `allow`, custom variables, constants and nodes.
+//! Reads the top level of a flow file: its name, `allow`, custom variables, constants, defaults and nodes.
 //!
 //! The declarations are read before the nodes, because the names of locals must not clash with them. A file with no
 //! `flow` field takes its controller's name from its file name.
@@ -6,6 +6,7 @@
 use ecow::EcoString;
 
 use super::Reader;
+use super::defaults::exempt_handlers;
 use super::record::{FieldValue, Record};
 use super::variable::Naming;
 use crate::diagnostic::{Code, Finding, Severity, excerpt, listing, suggest};
@@ -15,8 +16,8 @@ use crate::schema;
 use crate::span::{Name, Span};
 
 impl<'d> Reader<'_, 'd> {
-    pub(super) fn file(mut self, name: &str, root: Item<'d>) -> File {
-        let mut file = File::unread(controller_from_file_name(name));
+    pub(super) fn file(mut self, root: Item<'d>) -> File {
+        let mut file = File::unread(controller_from_file_name(self.file_name));
         if root.as_map().is_none() {
             let help = "a flow file is a map with `nodes`, such as `nodes: {main: {type: start, label: Main}}`";
             if root.is_null() {
@@ -47,13 +48,21 @@ impl<'d> Reader<'_, 'd> {
         if let Some(nodes) = nodes {
             file.has_invalid_nodes = nodes.item.as_map().is_none() || nodes.item.is_lossy();
             self.index_nodes(nodes.item);
+            let defaults = record.get("defaults");
+            file.defaults = self.entries(defaults, Self::type_defaults);
+            file.defaults_span = defaults.map(|defaults| defaults.item.span()).unwrap_or_default();
             let mut ids = (0..).map(NodeId);
             file.nodes = self.entries(Some(nodes), |reader, key, item| {
+                let first_finding = reader.findings.len();
                 let (id, node) = (ids.next()?, reader.node(key, item));
+                let findings = reader.findings[first_finding..].iter_mut();
+                findings.filter(|it| file.defaults_span.contains(it.span)).for_each(|it| it.node = Some(id));
                 file.braced.extend(reader.braced.drain(..).map(|path| (id, path)));
                 Some(node)
             });
+            exempt_handlers(&mut file.nodes, &file.defaults);
         }
+        file.prompt_paths = self.prompt_paths;
         file.has_invalid_entries |= file.has_invalid_nodes;
         file
     }

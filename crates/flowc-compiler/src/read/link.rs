@@ -14,7 +14,7 @@ use crate::span::Name;
 pub(super) fn link(files: &mut [File], suggester: &mut Suggester, report: &mut Report) -> Vec<Entry> {
     let table = EntryTable::of(files, report);
     for (id, file) in (0..).map(FileId).zip(files) {
-        for node in &mut file.nodes {
+        for node in file.nodes.iter_mut().chain(&mut file.defaults) {
             let is_agent = matches!(node.kind, NodeKind::Agent(_));
             for used in node.kind.entry_names_mut() {
                 used.entry = table.by_name.get(&used.name.text).copied();

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | [`record`], [`field`] | Maps with fixed fields, literal values, and fields that contain expressions |
 //! | [`file`](mod@file), [`node`], [`request`], [`edge`] | The top level of a file, its nodes and its edges |
+//! | [`defaults`], [`prompt_file`] | The text that several nodes can share: a file's `defaults`, and prompt files |
 //! | [`variable`], [`static_variables`] | Declarations of variables |
 //! | [`size`] | The limit on the size of a project |
 //!
@@ -16,12 +17,14 @@
 
 mod agent;
 mod constraints;
+mod defaults;
 mod edge;
 mod field;
 mod file;
 mod link;
 mod model_settings;
 mod node;
+mod prompt_file;
 mod record;
 mod request;
 mod size;
@@ -30,7 +33,9 @@ mod variable;
 
 use foldhash::{HashMap, HashSet};
 
+use self::defaults::TypeDefaults;
 use self::edge::NodeIndex;
+use self::prompt_file::PromptFiles;
 use self::size::{Size, parts};
 use crate::Sources;
 use crate::diagnostic::{Finding, Report, Suggester};
@@ -45,12 +50,19 @@ pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
     let mut suggester = Suggester::default();
     let mut files = Vec::new();
     let mut size = Size::default();
+    let mut prompt_files = PromptFiles::default();
     for (id, (name, text)) in (0..).map(FileId).zip(sources.files()) {
         let mut findings = Vec::new();
         let document = if size.exceeds_limit() { None } else { document::parse(name, text, &mut findings) };
         findings.extend(document.iter().filter_map(|document| size.add(parts(document.root()), Span::default())));
         let file = match document.filter(|_| !size.exceeds_limit()) {
             Some(document) => Reader {
+                sources,
+                file_name: name,
+                size: &mut size,
+                prompt_files: &mut prompt_files,
+                prompt_paths: Vec::new(),
+                defaults: Vec::new(),
                 parser: &parser,
                 host_variables: &host_variables,
                 suggester: &mut suggester,
@@ -61,7 +73,7 @@ pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
                 has_invalid_edges: false,
                 has_invalid_fields: false,
             }
-            .file(name, document.root()),
+            .file(document.root()),
             None => File::unread(file::controller_from_file_name(name)),
         };
         report.add(id, findings.into_iter().filter(|finding| !file.allow.contains(&finding.code)));
@@ -69,13 +81,20 @@ pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
     }
     let entries = link::link(&mut files, &mut suggester, report);
     let host_variables = sources.system_variables().map(Into::into).collect();
-    let project = Project { files, entries, host_variables, is_too_large: false };
+    let project = Project { files, prompt_files: prompt_files.files, entries, host_variables, is_too_large: false };
     size.add_copies(&project, report);
     Project { is_too_large: size.exceeds_limit(), ..project }
 }
 
 /// Reads one file. `'d` is the lifetime of its document.
 struct Reader<'r, 'd> {
+    sources: &'r Sources,
+    file_name: &'r str,
+    size: &'r mut Size,
+    prompt_files: &'r mut PromptFiles,
+    /// The entries of `File::prompt_paths`.
+    prompt_paths: Vec<Name>,
+    defaults: Vec<TypeDefaults<'d>>,
     parser: &'r Parser,
     host_variables: &'r HashSet<&'r str>,
     suggester: &'r mut Suggester,

@@ -35,13 +35,21 @@ impl<'d> Reader<'_, 'd> {
         }
         let Some(schema) = self.node_type(&node.id, item) else { return node };
 
-        let record = self.record_at(node.id.span, item, schema);
-        node.kind = self.kind(schema, &record);
-        node.description = self.optional_text(&record, "description");
-        node.allow = self.allow(&record);
-        node.next = self.edge(&record, "next");
-        node.on_error = self.edge(&record, "onError");
-        node.timeout_ms = self.milliseconds(&record, "timeoutMs", 1);
+        let mut record = self.record_at(node.id.span, item, schema);
+        self.inherit_defaults(schema, &mut record);
+        self.node_fields(&mut node, schema, &record);
+        node.inherited = record.inherited;
+        self.findings.extract_if(first_finding.., |finding| node.allow.contains(&finding.code)).for_each(drop);
+        node
+    }
+
+    pub(super) fn node_fields(&mut self, node: &mut Node, schema: &RecordSchema, record: &Record<'d>) {
+        node.kind = self.kind(schema, record);
+        node.description = self.optional_text(record, "description");
+        node.allow = self.allow(record);
+        node.next = self.edge(record, "next");
+        node.on_error = self.edge(record, "onError");
+        node.timeout_ms = self.milliseconds(record, "timeoutMs", 1);
         node.retry = record.get("retry").and_then(|field_value| self.retry(field_value));
         node.extract = self.variables(record.get("extract"), Naming::Typed);
         if matches!(node.kind, NodeKind::Agent(_)) {
@@ -55,11 +63,9 @@ impl<'d> Reader<'_, 'd> {
         }
         if let Some(field_value) = record.get("global") {
             node.global = Some(self.global(field_value));
-            self.check_global(&node, &record);
+            self.check_global(node, record);
         }
         (node.has_invalid_edges, node.has_invalid_fields) = (self.has_invalid_edges, self.has_invalid_fields);
-        self.findings.extract_if(first_finding.., |finding| node.allow.contains(&finding.code)).for_each(drop);
-        node
     }
 
     fn node_type(&mut self, id: &Name, item: Item<'d>) -> Option<&'static RecordSchema> {

@@ -33,9 +33,14 @@ pub(super) struct Record<'d> {
     what: &'static str,
     /// The span at which a missing field is reported.
     pub owner: Span,
-    fields: SmallVec<[(Key<'d>, FieldValue<'d>); 6]>,
+    pub fields: SmallVec<[(Key<'d>, FieldValue<'d>); 6]>,
+    /// The names of the fields that a node has from the file's `defaults`.
+    pub inherited: Vec<&'static str>,
+    /// Whether this is the defaults of a node type. A rule that one field needs another does not apply to it, because
+    /// each node may give the other.
+    pub is_defaults: bool,
     /// Whether some entry could not be read. It may have been a field that now seems to be missing.
-    lossy: bool,
+    pub lossy: bool,
 }
 
 impl<'d> Record<'d> {
@@ -77,7 +82,14 @@ impl<'d> Reader<'_, 'd> {
     pub(super) fn record_at(&mut self, owner: Span, item: Item<'d>, schema: &RecordSchema) -> Record<'d> {
         let what = schema.what;
         let known = || schema.fields().map(|field| field.name);
-        let mut record = Record { what, owner, fields: SmallVec::new(), lossy: item.is_lossy() };
+        let mut record = Record {
+            what,
+            owner,
+            fields: SmallVec::new(),
+            inherited: Vec::new(),
+            is_defaults: false,
+            lossy: item.is_lossy(),
+        };
         self.has_invalid_edges |= record.lossy;
         self.has_invalid_fields |= record.lossy;
         let mut unknown = Vec::new();
@@ -115,7 +127,7 @@ impl<'d> Reader<'_, 'd> {
         let field_value = record.get_nullable(field);
         if field_value.is_none() {
             self.has_invalid_fields = true;
-            if !record.lossy {
+            if !record.lossy && !record.is_defaults {
                 self.report(Finding::new(Code::MissingField, record.owner, format!("{} needs `{field}`", record.what)));
             }
         }

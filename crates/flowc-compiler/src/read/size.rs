@@ -17,13 +17,16 @@ const MAX_PARTS: usize = 10_000_000;
 /// Counts the parts of a value: one for each key and value, one for each space and each 32 bytes of a text, and three
 /// for each punctuation character.
 pub(super) fn parts(item: Item<'_>) -> usize {
-    let of_byte = |byte: u8| usize::from(byte.is_ascii_whitespace()) + 3 * usize::from(byte.is_ascii_punctuation());
-    let of_text = |text: &str| 1 + text.len() / 32 + text.bytes().map(of_byte).sum::<usize>();
     match (item.as_list(), item.as_map()) {
         (Some(items), _) => 1 + items.map(parts).sum::<usize>(),
-        (_, Some(entries)) => 1 + entries.map(|(key, value)| of_text(key.text()) + parts(value)).sum::<usize>(),
-        _ => of_text(item.text()),
+        (_, Some(entries)) => 1 + entries.map(|(key, value)| parts_of_text(key.text()) + parts(value)).sum::<usize>(),
+        _ => parts_of_text(item.text()),
     }
+}
+
+pub(super) fn parts_of_text(text: &str) -> usize {
+    let of_byte = |byte: u8| usize::from(byte.is_ascii_whitespace()) + 3 * usize::from(byte.is_ascii_punctuation());
+    1 + text.len() / 32 + text.bytes().map(of_byte).sum::<usize>()
 }
 
 /// The number of parts that have been counted so far.
@@ -43,7 +46,7 @@ impl Size {
             let message = format!("the project is larger than the limit of {} million parts", MAX_PARTS / 1_000_000);
             Finding::new(Code::Limit, span, message).help(
                 "a key, value or word is one part, and a punctuation character three; `input` and `params` count again at each call, `static` at each output, \
-                 and `global` at each `ask`",
+                 `global` at each `ask`, and a default or a prompt file at each use",
             )
         })
     }

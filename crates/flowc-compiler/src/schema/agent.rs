@@ -84,7 +84,8 @@ pub(crate) static PROMPT: RecordSchema = RecordSchema {
             Choice(&["system", "user", "assistant", "history"]),
             "`history` marks where the transcript goes.",
         ),
-        optional("content", Template, "The text. Every role but `history` needs it."),
+        optional("content", Template, "The text. Every role but `history` needs this or `file`."),
+        optional("file", Text, "The path, from this file, of a template file that has the text."),
         optional("attach", Dynamic, "A file or a list of files to send with the text."),
     ]],
 };

@@ -41,6 +41,17 @@ pub(crate) struct Field {
     pub doc: &'static str,
 }
 
+impl Field {
+    /// Whether a file's `defaults` may give this field of a node. What identifies a node or connects it may not, except
+    /// for `onError`.
+    pub fn can_have_default(&self) -> bool {
+        match self.kind {
+            Kind::Edge => self.name == "onError",
+            _ => !matches!(self.name, "type" | "label" | "description" | "position" | "global" | "cases"),
+        }
+    }
+}
+
 const fn optional(name: &'static str, kind: Kind, doc: &'static str) -> Field {
     Field { name, kind, is_required: false, doc }
 }
@@ -73,6 +84,10 @@ pub(crate) enum Kind {
     /// Any value. Placeholders and expressions in it are not evaluated.
     Data,
     Node,
+    /// A map from node types to their defaults.
+    Defaults,
+    /// The defaults of one node type: any of its fields that can have one.
+    DefaultsOf(&'static RecordSchema),
     Record(&'static RecordSchema),
     /// Either the record, or a value of the other kind that is not a map.
     RecordOr(&'static RecordSchema, &'static Kind),
@@ -87,6 +102,9 @@ pub(crate) enum Keys {
     Targets,
     Parameters,
 }
+
+/// The fields that give the body of an `http` node, which has at most one.
+pub(crate) const HTTP_BODIES: [&str; 5] = ["json", "form", "text", "multipart", "file"];
 
 const COUNT: Kind = Kind::Whole(1, u32::MAX as u64);
 

@@ -15,6 +15,11 @@ pub(crate) static FILE: RecordSchema = RecordSchema {
         optional("description", Text, "For people and editors."),
         optional("variables", List(&Record(&VARIABLE)), "Read-only variables that the host sets when a run starts."),
         optional("const", Map(Keys::Free, &Data), "Literal values, which expressions read as `const.name`."),
+        optional(
+            "defaults",
+            Defaults,
+            "Field values by node type, for the nodes of this file that do not give their own.",
+        ),
         required("nodes", Map(Keys::Free, &Node), "The nodes, by id."),
         optional("allow", List(&Warning), "Codes of warnings to silence in this file."),
         optional("$schema", Data, "Where an editor finds this schema."),

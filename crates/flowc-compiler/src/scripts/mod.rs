@@ -13,6 +13,7 @@
 
 mod path;
 
+pub(crate) use self::path::resolve_relative;
 pub use self::path::{ImportError, ImportTarget, resolve_import};
 use crate::Sources;
 use crate::diagnostic::{Code, Finding, Lines, Report};
@@ -66,7 +67,7 @@ struct Site<'a> {
 fn sites<'a>(project: &'a Project, sources: &'a Sources) -> impl Iterator<Item = Site<'a>> {
     let files = (0..).map(FileId).zip(sources.files()).zip(&project.files);
     files.flat_map(|((file, (file_name, file_text)), read)| {
-        read.nodes.iter().filter_map(move |node| {
+        read.nodes_and_defaults().filter_map(move |node| {
             let NodeKind::Script(script) = &node.kind else { return None };
             Some(Site { file, file_name, file_text, node: &node.id.text, source: &script.source })
         })
@@ -109,7 +110,7 @@ fn uses(name: &str, text: &str) -> Vec<ScriptUse> {
     sites(&project, &alone).filter_map(describe).collect()
 }
 
-/// Reports the errors of all scripts. The `FileId`s of the script files follow those of the flow files.
+/// Reports the errors of all scripts. The `FileId`s of the script files follow those of the flow and prompt files.
 pub(crate) fn check(project: &Project, sources: &Sources, report: &mut Report) {
     let mut inline = foldhash::HashSet::default();
     for site in sites(project, sources) {
@@ -131,7 +132,9 @@ pub(crate) fn check(project: &Project, sources: &Sources, report: &mut Report) {
             _ => {}
         }
     }
-    for (id, (name, module)) in (project.files.len() as u32..).map(FileId).zip(sources.scripts()) {
+    for (id, (name, module)) in
+        ((project.files.len() + project.prompt_files.len()) as u32..).map(FileId).zip(sources.scripts())
+    {
         if !inline.contains(name) {
             report.add(id, module_findings(name, module, sources, Span::of));
         }
@@ -173,7 +176,7 @@ fn module_findings(
     errors.chain(imports).collect()
 }
 
-fn outside(path: &str, span: Span) -> Finding {
+pub(crate) fn outside(path: &str, span: Span) -> Finding {
     Finding::new(Code::InvalidValue, span, ImportError::Outside(path.to_owned()).to_string()).help(OUTSIDE_HELP)
 }
 

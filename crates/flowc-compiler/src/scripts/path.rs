@@ -47,7 +47,7 @@ pub fn resolve_import(importer: &str, specifier: &str) -> Result<ImportTarget, I
 }
 
 /// Resolves `path` against the folder of `file`. Returns `None` if the result is outside the project.
-pub(super) fn resolve_relative(file: &str, path: &str) -> Option<String> {
+pub(crate) fn resolve_relative(file: &str, path: &str) -> Option<String> {
     if path.starts_with('/') {
         return None;
     }

@@ -46,6 +46,7 @@ fn example(kind: Kind, field: &str) -> Value {
         Kind::ErrorType => json!("KeyError"),
         Kind::Reference => json!(format!("dictionary.{field}")),
         Kind::Node => json!({"type": "end"}),
+        Kind::Defaults | Kind::DefaultsOf(_) => json!({}),
         Kind::Record(schema) | Kind::RecordOr(schema, _) => least(schema),
         Kind::List(item) => json!([example(*item, field)]),
         Kind::Map(_, value) => json!({"a": example(*value, field)}),
@@ -136,4 +137,23 @@ fn every_word_that_the_reader_takes_is_in_the_schema() {
         let help = diagnostics_of(&flow)[0].help().unwrap().to_owned();
         assert_eq!(help.split('`').skip(1).step_by(2).collect::<Vec<_>>(), words);
     });
+}
+
+#[test]
+fn both_accept_the_same_defaults() {
+    let validator = Validator::new();
+    for schema in NODES {
+        for field in schema.fields().filter(|field| field.name != "file") {
+            let defaults = json!({schema.name: {field.name: example(field.kind, field.name)}});
+            let unused = json!({"defaults": defaults, "nodes": {}});
+            let verdicts = (validator.accepts(&unused), diagnostics_of(&unused).is_empty());
+            assert_eq!(verdicts, (field.can_have_default(), field.can_have_default()), "{unused}");
+            if field.is_required && field.can_have_default() {
+                let mut node = least(schema);
+                node.as_object_mut().unwrap().remove(field.name);
+                let flow = json!({"defaults": defaults, "nodes": {"a": node}});
+                assert!(validator.accepts(&flow) && diagnostics_of(&flow).is_empty(), "{flow}");
+            }
+        }
+    }
 }

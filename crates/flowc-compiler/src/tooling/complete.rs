@@ -16,8 +16,8 @@ use super::recovery;
 use super::variables::VariableKind;
 use crate::Sources;
 use crate::check::Type;
-use crate::document::{Item, Style, quoted};
-use crate::ir::{NodeId, NodeKind, Project};
+use crate::document::{Scalar, Style, quoted};
+use crate::ir::{FileId, Node, NodeId, NodeKind, Project};
 use crate::schema::{Field, Keys, Kind, NODES};
 use crate::syntax::{context_names, is_identifier};
 
@@ -63,8 +63,20 @@ pub struct Completions {
 
 /// Returns the suggestions for a cursor at byte `offset` of `file`.
 pub fn complete(sources: &Sources, file: &str, offset: usize) -> Completions {
+    if sources.prompt(file).is_some() {
+        return complete_in_prompt_file(sources, file, offset).unwrap_or_default();
+    }
     let found = |text: &str, target: CursorTarget<'_>| Context { sources, file, text, offset, target }.completions();
     sources.text(file).and_then(|text| with_cursor(file, text, offset, found)).flatten().unwrap_or_default()
+}
+
+/// Completes a variable in a prompt file, which is one template.
+fn complete_in_prompt_file(sources: &Sources, file: &str, offset: usize) -> Option<Completions> {
+    let (before, after) = sources.text(file)?.split_at_checked(offset)?;
+    let text = &[before, CURSOR, after].concat();
+    let scalar = Scalar::of_file(text, text, 0);
+    let target = CursorTarget { kind: Kind::Template, scalar, map: None, field: None, node: None, owner: None };
+    Context { sources, file, text, offset, target }.variables(syntax_after(before, Kind::Template)?)
 }
 
 fn completion(kind: CompletionKind, label: impl Into<String>, detail: impl Into<String>) -> Completion {
@@ -99,6 +111,14 @@ impl Context<'_> {
         let mut items = match (kind, map) {
             // A map that has no key yet parses as text.
             (Kind::Record(schema), _) => self.fields(schema.fields()),
+            (Kind::DefaultsOf(schema), _) => {
+                let fields = schema.fields().filter(|field| field.can_have_default() && !self.has_key(field.name));
+                fields.map(|field| self.key(field.name, String::new(), field.doc)).collect()
+            }
+            (Kind::Defaults, _) => {
+                let types = NODES.iter().filter(|schema| !self.has_key(schema.name));
+                types.map(|schema| self.key(schema.name, String::new(), schema.doc)).collect()
+            }
             (Kind::Node, _) => self.fields(NODES[0].field("type").into_iter()),
             (Kind::Map(Keys::Parameters, _), _) => self.parameters()?,
             (Kind::Map(Keys::Targets, _), _) => return self.variables(Syntax::Target),
@@ -164,7 +184,7 @@ impl Context<'_> {
 
     fn sources_with(&self, text: &str) -> Sources {
         let mut sources = self.sources.clone();
-        sources.add_flow(self.file, text);
+        sources.replace_text(self.file, text.to_owned());
         sources
     }
 
@@ -192,9 +212,29 @@ impl Context<'_> {
             .collect()
     }
 
+    /// Returns the node at the cursor. For a prompt file, it is the first node that uses the file.
+    fn node(&self, project: &Project) -> Option<(FileId, NodeId)> {
+        let mut files = (0..).map(FileId).zip(self.sources.files().zip(&project.files));
+        let prompt = project.texts(self.sources).position(|(name, _)| name == self.file).map(|at| FileId(at as u32));
+        files.find_map(|(id, ((name, _), file))| {
+            let is_it = |node: &Node| match self.target.node {
+                Some((key, _)) => name == self.file && node.id.text == key.text(),
+                None => {
+                    let mut sources = Vec::new();
+                    node.each_part(&mut |part| {
+                        part.each_expression(&mut |expression| sources.push(project.source_of(id, expression.span).0))
+                    });
+                    name != self.file && sources.into_iter().any(|source| Some(source) == prompt)
+                }
+            };
+            Some((id, NodeId(file.nodes.iter().position(is_it)? as u32)))
+        })
+    }
+
     fn parameters(&self) -> Option<Vec<Completion>> {
-        let (project, called) = (self.project(), self.target.node?.1.get("flowName").map(Item::text)?);
-        let entry = project.entries.iter().find(|entry| entry.name == called)?;
+        let project = self.project();
+        let (file, node) = self.node(&project)?;
+        let entry = &project.entries[project.file(file).node(node).kind.call()?.flow.entry?.0 as usize];
         let NodeKind::Start { params, .. } = &project.start(entry).kind else { return None };
         let missing = params.iter().filter(|param| !self.has_key(&param.name.text));
         Some(
@@ -223,8 +263,7 @@ impl Context<'_> {
             _ => text.replace_range(scalar.span().range(), &format!("\"{{{{ {CURSOR} }}}}\"")),
         }
         let index = Index::of(self.sources_with(&text));
-        let (file, id) = (index.file_id(self.file)?, self.target.node?.0.text());
-        let node = NodeId(index.project.file(file).nodes.iter().position(|node| node.id.text == id)? as u32);
+        let (file, node) = self.node(&index.project)?;
 
         let mut items = Vec::new();
         for (variable, value, is_certain) in index.readable_at(file, node) {

@@ -20,17 +20,24 @@ pub(super) struct CursorTarget<'d> {
     pub map: Option<Item<'d>>,
     /// The innermost field that contains the scalar.
     pub field: Option<&'static Field>,
+    /// The node that contains the scalar. In `defaults`, it is the first node that may inherit the field.
     pub node: Option<(Key<'d>, Item<'d>)>,
+    /// The map of the node, or of the node type's defaults, that contains the scalar.
+    pub owner: Option<Item<'d>>,
 }
 
 pub(super) fn schema_of_node(node: Item<'_>) -> Option<&'static RecordSchema> {
-    let name = node.get("type")?.text();
+    schema_of_type(node.get("type")?.text())
+}
+
+pub(super) fn schema_of_type(name: &str) -> Option<&'static RecordSchema> {
     NODES.iter().find(|schema| schema.name == name)
 }
 
 pub(super) fn target_at(root: Item<'_>, offset: usize) -> Option<CursorTarget<'_>> {
     let holds = |item: &Item<'_>| item.span().range().contains(&offset);
     let (mut item, mut kind, mut field, mut node) = (root, Kind::Record(&FILE), None, None);
+    let mut owner = None;
     loop {
         kind = match kind {
             Kind::Node => schema_of_node(item).map_or(kind, Kind::Record),
@@ -44,23 +51,30 @@ pub(super) fn target_at(root: Item<'_>, offset: usize) -> Option<CursorTarget<'_
             continue;
         }
         let Some(mut entries) = item.as_map() else {
-            return Some(CursorTarget { kind, scalar: item.as_scalar()?, map: None, field, node });
+            return Some(CursorTarget { kind, scalar: item.as_scalar()?, map: None, field, node, owner });
         };
         let (key, value) = entries.find(|(key, value)| key.span().range().contains(&offset) || holds(value))?;
         field = match kind {
-            Kind::Record(schema) => schema.field(key.text()),
+            Kind::Record(schema) | Kind::DefaultsOf(schema) => schema.field(key.text()),
             Kind::Node => NODES[0].field("type").filter(|field| field.name == key.text()),
             _ => field,
         };
         if key.span().range().contains(&offset) {
-            return Some(CursorTarget { kind, scalar: key.scalar(), map: Some(item), field, node });
+            return Some(CursorTarget { kind, scalar: key.scalar(), map: Some(item), field, node, owner });
+        }
+        if let Kind::DefaultsOf(schema) = kind {
+            let mut nodes = root.get("nodes").and_then(Item::as_map).into_iter().flatten();
+            let is_of_type = |item| schema_of_node(item).is_some_and(|own| own.name == schema.name);
+            node = nodes.find(|(_, item)| is_of_type(*item) && item.get(key.text()).is_none());
         }
         kind = match kind {
-            Kind::Record(_) | Kind::Node => field?.kind,
+            Kind::Record(_) | Kind::Node | Kind::DefaultsOf(_) => field?.kind,
+            Kind::Defaults => Kind::DefaultsOf(schema_of_type(key.text())?),
             Kind::Map(_, value) => *value,
             _ => kind,
         };
         node = if matches!(kind, Kind::Node) { Some((key, value)) } else { node };
+        owner = if matches!(kind, Kind::Node | Kind::DefaultsOf(_)) { Some(value) } else { owner };
         item = value;
     }
 }

@@ -6,13 +6,14 @@
 
 use std::ops::Range;
 
-use super::cursor::{schema_of_node, target_at};
+use super::cursor::{schema_of_node, schema_of_type, target_at};
 use super::index::{Index, Mention, Symbol, Variable};
 use super::recovery::repair;
 use super::variables::{Site, VariableKind};
 use crate::check::Type;
 use crate::document;
 use crate::ir::{Entry, NodeKind};
+use crate::schema::Kind;
 
 /// What an editor shows for the name under the pointer. The text is plain, not Markdown.
 pub struct Hover {
@@ -31,7 +32,10 @@ impl Index {
         let (heading, paragraphs) = match &mention.symbol {
             Symbol::Node(file, node) => {
                 let node = self.project.file(*file).node(*node);
-                (format!("{}: {}", node.id.text, node.kind.name()), node.description.iter().map(String::from).collect())
+                let inherited = Some(node.inherited.join(", ")).filter(|fields| !fields.is_empty());
+                let inherited = inherited.map(|fields| format!("From the file's defaults: {fields}."));
+                let paragraphs = node.description.iter().map(String::from).chain(inherited);
+                (format!("{}: {}", node.id.text, node.kind.name()), paragraphs.collect())
             }
             Symbol::Entry(entry) => {
                 let entry = &self.project.entries[entry.0 as usize];
@@ -83,6 +87,7 @@ impl Index {
         let document = document::parse(file, &text, &mut Vec::new())?;
         let target = target_at(document.root(), offset)?;
         let doc = match (target.field?, target.map) {
+            (_, Some(_)) if matches!(target.kind, Kind::Defaults) => schema_of_type(target.scalar.text())?.doc,
             (field, Some(_)) if field.name == target.scalar.text() => field.doc,
             (field, None) if field.name == "type" => schema_of_node(target.node?.1)?.doc,
             _ => return None,

@@ -6,6 +6,7 @@
 //! needs them.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ecow::EcoString;
@@ -45,8 +46,11 @@ pub(super) struct Variable {
 
 pub(super) struct Mention {
     pub symbol: Symbol,
+    /// The flow file of the node.
     pub file: FileId,
     pub node: Option<NodeId>,
+    /// The file that has the text, and to which the spans refer. It is the flow file or a prompt file.
+    pub source: FileId,
     /// The span of the name alone if `is_spelled`, and otherwise of the construct that implies it.
     pub span: Span,
     pub is_spelled: bool,
@@ -60,7 +64,7 @@ pub(super) struct Mention {
 pub struct Index {
     pub(super) sources: Sources,
     pub(super) project: Project,
-    /// The file names, indexed by `FileId`.
+    /// The names of the flow files, sorted and so indexed by `FileId`.
     names: Vec<String>,
     /// The unit of each node, indexed by file and node.
     units: Vec<Vec<u32>>,
@@ -74,7 +78,7 @@ impl Index {
     pub fn of(sources: Sources) -> Index {
         let mut project = recovery::read(&sources);
         if project.is_too_large {
-            (project.files, project.entries) = Default::default();
+            (project.files, project.prompt_files, project.entries) = Default::default();
         }
         let names = sources.files().map(|(name, _)| name.to_owned()).collect();
         let units = project.files.iter().map(unit_of_each).collect();
@@ -82,7 +86,7 @@ impl Index {
         let mut mentions = MentionCollector { index: &index, mentions: Vec::new() }.all();
         // One mention can be found several times: a YAML anchor at each alias, and a node's static variables at each
         // output.
-        let order = |each: &Mention| (each.file, each.span, each.node, each.defines, each.symbol.clone());
+        let order = |each: &Mention| (each.source, each.span, each.file, each.node, each.defines, each.symbol.clone());
         mentions.sort_by_cached_key(order);
         mentions.dedup_by(|one, other| order(one) == order(other));
         index.mentions = mentions;
@@ -94,11 +98,15 @@ impl Index {
         self.project.files.windows(2).all(|pair| pair[0].controller == pair[1].controller)
     }
 
-    /// Returns where the node, entry or variable at this position is defined or set. For the path of a script, it
-    /// returns that file.
+    /// Returns where the node, entry or variable at this position is defined or set. For the path of a script or a
+    /// prompt file, it returns that file.
     pub fn definitions(&self, file: &str, offset: usize) -> Vec<Location<'_>> {
         let mentions = self.mentions_of_symbol_at(file, offset).filter(|mention| mention.defines);
-        self.locations(mentions).into_iter().chain(self.script_at(file, offset)).collect()
+        self.locations(mentions)
+            .into_iter()
+            .chain(self.script_at(file, offset))
+            .chain(self.prompt_file_at(file, offset))
+            .collect()
     }
 
     /// Returns the uses of the node, entry or variable at this position, and optionally its definitions.
@@ -113,7 +121,7 @@ impl Index {
     }
 
     fn script_at(&self, file: &str, offset: usize) -> Option<Location<'_>> {
-        let module = self.project.file(self.file_id(file)?).nodes.iter().find_map(|node| match &node.kind {
+        let module = self.project.file(self.file_id(file)?).nodes_and_defaults().find_map(|node| match &node.kind {
             NodeKind::Script(script) if matches!(&script.source, ScriptSource::File(path) if path.span.range().contains(&offset)) => {
                 crate::scripts::module_name(file, &node.id.text, &script.source)
             }
@@ -122,13 +130,21 @@ impl Index {
         self.sources.scripts().find(|(name, _)| *name == module).map(|(file, _)| Location { file, span: 0..0 })
     }
 
+    fn prompt_file_at(&self, file: &str, offset: usize) -> Option<Location<'_>> {
+        let mut paths = self.project.file(self.file_id(file)?).prompt_paths.iter();
+        let path = paths.find(|path| path.span.range().contains(&offset))?;
+        self.sources.text(&path.text).map(|_| Location { file: &path.text, span: 0..0 })
+    }
+
+    /// Returns the id of a flow file.
     pub(super) fn file_id(&self, name: &str) -> Option<FileId> {
         let at = self.names.binary_search_by(|known| known.as_str().cmp(name)).ok()?;
         (at < self.project.files.len()).then_some(FileId(at as u32))
     }
 
     pub(super) fn name(&self, file: FileId) -> &str {
-        &self.names[file.0 as usize]
+        let index = file.0 as usize;
+        self.names.get(index).unwrap_or_else(|| &self.project.prompt_files[index - self.names.len()].name)
     }
 
     pub(super) fn text(&self, file: FileId) -> &str {
@@ -141,9 +157,9 @@ impl Index {
 
     /// Returns the mention at a position. The cursor may be just after the name.
     pub(super) fn mention_at(&self, file: &str, offset: usize) -> Option<&Mention> {
-        let file = self.file_id(file)?;
+        let source = FileId(self.project.texts(&self.sources).position(|(name, _)| name == file)? as u32);
         let is_here = |each: &&Mention| {
-            each.file == file && (each.cursor_span.start..=each.cursor_span.end).contains(&(offset as u32))
+            each.source == source && (each.cursor_span.start..=each.cursor_span.end).contains(&(offset as u32))
         };
         self.mentions.iter().filter(is_here).filter(|each| each.is_spelled).max_by_key(|each| each.span.start)
     }
@@ -152,13 +168,30 @@ impl Index {
         self.mentions.iter().filter(move |mention| mention.symbol == *symbol)
     }
 
+    /// Returns the symbol with those that are written in the same place. A name in a default or a prompt file stands for
+    /// another variable in each flow that uses it.
+    pub(super) fn linked_symbols<'a>(&'a self, symbol: &'a Symbol) -> BTreeSet<&'a Symbol> {
+        let is_shared =
+            |each: &Mention| each.source != each.file || self.project.file(each.file).defaults_span.contains(each.span);
+        let places = self.mentions.chunk_by(|one, other| (one.source, one.span) == (other.source, other.span));
+        let mut places: Vec<_> = places.filter(|place| place.len() > 1 && is_shared(&place[0])).collect();
+        let mut linked = BTreeSet::from([symbol]);
+        while let Some(at) =
+            places.iter().position(|place| place.iter().any(|it| it.is_spelled && linked.contains(&it.symbol)))
+        {
+            linked.extend(places.swap_remove(at).iter().filter(|it| it.is_spelled).map(|it| &it.symbol));
+        }
+        linked
+    }
+
     fn mentions_of_symbol_at(&self, file: &str, offset: usize) -> impl Iterator<Item = &Mention> {
-        self.mention_at(file, offset).into_iter().flat_map(|here| self.mentions_of(&here.symbol))
+        let symbols = self.mention_at(file, offset).map(|here| self.linked_symbols(&here.symbol)).unwrap_or_default();
+        self.mentions.iter().filter(move |mention| symbols.contains(&mention.symbol))
     }
 
     pub(super) fn locations<'a>(&'a self, mentions: impl Iterator<Item = &'a Mention>) -> Vec<Location<'a>> {
         let mut locations: Vec<_> =
-            mentions.map(|each| Location { file: self.name(each.file), span: each.span.range() }).collect();
+            mentions.map(|each| Location { file: self.name(each.source), span: each.span.range() }).collect();
         locations.dedup();
         locations
     }
@@ -215,9 +248,11 @@ impl MentionCollector<'_> {
             }
             let custom = file.variables.iter().map(|variable| variable.name.text.as_str()).collect();
             for (at, node) in (0..).map(NodeId).zip(&file.nodes) {
-                self.links(id, at, node);
+                self.add(Symbol::Node(id, at), (id, Some(at)), &node.id, "", true);
+                self.links(id, Some(at), node);
                 node.each_part(&mut |part| part.each_expression(&mut |each| self.read_only(each, &custom, id, at)));
             }
+            file.defaults.iter().for_each(|defaults| self.links(id, None, defaults));
         }
         for access in accesses(&index.project) {
             let variable = index.variable(access.scope, &access.name, access.file, access.node);
@@ -227,10 +262,9 @@ impl MentionCollector<'_> {
         self.mentions
     }
 
-    /// Adds the node's own id, and the nodes, entries and parameters that it refers to.
-    fn links(&mut self, file: FileId, id: NodeId, node: &Node) {
-        let (project, site) = (&self.index.project, (file, Some(id)));
-        self.add(Symbol::Node(file, id), site, &node.id, "", true);
+    /// Adds the nodes, entries and parameters that a node refers to. The defaults of a node type have no `id`.
+    fn links(&mut self, file: FileId, id: Option<NodeId>, node: &Node) {
+        let (project, site) = (&self.index.project, (file, id));
         for (edge, target) in node.edges().filter_map(|edge| Some((edge, edge.target?))) {
             let name = Name { text: project.file(file).node(target).id.text.clone(), span: edge.span };
             self.add(Symbol::Node(file, target), site, &name, "", false);
@@ -244,7 +278,7 @@ impl MentionCollector<'_> {
                 self.add(Symbol::Variable(parameter), site, name, "", false);
             }
         }
-        if let NodeKind::Parallel { branches, .. } = &node.kind {
+        if let (NodeKind::Parallel { branches, .. }, Some(id)) = (&node.kind, id) {
             for key in branches.iter().filter_map(|branch| branch.inherit.key()) {
                 let variable = self.index.variable(Scope::Dictionary, &key.text, file, id);
                 self.add(Symbol::Variable(variable), site, key, "", false);
@@ -283,7 +317,9 @@ impl MentionCollector<'_> {
         prefix: &str,
         defines: bool,
     ) {
-        let written = self.index.text(file).get(name.span.range()).unwrap_or_default();
+        let (source, span) = self.index.project.source_of(file, name.span);
+        let name = Name { text: name.text.clone(), span };
+        let written = self.index.text(source).get(name.span.range()).unwrap_or_default();
         let bare = if written == name.text {
             written
         } else {
@@ -302,6 +338,15 @@ impl MentionCollector<'_> {
         let start = found.map(|found| name.span.range().end - found.len());
         let span = start.map_or(name.span, |start| Span::of(start..start + name.text.len()));
         let cursor_span = if matches!(symbol, Symbol::Entry(_)) { name.span } else { span };
-        self.mentions.push(Mention { symbol, file, node, span, cursor_span, is_spelled: start.is_some(), defines });
+        self.mentions.push(Mention {
+            symbol,
+            file,
+            node,
+            source,
+            span,
+            cursor_span,
+            is_spelled: start.is_some(),
+            defines,
+        });
     }
 }

@@ -8,7 +8,7 @@ use flowc_vm::ErrorKind;
 use serde_json::{Map, Value, json};
 
 use crate::diagnostic::{Code, Severity};
-use crate::schema::{FILE, Kind, NODES, RecordSchema};
+use crate::schema::{FILE, Field, Kind, NODES, RecordSchema};
 
 /// Returns the JSON Schema of a flow file. It uses draft 7, which editors support best, and accepts every flow that
 /// compiles.
@@ -29,9 +29,23 @@ pub fn schema() -> Value {
     definitions.insert("node".into(), node);
     let mut file = record(&FILE, &mut definitions);
     file["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+    file["allOf"] = NODES.iter().flat_map(required_without_default).collect();
     file["title"] = "flowc flow".into();
     file["definitions"] = definitions.into();
     file
+}
+
+/// Returns a rule for each required field of a node type that can have a default: unless the file gives that default,
+/// each node of the type needs the field.
+fn required_without_default(schema: &'static RecordSchema) -> impl Iterator<Item = Value> {
+    let has = |key: &str, value: Value| json!({"type": "object", "required": [key], "properties": {key: value}});
+    schema.fields().filter(|field| field.is_required && field.can_have_default()).map(move |field| {
+        let node = json!({"if": has("type", json!({"const": schema.name})), "then": {"required": [field.name]}});
+        json!({
+            "if": has("defaults", has(schema.name, has(field.name, json!({"not": {"type": "null"}})))),
+            "else": {"properties": {"nodes": {"additionalProperties": node}}},
+        })
+    })
 }
 
 /// Returns the words that a field of this kind may hold, or none if it is not an enum.
@@ -59,28 +73,28 @@ fn reference(schema: &'static RecordSchema, definitions: &mut Map<String, Value>
 }
 
 fn record(schema: &'static RecordSchema, definitions: &mut Map<String, Value>) -> Value {
-    let mut properties = Map::new();
-    for field in schema.fields() {
-        let mut value = match (of_kind(field.kind, definitions), field.is_required) {
-            (value, true) => value,
-            (value, false) => or_null(value),
-        };
-        value["description"] = field.doc.into();
-        properties.insert(field.name.into(), value);
-    }
-    let required: Vec<_> = schema.fields().filter(|field| field.is_required).map(|field| field.name).collect();
-    json!({
-        "description": schema.doc,
-        "type": "object",
-        "properties": properties,
-        "required": required,
-        "additionalProperties": false,
-    })
+    let is_node = NODES.iter().any(|node| std::ptr::eq(node, schema));
+    let required = schema.fields().filter(|field| field.is_required && !(is_node && field.can_have_default()));
+    let properties = schema.fields().map(|field| property(field, field.is_required, definitions));
+    let mut record = object(schema.doc, properties.collect());
+    record["required"] = required.map(|field| field.name).collect();
+    record
+}
+
+fn property(field: &Field, is_required: bool, definitions: &mut Map<String, Value>) -> (String, Value) {
+    let value = of_kind(field.kind, definitions);
+    let mut value = if is_required { value } else { or_null(value) };
+    value["description"] = field.doc.into();
+    (field.name.into(), value)
+}
+
+fn object(description: &str, properties: Map<String, Value>) -> Value {
+    json!({"description": description, "type": "object", "properties": properties, "additionalProperties": false})
 }
 
 /// Also allows null, because a field that is left blank counts as absent.
 fn or_null(mut schema: Value) -> Value {
-    if schema.get("$ref").is_some() {
+    if schema.get("$ref").is_some() || schema["type"] == "object" {
         return json!({"anyOf": [schema, {"type": "null"}]});
     }
     for (key, null) in [("type", "null".into()), ("enum", Value::Null)] {
@@ -106,6 +120,17 @@ fn of_kind(kind: Kind, definitions: &mut Map<String, Value>) -> Value {
         }
         Kind::Template | Kind::Dynamic | Kind::Data => json!({}),
         Kind::Node => json!({"$ref": "#/definitions/node"}),
+        Kind::Defaults => {
+            let of_type = |schema| or_null(of_kind(Kind::DefaultsOf(schema), definitions));
+            object(
+                "Field values by node type.",
+                NODES.iter().map(|it| it.name.into()).zip(NODES.iter().map(of_type)).collect(),
+            )
+        }
+        Kind::DefaultsOf(schema) => {
+            let fields = schema.fields().filter(|field| field.can_have_default());
+            object(schema.doc, fields.map(|field| property(field, false, definitions)).collect())
+        }
         Kind::Record(schema) => reference(schema, definitions),
         Kind::RecordOr(schema, other) => {
             json!({"if": {"type": "object"}, "then": reference(schema, definitions), "else": of_kind(*other, definitions)})

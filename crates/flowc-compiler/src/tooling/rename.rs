@@ -6,6 +6,7 @@
 //! checks that no error appears and that no two names have merged.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::cursor::target_at;
@@ -100,14 +101,15 @@ impl Index {
             let punctuation = if is_variable { "`_`" } else { "`_` and `-`" };
             return Err(RenameError::InvalidName { name: excerpt(new).into_owned(), punctuation });
         }
-        if let Symbol::Variable(variable) = &subject.symbol {
-            self.untracked_use(&Variable { name: new.into(), ..variable.clone() }).map_or(Ok(()), Err)?;
+        let symbols = self.linked_symbols(&subject.symbol);
+        for symbol in &symbols {
+            self.check_tracked(&renamed(symbol, new), &symbols)?;
         }
-        let mut mentions: Vec<_> = self.mentions_of(&subject.symbol).collect();
-        mentions.dedup_by_key(|mention| (mention.file, mention.span));
+        let mut mentions: Vec<_> = self.mentions.iter().filter(|mention| symbols.contains(&mention.symbol)).collect();
+        mentions.dedup_by_key(|mention| (mention.source, mention.span));
         let mut edits = Vec::new();
-        for mentions in mentions.chunk_by(|one, other| one.file == other.file) {
-            let (file, text) = (self.name(mentions[0].file), self.text(mentions[0].file));
+        for mentions in mentions.chunk_by(|one, other| one.source == other.source) {
+            let (file, text) = (self.name(mentions[0].source), self.text(mentions[0].source));
             let document = LazyCell::new(|| document::parse(file, text, &mut Vec::new()));
             for mention in mentions {
                 edits.push((Location { file, span: mention.span.range() }, new.to_owned()));
@@ -115,19 +117,22 @@ impl Index {
                 edits.extend(kept.map(|(at, field)| (Location { file, span: at..at }, field)));
             }
         }
-        self.check_result(&edits, subject, new).map(|()| edits)
+        self.check_result(&edits, &symbols, new).map(|()| edits)
     }
 
     fn subject(&self, file: &str, offset: usize) -> Result<&Mention, RenameError> {
         let subject = self.mention_at(file, offset).ok_or(RenameError::NoSymbol)?;
-        let name = self.text(subject.file).get(subject.span.range()).unwrap_or_default();
-        if let Symbol::Variable(variable) = &subject.symbol {
-            self.untracked_use(variable).map_or(Ok(()), Err)?;
-        }
-        match self.mentions_of(&subject.symbol).find(|mention| !mention.is_spelled) {
+        let name = self.text(subject.source).get(subject.span.range()).unwrap_or_default();
+        let symbols = self.linked_symbols(&subject.symbol);
+        symbols.iter().try_for_each(|symbol| self.check_tracked(symbol, &symbols))?;
+        match self.mentions.iter().find(|mention| !mention.is_spelled && symbols.contains(&mention.symbol)) {
             Some(implicit) => {
-                let line = self.lines()[implicit.file.0 as usize].position(implicit.span.start).line;
-                Err(RenameError::ImplicitUse { name: name.to_owned(), file: self.name(implicit.file).to_owned(), line })
+                let line = self.lines()[implicit.source.0 as usize].position(implicit.span.start).line;
+                Err(RenameError::ImplicitUse {
+                    name: name.to_owned(),
+                    file: self.name(implicit.source).to_owned(),
+                    line,
+                })
             }
             None => Ok(subject),
         }
@@ -143,19 +148,26 @@ impl Index {
 
     /// Applies the edits to a copy of the project. They must add no error, and every name must still refer to the same
     /// symbol.
-    fn check_result(&self, edits: &[(Location<'_>, String)], subject: &Mention, new: &str) -> Result<(), RenameError> {
+    fn check_result(
+        &self,
+        edits: &[(Location<'_>, String)],
+        symbols: &Symbols<'_>,
+        new: &str,
+    ) -> Result<(), RenameError> {
         let errors = |sources: &Sources| -> Vec<Diagnostic> {
             check(sources).into_iter().filter(|finding| finding.severity() == Severity::Error).collect()
         };
         let mut sources = self.sources.clone();
-        for (name, text) in
-            self.sources.files().filter(|(name, _)| edits.iter().any(|(location, _)| location.file == *name))
+        for (name, text) in self
+            .project
+            .texts(&self.sources)
+            .filter(|(name, _)| edits.iter().any(|(location, _)| location.file == *name))
         {
             let (mut text, mut own) =
                 (text.to_owned(), edits.iter().filter(|(location, _)| location.file == name).collect::<Vec<_>>());
             own.sort_by_key(|(location, _)| std::cmp::Reverse(location.span.start));
             own.into_iter().for_each(|(location, new)| text.replace_range(location.span.clone(), new));
-            sources.add_flow(name, text);
+            sources.replace_text(name, text);
         }
         let after = Index::of(sources);
         let count = |errors: &[Diagnostic], code: &str| errors.iter().filter(|error| error.code() == code).count();
@@ -169,20 +181,27 @@ impl Index {
         if let Some(error) = now.iter().find(|error| count(&now, error.code()) > count(&before, error.code())) {
             return Err(RenameError::NewError(error.clone()));
         }
-        let renamed = match &subject.symbol {
-            Symbol::Variable(variable) => Symbol::Variable(Variable { name: new.into(), ..variable.clone() }),
-            other => other.clone(),
-        };
-        let is_same = after.mentions.len() == self.mentions.len()
-            && after.mentions_of(&renamed).count() == self.mentions_of(&subject.symbol).count();
+        let keeps_mentions =
+            |symbol: &&Symbol| after.mentions_of(&renamed(symbol, new)).count() == self.mentions_of(symbol).count();
+        let is_same = after.mentions.len() == self.mentions.len() && symbols.iter().all(keeps_mentions);
         if is_same { Ok(()) } else { Err(RenameError::Conflict(new.to_owned())) }
+    }
+}
+
+/// The symbols that are renamed together.
+type Symbols<'a> = BTreeSet<&'a Symbol>;
+
+fn renamed(symbol: &Symbol, new: &str) -> Symbol {
+    match symbol {
+        Symbol::Variable(variable) => Symbol::Variable(Variable { name: new.into(), ..variable.clone() }),
+        other => other.clone(),
     }
 }
 
 /// Returns the offset and text of a `jsonPath` field that makes a renamed declaration still extract from its old key.
 fn path_to_keep(document: &Document<'_>, text: &str, old: &Name) -> Option<(usize, String)> {
     let target = target_at(document.root(), old.span.range().start)?;
-    let mut declarations = target.node?.1.get("extract")?.as_list()?;
+    let mut declarations = target.owner?.get("extract")?.as_list()?;
     let map = declarations.find(|map| map.get("name").is_some_and(|name| name.span() == target.scalar.span()))?;
     let (key, _) = map.as_map()?.find(|(key, _)| key.text() == "name")?;
     let (start, path) = (key.scalar().span().range().start, format!("$.{}", old.text));
@@ -204,21 +223,27 @@ const ENGINE_KEYS: [&str; 6] = ["inheritDictionary", "__callContext", "caller", 
 impl Index {
     /// Looks for a use of the variable's name that the index cannot see. Any word that might be such a use counts as
     /// one.
-    pub(super) fn untracked_use(&self, variable: &Variable) -> Option<RenameError> {
+    fn check_tracked(&self, symbol: &Symbol, symbols: &Symbols<'_>) -> Result<(), RenameError> {
+        let Symbol::Variable(variable) = symbol else { return Ok(()) };
         let name = variable.name.as_str();
-        match variable.kind {
+        let untracked = match variable.kind {
             _ if variable.is_provided() || variable.kind == VariableKind::Dictionary && ENGINE_KEYS.contains(&name) => {
                 Some(RenameError::Reserved(variable.written()))
             }
-            VariableKind::Custom => self.in_other_declaration(variable),
+            VariableKind::Custom => self.in_other_declaration(variable, symbols),
             VariableKind::Session => self.in_script(name),
             VariableKind::Dictionary => self.in_script(name).or_else(|| self.in_whole_dictionary(variable)),
             _ => None,
-        }
+        };
+        untracked.map_or(Ok(()), Err)
     }
 
-    fn in_other_declaration(&self, variable: &Variable) -> Option<RenameError> {
-        let mut others = (0..).map(FileId).zip(&self.project.files).filter(|(id, _)| variable.owner != Some((*id, 0)));
+    fn in_other_declaration(&self, variable: &Variable, symbols: &Symbols<'_>) -> Option<RenameError> {
+        let is_renamed_in = |file| {
+            let is_own = |it: &Variable| it.kind == VariableKind::Custom && it.owner == Some((file, 0));
+            symbols.iter().any(|symbol| matches!(symbol, Symbol::Variable(variable) if is_own(variable)))
+        };
+        let mut others = (0..).map(FileId).zip(&self.project.files).filter(|(id, _)| !is_renamed_in(*id));
         let (other, _) = others.find(|(_, file)| file.variables.iter().any(|each| each.name.text == variable.name))?;
         Some(RenameError::DeclaredElsewhere { name: variable.name.to_string(), file: self.name(other).to_owned() })
     }
@@ -235,16 +260,20 @@ impl Index {
         Some(RenameError::UsedInScript { name: name.to_owned(), script })
     }
 
-    /// Looks for the name as a word anywhere in the flow files. Once a dictionary is used as a value, as a branch's is,
+    /// Looks for the name as a word anywhere in the flow and prompt files. Once a dictionary is used as a value, as a branch's is,
     /// its keys can be read or written through any path.
     fn in_whole_dictionary(&self, variable: &Variable) -> Option<RenameError> {
         let mut nodes = self.project.files.iter().flat_map(|file| &file.nodes);
         nodes.find(|node| uses_whole_dictionary(node))?;
         let is_accounted_for =
             |symbol: &Symbol| !matches!(symbol, Symbol::Variable(other) if other.name != variable.name);
-        let known: foldhash::HashSet<_> =
-            self.mentions.iter().filter(|it| is_accounted_for(&it.symbol)).map(|it| (it.file, it.span.start)).collect();
-        let files = (0..).map(FileId).zip(self.sources.files());
+        let known: foldhash::HashSet<_> = self
+            .mentions
+            .iter()
+            .filter(|it| is_accounted_for(&it.symbol))
+            .map(|it| (it.source, it.span.start))
+            .collect();
+        let files = (0..).map(FileId).zip(self.project.texts(&self.sources));
         let mut words =
             files.flat_map(|(file, (_, text))| occurrences_of(&variable.name, text).map(move |at| (file, at as u32)));
         let (file, at) = words.find(|word| !known.contains(word))?;

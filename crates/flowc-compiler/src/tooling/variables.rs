@@ -240,7 +240,7 @@ impl Index {
     }
 
     pub(super) fn lines(&self) -> Vec<Lines<'_>> {
-        self.sources.files().map(|(_, text)| Lines::new(text)).collect()
+        self.project.texts(&self.sources).map(|(_, text)| Lines::new(text)).collect()
     }
 
     pub(super) fn describe(
@@ -253,12 +253,12 @@ impl Index {
         let [writers, readers] = [true, false].map(|defines| {
             let site = |mention: &&Mention| {
                 let (file, at) =
-                    (self.project.file(mention.file), lines[mention.file.0 as usize].position(mention.span.start));
+                    (self.project.file(mention.file), lines[mention.source.0 as usize].position(mention.span.start));
                 let node = mention.node.map(|node| file.node(node).id.text.to_string());
                 Site {
                     flow: file.controller.to_string(),
                     node,
-                    file: self.name(mention.file).into(),
+                    file: self.name(mention.source).into(),
                     line: at.line,
                     column: at.column,
                 }

@@ -18,6 +18,8 @@ Path = str | os.PathLike[str]
 def compile(source: Path | Iterable[Path] | Mapping[str, str]) -> "Program":
     """Checks and compiles a flow file, a folder of them, several of those, or a mapping of file names to their texts.
 
+    A mapping may also hold the scripts and prompt files that the flows name.
+
     Raises CompileError, which carries the findings.
     """
     if isinstance(source, Mapping):

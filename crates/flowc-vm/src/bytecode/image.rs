@@ -127,11 +127,32 @@ pub struct SourceMap {
     pub code: Vec<(u32, u32)>,
     /// The byte offset and length of the source of each path.
     pub paths: Vec<(u32, u32)>,
+    /// The prompt files, in order of their offsets.
+    pub prompt_files: Vec<PromptFile>,
     /// The conditional outputs of all nodes, in address order, from which a trace names edges. They are not stored, so a
     /// program that was loaded from bytes has `None`.
     pub choices: Option<Vec<Choice>>,
 }
-wire_struct!(SourceMap { files, code, paths } unstored { choices });
+wire_struct!(SourceMap { files, code, paths } since 2 { prompt_files } unstored { choices });
+
+/// A template file that a prompt uses. Its text has a range of offsets of its own, above those of every flow file.
+#[derive(Clone, Debug)]
+pub struct PromptFile {
+    /// The file's path below the project's root.
+    pub name: String,
+    /// The file's text.
+    pub text: String,
+    /// The offset that stands for the first byte of the text.
+    pub start: u32,
+}
+wire_struct!(PromptFile { name, text, start });
+
+impl PromptFile {
+    /// Returns the index of the file to which an offset belongs, or `None` for an offset in a flow file.
+    pub fn index_at(files: &[PromptFile], offset: u32) -> Option<usize> {
+        files.partition_point(|file| file.start <= offset).checked_sub(1)
+    }
+}
 
 /// The code of an output that a node takes if a test holds: the test, and the way out of the node.
 #[derive(Clone, Copy, Debug)]

@@ -55,6 +55,7 @@ mod file;
 pub mod key;
 mod message;
 mod model;
+mod provider_name;
 mod request;
 #[cfg(test)]
 mod tests;
@@ -73,5 +74,6 @@ pub use self::body::{
 pub use self::file::File;
 pub use self::message::{Message, MessageBuf, Part, Role, ToolCall, ToolResult, conversation_messages};
 pub use self::model::{Effort, ModelRequest, ToolChoice, ToolDefinition};
+pub use self::provider_name::{provider_of_model, resolve_provider};
 pub use self::request::{InvalidRequest, Request, RequestId, RequestKind};
 pub use self::usage::{Usage, UsageTotals};

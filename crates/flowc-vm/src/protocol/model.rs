@@ -27,15 +27,7 @@ impl<'a> ModelRequest<'a> {
     /// The provider that the request is for, in lower case. If the node names none, the model's name decides: `claude-…`
     /// means `anthropic`, `gemini-…` means `gemini`, and any other means `openai`. `google` is another name for `gemini`.
     pub fn resolved_provider(self) -> String {
-        let model = self.model().unwrap_or_default().trim();
-        match self.provider().unwrap_or_default().trim().to_ascii_lowercase().as_str() {
-            "" if model.starts_with("claude-") => "anthropic",
-            "" if model.starts_with("gemini-") => "gemini",
-            "" => "openai",
-            "google" => "gemini",
-            provider => provider,
-        }
-        .to_owned()
+        super::resolve_provider(self.provider(), self.model())
     }
 
     /// The model as `PROVIDER/MODEL`, if the node names one.

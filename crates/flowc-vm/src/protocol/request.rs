@@ -185,7 +185,7 @@ impl Request {
 
     /// The name of the source file that holds its node.
     pub fn file(&self) -> &str {
-        self.place.file()
+        self.place.flow_file()
     }
 
     /// The id of its node.

@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use super::RunState;
 use crate::bytecode::Image;
+use crate::bytecode::PromptFile;
 use crate::cold_field::ColdField;
 use crate::error::{Fallible, Fault, Site};
 use crate::json::{TooLarge, Writer};
@@ -278,21 +279,35 @@ impl Place {
         self.program.0.image.node_at(self.site.address).id.as_str()
     }
 
-    /// The name of the file, whose text [`Program::source`] gives.
+    /// The name of the file, whose text [`Program::source`] gives. It is the node's flow file or a prompt file.
     pub fn file(&self) -> &str {
-        &self.program.0.source_map.files[self.controller_index()].0
+        self.source().0
     }
 
     /// The byte range of the place in that text.
     pub fn span(&self) -> Range<usize> {
+        self.source().1
+    }
+
+    fn source(&self) -> (&str, Range<usize>) {
         let source_map = &self.program.0.source_map;
-        let text = &source_map.files[self.controller_index()].1;
         let (start, length) = match self.site.path {
             Some(path) => source_map.paths[path as usize],
             None => source_map.code[self.site.address as usize],
         };
+        let prompt = PromptFile::index_at(&source_map.prompt_files, start).map(|at| &source_map.prompt_files[at]);
+        let (name, text) = &source_map.files[self.controller_index()];
+        let (name, text, start) =
+            prompt.map_or((name, text, start), |file| (&file.name, &file.text, start.saturating_sub(file.start)));
         // Spans are not verified on loading, because they are rarely read.
-        text.floor_char_boundary(start as usize)..text.floor_char_boundary(start.saturating_add(length) as usize)
+        (
+            name,
+            text.floor_char_boundary(start as usize)..text.floor_char_boundary(start.saturating_add(length) as usize),
+        )
+    }
+
+    pub(crate) fn flow_file(&self) -> &str {
+        &self.program.0.source_map.files[self.controller_index()].0
     }
 
     pub(crate) fn controller(&self) -> &str {

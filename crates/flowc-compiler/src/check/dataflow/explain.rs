@@ -70,8 +70,8 @@ impl<'m> Explainer<'m> {
         }
     }
 
-    pub fn unknown_constant(&mut self, &UnknownConstant { file, name }: &UnknownConstant) -> Option<Finding> {
-        let file = Some(self.model.project.file(file)).filter(|file| !file.has_invalid_entries)?;
+    pub fn unknown_constant(&mut self, &UnknownConstant { site, name }: &UnknownConstant) -> Option<Finding> {
+        let file = Some(self.model.project.file(site.file)).filter(|file| !file.has_invalid_entries)?;
         let message = format!("this file has no constant named `{}`", excerpt(&name.text));
         let finding = Finding::new(Code::UnsetVariable, name.span, message);
         let names = || file.constants.iter().map(|(name, _)| name.text.as_str());

@@ -64,13 +64,15 @@ pub(super) fn check(project: &Project, report: &mut Report) {
         for read in reads {
             let Some(bad_read) = analysis.classify(read) else { continue };
             let (site, code) = (read.site, bad_read.problem.code());
-            if !model.allows(site, code) && reported.insert((site.file, read.span, code)) {
-                report.add(site.file, [explainer.explain(read, bad_read, &mut analysis)]);
+            // A finding in shared text names each node for which it holds.
+            let node = project.is_shared(site.file, read.span).then_some(site.node);
+            if !model.allows(site, code) && reported.insert((site.file, node, read.span, code)) {
+                report.add_at(site.file, site.node, [explainer.explain(read, bad_read, &mut analysis)]);
             }
         }
     }
     for constant in &model.usage.unknown_constants {
-        report.add(constant.file, explainer.unknown_constant(constant));
+        report.add_at(constant.site.file, constant.site.node, explainer.unknown_constant(constant));
     }
     race::check(&model, report);
     single_braces::check_pairs(&model, report);

@@ -220,7 +220,7 @@ impl<'a> Reader<'a, '_> {
             Agent(name) => self.variable(Scope::Agent, name, span),
             Conversation(name) => self.variable(Scope::Conversation, name, span),
             Const(name) if self.declared.constants.contains(name.text.as_str()) => {}
-            Const(name) => self.usage.unknown_constants.push(UnknownConstant { file: self.site.file, name }),
+            Const(name) => self.usage.unknown_constants.push(UnknownConstant { site: self.site, name }),
             Exists(scope, name) => return self.presence_test(self.namespace(*scope), name, span),
             Not(inner) => return self.expression(inner).not(),
             And(left, right) => {

@@ -68,8 +68,9 @@ pub(super) fn check_templates(model: &Model, report: &mut Report) {
         let finding =
             Finding::new(Code::StoredAsText, path.span, message).help(format!("for its value, write `{meant}`"));
         let is_whole = written == path.text.as_str();
-        report.add(
+        report.add_at(
             site.file,
+            site.node,
             [if is_whole { finding.fix(format!("write `{meant}`"), path.span, meant) } else { finding }],
         );
     }

@@ -146,7 +146,7 @@ pub(super) enum WriteKind {
 
 /// A `const.x` that the file does not declare.
 pub(super) struct UnknownConstant<'a> {
-    pub file: FileId,
+    pub site: Site,
     pub name: &'a Name,
 }
 

@@ -235,7 +235,7 @@ pub(super) fn check_defaults(project: &Project, report: &mut Report) {
     let mut comparison_budget = ComparisonBudget::default();
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         let mut pending: Vec<&Variable> = file.variables.iter().collect();
-        for node in &file.nodes {
+        for node in file.nodes_and_defaults() {
             pending.extend(node.extract.iter().chain(node.static_variables.iter().map(|each| &each.variable)));
             if let NodeKind::Start { input, params, .. } = &node.kind {
                 pending.extend(input.iter().chain(params));

@@ -155,7 +155,7 @@ impl<'p> Solver<'p> {
         for (vertex, findings) in std::mem::take(&mut self.findings) {
             let (file, node, _) = self.schedule.node(vertex);
             let allows = |finding: &Finding| self.project.file(file).allows(node, finding.code);
-            report.add(file, findings.into_iter().filter(|finding| !allows(finding)));
+            report.add_at(file, node, findings.into_iter().filter(|finding| !allows(finding)));
         }
     }
 

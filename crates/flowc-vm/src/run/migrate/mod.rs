@@ -33,6 +33,11 @@ pub fn flow_files(program: &Program) -> impl Iterator<Item = (&str, &str)> {
     program.0.source_map.files.iter().map(|(name, text)| (name.as_str(), text.as_str()))
 }
 
+/// Returns the names and texts of the prompt files that those flow files use.
+pub fn prompt_files(program: &Program) -> impl Iterator<Item = (&str, &str)> {
+    program.0.source_map.prompt_files.iter().map(|file| (file.name.as_str(), file.text.as_str()))
+}
+
 /// Returns the names of the system variables that the embedder declared when it compiled a program.
 pub fn system_variables(program: &Program) -> impl Iterator<Item = &str> {
     let declared = program.0.image.variables.iter().filter(|declared| declared.controller.is_none());

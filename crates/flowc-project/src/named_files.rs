@@ -1,9 +1,9 @@
-//! Finds the scripts of a project: those that its flows name, and all that those import.
+//! Finds the files that a project's flows name: prompt files, scripts, and the modules that those scripts import.
 //!
-//! A script must lie inside the project's root, even after links are resolved. Whatever is wrong with a script is
-//! recorded in the sources, and the compiler reports it at the node or import that names the script.
+//! Such a file must lie inside the project's root, even after links are resolved. Whatever is wrong with one is
+//! recorded in the sources, and the compiler reports it at the node or import that names the file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::fs;
 use std::io::ErrorKind;
@@ -15,7 +15,7 @@ use flowc_compiler::scripts::ScriptUse;
 use flowc_script::inspect;
 use flowc_system::files::{FileError, read_text};
 
-/// Why a script file that exists cannot be used.
+/// Why a file that exists cannot be used.
 #[derive(Debug, thiserror::Error)]
 enum Unreadable {
     #[error("it is a link that leads outside the project")]
@@ -26,17 +26,24 @@ enum Unreadable {
     Other(Box<dyn Error + Send + Sync>),
 }
 
-/// Where the text of a script file comes from.
-pub(crate) struct ScriptFiles<'a> {
+/// Where the text of a named file comes from.
+pub(crate) struct NamedFiles<'a> {
     /// The project's root with links resolved. It is empty for a project that is not on disk.
     pub(crate) root: &'a Path,
     /// The texts that replace files on disk, by name.
     pub(crate) given: BTreeMap<String, String>,
 }
 
-impl ScriptFiles<'_> {
-    /// Adds the scripts that the flows of `sources` reach. What is wrong with one is left for the compiler to report.
+impl NamedFiles<'_> {
+    /// Adds the prompt files and scripts that the flows of `sources` reach.
     pub(crate) fn add_to(&self, sources: &mut Sources) {
+        for name in sources.prompt_uses().collect::<BTreeSet<_>>() {
+            match self.read(&name) {
+                Some(Ok(text)) => _ = sources.add_prompt(name, text),
+                Some(Err(cause)) => _ = sources.add_unreadable_prompt(name, cause.to_string()),
+                None => {}
+            }
+        }
         let uses: Vec<ScriptUse> = sources.script_uses().collect();
         if !uses.is_empty() {
             for (name, module) in inspect(&uses, |name| self.read(name)) {
@@ -45,7 +52,7 @@ impl ScriptFiles<'_> {
         }
     }
 
-    /// Reads a script by its name below the root. Returns `None` if there is no such file.
+    /// Reads a file by its name below the root. Returns `None` if there is no such file.
     fn read(&self, name: &str) -> Option<Result<String, Unreadable>> {
         if let Some(text) = self.given.get(name) {
             return Some(Ok(text.clone()));
