@@ -23,9 +23,7 @@ const DEFAULT_SUMMARY_PROMPT: &str = "Write a short summary of a conversation, f
 impl<'d> Reader<'_, 'd> {
     pub(super) fn agent(&mut self, record: &Record<'d>) -> NodeKind {
         let mut settings = self.model_settings(record);
-        let (history, history_limit) = self.history(record.get("history"), &settings);
-        // A limit alone does not make an agent inside a tool call write to the transcript.
-        let is_history_explicit = record.get("history").is_some_and(|given| given.item.as_map().is_none());
+        let (history, history_limit, is_history_explicit) = self.history(record.get("history"), &settings);
         let say = self.boolean(record, "say");
         let tools = self.list(record.get("tools"), Self::agent_tool);
         self.check_distinct(tools.iter().map(AgentTool::name));
@@ -57,8 +55,9 @@ impl<'d> Reader<'_, 'd> {
         }))
     }
 
-    /// Reads `history`, which is a word or a map of limits. `settings` are those of the node's own model.
-    fn history(&mut self, given: Option<FieldValue<'d>>, settings: &Object) -> (History, HistoryLimit) {
+    /// Reads `history`, which is a word or a map of limits. `settings` are those of the node's own model. The
+    /// last result is whether the flow itself says if the node writes to the transcript.
+    fn history(&mut self, given: Option<FieldValue<'d>>, settings: &Object) -> (History, HistoryLimit, bool) {
         const WORDS: &[(&str, History)] =
             &[("true", History::ReadAndWrite), ("read", History::Read), ("false", History::Off)];
         let Some(given) = given.filter(|given| given.item.as_map().is_some()) else {
@@ -67,7 +66,7 @@ impl<'d> Reader<'_, 'd> {
                 Some(true) => None,
                 None => self.choice(given, WORDS),
             });
-            return (history.unwrap_or(History::ReadAndWrite), HistoryLimit::default());
+            return (history.unwrap_or(History::ReadAndWrite), HistoryLimit::default(), given.is_some());
         };
         let record = self.record_at(given.item.span(), given.item, &schema::HISTORY);
         let limit = HistoryLimit {
@@ -80,8 +79,9 @@ impl<'d> Reader<'_, 'd> {
             let finding = Finding::new(Code::MissingField, record.key_span("summarize"), message);
             self.report(finding.help("a summary takes the place of the turns that exceed those limits"));
         }
-        let is_read_only = self.boolean(&record, "readOnly") == Some(true);
-        (if is_read_only { History::Read } else { History::ReadAndWrite }, limit)
+        // A limit alone does not make an agent inside a tool call write to the transcript, but `readOnly: false` does.
+        let is_read_only = self.boolean(&record, "readOnly");
+        (if is_read_only == Some(true) { History::Read } else { History::ReadAndWrite }, limit, is_read_only.is_some())
     }
 
     fn summarizer(&mut self, history: &Record<'d>, node_settings: &Object) -> Option<Summarizer> {
