@@ -45,6 +45,12 @@ pub fn import(arguments: &Import) -> Result<ExitStatus, CommandError> {
     if let Some(entry) = &imported.entry {
         print::note(format_args!("runs start at `{entry}`"));
     }
+    if entry.is_none() && !imported.other_entries.is_empty() {
+        let others = imported.other_entries.join("`, `");
+        print::note(format_args!(
+            "nothing calls `{others}` either; choose an entry with --entry when you run the flows"
+        ));
+    }
     if let (Some(id), None) = (&imported.root_agent, root_agent) {
         print::note(format_args!("the root agent is taken to be `{id}`; if it is another, import with --root-agent"));
     }

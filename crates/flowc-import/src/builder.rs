@@ -72,6 +72,10 @@ pub(crate) enum Kind {
 
 pub(crate) const NEXT: &str = "next_1";
 
+/// The special rules of an agent.
+pub(crate) const NO_HISTORY: &str = "skip-internal-database-interactions";
+pub(crate) const NO_TOOLS: &str = "skip-internal-tooling";
+
 impl Kind {
     fn named(name: &str) -> Kind {
         match name {
@@ -141,6 +145,14 @@ impl Node {
 
     pub fn agent_id(&self) -> Option<&str> {
         self.setting("agentId").filter(|_| self.kind == Kind::Agent)
+    }
+
+    pub fn has_rule(&self, name: &str) -> bool {
+        self.list("specialRules").iter().any(|rule| rule["type"] == name)
+    }
+
+    pub fn prompt_texts(&self) -> impl Iterator<Item = &str> {
+        self.list("prompts").iter().filter_map(|prompt| prompt["content"].as_str())
     }
 
     pub fn has_user_turn(&self) -> bool {

@@ -19,15 +19,9 @@ pub(crate) enum ConditionError {
     Rejected(Diagnostic),
 }
 
-pub(crate) struct Condition<'a> {
-    pub expression: String,
-    /// The paths of the placeholders that are inside quotes.
-    pub quoted: Vec<&'a str>,
-}
-
 /// Translates a condition that has been split into text and placeholders.
-pub(crate) fn translate<'a>(pieces: &[Piece<'a>]) -> Result<Condition<'a>, ConditionError> {
-    let (mut expression, mut quoted) = (String::new(), Vec::new());
+pub(crate) fn translate(pieces: &[Piece<'_>]) -> Result<String, ConditionError> {
+    let mut expression = String::new();
     let (mut quote, mut is_escaped) = (None, false);
     for piece in pieces {
         match (*piece, quote) {
@@ -38,7 +32,6 @@ pub(crate) fn translate<'a>(pieces: &[Piece<'a>]) -> Result<Condition<'a>, Condi
                     expression.replace_range(expression.len() - 1.., r"\x7b");
                 }
                 expression += &format!("{{{{ json.dumps({}, ensure_ascii=False) }}}}", lookup(path));
-                quoted.push(path);
             }
             (Piece::Text(text), _) => {
                 for letter in text.chars() {
@@ -60,8 +53,7 @@ pub(crate) fn translate<'a>(pieces: &[Piece<'a>]) -> Result<Condition<'a>, Condi
         }
     }
     let expression = expression.trim().to_owned();
-    first_compile_error(&expression)
-        .map_or(Ok(Condition { expression, quoted }), |error| Err(ConditionError::Rejected(error)))
+    first_compile_error(&expression).map_or(Ok(expression), |error| Err(ConditionError::Rejected(error)))
 }
 
 /// Returns an expression that gives the value at `path`, or null if it is missing.

@@ -50,11 +50,17 @@ fn legal(name: &str, allows: impl Fn(char) -> bool, fallback: &str) -> String {
 
 pub(crate) fn node_id(node: &Node) -> String {
     let type_name = node.type_name.trim_end_matches("Node");
-    // The builder labels a new node with its type, which is not informative.
-    let is_informative = |label: &&str| label.to_snake_case().trim_end_matches("_node") != type_name.to_snake_case();
+    // The builder labels a new node with its type, and a condition with its expression. Neither makes a good id.
+    let is_informative = |label: &&str| {
+        label.to_snake_case().trim_end_matches("_node") != type_name.to_snake_case() && !label.contains("${")
+    };
     let label = node.setting("label").filter(is_informative).or(node.data["label"].as_str().filter(is_informative));
-    let candidates = [label.map(str::to_owned), purpose(node), Some(type_name.to_owned())];
-    let id = candidates.into_iter().flatten().map(|name| name.to_snake_case()).find(|id| !id.is_empty());
+    id_from([label.map(str::to_owned), purpose(node), Some(type_name.to_owned())].into_iter().flatten())
+}
+
+/// Returns a node id made from the first of `candidates` that has any letters or digits.
+pub(crate) fn id_from(candidates: impl IntoIterator<Item = String>) -> String {
+    let id = candidates.into_iter().map(|name| name.to_snake_case()).find(|id| !id.is_empty());
     id.map_or("node".to_owned(), |id| id[..id.floor_char_boundary(LONGEST_ID)].trim_end_matches('_').to_owned())
 }
 

@@ -6,18 +6,20 @@
 
 use std::collections::HashSet;
 
+use petgraph::algo::dominators;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, DfsPostOrder, Visitable, Walker};
 
-use crate::builder::{Flow, Graph, Kind, NEXT};
+use crate::builder::{Flow, Graph, Kind, NEXT, Node};
 use crate::entries::Entries;
+use crate::tools::Tools;
 
 /// The kind of call in which a node runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Context {
     /// The root flow, or a flow that it jumps to.
     Root,
-    /// A called flow or a parallel branch.
+    /// A called flow, a tool or a parallel branch.
     Called,
     /// A clone of a `parallelContextNode`, or a flow that the clone calls.
     Clone,
@@ -37,13 +39,13 @@ pub(crate) struct Reachability {
     reached: HashSet<usize>,
     /// The start nodes of clones.
     clone_starts: HashSet<usize>,
-    /// The nodes from which a path can end at an output that has no edge, instead of at an End node.
-    stops_early: HashSet<usize>,
+    /// The nodes that every run from the root entry passes, unless some node fails.
+    unavoidable: HashSet<usize>,
 }
 
 impl Reachability {
-    pub fn new(graph: &Graph, entries: &Entries, root: Option<usize>) -> Reachability {
-        let callee = |index: usize| entries.find(graph.nodes[index].callee()?);
+    pub fn new(graph: &Graph, entries: &Entries, tools: &Tools, root: Option<usize>, other_roots: &[usize]) -> Self {
+        let callee = |index: usize| entries.callee(&graph.nodes[index]);
         let clone_starts: HashSet<_> =
             graph.of_kind(Kind::ParallelContext).filter_map(|(index, _)| callee(index)).collect();
 
@@ -62,9 +64,10 @@ impl Reachability {
             }
         }
         let starts = clone_starts.iter().map(|&start| Context::Clone.vertex(start));
-        let starts = starts.chain(root.map(|start| Context::Root.vertex(start)));
+        let starts = starts.chain(root.iter().chain(other_roots).map(|&start| Context::Root.vertex(start)));
+        let starts = starts.chain(tools.starts().map(|start| Context::Called.vertex(start)));
         let reached = reachable(graph.nodes.len() * Context::ALL.len(), edges, starts);
-        Reachability { reached, clone_starts, stops_early: nodes_that_can_stop_early(graph, callee) }
+        Reachability { reached, clone_starts, unavoidable: unavoidable_nodes(graph, entries, root) }
     }
 
     /// Whether the node can run in this context.
@@ -77,26 +80,65 @@ impl Reachability {
         Context::ALL.into_iter().all(|other| self.is(node, other) == (other == context))
     }
 
+    /// Whether the node can run outside the root flow.
+    pub fn is_called(&self, node: usize) -> bool {
+        self.is(node, Context::Called) || self.is(node, Context::Clone)
+    }
+
     pub fn starts_clones(&self, start: usize) -> bool {
         self.clone_starts.contains(&start)
     }
 
-    /// Whether a flow that starts at this node can end without reaching an End node.
-    pub fn can_stop_early(&self, start: usize) -> bool {
-        self.stops_early.contains(&start)
+    pub fn has_clones(&self) -> bool {
+        !self.clone_starts.is_empty()
+    }
+
+    /// Whether every run passes this node, unless some node fails.
+    pub fn is_unavoidable(&self, node: usize) -> bool {
+        self.unavoidable.contains(&node)
     }
 }
 
-/// Searches backwards, along edges and jumps, from the nodes that have an output with no edge.
-fn nodes_that_can_stop_early(graph: &Graph, callee: impl Fn(usize) -> Option<usize>) -> HashSet<usize> {
-    let (mut reversed, mut dead_ends) = (Vec::new(), Vec::new());
+/// Returns the start node to which a jump leads.
+fn jump_target(entries: &Entries, node: &Node) -> Option<usize> {
+    entries.callee(node).filter(|_| node.kind == Kind::JumpFlow)
+}
+
+/// Returns `targets`, and the nodes from which edges and jumps lead to one of them.
+pub(crate) fn nodes_leading_to(
+    graph: &Graph,
+    entries: &Entries,
+    targets: impl Iterator<Item = usize>,
+) -> HashSet<usize> {
+    let reversed = graph.nodes.iter().enumerate().flat_map(|(index, node)| {
+        node.edges.iter().map(|edge| edge.target).chain(jump_target(entries, node)).map(move |target| (target, index))
+    });
+    reachable(graph.nodes.len(), reversed.collect(), targets)
+}
+
+/// Finds the dominators of the root flow's exit, and then those of each flow that one of them calls.
+fn unavoidable_nodes(graph: &Graph, entries: &Entries, root: Option<usize>) -> HashSet<usize> {
+    let (exit, mut edges) = (graph.nodes.len(), Vec::new());
     for (index, node) in graph.nodes.iter().enumerate() {
-        let jump = callee(index).filter(|_| node.kind == Kind::JumpFlow);
-        reversed.extend(node.edges.iter().map(|edge| edge.target).chain(jump).map(|target| (target, index)));
-        let needed = if matches!(node.kind, Kind::Agent | Kind::Summarizer) { &[NEXT] } else { node.kind.outputs() };
-        dead_ends.extend(needed.iter().any(|output| node.edge(output).is_none()).then_some(index));
+        let outputs = node.kind.outputs();
+        let outputs = if outputs.contains(&"error") { &[NEXT] } else { outputs };
+        edges.extend(outputs.iter().map(|output| (index, node.edge(output).map_or(exit, |edge| edge.target))));
+        edges.extend(outputs.is_empty().then(|| (index, jump_target(entries, node).unwrap_or(exit))));
     }
-    reachable(graph.nodes.len(), reversed, dead_ends)
+    let digraph = digraph(exit + 1, edges);
+    let (mut found, mut starts) = (HashSet::new(), Vec::from_iter(root));
+    while let Some(start) = starts.pop() {
+        let tree = dominators::simple_fast(&digraph, NodeIndex::new(start));
+        for index in tree.strict_dominators(NodeIndex::new(exit)).into_iter().flatten().map(NodeIndex::index) {
+            let node = &graph.nodes[index];
+            if found.insert(index) {
+                let calls = node.branches.iter().map(|&branch| &graph.nodes[branch]);
+                let calls = calls.chain((node.kind == Kind::RunFlow).then_some(node));
+                starts.extend(calls.filter_map(|call| entries.callee(call)));
+            }
+        }
+    }
+    found
 }
 
 /// Returns the nodes of a flow in the order in which they are written: notes first, and then entry by entry in reverse

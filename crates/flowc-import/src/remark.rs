@@ -1,7 +1,7 @@
 //! Remarks: the importer's diagnostics.
 //!
-//! A remark tells the user that something will not behave as it did in the builder. It never stops the import. The
-//! command prints each remark, and the translation also writes it as a comment in the output file. The manual and the
+//! A remark tells the user that something will not behave as it did in the builder until they change it. It never
+//! stops the import. The command prints each remark, and the translation also writes it as a comment in the output file. The manual and the
 //! command's output use the same word.
 
 use std::fmt;
@@ -10,11 +10,11 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rank {
-    /// The builder's project is incomplete or invalid here.
+    /// The builder's project is incomplete or invalid here, or no run of the imported one can work.
     Broken,
     /// flowc lacks a feature of the builder.
     Lost,
-    /// The two engines differ, but only for some data.
+    /// The translation runs, but may not do what its author meant.
     Differs,
 }
 
@@ -36,7 +36,7 @@ pub struct Remark {
     pub rank: Rank,
     /// The output file or, if there is none, the input file.
     pub file: String,
-    /// The node's id in that file, and its id in the builder.
+    /// The node's id in that file, and its id in the builder. A tool has its name there instead.
     pub node: Option<(String, String)>,
     /// A description of the difference.
     pub message: String,

@@ -1,16 +1,42 @@
-//! Chooses the root agent, which receives the user's message and gives the answer.
+//! Chooses the root agent, which receives the user's message and gives the answer, and works out where it runs.
 //!
 //! The builder stores this choice outside the project, so unless the user names the agent, it is guessed. In order of
 //! importance, the guess prefers an agent in the root flow, one whose prompt a script asks for with
 //! `getRootAgentPrompt`, and one that has no user prompt of its own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::ImportError;
-use crate::builder::{Graph, Kind, Node};
-use crate::reachability::{Context, Reachability, reading_order};
-
+use crate::builder::{Graph, Kind, NEXT, NO_HISTORY, Node};
+use crate::entries::Entries;
+use crate::reachability::{Context, Reachability, nodes_leading_to, reading_order};
 use crate::scripts::Scripts;
+
+pub(crate) struct RootAgent {
+    pub id: Option<String>,
+    /// Whether the run's own transcript can be this agent's history. That holds if all its nodes keep a history and
+    /// speak to the user, and a run gets at most one answer from them.
+    pub owns_transcript: bool,
+    /// The nodes from which the root flow can reach a node of this agent.
+    predecessors: HashSet<usize>,
+}
+
+impl RootAgent {
+    pub fn new(id: Option<String>, graph: &Graph, entries: &Entries, reachability: &Reachability) -> RootAgent {
+        let nodes: Vec<_> = graph.of_kind(Kind::Agent).filter(|(_, node)| node.agent_id() == id.as_deref()).collect();
+        let predecessors = nodes_leading_to(graph, entries, nodes.iter().map(|(index, _)| *index));
+        let owns_transcript = nodes.iter().all(|&(index, node)| {
+            let answers_again = node.edge(NEXT).is_some_and(|edge| predecessors.contains(&edge.target));
+            !node.has_rule(NO_HISTORY) && !reachability.is_called(index) && !answers_again
+        });
+        RootAgent { id, owns_transcript, predecessors }
+    }
+
+    /// Whether this agent can answer after control has reached `node`.
+    pub fn can_follow(&self, node: usize) -> bool {
+        self.predecessors.contains(&node)
+    }
+}
 
 pub(crate) fn choose(
     graph: &Graph,

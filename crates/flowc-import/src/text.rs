@@ -7,6 +7,7 @@
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use serde_json::Value as Json;
 
 pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a constant")
@@ -40,6 +41,14 @@ pub(crate) fn pieces(text: &str) -> Vec<Piece<'_>> {
 
 pub(crate) fn slots<'a>(pieces: &[Piece<'a>]) -> impl Iterator<Item = &'a str> {
     pieces.iter().filter_map(|piece| if let Piece::Slot(path) = piece { Some(*path) } else { None })
+}
+
+/// If the whole text is the builder's form for a list, returns the items. They are JSON, or words without quotes, as in
+/// `${Array([red, green])}`.
+pub(crate) fn array_items(text: &str) -> Option<Vec<Json>> {
+    let items = text.strip_prefix("${Array([")?.strip_suffix("])}")?;
+    let words = || items.split(',').map(|word| word.parse().unwrap_or_else(|_| word.trim().into())).collect();
+    serde_json::from_str(&format!("[{items}]")).ok().or_else(|| (!items.contains(['"', '\'', '[', ']'])).then(words))
 }
 
 /// Returns each `${…}` that reads neither the dictionary nor the session.

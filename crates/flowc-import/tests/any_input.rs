@@ -1,8 +1,8 @@
 //! Property tests of the importer: any text survives an import unchanged, and no project makes it panic or write a file
 //! that does not parse.
 
-use flowc_compiler::Sources;
 use flowc_compiler::data::read_data;
+use flowc_compiler::{Severity, Sources};
 use flowc_import::{Files, import};
 use flowc_vm::{Start, Status};
 use proptest::prelude::*;
@@ -13,7 +13,7 @@ use serde_json::{Value as Json, json};
 /// Pieces of text that have a special meaning in YAML, templates or conditions.
 #[rustfmt::skip]
 const FRAGMENTS: &[&str] = &[
-    "{", "}", "{{", "}}", "$", "${", "$<", ">", "<", "$<dictionary.a>", "${HOME}", "${Array([1])}", "{{#if x}}", "'", "\"",
+    "{", "}", "{{", "}}", "$", "${", "$<", ">", "<", "$<dictionary.a>", "${HOME}", "${Array(1)}", "{{#if x}}", "'", "\"",
     "\\", "\n", "\n\n", "\r\n", "\r", "\t", " ", "  ", "#", " #", ": ", ":", "- ", "? ", "|", "---", "...", "<<", "&a", "*a",
     "!", "%", "@", "`", "[", "]", ",", "~", "null", "true", "No", "0", "012", "0x1F", "0o7", "1e3", "1.10", ".inf", "word",
     "\0", "\u{1b}", "\u{7f}", "\u{85}", "\u{a0}", "\u{2028}", "\u{feff}", "\u{ffff}", "é", "😀", "../", ".",
@@ -40,7 +40,11 @@ fn project(name: &str, nodes: &[Json], edges: &[Json]) -> Files {
 fn sources(files: &Files) -> Sources {
     let mut sources = Sources::new();
     for (name, bytes) in files {
-        sources.add_flow(name, str::from_utf8(bytes).unwrap());
+        let text = str::from_utf8(bytes).unwrap();
+        match name.starts_with("scripts/") {
+            true => sources.add_script(name, text),
+            false => sources.add_flow(name, text),
+        };
     }
     sources
 }
@@ -89,6 +93,22 @@ proptest! {
         prop_assert_eq!(found(&key), Some(&*before));
         let around = format!("{before}·{after}");
         prop_assert_eq!(found("around"), Some(&*around));
+    }
+
+    #[test]
+    fn any_tool_name_and_prompt_give_an_agent_with_that_tool(name in text(), id in text(), prompt in text()) {
+        prop_assume!(!name.trim().is_empty() && !id.trim().is_empty());
+        let content = format!("{prompt}\n<SYSTEM CALL>\n!*tool\n{name}\n</SYSTEM CALL>");
+        let settings = json!({"agentId": id, "llm": {"model": "m"}, "prompts": [{"role": "system", "content": content}]});
+        let start = |id, label| node(id, "start", json!({"label": label}));
+        let nodes = [start("start", "Start"), node("agent", "agent", settings), start("tool", "Tool")];
+        let mut files = project("A", &nodes, &[edge("start", "next", "agent")]);
+        let tools = json!({"tools": [{"name": name, "type": "flow", "entry": "A-Tool"}]});
+        files.insert("keen-tools.json".to_owned(), tools.to_string().into_bytes());
+        let imported = import(&files, None, None).unwrap();
+        let text = String::from_utf8_lossy(&imported.files["Tools.flow.yaml"]);
+        let findings = flowc_compiler::check(&sources(&imported.files));
+        prop_assert!(findings.iter().all(|found| found.severity() != Severity::Error), "{:?}\n{}", findings, text);
     }
 
     #[test]

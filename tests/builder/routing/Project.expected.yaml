@@ -25,8 +25,6 @@ nodes:
     next: sorter
     position: {x: 720, y: 0}
 
-  # import (differs): for a list or object in `dictionary.message`, the builder printed nothing; flowc prints
-  #   JSON
   sorter:
     type: agent
     provider: anthropic
@@ -63,8 +61,6 @@ nodes:
     onFalse: general_desk
     position: {x: 240, y: 160}
 
-  # import (differs): the model gets the whole history; the builder sent the last 50 turns
-  # import (differs): a failed call outputs nothing; the builder stored the error as the response
   rooms_desk:
     type: agent
     provider: anthropic
@@ -77,21 +73,16 @@ nodes:
           You book study rooms.
 
           Confirm in the form {{ '{{' }}room}} at {{ '$<' }}time>, and never quote a price.
-      - role: history
-      - role: user
-        content: "{{ sys.query }}"
-    sessionId: library-desk
-    say: false
-    next: rooms_desk_say
-    onError: end
+    history:
+      maxTurns: 50
+    next: end
+    onError: rooms_desk_say_error
     position: {x: 720, y: 160}
-  rooms_desk_say:
+  rooms_desk_say_error:
     type: say
-    text: "{{ result }}"
+    text: "{{ exc.message }}"
     next: end
 
-  # import (differs): the model gets the whole history; the builder sent the last 50 turns
-  # import (differs): a failed call outputs nothing; the builder stored the error as the response
   general_desk:
     type: agent
     provider: anthropic
@@ -101,23 +92,20 @@ nodes:
     prompts:
       - role: system
         content: Answer briefly.
-      - role: history
-      - role: user
-        content: "{{ sys.query }}"
-    sessionId: library-desk
-    say: false
-    next: general_desk_say
-    onError: end
+    history:
+      maxTurns: 50
+    next: end
+    onError: general_desk_say_error
     position: {x: 960, y: 160}
-  general_desk_say:
+  general_desk_say_error:
     type: say
-    text: "{{ result }}"
+    text: "{{ exc.message }}"
     next: end
 
   end:
     type: end
     position: {x: 240, y: 320}
 
-  # Where the builder ends a path for want of an edge.
+  # The builder ends a path that has no edge.
   stop:
     type: end

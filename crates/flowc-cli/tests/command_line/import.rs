@@ -67,11 +67,34 @@ fn parallel_review() {
 }
 
 #[test]
+fn channels_and_triggers() {
+    let (_, imported) = passes_its_cases("channels");
+    assert!(imported.stderr.contains("with 0 remarks") && imported.stderr.contains("nothing calls `Probe-Start`"));
+}
+
+#[test]
+fn no_response_is_lost_among_more_clones_than_run_at_once() {
+    let folder = Folder::with(&[("mocks.yaml", "translator: {result: oui}\nclerk: {result: Done.}")]);
+    finish(folder.command("import -o out").arg(builder_project("channels")), 0);
+    let lines: Vec<_> = (0..70).map(|line| line.to_string()).collect();
+    let run =
+        folder.flowc(&format!("run out --entry Project-Start --mock mocks.yaml --message {}", lines.join("|")), 0);
+    assert_eq!(at(&run.stdout, "dictionary.text"), format!("{:?}", ["oui"; 70].join(" ")));
+}
+
+#[test]
+fn tools_and_summarizers() {
+    let (folder, imported) = passes_its_cases("tools");
+    assert!(imported.stderr.contains("with 0 remarks") && !imported.stderr.contains("Gardener-Start"));
+    assert!(!text(&folder, "out/Tools.flow.yaml").contains("Empty Till"));
+}
+
+#[test]
 fn what_does_not_carry_over_is_listed_and_written_at_its_node() {
     let (folder, imported) = passes_its_cases("oddities");
     assert_eq!(imported.stderr, golden("oddities", "stderr.expected.txt"));
     let written = text(&folder, "out/Project.flow.yaml") + &text(&folder, "out/guest_book_v2.flow.yaml");
-    let remarks = imported.stderr.lines().filter(|line| line.starts_with("  ") && !line.contains("the tool `"));
+    let remarks = imported.stderr.lines().filter(|line| line.starts_with("  ") && !line.contains("Json Settings"));
     assert_eq!(written.matches("# import (").count(), remarks.count());
     assert!(written.contains("Keep names and dates."), "{written}");
 }

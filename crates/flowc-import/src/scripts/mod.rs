@@ -1,24 +1,25 @@
 //! The project's JavaScript files: what they use, and how they are copied.
 //!
-//! Scripts are copied unchanged, except that an import of a system function which flowc lacks is redirected to a stub
-//! ([`stubs`]). The translation also asks what a script's code mentions, such as a dictionary key or a function of the
-//! builder, to decide which remarks apply. [`scan`] answers that from the text.
+//! Scripts are copied unchanged, except that an import of a system module which flowc lacks is redirected to a file
+//! that the importer adds ([`system_modules`]). The translation also asks what a script's code mentions, such as a
+//! function of the builder, to decide which nodes and remarks to add. [`scan`] answers that from the text.
 
 mod scan;
-mod stubs;
+mod system_modules;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use flowc_compiler::scripts::{ImportTarget, resolve_import};
-use serde_json::Value as Json;
 
+pub(crate) use self::scan::Argument;
 use self::scan::Script;
+use self::system_modules::Unsupported;
+pub(crate) use self::system_modules::{Support, SystemModules};
 use crate::Files;
 use crate::builder::flow_name;
 use crate::names::Names;
 use crate::remark::{Rank, Remark};
-
-pub(crate) const TOOLS_FILE: &str = "keen-tools.json";
+use crate::tools::TOOLS_FILE;
 
 /// The scripts by path, such as `scripts/lib/a.js`. The path is the same in both projects.
 pub(crate) struct Scripts(BTreeMap<String, Script>);
@@ -69,51 +70,48 @@ impl Scripts {
         self.0.values().any(|script| script.code.contains(text))
     }
 
-    pub fn may_write(&self, key: &str) -> bool {
-        self.0.values().any(|script| script.may_write(key))
+    /// Whether the script at `path`, or one that it imports, assigns to this dictionary key by name.
+    pub fn assigns(&self, path: &str, key: &str) -> bool {
+        self.with_imports(path).iter().any(|(_, script)| script.assigned.contains(key))
     }
 
-    /// Describes the features that the script at `path` and its imports use, and that flowc lacks.
-    pub fn unsupported_features(&self, path: &str) -> Vec<String> {
-        self.with_imports(path)
-            .into_iter()
-            .flat_map(|(path, script)| stubs::unsupported_features(path, script))
-            .collect()
+    /// Returns the code of the script at `path` and of those that it imports, without comments.
+    pub fn code_with_imports(&self, path: &str) -> String {
+        self.with_imports(path).iter().flat_map(|(_, script)| ["\n", &script.code]).collect()
     }
 
-    /// Returns the script files to write, and a remark for each input file that is neither a script nor a flow.
-    pub fn copy(&self, files: &Files) -> (Files, Vec<Remark>) {
+    /// Returns the first argument of each call of `function` in the project.
+    pub fn first_arguments(&self, function: &str) -> impl Iterator<Item = Argument<'_>> {
+        self.0.values().flat_map(move |script| script.first_arguments(function))
+    }
+
+    /// Describes the modules that the script at `path` and its imports use, and that flowc lacks.
+    pub fn unsupported(&self, path: &str) -> Vec<Unsupported> {
+        let scripts = self.with_imports(path).into_iter();
+        scripts.flat_map(|(path, script)| system_modules::unsupported(path, script)).collect()
+    }
+
+    /// Returns an empty set of added modules, in a folder that the project does not use.
+    pub fn system_modules(&self, has_store: bool, has_contexts: bool) -> SystemModules {
         let mut folders = Names::default();
         for name in self.0.keys().filter_map(|path| path.split('/').nth(1)).collect::<BTreeSet<_>>() {
             folders.take(name);
         }
-        let mut stubs = stubs::Stubs::new(folders.take("unsupported"));
-        let (mut copies, mut remarks) = (Files::new(), Vec::new());
+        SystemModules::new(folders.take("keen"), has_store, has_contexts)
+    }
+
+    /// Returns the script files to write, and adds a remark for each input file that the import does not use.
+    pub fn copy(&self, files: &Files, modules: &mut SystemModules, remarks: &mut Vec<Remark>) -> Files {
+        let mut copies = Files::new();
         for (path, bytes) in files {
-            let lost = |message: String| Remark::of_file(Rank::Lost, &format!("src/{path}"), message);
             if let Some(script) = self.0.get(path) {
-                let changed = stubs.redirect(path, script);
+                let changed = modules.redirect(path, script);
                 copies.insert(path.clone(), changed.map_or_else(|| bytes.clone(), String::into_bytes));
-            } else if path == TOOLS_FILE {
-                remarks.extend(tools(bytes).into_iter().map(lost));
-            } else if flow_name(path).is_none() {
-                remarks.push(lost("it is not copied: only flows/*.flow and scripts/**/*.js are".to_owned()));
+            } else if path != TOOLS_FILE && flow_name(path).is_none() {
+                let message = "it is not copied: only flows/*.flow and scripts/**/*.js are";
+                remarks.push(Remark::of_file(Rank::Lost, &format!("src/{path}"), message));
             }
         }
-        copies.extend(stubs.files());
-        (copies, remarks)
+        copies
     }
-}
-
-fn tools(bytes: &[u8]) -> Vec<String> {
-    let text = String::from_utf8_lossy(bytes);
-    let file: Json = match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
-        Ok(file) => file,
-        Err(error) => return vec![format!("no agent gets its tools, and it is not JSON: {error}")],
-    };
-    let describe = |tool: &Json| {
-        let [name, kind, entry] = ["name", "type", "entry"].map(|key| tool[key].as_str().unwrap_or("?"));
-        format!("no agent can call the tool `{name}` ({kind} `{entry}`)")
-    };
-    file["tools"].as_array().into_iter().flatten().map(describe).collect()
 }

@@ -1,14 +1,13 @@
 //! Translates the control-flow nodes: start, condition, loop, run-flow and jump-flow.
 //!
 //! Each has a direct flowc equivalent. The additions reproduce the builder's corner cases: a loop over a value that is
-//! not a list is skipped, and the agents in a clone do not write `dictionary.result`.
-
-use std::collections::BTreeSet;
+//! not a list is skipped, and a clone has its own session id, and its agents do not write `dictionary.result`.
 
 use super::{NativeNode, NodeError, NodeTranslator};
 use crate::builder::{Kind, NEXT, Node};
 use crate::entries::builder_name;
-use crate::remark::{Rank, listed};
+use crate::remark::Rank;
+use crate::scripts::Support;
 use crate::yaml::Yaml;
 use crate::{condition, text};
 
@@ -23,38 +22,36 @@ impl NodeTranslator<'_> {
         let (graph, entries) = (self.project.graph, &self.project.entries);
         let (old, new) = (builder_name(graph, self.node), entries.name(graph, self.index));
         let Some(label) = entries.label(self.index) else {
-            self.remark(Rank::Lost, format!("this start node is left out, since a later one is also `{old}` and wins"));
+            self.parts.comments.push(format!("A start node is left out, since a later one is also `{old}` and wins."));
             return Ok(());
         };
         if self.node.setting("label").is_none() {
             self.remark(Rank::Broken, format!("the setting `label` is missing, so the entry is called `{new}`"));
         } else if old != new {
-            self.remark(Rank::Differs, format!("the entry `{old}` is now called `{new}`"));
+            self.parts.comments.push(format!("The builder calls this entry `{old}`."));
         }
         let (start, next) = (NativeNode::new("start").with("label", label), self.edge("next"));
         if !self.project.reachability.starts_clones(self.index) {
             return self.add(start.maybe("next", next));
         }
         self.add_before("as_clone", |following| start.with("next", following));
-        let unmark = NativeNode::new("assignment")
-            .with("description", "Keeps the answers of a clone's agents out of dictionary.result.")
-            .with("pairs", Yaml::Map(Yaml::fields([("__callContext", Yaml::Data(().into()))])));
+        let (description, context) = match self.project.conversation.is_used || self.modules.contains(Support::Context)
+        {
+            true => (
+                "Gives the clone its own session id.",
+                Yaml::Map(Yaml::fields([("sessionId", "{{ command.key }}".into())])),
+            ),
+            false => ("Keeps the answers of a clone's agents out of dictionary.result.", Yaml::Data(().into())),
+        };
+        // flowc sets this key to "tool" in a clone, and removes it when the clone ends.
+        let pairs = Yaml::Map(Yaml::fields([("__callContext", context)]));
+        let unmark = NativeNode::new("assignment").with("description", description).with("pairs", pairs);
         self.add(unmark.maybe("next", next))
     }
 
     pub(super) fn condition(&mut self) -> Result<(), NodeError> {
         let pieces = text::pieces(self.required("value")?);
-        let test = condition::translate(&pieces)?;
-        if !test.quoted.is_empty() {
-            let paths = listed(test.quoted.iter().collect::<BTreeSet<_>>());
-            let message = format!(
-                "within quotes, {paths} is pasted as JSON, so text keeps quotes of its own; where those broke the \
-                 condition, the builder ended the run and flowc goes on"
-            );
-            self.remark(Rank::Differs, message);
-        }
-        self.warn_of_collections(&pieces, "a list or object", "the builder ended the run; in flowc it counts as true");
-        let node = NativeNode::new("condition").with("expression", test.expression);
+        let node = NativeNode::new("condition").with("expression", condition::translate(&pieces)?);
         self.add(node.maybe("onTrue", self.edge("true")).maybe("onFalse", self.edge("false")))
     }
 

@@ -1,8 +1,7 @@
 //! Translates assignment and script nodes, and the values in their key-value pairs.
 //!
 //! The builder stores pairs as a list, which may repeat a key, while flowc uses a map. An assignment is therefore split
-//! into several nodes wherever a key repeats. Every string is translated as a template, with a remark where the two
-//! engines would print its value differently.
+//! into several nodes wherever a key repeats. Every string is translated as a template.
 
 use std::collections::BTreeSet;
 
@@ -10,17 +9,9 @@ use serde_json::Value as Json;
 
 use super::{NativeNode, NodeError, NodeTranslator};
 use crate::builder::NEXT;
-use crate::reachability::Context;
 use crate::remark::{Rank, listed};
 use crate::text::{self, Piece};
 use crate::yaml::Yaml;
-
-/// Words whose presence in a script's code calls for a remark, each with that remark.
-const SCRIPT_REMARKS: [(&str, Rank, &str); 3] = [
-    ("toolOptions", Rank::Lost, "there is no `toolOptions`"),
-    ("parentFlowId", Rank::Lost, "`flowContext` has no `parentFlowId`"),
-    ("system/session", Rank::Differs, "if the script fails, its session writes are undone; the builder kept them"),
-];
 
 impl NodeTranslator<'_> {
     pub(super) fn assignment(&mut self) -> Result<(), NodeError> {
@@ -41,16 +32,21 @@ impl NodeTranslator<'_> {
     pub(super) fn script(&mut self) -> Result<(), NodeError> {
         let (written, scripts) = (self.required("value")?, &self.project.scripts);
         let path = scripts.find(written).ok_or_else(|| NodeError::UnknownScript(written.to_owned()))?;
-        for loss in scripts.unsupported_features(path) {
-            self.remark(Rank::Lost, loss);
-        }
-        for (word, rank, message) in SCRIPT_REMARKS {
-            if scripts.mentions(path, word) {
-                self.remark(rank, message);
+        for loss in scripts.unsupported(path) {
+            match loss.throws && self.project.reachability.is_unavoidable(self.index) {
+                true => self.remark(Rank::Broken, format!("every run gets here, and {}", loss.message)),
+                false => self.remark(Rank::Lost, loss.message),
             }
         }
-        if self.project.reachability.is(self.index, Context::Clone) && scripts.mentions(path, "sessionId") {
-            self.remark(Rank::Lost, "clones share one `flowContext.sessionId`; in the builder each had its own");
+        if scripts.mentions(path, "parentFlowId") {
+            self.remark(Rank::Lost, "`flowContext` has no `parentFlowId`; test `parentSessionId` to detect a branch");
+        }
+        if scripts.mentions(path, "affectDB") {
+            self.remark(Rank::Lost, "`affectDB` erases no history; start a new conversation instead");
+        }
+        let has_attachments = ["filePaths", "images"].iter().any(|word| scripts.mentions(path, word));
+        if has_attachments && scripts.mentions(path, "AgentPrompt") {
+            self.remark(Rank::Lost, "the files of a stored prompt reach no model; give the agent's prompt an `attach`");
         }
         // If two pairs have the same key, the later one wins.
         let (mut pairs, mut keys) = (self.pairs(), BTreeSet::new());
@@ -80,16 +76,10 @@ impl NodeTranslator<'_> {
 
     fn value(&mut self, value: &Json) -> Yaml {
         match value {
-            Json::String(written) => {
-                let pieces = self.pieces(written);
-                match pieces[..] {
-                    [Piece::Slot(_)] => {
-                        self.warn_of_collections(&pieces, "an object", "the builder gave null; flowc gives the object");
-                        text::template(&pieces).into()
-                    }
-                    _ => self.printed(&pieces),
-                }
-            }
+            Json::String(written) => match text::array_items(written) {
+                Some(items) => self.value(&items.into()),
+                None => text::template(&self.pieces(written)).into(),
+            },
             Json::Array(items) => Yaml::List(items.iter().map(|item| self.value(item)).collect()),
             Json::Object(map) => Yaml::Map(map.iter().map(|(key, item)| (key.clone(), self.value(item))).collect()),
             _ => Yaml::Data(value.clone()),
@@ -99,21 +89,14 @@ impl NodeTranslator<'_> {
     pub(super) fn pieces<'t>(&mut self, written: &'t str) -> Vec<Piece<'t>> {
         let lookalikes: BTreeSet<&str> = text::lookalikes(written).collect();
         if !lookalikes.is_empty() {
-            self.remark(Rank::Differs, format!("{} reads neither store, and is kept as text", listed(lookalikes)));
+            self.remark(
+                Rank::Differs,
+                format!(
+                    "{} reads neither store, and is kept as text; correct it if it should be a placeholder",
+                    listed(lookalikes)
+                ),
+            );
         }
         text::pieces(written)
-    }
-
-    /// Returns the template for a text into which values are printed.
-    pub(super) fn printed(&mut self, pieces: &[Piece<'_>]) -> Yaml {
-        self.warn_of_collections(pieces, "a list or object", "the builder printed nothing; flowc prints JSON");
-        text::template(pieces).into()
-    }
-
-    pub(super) fn warn_of_collections(&mut self, pieces: &[Piece<'_>], what: &str, difference: &str) {
-        let paths: BTreeSet<_> = text::slots(pieces).filter(|path| self.project.keys.may_be_collection(path)).collect();
-        if !paths.is_empty() {
-            self.remark(Rank::Differs, format!("for {what} in {}, {difference}", listed(paths)));
-        }
     }
 }

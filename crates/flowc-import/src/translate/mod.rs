@@ -2,7 +2,8 @@
 //!
 //! Each builder node becomes any number of flowc nodes, with comments above them. The ids of all nodes are chosen
 //! first, so that an edge can be written before its target is translated. A [`NodeTranslator`] then translates one
-//! node, with a method for each kind in [`agent`], [`control`], [`data`] and [`parallel`].
+//! node, with a method for each kind in [`agent`], [`control`], [`data`], [`history`] and [`parallel`]. The builder's
+//! tools are not nodes, and [`tools`] writes a separate file for them.
 //!
 //! A node that cannot be translated becomes a `fail` node with a remark, so the rest of the flow still compiles and
 //! runs.
@@ -10,7 +11,10 @@
 mod agent;
 mod control;
 mod data;
+mod history;
+mod model;
 mod parallel;
+pub(crate) mod tools;
 
 use std::collections::HashMap;
 
@@ -18,12 +22,14 @@ use serde_json::Value as Json;
 
 use crate::ImportError;
 use crate::builder::{Flow, Graph, Kind, NEXT, Node};
+use crate::conversation::Conversation;
 use crate::entries::Entries;
-use crate::key_types::KeyTypes;
 use crate::names::{self, Names};
 use crate::reachability::{Reachability, reading_order};
 use crate::remark::{Rank, Remark};
-use crate::scripts::Scripts;
+use crate::root_agent::RootAgent;
+use crate::scripts::{Scripts, Support, SystemModules};
+use crate::tools::Tools;
 use crate::yaml::{self, Yaml};
 
 /// The results of the analyses of the whole project.
@@ -32,15 +38,16 @@ pub(crate) struct Project<'a> {
     pub entries: Entries,
     pub reachability: Reachability,
     pub scripts: Scripts,
-    pub keys: KeyTypes,
-    pub root_agent: Option<String>,
-    pub has_tools: bool,
+    pub tools: Tools,
+    pub conversation: Conversation,
+    pub root_agent: RootAgent,
 }
 
 /// Translates one flow, and returns the name and text of its flowc file.
 pub(crate) fn flow(
     project: &Project<'_>,
     index: usize,
+    modules: &mut SystemModules,
     remarks: &mut Vec<Remark>,
 ) -> Result<(String, String), ImportError> {
     let (flow, controller) = (&project.graph.flows[index], project.entries.controller(index));
@@ -55,34 +62,41 @@ pub(crate) fn flow(
     let (mut blocks, mut has_nodes) = (Vec::new(), false);
     for index in order {
         let (node, id) = (&project.graph.nodes[index], file.ids[&index].clone());
-        let mut translator = NodeTranslator { project, file: &mut file, index, node, id, parts: Parts::default() };
+        let mut translator =
+            NodeTranslator { project, file: &mut file, modules, index, node, id, parts: Parts::default() };
         translator.translate();
-        let NodeTranslator { id, parts, .. } = translator;
+        let NodeTranslator { id, mut parts, .. } = translator;
         has_nodes |= !parts.nodes.is_empty();
-        remarks.extend(parts.remarks.iter().map(|(rank, message)| Remark {
-            node: Some((id.clone(), node.id.clone())),
-            ..Remark::of_file(*rank, &name, message)
-        }));
-        blocks.push(parts.write(&node.position)?);
+        remarks.extend(parts.located_remarks(&name, &(id.clone(), node.id.clone())));
+        parts.annotate(&id, node);
+        blocks.push(parts.write()?);
     }
     if let Some(stop) = &file.stop {
         let end = yaml::entry(stop, Yaml::Map(NativeNode::new("end").0))?;
-        blocks.push(yaml::comment("Where the builder ends a path for want of an edge.") + &end);
+        blocks.push(yaml::comment("The builder ends a path that has no edge.") + &end);
     }
     blocks.retain(|block| !block.is_empty());
-    text += &yaml::entry("flow", controller.into())?;
-    text += if has_nodes { "nodes:\n" } else { "nodes: {}\n" };
-    Ok((name, text + &yaml::indented(&blocks.join("\n"))))
+    Ok((name, text + &file_text(controller, has_nodes, &blocks)?))
+}
+
+/// Puts the text of a file's nodes below its top-level keys.
+fn file_text(controller: &str, has_nodes: bool, blocks: &[String]) -> Result<String, ImportError> {
+    let nodes = if has_nodes { "nodes:\n" } else { "nodes: {}\n" };
+    Ok(yaml::entry("flow", controller.into())? + nodes + &yaml::indented(&blocks.join("\n")))
 }
 
 fn remark_comment(rank: Rank, message: &str) -> String {
     yaml::comment(&format!("import ({rank}): {message}"))
 }
 
-/// The node ids of one output file.
+/// What the nodes of one output file need to know about each other.
 struct File {
     names: Names,
     ids: HashMap<usize, String>,
+    /// For each agent that may have a trigger, the id of the node before it that finds the trigger.
+    trigger_ids: HashMap<usize, String>,
+    /// The summarizer node of each agent that has one.
+    summarizers: HashMap<usize, usize>,
     /// The id of the `end` node for paths that stop in the builder because they have no edge. It is created on first
     /// use.
     stop: Option<String>,
@@ -93,7 +107,17 @@ impl File {
     fn new(project: &Project<'_>, flow: &Flow, order: &[usize]) -> File {
         let mut names = Names::default();
         let ids = order.iter().map(|&index| (index, names.take(&names::node_id(&project.graph.nodes[index]))));
-        File { ids: ids.collect(), names, stop: None, size: flow.nodes.len() }
+        let ids: HashMap<usize, String> = ids.collect();
+        let is_triggered = |id| project.conversation.may_trigger(id);
+        let triggered = order.iter().filter(|&&index| project.graph.nodes[index].agent_id().is_some_and(is_triggered));
+        let trigger_ids = triggered.map(|&index| (index, names.take(&format!("{}_trigger", ids[&index])))).collect();
+        let summarizers = history::summarizers(project.graph, flow);
+        File { ids, trigger_ids, summarizers, names, stop: None, size: flow.nodes.len() }
+    }
+
+    /// Returns the id to which the edges into a builder node lead.
+    fn input(&self, index: usize) -> &String {
+        self.trigger_ids.get(&index).unwrap_or(&self.ids[&index])
     }
 }
 
@@ -103,6 +127,17 @@ struct NativeNode(Vec<(String, Yaml)>);
 impl NativeNode {
     fn new(type_name: &str) -> NativeNode {
         NativeNode(Yaml::fields([("type", type_name.into())]))
+    }
+
+    /// Returns a script node that runs one of the importer's own scripts.
+    fn support(modules: &mut SystemModules, script: Support, pairs: Vec<(String, Yaml)>) -> NativeNode {
+        NativeNode::new("script").with("file", modules.require(script)).with("pairs", Yaml::Map(pairs))
+    }
+
+    /// Makes the node keep its whole result in a local.
+    fn extracting(self, local: &str) -> NativeNode {
+        let declaration = Yaml::Map(Yaml::fields([("name", local.into()), ("jsonPath", "$".into())]));
+        self.with("extract", Yaml::List(vec![declaration]))
     }
 
     fn with(self, field: &str, value: impl Into<Yaml>) -> NativeNode {
@@ -123,18 +158,37 @@ struct Parts {
     nodes: Vec<(String, NativeNode)>,
     /// The id that the last of `nodes` leads to, which the next node will get.
     following: Option<String>,
+    /// The id of the node that takes the builder node's place in a picture, and that place.
+    position: Option<(String, String)>,
 }
 
 impl Parts {
-    /// Formats the output as YAML. The first node gets the builder node's `position`.
-    fn write(self, position: &Json) -> Result<String, ImportError> {
+    /// Gives the builder node's description and position to the flowc node `id`.
+    fn annotate(&mut self, id: &str, node: &Node) {
+        let Some((_, NativeNode(fields))) = self.nodes.iter_mut().find(|(other, _)| other == id) else { return };
+        if let Some(description) = node.data["description"].as_str().filter(|text| !text.trim().is_empty()) {
+            fields.retain(|(field, _)| field != "description");
+            fields.insert(1, ("description".to_owned(), description.into()));
+        }
+        let position = node.position["x"].as_number().zip(node.position["y"].as_number());
+        // This text is written by hand, because the YAML library would put `y` in quotes.
+        self.position = position.map(|(x, y)| (id.to_owned(), format!("  position: {{x: {x}, y: {y}}}\n")));
+    }
+
+    /// Returns the remarks, each with its file, and the ids of its node in flowc and in the builder.
+    fn located_remarks(&self, file: &str, node: &(String, String)) -> impl Iterator<Item = Remark> {
+        self.remarks
+            .iter()
+            .map(move |(rank, message)| Remark { node: Some(node.clone()), ..Remark::of_file(*rank, file, message) })
+    }
+
+    /// Formats the output as YAML.
+    fn write(self) -> Result<String, ImportError> {
         let mut text: String = self.comments.iter().map(|comment| yaml::comment(comment)).collect();
         text.extend(self.remarks.iter().map(|(rank, message)| remark_comment(*rank, message)));
-        let mut position = position["x"].as_number().zip(position["y"].as_number());
         for (id, NativeNode(fields)) in self.nodes {
             text += &yaml::entry(&id, Yaml::Map(fields))?;
-            // This line is written by hand, because the YAML library would put `y` in quotes.
-            text.extend(position.take().map(|(x, y)| format!("  position: {{x: {x}, y: {y}}}\n")));
+            text.extend(self.position.iter().filter(|(owner, _)| *owner == id).map(|(_, line)| line.as_str()));
         }
         Ok(text)
     }
@@ -144,9 +198,10 @@ impl Parts {
 struct NodeTranslator<'a> {
     project: &'a Project<'a>,
     file: &'a mut File,
+    modules: &'a mut SystemModules,
     index: usize,
     node: &'a Node,
-    /// The id of the first flowc node, to which incoming edges lead.
+    /// The id of the main flowc node. The ids of the others are this one with a suffix.
     id: String,
     parts: Parts,
 }
@@ -205,7 +260,7 @@ impl<'a> NodeTranslator<'a> {
             self.remark(Rank::Broken, format!("{cause}; a run that gets here fails"));
             self.parts.comments.extend(self.node.settings().is_object().then(|| self.node.settings().to_string()));
             self.parts.nodes = vec![(
-                self.id.clone(),
+                self.file.input(self.index).clone(),
                 NativeNode::new("fail").with("message", crate::text::escape(&cause.to_string())),
             )];
         }
@@ -246,7 +301,7 @@ impl<'a> NodeTranslator<'a> {
         let mut edge = self.node.edge(output)?;
         // A chain that is longer than the file must be a cycle.
         for _ in 0..self.file.size {
-            let (target, id) = (&self.project.graph.nodes[edge.target], &self.file.ids[&edge.target]);
+            let (target, id) = (&self.project.graph.nodes[edge.target], self.file.input(edge.target));
             if !passes_through(target) {
                 let continues = edge.continues && control::loop_paths(target).is_ok();
                 return Some(if continues { format!("{id}.continue") } else { id.clone() });

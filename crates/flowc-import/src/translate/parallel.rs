@@ -13,7 +13,7 @@ use crate::yaml::Yaml;
 impl NodeTranslator<'_> {
     pub(super) fn parallel(&mut self) -> Result<(), NodeError> {
         if self.node.branches.is_empty() {
-            self.remark(Rank::Differs, "this parallel node has no branches, so edges lead past it");
+            self.parts.comments.push("A parallel node without branches is left out.".to_owned());
             return Ok(());
         }
         let branch = |&index: &usize| {
@@ -26,11 +26,11 @@ impl NodeTranslator<'_> {
     }
 
     /// Handles a branch node. A connected branch is written by its parallel node, so only an unconnected one needs a
-    /// remark.
+    /// comment.
     pub(super) fn branch(&mut self) -> Result<(), NodeError> {
         if self.node.edges.is_empty() {
             let entry = self.node.callee().unwrap_or_default();
-            self.remark(Rank::Differs, format!("the branch `{entry}` is left out: it leads nowhere, so it never ran"));
+            self.parts.comments.push(format!("The branch `{entry}` is left out. It leads nowhere, so it never ran."));
         }
         Ok(())
     }
@@ -39,18 +39,13 @@ impl NodeTranslator<'_> {
         let entry = self.callee(self.node)?;
         let path = text::reference(self.required("contextCollection")?).filter(|path| path.starts_with("dictionary."));
         let path = path.ok_or(NodeError::CollectionOutsideDictionary)?;
-        if let Some(ignored) = self.node.setting("assignTo") {
-            self.parts.comments.push(format!("The builder ignores this node's assignTo, `{ignored}`."));
-        }
-        let start = self.node.callee().and_then(|name| self.project.entries.find(name));
-        if start.is_some_and(|start| self.project.reachability.can_stop_early(start)) {
-            let message = "a clone that stops without reaching an End node still replaces its element";
-            self.remark(Rank::Differs, message);
-        }
         let mut settings = self.project.graph.nodes.iter().map(|node| node.settings().to_string());
         let caller = "dictionary.caller";
         if self.project.scripts.any_mentions(caller) || settings.any(|settings| settings.contains(caller)) {
-            self.remark(Rank::Differs, "in a clone, `dictionary.caller` is \"parallel\", whatever the element holds");
+            self.remark(
+                Rank::Differs,
+                "in a clone, `dictionary.caller` is \"parallel\", whatever the element holds; rename that key",
+            );
         }
 
         let keys: String = path.split('.').skip(1).map(|key| format!("[{}]", text::quoted(key))).collect();

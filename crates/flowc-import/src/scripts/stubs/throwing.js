@@ -1,4 +1,6 @@
 // Stands in for a system module of the builder that flowc lacks.
+
+/** @type {(name: string) => () => never} */
 const standIn = (name) => () => {
   // A script's failure can end its path quietly, so it is logged too.
   console.error(`flowc has no ${name}`);

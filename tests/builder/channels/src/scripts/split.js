@@ -1,0 +1,5 @@
+import { getRootAgentPrompt } from "system/agent";
+
+export function exec() {
+  dictionary.lines = getRootAgentPrompt("clerk").prompt.split("|").map((line) => ({ line }));
+}

@@ -1,0 +1,5 @@
+import Settings from "system/settings";
+
+export function exec() {
+  dictionary.unit = Settings.get("unit") ?? "C";
+}

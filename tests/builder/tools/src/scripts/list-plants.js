@@ -1,0 +1,3 @@
+export function exec() {
+  dictionary.plants = [{ plant: "dill" }, { plant: "sage" }];
+}
