@@ -35,7 +35,7 @@ def test_the_examples_of_the_manual(tmp_path):
     folder = shutil.copytree(ROOT / "spec/examples/shop", tmp_path / "shop")
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "spec/guide/embedding.md").read_text(), re.DOTALL)
     printed = [subprocess.check_output([sys.executable, "-c", block], cwd=folder, text=True) for block in blocks]
-    assert printed == ["done tea costs 4 EUR\n", "done ['Hello, Ann!']\n", "['Hello, Ann!']\n", "Hello, Ann"]
+    assert printed == ["done tea costs 4 EUR\n", "done ['It has been shipped.']\n", "done ['Hello, Ann!']\n", "['Hello, Ann!']\n", "Hello, Ann"]
 
 
 def test_seeded_data_comes_back_as_it_went():
@@ -80,7 +80,8 @@ CYCLE += [CYCLE, CYCLE]
         ({"vars": {"x": 1}}, ValueError, "no flow declares"),
         ({"conversation": {"x": 1}}, ValueError, "conversation"),
         ({"tool": {}}, TypeError, "there is no option tool="),
-        ({"tools": [len]}, TypeError, "tools must map"),
+        ({"tools": len}, TypeError, "tools must be a list"),
+        ({"tools": [lambda: 1]}, TypeError, "a lambda in tools= has no name"),
         ({"tools": {"f": 1}}, TypeError, "the tool 'f' must be a function"),
         ({"tools": {"f": asyncio.sleep}}, TypeError, "use run_async"),
         ({"limits": {"step": 1}}, ValueError, "limits has no `step`"),

@@ -412,7 +412,7 @@ def test_a_wrong_argument_is_named(store: flowc.Store) -> None:
         (ASK.run, {"store": store, "conversation_id": "c1", "conversation": {}}, TypeError, "conversation= cannot"),
         (ASK.run, {"store": store, "entry": "t"}, ValueError, "the entries are"),
         (ASK.run, {"store": store, "vars": {"x": 1}}, ValueError, "no flow declares"),
-        (ASK.run, {"store": store, "tools": [len]}, TypeError, "tools must map"),
+        (ASK.run, {"store": store, "tools": len}, TypeError, "tools must be a list"),
         (ASK.restore, {"snapshot": waiting.snapshot(), "store": store}, TypeError, "only when a run starts"),
         (store.load, {"run_id": waiting.run_id, "message": "Hi"}, TypeError, "fixed when a run starts"),
         (store.load, {"run_id": waiting.run_id, "mocks": {"z": {"result": 1}}}, ValueError, "names no node"),

@@ -1,17 +1,18 @@
 //! Turns an embedder's functions into providers.
 //!
-//! A *tool* is a typed function that serves the `tool` nodes of one name. It either blocks, and runs on a thread pool, or
-//! returns a future, which is polled together with the run. A *service* is a function that answers every request of one
+//! A *tool* is a typed function that serves the calls of one name, from `tool` nodes and from models. It either blocks,
+//! and runs on a thread pool, or returns a future, which is polled together with the run. A *service* is a function that answers every request of one
 //! kind. A panic in any of them fails the node, and not the process.
 
 use std::any::Any;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use flowc_runtime::context_overflow;
+use flowc_runtime::host_tools::{Tool, ToolListing, ToolQuery, ready_listing};
 use flowc_runtime::provider::{Provider, Reply, Reporter, Work, describe_error};
 use flowc_system::thread_pool::ThreadPool;
 use flowc_vm::{Answer, Request, RequestKind, Value};
@@ -56,7 +57,7 @@ impl fmt::Display for ToolError {
 }
 
 pub(crate) fn blocking_tool<A: DeserializeOwned, R: Serialize>(
-    name: &str,
+    tool: Tool,
     function: impl Fn(A) -> Result<R, ToolError> + Send + Sync + 'static,
 ) -> Arc<dyn Provider> {
     let (function, pool) = (Arc::new(function), ThreadPool::new("flowc-tool", MAX_THREADS_PER_TOOL, true));
@@ -65,10 +66,10 @@ pub(crate) fn blocking_tool<A: DeserializeOwned, R: Serialize>(
         let call = AssertUnwindSafe(move || to_answer(read_arguments(&args).and_then(&*function)));
         pool.submit(reply, move |reply| reply.send(catch_unwind(call).unwrap_or_else(|panic| panic_answer(&*panic))))
     };
-    Arc::new(NamedTool { name: name.to_owned(), begin })
+    Arc::new(NamedTool { tool, begin })
 }
 
-pub(crate) fn async_tool<A, R, F>(name: &str, function: impl Fn(A) -> F + Send + Sync + 'static) -> Arc<dyn Provider>
+pub(crate) fn async_tool<A, R, F>(tool: Tool, function: impl Fn(A) -> F + Send + Sync + 'static) -> Arc<dyn Provider>
 where
     A: DeserializeOwned,
     R: Serialize,
@@ -85,7 +86,7 @@ where
             }
         })
     };
-    Arc::new(NamedTool { name: name.to_owned(), begin })
+    Arc::new(NamedTool { tool, begin })
 }
 
 fn read_arguments<A: DeserializeOwned>(args: &Value) -> Result<A, ToolError> {
@@ -102,13 +103,17 @@ fn to_answer<R: Serialize>(returned: Result<R, ToolError>) -> Answer {
 }
 
 struct NamedTool<F> {
-    name: String,
+    tool: Tool,
     begin: F,
 }
 
 impl<F: Fn(Value, Reply) -> Work + Send + Sync> Provider for NamedTool<F> {
     fn serves(&self, request: &Request) -> bool {
-        request.as_tool().is_some_and(|tool| tool.name() == self.name)
+        request.as_tool().is_some_and(|tool| tool.name() == self.tool.name())
+    }
+
+    fn describe_tools(&self, query: ToolQuery<'_>) -> Option<ToolListing> {
+        ready_listing(query.pattern.matches(self.tool.name()).then(|| self.tool.clone()))
     }
 
     fn begin(&self, request: &Request, reply: Reply) -> Work {
@@ -157,21 +162,22 @@ impl fmt::Debug for Call {
     }
 }
 
-/// With `tools`, it serves only the tools of those names.
+/// With `tools`, it serves only those tools.
 pub(crate) fn service<F>(
     kind: RequestKind,
-    tools: Option<BTreeSet<String>>,
+    tools: Option<Vec<Tool>>,
     function: impl Fn(Call) -> F + Send + Sync + 'static,
 ) -> Arc<dyn Provider>
 where
     F: Future<Output = Answer> + Send + 'static,
 {
+    let tools = tools.map(|tools| tools.into_iter().map(|tool| (tool.name().to_owned(), tool)).collect());
     Arc::new(Service { kind, tools, function: Arc::new(function) })
 }
 
 struct Service<G> {
     kind: RequestKind,
-    tools: Option<BTreeSet<String>>,
+    tools: Option<BTreeMap<String, Tool>>,
     function: Arc<G>,
 }
 
@@ -181,8 +187,20 @@ where
     F: Future<Output = Answer> + Send + 'static,
 {
     fn serves(&self, request: &Request) -> bool {
-        let is_named = |tools: &BTreeSet<String>| request.as_tool().is_some_and(|tool| tools.contains(tool.name()));
+        let is_named =
+            |tools: &BTreeMap<String, Tool>| request.as_tool().is_some_and(|tool| tools.contains_key(tool.name()));
         request.kind() == self.kind && self.tools.as_ref().is_none_or(is_named)
+    }
+
+    fn describe_tools(&self, query: ToolQuery<'_>) -> Option<ToolListing> {
+        let pattern = query.pattern;
+        match &self.tools {
+            Some(tools) => ready_listing(tools.values().filter(|tool| pattern.matches(tool.name())).cloned()),
+            // A function that serves every tool cannot list a group.
+            None => ready_listing(
+                (self.kind == RequestKind::Tool && pattern.prefix().is_none()).then(|| Tool::new(pattern.0)),
+            ),
+        }
     }
 
     fn begin(&self, request: &Request, reply: Reply) -> Work {

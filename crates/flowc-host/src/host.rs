@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use flowc_runtime::host_tools::Tool;
 use flowc_runtime::provider::Provider;
 use flowc_runtime::{Driver, Environment, ModelOverride, Observation};
 use flowc_system::clock::{StartTime, SystemClock};
@@ -59,17 +60,34 @@ impl Host {
         Self::default()
     }
 
-    /// Serves the `tool` nodes of this name. Their `args` and the result convert through serde; take a [`Value`](flowc_vm::Value) to accept any.
+    /// Serves one tool, for `tool` nodes and for agents that list it. The arguments and the result convert through serde;
+    /// take a [`Value`](flowc_vm::Value) to accept any.
+    ///
+    /// `tool` is a name, or a [`Tool`] that also tells a model what the function does and which arguments it takes. If a
+    /// model's arguments do not convert, the model is told why, and the function is not called.
+    ///
+    /// ```
+    /// use flowc_host::{Host, Tool};
+    /// use flowc_vm::Value;
+    ///
+    /// #[derive(serde::Deserialize)]
+    /// struct Order { id: String }
+    ///
+    /// let schema = Value::from_json(r#"{"properties": {"id": {"type": "string"}}, "required": ["id"]}"#)?;
+    /// let find_order = Tool::new("find_order").description("Finds an order by its id.").parameters(schema);
+    /// let host = Host::new().tool(find_order, |order: Order| Ok(format!("{} has been shipped", order.id)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// The function runs on a thread of its own, and may block. If the call times out or is cancelled, it runs on and its
     /// result is dropped. At most 1,024 calls of one tool run at once, and others wait. A panic fails the node.
     #[must_use]
     pub fn tool<A: DeserializeOwned, R: Serialize>(
         self,
-        name: &str,
+        tool: impl Into<Tool>,
         function: impl Fn(A) -> Result<R, ToolError> + Send + Sync + 'static,
     ) -> Self {
-        self.with_tool(functions::blocking_tool(name, function))
+        self.with_tool(functions::blocking_tool(tool.into(), function))
     }
 
     /// As [`tool`](Self::tool), for a function that does not block. Its future is dropped if the call times out or is
@@ -78,13 +96,13 @@ impl Host {
     /// Whatever drives the run polls the future. So one that needs a runtime, such as Tokio, goes with
     /// [`run_async`](Self::run_async) on that runtime.
     #[must_use]
-    pub fn async_tool<A, R, F>(self, name: &str, function: impl Fn(A) -> F + Send + Sync + 'static) -> Self
+    pub fn async_tool<A, R, F>(self, tool: impl Into<Tool>, function: impl Fn(A) -> F + Send + Sync + 'static) -> Self
     where
         A: DeserializeOwned,
         R: Serialize,
         F: Future<Output = Result<R, ToolError>> + Send + 'static,
     {
-        self.with_tool(functions::async_tool(name, function))
+        self.with_tool(functions::async_tool(tool.into(), function))
     }
 
     /// Answers every request of one kind with `function`: your own model, say, or tools whose names are not known yet.
@@ -125,7 +143,7 @@ impl Host {
         self.with_provider(functions::service(kind, None, function))
     }
 
-    /// As [`serve`](Self::serve), for the `tool` nodes of these names only. Others go on to the MCP servers.
+    /// As [`serve`](Self::serve), for the tools of these names only. Others go on to the MCP servers.
     #[must_use]
     pub fn serve_tools<F>(
         self,
@@ -135,7 +153,20 @@ impl Host {
     where
         F: Future<Output = Answer> + Send + 'static,
     {
-        self.with_tool(functions::service(RequestKind::Tool, Some(names.into_iter().collect()), function))
+        self.serve_described_tools(names.into_iter().map(Tool::new), function)
+    }
+
+    /// As [`serve_tools`](Self::serve_tools), with what a model is told about each tool.
+    #[must_use]
+    pub fn serve_described_tools<F>(
+        self,
+        tools: impl IntoIterator<Item = Tool>,
+        function: impl Fn(Call) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Answer> + Send + 'static,
+    {
+        self.with_tool(functions::service(RequestKind::Tool, Some(tools.into_iter().collect()), function))
     }
 
     /// Serves `agent` nodes. Nothing is set up until the first of them runs.
@@ -153,7 +184,7 @@ impl Host {
         self.with_provider(settings.into_provider())
     }
 
-    /// Serves the `tool` nodes that no function of [`Host::tool`] does.
+    /// Serves and describes the tools that no function of [`Host::tool`] does.
     #[cfg(feature = "mcp")]
     #[must_use]
     pub fn mcp(self, servers: flowc_providers::McpServers) -> Self {
@@ -165,7 +196,7 @@ impl Host {
         self
     }
 
-    fn with_tool(mut self, tool: Arc<dyn Provider>) -> Self {
+    pub(crate) fn with_tool(mut self, tool: Arc<dyn Provider>) -> Self {
         self.environment.providers.push(tool);
         self.tool_count += 1;
         self

@@ -54,6 +54,7 @@ pub use flowc_providers::Http;
 pub use flowc_providers::{InvalidMcpConfig, McpServers};
 #[cfg(feature = "models")]
 pub use flowc_providers::{InvalidModel, ModelChoice, ModelProvider, Models, OpenAiApi};
+pub use flowc_runtime::host_tools::Tool;
 #[cfg(feature = "store")]
 pub use flowc_runtime::timeline::{Timeline, TimelineStep};
 pub use flowc_runtime::{Activity, ChoiceError, MessageRoute, MocksError, NotWaiting, Observation, RefusedAnswer};

@@ -3,10 +3,11 @@
 //! This module is not part of the stable API. It uses the types of `flowc-runtime`, which may change in any release.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
-use flowc_runtime::provider::MissingSetup;
+use flowc_runtime::provider::{MissingSetup, Provider};
 use flowc_runtime::{Environment, Limit, LimitOverrides, Step};
 use flowc_vm::{Answer, Request};
 use futures_timer::Delay;
@@ -21,6 +22,11 @@ pub fn environment(host: &Host) -> &Environment {
     &host.environment
 }
 
+/// Adds a provider that has the precedence of a single tool.
+pub fn with_tool_provider(host: Host, provider: Arc<dyn Provider>) -> Host {
+    host.with_tool(provider)
+}
+
 /// Takes a run one step further without blocking, for a caller that has an event loop of its own.
 pub fn step(host: &Host, run: &mut WaitingRun, waker: &Waker) -> Result<Step, RunError> {
     run.driver.step(&host.environment, waker)
@@ -33,7 +39,7 @@ pub fn waits_for_person(run: &WaitingRun) -> bool {
 
 /// Answers one request of a run that another process drives. Dropping the future cancels the work.
 ///
-/// `earlier_requests` counts the earlier requests of the same node, and selects the mock. `log` gets the level and
+/// `earlier_requests` counts the earlier requests that have the same mock key, and selects the mock. `log` gets the level and
 /// the text of each line that is logged.
 pub async fn serve_request(
     host: &Host,

@@ -7,7 +7,7 @@ use flowc_runtime::MocksError;
 use flowc_system::files::FileError;
 use flowc_vm::{Program, Value};
 
-/// Answers by node, in the format of `flowc run --mock`. Each run uses every list from its beginning.
+/// Answers by node or tool, in the format of `flowc run --mock`. Each run uses every list from its beginning.
 ///
 /// ```
 /// use flowc_host::{Host, Mocks};
@@ -26,12 +26,12 @@ impl Mocks {
         Mocks::from_value(&read_data_file(path)?).map_err(|error| FileError::new(path, error))
     }
 
-    /// Reads an object that maps `node` or `Controller.node` to one answer or a list of them. Null holds no mocks.
+    /// Reads an object that maps keys, such as `node` or `Controller.node`, to one answer or a list of them. Null holds no mocks.
     pub fn from_value(value: &Value) -> Result<Mocks, MocksError> {
         flowc_runtime::Mocks::from_value(value).map(Mocks)
     }
 
-    /// Refuses a key that names no node of `program`, since that mock could never be used.
+    /// Refuses a key that fits no request of `program`, since that mock could never be used.
     pub fn check(&self, program: &Program) -> Result<(), MocksError> {
         self.0.check(program)
     }

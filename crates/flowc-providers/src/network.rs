@@ -40,6 +40,21 @@ pub(crate) fn spawn(reply: Reply, work: impl Future<Output = Result<Answer, Miss
     }
 }
 
+/// Runs `work` as a task, and returns a future for its output that any executor can poll. Dropping that future aborts the
+/// task.
+#[cfg(feature = "mcp")]
+pub(crate) fn spawn_future<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> impl Future<Output = io::Result<T>> + Send {
+    let task = runtime().map(|runtime| runtime.spawn(work));
+    let abort = task.as_ref().ok().map(tokio::task::JoinHandle::abort_handle);
+    let abort_on_drop = Work::stopped_by(move || abort.iter().for_each(tokio::task::AbortHandle::abort));
+    async move {
+        let _abort_on_drop = abort_on_drop;
+        Ok(task?.await?)
+    }
+}
+
 /// The answer to a request that a provider was given although it does not serve that kind.
 pub(crate) fn wrong_kind(request: &Request) -> Answer {
     Answer::error(&format!("this provider does not serve {} requests", request.kind().name())).permanent()

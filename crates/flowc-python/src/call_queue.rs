@@ -4,16 +4,19 @@
 //! takes them between steps and calls the user's functions.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use flowc_host::{Activity, Call, Host};
 use flowc_vm::{Answer, RequestKind, Value};
+use futures_channel::oneshot;
 
 use crate::mutex::lock;
 
-/// A message for Python: its kind (`tool`, `model`, `cancel` or `event`), the id of the request, and its data.
+/// A message for Python: its kind (`tool`, `model`, `describe`, `cancel` or `event`), the id of the request, and its data.
 ///
-/// The data of a tool is `[name, args]`. That of a model is the request's payload, which the user's function takes whole.
+/// The data of a tool is `[name, args, whether a model has called it]`. That of a model is the request's payload, which the
+/// user's function takes whole. That of `describe` is a tool's name or a wildcard.
 pub type Message = (&'static str, String, Value);
 
 /// Its locks are never held while anything is woken, since that may wait for the GIL.
@@ -21,6 +24,9 @@ pub type Message = (&'static str, String, Value);
 pub struct CallQueue {
     messages: Mutex<Vec<Message>>,
     open: Mutex<BTreeMap<String, Arc<Call>>>,
+    /// Where the answer to each `describe` message goes.
+    descriptions: Mutex<BTreeMap<String, oneshot::Sender<Answer>>>,
+    description_count: AtomicU64,
     /// The errors that models were told of, for the log.
     tool_errors: Mutex<Vec<String>>,
 }
@@ -42,7 +48,7 @@ impl CallQueue {
         // Python may have other calls to make first.
         call.queued();
         let data = match call.request().as_tool() {
-            Some(tool) => vec![tool.name().into(), tool.args().clone()].into(),
+            Some(tool) => vec![tool.name().into(), tool.args().clone(), call.request().is_from_agent().into()].into(),
             None => call.request().payload().clone(),
         };
         lock(&self.messages).push((call.request().kind().name(), id.clone(), data));
@@ -52,6 +58,15 @@ impl CallQueue {
             let _guard = guard;
             std::future::pending().await
         }
+    }
+
+    /// Asks Python for the definitions of the functions that a pattern stands for.
+    pub fn describe(&self, pattern: &str) -> impl Future<Output = Answer> + use<> {
+        let id = format!("description {}", self.description_count.fetch_add(1, Relaxed));
+        let (sender, receiver) = oneshot::channel();
+        lock(&self.descriptions).insert(id.clone(), sender);
+        lock(&self.messages).push(("describe", id, pattern.into()));
+        async move { receiver.await.unwrap_or_else(|_| Answer::error("the run is over")) }
     }
 
     pub fn observe(self: &Arc<Self>, host: Host) -> Host {
@@ -88,9 +103,11 @@ impl CallQueue {
 
     /// Answers a call. The answer is dropped if the call has been cancelled.
     pub fn reply(&self, id: &str, answer: Answer) {
-        let open = lock(&self.open).remove(id);
+        let (open, description) = (lock(&self.open).remove(id), lock(&self.descriptions).remove(id));
         if let Some(call) = open {
             call.finish(answer);
+        } else if let Some(sender) = description {
+            drop(sender.send(answer));
         }
     }
 

@@ -16,7 +16,12 @@ const MOST_BYTES: usize = 2 << 30;
 
 /// `name` is what an error calls the object.
 pub fn to_value(object: &Bound<'_, PyAny>, name: &str) -> PyResult<Value> {
-    Reader { bytes: 0 }.read(object, MOST_LEVELS).map_err(|error| {
+    to_value_with(object, name, None)
+}
+
+/// `simplify` is called with each object that is not JSON. It returns a replacement, or `NotImplemented`.
+pub fn to_value_with(object: &Bound<'_, PyAny>, name: &str, simplify: Option<Py<PyAny>>) -> PyResult<Value> {
+    Reader { bytes: 0, simplify }.read(object, MOST_LEVELS).map_err(|error| {
         let path: String = error.path.into_iter().rev().collect();
         match error.cause {
             Cause::Type(what) => PyTypeError::new_err(format!("{name}{path} {what}")),
@@ -51,6 +56,7 @@ fn at(mut error: Box<ConversionError>, step: impl std::fmt::Debug) -> Box<Conver
 
 struct Reader {
     bytes: usize,
+    simplify: Option<Py<PyAny>>,
 }
 
 impl Reader {
@@ -72,11 +78,23 @@ impl Reader {
             Ok(Value::from_f64(number.value()).ok_or(Cause::Range("is not a finite number"))?)
         } else if let Ok(items) = object.cast::<PyTuple>() {
             self.array(items.iter(), room)
+        } else if let Some(simpler) = self.simplified(object)? {
+            // The replacement may need replacing in turn. Charging for it ends a chain of them that never would.
+            let is_container = simpler.is_instance_of::<PyDict>() || simpler.is_instance_of::<PyList>();
+            let room = if is_container { room } else { self.inside(room)? };
+            self.read(&simpler, room)
         } else {
             let wanted = "convert it to dict, list, str, int, float, bool or None, as str(), dataclasses.asdict() or \
                 model_dump(mode='json') do";
             Err(Cause::Type(format!("has the type {}, which is not JSON; {wanted}", type_name(object))).into())
         }
+    }
+
+    fn simplified<'py>(&self, object: &Bound<'py, PyAny>) -> Result<Option<Bound<'py, PyAny>>, Box<ConversionError>> {
+        let Some(simplify) = &self.simplify else { return Ok(None) };
+        let simpler = simplify.bind(object.py()).call1((object,));
+        let simpler = simpler.map_err(|error| Cause::Type(format!("cannot be converted to JSON: {error}")))?;
+        Ok((!simpler.is(object.py().NotImplemented())).then_some(simpler))
     }
 
     fn big_integer(&mut self, number: &Bound<'_, PyInt>) -> Result<Value, Box<ConversionError>> {
@@ -96,7 +114,8 @@ impl Reader {
         let (room, mut object) = (self.inside(room)?, Object::new());
         for (key, field) in fields {
             let not_text = |_| Cause::Type(format!("has a key of the type {}; keys must be str", type_name(&key)));
-            let key = self.text(key.cast().map_err(not_text)?)?;
+            let simpler = if key.is_instance_of::<PyString>() { None } else { self.simplified(&key)? };
+            let key = self.text(simpler.as_ref().unwrap_or(&key).cast().map_err(not_text)?)?;
             object.insert(key, self.read(&field, room).map_err(|error| at(error, key))?);
         }
         Ok(object.into())

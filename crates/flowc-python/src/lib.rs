@@ -14,6 +14,7 @@ mod report;
 mod store_file;
 mod stored_run;
 mod task;
+mod tools;
 mod waker;
 
 #[pyo3::pymodule]

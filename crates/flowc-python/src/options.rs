@@ -18,6 +18,7 @@ use crate::call_queue::CallQueue;
 use crate::convert::{to_value, type_name};
 use crate::errors::{LoadError, value_error};
 use crate::mutex::lock;
+use crate::tools::Describer;
 
 /// The options that only a new run takes: each keyword, with its name in [`StartOptions::set`].
 const START_KEYWORDS: [(&str, &str); 8] = [
@@ -96,9 +97,15 @@ impl Setup {
     pub fn with(mut self, name: &str, option: &Bound<'_, PyAny>) -> PyResult<Setup> {
         let host = self.host;
         self.host = match name {
-            "tools" if self.selects_tools => self.queue.serve_tools(host, tool_names(option)?),
+            "tools" => {
+                let names = self.selects_tools.then(|| tool_names(option)).transpose()?;
+                let host = match names.clone() {
+                    Some(names) => self.queue.serve_tools(host, names),
+                    None => self.queue.serve(host, RequestKind::Tool),
+                };
+                low_level::with_tool_provider(host, Arc::new(Describer { queue: Arc::clone(&self.queue), names }))
+            }
             "mcp" => host.mcp(self.mcp.insert(mcp_servers(option)?).clone()),
-            "tools" => self.queue.serve(host, RequestKind::Tool),
             "model" => self.queue.serve(host, RequestKind::Model),
             "on_event" => self.queue.observe(host),
             "trace" if flag(option, name)? => host.observe_nodes(),

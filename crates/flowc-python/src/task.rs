@@ -19,7 +19,7 @@ use pyo3::exceptions::{PyRuntimeError, PyTimeoutError};
 use pyo3::prelude::*;
 
 use crate::call_queue::CallQueue;
-use crate::convert::{to_python, to_value};
+use crate::convert::{to_python, to_value, to_value_with};
 use crate::errors::{run_error, value_error};
 use crate::loaded::Loaded;
 use crate::options::Setup;
@@ -217,8 +217,9 @@ impl Task {
         messages.map(|(kind, id, data)| Ok((kind, id, to_python(py, &data)?))).collect()
     }
 
-    fn reply_with_result(&self, id: &str, result: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.queue().reply(id, Answer::result(to_value(result, "result")?));
+    fn reply_with_result(&self, id: &str, result: &Bound<'_, PyAny>, simplify: Py<PyAny>) -> PyResult<()> {
+        let result = to_value_with(result, "result", Some(simplify))?;
+        self.queue().reply(id, Answer::result(result));
         Ok(())
     }
 

@@ -15,7 +15,9 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 
 use crate::environment::Environment;
+use crate::host_tools;
 use crate::provider::{Channel, Provider, Reply, Update, Work};
+use crate::settings::RunSettings;
 
 #[derive(Default)]
 pub(crate) struct InFlightCalls {
@@ -41,14 +43,21 @@ pub(crate) struct Received {
 
 impl InFlightCalls {
     /// Hands a request to its provider. The caller must [`poll`](Self::poll) again before it sleeps.
-    pub(crate) fn begin(&mut self, environment: &Environment, provider: &dyn Provider, request: Request) {
+    pub(crate) fn begin(
+        &mut self,
+        environment: &Environment,
+        settings: &RunSettings,
+        provider: &Arc<dyn Provider>,
+        request: Request,
+    ) {
+        let request = settings.prepare(request, environment.clock);
         let inbox = self.inbox.get_or_insert_with(|| {
             let (sender, receiver) = mpsc::channel();
             let channel = Channel { sender, waker: Arc::default(), clock: environment.clock };
             Box::new(Inbox { channel, receiver, tasks: FuturesUnordered::new() })
         });
         let reply = Reply::new(request.id(), inbox.channel.clone(), environment.redactor(request.program()));
-        let mut work = provider.begin(&request, reply);
+        let mut work = host_tools::begin_call(environment, settings, provider, &request, reply);
         inbox.tasks.extend(work.task.take());
         self.calls.insert(request.id(), (request, work));
     }

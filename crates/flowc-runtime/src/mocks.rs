@@ -1,13 +1,15 @@
 //! Prepared answers that stand in for models, tools, servers and people.
 //!
-//! [`Mocks`] holds a list of answers for each node, and never changes, so runs can share it. Each run has its own
-//! [`MockCursor`], which records the answers that it has not used yet.
+//! [`Mocks`] holds a list of answers for each key, and never changes, so runs can share it. Each run has its own
+//! [`MockCursor`], which records the answers that it has not used yet. `mock_keys.rs` says which keys a request has.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use flowc_vm::{Answer, InvalidAnswer, Object, Program, Request, RequestId, Value, View};
 
-/// Answers by node, in the format of `flowc run --mock`. Each run uses every list from its beginning.
+use crate::mock_keys::{self, KnownKeys};
+
+/// Answers by node or tool, in the format of `flowc run --mock`. Each run uses every list from its beginning.
 #[derive(Clone, Debug, Default)]
 pub struct Mocks {
     /// Each key as it was written, with its answers. No list is empty.
@@ -41,7 +43,10 @@ enum Problem {
     BadAnswer { key: String, number: usize, cause: InvalidMock },
     #[error("the mock for `{key}` names no node that makes requests; did you mean `{suggestion}`?")]
     MisspelledNode { key: String, suggestion: String },
-    #[error("the mock for `{0}` names no node that makes requests; a key is a node's id, or `Controller.id`")]
+    #[error(
+        "the mock for `{0}` names no node that makes requests; a key is a node's id, or `Controller.id`, or for an \
+         agent that has them, the name of a `tool`, `id.approve` or `id.summary`"
+    )]
     UnknownNode(String),
 }
 
@@ -94,7 +99,7 @@ pub(crate) enum Lookup<'a> {
 }
 
 impl Mocks {
-    /// Reads an object that maps `node` or `Controller.node` to one answer or a list of them. Null holds no mocks.
+    /// Reads an object that maps keys, such as `node` or `Controller.node`, to one answer or a list of them. Null holds no mocks.
     pub fn from_value(value: &Value) -> Result<Mocks, MocksError> {
         let mut mocks = Mocks::default();
         if value.is_null() {
@@ -140,33 +145,30 @@ impl Mocks {
         }
     }
 
-    /// Refuses a key that names no node of `program`, since that mock could never be used.
+    /// Refuses a key that fits no request of `program`, since that mock could never be used.
     pub fn check(&self, program: &Program) -> Result<(), MocksError> {
         if self.lists.is_empty() {
             return Ok(());
         }
-        let mut named = vec![false; self.lists.len()];
-        for (controller, node) in program.requesting_nodes() {
-            for list in self.lists_for(controller, node) {
-                named[list] = true;
-            }
-        }
-        let Some(((key, _), _)) = self.lists.iter().zip(named).find(|(_, is_named)| !is_named) else { return Ok(()) };
-        Err(MocksError(match suggest_node(key, program) {
-            Some(suggestion) => Problem::MisspelledNode { key: key.clone(), suggestion },
-            None => Problem::UnknownNode(key.clone()),
+        let known = KnownKeys::of(program);
+        let Some(key) = self.keys().find(|key| !known.contains(key)) else { return Ok(()) };
+        Err(MocksError(match known.suggest(key) {
+            Some(suggestion) => Problem::MisspelledNode { key: key.to_owned(), suggestion: suggestion.to_owned() },
+            None => Problem::UnknownNode(key.to_owned()),
         }))
     }
 
-    /// The lists that apply to a node, the more specific first.
-    fn lists_for(&self, controller: &str, node: &str) -> impl Iterator<Item = usize> {
-        let qualified = self.list_by_key.get(&format!("{controller}.{node}"));
-        qualified.into_iter().chain(self.list_by_key.get(node)).copied()
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.lists.iter().map(|(key, _)| key.as_str())
+    }
+
+    fn list_for(&self, request: &Request) -> Option<usize> {
+        mock_keys::find(request, |key| self.list_by_key.get(key).copied())
     }
 
     /// Takes the first unused answer that fits the request, or else the last that fits.
     pub(crate) fn take(&self, request: &Request, cursor: &mut MockCursor) -> Lookup<'_> {
-        let Some(list) = self.lists_for(request.controller(), request.node()).next() else {
+        let Some(list) = self.list_for(request) else {
             return Lookup::Unmocked;
         };
         let answers = &self.lists[list].1;
@@ -183,11 +185,11 @@ impl Mocks {
         }
     }
 
-    /// Finds an answer without a cursor, from the number of requests that the node has made before.
+    /// Finds an answer without a cursor, from the number of requests that have had the same key before.
     ///
     /// Those requests may have fitted another `match`. So if the list uses `match`, the request's attempt is the count.
     pub(crate) fn nth(&self, request: &Request, earlier_requests: usize) -> Lookup<'_> {
-        let Some(list) = self.lists_for(request.controller(), request.node()).next() else {
+        let Some(list) = self.list_for(request) else {
             return Lookup::Unmocked;
         };
         let answers = &self.lists[list].1;
@@ -236,15 +238,6 @@ impl Mock {
     fn lookup(&self) -> Lookup<'_> {
         if self.is_unmocked { Lookup::Unmocked } else { Lookup::Found(self) }
     }
-}
-
-/// Finds the node whose id is most like the one in `key`, ignoring any controller before the dot.
-fn suggest_node(key: &str, program: &Program) -> Option<String> {
-    let id = key.rsplit('.').next()?;
-    let ids: Vec<&str> = program.requesting_nodes().map(|(_, node)| node).collect();
-    let closest = *similar::get_close_matches(id, &ids, 1, 0.7).first()?;
-    let (controller, node) = program.requesting_nodes().find(|&(_, node)| node == closest)?;
-    Some(if id == key { node.to_owned() } else { format!("{controller}.{node}") })
 }
 
 /// Searches the texts themselves, in which quotes and line breaks are not escaped as they are in JSON.

@@ -18,6 +18,7 @@ use futures_util::future::{BoxFuture, abortable};
 use futures_util::task::AtomicWaker;
 
 use crate::clock::Clock;
+use crate::host_tools::{ToolListing, ToolQuery};
 
 /// Answers some kinds of call.
 pub trait Provider: Send + Sync {
@@ -31,6 +32,11 @@ pub trait Provider: Send + Sync {
 
     /// If this provider sends secrets, returns what masks the secrets that have these names.
     fn redactor(&self, _names: &[String]) -> Option<Arc<dyn Redactor>> {
+        None
+    }
+
+    /// Starts to describe the tools that an agent names, without blocking. Returns `None` if it would serve none of them.
+    fn describe_tools(&self, _query: ToolQuery<'_>) -> Option<ToolListing> {
         None
     }
 
@@ -73,6 +79,12 @@ impl Work {
     pub fn polled(task: impl Future<Output = ()> + Send + 'static) -> Work {
         let (task, handle) = abortable(task);
         Work { cancel: Some(Box::new(move || handle.abort())), task: Some(task.map(drop).boxed()) }
+    }
+
+    /// Keeps `resource` until the work is dropped.
+    pub(crate) fn holding(mut self, resource: impl Send + 'static) -> Work {
+        let task = self.task.take();
+        Work { cancel: Some(Box::new(move || drop((self, resource)))), task }
     }
 }
 

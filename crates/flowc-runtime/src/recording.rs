@@ -3,40 +3,51 @@
 //! The root flow makes its requests in the same order whatever the timing, so its answers are simply listed in order.
 //! Parallel branches may reach a node in any order. Each of their answers therefore gets a `match`: a fragment of its
 //! request that as few of the node's other requests as possible contain.
+//!
+//! Each answer also gets a `delayMs`, with which the answers arrive in the recorded order; see `mock_schedule.rs`.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use flowc_vm::{Answer, Object, Request, RequestId, RequestKind, Value};
 
+use crate::mock_keys::full_key;
+use crate::mock_schedule::Schedule;
 use crate::observation::{Activity, Observation};
 
 /// The answers that one run got. Clones share them.
 #[derive(Clone, Default)]
-pub struct Recording(Arc<Mutex<Calls>>);
+pub struct Recording(Arc<Mutex<Log>>);
 
-/// Each call, with the time at which it was made.
-type Calls = BTreeMap<RequestId, (Call, u64)>;
-
-/// Keeps a cancelled request unanswered in the replay until whatever cancelled it has happened there too.
-pub(crate) const MARGIN_MS: u64 = 60_000;
+#[derive(Default)]
+struct Log {
+    calls: BTreeMap<RequestId, Call>,
+    /// It begins with the first request.
+    schedule: Option<Schedule>,
+    /// The branch of each open request.
+    branches: HashMap<RequestId, u64>,
+    /// The latest delivery to each branch, among the answers that the run has taken together. A run that is being saved
+    /// takes several before it makes the requests that follow from them.
+    batch: HashMap<u64, usize>,
+    is_batch_over: bool,
+}
 
 /// A request, and what its mock must answer.
 #[derive(Clone)]
 pub(crate) struct Call {
-    /// `Controller.node`.
-    pub node: String,
+    /// The key of its mock, such as `Controller.node`.
+    pub key: String,
     /// Fragments of the request that may tell it from the node's other requests, the most robust first.
     pub fragments: Vec<String>,
-    /// The fields of the answer, and the milliseconds that it took.
-    pub answer: Option<(Object, u64)>,
+    /// The fields of the answer, if it has had one.
+    pub answer: Option<Object>,
 }
 
 impl Call {
     /// Without the id of its run, the call's mock gets no `match`.
     pub fn new(request: &Request, run_id: Option<&str>) -> Call {
         let fragments = run_id.map(|run_id| fragments(request, run_id)).unwrap_or_default();
-        Call { node: mock_key(request), fragments, answer: None }
+        Call { key: full_key(request), fragments, answer: None }
     }
 }
 
@@ -65,48 +76,57 @@ impl Recording {
 
     /// Returns the value that [`Mocks::from_value`](crate::Mocks::from_value) reads.
     pub fn to_value(&self) -> Value {
-        to_mocks(self.calls().values().map(|(call, _)| call))
+        let log = self.log();
+        log.schedule.as_ref().map_or_else(|| Object::new().into(), |schedule| to_mocks(&log.calls, schedule))
     }
 
-    fn calls(&self) -> MutexGuard<'_, Calls> {
+    fn log(&self) -> MutexGuard<'_, Log> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Records a request or an answer. Call this from an observer that sees only one run.
     pub fn record(&self, observation: &Observation<'_>) {
-        let (id, answer, margin) = match observation.activity() {
-            Activity::Request(request) if request.kind() != RequestKind::Timer => {
-                let call = Call::new(request, Some(observation.run()));
-                self.calls().insert(request.id(), (call, observation.at_ms()));
-                return;
+        let mut log = self.log();
+        let Log { calls, schedule, branches, batch, is_batch_over } = &mut *log;
+        let at_ms = i64::try_from(observation.at_ms()).unwrap_or(i64::MAX);
+        match (observation.activity(), schedule) {
+            (Activity::Request(request), schedule) => {
+                let schedule = schedule.get_or_insert_with(|| Schedule::new(at_ms));
+                schedule.add_request(request, batch.get(&request.branch()).copied().unwrap_or(schedule.latest()));
+                branches.insert(request.id(), request.branch());
+                *is_batch_over = true;
+                if request.kind() != RequestKind::Timer {
+                    calls.insert(request.id(), Call::new(request, Some(observation.run())));
+                }
             }
-            Activity::Answer { id, answer } => (id, answer.to_value().into_object().unwrap_or_default(), 0),
-            Activity::Cancel(id) => (id, abandoned_answer(), MARGIN_MS),
-            _ => return,
-        };
-        if let Some((call, asked_ms)) = self.calls().get_mut(&id) {
-            call.answer = Some((answer, observation.at_ms().saturating_sub(*asked_ms) + margin));
+            (Activity::Answer { id, answer }, Some(schedule)) => {
+                if std::mem::take(is_batch_over) {
+                    batch.clear();
+                }
+                schedule.deliver(id, Some(at_ms));
+                batch.extend(branches.remove(&id).map(|branch| (branch, schedule.latest())));
+                calls.get_mut(&id).into_iter().for_each(|call| call.answer = answer.to_value().into_object());
+            }
+            (Activity::Cancel(id), Some(schedule)) => {
+                schedule.cancel(id);
+                branches.remove(&id);
+            }
+            _ => {}
         }
     }
 }
 
-/// Turns the calls that have an answer into the value that [`Mocks::from_value`](crate::Mocks::from_value) reads.
-pub(crate) fn to_mocks<'a>(calls: impl IntoIterator<Item = &'a Call>) -> Value {
-    let mut nodes: BTreeMap<&str, Vec<&Call>> = BTreeMap::new();
-    for call in calls.into_iter().filter(|call| call.answer.is_some()) {
-        nodes.entry(&call.node).or_default().push(call);
+/// Turns calls into the value that [`Mocks::from_value`](crate::Mocks::from_value) reads.
+///
+/// A call that is still open stays open in the replay. Without an entry of its own, it would repeat an earlier answer.
+pub(crate) fn to_mocks(calls: &BTreeMap<RequestId, Call>, schedule: &Schedule) -> Value {
+    let delays = schedule.delays();
+    let mut lists: BTreeMap<&str, Vec<(&Call, Option<u64>)>> = BTreeMap::new();
+    for (id, call) in calls {
+        lists.entry(&call.key).or_default().push((call, delays.get(id).copied()));
     }
-    nodes.into_iter().map(|(node, calls)| (node, mocks(&calls))).collect::<Object>().into()
-}
-
-/// The key under which the mocks of a request's node are listed: `Controller.node`.
-pub(crate) fn mock_key(request: &Request) -> String {
-    format!("{}.{}", request.controller(), request.node())
-}
-
-/// The mock for a request that was cancelled.
-pub(crate) fn abandoned_answer() -> Object {
-    without_time(&Answer::error("the recorded run gave up on this request"))
+    lists.retain(|_, calls| calls.iter().any(|(_, delay_ms)| delay_ms.is_some()));
+    lists.into_iter().map(|(key, calls)| (key, mocks(&calls))).collect::<Object>().into()
 }
 
 /// The JSON form of an answer, without the time that a driver has marked it with.
@@ -145,27 +165,33 @@ fn fragments(request: &Request, run_id: &str) -> Vec<String> {
     texts.flat_map(without_run_id).collect()
 }
 
-/// Turns the calls of one node into mocks. Each matches the fragment that the fewest other calls have.
-fn mocks(calls: &[&Call]) -> Value {
+/// Turns the calls of one key into mocks. Each matches the fragment that the fewest other calls have.
+///
+/// A call that has been answered or cancelled comes with its delay.
+fn mocks(calls: &[(&Call, Option<u64>)]) -> Value {
     let mut call_counts: HashMap<&str, usize> = HashMap::new();
-    for call in calls {
+    for (call, _) in calls {
         let mut distinct: Vec<&str> = call.fragments.iter().map(String::as_str).collect();
         distinct.sort_unstable();
         distinct.dedup();
         distinct.into_iter().for_each(|fragment| *call_counts.entry(fragment).or_default() += 1);
     }
-    let mock = |call: &&Call| {
-        let (answer, delay) = call.answer.as_ref()?;
+    let mock = |&(call, delay_ms): &(&Call, Option<u64>)| {
+        let answer = match (&call.answer, delay_ms) {
+            (Some(answer), _) => answer.clone(),
+            (None, Some(_)) => without_time(&Answer::error("the recorded run gave up on this request")),
+            (None, None) => Object::from([("unmocked", true.into())]),
+        };
         let fragment = call.fragments.iter().min_by_key(|fragment| call_counts[fragment.as_str()]);
         let fragment = fragment
             .filter(|fragment| call_counts[fragment.as_str()] < calls.len())
             .map(|fragment| ("match", Value::from(fragment.as_str())));
         let mut fields: Object = fragment.into_iter().collect();
         answer.iter().for_each(|(name, part)| fields.insert(name, part.clone()));
-        if *delay > 0 {
-            fields.insert("delayMs", (*delay).into());
+        if let Some(delay_ms) = delay_ms.filter(|&delay_ms| delay_ms > 0) {
+            fields.insert("delayMs", delay_ms.into());
         }
-        Some(Value::from(fields))
+        Value::from(fields)
     };
-    calls.iter().filter_map(mock).collect()
+    calls.iter().map(mock).collect()
 }

@@ -4,12 +4,15 @@
 //! test could charge a real card. So they are saved with the run. A later host can replace one by having its own, or
 //! drop all three by being [live](Environment::is_live). No host changes the time zone.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use flowc_vm::{Answer, Object, Request, RequestId, RequestKind, Value};
 
 use crate::clock::{Clock, Zone};
 use crate::environment::{Environment, ModelOverride};
+use crate::host_tools::{self, ToolPattern, Unserved};
+use crate::mock_keys;
 use crate::mocks::{Lookup, MockCursor, Mocks};
 use crate::provider::{MissingSetup, Provider};
 
@@ -67,10 +70,31 @@ impl RunSettings {
     }
 
     /// Finds the provider for a request that has no mock.
-    pub(crate) fn provider<'a>(&self, environment: &'a Environment, request: &Request) -> Option<&'a dyn Provider> {
-        let may_be_remote = !(self.has_mocks() || self.is_offline || self.needs_function(request));
-        let mut providers = environment.providers.iter().rev().map(Arc::as_ref);
-        providers.find(|provider| (may_be_remote || !provider.is_remote()) && provider.serves(request))
+    pub(crate) fn provider<'a>(
+        &self,
+        environment: &'a Environment,
+        request: &Request,
+    ) -> Option<Cow<'a, Arc<dyn Provider>>> {
+        let may_be_remote = self.allows_remote() && !self.needs_function(request);
+        let mut providers = environment.providers.iter().rev();
+        match providers.find(|provider| (may_be_remote || !provider.is_remote()) && provider.serves(request)) {
+            None if !self.has_mocks() && host_tools::wildcard_of(request).is_some() => {
+                let unserved: Arc<dyn Provider> = Arc::new(Unserved(self.explain_missing(environment, request, false)));
+                Some(Cow::Owned(unserved))
+            }
+            found => found.map(Cow::Borrowed),
+        }
+    }
+
+    /// Whether the run may use providers that reach outside this process.
+    pub(crate) fn allows_remote(&self) -> bool {
+        !(self.has_mocks() || self.is_offline)
+    }
+
+    /// Lists the tools of a pattern that have mocks, for the agent that has made `request`.
+    pub(crate) fn mocked_tools(&self, request: &Request, pattern: ToolPattern<'_>) -> Vec<String> {
+        let keys = Vec::from_iter(self.mocks.iter().flat_map(|mocks| mocks.keys()));
+        mock_keys::mocked_tools(&keys, request, pattern)
     }
 
     fn needs_function(&self, request: &Request) -> bool {
@@ -103,25 +127,25 @@ impl RunSettings {
         request: &Request,
         no_mock_matches: bool,
     ) -> MissingSetup {
-        let node = request.node();
+        let key = mock_keys::simplest_key(request);
         let wanted = match request.as_tool() {
             Some(tool) => format!("the tool `{}`", tool.name()),
             None => format!("{} requests", request.kind().name()),
         };
         let message = if no_mock_matches {
-            format!("no mock for `{node}` has a `match` that this request contains")
+            format!("no mock for `{key}` has a `match` that this request contains")
         } else if self.has_mocks() && environment.mocks.is_none() {
-            format!("the run began with mocks, and has none for `{node}`; resume it live, or with other mocks")
+            format!("the run began with mocks, and has none for `{key}`; resume it live, or with other mocks")
         } else if self.has_mocks() {
-            format!("there is no mock for `{node}`, and nothing else serves {wanted}")
+            format!("there is no mock for `{key}`, and nothing else serves {wanted}")
         } else if self.needs_function(request) {
             "the run began with a model function; give it one again, or resume it live to use the providers".to_owned()
         } else if request.kind() == RequestKind::Tool {
-            format!("nothing serves {wanted}; {}, or give `{node}` a mock", environment.missing_tool_hint)
+            format!("nothing serves {wanted}; {}, or give `{key}` a mock", environment.missing_tool_hint)
         } else if self.is_offline {
-            format!("nothing serves {wanted}, since the network is off for this run; give `{node}` a mock")
+            format!("nothing serves {wanted}, since the network is off for this run; give `{key}` a mock")
         } else {
-            format!("nothing serves {wanted}; give `{node}` a mock")
+            format!("nothing serves {wanted}; give `{key}` a mock")
         };
         MissingSetup(Answer::error(&message).missing_setup())
     }

@@ -23,7 +23,7 @@ pub struct Served {
 
 /// Answers a request from a mock or a provider. Dropping the future cancels the work.
 ///
-/// `earlier_requests` counts the earlier requests of the same node, and selects the mock. `log` gets the level and the
+/// `earlier_requests` counts the earlier requests that have the same [key](crate::node_mock_key), and selects the mock. `log` gets the level and the
 /// text of each line that the provider logs.
 pub async fn serve_request(
     environment: &Environment,
@@ -42,7 +42,7 @@ pub async fn serve_request(
         return if environment.mocks.is_some() { Ok(at_once(missing.0)) } else { Err(missing) };
     };
     let mut in_flight = InFlightCalls::default();
-    in_flight.begin(environment, provider, settings.prepare(request.clone(), environment.clock));
+    in_flight.begin(environment, &settings, &provider, request.clone());
     poll_fn(move |context| {
         in_flight.poll(context.waker());
         while let Some(received) = in_flight.try_receive() {

@@ -54,6 +54,7 @@
 //! The [`bytecode`] module is public only because the compiler needs it, and [`migrate`] because `flowc-migrate` does.
 //! Neither has a stability promise.
 
+mod agent_outline;
 pub mod bytecode;
 mod clock;
 mod cold_field;
@@ -77,6 +78,7 @@ mod value;
 mod variable;
 mod wire;
 
+pub use agent_outline::AgentOutline;
 pub use error::ErrorKind;
 pub use json::JsonError;
 pub use limits::Limits;

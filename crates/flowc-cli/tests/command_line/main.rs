@@ -1,5 +1,6 @@
 //! The `flowc` binary, run as its users run it.
 
+mod agent_tools;
 mod agents;
 mod answers;
 mod authoring;

@@ -7,6 +7,7 @@ macro_rules! trials {
     };
 }
 
+mod agents;
 mod config;
 #[allow(dead_code)]
 #[path = "../command_line/folder.rs"]
@@ -237,6 +238,7 @@ fn main() -> ExitCode {
         leaves_a_stored_run_resumable_until_the_file_is_right,
         spells_out_the_escapes_in_a_log
     ];
-    let trials = [trials, config::trials(), http::trials(), stdio::trials()].into_iter().flatten().collect();
+    let trials =
+        [trials, agents::trials(), config::trials(), http::trials(), stdio::trials()].into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

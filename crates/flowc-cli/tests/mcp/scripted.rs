@@ -82,6 +82,11 @@ pub fn serve(mode: &str) {
             ("stateless", "server/discover") => {
                 say(result(&request, json!({"supportedVersions": ["2026-07-28"]})).as_bytes());
             }
+            ("paged", "tools/list") if request["params"]["cursor"].is_null() => {
+                let schema = json!({"type": "object", "properties": {"words": {"type": "string"}}});
+                let tool = json!({"name": "search", "description": "Searches the articles.", "inputSchema": schema});
+                say(result(&request, json!({"tools": [tool], "nextCursor": "2"})).as_bytes());
+            }
             // Its own child keeps the output open.
             ("dies", "tools/call") => process::exit(Command::new("sleep").arg("600").spawn().map_or(2, |_| 1)),
             ("waits-for-a-cancellation", "tools/call") if !was_cancelled => {}

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use flowc_runtime::host_tools::Tool;
 use flowc_vm::{Object, Value};
 use reqwest::header::HeaderMap;
 use tokio::time::{Instant, sleep, timeout};
@@ -41,11 +42,27 @@ const CONTINUATION_DELAY: Duration = Duration::from_millis(50);
 /// An open connection. Dropping it ends the server's process or session.
 pub(super) struct Connection {
     rpc: Arc<RpcClient>,
-    /// Each tool's name, and the arguments that are repeated in headers.
-    tools: Mutex<BTreeMap<String, Vec<HeaderArgument>>>,
+    /// The server's tools by name, as it last listed them.
+    tools: Mutex<BTreeMap<String, ListedTool>>,
     /// When the latest successful fetch of the list of tools began. It is locked during a fetch.
     listed_at: tokio::sync::Mutex<Instant>,
     pub opened_at: Instant,
+}
+
+struct ListedTool {
+    description: String,
+    input_schema: Value,
+    /// The arguments that are repeated in headers.
+    header_arguments: Vec<HeaderArgument>,
+}
+
+impl ListedTool {
+    fn read(tool: &Value) -> ListedTool {
+        let description = ["description", "title"].into_iter().find_map(|name| tool.get(name)?.as_str());
+        let input_schema = tool.get("inputSchema").cloned().unwrap_or_default();
+        let header_arguments = headers::header_arguments(&input_schema);
+        ListedTool { description: description.unwrap_or_default().to_owned(), input_schema, header_arguments }
+    }
 }
 
 impl Drop for Connection {
@@ -151,7 +168,7 @@ impl Connection {
         self.rpc.is_open()
     }
 
-    fn tools(&self) -> MutexGuard<'_, BTreeMap<String, Vec<HeaderArgument>>> {
+    fn tools(&self) -> MutexGuard<'_, BTreeMap<String, ListedTool>> {
         self.tools.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -161,6 +178,19 @@ impl Connection {
 
     pub fn tool_names(&self) -> Vec<String> {
         self.tools().keys().cloned().collect()
+    }
+
+    /// Describes the tools that `is_wanted` selects, in the order of their names. Each is named `server/tool`.
+    pub fn describe_tools(&self, server: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Tool> {
+        let describe = |(name, tool): (&String, &ListedTool)| {
+            Tool::new(format!("{server}/{name}")).description(&tool.description).parameters(tool.input_schema.clone())
+        };
+        self.tools().iter().filter(|(name, _)| is_wanted(name)).map(describe).collect()
+    }
+
+    /// When the server last said that its list of tools had changed.
+    pub fn tools_changed_at(&self) -> Option<Instant> {
+        *self.rpc.tools_changed_at.borrow()
     }
 
     /// Reads the list of tools again, unless that has been done since `wanted_at`. Concurrent calls share one fetch.
@@ -187,10 +217,7 @@ impl Connection {
             };
             for tool in list(&page, "tools")? {
                 if let Some(name) = tool.get("name").and_then(Value::as_str) {
-                    tools.insert(
-                        name.to_owned(),
-                        tool.get("inputSchema").map(headers::header_arguments).unwrap_or_default(),
-                    );
+                    tools.insert(name.to_owned(), ListedTool::read(tool));
                 }
             }
             // A cursor that comes a second time leads only to pages that have been read.
@@ -207,7 +234,7 @@ impl Connection {
 
     /// Calls a tool, and returns the `result` of the response. `key` is the same for every attempt of a node.
     pub async fn call(&self, tool: &str, arguments: &Value, key: &str, timeouts: Timeouts) -> Result<Value, Error> {
-        let marked = self.tools().get(tool).cloned().unwrap_or_default();
+        let marked = self.tools().get(tool).map(|listed| listed.header_arguments.clone()).unwrap_or_default();
         let meta = object([("flowc/idempotencyKey", key.into())]);
         let mut params = Object::from([("name", tool.into()), ("arguments", arguments.clone()), ("_meta", meta)]);
         for round in 1..=MAX_CONTINUATIONS + 1 {

@@ -31,6 +31,8 @@ pub(super) enum Incoming {
     Request { id: Value, method: String },
     /// The request with this id is still being worked on.
     Progress(i64),
+    /// The server's list of tools has changed.
+    ToolsChanged,
     /// Any other notification.
     Notification,
     /// Text that is not JSON-RPC.
@@ -62,6 +64,7 @@ fn classify(message: &Value) -> Incoming {
             let token = message.get("params").and_then(|params| params.get("progressToken"));
             token.map(request_id).map_or(Incoming::Notification, Incoming::Progress)
         }
+        (Some("notifications/tools/list_changed"), None) => Incoming::ToolsChanged,
         (Some(_), None) => Incoming::Notification,
         (None, _) => match (field(message, "error"), message.get("result")) {
             (Some(error), _) => {

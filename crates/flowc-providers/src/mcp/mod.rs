@@ -1,8 +1,9 @@
-//! Answers `tool` nodes from MCP servers.
+//! Calls the tools of MCP servers, and describes them to models.
 //!
 //! A call passes through these modules, from the top down:
 //!
 //! - `config` reads the file that lists the servers, and `routing` finds the one that has the tool.
+//! - `listing` answers the question which tools an agent gets, through the same modules as a call.
 //! - `server` starts that server if it is not running.
 //! - `connection` speaks MCP: the handshake, the list of tools, and the call.
 //! - `rpc` matches JSON-RPC responses to requests and puts a timeout on each. `message` parses and writes them.
@@ -16,6 +17,7 @@ mod connection;
 mod env_file;
 mod error;
 mod headers;
+mod listing;
 mod message;
 mod routing;
 mod rpc;
@@ -35,12 +37,13 @@ use tokio::time::timeout;
 pub use self::config::InvalidMcpConfig;
 use self::error::{Error, Malformed};
 use self::message::field;
-use self::routing::RoutingError;
+use self::routing::{Route, RoutingError};
 use self::rpc::Timeouts;
 use self::server::Server;
 use self::shutdown::Shutdown;
 use crate::network;
 use crate::secrets::Secrets;
+use flowc_runtime::host_tools::{ToolListing, ToolQuery};
 use flowc_runtime::provider::{MissingSetup, Provider, Reply, Reporter, Work};
 use flowc_system::files::FileError;
 
@@ -50,7 +53,7 @@ const CALL_TIMEOUTS: Timeouts = Timeouts { idle: Duration::from_secs(5 * 60), to
 /// The most bytes in the message of a failed call, which may quote a server's error page.
 const MAX_ERROR: usize = 4000;
 
-/// The servers of an MCP configuration file. Each starts when a tool is first called. Dropping the last clone stops
+/// The servers of an MCP configuration file. Each starts when one of its tools is first needed. Dropping the last clone stops
 /// them, and waits until they have stopped.
 #[derive(Clone)]
 pub struct McpServers(Arc<StopOnDrop>);
@@ -146,10 +149,9 @@ impl Servers {
             return Err(CallError::ArgsNotObject(arguments.description()));
         }
         let node_timeout = request.timeout_ms().map(Duration::from_millis);
-        // Waiting for servers that the call does not need must not use up its time.
-        let grace = node_timeout.map_or(routing::GRACE, |timeout| routing::GRACE.min(timeout / 4));
+        let grace = routing::grace(node_timeout);
         let attempt = async || {
-            let (connection, tool) = routing::find(&self.all, name, grace, shutdown, reporter).await?;
+            let Route { connection, tool, .. } = routing::find(&self.all, name, grace, shutdown, reporter).await?;
             Ok::<_, RoutingError>(connection.call(tool, arguments, request.key(), timeouts(node_timeout)).await)
         };
         let result = match attempt().await? {
@@ -161,12 +163,16 @@ impl Servers {
         answer.map_err(|cause| CallError::Failed { tool: name.to_owned(), cause })
     }
 
-    /// Secrets are masked before the message is truncated, which could otherwise cut one in two.
     fn error_answer(&self, error: &impl std::error::Error) -> Answer {
+        Answer::error(&self.error_message(error))
+    }
+
+    /// Secrets are masked before the message is truncated, which could otherwise cut one in two.
+    fn error_message(&self, error: &impl std::error::Error) -> String {
         let message = self.secrets.mask(&error.to_string());
         match message.len() > MAX_ERROR {
-            true => Answer::error(&format!("{}…", &message[..message.floor_char_boundary(MAX_ERROR)])),
-            false => Answer::error(&message),
+            true => format!("{}…", &message[..message.floor_char_boundary(MAX_ERROR)]),
+            false => message,
         }
     }
 }
@@ -221,6 +227,10 @@ impl Provider for McpServers {
 
     fn is_remote(&self) -> bool {
         true
+    }
+
+    fn describe_tools(&self, query: ToolQuery<'_>) -> Option<ToolListing> {
+        listing::begin(&self.0.servers, query, Shutdown(self.0.shutdown.subscribe()))
     }
 
     fn begin(&self, request: &Request, reply: Reply) -> Work {

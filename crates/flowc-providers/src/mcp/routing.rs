@@ -18,7 +18,12 @@ use flowc_runtime::provider::Reporter;
 
 /// How long to wait for the other servers once one that has the tool has started. If two servers have a tool of the
 /// same name, that is then reported as an error rather than decided by a race.
-pub(super) const GRACE: Duration = Duration::from_secs(2);
+const GRACE: Duration = Duration::from_secs(2);
+
+/// The [`GRACE`] for a node with this timeout. Waiting for servers that it does not need must not use up its time.
+pub(super) fn grace(node_timeout: Option<Duration>) -> Duration {
+    node_timeout.map_or(GRACE, |timeout| GRACE.min(timeout / 4))
+}
 
 /// The most tools that an error lists.
 const MAX_LISTED: usize = 50;
@@ -43,17 +48,30 @@ impl RoutingError {
     }
 }
 
-/// Returns the connection to the one server that has the tool, and the tool's name there.
+/// Splits a name such as `crm/find` into the server that it names and the rest.
+pub(super) fn split_name<'a>(servers: &'a [Server], name: &'a str) -> Option<(&'a Server, &'a str)> {
+    // A server's own name may hold a slash, as in `io.github.owner/server`.
+    let named = servers.iter().filter_map(|server| Some((server, name.strip_prefix(&server.name)?.strip_prefix('/')?)));
+    named.min_by_key(|(_, tool)| tool.len())
+}
+
+/// Where the calls of a tool go.
+pub(super) struct Route<'a> {
+    pub server: &'a Server,
+    pub connection: Arc<Connection>,
+    /// The tool's name on that server.
+    pub tool: &'a str,
+}
+
+/// Finds the one server that has the tool.
 pub(super) async fn find<'a>(
-    servers: &[Server],
+    servers: &'a [Server],
     name: &'a str,
     grace: Duration,
     shutdown: &Shutdown,
     reporter: &Reporter,
-) -> Result<(Arc<Connection>, &'a str), RoutingError> {
-    // A server's own name may hold a slash, as in `io.github.owner/server`.
-    let named = servers.iter().filter_map(|server| Some((server, name.strip_prefix(&server.name)?.strip_prefix('/')?)));
-    let (servers, tool) = match named.min_by_key(|(_, tool)| tool.len()) {
+) -> Result<Route<'a>, RoutingError> {
+    let (servers, tool) = match split_name(servers, name) {
         Some((server, tool)) => (std::slice::from_ref(server), tool),
         None => (servers, name),
     };
@@ -62,8 +80,9 @@ pub(super) async fn find<'a>(
     // Dead servers are restarted, and lists fetched again, only if no server is known to have the tool.
     let is_known = servers.iter().any(offers_tool);
     let asked = servers.iter().filter(|server| !is_known || server.is_starting() || offers_tool(server));
-    let mut searches: FuturesUnordered<_> =
-        asked.map(|server| async move { (server, server.connect_for_tool(tool, shutdown, reporter).await) }).collect();
+    let mut searches: FuturesUnordered<_> = asked
+        .map(|server| async move { (server, server.connect_for_tool(Some(tool), shutdown, reporter).await) })
+        .collect();
 
     let (mut tools, mut failures) = (Vec::new(), Vec::new());
     let (owner, connection) = loop {
@@ -87,7 +106,7 @@ pub(super) async fn find<'a>(
         (Some(one), Some(other)) => {
             Err(RoutingError::Ambiguous { one: one.name.clone(), other: other.name.clone(), tool: tool.to_owned() })
         }
-        _ => Ok((connection, tool)),
+        _ => Ok(Route { server: owner, connection, tool }),
     }
 }
 

@@ -86,6 +86,8 @@ pub(super) struct RpcClient {
     has_cancelled: AtomicBool,
     /// The protocol version that `initialize` agreed on. It stays unset for a server that has no `initialize`.
     pub session_version: OnceLock<String>,
+    /// When the server last said that its list of tools had changed.
+    pub tools_changed_at: watch::Sender<Option<tokio::time::Instant>>,
 }
 
 #[derive(Default)]
@@ -136,6 +138,7 @@ impl RpcClient {
             has_answered: AtomicBool::new(false),
             has_cancelled: AtomicBool::new(false),
             session_version: OnceLock::new(),
+            tools_changed_at: watch::Sender::new(None),
         };
         (Arc::new(rpc), outgoing)
     }
@@ -217,6 +220,7 @@ impl RpcClient {
                     status.send_replace(Status::Working);
                 }
             }
+            Incoming::ToolsChanged => _ = self.tools_changed_at.send_replace(Some(tokio::time::Instant::now())),
             Incoming::Notification | Incoming::NotRpc => {}
         }
     }

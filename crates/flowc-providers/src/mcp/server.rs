@@ -75,11 +75,11 @@ impl Server {
         self.address.is_ok() && self.latest().as_ref().is_none_or(|start| start.borrow().is_none())
     }
 
-    /// Returns an open connection. If its list of tools lacks `tool`, the list has been fetched again since this call
-    /// began.
+    /// Returns an open connection. Its list of tools is fetched again if it lacks `tool`, or if the server has said that
+    /// the list has changed.
     pub async fn connect_for_tool(
         &self,
-        tool: &str,
+        tool: Option<&str>,
         shutdown: &Shutdown,
         reporter: &Reporter,
     ) -> Result<Arc<Connection>, ServerError> {
@@ -88,8 +88,10 @@ impl Server {
         let address = address.map_err(|error| ServerError::Misconfigured(self.name.clone(), Arc::clone(error)))?;
         let attempt = async || {
             let connection = self.connect(address, shutdown, reporter).await?;
-            if !connection.has_tool(tool) {
+            if tool.is_some_and(|tool| !connection.has_tool(tool)) {
                 connection.refresh_tools(wanted_at).await?;
+            } else if let Some(changed_at) = connection.tools_changed_at() {
+                connection.refresh_tools(changed_at).await?;
             }
             Ok(connection)
         };

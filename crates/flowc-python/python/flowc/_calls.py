@@ -4,11 +4,16 @@ import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
 from ._errors import ToolError
+from ._results import simplify
+from ._tools import matching
 from ._types import HostOptions
+
+if TYPE_CHECKING:
+    from ._signature import Signature
 
 # Exceptions hold their frames, so only the latest few are kept as possible causes of a failure.
 MAX_KEPT_EXCEPTIONS = 16
@@ -19,7 +24,7 @@ class MissingTool(ToolError):
 
 
 class Calls:
-    __slots__ = ("model", "on_event", "options", "raised", "source", "task", "tools")
+    __slots__ = ("model", "on_event", "options", "raised", "signatures", "source", "task", "tools")
 
     def __init__(self, source: _native.Program | Path, task: _native.Task, options: HostOptions) -> None:
         # The path of the run's store, or else its program.
@@ -27,15 +32,15 @@ class Calls:
         self.task = task
         self.options = options
         self.raised: tuple[tuple[str, Exception], ...] = ()
-        self.tools = options.get("tools")
+        # `name_tools` has made this a mapping.
+        self.tools = cast("Mapping[str, Any] | None", options.get("tools"))
+        self.signatures: dict[str, Signature] = {}
         self.model = options.get("model")
         self.on_event = options.get("on_event")
         if options:
             # The file may be read again at a resume, when the current folder has changed.
             if isinstance(mcp := options.get("mcp"), str | os.PathLike):
                 options["mcp"] = Path(mcp).absolute()
-            if not isinstance(self.tools, Mapping | None):
-                raise TypeError(f"tools must map names to functions, not be a {type(self.tools).__name__}")
             for name, function in self.functions():
                 if not callable(function):
                     raise TypeError(f"{name} must be a function, not {type(function).__name__}")
@@ -78,17 +83,44 @@ class Calls:
         """Returns the function call that a request asks for."""
         if kind == "model" and self.model is not None:
             return partial(self.model, data)
-        tools, (name, args) = self.tools or {}, data
+        tools, (name, args, is_from_model) = self.tools or {}, data
         if name not in tools:
-            raise MissingTool(f"nothing serves the tool `{name}`; tools= has: {', '.join(map(str, tools)) or 'none'}", permanent=True)
+            raise MissingTool(f"nothing serves the tool `{name}`; {self.tool_list()}", permanent=True)
+        if is_from_model:
+            return self.signature(name).bind(args)
         if not isinstance(args, dict):
             raise ToolError(f"the `args` of `{name}` must be an object, to become keywords", permanent=True)
         return partial(tools[name], **args)
 
+    def tool_list(self) -> str:
+        return f"tools= has: {', '.join(map(str, self.tools or ())) or 'none'}"
+
+    def signature(self, name: str) -> "Signature":
+        if name not in self.signatures:
+            from ._signature import Signature  # slow to import
+
+            self.signatures[name] = Signature(name, (self.tools or {})[name])
+        return self.signatures[name]
+
+    def describe(self, request: str, pattern: str) -> None:
+        """Replies with the definitions of the functions that an agent's `{tool: PATTERN}` stands for."""
+        definitions = []
+        for name in matching(self.tools or (), pattern):
+            try:
+                definitions.append(self.signature(name).definition())
+            except Exception as error:  # noqa: BLE001 (an annotation may raise anything)
+                return self.fail(request, error if name == pattern else ToolError(f"for `{name}`, {error}"))
+        if not definitions and not pattern.endswith("/*"):
+            return self.fail(request, MissingTool(self.tool_list()))
+        try:
+            self.succeed("tool", request, definitions)
+        except ToolError as error:
+            self.fail(request, error)
+
     def succeed(self, kind: str, request: str, returned: object) -> None:
         try:
             if kind == "tool" or isinstance(returned, str):
-                self.task.reply_with_result(request, returned)
+                self.task.reply_with_result(request, returned, simplify)
             else:
                 self.task.reply(request, returned)
         except (TypeError, ValueError) as error:
@@ -108,6 +140,11 @@ class Calls:
 
     def cause_of(self, message: str) -> Exception | None:
         return dict(self.raised).get(message)
+
+
+def is_direct_call(kind: str, data: Any) -> bool:
+    """Whether a message is a call that a model has made of a function, and not that of a `tool` node."""
+    return kind == "tool" and bool(data[2])
 
 
 def is_stream(kind: str, returned: object) -> bool:

@@ -1,7 +1,8 @@
 """Drives a run on the asyncio loop.
 
 The loop advances the native task for a short slice at a time, and starts an asyncio task for each call, so the calls of
-parallel branches overlap. A function that is not async runs in the loop's executor.
+parallel branches overlap. A function that is not async runs in the loop's executor, or on a thread of its own if a model
+has called it.
 
 A run that has a store or MCP servers waits for the disk and for other processes, so it is advanced on a thread instead.
 That thread is the run's own, because calls that never end could fill the loop's executor.
@@ -16,8 +17,9 @@ from functools import partial
 from typing import Any
 
 from . import _native
-from ._calls import Calls, Stream, is_stream
+from ._calls import Calls, Stream, is_direct_call, is_stream
 from ._errors import ToolError
+from ._threads import start_thread
 
 # How long the VM keeps the loop from its other tasks.
 SLICE_MS = 2
@@ -59,6 +61,9 @@ async def drive(calls: Calls) -> _native.Report:
             for kind, request, data in task.messages():
                 if kind == "event":
                     events.append(data)
+                elif kind == "describe":
+                    calls.describe(request, data)
+                    wakeup.set()
                 elif kind != "cancel":
                     running[request] = loop.create_task(call(calls, kind, request, data, wakeup))
                     running[request].add_done_callback(partial(ended, request))
@@ -112,7 +117,12 @@ async def call(calls: Calls, kind: str, request: str, data: Any, wakeup: asyncio
 
         if is_async:
             started()
-        returned = function() if is_async else await in_thread(function, started)
+            returned = function()
+        elif is_direct_call(kind, data):
+            started()
+            returned = await asyncio.wrap_future(start_thread(function))
+        else:
+            returned = await in_thread(function, started)
         if inspect.isawaitable(returned):
             returned = await returned
         if is_stream(kind, returned):

@@ -10,6 +10,7 @@ from ._calls import Calls
 from ._errors import CompileError, LoadError
 from ._outcome import Outcome
 from ._store import Store
+from ._tools import name_tools
 from ._types import Finding, HostOptions, RunOptions
 
 Path = str | os.PathLike[str]
@@ -81,10 +82,12 @@ class Program:
     def run(self, input: Mapping[str, object] | None = None, **options: Unpack[RunOptions]) -> Outcome:
         """Runs until the flow is done, has failed, or can only wait for a person.
 
-        Tools, `model` and `on_event` are called on this thread, one at a time.
+        The functions of `tool` nodes, `model` and `on_event` are called on this thread, one at a time. A function that a
+        model calls directly runs on a thread of its own, so that the calls of one round overlap.
 
         input: the first dictionary.
-        tools: a function for each tool's name, which gets the node's `args` as keywords.
+        tools: a list of functions, or a dict from names to functions. Each gets its arguments as keywords. A model learns
+            about a function from its annotations and docstring, and its arguments are converted to the annotated types.
         mcp: the servers for the other tools, as the path of a file that `--mcp` takes or a dict of that shape.
         model: answers `agent` nodes in place of the providers. It gets the request's payload, and returns text, an
             answer such as {"toolCalls": […]}, or an iterator of pieces of text that may end with such a dict.
@@ -117,6 +120,7 @@ class Program:
         return Outcome(calls, await drive(calls))
 
     def _start(self, input: Mapping[str, object] | None, options: RunOptions) -> Calls:
+        name_tools(options)
         store, conversation_id = options.pop("store", None), options.pop("conversation_id", None)
         if store is None:
             if conversation_id is not None:
@@ -143,6 +147,7 @@ class Program:
 
         Raises LoadError if the bytes are damaged, or from another program.
         """
+        name_tools(options)
         task = self._native.restore(bytes(memoryview(snapshot)), options)
         return Outcome(Calls(self._native, task, options), task.waiting_report())
 

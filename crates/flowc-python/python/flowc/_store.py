@@ -7,6 +7,7 @@ from typing import Unpack
 from . import _native
 from ._calls import Calls
 from ._outcome import Outcome
+from ._tools import name_tools
 from ._types import HostOptions, RunSummary
 
 
@@ -37,6 +38,7 @@ class Store:
 
         Raises StoreError if there is no such run, and ConflictError if it is running now.
         """
+        name_tools(options)
         calls = Calls(self._path, _native.inspect_run(self._path, run_id, options), options)
         report = calls.task.advance(0)
         assert not isinstance(report, float)

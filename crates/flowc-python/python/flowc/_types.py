@@ -1,6 +1,6 @@
 """The shapes of options and of plain data. At run time, each is a dict."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
@@ -90,7 +90,7 @@ class Limits(TypedDict, total=False):
 class HostOptions(TypedDict, total=False):
     """What serves a run. `Program.run` describes each."""
 
-    tools: Mapping[str, Any] | None  # a dict of unlike functions is no Mapping of Callable to mypy
+    tools: Mapping[str, Any] | Iterable[Any] | None  # to mypy, a collection of unlike functions holds no Callable
     mcp: dict[str, Any] | str | PathLike[str] | None
     model: Callable[[Any], object] | None
     on_event: Callable[[Any], object] | None

@@ -26,6 +26,7 @@ use crate::active_run::{ActiveRun, RefusedAnswer};
 use crate::clock::{RunClock, Zone};
 use crate::environment::Environment;
 use crate::in_flight::{InFlightCalls, Received};
+use crate::mock_keys::Purpose;
 use crate::mocks::Lookup;
 use crate::observation::{Activity, Observation};
 use crate::provider::{MissingSetup, Update};
@@ -392,19 +393,22 @@ impl<E: From<BlockedRun>> Driver<E> {
 
     /// Sends as many unsent calls as the limit on calls in flight allows. Returns whether it took any.
     fn send_calls(&mut self, environment: &Environment) -> bool {
-        // In virtual time, real calls are made one at a time, so that their order is the same in every run.
-        let limit = if self.clock.is_virtual() { 1 } else { environment.max_open_requests.get() };
-        let mut has_taken_any = self.release_held_calls(environment);
-        while self.in_flight.len() < limit && !self.is_out_of_time() {
+        let (mut has_taken_any, mut round) = (self.release_held_calls(environment), None);
+        while self.in_flight.len() < environment.max_open_requests.get() && !self.is_out_of_time() {
             let Some(request) = self.active.unsent_calls().next().cloned() else { break };
+            // In virtual time, real calls are made one at a time, so that their order is the same in every run. The tool
+            // calls of one round have no order, and overlap as they do in real time.
+            let its_round = matches!(Purpose::of(&request), Purpose::ToolCall(_)).then(|| request.branch());
+            if self.clock.is_virtual() && !self.in_flight.is_empty() && (round.is_none() || round != its_round) {
+                break;
+            }
+            round = its_round;
             let (id, now_ms) = (request.id(), self.clock.now_ms());
             has_taken_any = true;
             self.active.mark_sent(id);
             self.active.start_timeout(id, now_ms);
             match self.settings.provider(environment, &request) {
-                Some(provider) => {
-                    self.in_flight.begin(environment, provider, self.settings.prepare(request, environment.clock))
-                }
+                Some(provider) => self.in_flight.begin(environment, &self.settings, &provider, request),
                 None => {
                     self.handle_missing_setup(id, self.settings.explain_missing(environment, &request, false), now_ms)
                 }

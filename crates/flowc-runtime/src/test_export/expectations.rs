@@ -9,8 +9,9 @@ use flowc_vm::{Answer, ErrorKind, NodeVisit, Object, Outcome, Request, RequestId
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::reference::Reference;
+use crate::mock_keys::{Purpose, full_key};
 use crate::observation::{Activity, Observation};
-use crate::recording::{mock_key, without_time};
+use crate::recording::without_time;
 
 /// A longer list of nodes or requests would bury the rest of the case, and is not expected.
 const MAX_NODES: usize = 200;
@@ -51,8 +52,12 @@ impl RunLog {
     /// Call this when the run has finished with `outcome`, or waits for `questions`.
     pub fn finish<'a>(&mut self, outcome: Option<&Outcome>, questions: impl Iterator<Item = &'a Request>) {
         let question = |request: &Request| {
-            let prompt = request.as_ask().map_or("", |ask| ask.prompt());
-            Value::from(Object::from([("node", request.node().into()), ("prompt", prompt.into())]))
+            let subject = match (Purpose::of(request), request.as_ask()) {
+                // flowc words the prompt of an approval itself.
+                (Purpose::Approval(_), Some(ask)) => ("data", ask.data().clone()),
+                (_, ask) => ("prompt", ask.map_or("", |ask| ask.prompt()).into()),
+            };
+            Value::from(Object::from([("node", request.node().into()), subject]))
         };
         self.end = match outcome {
             Some(outcome) => outcome.to_value().into_object().unwrap_or_default(),
@@ -73,12 +78,14 @@ impl RunLog {
     /// The payload is kept for a request that has an effect. A prompt may be reworded without failing the test.
     pub(super) fn add_request(&mut self, request: &Request) {
         if request.kind() == RequestKind::Script {
-            self.open_scripts.insert(request.id(), mock_key(request));
+            self.open_scripts.insert(request.id(), full_key(request));
         }
         if request.kind() != RequestKind::Timer && self.requests.len() <= MAX_REQUESTS {
             let has_effect = matches!(request.kind(), RequestKind::Tool | RequestKind::Http);
             let payload = has_effect.then(|| ("payload", request.payload().clone()));
-            self.requests.push(Object::from_iter([("node", request.node().into())].into_iter().chain(payload)).into());
+            let kind = (Purpose::of(request) != Purpose::Own).then(|| ("kind", request.kind().name().into()));
+            let fields = [("node", request.node().into())].into_iter().chain(kind).chain(payload);
+            self.requests.push(Object::from_iter(fields).into());
         }
     }
 

@@ -6,7 +6,7 @@
 //!
 //! 1. `recorded` reads the run's start and its answers from the journal.
 //! 2. `reference` gives those answers, in order, to a new run of the bare VM. That is the run which the test must repeat.
-//! 3. `schedule` finds the delay that each mock needs to keep that order.
+//! 3. The crate's `mock_schedule` finds the delay that each mock needs to keep that order.
 //! 4. The host runs the case as `flowc test` would. This is a *trial*.
 //! 5. `expectations` keeps what the trial and the reference run agree on, so the test is known to pass.
 //!
@@ -14,9 +14,9 @@
 //! for its scripts. The earliest case with the fewest differences is written.
 
 mod expectations;
+mod open_requests;
 mod recorded;
 mod reference;
-mod schedule;
 
 use std::collections::BTreeSet;
 

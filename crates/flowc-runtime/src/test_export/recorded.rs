@@ -1,17 +1,17 @@
 //! Reads from a journal what a test needs: how the run started, and what it was answered.
 //!
-//! A retry, a migration or a fork changes the ids and keys of requests. So an answer is identified only by its branch
-//! and its node. A branch waits for one thing at a time, which makes that enough.
+//! A retry, a migration or a fork changes the ids and keys of requests. So an answer is identified only by its node, and
+//! by the position of its request among the open ones; see `open_requests.rs`.
 
 use std::collections::{BTreeSet, HashMap};
 
-use flowc_vm::protocol::TimerPurpose;
 use flowc_vm::{Answer, AnswerBody, Limits, Program, Request, RequestId, RequestKind, Run, Start, Value};
 
 use super::ExportError;
+use super::open_requests::{OpenRequests, Position};
 use crate::journal::{self, Entry, Record, Replay, ReplayError, Replayed, SnapshotReason};
 use crate::limits::LimitOverrides;
-use crate::recording::mock_key;
+use crate::mock_keys::{Purpose, full_key};
 use crate::start_options::StartOptions;
 
 /// A script whose source has one of these words may give the same answer twice only by chance.
@@ -33,30 +33,12 @@ pub(super) struct RecordedRun {
 }
 
 pub(super) struct RecordedAnswer {
-    pub branch: u64,
     pub node: String,
-    pub target: Target,
-    has_tool_calls: bool,
+    pub position: Position,
+    /// Whether it is a round of tool calls or a summary, after which its agent goes on.
+    is_intermediate: bool,
     /// The answer as a journal encodes it, so that the writes of scripts take linear space.
     record: Record,
-}
-
-/// Which of the requests that a branch can wait for is answered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Target {
-    Call(RequestKind),
-    Timeout,
-    Backoff,
-}
-
-impl Target {
-    pub fn of(request: &Request) -> Target {
-        match request.as_timer().map(|timer| timer.purpose) {
-            Some(TimerPurpose::Timeout(_)) => Target::Timeout,
-            Some(TimerPurpose::RetryBackoff) => Target::Backoff,
-            None => Target::Call(request.kind()),
-        }
-    }
 }
 
 impl RecordedAnswer {
@@ -124,6 +106,7 @@ fn start_options(records: &[Record]) -> Result<StartOptions, ExportError> {
 
 #[derive(Default)]
 struct Collector {
+    open: OpenRequests,
     /// An answer becomes `None` if a retry discards it.
     answers: Vec<Option<RecordedAnswer>>,
     /// The answers that a restart of a visit would discard, by the visit's number in its key.
@@ -142,12 +125,15 @@ impl Collector {
     fn add(&mut self, replayed: Replayed<'_>) {
         match replayed {
             Replayed::Event(flowc_vm::Event::Request(request)) => self.add_request(request),
+            Replayed::Event(flowc_vm::Event::Cancel(id)) => self.open.remove(*id),
             Replayed::Answer(request, answer) => self.add_answer(request, answer),
             Replayed::Snapshot(reason, run) => {
                 if *reason == SnapshotReason::Retry {
                     self.discard_restarted(run);
                 }
                 self.latest_request = run.latest_request().into();
+                self.open = OpenRequests::default();
+                run.pending().for_each(|request| self.open.add(request));
             }
             _ => {}
         }
@@ -155,38 +141,46 @@ impl Collector {
 
     fn add_request(&mut self, request: &Request) {
         self.latest_request = request.id().into();
+        self.open.add(request);
         let Some(script) = request.as_script() else { return };
         let source = request.program().script(script.module()).unwrap_or_default();
-        if self.scripts.insert(mock_key(request)) && RANDOM_FUNCTIONS.iter().any(|word| source.contains(word)) {
-            self.unrepeatable_scripts.insert(mock_key(request));
+        if self.scripts.insert(full_key(request)) && RANDOM_FUNCTIONS.iter().any(|word| source.contains(word)) {
+            self.unrepeatable_scripts.insert(full_key(request));
         }
-        self.open_scripts.insert(request.id(), mock_key(request));
+        self.open_scripts.insert(request.id(), full_key(request));
     }
 
     fn add_answer(&mut self, request: &Request, answer: &Answer) {
+        let position = self.open.position(request);
+        self.open.remove(request.id());
         if self.restart_timers.remove(&request.id()) {
             return;
         }
         self.open_scripts.remove(&request.id());
         self.unrepeatable_scripts.extend(request.guarded_request().and_then(|id| self.open_scripts.remove(&id)));
         if request.kind() == RequestKind::Script && answer.as_error().is_some_and(|error| error.is_limit()) {
-            self.unrepeatable_scripts.insert(mock_key(request));
+            self.unrepeatable_scripts.insert(full_key(request));
         }
-        // A restarted agent keeps its rounds of tool calls, unless the latest answer is the one that failed.
+        // A restarted agent keeps its rounds of tool calls and its summary, unless the latest answer is the one that failed.
         let attempts = self.attempts.entry(visit_of(request).to_owned()).or_default();
-        attempts.pop_if(|latest| self.answers[*latest].as_ref().is_some_and(|answer| answer.has_tool_calls));
+        attempts.pop_if(|latest| self.answers[*latest].as_ref().is_some_and(|answer| answer.is_intermediate));
         attempts.push(self.answers.len());
         self.answers.push(Some(RecordedAnswer {
-            branch: request.branch(),
             node: request.node().to_owned(),
-            target: Target::of(request),
-            has_tool_calls: matches!(answer.body(), AnswerBody::ToolCalls(calls) if calls.calls().len() > 0),
+            position,
+            is_intermediate: matches!(answer.body(), AnswerBody::ToolCalls(calls) if calls.calls().len() > 0)
+                || Purpose::of(request) == Purpose::Summary && answer.as_error().is_none(),
             record: journal::answer::encode(0, request.id(), Some(request), answer),
         }));
     }
 
     /// Discards the failed attempts of each node that a retry has restarted. Such a node sleeps on a new timer.
+    ///
+    /// A model's call of a tool is not restarted, but any answer to one that is open again has been discarded too.
     fn discard_restarted(&mut self, run: &Run) {
+        for call in run.pending().filter(|request| matches!(Purpose::of(request), Purpose::ToolCall(_))) {
+            self.attempts.remove(visit_of(call)).into_iter().flatten().for_each(|index| self.answers[index] = None);
+        }
         for timer in run.pending().filter(|request| u64::from(request.id()) > self.latest_request) {
             self.restart_timers.insert(timer.id());
             let attempts = self.attempts.remove(visit_of(timer));

@@ -4,23 +4,22 @@
 //! the request's mock counts its delay. An answer that nothing waits for is skipped: it came after its timeout, or its
 //! node has been edited away.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
-use flowc_vm::{
-    Answer, Completion, ErrorKind, Event, Failure, Object, Request, RequestId, RequestKind, Run, Status, Value,
-};
+use flowc_vm::{Answer, Completion, ErrorKind, Event, Failure, Request, RequestId, RequestKind, Run, Status, Value};
 
 use super::expectations::RunLog;
-use super::recorded::{RecordedRun, Target};
-use super::schedule::{self, Delivery, OpenTimer, Timing};
+use super::open_requests::{OpenRequests, Target};
+use super::recorded::RecordedRun;
 use super::{ExportError, Plan};
-use crate::recording::{self, Call, MARGIN_MS};
+use crate::mock_keys::full_key;
+use crate::mock_schedule::Schedule;
+use crate::recording::{self, Call};
 
 /// Errors are looked for in this many visits. Tracing the rest of an endless loop would take long.
 const MAX_TRACED_VISITS: u64 = 200_000;
 
 /// The reference run, once it has ended.
-#[derive(Default)]
 pub(super) struct Reference {
     pub log: RunLog,
     /// The messages of errors that flowc worded itself, and that a later version may word differently.
@@ -29,20 +28,9 @@ pub(super) struct Reference {
     pub answered_messages: BTreeSet<String>,
     /// Whether the run ends only because one of its calls was given a `limit` error.
     pub was_stopped: bool,
-    /// The answers and timers in the order in which they arrived. The first is the start of the run.
-    deliveries: Vec<Delivery>,
-    timers: Vec<OpenTimer>,
+    schedule: Schedule,
     /// The calls that need a mock.
-    calls: BTreeMap<RequestId, MockedCall>,
-}
-
-struct MockedCall {
-    call: Call,
-    /// The delivery that led to the call.
-    cause: usize,
-    /// The delivery that answered or cancelled it.
-    closed_by: Option<usize>,
-    answer: Option<Object>,
+    calls: BTreeMap<RequestId, Call>,
 }
 
 struct Runner<'a> {
@@ -50,23 +38,19 @@ struct Runner<'a> {
     run: Run,
     reference: Reference,
     visits: u64,
-    /// The open request of each branch, for each target.
-    by_branch: HashMap<(u64, Target), RequestId>,
-    /// The delivery that led to each open request.
-    causes: HashMap<RequestId, usize>,
-    /// The position of each open timer in the reference's list.
-    open_timers: HashMap<RequestId, usize>,
+    open: OpenRequests,
 }
 
 impl Reference {
     pub fn run(recorded: &RecordedRun, plan: &Plan) -> Result<Reference, ExportError> {
         let run = recorded.program.start(&recorded.entry, recorded.start().trace(true))?;
-        let reference = Reference { deliveries: vec![Delivery::start(recorded.start_ms())], ..Reference::default() };
-        let (by_branch, causes, open_timers) = Default::default();
-        let mut runner = Runner { plan, run, reference, visits: 0, by_branch, causes, open_timers };
+        let (log, own_messages, answered_messages, calls) = Default::default();
+        let schedule = Schedule::new(recorded.start_ms());
+        let reference = Reference { log, own_messages, answered_messages, was_stopped: false, schedule, calls };
+        let mut runner = Runner { plan, run, reference, visits: 0, open: OpenRequests::default() };
         let mut status = runner.advance();
         for given in &recorded.answers {
-            let request = runner.by_branch.get(&(given.branch, given.target)).and_then(|&id| runner.run.request(id));
+            let request = runner.open.at(given.position).and_then(|id| runner.run.request(id));
             if let Some(request) = request.filter(|request| request.node() == given.node)
                 && let Some(answer) = given.answer_to(request)
             {
@@ -93,20 +77,7 @@ impl Reference {
 
     /// The `mocks` of a case that gets the same answers in the same order.
     pub fn mocks(&self) -> Value {
-        let times = schedule::times(&self.deliveries, &self.timers);
-        let mock = |mocked: &MockedCall| {
-            let delay_ms = mocked.closed_by.map_or(0, |index| times[index].abs_diff(times[mocked.cause]));
-            let answer = match (&mocked.answer, mocked.closed_by) {
-                (Some(answer), _) => (answer.clone(), delay_ms),
-                (None, Some(_)) => (recording::abandoned_answer(), delay_ms + MARGIN_MS),
-                (None, None) => (Object::from([("unmocked", true.into())]), 0),
-            };
-            Call { answer: Some(answer), ..mocked.call.clone() }
-        };
-        let is_closed = |mocked: &&MockedCall| mocked.closed_by.is_some();
-        let nodes = BTreeSet::from_iter(self.calls.values().filter(is_closed).map(|mocked| &mocked.call.node));
-        let calls = Vec::from_iter(self.calls.values().filter(|mocked| nodes.contains(&mocked.call.node)).map(mock));
-        recording::to_mocks(&calls)
+        recording::to_mocks(&self.calls, &self.schedule)
     }
 
     fn note_error(&mut self, error: &Failure) {
@@ -138,20 +109,25 @@ impl Runner<'_> {
             Event::VisitEnd(end) if let Completion::Failed(error) = &end.completion => self.reference.note_error(error),
             Event::Output { text, .. } => self.reference.log.add_output(text),
             Event::Request(request) => self.add_request(request),
-            &Event::Cancel(id) => self.close(id),
+            &Event::Cancel(id) => {
+                self.open.remove(id);
+                self.reference.schedule.cancel(id);
+            }
             _ => {}
         }
     }
 
     fn add_request(&mut self, request: &Request) {
-        let (id, cause) = (request.id(), self.reference.deliveries.len() - 1);
-        self.by_branch.insert((request.branch(), Target::of(request)), id);
-        self.causes.insert(id, cause);
+        let cause = self.reference.schedule.latest();
+        self.open.add(request);
+        self.reference.schedule.add_request(request, cause);
         self.reference.log.add_request(request);
-        if let Some(timer) = request.as_timer() {
-            self.open_timers.insert(id, self.reference.timers.len());
-            self.reference.timers.push(OpenTimer { cause, delay_ms: timer.delay_ms, closed_by: None });
-        } else if request.as_script().is_none() || self.plan.mocked_scripts.contains(&recording::mock_key(request)) {
+        let needs_mock = match request.kind() {
+            RequestKind::Timer => false,
+            RequestKind::Script => self.plan.mocked_scripts.contains(&full_key(request)),
+            _ => true,
+        };
+        if needs_mock {
             self.add_call(request);
         }
     }
@@ -159,34 +135,23 @@ impl Runner<'_> {
     fn add_call(&mut self, request: &Request) {
         let run_id = Some(self.run.id()).filter(|_| !self.plan.omits_matches);
         let call = Call::new(&request.clone().without_stores(), run_id);
-        let mocked = MockedCall { call, cause: self.causes[&request.id()], closed_by: None, answer: None };
-        self.reference.calls.insert(request.id(), mocked);
+        self.reference.calls.insert(request.id(), call);
     }
 
-    /// Records that the latest delivery has answered or cancelled a request.
-    fn close(&mut self, id: RequestId) {
-        let latest = Some(self.reference.deliveries.len() - 1);
-        self.causes.remove(&id);
-        self.open_timers.remove(&id).into_iter().for_each(|index| self.reference.timers[index].closed_by = latest);
-        self.reference.calls.get_mut(&id).into_iter().for_each(|mocked| mocked.closed_by = latest);
-    }
-
-    fn deliver(&mut self, id: RequestId, answer: Answer) -> Status {
-        let (cause, reference) = (self.causes[&id], &mut self.reference);
-        let timing = match (reference.calls.get_mut(&id), self.open_timers.get(&id)) {
-            (Some(mocked), _) => {
-                mocked.answer = Some(recording::without_time(&answer));
-                reference.answered_messages.extend(answer.as_error().map(|error| error.message().to_owned()));
-                Timing::Mock { recorded_ms: answer.unix_ms().unwrap_or(i64::MIN) }
-            }
-            (None, Some(&timer)) => Timing::Timer { delay_ms: reference.timers[timer].delay_ms },
-            (None, None) => Timing::Immediate,
-        };
-        // A script that really runs takes no time in the test, so it must not move the clock here either.
-        let answer = if matches!(timing, Timing::Immediate) { answer.at(self.run.now_ms()) } else { answer };
-        reference.deliveries.push(Delivery { id, cause, timing });
+    fn deliver(&mut self, id: RequestId, mut answer: Answer) -> Status {
+        let reference = &mut self.reference;
+        let mut recorded_ms = None;
+        if let Some(call) = reference.calls.get_mut(&id) {
+            call.answer = Some(recording::without_time(&answer));
+            reference.answered_messages.extend(answer.as_error().map(|error| error.message().to_owned()));
+            recorded_ms = Some(answer.unix_ms().unwrap_or(i64::MIN));
+        } else if self.run.request(id).is_some_and(|request| request.as_timer().is_none()) {
+            // A script that really runs takes no time in the test, so it must not move the clock here either.
+            answer = answer.at(self.run.now_ms());
+        }
+        reference.schedule.deliver(id, recorded_ms);
         reference.log.add_answer(id, &answer);
-        self.close(id);
+        self.open.remove(id);
         // The request is open, since the run has just listed it.
         let _ = self.run.answer(id, answer);
         self.advance()

@@ -17,9 +17,10 @@ use flowc_vm::protocol::UsageTotals;
 use flowc_vm::{
     Answer, BranchState, CallStart, Captured, Completion, Event, NodeVisit, Request, RequestId, Run, Value, VisitEnd,
 };
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::excerpt::{Copier, SeenMessages};
-use super::step::{Detail, DetailKind, Exchange, Note, RequestStatus, StepList, TimelineStep};
+use super::step::{AgentRole, Detail, DetailKind, Exchange, Note, RequestStatus, StepList, TimelineStep};
 use crate::journal::{Replayed, SnapshotReason};
 
 #[derive(Default)]
@@ -33,8 +34,8 @@ pub(super) struct Builder {
     branches: BTreeMap<u64, Branch>,
     /// The requests that have had neither an answer nor a timeout.
     open_requests: BTreeMap<RequestId, OpenRequest>,
-    /// For each step whose call had no answer when the run stopped, that call and how often it has been sent.
-    unanswered_calls: BTreeMap<u64, (RequestId, u32)>,
+    /// The calls that had no answer when the run stopped, by their step and [`tool_call_of`], and how often each was sent.
+    unanswered_calls: BTreeMap<(u64, u64), (RequestId, u32)>,
     repeated_sends: u64,
     /// Whether a host has been driving the run, and nothing since has shown that the run stopped.
     is_driven: bool,
@@ -52,6 +53,7 @@ pub(super) struct Builder {
 #[derive(Clone, Copy)]
 struct OpenRequest {
     step: u64,
+    tool_call: u64,
     /// Whether it goes to a model, a tool, a server or a script. A question stays open while its run is stopped.
     is_call: bool,
     send: u32,
@@ -113,7 +115,7 @@ impl Builder {
     fn abandon_calls(&mut self, status: RequestStatus) {
         let calls = self.open_requests.iter().filter(|(_, open)| open.is_call);
         for (id, open) in Vec::from_iter(calls.map(|(&id, &open)| (id, open))) {
-            self.unanswered_calls.insert(open.step, (id, open.send));
+            self.unanswered_calls.insert((open.step, open.tool_call), (id, open.send));
             self.close_request(id, status);
         }
     }
@@ -220,12 +222,14 @@ impl Builder {
         let Some(step) = self.open_visit(request.branch()) else { return };
         let mut copier = Copier::new(self.steps.excerpt_bytes(step));
         let mut exchange = self.open_exchange(request, &mut copier);
-        if let Some((_, earlier_sends)) = self.unanswered_calls.remove(&step) {
+        let tool_call = tool_call_of(request);
+        if let Some((_, earlier_sends)) = self.unanswered_calls.remove(&(step, tool_call)) {
             exchange.send = earlier_sends.saturating_add(1);
             self.repeated_sends += 1;
         }
         let (is_call, send) = (request.as_ask().is_none(), exchange.send);
-        self.open_requests.insert(request.id(), OpenRequest { step, is_call, send, run_notes: self.run_notes });
+        self.open_requests
+            .insert(request.id(), OpenRequest { step, tool_call, is_call, send, run_notes: self.run_notes });
         self.add_detail(step, DetailKind::Exchange(exchange), size_of::<Exchange>() + copier.bytes);
     }
 
@@ -233,6 +237,7 @@ impl Builder {
         Box::new(Exchange {
             id: request.id(),
             kind: request.kind(),
+            role: AgentRole::of(request),
             attempt: request.attempt(),
             send: 1,
             key: request.key().to_owned(),
@@ -358,6 +363,11 @@ impl Builder {
             size_of::<Detail>() + bytes
         });
     }
+}
+
+/// Tells apart the calls that one step has open at once, which are an agent's calls of tools. It is 0 for any other request.
+fn tool_call_of(request: &Request) -> u64 {
+    if AgentRole::of(request) == Some(AgentRole::ToolCall) { xxh3_64(request.key().as_bytes()) } else { 0 }
 }
 
 /// Whether a run has nothing left to do until a person answers, so that its host stops.

@@ -128,6 +128,7 @@ impl Exchange {
             ("key", self.key.as_str().into()),
             ("status", status.into()),
         ]);
+        insert_some(&mut fields, "purpose", self.role.map(|role| role.name().into()));
         insert_some(&mut fields, "send", (self.send > 1).then(|| self.send.into()));
         insert_some(&mut fields, "atMs", asked_ms.map(Value::from));
         insert_some(&mut fields, "durationMs", self.duration_ms.map(Value::from));

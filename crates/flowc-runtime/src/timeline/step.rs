@@ -6,7 +6,9 @@
 use std::collections::VecDeque;
 
 use flowc_vm::protocol::Usage;
-use flowc_vm::{CallKind, Captured, Completion, Failure, Place, RequestId, RequestKind, Value};
+use flowc_vm::{CallKind, Captured, Completion, Failure, Place, Request, RequestId, RequestKind, Value};
+
+use crate::mock_keys::Purpose;
 
 const MAX_FIRST_STEPS: usize = 1_000_000;
 const MAX_FIRST_BYTES: usize = 256 << 20;
@@ -111,6 +113,7 @@ pub(super) enum DetailKind {
 pub(super) struct Exchange {
     pub id: RequestId,
     pub kind: RequestKind,
+    pub role: Option<AgentRole>,
     pub attempt: u32,
     /// It is 1, unless the request is sent again because the run had stopped before its answer was saved.
     pub send: u32,
@@ -125,6 +128,36 @@ pub(super) struct Exchange {
     pub is_shortened: bool,
     /// Whether the run was changed, as by a migration, while the request was open. Its end is then a detail of its own.
     pub ends_later: bool,
+}
+
+/// What a request of an agent is for, unless it is an ordinary call of its model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum AgentRole {
+    ToolCall,
+    Approval,
+    Summary,
+    Fallback,
+}
+
+impl AgentRole {
+    pub fn of(request: &Request) -> Option<AgentRole> {
+        match Purpose::of(request) {
+            Purpose::ToolCall(_) => Some(AgentRole::ToolCall),
+            Purpose::Approval(_) => Some(AgentRole::Approval),
+            Purpose::Summary => Some(AgentRole::Summary),
+            Purpose::Own => request.as_model().filter(|model| model.is_fallback()).map(|_| AgentRole::Fallback),
+        }
+    }
+
+    /// Its name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            AgentRole::ToolCall => "toolCall",
+            AgentRole::Approval => "approval",
+            AgentRole::Summary => "summary",
+            AgentRole::Fallback => "fallback",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,7 +11,7 @@ use flowc_vm::protocol::{Message, Part, Usage, key};
 use flowc_vm::{CallKind, Captured, Completion, RequestKind, Value};
 
 use super::Timeline;
-use super::step::{Detail, DetailKind, Exchange, Note, RequestStatus, TimelineStep};
+use super::step::{AgentRole, Detail, DetailKind, Exchange, Note, RequestStatus, TimelineStep};
 
 /// A longer value is shortened. Its middle is left out, since a prompt often ends with its question.
 const MAX_VALUE_CHARACTERS: usize = 200;
@@ -282,7 +282,10 @@ fn indent(step: &TimelineStep) -> usize {
     2 * step.depth.min(MAX_INDENT)
 }
 
-fn request_lines(Exchange { kind, payload, .. }: &Exchange, tool_errors: &[&Value]) -> Vec<(&'static str, String)> {
+fn request_lines(
+    Exchange { kind, role, payload, .. }: &Exchange,
+    tool_errors: &[&Value],
+) -> Vec<(&'static str, String)> {
     let text = |name| line(text_at(payload, name));
     let with_data = |start: String, names: &[&str]| {
         let is_empty = |data: &Value| data.is_null() || data.as_object().is_some_and(|fields| fields.is_empty());
@@ -299,9 +302,21 @@ fn request_lines(Exchange { kind, payload, .. }: &Exchange, tool_errors: &[&Valu
             lines
         }
         RequestKind::Script => with_data(text(key::MODULE), &[key::PROPS]),
+        RequestKind::Ask if *role == Some(AgentRole::Approval) => {
+            let call = payload.get(key::DATA).unwrap_or(&Value::NULL);
+            let (tool, arguments) = (line(text_at(call, "tool")), call.get(key::ARGS).map(json).unwrap_or_default());
+            let to = Some(text(key::TO)).filter(|to| !to.is_empty()).map(|to| format!("(to {to}) "));
+            vec![("approval", format!("{}{tool} {arguments}", to.unwrap_or_default()))]
+        }
         RequestKind::Ask if text(key::TO).is_empty() => with_data(text(key::PROMPT), &[key::DATA]),
         RequestKind::Ask => with_data(format!("(to {}) {}", text(key::TO), text(key::PROMPT)), &[key::DATA]),
-        _ => message_lines(payload, tool_errors),
+        _ => {
+            let mut model = vec![text(key::PROVIDER), text(key::MODEL)];
+            model.retain(|part| !part.is_empty());
+            let model = if model.is_empty() { "the default model".to_owned() } else { model.join("/") };
+            let heading = role.map(|role| (role.name(), format!("asks {model}")));
+            heading.into_iter().chain(message_lines(payload, tool_errors)).collect()
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! What the workflow knows about its calls beyond what the runtime tracks.
 //!
-//! Each call gets a *turn*, which counts the earlier calls of its node. A worker has no memory of the run, so it picks a
-//! mock by that number. And if no worker serves a call, the call is sent again after a growing delay.
+//! Each call gets a *turn*, which counts the earlier calls with the same mock key. A worker has no memory of the run, so it
+//! picks a mock by that number. And if no worker serves a call, the call is sent again after a growing delay.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use flowc_runtime::node_mock_key;
 use flowc_vm::{Request, RequestId};
 
 /// The longest wait before a call that no worker served is sent again.
@@ -15,7 +16,7 @@ pub struct Calls {
     open: BTreeMap<RequestId, Call>,
     /// The calls that wait to be sent again, by the time in Unix milliseconds at which they are due.
     resends: BTreeSet<(i64, RequestId)>,
-    /// How many calls each node has made.
+    /// How many calls each node has made. An agent's tools and summaries are counted apart from its model.
     counts: BTreeMap<String, u32>,
 }
 
@@ -32,7 +33,7 @@ impl Calls {
     }
 
     pub fn add(&mut self, request: &Request) {
-        let count = self.counts.entry(request.node().to_owned()).or_default();
+        let count = self.counts.entry(node_mock_key(request)).or_default();
         let turn = std::mem::replace(count, count.saturating_add(1));
         self.open.insert(request.id(), Call { turn, returns: 0, resend_ms: None });
     }
@@ -69,7 +70,7 @@ impl Calls {
     pub fn counts_before<'a>(&self, open: impl Iterator<Item = &'a Request>) -> BTreeMap<String, u32> {
         let mut counts = self.counts.clone();
         for call in open {
-            counts.entry(call.node().to_owned()).and_modify(|count| *count -= 1);
+            counts.entry(node_mock_key(call)).and_modify(|count| *count -= 1);
         }
         counts
     }

@@ -168,10 +168,13 @@ pub enum ErrorReason {
     Blank,
     /// The account has used up its quota or credit. The VM tries the node's next `fallback` model.
     Quota,
+    /// The model was not called, because the server of one of its tools is down. A `fallback` model would not help.
+    Tools,
 }
 
 impl ErrorReason {
-    const ALL: [ErrorReason; 5] = [Self::ContextFull, Self::CutOff, Self::Refused, Self::Blank, Self::Quota];
+    const ALL: [ErrorReason; 6] =
+        [Self::ContextFull, Self::CutOff, Self::Refused, Self::Blank, Self::Quota, Self::Tools];
 
     /// Its name in JSON, such as `context`.
     pub const fn name(self) -> &'static str {
@@ -181,6 +184,7 @@ impl ErrorReason {
             ErrorReason::Refused => "refused",
             ErrorReason::Blank => "blank",
             ErrorReason::Quota => "quota",
+            ErrorReason::Tools => "tools",
         }
     }
 

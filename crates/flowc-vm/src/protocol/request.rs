@@ -193,6 +193,12 @@ impl Request {
         self.place.node()
     }
 
+    /// Whether its node is an `agent`. A tool request is then a call that the model has made, and a question asks for the
+    /// approval of one.
+    pub fn is_from_agent(&self) -> bool {
+        self.place.node_type() == "agent"
+    }
+
     /// The program of its run, which holds the modules of a script.
     pub fn program(&self) -> &Program {
         &self.place.program

@@ -1,4 +1,4 @@
-//! Chooses when each mock answers, so that a test gets its answers and timers in the recorded order.
+//! Chooses when each mock answers, so that a recording or a test gives its answers and timers in the recorded order.
 //!
 //! The recorded times are not enough. A real timer fires a little late, a call's timeout starts only when the call is
 //! sent, and a crash may put hours between a request and its answer. In virtual time, a timer fires exactly its delay
@@ -9,20 +9,90 @@
 //! and before every open timer, with room for the deliveries that must precede that timer too.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
-use flowc_vm::RequestId;
+use flowc_vm::{Request, RequestId};
+
+/// Keeps a cancelled request unanswered in the replay until whatever cancelled it has happened there too.
+const MARGIN_MS: u64 = 60_000;
+
+/// The order in which a run made its requests and got its answers.
+pub(crate) struct Schedule {
+    /// The answers and timers in the order in which they arrived. The first is the start of the run.
+    deliveries: Vec<Delivery>,
+    requests: BTreeMap<RequestId, Lifetime>,
+}
+
+/// When a request was open, as positions in the list of deliveries.
+struct Lifetime {
+    /// The delivery that led to the request.
+    cause: usize,
+    /// The delivery that answered or cancelled it.
+    closed_by: Option<usize>,
+    /// The delay, if the request is a timer.
+    timer_ms: Option<u64>,
+}
+
+impl Schedule {
+    pub fn new(start_ms: i64) -> Schedule {
+        Schedule { deliveries: vec![Delivery::start(start_ms)], requests: BTreeMap::new() }
+    }
+
+    /// The position of the latest delivery.
+    pub fn latest(&self) -> usize {
+        self.deliveries.len() - 1
+    }
+
+    /// Records a request that the delivery at the position `cause` has led to.
+    pub fn add_request(&mut self, request: &Request, cause: usize) {
+        let timer_ms = request.as_timer().map(|timer| timer.delay_ms);
+        self.requests.insert(request.id(), Lifetime { cause, closed_by: None, timer_ms });
+    }
+
+    /// Records the answer to a request. `recorded_ms` is `None` for a call that will really be made, and have no mock.
+    pub fn deliver(&mut self, id: RequestId, recorded_ms: Option<i64>) {
+        let Some(lifetime) = self.requests.get_mut(&id) else { return };
+        let timing = match (lifetime.timer_ms, recorded_ms) {
+            (Some(delay_ms), _) => Timing::Timer { delay_ms },
+            (None, Some(recorded_ms)) => Timing::Mock { recorded_ms },
+            (None, None) => Timing::Immediate,
+        };
+        lifetime.closed_by = Some(self.deliveries.len());
+        self.deliveries.push(Delivery { id, cause: lifetime.cause, timing });
+    }
+
+    /// Records that the latest delivery has cancelled a request.
+    pub fn cancel(&mut self, id: RequestId) {
+        let latest = self.latest();
+        self.requests.get_mut(&id).into_iter().for_each(|lifetime| lifetime.closed_by = Some(latest));
+    }
+
+    /// The `delayMs` for the mock of each request that has been answered or cancelled.
+    pub fn delays(&self) -> BTreeMap<RequestId, u64> {
+        let timer =
+            |&Lifetime { cause, closed_by, timer_ms }| Some(OpenTimer { cause, delay_ms: timer_ms?, closed_by });
+        let mut timers = Vec::from_iter(self.requests.values().filter_map(timer));
+        timers.sort_by_key(|timer| timer.cause);
+        let times = times(&self.deliveries, &timers);
+        let delay = |(&id, lifetime): (&RequestId, &Lifetime)| {
+            let end = lifetime.closed_by?;
+            let margin_ms = if self.deliveries[end].id == id { 0 } else { MARGIN_MS };
+            Some((id, times[end].abs_diff(times[lifetime.cause]).saturating_add(margin_ms)))
+        };
+        self.requests.iter().filter_map(delay).collect()
+    }
+}
 
 /// The arrival of an answer or a timer. Deliveries refer to each other by their positions in one list.
-pub(super) struct Delivery {
-    pub id: RequestId,
+struct Delivery {
+    id: RequestId,
     /// The delivery after which the request was made.
-    pub cause: usize,
-    pub timing: Timing,
+    cause: usize,
+    timing: Timing,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Timing {
+enum Timing {
     /// A mock, whose delay can be chosen.
     Mock {
         recorded_ms: i64,
@@ -35,22 +105,22 @@ pub(super) enum Timing {
 }
 
 /// A timer, which must not fire before the delivery that fires or cancels it.
-pub(super) struct OpenTimer {
-    pub cause: usize,
-    pub delay_ms: u64,
+struct OpenTimer {
+    cause: usize,
+    delay_ms: u64,
     /// It is `None` if the timer is still open at the end.
-    pub closed_by: Option<usize>,
+    closed_by: Option<usize>,
 }
 
 impl Delivery {
     /// The first element of a list of deliveries, which stands for the start of the run.
-    pub fn start(start_ms: i64) -> Delivery {
+    fn start(start_ms: i64) -> Delivery {
         Delivery { id: 0.into(), cause: 0, timing: Timing::Mock { recorded_ms: start_ms } }
     }
 }
 
 /// The virtual time of each delivery, in Unix milliseconds. `timers` are in the order in which they were set.
-pub(super) fn times(deliveries: &[Delivery], timers: &[OpenTimer]) -> Vec<i64> {
+fn times(deliveries: &[Delivery], timers: &[OpenTimer]) -> Vec<i64> {
     let gaps = summed_gaps(deliveries);
     let (mut times, mut timers) = (Vec::<i64>::new(), timers.iter().peekable());
     // Both bounds are on a time less its summed gaps. The heap has one for each timer, with the end of its effect.
