@@ -1,13 +1,16 @@
-//! Finds the manual's page of findings, which `flowc explain` prints.
+//! Finds the parts of the manual that are built into the command: the page of findings, which `flowc explain` prints,
+//! and the examples, which `flowc new` copies.
 
 use std::path::Path;
 
 fn main() {
-    // A package holds it in place of the link `findings.md`. A checkout may have no links, as on Windows.
+    // A package holds them in place of the links `findings.md` and `templates`. A checkout may have no links, as on Windows.
     let is_package = Path::new("Cargo.toml.orig").exists();
-    println!(
-        "cargo::rustc-env=FINDINGS={}",
-        if is_package { "../findings.md" } else { "../../../spec/reference/findings.md" }
-    );
+    let (findings, examples) = match is_package {
+        true => ("../findings.md", "../../templates"),
+        false => ("../../../spec/reference/findings.md", "../../../../spec/examples"),
+    };
+    println!("cargo::rustc-env=FINDINGS={findings}");
+    println!("cargo::rustc-env=EXAMPLES={examples}");
     println!("cargo::rerun-if-changed=build.rs");
 }

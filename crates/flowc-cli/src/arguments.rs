@@ -64,6 +64,21 @@ pub enum Command {
 pub struct New {
     /// The folder for the project; existing files are never overwritten
     pub folder: PathBuf,
+    /// What to start from
+    #[arg(long, value_enum, default_value_t = Template::Hello)]
+    pub template: Template,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Template {
+    /// The smallest project: a greeting
+    Hello,
+    /// A support agent with tools, an approval, a handoff and a summarized history
+    Support,
+    /// A research agent that works on the parts of a question side by side
+    Research,
+    /// Extraction of checked data from an image
+    Receipt,
 }
 
 #[derive(Args)]

@@ -23,6 +23,28 @@ fn a_new_project_passes_its_test_and_replaces_nothing() {
     assert_eq!([folder.read("old/main.flow.yaml"), folder.read("old/.gitignore")], [&b"edited"[..], b"mine"]);
 }
 
+#[test]
+fn each_template_is_a_whole_example_that_passes_its_tests() {
+    let folder = Folder::with(&[]);
+    for name in ["support", "research", "receipt"] {
+        folder.flowc(&format!("new {name} --template {name}"), 0);
+        let example = Path::new(ROOT).join("spec/examples").join(name);
+        let files = WalkDir::new(&example).into_iter().filter_entry(|entry| entry.file_name() != ".flowc").flatten();
+        for file in files.filter(|file| file.file_type().is_file()) {
+            let copy = Path::new(name).join(file.path().strip_prefix(&example).unwrap());
+            assert_eq!(folder.read(copy.to_str().unwrap()), fs::read(file.path()).unwrap(), "{copy:?}");
+        }
+        folder.flowc(&format!("check {name} --deny-warnings"), 0);
+        folder.flowc(&format!("test {name}"), 0);
+    }
+    folder.flowc("run support --mock support/mocks.yaml --message Hello", 3);
+    assert!(folder.flowc("run research --mock research/mocks.yaml --message Tea", 0).stdout.contains("oxidises fully"));
+    let receipt = folder.flowc("run receipt --mock receipt/mocks.yaml --attach receipt/receipt.png", 0);
+    assert!(receipt.stdout.contains(r#""addsUp":true"#));
+    // A support agent with three tools and an approval must stay this short.
+    assert!(String::from_utf8(folder.read("support/support.flow.yaml")).unwrap().lines().count() <= 25);
+}
+
 const COUNT: &str = "a: {type: condition, expression: '{{ sys.query }}', onTrue: b, onFalse: c}
   b: {type: var, set: {n: 1, dictionary.names: [x]}, next: c}
   c: {type: var, set: {session.done: true}, next: d}
