@@ -10,4 +10,5 @@ mod history;
 mod journal;
 mod optimisations;
 mod random;
+mod tool_rounds;
 mod unset_locals;

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 use crate::{answer, finish, json, start, step};
 
-const ENTRIES: [&str; 2] = ["shop-Main", "sampler-Main"];
+const ENTRIES: [&str; 3] = ["shop-Main", "sampler-Main", "team-Main"];
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures")
@@ -30,6 +30,11 @@ fn versions() -> Vec<PathBuf> {
 
 fn stored_program(folder: &Path) -> Program {
     Program::from_bytes(&fs::read(folder.join("program.flowb")).unwrap()).unwrap()
+}
+
+/// Those of the entries that the flows had when this folder was written.
+fn entries_in(folder: &Path) -> Vec<&'static str> {
+    ENTRIES.into_iter().filter(|entry| stored_program(folder).entries().any(|stored| stored == *entry)).collect()
 }
 
 fn current_program() -> Program {
@@ -52,7 +57,7 @@ fn described(outcome: &Outcome) -> Value {
 #[test]
 fn stored_bytecode_runs_as_it_did() {
     for folder in versions() {
-        for entry in ENTRIES {
+        for entry in entries_in(&folder) {
             assert_eq!(described(&finish(start(&stored_program(&folder), entry))), expected(&folder, entry));
         }
     }
@@ -62,7 +67,7 @@ fn stored_bytecode_runs_as_it_did() {
 fn stored_snapshots_end_as_they_did() {
     for folder in versions() {
         let program = stored_program(&folder);
-        for entry in ENTRIES {
+        for entry in entries_in(&folder) {
             let snapshots = (1..).map_while(|number| fs::read(folder.join(format!("{entry}.{number}.snapshot"))).ok());
             let ends: Vec<_> = snapshots.map(|bytes| finish(Run::restore(&program, &bytes).unwrap())).collect();
             assert!(ends.len() >= 2, "{}", folder.display());

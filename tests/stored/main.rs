@@ -85,6 +85,14 @@ fn finish(mut run: Run) -> Outcome {
 fn answer(request: &Request) -> Answer {
     let turns = request.payload().get("messages").and_then(Value::as_array).unwrap_or_default();
     let answer = match request.kind() {
+        RequestKind::Model if request.node() == "lead" => match request.as_model().unwrap() {
+            model if model.is_summary() => r#"{"result": "A summary."}"#,
+            model if !model.is_fallback() => r#"{"error": "down"}"#,
+            _ => {
+                r#"{"toolCalls": [{"name": "team-Other", "args": {"topic": "tea"}},
+                    {"name": "kb/a"}, {"name": "pay"}, {"name": "kb/b"}]}"#
+            }
+        },
         RequestKind::Tool if request.attempt() == 1 => r#"{"error": "busy"}"#,
         RequestKind::Tool => r#"{"result": {"count": "4"}}"#,
         RequestKind::Model if turns.len() <= 2 && request.payload().get("tools").is_some() => {

@@ -23,13 +23,16 @@ macro_rules! example {
 impl Template {
     fn files(self) -> &'static [TemplateFile] {
         match self {
-            Template::Hello => {
-                &[("main.flow.yaml", include_bytes!("main.flow.yaml")), ("main.test.yaml", include_bytes!("main.test.yaml"))]
-            }
+            Template::Hello => &[
+                ("main.flow.yaml", include_bytes!("main.flow.yaml")),
+                ("main.test.yaml", include_bytes!("main.test.yaml")),
+            ],
             Template::Support => example!("support": "support.flow.yaml", "billing.flow.yaml", "prompts/help.md",
                 "support.test.yaml", "mocks.yaml", "servers.json", "servers.py"),
             Template::Research => example!("research": "research.flow.yaml", "research.test.yaml", "mocks.yaml"),
-            Template::Receipt => example!("receipt": "receipt.flow.yaml", "receipt.test.yaml", "mocks.yaml", "receipt.png"),
+            Template::Receipt => {
+                example!("receipt": "receipt.flow.yaml", "receipt.test.yaml", "mocks.yaml", "receipt.png")
+            }
         }
     }
 

@@ -358,3 +358,13 @@ fn the_trace_of_any_run_fits_its_flows() {
     }
     assert!(traced > 30, "only {traced} projects compiled");
 }
+
+#[test]
+fn an_agent_shows_its_tools_approvals_and_handoffs() {
+    let nodes = "a: {type: agent, model: m, fallback: [p/n], tools: [{tool: pay, approve: boss}, {entry: f-Undo, approve: user}, {handoff: f-Other}]}
+  undo: {type: start, label: Undo}
+  other: {type: start, label: Other}";
+    let expected = ["a -tool, user approves-> undo", "a -handoff=> other"];
+    let folder = marks(nodes, "a: {toolCalls: [{name: f-Other}]}", 0, &expected);
+    shows(&folder, "", &["a agent|m, else n|tools pay (boss approves)"]);
+}

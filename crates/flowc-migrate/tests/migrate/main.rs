@@ -3,6 +3,7 @@
 //! An example starts a run of a small flow, stops it at a node, and then tries edits of that flow's text. This file has
 //! the helpers for that.
 
+mod agents;
 mod generate;
 mod insertions;
 mod order;

@@ -111,6 +111,19 @@ pub struct AgentFeatures {
 }
 wire_struct!(AgentFeatures { host_tools, handoffs, approvals, fallbacks, history_limit, attachments });
 
+impl AgentFeatures {
+    /// The approval that a call of the tool with this name needs, if any.
+    pub(crate) fn approval_of(&self, name: &str) -> Option<&Approval> {
+        let of = |item: &str| self.approvals.iter().find(|approval| approval.tool == item);
+        match find_host_tool(&self.host_tools, name).filter(|item| *item != name) {
+            // `SERVER/*` may offer, as `SERVER/NAME`, the very tool that the node lists as `NAME` with an approval. That
+            // must not be a way around the approval.
+            Some(wildcard) => name.strip_prefix(wildcard.trim_end_matches('*')).and_then(of).or(of(wildcard)),
+            None => of(name),
+        }
+    }
+}
+
 /// Finds the item that offers the host's tool `name`: the name itself, or else `SERVER/*` for `SERVER/NAME`.
 pub fn find_host_tool<'a>(items: &'a [String], name: &str) -> Option<&'a str> {
     let covers = |item: &&String| {

@@ -21,17 +21,6 @@ use crate::{Object, Value};
 const APPROVED: &str = "approved";
 const REASON: &str = "reason";
 
-/// The approval that a call of this tool needs, if any.
-pub(super) fn approval_of<'a>(tool: Tool<'_>, name: &str, agent: &'a Agent) -> Option<&'a Approval> {
-    let of = |item: &str| agent.features.approvals.iter().find(|approval| approval.tool == item);
-    match tool {
-        // `SERVER/*` may offer, as `SERVER/NAME`, the very tool that the node lists as `NAME` with an approval. That must
-        // not be a way around the approval.
-        Tool::Host(item) if item != name => name.strip_prefix(item.trim_end_matches('*')).and_then(of).or(of(item)),
-        _ => of(name),
-    }
-}
-
 /// A person's reply to an approval.
 pub(crate) enum Decision {
     /// Run the call, with these arguments in place of the model's if there are any.
@@ -91,7 +80,7 @@ fn expected_fields() -> Value {
 
 impl Interpreter<'_> {
     /// Asks for the approval of the round's current call. Nobody is asked about arguments that the entry would reject.
-    pub(super) fn ask_approval(&mut self, approval: &Approval, tool: Tool<'_>, call: ToolCall<'_>) -> Fallible<()> {
+    pub(super) fn ask_approval(&mut self, approval: &Approval, tool: Tool, call: ToolCall<'_>) -> Fallible<()> {
         if let Tool::Entry(entry) = tool {
             checked_arguments(self.data.image, entry, call.args, self.meter)?;
         }

@@ -7,7 +7,6 @@
 //! then waits in [`State::AwaitingTools`] until each has its result, in whatever order they come.
 
 use super::Interpreter;
-use super::approval::approval_of;
 use super::tool_calls::Tool;
 use crate::bytecode::Agent;
 use crate::error::{Fallible, Recovery, fault};
@@ -24,8 +23,8 @@ impl Interpreter<'_> {
             let is_ready = position + 1 == calls.len()
                 || matches!(pending.status, CallStatus::NotStarted)
                     && args.as_object().is_some()
-                    && Tool::find(name, agent, self.data.image)
-                        .is_some_and(|tool| matches!(tool, Tool::Host(_)) && approval_of(tool, name, agent).is_none());
+                    && matches!(Tool::find(name, agent, self.data.image), Some(Tool::Host))
+                    && agent.features.approval_of(name).is_none();
             if is_ready {
                 let payload = ToolRequest::payload(name, args.clone());
                 self.check_payload_size(&payload)?;

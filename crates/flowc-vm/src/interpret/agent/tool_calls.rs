@@ -10,7 +10,6 @@
 use foldhash::HashSet;
 
 use super::Interpreter;
-use super::approval::approval_of;
 use super::attachments::take_files;
 use crate::bytecode::{Agent, EntryIndex, Image, find_host_tool};
 use crate::error::{Fallible, Fault, Site, fault};
@@ -24,20 +23,19 @@ const NOT_STARTED: &str = "Cancelled: the call was never started.";
 
 /// What the name in a model's call refers to.
 #[derive(Clone, Copy)]
-pub(super) enum Tool<'a> {
+pub(super) enum Tool {
     Entry(u32),
     Handoff(u32),
-    /// One of the host's tools, with the item of the node's `tools` that offers it.
-    Host(&'a str),
+    Host,
 }
 
-impl<'a> Tool<'a> {
-    pub fn find(name: &str, agent: &'a Agent, image: &Image) -> Option<Tool<'a>> {
+impl Tool {
+    pub fn find(name: &str, agent: &Agent, image: &Image) -> Option<Tool> {
         let among = |entries: &[EntryIndex]| {
             entries.iter().map(|entry| entry.0).find(|&entry| image.entries[entry as usize].name == name)
         };
         let entry = among(&agent.tools).map(Tool::Entry).or_else(|| among(&agent.features.handoffs).map(Tool::Handoff));
-        entry.or_else(|| find_host_tool(&agent.features.host_tools, name).map(Tool::Host))
+        entry.or_else(|| find_host_tool(&agent.features.host_tools, name).map(|_| Tool::Host))
     }
 
     /// The steps that finding a tool and its approval costs.
@@ -134,11 +132,11 @@ impl Interpreter<'_> {
         if call.args.as_object().is_none() {
             return Err(fault!(Validation, "the arguments must be a JSON object"));
         }
-        match (approval_of(tool, name, agent).filter(|_| !is_approved), tool) {
+        match (agent.features.approval_of(name).filter(|_| !is_approved), tool) {
             (Some(approval), _) => self.ask_approval(approval, tool, call),
             (None, Tool::Entry(entry)) => self.call_entry(entry, call.args),
             (None, Tool::Handoff(entry)) => self.choose_handoff(entry, call),
-            (None, Tool::Host(_)) => self.send_host_calls(agent),
+            (None, Tool::Host) => self.send_host_calls(agent),
         }
     }
 

@@ -61,6 +61,8 @@ pub enum RelocationError {
     UnfitReply { node: NodeName, cause: Invalid },
     #[error("{node} has offered its model the tool `{tool}`, which it no longer has")]
     ToolGone { node: NodeName, tool: String },
+    #[error("{node} waits for the approval of `{tool}`, which someone else must now give")]
+    ApproverChanged { node: NodeName, tool: String },
     #[error("{node} is running the script `{module}`, which the new flows do not have")]
     ScriptGone { node: NodeName, module: String },
     #[error("the open request of {node} needs the secret `{secret}`, which the new flows do not use")]

@@ -217,6 +217,7 @@ impl<'a> Translation<'a> {
             }
             (Some(NodeState::Agent(state)), Stage::Waiting, Some((old_agent, agent))) => {
                 self.check_tools(state, agent)?;
+                self.check_approver(state, old_agent, agent)?;
                 // The prompts of an unchanged agent keep their values, although its tools may have changed the data.
                 Some(NodeState::Agent(match self.has_edited_prompts || !has_same_settings(old_agent, agent) {
                     true => AgentState { is_request_outdated: true, ..for_next_attempt(state, old_agent, agent) },
@@ -232,6 +233,17 @@ impl<'a> Translation<'a> {
             // The node makes its state when it makes its request.
             _ => None,
         })
+    }
+
+    /// Checks that an open approval is still one that the person who was asked may give.
+    fn check_approver(&self, state: &AgentState, old: &Agent, new: &Agent) -> Relocated<()> {
+        let Some(tool) = state.call_awaiting_approval().map(|call| ToolCall::read(call).name) else { return Ok(()) };
+        match old.features.approval_of(tool).zip(new.features.approval_of(tool)) {
+            Some((old, new)) if old.approver != new.approver => {
+                Err(RelocationError::ApproverChanged { node: self.old.name(), tool: tool.into() })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Checks that an agent still has the tools that its model may have asked for.
