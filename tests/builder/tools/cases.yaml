@@ -89,7 +89,7 @@ cases:
         - {role: user, content: q19}
         - {role: user, content: q20}
         - {role: user, content: q21}
-    mocks: {shopkeeper: {error: down}, spare: [{result: They grow dill.}, {result: Yes., match: They grow dill.}]}
+    mocks: {shopkeeper.summary: {error: down}, spare.summary: {result: They grow dill.}, spare: {result: Yes., match: They grow dill.}}
     expect:
       output: [Yes.]
       requests:
