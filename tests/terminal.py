@@ -1,4 +1,4 @@
-"""Uses flowc at a pseudo-terminal: answers to `ask`, Ctrl-C, colour and escapes in data. Usage: terminal.py FLOWC"""
+"""Uses flowc at a pseudo-terminal: answers to `ask`, a chat, Ctrl-C, colour and escapes in data. Usage: terminal.py FLOWC"""
 
 import json
 import os
@@ -27,6 +27,14 @@ nodes:
 END_OF_INPUT = b"\x04"
 
 
+def read_prompt(keyboard: int) -> str:
+    """What the screen gains up to the next prompt."""
+    screen = b""
+    while not screen.endswith(b"> ") and select.select([keyboard], [], [], 60)[0]:
+        screen += os.read(keyboard, 4096)
+    return screen.decode(errors="replace").replace("\r", "")
+
+
 def converse(folder: str, arguments: list[str], turns: list[tuple[str, bytes]], status: int) -> dict[str, object]:
     """Each turn is all that the screen must have gained, and what is then typed. Gives what is printed on stdout."""
     keyboard, terminal = pty.openpty()
@@ -34,10 +42,8 @@ def converse(folder: str, arguments: list[str], turns: list[tuple[str, bytes]], 
     with subprocess.Popen(command, cwd=folder, stdin=terminal, stderr=terminal, stdout=subprocess.PIPE) as flowc:
         try:
             for shown, typed in turns:
-                screen = b""
-                while not screen.endswith(b"> ") and select.select([keyboard], [], [], 60)[0]:
-                    screen += os.read(keyboard, 4096)
-                assert screen.decode(errors="replace").replace("\r", "") == shown, screen
+                screen = read_prompt(keyboard)
+                assert screen == shown, screen
                 os.write(keyboard, typed)
             printed: dict[str, object] = json.loads(flowc.communicate(timeout=60)[0])
         finally:
@@ -84,6 +90,17 @@ with tempfile.TemporaryDirectory() as folder:
     again = "few\nerror: the answer does not fit the question, which stays open: people must be a number, but is \"few\"\n"
     turns = [(name[0], b"Al\n7\n"), ("Al\n7\nHow many, Al?\n> ", b"few\n"), (again + "How many, Al?\n> ", b"4\n")]
     assert "'to': 'boss'" in str(converse(folder, ["run", "."], turns, 3)["pending"])
+
+    # A chat ends on Ctrl-D, and a line that is typed ahead cannot answer for the supervisor.
+    keyboard, terminal = pty.openpty()
+    with subprocess.Popen([Path(sys.argv[1]).resolve(), "chat", "."], cwd=folder, stdin=terminal, stdout=terminal, stderr=terminal) as chat:
+        try:
+            for shown, typed in [("", b"Hi\n"), ("Your name?", b"Al\n"), ("How many, Al?", b"4\nyes\n"), ("[for boss]", END_OF_INPUT)]:
+                assert shown in read_prompt(keyboard)
+                os.write(keyboard, typed)
+            assert chat.wait(timeout=60) == 3
+        finally:
+            chat.kill()
 
     Path(folder, "t.flow.yaml").write_text(
         "nodes: {a: {type: start, label: A, next: b}, b: {type: say, text: $<dictionary.s>, next: c}, "

@@ -422,3 +422,23 @@ def test_a_wrong_argument_is_named(store: flowc.Store) -> None:
         with pytest.raises(error, match=words):
             function(**options)
     assert statuses(store) == ["waiting"]
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_attachments_go_with_a_message_and_with_an_answer(tmp_path: Path, is_stored: bool) -> None:
+    flows = program("a: {type: ask, prompt: More, data: '{ sys.files }', next: b}", "b: {type: end, return: '{ sys.files }'}")
+    (tmp_path / "bill").write_bytes(b"%PDF-1.7")
+    bill: flowc.File = {"name": "bill", "mediaType": "application/pdf", "data": "JVBERi0xLjc="}
+    note: flowc.File = {"name": "note.txt", "mediaType": "text/plain", "data": "SGk="}
+    store = flowc.Store(tmp_path / "runs.db") if is_stored else None
+
+    waiting = flows.run(attachments=[tmp_path / "bill", note], store=store)
+    assert waiting.pending[0]["data"] == [bill, note]
+    with pytest.raises(FileNotFoundError):
+        waiting.resume("Here", attachments=[tmp_path / "nothing"])
+    with pytest.raises(ValueError, match="must be standard base64"):
+        waiting.resume("Here", attachments=[{"name": "a", "mediaType": "image/png", "data": "?"}])
+    assert waiting.resume(attachments=str(tmp_path / "bill")).result == [bill]
+    if store:
+        flows.run(message="Hi", store=store, conversation_id="c")
+        assert flows.run(attachments=[note], store=store, conversation_id="c").result == [note]

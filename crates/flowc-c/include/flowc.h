@@ -77,8 +77,9 @@ FlowcCode flowc_load(const uint8_t *bytes, size_t length, FlowcHandle *program);
 
 // Begins a run. Nothing happens until flowc_advance.
 //
-// `options` is a JSON object with any of: entry, input, vars, message, conversation, limits, trace, runId, sessionId,
-// requestId, nowMs (Unix time) and utcOffsetMinutes. By default the run has a unique id, and the present time in UTC.
+// `options` is a JSON object with any of: entry, input, vars, message, attachments, conversation, limits, trace, runId,
+// sessionId, requestId, nowMs (Unix time) and utcOffsetMinutes. `attachments` lists files, each {name, mediaType, data}
+// with its data in base64. By default the run has a unique id, and the present time in UTC.
 FlowcCode flowc_start(FlowcHandle program, const char *options, FlowcHandle *run);
 
 // Runs until the flow has finished or can only wait. Unless `steps` is 0, it also pauses after about that many.

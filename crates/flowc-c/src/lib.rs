@@ -32,8 +32,9 @@ pub unsafe extern "C" fn flowc_load(bytes: *const u8, length: usize, program: *m
 
 /// Begins a run. Nothing happens until flowc_advance.
 ///
-/// `options` is a JSON object with any of: entry, input, vars, message, conversation, limits, trace, runId, sessionId,
-/// requestId, nowMs (Unix time) and utcOffsetMinutes. By default the run has a unique id, and the present time in UTC.
+/// `options` is a JSON object with any of: entry, input, vars, message, attachments, conversation, limits, trace, runId,
+/// sessionId, requestId, nowMs (Unix time) and utcOffsetMinutes. `attachments` lists files, each {name, mediaType, data}
+/// with its data in base64. By default the run has a unique id, and the present time in UTC.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn flowc_start(program: FlowcHandle, options: *const c_char, run: *mut FlowcHandle) -> FlowcCode {
     guard(|| {

@@ -6,11 +6,20 @@ use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Parser, ValueEnum};
-use flowc_flags::{LimitFlags, ProviderFlags, StartFlags, duration, duration_with_unit, thread_count};
+use flowc_flags::{AttachFlag, LimitFlags, ProviderFlags, StartFlags, duration, duration_with_unit, thread_count};
 use flowc_host::{StartTime, Store};
 
 const EXIT_STATUSES: &str = "Exit status: 0 success; 1 a compile error, a failed run, a failed test case or a run that cannot be moved; \
     2 wrong usage or unreadable input; 3 the run is waiting for a reply.";
+
+pub const CHAT_HELP: &str = "\
+Type a message and press Enter.
+  /attach PATH  adds a file to your next message; an empty line sends the files alone
+  /detach       removes the files that you have added
+  /help         shows this text
+  //TEXT        sends /TEXT as a message
+  Ctrl-C        stops the current turn
+  Ctrl-D, /exit ends the chat";
 
 /// Checks, compiles, runs and tests AI-agent flow graphs
 #[derive(Parser)]
@@ -24,6 +33,8 @@ pub enum Command {
     Compile(Compile),
     /// Run a flow and print its result as JSON
     Run(Box<Run>),
+    /// Talk to a flow in the terminal, turn after turn
+    Chat(Box<Chat>),
     /// Continue a stored run that is waiting or was interrupted, or retry one that has failed
     Resume(Box<Resume>),
     /// Start a new run from a step of a stored run
@@ -183,17 +194,42 @@ pub struct Run {
 }
 
 #[derive(Args)]
+#[command(after_help = CHAT_HELP)]
+#[command(mut_arg("message", |flag| flag.help("The first message")))]
+#[command(mut_arg("input", |flag| flag.help("A JSON object to use as the initial dictionary of each run")))]
+#[command(mut_arg("record", |flag| flag.hide(true)))]
+pub struct Chat {
+    /// Flow files, folders to search for them, or one .flowb
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub start: StartFlags,
+    /// The conversation to begin or continue [default: a new one]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    pub conversation: Option<String>,
+    #[command(flatten)]
+    pub store: StoreFile,
+    #[command(flatten)]
+    pub host: HostOptions,
+    #[command(flatten)]
+    pub limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("reply").args(["answer", "attach"]).multiple(true))]
 pub struct Resume {
     /// The run's id
     pub run: String,
     /// The reply to the run's open question
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub answer: Option<String>,
+    #[command(flatten)]
+    pub attach: AttachFlag,
     /// The question to answer: its id in `pending`, or its node [default: the only question for the user]
-    #[arg(long, value_name = "QUESTION", requires = "answer")]
+    #[arg(long, value_name = "QUESTION", requires = "reply")]
     pub to: Option<String>,
     /// Go back to just before the failure that ended the run, and try again; answered requests are not repeated
-    #[arg(long, conflicts_with = "answer")]
+    #[arg(long, conflicts_with = "reply")]
     pub retry: bool,
     /// With --retry, go on with these edited flows: a flow file, a folder or a .flowb
     #[arg(long, value_name = "PATH", requires = "retry")]

@@ -5,7 +5,8 @@ use std::time::SystemTime;
 
 use flowc_host::{Host, Progress, Store, TurnError, WaitingRun};
 use flowc_runtime::ChoiceError;
-use flowc_vm::{Answer, Request, RequestId};
+use flowc_vm::protocol::AskRequest;
+use flowc_vm::{Answer, Request, RequestId, Value};
 
 use crate::exit::CommandError;
 use crate::print;
@@ -22,7 +23,7 @@ pub fn answer_at_terminal(host: &Host, mut progress: Progress) -> Result<Progres
             discard_typed_ahead();
         }
         let (id, Some(reply)) = (question.id(), prompt(question)) else { return Ok(Progress::Waiting(waiting)) };
-        progress = match answer(&mut waiting, id, &reply) {
+        progress = match answer(&mut waiting, id, &reply, &[]) {
             Ok(()) => host.resume(waiting)?,
             Err(refusal) => {
                 print::error(refusal);
@@ -34,7 +35,7 @@ pub fn answer_at_terminal(host: &Host, mut progress: Progress) -> Result<Progres
 }
 
 /// What was typed or pasted before a question is shown belongs to the one before, and must not answer it.
-fn discard_typed_ahead() {
+pub fn discard_typed_ahead() {
     // If the terminal cannot do this, reading from it will say why.
     #[cfg(unix)]
     let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
@@ -42,9 +43,7 @@ fn discard_typed_ahead() {
 
 /// Shows a question and reads the reply. Returns `None` at the end of the input.
 fn prompt(question: &Request) -> Option<String> {
-    let ask = question.as_ask()?;
-    let data = Some(ask.data()).filter(|data| !data.is_null()).and_then(|data| data.to_json_pretty().ok());
-    print::fragment(&format!("{}\n{}> ", ask.prompt(), data.map(|data| data + "\n").unwrap_or_default()));
+    print::fragment(&format!("{}> ", describe(question.as_ask()?)));
     let reply = io::stdin().lines().next().and_then(Result::ok);
     if reply.is_none() {
         print::fragment("\n");
@@ -52,11 +51,19 @@ fn prompt(question: &Request) -> Option<String> {
     reply
 }
 
-pub fn answer(waiting: &mut WaitingRun, id: RequestId, reply: &str) -> Result<(), CommandError> {
+/// The lines that put a question to a person: whom it is for, unless that is the user, its prompt, and its data.
+pub fn describe(ask: AskRequest<'_>) -> String {
+    let label = ask.to().map(|to| format!("[for {to}] ")).unwrap_or_default();
+    let data = Some(ask.data().without_file_data()).filter(|data| !data.is_null());
+    let data = data.and_then(|data| data.to_json_pretty().ok()).map(|data| data + "\n").unwrap_or_default();
+    format!("{label}{}\n{data}", ask.prompt())
+}
+
+pub fn answer(waiting: &mut WaitingRun, id: RequestId, reply: &str, files: &[Value]) -> Result<(), CommandError> {
     if waiting.is_overdue(id) {
         print::note("warning: the question has timed out, so the answer is not used");
     }
-    Ok(waiting.answer(id, Answer::result(reply.into()))?)
+    Ok(waiting.answer(id, Answer::result(reply.into()).with_attachments(files)?)?)
 }
 
 /// Refuses an answer if the run has gone on since it was given, as after a double click.

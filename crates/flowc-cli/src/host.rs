@@ -1,4 +1,4 @@
-//! Builds the host for `run`, `resume` and `fork` from their flags, together with the trace and the recording that it writes.
+//! Builds the host for `run`, `chat`, `resume` and `fork` from their flags, together with the trace and the recording that it writes.
 
 use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, Mutex, Once, PoisonError};
@@ -90,7 +90,7 @@ impl HostSetup {
     }
 
     /// On Ctrl-C, completes the files and reports the run.
-    fn handle_interrupts(&self) {
+    pub fn handle_interrupts(&self) {
         let (outputs, watched) = (self.outputs.clone(), Arc::clone(&self.watched));
         self.signal_handler.call_once(|| {
             interrupt::on_signal(move || {

@@ -1,6 +1,15 @@
 //! Handles Ctrl-C, SIGTERM and a closed terminal, so that the run is saved, and its trace and recording are complete,
 //! when the process ends.
 
+use std::sync::OnceLock;
+
+static CTRL_C_HANDLER: OnceLock<Box<dyn Fn() -> bool + Send + Sync>> = OnceLock::new();
+
+/// Makes [`on_signal`] offer each Ctrl-C to `handler` first. If that returns true, the process goes on.
+pub fn intercept_ctrl_c(handler: impl Fn() -> bool + Send + Sync + 'static) {
+    CTRL_C_HANDLER.get_or_init(|| Box::new(handler));
+}
+
 /// On a signal, calls `clean_up` on a thread of its own, and then lets the signal end the process, as a shell expects.
 #[cfg(unix)]
 pub fn on_signal(clean_up: impl FnOnce() + Send + 'static) {
@@ -13,7 +22,8 @@ pub fn on_signal(clean_up: impl FnOnce() + Send + 'static) {
     // Without a handler the signal still ends the process, which loses nothing that was stored.
     let Ok(mut signals) = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up)) else { return };
     std::thread::spawn(move || {
-        let Some(signal) = signals.forever().next() else { return };
+        let is_handled = |signal| signal == SIGINT && CTRL_C_HANDLER.get().is_some_and(|handler| handler());
+        let Some(signal) = signals.forever().find(|&signal| !is_handled(signal)) else { return };
         // If the clean-up is stuck, as on a full pipe, a second signal ends the process at once.
         std::thread::spawn(move || signals.forever().next().map(emulate_default_handler));
         clean_up();

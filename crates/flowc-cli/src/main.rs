@@ -8,6 +8,7 @@
 mod arguments;
 mod ask;
 mod build;
+mod chat;
 mod conversation;
 mod each;
 mod exit;
@@ -45,6 +46,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => build::check(&arguments),
         Command::Compile(arguments) => build::compile(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Chat(arguments) => chat::chat(&arguments),
         Command::Resume(arguments) => resume::resume(&arguments),
         Command::Fork(arguments) => resume::fork(&arguments),
         Command::Migrate(arguments) => stored::migrate(&arguments),

@@ -103,6 +103,11 @@ pub fn render_options(path_prefix: &str) -> RenderOptions {
     RenderOptions::new().color(AutoStream::choice(&io::stderr()) != ColorChoice::Never).path_prefix(path_prefix)
 }
 
+/// Joins the words of a command, with the quotes that a shell needs.
+pub fn shell_command<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
+}
+
 /// Writes a count with its noun, such as "1 error" or "2 errors".
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {

@@ -1,5 +1,7 @@
 //! Shows a run's progress on stderr: streamed answers, log lines and long waits before a retry. On a terminal it also
 //! shows the run's output.
+//!
+//! In a chat, the run's output and the answers for the user are the result, so they go to stdout. Other answers are not shown.
 
 use std::io::{self, IsTerminal};
 use std::sync::{Mutex, PoisonError};
@@ -11,8 +13,16 @@ use crate::print;
 
 /// Returns the host with an observer that shows the progress of one run.
 pub fn show_activity(host: Host) -> Host {
-    let printer =
-        Mutex::new(ProgressPrinter { shows_output: io::stderr().is_terminal(), ..ProgressPrinter::default() });
+    observe(host, ProgressPrinter { shows_output: io::stderr().is_terminal(), ..ProgressPrinter::default() })
+}
+
+/// Returns the host with an observer that shows the flow's side of a chat.
+pub fn show_chat(host: Host) -> Host {
+    observe(host, ProgressPrinter { is_chat: true, shows_output: true, ..ProgressPrinter::default() })
+}
+
+fn observe(host: Host, printer: ProgressPrinter) -> Host {
+    let printer = Mutex::new(printer);
     host.observer(move |observation| printer.lock().unwrap_or_else(PoisonError::into_inner).show(observation))
 }
 
@@ -27,6 +37,7 @@ pub fn show_tool_errors(host: Host) -> Host {
 
 #[derive(Default)]
 struct ProgressPrinter {
+    is_chat: bool,
     shows_output: bool,
     /// The request whose text is on the unfinished last line.
     streaming: Option<RequestId>,
@@ -42,7 +53,7 @@ impl ProgressPrinter {
             Activity::Request(request) if request.as_model().is_some() => self.announce_fallback(request),
             Activity::Request(request) => self.announce_retry(request),
             Activity::ToolError(call) => self.line(&format!("[{}] warning: {call}", call.agent().node())),
-            Activity::Text { request, text, say, .. } => {
+            Activity::Text { request, text, say, .. } if say || !self.is_chat => {
                 if self.streaming != Some(request.id()) {
                     self.end_line();
                     self.streaming = Some(request.id());
@@ -60,7 +71,7 @@ impl ProgressPrinter {
                     }
                 }
                 self.streamed.push_str(text);
-                print::fragment(text);
+                self.say(text);
             }
             Activity::Answer { id, answer, .. } => {
                 self.error = answer.as_error().map(|error| error.message().to_owned());
@@ -71,8 +82,9 @@ impl ProgressPrinter {
             Activity::Cancel(id) if self.streaming == Some(id) => self.end_line(),
             Activity::Output { text, .. } if self.shows_output => {
                 let text = text.as_str().unwrap_or_default();
-                if std::mem::take(&mut self.streamed) != text {
-                    self.line(text);
+                if std::mem::take(&mut self.streamed).trim() != text.trim() {
+                    self.end_line();
+                    self.say(&format!("{text}\n"));
                 }
             }
             Activity::Log { request, level, line, .. } => self.line(&format!("[{}] {level}: {line}", request.node())),
@@ -106,7 +118,13 @@ impl ProgressPrinter {
 
     fn end_line(&mut self) {
         if self.streaming.take().is_some() {
-            print::fragment("\n");
+            self.say("\n");
         }
+    }
+
+    /// Writes text of a model or of the flow.
+    fn say(&self, text: &str) {
+        // A run must not fail because its text cannot be shown.
+        if self.is_chat { _ = print::result(text) } else { print::fragment(text) }
     }
 }

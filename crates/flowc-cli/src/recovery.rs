@@ -105,7 +105,6 @@ impl Recovery {
     pub fn command(&self, verb: &str) -> String {
         let store = self.store.to_string_lossy();
         let flag = ["--store", &store].into_iter().filter(|_| store != Store::DEFAULT_PATH);
-        let words = ["flowc", verb, &self.run].into_iter().chain(flag);
-        shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
+        print::shell_command(["flowc", verb, &self.run].into_iter().chain(flag))
     }
 }

@@ -17,7 +17,9 @@ use crate::{ask, print, progress, project, run};
 
 pub fn resume(arguments: &Resume) -> Result<ExitStatus, CommandError> {
     let (started_at, run) = (SystemTime::now(), &arguments.run);
-    let context = Context::new(&arguments.store.path, &arguments.with, &arguments.host, &arguments.limits)?;
+    let attachments = arguments.attach.read()?;
+    let Resume { with, attach, host, limits, .. } = arguments;
+    let context = Context::new(&arguments.store.path, with, &attach.paths, host, limits)?;
     let Context { store, host, .. } = &context;
     let stored = match arguments.retry {
         true => store.retry(host, run, context.edited_program()).map_err(|error| context.explain(error, run))?,
@@ -29,12 +31,12 @@ pub fn resume(arguments: &Resume) -> Result<ExitStatus, CommandError> {
         _ => return Err(CommandError::usage(format_args!("the run {run} cannot be resumed"))),
     };
     context.prepare(&mut waiting)?;
-    if let Some(reply) = &arguments.answer {
+    if let Some(reply) = reply(arguments) {
         let id = ask::choose(&waiting, arguments.to.as_deref())?;
         if arguments.to != Some(id.to_string()) {
             ask::refuse_if_stale(store, run, started_at)?;
         }
-        ask::answer(&mut waiting, id, reply)?;
+        ask::answer(&mut waiting, id, reply, &attachments)?;
     }
     let has_made_request = Arc::clone(&context.has_made_request);
     let status = context.drive(waiting)?;
@@ -48,10 +50,15 @@ pub fn resume(arguments: &Resume) -> Result<ExitStatus, CommandError> {
     Ok(status)
 }
 
+/// The text of the answer, if there is one. Files alone make an answer whose text is empty.
+fn reply(arguments: &Resume) -> Option<&str> {
+    arguments.answer.as_deref().or((!arguments.attach.paths.is_empty()).then_some(""))
+}
+
 /// Prints the outcome of a run that had finished before this command.
 fn report_finished(arguments: &Resume, outcome: &Value) -> Result<ExitStatus, CommandError> {
     let run = &arguments.run;
-    if arguments.answer.is_some() {
+    if reply(arguments).is_some() {
         return Err(CommandError::usage(format_args!("the run {run} has already finished, so the answer is not used")));
     }
     print::json(outcome)?;
@@ -67,7 +74,7 @@ fn report_finished(arguments: &Resume, outcome: &Value) -> Result<ExitStatus, Co
 }
 
 pub fn fork(arguments: &Fork) -> Result<ExitStatus, CommandError> {
-    let context = Context::new(&arguments.store.path, &arguments.with, &arguments.host, &arguments.limits)?;
+    let context = Context::new(&arguments.store.path, &arguments.with, &[], &arguments.host, &arguments.limits)?;
     let forked = context.store.fork(&context.host, &arguments.run, arguments.at, context.edited_program());
     let mut waiting = forked.map_err(|error| context.explain(error, &arguments.run))?;
     context.prepare(&mut waiting)?;
@@ -93,11 +100,16 @@ impl<'a> Context<'a> {
     fn new(
         store_path: &'a Path,
         with: &[PathBuf],
+        attached: &[PathBuf],
         options: &'a HostOptions,
         limits: &'a LimitFlags,
     ) -> Result<Self, CommandError> {
         let edited = (!with.is_empty()).then(|| project::load(with)).transpose()?;
-        let setup = HostSetup::new(options, &Vec::from_iter(with.iter().map(PathBuf::as_path)), Some(store_path))?;
+        let setup = HostSetup::new(
+            options,
+            &Vec::from_iter(with.iter().chain(attached).map(PathBuf::as_path)),
+            Some(store_path),
+        )?;
         let has_made_request = Arc::<AtomicBool>::default();
         let flag = Arc::clone(&has_made_request);
         let host = progress::show_activity(setup.host.clone()).observer(move |observation| {

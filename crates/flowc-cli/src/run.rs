@@ -3,15 +3,17 @@
 //! It starts a run or continues a conversation's, and prints the result. `recovery.rs` decides which runs are stored.
 
 use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use flowc_compiler::render_failure;
+use flowc_flags::{LimitFlags, StartFlags};
 use flowc_host::{Host, Progress, Store, UnsavedRun};
-use flowc_runtime::{EntryChoiceError, choose_entry};
-use flowc_vm::{ErrorKind, Program, Start, Value};
+use flowc_runtime::{EntryChoiceError, StartOptions, choose_entry};
+use flowc_vm::{ErrorKind, Program, Value};
 
-use crate::arguments::Run;
-use crate::conversation::{Continued, continue_run};
+use crate::arguments::{HostOptions, Run};
+use crate::conversation::Conversation;
 use crate::exit::{CommandError, ExitStatus};
 use crate::host::HostSetup;
 use crate::recovery::Recovery;
@@ -19,60 +21,86 @@ use crate::{ask, each, print, progress, project};
 
 pub fn run(arguments: &Run) -> Result<ExitStatus, CommandError> {
     let started_at = SystemTime::now();
-    let (program, path_prefix) = project::load(&arguments.paths)?;
-    // A message that answers a conversation's question needs no entry.
-    if arguments.conversation.is_none() || arguments.start.entry.is_some() {
-        // This is checked before the input is read, which may wait on a pipe.
-        entry(&program, arguments, None)?;
-    }
-    check_spelling(&arguments.start.variables, &program)?;
-    let start = arguments.start.options(&arguments.limits)?.to_start();
-    let inputs = arguments.paths.iter().chain(&arguments.start.input).chain(&arguments.each);
-    let store = arguments.store.as_deref().or(arguments.conversation.as_ref().map(|_| Store::DEFAULT_PATH.as_ref()));
-    let setup = HostSetup::new(&arguments.host, &inputs.map(AsRef::as_ref).collect::<Vec<_>>(), store)?;
-    setup.check(&arguments.host, &program)?;
-    let exit = match &arguments.each {
+    let Run { paths, start, limits, conversation, each, .. } = arguments;
+    let loaded = Loaded::read(paths, start, limits, conversation.is_some())?;
+    let store = arguments.store.as_deref().or(conversation.as_ref().map(|_| Store::DEFAULT_PATH.as_ref()));
+    let setup = loaded.set_up_host(&arguments.host, each.as_deref(), store)?;
+    let exit = match each {
         Some(lines) => {
             let host = progress::show_tool_errors(setup.host.clone());
-            each::run_each(&host, &program, entry(&program, arguments, None)?, start, lines, arguments.jobs)
+            each::run_each(&host, &loaded.program, loaded.entry()?, loaded.options.to_start(), lines, arguments.jobs)
         }
-        None => run_once(&setup, &program, &path_prefix, start, arguments, started_at),
+        None => run_once(&setup, &loaded, arguments, started_at),
     };
     setup.finish().and(exit)
 }
 
-/// `handed_to` is the entry to which an agent has handed the conversation.
-fn entry<'a>(program: &'a Program, arguments: &Run, handed_to: Option<&str>) -> Result<&'a str, EntryChoiceError> {
-    choose_entry(program, arguments.start.entry.as_deref().or(handed_to), None, "--entry")
+/// The flows and the input that the flags of `run` or `chat` name.
+pub struct Loaded {
+    pub program: Program,
+    /// Turns the name of a source into a path.
+    pub path_prefix: String,
+    pub options: StartOptions,
+    /// The files that were read.
+    inputs: Vec<PathBuf>,
+}
+
+impl Loaded {
+    pub fn read(
+        paths: &[PathBuf],
+        start: &StartFlags,
+        limits: &LimitFlags,
+        names_conversation: bool,
+    ) -> Result<Loaded, CommandError> {
+        let (program, path_prefix) = project::load(paths)?;
+        // A message that answers a conversation's question needs no entry.
+        if !names_conversation || start.entry.is_some() {
+            // This is checked before the input is read, which may wait on a pipe.
+            choose_entry(&program, start.entry.as_deref(), None, "--entry")?;
+        }
+        check_spelling(&start.variables, &program)?;
+        let inputs = paths.iter().chain(&start.input).chain(&start.attach.paths).cloned().collect();
+        Ok(Loaded { program, path_prefix, options: start.options(limits)?, inputs })
+    }
+
+    /// `lines` is the file of `--each`, and `store` is where runs are saved from their start, if they are.
+    pub fn set_up_host(
+        &self,
+        options: &HostOptions,
+        lines: Option<&Path>,
+        store: Option<&Path>,
+    ) -> Result<HostSetup, CommandError> {
+        let setup =
+            HostSetup::new(options, &Vec::from_iter(self.inputs.iter().map(AsRef::as_ref).chain(lines)), store)?;
+        setup.check(options, &self.program).map(|()| setup)
+    }
+
+    fn entry(&self) -> Result<&str, EntryChoiceError> {
+        choose_entry(&self.program, self.options.entry.as_deref(), None, "--entry")
+    }
 }
 
 /// `started_at` is when the command began.
 fn run_once(
     setup: &HostSetup,
-    program: &Program,
-    path_prefix: &str,
-    start: Start,
+    loaded: &Loaded,
     arguments: &Run,
     started_at: SystemTime,
 ) -> Result<ExitStatus, CommandError> {
+    let Loaded { program, path_prefix, options, .. } = loaded;
     let host = &progress::show_activity(arguments.jobs.into_iter().fold(setup.host.clone(), Host::threads));
     let store_path = arguments.store.as_deref().unwrap_or(Store::DEFAULT_PATH.as_ref());
-    let store = Store::at(store_path);
-    let (conversation, mut earlier_output) = (arguments.conversation.as_deref(), Vec::new());
-    if let Some(run) = conversation.map(|id| store.unfinished_run(id)).transpose()?.flatten() {
-        let recovery = Recovery::of_stored(&run, store_path);
-        setup.watch(&recovery);
-        match continue_run(host, &store, &run, arguments, started_at)? {
-            Continued::Answered(progress, program) => {
-                return report(&progress, &program, path_prefix, &[], Some(&recovery));
-            }
-            Continued::Ended(output) => earlier_output = output,
-        }
+    let store = &Store::at(store_path);
+    if let Some(id) = &arguments.conversation {
+        let (conversation, mut recovery) = (Conversation { id, store, host, program, default_entry: None }, None);
+        let watch = |run: &str| setup.watch(recovery.insert(Recovery::of_stored(run, store_path)));
+        let delivered = conversation.send(options, started_at, watch)?;
+        let progress = ask::answer_at_terminal(host, delivered.progress)?;
+        return report(&progress, &delivered.program, path_prefix, &delivered.earlier_output, recovery.as_ref());
     }
-    let handed_to = conversation.map(|id| store.handoff_entry(program, id)).transpose()?.flatten();
-    let entry = entry(program, arguments, handed_to)?;
-    let (waiting, recovery) = if conversation.is_some() || arguments.store.is_some() {
-        let waiting = store.prepare(host, program, entry, start, conversation)?;
+    let (entry, start) = (loaded.entry()?, options.to_start());
+    let (waiting, recovery) = if arguments.store.is_some() {
+        let waiting = store.prepare(host, program, entry, start, None)?;
         let recovery = Recovery::of_stored(waiting.id(), store_path);
         (waiting, Some(recovery))
     } else if program.requesting_nodes().next().is_some() {
@@ -85,7 +113,7 @@ fn run_once(
     };
     recovery.iter().for_each(|recovery| setup.watch(recovery));
     let progress = ask::answer_at_terminal(host, host.resume(waiting)?)?;
-    report(&progress, program, path_prefix, &earlier_output, recovery.as_ref())
+    report(&progress, program, path_prefix, &[], recovery.as_ref())
 }
 
 /// Refuses a `--var` that looks like a misspelling. Any other unknown name is refused when the run starts.

@@ -14,6 +14,8 @@ use clap::Args;
 use flowc_host::{FileError, Host, Http, McpServers, Mocks, ModelChoice, Models};
 use flowc_project::{read_input, read_input_file};
 use flowc_runtime::{Limit, LimitOverrides, StartOptions, VariableValue};
+use flowc_system::attachments::add_attachment;
+use flowc_vm::Value;
 
 pub use self::values::{ValueError, duration, duration_with_unit, size, thread_count};
 use self::values::{positive_duration, variable};
@@ -33,11 +35,31 @@ pub struct StartFlags {
     /// The user's message
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub message: Option<String>,
+    /// The files of that message.
+    #[command(flatten)]
+    pub attach: AttachFlag,
+}
+
+/// The files of a message or of an answer.
+#[derive(Args)]
+pub struct AttachFlag {
+    /// Attach a file, such as an image or a PDF, to what the user says; may be repeated, up to 32MiB in all
+    #[arg(long = "attach", id = "attach", value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+}
+
+impl AttachFlag {
+    /// Reads the files.
+    pub fn read(&self) -> Result<Vec<Value>, FileError> {
+        let mut files = Vec::new();
+        self.paths.iter().try_for_each(|path| add_attachment(&mut files, path)).map(|()| files)
+    }
 }
 
 impl StartFlags {
     /// Reads the input, and returns the options of the run.
     pub fn options(&self, limits: &LimitFlags) -> Result<StartOptions, FileError> {
+        let attachments = self.attach.read()?;
         let input = self.input.as_deref().map(|path| match is_stdin(path) {
             true => read_input(io::stdin(), Path::new("stdin")),
             false => read_input_file(path),
@@ -48,6 +70,7 @@ impl StartFlags {
             input: input.transpose()?,
             variables: variables.collect(),
             message: self.message.clone(),
+            attachments,
             limits: limits.overrides(),
             ..StartOptions::default()
         })

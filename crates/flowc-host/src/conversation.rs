@@ -10,7 +10,7 @@ use std::time::SystemTime;
 
 use flowc_runtime::{MessageRoute, RefusedAnswer};
 use flowc_store::StoreError;
-use flowc_vm::{Answer, Outcome, Value};
+use flowc_vm::{Answer, InvalidAnswer, Outcome, Value};
 
 use crate::error::RunError;
 use crate::host::Host;
@@ -45,6 +45,7 @@ use crate::store::{Store, Stored};
 pub struct Turn {
     /// It is `None` once it has answered a question.
     message: Option<String>,
+    attachments: Vec<Value>,
     /// How many texts the run had output when it was loaded. The user has seen those.
     seen_output: usize,
 }
@@ -79,6 +80,9 @@ pub enum TurnError {
     /// The message is not a valid answer. The question stays open.
     #[error(transparent)]
     Refused(#[from] RefusedAnswer),
+    /// One of the message's attachments is not a file.
+    #[error(transparent)]
+    Attachment(#[from] InvalidAnswer),
     /// The run could not be loaded, resumed or saved.
     #[error(transparent)]
     Run(#[from] RunError),
@@ -107,7 +111,16 @@ impl Turn {
         if message.is_some() && store.has_changed_since(run, sent_at)? {
             return Err(TurnError::Stale(run.to_owned()));
         }
-        Ok((Turn { message: message.map(str::to_owned), seen_output: waiting.output().len() }, waiting))
+        let (message, seen_output) = (message.map(str::to_owned), waiting.output().len());
+        Ok((Turn { message, attachments: Vec::new(), seen_output }, waiting))
+    }
+
+    /// Attaches a file to the message, as [`Start::attach`](flowc_vm::Start::attach) does for one that starts a run.
+    #[must_use]
+    pub fn attach(mut self, file: Value) -> Turn {
+        self.message.get_or_insert_default();
+        self.attachments.push(file);
+        self
     }
 
     /// Gives the message to the run and resumes it, as [`Host::resume`] does.
@@ -131,7 +144,7 @@ impl Turn {
         let Some(message) = self.message.as_deref() else { return Ok(()) };
         match waiting.route_message() {
             MessageRoute::Answer(question) => {
-                waiting.answer(question, Answer::result(message.into()))?;
+                waiting.answer(question, Answer::result(message.into()).with_attachments(&self.attachments)?)?;
                 self.message = None;
                 Ok(())
             }

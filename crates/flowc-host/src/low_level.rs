@@ -8,7 +8,7 @@ use std::task::Waker;
 use std::time::Duration;
 
 use flowc_runtime::provider::{MissingSetup, Provider};
-use flowc_runtime::{Environment, Limit, LimitOverrides, Step};
+use flowc_runtime::{Environment, Limit, LimitOverrides, Step, StopSignal};
 use flowc_vm::{Answer, Request};
 use futures_timer::Delay;
 
@@ -25,6 +25,14 @@ pub fn environment(host: &Host) -> &Environment {
 /// Adds a provider that has the precedence of a single tool.
 pub fn with_tool_provider(host: Host, provider: Arc<dyn Provider>) -> Host {
     host.with_tool(provider)
+}
+
+/// Returns the host for the turns of one chat. Its runs follow each other through the mocks, and `stop_signal` ends the
+/// one that is being driven.
+pub fn for_chat(mut host: Host, stop_signal: StopSignal) -> Host {
+    host.environment.mock_position = Some(Arc::default());
+    host.environment.stop_signal = Some(stop_signal);
+    host
 }
 
 /// Takes a run one step further without blocking, for a caller that has an event loop of its own.

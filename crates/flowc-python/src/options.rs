@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::{env, process};
 
-use flowc_host::{Host, Http, McpServers, Mocks, Models, low_level};
-use flowc_runtime::{Limit, LimitOverrides, StartOptions};
-use flowc_vm::{Program, RequestKind};
+use flowc_host::{Host, Http, McpServers, Mocks, Models, low_level, read_attachment};
+use flowc_runtime::{Limit, LimitOverrides, StartOptions, check_attachments};
+use flowc_vm::{Program, RequestKind, Value};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::PyDict;
+use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 
 use crate::call_queue::CallQueue;
 use crate::convert::{to_value, type_name};
@@ -21,11 +21,12 @@ use crate::mutex::lock;
 use crate::tools::Describer;
 
 /// The options that only a new run takes: each keyword, with its name in [`StartOptions::set`].
-const START_KEYWORDS: [(&str, &str); 8] = [
+const START_KEYWORDS: [(&str, &str); 9] = [
     ("input", "input"),
     ("entry", "entry"),
     ("vars", "vars"),
     ("message", "message"),
+    ("attachments", "attachments"),
     ("conversation", "conversation"),
     ("run_id", "runId"),
     ("session_id", "sessionId"),
@@ -43,8 +44,31 @@ pub fn given<'py>(options: &Bound<'py, PyDict>) -> PyResult<Vec<(PyBackedStr, Bo
 /// Sets an option of a new run. Returns false if the keyword is not one of those.
 pub fn set_start_option(start: &mut StartOptions, keyword: &str, option: &Bound<'_, PyAny>) -> PyResult<bool> {
     let Some((_, name)) = START_KEYWORDS.iter().find(|(each, _)| *each == keyword) else { return Ok(false) };
+    if keyword == "attachments" {
+        start.attachments = attachments(option)?;
+        return Ok(true);
+    }
     let result = start.set(name, &to_value(option, keyword)?);
     result.map(|()| true).map_err(|error| PyTypeError::new_err(format!("{keyword} {}", error.problem)))
+}
+
+/// Reads `attachments`: a list of paths and file values, or one of those alone.
+pub fn attachments(option: &Bound<'_, PyAny>) -> PyResult<Vec<Value>> {
+    let is_list = option.is_instance_of::<PyList>() || option.is_instance_of::<PyTuple>();
+    let items: Vec<Bound<'_, PyAny>> = if is_list { option.extract()? } else { vec![option.clone()] };
+    let mut files = Vec::new();
+    for item in &items {
+        if item.is_instance_of::<PyDict>() {
+            files.push(to_value(item, "an attachment")?);
+            continue;
+        }
+        // Bytes would be taken for a path, and the error would then quote a file's whole content.
+        let path = if item.is_instance_of::<PyBytes>() { None } else { existing_path(item)? };
+        let path =
+            path.ok_or_else(|| wrong_type("an attachment", "a path or a dict of name, mediaType and data", item))?;
+        files.push(item.py().detach(|| read_attachment(&path)).map_err(value_error)?);
+    }
+    check_attachments(&files).map(|()| files).map_err(value_error)
 }
 
 fn flag(option: &Bound<'_, PyAny>, name: &str) -> PyResult<bool> {

@@ -13,17 +13,16 @@ use std::time::SystemTime;
 use flowc_compiler::RenderOptions;
 use flowc_host::{RunError, Store, Stored, Turn, WaitingRun};
 use flowc_runtime::{StartOptions, choose_entry};
-use flowc_vm::Value;
+use flowc_vm::{Answer, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::convert::to_value;
 use crate::errors::{ConflictError, run_error, store_error, turn_error, value_error};
 use crate::loaded::Loaded;
 use crate::options::Setup;
 use crate::report::Report;
 use crate::store_file::StoreFile;
-use crate::task::{Advanced, Stop, Task, answer_in_time};
+use crate::task::{Advanced, Stop, Task, answer_in_time, read_answer};
 
 /// What the call is to do.
 pub enum Action {
@@ -48,7 +47,7 @@ pub struct NewRun {
 }
 
 pub struct Reply {
-    value: Value,
+    answer: Answer,
     to: Option<String>,
     /// The questions that the caller was shown.
     seen: Vec<Value>,
@@ -76,16 +75,16 @@ pub fn inspect_run(store: PathBuf, run_id: String, options: &Bound<'_, PyDict>) 
     Ok(Task::stored(run, Setup::for_stored_run(options)?))
 }
 
-/// `answer` is the question's id or node, if one is named, and the reply.
+/// `answer` is the question's id or node, if one is named, the reply, and its attachments.
 #[pyfunction]
 pub fn resume_run(
     store: PathBuf,
     report: &Report,
-    answer: Option<(Option<String>, Bound<'_, PyAny>)>,
+    answer: Option<(Option<String>, Bound<'_, PyAny>, Bound<'_, PyAny>)>,
     options: &Bound<'_, PyDict>,
 ) -> PyResult<Task> {
     let seen = report.pending().to_vec();
-    let reply = answer.map(|(to, reply)| to_value(&reply, "answer").map(|value| Reply { value, to, seen }));
+    let reply = answer.map(|(to, reply, files)| read_answer(&reply, &files).map(|answer| Reply { answer, to, seen }));
     let action = Action::Resume { reply: reply.transpose()?, has_seen_requests: report.was_driven() };
     let run = StoredRun::new(store, Some(report.run_id().to_owned()), action, report.render_options());
     Ok(Task::stored(run, Setup::for_stored_run(options)?))
@@ -190,8 +189,9 @@ impl StoredRun {
         let Some(id) = unfinished.transpose().map_err(|error| store_error(&error, None))?.flatten() else {
             return self.prepare(store, setup, &new_run);
         };
-        let begun = Turn::begin(store, &setup.host, &id, new_run.options.message.as_deref(), new_run.sent_at);
-        let (mut turn, mut run) = begun.map_err(|error| turn_error(error, &id))?;
+        let begun = Turn::begin(store, &setup.host, &id, new_run.options.message_text(), new_run.sent_at);
+        let (turn, mut run) = begun.map_err(|error| turn_error(error, &id))?;
+        let mut turn = new_run.options.attachments.iter().cloned().fold(turn, Turn::attach);
         run.set_limits(setup.limits.apply(run.limits()));
         turn.offer_message(&mut run).map_err(|error| turn_error(error, &id))?;
         (self.id, self.run, self.turn) = (Some(id), Some(run), Some((turn, new_run)));
@@ -220,7 +220,7 @@ impl Reply {
             Ok(id) => {
                 let id_text = Value::from(id.to_string());
                 if open.iter().any(|question| question.get("id") == Some(&id_text) && was_seen(question)) {
-                    return answer_in_time(run, id, self.value);
+                    return answer_in_time(run, id, self.answer);
                 }
             }
             Err(error) if open.len() == self.seen.len() && open.iter().all(was_seen) => return Err(value_error(error)),

@@ -14,7 +14,7 @@ use std::{mem, process};
 
 use flowc_host::{RunError, WaitingRun, low_level};
 use flowc_runtime::Step;
-use flowc_vm::{Answer, Outcome, RequestId, Value};
+use flowc_vm::{Answer, Outcome, RequestId};
 use pyo3::exceptions::{PyRuntimeError, PyTimeoutError};
 use pyo3::prelude::*;
 
@@ -22,7 +22,7 @@ use crate::call_queue::CallQueue;
 use crate::convert::{to_python, to_value, to_value_with};
 use crate::errors::{run_error, value_error};
 use crate::loaded::Loaded;
-use crate::options::Setup;
+use crate::options::{Setup, attachments};
 use crate::report::Report;
 use crate::stored_run::StoredRun;
 use crate::waker::PythonWaker;
@@ -181,11 +181,17 @@ impl Drop for Task {
 }
 
 /// Answers an open question, unless its deadline has passed.
-pub fn answer_in_time(run: &mut WaitingRun, question: RequestId, reply: Value) -> PyResult<()> {
+pub fn answer_in_time(run: &mut WaitingRun, question: RequestId, answer: Answer) -> PyResult<()> {
     if run.is_overdue(question) {
         return Err(PyTimeoutError::new_err("the question has timed out; resume with no answer to let the flow go on"));
     }
-    run.answer(question, Answer::result(reply)).map_err(value_error)
+    run.answer(question, answer).map_err(value_error)
+}
+
+/// Reads the arguments `answer` and `attachments` of `resume`.
+pub fn read_answer(reply: &Bound<'_, PyAny>, files: &Bound<'_, PyAny>) -> PyResult<Answer> {
+    let files = if files.is_none() { Vec::new() } else { attachments(files)? };
+    Answer::result(to_value(reply, "answer")?).with_attachments(&files).map_err(value_error)
 }
 
 fn already_over() -> PyErr {
@@ -237,8 +243,8 @@ impl Task {
         self.queue().stream(id, text);
     }
 
-    fn answer(&self, to: Option<&str>, reply: &Bound<'_, PyAny>) -> PyResult<()> {
-        let reply = to_value(reply, "answer")?;
+    fn answer(&self, to: Option<&str>, reply: &Bound<'_, PyAny>, attachments: &Bound<'_, PyAny>) -> PyResult<()> {
+        let reply = read_answer(reply, attachments)?;
         self.with_run(|run| {
             let id = run.choose_question(to, "to=").map_err(value_error)?;
             answer_in_time(run, id, reply)

@@ -19,6 +19,7 @@ use std::sync::LazyLock;
 use flowc_vm::protocol::{TimerPurpose, TimerRequest};
 use flowc_vm::{Answer, Event, HostState, Object, Request, RequestBody, RequestId, Run, Status, UnfitReply, Value};
 
+use crate::attachments::{AttachmentError, check_attachments};
 use crate::questions::{self, ChoiceError};
 use crate::timer_queue::{EntryKind, TimerQueue};
 use crate::token_gate::{ReleasedCall, TokenGate};
@@ -104,6 +105,12 @@ pub enum RefusedAnswer {
     /// The answer does not fit the question's `extract`, and the node has no `retry` or `onError` for that.
     #[error(transparent)]
     Unfit(#[from] UnfitReply),
+    /// The answer has files, and its question is not for the user.
+    #[error("files can be attached only to the answer to a question for the user, so the question stays open")]
+    FilesNotForUser,
+    /// The answer's files cannot be attached.
+    #[error(transparent)]
+    Attachment(#[from] AttachmentError),
 }
 
 impl ActiveRun {
@@ -362,12 +369,21 @@ impl ActiveRun {
         if !self.open.questions.contains_key(&question) {
             return Err(NotWaiting(question).into());
         }
+        self.check_attachments(question, answer.attachments())?;
         if let Some(reply) = answer.as_result().filter(|_| !self.is_overdue(question, now_ms)) {
             self.run.check_reply(question, reply)?;
         }
         self.open.questions.remove(&question);
         self.schedule_answer(question, answer, now_ms);
         Ok(())
+    }
+
+    /// Checks that the answer to an open question may have these files.
+    pub fn check_attachments(&self, question: RequestId, files: &[Value]) -> Result<(), RefusedAnswer> {
+        if !files.is_empty() && !self.run.request(question).is_some_and(Request::is_for_user) {
+            return Err(RefusedAnswer::FilesNotForUser);
+        }
+        Ok(check_attachments(files)?)
     }
 
     /// The open questions as the JSON list `pending`.

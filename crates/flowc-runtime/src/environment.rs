@@ -1,16 +1,17 @@
 //! Everything outside a run that a [`Driver`](crate::Driver) uses: providers, observers, a clock and the host's settings.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use flowc_vm::Program;
+use flowc_vm::{Program, Value};
 
 use crate::clock::Clock;
 use crate::mocks::Mocks;
 use crate::observation::Observation;
 use crate::provider::{Provider, Redactor};
 use crate::spans;
+use crate::stop_signal::StopSignal;
 
 /// A function that is told of everything that happens in a run.
 pub type Observer = dyn Fn(&Observation<'_>) + Send + Sync;
@@ -31,6 +32,8 @@ pub struct Environment {
     pub observes_nodes: bool,
     /// Answers that are used before any provider. They put a run on virtual time.
     pub mocks: Option<Arc<Mocks>>,
+    /// If present, each run goes on in the mocks from where the one before it stopped. This holds that position.
+    pub mock_position: Option<Arc<Mutex<Value>>>,
     /// What answers `agent` nodes in place of the models that they name.
     pub model: Option<ModelOverride>,
     /// Whether runs may use remote providers. With `None`, a new run may, and a resumed run keeps its own setting.
@@ -39,6 +42,8 @@ pub struct Environment {
     pub is_live: bool,
     /// The real time for which a run may be driven without a stop.
     pub max_time: Option<Duration>,
+    /// Ends the run that is being driven, when it is raised.
+    pub stop_signal: Option<StopSignal>,
     /// How many calls one run may have in flight.
     pub max_open_requests: NonZeroUsize,
     /// Tells a user how to supply a tool that nothing serves, in the terms of this host's interface.
@@ -68,10 +73,12 @@ impl Environment {
             observers: Vec::new(),
             observes_nodes: false,
             mocks: None,
+            mock_position: None,
             model: None,
             network: None,
             is_live: false,
             max_time: None,
+            stop_signal: None,
             max_open_requests: const { NonZeroUsize::new(256).unwrap() },
             missing_tool_hint: "add it to the host",
         }

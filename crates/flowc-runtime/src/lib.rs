@@ -41,6 +41,7 @@
 //! ```
 
 mod active_run;
+mod attachments;
 mod checkpoint;
 mod clock;
 pub mod context_overflow;
@@ -62,6 +63,7 @@ mod settings;
 mod single_request;
 mod spans;
 mod start_options;
+mod stop_signal;
 pub mod test_export;
 pub mod timeline;
 mod timer_queue;
@@ -69,11 +71,12 @@ mod token_gate;
 pub mod yaml;
 
 pub use active_run::{ActiveRun, ExpiredTimer, MessageRoute, NotWaiting, RefusedAnswer};
+pub use attachments::{AttachmentError, MAX_ATTACHED_BYTES, check_attachments};
 pub use checkpoint::{Checkpoint, Checkpointer};
 pub use clock::{Clock, Zone};
 pub use driver::{BlockedRun, Driver, Step};
 pub use environment::{Environment, ModelOverride, Observer};
-pub use file_value::file_from_bytes;
+pub use file_value::{file_from_bytes, with_file_digests};
 pub use limits::{InvalidLimits, Limit, LimitOverrides};
 pub use mock_keys::node_mock_key;
 pub use mocks::{Mocks, MocksError};
@@ -82,4 +85,5 @@ pub use questions::{ChoiceError, QuestionList};
 pub use recording::Recording;
 pub use single_request::{Served, serve_request};
 pub use start_options::{EntryChoiceError, OptionError, OptionProblem, StartOptions, VariableValue, choose_entry};
+pub use stop_signal::StopSignal;
 pub use token_gate::ReleasedCall;

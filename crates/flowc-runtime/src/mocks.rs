@@ -202,10 +202,14 @@ impl Mocks {
 
 /// Returns a test of whether the answer at an index fits the request.
 fn matcher(answers: &[Mock], request: &Request) -> impl Fn(&usize) -> bool {
-    let json = std::cell::LazyCell::new(|| request.payload().to_json());
+    // Any short word occurs by chance in the base64 of a large file.
+    let payload = std::cell::LazyCell::new(|| {
+        let payload = request.payload().without_file_data();
+        (payload.to_json(), payload)
+    });
     move |&index| match &answers[index].must_contain {
         // A payload that is too large to write is too large to search.
-        Some(text) => json.as_ref().is_ok_and(|json| json.contains(text) || contains_text(request.payload(), text)),
+        Some(text) => payload.0.as_ref().is_ok_and(|json| json.contains(text) || contains_text(&payload.1, text)),
         None => true,
     }
 }

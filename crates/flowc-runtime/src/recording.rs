@@ -142,7 +142,7 @@ fn fragments(request: &Request, run_id: &str) -> Vec<String> {
     if request.branch() == 0 {
         return Vec::new();
     }
-    let json = |value: &Value| value.to_json().unwrap_or_default();
+    let json = |value: &Value| value.without_file_data().to_json().unwrap_or_default();
     // A script's clock differs in a replay.
     let request = request.clone().without_clock();
     let (payload, last_message) =

@@ -5,7 +5,7 @@
 //! drop all three by being [live](Environment::is_live). No host changes the time zone.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use flowc_vm::{Answer, Object, Request, RequestId, RequestKind, Value};
 
@@ -43,7 +43,10 @@ impl RunSettings {
         let has_other_mocks = (environment.is_live || environment.mocks.is_some())
             && self.mocks.as_ref().map(Arc::as_ptr) != environment.mocks.as_ref().map(Arc::as_ptr);
         if has_other_mocks {
-            (self.mocks, self.mock_cursor) = (environment.mocks.clone(), None);
+            self.mocks.clone_from(&environment.mocks);
+            self.mock_cursor = self.mocks.as_ref().zip(environment.mock_position.as_ref()).map(|(mocks, position)| {
+                Box::new(mocks.read_cursor(&position.lock().unwrap_or_else(PoisonError::into_inner)))
+            });
         }
         let has_other_model = (environment.is_live || environment.model.is_some()) && self.model != environment.model;
         if has_other_model {
@@ -51,6 +54,13 @@ impl RunSettings {
         }
         let is_offline = environment.network.map_or(self.is_offline && !environment.is_live, |is_allowed| !is_allowed);
         is_offline != std::mem::replace(&mut self.is_offline, is_offline) || has_other_mocks || has_other_model
+    }
+
+    /// Tells an environment whose runs share their position in the mocks how far this run has come.
+    pub(crate) fn share_mock_position(&self, environment: &Environment) {
+        if let Some((position, cursor)) = environment.mock_position.as_ref().zip(self.mock_cursor.as_ref()) {
+            *position.lock().unwrap_or_else(PoisonError::into_inner) = cursor.to_value();
+        }
     }
 
     pub(crate) fn has_mocks(&self) -> bool {

@@ -5,6 +5,7 @@
 
 use flowc_vm::{EntryError, Limits, Object, Program, Start, Value};
 
+use crate::attachments::{AttachmentError, check_attachments};
 use crate::limits::{InvalidLimits, Limit, LimitOverrides};
 
 /// The input and settings of a new run. Every option may be left out.
@@ -28,6 +29,8 @@ pub struct StartOptions {
     pub variables: Vec<(String, VariableValue)>,
     /// `message`: the user's message.
     pub message: Option<String>,
+    /// `attachments`: the files of the user's message.
+    pub attachments: Vec<Value>,
     /// `conversation`: the state that the conversation's previous run left.
     pub conversation: Option<Value>,
     /// `runId`: the id from which idempotency keys are made.
@@ -83,6 +86,9 @@ pub enum OptionProblem {
     /// The value is not a whole number in the option's range.
     #[error("must be a whole number within its range")]
     OutOfRange,
+    /// The files cannot be attached.
+    #[error("cannot be used: {0}")]
+    Attachment(#[from] AttachmentError),
     /// The object of limits cannot be used.
     #[error(transparent)]
     Limits(#[from] InvalidLimits),
@@ -137,6 +143,11 @@ impl StartOptions {
                 }
             }
             "message" => self.message = Some(text()?),
+            "attachments" => {
+                let files = value.as_array().ok_or_else(|| wrong_type("a list", value))?;
+                check_attachments(files)?;
+                self.attachments = files.to_vec();
+            }
             "conversation" => self.conversation = Some(value.clone()),
             "runId" => self.run_id = Some(text()?),
             "sessionId" => self.session_id = Some(text()?),
@@ -167,6 +178,7 @@ impl StartOptions {
             ("vars", unless_empty(values)),
             ("textVars", unless_empty(texts)),
             ("message", text(&self.message)),
+            ("attachments", (!self.attachments.is_empty()).then(|| self.attachments.clone().into())),
             ("conversation", self.conversation.clone()),
             ("runId", text(&self.run_id)),
             ("sessionId", text(&self.session_id)),
@@ -177,6 +189,11 @@ impl StartOptions {
             ("limits", unless_empty(self.limits.to_object())),
         ];
         options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+
+    /// The text of the user's message, if there is one. Files alone make a message whose text is empty.
+    pub fn message_text(&self) -> Option<&str> {
+        self.message.as_deref().or((!self.attachments.is_empty()).then_some(""))
     }
 
     /// Builds what [`Program::start`] takes.
@@ -190,6 +207,7 @@ impl StartOptions {
         }
         start = self.input.iter().cloned().fold(start, Start::dictionary);
         start = self.message.as_deref().into_iter().fold(start, Start::message);
+        start = self.attachments.iter().cloned().fold(start, Start::attach);
         start = self.conversation.iter().cloned().fold(start, Start::conversation);
         start = self.run_id.as_deref().into_iter().fold(start, Start::run_id);
         start = self.session_id.as_deref().into_iter().fold(start, Start::session_id);

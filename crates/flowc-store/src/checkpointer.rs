@@ -13,6 +13,7 @@ use rusqlite::{Connection, params};
 use crate::conversation::{self, Membership};
 use crate::database::Store;
 use crate::error::{Cause, StoreError};
+use crate::files::{self, Owner};
 use crate::lock::Lock;
 use crate::row::{Row, Status};
 use crate::{journal, questions};
@@ -75,7 +76,7 @@ impl RunCheckpointer {
 
     pub(super) fn commit(&mut self, records: &[Record], change: Change<'_>) -> Result<(), StoreError> {
         // The JSON is written before the transaction, so that other processes do not wait for it.
-        let (mut json, mut end) = (Vec::new(), None);
+        let (mut json, mut end, mut ended_with) = (Vec::new(), None, None);
         let status = match &change {
             Change::Questions(_) => self.stored.map_or(Status::Running, |stored| stored.status),
             Change::Progress { is_waiting_for_person: true, .. } => Status::Waiting,
@@ -83,6 +84,7 @@ impl RunCheckpointer {
             &Change::End { outcome, steps, now_ms, .. } => {
                 let written = outcome.write_json(&mut json);
                 let failure = written.as_ref().and(outcome.result()).err();
+                ended_with = written.is_ok().then(|| outcome.to_value());
                 end = Some(Record::end(now_ms, steps, failure));
                 if failure.is_some() { Status::Failed } else { Status::Done }
             }
@@ -98,7 +100,11 @@ impl RunCheckpointer {
             let journal_length =
                 journal::append(database, (number, before.journal_length), now, records, self.membership.is_some())?;
             if status != before.status || end.is_some() {
-                let outcome = end.as_ref().map(|_| String::from_utf8_lossy(&json));
+                let detached = ended_with.map(|outcome| files::detach(database, Owner::Run(number), &outcome));
+                let outcome = match detached.transpose()?.flatten() {
+                    Some(detached) => Some(detached.to_json()?.into()),
+                    None => end.as_ref().map(|_| String::from_utf8_lossy(&json)),
+                };
                 let statement = "UPDATE runs SET status = ?2, outcome = ?3, updated_ms = ?4 WHERE number = ?1";
                 database.execute(statement, params![number, status.name(), outcome, now])?;
             }

@@ -8,17 +8,24 @@
 //! A run remembers the revision that it started from, and saves its own state only if that is still the latest. So of two
 //! runs that race, one fails and neither overwrites the other.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
 
-use flowc_vm::protocol::conversation_messages;
+use flowc_runtime::MAX_ATTACHED_BYTES;
+use flowc_vm::protocol::{File, conversation_messages};
 use flowc_vm::{Outcome, Value};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::database::Store;
 use crate::error::{Cause, StoreError};
+use crate::files::{self, FileReader, Owner};
 
 /// The most bytes of a conversation's JSON. Each run reads all of it, and may then need thirty times as much memory.
+/// The contents of files do not count.
 const MAX_BYTES: usize = 32 << 20;
+
+/// The most bytes of a conversation's files. Each run reads them all, and each request to a model may send them all.
+const MAX_FILE_BYTES: usize = 2 * MAX_ATTACHED_BYTES;
 
 /// Ties a run to its conversation.
 #[derive(Clone)]
@@ -28,15 +35,18 @@ pub struct Membership {
     pub(super) revision: i64,
 }
 
-/// The state that a run leaves for the next, and its JSON.
+/// The state that a run leaves for the next.
 pub(super) struct State {
     value: Value,
-    json: String,
+    /// Its JSON, unless it has files.
+    json: Option<String>,
 }
 
 /// Even without its older turns, a conversation is too large to store.
 #[derive(Debug, thiserror::Error)]
-#[error("the conversation exceeded its limit of {MAX_BYTES} bytes, and stays as it was before this run")]
+#[error(
+    "the conversation exceeded its limit of {MAX_BYTES} bytes, or of {MAX_FILE_BYTES} bytes of files, and stays as it was before this run"
+)]
 pub(super) struct TooLarge;
 
 impl Store {
@@ -47,7 +57,7 @@ impl Store {
         let stored = self.read(|database| {
             refuse_if_busy(database, id)?;
             let revision = latest_revision(database, id)?;
-            Ok((revision, read(database, id, revision)?.0))
+            Ok((revision, FileReader::new(database).resolve(read(database, id, revision)?.0)?))
         })?;
         let (revision, state) = stored.unwrap_or_default();
         Ok((Membership { id: id.to_owned(), revision }, state))
@@ -59,7 +69,7 @@ fn latest_revision(database: &Connection, id: &str) -> Result<i64, Cause> {
     Ok(database.query_one(query, [id], |row| row.get(0))?)
 }
 
-/// Returns the state at a revision, and how many bytes were read for it.
+/// Returns the state at a revision, with references in place of its files, and how many bytes were read for it.
 fn read(database: &Connection, id: &str, revision: i64) -> Result<(Value, usize), Cause> {
     let query = "SELECT is_whole, state FROM revisions WHERE conversation = ?1 AND revision BETWEEN (
                      SELECT max(revision) FROM revisions WHERE conversation = ?1 AND revision <= ?2 AND is_whole
@@ -89,19 +99,26 @@ fn write(database: &Connection, id: &str, revision: i64, is_whole: bool, json: &
     Ok(())
 }
 
-/// The state that the journal of a run starts from.
+/// The state that the journal of a run starts from, with references in place of its files.
 pub(super) fn first_state_of_run(database: &Connection, run: i64) -> Result<Value, Cause> {
     let query = "SELECT conversation, first_revision FROM runs WHERE number = ?1";
     let (id, revision) = database.query_one(query, [run], |row| <(String, i64)>::try_from(row))?;
     Ok(read(database, &id, revision)?.0)
 }
 
-/// Returns what a run leaves for the next, without its oldest turns if it would be too large.
+/// Returns what a run leaves for the next, without its oldest files or turns if it would be too large.
 pub(super) fn state_of(outcome: &Outcome) -> Result<State, TooLarge> {
-    // serde_json keeps `1.0` a float, which the output format does not.
     let encode = |value: &Value| {
-        let json = serde_json::to_string(value).ok().filter(|json| json.len() <= MAX_BYTES)?;
-        Some(State { value: value.clone(), json })
+        // A file that is both in a variable and in the transcript counts once.
+        let mut sizes = HashMap::new();
+        let without_files = value.replace_parts(|part| {
+            sizes.extend(File::read(part).map(|file| (file.data.as_ptr(), file.size())));
+            File::summary(part).map(Value::from)
+        });
+        // serde_json keeps `1.0` a float, which the output format does not.
+        let json = serde_json::to_string(without_files.as_ref().unwrap_or(value)).ok()?;
+        let fits = json.len() <= MAX_BYTES && sizes.values().sum::<usize>() <= MAX_FILE_BYTES;
+        fits.then(|| State { value: value.clone(), json: without_files.is_none().then_some(json) })
     };
     outcome.conversation_that_fits(encode).ok_or(TooLarge)
 }
@@ -176,9 +193,15 @@ impl Membership {
     pub(super) fn save(&self, database: &Connection, state: &State) -> Result<i64, Cause> {
         self.check(database)?;
         let (before, bytes_read) = read(database, &self.id, self.revision)?;
-        let delta = serde_json::to_string(&state.value.delta_from(&before))?;
-        let is_whole = delta.len() >= state.json.len() || bytes_read + delta.len() > 4 * state.json.len() + (256 << 10);
-        write(database, &self.id, self.revision + 1, is_whole, if is_whole { &state.json } else { &delta })?;
+        let detached = files::detach(database, Owner::Conversation(&self.id), &state.value)?;
+        let value = detached.as_ref().unwrap_or(&state.value);
+        let whole = match state.json.as_deref().filter(|_| detached.is_none()) {
+            Some(json) => Cow::Borrowed(json),
+            None => Cow::Owned(serde_json::to_string(value)?),
+        };
+        let delta = serde_json::to_string(&value.delta_from(&before))?;
+        let is_whole = delta.len() >= whole.len() || bytes_read + delta.len() > 4 * whole.len() + (256 << 10);
+        write(database, &self.id, self.revision + 1, is_whole, if is_whole { &whole } else { &delta })?;
         Ok(self.revision + 1)
     }
 }

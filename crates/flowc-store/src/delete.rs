@@ -1,6 +1,6 @@
 //! Deletes runs and conversations.
 //!
-//! A run goes together with its journal, and with any program and any revision of its conversation that only it needed.
+//! A run goes together with its journal, and with any program, file and revision of its conversation that only it needed.
 //! SQLite overwrites what is deleted and shrinks the file. The write-ahead log is emptied too.
 
 use std::collections::BTreeSet;
@@ -11,12 +11,12 @@ use flowc_vm::Outcome;
 use jiff::Timestamp;
 use rusqlite::Connection;
 
-use crate::conversation;
 use crate::database::Store;
 use crate::error::{Cause, StoreError};
 use crate::journal::{self, Extent};
 use crate::lock::Lock;
 use crate::row::Row;
+use crate::{conversation, files};
 
 /// Many runs are deleted in transactions of about this many records, so that other processes get their turn to write.
 const RECORDS_PER_TRANSACTION: usize = 20_000;
@@ -59,6 +59,7 @@ impl Store {
             let rows = Row::select(database, "conversation = ?1", [conversation])?;
             rows.iter().try_for_each(|row| self.lock_for_deletion(row, abandon).map(drop))?;
             let revisions = database.execute("DELETE FROM revisions WHERE conversation = ?1", [conversation])?;
+            files::release_unused(database, conversation)?;
             let deleted = delete_runs(database, rows, usize::MAX)?;
             Ok((revisions + deleted.len() > 0).then_some(deleted))
         })
@@ -120,7 +121,11 @@ fn delete_runs(database: &Connection, rows: Vec<Row>, max_records: usize) -> Res
         numbers.push(row.number);
         conversations.extend(row.membership.map(|member| member.id));
     }
-    conversations.iter().try_for_each(|id| conversation::merge_unused_revisions(database, id))?;
+    for id in &conversations {
+        conversation::merge_unused_revisions(database, id)?;
+        files::release_unused(database, id)?;
+    }
+    files::delete_unused(database)?;
     journal::delete_unused_programs(database)?;
     Ok(numbers)
 }

@@ -54,6 +54,8 @@ pub(super) enum Cause {
     JournalFull,
     #[error("the store is damaged: {0}")]
     Delta(#[from] flowc_vm::InvalidDelta),
+    #[error("the store is damaged: a file is missing from it")]
+    MissingFile,
     #[error("this is not a flowc store")]
     Foreign,
     #[error("this store has format version {0}, which this flowc cannot read; use a newer flowc")]

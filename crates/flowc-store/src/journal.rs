@@ -15,6 +15,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::conversation;
 use crate::error::Cause;
+use crate::files::{self, FileReader, Owner};
 
 /// An SQL expression for when a row of `runs` or its journal was last written.
 pub(super) const UPDATED_MS: &str = "max(runs.updated_ms, coalesce((
@@ -58,9 +59,12 @@ pub(super) fn insert(
     program_hash: Option<&str>,
 ) -> Result<(), Cause> {
     let statement =
-        "INSERT INTO journal (key, program, written_ms, at_ms, entry, data) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        "INSERT INTO journal (key, program, written_ms, at_ms, entry, files, data) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+    let ids = record.files.iter().map(|content| files::insert(database, Owner::Run(run), content));
+    let ids = ids.collect::<Result<Vec<_>, _>>()?;
+    let ids = (!ids.is_empty()).then(|| serde_json::to_string(&ids)).transpose()?;
     let entry = serde_json::to_string(&record.entry)?;
-    let values = params![key(run, position), program_hash, written_ms, record.at_ms, entry, record.data];
+    let values = params![key(run, position), program_hash, written_ms, record.at_ms, entry, ids, record.data];
     database.prepare_cached(statement)?.execute(values)?;
     Ok(())
 }
@@ -90,20 +94,25 @@ pub(super) fn read(database: &Connection, run: i64, extent: Extent) -> Result<Ve
         first = database.query_one(query, [first, last], |row| row.get(0)).optional()?.unwrap_or(first);
     }
     let mut programs: HashMap<String, Program> = HashMap::new();
-    let query = "SELECT at_ms, entry, data, program FROM journal WHERE key BETWEEN ?1 AND ?2 ORDER BY key";
+    let mut reader = FileReader::new(database);
+    let query = "SELECT at_ms, entry, data, files, program FROM journal WHERE key BETWEEN ?1 AND ?2 ORDER BY key";
     let mut statement = database.prepare(query)?;
     let records = statement.query_and_then([first, last], |row| {
-        let (at_ms, entry, mut data, hash) = <(i64, String, Vec<u8>, Option<String>)>::try_from(row)?;
+        let (at_ms, entry, mut data, ids, hash) =
+            <(i64, String, Vec<u8>, Option<String>, Option<String>)>::try_from(row)?;
         let entry = serde_json::from_str(&entry)?;
+        let ids: Vec<i64> = ids.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
+        let mut files = ids.into_iter().map(|id| reader.content(id)).collect::<Result<_, _>>()?;
         if entry == Entry::Conversation && data.is_empty() {
-            data = conversation::first_state_of_run(database, run)?.to_bytes().unwrap_or_default();
+            let state = reader.resolve(conversation::first_state_of_run(database, run)?)?;
+            (data, files) = state.to_bytes_and_files().unwrap_or_default();
         }
         if let Some(hash) = hash.as_ref().filter(|hash| !programs.contains_key(*hash)) {
             let query = "SELECT bytes FROM programs WHERE hash = ?1";
             let bytes: Vec<u8> = database.query_one(query, [hash], |row| row.get(0))?;
             programs.insert(hash.clone(), Program::from_bytes(&bytes)?);
         }
-        Ok(Record { at_ms, entry, data, program: hash.map(|hash| programs[&hash].clone()) })
+        Ok(Record { at_ms, entry, data, files, program: hash.map(|hash| programs[&hash].clone()) })
     })?;
     records.collect()
 }

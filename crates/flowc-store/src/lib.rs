@@ -11,7 +11,7 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `database`, `schema`, `lock` | The file, its tables and their migration, and the lock files |
-//! | `row`, `journal`, `questions`, `conversation` | One table each |
+//! | `row`, `journal`, `questions`, `conversation`, `files` | One table each |
 //! | `checkpointer`, `unsaved` | Write a run as it goes, or only once it turns out to need storing |
 //! | `load`, `catalog`, `delete` | Read, list and delete runs |
 //!
@@ -23,6 +23,7 @@ mod conversation;
 mod database;
 mod delete;
 mod error;
+mod files;
 mod journal;
 mod load;
 mod lock;

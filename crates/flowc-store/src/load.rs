@@ -8,6 +8,7 @@ use crate::checkpointer::RunCheckpointer;
 use crate::conversation;
 use crate::database::Store;
 use crate::error::{Cause, StoreError};
+use crate::files::FileReader;
 use crate::journal::{self, Extent};
 use crate::lock::Lock;
 use crate::row::{Row, Status};
@@ -138,7 +139,8 @@ fn outcome(database: &Connection, row: &Row) -> Result<Option<Value>, Cause> {
     let Some(json) = database.query_one(query, [row.number], |row| row.get::<_, Option<String>>(0))? else {
         return Ok(None);
     };
-    let mut fields = Value::from_wrapped_json(&json)?.into_object().unwrap_or_default();
+    let mut fields =
+        FileReader::new(database).resolve(Value::from_wrapped_json(&json)?)?.into_object().unwrap_or_default();
     if row.status == Status::Failed {
         fields.insert("run", row.id.as_str().into());
     }

@@ -8,9 +8,12 @@ use flowc_vm::Value;
 use rusqlite::{Connection, params};
 
 use crate::error::Cause;
+use crate::files::{self, FileReader, Owner};
 
 /// Makes the run's rows match `pending`, which is the JSON list of its open questions.
 pub(super) fn replace(database: &Connection, run: i64, pending: &Value) -> Result<(), Cause> {
+    let detached = files::detach(database, Owner::Run(run), pending)?;
+    let pending = detached.as_ref().unwrap_or(pending);
     let id_of = |question: &Value| question.get("id")?.as_str()?.parse::<i64>().ok();
     let open = pending.as_array().unwrap_or_default().iter().filter_map(|question| Some((id_of(question)?, question)));
     let mut new = BTreeMap::from_iter(open);
@@ -32,5 +35,6 @@ pub(super) fn replace(database: &Connection, run: i64, pending: &Value) -> Resul
 /// The run's open questions, as the JSON list `pending`.
 pub(super) fn read(database: &Connection, run: i64) -> Result<Value, Cause> {
     let mut statement = database.prepare_cached("SELECT question FROM questions WHERE run = ?1 ORDER BY id")?;
-    statement.query_and_then([run], |row| Ok(Value::from_wrapped_json(&row.get::<_, String>(0)?)?))?.collect()
+    let questions = statement.query_and_then([run], |row| Ok(Value::from_wrapped_json(&row.get::<_, String>(0)?)?))?;
+    FileReader::new(database).resolve(questions.collect::<Result<_, Cause>>()?)
 }

@@ -42,6 +42,8 @@ const TABLES: &str = "
         written_ms INTEGER NOT NULL,
         at_ms INTEGER NOT NULL,
         entry TEXT NOT NULL,
+        -- The ids of the files that the data refers to, as a JSON list.
+        files TEXT,
         data BLOB NOT NULL
     ) STRICT;
     CREATE INDEX journal_by_program ON journal (program) WHERE program IS NOT NULL;
@@ -53,6 +55,13 @@ const TABLES: &str = "
         conversation TEXT NOT NULL, revision INTEGER NOT NULL, is_whole INTEGER NOT NULL, state TEXT NOT NULL,
         UNIQUE (conversation, revision)
     ) STRICT;
+    CREATE TABLE files (id INTEGER PRIMARY KEY, hash INTEGER NOT NULL, content ANY NOT NULL) STRICT;
+    CREATE INDEX files_by_hash ON files (hash);
+    CREATE TABLE file_uses (
+        file INTEGER NOT NULL REFERENCES files, run INTEGER REFERENCES runs ON DELETE CASCADE, conversation TEXT,
+        UNIQUE (run, file), UNIQUE (conversation, file)
+    ) STRICT;
+    CREATE INDEX file_uses_by_file ON file_uses (file);
 ";
 
 /// What a file holds.

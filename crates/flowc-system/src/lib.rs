@@ -2,6 +2,7 @@
 //!
 //! `flowc-runtime` does none of these things itself. The crates that do real work share them from here.
 
+pub mod attachments;
 pub mod clock;
 pub mod files;
 pub mod thread_pool;

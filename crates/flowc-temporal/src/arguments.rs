@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser};
-use flowc_flags::{LimitFlags, ProviderFlags, StartFlags, duration, size};
+use flowc_flags::{AttachFlag, LimitFlags, ProviderFlags, StartFlags, duration, size};
 use flowc_host::StartTime;
 
 const AFTER_HELP: &str = "The connection follows TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and Temporal's \
@@ -99,6 +99,8 @@ pub struct Answer {
     /// The reply
     #[arg(value_name = "TEXT", allow_hyphen_values = true)]
     pub reply: String,
+    #[command(flatten)]
+    pub attach: AttachFlag,
     /// The question to answer: its id in `pending`, or its node [default: the only question for the user]
     #[arg(long, value_name = "QUESTION")]
     pub to: Option<String>,

@@ -6,8 +6,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use flowc_host::{InvalidStartTime, Mocks, MocksError, StartTime};
+use flowc_host::{FileError, InvalidStartTime, Mocks, MocksError, StartTime};
 use flowc_runtime::{InvalidLimits, Limit, LimitOverrides, OptionError, StartOptions};
+use flowc_system::attachments::add_attachment;
 use flowc_vm::{Object, Value};
 
 use crate::compare::{CONTAINS, EXPECTATIONS, Shape};
@@ -39,6 +40,8 @@ pub(super) enum CaseError {
     Mocks(#[from] MocksError),
     #[error(transparent)]
     Option(#[from] OptionError),
+    #[error("`attachments`: {0}")]
+    Attachment(#[from] FileError),
     #[error("with `turns`, `expect` belongs in a turn")]
     ExpectBesideTurns,
     #[error("the case expects nothing; add `expect`")]
@@ -62,6 +65,7 @@ const SHARED_KEYS: &[&str] = &[
     "input",
     "vars",
     "message",
+    "attachments",
     "now",
     "limits",
     "mocks",
@@ -73,7 +77,8 @@ const SHARED_KEYS: &[&str] = &[
 ];
 /// Those of them that a case adds to, rather than replaces.
 const MERGED_KEYS: &[&str] = &["files", "vars", "limits", "mocks"];
-const TURN_KEYS: &[&str] = &["description", "message", "answer", "to", "waitMs", "entry", "input", "vars", "expect"];
+const TURN_KEYS: &[&str] =
+    &["description", "message", "attachments", "answer", "to", "waitMs", "entry", "input", "vars", "expect"];
 
 pub(super) struct Case {
     pub(super) files: BTreeMap<String, String>,
@@ -90,7 +95,7 @@ pub(super) struct Case {
 
 pub(super) struct Turn {
     pub(super) index: Option<usize>,
-    /// Its `entry`, `input`, `vars` and `message`.
+    /// Its `entry`, `input`, `vars`, `message` and `attachments`.
     pub(super) start: StartOptions,
     pub(super) answer: Option<Value>,
     pub(super) to: Option<String>,
@@ -140,22 +145,24 @@ impl Case {
             limits: LimitOverrides::from_value(&map(&case, "limits")?.into(), &accepted)?,
             mocks: Mocks::from_value(&map(&case, "mocks")?.into())?,
             key_order: typed(&case, "keyOrder", "true or false", Value::as_bool)?.unwrap_or(false),
-            turns: turns(&case)?,
+            turns: turns(&case, folder)?,
         })
     }
 }
 
-fn turns(case: &Object) -> Result<Vec<Turn>, CaseError> {
+fn turns(case: &Object, folder: &Path) -> Result<Vec<Turn>, CaseError> {
     let turns = match typed(case, "turns", "a list", Value::as_array)? {
-        None => vec![Turn::read(case, None)?],
+        None => vec![Turn::read(case, None, folder)?],
         Some(_) if case.get("expect").is_some() => return Err(CaseError::ExpectBesideTurns),
         Some(turns) => {
             let read_turn = |index: usize, turn: &Value| {
                 let mut turn = inherit(case, fields(turn, "a turn", TURN_KEYS)?)?;
-                if index > 0 && turns[index].get("message").is_none() {
-                    turn.remove("message");
+                for key in ["message", "attachments"] {
+                    if index > 0 && turns[index].get(key).is_none() {
+                        turn.remove(key);
+                    }
                 }
-                Turn::read(&turn, Some(index))
+                Turn::read(&turn, Some(index), folder)
             };
             (turns.iter().enumerate())
                 .map(|(index, turn)| {
@@ -172,11 +179,12 @@ fn turns(case: &Object) -> Result<Vec<Turn>, CaseError> {
 }
 
 impl Turn {
-    fn read(turn: &Object, index: Option<usize>) -> Result<Turn, CaseError> {
+    fn read(turn: &Object, index: Option<usize>, folder: &Path) -> Result<Turn, CaseError> {
         let mut start = StartOptions::default();
         for name in ["entry", "input", "vars", "message"] {
             start.set(name, turn.get(name).unwrap_or(&Value::NULL))?;
         }
+        start.set("attachments", &attachments(turn, folder)?.into())?;
         let turn = Turn {
             index,
             start,
@@ -191,6 +199,19 @@ impl Turn {
             _ => Ok(turn),
         }
     }
+}
+
+/// Reads `attachments`, in which each item is a file value or a path from the test file's folder.
+fn attachments(turn: &Object, folder: &Path) -> Result<Vec<Value>, CaseError> {
+    let mut files = Vec::new();
+    let given = turn.get("attachments").filter(|given| !given.is_null());
+    for item in given.map_or(&[][..], |given| given.as_array().unwrap_or(std::slice::from_ref(given))) {
+        match item.as_str() {
+            Some(path) => add_attachment(&mut files, &folder.join(path))?,
+            None => files.push(item.clone()),
+        }
+    }
+    Ok(files)
 }
 
 fn expectations(expect: &Value) -> Result<Object, CaseError> {

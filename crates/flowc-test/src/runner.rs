@@ -12,7 +12,9 @@ use flowc_compiler::{Diagnostic, RenderOptions, Sources, compile, render_failure
 use flowc_host::low_level::{drive_blocking, environment, override_limits};
 use flowc_host::{FileError, Host, MocksError, Project};
 use flowc_runtime::{BlockedRun, Checkpoint, Checkpointer, Driver, MessageRoute, StartOptions};
-use flowc_vm::{Answer, ConvertError, LoadError, Object, Outcome, Program, Request, RequestId, Run, Value};
+use flowc_vm::{
+    Answer, ConvertError, InvalidAnswer, LoadError, Object, Outcome, Program, Request, RequestId, Run, Value,
+};
 
 use crate::activity::ActivityLog;
 use crate::case::{Case, Turn};
@@ -54,6 +56,8 @@ pub(super) enum TurnError {
     UnexpectedStartError { message: String },
     #[error("the run is left waiting on an `ask`; mock it, answer it in a turn, or expect `pending`")]
     LeftWaiting,
+    #[error(transparent)]
+    Answer(#[from] InvalidAnswer),
     #[error(transparent)]
     Restore(#[from] LoadError),
     #[error(transparent)]
@@ -238,10 +242,11 @@ impl<'a> Conversation<'a> {
             outcome = self.drive()?;
         }
         self.now_ms = self.now_ms.max(until_ms);
-        let reply = turn.answer.clone().or_else(|| turn.start.message.as_deref().map(Value::from));
+        let reply = turn.answer.clone().or_else(|| turn.start.message_text().map(Value::from));
         match (reply, self.waiting_driver()) {
             (Some(reply), Some(driver)) => {
-                match driver.answer_question(question_for(turn, driver)?, Answer::result(reply)) {
+                let answer = Answer::result(reply).with_attachments(&turn.start.attachments)?;
+                match driver.answer_question(question_for(turn, driver)?, answer) {
                     Ok(()) => outcome = self.drive()?,
                     Err(refusal) => results.insert("answerError", refusal.to_string().into()),
                 }

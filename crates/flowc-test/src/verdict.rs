@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fmt;
 
+use flowc_runtime::with_file_digests;
 use flowc_runtime::yaml::Yaml;
 use flowc_vm::{Object, Value};
 use similar::TextDiff;
@@ -88,7 +89,8 @@ fn is_worth_expecting(name: &str, actual: &Value) -> bool {
 }
 
 fn difference(name: &str, expected: &Value, actual: &Value) -> String {
-    let [expected, actual] = [expected, actual].map(|value| format!("{name}:{}\n", Yaml::PLAIN.after_key(value, 0)));
+    let write = |value: &Value| format!("{name}:{}\n", Yaml::PLAIN.after_key(&with_file_digests(value, |_, _| {}), 0));
+    let [expected, actual] = [expected, actual].map(write);
     let difference = TextDiff::from_lines(&expected, &actual).unified_diff().to_string();
     let lines = difference.lines().skip(1).map(|line| if line.starts_with("@@") { " …" } else { line });
     lines.collect::<Vec<_>>().join("\n")

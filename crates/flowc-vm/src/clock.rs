@@ -62,7 +62,7 @@ pub(crate) fn reads_local_time(op: &Op) -> bool {
     match op {
         Op::Read { system_value, .. } => match system_value {
             Date | Time | DateTime | Day | Month | Year | Weekday => true,
-            Timestamp | Query | SessionId | ParentSessionId | RequestId | Attempt | CommandKey => false,
+            Timestamp | Query | Files | SessionId | ParentSessionId | RequestId | Attempt | CommandKey => false,
         },
         Op::Request { kind } => *kind == RequestKind::Script,
         _ => false,

@@ -52,7 +52,7 @@ fn a_turn_stores_only_what_it_adds() {
     let turn =
         |message: &str, status| folder.flowc(&format!("run t.flow.yaml --conversation c --message {message}"), status);
     let size = || query(&folder, "SELECT (SELECT sum(length(data)) FROM journal) + sum(length(state)) FROM revisions");
-    turn(&"long".repeat(25_000), 3);
+    turn(&"long-".repeat(20_000), 3);
     turn("no", 0);
     let before = size();
     turn("short", 3);
@@ -104,7 +104,7 @@ fn a_replay_is_not_bound_by_the_step_limit() {
     let data = program.start("t-Main", Start::new().limits(limits)).unwrap().snapshot();
     let entry = Entry::Snapshot { reason: SnapshotReason::Start, has_unrecorded_text: false };
     let records =
-        [Record { at_ms: 0, entry, data, program: Some(program) }, Record::new(0, Entry::Wait { requests: 1 })];
+        [Record { data, program: Some(program), ..Record::new(0, entry) }, Record::new(0, Entry::Wait { requests: 1 })];
     let run = Replay::restore(&records).unwrap().into_run();
     assert_eq!((run.pending().next().unwrap().as_ask().unwrap().prompt(), run.limits()), ("499500", limits));
 }
@@ -157,7 +157,7 @@ fn many_processes_share_one_new_store() {
 fn old_runs_are_deleted_with_their_journals() {
     let nodes = "a: {type: tool, name: look, next: b}
   b: {type: var, set: {conv.last: '{ result + dictionary.word }'}}";
-    let mocks = format!("a: {{result: {}}}", "x".repeat(200_000));
+    let mocks = format!("a: {{result: {}}}", "x-".repeat(100_000));
     let folder = Folder::with(&[("t.flow.yaml", &flow(nodes)), ("mocks.yaml", &mocks)]);
     for word in ["ancient", "recent", "latest"] {
         folder.write("in.json", format!(r#"{{"word": "{word}"}}"#));

@@ -83,6 +83,7 @@ impl Lowering<'_> {
         match &expression.kind {
             ExpressionKind::Variable(name) if self.locals.bound(&name.text).is_none() => system_value_named(&name.text),
             ExpressionKind::Context(ContextName::Query) => Some(SystemValue::Query),
+            ExpressionKind::Context(ContextName::Files) => Some(SystemValue::Files),
             ExpressionKind::Context(ContextName::SessionId) => Some(SystemValue::SessionId),
             ExpressionKind::Context(ContextName::ParentSessionId) => Some(SystemValue::ParentSessionId),
             ExpressionKind::Context(ContextName::RequestId) => Some(SystemValue::RequestId),

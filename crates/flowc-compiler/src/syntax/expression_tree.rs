@@ -108,6 +108,7 @@ pub(super) fn takes_key(function: &str) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ContextName {
     Query,
+    Files,
     SessionId,
     ParentSessionId,
     RequestId,

@@ -89,3 +89,14 @@ fn completion_offers_what_the_checker_accepts() {
     }
     assert!([None, Some(true), Some(false)].iter().all(|outcome| outcomes.contains(outcome)));
 }
+
+#[test]
+fn hover_and_completion_give_the_type_of_the_attached_files() {
+    let text = "nodes:\n  m: {type: start, label: M, next: s}\n  s: {type: say, text: '{{ sys.files[0].name }}'}\n";
+    let at = text.find("files").unwrap();
+    let hover = Index::of(project(text)).hover(NAME, at).unwrap();
+    assert_eq!(&text[hover.span], "sys.files");
+    assert!(hover.heading.contains("mediaType"), "{}", hover.heading);
+    let items = complete(&project(text), NAME, at).items;
+    assert!(items.iter().any(|item| format!("{}: {}", item.label, item.detail) == hover.heading));
+}

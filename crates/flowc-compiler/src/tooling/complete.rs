@@ -292,7 +292,9 @@ impl Context<'_> {
         if syntax == Syntax::Expression {
             items.extend(
                 context_names()
-                    .map(|name| completion(CompletionKind::Function, name, ""))
+                    .map(|(name, context)| {
+                        completion(CompletionKind::Function, name, Type::of_context(context).to_string())
+                    })
                     .map(|item| Completion { kind: CompletionKind::Word, ..item }),
             );
             items.push(completion(CompletionKind::Function, "sys.exists", "(scope, name)"));

@@ -14,6 +14,7 @@ use crate::check::Type;
 use crate::document;
 use crate::ir::{Entry, NodeKind};
 use crate::schema::Kind;
+use crate::syntax::{ContextName, context_names};
 
 /// What an editor shows for the name under the pointer. The text is plain, not Markdown.
 pub struct Hover {
@@ -28,7 +29,9 @@ pub struct Hover {
 impl Index {
     /// Returns the hover text for byte `offset` of `file`, if there is a name there.
     pub fn hover(&self, file: &str, offset: usize) -> Option<Hover> {
-        let Some(mention) = self.mention_at(file, offset) else { return self.field_at(file, offset) };
+        let Some(mention) = self.mention_at(file, offset) else {
+            return self.field_at(file, offset).or_else(|| self.context_name_at(file, offset));
+        };
         let (heading, paragraphs) = match &mention.symbol {
             Symbol::Node(file, node) => {
                 let node = self.project.file(*file).node(*node);
@@ -79,6 +82,28 @@ impl Index {
             (_, sites) => format!("Set by {sites}."),
         };
         (format!("({}) {}: {}", variable.kind.name(), info.name, info.data_type), vec![origin])
+    }
+
+    /// Returns the type and the meaning of a name such as `sys.files` at this position.
+    fn context_name_at(&self, file: &str, offset: usize) -> Option<Hover> {
+        let (before, after) = self.text(self.file_id(file)?).split_at_checked(offset)?;
+        let is_in_path = |character: char| character.is_alphanumeric() || "_.".contains(character);
+        let start = before.trim_end_matches(is_in_path).len();
+        let path = [&before[start..], after.split(|character| !is_in_path(character)).next()?].concat();
+        let (name, context) = context_names().find(|(name, _)| path.split('.').take(2).eq(name.split('.')))?;
+        let meaning = match context {
+            ContextName::Query => "The message that started the run.",
+            ContextName::Files => "The files of the user's latest message or reply that had any.",
+            ContextName::SessionId => "The id of the session.",
+            ContextName::ParentSessionId => "The id of the parent's session, in a branch of parallel.",
+            ContextName::RequestId => "The id of the request.",
+            ContextName::CommandId => "The id of this node.",
+            ContextName::CommandType => "The type of this node.",
+            ContextName::CommandAttempt => "The number of this node's current attempt, starting at 1.",
+            ContextName::CommandKey => "The idempotency key of this visit to the node.",
+        };
+        let (span, heading) = (start..start + name.len(), format!("{name}: {}", Type::of_context(context)));
+        (offset <= span.end).then(|| Hover { span, heading, paragraphs: vec![meaning.to_owned()] })
     }
 
     /// Returns the documentation of the field name or node type at this position.

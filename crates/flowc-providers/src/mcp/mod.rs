@@ -18,6 +18,7 @@ mod env_file;
 mod error;
 mod headers;
 mod listing;
+mod media;
 mod message;
 mod routing;
 mod rpc;
@@ -184,7 +185,8 @@ fn timeouts(node_timeout: Option<Duration>) -> Timeouts {
 }
 
 /// Converts a tool's result. The node gets the structured content if there is any, and otherwise the text. If there are
-/// other blocks, such as images, it gets the list of blocks as they came.
+/// other blocks, it gets the list of blocks, in which each image, audio and binary resource is a file. A file that is the
+/// only block comes without the list.
 fn answer(result: &Value, secrets: &Secrets) -> Result<Answer, Malformed> {
     let is_error = field(result, "isError").map_or(Some(false), Value::as_bool);
     let is_error = is_error.ok_or(Malformed::IsErrorNotBoolean)?;
@@ -202,12 +204,26 @@ fn answer(result: &Value, secrets: &Secrets) -> Result<Answer, Malformed> {
         let message = secrets.mask(&texts.into_iter().flatten().collect::<Vec<_>>().join("\n"));
         return Ok(Answer::error(if message.is_empty() { "the tool reported an error" } else { &message }));
     }
+    let files = blocks.iter().enumerate().map(|(index, block)| media::file_of(index, block));
+    let files = files.collect::<Result<Vec<_>, _>>()?;
     Ok(Answer::result(match (structured, texts.into_iter().collect::<Option<Vec<_>>>()) {
-        (Some(structured), _) => structured.clone(),
+        (Some(structured), _) => with_files(structured, files.into_iter().flatten().collect()),
         (None, Some(texts)) if texts.is_empty() => Value::NULL,
         (None, Some(texts)) => texts.join("\n").into(),
-        (None, None) => blocks.iter().cloned().collect(),
+        (None, None) if let [Some(file)] = &files[..] => file.clone(),
+        (None, None) => blocks.iter().zip(files).map(|(block, file)| file.unwrap_or_else(|| block.clone())).collect(),
     }))
+}
+
+/// Adds the files that came beside structured content to it, unless it has a key `files` of its own.
+fn with_files(structured: &Value, files: Vec<Value>) -> Value {
+    match structured.as_object().filter(|fields| !files.is_empty() && fields.get("files").is_none()).cloned() {
+        Some(mut fields) => {
+            fields.insert("files", files.into());
+            fields.into()
+        }
+        None => structured.clone(),
+    }
 }
 
 /// The text of a content block, or `None` for a block of another type.
@@ -263,6 +279,26 @@ mod tests {
             assert_eq!(read(empty), Ok(Answer::result(Value::NULL).to_value()));
         }
         assert!(matches!(read(r#"{"total": 7}"#), Err(Malformed::NoContent)));
+    }
+
+    #[test]
+    fn images_audio_and_binary_resources_become_files() {
+        let json = |text: &str| Value::from_json(text).unwrap();
+        let read = |result: String| {
+            answer(&json(&result), &Secrets::default()).map(|answer| answer.as_result().unwrap().clone())
+        };
+        let image = r#"{"type": "image", "mimeType": "image/png", "data": "SG\nk"}"#;
+        let file = r#"{"name": "image-1.png", "mediaType": "image/png", "data": "SGk="}"#;
+        assert_eq!(read(format!(r#"{{"content": [{image}]}}"#)), Ok(json(file)));
+        let structured = read(format!(r#"{{"content": [{image}], "structuredContent": {{"width": 3}}}}"#));
+        assert_eq!(structured, Ok(json(&format!(r#"{{"width": 3, "files": [{file}]}}"#))));
+
+        let mixed = r#"{"content": [{"type": "text", "text": "Here"}, {"type": "audio", "mimeType": "audio/wav", "data": "SGk="},
+            {"type": "resource", "resource": {"uri": "file:///a/my%20bill.pdf?v=2", "blob": "JVBERi0xLjc="}}]}"#;
+        let expected = r#"[{"type": "text", "text": "Here"}, {"name": "audio-2.wav", "mediaType": "audio/wav", "data": "SGk="},
+            {"name": "my bill.pdf", "mediaType": "application/pdf", "data": "JVBERi0xLjc="}]"#;
+        assert_eq!(read(mixed.to_owned()), Ok(json(expected)));
+        assert_eq!(read(r#"{"content": [{"type": "image", "data": "?"}]}"#.to_owned()), Err(Malformed::NotBase64));
     }
 
     #[test]

@@ -11,6 +11,7 @@
 //! or worker sent the secret, or when.
 
 mod escapes;
+mod files;
 #[cfg(all(test, feature = "http"))]
 mod tests;
 
@@ -22,6 +23,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use base64::prelude::BASE64_STANDARD;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use flowc_runtime::provider::Redactor;
+use flowc_vm::protocol::File;
 use flowc_vm::{Answer, Object, Value, View};
 
 use self::escapes::MAX_EXPANSION;
@@ -123,8 +125,8 @@ impl Secrets {
 }
 
 impl Patterns {
-    fn find(&self, text: &str, layers: usize) -> Vec<Match<'_>> {
-        let searcher = self.searcher.get_or_init(|| {
+    fn searcher(&self) -> &AhoCorasick {
+        self.searcher.get_or_init(|| {
             AhoCorasick::builder()
                 .match_kind(MatchKind::LeftmostLongest)
                 .kind(Some(AhoCorasickKind::ContiguousNFA))
@@ -132,7 +134,11 @@ impl Patterns {
                 .prefilter(false)
                 .build(self.list.iter().map(|pattern| &pattern.text))
                 .expect("the searcher has room for hundreds of megabytes of secrets")
-        });
+        })
+    }
+
+    fn find(&self, text: &str, layers: usize) -> Vec<Match<'_>> {
+        let searcher = self.searcher();
         if text.len() < searcher.min_pattern_len() {
             return Vec::new();
         }
@@ -218,6 +224,7 @@ impl Masker<'_> {
             View::Null | View::Bool(_) => None,
             View::Text(text) => self.text(text).map(Value::from),
             View::Array(items) => self.items(items),
+            View::Object(object) if let Some(file) = File::read(value) => self.file(object, file),
             View::Object(object) => self.entries(object),
             // The value is a number. If its digits hold a secret, it becomes text.
             _ if self.secrets.0.as_ref()?.has_numerals => self.text(&value.to_json().ok()?).map(Value::from),

@@ -20,6 +20,7 @@ from ._program import Program, compile, load
 from ._store import Store
 from ._types import (
     Failure,
+    File,
     Finding,
     HostOptions,
     Limits,
@@ -35,6 +36,7 @@ __all__ = [
     "ConflictError",
     "Error",
     "Failure",
+    "File",
     "Finding",
     "HostOptions",
     "Limits",

@@ -45,8 +45,8 @@ class Calls:
                 if not callable(function):
                     raise TypeError(f"{name} must be a function, not {type(function).__name__}")
 
-    def resumed(self, report: _native.Report, answer: tuple[str | None, object] | None, live: bool) -> "Calls":
-        """Returns the waiting run to go on with. `answer` is the question's name, if it has one, and the reply.
+    def resumed(self, report: _native.Report, answer: tuple[str | None, object, object] | None, live: bool) -> "Calls":
+        """Returns the waiting run to go on with. `answer` is the question's name, if it has one, the reply, and its attachments.
 
         With `live`, the run keeps its functions, but has no mocks and may use the network.
         """

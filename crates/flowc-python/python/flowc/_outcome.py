@@ -10,7 +10,7 @@ from . import _native
 from ._blocking import drive, refuse_async
 from ._calls import Calls
 from ._errors import RunError
-from ._types import Failure, Question, Usage
+from ._types import Attachments, Failure, Question, Usage
 
 NO_ANSWER: Any = object()
 
@@ -102,25 +102,29 @@ class Outcome:
         self._check_waiting()
         return self._report.snapshot() or self._calls.task.snapshot()
 
-    def resume(self, answer: Any = NO_ANSWER, *, to: str | None = None, live: bool = False) -> "Outcome":
+    def resume(
+        self, answer: Any = NO_ANSWER, *, to: str | None = None, attachments: Attachments | None = None, live: bool = False
+    ) -> "Outcome":
         """Answers a question and goes on, with the same functions. A waiting outcome is resumed once.
 
         `to` picks a question by its id or its node. Without it, the answer goes to the only question for the user. An
         answer that does not fit raises ValueError, one after the question's deadline raises TimeoutError, and neither
         changes anything. With no answer, only the deadlines that have passed fire. `live` lifts the run's mocks and
-        `network=False`.
+        `network=False`. `attachments` are the files of the user's answer, as for `Program.run`.
 
         A stored run is loaded again first. If someone else has answered the question meanwhile, this raises ConflictError.
         """
         refuse_async(self._calls, "resume_async")
-        with self._resuming(answer, to, live) as calls:
+        with self._resuming(answer, to, attachments, live) as calls:
             return Outcome(calls, drive(calls))
 
-    async def resume_async(self, answer: Any = NO_ANSWER, *, to: str | None = None, live: bool = False) -> "Outcome":
+    async def resume_async(
+        self, answer: Any = NO_ANSWER, *, to: str | None = None, attachments: Attachments | None = None, live: bool = False
+    ) -> "Outcome":
         """As `resume`, in the way of `Program.run_async`."""
         from ._concurrent import drive
 
-        with self._resuming(answer, to, live) as calls:
+        with self._resuming(answer, to, attachments, live) as calls:
             return Outcome(calls, await drive(calls))
 
     def _check_waiting(self) -> None:
@@ -130,9 +134,11 @@ class Outcome:
             raise RuntimeError("this outcome has been resumed already; to go on from one point twice, take a snapshot first")
 
     @contextmanager
-    def _resuming(self, answer: object, to: str | None, live: bool) -> Iterator[Calls]:
+    def _resuming(self, answer: object, to: str | None, attachments: Attachments | None, live: bool) -> Iterator[Calls]:
         """Gives the run to go on with, and marks this outcome as resumed."""
         self._check_waiting()
+        if answer is NO_ANSWER and attachments:
+            answer = ""
         if answer is NO_ANSWER and to is not None:
             raise ValueError("to= needs an answer")
         try:
@@ -141,7 +147,7 @@ class Outcome:
             raise RuntimeError("another thread is resuming this outcome") from None
         calls = None
         try:
-            calls = self._calls.resumed(self._report, None if answer is NO_ANSWER else (to, answer), live)
+            calls = self._calls.resumed(self._report, None if answer is NO_ANSWER else (to, answer, attachments), live)
             yield calls
         except BaseException:
             # An exception ends a run that is being driven in memory. A stored run survives, and refuses a second answer itself.

@@ -98,6 +98,7 @@ class Program:
         now, limits: the start time, and what the run may use.
         entry: where to start, if several entries could be meant.
         vars, message: custom variables, and the user's message.
+        attachments: the files of that message, each a path or a dict of `name`, `mediaType` and `data` in base64.
         conversation: the `conversation` of the previous run's outcome.
         run_id, session_id, request_id: by default the first is unique, and the others are the same as it.
         store: saves the run as it goes, so that `Store.load` or `flowc resume` can continue it.

@@ -1,6 +1,6 @@
 """The shapes of options and of plain data. At run time, each is a dict."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
@@ -31,6 +31,18 @@ class Failure(TypedDict):
     flow: str | None
     node: str | None
     details: NotRequired[dict[str, Any]]
+
+
+class File(TypedDict):
+    """A file, such as an image or a PDF. `data` is its content in base64."""
+
+    name: str
+    mediaType: str
+    data: str
+
+
+Attachment = str | PathLike[str] | File
+Attachments = Sequence[Attachment] | Attachment
 
 
 class Question(TypedDict):
@@ -108,6 +120,7 @@ class RunOptions(HostOptions, total=False):
     entry: str | None
     vars: Mapping[str, object] | None
     message: str | None
+    attachments: Attachments | None
     conversation: dict[str, Any] | None
     run_id: str | None
     session_id: str | None

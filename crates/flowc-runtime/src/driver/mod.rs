@@ -226,6 +226,9 @@ impl<E: From<BlockedRun>> Driver<E> {
         let step = if let Some(limit) = environment.max_time.filter(|_| self.is_out_of_time()) {
             self.active.run_mut().stop(&format!("the run exceeded its time limit of {} s", limit.as_secs_f64()));
             self.compute(environment)
+        } else if environment.stop_signal.as_ref().is_some_and(|signal| signal.poll(waker)) {
+            self.active.run_mut().stop("the run was stopped");
+            self.compute(environment)
         } else if self.clock.is_virtual() && !self.in_flight.is_empty() {
             Ok(self.await_real_call(environment))
         } else if self.phase == Phase::Waiting {
@@ -244,6 +247,7 @@ impl<E: From<BlockedRun>> Driver<E> {
             Ok(Step::Waiting) | Err(_) => None,
         };
         self.phase = Phase::Stopped;
+        self.settings.share_mock_position(environment);
         self.spans.take().into_iter().for_each(|spans| spans.close(outcome));
         step
     }

@@ -21,7 +21,7 @@ pub(crate) fn encode(at_ms: i64, id: RequestId, request: Option<&Request>, answe
     let deltas =
         request.and_then(|request| map_writes(answer.to_value(), request, |old, new| Some(new.delta_from(old))));
     let with_deltas = deltas.and_then(|deltas| Record::with_value(at_ms, entry(true), &deltas));
-    with_deltas.filter(|record| record.data.len() < whole.data.len()).unwrap_or(whole)
+    with_deltas.filter(|record| record.size() < whole.size()).unwrap_or(whole)
 }
 
 /// Decodes the data of an answer. `request` is needed if the record has deltas. Returns `None` if it does not fit them.

@@ -3,7 +3,7 @@
 //! A store keeps the [`Entry`] of each record as JSON, and its data as bytes. Both are a stored format, so a later
 //! release may add variants and optional fields, but must not rename or remove any.
 
-use flowc_vm::{Failure, Program, Run, Value};
+use flowc_vm::{Failure, HostState, LoadError, Program, Run, Value};
 use serde::{Deserialize, Serialize};
 
 use super::Fingerprint;
@@ -17,6 +17,8 @@ pub struct Record {
     pub entry: Entry,
     /// A snapshot or an encoded value, as the entry says. It is empty for the other entries.
     pub data: Vec<u8>,
+    /// The contents of the files that `data` refers to. They are kept apart, so that a store can hold each only once.
+    pub files: Vec<Value>,
     /// The program of a snapshot. No other record has one.
     pub program: Option<Program>,
 }
@@ -114,12 +116,18 @@ pub enum SnapshotReason {
 impl Record {
     /// A record that has no data.
     pub fn new(at_ms: i64, entry: Entry) -> Record {
-        Record { at_ms, entry, data: Vec::new(), program: None }
+        Record { at_ms, entry, data: Vec::new(), files: Vec::new(), program: None }
     }
 
     /// A record whose data is a value. It is `None` if the value nests too deeply.
     pub fn with_value(at_ms: i64, entry: Entry, value: &Value) -> Option<Record> {
-        Some(Record { data: value.to_bytes()?, ..Record::new(at_ms, entry) })
+        let (data, files) = value.to_bytes_and_files()?;
+        Some(Record { data, files, ..Record::new(at_ms, entry) })
+    }
+
+    /// Decodes the data of a record that was made [with a value](Self::with_value).
+    pub fn value(&self) -> Result<Value, LoadError> {
+        Value::from_bytes_and_files(&self.data, &self.files)
     }
 
     /// The last record of a run that has finished.
@@ -133,12 +141,14 @@ impl Record {
         Record { data: error.unwrap_or_default(), ..Record::new(at_ms, Entry::End { steps }) }
     }
 
-    pub(super) fn snapshot(at_ms: i64, entry: Entry, run: &Run, data: Vec<u8>) -> Record {
-        Record { at_ms, entry, data, program: Some(run.program().clone()) }
+    pub(super) fn snapshot(at_ms: i64, entry: Entry, run: &Run, host_state: &HostState) -> Record {
+        let (data, files) = run.snapshot_and_files(host_state);
+        Record { at_ms, entry, data, files, program: Some(run.program().clone()) }
     }
 
     /// About how many bytes the record takes.
     pub fn size(&self) -> u64 {
-        size_of::<Record>() as u64 + self.data.len() as u64
+        let files: usize = self.files.iter().filter_map(Value::as_str).map(str::len).sum();
+        (size_of::<Record>() + self.data.len() + files) as u64
     }
 }

@@ -115,7 +115,7 @@ impl Recorder {
 
     pub(crate) fn snapshot(&mut self, at_ms: i64, reason: SnapshotReason, run: &Run, host_state: &HostState) {
         let entry = Entry::Snapshot { reason, has_unrecorded_text: self.has_unrecorded_text };
-        let record = Record::snapshot(at_ms, entry, run, run.snapshot_with(host_state));
+        let record = Record::snapshot(at_ms, entry, run, host_state);
         let (unsaved, is_at_wait) = (std::mem::take(&mut self.unsaved), self.is_at_wait);
         *self = Recorder { unsaved, is_at_wait, ..Recorder::new(run, record.size(), self.has_unrecorded_text) };
         self.unsaved.push(record);

@@ -158,7 +158,7 @@ impl<'a> Replay<'a> {
         else {
             return Err(ReplayError::NoJournal);
         };
-        let (mut run, host_state) = Run::restore_with(program, &first.data)?;
+        let (mut run, host_state) = Run::restore_with_files(program, &first.data, &first.files)?;
         let (recorder, limits) = (Recorder::new(&run, first.size(), *has_unrecorded_text), run.limits());
         run.set_limits(limits.for_replay());
         run.set_trace(is_traced);
@@ -303,7 +303,7 @@ impl<'a> Replay<'a> {
                 }
                 observer(record.at_ms, Replayed::Snapshot(reason, &self.run));
             }
-            Entry::Conversation => self.run.continue_conversation(&Value::from_bytes(&record.data)?)?,
+            Entry::Conversation => self.run.continue_conversation(&record.value()?)?,
             Entry::Resume => {
                 // What an earlier host computed after its last request is computed again, and recorded again.
                 self.run.forget_error_texts();
@@ -311,11 +311,11 @@ impl<'a> Replay<'a> {
                 observer(record.at_ms, Replayed::Resumed(&self.run));
             }
             Entry::ErrorTexts { .. } => {
-                let texts = Value::from_bytes(&record.data)?;
+                let texts = record.value()?;
                 let texts = texts.as_array().unwrap_or_default().iter().filter_map(Value::as_str);
                 self.run.replay_error_texts(texts.map(str::to_owned));
             }
-            Entry::Settings => (self.settings, self.used_mocks) = (Value::from_bytes(&record.data)?, Vec::new()),
+            Entry::Settings => (self.settings, self.used_mocks) = (record.value()?, Vec::new()),
             Entry::Request { .. } => self.expected.push_back(record),
             &Entry::Timer { id, due_ms } => {
                 self.timers.insert(id.into(), due_ms);
@@ -328,7 +328,7 @@ impl<'a> Replay<'a> {
             Entry::Wait { .. } => self.run.forget_error_texts(),
             &Entry::Answer { id, has_deltas } => {
                 let request = self.run.request(id.into()).ok_or(Divergence::UnwantedAnswer(id))?;
-                let answer = answer::decode(Value::from_bytes(&record.data)?, has_deltas.then_some(request));
+                let answer = answer::decode(record.value()?, has_deltas.then_some(request));
                 let answer = answer.ok_or(Divergence::UnwantedAnswer(id))?;
                 self.now_ms = record.at_ms;
                 observer(record.at_ms, Replayed::Answer(request, &answer));
@@ -395,7 +395,7 @@ fn check_request(record: &Record, request: &Request) -> Result<(), Divergence> {
 
 /// The error in an `End` record, or null if the run is done.
 fn error_of(end: &Record) -> Result<Value, LoadError> {
-    if end.data.is_empty() { Ok(Value::NULL) } else { Value::from_bytes(&end.data) }
+    if end.data.is_empty() { Ok(Value::NULL) } else { end.value() }
 }
 
 /// The message of an error, if it is a `LimitError`.

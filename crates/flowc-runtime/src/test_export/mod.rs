@@ -169,7 +169,18 @@ fn write(recorded: &RecordedRun, Candidate { plan, reference, mocks, expectation
 
     let mut case = Object::from([("name", format!("the run {}", recorded.id).into())]);
     let options = recorded.options.to_object();
-    for name in ["entry", "input", "vars", "message", "conversation", "runId", "sessionId", "requestId", "limits"] {
+    for name in [
+        "entry",
+        "input",
+        "vars",
+        "message",
+        "attachments",
+        "conversation",
+        "runId",
+        "sessionId",
+        "requestId",
+        "limits",
+    ] {
         options.get(name).into_iter().for_each(|option| case.insert(name, option.clone()));
     }
     let offset = Offset::from_seconds(60 * i32::from(recorded.options.utc_offset_minutes)).unwrap_or(Offset::UTC);

@@ -45,7 +45,7 @@ impl RecordedAnswer {
     /// The answer, if it fits `request`.
     pub fn answer_to(&self, request: &Request) -> Option<Answer> {
         let has_deltas = matches!(self.record.entry, Entry::Answer { has_deltas: true, .. });
-        journal::answer::decode(Value::from_bytes(&self.record.data).ok()?, has_deltas.then_some(request))
+        journal::answer::decode(self.record.value().ok()?, has_deltas.then_some(request))
     }
 }
 
@@ -93,9 +93,9 @@ fn start_options(records: &[Record]) -> Result<StartOptions, ExportError> {
     let (Entry::Snapshot { reason: SnapshotReason::Start, .. }, Some(program)) = (&first.entry, &first.program) else {
         return Err(ExportError::StartNotKept);
     };
-    let mut run = Run::restore(program, &first.data).map_err(ReplayError::from)?;
+    let (mut run, _) = Run::restore_with_files(program, &first.data, &first.files).map_err(ReplayError::from)?;
     if let Some(record) = records.iter().find(|record| record.entry == Entry::Conversation) {
-        run.continue_conversation(&Value::from_bytes(&record.data).map_err(ReplayError::from)?)?;
+        run.continue_conversation(&record.value().map_err(ReplayError::from)?)?;
     }
     let mut options = StartOptions::default();
     for (name, part) in run.start_state().iter() {

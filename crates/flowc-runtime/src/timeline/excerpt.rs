@@ -6,12 +6,13 @@
 //! | What | What is left out |
 //! |---|---|
 //! | A model's request | The messages that an earlier request had, and all of a tool's definition but its name |
+//! | A file | Its content |
 //! | A script's request | The stores and the transcript, which the state before the step has |
 //! | A script's answer | The unchanged parts of a large value that it writes |
 
 use std::collections::HashMap;
 
-use flowc_vm::protocol::{Message, ModelRequest, key};
+use flowc_vm::protocol::{File, Message, ModelRequest, key};
 use flowc_vm::{Answer, Object, Request, RequestBody, Value, View};
 
 /// The estimated memory of a value, apart from its text and its items.
@@ -61,6 +62,7 @@ impl Copier {
                 }
                 copies.into()
             }
+            View::Object(_) if let Some(summary) = File::summary(value) => self.copy(&summary.into()),
             View::Object(fields) => {
                 let mut copies = Object::new();
                 for (key, field) in fields.iter() {

@@ -92,7 +92,7 @@ impl TimelineStep {
             Some(Completion::Failed(error)) => fields.insert("error", error.to_value()),
             _ => {}
         }
-        fields.into()
+        Value::from(fields).without_file_data()
     }
 
     /// The tokens of the step's own requests, if a model reported any.

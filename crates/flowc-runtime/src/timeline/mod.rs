@@ -61,8 +61,8 @@ impl Timeline {
         };
         let (steps, usage, repeated_sends) = builder.finish();
         let timeline = Timeline {
-            summary: summary.clone(),
-            outcome: outcome.cloned().unwrap_or_default(),
+            summary: summary.without_file_data(),
+            outcome: outcome.map(Value::without_file_data).unwrap_or_default(),
             steps,
             usage,
             repeated_sends,

@@ -7,7 +7,7 @@ use crate::journal::{Record, Replay, ReplayError};
 /// Replays a journal until just before a step, and describes the branch that takes that step.
 ///
 /// The result is `{step, flow, node, type, branch, locals, dictionary, session, agent, conv, stack}`. `stack` lists the
-/// open calls from the root flow inwards, through the branches that enclose this one.
+/// open calls from the root flow inwards, through the branches that enclose this one. Files have no content.
 pub fn state_before(records: &[Record], step: u64) -> Result<Value, ReplayError> {
     let mut replay = Replay::from_start(records)?;
     replay.seek(step)?;
@@ -29,7 +29,7 @@ pub fn state_before(records: &[Record], step: u64) -> Result<Value, ReplayError>
     state.insert("agent", run.agent_variables().clone().into());
     state.insert("conv", run.conversation_variables().clone().into());
     state.insert("stack", stack.into());
-    Ok(state.into())
+    Ok(Value::from(state).without_file_data())
 }
 
 /// `{flow, node, type, branch, locals}`.

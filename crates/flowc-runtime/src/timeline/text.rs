@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter, Write};
 
-use flowc_vm::protocol::{Message, Part, Usage, key};
+use flowc_vm::protocol::{Message, Part, Role, Usage, key};
 use flowc_vm::{CallKind, Captured, Completion, RequestKind, Value};
 
 use super::Timeline;
@@ -325,8 +325,7 @@ fn message_lines(payload: &Value, tool_errors: &[&Value]) -> Vec<(&'static str, 
     let mut messages = items_at(payload, "messages").iter().map(Message::new).peekable();
     // The next round of an agent begins with the model's own answer.
     messages.next_if(|first| first.tool_calls().len() > 0 && payload.get("earlierMessages") != Some(&0.into()));
-    let parts = messages.flat_map(|message| message.parts().map(move |part| (message.role(), part)));
-    let mut lines = Vec::from_iter(parts.filter_map(|(role, part)| match part {
+    let describe = |role: Role, part: Part<'_>| match part {
         Part::Text(text) => Some((role.name(), line(text))),
         Part::ToolCall(call) => Some((role.name(), format!("calls {} {}", line(call.name), json(call.args)))),
         Part::ToolResult(result) => match tool_errors.iter().find_map(|error| after_error(result.content, error)) {
@@ -335,13 +334,26 @@ fn message_lines(payload: &Value, tool_errors: &[&Value]) -> Vec<(&'static str, 
             None => Some(("tool result", line(result.content))),
         },
         _ => None,
-    }));
+    };
+    let mut lines = Vec::new();
+    for message in messages {
+        lines.extend(message.parts().filter_map(|part| describe(message.role(), part)));
+        lines.extend(file_lines(message.as_value()));
+    }
     if lines.len() > MAX_MESSAGES {
         let middle = 2..lines.len() - (MAX_MESSAGES - 3);
         let summary = ("…", format!("{} more messages", middle.len()));
         lines.splice(middle, [summary]);
     }
     lines
+}
+
+/// A line for each file of a message or an answer. A timeline holds only their summaries.
+fn file_lines(owner: &Value) -> impl Iterator<Item = (&'static str, String)> {
+    items_at(owner, "files").iter().map(|file| {
+        let [name, media_type] = ["name", "mediaType"].map(|field| line(text_at(file, field)));
+        ("file", format!("{name} ({media_type}, {} bytes)", file.get("size").map(json).unwrap_or_default()))
+    })
 }
 
 /// What a tool's result tells the model besides `error`, if it begins with that error.
@@ -360,6 +372,7 @@ fn answer_lines(kind: RequestKind, answer: &Value) -> Vec<(&'static str, String)
         answer.get("result").filter(|result| calls.is_empty() || !(result.is_null() || plain(result).is_empty()));
     let mut lines =
         Vec::from_iter(result.map(|result| ("answer", if is_prose { plain(result) } else { json(result) })));
+    lines.extend(file_lines(answer));
     for call in calls {
         let arguments = call.get(key::ARGS).map(json).unwrap_or_default();
         lines.push(("tool call", format!("{} {arguments}", line(text_at(call, key::NAME)))));
@@ -396,7 +409,7 @@ fn captured(captured: &Captured) -> String {
 }
 
 fn json(value: &Value) -> String {
-    line(&value.to_json().unwrap_or_else(|_| "…".to_owned()))
+    line(&value.without_file_data().to_json().unwrap_or_else(|_| "…".to_owned()))
 }
 
 /// Text without quotes, and anything else as JSON.

@@ -27,11 +27,12 @@ use crate::{print, programs};
 
 pub async fn start(arguments: Start) -> Result<ExitCode> {
     let id = arguments.id.clone().unwrap_or_else(|| Uuid::new_v4().to_string());
-    let input = input(&arguments, &id)?;
+    let start = arguments.start.options(&arguments.limits)?;
+    let input = input(&arguments, start.clone(), &id)?;
     let (client, deadline) = (connect().await?, Deadline::after(arguments.wait.limit));
     if let Some(conversation) = &arguments.conversation
         && let Some(run) = unfinished_run(&client, conversation, deadline).await?
-        && let Some(exit) = continue_conversation(RemoteRun::new(&client, &run, deadline), &arguments).await?
+        && let Some(exit) = continue_conversation(RemoteRun::new(&client, &run, deadline), &start, &arguments).await?
     {
         return Ok(exit);
     }
@@ -46,14 +47,10 @@ pub async fn start(arguments: Start) -> Result<ExitCode> {
 }
 
 /// The workflow's argument, checked as far as it can be without a worker.
-fn input(arguments: &Start, id: &str) -> Result<Blob> {
+fn input(arguments: &Start, start: StartOptions, id: &str) -> Result<Blob> {
     let program = arguments.program.as_deref().map(programs::load).transpose()?;
     let now = arguments.now.unwrap_or_else(StartTime::now);
-    let start = StartOptions {
-        now_ms: Some(now.unix_ms()),
-        utc_offset_minutes: now.utc_offset_minutes(),
-        ..arguments.start.options(&arguments.limits)?
-    };
+    let start = StartOptions { now_ms: Some(now.unix_ms()), utc_offset_minutes: now.utc_offset_minutes(), ..start };
     let capacity = [
         ("openRequests", arguments.max_open_requests),
         ("payload", arguments.max_payload),
@@ -109,12 +106,13 @@ async fn unfinished_run(client: &Client, conversation: &str, deadline: Deadline)
 
 /// As under `flowc run`, the message answers a run that waits on the user, and one that comes after a deadline goes to
 /// whatever follows. `None` if the run ends without it, so that it starts the next.
-async fn continue_conversation(run: RemoteRun, arguments: &Start) -> Result<Option<ExitCode>> {
-    if let Some(message) = &arguments.start.message {
+async fn continue_conversation(run: RemoteRun, start: &StartOptions, arguments: &Start) -> Result<Option<ExitCode>> {
+    if let Some(message) = start.message_text() {
         let given = run.position().await?;
-        let fields = [("answer", message.as_str().into()), ("message", true.into()), ("given", given.clone())];
+        let mut fields = answer_fields(message, start.attachments.clone(), given.clone());
+        fields.insert("message", true.into());
         loop {
-            match run.answer(Object::from(fields.clone()), arguments.id.as_deref()).await? {
+            match run.answer(fields.clone(), arguments.id.as_deref()).await? {
                 Delivery::Taken => break,
                 Delivery::Unconfirmed => return report(&run.running_status()).map(Some),
                 Delivery::Finished if run.was_answered_since(&given).await? => {
@@ -139,11 +137,19 @@ async fn continue_conversation(run: RemoteRun, arguments: &Start) -> Result<Opti
     report_result(&run, arguments.detach).await.map(Some)
 }
 
+/// The argument of the update `answer`. `given` is the run's position when the answer was given.
+fn answer_fields(reply: &str, attachments: Vec<Value>, given: Value) -> Object {
+    let attachments = (!attachments.is_empty()).then(|| ("attachments", attachments.into()));
+    [("answer", reply.into()), ("given", given)].into_iter().chain(attachments).collect()
+}
+
 pub async fn answer(arguments: Answer) -> Result<ExitCode> {
+    let attachments = arguments.attach.read()?;
     let run = RemoteRun::new(&connect().await?, &arguments.run, Deadline::after(arguments.wait.limit));
     let to = arguments.to.as_deref().map_or(Value::NULL, Value::from);
-    let fields = [("answer", arguments.reply.as_str().into()), ("to", to), ("given", run.position().await?)];
-    match run.answer(Object::from(fields), arguments.key.as_deref()).await? {
+    let mut fields = answer_fields(&arguments.reply, attachments, run.position().await?);
+    fields.insert("to", to);
+    match run.answer(fields, arguments.key.as_deref()).await? {
         Delivery::Taken => report_result(&run, arguments.detach).await,
         Delivery::Unconfirmed => report(&run.running_status()),
         Delivery::TimedOut => bail!("the answer is not used: {TIMED_OUT}"),

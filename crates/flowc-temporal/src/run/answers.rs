@@ -4,8 +4,8 @@
 //! differ, so "when" is a place in the run's history: the client reads the history's length before it sends the answer,
 //! and the run notes the length at which it asked each question.
 
-use flowc_runtime::{ChoiceError, MessageRoute};
-use flowc_vm::{Answer, RequestId, UnfitReply, Value};
+use flowc_runtime::{ChoiceError, MessageRoute, RefusedAnswer};
+use flowc_vm::{Answer, InvalidAnswer, RequestId, UnfitReply, Value};
 
 use super::state::RunState;
 use crate::blob::Blob;
@@ -27,7 +27,7 @@ pub enum AnswerError {
     TooLarge(usize),
     #[error("the answer cannot be read: {0:#}")]
     Unreadable(anyhow::Error),
-    #[error(r#"expected text, or {{"answer": any value, "to": the question's id or node, "key": text of up to {MAX_KEY} bytes}}"#)]
+    #[error(r#"expected text, or {{"answer": any value, "attachments": a list of files, "to": the question's id or node, "key": text of up to {MAX_KEY} bytes}}"#)]
     WrongShape,
     #[error("the run waits for no answer")]
     NoQuestion,
@@ -44,6 +44,10 @@ pub enum AnswerError {
     TimedOut,
     #[error(transparent)]
     Unfit(#[from] UnfitReply),
+    #[error(transparent)]
+    Refused(#[from] RefusedAnswer),
+    #[error(transparent)]
+    Invalid(#[from] InvalidAnswer),
     #[error("{cause}")]
     Held { cause: String },
     #[error("the run's history is full for now; try again")]
@@ -64,7 +68,7 @@ pub enum Stage<'a> {
 pub enum Reply {
     New {
         question: RequestId,
-        value: Value,
+        answer: Answer,
         key: Option<String>,
     },
     /// An answer with the same key has already answered the question with this id.
@@ -72,7 +76,7 @@ pub enum Reply {
 }
 
 impl RunState {
-    /// Reads the argument of the update, which is text or `{answer, to, key}`.
+    /// Reads the argument of the update, which is text or `{answer, attachments, to, key}`.
     ///
     /// Our own client adds `given`, which is `[execution, length of its history]`, and `message: true` for the message of
     /// a conversation.
@@ -85,6 +89,7 @@ impl RunState {
         let value = input.value().map_err(AnswerError::Unreadable)?;
         let is_known = |(name, part): (&str, &Value)| match name {
             "to" => part.is_null() || part.as_str().is_some() || part.as_i64().is_some(),
+            "attachments" => part.is_null() || part.as_array().is_some(),
             "key" => part.is_null() || part.as_str().is_some_and(|key| key.len() <= MAX_KEY),
             _ => matches!(name, "answer" | "given" | "message"),
         };
@@ -101,10 +106,13 @@ impl RunState {
         if is_strict {
             self.active.run().check_reply(question, reply)?;
         }
+        let files = value.get("attachments").and_then(Value::as_array).unwrap_or_default();
+        self.active.check_attachments(question, files)?;
+        let answer = Answer::result(reply.clone()).with_attachments(files)?;
         match &self.held {
             Some(cause) => Err(AnswerError::Held { cause: cause.clone() }),
             None if !self.budget.has_room(1, size) => Err(AnswerError::HistoryFull),
-            None => Ok(Reply::New { question, value: reply.clone(), key: key.map(str::to_owned) }),
+            None => Ok(Reply::New { question, answer, key: key.map(str::to_owned) }),
         }
     }
 
@@ -157,8 +165,8 @@ impl RunState {
     pub fn answer(&mut self, input: &Blob, now: i64) -> Result<String, AnswerError> {
         let read = self.read_answer(input, Stage::Apply { now });
         self.budget.received(input.data().len());
-        let (question, value, key) = match read? {
-            Reply::New { question, value, key } => (question, value, key),
+        let (question, answer, key) = match read? {
+            Reply::New { question, answer, key } => (question, answer, key),
             Reply::Repeated(question) => return Ok(question),
         };
         if self.active.is_overdue(question, now) {
@@ -166,7 +174,7 @@ impl RunState {
         }
         // As under `flowc resume`, a start time that the run was given ends here.
         (self.has_timed_out, self.clock_shift_ms) = (false, 0);
-        self.deliver(question, Answer::result(value), now);
+        self.deliver(question, answer, now);
         self.answered.extend(key.map(|key| (key, question.to_string())));
         self.answered.drain(..self.answered.len().saturating_sub(REMEMBERED_KEYS));
         Ok(question.to_string())

@@ -71,6 +71,12 @@ impl Capacity {
         }
     }
 
+    /// The most bytes of the files of a run's message. They must fit, with the text, in the half of a payload that a
+    /// conversation may take.
+    pub fn attachments(self) -> usize {
+        self.payload / 8 * 3
+    }
+
     /// The most data in one payload.
     pub fn payload(self) -> usize {
         self.payload - WRAPPING_BYTES

@@ -4,18 +4,20 @@
 //! program, the id of a conversation, and the server's own limits.
 
 use flowc_runtime::{EntryChoiceError, OptionError, OptionProblem, StartOptions, choose_entry};
+use flowc_vm::protocol::File;
 use flowc_vm::{Object, Program, Run, StartError, Value};
 
 use super::budget::{Capacity, CapacityError};
 
 /// The options that a workflow takes. It makes its own run id, and is never traced.
-const NAMES: [&str; 12] = [
+const NAMES: [&str; 13] = [
     "program",
     "entry",
     "input",
     "vars",
     "textVars",
     "message",
+    "attachments",
     "conversation",
     "sessionId",
     "requestId",
@@ -45,6 +47,10 @@ pub enum OptionsError {
     Unknown(String),
     #[error("`conversation` must have 1 to {MAX_CONVERSATION_ID} bytes")]
     ConversationId,
+    #[error(
+        "the attachments have {size} bytes, which exceeds the limit of {limit} bytes that Temporal's payloads allow"
+    )]
+    AttachmentsTooLarge { size: usize, limit: usize },
     #[error("`limits` {0}")]
     Capacity(#[from] CapacityError),
     #[error(transparent)]
@@ -81,7 +87,9 @@ impl Options {
                 _ => return Err(OptionsError::Unknown(name.to_owned())),
             }
         }
-        Ok(options)
+        let size: usize = options.start.attachments.iter().filter_map(File::read).map(|file| file.size()).sum();
+        let limit = options.capacity.attachments();
+        if size > limit { Err(OptionsError::AttachmentsTooLarge { size, limit }) } else { Ok(options) }
     }
 
     /// `run_id` must be unique, since idempotency keys are made from it. `conversation` is the state to start from.

@@ -202,10 +202,12 @@ pub enum SystemValue {
     Year,
     /// The English name of the day of the week.
     Weekday,
+    /// The files that the user has attached.
+    Files,
 }
 wire_enum!(SystemValue {
     0 Query, 1 SessionId, 2 ParentSessionId, 3 RequestId, 4 Attempt, 5 CommandKey,
-    6 Date, 7 Time, 8 DateTime, 9 Timestamp, 10 Day, 11 Month, 12 Year, 13 Weekday,
+    6 Date, 7 Time, 8 DateTime, 9 Timestamp, 10 Day, 11 Month, 12 Year, 13 Weekday, 14 Files,
 });
 
 /// One part of an instruction's operands, as [`Op::parts`](super::Op::parts) reports it.

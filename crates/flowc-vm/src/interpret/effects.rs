@@ -23,6 +23,8 @@ impl Interpreter<'_> {
         let (context, fiber) = (&self.io.context, &self.data.fiber);
         let value = match system_value {
             SystemValue::Query => return context.message.clone(),
+            SystemValue::Files if context.files.is_null() => Vec::new().into(),
+            SystemValue::Files => return context.files.clone(),
             SystemValue::Attempt => return fiber.frame.attempt.into(),
             SystemValue::SessionId => context.session_id(fiber.branch.session),
             SystemValue::ParentSessionId => {
@@ -180,6 +182,13 @@ impl Interpreter<'_> {
             };
         }
         self.charge_for_answer(answer)?;
+        let is_from_user = matches!(self.data.fiber.frame.node_state.as_deref(), Some(NodeState::UserQuestion));
+        if !is_from_user && !answer.attachments().is_empty() {
+            return Err(fault!(
+                Value,
+                "the answer has `files`, which only a reply to a question for the user can have"
+            ));
+        }
         match &image.code[address as usize] {
             Op::Agent { agent } => self.resume_agent(agent, answer),
             Op::Request { kind } => self.resume_request(*kind, answer),
@@ -216,7 +225,11 @@ impl Interpreter<'_> {
         }
         if kind == RequestKind::Ask && self.data.fiber.frame.node_state.take().is_some() {
             let reply = text::to_text(result, self.meter)?;
-            self.append_to_own_transcript(Role::User, reply);
+            let files = answer.attachments();
+            if !files.is_empty() {
+                self.io.context.files = files.to_vec().into();
+            }
+            self.io.append_user_message(&self.own_transcript_key(), reply, files, self.meter);
         }
         self.data.fiber.stack.push(result.clone());
         Ok(())

@@ -154,7 +154,8 @@ pub(crate) fn preview(value: &Value) -> String {
     const MAX_LENGTH: usize = 60;
     let shortened = value.as_str().map(|text| Value::from(&text[..text.ceil_char_boundary(MAX_LENGTH)]));
     let mut output = Vec::new();
-    let complete = Writer::new(&mut output, 16 * MAX_LENGTH as u64).value(shortened.as_ref().unwrap_or(value)).is_ok();
+    let mut writer = Writer::new(&mut output, 16 * MAX_LENGTH as u64).without_file_data();
+    let complete = writer.value(shortened.as_ref().unwrap_or(value)).is_ok();
     let text = String::from_utf8_lossy(&output);
     if complete && text.len() <= MAX_LENGTH {
         text.into()

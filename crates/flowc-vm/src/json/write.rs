@@ -4,6 +4,7 @@
 //! copy inline strings a word at a time. It also checks the size of the output as it writes, which matters because
 //! sharing lets a small value expand to an enormous text.
 
+use crate::protocol::File;
 use crate::value::{Entries, Entry, Key, Object, Repr, Value, inline_string};
 
 /// The output would exceed its limit.
@@ -16,17 +17,23 @@ pub(crate) struct Writer<'a> {
     end: usize,
     /// The current level of indentation, or `None` for compact output.
     indent: Option<usize>,
+    omits_file_data: bool,
 }
 
 impl<'a> Writer<'a> {
     /// Creates a writer that may append up to `limit` bytes.
     pub fn new(output: &'a mut Vec<u8>, limit: u64) -> Self {
         let end = output.len().saturating_add(usize::try_from(limit).unwrap_or(usize::MAX));
-        Writer { output, end, indent: None }
+        Writer { output, end, indent: None, omits_file_data: false }
     }
 
     pub fn indented(self, indented: bool) -> Self {
         Writer { indent: indented.then_some(0), ..self }
+    }
+
+    /// Makes the writer write the [summary](File::summary) of each file in its place.
+    pub fn without_file_data(self) -> Self {
+        Writer { omits_file_data: true, ..self }
     }
 
     /// Appends text that is already JSON, without checking the limit.
@@ -48,6 +55,12 @@ impl<'a> Writer<'a> {
             }
             Repr::BigInteger(integer) => self.raw(integer.text()),
             Repr::Array(array) => self.array(array.items())?,
+            Repr::Object(_)
+                if self.omits_file_data
+                    && let Some(summary) = File::summary(value) =>
+            {
+                self.object(&summary)?
+            }
             Repr::Object(object) => self.object(object)?,
         }
         self.check(0)

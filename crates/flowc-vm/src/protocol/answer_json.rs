@@ -12,8 +12,10 @@ use std::borrow::Cow;
 use serde::{Serialize, Serializer};
 
 use super::answer::{Answer, AnswerBody, STATUS, SessionReads};
+use super::file::File;
 use super::message::{Message, MessageBuf, ROLE, ToolCall};
 use super::usage::Usage;
+use crate::value::MAX_NESTING;
 use crate::wire::{Decoded, Decoder, Encoder, Malformed, Wire};
 use crate::{Object, Value};
 
@@ -97,6 +99,7 @@ fields! {
     SessionDeletes "sessionDeletes" "a list of keys",
     SessionReads "sessionReads" "a list of keys, or true for all",
     Turns "turns" "a list of {role, content}, with the role system, user or assistant",
+    Files "files" "a list of {name, mediaType, data}",
     Usage "usage" "{inputTokens, outputTokens, cachedTokens?, model?}",
     EstimatedTokens "estimatedTokens" "a whole number",
     NowMs "nowMs" "a time in Unix milliseconds",
@@ -116,6 +119,8 @@ impl Field {
             Field::Deletes | Field::SessionDeletes => is_list_of(Value::is_text),
             Field::SessionReads => is_list_of(Value::is_text) || value.as_bool() == Some(true),
             Field::Turns => is_list_of(|message| Message::new(message).is_plain_text()),
+            // The bound on nesting leaves room for the containers in which a conversation holds a file.
+            Field::Files => is_list_of(|file| File::read(file).is_some() && file.nests_within(MAX_NESTING - 4)),
             Field::Usage => Usage::from_value(value).is_some(),
             Field::NowMs | Field::UtcOffsetMinutes => value.as_i64().is_some(),
         }
@@ -183,6 +188,20 @@ impl Answer {
         };
         let fields = order.as_slice().iter().zip(object.entries());
         Ok(fields.fold(Answer::new(body, &[]), |answer, (&field, (_, value))| answer.with(field, value.clone())))
+    }
+
+    /// Attaches [files](File) to the user's reply to an `ask`. It fails if one of the values is not a file.
+    pub fn with_attachments(self, files: &[Value]) -> Result<Answer, InvalidAnswer> {
+        match Value::from(files.to_vec()) {
+            _ if files.is_empty() => Ok(self),
+            files if Field::Files.accepts(&files) => Ok(self.with(Field::Files, files)),
+            _ => Err(Field::Files.wrong_type()),
+        }
+    }
+
+    /// The files that are attached to the reply.
+    pub fn attachments(&self) -> &[Value] {
+        self.verbatim.get(Field::Files.key()).and_then(Value::as_array).unwrap_or_default()
     }
 
     /// The JSON form.

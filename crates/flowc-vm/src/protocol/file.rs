@@ -5,9 +5,10 @@
 //! shared, so copying a file does not copy its content.
 
 use super::key::{self, value_at};
-use crate::Value;
+use crate::{Object, Value};
 
 const MEDIA_TYPE: &str = "mediaType";
+const SIZE: &str = "size";
 
 /// A view of a file.
 ///
@@ -51,5 +52,31 @@ impl<'a> File<'a> {
     /// The size of its content in bytes, once decoded.
     pub fn size(&self) -> usize {
         self.data.trim_end_matches('=').len() * 3 / 4
+    }
+
+    /// Describes a file without its content, as `{name, mediaType, size}`. It is `None` for any other value.
+    pub fn summary(value: &Value) -> Option<Object> {
+        let (size, mut fields) = (File::read(value)?.size(), value.as_object()?.clone());
+        fields.remove(key::DATA);
+        fields.insert(SIZE, Value::count(size));
+        Some(fields)
+    }
+}
+
+impl Value {
+    /// Returns the value with each file in it replaced by its [summary](File::summary), for a person to read.
+    pub fn without_file_data(&self) -> Value {
+        self.replace_parts(|part| File::summary(part).map(Value::from)).unwrap_or_else(|| self.clone())
+    }
+
+    /// Whether this is long text that begins as base64 does. Snapshots and stores keep such text only once.
+    ///
+    /// The test looks at the text alone, so it also finds the content that a flow has taken out of a file. It does no
+    /// harm if other text passes it.
+    pub fn is_file_data(&self) -> bool {
+        /// A reference to shorter text would save too little.
+        const MIN_LENGTH: usize = 1024;
+        let start = self.text_bytes().and_then(|text| text.get(..MIN_LENGTH));
+        start.is_some_and(|start| start.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte)))
     }
 }

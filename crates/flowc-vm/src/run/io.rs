@@ -26,6 +26,8 @@ pub(crate) struct Context {
     pub session_id: Value,
     pub request_id: Value,
     pub message: Value,
+    /// The list of files of the user's latest message or reply that had any, or else null.
+    pub files: Value,
     pub now: ZonedTime,
     /// In a fork, the keys of the visits that were under way when it got its id, as an object by visit number.
     pub kept_keys: Option<Box<Value>>,
@@ -202,6 +204,11 @@ impl RunIo {
         self.append_message(key, MessageBuf::from_text(role, text).into(), meter);
     }
 
+    /// Adds what the user has said, with the files that came with it.
+    pub fn append_user_message(&mut self, key: &Key, text: Value, files: &[Value], meter: &mut Meter) {
+        self.append_message(key, MessageBuf::from_text(Role::User, text).with_files(files.to_vec()).into(), meter);
+    }
+
     /// Records whether a model has accepted or rejected the latest turn of a transcript.
     ///
     /// A rejected turn would make every later request fail too. It stays for now, since a handler may try another
@@ -250,6 +257,7 @@ impl RunIo {
         let events = self.events.iter().filter(|event| !event.is_trace_event()).count();
         footprint.bytes += events * size_of::<Event>() + self.requests.len() * size_of::<Request>();
         footprint.add_all([&*self.transcripts, &*self.accepted_turns, &*self.summaries, &*self.handoff]);
+        footprint.add(&self.context.files);
         footprint.add_list(&self.output);
         footprint.add_all(self.pending().map(Request::payload));
         for event in self.events.iter() {

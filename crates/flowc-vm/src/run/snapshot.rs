@@ -71,16 +71,33 @@ impl Run {
 
     /// Takes a [`snapshot`](Self::snapshot) that also holds the host's own state.
     pub fn snapshot_with(&self, host: &HostState) -> Vec<u8> {
-        FORMAT.encode(2048, |encoder| {
-            identity(&self.0.program).encode(encoder);
-            self.0.save(encoder);
-            host.encode(encoder);
-        })
+        FORMAT.encode(2048, |encoder| self.encode(host, encoder))
+    }
+
+    /// As [`snapshot_with`](Self::snapshot_with), but returns the distinct [contents of files](Value::is_file_data)
+    /// separately, so that a host can store each once over many snapshots.
+    pub fn snapshot_and_files(&self, host: &HostState) -> (Vec<u8>, Vec<Value>) {
+        FORMAT.encode_with_files(2048, |encoder| self.encode(host, encoder))
+    }
+
+    fn encode(&self, host: &HostState, encoder: &mut Encoder) {
+        identity(&self.0.program).encode(encoder);
+        self.0.save(encoder);
+        host.encode(encoder);
     }
 
     /// Like [`restore`](Self::restore), but also returns the host's state. That is empty if the snapshot has none.
     pub fn restore_with(program: &Program, snapshot: &[u8]) -> Result<(Run, HostState), LoadError> {
-        let run = FORMAT.decode(snapshot, |decoder| {
+        Run::restore_with_files(program, snapshot, &[])
+    }
+
+    /// Like [`restore_with`](Self::restore_with), for what [`snapshot_and_files`](Self::snapshot_and_files) returned.
+    pub fn restore_with_files(
+        program: &Program,
+        snapshot: &[u8],
+        files: &[Value],
+    ) -> Result<(Run, HostState), LoadError> {
+        let run = FORMAT.decode_with_files(snapshot, files, |decoder| {
             if decoder.read::<(u64, u64)>()? != identity(program) {
                 decoder.skip_rest();
                 return Ok(None);
@@ -189,7 +206,7 @@ wire_struct!(Frame { entry, next, base, has_used_entry_handler, attempt, visit, 
 wire_enum!(State { 0 Running, 1 Awaiting { request, timeout }, 2 Sleeping(timer), 3 Joining(join), 4 Queued, 5 AwaitingTools });
 wire_struct!(Join { elements, arguments, results, started, first, children });
 wire_struct!(Stores { sessions, agents, conversation, variables });
-wire_struct!(Context { run_id, session_id, request_id, message, now } since 2 { kept_keys });
+wire_struct!(Context { run_id, session_id, request_id, message, now } since 2 { kept_keys, files });
 wire_struct!(ZonedTime { unix_ms, offset_minutes });
 wire_struct!(Counts { requests, visits, model_calls, usage } since 2 { estimated_tokens });
 wire_struct!(Site { entry, address, path });

@@ -13,7 +13,7 @@ use crate::clock::ZonedTime;
 use crate::cold_field::ColdField;
 use crate::error::{Fallible, Site, fault};
 use crate::limits::Meter;
-use crate::protocol::Role;
+use crate::protocol::File;
 use crate::transcript::Summary;
 use crate::value::{Key, MAX_NESTING};
 use crate::{Limits, Object, Program, Value};
@@ -97,6 +97,13 @@ impl Start {
         self
     }
 
+    /// Attaches a [file](crate::protocol::File) to the user's message, and adds it to `sys.files`. Without a
+    /// [`message`](Self::message), the message's text is empty.
+    pub fn attach(mut self, file: Value) -> Self {
+        self.context.files = self.context.files.as_array().unwrap_or_default().iter().cloned().chain([file]).collect();
+        if self.context.message.is_null() { self.message("") } else { self }
+    }
+
     /// The start time, and its offset from UTC.
     #[inline]
     pub fn now(mut self, unix_ms: i64, offset_minutes: i16) -> Self {
@@ -164,6 +171,9 @@ impl Run {
         if !dictionary.nests_within(MAX_NESTING) {
             return Err(too_deep());
         }
+        if let Some(files) = context.files.as_array() {
+            check_attachments(files)?;
+        }
         if !context.now.is_valid() {
             return Err(StartError::Invalid(
                 "the start time is outside the years 0 to 9999, or its offset is a day".into(),
@@ -219,6 +229,14 @@ impl Run {
     }
 }
 
+fn check_attachments(files: &[Value]) -> Result<(), StartError> {
+    // A conversation holds a file inside a list, a message, a transcript and the object of all transcripts.
+    match files.iter().all(|file| File::read(file).is_some() && file.nests_within(MAX_NESTING - 4)) {
+        true => Ok(()),
+        false => Err(StartError::Invalid("an attachment must be a file: {name, mediaType, data}".into())),
+    }
+}
+
 #[cold]
 fn too_deep() -> StartError {
     StartError::Invalid(format!("the input exceeds the nesting limit of {MAX_NESTING} levels"))
@@ -228,8 +246,9 @@ impl RunState {
     #[inline]
     fn append_user_message(&mut self) {
         if !self.io.context.message.is_null() {
-            let message = self.io.context.message.clone();
-            self.io.append_text(&Key::new(ROOT_TRANSCRIPT), Role::User, message, &mut self.meter);
+            let (message, files) = (self.io.context.message.clone(), self.io.context.files.clone());
+            let files = files.as_array().unwrap_or_default();
+            self.io.append_user_message(&Key::new(ROOT_TRANSCRIPT), message, files, &mut self.meter);
         }
     }
 

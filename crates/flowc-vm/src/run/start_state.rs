@@ -7,13 +7,14 @@ use crate::{Limits, Object, Value};
 
 impl Run {
     /// What a run that has not been advanced yet was [started](crate::Start) with, apart from its ids and limits:
-    /// `{input, vars, message, conversation, nowMs, utcOffsetMinutes}`. A part that is empty is left out.
+    /// `{input, vars, message, attachments, conversation, nowMs, utcOffsetMinutes}`. A part that is empty is left out.
     pub fn start_state(&self) -> Object {
         let context = &self.0.io.context;
         let parts = [
             ("input", self.inspect().dictionary().clone().into()),
             ("vars", self.given_variables().into()),
             ("message", context.message.clone()),
+            ("attachments", context.files.clone()),
             ("conversation", self.inherited_conversation().into()),
             ("nowMs", context.now.unix_ms.into()),
             ("utcOffsetMinutes", i64::from(context.now.offset_minutes).into()),

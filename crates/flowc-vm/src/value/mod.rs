@@ -25,6 +25,7 @@
 //! | `array.rs`, `object.rs`, `map.rs`, `key.rs` | Containers. Large objects share structure through layers. |
 //! | `big_integer.rs` | Integers beyond 64 bits |
 //! | `delta.rs` | The difference between two values, for stores |
+//! | `replace.rs` | Replaces parts of a value, such as its files |
 //! | `inline_cache.rs`, `prefetch.rs` | Speed up the interpreter's key look-ups and long loops |
 //! | `nesting.rs`, `footprint.rs` | Support the nesting limit and the memory limit |
 //! | `convert.rs`, `serialize.rs`, `deserialize.rs`, `serde_convert.rs` | Conversions from and to Rust types and serde formats |
@@ -47,6 +48,7 @@ mod map;
 mod nesting;
 mod object;
 mod prefetch;
+mod replace;
 mod serde_convert;
 mod serialize;
 #[cfg(test)]

@@ -12,6 +12,7 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Decoded, Decoder, Encoder, Malformed};
+use crate::Value;
 
 /// Why bytes could not be loaded as a program or a snapshot.
 #[derive(Debug, thiserror::Error)]
@@ -50,7 +51,18 @@ const CHECKSUM: std::ops::Range<usize> = 8..16;
 impl Format {
     /// Returns a file with a header and whatever `body` writes. `capacity` is an estimate of its size.
     pub fn encode(&self, capacity: usize, body: impl FnOnce(&mut Encoder)) -> Vec<u8> {
-        let mut encoder = Encoder { bytes: Vec::with_capacity(capacity), ..Encoder::default() };
+        self.encode_with(Encoder { bytes: Vec::with_capacity(capacity), ..Encoder::default() }, body).0
+    }
+
+    /// As [`encode`](Self::encode), but leaves the contents of file values out of the bytes, and returns them in a list.
+    pub fn encode_with_files(&self, capacity: usize, body: impl FnOnce(&mut Encoder)) -> (Vec<u8>, Vec<Value>) {
+        self.encode_with(
+            Encoder { bytes: Vec::with_capacity(capacity), separates_files: true, ..Encoder::default() },
+            body,
+        )
+    }
+
+    fn encode_with(&self, mut encoder: Encoder, body: impl FnOnce(&mut Encoder)) -> (Vec<u8>, Vec<Value>) {
         encoder.bytes.extend_from_slice(&self.magic);
         encoder.bytes.extend_from_slice(&self.version.to_le_bytes());
         encoder.bytes.resize(CHECKSUM.end, 0);
@@ -58,11 +70,21 @@ impl Format {
         let mut bytes = encoder.bytes;
         let checksum = xxh3_64(&bytes[CHECKSUM.end..]);
         bytes[CHECKSUM].copy_from_slice(&checksum.to_le_bytes());
-        bytes
+        (bytes, encoder.files.contents)
     }
 
     /// Checks the header, and decodes the rest with `body`, which must consume all of it.
     pub fn decode<T>(&self, bytes: &[u8], body: impl FnOnce(&mut Decoder<'_>) -> Decoded<T>) -> Result<T, LoadError> {
+        self.decode_with_files(bytes, &[], body)
+    }
+
+    /// As [`decode`](Self::decode), for what [`encode_with_files`](Self::encode_with_files) returned.
+    pub fn decode_with_files<T>(
+        &self,
+        bytes: &[u8],
+        files: &[Value],
+        body: impl FnOnce(&mut Decoder<'_>) -> Decoded<T>,
+    ) -> Result<T, LoadError> {
         if !bytes.starts_with(&self.magic) {
             return Err(LoadError(Cause::WrongMagic(self.what)));
         }
@@ -74,7 +96,7 @@ impl Format {
         if header[CHECKSUM] != xxh3_64(rest).to_le_bytes() {
             return Err(self.damaged(Malformed("its checksum does not match, so it was cut short or changed")));
         }
-        let mut decoder = Decoder { version: found, ..Decoder::new(rest) };
+        let mut decoder = Decoder { version: found, files, ..Decoder::new(rest) };
         body(&mut decoder).and_then(|decoded| decoder.finish().map(|()| decoded)).map_err(|reason| self.damaged(reason))
     }
 

@@ -13,7 +13,7 @@
 //! | Enum | The one-byte tag that [`wire_enum!`] lists, and then the variant's fields |
 //! | Value | A tag and a payload, with back-references to shared data (`value.rs`) |
 //!
-//! `envelope.rs` adds the header that identifies and checksums a file.
+//! `envelope.rs` adds the header that identifies and checksums a file. `files.rs` finds equal contents of file values.
 //!
 //! # Compatibility
 //!
@@ -28,6 +28,7 @@
 //! afterwards, for example by the bytecode verifier.
 
 mod envelope;
+mod files;
 mod value;
 
 use std::num::NonZeroU64;
@@ -36,6 +37,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::envelope::Format;
 pub use self::envelope::LoadError;
+use self::files::FileTable;
 use crate::value::{Key, Value, inline_string};
 use crate::{ErrorKind, Object};
 
@@ -65,6 +67,9 @@ pub(crate) struct Encoder {
     /// Maps the address of each shared value that has been written to its number, for back-references.
     shared: foldhash::HashMap<usize, u64>,
     ignores_sharing: bool,
+    files: FileTable,
+    /// Whether the contents of files are left out of `bytes`, and only referred to by their numbers in `files`.
+    separates_files: bool,
 }
 
 impl Encoder {
@@ -104,11 +109,13 @@ pub(crate) struct Decoder<'a> {
     depth: u32,
     /// The format version of the bytes.
     version: u16,
+    /// The contents of files that the encoder has left out of the bytes.
+    files: &'a [Value],
 }
 
 impl<'a> Decoder<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Decoder { rest: bytes, shared: Vec::new(), ignores_sharing: false, depth: 0, version: u16::MAX }
+        Decoder { rest: bytes, shared: Vec::new(), ignores_sharing: false, depth: 0, version: u16::MAX, files: &[] }
     }
 
     /// Rejects back-references, so that no decoded value can expand to more than its encoded size.

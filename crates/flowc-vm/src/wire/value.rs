@@ -8,6 +8,9 @@
 //! and the decoder both number such values in the order in which they are completed, and each later occurrence is a
 //! [`BACK_REFERENCE`] to that number. A layered object is written as its base, which is usually a back-reference, and
 //! then its own entries.
+//!
+//! The content of a file is written once even if it has several allocations. For a store, which keeps each file once over
+//! all its runs, the contents are left out altogether and handed over in a list.
 
 use std::borrow::Borrow;
 
@@ -29,6 +32,8 @@ const LAYERED: u8 = 9;
 const BACK_REFERENCE: u8 = 10;
 /// An integer beyond 64 bits, as decimal text.
 const BIG_INTEGER: u8 = 11;
+/// The content of a file that was left out, as its index in the list of those.
+const SEPARATE_FILE: u8 = 12;
 /// Set in the tag of a value that back-references may refer to. The value gets the next number once it is complete.
 const SHARED_FLAG: u8 = 0x80;
 
@@ -44,7 +49,18 @@ impl Value {
 
     /// Decodes what [`to_bytes`](Self::to_bytes) wrote, in this version of flowc or an earlier one.
     pub fn from_bytes(bytes: &[u8]) -> Result<Value, LoadError> {
-        FORMAT.decode(bytes, |decoder| decoder.read())
+        Value::from_bytes_and_files(bytes, &[])
+    }
+
+    /// As [`to_bytes`](Self::to_bytes), but returns the distinct [contents of files](Self::is_file_data) separately.
+    pub fn to_bytes_and_files(&self) -> Option<(Vec<u8>, Vec<Value>)> {
+        let encode = || FORMAT.encode_with_files(64, |encoder| self.encode(encoder));
+        self.nests_within(MAX_NESTING + WRAPPER_NESTING).then(encode)
+    }
+
+    /// Decodes what [`to_bytes_and_files`](Self::to_bytes_and_files) returned.
+    pub fn from_bytes_and_files(bytes: &[u8], files: &[Value]) -> Result<Value, LoadError> {
+        FORMAT.decode_with_files(bytes, files, |decoder| decoder.read())
     }
 }
 
@@ -83,6 +99,21 @@ impl Wire for Value {
 impl Value {
     #[inline(never)]
     fn encode_slow(&self, encoder: &mut Encoder) {
+        if encoder.ignores_sharing || !self.is_file_data() {
+            return self.encode_or_refer(encoder);
+        }
+        let number = encoder.files.number_of(self);
+        if encoder.separates_files {
+            encoder.bytes.push(SEPARATE_FILE);
+            encoder.varint(number as u64);
+        } else {
+            encoder.files.contents[number].clone().encode_or_refer(encoder);
+        }
+    }
+
+    /// Writes the value, or a back-reference if its allocation has been written before.
+    #[inline(always)]
+    fn encode_or_refer(&self, encoder: &mut Encoder) {
         let address = self.shared_address().filter(|_| !encoder.ignores_sharing);
         if let Some(&number) = address.and_then(|address| encoder.shared.get(&address)) {
             encoder.bytes.push(BACK_REFERENCE);
@@ -158,6 +189,10 @@ impl Value {
             BACK_REFERENCE => {
                 let number = decoder.read::<u32>()? as usize;
                 decoder.shared.get(number).ok_or(Malformed("it refers to a missing value"))?.clone()
+            }
+            SEPARATE_FILE => {
+                let number = decoder.read::<u32>()? as usize;
+                decoder.files.get(number).ok_or(Malformed("it refers to a missing file"))?.clone()
             }
             _ => return Err(Malformed("it has an unknown kind of value")),
         };

@@ -10,8 +10,8 @@ use super::visit::{Operand, Visit};
 use crate::diagnostic::{Code, Finding, excerpt, listing};
 use crate::span::{Name, Span};
 use crate::syntax::{
-    ArithmeticOperator, CompareOperator, Comprehension, ContextName, Expression, ExpressionKind, Pattern, Produces,
-    Scope, is_identifier,
+    ArithmeticOperator, CompareOperator, Comprehension, Expression, ExpressionKind, Pattern, Produces, Scope,
+    is_identifier,
 };
 
 const NULL_HELP: &str = "give it a value first";
@@ -40,9 +40,7 @@ impl<'p> Visit<'_, 'p> {
             Conversation(name) => self.read(Scope::Conversation, &name.text),
             Const(name) => self.file_info().constants.get(name.text.as_str()).cloned().unwrap_or(Type::ANY),
             Dictionary | Session => Kinds::OBJECT.into(),
-            Context(ContextName::CommandAttempt) => Kinds::NUMBER.into(),
-            Context(ContextName::Query | ContextName::ParentSessionId) => (Kinds::TEXT | Kinds::NULL).into(),
-            Context(_) => Kinds::TEXT.into(),
+            Context(name) => Type::of_context(*name),
             Exists(..) | Not(_) => self.with_any_operands(Kinds::BOOLEAN, expression),
             Joined(_) | Format { .. } => self.with_any_operands(Kinds::TEXT, expression),
             Attribute(subject, name) => self.attribute(subject, name),

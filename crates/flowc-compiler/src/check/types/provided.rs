@@ -8,6 +8,7 @@ use flowc_vm::bytecode::json_path::Selector;
 
 use super::lattice::{Keys, Kinds, Type};
 use crate::ir::Variable;
+use crate::syntax::ContextName;
 
 const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
@@ -17,6 +18,19 @@ pub(super) fn system_variable(name: &str) -> Type {
         "current_weekday" => Type::one_of(WEEKDAYS),
         "current_month" => up_to(12),
         "current_day" => up_to(31),
+        _ => Kinds::TEXT.into(),
+    }
+}
+
+/// Returns the type of a name below `sys` or `command`.
+pub(super) fn context(name: ContextName) -> Type {
+    match name {
+        ContextName::CommandAttempt => Kinds::NUMBER.into(),
+        ContextName::Query | ContextName::ParentSessionId => (Kinds::TEXT | Kinds::NULL).into(),
+        ContextName::Files => {
+            let fields = ["name", "mediaType", "data"].map(|key| (key.into(), Kinds::TEXT.into()));
+            Type::array(Type::object(fields.into(), Keys::All))
+        }
         _ => Kinds::TEXT.into(),
     }
 }

@@ -17,7 +17,7 @@ use super::{declaration, owner, provided};
 use crate::diagnostic::{Report, excerpt};
 use crate::ir::{FileId, NodeId, Project, Variable};
 use crate::model::Shape;
-use crate::syntax::Scope;
+use crate::syntax::{ContextName, Scope};
 
 /// The typed reads and writes of each node, by variable name.
 pub(crate) type ByNode = BTreeMap<(FileId, NodeId), BTreeMap<EcoString, Vec<TypedAccess>>>;
@@ -89,6 +89,11 @@ impl Type {
     /// Returns the type of `exc` or of a system variable.
     pub fn of_provided(name: &str) -> Type {
         if name == "exc" { provided::error() } else { provided::system_variable(name) }
+    }
+
+    /// Returns the type of a name below `sys` or `command`.
+    pub fn of_context(name: ContextName) -> Type {
+        provided::context(name)
     }
 
     /// Returns the join of the types, or the unknown type if there are none.

@@ -43,8 +43,9 @@ pub(super) enum SuffixKind {
 
 type Suffixes = Peekable<std::vec::IntoIter<Suffix>>;
 
-const SYS: [(&str, ContextName); 4] = [
+const SYS: [(&str, ContextName); 5] = [
     ("query", ContextName::Query),
+    ("files", ContextName::Files),
     ("sessionId", ContextName::SessionId),
     ("parentSessionId", ContextName::ParentSessionId),
     ("requestId", ContextName::RequestId),
@@ -243,10 +244,10 @@ fn context(root: &str, member: &Name, values: &[(&str, ContextName)], functions:
     }))
 }
 
-/// Returns the names below `sys` and `command`, such as `sys.query`, for completion.
-pub(crate) fn context_names() -> impl Iterator<Item = String> {
-    let below = |(root, names): (&'static str, [(&'static str, ContextName); 4])| {
-        names.map(|(name, _)| format!("{root}.{name}"))
+/// Returns the names below `sys` and `command`, such as `sys.query`, for completion and hover.
+pub(crate) fn context_names() -> impl Iterator<Item = (String, ContextName)> {
+    let below = |(root, names): (&'static str, &'static [(&'static str, ContextName)])| {
+        names.iter().map(move |&(name, context)| (format!("{root}.{name}"), context))
     };
-    [("sys", SYS), ("command", COMMAND)].into_iter().flat_map(below)
+    [("sys", &SYS[..]), ("command", &COMMAND[..])].into_iter().flat_map(below)
 }

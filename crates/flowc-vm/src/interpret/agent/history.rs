@@ -62,6 +62,17 @@ impl Interpreter<'_> {
         self.reject_user_message(25);
     }
 
+    /// Called when a model finds a request invalid. If the user's latest message has files, they are the likely cause, since
+    /// a model cannot read a damaged file or one of the wrong type.
+    pub(super) fn reject_user_files(&mut self) {
+        let key = self.agent_transcript_key();
+        let history = self.io.transcript(&key);
+        let latest = history.get(transcript::last_turn_start(history)).map(Message::new);
+        if latest.is_some_and(|message| message.files().next().is_some()) {
+            self.reject_user_message(0);
+        }
+    }
+
     /// Blames the user's latest message for a failed request, by marking its turn as rejected.
     ///
     /// The message is blamed only if all of these hold:

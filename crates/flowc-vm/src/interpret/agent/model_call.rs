@@ -102,6 +102,7 @@ impl Interpreter<'_> {
                 fault.0.transient = false;
             }
             Some(ErrorReason::Refused) => self.reject_user_message(0),
+            _ if !is_summary && is_invalid_request(error) => self.reject_user_files(),
             _ => {}
         }
         Err(fault)
@@ -124,6 +125,11 @@ impl Interpreter<'_> {
             None => self.drop_oldest_turns(agent),
         }
     }
+}
+
+/// Whether the error is about what the request contains, and not about the server, the key or the name of the model.
+fn is_invalid_request(error: &ErrorAnswer) -> bool {
+    !error.is_transient() && !error.is_missing_setup() && matches!(error.status(), None | Some(400 | 413 | 415 | 422))
 }
 
 impl AgentState {
