@@ -61,8 +61,5 @@ pub fn new(New { folder, template }: &New) -> Result<ExitStatus, CommandError> {
     }
     let (folder, command) = (folder.display(), template.first_command());
     print::note(format_args!("made a project in {folder}. From there, try:\n  {command}\n  flowc test ."));
-    if matches!(template, Template::Hello) {
-        print::note("`flowc new --help` lists templates for whole agents");
-    }
     Ok(ExitStatus::Success)
 }

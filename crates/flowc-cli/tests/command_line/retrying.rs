@@ -287,3 +287,19 @@ fn an_interrupted_run_is_stored_and_goes_on() {
     folder.flowc(&format!("resume {run}"), 0);
     assert_eq!(paths(&server).join(" "), "charge flaky flaky");
 }
+
+#[test]
+fn a_retry_sends_only_the_tool_call_that_ended_an_agents_round() {
+    let agent = flow("a: {type: agent, tools: [{tool: pay}, {tool: find}]}");
+    let model = "a: [{toolCalls: [{name: pay}, {name: find}]}, {match: found, result: Done.}]\npay: {result: paid}";
+    let fixed = "a: {match: paid, result: Done.}\nfind: {result: found}";
+    let folder = Folder::with(&[("t.flow.yaml", &agent), ("first.yaml", model), ("fixed.yaml", fixed)]);
+    let run = run_id(&folder.flowc("run t.flow.yaml --mock first.yaml --conversation c --message Hi", 1).stdout);
+    let retried = folder.flowc(&format!("resume {run} --retry --mock fixed.yaml --trace trace"), 0);
+    assert_eq!(at(&retried.stdout, "output"), r#"["Done."]"#);
+    let trace = String::from_utf8(folder.read("trace")).unwrap();
+    let calls = Vec::from_iter(
+        trace.lines().filter(|line| line.contains(r#""event":"request""#) && line.contains(r#""kind":"tool""#)),
+    );
+    assert!(matches!(calls[..], [call] if call.contains(&format!(r#""key":"{run}:3""#))), "{calls:#?}");
+}

@@ -41,9 +41,8 @@ impl Interpreter<'_> {
 
     /// Starts a visit to a node that makes requests, which gives it a new `command.key` and resets its attempts.
     pub(super) fn begin_visit(&mut self) {
-        self.io.counts.visits += 1;
-        let frame = &mut self.data.fiber.frame;
-        (frame.visit, frame.attempt, frame.node_state) = (self.io.counts.visits, 1, None);
+        let (visit, frame) = (self.next_visit(), &mut self.data.fiber.frame);
+        (frame.visit, frame.attempt, frame.node_state) = (visit, 1, None);
     }
 
     /// Sends text to the user, and adds it to the transcript.
@@ -126,13 +125,13 @@ impl Interpreter<'_> {
         self.emit_request(kind, payload, guarded, frame.visit, frame.attempt)
     }
 
-    /// Emits a request that has its own idempotency key, as each tool call and approval within an agent's visit must.
-    pub(super) fn send_with_new_key(&mut self, kind: RequestKind, payload: Value) -> RequestId {
+    /// Takes the number from which an idempotency key is made. Each tool call and approval of an agent has its own.
+    pub(super) fn next_visit(&mut self) -> u64 {
         self.io.counts.visits += 1;
-        self.emit_request(kind, payload, None, self.io.counts.visits, 1)
+        self.io.counts.visits
     }
 
-    fn emit_request(
+    pub(super) fn emit_request(
         &mut self,
         kind: RequestKind,
         payload: Value,

@@ -227,7 +227,7 @@ impl Fiber {
             State::AwaitingTools => {
                 let calls = self.frame.agent_state().into_iter().flat_map(|agent| agent.pending_calls.iter().rev());
                 let sent = calls.filter_map(|pending| match pending.status {
-                    CallStatus::Sent { request, timeout } => Some((request, timeout)),
+                    CallStatus::Sent { request, timeout, .. } => Some((request, timeout)),
                     _ => None,
                 });
                 sent.collect()

@@ -77,12 +77,12 @@ pub(crate) enum CallStatus {
     AwaitingApproval,
     /// It has been approved, and has not started yet.
     Approved,
-    /// It has been sent to the host, with the timer of the node's `timeoutMs`.
-    Sent { request: RequestId, timeout: Option<RequestId> },
+    /// It has been sent to the host, with the timer of the node's `timeoutMs`. Its idempotency key is made from `visit`.
+    Sent { request: RequestId, timeout: Option<RequestId>, visit: u64 },
     /// It has this message as its result, and waits for the calls before it to finish.
     Finished(Value),
 }
-wire_enum!(CallStatus { 0 NotStarted, 1 AwaitingApproval, 2 Approved, 3 Sent { request, timeout }, 4 Finished(message) });
+wire_enum!(CallStatus { 0 NotStarted, 1 AwaitingApproval, 2 Approved, 3 Sent { request, timeout, visit }, 4 Finished(message) });
 wire_struct!(PendingCall { call } since 2 { status, is_corrected });
 
 impl AgentState {

@@ -8,7 +8,7 @@
 //! The VM is deterministic and does no I/O, so blame is found by trial. A copy of the run goes on with the queued
 //! answers. If the copy fails, the last answer that it applied is the suspect. No other answer is ever discarded.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::{EdgeKind, Event, FiberId, NodeState, Run, RunState, State, Status};
 use crate::bytecode::Op;
@@ -82,6 +82,7 @@ impl Run {
         may_blame: impl Fn(Suspect) -> bool,
         is_to_blame: impl Fn(&Run, &Trial) -> bool,
     ) {
+        self.0.resend_fatal_tool_calls();
         // A trial repeats all the computing up to the failure, so it is skipped if it could find nothing.
         while self.0.suspects().any(|(_, suspect)| may_blame(suspect))
             && let Some(trial) = self.trial(steps).filter(|trial| may_blame(trial.suspect) && is_to_blame(self, trial))
@@ -161,6 +162,17 @@ impl RunState {
             };
             Some((id, suspect))
         })
+    }
+
+    /// Sends each of a model's tool calls again whose queued error would end the run. The model gets any other error.
+    fn resend_fatal_tool_calls(&mut self) {
+        let is_fatal = |((id, _), answer): &((FiberId, RequestId), Answer)| {
+            self.fibers.get(*id).is_some_and(|fiber| matches!(fiber.state, State::AwaitingTools))
+                && answer.as_error().is_some_and(|error| error.is_missing_setup() || error.is_limit())
+        };
+        let (discarded, kept): (VecDeque<_>, _) = std::mem::take(&mut *self.answers).into_iter().partition(is_fatal);
+        *self.answers = kept;
+        discarded.into_iter().for_each(|((fiber, request), _)| self.interpreter(fiber).resend_host_call(request));
     }
 
     fn restart(&mut self, fibers: BTreeSet<FiberId>) {

@@ -88,7 +88,8 @@ impl Interpreter<'_> {
         let prompt = format!("Do you approve this call of {}?", call.name);
         let payload = AskRequest::payload(prompt, approval.approver.as_deref(), data, expected_fields());
         self.check_payload_size(&payload)?;
-        let (request, position) = (self.send_with_new_key(RequestKind::Ask, payload), self.current_call());
+        let (visit, position) = (self.next_visit(), self.current_call());
+        let request = self.emit_request(RequestKind::Ask, payload, None, visit, 1);
         self.agent_state().pending_calls[position].status = CallStatus::AwaitingApproval;
         self.data.fiber.state = State::Awaiting { request, timeout: None };
         Ok(())

@@ -8,10 +8,19 @@
 
 use super::Interpreter;
 use super::tool_calls::Tool;
+use crate::Value;
 use crate::bytecode::Agent;
 use crate::error::{Fallible, Recovery, fault};
 use crate::protocol::{Answer, AnswerBody, RequestId, RequestKind, ToolCall, ToolRequest};
 use crate::run::{CallStatus, State};
+
+/// The fields of a [`CallStatus::Sent`], and the call's position among the pending calls.
+struct SentCall {
+    position: usize,
+    request: RequestId,
+    timeout: Option<RequestId>,
+    visit: u64,
+}
 
 impl Interpreter<'_> {
     /// Sends the round's current call, and each later call of a host's tool that needs no approval.
@@ -32,12 +41,36 @@ impl Interpreter<'_> {
             }
         }
         for (position, payload) in payloads {
-            let request = self.send_with_new_key(RequestKind::Tool, payload);
-            let timeout = self.start_timeout(request);
-            self.agent_state().pending_calls[position].status = CallStatus::Sent { request, timeout };
+            let visit = self.next_visit();
+            self.send_host_call(position, payload, visit);
         }
         self.data.fiber.state = State::AwaitingTools;
         Ok(())
+    }
+
+    fn send_host_call(&mut self, position: usize, payload: Value, visit: u64) {
+        let request = self.emit_request(RequestKind::Tool, payload, None, visit, 1);
+        let timeout = self.start_timeout(request);
+        self.agent_state().pending_calls[position].status = CallStatus::Sent { request, timeout, visit };
+    }
+
+    /// Finds the call that waits for this request or timer.
+    fn find_sent_call(&mut self, id: RequestId) -> Option<SentCall> {
+        self.agent_state().pending_calls.iter().enumerate().find_map(|(position, pending)| match pending.status {
+            CallStatus::Sent { request, timeout, visit } if request == id || timeout == Some(id) => {
+                Some(SentCall { position, request, timeout, visit })
+            }
+            _ => None,
+        })
+    }
+
+    /// Sends a call again with the same key, in place of the request whose answer has been discarded.
+    pub(crate) fn resend_host_call(&mut self, discarded: RequestId) {
+        let Some(SentCall { position, timeout, visit, .. }) = self.find_sent_call(discarded) else { return };
+        timeout.into_iter().for_each(|timer| self.io.cancel(timer));
+        let ToolCall { name, args, .. } = ToolCall::read(&self.agent_state().pending_calls[position].call);
+        let payload = ToolRequest::payload(name, args.clone());
+        self.send_host_call(position, payload, visit);
     }
 
     /// Applies the answer to one of the calls, or its timeout. After the last one, the round goes on.
@@ -55,16 +88,9 @@ impl Interpreter<'_> {
 
     /// Gives a call its result. An error is returned only if it must end the run.
     fn apply_host_answer(&mut self, answered: RequestId, answer: &Answer) -> Fallible<()> {
-        let calls = &self.agent_state().pending_calls;
-        let sent = calls.iter().enumerate().find_map(|(position, pending)| match pending.status {
-            CallStatus::Sent { request, timeout } if request == answered || timeout == Some(answered) => {
-                Some((position, request, timeout))
-            }
-            _ => None,
-        });
-        let cost = calls.len();
+        let cost = self.agent_state().pending_calls.len();
         self.meter.charge(cost)?;
-        let Some((position, request, timeout)) = sent else { return Ok(()) };
+        let Some(SentCall { position, request, timeout, .. }) = self.find_sent_call(answered) else { return Ok(()) };
         [request].into_iter().chain(timeout).for_each(|other| self.io.cancel(other));
         self.charge_for_answer(answer)?;
         let error = match answer.body() {
