@@ -70,6 +70,7 @@ FORMS = {
         sorted(«ints», key=abs, reverse=«flag») ; reversed(«ints») ; [x + «int» for x in «ints» if x % 2]
         [x * y for x, y in zip(«ints», «ints»)] ; [i for i, (x, y) in enumerate(zip(«ints», «text»)) if x if y]
         [x for x in «ints» for x in range(x % 3)] ; sum([«ints», «ints»], [])
+        sorted(«ints», key=lambda n: n % «small», reverse=«flag») ; [min(«ints», key=lambda n: abs(n - x), default=x) for x in «ints»]
     """,
     "numbers": "sorted(«numbers», reverse=«flag») ; [«number», «number»] ; [x / 3 for x in «numbers»] ; «ints»",
     "texts": """
@@ -77,6 +78,7 @@ FORMS = {
         «text».split(maxsplit=«small») ; «text».splitlines() ; «text».splitlines(«flag») ; list(«text») ; list(«dict»)
         «dict».keys() ; sorted(«texts») ; sorted(«text», reverse=True) ; sorted(«texts», key=len, reverse=«flag»)
         sorted(«texts», key=str.upper) ; reversed(«text») ; reversed(«dict») ; [x.strip() for x in «texts» if x]
+        sorted(«texts», key=lambda text: (len(text) % 3, text), reverse=«flag») ; [max(«texts», key=lambda text: text[«slice»])]
         [sorted(d, key=d.get) for d in [{k: len(k) for k in «texts»}]][0]
     """,
     "list": """

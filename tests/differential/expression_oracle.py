@@ -4,6 +4,8 @@ import ast
 import json
 import math
 import operator
+import re
+import warnings
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -147,6 +149,20 @@ def loads(text: Any) -> Any:
     return json.loads(text, parse_constant=refuse_constant, parse_int=read_integer, parse_float=read_float)
 
 
+def re_function(name: str) -> Callable[..., Any]:
+    """A function of `re` that gives a match as the list of its groups, and raises `ValueError` for a bad pattern."""
+
+    def function(*arguments: Any, **named: Any) -> Any:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                result = getattr(re, name)(*arguments, **named)
+        except (re.error, IndexError) as error:
+            raise ValueError from error
+        return [result[0], *result.groups()] if isinstance(result, re.Match) else result
+
+    return function
+
+
 OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -159,6 +175,8 @@ OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 GLOBALS = {function.__name__: function for function in (settle, arithmetic, negative, attribute, method, *OPERATORS.values())}
 GLOBALS |= {"abs": checked_abs, "enumerate": checked_enumerate, "int": checked_int, "range": checked_range, "sum": checked_sum}
 JSON = SimpleNamespace(dumps=json.dumps, loads=loads)
+RE_FUNCTIONS = {name: re_function(name) for name in ("search", "fullmatch", "findall", "sub", "split")}
+GLOBALS |= {f"re_{name}": function for name, function in RE_FUNCTIONS.items()}
 
 
 def call(function: Callable[..., Any], *arguments: ast.expr) -> ast.Call:
@@ -179,7 +197,10 @@ class Rewriter(ast.NodeTransformer):
         return call(attribute, self.visit(node.value), ast.Constant(node.attr))
 
     def visit_keyword(self, node: ast.keyword) -> ast.AST:
-        if node.arg == "key" and not isinstance(node.value, ast.Constant):
+        if node.arg == "flags":
+            flags = [re.RegexFlag[name.removeprefix("re.")] for name in ast.unparse(node.value).split(" | ")]
+            node.value = ast.Constant(int(sum(flags)))
+        if node.arg == "key" and not isinstance(node.value, (ast.Constant, ast.Lambda)):
             name = ast.unparse(node.value)
             applied = f"item.{name.removeprefix('str.')}()" if name.startswith("str.") else f"{name}(item)"
             node.value = ast.parse(f"lambda item: {applied}", mode="eval").body
@@ -193,7 +214,9 @@ class Rewriter(ast.NodeTransformer):
             for each in node.args
         ]
         node.keywords = [self.visit(each) for each in node.keywords]
-        if isinstance(function, ast.Attribute) and function.attr not in vars(JSON):
+        if isinstance(function, ast.Attribute) and isinstance(function.value, ast.Name) and function.value.id == "re":
+            node.func = ast.Name(f"re_{function.attr}", ast.Load())
+        elif isinstance(function, ast.Attribute) and function.attr not in vars(JSON):
             node.func = ast.Name(method.__name__, ast.Load())
             node.args = [self.visit(function.value), ast.Constant(function.attr), *node.args]
         return call(settle, node)

@@ -16,6 +16,7 @@ from typing import Any
 
 from expression_generator import Generator
 from expression_oracle import TooLarge, evaluate
+from pattern_generator import PatternGenerator
 
 BATCH = 1000
 ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -43,8 +44,7 @@ def answered(source: str, operands: list[Any]) -> Case:
     return Case(source, operands, [value, repr(value)])
 
 
-def random_cases(seed: int, count: int) -> Iterator[Case]:
-    generator = Generator(seed)
+def random_cases(generator: Generator | PatternGenerator, count: int) -> Iterator[Case]:
     while count > 0:
         try:
             yield answered(*generator.case())
@@ -65,6 +65,7 @@ def unicode_cases() -> Iterator[Case]:
         operands = ["".join(letters[start : start + 50])]
         yield answered("[[c.upper(), c.lower(), (c + 'a').title(), c.isdigit(), c.strip()] for c in v[0]]", operands)
         yield answered("v[0].splitlines()", operands)
+        yield answered(r"[re.findall(pattern, v[0]) for pattern in [r'\w', r'\d', r'\s', '(?i)[a-zà-ÿ]']]", operands)
     yield answered("[int(c) for c in v[0]]", ["".join(filter(str.isdecimal, letters))])
 
 
@@ -112,7 +113,8 @@ def differences(flowc: str, cases: list[Case]) -> list[str]:
 def main(flowc: str, seed: str = "1", count: str = "15000") -> int:
     if sys.version_info[:2] != (3, 11):
         sys.exit("this needs CPython 3.11, whose results the language follows")
-    cases = [*random_cases(int(seed), int(count)), *unicode_cases()]
+    cases = [*random_cases(Generator(int(seed)), int(count)), *unicode_cases()]
+    cases += random_cases(PatternGenerator(int(seed)), int(count) // 3)
     batches = [cases[start : start + BATCH] for start in range(0, len(cases), BATCH)]
     with ThreadPoolExecutor(2) as pool:
         found = [each for batch in pool.map(lambda batch: differences(flowc, batch), batches) for each in batch]

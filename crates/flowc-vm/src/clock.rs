@@ -3,7 +3,8 @@
 //! The VM never reads a clock, because a run must be reproducible. The host gives a time when it starts the run, and
 //! may give a later one with each answer. Between answers, the time does not change.
 
-use time::OffsetDateTime;
+use jiff::SignedDuration;
+use jiff::civil::date;
 
 use crate::bytecode::{Op, SystemValue};
 use crate::{RequestKind, Value};
@@ -35,25 +36,27 @@ impl ZonedTime {
 
     /// Formats the time as text, for one of the system values that show a date or time.
     pub fn format(self, system_value: SystemValue) -> Value {
-        let local =
-            OffsetDateTime::from_unix_timestamp(self.local_ms().div_euclid(1000)).unwrap_or(OffsetDateTime::UNIX_EPOCH);
-        let date = || format!("{:04}-{:02}-{:02}", local.year(), u8::from(local.month()), local.day());
+        let epoch = date(1970, 1, 1).at(0, 0, 0, 0);
+        let local = epoch.checked_add(SignedDuration::from_millis(self.local_ms())).unwrap_or(epoch);
+        let date = || local.date().to_string();
         let time = || format!("{:02}:{:02}", local.hour(), local.minute());
-        let offset = || match self.offset_minutes.unsigned_abs() {
-            0 => "Z".to_owned(),
-            size => format!("{}{:02}:{:02}", if self.offset_minutes < 0 { '-' } else { '+' }, size / 60, size % 60),
-        };
+        let offset = || if self.offset_minutes == 0 { "Z".to_owned() } else { offset_text(self.offset_minutes.into()) };
         Value::from(match system_value {
             SystemValue::Date => date(),
             SystemValue::Time => time(),
             SystemValue::Timestamp => self.unix_ms.to_string(),
             SystemValue::Day => local.day().to_string(),
-            SystemValue::Month => u8::from(local.month()).to_string(),
+            SystemValue::Month => local.month().to_string(),
             SystemValue::Year => local.year().to_string(),
-            SystemValue::Weekday => local.weekday().to_string(),
+            SystemValue::Weekday => local.strftime("%A").to_string(),
             _ => format!("{}T{}:{:02}{}", date(), time(), local.second(), offset()),
         })
     }
+}
+
+/// Writes an offset from UTC as RFC 3339 does, such as `+05:30`.
+pub(crate) fn offset_text(minutes: i32) -> String {
+    format!("{}{:02}:{:02}", if minutes < 0 { '-' } else { '+' }, minutes.abs() / 60, minutes.abs() % 60)
 }
 
 /// Whether the result of an instruction depends on the run's offset from UTC.

@@ -122,7 +122,7 @@ cases:
             type: end
             return: "{{ sorted([], key='price') }}"
     expect:
-      findings: [{code: argument-mismatch, help: {$contains: "enumerate"}}]
+      findings: [{code: argument-mismatch, help: {$contains: lambda}}]
 
   - name: JavaScript's name for a function
     files:

@@ -126,11 +126,11 @@ cases:
     expect:
       findings: []
       output: [bb]
-  - name: a lambda as a key is one finding
+  - name: a lambda that is not a key is one finding
     files:
       t.flow.yaml: |
         nodes:
           main: {type: start, label: Main, next: tell}
-          tell: {type: say, text: "{{ max(['a', 'bb'], key=lambda word: len(word)) }}"}
+          tell: {type: say, text: "{{ max(['a', 'bb'], lambda word: len(word)) }}"}
     expect:
       findings: [syntax]

@@ -4,13 +4,14 @@
 //! function from JavaScript or from Python's standard library, so most of this module is tables that suggest the
 //! equivalent. The types of the arguments are checked in [`types`](super::types).
 
+use flowc_vm::Value;
 use flowc_vm::bytecode::{Builtin, Form};
 
 use crate::diagnostic::{Code, Finding, excerpt, listing, suggest};
 use crate::ir::{File, Part};
 use crate::span::{Name, Span};
-use crate::syntax::signature::{self, BindError, Signature};
-use crate::syntax::{Arguments, Expression, ExpressionKind};
+use crate::syntax::signature::{self, BindError, Bound, Signature};
+use crate::syntax::{Arguments, Expression, ExpressionKind, misplaced_lambda};
 
 pub(super) fn check(file: &File) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -33,18 +34,52 @@ fn check_expression(expression: &Expression, findings: &mut Vec<Finding>) {
         ExpressionKind::Call(name, arguments) => check_call(name, Form::Function, arguments, expression.span),
         ExpressionKind::Method(subject, name, arguments) => check_module_call(subject, name)
             .or_else(|| check_call(name, Form::Method, arguments, name.span.to(expression.span))),
+        ExpressionKind::Lambda(..) => Some(misplaced_lambda(expression.span)),
         _ => None,
     });
-    expression.each_child(&mut |child| check_expression(child, findings));
+    let key = match &expression.kind {
+        ExpressionKind::Call(name, arguments) => arguments.key_function(&name.text),
+        _ => None,
+    };
+    expression.each_child(&mut |child| match &child.kind {
+        ExpressionKind::Lambda(_, body) if key.is_some_and(|key| std::ptr::eq(key, child)) => {
+            check_expression(body, findings);
+        }
+        _ => check_expression(child, findings),
+    });
 }
 
 fn check_call(name: &Name, form: Form, arguments: &Arguments, span: Span) -> Option<Finding> {
     let Some(builtin) = signature::find(&name.text, form) else { return Some(unknown_builtin(name, form)) };
     let signature = Signature::of(builtin);
     match signature.bind(arguments) {
-        Ok(_) => check_ordering(builtin, arguments),
+        Ok(bound) => check_ordering(builtin, arguments).or_else(|| check_literals(builtin, &signature, &bound)),
         Err(error) => Some(explain_bind_error(builtin, &signature, error, span)),
     }
+}
+
+/// Reports a literal pattern, replacement, date or format that the function would reject in every run.
+///
+/// The VM's own implementation decides. It is called with one more literal each time, and with harmless values in place
+/// of the others, so that the finding is at the argument that causes it.
+fn check_literals(builtin: Builtin, signature: &Signature, bound: &[Bound<'_>]) -> Option<Finding> {
+    let argument =
+        |name| bound.iter().find(|bound| signature.parameters.get(bound.position).is_some_and(|it| it.name == name));
+    let literal = |name| argument(name).filter(|bound| bound.value.as_constant().is_some());
+    let (checked, harmless): (&[&str], Value) = match builtin {
+        // The meaning of a pattern depends on its flags, and that of a replacement on the pattern.
+        _ if argument("flags").is_some() && literal("flags").is_none() => return None,
+        _ if literal("pattern").is_some() => (&["flags", "pattern", "repl"], "".into()),
+        Builtin::DateAdd | Builtin::DateDiff | Builtin::DateFormat => {
+            (&["text", "a", "b", "format"], "2000-01-01".into())
+        }
+        _ => return None,
+    };
+    let mut values = Vec::from_iter(signature.parameters.iter().map(|it| it.is_required.then_some(&harmless)));
+    checked.iter().filter_map(|&name| literal(name)).find_map(|&Bound { position, value, .. }| {
+        values[position] = value.as_constant();
+        Some(Finding::new(Code::InvalidValue, value.span, builtin.value_error(&values)?))
+    })
 }
 
 /// Checks the rules for `key` and `default` that the signatures of `sorted`, `min` and `max` cannot express.
@@ -63,8 +98,12 @@ fn check_ordering(builtin: Builtin, arguments: &Arguments) -> Option<Finding> {
         kind => matches!(kind, ExpressionKind::Invalid),
     };
     (!is_valid).then(|| {
-        Finding::new(Code::ArgumentMismatch, key.span, "`key` names a function, such as `len`, `str.lower` or `scores.get`")
-            .help("to order by a field, pair it with the position: `[rows[i] for _, i in sorted((row.price, i) for i, row in enumerate(rows))]`")
+        Finding::new(
+            Code::ArgumentMismatch,
+            key.span,
+            "`key` names a function, such as `len`, `str.lower` or `scores.get`",
+        )
+        .help("to order by a field, write a lambda: `key=lambda row: row.price`")
     })
 }
 
@@ -137,15 +176,25 @@ fn check_module_call(subject: &Expression, name: &Name) -> Option<Finding> {
         return None;
     }
     let help = match module.text.as_str() {
-        "json" | "JSON" => format!("there are {}", listing(["json.dumps", "json.loads"], "and")),
+        "json" | "JSON" => format!("there are {}", functions_of("json.")),
         "Object" => "an object has the methods `x.keys()`, `x.values()` and `x.items()`".to_owned(),
-        "datetime" | "Date" => "the run's start time is in `current_date`, `current_time` and their like".to_owned(),
+        "re" if name.text == "match" => "write `re.search` with `^` before the pattern, or `re.fullmatch`".to_owned(),
+        "re" | "date" if let Some(hint) = workaround(&name.text) => hint.to_owned(),
+        "re" => format!("there are {}", functions_of("re.")),
+        "date" | "datetime" | "Date" => {
+            format!("the time is in `current_date` and `current_datetime`, and there are {}", functions_of("date."))
+        }
         "math" | "Math" if signature::find(&name.text, Form::Function).is_some() => format!("write `{}(…)`", name.text),
-        "math" | "Math" | "re" | "random" => workaround(&name.text).unwrap_or("a `script` node can do that").to_owned(),
+        "math" | "Math" | "random" => workaround(&name.text).unwrap_or("a `script` node can do that").to_owned(),
         _ => return None,
     };
     let message = format!("there is no function `{}.{}`", module.text, excerpt(&name.text));
     Some(Finding::new(Code::UnsetVariable, module.span.to(name.span), message).help(help))
+}
+
+/// Lists the functions whose names start with `prefix`.
+fn functions_of(prefix: &str) -> String {
+    listing(signature::all(Form::Function).map(Builtin::name).filter(|name| name.starts_with(prefix)), "and")
 }
 
 /// Returns flowc's name for a function that another language or library calls `written`.
@@ -193,6 +242,12 @@ fn workaround(written: &str) -> Option<&'static str> {
         "format" | "toFixed" | "zfill" | "ljust" | "rjust" | "center" => {
             "write an f-string: `f'{price:.2f}'`, `f'{name:>8}'`"
         }
+        "group" | "groups" | "groupdict" => {
+            "a match is a list: `match[0]` is all of it, and `match[1]` its first group"
+        }
+        "strftime" => "write `date.format(text, '%Y-%m-%d')`",
+        "strptime" => "write `date.parse(text, '%d/%m/%Y')`",
+        "timedelta" => "write `date.add(text, days=1)`",
         "repr" => "write `f'{x!r}'`",
         "toString" => "write `str(x)`",
         "capitalize" => "write `text[:1].upper() + text[1:].lower()`",

@@ -252,7 +252,12 @@ impl Expression {
         match &self.kind {
             Constant(_) | Variable(_) | Agent(_) | Conversation(_) | Const(_) | Dictionary | Session | Context(_)
             | KeyItem | Invalid => {}
-            Exists(_, inner) | Attribute(inner, _) | Not(inner) | Negate(inner) | Positive(inner) => visit(inner),
+            Exists(_, inner)
+            | Attribute(inner, _)
+            | Not(inner)
+            | Negate(inner)
+            | Positive(inner)
+            | Lambda(_, inner) => visit(inner),
             Index(left, right) | Arithmetic(_, left, right) | And(left, right) | Or(left, right) => {
                 visit(left);
                 visit(right);
@@ -278,7 +283,7 @@ impl Expression {
         }
     }
 
-    /// Visits each unprefixed variable name that is not bound by an enclosing comprehension.
+    /// Visits each unprefixed variable name that is not bound by an enclosing comprehension or lambda.
     pub fn each_free_variable<'a>(&'a self, visit: &mut dyn FnMut(&'a Name)) {
         self.free_variables(&mut Vec::new(), visit);
     }
@@ -295,6 +300,11 @@ impl Expression {
                 }
                 comprehension.produces.expressions().for_each(|element| element.free_variables(bound, visit));
                 bound.truncate(outer);
+            }
+            ExpressionKind::Lambda(parameter, body) => {
+                bound.push(&parameter.text);
+                body.free_variables(bound, visit);
+                bound.pop();
             }
             _ => self.each_child(&mut |child| child.free_variables(bound, visit)),
         }

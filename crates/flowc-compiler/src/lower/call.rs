@@ -2,7 +2,8 @@
 //!
 //! Arguments are bound to parameters at compile time, so the VM receives them by position, and a new builtin normally
 //! needs no code here. The VM has no function values, so two forms become loops: `any` and `all` over a generator,
-//! which stop early, and `key=`, for which the keys are computed before the call.
+//! which stop early, and `key=`, for which the keys are computed before the call. The body of a lambda is generated
+//! inside that loop, so it reads the variables around it like any other expression.
 
 use flowc_vm::bytecode::{Builtin, Form, Op, Sink, Slot, Source};
 
@@ -92,12 +93,17 @@ impl Lowering<'_> {
         let cursor = self.locals.cursor("(cursor)", self.locals.depth());
         self.emit(Op::Begin { python: true, over: Source::Local(items), cursor }, span);
         let (again, done) = (self.assembler.label_here(), self.assembler.label());
-        let slot = self.locals.bind(&ITEM.into());
+        let outside_key = self.locals.depth();
+        let (slot, body) = match &key.kind {
+            ExpressionKind::Lambda(parameter, body) => (self.locals.bind(&parameter.text), &**body),
+            _ => (self.locals.bind(&ITEM.into()), key),
+        };
         self.emit(Op::Next { cursor, into: Sink::Local(slot), done }, span);
-        let item = self.operand(Term::Expression(key));
+        let item = self.operand(Term::Expression(body));
         self.emit(Op::Push { slot: keys, item }, key.span);
         self.emit(Op::Jump { target: again }, span);
         self.assembler.bind(done);
+        self.locals.unbind(outside_key);
 
         let named =
             bound.iter().filter(|argument| argument.name.is_some()).map(|&Bound { position, value, .. }| {

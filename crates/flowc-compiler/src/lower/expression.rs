@@ -190,6 +190,7 @@ impl Lowering<'_> {
             ExpressionKind::Call(name, arguments) => self.call(None, name, arguments, into, span),
             ExpressionKind::Method(subject, name, arguments) => self.call(Some(subject), name, arguments, into, span),
             ExpressionKind::Invalid => unreachable!("an invalid expression is an error"),
+            ExpressionKind::Lambda(..) => unreachable!("a lambda is an error unless it is a `key=`"),
             ExpressionKind::KeyItem => {
                 let item = self.locals.bound(ITEM).expect("the call that has the `key=` binds it");
                 self.evaluate(&Term::Temporary(item), into);

@@ -8,7 +8,7 @@ use ecow::EcoString;
 use super::Reader;
 use super::defaults::exempt_handlers;
 use super::record::{FieldValue, Record};
-use super::variable::Naming;
+use super::variable::{Naming, declares};
 use crate::diagnostic::{Code, Finding, Severity, excerpt, listing, suggest};
 use crate::document::Item;
 use crate::ir::{File, NodeId};
@@ -27,6 +27,7 @@ impl<'d> Reader<'_, 'd> {
             }
             return file;
         }
+        self.parser.has_variable_re.set(self.host_variables.contains("re") || declares(root, "re"));
         let first_key = root.as_map().and_then(|mut entries| entries.next());
         let record = self.record_at(first_key.map_or(root.span(), |(key, _)| key.span()), root, &schema::FILE);
         let mut controller = Name { text: file.controller, span: Span::default() };

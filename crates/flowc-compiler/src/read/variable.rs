@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use super::Reader;
 use super::record::{FieldValue, Record};
 use crate::diagnostic::{Code, Finding, excerpt};
+use crate::document::Item;
 use crate::ir::{Choice, DataType, JsonPath, Variable};
 use crate::schema;
 use crate::span::Name;
@@ -192,6 +193,22 @@ impl Reader<'_, '_> {
         };
         self.report(finding);
     }
+}
+
+/// Whether a file has a custom variable or a local with this name. Expressions are parsed as their nodes are read, so
+/// this looks ahead in the document.
+pub(super) fn declares(root: Item<'_>, name: &str) -> bool {
+    let is_named = |item: Option<Item<'_>>| item.is_some_and(|item| item.text() == name);
+    let lists = |owner: Item<'_>, field| {
+        owner.get(field).and_then(Item::as_list).into_iter().flatten().any(|variable| is_named(variable.get("name")))
+    };
+    let maps = ["nodes", "defaults"].into_iter().filter_map(|field| root.get(field)?.as_map());
+    lists(root, "variables")
+        || maps.flatten().any(|(_, node)| {
+            is_named(node.get("each"))
+                || node.get("set").is_some_and(|set| set.get(name).is_some())
+                || ["params", "extract", "static"].into_iter().any(|field| lists(node, field))
+        })
 }
 
 pub(super) fn reserved(name: &Name, what: &str) -> Finding {

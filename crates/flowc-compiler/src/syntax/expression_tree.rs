@@ -17,8 +17,8 @@ pub(crate) struct Expression {
 #[derive(Clone, Debug)]
 pub(crate) enum ExpressionKind {
     Constant(Value),
-    /// A name with no prefix. It is looked up in this order: a comprehension's variable, `result` or `exc`, a system
-    /// variable, a custom variable of the file, a local.
+    /// A name with no prefix. It is looked up in this order: the variable of a comprehension or lambda,
+    /// `result` or `exc`, a system variable, a custom variable of the file, a local.
     Variable(Name),
     /// `agent.x`.
     Agent(Name),
@@ -62,6 +62,8 @@ pub(crate) enum ExpressionKind {
         conversion: Option<Conversion>,
         spec: Option<Box<Expression>>,
     },
+    /// `lambda parameter: body`. The checker accepts it only as a `key=` argument.
+    Lambda(Name, Box<Expression>),
     /// The item to which the function of a `key=` argument is applied.
     KeyItem,
     /// An expression whose error has been reported. The checks assume that it may have any value.
@@ -86,7 +88,8 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
-    /// Returns the `key=` argument of a call of `function`, if the parser has rewritten it as a call on each item.
+    /// Returns the `key=` argument of a call of `function`, if it is a lambda or the parser has rewritten it as a call
+    /// on each item.
     pub fn key_function(&self, function: &str) -> Option<&Expression> {
         let (_, key) = self.keywords.iter().find(|(name, _)| name.text == "key").filter(|_| takes_key(function))?;
         let is_item = |expression: &Expression| matches!(expression.kind, ExpressionKind::KeyItem);
@@ -95,7 +98,7 @@ impl Arguments {
             ExpressionKind::Method(subject, _, arguments) => {
                 is_item(subject) || arguments.positional.iter().any(is_item)
             }
-            _ => false,
+            kind => matches!(kind, ExpressionKind::Lambda(..)),
         };
         is_applied.then_some(key)
     }

@@ -28,12 +28,12 @@ mod template;
 mod tests;
 mod tree;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 pub(crate) use expression_tree::*;
 use flowc_vm::bytecode::json_path::Query;
 pub(crate) use names::{SYSTEM_VARIABLES, is_identifier, is_reserved};
-pub(crate) use python::context_names;
+pub(crate) use python::{context_names, misplaced_lambda};
 pub(crate) use tree::*;
 
 use crate::diagnostic::Finding;
@@ -49,6 +49,8 @@ const NESTING_LIMIT: usize = 128;
 pub(crate) struct Parser {
     conditions: OnceCell<condition::Grammar>,
     expressions: OnceCell<python::Grammar>,
+    /// Whether the file that is being read has a variable named `re`, which decides what `re.split(a, b)` means.
+    pub has_variable_re: Cell<bool>,
 }
 
 impl Parser {

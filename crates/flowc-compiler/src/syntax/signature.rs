@@ -32,7 +32,7 @@ pub(crate) struct Parameter {
     pub by_position: bool,
     /// Whether the argument may be passed by keyword.
     pub by_name: bool,
-    is_required: bool,
+    pub is_required: bool,
 }
 
 /// Why the arguments of a call cannot be bound.

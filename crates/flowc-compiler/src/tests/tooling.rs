@@ -50,6 +50,22 @@ fn queries_on_a_truncated_file_give_valid_spans() {
 }
 
 #[test]
+fn hover_and_completion_know_functions_integers_and_matches() {
+    let text = "nodes:
+      m: {type: start, label: M, params: [{name: n, dataType: integer, isRequired: true}], next: v}
+      v: {type: var, set: {found: \"{ re.search('a', str(n)) }\"}, next: e}
+      e: {type: end, return: '{ [found, date.add(current_date, days=n)] }'}";
+    let heading = |word| Index::of(project(text)).hover(NAME, text.find(word).unwrap()).unwrap().heading;
+    assert_eq!(heading("search"), "re.search(pattern, string, flags=0)");
+    assert_eq!(heading("n)]"), "(local) n: integer");
+    assert_eq!(heading("found, "), "(local) found: array<string> | null");
+    let offered = complete(&project(text), NAME, text.find("add(").unwrap()).items;
+    assert!(offered.iter().any(|item| item.label == "date.diff" && item.detail == "(a, b)"));
+    let mut functions = offered.iter().filter(|item| item.kind == CompletionKind::Function);
+    assert!(functions.all(|item| !item.doc.is_empty() || item.label == "sys.exists"));
+}
+
+#[test]
 fn a_rename_anywhere_leaves_the_same_findings() {
     let (index, mut renamed) = (Index::of(project(FLOW)), 0);
     for at in offsets().filter(|&at| index.renamable(NAME, at).is_ok_and(|span| span.start == at)) {

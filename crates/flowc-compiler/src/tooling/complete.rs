@@ -299,9 +299,10 @@ impl Context<'_> {
             );
             items.push(completion(CompletionKind::Function, "sys.exists", "(scope, name)"));
             let functions = Builtin::ALL.iter().filter(|builtin| builtin.form() == Form::Function);
-            items.extend(
-                functions.map(|it| completion(CompletionKind::Function, it.name(), format!("({})", it.parameters()))),
-            );
+            items.extend(functions.map(|&it| Completion {
+                doc: super::functions::description(it),
+                ..completion(CompletionKind::Function, it.name(), format!("({})", it.parameters()))
+            }));
         }
         Some(Completions { span: start..self.end_of_word(), items })
     }

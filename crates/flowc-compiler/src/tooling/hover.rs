@@ -2,9 +2,11 @@
 //!
 //! For a node, an entry or a variable, the text comes from the symbol index: the node's type and description, the
 //! entry's signature, or the variable's inferred type and the nodes that set it. For the name of a field or a node
-//! type, it is the documentation in the schema tables.
+//! type, it is the documentation in the schema tables. For a builtin function, it is its signature and description.
 
 use std::ops::Range;
+
+use flowc_vm::bytecode::Form;
 
 use super::cursor::{schema_of_node, schema_of_type, target_at};
 use super::index::{Index, Mention, Symbol, Variable};
@@ -14,7 +16,8 @@ use crate::check::Type;
 use crate::document;
 use crate::ir::{Entry, NodeKind};
 use crate::schema::Kind;
-use crate::syntax::{ContextName, context_names};
+use crate::span::Name;
+use crate::syntax::{ContextName, Expression, ExpressionKind, context_names, signature};
 
 /// What an editor shows for the name under the pointer. The text is plain, not Markdown.
 pub struct Hover {
@@ -30,7 +33,8 @@ impl Index {
     /// Returns the hover text for byte `offset` of `file`, if there is a name there.
     pub fn hover(&self, file: &str, offset: usize) -> Option<Hover> {
         let Some(mention) = self.mention_at(file, offset) else {
-            return self.field_at(file, offset).or_else(|| self.context_name_at(file, offset));
+            let found = self.function_at(file, offset).or_else(|| self.field_at(file, offset));
+            return found.or_else(|| self.context_name_at(file, offset));
         };
         let (heading, paragraphs) = match &mention.symbol {
             Symbol::Node(file, node) => {
@@ -104,6 +108,24 @@ impl Index {
         };
         let (span, heading) = (start..start + name.len(), format!("{name}: {}", Type::of_context(context)));
         (offset <= span.end).then(|| Hover { span, heading, paragraphs: vec![meaning.to_owned()] })
+    }
+
+    /// Returns the description of the function whose name is at this position in a call.
+    fn function_at(&self, file: &str, offset: usize) -> Option<Hover> {
+        fn search<'a>(expression: &'a Expression, offset: usize, found: &mut Option<&'a Name>) {
+            match &expression.kind {
+                ExpressionKind::Call(name, _) if name.span.range().contains(&offset) => *found = Some(name),
+                _ => expression.each_child(&mut |child| search(child, offset, found)),
+            }
+        }
+        let mut found = None;
+        for node in &self.project.file(self.file_id(file)?).nodes {
+            node.each_part(&mut |part| part.each_expression(&mut |expression| search(expression, offset, &mut found)));
+        }
+        let Name { text, span } = found?;
+        let builtin = signature::find(text, Form::Function)?;
+        let paragraphs = vec![super::functions::description(builtin).replace('`', "")];
+        Some(Hover { span: span.range(), heading: format!("{text}({})", builtin.parameters()), paragraphs })
     }
 
     /// Returns the documentation of the field name or node type at this position.

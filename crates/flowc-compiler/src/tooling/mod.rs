@@ -11,6 +11,7 @@
 
 mod complete;
 mod cursor;
+mod functions;
 mod hover;
 mod index;
 mod json_schema;

@@ -25,6 +25,7 @@
 //!    of text. Call [`Meter::reserve`] before allocating; it also charges the steps for writing those bytes.
 //! 3. Give the type checker its argument and result types, in `crates/flowc-compiler/src/check/types/builtin.rs`.
 //!    Without this step the builtin works, but the checker accepts any arguments and knows nothing about the result.
+//!    Describe a function for editors in `crates/flowc-compiler/src/tooling/functions.rs`.
 //! 4. If `workaround` or `synonym` in `crates/flowc-compiler/src/check/calls.rs` lists the name as one that flowc
 //!    lacks, remove it there. If the builtin returns a container that holds parts of its input, as `sorted` does, add
 //!    it to `crates/flowc-compiler/src/check/growth/copies.rs`, or the `dictionary-growth` check loses track of them.
@@ -38,9 +39,9 @@
 //! Then run `cargo test --workspace --test conformance` and `cargo test --workspace --test stored`.
 
 use super::arithmetic::inexact_error;
-use super::{Number, collection, format, number, print, search, sort, subscript, text, type_name};
-use crate::error::{Fallible, Fault, fault};
-use crate::limits::Meter;
+use super::{Number, collection, date, format, number, print, re, search, sort, subscript, text, type_name};
+use crate::error::{ErrorKind, Fallible, Fault, fault};
+use crate::limits::{Limits, Meter};
 use crate::value::{Object, Value};
 use crate::wire::wire_enum;
 
@@ -135,6 +136,16 @@ builtins! {
     29 JsonDumps Function "json.dumps" "obj, *, indent=None, sort_keys=False, ensure_ascii=True, separators=None"
         print::dumps;
     30 JsonLoads Function "json.loads" "s" collection::loads;
+    31 ReSearch Function "re.search" "pattern, string, flags=0" re::search;
+    32 ReFullMatch Function "re.fullmatch" "pattern, string, flags=0" re::search;
+    33 ReFindAll Function "re.findall" "pattern, string, flags=0" re::findall;
+    34 ReSub Function "re.sub" "pattern, repl, string, count=0, flags=0" re::sub;
+    35 ReSplit Function "re.split" "pattern, string, maxsplit=0, flags=0" re::split;
+    36 DateAdd Function "date.add" "text, /, *, years=0, months=0, weeks=0, days=0, hours=0, minutes=0, seconds=0"
+        date::add;
+    37 DateDiff Function "date.diff" "a, b" date::diff;
+    38 DateFormat Function "date.format" "text, format" date::format;
+    39 DateParse Function "date.parse" "text, format=None" date::parse;
 
     60 Lower Method "lower" "" text::lower;
     61 Upper Method "upper" "" text::upper;
@@ -157,6 +168,17 @@ builtins! {
     101 Keys Method "keys" "" collection::keys;
     102 Values Method "values" "" collection::values;
     103 Items Method "items" "" collection::items;
+}
+
+impl Builtin {
+    /// Returns the message of the `ValueError` that a call with these arguments raises, if it raises one early. The
+    /// compiler uses this to check a literal pattern or format. The work is in proportion to the length of the texts.
+    pub fn value_error(self, values: &[Option<&Value>]) -> Option<String> {
+        let length: usize = values.iter().flatten().filter_map(|value| value.as_str()).map(str::len).sum();
+        let mut meter = Meter::new(Limits::default().steps(1000 + 32 * length as u64), 0);
+        let fault = self.call(values, &mut meter).err().filter(|fault| fault.0.kind == ErrorKind::Value)?;
+        Some(fault.0.message)
+    }
 }
 
 static NONE: Value = Value::NULL;

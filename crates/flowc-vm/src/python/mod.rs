@@ -13,7 +13,7 @@
 //! |---|---|
 //! | `arithmetic.rs`, `compare.rs`, `subscript.rs` | The operators |
 //! | `builtin.rs` | The table of builtin functions and methods. **Start here to add one.** |
-//! | `collection.rs`, `sort.rs`, `number.rs`, `text.rs`, `search.rs` | The builtins, by subject |
+//! | `collection.rs`, `sort.rs`, `number.rs`, `text.rs`, `search.rs`, `re.rs`, `date.rs` | The builtins, by subject |
 //! | `print.rs`, `format.rs`, `float_format.rs` | `str`, `repr`, `json.dumps` and f-strings |
 //! | `unicode.rs` | Python's character classes |
 
@@ -21,10 +21,12 @@ mod arithmetic;
 mod builtin;
 mod collection;
 mod compare;
+mod date;
 mod float_format;
 mod format;
 mod number;
 mod print;
+mod re;
 mod search;
 mod sort;
 mod subscript;

@@ -79,6 +79,7 @@ pub(super) struct Class {
     /// The ranges, sorted and without overlaps.
     ranges: Vec<(u32, u32)>,
     categories: Vec<(Category, bool)>,
+    has_general_category: bool,
     is_negated: bool,
     folding: Folding,
 }
@@ -105,13 +106,17 @@ impl Class {
             }
             overlaps
         });
-        Class { ranges, categories, is_negated, folding }
+        let has_general_category = categories.iter().any(|(category, _)| matches!(category, Category::General(_)));
+        Class { ranges, categories, has_general_category, is_negated, folding }
     }
 
-    /// Returns the steps that testing this character costs. Only a character outside ASCII needs Unicode's tables.
+    /// Returns the steps that testing this character costs. Most tests of ASCII need none of Unicode's tables.
     pub fn cost(&self, character: char) -> usize {
-        let lookups = self.categories.len() + if self.folding == Folding::Unicode { 4 } else { 0 };
-        if character.is_ascii() { lookups } else { 4 * lookups }
+        if character.is_ascii() && !self.has_general_category {
+            self.categories.len() + usize::from(self.folding != Folding::None)
+        } else {
+            8 * self.categories.len() + if self.folding == Folding::Unicode { 16 } else { 0 }
+        }
     }
 
     pub fn contains(&self, character: char) -> bool {

@@ -21,7 +21,7 @@ mod parse;
 
 pub use self::error::PatternError;
 pub(crate) use self::matcher::{Match, Matcher};
-pub(crate) use self::parse::Pattern;
+pub(crate) use self::parse::{Pattern, control_character};
 use crate::error::{Fallible, fault};
 use crate::limits::Meter;
 

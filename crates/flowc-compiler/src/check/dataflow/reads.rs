@@ -256,6 +256,11 @@ impl<'a> Reader<'a, '_> {
                 });
             }
             Comprehension(comprehension) => self.comprehension(comprehension),
+            Lambda(parameter, body) => {
+                self.bound.push(&parameter.text);
+                self.expression(body);
+                self.bound.pop();
+            }
             List(_) => self.children(expression),
             Dict(entries) if entries.iter().all(|(key, _)| key.as_text().is_some()) => self.children(expression),
             Negate(inner) if literal(inner).is_some_and(|value| value.as_f64().is_some()) => {}

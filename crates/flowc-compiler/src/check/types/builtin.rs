@@ -6,16 +6,56 @@
 //! anything and has an unknown result, which is always safe. Unknown names and wrong numbers of arguments are reported
 //! by [`calls`](crate::check::calls).
 
+use flowc_vm::bytecode::Form;
+
 use super::expression::store_of;
 use super::lattice::{Kinds, Type};
 use super::visit::{Operand, Visit};
 use crate::span::Name;
-use crate::syntax::{Arguments, Expression};
+use crate::syntax::signature::{self, Bound, Signature};
+use crate::syntax::{Arguments, Expression, ExpressionKind};
 
 impl<'p> Visit<'_, 'p> {
     pub fn function(&mut self, name: &Name, arguments: &'p Arguments) -> Type {
+        if name.text.starts_with("re.") || name.text.starts_with("date.") {
+            return self.module_function(&name.text, arguments);
+        }
         let given = self.arguments(arguments);
-        self.apply_function(&name.text, &given, !arguments.keywords.is_empty())
+        let key = arguments.key_function(&name.text);
+        if let Some(ExpressionKind::Lambda(parameter, body)) = key.map(|key| &key.kind) {
+            let item = match &given[..] {
+                [items] => items.value.iteration_item(),
+                several => several.iter().fold(Type::NEVER, |all, each| all.join(&each.value)),
+            };
+            self.lambda(parameter, body, item);
+        }
+        self.apply_function(&name.text, &given, arguments.keywords.len() > usize::from(key.is_some()))
+    }
+
+    /// Returns the type of a call of a function of `re` or `date`, and checks each argument by its parameter's name.
+    fn module_function(&mut self, name: &str, arguments: &'p Arguments) -> Type {
+        let Some(signature) = signature::find(name, Form::Function).map(Signature::of) else { return Type::ANY };
+        let mut has_groups = true;
+        for Bound { position, value, .. } in signature.bind(arguments).unwrap_or_default() {
+            let parameter = signature.parameters[position].name;
+            let accepted = match parameter {
+                "format" if name == "date.parse" => Kinds::TEXT | Kinds::NULL,
+                "pattern" | "repl" | "string" | "text" | "format" | "a" | "b" => Kinds::TEXT,
+                _ => Kinds::NUMERIC,
+            };
+            has_groups &= parameter != "pattern" || value.as_text().is_none_or(|pattern| pattern.contains('('));
+            let given = self.operand(value);
+            self.check_arguments(name, &[given], &[accepted]);
+        }
+        // A group that takes no part in a match is null.
+        let groups = Type::list((Kinds::TEXT | Kinds::NULL.when(has_groups)).into(), true);
+        match name {
+            "re.search" | "re.fullmatch" => groups.with(Kinds::NULL),
+            "re.split" => groups,
+            "re.findall" => Type::array(Kinds::TEXT | Kinds::ARRAY.when(has_groups)),
+            "date.diff" => Kinds::NUMBER.into(),
+            _ => Kinds::TEXT.into(),
+        }
     }
 
     fn apply_function(&mut self, name: &str, given: &[Operand], has_keywords: bool) -> Type {
@@ -115,7 +155,7 @@ impl<'p> Visit<'_, 'p> {
     /// Checks all arguments, and returns the types of the positional ones.
     fn arguments(&mut self, arguments: &'p Arguments) -> Vec<Operand> {
         let given = arguments.positional.iter().map(|argument| self.operand(argument)).collect();
-        // A `key` argument names a function, not a variable.
+        // A `key` argument is a function, not a value.
         for (_, value) in arguments.keywords.iter().filter(|(name, _)| name.text != "key") {
             self.expression(value);
         }

@@ -66,7 +66,7 @@ impl<'p> Visit<'_, 'p> {
             Comprehension(comprehension) => self.comprehension(comprehension),
             Call(name, arguments) => self.function(name, arguments),
             Method(subject, name, arguments) => self.method(subject, name, arguments),
-            KeyItem | Invalid => Type::ANY,
+            Lambda(..) | KeyItem | Invalid => Type::ANY,
         }
     }
 
@@ -320,6 +320,13 @@ impl<'p> Visit<'_, 'p> {
         self.bound.truncate(outer);
         self.state.is_unconditional = is_unconditional;
         result
+    }
+
+    /// Checks the body of a lambda, which is called with values of the type `argument`, and may not be called at all.
+    pub fn lambda(&mut self, parameter: &'p Name, body: &'p Expression, argument: Type) {
+        self.bound.push((&parameter.text, argument));
+        self.conditionally(|visit| visit.expression(body));
+        self.bound.pop();
     }
 
     fn iterate(&mut self, source: &Operand) -> Type {

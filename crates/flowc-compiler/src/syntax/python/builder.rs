@@ -10,10 +10,11 @@ use flowc_vm::{Value, View};
 
 use super::primary::Suffix;
 use super::token::Token;
-use crate::diagnostic::Finding;
+use crate::diagnostic::{Code, Finding};
 use crate::span::{Name, Span};
 use crate::syntax::NESTING_LIMIT;
 use crate::syntax::expression_tree::{ArithmeticOperator, CompareOperator, Expression, ExpressionKind};
+use crate::syntax::names::is_root;
 use crate::syntax::source::{syntax_error, too_deep};
 
 pub(in crate::syntax) struct Node {
@@ -97,6 +98,16 @@ impl Builder {
 
     pub fn not(&mut self, keyword: Span, operand: Node) -> Node {
         self.node(keyword.to(operand.span()), |children| ExpressionKind::Not(children.boxed(operand)))
+    }
+
+    pub fn lambda(&mut self, keyword: Span, parameter: Name, body: Node) -> Node {
+        let span = keyword.to(body.span());
+        if is_root(&parameter.text) {
+            let message = format!("`{}` is reserved and cannot name a lambda's parameter", parameter.text);
+            return self
+                .reject(span, Finding::new(Code::ReservedName, parameter.span, message).help("choose another name"));
+        }
+        self.node(span, |children| ExpressionKind::Lambda(parameter, children.boxed(body)))
     }
 
     /// Builds a chain such as `-a ** -b ** c`. It groups from the right, and each sign applies to everything after it.

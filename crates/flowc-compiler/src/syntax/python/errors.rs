@@ -31,13 +31,10 @@ pub(super) fn check_name(source: Source, range: Range<usize>, span: Span) -> Par
     {
         return Err(stray(source, range.start + offset).into());
     }
-    match written {
-        "lambda" => Err(no_functions(span, written).into()),
-        _ if is_keyword(written) => {
-            Err(syntax_error(span, format!("`{written}` is a Python keyword that an expression cannot use")).into())
-        }
-        _ => Ok(Name { text: written.into(), span }),
+    if is_keyword(written) {
+        return Err(syntax_error(span, format!("`{written}` is a Python keyword that an expression cannot use")).into());
     }
+    Ok(Name { text: written.into(), span })
 }
 
 /// Checks that the token after a dot is not a keyword.
@@ -50,9 +47,9 @@ pub(super) fn check_member(source: Source, dot: usize, range: Range<usize>) -> P
     Err(source.offer(finding, dot..range.end, &format!("['{written}']")).into())
 }
 
-fn no_functions(span: Span, written: &str) -> Finding {
-    syntax_error(span, format!("there is no `{written}`: an expression cannot define a function"))
-        .help("use a comprehension, such as `[x.price for x in items if x.price > 0]`")
+pub(crate) fn misplaced_lambda(span: Span) -> Finding {
+    syntax_error(span, "a lambda can only be the `key=` of `sorted`, `min` or `max`")
+        .help("to map or filter, use a comprehension, such as `[x.price for x in items if x.price > 0]`")
 }
 
 /// Explains a token from another language. The expression ends at `end`.
@@ -80,7 +77,7 @@ pub(super) fn foreign(source: Source, range: Range<usize>, end: usize) -> Findin
         "?" => missing("write `a if test else b`"),
         "??" | "?." => missing("for a key that may be missing, write `user.get('name', 'a default')`"),
         "`" => missing("write an f-string, such as `f'Hello {name}'`"),
-        "=>" => no_functions(span, written),
+        "=>" => missing("use a comprehension, such as `[x.price for x in items]`, or `key=lambda x: x.price`"),
         "${" | "$<" => {
             let closer = if written == "${" { '}' } else { '>' };
             let message = "an expression reads the stores directly, without a placeholder";
@@ -142,6 +139,13 @@ pub(super) fn unexpected(
 
     if last == Some(Token::Dot) {
         return error("expected a name after `.`");
+    }
+    if found == Some(Token::Lambda) {
+        return misplaced_lambda(here.span);
+    }
+    if latest_is(Token::Lambda, &[Token::Lambda, Token::Colon]) {
+        return error("a lambda needs exactly one parameter, and then `:`")
+            .help("write it as in `key=lambda row: row.price`; for a pair, read `pair[0]` and `pair[1]`");
     }
     if last == Some(Token::Not) && before.iter().rev().nth(1).is_some_and(|lexeme| lexeme.token.ends_value()) {
         return error("expected `in` after `not`").help("to compare, write `!=`");

@@ -62,6 +62,11 @@ impl Grammar {
         let expression = (disjunction.clone().then(test.then(disjunction.clone()).repeated().collect()))
             .map_with(|(first, rest), step: Step| step.state().conditionals(first, rest))
             .boxed();
+        let lambda = (just(Token::Lambda).map_with(|_, step: Step| lexeme(step).span))
+            .then(name().then_ignore(just(Token::Colon)))
+            .then(expression.clone())
+            .map_with(|((keyword, parameter), body), step: Step| step.state().lambda(keyword, parameter, body));
+        let expression = lambda.or(expression).boxed();
 
         let clause = (head().then(more(head()).or_not()).delimited_by(just(Token::For), just(Token::In)))
             .then(disjunction.clone())

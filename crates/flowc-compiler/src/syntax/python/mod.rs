@@ -5,13 +5,14 @@
 //! grammar is not recursive, deep nesting does not use the native stack, and no text is parsed twice.
 //!
 //! [`builder`] and [`primary`] create the nodes of the tree, [`string`] parses string literals, and [`errors`] words
-//! the syntax errors.
+//! the syntax errors. Last, [`modules`] finds the uses of `re` and `date` that are not variables.
 
 mod builder;
 mod delimiters;
 mod errors;
 mod grammar;
 mod group;
+mod modules;
 mod primary;
 mod string;
 mod token;
@@ -19,10 +20,12 @@ mod token;
 use std::ops::Range;
 
 use flowc_vm::Value;
+use flowc_vm::bytecode::RegexFlags;
 use logos::{Lexer, Logos};
 
 pub(super) use builder::Node;
 pub(super) use delimiters::end_of_braces;
+pub(crate) use errors::misplaced_lambda;
 pub(super) use grammar::Grammar;
 pub(crate) use primary::context_names;
 
@@ -37,6 +40,13 @@ use token::Token;
 
 /// Parses the expression in `range`. If the range is empty, the error is reported at `around`.
 pub(super) fn parse(source: Source, range: Range<usize>, around: Span) -> Parsed<Node> {
+    let mut node = parse_unresolved(source, range, around)?;
+    modules::resolve(&mut node.expression, source.parser.has_variable_re.get())?;
+    Ok(node)
+}
+
+/// Like [`parse`], but reads `re` and `date` as variables, for a part of an expression that is resolved as a whole.
+fn parse_unresolved(source: Source, range: Range<usize>, around: Span) -> Parsed<Node> {
     let mut reader = Reader {
         source,
         lexer: Token::lexer(&source.text[range.clone()]),
@@ -77,8 +87,18 @@ impl Reader<'_> {
         &self.builder.lexemes[self.open.last().map_or(0, |group| group.first)..]
     }
 
+    /// Whether the token at `range` is the `|` of `re.I | re.M`. There are no bit operators, but flags can be added.
+    fn joins_flags(&self, range: &Range<usize>) -> bool {
+        let text = |lexeme: &Lexeme| &self.source.text[lexeme.range.clone()];
+        let [.., module, dot, flag] = self.current() else { return false };
+        (text(module), text(dot), &self.source.text[range.clone()]) == ("re", ".", "|")
+            && RegexFlags::bit_named(text(flag)).is_some()
+            && self.lexer.remainder().trim_start().starts_with("re.")
+    }
+
     fn read(&mut self, token: Token, mut range: Range<usize>) -> Parsed<()> {
         let source = self.source;
+        let token = if token == Token::Foreign && self.joins_flags(&range) { Token::Plus } else { token };
         let span = source.span(range.clone());
         let previous = self.current().last();
         if let Some(dot) = previous.filter(|previous| previous.token == Token::Dot) {

@@ -95,6 +95,9 @@ impl Builder {
                 SuffixKind::Slice(bounds) => {
                     self.node(whole, |children| ExpressionKind::Slice(below(children, subject, height), bounds))
                 }
+                SuffixKind::Call(_) if matches!(subject.expression.kind, ExpressionKind::Lambda(..)) => {
+                    self.reject(whole, super::misplaced_lambda(subject.span()))
+                }
                 SuffixKind::Call(_) => {
                     self.reject(whole, syntax_error(whole, "only a function or a method can be called, by its name"))
                 }

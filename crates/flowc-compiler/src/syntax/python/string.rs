@@ -127,7 +127,7 @@ impl<'a> Pieces<'a> {
                 source.error(start + offset..start + offset + 1, "an f-string's `{…}` cannot contain a backslash");
             return Err(finding.help("join that part to the f-string with `+`").into());
         }
-        let value = super::parse(source, start..at, source.span(range.start..at + 1))?;
+        let value = super::parse_unresolved(source, start..at, source.span(range.start..at + 1))?;
         let shows_itself = bytes[at] == b'=';
         if shows_itself {
             at = source.skip_spaces(at + 1..range.end);

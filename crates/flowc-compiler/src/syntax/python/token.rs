@@ -39,6 +39,8 @@ pub(super) enum Token {
     Else,
     #[token("for")]
     For,
+    #[token("lambda")]
+    Lambda,
     #[token("+")]
     Plus,
     #[token("-")]

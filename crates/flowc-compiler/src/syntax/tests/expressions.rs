@@ -139,7 +139,7 @@ fn syntax_errors() {
             ("a ? b : c", "?", "a if test else b"),
             ("${dictionary.a} + 1", "${dictionary.a}", "write `dictionary.a`"),
             ("a | upper", "|", "filters"),
-            ("f(key=lambda a: a)", "lambda", "comprehension"),
+            ("a + lambda b: b", "lambda", "comprehension"),
             ("(a := 1)", ":=", "changes nothing"),
             ("{1, 2}", "{1, 2}", "sets"),
             ("{a for a in b}", "{a for a in b}", "sets"),

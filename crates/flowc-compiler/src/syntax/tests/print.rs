@@ -121,6 +121,7 @@ impl Printer {
                 let head = conversion.map_or("format".into(), |conversion| format!("format {conversion:?}"));
                 self.all(&head, [&**value].into_iter().chain(spec.as_deref()))
             }
+            Lambda(parameter, body) => list("lambda", [self.name(parameter), self.expression(body)]),
             KeyItem => "item".into(),
             Invalid => "invalid".into(),
         }

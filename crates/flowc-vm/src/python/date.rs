@@ -1,0 +1,179 @@
+//! The `date` functions: `add`, `diff`, `format` and `parse`.
+//!
+//! There is no date type. A date is RFC 3339 text, which is either a plain date or a date and time with an offset from
+//! UTC. Each function parses its argument to a [`Moment`], and `jiff` does the arithmetic and the formatting. An offset
+//! is only a number here, so no result depends on a clock or on the rules of a time zone.
+
+use jiff::civil::{Date, DateTime, Time};
+use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
+use jiff::fmt::temporal::{Pieces, PiecesOffset};
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Span};
+
+use super::Number;
+use super::builtin::Arguments;
+use crate::clock::offset_text;
+use crate::error::{Fallible, Fault, fault};
+use crate::json::preview;
+use crate::limits::Meter;
+use crate::value::Value;
+
+/// The steps that are charged for parsing or printing one date.
+const DATE_COST: usize = 40;
+const SECONDS_PER_DAY: i64 = 86_400;
+
+/// A date, with as much of a time and an offset as its text had.
+struct Moment {
+    date: Date,
+    time: Option<Time>,
+    offset: Option<PiecesOffset>,
+}
+
+impl Moment {
+    fn of_argument(arguments: &Arguments<'_>, at: usize, meter: &mut Meter) -> Fallible<Moment> {
+        let text = arguments.text(at)?;
+        meter.charge(DATE_COST + text.len())?;
+        let pieces = Pieces::parse(text.trim()).ok().filter(|pieces| pieces.time_zone_annotation().is_none());
+        let moment = pieces.map(|pieces| Moment { date: pieces.date(), time: pieces.time(), offset: pieces.offset() });
+        moment.filter(Moment::is_in_range).ok_or_else(|| {
+            let (name, found) = (arguments.builtin.name(), preview(arguments.value(at)));
+            fault!(
+                Value,
+                "{name}() needs a date such as 2026-03-09 or 2026-03-09T14:05:00Z, but was given {found}; \
+                 date.parse(text, format) reads other forms"
+            )
+        })
+    }
+
+    /// Whether RFC 3339 can express the year and the offset.
+    fn is_in_range(&self) -> bool {
+        let seconds = self.offset().map_or(0, Offset::seconds);
+        self.date.year() >= 0 && seconds % 60 == 0 && i64::from(seconds.abs()) < SECONDS_PER_DAY
+    }
+
+    fn offset(&self) -> Option<Offset> {
+        self.offset.map(|offset| offset.to_numeric_offset())
+    }
+
+    /// Returns the date and time that a clock at the offset shows. A plain date starts at midnight.
+    fn local(&self) -> DateTime {
+        self.date.to_datetime(self.time.unwrap_or(Time::midnight()))
+    }
+
+    fn to_value(&self) -> Fallible<Value> {
+        if !self.is_in_range() {
+            return Err(out_of_range());
+        }
+        let offset = match self.offset {
+            Some(PiecesOffset::Zulu) => "Z".to_owned(),
+            _ => self.offset().map(|offset| offset_text(offset.seconds() / 60)).unwrap_or_default(),
+        };
+        Ok(self.time.map_or_else(|| self.date.to_string(), |_| format!("{}{offset}", self.local())).into())
+    }
+}
+
+fn out_of_range() -> Fault {
+    fault!(Overflow, "the date is outside the years 0 to 9999")
+}
+
+pub(super) fn add(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let moment = Moment::of_argument(arguments, 0, meter)?;
+    meter.charge(DATE_COST)?;
+    let months = arguments.integer_or(1, 0)?.saturating_mul(12).saturating_add(arguments.integer_or(2, 0)?);
+    // The weeks, days, hours, minutes and seconds are at these positions.
+    let mut duration = SignedDuration::ZERO;
+    for (at, unit) in (3..).zip([7 * SECONDS_PER_DAY, SECONDS_PER_DAY, 3600, 60, 1]) {
+        duration = duration.checked_add(amount(arguments, at, unit)?).ok_or_else(out_of_range)?;
+    }
+    let moved = Span::new().try_months(months).and_then(|months| moment.local().checked_add(months));
+    let moved = moved.and_then(|moved| moved.checked_add(duration)).map_err(|_| out_of_range())?;
+    // The form of the result depends on which units are named, so `hours=n` gives a time even if `n` is 24.
+    let names_time = (5..8).any(|at| arguments.given(at).is_some());
+    let has_time = moment.time.is_some() || names_time || moved.time() != Time::midnight();
+    let offset = if moment.time.is_some() { moment.offset } else { Some(PiecesOffset::Zulu) };
+    Moment { date: moved.date(), time: has_time.then(|| moved.time()), offset }.to_value()
+}
+
+/// Reads an argument that counts units of this many seconds. As in Python, a fraction is rounded to microseconds.
+fn amount(arguments: &Arguments<'_>, at: usize, unit: i64) -> Fallible<SignedDuration> {
+    let Some(value) = arguments.given(at) else { return Ok(SignedDuration::ZERO) };
+    // An amount that saturates is far outside the range of dates either way.
+    match Number::of(value) {
+        Some(Number::Integer(count)) => Ok(SignedDuration::from_secs(count.saturating_mul(unit))),
+        Some(Number::Float(count)) => Ok(SignedDuration::from_micros((count * unit as f64 * 1e6).round() as i64)),
+        None if value.as_big_integer().is_some() => Err(out_of_range()),
+        None => Err(arguments.wrong_type("a number", value)),
+    }
+}
+
+pub(super) fn diff(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let (later, earlier) = (Moment::of_argument(arguments, 0, meter)?, Moment::of_argument(arguments, 1, meter)?);
+    // A date with no offset is taken to have that of the other one.
+    let shift = later.offset().zip(earlier.offset()).map_or(0, |(later, earlier)| later.seconds() - earlier.seconds());
+    let duration = later.local().duration_since(earlier.local()) - SignedDuration::from_secs(shift.into());
+    if duration.subsec_nanos() == 0 {
+        Ok(duration.as_secs().into())
+    } else {
+        super::finite(duration.as_nanos() as f64 / 1e9)
+    }
+}
+
+pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    /// A code such as `%255Y` prints at most this many bytes for each of its own.
+    const MAX_GROWTH: usize = 64;
+    let (moment, format) = (Moment::of_argument(arguments, 0, meter)?, arguments.text(1)?);
+    meter.charge(4 * format.len())?;
+    meter.reserve(format.len().saturating_mul(MAX_GROWTH))?;
+    let offset = moment.offset().unwrap_or(Offset::UTC);
+    let mut fields = BrokenDownTime::from(moment.local());
+    fields.set_offset(Some(offset));
+    let text =
+        fields.to_string_with_config(&Config::new().custom(PosixCustom::new()), with_python_codes(format, offset));
+    text.map(Value::from)
+        .map_err(|error| fault!(Value, "the format {} is invalid: {error}", preview(arguments.value(1))))
+}
+
+/// Rewrites the two codes that `jiff` prints differently from Python. `%f` always has six digits, and `%Z` names the
+/// offset, because there is no time zone.
+fn with_python_codes(format: &str, offset: Offset) -> String {
+    let zone = if offset == Offset::UTC { "UTC" } else { "UTC%:z" };
+    Vec::from_iter(format.split("%%").map(|part| part.replace("%f", "%6f").replace("%Z", zone))).join("%%")
+}
+
+pub(super) fn parse(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    let mut moment = match arguments.optional_text(1)? {
+        None => Moment::of_argument(arguments, 0, meter)?,
+        Some(format) => {
+            let text = arguments.text(0)?;
+            meter.charge(2 * DATE_COST + text.len() + 4 * format.len())?;
+            parse_fields(text.trim(), format.trim()).map_err(|error| {
+                let [text, format] = [0, 1].map(|at| preview(arguments.value(at)));
+                fault!(Value, "date.parse() cannot read {text} with the format {format}: {error}")
+            })?
+        }
+    };
+    moment.offset =
+        moment.offset.filter(|offset| offset.to_numeric_offset() != Offset::UTC).or(Some(PiecesOffset::Zulu));
+    moment.to_value()
+}
+
+fn parse_fields(text: &str, format: &str) -> Result<Moment, jiff::Error> {
+    // Python's `%z` also reads `Z` and an offset with a colon.
+    let offsets = ["%:z", "Z"].into_iter().filter(|_| format.contains("%z"));
+    let mut fields = BrokenDownTime::parse(format, text).or_else(|error| {
+        offsets.filter_map(|offset| BrokenDownTime::parse(format.replace("%z", offset), text).ok()).next().ok_or(error)
+    })?;
+    let offset = fields.offset().map(PiecesOffset::from);
+    if let Some(timestamp) = fields.timestamp() {
+        let local = fields.offset().unwrap_or(Offset::UTC).to_datetime(timestamp);
+        return Ok(Moment { date: local.date(), time: Some(local.time()), offset });
+    }
+    // As in Python, a missing month or day is the first. A missing year is an error, and not 1900.
+    let weeks = [fields.iso_week(), fields.sunday_based_week(), fields.monday_based_week()];
+    if fields.day_of_year().is_none() && weeks.iter().all(Option::is_none) && fields.day().is_none() {
+        fields.set_month(fields.month().or(Some(1)))?;
+        fields.set_day(Some(1))?;
+    }
+    let time = fields.to_time()?;
+    Ok(Moment { date: fields.to_date()?, time: (fields.hour().is_some() || offset.is_some()).then_some(time), offset })
+}
