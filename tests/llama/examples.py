@@ -143,10 +143,10 @@ def protocols(flowc: Flowc) -> None:
 
 
 @contextmanager
-def llama_server(program: str, model: str, log: Path) -> Iterator[str]:
+def llama_server(program: str, model: str, log: Path, settings: list[str]) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    flags = f"--host 127.0.0.1 --port {port} --offline --threads 1 --ctx-size 2048 --parallel 1 --seed 4 --temp 0.2".split()
+    flags = f"--host 127.0.0.1 --port {port} --offline --threads 1 --parallel 1 --seed 4".split() + settings
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with log.open("w") as output, subprocess.Popen([program, "-m", model, *flags], stdout=output, stderr=output) as server:
         try:
@@ -170,7 +170,7 @@ def main(program: str, model: str, server: str = "llama-server") -> None:
     ]
     printed = {}
     with tempfile.TemporaryDirectory() as folder:
-        with llama_server(server, model, Path(folder) / "server.log") as base_url:
+        with llama_server(server, model, Path(folder) / "server.log", ["--ctx-size", "2048", "--temp", "0.2"]) as base_url:
             flowc = Flowc(Path(program).resolve(), Path(folder), base_url)
             for example, check, flags in runs:
                 ran = flowc.run(example, *flags, "--record", f"{example}.json")
