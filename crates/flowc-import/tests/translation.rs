@@ -155,7 +155,8 @@ fn only_the_agents_that_a_script_may_address_get_extra_nodes() {
 fn a_root_agent_that_answers_twice_gets_the_message_twice() {
     assert_eq!(host(&translated(&[agent("host", "Answer.")], "", &[]))["sessionId"], Json::Null);
     let twice = host(&translated(&[agent("host", "Draft."), agent("host", "Answer.")], "", &[]));
-    assert_eq!((&twice["sessionId"], &twice["prompts"][1]["content"]), (&json!("host"), &json!("{{ sys.query }}")));
+    assert_eq!(twice["sessionId"], "host");
+    assert_eq!(twice["prompts"][1], json!({"role": "user", "content": "{{ sys.query }}", "attach": "{{ sys.files }}"}));
 }
 
 #[test]

@@ -62,7 +62,7 @@ impl NodeTranslator<'_> {
         let tools = self.tools();
         let mut node = NativeNode::new("agent");
         node.0.extend(self.model(self.node));
-        let prompts = self.prompts(question, has_history, !tools.is_empty())?;
+        let prompts = self.prompts(question, is_root, !tools.is_empty())?;
         node = node.maybe("prompts", (!prompts.is_empty()).then_some(Yaml::List(prompts)));
         if !tools.is_empty() {
             node = node.with("tools", Yaml::List(tools)).with("maxToolRounds", Yaml::Data(MAX_TOOL_ROUNDS.into()));
@@ -160,7 +160,7 @@ impl NodeTranslator<'_> {
             .collect()
     }
 
-    fn prompts(&mut self, question: Question, has_history: bool, has_tools: bool) -> Result<Vec<Yaml>, NodeError> {
+    fn prompts(&mut self, question: Question, is_root: bool, has_tools: bool) -> Result<Vec<Yaml>, NodeError> {
         let mut turns = self.authored_turns(has_tools)?;
         for (_, content) in &mut turns {
             *content = self.template(content);
@@ -184,7 +184,11 @@ impl NodeTranslator<'_> {
         };
         let is_default = turns[..history_at].iter().all(|(role, _)| *role == "system");
         let mut prompts: Vec<Yaml> = turns.into_iter().map(|(role, content)| turn(role, content)).collect();
-        if has_history && !is_default {
+        // The run's transcript has the user's files, but a prompt that stands in for the message does not.
+        if let Some(Yaml::Map(fields)) = prompts.last_mut().filter(|_| is_root && question != Question::Transcript) {
+            fields.push(("attach".to_owned(), "{{ sys.files }}".into()));
+        }
+        if !self.node.has_rule(NO_HISTORY) && !is_default {
             prompts.insert(history_at, Yaml::Map(Yaml::fields([("role", "history".into())])));
         }
         Ok(prompts)
