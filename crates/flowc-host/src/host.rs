@@ -177,10 +177,28 @@ impl Host {
         self.with_provider(models.into_provider())
     }
 
+    /// Decides whether `agent` nodes may name their own `baseUrl`, with which a flow can reach every address that this
+    /// process can. By default they may only if the host serves [`http`](Self::http) nodes, which can do so too.
+    #[must_use]
+    pub fn base_urls(mut self, is_allowed: bool) -> Self {
+        self.environment.allows_base_urls = Some(is_allowed);
+        self
+    }
+
+    /// Sets the function that looks up each `{secret: NAME}`, for the `apiKey` of `agent` nodes and for `http` nodes.
+    /// It replaces the one from `Http::secrets`. A flow can send the value to any address that it may reach.
+    #[cfg(any(feature = "http", feature = "models"))]
+    #[must_use]
+    pub fn secrets(self, lookup: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
+        // It goes among the tools, because they take precedence over whatever is added later.
+        self.with_tool(Arc::new(flowc_providers::SecretSource::new(Arc::new(lookup))))
+    }
+
     /// Serves `http` nodes. Flows can then reach every address that this process can.
     #[cfg(feature = "http")]
     #[must_use]
-    pub fn http(self, settings: flowc_providers::Http) -> Self {
+    pub fn http(mut self, settings: flowc_providers::Http) -> Self {
+        self.environment.allows_base_urls.get_or_insert(true);
         self.with_provider(settings.into_provider())
     }
 

@@ -23,3 +23,5 @@ pub use self::http::Http;
 pub use self::mcp::{InvalidMcpConfig, McpServers};
 #[cfg(feature = "models")]
 pub use self::models::{InvalidModel, ModelChoice, ModelProvider, Models, OpenAiApi};
+#[cfg(any(feature = "http", feature = "models"))]
+pub use self::secrets::source::SecretSource;

@@ -38,6 +38,8 @@ pub struct Environment {
     pub model: Option<ModelOverride>,
     /// Whether runs may use remote providers. With `None`, a new run may, and a resumed run keeps its own setting.
     pub network: Option<bool>,
+    /// Whether an `agent` node may name its own `baseUrl`. `None` means that the host has not decided, and forbids it.
+    pub allows_base_urls: Option<bool>,
     /// Whether a resumed run drops the mocks, model and network setting that it has kept.
     pub is_live: bool,
     /// The real time for which a run may be driven without a stop.
@@ -76,6 +78,7 @@ impl Environment {
             mock_position: None,
             model: None,
             network: None,
+            allows_base_urls: None,
             is_live: false,
             max_time: None,
             stop_signal: None,

@@ -85,7 +85,8 @@ impl RunSettings {
         environment: &'a Environment,
         request: &Request,
     ) -> Option<Cow<'a, Arc<dyn Provider>>> {
-        let may_be_remote = self.allows_remote() && !self.needs_function(request);
+        let may_be_remote =
+            self.allows_remote() && !self.needs_function(request) && !self.has_forbidden_address(environment, request);
         let mut providers = environment.providers.iter().rev();
         match providers.find(|provider| (may_be_remote || !provider.is_remote()) && provider.serves(request)) {
             None if !self.has_mocks() && host_tools::wildcard_of(request).is_some() => {
@@ -105,6 +106,14 @@ impl RunSettings {
     pub(crate) fn mocked_tools(&self, request: &Request, pattern: ToolPattern<'_>) -> Vec<String> {
         let keys = Vec::from_iter(self.mocks.iter().flat_map(|mocks| mocks.keys()));
         mock_keys::mocked_tools(&keys, request, pattern)
+    }
+
+    /// Whether the request would go to a `baseUrl` of the flow's, although the host does not let flows choose addresses.
+    fn has_forbidden_address(&self, environment: &Environment, request: &Request) -> bool {
+        let has_address = |request: &Request| request.as_model().is_some_and(|model| model.base_url().is_some());
+        environment.allows_base_urls != Some(true)
+            && has_address(request)
+            && has_address(&self.prepare(request.clone(), environment.clock))
     }
 
     fn needs_function(&self, request: &Request) -> bool {
@@ -152,6 +161,8 @@ impl RunSettings {
             "the run began with a model function; give it one again, or resume it live to use the providers".to_owned()
         } else if request.kind() == RequestKind::Tool {
             format!("nothing serves {wanted}; {}, or give `{key}` a mock", environment.missing_tool_hint)
+        } else if !self.is_offline && self.has_forbidden_address(environment, request) {
+            "this host does not let a flow choose a model's address; allow `baseUrl` with `Host::base_urls`".to_owned()
         } else if self.is_offline {
             format!("nothing serves {wanted}, since the network is off for this run; give `{key}` a mock")
         } else {

@@ -95,6 +95,11 @@ impl Ran {
         ["inputTokens", "outputTokens"].map(|name| self.outcome["usage"][name].as_u64().unwrap())
     }
 
+    pub fn warnings(&self) -> Vec<&str> {
+        let warnings = self.events("log").filter(|line| line["level"] == "warning");
+        warnings.map(|line| line["text"].as_str().unwrap()).collect()
+    }
+
     pub fn streamed(&self) -> Vec<&str> {
         self.events("text").map(|line| line["text"].as_str().unwrap()).collect()
     }

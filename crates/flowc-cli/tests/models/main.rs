@@ -1,5 +1,6 @@
 //! `agent` nodes against loopback servers that speak the providers' protocols.
 
+mod addresses;
 mod adjustments;
 mod answers;
 mod command;
@@ -7,11 +8,14 @@ mod concurrency;
 mod context;
 mod effort;
 mod failures;
+mod fallback;
+mod files;
 mod flow;
 mod history;
 mod protocol;
 mod responses;
 mod retries;
 mod server;
+mod settings;
 mod tools;
 mod usage;

@@ -8,7 +8,7 @@ mod origins;
 mod request;
 mod response;
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use flowc_vm::{Answer, Request, RequestKind};
@@ -19,6 +19,7 @@ use self::origins::OriginPolicy;
 use self::request::{PreparedRequest, RequestError};
 use crate::network;
 use crate::secrets::Secrets;
+use crate::secrets::source::{Lookup, SecretSource};
 use flowc_runtime::provider::describe_error;
 use flowc_runtime::provider::{MissingSetup, Provider, Redactor, Reply, Work};
 
@@ -26,8 +27,6 @@ const MAX_REDIRECTS: usize = 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a server may send nothing, so that a node with no `timeoutMs` still ends.
 const READ_TIMEOUT: Duration = Duration::from_secs(300);
-
-type Lookup = dyn Fn(&str) -> Option<String> + Send + Sync;
 
 /// The settings with which a host serves `http` nodes.
 #[derive(Clone)]
@@ -65,8 +64,9 @@ impl Http {
 
     /// Returns the provider that serves `http` nodes. Flows can then reach every address that this process can.
     pub fn into_provider(self) -> Arc<dyn Provider> {
-        let (client, origins, latest_secrets) = Default::default();
-        Arc::new(HttpProvider(Arc::new(Client { settings: self, client, origins, latest_secrets })))
+        let (client, origins) = Default::default();
+        let secrets = SecretSource::new(Arc::clone(&self.secret));
+        Arc::new(HttpProvider(Arc::new(Client { settings: self, client, origins, secrets })))
     }
 }
 
@@ -82,17 +82,7 @@ impl Provider for HttpProvider {
     }
 
     fn redactor(&self, names: &[String]) -> Option<Arc<dyn Redactor>> {
-        let values = names.iter().filter_map(|name| {
-            // Secrets that come from files often end in a line break.
-            let value = (self.0.settings.secret)(name)?.trim().to_owned();
-            (!value.is_empty()).then(|| (name.clone(), value))
-        });
-        let values: Vec<_> = values.collect();
-        let mut latest = self.0.latest_secrets.lock().unwrap_or_else(PoisonError::into_inner);
-        if latest.values() != values {
-            *latest = Secrets::named(values);
-        }
-        Some(Arc::new(latest.clone()))
+        self.0.secrets.redactor(names)
     }
 
     fn begin(&self, request: &Request, reply: Reply) -> Work {
@@ -120,8 +110,7 @@ struct Client {
     settings: Http,
     client: OnceLock<Result<reqwest::Client, Arc<reqwest::Error>>>,
     origins: OriginPolicy,
-    /// The secrets of the latest request, cached so that their search automaton is not rebuilt for each one.
-    latest_secrets: Mutex<Secrets>,
+    secrets: SecretSource,
 }
 
 /// Why a request got no final response.

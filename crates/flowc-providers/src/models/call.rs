@@ -6,12 +6,12 @@
 //!
 //! A node without `retry` gets the default retries here, which the VM does not see. Their number and delays are those
 //! of the providers' own SDKs. A node with `retry` gets no retries here, because the VM does the waiting and the
-//! repeating.
+//! repeating. A node with a `fallback` gets one quick retry, since the next model is a better remedy than a long wait.
 
 use std::time::Duration;
 
 use flowc_runtime::provider::{MissingSetup, Reporter};
-use flowc_vm::protocol::{ModelRequest, Usage};
+use flowc_vm::protocol::{ModelRequest, PromptCounts, Role, ToolChoice, Usage};
 use flowc_vm::{Answer, Request};
 
 use super::choice::ModelChoice;
@@ -19,9 +19,12 @@ use super::codec;
 use super::completion::Progress;
 use super::endpoint::Endpoint;
 use super::error::{ModelError, Reason};
-use super::prompt::{Prompt, Turn};
+use super::prompt::Prompt;
+use super::routing::Router;
 use super::transport::{Attempt, ResponseLimits};
+use super::turns::Turn;
 use super::workaround::{Workaround, Workarounds};
+use crate::network;
 use crate::secrets::Secrets;
 
 /// A wait of this length or more is announced in the log, so that the run does not seem to hang.
@@ -30,20 +33,25 @@ const LONG_WAIT_MS: u64 = 2000;
 const DEFAULT_RETRIES: u32 = 2;
 const FIRST_BACKOFF_MS: u64 = 500;
 const MAX_BACKOFF_MS: u64 = 8000;
+/// If the node has a fallback model to try next, a call is retried once, and only after a wait of at most this long.
+const MAX_WAIT_BEFORE_FALLBACK_MS: u64 = 1000;
 
-/// Calls the model that the request names. `endpoints` are in the order of `ModelProvider::ALL`.
+/// Calls the model that the request names.
 pub(super) async fn answer(
-    endpoints: &[Endpoint; 3],
+    router: &Router,
     limits: ResponseLimits,
-    request: ModelRequest<'_>,
-    policy: RetryPolicy,
+    request: &Request,
     reporter: &Reporter,
 ) -> Result<Answer, MissingSetup> {
-    let model = ModelChoice::of_request(request).map_err(|invalid| {
-        MissingSetup(ModelError::new(Reason::Request, invalid.to_string()).into_answer(&Secrets::default()))
-    })?;
-    let endpoint = &endpoints[model.provider as usize];
-    let mut call = Call { endpoint, limits, model: &model, request, policy, reporter, usage: None };
+    let (policy, prompts) = (RetryPolicy::of(request), request.prompt_counts());
+    let Some(request) = request.as_model() else { return Ok(network::wrong_kind(request)) };
+    let missing = |error: ModelError| MissingSetup(error.into_answer(&Secrets::default()));
+    let model = ModelChoice::of_request(request)
+        .map_err(|invalid| missing(ModelError::new(Reason::Request, invalid.to_string())))?;
+    let secrets = reporter.redactor::<Secrets>().cloned().unwrap_or_default();
+    let endpoint =
+        &router.endpoint(model.provider, request, &secrets).map_err(|error| missing(error.with_model(&model)))?;
+    let mut call = Call { endpoint, limits, model: &model, request, prompts, policy, reporter, usage: None };
     let answer = match call.try_until_answered().await {
         Ok(answer) => answer,
         Err(mut error) => {
@@ -63,8 +71,8 @@ pub(super) async fn answer(
 /// The outcome of an attempt that did not fail.
 enum AttemptOutcome {
     Answered(Answer),
-    /// The server treated the last assistant turn as a prefill: the start of its own answer, to be continued.
-    TakenAsPrefill,
+    /// The server accepted the request but took it to mean something else, which this workaround prevents.
+    Misread(Workaround),
 }
 
 struct Call<'a> {
@@ -72,6 +80,7 @@ struct Call<'a> {
     endpoint: &'a Endpoint,
     model: &'a ModelChoice,
     request: ModelRequest<'a>,
+    prompts: PromptCounts,
     policy: RetryPolicy,
     reporter: &'a Reporter,
     /// The tokens of all attempts so far.
@@ -82,14 +91,14 @@ impl<'a> Call<'a> {
     async fn try_until_answered(&mut self) -> Result<Answer, ModelError> {
         let (mut workarounds, mut failures) = (self.endpoint.workarounds_for(&self.model.name), 0);
         loop {
-            let mut progress = Progress::new(self.reporter);
+            let mut progress = Progress::new(self.reporter, self.request);
             let outcome = self.try_once(workarounds, &mut progress).await;
             if let Some(used) = progress.usage() {
                 self.usage = Some(self.usage.unwrap_or_default().saturating_add(used));
             }
             let error = match outcome {
-                Ok(AttemptOutcome::TakenAsPrefill) => {
-                    workarounds = workarounds.with(Workaround::UserLast);
+                Ok(AttemptOutcome::Misread(workaround)) => {
+                    workarounds = workarounds.with(workaround);
                     continue;
                 }
                 Ok(AttemptOutcome::Answered(answer)) => {
@@ -121,23 +130,42 @@ impl<'a> Call<'a> {
         let request = self.endpoint.request(&self.model.name)?;
         let prompt = self.prompt(workarounds)?;
         let attempt = Attempt { prompt: &prompt, endpoint: self.endpoint, limits: self.limits };
-        let response = attempt.send(request.body(codec::encode(&prompt)?)).await?;
+        let response = attempt.send(request.body(codec::encode(&prompt)?)).await;
+        let response =
+            response.map_err(|error| error.with_files(prompt.attachments().map(|file| file.name.as_str())))?;
+        let is_llama = response.headers().get("server").is_some_and(|server| server == "llama.cpp");
 
         // llama.cpp always continues a last assistant turn. Other servers show that they do by adding nothing to it.
         let may_be_continued = prompt.protocol.is_openai()
             && matches!(prompt.turns.last(), Some(Turn::Assistant(_)))
             && !workarounds.has(Workaround::UserLast)
             && !workarounds.has(Workaround::AlternatingRoles);
-        if may_be_continued && response.headers().get("server").is_some_and(|server| server == "llama.cpp") {
-            return Ok(AttemptOutcome::TakenAsPrefill);
+        if may_be_continued && is_llama {
+            return Ok(AttemptOutcome::Misread(Workaround::UserLast));
+        }
+        // It also takes a choice that names a tool as `auto`.
+        if is_llama && prompt.protocol.is_openai() && matches!(prompt.tool_choice.sent, ToolChoice::Tool(_)) {
+            return Ok(AttemptOutcome::Misread(Workaround::OnlyChosenTool));
         }
         let answer = attempt.read(response, progress).await?;
-        let is_empty = answer == Answer::result("".into());
-        Ok(if may_be_continued && is_empty { AttemptOutcome::TakenAsPrefill } else { AttemptOutcome::Answered(answer) })
+        if may_be_continued && !progress.has_text() && answer == Answer::result("".into()) {
+            return Ok(AttemptOutcome::Misread(Workaround::UserLast));
+        }
+        self.warn_of_omissions(&prompt);
+        Ok(AttemptOutcome::Answered(answer))
+    }
+
+    fn warn_of_omissions(&self, prompt: &Prompt<'_>) {
+        // The later rounds of a visit have the same settings as its first, unless they go to a fallback.
+        let is_later_round = self.request.messages().next_back().is_some_and(|message| message.role() == Role::Tool);
+        let settings = codec::omitted_settings(prompt).filter(|_| !is_later_round || self.request.is_fallback());
+        for omission in settings.map(str::to_owned).chain(prompt.omitted_files.iter().cloned()) {
+            self.reporter.log("warning", format!("{}: {omission}", self.model));
+        }
     }
 
     fn prompt(&self, workarounds: Workarounds) -> Result<Prompt<'a>, ModelError> {
-        Prompt::read(self.request, self.model, self.endpoint, workarounds)
+        Prompt::read(self.request, self.prompts, self.model, self.endpoint, workarounds)
     }
 
     /// Adds the first workaround that the server's rejection suggests and that changes the request.
@@ -152,9 +180,11 @@ impl<'a> Call<'a> {
 
 /// Who retries a transient error, which depends on the node's `retry`.
 #[derive(Clone, Copy)]
-pub(super) enum RetryPolicy {
+enum RetryPolicy {
     /// The node has no `retry`, so the call retries by itself.
     Default,
+    /// The node has no `retry`, but has another model to fall back on.
+    BeforeFallback,
     /// The node's `retry` names no backoff, so the error suggests one. This is the node's attempt, counted from 1.
     NodeWithoutBackoff { attempt: u32 },
     /// The node's `retry` has its own backoff.
@@ -162,8 +192,9 @@ pub(super) enum RetryPolicy {
 }
 
 impl RetryPolicy {
-    pub(super) fn of(request: &Request) -> RetryPolicy {
+    fn of(request: &Request) -> RetryPolicy {
         match request.retry_backoff_ms() {
+            None if request.has_fallback() => RetryPolicy::BeforeFallback,
             None => RetryPolicy::Default,
             Some(0) => RetryPolicy::NodeWithoutBackoff { attempt: request.attempt() },
             Some(_) => RetryPolicy::Node,
@@ -172,12 +203,17 @@ impl RetryPolicy {
 
     /// How long to wait before another attempt, after `failures` of them have failed. `None` means to give up.
     fn wait_ms(self, error: &ModelError, failures: u32) -> Option<u64> {
-        if !matches!(self, RetryPolicy::Default) || failures > DEFAULT_RETRIES || !error.is_retried_by_default() {
+        let (retries, longest_wait_ms) = match self {
+            RetryPolicy::Default => (DEFAULT_RETRIES, Answer::LONGEST_RETRY_AFTER_MS),
+            RetryPolicy::BeforeFallback => (1, MAX_WAIT_BEFORE_FALLBACK_MS),
+            RetryPolicy::NodeWithoutBackoff { .. } | RetryPolicy::Node => return None,
+        };
+        if failures > retries || !error.is_retried_by_default() {
             return None;
         }
         match error.retry_after_ms {
             None | Some(0) => Some(backoff_ms(failures)),
-            Some(asked) => (asked <= Answer::LONGEST_RETRY_AFTER_MS).then_some(asked),
+            Some(asked) => (asked <= longest_wait_ms).then_some(asked),
         }
     }
 

@@ -9,7 +9,7 @@ use std::str::FromStr;
 use flowc_vm::protocol::ModelRequest;
 
 /// A vendor of models. It decides the default address, the key and the wire protocol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ModelProvider {
     /// `openai`: OpenAI itself, and compatible servers such as llama.cpp, Ollama and vLLM. See [`OpenAiApi`].
@@ -114,7 +114,7 @@ pub enum InvalidModel {
     /// The provider with this name is not one that flowc has a client for.
     #[error(
         "unknown provider `{0}`; the providers are openai, anthropic and gemini \
-         (for a compatible server, use openai and set OPENAI_BASE_URL)"
+         (for a compatible server, use openai and set OPENAI_BASE_URL or the node's baseUrl)"
     )]
     UnknownProvider(String),
     /// The text does not have the form `PROVIDER/MODEL`.

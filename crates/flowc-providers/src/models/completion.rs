@@ -7,13 +7,15 @@
 
 use std::collections::HashSet;
 
-use flowc_vm::protocol::{ToolCall, Usage};
+use flowc_vm::protocol::{ModelRequest, ToolCall, Usage};
 use flowc_vm::{Answer, Value};
 
+use super::choice::Protocol;
 use super::echo::Echo;
 use super::error::{ModelError, Reason};
 use super::json::{Fields, non_blank};
 use super::prompt::Prompt;
+use super::stop::AnswerText;
 use flowc_runtime::provider::Reporter;
 
 /// Decodes the response of one protocol, event by event.
@@ -35,8 +37,8 @@ pub(super) trait Decoder: Send {
 /// The part of an answer that has streamed in so far. It outlives a failed attempt, whose tokens are still counted.
 pub(super) struct Progress<'a> {
     reporter: &'a Reporter,
-    /// The text so far, all of which observers have been shown.
-    text: String,
+    text: AnswerText<'a>,
+    has_text: bool,
     /// The text of the model's refusal, or the provider's reason for blocking the prompt.
     pub(super) refusal: String,
     /// The counts include cached input and thinking.
@@ -44,19 +46,28 @@ pub(super) struct Progress<'a> {
 }
 
 impl<'a> Progress<'a> {
-    pub(super) fn new(reporter: &'a Reporter) -> Self {
-        Progress { reporter, text: String::new(), refusal: String::new(), usage: None }
-    }
-
-    pub(super) fn add_text(&mut self, piece: &str) {
-        if !piece.is_empty() {
-            self.text.push_str(piece);
-            self.reporter.text(piece.to_owned());
+    pub(super) fn new(reporter: &'a Reporter, request: ModelRequest<'a>) -> Self {
+        Progress {
+            reporter,
+            text: AnswerText::new(request.stop()),
+            has_text: false,
+            refusal: String::new(),
+            usage: None,
         }
     }
 
+    pub(super) fn add_text(&mut self, piece: &str) {
+        self.has_text |= !piece.is_empty();
+        show(self.reporter, self.text.push(piece));
+    }
+
+    /// Shows the end of a complete answer, which was held back in case it began a stop text.
+    pub(super) fn flush_text(&mut self) {
+        show(self.reporter, self.text.flush());
+    }
+
     pub(super) fn has_text(&self) -> bool {
-        !self.text.is_empty()
+        self.has_text
     }
 
     pub(super) fn usage(&self) -> Option<Usage> {
@@ -88,6 +99,12 @@ impl<'a> Progress<'a> {
     }
 }
 
+fn show(reporter: &Reporter, text: &str) {
+    if !text.is_empty() {
+        reporter.text(text.to_owned());
+    }
+}
+
 /// The rest of an answer whose stream has ended properly.
 pub(super) struct Completion {
     /// The stop reason as the server spelled it. It may be empty.
@@ -112,7 +129,7 @@ pub(super) enum Block {
 }
 
 /// Picks the calls out of the blocks, without repeats. If `keeps_others`, the other blocks go into the echoes, from
-/// which [`Round::blocks`](super::prompt::Round::blocks) restores their order.
+/// which [`Round::blocks`](super::turns::Round::blocks) restores their order.
 pub(super) fn extract_calls(blocks: Vec<Block>, keeps_others: bool) -> Vec<DecodedCall> {
     let (mut calls, mut others) = (Vec::new(), Vec::new());
     let mut seen = HashSet::new();
@@ -151,8 +168,20 @@ impl DecodedCall {
 
 impl Completion {
     /// The answer for the VM, provided that the model finished normally.
-    pub(super) fn into_answer(self, progress: &Progress<'_>, prompt: &Prompt<'_>) -> Result<Answer, ModelError> {
-        self.check_stop()?;
+    pub(super) fn into_answer(mut self, progress: &Progress<'_>, prompt: &Prompt<'_>) -> Result<Answer, ModelError> {
+        if progress.text.is_stopped() {
+            // The model went on after a stop text, so neither its later calls nor the way that it ended count.
+            self.calls.clear();
+        } else {
+            self.check_stop()?;
+        }
+        if let Some(warning) = prompt.tool_choice.check(&self.calls, &prompt.names)? {
+            progress.reporter.log("warning", format!("{}: {warning}", prompt.model));
+        }
+        if prompt.protocol == Protocol::Anthropic && prompt.tool_choice.instruction.is_some() {
+            // Claude ties its thinking to the system prompt, which the next request sends without the instruction.
+            self.calls.iter_mut().for_each(|call| call.echo = Echo::default());
+        }
         if self.calls.is_empty() {
             return Ok(Answer::result(progress.text.as_str().into()));
         }
@@ -166,7 +195,7 @@ impl Completion {
             args,
             echo: echo.as_ref(),
         });
-        Ok(Answer::tool_calls(&progress.text, calls))
+        Ok(Answer::tool_calls(progress.text.as_str(), calls))
     }
 
     /// One list serves all protocols, because gateways pass on the stop reasons of the provider behind them.

@@ -8,7 +8,7 @@ use flowc_vm::Object;
 use flowc_vm::protocol::Effort;
 
 use super::error::{ModelError, Reason};
-use super::json::object;
+use super::json::{Fields, object};
 use super::prompt::Prompt;
 use super::workaround::Workaround;
 
@@ -33,7 +33,7 @@ struct ResolvedEffort {
 
 impl ResolvedEffort {
     fn of(prompt: &Prompt<'_>) -> Result<Option<ResolvedEffort>, ModelError> {
-        let Some(effort) = prompt.request.effort() else { return Ok(None) };
+        let Some(effort) = prompt.effort() else { return Ok(None) };
         let (level, tokens) = match effort {
             Effort::None | Effort::Tokens(0) => (Level::None, 0),
             Effort::Minimal => (Level::Minimal, 1000),
@@ -70,6 +70,13 @@ pub(super) struct ClaudeThinking {
     pub(super) thinking: Option<Object>,
     /// The `effort` in `output_config`.
     pub(super) level: Option<&'static str>,
+}
+
+impl ClaudeThinking {
+    /// Whether the model thinks within a budget of tokens, and not adaptively.
+    pub(super) fn has_budget(&self) -> bool {
+        self.thinking.as_ref().is_some_and(|thinking| thinking.text_at("type") == "enabled")
+    }
 }
 
 pub(super) fn for_claude(prompt: &Prompt<'_>, max_tokens: u64) -> Result<ClaudeThinking, ModelError> {

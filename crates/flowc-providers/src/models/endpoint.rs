@@ -1,12 +1,13 @@
 //! The connection settings of one provider: its address, its key and its wire protocol.
 //!
-//! An [`Endpoint`] is shared by all calls to that provider. It creates its HTTP client on first use, and remembers
+//! An [`Endpoint`] is shared by all calls to that address with that key. It creates its HTTP client on first use, and remembers
 //! which workarounds each model has needed. Invalid settings are not an error until a node uses the provider, so a bad
 //! `OPENAI_BASE_URL` does not stop a flow that calls only Anthropic.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::redirect::Policy;
@@ -18,10 +19,20 @@ use super::workaround::Workarounds;
 use crate::network::{self, root_cause};
 use crate::secrets::Secrets;
 
+/// An address that drops packets then counts as unreachable long before the idle timeout.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// The environment variable `OPENAI_API` holds this text, which names no protocol.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("OPENAI_API must be `responses` or `chat`, not `{0}`")]
 pub(super) struct UnknownApi(pub(super) String);
+
+/// The secret that a node's `apiKey` names.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct NodeKey {
+    pub(super) secret: String,
+    pub(super) value: String,
+}
 
 #[derive(Clone)]
 pub(super) struct Endpoint {
@@ -29,7 +40,11 @@ pub(super) struct Endpoint {
     /// The protocol that the user chose for `openai`, if any.
     pub(super) api: Option<Result<OpenAiApi, UnknownApi>>,
     key: Option<String>,
+    /// The name of the secret that holds the key, if the key is a node's.
+    key_secret: Option<String>,
     base_url: Option<String>,
+    /// Whether `base_url` is a node's, and not the host's.
+    has_node_address: bool,
     client: OnceLock<Result<Client, Arc<reqwest::Error>>>,
     /// The workarounds that each model at this address has needed so far.
     workarounds: Arc<Mutex<HashMap<String, Workarounds>>>,
@@ -41,10 +56,43 @@ impl Endpoint {
             provider,
             api: None,
             key: None,
+            key_secret: None,
             base_url: None,
+            has_node_address: false,
             client: OnceLock::new(),
             workarounds: Arc::default(),
         }
+    }
+
+    /// The endpoint for a node that has its own address, its own key or both. It never has the host's key.
+    pub(super) fn for_node(&self, base_url: Option<&str>, key: Option<NodeKey>) -> Endpoint {
+        let (key_secret, key) = key.map(|key| (key.secret, key.value)).unzip();
+        Endpoint {
+            api: self.api.clone(),
+            key,
+            key_secret,
+            base_url: base_url.map(|url| url.trim().to_owned()).or_else(|| self.base_url.clone()),
+            has_node_address: base_url.is_some(),
+            ..Endpoint::new(self.provider)
+        }
+    }
+
+    /// Where a user sets the key, for error messages.
+    pub(super) fn key_setting(&self) -> String {
+        match &self.key_secret {
+            Some(name) => format!("the secret {name}"),
+            None if self.has_node_address => "the node's apiKey".to_owned(),
+            None => self.provider.key_variables().join(" or "),
+        }
+    }
+
+    /// Where a user sets the address, for error messages.
+    pub(super) fn address_setting(&self) -> &'static str {
+        if self.has_node_address { "the node's baseUrl" } else { self.provider.address_variable() }
+    }
+
+    pub(super) fn has_node_address(&self) -> bool {
+        self.has_node_address
     }
 
     pub(super) fn set_key(&mut self, key: &str) {
@@ -63,7 +111,8 @@ impl Endpoint {
     /// The texts to mask in errors: the key, and any credentials in the address.
     pub(super) fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
-        self.key.iter().for_each(|key| secrets.add_credential(key, "[key]"));
+        let placeholder = self.key_secret.as_ref().map_or("[key]".to_owned(), |name| format!("[secret {name}]"));
+        self.key.iter().for_each(|key| secrets.add_credential(key, &placeholder));
         self.base_url.iter().for_each(|address| secrets.add_address(address));
         secrets
     }
@@ -118,13 +167,13 @@ impl Endpoint {
         };
         let url = Url::parse(self.base_url.as_deref().unwrap_or(default)).ok();
         url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-            let variable = self.provider.address_variable();
-            ModelError::setup(format!("{variable} must be an address that starts with http:// or https://"))
+            let message = format!("{} must be an address that starts with http:// or https://", self.address_setting());
+            if self.has_node_address { ModelError::new(Reason::Request, message) } else { ModelError::setup(message) }
         })
     }
 
     fn headers(&self) -> Result<HeaderMap, ModelError> {
-        let variables = self.provider.key_variables().join(" or ");
+        let setting = self.key_setting();
         let mut headers = HeaderMap::new();
         headers.insert("content-type", HeaderValue::from_static("application/json"));
         if self.provider == ModelProvider::Anthropic {
@@ -132,13 +181,13 @@ impl Endpoint {
         }
         let (name, value) = match (self.key(), self.provider) {
             (None, _) if self.is_custom() => return Ok(headers),
-            (None, _) => return Err(ModelError::new(Reason::Key, format!("there is no key; set {variables}"))),
+            (None, _) => return Err(ModelError::new(Reason::Key, format!("there is no key; set {setting}"))),
             (Some(key), ModelProvider::OpenAi) => ("authorization", format!("Bearer {key}")),
             (Some(key), ModelProvider::Anthropic) => ("x-api-key", key.to_owned()),
             (Some(key), ModelProvider::Gemini) => ("x-goog-api-key", key.to_owned()),
         };
         let mut value = HeaderValue::from_str(&value).ok().filter(|_| value.is_ascii()).ok_or_else(|| {
-            ModelError::new(Reason::Key, format!("the key in {variables} holds a line break or is not plain ASCII"))
+            ModelError::new(Reason::Key, format!("the key in {setting} holds a line break or is not plain ASCII"))
         })?;
         value.set_sensitive(true);
         headers.insert(name, value);
@@ -172,7 +221,7 @@ fn non_blank(text: &str) -> Option<String> {
 
 fn build_client(base: &Url) -> reqwest::Result<Client> {
     // A redirect would carry the key and the prompts elsewhere, and compression could hide an answer's size.
-    let mut builder = network::client_builder().redirect(Policy::none()).no_gzip();
+    let mut builder = network::client_builder().redirect(Policy::none()).no_gzip().connect_timeout(CONNECT_TIMEOUT);
     let host = base.host_str().unwrap_or_default().trim_matches(['[', ']']);
     if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
         builder = builder.no_proxy();

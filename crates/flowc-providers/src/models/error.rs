@@ -12,7 +12,8 @@ use flowc_vm::protocol::ErrorReason;
 use flowc_vm::{Answer, JsonError, Value};
 use reqwest::header::HeaderMap;
 
-use super::choice::{ModelChoice, ModelProvider};
+use super::choice::ModelChoice;
+use super::endpoint::Endpoint;
 use super::json::{Fields, object};
 use crate::network;
 use crate::secrets::Secrets;
@@ -20,6 +21,19 @@ use crate::secrets::Secrets;
 /// The error codes with which Azure, OpenAI and Alibaba reject a prompt for its content.
 const BLOCKED_PROMPTS: [&str; 4] =
     ["content_filter", "content_policy_violation", "invalid_prompt", "data_inspection_failed"];
+
+/// The words with which llama.cpp and Ollama reject a file that the model cannot read. They send them as a 500.
+const UNREADABLE_FILES: [&str; 4] =
+    ["input is not supported", "Unsupported content part type", "unsupported content[].type", "Failed to load image"];
+
+/// The error codes for a used-up quota or credit, apart from those that end in `_spend_limit_exceeded`.
+const QUOTA_CODES: [&str; 5] = [
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "organization_usage_limit_exceeded",
+    "billing_hard_limit_reached",
+    "billing_not_active",
+];
 
 const MAX_MESSAGE_BYTES: usize = 1000;
 const MAX_BODY_BYTES: usize = 16 << 10;
@@ -58,7 +72,7 @@ impl Reason {
         match self {
             Reason::Key => "key",
             Reason::Request => "request",
-            Reason::Quota => "quota",
+            Reason::Quota => ErrorReason::Quota.name(),
             Reason::Context => ErrorReason::ContextFull.name(),
             Reason::RateLimit => "rateLimit",
             Reason::Server => "server",
@@ -82,15 +96,6 @@ pub(super) struct ModelError {
     pub(super) retry_after_ms: Option<u64>,
     is_setup_error: bool,
     response: Option<Box<ErrorResponse>>,
-}
-
-/// What is known about a request when its error response is classified.
-#[derive(Clone, Copy)]
-pub(super) struct RequestInfo {
-    pub(super) provider: ModelProvider,
-    pub(super) has_key: bool,
-    pub(super) has_custom_address: bool,
-    pub(super) max_tokens: Option<u64>,
 }
 
 /// What a server said about an error.
@@ -131,12 +136,14 @@ impl ModelError {
         ModelError { is_transient: true, ..ModelError::new(Reason::Broken, message) }
     }
 
-    /// Classifies an error that the server sent. It has no `status` if it came inside a stream.
+    /// Classifies an error that the server sent. It has no `status` if it came inside a stream. `max_tokens` is the
+    /// node's setting.
     pub(super) fn from_server(
         status: Option<u16>,
         body: &str,
         headers: &HeaderMap,
-        request: RequestInfo,
+        endpoint: &Endpoint,
+        max_tokens: Option<u64>,
     ) -> ModelError {
         let parsed = Value::from_json(body).ok();
         // The JSON is written again, so that an unusual escape cannot hide a key from masking.
@@ -150,12 +157,12 @@ impl ModelError {
         let source = status.map_or("in the stream".to_owned(), |status| format!("HTTP {status}"));
         let status = status.or_else(|| implied_status(error));
         let has_bad_key = error.items_at("details").iter().any(|detail| detail.text_at("reason") == "API_KEY_INVALID");
-        let (keys, address) = (request.provider.key_variables().join(" or "), request.provider.address_variable());
+        let (keys, address) = (endpoint.key_setting(), endpoint.address_setting());
         let (reason, summary) = match if has_bad_key { Some(401) } else { status } {
             _ if status == Some(402) || is_quota_exhausted(error) => {
                 (Reason::Quota, "the quota or credit is used up".into())
             }
-            _ if context_overflow::is_reported(status, &explanation, request.max_tokens) => {
+            _ if context_overflow::is_reported(status, &explanation, max_tokens) => {
                 (Reason::Context, "the model's context is full".into())
             }
             Some(400) if BLOCKED_PROMPTS.iter().any(|code| explanation.contains(code)) => {
@@ -164,15 +171,16 @@ impl ModelError {
             Some(300..400) => {
                 (Reason::Request, format!("the server redirects, so {address} must name the final address"))
             }
-            Some(401) if !request.has_key => (Reason::Key, format!("the server needs a key in {keys}")),
+            Some(401) if endpoint.key().is_none() => (Reason::Key, format!("the server needs a key in {keys}")),
             Some(401) => (Reason::Key, format!("the key in {keys} was not accepted")),
-            Some(404) if request.has_custom_address => {
-                (Reason::Request, format!("no such model, or {address} is wrong"))
-            }
+            Some(404) if endpoint.is_custom() => (Reason::Request, format!("no such model, or {address} is wrong")),
             // A 413 that does not report a full context reports a limit on tokens per minute.
             Some(413 | 429) => (Reason::RateLimit, "the rate limit was reached".into()),
             Some(503 | 529) => (Reason::Server, "the server is overloaded or unavailable".into()),
             Some(400..=407 | 409..500) => (Reason::Request, "the request was rejected".into()),
+            Some(500) if UNREADABLE_FILES.iter().any(|words| detail.contains(words)) => {
+                (Reason::Request, "the request was rejected".into())
+            }
             _ => (Reason::Server, "the server failed".to_owned()),
         };
         let message = format!("{summary} ({source}){}{detail}", if detail.is_empty() { "" } else { ": " });
@@ -182,7 +190,9 @@ impl ModelError {
             Some(413) => failure.is_transient = false,
             // The providers use this status for a lock that timed out.
             Some(409) => failure.is_transient = reason == Reason::Request,
-            Some(300..400 | 404) => failure.is_setup_error |= request.has_custom_address,
+            // If the flow itself lacks the key or has the wrong address, no change to the host can help.
+            Some(401) if endpoint.has_node_address() && endpoint.key().is_none() => failure.is_setup_error = false,
+            Some(300..=399 | 404) => failure.is_setup_error |= endpoint.is_custom() && !endpoint.has_node_address(),
             _ => {}
         }
         failure.retry_after_ms = network::retry_after_ms(headers).or_else(|| retry_delay_ms(error));
@@ -206,12 +216,21 @@ impl ModelError {
     pub(super) fn rejection(&self) -> Option<&str> {
         let response = self.response.as_ref()?;
         let is_rejection = match self.reason {
-            Reason::Request => matches!(response.status, Some(400 | 422)),
+            Reason::Request => matches!(response.status, Some(400 | 415 | 422 | 500)),
             // llama.cpp answers with a 500 when the model's chat template raises an error.
             Reason::Server => ["Jinja", "template", "must alternate"].iter().any(|word| response.body.contains(word)),
             _ => false,
         };
         is_rejection.then_some(&response.body)
+    }
+
+    /// If the server rejected the request, names the files in it, since a server's own message does not.
+    pub(super) fn with_files<'a>(self, names: impl Iterator<Item = &'a str>) -> ModelError {
+        let names = Vec::from_iter(names).join(", ");
+        if names.is_empty() || self.reason != Reason::Request || self.rejection().is_none() {
+            return self;
+        }
+        ModelError { message: format!("with the attached {}, {}", truncate(names, 200), self.message), ..self }
     }
 
     /// Starts the message with the name of the model.
@@ -253,7 +272,7 @@ fn truncate(mut text: String, max_length: usize) -> String {
 fn is_quota_exhausted(error: &Value) -> bool {
     let mut violations = error.items_at("details").iter().flat_map(|detail| detail.items_at("violations"));
     let code = error.text_at("code");
-    matches!(code, "insufficient_quota" | "credit_balance_exhausted" | "organization_usage_limit_exceeded")
+    QUOTA_CODES.contains(&code)
         || code.ends_with("_spend_limit_exceeded")
         || error.text_at("type") == "insufficient_quota"
         // Anthropic has no code for these two.

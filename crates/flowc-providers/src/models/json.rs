@@ -73,6 +73,12 @@ impl IntoField for u64 {
     }
 }
 
+impl IntoField for i64 {
+    fn into_field(self) -> Option<Value> {
+        Some(self.into())
+    }
+}
+
 impl IntoField for f64 {
     fn into_field(self) -> Option<Value> {
         Value::from_f64(self)

@@ -3,12 +3,14 @@
 //! flowc has its own small client for each protocol. Real servers deviate from the protocols in ways that general
 //! libraries turn into lost tool calls, repeated tool calls and endless waits. A request passes through these steps:
 //!
-//! 1. `choice` picks the model, and `endpoint` gives its address, key and protocol.
-//! 2. `prompt` groups the messages into turns, in an order that the server accepts. It uses `tool_names` for the tools,
-//!    `schema` for the output format, and `echo` for reasoning that must be sent back.
-//! 3. A `codec` writes the request body, with the thinking settings from `effort`.
+//! 1. `choice` picks the model, and `routing` the `endpoint`, which has its address, key and protocol.
+//! 2. `prompt` groups the messages into `turns`, in an order that the server accepts. It uses `tool_names` and
+//!    `tool_choice` for the tools, `files` for attachments, `schema` for the output format, and `echo` for reasoning
+//!    that must be sent back.
+//! 3. A `codec` writes the request body, with the thinking settings from `effort`, and merges in the node's `options`.
 //! 4. `transport` sends it, and feeds the events of the response to the codec's decoder.
-//! 5. `completion` checks that the model finished normally, and builds the answer. Any failure is an `error`.
+//! 5. `completion` checks that the model finished normally, and builds the answer, which ends at a `stop` text. Any
+//!    failure is an `error`.
 //!
 //! `call` runs these steps, and repeats them after an error that a `workaround` or a retry can fix.
 
@@ -20,11 +22,17 @@ mod echo;
 mod effort;
 mod endpoint;
 mod error;
+mod files;
 mod json;
+mod options;
 mod prompt;
+mod routing;
 mod schema;
+mod stop;
+mod tool_choice;
 mod tool_names;
 mod transport;
+mod turns;
 mod workaround;
 
 use std::env;
@@ -33,9 +41,9 @@ use std::time::Duration;
 
 use flowc_vm::{Request, RequestKind};
 
-use self::call::RetryPolicy;
 pub use self::choice::{InvalidModel, ModelChoice, ModelProvider, OpenAiApi};
 use self::endpoint::{Endpoint, UnknownApi};
+use self::routing::Router;
 use self::transport::ResponseLimits;
 use crate::network;
 use flowc_runtime::ModelOverride;
@@ -84,7 +92,7 @@ impl Models {
         })
     }
 
-    /// Sets a provider's key. A blank key removes it.
+    /// Sets a provider's key. A blank key removes it. It is never sent to a node's own `baseUrl`.
     pub fn key(mut self, provider: ModelProvider, key: &str) -> Self {
         self.endpoints[provider as usize].set_key(key);
         self
@@ -109,7 +117,8 @@ impl Models {
         self
     }
 
-    /// Replaces the `provider` and `model` of every node.
+    /// Replaces the `provider` and `model` of every node, but not its `fallback` models. A node that was written for
+    /// another provider also loses its `baseUrl`, `apiKey` and `options`.
     pub fn model(mut self, model: ModelChoice) -> Self {
         self.model_override = Some(model);
         self
@@ -135,11 +144,14 @@ impl Models {
 
     /// Returns the provider that serves `agent` nodes. Nothing is set up until the first of them runs.
     pub fn into_provider(self) -> Arc<dyn Provider> {
-        Arc::new(ModelsProvider(Arc::new(self)))
+        Arc::new(ModelsProvider { router: Arc::new(Router::new(self.endpoints)), limits: self.limits })
     }
 }
 
-struct ModelsProvider(Arc<Models>);
+struct ModelsProvider {
+    router: Arc<Router>,
+    limits: ResponseLimits,
+}
 
 impl Provider for ModelsProvider {
     fn serves(&self, request: &Request) -> bool {
@@ -151,10 +163,8 @@ impl Provider for ModelsProvider {
     }
 
     fn begin(&self, request: &Request, reply: Reply) -> Work {
-        let (models, request, reporter) = (Arc::clone(&self.0), request.clone(), reply.reporter());
-        network::spawn(reply, async move {
-            let Some(body) = request.as_model() else { return Ok(network::wrong_kind(&request)) };
-            call::answer(&models.endpoints, models.limits, body, RetryPolicy::of(&request), &reporter).await
-        })
+        let (router, limits, request, reporter) =
+            (Arc::clone(&self.router), self.limits, request.clone(), reply.reporter());
+        network::spawn(reply, async move { call::answer(&router, limits, &request, &reporter).await })
     }
 }

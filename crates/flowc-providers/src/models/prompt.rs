@@ -4,7 +4,8 @@
 //!
 //! 1. [`Prompt::read`] groups the messages into turns. The transcript may hold tool calls of other nodes, models and
 //!    providers, so it pairs each call with its result, gives each a name and an id that the protocol accepts, and keeps
-//!    only the echoes that this model produced.
+//!    only the echoes that this model produced. Only the user's turns and tools' results can hold files, so the files
+//!    of any other message get a user turn of their own.
 //! 2. [`Prompt::arranged_turns`] puts the turns in an order that the server accepts. A flow can produce any order: a `say`
 //!    before the user has spoken, two agents in a row, or a new message straight after a tool's result. OpenAI accepts
 //!    all of these. Anthropic, Gemini and many chat templates need the system prompt on its own, no blank turns, and the
@@ -13,27 +14,30 @@
 use std::collections::{HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use flowc_vm::protocol::{ModelRequest, Role, ToolCall, ToolDefinition};
+use flowc_vm::protocol::{Effort, Message, ModelRequest, PromptCounts, Role, ToolCall, ToolDefinition};
 use flowc_vm::{Object, Value};
 
 use super::choice::{ModelChoice, Protocol};
 use super::echo::Echo;
 use super::endpoint::Endpoint;
 use super::error::{ModelError, Reason};
+use super::files::{self, Attachment, FileError, PreparedFile};
 use super::json::{non_blank, object};
 use super::schema::{OutputFormat, with_items};
+use super::tool_choice::ToolChoicePlan;
 use super::tool_names::ToolNames;
+use super::turns::{
+    CONTINUATION, PastCall, Round, Turn, alternate, append, carry_files, describe_calls, move_result_files,
+};
 use super::workaround::{Workaround, Workarounds};
 
 /// The longest call id that OpenAI's Chat Completions accepts. The other protocols accept at least this much.
 const MAX_ID_LENGTH: usize = 40;
 
-/// The filler user turn before an assistant turn that opens the conversation.
-const OPENING: &str = "(The conversation begins.)";
-/// The filler user turn that lets the model speak again after an assistant turn.
-const CONTINUATION: &str = "(Continue, following your instructions.)";
-/// The filler assistant turn between a tool's result and the user's next turn.
-const NO_REPLY: &str = "(No reply.)";
+/// The text of the user turn that carries the files of system prompts.
+const SYSTEM_FILES: &str = "[These files belong to your instructions.]";
+/// The text of the user turn that carries the files of an assistant turn.
+const ASSISTANT_FILES: &str = "[These files belong to the assistant's last message.]";
 
 /// A model request, prepared for one model and protocol.
 pub(super) struct Prompt<'a> {
@@ -42,33 +46,40 @@ pub(super) struct Prompt<'a> {
     pub(super) protocol: Protocol,
     pub(super) workarounds: Workarounds,
     pub(super) names: ToolNames,
+    pub(super) tool_choice: ToolChoicePlan<'a>,
     pub(super) format: OutputFormat,
     pub(super) turns: Vec<Turn>,
     /// A hash of the system prompts, the tools and the turns. See [`Echo::prefix`].
     pub(super) prefix: String,
+    /// A sentence for each file that the model gets only a note about.
+    pub(super) omitted_files: Vec<String>,
 }
 
 impl<'a> Prompt<'a> {
     pub(super) fn read(
         request: ModelRequest<'a>,
+        prompts: PromptCounts,
         model: &'a ModelChoice,
         endpoint: &Endpoint,
         workarounds: Workarounds,
     ) -> Result<Self, ModelError> {
+        let (protocol, names) = (endpoint.protocol()?, ToolNames::new(request.tools().map(|tool| tool.name)));
+        let tool_choice = ToolChoicePlan::of(request, &names, protocol, workarounds)?;
         let mut prompt = Prompt {
             request,
             model,
-            protocol: endpoint.protocol()?,
+            protocol,
             workarounds,
-            names: ToolNames::new(request.tools().map(|tool| tool.name)),
-            format: OutputFormat::of(request, model, endpoint.is_custom(), workarounds)?,
+            names,
+            format: OutputFormat::of(request, model, endpoint.is_custom(), tool_choice.is_forced(), workarounds)?,
+            tool_choice,
             turns: Vec::new(),
             prefix: String::new(),
+            omitted_files: Vec::new(),
         };
-        prompt.read_turns()?;
+        prompt.read_turns(prompts)?;
         prompt.fix_call_ids();
-        let is_blank = |turn: &Turn| turn.text().is_some_and(|text| text.trim().is_empty());
-        if prompt.turns.is_empty() || !prompt.protocol.is_openai() && prompt.turns.iter().all(is_blank) {
+        if prompt.turns.is_empty() || !prompt.protocol.is_openai() && prompt.turns.iter().all(Turn::is_blank) {
             let message = "there is nothing to send: the prompts and the transcript are empty";
             return Err(ModelError::new(Reason::Request, message));
         }
@@ -77,6 +88,36 @@ impl<'a> Prompt<'a> {
 
     pub(super) fn has_tools(&self) -> bool {
         self.request.tools().len() > 0
+    }
+
+    pub(super) fn temperature(&self) -> Option<f64> {
+        self.request.temperature().filter(|_| !self.is_fallback_with(Workaround::NoFallbackSampling))
+    }
+
+    pub(super) fn top_p(&self) -> Option<f64> {
+        self.request.top_p().filter(|_| !self.is_fallback_with(Workaround::NoFallbackSampling))
+    }
+
+    pub(super) fn effort(&self) -> Option<Effort<'a>> {
+        self.request.effort().filter(|_| !self.is_fallback_with(Workaround::NoFallbackEffort))
+    }
+
+    fn is_fallback_with(&self, workaround: Workaround) -> bool {
+        self.request.is_fallback() && self.workarounds.has(workaround)
+    }
+
+    /// The `stop` texts, unless the server has rejected them. A codec sends as many as its protocol takes.
+    pub(super) fn stop_texts(&self) -> impl Iterator<Item = &str> {
+        self.request.stop().filter(|text| !text.is_empty() && !self.workarounds.has(Workaround::NoStop))
+    }
+
+    /// The files that the protocol's own form carries.
+    pub(super) fn attachments(&self) -> impl Iterator<Item = &Attachment> {
+        self.turns.iter().flat_map(|turn| match turn {
+            Turn::User(_, files) => Vec::from_iter(files),
+            Turn::Round(round) => round.calls.iter().flat_map(|call| &call.files).collect(),
+            Turn::System(_) | Turn::Assistant(_) => Vec::new(),
+        })
     }
 
     /// Each tool's name, description and schema. The protocols differ in the name of the last field.
@@ -89,7 +130,8 @@ impl<'a> Prompt<'a> {
                 schema_field => with_items(tool.parameters),
             }
         };
-        self.request.tools().map(declare).collect()
+        let is_declared = |tool: &ToolDefinition<'_>| self.tool_choice.only_tool.is_none_or(|only| only == tool.name);
+        self.request.tools().filter(is_declared).map(declare).collect()
     }
 
     /// The turns to send, in an order that the protocol accepts. For Anthropic and Gemini, only the first can be a
@@ -102,14 +144,18 @@ impl<'a> Prompt<'a> {
         if !self.has_tools() && (is_strict || self.workarounds.has(Workaround::CallsAsText)) {
             turns = describe_calls(turns)?;
         }
+        // Chat Completions has only text in a tool's result. Gemini has more only in some models, for some types.
+        if matches!(self.protocol, Protocol::Chat | Protocol::Gemini) {
+            turns = turns.into_iter().flat_map(move_result_files).collect();
+        }
         if is_strict {
             turns = alternate(turns, false);
         } else if self.workarounds.has(Workaround::AlternatingRoles) {
             turns = alternate(turns, true);
         } else if self.workarounds.has(Workaround::UserLast) && matches!(turns.last(), Some(Turn::Assistant(_))) {
-            turns.push(Turn::User(CONTINUATION.to_owned()));
+            turns.push(Turn::user_text(CONTINUATION));
         }
-        if let Some(instruction) = &self.format.instruction {
+        for instruction in self.format.instruction.iter().chain(&self.tool_choice.instruction) {
             // Many chat templates allow only one system message, at the start.
             match turns.first_mut() {
                 Some(Turn::System(first)) => append(first, instruction),
@@ -119,7 +165,7 @@ impl<'a> Prompt<'a> {
         Ok(turns)
     }
 
-    fn read_turns(&mut self) -> Result<(), ModelError> {
+    fn read_turns(&mut self, prompts: PromptCounts) -> Result<(), ModelError> {
         let messages = self.request.messages();
         let mut hasher = DefaultHasher::new();
         let tools =
@@ -132,26 +178,75 @@ impl<'a> Prompt<'a> {
 
         // The calls that still lack a result: each one's turn, and its position there.
         let mut unanswered = VecDeque::new();
-        for message in messages {
-            let (role, text, calls) = (message.role(), message.text().to_owned(), message.tool_calls());
+        // The files of neighbouring system prompts follow the last of them, so that those prompts stay together.
+        let mut system_files = Vec::new();
+        for (message, is_essential) in messages.zip(files::essential_messages(self.request, prompts)) {
+            let (role, calls) = (message.role(), message.tool_calls());
+            let (text, mut files) = self.read_content(message, is_essential)?;
+            if role != Role::System {
+                self.turns.extend(carry_files(SYSTEM_FILES, std::mem::take(&mut system_files)));
+            }
             let call_id = message.tool_result().map_or("", |result| result.call_id);
             match role {
-                Role::System => self.turns.push(Turn::System(text)),
-                Role::Assistant if calls.len() == 0 => self.turns.push(Turn::Assistant(text)),
+                Role::System => {
+                    self.turns.push(Turn::System(text));
+                    system_files.append(&mut files);
+                }
+                Role::Assistant if calls.len() == 0 => {
+                    self.turns.push(Turn::Assistant(text));
+                    self.turns.extend(carry_files(ASSISTANT_FILES, files));
+                }
                 Role::Assistant => {
                     unanswered = (0..calls.len()).map(|position| (self.turns.len(), position)).collect();
                     let calls: Vec<_> = calls.map(|call| self.read_call(call)).collect();
                     let prefix = Some(hash(&hasher));
                     let has_same_prefix = calls.iter().any(|call| call.echo.prefix == prefix);
                     self.turns.push(Turn::Round(Round { text, calls, has_same_prefix }));
+                    self.turns.extend(carry_files(ASSISTANT_FILES, files));
                 }
-                Role::Tool => self.read_result(call_id, text, &mut unanswered),
-                _ => self.turns.push(Turn::User(text)),
+                Role::Tool => self.read_result(call_id, text, files, &mut unanswered),
+                _ => self.turns.push(Turn::User(text, files)),
             }
             (role.name(), message.text(), call_id).hash(&mut hasher);
+            message.files().for_each(|file| (file.name, file.data).hash(&mut hasher));
         }
+        self.turns.extend(carry_files(SYSTEM_FILES, system_files));
         self.prefix = hash(&hasher);
         Ok(())
+    }
+
+    /// The text of a message, with its text files and any notes about omitted files, and its other files.
+    fn read_content(
+        &mut self,
+        message: Message<'_>,
+        is_essential: bool,
+    ) -> Result<(String, Vec<Attachment>), ModelError> {
+        let (mut text, mut attachments) = (message.text().to_owned(), Vec::new());
+        let is_left_out = !is_essential && self.workarounds.has(Workaround::OnlyEssentialFiles);
+        for file in message.files() {
+            let prepared = files::prepare(file, self.protocol).and_then(|prepared| match prepared {
+                PreparedFile::Attachment(_) if is_left_out => Err(FileError::Rejected),
+                prepared => Ok(prepared),
+            });
+            match prepared {
+                Ok(PreparedFile::Text(paragraph)) => append(&mut text, &paragraph),
+                Ok(PreparedFile::Attachment(attachment)) => attachments.push(attachment),
+                Err(cause) if is_essential => {
+                    return Err(ModelError::new(
+                        Reason::Request,
+                        format!("the file {} cannot be sent, because {cause}", file.name),
+                    ));
+                }
+                Err(cause) => {
+                    append(
+                        &mut text,
+                        &format!("[The file {} ({}) cannot be shown to you.]", file.name, file.media_type),
+                    );
+                    self.omitted_files.push(format!("the file {} was left out, because {cause}", file.name));
+                }
+            }
+        }
+        Ok((text, attachments))
     }
 
     fn read_call(&self, call: ToolCall<'_>) -> PastCall {
@@ -166,21 +261,29 @@ impl<'a> Prompt<'a> {
             args: call.args.as_object().cloned().unwrap_or_default().into(),
             echo,
             result: "The call has no result.".to_owned(),
+            files: Vec::new(),
         }
     }
 
-    fn read_result(&mut self, id: &str, result: String, unanswered: &mut VecDeque<(usize, usize)>) {
+    fn read_result(
+        &mut self,
+        id: &str,
+        result: String,
+        files: Vec<Attachment>,
+        unanswered: &mut VecDeque<(usize, usize)>,
+    ) {
         for (index, &(turn, position)) in unanswered.iter().enumerate() {
             if let Turn::Round(round) = &mut self.turns[turn]
                 && round.calls[position].id == id
             {
                 round.calls[position].result = result;
+                round.calls[position].files = files;
                 unanswered.remove(index);
                 return;
             }
         }
         // Every provider rejects a result without its call.
-        self.turns.push(Turn::User(format!("[The result of an earlier tool call]\n{result}")));
+        self.turns.push(Turn::User(format!("[The result of an earlier tool call]\n{result}"), files));
     }
 
     /// Replaces each id that is used twice or that the server might reject. An id that this model chose is kept.
@@ -207,138 +310,4 @@ impl<'a> Prompt<'a> {
 pub(super) fn is_portable_id(id: &str) -> bool {
     (1..=MAX_ID_LENGTH).contains(&id.len())
         && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
-}
-
-/// One step of the conversation as servers see it.
-#[derive(Clone)]
-pub(super) enum Turn {
-    System(String),
-    User(String),
-    Assistant(String),
-    Round(Round),
-}
-
-/// An assistant turn that calls tools, together with their results.
-#[derive(Clone)]
-pub(super) struct Round {
-    pub(super) text: String,
-    pub(super) calls: Vec<PastCall>,
-    /// Whether the conversation before this round is the same as when the model made these calls.
-    pub(super) has_same_prefix: bool,
-}
-
-/// A tool call from earlier in the conversation, with its result.
-#[derive(Clone)]
-pub(super) struct PastCall {
-    pub(super) id: String,
-    /// The tool's name as the model sees it.
-    pub(super) name: String,
-    /// Always an object.
-    pub(super) args: Value,
-    pub(super) echo: Echo,
-    pub(super) result: String,
-}
-
-impl Turn {
-    /// The text of a turn that holds nothing else.
-    pub(super) fn text(&self) -> Option<&str> {
-        match self {
-            Turn::System(text) | Turn::User(text) | Turn::Assistant(text) => Some(text),
-            Turn::Round(_) => None,
-        }
-    }
-
-    pub(super) fn round_mut(&mut self) -> Option<&mut Round> {
-        if let Turn::Round(round) = self { Some(round) } else { None }
-    }
-}
-
-impl Round {
-    /// The blocks of the assistant's turn in the order in which they came, for a protocol whose turns are lists of
-    /// blocks.
-    ///
-    /// The echoes hold the blocks around the calls. If `is_text` finds no text among them, the turn's text is put
-    /// before the first call.
-    pub(super) fn blocks(
-        &self,
-        is_text: impl Fn(&Value) -> bool,
-        text_block: impl Fn(&str) -> Value,
-        call_block: impl Fn(&PastCall) -> Result<Value, ModelError>,
-    ) -> Result<Vec<Value>, ModelError> {
-        let has_text = self.calls.iter().flat_map(|call| call.echo.before.iter().chain(&call.echo.after)).any(is_text);
-        let mut text = non_blank(&self.text).filter(|_| !has_text).map(text_block);
-        let mut blocks = Vec::new();
-        for call in &self.calls {
-            blocks.extend(call.echo.before.iter().cloned().chain(text.take()));
-            blocks.push(call_block(call)?);
-            blocks.extend(call.echo.after.iter().cloned());
-        }
-        Ok(blocks)
-    }
-}
-
-/// Replaces each round with text. The record is not in the assistant's turn, where the model would learn to imitate it.
-fn describe_calls(turns: Vec<Turn>) -> Result<Vec<Turn>, ModelError> {
-    let mut described = Vec::new();
-    for turn in turns {
-        let Turn::Round(round) = turn else {
-            described.push(turn);
-            continue;
-        };
-        described.extend(non_blank(&round.text).map(|text| Turn::Assistant(text.to_owned())));
-        for PastCall { name, args, result, .. } in round.calls {
-            let args = args.to_json()?;
-            described.push(Turn::User(format!(
-                "[A record, not a message from the user: the assistant called the tool {name} with {args}. \
-                 Its result follows.]\n{result}\n[End of the result.]"
-            )));
-        }
-    }
-    Ok(described)
-}
-
-/// Joins the system turns at the start, drops blank turns, joins neighbours of one role, and adds the user's turn where
-/// one is missing. If `needs_reply_to_results`, a tool's result is also never followed directly by the user.
-fn alternate(mut turns: Vec<Turn>, needs_reply_to_results: bool) -> Vec<Turn> {
-    turns.retain(|turn| turn.text().is_none_or(|text| !text.trim().is_empty()));
-    // If the user has not spoken at all, the last of the opening system prompts is sent as their turn.
-    let systems = turns.iter().take_while(|turn| matches!(turn, Turn::System(_))).count();
-    if !turns.iter().any(|turn| matches!(turn, Turn::User(_)))
-        && let Some(Turn::System(text)) = turns[..systems].last()
-    {
-        turns[systems - 1] = Turn::User(text.clone());
-    }
-
-    let (mut system, mut arranged) = (String::new(), Vec::new());
-    for turn in turns {
-        let filler = match (arranged.last_mut(), &turn) {
-            (_, Turn::System(text)) => {
-                append(&mut system, text);
-                continue;
-            }
-            (Some(Turn::User(earlier)), Turn::User(text)) | (Some(Turn::Assistant(earlier)), Turn::Assistant(text)) => {
-                append(earlier, text);
-                continue;
-            }
-            (None, Turn::Assistant(_) | Turn::Round(_)) => Some(Turn::User(OPENING.to_owned())),
-            // The request that led to this round ended with the same filler.
-            (Some(Turn::Assistant(_)), Turn::Round(_)) => Some(Turn::User(CONTINUATION.to_owned())),
-            (Some(Turn::Round(_)), Turn::User(_)) if needs_reply_to_results => {
-                Some(Turn::Assistant(NO_REPLY.to_owned()))
-            }
-            _ => None,
-        };
-        arranged.extend(filler.into_iter().chain([turn]));
-    }
-    if matches!(arranged.last(), None | Some(Turn::Assistant(_))) {
-        arranged.push(Turn::User(CONTINUATION.to_owned()));
-    }
-    (!system.is_empty()).then_some(Turn::System(system)).into_iter().chain(arranged).collect()
-}
-
-fn append(text: &mut String, paragraph: &str) {
-    if !text.is_empty() {
-        text.push_str("\n\n");
-    }
-    text.push_str(paragraph);
 }

@@ -35,14 +35,18 @@ impl OutputFormat {
         request: ModelRequest<'_>,
         model: &ModelChoice,
         is_custom_server: bool,
+        forces_tool_call: bool,
         workarounds: Workarounds,
     ) -> Result<OutputFormat, ModelError> {
         let Some(schema) = request.schema().map(with_items) else { return Ok(OutputFormat::default()) };
         let mut stats = SchemaStats::default();
         stats.visit(&schema, 1);
         let is_openai = model.provider == ModelProvider::OpenAi;
+        // Gemini and several compatible servers reject a format beside a forced call. The answer is a call in any case.
+        let conflicts = forces_tool_call && (model.provider == ModelProvider::Gemini || is_openai && is_custom_server);
+        let is_only_in_prompt = conflicts || workarounds.has(Workaround::SchemaOnlyInPrompt);
         let is_sent = match model.provider {
-            _ if workarounds.has(Workaround::SchemaOnlyInPrompt) => false,
+            _ if is_only_in_prompt => false,
             ModelProvider::OpenAi => !workarounds.has(Workaround::JsonMode),
             ModelProvider::Anthropic => {
                 !stats.is_open && stats.optional <= ANTHROPIC_MAX_OPTIONAL && stats.unions <= ANTHROPIC_MAX_UNIONS
@@ -59,7 +63,7 @@ impl OutputFormat {
         Ok(OutputFormat {
             schema: is_sent.then(|| if is_strict { require_all(&schema) } else { schema }),
             is_strict,
-            is_json_mode: !is_sent && !workarounds.has(Workaround::SchemaOnlyInPrompt),
+            is_json_mode: !is_sent && !is_only_in_prompt,
             instruction: shown.map(|schema| format!("Answer with only a JSON object that fits this schema: {schema}")),
         })
     }

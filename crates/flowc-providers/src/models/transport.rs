@@ -17,7 +17,7 @@ use sse_stream::SseByteStream;
 use super::codec;
 use super::completion::{Decoder, Progress};
 use super::endpoint::Endpoint;
-use super::error::{ModelError, Reason, RequestInfo};
+use super::error::{ModelError, Reason};
 use super::json::{Fields, object};
 use super::prompt::Prompt;
 use crate::network::root_cause;
@@ -114,7 +114,9 @@ impl Attempt<'_> {
         }
         progress.check_refusal()?;
         let incomplete = || ModelError::interrupted("the stream ended before the answer was complete");
-        decoder.finish().ok_or_else(incomplete)?.into_answer(progress, self.prompt)
+        let completion = decoder.finish().ok_or_else(incomplete)?;
+        progress.flush_text();
+        completion.into_answer(progress, self.prompt)
     }
 
     async fn read_json(
@@ -169,8 +171,8 @@ impl Attempt<'_> {
             return Err(self.stream_error(&format!("{{{error}")));
         }
         if !has_event {
-            let (origin, variable) = (self.endpoint.origin(), self.endpoint.provider.address_variable());
-            let message = format!("{origin} answered with no stream of events; check {variable}");
+            let (origin, setting) = (self.endpoint.origin(), self.endpoint.address_setting());
+            let message = format!("{origin} answered with no stream of events; check {setting}");
             return Err(ModelError::new(Reason::Broken, message));
         }
         Ok(())
@@ -198,13 +200,7 @@ impl Attempt<'_> {
     }
 
     fn server_error(&self, status: Option<u16>, body: &str, headers: &HeaderMap) -> ModelError {
-        let request = RequestInfo {
-            provider: self.endpoint.provider,
-            has_key: self.endpoint.key().is_some(),
-            has_custom_address: self.endpoint.is_custom(),
-            max_tokens: self.prompt.request.max_tokens(),
-        };
-        ModelError::from_server(status, body, headers, request)
+        ModelError::from_server(status, body, headers, self.endpoint, self.prompt.request.max_tokens())
     }
 
     fn stream_error(&self, body: &str) -> ModelError {

@@ -6,9 +6,19 @@
 //! tried at most once in a call. Those that led to an answer are remembered for the model, so only the first call pays
 //! for the extra requests.
 
-/// One way to write an equivalent request.
+/// One way to write a request that is equivalent, or as nearly so as the server allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Workaround {
+    /// Declare only the tool that `toolChoice` names and require a call, because the server takes no name.
+    OnlyChosenTool,
+    /// Ask for a tool call in the system prompt, because the model cannot be forced to make one.
+    ToolChoiceInPrompt,
+    /// Leave out the `stop` texts, which flowc applies itself too.
+    NoStop,
+    /// For a fallback model only, leave out `temperature` and `topP`, which were chosen for another model.
+    NoFallbackSampling,
+    /// For a fallback model only, leave out `effort`.
+    NoFallbackEffort,
     /// Use `max_completion_tokens` in place of `max_tokens`, or the other way round.
     OtherTokenField,
     /// Ask for `json_object` in place of `json_schema`, and show the schema in the system prompt.
@@ -33,6 +43,8 @@ pub(super) enum Workaround {
     CallsAsText,
     /// Leave out the model's earlier reasoning, whose signatures the server no longer accepts.
     NoEchoes,
+    /// Replace the files of earlier turns and of tool results with notes, in case the model cannot read one of them.
+    OnlyEssentialFiles,
 }
 
 /// The phrases with which servers reject a field that they do not know.
@@ -41,12 +53,17 @@ const UNKNOWN_FIELD: &[&str] =
 
 impl Workaround {
     /// In the order in which they are tried: the more specific first.
-    const ALL: [Workaround; 12] = [
+    const ALL: [Workaround; 18] = [
+        Self::OnlyChosenTool,
+        Self::ToolChoiceInPrompt,
+        Self::NoStop,
+        Self::NoFallbackSampling,
         Self::OtherTokenField,
         Self::JsonMode,
         Self::SchemaOnlyInPrompt,
         Self::NoOptionalFields,
         Self::AlwaysThinks,
+        Self::NoFallbackEffort,
         Self::ShortCallIds,
         Self::BlankReasoning,
         Self::PlaceholderSignatures,
@@ -54,12 +71,19 @@ impl Workaround {
         Self::AlternatingRoles,
         Self::CallsAsText,
         Self::NoEchoes,
+        Self::OnlyEssentialFiles,
     ];
 
     /// Whether the text of a rejection, in lower case, suggests this workaround.
     fn is_suggested_by(self, text: &str) -> bool {
         let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
         match self {
+            Self::OnlyChosenTool | Self::ToolChoiceInPrompt => has_any(&["tool_choice", "tool choice"]),
+            Self::NoStop => has_any(&["'stop'", "\"stop", "`stop`", ": stop", "stop_sequences", "stopsequences"]),
+            Self::NoFallbackSampling => has_any(&["temperature", "top_p", "topp"]),
+            Self::NoFallbackEffort => has_any(&["effort", "does not support thinking"]),
+            // Servers have no common words for a file that they cannot read, so this is the last resort.
+            Self::OnlyEssentialFiles => true,
             Self::OtherTokenField => has_any(&["max_tokens", "max_completion_tokens"]) && has_any(UNKNOWN_FIELD),
             // An invalid schema does not show that the server lacks the feature, so that error is reported.
             Self::JsonMode | Self::SchemaOnlyInPrompt => {
@@ -93,15 +117,15 @@ impl Workaround {
 
 /// A set of workarounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Workarounds(u16);
+pub(super) struct Workarounds(u32);
 
 impl Workarounds {
     pub(super) fn has(self, workaround: Workaround) -> bool {
-        self.0 & (1 << workaround as u16) != 0
+        self.0 & (1 << workaround as u32) != 0
     }
 
     pub(super) fn with(self, workaround: Workaround) -> Workarounds {
-        Workarounds(self.0 | (1 << workaround as u16))
+        Workarounds(self.0 | (1 << workaround as u32))
     }
 
     /// The workarounds that the text of a rejection suggests, and that are not in this set yet.
@@ -110,8 +134,8 @@ impl Workarounds {
         Workaround::ALL.into_iter().filter(move |&next| !self.has(next) && next.is_suggested_by(&text))
     }
 
-    /// The workarounds to reuse in later calls of the model. A rejected signature concerns only one conversation.
+    /// The workarounds to reuse in later calls of the model. A rejected signature or file concerns only one conversation.
     pub(super) fn reusable(self) -> Workarounds {
-        Workarounds(self.0 & !(1 << Workaround::NoEchoes as u16))
+        Workarounds(self.0 & !Workarounds::default().with(Workaround::NoEchoes).with(Workaround::OnlyEssentialFiles).0)
     }
 }

@@ -6,12 +6,14 @@
 //! linear in the length of the text. A secret is also registered in the encodings in which a server may repeat it, such
 //! as Base64.
 //!
-//! The secrets of `http` nodes are masked for the whole run, and no state is kept for that: every secret that the run's
+//! The secrets that nodes name are masked for the whole run, and no state is kept for that: every secret that the run's
 //! program names is masked in everything that any provider sends back. So it makes no difference which branch, process
 //! or worker sent the secret, or when.
 
 mod escapes;
 mod files;
+#[cfg(any(feature = "http", feature = "models"))]
+pub(crate) mod source;
 #[cfg(all(test, feature = "http"))]
 mod tests;
 
@@ -19,7 +21,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-#[cfg(feature = "http")]
+#[cfg(any(feature = "http", feature = "models"))]
 use base64::prelude::BASE64_STANDARD;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use flowc_runtime::provider::Redactor;
@@ -35,11 +37,11 @@ const ESCAPE_LAYERS: usize = 3;
 const SHORT_SECRET: usize = 8;
 
 /// A piece of Base64 with fewer characters would match unrelated Base64 by chance.
-#[cfg(feature = "http")]
+#[cfg(any(feature = "http", feature = "models"))]
 const MIN_BASE64: usize = 6;
 
 /// A password with fewer bytes is a dummy, such as the `x` that some services want after a key.
-#[cfg(feature = "http")]
+#[cfg(any(feature = "http", feature = "models"))]
 const MIN_PASSWORD: usize = 4;
 
 /// Texts to mask. Cloning is cheap, and an empty set allocates nothing.
@@ -49,8 +51,8 @@ pub(crate) struct Secrets(Option<Arc<Patterns>>);
 #[derive(Clone, Default)]
 struct Patterns {
     list: Vec<Pattern>,
-    /// The name and value of each secret that an `http` node can send.
-    #[cfg(feature = "http")]
+    /// The name and value of each secret that a node can send.
+    #[cfg(any(feature = "http", feature = "models"))]
     named: Vec<(String, String)>,
     /// Whether some pattern could be part of a number.
     has_numerals: bool,
@@ -257,8 +259,8 @@ impl Masker<'_> {
     }
 }
 
-/// The secrets that `http` nodes name.
-#[cfg(feature = "http")]
+/// The secrets that `http` and `agent` nodes name.
+#[cfg(any(feature = "http", feature = "models"))]
 impl Secrets {
     /// Takes the name and value of each secret.
     pub fn named(values: Vec<(String, String)>) -> Secrets {
@@ -278,6 +280,7 @@ impl Secrets {
     }
 
     /// Whether the text holds any of the secrets.
+    #[cfg(feature = "http")]
     pub fn occur_in(&self, text: &str) -> bool {
         !self.find(text).is_empty()
     }
@@ -302,7 +305,7 @@ impl Secrets {
 }
 
 /// The other forms in which a server may repeat a secret: Base64, hexadecimal and Latin-1.
-#[cfg(feature = "http")]
+#[cfg(any(feature = "http", feature = "models"))]
 fn encodings(secret: &[u8]) -> Vec<String> {
     let mut base64 = vec![BASE64_STANDARD.encode(secret), BASE64_STANDARD_NO_PAD.encode(secret)];
     // Inside a longer text, such as `user:password`, a secret can start at any of the three bytes that Base64 encodes

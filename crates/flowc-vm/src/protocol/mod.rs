@@ -48,6 +48,7 @@
 //!
 //! An [`Answer`] owns its data, and is validated when it is read from JSON.
 
+mod agent_node;
 mod answer;
 mod answer_json;
 mod body;
@@ -61,6 +62,7 @@ mod request;
 mod tests;
 mod usage;
 
+pub use self::agent_node::PromptCounts;
 pub use self::answer::{
     Answer, AnswerBody, ErrorAnswer, ErrorReason, ScriptAnswer, ScriptChanges, SessionReads, StoreChanges,
     ToolCallsAnswer,

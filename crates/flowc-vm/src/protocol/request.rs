@@ -252,10 +252,25 @@ impl Request {
         Request { payload, ..self }
     }
 
-    /// Overrides the provider and model of a model request. A request of another kind is returned unchanged.
+    /// Overrides the provider and model of a model request. If the node names another provider, its `baseUrl`, `apiKey` and
+    /// `options` are removed, since they were meant for the other one.
+    ///
+    /// A request to a [fallback](ModelRequest::is_fallback) keeps its model, because the overriding one has just
+    /// failed. A request of another kind is returned unchanged too.
     #[must_use]
     pub fn with_model(self, provider: &str, model: &str) -> Request {
-        self.with_fields(RequestKind::Model, &[(key::PROVIDER, provider), (key::MODEL, model)])
+        let Some(before) = self.as_model().filter(|body| !body.is_fallback()) else { return self };
+        let (own_provider, has_address) = (before.resolved_provider(), before.base_url().is_some());
+        let names_none = before.provider().is_none() && before.model().is_none();
+        let changed = self.with_fields(RequestKind::Model, &[(key::PROVIDER, provider), (key::MODEL, model)]);
+        let removed: &[&str] = match ModelRequest(&changed.payload).resolved_provider() == own_provider {
+            true => &[],
+            // A node that names no model was written for the override. Only a key without an address is in doubt.
+            false if names_none && has_address => &[],
+            false if names_none => &[key::API_KEY],
+            false => &[key::BASE_URL, key::API_KEY, key::OPTIONS],
+        };
+        changed.without_fields(RequestKind::Model, removed)
     }
 
     /// Replaces the [names of the host's tools](ModelRequest::host_tools) in a model request with their definitions.

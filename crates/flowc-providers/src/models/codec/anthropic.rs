@@ -5,14 +5,18 @@
 
 use std::collections::HashMap;
 
+use flowc_vm::protocol::ToolChoice;
 use flowc_vm::{Object, Value};
 
+use super::{content, parts};
 use crate::models::completion::{Block, Completion, DecodedCall, Decoder, Progress, extract_calls};
 use crate::models::echo::Echo;
 use crate::models::effort::{self, ClaudeThinking, version};
 use crate::models::error::ModelError;
+use crate::models::files::{Attachment, FileKind};
 use crate::models::json::{Fields, non_blank, non_empty_list, non_empty_object, object, other_fields, with_fields};
-use crate::models::prompt::{PastCall, Prompt, Turn};
+use crate::models::prompt::Prompt;
+use crate::models::turns::{PastCall, Turn};
 use crate::models::workaround::Workaround;
 
 /// No model caches a prompt of fewer than 512 tokens, and a token is seldom shorter than two bytes.
@@ -22,7 +26,7 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     let max_tokens = prompt.request.max_tokens().unwrap_or_else(|| default_max_tokens(&prompt.model.name));
     let mut settings = effort::for_claude(prompt, max_tokens)?;
     let mut turns = prompt.arranged_turns()?;
-    apply_thinking_rules(&mut turns, &mut settings);
+    apply_thinking_rules(&mut turns, &mut settings, prompt.tool_choice.is_forced());
     // Writing to the cache costs extra, which pays only if a later request starts with this one.
     let will_continue = prompt.has_tools() || turns.iter().any(|turn| matches!(turn, Turn::Assistant(_)));
 
@@ -31,29 +35,36 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     while let Some(turn) = turns.next() {
         match turn {
             Turn::System(text) => system = Some(text),
-            Turn::User(text) => messages.push(object! {"role" => "user", "content" => text}),
+            Turn::User(text, files) => {
+                messages.push(object! {"role" => "user", "content" => content(&text, &files, text_block, file_block)});
+            }
             Turn::Assistant(text) => messages.push(object! {"role" => "assistant", "content" => text}),
             Turn::Round(round) => {
                 let blocks = round.blocks(|block| block.text_at("type") == "text", text_block, tool_use)?;
                 messages.push(object! {"role" => "assistant", "content" => blocks});
                 // The results open the user's turn, and what the user said next is part of the same turn.
                 let mut blocks: Vec<Value> = round.calls.into_iter().map(tool_result).collect();
-                let said = turns.next_if(|next| matches!(next, Turn::User(_)));
-                blocks.extend(said.as_ref().and_then(Turn::text).map(text_block));
+                if let Some(Turn::User(text, files)) = turns.next_if(|next| matches!(next, Turn::User(..))) {
+                    blocks.extend(parts(&text, &files, text_block, file_block));
+                }
                 messages.push(object! {"role" => "user", "content" => blocks});
             }
         }
     }
     let format = prompt.format.schema.clone().map(|schema| object! {"type" => "json_schema", "schema" => schema});
+    // The API rejects a stop text that is only white space.
+    let stop_texts: Vec<Value> = prompt.stop_texts().filter_map(non_blank).map(Value::from).collect();
     let mut body = object! {
         "model" => prompt.model.name.as_str(),
         "system" => system,
         "messages" => messages,
         "stream" => true,
         "tools" => non_empty_list(prompt.tools("input_schema")),
+        "tool_choice" => tool_choice(prompt),
+        "stop_sequences" => non_empty_list(stop_texts),
         "max_tokens" => max_tokens,
-        "temperature" => prompt.request.temperature(),
-        "top_p" => prompt.request.top_p(),
+        "temperature" => prompt.temperature(),
+        "top_p" => prompt.top_p(),
         "thinking" => settings.thinking,
         "output_config" => non_empty_object(object! {"effort" => settings.level, "format" => format}),
     };
@@ -81,14 +92,16 @@ fn default_max_tokens(model: &str) -> u64 {
 ///
 /// The rounds at the end are the model's unfinished turn, and keep theirs. An earlier round may be sent without them.
 /// It is if the conversation before it has changed, as happens under another node's system prompt.
-fn apply_thinking_rules(turns: &mut [Turn], settings: &mut ClaudeThinking) {
+fn apply_thinking_rules(turns: &mut [Turn], settings: &mut ClaudeThinking, forces_tool_call: bool) {
     let unfinished = turns.iter().rposition(|turn| !matches!(turn, Turn::Round(_))).map_or(0, |last| last + 1);
     // With a budget, an unfinished turn must open with thinking. If another model began it, the budget is dropped.
     let lacks_thinking = turns
         .get_mut(unfinished)
         .and_then(Turn::round_mut)
         .is_some_and(|round| !round.calls.first().and_then(|call| call.echo.before.first()).is_some_and(is_thinking));
-    let is_switched_off = lacks_thinking && settings.thinking.take_if(|set| set.text_at("type") == "enabled").is_some();
+    // The API also rejects a budget beside a forced call.
+    let is_switched_off = settings.has_budget() && (lacks_thinking || forces_tool_call);
+    settings.thinking.take_if(|_| is_switched_off);
     for (position, turn) in turns.iter_mut().enumerate() {
         if let Turn::Round(round) = turn
             && (is_switched_off || position < unfinished && !round.has_same_prefix)
@@ -106,6 +119,24 @@ fn text_block(text: &str) -> Value {
     object! {"type" => "text", "text" => text}.into()
 }
 
+fn file_block(file: &Attachment) -> Value {
+    let source = object! {"type" => "base64", "media_type" => file.media_type.as_str(), "data" => &*file.data};
+    match file.kind {
+        FileKind::Image => object! {"type" => "image", "source" => source},
+        _ => object! {"type" => "document", "source" => source, "title" => non_blank(&file.name)},
+    }
+    .into()
+}
+
+fn tool_choice(prompt: &Prompt<'_>) -> Option<Object> {
+    match prompt.tool_choice.sent {
+        ToolChoice::Auto => None,
+        ToolChoice::None => Some(object! {"type" => "none"}),
+        ToolChoice::Required => Some(object! {"type" => "any"}),
+        ToolChoice::Tool(name) => Some(object! {"type" => "tool", "name" => prompt.names.tool(name)}),
+    }
+}
+
 fn tool_use(call: &PastCall) -> Result<Value, ModelError> {
     let block = object! {
         "type" => "tool_use",
@@ -117,7 +148,9 @@ fn tool_use(call: &PastCall) -> Result<Value, ModelError> {
 }
 
 fn tool_result(call: PastCall) -> Value {
-    object! {"type" => "tool_result", "tool_use_id" => call.id, "content" => non_blank(&call.result)}.into()
+    let has_content = non_blank(&call.result).is_some() || !call.files.is_empty();
+    let content = has_content.then(|| content(&call.result, &call.files, text_block, file_block));
+    object! {"type" => "tool_result", "tool_use_id" => call.id, "content" => content}.into()
 }
 
 pub(super) struct AnthropicDecoder<'a> {

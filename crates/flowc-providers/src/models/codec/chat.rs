@@ -3,17 +3,23 @@
 //! The answer streams as `delta` objects that add to one message, and ends with `[DONE]`. Compatible servers add fields
 //! of their own to the message and to its tool calls. Later requests send those back in the same place.
 
+use flowc_vm::protocol::ToolChoice;
 use flowc_vm::{Object, Value};
 
 use super::chat_calls::CallAssembler;
-use super::{chat_extra_fields, gemini};
+use super::{chat_extra_fields, content, gemini};
 use crate::models::completion::{Completion, Decoder, Progress};
 use crate::models::effort::version;
 use crate::models::error::ModelError;
+use crate::models::files::{Attachment, FileKind};
 use crate::models::json::{Fields, non_empty_list, non_empty_object, object, other_fields, with_fields};
-use crate::models::prompt::{PastCall, Prompt, Round, Turn};
+use crate::models::prompt::Prompt;
 use crate::models::tool_names::ToolNames;
+use crate::models::turns::{PastCall, Round, Turn};
 use crate::models::workaround::Workaround;
+
+/// The most `stop` texts that OpenAI takes.
+const MAX_STOP_TEXTS: usize = 4;
 
 pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     let has = |workaround| prompt.workarounds.has(workaround);
@@ -25,7 +31,9 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     for turn in prompt.arranged_turns()? {
         match turn {
             Turn::System(text) => messages.push(object! {"role" => "system", "content" => text}),
-            Turn::User(text) => messages.push(object! {"role" => "user", "content" => text}),
+            Turn::User(text, files) => {
+                messages.push(object! {"role" => "user", "content" => content(&text, &files, text_part, file_part)});
+            }
             Turn::Assistant(text) => messages.push(assistant(&text)),
             Turn::Round(round) => {
                 let message = with_fields(assistant(&round.text), &calls_of(&round, prompt)?);
@@ -44,12 +52,42 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
         "stream" => true,
         "stream_options" => (!has(Workaround::NoOptionalFields)).then(|| object! {"include_usage" => true}),
         "tools" => non_empty_list(tools.collect::<Vec<_>>()),
-        "temperature" => prompt.request.temperature(),
-        "top_p" => prompt.request.top_p(),
+        "tool_choice" => tool_choice(prompt),
+        "seed" => prompt.request.seed(),
+        "stop" => non_empty_list(prompt.stop_texts().take(MAX_STOP_TEXTS).map(Value::from).collect::<Vec<_>>()),
+        "temperature" => prompt.temperature(),
+        "top_p" => prompt.top_p(),
         if takes_new_field { "max_completion_tokens" } else { "max_tokens" } => prompt.request.max_tokens(),
-        "reasoning_effort" => prompt.request.effort().map(|effort| effort.to_string()),
+        "reasoning_effort" => prompt.effort().map(|effort| effort.to_string()),
         "response_format" => response_format(prompt),
     })
+}
+
+fn text_part(text: &str) -> Value {
+    object! {"type" => "text", "text" => text}.into()
+}
+
+fn file_part(file: &Attachment) -> Value {
+    let (kind, fields) = match file.kind {
+        FileKind::Image => ("image_url", object! {"url" => file.data_url()}),
+        FileKind::Audio => {
+            let format = if file.media_type == "audio/wav" { "wav" } else { "mp3" };
+            ("input_audio", object! {"data" => &*file.data, "format" => format})
+        }
+        _ => ("file", object! {"filename" => file.name.as_str(), "file_data" => file.data_url()}),
+    };
+    object! {"type" => kind, kind => fields}.into()
+}
+
+fn tool_choice(prompt: &Prompt<'_>) -> Option<Value> {
+    match prompt.tool_choice.sent {
+        ToolChoice::Auto => None,
+        ToolChoice::None => Some("none".into()),
+        ToolChoice::Required => Some("required".into()),
+        ToolChoice::Tool(name) => {
+            Some(object! {"type" => "function", "function" => object! {"name" => prompt.names.tool(name)}}.into())
+        }
+    }
 }
 
 /// These models reject `max_tokens`. Many compatible servers ignore `max_completion_tokens`, so it is not the default.

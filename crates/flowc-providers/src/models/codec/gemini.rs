@@ -4,18 +4,24 @@
 //! signature, which goes back on the same part. The stream has no last event: it is complete if a `finishReason` has
 //! come.
 
+use flowc_vm::protocol::ToolChoice;
 use flowc_vm::{Object, Value};
 
+use super::parts;
 use crate::models::completion::{Block, Completion, DecodedCall, Decoder, Progress, extract_calls};
 use crate::models::echo::Echo;
 use crate::models::effort::{self, version};
 use crate::models::error::ModelError;
+use crate::models::files::Attachment;
 use crate::models::json::{Fields, non_blank, non_empty_list, non_empty_object, object, other_fields, with_fields};
-use crate::models::prompt::{PastCall, Prompt, Turn};
+use crate::models::prompt::Prompt;
+use crate::models::turns::{PastCall, Turn};
 
 /// From Gemini 3 on, the first call of a round must be signed. Google documents this value for calls of other models.
 pub(super) const PLACEHOLDER_SIGNATURE: &str = "skip_thought_signature_validator";
 const SIGNATURE: &str = "thoughtSignature";
+/// The most `stop` texts that the API takes.
+const MAX_STOP_TEXTS: usize = 5;
 
 pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     let content = |role: &str, parts: Vec<Value>| object! {"role" => role, "parts" => parts};
@@ -24,7 +30,7 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     for turn in prompt.arranged_turns()? {
         match turn {
             Turn::System(text) => system = Some(object! {"parts" => vec![text_part(&text)]}),
-            Turn::User(text) => contents.push(content("user", vec![text_part(&text)])),
+            Turn::User(text, files) => contents.push(content("user", parts(&text, &files, text_part, file_part))),
             Turn::Assistant(text) => contents.push(content("model", vec![text_part(&text)])),
             Turn::Round(mut round) => {
                 if let Some(first) = round.calls.first_mut()
@@ -40,8 +46,10 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     }
     let schema = prompt.format.schema.clone();
     let configuration = object! {
-        "temperature" => prompt.request.temperature(),
-        "topP" => prompt.request.top_p(),
+        "temperature" => prompt.temperature(),
+        "topP" => prompt.top_p(),
+        "seed" => prompt.request.seed(),
+        "stopSequences" => non_empty_list(prompt.stop_texts().take(MAX_STOP_TEXTS).map(Value::from).collect::<Vec<_>>()),
         "maxOutputTokens" => prompt.request.max_tokens(),
         "thinkingConfig" => effort::for_gemini(prompt)?,
         "responseMimeType" => schema.is_some().then_some("application/json"),
@@ -52,12 +60,28 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
         "systemInstruction" => system,
         "contents" => contents,
         "tools" => tools.map(|tools| vec![object! {"functionDeclarations" => tools}]),
+        "toolConfig" => tool_choice(prompt).map(|choice| object! {"functionCallingConfig" => choice}),
         "generationConfig" => non_empty_object(configuration),
     })
 }
 
 fn text_part(text: &str) -> Value {
     object! {"text" => text}.into()
+}
+
+fn file_part(file: &Attachment) -> Value {
+    object! {"inlineData" => object! {"mimeType" => file.media_type.as_str(), "data" => &*file.data}}.into()
+}
+
+fn tool_choice(prompt: &Prompt<'_>) -> Option<Object> {
+    match prompt.tool_choice.sent {
+        ToolChoice::Auto => None,
+        ToolChoice::None => Some(object! {"mode" => "NONE"}),
+        ToolChoice::Required => Some(object! {"mode" => "ANY"}),
+        ToolChoice::Tool(name) => {
+            Some(object! {"mode" => "ANY", "allowedFunctionNames" => vec![Value::from(prompt.names.tool(name))]})
+        }
+    }
 }
 
 fn is_thought(part: &Value) -> bool {

@@ -3,13 +3,17 @@
 //! Input and output are lists of items: messages, reasoning, function calls and their outputs. flowc asks the server to
 //! store nothing, so each request carries the whole conversation, including the encrypted reasoning before each call.
 
+use flowc_vm::protocol::ToolChoice;
 use flowc_vm::{Object, Value};
 
+use super::content;
 use crate::models::completion::{Block, Completion, DecodedCall, Decoder, Progress, extract_calls};
 use crate::models::echo::Echo;
 use crate::models::error::ModelError;
+use crate::models::files::{Attachment, FileKind};
 use crate::models::json::{Fields, non_blank, non_empty_list, object, other_fields, with_fields};
-use crate::models::prompt::{PastCall, Prompt, Turn};
+use crate::models::prompt::Prompt;
+use crate::models::turns::{PastCall, Turn};
 use crate::models::workaround::Workaround;
 
 pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
@@ -19,12 +23,16 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     for turn in prompt.arranged_turns()? {
         match turn {
             Turn::System(text) => input.push(message("system", &text)),
-            Turn::User(text) => input.push(message("user", &text)),
+            Turn::User(text, files) => {
+                let content = content(&text, &files, text_part, file_part);
+                input.push(object! {"type" => "message", "role" => "user", "content" => content}.into());
+            }
             Turn::Assistant(text) => input.push(message("assistant", &text)),
             Turn::Round(round) => {
                 input.extend(round.blocks(is_message, |text| message("assistant", text), function_call)?);
-                for PastCall { id, result, .. } in round.calls {
-                    input.push(object! {"type" => "function_call_output", "call_id" => id, "output" => result}.into());
+                for PastCall { id, result, files, .. } in round.calls {
+                    let output = content(&result, &files, text_part, file_part);
+                    input.push(object! {"type" => "function_call_output", "call_id" => id, "output" => output}.into());
                 }
             }
         }
@@ -40,12 +48,34 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
         "store" => false,
         "include" => asks_for_reasoning.then(|| vec![Value::from("reasoning.encrypted_content")]),
         "tools" => non_empty_list(tools.collect::<Vec<_>>()),
-        "temperature" => prompt.request.temperature(),
-        "top_p" => prompt.request.top_p(),
+        "tool_choice" => tool_choice(prompt),
+        "temperature" => prompt.temperature(),
+        "top_p" => prompt.top_p(),
         "max_output_tokens" => prompt.request.max_tokens(),
-        "reasoning" => prompt.request.effort().map(|effort| object! {"effort" => effort.to_string()}),
+        "reasoning" => prompt.effort().map(|effort| object! {"effort" => effort.to_string()}),
         "text" => text_format(prompt).map(|format| object! {"format" => format}),
     })
+}
+
+fn text_part(text: &str) -> Value {
+    object! {"type" => "input_text", "text" => text}.into()
+}
+
+fn file_part(file: &Attachment) -> Value {
+    match file.kind {
+        FileKind::Image => object! {"type" => "input_image", "image_url" => file.data_url(), "detail" => "auto"},
+        _ => object! {"type" => "input_file", "filename" => file.name.as_str(), "file_data" => file.data_url()},
+    }
+    .into()
+}
+
+fn tool_choice(prompt: &Prompt<'_>) -> Option<Value> {
+    match prompt.tool_choice.sent {
+        ToolChoice::Auto => None,
+        ToolChoice::None => Some("none".into()),
+        ToolChoice::Required => Some("required".into()),
+        ToolChoice::Tool(name) => Some(object! {"type" => "function", "name" => prompt.names.tool(name)}.into()),
+    }
 }
 
 fn text_format(prompt: &Prompt<'_>) -> Option<Object> {
