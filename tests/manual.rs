@@ -96,7 +96,9 @@ fn the_index_lists_every_page() {
     let links = relative_links(&fs::read_to_string(&index).unwrap());
     let listed = Vec::from_iter(links.iter().filter_map(|link| resolve(&index, link)));
     let mut missing = pages_in(&manual);
-    missing.retain(|page| *page != index && !listed.contains(page));
+    // The Markdown files inside an example are its prompts.
+    let is_prompt = |page: &Path| page.parent().is_some_and(|folder| folder.ends_with("prompts"));
+    missing.retain(|page| *page != index && !listed.contains(page) && !is_prompt(page));
     assert!(missing.is_empty(), "spec/README.md does not list these pages: {missing:#?}");
 }
 

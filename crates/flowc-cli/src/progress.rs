@@ -45,6 +45,8 @@ struct ProgressPrinter {
     streamed: String,
     /// The error in the latest answer, which explains a retry.
     error: Option<String>,
+    /// The latest request for a summary, whose failure does not fail its node.
+    summary: Option<RequestId>,
 }
 
 impl ProgressPrinter {
@@ -78,6 +80,9 @@ impl ProgressPrinter {
                 if self.streaming == Some(id) {
                     self.end_line();
                 }
+                if let Some(error) = self.error.take_if(|_| self.summary == Some(id)) {
+                    self.line(&format!("warning: a summary of earlier turns failed: {error}"));
+                }
             }
             Activity::Cancel(id) if self.streaming == Some(id) => self.end_line(),
             Activity::Output { text, .. } if self.shows_output => {
@@ -104,6 +109,9 @@ impl ProgressPrinter {
 
     /// Tells the user that another model is taking over, and why. Later rounds of the same visit need no line.
     fn announce_fallback(&mut self, request: &Request) {
+        if request.as_model().is_some_and(|model| model.is_summary()) {
+            self.summary = Some(request.id());
+        }
         if let Some(model) = request.as_model().filter(|model| model.is_fallback())
             && let Some(cause) = self.error.take()
         {

@@ -107,8 +107,22 @@ cases:
                   - {role: assistant, content: a}
                   - {role: user, content: q6}
 
-  - name: a failed summary is retried with the node
-    mocks: {help.summary: [{error: busy}, {result: S1}]}
+  - name: while the summary's model is down, the newest turns are sent, and the next turn catches up
+    mocks: {help.summary: [{error: busy}, {match: q1, result: S1}]}
+    turns:
+      - expect:
+          output: [a]
+          requests:
+            - {payload: {summary: true}}
+            - payload: {messages: {$contains: [{role: system, content: Help.}, {role: user, content: q2}]}}
+      - message: q5
+        expect:
+          requests:
+            - {payload: {summary: true}}
+            - payload: {messages: {$contains: [{role: system, content: {$contains: S1}}, {role: user, content: q4}]}}
+
+  - name: a blank summary is retried with the node
+    mocks: {help.summary: [{result: " "}, {result: S1}]}
     expect:
       requests:
         - {attempt: 1, payload: {summary: true}}

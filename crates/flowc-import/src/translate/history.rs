@@ -5,7 +5,7 @@
 //! each agent that leads to it, and the node itself is left out.
 //!
 //! A summarizer's error edge leads to a spare summarizer, just as an agent's may lead to a spare agent. In flowc, a
-//! failed summary fails its agent, so the spare agent gets the spare summarizer.
+//! summarizer is a part of its agent, so the spare agent gets the spare summarizer.
 
 use std::collections::HashMap;
 

@@ -21,8 +21,9 @@ const TOKENS_PER_PART: u64 = 4;
 
 impl Interpreter<'_> {
     /// Puts the transcript into a request that has only its prompts so far, and calls the model. If turns must be
-    /// summarized first, asks for that instead, and is called again afterwards.
-    pub(super) fn add_history(&mut self, agent: &Agent) -> Fallible<()> {
+    /// summarized first, asks for that instead, and is called again afterwards. Without `may_summarize`, such turns are
+    /// left out of this one request.
+    pub(super) fn add_history(&mut self, agent: &Agent, may_summarize: bool) -> Fallible<()> {
         let (limit, key) = (&agent.features.history_limit, self.agent_transcript_key());
         let summary = limit.summarizer.as_ref().and_then(|_| self.summary(&key));
         let Some(state) = self.data.fiber.frame.agent_state_mut() else { return Ok(()) };
@@ -32,7 +33,7 @@ impl Interpreter<'_> {
             let starts = turn_starts(history, state.trailing_prompts(), !self.io.context.message.is_null());
             self.meter.charge(history.len())?;
             let first_kept = first_within(history, &starts, limit.max_turns, limit.max_tokens);
-            if first_kept > 0 && limit.summarizer.is_some() {
+            if first_kept > 0 && limit.summarizer.is_some() && may_summarize {
                 // Folding half of the turns at once saves a model call in each of the next ones.
                 let half = |limit: Option<u32>| limit.map(|limit| limit.div_ceil(2));
                 let folded = first_within(history, &starts, half(limit.max_turns), half(limit.max_tokens));

@@ -78,7 +78,7 @@ impl Interpreter<'_> {
         }
         state.trailing_prompts = trailing_prompts;
         (state.is_request_outdated, state.unavailable_models, state.summarizing) = (false, 0, None);
-        if is_first_request && agent.reads_history { self.add_history(agent) } else { self.call_model(agent) }
+        if is_first_request && agent.reads_history { self.add_history(agent, true) } else { self.call_model(agent) }
     }
 
     /// The id that the node's `field` gives, or else the run's own.

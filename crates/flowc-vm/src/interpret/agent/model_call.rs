@@ -112,7 +112,8 @@ impl Interpreter<'_> {
     pub(crate) fn fall_back(&mut self, agent: &Agent, error: Fault) -> Fallible<()> {
         let state = self.agent_state();
         if state.unavailable_models as usize >= agent.features.fallbacks.len() {
-            return Err(error);
+            // The user need not wait for a summary. The turns stay in the transcript, and the next visit tries again.
+            return if state.summarizing.is_some() { self.end_summary(agent, false) } else { Err(error) };
         }
         state.unavailable_models += 1;
         self.call_model(agent)

@@ -114,14 +114,20 @@ impl Interpreter<'_> {
 
     fn save_summary(&mut self, agent: &Agent, text: Value) -> Fallible<()> {
         let (key, state) = (self.agent_transcript_key(), self.agent_state());
-        let messages = state.summarizing.take().unwrap_or_default().1 as usize;
-        state.unavailable_models = 0;
+        let messages = state.summarizing.unwrap_or_default().1 as usize;
         // Another branch may have summarized more of this transcript meanwhile.
         if self.summary(&key).is_none_or(|summary| summary.messages < messages) {
             let mut allocated = 0;
             self.io.summaries.object_mut().put(&key, Summary { text, messages }.to_value(), &mut allocated);
             self.meter.record_allocation(allocated);
         }
-        if agent.reads_history { self.add_history(agent) } else { self.call_model(agent) }
+        self.end_summary(agent, true)
+    }
+
+    /// Goes on with the node's own request, which may first need another summary.
+    pub(super) fn end_summary(&mut self, agent: &Agent, may_summarize: bool) -> Fallible<()> {
+        let state = self.agent_state();
+        (state.summarizing, state.unavailable_models) = (None, 0);
+        if agent.reads_history { self.add_history(agent, may_summarize) } else { self.call_model(agent) }
     }
 }
