@@ -175,7 +175,7 @@ OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 GLOBALS = {function.__name__: function for function in (settle, arithmetic, negative, attribute, method, *OPERATORS.values())}
 GLOBALS |= {"abs": checked_abs, "enumerate": checked_enumerate, "int": checked_int, "range": checked_range, "sum": checked_sum}
 JSON = SimpleNamespace(dumps=json.dumps, loads=loads)
-RE_FUNCTIONS = {name: re_function(name) for name in ("search", "fullmatch", "findall", "sub", "split")}
+RE_FUNCTIONS = {name: re_function(name) for name in ("search", "fullmatch", "findall", "sub", "split", "escape")}
 GLOBALS |= {f"re_{name}": function for name, function in RE_FUNCTIONS.items()}
 
 

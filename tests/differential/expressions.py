@@ -64,7 +64,7 @@ def unicode_cases() -> Iterator[Case]:
     for start in range(0, len(letters), 50):
         operands = ["".join(letters[start : start + 50])]
         yield answered("[[c.upper(), c.lower(), (c + 'a').title(), c.isdigit(), c.strip()] for c in v[0]]", operands)
-        yield answered("v[0].splitlines()", operands)
+        yield answered("[v[0].splitlines(), re.escape(v[0])]", operands)
         yield answered(r"[re.findall(pattern, v[0]) for pattern in [r'\w', r'\d', r'\s', '(?i)[a-zà-ÿ]']]", operands)
     yield answered("[int(c) for c in v[0]]", ["".join(filter(str.isdecimal, letters))])
 

@@ -62,6 +62,7 @@ cases:
               - "{ date.parse('9 mar 2026 2:05 PM', '%d %b %Y %I:%M %p') }"
               - "{ [date.parse('2026-03-09 14:05' + offset, '%Y-%m-%d %H:%M%z') for offset in ['-0330', '+02:00', 'Z']] }"
               - "{ date.parse('2026-03-09 14:05') }"
+              - "{ date.parse('Mon, 09 Mar 2026 14:05:00 GMT', '%a, %d %b %Y %H:%M:%S %Z') }"
     expect:
       result:
         - "Monday 9 March 2026, 02:05 PM +0200 UTC+02:00 500000 %f"
@@ -70,6 +71,7 @@ cases:
         - "2026-03-01"
         - "2026-03-09T14:05:00Z"
         - ["2026-03-09T14:05:00-03:30", "2026-03-09T14:05:00+02:00", "2026-03-09T14:05:00Z"]
+        - "2026-03-09T14:05:00Z"
         - "2026-03-09T14:05:00Z"
 
   - name: bad dates and amounts raise errors

@@ -38,6 +38,7 @@ cases:
               - '{ re.sub(r"(\w+) (?P<last>\w+)", r"\g<last>,\n\1 (\g<0>)", "Ann Lee") }'
               - '{ re.sub("a", "-", "aaa", count=2) }'
               - '{ re.sub("x*", "-", "abxd") }'
+              - '{ re.findall(re.escape("(1.5"), "(1.5 (125") }'
     expect:
       result:
         - ["1", "22"]
@@ -50,6 +51,7 @@ cases:
         - "Lee,\nAnn (Ann Lee)"
         - --a
         - -a-b--d-
+        - ["(1.5"]
 
   - name: flags are written in the pattern or passed as in Python
     files:
@@ -81,6 +83,7 @@ cases:
               - '{ re.search("(a{1000}){1000}", sys.query) }'
               - '{ re.match("a", sys.query) }'
               - '{ re.search("a", sys.query).group(1) }'
+              - '{ re.search("a", sys.query, flags=re.IGNORE) }'
               - '{ re.search("a", 1) }'
               - '{ re.search("a", sys.query) + 1 }'
     expect:
@@ -93,6 +96,7 @@ cases:
         - {code: invalid-value, message: {$contains: too large}}
         - {code: unset-variable, help: {$contains: re.fullmatch}}
         - {code: syntax, help: {$contains: a match is a list}}
+        - {code: syntax, message: there is no flag `re.IGNORE`}
         - type-mismatch
         - {code: type-mismatch, message: cannot add an array and a number}
 

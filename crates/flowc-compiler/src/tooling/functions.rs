@@ -32,6 +32,7 @@ pub(super) fn description(builtin: Builtin) -> &'static str {
         ReFindAll => "A list of all matches, or of their groups if the pattern has any.",
         ReSub => "Replaces each match. The replacement may refer to a group by its number or its name.",
         ReSplit => "Splits the text at each match, and keeps the pattern's groups between the parts.",
+        ReEscape => "A pattern that matches exactly this text.",
         DateAdd => "Moves an RFC 3339 date, and keeps its offset. A negative amount goes back.",
         DateDiff => "The seconds from `b` to `a`, which are RFC 3339 dates.",
         DateFormat => "Writes an RFC 3339 date with strftime codes, such as `%d/%m/%Y`.",

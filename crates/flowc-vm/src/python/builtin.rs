@@ -146,6 +146,7 @@ builtins! {
     37 DateDiff Function "date.diff" "a, b" date::diff;
     38 DateFormat Function "date.format" "text, format" date::format;
     39 DateParse Function "date.parse" "text, format=None" date::parse;
+    40 ReEscape Function "re.escape" "pattern" re::escape;
 
     60 Lower Method "lower" "" text::lower;
     61 Upper Method "upper" "" text::upper;

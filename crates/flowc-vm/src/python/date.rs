@@ -61,8 +61,11 @@ impl Moment {
     }
 
     fn to_value(&self) -> Fallible<Value> {
-        if !self.is_in_range() {
+        if self.date.year() < 0 {
             return Err(out_of_range());
+        }
+        if !self.is_in_range() {
+            return Err(fault!(Value, "the offset of a date must be whole minutes, and less than a day"));
         }
         let offset = match self.offset {
             Some(PiecesOffset::Zulu) => "Z".to_owned(),
@@ -145,7 +148,7 @@ pub(super) fn parse(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
         None => Moment::of_argument(arguments, 0, meter)?,
         Some(format) => {
             let text = arguments.text(0)?;
-            meter.charge(2 * DATE_COST + text.len() + 4 * format.len())?;
+            meter.charge(2 * DATE_COST + 2 * text.len() + 16 * format.len())?;
             parse_fields(text.trim(), format.trim()).map_err(|error| {
                 let [text, format] = [0, 1].map(|at| preview(arguments.value(at)));
                 fault!(Value, "date.parse() cannot read {text} with the format {format}: {error}")
@@ -158,10 +161,11 @@ pub(super) fn parse(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Va
 }
 
 fn parse_fields(text: &str, format: &str) -> Result<Moment, jiff::Error> {
-    // Python's `%z` also reads `Z` and an offset with a colon.
-    let offsets = ["%:z", "Z"].into_iter().filter(|_| format.contains("%z"));
+    // Python's `%z` also reads `Z` and an offset with a colon, and its `%Z` reads the names of UTC.
+    let variants = [("%z", "%:z"), ("%z", "Z"), ("%Z", "UTC"), ("%Z", "GMT")];
     let mut fields = BrokenDownTime::parse(format, text).or_else(|error| {
-        offsets.filter_map(|offset| BrokenDownTime::parse(format.replace("%z", offset), text).ok()).next().ok_or(error)
+        let mut formats = variants.iter().map(|(code, variant)| format.replace(code, variant));
+        formats.find_map(|format| BrokenDownTime::parse(format, text).ok()).ok_or(error)
     })?;
     let offset = fields.offset().map(PiecesOffset::from);
     if let Some(timestamp) = fields.timestamp() {
@@ -170,9 +174,9 @@ fn parse_fields(text: &str, format: &str) -> Result<Moment, jiff::Error> {
     }
     // As in Python, a missing month or day is the first. A missing year is an error, and not 1900.
     let weeks = [fields.iso_week(), fields.sunday_based_week(), fields.monday_based_week()];
-    if fields.day_of_year().is_none() && weeks.iter().all(Option::is_none) && fields.day().is_none() {
+    if fields.day_of_year().is_none() && weeks.iter().all(Option::is_none) {
         fields.set_month(fields.month().or(Some(1)))?;
-        fields.set_day(Some(1))?;
+        fields.set_day(fields.day().or(Some(1)))?;
     }
     let time = fields.to_time()?;
     Ok(Moment { date: fields.to_date()?, time: (fields.hour().is_some() || offset.is_some()).then_some(time), offset })

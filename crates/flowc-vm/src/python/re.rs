@@ -1,4 +1,4 @@
-//! The functions of Python's `re` module: `search`, `fullmatch`, `findall`, `sub` and `split`.
+//! The functions of Python's `re` module: `search`, `fullmatch`, `findall`, `sub`, `split` and `escape`.
 //!
 //! [`regex`](crate::regex) does the matching. There are no match objects, so a match is the list of its groups, with
 //! the whole match first. An invalid pattern or replacement raises `ValueError`, where Python has `re.error`.
@@ -74,6 +74,15 @@ pub(super) fn sub(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
     })?;
     append(&text[copied..], meter)?;
     Ok(output.into())
+}
+
+pub(super) fn escape(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
+    const SPECIAL: &str = "()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c";
+    let text = arguments.text(0)?;
+    meter.charge(text.len())?;
+    meter.reserve(2 * text.len())?;
+    let escaped = |character| SPECIAL.contains(character).then_some('\\').into_iter().chain([character]);
+    Ok(String::from_iter(text.chars().flat_map(escaped)).into())
 }
 
 /// Parses the first argument, with the flags that are at position `flags`.

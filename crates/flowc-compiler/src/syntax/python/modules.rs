@@ -25,6 +25,10 @@ pub(super) fn resolve(expression: &mut Expression, mut is_shadowed: bool) -> Par
         check_flags_position(&function, arguments)?;
         for (_, flags) in arguments.keywords.iter_mut().filter(|(name, _)| name.text == "flags") {
             resolve_flags(flags);
+            if let Some(unknown) = member_of_re(flags).filter(|_| !is_shadowed) {
+                let finding = syntax_error(unknown.span, format!("there is no flag `re.{}`", unknown.text));
+                return Err(finding.help("the flags are `re.I`, `re.M`, `re.S`, `re.X` and `re.A`").into());
+            }
         }
         expression.kind = ExpressionKind::Call(function, std::mem::take(arguments));
     }
@@ -71,13 +75,15 @@ fn resolve_flags(expression: &mut Expression) {
 /// Returns the value of a flag such as `re.I`, or of several that are joined with `|` or `+`.
 fn flag_bits(expression: &Expression) -> Option<u16> {
     match &expression.kind {
-        ExpressionKind::Attribute(subject, name) => match &subject.kind {
-            ExpressionKind::Variable(module) if module.text == "re" => RegexFlags::bit_named(&name.text),
-            _ => None,
-        },
         ExpressionKind::Arithmetic(ArithmeticOperator::Add, left, right) => Some(flag_bits(right)? | flag_bits(left)?),
-        _ => None,
+        _ => RegexFlags::bit_named(&member_of_re(expression)?.text),
     }
+}
+
+/// Returns `name`, if the expression is `re.name`.
+fn member_of_re(expression: &Expression) -> Option<&Name> {
+    let ExpressionKind::Attribute(subject, name) = &expression.kind else { return None };
+    matches!(&subject.kind, ExpressionKind::Variable(module) if module.text == "re").then_some(name)
 }
 
 /// Rejects `re.sub(a, b, text, re.I)`, in which Python silently takes the flag as the number of replacements.
