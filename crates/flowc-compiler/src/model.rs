@@ -130,7 +130,7 @@ pub struct Definition {
 pub enum Action {
     /// A `tool` node, with the tool's name.
     Tool(String),
-    /// An `http` node, with the source text of its method and URL.
+    /// An `http` node, with the source text of its method and URL, and whether it has `fullResponse`.
     Http(String),
     /// An `ask` node, with its `to`.
     Ask(Option<String>),

@@ -243,8 +243,7 @@ fn summary(node: &ir::Node, item: Written<'_>) -> Vec<String> {
         }
         NodeKind::Tool { .. } => vec![field("name")],
         NodeKind::Http(http) => {
-            let usual = if http.json.is_some() { "POST" } else { "GET" };
-            vec![after(&http.method.as_ref().map_or(usual.to_owned(), |_| field("method")), field("url"))]
+            vec![after(&http.method.as_ref().map_or(http.usual_method().to_owned(), |_| field("method")), field("url"))]
         }
         NodeKind::Ask { .. } => vec![after("to", field("to")), field("prompt")],
         NodeKind::Say { .. } => vec![field("text")],

@@ -11,10 +11,10 @@ use serde_json::json;
 use crate::folder::{Folder, at, finish};
 use crate::server::{JSON, Server, response};
 
-const SECRET: &str = "s3cr3t/t0ken";
+pub const SECRET: &str = "s3cr3t/t0ken";
 
 /// A flow of one `http` node. Its input has the server's address as `base`, which also replaces `BASE` in `fields`.
-fn project(server: &Server, fields: &str, text: &str) -> Folder {
+pub fn project(server: &Server, fields: &str, text: &str) -> Folder {
     let fields = fields.replace("BASE", &server.url);
     let flow = format!(
         "nodes:
@@ -26,7 +26,7 @@ fn project(server: &Server, fields: &str, text: &str) -> Folder {
 }
 
 #[track_caller]
-fn run(folder: &Folder, flags: &str, status: i32) -> String {
+pub fn run(folder: &Folder, flags: &str, status: i32) -> String {
     finish(folder.command(format!("run t.flow.yaml --input in.json {flags}").trim()).env("TOKEN", SECRET), status)
         .stdout
 }
@@ -125,8 +125,11 @@ fn a_body_is_decoded_by_its_charset_and_no_byte_is_replaced() {
         (typed("text/plain; charset=shift_jis", b"\x93"), Err("not valid text in the charset Shift_JIS")),
         (typed("text/plain; charset=us-ascii", "é".as_bytes()), Err("not valid text in the charset us-ascii")),
         (typed("text/plain; charset=klingon", b"caf\xe9"), Err("unknown charset")),
-        (typed("image/png; charset=iso-8859-1", b"\x89PNG"), Err("is binary (image/png)")),
-        (typed("application/octet-stream", b"\x01\0\x02"), Err("is binary")),
+        (
+            typed("image/png; charset=iso-8859-1", b"\x89PNG"),
+            Ok(r#"{"name":"download","mediaType":"image/png","data":"iVBORw=="}"#),
+        ),
+        (typed("text/plain", b"\x01\0\x02"), Err("is binary")),
     ]);
 }
 

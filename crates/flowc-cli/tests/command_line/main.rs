@@ -14,6 +14,7 @@ mod forking;
 mod graph;
 mod growth;
 mod http;
+mod http_bodies;
 mod import;
 mod journal;
 mod manners;

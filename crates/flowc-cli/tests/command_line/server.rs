@@ -10,7 +10,9 @@ pub struct Seen {
     /// `GET /path?query`.
     pub target: String,
     headers: Vec<String>,
+    /// The body as text, in which invalid bytes are replaced.
     pub body: String,
+    pub bytes: Vec<u8>,
 }
 
 impl Seen {
@@ -52,13 +54,13 @@ fn read(stream: &TcpStream) -> Option<Seen> {
     let mut reader = BufReader::new(stream);
     let mut lines = (&mut reader).lines();
     let target = lines.next()?.ok()?.strip_suffix(" HTTP/1.1")?.to_owned();
-    let mut seen = Seen { target, headers: Vec::new(), body: String::new() };
+    let mut seen = Seen { target, headers: Vec::new(), body: String::new(), bytes: Vec::new() };
     while let Some(line) = Some(lines.next()?.ok()?).filter(|line| !line.is_empty()) {
         seen.headers.push(line);
     }
     let mut body = vec![0; seen.header("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body).ok()?;
-    Some(Seen { body: String::from_utf8(body).unwrap(), ..seen })
+    Some(Seen { body: String::from_utf8_lossy(&body).into_owned(), bytes: body, ..seen })
 }
 
 pub const JSON: &str = "content-type: application/json";

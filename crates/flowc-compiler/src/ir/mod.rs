@@ -10,6 +10,7 @@
 //! lowered.
 
 mod agent;
+mod http;
 mod node;
 mod variable;
 mod walk;
@@ -19,6 +20,7 @@ use flowc_vm::Value;
 use flowc_vm::bytecode::PromptFile;
 
 pub(crate) use self::agent::*;
+pub(crate) use self::http::*;
 pub(crate) use self::node::*;
 pub(crate) use self::variable::*;
 pub(crate) use self::walk::{Output, Part};

@@ -7,7 +7,7 @@
 use ecow::EcoString;
 use flowc_vm::ErrorKind;
 
-use super::{Agent, Edge, EntryName, StaticVariable, Variable};
+use super::{Agent, Edge, EntryName, Http, StaticVariable, Variable};
 use crate::diagnostic::Code;
 use crate::span::Name;
 use crate::syntax::{Condition, Field, Reference, Target};
@@ -190,27 +190,4 @@ pub(crate) enum ScriptSource {
     Code(crate::document::OwnedScalar),
     /// Neither `file` nor `code` could be read. The error has been reported.
     Invalid,
-}
-
-pub(crate) struct Http {
-    /// `None` means `POST` if the node has `json`, and `GET` otherwise.
-    pub method: Option<Field>,
-    pub url: Field,
-    pub query: Vec<(Name, Field)>,
-    pub headers: Vec<(Name, Header)>,
-    pub json: Option<Field>,
-}
-
-pub(crate) enum Header {
-    Plain(Field),
-    Secret(Secret),
-}
-
-/// `{secret: NAME}` as the value of a header.
-pub(crate) struct Secret {
-    pub name: Name,
-    pub prefix: EcoString,
-    /// An array of the origins that the secret may be sent to. Without it, run-time data must not affect the URL's
-    /// origin.
-    pub origins: Option<Field>,
 }

@@ -6,7 +6,7 @@
 //!
 //! The traversals of expressions are recursive. That is safe because the parsers limit the depth of a tree.
 
-use super::{Call, Edge, EntryName, Header, Node, NodeKind, Prompt, ToolTarget};
+use super::{Call, Edge, EntryName, Node, NodeKind, Prompt, ToolTarget};
 use crate::span::Name;
 use crate::syntax::{Condition, ConditionKind, Expression, ExpressionKind, Field, FieldKind, Pattern, Produces};
 
@@ -179,21 +179,7 @@ impl NodeKind {
                 });
                 fields(&mut agent.session_id.iter().chain(&agent.request_id).chain(prompts).chain(agent.attachments()));
             }
-            NodeKind::Http(http) => {
-                let headers = http.headers.iter().filter_map(|(_, header)| match header {
-                    Header::Plain(field) => Some(field),
-                    Header::Secret(secret) => secret.origins.as_ref(),
-                });
-                fields(
-                    &mut http
-                        .method
-                        .iter()
-                        .chain([&http.url])
-                        .chain(values(&http.query))
-                        .chain(headers)
-                        .chain(&http.json),
-                );
-            }
+            NodeKind::Http(http) => fields(&mut http.fields()),
             NodeKind::Ask { prompt, data, .. } => fields(&mut [prompt].into_iter().chain(data.as_deref())),
         }
     }

@@ -7,7 +7,7 @@
 //! | Modules | What they generate |
 //! |---|---|
 //! | [`node`], [`global`] | Nodes and edges, and the jumps to and from global nodes |
-//! | [`request`], [`json_schema`], [`variable`] | Requests to the host, and the validation of declared variables |
+//! | [`request`], [`http`], [`json_schema`], [`variable`] | Requests to the host, and the validation of declared variables |
 //! | [`term`] | The operands of instructions, and the jumps that all kinds of value share |
 //! | [`expression`], [`call`], [`condition`], [`assign`] | Expressions, calls of builtins, conditions and assignments |
 //!
@@ -22,6 +22,7 @@ mod call;
 mod condition;
 mod expression;
 mod global;
+mod http;
 mod json_schema;
 mod layout;
 mod node;

@@ -7,14 +7,14 @@
 
 use flowc_vm::bytecode::{Key, Op, Retry, Sink};
 use flowc_vm::protocol::key;
-use flowc_vm::{Object, RequestKind, Value};
+use flowc_vm::{Object, RequestKind};
 
+use super::http::http_payload;
 use super::term::Term;
 use super::{Lowering, variable};
-use crate::ir::{Header, History, Http, Node, NodeKind, Secret};
+use crate::ir::{History, Node, NodeKind};
 use crate::scripts::module_name;
 use crate::span::Span;
-use crate::syntax::{Field, FieldKind};
 
 impl Lowering<'_> {
     pub(super) fn request_node(&mut self, node: &Node) {
@@ -70,45 +70,4 @@ impl Lowering<'_> {
         self.evaluate(&Term::Object(fields, span), Sink::Stack);
         self.emit(Op::Request { kind }, span);
     }
-}
-
-/// Returns the fields of an `http` node's request.
-pub(super) fn http_payload(http: &Http, span: Span) -> Vec<(&'static str, Term<'_>)> {
-    let usual_method = if http.json.is_some() { "POST" } else { "GET" };
-    let headers = http.headers.iter().map(|(name, header)| {
-        let value = match header {
-            Header::Plain(field) => Term::printed(field),
-            Header::Secret(secret) => secret_header(secret, span),
-        };
-        (Key::new(&name.text), value)
-    });
-    let mut payload = vec![
-        (key::METHOD, http.method.as_ref().map_or(Term::Constant(usual_method.into()), Term::printed)),
-        (key::URL, url(&http.url)),
-        (key::QUERY, Term::pairs(&http.query, span)),
-        (key::HEADERS, Term::Object(headers.collect(), span)),
-    ];
-    payload.extend(http.json.as_ref().map(|json| (key::JSON, Term::Field(json))));
-    payload
-}
-
-/// Returns `{secret, prefix, origins?}`, which tells the host what to fill in. Every other header is converted to text,
-/// so run-time data cannot pose as a secret.
-fn secret_header(secret: &Secret, span: Span) -> Term<'_> {
-    let parts = [(key::SECRET, &secret.name.text), (key::PREFIX, &secret.prefix)];
-    let parts = parts.map(|(key, text)| (key, Value::from(text.as_str())));
-    let Some(origins) = &secret.origins else { return Term::Constant(Object::from_iter(parts).into()) };
-    let parts = parts.into_iter().map(|(key, value)| (Key::new(key), Term::Constant(value)));
-    Term::Object(parts.chain([(Key::new(key::ORIGINS), Term::Field(origins))]).collect(), span)
-}
-
-/// Returns a URL in which every interpolated value is percent-encoded, except one at the very start.
-fn url(field: &Field) -> Term<'_> {
-    let FieldKind::Text(parts) = &field.kind else { return Term::printed(field) };
-    let parts = parts.iter().enumerate().map(|(position, part)| match part.kind {
-        FieldKind::Constant(_) => Term::Field(part),
-        _ if position == 0 => Term::Field(part),
-        _ => Term::Encoded(part),
-    });
-    Term::Text(parts.collect(), field.span)
 }

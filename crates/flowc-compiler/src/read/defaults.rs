@@ -8,6 +8,7 @@
 //! A node's own field replaces the default whole, and null removes it. [`Inheritance`] has the rules for the defaults
 //! that a node does not get because of *another* field that it sets.
 
+use flowc_vm::protocol::key::HTTP_BODIES;
 use flowc_vm::protocol::{provider_of_model, resolve_provider};
 
 use super::Reader;
@@ -16,7 +17,7 @@ use super::size::parts;
 use crate::diagnostic::{Code, Finding, excerpt, listing, suggest};
 use crate::document::{Item, Key};
 use crate::ir::{Node, NodeId, NodeKind};
-use crate::schema::{HTTP_BODIES, NODES, RecordSchema};
+use crate::schema::{NODES, RecordSchema};
 use crate::span::Name;
 
 /// The defaults of one node type.

@@ -6,7 +6,7 @@
 //! | Modules | What they read |
 //! |---|---|
 //! | [`record`], [`field`] | Maps with fixed fields, literal values, and fields that contain expressions |
-//! | [`file`](mod@file), [`node`], [`request`], [`edge`] | The top level of a file, its nodes and its edges |
+//! | [`file`](mod@file), [`node`], [`request`], [`http`], [`edge`] | The top level of a file, its nodes and its edges |
 //! | [`defaults`], [`prompt_file`] | The text that several nodes can share: a file's `defaults`, and prompt files |
 //! | [`variable`], [`static_variables`] | Declarations of variables |
 //! | [`size`] | The limit on the size of a project |
@@ -21,6 +21,7 @@ mod defaults;
 mod edge;
 mod field;
 mod file;
+mod http;
 mod link;
 mod model_settings;
 mod node;

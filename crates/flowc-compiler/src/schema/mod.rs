@@ -103,9 +103,6 @@ pub(crate) enum Keys {
     Parameters,
 }
 
-/// The fields that give the body of an `http` node, which has at most one.
-pub(crate) const HTTP_BODIES: [&str; 5] = ["json", "form", "text", "multipart", "file"];
-
 const COUNT: Kind = Kind::Whole(1, u32::MAX as u64);
 
 /// The longest duration, which is about thirty years. A host can add it to any clock without overflow.

@@ -136,11 +136,16 @@ nodes! {
         optional("args", Dynamic, "Its arguments."),
     ];
     "an" "http" "Makes an HTTP request. The response's body is the result." WAITS [
-        optional("method", Template, "The default is `POST` with `json`, and otherwise `GET`."),
+        optional("method", Template, "The default is `POST` with a body, and otherwise `GET`."),
         required("url", Template, "Each value put into it is percent-encoded, except one at its start."),
-        optional("query", Map(Keys::Free, &Template), "The query's parameters."),
+        optional("query", Map(Keys::Free, &Template), "The query's parameters. A value may be `{secret: NAME}`."),
         optional("headers", Map(Keys::Free, &RecordOr(&SECRET, &Template)), "Each is text or `{secret: NAME}`."),
-        optional("json", Dynamic, "The body."),
+        optional("json", Dynamic, "A JSON body. A value in it may be `{secret: NAME}`."),
+        optional("form", Map(Keys::Free, &Template), "The fields of a URL-encoded body. A value may be `{secret: NAME}`."),
+        optional("text", Template, "A body that is sent as it stands, with the `Content-Type` in `headers`."),
+        optional("multipart", Map(Keys::Free, &Dynamic), "The parts of a multipart body: text, files or secrets."),
+        optional("file", Dynamic, "A file value, whose content is the whole body."),
+        optional("fullResponse", Boolean, "Whether the result is `{status, headers, body}`, and not just the body."),
     ];
     "an" "ask" "Waits for a person. The reply is the result." WAITS [
         required("prompt", Template, "The question."),

@@ -127,8 +127,8 @@ pub(crate) static BRANCH: RecordSchema = RecordSchema {
 
 pub(crate) static SECRET: RecordSchema = RecordSchema {
     name: "secret",
-    what: "a secret header",
-    doc: "A header whose value the host fills in, so that it never enters the run.",
+    what: "a secret",
+    doc: "A value that the host fills in, so that it never enters the run.",
     groups: &[&[
         required("secret", Text, "The secret's name. `flowc run` reads that environment variable."),
         optional("prefix", Text, "Text to put before it, such as `Bearer `."),

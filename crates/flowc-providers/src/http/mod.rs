@@ -1,9 +1,11 @@
 //! Answers `http` nodes.
 //!
-//! [`request`] builds the HTTP request from the VM's, and [`origins`] decides whether its secrets may go with it. This
-//! module sends it and follows redirects. [`response`] reads the body and builds the node's answer. The runtime then
-//! masks secrets in that answer, as it does for every provider, with the redactor that this module supplies.
+//! [`request`] builds the HTTP request from the VM's, [`body`] encodes its body, and [`origins`] decides whether its
+//! secrets may go with it. This module sends it and follows redirects. [`response`] reads the body and builds the node's
+//! answer. The runtime then masks secrets in that answer, as it does for every provider, with the redactor that this module supplies.
 
+mod body;
+mod file_name;
 mod origins;
 mod request;
 mod response;
@@ -48,7 +50,7 @@ impl Http {
         Http::default()
     }
 
-    /// Sets the function that looks up a header's `{secret: NAME}`. A flow can send the value to any origin that it
+    /// Sets the function that looks up a `{secret: NAME}`. A flow can send the value to any origin that it
     /// names.
     ///
     /// Before each request of any kind, `lookup` is asked for every secret that the program names, so that the answer
@@ -98,7 +100,10 @@ impl Provider for HttpProvider {
                 }
             };
             let answer = match client.send(&mut prepared, &secrets).await {
-                Ok(response) => response::to_answer(response, &prepared, client.settings.max_response).await,
+                Ok(response) => {
+                    let (limit, is_full) = (client.settings.max_response, http.wants_full_response());
+                    response::to_answer(response, &prepared, &secrets, limit, is_full).await
+                }
                 Err(error) => error.to_answer(),
             };
             Ok(if answer.as_error().is_some() { prepared.finish_error(answer) } else { answer })

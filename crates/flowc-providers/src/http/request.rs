@@ -3,14 +3,14 @@
 //! The VM's request has the method, URL and headers as text that may come from the flow's data, and names its secrets
 //! without their values. [`PreparedRequest::new`] validates those parts and fills in the secrets.
 //! [`PreparedRequest::follow`] applies a redirect as a browser would, and removes every secret header if the origin
-//! changes.
+//! changes. A secret cannot be taken out of a body, so such a body is never sent on to another origin.
 
 use std::fmt;
 use std::str::FromStr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flowc_vm::protocol::{self, HttpRequest, SecretHeader};
-use flowc_vm::{Answer, JsonError, Value};
+use flowc_vm::{Answer, JsonError};
 use percent_encoding::percent_decode_str;
 use reqwest::header::{
     ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue,
@@ -18,6 +18,7 @@ use reqwest::header::{
 };
 use reqwest::{Method, Request, Response, StatusCode, Url};
 
+use super::body::{self, EncodeError, Encoded};
 use super::origins::{OriginError, OriginPolicy};
 use crate::secrets::Secrets;
 
@@ -27,7 +28,8 @@ pub(super) struct PreparedRequest {
     /// The URL, without a user name and password, which have moved to `headers`.
     url: Url,
     headers: HeaderMap,
-    body: Option<String>,
+    body: Option<Vec<u8>>,
+    has_secret_in_body: bool,
     /// The credentials that were in the URL, to be masked in an error.
     credentials: Secrets,
     /// Whether the server has carried out an unsafe request and redirected to its result. It must then not be retried.
@@ -53,8 +55,10 @@ pub(super) enum RequestError {
     TooManyHeaders,
     #[error(transparent)]
     Json(#[from] JsonError),
-    #[error("the secret {secret} is not set, and the header {header} needs it")]
-    SecretNotSet { secret: String, header: String },
+    #[error(transparent)]
+    Body(#[from] EncodeError),
+    #[error("the secret {secret} is not set, and {place} needs it")]
+    SecretNotSet { secret: String, place: String },
     #[error("the secret {0} holds a line break or another control character")]
     SecretInvalid(String),
     #[error("the secret {secret} is not sent, because {cause}")]
@@ -63,6 +67,8 @@ pub(super) enum RequestError {
     RedirectScheme { request: String, location: String },
     #[error("{request} redirects to another origin with a secret in the address")]
     RedirectLeaksSecret { request: String },
+    #[error("{request} redirects to another origin, and its body holds a secret")]
+    RedirectLeaksBody { request: String },
 }
 
 impl RequestError {
@@ -84,29 +90,43 @@ impl PreparedRequest {
         let method = method.parse().map_err(|_| RequestError::Method(method))?;
 
         let mut url = parse_url(http.url())?;
-        for (name, value) in http.query() {
-            for item in value.as_array().unwrap_or(std::slice::from_ref(value)).iter().filter(|item| !item.is_null()) {
-                url.query_pairs_mut().append_pair(name, &query_text(item)?);
-            }
-        }
-
         let mut headers = HeaderMap::new();
         for (name, value) in http.headers() {
             let key = HeaderName::try_from(name).map_err(|_| RequestError::HeaderName(name.to_owned()))?;
             headers.try_append(key, header_value(name, value, secrets)?).map_err(|_| RequestError::TooManyHeaders)?;
         }
-        for (_, value) in http.headers() {
-            if let protocol::HeaderValue::Secret(secret) = value {
-                let allowed = policy.check(request, http, secret, &url, &headers);
-                allowed.map_err(|cause| RequestError::SecretNotAllowed { secret: secret.name.to_owned(), cause })?;
-            }
+        for secret in http.secrets() {
+            let allowed = policy.check(request, http, secret, &url, &headers);
+            allowed.map_err(|cause| RequestError::SecretNotAllowed { secret: secret.name.to_owned(), cause })?;
         }
-        let body = http.json().map(Value::to_json).transpose()?;
-        let credentials = Secrets::default();
-        let mut prepared = PreparedRequest { method, url, headers, body, credentials, has_taken_effect: false };
+
+        let payload = http.fill_secrets(|name| secret_value(name, "the request", secrets).map(str::to_owned))?;
+        let filled = request.clone().with_payload(payload);
+        let filled = filled.as_http().unwrap_or(http);
+        for (name, text) in body::pairs(filled.query())? {
+            url.query_pairs_mut().append_pair(name, &text);
+        }
+        let given_type = headers.get(CONTENT_TYPE).and_then(|value| str::from_utf8(value.as_bytes()).ok());
+        let encoded = filled.body().map(|body| body::encode(body, given_type)).transpose()?;
+        let mut prepared = PreparedRequest {
+            method,
+            url,
+            headers,
+            body: None,
+            has_secret_in_body: http.placed_secrets().any(|(pointer, _)| !pointer.starts_with("/query/")),
+            credentials: Secrets::default(),
+            has_taken_effect: false,
+        };
         prepared.move_credentials_to_header()?;
-        if prepared.body.is_some() {
-            prepared.default_header(CONTENT_TYPE, HeaderValue::from_static("application/json"))?;
+        if let Some(Encoded { bytes, content_type }) = encoded {
+            let mut value =
+                HeaderValue::try_from(content_type).map_err(|_| RequestError::HeaderValue(CONTENT_TYPE.to_string()))?;
+            value.set_sensitive(prepared.headers.remove(CONTENT_TYPE).is_some_and(|given| given.is_sensitive()));
+            prepared.default_header(CONTENT_TYPE, value)?;
+            if bytes.is_empty() {
+                prepared.default_header(CONTENT_LENGTH, HeaderValue::from_static("0"))?;
+            }
+            prepared.body = Some(bytes);
         } else if matches!(prepared.method, Method::POST | Method::PUT | Method::PATCH) {
             // RFC 9110, section 8.6. Without it some servers answer 411.
             prepared.default_header(CONTENT_LENGTH, HeaderValue::from_static("0"))?;
@@ -172,20 +192,23 @@ impl PreparedRequest {
                 location: without_credentials(&location),
             });
         };
+        let becomes_get = match status {
+            StatusCode::SEE_OTHER => self.method != Method::HEAD,
+            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => self.method == Method::POST,
+            _ => false,
+        };
         if target.origin() != self.url.origin() {
             if secrets.occur_in(&location) {
                 return Err(RequestError::RedirectLeaksSecret { request: self.to_string() });
+            }
+            if self.has_secret_in_body && self.body.is_some() && !becomes_get {
+                return Err(RequestError::RedirectLeaksBody { request: self.to_string() });
             }
             let secret = self.headers.iter().filter(|(_, value)| value.is_sensitive()).map(|(name, _)| name.clone());
             for name in secret.chain([AUTHORIZATION, COOKIE, HOST]).collect::<Vec<_>>() {
                 self.headers.remove(name);
             }
         }
-        let becomes_get = match status {
-            StatusCode::SEE_OTHER => self.method != Method::HEAD,
-            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => self.method == Method::POST,
-            _ => false,
-        };
         if becomes_get {
             self.has_taken_effect |= !self.is_safe();
             (self.method, self.body) = (Method::GET, None);
@@ -232,9 +255,10 @@ fn without_credentials(text: &str) -> String {
     format!("{}[secret]@{rest}", scheme.unwrap_or_default())
 }
 
-/// Text as it is, and any other value as JSON.
-fn query_text(value: &Value) -> Result<String, JsonError> {
-    value.as_str().map_or_else(|| value.to_json(), |text| Ok(text.to_owned()))
+/// Returns the value of a secret. `place` says what needs it, for the error.
+fn secret_value<'a>(name: &str, place: &str, secrets: &'a Secrets) -> Result<&'a str, RequestError> {
+    let not_set = || RequestError::SecretNotSet { secret: name.to_owned(), place: place.to_owned() };
+    secrets.values().iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str()).ok_or_else(not_set)
 }
 
 fn header_value(
@@ -245,8 +269,7 @@ fn header_value(
     let (text, is_sensitive) = match value {
         protocol::HeaderValue::Text(text) => (text.to_owned(), false),
         protocol::HeaderValue::Secret(SecretHeader { name, prefix, .. }) => {
-            let not_set = || RequestError::SecretNotSet { secret: name.to_owned(), header: header.to_owned() };
-            let (_, secret) = secrets.values().iter().find(|(known, _)| known == name).ok_or_else(not_set)?;
+            let secret = secret_value(name, &format!("the header {header}"), secrets)?;
             if secret.contains(char::is_control) {
                 return Err(RequestError::SecretInvalid(name.to_owned()));
             }

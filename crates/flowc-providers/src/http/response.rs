@@ -1,40 +1,66 @@
 //! Converts an HTTP response into a node's result or error.
 //!
 //! The body is read up to a size limit, decompressed, and decoded to text in its declared charset. A JSON body is then
-//! parsed. No byte is ever replaced or dropped: a body that is not valid text is an error, since a flow that continued
-//! with damaged data would be harder to debug. A status of 400 or more is an error that holds the body in its details.
+//! parsed, and a binary one becomes a file. No byte is ever replaced or dropped: a body that claims to be text and is not
+//! is an error, since a flow that continued with damaged data would be harder to debug.
+//!
+//! A status of 400 or more is an error that holds the body in its details.
 
 use std::io::{self, Read};
 
 use encoding_rs::{Encoding, UTF_8};
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use flowc_runtime::file_from_bytes;
 use flowc_runtime::provider::describe_error;
+use flowc_vm::protocol::full_response;
 use flowc_vm::{Answer, Object, Value};
 use reqwest::Response;
-use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, TRANSFER_ENCODING};
+use reqwest::header::{
+    CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue, SET_COOKIE, TRANSFER_ENCODING,
+};
 
+use super::file_name::file_name;
 use super::request::PreparedRequest;
 use crate::network::retry_after_ms;
+use crate::secrets::Secrets;
 
 /// Each layer of compression may expand to the size limit, so their number is limited too.
 const MAX_CODINGS: usize = 4;
 
-/// Reads the response to `prepared`. `limit` is the most bytes that its body may have.
-pub(super) async fn to_answer(response: Response, prepared: &PreparedRequest, limit: u64) -> Answer {
+/// Reads the response to `prepared`. `limit` is the most bytes that its body may have, and `is_full` says whether the
+/// node has `fullResponse`.
+pub(super) async fn to_answer(
+    mut response: Response,
+    prepared: &PreparedRequest,
+    secrets: &Secrets,
+    limit: u64,
+    is_full: bool,
+) -> Answer {
     let (status, wait) = (response.status(), retry_after_ms(response.headers()));
     let content_type = ContentType::of(response.headers());
-    let (body, error) = match read_text(response, &content_type, limit).await {
-        Ok(text) if text.trim().is_empty() => (Value::NULL, None),
+    let bytes = read_bytes(&mut response, limit).await;
+    let text = bytes.map(|bytes| (decode(&bytes, &content_type), bytes));
+    let (body, error) = match text {
+        Ok((Ok(text), _)) if text.trim().is_empty() => (Value::NULL, None),
         // As in a browser, the last value of a repeated key counts.
-        Ok(text) if content_type.is_json() => match Value::from_lenient_json(text.trim()) {
+        Ok((Ok(text), _)) if content_type.is_json() => match Value::from_lenient_json(text.trim()) {
             Ok(value) => (value, None),
             Err(error) => (text.into(), Some(BodyError::InvalidJson(error))),
         },
-        Ok(text) => (text.into(), None),
-        Err(error) => (Value::NULL, Some(error)),
+        Ok((Ok(text), _)) => (text.into(), None),
+        Ok((Err(_), bytes)) if status.as_u16() < 400 && !content_type.is_text() => {
+            (to_file(&response, &content_type, &bytes, secrets), None)
+        }
+        Ok((Err(error), _)) | Err(error) => (Value::NULL, Some(error)),
     };
+    let headers = is_full.then(|| Vec::from_iter(header_values(response.headers())));
     if status.as_u16() < 400 {
-        let Some(error) = error else { return Answer::result(body) };
+        let Some(error) = error else {
+            return Answer::result(match headers {
+                Some(headers) => full_response(status.as_u16(), headers, body),
+                None => body,
+            });
+        };
         let answer = Answer::error(&format!("{prepared} answered {status}, but the body {error}")).took_effect();
         // The server has carried the request out, so only one that changes nothing may be sent again.
         let may_retry = matches!(error, BodyError::Interrupted(_)) && prepared.is_safe();
@@ -42,11 +68,38 @@ pub(super) async fn to_answer(response: Response, prepared: &PreparedRequest, li
     }
     // The status matters more than whatever is wrong with the body.
     let mut details = Object::from_iter([("status", u32::from(status.as_u16()).into()), ("body", body)]);
+    if let Some(headers) = headers {
+        details.insert("headers", Object::from_iter(headers).into());
+    }
     if let Some(error) = error.filter(|error| !matches!(error, BodyError::InvalidJson(_))) {
         details.insert("bodyError", format!("the body {error}").into());
     }
     let answer = Answer::error(&format!("{prepared} answered {status}")).details(details);
     wait.into_iter().fold(answer, Answer::retry_after_ms)
+}
+
+fn to_file(response: &Response, content_type: &ContentType, bytes: &[u8], secrets: &Secrets) -> Value {
+    let disposition = response.headers().get(CONTENT_DISPOSITION).map(header_text);
+    // A name loses its folders, so a secret with a slash in it must be masked while it is still whole.
+    let name = secrets.mask(&file_name(disposition.as_deref(), response.url()));
+    // File stores give `octet-stream` to whatever they were not told the type of.
+    let is_known = |declared: &&str| !declared.is_empty() && !declared.ends_with("/octet-stream");
+    file_from_bytes(&name, Some(content_type.media_type.as_str()).filter(is_known), bytes)
+}
+
+/// Returns each header once. Its values are joined by commas (RFC 9110, section 5.3), except that cookies contain
+/// commas, and are joined by line breaks.
+fn header_values(headers: &HeaderMap) -> impl Iterator<Item = (&str, Value)> {
+    headers.keys().map(|name| {
+        let values = Vec::from_iter(headers.get_all(name).iter().map(header_text));
+        (name.as_str(), values.join(if name == SET_COOKIE { "\n" } else { ", " }).into())
+    })
+}
+
+/// Reads a header as UTF-8 if it is valid, and otherwise as Latin-1, which loses no byte.
+fn header_text(value: &HeaderValue) -> String {
+    let bytes = value.as_bytes();
+    str::from_utf8(bytes).map_or_else(|_| bytes.iter().copied().map(char::from).collect(), str::to_owned)
 }
 
 /// Why a body cannot be read. Each message continues "the body …".
@@ -62,7 +115,7 @@ enum BodyError {
     TooManyCodings,
     #[error("is not valid {0}: {1}")]
     Corrupt(String, io::Error),
-    #[error("is binary ({0}), and only text and JSON can be read")]
+    #[error("is binary ({0})")]
     Binary(String),
     #[error("has the unknown charset {0:?}")]
     UnknownCharset(String),
@@ -95,6 +148,13 @@ impl ContentType {
         self.media_type.ends_with("/json") || self.media_type.ends_with("+json")
     }
 
+    /// Whether the server says that the body is text. If it then cannot be decoded, it is damaged and not a file.
+    fn is_text(&self) -> bool {
+        let subtype = self.media_type.rsplit(['/', '+']).next().unwrap_or_default();
+        self.media_type.starts_with("text/")
+            || matches!(subtype, "json" | "xml" | "javascript" | "x-www-form-urlencoded")
+    }
+
     /// Some servers add a charset such as Latin-1, in which any bytes are valid, to every response.
     /// `application/octet-stream` is not here, since file stores give it to text as well.
     fn is_binary(&self) -> bool {
@@ -108,8 +168,8 @@ impl ContentType {
     }
 }
 
-/// The body as text. `limit` is the most bytes that it may have, before and after decompression.
-async fn read_text(mut response: Response, content_type: &ContentType, limit: u64) -> Result<String, BodyError> {
+/// Reads and decompresses the body. `limit` is the most bytes that it may have, before and after decompression.
+async fn read_bytes(response: &mut Response, limit: u64) -> Result<Vec<u8>, BodyError> {
     let interrupted = |error: reqwest::Error| BodyError::Interrupted(error.without_url());
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(interrupted)? {
@@ -120,9 +180,9 @@ async fn read_text(mut response: Response, content_type: &ContentType, limit: u6
     }
     // The headers of an answer to HEAD, or of a 304, describe a body that is not there.
     if bytes.is_empty() {
-        return Ok(String::new());
+        return Ok(bytes);
     }
-    decode(&decompress(bytes, response.headers(), limit)?, content_type)
+    decompress(bytes, response.headers(), limit)
 }
 
 /// The HTTP library would decode only a header that is exactly `gzip`, and pass every other body on as it is.
@@ -154,6 +214,9 @@ fn decompress(mut bytes: Vec<u8>, headers: &HeaderMap, limit: u64) -> Result<Vec
 
 /// A byte-order mark comes before the declared charset, as in a browser, and the default is UTF-8.
 fn decode(bytes: &[u8], content_type: &ContentType) -> Result<String, BodyError> {
+    if bytes.is_empty() {
+        return Ok(String::new());
+    }
     if content_type.is_binary() {
         return Err(BodyError::Binary(content_type.media_type.clone()));
     }

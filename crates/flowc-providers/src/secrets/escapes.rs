@@ -69,7 +69,7 @@ fn percent_escape(bytes: &[u8]) -> Option<(usize, char)> {
     None
 }
 
-/// `\/`, `\x2f`, `\u002f`, or a surrogate pair.
+/// `\/`, `\n`, `\x2f`, `\u002f`, or a surrogate pair.
 fn backslash_escape(bytes: &[u8]) -> Option<(usize, char)> {
     match *bytes.get(1)? {
         b'x' => Some((4, char::from_u32(hexadecimal(bytes, b"\\x", 2)?)?)),
@@ -78,6 +78,9 @@ fn backslash_escape(bytes: &[u8]) -> Option<(usize, char)> {
             let character = char::decode_utf16(units).next()?.ok()?;
             Some((6 * character.len_utf16(), character))
         }
+        b'n' => Some((2, '\n')),
+        b'r' => Some((2, '\r')),
+        b't' => Some((2, '\t')),
         byte => byte.is_ascii_punctuation().then_some((2, byte.into())),
     }
 }

@@ -40,7 +40,14 @@ pub(super) fn content(request: &Request) -> Option<u64> {
         |names: &[&str]| names.iter().map(|name| request.payload().get(name).cloned().unwrap_or_default()).collect();
     let parts: Value = match request.body() {
         RequestBody::Tool(_) => fields(&[key::NAME, key::ARGS]),
-        RequestBody::Http(_) => fields(&[key::METHOD, key::URL, key::QUERY, key::HEADERS, key::JSON]),
+        RequestBody::Http(_) => {
+            // Stored journals hold hashes of the first five fields, so the others count only if they are present.
+            let optional = [key::FORM, key::TEXT, key::MULTIPART, key::FILE, key::SECRETS, key::FULL_RESPONSE];
+            let present = optional.into_iter().filter(|name| request.payload().get(name).is_some());
+            fields(&Vec::from_iter(
+                [key::METHOD, key::URL, key::QUERY, key::HEADERS, key::JSON].into_iter().chain(present),
+            ))
+        }
         RequestBody::Ask(_) => fields(&[key::PROMPT, key::TO, key::DATA]),
         RequestBody::Script(_) => fields(&[key::MODULE, key::PROPS]),
         // Hashing a whole transcript for each request would take quadratic time.

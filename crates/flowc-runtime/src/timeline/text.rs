@@ -296,7 +296,8 @@ fn request_lines(
         RequestKind::Tool => with_data(text(key::NAME), &[key::ARGS]),
         RequestKind::Http => {
             // An empty body is not the same as none, so it is always shown.
-            let body = payload.get(key::JSON).map(|body| format!(" {}", json(body))).unwrap_or_default();
+            let body = key::HTTP_BODIES.iter().find_map(|name| payload.get(name));
+            let body = body.map(|body| format!(" {}", json(body))).unwrap_or_default();
             let mut lines = with_data(text(key::METHOD) + " " + &text(key::URL), &[key::QUERY]);
             lines[0].1 += &body;
             lines

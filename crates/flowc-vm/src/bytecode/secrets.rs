@@ -1,8 +1,9 @@
-//! Finds the names of the secrets that a program's `http` nodes send, so that a host can look up their values.
+//! Finds the names of the secrets that a program sends, so that a host can look up their values.
 //!
-//! The image has no table of secrets, so this module recognises the code that the compiler generates for them. A secret
-//! header is either the constant object `{secret, prefix}`, or the object `{secret, prefix, origins}`, which a
-//! `MakeObject` instruction builds. In both forms the name is a constant.
+//! The image has no table of secrets, so this module recognises the code that the compiler generates for them. In an
+//! `http` node, a secret is a field of the request's `headers` or `secrets`. It is either the constant object
+//! `{secret, prefix}`, or the object `{secret, prefix, origins}`, which a `MakeObject` instruction builds. In both forms
+//! the name is a constant. An agent's secrets are the `apiKey` in the settings of each of its models.
 
 use super::{Image, Op, Source};
 use crate::Value;
@@ -24,8 +25,8 @@ pub(crate) fn secret_names(image: &Image) -> Vec<String> {
             {
                 names.extend(constant(name));
             }
-            let headers = fields.iter().filter_map(|(_, source)| constant(source));
-            names.extend(headers.filter_map(|header| header.get(key::PREFIX).and(header.get(key::SECRET))));
+            let values = fields.iter().filter_map(|(_, source)| constant(source));
+            names.extend(values.filter_map(|value| value.get(key::PREFIX).and(value.get(key::SECRET))));
         }
     }
     let models = image.agents().flat_map(|agent| agent.models());

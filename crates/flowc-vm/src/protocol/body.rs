@@ -1,8 +1,9 @@
 //! The typed views of a request's payload, one for each kind of request.
 //!
-//! The view of a model request is larger, and is in `model.rs`. Where the VM builds part of a payload at run time, the
+//! The views of model and HTTP requests are larger, and are in `model.rs` and `http.rs`. Where the VM builds part of a payload at run time, the
 //! function that writes it stands beside the view that reads it.
 
+use super::http::HttpRequest;
 use super::key::{self, items_at, text_at, value_at};
 use super::model::ModelRequest;
 use super::request::RequestId;
@@ -45,83 +46,6 @@ impl<'a> ToolRequest<'a> {
     pub(crate) fn payload(name: &str, args: Value) -> Value {
         Value::record([(key::NAME, name.into()), (key::ARGS, args)])
     }
-}
-
-/// An HTTP request. Its method and URL come from the flow's data, so the host must validate them.
-#[derive(Clone, Copy, Debug)]
-pub struct HttpRequest<'a>(pub(crate) &'a Value);
-
-impl<'a> HttpRequest<'a> {
-    /// The method as the flow wrote it, which may be in lower case or have spaces around it.
-    pub fn method(self) -> &'a str {
-        text_at(self.0, key::METHOD)
-    }
-
-    /// The URL. The VM has percent-encoded the values that were inserted into it.
-    pub fn url(self) -> &'a str {
-        text_at(self.0, key::URL)
-    }
-
-    /// The parameters to add to the URL's query. A list repeats its parameter, and null leaves it out.
-    pub fn query(self) -> impl Iterator<Item = (&'a str, &'a Value)> {
-        entries_at(self.0, key::QUERY)
-    }
-
-    /// The name and value of each header.
-    pub fn headers(self) -> impl Iterator<Item = (&'a str, HeaderValue<'a>)> {
-        entries_at(self.0, key::HEADERS).map(|(name, value)| (name, HeaderValue::read(value)))
-    }
-
-    /// The value to send as a JSON body, if there is a body.
-    pub fn json(self) -> Option<&'a Value> {
-        self.0.get(key::JSON)
-    }
-
-    /// Whether sending the request twice has the same effect as sending it once (RFC 9110, section 9.2.2).
-    pub fn is_idempotent(self) -> bool {
-        let method = self.method().trim();
-        ["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"].iter().any(|known| known.eq_ignore_ascii_case(method))
-    }
-}
-
-fn entries_at<'a>(payload: &'a Value, key: &str) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
-    value_at(payload, key).as_object().into_iter().flat_map(|object| object.iter())
-}
-
-/// The value of a header in an [`HttpRequest`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum HeaderValue<'a> {
-    /// Text to send as it is.
-    Text(&'a str),
-    /// A secret that the host fills in. The VM never sees its value.
-    Secret(SecretHeader<'a>),
-}
-
-impl<'a> HeaderValue<'a> {
-    /// The VM converts every ordinary header to text, so a flow's data cannot pose as a secret.
-    fn read(value: &'a Value) -> Self {
-        match value_at(value, key::SECRET).as_str() {
-            Some(name) => HeaderValue::Secret(SecretHeader {
-                name,
-                prefix: text_at(value, key::PREFIX),
-                origins: value_at(value, key::ORIGINS).as_array(),
-            }),
-            None => HeaderValue::Text(value.as_str().unwrap_or_default()),
-        }
-    }
-}
-
-/// A header whose value is a prefix followed by one of the host's secrets.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct SecretHeader<'a> {
-    /// The name of the secret.
-    pub name: &'a str,
-    /// The text before the secret, such as `Bearer `.
-    pub prefix: &'a str,
-    /// The only origins that may receive the secret, if the node lists any. An entry may come from a custom variable,
-    /// so it is null if that variable is not set, and the host must check that every other entry is a valid origin.
-    pub origins: Option<&'a [Value]>,
 }
 
 /// A call of a script's `exec` function, with the run's data that the script may read.

@@ -56,13 +56,31 @@ pub const URL: &str = "url";
 pub const QUERY: &str = "query";
 /// In an `http` request: the headers.
 pub const HEADERS: &str = "headers";
-/// In an `http` request: the body.
+/// In an `http` request: a JSON body.
 pub const JSON: &str = "json";
-/// In a secret header: the name of the secret.
+/// In an `http` request: the fields of a URL-encoded body.
+pub const FORM: &str = "form";
+/// In an `http` request: a body of text.
+pub const TEXT: &str = "text";
+/// In an `http` request: the fields of a multipart body.
+pub const MULTIPART: &str = "multipart";
+/// In an `http` request: the file whose content is the body.
+pub const FILE: &str = "file";
+/// In an `http` request: the keys that can give the body, of which it has at most one.
+pub const HTTP_BODIES: [&str; 5] = [JSON, FORM, TEXT, MULTIPART, FILE];
+/// In an `http` request: the secrets of the query and the body, by the JSON Pointer of their place in the payload.
+pub const SECRETS: &str = "secrets";
+/// In an `http` request: whether the result is `{status, headers, body}`.
+pub const FULL_RESPONSE: &str = "fullResponse";
+/// In a full response: the status code.
+pub const STATUS: &str = "status";
+/// In a full response: the body.
+pub const BODY: &str = "body";
+/// In a secret: the name of the secret.
 pub const SECRET: &str = "secret";
-/// In a secret header: the text before the secret.
+/// In a secret: the text before the secret.
 pub const PREFIX: &str = "prefix";
-/// In a secret header: the origins that may receive the secret.
+/// In a secret: the origins that may receive the secret.
 pub const ORIGINS: &str = "origins";
 
 /// In a `script` request: the name of the module.

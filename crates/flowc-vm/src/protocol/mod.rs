@@ -53,6 +53,7 @@ mod answer;
 mod answer_json;
 mod body;
 mod file;
+mod http;
 pub mod key;
 mod message;
 mod model;
@@ -69,11 +70,9 @@ pub use self::answer::{
 };
 pub use self::answer_json::InvalidAnswer;
 pub(crate) use self::body::ScriptState;
-pub use self::body::{
-    AskRequest, HeaderValue, HttpRequest, RequestBody, ScriptRequest, SecretHeader, TimerPurpose, TimerRequest,
-    ToolRequest,
-};
+pub use self::body::{AskRequest, RequestBody, ScriptRequest, TimerPurpose, TimerRequest, ToolRequest};
 pub use self::file::File;
+pub use self::http::{HeaderValue, HttpBody, HttpRequest, SecretHeader, full_response, push_pointer_step};
 pub use self::message::{Message, MessageBuf, Part, Role, ToolCall, ToolResult, conversation_messages};
 pub use self::model::{Effort, ModelRequest, ToolChoice, ToolDefinition};
 pub use self::provider_name::{provider_of_model, resolve_provider};

@@ -8,7 +8,8 @@ use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
-use super::body::{AskRequest, HttpRequest, RequestBody, ScriptRequest, TimerRequest, ToolRequest};
+use super::body::{AskRequest, RequestBody, ScriptRequest, TimerRequest, ToolRequest};
+use super::http::HttpRequest;
 use super::key;
 use super::model::{ModelRequest, ToolDefinition};
 use crate::error::Site;

@@ -147,6 +147,7 @@ impl Run {
         let request = self.0.io.close(id).ok_or(AnswerError(id))?;
         let answer = match request.as_model() {
             Some(model) => answer.with_usage_of(model, self.limits().has_token_limit()),
+            None if request.as_http().is_some_and(|http| http.wants_full_response()) => answer.with_full_response(),
             None => answer,
         };
         self.0.answers.push_back(((request.fiber, id), answer));

@@ -194,7 +194,8 @@ impl Exporter<'_> {
             NodeKind::Tool { name, .. } => Action::Tool(name.text.to_string()),
             NodeKind::Http(http) => {
                 let fields = http.method.iter().chain([&http.url]);
-                Action::Http(fields.filter_map(|field| text.get(field.span.range())).collect())
+                let result = http.full_response.then_some(" fullResponse");
+                Action::Http(fields.filter_map(|field| text.get(field.span.range())).chain(result).collect())
             }
             NodeKind::Ask { to, .. } => Action::Ask(to.as_ref().map(|to| to.text.to_string())),
             NodeKind::Agent(_) => Action::Agent,

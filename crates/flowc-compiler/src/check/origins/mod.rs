@@ -1,4 +1,4 @@
-//! Checks that run-time data cannot decide where a secret header is sent (`secret-origin`).
+//! Checks that run-time data cannot decide where a secret is sent (`secret-origin`).
 //!
 //! The *origin* of a URL is its scheme, host and port. A secret may go to an origin that the flow's author or operator
 //! wrote: in the flow's text, in a `const` or in a custom variable. Everything else, such as the dictionary, a result
@@ -23,12 +23,8 @@ pub(crate) fn check(file: &File) -> Vec<(NodeId, Finding)> {
     let mut findings = Vec::new();
     for (id, node) in (0..).map(NodeId).zip(&file.nodes) {
         let NodeKind::Http(http) = &node.kind else { continue };
-        let secrets = http.headers.iter().filter_map(|(_, header)| match header {
-            Header::Secret(secret) => Some(secret),
-            Header::Plain(_) => None,
-        });
         let mut unlisted = None;
-        for secret in secrets {
+        for secret in http.secrets() {
             let evaluator = evaluator.get_or_insert_with(|| Evaluator::new(file));
             match &secret.origins {
                 Some(list) => findings.extend(check_list(evaluator, http, list).into_iter().map(|each| (id, each))),

@@ -169,9 +169,14 @@ impl<'p> Visit<'_, 'p> {
         if node.retry.is_some() && !node.extract.is_empty() {
             self.write(Scope::Local, "result", Type::ANY);
         }
+        let body = if let NodeKind::Http(http) = &node.kind { http.body.as_ref() } else { None };
+        let file = body.filter(|body| body.key == flowc_vm::protocol::key::FILE).map(|body| &body.value);
         node.kind.each_part(&mut |part| {
-            if let Part::Field(field) = part {
-                self.field(field);
+            let Part::Field(field) = part else { return };
+            let operand = self.operand_of(field);
+            if file.is_some_and(|file| std::ptr::eq(file, field)) {
+                let help = "a file is the value `{name, mediaType, data}`, such as an attachment or a binary response";
+                self.require(&operand, Kinds::OBJECT, |found| format!("`file` needs a file, not {found}"), help);
             }
         });
         if !node.kind.waits() {
@@ -182,6 +187,7 @@ impl<'p> Visit<'_, 'p> {
         }
         match &node.kind {
             NodeKind::Agent(agent) => return self.agent(agent),
+            NodeKind::Http(http) if http.full_response => return self.set_result(provided::full_response()),
             NodeKind::Script(script) => match &script.writes {
                 Some(keys) => keys.iter().for_each(|key| self.write(Scope::Dictionary, &key.text, Type::ANY)),
                 None => self.forget(Scope::Dictionary),

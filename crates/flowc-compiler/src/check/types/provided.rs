@@ -1,10 +1,11 @@
-//! The types of the values that the VM provides: the system variables, `exc`, and the `result` of an `agent` node.
+//! The types of the values that the VM provides: the system variables, `exc`, and the `result` of an `agent` or `http` node.
 //!
 //! Some of these are enums, such as `current_weekday` and `exc.type`, which lets the checker catch a misspelled literal
 //! in a comparison with them.
 
 use flowc_vm::ErrorKind;
 use flowc_vm::bytecode::json_path::Selector;
+use flowc_vm::protocol::key;
 
 use super::lattice::{Keys, Kinds, Type};
 use crate::ir::Variable;
@@ -33,6 +34,12 @@ pub(super) fn context(name: ContextName) -> Type {
         }
         _ => Kinds::TEXT.into(),
     }
+}
+
+/// Returns the type of the `result` of an `http` node that has `fullResponse`.
+pub(super) fn full_response() -> Type {
+    let parts = [(key::STATUS, Kinds::NUMBER.into()), (key::HEADERS, Kinds::OBJECT.into()), (key::BODY, Type::ANY)];
+    Type::object(parts.map(|(name, part)| (name.into(), part)).into(), Keys::All)
 }
 
 /// Returns the type of `exc`.

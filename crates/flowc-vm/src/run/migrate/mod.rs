@@ -25,7 +25,7 @@ use super::{Fiber, FiberId, Place, Run, RunState, validate};
 use crate::bytecode::{HostVariable, Image, Op, Variable};
 use crate::error::Site;
 use crate::limits::Meter;
-use crate::protocol::{HeaderValue, Request, RequestKind};
+use crate::protocol::{Request, RequestKind};
 use crate::{Limits, Program, Value};
 
 /// Returns the names and texts of the flow files from which a program was compiled.
@@ -169,10 +169,8 @@ fn check_servable(request: &Request, program: &Program, site: Site) -> Result<()
     if let Some(secret) = api_key.filter(|secret| !program.secret_names().iter().any(|name| name == secret)) {
         return Err(RelocationError::SecretGone { node: node(), secret: secret.into() });
     }
-    for (_, header) in request.as_http().into_iter().flat_map(|http| http.headers()) {
-        if let HeaderValue::Secret(secret) = header
-            && !program.secret_names().iter().any(|name| name == secret.name)
-        {
+    for secret in request.as_http().into_iter().flat_map(|http| http.secrets()) {
+        if !program.secret_names().iter().any(|name| name == secret.name) {
             return Err(RelocationError::SecretGone { node: node(), secret: secret.name.into() });
         }
     }
