@@ -43,6 +43,7 @@ fn a_restore_after_every_step_changes_nothing() {
 
 fn compiled(order: [usize; 3]) -> Program {
     let mut sources = Sources::new();
+    sources.add_prompt("report.md", include_str!("../fixtures/flows/report.md"));
     for (name, text) in order.map(|index| FILES[index]) {
         sources.add_flow(name, text);
     }

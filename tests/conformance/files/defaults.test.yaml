@@ -134,6 +134,21 @@ cases:
         - {code: unknown-node, line: 3}
         - {code: unknown-flow, line: 4}
 
+  - name: the names and origins in a default that no node uses are checked
+    files:
+      t.flow.yaml: |
+        const: {shop: a}
+        defaults:
+          say: {text: "{{ const.shpo }} {{ nmae }} {{ const.shop }} {{ current_date }} {{ [n for n in result] }}"}
+          http: {query: {key: {secret: KEY, origins: [shop.example]}}}
+        nodes:
+          main: {type: start, label: Main}
+    expect:
+      findings:
+        - {message: "there is no constant named `shpo`"}
+        - {message: "there is no variable named `nmae`"}
+        - {message: this is not an origin}
+
   - name: what belongs to one node cannot have a default
     files:
       t.flow.yaml: |

@@ -44,6 +44,7 @@ pub(crate) fn check(project: &Project, report: &mut Report) {
     growth::check(project, report);
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         report.add(id, calls::check(file));
+        report.add(id, origins::check_defaults(file));
         origins::check(file).into_iter().for_each(|(node, finding)| report.add_at(id, node, [finding]));
         let graph = ControlFlowGraph::of(file);
         let mut findings = control_flow::unreachable_nodes(file, &graph);

@@ -269,6 +269,14 @@ impl Expression {
         }
     }
 
+    /// Visits the name in each `const.name`.
+    pub fn each_constant<'a>(&'a self, visit: &mut dyn FnMut(&'a Name)) {
+        match &self.kind {
+            ExpressionKind::Const(name) => visit(name),
+            _ => self.each_child(&mut |child| child.each_constant(visit)),
+        }
+    }
+
     /// Visits each unprefixed variable name that is not bound by an enclosing comprehension or lambda.
     pub fn each_free_variable<'a>(&'a self, visit: &mut dyn FnMut(&'a Name)) {
         self.free_variables(&mut Vec::new(), visit);

@@ -17,7 +17,7 @@ use crate::Sources;
 use crate::check::{Types, accesses};
 use crate::ir::{EntryId, File, FileId, Node, NodeId, NodeKind, Project, ScriptSource};
 use crate::span::{Name, Span};
-use crate::syntax::{Expression, ExpressionKind, SYSTEM_VARIABLES, Scope};
+use crate::syntax::{Expression, SYSTEM_VARIABLES, Scope};
 
 /// A span in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,6 +89,15 @@ impl Index {
         let order = |each: &Mention| (each.source, each.span, each.file, each.node, each.defines, each.symbol.clone());
         mentions.sort_by_cached_key(order);
         mentions.dedup_by(|one, other| order(one) == order(other));
+        // A default's own mention is needed only if no node inherits it. It sorts before those of the nodes.
+        mentions.dedup_by(|later, first| {
+            let is_same = first.node.is_none()
+                && (first.source, first.span, &first.symbol) == (later.source, later.span, &later.symbol);
+            if is_same {
+                std::mem::swap(later, first);
+            }
+            is_same
+        });
         index.mentions = mentions;
         index
     }
@@ -250,9 +259,15 @@ impl MentionCollector<'_> {
             for (at, node) in (0..).map(NodeId).zip(&file.nodes) {
                 self.add(Symbol::Node(id, at), (id, Some(at)), &node.id, "", true);
                 self.links(id, Some(at), node);
-                node.each_part(&mut |part| part.each_expression(&mut |each| self.read_only(each, &custom, id, at)));
+                node.each_part(&mut |part| {
+                    part.each_expression(&mut |each| self.read_only(each, &custom, id, Some(at)))
+                });
             }
-            file.defaults.iter().for_each(|defaults| self.links(id, None, defaults));
+            for defaults in &file.defaults {
+                self.links(id, None, defaults);
+                defaults
+                    .each_part(&mut |part| part.each_expression(&mut |each| self.read_only(each, &custom, id, None)));
+            }
         }
         for access in accesses(&index.project) {
             let variable = index.variable(access.scope, &access.name, access.file, access.node);
@@ -288,18 +303,18 @@ impl MentionCollector<'_> {
 
     /// Adds the constants and the custom and system variables that an expression reads. The dataflow model does not
     /// include those.
-    fn read_only(&mut self, expression: &Expression, custom: &foldhash::HashSet<&str>, file: FileId, node: NodeId) {
-        fn each_constant(expression: &Expression, visit: &mut dyn FnMut(&Name)) {
-            match &expression.kind {
-                ExpressionKind::Const(name) => visit(name),
-                _ => expression.each_child(&mut |child| each_constant(child, visit)),
-            }
-        }
+    fn read_only(
+        &mut self,
+        expression: &Expression,
+        custom: &foldhash::HashSet<&str>,
+        file: FileId,
+        node: Option<NodeId>,
+    ) {
         let hosts = &self.index.project.host_variables;
         let mut add = |kind, name: &Name| {
-            self.add(Symbol::Variable(Variable::read_only(kind, &name.text, file)), (file, Some(node)), name, "", false)
+            self.add(Symbol::Variable(Variable::read_only(kind, &name.text, file)), (file, node), name, "", false)
         };
-        each_constant(expression, &mut |name| add(VariableKind::Const, name));
+        expression.each_constant(&mut |name| add(VariableKind::Const, name));
         expression.each_free_variable(&mut |name| match name.text.as_str() {
             text if custom.contains(text) => add(VariableKind::Custom, name),
             text if SYSTEM_VARIABLES.contains(&text) || hosts.contains(&name.text) => add(VariableKind::System, name),

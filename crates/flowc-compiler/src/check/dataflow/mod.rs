@@ -15,7 +15,7 @@
 //! conditions are never correlated. It does understand a test of whether a variable is set ([`presence`]). An invalid
 //! part of the project is assumed to set whatever is needed, so it causes no findings here.
 //!
-//! The checks in [`race`] and [`single_braces`] use the same model. [`queries`] offers it to the editor, and
+//! The checks in [`race`], [`single_braces`] and [`unused_defaults`] use the same model. [`queries`] offers it to the editor, and
 //! [`export`] to migrations.
 
 mod analysis;
@@ -37,6 +37,7 @@ mod race;
 mod reads;
 mod sets;
 mod single_braces;
+mod unused_defaults;
 mod usage;
 
 use foldhash::HashSet;
@@ -74,6 +75,7 @@ pub(super) fn check(project: &Project, report: &mut Report) {
     for constant in &model.usage.unknown_constants {
         report.add_at(constant.site.file, constant.site.node, explainer.unknown_constant(constant));
     }
+    unused_defaults::check(&model, report);
     race::check(&model, report);
     single_braces::check_pairs(&model, report);
     single_braces::check_templates(&model, report);

@@ -39,6 +39,20 @@ pub(crate) fn check(file: &File) -> Vec<(NodeId, Finding)> {
     findings
 }
 
+/// Checks that the `origins` in a file's defaults are origins, whether or not a node inherits them.
+pub(super) fn check_defaults(file: &File) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for defaults in &file.defaults {
+        let NodeKind::Http(http) = &defaults.kind else { continue };
+        let mut evaluator = Evaluator::new(file);
+        for list in http.secrets().filter_map(|secret| secret.origins.as_ref()) {
+            findings
+                .extend(check_list(&mut evaluator, http, list).into_iter().filter(|it| it.code == Code::InvalidValue));
+        }
+    }
+    findings
+}
+
 /// Checks a request whose secret has no `origins`.
 fn check_fixed<'a>(evaluator: &mut Evaluator<'a>, http: &'a Http, secret: &Secret) -> Option<Finding> {
     // A proxy or a shared front end routes a request by its `Host` header, so that header is part of the address.
