@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::Context;
 use flowc_host::Host;
 use flowc_host::low_level::serve_request;
+use flowc_runtime::node_mock_key;
 use flowc_vm::{Answer, Object, Request, RequestKind, Value};
 use serde::{Deserialize, Serialize};
 use temporalio_common::ActivityDefinition;
@@ -60,7 +61,7 @@ impl RequestActivity {
         })
     }
 
-    /// `room` is how large the answer may be, and `turn` how many requests the node has made before.
+    /// `room` is how large the answer may be, and `turn` how many earlier requests have had the same mock key.
     pub fn input(request: &Request, program: &str, room: usize, turn: u32) -> Value {
         let mut input = request.to_value().into_object().unwrap_or_default();
         input.insert("program", program.into());
@@ -78,7 +79,7 @@ impl RequestActivity {
             .retry_policy(RetryPolicy::builder().maximum_attempts(1).build())
             // Until then its answer may still enter the history.
             .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
-            .summary(request.node())
+            .summary(node_mock_key(request))
             .build()
     }
 

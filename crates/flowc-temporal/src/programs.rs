@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use flowc_project::read_program;
-use flowc_vm::{EntryError, Program};
+use flowc_vm::{EntryError, Program, Value};
 
 /// This worker cannot serve a run, but another one may.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -41,6 +41,11 @@ impl Programs {
             let available = self.iter().map(|(hash, _)| hash.clone()).collect();
             MissingProgram::Hash { hash: hash.to_owned(), available }
         })
+    }
+
+    /// The entry to which a conversation has been handed, if the agents of any program still hand off to it.
+    pub fn handoff_entry(&self, conversation: &Value) -> Option<&str> {
+        self.iter().find_map(|(_, program)| program.handoff_entry(conversation))
     }
 
     /// Returns the hash of the first program that has the entry.

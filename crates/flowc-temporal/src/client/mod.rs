@@ -72,7 +72,9 @@ fn input(arguments: &Start, start: StartOptions, id: &str) -> Result<Blob> {
     }
     let input = Value::from(input);
     let options = Options::read(&input, id, now.unix_ms())?;
-    if let Some(program) = &program {
+    // In a conversation, the entry may be one that an agent has handed off to, which only a worker can tell.
+    let may_be_handed_off = options.conversation.is_some() && options.start.entry.is_none();
+    if let Some(program) = program.as_ref().filter(|program| !(may_be_handed_off && program.has_handoffs())) {
         options.start_run(program, id, Value::NULL)?;
     }
     Ok(Blob::exact(&input, options.capacity.payload()).map_err(|error| anyhow!(error.describe("the input")))?.0)

@@ -15,6 +15,7 @@ use super::state::{CONTINUATION, RunState};
 use crate::activities::{Activities, ProgramChoice};
 use crate::blob::{Blob, parse};
 use crate::conversation::{Member, Membership};
+use crate::programs::MissingProgram;
 
 /// The type of the workflow's failure if the run could not begin.
 pub const REFUSED: &str = "StartError";
@@ -32,21 +33,11 @@ pub async fn start(context: &Context, input: &Blob) -> WorkflowResult<RunState> 
     let began = context.info().start_time().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
     let began = began.unwrap_or_default().as_millis() as i64;
     let options = Options::read(&parse(&bytes).map_err(unreadable)?, context.workflow_id(), began).map_err(refuse)?;
-    let hash = match (&options.program, programs.choose(options.start.entry.as_deref())) {
-        (Some(hash), _) => hash.clone(),
-        (None, chosen) => {
-            // In a replay, the history has the choice.
-            if !context.is_replaying() {
-                or_fail_task(context, chosen.clone()).await;
-            }
-            let chosen = match chosen {
-                Ok(hash) => ProgramChoice::Ok(hash.to_owned()),
-                Err(error) => ProgramChoice::Err(error.to_string()),
-            };
-            context.execute_local_activity(Activities::pin, chosen, LocalActivityOptions::default()).await?
-        }
+    let entry = options.start.entry.as_deref();
+    let mut hash = match &options.program {
+        Some(hash) => or_fail_task(context, programs.find(hash).map(|_| hash.clone())).await,
+        None => pin(context, programs.choose(entry)).await?,
     };
-    let program = or_fail_task(context, programs.find(&hash)).await;
 
     let member = options.conversation.as_ref().map(|id| Member::of(id, &context.info()));
     let joined = match &member {
@@ -57,12 +48,29 @@ pub async fn start(context: &Context, input: &Blob) -> WorkflowResult<RunState> 
     if let (Some(other), Some(id)) = (conversation.get("busy").and_then(Value::as_str), &options.conversation) {
         return Err(refuse(format!("the conversation {id} has the unfinished run {other}")));
     }
+    // Only the conversation's state tells whether it has been handed to an entry, which may be in another program.
+    if options.program.is_none() && entry.is_none() && conversation.get("handoff").is_some() {
+        hash = pin(context, programs.choose(programs.handoff_entry(&conversation))).await?;
+    }
+    let program = or_fail_task(context, programs.find(&hash)).await;
     // A workflow's id may be used again, and a run's keys must not be.
     let run = options.start_run(program, &context.uuid4(), conversation).map_err(refuse)?;
     let mut state = RunState::new(run, options.capacity, member);
     state.budget.received(size);
     state.clock_shift_ms = state.active.run().now_ms().saturating_sub(began);
     Ok(state)
+}
+
+/// Records this worker's choice of a program, and returns its hash. In a replay, it returns the choice that the history has.
+async fn pin(context: &Context, chosen: Result<&str, MissingProgram>) -> WorkflowResult<String> {
+    if !context.is_replaying() {
+        or_fail_task(context, chosen.clone()).await;
+    }
+    let chosen = match chosen {
+        Ok(hash) => ProgramChoice::Ok(hash.to_owned()),
+        Err(error) => ProgramChoice::Err(error.to_string()),
+    };
+    Ok(context.execute_local_activity(Activities::pin, chosen, LocalActivityOptions::default()).await?)
 }
 
 fn refuse(cause: impl Display) -> WorkflowTermination {

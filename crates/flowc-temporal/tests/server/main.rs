@@ -3,9 +3,11 @@
 //! They need `TEMPORAL_ADDRESS`, and the paths of two commands in `FLOWC` and `TEMPORAL_CLI`. Each has a task queue,
 //! workers and a web server of its own.
 
+mod agents;
 mod answers;
 mod conversations;
 mod deploying;
+mod files;
 mod fleet;
 mod limits;
 mod running;

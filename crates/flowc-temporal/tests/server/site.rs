@@ -6,12 +6,17 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, mem, thread};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::web::Web;
 
 pub const FLOWS: &str = include_str!("flows.flow.yaml");
+
+/// The value of the secret `SHOP_KEY`, and the key that the environment has for the provider `openai`.
+pub const SECRET: &str = "open-sesame-1234";
+pub const PROVIDER_KEY: &str = "provider-key-5678";
 
 /// Timeouts for a test in which a request must get somewhere before its node times out. A busy machine can make any
 /// request late, so the test tries each in turn until one is long enough. A fault fails the test with all of them.
@@ -66,8 +71,13 @@ fn setting(name: &str) -> String {
 impl Site {
     /// With the flows as `t.flowb`, and the tools as `mcp.json`.
     pub fn new() -> Site {
+        Site::with_flows(FLOWS)
+    }
+
+    /// Like [`Site::new`], with other flows.
+    pub fn with_flows(flows: &str) -> Site {
         let site = Site { folder: TempDir::new().unwrap(), queue: uuid::Uuid::new_v4().to_string(), web: Web::start() };
-        site.compile(FLOWS, "t.flowb");
+        site.compile(flows, "t.flowb");
         let tools = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/server/tools.py");
         site.write(
             "mcp.json",
@@ -95,9 +105,7 @@ impl Site {
 
     /// Like [`Site::new`], with another timeout in the entry `Hurry`.
     pub fn with_timeout(milliseconds: u64) -> Site {
-        let site = Site::new();
-        site.compile(&FLOWS.replace("timeoutMs: 6000,", &format!("timeoutMs: {milliseconds},")), "t.flowb");
-        site
+        Site::with_flows(&FLOWS.replace("timeoutMs: 6000,", &format!("timeoutMs: {milliseconds},")))
     }
 
     /// An id that no other test has.
@@ -110,6 +118,7 @@ impl Site {
         command.current_dir(&self.folder).args(words.split_whitespace()).env_clear().env("PATH", setting("PATH"));
         command.env("TEMPORAL_ADDRESS", setting("TEMPORAL_ADDRESS")).env("TEMPORAL_TASK_QUEUE", &self.queue);
         command.env("HOME", self.folder.path()).env("OPENAI_BASE_URL", format!("{}/v1", self.web.url));
+        command.env("SHOP_KEY", SECRET).env("OPENAI_API_KEY", PROVIDER_KEY);
         command
     }
 
@@ -196,7 +205,8 @@ impl Site {
         all
     }
 
-    /// With `FLOWC_KEEP` set to a folder, it also leaves the history and the program there, as a fixture.
+    /// With `FLOWC_KEEP` set to a folder, it also leaves the history and the program there, as a fixture. A program
+    /// other than the usual one gets the name of the history.
     pub fn replay(&self, history: &Value, name: &str) {
         self.write("history.json", &history.to_string());
         self.own("replay history.json t.flowb").says(0, "replays");
@@ -206,7 +216,8 @@ impl Site {
             let identity = history.split(r#""identity":""#).nth(1).unwrap().split('"').next().unwrap();
             let history = history.replace(&format!("@{}", identity.split_once('@').unwrap().1), "@host");
             fs::write(folder.join(name).with_extension("json"), history).unwrap();
-            fs::copy(self.path("t.flowb"), folder.join("t.flowb")).unwrap();
+            let program = if self.read("t.flow.yaml") == FLOWS { "t" } else { name };
+            fs::copy(self.path("t.flowb"), folder.join(program).with_extension("flowb")).unwrap();
         }
     }
 }
@@ -219,6 +230,19 @@ pub fn events<'a>(history: &'a Value, kind: &str) -> Vec<&'a Value> {
         .iter()
         .filter_map(|event| event.get(format!("{kind}EventAttributes")))
         .collect()
+}
+
+/// Every payload of a history as text, so that a test can tell what Temporal has stored.
+pub fn payloads(history: &Value) -> String {
+    match history {
+        Value::Object(fields) if fields.contains_key("metadata") => {
+            let data = BASE64_STANDARD.decode(history["data"].as_str().unwrap_or_default()).unwrap();
+            String::from_utf8(data).expect("the payload is too small to be compressed")
+        }
+        Value::Object(fields) => fields.values().map(payloads).collect(),
+        Value::Array(items) => items.iter().map(payloads).collect(),
+        _ => String::new(),
+    }
 }
 
 #[track_caller]
