@@ -21,16 +21,17 @@ function timePerPass(pass, budget) {
 // Not process.resourceUsage(), whose peak starts from that of the parent process.
 function peak() {
   const status = "/proc/self/status";
-  return existsSync(status) ? Number(readFileSync(status, "utf8").match(/VmHWM:\s*(\d+)/)[1]) : null;
+  return existsSync(status) ? Number(readFileSync(status, "utf8").match(/VmHWM:\s*(\d+)/)?.[1]) : null;
 }
 
 function heapKibibytes() {
+  if (!globalThis.gc) throw new Error("start Node with --expose-gc");
   globalThis.gc();
   return process.memoryUsage().heapUsed / 1024;
 }
 
 const seconds = Number(process.argv[3]);
-const { prepare } = await import(pathToFileURL(process.argv[2]));
+const { prepare } = await import(pathToFileURL(process.argv[2]).href);
 const { pass, output } = prepare(await json(process.stdin));
 
 const before = heapKibibytes();

@@ -1,4 +1,5 @@
 function run(orders) {
+  /** @type {Record<string, unknown>} */
   const dictionary = { orders };
   for (let index = 0; index < orders.length; index++) {
     const order = orders[index];

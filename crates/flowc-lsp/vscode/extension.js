@@ -7,7 +7,7 @@ let client;
 
 exports.activate = async () => {
   const settings = workspace.getConfiguration("flowc");
-  client = new LanguageClient("flowc", "flowc", { command: settings.get("path"), args: ["lsp"] }, {
+  client = new LanguageClient("flowc", "flowc", { command: settings.get("path", "flowc"), args: ["lsp"] }, {
     documentSelector: [{ scheme: "file", pattern: "**/*.flow.{yaml,yml,json}" }],
     initializationOptions: { projects: settings.get("projects") },
   });

@@ -4,7 +4,7 @@ import * as self from "./agent.js";
 import { add, isCommitted, isTrigger, newest, remove, rows } from "./store.js";
 
 export { appendTurn, getTranscript } from "system/agent";
-export default self;
+export default /** @type {object} */ (self);
 
 /** @typedef {import("./store.js").Entry} Entry */
 /** @typedef {import("./store.js").Kind} Kind */
