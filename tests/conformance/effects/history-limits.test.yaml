@@ -60,6 +60,22 @@ cases:
         - payload: {messages: [{role: user, content: q3}, {role: assistant, content: a3}, {role: user, content: q4}]}
         - payload: {messages: [{role: user, content: q4}]}
 
+  - name: maxTokens counts a text file by its size
+    conversation:
+      transcript:
+        - {role: user, content: q1, files: [{name: a.json, mediaType: application/json, data: IlRoZSB0ZXh0IG9mIHRoaXMgZmlsZSBoYXMgNDAgYnl0ZXMuIG9rIg==}]}
+        - {role: assistant, content: a1}
+        - {role: user, content: q2, files: [{name: b.json, mediaType: application/json, data: e30=}]}
+        - {role: assistant, content: a2}
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help: {type: agent, history: {maxTokens: 35}}
+    expect:
+      requests:
+        - payload: {messages: [{$contains: {content: q2}}, {role: assistant, content: a2}, {role: user, content: q4}]}
+
   - name: older turns are folded into a running summary, half of the limit at a time
     mocks: {help.summary: [{result: S1}, {result: S2}]}
     turns:

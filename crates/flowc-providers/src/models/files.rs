@@ -9,15 +9,11 @@
 
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use encoding_rs::{Encoding, UTF_8};
 use flowc_vm::protocol::{File, ModelRequest, PromptCounts, Role};
 
 use super::choice::Protocol;
-
-/// The types outside `text/` that are text, apart from those that end in `+json`, `+xml` or `+yaml`.
-const TEXT_SUBTYPES: [&str; 11] =
-    ["json", "x-ndjson", "jsonl", "xml", "yaml", "x-yaml", "toml", "javascript", "sql", "x-sh", "csv"];
 
 /// The starts of the types of Word, Excel, PowerPoint and OpenDocument files, whose text the Responses API extracts.
 const OFFICE_TYPES: [&str; 6] = [
@@ -71,7 +67,7 @@ pub(super) enum FileError {
 }
 
 pub(super) fn prepare(file: File<'_>, protocol: Protocol) -> Result<PreparedFile, FileError> {
-    let (media_type, bytes) = (standard_type(file.media_type), decode(file.data)?);
+    let (media_type, bytes) = (standard_type(file.media_type), file.content().ok_or(FileError::NotBase64)?);
     if let Some(kind) = kind_of(&media_type, protocol) {
         if bytes.is_empty() {
             return Err(FileError::Empty);
@@ -79,10 +75,7 @@ pub(super) fn prepare(file: File<'_>, protocol: Protocol) -> Result<PreparedFile
         let data = BASE64_STANDARD.encode(bytes).into();
         return Ok(PreparedFile::Attachment(Attachment { kind, name: file.name.to_owned(), media_type, data }));
     }
-    // Servers give this type to any file that they do not know, including source code.
-    let is_untyped_text = media_type == "application/octet-stream"
-        && str::from_utf8(&bytes).is_ok_and(|text| text.chars().all(|each| each.is_whitespace() || !each.is_control()));
-    if !is_text_type(&media_type) && !is_untyped_text {
+    if !file.is_text() {
         return Err(FileError::Unsupported { media_type, protocol });
     }
     // A byte order mark overrides the charset.
@@ -142,13 +135,6 @@ fn accepted_types(protocol: Protocol) -> &'static str {
     }
 }
 
-fn is_text_type(media_type: &str) -> bool {
-    let (top_level, subtype) = media_type.split_once('/').unwrap_or_default();
-    top_level == "text"
-        || TEXT_SUBTYPES.contains(&subtype)
-        || ["+json", "+xml", "+yaml"].iter().any(|suffix| subtype.ends_with(suffix))
-}
-
 /// The type without its parameters, in the spelling that providers expect.
 fn standard_type(media_type: &str) -> String {
     match media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase().as_str() {
@@ -168,15 +154,4 @@ fn charset(media_type: &str) -> Option<&'static Encoding> {
     let mut parameters = media_type.split(';').filter_map(|parameter| parameter.split_once('='));
     let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
     Encoding::for_label(label.trim().trim_matches('"').as_bytes())
-}
-
-/// Decodes base64 as tools really write it: with line breaks, without padding, or in the alphabet for URLs.
-fn decode(data: &str) -> Result<Vec<u8>, FileError> {
-    let symbols = data.trim_end().trim_end_matches('=').bytes().filter(|byte| !byte.is_ascii_whitespace());
-    let standard = symbols.map(|symbol| match symbol {
-        b'-' => b'+',
-        b'_' => b'/',
-        other => other,
-    });
-    BASE64_STANDARD_NO_PAD.decode(Vec::from_iter(standard)).map_err(|_| FileError::NotBase64)
 }

@@ -4,7 +4,8 @@
 //! it knows which model really answered. Other answers, such as mocks, count for the model that their request names.
 //!
 //! Some servers report no usage. The limit on tokens must still bind, so this file also estimates the tokens of a call
-//! from its text. An estimate counts towards the limit, and never appears in the totals.
+//! from its text. An estimate counts towards the limit, and never appears in the totals. An agent's
+//! `history.maxTokens` uses the same estimate.
 
 use super::answer::{Answer, AnswerBody, ErrorReason};
 use super::answer_json::Field;
@@ -20,7 +21,8 @@ const OUTPUT_TOKENS: &str = "outputTokens";
 const CACHED_TOKENS: &str = "cachedTokens";
 const MODEL: &str = "model";
 
-/// The usual length of a token in English text and in JSON.
+/// The usual length of a token in English text and in JSON. Other scripts have more tokens for each character, but also
+/// more bytes.
 const BYTES_PER_TOKEN: u64 = 4;
 /// The tokens that mark the role and the end of a message.
 const TOKENS_PER_MESSAGE: u64 = 4;
@@ -206,7 +208,7 @@ impl Message<'_> {
     pub fn estimated_tokens(self) -> u64 {
         let tokens = self.parts().map(|part| match part {
             Part::Text(text) => tokens_in_text(text),
-            Part::File(file) if file.media_type.starts_with("text/") => file.size() as u64 / BYTES_PER_TOKEN,
+            Part::File(file) if file.is_text() => (file.size() as u64).div_ceil(BYTES_PER_TOKEN),
             Part::File(_) => TOKENS_PER_BINARY_FILE,
             Part::ToolCall(call) => tokens_in_text(call.name) + tokens_in_value(call.args),
             Part::ToolResult(result) => tokens_in_text(result.content),

@@ -14,11 +14,6 @@ use crate::protocol::{Message, ModelRequest, Role};
 use crate::run::TurnStatus;
 use crate::{Value, transcript};
 
-/// What a file is assumed to cost. Providers charge roughly this for a photo or for a page of a PDF.
-const TOKENS_PER_FILE: u64 = 1000;
-/// What the role and the delimiters of a message or a tool call are assumed to cost.
-const TOKENS_PER_PART: u64 = 4;
-
 impl Interpreter<'_> {
     /// Puts the transcript into a request that has only its prompts so far, and calls the model. If turns must be
     /// summarized first, asks for that instead, and is called again afterwards. Without `may_summarize`, such turns are
@@ -135,7 +130,7 @@ fn first_within(history: &[Value], starts: &[usize], max_turns: Option<u32>, max
     let (mut first, mut tokens) = (history.len(), 0);
     for (newer_turns, &start) in starts.iter().rev().enumerate() {
         if max_tokens.is_some() {
-            tokens += history[start..first].iter().map(|message| estimate_tokens(Message::new(message))).sum::<u64>();
+            tokens += history[start..first].iter().map(|message| Message::new(message).estimated_tokens()).sum::<u64>();
         }
         let exceeds_limit = max_turns.is_some_and(|most| newer_turns >= most as usize)
             || max_tokens.is_some_and(|most| tokens > most.into());
@@ -145,14 +140,4 @@ fn first_within(history: &[Value], starts: &[usize], max_turns: Option<u32>, max
         first = start;
     }
     first
-}
-
-/// Estimates a message's tokens without a tokenizer, which would differ for each model.
-fn estimate_tokens(message: Message<'_>) -> u64 {
-    let of_text = |text: &str| {
-        let quarters: u64 = text.chars().map(|character| if character.is_ascii() { 1 } else { 4 }).sum();
-        TOKENS_PER_PART + quarters.div_ceil(4)
-    };
-    let calls = message.tool_calls().map(|call| of_text(call.name) + of_text(&call.args.to_json().unwrap_or_default()));
-    of_text(message.text()) + calls.sum::<u64>() + TOKENS_PER_FILE * message.files().count() as u64
 }
