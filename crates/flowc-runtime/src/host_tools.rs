@@ -17,7 +17,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use flowc_vm::protocol::{ErrorReason, ToolDefinition};
+use flowc_vm::protocol::{ErrorReason, ToolDefinition, ToolPattern};
 use flowc_vm::{AgentOutline, Answer, Object, Request, Value};
 use futures_util::FutureExt;
 use futures_util::future::{self, BoxFuture, try_join_all};
@@ -81,22 +81,6 @@ impl<T: AsRef<str> + ?Sized> From<&T> for Tool {
 /// Returns `tool` under the shorter name by which a flow has asked for it. A wildcard then does not offer it again.
 pub fn with_short_name(tool: Tool, name: &str) -> Tool {
     Tool { name: name.to_owned(), qualified_name: Some(tool.name), ..tool }
-}
-
-/// A tool's name, or a wildcard such as `kb/*`, as an agent lists it.
-#[derive(Clone, Copy, Debug)]
-pub struct ToolPattern<'a>(pub &'a str);
-
-impl<'a> ToolPattern<'a> {
-    /// For a wildcard, what its tools' names start with, such as `kb/`.
-    pub fn prefix(self) -> Option<&'a str> {
-        self.0.strip_suffix('*').filter(|prefix| prefix.ends_with('/'))
-    }
-
-    /// Whether the pattern stands for the tool of this name.
-    pub fn matches(self, name: &str) -> bool {
-        self.prefix().map_or(self.0 == name, |prefix| name.starts_with(prefix))
-    }
 }
 
 /// Asks a [`Provider`] for the tools that a pattern stands for.

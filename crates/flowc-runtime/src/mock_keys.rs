@@ -15,9 +15,8 @@
 
 use std::collections::HashSet;
 
+use flowc_vm::protocol::ToolPattern;
 use flowc_vm::{Program, Request, RequestBody, Value};
-
-use crate::host_tools::ToolPattern;
 
 const SUMMARY: &str = "summary";
 const APPROVE: &str = "approve";

@@ -7,11 +7,12 @@
 use std::borrow::Cow;
 use std::sync::{Arc, PoisonError};
 
+use flowc_vm::protocol::ToolPattern;
 use flowc_vm::{Answer, Object, Request, RequestId, RequestKind, Value};
 
 use crate::clock::{Clock, Zone};
 use crate::environment::{Environment, ModelOverride};
-use crate::host_tools::{self, ToolPattern, Unserved};
+use crate::host_tools::{self, Unserved};
 use crate::mock_keys;
 use crate::mocks::{Lookup, MockCursor, Mocks};
 use crate::provider::{MissingSetup, Provider};

@@ -65,7 +65,7 @@ cases:
             - {node: spare, payload: {effort: low, messages: [$contains: {role: system}, {role: user, content: Hello}]}}
       - {message: Again, expect: {output: [also down]}}
 
-  - name: a long history is summarised, by the spare summarizer if the first one fails
+  - name: a long history is summarised, by the spare summarizer if the spare agent takes over
     conversation:
       transcript:
         - {role: user, content: q1}
@@ -89,10 +89,15 @@ cases:
         - {role: user, content: q19}
         - {role: user, content: q20}
         - {role: user, content: q21}
-    mocks: {shopkeeper.summary: {error: down}, spare.summary: {result: They grow dill.}, spare: {result: Yes., match: They grow dill.}}
+    mocks:
+      shopkeeper.summary: {error: down}
+      shopkeeper: {error: down}
+      spare.summary: {result: They grow dill.}
+      spare: {result: Yes., match: They grow dill.}
     expect:
       output: [Yes.]
       requests:
         - payload: {summary: true, model: claude-haiku-4-5, maxTokens: 1500}
+        - payload: {summary: null, model: claude-haiku-4-5}
         - payload: {summary: true, model: gpt-5-nano, messages: {$contains: [{role: system, content: Keep the plants' names.}]}}
         - payload: {model: gpt-5-mini}

@@ -109,3 +109,40 @@ cases:
       - expect: {requests: [{kind: model}, {kind: model}, {kind: ask}], status: waiting}
       - {answer: {approved: true, args: {}}, expect: {answerError: {$contains: id}}}
       - {answer: {approved: true, args: {id: "8"}}, expect: {dictionary: {cancelled: 8}}}
+
+  - name: the user sees the arguments in the prompt, and may reply in their own words
+    mocks:
+      help: [{toolCalls: [{name: App-Cancel, args: {id: 7}}]}, {match: "They said: no, I meant 8", result: Sorry.}]
+    turns:
+      - expect: {pending: [{prompt: 'Do you approve this call of App-Cancel with {"id":7}?'}]}
+      - {message: '{"approved": tru}', expect: {answerError: {$contains: an approval takes yes}}}
+      - {message: "no, I meant 8", expect: {output: [Sorry.], dictionary: {}}}
+
+  - name: no call is sent ahead of one that waits for approval
+    mocks:
+      help: [{toolCalls: [{name: shop/find}, {name: refund}, {name: refund}, {name: shop/mail}]}, {result: Done.}]
+      shop/*: {result: ok}
+    turns:
+      - expect: {requests: [{kind: model}, {payload: {name: shop/find}}, {kind: ask}]}
+      - {answer: "yes", expect: {requests: [{payload: {name: refund}}, {kind: ask}]}}
+      - {answer: "yes", expect: {requests: [{payload: {name: refund}}, {payload: {name: shop/mail}}, {kind: model}]}}
+
+  - name: the most specific item decides, and another name of a tool is no way around its approval
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help:
+            type: agent
+            tools:
+              - {tool: "shop/*"}
+              - {tool: "shop/admin/*", approve: boss}
+              - {tool: shop/admin/list}
+              - {tool: refund}
+              - {tool: bank/refund, approve: bank}
+    mocks:
+      help: [{toolCalls: [{name: shop/admin/list}, {name: shop/admin/wipe}, {name: refund}]}, {result: Done.}]
+      shop/*: {result: ok}
+    turns:
+      - expect: {requests: [{kind: model}, {payload: {name: shop/admin/list}}, {kind: ask}], pending: [{to: boss}]}
+      - {answer: "no", expect: {pending: [{to: bank}]}}

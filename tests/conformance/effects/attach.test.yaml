@@ -30,3 +30,15 @@ cases:
     expect:
       error: {type: TypeError, message: {$contains: attach takes a file}}
       requests: []
+
+  - name: an invalid request that lacked the user's file does not remove it from the conversation
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: guess}
+          guess: {type: agent, history: false, prompts: [{role: user, content: Guess.}], next: read}
+          read: {type: agent}
+    mocks: {guess: [{error: bad setting, details: {status: 400}}, {result: A cat.}], read: {result: A dog.}}
+    turns:
+      - {attachments: [{name: dog.txt, mediaType: text/plain, data: ZG9n}], expect: {status: failed}}
+      - {message: Again, expect: {requests: [{}, payload: {messages: {$contains: [$contains: {files: [$contains: {name: dog.txt}]}]}}]}}

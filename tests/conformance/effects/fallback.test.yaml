@@ -69,3 +69,23 @@ cases:
     expect:
       error: {type: ModelError, message: bad request}
       requests: [payload: {model: first}, payload: {model: first}]
+
+  - name: a fallback that cannot be used gives way to the next, and does not prevent a retry
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help: {type: agent, model: first, retry: {attempts: 2}, fallback: [openai/second, openai/third]}
+    mocks:
+      help:
+        - {error: down}
+        - {error: no key, missingSetup: true}
+        - {error: no such model, details: {status: 404}}
+        - {result: First.}
+    expect:
+      output: [First.]
+      requests:
+        - payload: {model: first}
+        - payload: {model: second}
+        - payload: {model: third}
+        - {attempt: 2, payload: {model: first}}

@@ -70,7 +70,7 @@ cases:
       triage: [{toolCalls: [{name: Desk-Billing}]}, {match: ValidationError, result: "Which account?"}]
     expect: {output: ["Which account?", Bye]}
 
-  - name: among agents that hand off to each other, only the first message names an entry
+  - name: among agents that hand off to each other, the first entry is the default
     files:
       Desk.flow.yaml: |
         nodes:
@@ -82,7 +82,7 @@ cases:
       triage: [{result: A1}, {toolCalls: [{name: Desk-B}]}, {result: A2}, {result: A3}]
       clerk: [{result: B1}, {toolCalls: [{name: Desk-A}]}]
     turns:
-      - {message: one, entry: Desk-A, expect: {output: [A1]}}
+      - {message: one, expect: {output: [A1]}}
       - {message: two, expect: {output: [B1]}}
       - {message: three, expect: {output: [A2]}}
       - {message: four, expect: {nodes: [a, triage]}}
@@ -115,3 +115,53 @@ cases:
           clerk: {type: agent, prompts: [{role: system, content: "{{ dictionary.plan }}"}]}
     expect:
       findings: [{line: 6, help: {$contains: conv.plan}}]
+
+  - name: agents cannot hand a message back and forth for ever
+    message: Hello
+    limits: {modelCalls: 13}
+    files:
+      Desk.flow.yaml: |
+        nodes:
+          b: {type: start, label: B, next: clerk}
+          clerk: {type: agent, history: false, tools: [{handoff: Desk-Main}]}
+          main: {type: start, label: Main, next: triage}
+          triage: {type: agent, history: false, maxToolRounds: 2, tools: [{handoff: Desk-B}]}
+    mocks:
+      triage: {toolCalls: [{name: Desk-B}]}
+      clerk: {toolCalls: [{name: Desk-Main}]}
+    expect:
+      error: {type: ModelError, node: triage, message: {$contains: maxToolRounds}}
+
+  - name: a reply of the user starts the count of handoffs anew
+    entry: Desk-Main
+    files:
+      Desk.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: count}
+          count: {type: var, set: {conv.n: "{ conv.n + 1 if sys.exists('conv', 'n') else 1 }"}, next: check}
+          check: {type: condition, expression: "{{ conv.n > 12 }}", onTrue: done, onFalse: ask}
+          ask: {type: ask, prompt: And then, next: triage}
+          triage: {type: agent, tools: [{handoff: Desk-Main}]}
+          done: {type: end, return: "{ conv.n }"}
+          other: {type: start, label: Other, next: clerk}
+          clerk: {type: agent}
+    mocks: {ask: {result: More}, triage: {toolCalls: [{name: Desk-Main}]}}
+    expect: {result: 13}
+
+  - name: an agent with its own transcript does not move the user's conversation
+    files:
+      Desk.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: triage}
+          triage: {type: agent, sessionId: side, tools: [{handoff: Desk-Billing}]}
+          billing: {type: start, label: Billing, next: clerk}
+          clerk: {type: agent}
+    turns:
+      - {message: one, expect: {output: [Billing.]}}
+      - {message: two, expect: {nodes: [main, triage]}}
+
+  - name: a handoff whose arguments no longer fit the entry is ignored
+    message: Hello
+    conversation: {handoff: {entry: Desk-Billing, args: {}}}
+    mocks: {triage: {result: Triage.}}
+    expect: {output: [Triage., Bye]}

@@ -137,13 +137,27 @@ cases:
             - {payload: {summary: true}}
             - payload: {messages: {$contains: [{role: system, content: {$contains: S1}}, {role: user, content: q4}]}}
 
-  - name: a blank summary is retried with the node
-    mocks: {help.summary: [{result: " "}, {result: S1}]}
-    expect:
-      requests:
-        - {attempt: 1, payload: {summary: true}}
-        - {attempt: 2, payload: {summary: true}}
-        - payload: {messages: {$contains: [{role: system, content: {$contains: S1}}, {role: user, content: q3}]}}
+  - name: a summary that is blank, cut off or rejected waits for the next turn
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help: {type: agent, history: {maxTurns: 2, summarize: {maxTokens: 300}}}
+    mocks:
+      help.summary:
+        - {result: " "}
+        - {error: cut off, details: {reason: cutOff}, usage: {inputTokens: 9, outputTokens: 300}}
+        - {error: bad request, details: {status: 400}}
+        - {result: S1}
+    turns:
+      - expect: &answered {output: [a], requests: [payload: {summary: true}, payload: {summary: null}]}
+      - {message: q5, expect: *answered}
+      - {message: q6, expect: *answered}
+      - message: q7
+        expect:
+          requests:
+            - payload: {messages: {$contains: [{role: user, content: {$contains: "user: q1"}}]}}
+            - payload: {messages: [{role: system, content: {$contains: S1}}, {role: user, content: q7}]}
 
   - name: a summary request that is too large is made again with fewer turns
     mocks: {help.summary: [{error: too long, details: {reason: context}}, {result: S1}]}

@@ -110,7 +110,7 @@ cases:
           f: {type: start, label: Fail, next: wait}
           wait: {type: tool, name: sleep}
     mocks:
-      help: {toolCalls: [{name: find}, {name: pay}, {name: find}]}
+      help: {toolCalls: [{name: find}, {name: find}, {name: pay}]}
       find: [{result: late, delayMs: 100}, {result: early}]
       wait: {error: broken, delayMs: 50}
       after: {result: Done.}
@@ -139,3 +139,14 @@ cases:
     expect:
       output: [Found.]
       requests: [{payload: {toolChoice: {name: kb/search}}}, {kind: tool}, {kind: model}]
+
+  - name: no tool runs if toolChoice is none
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help: {type: agent, toolChoice: none, tools: [{tool: find}]}
+    mocks: {help: {toolCalls: [{name: find}]}, find: {result: found}}
+    expect:
+      error: {type: ModelError, message: {$contains: toolChoice}}
+      requests: [{kind: model}]

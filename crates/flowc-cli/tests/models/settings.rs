@@ -62,9 +62,6 @@ fn a_choice_of_a_tool_that_is_not_offered_is_an_error_before_any_request() {
 
 #[test]
 fn a_server_that_ignores_the_choice_is_not_passed_over_in_silence() {
-    let server = Server::giving([OpenAi.calls(&[("Main-Ping", "{}")])]);
-    run(models(OpenAi, &server), &with_tools("toolChoice: none")).caught("broken", "although toolChoice is `none`");
-
     let server = Server::giving([OpenAi.says(&["ok"])]);
     let ran = run(models(OpenAi, &server), &with_tools("toolChoice: required"));
     assert_eq!(ran.warnings(), ["openai/m: the server ignored toolChoice: the model called no tool"]);

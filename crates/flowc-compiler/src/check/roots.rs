@@ -11,16 +11,38 @@ use crate::graph::Vertex;
 use crate::ir::{Entry, NodeKind, Project};
 
 /// Returns, for each entry, whether it is a root.
-pub(crate) fn root_entries(project: &Project) -> Vec<bool> {
+pub(super) fn root_entries(project: &Project) -> Vec<bool> {
     root_cycles(project).iter().map(Option::is_some).collect()
 }
 
-/// Returns, for each entry, whether a run is assumed to start there.
+/// Returns, for each entry, whether a run that names no entry may start there.
 ///
-/// Among roots that call one another, these are the ones that are labelled `Main` or never called. If there are none,
-/// they are the ones that declare `input`, and otherwise the first of each file. A run also starts at each entry to which
+/// These are the roots. But where agents hand off to each other, all their entries are roots, so only the preferred ones count.
+pub(crate) fn default_entries(project: &Project) -> Vec<bool> {
+    let (mut defaults, mut targets) = (root_entries(project), handoff_targets(project).peekable());
+    if targets.peek().is_some() {
+        let preferred = preferred_roots(project);
+        targets.for_each(|entry| defaults[entry] = preferred[entry]);
+    }
+    defaults
+}
+
+/// Returns, for each entry, whether a run is assumed to start there. These are the preferred roots, and each entry to which
 /// an agent can hand a conversation.
 pub(super) fn starting_entries(project: &Project) -> Vec<bool> {
+    let mut starts = preferred_roots(project);
+    handoff_targets(project).for_each(|entry| starts[entry] = true);
+    starts
+}
+
+fn handoff_targets(project: &Project) -> impl Iterator<Item = usize> {
+    let handoffs = project.files.iter().flat_map(|file| &file.nodes).flat_map(|node| node.kind.handoffs());
+    handoffs.filter_map(|name| Some(name.entry?.0 as usize))
+}
+
+/// Among roots that call one another, prefers the ones that are labelled `Main` or never called. If there are none, it
+/// prefers the ones that declare `input`, and otherwise the first of each file.
+fn preferred_roots(project: &Project) -> Vec<bool> {
     let cycles = root_cycles(project);
     let mut seen = HashSet::default();
     let priority = |((entry, cycle), has_caller): ((&Entry, &Option<Vertex>), bool)| {
@@ -36,11 +58,7 @@ pub(super) fn starting_entries(project: &Project) -> Vec<bool> {
     for (&cycle, &priority) in cycles.iter().zip(&priorities) {
         best.entry(cycle).and_modify(|best| *best = priority.max(*best)).or_insert(priority);
     }
-    let starts = cycles.iter().zip(priorities).map(|(cycle, priority)| cycle.is_some() && best[cycle] == priority);
-    let mut starts = Vec::from_iter(starts);
-    let handoffs = project.files.iter().flat_map(|file| &file.nodes).flat_map(|node| node.kind.handoffs());
-    handoffs.filter_map(|name| name.entry).for_each(|entry| starts[entry.0 as usize] = true);
-    starts
+    cycles.iter().zip(priorities).map(|(cycle, priority)| cycle.is_some() && best[cycle] == priority).collect()
 }
 
 /// Returns the component of each entry that is a root, and `None` for the other entries.

@@ -42,7 +42,7 @@ pub(crate) use self::layout::units;
 use self::scope::Locals;
 pub(crate) use self::variable::lowered;
 use crate::Sources;
-use crate::check::roots::root_entries;
+use crate::check::roots::default_entries;
 use crate::ir::{File, NodeId, NodeKind, Project};
 
 pub(crate) fn lower(project: &Project, sources: &Sources, optimises: bool) -> Program {
@@ -63,7 +63,7 @@ pub(crate) fn lower(project: &Project, sources: &Sources, optimises: bool) -> Pr
             lowering.unit(&nodes, &mut starts);
         }
     }
-    for (entry, is_root) in project.entries.iter().zip(root_entries(project)) {
+    for (entry, is_root) in project.entries.iter().zip(default_entries(project)) {
         let lowered = starts.remove(&(entry.file.0, entry.start)).expect("every start node has been lowered");
         assembler.image.entries.push(bytecode::Entry { name: entry.name.to_string(), is_root, ..lowered });
     }

@@ -6,8 +6,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use flowc_runtime::host_tools::{ListingError, Tool, ToolListing, ToolPattern, ToolQuery, with_short_name};
+use flowc_runtime::host_tools::{ListingError, Tool, ToolListing, ToolQuery, with_short_name};
 use flowc_runtime::provider::Reporter;
+use flowc_vm::protocol::ToolPattern;
 use futures_util::FutureExt;
 
 use super::Servers;

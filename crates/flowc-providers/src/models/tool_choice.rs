@@ -66,9 +66,6 @@ impl<'a> ToolChoicePlan<'a> {
     /// Checks the calls of an answer. Returns a warning if the server was sent a forcing choice and ignored it.
     pub(super) fn check(&self, calls: &[DecodedCall], names: &ToolNames) -> Result<Option<String>, ModelError> {
         let problem = match self.wanted {
-            ToolChoice::None if !calls.is_empty() => {
-                return Err(ModelError::new(Reason::Broken, "the model called a tool, although toolChoice is `none`"));
-            }
             ToolChoice::Required if calls.is_empty() => "the model called no tool".to_owned(),
             ToolChoice::Tool(name) if calls.iter().all(|call| names.entry(&call.name) != name) => {
                 format!("the model did not call `{name}`")

@@ -4,6 +4,7 @@
 
 use super::{EntryIndex, Operand, Part};
 use crate::Object;
+use crate::protocol::ToolPattern;
 use crate::wire::{Decoded, Decoder, Encoder, Wire, ensure, wire_enum, wire_struct};
 
 /// The operand of `Op::Agent`: the constant description of a model call.
@@ -112,25 +113,22 @@ pub struct AgentFeatures {
 wire_struct!(AgentFeatures { host_tools, handoffs, approvals, fallbacks, history_limit, attachments });
 
 impl AgentFeatures {
-    /// The approval that a call of the tool with this name needs, if any.
+    /// The approval that a call of the tool with this name needs, if any. The most specific item that offers the tool
+    /// decides.
     pub(crate) fn approval_of(&self, name: &str) -> Option<&Approval> {
         let of = |item: &str| self.approvals.iter().find(|approval| approval.tool == item);
-        match find_host_tool(&self.host_tools, name).filter(|item| *item != name) {
-            // `SERVER/*` may offer, as `SERVER/NAME`, the very tool that the node lists as `NAME` with an approval. That
-            // must not be a way around the approval.
-            Some(wildcard) => name.strip_prefix(wildcard.trim_end_matches('*')).and_then(of).or(of(wildcard)),
-            None => of(name),
-        }
+        let Some(item) = find_host_tool(&self.host_tools, name) else { return of(name) };
+        // `NAME` and `SERVER/NAME` may be the same tool, so neither must be a way around the other's approval.
+        let qualifies = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|server| server.ends_with('/'));
+        let is_other_name = |other: &&Approval| qualifies(name, &other.tool) || qualifies(&other.tool, name);
+        of(name).or_else(|| self.approvals.iter().find(is_other_name)).or_else(|| of(item))
     }
 }
 
-/// Finds the item that offers the host's tool `name`: the name itself, or else `SERVER/*` for `SERVER/NAME`.
+/// Finds the most specific item that offers the host's tool `name`: the name itself, or else the longest wildcard.
 pub fn find_host_tool<'a>(items: &'a [String], name: &str) -> Option<&'a str> {
-    let covers = |item: &&String| {
-        let server = item.strip_suffix('*').filter(|server| server.ends_with('/'));
-        server.and_then(|server| name.strip_prefix(server)).is_some_and(|tool| !tool.is_empty())
-    };
-    items.iter().find(|item| *item == name).or_else(|| items.iter().find(covers)).map(String::as_str)
+    let offers = items.iter().map(String::as_str).filter(|item| ToolPattern(item).matches(name));
+    offers.max_by_key(|item| (*item == name, item.len()))
 }
 
 /// The rule that a person must approve each call of a tool.

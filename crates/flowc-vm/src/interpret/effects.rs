@@ -188,6 +188,10 @@ impl Interpreter<'_> {
                 "the answer has `files`, which only a reply to a question for the user can have"
             ));
         }
+        if is_from_user {
+            let fiber = &mut *self.data.fiber;
+            fiber.callers.iter_mut().chain([&mut fiber.frame]).for_each(|frame| frame.handoffs = 0);
+        }
         match &image.code[address as usize] {
             Op::Agent { agent } => self.resume_agent(agent, answer),
             Op::Request { kind } => self.resume_request(*kind, answer),

@@ -43,7 +43,7 @@ mod unwind;
 mod update;
 mod validate;
 
-pub(crate) use self::agent::Decision;
+pub(crate) use self::agent::{Decision, checked_arguments};
 use self::data::Data;
 pub(crate) use self::fast_path::Predecoded;
 pub(crate) use self::unwind::Unwind;

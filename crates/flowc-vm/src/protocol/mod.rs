@@ -61,6 +61,7 @@ mod provider_name;
 mod request;
 #[cfg(test)]
 mod tests;
+mod tool_pattern;
 mod usage;
 
 pub use self::agent_node::PromptCounts;
@@ -77,4 +78,5 @@ pub use self::message::{Message, MessageBuf, Part, Role, ToolCall, ToolResult, c
 pub use self::model::{Effort, ModelRequest, ToolChoice, ToolDefinition};
 pub use self::provider_name::{provider_of_model, resolve_provider};
 pub use self::request::{InvalidRequest, Request, RequestId, RequestKind};
+pub use self::tool_pattern::ToolPattern;
 pub use self::usage::{Usage, UsageTotals};

@@ -65,6 +65,8 @@ pub(crate) struct Frame {
     pub base: u32,
     /// Whether the `start` node's `onError` has been taken.
     pub has_used_entry_handler: bool,
+    /// How many handoffs in a row have led to this call since the user last replied.
+    pub handoffs: u8,
     /// `command.attempt` of the current node, from 1.
     pub attempt: u32,
     /// The serial number of the current visit, from which `command.key` is made.
@@ -130,7 +132,16 @@ impl Frame {
 
     #[inline]
     pub fn new(entry: u32, next: u32, base: usize) -> Frame {
-        Frame { entry, next, base: base as u32, has_used_entry_handler: false, attempt: 1, visit: 0, node_state: None }
+        Frame {
+            entry,
+            next,
+            base: base as u32,
+            has_used_entry_handler: false,
+            handoffs: 0,
+            attempt: 1,
+            visit: 0,
+            node_state: None,
+        }
     }
 
     /// Returns the `agent` node that this frame is executing, if that node has made a call or the call has just
@@ -138,7 +149,7 @@ impl Frame {
     #[inline]
     pub fn agent<'a>(&self, image: &'a Image) -> Option<&'a Agent> {
         self.node_state.as_ref()?;
-        if let Op::Agent { agent } = &image.code[self.next as usize - 1] { Some(agent) } else { None }
+        if let Op::Agent { agent } = image.code.get(self.next.checked_sub(1)? as usize)? { Some(agent) } else { None }
     }
 
     /// The progress of the `agent` node that this frame is executing, if that node has begun.

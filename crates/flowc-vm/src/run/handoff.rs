@@ -9,6 +9,8 @@
 
 use super::conversation::HANDOFF;
 use super::{RunIo, RunState};
+use crate::interpret::checked_arguments;
+use crate::limits::{Limits, Meter};
 use crate::protocol::key::ARGS;
 use crate::{Object, Program, Value};
 
@@ -22,10 +24,14 @@ impl Program {
     }
 
     /// The entry to which this [conversation](crate::Outcome::conversation) was last handed, if the program's agents
-    /// still hand off to it. Start the next run there, unless the user names an entry.
+    /// still hand off to it and it still takes the handoff's arguments. Start the next run there, unless the user names an entry.
     pub fn handoff_entry(&self, conversation: &Value) -> Option<&str> {
-        let entry = self.0.find_entry(conversation.get(HANDOFF)?.get(ENTRY)?.as_str()?)?;
-        self.0.handoff_targets.contains(&entry).then(|| self.0.image.entries[entry as usize].name.as_str())
+        let (handoff, image) = (conversation.get(HANDOFF)?, &self.0.image);
+        let entry =
+            self.0.find_entry(handoff.get(ENTRY)?.as_str()?).filter(|it| self.0.handoff_targets.contains(it))?;
+        let args = handoff.get(ARGS).unwrap_or(&Value::NULL);
+        checked_arguments(image, entry, args, &mut Meter::new(Limits::default(), 0)).ok()?;
+        Some(&image.entries[entry as usize].name)
     }
 }
 

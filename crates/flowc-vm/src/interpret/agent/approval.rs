@@ -4,7 +4,8 @@
 //! `timeoutMs` is meant for machines. The calls of a round are approved one at a time, and each runs as soon as it is.
 //!
 //! Only a clear yes runs the call. A host refuses any reply that is no [`Decision`], and the question stays open. If such
-//! a reply reaches the VM all the same, the call does not run.
+//! a reply reaches the VM all the same, the call does not run. The conversation's user may also reply in their own words,
+//! such as "no, I meant order B-2", which the model then gets in place of the call's result.
 
 use super::Interpreter;
 use super::entry_tools::checked_arguments;
@@ -16,7 +17,7 @@ use crate::json::preview;
 use crate::limits::Meter;
 use crate::protocol::{Answer, AnswerBody, AskRequest, RequestKind, ToolCall, key};
 use crate::run::{CallStatus, State};
-use crate::{Object, Value};
+use crate::{Object, Value, text};
 
 const APPROVED: &str = "approved";
 const REASON: &str = "reason";
@@ -27,6 +28,8 @@ pub(crate) enum Decision {
     Approve(Option<Value>),
     /// Do not run it, for this reason, which may be empty.
     Decline(String),
+    /// Do not run it, because the user has said this instead of yes or no.
+    Other(String),
 }
 
 impl Decision {
@@ -34,6 +37,12 @@ impl Decision {
     pub fn read(reply: &Value, call: &Value, agent: &Agent, image: &Image, meter: &mut Meter) -> Fallible<Decision> {
         let parsed = reply.as_str().map(|text| parse_if_json(text, meter)).transpose()?.flatten();
         let form = parsed.as_ref().unwrap_or(reply).as_object().cloned();
+        let call = ToolCall::read(call);
+        let is_from_user = agent.features.approval_of(call.name).is_some_and(|approval| approval.approver.is_none());
+        let words = reply.as_str().map(str::trim).filter(|text| !text.is_empty() && !text.starts_with('{'));
+        if let Some(words) = words.filter(|words| is_from_user && form.is_none() && yes_or_no(words).is_none()) {
+            return Ok(Decision::Other(words.into()));
+        }
         let form = form.unwrap_or_else(|| Object::from([(APPROVED, reply.clone())]));
         let field = |name| form.get(name).filter(|value| !value.is_null());
         let approved = field(APPROVED).and_then(|given| given.as_bool().or_else(|| yes_or_no(given.as_str()?)));
@@ -48,7 +57,6 @@ impl Decision {
             (Some(true), Some(args)) if args.as_object().is_none() => Err(unclear(reply)),
             (Some(true), Some(args)) => {
                 meter.check_nesting(args, 2)?;
-                let call = ToolCall::read(call);
                 if let Some(Tool::Entry(entry)) = Tool::find(call.name, agent, image) {
                     checked_arguments(image, entry, args, meter)?;
                 }
@@ -85,7 +93,14 @@ impl Interpreter<'_> {
             checked_arguments(self.data.image, entry, call.args, self.meter)?;
         }
         let data = Value::record([("tool", call.name.into()), (key::ARGS, call.args.clone())]);
-        let prompt = format!("Do you approve this call of {}?", call.name);
+        let prompt = match approval.approver {
+            // A chat may show its user nothing but the prompt.
+            None if call.args.as_object().is_some_and(|args| !args.is_empty()) => {
+                let args = text::to_text(call.args, self.meter)?;
+                format!("Do you approve this call of {} with {}?", call.name, args.as_str().unwrap_or_default())
+            }
+            _ => format!("Do you approve this call of {}?", call.name),
+        };
         let payload = AskRequest::payload(prompt, approval.approver.as_deref(), data, expected_fields());
         self.check_payload_size(&payload)?;
         let (visit, position) = (self.next_visit(), self.current_call());
@@ -116,6 +131,10 @@ impl Interpreter<'_> {
                     position,
                     format!("Not approved: a person declined this call, so it did not run.{reason}"),
                 );
+            }
+            Ok(Decision::Other(words)) => {
+                let result = "Not approved: the user did not reply with a plain yes, so this call did not run.";
+                self.set_own_result(position, format!("{result} They said: {words}"));
             }
             Err(mut error) if error.is_catchable() => {
                 error.0.message.insert_str(0, "the call was not approved, so it did not run: ");

@@ -38,7 +38,7 @@ fn parameters<'a>(
 }
 
 /// Converts and validates the arguments as a call of the entry would, without calling it.
-pub(super) fn checked_arguments(image: &Image, entry: u32, args: &Value, meter: &mut Meter) -> Fallible<Vec<Value>> {
+pub(crate) fn checked_arguments(image: &Image, entry: u32, args: &Value, meter: &mut Meter) -> Fallible<Vec<Value>> {
     let check = |(given, declaration): (&Value, Option<&Variable>)| match declaration {
         Some(variable) => variable.conform(&variable.coerce_free_text(given, Author::Model, meter)?, meter),
         None => Ok(given.clone()),

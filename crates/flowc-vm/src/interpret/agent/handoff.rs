@@ -8,11 +8,21 @@ use super::Interpreter;
 use super::entry_tools::checked_arguments;
 use crate::error::{Fallible, fault};
 use crate::protocol::ToolCall;
+use crate::run::ROOT_TRANSCRIPT;
 use crate::{Object, Value};
+
+/// Agents that hand off to each other could go on for ever, since each one has its own `maxToolRounds`.
+const MAX_HANDOFFS_IN_A_ROW: u8 = 10;
 
 impl Interpreter<'_> {
     /// Notes the handoff that the round's current call asks for. The first of a round is the one that happens.
     pub(super) fn choose_handoff(&mut self, entry: u32, call: ToolCall<'_>) -> Fallible<()> {
+        if self.data.fiber.frame.handoffs >= MAX_HANDOFFS_IN_A_ROW {
+            return Err(fault!(
+                Model,
+                "the conversation has been handed on {MAX_HANDOFFS_IN_A_ROW} times in a row, so answer the user yourself"
+            ));
+        }
         checked_arguments(self.data.image, entry, call.args, self.meter)?;
         let (position, state) = (self.current_call(), self.agent_state());
         let result = if state.handoff.is_null() {
@@ -32,15 +42,18 @@ impl Interpreter<'_> {
         let ToolCall { name, args, .. } = ToolCall::read(&chosen);
         let entry = self.program.0.find_entry(name).ok_or_else(|| fault!(Name, "there is no entry named {name:?}"))?;
         let arguments = checked_arguments(self.data.image, entry, args, self.meter)?;
-        // An agent in a branch or in another agent's tool call does not hold the user's conversation.
-        let branch = self.data.fiber.branch;
-        if branch.parent.is_none() && branch.open_tool_calls == 0 {
+        // An agent in a branch, in another agent's tool call or with its own transcript does not hold the user's conversation.
+        let (branch, key) = (self.data.fiber.branch, self.agent_transcript_key());
+        if branch.parent.is_none() && branch.open_tool_calls == 0 && key.as_bytes() == ROOT_TRANSCRIPT.as_bytes() {
             let names = &self.data.image.unit_of(entry).locals;
             let slots = self.data.image.entries[entry as usize].parameters.iter();
             let named = slots.map(|slot| names[slot.0 as usize].as_str()).zip(arguments.iter().cloned());
             self.io.set_handoff(name, Value::from(Object::from_iter(named)));
         }
         self.data.fiber.stack.extend(arguments);
-        self.tail_call(entry)
+        let handoffs = self.data.fiber.frame.handoffs.saturating_add(1);
+        self.tail_call(entry)?;
+        self.data.fiber.frame.handoffs = handoffs;
+        Ok(())
     }
 }

@@ -58,13 +58,15 @@ impl Interpreter<'_> {
         self.reject_user_message(25);
     }
 
-    /// Called when a model finds a request invalid. If the user's latest message has files, they are the likely cause, since
-    /// a model cannot read a damaged file or one of the wrong type.
+    /// Called when a model finds a request invalid. If it had files of the user's latest message, they are the likely cause,
+    /// since a model cannot read a damaged file or one of the wrong type.
     pub(super) fn reject_user_files(&mut self) {
         let key = self.agent_transcript_key();
         let history = self.io.transcript(&key);
         let latest = history.get(transcript::last_turn_start(history)).map(Message::new);
-        if latest.is_some_and(|message| message.files().next().is_some()) {
+        if let Some((latest, state)) = latest.zip(self.data.fiber.frame.agent_state())
+            && state.request().messages().any(|sent| shares_file(sent, latest))
+        {
             self.reject_user_message(0);
         }
     }
@@ -88,7 +90,7 @@ impl Interpreter<'_> {
         let is_rejected = self.io.turn_status(&key).is_none()
             && state.tool_messages.is_empty()
             && 100 * size(message) >= min_percent * sent().map(size).sum::<u64>()
-            && sent().any(|sent| sent.text().contains(message.text()));
+            && sent().any(|sent| quotes(sent, message));
         if is_rejected {
             self.io.set_turn_status(&key, TurnStatus::Rejected);
         }
@@ -110,6 +112,15 @@ impl Interpreter<'_> {
         ModelRequest::set_messages(&mut state.request, messages);
         self.meter.reserve(size).map(|()| true)
     }
+}
+
+/// Whether a message of a request has the text or a file of the user's message.
+fn quotes(sent: Message<'_>, from_user: Message<'_>) -> bool {
+    !from_user.text().is_empty() && sent.text().contains(from_user.text()) || shares_file(sent, from_user)
+}
+
+fn shares_file(first: Message<'_>, second: Message<'_>) -> bool {
+    first.files().any(|file| second.files().any(|other| other == file))
 }
 
 /// The position in `history` at which each turn starts. The last is the current turn, which must stay in a request.

@@ -1,10 +1,11 @@
 //! Calls the host's tools for a model, for the items `{tool: NAME}` of an agent's `tools`.
 //!
-//! The VM knows these tools only by name. The host describes them to the model, and validates their arguments. Each call
-//! is an ordinary `tool` request with its own idempotency key, and with its own timeout if the node has a `timeoutMs`.
+//! The VM knows these tools only by name. The host describes them to the model, and each tool checks its own arguments. A
+//! call is an ordinary `tool` request with its own idempotency key, and with its own timeout if the node has a `timeoutMs`.
 //!
-//! Such a call touches none of the run's data, so all those of a round that need no approval are sent together. The fiber
-//! then waits in [`State::AwaitingTools`] until each has its result, in whatever order they come.
+//! Such a call touches none of the run's data, so those of a round are sent together. The fiber then waits in
+//! [`State::AwaitingTools`] until each has its result, in whatever order they come. No call is sent ahead of one that needs
+//! an approval, because it may assume that the earlier call has run.
 
 use super::Interpreter;
 use super::tool_calls::Tool;
@@ -23,17 +24,20 @@ struct SentCall {
 }
 
 impl Interpreter<'_> {
-    /// Sends the round's current call, and each later call of a host's tool that needs no approval.
+    /// Sends the round's current call, and the later calls of the host's tools up to the next approval.
     pub(super) fn send_host_calls(&mut self, agent: &Agent) -> Fallible<()> {
         let (calls, mut payloads) = (self.agent_state().pending_calls.clone(), Vec::new());
         self.meter.charge(calls.len().saturating_mul(Tool::lookup_cost(agent)))?;
         for (position, pending) in calls.iter().enumerate().rev() {
             let ToolCall { name, args, .. } = ToolCall::read(&pending.call);
-            let is_ready = position + 1 == calls.len()
+            let is_current = position + 1 == calls.len();
+            if !is_current && agent.features.approval_of(name).is_some() {
+                break;
+            }
+            let is_ready = is_current
                 || matches!(pending.status, CallStatus::NotStarted)
                     && args.as_object().is_some()
-                    && matches!(Tool::find(name, agent, self.data.image), Some(Tool::Host))
-                    && agent.features.approval_of(name).is_none();
+                    && matches!(Tool::find(name, agent, self.data.image), Some(Tool::Host));
             if is_ready {
                 let payload = ToolRequest::payload(name, args.clone());
                 self.check_payload_size(&payload)?;

@@ -29,12 +29,13 @@ mod summary;
 mod tool_calls;
 
 pub(crate) use self::approval::Decision;
+pub(crate) use self::entry_tools::checked_arguments;
 use self::reply::{ReplyError, only_object, whole_or_fenced_object};
 use super::Interpreter;
 use crate::bytecode::{Agent, Source, SystemValue};
 use crate::error::{Fallible, Fault, fault};
 use crate::json::preview;
-use crate::protocol::{ErrorReason, MessageBuf, ModelRequest, Role};
+use crate::protocol::{ErrorReason, MessageBuf, ModelRequest, Role, ToolChoice};
 use crate::run::{AgentState, NodeState, ROOT_TRANSCRIPT, Rules, TurnStatus};
 use crate::text;
 use crate::thinking::without_thinking;
@@ -134,6 +135,9 @@ impl Interpreter<'_> {
             answer = without_thinking(text).into();
         }
         if !tool_calls.is_empty() {
+            if matches!(self.agent_state().request().tool_choice(), ToolChoice::None) {
+                return Err(fault!(Model, "the model called a tool, although `toolChoice` is `none`").transient());
+            }
             return self.begin_round(agent, &answer, tool_calls);
         }
         if has_current_rules && is_blank(&answer) {

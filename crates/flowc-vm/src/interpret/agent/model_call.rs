@@ -2,7 +2,8 @@
 //!
 //! Two kinds of failure lead to another request within the same attempt. If the request does not fit in the model's
 //! context, it is sent again with fewer turns. If the model is down or over its quota, it is sent to the node's next
-//! `fallback` model, which then serves the rest of the attempt. Any other failure is the node's error.
+//! `fallback` model, which then serves the rest of the attempt. Any other failure is the node's error, unless the
+//! request was only for a summary.
 
 use super::Interpreter;
 use crate::Value;
@@ -42,10 +43,7 @@ impl Interpreter<'_> {
                 Some(payload) => payload,
                 None => self.agent_state().answer_request(),
             };
-            let unavailable = self.agent_state().unavailable_models as usize;
-            if let Some(fallback) = unavailable.checked_sub(1).and_then(|index| agent.features.fallbacks.get(index)) {
-                ModelRequest::set_fallback(&mut payload, fallback);
-            }
+            self.agent_state().apply_fallback(agent, &mut payload);
             match self.check_payload_size(&payload) {
                 Ok(()) => break self.send_and_wait(RequestKind::Model, payload),
                 Err(_) if self.meter.steps_left() > 0 && self.shorten_request(agent)? => {}
@@ -70,7 +68,7 @@ impl Interpreter<'_> {
                 self.handle_model_error(agent, error, answer.token_usage().map(|usage| usage.output_tokens))
             }
             AnswerBody::Result(text) if is_summary => self.finish_summary(agent, text),
-            _ if is_summary => Err(fault!(Model, "the model gave no text as the summary of earlier turns").transient()),
+            _ if is_summary => self.postpone_summary(agent),
             AnswerBody::ToolCalls(calls) => self.handle_model_answer(agent, calls.text(), calls.call_values()),
             AnswerBody::Result(result) => self.handle_model_answer(agent, result, &[]),
             AnswerBody::Script(script) => self.handle_model_answer(agent, &script.result, &[]),
@@ -81,39 +79,56 @@ impl Interpreter<'_> {
     /// not count as another model call.
     fn handle_model_error(&mut self, agent: &Agent, error: &ErrorAnswer, output_tokens: Option<u64>) -> Fallible<()> {
         let mut fault = self.fault_from(RequestKind::Model, error);
+        if self.io.rules == Rules::FirstRelease || error.is_limit() {
+            return Err(fault);
+        }
         // An answer that was cut off long before any output limit must have run out of context.
-        let has_filled_context = match (output_tokens, self.agent_state().request().max_tokens()) {
+        let has_filled_context = match (output_tokens, self.output_limit(agent)) {
             (Some(written), Some(limit)) => written < LOWEST_OUTPUT_LIMIT.min(limit / 2),
             (Some(written), None) => written < LOWEST_OUTPUT_LIMIT,
             (None, limit) => limit.is_none(),
         };
-        let is_summary = self.agent_state().summarizing.is_some();
+        let state = self.agent_state();
+        let (is_summary, is_fallback) = (state.summarizing.is_some(), state.unavailable_models > 0);
         match error.reason() {
-            _ if self.io.rules == Rules::FirstRelease => {}
             Some(ErrorReason::Quota) => return self.fall_back(agent, fault),
+            None if is_fallback && !error.is_transient() => {
+                // This fallback is of no use, but the node's own model was only unavailable, so a retry may succeed.
+                fault.0.message.insert_str(0, "the node's model is unavailable, and its fallback failed too: ");
+                return self.fall_back(agent, fault.transient());
+            }
             None if error.is_transient() && fault.is_catchable() => return self.fall_back(agent, fault),
             Some(ErrorReason::ContextFull) if self.shorten_request(agent)? => return self.send_model_request(agent),
             Some(ErrorReason::ContextFull | ErrorReason::Refused) if is_summary => return self.skip_summary(agent),
             Some(ErrorReason::CutOff) if has_filled_context && self.shorten_request(agent)? => {
                 return self.send_model_request(agent);
             }
+            _ if is_summary && !error.is_missing_setup() => return self.postpone_summary(agent),
             Some(ErrorReason::ContextFull) => {
                 self.reject_turn_if_too_large();
                 fault.0.transient = false;
             }
             Some(ErrorReason::Refused) => self.reject_user_message(0),
-            _ if !is_summary && is_invalid_request(error) => self.reject_user_files(),
+            _ if is_invalid_request(error) => self.reject_user_files(),
             _ => {}
         }
         Err(fault)
+    }
+
+    /// The `maxTokens` of the request that the node has sent.
+    fn output_limit(&mut self, agent: &Agent) -> Option<u64> {
+        let state = self.agent_state();
+        let summarizer = agent.features.history_limit.summarizer.as_ref().filter(|_| state.summarizing.is_some());
+        let mut settings = summarizer.map_or_else(|| state.request.clone(), |it| it.settings.clone().into());
+        state.apply_fallback(agent, &mut settings);
+        ModelRequest(&settings).max_tokens()
     }
 
     /// Sends the request to the next fallback model. If there is none, raises the error of the one that was unavailable.
     pub(crate) fn fall_back(&mut self, agent: &Agent, error: Fault) -> Fallible<()> {
         let state = self.agent_state();
         if state.unavailable_models as usize >= agent.features.fallbacks.len() {
-            // The user need not wait for a summary. The turns stay in the transcript, and the next visit tries again.
-            return if state.summarizing.is_some() { self.end_summary(agent, false) } else { Err(error) };
+            return if state.summarizing.is_some() { self.postpone_summary(agent) } else { Err(error) };
         }
         state.unavailable_models += 1;
         self.call_model(agent)
@@ -134,6 +149,14 @@ fn is_invalid_request(error: &ErrorAnswer) -> bool {
 }
 
 impl AgentState {
+    /// Addresses a request to the fallback model that serves this attempt, if there is one.
+    fn apply_fallback(&self, agent: &Agent, payload: &mut Value) {
+        let index = (self.unavailable_models as usize).checked_sub(1);
+        if let Some(fallback) = index.and_then(|index| agent.features.fallbacks.get(index)) {
+            ModelRequest::set_fallback(payload, fallback);
+        }
+    }
+
     /// The request for the node's answer, with the tool calls of this visit and any correction.
     fn answer_request(&self) -> Value {
         let mut payload = self.request.clone();

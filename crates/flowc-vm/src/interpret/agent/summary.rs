@@ -9,7 +9,7 @@ use std::fmt::Write;
 
 use super::Interpreter;
 use crate::bytecode::Agent;
-use crate::error::{Fallible, fault};
+use crate::error::Fallible;
 use crate::protocol::{Message, MessageBuf, ModelRequest, Part, Role};
 use crate::thinking::without_thinking;
 use crate::transcript::{self, Summary};
@@ -98,7 +98,7 @@ impl Interpreter<'_> {
         let answer = answer.as_str().unwrap_or_default();
         self.meter.reserve(2 * answer.len())?;
         match without_thinking(answer).trim() {
-            "" => Err(fault!(Model, "the model's summary of earlier turns is blank").transient()),
+            "" => self.postpone_summary(agent),
             text => self.save_summary(agent, text.into()),
         }
     }
@@ -110,6 +110,12 @@ impl Interpreter<'_> {
         let earlier = self.summary(&key).map(|summary| summary.text).unwrap_or_default();
         let earlier = earlier.as_str().unwrap_or_default().trim_end_matches(SKIPPED).trim_end();
         self.save_summary(agent, format!("{earlier}\n{SKIPPED}").trim_start().into())
+    }
+
+    /// Answers without a new summary, since the user need not wait for one. The turns stay in the transcript, and the next
+    /// visit tries again.
+    pub(super) fn postpone_summary(&mut self, agent: &Agent) -> Fallible<()> {
+        self.end_summary(agent, false)
     }
 
     fn save_summary(&mut self, agent: &Agent, text: Value) -> Fallible<()> {
@@ -125,7 +131,7 @@ impl Interpreter<'_> {
     }
 
     /// Goes on with the node's own request, which may first need another summary.
-    pub(super) fn end_summary(&mut self, agent: &Agent, may_summarize: bool) -> Fallible<()> {
+    fn end_summary(&mut self, agent: &Agent, may_summarize: bool) -> Fallible<()> {
         let state = self.agent_state();
         (state.summarizing, state.unavailable_models) = (None, 0);
         if agent.reads_history { self.add_history(agent, may_summarize) } else { self.call_model(agent) }

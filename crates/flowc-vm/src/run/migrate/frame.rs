@@ -266,6 +266,8 @@ impl<'a> Translation<'a> {
 fn has_same_settings(old: &Agent, new: &Agent) -> bool {
     (&old.settings, &old.roles, old.history_at, old.reads_history, old.say)
         == (&new.settings, &new.roles, new.history_at, new.reads_history, new.say)
+        && (&old.features.history_limit, &old.features.attachments)
+            == (&new.features.history_limit, &new.features.attachments)
 }
 
 /// Adapts the state of an agent that will not send its old request again. Another attempt builds a request from the new
