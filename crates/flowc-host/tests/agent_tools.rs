@@ -1,9 +1,11 @@
 //! Rust functions as the direct tools of an agent: how they are described, called, mocked and recorded.
 
+use std::pin::pin;
 use std::sync::{Arc, Barrier, Mutex};
+use std::task::{Context, Waker};
 
 use flowc_compiler::{Sources, compile};
-use flowc_host::{Activity, Host, Mocks, Tool, ToolError};
+use flowc_host::{Activity, Host, Mocks, Progress, Store, Stored, Tool, ToolError};
 use flowc_runtime::Recording;
 use flowc_vm::{Answer, Program, RequestKind, Start, Value};
 use proptest::prelude::*;
@@ -191,4 +193,40 @@ proptest! {
         mocks.check(&program).unwrap();
         prop_assert_eq!(record(Host::new().mocks(mocks), &program), (order, result, recorded));
     }
+}
+
+/// Stores a run that waits for the approval of `pay`, approves it, and lets `host` go on with it until it cannot.
+fn approved_run(store: &Store, host: Host) -> String {
+    let (first, _) = with_model(Host::new().tool("pay", echo), r#"[{"name": "pay"}]"#);
+    let program = agent("tools: [{tool: pay, approve: user}]");
+    let Progress::Waiting(waiting) = store.run(&first, &program, "Main-Go", Start::new(), None).unwrap() else {
+        panic!()
+    };
+    let id = waiting.id().to_owned();
+    drop(waiting);
+    let Stored::Unfinished(mut waiting) = store.load(&host, &id).unwrap() else { panic!() };
+    let question = waiting.question_for_user().unwrap().id();
+    waiting.answer(question, Answer::result("yes".into())).unwrap();
+    // Dropping the future stops the run as a crash would.
+    let mut context = Context::from_waker(Waker::noop());
+    let mut resumed = pin!(host.resume_async(waiting));
+    (0..10).find(|_| resumed.as_mut().poll(&mut context).is_ready());
+    id
+}
+
+fn finish(store: &Store, id: &str) -> String {
+    let (host, _) = with_model(Host::new().tool("pay", |_: Value| Ok("paid")), "[]");
+    let Stored::Unfinished(waiting) = store.load(&host, id).unwrap() else { panic!() };
+    host.resume(waiting).unwrap().finished().unwrap().into_result().unwrap().as_str().unwrap().to_owned()
+}
+
+#[test]
+fn an_approved_call_is_sent_once_despite_a_crash_or_a_missing_tool() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::at(folder.path().join("store.db"));
+    let hanging = Host::new().async_tool("pay", |_: Value| std::future::pending::<Result<Value, ToolError>>());
+    let result = finish(&store, &approved_run(&store, hanging));
+    assert!(result.contains("may or may not have taken effect"), "{result}");
+
+    assert_eq!(finish(&store, &approved_run(&store, Host::new())), "paid");
 }

@@ -28,6 +28,9 @@ use crate::programs::Programs;
 /// The type of the failure by which a worker gives a request back.
 const NOT_SERVED: &str = "NotServed";
 
+/// The message of that failure if the worker had already begun to serve the request.
+const SHUT_DOWN: &str = "its worker has shut down";
+
 /// The wait before an activity's first heartbeat. Each later wait is twice as long, up to three quarters of the timeout.
 ///
 /// A cancellation arrives with a heartbeat, and Temporal Cloud bills each one. This way a call is cancelled at the latest
@@ -46,6 +49,8 @@ pub enum ActivityOutcome {
     TimedOut,
     /// No worker served it, for this reason. The request must be sent again.
     Unserved(String),
+    /// Its worker stopped halfway, for this reason. The request may have taken effect.
+    Interrupted(String),
 }
 
 /// The activity for one kind of request.
@@ -92,11 +97,14 @@ impl RequestActivity {
         };
         match error.reason() {
             Some(IncomingError::Timeout(timeout)) => match timeout.timeout_type() {
-                TimeoutType::Heartbeat => ActivityOutcome::Unserved("its worker has stopped responding".to_owned()),
+                TimeoutType::Heartbeat => ActivityOutcome::Interrupted("its worker has stopped responding".to_owned()),
                 _ => ActivityOutcome::TimedOut,
             },
             Some(cause @ IncomingError::Application(failure)) if failure.type_name() == Some(NOT_SERVED) => {
-                ActivityOutcome::Unserved(cause.failure().message.clone())
+                match cause.failure().message.clone() {
+                    message if message == SHUT_DOWN => ActivityOutcome::Interrupted(message),
+                    message => ActivityOutcome::Unserved(message),
+                }
             }
             cause => failed(cause.map_or_else(|| error.to_string(), |cause| cause.failure().message.clone())),
         }
@@ -174,7 +182,7 @@ impl Activities {
         let answer = tokio::select! {
             biased;
             answer = serve_request(&self.host, &request, number("turn"), log) => answer.map_err(not_served)?,
-            () = context.cancelled() => return Err(not_served("its worker has shut down")),
+            () = context.cancelled() => return Err(not_served(SHUT_DOWN)),
             error = send_heartbeats(&context) => return Err(error),
         };
         let refusal = match Blob::exact(&answer.to_value(), number("room")) {

@@ -124,8 +124,8 @@ cases:
                   messages:
                     $contains:
                       - $contains: {content: {$contains: may or may not have taken effect}}
-                      - $contains: {content: "Cancelled: the call was never started."}
                       - $contains: {content: early}
+                      - $contains: {content: "Cancelled: the call was never started."}
 
   - name: a forced choice holds for the first round only
     files:

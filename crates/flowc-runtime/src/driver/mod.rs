@@ -345,8 +345,8 @@ impl<E: From<BlockedRun>> Driver<E> {
         if request.kind() == RequestKind::Timer {
             return self.active.track(request, now_ms, saved_due_ms);
         }
-        if let Some(result) = self.saving.as_mut().and_then(|saving| saving.results.take(&request)) {
-            return self.active.schedule_answer(id, result, now_ms);
+        if let Some(answer) = self.saving.as_mut().and_then(|saving| saving.known_answer(&request)) {
+            return self.active.schedule_answer(id, answer, now_ms);
         }
         if let Some(request) = self.active.hold_for_tokens(request) {
             self.route(environment, request, now_ms);
@@ -425,7 +425,10 @@ impl<E: From<BlockedRun>> Driver<E> {
         self.active.stop_timeout(call);
         match self.on_missing_setup {
             OnMissingSetup::Fail => self.active.schedule_answer(call, missing.0.missing_setup(), at_ms),
-            OnMissingSetup::Block => _ = self.active.block(call, missing.to_string()),
+            OnMissingSetup::Block => {
+                self.active.block(call, missing.to_string());
+                self.record_not_sent(call);
+            }
         }
     }
 
@@ -458,7 +461,9 @@ impl<E: From<BlockedRun>> Driver<E> {
         if self.active.is_idle() {
             let Some((call, cause)) = self.active.blocked_calls().next() else { return Ok(Step::Waiting) };
             let (run, node) = (self.active.run().id().to_owned(), call.node().to_owned());
-            return Err(BlockedRun { run, node, cause: cause.to_owned() }.into());
+            let blocked = BlockedRun { run, node, cause: cause.to_owned() };
+            self.checkpoint(false)?;
+            return Err(blocked.into());
         }
         let wait = self.active.next_due().map_or(Duration::MAX, |due_ms| self.clock.wait_until(due_ms));
         Ok(if wait.is_zero() { Step::Continue } else { self.sleep(wait) })

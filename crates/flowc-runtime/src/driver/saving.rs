@@ -16,12 +16,17 @@ pub(super) struct Saving<E> {
     /// See [`Checkpoint::has_real_answer`].
     pub(super) has_real_answer: bool,
     /// What a fork knows from the run that it was made from.
-    pub(super) results: KnownResults,
+    results: KnownResults,
 }
 
 impl<E> Saving<E> {
     fn new(recorder: Recorder, checkpointer: Box<dyn Checkpointer<E>>, results: KnownResults) -> Box<Self> {
         Box::new(Saving { recorder, checkpointer, has_real_answer: false, results })
+    }
+
+    /// The answer to a request that must not be sent, because a fork knows its result or it was approved only once.
+    pub(super) fn known_answer(&mut self, request: &Request) -> Option<Answer> {
+        self.results.take(request).or_else(|| self.recorder.may_have_sent(request).then(Answer::interrupted))
     }
 
     /// Notes a provider's answer. A script costs nothing to run again, and neither does a call that reached no server.
@@ -113,6 +118,13 @@ impl<E: From<BlockedRun>> Driver<E> {
         answer
     }
 
+    /// Records that a call has not gone out, so that a host with the right set-up may still send it.
+    pub(super) fn record_not_sent(&mut self, id: RequestId) {
+        self.record(|recorder, now_ms, run| {
+            run.request(id).into_iter().for_each(|call| recorder.mark_approved_call(now_ms, call, false));
+        });
+    }
+
     pub(super) fn use_up_mock(&mut self, id: RequestId) {
         if let Some((list, answer)) = self.settings.close(id) {
             self.record(|recorder, now_ms, _| recorder.push(Record::new(now_ms, Entry::MockUsed { list, answer })));
@@ -134,6 +146,9 @@ impl<E: From<BlockedRun>> Driver<E> {
     /// Saves the new records, if there are any.
     pub(super) fn checkpoint(&mut self, is_vm_waiting: bool) -> Result<(), E> {
         let Some(saving) = &mut self.saving else { return Ok(()) };
+        for call in self.active.unsent_calls().filter(|call| self.active.run().is_approved_call(call.id())) {
+            saving.recorder.mark_approved_call(self.clock.now_ms(), call, true);
+        }
         let is_waiting_for_person = is_vm_waiting && self.active.has_only_questions();
         let must_save = !saving.recorder.unsaved.is_empty() || is_waiting_for_person;
         if is_vm_waiting {

@@ -3,6 +3,8 @@
 //! A store keeps the [`Entry`] of each record as JSON, and its data as bytes. Both are a stored format, so a later
 //! release may add variants and optional fields, but must not rename or remove any.
 
+use std::collections::BTreeSet;
+
 use flowc_vm::{Failure, HostState, LoadError, Program, Run, Value};
 use serde::{Deserialize, Serialize};
 
@@ -74,6 +76,11 @@ pub enum Entry {
         /// Whether a script's writes are stored as changes to the values that the script was given.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         has_deltas: bool,
+    },
+    /// The set of approved tool calls that may have been sent, and have no answer, has changed.
+    ApprovedCalls {
+        /// The idempotency key of each call that is now in the set.
+        keys: BTreeSet<String>,
     },
     /// One answer of the run's mocks was used up.
     MockUsed {

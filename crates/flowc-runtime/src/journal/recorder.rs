@@ -4,6 +4,8 @@
 //! last, are then no larger than its other records, so the whole journal stays linear in the size of the answers. And
 //! loading a run never replays much more than a snapshot's worth of records.
 
+use std::collections::BTreeSet;
+
 use flowc_vm::{Answer, HostState, Limits, Request, RequestId, Run, Value};
 
 use super::{Entry, Fingerprint, Record, SnapshotReason, answer};
@@ -20,6 +22,8 @@ const MAX_ERROR_BYTES_BETWEEN_WAITS: usize = 256 << 10;
 pub(crate) struct Recorder {
     /// The records that have not been saved yet.
     pub(crate) unsaved: Vec<Record>,
+    /// The keys of the approved calls that may have been sent, and have no answer. They must not be sent again.
+    pub(super) approved_calls: BTreeSet<String>,
     snapshot_bytes: u64,
     bytes_since_snapshot: u64,
     steps_at_snapshot: u64,
@@ -36,6 +40,7 @@ impl Recorder {
     pub(crate) fn new(run: &Run, snapshot_bytes: u64, has_unrecorded_text: bool) -> Recorder {
         Recorder {
             unsaved: Vec::new(),
+            approved_calls: BTreeSet::new(),
             snapshot_bytes,
             bytes_since_snapshot: 0,
             steps_at_snapshot: run.steps_used(),
@@ -94,6 +99,21 @@ impl Recorder {
     /// Call this before the run is given the answer.
     pub(crate) fn answer(&mut self, at_ms: i64, run: &Run, id: RequestId, answer: &Answer) {
         self.push(answer::encode(at_ms, id, run.request(id), answer));
+        run.request(id).into_iter().for_each(|request| self.mark_approved_call(at_ms, request, false));
+    }
+
+    /// Records whether an approved call may be under way.
+    pub(crate) fn mark_approved_call(&mut self, at_ms: i64, call: &Request, is_under_way: bool) {
+        let keys = &mut self.approved_calls;
+        let has_changed = if is_under_way { keys.insert(call.key().to_owned()) } else { keys.remove(call.key()) };
+        if has_changed {
+            self.push(Record::new(at_ms, Entry::ApprovedCalls { keys: self.approved_calls.clone() }));
+        }
+    }
+
+    /// Whether this is an approved call that may already have been sent.
+    pub(crate) fn may_have_sent(&self, call: &Request) -> bool {
+        self.approved_calls.contains(call.key())
     }
 
     pub(crate) fn wait(&mut self, at_ms: i64, run: &mut Run) {
@@ -117,7 +137,17 @@ impl Recorder {
         let entry = Entry::Snapshot { reason, has_unrecorded_text: self.has_unrecorded_text };
         let record = Record::snapshot(at_ms, entry, run, host_state);
         let (unsaved, is_at_wait) = (std::mem::take(&mut self.unsaved), self.is_at_wait);
-        *self = Recorder { unsaved, is_at_wait, ..Recorder::new(run, record.size(), self.has_unrecorded_text) };
+        let approved_calls = std::mem::take(&mut self.approved_calls);
+        *self = Recorder {
+            unsaved,
+            approved_calls,
+            is_at_wait,
+            ..Recorder::new(run, record.size(), self.has_unrecorded_text)
+        };
         self.unsaved.push(record);
+        // A replay that begins at the snapshot must know them too.
+        if !self.approved_calls.is_empty() {
+            self.unsaved.push(Record::new(at_ms, Entry::ApprovedCalls { keys: self.approved_calls.clone() }));
+        }
     }
 }

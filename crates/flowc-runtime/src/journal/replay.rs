@@ -334,6 +334,7 @@ impl<'a> Replay<'a> {
                 observer(record.at_ms, Replayed::Answer(request, &answer));
                 self.run.answer(id.into(), answer).map_err(|_| Divergence::UnwantedAnswer(id))?;
             }
+            Entry::ApprovedCalls { keys } => self.recorder.approved_calls.clone_from(keys),
             &Entry::MockUsed { list, answer } => self.used_mocks.push((list, answer)),
             Entry::End { .. } if self.is_last_record() => self.end(record, observer)?,
             Entry::End { .. } => observer(record.at_ms, Replayed::UndoneFailure(&error_of(record)?)),

@@ -124,6 +124,8 @@ impl Builder {
     fn resume(&mut self, run: &Run) {
         self.is_driven = true;
         let ids = BTreeSet::from_iter(self.unanswered_calls.values().map(|&(id, _)| id));
+        // An approved call is never sent twice.
+        self.unanswered_calls.retain(|_, &mut (id, _)| !run.is_approved_call(id));
         ids.into_iter().filter_map(|id| run.request(id)).for_each(|request| self.add_request(request));
     }
 

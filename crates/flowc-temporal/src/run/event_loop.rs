@@ -229,8 +229,15 @@ impl EventLoop<'_> {
                     (ActivityOutcome::TimedOut, Some((timer, _))) => {
                         state.deliver(timer, Answer::result(Value::NULL), now)
                     }
+                    (ActivityOutcome::TimedOut | ActivityOutcome::Interrupted(_), _)
+                        if state.active.run().is_approved_call(id) =>
+                    {
+                        state.deliver(id, Answer::interrupted(), now)
+                    }
                     (ActivityOutcome::TimedOut, None) => state.resend_later(id, "it took too long".to_owned(), now),
-                    (ActivityOutcome::Unserved(cause), _) => state.resend_later(id, cause, now),
+                    (ActivityOutcome::Unserved(cause) | ActivityOutcome::Interrupted(cause), _) => {
+                        state.resend_later(id, cause, now)
+                    }
                 }
             }
             state.pass_time(now);

@@ -1,10 +1,11 @@
 //! Agents: the host's tools, approvals, handoffs, summaries, fallback models and tokens.
 
 use std::collections::BTreeSet;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::site::{FLOWS, PROVIDER_KEY, SECRET, Site, TIMEOUTS_MS, events, payloads};
+use crate::site::{FLOWS, PROVIDER_KEY, SECRET, Site, TIMEOUTS_MS, events, payloads, until};
 use crate::web::Web;
 
 const AGENTS: &str = include_str!("agents.flow.yaml");
@@ -20,8 +21,8 @@ fn run_round(site: &Site, flags: &str, while_paused: impl FnOnce(&str)) -> Vec<V
     let id = site.id(1);
     let round = json!([
         ["t_meet", {"n": 1}],
-        ["refund", {"n": 500}],
         ["t_meet", {"n": 2}],
+        ["refund", {"n": 500}],
         ["refund", {"n": 600}],
         ["t/invented", {}],
         ["T-Billing", {"topic": "invoices"}],
@@ -56,7 +57,7 @@ fn run_round(site: &Site, flags: &str, while_paused: impl FnOnce(&str)) -> Vec<V
     assert_eq!(texts(clerk, "system"), ["You handle invoices."]);
     let results = texts(clerk, "tool");
     let expected =
-        [r#"{"n":1}"#, r#"{"n":50}"#, r#"{"n":2}"#, "Not approved", "ToolError", "The conversation has been"];
+        [r#"{"n":1}"#, r#"{"n":2}"#, r#"{"n":50}"#, "Not approved", "ToolError", "The conversation has been"];
     assert!(results.len() == 6 && results.iter().zip(expected).all(|(it, start)| it.starts_with(start)), "{results:?}");
     assert!(results[3].ends_with("twice"), "{results:?}");
     site.histories(&id)
@@ -75,6 +76,23 @@ fn a_round_of_tools_approvals_and_a_handoff_outlives_its_worker() {
     assert_eq!(timeouts, ["600s"; 6]);
     assert!(payloads(&histories[0]).contains(r#""help.t/meet""#), "an activity's summary names its tool");
     site.replay(&histories[0], "agent");
+}
+
+#[test]
+fn an_approved_call_is_not_sent_again_when_its_worker_stops() {
+    let site = Site::with_flows(&AGENTS.replace("{tool: refund, approve: boss}", "{tool: meet, approve: boss}"));
+    let (mut first, id) = (site.worker_with("t.flowb --mcp mcp.json --grace 1s"), site.id(1));
+    // A single call of `meet` never finishes.
+    site.web.script("front", [json!([["meet", {"n": 1}]])]);
+    site.start("Main", &json!({}), &format!("--id {id} --message refund")).json(3);
+    site.own(&format!("answer {id} yes --to help --detach")).json(0);
+    until(|| site.read("calls").lines().count() == 1);
+    assert!(Command::new("kill").arg(first.0.id().to_string()).status().unwrap().success());
+    first.0.wait().unwrap();
+    let _second = site.worker();
+    site.own(&format!("result {id}")).json(0);
+    assert_eq!(site.read("calls").lines().count(), 1);
+    assert!(texts(&site.web.requests_to("front")[1], "tool")[0].contains("may or may not have taken effect"));
 }
 
 #[test]

@@ -299,6 +299,12 @@ impl Answer {
         Answer::new(AnswerBody::Error(Box::new(error)), &[Field::Error])
     }
 
+    /// The error for an [approved call](crate::Run::is_approved_call) whose real answer has been lost.
+    pub fn interrupted() -> Self {
+        Self::error("the call was interrupted, and may or may not have taken effect; it has not been sent again")
+            .permanent()
+    }
+
     /// A failure because the request exceeded one of the host's own limits. It ends the run with a `LimitError`.
     pub fn limit(message: &str) -> Answer {
         Answer::error(message).with(Field::Limit, true.into())

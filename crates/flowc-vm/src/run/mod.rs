@@ -142,6 +142,19 @@ impl Run {
         self.0.io.find(id)
     }
 
+    /// Whether this open request is a model's tool call that a person has approved.
+    ///
+    /// An approval is for one call. If such a request may have been sent and its answer is lost, do not send it again.
+    /// Answer it with [`Answer::interrupted`].
+    pub fn is_approved_call(&self, id: RequestId) -> bool {
+        let approval = || {
+            let request = self.request(id)?;
+            let agent = self.0.fibers.get(request.fiber)?.frame.agent(&self.0.program.0.image)?;
+            agent.features.approval_of(request.as_tool()?.name())
+        };
+        approval().is_some()
+    }
+
     /// Answers a request. It takes effect in the next [`advance`](Self::advance); a refused answer changes nothing.
     pub fn answer(&mut self, id: RequestId, answer: Answer) -> Result<(), AnswerError> {
         let request = self.0.io.close(id).ok_or(AnswerError(id))?;

@@ -69,7 +69,7 @@ impl Decision {
 fn unclear(reply: &Value) -> Fault {
     fault!(
         Validation,
-        r#"an approval takes yes, no, {{"approved": false, "reason": "…"}} or {{"approved": true, "args": {{…}}}}, but got {}"#,
+        r#"an approval takes yes, no, or JSON such as {{"approved": false, "reason": "…"}} or {{"approved": true, "args": {{…}}}}, but got {}"#,
         preview(reply)
     )
 }
