@@ -6,7 +6,7 @@
 use jiff::SignedDuration;
 use jiff::civil::date;
 
-use crate::bytecode::{Op, SystemValue};
+use crate::bytecode::{Builtin, Op, SystemValue};
 use crate::{RequestKind, Value};
 
 /// An instant, and the UTC offset in which to display it.
@@ -67,6 +67,9 @@ pub(crate) fn reads_local_time(op: &Op) -> bool {
             Date | Time | DateTime | Day | Month | Year | Weekday => true,
             Timestamp | Query | Files | SessionId | ParentSessionId | RequestId | Attempt | CommandKey => false,
         },
+        Op::Builtin { builtin, .. } => {
+            matches!(builtin, Builtin::DateAdd | Builtin::DateDiff | Builtin::DateFormat | Builtin::DateParse)
+        }
         Op::Request { kind } => *kind == RequestKind::Script,
         _ => false,
     }

@@ -122,7 +122,7 @@ impl Program {
         bytecode::disassemble(&self.0.image)
     }
 
-    /// Whether any flow can see the run's offset from UTC, through a system variable or a script.
+    /// Whether any flow can see the run's offset from UTC, through a system variable, a `date` function or a script.
     ///
     /// If none can, a host need not look up its time zone, which is slow next to a short run.
     pub fn reads_local_time(&self) -> bool {

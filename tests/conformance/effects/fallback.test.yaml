@@ -32,7 +32,7 @@ cases:
         - {attempt: 1, cancelled: true, payload: {provider: anthropic, model: second, fallback: true, seed: 7, stop: [END]}}
         - {attempt: 1, atMs: 1000, payload: {model: third, seed: 8}}
 
-  - name: a fallback gets neither the address, the key nor the options of the first model
+  - name: a fallback that names its provider gets neither the address, the key nor the options of the first model
     mocks:
       help:
         - {error: down}
@@ -89,3 +89,45 @@ cases:
         - payload: {model: second}
         - payload: {model: third}
         - {attempt: 2, payload: {model: first}}
+
+  - name: a model with no provider stays at the node's address, whatever its name
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help:
+            type: agent
+            model: llama3
+            baseUrl: https://models.example
+            apiKey: {secret: OWN_KEY}
+            fallback: [small, gpt-oss-20b, claude-m, meta-llama/Llama-3-8B, {model: openai/gpt-oss-20b}]
+    mocks: {help: {error: down}}
+    expect:
+      findings: []
+      error: {type: ModelError}
+      requests:
+        - payload: {model: llama3}
+        - payload: {model: small, baseUrl: "https://models.example", apiKey: {secret: OWN_KEY}}
+        - payload: {model: gpt-oss-20b, baseUrl: "https://models.example"}
+        - payload: {provider: openai, model: claude-m, baseUrl: "https://models.example"}
+        - payload: {model: meta-llama/Llama-3-8B, baseUrl: "https://models.example"}
+        - payload: {model: openai/gpt-oss-20b, baseUrl: "https://models.example"}
+
+  - name: without an address, a model keeps the node's provider and key unless it names another provider or address
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help:
+            type: agent
+            model: claude-big
+            apiKey: {secret: OWN_KEY}
+            fallback: [tuned, gpt-5-mini, {model: local, baseUrl: "https://models.example"}]
+    mocks: {help: [{error: down}, {error: down}, {error: down}, {match: OWN_KEY, result: Leaked.}, {result: Last.}]}
+    expect:
+      output: [Last.]
+      requests:
+        - payload: {model: claude-big}
+        - payload: {provider: anthropic, model: tuned, apiKey: {secret: OWN_KEY}}
+        - payload: {model: gpt-5-mini}
+        - payload: {model: local}

@@ -175,7 +175,7 @@ cases:
         - {payload: {summary: true}}
         - payload: {messages: {$contains: [{role: system, content: {$contains: could not be summarized}}, {role: user, content: q3}]}}
 
-  - name: a summarizer with its own model gets nothing of the node's server
+  - name: a summarizer that names only a model stays at the node's server
     files:
       App.flow.yaml: |
         nodes:
@@ -185,7 +185,24 @@ cases:
             model: big
             baseUrl: https://models.example
             apiKey: {secret: KEY}
-            history: {maxTurns: 2, summarize: {model: small, prompt: Keep a log.}}
+            history: {maxTurns: 2, summarize: {model: gpt-oss-20b}}
+    mocks: {help.summary: {result: S1}}
+    expect:
+      requests:
+        - payload: {model: gpt-oss-20b, baseUrl: "https://models.example", apiKey: {secret: KEY}}
+        - payload: {model: big}
+
+  - name: a summarizer with its own provider gets nothing of the node's server
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help:
+            type: agent
+            model: big
+            baseUrl: https://models.example
+            apiKey: {secret: KEY}
+            history: {maxTurns: 2, summarize: {provider: openai, model: small, prompt: Keep a log.}}
     mocks: {help.summary: [{match: models.example, error: leaked}, {match: KEY, error: leaked}, {result: S1}]}
     expect:
       requests:

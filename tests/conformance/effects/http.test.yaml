@@ -14,17 +14,30 @@ cases:
               given: $<dictionary.given>
               guess: {secret: blue}
               hook: {url: a, secret: ABC}
+              pin: {secret: "1234"}
+              login: {secret: abc123, origin: web}
+              word: {secret: "{{ 'BLUE' }}"}
+              named: {secret: shop_key, prefix: ""}
     input: {given: {secret: KEY}}
     mocks: {a: {result: 1}}
     expect:
-      findings: []
+      findings: [{code: ambiguous-secret, line: 10}]
       requests:
         - payload:
             method: POST
-            json: {auth: [{secret: KEY, prefix: ""}], given: {secret: KEY}, guess: {secret: blue}, hook: {url: a, secret: ABC}}
+            json:
+              auth: [{secret: KEY, prefix: ""}]
+              given: {secret: KEY}
+              guess: {secret: blue}
+              hook: {url: a, secret: ABC}
+              pin: {secret: "1234"}
+              login: {secret: abc123, origin: web}
+              word: {secret: BLUE}
+              named: {secret: shop_key, prefix: ""}
             secrets:
               /query/key: {secret: shop_key, prefix: ""}
               /json/auth/0: {secret: KEY, prefix: "", origins: [https://shop.example]}
+              /json/named: {secret: shop_key, prefix: ""}
 
   - name: a mock gives only the parts of a full response that matter
     files:

@@ -71,9 +71,9 @@ cases:
             prompts: [{role: user, content: Hi}]
         nodes:
           main: {type: start, label: Main, next: same}
-          same: {type: agent, model: llama, next: server}
+          same: {type: agent, model: claude-haiku-4-5, next: server}
           server: {type: agent, model: llama, baseUrl: "http://localhost:2/v1", next: vendor}
-          vendor: {type: agent, model: claude-haiku-4-5}
+          vendor: {type: agent, provider: anthropic, model: claude-haiku-4-5}
     mocks:
       same: {match: KEY, result: a}
       server: [{match: KEY, error: it has the key}, {result: b}]
@@ -96,6 +96,54 @@ cases:
       other: [{match: '"json"', error: it has a body}, {result: 1}]
     expect:
       requests: [{payload: {headers: {Key: {secret: KEY, prefix: ""}}}}, {payload: {headers: {}}}]
+
+  - name: a default secret with no origins may reach only one origin
+    files:
+      t.flow.yaml: |
+        const: {orders: "https://Shop.example:443/orders"}
+        defaults:
+          http: {headers: &keyed {Key: {secret: A}}, query: {key: {secret: B}}}
+        nodes:
+          main: {type: start, label: Main, next: a}
+          a: {type: http, url: "https://shop.example/a", next: b}
+          b: {type: http, url: "{{ const.orders }}/1", next: c}
+          c: {type: http, url: "https://other.example/", headers: null, next: d}
+          d: {type: http, url: "http://shop.example/", query: null, next: e}
+          e: {type: http, url: "https://other.example/", query: null, headers: *keyed}
+      u.flow.yaml: |
+        variables: [{name: shop, defaultValue: a}, {name: other, defaultValue: b}]
+        defaults:
+          http: {headers: {Key: {secret: A}}}
+        nodes:
+          main: {type: start, label: Main, next: a}
+          a: {type: http, url: "{{ shop }}/a", next: b}
+          b: {type: http, url: "{{ shop + '/b' }}", next: c}
+          c: {type: http, url: "{{ other }}/a"}
+      v.flow.yaml: |
+        defaults:
+          http: {headers: {Key: {secret: A, origins: [https://a.example, https://b.example]}}}
+        nodes:
+          main: {type: start, label: Main, next: a}
+          a: {type: http, url: "https://a.example/", next: b}
+          b: {type: http, url: "https://b.example/"}
+    expect:
+      findings:
+        - {code: secret-origin, line: 8, message: "the default secret `B` would be sent to a second origin"}
+        - {code: secret-origin, line: 9, message: "the default secret `A` would be sent to a second origin"}
+        - {code: secret-origin, file: u.flow.yaml, line: 8}
+
+  - name: a default apiKey may reach only one provider
+    files:
+      t.flow.yaml: |
+        defaults:
+          agent: {apiKey: {secret: KEY}}
+        nodes:
+          main: {type: start, label: Main, next: a}
+          a: {type: agent, model: claude-big, next: b}
+          b: {type: agent, model: claude-small, next: c}
+          c: {type: agent, model: gpt-5-mini}
+    expect:
+      findings: [{code: secret-origin, line: 7}]
 
   - name: arguments and code belong to the default that they were written for
     files:

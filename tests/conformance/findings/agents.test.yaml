@@ -71,3 +71,69 @@ cases:
         - {line: 6, message: {$contains: "`attach` takes a file"}}
         - {line: 7, message: {$contains: "`attach` takes a file"}}
         - {line: 8, message: a model takes no files in an `assistant` prompt}
+
+  - name: approvers and entries that are probably not meant
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help:
+            type: agent
+            tools:
+              - {tool: App-Find}
+              - {tool: a, approve: no}
+              - {tool: b, approve: Yes}
+              - {tool: c, approve: "false"}
+              - {tool: d, approve: User}
+              - {tool: e, approve: user}
+            next: meant
+          meant: {type: agent, tools: [{tool: App-Find}], allow: [entry-as-tool]}
+          find: {type: start, label: Find}
+    expect:
+      findings:
+        - {line: 6, code: entry-as-tool, help: {$contains: "`entry: App-Find`"}}
+        - {line: 7, message: "`approve` says who must approve"}
+        - {line: 8, message: "`approve` says who must approve"}
+        - {line: 9, message: "`approve` says who must approve"}
+        - {line: 10, code: invalid-value, help: "did you mean `user`?"}
+
+  - name: the names of fallback models
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: help}
+          help:
+            type: agent
+            fallback:
+              - /
+              - openai/
+              - opnai/x
+              - meta-llama/Llama-3-8B
+              - OpenAI/x
+            next: local
+          local: {type: agent, model: openai/gpt-oss-120b, baseUrl: "https://models.example", fallback: [openai/gpt-oss-20b]}
+    expect:
+      findings:
+        - {line: 6, code: invalid-value}
+        - {line: 7, code: invalid-value}
+        - {line: 8, code: ambiguous-model, help: {$contains: "{provider: openai, model: x}"}}
+        - {line: 12, code: ambiguous-model, help: {$contains: "{model: openai/gpt-oss-20b}"}}
+
+  - name: a file in the text of a prompt
+    files:
+      App.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: keep}
+          keep: {type: var, set: {dictionary.scan: "{ sys.files[0] }"}, next: help}
+          help:
+            type: agent
+            prompts:
+              - {role: user, content: "Read {{ sys.files[0] }}"}
+              - {role: user, content: "{{ sys.files }}"}
+              - {role: user, content: "Read ${dictionary.scan}"}
+              - {role: user, content: "Read {{ sys.files[0].name }} of {{ len(sys.files) }}", attach: "{{ sys.files }}"}
+    expect:
+      findings:
+        - {line: 7, code: file-as-text, help: {$contains: "`attach`"}}
+        - {line: 8, code: file-as-text}
+        - {line: 9, code: file-as-text}

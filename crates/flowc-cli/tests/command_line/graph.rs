@@ -361,7 +361,7 @@ fn the_trace_of_any_run_fits_its_flows() {
 
 #[test]
 fn an_agent_shows_its_tools_approvals_and_handoffs() {
-    let nodes = "a: {type: agent, model: m, fallback: [p/n], tools: [{tool: pay, approve: boss}, {entry: f-Undo, approve: user}, {handoff: f-Other}]}
+    let nodes = "a: {type: agent, model: m, fallback: [openai/n], tools: [{tool: pay, approve: boss}, {entry: f-Undo, approve: user}, {handoff: f-Other}]}
   undo: {type: start, label: Undo}
   other: {type: start, label: Other}";
     let expected = ["a -tool, user approves-> undo", "a -handoff=> other"];

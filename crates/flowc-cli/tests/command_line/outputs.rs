@@ -60,8 +60,9 @@ fn mistakes_with_secrets_and_imports_name_the_way_out() {
     let http = |fields: &str| flow(&format!("a: {{type: http, url: 'https://shop.example', {fields}}}"));
     for (text, status, advice) in [
         (http("text: {secret: KEY}"), 1, "can be a value in `headers`"),
-        (http("json: {auth: [{secret: API_KEY, prefx: a}]}"), 1, "did you mean `prefix`?"),
-        (http("json: {secret: ABC, guess: {secret: blue}}"), 0, "no findings"),
+        (http("json: {auth: [{secret: API_KEY, prefx: a}]}"), 0, "spell the key `prefix`"),
+        (http("form: {auth: {secret: API_KEY, prefx: a}}"), 1, "did you mean `prefix`?"),
+        (http("json: {secret: ABC, guess: {secret: blue}}"), 0, "add `prefix: \"\"`"),
         (http("headers: {Authorization: 'Bearer ${env.TOKEN}'}"), 0, "{secret: TOKEN}"),
         (flow("a: {type: script, code: \"import d from './d.json'; export const exec = () => d\"}"), 1, "is JSON"),
     ] {

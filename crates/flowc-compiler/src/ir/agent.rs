@@ -20,6 +20,8 @@ pub(crate) struct Agent {
     pub is_history_explicit: bool,
     pub is_say_explicit: bool,
     pub tools: Vec<AgentTool>,
+    /// `toolChoice` as it is written. `settings` has the form that a request takes.
+    pub tool_choice: Option<Name>,
     pub max_tool_rounds: u32,
     pub prompts: Vec<Prompt>,
     /// `None` if the field is absent or written as blank.
@@ -62,6 +64,9 @@ pub(crate) enum ToolTarget {
 }
 
 impl AgentTool {
+    /// The approver that stands for the user of the conversation.
+    pub const USER: &str = "user";
+
     /// The name by which the flow lists it.
     pub fn name(&self) -> &Name {
         match &self.target {
@@ -86,9 +91,24 @@ impl Agent {
             .filter_map(|tool| if let ToolTarget::Handoff(entry) = &tool.target { Some(entry) } else { None })
     }
 
+    /// The entry that `toolChoice` names, with the span of that field.
+    pub fn chosen_entry(&self) -> Option<EntryName> {
+        let name = self.tool_choice.as_ref()?;
+        let listed = self.entry_tools().chain(self.handoffs()).find(|listed| listed.name.text == name.text)?;
+        Some(EntryName { name: name.clone(), entry: listed.entry })
+    }
+
     /// The names of the host's tools that the model may call.
     pub fn host_tools(&self) -> impl Iterator<Item = &Name> {
         self.tools.iter().filter_map(|tool| if let ToolTarget::Host(name) = &tool.target { Some(name) } else { None })
+    }
+
+    /// The text of each prompt.
+    pub fn prompt_contents(&self) -> impl Iterator<Item = &Field> {
+        self.prompts.iter().filter_map(|prompt| match prompt {
+            Prompt::Message { content, .. } => Some(content),
+            Prompt::History => None,
+        })
     }
 
     /// The `attach` of each prompt that has one.

@@ -6,7 +6,7 @@
 //!
 //! The traversals of expressions are recursive. That is safe because the parsers limit the depth of a tree.
 
-use super::{Call, Edge, EntryName, Node, NodeKind, Prompt, ToolTarget};
+use super::{Call, Edge, EntryName, Node, NodeKind, ToolTarget};
 use crate::span::Name;
 use crate::syntax::{Condition, ConditionKind, Expression, ExpressionKind, Field, FieldKind, Pattern, Produces};
 
@@ -173,11 +173,8 @@ impl NodeKind {
             NodeKind::Condition { condition, .. } => visit(Part::Condition(condition)),
             NodeKind::Switch { cases } => cases.iter().for_each(|case| visit(Part::Condition(&case.when))),
             NodeKind::Agent(agent) => {
-                let prompts = agent.prompts.iter().filter_map(|prompt| match prompt {
-                    Prompt::Message { content, .. } => Some(content),
-                    Prompt::History => None,
-                });
-                fields(&mut agent.session_id.iter().chain(&agent.request_id).chain(prompts).chain(agent.attachments()));
+                let ids = agent.session_id.iter().chain(&agent.request_id);
+                fields(&mut ids.chain(agent.prompt_contents()).chain(agent.attachments()));
             }
             NodeKind::Http(http) => fields(&mut http.fields()),
             NodeKind::Ask { prompt, data, .. } => fields(&mut [prompt].into_iter().chain(data.as_deref())),

@@ -11,8 +11,6 @@ use super::{Lowering, json_schema};
 use crate::call_graph::CallGraph;
 use crate::ir::{Agent, AgentTool, FileId, History, Node, NodeId, NodeKind, Project, Prompt, ToolTarget};
 
-/// The approver that stands for the user of the conversation.
-const USER: &str = "user";
 /// Comes before the entry's own description.
 const HANDOFF_DESCRIPTION: &str = "Hands the conversation over to another agent, which then answers the user. ";
 
@@ -98,7 +96,10 @@ impl Lowering<'_> {
 
 fn approval(tool: &AgentTool) -> Option<Approval> {
     let approver = tool.approver.as_ref()?.text.as_str();
-    Some(Approval { tool: tool.name().text.to_string(), approver: (approver != USER).then(|| approver.to_owned()) })
+    Some(Approval {
+        tool: tool.name().text.to_string(),
+        approver: (approver != AgentTool::USER).then(|| approver.to_owned()),
+    })
 }
 
 /// Returns the nodes that can run inside a model's tool call, as pairs of a file's index and a node's id. There, an

@@ -7,6 +7,7 @@ use flowc_vm::{Object, Value};
 
 use super::Reader;
 use super::field::Syntax;
+use super::model_settings::with_server_of;
 use super::record::{FieldValue, Record};
 use crate::diagnostic::{Code, Finding, excerpt, suggest};
 use crate::ir::{Agent, AgentTool, EntryName, History, NodeKind, Prompt, ToolTarget};
@@ -31,21 +32,23 @@ impl<'d> Reader<'_, 'd> {
         let choice = record
             .get_non_blank("toolChoice")
             .filter(|given| !record.is_defaults || record.get("tools").is_some() || given.item.as_scalar().is_none());
-        if let Some(choice) = choice.and_then(|given| self.tool_choice(given, &tools)) {
+        let tool_choice = choice.and_then(|given| self.name(given));
+        if let Some(choice) = tool_choice.as_ref().and_then(|name| self.tool_choice(name, &tools)) {
             settings.insert(key::TOOL_CHOICE, choice);
         }
         let mut history_prompt = None;
         let [session_id, request_id] = ["sessionId", "requestId"]
             .map(|field| record.get_non_blank(field).map(|field_value| self.field(field_value.item, Syntax::Template)));
         NodeKind::Agent(Box::new(Agent {
+            fallbacks: self.list(record.get("fallback"), |reader, given| reader.fallback(given, &settings)),
             settings,
-            fallbacks: self.list(record.get("fallback"), Self::fallback),
             history,
             history_limit,
             say: say.unwrap_or(history == History::ReadAndWrite),
             is_history_explicit,
             is_say_explicit: say.is_some(),
             tools,
+            tool_choice,
             max_tool_rounds: self.count(record, "maxToolRounds", 1).unwrap_or(DEFAULT_TOOL_ROUNDS),
             prompts: self
                 .list(record.get("prompts"), |reader, field_value| reader.prompt(field_value, &mut history_prompt)),
@@ -93,10 +96,7 @@ impl<'d> Reader<'_, 'd> {
         } else if !self.boolean(history, "summarize")? {
             return None;
         }
-        if [key::PROVIDER, key::MODEL, key::BASE_URL].iter().all(|name| settings.get(name).is_none()) {
-            let own_model = node_settings.iter().filter(|(name, _)| key::MODEL_IDENTITY.contains(name));
-            settings = own_model.chain(settings.iter()).map(|(name, value)| (name, value.clone())).collect();
-        }
+        let settings = with_server_of(node_settings, settings);
         Some(Summarizer { settings, prompt: prompt.as_deref().unwrap_or(DEFAULT_SUMMARY_PROMPT).into() })
     }
 
@@ -123,14 +123,23 @@ impl<'d> Reader<'_, 'd> {
         Some(AgentTool { target, approver })
     }
 
-    /// Reads `approve`. A blank value is an error, so that no call runs unapproved by an oversight.
+    /// Reads `approve`. A blank value is an error, so that no call runs unapproved by an oversight. So is a word such as
+    /// `no`, because the call would wait for an approver of that name.
     fn approver(&mut self, given: FieldValue<'d>) -> Option<Name> {
-        if given.item.is_null() || given.item.as_bool().is_some() {
-            let help = "write `approve: user` to ask the user, or a name such as `approve: supervisor`";
+        const SWITCHES: [&str; 10] = ["true", "false", "yes", "no", "on", "off", "always", "never", "required", "none"];
+        let is = |word: &str| given.item.text().trim().eq_ignore_ascii_case(word);
+        if given.item.is_null() || SWITCHES.into_iter().any(is) {
+            let help = "write `approve: user` to ask the user, or a name such as `approve: supervisor`; \
+                leave the field out if no approval is needed";
             self.wrong_type(given.item, |_| ("`approve` says who must approve".into(), Some(help.into())));
             return None;
         }
-        self.literal_name(given)
+        let name = self.literal_name(given)?;
+        if is(AgentTool::USER) && name.text != AgentTool::USER {
+            let message = format!("`{}` would be an approver of that name, and not the user", excerpt(&name.text));
+            self.report(Finding::new(Code::InvalidValue, name.span, message).did_you_mean(AgentTool::USER));
+        }
+        Some(name)
     }
 
     fn host_tool_name(&mut self, name: Name) -> Name {
@@ -144,9 +153,7 @@ impl<'d> Reader<'_, 'd> {
     }
 
     /// Reads `toolChoice` into its form in a request. The default, `auto`, has none.
-    fn tool_choice(&mut self, given: FieldValue<'d>, tools: &[AgentTool]) -> Option<Value> {
-        const WORDS: [&str; 3] = ["auto", "none", "required"];
-        let name = self.name(given)?;
+    fn tool_choice(&mut self, name: &Name, tools: &[AgentTool]) -> Option<Value> {
         let names = Vec::from_iter(tools.iter().map(|tool| tool.name().text.to_string()));
         let choice = match name.text.as_str() {
             "auto" => return None,
@@ -159,7 +166,10 @@ impl<'d> Reader<'_, 'd> {
                     _ => format!("`{}` is not one of this agent's tools", excerpt(other)),
                 };
                 let finding = Finding::new(Code::InvalidValue, name.span, message);
-                let known = WORDS.into_iter().chain(names.iter().map(String::as_str)).filter(|known| *known != other);
+                let known = schema::TOOL_CHOICES
+                    .into_iter()
+                    .chain(names.iter().map(String::as_str))
+                    .filter(|known| *known != other);
                 self.report(match suggest(other, known) {
                     Some(meant) => finding.did_you_mean(meant),
                     None => finding.help("`toolChoice` is `auto`, `none`, `required` or the name of one tool"),

@@ -9,9 +9,10 @@
 //! that a node does not get because of *another* field that it sets.
 
 use flowc_vm::protocol::key::HTTP_BODIES;
-use flowc_vm::protocol::{provider_of_model, resolve_provider};
+use flowc_vm::protocol::resolve_provider;
 
 use super::Reader;
+use super::model_settings::is_at_same_server;
 use super::record::{FieldValue, Record, synonym};
 use super::size::parts;
 use crate::diagnostic::{Code, Finding, excerpt, listing, suggest};
@@ -156,9 +157,10 @@ impl Inheritance<'_, '_> {
             (None, None) => None,
             (provider, model) => Some(resolve_provider(provider, model)),
         };
-        // A name that tells no provider, such as that of a local model, belongs to the one that the defaults name.
-        let takes_default = self.has_default("provider")
-            && text(self.own, "provider").or(text(self.own, "model").and_then(provider_of_model)).is_none();
+        let provider = text(self.defaults, "provider").filter(|_| !self.replaces("provider"));
+        let has_base_url = self.has_default("baseUrl") && !self.replaces("baseUrl");
+        let takes_default = text(self.own, "provider").is_none()
+            && text(self.own, "model").is_none_or(|model| is_at_same_server(model, provider, has_base_url));
         !takes_default
             && provider_of(self.own).zip(provider_of(self.defaults)).is_some_and(|(own, default)| own != default)
     }

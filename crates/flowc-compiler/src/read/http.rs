@@ -45,7 +45,7 @@ impl<'d> Reader<'_, 'd> {
             self.report(finding.help("write one word, such as `GET` or `POST`"));
         }
         for FieldValue { field, item } in [key::URL, key::TEXT, key::FILE].into_iter().filter_map(|it| record.get(it)) {
-            if is_secret(item, false) {
+            if secret_form(item, false) == SecretForm::Secret {
                 let finding = Finding::new(Code::InvalidValue, item.span(), format!("`{field}` cannot be a secret"));
                 self.report(
                     finding.help("a secret can be a value in `headers`, `query`, `form`, `json` or `multipart`"),
@@ -109,7 +109,9 @@ impl<'d> Reader<'_, 'd> {
 
     /// Reads a value that may be or hold a secret. A secret leaves `{secret, prefix}` in its place, for a trace to show.
     fn value_with_secrets(&mut self, given: FieldValue<'d>, syntax: Syntax, secrets: &mut PlacedSecrets) -> Field {
-        if !is_secret(given.item, given.field == key::JSON) {
+        let form = secret_form(given.item, given.field == key::JSON);
+        if form != SecretForm::Secret {
+            self.findings.extend(ambiguous_secret(given.item, form));
             return self.parts_with_secrets(given, syntax, secrets);
         }
         let secret = self.secret(given.item);
@@ -170,21 +172,56 @@ impl<'d> Reader<'_, 'd> {
     }
 }
 
-/// Whether a value is written as a secret: a map with a literal `secret`, and no keys but those of a secret or their
-/// misspellings.
+/// How far a value is written as a secret is. All but the first are sent as data.
+#[derive(Clone, Copy, PartialEq)]
+enum SecretForm<'d> {
+    Secret,
+    /// In `json`, a map with only a name that is not in capitals.
+    LowerCase {
+        name: &'d str,
+    },
+    /// In `json`, a name in capitals beside a key that resembles one of a secret's.
+    Misspelled {
+        name: &'d str,
+        meant: &'static str,
+    },
+    Data,
+}
+
+/// A secret is a map with a literal name in `secret`, and no keys but those of a secret or their misspellings.
 ///
-/// Many APIs have a JSON field called `secret`. So `in_json`, a map with that key alone is a secret only if the name is
-/// in capitals, as an environment variable's is.
-fn is_secret(item: Item<'_>, in_json: bool) -> bool {
-    let (Some(mut entries), Some(name)) = (item.as_map(), item.get(key::SECRET).and_then(Item::as_text)) else {
-        return false;
+/// Many APIs have a JSON field called `secret`. So `in_json`, a misspelled key makes the map data, and a map with that
+/// key alone is a secret only if the name is in capitals, as an environment variable's is.
+fn secret_form(item: Item<'_>, in_json: bool) -> SecretForm<'_> {
+    let (Some(entries), Some(name)) = (item.as_map(), item.get(key::SECRET).and_then(Item::as_text)) else {
+        return SecretForm::Data;
     };
-    let name = name.text();
-    let is_literal = !name.is_empty() && !name.contains(['$', '{']);
+    let (name, is_alone) = (name.text(), entries.len() == 1);
+    let unknown = entries.map(|(key, _)| key.text()).filter(|key| schema::SECRET.field(key).is_none());
+    let meant: Option<Vec<_>> = unknown.map(|key| suggest(key, [key::PREFIX, key::ORIGINS])).collect();
+    let is_name = name.contains(char::is_alphabetic) && !name.contains(['$', '{']);
+    let Some(meant) = meant.filter(|_| is_name) else { return SecretForm::Data };
     let is_in_capitals = name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-    let is_field =
-        |key: &str| schema::SECRET.field(key).is_some() || suggest(key, [key::PREFIX, key::ORIGINS]).is_some();
-    is_literal && (!in_json || is_in_capitals || entries.len() > 1) && entries.all(|(key, _)| is_field(key.text()))
+    match meant.first() {
+        _ if !in_json => SecretForm::Secret,
+        None if is_in_capitals || !is_alone => SecretForm::Secret,
+        None if !name.contains(char::is_whitespace) => SecretForm::LowerCase { name },
+        Some(meant) if is_in_capitals => SecretForm::Misspelled { name, meant },
+        _ => SecretForm::Data,
+    }
+}
+
+/// Returns the warning for a map that is sent as data, but may have been meant as a secret.
+fn ambiguous_secret(item: Item<'_>, form: SecretForm<'_>) -> Option<Finding> {
+    let (name, cause, fix) = match form {
+        SecretForm::LowerCase { name } => (name, "its name is not in capitals", "add `prefix: \"\"`".to_owned()),
+        SecretForm::Misspelled { name, meant } => (name, "it has an unknown key", format!("spell the key `{meant}`")),
+        SecretForm::Secret | SecretForm::Data => return None,
+    };
+    let name = excerpt(name);
+    let message = format!("this map is sent as data, and not as the secret `{name}`, because {cause}");
+    let help = format!("to send the secret, {fix}; to send the text, write `secret: \"{{{{ '{name}' }}}}\"`");
+    Some(Finding::new(Code::AmbiguousSecret, item.span(), message).help(help))
 }
 
 /// Whether a default `Content-Type` can describe a body that the node gives itself.

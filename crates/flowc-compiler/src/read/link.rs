@@ -22,9 +22,20 @@ pub(super) fn link(files: &mut [File], suggester: &mut Suggester, report: &mut R
                     report.add(id, [table.unknown(&used.name, &file.controller, is_agent, suggester)]);
                 }
             }
+            if let NodeKind::Agent(agent) = &node.kind
+                && !file.allow.iter().chain(&node.allow).any(|&code| code == Code::EntryAsTool)
+            {
+                report.add(id, agent.host_tools().filter(|it| table.by_name.contains_key(&it.text)).map(entry_as_tool));
+            }
         }
     }
     table.entries
+}
+
+fn entry_as_tool(tool: &Name) -> Finding {
+    let name = excerpt(&tool.text);
+    let message = format!("`{name}` is an entry, but `tool` asks the host for a tool of that name");
+    Finding::new(Code::EntryAsTool, tool.span, message).help(format!("to run the entry, write `entry: {name}`"))
 }
 
 #[derive(Default)]

@@ -2,13 +2,16 @@
 //! models and its summarizer.
 //!
 //! All of them are literal, so no data of a run can decide where a request and its key go.
+//!
+//! A model that is named without a provider stays at the server that its node or the file's defaults already use, if it
+//! [can be there](is_at_same_server). A conversation therefore leaves a private server only where the flow says so.
 
-use flowc_vm::protocol::key;
+use flowc_vm::protocol::{PROVIDER_NAMES, key, provider_of_model, resolve_provider};
 use flowc_vm::{Object, Value};
 
 use super::Reader;
 use super::record::{FieldValue, Record};
-use crate::diagnostic::{Code, Finding};
+use crate::diagnostic::{Code, Finding, excerpt, suggest};
 use crate::schema;
 use crate::span::Name;
 
@@ -75,18 +78,50 @@ impl<'d> Reader<'_, 'd> {
         Some(Object::from([(key::SECRET, name.text.as_str().into())]).into())
     }
 
-    /// Reads an item of `fallback`: `PROVIDER/MODEL`, the name of a model, or a map of settings.
-    pub(super) fn fallback(&mut self, given: FieldValue<'d>) -> Option<Object> {
-        if given.item.as_map().is_some() {
+    /// Reads an item of `fallback`, which is a name or a map of settings. `node` has the settings of the node's own model.
+    pub(super) fn fallback(&mut self, given: FieldValue<'d>, node: &Object) -> Option<Object> {
+        let settings = if given.item.as_map().is_some() {
             let record = self.record_at(given.item.span(), given.item, &schema::FALLBACK);
             self.require(&record, "model");
-            return Some(self.model_settings(&record));
-        }
+            self.model_settings(&record)
+        } else {
+            self.fallback_name(given, node)?
+        };
+        Some(with_server_of(node, settings))
+    }
+
+    /// Reads `PROVIDER/MODEL` or the name of a model. Such a name may contain `/` too, as `meta-llama/Llama-3-8B` does,
+    /// so only a provider that flowc knows is split off.
+    fn fallback_name(&mut self, given: FieldValue<'d>, node: &Object) -> Option<Object> {
         let name = self.literal_name(given)?;
-        Some(match name.text.trim().split_once('/') {
-            Some((provider, model)) => Object::from([(key::PROVIDER, provider.into()), (key::MODEL, model.into())]),
-            None => Object::from([(key::MODEL, name.text.trim().into())]),
-        })
+        let whole = name.text.trim();
+        let as_model = Object::from([(key::MODEL, whole.into())]);
+        let Some((first, rest)) = whole.split_once('/').map(|(first, rest)| (first.trim(), rest.trim())) else {
+            return Some(as_model);
+        };
+        let (shown, model) = (excerpt(whole), excerpt(rest));
+        if first.is_empty() || rest.is_empty() {
+            let finding = Finding::new(Code::InvalidValue, name.span, format!("`{shown}` is not the name of a model"));
+            self.report(finding.help("write `PROVIDER/MODEL`, such as `openai/gpt-5-mini`, or a model's name alone"));
+            return None;
+        }
+        let mut warn = |message: String, provider: &str| {
+            let help = format!(
+                "write `{{provider: {provider}, model: {model}}}` for that provider, or `{{model: {shown}}}` for the \
+                 node's own server"
+            );
+            self.report(Finding::new(Code::AmbiguousModel, name.span, message).help(help));
+        };
+        if !PROVIDER_NAMES.iter().any(|known| first.eq_ignore_ascii_case(known)) {
+            if let Some(meant) = suggest(first, PROVIDER_NAMES) {
+                warn(format!("`{}` is not a provider, so `{shown}` is the name of a model", excerpt(first)), meant);
+            }
+            return Some(as_model);
+        }
+        if node.get(key::BASE_URL).is_some() && text(node, key::MODEL).is_some_and(|own| own.contains('/')) {
+            warn(format!("`{shown}` goes to the provider `{first}`, and not to the node's `baseUrl`"), first);
+        }
+        Some(Object::from([(key::PROVIDER, first.into()), (key::MODEL, rest.into())]))
     }
 
     /// Reads text that must not be empty, and reports a placeholder in it, which nothing would fill in.
@@ -99,4 +134,38 @@ impl<'d> Reader<'_, 'd> {
         }
         Some(name)
     }
+}
+
+/// Whether a model that is named without a provider is at the server for which other settings give this `provider`, or a
+/// `baseUrl`. A gateway or a local server may have a model of any name, such as `gpt-oss-20b`.
+pub(super) fn is_at_same_server(model: &str, provider: Option<&str>, has_base_url: bool) -> bool {
+    let is_of = |provider| provider_of_model(model).is_none_or(|own| own == resolve_provider(Some(provider), None));
+    has_base_url || provider.is_some_and(is_of)
+}
+
+/// Completes the settings of a fallback model or a summarizer with what they keep of the `node`'s own model.
+pub(super) fn with_server_of(node: &Object, settings: Object) -> Object {
+    if settings.get(key::PROVIDER).or(settings.get(key::BASE_URL)).is_some() {
+        return settings;
+    }
+    let provider = resolve_provider(text(node, key::PROVIDER), text(node, key::MODEL));
+    let model = text(&settings, key::MODEL);
+    let kept: &[&str] = match model {
+        None => &key::MODEL_IDENTITY,
+        Some(model) if is_at_same_server(model, Some(&provider), node.get(key::BASE_URL).is_some()) => {
+            &[key::PROVIDER, key::BASE_URL, key::API_KEY]
+        }
+        Some(_) => return settings,
+    };
+    let fields = node.iter().filter(|(name, _)| kept.contains(name)).chain(settings.iter());
+    let mut complete = Object::from_iter(fields.map(|(name, value)| (name, value.clone())));
+    // If only the name of the node's model tells its provider, another name may not.
+    if resolve_provider(text(&complete, key::PROVIDER), text(&complete, key::MODEL)) != provider {
+        complete.insert(key::PROVIDER, provider.as_str().into());
+    }
+    complete
+}
+
+fn text<'a>(settings: &'a Object, name: &str) -> Option<&'a str> {
+    Some(settings.get(name)?.as_str()?.trim())
 }

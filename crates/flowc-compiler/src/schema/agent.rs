@@ -22,6 +22,9 @@ pub(crate) const MODEL_SETTINGS: &[Field] = &[
     optional("options", Map(Keys::Free, &Data), "Further fields for the body of the provider's request."),
 ];
 
+/// The values of `toolChoice` that are not the name of a tool.
+pub(crate) const TOOL_CHOICES: [&str; 3] = ["auto", "none", "required"];
+
 pub(crate) static API_KEY: RecordSchema = RecordSchema {
     name: "apiKey",
     what: "an API key",

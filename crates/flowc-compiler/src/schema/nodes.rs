@@ -112,7 +112,7 @@ nodes! {
     "an" "agent" "Calls a language model. Its answer is the result." MODEL_SETTINGS WAITS [
         optional("prompts", List(&Record(&PROMPT)), "The messages for the model."),
         optional("toolChoice", Text, "`auto`, `none`, `required` or the name of a tool. A call is forced only in the first round."),
-        optional("fallback", List(&RecordOr(&FALLBACK, &Text)), "Models to try when one is down or over its quota, as `provider/model`."),
+        optional("fallback", List(&RecordOr(&FALLBACK, &Text)), "Models to try when one is down or over its quota, as `provider/model`. A name alone stays at the node's server."),
         optional(
             "history",
             RecordOr(&HISTORY, &Choice(&["true", "read", "false"])),

@@ -79,6 +79,32 @@ fn a_rename_anywhere_leaves_the_same_findings() {
 }
 
 #[test]
+fn tool_choice_is_renamed_with_its_entry_and_completes_the_tools() {
+    let tools = "tools: [t-Find, {tool: pay}, {tool: kb/*}]";
+    for (defaults, own) in [
+        (String::new(), format!("{tools}, toolChoice: t-Find")),
+        ("toolChoice: t-Find".to_owned(), tools.to_owned()),
+        (format!("{tools}, toolChoice: t-Find"), "tools: []".to_owned()),
+    ] {
+        let text = format!(
+            "defaults: {{agent: {{{defaults}}}}}\nnodes:
+              m: {{type: start, label: Main, next: a}}
+              a: {{type: agent, {own}}}
+              f: {{type: start, label: Find}}"
+        );
+        let at = text.find("toolChoice: ").unwrap() + "toolChoice: ".len();
+        let index = Index::of(project(&text));
+        assert_eq!(index.rename(NAME, at, "Look").unwrap().len(), 3, "{text}");
+        let offered = complete(&project(&text.replace("Choice: t-Find", "Choice: ")), NAME, at).items;
+        let labels = Vec::from_iter(offered.into_iter().map(|item| item.label));
+        assert_eq!(labels[..3], ["auto", "none", "required"]);
+        if own != "tools: []" {
+            assert_eq!(labels[3..], ["t-Find", "pay"], "{text}");
+        }
+    }
+}
+
+#[test]
 fn completion_offers_what_the_checker_accepts() {
     let names = ["p", "got", "x", "result", "exc", "dictionary.k", "conv.z"];
     let mut outcomes = Vec::new();

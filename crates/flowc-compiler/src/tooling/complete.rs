@@ -17,8 +17,8 @@ use super::variables::VariableKind;
 use crate::Sources;
 use crate::check::Type;
 use crate::document::{Scalar, Style, quoted};
-use crate::ir::{FileId, Node, NodeId, NodeKind, Project};
-use crate::schema::{Field, Keys, Kind, NODES};
+use crate::ir::{FileId, Node, NodeId, NodeKind, Project, ToolTarget};
+use crate::schema::{Field, Keys, Kind, NODES, TOOL_CHOICES};
 use crate::syntax::{context_names, is_identifier};
 
 /// What a completion inserts. An editor chooses an icon from this.
@@ -34,7 +34,7 @@ pub enum CompletionKind {
     Entry,
     /// A variable, or a key of one.
     Variable,
-    /// A builtin function.
+    /// A builtin function, or a tool of the host.
     Function,
 }
 
@@ -127,6 +127,7 @@ impl Context<'_> {
                 .iter()
                 .map(|schema| Completion { doc: schema.doc, ..completion(CompletionKind::Word, schema.name, "") })
                 .collect(),
+            _ if field.is_some_and(|field| field.name == "toolChoice") => self.tool_choices(),
             (Kind::Edge, _) => self.edges()?,
             (Kind::Entry, _) => self.entries(),
             (Kind::Reference, _) => return self.variables(Syntax::Slot),
@@ -210,6 +211,21 @@ impl Context<'_> {
             .iter()
             .map(|entry| completion(CompletionKind::Entry, &*entry.name, index.signature(entry)))
             .collect()
+    }
+
+    /// Returns the words of `toolChoice` and the node's tools. If no node inherits a default, they are the default tools.
+    fn tool_choices(&self) -> Vec<Completion> {
+        let project = self.project();
+        let file = self.sources.files().position(|(name, _)| name == self.file).and_then(|at| project.files.get(at));
+        let node = self.node(&project).map(|(file, node)| project.file(file).node(node));
+        let mut nodes = node.into_iter().chain(file.into_iter().flat_map(|file| &file.defaults));
+        let agent = nodes.find_map(|node| if let NodeKind::Agent(agent) = &node.kind { Some(agent) } else { None });
+        let tools = agent.into_iter().flat_map(|agent| &agent.tools).filter(|tool| !tool.name().text.ends_with('*'));
+        let tools = tools.map(|tool| match &tool.target {
+            ToolTarget::Host(name) => completion(CompletionKind::Function, &*name.text, ""),
+            _ => completion(CompletionKind::Entry, &*tool.name().text, ""),
+        });
+        TOOL_CHOICES.into_iter().map(|word| completion(CompletionKind::Word, word, "")).chain(tools).collect()
     }
 
     /// Returns the node at the cursor. For a prompt file, it is the first node that uses the file.

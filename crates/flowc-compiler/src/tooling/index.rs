@@ -284,7 +284,9 @@ impl MentionCollector<'_> {
             let name = Name { text: project.file(file).node(target).id.text.clone(), span: edge.span };
             self.add(Symbol::Node(file, target), site, &name, "", false);
         }
-        for (used, id) in node.kind.entry_names().into_iter().filter_map(|used| Some((used, used.entry?))) {
+        let chosen = if let NodeKind::Agent(agent) = &node.kind { agent.chosen_entry() } else { None };
+        let entry_names = node.kind.entry_names().into_iter().chain(&chosen);
+        for (used, id) in entry_names.filter_map(|used| Some((used, used.entry?))) {
             let entry = &project.entries[id.0 as usize];
             let (controller, label) = entry.name.split_at(project.file(entry.file).controller.len() + 1);
             self.add(Symbol::Entry(id), site, &Name { text: label.into(), span: used.name.span }, controller, false);

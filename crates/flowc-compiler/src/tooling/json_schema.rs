@@ -97,6 +97,9 @@ fn or_null(mut schema: Value) -> Value {
     if schema.get("$ref").is_some() || schema["type"] == "object" {
         return json!({"anyOf": [schema, {"type": "null"}]});
     }
+    if let Some(not_a_map) = schema.get_mut("else") {
+        *not_a_map = or_null(not_a_map.take());
+    }
     for (key, null) in [("type", "null".into()), ("enum", Value::Null)] {
         if let Some(Value::Array(allowed)) = schema.get_mut(key) {
             allowed.push(null);

@@ -61,9 +61,10 @@ impl Interpreter<'_> {
     #[inline(never)]
     pub(super) fn call_builtin(&mut self, builtin: Builtin, skipped: u32, sources: &[Source]) -> Fallible<Value> {
         let read = |source: Source| self.data.read(source).map(Some);
+        let offset = self.io.context.now.offset_minutes;
         let result = match (skipped, sources) {
-            (0, &[only]) => builtin.call(&[read(only)?], self.meter)?,
-            (0, &[first, second]) => builtin.call(&[read(first)?, read(second)?], self.meter)?,
+            (0, &[only]) => builtin.call(&[read(only)?], offset, self.meter)?,
+            (0, &[first, second]) => builtin.call(&[read(first)?, read(second)?], offset, self.meter)?,
             _ => {
                 let mut values = SmallVec::<[Option<&Value>; 6]>::new();
                 for &source in sources {
@@ -73,7 +74,7 @@ impl Interpreter<'_> {
                     values.push(read(source)?);
                 }
                 self.meter.charge(values.len() / 4)?;
-                builtin.call(&values, self.meter)?
+                builtin.call(&values, offset, self.meter)?
             }
         };
         sources.iter().for_each(|&source| self.data.release(source));

@@ -45,7 +45,7 @@ pub const SCHEMA: &str = "schema";
 pub const DESCRIPTION: &str = "description";
 /// In a tool definition: the JSON Schema of the arguments.
 pub const PARAMETERS: &str = "parameters";
-/// The keys of a `model` request that belong to one model at one server, and so are never passed on to another.
+/// The keys of a `model` request that belong to one model at one server. A fallback model replaces them all.
 pub const MODEL_IDENTITY: [&str; 5] = [PROVIDER, MODEL, BASE_URL, API_KEY, OPTIONS];
 
 /// In an `http` request: the method.

@@ -76,7 +76,7 @@ pub use self::file::File;
 pub use self::http::{HeaderValue, HttpBody, HttpRequest, SecretHeader, full_response, push_pointer_step};
 pub use self::message::{Message, MessageBuf, Part, Role, ToolCall, ToolResult, conversation_messages};
 pub use self::model::{Effort, ModelRequest, ToolChoice, ToolDefinition};
-pub use self::provider_name::{provider_of_model, resolve_provider};
+pub use self::provider_name::{PROVIDER_NAMES, provider_of_model, resolve_provider};
 pub use self::request::{InvalidRequest, Request, RequestId, RequestKind};
 pub use self::tool_pattern::ToolPattern;
 pub use self::usage::{Usage, UsageTotals};

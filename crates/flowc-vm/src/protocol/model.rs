@@ -166,7 +166,8 @@ impl<'a> ModelRequest<'a> {
         payload.object_mut().insert(key::SUMMARY, true.into());
     }
 
-    /// Addresses a payload to a fallback model. Nothing that identifies the first model or its server stays.
+    /// Addresses a payload to a fallback model. Only `settings` say where it goes: if the model is at the node's own
+    /// server, the compiler has copied that address and key into them.
     pub(crate) fn set_fallback(payload: &mut Value, settings: &Object) {
         let fields = payload.object_mut();
         key::MODEL_IDENTITY.iter().for_each(|name| drop(fields.remove(name)));

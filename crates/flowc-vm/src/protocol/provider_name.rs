@@ -3,6 +3,9 @@
 //! A host needs this to route a request that names no provider. The compiler needs it to keep the defaults that were
 //! written for one provider away from a node that uses another.
 
+/// The names of the providers that flowc knows. `google` is another name for `gemini`.
+pub const PROVIDER_NAMES: [&str; 4] = ["openai", "anthropic", "gemini", "google"];
+
 /// Returns `anthropic`, `gemini` or `openai` if the name is of one of that provider's families of models.
 pub fn provider_of_model(model: &str) -> Option<&'static str> {
     match model.split('-').next()? {

@@ -98,11 +98,16 @@ macro_rules! builtins {
 
             /// Calls the implementation. `values` holds `None` for each argument that was omitted.
             #[inline]
-            pub(crate) fn call(self, values: &[Option<&Value>], meter: &mut Meter) -> Fallible<Value> {
+            pub(crate) fn call(
+                self,
+                values: &[Option<&Value>],
+                utc_offset_minutes: i16,
+                meter: &mut Meter,
+            ) -> Fallible<Value> {
                 let implementation: fn(&Arguments<'_>, &mut Meter) -> Fallible<Value> = match self {
                     $(Builtin::$variant => $implementation,)*
                 };
-                let result = implementation(&Arguments::new(self, values), meter)?;
+                let result = implementation(&Arguments { builtin: self, utc_offset_minutes, values }, meter)?;
                 meter.check_nesting(&result, 0).map(|()| result)
             }
         }
@@ -177,7 +182,7 @@ impl Builtin {
     pub fn value_error(self, values: &[Option<&Value>]) -> Option<String> {
         let length: usize = values.iter().flatten().filter_map(|value| value.as_str()).map(str::len).sum();
         let mut meter = Meter::new(Limits::default().steps(1000 + 32 * length as u64), 0);
-        let fault = self.call(values, &mut meter).err().filter(|fault| fault.0.kind == ErrorKind::Value)?;
+        let fault = self.call(values, 0, &mut meter).err().filter(|fault| fault.0.kind == ErrorKind::Value)?;
         Some(fault.0.message)
     }
 }
@@ -191,15 +196,12 @@ static NONE: Value = Value::NULL;
 pub(super) struct Arguments<'a> {
     /// The builtin that was called. Several builtins may share one implementation.
     pub builtin: Builtin,
+    /// The run's offset from UTC, for a date that has none.
+    pub utc_offset_minutes: i16,
     values: &'a [Option<&'a Value>],
 }
 
 impl<'a> Arguments<'a> {
-    #[inline]
-    pub fn new(builtin: Builtin, values: &'a [Option<&'a Value>]) -> Self {
-        Arguments { builtin, values }
-    }
-
     /// Returns an argument, or `None` if it was omitted. For a method, the receiver is at position 0 and the first
     /// parameter of the signature is at position 1.
     #[inline]

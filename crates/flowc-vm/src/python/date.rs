@@ -2,7 +2,8 @@
 //!
 //! There is no date type. A date is RFC 3339 text, which is either a plain date or a date and time with an offset from
 //! UTC. Each function parses its argument to a [`Moment`], and `jiff` does the arithmetic and the formatting. An offset
-//! is only a number here, so no result depends on a clock or on the rules of a time zone.
+//! is only a number here, so no result depends on the rules of a time zone. A date or time that is written without an
+//! offset has the run's, which is that of `current_datetime`.
 
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
@@ -22,11 +23,11 @@ use crate::value::Value;
 const DATE_COST: usize = 40;
 const SECONDS_PER_DAY: i64 = 86_400;
 
-/// A date, with as much of a time and an offset as its text had.
+/// A date, with a time if its text had one.
 struct Moment {
     date: Date,
     time: Option<Time>,
-    offset: Option<PiecesOffset>,
+    offset: PiecesOffset,
 }
 
 impl Moment {
@@ -34,7 +35,10 @@ impl Moment {
         let text = arguments.text(at)?;
         meter.charge(DATE_COST + text.len())?;
         let pieces = Pieces::parse(text.trim()).ok().filter(|pieces| pieces.time_zone_annotation().is_none());
-        let moment = pieces.map(|pieces| Moment { date: pieces.date(), time: pieces.time(), offset: pieces.offset() });
+        let moment = pieces.map(|pieces| {
+            let offset = pieces.offset().unwrap_or_else(|| shortest(offset_of_run(arguments)));
+            Moment { date: pieces.date(), time: pieces.time(), offset }
+        });
         moment.filter(Moment::is_in_range).ok_or_else(|| {
             let (name, found) = (arguments.builtin.name(), preview(arguments.value(at)));
             fault!(
@@ -47,12 +51,12 @@ impl Moment {
 
     /// Whether RFC 3339 can express the year and the offset.
     fn is_in_range(&self) -> bool {
-        let seconds = self.offset().map_or(0, Offset::seconds);
+        let seconds = self.offset().seconds();
         self.date.year() >= 0 && seconds % 60 == 0 && i64::from(seconds.abs()) < SECONDS_PER_DAY
     }
 
-    fn offset(&self) -> Option<Offset> {
-        self.offset.map(|offset| offset.to_numeric_offset())
+    fn offset(&self) -> Offset {
+        self.offset.to_numeric_offset()
     }
 
     /// Returns the date and time that a clock at the offset shows. A plain date starts at midnight.
@@ -68,11 +72,20 @@ impl Moment {
             return Err(fault!(Value, "the offset of a date must be whole minutes, and less than a day"));
         }
         let offset = match self.offset {
-            Some(PiecesOffset::Zulu) => "Z".to_owned(),
-            _ => self.offset().map(|offset| offset_text(offset.seconds() / 60)).unwrap_or_default(),
+            PiecesOffset::Zulu => "Z".to_owned(),
+            _ => offset_text(self.offset().seconds() / 60),
         };
         Ok(self.time.map_or_else(|| self.date.to_string(), |_| format!("{}{offset}", self.local())).into())
     }
+}
+
+fn offset_of_run(arguments: &Arguments<'_>) -> Offset {
+    Offset::from_seconds(60 * i32::from(arguments.utc_offset_minutes)).unwrap_or(Offset::UTC)
+}
+
+/// Returns the offset in its shortest spelling, which for UTC is `Z`.
+fn shortest(offset: Offset) -> PiecesOffset {
+    if offset == Offset::UTC { PiecesOffset::Zulu } else { offset.into() }
 }
 
 fn out_of_range() -> Fault {
@@ -93,8 +106,7 @@ pub(super) fn add(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Valu
     // The form of the result depends on which units are named, so `hours=n` gives a time even if `n` is 24.
     let names_time = (5..8).any(|at| arguments.given(at).is_some());
     let has_time = moment.time.is_some() || names_time || moved.time() != Time::midnight();
-    let offset = if moment.time.is_some() { moment.offset } else { Some(PiecesOffset::Zulu) };
-    Moment { date: moved.date(), time: has_time.then(|| moved.time()), offset }.to_value()
+    Moment { date: moved.date(), time: has_time.then(|| moved.time()), ..moment }.to_value()
 }
 
 /// Reads an argument that counts units of this many seconds. As in Python, a fraction is rounded to microseconds.
@@ -111,8 +123,7 @@ fn amount(arguments: &Arguments<'_>, at: usize, unit: i64) -> Fallible<SignedDur
 
 pub(super) fn diff(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
     let (later, earlier) = (Moment::of_argument(arguments, 0, meter)?, Moment::of_argument(arguments, 1, meter)?);
-    // A date with no offset is taken to have that of the other one.
-    let shift = later.offset().zip(earlier.offset()).map_or(0, |(later, earlier)| later.seconds() - earlier.seconds());
+    let shift = later.offset().seconds() - earlier.offset().seconds();
     let duration = later.local().duration_since(earlier.local()) - SignedDuration::from_secs(shift.into());
     if duration.subsec_nanos() == 0 {
         Ok(duration.as_secs().into())
@@ -127,7 +138,7 @@ pub(super) fn format(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<V
     let (moment, format) = (Moment::of_argument(arguments, 0, meter)?, arguments.text(1)?);
     meter.charge(4 * format.len())?;
     meter.reserve(format.len().saturating_mul(MAX_GROWTH))?;
-    let offset = moment.offset().unwrap_or(Offset::UTC);
+    let offset = moment.offset();
     let mut fields = BrokenDownTime::from(moment.local());
     fields.set_offset(Some(offset));
     let text =
@@ -144,33 +155,34 @@ fn with_python_codes(format: &str, offset: Offset) -> String {
 }
 
 pub(super) fn parse(arguments: &Arguments<'_>, meter: &mut Meter) -> Fallible<Value> {
-    let mut moment = match arguments.optional_text(1)? {
+    let moment = match arguments.optional_text(1)? {
         None => Moment::of_argument(arguments, 0, meter)?,
         Some(format) => {
             let text = arguments.text(0)?;
             meter.charge(2 * DATE_COST + 2 * text.len() + 16 * format.len())?;
-            parse_fields(text.trim(), format.trim()).map_err(|error| {
+            parse_fields(text.trim(), format.trim(), offset_of_run(arguments)).map_err(|error| {
                 let [text, format] = [0, 1].map(|at| preview(arguments.value(at)));
                 fault!(Value, "date.parse() cannot read {text} with the format {format}: {error}")
             })?
         }
     };
-    moment.offset =
-        moment.offset.filter(|offset| offset.to_numeric_offset() != Offset::UTC).or(Some(PiecesOffset::Zulu));
-    moment.to_value()
+    Moment { offset: shortest(moment.offset()), ..moment }.to_value()
 }
 
-fn parse_fields(text: &str, format: &str) -> Result<Moment, jiff::Error> {
+fn parse_fields(text: &str, format: &str, offset_of_run: Offset) -> Result<Moment, jiff::Error> {
     // Python's `%z` also reads `Z` and an offset with a colon, and its `%Z` reads the names of UTC.
     let variants = [("%z", "%:z"), ("%z", "Z"), ("%Z", "UTC"), ("%Z", "GMT")];
-    let mut fields = BrokenDownTime::parse(format, text).or_else(|error| {
-        let mut formats = variants.iter().map(|(code, variant)| format.replace(code, variant));
-        formats.find_map(|format| BrokenDownTime::parse(format, text).ok()).ok_or(error)
+    let parse = |format: String| Ok((BrokenDownTime::parse(&format, text)?, format));
+    let (mut fields, format) = parse(format.to_owned()).or_else(|error: jiff::Error| {
+        variants.iter().find_map(|(code, variant)| parse(format.replace(code, variant)).ok()).ok_or(error)
     })?;
-    let offset = fields.offset().map(PiecesOffset::from);
+    check_year_digits(text, &format)?;
+    // A format may also spell the name of UTC out, as `%H:%M:%SZ` does.
+    let names_utc = text.split(|it: char| !it.is_alphabetic()).any(|word| ["Z", "UTC", "GMT"].contains(&word));
+    let offset = fields.offset().unwrap_or(if names_utc { Offset::UTC } else { offset_of_run });
     if let Some(timestamp) = fields.timestamp() {
-        let local = fields.offset().unwrap_or(Offset::UTC).to_datetime(timestamp);
-        return Ok(Moment { date: local.date(), time: Some(local.time()), offset });
+        let local = offset.to_datetime(timestamp);
+        return Ok(Moment { date: local.date(), time: Some(local.time()), offset: offset.into() });
     }
     // As in Python, a missing month or day is the first. A missing year is an error, and not 1900.
     let weeks = [fields.iso_week(), fields.sunday_based_week(), fields.monday_based_week()];
@@ -178,6 +190,34 @@ fn parse_fields(text: &str, format: &str) -> Result<Moment, jiff::Error> {
         fields.set_month(fields.month().or(Some(1)))?;
         fields.set_day(fields.day().or(Some(1)))?;
     }
-    let time = fields.to_time()?;
-    Ok(Moment { date: fields.to_date()?, time: (fields.hour().is_some() || offset.is_some()).then_some(time), offset })
+    // As in Python, a time on a 12-hour clock is before noon unless it says otherwise.
+    if fields.meridiem().is_none() && codes(&format).any(|(_, code)| matches!(code, 'I' | 'l')) {
+        fields.set_hour(fields.hour().map(|hour| hour % 12))?;
+    }
+    let time = Some(fields.to_time()?).filter(|_| fields.hour().is_some() || fields.offset().is_some());
+    Ok(Moment { date: fields.to_date()?, time, offset: offset.into() })
+}
+
+/// Checks that a year has all its digits, as Python does. `jiff` would read `26` with `%Y` as the year 0026.
+fn check_year_digits(text: &str, format: &str) -> Result<(), jiff::Error> {
+    for (wanted, digits) in [('Y', 4), ('F', 4), ('G', 4), ('y', 2)] {
+        // If a code is repeated, the last one gives the value.
+        let Some((at, _)) = codes(format).filter(|&(_, code)| code == wanted).last() else { continue };
+        let (_, start) = BrokenDownTime::parse_prefix(&format[..at], text)?;
+        let year = text.get(start..).unwrap_or_default().trim_start();
+        if year.bytes().take_while(u8::is_ascii_digit).count() < digits {
+            let other = if digits == 4 { "; %y reads a year of 2" } else { "" };
+            return Err(jiff::Error::from_args(format_args!("%{wanted} needs a year of {digits} digits{other}")));
+        }
+    }
+    Ok(())
+}
+
+/// Returns the position of each strftime code in a format, and its letter, which follows any flags.
+fn codes(format: &str) -> impl Iterator<Item = (usize, char)> {
+    let mut characters = format.char_indices();
+    std::iter::from_fn(move || {
+        let (at, _) = characters.find(|&(_, character)| character == '%')?;
+        characters.find(|&(_, character)| character.is_alphabetic() || character == '%').map(|(_, code)| (at, code))
+    })
 }

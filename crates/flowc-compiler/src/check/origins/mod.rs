@@ -6,8 +6,10 @@
 //! list of `origins`, which the host enforces at run time.
 //!
 //! The check is a taint analysis. [`values`] works out which values a field can have, and [`position`] works out
-//! whether the tainted part of a URL can be in its origin.
+//! whether the tainted part of a URL can be in its origin. [`inherited`] adds a rule for the secrets in a file's
+//! `defaults`.
 
+mod inherited;
 mod position;
 mod values;
 
@@ -35,6 +37,10 @@ pub(crate) fn check(file: &File) -> Vec<(NodeId, Finding)> {
         if let (Some(secret), Some(evaluator), false) = (unlisted, &mut evaluator, node.has_invalid_fields) {
             findings.extend(check_fixed(evaluator, http, secret).map(|finding| (id, finding)));
         }
+    }
+    findings.extend(inherited::check_api_keys(file));
+    if let Some(evaluator) = &mut evaluator {
+        findings.extend(inherited::check_requests(file, evaluator));
     }
     findings
 }

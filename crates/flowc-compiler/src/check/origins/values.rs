@@ -137,7 +137,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn expression(&mut self, expression: &'a Expression) -> PossibleValues<'a> {
+    pub fn expression(&mut self, expression: &'a Expression) -> PossibleValues<'a> {
         use ExpressionKind::*;
         match &expression.kind {
             Constant(value) => PossibleValues::constant(value),

@@ -209,6 +209,7 @@ impl<'p> Visit<'_, 'p> {
 
     fn agent(&mut self, agent: &'p Agent) {
         agent.attachments().for_each(|attach| self.attachment(attach));
+        agent.prompt_contents().for_each(|content| content.each_leaf(&mut |part| self.prompt_part(part)));
         if agent.entry_tools().next().is_some() {
             // Tools can run any number of times in any order, and can fail halfway.
             self.forget(Scope::Dictionary);
@@ -228,6 +229,14 @@ impl<'p> Visit<'_, 'p> {
         // The VM writes `dictionary.result` only if `__callContext` says that the agent is called as a tool.
         let either = self.read(Scope::Dictionary, "result").join(&answer);
         self.write(Scope::Dictionary, "result", either);
+    }
+
+    fn prompt_part(&mut self, part: &'p Field) {
+        if provided::holds_file(&self.field(part)) {
+            let message = "a file in a prompt's text reaches the model as base64, and not as a file";
+            let help = "move it to the prompt's `attach`; the text can mention a file by its `name`";
+            self.findings.push(Finding::new(Code::FileAsText, part.span, message).help(help));
+        }
     }
 
     fn attachment(&mut self, attach: &'p Field) {

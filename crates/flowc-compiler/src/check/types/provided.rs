@@ -36,6 +36,12 @@ pub(super) fn context(name: ContextName) -> Type {
     }
 }
 
+/// Whether a value is known to be a file or a list of files.
+pub(super) fn holds_file(value: &Type) -> bool {
+    let has = |value: &Type, key| value.members().iter().any(|(name, _)| name == key);
+    [value, &value.array_item()].into_iter().any(|value| has(value, "mediaType") && has(value, "data"))
+}
+
 /// Returns the type of the `result` of an `http` node that has `fullResponse`.
 pub(super) fn full_response() -> Type {
     let parts = [(key::STATUS, Kinds::NUMBER.into()), (key::HEADERS, Kinds::OBJECT.into()), (key::BODY, Type::ANY)];
