@@ -61,7 +61,7 @@ def talk(program, folder, base_url):
     expect((printed["pending"][0]["data"], calls), (asked, []), "the refund waits for its approval")
     reply = json.dumps({"approved": True, "args": {"id": "A-7", "amount": 10}})
     printed, calls = flowc("resume", printed["run"], "--to", "help", "--answer", reply, "--mcp", "servers.json")
-    expect([result for _, result in calls], ["Refunded 10 EUR for order A-7."], "the corrected refund is paid once")
+    expect([result for _, result in calls], [{"result": "Refunded 10 EUR for order A-7."}], "the corrected refund is paid once")
     print(f"ok refund: {json.dumps(printed['output'])}")
 
 

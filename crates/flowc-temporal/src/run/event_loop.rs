@@ -123,7 +123,7 @@ impl EventLoop<'_> {
             while let Some(released) = state.active.release_held_call() {
                 match released {
                     ReleasedCall::Allowed(request) => state.active.add_call(request),
-                    ReleasedCall::Refused(id, answer) => _ = state.deliver(id, answer, now_ms(self.context)),
+                    ReleasedCall::Refused(id, answer) => state.deliver(id, answer, now_ms(self.context)),
                 }
             }
             if !state.budget.may_open_another() {

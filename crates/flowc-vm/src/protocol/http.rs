@@ -136,7 +136,7 @@ pub enum HttpBody<'a> {
 /// Returns the result of a node that has `fullResponse`. The names of the headers are put in lower case.
 pub fn full_response<'a>(status: u16, headers: impl IntoIterator<Item = (&'a str, Value)>, body: Value) -> Value {
     let mut lowered = Object::new();
-    headers.into_iter().for_each(|(name, value)| _ = lowered.insert(name.to_ascii_lowercase().as_str(), value));
+    headers.into_iter().for_each(|(name, value)| lowered.insert(name.to_ascii_lowercase().as_str(), value));
     Value::record([(key::STATUS, u32::from(status).into()), (key::HEADERS, lowered.into()), (key::BODY, body)])
 }
 
