@@ -85,7 +85,7 @@ fn is_worth_expecting(name: &str, actual: &Value) -> bool {
     let is_empty = actual.is_null()
         || actual.as_array().is_some_and(<[Value]>::is_empty)
         || actual.as_object().is_some_and(Object::is_empty);
-    !is_empty && !matches!(name, "requests" | "nodes" | "rendered" | "renderedError")
+    !is_empty && !matches!(name, "requests" | "nodes" | "usage" | "rendered" | "renderedError")
 }
 
 fn difference(name: &str, expected: &Value, actual: &Value) -> String {
