@@ -70,8 +70,6 @@ pub(super) enum Malformed {
     InvalidEvent { cause: String },
     #[error("it is not valid JSON: {cause}")]
     InvalidJson { cause: String },
-    #[error("the data of an image, of audio or of a resource is not base64")]
-    NotBase64,
     #[error("it is not a JSON-RPC message")]
     NotRpc,
     #[error("it has neither a `result` nor an `error`")]

@@ -2,36 +2,29 @@
 //!
 //! MCP gives images and audio no names, so they are numbered by their position in the result, as in `image-1.png`.
 
-use base64::alphabet::STANDARD;
-use base64::engine::{DecodePaddingMode, Engine, GeneralPurpose, GeneralPurposeConfig};
 use flowc_runtime::file_from_bytes;
 use flowc_vm::Value;
+use flowc_vm::protocol::File;
 
-use super::error::Malformed;
 use super::message::field;
 
-/// Some servers leave out the padding.
-const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &STANDARD,
-    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
-);
-
 /// Returns the file that a content block holds, or `None` for a block of another type. `index` counts from 0.
-pub(super) fn file_of(index: usize, block: &Value) -> Result<Option<Value>, Malformed> {
+///
+/// A block whose data is not base64 is returned as it is. The call has taken effect, so it must not fail for that.
+pub(super) fn file_of(index: usize, block: &Value) -> Option<Value> {
     let (kind, holder, data) = match (text_at(block, "type"), field(block, "resource")) {
         (Some(kind @ ("image" | "audio")), _) => (kind, block, "data"),
         (Some(kind @ "resource"), Some(resource)) if field(resource, "blob").is_some() => (kind, resource, "blob"),
-        _ => return Ok(None),
+        _ => return None,
     };
-    // Some encoders break base64 into lines.
-    let data = text_at(holder, data).ok_or(Malformed::NotBase64)?.replace(['\r', '\n'], "");
-    let bytes = BASE64.decode(data).map_err(|_| Malformed::NotBase64)?;
+    let content = text_at(holder, data).and_then(|data| File { name: "", media_type: "", data }.content());
+    let Some(bytes) = content else { return Some(block.clone()) };
     let media_type = text_at(holder, "mimeType").filter(|media_type| !media_type.is_empty());
     let name = text_at(holder, "uri").and_then(name_in).unwrap_or_else(|| {
         let subtype = media_type.and_then(|media_type| media_type.split(['/', '+', ';']).nth(1));
         format!("{kind}-{}{}", index + 1, subtype.map(|subtype| format!(".{subtype}")).unwrap_or_default())
     });
-    Ok(Some(file_from_bytes(&name, media_type, &bytes)))
+    Some(file_from_bytes(&name, media_type, &bytes))
 }
 
 fn text_at<'a>(object: &'a Value, name: &str) -> Option<&'a str> {

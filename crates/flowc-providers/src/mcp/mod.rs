@@ -204,8 +204,7 @@ fn answer(result: &Value, secrets: &Secrets) -> Result<Answer, Malformed> {
         let message = secrets.mask(&texts.into_iter().flatten().collect::<Vec<_>>().join("\n"));
         return Ok(Answer::error(if message.is_empty() { "the tool reported an error" } else { &message }));
     }
-    let files = blocks.iter().enumerate().map(|(index, block)| media::file_of(index, block));
-    let files = files.collect::<Result<Vec<_>, _>>()?;
+    let files = Vec::from_iter(blocks.iter().enumerate().map(|(index, block)| media::file_of(index, block)));
     Ok(Answer::result(match (structured, texts.into_iter().collect::<Option<Vec<_>>>()) {
         (Some(structured), _) => with_files(structured, files.into_iter().flatten().collect()),
         (None, Some(texts)) if texts.is_empty() => Value::NULL,
@@ -215,15 +214,19 @@ fn answer(result: &Value, secrets: &Secrets) -> Result<Answer, Malformed> {
     }))
 }
 
-/// Adds the files that came beside structured content to it, unless it has a key `files` of its own.
+/// Adds the files that came beside structured content to it, under `files`. If the content has that key itself, the key
+/// gets leading underscores. Content that is not an object goes under `value`.
 fn with_files(structured: &Value, files: Vec<Value>) -> Value {
-    match structured.as_object().filter(|fields| !files.is_empty() && fields.get("files").is_none()).cloned() {
-        Some(mut fields) => {
-            fields.insert("files", files.into());
-            fields.into()
-        }
-        None => structured.clone(),
+    if files.is_empty() {
+        return structured.clone();
     }
+    let mut fields = structured.as_object().cloned().unwrap_or_else(|| [("value", structured.clone())].into());
+    let mut key = "files".to_owned();
+    while fields.get(&key).is_some() {
+        key.insert(0, '_');
+    }
+    fields.insert(&key, files.into());
+    fields.into()
 }
 
 /// The text of a content block, or `None` for a block of another type.
@@ -298,7 +301,14 @@ mod tests {
         let expected = r#"[{"type": "text", "text": "Here"}, {"name": "audio-2.wav", "mediaType": "audio/wav", "data": "SGk="},
             {"name": "my bill.pdf", "mediaType": "application/pdf", "data": "JVBERi0xLjc="}]"#;
         assert_eq!(read(mixed.to_owned()), Ok(json(expected)));
-        assert_eq!(read(r#"{"content": [{"type": "image", "data": "?"}]}"#.to_owned()), Err(Malformed::NotBase64));
+
+        let beside = |content: &str| read(format!(r#"{{"content": [{image}], "structuredContent": {content}}}"#));
+        assert_eq!(beside(r#"{"files": 2}"#), Ok(json(&format!(r#"{{"files": 2, "_files": [{file}]}}"#))));
+        assert_eq!(beside("[1]"), Ok(json(&format!(r#"{{"value": [1], "files": [{file}]}}"#))));
+
+        let with_data = |data| format!(r#"{{"type": "image", "mimeType": "image/png", "data": "{data}"}}"#);
+        let (in_url, damaged) = (with_data("data:image/png;base64,SGk="), with_data("?"));
+        assert_eq!(read(format!(r#"{{"content": [{in_url}, {damaged}]}}"#)), Ok(json(&format!("[{file}, {damaged}]"))));
     }
 
     #[test]
