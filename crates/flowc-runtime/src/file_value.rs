@@ -5,8 +5,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use file_format::FileFormat;
-use flowc_vm::Value;
 use flowc_vm::protocol::File;
+use flowc_vm::{Object, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
 /// Returns the file `{name, mediaType, data}` that has this content. Any folder in `name` is left out.
@@ -25,14 +25,32 @@ pub fn file_from_bytes(name: &str, media_type: Option<&str>, bytes: &[u8]) -> Va
 }
 
 /// Returns the value with each file in it replaced by `{name, mediaType, size, digest}`, which is short and still tells
-/// different contents apart. `found` gets the digest and the `data` of each file.
+/// different contents apart. [Content outside a file](Value::is_file_data) is replaced by `{digest}`. `found` gets each
+/// digest with its `data`.
 pub fn with_file_digests(value: &Value, mut found: impl FnMut(&str, &str)) -> Value {
     let replaced = value.replace_parts(|part| {
-        let (data, mut fields) = (File::read(part)?.data, File::summary(part)?);
+        let (data, mut fields) = match File::read(part) {
+            Some(file) => (file.data, File::summary(part)?),
+            None => (part.as_str().filter(|_| part.is_file_data())?, Object::new()),
+        };
         let digest = format!("{:032x}", xxh3_128(data.as_bytes()));
         found(&digest, data);
         fields.insert("digest", digest.into());
         Some(fields.into())
     });
     replaced.unwrap_or_else(|| value.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn content_that_was_taken_out_of_a_file_gets_the_same_digest() {
+        let file = file_from_bytes("a.png", None, &[7; 3000]);
+        let value = Value::from(vec![file.get("data").unwrap().clone(), file]);
+        let mut digests = Vec::new();
+        let replaced = with_file_digests(&value, |digest, _| digests.push(digest.to_owned())).to_json().unwrap();
+        assert!(replaced.len() < 200 && replaced.matches(&digests[0]).count() == 2, "{replaced}");
+    }
 }

@@ -20,7 +20,9 @@ const TEXT_SUBTYPES: [&str; 11] =
     ["json", "x-ndjson", "jsonl", "xml", "yaml", "x-yaml", "toml", "javascript", "sql", "x-sh", "csv"];
 /// How many base64 symbols of a file of unknown type are examined to decide whether it is text.
 const EXAMINED_SYMBOLS: usize = 4096;
-/// Base64 that is broken into lines has its first break within this many characters.
+/// Encoders that break base64 into lines make them at least this long.
+const SHORTEST_LINE: usize = 60;
+/// And they make them shorter than this.
 const LONGEST_LINE: usize = 128;
 
 /// A view of a file.
@@ -131,7 +133,7 @@ impl Value {
         self.replace_parts(|part| File::summary(part).map(Value::from)).unwrap_or_else(|| self.clone())
     }
 
-    /// Whether this is long text that begins as base64 does. Snapshots and stores keep such text only once.
+    /// Whether this is long text that begins as base64 does. Snapshots, stores and traces keep such text only once.
     ///
     /// The test looks at the text alone, so it also finds the content that a flow has taken out of a file. It does no
     /// harm if other text passes it.
@@ -139,7 +141,8 @@ impl Value {
         /// A reference to shorter text would save too little.
         const MIN_LENGTH: usize = 1024;
         let start = self.text_bytes().and_then(|text| text.get(..MIN_LENGTH));
-        start.is_some_and(|start| start.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte)))
+        let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=\r\n".contains(byte);
+        start.is_some_and(|start| start.iter().all(is_base64) && !start[..SHORTEST_LINE].contains(&b'\n'))
     }
 }
 
