@@ -191,7 +191,7 @@ impl Completion {
         let data: Vec<_> = self.calls.iter().map(data).collect();
         let calls = self.calls.iter().zip(&data).map(|(call, (args, echo))| ToolCall {
             id: non_blank(&call.id),
-            name: prompt.names.entry(&call.name),
+            name: prompt.names.original(&call.name),
             args,
             echo: echo.as_ref(),
         });

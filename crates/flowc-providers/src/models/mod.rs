@@ -31,6 +31,7 @@ mod schema;
 mod stop;
 mod tool_choice;
 mod tool_names;
+mod tool_schema;
 mod transport;
 mod turns;
 mod workaround;

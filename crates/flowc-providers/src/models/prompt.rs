@@ -23,9 +23,10 @@ use super::endpoint::Endpoint;
 use super::error::{ModelError, Reason};
 use super::files::{self, Attachment, FileError, PreparedFile};
 use super::json::{non_blank, object};
-use super::schema::{OutputFormat, with_items};
+use super::schema::OutputFormat;
 use super::tool_choice::ToolChoicePlan;
 use super::tool_names::ToolNames;
+use super::tool_schema;
 use super::turns::{
     CONTINUATION, PastCall, Round, Turn, alternate, append, carry_files, describe_calls, move_result_files,
 };
@@ -125,9 +126,9 @@ impl<'a> Prompt<'a> {
         let declare = |tool: ToolDefinition<'_>| {
             object! {
                 "name" => self.names.tool(tool.name),
-                // Without a description, the model has only the entry's name, which sanitizing may have mangled.
+                // Without a description, the model has only the tool's name, which sanitizing may have mangled.
                 "description" => non_blank(tool.description).unwrap_or(tool.name),
-                schema_field => with_items(tool.parameters),
+                schema_field => tool_schema::portable(tool.parameters),
             }
         };
         let is_declared = |tool: &ToolDefinition<'_>| self.tool_choice.only_tool.is_none_or(|only| only == tool.name);

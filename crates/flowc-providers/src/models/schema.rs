@@ -6,7 +6,7 @@
 //! can move into a description if the provider would refuse or ignore it.
 
 use flowc_vm::protocol::ModelRequest;
-use flowc_vm::{Object, Value};
+use flowc_vm::{Object, Value, View};
 
 use super::choice::{ModelChoice, ModelProvider};
 use super::error::ModelError;
@@ -118,10 +118,19 @@ fn describe_unsupported(schema: &Value, is_supported: &dyn Fn(&str, &Value) -> b
     changed.into()
 }
 
-/// Gives `items` to each array that has none, which OpenAI demands even of a schema that is not strict.
+/// Gives each array an object as its `items`, which OpenAI demands even of a schema that is not strict.
 pub(super) fn with_items(schema: &Value) -> Value {
     let mut changed = map_children(schema, with_items);
-    if allows(schema, "array") && schema.get("items").is_none() {
+    // Older drafts of JSON Schema write a tuple in this way, which providers reject.
+    if let Some(tuple) = changed.get("items").filter(|items| items.as_array().is_some()).cloned() {
+        let rest = changed.remove("additionalItems").unwrap_or_default();
+        changed.insert("prefixItems", tuple);
+        changed.insert("items", rest);
+    }
+    if changed.at("items").as_bool() == Some(false) && changed.get("maxItems").is_none() {
+        changed.insert("maxItems", (changed.items_at("prefixItems").len() as u64).into());
+    }
+    if changed.get("items").map_or(allows(schema, "array"), |items| items.as_object().is_none()) {
         changed.insert("items", Object::new().into());
     }
     changed.into()
@@ -182,15 +191,22 @@ fn allows(schema: &Value, name: &str) -> bool {
     types(schema).any(|allowed| allowed == name)
 }
 
-/// The schema with `change` applied to the schema of each property and of the items.
-fn map_children(schema: &Value, change: impl Fn(&Value) -> Value) -> Object {
-    let mut changed = schema.as_object().cloned().unwrap_or_default();
-    if let Some(properties) = schema.at("properties").as_object() {
-        let properties: Object = properties.iter().map(|(name, property)| (name, change(property))).collect();
-        changed.insert("properties", properties.into());
-    }
-    if let Some(items) = schema.get("items") {
-        changed.insert("items", change(items));
-    }
-    changed
+/// The schema with `change` applied to each schema directly inside it, apart from `true` and `false`.
+pub(super) fn map_children(schema: &Value, change: impl Fn(&Value) -> Value) -> Object {
+    let one = |child: &Value| if child.as_object().is_some() { change(child) } else { child.clone() };
+    let map_keyword = |keyword: &str, value: &Value| match (keyword, value.view()) {
+        (
+            "properties" | "patternProperties" | "$defs" | "definitions" | "dependentSchemas" | "dependencies",
+            View::Object(children),
+        ) => Object::from_iter(children.iter().map(|(name, child)| (name, one(child)))).into(),
+        ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", View::Array(children)) => {
+            children.iter().map(one).collect()
+        }
+        ("items" | "additionalItems" | "unevaluatedItems" | "contains" | "contentSchema", _)
+        | ("additionalProperties" | "unevaluatedProperties" | "propertyNames", _)
+        | ("not" | "if" | "then" | "else", _) => one(value),
+        _ => value.clone(),
+    };
+    let keywords = schema.as_object().into_iter().flat_map(Object::iter);
+    keywords.map(|(keyword, value)| (keyword, map_keyword(keyword, value))).collect()
 }

@@ -67,7 +67,7 @@ impl<'a> ToolChoicePlan<'a> {
     pub(super) fn check(&self, calls: &[DecodedCall], names: &ToolNames) -> Result<Option<String>, ModelError> {
         let problem = match self.wanted {
             ToolChoice::Required if calls.is_empty() => "the model called no tool".to_owned(),
-            ToolChoice::Tool(name) if calls.iter().all(|call| names.entry(&call.name) != name) => {
+            ToolChoice::Tool(name) if calls.iter().all(|call| names.original(&call.name) != name) => {
                 format!("the model did not call `{name}`")
             }
             _ => return Ok(None),
