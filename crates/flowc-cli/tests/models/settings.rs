@@ -119,6 +119,13 @@ fn the_seed_is_sent_or_else_its_absence_is_reported() {
 }
 
 #[test]
+fn the_largest_seed_fits_in_geminis_field() {
+    let server = Server::giving([Gemini.says(&["ok"])]);
+    run(models(Gemini, &server), &agent("seed: 4294967295"));
+    assert_eq!(server.body(0)["generationConfig"]["seed"], i32::MAX);
+}
+
+#[test]
 fn every_stop_text_ends_the_answer_whichever_the_server_takes() {
     let node = agent(r#"stop: ["\n", "1", "2", "3", "4", "END"]"#);
     for protocol in ALL {

@@ -48,7 +48,8 @@ pub(super) fn encode(prompt: &Prompt<'_>) -> Result<Object, ModelError> {
     let configuration = object! {
         "temperature" => prompt.temperature(),
         "topP" => prompt.top_p(),
-        "seed" => prompt.request.seed(),
+        // Gemini's seed is a signed 32-bit integer, and a node's is unsigned.
+        "seed" => prompt.request.seed().map(|seed| seed % (1 << 31)),
         "stopSequences" => non_empty_list(prompt.stop_texts().take(MAX_STOP_TEXTS).map(Value::from).collect::<Vec<_>>()),
         "maxOutputTokens" => prompt.request.max_tokens(),
         "thinkingConfig" => effort::for_gemini(prompt)?,
