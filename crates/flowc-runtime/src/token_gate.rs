@@ -12,9 +12,6 @@ use std::collections::BTreeMap;
 
 use flowc_vm::{Answer, Request, RequestId, Run};
 
-/// The output tokens that are reserved for a call whose node sets no `maxTokens`.
-const DEFAULT_OUTPUT_TOKENS: u64 = 4096;
-
 /// What becomes of a model call that has waited for the limit on tokens.
 #[derive(Debug)]
 pub enum ReleasedCall {
@@ -38,7 +35,7 @@ impl TokenGate {
     /// Holds the request if it is a model call and the run has a limit on tokens. Otherwise gives it back.
     pub(crate) fn hold(&mut self, run: &Run, request: Request) -> Option<Request> {
         let Some(model) = request.as_model().filter(|_| run.limits().has_token_limit()) else { return Some(request) };
-        let tokens = model.estimated_tokens().saturating_add(model.max_tokens().unwrap_or(DEFAULT_OUTPUT_TOKENS));
+        let tokens = model.reserved_tokens();
         self.close(request.id());
         self.held.insert(request.id(), (request, tokens));
         None

@@ -159,6 +159,25 @@ fn a_model_that_cannot_see_fails_the_turn_with_the_image_and_no_later_one() {
 }
 
 #[test]
+fn a_request_that_is_too_large_loses_its_earlier_files_and_keeps_its_turns() {
+    let server = Server::new(|request| match request.text.contains(DATA) {
+        true => Response::status(413, "<html>"),
+        false => OpenAi.says(&["ok"]),
+    });
+    let mut messages = vec![with_files(turn("user", "Look"), &[file("a.png", "image/png")])];
+    let answer = ask(&models(OpenAi, &server), &json!({"messages": messages}));
+    assert!(answer["error"].to_string().contains("with the attached a.png"), "{answer}");
+    assert_eq!(server.received().len(), 1);
+
+    messages.extend([turn("assistant", "A cat"), turn("user", "Thanks")]);
+    assert_eq!(ask(&models(OpenAi, &server), &json!({"messages": messages}))["result"], "ok");
+    assert_eq!(
+        server.body(2)["messages"][0]["content"],
+        "Look\n\n[The file a.png (image/png) cannot be shown to you.]"
+    );
+}
+
+#[test]
 fn a_prompts_attachment_reaches_the_model() {
     let nodes = format!(
         "a: {{type: var, set: {{scan: {}}}, next: look}}

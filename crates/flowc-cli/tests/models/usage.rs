@@ -11,7 +11,7 @@ use crate::flow::{agent, models, run, source};
 use crate::protocol::ALL;
 use crate::protocol::Protocol::OpenAi;
 use crate::responses;
-use crate::server::Server;
+use crate::server::{Ending, Response, Server};
 
 #[test]
 fn cached_tokens_are_a_part_of_the_input_and_count_for_the_model_that_answered() {
@@ -33,6 +33,10 @@ fn fan_out() -> TempDir {
     {flowName: Main-One}, {flowName: Main-One}, {flowName: Main-One}]}
   one: {type: start, label: One, next: call}
   call: {type: agent, model: m, say: false, prompts: [{role: user, content: hi}]}";
+    project(nodes)
+}
+
+fn project(nodes: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("Main.flow.yaml"), source(nodes)).unwrap();
     folder
@@ -73,4 +77,43 @@ fn far_from_the_limit_the_calls_of_branches_overlap() {
         OpenAi.says(&["ok"])
     });
     assert!(flowc(&fan_out(), &server, "run . --max-tokens 100000 --max-time 60").starts_with(r#"{"status":"done""#));
+}
+
+#[test]
+fn a_call_without_an_answer_counts_unless_the_server_refused_it() {
+    let begun = || Response::stream(&OpenAi.opening(&["o"]));
+    let prompt = "word ".repeat(50);
+    for (response, timeout_ms, error, calls) in [
+        (begun().ending(Ending::Stalled), 500, "LimitError", 2),
+        (begun().ending(Ending::Broken), 60_000, "LimitError", 2),
+        (Response::status(429, "{}"), 60_000, "ModelError", 4),
+    ] {
+        let folder = project(&format!(
+            "a: {{type: agent, model: m, prompts: [{{role: user, content: {prompt}}}], timeoutMs: {timeout_ms},
+    retry: {{attempts: 4, backoffMs: 1}}, next: done}}"
+        ));
+        let server = Server::giving([response]);
+        let json = |arguments: &str| flowc(&folder, &server, arguments).parse::<Json>().unwrap();
+        let failed = json("run . --store s.db --max-tokens 100");
+        assert_eq!((&failed["error"]["type"], server.received().len()), (&json!(error), calls), "{failed}");
+        let replayed = json(&format!("show {} --store s.db --format json", failed["run"].as_str().unwrap()));
+        assert_eq!(replayed["error"]["message"], failed["error"]["message"]);
+    }
+}
+
+#[test]
+fn a_cancelled_call_counts_unless_it_was_still_held_back() {
+    let folder = project(&format!(
+        "a: {{type: parallel, next: done, onError: again, branches: [{{flowName: Main-One}}, {{flowName: Main-One}},
+    {{flowName: Main-One}}, {{flowName: Main-Fail}}]}}
+  again: {{type: agent, model: m, prompts: [{{role: user, content: hi}}], next: done}}
+  one: {{type: start, label: One, next: call}}
+  call: {{type: agent, model: m, say: false, prompts: [{{role: user, content: {}}}]}}
+  fail: {{type: start, label: Fail, next: divide}}
+  divide: {{type: var, set: {{n: '{{ 1 / len(sys.files) }}'}}}}",
+        "word ".repeat(50)
+    ));
+    let server = Server::giving([OpenAi.says(&["ok"])]);
+    assert!(flowc(&folder, &server, "run . --max-tokens 50").contains("it has used 67"));
+    assert!(flowc(&folder, &server, "run . --max-tokens 100").starts_with(r#"{"status":"done""#));
 }

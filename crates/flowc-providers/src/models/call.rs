@@ -51,7 +51,17 @@ pub(super) async fn answer(
     let secrets = reporter.redactor::<Secrets>().cloned().unwrap_or_default();
     let endpoint =
         &router.endpoint(model.provider, request, &secrets).map_err(|error| missing(error.with_model(&model)))?;
-    let mut call = Call { endpoint, limits, model: &model, request, prompts, policy, reporter, usage: None };
+    let mut call = Call {
+        endpoint,
+        limits,
+        model: &model,
+        request,
+        prompts,
+        policy,
+        reporter,
+        usage: None,
+        unreported_attempts: 0,
+    };
     let answer = match call.try_until_answered().await {
         Ok(answer) => answer,
         Err(mut error) => {
@@ -63,6 +73,10 @@ pub(super) async fn answer(
             }
             answer
         }
+    };
+    let answer = match call.unreported_attempts {
+        0 => answer,
+        attempts => answer.estimate(request.estimated_tokens().saturating_mul(attempts)),
     };
     let Some(Usage { input_tokens, output_tokens, cached_tokens }) = call.usage else { return Ok(answer) };
     Ok(answer.usage(input_tokens, output_tokens).cached_tokens(cached_tokens).answered_by(&model.to_string()))
@@ -85,6 +99,9 @@ struct Call<'a> {
     reporter: &'a Reporter,
     /// The tokens of all attempts so far.
     usage: Option<Usage>,
+    /// The attempts that used tokens and reported none, from the first one that broke off. It stays zero if none broke
+    /// off, since the VM makes its own estimate for a complete answer.
+    unreported_attempts: u64,
 }
 
 impl<'a> Call<'a> {
@@ -93,9 +110,7 @@ impl<'a> Call<'a> {
         loop {
             let mut progress = Progress::new(self.reporter, self.request);
             let outcome = self.try_once(workarounds, &mut progress).await;
-            if let Some(used) = progress.usage() {
-                self.usage = Some(self.usage.unwrap_or_default().saturating_add(used));
-            }
+            self.count_tokens(&progress, outcome.as_ref().err());
             let error = match outcome {
                 Ok(AttemptOutcome::Misread(workaround)) => {
                     workarounds = workarounds.with(workaround);
@@ -120,6 +135,17 @@ impl<'a> Call<'a> {
             }
             tokio::time::sleep(Duration::from_millis(wait_ms)).await;
         }
+    }
+
+    fn count_tokens(&mut self, progress: &Progress<'_>, error: Option<&ModelError>) {
+        if let Some(used) = progress.usage() {
+            self.usage = Some(self.usage.unwrap_or_default().saturating_add(used));
+        }
+        let broke_off = error.is_some_and(|error| error.broke_off(progress.has_text()));
+        let is_complete = error.is_none() || progress.has_text();
+        let is_reported = progress.usage().is_some_and(|usage| usage.total() > 0);
+        self.unreported_attempts +=
+            u64::from(!is_reported && (broke_off || is_complete && self.unreported_attempts > 0));
     }
 
     async fn try_once(
@@ -170,10 +196,13 @@ impl<'a> Call<'a> {
 
     /// Adds the first workaround that the server's rejection suggests and that changes the request.
     fn add_workaround(&self, workarounds: Workarounds, error: &ModelError) -> Option<Workarounds> {
-        let rejection = error.rejection()?;
+        let suggested = match error.is_too_large() {
+            true => vec![Workaround::OnlyEssentialFiles],
+            false => workarounds.suggested_by(error.rejection()?).collect(),
+        };
         let body = |workarounds| codec::encode(&self.prompt(workarounds).ok()?).ok();
         let rejected = body(workarounds)?;
-        let mut candidates = workarounds.suggested_by(rejection).map(|workaround| workarounds.with(workaround));
+        let mut candidates = suggested.into_iter().map(|workaround| workarounds.with(workaround));
         candidates.find(|&candidate| body(candidate).is_some_and(|body| body != rejected))
     }
 }

@@ -224,10 +224,24 @@ impl ModelError {
         is_rejection.then_some(&response.body)
     }
 
+    /// Whether the request has too many bytes, rather than too many tokens. Its files are then the likely cause.
+    pub(super) fn is_too_large(&self) -> bool {
+        // Gemini reports this with a 400.
+        let says_so = |response: &ErrorResponse| response.status == Some(413) || response.body.contains("payload size");
+        self.reason == Reason::Context && self.response.as_deref().is_some_and(says_so)
+    }
+
+    /// Whether the answer stopped before its end, so that the model has probably used tokens. `has_text` tells whether a
+    /// part of it came. Otherwise an error from the server means that it refused the request.
+    pub(super) fn broke_off(&self, has_text: bool) -> bool {
+        matches!(self.reason, Reason::Stalled | Reason::Broken) || has_text && self.response.is_some()
+    }
+
     /// If the server rejected the request, names the files in it, since a server's own message does not.
     pub(super) fn with_files<'a>(self, names: impl Iterator<Item = &'a str>) -> ModelError {
         let names = Vec::from_iter(names).join(", ");
-        if names.is_empty() || self.reason != Reason::Request || self.rejection().is_none() {
+        let is_rejected = self.is_too_large() || self.reason == Reason::Request && self.rejection().is_some();
+        if names.is_empty() || !is_rejected {
             return self;
         }
         ModelError { message: format!("with the attached {}, {}", truncate(names, 200), self.message), ..self }

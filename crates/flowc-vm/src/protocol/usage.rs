@@ -28,6 +28,8 @@ const BYTES_PER_TOKEN: u64 = 4;
 const TOKENS_PER_MESSAGE: u64 = 4;
 /// Roughly what providers charge for a large image, or for one page of a PDF.
 const TOKENS_PER_BINARY_FILE: u64 = 1600;
+/// The output tokens that are reserved for a call whose node sets no `maxTokens`.
+const DEFAULT_OUTPUT_TOKENS: u64 = 4096;
 
 /// The tokens that a model call used, or the sum of several calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -153,6 +155,12 @@ impl Answer {
         value_at(self.verbatim.get(Field::Usage.key())?, MODEL).as_str()
     }
 
+    /// Sets the tokens that count towards the run's limit although no model reported them, such as those of a stream
+    /// that broke off. Without it, the run makes its own estimate for a complete answer that has no `usage`.
+    pub fn estimate(self, tokens: u64) -> Answer {
+        self.with(Field::EstimatedTokens, Value::count(tokens))
+    }
+
     fn with_usage_field(self, name: &str, value: Value) -> Answer {
         let mut usage = self.get(Field::Usage).into_owned();
         usage.object_mut().insert(name, value);
@@ -190,7 +198,7 @@ impl Answer {
             }
             _ => self.as_result().map_or(0, tokens_in_value),
         };
-        self.with(Field::EstimatedTokens, Value::count(request.estimated_tokens().saturating_add(output_tokens)))
+        self.estimate(request.estimated_tokens().saturating_add(output_tokens))
     }
 }
 
@@ -200,6 +208,11 @@ impl ModelRequest<'_> {
         let tools = self.tools().map(|tool| tokens_in_text(tool.description) + tokens_in_value(tool.parameters));
         let messages = self.messages().map(Message::estimated_tokens);
         messages.chain(tools).chain(self.schema().map(tokens_in_value)).fold(0, u64::saturating_add)
+    }
+
+    /// The tokens that a host sets aside for this call while it is under way: its estimated input, and its `maxTokens`.
+    pub fn reserved_tokens(self) -> u64 {
+        self.estimated_tokens().saturating_add(self.max_tokens().unwrap_or(DEFAULT_OUTPUT_TOKENS))
     }
 }
 

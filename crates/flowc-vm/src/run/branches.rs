@@ -122,6 +122,7 @@ impl RunState {
             }
         }
         requests.sort_unstable();
+        self.io.count_unanswered(requests.iter().copied(), self.meter.limits);
         requests.into_iter().for_each(|request| self.io.cancel(request));
     }
 

@@ -116,7 +116,7 @@ pub(crate) struct Counts {
     pub model_calls: u32,
     /// The tokens that models have reported, once any has.
     pub usage: Option<Box<UsageTotals>>,
-    /// The tokens of the answers that reported none. They are estimated only while the run has a limit on tokens.
+    /// The tokens of the calls that reported none. They are estimated only while the run has a limit on tokens.
     pub estimated_tokens: u64,
 }
 

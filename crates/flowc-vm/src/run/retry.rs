@@ -181,6 +181,9 @@ impl RunState {
         *self.answers = kept;
         // An answer that is discarded has still been paid for.
         discarded.iter().for_each(|(_, answer)| self.io.counts.count_tokens(answer));
-        fibers.into_iter().for_each(|fiber| self.interpreter(fiber).restart_node());
+        for fiber in fibers {
+            self.io.count_unanswered(self.fibers[fiber].awaited(), self.meter.limits);
+            self.interpreter(fiber).restart_node();
+        }
     }
 }

@@ -140,6 +140,8 @@ impl RunState {
         // The fiber may no longer wait for this answer: an earlier answer may have cancelled it, or its timeout may
         // have fired.
         if self.fibers.get(id).is_some_and(|fiber| fiber.awaited().any(|awaited| awaited == request)) {
+            // If this is a timeout, the call that it guards is still open.
+            self.io.count_unanswered(self.fibers[id].awaited(), self.meter.limits);
             self.current = Some(id);
             let resumed = match self.tracer {
                 None => self.interpreter(id).resume(request, &answer),

@@ -8,9 +8,12 @@
 //!
 //! Parallel branches all make their requests before any is answered, so that check cannot stop them. A host reads the
 //! [`TokenBudget`] to decide which of those requests to send.
+//!
+//! A call that times out or is cancelled gets no answer, but the provider still charges for it. Its estimated input is
+//! counted when the run gives it up, which happens at the same point in a replay.
 
-use super::Run;
 use super::io::Counts;
+use super::{RequestId, Run, RunIo};
 use crate::error::{Fallible, Fault};
 use crate::{Answer, ErrorKind, Limits};
 
@@ -60,6 +63,25 @@ impl Run {
     pub fn token_budget(&self) -> Option<TokenBudget> {
         let budget = self.0.io.counts.token_budget(self.limits())?;
         Some(self.0.answers.iter().fold(budget, |budget, (_, answer)| budget.after(answer)))
+    }
+}
+
+impl RunIo {
+    /// Counts the open model calls among `requests`, which are in order of id and are about to be cancelled.
+    ///
+    /// A host sends only as many parallel calls as the remaining tokens cover, so the later ones have cost nothing.
+    #[inline]
+    pub(super) fn count_unanswered(&mut self, requests: impl IntoIterator<Item = RequestId>, limits: Limits) {
+        let Some(budget) = self.counts.token_budget(limits) else { return };
+        let (mut reserved, mut used) = (0_u64, 0_u64);
+        for (position, model) in requests.into_iter().filter_map(|id| self.find(id)?.as_model()).enumerate() {
+            reserved = reserved.saturating_add(model.reserved_tokens());
+            if position > 0 && reserved > budget.remaining() {
+                break;
+            }
+            used = used.saturating_add(model.estimated_tokens());
+        }
+        self.counts.estimated_tokens = self.counts.estimated_tokens.saturating_add(used);
     }
 }
 
