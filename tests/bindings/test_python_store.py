@@ -436,7 +436,7 @@ def test_attachments_go_with_a_message_and_with_an_answer(tmp_path: Path, is_sto
     assert waiting.pending[0]["data"] == [bill, note]
     with pytest.raises(FileNotFoundError):
         waiting.resume("Here", attachments=[tmp_path / "nothing"])
-    with pytest.raises(ValueError, match="must be standard base64"):
+    with pytest.raises(ValueError, match="is not base64"):
         waiting.resume("Here", attachments=[{"name": "a", "mediaType": "image/png", "data": "?"}])
     assert waiting.resume(attachments=str(tmp_path / "bill")).result == [bill]
     if store:

@@ -4,6 +4,7 @@
 
 use std::ffi::{CStr, CString};
 
+use flowc_vm::protocol::attachments::check_attachments;
 use flowc_vm::{Answer, Event, Outcome, Run, Status, Value};
 
 use crate::error::Error;
@@ -66,6 +67,7 @@ impl BufferedRun {
     pub fn answer(&mut self, id: &str, answer: &str) -> Result<(), Error> {
         let id = id.parse().map_err(|_| Error::argument(format_args!("{id:?} is not the id of a request")))?;
         let answer = Answer::from_value(&options::json(answer, "answer")?).map_err(Error::argument)?;
+        check_attachments(answer.attachments()).map_err(Error::argument)?;
         self.run.answer(id, answer).map_err(|error| Error::new(FlowcErrorState, error))?;
         self.reopened.retain(|event| !matches!(event, Event::Request(request) if request.id() == id));
         Ok(())

@@ -41,7 +41,6 @@
 //! ```
 
 mod active_run;
-mod attachments;
 mod checkpoint;
 mod clock;
 pub mod context_overflow;
@@ -71,12 +70,12 @@ mod token_gate;
 pub mod yaml;
 
 pub use active_run::{ActiveRun, ExpiredTimer, MessageRoute, NotWaiting, RefusedAnswer};
-pub use attachments::{AttachmentError, MAX_ATTACHED_BYTES, check_attachments};
 pub use checkpoint::{Checkpoint, Checkpointer};
 pub use clock::{Clock, Zone};
 pub use driver::{BlockedRun, Driver, Step};
 pub use environment::{Environment, ModelOverride, Observer};
 pub use file_value::{file_from_bytes, with_file_digests};
+pub use flowc_vm::protocol::attachments::{self, AttachmentError, MAX_ATTACHED_BYTES, check_attachments};
 pub use limits::{InvalidLimits, Limit, LimitOverrides};
 pub use mock_keys::node_mock_key;
 pub use mocks::{Mocks, MocksError};

@@ -171,6 +171,17 @@ fn a_conversation_keeps_its_files_after_its_runs_are_deleted_but_not_those_that_
 }
 
 #[test]
+fn a_run_that_rust_starts_checks_its_attachments() {
+    let program = compile("a: {type: say, text: Nice}");
+    let large = "A".repeat(44 << 20);
+    for (data, expected) in [("", "is empty"), ("?", "is not base64"), (&large, "exceed the limit of 32 MiB")] {
+        let file = Object::from([("name", "a".into()), ("mediaType", "image/png".into()), ("data", data.into())]);
+        let error = Host::new().run(&program, "t-Main", Start::new().attach(file.into())).err().unwrap();
+        assert!(error.to_string().contains(expected), "{error}");
+    }
+}
+
+#[test]
 fn a_snapshot_holds_equal_files_once() {
     let program = compile("a: {type: ask, prompt: Again?, next: a}");
     let (host, file) = (Host::new(), || file_from_bytes("cat.png", None, &image(30_000)));
@@ -220,7 +231,7 @@ cases:
     folder.flowc("test tests", 0);
     folder.write("tests/t.test.yaml", cases.replace("SGk=", "'data:,Hi'"));
     let ended = folder.flowc("test tests", 1);
-    assert!((ended.stdout + &ended.stderr).contains("must be standard base64"));
+    assert!((ended.stdout + &ended.stderr).contains("is not base64"));
 }
 
 #[test]

@@ -5,7 +5,6 @@
 
 use std::borrow::Cow;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use flowc_vm::protocol::{File, HttpBody};
 use flowc_vm::{JsonError, Object, Value};
 use uuid::Uuid;
@@ -64,7 +63,7 @@ fn text_of(value: &Value) -> Result<Cow<'_, str>, JsonError> {
 
 /// Returns a file's bytes and its media type.
 fn content_of(file: File<'_>) -> Result<(Vec<u8>, &str), EncodeError> {
-    let bytes = BASE64_STANDARD.decode(file.data).map_err(|_| EncodeError::FileData(file.name.to_owned()))?;
+    let bytes = file.content().ok_or_else(|| EncodeError::FileData(file.name.to_owned()))?;
     match file.media_type.trim() {
         "" => Ok((bytes, "application/octet-stream")),
         media_type if media_type.bytes().all(|byte| matches!(byte, b' '..=b'~')) => Ok((bytes, media_type)),

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use flowc_vm::protocol::{HttpRequest, SecretHeader};
+use flowc_vm::protocol::{HttpRequest, SecretReference};
 use flowc_vm::{Request, Value};
 use reqwest::Url;
 use reqwest::header::{HOST, HeaderMap};
@@ -41,7 +41,7 @@ impl OriginPolicy {
         &self,
         request: &Request,
         http: HttpRequest<'_>,
-        secret: SecretHeader<'_>,
+        secret: SecretReference<'_>,
         url: &Url,
         headers: &HeaderMap,
     ) -> Result<(), OriginError> {

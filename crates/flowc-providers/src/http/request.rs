@@ -9,7 +9,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use flowc_vm::protocol::{self, HttpRequest, SecretHeader};
+use flowc_vm::protocol::{self, HttpRequest, SecretReference};
 use flowc_vm::{Answer, JsonError};
 use percent_encoding::percent_decode_str;
 use reqwest::header::{
@@ -268,7 +268,7 @@ fn header_value(
 ) -> Result<HeaderValue, RequestError> {
     let (text, is_sensitive) = match value {
         protocol::HeaderValue::Text(text) => (text.to_owned(), false),
-        protocol::HeaderValue::Secret(SecretHeader { name, prefix, .. }) => {
+        protocol::HeaderValue::Secret(SecretReference { name, prefix, .. }) => {
             let secret = secret_value(name, &format!("the header {header}"), secrets)?;
             if secret.contains(char::is_control) {
                 return Err(RequestError::SecretInvalid(name.to_owned()));

@@ -16,7 +16,7 @@ const MIN_CONTENT_LENGTH: usize = 256;
 impl Masker<'_> {
     /// Masks an object that is a file. Returns `None` if there is nothing to mask.
     pub(super) fn file(&mut self, fields: &Object, file: File<'_>) -> Option<Value> {
-        let Ok(content) = BASE64_STANDARD.decode(file.data) else { return self.entries(fields) };
+        let Some(content) = file.content() else { return self.entries(fields) };
         let masked = match String::from_utf8(content) {
             Ok(text) => self.text(&text).map(String::into_bytes),
             Err(binary) => self.binary(binary.into_bytes()),
@@ -49,6 +49,7 @@ impl Masker<'_> {
 mod tests {
     use flowc_runtime::file_from_bytes;
     use flowc_vm::Answer;
+    use flowc_vm::protocol::File;
 
     use crate::secrets::Secrets;
 
@@ -66,5 +67,9 @@ mod tests {
         assert_eq!(masked("sk-0123456789.png", &image), file("[key].png", &image));
         assert_eq!(masked("a", b"\xff sk-0123456789 ////"), file("a", b"\xff ************* ////"));
         assert_eq!(masked("a", b"token=sk-0123456789"), file("a", b"token=[key]"));
+
+        // A line break in the middle of the secret hides it from a search of the base64.
+        let in_lines = File { name: "a", media_type: "image/png", data: "c2stMDEy\nMzQ1Njc4\nOQ==\n" };
+        assert_eq!(secrets.mask_answer(Answer::result(in_lines.to_value())).0, file("a", b"[key]"));
     }
 }

@@ -57,16 +57,16 @@ impl<'a> HttpRequest<'a> {
     }
 
     /// Every secret of the request: those in its headers, and then those in its query and body.
-    pub fn secrets(self) -> impl Iterator<Item = SecretHeader<'a>> {
+    pub fn secrets(self) -> impl Iterator<Item = SecretReference<'a>> {
         entries_at(self.0, key::HEADERS)
             .chain(entries_at(self.0, key::SECRETS))
-            .filter_map(|(_, it)| SecretHeader::read(it))
+            .filter_map(|(_, it)| SecretReference::read(it))
     }
 
     /// The secrets in the query and the body, each with the JSON Pointer of its place in the payload, such as
     /// `/json/auth/key`.
-    pub fn placed_secrets(self) -> impl Iterator<Item = (&'a str, SecretHeader<'a>)> {
-        entries_at(self.0, key::SECRETS).filter_map(|(pointer, secret)| Some((pointer, SecretHeader::read(secret)?)))
+    pub fn placed_secrets(self) -> impl Iterator<Item = (&'a str, SecretReference<'a>)> {
+        entries_at(self.0, key::SECRETS).filter_map(|(pointer, secret)| Some((pointer, SecretReference::read(secret)?)))
     }
 
     /// Returns the payload with each of the [`placed_secrets`](Self::placed_secrets) replaced by its prefix and its
@@ -177,19 +177,19 @@ pub enum HeaderValue<'a> {
     /// Text to send as it is.
     Text(&'a str),
     /// A secret that the host fills in. The VM never sees its value.
-    Secret(SecretHeader<'a>),
+    Secret(SecretReference<'a>),
 }
 
 impl<'a> HeaderValue<'a> {
     fn read(value: &'a Value) -> Self {
-        SecretHeader::read(value).map_or(HeaderValue::Text(value.as_str().unwrap_or_default()), HeaderValue::Secret)
+        SecretReference::read(value).map_or(HeaderValue::Text(value.as_str().unwrap_or_default()), HeaderValue::Secret)
     }
 }
 
 /// A prefix followed by one of the host's secrets, as the value of a header or of a place in the query or the body.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct SecretHeader<'a> {
+pub struct SecretReference<'a> {
     /// The name of the secret.
     pub name: &'a str,
     /// The text before the secret, such as `Bearer `.
@@ -199,9 +199,9 @@ pub struct SecretHeader<'a> {
     pub origins: Option<&'a [Value]>,
 }
 
-impl<'a> SecretHeader<'a> {
+impl<'a> SecretReference<'a> {
     fn read(value: &'a Value) -> Option<Self> {
         let (name, origins) = (value_at(value, key::SECRET).as_str()?, value_at(value, key::ORIGINS).as_array());
-        Some(SecretHeader { name, prefix: text_at(value, key::PREFIX), origins })
+        Some(SecretReference { name, prefix: text_at(value, key::PREFIX), origins })
     }
 }

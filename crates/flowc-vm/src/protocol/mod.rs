@@ -51,6 +51,7 @@
 mod agent_node;
 mod answer;
 mod answer_json;
+pub mod attachments;
 mod body;
 mod file;
 mod http;
@@ -73,7 +74,7 @@ pub use self::answer_json::InvalidAnswer;
 pub(crate) use self::body::ScriptState;
 pub use self::body::{AskRequest, RequestBody, ScriptRequest, TimerPurpose, TimerRequest, ToolRequest};
 pub use self::file::File;
-pub use self::http::{HeaderValue, HttpBody, HttpRequest, SecretHeader, full_response, push_pointer_step};
+pub use self::http::{HeaderValue, HttpBody, HttpRequest, SecretReference, full_response, push_pointer_step};
 pub use self::message::{Message, MessageBuf, Part, Role, ToolCall, ToolResult, conversation_messages};
 pub use self::model::{Effort, ModelRequest, ToolChoice, ToolDefinition};
 pub use self::provider_name::{PROVIDER_NAMES, provider_of_model, resolve_provider};

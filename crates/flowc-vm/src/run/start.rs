@@ -13,7 +13,7 @@ use crate::clock::ZonedTime;
 use crate::cold_field::ColdField;
 use crate::error::{Fallible, Site, fault};
 use crate::limits::Meter;
-use crate::protocol::File;
+use crate::protocol::attachments::check_attachments;
 use crate::transcript::Summary;
 use crate::value::{Key, MAX_NESTING};
 use crate::{Limits, Object, Program, Value};
@@ -98,7 +98,8 @@ impl Start {
     }
 
     /// Attaches a [file](crate::protocol::File) to the user's message, and adds it to `sys.files`. Without a
-    /// [`message`](Self::message), the message's text is empty.
+    /// [`message`](Self::message), the message's text is empty. The run does not start unless the files follow the
+    /// [rules for attachments](crate::protocol::attachments).
     pub fn attach(mut self, file: Value) -> Self {
         self.context.files = self.context.files.as_array().unwrap_or_default().iter().cloned().chain([file]).collect();
         if self.context.message.is_null() { self.message("") } else { self }
@@ -172,7 +173,7 @@ impl Run {
             return Err(too_deep());
         }
         if let Some(files) = context.files.as_array() {
-            check_attachments(files)?;
+            check_attachments(files).map_err(|error| StartError::Invalid(error.to_string()))?;
         }
         if !context.now.is_valid() {
             return Err(StartError::Invalid(
@@ -226,14 +227,6 @@ impl Run {
         self.0.append_user_message();
         self.0.steps_at_start = self.0.meter.steps_used();
         Ok(())
-    }
-}
-
-fn check_attachments(files: &[Value]) -> Result<(), StartError> {
-    // A conversation holds a file inside a list, a message, a transcript and the object of all transcripts.
-    match files.iter().all(|file| File::read(file).is_some() && file.nests_within(MAX_NESTING - 4)) {
-        true => Ok(()),
-        false => Err(StartError::Invalid("an attachment must be a file: {name, mediaType, data}".into())),
     }
 }
 
