@@ -43,6 +43,8 @@ pub struct Node {
     pub edges: Vec<Edge>,
     /// The entries that the node may run.
     pub calls: Vec<Call>,
+    /// The host's tools that the node calls only with approval. For an entry, see [`Call::approver`].
+    pub approvals: Vec<Approval>,
     /// The node's `global` rule, if it has one.
     pub global: Option<Global>,
     /// Whether the node asks the user. The global nodes of its file are tested after the reply.
@@ -60,6 +62,15 @@ pub struct Call {
     pub is_handoff: bool,
     /// Who must approve a model's call of it.
     pub approver: Option<String>,
+}
+
+/// A tool of the host that a model may call only with approval.
+#[derive(Clone, Debug)]
+pub struct Approval {
+    /// Who must approve each call.
+    pub approver: String,
+    /// The tool's name or pattern.
+    pub tool: String,
 }
 
 /// One output of a node, and where it leads.
@@ -173,6 +184,7 @@ fn outline_node(node: &ir::Node, item: Written<'_>, file: usize, first: usize) -
         summary: summary(node, item).into_iter().filter(|phrase| !phrase.is_empty()).collect(),
         edges: edges.collect(),
         calls: calls(node),
+        approvals: approvals(node),
         global: node.global.as_ref().map(|global| Global { when: when(), resumes: global.resume }),
         asks_user: node.kind.asks_user(),
         terminates: matches!(node.kind, NodeKind::End { terminate: true, .. }),
@@ -198,12 +210,18 @@ fn calls(node: &ir::Node) -> Vec<Call> {
 
 /// Names the host's tools that an agent has. Its entries are drawn as edges instead.
 fn host_tools(agent: &ir::Agent) -> String {
-    let tools = agent.tools.iter().filter(|tool| matches!(tool.target, ir::ToolTarget::Host(_))).take(MAX_LISTED + 1);
-    let names = Vec::from_iter(tools.map(|tool| match &tool.approver {
-        Some(who) => format!("{} ({} approves)", start_of(&tool.name().text), start_of(&who.text)),
-        None => start_of(&tool.name().text).to_owned(),
-    }));
-    list(names.iter().map(String::as_str))
+    let tools = agent.tools.iter().filter(|tool| matches!(tool.target, ir::ToolTarget::Host(_)));
+    list(tools.map(|tool| tool.name().text.as_str()))
+}
+
+fn approvals(node: &ir::Node) -> Vec<Approval> {
+    let NodeKind::Agent(agent) = &node.kind else { return Vec::new() };
+    let tools = agent.tools.iter().filter(|tool| matches!(tool.target, ir::ToolTarget::Host(_)));
+    let approval = |tool: &ir::AgentTool| {
+        let approver = start_of(&tool.approver.as_ref()?.text).to_owned();
+        Some(Approval { approver, tool: start_of(&tool.name().text).to_owned() })
+    };
+    tools.filter_map(approval).collect()
 }
 
 fn summary(node: &ir::Node, item: Written<'_>) -> Vec<String> {
@@ -233,10 +251,10 @@ fn summary(node: &ir::Node, item: Written<'_>) -> Vec<String> {
         NodeKind::ParallelContext { .. } => vec![field("flowName"), after("for", field("contextCollection"))],
         NodeKind::Agent(agent) => {
             let mut prompts = item.get("prompts").and_then(Item::as_list).into_iter().flatten();
-            let models = [&agent.settings].into_iter().chain(&agent.fallbacks).take(MAX_LISTED);
-            let models = Vec::from_iter(models.filter_map(|settings| Some(start_of(settings.get("model")?.as_str()?))));
+            let model = list(agent.settings.get("model").and_then(|model| model.as_str()).into_iter());
+            let fallbacks = list(agent.fallbacks.iter().filter_map(|settings| settings.get("model")?.as_str()));
             let prompt = quote(prompts.find_map(|prompt| prompt.get("file").or(prompt.get("content"))));
-            vec![models.join(", else "), after("tools", host_tools(agent)), prompt]
+            vec![model, after("fallback", fallbacks), after("tools", host_tools(agent)), prompt]
         }
         NodeKind::Script(script) => {
             vec![field(if let ScriptSource::File(_) = script.source { "file" } else { "code" })]

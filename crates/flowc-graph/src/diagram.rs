@@ -4,7 +4,7 @@
 //! already short, wrapped and printable, and the counts of a trace have become marks, badges and labels. The writers
 //! for the three formats only translate it, which is why they agree with each other.
 
-use flowc_compiler::outline::Node;
+use flowc_compiler::outline::{Approval, Node};
 
 use crate::clusters::{self, Cluster};
 use crate::graph::{Edge, EdgeKind, FlowGraph, output_name};
@@ -15,6 +15,7 @@ use crate::trace::{TraceCounts, Visits};
 const ID_COLUMNS: usize = 40;
 const COLUMNS: usize = 28;
 const MAX_LINES: usize = 3;
+const MAX_APPROVAL_LINES: usize = 5;
 
 pub struct Diagram {
     /// The members of a cluster are indices into `nodes`.
@@ -97,7 +98,13 @@ impl DiagramNode {
                 badge,
             };
         };
-        let mut lines = wrap_phrases(&node.summary);
+        // Each of an agent's few phrases is about a different field, so none is left out.
+        let max_lines = if node.kind == "agent" { MAX_LINES.max(node.summary.len()) } else { MAX_LINES };
+        let mut lines = wrap_phrases(&node.summary, max_lines);
+        for Approval { approver, tool } in &node.approvals {
+            let approver = text::line(approver, ID_COLUMNS);
+            lines.extend(text::wrap(&format!("{approver} approves {tool}"), COLUMNS, MAX_APPROVAL_LINES));
+        }
         let unconnected = node.edges.iter().filter(|edge| edge.target.is_none());
         let unconnected: Vec<_> = unconnected.filter_map(|edge| output_name(node, &edge.output)).collect();
         if !unconnected.is_empty() && !node.global.as_ref().is_some_and(|global| global.resumes) {
@@ -135,7 +142,7 @@ impl DiagramNode {
 
 impl DiagramEdge {
     fn of(edge: &Edge, from: usize, to: usize, count: Option<u64>) -> DiagramEdge {
-        let mut label = wrap_phrases(&edge.labels);
+        let mut label = wrap_phrases(&edge.labels, MAX_LINES);
         let notes = [edge.continues.then(|| "continue".to_owned()), count.filter(|&n| n > 1).map(|n| format!("×{n}"))];
         for note in notes.into_iter().flatten() {
             match label.last_mut().filter(|last| text::columns(last) + note.len() < COLUMNS) {
@@ -182,12 +189,12 @@ fn badge(visits: Visits) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join(" "))
 }
 
-/// Wraps phrases into at most `MAX_LINES` lines. Each phrase gets one, and the first long phrases get the rest.
-fn wrap_phrases(phrases: &[String]) -> Vec<String> {
-    let shown = if phrases.len() > MAX_LINES { MAX_LINES - 1 } else { phrases.len() };
+/// Wraps phrases into at most `max_lines` lines. Each phrase gets one, and the first long phrases get the rest.
+fn wrap_phrases(phrases: &[String], max_lines: usize) -> Vec<String> {
+    let shown = if phrases.len() > max_lines { max_lines - 1 } else { phrases.len() };
     let mut lines = Vec::new();
     for (index, phrase) in phrases[..shown].iter().enumerate() {
-        let room = MAX_LINES.saturating_sub(lines.len() + phrases.len() - index - 1);
+        let room = max_lines.saturating_sub(lines.len() + phrases.len() - index - 1);
         lines.extend(text::wrap(phrase, COLUMNS, room.max(1)));
     }
     lines.extend((shown < phrases.len()).then(|| "and more…".to_owned()));

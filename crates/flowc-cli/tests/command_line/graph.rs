@@ -366,5 +366,13 @@ fn an_agent_shows_its_tools_approvals_and_handoffs() {
   other: {type: start, label: Other}";
     let expected = ["a -tool, user approves-> undo", "a -handoff=> other"];
     let folder = marks(nodes, "a: {toolCalls: [{name: f-Other}]}", 0, &expected);
-    shows(&folder, "", &["a agent|m, else n|tools pay (boss approves)"]);
+    shows(&folder, "", &["a agent|m|fallback n|tools pay|boss approves pay"]);
+}
+
+#[test]
+fn neither_a_description_nor_a_long_list_of_tools_hides_an_approval() {
+    let tools = Vec::from_iter((0..20).map(|number| format!("{{tool: tool{number}, approve: boss}}"))).join(", ");
+    let nodes = format!("a: {{type: agent, description: Pays., tools: [{tools}]}}");
+    let picture = Folder::with(&[("f.flow.yaml", &crate::folder::flow(&nodes))]).flowc("graph .", 0).stdout;
+    assert!((0..20).all(|number| picture.contains(&format!("boss approves tool{number}"))), "{picture}");
 }

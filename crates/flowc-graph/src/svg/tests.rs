@@ -11,7 +11,18 @@ use crate::{Error, Format, draw};
 
 fn node(file: usize, kind: &'static str, edges: Vec<Edge>) -> Node {
     let (id, summary, calls) = ("node".to_owned(), Vec::new(), Vec::new());
-    Node { file, id, kind, summary, edges, calls, global: None, asks_user: kind == "ask", terminates: false }
+    Node {
+        file,
+        id,
+        kind,
+        summary,
+        edges,
+        calls,
+        approvals: Vec::new(),
+        global: None,
+        asks_user: kind == "ask",
+        terminates: false,
+    }
 }
 
 /// An outline with self-edges, parallel edges, empty files and nodes that nothing joins.
