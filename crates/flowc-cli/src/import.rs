@@ -6,9 +6,9 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use flowc_compiler::Severity;
 use flowc_host::Project;
 use flowc_import::{Files, Imported, Rank};
+use flowc_vm::Program;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::exit::{CommandError, ExitStatus};
@@ -37,24 +37,28 @@ pub fn import(arguments: &Import) -> Result<ExitStatus, CommandError> {
     let imported = flowc_import::import(&read(project)?, entry.as_deref(), root_agent.as_deref())?;
     write(&imported.files, output)?;
     list_remarks(&imported);
-    let compiles = check(&imported.files, output)?;
+    let program = check(&imported.files, output)?;
 
     let (files, remarks) =
         (print::counted(imported.files.len(), "file"), print::counted(imported.remarks.len(), "remark"));
     print::note(format_args!("wrote {files} to {}, with {remarks}", output.display()));
     if let Some(entry) = &imported.entry {
-        print::note(format_args!("runs start at `{entry}`"));
+        let default = program.as_ref().and_then(|program| program.choose_entry(None).ok());
+        if default == Some(entry) {
+            print::note(format_args!("runs start at `{entry}`"));
+        } else {
+            let command = print::shell_command(["flowc", "run", &output.to_string_lossy(), "--entry", entry]);
+            print::note(format_args!("to start a run at `{entry}`, name that entry: {command}"));
+        }
     }
     if entry.is_none() && !imported.other_entries.is_empty() {
         let others = imported.other_entries.join("`, `");
-        print::note(format_args!(
-            "nothing calls `{others}` either; choose an entry with --entry when you run the flows"
-        ));
+        print::note(format_args!("nothing calls `{others}` either, so a run can start there too"));
     }
     if let (Some(id), None) = (&imported.root_agent, root_agent) {
         print::note(format_args!("the root agent is taken to be `{id}`; if it is another, import with --root-agent"));
     }
-    let is_whole = compiles && imported.remarks.iter().all(|remark| remark.rank != Rank::Broken);
+    let is_whole = program.is_some() && imported.remarks.iter().all(|remark| remark.rank != Rank::Broken);
     Ok(if is_whole { ExitStatus::Success } else { ExitStatus::Failure })
 }
 
@@ -142,15 +146,18 @@ fn list_remarks(imported: &Imported) {
     }
 }
 
-/// Draws the errors in the new flows, whatever else the folder holds, and tells whether they compile.
-fn check(files: &Files, output: &Path) -> Result<bool, CommandError> {
+/// Draws the errors in the new flows, whatever else the folder holds, and returns their program if they compile.
+fn check(files: &Files, output: &Path) -> Result<Option<Program>, CommandError> {
     let flows: Vec<_> = files.keys().filter(|name| !name.contains('/')).map(|name| output.join(name)).collect();
     let project = Project::load(&flows)?;
-    let (errors, warnings): (Vec<_>, Vec<_>) =
-        flowc_compiler::check(project.sources()).into_iter().partition(|finding| finding.severity() == Severity::Error);
+    let (program, findings) = match flowc_compiler::compile(project.sources()) {
+        Ok(compiled) => (Some(compiled.program), compiled.diagnostics),
+        Err(error) => (None, error.diagnostics().to_vec()),
+    };
+    let (errors, warnings): (Vec<_>, Vec<_>) = findings.into_iter().partition(crate::project::is_error);
     crate::project::show_findings(&errors, &project);
     if !warnings.is_empty() {
         print::note(format_args!("`flowc check` has {}", print::counted(warnings.len(), "warning")));
     }
-    Ok(errors.is_empty())
+    Ok(program)
 }

@@ -81,6 +81,25 @@ fn every_reasoning_parameter_becomes_effort() {
 }
 
 #[test]
+fn sampling_parameters_become_fields_or_options() {
+    for (company, parameters, field, expected, remarks) in [
+        ("openai", json!({"seed": "4"}), "seed", json!(4), 0),
+        ("openai", json!({"seed": -1}), "seed", Json::Null, 1),
+        ("openai", json!({"stop": "42"}), "stop", json!(["42"]), 0),
+        ("anthropic", json!({"stop_sequences": ["END", "", "\n"]}), "stop", json!(["END", "\n"]), 0),
+        ("openai", json!({"stop": []}), "stop", Json::Null, 0),
+        ("anthropic", json!({"top_k": 5}), "options", json!({"top_k": 5}), 0),
+        ("google", json!({"top_k": 5}), "options", json!({"generationConfig": {"topK": 5}}), 0),
+        ("openai", json!({"top_k": 5}), "options", Json::Null, 1),
+    ] {
+        let mut node = agent("host", "Help.");
+        node.1["llm"] = json!({"company": company, "model": "m", "parameters": parameters});
+        let imported = translated(&[node], "", &[]);
+        assert_eq!((&host(&imported)[field], imported.remarks.len()), (&expected, remarks), "{parameters}");
+    }
+}
+
+#[test]
 fn an_agent_gets_only_the_tools_that_it_could_call() {
     let tools_of =
         |chain: &[Node], code| host(&translated(chain, code, &["Find", "Find Order", "Pay"]))["tools"].take();

@@ -68,7 +68,10 @@ fn parallel_review() {
 
 #[test]
 fn channels_and_triggers() {
-    let (_, imported) = passes_its_cases("channels");
+    let (folder, imported) = passes_its_cases("channels");
+    let suggested = imported.stderr.split_once("name that entry: flowc ").unwrap().1.lines().next().unwrap();
+    folder.write("mocks.yaml", "translator: {result: oui}\nclerk: {result: Done.}");
+    folder.flowc(&format!("{suggested} --message Hi --mock mocks.yaml"), 0);
     assert!(imported.stderr.contains("with 0 remarks") && imported.stderr.contains("nothing calls `Probe-Start`"));
 }
 
