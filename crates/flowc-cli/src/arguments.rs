@@ -225,7 +225,7 @@ pub struct Resume {
     pub answer: Option<String>,
     #[command(flatten)]
     pub attach: AttachFlag,
-    /// The question to answer: its id in `pending`, or its node [default: the only question for the user]
+    /// The question to answer: its id in `pending`, its node, or whom it is for [default: the only question for the user]
     #[arg(long, value_name = "QUESTION", requires = "reply")]
     pub to: Option<String>,
     /// Go back to just before the failure that ended the run, and try again; answered requests are not repeated

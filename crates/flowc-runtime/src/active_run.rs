@@ -343,7 +343,8 @@ impl ActiveRun {
         self.questions().find(|question| question.is_for_user())
     }
 
-    /// Finds the question that an answer is meant for: the one whose id or node is `to`, or else the only one for the user.
+    /// Finds the question that an answer is meant for: the one whose id, node or addressee is `to`. Without `to`, it is the
+    /// only one for the user.
     ///
     /// `option_name` is how the caller's users spell `to`, such as `--to`. Error messages quote it.
     pub fn choose_question(&self, to: Option<&str>, option_name: &'static str) -> Result<RequestId, ChoiceError> {

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use flowc_compiler::{Diagnostic, RenderOptions, Sources, compile, render_failure};
 use flowc_host::low_level::{drive_blocking, environment, override_limits};
 use flowc_host::{FileError, Host, MocksError, Project};
-use flowc_runtime::{BlockedRun, Checkpoint, Checkpointer, Driver, MessageRoute, StartOptions};
+use flowc_runtime::{BlockedRun, Checkpoint, Checkpointer, ChoiceError, Driver, MessageRoute, StartOptions};
 use flowc_vm::{
     Answer, ConvertError, InvalidAnswer, LoadError, Object, Outcome, Program, Request, RequestId, Run, Value,
 };
@@ -42,8 +42,8 @@ pub(super) enum RunnerError {
 pub(super) enum TurnError {
     #[error("there is an `answer`, but no `ask` is waiting")]
     NothingToAnswer,
-    #[error("no `ask` is waiting at the node `{0}`")]
-    NoQuestionAt(String),
+    #[error(transparent)]
+    Choice(#[from] ChoiceError),
     #[error("the run waits on someone other than the user; give an `answer`")]
     NotWaitingOnUser,
     #[error("{message}")]
@@ -332,7 +332,8 @@ impl<'a> Conversation<'a> {
     }
 }
 
-/// Finds the question for a turn. An `answer` goes to the oldest question, or to the oldest at the node `to`.
+/// Finds the question for a turn. An `answer` goes to the oldest question, or to the oldest at the node `to`. Any
+/// other `to` is read as in every front end.
 fn question_for(turn: &Turn, driver: &Driver<TurnError>) -> Result<RequestId, TurnError> {
     if turn.answer.is_none() {
         return match driver.active().route_message(driver.now_ms()) {
@@ -342,6 +343,9 @@ fn question_for(turn: &Turn, driver: &Driver<TurnError>) -> Result<RequestId, Tu
         };
     }
     let is_meant = |question: &&Request| turn.to.as_ref().is_none_or(|node| question.node() == node);
-    let found = driver.active().questions().find(is_meant).map(Request::id);
-    found.ok_or_else(|| turn.to.clone().map_or(TurnError::NothingToAnswer, TurnError::NoQuestionAt))
+    match driver.active().questions().find(is_meant) {
+        Some(oldest) => Ok(oldest.id()),
+        None if turn.to.is_none() => Err(TurnError::NothingToAnswer),
+        None => Ok(driver.active().choose_question(turn.to.as_deref(), "`to`")?),
+    }
 }

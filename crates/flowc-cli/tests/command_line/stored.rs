@@ -57,6 +57,7 @@ fn each_answer_reaches_its_own_branch_and_a_repeat_is_refused() {
     let folder = Folder::with(&[("t.flow.yaml", flow)]);
     let run = run_id(&folder.flowc("run t.flow.yaml", 3).stdout);
     folder.refuses(&format!("resume {run} --answer x"), "name one with --to: 1 (at ask), 2 (at ask), 3 (at ask)");
+    folder.refuses(&format!("resume {run} --answer x --to supervisor"), "several questions are open for supervisor");
     folder.flowc(&format!("resume {run} --answer C --to 3"), 3);
     folder.flowc(&format!("resume {run} --answer A --to 1"), 3);
     folder.refuses(&format!("resume {run} --answer again --to 1"), "or has been answered");
@@ -65,6 +66,20 @@ fn each_answer_reaches_its_own_branch_and_a_repeat_is_refused() {
         at(&done, "dictionary.rows"),
         r#"[{"value":"a","got":"A"},{"value":"b","got":"B"},{"value":"c","got":"C"}]"#
     );
+}
+
+#[test]
+fn an_answer_may_name_the_addressee_unless_a_node_has_that_name() {
+    let nodes = "a: {type: parallel, branches: [{flowName: t-One}, {flowName: t-Two}]}
+  one: {type: start, label: One, next: first}
+  first: {type: ask, prompt: First, to: boss}
+  two: {type: start, label: Two, next: boss}
+  boss: {type: ask, prompt: Second, to: clerk}";
+    let folder = Folder::with(&[("t.flow.yaml", &flow(nodes))]);
+    let run = run_id(&folder.flowc("run t.flow.yaml", 3).stdout);
+    let answer = format!("resume {run} --answer yes --to boss");
+    assert_eq!(at(&folder.flowc(&answer, 3).stdout, "pending.0.node"), r#""first""#);
+    folder.flowc(&answer, 0);
 }
 
 #[test]

@@ -145,3 +145,13 @@ fn a_bad_file_does_not_stop_the_others() {
     folder.refuses("test a.flow.yaml", "not a test file");
     folder.refuses("test b.test.yaml --filter two", "no case has `two`");
 }
+
+#[test]
+fn a_turn_names_a_question_by_its_node_or_addressee() {
+    let flow = flow("a: {type: ask, prompt: Sure, to: boss}");
+    let case = |to| format!("turns: [{{}}, {{answer: ok, to: {to}, expect: {{status: done}}}}]");
+    one_case(&flow, &case("a"), 0);
+    one_case(&flow, &case("boss"), 0);
+    let report = one_case(&flow, &case("clerk"), 1);
+    assert!(report.contains("the open questions are: 1 (at a)"), "{report}");
+}
