@@ -11,6 +11,7 @@ cases:
           findings: []
           pending: [{to: supervisor, data: {tool: refund, args: {id: A-7, amount: 12}}}]
       - answer: "yes"
+        to: supervisor
         expect:
           requests: [{kind: tool, payload: {name: refund, args: {id: A-7, amount: 12}}}, {kind: model}]
           output: [That is all.]
@@ -37,3 +38,13 @@ cases:
     expect:
       requests: [payload: {model: claude-haiku-4-5}, payload: {model: gpt-5-mini}]
       output: ["How can I help?"]
+
+  - name: after 20 turns, a summary replaces the older ones
+    mocks:
+      help: {result: Go on.}
+      help.summary: {result: The customer asked about order A-7.}
+    turns: [
+      &more {message: Tell me more.}, *more, *more, *more, *more, *more, *more, *more, *more, *more,
+      *more, *more, *more, *more, *more, *more, *more, *more, *more, *more,
+      {message: What did I ask?, expect: {requests: [{node: help}, {node: help}], output: [Go on.]}},
+      ]

@@ -38,6 +38,11 @@ fn each_template_is_a_whole_example_that_passes_its_tests() {
         folder.flowc(&format!("test {name}"), 0);
     }
     folder.flowc("run support --mock support/mocks.yaml --message Hello", 3);
+    // The suggested chat goes on past the point at which a summary is due.
+    folder.write("lines.txt", format!("Hello\nyes\n{}", "More\n".repeat(25)));
+    let lines = fs::File::open(folder.path("lines.txt")).unwrap();
+    let chat = finish(folder.command("chat support --mock support/mocks.yaml").stdin(lines), 0);
+    assert!(!chat.stderr.contains("no mock"), "{chat:#?}");
     assert!(folder.flowc("run research --mock research/mocks.yaml --message Tea", 0).stdout.contains("oxidises fully"));
     let receipt = folder.flowc("run receipt --mock receipt/mocks.yaml --attach receipt/receipt.png", 0);
     assert!(receipt.stdout.contains(r#""addsUp":true"#));
