@@ -13,7 +13,7 @@ use flowc_compiler::Sources;
 use flowc_compiler::scripts::ScriptUse;
 #[cfg(feature = "scripts")]
 use flowc_script::inspect;
-use flowc_system::files::{FileError, read_text};
+use flowc_system::files::{FileError, read_prose, read_text};
 
 /// Why a file that exists cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -38,7 +38,7 @@ impl NamedFiles<'_> {
     /// Adds the prompt files and scripts that the flows of `sources` reach.
     pub(crate) fn add_to(&self, sources: &mut Sources) {
         for name in sources.prompt_uses().collect::<BTreeSet<_>>() {
-            match self.read(&name) {
+            match self.read(&name, read_prose) {
                 Some(Ok(text)) => _ = sources.add_prompt(name, text),
                 Some(Err(cause)) => _ = sources.add_unreadable_prompt(name, cause.to_string()),
                 None => {}
@@ -46,14 +46,18 @@ impl NamedFiles<'_> {
         }
         let uses: Vec<ScriptUse> = sources.script_uses().collect();
         if !uses.is_empty() {
-            for (name, module) in inspect(&uses, |name| self.read(name)) {
+            for (name, module) in inspect(&uses, |name| self.read(name, read_text)) {
                 sources.add_module(name, module);
             }
         }
     }
 
     /// Reads a file by its name below the root. Returns `None` if there is no such file.
-    fn read(&self, name: &str) -> Option<Result<String, Unreadable>> {
+    fn read(
+        &self,
+        name: &str,
+        read_file: fn(&Path) -> Result<String, FileError>,
+    ) -> Option<Result<String, Unreadable>> {
         if let Some(text) = self.given.get(name) {
             return Some(Ok(text.clone()));
         }
@@ -65,7 +69,7 @@ impl NamedFiles<'_> {
             Err(error) => Err(Unreadable::Other(error.into())),
             Ok(path) if !path.starts_with(self.root) => Err(Unreadable::OutsideProject),
             Ok(path) if !path.is_file() => Err(Unreadable::NotAFile),
-            Ok(path) => read_text(&path).map_err(FileError::into_cause).map_err(Unreadable::Other),
+            Ok(path) => read_file(&path).map_err(FileError::into_cause).map_err(Unreadable::Other),
         })
     }
 }

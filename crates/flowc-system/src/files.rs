@@ -71,16 +71,28 @@ pub fn read_bytes(reader: impl Read, path: &Path) -> Result<Vec<u8>, FileError> 
 
 /// Reads a whole stream as UTF-8 text. Errors call it `path`.
 pub fn read_stream(reader: impl Read, path: &Path) -> Result<String, FileError> {
-    String::from_utf8(read_bytes(reader, path)?).map_err(|error| {
-        let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
-        FileError::new(path, Problem::NotUtf8 { line })
-    })
+    String::from_utf8(read_bytes(reader, path)?)
+        .map_err(|error| not_utf8(path, &error.as_bytes()[..error.utf8_error().valid_up_to()]))
+}
+
+/// The error for a file that stops being text after the bytes `before`.
+fn not_utf8(path: &Path, before: &[u8]) -> FileError {
+    FileError::new(path, Problem::NotUtf8 { line: before.iter().filter(|&&byte| byte == b'\n').count() + 1 })
 }
 
 /// Reads a whole file as UTF-8 text.
 pub fn read_text(path: &Path) -> Result<String, FileError> {
     read_stream(open(path)?, path)
+}
+
+/// As [`read_text`], for a file that no parser will check. It refuses NUL characters, because UTF-16 without a byte-order
+/// mark is often valid UTF-8 that is full of them.
+pub fn read_prose(path: &Path) -> Result<String, FileError> {
+    let text = read_text(path)?;
+    match text.split_once('\0') {
+        Some((before, _)) => Err(not_utf8(path, before.as_bytes())),
+        None => Ok(text),
+    }
 }
 
 /// Replaces a file atomically, by writing a new one beside it and renaming that. On failure the old file stays.

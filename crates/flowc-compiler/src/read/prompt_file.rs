@@ -83,6 +83,12 @@ impl<'d> Reader<'_, 'd> {
         }
         // The prompt must not depend on how an editor saved the file.
         let unmarked = source.trim_start_matches('\u{feff}');
+        if unmarked.trim().is_empty() {
+            self.report(
+                invalid(format!("the prompt file `{name}` is empty"))
+                    .help("write the prompt in it, or remove this prompt"),
+            );
+        }
         let start = self.prompt_files.start_of(&name, source) + (source.len() - unmarked.len()) as u32;
         let written = unmarked.trim_end_matches(['\r', '\n']);
         let normalised = written.contains('\r').then(|| written.replace("\r\n", "\n").replace('\r', "\n"));
