@@ -1,13 +1,18 @@
 """Uses flowc at a pseudo-terminal: answers to `ask`, a chat, Ctrl-C, colour and escapes in data. Usage: terminal.py FLOWC"""
 
+import fcntl
 import json
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
 import sys
 import tempfile
+import termios
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 FLOW = """
@@ -30,9 +35,49 @@ END_OF_INPUT = b"\x04"
 def read_prompt(keyboard: int) -> str:
     """What the screen gains up to the next prompt."""
     screen = b""
-    while not screen.endswith(b"> ") and select.select([keyboard], [], [], 60)[0]:
+    while not visible(screen).endswith("> ") and select.select([keyboard], [], [], 60)[0]:
         screen += os.read(keyboard, 4096)
-    return screen.decode(errors="replace").replace("\r", "")
+    return visible(screen)
+
+
+def visible(screen: bytes) -> str:
+    """The text without the codes that move the cursor."""
+    return re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]|\r", "", screen.decode(errors="replace"))
+
+
+@contextmanager
+def editing(folder: str, arguments: list[str], term: str = "xterm") -> Iterator[tuple[subprocess.Popen[bytes], int]]:
+    """Starts a command as a shell does, with a controlling terminal. Gives the process and the keyboard."""
+    keyboard, terminal = pty.openpty()
+    mode = termios.tcgetattr(terminal)
+    with subprocess.Popen(
+        [Path(sys.argv[1]).resolve(), *arguments],
+        cwd=folder,
+        env={"TERM": term},
+        stdin=terminal,
+        stderr=terminal,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    ) as flowc:
+        try:
+            yield flowc, keyboard
+        finally:
+            flowc.kill()
+    assert termios.tcgetattr(terminal) == mode, "the terminal was left in raw mode"
+
+
+def type_after(keyboard: int, shown: str, typed: str) -> None:
+    """Waits for a prompt on a new line that comes after `shown`, and types there."""
+    screen = b""
+    while not (shown in visible(screen) and visible(screen).endswith("\n> ")):
+        assert select.select([keyboard], [], [], 60)[0], screen
+        screen += os.read(keyboard, 65536)
+    os.write(keyboard, typed.encode())
+
+
+def pasted(text: str) -> str:
+    return f"\x1b[200~{text}\x1b[201~"
 
 
 def converse(folder: str, arguments: list[str], turns: list[tuple[str, bytes]], status: int) -> dict[str, object]:
@@ -63,7 +108,7 @@ def screen_of(folder: str, arguments: list[str], interrupt_at: str | None = None
         while flowc.poll() is None or select.select([keyboard], [], [], 0.05)[0]:
             if select.select([keyboard], [], [], 0.05)[0]:
                 screen += os.read(keyboard, 4096)
-            if interrupt_at and screen.endswith(interrupt_at.encode()):
+            if interrupt_at and visible(screen).endswith(interrupt_at):
                 flowc.send_signal(signal.SIGINT)
                 interrupt_at = None
     return screen.decode()
@@ -101,6 +146,36 @@ with tempfile.TemporaryDirectory() as folder:
             assert chat.wait(timeout=60) == 3
         finally:
             chat.kill()
+
+    # The line editor takes a long line, keeps a paste together, and has arrow keys and a history.
+    Path(folder, "t.flow.yaml").write_text(
+        "nodes: {a: {type: start, label: A, next: b}, b: {type: end, return: '{ json.dumps(sys.query) }'}}"
+    )
+    long, lines = "x" * 6000 + "END", "// one\rtwo\r\nthree"
+    with editing(folder, ["chat", "."]) as (flowc, keyboard):
+        for typed in ["helo\x1b[Dl\r", "\x1b[A!\r", "dropped\x03", pasted(long) + "\r", pasted(lines) + "\r", "a\rb\r/exit\r"]:
+            type_after(keyboard, "", typed)
+        sent = [json.loads(line) for line in flowc.communicate(timeout=60)[0].splitlines()]
+        assert sent == ["hello", "hello!", long, "// one\ntwo\nthree", "a", "b"], sent
+
+    # A run's questions have the editor too, and it writes nothing to stdout.
+    Path(folder, "t.flow.yaml").write_text(FLOW.replace(", {{ guest }}", ""))
+    with editing(folder, ["run", "."]) as (flowc, keyboard):
+        type_after(keyboard, "Your name?", pasted(long) + "\r7\r")
+        type_after(keyboard, "How many?", "4\r")
+        assert json.loads(flowc.communicate(timeout=60)[0])["result"] == [long, 4]
+    for stop in [signal.SIGINT, signal.SIGTERM]:
+        with editing(folder, ["run", ".", "--store", "s.db"]) as (flowc, keyboard):
+            type_after(keyboard, "Your name?", "\x03" if stop == signal.SIGINT else "")
+            if stop == signal.SIGTERM:
+                flowc.terminate()
+            assert json.loads(flowc.communicate(timeout=60)[0])["status"] == "interrupted" and flowc.returncode == -stop
+
+    # Without the editor, a line that the terminal has cut is refused.
+    with editing(folder, ["run", "."], term="dumb") as (flowc, keyboard):
+        type_after(keyboard, "Your name?", long + "\n")
+        type_after(keyboard, "was not sent", "\x04")
+        assert json.loads(flowc.communicate(timeout=60)[0])["pending"][0]["node"] == "name"
 
     Path(folder, "t.flow.yaml").write_text(
         "nodes: {a: {type: start, label: A, next: b}, b: {type: say, text: $<dictionary.s>, next: c}, "

@@ -6,24 +6,33 @@ use std::time::SystemTime;
 use flowc_host::{Host, Progress, Store, TurnError, WaitingRun};
 use flowc_runtime::ChoiceError;
 use flowc_vm::protocol::AskRequest;
-use flowc_vm::{Answer, Request, RequestId, Value};
+use flowc_vm::{Answer, RequestId, Value};
 
 use crate::exit::CommandError;
-use crate::print;
+use crate::terminal::{LineReader, Typed};
+use crate::{interrupt, print};
 
 /// On a terminal, puts each question for the user to the person there, until there is none or their input ends.
 pub fn answer_at_terminal(host: &Host, mut progress: Progress) -> Result<Progress, CommandError> {
-    let mut has_answered = false;
+    let mut reader: Option<LineReader> = None;
     while io::stdin().is_terminal() && io::stderr().is_terminal() {
         let Progress::Waiting(mut waiting) = progress else { break };
         let Some(question) = waiting.question_for_user() else {
             return Ok(Progress::Waiting(waiting));
         };
-        if std::mem::replace(&mut has_answered, true) {
-            discard_typed_ahead();
-        }
-        let (id, Some(reply)) = (question.id(), prompt(question)) else { return Ok(Progress::Waiting(waiting)) };
-        progress = match answer(&mut waiting, id, &reply, &[]) {
+        reader.iter_mut().for_each(LineReader::discard_typed_ahead);
+        print::fragment(&question.as_ask().map(describe).unwrap_or_default());
+        let id = question.id();
+        let answered = match reader.get_or_insert_with(LineReader::new).read() {
+            Typed::Line(reply) => answer(&mut waiting, id, &reply, &[]),
+            Typed::Invalid(error) => Err(error),
+            Typed::Interrupt => {
+                interrupt::send_ctrl_c();
+                return Ok(Progress::Waiting(waiting));
+            }
+            Typed::End => return Ok(Progress::Waiting(waiting)),
+        };
+        progress = match answered {
             Ok(()) => host.resume(waiting)?,
             Err(refusal) => {
                 print::error(refusal);
@@ -32,23 +41,6 @@ pub fn answer_at_terminal(host: &Host, mut progress: Progress) -> Result<Progres
         };
     }
     Ok(progress)
-}
-
-/// What was typed or pasted before a question is shown belongs to the one before, and must not answer it.
-pub fn discard_typed_ahead() {
-    // If the terminal cannot do this, reading from it will say why.
-    #[cfg(unix)]
-    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
-}
-
-/// Shows a question and reads the reply. Returns `None` at the end of the input.
-fn prompt(question: &Request) -> Option<String> {
-    print::fragment(&format!("{}> ", describe(question.as_ask()?)));
-    let reply = io::stdin().lines().next().and_then(Result::ok);
-    if reply.is_none() {
-        print::fragment("\n");
-    }
-    reply
 }
 
 /// The lines that put a question to a person: whom it is for, unless that is the user, its prompt, and its data.

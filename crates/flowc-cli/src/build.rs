@@ -6,6 +6,7 @@ use flowc_vm::Value;
 
 use crate::arguments::{Check, Compile, Disasm, Format};
 use crate::exit::{CommandError, ExitStatus};
+use crate::inputs::Inputs;
 use crate::print;
 use crate::project::{compile_project, is_error, load, show_findings, summarise_findings};
 
@@ -24,12 +25,14 @@ pub fn check(arguments: &Check) -> Result<ExitStatus, CommandError> {
 }
 
 pub fn compile(arguments: &Compile) -> Result<ExitStatus, CommandError> {
-    write_program(&compile_project(&Project::load(&arguments.paths)?)?, &arguments.output)?;
+    let project = Project::load(&arguments.paths)?;
+    Inputs::default().files(project.files()).protect("--output", &arguments.output)?;
+    write_program(&compile_project(&project)?, &arguments.output)?;
     Ok(ExitStatus::Success)
 }
 
 pub fn disassemble(arguments: &Disasm) -> Result<ExitStatus, CommandError> {
-    print::result(&load(&arguments.paths)?.0.disassemble())?;
+    print::result(&load(&arguments.paths)?.program.disassemble())?;
     Ok(ExitStatus::Success)
 }
 

@@ -1,6 +1,6 @@
 //! Builds the host for `run`, `chat`, `resume` and `fork` from their flags, together with the trace and the recording that it writes.
 
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use flowc_host::{Host, Mocks, Store};
@@ -10,6 +10,7 @@ use flowc_vm::Program;
 
 use crate::arguments::HostOptions;
 use crate::exit::CommandError;
+use crate::inputs::{Inputs, is_same_file};
 use crate::recovery::Recovery;
 use crate::trace::Trace;
 use crate::{interrupt, print};
@@ -40,16 +41,11 @@ impl Outputs {
 impl HostSetup {
     /// `inputs` are the files that the command reads, none of which it may write over. `store` is where the run is
     /// saved from its start, if it is.
-    pub fn new(options: &HostOptions, inputs: &[&Path], store: Option<&Path>) -> Result<HostSetup, CommandError> {
-        let others = [
-            options.providers.mock.as_deref(),
-            options.providers.mcp.as_deref(),
-            store,
-            Some(Store::DEFAULT_PATH.as_ref()),
-        ];
-        let inputs: Vec<_> = inputs.iter().copied().chain(others.into_iter().flatten()).collect();
+    pub fn new(options: &HostOptions, inputs: Inputs, store: Option<&Path>) -> Result<HostSetup, CommandError> {
+        let inputs = inputs.files(&options.providers.mock).files(&options.providers.mcp);
+        let inputs = inputs.files(store).files([Store::DEFAULT_PATH]);
         for (flag, output) in [("--trace", &options.trace), ("--record", &options.record)] {
-            output.iter().try_for_each(|output| protect_inputs(flag, output, &inputs))?;
+            output.iter().try_for_each(|output| inputs.protect_with_programs(flag, output))?;
         }
         if let (Some(trace), Some(record)) = (&options.trace, &options.record)
             && is_same_file(trace, record)
@@ -115,23 +111,4 @@ impl HostSetup {
 /// Writes the mock file so that only its owner can read it. If that fails, an older file stays as it was.
 fn save_recording(recording: &Recording, path: &Path) -> Result<(), CommandError> {
     Ok(replace_private(path, recording.to_mock_file()?.as_bytes())?)
-}
-
-fn protect_inputs(flag: &str, output: &Path, inputs: &[&Path]) -> Result<(), CommandError> {
-    // The files that were found in folders or imported are not listed, so they are known by their names.
-    const SOURCES: [&str; 8] =
-        [".flow.yaml", ".flow.yml", ".flow.json", ".test.yaml", ".test.yml", ".flowb", ".js", ".mjs"];
-    let is_source = |real: &Path| SOURCES.iter().any(|suffix| real.to_string_lossy().to_lowercase().ends_with(suffix));
-    let is_input = inputs.iter().any(|input| is_same_file(input, output));
-    let is_device = output.exists() && !output.is_file();
-    if !is_device && (is_input || output.canonicalize().is_ok_and(|real| is_source(&real))) {
-        return Err(CommandError::usage(format_args!("{}: {flag} would overwrite this input", output.display())));
-    }
-    Ok(())
-}
-
-/// Whether two paths name one file, which need not exist yet.
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    let place = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path)).ok();
-    place(one).is_some_and(|one| Some(one) == place(other))
 }

@@ -26,9 +26,27 @@ pub fn on_signal(clean_up: impl FnOnce() + Send + 'static) {
         let Some(signal) = signals.forever().find(|&signal| !is_handled(signal)) else { return };
         // If the clean-up is stuck, as on a full pipe, a second signal ends the process at once.
         std::thread::spawn(move || signals.forever().next().map(emulate_default_handler));
+        crate::terminal::restore_mode();
         clean_up();
         let _ = emulate_default_handler(signal);
     });
+}
+
+/// Sends the signal that the terminal sends for Ctrl-C outside raw mode, and waits until it has ended the process.
+/// It returns only if there is no such signal to send.
+pub fn send_ctrl_c() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Signal, getpid, kill_process, kill_process_group};
+        // The whole foreground job gets the signal, so that a script which runs flowc stops too.
+        let sent = match rustix::termios::tcgetpgrp(std::io::stdin()) {
+            Ok(job) => kill_process_group(job, Signal::INT),
+            Err(_) => kill_process(getpid(), Signal::INT),
+        };
+        while sent.is_ok() {
+            std::thread::park();
+        }
+    }
 }
 
 #[cfg(not(unix))]

@@ -7,20 +7,32 @@ use flowc_project::{Project, read_program};
 use flowc_vm::Program;
 
 use crate::exit::{CommandError, ExitStatus};
+use crate::inputs::Inputs;
 use crate::print;
 
 /// At most this many errors are shown, and as many warnings.
 const MAX_SHOWN: usize = 200;
 
-/// Reads a `.flowb` or compiles sources. It also returns the prefix that turns a source's name into a path.
-pub fn load(paths: &[PathBuf]) -> Result<(Program, String), CommandError> {
+/// A program, and where it came from.
+pub struct Flows {
+    pub program: Program,
+    /// Turns the name of a source into a path.
+    pub path_prefix: String,
+    pub inputs: Inputs,
+}
+
+/// Reads a `.flowb` or compiles sources.
+pub fn load(paths: &[PathBuf]) -> Result<Flows, CommandError> {
     match paths {
         [path] if path.extension().is_some_and(|extension| extension == "flowb") => {
-            Ok((read_program(path)?, String::new()))
+            let program = read_program(path)?;
+            let inputs = Inputs::default().files([path]).sources_of(&program);
+            Ok(Flows { program, path_prefix: String::new(), inputs })
         }
         _ => {
             let project = Project::load(paths)?;
-            Ok((compile_project(&project)?, project.path_prefix().to_owned()))
+            let inputs = Inputs::default().files(project.files());
+            Ok(Flows { program: compile_project(&project)?, path_prefix: project.path_prefix().to_owned(), inputs })
         }
     }
 }

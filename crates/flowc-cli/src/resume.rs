@@ -12,6 +12,7 @@ use flowc_vm::{ErrorKind, Program, RequestKind, Value};
 use crate::arguments::{Fork, HostOptions, Resume};
 use crate::exit::{CommandError, ExitStatus};
 use crate::host::HostSetup;
+use crate::project::Flows;
 use crate::recovery::Recovery;
 use crate::{ask, print, progress, project, run};
 
@@ -19,7 +20,7 @@ pub fn resume(arguments: &Resume) -> Result<ExitStatus, CommandError> {
     let (started_at, run) = (SystemTime::now(), &arguments.run);
     let attachments = arguments.attach.read()?;
     let Resume { with, attach, host, limits, .. } = arguments;
-    let context = Context::new(&arguments.store.path, with, &attach.paths, host, limits)?;
+    let context = Context::new(&arguments.store.path, run, with, &attach.paths, host, limits)?;
     let Context { store, host, .. } = &context;
     let stored = match arguments.retry {
         true => store.retry(host, run, context.edited_program()).map_err(|error| context.explain(error, run))?,
@@ -74,7 +75,8 @@ fn report_finished(arguments: &Resume, outcome: &Value) -> Result<ExitStatus, Co
 }
 
 pub fn fork(arguments: &Fork) -> Result<ExitStatus, CommandError> {
-    let context = Context::new(&arguments.store.path, &arguments.with, &[], &arguments.host, &arguments.limits)?;
+    let context =
+        Context::new(&arguments.store.path, &arguments.run, &arguments.with, &[], &arguments.host, &arguments.limits)?;
     let forked = context.store.fork(&context.host, &arguments.run, arguments.at, context.edited_program());
     let mut waiting = forked.map_err(|error| context.explain(error, &arguments.run))?;
     context.prepare(&mut waiting)?;
@@ -86,8 +88,8 @@ pub fn fork(arguments: &Fork) -> Result<ExitStatus, CommandError> {
 struct Context<'a> {
     store_path: &'a Path,
     store: Store,
-    /// The flows of `--with`, and the prefix that turns the name of a source into a path.
-    edited: Option<(Program, String)>,
+    /// The flows of `--with`.
+    edited: Option<Flows>,
     options: &'a HostOptions,
     limits: &'a LimitFlags,
     setup: HostSetup,
@@ -99,17 +101,23 @@ struct Context<'a> {
 impl<'a> Context<'a> {
     fn new(
         store_path: &'a Path,
+        run: &str,
         with: &[PathBuf],
         attached: &[PathBuf],
         options: &'a HostOptions,
         limits: &'a LimitFlags,
     ) -> Result<Self, CommandError> {
         let edited = (!with.is_empty()).then(|| project::load(with)).transpose()?;
-        let setup = HostSetup::new(
-            options,
-            &Vec::from_iter(with.iter().chain(attached).map(PathBuf::as_path)),
-            Some(store_path),
-        )?;
+        let store = Store::at(store_path);
+        let mut inputs = edited.as_ref().map(|flows| flows.inputs.clone()).unwrap_or_default().files(attached);
+        // Reading the history takes time, so it is done only if a file would be replaced. If the run cannot be read,
+        // loading it will say why.
+        if options.trace.iter().chain(&options.record).any(|output| output.is_file())
+            && let Ok(program) = store.history(run).and_then(|history| history.program())
+        {
+            inputs = inputs.sources_of(&program);
+        }
+        let setup = HostSetup::new(options, inputs, Some(store_path))?;
         let has_made_request = Arc::<AtomicBool>::default();
         let flag = Arc::clone(&has_made_request);
         let host = progress::show_activity(setup.host.clone()).observer(move |observation| {
@@ -117,11 +125,11 @@ impl<'a> Context<'a> {
                 flag.fetch_or(!matches!(request.kind(), RequestKind::Timer | RequestKind::Script), Ordering::Relaxed);
             }
         });
-        Ok(Context { store_path, store: Store::at(store_path), edited, options, limits, setup, host, has_made_request })
+        Ok(Context { store_path, store, edited, options, limits, setup, host, has_made_request })
     }
 
     fn edited_program(&self) -> Option<&Program> {
-        self.edited.as_ref().map(|(program, _)| program)
+        self.edited.as_ref().map(|flows| &flows.program)
     }
 
     fn explain(&self, error: RepairError, run: &str) -> CommandError {
@@ -147,7 +155,7 @@ impl<'a> Context<'a> {
         let progress = self.host.resume(waiting).map_err(CommandError::from);
         let progress = progress.and_then(|progress| ask::answer_at_terminal(&self.host, progress));
         self.setup.finish()?;
-        let path_prefix = self.edited.as_ref().map_or("", |(_, prefix)| prefix);
+        let path_prefix = self.edited.as_ref().map_or("", |flows| &flows.path_prefix);
         run::report(&progress?, &program, path_prefix, &[], Some(&recovery))
     }
 }

@@ -16,6 +16,8 @@ use crate::arguments::{HostOptions, Run};
 use crate::conversation::Conversation;
 use crate::exit::{CommandError, ExitStatus};
 use crate::host::HostSetup;
+use crate::inputs::Inputs;
+use crate::project::Flows;
 use crate::recovery::Recovery;
 use crate::{ask, each, print, progress, project};
 
@@ -42,7 +44,7 @@ pub struct Loaded {
     pub path_prefix: String,
     pub options: StartOptions,
     /// The files that were read.
-    inputs: Vec<PathBuf>,
+    inputs: Inputs,
 }
 
 impl Loaded {
@@ -52,14 +54,14 @@ impl Loaded {
         limits: &LimitFlags,
         names_conversation: bool,
     ) -> Result<Loaded, CommandError> {
-        let (program, path_prefix) = project::load(paths)?;
+        let Flows { program, path_prefix, inputs } = project::load(paths)?;
         // A message that answers a conversation's question needs no entry.
         if !names_conversation || start.entry.is_some() {
             // This is checked before the input is read, which may wait on a pipe.
             choose_entry(&program, start.entry.as_deref(), None, "--entry")?;
         }
         check_spelling(&start.variables, &program)?;
-        let inputs = paths.iter().chain(&start.input).chain(&start.attach.paths).cloned().collect();
+        let inputs = inputs.files(&start.input).files(&start.attach.paths);
         Ok(Loaded { program, path_prefix, options: start.options(limits)?, inputs })
     }
 
@@ -70,8 +72,7 @@ impl Loaded {
         lines: Option<&Path>,
         store: Option<&Path>,
     ) -> Result<HostSetup, CommandError> {
-        let setup =
-            HostSetup::new(options, &Vec::from_iter(self.inputs.iter().map(AsRef::as_ref).chain(lines)), store)?;
+        let setup = HostSetup::new(options, self.inputs.clone().files(lines), store)?;
         setup.check(options, &self.program).map(|()| setup)
     }
 

@@ -31,7 +31,7 @@ pub fn migrate(arguments: &Migrate) -> Result<ExitStatus, CommandError> {
     if !arguments.store.path.exists() && arguments.store.path != Path::new(Store::DEFAULT_PATH) {
         return Err(CommandError::usage(format_args!("{}: there is no such store", arguments.store.path.display())));
     }
-    let (program, _) = project::load(std::slice::from_ref(&arguments.flows))?;
+    let program = project::load(std::slice::from_ref(&arguments.flows))?.program;
     let runs = Some(&arguments.runs[..]).filter(|runs| !runs.is_empty());
     let migrations = Store::at(&arguments.store.path).migrate(&program, runs, arguments.dry_run)?;
     match arguments.format {

@@ -77,6 +77,11 @@ impl Sources {
         self
     }
 
+    /// Returns the name of every flow file, prompt file and module that was added.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.flows.keys().chain(self.prompts.keys()).chain(self.scripts.keys()).map(String::as_str)
+    }
+
     /// Returns the text of the file that was added as `name`.
     pub fn text(&self, name: &str) -> Option<&str> {
         let prompt = || if let PromptSource::Text(text) = self.prompts.get(name)? { Some(text) } else { None };

@@ -51,6 +51,11 @@ impl Project {
         &self.sources
     }
 
+    /// The path of each flow file, prompt file and script, from the current folder.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.sources.names().map(|name| format!("{}{name}", self.path_prefix).into())
+    }
+
     /// What to put before a source's name to make it a path from the current folder. It is empty or ends in `/`.
     pub fn path_prefix(&self) -> &str {
         &self.path_prefix

@@ -3,16 +3,16 @@
 //! Reading stdin cannot be interrupted, so a thread does it. That thread reads only when it is asked to, which leaves lines
 //! that were typed ahead in the terminal, where they can be discarded.
 
-use std::io::{self, BufRead, IsTerminal};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::{env, thread};
 
 use flowc_runtime::StopSignal;
-use flowc_system::files::BYTE_ORDER_MARK;
 
 use crate::exit::CommandError;
-use crate::{ask, interrupt, print};
+use crate::terminal::{LineReader, PROMPT, Typed};
+use crate::{interrupt, print};
 
 /// What the user has done.
 pub enum Action {
@@ -25,62 +25,66 @@ pub enum Action {
     Invalid(CommandError),
 }
 
+/// What the chat waits for.
+enum Event {
+    /// The thread has finished reading, and gives the reader back.
+    Read(Box<LineReader>, Typed),
+    /// The process has received SIGINT.
+    Signal,
+}
+
 pub struct Input {
     pub is_terminal: bool,
     stop_signal: StopSignal,
-    line_requests: Sender<()>,
-    actions: Receiver<Action>,
-    /// Whether the thread has been asked for a line that has not come yet.
-    is_reading: bool,
+    /// It is `None` while the thread has it.
+    reader: Option<Box<LineReader>>,
+    to_thread: Sender<Box<LineReader>>,
+    events: Receiver<Event>,
 }
 
 impl Input {
     /// From now on, Ctrl-C raises `stop_signal`. If that is still raised, Ctrl-C ends the process.
     pub fn new(stop_signal: StopSignal) -> Input {
-        let ((line_requests, wanted), (sender, actions)) = (channel(), channel());
+        let ((to_thread, readers), (sender, events)) = (channel::<Box<LineReader>>(), channel());
         let (signal, interrupts) = (stop_signal.clone(), sender.clone());
-        interrupt::intercept_ctrl_c(move || !signal.raise() && interrupts.send(Action::Interrupt).is_ok());
-        thread::spawn(move || wanted.iter().try_for_each(|()| sender.send(read_line())));
-        Input { is_terminal: io::stdin().is_terminal(), stop_signal, line_requests, actions, is_reading: false }
+        interrupt::intercept_ctrl_c(move || !signal.raise() && interrupts.send(Event::Signal).is_ok());
+        thread::spawn(move || {
+            readers.iter().try_for_each(|mut reader| {
+                let typed = reader.read();
+                sender.send(Event::Read(reader, typed))
+            })
+        });
+        let reader = Some(Box::new(LineReader::new()));
+        Input { is_terminal: io::stdin().is_terminal(), stop_signal, reader, to_thread, events }
     }
 
     /// Call this before a question is shown, so that what was typed or pasted earlier cannot answer it.
-    pub fn discard_typed_ahead(&self) {
-        if self.is_terminal {
-            ask::discard_typed_ahead();
-        }
+    pub fn discard_typed_ahead(&mut self) {
+        self.reader.iter_mut().for_each(|reader| reader.discard_typed_ahead());
     }
 
     pub fn next_action(&mut self) -> Action {
-        if self.is_terminal {
-            print::fragment("> ");
-        }
-        if !std::mem::replace(&mut self.is_reading, true) {
-            let _ = self.line_requests.send(());
+        match self.reader.take() {
+            Some(reader) => _ = self.to_thread.send(reader),
+            None if self.is_terminal => print::fragment(PROMPT),
+            None => {}
         }
         loop {
-            match self.actions.recv().unwrap_or(Action::Exit) {
-                Action::Interrupt if self.stop_signal.lower() => return Action::Interrupt,
+            match self.events.recv() {
+                Ok(Event::Signal) if self.stop_signal.lower() => return Action::Interrupt,
                 // This Ctrl-C has stopped a turn already.
-                Action::Interrupt => {}
-                action => {
-                    self.is_reading = false;
-                    return action;
+                Ok(Event::Signal) => {}
+                Ok(Event::Read(reader, typed)) => {
+                    self.reader = Some(reader);
+                    return match typed {
+                        Typed::Line(line) => parse(line.trim()),
+                        Typed::Invalid(error) => Action::Invalid(error),
+                        Typed::Interrupt => Action::Interrupt,
+                        Typed::End => Action::Exit,
+                    };
                 }
+                Err(_) => return Action::Exit,
             }
-        }
-    }
-}
-
-fn read_line() -> Action {
-    let mut line = Vec::new();
-    match (io::stdin().lock().read_until(b'\n', &mut line), str::from_utf8(&line)) {
-        (Ok(0), _) => Action::Exit,
-        (Ok(_), Ok(line)) => parse(line.trim_start_matches(BYTE_ORDER_MARK).trim()),
-        (Ok(_), Err(_)) => Action::Invalid(CommandError::usage("the line is not UTF-8 text, so it was not sent")),
-        (Err(error), _) => {
-            print::note(format_args!("error: cannot read stdin: {error}"));
-            Action::Exit
         }
     }
 }
@@ -88,7 +92,8 @@ fn read_line() -> Action {
 fn parse(line: &str) -> Action {
     let (command, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let invalid = |problem: &str| Action::Invalid(CommandError::usage(problem));
-    match command.strip_prefix('/') {
+    // A pasted text of several lines is never a command.
+    match command.strip_prefix('/').filter(|_| !line.contains('\n')) {
         Some("attach") if argument.is_empty() => invalid("/attach needs the path of a file"),
         Some("attach") => Action::Attach(typed_path(argument.trim())),
         Some("detach") => Action::Detach,

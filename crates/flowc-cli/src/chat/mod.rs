@@ -147,9 +147,6 @@ impl Chat<'_> {
                 (Action::Interrupt | Action::Exit, _) => break,
             }
         }
-        if self.input.is_terminal {
-            print::fragment("\n");
-        }
         if !self.next.attachments.is_empty() {
             let files = print::counted(self.next.attachments.len(), "attached file");
             print::note(format_args!("warning: the chat ended before it sent {files}"));

@@ -55,7 +55,8 @@ fn bytecode_is_the_same_from_any_folder_and_any_spelling() {
 fn a_failed_compile_leaves_the_old_file() {
     let folder = Folder::with(&[("a.flow.yaml", BROKEN), ("good.flow.yaml", GREET), ("out.flowb", "old")]);
     folder.flowc("compile a.flow.yaml -o out.flowb", 1);
-    folder.refuses("compile good.flow.yaml -o a.flow.yaml", "must end in .flowb");
+    folder.refuses("compile good.flow.yaml -o a.flow.yaml", "would overwrite this input");
+    folder.refuses("compile good.flow.yaml -o out.bin", "must end in .flowb");
     folder.refuses("compile good.flow.yaml -o absent/out.flowb", "absent/out.flowb: cannot be written");
     assert_eq!((folder.read("out.flowb"), folder.read("a.flow.yaml")), (b"old".to_vec(), BROKEN.into()));
 }

@@ -57,10 +57,46 @@ fn a_file_that_cannot_be_used_is_reported_at_its_prompt() {
     };
     folder.write("f/p.md", b"caf\xe9");
     fails("not UTF-8");
+    for utf16 in [&b"\xff\xfeH\0i\0"[..], b"H\0i\0", b"\0H\0i", b"\x14\x040\x04 \0"] {
+        folder.write("f/p.md", utf16);
+        fails("line 1 is not UTF-8 text; save the file as UTF-8");
+    }
+    for blank in ["", "\u{feff} \r\n"] {
+        folder.write("f/p.md", blank);
+        fails("`p.md` is empty");
+    }
     #[cfg(unix)]
     {
         fs::remove_file(folder.path("f/p.md")).unwrap();
         std::os::unix::fs::symlink("../model.yaml", folder.path("f/p.md")).unwrap();
         fails("leads outside the project");
     }
+}
+
+#[test]
+fn no_output_replaces_a_prompt_file() {
+    let folder = project();
+    folder.flowc("compile f -o t.flowb", 0);
+    let run = at(&folder.flowc("run f", 3).stdout, "run").replace('"', "");
+    fs::hard_link(folder.path("f/p.md"), folder.path("linked")).unwrap();
+    for flag in ["--trace", "--record"] {
+        for command in ["run f", "run t.flowb", &format!("resume {run}"), &format!("fork {run} --at 1")] {
+            folder.refuses(&format!("{command} {flag} f/p.md"), "would overwrite this input");
+        }
+        folder.refuses(&format!("run f {flag} linked"), "would overwrite this input");
+        folder.refuses(&format!("run f {flag} t.flowb"), "would overwrite this input");
+    }
+    folder.refuses("chat f --trace ./f/../f/p.md", "would overwrite this input");
+    folder.flowc("run f --store f/p.md", 2);
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("f/p.md", folder.path("link.flowb")).unwrap();
+        folder.refuses("compile f -o link.flowb", "would overwrite this input");
+    }
+    assert_eq!(folder.read("f/p.md"), b"Old text\n");
+
+    // An earlier output may be replaced.
+    folder.flowc("compile f -o t.flowb", 0);
+    folder.write("trace", "old");
+    folder.flowc(&format!("resume {run} --trace trace"), 3);
 }

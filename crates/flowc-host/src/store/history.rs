@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use flowc_runtime::journal::Replay;
 use flowc_runtime::timeline::{self, Timeline};
 use flowc_store::StoreError;
-use flowc_vm::Value;
+use flowc_vm::{Program, Value};
 
 use super::Store;
 
@@ -65,6 +66,13 @@ impl History {
                 Err(PartialTimeline { timeline: Box::new(timeline), cause: self.store.replay_error(&self.run, cause) })
             }
         }
+    }
+
+    /// The program with which the run would go on.
+    pub fn program(&self) -> Result<Program, StoreError> {
+        let restored =
+            Replay::restore(&self.stored.records).map_err(|cause| self.store.replay_error(&self.run, cause))?;
+        Ok(restored.run().program().clone())
     }
 
     /// The state just before a step: `{step, flow, node, type, branch, locals, dictionary, session, agent, conv, stack}`.
