@@ -20,8 +20,25 @@ use xxhash_rust::xxh3::xxh3_128;
 /// ```
 pub fn file_from_bytes(name: &str, media_type: Option<&str>, bytes: &[u8]) -> Value {
     let name = name.rsplit(['/', '\\']).next().unwrap_or(name);
-    let media_type = media_type.map_or_else(|| FileFormat::from_bytes(bytes).media_type().to_owned(), str::to_owned);
+    let media_type = media_type.map_or_else(|| detect_media_type(bytes), str::to_owned);
     File { name, media_type: &media_type, data: &BASE64_STANDARD.encode(bytes) }.to_value()
+}
+
+fn detect_media_type(bytes: &[u8]) -> String {
+    // The library knows only UTF-8 as text.
+    let format = if is_utf16_text(bytes) { FileFormat::PlainText } else { FileFormat::from_bytes(bytes) };
+    format.media_type().to_owned()
+}
+
+/// Whether this is UTF-16 with a byte order mark, and has no control characters other than white space.
+fn is_utf16_text(bytes: &[u8]) -> bool {
+    let (from_bytes, units): (fn([u8; 2]) -> u16, _) = match bytes.as_chunks() {
+        ([[0xff, 0xfe], units @ ..], []) => (u16::from_le_bytes, units),
+        ([[0xfe, 0xff], units @ ..], []) => (u16::from_be_bytes, units),
+        _ => return false,
+    };
+    let mut characters = char::decode_utf16(units.iter().copied().map(from_bytes));
+    characters.all(|character| character.is_ok_and(|character| character.is_whitespace() || !character.is_control()))
 }
 
 /// Returns the value with each file in it replaced by `{name, mediaType, size, digest}`, which is short and still tells

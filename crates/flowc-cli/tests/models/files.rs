@@ -118,10 +118,22 @@ fn text_files_are_decoded_and_audio_goes_where_it_is_taken() {
 }
 
 #[test]
+fn an_attached_file_in_utf16_is_sent_as_text() {
+    for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let bytes = Vec::from_iter("\u{feff}café,3\r\n".encode_utf16().flat_map(to_bytes));
+        let file = flowc_runtime::file_from_bytes("a.csv", None, &bytes).to_json().unwrap();
+        let message = with_files(json!({"role": "user", "content": "Look"}), &[serde_json::from_str(&file).unwrap()]);
+        let sent = sent(Some(OpenAi), &[message]).to_string();
+        assert!(sent.contains("follows.]\\ncafé,3"), "{sent}");
+    }
+}
+
+#[test]
 fn a_file_that_cannot_be_sent_fails_its_own_turn_and_no_later_one() {
     let with_data = |media_type, data| json!({"name": "x.bin", "mediaType": media_type, "data": data});
     for (file, cause) in [
         (with_data("application/zip", DATA), "the API does not take its type, application/zip; it takes text, PDF"),
+        (with_data("application/octet-stream", "Y2Fm6Q=="), "its type is unknown; if it is text, save it as UTF-8"),
         (with_data("image/png", "not base64!"), "its data is not base64"),
         (with_data("image/png", ""), "it is empty"),
         (with_data("text/plain", DATA), "it is not valid UTF-8 text"),

@@ -56,6 +56,8 @@ pub(super) enum PreparedFile {
 pub(super) enum FileError {
     #[error("the API does not take its type, {media_type}; it takes {}", accepted_types(*protocol))]
     Unsupported { media_type: String, protocol: Protocol },
+    #[error("its type is unknown; if it is text, save it as UTF-8; the API takes {}", accepted_types(*.0))]
+    UnknownType(Protocol),
     #[error("its data is not base64")]
     NotBase64,
     #[error("it is empty")]
@@ -74,6 +76,10 @@ pub(super) fn prepare(file: File<'_>, protocol: Protocol) -> Result<PreparedFile
         }
         let data = BASE64_STANDARD.encode(bytes).into();
         return Ok(PreparedFile::Attachment(Attachment { kind, name: file.name.to_owned(), media_type, data }));
+    }
+    // Text in an older encoding, such as Windows-1252, has this type too, because its bytes do not say which one it is.
+    if media_type == "application/octet-stream" {
+        return Err(FileError::UnknownType(protocol));
     }
     if !file.is_text() {
         return Err(FileError::Unsupported { media_type, protocol });
