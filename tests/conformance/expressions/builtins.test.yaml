@@ -82,12 +82,14 @@ cases:
               - "{{ sorted(['bb', 'a', 'cc'], key=len, reverse=True) }}"
               - "{{ sorted(['b', 'A', 'C'], key=str.lower) }}"
               - "{{ max(dictionary.votes, key=dictionary.votes.get) }}"
+              - "{{ sorted(['2026-03-09T10:00', '2026-03-09 14:05', '2025-01-01'], key=date.parse) }}"
     input: {votes: {milk: 1, tea: 3, gin: 3}}
     expect:
       result:
         - ["bb", "cc", "a"]
         - ["A", "b", "C"]
         - "tea"
+        - ["2025-01-01", "2026-03-09T10:00", "2026-03-09 14:05"]
 
   - name: ordering by a field
     files:

@@ -134,3 +134,44 @@ cases:
           tell: {type: say, text: "{{ max(['a', 'bb'], lambda word: len(word)) }}"}
     expect:
       findings: [syntax]
+  - name: a pattern between slashes
+    files:
+      t.flow.yaml: |
+        nodes:
+          main:
+            type: start
+            label: Main
+            params:
+              - {name: a, dataType: string, pattern: "/^a+$/i"}
+              - {name: b, dataType: string, pattern: "/^a+$/"}
+              - {name: c, dataType: string, pattern: "^[Aa]+$"}
+              - {name: d, dataType: string, pattern: "/docs/img"}
+              - {name: e, dataType: string, pattern: "/users/[0-9]+/"}
+    expect:
+      findings: [{code: foreign-notation, help: {$contains: "write `^a+$`; to ignore case"}}, {code: foreign-notation, help: "write `^a+$`"}]
+  - name: a date format without strftime codes
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: a}
+          a: {type: say, text: "{{ date.format(sys.query, 'YYYY-MM-DD') }}", next: b}
+          b: {type: say, text: "{{ date.parse(sys.query, format='dd.MM.yyyy') }}", next: c}
+          c: {type: say, text: "{{ date.format(date.parse(sys.query), '%Y') }}"}
+    expect:
+      findings: [{code: foreign-notation, line: 3}, {code: foreign-notation, line: 4}]
+  - name: a path in a multipart body, as curl takes it
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: a}
+          a: {type: http, url: "https://shop.example", multipart: {file: "@a.png", user: "@ada", note: "@ada See a.png"}}
+    expect:
+      findings: [{code: foreign-notation, message: {$contains: "`@a.png`"}}]
+  - name: a number as the history
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: a}
+          a: {type: agent, history: 20}
+    expect:
+      findings: [{code: invalid-value, help: {$contains: "`history: {maxTurns: 20}`"}}]

@@ -53,7 +53,9 @@ fn check_call(name: &Name, form: Form, arguments: &Arguments, span: Span) -> Opt
     let Some(builtin) = signature::find(&name.text, form) else { return Some(unknown_builtin(name, form)) };
     let signature = Signature::of(builtin);
     match signature.bind(arguments) {
-        Ok(bound) => check_ordering(builtin, arguments).or_else(|| check_literals(builtin, &signature, &bound)),
+        Ok(bound) => check_ordering(builtin, arguments)
+            .or_else(|| check_literals(builtin, &signature, &bound))
+            .or_else(|| check_date_format(builtin, &signature, &bound)),
         Err(error) => Some(explain_bind_error(builtin, &signature, error, span)),
     }
 }
@@ -80,6 +82,20 @@ fn check_literals(builtin: Builtin, signature: &Signature, bound: &[Bound<'_>]) 
         values[position] = value.as_constant();
         Some(Finding::new(Code::InvalidValue, value.span, builtin.value_error(&values)?))
     })
+}
+
+/// Warns of a literal date format without any strftime code, such as `YYYY-MM-DD`.
+fn check_date_format(builtin: Builtin, signature: &Signature, bound: &[Bound<'_>]) -> Option<Finding> {
+    if !matches!(builtin, Builtin::DateFormat | Builtin::DateParse) {
+        return None;
+    }
+    let position = signature.parameters.iter().position(|parameter| parameter.name == "format")?;
+    let format = bound.iter().find(|bound| bound.position == position)?.value;
+    let text = format.as_text().filter(|text| !text.contains('%'))?;
+    let message = format!("the format `{}` has no `%` code, so it stands for that text and for no date", excerpt(text));
+    Some(
+        Finding::new(Code::ForeignNotation, format.span, message).help("use strftime codes, as in `%Y-%m-%d %H:%M:%S`"),
+    )
 }
 
 /// Checks the rules for `key` and `default` that the signatures of `sorted`, `min` and `max` cannot express.

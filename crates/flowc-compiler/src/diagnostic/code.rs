@@ -68,6 +68,7 @@ codes! {
     TextComparedWithNumber "text-compared-with-number" Warning "this comparison",
     ImpossibleComparison "impossible-comparison" Warning "does not test what it seems to",
     StoredAsText "stored-as-text" Warning "not computed",
+    ForeignNotation "foreign-notation" Warning "has no special meaning here",
     FlatKey "flat-key" Warning "taken as typed",
     SessionRace "session-race" Warning "the last write wins",
     DictionaryGrowth "dictionary-growth" Warning "copies its own earlier result",

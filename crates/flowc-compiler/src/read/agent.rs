@@ -67,6 +67,12 @@ impl<'d> Reader<'_, 'd> {
             let history = given.and_then(|given| match given.item.as_bool() {
                 Some(false) => Some(History::Off),
                 Some(true) => None,
+                None if given.item.text().parse::<u64>().is_ok() => {
+                    let finding = Finding::new(Code::InvalidValue, given.item.span(), "`history` cannot be a number");
+                    let turns = excerpt(given.item.text());
+                    self.report(finding.help(format!("to limit the turns, write `history: {{maxTurns: {turns}}}`")));
+                    None
+                }
                 None => self.choice(given, WORDS),
             });
             return (history.unwrap_or(History::ReadAndWrite), HistoryLimit::default(), given.is_some());

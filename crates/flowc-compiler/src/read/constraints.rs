@@ -7,8 +7,9 @@ use flowc_vm::Value;
 
 use super::Reader;
 use super::record::Record;
-use crate::diagnostic::{Code, Finding};
+use crate::diagnostic::{Code, Finding, excerpt};
 use crate::ir::{Constraints, DataType};
+use crate::span::Span;
 
 /// Each constraint, and the type whose values it restricts.
 const KEYWORDS: [(&str, DataType); 7] = [
@@ -68,8 +69,25 @@ impl<'d> Reader<'_, 'd> {
             self.report(Finding::new(Code::InvalidValue, scalar.span(), format!("the pattern is invalid: {error}")));
             return None;
         }
+        self.findings.extend(slashed_pattern(scalar.text(), scalar.span()));
         Some(scalar.text().to_owned())
     }
+}
+
+/// Warns of a pattern that is written as in JavaScript, such as `/^a+$/i`.
+///
+/// A pattern for a path, such as `/docs/`, has the same form. So it must also have an anchor next to a slash, where none
+/// could match, or else end in a flag after some regular expression syntax.
+fn slashed_pattern(pattern: &str, span: Span) -> Option<Finding> {
+    let (body, flags) = pattern.strip_prefix('/')?.rsplit_once('/')?;
+    let is_anchored = body.starts_with('^') || body.ends_with('$');
+    let has_syntax = body.contains(['\\', '[', '(', '|', '+', '*', '{']);
+    if !flags.chars().all(|flag| "gimsuxy".contains(flag)) || !(is_anchored || has_syntax && !flags.is_empty()) {
+        return None;
+    }
+    let case = if flags.contains('i') { "; to ignore case, write a class such as `[Aa]`" } else { "" };
+    let message = "a pattern has no slashes around it and no flags after it, so these must match as text";
+    Some(Finding::new(Code::ForeignNotation, span, message).help(format!("write `{}`{case}", excerpt(body))))
 }
 
 fn wrong_type(record: &Record<'_>, keyword: &str, wanted: DataType, declared: DataType) -> Finding {

@@ -88,6 +88,9 @@ impl<'d> Reader<'_, 'd> {
             key::TEXT => self.field(given.item, Syntax::Template),
             _ => self.field(given.item, Syntax::Dynamic),
         };
+        if let (key::MULTIPART, FieldKind::Object(parts)) = (given.field, &value.kind) {
+            self.findings.extend(parts.iter().filter_map(|(_, part)| curl_path(part)));
+        }
         Some(Body { key: given.field, value })
     }
 
@@ -222,6 +225,18 @@ fn ambiguous_secret(item: Item<'_>, form: SecretForm<'_>) -> Option<Finding> {
     let message = format!("this map is sent as data, and not as the secret `{name}`, because {cause}");
     let help = format!("to send the secret, {fix}; to send the text, write `secret: \"{{{{ '{name}' }}}}\"`");
     Some(Finding::new(Code::AmbiguousSecret, item.span(), message).help(help))
+}
+
+/// Warns of a part that names a file as curl does, such as `@a.png`. A mention such as `@ada` has no dot or slash.
+fn curl_path(part: &Field) -> Option<Finding> {
+    let FieldKind::Constant(value) = &part.kind else { return None };
+    let path = value.as_str()?.strip_prefix('@')?;
+    (path.contains(['.', '/']) && !path.contains([' ', '@'])).then(|| {
+        let message =
+            format!("this sends the text `@{}`, and not a file, because a flow reads no paths", excerpt(path));
+        Finding::new(Code::ForeignNotation, part.span, message)
+            .help("give a file value, such as `\"{{ sys.files[0] }}\"` for a file that is attached to the message")
+    })
 }
 
 /// Whether a default `Content-Type` can describe a body that the node gives itself.

@@ -221,6 +221,13 @@ fn apply_to_item(key: &mut Expression) {
                 _ => ExpressionKind::Method(subject, name, on(item)),
             }
         }
+        ExpressionKind::Attribute(subject, name)
+            if let ExpressionKind::Variable(module) = &subject.kind
+                && let text = ecow::eco_format!("{}.{}", module.text, name.text)
+                && signature::find(&text, Form::Function).is_some() =>
+        {
+            ExpressionKind::Call(Name { text, span: key.span }, on(item))
+        }
         other => other,
     };
 }
