@@ -130,7 +130,7 @@ fn a_conversation_stays_where_it_was_handed_off_and_keeps_its_summary() {
     // A message that names an entry goes there, and the user's next message answers the approval.
     site.web.script("doubler", [json!([["double", {"n": 4}]])]);
     say("--entry T-Named --message five").json(3);
-    say("t.flowb --message perhaps").says(2, "an approval takes yes, no");
+    say("t.flowb --message {}").says(2, "an approval takes yes, no");
     say("t.flowb --message yes").json(0);
     assert_eq!(texts(&site.web.requests_to("doubler")[1], "tool").last(), Some(&r#"{"n":8}"#));
 }

@@ -1,12 +1,14 @@
 //! One test's folder, task queue and commands.
 
 use std::io::Write;
+use std::io::Read;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, mem, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -237,7 +239,11 @@ pub fn payloads(history: &Value) -> String {
     match history {
         Value::Object(fields) if fields.contains_key("metadata") => {
             let data = BASE64_STANDARD.decode(history["data"].as_str().unwrap_or_default()).unwrap();
-            String::from_utf8(data).expect("the payload is too small to be compressed")
+            String::from_utf8(data).unwrap_or_else(|binary| {
+                let mut unpacked = Vec::new();
+                GzDecoder::new(binary.as_bytes()).read_to_end(&mut unpacked).unwrap();
+                String::from_utf8_lossy(&unpacked).into_owned()
+            })
         }
         Value::Object(fields) => fields.values().map(payloads).collect(),
         Value::Array(items) => items.iter().map(payloads).collect(),
