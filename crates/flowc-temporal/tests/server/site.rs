@@ -1,7 +1,7 @@
 //! One test's folder, task queue and commands.
 
-use std::io::Write;
 use std::io::Read;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
