@@ -61,7 +61,7 @@ impl Moment {
 
     /// Returns the date and time that a clock at the offset shows. A plain date starts at midnight.
     fn local(&self) -> DateTime {
-        self.date.to_datetime(self.time.unwrap_or(Time::midnight()))
+        self.date.to_datetime(self.time.unwrap_or_default())
     }
 
     fn to_value(&self) -> Fallible<Value> {
