@@ -58,7 +58,7 @@ def editing(folder: str, arguments: list[str], term: str = "xterm") -> Iterator[
         stderr=terminal,
         stdout=subprocess.PIPE,
         start_new_session=True,
-        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),  # noqa: PLW1509 (this program has one thread)
     ) as flowc:
         try:
             yield flowc, keyboard
