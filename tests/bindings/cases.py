@@ -1,6 +1,8 @@
 """Reads the conformance files and judges a binding by them, as spec/reference/test-files.md describes."""
 
+import base64
 import json
+import mimetypes
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import flowc
 from ruamel.yaml import YAML
 
 ROOT = Path(__file__).parents[2]
-SHARED = ["files", "flows", "entry", "input", "vars", "message", "now", "limits", "mocks", "keyOrder"]
+SHARED = ["files", "flows", "entry", "input", "vars", "message", "attachments", "conversation", "now", "limits", "mocks", "keyOrder"]
 MERGED = ["files", "vars", "limits", "mocks"]
 SHORT_FOR = {"error": "type", "pending": "node", "requests": "node", "findings": "code"}
 
@@ -16,6 +18,13 @@ SHORT_FOR = {"error": "type", "pending": "node", "requests": "node", "findings":
 def inherit(outer, own):
     merged = {key: (outer.get(key) or {}) | (own.get(key) or {}) for key in MERGED}
     return {key: outer[key] for key in SHARED if key in outer} | own | merged
+
+
+def attachment(folder, file):
+    if not isinstance(file, str):
+        return file
+    data = base64.b64encode((folder / file).read_bytes()).decode()
+    return {"name": Path(file).name, "mediaType": mimetypes.guess_type(file)[0], "data": data}
 
 
 def load():
@@ -29,7 +38,9 @@ def load():
             case = inherit(top, own) | {"folder": path.parent}
             turns = [inherit(case, turn) for turn in own.get("turns", [own])]
             for turn, given in zip(turns[1:], own.get("turns", [])[1:], strict=True):
-                turn["message"] = given.get("message")
+                turn["message"], turn["attachments"] = given.get("message"), given.get("attachments")
+            for turn in turns:
+                turn["attachments"] = [attachment(path.parent, file) for file in turn.get("attachments") or []]
             cases[f"{path.relative_to(ROOT)}: {own['name']}"] = case | {"turns": turns}
     return cases
 
@@ -95,15 +106,47 @@ def fits(expected, actual, ordered, name=None):
     return expected == actual and isinstance(expected, bool) == isinstance(actual, bool)
 
 
+def repeated(answers):
+    """The answers that can come again, the last one first."""
+    kept = []
+    for answer in reversed(answers):
+        if all(later.get("match") not in (None, answer.get("match")) for later in kept):
+            kept.append(answer)
+    return kept
+
+
 class Mocks:
     def __init__(self, given):
         self.lists = {key: answers if isinstance(answers, list) else [answers] for key, answers in given.items()}
         self.unused = {key: list(answers) for key, answers in self.lists.items()}
+        self.agents = set()
+
+    def is_from_agent(self, request):
+        """An agent calls its model before it makes any other request."""
+        if request["kind"] == "model":
+            self.agents.add((request["flow"], request["node"]))
+        return (request["flow"], request["node"]) in self.agents
+
+    def keys_of(self, request):
+        """The keys that may answer a request, the most specific first. The controller can precede those that name the node."""
+        node, payload = request["node"], request["payload"]
+        if not self.is_from_agent(request) or request["kind"] == "model":
+            return [f"{node}.summary" if payload.get("summary") else node]
+        if request["kind"] == "ask":
+            tool = payload["data"]["tool"]
+            return [f"{node}.{tool}.approve", f"{tool}.approve", f"{node}.approve"]
+        parts = payload["name"].split("/")
+        names = [payload["name"], *("/".join([*parts[:end], "*"]) for end in range(len(parts) - 1, 0, -1))]
+        if payload["name"] in ("summary", "approve"):
+            return [f"{node}.tool.{payload['name']}", payload["name"]]
+        return [key for name in names for key in (f"{node}.{name}", name) if key != node]
 
     def key_for(self, request):
-        keys = [key for key in self.lists if key.rpartition(".")[2] == request["node"]]
-        qualified = [key for key in keys if request["flow"].startswith(key.rpartition(".")[0] + "-")]
-        return next(iter(qualified), request["node"] if request["node"] in keys else None)
+        for wanted in self.keys_of(request):
+            qualified = [key for key in self.lists if request["flow"].startswith(key.removesuffix(f".{wanted}") + "-") and key.endswith(f".{wanted}")]
+            if qualified or wanted in self.lists:
+                return next(iter(qualified), wanted)
+        return None
 
     def take(self, request):
         if (key := self.key_for(request)) is None:
@@ -120,8 +163,8 @@ class Mocks:
         return next(filter(suits, reversed(self.lists[key])), None)
 
     def remaining(self):
-        """Lists that go on from here, for a host that begins each at its start."""
-        return {key: all_ if "match" in all_[-1] else self.unused[key] or all_[-1:] for key, all_ in self.lists.items()}
+        """Lists that go on from here, for a host that begins each at its start. Once all are used, the last that suits repeats."""
+        return {key: self.unused[key] + repeated(all_) for key, all_ in self.lists.items()}
 
 
 class Conversation:
@@ -134,7 +177,7 @@ class Conversation:
         self.traces = any("nodes" in (turn.get("expect") or {}) for turn in case["turns"])
         self.runs = 0
         self.clock = 0
-        self.memory = None
+        self.memory = case.get("conversation")
         # What `flowc run` would print now.
         self.state = {}
 
@@ -151,11 +194,11 @@ class Conversation:
             self.clock = min(due)
             self.wake()
         self.clock = max(self.clock, until)
-        has_reply = "answer" in turn or turn.get("message") is not None
+        has_reply = "answer" in turn or turn.get("message") is not None or turn["attachments"]
         if has_reply and self.is_waiting():
-            meant = [ask for ask in self.state["pending"] if turn.get("to") in (None, ask["node"])]
+            meant = [ask for ask in self.state["pending"] if turn.get("to") in (None, ask["node"], ask["to"])]
             question = next(ask for ask in meant if "answer" in turn or ask["to"] is None)
-            if refusal := self.answer(question["id"], turn.get("answer", turn.get("message"))):
+            if refusal := self.answer(question["id"], turn.get("answer", turn.get("message") or ""), turn["attachments"]):
                 return self.state | self.journal | {"answerError": refusal}
         elif has_reply or not was_waiting:
             self.runs += 1

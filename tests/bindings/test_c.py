@@ -88,7 +88,7 @@ class InC(Conversation):
 
     def start(self, turn, run_id, session_id, request_id):
         self.scheduled, self.questions = {}, {}
-        options = {name: turn.get(name) for name in ("entry", "input", "vars", "message", "limits")}
+        options = {name: turn.get(name) for name in ("entry", "input", "vars", "message", "attachments", "limits")}
         options |= {"runId": run_id, "sessionId": session_id, "requestId": request_id}
         options |= {"nowMs": round(self.now().timestamp() * 1000), "utcOffsetMinutes": self.began.utcoffset() // timedelta(minutes=1)}
         try:
@@ -104,9 +104,9 @@ class InC(Conversation):
         self.deliver()
         self.drive()
 
-    def answer(self, question, reply):
+    def answer(self, question, reply, attachments):
         del self.questions[question]
-        self.call("answer", question, json.dumps(self.timed({"result": reply})))
+        self.call("answer", question, json.dumps(self.timed({"result": reply} | ({"attachments": attachments} if attachments else {}))))
         self.drive()
 
     def drive(self):
@@ -156,7 +156,7 @@ class InC(Conversation):
             pytest.skip("it runs a script")
         else:
             wanted = f"the tool `{payload['name']}`" if kind == "tool" else f"{kind} requests"
-            answer = {"error": f"there is no mock for `{node}`, and nothing else serves {wanted}", "permanent": True, "missingSetup": True}
+            answer = {"error": f"there is no mock for `{self.mocks.keys_of(request)[0]}`, and nothing else serves {wanted}", "permanent": True, "missingSetup": True}
         self.scheduled[request["id"]] = self.clock + delay, reason, int(request["id"]), answer
 
 

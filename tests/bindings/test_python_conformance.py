@@ -14,6 +14,7 @@ class InPython(Conversation):
         super().__init__(case)
         self.program, self.is_async, self.kinds = program, is_async, {}
         self.has_only_keywords = True
+        self.has_host_tools = False
 
     def call(self, method, *arguments, **options):
         self.zero = None
@@ -49,6 +50,8 @@ class InPython(Conversation):
             self.seen.add(event["id"])
             if event["kind"] == "tool" and not isinstance(event["payload"]["args"], dict):
                 self.has_only_keywords = False
+            # A model is told about the functions that it may call, which the tests of tools cover.
+            self.has_host_tools |= "hostTools" in event["payload"]
             if event["kind"] != "timer":
                 self.kinds.setdefault(self.mocks.key_for(event), set()).add(event["kind"])
                 self.asked(event, self.mocks.take(event))
@@ -59,7 +62,7 @@ class InPython(Conversation):
 
     def start(self, turn, run_id, session_id, request_id):
         self.seen = set()
-        given = {name: turn.get(name) for name in ("entry", "input", "vars", "message")}
+        given = {name: turn.get(name) for name in ("entry", "input", "vars", "message", "attachments")}
         ids = {"run_id": run_id, "session_id": session_id, "request_id": request_id}
         try:
             self.call(self.program.run, conversation=self.memory, **given, **ids, **self.options())
@@ -73,9 +76,9 @@ class InPython(Conversation):
     def wake(self):
         self.call(self.program.restore(self.snapshot, **self.options()).resume)
 
-    def answer(self, question, reply):
+    def answer(self, question, reply, attachments):
         try:
-            self.call(self.program.restore(self.snapshot, **self.options()).resume, reply, to=question)
+            self.call(self.program.restore(self.snapshot, **self.options()).resume, reply, to=question, attachments=attachments)
         except ValueError as refusal:
             return str(refusal)
 
@@ -129,5 +132,6 @@ def test_runs(name, is_async):
     fields = {"tool": {"result", "error"}, "model": {"result", "error", "toolCalls", "usage"}}
     served = {key: kinds for key, kinds in mocked.kinds.items() if kinds & fields.keys()}
     lists = mocked.mocks.lists
-    if served and mocked.has_only_keywords and all(key and mock.keys() <= fields[kind] for key in served for kind in served[key] for mock in lists.get(key, [{}])):
+    can_use_functions = served and mocked.has_only_keywords and not mocked.has_host_tools
+    if can_use_functions and all(key and mock.keys() <= fields[kind] for key in served for kind in served[key] for mock in lists.get(key, [{}])):
         play(case, WithFunctions(case, program, is_async, served.keys()), {"findings": findings}, unknown=["rendered"])
