@@ -139,7 +139,7 @@ class InC(Conversation):
         return answer | {"nowMs": round(self.now().timestamp() * 1000)}
 
     def dispatch(self, request):
-        kind, node, payload = request["kind"], request["node"], request["payload"]
+        kind, payload = request["kind"], request["payload"]
         reason, delay = ANSWER, 0
         if kind == "timer":
             reason, delay, answer = TIMER, payload["delayMs"], {"result": None}
