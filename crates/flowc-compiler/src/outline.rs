@@ -210,8 +210,7 @@ fn calls(node: &ir::Node) -> Vec<Call> {
 
 /// Names the host's tools that an agent has. Its entries are drawn as edges instead.
 fn host_tools(agent: &ir::Agent) -> String {
-    let tools = agent.tools.iter().filter(|tool| matches!(tool.target, ir::ToolTarget::Host(_)));
-    list(tools.map(|tool| tool.name().text.as_str()))
+    list(agent.host_tools().map(|name| name.text.as_str()))
 }
 
 fn approvals(node: &ir::Node) -> Vec<Approval> {

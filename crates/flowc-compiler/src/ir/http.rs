@@ -1,6 +1,7 @@
 //! The IR of an `http` node.
 
 use ecow::EcoString;
+use flowc_vm::protocol::key;
 
 use crate::span::Name;
 use crate::syntax::Field;
@@ -44,11 +45,17 @@ impl Http {
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
+        self.secrets_with_fields().map(|(_, secret)| secret)
+    }
+
+    /// Returns each secret with the name of the field that holds it, such as `headers` or `json`.
+    pub fn secrets_with_fields(&self) -> impl Iterator<Item = (&str, &Secret)> {
         let in_headers = self.headers.iter().filter_map(|(_, header)| match header {
-            Header::Secret(secret) => Some(secret),
+            Header::Secret(secret) => Some((key::HEADERS, secret)),
             Header::Plain(_) => None,
         });
-        in_headers.chain(self.placed_secrets.iter().map(|(_, secret)| secret))
+        let placed = self.placed_secrets.iter();
+        in_headers.chain(placed.map(|(pointer, secret)| (pointer.split('/').nth(1).unwrap_or_default(), secret)))
     }
 
     /// Returns the fields that the node evaluates, in order.

@@ -175,7 +175,7 @@ impl<'d> Reader<'_, 'd> {
     }
 }
 
-/// How far a value is written as a secret is. All but the first are sent as data.
+/// How closely a value resembles `{secret: NAME}`. Every form but `Secret` is sent as data.
 #[derive(Clone, Copy, PartialEq)]
 enum SecretForm<'d> {
     Secret,

@@ -1,7 +1,7 @@
 //! Encodes the query and the body of a request.
 //!
-//! Multipart bodies are written here and not by the HTTP library. The library's are streams, which cannot be sent again
-//! after a redirect, and it leaves the line breaks of a file's name in the part's header.
+//! Multipart bodies are written here and not by the HTTP library, for two reasons. The library streams them, so they
+//! cannot be sent again after a redirect. It also leaves the line breaks of a file's name in the part's header.
 
 use std::borrow::Cow;
 
@@ -71,7 +71,7 @@ fn content_of(file: File<'_>) -> Result<(Vec<u8>, &str), EncodeError> {
     }
 }
 
-/// Writes `multipart/form-data` (RFC 7578). The boundary is random, so no content can contain it by design.
+/// Writes `multipart/form-data` (RFC 7578). The boundary is random, so nobody can put it into a part on purpose.
 fn multipart(fields: &Object, given_type: Option<&str>) -> Result<Encoded, EncodeError> {
     let (boundary, mut bytes) = (Uuid::new_v4().simple().to_string(), Vec::new());
     for (name, value) in flatten(fields.iter()) {

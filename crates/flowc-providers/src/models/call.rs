@@ -99,8 +99,8 @@ struct Call<'a> {
     reporter: &'a Reporter,
     /// The tokens of all attempts so far.
     usage: Option<Usage>,
-    /// The attempts that used tokens and reported none, from the first one that broke off. It stays zero if none broke
-    /// off, since the VM makes its own estimate for a complete answer.
+    /// How many attempts used tokens without reporting them. Counting begins with the first attempt that broke off,
+    /// because the VM makes its own estimate if the only such attempt is a complete answer.
     unreported_attempts: u64,
 }
 

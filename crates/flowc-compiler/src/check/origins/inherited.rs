@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::Origin;
 use super::values::Evaluator;
 use crate::diagnostic::{Code, Finding, excerpt};
-use crate::ir::{File, Header, Http, Node, NodeId, NodeKind, Secret};
+use crate::ir::{File, Http, Node, NodeId, NodeKind, Secret};
 use crate::syntax::{ArithmeticOperator, Expression, ExpressionKind, Field, FieldKind};
 
 /// Checks the `http` nodes.
@@ -66,12 +66,7 @@ pub(super) fn check_api_keys(file: &File) -> Vec<(NodeId, Finding)> {
 
 /// Returns the node's inherited secrets that have no `origins`, each with the name of the field that holds it.
 fn inherited_secrets<'a>(node: &'a Node, http: &'a Http) -> impl Iterator<Item = (&'a str, &'a Secret)> {
-    let in_headers = http.headers.iter().filter_map(|(_, header)| match header {
-        Header::Secret(secret) => Some((key::HEADERS, secret)),
-        Header::Plain(_) => None,
-    });
-    let placed = http.placed_secrets.iter().filter_map(|(pointer, secret)| Some((pointer.split('/').nth(1)?, secret)));
-    in_headers.chain(placed).filter(|(field, secret)| secret.origins.is_none() && node.inherited.contains(field))
+    http.secrets_with_fields().filter(|(field, secret)| secret.origins.is_none() && node.inherited.contains(field))
 }
 
 fn is_same_origin(one: &str, other: &str) -> bool {
