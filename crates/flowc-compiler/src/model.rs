@@ -3,13 +3,14 @@
 //! The checker asks what holds on every path from the start of a run. A migration asks about the paths that lead to
 //! and from the place where one run has stopped. This module gives it the checker's own graph to search, together with
 //! the types that the checker infers, so the two cannot disagree about what a node reads and writes. It serves
-//! `flowc-migrate`, and may change in any release.
+//! `flowc-migrate` and `flowc-eval`, and may change in any release.
 //!
 //! The vertices of the graph are *points*, which are positions within nodes, and its edges are [`Step`]s. Reads happen
 //! at points, and writes along steps. No step leads into a callee. A call is one step in the caller, which names the
 //! paths through the callee that it stands for.
 
-use flowc_vm::{Value, bytecode};
+use flowc_vm::migrate::{flow_files, prompt_files, system_variables};
+use flowc_vm::{Program, Value, bytecode};
 
 use crate::Sources;
 use crate::diagnostic::Report;
@@ -51,6 +52,15 @@ pub fn model(sources: &Sources) -> Option<Model> {
     crate::check::export(&project, sources)
 }
 
+/// Returns the model of the sources that a program was compiled from.
+pub fn model_of_program(program: &Program) -> Option<Model> {
+    let mut sources = Sources::new();
+    flow_files(program).for_each(|(name, text)| _ = sources.add_flow(name, text));
+    prompt_files(program).for_each(|(name, text)| _ = sources.add_prompt(name, text));
+    system_variables(program).for_each(|name| _ = sources.declare_system_variable(name));
+    model(&sources)
+}
+
 /// An entry, at which a run or a call starts.
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -62,6 +72,8 @@ pub struct Entry {
     pub point: Point,
     /// The declarations of the parameters.
     pub parameters: Vec<bytecode::Variable>,
+    /// The names of the dictionary keys that it declares under `input`.
+    pub input: Vec<String>,
     /// Whether nothing calls the entry, except from within its own cycle of calls.
     pub is_root: bool,
 }

@@ -62,6 +62,24 @@ fn a_tool_is_served_by_its_mock_then_its_closure_and_else_fails() {
 }
 
 #[test]
+fn a_run_starts_with_params_which_its_entry_checks() {
+    let program = program(
+        "a: {type: end}
+  add: {type: start, label: Add, params: [{name: x, dataType: number}, {name: y, defaultValue: 10}], next: sum}
+  sum: {type: end, return: '{ x - y }'}",
+    );
+    let run = |params: &str| {
+        let start = Start::new().params(json(params).into_object().unwrap());
+        Host::new().run(&program, "Main-Add", start).map_or_else(|error| error.to_string(), |end| ending(&end))
+    };
+    assert_eq!(Vec::from_iter(program.params("Main-Add")), ["x", "y"]);
+    assert_eq!(run(r#"{"y": 1, "x": "5"}"#), "4");
+    assert_eq!(run(r#"{"x": 5}"#), "-5");
+    assert!(run(r#"{"x": "five"}"#).starts_with("ValidationError"));
+    assert_eq!(run(r#"{"z": 1}"#), r#"the entry Main-Add has no param named "z""#);
+}
+
+#[test]
 fn a_tool_that_panics_fails_its_node() {
     let host = Host::new().tool("echo", |_: Value| -> Result<(), _> { panic!("on purpose") });
     assert_eq!(run(&host, CALL), "ToolError: the function panicked: on purpose");

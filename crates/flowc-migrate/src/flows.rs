@@ -5,11 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use flowc_compiler::Sources;
 use flowc_compiler::model::{self, Action, Model, Node, Point, Read, Scope, Step, Variable};
 use flowc_vm::Program;
 use flowc_vm::bytecode::Inherit;
-use flowc_vm::migrate::{NodeName, flow_files, prompt_files, system_variables};
+use flowc_vm::migrate::NodeName;
 use foldhash::HashMap;
 
 use crate::order::OrderCache;
@@ -36,11 +35,7 @@ pub(crate) struct Flows {
 impl Flows {
     /// Analyses the sources of a program. Returns `None` if the compiler cannot read them.
     pub fn of(program: &Program) -> Option<Flows> {
-        let mut sources = Sources::new();
-        flow_files(program).for_each(|(name, text)| _ = sources.add_flow(name, text));
-        prompt_files(program).for_each(|(name, text)| _ = sources.add_prompt(name, text));
-        system_variables(program).for_each(|name| _ = sources.declare_system_variable(name));
-        let mut model = model::model(&sources)?;
+        let mut model = model::model_of_program(program)?;
 
         let (mut outgoing, mut handlers) = (vec![Vec::new(); model.points.len()], HashMap::default());
         for (index, step) in model.steps.iter().enumerate() {

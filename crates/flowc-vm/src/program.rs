@@ -79,6 +79,11 @@ impl Program {
         self.0.image.variables.iter().map(|declared| declared.variable.name.as_str())
     }
 
+    /// Returns the names that [`Start::params`] accepts for an entry. There are none if the entry does not exist.
+    pub fn params(&self, entry: &str) -> impl Iterator<Item = &str> {
+        self.0.find_entry(entry).into_iter().flat_map(|entry| self.0.image.parameter_names(entry))
+    }
+
     /// Returns the names of the secrets that the program's `http` nodes send, sorted and without duplicates.
     pub fn secret_names(&self) -> &[String] {
         &self.0.secret_names

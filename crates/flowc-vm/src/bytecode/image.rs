@@ -198,6 +198,12 @@ impl Image {
         &self.units[self.entries[entry as usize].unit as usize]
     }
 
+    /// Returns the names of an entry's parameters, in order.
+    pub(crate) fn parameter_names(&self, entry: u32) -> impl Iterator<Item = &str> {
+        let locals = &self.unit_of(entry).locals;
+        self.entries[entry as usize].parameters.iter().map(|slot| locals[slot.0 as usize].as_str())
+    }
+
     /// Returns the addresses of a unit's instructions.
     pub(crate) fn addresses(&self, unit: usize) -> std::ops::Range<u32> {
         self.units[unit].start.0..self.units.get(unit + 1).map_or(self.code.len() as u32, |next| next.start.0)

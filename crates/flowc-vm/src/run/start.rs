@@ -32,6 +32,8 @@ use crate::{Limits, Object, Program, Value};
 #[must_use]
 pub struct Start {
     dictionary: Object,
+    /// An object, or null if no params were given.
+    params: ColdField<Value>,
     variables: ColdField<Vec<GivenVariable>>,
     conversation: ColdField<Value>,
     context: Context,
@@ -73,6 +75,13 @@ impl Start {
     #[inline]
     pub fn dictionary(mut self, dictionary: Object) -> Self {
         self.dictionary = dictionary;
+        self
+    }
+
+    /// The values of the entry's `params`, by name, as a caller's `args` would give them. The entry checks them against
+    /// its declarations. The run does not start if a name is not one of [its params](Program::params).
+    pub fn params(mut self, params: Object) -> Self {
+        *self.params = params.into();
         self
     }
 
@@ -166,7 +175,7 @@ impl Start {
 impl Run {
     #[inline]
     pub(crate) fn new(program: &Program, entry: u32, start: Start) -> Result<Run, StartError> {
-        let Start { dictionary, variables, conversation, context, limits, trace, has_time: _ } = start;
+        let Start { dictionary, params, variables, conversation, context, limits, trace, has_time: _ } = start;
         let image = &program.0.image;
         let dictionary = Value::from(dictionary);
         if !dictionary.nests_within(MAX_NESTING) {
@@ -180,7 +189,12 @@ impl Run {
                 "the start time is outside the years 0 to 9999, or its offset is a day".into(),
             ));
         }
-        let root = Fiber::new(image, entry, dictionary, &[], BranchInfo::default());
+        let root = match params.as_object() {
+            None => Fiber::new(image, entry, dictionary, &[], BranchInfo::default()),
+            Some(params) => {
+                Fiber::new(image, entry, dictionary, &arguments(image, entry, params)?, BranchInfo::default())
+            }
+        };
         // Allocated first, so that the state is built in its place and not copied there.
         let place = Box::new_uninit();
         let mut state = Box::write(
@@ -228,6 +242,21 @@ impl Run {
         self.0.steps_at_start = self.0.meter.steps_used();
         Ok(())
     }
+}
+
+/// Puts the given params in the order in which the entry declares them.
+#[cold]
+fn arguments(image: &Image, entry: u32, params: &Object) -> Result<Vec<Value>, StartError> {
+    for (name, value) in params.iter() {
+        if image.parameter_names(entry).all(|declared| declared != name) {
+            let entry = &image.entries[entry as usize].name;
+            return Err(StartError::Invalid(format!("the entry {entry} has no param named {name:?}")));
+        }
+        if !value.nests_within(MAX_NESTING) {
+            return Err(too_deep());
+        }
+    }
+    Ok(image.parameter_names(entry).map(|name| params.get(name).cloned().unwrap_or_default()).collect())
 }
 
 #[cold]
