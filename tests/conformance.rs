@@ -1,13 +1,14 @@
 //! Runs the conformance suite and the tests of the manual's examples under `cargo test`.
 //!
 //! Each case of each `.test.yaml` file becomes a test of its own, named `FILE: CASE`, so that a filter can select it.
-//! This is the same work as `flowc test tests/conformance spec/examples`.
+//! This is the same work as `flowc test tests/conformance spec/examples`. Each case is also run with
+//! `--coverage`, which must not change its verdict.
 
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use flowc_test::{TestFile, find_test_files};
+use flowc_test::{Coverage, TestFile, find_test_files};
 use libtest_mimic::{Arguments, Trial};
 
 const FOLDERS: [&str; 2] = ["tests/conformance", "spec/examples"];
@@ -31,8 +32,13 @@ fn trials_of(path: &Path, root: &Path) -> Vec<Trial> {
         let (file, shown) = (Arc::clone(&file), shown.clone());
         Trial::test(format!("{shown}: {}", file.cases()[index].name()), move || {
             let case = &file.cases()[index];
-            let verdict = case.run();
-            if verdict.passed() { Ok(()) } else { Err(format!("{shown}:{}\n{verdict}", case.line()).into()) }
+            for (flag, coverage) in [("", None), (" with --coverage", Some(&mut Coverage::default()))] {
+                let verdict = case.run_with(coverage);
+                if !verdict.passed() {
+                    return Err(format!("{shown}:{}{flag}\n{verdict}", case.line()).into());
+                }
+            }
+            Ok(())
         })
     };
     (0..file.cases().len()).map(trial).collect()

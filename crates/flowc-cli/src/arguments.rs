@@ -166,6 +166,20 @@ pub struct Test {
     /// Run only the cases whose name contains this text
     #[arg(long, value_name = "TEXT")]
     pub filter: Option<String>,
+    /// List the nodes and edges that no case reaches
+    #[arg(long)]
+    pub coverage: bool,
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t = TestFormat::Text)]
+    pub format: TestFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TestFormat {
+    /// Readable text
+    Text,
+    /// JUnit XML on stdout, and the readable text on stderr
+    Junit,
 }
 
 #[derive(Args)]

@@ -1,32 +1,46 @@
 //! The command `test`. `flowc-test` runs the cases, and this module prints the results and their totals.
 
-use std::path::Path;
+use flowc_test::{CaseReport, CaseStatus, TestOptions, TestRun, Totals, find_test_files};
 
-use flowc_test::{TestFile, find_test_files};
-
-use crate::arguments::Test;
+use crate::arguments::{Test, TestFormat};
 use crate::exit::{CommandError, ExitStatus};
 use crate::print;
 
-#[derive(Default)]
-struct Totals {
-    passed: usize,
-    failed: usize,
-    updated: usize,
-    bad_files: usize,
-}
-
 pub fn test(arguments: &Test) -> Result<ExitStatus, CommandError> {
-    let mut totals = Totals::default();
+    // XML has stdout to itself, and the text then goes to stderr, for whoever reads the log.
+    let print_text = |text: &str| match arguments.format {
+        TestFormat::Text => print::result(text),
+        TestFormat::Junit => {
+            print::fragment(text);
+            Ok(())
+        }
+    };
+    let mut run = TestRun::new(TestOptions {
+        filter: arguments.filter.clone().unwrap_or_default(),
+        update: arguments.update,
+        coverage: arguments.coverage,
+    });
     for path in find_test_files(&arguments.paths)? {
-        if let Err(error) = test_file(&path, arguments, &mut totals) {
-            print::error(error);
-            totals.bad_files += 1;
+        let print_case = |case: &CaseReport| {
+            let word = match case.status {
+                CaseStatus::Passed => return Ok(()),
+                CaseStatus::Updated => "UPDATE",
+                CaseStatus::Failed | CaseStatus::Error => "FAIL",
+            };
+            let report: String = case.message.lines().flat_map(|line| ["  ", line, "\n"]).collect();
+            print_text(&format!("{word} {}:{}: {}\n{report}\n", path.display(), case.line, case.name))
+        };
+        if let Some(error) = &run.run_file(&path, print_case)?.error {
+            print::error(CommandError::usage(error));
         }
     }
-    let Totals { passed, failed, updated, bad_files } = totals;
+
+    let Totals { passed, failed, updated, bad_files } = run.totals();
     if let (Some(filter), 0) = (&arguments.filter, passed + failed + updated + bad_files) {
         return Err(CommandError::usage(format_args!("no case has `{filter}` in its name")));
+    }
+    if let Some(coverage) = run.coverage() {
+        print_text(&coverage.to_string())?;
     }
     let mut summary = format!("{passed} passed, {failed} failed");
     if arguments.update {
@@ -35,34 +49,13 @@ pub fn test(arguments: &Test) -> Result<ExitStatus, CommandError> {
     if bad_files > 0 {
         summary += &format!(", {} in error", print::counted(bad_files, "file"));
     }
-    print::result(&(summary + "\n"))?;
+    print_text(&(summary + "\n"))?;
+    if let TestFormat::Junit = arguments.format {
+        print::result(&run.to_junit())?;
+    }
     Ok(match (bad_files, failed) {
         (0, 0) => ExitStatus::Success,
         (0, _) => ExitStatus::Failure,
         _ => ExitStatus::Usage,
     })
-}
-
-fn test_file(path: &Path, arguments: &Test, totals: &mut Totals) -> Result<(), CommandError> {
-    let file = TestFile::load(path)?;
-    let filter = arguments.filter.as_deref().unwrap_or_default();
-    let mut to_update = Vec::new();
-    for case in file.cases().iter().filter(|case| case.name().contains(filter)) {
-        let verdict = case.run();
-        if verdict.passed() {
-            totals.passed += 1;
-            continue;
-        }
-        let will_update = arguments.update && verdict.can_be_updated();
-        let word = if will_update { "UPDATE" } else { "FAIL" };
-        let report: String = verdict.to_string().lines().flat_map(|line| ["  ", line, "\n"]).collect();
-        print::result(&format!("{word} {}:{}: {}\n{report}\n", path.display(), case.line(), case.name()))?;
-        if will_update {
-            to_update.push(verdict);
-        } else {
-            totals.failed += 1;
-        }
-    }
-    totals.updated += file.update(&to_update)?;
-    Ok(())
 }

@@ -1,11 +1,13 @@
-//! A project's nodes, edges and calls as simple data, for drawing it.
+//! A project's nodes, edges and calls as simple data, for drawing it and for measuring the coverage of its tests.
 //!
 //! The IR is private and holds fields as syntax trees. A picture needs less and different information: a flat list of
 //! nodes that refer to one another by index, each with a short summary that quotes the source. This module serves
-//! `flowc graph`, and may change in any release.
+//! `flowc graph` and `flowc test --coverage`, and may change in any release. Lines count from 1.
 
+use crate::diagnostic::Lines;
 use crate::document::{self, Item};
 use crate::ir::{self, NodeKind, ScriptSource};
+use crate::span::Span;
 use crate::{Severity, Sources, analyse};
 
 /// The graph of a project. Every index in it is valid.
@@ -35,6 +37,8 @@ pub struct Node {
     pub file: usize,
     /// The node's id.
     pub id: String,
+    /// The line of its id.
+    pub line: u32,
     /// The node's `type`.
     pub kind: &'static str,
     /// A few phrases that say what the node does, by quoting the start of its fields. They may contain any character.
@@ -43,6 +47,8 @@ pub struct Node {
     pub edges: Vec<Edge>,
     /// The entries that the node may run.
     pub calls: Vec<Call>,
+    /// The host's tools that the node's model may call.
+    pub host_tools: Vec<HostTool>,
     /// The host's tools that the node calls only with approval. For an entry, see [`Call::approver`].
     pub approvals: Vec<Approval>,
     /// The node's `global` rule, if it has one.
@@ -62,6 +68,17 @@ pub struct Call {
     pub is_handoff: bool,
     /// Who must approve a model's call of it.
     pub approver: Option<String>,
+    /// The line that names the entry.
+    pub line: u32,
+}
+
+/// A tool of the host that a model may call.
+#[derive(Clone, Debug)]
+pub struct HostTool {
+    /// The tool's name or pattern. A very long one is cut short.
+    pub name: String,
+    /// The line that names it.
+    pub line: u32,
 }
 
 /// A tool of the host that a model may call only with approval.
@@ -82,6 +99,8 @@ pub struct Edge {
     pub target: Option<usize>,
     /// Whether the edge is written `<loop id>.continue`.
     pub continues: bool,
+    /// The line that names the next node. If there is none, it is the line of the node's own id.
+    pub line: u32,
 }
 
 /// The field by which an edge leaves its node.
@@ -108,6 +127,8 @@ pub struct Global {
     pub when: String,
     /// Whether the question is asked again afterwards.
     pub resumes: bool,
+    /// The line of the condition.
+    pub line: u32,
 }
 
 /// Limits the size of the outline, since YAML aliases let a small file use one long text in every node.
@@ -127,10 +148,12 @@ pub fn outline(sources: &Sources) -> Option<Outline> {
         let document = document::parse(name, text, &mut Vec::new())?;
         let written = document.root().get("nodes").and_then(Item::as_map).into_iter().flatten();
         let first = outline.nodes.len();
+        let mut lines = Lines::new(text);
+        let mut line_of = |span: Span| lines.position(span.start).line;
         for (node, (_, item)) in file.nodes.iter().zip(written) {
             let defaults = document.root().get("defaults").and_then(|defaults| defaults.get(node.kind.name()));
             let item = Written { own: item, defaults, inherited: &node.inherited };
-            outline.nodes.push(outline_node(node, item, outline.files.len(), first));
+            outline.nodes.push(outline_node(node, item, outline.files.len(), first, &mut line_of));
         }
         first_indexes.push(first);
         outline.files.push(name.to_owned());
@@ -159,7 +182,13 @@ impl<'a> Written<'a> {
 }
 
 /// Describes one node. `first` is the index of the first node of its file.
-fn outline_node(node: &ir::Node, item: Written<'_>, file: usize, first: usize) -> Node {
+fn outline_node(
+    node: &ir::Node,
+    item: Written<'_>,
+    file: usize,
+    first: usize,
+    line_of: &mut impl FnMut(Span) -> u32,
+) -> Node {
     let mut cases = item.get("cases").and_then(Item::as_list).into_iter().flatten();
     let outputs = node.outputs().map(|(output, edge)| match output {
         ir::Output::Next => (Output::Next, edge),
@@ -175,41 +204,58 @@ fn outline_node(node: &ir::Node, item: Written<'_>, file: usize, first: usize) -
         output,
         target: edge.and_then(|edge| edge.target).map(|target| first + target.0 as usize),
         continues: edge.is_some_and(|edge| edge.continues),
+        line: line_of(edge.map_or(node.id.span, |edge| edge.span)),
     });
+    let edges = edges.collect();
     let when = || quote(item.get("global").and_then(|global| global.get("when")));
     Node {
         file,
         id: node.id.text.to_string(),
+        line: line_of(node.id.span),
         kind: node.kind.name(),
         summary: summary(node, item).into_iter().filter(|phrase| !phrase.is_empty()).collect(),
-        edges: edges.collect(),
-        calls: calls(node),
+        edges,
+        calls: calls(node, line_of),
+        host_tools: host_tools(node, line_of),
         approvals: approvals(node),
-        global: node.global.as_ref().map(|global| Global { when: when(), resumes: global.resume }),
+        global: node.global.as_ref().map(|global| Global {
+            when: when(),
+            resumes: global.resume,
+            line: line_of(global.when.span),
+        }),
         asks_user: node.kind.asks_user(),
         terminates: matches!(node.kind, NodeKind::End { terminate: true, .. }),
     }
 }
 
-fn calls(node: &ir::Node) -> Vec<Call> {
-    let index = |name: &ir::EntryName| Some(name.entry?.0 as usize);
+fn calls(node: &ir::Node, line_of: &mut impl FnMut(Span) -> u32) -> Vec<Call> {
+    let mut call_of = |name: &ir::EntryName| {
+        Some(Call { entry: name.entry?.0 as usize, line: line_of(name.name.span), ..Call::default() })
+    };
     let NodeKind::Agent(agent) = &node.kind else {
-        let entries = node.kind.entry_names().into_iter().filter_map(index);
-        return entries.map(|entry| Call { entry, ..Call::default() }).collect();
+        return node.kind.entry_names().into_iter().filter_map(call_of).collect();
     };
     let call = |tool: &ir::AgentTool| {
-        let (entry, is_handoff) = match &tool.target {
-            ir::ToolTarget::Entry(name) => (index(name)?, false),
-            ir::ToolTarget::Handoff(name) => (index(name)?, true),
+        let (call, is_handoff) = match &tool.target {
+            ir::ToolTarget::Entry(name) => (call_of(name)?, false),
+            ir::ToolTarget::Handoff(name) => (call_of(name)?, true),
             ir::ToolTarget::Host(_) => return None,
         };
-        Some(Call { entry, is_handoff, approver: tool.approver.as_ref().map(|who| start_of(&who.text).to_owned()) })
+        Some(Call { is_handoff, approver: tool.approver.as_ref().map(|who| start_of(&who.text).to_owned()), ..call })
     };
     agent.tools.iter().filter_map(call).collect()
 }
 
+fn host_tools(node: &ir::Node, line_of: &mut impl FnMut(Span) -> u32) -> Vec<HostTool> {
+    let NodeKind::Agent(agent) = &node.kind else { return Vec::new() };
+    agent
+        .host_tools()
+        .map(|name| HostTool { name: start_of(&name.text).to_owned(), line: line_of(name.span) })
+        .collect()
+}
+
 /// Names the host's tools that an agent has. Its entries are drawn as edges instead.
-fn host_tools(agent: &ir::Agent) -> String {
+fn host_tool_names(agent: &ir::Agent) -> String {
     list(agent.host_tools().map(|name| name.text.as_str()))
 }
 
@@ -253,7 +299,7 @@ fn summary(node: &ir::Node, item: Written<'_>) -> Vec<String> {
             let model = list(agent.settings.get("model").and_then(|model| model.as_str()).into_iter());
             let fallbacks = list(agent.fallbacks.iter().filter_map(|settings| settings.get("model")?.as_str()));
             let prompt = quote(prompts.find_map(|prompt| prompt.get("file").or(prompt.get("content"))));
-            vec![model, after("fallback", fallbacks), after("tools", host_tools(agent)), prompt]
+            vec![model, after("fallback", fallbacks), after("tools", host_tool_names(agent)), prompt]
         }
         NodeKind::Script(script) => {
             vec![field(if let ScriptSource::File(_) = script.source { "file" } else { "code" })]

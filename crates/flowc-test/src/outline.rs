@@ -9,7 +9,7 @@ use flowc_system::files::BYTE_ORDER_MARK;
 pub(super) struct Outline {
     /// Without the comments and blank lines after the value. It is empty for a value that was left blank.
     pub(super) range: Range<usize>,
-    line: usize,
+    pub(super) line: usize,
     pub(super) column: usize,
     pub(super) kind: Kind,
 }
@@ -103,14 +103,17 @@ impl Outline {
         Some(text.len() - rest.len())
     }
 
-    /// The lines of the items of the list under `key`.
-    pub(super) fn lines_of_items(&self, key: &str) -> Vec<usize> {
-        let Kind::Mapping { entries, .. } = &self.kind else { return Vec::new() };
-        match entries.iter().find(|(name, _)| matches!(&name.kind, Kind::Scalar(name) if name == key)) {
-            Some((_, Outline { kind: Kind::Sequence { items, .. }, .. })) => {
-                items.iter().map(|item| item.line).collect()
-            }
-            _ => Vec::new(),
+    /// The key of this name in a mapping, and its value.
+    pub(super) fn entry(&self, key: &str) -> Option<&(Outline, Outline)> {
+        let Kind::Mapping { entries, .. } = &self.kind else { return None };
+        entries.iter().find(|(name, _)| matches!(&name.kind, Kind::Scalar(name) if name == key))
+    }
+
+    /// The items of the list under `key`.
+    pub(super) fn items_of(&self, key: &str) -> &[Outline] {
+        match self.entry(key) {
+            Some((_, Outline { kind: Kind::Sequence { items, .. }, .. })) => items,
+            _ => &[],
         }
     }
 }

@@ -8,6 +8,7 @@
 use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use flowc_compiler::outline::outline;
 use flowc_compiler::{Diagnostic, RenderOptions, Sources, compile, render_failure};
 use flowc_host::low_level::{drive_blocking, environment, override_limits};
 use flowc_host::{FileError, Host, MocksError, Project};
@@ -19,6 +20,7 @@ use flowc_vm::{
 use crate::activity::ActivityLog;
 use crate::case::{Case, Turn};
 use crate::compare::Comparison;
+use crate::coverage::{Coverage, InlineFiles, Recorder};
 use crate::verdict::Verdict;
 
 /// Why a case could not be run to its end. Unlike a difference, this is not something that `--update` can fix.
@@ -65,8 +67,28 @@ pub(super) enum TurnError {
 }
 
 /// Runs a case, and records in `verdict` how each turn differs from what it expects.
-pub(super) fn run_case(case: &Case, verdict: &mut Verdict) -> Result<(), RunnerError> {
+pub(super) fn run_case(
+    case: &Case,
+    verdict: &mut Verdict,
+    coverage: Option<(&mut Coverage, &InlineFiles)>,
+) -> Result<(), RunnerError> {
     let project = Project::load_with(&case.flows, case.files.clone())?;
+    let Some((coverage, inline_files)) = coverage else { return compile_and_run(case, &project, verdict, None) };
+    let recorder = outline(project.sources()).map(|outline| Arc::new(Mutex::new(Recorder::new(outline))));
+    let result = compile_and_run(case, &project, verdict, recorder.clone());
+    match recorder {
+        Some(recorder) => coverage.add(&project, inline_files, &lock(&recorder)),
+        None => coverage.add_broken(&project, inline_files),
+    }
+    result
+}
+
+fn compile_and_run(
+    case: &Case,
+    project: &Project,
+    verdict: &mut Verdict,
+    recorder: Option<Arc<Mutex<Recorder>>>,
+) -> Result<(), RunnerError> {
     let compiled = compile(project.sources());
     let diagnostics = compiled.as_ref().map_or_else(|error| error.diagnostics(), |compiled| &compiled.diagnostics);
     let findings = describe_findings(diagnostics, project.sources())?;
@@ -85,7 +107,7 @@ pub(super) fn run_case(case: &Case, verdict: &mut Verdict) -> Result<(), RunnerE
     };
     case.mocks.check(&program)?;
 
-    let has_requests = Conversation::new(case, &program, false).run(&findings, verdict)?;
+    let has_requests = Conversation::new(case, &program, false).recorded_by(recorder).run(&findings, verdict)?;
     if has_requests && verdict.passed() {
         let mut second = Verdict::new(verdict.case);
         let report = match Conversation::new(case, &program, true).run(&findings, &mut second) {
@@ -170,8 +192,8 @@ impl Turn {
     }
 }
 
-fn lock(log: &Mutex<ActivityLog>) -> MutexGuard<'_, ActivityLog> {
-    log.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The runs of one case.
@@ -180,6 +202,7 @@ struct Conversation<'a> {
     program: &'a Program,
     host: Host,
     restores_snapshots: bool,
+    is_traced: bool,
     /// The virtual time, in Unix milliseconds.
     now_ms: i64,
     /// The driver of the latest run. One driver serves all runs, so that they share their position in the mocks.
@@ -198,6 +221,7 @@ impl<'a> Conversation<'a> {
             program,
             host: override_limits(Host::new(), &case.limits).mocks(case.mocks.clone()),
             restores_snapshots,
+            is_traced: case.turns.iter().flat_map(|turn| &turn.expect).any(|expect| expect.get("nodes").is_some()),
             now_ms: case.now.unix_ms(),
             driver: None,
             is_waiting: false,
@@ -205,6 +229,12 @@ impl<'a> Conversation<'a> {
             runs_started: 0,
             state: case.first_run.conversation.clone(),
         }
+    }
+
+    fn recorded_by(self, recorder: Option<Arc<Mutex<Recorder>>>) -> Self {
+        let Some(recorder) = recorder else { return self };
+        let host = self.host.observer(move |observation| lock(&recorder).record(observation.activity()));
+        Self { host, is_traced: true, ..self }
     }
 
     /// Runs every turn. Returns whether any run made a request.
@@ -280,7 +310,7 @@ impl<'a> Conversation<'a> {
             now_ms: Some(self.now_ms),
             utc_offset_minutes: self.case.now.utc_offset_minutes(),
             limits: self.case.limits.clone(),
-            trace: self.case.turns.iter().flat_map(|turn| &turn.expect).any(|expect| expect.get("nodes").is_some()),
+            trace: self.is_traced,
             conversation: self.state.clone(),
             ..turn.start.clone()
         };

@@ -9,6 +9,7 @@ use flowc_system::files::{FileError, folder_of, read_text, replace};
 use flowc_vm::{Object, Value};
 
 use crate::case::{self, Case, CaseError};
+use crate::coverage::{Coverage, InlineFile, InlineFiles};
 use crate::outline::Outline;
 use crate::rewrite::{self, Step};
 use crate::verdict::Verdict;
@@ -46,6 +47,7 @@ pub struct TestCase {
     name: String,
     line: usize,
     index: usize,
+    inline_files: InlineFiles,
     /// A malformed case fails when it is run, so the other cases of its file still run.
     case: Result<Case, CaseError>,
 }
@@ -56,7 +58,8 @@ impl TestFile {
         let text = read_text(path)?;
         let document = parse_data(path, &text)?;
         let (defaults, entries) = case::split_file(&document).map_err(|cause| FileError::new(path, cause))?;
-        let lines = Outline::read(&text).map(|outline| outline.lines_of_items("cases")).unwrap_or_default();
+        let outline = Outline::read(&text);
+        let outlines = outline.as_ref().map_or(&[][..], |outline| outline.items_of("cases"));
         let mut names = HashSet::new();
         let read_case = |(index, entry): (usize, &Value)| {
             let name = entry.get("name").and_then(Value::as_str);
@@ -65,7 +68,22 @@ impl TestFile {
                 true => Case::read(entry, defaults, folder_of(path)),
                 false => Err(CaseError::DuplicateName),
             };
-            TestCase { name, line: lines.get(index).copied().unwrap_or(1), index, case }
+            let line = outlines.get(index).map_or(1, |outline| outline.line);
+            let locate = |name: &String| {
+                let owner = if entry.get("files").and_then(|files| files.get(name)).is_some() {
+                    outlines.get(index)
+                } else {
+                    outline.as_ref()
+                };
+                // An alias can stand for the whole of `files`, whose keys are then not here to be found.
+                let key = owner.and_then(|owner| owner.entry("files")?.1.entry(name)).map(|(key, _)| key);
+                let value = key.and_then(|key| text.get(key.after_colon(&text)?..)).unwrap_or_default();
+                let is_literal_block = value.trim_start_matches(' ').starts_with('|');
+                let line = key.map_or(line, |key| key.line);
+                (name.clone(), InlineFile { test_file: path.to_owned(), line, is_literal_block })
+            };
+            let inline_files = case.iter().flat_map(|case| case.files.keys()).map(locate).collect();
+            TestCase { name, line, index, inline_files, case }
         };
         let cases = entries.iter().enumerate().map(read_case).collect();
         Ok(TestFile { path: path.to_owned(), text, document, cases })
@@ -119,9 +137,17 @@ impl TestCase {
 
     /// Compiles and runs the case, and compares what happens with what it expects.
     pub fn run(&self) -> Verdict {
+        self.run_with(None)
+    }
+
+    /// As [`run`](Self::run). If there is a `coverage`, the case's flows and what it reaches of them are added to it.
+    pub fn run_with(&self, coverage: Option<&mut Coverage>) -> Verdict {
+        let coverage = coverage.map(|coverage| (coverage, &self.inline_files));
         let mut verdict = Verdict::new(self.index);
         match &self.case {
-            Ok(case) => runner::run_case(case, &mut verdict).unwrap_or_else(|error| verdict.add_error(&error)),
+            Ok(case) => {
+                runner::run_case(case, &mut verdict, coverage).unwrap_or_else(|error| verdict.add_error(&error))
+            }
             Err(error) => verdict.add_error(error),
         }
         verdict

@@ -16,7 +16,7 @@ pub struct Verdict {
     pub(super) case: usize,
     messages: Vec<String>,
     /// Whether something is wrong that new expectations would only hide.
-    has_error: bool,
+    pub(super) has_error: bool,
     /// For each turn that differed, the `expect` that it would have passed.
     pub(super) revisions: Vec<(Option<usize>, Object)>,
 }

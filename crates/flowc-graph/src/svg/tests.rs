@@ -14,10 +14,12 @@ fn node(file: usize, kind: &'static str, edges: Vec<Edge>) -> Node {
     Node {
         file,
         id,
+        line: 1,
         kind,
         summary,
         edges,
         calls,
+        host_tools: Vec::new(),
         approvals: Vec::new(),
         global: None,
         asks_user: kind == "ask",
@@ -39,10 +41,12 @@ fn random_outline(random: &mut Rng) -> Outline {
                 output: random.choice(&outputs).unwrap().clone(),
                 target: Some(random.usize(ids.clone())),
                 continues: random.u8(0..5) == 0,
+                line: 1,
             });
             let mut node = node(file, kind, edges.collect());
             node.summary = vec!["語 word".repeat(random.usize(0..9)); random.usize(0..5)];
-            node.global = (random.u8(0..8) == 0).then(|| Global { when: "x".to_owned(), resumes: random.bool() });
+            node.global =
+                (random.u8(0..8) == 0).then(|| Global { when: "x".to_owned(), resumes: random.bool(), line: 1 });
             outline.entries.extend((kind == "start").then(|| Entry { name: format!("f-{id}"), start: id }));
             outline.nodes.push(node);
         }
@@ -99,7 +103,7 @@ fn the_same_outline_gives_the_same_bytes() {
 
 /// Each node leads to the next, and the first `errors` of them to the last as well.
 fn chain(length: usize, errors: usize) -> Outline {
-    let edge = |output, target| Edge { output, target: Some(target), continues: false };
+    let edge = |output, target| Edge { output, target: Some(target), continues: false, line: 1 };
     let edges = |id: usize| {
         let next = (id + 1 < length).then(|| edge(Output::Next, id + 1));
         next.into_iter().chain((id < errors).then(|| edge(Output::Error, length - 1))).collect()
