@@ -5,7 +5,7 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::{Poll, Waker};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use flowc_runtime::{BlockedRun, Driver, Environment, Step};
@@ -58,4 +58,13 @@ pub(crate) async fn drive_async<E: From<BlockedRun>>(
         Poll::Pending
     })
     .await
+}
+
+/// Wakes `waker` after `time` or sooner, unless the returned timer is dropped first.
+pub(crate) fn set_timer(time: Duration, waker: Waker) -> Box<dyn Send> {
+    let mut timer = Delay::new(time.min(MAX_SLEEP));
+    if Pin::new(&mut timer).poll(&mut Context::from_waker(&waker)).is_ready() {
+        waker.wake();
+    }
+    Box::new(timer)
 }

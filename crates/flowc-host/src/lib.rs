@@ -58,7 +58,7 @@ pub use flowc_runtime::host_tools::Tool;
 #[cfg(feature = "store")]
 pub use flowc_runtime::timeline::{Timeline, TimelineStep};
 pub use flowc_runtime::{Activity, ChoiceError, MessageRoute, MocksError, NotWaiting, Observation, RefusedAnswer};
-pub use flowc_runtime::{AttachmentError, file_from_bytes};
+pub use flowc_runtime::{AttachmentError, InvalidRate, Rate, file_from_bytes};
 #[cfg(feature = "store")]
 pub use flowc_store::StoreError;
 pub use flowc_system::attachments::read_attachment;

@@ -8,12 +8,13 @@ use std::task::Waker;
 use std::time::Duration;
 
 use flowc_runtime::provider::{MissingSetup, Provider};
-use flowc_runtime::{Environment, Limit, LimitOverrides, Step, StopSignal};
+use flowc_runtime::{Environment, Limit, LimitOverrides, Rate, Step, StopSignal, Throttle};
 use flowc_vm::{Answer, Request};
 use futures_timer::Delay;
 
 use crate::error::RunError;
 pub use crate::executor::drive_blocking;
+use crate::executor::set_timer;
 use crate::host::Host;
 use crate::progress::WaitingRun;
 
@@ -32,6 +33,16 @@ pub fn with_tool_provider(host: Host, provider: Arc<dyn Provider>) -> Host {
 pub fn for_chat(mut host: Host, stop_signal: StopSignal) -> Host {
     host.environment.mock_position = Some(Arc::default());
     host.environment.stop_signal = Some(stop_signal);
+    host
+}
+
+/// Returns the host for the runs of one batch. They share a [`Throttle`], which keeps their model calls within `rate`, and
+/// slows them down when a server answers 429.
+///
+/// A host that has a throttle already keeps it, with its rate. So several batches can share one.
+pub fn with_throttle(mut host: Host, rate: Option<Rate>) -> Host {
+    let clock = host.environment.clock;
+    host.environment.throttle.get_or_insert_with(|| Throttle::new(rate, clock, set_timer));
     host
 }
 

@@ -12,6 +12,7 @@ use crate::observation::Observation;
 use crate::provider::{Provider, Redactor};
 use crate::spans;
 use crate::stop_signal::StopSignal;
+use crate::throttle::Throttle;
 
 /// A function that is told of everything that happens in a run.
 pub type Observer = dyn Fn(&Observation<'_>) + Send + Sync;
@@ -48,6 +49,8 @@ pub struct Environment {
     pub stop_signal: Option<StopSignal>,
     /// How many calls one run may have in flight.
     pub max_open_requests: NonZeroUsize,
+    /// Paces the calls of all runs that share it, and sends those again that a rate limit has refused.
+    pub throttle: Option<Throttle>,
     /// Tells a user how to supply a tool that nothing serves, in the terms of this host's interface.
     pub missing_tool_hint: &'static str,
 }
@@ -83,6 +86,7 @@ impl Environment {
             max_time: None,
             stop_signal: None,
             max_open_requests: const { NonZeroUsize::new(256).unwrap() },
+            throttle: None,
             missing_tool_hint: "add it to the host",
         }
     }

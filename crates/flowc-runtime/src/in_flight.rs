@@ -57,6 +57,8 @@ impl InFlightCalls {
             Box::new(Inbox { channel, receiver, tasks: FuturesUnordered::new() })
         });
         let reply = Reply::new(request.id(), inbox.channel.clone(), environment.redactor(request.program()));
+        let throttled = environment.throttle.as_ref().and_then(|throttle| throttle.wrap(provider, &request));
+        let provider = throttled.as_ref().unwrap_or(provider);
         let mut work = host_tools::begin_call(environment, settings, provider, &request, reply);
         inbox.tasks.extend(work.task.take());
         self.calls.insert(request.id(), (request, work));

@@ -19,6 +19,7 @@ use futures_util::task::AtomicWaker;
 
 use crate::clock::Clock;
 use crate::host_tools::{ToolListing, ToolQuery};
+use crate::throttle::ThrottledAttempt;
 
 /// Answers some kinds of call.
 pub trait Provider: Send + Sync {
@@ -113,7 +114,13 @@ impl Reply {
     pub(crate) fn new(id: RequestId, channel: Channel, redactor: Option<Arc<dyn Redactor>>) -> Reply {
         let redaction = redactor.filter(|redactor| !redactor.is_empty());
         let redaction = redaction.map(|redactor| Arc::new(Redaction { redactor, stream_buffer: Mutex::default() }));
-        Reply { reporter: Reporter { id, channel, redaction }, answer: None }
+        Reporter { id, channel, redaction, attempt: None }.into_reply()
+    }
+
+    /// Returns the reply for one attempt of a throttled call, which sees the answer before the driver does.
+    pub(crate) fn for_attempt(mut self, attempt: Arc<ThrottledAttempt>) -> Reply {
+        self.reporter.attempt = Some(attempt);
+        self
     }
 
     /// Returns a handle for what comes before the answer.
@@ -145,6 +152,8 @@ pub struct Reporter {
     id: RequestId,
     channel: Channel,
     redaction: Option<Arc<Redaction>>,
+    /// Present if the call goes through a [`Throttle`](crate::Throttle).
+    attempt: Option<Arc<ThrottledAttempt>>,
 }
 
 struct Redaction {
@@ -154,6 +163,23 @@ struct Redaction {
 }
 
 impl Reporter {
+    pub(crate) fn into_reply(self) -> Reply {
+        Reply { reporter: self, answer: None }
+    }
+
+    /// Whether the call goes through a [`Throttle`](crate::Throttle). The provider should then answer with the error of a
+    /// rate limit at once, and leave the waiting to the throttle.
+    pub fn is_throttled(&self) -> bool {
+        self.attempt.is_some()
+    }
+
+    /// Waits until a [`Throttle`](crate::Throttle), if there is one, lets the provider send a further request for this call.
+    /// Returns false if the call must fail instead.
+    pub async fn wait_to_send_again(&self) -> bool {
+        let Some(attempt) = &self.attempt else { return true };
+        attempt.wait_to_send_again(self).await
+    }
+
     /// Says that the call waits for a thread or for its turn. Its timeout does not run until it is [started](Self::started).
     pub fn queued(&self) {
         self.send(Update::Queued);
@@ -166,6 +192,7 @@ impl Reporter {
 
     /// Streams a piece of a model's answer.
     pub fn text(&self, piece: String) {
+        self.attempt.iter().filter(|_| !piece.is_empty()).for_each(|attempt| attempt.note_text());
         match self.redaction.as_deref() {
             Some(redaction) => self.flush(redaction, |buffer| redaction.redactor.redact_stream(buffer, &piece)),
             None => self.send(Update::Text(piece)),
@@ -180,6 +207,11 @@ impl Reporter {
 
     /// Answers the call before its [`Reply`] does. The driver uses only the first answer.
     pub fn finish(&self, answer: Result<Answer, MissingSetup>) {
+        let answer = match &self.attempt {
+            Some(attempt) => attempt.end(answer, self),
+            None => Some(answer),
+        };
+        let Some(answer) = answer else { return };
         let Some(redaction) = self.redaction.as_deref() else { return self.send(Update::Finished(answer)) };
         self.flush(redaction, |buffer| redaction.redactor.redact(&std::mem::take(buffer)));
         let redact = |answer| {

@@ -13,6 +13,7 @@ mod files;
 mod flow;
 mod history;
 mod protocol;
+mod rate_limits;
 mod responses;
 mod retries;
 mod server;

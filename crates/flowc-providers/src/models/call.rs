@@ -7,6 +7,8 @@
 //! A node without `retry` gets the default retries here, which the VM does not see. Their number and delays are those
 //! of the providers' own SDKs. A node with `retry` gets no retries here, because the VM does the waiting and the
 //! repeating. A node with a `fallback` gets one quick retry, since the next model is a better remedy than a long wait.
+//!
+//! In a batch, every attempt waits for its turn at the batch's throttle, which also does all retries after a rate limit.
 
 use std::time::Duration;
 
@@ -114,6 +116,7 @@ impl<'a> Call<'a> {
             let error = match outcome {
                 Ok(AttemptOutcome::Misread(workaround)) => {
                     workarounds = workarounds.with(workaround);
+                    self.wait_for_turn().await?;
                     continue;
                 }
                 Ok(AttemptOutcome::Answered(answer)) => {
@@ -121,10 +124,12 @@ impl<'a> Call<'a> {
                     return Ok(answer);
                 }
                 Err(error) if progress.has_text() => return Err(error),
+                Err(error) if error.is_rate_limit() && self.reporter.is_throttled() => return Err(error),
                 Err(error) => error,
             };
             if let Some(more) = self.add_workaround(workarounds, &error) {
                 workarounds = more;
+                self.wait_for_turn().await?;
                 continue;
             }
             failures += 1;
@@ -134,7 +139,13 @@ impl<'a> Call<'a> {
                 self.reporter.log("warning", format!("trying again in {} s, after {cause}", wait_ms.div_ceil(1000)));
             }
             tokio::time::sleep(Duration::from_millis(wait_ms)).await;
+            self.wait_for_turn().await?;
         }
+    }
+
+    async fn wait_for_turn(&self) -> Result<(), ModelError> {
+        let may_send = self.reporter.wait_to_send_again().await;
+        may_send.then_some(()).ok_or_else(|| ModelError::new(Reason::RateLimit, "the rate limit was reached"))
     }
 
     fn count_tokens(&mut self, progress: &Progress<'_>, error: Option<&ModelError>) {

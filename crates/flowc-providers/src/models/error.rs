@@ -206,6 +206,10 @@ impl ModelError {
         self.is_setup_error
     }
 
+    pub(super) fn is_rate_limit(&self) -> bool {
+        self.reason == Reason::RateLimit
+    }
+
     /// Whether a node without `retry` tries again. The VM handles a full context itself, whatever the server advises.
     pub(super) fn is_retried_by_default(&self) -> bool {
         let advice = self.response.as_ref().and_then(|response| response.should_retry);
