@@ -4,7 +4,8 @@
 //! requests as tasks on one Tokio runtime of their own, which starts with the first request. A flow that uses no
 //! network starts no threads.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, Once, PoisonError};
 use std::{io, process};
 
 use flowc_vm::{Answer, Request};
@@ -30,7 +31,11 @@ fn runtime() -> io::Result<&'static Runtime> {
 pub(crate) fn spawn(reply: Reply, work: impl Future<Output = Result<Answer, MissingSetup>> + Send + 'static) -> Work {
     match runtime() {
         Ok(runtime) => {
-            let task = runtime.spawn(async move { reply.finish(work.await) });
+            let call = OpenCall::new();
+            let task = runtime.spawn(async move {
+                let _call = call;
+                reply.finish(work.await)
+            });
             Work::stopped_by(move || task.abort())
         }
         Err(error) => {
@@ -39,6 +44,47 @@ pub(crate) fn spawn(reply: Reply, work: impl Future<Output = Result<Answer, Miss
         }
     }
 }
+
+static OPEN_CALLS: AtomicUsize = AtomicUsize::new(0);
+
+/// Counts a call for as long as it lives.
+///
+/// Each call needs a socket, and a process may by default have only 256 files open on macOS, and 1,024 on Linux. That limit
+/// belongs to the embedder's whole process, so it is raised only once many calls are open.
+struct OpenCall;
+
+impl OpenCall {
+    const MANY: usize = 64;
+
+    fn new() -> OpenCall {
+        static RAISE_LIMIT: Once = Once::new();
+        if OPEN_CALLS.fetch_add(1, Relaxed) >= Self::MANY {
+            RAISE_LIMIT.call_once(raise_open_file_limit);
+        }
+        OpenCall
+    }
+}
+
+impl Drop for OpenCall {
+    fn drop(&mut self) {
+        OPEN_CALLS.fetch_sub(1, Relaxed);
+    }
+}
+
+#[cfg(unix)]
+fn raise_open_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { current: Some(current), maximum } = getrlimit(Resource::Nofile) else { return };
+    // macOS may report no maximum, and yet refuse anything above 10,240.
+    for wanted in [65_536, 10_240].map(|wanted: u64| wanted.min(maximum.unwrap_or(u64::MAX))) {
+        if wanted <= current || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok() {
+            return;
+        }
+    }
+}
+
+#[cfg(not(unix))]
+fn raise_open_file_limit() {}
 
 /// Runs `work` as a task, and returns a future for its output that any executor can poll. Dropping that future aborts the
 /// task.

@@ -5,6 +5,7 @@ mod adjustments;
 mod answers;
 mod command;
 mod concurrency;
+mod connections;
 mod context;
 mod effort;
 mod failures;

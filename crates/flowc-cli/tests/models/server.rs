@@ -112,7 +112,7 @@ impl Server {
     }
 }
 
-fn receive(socket: &TcpStream, received: &Mutex<Vec<Received>>) -> Received {
+pub fn receive(socket: &TcpStream, received: &Mutex<Vec<Received>>) -> Received {
     let mut reader = BufReader::new(socket);
     let head: Vec<_> = reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
     let path = head[0].strip_prefix("POST ").unwrap().strip_suffix(" HTTP/1.1").unwrap().to_owned();

@@ -222,6 +222,8 @@ fn non_blank(text: &str) -> Option<String> {
 fn build_client(base: &Url) -> reqwest::Result<Client> {
     // A redirect would carry the key and the prompts elsewhere, and compression could hide an answer's size.
     let mut builder = network::client_builder().redirect(Policy::none()).no_gzip().connect_timeout(CONNECT_TIMEOUT);
+    // With HTTP/2, all calls would share one connection, on which a server allows only about 100 of them at a time.
+    builder = builder.http1_only();
     let host = base.host_str().unwrap_or_default().trim_matches(['[', ']']);
     if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
         builder = builder.no_proxy();

@@ -26,6 +26,8 @@ use crate::network::root_cause;
 const MAX_ERROR_PAGE: usize = 256 << 10;
 /// How much of the end of a stream is searched for an `error:` line.
 const TAIL_LENGTH: usize = 4096;
+/// How long to wait for the end of a body whose answer is complete.
+const END_OF_BODY_WAIT: Duration = Duration::from_millis(50);
 
 /// The limits on each response.
 #[derive(Clone, Copy)]
@@ -162,6 +164,11 @@ impl Attempt<'_> {
                     _ if event.event.as_deref() == Some("error") => return Err(self.stream_error(data)),
                     _ => self.read_event(&parse(data)?, decoder, progress)?,
                 }
+            }
+            // The connection can serve another call only if this body has been read to its end, which often comes in a
+            // packet of its own.
+            if decoder.has_ended() {
+                let _ = tokio::time::timeout(END_OF_BODY_WAIT, events.next()).await;
             }
         }
         // Older releases of llama.cpp report an error in a field `error`, which is not part of the SSE standard.
