@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, Parser, ValueEnum};
 use flowc_flags::{AttachFlag, LimitFlags, ProviderFlags, StartFlags, duration, duration_with_unit, thread_count};
-use flowc_host::{StartTime, Store};
+use flowc_host::{Rate, StartTime, Store};
 
 const EXIT_STATUSES: &str = "Exit status: 0 success; 1 a compile error, a failed run, a failed test case or a run that cannot be moved; \
     2 wrong usage or unreadable input; 3 the run is waiting for a reply.";
@@ -189,8 +189,8 @@ pub struct Run {
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub start: StartFlags,
-    /// Run once for each line of JSON input, and print the results in order; - reads stdin
-    #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = ["input", "record"])]
+    /// Run once for each row of a .csv, .tsv, .json or .jsonl file, and print the results in order; - reads JSON Lines from stdin
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["input", "record"])]
     pub each: Option<PathBuf>,
     /// The number of threads for --each, or for parallel branches that only compute [default: one for each core]
     #[arg(long, value_name = "N", value_parser = thread_count)]
@@ -198,13 +198,43 @@ pub struct Run {
     /// Keep the transcript and the agent.* and conv.* variables between runs with this id, and save each run
     #[arg(long, value_name = "ID", conflicts_with = "each", value_parser = NonEmptyStringValueParser::new())]
     pub conversation: Option<String>,
-    /// Save the run in this file as it progresses, to survive a crash [default: .flowc/store.db, if it waits, fails or is interrupted]
-    #[arg(long, value_name = "FILE", conflicts_with = "each")]
+    /// Save the run or batch in this file as it progresses, to survive a crash [default: .flowc/store.db, if a run waits, fails or is interrupted]
+    #[arg(long, value_name = "FILE")]
     pub store: Option<PathBuf>,
     #[command(flatten)]
     pub host: HostOptions,
     #[command(flatten)]
+    pub batch: BatchFlags,
+    #[command(flatten)]
     pub limits: LimitFlags,
+}
+
+/// The flags of a batch. The command also has `--each`, `--jobs` and `--store`.
+#[derive(Args)]
+#[command(next_help_heading = "Batches, with --each")]
+#[group(requires = "each")]
+pub struct BatchFlags {
+    /// Write the results to this .jsonl, .csv or .tsv file instead of stdout
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The number of runs under way at once [default: the value of --jobs, or else 64]
+    #[arg(long, value_name = "N")]
+    pub concurrency: Option<NonZeroUsize>,
+    /// The most model calls over all rows, such as 500/min or 10/s [default: slow down when a server answers 429]
+    #[arg(long, value_name = "N/UNIT")]
+    pub rate: Option<Rate>,
+    /// Start no more rows once the batch has used this many input and output tokens
+    #[arg(long, value_name = "N")]
+    pub budget_tokens: Option<u64>,
+    /// Do not stop when row after row fails for a cause such as a bad key
+    #[arg(long)]
+    pub keep_going: bool,
+    /// Run the rows again that the store has as failed
+    #[arg(long, requires = "store")]
+    pub retry_failed: bool,
+    /// Go on with a stored batch although its input, flows or options have changed; unchanged rows keep their results
+    #[arg(long, requires = "store")]
+    pub allow_changes: bool,
 }
 
 #[derive(Args)]

@@ -1,81 +1,186 @@
-//! `flowc run --each`. The host runs the lines, and this module opens the input and shows the progress and the totals.
+//! `flowc run --each`. The host runs the rows, and this module opens the files and shows the progress and the totals.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, IsTerminal, Read};
+use std::io::{self, ErrorKind, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::time::Instant;
 
 use flowc_flags::is_stdin;
-use flowc_host::Host;
-use flowc_host::batch::{EachError, EachOptions, EachSummary};
-use flowc_vm::{Program, Start};
-use indicatif::{ProgressBar, ProgressStyle};
+use flowc_host::Store;
+use flowc_host::batch::{EachError, EachOptions, EachSummary, JsonLines, Output, OutputFile, Rows, Stop};
+use flowc_vm::Program;
+use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 
+use crate::arguments::{BatchFlags, Run};
 use crate::exit::{CommandError, ExitStatus};
-use crate::print;
+use crate::host::HostSetup;
+use crate::run::Loaded;
+use crate::{interrupt, print, progress};
 
-pub fn run_each(
-    host: &Host,
-    program: &Program,
-    entry: &str,
-    start: Start,
-    path: &Path,
-    jobs: Option<NonZeroUsize>,
-) -> Result<ExitStatus, CommandError> {
-    let unreadable = |error| CommandError::usage(format_args!("{}: {error}", path.display()));
-    let (input, size) = open(path).map_err(unreadable)?;
-    let bar = progress_bar(size);
-    let show = |summary: &EachSummary| {
-        if let Some(bar) = &bar {
-            bar.set_position(summary.input_bytes);
-            bar.set_message(format!("{} done, {} failed", summary.done, summary.failed));
+pub fn run_each(setup: &HostSetup, loaded: &Loaded, data: &Path, arguments: &Run) -> Result<ExitStatus, CommandError> {
+    let (program, entry, store) = (&loaded.program, loaded.entry()?, arguments.store.as_deref());
+    let mut rows = open_rows(data, program, entry)?;
+    rows.notes().iter().for_each(|note| print::note(format_args!("note: {}: {note}", data.display())));
+    let mut output: Box<dyn Output> = match &arguments.batch.output {
+        Some(path) => {
+            setup.protect("--output", path)?;
+            Box::new(OutputFile::create(path, rows.columns())?)
         }
+        None => Box::new(JsonLines::new(print::JsonOutput::new())),
     };
-    let options = jobs.into_iter().fold(EachOptions::new().progress(&show), EachOptions::jobs);
-    let ended = host.run_each(program, entry, start, input, print::JsonOutput::new(), &options);
-    bar.inspect(ProgressBar::finish_and_clear);
-    match ended {
-        Ok(summary) => Ok(report(&summary)),
-        Err(EachError::Write { cause, summary }) if cause.kind() == ErrorKind::BrokenPipe => Ok(report(&summary)),
-        Err(EachError::Read(error)) => Err(unreadable(error)),
-        Err(error) => Err(error.into()),
+    // Results that go to the terminal show the progress themselves, and a bar would be drawn among them.
+    let shows_bar = io::stderr().is_terminal() && (arguments.batch.output.is_some() || !io::stdout().is_terminal());
+    // Counting takes a pass over the file, which only a flow that does nothing but compute would notice.
+    let should_count = shows_bar || program.requesting_nodes().next().is_some();
+    let total = if should_count { rows.count().map_err(|error| unreadable(data, error))? } else { None };
+    let bar = shows_bar.then(|| BatchBar::new(total));
+    let show = |summary: &EachSummary| bar.iter().for_each(|bar| bar.show(summary));
+
+    let host = progress::show_tool_errors(setup.host.clone());
+    setup.handle_interrupts();
+    Ok(interrupt::during_batch(|interrupt| {
+        let options = arguments.batch.options(arguments.jobs, store).interrupt(interrupt).progress(&show);
+        let ended = host.run_batch(program, entry, loaded.options.to_start(), rows, &mut *output, &options);
+        bar.iter().for_each(BatchBar::clear);
+        match ended {
+            Ok(summary) => report(&summary, total, store),
+            Err(EachError::Write { cause, summary }) if cause.kind() == ErrorKind::BrokenPipe => {
+                report(&summary, total, store)
+            }
+            Err(EachError::Read(error)) => print::error(unreadable(data, error)),
+            Err(error) => print::error(error.into()),
+        }
+    }))
+}
+
+/// Opens the value of `--each`.
+pub fn open_rows(data: &Path, program: &Program, entry: &str) -> Result<Rows, CommandError> {
+    Ok(if is_stdin(data) { Rows::from_json_lines(io::stdin()) } else { Rows::open(data, program, entry)? })
+}
+
+fn unreadable(data: &Path, error: io::Error) -> CommandError {
+    CommandError::usage(format_args!("{}: {error}", data.display()))
+}
+
+impl BatchFlags {
+    /// Returns the options for these flags, and lets the process open as many files as they need.
+    pub fn options<'a>(&self, jobs: Option<NonZeroUsize>, store: Option<&Path>) -> EachOptions<'a> {
+        allow_open_files(self.concurrency.or(jobs).map_or(0, NonZeroUsize::get));
+        let mut options = EachOptions::new().store_waiting(&Store::at(Store::DEFAULT_PATH));
+        options = options.keep_going(self.keep_going).retry_failed(self.retry_failed).allow_changes(self.allow_changes);
+        options = jobs.into_iter().fold(options, EachOptions::jobs);
+        options = self.concurrency.into_iter().fold(options, EachOptions::concurrency);
+        options = self.rate.into_iter().fold(options, EachOptions::rate);
+        options = self.budget_tokens.into_iter().fold(options, EachOptions::budget_tokens);
+        store.into_iter().fold(options, |options, path| options.store(&Store::at(path)))
     }
 }
 
-/// Opens the input, and returns its size if that is known.
-fn open(path: &Path) -> io::Result<(Box<dyn Read + Send>, Option<u64>)> {
-    if is_stdin(path) {
-        return Ok((Box::new(io::stdin()), None));
+/// Each run under way may have a few connections and a lock file. Most systems allow only 256 or 1,024 open files until
+/// a process asks for more.
+#[cfg(unix)]
+fn allow_open_files(concurrency: usize) {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    /// macOS refuses a higher limit unless it has been configured to allow one.
+    const ALLOWED_EVERYWHERE: u64 = 10_240;
+    let limit = getrlimit(Resource::Nofile);
+    for wanted in [(concurrency as u64).saturating_mul(4).max(ALLOWED_EVERYWHERE), ALLOWED_EVERYWHERE] {
+        let wanted = wanted.min(limit.maximum.unwrap_or(u64::MAX));
+        let is_enough = limit.current.is_none_or(|current| current >= wanted);
+        if is_enough || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit }).is_ok() {
+            return;
+        }
     }
-    let file = File::open(path)?;
-    let metadata = file.metadata()?;
-    Ok((Box::new(file), metadata.is_file().then_some(metadata.len())))
 }
 
-/// Results that go to the terminal show the progress themselves, and a bar would be drawn among them.
-fn progress_bar(size: Option<u64>) -> Option<ProgressBar> {
-    if !io::stderr().is_terminal() || io::stdout().is_terminal() {
-        return None;
-    }
-    let (bar, template) = match size {
-        Some(size) => (ProgressBar::new(size), "{wide_bar} {percent:>3}%  {msg}  {eta} left"),
-        None => (ProgressBar::no_length(), "{spinner} {msg}  {elapsed}"),
-    };
-    Some(bar.with_style(ProgressStyle::with_template(template).expect("the templates above are well formed")))
+#[cfg(not(unix))]
+fn allow_open_files(_: usize) {}
+
+/// A progress bar on stderr, with the rate, the time left, the failures and the tokens.
+pub struct BatchBar {
+    bar: ProgressBar,
+    began: Instant,
 }
 
-fn report(summary: &EachSummary) -> ExitStatus {
-    let runs = print::counted(summary.done + summary.failed + summary.waiting, "run");
+impl BatchBar {
+    /// `total` is the number of rows, if that is known.
+    pub fn new(total: Option<u64>) -> BatchBar {
+        let (bar, template) = match total {
+            Some(total) => (ProgressBar::new(total), "{wide_bar} {human_pos}/{human_len}  {msg}"),
+            None => (ProgressBar::no_length(), "{spinner} {human_pos} rows  {msg}"),
+        };
+        let style = ProgressStyle::with_template(template).expect("the templates above are well formed");
+        BatchBar { bar: bar.with_style(style), began: Instant::now() }
+    }
+
+    pub fn show(&self, summary: &EachSummary) {
+        // Results from the store come at once, and say nothing about the speed of the other rows.
+        let rate = (summary.finished() - summary.reused) as f64 / self.began.elapsed().as_secs_f64();
+        let rows_left = self.bar.length().map(|total| total.saturating_sub(summary.finished()));
+        let time_left = rows_left.and_then(|rows| std::time::Duration::try_from_secs_f64(rows as f64 / rate).ok());
+        let parts = [
+            Some(if rate < 1.0 { format!("{:.0}/min", rate * 60.0) } else { format!("{}/s", HumanCount(rate as u64)) }),
+            time_left.map(|time| format!("{:#} left", HumanDuration(time))),
+            Some(format!("{} failed", HumanCount(summary.failed))),
+            Some(format!("{} tokens", HumanCount(summary.tokens))),
+        ];
+        self.bar.set_position(summary.finished());
+        self.bar.set_message(parts.into_iter().flatten().collect::<Vec<_>>().join("  "));
+    }
+
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+/// Tells the user what needs attention, and returns the exit status. `total` is the number of rows, if that is known.
+pub fn report(summary: &EachSummary, total: Option<u64>, store: Option<&Path>) -> ExitStatus {
+    let runs = print::counted(summary.finished(), "run");
+    if summary.reused > 0 {
+        print::note(format_args!("{} of {runs} had finished earlier, and came from the store.", summary.reused));
+    }
     if let Some((line, rendered)) = &summary.first_failure {
         print::note(format_args!("{} of {runs} failed. The first is on line {line}:", summary.failed));
         print::note(rendered.trim_end());
+        if store.is_some() && summary.stop.is_none() {
+            print::note("Add --retry-failed to run the failed rows again.");
+        }
     }
     if summary.waiting > 0 {
-        print::note(format_args!("{} of {runs} stopped at an `ask` that has no mock.", summary.waiting));
+        let path = store.map(Path::to_string_lossy);
+        let flag = path.iter().flat_map(|path| ["--store", path]);
+        let resume = print::shell_command(["flowc", "resume", "RUN"].into_iter().chain(flag));
+        print::note(format_args!(
+            "{} of {runs} stopped to wait for a person. Each is saved, and `{resume}` continues it.",
+            summary.waiting
+        ));
     }
-    match (summary.failed, summary.waiting) {
-        (0, 0) => ExitStatus::Success,
-        (0, _) => ExitStatus::Waiting,
+    if let Some(stop) = &summary.stop {
+        report_stop(stop, summary, total, store.is_some());
+    }
+    match (summary.failed, summary.waiting, &summary.stop) {
+        (0, 0, None) => ExitStatus::Success,
+        (0, _, None) => ExitStatus::Waiting,
         _ => ExitStatus::Failure,
+    }
+}
+
+fn report_stop(stop: &Stop, summary: &EachSummary, total: Option<u64>, is_stored: bool) {
+    let rows = match total {
+        Some(total) => format!("{} of {}", summary.finished(), print::counted(total, "row")),
+        None => print::counted(summary.finished(), "row"),
+    };
+    let (cause, condition) = match stop {
+        Stop::Budget => (format!("it has used {} tokens, and so its budget", summary.tokens), " with a higher budget"),
+        Stop::Setup(message) => (
+            format!("the other rows would fail in the same way (--keep-going runs them all the same): {message}"),
+            ", once that is fixed,",
+        ),
+        _ => ("it was interrupted".to_owned(), ""),
+    };
+    print::note(format_args!("The batch stopped after {rows}, because {cause}"));
+    match is_stored {
+        true => print::note(format_args!("The same command{condition} goes on from there.")),
+        false => print::note("With --store FILE, a batch can go on where it stopped."),
     }
 }

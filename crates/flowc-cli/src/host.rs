@@ -20,6 +20,8 @@ pub struct HostSetup {
     pub host: Host,
     mocks: Option<Mocks>,
     outputs: Outputs,
+    /// The files that the command reads, and those that the host writes.
+    files_in_use: Inputs,
     /// The run to report on Ctrl-C.
     watched: Arc<Mutex<Option<Recovery>>>,
     signal_handler: Once,
@@ -72,11 +74,18 @@ impl HostSetup {
         }
         let has_outputs = trace.is_some() || recording.is_some();
         let outputs = Outputs { trace, recording };
-        let setup = HostSetup { host, mocks, outputs, watched: Arc::default(), signal_handler: Once::new() };
+        let files_in_use = inputs.files(&options.trace).files(&options.record);
+        let setup =
+            HostSetup { host, mocks, outputs, files_in_use, watched: Arc::default(), signal_handler: Once::new() };
         if has_outputs {
             setup.handle_interrupts();
         }
         Ok(setup)
+    }
+
+    /// Fails if `output`, which is the value of `flag`, is a file that the command needs for something else.
+    pub fn protect(&self, flag: &str, output: &Path) -> Result<(), CommandError> {
+        self.files_in_use.protect_with_programs(flag, output)
     }
 
     /// Arranges for this run to be saved and reported on Ctrl-C.
@@ -90,6 +99,7 @@ impl HostSetup {
         let (outputs, watched) = (self.outputs.clone(), Arc::clone(&self.watched));
         self.signal_handler.call_once(|| {
             interrupt::on_signal(move || {
+                interrupt::stop_batch();
                 watched.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(Recovery::report_interrupted);
                 outputs.finish().unwrap_or_else(|error| _ = print::error(error));
             });

@@ -1,9 +1,36 @@
 //! Handles Ctrl-C, SIGTERM and a closed terminal, so that the run is saved, and its trace and recording are complete,
 //! when the process ends.
 
-use std::sync::OnceLock;
+use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
+
+use flowc_host::batch::Interrupt;
 
 static CTRL_C_HANDLER: OnceLock<Box<dyn Fn() -> bool + Send + Sync>> = OnceLock::new();
+
+/// The interrupt of the batch that is running, and what tells that it has ended.
+static BATCH: (Mutex<Option<Interrupt>>, Condvar) = (Mutex::new(None), Condvar::new());
+
+/// Calls `run_batch` with an interrupt that a signal raises. After a signal, the process ends as soon as `run_batch`
+/// has returned, so that function must write everything that the user should get.
+pub fn during_batch<T>(run_batch: impl FnOnce(&Interrupt) -> T) -> T {
+    let interrupt = Interrupt::new();
+    let set = |value| *BATCH.0.lock().unwrap_or_else(PoisonError::into_inner) = value;
+    set(Some(interrupt.clone()));
+    let result = run_batch(&interrupt);
+    set(None);
+    BATCH.1.notify_all();
+    while interrupt.is_raised() {
+        std::thread::park();
+    }
+    result
+}
+
+/// Interrupts the batch that is running, if there is one, and waits until it has written its results.
+pub fn stop_batch() {
+    let batch = BATCH.0.lock().unwrap_or_else(PoisonError::into_inner);
+    batch.iter().for_each(Interrupt::raise);
+    drop(BATCH.1.wait_while(batch, |batch| batch.is_some()));
+}
 
 /// Makes [`on_signal`] offer each Ctrl-C to `handler` first. If that returns true, the process goes on.
 pub fn intercept_ctrl_c(handler: impl Fn() -> bool + Send + Sync + 'static) {

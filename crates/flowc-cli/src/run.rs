@@ -28,10 +28,7 @@ pub fn run(arguments: &Run) -> Result<ExitStatus, CommandError> {
     let store = arguments.store.as_deref().or(conversation.as_ref().map(|_| Store::DEFAULT_PATH.as_ref()));
     let setup = loaded.set_up_host(&arguments.host, each.as_deref(), store)?;
     let exit = match each {
-        Some(lines) => {
-            let host = progress::show_tool_errors(setup.host.clone());
-            each::run_each(&host, &loaded.program, loaded.entry()?, loaded.options.to_start(), lines, arguments.jobs)
-        }
+        Some(data) => each::run_each(&setup, &loaded, data, arguments),
         None => run_once(&setup, &loaded, arguments, started_at),
     };
     setup.finish().and(exit)
@@ -76,7 +73,7 @@ impl Loaded {
         setup.check(options, &self.program).map(|()| setup)
     }
 
-    fn entry(&self) -> Result<&str, EntryChoiceError> {
+    pub fn entry(&self) -> Result<&str, EntryChoiceError> {
         choose_entry(&self.program, self.options.entry.as_deref(), None, "--entry")
     }
 }

@@ -14,6 +14,8 @@ use flowc_vm::{Program, Value, bytecode};
 
 use crate::Sources;
 use crate::diagnostic::Report;
+use crate::ir::NodeKind;
+use crate::lower::lowered;
 
 /// A position within a node, or one of the exits below.
 pub type Point = u32;
@@ -54,11 +56,24 @@ pub fn model(sources: &Sources) -> Option<Model> {
 
 /// Returns the model of the sources that a program was compiled from.
 pub fn model_of_program(program: &Program) -> Option<Model> {
+    model(&sources_of(program))
+}
+
+fn sources_of(program: &Program) -> Sources {
     let mut sources = Sources::new();
     flow_files(program).for_each(|(name, text)| _ = sources.add_flow(name, text));
     prompt_files(program).for_each(|(name, text)| _ = sources.add_prompt(name, text));
     system_variables(program).for_each(|name| _ = sources.declare_system_variable(name));
-    model(&sources)
+    sources
+}
+
+/// Returns the declarations under an entry's `input`. The bytecode has only those that can reject or change a value.
+pub fn declared_input(program: &Program, entry: &str) -> Vec<bytecode::Variable> {
+    let project = crate::read::read(&sources_of(program), &mut Report::default());
+    match project.entries.iter().find(|found| found.name == entry).map(|entry| &project.start(entry).kind) {
+        Some(NodeKind::Start { input, .. }) => input.iter().map(lowered).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// An entry, at which a run or a call starts.

@@ -44,20 +44,27 @@ pub(crate) async fn drive_async<E: From<BlockedRun>>(
     environment: &Environment,
 ) -> Result<Option<Outcome>, E> {
     let mut timer = None;
-    poll_fn(|context| {
-        let is_ready = match driver.step(environment, context.waker())? {
-            Step::Finished(outcome) => return Poll::Ready(Ok(Some(outcome))),
-            Step::Waiting => return Poll::Ready(Ok(None)),
-            Step::Continue => true,
-            Step::Sleep(Duration::MAX) => false,
-            Step::Sleep(time) => Pin::new(timer.insert(Delay::new(time.min(MAX_SLEEP)))).poll(context).is_ready(),
-        };
-        if is_ready {
-            context.waker().wake_by_ref();
-        }
-        Poll::Pending
-    })
-    .await
+    poll_fn(|context| poll_driver(driver, environment, &mut timer, context)).await
+}
+
+/// Takes one step of [`drive_async`]. `timer` keeps the run's sleep from one call to the next.
+pub(crate) fn poll_driver<E: From<BlockedRun>>(
+    driver: &mut Driver<E>,
+    environment: &Environment,
+    timer: &mut Option<Delay>,
+    context: &mut Context<'_>,
+) -> Poll<Result<Option<Outcome>, E>> {
+    let is_ready = match driver.step(environment, context.waker())? {
+        Step::Finished(outcome) => return Poll::Ready(Ok(Some(outcome))),
+        Step::Waiting => return Poll::Ready(Ok(None)),
+        Step::Continue => true,
+        Step::Sleep(Duration::MAX) => false,
+        Step::Sleep(time) => Pin::new(timer.insert(Delay::new(time.min(MAX_SLEEP)))).poll(context).is_ready(),
+    };
+    if is_ready {
+        context.waker().wake_by_ref();
+    }
+    Poll::Pending
 }
 
 /// Wakes `waker` after `time` or sooner, unless the returned timer is dropped first.

@@ -316,6 +316,8 @@ proptest! {
             input.extend(line);
             expected.extend(key.map(|key| (key, number)));
         }
+        input.extend(b"{\"n\": 0}");
+        expected.push(("result", 0));
         let (size, mut output) = (input.len() as u64, Vec::new());
         let options = EachOptions::new().jobs(NonZeroUsize::new(jobs).unwrap());
         let summary = Host::new()

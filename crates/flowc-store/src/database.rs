@@ -23,7 +23,11 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A file of stored runs and conversations. Clones share one connection.
 #[derive(Clone, Debug)]
-pub struct Store(Arc<Shared>);
+pub struct Store {
+    shared: Arc<Shared>,
+    /// Whether its commits wait for the disk.
+    syncs: bool,
+}
 
 #[derive(Debug)]
 struct Shared {
@@ -34,11 +38,17 @@ struct Shared {
 impl Store {
     /// The store in this file, which need not exist yet.
     pub fn at(path: &Path) -> Store {
-        Store(Arc::new(Shared { path: path.to_owned(), connection: Mutex::new(None) }))
+        Store { shared: Arc::new(Shared { path: path.to_owned(), connection: Mutex::new(None) }), syncs: true }
+    }
+
+    /// Returns a clone whose commits do not wait for the disk. They survive the death of the process. A power cut may
+    /// undo the latest of them, and leaves the store intact.
+    pub fn without_sync(&self) -> Store {
+        Store { syncs: false, ..self.clone() }
     }
 
     pub(super) fn path(&self) -> &Path {
-        &self.0.path
+        &self.shared.path
     }
 
     pub(super) fn error(&self, cause: Cause) -> StoreError {
@@ -53,7 +63,15 @@ impl Store {
 
     /// Writes in one transaction, so that all of `work` is saved or none of it.
     pub(super) fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Cause>) -> Result<T, StoreError> {
-        self.with_connection(|connection| write(connection, work))
+        self.with_connection(|connection| {
+            if self.syncs {
+                return write(connection, work);
+            }
+            connection.execute_batch("PRAGMA synchronous = NORMAL")?;
+            let written = write(connection, work);
+            connection.execute_batch("PRAGMA synchronous = EXTRA")?;
+            written
+        })
     }
 
     /// Empties the write-ahead log, which still holds what has just been deleted from the file.
@@ -66,14 +84,14 @@ impl Store {
 
     pub(super) fn exists(&self) -> bool {
         // If the check itself fails, opening the file will report why.
-        self.0.path.try_exists().unwrap_or(true)
+        self.shared.path.try_exists().unwrap_or(true)
     }
 
     fn with_connection<T>(&self, work: impl FnOnce(&Connection) -> Result<T, Cause>) -> Result<T, StoreError> {
-        let mut connection = self.0.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut connection = self.shared.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let attempt = || match &mut *connection {
             Some(connection) => work(connection),
-            closed => work(closed.insert(open(&self.0.path)?)),
+            closed => work(closed.insert(open(&self.shared.path)?)),
         };
         attempt().map_err(|cause| self.error(cause))
     }

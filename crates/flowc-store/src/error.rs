@@ -22,7 +22,11 @@ impl StoreError {
     pub fn is_conflict(&self) -> bool {
         matches!(
             *self.cause,
-            Cause::RunExists(_) | Cause::RunTaken(_) | Cause::ConversationChanged(_) | Cause::ConversationBusy { .. }
+            Cause::RunExists(_)
+                | Cause::RunTaken(_)
+                | Cause::BatchTaken
+                | Cause::ConversationChanged(_)
+                | Cause::ConversationBusy { .. }
         )
     }
 }
@@ -37,6 +41,13 @@ pub(super) enum Cause {
     UnknownConversation(String),
     #[error("another process is running {0}, or has taken it further")]
     RunTaken(String),
+    #[error("another process is running this batch")]
+    BatchTaken,
+    #[error(
+        "{subject} changed since this batch stored {runs} of its rows\nname another store to start afresh, or add \
+         --allow-changes to keep the results of the rows that are the same"
+    )]
+    BatchChanged { subject: &'static str, runs: i64 },
     #[error("the run {0} has not finished; add --abandon to delete it all the same")]
     Unfinished(String),
     #[error("another run changed the conversation {0:?} first, so this one was not saved")]

@@ -12,11 +12,13 @@
 //! |---|---|
 //! | `database`, `schema`, `lock` | The file, its tables and their migration, and the lock files |
 //! | `row`, `journal`, `questions`, `conversation`, `files` | One table each |
+//! | `batch` | The batches whose rows are among the runs |
 //! | `checkpointer`, `unsaved` | Write a run as it goes, or only once it turns out to need storing |
 //! | `load`, `catalog`, `delete` | Read, list and delete runs |
 //!
 //! Most programs use this crate through `flowc_host::Store`.
 
+mod batch;
 mod catalog;
 mod checkpointer;
 mod conversation;
@@ -32,6 +34,7 @@ mod row;
 mod schema;
 mod unsaved;
 
+pub use self::batch::{BatchDescription, OpenBatch, StoredRow};
 pub use self::checkpointer::RunCheckpointer;
 pub use self::conversation::Membership;
 pub use self::database::{DEFAULT_PATH, Store};

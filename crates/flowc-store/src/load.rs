@@ -134,7 +134,7 @@ fn check_retry(database: &Connection, row: &Row, journal_length: u32) -> Result<
 }
 
 /// The outcome of a finished run. That of a failed run has the run's id, with which it can be retried.
-fn outcome(database: &Connection, row: &Row) -> Result<Option<Value>, Cause> {
+pub(super) fn outcome(database: &Connection, row: &Row) -> Result<Option<Value>, Cause> {
     let query = "SELECT outcome FROM runs WHERE number = ?1";
     let Some(json) = database.query_one(query, [row.number], |row| row.get::<_, Option<String>>(0))? else {
         return Ok(None);

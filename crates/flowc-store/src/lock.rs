@@ -1,8 +1,9 @@
-//! The lock that a process holds while it drives a run.
+//! The lock that a process holds while it drives a run or a batch.
 //!
 //! It is a file in a folder beside the store, named by the run's number. The system releases it if the process dies. The
 //! file's modification time also records when the run's latest commit ended.
 
+use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::PathBuf;
@@ -45,18 +46,27 @@ impl Store {
     }
 
     pub(super) fn try_lock(&self, number: i64, run: &str) -> Result<Lock, Cause> {
-        let path = self.lock_path(number)?;
+        self.lock_file(number)?.ok_or_else(|| Cause::RunTaken(run.to_owned()))
+    }
+
+    pub(super) fn lock_batch(&self, number: i64) -> Result<Lock, Cause> {
+        self.lock_file(format_args!("batch-{number}"))?.ok_or(Cause::BatchTaken)
+    }
+
+    /// Returns `None` if another process has the lock.
+    fn lock_file(&self, name: impl Display) -> io::Result<Option<Lock>> {
+        let path = self.lock_path(name)?;
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let file = File::options().create(true).append(true).open(&path)?;
         // A listing holds the lock for an instant, to see whether anyone else does.
         for _ in 0..10 {
             match file.try_lock() {
-                Ok(()) => return Ok(Lock { file, path }),
+                Ok(()) => return Ok(Some(Lock { file, path })),
                 Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(5)),
-                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(TryLockError::Error(error)) => return Err(error),
             }
         }
-        Err(Cause::RunTaken(run.to_owned()))
+        Ok(None)
     }
 
     /// When a run's latest commit ended, if that was [recorded](Lock::record_commit).
@@ -75,9 +85,9 @@ impl Store {
         file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    fn lock_path(&self, number: i64) -> io::Result<PathBuf> {
+    fn lock_path(&self, name: impl Display) -> io::Result<PathBuf> {
         let mut folder = fs::canonicalize(self.path())?.into_os_string();
         folder.push("-locks");
-        Ok(PathBuf::from(folder).join(number.to_string()))
+        Ok(PathBuf::from(folder).join(name.to_string()))
     }
 }

@@ -30,7 +30,7 @@ impl Row {
              FROM runs WHERE {condition} ORDER BY number",
             journal::UPDATED_MS
         );
-        let mut statement = database.prepare(&query)?;
+        let mut statement = database.prepare_cached(&query)?;
         let rows = statement.query_and_then(values, |row| {
             let (number, id, entry, conversation, revision, status, started_ms, updated_ms) = row.try_into()?;
             let membership = Option::map(conversation, |id| Membership { id, revision });

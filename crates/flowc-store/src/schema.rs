@@ -62,6 +62,14 @@ const TABLES: &str = "
         UNIQUE (run, file), UNIQUE (conversation, file)
     ) STRICT;
     CREATE INDEX file_uses_by_file ON file_uses (file);
+    CREATE TABLE batches (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL, label TEXT NOT NULL, input_name TEXT NOT NULL,
+        -- These three are hashes.
+        input TEXT, program TEXT NOT NULL, options TEXT NOT NULL
+    ) STRICT;
+    CREATE TABLE batch_rows (
+        run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, time_us INTEGER, is_setup_failure INTEGER NOT NULL
+    ) STRICT;
 ";
 
 /// What a file holds.

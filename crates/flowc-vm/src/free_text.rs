@@ -8,7 +8,7 @@
 
 use crate::bytecode::{DataType, Variable};
 use crate::error::Fallible;
-use crate::limits::Meter;
+use crate::limits::{Limits, Meter};
 use crate::variable::parse_scalar;
 use crate::{Value, python};
 
@@ -25,6 +25,13 @@ pub(crate) enum Author {
 }
 
 impl Variable {
+    /// Returns the value that text stands for where all values are text, as in the cell of a table. Text that has no
+    /// clear meaning, or is declared as text, is returned as it is.
+    pub fn read_text(&self, text: &str) -> Value {
+        let given = Value::from(text);
+        self.coerce_free_text(&given, Author::Model, &mut Meter::new(Limits::default(), 0)).unwrap_or(given)
+    }
+
     /// Coerces `given` and its parts to the declared types, wherever the meaning is clear. It does not validate the
     /// result.
     pub(crate) fn coerce_free_text(&self, given: &Value, author: Author, meter: &mut Meter) -> Fallible<Value> {

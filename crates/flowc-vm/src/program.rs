@@ -101,6 +101,15 @@ impl Program {
         })
     }
 
+    /// Whether any flow can call a tool or an HTTP server, and so may change something outside the run.
+    pub fn may_have_effects(&self) -> bool {
+        self.0.image.code.iter().any(|op| match op {
+            Op::Request { kind } => matches!(kind, crate::RequestKind::Tool | crate::RequestKind::Http),
+            Op::Agent { agent } => !agent.features.host_tools.is_empty(),
+            _ => false,
+        })
+    }
+
     /// Returns the text of the flow file or prompt file with this name. A [`Place`](crate::Place) points into it.
     pub fn source(&self, file: &str) -> Option<&str> {
         let mut files = crate::migrate::flow_files(self).chain(crate::migrate::prompt_files(self));

@@ -4,6 +4,7 @@ mod agent_tools;
 mod agents;
 mod answers;
 mod authoring;
+mod batches;
 mod building;
 mod chat;
 mod coverage;

@@ -1,175 +1,168 @@
-//! Runs the lines of a batch on one thread, and writes a line of JSON for each.
+//! One thread of a batch: an event loop that drives many runs at once.
 //!
-//! A line that cannot be run still gets a result, so the output always has as many lines as the input has objects.
+//! A new run first takes its steps right away, and a flow that only computes usually ends there. A run that has to wait,
+//! or that computes for long, joins the thread's set of futures, which polls it only when it has been woken.
+//!
+//! Runs that can go on come before new rows. So answers are saved promptly, and rows that compute for long run one after
+//! another, and do not all take memory at the same time.
 
-use std::fmt::Write;
-use std::mem;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, SendError};
-use std::time::{Duration, Instant};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::SyncSender;
+use std::task::{Context, Poll, Wake, Waker, ready};
+use std::thread::{self, Thread};
 
-use flowc_compiler::{RenderOptions, render_failure};
-use flowc_project::{InputError, parse_input};
+use flowc_runtime::{Environment, Step};
 use flowc_system::clock::StartTime;
-use flowc_system::files::{BYTE_ORDER_MARK, SIZE_LIMIT};
-use flowc_vm::{ErrorKind, JsonError, Object, Program, Start, Value};
+use futures_timer::Delay;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 
-use super::reader::Batch;
-use super::results::Results;
-use crate::error::RunError;
-use crate::executor::drive_blocking;
-use crate::host::Host;
+use super::queue::{Chunk, Taken};
+use super::results::Part;
+use super::row_run::{RowRun, RowRunner, RunEnd};
+use super::{AbandonOnDrop, Batch};
+use crate::executor::poll_driver;
 
-/// Why a line has no outcome of its own.
-#[derive(Debug, thiserror::Error)]
-enum LineError {
-    #[error("longer than the limit of {} MiB", SIZE_LIMIT >> 20)]
-    TooLong,
-    #[error("not UTF-8")]
-    NotUtf8,
-    #[error(transparent)]
-    Input(#[from] InputError),
-    #[error(transparent)]
-    Run(#[from] RunError),
-    #[error(transparent)]
-    Unwritable(#[from] JsonError),
+/// A worker keeps a chunk for about this long, which is enough to make taking it cheap.
+const CHUNK_MS: u64 = 4;
+
+/// Results are sent on once they are this large.
+const MESSAGE_SIZE: usize = 512 << 10;
+
+pub(super) struct Worker<'a> {
+    batch: &'a Batch,
+    number: usize,
+    /// How many runs it may have under way.
+    share: usize,
+    runner: RowRunner<'a>,
+    runs: FuturesUnordered<PendingRun<'a>>,
+    sender: SyncSender<Vec<Part>>,
+    /// How many rows it takes from the queue next.
+    chunk_size: usize,
 }
 
-impl LineError {
-    fn kind(&self) -> ErrorKind {
-        match self {
-            LineError::TooLong | LineError::Unwritable(_) => ErrorKind::Limit,
-            LineError::NotUtf8 | LineError::Input(_) => ErrorKind::Value,
-            LineError::Run(_) => ErrorKind::Validation,
-        }
+/// Wakes a worker's thread, and remembers that it was woken.
+struct Wakeup {
+    thread: Thread,
+    is_woken: AtomicBool,
+}
+
+impl Wake for Wakeup {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.is_woken.store(true, Ordering::SeqCst);
+        self.thread.unpark();
     }
 }
 
-/// Batches are sized to take this long: enough to make handing them over cheap, while slow runs spread over all threads.
-const BATCH_TIME: Duration = Duration::from_millis(4);
-
-/// Results are handed on once they are this large, or have been held this long.
-const PART_SIZE: usize = 512 << 10;
-const PART_MS: i64 = 100;
-
-pub(super) struct Worker {
-    host: Host,
-    program: Program,
-    entry: String,
-    start: Start,
-    /// The current run's id, whose first `id_prefix_length` bytes stay the same.
-    run_id: String,
-    id_prefix_length: usize,
-    /// A worker meets its lines in order, so only its first failure can be the first of all.
-    has_failed: bool,
+/// A run that did not end in its first steps.
+struct PendingRun<'a> {
+    /// The run and the text of its row, until the run has ended.
+    run: Option<Box<(RowRun, Vec<u8>)>>,
+    timer: Option<Delay>,
+    environment: &'a Environment,
 }
 
-impl Worker {
-    pub(super) fn new(host: &Host, program: &Program, entry: &str, start: &Start, id_prefix: &str) -> Self {
-        Self {
-            host: host.clone(),
-            program: program.unshared(),
-            entry: entry.to_owned(),
-            start: start.clone(),
-            run_id: id_prefix.to_owned(),
-            id_prefix_length: id_prefix.len(),
-            has_failed: false,
-        }
+impl Future for PendingRun<'_> {
+    type Output = (Box<(RowRun, Vec<u8>)>, RunEnd);
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let PendingRun { run, timer, environment } = self.get_mut();
+        const ENDED: &str = "a future is not polled after its end";
+        let end = ready!(poll_driver(&mut run.as_mut().expect(ENDED).0.driver, environment, timer, context));
+        Poll::Ready((run.take().expect(ENDED), end))
+    }
+}
+
+impl<'a> Worker<'a> {
+    pub(super) fn new(batch: &'a Batch, number: usize, share: usize, sender: SyncSender<Vec<Part>>) -> Self {
+        let (runner, runs) = (RowRunner::new(batch), FuturesUnordered::new());
+        Worker { batch, number, share, runner, runs, sender, chunk_size: 1 }
     }
 
-    /// Works until there are no more batches or nobody takes the results.
-    pub(super) fn work(mut self, batches: &Mutex<Receiver<Batch>>, batch_lines: &AtomicUsize) {
-        let next_batch = || batches.lock().ok()?.recv().ok();
-        while let Some(batch) = next_batch() {
-            let began = Instant::now();
-            if self.run_batch(&batch).is_err() {
-                return;
+    /// Works until there are no more rows, or the batch is interrupted.
+    pub(super) fn work(mut self) {
+        // If an observer or a tool panics on this thread, the other workers must not wait for its rows.
+        let on_panic = AbandonOnDrop(self.batch);
+        let wakeup = Arc::new(Wakeup { thread: thread::current(), is_woken: AtomicBool::new(false) });
+        let waker = Waker::from(Arc::clone(&wakeup));
+        while !self.batch.rules.is_interrupted() {
+            wakeup.is_woken.store(false, Ordering::SeqCst);
+            self.advance_runs(&waker);
+            self.send_results();
+            if wakeup.is_woken.load(Ordering::SeqCst) {
+                continue;
             }
-            let lines = batch.lines().len();
-            let fitting = lines as f64 * BATCH_TIME.div_duration_f64(began.elapsed());
-            // Growth is gradual, since one quick line says little about those after it.
-            batch_lines.store((fitting as usize).clamp(1, lines * 4), Ordering::Relaxed);
-        }
-    }
-
-    fn run_batch(&mut self, batch: &Batch) -> Result<(), SendError<()>> {
-        let send = |results| batch.results.send(results).map_err(|_| SendError(()));
-        let mut results = Results::default();
-        let mut held_since = StartTime::now_for(&self.program);
-        for (number, (length, line)) in (batch.first_line..).zip(batch.lines()) {
-            let now = StartTime::now_for(&self.program);
-            if results.lines.len() >= PART_SIZE || now.unix_ms() - held_since.unix_ms() >= PART_MS {
-                send(mem::take(&mut results))?;
-                held_since = now;
-            }
-            results.summary.input_bytes += length;
-            if let Err(error) = self.run_line(number, line, now, &mut results) {
-                self.refuse_line(number, &error, &mut results);
+            let has_room = self.runs.len() < self.share;
+            match has_room.then(|| self.batch.queue.take(self.chunk_size, self.number, &waker)) {
+                Some(Taken::Rows(chunk)) => self.start_rows(&chunk),
+                Some(Taken::NoMore) if self.runs.is_empty() => break,
+                _ => thread::park(),
             }
         }
-        send(results)
+        for (run, row) in std::mem::take(&mut self.runs).into_iter().filter_map(|pending| Some(*pending.run?)) {
+            self.runner.results.add_interrupted(run.place, &row);
+        }
+        self.send_results();
+        std::mem::forget(on_panic);
     }
 
-    fn run_line(
-        &mut self,
-        number: u64,
-        line: Option<&[u8]>,
-        now: StartTime,
-        results: &mut Results,
-    ) -> Result<(), LineError> {
-        let text = str::from_utf8(line.ok_or(LineError::TooLong)?).map_err(|_| LineError::NotUtf8)?;
-        let text = text.trim_start_matches(BYTE_ORDER_MARK).trim_ascii_end();
-        if text.is_empty() {
-            return Ok(());
-        }
-        self.run_id.truncate(self.id_prefix_length);
-        let _ = write!(self.run_id, "-{number}");
-        let start = self.start.clone().dictionary(parse_input(text)?).run_id(&self.run_id);
-        let now = self.host.start_time.unwrap_or(now);
-        let mut driver = self.host.new_driver(&self.program, &self.entry, start, now).map_err(RunError::from)?;
-
-        match &drive_blocking(&mut driver, &self.host.environment)? {
-            None => {
-                results.lines.extend(driver.active().waiting_status(&self.run_id).to_json()?.as_bytes());
-                results.summary.waiting += 1;
+    fn advance_runs(&mut self, waker: &Waker) {
+        while let Poll::Ready(Some((mut ended, end))) = self.runs.poll_next_unpin(&mut Context::from_waker(waker)) {
+            let (run, row) = &mut *ended;
+            self.runner.finish(run, row, end);
+            if self.runner.results.size() >= MESSAGE_SIZE {
+                self.send_results();
             }
-            Some(outcome) => match outcome.write_json(&mut results.lines).as_ref().and(outcome.result()) {
-                Ok(_) => results.summary.done += 1,
-                Err(failure) => self.count_failure(number, results, |program| {
-                    render_failure(failure, program, &RenderOptions::new().color(false))
-                }),
-            },
         }
-        results.lines.push(b'\n');
-        Ok(())
     }
 
-    fn refuse_line(&mut self, number: u64, cause: &LineError, results: &mut Results) {
-        let kind = cause.kind();
-        let error = Object::from([
-            ("type", kind.name().into()),
-            ("message", format!("line {number}: {cause}").into()),
-            ("flow", Value::NULL),
-            ("node", Value::NULL),
-            ("line", number.into()),
-        ]);
-        let result = Object::from([
-            ("status", "failed".into()),
-            ("error", error.into()),
-            ("dictionary", Object::new().into()),
-            ("session", Object::new().into()),
-            ("output", Vec::new().into()),
-        ]);
-        Value::from(result).write_json(&mut results.lines).expect("a short message is within the limits on writing");
-        results.lines.push(b'\n');
-        self.count_failure(number, results, |_| format!("{}: {cause}\n", kind.name()));
+    /// Starts rows until one does not end at once, or the chunk's time is over. The rest go back to the queue.
+    fn start_rows(&mut self, chunk: &Chunk) {
+        let environment = &self.batch.host.environment;
+        let began = self.runner.now();
+        let is_late = |now: StartTime| now.unix_ms().abs_diff(began.unix_ms()) > CHUNK_MS;
+        let (mut started, mut next_size) = (0, self.chunk_size);
+        for (place, row) in chunk.rows() {
+            let now = self.runner.now();
+            if started > 0 && (is_late(now) || self.runner.results.size() >= MESSAGE_SIZE) {
+                next_size = started;
+                break;
+            }
+            started += 1;
+            // Growth is gradual, since one quick row says little about those after it.
+            next_size = next_size.max(started * 4);
+            let Some(mut run) = self.runner.start(place, row, now) else { continue };
+            let end = loop {
+                match run.driver.step(environment, Waker::noop()) {
+                    Ok(Step::Finished(outcome)) => break Some(Ok(Some(outcome))),
+                    Ok(Step::Waiting) => break Some(Ok(None)),
+                    Err(error) => break Some(Err(error)),
+                    Ok(Step::Continue) if !is_late(self.runner.now()) => {}
+                    Ok(Step::Continue | Step::Sleep(_)) => break None,
+                }
+            };
+            let Some(end) = end else {
+                let row = if self.batch.needs_details { row.text.to_vec() } else { Vec::new() };
+                self.runs.push(PendingRun { run: Some(Box::new((run, row))), timer: None, environment });
+                next_size = 1;
+                break;
+            };
+            self.runner.finish(&mut run, row.text, end);
+        }
+        self.chunk_size = next_size;
+        self.batch.queue.give_back(chunk, started);
     }
 
-    fn count_failure(&mut self, number: u64, results: &mut Results, render: impl FnOnce(&Program) -> String) {
-        results.summary.failed += 1;
-        if !mem::replace(&mut self.has_failed, true) {
-            results.summary.first_failure = Some((number, render(&self.program)));
+    fn send_results(&mut self) {
+        if self.runner.results.size() > 0 {
+            // If nobody takes them, the batch has been abandoned, and the loop ends on that.
+            let _ = self.sender.send(self.runner.results.take());
         }
     }
 }

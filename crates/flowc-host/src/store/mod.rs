@@ -40,7 +40,7 @@ use crate::progress::{Progress, WaitingRun};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Store(flowc_store::Store);
+pub struct Store(pub(crate) flowc_store::Store);
 
 /// A run as a store has it.
 #[derive(Debug)]

@@ -94,6 +94,7 @@ pub struct Driver<E> {
     time_limit: Option<Duration>,
     settings: RunSettings,
     on_missing_setup: OnMissingSetup,
+    has_lacked_setup: bool,
     in_flight: InFlightCalls,
     /// For each model call that has streamed, the filter that removes its thinking.
     streams: BTreeMap<RequestId, ThinkingFilter>,
@@ -131,6 +132,7 @@ impl<E: From<BlockedRun>> Driver<E> {
             time_limit: None,
             settings,
             on_missing_setup: OnMissingSetup::Fail,
+            has_lacked_setup: false,
             in_flight: InFlightCalls::default(),
             streams: BTreeMap::new(),
             saving: None,
@@ -192,6 +194,11 @@ impl<E: From<BlockedRun>> Driver<E> {
     /// The present in Unix milliseconds. It is virtual if the run has mocks.
     pub fn now_ms(&self) -> i64 {
         self.clock.now_ms()
+    }
+
+    /// Whether any call could not be made because the host lacks a key, a secret or a tool.
+    pub fn has_lacked_setup(&self) -> bool {
+        self.has_lacked_setup
     }
 
     /// Checks a person's answer, and queues it for the next step.
@@ -423,6 +430,7 @@ impl<E: From<BlockedRun>> Driver<E> {
 
     fn handle_missing_setup(&mut self, call: RequestId, missing: MissingSetup, at_ms: i64) {
         self.active.stop_timeout(call);
+        self.has_lacked_setup = true;
         match self.on_missing_setup {
             OnMissingSetup::Fail => self.active.schedule_answer(call, missing.0.missing_setup(), at_ms),
             OnMissingSetup::Block => {

@@ -1,0 +1,231 @@
+//! The rows that have been read and not yet started, in the order of the input.
+//!
+//! Taking one row at a time would be slow for a flow that needs a few microseconds. So a worker borrows a [`Chunk`] of
+//! many, and gives back the rest as soon as a row turns out to be slow. The other workers then share that rest.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::ops::Range;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
+
+use flowc_table::{Block, Row};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// The reader waits once the queue has this many chunks for each worker, or the maximum in all.
+const CHUNKS_PER_WORKER: usize = 4;
+const MAX_CHUNKS: usize = 64;
+
+/// Where a row is in the input.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    /// The number of rows before it.
+    pub(super) index: u64,
+    pub(super) line: u64,
+    pub(super) input_bytes: u64,
+    /// It is present if the batch can be resumed.
+    pub(super) key: Option<RowKey>,
+}
+
+/// Names a row by its content, so that it is recognised after other rows have been added or moved.
+#[derive(Clone, Copy)]
+pub(super) struct RowKey {
+    pub(super) hash: u64,
+    /// Counts the rows that have this hash, from 1.
+    pub(super) occurrence: u32,
+}
+
+struct NumberedBlock {
+    block: Block,
+    first_index: u64,
+    keys: Vec<RowKey>,
+}
+
+/// Consecutive rows of one block.
+pub(super) struct Chunk {
+    block: Arc<NumberedBlock>,
+    range: Range<usize>,
+}
+
+impl Chunk {
+    pub(super) fn rows(&self) -> impl Iterator<Item = (Place, Row<'_>)> {
+        let NumberedBlock { block, first_index, keys } = &*self.block;
+        self.range.clone().map(move |position| {
+            let (row, key) = (block.row(position), keys.get(position).copied());
+            (Place { index: first_index + position as u64, line: row.line, input_bytes: row.input_bytes, key }, row)
+        })
+    }
+
+    fn first_index(&self) -> u64 {
+        self.block.first_index + self.range.start as u64
+    }
+
+    /// The rows after the first `count`.
+    fn after(&self, count: usize) -> Chunk {
+        let start = self.range.start.saturating_add(count).min(self.range.end);
+        Chunk { block: Arc::clone(&self.block), range: start..self.range.end }
+    }
+}
+
+/// What a worker gets when it asks for rows.
+pub(super) enum Taken {
+    /// It must [give back](Queue::give_back) this chunk, even if it starts every row.
+    Rows(Chunk),
+    /// There are none now. The worker's waker is woken when that changes.
+    NoneYet,
+    NoMore,
+}
+
+/// Clones share the queue.
+#[derive(Clone)]
+pub(super) struct Queue(Arc<(Mutex<State>, Condvar)>);
+
+#[derive(Default)]
+struct State {
+    /// The chunks, by the index of their first row.
+    chunks: BTreeMap<u64, Chunk>,
+    /// How many chunks are with workers.
+    borrowed: usize,
+    has_input_ended: bool,
+    error: Option<io::Error>,
+    is_closed: bool,
+    /// The waker of each worker that has asked for anything.
+    wakers: Vec<Option<Waker>>,
+    /// Whether a worker waits for rows.
+    is_wanted: bool,
+}
+
+impl State {
+    fn insert(&mut self, chunk: Chunk) {
+        if !chunk.range.is_empty() {
+            self.chunks.insert(chunk.first_index(), chunk);
+        }
+    }
+
+    fn is_exhausted(&self) -> bool {
+        self.is_closed || (self.has_input_ended && self.chunks.is_empty() && self.borrowed == 0)
+    }
+
+    fn wake_workers(&mut self) {
+        if self.is_closed || (self.is_wanted && (self.is_exhausted() || !self.chunks.is_empty())) {
+            self.is_wanted = false;
+            self.wakers.iter().flatten().for_each(Waker::wake_by_ref);
+        }
+    }
+}
+
+impl Queue {
+    pub(super) fn new(workers: usize) -> Queue {
+        Queue(Arc::new((Mutex::new(State { wakers: vec![None; workers], ..State::default() }), Condvar::new())))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Returns what fills the queue. With `needs_keys`, it gives each row a key.
+    pub(super) fn feeder(&self, needs_keys: bool) -> Feeder {
+        Feeder { queue: self.clone(), occurrences: needs_keys.then(HashMap::new) }
+    }
+
+    /// Lends the worker with this number up to `count` of the earliest rows.
+    pub(super) fn take(&self, count: usize, worker: usize, waker: &Waker) -> Taken {
+        let mut state = self.lock();
+        state.wakers[worker].get_or_insert_with(|| waker.clone());
+        if state.is_exhausted() {
+            return Taken::NoMore;
+        }
+        let Some((_, mut chunk)) = state.chunks.pop_first() else {
+            state.is_wanted = true;
+            return Taken::NoneYet;
+        };
+        let rest = chunk.after(count);
+        chunk.range.end = rest.range.start;
+        if rest.range.is_empty() {
+            self.0.1.notify_one();
+        }
+        state.insert(rest);
+        state.borrowed += 1;
+        Taken::Rows(chunk)
+    }
+
+    /// Takes back a chunk, of which the first `started` rows have been dealt with.
+    pub(super) fn give_back(&self, chunk: &Chunk, started: usize) {
+        let mut state = self.lock();
+        state.insert(chunk.after(started));
+        state.borrowed -= 1;
+        state.wake_workers();
+    }
+
+    /// Lends no more rows, ends the reader, and wakes every worker.
+    pub(super) fn close(&self) {
+        let mut state = self.lock();
+        state.is_closed = true;
+        state.wake_workers();
+        self.0.1.notify_one();
+    }
+
+    /// Empties the queue, once the workers have ended.
+    pub(super) fn take_rest(&self) -> impl Iterator<Item = Chunk> {
+        std::mem::take(&mut self.lock().chunks).into_values()
+    }
+
+    /// The error that ended the input, if one did.
+    pub(super) fn take_error(&self) -> Option<io::Error> {
+        self.lock().error.take()
+    }
+}
+
+/// Fills a queue from the input. Dropping it marks the end of the input.
+pub(super) struct Feeder {
+    queue: Queue,
+    /// How often each hash has occurred.
+    occurrences: Option<HashMap<u64, u32>>,
+}
+
+impl Feeder {
+    /// Reads until the input ends or the queue is closed.
+    pub(super) fn feed(mut self, blocks: impl Iterator<Item = io::Result<Block>>) {
+        let mut first_index = 0;
+        for block in blocks {
+            let block = match block {
+                Ok(block) => block,
+                Err(error) => return self.queue.lock().error = Some(error),
+            };
+            let (keys, range) = (self.keys(&block), 0..block.len());
+            let chunk = Chunk { block: Arc::new(NumberedBlock { block, first_index, keys }), range };
+            first_index += chunk.range.len() as u64;
+
+            let mut state = self.queue.lock();
+            state.insert(chunk);
+            state.wake_workers();
+            let limit = MAX_CHUNKS.min(state.wakers.len() * CHUNKS_PER_WORKER);
+            let waited = self.queue.0.1.wait_while(state, |state| state.chunks.len() >= limit && !state.is_closed);
+            if waited.unwrap_or_else(PoisonError::into_inner).is_closed {
+                return;
+            }
+        }
+    }
+
+    fn keys(&mut self, block: &Block) -> Vec<RowKey> {
+        let Some(occurrences) = &mut self.occurrences else { return Vec::new() };
+        let key = |row: Row<'_>| {
+            let hash = xxh3_64(row.text);
+            let count = occurrences.entry(hash).or_default();
+            *count += 1;
+            RowKey { hash, occurrence: *count }
+        };
+        block.rows().map(key).collect()
+    }
+}
+
+impl Drop for Feeder {
+    fn drop(&mut self) {
+        let mut state = self.queue.lock();
+        if std::thread::panicking() {
+            state.error = Some(io::Error::other("the iterator of rows panicked"));
+        }
+        state.has_input_ended = true;
+        state.wake_workers();
+    }
+}
