@@ -9,8 +9,8 @@
 //! present the times, and `targets.rs` checks them against flowc's goals. `spec/internals/performance.md` describes the
 //! method.
 //!
-//! The *storage benchmarks* (`storage/`) measure what stored runs and conversations cost on disk. They are chosen by
-//! name, as workloads are.
+//! A *scenario* (`scenarios/`) measures the `flowc` command on a job that mostly waits for a disk or a server, such as a
+//! stored run or a batch of model calls. Scenarios are chosen by name, as workloads are.
 
 mod chart;
 mod compare;
@@ -20,8 +20,8 @@ mod measure;
 mod random;
 mod report;
 mod rust_baseline;
+mod scenarios;
 mod setup;
-mod storage;
 mod targets;
 mod workloads;
 
@@ -44,7 +44,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Times flowc beside the same work written by hand for other runtimes.
 #[derive(Parser)]
 struct Arguments {
-    /// The workloads and storage benchmarks to run [default: all]
+    /// The workloads and scenarios to run [default: all]
     #[arg(value_name = "WORKLOAD", value_parser = known_names())]
     names: Vec<String>,
     /// Adds dataflow-rs, LangGraph and flowc's Python package, which are installed in the target folder
@@ -56,7 +56,7 @@ struct Arguments {
     /// Writes the times as an SVG picture
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
-    /// The flowc command, for cold, each and the storage benchmarks [default: builds it for release]
+    /// The flowc command, for cold, each and the scenarios [default: builds it for release]
     #[arg(long, value_name = "FILE")]
     flowc: Option<PathBuf>,
     /// How many times each implementation is measured; its best round counts
@@ -85,16 +85,16 @@ struct Arguments {
 
 fn known_names() -> PossibleValuesParser {
     let workloads = workloads::ALL.iter().map(|workload| workload.name);
-    PossibleValuesParser::new(workloads.chain(storage::ALL.iter().map(|benchmark| benchmark.name)))
+    PossibleValuesParser::new(workloads.chain(scenarios::ALL.iter().map(|benchmark| benchmark.name)))
 }
 
 fn main() -> Result<()> {
     let Arguments { names, engines, growth, chart, flowc, rounds, seconds, scale, passes, variant, check, child } =
         Arguments::parse();
     let mut workloads: Vec<_> = names.iter().filter_map(|name| workloads::find(name)).collect();
-    let mut storage: Vec<_> =
-        storage::ALL.iter().filter(|benchmark| names.iter().any(|name| name == benchmark.name)).collect();
-    ensure!(storage.is_empty() || (passes.is_none() && !child), "a storage benchmark has no passes");
+    let mut scenarios: Vec<_> =
+        scenarios::ALL.iter().filter(|benchmark| names.iter().any(|name| name == benchmark.name)).collect();
+    ensure!(scenarios.is_empty() || (passes.is_none() && !child), "a scenario has no passes");
     if child {
         return measure::run_child(workloads[0], variant, seconds);
     }
@@ -106,7 +106,7 @@ fn main() -> Result<()> {
     if names.is_empty() {
         let can_run = |workload: &&Workload| passes.is_none() || (variant.supports(workload) && !is_command(workload));
         workloads.extend(workloads::ALL.iter().filter(can_run));
-        storage.extend(storage::ALL);
+        scenarios.extend(scenarios::ALL);
     }
     let scale = Scale::STANDARD.times(scale.get() as usize);
 
@@ -121,11 +121,11 @@ fn main() -> Result<()> {
         return failures.into_result();
     }
 
-    let needs_command = !storage.is_empty() || workloads.iter().copied().any(is_command);
+    let needs_command = !scenarios.is_empty() || workloads.iter().copied().any(is_command);
     let program = needs_command.then(|| flowc.map_or_else(setup::flowc, Ok)).transpose()?;
     let (scale, rounds, seconds) = if check { (Scale::TINY, 1, 0.0) } else { (scale, rounds.get(), seconds) };
 
-    // Setting the peers up can take minutes, and the storage benchmarks need only LangGraph.
+    // Setting the peers up can take minutes, and the scenarios need only LangGraph.
     let implementations = if workloads.is_empty() { Vec::new() } else { setup::implementations(engines) };
     let flowc = program.clone().map(FlowcCommand::new).transpose()?;
     let plan = Plan { implementations, flowc, scale, rounds, seconds, growth };
@@ -134,8 +134,8 @@ fn main() -> Result<()> {
 
     let mut reports = Vec::new();
     if let Some(program) = program {
-        let plan = storage::Plan { flowc: path::absolute(program)?, engines, scale, rounds };
-        for benchmark in storage {
+        let plan = scenarios::Plan { flowc: path::absolute(program)?, engines, scale, rounds };
+        for benchmark in scenarios {
             eprintln!("measuring {}", benchmark.name);
             reports.extend(failures.record(benchmark.name, (benchmark.run)(&plan)));
         }

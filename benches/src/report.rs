@@ -1,11 +1,11 @@
 //! Formats the results as the Markdown tables of `spec/internals/performance.md`.
 
 use crate::compare::{GROWTH, Row, Stats};
-use crate::storage;
+use crate::scenarios;
 use crate::targets::{self, Verdict};
 
 /// `implementations` names every implementation, in the order of the columns.
-pub fn tables(implementations: &[&str], rows: &[Row], storage: &[storage::Report]) -> String {
+pub fn tables(implementations: &[&str], rows: &[Row], scenarios: &[scenarios::Report]) -> String {
     let clocked = |is_wall_time| rows.iter().filter(move |row| row.workload.is_wall_time() == is_wall_time);
     let per_unit = |row: &Row| format!("{}, per {}", row.workload.name, row.workload.unit);
     let peak = |_: &Row, stats: &Stats| stats.peak.map(bytes);
@@ -28,10 +28,10 @@ pub fn tables(implementations: &[&str], rows: &[Row], storage: &[storage::Report
         ),
     ];
     let verdicts = targets::judge(rows);
-    let verdicts = verdicts.iter().chain(storage.iter().flat_map(|report| &report.verdicts));
+    let verdicts = verdicts.iter().chain(scenarios.iter().flat_map(|report| &report.verdicts));
     let targets = table(&["Workload", "Target", "Measured", "Verdict"], 4, verdicts.map(Verdict::cells));
-    let storage = storage.iter().map(|report| report.table.clone());
-    tables.into_iter().chain(storage).chain([targets]).flatten().collect::<Vec<_>>().join("\n")
+    let scenarios = scenarios.iter().map(|report| report.table.clone());
+    tables.into_iter().chain(scenarios).chain([targets]).flatten().collect::<Vec<_>>().join("\n")
 }
 
 fn time(row: &Row, stats: &Stats) -> Option<String> {

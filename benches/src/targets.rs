@@ -1,7 +1,7 @@
 //! flowc's performance targets, and the check of one run's results against them.
 //!
 //! Most targets are ratios to another implementation in the same run, so that they do not depend on the machine's
-//! speed. The targets of a storage benchmark are in its own module, in `storage/`.
+//! speed. The targets of a scenario are in its own module, in `scenarios/`.
 
 use crate::compare::Row;
 use crate::implementation::{DATAFLOW, LANGGRAPH, LUA, LUAJIT, NODE, ONE_THREAD, PYTHON, RUST};

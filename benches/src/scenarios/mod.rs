@@ -1,11 +1,13 @@
-//! The storage benchmarks, which measure what it costs to keep runs and conversations in a store.
+//! The scenarios, which measure what it costs to keep runs and conversations in a store, and to run a batch of model calls.
 //!
-//! A workload repeats a pass in memory. A storage benchmark instead starts the `flowc` command on a new store, and
-//! measures wall time and the bytes written. Each one has figures of its own, so its module defines a [`Benchmark`]
+//! A workload repeats a pass in memory. A scenario instead starts the `flowc` command in a new folder, and measures wall
+//! time, with the bytes written or the memory used. Each one has figures of its own, so its module defines a [`Benchmark`]
 //! that returns a finished table and the verdicts on its targets. Their flows are in `flows/`.
 
+mod batch;
 mod contention;
 mod conversation;
+mod model;
 mod process;
 mod server;
 mod stored;
@@ -21,7 +23,7 @@ use crate::setup;
 use crate::targets::Verdict;
 use crate::workloads::Scale;
 
-pub const ALL: &[Benchmark] = &[stored::BENCHMARK, conversation::BENCHMARK, contention::BENCHMARK];
+pub const ALL: &[Benchmark] = &[stored::BENCHMARK, conversation::BENCHMARK, contention::BENCHMARK, batch::BENCHMARK];
 
 /// The name of the store in a [`Folder`].
 const STORE: &str = "store.db";
@@ -56,7 +58,7 @@ struct Folder(TempDir);
 
 impl Folder {
     fn with_flow(flow: &str) -> Result<Folder> {
-        let folder = Folder(TempDir::with_prefix_in("storage-benchmark-", setup::target()?)?);
+        let folder = Folder(TempDir::with_prefix_in("scenario-", setup::target()?)?);
         fs::write(folder.join(FLOW), flow)?;
         Ok(folder)
     }
@@ -93,7 +95,7 @@ mod tests {
 
     #[test]
     fn the_flows_compile_without_findings() {
-        for text in [stored::FLOW_TEXT, conversation::FLOW_TEXT] {
+        for text in [stored::FLOW_TEXT, conversation::FLOW_TEXT, batch::FLOW_TEXT] {
             Flow::compile(FLOW, text).unwrap();
         }
     }
