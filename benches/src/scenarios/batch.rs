@@ -8,6 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use flowc_system::open_files::allow_open_files;
 use serde_json::{Value as Json, json};
 
 use super::model::{Model, answer_to};
@@ -69,7 +70,8 @@ fn run(plan: &Plan) -> Result<Report> {
         latency: Duration::from_millis(plan.scale.of(LATENCY_MS).min(LATENCY_MS) as u64),
     };
     let ideal = batch.tickets.len().div_ceil(batch.concurrency) as f64 * batch.latency.as_secs_f64();
-    process::raise_open_file_limit()?;
+    // The model and LangGraph have a file open for each connection.
+    allow_open_files(4 * batch.concurrency as u64);
 
     let mut costs = vec![None::<Usage>; jobs.len()];
     for _ in 0..plan.rounds {

@@ -83,15 +83,3 @@ fn cpu_seconds_of_children() -> Option<f64> {
     let fields = stat.rsplit_once(')')?.1.split_whitespace().skip(13).take(2);
     fields.map(|ticks| ticks.parse::<f64>().ok().map(|ticks| ticks / 100.0)).sum()
 }
-
-/// Lets this process and its children open as many files as the system allows, since each connection is one.
-pub fn raise_open_file_limit() -> Result<()> {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        // macOS may report no maximum, and yet refuse anything above 10,240.
-        let maximum = getrlimit(Resource::Nofile).maximum;
-        setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(10_240)), maximum })?;
-    }
-    Ok(())
-}

@@ -8,6 +8,7 @@ use std::time::Instant;
 use flowc_flags::is_stdin;
 use flowc_host::Store;
 use flowc_host::batch::{EachError, EachOptions, EachSummary, JsonLines, Output, OutputFile, Rows, Stop};
+use flowc_system::open_files::allow_open_files;
 use flowc_vm::Program;
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 
@@ -65,7 +66,8 @@ fn unreadable(data: &Path, error: io::Error) -> CommandError {
 impl BatchFlags {
     /// Returns the options for these flags, and lets the process open as many files as they need.
     pub fn options<'a>(&self, jobs: Option<NonZeroUsize>, store: Option<&Path>) -> EachOptions<'a> {
-        allow_open_files(self.concurrency.or(jobs).map_or(0, NonZeroUsize::get));
+        // Each run under way may have a few connections and a lock file.
+        allow_open_files(self.concurrency.or(jobs).map_or(0, |runs| runs.get() as u64).saturating_mul(4));
         let mut options = EachOptions::new().store_waiting(&Store::at(Store::DEFAULT_PATH));
         options = options.keep_going(self.keep_going).retry_failed(self.retry_failed).allow_changes(self.allow_changes);
         options = jobs.into_iter().fold(options, EachOptions::jobs);
@@ -75,26 +77,6 @@ impl BatchFlags {
         store.into_iter().fold(options, |options, path| options.store(&Store::at(path)))
     }
 }
-
-/// Each run under way may have a few connections and a lock file. Most systems allow only 256 or 1,024 open files until
-/// a process asks for more.
-#[cfg(unix)]
-fn allow_open_files(concurrency: usize) {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    /// macOS refuses a higher limit unless it has been configured to allow one.
-    const ALLOWED_EVERYWHERE: u64 = 10_240;
-    let limit = getrlimit(Resource::Nofile);
-    for wanted in [(concurrency as u64).saturating_mul(4).max(ALLOWED_EVERYWHERE), ALLOWED_EVERYWHERE] {
-        let wanted = wanted.min(limit.maximum.unwrap_or(u64::MAX));
-        let is_enough = limit.current.is_none_or(|current| current >= wanted);
-        if is_enough || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit }).is_ok() {
-            return;
-        }
-    }
-}
-
-#[cfg(not(unix))]
-fn allow_open_files(_: usize) {}
 
 /// A progress bar on stderr, with the rate, the time left, the failures and the tokens.
 pub struct BatchBar {

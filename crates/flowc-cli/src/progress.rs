@@ -7,6 +7,7 @@ use std::io::{self, IsTerminal};
 use std::sync::{Mutex, PoisonError};
 
 use flowc_host::{Activity, Host, Observation};
+use flowc_runtime::Throttle;
 use flowc_vm::protocol::{Request, RequestId, TimerPurpose};
 
 use crate::print;
@@ -26,12 +27,16 @@ fn observe(host: Host, printer: ProgressPrinter) -> Host {
     host.observer(move |observation| printer.lock().unwrap_or_else(PoisonError::into_inner).show(observation))
 }
 
-/// For many runs at once, shows only the failures of tools that models called. No result reports those.
+/// For many runs at once, shows only what no result reports: the failures of tools that models called, and rate limits.
 pub fn show_tool_errors(host: Host) -> Host {
-    host.observer(|observation| {
-        if let Activity::ToolError(call) = observation.activity() {
+    host.observer(|observation| match observation.activity() {
+        Activity::ToolError(call) => {
             print::note(format_args!("[{} {}] warning: {call}", observation.run(), call.agent().node()));
         }
+        Activity::Log { request, line, .. } if Throttle::is_warning(request, line) => {
+            print::note(format_args!("warning: {line}"));
+        }
+        _ => {}
     })
 }
 

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, Once, PoisonError};
 use std::{io, process};
 
+use flowc_system::open_files::allow_open_files;
 use flowc_vm::{Answer, Request};
 use tokio::runtime::{Builder, Runtime};
 
@@ -49,8 +50,8 @@ static OPEN_CALLS: AtomicUsize = AtomicUsize::new(0);
 
 /// Counts a call for as long as it lives.
 ///
-/// Each call needs a socket, and a process may by default have only 256 files open on macOS, and 1,024 on Linux. That limit
-/// belongs to the embedder's whole process, so it is raised only once many calls are open.
+/// Each call needs a socket, which counts as an open file. The limit on those belongs to the embedder's whole process, so
+/// it is raised only once many calls are open.
 struct OpenCall;
 
 impl OpenCall {
@@ -59,7 +60,7 @@ impl OpenCall {
     fn new() -> OpenCall {
         static RAISE_LIMIT: Once = Once::new();
         if OPEN_CALLS.fetch_add(1, Relaxed) >= Self::MANY {
-            RAISE_LIMIT.call_once(raise_open_file_limit);
+            RAISE_LIMIT.call_once(|| allow_open_files(65_536));
         }
         OpenCall
     }
@@ -70,21 +71,6 @@ impl Drop for OpenCall {
         OPEN_CALLS.fetch_sub(1, Relaxed);
     }
 }
-
-#[cfg(unix)]
-fn raise_open_file_limit() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    let Rlimit { current: Some(current), maximum } = getrlimit(Resource::Nofile) else { return };
-    // macOS may report no maximum, and yet refuse anything above 10,240.
-    for wanted in [65_536, 10_240].map(|wanted: u64| wanted.min(maximum.unwrap_or(u64::MAX))) {
-        if wanted <= current || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok() {
-            return;
-        }
-    }
-}
-
-#[cfg(not(unix))]
-fn raise_open_file_limit() {}
 
 /// Runs `work` as a task, and returns a future for its output that any executor can poll. Dropping that future aborts the
 /// task.

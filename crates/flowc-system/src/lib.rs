@@ -5,4 +5,5 @@
 pub mod attachments;
 pub mod clock;
 pub mod files;
+pub mod open_files;
 pub mod thread_pool;

@@ -24,10 +24,15 @@ use crate::provider::{MissingSetup, Provider, Reply, Reporter, Work};
 
 /// The `details.reason` of a model's error that reports a rate limit.
 const RATE_LIMIT: &str = "rateLimit";
-/// A pause of this length or more is announced in the log, so that the batch does not seem to hang.
-const LONG_PAUSE: Duration = Duration::from_secs(10);
+/// What each of the throttle's warnings says, between the name of the service and the consequence.
+const WARNING: &str = ": the rate limit was reached, so ";
 
 impl Throttle {
+    /// Whether a line of a call's [log](crate::Activity::Log) is the throttle's. Such a line concerns the whole batch.
+    pub fn is_warning(request: &Request, line: &str) -> bool {
+        line.contains(WARNING) && Service::of(request).is_some()
+    }
+
     /// Returns a provider that sends this request to `provider` through the throttle, unless no rate limit can apply to it.
     pub(crate) fn wrap(&self, provider: &Arc<dyn Provider>, request: &Request) -> Option<Arc<dyn Provider>> {
         let service = Service::of(request)?;
@@ -128,7 +133,7 @@ impl Call {
 
     /// The error of a call that is given up before its first attempt, because other calls have been refused.
     fn unsent_error(&self) -> Answer {
-        let message = format!("{}: the rate limit was reached, so the call was not sent", self.service.name());
+        let message = format!("{}{WARNING}the call was not sent", self.service.name());
         Answer::error(&message).details(Object::from([("reason", RATE_LIMIT.into())]))
     }
 
@@ -191,15 +196,12 @@ impl ThrottledAttempt {
         // The timeout stops now, however late the run is next polled.
         reporter.queued();
         let retry_after = Duration::from_millis(error.retry_after_ms().unwrap_or(0));
-        let consequence = match throttle.update(|schedule, now| schedule.refuse(*id, retry_after, now)) {
-            Some(Notice::SlowedDown) => Some("the batch slows down".to_owned()),
-            Some(Notice::Paused(time)) if time >= LONG_PAUSE => {
-                Some(format!("its calls wait for {} s", time.as_secs()))
-            }
-            _ => None,
-        };
-        if let Some(consequence) = consequence {
-            reporter.log("warning", format!("{}: the rate limit was reached, so {consequence}", service.name()));
+        if let Some(notice) = throttle.update(|schedule, now| schedule.refuse(*id, retry_after, now)) {
+            let consequence = match notice {
+                Notice::SlowedDown => "the batch slows down".to_owned(),
+                Notice::Paused(time) => format!("its calls wait for {} s", time.as_secs()),
+            };
+            reporter.log("warning", format!("{}{WARNING}{consequence}", service.name()));
         }
         *lock(&self.refusal) = Some(answer);
         self.waker.wake();

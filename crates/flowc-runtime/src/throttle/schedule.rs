@@ -42,6 +42,10 @@ const REFUSALS_OF_FAULTY_CALL: u32 = 6;
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 
+/// A pause of this length or more is announced, so that the batch does not seem to hang, but only about once an interval.
+const LONG_PAUSE: Duration = Duration::from_secs(10);
+const NOTICE_INTERVAL: Duration = Duration::from_secs(60);
+
 /// Services that have no calls are forgotten once there are more than this, since each row may name another server.
 const MIN_KEPT_SERVICES: usize = 1024;
 
@@ -97,7 +101,8 @@ struct Service {
     queue: BTreeSet<(u64, CallId)>,
     /// How many calls it has, in any state.
     calls: usize,
-    has_refused: bool,
+    /// When a user was last told of its refusals.
+    last_notice: Option<Duration>,
     /// The time of the first refusal since the last answer.
     refusing_since: Option<Duration>,
     /// Whether it has used up the [`PATIENCE`]. Until it answers again, each call gets one attempt and does not wait.
@@ -105,6 +110,17 @@ struct Service {
 }
 
 impl Service {
+    /// What to tell a user of a refusal that has begun a pause of this length.
+    fn notice(&mut self, pause: Duration, now: Duration) -> Option<Notice> {
+        let notice = match self.last_notice {
+            None => Notice::SlowedDown,
+            Some(last) if pause >= LONG_PAUSE && now + pause > last + NOTICE_INTERVAL => Notice::Paused(pause),
+            Some(_) => return None,
+        };
+        self.last_notice = Some(now);
+        Some(notice)
+    }
+
     /// Whether a call should try its fallback model rather than wait until then.
     fn is_too_late_for_fallback(&self, time: Duration) -> bool {
         self.refusing_since.is_some_and(|since| time > since + PATIENCE_BEFORE_FALLBACK)
@@ -192,7 +208,7 @@ impl Schedule {
             return None;
         }
         let new_pause_end = Some(service.limit.paused_until()).filter(|&end| end > earlier_pause_end);
-        let is_first = !replace(&mut service.has_refused, true);
+        let notice = service.notice(new_pause_end.map_or(Duration::ZERO, |end| end - now), now);
         let falls_back = new_pause_end.is_some_and(|end| service.is_too_late_for_fallback(end));
         let queued = if falls_back { Vec::from_iter(service.queue.iter().copied()) } else { Vec::new() };
 
@@ -203,7 +219,7 @@ impl Schedule {
         }
         // Queuing them again gives up those that have a fallback.
         queued.into_iter().for_each(|(_, id)| self.queue(id, now));
-        if is_first { Some(Notice::SlowedDown) } else { new_pause_end.map(|end| Notice::Paused(end - now)) }
+        notice
     }
 
     /// Forgets a call, in whatever state it is.
