@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use flowc_project::parse_input;
 use flowc_system::files::{BYTE_ORDER_MARK, SIZE_LIMIT};
 use flowc_vm::{ErrorKind, Object, Value};
 use serde::de::IgnoredAny;
@@ -69,11 +70,13 @@ pub(crate) struct ArrayReader {
 }
 
 impl ArrayReader {
-    /// `text` begins with `[`, apart from white space. This fails unless all of it is valid JSON.
+    /// `text` is meant to be an array. This fails unless all of it is valid JSON.
     pub(crate) fn new(mut text: String) -> io::Result<Self> {
         text.drain(..text.len() - text.trim_start_matches(BYTE_ORDER_MARK).len());
-        serde_json::from_str::<IgnoredAny>(&text)
-            .map_err(|error| io::Error::other(format!("not valid JSON: {error}")))?;
+        if serde_json::from_str::<IgnoredAny>(&text).is_err() {
+            // This fails too, and names the likely cause.
+            parse_input(&text).map_err(io::Error::other)?;
+        }
         let position = text.find('[').map_or(text.len(), |bracket| bracket + 1);
         Ok(ArrayReader { line: 1 + count_lines(&text[..position]), text, position })
     }

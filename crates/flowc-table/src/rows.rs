@@ -182,7 +182,9 @@ fn json_format(mut file: &File) -> io::Result<Format> {
     let is_padding = |byte: &u8| byte.is_ascii_whitespace() || BYTE_ORDER_MARK.as_bytes().contains(byte);
     let padding = text.fill_buf()?.iter().take_while(|byte| is_padding(byte)).count();
     text.consume(padding);
-    if text.fill_buf()?.first() == Some(&b'[') {
+    // An array may follow a comment or a code fence, which is then reported once and not on every line.
+    let start = text.fill_buf()?;
+    if !start.starts_with(b"{") && start.split(|&byte| byte == b'\n').take(5).any(|line| line.starts_with(b"[")) {
         return Ok(Format::Array);
     }
     let mut first_line = Vec::new();

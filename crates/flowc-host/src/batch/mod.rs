@@ -11,9 +11,10 @@
 //! | `queue` | The rows that have been read and not started |
 //! | `worker`, `row_run` | One thread's event loop, and the start and end of one row |
 //! | `results`, `reorder` | Results on their way to the output |
-//! | `stop_rules` | When to start no more rows |
+//! | `stop_rules`, `budget` | When to start no more rows |
 //! | `saving`, `stored` | How rows are kept in a store |
 
+mod budget;
 mod options;
 mod output;
 mod queue;
@@ -150,7 +151,7 @@ impl Host {
         let rules = StopRules::new(options, saving.earlier_tokens(), self.environment.mocks.is_some());
         let shares = options.shares(program);
         let batch = Arc::new(Batch {
-            host: rules.count_tokens(with_throttle(self.clone(), options.rate)),
+            host: rules.budget.observe(with_throttle(self.clone(), options.rate)),
             program: program.clone(),
             entry: entry.to_owned(),
             start,
@@ -227,7 +228,7 @@ impl Batch {
                 self.queue.close();
             }
             parts.iter().for_each(|part| summary.add(&part.summary));
-            (summary.tokens, summary.stop) = (self.rules.tokens(), self.rules.stop());
+            (summary.tokens, summary.stop) = (self.rules.budget.tokens(), self.rules.stop());
             if !parts.is_empty() {
                 parts.into_iter().try_for_each(|part| reorder.add(part, output))?;
                 output.flush()?;

@@ -5,16 +5,15 @@
 //! are adjacent in the input.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use flowc_runtime::Activity;
 use flowc_vm::{ErrorKind, Failure, Program, Value};
 
+use super::budget::Budget;
 use super::options::{EachOptions, Interrupt};
 use super::summary::Stop;
 use crate::error::RunError;
-use crate::host::Host;
 
 /// This many adjacent rows must fail because of the set-up.
 const ADJACENT_FAILURES: usize = 10;
@@ -23,8 +22,7 @@ const ADJACENT_FAILURES: usize = 10;
 const REMEMBERED_FAILURES: usize = 1 << 16;
 
 pub(super) struct StopRules {
-    tokens: Arc<AtomicU64>,
-    budget: Option<u64>,
+    pub(super) budget: Budget,
     /// The indexes of the rows that failed because of the set-up. It is `None` if those never stop the batch.
     setup_failures: Option<Mutex<BTreeSet<u64>>>,
     cause: OnceLock<Stop>,
@@ -38,8 +36,7 @@ pub(super) struct StopRules {
 impl StopRules {
     pub(super) fn new(options: &EachOptions<'_>, earlier_tokens: u64, has_mocks: bool) -> StopRules {
         StopRules {
-            tokens: Arc::new(AtomicU64::new(earlier_tokens)),
-            budget: options.budget_tokens,
+            budget: Budget::new(options.budget_tokens, earlier_tokens),
             setup_failures: (!options.keeps_going && !has_mocks).then(Mutex::default),
             cause: OnceLock::new(),
             has_refused: AtomicBool::new(false),
@@ -49,26 +46,10 @@ impl StopRules {
         }
     }
 
-    /// Returns the host with an observer that counts tokens as answers arrive.
-    pub(super) fn count_tokens(&self, host: Host) -> Host {
-        let tokens = Arc::clone(&self.tokens);
-        host.observer(move |observation| {
-            if let Activity::Answer { answer, .. } = observation.activity()
-                && let Some(usage) = answer.token_usage()
-            {
-                tokens.update(Ordering::Relaxed, Ordering::Relaxed, |total| total.saturating_add(usage.total()));
-            }
-        })
-    }
-
-    pub(super) fn tokens(&self) -> u64 {
-        self.tokens.load(Ordering::Relaxed)
-    }
-
     /// Asks whether a row may start. If not, the batch counts as stopped.
     #[inline]
     pub(super) fn may_start_row(&self) -> bool {
-        if self.budget.is_some_and(|budget| self.tokens() >= budget) {
+        if self.budget.is_used_up() {
             self.cause.get_or_init(|| Stop::Budget);
         }
         let may_start = self.cause.get().is_none();

@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::SyncSender;
 use std::task::{Context, Poll, Wake, Waker, ready};
 use std::thread::{self, Thread};
+use std::time::Duration;
 
 use flowc_runtime::{Environment, Step};
 use flowc_system::clock::StartTime;
@@ -27,6 +28,9 @@ use crate::executor::poll_driver;
 
 /// A worker keeps a chunk for about this long, which is enough to make taking it cheap.
 const CHUNK_MS: u64 = 4;
+
+/// While the rows of other workers have reserved the budget, nothing wakes this one, so it looks again this often.
+const BUDGET_CHECK_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Results are sent on once they are this large.
 const MESSAGE_SIZE: usize = 512 << 10;
@@ -99,6 +103,10 @@ impl<'a> Worker<'a> {
                 continue;
             }
             let has_room = self.runs.len() < self.share;
+            if has_room && self.batch.rules.budget.is_reserved() {
+                thread::park_timeout(BUDGET_CHECK_INTERVAL);
+                continue;
+            }
             match has_room.then(|| self.batch.queue.take(self.chunk_size, self.number, &waker)) {
                 Some(Taken::Rows(chunk)) => self.start_rows(&chunk),
                 Some(Taken::NoMore) if self.runs.is_empty() => break,
@@ -115,6 +123,7 @@ impl<'a> Worker<'a> {
     fn advance_runs(&mut self, waker: &Waker) {
         while let Poll::Ready(Some((mut ended, end))) = self.runs.poll_next_unpin(&mut Context::from_waker(waker)) {
             let (run, row) = &mut *ended;
+            self.batch.rules.budget.note_row_finished();
             self.runner.finish(run, row, end);
             if self.runner.results.size() >= MESSAGE_SIZE {
                 self.send_results();
@@ -150,6 +159,7 @@ impl<'a> Worker<'a> {
             let Some(end) = end else {
                 let row = if self.batch.needs_details { row.text.to_vec() } else { Vec::new() };
                 self.runs.push(PendingRun { run: Some(Box::new((run, row))), timer: None, environment });
+                self.batch.rules.budget.note_row_under_way();
                 next_size = 1;
                 break;
             };

@@ -102,6 +102,7 @@ fn a_file_that_cannot_be_understood_is_refused_with_the_cause() {
     refuses("a.csv", "id,body\n1,x\n", "{name: text, isRequired: true}", "`text`, but the columns are `id`, `body`");
     refuses("a.csv", "1,x\n2,y\n", "", "line 1 looks like data");
     refuses("a.csv", "a,b;c\nx,y;z\n", "", "a comma or a semicolon");
+    refuses("a.json", "// Tickets\n[\n{}\n]", "", "JSON has no comments");
     refuses("a.json", "[{},\n{]", "", "line 2");
     refuses("a.json", "{\n \"rows\": []\n}", "", "expected an array");
 }

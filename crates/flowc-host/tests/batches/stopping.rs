@@ -1,8 +1,10 @@
 //! Batches that stop before their last row.
 
+use std::num::NonZeroUsize;
+
 use flowc_host::Host;
 use flowc_host::batch::{EachSummary, Interrupt, Stop};
-use flowc_vm::{Answer, Object, RequestKind};
+use flowc_vm::{Answer, Object, RequestKind, Value};
 
 use crate::{ASK_MODEL, asked, at_once, numbers, program, run};
 
@@ -66,4 +68,16 @@ fn an_interrupt_keeps_every_finished_result_at_its_position() {
         run(&host, &program("", ASK_MODEL), numbers(1000), &at_once(8).interrupt(&interrupt).progress(&progress));
     assert_eq!(ended.described(), ["interrupted", "\"ok\"", "interrupted", "\"ok\""]);
     assert_eq!(ended.summary.stop, Some(Stop::Interrupted));
+}
+
+#[test]
+fn a_high_concurrency_does_not_multiply_the_budget() {
+    let nodes = "a: {type: tool, name: pause, next: b}\n  ".to_owned() + &ASK_MODEL.replace("a: ", "b: ");
+    let host = model(|_| false).tool("pause", |_: Value| {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        Ok(())
+    });
+    let options = at_once(500).jobs(NonZeroUsize::MIN).budget_tokens(200);
+    let summary = run(&host, &program("", &nodes), numbers(1000), &options).summary;
+    assert_eq!((summary.tokens, summary.stop), (200, Some(Stop::Budget)));
 }
