@@ -123,3 +123,8 @@ def test_an_unusable_configuration_is_refused(tmp_path: Path) -> None:
     for mcp, error, words in cases:
         with pytest.raises(error, match=words):
             ECHO.run(mcp=mcp)
+
+
+def test_the_rows_of_a_batch_share_one_server(server: Server) -> None:
+    assert [outcome.result for outcome in ECHO.run_many([{}] * 3, mcp=server.config)] == [{"n": 1}] * 3
+    assert server.history() == ["start", "echo", "echo", "echo", "stop"]

@@ -15,7 +15,8 @@ pub fn value_error(cause: impl ToString) -> PyErr {
 
 /// `run` is the id of the stored run that the error concerns.
 pub fn store_error(error: &flowc_host::StoreError, run: Option<&str>) -> PyErr {
-    let arguments = (error.to_string(), run.map(str::to_owned));
+    // The store words its advice on a changed batch for the command.
+    let arguments = (error.to_string().replace("--allow-changes", "allow_changes=True"), run.map(str::to_owned));
     if error.is_conflict() { ConflictError::new_err(arguments) } else { StoreError::new_err(arguments) }
 }
 

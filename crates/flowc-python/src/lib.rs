@@ -3,6 +3,7 @@
 //! It calls Python code only to wake a caller that is asleep. Tools, models and events are handed over as data, so the package calls
 //! them on the caller's own thread or event loop.
 
+mod batch;
 mod call_queue;
 mod convert;
 mod errors;
@@ -20,6 +21,8 @@ mod waker;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
+    use crate::batch::Batch;
+    #[pymodule_export]
     use crate::program::{Program, compile_paths, compile_texts, load};
     #[pymodule_export]
     use crate::report::Report;
@@ -30,6 +33,8 @@ mod _native {
     #[pymodule_export]
     use crate::task::Task;
 
+    #[pymodule_export]
+    const DEFAULT_STORE: &str = flowc_host::Store::DEFAULT_PATH;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

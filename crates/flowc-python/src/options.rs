@@ -1,4 +1,4 @@
-//! Reads the keyword arguments of `run`, `restore` and `Store.load`, and builds the host that they describe.
+//! Reads the keyword arguments of `run`, `run_many`, `restore` and `Store.load`, and builds the host that they describe.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -79,7 +79,7 @@ fn wrong_type(name: &str, wanted: &str, option: &Bound<'_, PyAny>) -> PyErr {
     PyTypeError::new_err(format!("{name} must be {wanted}, not {}", type_name(option)))
 }
 
-/// What serves one run.
+/// What serves one run, or all the runs of a batch.
 pub struct Setup {
     pub host: Host,
     pub queue: Arc<CallQueue>,
@@ -93,14 +93,16 @@ pub struct Setup {
 
 impl Setup {
     /// Returns a setup to which no option has been applied. Without `makes_requests`, it has no providers.
-    pub fn new(makes_requests: bool, is_stored: bool, options: &Bound<'_, PyDict>) -> PyResult<Setup> {
+    ///
+    /// `notices_missing_tools` is for a stored run or a batch, which must tell a missing tool from one that fails.
+    pub fn new(makes_requests: bool, notices_missing_tools: bool, options: &Bound<'_, PyDict>) -> PyResult<Setup> {
         let get = |name| PyResult::Ok(options.get_item(name)?.filter(|option| !option.is_none()));
         let is_allowed = || get("network")?.map_or(Ok(true), |option| flag(&option, "network"));
         let host = if makes_requests && is_allowed()? { networked_host() } else { Host::new() };
         let host = host.missing_tool_hint("pass it in tools= or name its server in mcp=");
         let queue = Arc::<CallQueue>::default();
         let host = if makes_requests { queue.collect_tool_errors(host) } else { host };
-        let selects_tools = is_stored || makes_requests && get("mcp")?.is_some();
+        let selects_tools = notices_missing_tools || makes_requests && get("mcp")?.is_some();
         Ok(Setup { host, queue, limits: LimitOverrides::default(), mcp: None, mocks: None, selects_tools })
     }
 
@@ -172,7 +174,7 @@ fn tool_names(option: &Bound<'_, PyAny>) -> PyResult<Vec<String>> {
 }
 
 /// Returns the option as a path, if it is one. A missing file raises Python's own `FileNotFoundError`.
-fn existing_path(option: &Bound<'_, PyAny>) -> PyResult<Option<PathBuf>> {
+pub fn existing_path(option: &Bound<'_, PyAny>) -> PyResult<Option<PathBuf>> {
     let Ok(path) = option.extract() else { return Ok(None) };
     option.py().import("os")?.call_method1("stat", (option,))?;
     Ok(Some(path))

@@ -12,6 +12,7 @@ use flowc_vm::{Object, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::batch::{Batch, Settings};
 use crate::convert::to_python;
 use crate::errors::{LoadError, value_error};
 use crate::loaded::Loaded;
@@ -120,6 +121,18 @@ impl Program {
         }
         let action = Action::Start(Box::new(NewRun { loaded: Arc::clone(&self.0), options, conversation, sent_at }));
         Ok(Task::stored(StoredRun::new(store, None, action, self.0.render_options.clone()), setup))
+    }
+
+    fn prepare_batch(
+        &self,
+        rows: &Bound<'_, PyAny>,
+        settings: Settings,
+        options: &Bound<'_, PyDict>,
+    ) -> PyResult<Batch> {
+        let setup = Setup::new(self.0.makes_requests, true, options)?;
+        let (start, setup) = self.read_options(&rows.py().None().into_bound(rows.py()), options, setup)?;
+        let entry = choose_entry(&self.0.program, start.entry.as_deref(), None, "entry=").map_err(value_error)?;
+        Batch::new(&self.0, (entry, start.to_start()), rows, settings, setup)
     }
 
     fn restore(&self, py: Python<'_>, snapshot: &[u8], options: &Bound<'_, PyDict>) -> PyResult<Task> {

@@ -69,6 +69,11 @@ impl Task {
         Task::new(State::Stored(Box::new(run)), setup)
     }
 
+    /// A task that only passes messages and answers, because a batch drives the runs.
+    pub fn for_batch(setup: Setup) -> Task {
+        Task::new(State::Over, setup)
+    }
+
     fn new(state: State, setup: Setup) -> Task {
         let is_stored = matches!(state, State::Stored(_));
         Task { state: Mutex::new(state), setup, waker: Arc::default(), is_stored, holder: AtomicU32::new(0) }
@@ -203,9 +208,7 @@ impl Task {
     /// Goes on without the GIL, for about `milliseconds` at most.
     fn advance(&self, py: Python<'_>, milliseconds: u64) -> PyResult<Advanced> {
         let advanced = py.detach(|| self.advance_for(Duration::from_millis(milliseconds)));
-        for error in self.setup.queue.take_tool_errors() {
-            py.import("logging")?.call_method1("getLogger", ("flowc",))?.call_method1("warning", ("%s", error))?;
-        }
+        self.setup.queue.log_warnings(py)?;
         advanced
     }
 

@@ -5,6 +5,7 @@
 """
 
 from ._errors import (
+    BatchStopped,
     CompileError,
     ConflictError,
     Error,
@@ -19,6 +20,7 @@ from ._outcome import Outcome
 from ._program import Program, compile, load
 from ._store import Store
 from ._types import (
+    BatchOptions,
     Failure,
     File,
     Finding,
@@ -32,6 +34,8 @@ from ._types import (
 )
 
 __all__ = [
+    "BatchOptions",
+    "BatchStopped",
     "CompileError",
     "ConflictError",
     "Error",
@@ -59,5 +63,8 @@ __all__ = [
 ]
 
 # Tracebacks and pickles then name them as users do, and not by modules that may move.
-for _public in CompileError, ConflictError, Error, LoadError, Outcome, Program, RunError, SetupError, Store, StoreError, ToolError, compile, load:
+for _public in (
+    *(BatchStopped, CompileError, ConflictError, Error, LoadError, RunError, SetupError, StoreError, ToolError),
+    *(Outcome, Program, Store, compile, load),
+):
     _public.__module__ = __name__

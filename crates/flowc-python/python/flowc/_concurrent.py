@@ -11,7 +11,7 @@ That thread is the run's own, because calls that never end could fill the loop's
 import asyncio
 import contextvars
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -36,41 +36,64 @@ WANTED: set[object] = set()
 # How often a call that waits for a thread checks whether abandoned calls hold all of the threads.
 CHECK_SECONDS = 1
 
+MakeCall = Callable[[Calls, str, str, Any, asyncio.Event], Coroutine[Any, Any, None]]
+
+
+class RunningCalls:
+    """The asyncio task of each call that is under way. `wakeup` is set whenever the run has been given something."""
+
+    def __init__(self, calls: Calls, wakeup: asyncio.Event, make_call: MakeCall) -> None:
+        self.calls = calls
+        self.wakeup = wakeup
+        self.make_call = make_call
+        self.tasks: dict[str, asyncio.Task[None]] = {}
+
+    def serve_messages(self) -> list[Any]:
+        """Starts and cancels calls as the run's messages say, and returns the events among them."""
+        events = []
+        for kind, request, data in self.calls.task.messages():
+            if kind == "event":
+                events.append(data)
+            elif kind == "describe":
+                self.calls.describe(request, data)
+                self.wakeup.set()
+            elif kind != "cancel":
+                self.tasks[request] = asyncio.create_task(self.make_call(self.calls, kind, request, data, self.wakeup))
+                self.tasks[request].add_done_callback(partial(self.ended, request))
+            elif request in self.tasks:
+                self.tasks[request].cancel()
+        return events
+
+    def ended(self, request: str, work: asyncio.Task[None]) -> None:
+        del self.tasks[request]
+        self.wakeup.set()
+        # If the run cancelled it, this reply is dropped.
+        if work.cancelled():
+            self.calls.task.reply(request, {"error": "the call was cancelled"})
+        elif (error := work.exception()) is not None:
+            self.calls.task.reply(request, {"error": type(error).__name__})
+
+    def cancel(self) -> list[asyncio.Task[None]]:
+        """Cancels every call, and returns the tasks to wait for. As in a TaskGroup, none may outlive the call that made it."""
+        for work in self.tasks.values():
+            if not work.cancelling():
+                work.cancel()
+        return list(self.tasks.values())
+
 
 async def drive(calls: Calls) -> _native.Report:
     task, loop, wakeup = calls.task, asyncio.get_running_loop(), asyncio.Event()
-    running: dict[str, asyncio.Task[None]] = {}
+    running = RunningCalls(calls, wakeup, call)
     thread = ThreadPoolExecutor(1, "flowc-run") if task.may_block() else None
     cleanup: list[asyncio.Future[None]] = []
-
-    def ended(request: str, work: asyncio.Task[None]) -> None:
-        del running[request]
-        wakeup.set()
-        # If the run cancelled it, this reply is dropped.
-        if work.cancelled():
-            calls.task.reply(request, {"error": "the call was cancelled"})
-        elif (error := work.exception()) is not None:
-            calls.task.reply(request, {"error": type(error).__name__})
 
     task.on_wake(partial(loop.call_soon_threadsafe, wakeup.set))
     try:
         while True:
             wakeup.clear()
             step = await loop.run_in_executor(thread, task.advance, THREAD_SLICE_MS) if thread else task.advance(SLICE_MS)
-            events = []
-            for kind, request, data in task.messages():
-                if kind == "event":
-                    events.append(data)
-                elif kind == "describe":
-                    calls.describe(request, data)
-                    wakeup.set()
-                elif kind != "cancel":
-                    running[request] = loop.create_task(call(calls, kind, request, data, wakeup))
-                    running[request].add_done_callback(partial(ended, request))
-                elif request in running:
-                    running[request].cancel()
             # Events come after the calls have started, so that a slow handler does not use up their timeouts.
-            for event in events:
+            for event in running.serve_messages():
                 assert calls.on_event is not None
                 if inspect.isawaitable(handled := calls.on_event(event)):
                     await handled
@@ -88,12 +111,8 @@ async def drive(calls: Calls) -> _native.Report:
         task.on_wake(None)
         if thread:
             thread.shutdown(wait=False)
-        # As in a TaskGroup, no task outlives the call that made it.
-        for work in running.values():
-            if not work.cancelling():
-                work.cancel()
-        if running or cleanup:
-            await asyncio.wait([*running.values(), *cleanup])
+        if unfinished := [*running.cancel(), *cleanup]:
+            await asyncio.wait(unfinished)
 
 
 async def sleep(seconds: float, wakeup: asyncio.Event) -> None:
@@ -106,7 +125,8 @@ async def sleep(seconds: float, wakeup: asyncio.Event) -> None:
         timer.cancel()
 
 
-async def call(calls: Calls, kind: str, request: str, data: Any, wakeup: asyncio.Event) -> None:
+async def call(calls: Calls, kind: str, request: str, data: Any, wakeup: asyncio.Event, has_own_thread: bool = False) -> None:
+    """Makes one call. With `has_own_thread`, it never waits for a thread of the loop's executor."""
     try:
         function = calls.bind(kind, data)
         is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
@@ -118,7 +138,7 @@ async def call(calls: Calls, kind: str, request: str, data: Any, wakeup: asyncio
         if is_async:
             started()
             returned = function()
-        elif is_direct_call(kind, data):
+        elif has_own_thread or is_direct_call(kind, data):
             started()
             returned = await asyncio.wrap_future(start_thread(function))
         else:
@@ -126,7 +146,8 @@ async def call(calls: Calls, kind: str, request: str, data: Any, wakeup: asyncio
         if inspect.isawaitable(returned):
             returned = await returned
         if is_stream(kind, returned):
-            returned = await gather(Stream(calls.task, request), returned, wakeup)
+            pieces = returned if isinstance(returned, AsyncIterator) else from_threads(returned, has_own_thread)
+            returned = await gather(Stream(calls.task, request), pieces, wakeup)
         calls.succeed(kind, request, returned)
     except Exception as error:  # noqa: BLE001 (whatever it raises is the node's error)
         calls.fail(request, error)
@@ -167,8 +188,7 @@ async def in_thread(function: Callable[[], Any], started: Callable[[], None]) ->
         WANTED.discard(call)
 
 
-async def gather(stream: Stream, pieces: Iterator[object] | AsyncIterator[object], wakeup: asyncio.Event) -> dict[str, object]:
-    source = pieces if isinstance(pieces, AsyncIterator) else from_threads(pieces)
+async def gather(stream: Stream, source: AsyncIterator[object], wakeup: asyncio.Event) -> dict[str, object]:
     try:
         async for piece in source:
             stream.add(piece)
@@ -179,9 +199,9 @@ async def gather(stream: Stream, pieces: Iterator[object] | AsyncIterator[object
     return stream.answer()
 
 
-async def from_threads(pieces: Iterator[object]) -> AsyncIterator[object]:
-    """Iterates in the executor. Every step runs in the same context, as a generator that sets a context variable expects."""
-    end = object()
+async def from_threads(pieces: Iterator[object], has_own_thread: bool) -> AsyncIterator[object]:
+    """Iterates off the loop. Every step runs in the same context, as a generator that sets a context variable expects."""
+    loop, end = asyncio.get_running_loop(), object()
     step = partial(contextvars.copy_context().run, next, pieces, end)
-    while (piece := await asyncio.get_running_loop().run_in_executor(None, step)) is not end:
+    while (piece := await (asyncio.wrap_future(start_thread(step)) if has_own_thread else loop.run_in_executor(None, step))) is not end:
         yield piece

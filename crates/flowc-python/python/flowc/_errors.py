@@ -1,6 +1,11 @@
 """The exceptions. Each keeps its parts in `args`, so that it survives pickling."""
 
+from typing import TYPE_CHECKING
+
 from ._types import Failure, Finding
+
+if TYPE_CHECKING:
+    from ._outcome import Outcome
 
 
 class Error(Exception):
@@ -62,6 +67,24 @@ class SetupError(Error):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+class BatchStopped(Error):
+    """`Program.run_many` stopped before its last row. `reason` is "budget", or "setup" for a cause such as a bad key.
+
+    `outcomes` has the rows up to the last that finished, in order. Outcomes cannot be pickled, so a pickled copy has none.
+    """
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message, reason)
+        self.reason = reason
+        self.outcomes: list[Outcome] = []
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), self.args
 
 
 class ToolError(Error):

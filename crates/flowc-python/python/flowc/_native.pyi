@@ -4,8 +4,22 @@ from typing import Any, Literal, final
 
 from ._types import Finding, RunSummary
 
-__all__ = ["VERSION", "Program", "Report", "Task", "compile_paths", "compile_texts", "inspect_run", "list_runs", "load", "resume_run"]
+__all__ = [
+    "DEFAULT_STORE",
+    "VERSION",
+    "Batch",
+    "Program",
+    "Report",
+    "Task",
+    "compile_paths",
+    "compile_texts",
+    "inspect_run",
+    "list_runs",
+    "load",
+    "resume_run",
+]
 
+DEFAULT_STORE: str
 VERSION: str
 
 def compile_paths(paths: Sequence[str | PathLike[str]]) -> tuple[Program | None, list[Finding], str]: ...
@@ -21,7 +35,17 @@ class Program:
     def to_bytes(self) -> bytes: ...
     def start(self, input: object, options: Mapping[str, object]) -> Task: ...
     def start_stored(self, input: object, options: Mapping[str, object], store: PathLike[str], conversation: str | None) -> Task: ...
+    def prepare_batch(self, rows: object, settings: Mapping[str, object], options: Mapping[str, object]) -> Batch: ...
     def restore(self, snapshot: bytes, options: Mapping[str, object]) -> Task: ...
+
+@final
+class Batch:
+    @property
+    def task(self) -> Task: ...
+    def run(self) -> tuple[str, str] | None: ...
+    def wait_for_messages(self) -> bool: ...
+    def interrupt(self) -> None: ...
+    def reports(self) -> list[Report]: ...
 
 @final
 class Task:

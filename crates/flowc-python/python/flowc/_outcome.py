@@ -37,7 +37,7 @@ class Outcome:
 
     @property
     def status(self) -> Status:
-        """Whether the run is done, has failed or is waiting. Only `Store.load` returns one that is interrupted."""
+        """Whether the run is done, has failed or is waiting. Only `Store.load` and a stopped batch give one that is interrupted."""
         return cast("Status", self._part("status"))
 
     @property
@@ -63,7 +63,7 @@ class Outcome:
     @property
     def output(self) -> list[str]:
         """Every text that the run has sent to the user."""
-        return cast("list[str]", self._part("output"))
+        return cast("list[str]", self._part("output", list))
 
     @property
     def pending(self) -> list[Question]:
@@ -156,6 +156,8 @@ class Outcome:
             raise
 
     def __repr__(self) -> str:
+        if self.status == "interrupted" and not self.pending:
+            return "<flowc.Outcome interrupted>"
         name = {"done": "result", "failed": "error"}.get(self.status, "pending")
         short = reprlib.Repr()
         short.maxstring, short.maxdict = 200, 8

@@ -11,9 +11,10 @@ from ._errors import CompileError, LoadError
 from ._outcome import Outcome
 from ._store import Store
 from ._tools import name_tools
-from ._types import Finding, HostOptions, RunOptions
+from ._types import BatchOptions, Finding, HostOptions, RunOptions
 
 Path = str | os.PathLike[str]
+Rows = Iterable[Mapping[str, object] | None] | Path
 
 
 def compile(source: Path | Iterable[Path] | Mapping[str, str]) -> "Program":
@@ -119,6 +120,36 @@ class Program:
 
         calls = self._start(input, options)
         return Outcome(calls, await drive(calls))
+
+    def run_many(self, rows: Rows, **options: Unpack[BatchOptions]) -> list[Outcome]:
+        """Runs the flow once for each row, many at a time, and returns the outcomes in the order of the rows.
+
+        A row that fails has a failed outcome. A row that waits is saved in `store`, or else in the command's default
+        store. Functions may be plain or `async`. Their calls overlap, so the plain ones must be thread-safe.
+
+        Raises BatchStopped if the budget is used up, or if row after row fails for a cause such as a bad key. That and any
+        other exception that ends a batch, such as KeyboardInterrupt, has the finished rows in its attribute `outcomes`.
+
+        rows: an iterable of inputs, which is read to its end first, or the path of a .csv, .tsv, .json or .jsonl file.
+        concurrency: the number of rows under way, by default 64.
+        rate: a limit on the calls of models over all rows, such as "500/min".
+        budget_tokens: starts no more rows once the batch has used this many tokens.
+        keep_going: runs every row, even if all fail in the same way.
+        store: saves every row, so that the same call goes on where it stopped.
+        retry_failed: runs the rows that `store` has as failed again.
+        allow_changes: goes on with the batch in `store` although the rows, the flows or the options have changed.
+
+        The other options are those of `run`, without the ids and the conversation, and apply to every row.
+        """
+        from ._batch import prepare  # asyncio is slow to import
+
+        return prepare(self._native, rows, options).run()
+
+    async def run_many_async(self, rows: Rows, **options: Unpack[BatchOptions]) -> list[Outcome]:
+        """As `run_many`, with `async` functions and `on_event` on the running asyncio loop."""
+        from ._batch import prepare
+
+        return await prepare(self._native, rows, options).run_async()
 
     def _start(self, input: Mapping[str, object] | None, options: RunOptions) -> Calls:
         name_tools(options)

@@ -1,4 +1,5 @@
 """Runs a function that a model has called on a thread of its own, so that the calls of one round overlap.
+Every plain function of a batch runs in this way too.
 
 A pool would make the calls of a large round wait for each other. The run's limit on open requests bounds the threads
 instead. They are daemons, so a call that has timed out and never returns does not keep the process alive.

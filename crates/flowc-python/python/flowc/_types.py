@@ -114,8 +114,24 @@ class HostOptions(TypedDict, total=False):
     limits: Limits | None
 
 
+class BatchOptions(HostOptions, total=False):
+    """Those, what every row of a batch starts with, and how the batch runs. `Program.run_many` describes the last."""
+
+    entry: str | None
+    vars: Mapping[str, object] | None
+    message: str | None
+    attachments: Attachments | None
+    concurrency: int | None
+    rate: str | None
+    budget_tokens: int | None
+    keep_going: bool | None
+    store: "Store | None"
+    retry_failed: bool | None
+    allow_changes: bool | None
+
+
 class RunOptions(HostOptions, total=False):
-    """Those, and what a run starts with."""
+    """What serves a run, and what it starts with."""
 
     entry: str | None
     vars: Mapping[str, object] | None
