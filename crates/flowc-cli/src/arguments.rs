@@ -9,7 +9,7 @@ use clap::{ArgGroup, Args, Parser, ValueEnum};
 use flowc_flags::{AttachFlag, LimitFlags, ProviderFlags, StartFlags, duration, duration_with_unit, thread_count};
 use flowc_host::{Rate, StartTime, Store};
 
-const EXIT_STATUSES: &str = "Exit status: 0 success; 1 a compile error, a failed run, a failed test case or a run that cannot be moved; \
+const EXIT_STATUSES: &str = "Exit status: 0 success; 1 a compile error, a failed run, a failed test case or evaluation, or a run that cannot be moved; \
     2 wrong usage or unreadable input; 3 the run is waiting for a reply.";
 
 pub const CHAT_HELP: &str = "\
@@ -33,6 +33,8 @@ pub enum Command {
     Compile(Compile),
     /// Run a flow and print its result as JSON
     Run(Box<Run>),
+    /// Score a flow's results on the rows of a file, and compare models and prompts
+    Eval(Box<crate::eval::Eval>),
     /// Talk to a flow in the terminal, turn after turn
     Chat(Box<Chat>),
     /// Continue a stored run that is waiting or was interrupted, or retry one that has failed

@@ -88,11 +88,17 @@ impl BatchBar {
     /// `total` is the number of rows, if that is known.
     pub fn new(total: Option<u64>) -> BatchBar {
         let (bar, template) = match total {
-            Some(total) => (ProgressBar::new(total), "{wide_bar} {human_pos}/{human_len}  {msg}"),
+            Some(total) => (ProgressBar::new(total), "{prefix}{wide_bar} {human_pos}/{human_len}  {msg}"),
             None => (ProgressBar::no_length(), "{spinner} {human_pos} rows  {msg}"),
         };
         let style = ProgressStyle::with_template(template).expect("the templates above are well formed");
         BatchBar { bar: bar.with_style(style), began: Instant::now() }
+    }
+
+    /// Puts a name before a bar that has a total.
+    pub fn named(self, name: &str) -> BatchBar {
+        self.bar.set_prefix(format!("{name}  "));
+        self
     }
 
     pub fn show(&self, summary: &EachSummary) {
@@ -152,17 +158,22 @@ fn report_stop(stop: &Stop, summary: &EachSummary, total: Option<u64>, is_stored
         Some(total) => format!("{} of {}", summary.finished(), print::counted(total, "row")),
         None => print::counted(summary.finished(), "row"),
     };
-    let (cause, condition) = match stop {
-        Stop::Budget => (format!("it has used {} tokens, and so its budget", summary.tokens), " with a higher budget"),
+    let (cause, condition) = explain_stop(stop, &format!("it has used {} tokens, and so its budget", summary.tokens));
+    print::note(format_args!("The batch stopped after {rows}, because {cause}"));
+    match is_stored {
+        true => print::note(format_args!("The same command{condition} goes on from there.")),
+        false => print::note("With --store FILE, a batch can go on where it stopped."),
+    }
+}
+
+/// Returns the cause of a stop, and the condition on which the same command goes on. `on_budget` is the cause for a budget.
+pub fn explain_stop(stop: &Stop, on_budget: &str) -> (String, &'static str) {
+    match stop {
+        Stop::Budget => (on_budget.to_owned(), " with a higher budget"),
         Stop::Setup(message) => (
             format!("the other rows would fail in the same way (--keep-going runs them all the same): {message}"),
             ", once that is fixed,",
         ),
         _ => ("it was interrupted".to_owned(), ""),
-    };
-    print::note(format_args!("The batch stopped after {rows}, because {cause}"));
-    match is_stored {
-        true => print::note(format_args!("The same command{condition} goes on from there.")),
-        false => print::note("With --store FILE, a batch can go on where it stopped."),
     }
 }

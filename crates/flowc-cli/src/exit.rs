@@ -8,7 +8,7 @@ use std::process::ExitCode;
 pub enum ExitStatus {
     Success,
     Waiting,
-    /// A compile error, a failed run, a failed test case, or a run that does not fit edited flows.
+    /// A compile error, a failed run, a failed test case or evaluation, or a run that does not fit edited flows.
     Failure,
     /// Bad usage, or a file that cannot be read or written.
     Usage,

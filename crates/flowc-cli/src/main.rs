@@ -11,6 +11,7 @@ mod build;
 mod chat;
 mod conversation;
 mod each;
+mod eval;
 mod exit;
 mod explain;
 mod graph;
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => build::check(&arguments),
         Command::Compile(arguments) => build::compile(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Eval(arguments) => eval::eval(&arguments),
         Command::Chat(arguments) => chat::chat(&arguments),
         Command::Resume(arguments) => resume::resume(&arguments),
         Command::Fork(arguments) => resume::fork(&arguments),

@@ -34,7 +34,7 @@ pub fn run(arguments: &Run) -> Result<ExitStatus, CommandError> {
     setup.finish().and(exit)
 }
 
-/// The flows and the input that the flags of `run` or `chat` name.
+/// The flows and the input that the flags of `run`, `chat` or `eval` name.
 pub struct Loaded {
     pub program: Program,
     /// Turns the name of a source into a path.
@@ -49,17 +49,22 @@ impl Loaded {
         paths: &[PathBuf],
         start: &StartFlags,
         limits: &LimitFlags,
-        names_conversation: bool,
+        may_lack_entry: bool,
     ) -> Result<Loaded, CommandError> {
         let Flows { program, path_prefix, inputs } = project::load(paths)?;
-        // A message that answers a conversation's question needs no entry.
-        if !names_conversation || start.entry.is_some() {
+        // A message that answers a conversation's question needs no entry, and `eval` has a default of its own.
+        if !may_lack_entry || start.entry.is_some() {
             // This is checked before the input is read, which may wait on a pipe.
             choose_entry(&program, start.entry.as_deref(), None, "--entry")?;
         }
         check_spelling(&start.variables, &program)?;
         let inputs = inputs.files(&start.input).files(&start.attach.paths);
         Ok(Loaded { program, path_prefix, options: start.options(limits)?, inputs })
+    }
+
+    /// Adds a file that the command reads, and so must not write over.
+    pub fn reading(self, file: Option<&Path>) -> Loaded {
+        Loaded { inputs: self.inputs.files(file), ..self }
     }
 
     /// `lines` is the file of `--each`, and `store` is where runs are saved from their start, if they are.

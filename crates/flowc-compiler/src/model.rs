@@ -87,8 +87,6 @@ pub struct Entry {
     pub point: Point,
     /// The declarations of the parameters.
     pub parameters: Vec<bytecode::Variable>,
-    /// The names of the dictionary keys that it declares under `input`.
-    pub input: Vec<String>,
     /// Whether nothing calls the entry, except from within its own cycle of calls.
     pub is_root: bool,
 }

@@ -109,11 +109,16 @@ pub struct ProviderFlags {
 }
 
 impl ProviderFlags {
+    /// The providers of models, with `model` in place of the value of `--model`.
+    pub fn models(&self, model: Option<&ModelChoice>) -> Models {
+        let models = model.into_iter().cloned().fold(Models::from_env(), Models::model);
+        self.model_idle_timeout.into_iter().fold(models, Models::idle_timeout)
+    }
+
     /// Builds a host that takes keys and secrets from the environment. The mocks are also returned, to be checked.
     pub fn host(&self) -> Result<(Host, Option<Mocks>), FileError> {
         let mut host = Host::new().missing_tool_hint("name its server with --mcp");
-        let models = self.model.iter().cloned().fold(Models::from_env(), Models::model);
-        host = host.models(self.model_idle_timeout.into_iter().fold(models, Models::idle_timeout));
+        host = host.models(self.models(self.model.as_ref()));
         let http = Http::new().secrets(|name| std::env::var(name).ok());
         host = host.http(self.max_response.into_iter().fold(http, Http::max_response));
         host = self.mcp.as_deref().map(McpServers::load).transpose()?.into_iter().fold(host, Host::mcp);

@@ -24,4 +24,5 @@ mod writer;
 pub use self::block::{Block, Row, RowError};
 pub use self::parser::RowParser;
 pub use self::rows::{Contents, Rows};
+pub use self::table::numbers::read_number;
 pub use self::writer::TableWriter;

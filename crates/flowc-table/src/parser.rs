@@ -16,7 +16,11 @@ use crate::table::numbers::{self, DecimalMark};
 
 /// Parses the rows of one input. It is cheap to clone.
 #[derive(Clone, Default)]
-pub struct RowParser(Option<Arc<CellTypes>>);
+pub struct RowParser {
+    types: Option<Arc<CellTypes>>,
+    /// A column that is left out of the input.
+    pub(crate) withheld: Option<Arc<str>>,
+}
 
 struct CellTypes {
     /// The declared inputs, by the name of their column.
@@ -26,7 +30,13 @@ struct CellTypes {
 
 impl RowParser {
     pub(crate) fn for_table(inputs: HashMap<String, Variable>, decimal_mark: DecimalMark) -> RowParser {
-        RowParser((!inputs.is_empty()).then(|| Arc::new(CellTypes { inputs, decimal_mark })))
+        let types = (!inputs.is_empty()).then(|| Arc::new(CellTypes { inputs, decimal_mark }));
+        RowParser { types, withheld: None }
+    }
+
+    /// Whether a column of a table stands for a declared input.
+    pub(crate) fn is_input(&self, column: &str) -> bool {
+        self.types.as_ref().is_some_and(|types| types.inputs.contains_key(column))
     }
 
     /// Returns the first dictionary for a run of this row.
@@ -35,8 +45,11 @@ impl RowParser {
             return Err(error.clone());
         }
         let text = str::from_utf8(row.text).map_err(|_| RowError::new(ErrorKind::Value, "not UTF-8"))?;
-        let fields = parse_input(text)?;
-        match &self.0 {
+        let mut fields = parse_input(text)?;
+        if let Some(column) = &self.withheld {
+            fields.remove(column);
+        }
+        match &self.types {
             Some(types) => fields.iter().map(|(column, cell)| types.convert(column, cell)).collect(),
             None => Ok(fields),
         }

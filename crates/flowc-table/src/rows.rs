@@ -6,6 +6,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use flowc_system::files::{self, BYTE_ORDER_MARK, FileError, SIZE_LIMIT};
 use flowc_vm::Object;
@@ -23,6 +24,7 @@ pub struct Rows {
     source: Source,
     path: Option<PathBuf>,
     contents: Option<Contents>,
+    withheld: Option<Arc<str>>,
 }
 
 enum Source {
@@ -33,6 +35,7 @@ enum Source {
     Objects(Box<dyn RowReader>),
 }
 
+#[derive(Clone)]
 enum Format {
     Lines,
     Array,
@@ -70,7 +73,7 @@ impl Rows {
         };
         let source = source().map_err(|cause| FileError::new(path, cause))?;
         let is_array = matches!(source, Source::File(_, Format::Array));
-        let mut rows = Rows { source, path: Some(path.to_owned()), contents: None };
+        let mut rows = Rows { source, path: Some(path.to_owned()), contents: None, withheld: None };
         if is_array {
             rows.contents().map_err(|cause| FileError::new(path, cause))?;
         }
@@ -79,12 +82,17 @@ impl Rows {
 
     /// The lines of a stream, each of which is a JSON object.
     pub fn from_json_lines(input: impl Read + Send + 'static) -> Rows {
-        Rows { source: Source::Stream(Box::new(input)), path: None, contents: None }
+        Rows { source: Source::Stream(Box::new(input)), path: None, contents: None, withheld: None }
     }
 
     /// The objects of an iterator.
     pub fn from_objects(objects: impl Iterator<Item = Object> + Send + 'static) -> Rows {
-        Rows { source: Source::Objects(Box::new(ObjectReader::new(objects))), path: None, contents: None }
+        Rows {
+            source: Source::Objects(Box::new(ObjectReader::new(objects))),
+            path: None,
+            contents: None,
+            withheld: None,
+        }
     }
 
     /// The file that the rows are in.
@@ -108,7 +116,28 @@ impl Rows {
 
     /// Returns what turns these rows into inputs.
     pub fn parser(&self) -> RowParser {
-        self.table().map(|table| table.parser.clone()).unwrap_or_default()
+        let mut parser = self.table().map(|table| table.parser.clone()).unwrap_or_default();
+        parser.withheld.clone_from(&self.withheld);
+        parser
+    }
+
+    /// Leaves a column out of the inputs, unless it stands for one of the declared `inputs`. Returns whether it did.
+    pub fn withhold(&mut self, column: &str, inputs: &[Variable]) -> bool {
+        let is_input = self.parser().is_input(column) || inputs.iter().any(|input| input.name.as_str() == column);
+        self.withheld = (!is_input).then(|| column.into());
+        !is_input
+    }
+
+    /// Returns the same rows for one more pass. A stream is first copied to a temporary file.
+    ///
+    /// The copies share their position in the file, so only one may be read at a time.
+    pub fn try_clone(&mut self) -> io::Result<Rows> {
+        let contents = self.contents()?;
+        let Source::File(file, format) = &self.source else {
+            return Err(io::Error::other("the objects of an iterator can be read only once"));
+        };
+        let source = Source::File(file.try_clone()?, format.clone());
+        Ok(Rows { source, path: self.path.clone(), contents, withheld: self.withheld.clone() })
     }
 
     /// Whether the rows are in a regular file, so that [`contents`](Self::contents) does not wait for a stream to end.

@@ -32,6 +32,8 @@ enum Column {
     Output,
     /// The id of a run that waits.
     Run,
+    /// Something that the caller adds, such as a score.
+    Extra(String),
 }
 
 impl Column {
@@ -44,6 +46,7 @@ impl Column {
             Column::Field(_) | Column::Result => 3,
             Column::Output => 4,
             Column::Run => 5,
+            Column::Extra(_) => 6,
         }
     }
 
@@ -57,6 +60,7 @@ impl Column {
             Column::Result => ("result", "run."),
             Column::Output => ("output", "run."),
             Column::Run => ("run", "run."),
+            Column::Extra(name) => (name, "run."),
         }
     }
 }
@@ -87,11 +91,13 @@ impl TableWriter {
         }
     }
 
-    /// Writes one row. `fields` are the row of the input, and `outcome` is the object that `flowc run` prints.
-    pub fn write(&mut self, fields: &Object, outcome: &Value) -> io::Result<()> {
+    /// Writes one row. `fields` are the row of the input, and `outcome` is the object that `flowc run` prints. The
+    /// fields of `extra` go into the last columns.
+    pub fn write(&mut self, fields: &Object, outcome: &Value, extra: &Object) -> io::Result<()> {
         let mut cells =
             Vec::from_iter(fields.iter().map(|(name, value)| (Column::Input(name.to_owned()), value.clone())));
         cells.extend(self.outcome_cells(outcome));
+        cells.extend(extra.iter().map(|(name, value)| (Column::Extra(name.to_owned()), value.clone())));
         for (column, _) in &cells {
             if !self.positions.contains_key(column) {
                 self.field_count += usize::from(matches!(column, Column::Field(_)));

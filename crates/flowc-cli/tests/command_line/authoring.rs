@@ -168,6 +168,7 @@ fn bash_completes_commands_and_flags() {
 ///
 /// A `yaml` block whose first line is a comment with a file's name is written to that file. In a `console` block, each `$`
 /// line is run, and must print the lines below it. `RUN` stands for the latest run id that a command printed.
+/// `cd` into an example copies it. Latencies, which end the lines of an evaluation, are not compared.
 #[cfg(unix)]
 fn follow_guide(name: &str) -> usize {
     let (folder, page) = (Folder::with(&[]), fs::read_to_string(format!("{ROOT}/spec/guide/{name}.md")).unwrap());
@@ -182,6 +183,14 @@ fn follow_guide(name: &str) -> usize {
                 for (command, expected) in session.split("$ ").skip(1).map(|step| step.split_once('\n').unwrap()) {
                     if let Some(subfolder) = command.strip_prefix("cd ") {
                         subfolder.clone_into(&mut current);
+                        if subfolder.starts_with("spec/examples/") {
+                            for file in fs::read_dir(format!("{ROOT}/{subfolder}")).unwrap().flatten() {
+                                folder.write(
+                                    &format!("{subfolder}/{}", file.file_name().display()),
+                                    fs::read(file.path()).unwrap(),
+                                );
+                            }
+                        }
                         continue;
                     }
                     let script = format!("PATH='{binaries}':$PATH; {} 2>&1", command.replace("RUN", &run_id));
@@ -191,7 +200,11 @@ fn follow_guide(name: &str) -> usize {
                     if let Some((id, _)) = printed.split_once("\"run\":\"").and_then(|(_, rest)| rest.split_once('"')) {
                         id.clone_into(&mut run_id);
                     }
-                    assert_eq!(printed.replace(&run_id, "RUN"), expected, "{name}.md: {command}");
+                    assert_eq!(
+                        without_latencies(&printed.replace(&run_id, "RUN")),
+                        without_latencies(expected),
+                        "{name}.md: {command}"
+                    );
                     commands += 1;
                 }
             }
@@ -199,6 +212,18 @@ fn follow_guide(name: &str) -> usize {
         }
     }
     commands
+}
+
+/// Removes the last word of each line, if it is a pair of times such as `3ms/1.2s`.
+#[cfg(unix)]
+fn without_latencies(text: &str) -> String {
+    let is_time =
+        |time: &str| time.strip_suffix('s').is_some_and(|time| time.trim_end_matches('m').parse::<f64>().is_ok());
+    let is_latency = |word: &str| word.split_once('/').is_some_and(|(median, high)| is_time(median) && is_time(high));
+    let lines = text
+        .split('\n')
+        .map(|line| line.rsplit_once(' ').filter(|(_, last)| is_latency(last)).map_or(line, |(rest, _)| rest));
+    Vec::from_iter(lines).join("\n")
 }
 
 #[cfg(unix)]
@@ -210,7 +235,9 @@ fn the_tutorial_does_what_it_says() {
 #[cfg(unix)]
 #[test]
 fn the_other_guide_pages_do_what_they_say() {
-    for name in ["agents", "conversations", "errors", "loops", "repair-runs", "scripts", "stored-runs", "testing"] {
+    for name in
+        ["agents", "conversations", "errors", "evaluation", "loops", "repair-runs", "scripts", "stored-runs", "testing"]
+    {
         assert!(follow_guide(name) > 0, "{name}.md has no commands");
     }
 }

@@ -22,7 +22,7 @@ fn number(target: &str) -> &str {
     target.split('/').nth(1).unwrap()
 }
 
-fn wait_until(process: &mut Child, is_ready: impl Fn() -> bool) {
+pub fn wait_until(process: &mut Child, is_ready: impl Fn() -> bool) {
     while !is_ready() && process.try_wait().unwrap().is_none() {
         thread::sleep(Duration::from_millis(1));
     }

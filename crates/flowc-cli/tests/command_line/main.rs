@@ -10,6 +10,8 @@ mod chat;
 mod coverage;
 mod credentials;
 mod each;
+mod evaluating;
+mod evaluation_batches;
 mod files;
 mod folder;
 mod forking;

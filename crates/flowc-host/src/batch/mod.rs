@@ -91,6 +91,7 @@ struct Batch {
     entry: String,
     start: Start,
     parser: flowc_table::RowParser,
+    rows_are_params: bool,
     /// Whether results must carry their rows and times.
     needs_details: bool,
     queue: Queue,
@@ -156,6 +157,7 @@ impl Host {
             entry: entry.to_owned(),
             start,
             parser: rows.0.parser(),
+            rows_are_params: options.rows_are_params,
             needs_details: output.needs_details() || saving.is_resumable(),
             queue: Queue::new(shares.len()),
             rules,
@@ -163,6 +165,7 @@ impl Host {
         });
         let blocks = rows.0.into_blocks().map_err(EachError::Read)?;
         let unwritable = |cause| EachError::Write { cause, summary: EachSummary::default() };
+        output.set_batch_id(batch.saving.id());
         output.begin().map_err(unwritable)?;
 
         // The reader is not a scoped thread: once the batch has stopped, nothing must wait for input that may never come.

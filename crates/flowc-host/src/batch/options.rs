@@ -22,6 +22,7 @@ pub struct EachOptions<'a> {
     pub(super) rate: Option<Rate>,
     pub(super) budget_tokens: Option<u64>,
     pub(super) keeps_going: bool,
+    pub(super) rows_are_params: bool,
     pub(super) interrupt: Interrupt,
     pub(super) progress: Option<&'a dyn Fn(&EachSummary)>,
     #[cfg(feature = "store")]
@@ -87,6 +88,13 @@ impl<'a> EachOptions<'a> {
     #[must_use]
     pub fn keep_going(mut self, keeps_going: bool) -> Self {
         self.keeps_going = keeps_going;
+        self
+    }
+
+    /// With `true`, each row gives the [params](flowc_vm::Start::params) of its run, instead of the first dictionary.
+    #[must_use]
+    pub fn rows_as_params(mut self, are_params: bool) -> Self {
+        self.rows_are_params = are_params;
         self
     }
 

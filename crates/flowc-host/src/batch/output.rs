@@ -19,6 +19,9 @@ pub trait Output {
     /// Takes the result of the next row.
     fn write(&mut self, result: &RowResult<'_>) -> io::Result<()>;
 
+    /// Is told the id with which the ids of the batch's runs begin. A stored batch keeps it when it is resumed.
+    fn set_batch_id(&mut self, _id: &str) {}
+
     /// Is called once the batch has passed its checks, before any result.
     fn begin(&mut self) -> io::Result<()> {
         Ok(())
@@ -103,7 +106,7 @@ impl RowResult<'_> {
     }
 }
 
-fn parse(json: &[u8]) -> Value {
+pub(super) fn parse(json: &[u8]) -> Value {
     str::from_utf8(json).ok().and_then(|json| Value::from_wrapped_json(json).ok()).unwrap_or_default()
 }
 
@@ -173,6 +176,29 @@ impl OutputFile {
         create().map_err(|error| FileError::new(path, error))
     }
 
+    /// Whether the file is a table, and not JSON Lines.
+    pub fn is_table(&self) -> bool {
+        matches!(self.format, Format::Table(_))
+    }
+
+    /// Writes a result with the fields of `extra` added to it: as more keys of its line, or as more columns of a table.
+    ///
+    /// `fields` and `outcome` are those of a [`RowResult`]. Call [`Output::begin`] first, and [`Output::finish`] last.
+    pub fn write_with(&mut self, fields: &Object, outcome: &Object, extra: &Object) -> io::Result<()> {
+        let written = match &mut self.format {
+            Format::Lines(JsonLines(lines)) => {
+                let all =
+                    Object::from_iter(outcome.iter().chain(extra.iter()).map(|(key, value)| (key, value.clone())));
+                let json = Value::from(all).to_json().map_err(io::Error::other);
+                json.and_then(|json| lines.write_all((json + "\n").as_bytes()))
+            }
+            Format::Table(table) => {
+                table.iter_mut().try_for_each(|table| table.write(fields, &outcome.clone().into(), extra))
+            }
+        };
+        written.map_err(|error| self.name(error))
+    }
+
     fn name(&self, error: io::Error) -> io::Error {
         io::Error::new(error.kind(), FileError::new(&self.path, error))
     }
@@ -187,7 +213,7 @@ impl Output for OutputFile {
         let written = match &mut self.format {
             Format::Lines(lines) => lines.write(result),
             Format::Table(table) => {
-                table.iter_mut().try_for_each(|table| table.write(&result.fields(), &result.outcome()))
+                table.iter_mut().try_for_each(|table| table.write(&result.fields(), &result.outcome(), &Object::new()))
             }
         };
         written.map_err(|error| self.name(error))
@@ -207,6 +233,6 @@ impl Output for OutputFile {
     }
 
     fn needs_details(&self) -> bool {
-        matches!(self.format, Format::Table(_))
+        self.is_table()
     }
 }

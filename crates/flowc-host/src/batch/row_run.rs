@@ -126,7 +126,8 @@ impl<'a> RowRunner<'a> {
 
     #[inline]
     fn start_new(&mut self, host: &Host, place: Place, row: Row<'_>, now: StartTime) -> Result<RowRun, RowError> {
-        let start = self.start.clone().dictionary(self.batch.parser.parse(row)?).run_id(&self.run_id);
+        let (start, fields) = (self.start.clone().run_id(&self.run_id), self.batch.parser.parse(row)?);
+        let start = if self.batch.rows_are_params { start.params(fields) } else { start.dictionary(fields) };
         let driver = host.new_driver(&self.program, &self.batch.entry, start, host.start_time.unwrap_or(now));
         let mut driver = driver.map_err(|error| RowError::new(ErrorKind::Validation, error))?;
         self.batch.saving.begin(&mut driver);

@@ -7,6 +7,8 @@ use flowc_compiler::model::declared_input;
 use flowc_system::files::FileError;
 use flowc_vm::{Object, Program};
 
+use super::output::parse;
+
 /// The rows of a batch, each of which becomes the input of one run.
 pub struct Rows(pub(super) flowc_table::Rows);
 
@@ -37,6 +39,27 @@ impl Rows {
     /// What the user should be told about how the file was understood, such as that a title was left out.
     pub fn notes(&self) -> &[String] {
         self.0.notes()
+    }
+
+    /// Keeps a column from the runs, unless `entry` declares it under `input`, and returns whether it is kept from them.
+    /// The [fields](super::RowResult::fields) of a result still have it.
+    pub fn withhold(&mut self, column: &str, program: &Program, entry: &str) -> bool {
+        self.0.withhold(column, &declared_input(program, entry))
+    }
+
+    /// Returns the same rows for one more batch. A stream is first read to its end, and an iterator gives an error.
+    ///
+    /// The copies share an open file, so use one only after the batch of the other has run to its last row.
+    pub fn try_clone(&mut self) -> io::Result<Rows> {
+        self.0.try_clone().map(Rows)
+    }
+
+    /// Calls `visit` with the [line](super::RowResult::line) and the [fields](super::RowResult::fields) of each row.
+    pub fn for_each(self, mut visit: impl FnMut(u64, Object)) -> io::Result<()> {
+        for block in self.0.into_blocks()? {
+            block?.rows().for_each(|row| visit(row.line, parse(row.text).into_object().unwrap_or_default()));
+        }
+        Ok(())
     }
 
     /// Counts the rows if they are in a regular file, which takes a pass over it.

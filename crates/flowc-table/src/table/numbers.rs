@@ -65,6 +65,11 @@ pub(crate) fn read(cell: &str, mark: DecimalMark) -> Result<Option<String>, Ambi
     }
 }
 
+/// Returns a cell's number as JSON writes it, if that is clear without the rest of its file.
+pub fn read_number(cell: &str) -> Option<String> {
+    read(cell, DecimalMark::ProbablyPoint).ok().flatten()
+}
+
 /// Reads a number on the assumption that `mark` separates its fraction.
 fn read_with(cell: &str, mark: char) -> Option<String> {
     let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());

@@ -112,11 +112,10 @@ impl Exporter<'_> {
         let project = self.dataflow.project;
         let points = self.dataflow.project_graph.entries.clone();
         for ((entry, point), is_root) in project.entries.iter().zip(points).zip(root_entries(project)) {
-            let NodeKind::Start { input, params, .. } = &project.start(entry).kind else { continue };
+            let NodeKind::Start { params, .. } = &project.start(entry).kind else { continue };
             let start = self.index(Site { file: entry.file, node: entry.start });
             let parameters = params.iter().map(lowered).collect();
-            let (name, input) = (entry.name.to_string(), input.iter().map(|key| key.name.text.to_string()).collect());
-            self.model.entries.push(model::Entry { name, start, point, parameters, input, is_root });
+            self.model.entries.push(model::Entry { name: entry.name.to_string(), start, point, parameters, is_root });
         }
     }
 
