@@ -7,6 +7,7 @@ use std::fs;
 use std::future::ready;
 use std::path::{Path, PathBuf};
 
+use flowc_host::batch::{EachOptions, EachSummary};
 use flowc_host::{Host, Mocks, Progress, Project, Store, Stored};
 use flowc_runtime::journal::Replay;
 use flowc_vm::bytecode::{Builtin, Op};
@@ -115,6 +116,23 @@ fn a_stored_run_resumes_and_its_conversation_goes_on() {
     }
 }
 
+/// This fails if a change would make a batch that an earlier version began look edited, or run its rows again.
+#[test]
+fn a_stored_batch_is_recognised() {
+    // The first release stored no batches.
+    for folder in versions().into_iter().filter(|folder| !folder.ends_with("v1")) {
+        let copy = TempDir::new().unwrap();
+        fs::copy(folder.join("store.db"), copy.path().join("store.db")).unwrap();
+        let summary = run_batch(&Store::at(copy.path().join("store.db")), &stored_program(&folder));
+        assert_eq!((summary.finished(), summary.reused), (3, 3), "{}", folder.display());
+    }
+}
+
+fn run_batch(store: &Store, program: &Program) -> EachSummary {
+    let (rows, options) = (&b"{\"n\": 1}\n{\"n\": 2}\n{\"n\": 1}\n"[..], EachOptions::new().store(store));
+    host().run_each(program, "stock-Fail", Start::new().message("Hi"), rows, std::io::sink(), &options).unwrap()
+}
+
 /// This fails if a change to the VM or to a fingerprint would make the journals of an earlier version diverge.
 #[test]
 fn every_stored_journal_replays() {
@@ -189,6 +207,7 @@ fn write_fixtures(folder: &Path) {
     store.run(&answering, &program, "stock-Fail", Start::new(), None).unwrap();
     store.run(&host(), &program, "sampler-Main", Start::new(), Some("guest")).unwrap();
     store_repaired_runs(&store, &program);
+    run_batch(&store, &program);
     // Closing the store moves its write-ahead log into the file.
     drop(store);
     fs::copy(copy.path().join("store.db"), folder.join("store.db")).unwrap();
