@@ -20,6 +20,14 @@ impl<R: Read> LineReader<R> {
         LineReader { input: BufReader::with_capacity(BLOCK_SIZE, input), line: 0 }
     }
 
+    /// Appends a line to `text` if all of it has arrived, and returns its length. The buffer is far below the size limit.
+    fn read_buffered_line(&mut self, text: &mut Vec<u8>) -> Option<u64> {
+        let length = memchr::memchr(b'\n', self.input.buffer())? + 1;
+        text.extend_from_slice(&self.input.buffer()[..length]);
+        self.input.consume(length);
+        Some(length as u64)
+    }
+
     /// Appends a line to `text`, or skips it if it is too long. Returns its length either way.
     fn read_line(&mut self, text: &mut Vec<u8>) -> io::Result<u64> {
         let before = text.len();
@@ -37,9 +45,13 @@ impl<R: Read> LineReader<R> {
 
 impl<R: Read + Send> RowReader for LineReader<R> {
     fn fill(&mut self, block: &mut Block) -> io::Result<()> {
-        while block.is_empty() || (!block.is_full() && self.input.buffer().contains(&b'\n')) {
+        while block.is_empty() || !block.is_full() {
             let mut start = block.text.len();
-            let length = self.read_line(&mut block.text)?;
+            let length = match self.read_buffered_line(&mut block.text) {
+                Some(length) => length,
+                None if block.is_empty() => self.read_line(&mut block.text)?,
+                None => break,
+            };
             if length == 0 {
                 break;
             }

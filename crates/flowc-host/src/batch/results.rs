@@ -13,6 +13,7 @@ use super::summary::EachSummary;
 /// The header has the line, the status, the time in microseconds, and the lengths of the row and of the JSON.
 const HEADER_NUMBERS: usize = 5;
 const HEADER_SIZE: usize = HEADER_NUMBERS * size_of::<u64>();
+const MAX_FIRST_CAPACITY: usize = 1 << 20;
 const NO_TIME: u64 = u64::MAX;
 const STATUSES: [RowStatus; 4] = [RowStatus::Done, RowStatus::Failed, RowStatus::Waiting, RowStatus::Interrupted];
 
@@ -46,11 +47,13 @@ pub(super) struct Results {
     keeps_rows: bool,
     /// The bytes in all parts.
     size: usize,
+    /// The capacity of the next part. Quick rows give one large part after another, and growing each would copy it.
+    next_capacity: usize,
 }
 
 impl Results {
     pub(super) fn new(keeps_rows: bool) -> Results {
-        Results { parts: Vec::new(), keeps_rows, size: 0 }
+        Results { parts: Vec::new(), keeps_rows, size: 0, next_capacity: 0 }
     }
 
     pub(super) fn size(&self) -> usize {
@@ -58,6 +61,7 @@ impl Results {
     }
 
     pub(super) fn take(&mut self) -> Vec<Part> {
+        self.next_capacity = if self.parts.len() == 1 { MAX_FIRST_CAPACITY.min(self.size + self.size / 4) } else { 0 };
         self.size = 0;
         mem::take(&mut self.parts)
     }
@@ -94,7 +98,7 @@ impl Results {
         let continues =
             |part: &Part| part.first_index + part.count == place.index && part.is_interrupted == is_interrupted;
         if !self.parts.last().is_some_and(continues) {
-            let (bytes, summary) = Default::default();
+            let (bytes, summary) = (Vec::with_capacity(mem::take(&mut self.next_capacity)), EachSummary::default());
             self.parts.push(Part { first_index: place.index, count: 0, is_interrupted, bytes, summary });
         }
         let Part { count, bytes, summary, .. } = self.parts.last_mut().expect("there is a part for this row");
