@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+import types
 from pathlib import Path
 
 import flowc
@@ -345,3 +346,34 @@ def test_an_error_of_the_iterable_runs_no_row():
     with pytest.raises(ZeroDivisionError):
         CALL.run_many(({"n": 1 // n} for n in itertools.count(3, -1)), tools={"f": lambda n: calls.append(n)})
     assert not calls
+
+
+class RateLimitError(Exception):
+    """Has the attributes of the errors that the SDKs of OpenAI and Anthropic raise."""
+
+    status_code = 429
+
+    def __init__(self, code=None, headers=None):
+        self.code, self.response = code, types.SimpleNamespace(headers=headers or {})
+
+
+def test_a_model_function_that_raises_a_429_is_called_again(run_many, caplog):
+    refused = set()
+
+    def model(request):
+        if prompt(request) in refused:
+            return prompt(request)
+        refused.add(prompt(request))
+        raise RateLimitError(headers={"retry-after": "soon"})
+
+    assert results(run_many(AGENT, rows(2), model=model)) == ["0", "1"]
+    assert caplog.messages == ["the model: the rate limit was reached, so the batch slows down"]
+
+
+@pytest.mark.parametrize("error", [RateLimitError("insufficient_quota"), RateLimitError(headers={"retry-after": "86400"})])
+def test_a_429_that_would_last_too_long_fails_the_row(error):
+    def model(_request):
+        raise error
+
+    [outcome] = AGENT.run_many(rows(1), model=model)
+    assert outcome.error["details"]["status"] == 429

@@ -37,7 +37,7 @@ pub fn run_each(setup: &HostSetup, loaded: &Loaded, data: &Path, arguments: &Run
     let bar = shows_bar.then(|| BatchBar::new(total));
     let show = |summary: &EachSummary| bar.iter().for_each(|bar| bar.show(summary));
 
-    let host = progress::show_tool_errors(setup.host.clone());
+    let host = progress::show_batch_warnings(setup.host.clone());
     setup.handle_interrupts();
     Ok(interrupt::during_batch(|interrupt| {
         let options = arguments.batch.options(arguments.jobs, store).interrupt(interrupt).progress(&show);

@@ -123,7 +123,7 @@ fn evaluate(arguments: &Eval, loaded: &Loaded, setup: &HostSetup) -> Result<Exit
     let page = arguments.report.as_deref().map(|path| open_page(path, batch.output.as_deref(), setup)).transpose()?;
     let output = batch.output.as_deref().map(|path| OutputFile::create(path, plan.columns())).transpose()?;
 
-    let scorer_host = with_throttle(progress::show_tool_errors(setup.host.clone()), batch.rate);
+    let scorer_host = with_throttle(progress::show_batch_warnings(setup.host.clone()), batch.rate);
     let scorer_options = StartOptions { message: None, attachments: Vec::new(), ..loaded.options.clone() };
     let show_progress: &ShowProgress = &|name, total| {
         let bar = io::stderr().is_terminal().then(|| BatchBar::new(Some(total)).named(name));

@@ -28,7 +28,7 @@ fn observe(host: Host, printer: ProgressPrinter) -> Host {
 }
 
 /// For many runs at once, shows only what no result reports: the failures of tools that models called, and rate limits.
-pub fn show_tool_errors(host: Host) -> Host {
+pub fn show_batch_warnings(host: Host) -> Host {
     host.observer(|observation| match observation.activity() {
         Activity::ToolError(call) => {
             print::note(format_args!("[{} {}] warning: {call}", observation.run(), call.agent().node()));

@@ -10,6 +10,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use flowc_host::{Activity, Call, Host};
+use flowc_runtime::Throttle;
 use flowc_vm::{Answer, RequestKind, Value};
 use futures_channel::oneshot;
 use pyo3::prelude::*;
@@ -91,12 +92,12 @@ impl CallQueue {
         })
     }
 
-    pub fn collect_tool_errors(self: &Arc<Self>, host: Host) -> Host {
+    pub fn collect_warnings(self: &Arc<Self>, host: Host) -> Host {
         let queue = Arc::clone(self);
-        host.observer(move |observation| {
-            if let Activity::ToolError(call) = observation.activity() {
-                queue.warn(call.to_string());
-            }
+        host.observer(move |observation| match observation.activity() {
+            Activity::ToolError(call) => queue.warn(call.to_string()),
+            Activity::Log { request, line, .. } if Throttle::is_warning(request, line) => queue.warn(line.to_owned()),
+            _ => {}
         })
     }
 

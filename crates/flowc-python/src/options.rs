@@ -101,7 +101,7 @@ impl Setup {
         let host = if makes_requests && is_allowed()? { networked_host() } else { Host::new() };
         let host = host.missing_tool_hint("pass it in tools= or name its server in mcp=");
         let queue = Arc::<CallQueue>::default();
-        let host = if makes_requests { queue.collect_tool_errors(host) } else { host };
+        let host = if makes_requests { queue.collect_warnings(host) } else { host };
         let selects_tools = notices_missing_tools || makes_requests && get("mcp")?.is_some();
         Ok(Setup { host, queue, limits: LimitOverrides::default(), mcp: None, mocks: None, selects_tools })
     }

@@ -93,7 +93,7 @@ def call(calls: Calls, kind: str, request: str, data: Any) -> Generator[bool, No
             returned = stream.answer()
         calls.succeed(kind, request, returned)
     except Exception as error:  # noqa: BLE001 (whatever it raises is the node's error)
-        calls.fail(request, error)
+        calls.fail(request, error, kind)
 
 
 def start_call(calls: Calls, request: str, data: Any, wakeup: threading.Event, interrupts: list[BaseException]) -> Generator[bool, None, None]:

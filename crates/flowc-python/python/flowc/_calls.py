@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Exceptions hold their frames, so only the latest few are kept as possible causes of a failure.
 MAX_KEPT_EXCEPTIONS = 16
+TOO_MANY_REQUESTS = 429
+MAX_RETRY_AFTER_DIGITS = 9
 
 
 class MissingTool(ToolError):
@@ -126,20 +128,35 @@ class Calls:
         except (TypeError, ValueError) as error:
             raise ToolError(f"what the {kind} returned cannot be used: {error}", permanent=True) from error
 
-    def fail(self, request: str, error: Exception) -> None:
+    def fail(self, request: str, error: Exception, kind: str = "tool") -> None:
         text = str(error).encode(errors="backslashreplace").decode()
         message = text if isinstance(error, ToolError) else f"{type(error).__name__}: {text}".removesuffix(": ")
-        if not isinstance(error, ToolError):
+        # The providers' own SDKs raise such errors, and a batch waits for them instead of failing the row.
+        is_refusal = kind == "model" and getattr(error, "status_code", None) == TOO_MANY_REQUESTS
+        if not isinstance(error, ToolError) and not is_refusal:
             import logging  # slow to import
 
             # A handler in the flow would otherwise hide a bug.
             logging.getLogger("flowc").warning("a tool or model raised an exception", exc_info=error)
         self.raised = (*self.raised[1 - MAX_KEPT_EXCEPTIONS :], (message, error))
         flags = {"permanent": isinstance(error, ToolError) and error.permanent, "missingSetup": isinstance(error, MissingTool)}
-        self.task.reply(request, {"error": message} | {name: True for name, is_set in flags.items() if is_set})
+        answer = {"error": message} | (refusal_fields(error) if is_refusal else {})
+        self.task.reply(request, answer | {name: True for name, is_set in flags.items() if is_set})
 
     def cause_of(self, message: str) -> Exception | None:
         return dict(self.raised).get(message)
+
+
+def refusal_fields(error: Exception) -> dict[str, object]:
+    """The fields of the answer for an exception that reports the status 429."""
+    if getattr(error, "code", None) == "insufficient_quota":
+        return {"details": {"status": TOO_MANY_REQUESTS, "reason": "quota"}, "permanent": True}
+    fields: dict[str, object] = {"details": {"status": TOO_MANY_REQUESTS}}
+    headers = getattr(getattr(error, "response", None), "headers", None)
+    seconds = str(headers.get("retry-after")) if isinstance(headers, Mapping) else ""
+    if seconds.isdecimal() and len(seconds) <= MAX_RETRY_AFTER_DIGITS:
+        fields["retryAfterMs"] = int(seconds) * 1000
+    return fields
 
 
 def is_direct_call(kind: str, data: Any) -> bool:

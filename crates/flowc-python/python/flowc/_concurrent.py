@@ -150,7 +150,7 @@ async def call(calls: Calls, kind: str, request: str, data: Any, wakeup: asyncio
             returned = await gather(Stream(calls.task, request), pieces, wakeup)
         calls.succeed(kind, request, returned)
     except Exception as error:  # noqa: BLE001 (whatever it raises is the node's error)
-        calls.fail(request, error)
+        calls.fail(request, error, kind)
 
 
 async def in_thread(function: Callable[[], Any], started: Callable[[], None]) -> Any:
