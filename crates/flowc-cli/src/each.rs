@@ -20,7 +20,7 @@ use crate::{interrupt, print, progress};
 
 pub fn run_each(setup: &HostSetup, loaded: &Loaded, data: &Path, arguments: &Run) -> Result<ExitStatus, CommandError> {
     let (program, entry, store) = (&loaded.program, loaded.entry()?, arguments.store.as_deref());
-    let mut rows = open_rows(data, program, entry)?;
+    let rows = open_rows(data, program, entry)?;
     rows.notes().iter().for_each(|note| print::note(format_args!("note: {}: {note}", data.display())));
     let mut output: Box<dyn Output> = match &arguments.batch.output {
         Some(path) => {
@@ -124,13 +124,11 @@ impl BatchBar {
 /// Tells the user what needs attention, and returns the exit status. `total` is the number of rows, if that is known.
 pub fn report(summary: &EachSummary, total: Option<u64>, store: Option<&Path>) -> ExitStatus {
     let runs = print::counted(summary.finished(), "run");
-    if summary.reused > 0 {
-        print::note(format_args!("{} of {runs} had finished earlier, and came from the store.", summary.reused));
-    }
+    report_reuse(summary.reused, summary.outdated);
     if let Some((line, rendered)) = &summary.first_failure {
         print::note(format_args!("{} of {runs} failed. The first is on line {line}:", summary.failed));
         print::note(rendered.trim_end());
-        if store.is_some() && summary.stop.is_none() {
+        if store.is_some() {
             print::note("Add --retry-failed to run the failed rows again.");
         }
     }
@@ -153,12 +151,22 @@ pub fn report(summary: &EachSummary, total: Option<u64>, store: Option<&Path>) -
     }
 }
 
+/// Says how many results came from the store, and how many of those came from other flows or options.
+pub fn report_reuse(reused: u64, outdated: u64) {
+    if reused > 0 {
+        print::note(format_args!("{} had finished earlier, and came from the store.", print::counted(reused, "run")));
+    }
+    if outdated > 0 {
+        print::note(format_args!("warning: {outdated} of those ran before the flows or their options were changed."));
+    }
+}
+
 fn report_stop(stop: &Stop, summary: &EachSummary, total: Option<u64>, is_stored: bool) {
     let rows = match total {
         Some(total) => format!("{} of {}", summary.finished(), print::counted(total, "row")),
         None => print::counted(summary.finished(), "row"),
     };
-    let (cause, condition) = explain_stop(stop, &format!("it has used {} tokens, and so its budget", summary.tokens));
+    let (cause, condition) = explain_stop(stop, &format!("it has reached its budget, with {} tokens", summary.tokens));
     print::note(format_args!("The batch stopped after {rows}, because {cause}"));
     match is_stored {
         true => print::note(format_args!("The same command{condition} goes on from there.")),
@@ -169,11 +177,11 @@ fn report_stop(stop: &Stop, summary: &EachSummary, total: Option<u64>, is_stored
 /// Returns the cause of a stop, and the condition on which the same command goes on. `on_budget` is the cause for a budget.
 pub fn explain_stop(stop: &Stop, on_budget: &str) -> (String, &'static str) {
     match stop {
-        Stop::Budget => (on_budget.to_owned(), " with a higher budget"),
+        Stop::Budget => (format!("{on_budget}."), " with a higher budget"),
         Stop::Setup(message) => (
             format!("the other rows would fail in the same way (--keep-going runs them all the same): {message}"),
             ", once that is fixed,",
         ),
-        _ => ("it was interrupted".to_owned(), ""),
+        _ => ("it was interrupted.".to_owned(), ""),
     }
 }

@@ -15,7 +15,7 @@ use flowc_runtime::StartOptions;
 use flowc_system::files::{self, open_private};
 
 use crate::arguments::{BatchFlags, Format, HostOptions};
-use crate::each::{BatchBar, open_rows};
+use crate::each::{BatchBar, open_rows, report_reuse};
 use crate::exit::{CommandError, ExitStatus};
 use crate::host::HostSetup;
 use crate::inputs::Inputs;
@@ -99,6 +99,11 @@ fn check_flags(Eval { models, min, score, .. }: &Eval) -> Result<(), CommandErro
             "--model {model} is given twice; use --repeat to run a model again"
         )));
     }
+    if let Some(Minimum { mean, .. }) = min.iter().find(|minimum| score.is_none() && minimum.mean > 1.0) {
+        return Err(CommandError::usage(format_args!(
+            "--min {mean} cannot be met, since `match` is a share from 0 to 1"
+        )));
+    }
     // The names of a scorer's scores are known only once it has run.
     let mut names = min.iter().filter_map(|minimum| minimum.score.as_deref());
     match names.find(|&name| score.is_none() && name != "match") {
@@ -178,16 +183,14 @@ fn show(
     baseline: Option<&Baseline>,
     page: Option<(File, &Path)>,
 ) -> Result<ExitStatus, CommandError> {
-    let Ended { mut report, stop, reused } = ended;
+    let Ended { mut report, stop, reused, outdated } = ended;
     baseline.iter().for_each(|baseline| baseline.compare(&mut report));
     let problems = report.problems(&arguments.min);
     let printed = match arguments.format {
         Format::Text => print::result(&report.to_text()),
         Format::Json => print_json(&report),
     };
-    if reused > 0 {
-        print::note(format_args!("{} had finished earlier, and came from the store.", print::counted(reused, "run")));
-    }
+    report_reuse(reused, outdated);
     problems.iter().for_each(|problem| print::note(&problem.message));
     advise(arguments, &report, stop.as_ref());
     if let Some((file, path)) = page {
@@ -223,7 +226,7 @@ fn advise(arguments: &Eval, report: &Report, stop: Option<&Stop>) {
         print::note("--model does not apply to the scorer. --judge-model replaces its models.");
     }
     let Some(stop) = stop else { return };
-    let (cause, condition) = crate::each::explain_stop(stop, "it has used its budget of tokens");
+    let (cause, condition) = crate::each::explain_stop(stop, "it has reached its budget of tokens");
     print::note(format_args!("The evaluation stopped because {cause}"));
     match arguments.store {
         Some(_) => print::note(format_args!("The same command{condition} goes on from there.")),

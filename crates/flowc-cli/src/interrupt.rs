@@ -44,19 +44,35 @@ pub fn on_signal(clean_up: impl FnOnce() + Send + 'static) {
     use signal_hook::iterator::Signals;
     use signal_hook::low_level::emulate_default_handler;
 
-    // `nohup` makes a process ignore SIGHUP, and a handler would undo that. It also takes stderr away from the terminal.
-    let hang_up = std::io::IsTerminal::is_terminal(&std::io::stderr()).then_some(SIGHUP);
+    /// Signals within this time are one request to stop. A closed terminal and `timeout` each send two.
+    const SAME_REQUEST: std::time::Duration = std::time::Duration::from_secs(1);
+
+    let hang_up = (!may_ignore_hang_up()).then_some(SIGHUP);
     // Without a handler the signal still ends the process, which loses nothing that was stored.
     let Ok(mut signals) = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up)) else { return };
     std::thread::spawn(move || {
         let is_handled = |signal| signal == SIGINT && CTRL_C_HANDLER.get().is_some_and(|handler| handler());
         let Some(signal) = signals.forever().find(|&signal| !is_handled(signal)) else { return };
-        // If the clean-up is stuck, as on a full pipe, a second signal ends the process at once.
-        std::thread::spawn(move || signals.forever().next().map(emulate_default_handler));
+        // If the clean-up is stuck, as on a full pipe, a later signal ends the process at once.
+        let first_at = std::time::Instant::now();
+        std::thread::spawn(move || {
+            signals.forever().find(|_| first_at.elapsed() > SAME_REQUEST).map(emulate_default_handler)
+        });
         crate::terminal::restore_mode();
         clean_up();
         let _ = emulate_default_handler(signal);
     });
+}
+
+/// `nohup` makes a process ignore SIGHUP, and a handler would undo that.
+#[cfg(unix)]
+fn may_ignore_hang_up() -> bool {
+    // Only Linux tells safe code which signals are ignored. Elsewhere, the sign is that `nohup` redirects stderr.
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    match status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok()) {
+        Some(ignored) => ignored & (1 << (signal_hook::consts::SIGHUP - 1)) != 0,
+        None => !std::io::IsTerminal::is_terminal(&std::io::stderr()),
+    }
 }
 
 /// Sends the signal that the terminal sends for Ctrl-C outside raw mode, and waits until it has ended the process.

@@ -7,12 +7,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 
-use flowc_vm::{Object, Value};
+use flowc_vm::Object;
 use serde::Serialize;
-use xxhash_rust::xxh3::Xxh3;
 
-use crate::report::{Report, RowScores, Variant};
-use crate::statistics::{is_below, mean, t_interval};
+use crate::excerpt::as_text;
+use crate::report::{Report, Row, RowScores, ScoreKind, Variant};
+use crate::statistics::{bonett_price_interval, is_below, mean, t_interval};
 use crate::text::counted;
 
 /// Gives each row of a data set its key.
@@ -23,15 +23,9 @@ pub struct RowKeys {
 }
 
 impl RowKeys {
-    /// Hashes the fields that have a value, in the order of their names. Equal rows are numbered from the second on.
+    /// Hashes the fields that have a value. Equal rows are numbered from the second on.
     pub fn next(&mut self, fields: &Object) -> String {
-        let mut fields = Vec::from_iter(fields.iter().filter(|(_, value)| !value.is_null()));
-        fields.sort_unstable_by_key(|(name, _)| *name);
-        let mut hasher = Xxh3::new();
-        for part in fields.into_iter().flat_map(|(name, value)| [Value::from(name), value.clone()]) {
-            hasher.update(part.to_json().unwrap_or_default().as_bytes());
-        }
-        let hash = hasher.digest();
+        let hash = flowc_table::hash_fields(fields.iter().filter(|(_, value)| !value.is_null()));
         match *self.seen.entry(hash).and_modify(|count| *count += 1).or_insert(1) {
             1 => format!("{hash:016x}"),
             count => format!("{hash:016x}-{count}"),
@@ -62,6 +56,8 @@ pub struct Comparison {
     pub added: usize,
     /// The number of rows that only the baseline has.
     pub removed: usize,
+    /// The number of rows that both have, but with different expected results. They are not compared.
+    pub relabelled: usize,
     /// The change in each score that both have.
     pub scores: BTreeMap<String, Change>,
     /// Each score of each row that is lower than it was, in the order of the rows.
@@ -128,9 +124,18 @@ impl Baseline {
 
     /// Fills in the `baseline` of each of the report's variants.
     pub fn compare(&self, report: &mut Report) {
-        let positions = Vec::from_iter(report.rows.iter().map(|row| self.positions.get(&row.key).copied()));
+        let mut positions = Vec::from_iter(report.rows.iter().map(|row| self.positions.get(&row.key).copied()));
+        // A score that fell because its expected result was corrected says nothing about the flow.
+        let expected = |row: &Row| row.expected.as_ref().map(|expected| as_text(&expected.value()).trim().to_owned());
+        let mut relabelled = 0;
+        if report.expect.is_some() && self.report.expect.is_some() {
+            for (row, position) in report.rows.iter().zip(&mut positions) {
+                let differs = |earlier: &mut usize| expected(&self.report.rows[*earlier]) != expected(row);
+                relabelled += usize::from(position.take_if(differs).is_some());
+            }
+        }
         for variant in &mut report.variants {
-            variant.baseline = Some(compare(self.variant_for(variant), variant, &positions));
+            variant.baseline = Some(compare(self.variant_for(variant), variant, &positions, relabelled));
         }
     }
 
@@ -147,9 +152,9 @@ impl Baseline {
 }
 
 /// `positions` says where each row is in the baseline.
-fn compare(earlier: &Variant, variant: &Variant, positions: &[Option<usize>]) -> Comparison {
+fn compare(earlier: &Variant, variant: &Variant, positions: &[Option<usize>], relabelled: usize) -> Comparison {
     let (mut scores, mut worse) = (BTreeMap::new(), Vec::new());
-    for name in variant.scores.keys() {
+    for (name, score) in &variant.scores {
         let (mut befores, mut afters, mut better, worse_so_far) = (Vec::new(), Vec::new(), 0, worse.len());
         for (row, (result, position)) in variant.results.iter().zip(positions).enumerate() {
             let before = position.and_then(|position| earlier.results[position].score(name));
@@ -163,17 +168,23 @@ fn compare(earlier: &Variant, variant: &Variant, positions: &[Option<usize>]) ->
         }
         let Some((before, after)) = mean(&befores).zip(mean(&afters)) else { continue };
         let differences = Vec::from_iter(afters.iter().zip(&befores).map(|(after, before)| after - before));
-        let ((low, high), worse) = (t_interval(&differences).unzip(), worse.len() - worse_so_far);
+        let are_booleans =
+            [Some(score), earlier.scores.get(name)].iter().flatten().all(|score| score.kind == ScoreKind::Boolean);
+        let interval = if are_booleans { bonett_price_interval(&differences) } else { t_interval(&differences) };
+        let ((low, high), worse) = (interval.unzip(), worse.len() - worse_so_far);
         scores.insert(name.clone(), Change { before, after, change: after - before, low, high, better, worse });
     }
     worse.sort_by_key(|regression| regression.row);
     let matched = positions.iter().flatten().count();
-    let (added, removed) = (positions.len() - matched, earlier.results.len().saturating_sub(matched));
-    Comparison { name: earlier.name.clone(), matched, added, removed, scores, worse }
+    let (added, removed) =
+        (positions.len() - matched - relabelled, earlier.results.len().saturating_sub(matched + relabelled));
+    Comparison { name: earlier.name.clone(), matched, added, removed, relabelled, scores, worse }
 }
 
 #[cfg(test)]
 mod tests {
+    use flowc_vm::Value;
+
     use super::*;
 
     #[test]

@@ -6,6 +6,7 @@
 use std::io;
 
 use flowc_host::batch::{Output, OutputFile, RowResult, RowStatus};
+use flowc_table::DecimalMark;
 use flowc_vm::Value;
 
 use crate::excerpt::{Excerpt, as_text, shorten};
@@ -35,7 +36,8 @@ impl ResultsFile {
 /// Takes the results of the flow in one pass.
 pub struct Collector<'a> {
     pub rows: &'a [Row],
-    pub expect: Option<&'a str>,
+    /// The column of expected results, and how it writes numbers.
+    pub expect: Option<(&'a str, DecimalMark)>,
     pub variant: &'a mut VariantRuns,
     pub repeat: usize,
     /// How many results it has taken.
@@ -64,8 +66,9 @@ impl Output for Collector<'_> {
             (RowStatus::Done, Some(value)) => {
                 run.status = Status::Done;
                 run.result = shown_result(value, &outcome);
-                if let Some(column) = self.expect {
-                    run.scores.insert(MATCH, matches(value, column, fields.get(column).unwrap_or(&Value::NULL)).into());
+                if let Some((column, mark)) = self.expect {
+                    let expected = fields.get(column).unwrap_or(&Value::NULL);
+                    run.scores.insert(MATCH, matches(value, column, expected, mark).into());
                 }
             }
             (RowStatus::Done | RowStatus::Failed, _) => {
@@ -108,9 +111,7 @@ fn shown_result(result: &Value, outcome: &Value) -> Option<Excerpt> {
 }
 
 fn error_of(outcome: &Value) -> String {
-    let Some(error) = outcome.get("error") else {
-        return "LimitError: the outcome is too large to be scored".to_owned();
-    };
+    let error = outcome.get("error").unwrap_or(&Value::NULL);
     ["type", "message"].map(|name| error.get(name).and_then(Value::as_str).unwrap_or_default()).join(": ")
 }
 

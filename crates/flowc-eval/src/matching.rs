@@ -4,25 +4,26 @@
 //! texts, which keeps `007` apart from `7`. The other way round, a model's answer is often text while a JSON data file
 //! has a number, so a text result is then read as JSON.
 
+use flowc_table::DecimalMark;
 use flowc_vm::{Value, View};
 
 use crate::statistics::is_below;
 
 /// Whether `result` matches `expected`, which is the row's value in `column`, or null if its cell is empty.
-pub fn matches(result: &Value, column: &str, expected: &Value) -> bool {
+///
+/// `mark` says how that column writes numbers.
+pub fn matches(result: &Value, column: &str, expected: &Value, mark: DecimalMark) -> bool {
     let in_any_case = || result.as_object()?.iter().find(|(name, _)| name.eq_ignore_ascii_case(column));
     let field = result.get(column).or_else(|| in_any_case().map(|(_, field)| field));
-    is_equal(result, expected) || field.is_some_and(|field| is_equal(field, expected))
+    is_equal(result, expected, mark) || field.is_some_and(|field| is_equal(field, expected, mark))
 }
 
-fn is_equal(result: &Value, expected: &Value) -> bool {
+fn is_equal(result: &Value, expected: &Value, mark: DecimalMark) -> bool {
     match (result.as_str().map(str::trim), expected.as_str().map(str::trim)) {
         _ if is_blank(result) && is_blank(expected) => true,
         (Some(result), Some(expected)) => result == expected,
         (Some(text), None) => read_json(text).is_some_and(|result| is_same_value(&result, expected)),
-        (None, Some(cell)) => {
-            read_json(cell).or_else(|| read_number(cell)).is_some_and(|cell| is_same_value(result, &cell))
-        }
+        (None, Some(cell)) => read_cell(cell, mark).is_some_and(|cell| is_same_value(result, &cell)),
         (None, None) => is_same_value(result, expected),
     }
 }
@@ -37,10 +38,11 @@ fn read_json(text: &str) -> Option<Value> {
     boolean.map(Value::from).or_else(|| Value::from_json(text).ok())
 }
 
-/// Reads the numbers that a spreadsheet writes and JSON does not allow, such as `007`, `1,200.5` and `0,5`.
-fn read_number(cell: &str) -> Option<Value> {
-    let number = flowc_table::read_number(cell)?;
-    number.parse::<i128>().map(Value::from).ok().or_else(|| Value::from_f64(number.parse().ok()?))
+/// Reads JSON, and also the numbers that a spreadsheet writes and JSON does not allow, such as `007`, `1,200.5` and `0,5`.
+fn read_cell(cell: &str, mark: DecimalMark) -> Option<Value> {
+    let Some(number) = mark.read(cell).ok()? else { return read_json(cell) };
+    let whole = || number.parse::<i128>().map(Value::from).ok();
+    read_json(&number).or_else(whole).or_else(|| Value::from_f64(number.parse().ok()?))
 }
 
 /// Equality, except that a fraction may be off by a rounding error. Whole numbers, which may be ids, must be exact.
@@ -67,7 +69,12 @@ mod tests {
     use super::*;
 
     fn compare(result: &str, expected: &str) -> bool {
-        matches(&Value::from_json(result).unwrap(), "queue", &Value::from_json(expected).unwrap())
+        matches(
+            &Value::from_json(result).unwrap(),
+            "queue",
+            &Value::from_json(expected).unwrap(),
+            DecimalMark::default(),
+        )
     }
 
     #[test]

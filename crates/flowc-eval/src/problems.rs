@@ -6,6 +6,7 @@
 use std::str::FromStr;
 
 use crate::report::{Report, Run, Variant};
+use crate::scores::MATCH;
 use crate::statistics::is_below;
 use crate::text::{counted, decimal};
 
@@ -63,6 +64,11 @@ impl Report {
             };
             check_runs(variant, !minimums.is_empty(), &mut add);
             check_minimums(variant, minimums, &mut add);
+            self.expect.iter().for_each(|column| check_fields(variant, column, &mut add));
+            if let Some(count @ 1..) = variant.baseline.as_ref().map(|comparison| comparison.relabelled) {
+                let rows = counted(count, "row");
+                add(Severity::Note, format!("the comparison leaves out {rows} whose expected result has changed."));
+            }
             match &variant.baseline {
                 Some(comparison) if comparison.matched == 0 => {
                     add(
@@ -108,6 +114,22 @@ fn check_runs(variant: &Variant, has_minimum: bool, add: &mut impl FnMut(Severit
                 format!("the means leave out {}, which had not been {verb} when the evaluation stopped.", share(count)),
             );
         }
+    }
+}
+
+/// If nothing has matched, the cause may be that the results are objects and the column is not named after their field.
+fn check_fields(variant: &Variant, column: &str, add: &mut impl FnMut(Severity, String)) {
+    let first = variant.results.iter().flat_map(|row| &row.runs).find_map(|run| run.result.as_ref());
+    let Some(fields) = first.and_then(|result| result.value().into_object()) else { return };
+    let names = Vec::from_iter(fields.iter().map(|(name, _)| name));
+    let has_matched = variant.scores.get(MATCH).is_some_and(|score| score.mean != Some(0.0));
+    if !has_matched && !names.iter().any(|name| name.eq_ignore_ascii_case(column)) {
+        let names = names.join(", ");
+        let advice = "To compare one field, give the column its name.";
+        add(
+            Severity::Note,
+            format!("nothing matched, and the results have no field `{column}`, only: {names}. {advice}"),
+        );
     }
 }
 

@@ -211,6 +211,9 @@ pub struct Run {
     /// How long the run took, if that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ms: Option<u64>,
+    /// Whether the evaluation stopped before the scorer had come as far as this run.
+    #[serde(skip)]
+    pub(crate) is_beyond_scorer: bool,
 }
 
 /// How far a run got.

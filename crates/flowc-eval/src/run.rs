@@ -4,8 +4,8 @@
 //! writes both to the output. Every variant has its first pass before any has its second, so an evaluation that stops
 //! early has compared as much as it could. When one batch stops early, no further pass begins.
 //!
-//! In a store, each batch has a label of its own. The scorer's label includes the program's hash, so an edited scorer
-//! never reuses the scores of the old one, even where the flow's results are kept.
+//! In a store, each batch has a label of its own. An edited scorer, or one with another model, never reuses the scores of
+//! the old one, even where the flow's results are kept.
 
 use std::io;
 use std::num::NonZeroUsize;
@@ -64,6 +64,8 @@ pub struct Ended {
     pub stop: Option<Stop>,
     /// The number of runs of the flow and of the scorer whose results were in the store already.
     pub reused: u64,
+    /// How many of those came from other flows or options than the evaluation has now.
+    pub outdated: u64,
 }
 
 /// Why an evaluation could not go on.
@@ -87,7 +89,8 @@ impl Plan<'_> {
         );
         let output = ResultsFile { file: options.output.take(), has_begun: false };
         let reader = ScoreReader::new(self.expect.is_some());
-        let mut runner = Runner { plan: self, options: &options, output, reader, tokens: 0, reused: 0, stop: None };
+        let mut runner =
+            Runner { plan: self, options: &options, output, reader, tokens: 0, reused: 0, outdated: 0, stop: None };
 
         let mut passes = (0..repeat).flat_map(|repeat| (0..hosts.len()).map(move |variant| (repeat, variant)));
         let ran = passes.try_for_each(|(repeat, variant)| match runner.stop {
@@ -98,10 +101,15 @@ impl Plan<'_> {
         ran.and(finished.map_err(EvalError::File))?;
 
         let names = runner.score_names();
-        let Runner { plan: Plan { entry, expect, scorer, rows, .. }, stop, reused, .. } = runner;
+        let Runner { plan: Plan { entry, expect, scorer, rows, .. }, stop, reused, outdated, .. } = runner;
         let variants = variants.into_iter().map(|runs| runs.summarize(entry, &rows, &names)).collect();
         let [expect, scorer] = [expect, scorer].map(|name| name.map(str::to_owned));
-        Ok(Ended { report: Report { entry: entry.to_owned(), expect, scorer, repeat, variants, rows }, stop, reused })
+        Ok(Ended {
+            report: Report { entry: entry.to_owned(), expect, scorer, repeat, variants, rows },
+            stop,
+            reused,
+            outdated,
+        })
     }
 }
 
@@ -113,6 +121,7 @@ struct Runner<'a> {
     /// The tokens of the batches that have ended.
     tokens: u64,
     reused: u64,
+    outdated: u64,
     stop: Option<Stop>,
 }
 
@@ -124,12 +133,13 @@ impl<'a> Runner<'a> {
         // The expected column is in the label because it decides what the flow is given.
         let label =
             format!("eval {} {repeat} {}", variant.model.as_deref().unwrap_or("-"), self.plan.expect.unwrap_or("-"));
-        let options = self.within_budget().label(&label).progress(&*show);
+        let has_judge = self.plan.scorer.is_some_and(|scorer| may_call_model(self.plan.program, scorer));
+        let options = self.within_budget(has_judge).label(&label).progress(&*show);
         let Plan { program, entry, expect, scorer, ref rows, ref mut data, .. } = self.plan;
         let spool = (scorer.is_some() || self.output.file.is_some()).then(SpoolWriter::new).transpose()?;
         let mut collector = Collector {
             rows,
-            expect,
+            expect: expect.map(|column| (column, data.decimal_mark(column))),
             variant,
             repeat,
             count: 0,
@@ -149,6 +159,7 @@ impl<'a> Runner<'a> {
             Some(scorer) => self.run_scorer(scorer, &spool, &batch_id, &name, variant, repeat),
             None => Ok(()),
         };
+        self.score_names().mark_unscored_part(variant, repeat);
         // The flow's results have been paid for, so they are written even if the scorer could not run.
         scored.and(self.write_output(&spool, variant, repeat).map_err(EvalError::File))
     }
@@ -168,9 +179,8 @@ impl<'a> Runner<'a> {
         let is_done = Vec::from_iter(variant.runs.iter().map(|runs| runs[repeat].status == Status::Done));
         let show = progress(&format!("scoring {name}"), is_done.iter().filter(|&&is_done| is_done).count() as u64);
         // A scorer that costs nothing still scores the rows that were run before the budget was used up.
-        let options = if may_call_model(program, scorer) { self.within_budget() } else { batch.clone() };
-        let options =
-            options.rows_as_params(true).label(&format!("{batch_id} {:032x}", program.hash())).progress(&*show);
+        let options = if may_call_model(program, scorer) { self.within_budget(false) } else { batch.clone() };
+        let options = options.of_scorer().label(batch_id).progress(&*show);
 
         let is_declared = [ROW, OUTCOME].map(|name| program.params(scorer).any(|param| param == name));
         // If the file cannot be read, the remaining runs are reported as not scored.
@@ -224,15 +234,18 @@ impl<'a> Runner<'a> {
         file.flush()
     }
 
-    /// The options of a batch that may use what is left of the budget.
-    fn within_budget(&self) -> EachOptions<'a> {
+    /// The options of a batch that may use what is left of the budget. With `spares_judge`, it leaves a third of that,
+    /// since results that no judge can be paid to score say nothing.
+    fn within_budget(&self, spares_judge: bool) -> EachOptions<'a> {
         let left = self.options.budget_tokens.map(|budget| budget.saturating_sub(self.tokens));
+        let left = left.map(|left| if spares_judge { left - left / 3 } else { left });
         left.into_iter().fold(self.options.batch.clone(), EachOptions::budget_tokens)
     }
 
     fn add(&mut self, summary: &EachSummary) {
         self.tokens = self.tokens.saturating_add(summary.tokens);
         self.reused += summary.reused;
+        self.outdated += summary.outdated;
         self.stop = self.stop.take().or(summary.stop.clone());
     }
 

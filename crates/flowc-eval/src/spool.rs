@@ -4,22 +4,16 @@
 //! removes it however the process ends.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
 
+use flowc_system::shared_file::SharedFile;
 use flowc_vm::{Object, Value};
 
 /// The file while it is written.
 pub struct SpoolWriter(BufWriter<File>);
 
 /// The file once it is complete.
-pub struct Spool(Arc<Mutex<File>>);
-
-/// A reader with a position of its own. A batch that has stopped may still be reading when the next reader begins.
-struct Reader {
-    file: Arc<Mutex<File>>,
-    position: u64,
-}
+pub struct Spool(SharedFile);
 
 impl SpoolWriter {
     pub fn new() -> io::Result<SpoolWriter> {
@@ -33,7 +27,7 @@ impl SpoolWriter {
     }
 
     pub fn finish(self) -> io::Result<Spool> {
-        Ok(Spool(Arc::new(Mutex::new(self.0.into_inner()?))))
+        Ok(Spool(SharedFile::new(self.0.into_inner()?)))
     }
 }
 
@@ -42,19 +36,11 @@ impl Spool {
     pub fn read(&self) -> impl Iterator<Item = io::Result<(Object, Object)>> + Send + use<> {
         let parse =
             |line: String| Value::from_wrapped_json(&line).ok().and_then(Value::into_object).unwrap_or_default();
-        let lines = BufReader::new(Reader { file: Arc::clone(&self.0), position: 0 }).lines();
+        let lines = BufReader::new(self.0.read_from(0)).lines();
         let mut objects = lines.map(move |line| line.map(parse));
         std::iter::from_fn(move || {
             let (fields, outcome) = (objects.next()?, objects.next()?);
             Some(fields.and_then(|fields| Ok((fields, outcome?))))
         })
-    }
-}
-
-impl Read for Reader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(self.position))?;
-        file.read(buffer).inspect(|&length| self.position += length as u64)
     }
 }

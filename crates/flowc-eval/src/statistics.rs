@@ -33,6 +33,18 @@ pub fn wilson_interval(samples: &[f64]) -> Option<(f64, f64)> {
     Some((if share > 0.0 { centre - margin } else { 0.0 }, if share < 1.0 { centre + margin } else { 1.0 }))
 }
 
+/// Bonett and Price's interval for the change in a share, from the difference that each row shows, between -1 and 1.
+///
+/// It adds one row that got better and one that got worse. Without those, a few rows that all moved the same way, or
+/// none at all, would look like proof.
+pub fn bonett_price_interval(differences: &[f64]) -> Option<(f64, f64)> {
+    let count = differences.len() as f64 + 2.0;
+    let centre = mean(differences)? * differences.len() as f64 / count;
+    let mean_square = (differences.iter().map(|difference| difference * difference).sum::<f64>() + 2.0) / count;
+    let margin = Z * ((mean_square - centre * centre) / count).sqrt();
+    Some(((centre - margin).max(-1.0), (centre + margin).min(1.0)))
+}
+
 /// Student's t interval for the mean. One sample has none.
 pub fn t_interval(samples: &[f64]) -> Option<(f64, f64)> {
     let mean = mean(samples).filter(|_| samples.len() > 1)?;
@@ -99,6 +111,14 @@ mod tests {
     }
 
     #[test]
+    fn a_few_rows_that_got_better_prove_nothing() {
+        // Four of ten give 0.125 in McNemar's exact test, and six of twelve give 0.031.
+        assert_near(bonett_price_interval(&successes(4, 10)), (-0.01950, 0.68617));
+        assert!(bonett_price_interval(&successes(6, 12)).unwrap().0 > 0.0);
+        assert_near(bonett_price_interval(&successes(0, 10)), (-0.23098, 0.23098));
+    }
+
+    #[test]
     fn critical_values_of_t_are_those_of_the_tables() {
         let table = [(1, 12.7062), (2, 4.3027), (3, 3.1824), (4, 2.7764), (9, 2.2622), (30, 2.0423), (1000, 1.9623)];
         for (degrees, t) in table.into_iter().chain([(49_999, 1.9600)]) {
@@ -122,6 +142,8 @@ mod tests {
             intervals.filter(|&(low, high)| low <= truth && truth <= high).count()
         };
         assert!((1840..1960).contains(&coverage(wilson_interval, |random| f64::from(u8::from(random < 0.8)), 0.8)));
+        let change = |random: f64| f64::from(u8::from(random < 0.2)) - f64::from(u8::from(random > 0.9));
+        assert!((1880..1990).contains(&coverage(bonett_price_interval, change, 0.1)));
         assert!((1840..1960).contains(&coverage(t_interval, |random| random * 10.0, 5.0)));
     }
 

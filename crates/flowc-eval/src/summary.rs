@@ -39,9 +39,20 @@ impl ScoreNames {
         run.status == Status::Done && !self.of_scorer.is_empty() && !self.is_judged(run) && run.scorer_error.is_none()
     }
 
+    /// If the scorer has stopped early, leaves out the failed runs after the last that it has scored. The successes
+    /// among those are left out too, so counting the failures alone would pull the means towards 0.
+    pub fn mark_unscored_part(&self, variant: &mut VariantRuns, repeat: usize) {
+        let runs = variant.runs.iter_mut().rev().map(|runs| &mut runs[repeat]);
+        let unscored = Vec::from_iter(runs.take_while(|run| !self.is_judged(run) && run.scorer_error.is_none()));
+        if unscored.iter().any(|run| self.awaits_scorer(run)) {
+            unscored.into_iter().for_each(|run| run.is_beyond_scorer = true);
+        }
+    }
+
     /// What a run adds to the mean of a score. `None` leaves it out.
     fn counted_score(&self, run: &Run, name: &str) -> Option<f64> {
-        let is_pending = run.status == Status::NotRun || self.awaits_scorer(run);
+        let is_match = self.has_match && name == MATCH;
+        let is_pending = run.status == Status::NotRun || self.awaits_scorer(run) || (run.is_beyond_scorer && !is_match);
         run.scores.get(name).and_then(number).or((!is_pending).then_some(0.0))
     }
 

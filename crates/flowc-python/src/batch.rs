@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use flowc_host::batch::{EachError, EachOptions, Interrupt, RowResult, Rows, Stop};
 use flowc_host::{Host, McpServers, Rate};
-use flowc_vm::{ErrorKind, Object, Start, Value};
+use flowc_vm::{Object, Start, Value};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
@@ -145,35 +145,22 @@ impl Batch {
             if settings.stores_all_rows { options.store(&file.store) } else { options.store_waiting(&file.store) };
 
         let mut output = |row: &RowResult<'_>| {
-            results.push(printed(row));
+            results.push(row.outcome());
             io::Result::Ok(())
         };
         let summary =
             job.host.run_batch(program, &job.entry, job.start, rows, &mut output, &options).map_err(batch_error)?;
         Ok(summary.stop.map(|stop| match stop {
-            Stop::Budget => ("budget", format!("it has used {} tokens, and so its budget", summary.tokens)),
+            Stop::Budget => ("budget", format!("it has reached its budget, with {} tokens", summary.tokens)),
             Stop::Setup(message) => (
                 "setup",
-                format!("the other rows would fail in the same way (keep_going=True runs them anyway): {message}"),
+                format!(
+                    "the other rows would fail in the same way (keep_going=True runs them all the same): {message}"
+                ),
             ),
             _ => ("interrupt", "it was interrupted".to_owned()),
         }))
     }
-}
-
-/// The outcome of a row, or a failure in its place if it is too large to be read back.
-fn printed(row: &RowResult<'_>) -> Value {
-    let outcome = row.outcome();
-    if !outcome.is_null() {
-        return outcome;
-    }
-    let error = Object::from([
-        ("type", ErrorKind::Limit.name().into()),
-        ("message", "the outcome is too large to pass to Python".into()),
-        ("flow", Value::NULL),
-        ("node", Value::NULL),
-    ]);
-    Object::from([("status", "failed".into()), ("error", error.into())]).into()
 }
 
 fn batch_error(error: EachError) -> PyErr {
@@ -208,6 +195,7 @@ impl Batch {
 
     /// Makes `run` drop the rows that are under way, and return. If `run` has not begun, it will run nothing.
     fn interrupt(&self) {
+        self.queue.ignore_replies();
         self.interrupt.raise();
         self.queue.set_bounded(false);
     }

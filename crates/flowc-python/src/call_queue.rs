@@ -35,6 +35,7 @@ pub struct CallQueue {
     /// The flags are changed only while `messages` is locked.
     is_closed: AtomicBool,
     is_bounded: AtomicBool,
+    ignores_replies: AtomicBool,
     /// Numbers the calls and descriptions. The id of a request would not do, since it is unique only within its run.
     next_id: AtomicU64,
     open: Mutex<BTreeMap<String, Arc<Call>>>,
@@ -172,8 +173,17 @@ impl CallQueue {
         messages
     }
 
+    /// Drops every later reply. Once a batch is interrupted, its calls fail because they are cancelled, and a store must
+    /// not keep those failures.
+    pub fn ignore_replies(&self) {
+        self.ignores_replies.store(true, Relaxed);
+    }
+
     /// Answers a call. The answer is dropped if the call has been cancelled.
     pub fn reply(&self, id: &str, answer: Answer) {
+        if self.ignores_replies.load(Relaxed) {
+            return;
+        }
         let (open, description) = (lock(&self.open).remove(id), lock(&self.descriptions).remove(id));
         if let Some(call) = open {
             call.finish(answer);

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use flowc_vm::Value;
 use rusqlite::{Connection, OptionalExtension, params};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::database::Store;
 use crate::error::{Cause, StoreError};
@@ -38,6 +39,9 @@ pub struct BatchDescription<'a> {
 pub struct OpenBatch {
     store: Store,
     id: String,
+    /// Stands for the program and the options.
+    version: i64,
+    runs: u64,
     tokens: u64,
     _lock: Lock,
 }
@@ -57,12 +61,13 @@ pub enum StoredRow {
         time: Option<Duration>,
         /// Whether it failed because of the host's set-up, and not because of its row.
         is_setup_failure: bool,
+        /// Whether it ran with another program or other options than the batch has now.
+        is_outdated: bool,
     },
 }
 
-/// A row of the table `batches`.
+/// A row of the table `batches`. A batch has one for each name that its input has had.
 struct Found {
-    number: i64,
     id: String,
     input: Option<String>,
     program: String,
@@ -81,61 +86,69 @@ impl Store {
     ) -> Result<OpenBatch, StoreError> {
         let hex = |hash: u128| format!("{hash:032x}");
         let (input, program, options) = (batch.input.map(hex), hex(batch.program), hex(batch.options));
+        let version = xxh3_64(format!("{program}{options}").as_bytes()).cast_signed();
         self.write(|database| {
             let found = find(database, batch, input.as_deref())?;
-            let mut id = new_id;
+            let (mut id, mut earlier_runs) = (new_id, 0);
+            // A batch that has no runs yet may be running all the same.
+            let found_lock = found.as_ref().map(|found| self.lock_batch(&found.id)).transpose()?;
             if let Some(found) = &found {
-                let (runs, results) = count_runs(database, &found.id)?;
+                let (runs, results, outdated) = count_runs(database, &found.id, version)?;
                 let change = [
                     (found.input != input, "the input has"),
                     (found.program != program, "the flows have"),
-                    (found.options != options, "the model, mocks, variables or message have"),
+                    (found.options != options, "the model, mocks, variables, message or start time have"),
+                    (outdated > 0, "the flows or their options have"),
                 ];
                 match change.into_iter().find_map(|(has_changed, subject)| has_changed.then_some(subject)) {
                     _ if runs == 0 => {}
                     // There is nothing to keep, as after a first try with a misspelt model.
                     Some(_) if results == 0 && !batch.has_effects => {}
                     Some(subject) if !allows_changes => return Err(Cause::BatchChanged { subject, runs }),
-                    _ => id = &found.id,
+                    _ => (id, earlier_runs) = (&found.id, runs.unsigned_abs()),
                 }
             }
-            let number = database.query_one(
-                "REPLACE INTO batches (number, id, label, input_name, input, program, options)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING number",
-                params![
-                    found.as_ref().map(|found| found.number),
-                    id,
-                    batch.label,
-                    batch.input_name,
-                    input,
-                    program,
-                    options
-                ],
-                |row| row.get(0),
+            database.execute(
+                "REPLACE INTO batches (label, input_name, id, input, program, options) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+                params![batch.label, batch.input_name, id, input, program, options],
             )?;
-            let _lock = self.lock_batch(number)?;
-            Ok(OpenBatch { store: self.clone(), id: id.to_owned(), tokens: count_tokens(database, id)?, _lock })
+            database
+                .execute("UPDATE batches SET program = ?2, options = ?3 WHERE id = ?1", [id, &program, &options])?;
+            let _lock = match found_lock {
+                Some(lock) if id != new_id => lock,
+                _ => self.lock_batch(id)?,
+            };
+            Ok(OpenBatch {
+                store: self.clone(),
+                id: id.to_owned(),
+                version,
+                runs: earlier_runs,
+                tokens: count_tokens(database, id)?,
+                _lock,
+            })
         })
     }
 }
 
 fn find(database: &Connection, batch: &BatchDescription<'_>, input: Option<&str>) -> Result<Option<Found>, Cause> {
-    let query = "SELECT number, id, input, program, options FROM batches
-                 WHERE label = ?1 AND (input_name = ?2 OR input = ?3) ORDER BY input IS ?3 DESC, number DESC LIMIT 1";
+    let query = "SELECT id, input, program, options FROM batches
+                 WHERE label = ?1 AND (input_name = ?2 OR input = ?3) ORDER BY input IS ?3 DESC, input_name = ?2 DESC LIMIT 1";
     let found = database.query_one(query, params![batch.label, batch.input_name, input], |row| {
-        let (number, id, input, program, options) = row.try_into()?;
-        Ok(Found { number, id, input, program, options })
+        let (id, input, program, options) = row.try_into()?;
+        Ok(Found { id, input, program, options })
     });
     Ok(found.optional()?)
 }
 
-/// Returns the number of a batch's runs, and of those that have a result which would be used again.
-fn count_runs(database: &Connection, id: &str) -> Result<(i64, i64), Cause> {
+/// Returns the number of a batch's runs, of those that have a result which would be used again, and of the results
+/// that come from another version.
+fn count_runs(database: &Connection, id: &str, version: i64) -> Result<(i64, i64, i64), Cause> {
     let query = format!(
-        "SELECT count(*), count(*) FILTER (WHERE status != 'running' AND NOT (status = 'failed' AND is_setup_failure IS 1))
+        "SELECT count(*), count(*) FILTER (WHERE status != 'running' AND NOT (status = 'failed' AND is_setup_failure IS 1)),
+                count(*) FILTER (WHERE version != ?2 AND NOT is_setup_failure)
          FROM runs LEFT JOIN batch_rows ON run = number WHERE {IS_IN_BATCH}"
     );
-    Ok(database.query_one(&query, [id], |row| row.try_into())?)
+    Ok(database.query_one(&query, params![id, version], |row| row.try_into())?)
 }
 
 fn count_tokens(database: &Connection, id: &str) -> Result<u64, Cause> {
@@ -152,6 +165,11 @@ impl OpenBatch {
         &self.id
     }
 
+    /// The number of runs that the batch had when it was opened.
+    pub fn earlier_runs(&self) -> u64 {
+        self.runs
+    }
+
     /// The tokens that the batch's finished runs had used when it was opened.
     pub fn earlier_tokens(&self) -> u64 {
         self.tokens
@@ -163,12 +181,14 @@ impl OpenBatch {
             let Some(outcome) = load::outcome(database, &row)? else {
                 return Ok(if row.status == Status::Waiting { StoredRow::Waiting } else { StoredRow::Interrupted });
             };
-            let mut query =
-                database.prepare_cached("SELECT time_us, is_setup_failure FROM batch_rows WHERE run = ?1")?;
-            let noted = query.query_one([row.number], |row| <(Option<i64>, bool)>::try_from(row)).optional()?;
-            let (time_us, is_setup_failure) = noted.unwrap_or_default();
+            let mut query = database
+                .prepare_cached("SELECT time_us, is_setup_failure, version != ?2 FROM batch_rows WHERE run = ?1")?;
+            let noted = query
+                .query_one([row.number, self.version], |row| <(Option<i64>, bool, bool)>::try_from(row))
+                .optional()?;
+            let (time_us, is_setup_failure, is_outdated) = noted.unwrap_or_default();
             let time = time_us.map(|time| Duration::from_micros(time.unsigned_abs()));
-            Ok(StoredRow::Finished { outcome, time, is_setup_failure })
+            Ok(StoredRow::Finished { outcome, time, is_setup_failure, is_outdated })
         };
         let found = self.store.read(|database| Row::find(database, run)?.map(|row| read(database, row)).transpose());
         found.map(Option::flatten)
@@ -178,8 +198,11 @@ impl OpenBatch {
     pub fn note_end(&self, run: &str, time: Option<Duration>, is_setup_failure: bool) -> Result<(), StoreError> {
         let time_us = time.and_then(|time| i64::try_from(time.as_micros()).ok());
         self.store.without_sync().write(|database| {
-            let statement = "REPLACE INTO batch_rows SELECT number, ?2, ?3 FROM runs WHERE id = ?1";
-            Ok(database.prepare_cached(statement)?.execute(params![run, time_us, is_setup_failure]).map(drop)?)
+            let statement = "REPLACE INTO batch_rows SELECT number, ?2, ?3, ?4 FROM runs WHERE id = ?1";
+            Ok(database
+                .prepare_cached(statement)?
+                .execute(params![run, time_us, is_setup_failure, self.version])
+                .map(drop)?)
         })
     }
 }

@@ -45,7 +45,7 @@ pub(super) enum Cause {
     BatchTaken,
     #[error(
         "{subject} changed since this batch stored {runs} of its rows\nname another store to start afresh, or add \
-         --allow-changes to keep the results of the rows that are the same"
+         --allow-changes to keep the old results of the rows that are the same"
     )]
     BatchChanged { subject: &'static str, runs: i64 },
     #[error("the run {0} has not finished; add --abandon to delete it all the same")]

@@ -49,8 +49,8 @@ impl Store {
         self.lock_file(number)?.ok_or_else(|| Cause::RunTaken(run.to_owned()))
     }
 
-    pub(super) fn lock_batch(&self, number: i64) -> Result<Lock, Cause> {
-        self.lock_file(format_args!("batch-{number}"))?.ok_or(Cause::BatchTaken)
+    pub(super) fn lock_batch(&self, id: &str) -> Result<Lock, Cause> {
+        self.lock_file(format_args!("batch-{:x}", xxhash_rust::xxh3::xxh3_64(id.as_bytes())))?.ok_or(Cause::BatchTaken)
     }
 
     /// Returns `None` if another process has the lock.

@@ -63,12 +63,15 @@ const TABLES: &str = "
     ) STRICT;
     CREATE INDEX file_uses_by_file ON file_uses (file);
     CREATE TABLE batches (
-        number INTEGER PRIMARY KEY, id TEXT NOT NULL, label TEXT NOT NULL, input_name TEXT NOT NULL,
+        label TEXT NOT NULL, input_name TEXT NOT NULL, id TEXT NOT NULL,
         -- These three are hashes.
-        input TEXT, program TEXT NOT NULL, options TEXT NOT NULL
+        input TEXT, program TEXT NOT NULL, options TEXT NOT NULL,
+        UNIQUE (label, input_name)
     ) STRICT;
     CREATE TABLE batch_rows (
-        run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, time_us INTEGER, is_setup_failure INTEGER NOT NULL
+        run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE, time_us INTEGER, is_setup_failure INTEGER NOT NULL,
+        -- A hash of the program and the options with which the run ended.
+        version INTEGER NOT NULL
     ) STRICT;
 ";
 

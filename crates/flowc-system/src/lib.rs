@@ -6,4 +6,5 @@ pub mod attachments;
 pub mod clock;
 pub mod files;
 pub mod open_files;
+pub mod shared_file;
 pub mod thread_pool;

@@ -3,7 +3,6 @@
 use std::io;
 use std::ops::Range;
 
-use flowc_project::InputError;
 use flowc_system::files::SIZE_LIMIT;
 use flowc_vm::ErrorKind;
 
@@ -67,12 +66,6 @@ impl RowError {
     }
 }
 
-impl From<InputError> for RowError {
-    fn from(error: InputError) -> RowError {
-        RowError::new(ErrorKind::Value, error)
-    }
-}
-
 impl Block {
     /// The number of rows.
     pub fn len(&self) -> usize {
@@ -82,11 +75,6 @@ impl Block {
     /// Whether it has no row.
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
-    }
-
-    /// About how much memory it takes.
-    pub fn size(&self) -> usize {
-        self.text.capacity() + self.rows.capacity() * size_of::<RowSpan>()
     }
 
     /// The row at a position below [`len`](Self::len).

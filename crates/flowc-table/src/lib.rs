@@ -22,7 +22,7 @@ mod table;
 mod writer;
 
 pub use self::block::{Block, Row, RowError};
-pub use self::parser::RowParser;
-pub use self::rows::{Contents, Rows};
-pub use self::table::numbers::read_number;
+pub use self::parser::{RowParser, hash_fields};
+pub use self::rows::Rows;
+pub use self::table::numbers::{AmbiguousNumber, DecimalMark};
 pub use self::writer::TableWriter;

@@ -3,12 +3,12 @@
 //! The file's name decides its format. A table or an array is checked to its end when it is opened, so a fault in its
 //! last line is found before any row has been paid for. JSON Lines need no such check, since a bad line harms no other.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use flowc_system::files::{self, BYTE_ORDER_MARK, FileError, SIZE_LIMIT};
+use flowc_system::shared_file::SharedFile;
 use flowc_vm::Object;
 use flowc_vm::bytecode::Variable;
 use serde::de::IgnoredAny;
@@ -18,18 +18,18 @@ use crate::block::{Block, RowReader};
 use crate::json::{ArrayReader, LineReader, ObjectReader};
 use crate::parser::RowParser;
 use crate::table::Table;
+use crate::table::numbers::DecimalMark;
 
 /// The rows of a batch.
 pub struct Rows {
     source: Source,
     path: Option<PathBuf>,
-    contents: Option<Contents>,
     withheld: Option<Arc<str>>,
 }
 
 enum Source {
     /// A regular file, which can be read more than once.
-    File(File, Format),
+    File(SharedFile, Format),
     /// JSON Lines that can be read only once.
     Stream(Box<dyn Read + Send>),
     Objects(Box<dyn RowReader>),
@@ -42,15 +42,6 @@ enum Format {
     Table(Box<Table>),
 }
 
-/// What a pass over all rows has found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Contents {
-    /// The number of rows.
-    pub count: u64,
-    /// A hash of the rows, which does not depend on blank lines or on how a table was saved.
-    pub digest: u128,
-}
-
 impl Rows {
     /// Opens a file. `inputs` gives the declared input of the entry, and is called only for a table.
     pub fn open(path: &Path, inputs: impl FnOnce() -> Vec<Variable>) -> Result<Rows, FileError> {
@@ -58,41 +49,39 @@ impl Rows {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let source = || -> io::Result<Source> {
             let is_regular = file.metadata()?.is_file();
-            let rereadable = |file| if is_regular { Ok(file) } else { copy_to_temporary_file(file) };
+            let rereadable = |file| if is_regular { Ok(SharedFile::new(file)) } else { copy_to_temporary_file(file) };
             match extension.as_str() {
                 "csv" | "tsv" => {
                     let file = rereadable(file)?;
                     let table = Table::inspect(&file, extension == "tsv", &inputs())?;
                     Ok(Source::File(file, Format::Table(Box::new(table))))
                 }
-                "json" if is_regular => json_format(&file).map(|format| Source::File(file, format)),
+                "json" if is_regular => {
+                    let file = SharedFile::new(file);
+                    json_format(&file).map(|format| Source::File(file, format))
+                }
                 "xlsx" | "xlsm" | "xls" | "ods" | "numbers" => Err(io::Error::other(crate::table::WORKBOOK)),
-                _ if is_regular => Ok(Source::File(file, Format::Lines)),
+                _ if is_regular => Ok(Source::File(SharedFile::new(file), Format::Lines)),
                 _ => Ok(Source::Stream(Box::new(file))),
             }
         };
         let source = source().map_err(|cause| FileError::new(path, cause))?;
         let is_array = matches!(source, Source::File(_, Format::Array));
-        let mut rows = Rows { source, path: Some(path.to_owned()), contents: None, withheld: None };
+        let rows = Rows { source, path: Some(path.to_owned()), withheld: None };
         if is_array {
-            rows.contents().map_err(|cause| FileError::new(path, cause))?;
+            rows.count().map_err(|cause| FileError::new(path, cause))?;
         }
         Ok(rows)
     }
 
     /// The lines of a stream, each of which is a JSON object.
     pub fn from_json_lines(input: impl Read + Send + 'static) -> Rows {
-        Rows { source: Source::Stream(Box::new(input)), path: None, contents: None, withheld: None }
+        Rows { source: Source::Stream(Box::new(input)), path: None, withheld: None }
     }
 
     /// The objects of an iterator.
     pub fn from_objects(objects: impl Iterator<Item = Object> + Send + 'static) -> Rows {
-        Rows {
-            source: Source::Objects(Box::new(ObjectReader::new(objects))),
-            path: None,
-            contents: None,
-            withheld: None,
-        }
+        Rows { source: Source::Objects(Box::new(ObjectReader::new(objects))), path: None, withheld: None }
     }
 
     /// The file that the rows are in.
@@ -129,45 +118,50 @@ impl Rows {
     }
 
     /// Returns the same rows for one more pass. A stream is first copied to a temporary file.
-    ///
-    /// The copies share their position in the file, so only one may be read at a time.
     pub fn try_clone(&mut self) -> io::Result<Rows> {
-        let contents = self.contents()?;
+        self.keep_stream()?;
         let Source::File(file, format) = &self.source else {
             return Err(io::Error::other("the objects of an iterator can be read only once"));
         };
-        let source = Source::File(file.try_clone()?, format.clone());
-        Ok(Rows { source, path: self.path.clone(), contents, withheld: self.withheld.clone() })
+        let source = Source::File(file.clone(), format.clone());
+        Ok(Rows { source, path: self.path.clone(), withheld: self.withheld.clone() })
     }
 
-    /// Whether the rows are in a regular file, so that [`contents`](Self::contents) does not wait for a stream to end.
-    pub fn is_file(&self) -> bool {
-        matches!(self.source, Source::File(..))
+    /// How a column writes its numbers.
+    pub fn decimal_mark(&self, column: &str) -> DecimalMark {
+        self.table().and_then(|table| table.decimal_mark(column)).unwrap_or_default()
     }
 
-    /// Counts and hashes the rows, unless they come from an iterator. A stream is first copied to a temporary file.
-    pub fn contents(&mut self) -> io::Result<Option<Contents>> {
+    /// Counts the rows, if they are in a regular file.
+    pub fn count(&self) -> io::Result<Option<u64>> {
+        let Source::File(file, format) = &self.source else { return Ok(None) };
+        blocks(format.reader(file)?).map(|block| Ok(block?.len() as u64)).sum::<io::Result<u64>>().map(Some)
+    }
+
+    /// Hashes the rows, unless they come from an iterator. A stream is first copied to a temporary file.
+    ///
+    /// The hash does not depend on blank lines, on the order of the columns or on how a table was saved.
+    pub fn hash(&mut self) -> io::Result<Option<u128>> {
+        self.keep_stream()?;
+        let Source::File(file, format) = &self.source else { return Ok(None) };
+        let (mut hasher, parser) = (Xxh3::new(), self.parser());
+        for block in blocks(format.reader(file)?) {
+            block?.rows().for_each(|row| hasher.update(&parser.hash(row).to_le_bytes()));
+        }
+        Ok(Some(hasher.digest128()))
+    }
+
+    fn keep_stream(&mut self) -> io::Result<()> {
         if let Source::Stream(stream) = &mut self.source {
             self.source = Source::File(copy_to_temporary_file(stream)?, Format::Lines);
         }
-        if let (Source::File(file, format), None) = (&self.source, self.contents) {
-            let (mut count, mut hasher) = (0, Xxh3::new());
-            for block in blocks(format.reader(file.try_clone()?)?) {
-                for row in block?.rows() {
-                    count += 1;
-                    hasher.update(row.text);
-                    hasher.update(b"\n");
-                }
-            }
-            self.contents = Some(Contents { count, digest: hasher.digest128() });
-        }
-        Ok(self.contents)
+        Ok(())
     }
 
     /// Reads the rows. No block is empty, and nothing follows an error.
     pub fn into_blocks(self) -> io::Result<impl Iterator<Item = io::Result<Block>> + Send> {
         Ok(blocks(match self.source {
-            Source::File(file, format) => format.reader(file)?,
+            Source::File(file, format) => format.reader(&file)?,
             Source::Stream(stream) => Box::new(LineReader::new(stream)),
             Source::Objects(reader) => reader,
         }))
@@ -176,16 +170,15 @@ impl Rows {
 
 impl Format {
     /// Returns a reader of the file from its beginning.
-    fn reader(&self, mut file: File) -> io::Result<Box<dyn RowReader>> {
-        file.rewind()?;
+    fn reader(&self, file: &SharedFile) -> io::Result<Box<dyn RowReader>> {
         Ok(match self {
-            Format::Lines => Box::new(LineReader::new(file)),
+            Format::Lines => Box::new(LineReader::new(file.read_from(0))),
             Format::Array => {
-                let text =
-                    files::read_stream(file, Path::new("")).map_err(|error| io::Error::other(error.into_cause()));
+                let text = files::read_stream(file.read_from(0), Path::new(""))
+                    .map_err(|error| io::Error::other(error.into_cause()));
                 Box::new(ArrayReader::new(text?)?)
             }
-            Format::Table(table) => Box::new(table.reader(file)?),
+            Format::Table(table) => Box::new(table.reader(file)),
         })
     }
 }
@@ -206,8 +199,8 @@ fn blocks(reader: Box<dyn RowReader>) -> impl Iterator<Item = io::Result<Block>>
 }
 
 /// A `.json` file holds an array, or else JSON Lines, which people also save under that name.
-fn json_format(mut file: &File) -> io::Result<Format> {
-    let mut text = BufReader::new(file.take(SIZE_LIMIT));
+fn json_format(file: &SharedFile) -> io::Result<Format> {
+    let mut text = BufReader::new(file.read_from(0).take(SIZE_LIMIT));
     let is_padding = |byte: &u8| byte.is_ascii_whitespace() || BYTE_ORDER_MARK.as_bytes().contains(byte);
     let padding = text.fill_buf()?.iter().take_while(|byte| is_padding(byte)).count();
     text.consume(padding);
@@ -220,15 +213,14 @@ fn json_format(mut file: &File) -> io::Result<Format> {
     text.read_until(b'\n', &mut first_line)?;
     let is_one_value = serde_json::from_slice::<IgnoredAny>(&first_line).is_err()
         && serde_json::from_reader::<_, IgnoredAny>(first_line.as_slice().chain(text)).is_ok();
-    file.rewind()?;
     if is_one_value {
         return Err(io::Error::other("this holds one JSON object; expected an array of objects, one for each row"));
     }
     Ok(Format::Lines)
 }
 
-fn copy_to_temporary_file(mut stream: impl Read) -> io::Result<File> {
+fn copy_to_temporary_file(mut stream: impl Read) -> io::Result<SharedFile> {
     let mut file = tempfile::tempfile()?;
     io::copy(&mut stream, &mut file)?;
-    Ok(file)
+    Ok(SharedFile::new(file))
 }

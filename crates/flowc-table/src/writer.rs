@@ -15,13 +15,18 @@ use std::path::{Path, PathBuf};
 use flowc_system::files::folder_of;
 use flowc_vm::{Object, Value};
 
-/// The most columns that results may add. A result whose keys are data would otherwise add some with every row.
-const MAX_FIELD_COLUMNS: usize = 1000;
+/// The most columns that rows and results may add. An object whose keys are data would otherwise add some with every row.
+const MAX_ADDED_COLUMNS: usize = 1000;
+
+/// The characters that begin a formula. Some spreadsheets accept the full-width forms.
+const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
 /// What a column holds.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Column {
     Input(String),
+    /// A row whose fields would add too many columns.
+    Row,
     Status,
     Error,
     /// One field of a result that is an object.
@@ -40,7 +45,7 @@ impl Column {
     /// The columns are sorted by this, and otherwise stay in the order in which they were first needed.
     fn rank(&self) -> u8 {
         match self {
-            Column::Input(_) => 0,
+            Column::Input(_) | Column::Row => 0,
             Column::Status => 1,
             Column::Error => 2,
             Column::Field(_) | Column::Result => 3,
@@ -54,6 +59,7 @@ impl Column {
     fn heading(&self) -> (&str, &'static str) {
         match self {
             Column::Input(name) => (name, "input."),
+            Column::Row => ("row", "input."),
             Column::Field(name) => (name, "result."),
             Column::Status => ("status", "run."),
             Column::Error => ("error", "run."),
@@ -72,7 +78,7 @@ pub struct TableWriter {
     delimiter: u8,
     /// The position in the file of each column.
     positions: HashMap<Column, usize>,
-    field_count: usize,
+    added_columns: usize,
     /// How many columns the header in the file has, once it is written.
     header_width: Option<usize>,
 }
@@ -86,7 +92,7 @@ impl TableWriter {
             path: path.to_owned(),
             delimiter,
             positions: columns.zip(0..).collect(),
-            field_count: 0,
+            added_columns: 0,
             header_width: None,
         }
     }
@@ -94,13 +100,15 @@ impl TableWriter {
     /// Writes one row. `fields` are the row of the input, and `outcome` is the object that `flowc run` prints. The
     /// fields of `extra` go into the last columns.
     pub fn write(&mut self, fields: &Object, outcome: &Value, extra: &Object) -> io::Result<()> {
-        let mut cells =
-            Vec::from_iter(fields.iter().map(|(name, value)| (Column::Input(name.to_owned()), value.clone())));
+        let mut cells = match self.has_room_for(fields, Column::Input) {
+            true => Vec::from_iter(fields.iter().map(|(name, value)| (Column::Input(name.to_owned()), value.clone()))),
+            false => vec![(Column::Row, fields.clone().into())],
+        };
         cells.extend(self.outcome_cells(outcome));
         cells.extend(extra.iter().map(|(name, value)| (Column::Extra(name.to_owned()), value.clone())));
         for (column, _) in &cells {
             if !self.positions.contains_key(column) {
-                self.field_count += usize::from(matches!(column, Column::Field(_)));
+                self.added_columns += 1;
                 self.positions.insert(column.clone(), self.positions.len());
             }
         }
@@ -121,7 +129,7 @@ impl TableWriter {
             cells.push((Column::Error, format!("{}: {}", text(error, "type"), text(error, "message")).into()));
         }
         let said = outcome.get("output").and_then(Value::as_array).unwrap_or_default();
-        match result.as_object().filter(|fields| self.has_room_for(fields)) {
+        match result.as_object().filter(|fields| self.has_room_for(fields, Column::Field)) {
             Some(fields) => {
                 cells.extend(fields.iter().map(|(name, value)| (Column::Field(name.into()), value.clone())))
             }
@@ -137,9 +145,9 @@ impl TableWriter {
         cells
     }
 
-    fn has_room_for(&self, fields: &Object) -> bool {
-        let new = fields.iter().filter(|&(name, _)| !self.positions.contains_key(&Column::Field(name.into())));
-        self.field_count + new.count() <= MAX_FIELD_COLUMNS
+    fn has_room_for(&self, fields: &Object, column: fn(String) -> Column) -> bool {
+        let new = fields.iter().filter(|&(name, _)| !self.positions.contains_key(&column(name.into()))).count();
+        new == 0 || self.added_columns + new <= MAX_ADDED_COLUMNS
     }
 
     /// The columns in the order that the finished file has, each with its present position.
@@ -210,18 +218,27 @@ fn cell_text(value: &Value) -> io::Result<String> {
     match value.as_str() {
         Some(text) => Ok(keep_as_text(text).into_owned()),
         None if value.is_null() => Ok(String::new()),
-        None => value.to_json().map_err(io::Error::other),
+        None if value.as_f64().is_some() => value.to_json().map_err(io::Error::other),
+        None => Ok(keep_as_text(&value.to_json().map_err(io::Error::other)?).into_owned()),
     }
 }
 
 /// Puts an apostrophe before text that a spreadsheet could take for a formula. A plain number such as `-5` is left as it is.
 fn keep_as_text(text: &str) -> Cow<'_, str> {
-    // Some spreadsheets skip white space first, and some accept the full-width forms.
-    let starts_formula = text.starts_with(['\t', '\r', '\n'])
-        || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    // Some spreadsheets skip white space first.
+    let starts_formula = text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(FORMULA_STARTS);
     let is_number = text.strip_prefix('-').is_some_and(|digits| {
         digits.starts_with(|first: char| first.is_ascii_digit())
             && digits.bytes().all(|byte| byte.is_ascii_digit() || b".,".contains(&byte))
     });
-    if starts_formula && !is_number { format!("'{text}").into() } else { text.into() }
+    let mut text = if starts_formula && !is_number { format!("'{text}").into() } else { Cow::from(text) };
+    // In many countries a spreadsheet splits a line at semicolons, so a formula could begin after one.
+    let semicolons = text.match_indices(';').map(|(position, _)| position + 1);
+    let formulas =
+        Vec::from_iter(semicolons.filter(|&next| text[next..].trim_start_matches('"').starts_with(FORMULA_STARTS)));
+    if !formulas.is_empty() {
+        let bounds = Vec::from_iter([0].into_iter().chain(formulas).chain([text.len()]));
+        text = Vec::from_iter(bounds.windows(2).map(|part| &text[part[0]..part[1]])).join("'").into();
+    }
+    text
 }

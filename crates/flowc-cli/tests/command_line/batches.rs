@@ -73,7 +73,9 @@ fn ctrl_c_writes_every_finished_result() {
     let folder = project(&server, 100);
     let mut process = folder.command("run . --each in.csv --concurrency 2 --output out.csv").spawn().unwrap();
     wait_until(&mut process, || server.seen().iter().any(|seen| seen.target == "GET /4"));
-    assert!(Command::new("kill").args(["-INT", &process.id().to_string()]).status().unwrap().success());
+    // A second signal that follows at once, as from `timeout`, must not cut the writing short.
+    let id = process.id().to_string();
+    Command::new("kill").args(["-INT", &id, &id]).status().unwrap();
     let ended = process.wait_with_output().unwrap();
     assert_eq!(ended.status.signal(), Some(2));
     assert!(String::from_utf8_lossy(&ended.stderr).contains("stopped after 3 of 100 rows"), "{ended:?}");

@@ -202,13 +202,18 @@ fn a_baseline_is_paired_by_content_however_the_rows_have_moved() {
     let expected = "
 Echo-Main against the baseline Echo-Main, on 3 rows (2 added and 1 removed since):
 SCORE  BEFORE  AFTER  CHANGE  95% INTERVAL      BETTER  WORSE
-match  0.333   0.333  0.000   -2.484 to +2.484  1       1
+match  0.333   0.333  0.000   -0.784 to +0.784  1       1
 
 Rows that got worse:
 LINE  SCORE  BEFORE  AFTER  INPUT  RESULT
 2     match  1.000   0.000  down   DOWN
 ";
     assert!(text.ends_with(expected), "{text}");
+
+    folder.write("in.csv", "want;answer\ncorrected;down\nUP;up\n");
+    let (variant, stderr) = evaluate(&folder, &format!("{MATCH} --baseline before.json"), 0);
+    assert_eq!((&variant["baseline"]["relabelled"], &variant["baseline"]["worse"]), (&json!(1), &json!([])));
+    assert!(stderr.contains("leaves out 1 row whose expected result has changed"), "{stderr}");
 
     folder.write("in.csv", "answer,want\nother,other\n");
     assert!(evaluate(&folder, &format!("{MATCH} --baseline before.json"), 0).1.contains("no row is in the baseline"));

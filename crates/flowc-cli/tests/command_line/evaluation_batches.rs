@@ -127,7 +127,7 @@ fn the_budget_covers_every_variant_and_the_judge_and_a_store_goes_on_from_there(
         (&variants[1]["scores"]["match"]["mean"], &variants[1]["scores"]["score"]["mean"]),
         (&json!(1.0), &Value::Null)
     );
-    assert!(stderr.contains("leave out 2 of 4 runs") && stderr.contains("has used its budget"), "{stderr}");
+    assert!(stderr.contains("leave out 2 of 4 runs") && stderr.contains("has reached its budget"), "{stderr}");
 
     for _ in 0..2 {
         let (variants, _) = setup.evaluate(flags, 0);
@@ -212,4 +212,59 @@ fn ctrl_c_reports_the_rows_that_have_finished() {
     assert_eq!(counts(&report["variants"][0], ["notRun", "notScored"]), [3, 2]);
     assert_eq!(setup.folder.read("out.csv").iter().filter(|&&byte| byte == b'\n').count(), 3);
     assert!(setup.folder.read("page.html").ends_with(b"</html>\n"));
+}
+
+#[test]
+fn a_judge_gets_part_of_the_budget_and_failures_beyond_it_do_not_count() {
+    let setup =
+        Setup::new(20, |model, prompt| if (model, prompt) == ("own", "5") { Err(400) } else { Ok(prompt.into()) });
+    let (variants, _) = setup.evaluate("--concurrency 1 --budget-tokens 90", 1);
+    assert_eq!(["own", "judge"].map(|model| setup.calls(model)), [7, 3]);
+    let means = ["match", "score"].map(|name| variants[0]["scores"][name]["mean"].as_f64().unwrap());
+    assert_eq!(means, [6.0 / 7.0, 1.0]);
+}
+
+#[test]
+fn another_judge_scores_the_stored_results_anew() {
+    let setup = Setup::new(2, |model, prompt| Ok(if model == "strict" { "wrong" } else { prompt }.to_owned()));
+    let mean = |flags| setup.evaluate(flags, 0).0[0]["scores"]["score"]["mean"].as_f64().unwrap();
+    assert_eq!([mean("--store s.db"), mean("--store s.db --judge-model openai/strict")], [1.0, 0.0]);
+    assert_eq!(["own", "judge", "strict"].map(|model| setup.calls(model)), [2, 2, 2]);
+}
+
+#[test]
+fn expected_numbers_follow_the_decimal_mark_of_their_column() {
+    let setup = Setup::echoing(0);
+    let flow = "nodes:\n  main: {type: start, label: Main, input: [{name: n, dataType: number}], next: done}
+  done: {type: end, return: '{ dictionary.n }'}";
+    setup.folder.write("app.flow.yaml", flow);
+    setup.folder.write("in.csv", "n;want\n1200;1.200\n2,5;2,5\n1,125;1,125\n");
+    assert_eq!(setup.evaluate("--jobs 1", 0).0[0]["scores"]["match"]["mean"], 1.0);
+}
+
+#[test]
+fn corrected_labels_cost_no_run_and_results_of_old_flows_never_pass_unnoticed() {
+    let setup = Setup::echoing(2);
+    setup.evaluate("--store s.db", 0);
+    setup.folder.write("in.csv", "n,want\n0,0\n1,one\n");
+    assert_eq!(setup.evaluate("--store s.db", 0).0[0]["scores"]["match"]["mean"], 0.5);
+    setup.folder.write("app.flow.yaml", FLOW.replace("content: '", "content: 'Say "));
+    assert!(setup.evaluate("--store s.db --allow-changes", 0).1.contains("2 of those ran before the flows"));
+    assert!(setup.evaluate("--store s.db", 2).1.contains("the flows or their options have changed"));
+    assert_eq!(setup.calls("own"), 2);
+}
+
+#[test]
+fn a_server_that_rejects_every_request_stops_the_evaluation() {
+    let setup = Setup::new(1000, |_, _| Err(400));
+    assert!(setup.evaluate("--concurrency 1", 1).1.contains("the other rows would fail in the same way"));
+    assert_eq!(setup.calls("own"), 100);
+}
+
+#[test]
+fn a_column_that_is_named_after_no_field_is_pointed_out() {
+    let setup = Setup::echoing(1);
+    setup.folder.write("app.flow.yaml", FLOW.replace("'{ result }'", "{queue: '{ result }'}"));
+    setup.folder.write("Judge.flow.yaml", JUDGE.replace("next: judge}", "next: one}\n  one: {type: end, return: 1}"));
+    assert!(setup.evaluate("--jobs 1", 0).1.contains("no field `want`, only: queue"));
 }

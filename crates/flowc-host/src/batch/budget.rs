@@ -8,11 +8,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flowc_runtime::Activity;
+use flowc_vm::Outcome;
 
 use crate::host::Host;
 
-/// How many rows may be under way before any has shown what a row costs.
+/// How many rows may be under way at first, and how many more with each that succeeds. The first rows to finish tend to
+/// be the cheapest, so their average is trusted only step by step.
 const FIRST_ROWS: u64 = 4;
+const MORE_ROWS_PER_SUCCESS: u64 = 3;
 
 pub(super) struct Budget {
     limit: Option<u64>,
@@ -22,12 +25,15 @@ pub(super) struct Budget {
     used: Arc<AtomicU64>,
     /// These count the rows that have had to wait for something. Other rows use no tokens.
     under_way: AtomicU64,
-    finished: AtomicU64,
+    succeeded: AtomicU64,
+    /// The finished rows that have used tokens.
+    paid: AtomicU64,
 }
 
 impl Budget {
     pub(super) fn new(limit: Option<u64>, earlier: u64) -> Budget {
-        Budget { limit, earlier, used: Arc::default(), under_way: AtomicU64::new(0), finished: AtomicU64::new(0) }
+        let (used, under_way, succeeded, paid) = Default::default();
+        Budget { limit, earlier, used, under_way, succeeded, paid }
     }
 
     /// Returns the host with an observer that counts tokens as answers arrive.
@@ -57,18 +63,19 @@ impl Budget {
             return false;
         };
         let under_way = self.under_way.load(Relaxed);
-        match self.used.load(Relaxed).checked_div(self.finished.load(Relaxed)) {
-            Some(average) => under_way.saturating_mul(average) >= left,
-            None => under_way >= FIRST_ROWS,
-        }
+        let average = self.used.load(Relaxed).checked_div(self.paid.load(Relaxed)).unwrap_or(0);
+        under_way >= FIRST_ROWS + MORE_ROWS_PER_SUCCESS * self.succeeded.load(Relaxed)
+            || under_way.saturating_mul(average) >= left
     }
 
     pub(super) fn note_row_under_way(&self) {
         self.under_way.fetch_add(1, Relaxed);
     }
 
-    pub(super) fn note_row_finished(&self) {
-        self.finished.fetch_add(1, Relaxed);
+    /// `outcome` is `None` for a row that has stopped without one.
+    pub(super) fn note_row_finished(&self, outcome: Option<&Outcome>) {
+        self.succeeded.fetch_add(outcome.is_some_and(|outcome| outcome.result().is_ok()).into(), Relaxed);
+        self.paid.fetch_add(outcome.and_then(Outcome::usage).is_some().into(), Relaxed);
         self.under_way.fetch_sub(1, Relaxed);
     }
 }

@@ -91,7 +91,7 @@ struct Batch {
     entry: String,
     start: Start,
     parser: flowc_table::RowParser,
-    rows_are_params: bool,
+    is_scorer: bool,
     /// Whether results must carry their rows and times.
     needs_details: bool,
     queue: Queue,
@@ -146,7 +146,7 @@ impl Host {
     ) -> Result<EachSummary, EachError> {
         program.start(entry, start.clone())?;
         #[cfg(feature = "store")]
-        let saving = stored::open(self, program, entry, &start, &mut rows, &options.store)?;
+        let saving = stored::open(self, program, entry, &start, &mut rows, options)?;
         #[cfg(not(feature = "store"))]
         let saving: Box<dyn Saving> = Box::new(saving::NotSaved::new());
         let rules = StopRules::new(options, saving.earlier_tokens(), self.environment.mocks.is_some());
@@ -157,7 +157,7 @@ impl Host {
             entry: entry.to_owned(),
             start,
             parser: rows.0.parser(),
-            rows_are_params: options.rows_are_params,
+            is_scorer: options.is_scorer,
             needs_details: output.needs_details() || saving.is_resumable(),
             queue: Queue::new(shares.len()),
             rules,
@@ -169,7 +169,7 @@ impl Host {
         output.begin().map_err(unwritable)?;
 
         // The reader is not a scoped thread: once the batch has stopped, nothing must wait for input that may never come.
-        let feeder = batch.queue.feeder(batch.saving.is_resumable());
+        let feeder = batch.queue.feeder(batch.saving.is_resumable().then(|| batch.parser.clone()));
         thread::Builder::new().spawn(move || feeder.feed(blocks)).map_err(EachError::Thread)?;
         let ended = batch.run_workers(&shares, output, options);
         let finished = output.finish();
@@ -228,7 +228,7 @@ impl Batch {
             let is_over = matches!(received, Err(RecvTimeoutError::Disconnected));
             let parts = if is_over { self.unstarted_rows() } else { received.unwrap_or_default() };
             if self.rules.is_interrupted() {
-                self.queue.close();
+                self.queue.wake_all();
             }
             parts.iter().for_each(|part| summary.add(&part.summary));
             (summary.tokens, summary.stop) = (self.rules.budget.tokens(), self.rules.stop());

@@ -22,7 +22,7 @@ pub struct EachOptions<'a> {
     pub(super) rate: Option<Rate>,
     pub(super) budget_tokens: Option<u64>,
     pub(super) keeps_going: bool,
-    pub(super) rows_are_params: bool,
+    pub(super) is_scorer: bool,
     pub(super) interrupt: Interrupt,
     pub(super) progress: Option<&'a dyn Fn(&EachSummary)>,
     #[cfg(feature = "store")]
@@ -91,10 +91,14 @@ impl<'a> EachOptions<'a> {
         self
     }
 
-    /// With `true`, each row gives the [params](flowc_vm::Start::params) of its run, instead of the first dictionary.
+    /// Makes this the batch of an evaluation's scorer. Each row gives the [params](flowc_vm::Start::params) of its run.
+    /// In a store, a change to the program or the options begins a new batch, so an old scorer's scores are never used.
+    ///
+    /// It serves `flowc-eval`, and is not part of the stable API.
+    #[doc(hidden)]
     #[must_use]
-    pub fn rows_as_params(mut self, are_params: bool) -> Self {
-        self.rows_are_params = are_params;
+    pub fn of_scorer(mut self) -> Self {
+        self.is_scorer = true;
         self
     }
 

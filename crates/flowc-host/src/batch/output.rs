@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use flowc_system::files::{FileError, open_private};
-use flowc_table::TableWriter;
-use flowc_vm::{Object, Value};
+use flowc_table::{RowError, TableWriter};
+use flowc_vm::{ErrorKind, Object, Value};
 
 /// Results are written in pieces of up to this size.
 const BUFFER_SIZE: usize = 256 << 10;
@@ -20,6 +20,8 @@ pub trait Output {
     fn write(&mut self, result: &RowResult<'_>) -> io::Result<()>;
 
     /// Is told the id with which the ids of the batch's runs begin. A stored batch keeps it when it is resumed.
+    /// It serves `flowc-eval`, and is not part of the stable API.
+    #[doc(hidden)]
     fn set_batch_id(&mut self, _id: &str) {}
 
     /// Is called once the batch has passed its checks, before any result.
@@ -95,15 +97,36 @@ impl RowResult<'_> {
         parse(self.row).into_object().unwrap_or_default()
     }
 
-    /// The object that `flowc run` prints. It is null if that is too large to be read back.
+    /// The object that `flowc run` prints. If that is too large to be read back, this is a failure that says so.
     pub fn outcome(&self) -> Value {
-        parse(self.json_line)
+        let too_large = || RowError::new(ErrorKind::Limit, "the outcome is too large to be read back");
+        Some(parse(self.json_line))
+            .filter(|outcome| !outcome.is_null())
+            .unwrap_or_else(|| refusal(self.line, &too_large()))
     }
 
     /// That object as JSON, on one line.
     pub fn json(&self) -> &[u8] {
         self.json_line.trim_ascii_end()
     }
+}
+
+/// The outcome of a row that has none of its own.
+pub(super) fn refusal(line: u64, cause: &RowError) -> Value {
+    let error = Object::from([
+        ("type", cause.kind.name().into()),
+        ("message", format!("line {line}: {cause}").into()),
+        ("flow", Value::NULL),
+        ("node", Value::NULL),
+        ("line", line.into()),
+    ]);
+    Value::from(Object::from([
+        ("status", "failed".into()),
+        ("error", error.into()),
+        ("dictionary", Object::new().into()),
+        ("session", Object::new().into()),
+        ("output", Vec::new().into()),
+    ]))
 }
 
 pub(super) fn parse(json: &[u8]) -> Value {
@@ -176,6 +199,14 @@ impl OutputFile {
         create().map_err(|error| FileError::new(path, error))
     }
 
+    fn name(&self, error: io::Error) -> io::Error {
+        io::Error::new(error.kind(), FileError::new(&self.path, error))
+    }
+}
+
+/// These serve `flowc-eval`, and are not part of the stable API.
+#[doc(hidden)]
+impl OutputFile {
     /// Whether the file is a table, and not JSON Lines.
     pub fn is_table(&self) -> bool {
         matches!(self.format, Format::Table(_))
@@ -197,10 +228,6 @@ impl OutputFile {
             }
         };
         written.map_err(|error| self.name(error))
-    }
-
-    fn name(&self, error: io::Error) -> io::Error {
-        io::Error::new(error.kind(), FileError::new(&self.path, error))
     }
 }
 

@@ -9,8 +9,7 @@ use std::ops::Range;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 
-use flowc_table::{Block, Row};
-use xxhash_rust::xxh3::xxh3_64;
+use flowc_table::{Block, Row, RowParser};
 
 /// The reader waits once the queue has this many chunks for each worker, or the maximum in all.
 const CHUNKS_PER_WORKER: usize = 4;
@@ -123,9 +122,9 @@ impl Queue {
         self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Returns what fills the queue. With `needs_keys`, it gives each row a key.
-    pub(super) fn feeder(&self, needs_keys: bool) -> Feeder {
-        Feeder { queue: self.clone(), occurrences: needs_keys.then(HashMap::new) }
+    /// Returns what fills the queue. With a parser, it gives each row a key.
+    pub(super) fn feeder(&self, parser: Option<RowParser>) -> Feeder {
+        Feeder { queue: self.clone(), keys: parser.map(|parser| (parser, HashMap::new())) }
     }
 
     /// Lends the worker with this number up to `count` of the earliest rows.
@@ -160,9 +159,15 @@ impl Queue {
     /// Lends no more rows, ends the reader, and wakes every worker.
     pub(super) fn close(&self) {
         let mut state = self.lock();
-        state.is_closed = true;
-        state.wake_workers();
-        self.0.1.notify_one();
+        if !std::mem::replace(&mut state.is_closed, true) {
+            state.wake_workers();
+            self.0.1.notify_one();
+        }
+    }
+
+    /// Wakes every worker, so that it notices an interrupt.
+    pub(super) fn wake_all(&self) {
+        self.lock().wakers.iter().flatten().for_each(Waker::wake_by_ref);
     }
 
     /// Empties the queue, once the workers have ended.
@@ -179,8 +184,8 @@ impl Queue {
 /// Fills a queue from the input. Dropping it marks the end of the input.
 pub(super) struct Feeder {
     queue: Queue,
-    /// How often each hash has occurred.
-    occurrences: Option<HashMap<u64, u32>>,
+    /// What hashes the rows, and how often each hash has occurred.
+    keys: Option<(RowParser, HashMap<u64, u32>)>,
 }
 
 impl Feeder {
@@ -208,9 +213,9 @@ impl Feeder {
     }
 
     fn keys(&mut self, block: &Block) -> Vec<RowKey> {
-        let Some(occurrences) = &mut self.occurrences else { return Vec::new() };
+        let Some((parser, occurrences)) = &mut self.keys else { return Vec::new() };
         let key = |row: Row<'_>| {
-            let hash = xxh3_64(row.text);
+            let hash = parser.hash(row);
             let count = occurrences.entry(hash).or_default();
             *count += 1;
             RowKey { hash, occurrence: *count }

@@ -9,14 +9,14 @@ use flowc_compiler::{RenderOptions, render_failure};
 use flowc_runtime::Driver;
 use flowc_system::clock::StartTime;
 use flowc_table::{Row, RowError};
-use flowc_vm::{ErrorKind, Object, Outcome, Program, Start, Value};
+use flowc_vm::{ErrorKind, Outcome, Program, Start, Value};
 
 use super::Batch;
-use super::output::RowStatus;
+use super::output::{RowStatus, refusal};
 use super::queue::{Place, RowKey};
 use super::results::Results;
 use super::saving::Found;
-use super::stop_rules::is_setup_failure;
+use super::stop_rules::Suspect;
 use super::summary::EachSummary;
 use crate::error::RunError;
 use crate::host::Host;
@@ -80,7 +80,7 @@ impl<'a> RowRunner<'a> {
     pub(super) fn start(&mut self, place: Place, row: Row<'_>, now: StartTime) -> Option<RowRun> {
         let Batch { host, saving, rules, queue, .. } = self.batch;
         self.name_run(place);
-        let found = match saving.find(&self.run_id) {
+        let found = match if row.error.is_some() { Ok(Found::Nothing) } else { saving.find(&self.run_id) } {
             Ok(found) => found,
             Err(error) => {
                 self.stop_on(error, place, row.text);
@@ -93,13 +93,13 @@ impl<'a> RowRunner<'a> {
             _ => rules.may_start_row(),
         };
         let started = match found {
-            Found::Finished { outcome, time, .. } if !should_run => {
-                self.add_stored(place, row.text, &outcome, time);
+            Found::Finished { outcome, time, is_outdated, .. } if !should_run => {
+                self.add_stored(place, row.text, &outcome, time, is_outdated);
                 return None;
             }
             _ if !should_run => {
                 // A stored batch reads on, because later rows may have results from an earlier command.
-                if !saving.is_resumable() {
+                if !saving.has_unseen_runs() {
                     queue.close();
                 }
                 self.results.add_interrupted(place, row.text);
@@ -127,7 +127,7 @@ impl<'a> RowRunner<'a> {
     #[inline]
     fn start_new(&mut self, host: &Host, place: Place, row: Row<'_>, now: StartTime) -> Result<RowRun, RowError> {
         let (start, fields) = (self.start.clone().run_id(&self.run_id), self.batch.parser.parse(row)?);
-        let start = if self.batch.rows_are_params { start.params(fields) } else { start.dictionary(fields) };
+        let start = if self.batch.is_scorer { start.params(fields) } else { start.dictionary(fields) };
         let driver = host.new_driver(&self.program, &self.batch.entry, start, host.start_time.unwrap_or(now));
         let mut driver = driver.map_err(|error| RowError::new(ErrorKind::Validation, error))?;
         self.batch.saving.begin(&mut driver);
@@ -141,7 +141,7 @@ impl<'a> RowRunner<'a> {
             Ok(Some(outcome)) => self.add_outcome(run, row, &outcome),
             Ok(None) => self.add_waiting(run, row),
             Err(RunError::NotSetUp { cause, .. }) => {
-                self.batch.rules.note_setup_failure(run.place.index, &cause);
+                self.batch.rules.note_failure(run.place.index, Suspect::Setup, &cause);
                 self.refuse(run.place, row, &RowError::new(ErrorKind::Value, cause));
             }
             Err(error) => self.stop_on(error, run.place, row),
@@ -164,10 +164,12 @@ impl<'a> RowRunner<'a> {
             let draw = || render_failure(failure, &self.program, &RenderOptions::new().color(false));
             self.first_failures.note(run.place.line, summary, draw)
         });
-        let is_of_setup = |failure: &&_| is_setup_failure(failure, &self.program, run.driver.has_lacked_setup());
-        let setup_failure = outcome.result().err().filter(is_of_setup);
-        setup_failure.inspect(|failure| rules.note_setup_failure(run.place.index, failure.message()));
-        if let Err(error) = saving.note_end(id, time, setup_failure.is_some()) {
+        let mut suspect = None;
+        if let Err(failure) = outcome.result() {
+            suspect = Suspect::of(failure, &self.program, run.driver.has_lacked_setup());
+            suspect.inspect(|&suspect| rules.note_failure(run.place.index, suspect, failure.message()));
+        }
+        if let Err(error) = saving.note_end(id, time, suspect == Some(Suspect::Setup)) {
             self.note_error(error);
         }
     }
@@ -185,9 +187,10 @@ impl<'a> RowRunner<'a> {
         self.add_value(run.place, row, None, &status.into(), |_, _| RowStatus::Waiting);
     }
 
-    fn add_stored(&mut self, place: Place, row: &[u8], outcome: &Value, time: Option<Duration>) {
+    fn add_stored(&mut self, place: Place, row: &[u8], outcome: &Value, time: Option<Duration>, is_outdated: bool) {
         self.add_value(place, row, time, outcome, |first_failures, summary| {
             summary.reused += 1;
+            summary.outdated += u64::from(is_outdated);
             let Some(error) = outcome.get("error") else { return RowStatus::Done };
             let text = |name| error.get(name).and_then(Value::as_str).unwrap_or_default();
             first_failures.note(place.line, summary, || format!("{}: {}\n", text("type"), text("message")))
@@ -196,22 +199,8 @@ impl<'a> RowRunner<'a> {
 
     /// Adds the result of a row that has no outcome of its own.
     fn refuse(&mut self, place: Place, row: &[u8], cause: &RowError) {
-        let error = Object::from([
-            ("type", cause.kind.name().into()),
-            ("message", format!("line {}: {cause}", place.line).into()),
-            ("flow", Value::NULL),
-            ("node", Value::NULL),
-            ("line", place.line.into()),
-        ]);
-        let result = Value::from(Object::from([
-            ("status", "failed".into()),
-            ("error", error.into()),
-            ("dictionary", Object::new().into()),
-            ("session", Object::new().into()),
-            ("output", Vec::new().into()),
-        ]));
         self.results.add(place, row, None, |json, summary| {
-            result.write_json(json).expect("a short message is within the limits on writing");
+            refusal(place.line, cause).write_json(json).expect("a short message is within the limits on writing");
             self.first_failures.note(place.line, summary, || format!("{}: {cause}\n", cause.kind.name()))
         });
     }

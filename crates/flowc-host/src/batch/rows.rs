@@ -41,17 +41,29 @@ impl Rows {
         self.0.notes()
     }
 
+    /// Counts the rows if they are in a regular file, which takes a pass over it.
+    pub fn count(&self) -> io::Result<Option<u64>> {
+        self.0.count()
+    }
+
+    /// Returns the same rows for one more batch. A stream is first read to its end, and an iterator gives an error.
+    pub fn try_clone(&mut self) -> io::Result<Rows> {
+        self.0.try_clone().map(Rows)
+    }
+}
+
+/// These serve `flowc-eval`, and are not part of the stable API.
+#[doc(hidden)]
+impl Rows {
     /// Keeps a column from the runs, unless `entry` declares it under `input`, and returns whether it is kept from them.
     /// The [fields](super::RowResult::fields) of a result still have it.
     pub fn withhold(&mut self, column: &str, program: &Program, entry: &str) -> bool {
         self.0.withhold(column, &declared_input(program, entry))
     }
 
-    /// Returns the same rows for one more batch. A stream is first read to its end, and an iterator gives an error.
-    ///
-    /// The copies share an open file, so use one only after the batch of the other has run to its last row.
-    pub fn try_clone(&mut self) -> io::Result<Rows> {
-        self.0.try_clone().map(Rows)
+    /// How a column writes its numbers.
+    pub fn decimal_mark(&self, column: &str) -> flowc_table::DecimalMark {
+        self.0.decimal_mark(column)
     }
 
     /// Calls `visit` with the [line](super::RowResult::line) and the [fields](super::RowResult::fields) of each row.
@@ -60,10 +72,5 @@ impl Rows {
             block?.rows().for_each(|row| visit(row.line, parse(row.text).into_object().unwrap_or_default()));
         }
         Ok(())
-    }
-
-    /// Counts the rows if they are in a regular file, which takes a pass over it.
-    pub fn count(&mut self) -> io::Result<Option<u64>> {
-        Ok(if self.0.is_file() { self.0.contents()?.map(|contents| contents.count) } else { None })
     }
 }

@@ -18,7 +18,7 @@ pub(super) enum Found {
     /// The row's run is resumed in any case, which shows its questions and lets their deadlines pass.
     Waiting,
     /// The row has this result. With `is_retried`, its run is resumed instead, if the batch still starts rows.
-    Finished { outcome: Value, time: Option<Duration>, is_retried: bool },
+    Finished { outcome: Value, time: Option<Duration>, is_retried: bool, is_outdated: bool },
 }
 
 /// Each method's default is for a batch that saves nothing.
@@ -34,6 +34,11 @@ pub(super) trait Saving: Send + Sync {
     /// The tokens of the results that were saved before.
     fn earlier_tokens(&self) -> u64 {
         0
+    }
+
+    /// Whether the store has runs of this batch that have not been [found](Self::find) yet.
+    fn has_unseen_runs(&self) -> bool {
+        false
     }
 
     fn find(&self, _run: &str) -> Result<Found, RunError> {

@@ -15,16 +15,13 @@ use super::options::{EachOptions, Interrupt};
 use super::summary::Stop;
 use crate::error::RunError;
 
-/// This many adjacent rows must fail because of the set-up.
-const ADJACENT_FAILURES: usize = 10;
-
 /// Only the latest failures are remembered, which bounds memory.
 const REMEMBERED_FAILURES: usize = 1 << 16;
 
 pub(super) struct StopRules {
     pub(super) budget: Budget,
-    /// The indexes of the rows that failed because of the set-up. It is `None` if those never stop the batch.
-    setup_failures: Option<Mutex<BTreeSet<u64>>>,
+    /// For each [`Suspect`], the indexes of the rows that have failed. It is `None` if failures never stop the batch.
+    failures: Option<[Mutex<BTreeSet<u64>>; 2]>,
     cause: OnceLock<Stop>,
     /// Whether a row has been refused. A budget that the last row uses up stops nothing.
     has_refused: AtomicBool,
@@ -37,7 +34,7 @@ impl StopRules {
     pub(super) fn new(options: &EachOptions<'_>, earlier_tokens: u64, has_mocks: bool) -> StopRules {
         StopRules {
             budget: Budget::new(options.budget_tokens, earlier_tokens),
-            setup_failures: (!options.keeps_going && !has_mocks).then(Mutex::default),
+            failures: (!options.keeps_going && !has_mocks).then(Default::default),
             cause: OnceLock::new(),
             has_refused: AtomicBool::new(false),
             interrupt: options.interrupt.clone(),
@@ -52,21 +49,28 @@ impl StopRules {
         if self.budget.is_used_up() {
             self.cause.get_or_init(|| Stop::Budget);
         }
-        let may_start = self.cause.get().is_none();
+        let may_start = self.cause.get().is_none() && !self.is_interrupted();
         if !may_start {
             self.has_refused.store(true, Ordering::Relaxed);
         }
         may_start
     }
 
-    pub(super) fn note_setup_failure(&self, index: u64, message: &str) {
-        let Some(failures) = &self.setup_failures else { return };
-        let mut failures = failures.lock().unwrap_or_else(PoisonError::into_inner);
+    /// Whether new rows must wait until those under way have shown what they cost.
+    pub(super) fn must_wait_for_budget(&self) -> bool {
+        self.budget.is_reserved() && !self.is_interrupted()
+    }
+
+    /// Notes a row that has failed for a cause that may not be its own.
+    pub(super) fn note_failure(&self, index: u64, suspect: Suspect, message: &str) {
+        let Some(failures) = &self.failures else { return };
+        let mut failures = failures[suspect as usize].lock().unwrap_or_else(PoisonError::into_inner);
+        let needed = suspect.adjacent_failures_to_stop();
         failures.insert(index);
         let has_failed = |index: &u64| failures.contains(index);
-        let before = (0..index).rev().take(ADJACENT_FAILURES).take_while(has_failed).count();
-        let from_here = (index..).take(ADJACENT_FAILURES).take_while(has_failed).count();
-        if before + from_here >= ADJACENT_FAILURES {
+        let before = (0..index).rev().take(needed).take_while(has_failed).count();
+        let from_here = (index..).take(needed).take_while(has_failed).count();
+        if before + from_here >= needed {
             self.cause.get_or_init(|| Stop::Setup(message.to_owned()));
         }
         if failures.len() > REMEMBERED_FAILURES {
@@ -101,20 +105,35 @@ impl StopRules {
     }
 }
 
-/// Whether a failure comes from the host's keys, account or connection, and has nothing to do with the row.
-///
-/// `has_lacked_setup` says whether the run needed a key, a secret or a tool that the host does not have.
-pub(super) fn is_setup_failure(failure: &Failure, program: &Program, has_lacked_setup: bool) -> bool {
-    let reason = failure.details().get("reason").and_then(Value::as_str);
-    let status = failure.details().get("status").and_then(Value::as_i64);
-    match failure.kind() {
-        ErrorKind::Model | ErrorKind::Tool | ErrorKind::Http if has_lacked_setup && status.is_none() => true,
-        ErrorKind::Model => {
-            matches!(reason, Some("key" | "quota" | "unreachable" | "rateLimit"))
-                || matches!(status, Some(401 | 403 | 404))
+/// What may have caused a failure, other than its row.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Suspect {
+    /// The host's keys, account or connection, which have nothing to do with the row.
+    Setup,
+    /// A model's server has rejected the request or has failed. One row can cause that, and so can a wrong option.
+    Server,
+}
+
+impl Suspect {
+    /// `has_lacked_setup` says whether the run needed a key, a secret or a tool that the host does not have.
+    pub(super) fn of(failure: &Failure, program: &Program, has_lacked_setup: bool) -> Option<Suspect> {
+        let reason = failure.details().get("reason").and_then(Value::as_str);
+        let status = failure.details().get("status").and_then(Value::as_i64);
+        match (failure.kind(), reason, status) {
+            (ErrorKind::Model | ErrorKind::Tool | ErrorKind::Http, _, None) if has_lacked_setup => Some(Suspect::Setup),
+            (ErrorKind::Model, Some("key" | "quota" | "unreachable" | "rateLimit"), _)
+            | (ErrorKind::Model, _, Some(401 | 403 | 404)) => Some(Suspect::Setup),
+            (ErrorKind::Model, Some("request" | "server" | "stalled"), _) => Some(Suspect::Server),
+            // Without a secret, the address may come from the row, and the next row's may be open to all.
+            (ErrorKind::Http, _, Some(401)) if !program.secret_names().is_empty() => Some(Suspect::Setup),
+            _ => None,
         }
-        // Without a secret, the address may come from the row, and the next row's may be open to all.
-        ErrorKind::Http => status == Some(401) && !program.secret_names().is_empty(),
-        _ => false,
+    }
+
+    fn adjacent_failures_to_stop(self) -> usize {
+        match self {
+            Suspect::Setup => 10,
+            Suspect::Server => 100,
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! Each row is an ordinary stored run, whose id is the batch's id and a hash of the row. So `flowc show` and
 //! `flowc resume` work on it, and running the batch again finds it whatever has happened to it meanwhile.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use flowc_runtime::Driver;
@@ -11,6 +12,7 @@ use flowc_vm::{Limits, Program, Start};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::EachError;
+use super::options::EachOptions;
 use super::rows::Rows;
 use super::saving::{Found, NotSaved, Saving};
 use crate::error::RunError;
@@ -33,7 +35,7 @@ pub(super) fn open(
     entry: &str,
     start: &Start,
     rows: &mut Rows,
-    options: &StoreOptions,
+    EachOptions { store: options, is_scorer, .. }: &EachOptions<'_>,
 ) -> Result<Box<dyn Saving>, EachError> {
     let (unsaved, entry) = (NotSaved::new(), entry.to_owned());
     let Some(store) = &options.all_rows else {
@@ -42,19 +44,23 @@ pub(super) fn open(
             None => Box::new(unsaved),
         });
     };
-    let input = rows.0.contents().map_err(EachError::Read)?.map(|contents| contents.digest);
+    let input = rows.0.hash().map_err(EachError::Read)?;
     let path = rows.0.path().map(|path| path.canonicalize().unwrap_or_else(|_| path.to_owned()));
     // Results from mocks must never pass for real ones, even where changes are allowed.
     let mocked = if host.environment.mocks.is_some() { "mocked" } else { "real" };
+    let options_hash = hash_options(host, program, &entry, start)?;
+    let version = if *is_scorer { format!(" {:x} {options_hash:x}", program.hash()) } else { String::new() };
     let description = BatchDescription {
-        label: &format!("{entry} {mocked} {}", options.label),
+        label: &format!("{entry} {mocked} {}{version}", options.label),
         input_name: &path.map_or(if input.is_some() { "-" } else { "" }.into(), |path| path.display().to_string()),
         input,
         program: program.hash(),
-        options: hash_options(host, program, &entry, start)?,
+        options: options_hash,
         has_effects: program.may_have_effects(),
     };
-    let opened = store.0.open_batch(&description, unsaved.id(), options.allows_changes);
+    // This keeps the id of a row's run about as long as that of any other run.
+    let new_id = &uuid::Uuid::new_v4().simple().to_string()[..20];
+    let opened = store.0.open_batch(&description, new_id, options.allows_changes);
     Ok(Box::new(AllRows {
         batch: opened.map_err(|error| EachError::Store(error.into()))?,
         // Waiting for the disk at every commit would set the pace of the batch. Without effects, the most that a power
@@ -63,12 +69,17 @@ pub(super) fn open(
         limits: program.start(&entry, start.clone())?.limits(),
         entry,
         retries_failed: options.retries_failed,
+        seen_runs: AtomicU64::new(0),
     }))
 }
 
-/// Hashes what every row starts from, apart from the time and the limits. A run's first snapshot holds all of that.
+/// Hashes what every row starts from, apart from the present and the limits. A run's first snapshot holds all of that.
 fn hash_options(host: &Host, program: &Program, entry: &str, start: &Start) -> Result<u128, EachError> {
-    let run = program.start(entry, start.clone().run_id("").now(0, 0).limits(Limits::default()).trace(false))?;
+    let mut start = start.clone().run_id("").limits(Limits::default()).trace(false);
+    if let Some(time) = host.start_time.filter(|_| !start.has_id_and_time().1) {
+        start = start.now(time.unix_ms(), time.utc_offset_minutes());
+    }
+    let run = program.start(entry, start)?;
     Ok(xxh3_128(&Driver::<RunError>::new(run, &host.environment, 0, None).snapshot()))
 }
 
@@ -95,6 +106,7 @@ struct AllRows {
     entry: String,
     limits: Limits,
     retries_failed: bool,
+    seen_runs: AtomicU64,
 }
 
 impl Saving for AllRows {
@@ -110,14 +122,20 @@ impl Saving for AllRows {
         self.batch.earlier_tokens()
     }
 
+    fn has_unseen_runs(&self) -> bool {
+        self.seen_runs.load(Ordering::Relaxed) < self.batch.earlier_runs()
+    }
+
     fn find(&self, run: &str) -> Result<Found, RunError> {
-        Ok(match self.batch.row(run)? {
+        let row = self.batch.row(run)?;
+        self.seen_runs.fetch_add(row.is_some().into(), Ordering::Relaxed);
+        Ok(match row {
             None => Found::Nothing,
             Some(StoredRow::Interrupted) => Found::Unfinished,
             Some(StoredRow::Waiting) => Found::Waiting,
-            Some(StoredRow::Finished { outcome, time, is_setup_failure }) => {
+            Some(StoredRow::Finished { outcome, time, is_setup_failure, is_outdated }) => {
                 let is_retried = outcome.get("error").is_some() && (self.retries_failed || is_setup_failure);
-                Found::Finished { outcome, time, is_retried }
+                Found::Finished { outcome, time, is_retried, is_outdated }
             }
         })
     }

@@ -12,6 +12,8 @@ pub struct EachSummary {
     pub waiting: u64,
     /// How many of the results were in the store already.
     pub reused: u64,
+    /// How many of those came from other flows or options than the batch has now.
+    pub outdated: u64,
     /// The input and output tokens that models have reported, with those of the results that were in the store.
     pub tokens: u64,
     /// How much of the input the finished rows account for.
@@ -30,7 +32,7 @@ pub enum Stop {
     Interrupted,
     /// It has used its budget of tokens.
     Budget,
-    /// Ten adjacent rows failed for a cause that would hit every other row too, such as a bad key. This is the message
+    /// Row after row has failed for a cause that would hit every other row too, such as a bad key. This is the message
     /// of one of them.
     Setup(String),
 }
@@ -46,6 +48,7 @@ impl EachSummary {
         self.failed += other.failed;
         self.waiting += other.waiting;
         self.reused += other.reused;
+        self.outdated += other.outdated;
         self.input_bytes += other.input_bytes;
         if other.first_failure.is_some() && (self.first_failure.is_none() || other.first_failure < self.first_failure) {
             self.first_failure.clone_from(&other.first_failure);

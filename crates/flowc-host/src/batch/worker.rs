@@ -3,14 +3,16 @@
 //! A new run first takes its steps right away, and a flow that only computes usually ends there. A run that has to wait,
 //! or that computes for long, joins the thread's set of futures, which polls it only when it has been woken.
 //!
-//! Runs that can go on come before new rows. So answers are saved promptly, and rows that compute for long run one after
-//! another, and do not all take memory at the same time.
+//! Runs that can go on come before new rows. So answers are saved promptly, and rows that compute for long do not all
+//! take memory at the same time. But a few such rows must not keep those from starting that would only wait for a model.
 
+use std::cell::Cell;
 use std::pin::Pin;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::SyncSender;
-use std::task::{Context, Poll, Wake, Waker, ready};
+use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -32,6 +34,12 @@ const CHUNK_MS: u64 = 4;
 /// While the rows of other workers have reserved the budget, nothing wakes this one, so it looks again this often.
 const BUDGET_CHECK_INTERVAL: Duration = Duration::from_millis(10);
 
+/// A run counts as computing if it used this many of the VM's steps when it was last polled.
+const STEPS_OF_COMPUTING_RUN: u64 = 50_000;
+
+/// In a program that makes requests, new rows start beside computing runs, unless there are this many.
+const MAX_COMPUTING_RUNS: usize = 4;
+
 /// Results are sent on once they are this large.
 const MESSAGE_SIZE: usize = 512 << 10;
 
@@ -45,12 +53,23 @@ pub(super) struct Worker<'a> {
     sender: SyncSender<Vec<Part>>,
     /// How many rows it takes from the queue next.
     chunk_size: usize,
+    computing_runs: Rc<Cell<usize>>,
+    makes_requests: bool,
 }
 
 /// Wakes a worker's thread, and remembers that it was woken.
 struct Wakeup {
     thread: Thread,
     is_woken: AtomicBool,
+}
+
+impl Wakeup {
+    /// Blocks the worker's thread for up to `time`, unless it has been woken already.
+    fn wait(&self, time: Duration) {
+        if !self.is_woken.load(Ordering::SeqCst) {
+            thread::park_timeout(time);
+        }
+    }
 }
 
 impl Wake for Wakeup {
@@ -70,23 +89,42 @@ struct PendingRun<'a> {
     run: Option<Box<(RowRun, Vec<u8>)>>,
     timer: Option<Delay>,
     environment: &'a Environment,
+    is_computing: bool,
+    /// The worker's count of the runs that are computing.
+    computing_runs: Rc<Cell<usize>>,
 }
 
 impl Future for PendingRun<'_> {
     type Output = (Box<(RowRun, Vec<u8>)>, RunEnd);
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let PendingRun { run, timer, environment } = self.get_mut();
+        let PendingRun { run, timer, environment, is_computing, computing_runs } = self.get_mut();
         const ENDED: &str = "a future is not polled after its end";
-        let end = ready!(poll_driver(&mut run.as_mut().expect(ENDED).0.driver, environment, timer, context));
-        Poll::Ready((run.take().expect(ENDED), end))
+        let driver = &mut run.as_mut().expect(ENDED).0.driver;
+        let steps = driver.active().run().steps_used();
+        let polled = poll_driver(driver, environment, timer, context);
+        computing_runs.set(computing_runs.get() - usize::from(*is_computing));
+        *is_computing = polled.is_pending() && driver.active().run().steps_used() >= steps + STEPS_OF_COMPUTING_RUN;
+        computing_runs.set(computing_runs.get() + usize::from(*is_computing));
+        polled.map(|end| (run.take().expect(ENDED), end))
     }
 }
 
 impl<'a> Worker<'a> {
     pub(super) fn new(batch: &'a Batch, number: usize, share: usize, sender: SyncSender<Vec<Part>>) -> Self {
         let (runner, runs) = (RowRunner::new(batch), FuturesUnordered::new());
-        Worker { batch, number, share, runner, runs, sender, chunk_size: 1 }
+        let makes_requests = batch.program.requesting_nodes().next().is_some();
+        Worker {
+            batch,
+            number,
+            share,
+            runner,
+            runs,
+            sender,
+            chunk_size: 1,
+            computing_runs: Rc::default(),
+            makes_requests,
+        }
     }
 
     /// Works until there are no more rows, or the batch is interrupted.
@@ -95,35 +133,46 @@ impl<'a> Worker<'a> {
         let on_panic = AbandonOnDrop(self.batch);
         let wakeup = Arc::new(Wakeup { thread: thread::current(), is_woken: AtomicBool::new(false) });
         let waker = Waker::from(Arc::clone(&wakeup));
-        while !self.batch.rules.is_interrupted() {
+        loop {
             wakeup.is_woken.store(false, Ordering::SeqCst);
+            // The store's results are written even after an interrupt, so that the output is never less than before.
+            if self.batch.rules.is_interrupted() {
+                self.drop_runs();
+                if !self.batch.saving.has_unseen_runs() {
+                    self.batch.queue.close();
+                }
+            }
             self.advance_runs(&waker);
             self.send_results();
-            if wakeup.is_woken.load(Ordering::SeqCst) {
+            let may_share_thread = self.makes_requests && (1..MAX_COMPUTING_RUNS).contains(&self.computing_runs.get());
+            if wakeup.is_woken.load(Ordering::SeqCst) && !may_share_thread {
                 continue;
             }
             let has_room = self.runs.len() < self.share;
-            if has_room && self.batch.rules.budget.is_reserved() {
-                thread::park_timeout(BUDGET_CHECK_INTERVAL);
+            if has_room && self.batch.rules.must_wait_for_budget() {
+                wakeup.wait(BUDGET_CHECK_INTERVAL);
                 continue;
             }
             match has_room.then(|| self.batch.queue.take(self.chunk_size, self.number, &waker)) {
                 Some(Taken::Rows(chunk)) => self.start_rows(&chunk),
                 Some(Taken::NoMore) if self.runs.is_empty() => break,
-                _ => thread::park(),
+                _ => wakeup.wait(Duration::MAX),
             }
         }
+        std::mem::forget(on_panic);
+    }
+
+    fn drop_runs(&mut self) {
         for (run, row) in std::mem::take(&mut self.runs).into_iter().filter_map(|pending| Some(*pending.run?)) {
             self.runner.results.add_interrupted(run.place, &row);
         }
-        self.send_results();
-        std::mem::forget(on_panic);
+        self.computing_runs.set(0);
     }
 
     fn advance_runs(&mut self, waker: &Waker) {
         while let Poll::Ready(Some((mut ended, end))) = self.runs.poll_next_unpin(&mut Context::from_waker(waker)) {
             let (run, row) = &mut *ended;
-            self.batch.rules.budget.note_row_finished();
+            self.batch.rules.budget.note_row_finished(end.as_ref().ok().and_then(Option::as_ref));
             self.runner.finish(run, row, end);
             if self.runner.results.size() >= MESSAGE_SIZE {
                 self.send_results();
@@ -158,7 +207,8 @@ impl<'a> Worker<'a> {
             };
             let Some(end) = end else {
                 let row = if self.batch.needs_details { row.text.to_vec() } else { Vec::new() };
-                self.runs.push(PendingRun { run: Some(Box::new((run, row))), timer: None, environment });
+                let (run, computing_runs) = (Some(Box::new((run, row))), Rc::clone(&self.computing_runs));
+                self.runs.push(PendingRun { run, timer: None, environment, is_computing: false, computing_runs });
                 self.batch.rules.budget.note_row_under_way();
                 next_size = 1;
                 break;

@@ -17,7 +17,8 @@ use flowc_vm::{Object, Program, Start, Value};
 const ENTRY: &str = "Main-Go";
 
 /// Asks a model about the row's `n`, and returns the answer.
-const ASK_MODEL: &str = "a: {type: agent, prompts: [{role: user, content: '{{ dictionary.n }}'}], next: done}
+const ASK_MODEL: &str =
+    "a: {type: agent, prompts: [{role: user, content: '{{ dictionary.n }}'}], timeoutMs: 120000, next: done}
   done: {type: end, return: '{ result }'}";
 
 /// A program whose entry declares `input`, and leads to the node `a`.

@@ -89,6 +89,15 @@ fn a_number_follows_the_decimal_mark_of_its_file() {
 }
 
 #[test]
+fn a_stray_comma_multiplies_no_number() {
+    let input = "{name: kg, dataType: number}, {name: n, dataType: number}";
+    for content in ["kg,n\n1.250,1\n2,\"1,2\"\n", "kg,n\n1.250,1\n\"1,2\",1\n"] {
+        assert!(read("a.csv", content, input).unwrap()[0].contains("`1.250` could be"), "{content}");
+    }
+    assert_eq!(read("a.csv", "kg,n\n1.250,1\n0.5,\"1,2\"\n", input).unwrap()[0], r#"{"kg":1.25,"n":1}"#);
+}
+
+#[test]
 fn a_file_that_cannot_be_understood_is_refused_with_the_cause() {
     let utf16 = Vec::from_iter("\u{feff}a\tb\n".encode_utf16().flat_map(u16::to_le_bytes));
     refuses("a.csv", utf16, "", "UTF-16");
@@ -117,7 +126,14 @@ fn unusual_rows_lose_nothing() {
     assert_eq!(rows("a.csv", ",text\n0,x\n"), [r#"{"column1":"0","text":"x"}"#]);
     assert_eq!(rows("a.csv", "a, b\nx, 12\" pipe\n"), [r#"{"a":"x","b":"12\" pipe"}"#]);
     let shifted = "line 3: this row has 3 cells, but the header has 2; a cell with a comma needs quotes";
-    assert_eq!(rows("a.csv", "a,b\r\nx\r\nx,y,z\r\nx,y,\r\n"), [r#"{"a":"x"}"#, shifted, r#"{"a":"x","b":"y"}"#]);
+    assert_eq!(
+        rows("a.csv", "a,b\r\nx\r\nx,y,z\r\nx,y,\r\n"),
+        [r#"{"a":"x"}"#, shifted, &shifted.replace("line 3", "line 4")]
+    );
+    assert_eq!(rows("a.csv", "a,b\nx,y,\nx,,\n"), [r#"{"a":"x","b":"y"}"#, r#"{"a":"x"}"#]);
+    assert!(rows("a.txt", "a,b\n")[0].ends_with("whose name ends in .csv or .tsv"));
+    assert!(rows("a.csv", "a, b\nx, \"Bob\"\n")[0].ends_with("remove the space before it"));
+    assert_eq!(read("a.csv", "word\napple\nKind\nplum\n", "{name: kind}").unwrap().len(), 3);
     assert_eq!([rows("a.csv", ""), rows("a.csv", "a,b\n"), rows("a.json", " [ ] "), rows("a.json", "")], [[""; 0]; 4]);
 }
 

@@ -1,11 +1,11 @@
-//! How many runs are under way. Each test would never end if runs that should overlap did not.
+//! How many runs are under way. If runs that should overlap do not, the model never answers and its node times out.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use flowc_host::Host;
-use flowc_host::batch::{EachOptions, Rows};
+use flowc_host::batch::{EachOptions, EachSummary, Interrupt, Rows};
 use flowc_vm::{Answer, RequestKind};
 use tokio::sync::{Barrier, Semaphore};
 
@@ -75,4 +75,19 @@ fn every_other_row_finishes_while_the_first_is_slow() {
     let ended = run(&host, &program("", ASK_MODEL), numbers(i64::from(OTHERS) + 1), &at_once(2));
     let results = ended.outcomes.iter().map(|outcome| outcome.get("result").unwrap().as_str().unwrap());
     assert!(results.map(|text| text.trim_end_matches([' ', '.'])).eq(counting(i64::from(OTHERS) + 1)));
+}
+
+#[test]
+fn a_row_that_computes_for_long_does_not_keep_others_from_starting() {
+    let nodes = ASK_MODEL.replace("a: ", "ask: ")
+        + "\n  a: {type: condition, expression: '{{ dictionary.n == 0 }}', onTrue: a, onFalse: ask}";
+    let interrupt = Interrupt::new();
+    let progress = |summary: &EachSummary| {
+        if summary.done == 3 {
+            interrupt.raise();
+        }
+    };
+    let options = at_once(8).jobs(NonZeroUsize::MIN).interrupt(&interrupt).progress(&progress);
+    let ended = run(&model_for_groups(1).0, &program("", &nodes), numbers(4), &options);
+    assert_eq!(ended.described(), ["interrupted", "\"1\"", "\"2\"", "\"3\""]);
 }

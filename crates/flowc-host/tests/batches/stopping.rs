@@ -1,6 +1,7 @@
 //! Batches that stop before their last row.
 
 use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use flowc_host::Host;
 use flowc_host::batch::{EachSummary, Interrupt, Stop};
@@ -73,9 +74,12 @@ fn an_interrupt_keeps_every_finished_result_at_its_position() {
 #[test]
 fn a_high_concurrency_does_not_multiply_the_budget() {
     let nodes = "a: {type: tool, name: pause, next: b}\n  ".to_owned() + &ASK_MODEL.replace("a: ", "b: ");
-    let host = model(|_| false).tool("pause", |_: Value| {
-        std::thread::sleep(std::time::Duration::from_millis(20));
-        Ok(())
+    // The first row fails sooner than the others, and shows nothing about their cost.
+    let is_first = AtomicBool::new(true);
+    let host = model(|_| false).tool("pause", move |_: Value| {
+        let fails = is_first.swap(false, Ordering::SeqCst);
+        std::thread::sleep(std::time::Duration::from_millis(if fails { 10 } else { 50 }));
+        if fails { Err("no".into()) } else { Ok(()) }
     });
     let options = at_once(500).jobs(NonZeroUsize::MIN).budget_tokens(200);
     let summary = run(&host, &program("", &nodes), numbers(1000), &options).summary;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::{Arc, Mutex};
 
-use flowc_host::batch::{EachError, EachOptions, OutputFile, Rows, Stop};
+use flowc_host::batch::{EachError, EachOptions, Interrupt, OutputFile, Rows, Stop};
 use flowc_host::{Host, Mocks, Store, Stored};
 use flowc_vm::{Answer, Program, RequestKind, Start, Value};
 use tempfile::TempDir;
@@ -119,7 +119,7 @@ fn a_change_is_refused_until_it_is_allowed() {
         &mut output,
         &setting.options(),
     );
-    assert!(ended.unwrap_err().to_string().contains("variables or message have changed"));
+    assert!(ended.unwrap_err().to_string().contains("message or start time have changed"));
     assert_eq!(fs::read_to_string(results).unwrap(), "earlier");
 
     setting.write("n\n0\n2\n1\n");
@@ -173,4 +173,31 @@ fn a_row_that_waits_is_a_stored_run() {
     answer_second(setting.run(&program, &setting.options()).unwrap());
     assert_eq!(setting.run(&program, &setting.options()).unwrap().described(), ["waiting", r#"["2","Ann"]"#]);
     assert_eq!(setting.run(&program, &at_once(2)).unwrap().outcomes[0].get("run"), Some(&Value::NULL));
+}
+
+#[test]
+fn a_row_is_known_by_its_fields_and_a_batch_by_each_name_of_its_file() {
+    let (setting, program) = (Setting::new("n,note\n1,a\n2,b\n"), program("", ASK_MODEL));
+    setting.run(&program, &setting.options()).unwrap();
+    let copy = setting.folder.path().join("b.csv");
+    fs::write(&copy, "note,n\na,1\nb,2\n").unwrap();
+    let rows = Rows::open(&copy, &program, ENTRY).unwrap();
+    assert_eq!(run(&setting.host(|_| false), &program, rows, &setting.options()).summary.reused, 2);
+
+    let later = setting.host(|_| false).start_time("2030-01-01T00:00:00Z".parse().unwrap());
+    assert!(try_run(&later, &program, setting.rows(&program), &setting.options()).is_err());
+    setting.write("n,note\n1,a\n2,b, and more\n");
+    assert!(setting.run(&program, &setting.options()).is_err());
+    let summary = setting.run(&program, &setting.options().allow_changes(true)).unwrap().summary;
+    assert_eq!((summary.reused, summary.failed, setting.take_asked()), (1, 1, vec![1, 2]));
+}
+
+#[test]
+fn an_interrupted_batch_still_writes_what_the_store_has() {
+    let (setting, program) = (Setting::new(""), program("", ASK_MODEL));
+    run(&setting.host(|_| false), &program, numbers(1000), &setting.options().budget_tokens(200));
+    let interrupt = Interrupt::new();
+    interrupt.raise();
+    let ended = run(&setting.host(|_| false), &program, numbers(1000), &setting.options().interrupt(&interrupt));
+    assert_eq!((ended.outcomes.len(), ended.summary.reused, setting.take_asked().len()), (20, 20, 20));
 }

@@ -53,11 +53,21 @@ fn no_two_columns_have_one_name() {
 
 #[test]
 fn a_formula_stays_text() {
-    let written = write("a.tsv", "=h\tr\n=1+1\t@SUM(A1)\n-2+3\t+cmd\n-5.5\t =x\n", "");
+    let written = write("a.tsv", "=h\tr\n=1+1\t@SUM(A1)\n-2+3\t+cmd\n-5.5\t =x\na;=1;b\ta; -b\n", "");
     let expected = "'=h,r,status,error,result
 '=1+1,'@SUM(A1),done,,'@SUM(A1)
 '-2+3,'+cmd,done,,'+cmd
 -5.5,' =x,done,,' =x
+a;'=1;b,a; -b,done,,a; -b
 ";
     assert_eq!(written, expected);
+}
+
+#[test]
+fn keys_that_are_data_add_a_bounded_number_of_columns() {
+    let written =
+        write("a.jsonl", &String::from_iter((0..700).map(|n| format!("{{\"in{n}\":1,\"r\":{{\"out{n}\":2}}}}\n"))), "");
+    assert!(written.lines().next().unwrap().split(',').count() < 1010);
+    let last = written.lines().last().unwrap();
+    assert!(last.contains(r#""{""in699"":1,"#) && last.ends_with(r#""{""out699"":2}""#), "{last}");
 }

@@ -38,6 +38,8 @@ const MAX_RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
 const REFUSALS_TO_LOSE_PLACE: u32 = 2;
 /// After this many, it is taken to be at fault itself.
 const REFUSALS_OF_FAULTY_CALL: u32 = 6;
+/// After this many, whose waits add up to about ten minutes, such a call is given up although others are answered.
+const MAX_REFUSALS: u32 = 28;
 /// Each refusal doubles a call's own wait.
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
@@ -200,6 +202,10 @@ impl Schedule {
         match call.refusals >= REFUSALS_OF_FAULTY_CALL && others_are_answered {
             true => service.limit.cancel(),
             false => service.limit.refuse(attempt, retry_after, now),
+        }
+        if call.refusals >= MAX_REFUSALS && others_are_answered {
+            self.give_up(id);
+            return None;
         }
         if attempt.started >= since + PATIENCE && service.limit.refused_rounds() >= MIN_REFUSED_ROUNDS {
             service.is_given_up = true;

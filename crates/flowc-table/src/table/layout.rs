@@ -199,7 +199,9 @@ fn find_named_header(records: &[Record], inputs: &[Variable]) -> Option<(usize, 
         let is_named = |input: &&Variable| record.filled().any(|(_, cell)| is_same_name(cell, input.name.as_str()));
         let (names, width) = (inputs.iter().filter(is_named).count(), record.filled().count());
         // A row of data may hold the name of an input by chance, but it is then no wider than the header above it.
-        let may_be_header = width > widest_above || widest_above == 1 || names > 1;
+        // In a table of one column, only a title of one line or a blank line may come before the header.
+        let is_after_title = widest_above == 1 && (position == 1 || records[position - 1].line + 1 < record.line);
+        let may_be_header = width > widest_above || is_after_title || names > 1;
         let is_better = best.is_none_or(|(above, most): (usize, usize)| {
             names > most
                 || (names == most

@@ -1,46 +1,72 @@
 //! Reads numbers as spreadsheets write them: with a decimal point or a decimal comma, and perhaps with grouped thousands.
 //!
 //! Most numbers, such as `1,5` or `1,200.50`, can be read in only one way. `1,200` can be read in two, and then follows
-//! the other numbers of its file. If those do not decide, its row fails, because a guess could be wrong by a factor of 1,000.
+//! the other numbers of its column, or else of its file. If those do not decide, its row fails, because a guess could be
+//! wrong by a factor of 1,000.
 
 use flowc_vm::bytecode::{DataType, Variable};
 
 /// What separates the fraction of a number that could be read in two ways.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum DecimalMark {
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum DecimalMark {
+    /// A point does, and a comma groups thousands.
     Point,
+    /// A comma does, and a point groups thousands.
     Comma,
-    /// Nothing shows which it is. A point is taken for the decimal point, as in JSON, but a comma is not guessed at.
+    /// A point does, as in JSON, but nothing shows that a comma groups thousands.
+    #[default]
     ProbablyPoint,
+    /// A comma does, but nothing shows that a point groups thousands.
+    ProbablyComma,
+    /// Either may.
     Unknown,
 }
 
 /// A number could be read in two ways.
 #[derive(Debug, thiserror::Error)]
 #[error("`{0}` could be {1} or {2}; save the column without thousands separators")]
-pub(crate) struct AmbiguousNumber(String, String, String);
+pub struct AmbiguousNumber(String, String, String);
 
-/// Whether the numbers of a file have shown each decimal mark.
-#[derive(Default)]
+/// What some numbers have shown about their decimal mark.
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Evidence {
     has_point: bool,
     has_comma: bool,
+    /// Whether a number such as `1.200,5` has grouped its thousands by points.
+    has_grouping_point: bool,
 }
 
 impl Evidence {
     pub(super) fn add(&mut self, cell: &str) {
+        const MAX_NUMBER_LENGTH: usize = 40;
+        if cell.len() > MAX_NUMBER_LENGTH || !cell.contains(['.', ',']) {
+            return;
+        }
         match (read_with(cell, '.'), read_with(cell, ',')) {
             (Some(_), None) => self.has_point = true,
-            (None, Some(_)) => self.has_comma = true,
+            (None, Some(_)) => {
+                (self.has_comma, self.has_grouping_point) = (true, self.has_grouping_point || cell.contains('.'))
+            }
             _ => {}
         }
     }
 
-    /// Spreadsheets separate cells by semicolons in the countries that write a decimal comma.
-    pub(super) fn decide(&self, delimiter: u8) -> DecimalMark {
-        match (self.has_point, self.has_comma) {
+    pub(super) fn join(self, other: Evidence) -> Evidence {
+        Evidence {
+            has_point: self.has_point || other.has_point,
+            has_comma: self.has_comma || other.has_comma,
+            has_grouping_point: self.has_grouping_point || other.has_grouping_point,
+        }
+    }
+
+    /// Decides for a column, of which this is the evidence. Spreadsheets separate cells by semicolons in the countries
+    /// that write a decimal comma. In other files, one stray `1,2` must not turn `1.250` into 1250.
+    pub(super) fn decide(self, of_file: Evidence, delimiter: u8) -> DecimalMark {
+        let evidence = if self == Evidence::default() { of_file } else { self };
+        match (evidence.has_point, evidence.has_comma) {
             (true, false) => DecimalMark::Point,
-            (false, true) => DecimalMark::Comma,
+            (false, true) if delimiter == b';' || evidence.has_grouping_point => DecimalMark::Comma,
+            (false, true) if self.has_comma => DecimalMark::ProbablyComma,
             (false, false) if delimiter != b';' => DecimalMark::ProbablyPoint,
             _ => DecimalMark::Unknown,
         }
@@ -52,22 +78,20 @@ pub(crate) fn is_expected(input: &Variable) -> bool {
     matches!(input.data_type, Some(DataType::Number | DataType::Integer))
 }
 
-/// Returns a cell's number with a decimal point and no grouping, or `None` if the cell is not a number.
-pub(crate) fn read(cell: &str, mark: DecimalMark) -> Result<Option<String>, AmbiguousNumber> {
-    match (read_with(cell, '.'), read_with(cell, ',')) {
-        (Some(point), Some(comma)) if point != comma => match mark {
-            DecimalMark::Point => Ok(Some(point)),
-            DecimalMark::Comma => Ok(Some(comma)),
-            DecimalMark::ProbablyPoint if !cell.contains(',') => Ok(Some(point)),
-            _ => Err(AmbiguousNumber(cell.trim().to_owned(), point, comma)),
-        },
-        (point, comma) => Ok(point.or(comma)),
+impl DecimalMark {
+    /// Returns a cell's number with a decimal point and no grouping, or `None` if the cell is not a number.
+    pub fn read(self, cell: &str) -> Result<Option<String>, AmbiguousNumber> {
+        match (read_with(cell, '.'), read_with(cell, ',')) {
+            (Some(point), Some(comma)) if point != comma => match self {
+                DecimalMark::Point => Ok(Some(point)),
+                DecimalMark::Comma => Ok(Some(comma)),
+                DecimalMark::ProbablyPoint if !cell.contains(',') => Ok(Some(point)),
+                DecimalMark::ProbablyComma if !cell.contains('.') => Ok(Some(comma)),
+                _ => Err(AmbiguousNumber(cell.trim().to_owned(), point, comma)),
+            },
+            (point, comma) => Ok(point.or(comma)),
+        }
     }
-}
-
-/// Returns a cell's number as JSON writes it, if that is clear without the rest of its file.
-pub fn read_number(cell: &str) -> Option<String> {
-    read(cell, DecimalMark::ProbablyPoint).ok().flatten()
 }
 
 /// Reads a number on the assumption that `mark` separates its fraction.
