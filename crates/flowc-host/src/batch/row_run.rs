@@ -23,7 +23,8 @@ use crate::host::Host;
 
 /// The run of one row.
 pub(super) struct RowRun {
-    pub(super) driver: Driver<RunError>,
+    /// A driver is large, and would otherwise be copied several times for each row.
+    pub(super) driver: Box<Driver<RunError>>,
     pub(super) place: Place,
     /// It is present if the run is timed.
     began: Option<Instant>,
@@ -107,7 +108,7 @@ impl<'a> RowRunner<'a> {
             }
             Found::Nothing => self.start_new(host, place, row, now),
             found => match saving.resume(host, &self.program, &self.run_id, &found) {
-                Ok(driver) => Ok(RowRun { driver, place, began: None }),
+                Ok(driver) => Ok(RowRun { driver: Box::new(driver), place, began: None }),
                 Err(cause) => Err(RowError::new(ErrorKind::Value, cause)),
             },
         };
@@ -118,7 +119,7 @@ impl<'a> RowRunner<'a> {
     fn name_run(&mut self, place: Place) {
         self.run_id.truncate(self.batch.saving.id().len());
         let _ = match place.key {
-            None => write!(self.run_id, "-{}", place.line),
+            None => return self.run_id.extend(["-", itoa::Buffer::new().format(place.line)]),
             Some(RowKey { hash, occurrence: 1 }) => write!(self.run_id, "-{hash:016x}"),
             Some(RowKey { hash, occurrence }) => write!(self.run_id, "-{hash:016x}-{occurrence}"),
         };
@@ -129,7 +130,7 @@ impl<'a> RowRunner<'a> {
         let (start, fields) = (self.start.clone().run_id(&self.run_id), self.batch.parser.parse(row)?);
         let start = if self.batch.is_scorer { start.params(fields) } else { start.dictionary(fields) };
         let driver = host.new_driver(&self.program, &self.batch.entry, start, host.start_time.unwrap_or(now));
-        let mut driver = driver.map_err(|error| RowError::new(ErrorKind::Validation, error))?;
+        let mut driver = driver.map(Box::new).map_err(|error| RowError::new(ErrorKind::Validation, error))?;
         self.batch.saving.begin(&mut driver);
         Ok(RowRun { driver, place, began: self.batch.needs_details.then(Instant::now) })
     }
