@@ -140,11 +140,13 @@ impl Host {
         program: &Program,
         entry: &str,
         start: Start,
-        mut rows: Rows,
+        rows: Rows,
         output: &mut dyn Output,
         options: &EachOptions<'_>,
     ) -> Result<EachSummary, EachError> {
         program.start(entry, start.clone())?;
+        #[cfg(feature = "store")]
+        let mut rows = rows;
         #[cfg(feature = "store")]
         let saving = stored::open(self, program, entry, &start, &mut rows, options)?;
         #[cfg(not(feature = "store"))]
