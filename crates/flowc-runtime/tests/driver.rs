@@ -333,3 +333,19 @@ fn a_wrong_option_is_named_with_its_cause() {
         assert_eq!(error.to_string(), message);
     }
 }
+
+#[test]
+fn a_retry_discards_a_refusal_that_is_queued_behind_another_failure() {
+    let nodes = "a: {type: parallel, branches: [{flowName: App-One}, {flowName: App-Two}], next: done},
+        one: {type: start, label: One, next: first}, first: {type: tool, name: first, next: stop},
+        stop: {type: fail, message: stop}, two: {type: start, label: Two, next: second}, second: {type: tool, name: second}";
+    let mut run = program(nodes).start("App-Main", Start::new()).unwrap();
+    run.advance();
+    let [first, second] = Vec::from_iter(run.pending().map(Request::id))[..] else { panic!("each branch has a call") };
+    run.answer(first, Answer::result("ok".into())).unwrap();
+    run.answer(second, Answer::limit("the limit is used up")).unwrap();
+    assert_eq!(run.pending().count(), 0);
+
+    run.restart_unusable_answers(1_000_000);
+    assert_eq!(Vec::from_iter(run.pending().map(Request::node)), ["second"]);
+}

@@ -6,7 +6,8 @@
 //! just as a node's own `retry` does.
 //!
 //! The VM is deterministic and does no I/O, so blame is found by trial. A copy of the run goes on with the queued
-//! answers. If the copy fails, the last answer that it applied is the suspect. No other answer is ever discarded.
+//! answers. If the copy fails, the last answer that it applied is the suspect. Apart from errors that always end a
+//! run, no other answer is ever discarded.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -83,6 +84,7 @@ impl Run {
         is_to_blame: impl Fn(&Run, &Trial) -> bool,
     ) {
         self.0.resend_fatal_tool_calls();
+        self.0.restart_refused_requests();
         // A trial repeats all the computing up to the failure, so it is skipped if it could find nothing.
         while self.0.suspects().any(|(_, suspect)| may_blame(suspect))
             && let Some(trial) = self.trial(steps).filter(|trial| may_blame(trial.suspect) && is_to_blame(self, trial))
@@ -173,6 +175,14 @@ impl RunState {
         let (discarded, kept): (VecDeque<_>, _) = std::mem::take(&mut *self.answers).into_iter().partition(is_fatal);
         *self.answers = kept;
         discarded.into_iter().for_each(|((fiber, request), _)| self.interpreter(fiber).resend_host_call(request));
+    }
+
+    /// Restarts each node whose queued error says that a limit was exceeded. A trial may fail before it gets to such an
+    /// error, which would then end the run even if the limit has been raised.
+    fn restart_refused_requests(&mut self) {
+        let answers = self.first_answers();
+        let is_refused = |fiber: &FiberId| answers[fiber].1.as_error().is_some_and(|error| error.is_limit());
+        self.restart(self.suspects().map(|(fiber, _)| fiber).filter(is_refused).collect());
     }
 
     fn restart(&mut self, fibers: BTreeSet<FiberId>) {
