@@ -25,6 +25,8 @@ pub struct Plan<'a> {
     pub(crate) entry: &'a str,
     pub(crate) expect: Option<&'a str>,
     pub(crate) scorer: Option<&'a str>,
+    /// Whether the scorer can call a model, and so needs a part of the budget.
+    pub(crate) has_judge: bool,
     pub(crate) data: Rows,
     pub(crate) rows: Vec<Row>,
     notes: Vec<String>,
@@ -120,7 +122,8 @@ impl<'a> Plan<'a> {
                 notes.push(format!("{entry} declares `{column}` as an input, so it can see the expected results"));
             }
         }
-        Ok(Plan { program, entry, expect, scorer, data, rows, notes })
+        let has_judge = scorer.is_some_and(|scorer| may_call_model(program, scorer));
+        Ok(Plan { program, entry, expect, scorer, has_judge, data, rows, notes })
     }
 
     /// What the user should be told about the data before the evaluation begins.
@@ -135,7 +138,7 @@ impl<'a> Plan<'a> {
 }
 
 /// Whether a run of `entry` can reach an `agent` node.
-pub(crate) fn may_call_model(program: &Program, entry: &str) -> bool {
+fn may_call_model(program: &Program, entry: &str) -> bool {
     let Some(model) = model_of_program(program) else { return true };
     let mut pending = Vec::from_iter(model.entries.iter().filter(|found| found.name == entry).map(|found| found.start));
     let mut reached = BTreeSet::new();

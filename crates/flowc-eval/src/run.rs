@@ -15,7 +15,7 @@ use flowc_host::batch::{EachError, EachOptions, EachSummary, Output, OutputFile,
 use flowc_vm::{Object, Start, Value};
 
 use crate::collect::{Collector, ResultsFile, add_judgement, usage_of};
-use crate::plan::{OUTCOME, Plan, ROW, may_call_model};
+use crate::plan::{OUTCOME, Plan, ROW};
 use crate::report::{Report, Status};
 use crate::scores::ScoreReader;
 use crate::spool::{Spool, SpoolWriter};
@@ -133,8 +133,7 @@ impl<'a> Runner<'a> {
         // The expected column is in the label because it decides what the flow is given.
         let label =
             format!("eval {} {repeat} {}", variant.model.as_deref().unwrap_or("-"), self.plan.expect.unwrap_or("-"));
-        let has_judge = self.plan.scorer.is_some_and(|scorer| may_call_model(self.plan.program, scorer));
-        let options = self.within_budget(has_judge).label(&label).progress(&*show);
+        let options = self.within_budget(self.plan.has_judge).label(&label).progress(&*show);
         let Plan { program, entry, expect, scorer, ref rows, ref mut data, .. } = self.plan;
         let spool = (scorer.is_some() || self.output.file.is_some()).then(SpoolWriter::new).transpose()?;
         let mut collector = Collector {
@@ -179,7 +178,7 @@ impl<'a> Runner<'a> {
         let is_done = Vec::from_iter(variant.runs.iter().map(|runs| runs[repeat].status == Status::Done));
         let show = progress(&format!("scoring {name}"), is_done.iter().filter(|&&is_done| is_done).count() as u64);
         // A scorer that costs nothing still scores the rows that were run before the budget was used up.
-        let options = if may_call_model(program, scorer) { self.within_budget(false) } else { batch.clone() };
+        let options = if self.plan.has_judge { self.within_budget(false) } else { batch.clone() };
         let options = options.of_scorer().label(batch_id).progress(&*show);
 
         let is_declared = [ROW, OUTCOME].map(|name| program.params(scorer).any(|param| param == name));
@@ -234,11 +233,11 @@ impl<'a> Runner<'a> {
         file.flush()
     }
 
-    /// The options of a batch that may use what is left of the budget. With `spares_judge`, it leaves a third of that,
-    /// since results that no judge can be paid to score say nothing.
-    fn within_budget(&self, spares_judge: bool) -> EachOptions<'a> {
+    /// The options of a batch that may use what is left of the budget. With `reserves_for_judge`, it leaves a third of
+    /// that for the judge, which could otherwise score none of the batch's results.
+    fn within_budget(&self, reserves_for_judge: bool) -> EachOptions<'a> {
         let left = self.options.budget_tokens.map(|budget| budget.saturating_sub(self.tokens));
-        let left = left.map(|left| if spares_judge { left - left / 3 } else { left });
+        let left = left.map(|left| if reserves_for_judge { left - left / 3 } else { left });
         left.into_iter().fold(self.options.batch.clone(), EachOptions::budget_tokens)
     }
 

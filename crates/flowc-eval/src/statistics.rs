@@ -29,7 +29,7 @@ pub fn wilson_interval(samples: &[f64]) -> Option<(f64, f64)> {
     let weight = Z * Z / count;
     let centre = (share + weight / 2.0) / (1.0 + weight);
     let margin = Z * ((share * (1.0 - share) + weight / 4.0) / count).sqrt() / (1.0 + weight);
-    // At a share of 0 or 1, rounding would leave that end a hair away from it.
+    // At a share of 0 or 1, rounding would leave that end slightly off.
     Some((if share > 0.0 { centre - margin } else { 0.0 }, if share < 1.0 { centre + margin } else { 1.0 }))
 }
 

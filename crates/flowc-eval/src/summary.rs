@@ -1,6 +1,6 @@
 //! Turns the runs of a variant into means and intervals.
 //!
-//! The rule that keeps a mean honest is in `counted_score`: whatever went wrong counts as 0, and only what the
+//! `counted_score` decides what goes into a mean: whatever went wrong counts as 0, and only what the
 //! evaluation never got to is left out. A row's repeats are averaged first, so each row is one sample however often it
 //! ran.
 

@@ -115,7 +115,7 @@ class HostOptions(TypedDict, total=False):
 
 
 class BatchOptions(HostOptions, total=False):
-    """Those, what every row of a batch starts with, and how the batch runs. `Program.run_many` describes the last."""
+    """The options of `Program.run_many`: those of the host, what every row starts with, and how the batch runs."""
 
     entry: str | None
     vars: Mapping[str, object] | None

@@ -132,7 +132,7 @@ impl AdaptiveLimit {
         self.refused_rounds = 0;
         self.round_answers += 1;
         let Some(pace) = self.pace else { return };
-        // The pace at most doubles in the time that an answer takes, so that it does not outrun the news of a refusal.
+        // The pace at most doubles in the time that an answer takes, because a refusal may take that long to arrive.
         let growth = (GROWTH * self.round_answers as f64 * (SLOW_PACE / pace).sqrt().max(1.0))
             .min(1.0 / (pace * self.latency).max(1.0));
         let is_unused = !has_waiting_calls && pace > UNUSED_PACE * self.recent_attempts;
