@@ -6,6 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use crate::scripts::summary::Summary;
+
 /// The files of a project. The order in which they are added does not matter.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
@@ -137,12 +139,14 @@ pub struct ScriptModule {
     pub(crate) imports: Vec<(Range<usize>, String)>,
     pub(crate) errors: Vec<(Range<usize>, String)>,
     pub(crate) lacks_exec: bool,
+    pub(crate) summary: Option<Summary>,
 }
 
 impl ScriptModule {
     /// Creates a module with no known imports or errors.
     pub fn new(text: impl Into<String>) -> ScriptModule {
-        ScriptModule { text: text.into(), unreadable: None, imports: Vec::new(), errors: Vec::new(), lacks_exec: false }
+        let (imports, errors) = Default::default();
+        ScriptModule { text: text.into(), unreadable: None, imports, errors, lacks_exec: false, summary: None }
     }
 
     /// Describes a file that exists but cannot be read. `cause` is reported wherever the file is referred to.
@@ -165,6 +169,12 @@ impl ScriptModule {
     /// Declares that the module does not export `exec`, which is an error if a node runs it.
     pub fn without_exec(mut self) -> ScriptModule {
         self.lacks_exec = true;
+        self
+    }
+
+    /// Declares what the module reads and writes, so that the checker can follow keys through it.
+    pub fn summarised(mut self, summary: Summary) -> ScriptModule {
+        self.summary = Some(summary);
         self
     }
 

@@ -12,6 +12,7 @@
 //! release. An embedder normally needs only [`Sources::add_script`].
 
 mod path;
+pub mod summary;
 
 pub(crate) use self::path::resolve_relative;
 pub use self::path::{ImportError, ImportTarget, resolve_import};
