@@ -11,4 +11,6 @@ export default [
   { files: ["crates/flowc-lsp/vscode/*.js"], languageOptions: { sourceType: "commonjs" } },
   // The other files run in flowc's script sandbox.
   { files: ["**/*.js"], languageOptions: { globals: { console: "readonly", flowContext: "readonly" } } },
+  // The scripts of flows also have the dictionary.
+  { files: ["benches/checker/**/*.js"], languageOptions: { globals: { dictionary: "readonly" } } },
 ];

@@ -1,7 +1,7 @@
-//! Runs the conformance suite and the tests of the manual's examples under `cargo test`.
+//! Runs the conformance suite, and the tests of the examples and of the mutation benchmark's corpus, under `cargo test`.
 //!
 //! Each case of each `.test.yaml` file becomes a test of its own, named `FILE: CASE`, so that a filter can select it.
-//! This is the same work as `flowc test tests/conformance spec/examples`. Each case is also run with
+//! This is the same work as `flowc test tests/conformance spec/examples benches/checker`. Each case is also run with
 //! `--coverage`, which must not change its verdict.
 
 use std::path::Path;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 use flowc_test::{Coverage, TestFile, find_test_files};
 use libtest_mimic::{Arguments, Trial};
 
-const FOLDERS: [&str; 2] = ["tests/conformance", "spec/examples"];
+const FOLDERS: [&str; 3] = ["tests/conformance", "spec/examples", "benches/checker"];
 
 fn main() -> ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is in the workspace");
