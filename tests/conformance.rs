@@ -1,4 +1,4 @@
-//! Runs the conformance suite, and the tests of the examples and of the mutation benchmark's corpus, under `cargo test`.
+//! Runs the conformance suite, and the tests of the examples and of `benches/checker`, under `cargo test`.
 //!
 //! Each case of each `.test.yaml` file becomes a test of its own, named `FILE: CASE`, so that a filter can select it.
 //! This is the same work as `flowc test tests/conformance spec/examples benches/checker`. Each case is also run with

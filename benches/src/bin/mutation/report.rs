@@ -46,6 +46,9 @@ impl Report {
             }
             let lines = mutated.line_numbers();
             let (before, after) = (one_line(mutant.edit.0.lines().text()), one_line(mutated.changed_text()));
+            let (span, replacement) = &mutant.edit;
+            let after =
+                if replacement.is_empty() { format!("{after}\n  deleted: {}", one_line(span.text())) } else { after };
             self.outcomes.push(Outcome {
                 kind: mutant.kind,
                 has_scripts,

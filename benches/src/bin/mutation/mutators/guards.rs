@@ -4,6 +4,7 @@
 //! with null. Each mutator here therefore asks whether some read [needs a value](crate::names::Read::needs_value).
 
 use super::Planter;
+use super::structure::callers;
 use crate::mutant::Kind;
 use crate::names::{Scope, is_operand};
 use crate::snippet::{FieldKind, Form, Snippet, pattern};
@@ -39,6 +40,17 @@ fn weaken_declaration<'a>(planter: &mut Planter<'a>, item: Item<'a>) {
         [.., "properties", "", _] => Scope::Property,
         _ => Scope::Local,
     };
+    // No mistake: the project itself supplies the value, in the `args` of every call or as a script's result.
+    let is_supplied = match item.field_path()[..] {
+        ["params", "", _] => {
+            callers(planter, item).next().is_some() && callers(planter, item).all(|caller| caller.key() == "flowName")
+        }
+        ["extract", "", _] => item.node_type() == "script",
+        _ => false,
+    };
+    if kind == Kind::RemovedRequired && is_supplied {
+        return;
+    }
     if planter.names.reads_of(scope, name.text()).any(|read| read.needs_value()) {
         planter.delete(kind, item.removal());
     }
@@ -62,6 +74,7 @@ fn tested_name<'a>(planter: &Planter<'_>, code: &'a str) -> Option<&'a str> {
     ));
     match test.captures(code) {
         Some(found) => Some(found.extract::<1>().1[0]),
+        None if code.contains(' ') => None,
         None => code.rsplit('.').next().filter(|name| is_optional(planter, name)),
     }
 }

@@ -101,6 +101,14 @@ pub fn is_overwritten_by_reset<'a>(planter: &Planter<'a>, write: &Write<'a>) -> 
 
 pub fn is_input_of_called_entry(planter: &Planter<'_>, write: &Write<'_>) -> bool {
     let (Scope::Key, Writer::Declaration(input)) = (write.scope, write.writer) else { return false };
-    let label = input.node().and_then(|start| start.get("label")).map(Item::text);
-    planter.project.items().any(|item| item.text().rsplit_once('-').map(|name| name.1) == label && names_a_flow(item))
+    callers(planter, input).next().is_some()
+}
+
+/// The fields that name the entry whose `start` node holds `item`.
+pub fn callers<'a>(planter: &Planter<'a>, item: Item<'_>) -> impl Iterator<Item = Item<'a>> {
+    let document = item.node().and_then(Item::parent).and_then(Item::parent);
+    let flow = document.and_then(|document| document.get("flow")).map_or("", Item::text);
+    let label = item.node().and_then(|start| start.get("label")).map_or("", Item::text);
+    let name = format!("{flow}-{label}");
+    planter.project.items().filter(move |caller| caller.text().ends_with(&name) && names_a_flow(*caller))
 }
