@@ -130,6 +130,9 @@ pub struct Check {
     /// Exit with status 1 if there are warnings
     #[arg(long)]
     pub deny_warnings: bool,
+    /// Check the names and arguments of tools against the MCP servers in this file, without calling any tool
+    #[arg(long, value_name = "FILE")]
+    pub mcp: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,17 +1,24 @@
 //! The commands `check`, `compile` and `disasm`.
 
+use std::path::Path;
+
 use flowc_compiler::Diagnostic;
+use flowc_host::McpServers;
 use flowc_project::{Project, write_program};
 use flowc_vm::Value;
 
 use crate::arguments::{Check, Compile, Disasm, Format};
 use crate::exit::{CommandError, ExitStatus};
 use crate::inputs::Inputs;
+use crate::interrupt;
 use crate::print;
 use crate::project::{compile_project, is_error, load, show_findings, summarise_findings};
 
 pub fn check(arguments: &Check) -> Result<ExitStatus, CommandError> {
-    let project = Project::load(&arguments.paths)?;
+    let mut project = Project::load(&arguments.paths)?;
+    if let Some(path) = &arguments.mcp {
+        declare_mcp_tools(path, &mut project)?;
+    }
     let findings = flowc_compiler::check(project.sources());
     match arguments.format {
         Format::Json => print::json(&findings_as_json(&findings, &project)?)?,
@@ -22,6 +29,17 @@ pub fn check(arguments: &Check) -> Result<ExitStatus, CommandError> {
     }
     let failed = findings.iter().any(|finding| arguments.deny_warnings || is_error(finding));
     Ok(if failed { ExitStatus::Failure } else { ExitStatus::Success })
+}
+
+/// Declares the servers' tools as the only ones, which they are under `flowc run --mcp`.
+fn declare_mcp_tools(path: &Path, project: &mut Project) -> Result<(), CommandError> {
+    let servers = McpServers::load(path)?;
+    // The servers have process groups of their own, so a Ctrl-C does not reach them.
+    let interrupted = servers.clone();
+    interrupt::on_signal(move || interrupted.stop());
+    let declared = servers.declare_tools(project.sources_mut().declare_no_other_tools());
+    servers.stop();
+    Ok(declared?)
 }
 
 pub fn compile(arguments: &Compile) -> Result<ExitStatus, CommandError> {

@@ -32,6 +32,7 @@
 //! | `read` | Validates a document against the schema, resolves names and builds the IR |
 //! | `ir` | Defines the intermediate representation |
 //! | `check` | Runs the semantic checks, such as definite assignment and type inference |
+//! | `tools` | Checks the names and arguments of the host's tools, if the caller has declared them |
 //! | `lower` | Generates bytecode |
 //! | `diagnostic` | Collects and renders errors and warnings |
 //! | `graph`, `call_graph` | Provide the graph algorithms that the checks and the code generator share |
@@ -80,6 +81,7 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 pub mod tooling;
+mod tools;
 
 use flowc_vm::Program;
 
@@ -87,6 +89,7 @@ use self::diagnostic::Report;
 pub use self::diagnostic::{Diagnostic, RenderOptions, Severity, render_failure};
 use self::ir::Project;
 pub use self::sources::Sources;
+pub use self::tools::ToolSignature;
 
 /// Checks a project, and returns its errors and warnings, sorted by file and position. There are at most 100,000 of
 /// each.
@@ -139,6 +142,7 @@ pub(crate) fn analyse(sources: &Sources) -> (Project, Vec<Diagnostic>) {
         check::check(&project, &mut report);
     }
     scripts::check(&project, sources, &mut report);
+    tools::check(&project, sources, &mut report);
     let scripts = sources.scripts().map(|(name, module)| (name, module.text.as_str()));
     report.resolve_shared(&project);
     let diagnostics = report.finish(project.texts(sources).chain(scripts));

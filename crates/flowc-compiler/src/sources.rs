@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::scripts::summary::Summary;
+use crate::tools::{Catalog, Tool, ToolSignature};
 
 /// The files of a project. The order in which they are added does not matter.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +16,7 @@ pub struct Sources {
     prompts: BTreeMap<String, PromptSource>,
     scripts: BTreeMap<String, ScriptModule>,
     system_variables: BTreeSet<String>,
+    tools: Catalog,
 }
 
 impl Sources {
@@ -79,6 +81,44 @@ impl Sources {
         self
     }
 
+    /// Declares a function of the host as a tool, so that the arguments of its calls are checked. It replaces any function
+    /// of the same name. Declared tools only add warnings, and do not change the compiled program.
+    ///
+    /// ```
+    /// use flowc_compiler::{Sources, ToolSignature};
+    /// use flowc_vm::Value;
+    ///
+    /// let mut sources = Sources::new();
+    /// sources.add_flow("Shop.flow.yaml", "nodes:
+    ///   main: {type: start, label: Main, next: price}
+    ///   price: {type: tool, name: look_up_price, args: {skus: tea}}");
+    /// let schema = Value::from_json(r#"{"properties": {"sku": {"type": "string"}}, "required": ["sku"]}"#)?;
+    /// sources.declare_tool(ToolSignature::new("look_up_price").input_schema(schema)).declare_no_other_tools();
+    /// assert_eq!(flowc_compiler::check(&sources)[0].help(), Some("did you mean `sku`?"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn declare_tool(&mut self, tool: ToolSignature) -> &mut Sources {
+        self.tools.add_function(tool);
+        self
+    }
+
+    /// Declares an MCP server with all its tools, and replaces any server of the same name. A flow can name each tool as
+    /// `NAME` or `SERVER/NAME`. `flowc_host::McpServers::declare_tools` asks real servers and calls this for each.
+    pub fn declare_mcp_server(
+        &mut self,
+        name: impl Into<String>,
+        tools: impl IntoIterator<Item = ToolSignature>,
+    ) -> &mut Sources {
+        self.tools.add_server(name.into(), tools);
+        self
+    }
+
+    /// Declares that the host has only the declared tools, so that any other name is reported as `unknown-tool`.
+    pub fn declare_no_other_tools(&mut self) -> &mut Sources {
+        self.tools.is_complete = true;
+        self
+    }
+
     /// Returns the name of every flow file, prompt file and module that was added.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.flows.keys().chain(self.prompts.keys()).chain(self.scripts.keys()).map(String::as_str)
@@ -114,6 +154,15 @@ impl Sources {
 
     pub(crate) fn scripts(&self) -> impl Iterator<Item = (&str, &ScriptModule)> {
         self.scripts.iter().map(|(name, module)| (name.as_str(), module))
+    }
+
+    /// Returns the declared tool that a call of this name would reach.
+    pub(crate) fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.get(name)
+    }
+
+    pub(crate) fn tools(&self) -> &Catalog {
+        &self.tools
     }
 
     pub(crate) fn system_variables(&self) -> impl Iterator<Item = &str> {

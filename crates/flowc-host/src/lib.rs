@@ -51,7 +51,7 @@ pub use flowc_project::Project;
 #[cfg(feature = "http")]
 pub use flowc_providers::Http;
 #[cfg(feature = "mcp")]
-pub use flowc_providers::{InvalidMcpConfig, McpServers};
+pub use flowc_providers::{InvalidMcpConfig, McpListingError, McpServers};
 #[cfg(feature = "models")]
 pub use flowc_providers::{InvalidModel, ModelChoice, ModelProvider, Models, OpenAiApi};
 pub use flowc_runtime::host_tools::Tool;

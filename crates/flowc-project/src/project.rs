@@ -51,6 +51,11 @@ impl Project {
         &self.sources
     }
 
+    /// The files, for declaring the host's tools and system variables before they are compiled.
+    pub fn sources_mut(&mut self) -> &mut Sources {
+        &mut self.sources
+    }
+
     /// The path of each flow file, prompt file and script, from the current folder.
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
         self.sources.names().map(|name| format!("{}{name}", self.path_prefix).into())

@@ -20,7 +20,7 @@ mod secrets;
 #[cfg(feature = "http")]
 pub use self::http::Http;
 #[cfg(feature = "mcp")]
-pub use self::mcp::{InvalidMcpConfig, McpServers};
+pub use self::mcp::{InvalidMcpConfig, McpListingError, McpServers};
 #[cfg(feature = "models")]
 pub use self::models::{InvalidModel, ModelChoice, ModelProvider, Models, OpenAiApi};
 #[cfg(any(feature = "http", feature = "models"))]

@@ -1,4 +1,4 @@
-//! `flowc run --mcp`. This same program is also the server process: with the argument `serve` it is a server built on
+//! The flag `--mcp`. This same program is also the server process: with the argument `serve` it is a server built on
 //! the official Rust SDK, which the tests in this file use, and with `scripted` it is one that misbehaves.
 
 macro_rules! trials {
@@ -8,6 +8,7 @@ macro_rules! trials {
 }
 
 mod agents;
+mod checking;
 mod config;
 #[allow(dead_code)]
 #[path = "../command_line/folder.rs"]
@@ -238,7 +239,9 @@ fn main() -> ExitCode {
         leaves_a_stored_run_resumable_until_the_file_is_right,
         spells_out_the_escapes_in_a_log
     ];
-    let trials =
-        [trials, agents::trials(), config::trials(), http::trials(), stdio::trials()].into_iter().flatten().collect();
+    let trials = [trials, agents::trials(), checking::trials(), config::trials(), http::trials(), stdio::trials()]
+        .into_iter()
+        .flatten()
+        .collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -76,6 +76,8 @@ codes! {
     AmbiguousModel "ambiguous-model" Warning "may not name the model that is meant",
     AmbiguousSecret "ambiguous-secret" Warning "sent as it is written",
     EntryAsTool "entry-as-tool" Warning "names a tool of the host",
+    UnknownTool "unknown-tool" Warning "leads to no tool",
+    ToolArguments "tool-arguments" Warning "does not fit the tool's schema",
     FileAsText "file-as-text" Warning "sent as base64 text",
     Unreachable "unreachable" Warning "never runs",
     UnwiredOutput "unwired-output" Warning "the flow ends here",

@@ -52,6 +52,7 @@ pub(super) struct Connection {
 struct ListedTool {
     description: String,
     input_schema: Value,
+    output_schema: Value,
     /// The arguments that are repeated in headers.
     header_arguments: Vec<HeaderArgument>,
 }
@@ -60,8 +61,14 @@ impl ListedTool {
     fn read(tool: &Value) -> ListedTool {
         let description = ["description", "title"].into_iter().find_map(|name| tool.get(name)?.as_str());
         let input_schema = tool.get("inputSchema").cloned().unwrap_or_default();
+        let output_schema = tool.get("outputSchema").cloned().unwrap_or_default();
         let header_arguments = headers::header_arguments(&input_schema);
-        ListedTool { description: description.unwrap_or_default().to_owned(), input_schema, header_arguments }
+        ListedTool {
+            description: description.unwrap_or_default().to_owned(),
+            input_schema,
+            output_schema,
+            header_arguments,
+        }
     }
 }
 
@@ -178,6 +185,12 @@ impl Connection {
 
     pub fn tool_names(&self) -> Vec<String> {
         self.tools().keys().cloned().collect()
+    }
+
+    /// Returns the name, the input schema and the output schema of each tool. A schema that is missing is null.
+    pub fn tool_schemas(&self) -> Vec<(String, Value, Value)> {
+        let tools = self.tools();
+        tools.iter().map(|(name, tool)| (name.clone(), tool.input_schema.clone(), tool.output_schema.clone())).collect()
     }
 
     /// Describes the tools that `is_wanted` selects, in the order of their names. Each is named `server/tool`.

@@ -54,7 +54,7 @@ async fn list(
     reporter: &Reporter,
 ) -> Result<Vec<Tool>, Error> {
     if let Some((server, prefix)) = pattern.prefix().and_then(|prefix| routing::split_name(&servers.all, prefix)) {
-        let connection = server.connect_for_tool(None, shutdown, reporter).await?;
+        let connection = server.connect_for_tool(None, shutdown, Some(reporter)).await?;
         return Ok(connection.describe_tools(&server.name, |name| name.starts_with(prefix)));
     }
     let Route { server, connection, tool } =

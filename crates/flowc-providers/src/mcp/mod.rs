@@ -4,6 +4,7 @@
 //!
 //! - `config` reads the file that lists the servers, and `routing` finds the one that has the tool.
 //! - `listing` answers the question which tools an agent gets, through the same modules as a call.
+//! - `signatures` lists the tools of all servers, for the compiler's checks.
 //! - `server` starts that server if it is not running.
 //! - `connection` speaks MCP: the handshake, the list of tools, and the call.
 //! - `rpc` matches JSON-RPC responses to requests and puts a timeout on each. `message` parses and writes them.
@@ -24,6 +25,7 @@ mod routing;
 mod rpc;
 mod server;
 mod shutdown;
+mod signatures;
 mod transport;
 
 use std::path::Path;
@@ -42,6 +44,7 @@ use self::routing::{Route, RoutingError};
 use self::rpc::Timeouts;
 use self::server::Server;
 use self::shutdown::Shutdown;
+pub use self::signatures::McpListingError;
 use crate::network;
 use crate::secrets::Secrets;
 use flowc_runtime::host_tools::{ToolListing, ToolQuery};

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use flowc_vm::protocol::split_server_name;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::time::timeout_at;
@@ -50,9 +51,7 @@ impl RoutingError {
 
 /// Splits a name such as `crm/find` into the server that it names and the rest.
 pub(super) fn split_name<'a>(servers: &'a [Server], name: &'a str) -> Option<(&'a Server, &'a str)> {
-    // A server's own name may hold a slash, as in `io.github.owner/server`.
-    let named = servers.iter().filter_map(|server| Some((server, name.strip_prefix(&server.name)?.strip_prefix('/')?)));
-    named.min_by_key(|(_, tool)| tool.len())
+    split_server_name(servers.iter().map(|server| (server.name.as_str(), server)), name)
 }
 
 /// Where the calls of a tool go.
@@ -81,7 +80,7 @@ pub(super) async fn find<'a>(
     let is_known = servers.iter().any(offers_tool);
     let asked = servers.iter().filter(|server| !is_known || server.is_starting() || offers_tool(server));
     let mut searches: FuturesUnordered<_> = asked
-        .map(|server| async move { (server, server.connect_for_tool(Some(tool), shutdown, reporter).await) })
+        .map(|server| async move { (server, server.connect_for_tool(Some(tool), shutdown, Some(reporter)).await) })
         .collect();
 
     let (mut tools, mut failures) = (Vec::new(), Vec::new());

@@ -70,18 +70,22 @@ impl Server {
         self.latest().as_ref()?.borrow().clone()?.ok()
     }
 
+    pub fn is_disabled(&self) -> bool {
+        self.address.as_ref().is_err_and(|error| matches!(**error, EntryError::Disabled))
+    }
+
     /// Whether no attempt to connect has ended yet, so that the server's tools are unknown.
     pub fn is_starting(&self) -> bool {
         self.address.is_ok() && self.latest().as_ref().is_none_or(|start| start.borrow().is_none())
     }
 
     /// Returns an open connection. Its list of tools is fetched again if it lacks `tool`, or if the server has said that
-    /// the list has changed.
+    /// the list has changed. `reporter` is told if the start is slow.
     pub async fn connect_for_tool(
         &self,
         tool: Option<&str>,
         shutdown: &Shutdown,
-        reporter: &Reporter,
+        reporter: Option<&Reporter>,
     ) -> Result<Arc<Connection>, ServerError> {
         let wanted_at = Instant::now();
         let address = self.address.as_ref();
@@ -110,11 +114,14 @@ impl Server {
         &self,
         address: &Arc<Address>,
         shutdown: &Shutdown,
-        reporter: &Reporter,
+        reporter: Option<&Reporter>,
     ) -> Result<Arc<Connection>, Error> {
         let mut start = self.current_start(address, shutdown);
         let is_slow = timeout(SLOW_START, start.wait_for(Option::is_some)).await.is_err();
-        if is_slow && !self.was_reported_slow.swap(true, Ordering::Relaxed) {
+        if let Some(reporter) = reporter
+            && is_slow
+            && !self.was_reported_slow.swap(true, Ordering::Relaxed)
+        {
             reporter.log("info", format!("waiting for the MCP server `{}` to start", self.name));
         }
         let outcome = start.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());

@@ -79,5 +79,5 @@ pub use self::message::{Message, MessageBuf, Part, Role, ToolCall, ToolResult, c
 pub use self::model::{Effort, ModelRequest, ToolChoice, ToolDefinition};
 pub use self::provider_name::{PROVIDER_NAMES, provider_of_model, resolve_provider};
 pub use self::request::{InvalidRequest, Request, RequestId, RequestKind};
-pub use self::tool_pattern::ToolPattern;
+pub use self::tool_pattern::{ToolPattern, split_server_name};
 pub use self::usage::{Usage, UsageTotals};
