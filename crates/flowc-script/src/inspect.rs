@@ -1,9 +1,11 @@
 //! Checks a project's scripts without running them: their syntax, their imports and their exports.
 //!
-//! The compiler has no JavaScript parser, so it reports what this module finds. QuickJS does not expose a syntax tree,
-//! so the facts are collected indirectly. Compiling a module with a recording resolver gives its imports. Linking a
-//! probe module that imports it shows whether it exports `exec`, and whether its imports match the exports of other
-//! modules.
+//! The compiler has no JavaScript parser, so it reports what this module finds. Errors come from QuickJS, because that is
+//! the engine that will run the scripts, and because it can parse a module of any size and depth safely. Compiling a
+//! module with a recording resolver gives its imports. Linking a probe module that imports it shows whether it exports
+//! `exec`, and whether its imports match the exports of other modules.
+//!
+//! A module that parses also gets a [`summary`] of what it reads and writes, unless it is very large or very deep.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +14,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::thread;
 
+use flowc_compiler::scripts::summary::Summary;
 use flowc_compiler::scripts::{ImportTarget, ScriptModule, ScriptUse, resolve_import};
 use rquickjs::context::intrinsic::{Eval, Promise, RegExpCompiler};
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
@@ -19,7 +22,7 @@ use rquickjs::module::Declared;
 use rquickjs::{CaughtError, Context, Ctx, Module, Runtime};
 
 use super::limits::{STACK_LIMIT, engine_thread};
-use super::modules;
+use super::{modules, summary};
 
 /// Linking parses a module again for each script that imports it. After this many bytes, linking stops, and any
 /// remaining errors appear only when the scripts run.
@@ -32,8 +35,9 @@ pub fn inspect<E: Display>(
     uses: &[ScriptUse],
     read: impl Fn(&str) -> Option<Result<String, E>> + Sync,
 ) -> Vec<(String, ScriptModule)> {
-    // The parser recurses, and the caller's stack may be small.
-    let inspected = thread::scope(|scope| engine_thread().spawn_scoped(scope, || walk(uses, &read)).ok()?.join().ok());
+    // The parsers recurse, and the caller's stack may be small.
+    let builder = engine_thread().stack_size(summary::STACK_SIZE);
+    let inspected = thread::scope(|scope| builder.spawn_scoped(scope, || walk(uses, &read)).ok()?.join().ok());
     let failed = |used: &ScriptUse| {
         let message = "the JavaScript parser could not be started";
         (used.name().to_owned(), ScriptModule::new(used.code().unwrap_or_default()).syntax_error(0..0, message))
@@ -41,10 +45,11 @@ pub fn inspect<E: Display>(
     inspected.and_then(Result::ok).unwrap_or_else(|| uses.iter().map(failed).collect())
 }
 
-struct Parsed {
+pub(super) struct Parsed {
     text: String,
     imports: Vec<(Range<usize>, String)>,
     errors: Vec<(Range<usize>, String)>,
+    pub summary: Option<Summary>,
 }
 
 fn walk<E: Display>(
@@ -85,18 +90,19 @@ fn walk<E: Display>(
         without_exec.extend((!has_exec).then_some(root));
         failure.inspect(|message| locate_link_error(message, &mut parsed));
     }
-    for (name, Parsed { text, imports, errors }) in parsed {
+    for (name, Parsed { text, imports, errors, summary }) in parsed {
         let module = imports.into_iter().fold(ScriptModule::new(text), |module, (at, to)| module.import(at, to));
         let module = errors.into_iter().fold(module, |module, (at, message)| module.syntax_error(at, message));
+        let module = summary.into_iter().fold(module, ScriptModule::summarised);
         let lacks_exec = without_exec.contains(name.as_str());
         found.push((name, if lacks_exec { module.without_exec() } else { module }));
     }
     Ok(found)
 }
 
-fn new_context() -> rquickjs::Result<Context> {
+fn new_context(stack_limit: usize) -> rquickjs::Result<Context> {
     let runtime = Runtime::new()?;
-    runtime.set_max_stack_size(STACK_LIMIT);
+    runtime.set_max_stack_size(stack_limit);
     Context::custom::<(Eval, Promise, RegExpCompiler)>(&runtime)
 }
 
@@ -140,16 +146,20 @@ fn caught(ctx: &Ctx<'_>, error: rquickjs::Error) -> ModuleError {
 }
 
 /// The specifiers that a module imports, or its syntax error.
-fn specifiers(text: &str) -> rquickjs::Result<Result<BTreeSet<String>, ModuleError>> {
-    let (context, recorder) = (new_context()?, Recorder::default());
+fn specifiers(text: &str, stack_limit: usize) -> rquickjs::Result<Result<BTreeSet<String>, ModuleError>> {
+    let (context, recorder) = (new_context(stack_limit)?, Recorder::default());
     context.runtime().set_loader(recorder.clone(), recorder.clone());
     let outcome =
         context.with(|ctx| Module::declare(ctx.clone(), "m", text).map(drop).map_err(|error| caught(&ctx, error)));
     Ok(outcome.map(|()| recorder.0.take()))
 }
 
-fn parse(text: String) -> rquickjs::Result<Parsed> {
-    let (imports, errors) = match specifiers(&text)? {
+pub(super) fn parse(text: String) -> rquickjs::Result<Parsed> {
+    let (outcome, summary) = match specifiers(&text, summary::SHALLOW_STACK_LIMIT)? {
+        Ok(found) => (Ok(found), summary::summarise(&text)),
+        Err(_) => (specifiers(&text, STACK_LIMIT)?, None),
+    };
+    let (imports, errors) = match outcome {
         Ok(found) => (locate_imports(&text, found)?, Vec::new()),
         Err(ModuleError { message, stack }) => {
             let message = match message.as_str() {
@@ -161,7 +171,7 @@ fn parse(text: String) -> rquickjs::Result<Parsed> {
             (Vec::new(), vec![(span, format!("the script does not parse: {message}"))])
         }
     };
-    Ok(Parsed { text, imports, errors })
+    Ok(Parsed { text, imports, errors, summary })
 }
 
 fn is_word(character: char) -> bool {
@@ -194,7 +204,7 @@ fn locate_imports(text: &str, mut unlocated: BTreeSet<String>) -> rquickjs::Resu
         copied = span.end;
     }
     marked += &text[copied..];
-    let real = specifiers(&marked)?.unwrap_or_default();
+    let real = specifiers(&marked, STACK_LIMIT)?.unwrap_or_default();
     let mut imports = Vec::new();
     for (number, span) in spans.into_iter().enumerate() {
         let specifier = &text[span.clone()];
@@ -217,7 +227,7 @@ fn link(
     texts: &Rc<BTreeMap<String, String>>,
     linked: Rc<Cell<usize>>,
 ) -> rquickjs::Result<(bool, Option<String>)> {
-    let (context, texts) = (new_context()?, Rc::clone(texts));
+    let (context, texts) = (new_context(STACK_LIMIT)?, Rc::clone(texts));
     modules::install_loader(context.runtime(), move |name| {
         texts.get(name).inspect(|text| linked.set(linked.get() + text.len())).cloned()
     });
@@ -241,7 +251,7 @@ fn link(
 fn locate_link_error(message: &str, parsed: &mut BTreeMap<String, Parsed>) {
     let Some(rest) = message.strip_prefix("Could not find export '") else { return };
     let Some((export, target)) = rest.trim_end_matches('\'').split_once("' in module '") else { return };
-    for (name, Parsed { text, imports, errors }) in parsed {
+    for (name, Parsed { text, imports, errors, .. }) in parsed {
         for (span, specifier) in imports {
             // QuickJS cuts long names short.
             let is_target = match resolve_import(name, specifier) {

@@ -11,6 +11,7 @@
 //! - `limits` ends a script that exceeds a limit, and `exception` describes an error that a script threw.
 //!
 //! [`inspect()`] is separate. It parses scripts without running them, so that the compiler can report their errors.
+//! It uses `summary` to tell the compiler what each script reads and writes.
 
 mod clock;
 mod exception;
@@ -21,6 +22,7 @@ mod locale;
 mod modules;
 mod sandbox;
 mod session;
+mod summary;
 mod to_js;
 
 use std::sync::mpsc::{self, RecvTimeoutError};

@@ -25,7 +25,7 @@ pub struct Summary {
 }
 
 /// Where a script finds a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Store {
     /// The global `dictionary`.
     Dictionary,

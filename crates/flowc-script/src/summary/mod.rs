@@ -1,0 +1,181 @@
+//! Finds out from a module's syntax tree what it reads and writes, and gives the compiler a [`Summary`] of that.
+//!
+//! The oxc parser builds the tree, and `scopes` resolves each name in it to its variable. An abstract interpreter then
+//! walks the tree. In place of a real value, it computes the set of things that an expression may be, such as "a
+//! number", "the dictionary" or "an element of `dictionary.lines`". That is how it follows data through aliases,
+//! destructuring, callbacks and the module's own functions.
+//!
+//! The interpreter ignores the order of statements: a variable holds everything that is ever assigned to it. It visits
+//! each node once in a pass, and repeats the pass until no set grows. The last pass gives the summary. A value that goes
+//! where the interpreter cannot follow is said to *escape*, and anything may then have been done to it.
+//!
+//! - `values` defines the sets, and the objects that the module creates.
+//! - `statements`, `patterns` and `expressions` walk the tree.
+//! - `members` reads and assigns properties, `calls` handles functions, and `methods` those of arrays and strings.
+//! - `accesses` records the uses of the flow's data, and `shapes` describes the values that are written and returned.
+
+mod accesses;
+mod calls;
+mod expressions;
+mod members;
+mod methods;
+mod patterns;
+mod scopes;
+mod shapes;
+mod statements;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use flowc_compiler::scripts::summary::{Store, Summary, Write};
+use oxc_allocator::Allocator;
+use oxc_ast::ast::Program;
+use oxc_ast_visit::VisitJs;
+use oxc_parser::{ParseOptions, Parser};
+use oxc_span::SourceType;
+
+use self::accesses::Accesses;
+use self::calls::Arguments;
+use self::scopes::{FunctionId, Scopes};
+use self::values::{Atom, Heap, Slot, Value};
+
+/// The stack that QuickJS may use to parse a module that is to be summarised.
+///
+/// oxc recurses without checking its stack. QuickJS does check, so a module that it parses within this small limit is
+/// known to be shallow.
+pub(super) const SHALLOW_STACK_LIMIT: usize = 256 << 10;
+
+/// The stack that [`summarise`] needs for any such module, with a wide margin.
+pub(super) const STACK_SIZE: usize = 64 << 20;
+
+/// A longer module gets no summary. It is most likely a bundled library.
+const MAX_BYTES: usize = 256 << 10;
+
+/// A module gets no summary if its sets still grow after this many passes. Most modules need three or four.
+const MAX_PASSES: usize = 32;
+
+/// Summarises a module that QuickJS has parsed within [`SHALLOW_STACK_LIMIT`].
+///
+/// Returns `None` if oxc rejects the module, or if it is too large or too complex.
+pub(super) fn summarise(text: &str) -> Option<Summary> {
+    if text.len() > MAX_BYTES {
+        return None;
+    }
+    let allocator = Allocator::default();
+    let options = ParseOptions { preserve_parens: false, ..ParseOptions::default() };
+    let parsed = Parser::new(&allocator, text, SourceType::mjs()).with_options(options).parse();
+    if parsed.panicked || parsed.diagnostics.has_errors() {
+        return None;
+    }
+    let scopes = Scopes::of(&parsed.program)?;
+    let mut interpreter = Interpreter {
+        scopes: &scopes,
+        heap: Heap::new(text.len()),
+        accesses: Accesses::default(),
+        exec: None,
+        position: Position::default(),
+    };
+    for _ in 0..MAX_PASSES {
+        let returned = interpreter.pass(&parsed.program);
+        if interpreter.heap.is_over_budget() {
+            return None;
+        }
+        if !std::mem::take(&mut interpreter.heap.has_grown) {
+            return Some(interpreter.finish(&returned));
+        }
+    }
+    None
+}
+
+/// The abstract interpreter. Its methods are in the other files of this folder.
+struct Interpreter<'s, 'a> {
+    scopes: &'s Scopes<'a>,
+    heap: Heap<'a>,
+    accesses: Accesses<'a>,
+    /// The function that is exported as `exec`, if there is exactly one candidate.
+    exec: Option<FunctionId>,
+    position: Position,
+}
+
+/// Where in the module the interpreter is.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    /// The innermost function, or `None` at the top level.
+    function: Option<FunctionId>,
+    /// Whether this is a branch, a loop's body, or a function other than `exec`.
+    is_in_branch: bool,
+    /// Whether the function has a `return` or a `throw` before this point.
+    may_have_left: bool,
+}
+
+impl Position {
+    fn is_conditional(self) -> bool {
+        self.is_in_branch || self.may_have_left
+    }
+}
+
+impl<'a> Interpreter<'_, 'a> {
+    /// Walks the module once, and calls its `exec`. Returns what that returns.
+    fn pass(&mut self, program: &Program<'a>) -> Value<'a> {
+        self.accesses.start_pass();
+        self.position = Position::default();
+        self.visit_program(program);
+
+        let mut exec = Value::new();
+        for &(name, variable) in &self.scopes.exports {
+            let value = self.heap.load(Slot::Variable(variable));
+            if name == "exec" { exec = value } else { self.heap.escape(&value) }
+        }
+        if exec.is_empty() && self.scopes.may_reexport_exec {
+            exec.push(Atom::Unknown);
+        }
+        let function = if let [Atom::Function(function)] = exec[..] { Some(function) } else { None };
+        self.heap.has_grown |= std::mem::replace(&mut self.exec, function) != function;
+
+        let mut returned = Value::new();
+        for atom in exec {
+            if let Atom::Function(function) = atom {
+                let result = self.call_function(function, &Arguments::of([vec![Atom::Store(Store::Props)]]));
+                returned = self.heap.union(returned, &result);
+            } else {
+                self.heap.effects.reads_any_key.insert(Store::Props);
+                returned.push(Atom::Unknown);
+            }
+        }
+        self.heap.inspect(&returned);
+        returned
+    }
+
+    /// Runs `walk` on code that a call of `exec` may skip.
+    fn in_branch<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.position.is_in_branch, true);
+        let result = walk(self);
+        self.position.is_in_branch = outer;
+        result
+    }
+
+    fn finish(mut self, returned: &[Atom<'a>]) -> Summary {
+        let effects = std::mem::take(&mut self.heap.effects);
+        if effects.runs_unknown_code {
+            return Summary {
+                reads_any_key: vec![Store::Dictionary, Store::Session, Store::Props],
+                writes_any_key: vec![Store::Dictionary, Store::Session],
+                changes_values: true,
+                ..Summary::default()
+            };
+        }
+        let returns = self.heap.shape(returned);
+        let writes = self.accesses.take_writes().into_iter();
+        let writes =
+            writes.map(|(store, name, value)| Write { store, key: name.key(), value: self.heap.shape(&value) });
+        Summary {
+            writes: writes.collect(),
+            reads: self.accesses.reads(),
+            reads_any_key: effects.reads_any_key.into_iter().collect(),
+            writes_any_key: effects.writes_any_key.into_iter().filter(|&store| store != Store::Props).collect(),
+            changes_values: effects.changes_values,
+            added_properties: effects.added_properties.into_iter().map(str::to_owned).collect(),
+            returns,
+        }
+    }
+}

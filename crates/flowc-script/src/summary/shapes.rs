@@ -1,0 +1,83 @@
+//! Describes an abstract value as a [`Shape`], once the passes are over.
+//!
+//! The compiler trusts a shape, so a value has one only if all its atoms are of one type.
+
+use std::collections::BTreeMap;
+
+use flowc_compiler::scripts::summary::Shape;
+
+use super::values::{Atom, Heap, Kind, ObjectId, Value};
+
+/// Anything that is nested more deeply is unknown. This also ends the description of an object that holds itself.
+const MAX_DEPTH: usize = 6;
+
+impl<'a> Heap<'a> {
+    pub fn shape(&mut self, value: &[Atom<'a>]) -> Shape {
+        self.shape_at(value, 0)
+    }
+
+    fn shape_at(&mut self, value: &[Atom<'a>], depth: usize) -> Shape {
+        let all = |wanted: Atom<'a>| value.iter().all(|&atom| atom == wanted);
+        match value.first() {
+            Some(Atom::Boolean) if all(Atom::Boolean) => Shape::Boolean,
+            Some(Atom::Number) if all(Atom::Number) => Shape::Number,
+            Some(Atom::Text) if all(Atom::Text) => Shape::Text,
+            Some(&Atom::Object(first)) if depth < MAX_DEPTH => {
+                let kind = self.objects[first].kind;
+                let of_kind = |atom: &Atom<'a>| match *atom {
+                    Atom::Object(object) if self.objects[object].kind == kind => Some(object),
+                    _ => None,
+                };
+                match (value.iter().map(of_kind).collect::<Option<Vec<_>>>(), kind) {
+                    (Some(arrays), Kind::Array) => self.array_shape(&arrays, depth),
+                    (Some(objects), Kind::Plain) => self.object_shape(&objects, depth),
+                    _ => Shape::Unknown,
+                }
+            }
+            _ => Shape::Unknown,
+        }
+    }
+
+    fn array_shape(&mut self, arrays: &[ObjectId], depth: usize) -> Shape {
+        let mut elements = Value::new();
+        for array in arrays.iter().map(|&array| &self.objects[array]) {
+            include(&mut elements, &array.others, array.has_escaped);
+        }
+        Shape::Array(Box::new(self.shape_at(&elements, depth + 1)))
+    }
+
+    fn object_shape(&mut self, objects: &[ObjectId], depth: usize) -> Shape {
+        let mut merged: BTreeMap<&str, (u32, Value<'a>)> = BTreeMap::new();
+        for &object in objects {
+            for (name, _) in self.properties(object) {
+                merged.entry(name.text).or_insert((name.span.start, Value::new()));
+            }
+        }
+        // An object with `toJSON` is replaced by whatever that returns.
+        if !self.spend(merged.len() * objects.len()) || merged.contains_key("toJSON") {
+            return Shape::Unknown;
+        }
+        let mut is_complete = true;
+        for object in objects.iter().map(|&object| &self.objects[object]) {
+            is_complete &= !object.is_open && !object.has_escaped;
+            for (name, (_, value)) in &mut merged {
+                let own = object.properties.get(name).map_or(&object.others, |(_, own)| own);
+                include(value, own, object.has_escaped);
+            }
+        }
+        let mut merged: Vec<_> = merged.into_iter().collect();
+        merged.sort_by_key(|(_, (offset, _))| *offset);
+        let properties = merged.iter().map(|(name, (_, value))| ((*name).to_owned(), self.shape_at(value, depth + 1)));
+        Shape::Object { properties: properties.collect(), is_complete }
+    }
+}
+
+/// Adds a part of an object to `value`. A part of an object that has escaped may be anything.
+fn include<'a>(value: &mut Value<'a>, part: &[Atom<'a>], has_escaped: bool) {
+    const MAX_ATOMS: usize = 64;
+    for &atom in if has_escaped || value.len() > MAX_ATOMS { &[Atom::Unknown] } else { part } {
+        if !value.contains(&atom) {
+            value.push(atom);
+        }
+    }
+}
