@@ -187,7 +187,7 @@ fn mocks(option: &Bound<'_, PyAny>) -> PyResult<Mocks> {
     }
 }
 
-fn mcp_servers(option: &Bound<'_, PyAny>) -> PyResult<McpServers> {
+pub fn mcp_servers(option: &Bound<'_, PyAny>) -> PyResult<McpServers> {
     if let Some(path) = existing_path(option)? {
         return McpServers::load(&path).map_err(|error| LoadError::new_err(error.to_string()));
     }

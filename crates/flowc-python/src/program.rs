@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use flowc_compiler::{Diagnostic, RenderOptions, Severity};
+use flowc_compiler::{Diagnostic, RenderOptions, Severity, ToolSignature};
 use flowc_host::Project;
 use flowc_runtime::{StartOptions, choose_entry};
 use flowc_vm::{Object, Value};
@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::batch::{Batch, Settings};
-use crate::convert::to_python;
+use crate::convert::{to_python, to_value};
 use crate::errors::{LoadError, value_error};
 use crate::loaded::Loaded;
 use crate::options::{self, Setup};
@@ -29,14 +29,54 @@ pub struct Program(Arc<Loaded>);
 /// The program if there is one, the findings, and the rendered errors.
 type Compiled<'py> = (Option<Program>, Bound<'py, PyAny>, String);
 
+/// The name of a function in `tools=`, and the JSON Schemas of its arguments and of its result.
+type Function<'py> = (String, Bound<'py, PyAny>, Bound<'py, PyAny>);
+
 #[pyfunction]
-pub fn compile_paths(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Compiled<'_>> {
-    compile(py, &py.detach(|| Project::load(&paths)).map_err(|error| LoadError::new_err(error.to_string()))?)
+#[pyo3(signature = (paths, functions, mcp))]
+pub fn compile_paths<'py>(
+    py: Python<'py>,
+    paths: Vec<PathBuf>,
+    functions: Option<Vec<Function<'py>>>,
+    mcp: Option<Bound<'py, PyAny>>,
+) -> PyResult<Compiled<'py>> {
+    let project = py.detach(|| Project::load(&paths)).map_err(|error| LoadError::new_err(error.to_string()))?;
+    compile(py, &with_tools(project, functions, mcp)?)
 }
 
 #[pyfunction]
-pub fn compile_texts(py: Python<'_>, texts: BTreeMap<String, String>) -> PyResult<Compiled<'_>> {
-    compile(py, &py.detach(|| Project::from_texts(texts)))
+#[pyo3(signature = (texts, functions, mcp))]
+pub fn compile_texts<'py>(
+    py: Python<'py>,
+    texts: BTreeMap<String, String>,
+    functions: Option<Vec<Function<'py>>>,
+    mcp: Option<Bound<'py, PyAny>>,
+) -> PyResult<Compiled<'py>> {
+    compile(py, &with_tools(py.detach(|| Project::from_texts(texts)), functions, mcp)?)
+}
+
+/// Declares the tools that `compile` was given, if it was given any, as the only ones.
+fn with_tools(
+    mut project: Project,
+    functions: Option<Vec<Function<'_>>>,
+    mcp: Option<Bound<'_, PyAny>>,
+) -> PyResult<Project> {
+    let sources = project.sources_mut();
+    if functions.is_some() || mcp.is_some() {
+        sources.declare_no_other_tools();
+    }
+    for (name, arguments, result) in functions.into_iter().flatten() {
+        // A schema that is not JSON, as with an infinite default, allows any value.
+        let [arguments, result] = [arguments, result].map(|schema| to_value(&schema, "schema").unwrap_or_default());
+        sources.declare_tool(ToolSignature::new(name).input_schema(arguments).output_schema(result));
+    }
+    if let Some(mcp) = mcp {
+        let servers = options::mcp_servers(&mcp)?;
+        // The closure owns the servers, so they also stop without holding the GIL.
+        let declared = mcp.py().detach(move || servers.declare_tools(sources));
+        declared.map_err(|error| LoadError::new_err(error.to_string()))?;
+    }
+    Ok(project)
 }
 
 fn compile<'py>(py: Python<'py>, project: &Project) -> PyResult<Compiled<'py>> {

@@ -13,7 +13,7 @@ class Error(Exception):
 
 
 class LoadError(Error):
-    """A file, a `.flowb` or a snapshot cannot be read."""
+    """A file, a `.flowb` or a snapshot cannot be read, or `compile` cannot get the tools of an MCP server."""
 
 
 class CompileError(Error):

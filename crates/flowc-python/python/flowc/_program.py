@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Unpack
+from typing import Any, Unpack
 
 from . import _native
 from ._blocking import drive, refuse_async
@@ -10,24 +10,33 @@ from ._calls import Calls
 from ._errors import CompileError, LoadError
 from ._outcome import Outcome
 from ._store import Store
-from ._tools import name_tools
+from ._tools import describe_tools, name_tools
 from ._types import BatchOptions, Finding, HostOptions, RunOptions
 
 Path = str | os.PathLike[str]
 Rows = Iterable[Mapping[str, object] | None] | Path
 
 
-def compile(source: Path | Iterable[Path] | Mapping[str, str]) -> "Program":
+def compile(
+    source: Path | Iterable[Path] | Mapping[str, str],
+    *,
+    tools: Mapping[str, Any] | Iterable[Any] | None = None,
+    mcp: dict[str, Any] | Path | None = None,
+) -> "Program":
     """Checks and compiles a flow file, a folder of them, several of those, or a mapping of file names to their texts.
 
     A mapping may also hold the scripts and prompt files that the flows name.
 
-    Raises CompileError, which carries the findings.
+    tools, mcp: all the tools that a run will get, as for `Program.run`. With either, the names and arguments of the flows'
+        tools are checked too. No tool is called, and the program does not keep them.
+
+    Raises CompileError, which carries the findings, or LoadError if an MCP server cannot be asked for its tools.
     """
+    functions = None if tools is None else describe_tools(tools)
     if isinstance(source, Mapping):
         if not all(isinstance(text, str) for text in source.values()):
             raise TypeError("a mapping must give each file's name its text; write a flow that is data with json.dumps")
-        native, findings, rendered = _native.compile_texts(dict(source))
+        native, findings, rendered = _native.compile_texts(dict(source), functions, mcp)
     else:
         paths = [source] if isinstance(source, str | os.PathLike) else list(source)
         if not paths:
@@ -40,7 +49,7 @@ def compile(source: Path | Iterable[Path] | Mapping[str, str]) -> "Program":
             if os.fspath(path).endswith(".flowb"):
                 raise ValueError(f"{os.fspath(path)} is compiled already; use flowc.load")
             os.stat(path)  # for Python's own FileNotFoundError
-        native, findings, rendered = _native.compile_paths(paths)
+        native, findings, rendered = _native.compile_paths(paths, functions, mcp)
     if native is None:
         raise CompileError(rendered, findings)
     return Program(native, findings)

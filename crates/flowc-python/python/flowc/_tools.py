@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import Any, cast
 
 from ._types import HostOptions
 
@@ -19,6 +20,19 @@ def name_tools(options: HostOptions) -> None:
         if named.setdefault(name, function) != function:
             raise ValueError(f"two functions in tools= have the name {name!r}; pass a dict, and give each its own name")
     options["tools"] = named
+
+
+def describe_tools(tools: Mapping[str, Any] | Iterable[Any]) -> list[tuple[str, dict[str, Any], dict[str, Any]]]:
+    """For the compiler, the name of each function, and the JSON Schemas of its arguments and of its result."""
+    from ._node_schemas import schemas_of  # slow to import
+
+    options: HostOptions = {"tools": tools}
+    name_tools(options)
+    named = cast("Mapping[object, Any]", options["tools"])
+    for name, function in named.items():
+        if not callable(function):
+            raise TypeError(f"the tool {name!r} must be a function, not {type(function).__name__}")
+    return [(name, *schemas_of(function)) for name, function in named.items() if isinstance(name, str)]
 
 
 def name_of(function: object) -> str:
