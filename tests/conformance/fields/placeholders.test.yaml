@@ -129,7 +129,7 @@ cases:
           main: {type: start, label: Main, input: [{name: n}], next: done}
           done: {type: end, return: ["cost ${dictionary.n", "${", "$", "${dictionary.n} and ${"]}
     input: {n: 5}
-    expect: {result: ["cost ${dictionary.n", "${", $, "5 and ${"], findings: []}
+    expect: {result: ["cost ${dictionary.n", "${", $, "5 and ${"], findings: [stored-as-text]}
 
   - name: the angle spelling means the same
     files:
@@ -158,7 +158,7 @@ cases:
     input: {n: 5}
     expect:
       result: ["cc -c $< -o $@", "$<5 or >9", "$<a b>", "$<dictionary.n", "$<>"]
-      findings: []
+      findings: [stored-as-text]
 
   - name: keys may hold accents and hyphens
     files:

@@ -247,4 +247,4 @@ cases:
         nodes:
           main: {type: start, label: Main, next: done}
           done: {type: end, return: "{ const.currency }"}
-    expect: {findings: [], result: [EUR, 0.2, "{{ x }} ${dictionary.y}", USD]}
+    expect: {findings: [stored-as-text], result: [EUR, 0.2, "{{ x }} ${dictionary.y}", USD]}

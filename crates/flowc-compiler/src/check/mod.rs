@@ -24,6 +24,7 @@ mod calls;
 mod control_flow;
 mod dataflow;
 mod growth;
+mod lookalike;
 mod loops;
 pub(crate) mod origins;
 pub(crate) mod placeholder;

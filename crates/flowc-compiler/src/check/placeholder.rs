@@ -8,7 +8,7 @@ use crate::diagnostic::{Code, Finding, excerpt, suggest};
 use crate::document::{Scalar, Style};
 use crate::ir::Part;
 use crate::span::{Name, Span};
-use crate::syntax::{Condition, EmptyReason, Field, FieldKind, Placeholder, Slot, is_identifier};
+use crate::syntax::{Condition, EmptyReason, Field, FieldKind, Placeholder, Slot};
 
 pub(crate) fn check_field(field: &Field, scalar: &Scalar, findings: &mut Vec<Finding>) {
     let parts = if let FieldKind::Text(parts) = &field.kind { parts } else { std::slice::from_ref(field) };
@@ -16,31 +16,6 @@ pub(crate) fn check_field(field: &Field, scalar: &Scalar, findings: &mut Vec<Fin
         // Inside `${Array([…])}` there is no way to escape a placeholder.
         let in_text = !matches!(part.kind, FieldKind::Array(_));
         part.each_leaf(&mut |leaf| findings.extend(check_empty(leaf, scalar, in_text)));
-    }
-}
-
-/// Adds each `{name}` and `{name.key}` in the literal text of a template to `found`. Each span includes the braces.
-pub(crate) fn find_braced(field: &Field, scalar: &Scalar, found: &mut Vec<Name>) {
-    let parts = match &field.kind {
-        FieldKind::Text(parts) => parts,
-        FieldKind::Constant(_) => std::slice::from_ref(field),
-        _ => return,
-    };
-    let text = scalar.text();
-    for (at, _) in text.match_indices('{').filter(|&(at, _)| !text[..at].ends_with(['$', '{'])) {
-        let inside = text[at + 1..].trim_start_matches(' ');
-        let rest =
-            inside.trim_start_matches(|character: char| character.is_alphanumeric() || matches!(character, '_' | '.'));
-        let path = &inside[..inside.len() - rest.len()];
-        if let Some(after) = rest.trim_start_matches(' ').strip_prefix('}')
-            && path.split('.').all(is_identifier)
-        {
-            let span = scalar.locate(at..text.len() - after.len());
-            let part = parts.get(parts.partition_point(|part| part.span.end < span.end));
-            if part.is_some_and(|part| matches!(part.kind, FieldKind::Constant(_))) {
-                found.push(Name { text: path.into(), span });
-            }
-        }
     }
 }
 

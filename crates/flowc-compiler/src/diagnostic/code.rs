@@ -69,6 +69,7 @@ codes! {
     ImpossibleComparison "impossible-comparison" Warning "does not test what it seems to",
     StoredAsText "stored-as-text" Warning "not computed",
     ForeignNotation "foreign-notation" Warning "has no special meaning here",
+    CutByComment "cut-by-comment" Warning "dropped as a comment",
     FlatKey "flat-key" Warning "taken as typed",
     SessionRace "session-race" Warning "the last write wins",
     DictionaryGrowth "dictionary-growth" Warning "copies its own earlier result",

@@ -109,6 +109,20 @@ impl Report {
         self.findings.sort_by(|a, b| order(a).cmp(&order(b)));
         // An error under a YAML anchor is found again at every alias.
         self.findings.dedup_by(|a, b| order(a) == order(b));
+        // Text that is not evaluated may also be invalid for its field. That is one mistake, and the error is enough.
+        self.findings.dedup_by(|(file, finding), (earlier_file, earlier)| {
+            // A key that is a template is never set, but the template is the cause.
+            if (&*file, finding.span, finding.code, earlier.code)
+                == (earlier_file, earlier.span, Code::StoredAsText, Code::NeverSet)
+            {
+                std::mem::swap(finding, earlier);
+                return true;
+            }
+            matches!(finding.code, Code::StoredAsText | Code::ForeignNotation)
+                && matches!(earlier.code, Code::TypeMismatch | Code::InvalidValue | Code::InvalidName)
+                && file == earlier_file
+                && earlier.span.contains(finding.span)
+        });
 
         let mut files: Vec<_> =
             files.into_iter().map(|(name, text)| (EcoString::from(name), Lines::new(text))).collect();

@@ -19,10 +19,12 @@ mod tests;
 use flowc_vm::{Object, Value};
 
 pub(crate) use self::parse::parse;
-pub(crate) use self::scalar::{OwnedScalar, Scalar, Style, quoted};
+pub(crate) use self::scalar::{Gap, OwnedScalar, Scalar, Style, quoted};
 use crate::span::{Name, Span};
 
 const MAX_NESTING: usize = 128;
+/// A longer comment is ignored, because it would be read again at each alias of its value.
+const MAX_COMMENT_BYTES: usize = 1000;
 pub(crate) const MAX_BYTES: usize = 64 << 20;
 
 pub(crate) struct Document<'s> {
@@ -146,6 +148,27 @@ impl<'d> Item<'d> {
 
     fn written(self) -> &'d str {
         &self.document.source[self.node.span.range()]
+    }
+
+    /// Returns the offset and the text of the comment that follows unquoted text after one space, or that stands in the
+    /// place of a blank value. The text starts with its `#`.
+    pub fn comment(self) -> Option<(usize, &'d str)> {
+        let source = self.document.source;
+        let after = source.get(self.node.span.end as usize..)?;
+        let comment = match self.node.kind {
+            Kind::Text { style: Style::Plain, .. } => after.strip_prefix(' ')?,
+            Kind::Null if self.written().is_empty() => {
+                // The parser places a blank element of a list at the end of its line, after the comment.
+                let end = self.node.span.end as usize;
+                let length = source[..end].bytes().rev().take(MAX_COMMENT_BYTES).position(|byte| byte == b'\n')?;
+                source[end - length..].trim_start_matches(' ').strip_prefix("- ")?
+            }
+            Kind::Null => after.strip_prefix(": ")?,
+            _ => return None,
+        };
+        let rest = comment.strip_prefix('#')?.bytes().chain([b'\n']);
+        let length = rest.take(MAX_COMMENT_BYTES).position(|byte| matches!(byte, b'\n' | b'\r'))?;
+        Some((source.len() - comment.len(), &comment[..=length]))
     }
 
     pub fn as_list(self) -> Option<impl ExactSizeIterator<Item = Item<'d>> + Clone> {

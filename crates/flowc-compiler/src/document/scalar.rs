@@ -129,6 +129,39 @@ impl<'a> Scalar<'a> {
         };
         Some((self.locate(range), written))
     }
+
+    /// Prepares an edit of a range of `text()` whose replacement is not known yet. Returns `None` if it would mean
+    /// rewriting a long scalar.
+    pub fn gap(&self, range: Range<usize>) -> Option<Gap> {
+        if self.style != Style::Plain {
+            return Some(Gap { span: self.locate(range), style: self.style, around: Default::default() });
+        }
+        let around = || [&self.text[..range.start], &self.text[range.end..]].map(String::from);
+        (self.text.len() <= 1000).then(|| Gap { span: self.span(), style: self.style, around: around() })
+    }
+}
+
+/// A part of a scalar that a quick fix can replace after the document is gone.
+#[derive(Debug)]
+pub(crate) struct Gap {
+    span: Span,
+    style: Style,
+    /// The text before and after the part, if the scalar has no quotes and so must be written again.
+    around: [String; 2],
+}
+
+impl Gap {
+    /// Returns the edit to the file that puts `replacement`, which must be one line, in the gap.
+    pub fn fill(&self, replacement: &str) -> (Span, String) {
+        let [before, after] = &self.around;
+        let written = match self.style {
+            Style::Block => replacement.to_owned(),
+            Style::SingleQuoted => replacement.replace('\'', "''"),
+            Style::DoubleQuoted => escape(replacement),
+            Style::Plain => quoted(&format!("{before}{replacement}{after}")),
+        };
+        (self.span, written)
+    }
 }
 
 /// An owned copy of a scalar, which can outlive its document.

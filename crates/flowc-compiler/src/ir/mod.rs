@@ -28,6 +28,7 @@ use crate::Sources;
 use crate::diagnostic::Code;
 pub(crate) use crate::span::FileId;
 use crate::span::{Name, Span};
+use crate::syntax::lookalike::Lookalike;
 
 pub(crate) struct Project {
     /// The files, sorted by name, so that the order in which the caller added them does not matter.
@@ -54,9 +55,9 @@ pub(crate) struct File {
     pub defaults_span: Span,
     /// The `file` of each prompt, as a name below the project's root with the span of the path.
     pub prompt_paths: Vec<Name>,
-    /// Each `{name}` or `{name.key}` in the literal text of a template. They are listed here because a parsed field
-    /// does not keep their spans.
-    pub braced: Vec<(NodeId, Name)>,
+    /// The literal text in the nodes' fields that may have been meant to be evaluated, in order of the nodes. It is
+    /// listed here because a parsed field does not keep the spans within its text.
+    pub lookalikes: Vec<(NodeId, Lookalike)>,
     pub allow: Vec<Code>,
     /// Whether some or all nodes could not be read, and so are missing from `nodes`.
     pub has_invalid_nodes: bool,
@@ -102,7 +103,7 @@ impl File {
             defaults: Vec::new(),
             defaults_span: Span::default(),
             prompt_paths: Vec::new(),
-            braced: Vec::new(),
+            lookalikes: Vec::new(),
             allow: Vec::new(),
             has_invalid_nodes: true,
             has_invalid_entries: true,

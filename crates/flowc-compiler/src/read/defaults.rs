@@ -52,7 +52,7 @@ impl<'d> Reader<'_, 'd> {
         // A finding at the owner is about a missing field, which each node may still give.
         let is_dropped = |finding: &mut Finding| finding.span == record.owner || node.allow.contains(&finding.code);
         self.findings.extract_if(first_finding.., is_dropped).for_each(drop);
-        self.braced.clear();
+        self.lookalikes.clear();
         self.defaults.push(TypeDefaults { node_type: schema.name, record, has_invalid_fields });
         Some(node)
     }

@@ -22,12 +22,17 @@ pub(super) enum Syntax {
 
 impl<'d> Reader<'_, 'd> {
     pub(super) fn field(&mut self, item: Item<'d>, syntax: Syntax) -> Field {
+        self.check_comment(item);
         let kind = if let Some(scalar) = item.as_text() {
             return self.text_field(&scalar, syntax);
         } else if let Some(items) = item.as_list() {
             FieldKind::Array(items.map(|item| self.field(item, syntax)).collect())
         } else if let Some(entries) = item.as_map() {
-            FieldKind::Object(entries.map(|(key, item)| (key.name(), self.field(item, syntax))).collect())
+            let entry = |(key, item): (Key<'d>, _)| {
+                self.check_literal_key(key);
+                (key.name(), self.under_key(key.text(), |reader| reader.field(item, syntax)))
+            };
+            FieldKind::Object(entries.map(entry).collect())
         } else if item.is_invalid() {
             FieldKind::Invalid
         } else {
@@ -38,14 +43,12 @@ impl<'d> Reader<'_, 'd> {
     }
 
     pub(super) fn text_field(&mut self, scalar: &Scalar<'_>, syntax: Syntax) -> Field {
-        let field = match syntax {
+        let mut field = match syntax {
             Syntax::Template => self.parser.template(scalar, self.findings),
             Syntax::Dynamic => self.parser.dynamic(scalar, self.findings),
         };
         placeholder::check_field(&field, scalar, self.findings);
-        if matches!(syntax, Syntax::Template) {
-            placeholder::find_braced(&field, scalar, &mut self.braced);
-        }
+        self.check_notation(&mut field, scalar);
         field
     }
 
@@ -61,7 +64,9 @@ impl<'d> Reader<'_, 'd> {
     }
 
     pub(super) fn named_fields(&mut self, field_value: Option<FieldValue<'d>>, syntax: Syntax) -> Vec<(Name, Field)> {
-        self.entries(field_value, |reader, key, item| Some((key.name(), reader.field(item, syntax))))
+        self.entries(field_value, |reader, key, item| {
+            Some((key.name(), reader.under_key(key.text(), |reader| reader.field(item, syntax))))
+        })
     }
 
     pub(super) fn pairs(&mut self, field_value: Option<FieldValue<'d>>) -> Vec<(Name, Field)> {
@@ -75,6 +80,7 @@ impl<'d> Reader<'_, 'd> {
         if let Some(scalar) = field_value.and_then(|field_value| field_value.item.as_scalar()) {
             let condition = self.parser.condition(&scalar, self.findings);
             placeholder::check_condition(&condition, &scalar, self.findings);
+            self.check_condition_notation(&condition, &scalar);
             return condition;
         }
         if let Some(field_value) = field_value {

@@ -8,15 +8,15 @@ use ecow::EcoString;
 use super::Reader;
 use super::defaults::exempt_handlers;
 use super::record::{FieldValue, Record};
-use super::variable::{Naming, declares};
+use super::variable::{Naming, declared_names};
 use crate::diagnostic::{Code, Finding, Severity, excerpt, listing, suggest};
-use crate::document::Item;
 use crate::ir::{File, NodeId};
 use crate::schema;
 use crate::span::{Name, Span};
 
 impl<'d> Reader<'_, 'd> {
-    pub(super) fn file(mut self, root: Item<'d>) -> File {
+    pub(super) fn file(mut self) -> File {
+        let root = self.root;
         let mut file = File::unread(controller_from_file_name(self.file_name));
         if root.as_map().is_none() {
             let help = "a flow file is a map with `nodes`, such as `nodes: {main: {type: start, label: Main}}`";
@@ -27,7 +27,9 @@ impl<'d> Reader<'_, 'd> {
             }
             return file;
         }
-        self.parser.has_variable_re.set(self.host_variables.contains("re") || declares(root, "re"));
+        self.parser
+            .has_variable_re
+            .set(self.host_variables.contains("re") || declared_names(root).any(|name| name == "re"));
         let first_key = root.as_map().and_then(|mut entries| entries.next());
         let record = self.record_at(first_key.map_or(root.span(), |(key, _)| key.span()), root, &schema::FILE);
         let mut controller = Name { text: file.controller, span: Span::default() };
@@ -58,7 +60,8 @@ impl<'d> Reader<'_, 'd> {
                 let (id, node) = (ids.next()?, reader.node(key, item));
                 let findings = reader.findings[first_finding..].iter_mut();
                 findings.filter(|it| file.defaults_span.contains(it.span)).for_each(|it| it.node = Some(id));
-                file.braced.extend(reader.braced.drain(..).map(|path| (id, path)));
+                reader.remove_bound_lookalikes(item);
+                file.lookalikes.extend(reader.lookalikes.drain(..).map(|lookalike| (id, lookalike)));
                 Some(node)
             });
             exempt_handlers(&mut file.nodes, &file.defaults);

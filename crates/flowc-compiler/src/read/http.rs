@@ -104,10 +104,22 @@ impl<'d> Reader<'_, 'd> {
         let Some(given) = given else { return Vec::new() };
         secrets.below(given.field, |secrets| {
             self.entries(Some(given), |reader, key, item| {
-                let read = |secrets: &mut _| reader.value_with_secrets(given.with(item), syntax, secrets);
-                Some((key.name(), secrets.below(key.text(), read)))
+                Some(reader.entry_with_secrets(key, given.with(item), syntax, secrets))
             })
         })
+    }
+
+    fn entry_with_secrets(
+        &mut self,
+        key: Key<'d>,
+        given: FieldValue<'d>,
+        syntax: Syntax,
+        secrets: &mut PlacedSecrets,
+    ) -> (Name, Field) {
+        self.check_literal_key(key);
+        let read =
+            |secrets: &mut _| self.under_key(key.text(), |reader| reader.value_with_secrets(given, syntax, secrets));
+        (key.name(), secrets.below(key.text(), read))
     }
 
     /// Reads a value that may be or hold a secret. A secret leaves `{secret, prefix}` in its place, for a trace to show.
@@ -135,7 +147,9 @@ impl<'d> Reader<'_, 'd> {
         let kind = if let Some(items) = given.item.as_list() {
             FieldKind::Array(items.enumerate().map(|(index, item)| part(self, &index.to_string(), item)).collect())
         } else if let Some(entries) = given.item.as_map() {
-            FieldKind::Object(entries.map(|(key, item)| (key.name(), part(self, key.text(), item))).collect())
+            FieldKind::Object(
+                entries.map(|(key, item)| self.entry_with_secrets(key, given.with(item), syntax, secrets)).collect(),
+            )
         } else {
             return self.field(given.item, syntax);
         };

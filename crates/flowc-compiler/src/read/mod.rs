@@ -9,6 +9,7 @@
 //! | [`file`](mod@file), [`node`], [`request`], [`http`], [`edge`] | The top level of a file, its nodes and its edges |
 //! | [`defaults`], [`prompt_file`] | The text that several nodes can share: a file's `defaults`, and prompt files |
 //! | [`variable`], [`static_variables`] | Declarations of variables |
+//! | [`notation`], [`literal_fields`], [`comment`] | Text that is valid, but does not mean what it seems to |
 //! | [`size`] | The limit on the size of a project |
 //!
 //! Reading never stops at an error. The reader reports it and continues with the most likely meaning, such as the field
@@ -16,6 +17,7 @@
 //! checks do not report errors that follow only from the missing information.
 
 mod agent;
+mod comment;
 mod constraints;
 mod defaults;
 mod edge;
@@ -23,8 +25,10 @@ mod field;
 mod file;
 mod http;
 mod link;
+mod literal_fields;
 mod model_settings;
 mod node;
+mod notation;
 mod prompt_file;
 mod record;
 mod request;
@@ -32,18 +36,22 @@ mod size;
 mod static_variables;
 mod variable;
 
+use std::cell::OnceCell;
+
 use foldhash::{HashMap, HashSet};
 
 use self::defaults::TypeDefaults;
 use self::edge::NodeIndex;
+use self::notation::Place;
 use self::prompt_file::PromptFiles;
 use self::size::{Size, parts};
 use crate::Sources;
 use crate::diagnostic::{Finding, Report, Suggester};
-use crate::document;
+use crate::document::{self, Item};
 use crate::ir::{File, FileId, Project};
 use crate::span::{Name, Span};
 use crate::syntax::Parser;
+use crate::syntax::lookalike::Lookalike;
 
 pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
     let parser = Parser::new();
@@ -70,11 +78,14 @@ pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
                 findings: &mut findings,
                 nodes: NodeIndex::default(),
                 custom_variables: HashMap::default(),
-                braced: Vec::new(),
+                root: document.root(),
+                declared_names: OnceCell::new(),
+                place: Place::default(),
+                lookalikes: Vec::new(),
                 has_invalid_edges: false,
                 has_invalid_fields: false,
             }
-            .file(document.root()),
+            .file(),
             None => File::unread(file::controller_from_file_name(name)),
         };
         report.add(id, findings.into_iter().filter(|finding| !file.allow.contains(&finding.code)));
@@ -103,8 +114,12 @@ struct Reader<'r, 'd> {
     nodes: NodeIndex<'d>,
     /// The file's custom variables, each with the span of its declaration.
     custom_variables: HashMap<ecow::EcoString, Span>,
-    /// The entries of `File::braced` for the node that is being read.
-    braced: Vec<Name>,
+    root: Item<'d>,
+    /// The names of the file's custom variables and locals, which are collected on first use.
+    declared_names: OnceCell<HashSet<&'d str>>,
+    place: Place<'d>,
+    /// The entries of `File::lookalikes` for the node that is being read.
+    lookalikes: Vec<Lookalike>,
     /// This flag and the next are copied to the node that is being read.
     has_invalid_edges: bool,
     has_invalid_fields: bool,

@@ -172,7 +172,7 @@ impl<'d> Reader<'_, 'd> {
     fn var(&mut self, record: &Record<'d>) -> NodeKind {
         let set = self.require(record, "set");
         let set = self.entries(set, |reader, key, item| {
-            let value = reader.field(item, Syntax::Dynamic);
+            let value = reader.under_key(key.text(), |reader| reader.field(item, Syntax::Dynamic));
             Some((reader.target(key)?, value))
         });
         NodeKind::Var { set }

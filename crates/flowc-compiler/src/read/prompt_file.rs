@@ -40,6 +40,9 @@ impl PromptFiles {
 impl<'d> Reader<'_, 'd> {
     /// Reads the text of a prompt, which is in its `content` or in its `file`.
     pub(super) fn prompt_content(&mut self, record: &Record<'d>) -> Field {
+        if let Some(content) = record.get("content") {
+            self.check_content_parts(content.item);
+        }
         let Some(file) = record.get("file") else { return self.required_field(record, "content", Syntax::Template) };
         if record.get("content").is_some() {
             let message = "a prompt takes `content` or `file`, not both";

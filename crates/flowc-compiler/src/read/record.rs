@@ -95,8 +95,11 @@ impl<'d> Reader<'_, 'd> {
         let mut unknown = Vec::new();
         for (key, item) in item.as_map().into_iter().flatten() {
             let text = key.text();
-            match known().find(|&field| field == text) {
-                Some(field) => record.fields.push((key, FieldValue { field, item })),
+            match schema.field(text) {
+                Some(field) => {
+                    self.check_literal_field(schema, field, item);
+                    record.fields.push((key, FieldValue { field: field.name, item }));
+                }
                 None => unknown.push((key, item)),
             }
         }

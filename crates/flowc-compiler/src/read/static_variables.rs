@@ -26,7 +26,8 @@ impl<'d> Reader<'_, 'd> {
     pub(super) fn static_variables(&mut self, field_value: Option<FieldValue<'d>>) -> Vec<StaticVariable> {
         self.list(field_value, |reader, field_value| {
             let record = reader.record(field_value, &schema::STATIC)?;
-            let value = reader.required_field(&record, "value", Syntax::Template);
+            let name = record.get("name").map_or("", |name| name.item.text());
+            let value = reader.under_key(name, |reader| reader.required_field(&record, "value", Syntax::Template));
             Some(StaticVariable { variable: reader.named_variable(&record, Naming::Typed)?, value })
         })
     }

@@ -9,13 +9,14 @@ use flowc_vm::bytecode::json_path::Selector;
 use foldhash::HashMap;
 
 use super::Reader;
+use super::literal_fields::Evidence;
 use super::record::{FieldValue, Record};
 use crate::diagnostic::{Code, Finding, excerpt};
 use crate::document::Item;
 use crate::ir::{Choice, DataType, JsonPath, Variable};
 use crate::schema;
 use crate::span::Name;
-use crate::syntax::{is_identifier, is_reserved};
+use crate::syntax::{SYSTEM_VARIABLES, is_identifier, is_reserved};
 
 const DATA_TYPES: &[(&str, DataType)] = &[
     ("string", DataType::String),
@@ -142,7 +143,9 @@ impl<'d> Reader<'_, 'd> {
 
     fn json_path(&mut self, field_value: FieldValue<'d>) -> Option<JsonPath> {
         let scalar = self.scalar(field_value).filter(|scalar| !scalar.text().is_empty())?;
-        Some(JsonPath { query: self.parser.json_path(&scalar, self.findings)?, written: scalar.name() })
+        let query = self.parser.json_path(&scalar, self.findings)?;
+        self.check_literal_text(field_value.field, &scalar, Evidence::Variable);
+        Some(JsonPath { query, written: scalar.name() })
     }
 }
 
@@ -162,6 +165,14 @@ pub(super) enum Naming {
 const MAX_TYPED_NAME_LENGTH: usize = 50;
 
 impl Reader<'_, '_> {
+    /// Whether an expression can read a variable of this name anywhere in the file.
+    pub(super) fn is_variable(&self, name: &str) -> bool {
+        matches!(name, "result" | "exc")
+            || SYSTEM_VARIABLES.contains(&name)
+            || self.host_variables.contains(name)
+            || self.declared_names.get_or_init(|| declared_names(self.root).collect()).contains(name)
+    }
+
     pub(super) fn check_name(&mut self, name: &Name, naming: Naming) {
         let text = name.text.as_str();
         if naming == Naming::Key || text.is_empty() {
@@ -195,20 +206,19 @@ impl Reader<'_, '_> {
     }
 }
 
-/// Whether a file has a custom variable or a local with this name. Expressions are parsed as their nodes are read, so
-/// this looks ahead in the document.
-pub(super) fn declares(root: Item<'_>, name: &str) -> bool {
-    let is_named = |item: Option<Item<'_>>| item.is_some_and(|item| item.text() == name);
-    let lists = |owner: Item<'_>, field| {
-        owner.get(field).and_then(Item::as_list).into_iter().flatten().any(|variable| is_named(variable.get("name")))
-    };
-    let maps = ["nodes", "defaults"].into_iter().filter_map(|field| root.get(field)?.as_map());
-    lists(root, "variables")
-        || maps.flatten().any(|(_, node)| {
-            is_named(node.get("each"))
-                || node.get("set").is_some_and(|set| set.get(name).is_some())
-                || ["params", "extract", "static"].into_iter().any(|field| lists(node, field))
-        })
+/// Returns the names of a file's custom variables and locals. Expressions are parsed as their nodes are read, so this
+/// looks ahead in the document.
+pub(super) fn declared_names(root: Item<'_>) -> impl Iterator<Item = &str> {
+    fn listed<'d>(owner: Item<'d>, field: &str) -> impl Iterator<Item = &'d str> + use<'d> {
+        let variables = owner.get(field).and_then(Item::as_list).into_iter().flatten();
+        variables.filter_map(|variable| variable.get("name")).map(Item::text)
+    }
+    let maps = ["nodes", "defaults"].into_iter().filter_map(move |field| root.get(field)?.as_map());
+    listed(root, "variables").chain(maps.flatten().flat_map(|(_, node)| {
+        let targets = node.get("set").and_then(Item::as_map).into_iter().flatten().map(|(key, _)| key.text());
+        let lists = ["params", "extract", "static"].into_iter().flat_map(move |field| listed(node, field));
+        node.get("each").map(Item::text).into_iter().chain(targets).chain(lists)
+    }))
 }
 
 pub(super) fn reserved(name: &Name, what: &str) -> Finding {

@@ -9,6 +9,7 @@
 //! | [`json_path`] | `$.items[?@.price < 10].name` |
 //!
 //! [`Parser`] is the entry point to all of them, and [`tree`] and [`expression_tree`] define the syntax trees.
+//! [`lookalike`] finds literal text that resembles one of these languages.
 //!
 //! Parsing takes time linear in the length of the text. A part that does not parse is reported and becomes an `Invalid`
 //! node, so later passes still run. No tree is deeper than [`NESTING_LIMIT`], so those passes may recurse over it.
@@ -17,6 +18,7 @@ mod condition;
 mod expression_tree;
 mod json_path;
 mod literal;
+pub(crate) mod lookalike;
 mod names;
 mod placeholder;
 mod python;
@@ -32,7 +34,7 @@ use std::cell::{Cell, OnceCell};
 
 pub(crate) use expression_tree::*;
 use flowc_vm::bytecode::json_path::Query;
-pub(crate) use names::{SYSTEM_VARIABLES, is_identifier, is_reserved};
+pub(crate) use names::{SYSTEM_VARIABLES, is_identifier, is_reserved, is_root};
 pub(crate) use python::{context_names, misplaced_lambda};
 pub(crate) use tree::*;
 

@@ -40,7 +40,7 @@ pub(super) fn first_non_identifier(text: &str) -> Option<(usize, char)> {
 }
 
 /// Whether `name` is a store or a reserved prefix, as opposed to a variable.
-pub(super) fn is_root(name: &str) -> bool {
+pub(crate) fn is_root(name: &str) -> bool {
     matches!(name, "sys" | "command" | "agent" | "conv" | "const" | "dictionary" | "session")
 }
 

@@ -14,7 +14,7 @@ use super::literal::{self, Dialect};
 use super::placeholder::{path_length, placeholder};
 use super::source::{Parsed, Source, too_deep};
 use super::tree::{Field, FieldKind};
-use super::{NESTING_LIMIT, python};
+use super::{NESTING_LIMIT, is_identifier, python};
 use crate::diagnostic::Finding;
 use crate::span::Span;
 
@@ -56,6 +56,15 @@ fn reject_block(source: Source, range: Range<usize>) -> Parsed<()> {
     let block = start..start + 1 + word.len();
     let message = format!("a template has no blocks such as `{{{{{}}}}}`", &source.text[block.clone()]);
     Err(source.error(range.start..block.end, message).help(help).into())
+}
+
+/// Reports `{{{ name }}}`, with which Handlebars inserts a value without escaping it.
+fn triple_braces(source: Source, range: Range<usize>) -> Option<Finding> {
+    let path = source.text[range.clone()].strip_prefix("{{{")?.strip_suffix("}}}")?.trim();
+    path.split('.').all(is_identifier).then(|| {
+        let finding = source.error(range.clone(), "an expression has two braces on each side, and is never escaped");
+        source.offer(finding, range, &format!("{{{{ {path} }}}}"))
+    })
 }
 
 /// Combines the parts into one field. A single part keeps its type, and any other number of parts gives text.
@@ -149,6 +158,10 @@ impl<'a, 'f> Scanner<'a, 'f> {
             [b'{', b'{', ..] => {
                 reject_block(source, range.clone())?;
                 let end = python::end_of_braces(source, range.clone())?;
+                if let Some(finding) = triple_braces(source, range.start..end) {
+                    self.findings.push(finding);
+                    return Ok(Some((Field { span: source.span(range.start..end), kind: FieldKind::Invalid }, end)));
+                }
                 return Ok(Some((self.expression(range.start..end, 2), end)));
             }
             // This is a dollar sign before an expression, as in `${{ total }}`.

@@ -97,3 +97,30 @@ fn text_that_a_comment_would_cut_short() {
         assert_fixed(&node(value.to_owned()), "syntax", &node(format!("\"{value}\"")));
     }
 }
+
+#[test]
+fn text_that_a_comment_cuts_off() {
+    for value in ["Order #123 has shipped", "#fff", "Ask in #café"] {
+        let node = |value| format!("a:\n    type: end\n    return: {value} # why");
+        assert_fixed(&node(value.to_owned()), "cut-by-comment", &node(format!("\"{value}\"")));
+    }
+}
+
+#[test]
+fn forgotten_and_foreign_braces() {
+    let flow = |value| {
+        format!("a: {{type: var, set: {{n: 1, dictionary.k: 2}}, next: b}}\n  b: {{type: end, return: {value}}}")
+    };
+    for (value, code, fixed) in [
+        ("Hi dictionary.k", "stored-as-text", "\"Hi ${dictionary.k}\""),
+        ("n + 1", "stored-as-text", "\"{{ n + 1 }}\""),
+        ("'Hi {k}'", "stored-as-text", "'Hi ${dictionary.k}'"),
+        ("'Hi {n + len(''a'')}'", "stored-as-text", "'Hi {{ n + len(''a'') }}'"),
+        ("\"é ${dictionary.k, hi\"", "stored-as-text", "\"é ${dictionary.k}, hi\""),
+        ("$dictionary.k", "foreign-notation", "\"${dictionary.k}\""),
+        ("'Hi %(n)s'", "foreign-notation", "'Hi {{ n }}'"),
+        ("'Hi {{{n}}}'", "syntax", "'Hi {{ n }}'"),
+    ] {
+        assert_fixed(&flow(value), code, &flow(fixed));
+    }
+}

@@ -1,78 +1,92 @@
-//! Finds single braces that were probably meant to be evaluated, but are kept as text (`stored-as-text`).
+//! Finds text that was probably meant to be evaluated, but is kept as it is (`stored-as-text`, `foreign-notation`).
 //!
-//! Single braces mark an expression only in a dynamic field, such as a value of a `var` node. Authors also write them
-//! in two places where they mean nothing:
+//! The reader lists the candidates, such as `Hello {name}`, `$name` or `order.total`, in `File::lookalikes`. Such text is
+//! common and usually harmless, so a candidate is reported only if the flow really has every name in it. That is why
+//! this check needs the dataflow model. [`lookalike`](crate::check::lookalike) has the rules and messages that do not.
 //!
-//! - in the `pairs` of an `assignment` or `script` node, as in `total: "{ price * 2 }"`;
-//! - in a template that is sent to a person, a model or a server, as in `Hello, {name}`.
-//!
-//! Braces are common in ordinary text, so both checks report only a name that the flow really has. That is why they
-//! need the dataflow model.
+//! A value in `pairs` that is written like a dynamic field, as in `total: "{ price * 2 }"`, has a check of its own.
 
 use super::analysis::Analysis;
 use super::analysis::Quantifier::EveryPath;
 use super::builder::Model;
 use super::project_graph::Point;
 use super::usage::{Namespace, Site, VariableId};
+use crate::check::lookalike::{self, NodeFacts, Patterns};
 use crate::diagnostic::{Code, Finding, Report, excerpt};
 use crate::document::Scalar;
 use crate::ir::{FileId, NodeId, NodeKind};
-use crate::span::Name;
-use crate::syntax::{Expression, ExpressionKind, Field, FieldKind, Parser};
+use crate::syntax::lookalike::{Lookalike, Notation};
+use crate::syntax::{Expression, ExpressionKind, Field, FieldKind, Parser, Scope, context_names};
 
-/// A `{path}` in a template, whose first name is one that the flow knows.
+/// A lookalike, all of whose names the flow knows.
 pub(super) struct BracedName<'a> {
     site: Site,
     point: Point,
-    path: &'a Name,
-    /// The local and the dictionary key that it may refer to. If both are `None`, the name always has a value.
-    variables: [Option<VariableId>; 2],
+    lookalike: &'a Lookalike,
+    /// Each name that may lack a value, with the local and the dictionary key that it may refer to.
+    variables: Vec<(&'a str, [Option<VariableId>; 2])>,
 }
 
 impl<'a> BracedName<'a> {
-    pub fn of(model: &mut Model<'a>, site: Site, point: Point, path: &'a Name) -> Option<BracedName<'a>> {
-        use NodeKind::{Agent, Ask, Fail, Http, Say};
-        // Text that is only stored may be a pattern for a later `.replace(…)`.
-        let is_sent = matches!(model.node(site).kind, Say { .. } | Ask { .. } | Fail { .. } | Agent(_) | Http(_));
-        if !is_sent || model.allows(site, Code::StoredAsText) {
+    pub fn of(model: &mut Model<'a>, site: Site, point: Point, lookalike: &'a Lookalike) -> Option<BracedName<'a>> {
+        if model.allows(site, lookalike::code(lookalike)) {
             return None;
         }
-        let (root, rest) = path.text.split_once('.').unwrap_or((&path.text, ""));
-        let is_store =
-            matches!(root, "dictionary" | "session" | "agent" | "conv" | "const" | "sys") && !rest.is_empty();
-        if is_store || model.declared[site.file.0 as usize].has(root) {
-            return Some(BracedName { site, point, path, variables: [None; 2] });
+        let mut variables = Vec::new();
+        for read in &lookalike.reads {
+            if let Some((store, key)) = read.split_once('.') {
+                // Marks around the path of a store are evidence enough, even if its key is misspelled.
+                if lookalike.notation == Notation::Bare && !has_key(model, site.file, store, key) {
+                    return None;
+                }
+            } else if !model.declared[site.file.0 as usize].has(read) {
+                let homes = [Namespace::Local(site.file), Namespace::Dictionary];
+                let found = homes.map(|home| model.usage.follow(home, read));
+                found.iter().find(|variable| variable.is_some())?;
+                variables.push((read.as_str(), found));
+            }
         }
-        let variables = [Namespace::Local(site.file), Namespace::Dictionary].map(|home| model.usage.follow(home, root));
-        variables.iter().any(Option::is_some).then_some(BracedName { site, point, path, variables })
+        Some(BracedName { site, point, lookalike, variables })
     }
 }
 
-/// Reports each `{name}` in a template that stands where `{{ name }}` was meant.
+/// Whether the project declares, writes or reads this key of a store.
+fn has_key<'a>(model: &Model<'a>, file: FileId, store: &str, key: &'a str) -> bool {
+    let namespace = match store {
+        "dictionary" => Namespace::Dictionary,
+        "session" => Namespace::Session,
+        "conv" => Namespace::Conversation,
+        "agent" => Namespace::Agent(model.controllers[file.0 as usize]),
+        "const" => return model.declared[file.0 as usize].constants.contains(key),
+        _ => return context_names().any(|(name, _)| name.split_once('.') == Some((store, key))),
+    };
+    // The keys of a clone's element are not declared, but no word or file extension contains `_`.
+    model.usage.find(namespace, key).is_some() || namespace == Namespace::Dictionary && key.contains('_')
+}
+
+/// Reports each lookalike whose names have a value at its node.
 pub(super) fn check_templates(model: &Model, report: &mut Report) {
-    let mut analyses = [None, None];
-    for &BracedName { site, point, path, variables } in &model.braced_names {
-        // The variable must be set already, because a prompt may use the same names to show the format of the answer.
-        let set = variables.into_iter().zip(&mut analyses).find_map(|(variable, analysis)| {
-            let namespace = model.usage.variable(variable?).namespace;
-            let analysis = analysis.get_or_insert_with(|| Analysis::of(model, namespace.store()));
-            analysis.is_set(variable?, point, EveryPath).then_some(namespace)
-        });
-        let written = excerpt(&path.text);
-        let meant = match set {
-            Some(Namespace::Dictionary) => format!("${{dictionary.{written}}}"),
-            None if variables != [None; 2] => continue,
-            _ => format!("{{{{ {written} }}}}"),
-        };
-        let message = format!("`{{{written}}}` is sent as it is written: single braces in text are not evaluated");
-        let finding =
-            Finding::new(Code::StoredAsText, path.span, message).help(format!("for its value, write `{meant}`"));
-        let is_whole = written == path.text.as_str();
-        report.add_at(
-            site.file,
-            site.node,
-            [if is_whole { finding.fix(format!("write `{meant}`"), path.span, meant) } else { finding }],
-        );
+    let (mut analyses, mut patterns) = ([None, None], None);
+    for names in model.braced_names.chunk_by(|a, b| a.site == b.site) {
+        let facts = NodeFacts::of(model.node(names[0].site));
+        for &BracedName { site, point, lookalike, ref variables } in names {
+            // A variable must be set already, because a prompt may use the same name to show the format of the answer.
+            let mut scope_of = |&(name, variables): &(&str, [Option<VariableId>; 2])| {
+                let mut homes = [Scope::Local, Scope::Dictionary].into_iter().zip(variables).zip(&mut analyses);
+                homes.find_map(|((scope, variable), analysis)| {
+                    let store = model.usage.variable(variable?).namespace.store();
+                    let analysis = analysis.get_or_insert_with(|| Analysis::of(model, store));
+                    let is_set =
+                        facts.sets_before(scope, name, lookalike) || analysis.is_set(variable?, point, EveryPath);
+                    is_set.then_some(scope)
+                })
+            };
+            let Some(scopes) = variables.iter().map(&mut scope_of).collect::<Option<Vec<_>>>() else { continue };
+            let key = variables.iter().zip(scopes).find(|(_, scope)| *scope == Scope::Dictionary);
+            if !facts.explains(lookalike, patterns.get_or_insert_with(|| Patterns::of(model.project))) {
+                report.add_at(site.file, site.node, [lookalike::finding(lookalike, key.map(|((name, _), _)| *name))]);
+            }
+        }
     }
 }
 

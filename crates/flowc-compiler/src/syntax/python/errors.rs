@@ -90,13 +90,40 @@ pub(super) fn foreign(source: Source, range: Range<usize>, end: usize) -> Findin
             }
         }
         ":=" | "+=" | "-=" | "*=" | "/=" => unsupported("an expression changes nothing; set variables in a `var` node"),
-        "|" => unsupported("there are no bit operators or filters; write `a or b`, or a call such as `name.upper()`"),
+        "|" => match filter_equivalent(&source.text[range.end..end]) {
+            Some(equivalent) => unsupported(&format!("there are no filters; write it as in `{equivalent}`")),
+            None => {
+                unsupported("there are no bit operators or filters; write `a or b`, or a call such as `name.upper()`")
+            }
+        },
         "&" => unsupported("there are no bit operators; to join two tests, write `and`"),
         "^" => unsupported("there are no bit operators; for a power, write `**`"),
         "~" | "<<" | ">>" => unsupported("there are no bit operators"),
         ";" => unsupported("write one expression, with no semicolon"),
         _ => syntax_error(span, format!("unexpected `{written}`")),
     }
+}
+
+/// Returns an example of the expression that replaces the Jinja filter with which `text` starts.
+fn filter_equivalent(text: &str) -> Option<&'static str> {
+    Some(match text.trim_start().split(|character: char| !character.is_alphanumeric()).next()? {
+        "upper" => "name.upper()",
+        "lower" => "name.lower()",
+        "title" => "name.title()",
+        "capitalize" => "name.capitalize()",
+        "trim" => "name.strip()",
+        "replace" => "name.replace('a', 'b')",
+        "truncate" => "name[:80]",
+        "default" => "dictionary.get('name', 'a default')",
+        "length" | "count" => "len(items)",
+        "join" => "', '.join(items)",
+        "first" => "items[0]",
+        "last" => "items[-1]",
+        "sort" => "sorted(items)",
+        "round" => "round(total, 2)",
+        "tojson" | "json" => "json.dumps(order)",
+        _ => return None,
+    })
 }
 
 pub(super) fn unclosed(group: &Group) -> Finding {

@@ -192,11 +192,11 @@ impl<'a> ModelBuilder<'a> {
         self.model.project_graph.index_steps();
         self.fill_clones();
         self.fill_tool_results();
-        for (file, braced) in (0..).map(FileId).zip(self.model.project.files.iter().map(|file| &file.braced)) {
-            for (node, path) in braced {
+        for (file, lookalikes) in (0..).map(FileId).zip(self.model.project.files.iter().map(|file| &file.lookalikes)) {
+            for (node, lookalike) in lookalikes {
                 let site = Site { file, node: *node };
                 let point = self.model.node_point(site);
-                let name = BracedName::of(&mut self.model, site, point, path);
+                let name = BracedName::of(&mut self.model, site, point, lookalike);
                 self.model.braced_names.extend(name);
             }
         }
