@@ -61,6 +61,17 @@ cases:
           b: {type: start, label: B}
     expect:
       findings: [stored-as-text]
+  - name: other forms of expression with no braces
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: guest, dataType: string, isRequired: true}], next: keep}
+          keep: {type: var, set: {total: 1, name: Ann, order: {total: 3}, items: [1]}, next: a}
+          a: {type: var, set: {x: "[2 * each for each in items]", y: "', '.join(items)", z: "f'Hi {name}'", w: (name)}, next: b}
+          b: {type: tool, name: price, next: c}
+          c: {type: var, set: {price: result, kind: result}}
+    expect:
+      findings: [stored-as-text, stored-as-text, stored-as-text, stored-as-text]
   - name: an expression with no braces
     files:
       t.flow.yaml: |

@@ -176,7 +176,10 @@ pub(super) fn finding(lookalike: &Lookalike, key: Option<&str>) -> Finding {
         Some(key) => {
             return finding.help(format!("to compute it, use double braces, and write `dictionary.{key}` for `{key}`"));
         }
-        None if is_path && *notation != Notation::SingleBraces && inner.starts_with("dictionary.") => {
+        None if is_path
+            && (inner.starts_with("session.")
+                || *notation != Notation::SingleBraces && inner.starts_with("dictionary.")) =>
+        {
             format!("${{{inner}}}")
         }
         None => format!("{{{{ {inner} }}}}"),

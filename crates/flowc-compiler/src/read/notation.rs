@@ -145,7 +145,9 @@ impl<'d> Reader<'_, 'd> {
         let (text, Place { key, depth }) = (scalar.text(), self.place);
         // A single word is usually meant as text, even if a variable has that name. `{city: city}` is an exception.
         let repeats_key = depth == 1 && key.strip_suffix(text).is_some_and(|it| it.is_empty() || it.ends_with('.'));
-        let is_variable = repeats_key || text == "result" && depth == 0 || SYSTEM_VARIABLES.contains(&text);
+        let is_variable = repeats_key
+            || text == "result" && depth <= 1 && !self.place.key_ends_in(NAME_KEYS)
+            || SYSTEM_VARIABLES.contains(&text);
         if !(is_variable && is_identifier(text) || lookalike::may_be_expression(text)) {
             return false;
         }
@@ -176,6 +178,10 @@ impl<'d> Reader<'_, 'd> {
         if text.split('.').all(is_identifier) {
             let mut names = text.split('.');
             let root = names.next()?;
+            if root == "session" && text != root {
+                // A key of the session may contain dots.
+                return Some(vec![text.into()]);
+            }
             let length = root.len() + if is_root(root) { 1 + names.next()?.len() } else { 0 };
             return Some(vec![text[..length].into()]);
         }
@@ -183,7 +189,7 @@ impl<'d> Reader<'_, 'd> {
         let field = self.parser.dynamic(&Scalar::plain(&format!("{{ {text} }}")), &mut errors);
         let FieldKind::Expression(expression) = field.kind else { return None };
         // Words such as `name, city` or `items in order` parse too.
-        let is_prose = matches!(expression.kind, ExpressionKind::List(_))
+        let is_prose = matches!(expression.kind, ExpressionKind::List(_) | ExpressionKind::Variable(_))
             || text.chars().all(|character| is_word_character(character) || character == ' ') && !text.contains(" if ");
         let mut reads = Vec::new();
         expression.each_free_variable(&mut |name| reads.push(name.text.clone()));

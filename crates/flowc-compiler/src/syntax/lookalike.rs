@@ -162,7 +162,7 @@ impl Scanner<'_> {
         // A Python format such as `{total:.2f}` is not part of the expression.
         let value = match inside.split_once(':') {
             Some((value, format)) if format.starts_with(['.', ',', '<', '>', '^', '0']) => value,
-            Some((key, _)) if !key.contains(['[', '(']) => return None,
+            Some((key, _)) if !key.contains(['[', '(', '\'']) => return None,
             _ => inside,
         };
         let start = at + 1 + value.len() - value.trim_start().len();
@@ -314,8 +314,13 @@ const EXTENSIONS: &str = "json jsonl yaml yml toml xml csv tsv txt md html htm c
 /// Whether a whole text has the shape of an expression that computes something, such as `total + 1` or `len(items)`.
 /// This test is much cheaper than parsing, and rejects most sentences at their second word.
 pub(crate) fn may_be_expression(text: &str) -> bool {
-    if text.len() > MAX_LENGTH || !text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '(') {
-        return false;
+    match text.as_bytes() {
+        _ if text.len() > MAX_LENGTH => return false,
+        [b'[', ..] => return text.contains(" for "),
+        [b'\'' | b'"', ..] => return text.contains(".join(") || text.contains(" + ") || text.contains(" else "),
+        [b'(', ..] | [b'-', b'(', ..] | [b'f', b'\'' | b'"', ..] => return true,
+        [first, ..] if first.is_ascii_alphanumeric() => {}
+        _ => return false,
     }
     let after_path = text.trim_start_matches(|character| is_word_character(character) || character == '.');
     match after_path.as_bytes() {
