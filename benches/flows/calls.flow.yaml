@@ -5,7 +5,7 @@ nodes:
     type: start
     label: Main
     input:
-      - {name: company, dataType: object}
+      - {name: company, dataType: object, isRequired: true}
     next: all
   all:
     type: runFlow

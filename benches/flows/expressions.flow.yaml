@@ -5,9 +5,9 @@ nodes:
     type: start
     label: Main
     input:
-      - {name: customer, dataType: object}
-      - {name: lines, dataType: array}
-      - {name: tags, dataType: string}
+      - {name: customer, dataType: object, isRequired: true}
+      - {name: lines, dataType: array, isRequired: true}
+      - {name: tags, dataType: string, isRequired: true}
     next: add
   add:
     type: var

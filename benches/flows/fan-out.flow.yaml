@@ -5,9 +5,9 @@ nodes:
     type: start
     label: Main
     input:
-      - {name: visits, dataType: number}
-      - {name: status, dataType: string}
-      - {name: settings, dataType: object}
+      - {name: visits, dataType: number, isRequired: true}
+      - {name: status, dataType: string, isRequired: true}
+      - {name: settings, dataType: object, isRequired: true}
     next: spread
   spread:
     type: parallel

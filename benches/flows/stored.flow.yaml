@@ -5,8 +5,8 @@ nodes:
     type: start
     label: Main
     input:
-      - {name: port, dataType: number}
-      - {name: requests, dataType: number}
+      - {name: port, dataType: number, isRequired: true}
+      - {name: requests, dataType: number, isRequired: true}
     next: begin
   begin: {type: var, set: {pages: []}, next: more}
   more: {type: condition, expression: "{{ len(pages) < dictionary.requests }}", onTrue: fetch, onFalse: done}

@@ -5,6 +5,7 @@
 //! it.
 
 mod computation;
+mod declared_data;
 mod events;
 mod history;
 mod journal;

@@ -60,7 +60,8 @@
 //! Add its code to `diagnostic/code.rs`, report it from `read` or `check`, add a case under
 //! `tests/conformance/findings/`, and describe it in `spec/reference/findings.md`.
 
-mod call_graph;
+mod analysis;
+mod cfg;
 mod check;
 pub mod data;
 mod diagnostic;
@@ -85,16 +86,16 @@ mod tools;
 
 use flowc_vm::Program;
 
+use self::analysis::TypedIr;
 use self::diagnostic::Report;
 pub use self::diagnostic::{Diagnostic, RenderOptions, Severity, render_failure};
-use self::ir::Project;
 pub use self::sources::Sources;
 pub use self::tools::ToolSignature;
 
 /// Checks a project, and returns its errors and warnings, sorted by file and position. There are at most 100,000 of
 /// each.
 pub fn check(sources: &Sources) -> Vec<Diagnostic> {
-    analyse(sources).1
+    analyse(sources, |_| ()).0
 }
 
 /// Checks a project and, unless that finds an error, compiles it.
@@ -117,11 +118,10 @@ pub fn compile(sources: &Sources) -> Result<Compiled, CompileError> {
 }
 
 fn build(sources: &Sources, optimises: bool) -> Result<Compiled, CompileError> {
-    let (project, diagnostics) = analyse(sources);
-    if diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Error) {
-        return Err(CompileError { diagnostics });
+    match analyse(sources, |ir| lower::lower(ir, sources, optimises)) {
+        (diagnostics, Some(program)) => Ok(Compiled { program, diagnostics }),
+        (diagnostics, None) => Err(CompileError { diagnostics }),
     }
-    Ok(Compiled { program: lower::lower(&project, sources, optimises), diagnostics })
 }
 
 /// A project that compiled.
@@ -134,19 +134,21 @@ pub struct Compiled {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Reads and checks a project. The IR can be lowered if none of the diagnostics is an error.
-pub(crate) fn analyse(sources: &Sources) -> (Project, Vec<Diagnostic>) {
+/// Reads and checks a project. If none of the diagnostics is an error, also returns what `finish` makes of the typed IR.
+pub(crate) fn analyse<T>(sources: &Sources, finish: impl FnOnce(&TypedIr<'_>) -> T) -> (Vec<Diagnostic>, Option<T>) {
     let mut report = Report::default();
-    let project = read::read(sources, &mut report);
-    if !project.is_too_large {
-        check::check(&project, &mut report);
-    }
+    let mut project = read::read(sources, &mut report);
+    scripts::link(&mut project, sources);
     scripts::check(&project, sources, &mut report);
-    tools::check(&project, sources, &mut report);
-    let scripts = sources.scripts().map(|(name, module)| (name, module.text.as_str()));
+    let ir = (!project.is_too_large).then(|| TypedIr::of(&project, sources));
+    if let Some(ir) = &ir {
+        check::check(ir, sources, &mut report);
+        tools::check(ir, sources, &mut report);
+    }
     report.resolve_shared(&project);
-    let diagnostics = report.finish(project.texts(sources).chain(scripts));
-    (project, diagnostics)
+    let diagnostics = report.finish(project.texts(sources));
+    let has_errors = diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Error);
+    (diagnostics, ir.as_ref().filter(|_| !has_errors).map(finish))
 }
 
 /// A project has at least one error.

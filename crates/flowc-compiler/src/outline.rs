@@ -8,7 +8,7 @@ use crate::diagnostic::Lines;
 use crate::document::{self, Item};
 use crate::ir::{self, NodeKind, ScriptSource};
 use crate::span::Span;
-use crate::{Severity, Sources, analyse};
+use crate::{Sources, analyse};
 
 /// The graph of a project. Every index in it is valid.
 #[derive(Clone, Debug, Default)]
@@ -137,10 +137,10 @@ const MAX_LISTED: usize = 16;
 
 /// Returns the outline of a project, or `None` if the project has errors.
 pub fn outline(sources: &Sources) -> Option<Outline> {
-    let (project, diagnostics) = analyse(sources);
-    if diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Error) {
-        return None;
-    }
+    analyse(sources, |ir| outline_of(ir.cfg.project, sources)).1?
+}
+
+fn outline_of(project: &ir::Project, sources: &Sources) -> Option<Outline> {
     let mut outline = Outline::default();
     let mut first_indexes = Vec::new();
     for (file, (name, text)) in project.files.iter().zip(sources.files()) {
@@ -223,7 +223,7 @@ fn outline_node(
             resumes: global.resume,
             line: line_of(global.when.span),
         }),
-        asks_user: node.kind.asks_user(),
+        asks_user: node.asks_user(),
         terminates: matches!(node.kind, NodeKind::End { terminate: true, .. }),
     }
 }
@@ -233,7 +233,7 @@ fn calls(node: &ir::Node, line_of: &mut impl FnMut(Span) -> u32) -> Vec<Call> {
         Some(Call { entry: name.entry?.0 as usize, line: line_of(name.name.span), ..Call::default() })
     };
     let NodeKind::Agent(agent) = &node.kind else {
-        return node.kind.entry_names().into_iter().filter_map(call_of).collect();
+        return node.entry_names().into_iter().filter_map(call_of).collect();
     };
     let call = |tool: &ir::AgentTool| {
         let (call, is_handoff) = match &tool.target {

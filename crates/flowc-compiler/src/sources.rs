@@ -139,6 +139,10 @@ impl Sources {
         };
     }
 
+    pub(crate) fn is_flow(&self, name: &str) -> bool {
+        self.flows.contains_key(name)
+    }
+
     pub(crate) fn prompt(&self, name: &str) -> Option<&PromptSource> {
         self.prompts.get(name)
     }

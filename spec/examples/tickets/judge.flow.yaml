@@ -4,7 +4,7 @@ nodes:
   main:
     type: start
     label: Main
-    params: [{name: row}, {name: outcome}]
+    params: [{name: row, isRequired: true}, {name: outcome, isRequired: true}]
     next: judge
   judge:
     type: agent

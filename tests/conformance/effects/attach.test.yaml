@@ -2,7 +2,7 @@ description: Files that a prompt attaches.
 files:
   App.flow.yaml: |
     nodes:
-      main: {type: start, label: Main, input: [{name: scans}], next: read}
+      main: {type: start, label: Main, input: [{name: scans, isRequired: true}], next: read}
       read:
         type: agent
         prompts:

@@ -17,7 +17,7 @@ cases:
               - '{ re.search(r"(a*)*", "aab") }'
               - 'JSON {{ re.search(r"{.*}}", "see {a: {b}} now")[0] }} and {{ re.search(r"\d{2}", "123")[0] }}'
     expect:
-      findings: []
+      findings: [maybe-null, maybe-null]
       result: [[A-123, A, "123", null], null, [ab], null, [a], [né ٣], [aa, ""], "JSON {a: {b}} and 12"]
 
   - name: findall, split and sub treat groups, counts and empty matches as Python does

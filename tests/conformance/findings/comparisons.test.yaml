@@ -23,7 +23,7 @@ cases:
       t.flow.yaml: |
         nodes:
           main: {type: start, label: Main, next: age}
-          age: {type: ask, prompt: How old?, extract: [{name: years, dataType: number}], next: test}
+          age: {type: ask, prompt: How old?, extract: [{name: years, dataType: number, isRequired: true}], next: test}
           test: {type: condition, expression: "{{ years > 18 and int(result) > 18 }}"}
     expect:
       findings: []
@@ -49,7 +49,7 @@ cases:
     files:
       t.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: ok, dataType: boolean}], next: test}
+          main: {type: start, label: Main, input: [{name: ok, dataType: boolean, isRequired: true}], next: test}
           test: {type: condition, expression: "{{ dictionary.ok == 'yes' }} || ${dictionary.ok} === 'true' || ${dictionary.ok} == 'true'"}
     expect:
       findings: [{code: impossible-comparison, message: {$contains: "boolean never equals"}}, {code: impossible-comparison, message: {$contains: "boolean never equals"}}, {code: impossible-comparison, message: {$contains: "boolean never equals"}}]
@@ -108,7 +108,7 @@ cases:
     files:
       t.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: size, enumValues: [1, 2]}], next: test}
+          main: {type: start, label: Main, input: [{name: size, enumValues: [1, 2], isRequired: true}], next: test}
           test: {type: condition, expression: "${dictionary.size} === 3 || {{ dictionary.size in [2, 4] }}"}
     expect:
       findings: [{code: impossible-comparison, message: {$contains: "`1` or `2`"}}, {code: impossible-comparison, message: {$contains: "`1` or `2`"}}]
@@ -156,7 +156,7 @@ cases:
     files:
       t.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: n}], next: test}
+          main: {type: start, label: Main, input: [{name: n, isRequired: true}], next: test}
           test: {type: condition, expression: "{{ 1 < dictionary.n < 3 }} && (1 < ${dictionary.n}) < 1"}
     expect:
       findings: []
@@ -164,7 +164,7 @@ cases:
     files:
       t.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: n}], next: test}
+          main: {type: start, label: Main, input: [{name: n, isRequired: true}], next: test}
           test: {type: condition, expression: "{{ dictionary.n == 1 or 2 }} && (${dictionary.n} === 'a' || ${dictionary.n} === 'b' || 'c')"}
     expect:
       findings: [{code: impossible-comparison, message: {$contains: "compared with nothing"}}, {code: impossible-comparison, message: {$contains: "compared with nothing"}}]
@@ -172,7 +172,7 @@ cases:
     files:
       t.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: n}], next: tell}
+          main: {type: start, label: Main, input: [{name: n, isRequired: true}], next: tell}
           tell: {type: say, text: "{{ dictionary.n == 1 or dictionary.n == 2 }} {{ dictionary.n or 2 }} {{ dictionary.n == 'a' and 'b' or 'c' }}"}
     expect:
       findings: []

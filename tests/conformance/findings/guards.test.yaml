@@ -231,7 +231,7 @@ cases:
           back: {type: jumpFlow, flowName: welcome-Greet}
       welcome.flow.yaml: |
         nodes:
-          greet: {type: start, label: Greet, input: [{name: name}], next: go}
+          greet: {type: start, label: Greet, input: [{name: name, isRequired: true}], next: go}
           go: {type: jumpFlow, flowName: menu-Show}
     expect:
       findings: []

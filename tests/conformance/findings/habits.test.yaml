@@ -109,14 +109,14 @@ cases:
           tell: {type: say, text: "{{ ', '.join([1, 2]) }} {{ sum(current_date.split('-')) }}"}
     expect:
       findings: [type-mismatch, type-mismatch]
-  - name: that need not fail if there may be none
+  - name: that is only a warning if there may be none
     files:
       t.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: rows, dataType: array, item: {dataType: number}}], next: tell}
+          main: {type: start, label: Main, input: [{name: rows, dataType: array, isRequired: true, item: {dataType: number}}], next: tell}
           tell: {type: say, text: "{{ ', '.join(dictionary.rows) }} {{ sum(['a'][1:]) }}"}
     expect:
-      findings: []
+      findings: [likely-type-mismatch, likely-type-mismatch]
   - name: a function is named as a key
     files:
       t.flow.yaml: |

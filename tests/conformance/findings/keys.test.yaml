@@ -4,8 +4,8 @@ cases:
     files:
       t.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: user, properties: [{name: email}, {name: line1}]}], next: tell}
-          tell: {type: say, text: "${dictionary.user.emial} {{ dictionary.user.emial }} {{ dictionary.user['emial'] }} {{ dictionary.user.get('emial') }}"}
+          main: {type: start, label: Main, input: [{name: user, isRequired: true, properties: [{name: email}, {name: line1}]}], next: tell}
+          tell: {type: say, text: "${dictionary.user.emial} {{ dictionary.user.emal }} {{ dictionary.user['meail'] }} {{ dictionary.user.get('emaail') }}"}
     expect:
       findings: [{code: never-set, help: {$contains: "`email`"}}, {code: never-set, help: {$contains: "`email`"}}, {code: never-set, help: {$contains: "`email`"}}, {code: never-set, help: {$contains: "`email`"}}]
   - name: data may have properties that are not declared
@@ -40,7 +40,7 @@ cases:
     files:
       t.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: vip}], next: keep}
+          main: {type: start, label: Main, input: [{name: vip, isRequired: true}], next: keep}
           keep: {type: var, set: {order: {item: 1}, "order[dictionary.vip]": 2}, next: tell}
           tell: {type: say, text: "{{ order.items }}"}
     expect:
@@ -95,7 +95,7 @@ cases:
       t.flow.yaml: |
         nodes:
           main: {type: start, label: Main, next: sort}
-          sort: {type: agent, prompts: [{role: user, content: Sort}], extract: [{name: topic}, {name: id, jsonPath: $.order.id}], next: tell}
+          sort: {type: agent, prompts: [{role: user, content: Sort}], extract: [{name: topic, isRequired: true}, {name: id, jsonPath: $.order.id, isRequired: true}], next: tell}
           tell: {type: say, text: "{{ result.topic }} {{ result.order.id }}"}
     expect:
       findings: []

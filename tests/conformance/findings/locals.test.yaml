@@ -174,7 +174,7 @@ cases:
               - "{ sys.exists('local', 'n') or n }"
               - "{ n is None }"
     expect:
-      findings: [maybe-unset, maybe-unset, maybe-unset]
+      findings: [{code: maybe-unset, line: 8}]
   - name: a loop may make no passes
     files:
       t.flow.yaml: |
@@ -362,7 +362,7 @@ cases:
           work: {type: tool, name: work}
           tell: {type: say, text: "Sorry, {{ name }}"}
     expect:
-      findings: [{code: maybe-unset, message: {$contains: "keep (fails)"}}]
+      findings: [{code: maybe-unset, line: 3}, {code: maybe-unset, message: {$contains: "keep (fails)"}}]
 
   - name: reading one with a default cannot
     files:

@@ -88,7 +88,7 @@ cases:
       t.flow.yaml: |
         nodes:
           main: {type: start, label: Main, onError: oops, next: search}
-          search: {type: tool, name: search, args: {q: "{ sys.query }"}, extract: [{name: hits, dataType: array, defaultValue: [], item: {properties: [{name: title}, {name: text}]}}], next: any}
+          search: {type: tool, name: search, args: {q: "{ sys.query }"}, extract: [{name: hits, dataType: array, defaultValue: [], item: {properties: [{name: title, isRequired: true}, {name: text, isRequired: true}]}}], next: any}
           any: {type: condition, expression: "{{ hits }}", onTrue: answer, onFalse: none}
           none: {type: say, text: Nothing found.}
           answer:

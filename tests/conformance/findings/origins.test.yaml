@@ -12,7 +12,7 @@ cases:
           letters: abcdefghijklmnopqrstuvwxyz
         variables: [{name: shop, dataType: string, isRequired: true}, {name: tenant, dataType: string, isRequired: true}]
         nodes:
-          main: {type: start, label: Main, input: [{name: x}, {name: y}], next: n1}
+          main: {type: start, label: Main, input: [{name: x, isRequired: true}, {name: y, isRequired: true}], next: n1}
           n1: {type: http, url: "https://shop.example", headers: {Key: {secret: KEY}}, next: n2}
           n2: {type: http, url: "https://shop.example/${dictionary.x}", headers: {Key: {secret: KEY}}, next: n3}
           n3: {type: http, url: "https://shop.example?q=${dictionary.x}", headers: {Key: {secret: KEY}}, next: n4}
@@ -43,7 +43,7 @@ cases:
           letters: abcdefghijklmnopqrstuvwxyz
         variables: [{name: shop, dataType: string, isRequired: true}, {name: tenant, dataType: string, isRequired: true}]
         nodes:
-          main: {type: start, label: Main, input: [{name: x}, {name: y}], next: n1}
+          main: {type: start, label: Main, input: [{name: x, isRequired: true}, {name: y, isRequired: true}], next: n1}
           n1: {type: http, url: "{{ const.base if dictionary.x else shop }}/orders", headers: {Key: {secret: KEY}}, next: n2}
           n2: {type: http, url: "{{ const.urls[dictionary.x] }}${dictionary.y}", headers: {Key: {secret: KEY}}, next: n3}
           n3: {type: http, url: "{{ const.urls.get(dictionary.x, const.folder) }}${dictionary.y}", headers: {Key: {secret: KEY}}, next: n4}
@@ -114,7 +114,7 @@ cases:
           letters: abcdefghijklmnopqrstuvwxyz
         variables: [{name: shop, dataType: string, isRequired: true}, {name: tenant, dataType: string, isRequired: true}]
         nodes:
-          main: {type: start, label: Main, input: [{name: x}, {name: y}], next: n1}
+          main: {type: start, label: Main, input: [{name: x, isRequired: true}, {name: y, isRequired: true}], next: n1}
           n1: {type: http, url: "{{ const.base + dictionary.x }}", headers: {Key: {secret: KEY}}, next: n2}
           n2: {type: http, url: "{{ f'https://{dictionary.x}@shop.example/' }}", headers: {Key: {secret: KEY}}, next: n3}
           n3: {type: http, url: "{{ const.base if dictionary.x else dictionary.y }}/orders", headers: {Key: {secret: KEY}}, next: n4}

@@ -134,7 +134,7 @@ cases:
     files:
       t.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: vip}], next: keep}
+          main: {type: start, label: Main, input: [{name: vip, isRequired: true}], next: keep}
           keep: {type: assignment, pairs: {copy: $<dictionary.vip>}, next: tell}
           tell: {type: say, text: "${dictionary.vip.a.b} {{ dictionary.copy.c }}"}
     expect:
@@ -263,16 +263,16 @@ cases:
       t.flow.yaml: |
         nodes:
           main: {type: start, label: Main, next: run}
-          run: {type: script, code: "export function exec() {}", writes: [a], next: tell}
+          run: {type: script, code: "export function exec() { dictionary[Date()] = 1; }", writes: [a], next: tell}
           tell: {type: say, text: "${dictionary.a} ${dictionary.b}"}
     expect:
       findings: [{code: never-set, message: {$contains: dictionary.b}}]
-  - name: a script that lists nothing may set any key
+  - name: a script that computes its keys may set any
     files:
       t.flow.yaml: |
         nodes:
           main: {type: start, label: Main, next: run}
-          run: {type: script, code: "export function exec() {}", next: tell}
+          run: {type: script, code: "import { setSessionValue } from 'system/session'; export function exec() { dictionary[Date()] = 1; setSessionValue(Date(), 1); }", next: tell}
           tell: {type: say, text: "${dictionary.a} ${session.b}"}
     expect:
       findings: []

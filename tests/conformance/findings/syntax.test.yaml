@@ -72,7 +72,7 @@ cases:
     files:
       App.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: n}], next: done}
+          main: {type: start, label: Main, input: [{name: n, isRequired: true}], next: done}
           done:
             type: end
             return: ["${dictionary.n}", $<dictionary.n>, "{{ sys.query }}", "{ dictionary.n + 1 }"]

@@ -92,7 +92,7 @@ cases:
       main.flow.yaml: |
         nodes:
           main: {type: start, label: Main, next: a}
-          a: {type: agent, prompts: [{role: user, content: Rate it}], extract: [{name: score}], next: b}
+          a: {type: agent, prompts: [{role: user, content: Rate it}], extract: [{name: score, isRequired: true}], next: b}
           b: {type: end, return: "{{ result.score }}"}
     expect:
       findings: []
@@ -138,7 +138,7 @@ cases:
     files:
       main.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: d}], next: a}
+          main: {type: start, label: Main, input: [{name: d, isRequired: true}], next: a}
           a: {type: var, set: {n: a}, next: b}
           b: {type: var, set: {n: 1, m: "{{ 1 / dictionary.d }}"}, onError: c}
           c: {type: end, return: "{{ n + 1 }}"}
@@ -431,7 +431,7 @@ cases:
     files:
       main.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: rows, item: {dataType: object, properties: [{name: state, enumValues: [open, paid]}]}, dataType: array}], next: a}
+          main: {type: start, label: Main, input: [{name: rows, item: {dataType: object, properties: [{name: state, enumValues: [open, paid], isRequired: true}]}, dataType: array}], next: a}
           a: {type: for, each: row, in: $<dictionary.rows>, body: b}
           b: {type: say, text: "{{ row.state in ['open', 'late'] }}", next: a.continue}
     expect:
@@ -440,7 +440,7 @@ cases:
         warning[impossible-comparison]: the value is never `late`: it can only be `open` or `paid`
            ╭─ main.flow.yaml:4:50
            │
-         2 │ … main: {type: start, label: Main, input: [{name: rows, item: {dataType: object, properties: [{name: state, enumValues: [open, paid]}]}, dataType: array}], next: a}
+         2 │ … main: {type: start, label: Main, input: [{name: rows, item: {dataType: object, properties: [{name: state, enumValues: [open, paid], isRequired: true}]}, dataType: array}], next: a}
            │                                                                                                      ──┬──
            │                                                                                                        ╰──── its enum is declared here
            │

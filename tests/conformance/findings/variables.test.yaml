@@ -244,7 +244,7 @@ cases:
     files:
       App.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, params: [{name: n}], next: tell}
+          main: {type: start, label: Main, params: [{name: n, isRequired: true}], next: tell}
           tell: {type: say, text: Hi, static: [{name: n, value: "{{ n + 1 }}"}]}
     expect: {findings: [{code: circular-reference, line: 3}]}
 

@@ -4,7 +4,7 @@ cases:
     files:
       App.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: n}], next: call}
+          main: {type: start, label: Main, input: [{name: n, isRequired: true}], next: call}
           call: {type: runFlow, flowName: App-Double, next: done}
           done: {type: end, return: ["{{ result }}", $<dictionary.doubled>]}
           double: {type: start, label: Double, next: set}
@@ -44,7 +44,7 @@ cases:
     files:
       App.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: n}], next: call}
+          main: {type: start, label: Main, input: [{name: n, isRequired: true}], next: call}
           call: {type: jumpFlow, flowName: App-Subtract, args: {b: 1, a: $<dictionary.n>}}
           subtract: {type: start, label: Subtract, params: [{name: a}, {name: b}], next: done}
           done: {type: end, return: "{ a - b }"}

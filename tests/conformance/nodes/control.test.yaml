@@ -56,7 +56,7 @@ cases:
     files:
       App.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: n}], next: add}
+          main: {type: start, label: Main, input: [{name: n, isRequired: true}], next: add}
           add: {type: assignment, pairs: {n: "{{ dictionary.n + 1 }}"}, next: test}
           test: {type: condition, expression: $<dictionary.n> < 3, onTrue: add, onFalse: done}
           done: {type: end, return: $<dictionary.n>}

@@ -7,7 +7,7 @@ cases:
           main: {type: start, label: Main, input: [{name: order}], next: fan}
           fan: {type: parallelContext, flowName: App-Line, contextCollection: dictionary.order.lines, next: done}
           done: {type: end, return: "{{ result }}"}
-          line: {type: start, label: Line, input: [{name: n}], next: set}
+          line: {type: start, label: Line, input: [{name: n, isRequired: true}], next: set}
           set: {type: assignment, pairs: {twice: "{{ dictionary.n * 2 }}"}}
     input: {order: {id: 7, lines: [{n: 1}, {n: 2}]}}
     expect:
@@ -82,7 +82,7 @@ cases:
     files:
       App.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: rate}, {name: items}], next: fan}
+          main: {type: start, label: Main, input: [{name: rate, isRequired: true}, {name: items}], next: fan}
           fan: {type: parallelContext, flowName: App-Scale, contextCollection: dictionary.items, args: {by: $<dictionary.rate>}}
           scale: {type: start, label: Scale, params: [{name: by}], next: set}
           set: {type: assignment, pairs: {value: "{{ dictionary.value * by }}"}}

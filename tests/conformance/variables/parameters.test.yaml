@@ -4,7 +4,7 @@ cases:
     files: &flow1
       App.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: amount}], next: call}
+          main: {type: start, label: Main, input: [{name: amount, isRequired: true}], next: call}
           call: {type: runFlow, flowName: App-Charge, args: {amount: $<dictionary.amount>}, next: done, onError: failed}
           done: {type: end, return: "{ result }"}
           failed: {type: end, return: "{ [exc.type, exc.flow, exc.node] }"}

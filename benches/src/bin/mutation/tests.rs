@@ -140,10 +140,7 @@ fn the_corpus_has_every_kind_of_mutant_and_each_is_valid_yaml() {
 
 #[test]
 fn the_corpus_has_no_finding() {
-    // The checker does not see that two conditions test the same flag. The benchmark still counts this false alarm.
-    let known = "benches/checker/hiring/hiring.flow.yaml:44: maybe-unset: `slot`";
     let mut report = Report::default();
     corpus().iter().for_each(|project| report.add(project, &[]));
-    report.false_alarms.retain(|finding| !finding.starts_with(known));
     assert!(report.false_alarms.is_empty(), "{:#?}", report.false_alarms);
 }

@@ -18,7 +18,7 @@ pub(super) fn check(project: &Project, report: &mut Report) {
     let mut suggester = Suggester::default();
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         for (at, node) in (0..).map(NodeId).zip(&file.nodes) {
-            if let Some(call) = node.kind.call()
+            if let Some(call) = node.call()
                 && let Some(signature) = signature(&call.flow)
             {
                 let (unknown, passed) = signature.match_arguments(&call.flow.name, &call.args, &mut suggester);

@@ -38,6 +38,10 @@ fn check_expression(expression: &Expression, findings: &mut Vec<Finding>) {
         _ => None,
     });
     let key = match &expression.kind {
+        // The unknown function has been reported, and may have been meant as one that takes a key.
+        ExpressionKind::Call(name, arguments) if signature::find(&name.text, Form::Function).is_none() => {
+            arguments.key_function("sorted")
+        }
         ExpressionKind::Call(name, arguments) => arguments.key_function(&name.text),
         _ => None,
     };
@@ -180,7 +184,7 @@ fn unknown_builtin(name: &Name, form: Form) -> Finding {
 
 /// Whether this looks like a call into an unsupported module, such as `os.getenv(…)`: the subject is a bare name, and
 /// no value has such a method.
-pub(super) fn is_module_call(subject: &Expression, name: &Name) -> bool {
+pub(crate) fn is_module_call(subject: &Expression, name: &Name) -> bool {
     matches!(subject.kind, ExpressionKind::Variable(_))
         && (signature::find(&name.text, Form::Method).is_none() || check_module_call(subject, name).is_some())
 }

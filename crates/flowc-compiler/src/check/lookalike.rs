@@ -108,7 +108,7 @@ impl<'a> NodeFacts<'a> {
         if !self.statics.contains(lookalike.span) {
             return offset.is_some_and(|&offset| offset <= lookalike.span.start);
         }
-        offset.is_some() || scope == Scope::Local && name == "result" && self.node.kind.waits()
+        offset.is_some() || scope == Scope::Local && name == "result" && self.node.service().is_some()
     }
 
     /// Whether the lookalike is probably meant as text, or is reported by another check.

@@ -6,123 +6,89 @@
 //! - `loop-never-repeats`: no path through the body reaches `.continue`.
 //! - `unwired-output`: a node in the body has an output with no edge, so the flow ends in the middle of an iteration.
 //!
-//! A node is *inside* a loop when the loop's body vertex dominates it, that is, when every path to the node takes the
-//! loop's `body` edge.
-
-use std::cell::OnceCell;
+//! A node is *inside* a loop when every path to the node takes the loop's `body` edge.
 
 use foldhash::{HashMap, HashSet};
 
-use super::control_flow::ControlFlowGraph;
+use crate::cfg::{Cfg, HOST, Loop, Point, Step, StepLabel};
 use crate::diagnostic::{Code, Finding, excerpt};
-use crate::graph::{Dominators, Vertex, VertexSet};
-use crate::ir::{Edge, File, Node, NodeId, NodeKind, Output};
+use crate::ir::{Edge, Node, NodeKind, Output, Site};
 
-/// How many edges the check of one file may follow to find exactly which edges restart a loop. After that it reports
-/// every edge that lies on a cycle through the body.
+/// How many steps the check may follow to find where the bodies of loops lead. After that it takes a body to lead only
+/// to the nodes inside its loop.
 const SEARCH_BUDGET: usize = 2_000_000;
 
-pub(super) fn check(file: &File, cfg: &ControlFlowGraph) -> Vec<(NodeId, Finding)> {
-    let nodes = || (0..).map(NodeId).zip(&file.nodes);
-    let loops: Vec<_> = nodes().filter(|(id, node)| node.kind.is_loop() && cfg.is_reachable(id.0)).collect();
-    if loops.is_empty() {
+pub(super) fn check(cfg: &Cfg<'_>) -> Vec<(Site, Finding)> {
+    if cfg.loops.is_empty() {
         return Vec::new();
     }
-    let mut loop_edges: HashMap<NodeId, Vec<LoopEdge>> = HashMap::default();
-    for (node, _) in nodes() {
-        for (from, edge) in cfg.edges_from(file, node) {
-            if let Some(target) = edge.target.filter(|&target| file.node(target).kind.is_loop()) {
-                loop_edges.entry(target).or_default().push(LoopEdge { node, from, edge });
+    let (reachable, dominators) = (cfg.structure.reachable(), &cfg.nesting().dominators);
+    let (mut findings, mut has_open_output) = (Vec::new(), HashSet::default());
+    let mut restarts_by_edge = HashMap::default();
+    for (site, node) in cfg.project.nodes().filter(|(_, node)| !node.has_invalid_edges) {
+        let Some(number) = cfg.loops_around(cfg.node_point(site)).next() else { continue };
+        // A missing `body` is reported as `loop-never-repeats` instead.
+        for (output, _) in node.outputs().filter(|&(output, edge)| edge.is_none() && output != Output::Body) {
+            findings.push((site, unwired(node, output, cfg.node(cfg.loops[number as usize].site))));
+            has_open_output.extend((!cfg.project.allows(site, Code::UnwiredOutput)).then_some(number));
+        }
+    }
+    let has_invalid_edges =
+        |&point: &Point| cfg.sites[point as usize].is_some_and(|site| cfg.node(site).has_invalid_edges);
+    let reaching_invalid_edge = cfg.structure.reaching((0..cfg.len()).filter(has_invalid_edges));
+    let mut budget = SEARCH_BUDGET;
+    for (number, each) in (0..).zip(&cfg.loops).filter(|(_, each)| reachable.contains(cfg.node_point(each.site))) {
+        let node = cfg.node(each.site);
+        let is_inside = |step: &&Step| dominators.dominates(each.pass_point, step.from);
+        let (entering, continuing) = (|| cfg.steps_to(cfg.node_point(each.site)), || cfg.steps_to(each.continue_point));
+        let may_have_unknown_continue =
+            cfg.project.file(each.site.file).has_invalid_nodes || reaching_invalid_edge.contains(each.pass_point);
+        let mut restarting = Vec::from_iter(entering().filter(is_inside));
+        if restarting.is_empty() && !may_have_unknown_continue && !continuing().any(|step| is_inside(&step)) {
+            // The body may share nodes with the paths around the loop.
+            let after_body = after_body(cfg, each, &mut budget);
+            if continuing().next().is_none() {
+                restarting.extend(entering().filter(|step| after_body.contains(&step.from)));
+            }
+            let repeats = continuing().any(|step| after_body.contains(&step.from) || budget == 0);
+            if restarting.is_empty() && !repeats && !has_open_output.contains(&number) {
+                findings.push((each.site, never_repeats(node)));
             }
         }
-    }
-    let dominators = Dominators::of(&cfg.graph, cfg.root);
-    let mut restart_search = RestartSearch { cfg, components: OnceCell::new(), budget: SEARCH_BUDGET };
-    let reaching_invalid_edge = reaching_invalid_edge(file, cfg);
-
-    let mut findings = Vec::new();
-    for &(id, node) in &loops {
-        let (continuing, entering): (Vec<LoopEdge>, Vec<_>) =
-            loop_edges.remove(&id).unwrap_or_default().into_iter().partition(|loop_edge| loop_edge.edge.continues);
-        let body = cfg.body(id);
-        let may_have_unknown_continue =
-            file.has_invalid_nodes || node.has_invalid_edges || reaching_invalid_edge.contains(body);
-        let mut restarting: Vec<_> =
-            entering.iter().copied().filter(|each| dominators.dominates(body, each.from)).collect();
-        if restarting.is_empty() && continuing.is_empty() && !may_have_unknown_continue {
-            restarting = restart_search.reachable_from_body(id, entering);
-        }
-        let repeats = |each: &LoopEdge| cfg.is_reachable(each.from) && !dominators.dominates(cfg.exit(id), each.from);
-        if restarting.is_empty() && !may_have_unknown_continue && !continuing.iter().any(repeats) {
-            findings.push((id, never_repeats(node)));
-        }
-        findings.extend(restarting.iter().map(|each| (each.node, restarts(node, each.edge))));
-    }
-
-    let mut innermost = vec![None; cfg.graph.len()];
-    for &(id, node) in &loops {
-        innermost[cfg.body(id) as usize] = Some(node);
-    }
-    for &vertex in &dominators.preorder {
-        let enclosing = innermost[dominators.immediate[vertex as usize] as usize];
-        innermost[vertex as usize] = innermost[vertex as usize].or(enclosing);
-    }
-    for ((id, node), enclosing) in nodes().zip(innermost) {
-        if let Some(enclosing) = enclosing.filter(|_| !node.has_invalid_edges) {
-            // A missing `body` is reported as `loop-never-repeats` instead.
-            let open = node.outputs().filter(|&(output, edge)| edge.is_none() && output != Output::Body);
-            findings.extend(open.map(|(output, _)| (id, unwired(node, output, enclosing))));
+        for (site, edge) in restarting.into_iter().filter_map(|step| edge_of(cfg, step)) {
+            restarts_by_edge.insert((site, edge.span), (site, restarts(node, edge)));
         }
     }
+    findings.extend(restarts_by_edge.into_values());
     findings
 }
 
-/// An edge whose target is a loop node.
-#[derive(Clone, Copy)]
-struct LoopEdge<'f> {
-    node: NodeId,
-    from: Vertex,
-    edge: &'f Edge,
-}
-
-/// Returns, for each vertex, whether it can reach a node that has an invalid edge.
-fn reaching_invalid_edge(file: &File, cfg: &ControlFlowGraph) -> VertexSet {
-    cfg.graph.reaching((0..).zip(&file.nodes).filter(|(_, node)| node.has_invalid_edges).map(|(id, _)| id))
-}
-
-/// Finds the edges that restart a loop when the body does not dominate them.
-struct RestartSearch<'g> {
-    cfg: &'g ControlFlowGraph,
-    /// The strongly connected components, which are needed only if some loop has no `.continue` edge.
-    components: OnceCell<Vec<Vertex>>,
-    budget: usize,
-}
-
-impl RestartSearch<'_> {
-    /// Keeps the edges that can be reached from the loop's body.
-    fn reachable_from_body<'f>(&mut self, id: NodeId, mut loop_edges: Vec<LoopEdge<'f>>) -> Vec<LoopEdge<'f>> {
-        // Such an edge closes a cycle through the body, so a correct loop needs no search.
-        let body = self.cfg.body(id);
-        let components = self.components.get_or_init(|| self.cfg.graph.strong_components());
-        let on_cycle = |vertex: Vertex| components[vertex as usize] == components[body as usize];
-        loop_edges.retain(|loop_edge| on_cycle(loop_edge.from));
-        if loop_edges.len() < 2 {
-            return loop_edges;
+/// Returns the points to which a loop's body leads before it comes back to the loop.
+fn after_body(cfg: &Cfg<'_>, each: &Loop, budget: &mut usize) -> HashSet<Point> {
+    let (mut reached, mut pending) = (HashSet::default(), vec![each.pass_point]);
+    while let Some(point) = pending.pop().filter(|_| *budget > 0) {
+        if point != cfg.node_point(each.site) && point != each.continue_point && reached.insert(point) {
+            *budget = budget.saturating_sub(1 + cfg.outgoing.get(point).len());
+            pending.extend(cfg.steps_from(point).filter(|step| step.to > HOST && !step.enters()).map(|step| step.to));
         }
-        // An edge may be on the cycle only because of a path through the loop node itself. Such an edge is correct.
-        let mut reached = HashSet::default();
-        let mut stack = vec![body];
-        while let Some(vertex) = stack.pop() {
-            if vertex != id.0 && on_cycle(vertex) && reached.insert(vertex) {
-                let successors = self.cfg.graph.successors(vertex);
-                let Some(left) = self.budget.checked_sub(successors.clone().count()) else { return loop_edges };
-                self.budget = left;
-                stack.extend(successors);
-            }
-        }
-        loop_edges.retain(|loop_edge| reached.contains(&loop_edge.from));
-        loop_edges
     }
+    reached
+}
+
+/// Returns the edge in the flow file that a step follows, with its node.
+fn edge_of<'p>(cfg: &Cfg<'p>, step: &Step) -> Option<(Site, &'p Edge)> {
+    let site = cfg.sites[step.from as usize]?;
+    let output = match step.label {
+        StepLabel::Error => return Some((site, cfg.node(site).on_error.as_ref()?)),
+        StepLabel::Output(output) => output,
+        StepLabel::NoCase | StepLabel::NoIterations => Output::Next,
+        StepLabel::Within | StepLabel::Retry | StepLabel::Interrupted => return None,
+    };
+    let edge = match (output, &cfg.node(site).kind) {
+        (Output::Case(index), NodeKind::Switch { cases }) => cases[index].next.as_ref(),
+        _ => cfg.node(site).outputs().rfind(|&(other, _)| other == output)?.1,
+    };
+    Some((site, edge?))
 }
 
 fn restarts(target: &Node, edge: &Edge) -> Finding {

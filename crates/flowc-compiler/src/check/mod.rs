@@ -1,56 +1,66 @@
 //! The semantic checks, which need more than the syntax of a single field.
 //!
-//! Each check reads the IR and adds findings to a `Report`. No check changes the IR, and none depends on the findings
-//! of another.
+//! Each check reads the [typed IR](crate::analysis) and adds findings to a `Report`.
 //!
 //! | Module | What it reports |
 //! |---|---|
 //! | [`arguments`] | A call of an entry whose `args` do not match the entry's `params` |
 //! | [`calls`] | A call of an unknown builtin, or with the wrong arguments |
-//! | [`control_flow`], [`loops`] | Unreachable nodes, and loops that are wired wrongly |
-//! | [`dataflow`] | A read of a variable that may not be set, and races between branches |
-//! | [`types`] | An operation that is certain to fail for the types that reach it |
+//! | [`unreachable`], [`loops`] | Unreachable nodes, and loops that are wired wrongly |
+//! | [`variables`] | A variable that may not be set, is misspelled or is stale, and races between branches |
+//! | [`types`] | An operation that does not fit the types that reach it, or that may meet null |
+//! | [`scripts`] | A prop that a script reads and its node does not pass |
 //! | [`growth`] | Parallel work in a loop that makes the dictionary grow without bound |
 //! | [`origins`] | A secret that is sent to an address which run-time data can choose |
-//! | [`placeholder`] | A placeholder that can never have a value |
+//! | [`placeholder`], [`lookalike`] | A placeholder that can never have a value, and text that only looks like one |
 //!
-//! Every check follows three rules. It takes near-linear time in the size of the project, with a work budget where the
-//! exact algorithm would not. It never recurses along the graph, so a long flow cannot overflow the stack. And where
-//! part of the project has already been reported as invalid, it assumes that the part was meant correctly, so that one
-//! error does not cause more.
+//! Every check follows four rules:
+//!
+//! - It takes near-linear time in the size of the project, with a work budget where the exact algorithm would not.
+//! - It never recurses along the graph, so a long flow cannot overflow the stack.
+//! - Where part of the project has already been reported as invalid, it assumes that the part was meant correctly.
+//! - One mistake gives one finding. The other places that the mistake affects are labels of that finding.
 
 mod arguments;
-mod calls;
-mod control_flow;
-mod dataflow;
+pub(crate) mod calls;
 mod growth;
 mod lookalike;
 mod loops;
 pub(crate) mod origins;
 pub(crate) mod placeholder;
-pub(crate) mod roots;
+mod scripts;
+mod spelling;
 mod types;
+mod unreachable;
+mod variables;
 
-use self::control_flow::ControlFlowGraph;
-pub(crate) use self::dataflow::export::export;
-pub(crate) use self::dataflow::queries::{accesses, readable};
-pub(crate) use self::types::{ByNode, Type, Types};
-use crate::diagnostic::Report;
-use crate::ir::{FileId, Project};
+use self::spelling::Spelling;
+use crate::Sources;
+use crate::analysis::{TypedIr, check_defaults};
+use crate::diagnostic::{Finding, MAX_LABELS, Report};
+use crate::ir::{FileId, Site};
+use crate::span::Span;
 
-pub(crate) fn check(project: &Project, report: &mut Report) {
+pub(crate) fn check(ir: &TypedIr<'_>, sources: &Sources, report: &mut Report) {
+    let (project, spelling) = (ir.cfg.project, Spelling::new(ir.cfg.project, sources));
     arguments::check(project, report);
-    dataflow::check(project, report);
-    types::check(project, report);
-    growth::check(project, report);
+    check_defaults(project, report);
+    let blamed = variables::check(ir, &spelling, report);
+    types::check(ir, &spelling, &blamed, report);
+    scripts::check(project, &spelling, report);
+    growth::check(&ir.cfg, report);
+    let mut findings = loops::check(&ir.cfg);
+    findings.retain(|(site, finding)| !project.allows(*site, finding.code));
+    unreachable::check(&ir.cfg, &mut findings);
+    findings.into_iter().for_each(|(site, finding)| report.add_at(site.file, site.node, [finding]));
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         report.add(id, calls::check(file));
         report.add(id, origins::check_defaults(file));
         origins::check(file).into_iter().for_each(|(node, finding)| report.add_at(id, node, [finding]));
-        let graph = ControlFlowGraph::of(file);
-        let mut findings = control_flow::unreachable_nodes(file, &graph);
-        findings.extend(loops::check(file, &graph));
-        let findings = findings.into_iter().filter(|(node, finding)| !file.allows(*node, finding.code));
-        findings.for_each(|(node, finding)| report.add_at(id, node, [finding]));
     }
+}
+
+/// Points a finding to the first few of the other places that its mistake affects.
+fn add_labels(finding: Finding, places: impl IntoIterator<Item = (Site, Span)>, text: &str) -> Finding {
+    places.into_iter().take(MAX_LABELS).fold(finding, |finding, (site, span)| finding.label_in(site.file, span, text))
 }

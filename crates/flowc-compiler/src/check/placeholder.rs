@@ -7,7 +7,7 @@
 use crate::diagnostic::{Code, Finding, excerpt, suggest};
 use crate::document::{Scalar, Style};
 use crate::ir::Part;
-use crate::span::{Name, Span};
+use crate::span::Span;
 use crate::syntax::{Condition, EmptyReason, Field, FieldKind, Placeholder, Slot};
 
 pub(crate) fn check_field(field: &Field, scalar: &Scalar, findings: &mut Vec<Finding>) {
@@ -27,28 +27,8 @@ pub(crate) fn check_condition(condition: &Condition, scalar: &Scalar, findings: 
     });
 }
 
-/// A key may contain any character, but a key that contains one of these was probably meant as an expression.
-const OPERATORS: &[&str] =
-    &["||", "&&", "??", ":-", "==", "!=", ">=", "<=", "()", " > ", " < ", " + ", " - ", " * ", " / ", " | ", " ? "];
-
-/// Returns the first key of the slot that contains an operator.
-pub(super) fn computed_key(slot: &Slot) -> Option<&Name> {
-    let keys = match slot {
-        Slot::Dictionary(keys) => keys,
-        Slot::Session(key) => std::slice::from_ref(key),
-    };
-    let (_, key) = keys.iter().enumerate().find(|(index, key)| {
-        if key.text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-            return false;
-        }
-        let chains_optionally = key.text.ends_with('?') && index + 1 < keys.len();
-        chains_optionally || OPERATORS.iter().any(|operator| key.text.contains(operator))
-    })?;
-    Some(key)
-}
-
 fn check_computed_key(span: Span, slot: &Slot) -> Option<Finding> {
-    let key = computed_key(slot)?;
+    let key = slot.computed_key()?;
     let message =
         format!("a placeholder cannot compute a value, so this looks for a key named `{}`", excerpt(&key.text));
     let help = "end the placeholder after its path, or write an expression such as `{{ dictionary.get('n', 0) + 1 }}`";

@@ -75,6 +75,9 @@ impl Finding {
 /// The limit on the number of errors, and separately of warnings. Nobody reads more, and each takes memory.
 const MAX_FINDINGS: usize = 100_000;
 
+/// How many other places a finding points to.
+pub(crate) const MAX_LABELS: usize = 4;
+
 #[derive(Default)]
 pub(crate) struct Report {
     pub(super) findings: Vec<(FileId, Finding)>,
@@ -100,6 +103,36 @@ impl Report {
         self.add(file, findings.into_iter().map(|finding| Finding { node: Some(node), ..finding }));
     }
 
+    /// Text that should have been an expression is of the wrong type wherever it is used. Those uses become labels of
+    /// the finding about the text, which becomes an error if one of them is. The findings must be sorted.
+    fn merge_mismatches_into_causes(&mut self) {
+        let is_cause = |finding: &Finding| matches!(finding.code, Code::StoredAsText | Code::ForeignNotation);
+        let causes = self.findings.iter().enumerate().filter(|(_, (_, finding))| is_cause(finding));
+        let causes = Vec::from_iter(causes.map(|(at, (file, finding))| (*file, finding.span, at)));
+        let mut is_merged = vec![false; self.findings.len()];
+        for (at, is_merged) in is_merged.iter_mut().enumerate() {
+            let (file, finding) = &self.findings[at];
+            let is_mismatch =
+                matches!(finding.code, Code::TypeMismatch | Code::LikelyTypeMismatch | Code::TextComparedWithNumber);
+            let cause = finding.labels.iter().filter(|_| is_mismatch).find_map(|label| {
+                let place = (label.file.unwrap_or(*file), label.span.start);
+                let next = causes.get(causes.partition_point(|&(file, span, _)| (file, span.start) < place));
+                next.filter(|&&(file, span, _)| file == place.0 && label.span.contains(span))
+            });
+            let Some(&(.., cause)) = cause else { continue };
+            let (label, code) =
+                (Label { file: Some(*file), span: finding.span, text: finding.message.clone() }, finding.code);
+            let cause = &mut self.findings[cause].1;
+            cause.labels.extend((cause.labels.len() < MAX_LABELS).then_some(label));
+            if code == Code::TypeMismatch {
+                cause.code = code;
+            }
+            *is_merged = true;
+        }
+        let mut is_merged = is_merged.into_iter();
+        self.findings.retain(|_| is_merged.next() == Some(false));
+    }
+
     /// Returns the diagnostics, sorted by file and position. `files` gives the name and text of each file, in `FileId`
     /// order.
     pub fn finish<'a>(mut self, files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<Diagnostic> {
@@ -123,6 +156,8 @@ impl Report {
                 && file == earlier_file
                 && earlier.span.contains(finding.span)
         });
+
+        self.merge_mismatches_into_causes();
 
         let mut files: Vec<_> =
             files.into_iter().map(|(name, text)| (EcoString::from(name), Lines::new(text))).collect();

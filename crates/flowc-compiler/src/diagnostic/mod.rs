@@ -25,13 +25,12 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 pub(crate) use self::code::Code;
 pub use self::failure::render_failure;
-pub(crate) use self::finding::Finding;
 use self::finding::Fix;
-pub(crate) use self::finding::Report;
+pub(crate) use self::finding::{Finding, MAX_LABELS, Report};
 pub(crate) use self::lines::Lines;
 use self::lines::Position;
 pub use self::render::RenderOptions;
-pub(crate) use self::suggest::{Suggester, suggest};
+pub(crate) use self::suggest::{Suggester, is_typo, suggest};
 use crate::span::Span;
 
 /// Whether a diagnostic is an error or a warning.

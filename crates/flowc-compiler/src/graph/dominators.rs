@@ -128,13 +128,13 @@ mod tests {
         #[test]
         fn a_vertex_dominates_what_its_removal_cuts_off(edges in prop::collection::vec((0..10u32, 0..10u32), 0..25)) {
             let graph = Graph::from_edges(10, edges.iter().copied());
-            let search = graph.depth_first(0);
+            let search = graph.reachable_from([0]);
             let dominators = Dominators::of(&graph, 0);
             for removed in 1..10 {
                 let rest = edges.iter().copied().filter(|&(_, to)| to != removed);
-                let without = Graph::from_edges(10, rest).depth_first(0);
+                let without = Graph::from_edges(10, rest).reachable_from([0]);
                 for vertex in 0..10 {
-                    prop_assert_eq!(dominators.dominates(removed, vertex), search.reaches(vertex) && !without.reaches(vertex));
+                    prop_assert_eq!(dominators.dominates(removed, vertex), search.contains(vertex) && !without.contains(vertex));
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! General graph algorithms, on graphs whose vertices are numbered from 0.
 //!
-//! The checks and the code generator build several graphs: of a file's nodes, of calls, and of dataflow equations. They
-//! keep their data in vectors that are indexed by [`Vertex`], so this module wraps petgraph in those terms.
+//! The analyses keep their data in vectors that are indexed by the points of the control-flow graph, so this module
+//! wraps petgraph in terms of such numbers.
 //!
 //! A flow may have hundreds of thousands of nodes in a chain, so every algorithm here must take near-linear time and
 //! must not recurse. petgraph's `Dfs`, `DfsPostOrder`, `kosaraju_scc` and `UnionFind` meet both conditions. Its
@@ -44,10 +44,6 @@ impl Graph {
         self.0.node_count()
     }
 
-    pub fn successors(&self, vertex: Vertex) -> impl Iterator<Item = Vertex> + Clone {
-        self.0.neighbors(vertex.into()).map(vertex_of)
-    }
-
     fn predecessors(&self, vertex: Vertex) -> impl Iterator<Item = Vertex> {
         self.0.neighbors_directed(vertex.into(), Direction::Incoming).map(vertex_of)
     }
@@ -57,11 +53,9 @@ impl Graph {
         Dfs::new(&self.0, root.into()).iter(&self.0).map(vertex_of).collect()
     }
 
-    /// Runs a depth-first search from `root`.
-    pub fn depth_first(&self, root: Vertex) -> DepthFirst {
-        let mut search = DfsPostOrder::new(&self.0, root.into());
-        let postorder = (&mut search).iter(&self.0).map(vertex_of).collect();
-        DepthFirst { postorder, reached: VertexSet(search.discovered) }
+    /// Returns the vertices that `root` reaches, in the order in which a depth-first search finishes them.
+    pub fn postorder(&self, root: Vertex) -> Vec<Vertex> {
+        DfsPostOrder::new(&self.0, root.into()).iter(&self.0).map(vertex_of).collect()
     }
 
     /// Returns `starts` and every vertex that one of them leads to.
@@ -116,19 +110,6 @@ impl VertexSet {
     }
 }
 
-/// The result of a depth-first search.
-pub(crate) struct DepthFirst {
-    /// The vertices that the search reached, in the order in which it finished them.
-    pub postorder: Vec<Vertex>,
-    reached: VertexSet,
-}
-
-impl DepthFirst {
-    pub fn reaches(&self, vertex: Vertex) -> bool {
-        self.reached.contains(vertex)
-    }
-}
-
 /// A list of numbers for each vertex, such as the indexes of its edges, stored in two flat arrays.
 #[derive(Default)]
 pub(crate) struct Adjacency {
@@ -167,7 +148,7 @@ mod tests {
     fn a_search_follows_edges_in_the_order_in_which_they_were_given() {
         let graph = Graph::from_edges(5, [(0, 2), (0, 1), (0, 3), (2, 3)]);
         assert_eq!(graph.preorder(0), [0, 2, 3, 1]);
-        assert_eq!(graph.depth_first(0).postorder, [3, 2, 1, 0]);
+        assert_eq!(graph.postorder(0), [3, 2, 1, 0]);
     }
 
     #[test]
@@ -176,7 +157,7 @@ mod tests {
         let edges = || (0..COUNT).map(|vertex| (vertex, (vertex + 1) % COUNT));
         let check = move || {
             let graph = Graph::from_edges(COUNT, edges());
-            assert_eq!(graph.depth_first(0).postorder[0], COUNT - 1);
+            assert_eq!(graph.postorder(0)[0], COUNT - 1);
             assert!(graph.reaching([0]).contains(1));
             assert!(graph.strong_components().windows(2).all(|pair| pair[0] == pair[1]));
             assert!(connected_components(COUNT, edges()).iter().all(|&label| label == 0));

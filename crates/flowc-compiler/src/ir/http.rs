@@ -58,6 +58,11 @@ impl Http {
         in_headers.chain(placed.map(|(pointer, secret)| (pointer.split('/').nth(1).unwrap_or_default(), secret)))
     }
 
+    /// Whether `field` is the node's `file`.
+    pub fn sends_as_file(&self, field: &Field) -> bool {
+        self.body.as_ref().is_some_and(|body| body.key == key::FILE && std::ptr::eq(&body.value, field))
+    }
+
     /// Returns the fields that the node evaluates, in order.
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
         let headers = self.headers.iter().filter_map(|(_, header)| match header {

@@ -1,8 +1,9 @@
 //! The intermediate representation (IR): a project as graphs of nodes, with parsed fields and resolved edges.
 //!
-//! `read` builds the IR, `check` analyses it, and `lower` turns it into bytecode. Files, nodes and entries are stored
-//! in vectors, and refer to one another by index. [`node`] defines the node types, [`variable`] the declarations of
-//! variables, and [`walk`] the traversals that the later stages share.
+//! `read` builds the IR, `analysis` adds types to it, and `lower` turns it into bytecode. Files, nodes and entries are
+//! stored in vectors, and refer to one another by index. [`node`] defines the node types, and [`operation`] says what
+//! each of them does. [`variable`] has the declarations of variables, and [`walk`] the traversals that the later stages
+//! share.
 //!
 //! A project with errors still has an IR, so that every check can report what it finds. A part that could not be read
 //! or resolved is `Invalid` or `None`, and its error has already been reported. Flags such as `has_invalid_edges` tell
@@ -10,8 +11,11 @@
 //! lowered.
 
 mod agent;
+pub(crate) mod fingerprint;
 mod http;
 mod node;
+mod operation;
+mod script;
 mod variable;
 mod walk;
 
@@ -20,10 +24,13 @@ use flowc_vm::Value;
 use flowc_vm::bytecode::PromptFile;
 
 pub(crate) use self::agent::*;
+pub(crate) use self::fingerprint::Fingerprint;
 pub(crate) use self::http::*;
 pub(crate) use self::node::*;
+pub(crate) use self::operation::*;
+pub(crate) use self::script::*;
 pub(crate) use self::variable::*;
-pub(crate) use self::walk::{Output, Part};
+pub(crate) use self::walk::Part;
 use crate::Sources;
 use crate::diagnostic::Code;
 pub(crate) use crate::span::FileId;
@@ -35,6 +42,9 @@ pub(crate) struct Project {
     pub files: Vec<File>,
     /// The prompt files that the flows use, in order of their offsets.
     pub prompt_files: Vec<PromptFile>,
+    /// The offset of each script's first byte, in the order of `Sources::scripts`. They follow those of the prompt
+    /// files. The list is empty until the scripts are linked.
+    pub script_offsets: Vec<u32>,
     /// The entries, indexed by `EntryId`.
     pub entries: Vec<Entry>,
     /// The system variables that the embedder declared.
@@ -74,19 +84,44 @@ impl Project {
         self.file(entry.file).node(entry.start)
     }
 
-    /// Returns the name and text of each flow file and prompt file, in `FileId` order.
+    pub fn entry(&self, id: EntryId) -> &Entry {
+        &self.entries[id.0 as usize]
+    }
+
+    /// Returns every node with its site.
+    pub fn nodes(&self) -> impl Iterator<Item = (Site, &Node)> {
+        (0..).map(FileId).zip(&self.files).flat_map(|(file, read)| {
+            (0..).map(NodeId).zip(&read.nodes).map(move |(id, node)| (Site { file, node: id }, node))
+        })
+    }
+
+    pub fn node(&self, site: Site) -> &Node {
+        self.file(site.file).node(site.node)
+    }
+
+    /// Whether `code` is a warning that the author has silenced at this node.
+    pub fn allows(&self, site: Site, code: Code) -> bool {
+        self.file(site.file).allows(site.node, code)
+    }
+
+    /// Returns the name and text of each flow file, prompt file and script, in `FileId` order.
     pub fn texts<'a>(&'a self, sources: &'a Sources) -> impl Iterator<Item = (&'a str, &'a str)> {
-        sources.files().chain(self.prompt_files.iter().map(|prompt| (prompt.name.as_str(), prompt.text.as_str())))
+        let prompts = self.prompt_files.iter().map(|prompt| (prompt.name.as_str(), prompt.text.as_str()));
+        sources.files().chain(prompts).chain(sources.scripts().map(|(name, module)| (name, module.text.as_str())))
     }
 
     /// Converts a span in the IR of a flow file to the file that has its text, and the span in that text.
     pub fn source_of(&self, file: FileId, span: Span) -> (FileId, Span) {
-        let Some(index) = PromptFile::index_at(&self.prompt_files, span.start) else { return (file, span) };
-        let start = self.prompt_files[index].start;
+        let script = self.script_offsets.partition_point(|&start| start <= span.start).checked_sub(1);
+        let (index, start) = match (script, PromptFile::index_at(&self.prompt_files, span.start)) {
+            (Some(script), _) => (self.prompt_files.len() + script, self.script_offsets[script]),
+            (None, Some(prompt)) => (prompt, self.prompt_files[prompt].start),
+            (None, None) => return (file, span),
+        };
         (FileId((self.files.len() + index) as u32), Span { start: span.start - start, end: span.end - start })
     }
 
-    /// Whether a span is in text that several nodes can share: a file's `defaults`, or a prompt file.
+    /// Whether a span is in text that several nodes can share: a file's `defaults`, a prompt file or a script file.
     pub fn is_shared(&self, file: FileId, span: Span) -> bool {
         self.file(file).defaults_span.contains(span) || self.source_of(file, span).0 != file
     }
@@ -129,6 +164,13 @@ impl File {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct NodeId(pub u32);
 
+/// Identifies a node of the project.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Site {
+    pub file: FileId,
+    pub node: NodeId,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct EntryId(pub u32);
 
@@ -138,6 +180,12 @@ pub(crate) struct Entry {
     pub name: EcoString,
     pub file: FileId,
     pub start: NodeId,
+}
+
+impl Entry {
+    pub fn site(&self) -> Site {
+        Site { file: self.file, node: self.start }
+    }
 }
 
 /// A reference to an entry. `entry` is `None` if the name could not be resolved.

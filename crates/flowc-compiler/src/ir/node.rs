@@ -7,7 +7,7 @@
 use ecow::EcoString;
 use flowc_vm::ErrorKind;
 
-use super::{Agent, Edge, EntryName, Http, StaticVariable, Variable};
+use super::{Agent, Edge, EntryName, Http, Script, StaticVariable, ToolTarget, Variable};
 use crate::diagnostic::Code;
 use crate::span::Name;
 use crate::syntax::{Condition, Field, Reference, Target};
@@ -142,6 +142,53 @@ pub(crate) enum NodeKind {
     Invalid,
 }
 
+impl NodeKind {
+    /// Returns the node's `type`, as the flow file spells it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            NodeKind::Start { .. } => "start",
+            NodeKind::End { .. } => "end",
+            NodeKind::Assignment { .. } => "assignment",
+            NodeKind::Var { .. } => "var",
+            NodeKind::Condition { .. } => "condition",
+            NodeKind::Switch { .. } => "switch",
+            NodeKind::Loop { .. } => "loop",
+            NodeKind::For { .. } => "for",
+            NodeKind::RunFlow(_) => "runFlow",
+            NodeKind::JumpFlow(_) => "jumpFlow",
+            NodeKind::Parallel { .. } => "parallel",
+            NodeKind::ParallelContext { .. } => "parallelContext",
+            NodeKind::Agent(_) => "agent",
+            NodeKind::Script(_) => "script",
+            NodeKind::Tool { .. } => "tool",
+            NodeKind::Http(_) => "http",
+            NodeKind::Ask { .. } => "ask",
+            NodeKind::Say { .. } => "say",
+            NodeKind::Fail { .. } => "fail",
+            NodeKind::Invalid => "invalid",
+        }
+    }
+
+    /// Returns the names that `Node::entry_names` lists, so that they can be resolved.
+    pub fn entry_names_mut(&mut self) -> Vec<&mut EntryName> {
+        use NodeKind::*;
+        match self {
+            RunFlow(call) | JumpFlow(call) | ParallelContext { call, .. } => vec![&mut call.flow],
+            Parallel { branches, .. } => branches.iter_mut().map(|branch| &mut branch.flow).collect(),
+            Agent(agent) => {
+                let entries = agent.tools.iter_mut().filter_map(|tool| match &mut tool.target {
+                    ToolTarget::Entry(entry) | ToolTarget::Handoff(entry) => Some(entry),
+                    ToolTarget::Host(_) => None,
+                });
+                entries.collect()
+            }
+            Start { .. } | End { .. } | Assignment { .. } | Var { .. } | Condition { .. } | Switch { .. } => Vec::new(),
+            Loop { .. } | For { .. } | Script(_) | Tool { .. } | Http(_) | Ask { .. } | Say { .. } => Vec::new(),
+            Fail { .. } | Invalid => Vec::new(),
+        }
+    }
+}
+
 pub(crate) struct Case {
     pub when: Condition,
     pub next: Option<Edge>,
@@ -177,17 +224,4 @@ pub(crate) struct Concurrency {
     pub max: u32,
     /// Whether the node has `onBranchError: collect`.
     pub collect_errors: bool,
-}
-
-pub(crate) struct Script {
-    pub source: ScriptSource,
-    pub pairs: Vec<(Name, Field)>,
-    pub writes: Option<Vec<Name>>,
-}
-
-pub(crate) enum ScriptSource {
-    File(Name),
-    Code(crate::document::OwnedScalar),
-    /// Neither `file` nor `code` could be read. The error has been reported.
-    Invalid,
 }

@@ -1,25 +1,15 @@
 //! Traversals of the IR: a node's outputs, the entries that it calls, and the fields and expressions that it evaluates.
 //!
-//! Most checks do not need to know each node type, because they use these methods. A new node type must therefore be
-//! added to the matches here. Some of them end in a wildcard arm, which treats a node as having only a `next` output,
-//! calling no entry and not waiting for the host.
-//!
-//! The traversals of expressions are recursive. That is safe because the parsers limit the depth of a tree.
+//! The traversals of a node are derived from its [operations](super::operation), so they know no node types. Those of
+//! expressions are recursive, which is safe because the parsers limit the depth of a tree.
 
-use super::{Call, Edge, EntryName, Node, NodeKind, ToolTarget};
-use crate::span::Name;
-use crate::syntax::{Condition, ConditionKind, Expression, ExpressionKind, Field, FieldKind, Pattern, Produces};
+use smallvec::SmallVec;
 
-/// An output through which a node continues when it succeeds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Output {
-    Next,
-    OnTrue,
-    OnFalse,
-    Body,
-    /// A case of a `switch`, by index.
-    Case(usize),
-}
+use super::{Call, Collection, Edge, EntryName, Node, Operation, Output, Place, Service};
+use crate::span::{Name, Span};
+use crate::syntax::{
+    Condition, ConditionKind, ConditionOperator, Expression, ExpressionKind, Field, FieldKind, Pattern, Produces, Scope,
+};
 
 /// Something that a node evaluates.
 #[derive(Clone, Copy)]
@@ -31,28 +21,28 @@ pub(crate) enum Part<'a> {
 }
 
 impl Node {
-    /// Returns each output that this node type has, with its edge if it is connected. `onError` is not included.
-    pub fn outputs(&self) -> impl Iterator<Item = (Output, Option<&Edge>)> {
-        let next = Some((Output::Next, self.next.as_ref()));
-        let (cases, others) = match &self.kind {
-            NodeKind::End { .. } | NodeKind::JumpFlow(_) | NodeKind::Fail { .. } | NodeKind::Invalid => {
-                (&[][..], [None, None])
-            }
-            NodeKind::Condition { on_true, on_false, .. } => {
-                (&[][..], [Some((Output::OnTrue, on_true.as_ref())), Some((Output::OnFalse, on_false.as_ref()))])
-            }
-            NodeKind::Loop { body, .. } | NodeKind::For { body, .. } => {
-                (&[][..], [Some((Output::Body, body.as_ref())), next])
-            }
-            NodeKind::Switch { cases } => (&cases[..], [next, None]),
-            _ => (&[][..], [next, None]),
-        };
-        let cases = cases.iter().enumerate().map(|(index, case)| (Output::Case(index), case.next.as_ref()));
-        cases.chain(others.into_iter().flatten())
+    /// Returns the first value that `select` gives for one of the node's operations.
+    fn find_operation<'a, T>(&'a self, select: impl Fn(Operation<'a>) -> Option<T>) -> Option<T> {
+        let mut found = None;
+        self.each_operation(&mut |operation| found = found.take().or_else(|| select(operation)));
+        found
+    }
+
+    /// Returns each output that this node has, with its edge if it is connected. `onError` is not included.
+    pub fn outputs(&self) -> impl DoubleEndedIterator<Item = (Output, Option<&Edge>)> {
+        use Operation::*;
+        let mut outputs = SmallVec::<[_; 2]>::new();
+        self.each_operation(&mut |operation| match operation {
+            LeaveIf(_, output, edge) | Leave(output, edge) => outputs.push((output, edge)),
+            Iterate { body, .. } => outputs.extend([(Output::Body, body), (Output::Next, self.next.as_ref())]),
+            Validate { .. } | Evaluate(..) | Assign(..) | Request(_) | Call(_) | Fork(..) | Clone(..) | Extract(_) => {}
+            StoreResult(_) | Deliver | Jump(_) | Return(_) | Terminate | Fail => {}
+        });
+        outputs.into_iter()
     }
 
     /// Returns every edge that leaves the node, with `onError` last.
-    pub fn edges(&self) -> impl Iterator<Item = &Edge> {
+    pub fn edges(&self) -> impl DoubleEndedIterator<Item = &Edge> {
         self.outputs().filter_map(|(_, edge)| edge).chain(&self.on_error)
     }
 
@@ -62,122 +52,79 @@ impl Node {
         if let Some(global) = &self.global {
             visit(Part::Condition(&global.when));
         }
-        self.kind.each_part(visit);
+        self.each_operation(&mut |operation| operation.each_part(visit));
         self.static_variables.iter().for_each(|each| visit(Part::Field(&each.value)));
-    }
-}
-
-impl NodeKind {
-    /// Returns the node's `type`, as the flow file spells it.
-    pub fn name(&self) -> &'static str {
-        match self {
-            NodeKind::Start { .. } => "start",
-            NodeKind::End { .. } => "end",
-            NodeKind::Assignment { .. } => "assignment",
-            NodeKind::Var { .. } => "var",
-            NodeKind::Condition { .. } => "condition",
-            NodeKind::Switch { .. } => "switch",
-            NodeKind::Loop { .. } => "loop",
-            NodeKind::For { .. } => "for",
-            NodeKind::RunFlow(_) => "runFlow",
-            NodeKind::JumpFlow(_) => "jumpFlow",
-            NodeKind::Parallel { .. } => "parallel",
-            NodeKind::ParallelContext { .. } => "parallelContext",
-            NodeKind::Agent(_) => "agent",
-            NodeKind::Script(_) => "script",
-            NodeKind::Tool { .. } => "tool",
-            NodeKind::Http(_) => "http",
-            NodeKind::Ask { .. } => "ask",
-            NodeKind::Say { .. } => "say",
-            NodeKind::Fail { .. } => "fail",
-            NodeKind::Invalid => "invalid",
-        }
     }
 
     pub fn is_loop(&self) -> bool {
-        matches!(self, NodeKind::Loop { .. } | NodeKind::For { .. })
+        self.find_operation(|operation| matches!(operation, Operation::Iterate { .. }).then_some(())).is_some()
     }
 
-    /// Whether the node sends a request to the host and waits for the answer.
-    pub fn waits(&self) -> bool {
-        use NodeKind::*;
-        matches!(self, Agent(_) | Script(_) | Tool { .. } | Http(_) | Ask { .. })
+    /// Returns who answers the node's request, if it sends one to the host and waits.
+    pub fn service(&self) -> Option<Service<'_>> {
+        self.find_operation(|operation| if let Operation::Request(service) = operation { Some(service) } else { None })
     }
 
     /// Whether the node waits for the user. The file's global nodes are tested after each such reply.
     pub fn asks_user(&self) -> bool {
-        matches!(self, NodeKind::Ask { to: None, .. })
+        matches!(self.service(), Some(Service::Person { is_user: true, .. }))
+    }
+
+    /// Whether the node sets `result`, which it does by waiting for the host or by running other flows.
+    pub fn has_result(&self) -> bool {
+        self.find_operation(|operation| matches!(operation, Operation::Extract(_)).then_some(())).is_some()
     }
 
     /// Returns the node's call, if it is a node that passes `args` to an entry.
     pub fn call(&self) -> Option<&Call> {
-        match self {
-            NodeKind::RunFlow(call) | NodeKind::JumpFlow(call) | NodeKind::ParallelContext { call, .. } => Some(call),
-            _ => None,
-        }
+        self.find_operation(Operation::call)
     }
 
     /// Returns the entries that the node may run, whether by a call, as branches, as tools or by a handoff.
     pub fn entry_names(&self) -> Vec<&EntryName> {
-        match self {
-            NodeKind::Parallel { branches, .. } => branches.iter().map(|branch| &branch.flow).collect(),
-            NodeKind::Agent(agent) => agent.entry_tools().chain(agent.handoffs()).collect(),
-            _ => self.call().map(|call| &call.flow).into_iter().collect(),
-        }
+        let mut names = Vec::new();
+        self.each_operation(&mut |operation| match operation {
+            Operation::Fork(branches, _) => names.extend(branches.iter().map(|branch| &branch.flow)),
+            Operation::Request(Service::Model(agent)) => names.extend(agent.entry_tools().chain(agent.handoffs())),
+            _ => names.extend(operation.call().map(|call| &call.flow)),
+        });
+        names
     }
 
     /// Returns those of its entries to which the node may hand the conversation.
     pub fn handoffs(&self) -> impl Iterator<Item = &EntryName> {
-        let agent = if let NodeKind::Agent(agent) = self { Some(agent) } else { None };
+        let agent = if let Some(Service::Model(agent)) = self.service() { Some(agent) } else { None };
         agent.into_iter().flat_map(|agent| agent.handoffs())
     }
+}
 
-    pub fn entry_names_mut(&mut self) -> Vec<&mut EntryName> {
+impl<'a> Operation<'a> {
+    fn call(self) -> Option<&'a Call> {
+        use Operation::*;
         match self {
-            NodeKind::RunFlow(call) | NodeKind::JumpFlow(call) | NodeKind::ParallelContext { call, .. } => {
-                vec![&mut call.flow]
-            }
-            NodeKind::Parallel { branches, .. } => branches.iter_mut().map(|branch| &mut branch.flow).collect(),
-            NodeKind::Agent(agent) => {
-                let entries = agent.tools.iter_mut().filter_map(|tool| match &mut tool.target {
-                    ToolTarget::Entry(entry) | ToolTarget::Handoff(entry) => Some(entry),
-                    ToolTarget::Host(_) => None,
-                });
-                entries.collect()
-            }
-            _ => Vec::new(),
+            Call(call) | Clone(call, ..) | Jump(call) => Some(call),
+            Validate { .. } | Evaluate(..) | Assign(..) | Request(_) | Fork(..) | Extract(_) | StoreResult(_) => None,
+            Deliver | LeaveIf(..) | Leave(..) | Iterate { .. } | Return(_) | Terminate | Fail => None,
         }
     }
 
-    pub fn each_part<'a>(&'a self, visit: &mut impl FnMut(Part<'a>)) {
-        let values = |pairs: &'a [(Name, Field)]| pairs.iter().map(|(_, field)| field);
-        let mut fields =
-            |fields: &mut dyn Iterator<Item = &'a Field>| fields.for_each(|field| visit(Part::Field(field)));
+    /// Visits what the operation evaluates, apart from references.
+    pub fn each_part(self, visit: &mut impl FnMut(Part<'a>)) {
+        use Operation::*;
         match self {
-            NodeKind::Start { .. } | NodeKind::Loop { .. } | NodeKind::Parallel { .. } | NodeKind::Invalid => {}
-            NodeKind::End { value: field, .. } | NodeKind::Tool { args: field, .. } => fields(&mut field.iter()),
-            NodeKind::For { source: field, .. } | NodeKind::Say { text: field } | NodeKind::Fail { message: field } => {
+            Evaluate(field, _) | Return(Some(field)) | Iterate { collection: Some(Collection::Field(field)), .. } => {
                 visit(Part::Field(field));
             }
-            NodeKind::Assignment { pairs } => fields(&mut values(pairs)),
-            NodeKind::Script(script) => fields(&mut values(&script.pairs)),
-            NodeKind::RunFlow(call) | NodeKind::JumpFlow(call) | NodeKind::ParallelContext { call, .. } => {
-                fields(&mut values(&call.args));
-            }
-            NodeKind::Var { set } => {
-                for (target, value) in set {
-                    visit(Part::Field(value));
+            Assign(place, value) => {
+                visit(Part::Field(value));
+                if let Place::Target(target) = place {
                     target.path.iter().for_each(|step| visit(Part::Expression(step)));
                 }
             }
-            NodeKind::Condition { condition, .. } => visit(Part::Condition(condition)),
-            NodeKind::Switch { cases } => cases.iter().for_each(|case| visit(Part::Condition(&case.when))),
-            NodeKind::Agent(agent) => {
-                let ids = agent.session_id.iter().chain(&agent.request_id);
-                fields(&mut ids.chain(agent.prompt_contents()).chain(agent.attachments()));
-            }
-            NodeKind::Http(http) => fields(&mut http.fields()),
-            NodeKind::Ask { prompt, data, .. } => fields(&mut [prompt].into_iter().chain(data.as_deref())),
+            Call(call) | Clone(call, ..) | Jump(call) => call.args.iter().for_each(|(_, arg)| visit(Part::Field(arg))),
+            LeaveIf(condition, ..) => visit(Part::Condition(condition)),
+            Validate { .. } | Request(_) | Fork(..) | Extract(_) | StoreResult(_) | Deliver | Leave(..) => {}
+            Iterate { .. } | Return(None) | Terminate | Fail => {}
         }
     }
 }
@@ -214,6 +161,20 @@ impl Field {
 }
 
 impl Condition {
+    /// Returns the operands of a chain of one operator, such as `a && b && c`.
+    pub fn chain(&self, operator: ConditionOperator) -> SmallVec<[&Condition; 4]> {
+        let (mut operands, mut first) = (SmallVec::new(), self);
+        while let ConditionKind::Binary(other, left, right) = &first.kind
+            && *other == operator
+        {
+            operands.push(&**right);
+            first = left;
+        }
+        operands.push(first);
+        operands.reverse();
+        operands
+    }
+
     /// Visits the operands from left to right. Each is a `Part::Field` or a `Part::Expression`.
     pub fn each_operand<'a>(&'a self, visit: &mut impl FnMut(Part<'a>)) {
         match &self.kind {
@@ -229,6 +190,38 @@ impl Condition {
 }
 
 impl Expression {
+    /// Returns the scope that the expression names, if it is `dictionary` or `session`.
+    pub fn store(&self) -> Option<Scope> {
+        match self.kind {
+            ExpressionKind::Dictionary => Some(Scope::Dictionary),
+            ExpressionKind::Session => Some(Scope::Session),
+            _ => None,
+        }
+    }
+
+    /// Splits `x.key` or `x['key']` into its subject, and its key with the key's span.
+    pub fn key_access(&self) -> Option<(&Expression, (&str, Span))> {
+        match &self.kind {
+            ExpressionKind::Attribute(subject, name) => Some((subject, (&name.text, name.span))),
+            ExpressionKind::Index(subject, index) => Some((subject, (index.as_text()?, index.span))),
+            _ => None,
+        }
+    }
+
+    /// Returns the operands of a chain of `and` if `is_and` is true, and otherwise those of a chain of `or`.
+    pub fn chain(&self, is_and: bool) -> SmallVec<[&Expression; 4]> {
+        let (mut operands, mut first) = (SmallVec::new(), self);
+        while let (ExpressionKind::And(left, right), true) | (ExpressionKind::Or(left, right), false) =
+            (&first.kind, is_and)
+        {
+            operands.push(&**right);
+            first = left;
+        }
+        operands.push(first);
+        operands.reverse();
+        operands
+    }
+
     /// Visits the expressions directly inside this one.
     pub fn each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expression)) {
         use ExpressionKind::*;

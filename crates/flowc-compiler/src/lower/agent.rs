@@ -3,13 +3,13 @@
 use flowc_vm::Value;
 use flowc_vm::bytecode::{self, AgentFeatures, Approval, Op, Role, Sink};
 use flowc_vm::protocol::key;
-use foldhash::HashSet;
 
 use super::node::entry_index;
 use super::term::Term;
 use super::{Lowering, json_schema};
-use crate::call_graph::CallGraph;
-use crate::ir::{Agent, AgentTool, FileId, History, Node, NodeId, NodeKind, Project, Prompt, ToolTarget};
+use crate::cfg::Cfg;
+use crate::graph::VertexSet;
+use crate::ir::{Agent, AgentTool, History, Node, Prompt, Service, ToolTarget};
 
 /// Comes before the entry's own description.
 const HANDOFF_DESCRIPTION: &str = "Hands the conversation over to another agent, which then answers the user. ";
@@ -58,7 +58,7 @@ impl Lowering<'_> {
         let is_global = node.global.is_some();
         let remember = (agent.is_history_explicit || is_global) && agent.history == History::ReadAndWrite;
         let say = (agent.is_say_explicit || is_global) && agent.say;
-        if (remember || say) && self.in_tool_calls.contains(&(self.controller, self.node)) {
+        if (remember || say) && self.in_tool_calls.contains(self.ir.cfg.node_point(self.site())) {
             self.emit(Op::Expose { remember, say }, node.id.span);
         }
         let hands_off = !features.handoffs.is_empty();
@@ -102,21 +102,11 @@ fn approval(tool: &AgentTool) -> Option<Approval> {
     })
 }
 
-/// Returns the nodes that can run inside a model's tool call, as pairs of a file's index and a node's id. There, an
-/// `agent` by default neither writes the transcript nor outputs its answer.
-pub(super) fn nodes_in_tool_calls(project: &Project) -> HashSet<(u32, NodeId)> {
-    let nodes = project.files.iter().flat_map(|file| &file.nodes);
-    let agents = nodes.filter_map(|node| if let NodeKind::Agent(agent) = &node.kind { Some(agent) } else { None });
-    let mut tools = agents
-        .flat_map(|agent| agent.entry_tools())
-        .map(|tool| &project.entries[entry_index(tool).0 as usize])
-        .peekable();
-    if tools.peek().is_none() {
-        return HashSet::default();
-    }
-    let call_graph = CallGraph::of(project);
-    let reached = call_graph.graph.reachable_from(tools.map(|entry| call_graph.start(entry)));
-    let files = (0..).zip(&project.files);
-    let ids = files.flat_map(|(index, file)| (0..file.nodes.len() as u32).map(move |id| (index, NodeId(id))));
-    ids.filter(|&(file, node)| reached.contains(call_graph.vertex(FileId(file), node))).collect()
+/// Returns the points that can run inside a model's tool call. There, an `agent` by default neither writes the
+/// transcript nor outputs its answer.
+pub(super) fn points_in_tool_calls(cfg: &Cfg<'_>) -> VertexSet {
+    let services = cfg.project.nodes().filter_map(|(_, node)| node.service());
+    let agents = services.filter_map(|service| if let Service::Model(agent) = service { Some(agent) } else { None });
+    let tools = agents.flat_map(Agent::entry_tools).filter_map(|tool| tool.entry);
+    cfg.structure.reachable_from(tools.map(|entry| cfg.entry_point(entry)))
 }

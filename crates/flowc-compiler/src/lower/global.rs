@@ -49,7 +49,7 @@ impl Globals {
         if nodes.is_empty() {
             return Globals::default();
         }
-        let asks = Vec::from_iter(ids().filter(|&id| file.node(id).kind.asks_user()));
+        let asks = Vec::from_iter(ids().filter(|&id| file.node(id).asks_user()));
         let can_nest = asks.iter().filter(|&&id| resumes(file.node(id))).count() > 1;
         let (reached, mut after_clearing) = (reached(file), HashMap::default());
         for (id, node) in ids().zip(&file.nodes) {
@@ -137,7 +137,7 @@ impl Lowering<'_> {
             self.jump_on_condition(&global.when, false, skip);
             let ask = Value::from(self.globals.asks.binary_search(&self.node).unwrap_or_default() as u32);
             let slot = self.interrupted_slot(id);
-            if self.globals.can_nest && node.kind.asks_user() {
+            if self.globals.can_nest && node.asks_user() {
                 let item = self.assembler.constant(ask);
                 self.emit(Op::Push { slot, item }, global.when.span);
             } else {

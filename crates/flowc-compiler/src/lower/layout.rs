@@ -4,41 +4,32 @@
 //! in separate units keeps the frame of each call small. Within a unit, the nodes are in depth-first order, so most
 //! nodes are followed by one of their successors and can fall through to it without a jump.
 
-use crate::graph::{Graph, Vertex, connected_components};
-use crate::ir::{File, NodeId, NodeKind};
+use foldhash::HashMap;
 
-/// Returns the nodes of each unit, in the order in which their code is emitted.
-pub(crate) fn units(file: &File) -> Vec<Vec<NodeId>> {
-    let count = file.nodes.len() as Vertex;
-    let nodes = || (0..count).zip(&file.nodes);
-    let mut edges = Vec::new();
-    for (vertex, node) in nodes() {
-        let first = edges.len();
-        edges.extend(node.edges().filter_map(|edge| Some((vertex, edge.target?.0))));
-        // A `switch` falls through to its last output, and every other node to its first.
-        if matches!(node.kind, NodeKind::Switch { .. }) {
-            edges[first..].reverse();
+use crate::cfg::Cfg;
+use crate::ir::{FileId, NodeId, NodeKind, Site};
+
+/// Returns the nodes of each unit of a file, in the order in which their code is emitted.
+pub(super) fn units(cfg: &Cfg<'_>, id: FileId) -> Vec<Vec<NodeId>> {
+    let file = cfg.project.file(id);
+    let all = (0..file.nodes.len() as u32).map(NodeId);
+    let starts = all.clone().filter(|&node| matches!(file.node(node).kind, NodeKind::Start { .. }));
+    let mut pending = Vec::from_iter(starts.chain(all).rev());
+    let (mut units, mut numbers) = (Vec::<Vec<_>>::new(), HashMap::default());
+    let mut is_placed = vec![false; file.nodes.len()];
+    while let Some(node) = pending.pop() {
+        if std::mem::replace(&mut is_placed[node.0 as usize], true) {
+            continue;
         }
-    }
-
-    // Any question can jump to any global node, so they all belong to one unit.
-    let first_global = nodes().find(|(_, node)| node.global.is_some()).map(|(vertex, _)| vertex);
-    let interruptions = nodes().filter(|(_, node)| node.global.is_some() || node.kind.asks_user());
-    let interruptions = interruptions.filter_map(|(vertex, _)| Some((vertex, first_global?)));
-    let components = connected_components(count, edges.iter().copied().chain(interruptions));
-
-    // An extra root vertex leads to the entries first, and then to every other node.
-    let starts = nodes().filter(|(_, node)| matches!(node.kind, NodeKind::Start { .. })).map(|(vertex, _)| vertex);
-    edges.extend(starts.chain(0..count).map(|vertex| (count, vertex)));
-
-    let mut units: Vec<Vec<NodeId>> = Vec::new();
-    let mut unit_of_component = vec![None; file.nodes.len()];
-    for vertex in Graph::from_edges(count + 1, edges).preorder(count).into_iter().skip(1) {
-        let unit = *unit_of_component[components[vertex as usize] as usize].get_or_insert_with(|| {
-            units.push(Vec::new());
-            units.len() - 1
-        });
-        units[unit].push(NodeId(vertex));
+        let number = *numbers.entry(cfg.unit(cfg.node_point(Site { file: id, node }))).or_insert(units.len());
+        units.resize_with(units.len().max(number + 1), Vec::new);
+        units[number].push(node);
+        // A `switch` falls through to its last output, and every other node to its first.
+        let targets = file.node(node).edges().filter_map(|edge| edge.target);
+        match file.node(node).kind {
+            NodeKind::Switch { .. } => pending.extend(targets),
+            _ => pending.extend(targets.rev()),
+        }
     }
     units
 }

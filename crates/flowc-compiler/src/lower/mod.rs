@@ -1,4 +1,4 @@
-//! The code generator: turns the IR of a project with no errors into bytecode.
+//! The code generator: turns the typed IR of a project with no errors into bytecode.
 //!
 //! Each file is split into *units* ([`layout`]). A unit is like a function: its nodes share one table of local slots
 //! ([`scope`]). Each node becomes one contiguous range of instructions, so the VM can find the node of any address for
@@ -34,18 +34,20 @@ mod variable;
 use ecow::EcoString;
 use flowc_vm::Program;
 use flowc_vm::bytecode::{self, Address, HostVariable, Key};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use self::assembler::Assembler;
 use self::global::Globals;
-pub(crate) use self::layout::units;
+use self::layout::units;
 use self::scope::Locals;
 pub(crate) use self::variable::lowered;
 use crate::Sources;
-use crate::check::roots::default_entries;
-use crate::ir::{File, NodeId, NodeKind, Project};
+use crate::analysis::TypedIr;
+use crate::graph::VertexSet;
+use crate::ir::{EntryId, File, FileId, NodeId, NodeKind, Project, Site};
 
-pub(crate) fn lower(project: &Project, sources: &Sources, optimises: bool) -> Program {
+pub(crate) fn lower(ir: &TypedIr<'_>, sources: &Sources, optimises: bool) -> Program {
+    let project = ir.cfg.project;
     let mut assembler = Assembler::default();
     assembler.optimises = optimises;
     assembler.source_map.files = sources.files().map(|(name, text)| (name.to_owned(), text.to_owned())).collect();
@@ -56,14 +58,15 @@ pub(crate) fn lower(project: &Project, sources: &Sources, optimises: bool) -> Pr
     assembler.image.variables.extend(host_variables.map(|variable| HostVariable { controller: None, variable }));
 
     let mut starts = HashMap::default();
-    let in_tool_calls = agent::nodes_in_tool_calls(project);
+    let in_tool_calls = agent::points_in_tool_calls(&ir.cfg);
     for (controller, file) in (0..).zip(&project.files) {
-        let mut lowering = Lowering::new(project, file, controller, &in_tool_calls, &mut assembler);
-        for nodes in units(file) {
+        let mut lowering = Lowering::new(ir, file, controller, &in_tool_calls, &mut assembler);
+        for nodes in units(&ir.cfg, FileId(controller)) {
             lowering.unit(&nodes, &mut starts);
         }
     }
-    for (entry, is_root) in project.entries.iter().zip(default_entries(project)) {
+    for (id, entry) in (0..).map(EntryId).zip(&project.entries) {
+        let is_root = ir.cfg.roots.is_default(id);
         let lowered = starts.remove(&(entry.file.0, entry.start)).expect("every start node has been lowered");
         assembler.image.entries.push(bytecode::Entry { name: entry.name.to_string(), is_root, ..lowered });
     }
@@ -72,6 +75,7 @@ pub(crate) fn lower(project: &Project, sources: &Sources, optimises: bool) -> Pr
 
 /// The state of lowering one file.
 struct Lowering<'a> {
+    ir: &'a TypedIr<'a>,
     project: &'a Project,
     file: &'a File,
     controller: u32,
@@ -83,8 +87,8 @@ struct Lowering<'a> {
     variables: HashMap<EcoString, u32>,
     constants: HashMap<&'a str, &'a flowc_vm::Value>,
     globals: Globals,
-    /// The nodes of the project that can run inside a model's tool call.
-    in_tool_calls: &'a HashSet<(u32, NodeId)>,
+    /// The points of the project that can run inside a model's tool call.
+    in_tool_calls: &'a VertexSet,
     locals: Locals,
     /// The node that is being lowered. `following` is the node whose code comes next.
     node: NodeId,
@@ -93,12 +97,13 @@ struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     fn new(
-        project: &'a Project,
+        ir: &'a TypedIr<'a>,
         file: &'a File,
         controller: u32,
-        in_tool_calls: &'a HashSet<(u32, NodeId)>,
+        in_tool_calls: &'a VertexSet,
         assembler: &'a mut Assembler,
     ) -> Self {
+        let project = ir.cfg.project;
         let mut variables: HashMap<EcoString, u32> = project.host_variables.iter().cloned().zip(0..).collect();
         for declared in &file.variables {
             variables.insert(declared.name.text.clone(), assembler.image.variables.len() as u32);
@@ -106,6 +111,7 @@ impl<'a> Lowering<'a> {
             assembler.image.variables.push(HostVariable { controller: Some(controller), variable });
         }
         Lowering {
+            ir,
             project,
             file,
             controller,
@@ -119,6 +125,11 @@ impl<'a> Lowering<'a> {
             node: NodeId(0),
             following: None,
         }
+    }
+
+    /// Returns the node that is being lowered.
+    fn site(&self) -> Site {
+        Site { file: FileId(self.controller), node: self.node }
     }
 
     fn unit(&mut self, nodes: &[NodeId], starts: &mut HashMap<(u32, NodeId), bytecode::Entry>) {

@@ -4,8 +4,7 @@
 //! node whose code comes next needs no jump, and a `condition` inverts its test to take advantage of that. An output
 //! with no edge returns null from the call.
 //!
-//! The dataflow model in `check::dataflow::builder` repeats the order in which this code reads, writes and fails. A
-//! change to that order must be made in both places.
+//! The code must read, write and fail in the order of the node's operations, on which the analyses rely.
 
 use flowc_vm::bytecode::{self, Address, EntryIndex, Fork, ForkKind, Key, Op, Sink, Source, Truthiness};
 use flowc_vm::{EdgeKind, Value};
@@ -52,7 +51,7 @@ impl<'a> Lowering<'a> {
         };
         self.assembler.image.nodes.push(record);
         self.clear_interruption();
-        if node.kind.waits() || reads_command_key(node) {
+        if node.service().is_some() || reads_command_key(node) {
             self.emit(Op::Visit {}, span);
         }
 

@@ -49,7 +49,7 @@ impl Lowering<'_> {
             _ => unreachable!("no other node waits"),
         }
         let result = self.keep_result();
-        if node.kind.asks_user() {
+        if node.asks_user() {
             self.try_globals();
         }
         self.extract();

@@ -93,7 +93,14 @@ pub(crate) fn read(sources: &Sources, report: &mut Report) -> Project {
     }
     let entries = link::link(&mut files, &mut suggester, report);
     let host_variables = sources.system_variables().map(Into::into).collect();
-    let project = Project { files, prompt_files: prompt_files.files, entries, host_variables, is_too_large: false };
+    let project = Project {
+        files,
+        prompt_files: prompt_files.files,
+        script_offsets: Vec::new(),
+        entries,
+        host_variables,
+        is_too_large: false,
+    };
     size.add_copies(&project, report);
     Project { is_too_large: size.exceeds_limit(), ..project }
 }

@@ -57,6 +57,7 @@ impl<'d> Reader<'_, 'd> {
             }
         };
         NodeKind::Script(Box::new(Script {
+            effects: None,
             source: source.unwrap_or(ScriptSource::Invalid),
             pairs: self.pairs(record.get("pairs")),
             writes: record.get("writes").map(|field_value| self.list(Some(field_value), Self::name)),

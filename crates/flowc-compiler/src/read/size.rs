@@ -76,8 +76,8 @@ fn parts_of_copies(node: &Node, globals: usize, project: &Project) -> usize {
             _ => 0,
         };
     let static_variables = if node.static_size > 0 { node.static_size * node.outputs().skip(1).count() } else { 0 };
-    let interruptions = if node.kind.asks_user() { globals } else { 0 };
-    node.kind.entry_names().into_iter().map(of_entry).sum::<usize>() + static_variables + interruptions
+    let interruptions = if node.asks_user() { globals } else { 0 };
+    node.entry_names().into_iter().map(of_entry).sum::<usize>() + static_variables + interruptions
 }
 
 impl Reader<'_, '_> {

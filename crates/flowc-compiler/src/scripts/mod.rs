@@ -11,9 +11,11 @@
 //! the program. This module serves flowc's own project loader, script sandbox and importer, and may change in any
 //! release. An embedder normally needs only [`Sources::add_script`].
 
+mod link;
 mod path;
 pub mod summary;
 
+pub(crate) use self::link::link;
 pub(crate) use self::path::resolve_relative;
 pub use self::path::{ImportError, ImportTarget, resolve_import};
 use crate::Sources;

@@ -61,6 +61,28 @@ pub(crate) enum Slot {
     Session(Name),
 }
 
+/// A key may contain any character, but a key that contains one of these was probably meant as an expression.
+const OPERATORS: &[&str] =
+    &["||", "&&", "??", ":-", "==", "!=", ">=", "<=", "()", " > ", " < ", " + ", " - ", " * ", " / ", " | ", " ? "];
+
+impl Slot {
+    /// Returns the first key of the slot that contains an operator.
+    pub fn computed_key(&self) -> Option<&Name> {
+        let keys = match self {
+            Slot::Dictionary(keys) => keys,
+            Slot::Session(key) => std::slice::from_ref(key),
+        };
+        let (_, key) = keys.iter().enumerate().find(|(index, key)| {
+            if key.text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+                return false;
+            }
+            let chains_optionally = key.text.ends_with('?') && index + 1 < keys.len();
+            chains_optionally || OPERATORS.iter().any(|operator| key.text.contains(operator))
+        })?;
+        Some(key)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Reference {
     pub span: Span,

@@ -26,8 +26,7 @@ nodes:
 
 #[test]
 fn static_variables_are_sorted_after_those_that_they_read() {
-    let (project, diagnostics) = crate::analyse(&project(FLOW));
-    assert_eq!(diagnostics, []);
+    let project = crate::read::read(&project(FLOW), &mut Default::default());
     let names: Vec<_> =
         project.files[0].nodes[2].static_variables.iter().map(|each| &each.variable.name.text).collect();
     assert_eq!(names, ["b", "a"]);

@@ -2,8 +2,8 @@
 //!
 //! Completion inserts a marker name at the cursor ([`cursor`](super::cursor)), and looks up the schema of the field
 //! that contains it. The schema decides what to offer: field names, enum values, node ids, entries or variables. For
-//! variables, the field is replaced by an expression that reads only the marker, and the dataflow and type analyses
-//! then say which variables are set at that read, and with which types.
+//! variables, the field is replaced by an expression that reads only the marker, and the typed IR
+//! then says which variables are set at that read, and with which types.
 
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ use super::json_schema::words;
 use super::recovery;
 use super::variables::VariableKind;
 use crate::Sources;
-use crate::check::Type;
+use crate::analysis::Type;
 use crate::document::{Scalar, Style, quoted};
 use crate::ir::{FileId, Node, NodeId, NodeKind, Project, ToolTarget};
 use crate::schema::{Field, Keys, Kind, NODES, TOOL_CHOICES};
@@ -197,7 +197,7 @@ impl Context<'_> {
         let project = self.project();
         let file = project.files.get(self.sources.files().position(|(name, _)| name == self.file)?)?;
         let nodes = file.nodes.iter().map(|node| completion(CompletionKind::Node, &*node.id.text, node.kind.name()));
-        let loops = file.nodes.iter().filter(|node| node.kind.is_loop());
+        let loops = file.nodes.iter().filter(|node| node.is_loop());
         let continues = loops
             .map(|node| completion(CompletionKind::Node, format!("{}.continue", node.id.text), "the next iteration"));
         Some(nodes.chain(continues).collect())
@@ -250,7 +250,7 @@ impl Context<'_> {
     fn parameters(&self) -> Option<Vec<Completion>> {
         let project = self.project();
         let (file, node) = self.node(&project)?;
-        let entry = &project.entries[project.file(file).node(node).kind.call()?.flow.entry?.0 as usize];
+        let entry = &project.entries[project.file(file).node(node).call()?.flow.entry?.0 as usize];
         let NodeKind::Start { params, .. } = &project.start(entry).kind else { return None };
         let missing = params.iter().filter(|param| !self.has_key(&param.name.text));
         Some(
@@ -328,11 +328,12 @@ impl Context<'_> {
 fn members(name: &str, value: &Type, typed: &str) -> Vec<Completion> {
     let Some((path, _)) = typed.rsplit_once('.') else { return Vec::new() };
     let steps = path.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('.'));
-    let inside =
-        |value: &'_ Type, step: &str| value.members().iter().find(|(key, _)| key == step).map(|(_, part)| part.clone());
+    let inside = |value: &'_ Type, step: &str| {
+        value.properties().iter().find(|(key, _)| key == step).map(|(_, part)| part.clone())
+    };
     let reached =
         steps.and_then(|steps| steps.split('.').skip(1).try_fold(value.clone(), |value, step| inside(&value, step)));
-    let keys = reached.iter().flat_map(Type::members).filter(|(key, _)| is_identifier(key));
+    let keys = reached.iter().flat_map(Type::properties).filter(|(key, _)| is_identifier(key));
     keys.map(|(key, part)| completion(CompletionKind::Variable, format!("{path}.{key}"), part.to_string())).collect()
 }
 

@@ -12,7 +12,8 @@ use super::cursor::{schema_of_node, schema_of_type, target_at};
 use super::index::{Index, Mention, Symbol, Variable};
 use super::recovery::repair;
 use super::variables::{Site, VariableKind};
-use crate::check::Type;
+use crate::analysis::Type;
+use crate::analysis::assignment::Quantifier::EveryPath;
 use crate::document;
 use crate::ir::{Entry, NodeKind};
 use crate::schema::Kind;
@@ -85,7 +86,22 @@ impl Index {
             (VariableKind::Custom | VariableKind::Const, sites) => format!("Declared at {sites}."),
             (_, sites) => format!("Set by {sites}."),
         };
-        (format!("({}) {}: {}", variable.kind.name(), info.name, info.data_type), vec![origin])
+        (
+            format!("({}) {}: {}", variable.kind.name(), info.name, info.data_type),
+            [origin].into_iter().chain(self.caveat(here)).collect(),
+        )
+    }
+
+    /// Returns a sentence if the variable of a read may not be set there.
+    fn caveat(&self, here: &Mention) -> Option<String> {
+        let (ir, access) = (self.ir(), here.access.filter(|_| !here.defines)?);
+        let read = &ir.cfg.usage.reads[access];
+        ir.cfg.usage.first_write(read.variable)?;
+        match ir.type_at(read.site, read.name).is_some_and(|value| value.is_optional && value.gap().is_some()) {
+            true => Some("It is optional, and may be missing here.".into()),
+            false => (!ir.assigned().is_set(read.variable, read.point, EveryPath))
+                .then(|| "It is not set on every path to this node.".into()),
+        }
     }
 
     /// Returns the type and the meaning of a name such as `sys.files` at this position.

@@ -1,21 +1,20 @@
 //! The symbol index: every node, entry and variable of a project, with each place in the source that refers to it.
 //!
 //! A [`Symbol`] is the thing that is named, and a [`Mention`] is one definition or use of it. Uses of nodes and entries
-//! come from the resolved IR, and reads and writes of variables come from the dataflow model. The index is one sorted
-//! list of mentions, which each query scans. It is rebuilt after every edit, and types are inferred only when a query
-//! needs them.
+//! come from the resolved IR, and reads and writes of variables come from the typed IR. The index is one sorted list of
+//! mentions, which each query scans. It is rebuilt after every edit.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::rc::Rc;
 
 use ecow::EcoString;
 
 use super::recovery;
 use super::variables::VariableKind;
 use crate::Sources;
-use crate::check::{Types, accesses};
-use crate::ir::{EntryId, File, FileId, Node, NodeId, NodeKind, Project, ScriptSource};
+use crate::analysis::TypedIr;
+use crate::ir::{EntryId, FileId, Node, NodeId, NodeKind, Project, ScriptSource, Site};
 use crate::span::{Name, Span};
 use crate::syntax::{Expression, SYSTEM_VARIABLES, Scope};
 
@@ -49,7 +48,7 @@ pub(super) struct Mention {
     /// The flow file of the node.
     pub file: FileId,
     pub node: Option<NodeId>,
-    /// The file that has the text, and to which the spans refer. It is the flow file or a prompt file.
+    /// The file that has the text, and to which the spans refer. It is the flow file, a prompt file or a script.
     pub source: FileId,
     /// The span of the name alone if `is_spelled`, and otherwise of the construct that implies it.
     pub span: Span,
@@ -58,19 +57,27 @@ pub(super) struct Mention {
     pub cursor_span: Span,
     /// Whether this is a definition: a node's id, a label, a declaration or a write.
     pub defines: bool,
+    /// For a read or a write of a variable, its index in the typed IR.
+    pub access: Option<usize>,
+}
+
+self_cell::self_cell! {
+    struct Analysed {
+        owner: Rc<Project>,
+        #[covariant]
+        dependent: TypedIr,
+    }
 }
 
 /// A symbol index of one version of a project. Its queries take a file's name and a byte offset in it.
 pub struct Index {
     pub(super) sources: Sources,
-    pub(super) project: Project,
+    pub(super) project: Rc<Project>,
     /// The names of the flow files, sorted and so indexed by `FileId`.
     names: Vec<String>,
-    /// The unit of each node, indexed by file and node.
-    units: Vec<Vec<u32>>,
     /// The mentions, sorted by file and position.
     pub(super) mentions: Vec<Mention>,
-    types: OnceCell<Types>,
+    analysed: Analysed,
 }
 
 impl Index {
@@ -81,8 +88,10 @@ impl Index {
             (project.files, project.prompt_files, project.entries) = Default::default();
         }
         let names = sources.files().map(|(name, _)| name.to_owned()).collect();
-        let units = project.files.iter().map(unit_of_each).collect();
-        let mut index = Index { sources, project, names, units, mentions: Vec::new(), types: OnceCell::new() };
+        crate::scripts::link(&mut project, &sources);
+        let project = Rc::new(project);
+        let analysed = Analysed::new(Rc::clone(&project), |project| TypedIr::for_editor(project, &sources));
+        let mut index = Index { sources, project, names, mentions: Vec::new(), analysed };
         let mut mentions = MentionCollector { index: &index, mentions: Vec::new() }.all();
         // One mention can be found several times: a YAML anchor at each alias, and a node's static variables at each
         // output.
@@ -153,15 +162,16 @@ impl Index {
 
     pub(super) fn name(&self, file: FileId) -> &str {
         let index = file.0 as usize;
-        self.names.get(index).unwrap_or_else(|| &self.project.prompt_files[index - self.names.len()].name)
+        let other = || self.project.texts(&self.sources).nth(index).map_or("", |(name, _)| name);
+        self.names.get(index).map_or_else(other, String::as_str)
     }
 
     pub(super) fn text(&self, file: FileId) -> &str {
         self.sources.text(self.name(file)).unwrap_or_default()
     }
 
-    pub(super) fn types(&self) -> &Types {
-        self.types.get_or_init(|| Types::of(&self.project, None))
+    pub(super) fn ir(&self) -> &TypedIr<'_> {
+        self.analysed.borrow_dependent()
     }
 
     /// Returns the mention at a position. The cursor may be just after the name.
@@ -207,13 +217,10 @@ impl Index {
 
     /// Returns the variable that this name refers to in a node.
     pub(super) fn variable(&self, scope: Scope, name: &str, file: FileId, node: NodeId) -> Variable {
+        let cfg = &self.ir().cfg;
         let (kind, owner) = match scope {
-            Scope::Local => (VariableKind::Local, Some((file, self.units[file.0 as usize][node.0 as usize]))),
-            Scope::Agent => {
-                let files = &self.project.files;
-                let first = files.iter().position(|other| other.controller == files[file.0 as usize].controller);
-                (VariableKind::Agent, first.map(|first| (FileId(first as u32), 0)))
-            }
+            Scope::Local => (VariableKind::Local, Some((file, cfg.unit(cfg.node_point(Site { file, node }))))),
+            Scope::Agent => (VariableKind::Agent, Some((cfg.controllers[file.0 as usize], 0))),
             Scope::Conversation => (VariableKind::Conversation, None),
             Scope::Dictionary => (VariableKind::Dictionary, None),
             Scope::Session => (VariableKind::Session, None),
@@ -227,14 +234,6 @@ impl Variable {
     pub fn read_only(kind: VariableKind, name: &str, file: FileId) -> Variable {
         Variable { kind, name: name.into(), owner: Some((file, 0)).filter(|_| kind != VariableKind::System) }
     }
-}
-
-fn unit_of_each(file: &File) -> Vec<u32> {
-    let mut units = vec![u32::MAX; file.nodes.len()];
-    for (unit, nodes) in (0..).zip(crate::lower::units(file)) {
-        nodes.iter().for_each(|node| units[node.0 as usize] = unit);
-    }
-    units
 }
 
 struct MentionCollector<'a> {
@@ -269,10 +268,14 @@ impl MentionCollector<'_> {
                     .each_part(&mut |part| part.each_expression(&mut |each| self.read_only(each, &custom, id, None)));
             }
         }
-        for access in accesses(&index.project) {
-            let variable = index.variable(access.scope, &access.name, access.file, access.node);
-            let (prefix, name) = (variable.kind.prefix(), Name { text: access.name, span: access.span });
-            self.add(Symbol::Variable(variable), (access.file, Some(access.node)), &name, prefix, access.is_write);
+        let usage = &index.ir().cfg.usage;
+        let reads = usage.reads.iter().enumerate().map(|(at, read)| (at, read.variable, read.site, read.name, false));
+        let writes = usage.writes.iter().enumerate().map(|(at, it)| (at, it.variable, it.site, it.span, true));
+        for (access, id, Site { file, node }, span, is_write) in reads.chain(writes) {
+            let variable = index.variable(usage.variable(id).namespace.scope(), &usage.variable(id).name, file, node);
+            let (prefix, name) = (variable.kind.prefix(), Name { text: variable.name.clone(), span });
+            self.add(Symbol::Variable(variable), (file, Some(node)), &name, prefix, is_write);
+            self.mentions.last_mut().into_iter().for_each(|mention| mention.access = Some(access));
         }
         self.mentions
     }
@@ -285,12 +288,12 @@ impl MentionCollector<'_> {
             self.add(Symbol::Node(file, target), site, &name, "", false);
         }
         let chosen = if let NodeKind::Agent(agent) = &node.kind { agent.chosen_entry() } else { None };
-        let entry_names = node.kind.entry_names().into_iter().chain(&chosen);
+        let entry_names = node.entry_names().into_iter().chain(&chosen);
         for (used, id) in entry_names.filter_map(|used| Some((used, used.entry?))) {
             let entry = &project.entries[id.0 as usize];
             let (controller, label) = entry.name.split_at(project.file(entry.file).controller.len() + 1);
             self.add(Symbol::Entry(id), site, &Name { text: label.into(), span: used.name.span }, controller, false);
-            for (name, _) in node.kind.call().iter().flat_map(|call| &call.args) {
+            for (name, _) in node.call().iter().flat_map(|call| &call.args) {
                 let parameter = self.index.variable(Scope::Local, &name.text, entry.file, entry.start);
                 self.add(Symbol::Variable(parameter), site, name, "", false);
             }
@@ -303,7 +306,7 @@ impl MentionCollector<'_> {
         }
     }
 
-    /// Adds the constants and the custom and system variables that an expression reads. The dataflow model does not
+    /// Adds the constants and the custom and system variables that an expression reads. The typed IR does not
     /// include those.
     fn read_only(
         &mut self,
@@ -364,6 +367,7 @@ impl MentionCollector<'_> {
             cursor_span,
             is_spelled: start.is_some(),
             defines,
+            access: None,
         });
     }
 }

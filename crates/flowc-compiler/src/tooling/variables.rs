@@ -10,10 +10,12 @@ use serde::Serialize;
 
 use super::cursor::CURSOR;
 use super::index::{Index, Mention, Symbol, Variable};
-use crate::check::{Type, Types, readable};
+use crate::analysis::Type;
+use crate::analysis::assignment::Quantifier::{EveryPath, SomePath};
+use crate::cfg::{Namespace, Store, VariableId};
 use crate::diagnostic::{Lines, excerpt, listing, suggest};
-use crate::ir::{FileId, NodeId};
-use crate::syntax::{SYSTEM_VARIABLES, Scope};
+use crate::ir::{self, FileId, NodeId};
+use crate::syntax::SYSTEM_VARIABLES;
 
 /// Where a variable lives. The kinds before `Custom` are the ones that nodes can write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -143,16 +145,6 @@ impl Variable {
     pub(super) fn is_provided(&self) -> bool {
         self.kind == VariableKind::System || self.kind == VariableKind::Local && matches!(&*self.name, "result" | "exc")
     }
-
-    fn scope(&self) -> Scope {
-        match self.kind {
-            VariableKind::Dictionary => Scope::Dictionary,
-            VariableKind::Session => Scope::Session,
-            VariableKind::Agent => Scope::Agent,
-            VariableKind::Conversation => Scope::Conversation,
-            _ => Scope::Local,
-        }
-    }
 }
 
 impl Index {
@@ -179,20 +171,40 @@ impl Index {
 
     /// Returns each variable that the node can read, with its type there and whether it is set on every path.
     pub(super) fn readable_at(&self, file: FileId, node: NodeId) -> Vec<(Variable, Type, bool)> {
-        let Types { by_node, mut watched } = Types::of(&self.project, Some((file, node, CURSOR.into())));
-        let mentions = self.by_variable();
+        let (ir, mentions) = (self.ir(), self.by_variable());
+        let (cfg, assigned, site) = (&ir.cfg, ir.known_assigned(), ir::Site { file, node });
+        // Completion puts a read of a special name at the cursor, which may come after some of the node's writes.
+        let at_cursor =
+            cfg.usage.reads.iter().find(|it| it.site == site && cfg.usage.variable(it.variable).name == CURSOR);
+        let point = at_cursor.map_or_else(|| cfg.node_point(site), |read| read.point);
+        let (is_global, is_unreachable) = (cfg.node(site).global.is_some(), !assigned.reaches(point));
         let mut found = Vec::new();
-        for (scope, name, is_certain) in readable(&self.project, file, node, CURSOR) {
-            let variable = self.variable(scope, &name, file, node);
-            let ever = || self.type_by(&by_node, &variable, mentions.get(&variable).map_or(&[], Vec::as_slice));
-            let value = watched.remove(&(scope, name)).unwrap_or_else(ever);
-            found.push((variable, value, is_certain));
+        for (id, known) in (0..).map(VariableId).zip(&cfg.usage.variables).filter(|(_, it)| it.first_write.is_some()) {
+            let is_in_scope = match known.namespace {
+                Namespace::Local(owner) => owner == file && (!is_global || known.name == "result"),
+                Namespace::Agent(owner) => owner == cfg.controllers[file.0 as usize],
+                namespace => namespace != Namespace::Inherited,
+            };
+            // A node that is not connected yet may be placed after anything, and an earlier turn may have set any
+            // `agent.` or `conv.` variable.
+            if !is_in_scope
+                || !(is_unreachable || known.store() == Store::Conversation || assigned.is_set(id, point, SomePath))
+            {
+                continue;
+            }
+            let is_certain = !is_unreachable && assigned.is_set(id, point, EveryPath);
+            // Reading `exc` is an error unless every path to the node has had an error.
+            if is_certain || is_unreachable || (known.store(), &*known.name) != (Store::Locals, "exc") {
+                let variable = self.variable(known.namespace.scope(), &known.name, file, node);
+                let ever = || self.type_of(&variable, mentions.get(&variable).map_or(&[], Vec::as_slice));
+                let value = ir.variable_at(id, point).unwrap_or_else(ever);
+                found.push((variable, value, is_certain));
+            }
         }
         let own = self.project.file(file);
         let custom =
             own.variables.iter().map(|each| (VariableKind::Custom, &*each.name.text, Type::of_declared(each, file)));
-        let constants =
-            own.constants.iter().map(|(name, value)| (VariableKind::Const, &*name.text, Type::of_constant(value)));
+        let constants = own.constants.iter().map(|(name, value)| (VariableKind::Const, &*name.text, Type::of(value)));
         let system = SYSTEM_VARIABLES.into_iter().chain(self.project.host_variables.iter().map(AsRef::as_ref));
         let read_only =
             custom.chain(constants).chain(system.map(|name| (VariableKind::System, name, Type::of_provided(name))));
@@ -213,10 +225,6 @@ impl Index {
 
     /// Returns a type that covers the variable's values at these mentions.
     pub(super) fn type_of(&self, variable: &Variable, mentions: &[&Mention]) -> Type {
-        self.type_by(&self.types().by_node, variable, mentions)
-    }
-
-    fn type_by(&self, types: &crate::check::ByNode, variable: &Variable, mentions: &[&Mention]) -> Type {
         let own = variable.owner.map(|(file, _)| (file, self.project.file(file)));
         let declared = match (variable.kind, own) {
             (VariableKind::Custom, Some((id, file))) => file
@@ -224,19 +232,19 @@ impl Index {
                 .iter()
                 .find(|each| each.name.text == variable.name)
                 .map(|each| Type::of_declared(each, id)),
-            (VariableKind::Const, Some((_, file))) => file
-                .constants
-                .iter()
-                .find(|(name, _)| name.text == variable.name)
-                .map(|(_, value)| Type::of_constant(value)),
+            (VariableKind::Const, Some((_, file))) => {
+                file.constants.iter().find(|(name, _)| name.text == variable.name).map(|(_, value)| Type::of(value))
+            }
             _ => (variable.is_provided() && variable.name != "result").then(|| Type::of_provided(&variable.name)),
         };
         // A read of a variable that may be unset has an unknown type, so the writes are more informative.
         let wants_writes = mentions.iter().any(|mention| mention.defines);
-        let nodes =
-            mentions.iter().filter_map(|mention| types.get(&(mention.file, mention.node?))?.get(&variable.name));
-        let seen = nodes.flatten().filter(|seen| seen.is_write == wants_writes && variable.scope() == seen.scope);
-        declared.unwrap_or_else(|| Type::of_all(seen.map(|seen| &seen.value)))
+        let (ir, accesses) = (self.ir(), mentions.iter().filter(|mention| mention.defines == wants_writes));
+        let seen = accesses.filter_map(|mention| match (mention.access?, mention.defines) {
+            (write, true) => Some(ir.type_written(write)),
+            (read, false) => ir.type_at(ir.cfg.usage.reads[read].site, ir.cfg.usage.reads[read].name),
+        });
+        declared.unwrap_or_else(|| Type::of_all(seen))
     }
 
     pub(super) fn lines(&self) -> Vec<Lines<'_>> {

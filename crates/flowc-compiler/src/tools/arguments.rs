@@ -1,8 +1,7 @@
 //! Compares the `args` of a `tool` node with the tool's schema.
 //!
-//! The check walks the field and the schema together, so it reaches the lists and maps inside an argument. It reports a
-//! value only if that value is wrong in every run. All that it knows of a single value comes from
-//! [`ArgumentCheck::kinds_of`] and [`constant_of`].
+//! The check walks the field and the schema together, so it reaches the lists and maps inside an argument. It compares a
+//! computed value by its inferred type, and reports it if it is wrong in every run or has a reason to be null.
 //!
 //! A run passes null on as it is, and does not leave the argument out. So null must fit the schema like any other value,
 //! even where the argument is optional.
@@ -12,23 +11,25 @@ use std::collections::HashSet;
 use flowc_vm::Value;
 
 use super::schema::{Kinds, Others, Schema};
+use crate::analysis::{Keys, Type, TypedIr};
 use crate::diagnostic::{Code, Finding, Suggester, excerpt, listing};
-use crate::ir::Node;
+use crate::ir::Site;
 use crate::span::{Name, Span};
 use crate::syntax::{Field, FieldKind};
 
 pub(super) fn check(
-    node: &Node,
+    ir: &TypedIr<'_>,
+    site: Site,
     tool: &Name,
     args: Option<&Field>,
     schema: &Schema,
     suggester: &mut Suggester,
 ) -> Vec<Finding> {
-    let mut check = ArgumentCheck { tool, suggester, findings: Vec::new() };
+    let mut check = ArgumentCheck { ir, site, tool, suggester, findings: Vec::new() };
     match args {
         Some(args) => check.value(args, schema, ""),
         // A field that could not be read may be a misspelt `args`.
-        None if node.has_invalid_fields => {}
+        None if ir.cfg.node(site).has_invalid_fields => {}
         None => check.object(&[], tool.span, schema, ""),
     }
     check.findings
@@ -36,29 +37,18 @@ pub(super) fn check(
 
 /// In each method, `path` leads from `args` to the value, as in `order.lines[0]`. It is empty for `args` itself.
 struct ArgumentCheck<'a> {
+    ir: &'a TypedIr<'a>,
+    site: Site,
     tool: &'a Name,
     suggester: &'a mut Suggester,
     findings: Vec<Finding>,
 }
 
 impl ArgumentCheck<'_> {
-    /// Returns the kinds that the value of a field may have.
-    fn kinds_of(&self, field: &Field) -> Kinds {
-        match &field.kind {
-            FieldKind::Constant(value) => Kinds::of(value),
-            FieldKind::Text(_) => Kinds::TEXT,
-            FieldKind::Array(_) => Kinds::ARRAY,
-            FieldKind::Object(_) => Kinds::OBJECT,
-            FieldKind::Placeholder(_) | FieldKind::Expression(_) | FieldKind::Invalid => {
-                constant_of(field).map_or(Kinds::ANY, Kinds::of)
-            }
-        }
-    }
-
     fn value(&mut self, field: &Field, schema: &Schema, path: &str) {
-        let kinds = self.kinds_of(field);
-        if !kinds.intersects(schema.kinds) {
-            return self.wrong_kind(field, kinds, schema, path);
+        let value = self.ir.type_of_field(self.site, field);
+        if value.kinds != Kinds::NONE && !value.may_be(schema.kinds) {
+            return self.wrong_kind(field, value.kinds, schema, path);
         }
         match (&field.kind, &schema.items) {
             (FieldKind::Object(entries), _) => {
@@ -69,6 +59,7 @@ impl ArgumentCheck<'_> {
                     self.value(element, items, &format!("{path}[{index}]"));
                 }
             }
+            _ if constant_of(field).is_none() => self.computed(field, &value, schema, path),
             _ => {
                 self.findings.extend(constant_of(field).and_then(|value| {
                     wrong_constant(value, field, schema, || subject(self.tool, path), self.suggester)
@@ -77,9 +68,37 @@ impl ArgumentCheck<'_> {
         }
     }
 
+    /// Checks a computed value whose kind the schema may allow.
+    fn computed(&mut self, field: &Field, value: &Type, schema: &Schema, path: &str) {
+        let subject = subject(self.tool, path);
+        let is_missing = |name: &str| value.is(Kinds::OBJECT) && value.keys() == Keys::All && !value.has_property(name);
+        let missing = schema.properties.iter().filter(|(name, property)| property.is_required && is_missing(name));
+        let missing = Vec::from_iter(missing.map(|(name, _)| name.as_str()));
+        let possible = Vec::from_iter(value.choices().into_iter().flat_map(|choices| choices.possible()));
+        let finding = |message| Finding::new(Code::ToolArguments, field.span, message);
+        self.findings.push(match value.gap().filter(|_| !schema.kinds.intersects(Kinds::NULL)) {
+            _ if !missing.is_empty() => finding(format!("{subject} needs {}", listing(missing, "and"))),
+            _ if !possible.is_empty()
+                && value.is(Kinds::TEXT)
+                && possible.iter().all(|choice| !schema.lists(choice)) =>
+            {
+                finding(format!("{subject} cannot be `{}`", excerpt(&printed(possible[0])))).help(choices(schema))
+            }
+            Some(gap) => Finding::new(
+                Code::MaybeNull,
+                field.span,
+                format!("{subject} may be null, which the tool does not take"),
+            )
+            .label_in(gap.origin.file, gap.origin.span, "the null can come from here")
+            .help("null is passed to the tool as it is; give the value a default"),
+            None => return,
+        });
+    }
+
     fn wrong_kind(&mut self, field: &Field, kinds: Kinds, schema: &Schema, path: &str) {
-        let wanted = schema.kinds.describe(if schema.is_integer { "an integer" } else { "a number" });
-        let message = format!("{} must be {wanted}, not {}", subject(self.tool, path), kinds.describe("a number"));
+        let wanted =
+            schema.kinds.to_string().replace("a number", if schema.is_integer { "an integer" } else { "a number" });
+        let message = format!("{} must be {wanted}, not {kinds}", subject(self.tool, path));
         let finding = Finding::new(Code::ToolArguments, field.span, message);
         let quoted_kind =
             constant_of(field).and_then(|value| Some(Kinds::of(&Value::from_json(value.as_str()?).ok()?)));

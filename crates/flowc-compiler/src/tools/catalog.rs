@@ -17,7 +17,6 @@ pub(crate) struct Tool {
     /// The schema of a `tool` node's `args`.
     pub input: Schema,
     /// The schema of the `result` that a `tool` node gets.
-    #[cfg_attr(not(test), allow(dead_code, reason = "type inference does not read it yet"))]
     pub result: Schema,
 }
 

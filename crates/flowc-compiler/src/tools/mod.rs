@@ -23,9 +23,11 @@ use flowc_vm::Value;
 
 pub(crate) use self::catalog::{Catalog, Tool};
 use self::names::NameCheck;
+pub(crate) use self::schema::{Others, Schema};
 use crate::Sources;
+use crate::analysis::TypedIr;
 use crate::diagnostic::{Report, Suggester};
-use crate::ir::{FileId, NodeId, NodeKind, Project};
+use crate::ir::{FileId, NodeId, NodeKind, Site};
 
 /// The name of one of the host's tools, and the JSON Schemas of what it takes and returns.
 ///
@@ -56,8 +58,9 @@ impl ToolSignature {
     }
 }
 
-pub(crate) fn check(project: &Project, sources: &Sources, report: &mut Report) {
-    if sources.tools().is_blank() || project.is_too_large {
+pub(crate) fn check(ir: &TypedIr<'_>, sources: &Sources, report: &mut Report) {
+    let project = ir.cfg.project;
+    if sources.tools().is_blank() {
         return;
     }
     let (mut names, mut suggester) = (NameCheck::new(project, sources.tools()), Suggester::default());
@@ -65,7 +68,14 @@ pub(crate) fn check(project: &Project, sources: &Sources, report: &mut Report) {
         for (node_id, node) in (0..).map(NodeId).zip(&file.nodes) {
             let mut findings = match &node.kind {
                 NodeKind::Tool { name, args } => match sources.tool(&name.text) {
-                    Some(tool) => arguments::check(node, name, args.as_ref(), &tool.input, &mut suggester),
+                    Some(tool) => arguments::check(
+                        ir,
+                        Site { file: file_id, node: node_id },
+                        name,
+                        args.as_ref(),
+                        &tool.input,
+                        &mut suggester,
+                    ),
                     None => Vec::from_iter(names.tool(name)),
                 },
                 NodeKind::Agent(agent) => names.agent(agent),

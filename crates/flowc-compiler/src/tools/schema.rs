@@ -5,65 +5,11 @@
 //! certainly wrong. [`Schema::union`] and [`Schema::intersection`] combine alternatives, and keep that property.
 
 use std::collections::BTreeMap;
-use std::ops::BitOr;
 
 use ecow::EcoString;
-use flowc_vm::{Value, View};
+use flowc_vm::Value;
 
-/// A set of the six kinds of JSON value, as bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Kinds(u8);
-
-impl Kinds {
-    pub const NONE: Kinds = Kinds(0);
-    pub const NULL: Kinds = Kinds(1);
-    pub const BOOLEAN: Kinds = Kinds(2);
-    pub const NUMBER: Kinds = Kinds(4);
-    pub const TEXT: Kinds = Kinds(8);
-    pub const ARRAY: Kinds = Kinds(16);
-    pub const OBJECT: Kinds = Kinds(32);
-    pub const ANY: Kinds = Kinds(63);
-
-    pub fn of(value: &Value) -> Kinds {
-        match value.view() {
-            View::Null => Kinds::NULL,
-            View::Bool(_) => Kinds::BOOLEAN,
-            View::Integer(_) | View::Float(_) => Kinds::NUMBER,
-            View::Text(_) => Kinds::TEXT,
-            View::Array(_) => Kinds::ARRAY,
-            View::Object(_) => Kinds::OBJECT,
-        }
-    }
-
-    pub fn intersects(self, other: Kinds) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    pub fn without(self, other: Kinds) -> Kinds {
-        Kinds(self.0 & !other.0)
-    }
-
-    /// Names the kinds for a message, such as "text or null". `number` is the name for a number.
-    pub fn describe(self, number: &str) -> String {
-        let names = [
-            (Kinds::TEXT, "text"),
-            (Kinds::NUMBER, number),
-            (Kinds::BOOLEAN, "a boolean"),
-            (Kinds::ARRAY, "an array"),
-            (Kinds::OBJECT, "an object"),
-            (Kinds::NULL, "null"),
-        ];
-        Vec::from_iter(names.into_iter().filter(|(kind, _)| self.intersects(*kind)).map(|(_, name)| name)).join(" or ")
-    }
-}
-
-impl BitOr for Kinds {
-    type Output = Kinds;
-
-    fn bitor(self, other: Kinds) -> Kinds {
-        Kinds(self.0 | other.0)
-    }
-}
+pub(super) use crate::analysis::Kinds;
 
 /// A set of values. Each field after `kinds` restricts only the values of the kinds that it concerns.
 #[derive(Clone, Debug, PartialEq)]
@@ -157,7 +103,7 @@ impl Schema {
         let added = other.values.iter().filter(|value| !own_enumerated.intersects(Kinds::of(value)));
         self.values.retain(|value| other.lists(value));
         self.values.extend(added.cloned());
-        let kinds = Kinds(self.kinds.0 & other.kinds.0).without(enumerated.without(self.enumerated()));
+        let kinds = self.kinds.common(other.kinds).without(enumerated.without(self.enumerated()));
         if kinds == Kinds::NONE {
             return Schema::any();
         }
@@ -184,7 +130,7 @@ impl Schema {
 }
 
 pub(super) fn kinds_of_all(values: &[Value]) -> Kinds {
-    values.iter().map(Kinds::of).fold(Kinds::NONE, Kinds::bitor)
+    values.iter().map(Kinds::of).fold(Kinds::NONE, |all, kinds| all | kinds)
 }
 
 /// The part of a schema that concerns objects.

@@ -9,7 +9,7 @@ use flowc_vm::Value;
 use foldhash::HashMap;
 
 use super::position::Transition;
-use crate::ir::{File, NodeKind};
+use crate::ir::{Collection, File, Operation, Place};
 use crate::syntax::{ArithmeticOperator, Conversion, Expression, ExpressionKind, Field, FieldKind, Placeholder, Scope};
 
 /// How many constants and characters the check of one file may examine. After that, values count as data.
@@ -82,17 +82,36 @@ impl<'a> Evaluator<'a> {
         add("result", Write::Data);
         add("exc", Write::Data);
         for node in &file.nodes {
-            match &node.kind {
-                NodeKind::Start { params, .. } => params.iter().for_each(|param| add(&param.name.text, Write::Data)),
-                NodeKind::For { each, source, .. } => add(&each.text, Write::ElementOf(source)),
-                NodeKind::Var { set } => {
-                    for (target, value) in set.iter().filter(|(target, _)| target.scope == Scope::Local) {
-                        add(&target.name.text, if target.path.is_empty() { Write::Field(value) } else { Write::Data });
+            node.each_operation(&mut |operation| {
+                let mut store = |place: Place<'a>, write| {
+                    if let (Scope::Local, name) = place.variable() {
+                        add(&name.text, write);
                     }
+                };
+                match operation {
+                    Operation::Assign(place @ Place::Target(target), _) if !target.path.is_empty() => {
+                        store(place, Write::Data)
+                    }
+                    Operation::Assign(place, value) => store(place, Write::Field(value)),
+                    Operation::Iterate { collection, element, .. } => {
+                        element.into_iter().for_each(|place| match collection {
+                            Some(Collection::Field(source)) => store(place, Write::ElementOf(source)),
+                            Some(Collection::Reference(_)) | None => store(place, Write::Data),
+                        })
+                    }
+                    Operation::Validate { params: variables, .. } | Operation::Extract(variables) => {
+                        variables.iter().for_each(|variable| add(&variable.name.text, Write::Data));
+                    }
+                    // These set no local other than `result`.
+                    Operation::Evaluate(..) | Operation::Request(_) | Operation::Call(_) | Operation::Fork(..) => {}
+                    Operation::Clone(..) | Operation::StoreResult(_) | Operation::Deliver | Operation::LeaveIf(..) => {}
+                    Operation::Leave(..)
+                    | Operation::Jump(_)
+                    | Operation::Return(_)
+                    | Operation::Terminate
+                    | Operation::Fail => {}
                 }
-                _ => {}
-            }
-            node.extract.iter().for_each(|variable| add(&variable.name.text, Write::Data));
+            });
             for each in &node.static_variables {
                 let name = &each.variable.name.text;
                 add(name, Write::Field(&each.value));

@@ -1,0 +1,83 @@
+//! The IR of a `script` node, with what its JavaScript reads and writes.
+
+use std::sync::Arc;
+
+use ecow::EcoString;
+
+use crate::document::OwnedScalar;
+use crate::scripts::summary::{Shape, Store};
+use crate::span::Name;
+use crate::syntax::{Field, Scope};
+
+pub(crate) struct Script {
+    pub source: ScriptSource,
+    pub pairs: Vec<(Name, Field)>,
+    pub writes: Option<Vec<Name>>,
+    /// What the module and its imports do. It is `None` if no parser has summarised all of them.
+    pub effects: Option<Arc<ScriptEffects>>,
+}
+
+pub(crate) enum ScriptSource {
+    File(Name),
+    Code(OwnedScalar),
+    /// Neither `file` nor `code` could be read. The error has been reported.
+    Invalid,
+}
+
+/// The [summaries](crate::scripts::summary) of a module and its imports as one, with spans of the IR.
+#[derive(Default)]
+pub(crate) struct ScriptEffects {
+    pub reads: Vec<ScriptRead>,
+    pub writes: Vec<ScriptWrite>,
+    pub reads_any_key: Vec<Store>,
+    pub writes_any_key: Vec<Store>,
+    pub changes_values: bool,
+    pub added_properties: Vec<EcoString>,
+    pub returns: Shape,
+}
+
+pub(crate) struct ScriptRead {
+    pub store: Store,
+    pub key: Name,
+    /// The properties that the script follows inside the value. `None` stands for any element of an array.
+    pub path: Vec<Option<Name>>,
+    /// Whether a missing key does no harm, or the read is in an imported function that this script may never call.
+    pub is_guarded: bool,
+    pub is_conditional: bool,
+}
+
+pub(crate) struct ScriptWrite {
+    pub scope: Scope,
+    pub key: Name,
+    pub value: Shape,
+}
+
+impl ScriptRead {
+    /// Returns the scope of the key, or `None` if it is a prop.
+    pub fn scope(&self) -> Option<Scope> {
+        match self.store {
+            Store::Dictionary => Some(Scope::Dictionary),
+            Store::Session => Some(Scope::Session),
+            Store::Props => None,
+        }
+    }
+}
+
+impl Script {
+    /// Whether the script's text shows every key that it may set in this store.
+    pub fn shows_all_writes(&self, store: Store) -> bool {
+        self.effects.as_ref().is_some_and(|effects| !effects.writes_any_key.contains(&store))
+    }
+
+    /// Whether the script may set keys of the dictionary that neither its text nor its `writes` names.
+    pub fn may_write_any_key(&self) -> bool {
+        self.writes.is_none() && !self.shows_all_writes(Store::Dictionary)
+    }
+
+    /// Whether the script may set keys of the session that its text does not name.
+    pub fn may_write_any_session_key(&self) -> bool {
+        // A script reaches the session only through a module that it imports.
+        let imports_nothing = matches!(&self.source, ScriptSource::Code(code) if !code.text.contains("import"));
+        !imports_nothing && !self.shows_all_writes(Store::Session)
+    }
+}
