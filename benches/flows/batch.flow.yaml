@@ -5,7 +5,7 @@ nodes:
     type: start
     label: Main
     input:
-      - {name: ticket, dataType: string}
+      - {name: ticket, dataType: string, isRequired: true}
     next: ask
   ask:
     type: agent

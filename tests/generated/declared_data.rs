@@ -4,7 +4,7 @@
 //! gets. The test generates flows that use inputs, properties, parameters and extracted variables, each of which is
 //! required, optional or has a default. Some uses are guarded, some are guarded wrongly, and a few have the wrong type.
 
-use flowc_compiler::{Sources, compile};
+use flowc_compiler::{Severity, Sources, compile};
 use flowc_vm::{Answer, ErrorKind, Event, Limits, Program, Start, Status, Value};
 
 use crate::random::{self, Random};
@@ -24,7 +24,7 @@ fn a_flow_with_no_findings_raises_no_error_on_declared_data() {
             Ok(compiled) => compiled,
             Err(error) => {
                 let is_expected = |code| matches!(code, "type-mismatch" | "unset-variable");
-                let errors = error.diagnostics().iter().filter(|each| each.is_error());
+                let errors = error.diagnostics().iter().filter(|each| each.severity() == Severity::Error);
                 assert!(errors.map(|each| each.code()).all(is_expected), "{error}\n{text}");
                 continue;
             }

@@ -21,7 +21,7 @@
 //! # How it works
 //!
 //! ```text
-//! Sources ─ document ─ read (with schema and syntax) ─▶ ir ─ check ─ lower ─▶ Program
+//! Sources ─ document ─ read (with schema and syntax) ─▶ ir ─ cfg ─ analysis ─▶ typed IR ─ check ─ lower ─▶ Program
 //! ```
 //!
 //! | Module | Job |
@@ -31,29 +31,30 @@
 //! | `syntax` | Parses the text of one field: a template, a condition or an expression |
 //! | `read` | Validates a document against the schema, resolves names and builds the IR |
 //! | `ir` | Defines the intermediate representation |
-//! | `check` | Runs the semantic checks, such as definite assignment and type inference |
+//! | `cfg` | Builds the control-flow graph from the operations of each node |
+//! | `analysis` | Infers types and which variables are set, and keeps them as the typed IR |
+//! | `check` | Turns the typed IR into findings |
 //! | `tools` | Checks the names and arguments of the host's tools, if the caller has declared them |
 //! | `lower` | Generates bytecode |
 //! | `diagnostic` | Collects and renders errors and warnings |
-//! | `graph`, `call_graph` | Provide the graph algorithms that the checks and the code generator share |
+//! | `graph` | Provides general graph algorithms |
 //!
 //! # Adding a node type
 //!
 //! 1. Add a row with its fields to `schema/nodes.rs`. That also gives it completion, hover and a JSON Schema.
 //! 2. Add a variant to `NodeKind` in `ir/node.rs`, and read it in `kind` in `read/node.rs`.
-//! 3. Describe it in `ir/walk.rs`. The Rust compiler points out `name` and `each_part`. Check `outputs`, `waits` and
-//!    `entry_names` yourself, because they have defaults.
-//! 4. Record what it reads and writes in `check/dataflow/builder/node.rs`. If it writes any variable other than
-//!    `result`, also update `check/types/node.rs`, `check/origins/values.rs` and `check/growth/search.rs`.
-//! 5. Generate its code in `lower/node.rs`, or in `lower/request.rs` if it waits for the host.
-//! 6. Give it a summary in `outline.rs`, for pictures.
-//! 7. Add cases under `tests/conformance/nodes/`, and describe it in `spec/reference/nodes.md`.
+//! 3. Say what it reads, writes and can do next in `ir/operation.rs`. Every analysis works from that.
+//! 4. Generate its code in `lower/node.rs`, or in `lower/request.rs` if it waits for the host.
+//! 5. Give it a summary in `outline.rs`, for pictures, and an action in `model/export.rs`, for migrations.
+//! 6. Add cases under `tests/conformance/nodes/`, and describe it in `spec/reference/nodes.md`.
+//!
+//! After step 2, the Rust compiler points out each place of steps 3 to 5.
 //!
 //! # Adding a builtin function or method
 //!
 //! Start at `python/builtin.rs` in flowc-vm, which has the table of builtins and lists the steps. The compiler takes
 //! names and signatures from that table, so parsing, argument checks, completion and code generation need no change.
-//! Add the builtin's types to `check/types/builtin.rs`, and remove any hint for its name from `check/calls.rs`.
+//! Add the builtin's types to `analysis/types/builtin.rs`, and remove any hint for its name from `check/calls.rs`.
 //!
 //! # Adding a finding
 //!

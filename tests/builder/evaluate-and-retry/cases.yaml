@@ -8,7 +8,7 @@ cases:
       judge:
         - result: '{"pass": false, "notes": {"why": "dull"}}'
         - result: '{"pass": true, "notes": {"why": "warm"}}'
-    expect: {findings: [], output: [Try Rise with us.], dictionary: {$contains: {round: 2, passed: true}}}
+    expect: {findings: [maybe-unset], output: [Try Rise with us.], dictionary: {$contains: {round: 2, passed: true}}}
 
   - name: three rounds are the most
     mocks: {judge: {result: '{"pass": false, "notes": {"why": "dull"}}'}}

@@ -6,7 +6,7 @@ cases:
       polish: {result: "Beat, then fry.", match: "Rewrite these 2 steps:\nBeat\nFry"}
       present: {result: "Omelette: beat, then fry.", match: "Beat, then fry."}
     expect:
-      findings: []
+      findings: [maybe-unset]
       output: ["Omelette: beat, then fry."]
       dictionary: {notes: "eggs, pan", outline: "Beat\nFry", steps: 2, polished: "Beat, then fry."}
 

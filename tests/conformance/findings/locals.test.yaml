@@ -11,32 +11,23 @@ cases:
           each: {type: for, each: letter, in: "{ list(username) }", body: each.continue}
     expect:
       rendered: |
-        error[unset-variable]: there is no variable named `username`
-           ╭─ t.flow.yaml:4:66
+        error[unset-variable]: nothing sets `username`, and nothing reads `user_name`
+           ╭─ t.flow.yaml:3:27
            │
+         3 │   name: {type: var, set: {user_name: Ann}, next: greet}
+           │                           ────┬────
+           │                               ╰────── nothing reads this
          4 │   greet: {type: agent, prompts: [{role: user, content: "Greet {{ username }}"}], next: check}
            │                                                                  ────┬───
-           │                                                                      ╰───── has no value here
-           = help: did you mean `user_name`?
-           = fix: greet: {type: agent, prompts: [{role: user, content: "Greet {{ user_name }}"}], next: check}
-
-        error[unset-variable]: there is no variable named `username`
-           ╭─ t.flow.yaml:5:44
-           │
+           │                                                                      ╰───── read here
          5 │   check: {type: condition, expression: "{{ username }} === 'Ann'", onTrue: each}
            │                                            ────┬───
-           │                                                ╰───── has no value here
-           = help: did you mean `user_name`?
-           = fix: check: {type: condition, expression: "{{ user_name }} === 'Ann'", onTrue: each}
-
-        error[unset-variable]: there is no variable named `username`
-           ╭─ t.flow.yaml:6:47
-           │
+           │                                                ╰───── read here
          6 │   each: {type: for, each: letter, in: "{ list(username) }", body: each.continue}
            │                                               ────┬───
-           │                                                   ╰───── has no value here
-           = help: did you mean `user_name`?
-           = fix: each: {type: for, each: letter, in: "{ list(user_name) }", body: each.continue}
+           │                                                   ╰───── read here
+           = help: did you mean `username`?
+           = fix: name: {type: var, set: {username: Ann}, next: greet}
   - name: names from other languages, other scopes and older products
     files:
       t.flow.yaml: |

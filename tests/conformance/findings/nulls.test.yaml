@@ -9,7 +9,19 @@ cases:
           use: {type: say, text: "{{ floor + 1 }} {{ floor > 2 }}"}
     expect:
       findings: [maybe-null]
-      rendered: ""
+      rendered: |
+        warning[maybe-null]: `floor` may be null, and the calculation then fails
+           ╭─ t.flow.yaml:4:30
+           │
+         3 │   look: {type: tool, name: room, extract: [{name: floor, dataType: number}, {name: wing, dataType: string}], next: use}
+           │                                                   ──┬──
+           │                                                     ╰──── declared here as optional
+         4 │   use: {type: say, text: "{{ floor + 1 }} {{ floor > 2 }}"}
+           │                              ──┬──           ──┬──
+           │                                ╰──────────────────── may be null here
+           │                                                │
+           │                                                ╰──── also used here
+           = help: add `isRequired: true` or a `defaultValue` to the marked declaration, or test the value first
 
   - name: a method of an optional variable
     files:
@@ -118,7 +130,17 @@ cases:
           use: {type: say, text: "{{ dictionary.floor + 1 }}"}
     expect:
       findings: [maybe-unset]
-      rendered: ""
+      rendered: |
+        warning[maybe-unset]: `dictionary.floor` may be missing, and reading it then raises `KeyError`
+           ╭─ t.flow.yaml:3:30
+           │
+         2 │   main: {type: start, label: Main, input: [{name: floor, dataType: number}, {name: guest, isRequired: true, properties: [{name: title, dataType: string}]}]…
+           │                                                   ──┬──
+           │                                                     ╰──── declared here as optional
+         3 │   use: {type: say, text: "{{ dictionary.floor + 1 }}"}
+           │                              ────────┬───────
+           │                                      ╰───────── may have no value here
+           = help: add `isRequired: true` or a `defaultValue` to the marked declaration, or read it with `.get(…)` and a default
 
   - name: an optional property is read strictly
     files:
@@ -181,6 +203,49 @@ cases:
           back: {type: end, return: {total: 1}}
     expect:
       findings: [{code: maybe-null, help: {$contains: return a value}}]
+
+  - name: tests of several values at once
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: look}
+          look: {type: tool, name: room, extract: [{name: floor, dataType: number}, {name: wing, dataType: string}], next: use}
+          use: {type: say, text: "{{ floor + 1 if all([wing, floor]) else 0 }} {{ None not in (wing, floor) and floor > 1 }}"}
+    expect:
+      findings: []
+
+  - name: one of two values is there
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: look}
+          look: {type: tool, name: room, extract: [{name: floor, dataType: number}, {name: wing, dataType: string}], next: use}
+          use: {type: condition, expression: "{{ floor or wing }}", onTrue: tell}
+          tell: {type: say, text: "{{ (floor or wing) * 2 }}"}
+    expect:
+      findings: []
+
+  - name: a list of the missing values
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: look}
+          look: {type: tool, name: room, extract: [{name: floor, dataType: number}, {name: wing, dataType: string}], next: use}
+          use: {type: condition, expression: "{{ [name for name, value in {'floor': floor}.items() if not value] != [] }}", onFalse: tell}
+          tell: {type: say, text: "{{ floor + 1 }}"}
+    expect:
+      findings: []
+
+  - name: a node that only computes has a handler for it
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: look}
+          look: {type: tool, name: room, extract: [{name: floor, dataType: number}, {name: wing, dataType: string}], next: use}
+          use: {type: var, set: {above: "{ floor + 1 }"}, onError: done}
+          done: {type: end}
+    expect:
+      findings: []
 
   - name: undeclared data is never doubted
     files:

@@ -11,7 +11,18 @@ cases:
           tell: {type: say, text: "${dictionary.penalty}"}
     expect:
       findings: [never-read]
-      rendered: ""
+      rendered: |
+        warning[never-read]: nothing reads `dictionary.penatly`, but `dictionary.penalty` is read later
+           ╭─ t.flow.yaml:5:38
+           │
+         5 │   change: {type: assignment, pairs: {penatly: 5}, next: tell}
+           │                                      ───┬───
+           │                                         ╰───── nothing reads this
+         6 │   tell: {type: say, text: "${dictionary.penalty}"}
+           │                            ──────────┬──────────
+           │                                      ╰──────────── read here
+           = help: did you mean `penalty`?
+           = fix: change: {type: assignment, pairs: {penalty: 5}, next: tell}
 
   - name: a short name with two letters swapped
     files:
@@ -24,6 +35,37 @@ cases:
           tell: {type: say, text: "${dictionary.own}"}
     expect:
       findings: [never-read]
+
+  - name: a counter that never grows
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: begin}
+          begin: {type: var, set: {tries: 0}, next: count}
+          count: {type: var, set: {trys: "{ tries + 1 }"}, next: test}
+          test: {type: condition, expression: "{{ tries < 5 }}", onTrue: count}
+    expect:
+      findings: [{code: never-read, line: 4}]
+
+  - name: with one write and one read, the common word is right
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: keep}
+          keep: {type: var, set: {session.sumary: short}, next: tell}
+          tell: {type: say, text: "${session.summary}"}
+    expect:
+      findings: [{code: never-set, line: 3}]
+
+  - name: another variable with the singular is no reason to blame an input
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: lines, isRequired: true}], next: each}
+          each: {type: for, each: line, in: "{ dictionary.line }", body: tell}
+          tell: {type: say, text: "{{ line }}", next: each.continue}
+    expect:
+      findings: [{code: never-set, line: 3}]
 
   - name: a plural is another word
     files:
@@ -62,7 +104,17 @@ cases:
           tell: {type: say, text: "{{ dictionary.get('gift', 'no gift') }}", next: each.continue}
     expect:
       findings: [stale-value]
-      rendered: ""
+      rendered: |
+        warning[stale-value]: `dictionary.gift` may be left over from an earlier pass of the loop `each`
+           ╭─ t.flow.yaml:8:31
+           │
+         7 │   offer: {type: assignment, pairs: {gift: a mug}, next: tell}
+           │                                     ──┬─
+           │                                       ╰─── only some passes set it here
+         8 │   tell: {type: say, text: "{{ dictionary.get('gift', 'no gift') }}", next: each.continue}
+           │                               ────────────────┬────────────────
+           │                                               ╰────────────────── may be left over from an earlier pass
+           = help: reset it at the start of each pass or, to carry it over on purpose, give it a value before the loop
 
   - name: one that is reset in each pass
     files:

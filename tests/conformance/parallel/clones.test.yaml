@@ -37,7 +37,7 @@ cases:
   - name: one failure leaves the collection as it was
     files: *flow1
     input: {order: {lines: [{n: 1}, {}]}}
-    expect: {error: {type: KeyError, flow: App-Line, node: set}, dictionary: {order: {lines: [{n: 1}, {}]}}}
+    expect: {error: {type: ValidationError, flow: App-Line, node: line}, dictionary: {order: {lines: [{n: 1}, {}]}}}
 
   - name: a clone sees the two markers and nothing of the parent
     files: &flow2

@@ -4,7 +4,7 @@ cases:
     files: &flow1
       App.flow.yaml: |
         nodes:
-          main: {type: start, label: Main, input: [{name: amount, isRequired: true}], next: call}
+          main: {type: start, label: Main, input: [{name: amount}], next: call}
           call: {type: runFlow, flowName: App-Charge, args: {amount: $<dictionary.amount>}, next: done, onError: failed}
           done: {type: end, return: "{ result }"}
           failed: {type: end, return: "{ [exc.type, exc.flow, exc.node] }"}
@@ -15,7 +15,7 @@ cases:
             next: back
           back: {type: end, return: "{ [amount, currency, note] }"}
     input: {amount: "12.5"}
-    expect: {findings: [], result: [12.5, EUR, null]}
+    expect: {findings: [maybe-null], result: [12.5, EUR, null]}
 
   - name: an argument that does not fit fails the entry's start node
     files: *flow1

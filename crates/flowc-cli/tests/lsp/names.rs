@@ -27,7 +27,11 @@ fn hover_gives_the_type_and_where_it_is_set() {
     let mut editor = shop();
     for (marked, heading, words) in [
         ("owes {{ to‸tal", "(local) total: number", "Set by count (shop.flow.yaml:10), add (shop.flow.yaml:12)."),
-        ("dictionary.u‸ser", "(dictionary) dictionary.user: {name: string} | null", "Set by main (shop.flow.yaml:8)."),
+        (
+            "dictionary.u‸ser",
+            "(dictionary) dictionary.user: {name: string} | null",
+            "Set by main (shop.flow.yaml:8).\n\nIt is optional, and may be missing here.",
+        ),
         ("n * rate‸", "(custom) rate: number", "Declared at shop.flow.yaml:2."),
         ("Stock-Pr‸ice", "Stock-Price(amount: number, rush: boolean | null)", r"Costs \*an\* amount."),
         ("bo‸dy: add", "body", r"The node for each element. An edge to \<id\>.continue takes the next."),

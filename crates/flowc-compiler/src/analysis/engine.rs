@@ -59,6 +59,9 @@ pub(crate) struct Budget {
 impl Budget {
     /// The normal budget. Ordinary projects need only a small part of it.
     pub const DEFAULT: Budget = Budget { base: 400_000, factor: 60 };
+
+    /// The budget of an analysis that is known to take linear time.
+    pub const UNLIMITED: Budget = Budget { base: usize::MAX, factor: 0 };
 }
 
 /// The budget ran out before the fixpoint, so the facts so far must not be used.

@@ -11,22 +11,21 @@
 //!
 //! The checks, the editor, migrations and the code generator all read the result, and none of them works these facts
 //! out again. A project with errors has a typed IR too.
+//!
+//! The facts hold for runs that start at a root and raise no error that has a finding. The host can start any entry,
+//! so the code generator must not rely on a type or on a variable being set without a check at run time.
 
 pub(crate) mod assignment;
 mod clones;
 pub(crate) mod engine;
 mod types;
 
-use std::cell::OnceCell;
-
-use foldhash::HashSet;
-
-use self::assignment::{Assigned, Quantifier, Solutions};
+use self::assignment::{Assigned, Solutions};
 use self::engine::Budget;
 use self::types::Types;
 pub(crate) use self::types::{Cause, Gap, GapKind, Keys, Kinds, Origin, Problem, Type, check_defaults};
 use crate::Sources;
-use crate::cfg::{Cfg, Point, Read, Store, VariableId};
+use crate::cfg::{Cfg, Point, VariableId};
 use crate::ir::{Project, Site};
 use crate::span::Span;
 use crate::syntax::{Field, FieldKind};
@@ -36,10 +35,8 @@ pub(crate) struct TypedIr<'p> {
     types: Types,
     /// The steps that start clones whose elements may have any keys.
     pub open_clones: Vec<u32>,
-    assumed: Solutions,
+    optimistic: Solutions,
     known: Solutions,
-    /// The spans of the names of locals that are read where they may be unset.
-    unset_locals: OnceCell<HashSet<(Site, Span)>>,
 }
 
 impl<'p> TypedIr<'p> {
@@ -56,13 +53,13 @@ impl<'p> TypedIr<'p> {
         let mut cfg = Cfg::of(project);
         let mut types = Types::of(&cfg, sources, keeps_states, budget);
         let open_clones = clones::add_element_keys(&mut cfg, &mut types);
-        let (assumed, known) = (Solutions::assuming_the_best(), Solutions::default());
-        TypedIr { cfg, types, open_clones, assumed, known, unset_locals: OnceCell::new() }
+        let (optimistic, known) = (Solutions::optimistic(), Solutions::default());
+        TypedIr { cfg, types, open_clones, optimistic, known }
     }
 
     /// Says which variables are set, on the assumption that unknown code sets whatever is needed.
     pub fn assigned(&self) -> Assigned<'_> {
-        self.assigned_by(&self.assumed)
+        self.assigned_by(&self.optimistic)
     }
 
     /// Says which variables are set by the writes that the project shows.
@@ -98,24 +95,9 @@ impl<'p> TypedIr<'p> {
         self.types.state_at(point)?.variables(self.cfg.usage.variable(variable).store()).get(variable)
     }
 
-    /// Whether the local whose name has this span is set whenever a node reads it there.
-    pub fn is_local_always_set(&self, site: Site, name: Span) -> bool {
-        let unset = self.unset_locals.get_or_init(|| {
-            let assigned = self.assigned();
-            let is_local = |read: &&Read| self.cfg.usage.variable(read.variable).store() == Store::Locals;
-            let may_be_unset = |read: &&Read| {
-                !assigned.is_solved() || !assigned.is_set(read.variable, read.point, Quantifier::EveryPath)
-            };
-            self.cfg
-                .usage
-                .reads
-                .iter()
-                .filter(is_local)
-                .filter(may_be_unset)
-                .map(|read| (read.site, read.name))
-                .collect()
-        });
-        !unset.contains(&(site, name))
+    /// Whether an analysis ran out of its budget, so that mistakes may go unreported.
+    pub fn is_incomplete(&self) -> bool {
+        self.types.is_incomplete || !self.assigned().is_solved()
     }
 
     /// Returns the operations that do not fit their types, each with its node.

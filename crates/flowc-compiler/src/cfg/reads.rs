@@ -390,17 +390,19 @@ pub(super) struct AssumedSet<'a> {
 
 impl<'a> AssumedSet<'a> {
     pub fn of(project: &'a Project) -> AssumedSet<'a> {
+        use Operation::*;
         let mut assumed_set = AssumedSet::default();
         for (_, node) in project.nodes() {
             node.each_operation(&mut |operation| match operation {
-                Operation::Validate { input, .. } => {
+                Validate { input, .. } => {
                     let optional = input.iter().filter(|key| !key.required && !key.has_default());
                     assumed_set.optional_inputs.extend(optional.map(|key| key.name.text.as_str()));
                 }
-                Operation::Request(Service::Script(_)) | Operation::Fork(..) | Operation::Clone(..) => {
+                Request(Service::Script(_)) | Fork(..) | Clone(..) => {
                     assumed_set.any_key = true;
                 }
-                _ => {}
+                Evaluate(..) | Assign(..) | Request(_) | Call(_) | Extract(_) | StoreResult(_) | StoreToolAnswer => {}
+                LeaveIf(..) | Leave(..) | Iterate { .. } | Jump(_) | Return(_) | Terminate | Fail => {}
             });
         }
         assumed_set

@@ -22,6 +22,15 @@ struct Role {
     is_handoff_target: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Priority {
+    Other,
+    FirstOfFile,
+    DeclaresInput,
+    /// The entry is labelled `Main`, or is never called.
+    Main,
+}
+
 impl Roots {
     pub(super) fn of(cfg: &Cfg<'_>) -> Roots {
         let project = cfg.project;
@@ -32,17 +41,20 @@ impl Roots {
         let priority = |((entry, cycle), &has_caller): ((&Entry, &Option<Vertex>), &bool)| {
             let is_first = seen.insert((*cycle, entry.file));
             match &project.start(entry).kind {
-                NodeKind::Start { label, .. } if !has_caller || label.text.eq_ignore_ascii_case("main") => 3,
-                NodeKind::Start { input, .. } if !input.is_empty() => 2,
-                _ => u8::from(is_first),
+                NodeKind::Start { label, .. } if !has_caller || label.text.eq_ignore_ascii_case("main") => {
+                    Priority::Main
+                }
+                NodeKind::Start { input, .. } if !input.is_empty() => Priority::DeclaresInput,
+                _ if is_first => Priority::FirstOfFile,
+                _ => Priority::Other,
             }
         };
-        let priorities: Vec<u8> = project.entries.iter().zip(&cycles).zip(&has_caller).map(priority).collect();
-        let mut best: HashMap<Option<Vertex>, u8> = HashMap::default();
+        let priorities: Vec<_> = project.entries.iter().zip(&cycles).zip(&has_caller).map(priority).collect();
+        let mut best: HashMap<Option<Vertex>, Priority> = HashMap::default();
         for (&cycle, &priority) in cycles.iter().zip(&priorities) {
             best.entry(cycle).and_modify(|best| *best = priority.max(*best)).or_insert(priority);
         }
-        let role = |(cycle, priority): (&Option<Vertex>, u8)| Role {
+        let role = |(cycle, priority): (&Option<Vertex>, Priority)| Role {
             is_root: cycle.is_some(),
             is_preferred: cycle.is_some() && best[cycle] == priority,
             is_handoff_target: false,

@@ -17,6 +17,9 @@ use crate::syntax::{Field, Reference, Scope, Target};
 /// The dictionary key under which a branch finds what it inherits from its parent.
 pub(crate) const INHERITED: &str = "inheritDictionary";
 
+/// The key by which a dictionary says that its flow runs as a tool. The VM sets it in every clone.
+pub(crate) const CALL_CONTEXT: &str = "__callContext";
+
 /// A group of variables that calls and branches pass on together. The variants go from the most widely shared to the
 /// least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,19 +2,22 @@
 //!
 //! An unknown argument and a missing required parameter are both `argument-mismatch`. If an unknown name looks like a
 //! misspelling of a parameter, that parameter counts as passed, so one typo gives one finding. The types of the
-//! arguments are checked in [`types`](super::types).
+//! arguments are checked in [`types`](crate::analysis::types).
 
 use foldhash::HashSet;
 
 use crate::diagnostic::{Code, Finding, Report, Suggester, excerpt, listing};
 use crate::ir::{EntryName, FileId, Node, NodeId, NodeKind, Project, Variable};
-use crate::span::Name;
+use crate::span::{Name, Span};
 use crate::syntax::Field;
 
-pub(super) fn check(project: &Project, report: &mut Report) {
-    let signatures: Vec<_> =
-        project.entries.iter().map(|entry| Signature::of(entry.file, project.start(entry))).collect();
-    let signature = |flow: &EntryName| flow.entry.map(|entry| &signatures[entry.0 as usize]);
+/// `blamed` has the names that are already reported as misspelled. The calls of an entry with such a parameter are not
+/// checked.
+pub(super) fn check(project: &Project, blamed: &HashSet<(FileId, Span)>, report: &mut Report) {
+    let signatures: Vec<_> = (project.entries.iter().map(|entry| Signature::of(entry.file, project.start(entry))))
+        .map(|it| it.params.iter().all(|param| !blamed.contains(&(it.file, param.name.span))).then_some(it))
+        .collect();
+    let signature = |flow: &EntryName| signatures[flow.entry?.0 as usize].as_ref();
     let mut suggester = Suggester::default();
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         for (at, node) in (0..).map(NodeId).zip(&file.nodes) {

@@ -6,7 +6,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::diagnostic::{Code, Finding, excerpt};
-use crate::ir::{Node, NodeKind, Part, Project, ScriptSource};
+use crate::ir::{Node, NodeKind, Operation, Part, Project, ScriptSource};
 use crate::span::Span;
 use crate::syntax::lookalike::{Lookalike, Notation};
 use crate::syntax::{Expression, ExpressionKind, FieldKind, Placeholder, Scope, Slot, is_identifier};
@@ -75,11 +75,13 @@ impl<'a> NodeFacts<'a> {
         let (mut writes, mut shown, mut paths) = (HashMap::default(), HashSet::default(), Vec::new());
         let mut write = |scope, name: &'a str, offset: u32| _ = writes.entry((scope, name)).or_insert(offset);
         node.extract.iter().for_each(|variable| write(Scope::Local, &variable.name.text, u32::MAX));
-        match &node.kind {
-            NodeKind::Var { set } => set.iter().for_each(|(to, value)| write(to.scope, &to.name.text, value.span.end)),
-            NodeKind::Assignment { pairs } => {
-                pairs.iter().for_each(|(key, value)| write(Scope::Dictionary, &key.text, value.span.end));
+        node.each_operation(&mut |operation| {
+            if let Operation::Assign(place, value) = operation {
+                let (scope, name) = place.variable();
+                write(scope, &name.text, value.span.end);
             }
+        });
+        match &node.kind {
             NodeKind::Script(script) => {
                 let names_paths = |key: &str| matches!(key, "path" | "paths" | "ref" | "refs" | "watch");
                 paths

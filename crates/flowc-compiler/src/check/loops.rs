@@ -36,6 +36,7 @@ pub(super) fn check(cfg: &Cfg<'_>) -> Vec<(Site, Finding)> {
     let has_invalid_edges =
         |&point: &Point| cfg.sites[point as usize].is_some_and(|site| cfg.node(site).has_invalid_edges);
     let reaching_invalid_edge = cfg.structure.reaching((0..cfg.len()).filter(has_invalid_edges));
+    let continue_points = HashSet::from_iter(cfg.loops.iter().map(|each| each.continue_point));
     let mut budget = SEARCH_BUDGET;
     for (number, each) in (0..).zip(&cfg.loops).filter(|(_, each)| reachable.contains(cfg.node_point(each.site))) {
         let node = cfg.node(each.site);
@@ -43,10 +44,12 @@ pub(super) fn check(cfg: &Cfg<'_>) -> Vec<(Site, Finding)> {
         let (entering, continuing) = (|| cfg.steps_to(cfg.node_point(each.site)), || cfg.steps_to(each.continue_point));
         let may_have_unknown_continue =
             cfg.project.file(each.site.file).has_invalid_nodes || reaching_invalid_edge.contains(each.pass_point);
-        let mut restarting = Vec::from_iter(entering().filter(is_inside));
+        let mut restarting = Vec::from_iter(entering().filter(is_inside).filter(|step| {
+            cfg.sites[step.from as usize] != Some(each.site) || step.label == StepLabel::Output(Output::Body)
+        }));
         if restarting.is_empty() && !may_have_unknown_continue && !continuing().any(|step| is_inside(&step)) {
             // The body may share nodes with the paths around the loop.
-            let after_body = after_body(cfg, each, &mut budget);
+            let after_body = after_body(cfg, each, &continue_points, &mut budget);
             if continuing().next().is_none() {
                 restarting.extend(entering().filter(|step| after_body.contains(&step.from)));
             }
@@ -64,12 +67,18 @@ pub(super) fn check(cfg: &Cfg<'_>) -> Vec<(Site, Finding)> {
 }
 
 /// Returns the points to which a loop's body leads before it comes back to the loop.
-fn after_body(cfg: &Cfg<'_>, each: &Loop, budget: &mut usize) -> HashSet<Point> {
+fn after_body(cfg: &Cfg<'_>, each: &Loop, continue_points: &HashSet<Point>, budget: &mut usize) -> HashSet<Point> {
     let (mut reached, mut pending) = (HashSet::default(), vec![each.pass_point]);
     while let Some(point) = pending.pop().filter(|_| *budget > 0) {
         if point != cfg.node_point(each.site) && point != each.continue_point && reached.insert(point) {
             *budget = budget.saturating_sub(1 + cfg.outgoing.get(point).len());
-            pending.extend(cfg.steps_from(point).filter(|step| step.to > HOST && !step.enters()).map(|step| step.to));
+            // The next pass of an outer loop is meant to start this one again.
+            let begins_pass = |step: &Step| step.label == StepLabel::Within && continue_points.contains(&point);
+            pending.extend(
+                cfg.steps_from(point)
+                    .filter(|step| step.to > HOST && !step.enters() && !begins_pass(step))
+                    .map(|step| step.to),
+            );
         }
     }
     reached

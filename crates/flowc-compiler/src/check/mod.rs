@@ -37,15 +37,15 @@ mod variables;
 use self::spelling::Spelling;
 use crate::Sources;
 use crate::analysis::{TypedIr, check_defaults};
-use crate::diagnostic::{Finding, MAX_LABELS, Report};
+use crate::diagnostic::{Code, Finding, MAX_LABELS, Report};
 use crate::ir::{FileId, Site};
 use crate::span::Span;
 
 pub(crate) fn check(ir: &TypedIr<'_>, sources: &Sources, report: &mut Report) {
     let (project, spelling) = (ir.cfg.project, Spelling::new(ir.cfg.project, sources));
-    arguments::check(project, report);
     check_defaults(project, report);
     let blamed = variables::check(ir, &spelling, report);
+    arguments::check(project, &blamed, report);
     types::check(ir, &spelling, &blamed, report);
     scripts::check(project, &spelling, report);
     growth::check(&ir.cfg, report);
@@ -53,6 +53,13 @@ pub(crate) fn check(ir: &TypedIr<'_>, sources: &Sources, report: &mut Report) {
     findings.retain(|(site, finding)| !project.allows(*site, finding.code));
     unreachable::check(&ir.cfg, &mut findings);
     findings.into_iter().for_each(|(site, finding)| report.add_at(site.file, site.node, [finding]));
+    let first =
+        project.nodes().next().filter(|&(site, _)| ir.is_incomplete() && !project.allows(site, Code::IncompleteCheck));
+    if let Some((site, node)) = first {
+        let message = "this project has too many paths for the checker to follow, so some mistakes may go unreported";
+        let finding = Finding::new(Code::IncompleteCheck, node.id.span, message);
+        report.add(site.file, [finding.help("split its largest cycle of nodes or of calls")]);
+    }
     for (id, file) in (0..).map(FileId).zip(&project.files) {
         report.add(id, calls::check(file));
         report.add(id, origins::check_defaults(file));

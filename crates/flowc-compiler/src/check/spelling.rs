@@ -2,9 +2,10 @@
 //!
 //! If a flow sets `platfrom` and reads `platform`, the dataflow cannot tell which is wrong. But the right spelling
 //! usually occurs again somewhere in the project: in another read, a prompt, a description or the id of a node. So the
-//! name that occurs less often is blamed.
+//! name that occurs less often is blamed. If that does not decide it, a list of words that are common in names does.
 
 use std::cell::OnceCell;
+use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
 use foldhash::HashMap;
@@ -14,6 +15,8 @@ use smallvec::SmallVec;
 use crate::Sources;
 use crate::ir::{FileId, Project};
 use crate::span::Span;
+
+const COMMON_WORDS: &str = include_str!("common_words.txt");
 
 pub(super) struct Spelling<'a> {
     /// The text of each file, in `FileId` order.
@@ -41,6 +44,20 @@ impl<'a> Spelling<'a> {
         self.word(name).map_or(0, |(count, ..)| count)
     }
 
+    /// Whether the first of two similar names is more likely the misspelled one. `uses` says how often each is used as
+    /// a variable.
+    pub fn is_misspelt(&self, names: [&str; 2], uses: [u32; 2]) -> bool {
+        let [one, other] = names.map(str::to_lowercase);
+        // A singular and its plural are both words, so their other occurrences say nothing.
+        let is_inflected = |short: &str, long: &str| matches!(long.strip_prefix(short), Some("s" | "d" | "ed" | "es"));
+        let by_count = match is_inflected(&one, &other) || is_inflected(&other, &one) {
+            true => Ordering::Equal,
+            false => self.count(&one).cmp(&self.count(&other)),
+        };
+        let by_words = || unknown_words(names[1]).cmp(&unknown_words(names[0]));
+        by_count.then(uses[0].cmp(&uses[1])).then_with(by_words).is_lt()
+    }
+
     /// Returns the place of a name that occurs only once, if that place is in a flow file or a script.
     pub fn only_place(&self, name: &str) -> Option<(FileId, Span)> {
         let (_, file, span) = self.word(name).filter(|&(count, ..)| count == 1)?;
@@ -62,6 +79,17 @@ impl<'a> Spelling<'a> {
         };
         self.words.get_or_init(index).get(&name.to_lowercase()).copied()
     }
+}
+
+/// Counts the words of a name such as `due_date` or `dueDate` that are not among the common ones.
+fn unknown_words(name: &str) -> usize {
+    let spaced =
+        name.chars().flat_map(|letter| letter.is_uppercase().then_some('_').into_iter().chain(letter.to_lowercase()));
+    let is_common = |word: &str| {
+        let has_stem = |common: &str| matches!(word.strip_prefix(common), Some("" | "s" | "d" | "ed" | "es" | "ing"));
+        COMMON_WORDS.split_whitespace().any(has_stem)
+    };
+    String::from_iter(spaced).split('_').filter(|word| !word.is_empty()).take(8).filter(|word| !is_common(word)).count()
 }
 
 /// Finds the names that are at most one edit away from a given one, without comparing it with all of them.

@@ -21,13 +21,18 @@ pub(super) fn check(ir: &TypedIr<'_>, spelling: &Spelling<'_>, blamed: &HashSet<
     let reachable = ir.cfg.structure.reachable();
     let unreachable = project.nodes().filter(|&(site, _)| !reachable.contains(ir.cfg.node_point(site)));
     let cut_off = HashSet::from_iter(unreachable.map(|(site, _)| site.file));
+    let mut only_computes = HashMap::default();
     let mut misspelt_keys = BTreeMap::<_, Vec<_>>::new();
     for (site, problem) in ir.problems() {
         let finding = match problem {
             Problem::Gap { span, gap, consequence } => {
                 // A `return` that no edge leads to is the likelier mistake, and has been reported.
                 let is_explained = gap.origin.cause == Cause::NoReturn && cut_off.contains(&gap.origin.file);
-                if !is_explained && !project.allows(site, code_of(gap)) {
+                // A node that only computes has a handler for no other reason than such a failure.
+                let node = ir.cfg.node(site);
+                let is_handled =
+                    node.on_error.is_some() && *only_computes.entry(site).or_insert_with(|| !node.has_result());
+                if !is_explained && !is_handled && !project.allows(site, code_of(gap)) {
                     gaps.entry(gap.origin).or_default().push((site, *span, gap, consequence));
                 }
                 continue;
@@ -53,7 +58,8 @@ pub(super) fn check(ir: &TypedIr<'_>, spelling: &Spelling<'_>, blamed: &HashSet<
     }
     for (((file, span), written, meant), reads) in misspelt_keys {
         let message = format!("nothing sets the key `{}`, and nothing reads `{}`", excerpt(meant), excerpt(written));
-        let finding = Finding::new(Code::NeverSet, span, message).did_you_mean(meant);
+        let finding =
+            Finding::new(Code::NeverSet, span, message).caption(Code::NeverRead.caption()).did_you_mean(meant);
         report.add(file, [add_labels(finding, reads, "read here")]);
     }
     for mut uses in gaps.into_values() {
@@ -77,11 +83,11 @@ fn gap_finding(spelling: &Spelling<'_>, site: Site, span: Span, gap: &Gap, conse
     let (label, help) = match (gap.origin.cause, gap.kind) {
         (Cause::Declared, GapKind::Missing) => (
             "declared here as optional",
-            "add `isRequired: true` or a `defaultValue` to its declaration, or read it with `.get(…)` and a default",
+            "add `isRequired: true` or a `defaultValue` to the marked declaration, or read it with `.get(…)` and a default",
         ),
         (Cause::Declared, GapKind::Null) => (
             "declared here as optional",
-            "add `isRequired: true` or a `defaultValue` to its declaration, or test it first",
+            "add `isRequired: true` or a `defaultValue` to the marked declaration, or test the value first",
         ),
         (Cause::Schema, _) => ("this tool's schema allows null", "test it first, or give it a default with `or`"),
         (Cause::Get, _) => ("this gives null if the key is missing", "give `get` a default, or test the value first"),

@@ -87,6 +87,7 @@ codes! {
     Unreachable "unreachable" Warning "never runs",
     UnwiredOutput "unwired-output" Warning "the flow ends here",
     LoopNeverRepeats "loop-never-repeats" Warning "at most one iteration",
+    IncompleteCheck "incomplete-check" Warning "the project begins here",
 }
 
 impl Code {

@@ -17,6 +17,8 @@ pub(crate) struct Finding {
     pub span: Span,
     pub message: String,
     pub help: Option<String>,
+    /// The words under the span. They start as those of the code.
+    pub caption: &'static str,
     pub labels: Vec<Label>,
     pub fix: Option<Box<Fix>>,
     /// The node for which the finding holds, if it may not hold for another node that shares the same text.
@@ -42,7 +44,12 @@ pub(crate) struct Fix {
 
 impl Finding {
     pub fn new(code: Code, span: Span, message: impl Into<String>) -> Finding {
-        Finding { code, span, message: message.into(), help: None, labels: Vec::new(), fix: None, node: None }
+        let (message, caption) = (message.into(), code.caption());
+        Finding { code, span, message, help: None, caption, labels: Vec::new(), fix: None, node: None }
+    }
+
+    pub fn caption(self, caption: &'static str) -> Finding {
+        Finding { caption, ..self }
     }
 
     pub fn help(mut self, text: impl Into<String>) -> Finding {
@@ -167,10 +174,19 @@ impl Report {
                 let (name, lines) = &mut files[file.0 as usize];
                 Location { file: name.clone(), span, start: lines.position(span.start) }
             };
-            let Finding { code, span, message, help, labels, fix, .. } = finding;
+            let Finding { code, span, message, help, caption, labels, fix, .. } = finding;
             let labels = labels.into_iter().map(|label| (location(label.file.unwrap_or(file), label.span), label.text));
             let labels = labels.collect();
-            Diagnostic(Box::new(Details { code, message, help, location: location(file, span), end, labels, fix }))
+            Diagnostic(Box::new(Details {
+                code,
+                message,
+                help,
+                location: location(file, span),
+                end,
+                caption,
+                labels,
+                fix,
+            }))
         };
         self.findings.into_iter().map(diagnose).collect()
     }

@@ -66,6 +66,8 @@ struct Details {
     help: Option<String>,
     location: Location,
     end: Position,
+    /// The words under the primary location.
+    caption: &'static str,
     labels: Vec<(Location, String)>,
     fix: Option<Box<Fix>>,
 }

@@ -52,7 +52,7 @@ impl Diagnostic {
     /// If `sources` does not have the file, the position is named but the snippet is left out.
     pub fn render(&self, sources: &Sources, options: &RenderOptions) -> String {
         let details = &self.0;
-        let mut locations = vec![(&details.location, details.code.caption())];
+        let mut locations = vec![(&details.location, details.caption)];
         locations.extend(details.labels.iter().map(|(location, text)| (location, text.as_str())));
         let mut notes: Vec<_> = details.help.iter().map(|help| ("help", help.clone())).collect();
         if let (Some(fix), Some(source)) = (&details.fix, sources.text(self.file())) {

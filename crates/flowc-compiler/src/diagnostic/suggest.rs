@@ -126,7 +126,7 @@ mod tests {
     #[test]
     fn a_typo_is_not_another_word() {
         for typo in ["penatly", "penlty", "pennalty", "penalti_", "penakty", "Penalty", "pen_alty", "penaltyy"] {
-            assert_eq!(is_typo(typo, "penalty"), typo != "penalti_", "{typo}");
+            assert!(is_typo(typo, "penalty"), "{typo}");
         }
         let words = "item items,rate date,plan_a plan_b,line1 line2,state stage,approve approved,min_age max_age,id di,\
             counted counter,id ids";

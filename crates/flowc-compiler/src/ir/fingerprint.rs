@@ -11,7 +11,7 @@ use std::mem::discriminant;
 use flowc_vm::Value;
 use foldhash::HashMap;
 
-use super::{Collection, File, Node, NodeKind, Operation, Part, Place, Prompt, ScriptSource, Variable};
+use super::{Collection, File, Node, Operation, Part, Place, Prompt, ScriptSource, Service, Variable};
 use crate::span::{Name, Span};
 use crate::syntax::{Condition, ConditionKind, Expression, ExpressionKind, Field, FieldKind, Placeholder, Slot};
 
@@ -27,13 +27,13 @@ pub(crate) struct Fingerprint<'a> {
 /// Hashes what an `agent`, `ask` or `script` node asks for, including its literal text.
 pub(crate) fn content(file: &File, node: &Node) -> Option<u64> {
     let mut fingerprint = Fingerprint { constants: Some(&file.constants), ..Fingerprint::default() };
-    match &node.kind {
-        NodeKind::Agent(agent) => agent.prompts.iter().for_each(|prompt| match *prompt {
+    match node.service()? {
+        Service::Model(agent) => agent.prompts.iter().for_each(|prompt| match *prompt {
             Prompt::Message { role, ref attach, .. } => fingerprint.add((discriminant(&role), attach.is_some())),
             Prompt::History => fingerprint.add(discriminant(prompt)),
         }),
-        NodeKind::Ask { .. } | NodeKind::Script(_) => {}
-        _ => return None,
+        Service::Person { .. } | Service::Script(_) => {}
+        Service::Tool(..) | Service::Http { .. } => return None,
     }
     fingerprint.answerer(node);
     node.each_operation(&mut |operation| operation.each_part(&mut |part| fingerprint.part(part)));
@@ -56,10 +56,10 @@ pub(crate) fn enclosing_expressions(node: &Node) -> HashMap<Span, u64> {
 }
 
 impl Fingerprint<'_> {
-    /// Hashes a condition, including its literal text.
-    pub fn of_test(condition: &Condition) -> u64 {
+    /// Hashes a test, including its literal text.
+    pub fn of_test(test: Part<'_>) -> u64 {
         let mut fingerprint = Fingerprint { constants: Some(&[]), ..Fingerprint::default() };
-        fingerprint.condition(condition);
+        fingerprint.part(test);
         fingerprint.finish()
     }
 
@@ -102,14 +102,14 @@ impl Fingerprint<'_> {
     /// Hashes the node's type, and the tool or script that gives it its result.
     fn answerer(&mut self, node: &Node) {
         self.add(node.kind.name());
-        match &node.kind {
-            NodeKind::Tool { name, .. } => self.add(&name.text),
-            NodeKind::Script(script) => match &script.source {
+        match node.service() {
+            Some(Service::Tool(name, _)) => self.add(&name.text),
+            Some(Service::Script(script)) => match &script.source {
                 ScriptSource::File(name) => self.add(&name.text),
                 ScriptSource::Code(code) => self.add(&code.text),
                 ScriptSource::Invalid => {}
             },
-            _ => {}
+            Some(Service::Model(_) | Service::Http { .. } | Service::Person { .. }) | None => {}
         }
     }
 

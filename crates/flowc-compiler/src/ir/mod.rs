@@ -18,6 +18,7 @@ mod operation;
 mod script;
 mod variable;
 mod walk;
+mod walk_syntax;
 
 use ecow::EcoString;
 use flowc_vm::Value;

@@ -4,9 +4,10 @@
 //! them. For example, a `tool` node evaluates its `args`, sends a request, extracts variables from the result, and
 //! leaves by `next`.
 //!
-//! The analyses never look at a node's type. The control-flow graph is built from the operations, and so are the
-//! traversals in [`walk`](super::walk). A new node type that combines existing operations therefore needs only an arm
-//! here. If it needs a new operation, the Rust compiler points out each match that must handle it.
+//! The control-flow graph is built from the operations, and so are the traversals in [`walk`](super::walk). A new node
+//! type that combines existing operations therefore needs only its arms here. If it needs a new operation, the Rust
+//! compiler points out each match that must handle it. A check looks at a node's type only for a rule or a message that
+//! is about that one type.
 //!
 //! The order must be that of the bytecode which `lower` generates. If a write stood before a failure that really comes
 //! first, the checker would wrongly assume that the variable is set in the error handler.
@@ -39,7 +40,7 @@ pub(crate) enum Operation<'a> {
     /// Copies `result` to a place.
     StoreResult(&'a Reference),
     /// Copies a model's answer to `dictionary.result`, if the dictionary says that the flow runs as a tool.
-    Deliver,
+    StoreToolAnswer,
     /// Leaves by an output if the condition holds, and otherwise goes on.
     LeaveIf(&'a Condition, Output, Option<&'a Edge>),
 
@@ -51,6 +52,7 @@ pub(crate) enum Operation<'a> {
         collection: Option<Collection<'a>>,
         element: Option<Place<'a>>,
         body: Option<&'a Edge>,
+        next: Option<&'a Edge>,
     },
     /// Replaces the current call with a call of an entry.
     Jump(&'a Call),
@@ -93,7 +95,8 @@ pub(crate) enum Purpose {
 pub(crate) enum Service<'a> {
     Model(&'a Agent),
     Script(&'a Script),
-    Tool(&'a Name),
+    /// A tool of the host, with its arguments.
+    Tool(&'a Name, Option<&'a Field>),
     Http {
         is_full_response: bool,
     },
@@ -142,12 +145,28 @@ pub(crate) enum Collection<'a> {
 }
 
 impl Node {
+    /// Returns who answers the node's request, if it sends one to the host and waits.
+    pub fn service(&self) -> Option<Service<'_>> {
+        use NodeKind::*;
+        match &self.kind {
+            Agent(agent) => Some(Service::Model(agent)),
+            Script(script) => Some(Service::Script(script)),
+            Tool { name, args } => Some(Service::Tool(name, args.as_ref())),
+            Http(http) => Some(Service::Http { is_full_response: http.full_response }),
+            Ask { to, data, .. } => Some(Service::Person { is_user: to.is_none(), has_data: data.is_some() }),
+            Start { .. } | End { .. } | Assignment { .. } | Var { .. } | Condition { .. } | Switch { .. } => None,
+            Loop { .. } | For { .. } | RunFlow(_) | JumpFlow(_) | Parallel { .. } | ParallelContext { .. } => None,
+            Say { .. } | Fail { .. } | Invalid => None,
+        }
+    }
+
     /// Visits the node's operations in order.
     ///
     /// They leave out the fields that act alike on every type: `global`, `static`, `retry` and `onError`.
     pub fn each_operation<'a>(&'a self, visit: &mut impl FnMut(Operation<'a>)) {
         use Operation::*;
-        let extract = Extract(&self.extract);
+        let (extract, next) = (Extract(&self.extract), self.next.as_ref());
+        let request = self.service().map(Request).into_iter().chain([extract]);
         match &self.kind {
             NodeKind::Start { input, params, .. } => visit(Validate { params, input }),
             NodeKind::End { value, terminate: false } => return visit(Return(value.as_ref())),
@@ -171,11 +190,16 @@ impl Node {
             NodeKind::Loop { read_from, set_to, body } => {
                 let collection = read_from.as_ref().map(Collection::Reference);
                 let element = set_to.as_ref().map(Place::Reference);
-                return visit(Iterate { collection, element, body: body.as_ref() });
+                return visit(Iterate { collection, element, body: body.as_ref(), next });
             }
             NodeKind::For { each, source, body } => {
                 let (collection, element) = (Collection::Field(source), Place::Variable(Scope::Local, each));
-                return visit(Iterate { collection: Some(collection), element: Some(element), body: body.as_ref() });
+                return visit(Iterate {
+                    collection: Some(collection),
+                    element: Some(element),
+                    body: body.as_ref(),
+                    next,
+                });
             }
             NodeKind::RunFlow(call) => [Call(call), extract].into_iter().for_each(&mut *visit),
             NodeKind::JumpFlow(call) => return visit(Jump(call)),
@@ -191,34 +215,32 @@ impl Node {
                 agent.session_id.iter().chain(&agent.request_id).for_each(|id| visit(Evaluate(id, Purpose::Text)));
                 agent.prompt_contents().for_each(|content| visit(Evaluate(content, Purpose::Prompt)));
                 agent.attachments().for_each(|attach| visit(Evaluate(attach, Purpose::Attachment)));
-                [Request(Service::Model(agent)), extract].into_iter().for_each(&mut *visit);
+                request.for_each(&mut *visit);
                 agent.assign_to.iter().for_each(|place| visit(StoreResult(place)));
-                visit(Deliver);
+                visit(StoreToolAnswer);
             }
             NodeKind::Script(script) => {
                 script.pairs.iter().for_each(|(_, value)| visit(Evaluate(value, Purpose::Data)));
-                [Request(Service::Script(script)), extract].into_iter().for_each(&mut *visit);
+                request.for_each(&mut *visit);
             }
-            NodeKind::Tool { name, args } => {
+            NodeKind::Tool { args, .. } => {
                 args.iter().for_each(|args| visit(Evaluate(args, Purpose::Data)));
-                [Request(Service::Tool(name)), extract].into_iter().for_each(&mut *visit);
+                request.for_each(&mut *visit);
             }
             NodeKind::Http(http) => {
                 for field in http.fields() {
                     visit(Evaluate(field, if http.sends_as_file(field) { Purpose::File } else { Purpose::Data }));
                 }
-                let service = Service::Http { is_full_response: http.full_response };
-                [Request(service), extract].into_iter().for_each(&mut *visit);
+                request.for_each(&mut *visit);
             }
-            NodeKind::Ask { prompt, to, data } => {
+            NodeKind::Ask { prompt, data, .. } => {
                 [prompt].into_iter().chain(data.as_deref()).for_each(|field| visit(Evaluate(field, Purpose::Text)));
-                let service = Service::Person { is_user: to.is_none(), has_data: data.is_some() };
-                [Request(service), extract].into_iter().for_each(&mut *visit);
+                request.for_each(&mut *visit);
             }
             NodeKind::Say { text } => visit(Evaluate(text, Purpose::Text)),
             NodeKind::Fail { message } => return [Evaluate(message, Purpose::Text), Fail].into_iter().for_each(visit),
             NodeKind::Invalid => return,
         }
-        visit(Leave(Output::Next, self.next.as_ref()));
+        visit(Leave(Output::Next, next));
     }
 }

@@ -126,17 +126,10 @@ impl Lowering<'_> {
         match &expression.kind {
             ExpressionKind::Dictionary | ExpressionKind::Session => OperandClass::Infallible,
             ExpressionKind::Variable(name) if self.locals.bound(&name.text).is_some() => OperandClass::Infallible,
-            ExpressionKind::Variable(name) if self.is_always_set(name, expression) => OperandClass::Infallible,
             _ if self.is_path(expression) => OperandClass::Direct,
             _ if self.constant_value(expression).is_some() => OperandClass::Infallible,
             _ => OperandClass::Computed,
         }
-    }
-
-    /// Whether a variable is a local that the typed IR shows to be set, so that reading it cannot fail.
-    fn is_always_set(&self, name: &crate::span::Name, expression: &Expression) -> bool {
-        let is_local = self.is_path(expression) && !self.variables.contains_key(&name.text);
-        self.assembler.optimises && is_local && self.ir.is_local_always_set(self.site(), name.span)
     }
 
     pub(super) fn expression_source(&mut self, expression: &Expression) -> Source {

@@ -17,6 +17,8 @@ use foldhash::HashMap;
 use super::Lowering;
 use super::assembler::Assembler;
 use super::term::Term;
+use crate::analysis::engine::{Analysis, Budget, Position, Solver};
+use crate::graph::Vertex;
 use crate::ir::{File, Node, NodeId, NodeKind};
 
 /// The global nodes of one file.
@@ -67,33 +69,47 @@ fn resumes(node: &Node) -> bool {
     node.global.as_ref().is_some_and(|global| global.resume)
 }
 
-/// Propagates `Reached` along the edges from each entry point of the file. A node's value changes at most twice, so
-/// this takes linear time.
+/// An analysis that propagates `Reached` along the edges of one file. Its vertices are the nodes.
+struct Propagation<'f> {
+    file: &'f File,
+    reached: Vec<Reached>,
+}
+
+impl Analysis for Propagation<'_> {
+    type Fact = Reached;
+
+    fn is_head(&self, _: Vertex) -> bool {
+        true
+    }
+
+    fn position(&self, node: Vertex) -> Position {
+        Position { group: 0, order: node }
+    }
+
+    fn join(&mut self, _: Vertex, known: &mut Reached, new: Reached) -> bool {
+        *known != new && std::mem::replace(known, Reached::Otherwise) != Reached::Otherwise
+    }
+
+    fn transfer(&mut self, node: Vertex, reached: Reached, solver: &mut Solver<Reached>) {
+        self.reached[node as usize] = reached;
+        let targets = self.file.node(NodeId(node)).edges().filter_map(|edge| edge.target);
+        targets.filter(|&target| !resumes(self.file.node(target))).for_each(|target| solver.send(target.0, reached));
+    }
+}
+
 fn reached(file: &File) -> Vec<Reached> {
-    let mut reached = vec![Reached::Never; file.nodes.len()];
-    let mut worklist = Vec::new();
-    for (id, node) in (0..).map(NodeId).zip(&file.nodes) {
+    // The fact of a node changes at most once, so this takes linear time without a budget.
+    let mut solver = Solver::new(file.nodes.len(), Budget::UNLIMITED);
+    for (id, node) in (0..).zip(&file.nodes) {
         if resumes(node) {
-            reached[id.0 as usize] = Reached::OnlyFrom(id);
-            worklist.push(id);
+            solver.seed(id, Reached::OnlyFrom(NodeId(id)));
         } else if node.global.is_some() || matches!(node.kind, NodeKind::Start { .. } | NodeKind::Ask { .. }) {
-            reached[id.0 as usize] = Reached::Otherwise;
-            worklist.push(id);
+            solver.seed(id, Reached::Otherwise);
         }
     }
-    while let Some(id) = worklist.pop() {
-        let source = reached[id.0 as usize];
-        for target in file.node(id).edges().filter_map(|edge| edge.target).filter(|&target| !resumes(file.node(target)))
-        {
-            let before = reached[target.0 as usize];
-            let after = if before == Reached::Never || before == source { source } else { Reached::Otherwise };
-            if after != before {
-                reached[target.0 as usize] = after;
-                worklist.push(target);
-            }
-        }
-    }
-    reached
+    let mut propagation = Propagation { file, reached: vec![Reached::Never; file.nodes.len()] };
+    _ = solver.run(&mut propagation);
+    propagation.reached
 }
 
 impl Lowering<'_> {

@@ -6,7 +6,7 @@
 
 use foldhash::HashMap;
 
-use crate::ir::{Node, NodeKind, Part};
+use crate::ir::{Collection, Node, Operation, Part, Place};
 use crate::span::{Name, Span};
 use crate::syntax::{CompareOperator, Expression, ExpressionKind, FieldKind, Placeholder, Slot};
 
@@ -46,20 +46,20 @@ impl KeyPaths {
     pub fn of(node: &Node) -> KeyPaths {
         let mut paths = KeyPaths::default();
         node.each_part(&mut |part| paths.part(part));
-        match &node.kind {
-            NodeKind::Loop { read_from: Some(reference), .. }
-            | NodeKind::ParallelContext { collection: Some(reference), .. } => paths.slot(&reference.slot),
-            NodeKind::Var { set } => {
-                for (target, _) in set {
-                    let keys = Vec::from_iter(target.path.iter().map_while(Expression::as_text).map(String::from));
-                    let is_last_key_optional = keys.len() == target.path.len();
-                    paths
-                        .by_name
-                        .insert(target.name.span, KeyPath { keys, is_last_key_optional, ..KeyPath::default() });
-                }
+        use Operation::*;
+        node.each_operation(&mut |operation| match operation {
+            Iterate { collection: Some(Collection::Reference(reference)), .. } | Clone(_, Some(reference), _) => {
+                paths.slot(&reference.slot);
             }
-            _ => {}
-        }
+            Assign(Place::Target(target), _) => {
+                let keys = Vec::from_iter(target.path.iter().map_while(Expression::as_text).map(String::from));
+                let is_last_key_optional = keys.len() == target.path.len();
+                paths.by_name.insert(target.name.span, KeyPath { keys, is_last_key_optional, ..KeyPath::default() });
+            }
+            Validate { .. } | Evaluate(..) | Assign(..) | Request(_) | Call(_) | Fork(..) | Clone(..) | Extract(_) => {}
+            StoreResult(_) | StoreToolAnswer | LeaveIf(..) | Leave(..) | Iterate { .. } | Jump(_) | Return(_) => {}
+            Terminate | Fail => {}
+        });
         paths
     }
 

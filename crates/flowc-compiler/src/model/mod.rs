@@ -5,6 +5,9 @@
 //! the types that the checker infers, so the two cannot disagree about what a node reads and writes. It serves
 //! `flowc-migrate` and `flowc-eval`, and may change in any release.
 //!
+//! A stored program has no summaries of its scripts. So that both sides of a migration are treated alike, the model uses
+//! none, and knows only the `writes` of a script.
+//!
 //! The vertices of the graph are *points*, which are positions within nodes, and its edges are [`Step`]s. Reads happen
 //! at points, and writes along steps. No step leads into a callee. A call is one step in the caller, which names the
 //! paths through the callee that it stands for.

@@ -71,6 +71,11 @@ impl<'d> Reader<'_, 'd> {
                 }
                 None => self.report(finding),
             }
+            // If another id is just as close, the edge may lead to either.
+            let others = self.nodes.in_order.iter().map(|(key, _)| key.text()).filter(|&other| Some(other) != meant);
+            let rival = meant.and_then(|_| self.suggester.suggest(id, others));
+            let distance = |other| strsim::osa_distance(id, other);
+            let meant = meant.filter(|&meant| rival.is_none_or(|rival| distance(rival) > distance(meant)));
             return Edge { span, target: meant.and_then(|meant| self.nodes.by_id.get(meant).copied()), continues };
         };
         let (key, node) = self.nodes.in_order[target.0 as usize];

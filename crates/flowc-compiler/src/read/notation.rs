@@ -51,6 +51,7 @@ impl Place<'_> {
             || self.key.starts_with('$')
             || self.key == "_id"
             || OPENINGS.iter().any(|opening| text.starts_with(opening))
+            || self.key == "query" && OPENINGS.iter().any(|opening| text.starts_with(&opening.to_lowercase()))
     }
 }
 

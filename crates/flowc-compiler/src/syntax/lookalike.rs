@@ -151,11 +151,12 @@ impl Scanner<'_> {
             self.is_fenced && lead.len() < 4 && lead.trim().is_empty() && after.trim_start().starts_with("```")
         };
         // A block or a pattern of a programming language has spaces inside its braces.
-        let is_program = inside.starts_with(' ')
-            && (self.open_braces > 0
-                || before.ends_with(") ")
-                || before.ends_with("=> ")
-                || ["const ", "let ", "var ", "import ", "query "].iter().any(|word| before.ends_with(word)));
+        let is_program = is_in_f_string(before)
+            || inside.starts_with(' ')
+                && (self.open_braces > 0
+                    || before.ends_with(") ")
+                    || before.ends_with("=> ")
+                    || ["const ", "let ", "var ", "import ", "query "].iter().any(|word| before.ends_with(word)));
         if (is_program || in_code && !fills_fence()) && !inside.trim_start().starts_with("dictionary.") {
             return None;
         }
@@ -346,4 +347,11 @@ fn word_length(text: &str) -> usize {
 /// Returns as much of the start of `text` as one candidate may span.
 fn bounded(text: &str) -> &str {
     text.char_indices().nth(MAX_LENGTH).map_or(text, |(end, _)| &text[..end])
+}
+
+/// Whether this text ends inside one of Python's f-strings, as `print(f"Hello ` does.
+fn is_in_f_string(before: &str) -> bool {
+    let near = before.char_indices().rev().nth(MAX_LENGTH).map_or(before, |(at, _)| &before[at..]);
+    let opening = near.rfind(['"', '\'', '\n']).filter(|&at| !near[at..].starts_with('\n'));
+    opening.and_then(|at| near[..at].strip_suffix('f')).is_some_and(|rest| !rest.ends_with(is_word_character))
 }

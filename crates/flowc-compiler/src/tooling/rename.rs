@@ -298,7 +298,7 @@ fn uses_whole_dictionary(node: &Node) -> bool {
             _ => expression.each_child(&mut |child| search(child, found)),
         }
     }
-    let mut found = matches!(node.kind, NodeKind::Parallel { .. } | NodeKind::ParallelContext { .. });
+    let mut found = node.forks();
     node.each_part(&mut |part| part.each_expression(&mut |expression| search(expression, &mut found)));
     found
 }

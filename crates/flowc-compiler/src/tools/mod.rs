@@ -27,7 +27,7 @@ pub(crate) use self::schema::{Others, Schema};
 use crate::Sources;
 use crate::analysis::TypedIr;
 use crate::diagnostic::{Report, Suggester};
-use crate::ir::{FileId, NodeId, NodeKind, Site};
+use crate::ir::{FileId, NodeId, Service, Site};
 
 /// The name of one of the host's tools, and the JSON Schemas of what it takes and returns.
 ///
@@ -66,20 +66,20 @@ pub(crate) fn check(ir: &TypedIr<'_>, sources: &Sources, report: &mut Report) {
     let (mut names, mut suggester) = (NameCheck::new(project, sources.tools()), Suggester::default());
     for (file_id, file) in (0..).map(FileId).zip(&project.files) {
         for (node_id, node) in (0..).map(NodeId).zip(&file.nodes) {
-            let mut findings = match &node.kind {
-                NodeKind::Tool { name, args } => match sources.tool(&name.text) {
+            let mut findings = match node.service() {
+                Some(Service::Tool(name, args)) => match sources.tool(&name.text) {
                     Some(tool) => arguments::check(
                         ir,
                         Site { file: file_id, node: node_id },
                         name,
-                        args.as_ref(),
+                        args,
                         &tool.input,
                         &mut suggester,
                     ),
                     None => Vec::from_iter(names.tool(name)),
                 },
-                NodeKind::Agent(agent) => names.agent(agent),
-                _ => continue,
+                Some(Service::Model(agent)) => names.agent(agent),
+                Some(Service::Script(_) | Service::Http { .. } | Service::Person { .. }) | None => continue,
             };
             findings.retain(|finding| !file.allows(node_id, finding.code));
             report.add_at(file_id, node_id, findings);

@@ -149,7 +149,7 @@ fn references_and_alternatives_are_followed() {
             ("{lines: [{}]}", "`lines[0]` of `t` needs `sku`"),
             ("{lines: [{sku: a, prats: []}]}", "no property `prats`; did you mean `parts`?"),
             ("{size: M}", "cannot be `M`"),
-            ("{size: true}", "must be text or an integer or null, not a boolean"),
+            ("{size: true}", "must be text, an integer or null, not a boolean"),
             ("{pet: {kind: cow}}", "cannot be `cow`"),
         ],
     );

@@ -29,7 +29,7 @@ use crate::cfg::{Cfg, Effect, INHERITED, Namespace, Point, Step, StepKind, Store
 #[derive(Default)]
 pub(crate) struct Solutions {
     /// Whether a script, an element or an invalid part that may set any variable counts as setting all of them.
-    assumes_the_best: bool,
+    is_optimistic: bool,
     /// For some variables, another one that each of their writes is taken to set too.
     aliases: HashMap<VariableId, VariableId>,
     sets: OnceCell<RefCell<Sets>>,
@@ -41,8 +41,8 @@ pub(crate) struct Solutions {
 }
 
 impl Solutions {
-    pub(super) fn assuming_the_best() -> Solutions {
-        Solutions { assumes_the_best: true, ..Solutions::default() }
+    pub(super) fn optimistic() -> Solutions {
+        Solutions { is_optimistic: true, ..Solutions::default() }
     }
 
     /// Prepares to answer what would be set if some writes were spelled like other variables.
@@ -186,7 +186,7 @@ impl<'t> Assigned<'t> {
 
     fn generated(self, effect: Effect<'_>, quantifier: Quantifier) -> Generated {
         use Effect::*;
-        let (tests_count, assumes) = (quantifier == Quantifier::EveryPath, self.solutions.assumes_the_best);
+        let (tests_count, assumes) = (quantifier == Quantifier::EveryPath, self.solutions.is_optimistic);
         match effect {
             Sets(write) => Generated::One(self.cfg.usage.writes[write as usize].variable),
             Present(variable) if tests_count => Generated::One(variable),

@@ -90,7 +90,7 @@ impl<'p> Visit<'_, '_, 'p> {
             given
                 .iter()
                 .skip(usize::from(given.len() == 1))
-                .for_each(|each| self.reject_null(each, || "null has no order".into()));
+                .for_each(|each| self.reject_null(each, || "null cannot be compared by size".into()));
         }
         if name == "sum" && given.len() == 1 && !has_keywords {
             self.check_items(name, &given[0], numeric, "convert each one, as in `float(x) for x in …`");

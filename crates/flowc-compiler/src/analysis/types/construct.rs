@@ -9,7 +9,10 @@ use super::choices::Choices;
 use super::evidence::{Certainty, Gap, GapKind, Origin};
 use super::kinds::Kinds;
 use super::lattice::{Keys, MAX_DEPTH, Refinements, Type};
+use super::{declaration, provided};
 use crate::ir::Constraints;
+use crate::ir::{FileId, Variable};
+use crate::syntax::ContextName;
 
 impl Type {
     fn refined(kinds: Kinds, refinements: Refinements) -> Type {
@@ -191,5 +194,32 @@ impl Type {
         let refinements = Refinements { keys: step.map_or(Keys::Partial, |_| self.keys()), ..Refinements::default() };
         let changed = Type::with_structure(self.kinds, item, properties, refinements).only(Kinds::CONTAINER);
         changed.or_origin(self.origin).assumed_if(self.is_assumed())
+    }
+}
+
+impl Type {
+    pub fn of_declared(variable: &Variable, file: FileId) -> Type {
+        declaration::of_host_value(variable, file)
+    }
+
+    /// Returns the type of `exc` or of a system variable.
+    pub fn of_provided(name: &str) -> Type {
+        if name == "exc" { provided::error() } else { provided::system_variable(name) }
+    }
+
+    /// Returns the type of a name below `sys` or `command`.
+    pub fn of_context(name: ContextName) -> Type {
+        provided::context(name)
+    }
+
+    /// Returns the join of the types, or the unknown type if there are none.
+    pub fn of_all<'t>(types: impl IntoIterator<Item = &'t Type>) -> Type {
+        Some(types.into_iter().fold(Type::NEVER, |all, each| all.join(each)))
+            .filter(Type::is_known)
+            .unwrap_or(Type::ANY)
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.kinds != Kinds::ANY && self.kinds != Kinds::NONE
     }
 }

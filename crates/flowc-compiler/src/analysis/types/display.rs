@@ -6,38 +6,10 @@ use flowc_vm::{Object, Value};
 
 use super::kinds::Kinds;
 use super::lattice::Type;
-use super::{declaration, provided};
 use crate::diagnostic::excerpt;
-use crate::ir::{FileId, Variable};
 use crate::model::Shape;
-use crate::syntax::ContextName;
 
 impl Type {
-    pub fn of_declared(variable: &Variable, file: FileId) -> Type {
-        declaration::of_host_value(variable, file)
-    }
-
-    /// Returns the type of `exc` or of a system variable.
-    pub fn of_provided(name: &str) -> Type {
-        if name == "exc" { provided::error() } else { provided::system_variable(name) }
-    }
-
-    /// Returns the type of a name below `sys` or `command`.
-    pub fn of_context(name: ContextName) -> Type {
-        provided::context(name)
-    }
-
-    /// Returns the join of the types, or the unknown type if there are none.
-    pub fn of_all<'t>(types: impl IntoIterator<Item = &'t Type>) -> Type {
-        Some(types.into_iter().fold(Type::NEVER, |all, each| all.join(each)))
-            .filter(Type::is_known)
-            .unwrap_or(Type::ANY)
-    }
-
-    pub fn is_known(&self) -> bool {
-        self.kinds != Kinds::ANY && self.kinds != Kinds::NONE
-    }
-
     /// Returns the type as plain data, without anything that is only assumed.
     pub fn shape(&self) -> Shape {
         if self.kinds == Kinds::NONE || self.is_assumed() {

@@ -192,7 +192,7 @@ impl<'p> Visit<'_, '_, 'p> {
         match service {
             Service::Model(_) => provided::model_answer(extract, self.file),
             Service::Script(script) => self.returned_by_script(script),
-            Service::Tool(name) => provided::tool_result(self.inference.sources, name, self.file),
+            Service::Tool(name, _) => provided::tool_result(self.inference.sources, name, self.file),
             Service::Http { is_full_response: true } => provided::full_response(),
             // A node with `data`, or one that extracts a path from the reply, expects a form instead of text.
             Service::Person { is_user: true, has_data: false } if extract.iter().all(takes_whole_reply) => {

@@ -4,7 +4,6 @@
 //! value that its operands can have. A failed operation has the type `NEVER`, about which nothing more is reported, so
 //! one error does not cause others.
 
-use super::comparison::Equality;
 use super::evidence::Cause;
 use super::keys::Access;
 use super::kinds::Kinds;
@@ -13,12 +12,9 @@ use super::provided;
 use super::visit::{Operand, Visit};
 use crate::diagnostic::excerpt;
 use crate::span::{Name, Span};
-use crate::syntax::{
-    ArithmeticOperator, Clause, CompareOperator, Comprehension, Expression, ExpressionKind, Pattern, Produces,
-    SYSTEM_VARIABLES, Scope,
-};
+use crate::syntax::{ArithmeticOperator, Expression, ExpressionKind, SYSTEM_VARIABLES, Scope};
 
-const NULL_HELP: &str = "give it a value first";
+pub(super) const NULL_HELP: &str = "give it a value first";
 
 impl<'p> Visit<'_, '_, 'p> {
     pub fn operand(&mut self, expression: &'p Expression) -> Operand {
@@ -105,7 +101,9 @@ impl<'p> Visit<'_, '_, 'p> {
 
     /// Returns the type of a chain of `and` or of `or`.
     fn short_circuit(&mut self, operands: &[&'p Expression], is_and: bool) -> Type {
-        self.conditionally(|visit| {
+        // After a test such as `email or phone`, one of the two has a value.
+        let has_one = !is_and && operands.iter().all(|operand| self.is_tested(operand));
+        let value = self.conditionally(|visit| {
             let mut all = Type::NEVER;
             for (at, operand) in operands.iter().enumerate() {
                 let value = visit.expression(operand);
@@ -117,7 +115,8 @@ impl<'p> Visit<'_, '_, 'p> {
                 visit.assume_expression(operand, is_and);
             }
             all
-        })
+        });
+        if has_one { value.with_gap(None) } else { value }
     }
 
     fn variable(&mut self, expression: &'p Expression, Name { text: name, span }: &'p Name) -> Type {
@@ -222,133 +221,6 @@ impl<'p> Visit<'_, '_, 'p> {
         array.with(Kinds::TEXT.when(subject.value.may_be(Kinds::TEXT)))
     }
 
-    fn sign(&mut self, inner: &'p Expression) -> Type {
-        let inner = self.operand(inner);
-        let message = |found| format!("unary `+` or `-` needs a number, but this is {found}");
-        Kinds::NUMBER.when(self.require(&inner, Kinds::NUMERIC, message, number_help(&[&inner]))).into()
-    }
-
-    fn arithmetic(&mut self, operator: ArithmeticOperator, left: &'p Expression, right: &'p Expression) -> Type {
-        let (left, right) = (self.operand(left), self.operand(right));
-        self.calculate(operator, &left, &right)
-    }
-
-    fn calculate(&mut self, operator: ArithmeticOperator, left: &Operand, right: &Operand) -> Type {
-        use ArithmeticOperator::*;
-        let are = |first, second| left.value.may_be(first) && right.value.may_be(second);
-        let makes = |kind| match operator {
-            Add => are(kind, kind),
-            Multiply => are(kind, Kinds::NUMERIC) || are(Kinds::NUMERIC, kind),
-            _ => false,
-        };
-        let array = if makes(Kinds::ARRAY) {
-            Type::array(left.value.array_item().join(&right.value.array_item()))
-        } else {
-            Type::NEVER
-        };
-        let result =
-            array.with(Kinds::TEXT.when(makes(Kinds::TEXT)) | Kinds::NUMBER.when(are(Kinds::NUMERIC, Kinds::NUMERIC)));
-        if result.kinds == Kinds::NONE {
-            let (first, second) = (left.displayed_kinds(), right.displayed_kinds());
-            let message = match operator {
-                Add => format!("cannot add {first} and {second}"),
-                Subtract => format!("cannot subtract {second} from {first}"),
-                Multiply => format!("cannot multiply {first} by {second}"),
-                Divide | FloorDivide | Modulo => format!("cannot divide {first} by {second}"),
-                Power => format!("cannot raise {first} to the power of {second}"),
-            };
-            let both = first | second;
-            let help = match operator {
-                Add if both.intersects(Kinds::ARRAY) => "to append one element, put it in a list: `items + [item]`",
-                Add if both == Kinds::TEXT | Kinds::NUMBER => {
-                    "to calculate, convert the text with `int(…)` or `float(…)`; to join, convert the number with `str(…)`"
-                }
-                Modulo if first == Kinds::TEXT => "`%` does not format text; use an f-string, or `int(…)` to calculate",
-                _ => number_help(&[left, right]),
-            };
-            self.mismatch(left.span.to(right.span), &[left, right], &message, help);
-        } else {
-            [left, right].into_iter().for_each(|side| self.reject_null(side, || "the calculation then fails".into()));
-        }
-        result
-    }
-
-    fn compare(&mut self, first: &'p Expression, rest: &'p [(CompareOperator, Expression)]) -> Type {
-        let is_unconditional = self.state.is_unconditional;
-        let mut left = (first, self.operand(first));
-        for (operator, next) in rest {
-            let right = (next, self.operand(next));
-            self.check_comparison(*operator, &left, &right);
-            self.state.is_unconditional = false;
-            left = right;
-        }
-        self.state.is_unconditional = is_unconditional;
-        Kinds::BOOLEAN.into()
-    }
-
-    fn check_comparison(
-        &mut self,
-        operator: CompareOperator,
-        (written_left, left): &(&Expression, Operand),
-        (written_right, right): &(&Expression, Operand),
-    ) {
-        use CompareOperator::*;
-        let span = left.span.to(right.span);
-        let are = |first, second| left.value.may_be(first) && right.value.may_be(second);
-        let mut against = |subject, other: &Expression| {
-            if let Some(literal) = other.as_constant() {
-                self.check_equal(subject, literal, other.span, Equality::Strict);
-            }
-        };
-        match operator {
-            Is | IsNot => {}
-            Equal | NotEqual => {
-                against(left, written_right);
-                against(right, written_left);
-                self.check_kinds_equal(span, [left, right]);
-            }
-            In | NotIn => {
-                if let ExpressionKind::List(items) = &written_right.kind {
-                    items.iter().for_each(|item| against(left, item));
-                }
-                if right.value.is(Kinds::ARRAY) {
-                    self.check_kinds_equal(
-                        span,
-                        [left, &Operand { span: right.span, value: right.value.array_item() }],
-                    );
-                }
-                if let Some(key) = written_left.as_text() {
-                    self.check_key(&right.value, key, left.span, Access::Defaulted);
-                }
-                if !(are(Kinds::ANY, Kinds::ARRAY)
-                    || are(Kinds::SCALAR, Kinds::OBJECT)
-                    || are(Kinds::TEXT, Kinds::TEXT))
-                {
-                    let message = format!("cannot look for {} in {}", left.displayed_kinds(), right.displayed_kinds());
-                    let help = "`in` finds text in text, an element in an array, or a key in an object";
-                    return self.mismatch(span, &[left, right], &message, help);
-                }
-                self.reject_null(right, || "`in` cannot look in null".into());
-                if right.value.is(Kinds::TEXT) {
-                    self.reject_null(left, || "`in` cannot look for null in text".into());
-                }
-            }
-            Less | LessOrEqual | Greater | GreaterOrEqual => {
-                if ![Kinds::NUMERIC, Kinds::TEXT, Kinds::ARRAY].into_iter().any(|kinds| are(kinds, kinds)) {
-                    let message = format!(
-                        "cannot tell whether {} is less than {}",
-                        left.displayed_kinds(),
-                        right.displayed_kinds()
-                    );
-                    self.mismatch(span, &[left, right], &message, number_help(&[left, right]));
-                } else {
-                    self.check_text_with_number(span, [left, right], "text and numbers have no order");
-                    [left, right].into_iter().for_each(|side| self.reject_null(side, || "null has no order".into()));
-                }
-            }
-        }
-    }
-
     fn dict(&mut self, entries: &'p [(Expression, Expression)]) -> Type {
         let (mut properties, mut keys) = (Vec::new(), Keys::All);
         for (key, value) in entries {
@@ -363,7 +235,7 @@ impl<'p> Visit<'_, '_, 'p> {
         Type::object(properties, keys)
     }
 
-    fn key(&mut self, key: &'p Expression) {
+    pub fn key(&mut self, key: &'p Expression) {
         let key = self.operand(key);
         self.require(
             &key,
@@ -371,80 +243,6 @@ impl<'p> Visit<'_, '_, 'p> {
             |found| format!("a key must be text, but this is {found}"),
             "`str(…)` converts a value to text",
         );
-    }
-
-    fn comprehension(&mut self, comprehension: &'p Comprehension) -> Type {
-        self.conditionally(|visit| {
-            for clause in &comprehension.clauses {
-                visit.clause(clause);
-                for filter in &clause.filters {
-                    visit.expression(filter);
-                    visit.assume_expression(filter, true);
-                }
-            }
-            match &comprehension.produces {
-                Produces::List(element) | Produces::Generator(element) => Type::array(visit.expression(element)),
-                Produces::Dict(key, value) => {
-                    visit.key(key);
-                    visit.expression(value);
-                    Kinds::OBJECT.into()
-                }
-            }
-        })
-    }
-
-    /// Binds the variables of one `for` of a comprehension.
-    fn clause(&mut self, Clause { pattern, source: written, .. }: &'p Clause) {
-        let source = self.operand(written);
-        let element = self.iterate(&source);
-        self.state.is_unconditional = false;
-        // A type has no tuples, so the two parts of a pair are taken from the call that makes it.
-        let items = |list: &Expression| self.recorded(list.span).map_or(Type::ANY, |list| list.iteration_item());
-        let pair = match &written.kind {
-            ExpressionKind::Call(name, arguments) => match (name.text.as_str(), &arguments.positional[..]) {
-                ("enumerate", [list, ..]) => Some([Kinds::NUMBER.into(), items(list)]),
-                ("zip", [first, second]) => Some([items(first), items(second)]),
-                _ => None,
-            },
-            ExpressionKind::Method(object, name, _) if name.text == "items" => {
-                self.recorded(object.span).map(|object| [Kinds::TEXT.into(), object.any_property()])
-            }
-            _ => None,
-        };
-        match (pattern, pair) {
-            (Pattern::Unpack(_, patterns), Some(pair)) if patterns.len() == 2 => {
-                patterns.iter().zip(pair).for_each(|(pattern, part)| self.bind(pattern, part.assumed(), source.span));
-            }
-            _ => self.bind(pattern, element, source.span),
-        }
-    }
-
-    /// Checks the body of a `key=` function, which is called with values of the type `argument`, and may not be called
-    /// at all.
-    pub fn lambda(&mut self, parameter: &'p Name, body: &'p Expression, argument: Type) {
-        self.conditionally(|visit| {
-            visit.bound.push((&parameter.text, argument));
-            visit.state.is_unconditional = false;
-            let key = visit.operand(body);
-            visit.reject_null(&key, || "null has no order".into());
-        });
-    }
-
-    fn iterate(&mut self, source: &Operand) -> Type {
-        let help = if source.value.is(Kinds::NUMBER) { "to count, use `range(…)`" } else { "give it an array" };
-        self.require(source, Kinds::ITERABLE, |found| format!("cannot loop over {found}"), help);
-        source.value.iteration_item()
-    }
-
-    fn bind(&mut self, pattern: &'p Pattern, value: Type, source: Span) {
-        match pattern {
-            Pattern::Name(name) => self.bound.push((&name.text, value.or_origin(self.origin_at(source)))),
-            Pattern::Unpack(span, patterns) => {
-                let whole = Operand { span: *span, value };
-                self.require(&whole, Kinds::ITERABLE, |found| format!("cannot unpack {found}"), "use one name");
-                patterns.iter().for_each(|pattern| self.bind(pattern, whole.value.iteration_item(), source));
-            }
-        }
     }
 }
 
@@ -478,18 +276,4 @@ pub(super) fn with_words(value: Type, expression: &Expression) -> Type {
 /// Whether a text looks like the name of a state or a category, with which the flow may compare it.
 pub(super) fn is_word(text: &str) -> bool {
     text.len() <= 32 && !text.contains(char::is_whitespace)
-}
-
-/// Returns advice on how to get a number from these operands.
-fn number_help(operands: &[&Operand]) -> &'static str {
-    let any_is = |kind| operands.iter().any(|operand| operand.displayed_kinds() == kind);
-    if any_is(Kinds::NULL) {
-        NULL_HELP
-    } else if any_is(Kinds::ARRAY) {
-        "for its length, use `len(…)`"
-    } else if any_is(Kinds::OBJECT) {
-        "read one of the object's keys, as in `.total`"
-    } else {
-        "convert the text with `int(…)` or `float(…)`"
-    }
 }

@@ -23,7 +23,7 @@ use crate::Sources;
 use crate::analysis::engine::{Analysis, Budget, Dependents, OutOfBudget, Position, Solver};
 use crate::cfg::{Cfg, Exit, HOST, Point, StepKind, VariableId};
 use crate::diagnostic::Suggester;
-use crate::ir::{EntryId, File, FileId, Service};
+use crate::ir::{EntryId, File, FileId, Node, Service};
 use crate::span::Span;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,9 +76,8 @@ impl Types {
         let mut inference = Inference::new(cfg, sources, keeps_states);
         if inference.follow_paths(budget).is_err() {
             inference = Inference::new(cfg, sources, keeps_states);
-            inference.phase = Phase::EachNodeAlone;
-            let unlimited = Budget { base: usize::MAX, factor: 0 };
-            _ = inference.visit_remaining(&mut Solver::new(cfg.sites.len(), unlimited));
+            (inference.phase, inference.types.is_incomplete) = (Phase::EachNodeAlone, true);
+            _ = inference.visit_remaining(&mut Solver::new(cfg.sites.len(), Budget::UNLIMITED));
         }
         inference.types
     }
@@ -88,7 +87,7 @@ impl<'c, 'p> Inference<'c, 'p> {
     fn new(cfg: &'c Cfg<'p>, sources: &'c Sources, keeps_states: bool) -> Inference<'c, 'p> {
         let project = cfg.project;
         let files: Vec<_> = (0..).map(FileId).zip(&project.files).map(|(id, file)| FileInfo::of(id, file)).collect();
-        let script = |(_, node): (_, &'p crate::ir::Node)| match node.service() {
+        let script = |(_, node): (_, &'p Node)| match node.service() {
             Some(Service::Script(script)) => Some(script),
             _ => None,
         };
@@ -198,13 +197,15 @@ impl Analysis for Inference<'_, '_> {
             *kept = Some(state.clone());
         }
         // No type is needed after a failure that the call does not handle.
-        let is_followed = |&&index: &&u32| {
-            let step = cfg.step(index);
-            step.kind != StepKind::Impossible && step.to != Exit::Fails.point() && step.to != Exit::Escapes.point()
-        };
+        let is_followed = |&&index: &&u32| ![Exit::Fails.point(), Exit::Escapes.point()].contains(&cfg.step(index).to);
         let mut steps = cfg.outgoing.get(point).iter().filter(is_followed).peekable();
         while let Some(&index) = steps.next() {
-            let state = if steps.peek().is_some() { state.clone() } else { std::mem::take(&mut state) };
+            let mut state = if steps.peek().is_some() { state.clone() } else { std::mem::take(&mut state) };
+            // The author has allowed for this path, so its types count. But it is no reason to expect null.
+            if cfg.step(index).kind == StepKind::Impossible {
+                state.mark_all(Marks::WITHOUT_GAPS);
+                state.is_dead = true;
+            }
             let problems = Visit::new(self, solver, site, index, state).step();
             self.types.record(index, &mut self.values);
             match problems.is_empty() {

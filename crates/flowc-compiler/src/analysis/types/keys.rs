@@ -54,7 +54,7 @@ impl<'p> Visit<'_, '_, 'p> {
                 ("declares no property", "its properties are declared here")
             }
             _ if keys == Keys::All => ("has no key", "it gets its keys here"),
-            _ => ("is given no key", "it gets its keys here"),
+            _ => ("has no known key", "it gets its keys here"),
         };
         let mut finding = Finding::new(Code::NeverSet, span, format!("this object {message} `{}`", excerpt(key)));
         if let Some(origin) = object.origin {

@@ -13,8 +13,8 @@
 //! | [`state`] | The types of all variables at one point |
 //! | [`inference`] | The analysis that the engine runs |
 //! | [`visit`] | The context of one step: reading, writing and reporting |
-//! | [`effects`], [`calls`], [`script`], [`narrow`] | The typing rules of steps |
-//! | [`condition`], [`expression`], [`builtin`], [`keys`] | The typing rules of fields and expressions |
+//! | [`effects`], [`entering`], [`calls`], [`forks`], [`script`], [`narrow`] | The typing rules of steps |
+//! | [`condition`], [`expression`], [`operators`], [`comprehension`], [`builtin`], [`keys`] | The typing rules of fields and expressions |
 //! | [`declaration`], [`validation`], [`comparison`] | Declared types, values that do not match them, and suspicious comparisons |
 //! | [`provided`] | The types of the values that the VM and the host provide |
 
@@ -22,18 +22,22 @@ mod builtin;
 mod calls;
 mod choices;
 mod comparison;
+mod comprehension;
 mod condition;
 mod construct;
 mod declaration;
 mod display;
 mod effects;
+mod entering;
 mod evidence;
 mod expression;
+mod forks;
 mod inference;
 mod keys;
 mod kinds;
 mod lattice;
 mod narrow;
+mod operators;
 mod provided;
 mod script;
 mod state;
@@ -62,6 +66,8 @@ use crate::span::Span;
 /// The results of type inference.
 #[derive(Default)]
 pub(crate) struct Types {
+    /// Whether the budget ran out, so that each node was analysed alone.
+    pub is_incomplete: bool,
     /// For each write, the type of its variable afterwards.
     pub writes: Vec<Type>,
     /// For each step, whether the types show that no run takes it, as when a `switch` has a case for every choice.

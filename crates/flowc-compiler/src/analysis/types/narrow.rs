@@ -16,6 +16,8 @@ use crate::span::Span;
 use crate::syntax::{Condition, Expression, ExpressionKind, FieldKind, Placeholder, Scope, Slot};
 
 /// Returns the bit that stands for a name in `State::tested`.
+///
+/// Two names can share a bit. A test of one then counts for the other too, which can hide a warning but not cause one.
 pub(super) fn name_bit(name: &str) -> u64 {
     // The findings must be the same on every platform, so this uses a fixed hash function, FNV-1a.
     let hash = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
@@ -89,7 +91,7 @@ impl<'p> Visit<'_, '_, 'p> {
         (self.state.is_unconditional, self.state.last_condition) = (false, now);
         self.state.tested |= mentioned;
         let mut is_possible = true;
-        for Fact { path, claim } in facts {
+        for Fact { path, claim } in facts.iter().filter(|fact| !matches!(fact.claim, Claim::Ordered(..))) {
             let found_null = self.weak_gap(span, Cause::Tested);
             self.refine(path, *claim == Claim::IsSet, |value| match claim {
                 Claim::IsSet => (value.is_optional || value.gap.is_some()).then(|| value.present()),
@@ -97,7 +99,7 @@ impl<'p> Visit<'_, '_, 'p> {
                 Claim::NotEmpty if value.is(Kinds::ARRAY) && !value.is_non_empty() => {
                     Some(narrowed(value.rebuilt(|_, _, refinements| refinements.is_non_empty = true)))
                 }
-                Claim::NotEmpty | Claim::Truth(_) => None,
+                Claim::NotEmpty | Claim::Truth(_) | Claim::Ordered(..) => None,
                 // This condition is about the value itself, so it does not end the value's weak gap.
                 &Claim::MayBeNull { is_explicit } => {
                     let is_open = |gap: &Gap| gap.since.is_some_and(|since| since > earlier);
@@ -131,6 +133,23 @@ impl<'p> Visit<'_, '_, 'p> {
         let facts = guard.if_true.iter().chain(&guard.if_false);
         for Fact { path, .. } in facts.filter(|fact| matches!(fact.claim, Claim::IsSet | Claim::NotNull)) {
             self.refine(path, false, |value| value.gap().map(|gap| value.with_gap(Some(Gap { since, ..gap }))));
+        }
+    }
+
+    /// Removes the gaps of the values in a literal that a comprehension goes through, because the flow is probably
+    /// looking for those that are missing.
+    pub fn note_surveyed(&mut self, source: &'p Expression) {
+        let values = match &source.kind {
+            ExpressionKind::Method(object, ..) => return self.note_surveyed(object),
+            ExpressionKind::List(items) => Vec::from_iter(items),
+            ExpressionKind::Dict(entries) => entries.iter().map(|(_, value)| value).collect(),
+            _ => return,
+        };
+        for value in values {
+            self.note_surveyed(value);
+            for fact in Guards::default().of_expression(value).if_true.iter().filter(|it| it.claim == Claim::NotNull) {
+                self.refine(&fact.path, false, |value| value.gap().map(|_| value.with_gap(None)));
+            }
         }
     }
 

@@ -149,7 +149,7 @@ fn the_fix_for_a_misspelt_choice_keeps_its_quotes() {
         [r#"$<dictionary.t> === "glod""#, r#""$<dictionary.t> === \"glod\"""#, r#"'{{ dictionary.t in [''glod''] }}'"#]
     {
         let sources = project(&format!(
-            "  main: {{type: start, label: Main, input: [{{name: t, enumValues: [gold]}}], next: test}}
+            "  main: {{type: start, label: Main, input: [{{name: t, isRequired: true, enumValues: [gold]}}], next: test}}
   test: {{type: condition, expression: {written}}}\n"
         ));
         let found = check(&sources);

@@ -8,17 +8,14 @@
 use super::Builder;
 use crate::cfg::reads::Use;
 use crate::cfg::{
-    Effect, Entrance, Exit, INHERITED, Namespace, Point, Protection, ReadKind, Shared, StepKind, StepLabel, Store,
-    Write, WriteKind, Written,
+    CALL_CONTEXT, Effect, Entrance, Exit, INHERITED, Namespace, Point, Protection, ReadKind, Shared, StepKind,
+    StepLabel, Store, Write, WriteKind, Written,
 };
 use crate::ir::{
     Agent, Branch, Call, Concurrency, EntryName, File, FileId, Inherit, NodeId, Operation, Output, Purpose, Site,
 };
 use crate::span::Span;
 use crate::syntax::{Reference, Scope, Slot};
-
-/// The key by which a dictionary says that its flow runs as a tool. The VM sets it in every clone.
-pub(super) const CALL_CONTEXT: &str = "__callContext";
 
 const SHARES_DICTIONARY: Shared = Some(Store::Dictionary);
 const SHARES_LOCALS: Shared = Some(Store::Locals);

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 use super::guards::Guards;
 use super::reads::{AssumedSet, Reader};
 use super::*;
-use crate::ir::{Edge, File, NodeId, NodeKind, Output};
+use crate::ir::{Edge, File, NodeId, NodeKind};
 use crate::span::Span;
 
 impl<'a> Cfg<'a> {
@@ -224,8 +224,9 @@ impl<'a> Builder<'a> {
     }
 
     fn has_pending_writes(&self) -> bool {
-        // The effects that leave the variables alone come last, unless a write has followed them.
-        self.cursor.effects.iter().rev().any(|effect| effect.affects_variables())
+        // A long list of effects gets a step of its own in any case, so that it is not searched again and again.
+        const MAX_SEARCHED: usize = 256;
+        self.cursor.effects.len() > MAX_SEARCHED || self.cursor.effects.iter().any(|effect| effect.affects_variables())
     }
 
     /// Works like [`Self::flush_effects`], but the cursor keeps its effects if none of them affects a variable.
@@ -286,16 +287,12 @@ impl<'a> Builder<'a> {
             is_invalid: false,
         };
         let result = read(&mut reader);
-        let (can_fail, is_invalid) = (reader.can_fail, reader.is_invalid);
+        let can_fail = reader.can_fail;
         // Most fields read nothing, and need no point of their own.
         let has_read = self.cfg.usage.reads.len() > earlier;
         if has_read {
             let point = self.flush_writes();
             self.cfg.usage.reads[earlier..].iter_mut().for_each(|read| read.point = point);
-        }
-        if is_invalid && self.current().outputs().any(|(output, _)| matches!(output, Output::OnTrue | Output::Case(_)))
-        {
-            self.cursor.effects.extend(Store::ALL.map(Effect::AnythingPresent));
         }
         // A read of an unset variable is already a finding, so it counts as a failure only if the node has a handler.
         (result, can_fail || has_read && self.current().on_error.is_some())

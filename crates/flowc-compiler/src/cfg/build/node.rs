@@ -34,16 +34,17 @@ impl<'a> Builder<'a> {
             Operation::Clone(call, collection, concurrency) => self.clones(call, collection, concurrency),
             Operation::Extract(variables) => self.extract(variables),
             Operation::StoreResult(reference) => self.store(Place::Reference(reference), Written::Result),
-            Operation::Deliver => self.reserve_delivery(),
+            Operation::StoreToolAnswer => self.reserve_delivery(),
             Operation::LeaveIf(condition, output, edge) => {
-                let guard = self.evaluate(|reader| reader.test(condition));
+                let (guard, is_invalid) = self.evaluate(|reader| (reader.test(condition), reader.is_invalid));
+                self.cursor.effects.extend(Store::ALL.into_iter().filter(|_| is_invalid).map(Effect::AnythingPresent));
                 self.branch(condition, guard, |builder| builder.leave(StepLabel::Output(output), edge));
             }
             Operation::Leave(output, edge) => {
                 let is_default = matches!(self.current().kind, NodeKind::Switch { .. });
                 self.leave(if is_default { StepLabel::NoCase } else { StepLabel::Output(output) }, edge);
             }
-            Operation::Iterate { collection, element, body } => self.iterate(collection, element, body),
+            Operation::Iterate { collection, element, body, next } => self.iterate(collection, element, body, next),
             Operation::Jump(call) => self.jump(call),
             Operation::Return(value) => {
                 value.iter().for_each(|value| self.field(value, Use::Kept));
@@ -153,8 +154,14 @@ impl<'a> Builder<'a> {
         assume(self, false, guard.if_false);
     }
 
-    fn iterate(&mut self, collection: Option<Collection<'a>>, element: Option<Place<'a>>, body: Option<&'a Edge>) {
-        let (next, number) = (self.current().next.as_ref(), self.cfg.loops.len() as u32);
+    fn iterate(
+        &mut self,
+        collection: Option<Collection<'a>>,
+        element: Option<Place<'a>>,
+        body: Option<&'a Edge>,
+        next: Option<&'a Edge>,
+    ) {
+        let number = self.cfg.loops.len() as u32;
         let length = match collection {
             Some(Collection::Field(field)) => {
                 self.field(field, Use::Kept);

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::Builder;
-use super::calls::CALL_CONTEXT;
+use crate::cfg::CALL_CONTEXT;
 use crate::cfg::{Effect, Namespace, Protection, ReadKind, StepKind, StepLabel, Store, Written};
 use crate::ir::{Script, Service};
 use crate::scripts::summary::{self, Shape};
@@ -14,8 +14,11 @@ impl<'a> Builder<'a> {
         let node = self.current();
         match service {
             Service::Model(agent) => self.tools(agent),
-            Service::Script(script) => self.script_reads(script),
-            Service::Tool(_) | Service::Http { .. } | Service::Person { .. } => {}
+            Service::Script(script) => {
+                self.script_reads(script);
+                self.cursor.effects.push(Effect::RunsScript(script));
+            }
+            Service::Tool(..) | Service::Http { .. } | Service::Person { .. } => {}
         }
         let always_gets_reply = self.always_gets_reply();
         if !always_gets_reply {
@@ -68,7 +71,6 @@ impl<'a> Builder<'a> {
 
     /// Each key that a script may set counts as set, for the same reason.
     fn script_writes(&mut self, script: &'a Script) {
-        self.cursor.effects.push(Effect::RunsScript(script));
         let shown = script.effects.iter().flat_map(|effects| &effects.writes);
         let shown_keys: HashSet<_> =
             shown.clone().filter(|write| write.scope == Scope::Dictionary).map(|write| &write.key.text).collect();

@@ -104,7 +104,10 @@ impl<'a> Evaluator<'a> {
                     }
                     // These set no local other than `result`.
                     Operation::Evaluate(..) | Operation::Request(_) | Operation::Call(_) | Operation::Fork(..) => {}
-                    Operation::Clone(..) | Operation::StoreResult(_) | Operation::Deliver | Operation::LeaveIf(..) => {}
+                    Operation::Clone(..)
+                    | Operation::StoreResult(_)
+                    | Operation::StoreToolAnswer
+                    | Operation::LeaveIf(..) => {}
                     Operation::Leave(..)
                     | Operation::Jump(_)
                     | Operation::Return(_)

@@ -5,14 +5,14 @@
 //! for its exceptions. For example, an earlier turn may have set a `conv.` variable, and a sibling branch may have set
 //! a session key. [`explain`](super::explain) writes the message for the result.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use super::feasibility::can_skip_writes;
 use super::groups::DictionaryGroups;
 use crate::analysis::TypedIr;
 use crate::analysis::assignment::Assigned;
 use crate::analysis::assignment::Quantifier::{EveryPath, SomePath};
-use crate::cfg::{Cfg, INHERITED, Namespace, Protection, Read, ReadKind, Store, VariableId};
+use crate::cfg::{CALL_CONTEXT, Cfg, INHERITED, Namespace, Protection, Read, ReadKind, Store, VariableId};
 use crate::diagnostic::{Code, Suggester};
 
 /// How many warnings of one project are tested for whether a run can take their path. The rest are reported as they are.
@@ -59,7 +59,7 @@ pub(super) struct Classifier<'t> {
     assigned: Assigned<'t>,
     groups: OnceCell<DictionaryGroups<'t>>,
     suggester: RefCell<Suggester>,
-    feasibility_tests: std::cell::Cell<usize>,
+    feasibility_tests: Cell<usize>,
 }
 
 impl<'t> Classifier<'t> {
@@ -75,10 +75,16 @@ impl<'t> Classifier<'t> {
     pub fn classify(&self, read: &'t Read) -> Option<BadRead<'t>> {
         let (problem, variable) = self.by_namespace(read)?;
         let is_mistake = match problem {
+            // The VM sets this key for some calls, so a flow reads it to find out whether it is set.
+            Problem::MaybeUnset
+                if read.kind != ReadKind::Strict && self.cfg.usage.variable(variable).name == CALL_CONTEXT =>
+            {
+                false
+            }
             Problem::MaybeUnset if self.cfg.usage.variable(variable).namespace != Namespace::Inherited => {
                 self.feasibility_tests.update(|count| count + 1);
                 self.feasibility_tests.get() > MAX_FEASIBILITY_TESTS
-                    || can_skip_writes(self.assigned, variable, read.point, None)
+                    || can_skip_writes(self.assigned, variable, read, None)
             }
             // A default says that the author expects the key to be missing, perhaps because only some hosts pass it.
             Problem::NeverSet | Problem::OnlyInParent if read.protection == Protection::Default => self.is_typo(read),

@@ -341,7 +341,7 @@ fn readable<'m>(classifier: &'m Classifier<'m>, namespace: Namespace, read: &Rea
         store => {
             let is_carried =
                 || store == Store::Dictionary && kind == ReadKind::Printed && assumed.is_loop_carried(id, point);
-            let is_certain = || assumed.is_set(id, point, EveryPath) || !can_skip_writes(assumed, id, point, None);
+            let is_certain = || assumed.is_set(id, point, EveryPath) || !can_skip_writes(assumed, id, read, None);
             known.is_set(id, point, SomePath) && (is_guarded || is_carried() || is_certain())
         }
     };

@@ -21,9 +21,9 @@ use crate::cfg::{Cfg, Namespace, Store, VariableId, Write, Written};
 use crate::check::add_labels;
 use crate::check::spelling::{NearNames, Spelling};
 use crate::diagnostic::{Code, Finding, Report, Suggester, excerpt, is_typo};
-use crate::ir::FileId;
+use crate::ir::{FileId, Site};
 use crate::span::Span;
-use crate::syntax::is_identifier;
+use crate::syntax::{ExpressionKind, FieldKind, is_identifier};
 
 /// Reports the misspelled writes, removes the reads that they explain, and returns their places.
 pub(super) fn check(
@@ -93,14 +93,11 @@ impl Check<'_> {
         for (written, read) in suspects {
             let repaired = Vec::from_iter(by_variable[&read].iter().filter(|bad| is_repaired(bad)));
             let (one, other) = (usage.variable(written), usage.variable(read));
-            let reads_agree = other.first_write.is_some() || other.read_count > one.write_count;
-            let is_rarer = self.spelling.count(&one.name) < self.spelling.count(&other.name);
             // Where the read has its own writes, a similar name is more likely another variable.
             let is_plausible = other.first_write.is_none() || is_typo(&one.name, &other.name);
             let Some(worst) = repaired.iter().map(|bad| bad.problem.code()).min() else { continue };
-            if is_plausible
-                && (is_rarer || reads_agree && self.spelling.count(&one.name) <= self.spelling.count(&other.name))
-            {
+            let uses = [one.write_count, other.read_count + other.write_count];
+            if is_plausible && self.spelling.is_misspelt([&one.name, &other.name], uses) {
                 let code = if worst == Problem::MaybeUnset.code() { Code::NeverRead } else { worst };
                 self.report(code, written, read, repaired.iter().map(|bad| (bad.read.site, bad.read.span)));
                 explained.extend(repaired.iter().map(|bad| std::ptr::from_ref(bad.read)));
@@ -127,9 +124,8 @@ impl Check<'_> {
             };
             let near = near_names.entry(variable.namespace).or_insert_with(|| NearNames::of(names.iter().copied()));
             let mut candidates = near.candidates(&variable.name).take_while(|_| self.suggester.spend());
-            let Some(meant) = candidates.find(|&other| is_typo(&variable.name, &usage.variable(other).name)) else {
-                continue;
-            };
+            let by_typo = candidates.find(|&other| is_typo(&variable.name, &usage.variable(other).name));
+            let Some(meant) = by_typo.or_else(|| self.updated_by(write)) else { continue };
             if self.spelling.count(&variable.name) == 1
                 && !is_set_beside(cfg, write, meant)
                 && self.may_have_same_kind(written, meant)
@@ -138,6 +134,20 @@ impl Check<'_> {
                 self.report(Code::NeverRead, written, meant, [(read.site, read.span)]);
             }
         }
+    }
+
+    /// Returns the variable that a write in a cycle was meant to update, as `trys: "{ tries + 1 }"` was.
+    fn updated_by(&self, write: &Write<'_>) -> Option<VariableId> {
+        let (cfg, variable) = (&self.ir.cfg, self.ir.cfg.usage.variable(write.variable));
+        let Written::Field(field) = write.value else { return None };
+        let FieldKind::Expression(expression) = &field.kind else { return None };
+        let ExpressionKind::Arithmetic(_, left, _) = &expression.kind else { return None };
+        let text = self.spelling.text(write.site.file, left.span);
+        let name = text.strip_prefix(variable.namespace.prefix())?;
+        let is_close = strsim::osa_distance(name.get(..name.len().min(64))?, &variable.name) <= 2 && name.len() > 3;
+        let cycle = |point| cfg.structure.cycle(point);
+        let is_repeated = || cfg.steps_from(write.point).any(|step| cycle(step.to) == cycle(step.from));
+        cfg.usage.find(variable.namespace, name).filter(|_| is_close && is_repeated())
     }
 
     fn may_have_same_kind(&self, one: VariableId, other: VariableId) -> bool {
@@ -155,7 +165,7 @@ impl Check<'_> {
         code: Code,
         written: VariableId,
         meant: VariableId,
-        reads: impl IntoIterator<Item = (crate::ir::Site, Span)>,
+        reads: impl IntoIterator<Item = (Site, Span)>,
     ) {
         let (cfg, variable) = (&self.ir.cfg, self.ir.cfg.usage.variable(written));
         let (Some(write), meant) = (cfg.usage.first_write(written), &cfg.usage.variable(meant).name) else { return };
@@ -166,7 +176,9 @@ impl Check<'_> {
             }
             _ => format!("nothing sets `{prefix}{}`, and nothing reads `{prefix}{name}`", excerpt(meant)),
         };
-        let mut finding = Finding::new(code, write.span, message).help(format!("did you mean `{}`?", excerpt(meant)));
+        let mut finding = Finding::new(code, write.span, message)
+            .caption(Code::NeverRead.caption())
+            .help(format!("did you mean `{}`?", excerpt(meant)));
         // The span of a write may include a prefix, and the name may be in quotes.
         if let Some(start) =
             self.spelling.text(write.site.file, write.span).rfind(&*variable.name).filter(|_| is_identifier(meant))

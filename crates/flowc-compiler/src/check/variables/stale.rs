@@ -94,7 +94,7 @@ impl<'t> Check<'t> {
             .flat_map(|step| cfg.effects(step))
             .any(|it| matches!(it, Effect::Present(other) if *other == variable));
         let is_excused = is_deliberate || is_guarded && is_result || self.is_read_before(variable, setting, each);
-        (!is_excused && super::feasibility::can_skip_writes(assigned, variable, read.point, Some(each.pass_point)))
+        (!is_excused && super::feasibility::can_skip_writes(assigned, variable, read, Some(each.pass_point)))
             .then_some(write)
     }
 
