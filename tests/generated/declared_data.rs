@@ -54,7 +54,7 @@ const PLACES: [Place; 9] = [
     Place { holder: Some("dictionary"), key: "title", is_text: true },
     Place { holder: Some("dictionary.guest"), key: "age", is_text: false },
     Place { holder: Some("dictionary.guest"), key: "name", is_text: true },
-    Place { holder: Some("dictionary.rows[0]"), key: "price", is_text: false },
+    Place { holder: Some("row"), key: "price", is_text: false },
     Place { holder: None, key: "floor", is_text: false },
     Place { holder: None, key: "wing", is_text: true },
     Place { holder: None, key: "copy", is_text: false },
@@ -101,7 +101,8 @@ impl Generator<'_> {
         let mut lines = vec![
             "nodes:".to_owned(),
             format!("  main: {{type: start, label: Main, input: [{count}, {title}, {guest}, {rows}], next: look}}"),
-            format!("  look: {{type: tool, name: look, extract: [{floor}, {wing}], next: keep}}"),
+            format!("  look: {{type: tool, name: look, extract: [{floor}, {wing}], next: each}}"),
+            "  each: {type: for, each: row, in: \"{ dictionary.rows }\", body: keep}".to_owned(),
             format!(
                 "  keep: {{type: var, set: {{copy: \"{{ {first} }}\", dictionary.kept: \"{{ {second} }}\"}}, next: n0}}"
             ),
@@ -113,7 +114,8 @@ impl Generator<'_> {
         ];
         let count = 1 + self.random.below(4);
         lines.extend((0..count).map(|at| self.node(at, count)));
-        lines.push(format!("  n{count}: {{type: end, return: \"{{ {} }}\"}}", self.expression()));
+        lines
+            .push(format!("  n{count}: {{type: say, text: \"{{{{ {} }}}}\", next: each.continue}}", self.expression()));
         lines
     }
 
@@ -146,8 +148,9 @@ impl Generator<'_> {
                 format!("{call}, next: r{at}}}\n  r{at}: {{type: var, set: {{copy: \"{{ result }}\"}}, next: n{next}")
             }
             5 => {
-                let each = format!("for, each: row, in: \"{{ dictionary.rows }}\", body: b{at}, next: n{next}");
-                let value = self.random.pick(&["row.price", "row.get('price')", "row.get('price') or 0", "copy + 1"]);
+                let each = format!("for, each: other, in: \"{{ dictionary.rows }}\", body: b{at}, next: n{next}");
+                let value =
+                    self.random.pick(&["other.price", "other.get('price')", "other.get('price') or 0", "copy + 1"]);
                 format!("{each}}}\n  b{at}: {{type: var, set: {{copy: \"{{ {value} }}\"}}, next: n{at}.continue")
             }
             _ => format!("say, text: \"{{{{ {} }}}}\", next: n{next}", self.expression()),
@@ -184,7 +187,7 @@ impl Generator<'_> {
     }
 
     fn condition(&mut self, place: Place) -> String {
-        let is_path = place.holder.is_some_and(|holder| !holder.contains('['));
+        let is_path = place.holder.is_some_and(|holder| holder.starts_with("dictionary"));
         match self.random.below(6) {
             0 if is_path => format!("$<{}>", place.read()),
             1 if is_path => format!("!$<{}>", place.read()),
@@ -217,11 +220,14 @@ impl Generator<'_> {
     }
 }
 
-/// Returns the members of an object that has these places. One that is not required may be left out, or be null.
+/// Returns the members of an object that has these places. One that is not required may be left out.
+///
+/// Only a tool's answer has null. The checker takes `get` with a default to be safe, and so ignores null in an input.
 fn members(places: &[Place], required: &[&str], random: &mut Random) -> Vec<String> {
     let member = |place: &Place| {
-        let values = if place.is_text { [r#""x""#, r#""""#, "null", ""] } else { ["1", "0", "null", ""] };
-        let value = random.pick(&values[..if required.contains(&place.key) { 2 } else { 4 }]);
+        let values = if place.is_text { [r#""x""#, r#""""#, "", "null"] } else { ["1", "0", "", "null"] };
+        let optional = if place.holder.is_some() { 3 } else { 4 };
+        let value = random.pick(&values[..if required.contains(&place.key) { 2 } else { optional }]);
         (!value.is_empty()).then(|| format!(r#""{}": {value}"#, place.key))
     };
     places.iter().filter_map(member).collect()

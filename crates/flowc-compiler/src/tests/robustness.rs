@@ -50,8 +50,8 @@ fn deeply_nested_loops_need_no_stack() {
         writeln!(text, "  n{level}: {{type: for, each: x, in: [1], body: n{body}, next: {next}}}").unwrap();
     }
     let found = check(&project(&text));
-    assert_eq!(codes(&found), ["loop-restarts"]);
-    assert_eq!(found[0].line(), DEPTH + 3);
+    assert_eq!(codes(&found), ["incomplete-check", "loop-restarts"]);
+    assert_eq!(found[1].line(), DEPTH + 3);
 }
 
 #[test]

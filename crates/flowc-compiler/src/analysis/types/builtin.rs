@@ -86,11 +86,10 @@ impl<'p> Visit<'_, '_, 'p> {
             _ => (&[], Type::ANY),
         };
         self.check_arguments(name, given, parameter_kinds);
-        if matches!(name, "min" | "max") {
-            given
-                .iter()
-                .skip(usize::from(given.len() == 1))
-                .for_each(|each| self.reject_null(each, || "null cannot be compared by size".into()));
+        if let ("min" | "max", [first, others @ ..], false) = (name, given, has_keywords) {
+            // A mismatch is only a warning here, as it is for the elements of an array.
+            let first = Operand { span: first.span, value: first.value.clone().assumed() };
+            others.iter().for_each(|other| self.check_order(&first, other));
         }
         if name == "sum" && given.len() == 1 && !has_keywords {
             self.check_items(name, &given[0], numeric, "convert each one, as in `float(x) for x in …`");

@@ -120,22 +120,21 @@ impl<'p> Visit<'_, '_, 'p> {
                     self.reject_null(left, || "`in` cannot look for null in text".into());
                 }
             }
-            Less | LessOrEqual | Greater | GreaterOrEqual => {
-                if ![Kinds::NUMERIC, Kinds::TEXT, Kinds::ARRAY].into_iter().any(|kinds| are(kinds, kinds)) {
-                    let message = format!(
-                        "cannot tell whether {} is less than {}",
-                        left.displayed_kinds(),
-                        right.displayed_kinds()
-                    );
-                    self.mismatch(span, &[left, right], &message, number_help(&[left, right]));
-                } else {
-                    self.check_text_with_number(span, [left, right], "text and numbers have no order");
-                    [left, right]
-                        .into_iter()
-                        .for_each(|side| self.reject_null(side, || "null cannot be compared by size".into()));
-                }
-            }
+            Less | LessOrEqual | Greater | GreaterOrEqual => self.check_order(left, right),
         }
+    }
+
+    /// Checks two values that are compared by size.
+    pub fn check_order(&mut self, left: &Operand, right: &Operand) {
+        let span = left.span.to(right.span);
+        let have_both = |kinds| left.value.may_be(kinds) && right.value.may_be(kinds);
+        if ![Kinds::NUMERIC, Kinds::TEXT, Kinds::ARRAY].into_iter().any(have_both) {
+            let message =
+                format!("cannot tell whether {} is less than {}", left.displayed_kinds(), right.displayed_kinds());
+            return self.mismatch(span, &[left, right], &message, number_help(&[left, right]));
+        }
+        self.check_text_with_number(span, [left, right], "text and numbers have no order");
+        [left, right].into_iter().for_each(|side| self.reject_null(side, || "null cannot be compared by size".into()));
     }
 }
 

@@ -125,12 +125,16 @@ fn no_intermediate_finding_is_reported_when_the_budget_runs_out() {
             &sources,
             &mut report,
         );
-        report.finish(sources.files()).iter().map(|found| found.message().to_owned()).collect::<Vec<_>>()
+        let found = report.finish(sources.files());
+        found
+            .iter()
+            .map(|it| if it.code() == "incomplete-check" { it.code() } else { it.message() }.to_owned())
+            .collect::<Vec<_>>()
     };
     let (far, near) = ("cannot add text and a number", "cannot subtract a number from text");
     let mut outcomes: Vec<_> = (0..300).map(messages).collect();
     outcomes.dedup();
-    assert_eq!(outcomes, [vec![near], vec![far, near]]);
+    assert_eq!(outcomes, [vec!["incomplete-check", near], vec![far, near]]);
 }
 
 #[test]
