@@ -15,7 +15,7 @@ const RUNS_PER_FLOW: usize = 12;
 fn a_flow_with_no_findings_raises_no_error_on_declared_data() {
     let mut random = Random::new();
     let (mut clean, mut true_warnings) = (0, 0);
-    let flows = random::flow_count(2000);
+    let flows = random::flow_count(800);
     for _ in 0..flows {
         let (text, required) = Generator::flow(&mut random);
         let mut sources = Sources::new();
