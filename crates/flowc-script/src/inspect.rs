@@ -5,7 +5,8 @@
 //! module with a recording resolver gives its imports. Linking a probe module that imports it shows whether it exports
 //! `exec`, and whether its imports match the exports of other modules.
 //!
-//! A module that parses also gets a [`summary`] of what it reads and writes, unless it is very large or very deep.
+//! A module that a node runs also gets a [`summary`] of what it and its imports read and write, unless they are very
+//! large or very deep.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,6 +29,10 @@ use super::{modules, summary};
 /// remaining errors appear only when the scripts run.
 const MAX_LINKED_BYTES: usize = 8 << 20;
 
+/// Summarising also parses a module again for each script that imports it. After this many bytes, the remaining scripts
+/// get no summary.
+const MAX_SUMMARISED_BYTES: usize = 16 << 20;
+
 /// Parses the modules that `uses` name, and all that those import.
 ///
 /// `read` returns the text of a file, or why it cannot be read, or `None` if there is no such file.
@@ -49,7 +54,8 @@ pub(super) struct Parsed {
     text: String,
     imports: Vec<(Range<usize>, String)>,
     errors: Vec<(Range<usize>, String)>,
-    pub summary: Option<Summary>,
+    /// Whether QuickJS has parsed the module within [`summary::SHALLOW_STACK_LIMIT`].
+    is_shallow: bool,
 }
 
 fn walk<E: Display>(
@@ -76,6 +82,11 @@ fn walk<E: Display>(
         }
     }
 
+    let (mut summaries, mut budget) = (BTreeMap::new(), MAX_SUMMARISED_BYTES);
+    for root in uses.iter().map(ScriptUse::name) {
+        summaries.entry(root).or_insert_with(|| summarise(root, &parsed, &mut budget));
+    }
+
     let texts = Rc::new(parsed.iter().map(|(name, module)| (name.clone(), module.text.clone())).collect());
     let mut without_exec = BTreeSet::new();
     let linked = Rc::new(Cell::new(0));
@@ -90,14 +101,34 @@ fn walk<E: Display>(
         without_exec.extend((!has_exec).then_some(root));
         failure.inspect(|message| locate_link_error(message, &mut parsed));
     }
-    for (name, Parsed { text, imports, errors, summary }) in parsed {
+    for (name, Parsed { text, imports, errors, .. }) in parsed {
         let module = imports.into_iter().fold(ScriptModule::new(text), |module, (at, to)| module.import(at, to));
         let module = errors.into_iter().fold(module, |module, (at, message)| module.syntax_error(at, message));
-        let module = summary.into_iter().fold(module, ScriptModule::summarised);
+        let module = summaries.remove(name.as_str()).flatten().into_iter().fold(module, ScriptModule::summarised);
         let lacks_exec = without_exec.contains(name.as_str());
         found.push((name, if lacks_exec { module.without_exec() } else { module }));
     }
     Ok(found)
+}
+
+/// Summarises the module `root` together with the files that it imports.
+pub(super) fn summarise(root: &str, parsed: &BTreeMap<String, Parsed>, budget: &mut usize) -> Option<Summary> {
+    let (mut names, mut files) = (vec![root.to_owned()], Vec::new());
+    while let Some(name) = names.get(files.len()) {
+        let (name, module) = parsed.get_key_value(name).filter(|(_, module)| module.is_shallow)?;
+        *budget = budget.checked_sub(module.text.len())?;
+        files.push((name.as_str(), module.text.as_str()));
+        for (_, specifier) in &module.imports {
+            match resolve_import(name, specifier).ok()? {
+                ImportTarget::File(target) if !names.contains(&target) => names.push(target),
+                _ => {}
+            }
+            if names.len() > summary::MAX_FILES {
+                return None;
+            }
+        }
+    }
+    summary::summarise(&files)
 }
 
 fn new_context(stack_limit: usize) -> rquickjs::Result<Context> {
@@ -155,9 +186,9 @@ fn specifiers(text: &str, stack_limit: usize) -> rquickjs::Result<Result<BTreeSe
 }
 
 pub(super) fn parse(text: String) -> rquickjs::Result<Parsed> {
-    let (outcome, summary) = match specifiers(&text, summary::SHALLOW_STACK_LIMIT)? {
-        Ok(found) => (Ok(found), summary::summarise(&text)),
-        Err(_) => (specifiers(&text, STACK_LIMIT)?, None),
+    let (outcome, is_shallow) = match specifiers(&text, summary::SHALLOW_STACK_LIMIT)? {
+        Ok(found) => (Ok(found), true),
+        Err(_) => (specifiers(&text, STACK_LIMIT)?, false),
     };
     let (imports, errors) = match outcome {
         Ok(found) => (locate_imports(&text, found)?, Vec::new()),
@@ -171,7 +202,7 @@ pub(super) fn parse(text: String) -> rquickjs::Result<Parsed> {
             (Vec::new(), vec![(span, format!("the script does not parse: {message}"))])
         }
     };
-    Ok(Parsed { text, imports, errors, summary })
+    Ok(Parsed { text, imports, errors, is_shallow })
 }
 
 fn is_word(character: char) -> bool {

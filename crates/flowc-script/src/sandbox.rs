@@ -6,9 +6,10 @@
 //! changes.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use flowc_runtime::provider::Reporter;
 use flowc_vm::protocol::{Message, MessageBuf, ScriptChanges, ScriptRequest};
@@ -187,6 +188,21 @@ fn execute<'js>(
     let turns = if turns.is_empty() { Value::NULL } else { from_js.value(&turns).map_err(named("turns"))? };
     let messages = turns.as_array().unwrap_or_default().iter().map(Message::new).map(MessageBuf::from).collect();
     Ok((result, ScriptChanges { dictionary: dictionary.into(), session: session.into(), session_reads, messages }))
+}
+
+/// The names that a script can use without declaring them, or `None` if the engine cannot be started.
+pub(super) fn global_names() -> Option<&'static BTreeSet<String>> {
+    static NAMES: OnceLock<Option<BTreeSet<String>>> = OnceLock::new();
+    let list = || {
+        Context::full(&Runtime::new()?)?.with(|ctx| {
+            adjust_builtins(&ctx)?;
+            ctx.eval::<Vec<String>, _>(
+                "[globalThis, Object.prototype].flatMap(Object.getOwnPropertyNames)
+                    .concat('dictionary', 'flowContext', 'console', 'arguments')",
+            )
+        })
+    };
+    NAMES.get_or_init(|| list().ok().map(BTreeSet::from_iter)).as_ref()
 }
 
 /// Removes or changes the built-ins that would be nondeterministic, misleading or unsafe with a flow's data.

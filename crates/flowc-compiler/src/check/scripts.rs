@@ -1,4 +1,5 @@
 //! Checks that a `script` node agrees with its JavaScript: about the props that it passes, and the keys in its `writes`.
+//! It also reports the mistakes that the JavaScript shows by itself: undefined names, and a key with two spellings.
 //!
 //! A script's uses of the dictionary and the session need no check of their own, because they are reads and writes in
 //! the control-flow graph like any others.
@@ -9,6 +10,7 @@ use super::spelling::Spelling;
 use crate::diagnostic::{Code, Finding, Report, Suggester, excerpt, listing};
 use crate::ir::{Project, Script, ScriptEffects, ScriptRead, Service, Site};
 use crate::scripts::summary::Store;
+use crate::span::Name;
 use crate::syntax::Scope;
 
 pub(super) fn check(project: &Project, spelling: &Spelling<'_>, report: &mut Report) {
@@ -29,6 +31,14 @@ pub(super) fn check(project: &Project, spelling: &Spelling<'_>, report: &mut Rep
         if !node.has_invalid_fields && !project.allows(site, Code::NeverSet) {
             report.add_at(site.file, site.node, check.props(site, script, effects));
             report.add_at(site.file, site.node, check.writes(script, effects));
+            report.add_at(site.file, site.node, check.undefined_names(effects));
+        }
+        if !project.allows(site, Code::NeverRead) {
+            let keys = |scope| effects.writes.iter().filter(move |it| it.scope == scope).map(|it| it.key.clone());
+            let written = [Scope::Dictionary, Scope::Session].map(|scope| Vec::from_iter(keys(scope)));
+            for group in written.iter().chain(&effects.alternative_keys) {
+                report.add_at(site.file, site.node, check.second_spellings(group));
+            }
         }
     }
 }
@@ -96,12 +106,12 @@ impl Check<'_> {
         let keys = || effects.writes.iter().filter(|write| write.scope == Scope::Dictionary).map(|write| &write.key);
         let written: HashMap<_, _> = keys().rev().map(|key| (key.text.as_str(), key.span)).collect();
         // A script that changes a value in place has changed its key too.
-        let changed = effects.reads.iter().filter(|read| effects.changes_values && read.store == Store::Dictionary);
-        let changed: HashSet<_> = changed.map(|read| read.key.text.as_str()).collect();
+        let changed = effects.operations.iter().filter(|it| it.is_change() && it.store == Store::Dictionary);
+        let changed: HashSet<_> = changed.map(|change| change.key.text.as_str()).collect();
         let listed: HashSet<_> = declared.iter().map(|key| key.text.as_str()).collect();
         let unwritten =
             declared.iter().filter(|it| !written.contains_key(it.text.as_str()) && !changed.contains(it.text.as_str()));
-        let finding = |key: &crate::span::Name| {
+        let finding = |key: &Name| {
             let message = format!("`writes` lists `{}`, but the script never sets it", excerpt(&key.text));
             let unlisted = keys().map(|key| key.text.as_str()).filter(|name| !listed.contains(name));
             match self.suggester.suggest(&key.text, unlisted) {
@@ -115,6 +125,44 @@ impl Check<'_> {
             }
         };
         unwritten.map(finding).collect()
+    }
+
+    /// Reports each name that neither the script nor the sandbox defines.
+    fn undefined_names(&mut self, effects: &ScriptEffects) -> Vec<Finding> {
+        let finding = |(name, visible): &(Name, Vec<String>)| {
+            let message = format!("nothing defines `{}` in this script", excerpt(&name.text));
+            let finding = Finding::new(Code::NeverSet, name.span, message);
+            match (name.text.as_str(), self.suggester.suggest(&name.text, visible.iter().map(String::as_str))) {
+                ("props", _) => finding.help("the props are the parameter of `exec`, as in `function exec(props)`"),
+                ("session", _) => finding.help("import it with `import session from \"system/session\"`"),
+                (_, Some(similar)) => finding.help(format!("did you mean `{}`?", excerpt(similar))),
+                (_, None) => finding.help("declare or import it; a script has only the globals of standard JavaScript"),
+            }
+        };
+        effects.undefined_names.iter().map(finding).collect()
+    }
+
+    /// Reports each of these keys that occurs nowhere else, and looks like a typo of another of them.
+    fn second_spellings(&mut self, keys: &[Name]) -> Vec<Finding> {
+        // A script may offer one value as both `userId` and `user_id`.
+        let letters = |name: &str| name.replace('_', "").to_lowercase();
+        let mut findings = Vec::new();
+        for (at, key) in
+            keys.iter().enumerate().filter(|(_, key)| keys.len() > 1 && self.spelling.count(&key.text) == 1)
+        {
+            let Some(meant) = self.suggester.find_typo(&key.text, keys.iter().map(|other| other.text.as_str())) else {
+                continue;
+            };
+            let Some(other) = keys.iter().position(|other| other.text == meant) else { continue };
+            // If both occur only once, the later one is blamed.
+            if (other < at || self.spelling.count(meant) > 1) && letters(meant) != letters(&key.text) {
+                let (name, meant) = (excerpt(&key.text), excerpt(meant));
+                let message = format!("nothing reads `{name}`, and the script also sets `{meant}`");
+                let finding = Finding::new(Code::NeverRead, key.span, message).label(keys[other].span, "set here");
+                findings.push(finding.help(format!("did you mean `{meant}`?")));
+            }
+        }
+        findings
     }
 
     fn is_rarer(&self, name: &str, other: &str) -> bool {

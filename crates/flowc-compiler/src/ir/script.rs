@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use ecow::EcoString;
+use foldhash::HashSet;
 
 use crate::document::OwnedScalar;
-use crate::scripts::summary::{Shape, Store};
-use crate::span::Name;
+use crate::scripts::summary::{Action, Shape, Store};
+use crate::span::{Name, Span};
 use crate::syntax::{Field, Scope};
 
 pub(crate) struct Script {
@@ -24,16 +25,37 @@ pub(crate) enum ScriptSource {
     Invalid,
 }
 
-/// The [summaries](crate::scripts::summary) of a module and its imports as one, with spans of the IR.
+/// The [summary](crate::scripts::summary) of a module and its imports. All its spans and ranges are those of the IR.
 #[derive(Default)]
 pub(crate) struct ScriptEffects {
     pub reads: Vec<ScriptRead>,
     pub writes: Vec<ScriptWrite>,
     pub reads_any_key: Vec<Store>,
     pub writes_any_key: Vec<Store>,
+    pub operations: Vec<ScriptOperation>,
     pub changes_values: bool,
     pub added_properties: Vec<EcoString>,
+    pub can_throw: bool,
+    pub alternative_keys: Vec<Vec<Name>>,
+    /// The spans of all the `alternative_keys`.
+    pub alternative_spans: HashSet<Span>,
+    /// Each undefined name, with the names that are defined in its place.
+    pub undefined_names: Vec<(Name, Vec<String>)>,
     pub returns: Shape,
+}
+
+pub(crate) struct ScriptOperation {
+    pub store: Store,
+    pub key: Name,
+    pub path: Vec<Option<Name>>,
+    pub action: Action,
+}
+
+impl ScriptOperation {
+    /// Whether the operation may change its value in place.
+    pub fn is_change(&self) -> bool {
+        matches!(self.action, Action::Assign { .. } | Action::Insert(_) | Action::Rearrange | Action::Escape)
+    }
 }
 
 pub(crate) struct ScriptRead {
@@ -41,7 +63,7 @@ pub(crate) struct ScriptRead {
     pub key: Name,
     /// The properties that the script follows inside the value. `None` stands for any element of an array.
     pub path: Vec<Option<Name>>,
-    /// Whether a missing key does no harm, or the read is in an imported function that this script may never call.
+    /// Whether a missing key does no harm, or the read is in an imported file, which may serve other flows too.
     pub is_guarded: bool,
     pub is_conditional: bool,
 }

@@ -1,23 +1,23 @@
 //! Gives each `script` node of the IR what its module, and the modules that it imports, read and write.
 //!
-//! A span in a summary is a range in its module's text. For inline code, this module converts it to a span in the flow
+//! A span in a summary is a range in the text of the module or of an imported file. For inline code, this module converts it to a span in the flow
 //! file. Each script file gets a range of offsets of its own instead, as a prompt file does, and `Project::source_of`
 //! converts those back.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::summary::{Key, Step, Store, Summary};
-use super::{ImportTarget, ScriptModule, module_name, resolve_import};
+use super::module_name;
+use super::summary::{Action, Key, Shape, Step, Store, Summary};
 use crate::Sources;
 use crate::document::MAX_BYTES;
-use crate::ir::{NodeKind, Project, ScriptEffects, ScriptRead, ScriptSource, ScriptWrite};
+use crate::ir::{NodeKind, Project, ScriptEffects, ScriptOperation, ScriptRead, ScriptSource, ScriptWrite};
 use crate::span::{Name, Span};
 use crate::syntax::Scope;
 
-/// How many reads, writes and imports the scripts of all nodes may have together. A module counts once for each node
+/// How many reads, writes and operations the scripts of all nodes may have together. A module counts once for each node
 /// that runs it. The remaining scripts are assumed to set every key.
 const BUDGET: usize = 500_000;
 
@@ -48,68 +48,123 @@ struct Linker<'s> {
     budget: usize,
 }
 
-impl<'s> Linker<'s> {
+impl Linker<'_> {
     fn effects(&mut self, name: &str, source: &ScriptSource, flow_text: &str) -> Option<ScriptEffects> {
-        let (module, summary, offset) = self.summarised(name)?;
-        let mut effects = ScriptEffects { returns: summary.returns.clone(), ..ScriptEffects::default() };
-        match source {
-            ScriptSource::Code(code) if *code.text != module.text => return None,
-            ScriptSource::Code(code) => {
-                let scalar = code.scalar(flow_text);
-                effects.add(summary, false, |range| scalar.locate(range));
-            }
-            ScriptSource::File(_) | ScriptSource::Invalid => effects.add(summary, false, |range| shift(range, offset)),
-        }
-        let (mut seen, mut importers) = (HashSet::default(), vec![(name.to_owned(), module)]);
-        seen.insert(name.to_owned());
-        while let Some((importer, module)) = importers.pop() {
-            for (_, specifier) in &module.imports {
-                let ImportTarget::File(name) = resolve_import(&importer, specifier).ok()? else { continue };
-                if seen.insert(name.clone()) {
-                    let (imported, summary, offset) = self.summarised(&name)?;
-                    effects.add(summary, true, |range| shift(range, offset));
-                    importers.push((name, imported));
-                }
-            }
-        }
-        Some(effects)
-    }
-
-    /// Returns a module with its summary and its offset, if the budget allows for it.
-    fn summarised(&mut self, name: &str) -> Option<(&'s ScriptModule, &'s Summary, usize)> {
         let module = self.sources.script(name)?;
         let summary = module.summary.as_ref()?;
-        let size = module.imports.len() + summary.reads.len() + summary.writes.len() + summary.added_properties.len();
-        self.budget = self.budget.checked_sub(1 + size)?;
-        Some((module, summary, *self.offsets.get(name)?))
+        let keys = summary.alternative_keys.iter().map(Vec::len).sum::<usize>() + summary.added_properties.len();
+        let names = summary.undefined_names.iter().map(|it| it.visible.len()).sum::<usize>() + summary.imports.len();
+        let uses = summary.reads.len() + summary.writes.len() + summary.operations.len();
+        self.budget = self.budget.checked_sub(1 + keys + names + uses)?;
+        let scalar = match source {
+            ScriptSource::Code(code) if *code.text != module.text => return None,
+            ScriptSource::Code(code) => Some(code.scalar(flow_text)),
+            ScriptSource::File(_) | ScriptSource::Invalid => None,
+        };
+        // For each file, its offset in the summary and its offset in the IR.
+        let files = [(name, 0)].into_iter().chain(summary.imports.iter().map(|(name, start)| (name.as_str(), *start)));
+        let files = files.map(|(name, start)| Some((start, *self.offsets.get(name)?))).collect::<Option<Vec<_>>>()?;
+        let locate = |range: &Range<usize>| match (files.partition_point(|it| it.0 <= range.start) - 1, &scalar) {
+            (0, Some(scalar)) => scalar.locate(range.clone()),
+            (file, _) => {
+                let (start, offset) = files[file];
+                Span::of(range.start - start + offset..range.end - start + offset)
+            }
+        };
+        Some(Converter { locate: &locate, own_length: module.text.len() }.effects(summary))
     }
 }
 
-fn shift(range: Range<usize>, offset: usize) -> Span {
-    Span::of(range.start + offset..range.end + offset)
+/// Copies a summary, and converts its spans.
+struct Converter<'c> {
+    locate: &'c dyn Fn(&Range<usize>) -> Span,
+    /// The spans beyond this offset are in imported files.
+    own_length: usize,
 }
 
-impl ScriptEffects {
-    fn add(&mut self, summary: &Summary, is_imported: bool, locate: impl Fn(Range<usize>) -> Span) {
-        let name = |key: &Key| Name { text: key.name.as_str().into(), span: locate(key.span.clone()) };
-        // The props of an imported module are those of its own `exec`.
-        for read in summary.reads.iter().filter(|read| !is_imported || read.store != Store::Props) {
-            let path = read.path.iter().map(|step| if let Step::Property(key) = step { Some(name(key)) } else { None });
-            self.reads.push(ScriptRead {
-                store: read.store,
-                key: name(&read.key),
-                path: path.collect(),
-                is_guarded: read.is_guarded || is_imported,
-                is_conditional: read.is_conditional,
-            });
+impl Converter<'_> {
+    fn effects(&self, summary: &Summary) -> ScriptEffects {
+        let reads = summary.reads.iter().map(|read| ScriptRead {
+            store: read.store,
+            key: self.name(&read.key),
+            path: self.path(&read.path),
+            is_guarded: read.is_guarded || read.store != Store::Props && self.is_imported(&read.key.span),
+            is_conditional: read.is_conditional,
+        });
+        let writes = summary.writes.iter().map(|write| ScriptWrite {
+            scope: if write.store == Store::Session { Scope::Session } else { Scope::Dictionary },
+            key: self.name(&write.key),
+            value: self.shape(&write.value),
+        });
+        // An imported function may be prepared for values that only other flows have.
+        let operations = summary.operations.iter().filter(|operation| match &operation.action {
+            Action::Compare { span, .. } => !self.is_imported(span) || !self.is_imported(&operation.key.span),
+            _ => true,
+        });
+        let operations = operations.map(|operation| ScriptOperation {
+            store: operation.store,
+            key: self.name(&operation.key),
+            path: self.path(&operation.path),
+            action: self.action(&operation.action),
+        });
+        let names = |keys: &Vec<Key>| Vec::from_iter(keys.iter().map(|key| self.name(key)));
+        let alternative_keys = Vec::from_iter(summary.alternative_keys.iter().map(names));
+        let undefined_names = summary.undefined_names.iter().map(|it| (self.name(&it.name), it.visible.clone()));
+        ScriptEffects {
+            reads: reads.collect(),
+            writes: writes.collect(),
+            operations: operations.collect(),
+            reads_any_key: summary.reads_any_key.clone(),
+            writes_any_key: summary.writes_any_key.clone(),
+            changes_values: summary.changes_values,
+            added_properties: summary.added_properties.iter().map(|name| name.as_str().into()).collect(),
+            can_throw: summary.can_throw,
+            alternative_spans: alternative_keys.iter().flatten().map(|key| key.span).collect(),
+            alternative_keys,
+            undefined_names: undefined_names.collect(),
+            returns: self.shape(&summary.returns),
         }
-        for write in &summary.writes {
-            let scope = if write.store == Store::Session { Scope::Session } else { Scope::Dictionary };
-            self.writes.push(ScriptWrite { scope, key: name(&write.key), value: write.value.clone() });
+    }
+
+    fn is_imported(&self, range: &Range<usize>) -> bool {
+        range.start > self.own_length
+    }
+
+    fn name(&self, key: &Key) -> Name {
+        Name { text: key.name.as_str().into(), span: (self.locate)(&key.span) }
+    }
+
+    fn key(&self, key: &Key) -> Key {
+        Key { name: key.name.clone(), span: (self.locate)(&key.span).range() }
+    }
+
+    fn path(&self, path: &[Step]) -> Vec<Option<Name>> {
+        path.iter().map(|step| if let Step::Property(key) = step { Some(self.name(key)) } else { None }).collect()
+    }
+
+    fn shape(&self, shape: &Shape) -> Shape {
+        match shape {
+            Shape::Array(item) => Shape::Array(Box::new(self.shape(item))),
+            Shape::Object { properties, is_complete } => Shape::Object {
+                properties: properties.iter().map(|(key, part)| (self.key(key), self.shape(part))).collect(),
+                is_complete: *is_complete,
+            },
+            Shape::Unknown | Shape::Boolean | Shape::Number | Shape::Text | Shape::OneOf(_) => shape.clone(),
         }
-        self.reads_any_key.extend(summary.reads_any_key.iter().filter(|&&store| !is_imported || store != Store::Props));
-        self.writes_any_key.extend(&summary.writes_any_key);
-        self.changes_values |= summary.changes_values;
-        self.added_properties.extend(summary.added_properties.iter().map(|name| name.as_str().into()));
+    }
+
+    fn action(&self, action: &Action) -> Action {
+        match action {
+            Action::Dereference(span) => Action::Dereference((self.locate)(span).range()),
+            Action::Call(name) => Action::Call(self.key(name)),
+            Action::Compare { literal, span, is_strict } => {
+                Action::Compare { literal: literal.clone(), span: (self.locate)(span).range(), is_strict: *is_strict }
+            }
+            Action::Assign { name, value, is_update } => {
+                Action::Assign { name: self.key(name), value: self.shape(value), is_update: *is_update }
+            }
+            Action::Insert(value) => Action::Insert(self.shape(value)),
+            Action::Test | Action::Rearrange | Action::Escape => action.clone(),
+        }
     }
 }

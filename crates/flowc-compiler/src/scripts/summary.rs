@@ -1,13 +1,16 @@
 //! What a script reads and writes, as a JavaScript parser has found it.
 //!
 //! The checker treats a `script` node like any other node if it has a [`Summary`] of the node's module. Without one, it
-//! must assume that the script sets every key. Spans are ranges of bytes in the module's text.
+//! must assume that the script sets every key. A summary covers the module and all the files that it imports.
+//! Its spans are ranges of bytes, as if those files followed the module's own text.
 
 use std::ops::Range;
 
-/// The uses of a flow's data in one module, apart from those in the modules that it imports.
+/// The uses of a flow's data in a module and in the files that it imports.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
+    /// The name of each imported file, and the offset at which its spans start, in ascending order.
+    pub imports: Vec<(String, usize)>,
     /// The reads, in the order of the text.
     pub reads: Vec<Read>,
     /// The assignments to whole keys of the dictionary and the session, in the order of the text.
@@ -16,10 +19,18 @@ pub struct Summary {
     pub reads_any_key: Vec<Store>,
     /// The stores in which the module may set or delete keys that `writes` does not list.
     pub writes_any_key: Vec<Store>,
-    /// Whether the module may change an array or an object that it has read from the dictionary.
+    /// What the module does with the values that it reads.
+    pub operations: Vec<Operation>,
+    /// Whether the module may change the values that [escape](Action::Escape) in any way.
     pub changes_values: bool,
-    /// The names of the properties that the module may add to such an object.
+    /// The names of the properties that the module may set in such a value, in ascending order.
     pub added_properties: Vec<String>,
+    /// Whether the module has a `throw`.
+    pub can_throw: bool,
+    /// Groups of keys that the module puts into one object in different places, as in two `return` statements.
+    pub alternative_keys: Vec<Vec<Key>>,
+    /// The names that the module uses, and that neither it nor the sandbox defines.
+    pub undefined_names: Vec<UndefinedName>,
     /// What `exec` returns.
     pub returns: Shape,
 }
@@ -69,6 +80,74 @@ pub enum Step {
     Element,
 }
 
+/// Something that a module does with the value of a key, or with a part of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Operation {
+    /// The store that holds the key.
+    pub store: Store,
+    /// The key.
+    pub key: Key,
+    /// The way from the key's value to the part.
+    pub path: Vec<Step>,
+    /// What is done.
+    pub action: Action,
+}
+
+/// What an [`Operation`] does with its value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Reads a part of the value at this span, and so fails for null. The module never tests the value.
+    Dereference(Range<usize>),
+    /// Calls a method. The module never tests the value's type.
+    Call(Key),
+    /// Compares the value with a literal. The module never tests the value's type.
+    Compare {
+        /// The literal.
+        literal: Literal,
+        /// The span of the literal, with its quotes.
+        span: Range<usize>,
+        /// Whether the comparison is `===`, `!==` or a `case`.
+        is_strict: bool,
+    },
+    /// Tests whether the value is there, other than to give it a default.
+    Test,
+    /// Assigns or deletes a property.
+    Assign {
+        /// The property.
+        name: Key,
+        /// What is assigned.
+        value: Shape,
+        /// Whether the property must exist already, as for `+=`.
+        is_update: bool,
+    },
+    /// Adds an element, or assigns a member whose name is computed.
+    Insert(Shape),
+    /// Removes or reorders the elements of an array.
+    Rearrange,
+    /// Passes the value to where the parser cannot follow it.
+    Escape,
+}
+
+/// A literal with which a value is compared.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Literal {
+    /// `true` or `false`.
+    Boolean(bool),
+    /// A whole number.
+    Integer(i32),
+    /// A string.
+    Text(String),
+}
+
+/// The first use of a name that nothing defines.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UndefinedName {
+    /// The name.
+    pub name: Key,
+    /// Some of the names that are defined there, innermost first.
+    pub visible: Vec<String>,
+}
+
 /// An assignment to a key.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Write {
@@ -92,12 +171,14 @@ pub enum Shape {
     Number,
     /// A string.
     Text,
+    /// One of these strings.
+    OneOf(Vec<String>),
     /// An array, with the shape of its elements.
     Array(Box<Shape>),
     /// An object.
     Object {
         /// The properties that the object may have.
-        properties: Vec<(String, Shape)>,
+        properties: Vec<(Key, Shape)>,
         /// Whether it can have no others.
         is_complete: bool,
     },

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use flowc_compiler::scripts::summary::{Read, Step, Store};
+use flowc_compiler::scripts::summary::{Action, Operation, Read, Step, Store};
 
 use super::Position;
 use super::scopes::{FunctionId, Name};
@@ -17,6 +17,9 @@ const MAX_PATH: usize = 8;
 
 /// An index into the places.
 pub(super) type PlaceId = usize;
+
+/// A key and the steps from it, wherever the text names them. `None` stands for an element.
+pub(super) type Path<'a> = (Store, &'a str, Vec<Option<&'a str>>);
 
 /// A key, at one point where the module reads it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -50,7 +53,7 @@ pub(super) struct Accesses<'a> {
     reads: BTreeMap<PlaceId, bool>,
     /// Each write, after the offset of its target.
     writes: Vec<(u32, (Store, Name<'a>, Value<'a>))>,
-    tested: HashSet<(Store, &'a str)>,
+    tested: HashSet<Path<'a>>,
     assigned: HashMap<(Store, &'a str), Assignments>,
 }
 
@@ -98,15 +101,35 @@ impl<'a> Accesses<'a> {
         self.key(left) == self.key(right) && names(left).eq(names(right))
     }
 
-    /// Notes that the module tests a value or gives it a default. That guards a key if the value is the whole key.
+    pub fn path(&self, place: PlaceId) -> Path<'a> {
+        let Place { root, path } = &self.places[place];
+        (root.store, root.name.text, path.iter().map(|step| step.map(|name| name.text)).collect())
+    }
+
+    /// The last property on the way to a place, or else its key.
+    pub fn last_name(&self, place: PlaceId) -> Name<'a> {
+        let Place { root, path } = &self.places[place];
+        path.iter().rev().find_map(|step| *step).unwrap_or(root.name)
+    }
+
+    pub fn operation(&self, place: PlaceId, action: Action) -> Operation {
+        let Place { root, path } = &self.places[place];
+        Operation { store: root.store, key: root.name.key(), path: path.iter().map(step).collect(), action }
+    }
+
+    /// Notes that the module tests a value or gives it a default.
     pub fn test(&mut self, value: &[Atom<'a>]) {
         for &atom in value {
-            if let Atom::Data(place) = atom
-                && self.places[place].path.is_empty()
-            {
-                self.tested.insert(self.key(place));
+            if let Atom::Data(place) = atom {
+                self.tested.insert(self.path(place));
             }
         }
+    }
+
+    /// Whether the module provides for the case that a place has no value.
+    pub fn is_tested(&self, place: PlaceId) -> bool {
+        let Place { root, path } = &self.places[place];
+        if path.is_empty() { self.is_guarded(*root) } else { self.tested.contains(&self.path(place)) }
     }
 
     /// Notes a plain assignment to a key, which is complete at the offset `end`.
@@ -133,7 +156,7 @@ impl<'a> Accesses<'a> {
         let sets_it_first = |assignments: &Assignments| {
             assignments.first_end <= root.offset || assignments.functions.iter().any(|&other| other != root.function)
         };
-        self.tested.contains(&key) || self.assigned.get(&key).is_some_and(sets_it_first)
+        self.tested.contains(&(key.0, key.1, Vec::new())) || self.assigned.get(&key).is_some_and(sets_it_first)
     }
 
     /// Lists each read of a key, and each read of a property that is not just the way to a deeper one.
@@ -148,7 +171,6 @@ impl<'a> Accesses<'a> {
             Some(Some(name)) => name.span.start.max(root.offset),
             _ => root.offset,
         });
-        let step = |name: &Option<Name<'a>>| name.map_or(Step::Element, |name| Step::Property(name.key()));
         let read = |(Place { root, path }, is_conditional): (&Place<'a>, bool)| Read {
             store: root.store,
             key: root.name.key(),
@@ -158,4 +180,8 @@ impl<'a> Accesses<'a> {
         };
         reads.into_iter().map(read).collect()
     }
+}
+
+fn step(name: &Option<Name<'_>>) -> Step {
+    name.map_or(Step::Element, |name| Step::Property(name.key()))
 }

@@ -1,10 +1,7 @@
 //! Evaluates calls of the module's own functions, of built-in functions and of the system modules.
 //!
 //! A call of one of the module's functions adds the arguments to its parameters, and gives all that the function ever
-//! returns. A built-in function that is not listed here is treated like an imported one, which may do anything to its
-//! arguments.
-
-use std::collections::HashSet;
+//! returns. A built-in function that is not listed here may do anything to its arguments.
 
 use flowc_compiler::scripts::summary::Store;
 use oxc_ast::ast::{Argument, CallExpression, NewExpression};
@@ -55,6 +52,8 @@ impl<'a> Interpreter<'_, 'a> {
         let method = call.callee.as_member_expression().map(|member| self.member(member));
         let callee = if method.is_none() { self.evaluate(&call.callee) } else { Value::new() };
         self.position.is_in_branch |= call.optional;
+        // `value.trim?.()` allows for a value that has no such method.
+        method.iter().filter(|_| call.optional).for_each(|method| self.note_type_test(&method.object));
         let arguments = Arguments { is_result_tested, ..self.arguments(&call.arguments) };
         match method {
             Some(method) => self.call_method(method, &arguments, call.span),
@@ -68,8 +67,15 @@ impl<'a> Interpreter<'_, 'a> {
             self.heap.escape(&arguments.starting_at(0));
             return self.heap.fresh(new.span);
         }
-        self.heap.escape(&callee);
-        self.call_unknown(&arguments)
+        self.call_escaped(&callee, &arguments);
+        self.instance(new.span)
+    }
+
+    /// An instance of a class, whose properties are not followed.
+    pub(super) fn instance(&mut self, site: Span) -> Value<'a> {
+        let instance = self.heap.fresh(site);
+        self.heap.escape(&instance);
+        instance
     }
 
     fn arguments(&mut self, list: &[Argument<'a>]) -> Arguments<'a> {
@@ -100,11 +106,8 @@ impl<'a> Interpreter<'_, 'a> {
                 Atom::Global(name) => self.call_builtin("", name, arguments, site),
                 Atom::GlobalMember(SESSION, name) => self.call_session(name, arguments, site),
                 Atom::GlobalMember(global, name) => self.call_builtin(global, name, arguments, site),
-                _ => {
-                    // What looks like a callback may be an ordinary argument of a method that is not built in.
-                    self.heap.escape(&[atom]);
-                    self.call_unknown(arguments)
-                }
+                // What looks like a callback may be an ordinary argument of a method that is not built in.
+                _ => self.call_escaped(&[atom], arguments),
             };
             value = self.heap.union(value, &result);
         }
@@ -112,38 +115,48 @@ impl<'a> Interpreter<'_, 'a> {
     }
 
     pub(super) fn call_function(&mut self, function: FunctionId, arguments: &Arguments<'a>) -> Value<'a> {
+        let before = self.heap.called_functions.get(&function).copied();
+        let is_in_try = self.position.is_in_try || before == Some(true);
+        self.heap.has_grown |= self.heap.called_functions.insert(function, is_in_try) != Some(is_in_try);
         let signature = self.scopes.signatures.get(&function).copied().unwrap_or_default();
         if signature.is_opaque || !self.heap.spend(signature.parameters / 4) {
-            self.heap.escape(&[Atom::Function(function)]);
-            self.heap.escape(&arguments.starting_at(0));
-            return vec![Atom::Unknown];
+            return self.call_escaped(&[Atom::Function(function)], arguments);
         }
         for index in 0..signature.parameters {
             self.heap.store(Slot::Parameter(function, index), arguments.get(index));
         }
         if signature.has_rest {
-            self.heap.escape(&arguments.starting_at(signature.parameters));
+            self.hand_over(&arguments.starting_at(signature.parameters));
         }
         self.heap.load(Slot::Result(function))
     }
 
-    /// Calls a function whose text is not in this module.
+    /// Calls a function that is not followed, such as a method of a class. Its body is walked with unknown arguments,
+    /// which shows whether it changes any.
+    fn call_escaped(&mut self, callee: &[Atom<'a>], arguments: &Arguments<'a>) -> Value<'a> {
+        self.heap.escape(callee);
+        self.hand_over(&arguments.starting_at(0));
+        vec![Atom::Unknown]
+    }
+
+    /// Passes values to code that may test or keep them.
+    fn hand_over(&mut self, values: &[Atom<'a>]) {
+        self.note_validation(values);
+        self.heap.escape(values);
+    }
+
+    /// Calls a built-in function that may change its arguments, and whatever they hold.
     pub(super) fn call_unknown(&mut self, arguments: &Arguments<'a>) -> Value<'a> {
-        let arguments = arguments.starting_at(0);
-        // The function can also change whatever the arguments hold.
-        let (mut pending, mut seen) = (arguments.clone(), HashSet::new());
-        while let Some(atom) = pending.pop().filter(|_| self.heap.spend(1)) {
-            match atom {
-                Atom::Object(object) if seen.insert(object) => {
-                    pending.extend(self.heap.properties(object).into_iter().flat_map(|(_, value)| value));
-                    pending.extend(&self.heap.objects[object].others);
-                }
-                Atom::Store(Store::Dictionary | Store::Props) => self.heap.effects.changes_values = true,
-                _ => self.change(&[atom]),
+        let is_primitive = |atom: &Atom<'a>| atom.is_text() || matches!(atom, Atom::Number | Atom::Boolean);
+        self.heap.effects.changes_values |= !arguments.starting_at(0).iter().all(is_primitive);
+        // The keys may hold objects that the module has assigned to them.
+        for atom in arguments.starting_at(0) {
+            if let Atom::Data(place) = atom {
+                let (store, key) = self.accesses.key(place);
+                self.heap.escape(&self.heap.load(Slot::Key(store, key)));
             }
         }
-        self.heap.escape(&arguments);
-        vec![Atom::Unknown]
+        self.call_escaped(&[], arguments)
     }
 
     fn call_session(&mut self, name: &str, arguments: &Arguments<'a>, site: Span) -> Value<'a> {
@@ -190,7 +203,7 @@ impl<'a> Interpreter<'_, 'a> {
             ("", "Boolean" | "isNaN" | "isFinite")
             | ("Array", "isArray")
             | ("Number", "isNaN" | "isFinite" | "isInteger" | "isSafeInteger") => {
-                self.accesses.test(first);
+                self.note_type_test(first);
                 return vec![Atom::Boolean];
             }
             ("" | "Number", "Number" | "parseInt" | "parseFloat") => {
@@ -211,7 +224,11 @@ impl<'a> Interpreter<'_, 'a> {
             | ("system/tools", "generateUUID") => vec![Atom::Text],
             ("console" | "system/log", _) => Value::new(),
             ("Object", "keys" | "getOwnPropertyNames") => self.heap.collection(site, Kind::Array, &[Atom::Text]),
-            ("Object", "values" | "entries") => {
+            ("Object", "values") => {
+                let values = self.elements(first);
+                self.heap.collection(site, Kind::Array, &values)
+            }
+            ("Object", "entries") => {
                 self.copy_properties(first);
                 self.heap.collection(site, Kind::Array, &[Atom::Unknown])
             }

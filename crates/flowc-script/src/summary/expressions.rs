@@ -14,7 +14,7 @@ use super::values::{Atom, Kind, Slot, Value};
 
 /// The result of an arithmetic or bitwise operator.
 fn arithmetic<'a>(operator: BinaryOperator, left: &[Atom<'a>], right: &[Atom<'a>]) -> Value<'a> {
-    let is_text = |value: &[Atom<'a>]| value == [Atom::Text];
+    let is_text = |value: &[Atom<'a>]| !value.is_empty() && value.iter().all(Atom::is_text);
     let is_numeric = |value: &[Atom<'a>]| value.iter().all(|atom| matches!(atom, Atom::Number | Atom::Boolean));
     match operator {
         BinaryOperator::Addition if left.is_empty() && right.is_empty() => Value::new(),
@@ -34,7 +34,9 @@ impl<'a> Interpreter<'_, 'a> {
             Expression::NullLiteral(_) => Value::new(),
             Expression::BooleanLiteral(_) => vec![Atom::Boolean],
             Expression::NumericLiteral(_) | Expression::BigIntLiteral(_) => vec![Atom::Number],
-            Expression::StringLiteral(_) => vec![Atom::Text],
+            Expression::StringLiteral(literal) => vec![Atom::Literal(literal.value.as_str())],
+            // The flow's data has no methods, so `this` is never a part of it.
+            Expression::ThisExpression(this) => self.instance(this.span),
             Expression::TemplateLiteral(template) => {
                 for part in &template.expressions {
                     let value = self.evaluate(part);
@@ -67,7 +69,7 @@ impl<'a> Interpreter<'_, 'a> {
             Expression::AssignmentExpression(assignment) => self.assignment(assignment),
             Expression::UpdateExpression(update) => {
                 let target = self.target(Some(&update.argument));
-                self.read_target(&target);
+                self.read_target(&target, Assignment::Update);
                 self.write_target(&target, &[Atom::Number], Assignment::Update);
                 vec![Atom::Number]
             }
@@ -81,6 +83,13 @@ impl<'a> Interpreter<'_, 'a> {
 
     /// Evaluates an expression that the module tests, and so expects may be missing.
     pub(super) fn test(&mut self, expression: &Expression<'a>) -> Value<'a> {
+        let value = self.evaluate_optional(expression);
+        self.note_test(&value);
+        value
+    }
+
+    /// Evaluates an expression for which the module has an alternative.
+    fn evaluate_optional(&mut self, expression: &Expression<'a>) -> Value<'a> {
         let value = match expression {
             Expression::CallExpression(call) => self.call(call, true),
             _ => self.evaluate(expression),
@@ -116,6 +125,7 @@ impl<'a> Interpreter<'_, 'a> {
         for element in &literal.elements {
             let value = if let ArrayExpressionElement::SpreadElement(spread) = element {
                 let collection = self.evaluate(&spread.argument);
+                self.dereference(&collection, Some(spread.argument.span()));
                 self.elements(&collection)
             } else {
                 element.as_expression().map(|element| self.evaluate(element)).unwrap_or_default()
@@ -144,10 +154,12 @@ impl<'a> Interpreter<'_, 'a> {
                         continue;
                     }
                     self.heap.escape(&value);
+                    self.heap.store(Slot::Spread(object), &[Atom::Unknown]);
                 }
                 ObjectPropertyKind::SpreadProperty(spread) => {
                     let source = self.evaluate(&spread.argument);
                     self.copy_properties(&source);
+                    self.heap.store(Slot::Spread(object), &source);
                 }
             }
             self.heap.open(object);
@@ -158,7 +170,8 @@ impl<'a> Interpreter<'_, 'a> {
     }
 
     fn logical(&mut self, logical: &LogicalExpression<'a>) -> Value<'a> {
-        let mut left = self.test(&logical.left);
+        let mut left =
+            if logical.operator.is_and() { self.test(&logical.left) } else { self.evaluate_optional(&logical.left) };
         if logical.operator.is_and() {
             // The result is the left side only if that is falsy, which an array or an object never is.
             left.retain(|atom| !matches!(*atom, Atom::Object(object) if self.heap.objects[object].kind != Kind::Other));
@@ -169,9 +182,17 @@ impl<'a> Interpreter<'_, 'a> {
 
     fn unary(&mut self, unary: &UnaryExpression<'a>) -> Value<'a> {
         match unary.operator {
-            UnaryOperator::LogicalNot | UnaryOperator::Typeof => {
+            UnaryOperator::LogicalNot => {
                 self.test(&unary.argument);
-                vec![if unary.operator.is_not() { Atom::Boolean } else { Atom::Text }]
+                vec![Atom::Boolean]
+            }
+            UnaryOperator::Typeof => {
+                if let Expression::Identifier(identifier) = &unary.argument {
+                    self.heap.effects.globals.insert(identifier.name.as_str());
+                }
+                let value = self.evaluate_optional(&unary.argument);
+                self.note_type_test(&value);
+                vec![Atom::Text]
             }
             UnaryOperator::Delete => {
                 let outer = self.position.is_in_branch;
@@ -204,13 +225,16 @@ impl<'a> Interpreter<'_, 'a> {
             let name = self.scopes.string(&binary.left);
             self.test_key(&Member { object: right, name, offset: binary.left.span().start });
         } else if operator.is_instance_of() {
-            self.accesses.test(&left);
+            self.note_type_test(&left);
         } else if operator.is_equality() {
+            let is_strict = matches!(operator, BinaryOperator::StrictEquality | BinaryOperator::StrictInequality);
+            self.note_comparison(&left, &binary.right, is_strict);
+            self.note_comparison(&right, &binary.left, is_strict);
             // `flag === true` is a usual way to treat a missing flag as false.
             let is_test =
                 |other: &Expression<'a>| other.is_null_or_undefined() || matches!(other, Expression::BooleanLiteral(_));
             if is_test(&binary.left) || is_test(&binary.right) {
-                self.accesses.test(&[left, right].concat());
+                self.note_test(&[left, right].concat());
             }
         } else if !operator.is_compare() {
             return arithmetic(operator, &left, &right);
@@ -231,13 +255,14 @@ impl<'a> Interpreter<'_, 'a> {
             self.write_target(&target, &value, plain);
             return value;
         }
-        let old = self.read_target(&target);
+        let how = if assignment.operator.is_logical() { Assignment::Default } else { Assignment::Update };
+        let old = self.read_target(&target, how);
         let value = match assignment.operator.to_binary_operator() {
             Some(operator) => arithmetic(operator, &old, &self.evaluate(&assignment.right)),
             // After `??=`, `||=` or `&&=`, the target may still have its old value.
             None => self.with_default(old, Some(&assignment.right)),
         };
-        self.write_target(&target, &value, Assignment::Update);
+        self.write_target(&target, &value, how);
         value
     }
 }

@@ -9,6 +9,8 @@ use oxc_ast::ast::MemberExpression;
 use oxc_span::GetSpan;
 
 use super::Interpreter;
+use super::accesses::PlaceId;
+use super::operations::Change;
 use super::scopes::Name;
 use super::values::{Atom, Kind, ObjectId, SESSION, Slot, Value};
 
@@ -40,6 +42,8 @@ pub(super) enum Assignment {
     },
     /// The old value is read first, as by `+=`.
     Update,
+    /// The old value may be missing, and may stay, as with `??=`.
+    Default,
     Delete,
 }
 
@@ -72,6 +76,7 @@ impl<'a> Interpreter<'_, 'a> {
             self.accesses.test(&object);
             self.position.is_in_branch = true;
         }
+        self.dereference(&object, Some(member.object().span()));
         let (name, span) = match member {
             MemberExpression::StaticMemberExpression(member) => {
                 let span = member.property.span;
@@ -88,12 +93,30 @@ impl<'a> Interpreter<'_, 'a> {
 
     pub(super) fn get(&mut self, member: &Member<'a>) -> Value<'a> {
         let Some(name) = member.name else { return self.elements(&member.object) };
+        if let Some(object) = self.spread_source(&member.object, name) {
+            return self.get(&Member { object, ..*member });
+        }
         if let Some(Atom::Data(place)) = self.sole_source(&member.object, name)
             && let Some(place) = self.accesses.step(place, Some(name))
         {
             self.accesses.read(place, self.position);
         }
         self.get_unrecorded(member)
+    }
+
+    /// The data from which an object such as `{ ...line, total }` has copied a property, if it has no other source.
+    fn spread_source(&self, value: &[Atom<'a>], name: Name<'a>) -> Option<Value<'a>> {
+        let [Atom::Object(id)] = *value else { return None };
+        let (object, source) = (&self.heap.objects[id], self.heap.load(Slot::Spread(id)));
+        let is_copied = !object.has_escaped && !object.properties.contains_key(name.text);
+        (is_copied && matches!(source[..], [Atom::Data(_)])).then_some(source)
+    }
+
+    fn step(&mut self, place: PlaceId, name: Option<Name<'a>>) -> Atom<'a> {
+        self.accesses.step(place, name).map(Atom::Data).unwrap_or_else(|| {
+            self.heap.escape(&[Atom::Data(place)]);
+            Atom::Unknown
+        })
     }
 
     /// Reads a member like [`Self::get`], but records the read only if it is of a whole key.
@@ -110,8 +133,8 @@ impl<'a> Interpreter<'_, 'a> {
                 }
                 (Atom::Store(_), _) => self.elements(&[atom]),
                 (Atom::Object(object), _) => self.property(object, name.text),
-                (Atom::Data(_) | Atom::Text | Atom::Unknown, "length") => vec![Atom::Number],
-                (Atom::Data(place), _) => vec![self.accesses.step(place, Some(name)).map_or(Atom::Unknown, Atom::Data)],
+                (Atom::Data(_) | Atom::Text | Atom::Literal(_) | Atom::Unknown, "length") => vec![Atom::Number],
+                (Atom::Data(place), _) => vec![self.step(place, Some(name))],
                 (Atom::Global("globalThis"), text) => self.global(text),
                 (Atom::Global(global), text) => vec![global_member(global, text)],
                 // These two arms turn `Object.prototype.hasOwnProperty.call` into `Object.hasOwn`.
@@ -121,7 +144,7 @@ impl<'a> Interpreter<'_, 'a> {
                 (Atom::GlobalMember("Object", "hasOwnProperty"), "call") => {
                     vec![Atom::GlobalMember("Object", "hasOwn")]
                 }
-                (Atom::Imported, _) => vec![atom],
+                (Atom::File(file), text) => self.heap.load(Slot::Export(file, text)),
                 _ => {
                     self.heap.escape(&[atom]);
                     vec![Atom::Unknown]
@@ -165,8 +188,8 @@ impl<'a> Interpreter<'_, 'a> {
         let mut value = Value::new();
         for &atom in collection {
             let part = match atom {
-                Atom::Text | Atom::Imported => vec![atom],
-                Atom::Data(place) => vec![self.accesses.step(place, None).map_or(Atom::Unknown, Atom::Data)],
+                Atom::Text | Atom::Literal(_) => vec![Atom::Text],
+                Atom::Data(place) => vec![self.step(place, None)],
                 Atom::Object(object) => {
                     for (_, property) in self.heap.properties(object) {
                         value = self.heap.union(value, &property);
@@ -174,7 +197,8 @@ impl<'a> Interpreter<'_, 'a> {
                     let object = &self.heap.objects[object];
                     object.others.iter().copied().chain(object.has_escaped.then_some(Atom::Unknown)).collect()
                 }
-                Atom::Store(_) => {
+                Atom::Store(store) => {
+                    self.heap.effects.tests_any_key.insert(store);
                     self.heap.inspect(&[atom]);
                     vec![Atom::Unknown]
                 }
@@ -196,9 +220,9 @@ impl<'a> Interpreter<'_, 'a> {
 
     /// Notes a test of whether a member exists, such as `'name' in dictionary`.
     pub(super) fn test_key(&mut self, member: &Member<'a>) {
-        if member.object.iter().any(|atom| matches!(atom, Atom::Store(_))) {
+        if member.object.iter().any(|atom| matches!(atom, Atom::Store(_) | Atom::Data(_))) {
             let value = self.get_unrecorded(member);
-            self.accesses.test(&value);
+            self.note_test(&value);
         }
     }
 
@@ -219,12 +243,19 @@ impl<'a> Interpreter<'_, 'a> {
                     self.heap.escape(value);
                 }
                 (Atom::Object(object), name) => self.set_own(object, name, value, how),
-                (Atom::Global(_) | Atom::Function(_), _) => self.heap.escape(value),
-                (_, name) => {
-                    self.change(&[atom]);
+                (Atom::Global(_) | Atom::Function(_), name) => {
+                    self.heap.effects.globals.extend(name.map(|name| name.text));
+                    self.heap.effects.defines_any_global |= name.is_none();
                     self.heap.escape(value);
-                    let added = name.filter(|_| how != Assignment::Delete);
-                    self.heap.effects.added_properties.extend(added.map(|name| name.text));
+                }
+                (_, name) => {
+                    let (value, is_update) = (value.to_vec(), how == Assignment::Update);
+                    self.heap.escape(&value);
+                    let change = match name {
+                        Some(name) => Change::Assign { name, value, is_update },
+                        None => Change::Insert(value),
+                    };
+                    self.change(&[atom], &change);
                 }
             }
         }
@@ -244,6 +275,7 @@ impl<'a> Interpreter<'_, 'a> {
             Some(_) => self.heap.escape(value),
             None => {
                 self.heap.add_others(object, value);
+                self.heap.store(Slot::Spread(object), &[Atom::Unknown]);
                 for (name, _) in self.heap.properties(object) {
                     self.heap.add_property(object, name, value);
                 }
@@ -252,15 +284,23 @@ impl<'a> Interpreter<'_, 'a> {
     }
 
     /// Notes that a value is changed in place. That matters unless the module has created the value.
-    pub(super) fn change(&mut self, value: &[Atom<'a>]) {
+    pub(super) fn change(&mut self, value: &[Atom<'a>], change: &Change<'a>) {
         for &atom in value {
-            if let Atom::Data(place) = atom {
+            let is_unknown = if let Atom::Data(place) = atom {
+                self.operations.change(place, change.clone());
                 // The key may hold an object that the module has assigned to it.
                 let (store, key) = self.accesses.key(place);
-                self.heap.escape(&self.heap.load(Slot::Key(store, key)));
+                let assigned = self.heap.load(Slot::Key(store, key));
+                self.heap.escape(&assigned);
+                !assigned.is_empty()
+            } else {
+                matches!(atom, Atom::Unknown | Atom::GlobalMember(..))
+            };
+            match change {
+                _ if !is_unknown => {}
+                Change::Assign { name, .. } => drop(self.heap.effects.added_properties.insert(name.text)),
+                Change::Insert(_) | Change::Rearrange => self.heap.effects.changes_values = true,
             }
-            self.heap.effects.changes_values |=
-                matches!(atom, Atom::Data(_) | Atom::Unknown | Atom::Imported | Atom::GlobalMember(..));
         }
     }
 }

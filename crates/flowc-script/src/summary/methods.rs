@@ -9,6 +9,7 @@ use oxc_span::Span;
 use super::Interpreter;
 use super::calls::Arguments;
 use super::members::{Assignment, Member};
+use super::operations::Change;
 use super::values::{Atom, Kind, Value};
 
 /// The result of a method that neither changes its object nor hands out any part of it.
@@ -35,11 +36,12 @@ impl<'a> Interpreter<'_, 'a> {
             self.test_key(&arguments.member(&method.object, 0, site));
             return vec![Atom::Boolean];
         }
+        method.name.into_iter().for_each(|name| self.note_call(&method.object, name));
         let is_builtin = |name: &str| !self.scopes.methods.contains(name) && !matches!(name, "call" | "apply" | "bind");
         let (mut data, mut holders) = (Value::new(), Value::new());
         for &atom in &method.object {
             let has_builtin_methods = match atom {
-                Atom::Data(_) | Atom::Text | Atom::Number | Atom::Boolean => name.is_some(),
+                Atom::Data(_) | Atom::Text | Atom::Literal(_) | Atom::Number | Atom::Boolean => name.is_some(),
                 Atom::Object(object) => match self.heap.objects[object].kind {
                     Kind::Array => name.is_some(),
                     Kind::Plain => false,
@@ -59,6 +61,10 @@ impl<'a> Interpreter<'_, 'a> {
         // A function that an object holds can change the object through `this`.
         holders.iter().filter(|atom| matches!(atom, Atom::Object(_))).for_each(|&atom| self.heap.escape(&[atom]));
         let callee = self.get_unrecorded(&Member { object: holders, ..method });
+        // The function may be a built-in one, as in `Array.prototype.push.apply(list, more)`.
+        if matches!(name, Some("call" | "apply" | "bind")) && callee.contains(&Atom::Unknown) {
+            self.call_unknown(arguments);
+        }
         let result = self.invoke(&callee, arguments, site);
         self.heap.union(value, &result)
     }
@@ -74,9 +80,8 @@ impl<'a> Interpreter<'_, 'a> {
             self.heap.inspect(&arguments.starting_at(0));
             return vec![result];
         }
-        if matches!(name, "push" | "unshift" | "pop" | "shift" | "splice" | "fill" | "sort" | "reverse" | "copyWithin")
-        {
-            self.change(object);
+        if matches!(name, "pop" | "shift" | "splice" | "sort" | "reverse" | "copyWithin") {
+            self.change(object, &Change::Rearrange);
         }
         let elements = self.elements(object);
         let callback = arguments.get(0);
@@ -158,7 +163,7 @@ impl<'a> Interpreter<'_, 'a> {
         let mut value = Value::new();
         for &atom in object {
             let result = match atom {
-                Atom::Text => vec![atom],
+                Atom::Text | Atom::Literal(_) => vec![Atom::Text],
                 Atom::Object(object) => self.heap.collection(site, self.heap.objects[object].kind, elements),
                 _ => self.heap.collection(site, Kind::Other, elements),
             };
@@ -174,7 +179,7 @@ impl<'a> Interpreter<'_, 'a> {
             let part = match atom {
                 Atom::Object(object) if self.heap.objects[object].kind == Kind::Array => self.elements(&[atom]),
                 Atom::Object(object) if self.heap.objects[object].kind == Kind::Plain => vec![atom],
-                Atom::Boolean | Atom::Number | Atom::Text => vec![atom],
+                Atom::Boolean | Atom::Number | Atom::Text | Atom::Literal(_) => vec![atom],
                 // It is not known whether this is an array.
                 _ => {
                     self.heap.escape(&[atom]);

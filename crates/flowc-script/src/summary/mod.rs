@@ -9,16 +9,22 @@
 //! each node once in a pass, and repeats the pass until no set grows. The last pass gives the summary. A value that goes
 //! where the interpreter cannot follow is said to *escape*, and anything may then have been done to it.
 //!
+//! The files that the module imports are walked with it, so an imported function is followed like one of its own.
+//!
 //! - `values` defines the sets, and the objects that the module creates.
 //! - `statements`, `patterns` and `expressions` walk the tree.
 //! - `members` reads and assigns properties, `calls` handles functions, and `methods` those of arrays and strings.
-//! - `accesses` records the uses of the flow's data, and `shapes` describes the values that are written and returned.
+//! - `imports` connects the files.
+//! - `accesses` records the reads and writes of the flow's data, and `operations` what else is done with it.
+//! - `shapes` describes the values that are written and returned.
 
 mod accesses;
 mod calls;
 mod expressions;
+mod imports;
 mod members;
 mod methods;
+mod operations;
 mod patterns;
 mod scopes;
 mod shapes;
@@ -26,6 +32,8 @@ mod statements;
 #[cfg(test)]
 mod tests;
 mod values;
+
+use std::collections::BTreeSet;
 
 use flowc_compiler::scripts::summary::{Store, Summary, Write};
 use oxc_allocator::Allocator;
@@ -36,6 +44,7 @@ use oxc_span::SourceType;
 
 use self::accesses::Accesses;
 use self::calls::Arguments;
+use self::operations::Operations;
 use self::scopes::{FunctionId, Scopes};
 use self::values::{Atom, Heap, Slot, Value};
 
@@ -48,35 +57,51 @@ pub(super) const SHALLOW_STACK_LIMIT: usize = 256 << 10;
 /// The stack that [`summarise`] needs for any such module, with a wide margin.
 pub(super) const STACK_SIZE: usize = 64 << 20;
 
-/// A longer module gets no summary. It is most likely a bundled library.
+/// A module gets no summary if it and its imports are more files than this.
+pub(super) const MAX_FILES: usize = 64;
+
+/// A module gets no summary if it and its imports are longer than this. They most likely hold a bundled library.
 const MAX_BYTES: usize = 256 << 10;
 
 /// A module gets no summary if its sets still grow after this many passes. Most modules need three or four.
 const MAX_PASSES: usize = 32;
 
-/// Summarises a module that QuickJS has parsed within [`SHALLOW_STACK_LIMIT`].
+/// Summarises a module. `files` has its name and text, and then those of all the files that it imports. QuickJS must have
+/// parsed each within [`SHALLOW_STACK_LIMIT`].
 ///
-/// Returns `None` if oxc rejects the module, or if it is too large or too complex.
-pub(super) fn summarise(text: &str) -> Option<Summary> {
-    if text.len() > MAX_BYTES {
+/// Returns `None` if oxc rejects a file, or if the files are too large or too complex.
+pub(super) fn summarise(files: &[(&str, &str)]) -> Option<Summary> {
+    let bytes = files.iter().map(|(_, text)| text.len()).sum();
+    if bytes > MAX_BYTES {
         return None;
     }
     let allocator = Allocator::default();
     let options = ParseOptions { preserve_parens: false, ..ParseOptions::default() };
-    let parsed = Parser::new(&allocator, text, SourceType::mjs()).with_options(options).parse();
-    if parsed.panicked || parsed.diagnostics.has_errors() {
-        return None;
+    let (mut programs, mut starts, mut start) = (Vec::new(), Vec::new(), 0);
+    for &(name, text) in files {
+        // Offsets identify variables, functions and objects. Leading spaces make them differ between the files.
+        let padded = allocator.alloc_str(&(" ".repeat(start) + text));
+        let parsed = Parser::new(&allocator, padded, SourceType::mjs()).with_options(options).parse();
+        if parsed.panicked || parsed.diagnostics.has_errors() {
+            return None;
+        }
+        programs.push(parsed.program);
+        starts.push((name.to_owned(), start));
+        start += text.len() + 1;
     }
-    let scopes = Scopes::of(&parsed.program)?;
+    let scopes = Scopes::of(&programs)?;
     let mut interpreter = Interpreter {
+        files: &starts,
+        file: 0,
         scopes: &scopes,
-        heap: Heap::new(text.len()),
+        heap: Heap::new(bytes),
         accesses: Accesses::default(),
+        operations: Operations::default(),
         exec: None,
         position: Position::default(),
     };
     for _ in 0..MAX_PASSES {
-        let returned = interpreter.pass(&parsed.program);
+        let returned = interpreter.pass(&programs);
         if interpreter.heap.is_over_budget() {
             return None;
         }
@@ -89,9 +114,14 @@ pub(super) fn summarise(text: &str) -> Option<Summary> {
 
 /// The abstract interpreter. Its methods are in the other files of this folder.
 struct Interpreter<'s, 'a> {
+    /// The name and the first offset of each file. The first is the module that the node runs.
+    files: &'s [(String, usize)],
+    /// The index of the file that is being walked.
+    file: usize,
     scopes: &'s Scopes<'a>,
     heap: Heap<'a>,
     accesses: Accesses<'a>,
+    operations: Operations<'a>,
     /// The function that is exported as `exec`, if there is exactly one candidate.
     exec: Option<FunctionId>,
     position: Position,
@@ -106,6 +136,8 @@ struct Position {
     is_in_branch: bool,
     /// Whether the function has a `return` or a `throw` before this point.
     may_have_left: bool,
+    /// Whether a `catch` may handle an exception from here.
+    is_in_try: bool,
 }
 
 impl Position {
@@ -115,20 +147,18 @@ impl Position {
 }
 
 impl<'a> Interpreter<'_, 'a> {
-    /// Walks the module once, and calls its `exec`. Returns what that returns.
-    fn pass(&mut self, program: &Program<'a>) -> Value<'a> {
+    /// Walks each file once, and calls the module's `exec`. Returns what that returns.
+    fn pass(&mut self, programs: &[Program<'a>]) -> Value<'a> {
         self.accesses.start_pass();
-        self.position = Position::default();
-        self.visit_program(program);
-
-        let mut exec = Value::new();
-        for &(name, variable) in &self.scopes.exports {
-            let value = self.heap.load(Slot::Variable(variable));
-            if name == "exec" { exec = value } else { self.heap.escape(&value) }
+        self.operations.start_pass();
+        for (file, program) in programs.iter().enumerate().rev() {
+            (self.file, self.position) = (file, Position::default());
+            self.visit_program(program);
+            for &(name, variable) in &self.scopes.exports[file] {
+                self.heap.export(file, name, &self.heap.load(Slot::Variable(variable)));
+            }
         }
-        if exec.is_empty() && self.scopes.may_reexport_exec {
-            exec.push(Atom::Unknown);
-        }
+        let exec = self.heap.load(Slot::Export(0, "exec"));
         let function = if let [Atom::Function(function)] = exec[..] { Some(function) } else { None };
         self.heap.has_grown |= std::mem::replace(&mut self.exec, function) != function;
 
@@ -156,16 +186,25 @@ impl<'a> Interpreter<'_, 'a> {
 
     fn finish(mut self, returned: &[Atom<'a>]) -> Summary {
         let effects = std::mem::take(&mut self.heap.effects);
+        let imports = self.files[1..].to_vec();
         if effects.runs_unknown_code {
             return Summary {
                 reads_any_key: vec![Store::Dictionary, Store::Session, Store::Props],
                 writes_any_key: vec![Store::Dictionary, Store::Session],
                 changes_values: true,
+                imports,
                 ..Summary::default()
             };
         }
         let returns = self.heap.shape(returned);
+        let operations = self.finish_operations(&effects);
         let writes = self.accesses.take_writes().into_iter();
+        // This finds the alternative keys of the objects that are assigned to one key in different places.
+        for (store, key) in BTreeSet::from_iter(writes.as_slice().iter().map(|(store, name, _)| (*store, name.text))) {
+            self.heap.shape(&self.heap.load(Slot::Key(store, key)));
+        }
+        let mut undefined_names = self.scopes.undefined.clone();
+        undefined_names.retain(|it| !effects.defines_any_global && !effects.globals.contains(it.name.name.as_str()));
         let writes =
             writes.map(|(store, name, value)| Write { store, key: name.key(), value: self.heap.shape(&value) });
         Summary {
@@ -175,6 +214,11 @@ impl<'a> Interpreter<'_, 'a> {
             writes_any_key: effects.writes_any_key.into_iter().filter(|&store| store != Store::Props).collect(),
             changes_values: effects.changes_values,
             added_properties: effects.added_properties.into_iter().map(str::to_owned).collect(),
+            can_throw: effects.can_throw,
+            alternative_keys: self.heap.take_alternative_keys(),
+            imports,
+            operations,
+            undefined_names,
             returns,
         }
     }

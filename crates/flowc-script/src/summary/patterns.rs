@@ -109,11 +109,12 @@ impl<'a> Interpreter<'_, 'a> {
         member.map_or(Target::Other, |member| Target::Member(self.member(member)))
     }
 
-    /// The value that a target has before an assignment such as `+=`.
-    pub(super) fn read_target(&mut self, target: &Target<'_, 'a>) -> Value<'a> {
+    /// The value that a target has before an assignment such as `+=` or `??=`.
+    pub(super) fn read_target(&mut self, target: &Target<'_, 'a>, how: Assignment) -> Value<'a> {
         match target {
             Target::Variable(identifier) => self.identifier(identifier),
-            // The last name of a target is often a property that the assignment adds, so it does not count as read.
+            Target::Member(member) if how == Assignment::Update => self.get(member),
+            // `??=` often adds a property, so that does not count as read.
             Target::Member(member) => self.get_unrecorded(member),
             Target::Other => vec![Atom::Unknown],
         }
@@ -149,6 +150,7 @@ impl<'a> Interpreter<'_, 'a> {
 
     fn destructure(&mut self, object: &[Atom<'a>], key: &PropertyKey<'a>) -> Value<'a> {
         let name = self.property_name(key);
+        self.dereference(object, None);
         self.get(&Member { object: object.to_vec(), name, offset: key.span().start })
     }
 

@@ -7,19 +7,23 @@
 //! `a + b + c` is a deep tree, although a parser reads it in a loop.
 
 use std::cell::Cell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use flowc_compiler::scripts::summary::Key;
+use flowc_compiler::scripts::summary::{Key, UndefinedName};
 use oxc_ast::ast::{
-    ArrowFunctionExpression, BindingIdentifier, BindingPattern, Class, Declaration, ExportAllDeclaration,
-    ExportDeclaration, ExportFromDeclaration, ExportSpecifier, Expression, FormalParameters, Function,
-    IdentifierReference, MethodDefinition, ObjectProperty, Program, PropertyKey, Statement, VariableDeclaration,
+    ArrowFunctionExpression, BindingIdentifier, BindingPattern, Class, Declaration, ExportDeclaration, ExportSpecifier,
+    Expression, FormalParameters, Function, IdentifierReference, MethodDefinition, ObjectProperty, Program,
+    PropertyKey, Statement, VariableDeclaration,
 };
 use oxc_ast_visit::{VisitJs, walk_js};
 use oxc_span::{GetSpan, Span};
 use oxc_syntax::scope::{ScopeFlags, ScopeId};
 
 const MAX_DEPTH: usize = 1000;
+
+/// How many undefined names are listed, and how many of the variables that each may have been meant as.
+const MAX_UNDEFINED: usize = 32;
+const MAX_VISIBLE: usize = 256;
 
 /// Identifies a variable by the offset of its first declaration.
 pub(super) type VariableId = u32;
@@ -69,22 +73,36 @@ pub(super) struct Scopes<'a> {
     pub signatures: HashMap<FunctionId, Signature>,
     /// The names of the methods that the module defines. A call of one need not be a call of a built-in method.
     pub methods: HashSet<&'a str>,
-    pub exports: Vec<(&'a str, VariableId)>,
-    pub may_reexport_exec: bool,
+    /// For each file, the variables that it exports.
+    pub exports: Vec<Vec<(&'a str, VariableId)>>,
+    /// The globals that the sandbox does not have.
+    pub undefined: Vec<UndefinedName>,
 }
 
 impl<'a> Scopes<'a> {
-    /// Returns `None` if the tree is too deep.
-    pub fn of(program: &Program<'a>) -> Option<Scopes<'a>> {
-        let mut collector = Collector { tree: vec![Scope::default()], ..Collector::default() };
+    /// Returns `None` if a tree is too deep.
+    pub fn of(programs: &[Program<'a>]) -> Option<Scopes<'a>> {
+        programs.iter().try_fold(Scopes::default(), Scopes::with_file)
+    }
+
+    fn with_file(self, program: &Program<'a>) -> Option<Scopes<'a>> {
+        let mut collector = Collector { scopes: self, tree: vec![Scope::default()], ..Collector::default() };
         collector.visit_program(program);
         let Collector { mut scopes, tree, references, exports, is_too_deep, .. } = collector;
+        let (globals, mut undefined) = (crate::sandbox::global_names()?, HashSet::new());
         for (name, offset, scope) in references {
-            let mut outwards = std::iter::successors(Some(&tree[scope]), |scope| Some(&tree[scope.parent?]));
-            let variable = outwards.find_map(|scope| scope.variables.get(name));
-            scopes.variables.extend(variable.map(|&variable| (offset, variable)));
+            let outwards = || std::iter::successors(Some(&tree[scope]), |scope| Some(&tree[scope.parent?]));
+            if let Some(&variable) = outwards().find_map(|scope| scope.variables.get(name)) {
+                scopes.variables.insert(offset, variable);
+            } else if !globals.contains(name) && scopes.undefined.len() < MAX_UNDEFINED && undefined.insert(name) {
+                let declared = outwards().flat_map(|scope| scope.variables.keys().copied()).take(MAX_VISIBLE);
+                let visible = declared.chain(globals.iter().map(String::as_str)).map(str::to_owned).collect();
+                let name = Key { name: name.to_owned(), span: offset as usize..offset as usize + name.len() };
+                scopes.undefined.push(UndefinedName { name, visible });
+            }
         }
-        scopes.exports = exports.into_iter().filter_map(|(name, span)| Some((name, scopes.variable(span)?))).collect();
+        let exports = exports.into_iter().filter_map(|(name, span)| Some((name, scopes.variable(span)?))).collect();
+        scopes.exports.push(exports);
         (!is_too_deep).then_some(scopes)
     }
 
@@ -107,7 +125,7 @@ struct Scope<'a> {
     parent: Option<usize>,
     /// The scope that receives the `var` declarations of this one.
     var_scope: usize,
-    variables: HashMap<&'a str, VariableId>,
+    variables: BTreeMap<&'a str, VariableId>,
 }
 
 #[derive(Default)]
@@ -173,7 +191,7 @@ impl<'a> VisitJs<'a> for Collector<'a> {
     fn enter_scope(&mut self, flags: ScopeFlags, _: &Cell<Option<ScopeId>>) {
         let (parent, scope) = (self.current, self.tree.len());
         let var_scope = if flags.is_var() { scope } else { self.tree[parent].var_scope };
-        self.tree.push(Scope { parent: Some(parent), var_scope, variables: HashMap::new() });
+        self.tree.push(Scope { parent: Some(parent), var_scope, variables: BTreeMap::new() });
         self.current = scope;
     }
 
@@ -259,13 +277,5 @@ impl<'a> VisitJs<'a> for Collector<'a> {
         let local = specifier.local.span();
         self.references.push((specifier.local.name().as_str(), local.start, self.current));
         self.exports.push((specifier.exported.name().as_str(), local));
-    }
-
-    fn visit_export_from_declaration(&mut self, export: &ExportFromDeclaration<'a>) {
-        self.scopes.may_reexport_exec |= export.specifiers.iter().any(|specifier| specifier.exported.name() == "exec");
-    }
-
-    fn visit_export_all_declaration(&mut self, export: &ExportAllDeclaration<'a>) {
-        self.scopes.may_reexport_exec |= export.exported.is_none();
     }
 }

@@ -4,14 +4,23 @@
 
 use std::collections::BTreeMap;
 
-use flowc_compiler::scripts::summary::Shape;
+use flowc_compiler::scripts::summary::{Key, Shape};
 
+use super::scopes::Name;
 use super::values::{Atom, Heap, Kind, ObjectId, Value};
 
 /// Anything that is nested more deeply is unknown. This also ends the description of an object that holds itself.
 const MAX_DEPTH: usize = 6;
 
+/// A value that may be one of more strings than this is just a string.
+const MAX_CHOICES: usize = 16;
+
 impl<'a> Heap<'a> {
+    /// The groups of keys that some, but not all, of the objects of one shape have.
+    pub fn take_alternative_keys(&mut self) -> Vec<Vec<Key>> {
+        self.alternative_keys.drain(..).map(|names| names.into_iter().map(Name::key).collect()).collect()
+    }
+
     pub fn shape(&mut self, value: &[Atom<'a>]) -> Shape {
         self.shape_at(value, 0)
     }
@@ -21,7 +30,12 @@ impl<'a> Heap<'a> {
         match value.first() {
             Some(Atom::Boolean) if all(Atom::Boolean) => Shape::Boolean,
             Some(Atom::Number) if all(Atom::Number) => Shape::Number,
-            Some(Atom::Text) if all(Atom::Text) => Shape::Text,
+            Some(_) if value.iter().all(Atom::is_text) => {
+                let literal =
+                    |atom: &Atom<'a>| if let Atom::Literal(text) = *atom { Some(text.to_owned()) } else { None };
+                let literals = value.iter().map(literal).collect::<Option<Vec<_>>>();
+                literals.filter(|literals| literals.len() <= MAX_CHOICES).map_or(Shape::Text, Shape::OneOf)
+            }
             Some(&Atom::Object(first)) if depth < MAX_DEPTH => {
                 let kind = self.objects[first].kind;
                 let of_kind = |atom: &Atom<'a>| match *atom {
@@ -47,10 +61,10 @@ impl<'a> Heap<'a> {
     }
 
     fn object_shape(&mut self, objects: &[ObjectId], depth: usize) -> Shape {
-        let mut merged: BTreeMap<&str, (u32, Value<'a>)> = BTreeMap::new();
+        let mut merged: BTreeMap<&str, (Name<'a>, Value<'a>)> = BTreeMap::new();
         for &object in objects {
             for (name, _) in self.properties(object) {
-                merged.entry(name.text).or_insert((name.span.start, Value::new()));
+                merged.entry(name.text).or_insert((name, Value::new()));
             }
         }
         // An object with `toJSON` is replaced by whatever that returns.
@@ -65,9 +79,14 @@ impl<'a> Heap<'a> {
                 include(value, own, object.has_escaped);
             }
         }
-        let mut merged: Vec<_> = merged.into_iter().collect();
-        merged.sort_by_key(|(_, (offset, _))| *offset);
-        let properties = merged.iter().map(|(name, (_, value))| ((*name).to_owned(), self.shape_at(value, depth + 1)));
+        let mut merged: Vec<_> = merged.into_values().collect();
+        merged.sort_by_key(|(name, _)| name.span.start);
+        let is_certain = |name: &Name<'a>| {
+            objects.iter().map(|&it| &self.objects[it]).all(|it| !it.is_open && it.properties.contains_key(name.text))
+        };
+        let alternatives = Vec::from_iter(merged.iter().map(|(name, _)| *name).filter(|name| !is_certain(name)));
+        self.alternative_keys.extend((alternatives.len() > 1).then_some(alternatives));
+        let properties = merged.iter().map(|(name, value)| (name.key(), self.shape_at(value, depth + 1)));
         Shape::Object { properties: properties.collect(), is_complete }
     }
 }

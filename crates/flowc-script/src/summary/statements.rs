@@ -6,21 +6,16 @@
 use oxc_ast::ast::{
     ArrowFunctionExpression, BindingIdentifier, CatchParameter, Class, ExportAllDeclaration, ExportDefaultDeclaration,
     ExportDefaultDeclarationKind, ExportFromDeclaration, Expression, ForStatementInit, ForStatementLeft,
-    FormalParameters, Function, ImportDeclaration, ImportDeclarationSpecifier, Statement, VariableDeclarator,
+    FormalParameters, Function, ImportDeclaration, Statement, VariableDeclarator,
 };
 use oxc_ast_visit::{VisitJs, walk_js};
 use oxc_span::GetSpan;
 use oxc_syntax::scope::ScopeFlags;
 
-use super::members::{Assignment, global_member};
+use super::members::Assignment;
 use super::scopes::FunctionId;
 use super::values::{Atom, Kind, Slot, Value};
 use super::{Interpreter, Position};
-
-/// The namespace of the module that `specifier` names.
-fn namespace(specifier: &str) -> Atom<'_> {
-    if specifier.starts_with("system/") { Atom::Global(specifier) } else { Atom::Imported }
-}
 
 impl<'a> Interpreter<'_, 'a> {
     pub(super) fn function(&mut self, function: &Function<'a>) -> Value<'a> {
@@ -42,10 +37,19 @@ impl<'a> Interpreter<'_, 'a> {
 
     /// Walks a function where it is written, with the arguments of all the calls that have been found so far.
     fn walk_function(&mut self, function: FunctionId, parameters: &FormalParameters<'a>, body: impl FnOnce(&mut Self)) {
-        let inner =
-            Position { function: Some(function), is_in_branch: self.exec != Some(function), may_have_left: false };
-        let outer = std::mem::replace(&mut self.position, inner);
         let has_escaped = self.heap.escaped_functions.contains(&function);
+        let call = self.heap.called_functions.get(&function).copied();
+        // A file may have functions that only other scripts use.
+        if self.position.function.is_none() && call.is_none() && !has_escaped {
+            return;
+        }
+        let inner = Position {
+            function: Some(function),
+            is_in_branch: self.exec != Some(function),
+            may_have_left: false,
+            is_in_try: self.position.is_in_try || call == Some(true),
+        };
+        let outer = std::mem::replace(&mut self.position, inner);
         for (index, parameter) in parameters.items.iter().enumerate() {
             if has_escaped {
                 self.heap.store(Slot::Parameter(function, index), &[Atom::Unknown]);
@@ -106,6 +110,7 @@ impl<'a> VisitJs<'a> for Interpreter<'_, 'a> {
             }
             Statement::ThrowStatement(statement) => {
                 self.visit_expression(&statement.argument);
+                self.heap.effects.can_throw = true;
                 self.position.may_have_left = true;
             }
             Statement::IfStatement(statement) => {
@@ -118,7 +123,10 @@ impl<'a> VisitJs<'a> for Interpreter<'_, 'a> {
             Statement::SwitchStatement(statement) => {
                 let value = self.evaluate(&statement.discriminant);
                 if statement.cases.iter().flat_map(|case| &case.test).any(Expression::is_null_or_undefined) {
-                    self.accesses.test(&value);
+                    self.note_test(&value);
+                }
+                for case in statement.cases.iter().flat_map(|case| &case.test) {
+                    self.note_comparison(&value, case, true);
                 }
                 self.in_branch(|this| this.visit_switch_cases(&statement.cases));
             }
@@ -145,6 +153,7 @@ impl<'a> VisitJs<'a> for Interpreter<'_, 'a> {
             }
             Statement::ForOfStatement(statement) => {
                 let collection = self.evaluate(&statement.right);
+                self.dereference(&collection, Some(statement.right.span()));
                 let elements = self.elements(&collection);
                 self.iterate(&statement.left, &elements, &statement.body);
             }
@@ -153,9 +162,15 @@ impl<'a> VisitJs<'a> for Interpreter<'_, 'a> {
                 self.heap.inspect(&object);
                 self.iterate(&statement.left, &[Atom::Text], &statement.body);
             }
-            Statement::TryStatement(_) | Statement::LabeledStatement(_) => {
-                self.in_branch(|this| walk_js::walk_statement(this, statement));
-            }
+            Statement::TryStatement(statement) => self.in_branch(|this| {
+                let outer = this.position.is_in_try;
+                this.position.is_in_try |= statement.handler.is_some();
+                this.visit_block_statement(&statement.block);
+                this.position.is_in_try = outer;
+                statement.handler.iter().for_each(|handler| this.visit_catch_clause(handler));
+                statement.finalizer.iter().for_each(|finalizer| this.visit_block_statement(finalizer));
+            }),
+            Statement::LabeledStatement(_) => self.in_branch(|this| walk_js::walk_statement(this, statement)),
             _ => walk_js::walk_statement(self, statement),
         }
     }
@@ -183,36 +198,26 @@ impl<'a> VisitJs<'a> for Interpreter<'_, 'a> {
     }
 
     fn visit_import_declaration(&mut self, import: &ImportDeclaration<'a>) {
-        let namespace = namespace(import.source.value.as_str());
-        for specifier in import.specifiers.iter().flatten() {
-            let name = match specifier {
-                ImportDeclarationSpecifier::ImportSpecifier(specifier) => Some(specifier.imported.name().as_str()),
-                ImportDeclarationSpecifier::ImportDefaultSpecifier(_) => Some("default"),
-                ImportDeclarationSpecifier::ImportNamespaceSpecifier(_) => None,
-            };
-            let atom = match (namespace, name) {
-                (Atom::Global(module), Some(name)) => global_member(module, name),
-                _ => namespace,
-            };
-            self.declare(specifier.local(), &[atom]);
-        }
+        self.import(import);
     }
 
     fn visit_export_default_declaration(&mut self, export: &ExportDefaultDeclaration<'a>) {
-        match &export.declaration {
-            ExportDefaultDeclarationKind::FunctionDeclaration(function) => {
-                let value = self.function(function);
-                self.heap.escape(&value);
+        let value = match (&export.declaration, export.declaration.as_expression()) {
+            (ExportDefaultDeclarationKind::FunctionDeclaration(function), _) => self.function(function),
+            (_, Some(expression)) => self.evaluate(expression),
+            (_, None) => {
+                walk_js::walk_export_default_declaration(self, export);
+                vec![Atom::Unknown]
             }
-            _ => walk_js::walk_export_default_declaration(self, export),
-        }
+        };
+        self.heap.export(self.file, "default", &value);
     }
 
     fn visit_export_from_declaration(&mut self, export: &ExportFromDeclaration<'a>) {
-        self.heap.escape(&[namespace(export.source.value.as_str())]);
+        self.export_from(export);
     }
 
     fn visit_export_all_declaration(&mut self, export: &ExportAllDeclaration<'a>) {
-        self.heap.escape(&[namespace(export.source.value.as_str())]);
+        self.export_all(export);
     }
 }

@@ -2,20 +2,28 @@
 
 use std::thread;
 
-use flowc_compiler::scripts::summary::{Key, Read, Shape, Step, Store, Summary};
+use flowc_compiler::scripts::summary::{Action, Key, Read, Shape, Step, Store, Summary};
 
 use super::STACK_SIZE;
-use crate::inspect::parse;
+use crate::inspect::{parse, summarise};
+
+/// The file that the scripts of these tests can import.
+const LIBRARY: &str = "export const cost = (line) => line.price * 2; export function unused() { dictionary.never = 1 }
+    export default function fresh() { return { a: 1 } } export function exec(props) { props.b }";
 
 fn try_summary(text: &str) -> Option<Summary> {
-    let text = text.to_owned();
-    thread::Builder::new().stack_size(STACK_SIZE).spawn(|| parse(text).unwrap().summary).unwrap().join().unwrap()
+    let files = [("main.js", text.to_owned()), ("lib.js", LIBRARY.to_owned())];
+    let run = || {
+        summarise("main.js", &files.map(|(name, text)| (name.into(), parse(text).unwrap())).into(), &mut { usize::MAX })
+    };
+    thread::Builder::new().stack_size(STACK_SIZE).spawn(run).unwrap().join().unwrap()
 }
 
 /// Compares `print` of each script's summary with what is expected. A script without `export` is the body of `exec`.
+/// `unknown` stands for a built-in function that may do anything.
 fn check(print: impl Fn(&Summary) -> String, cases: &[(&str, &str)]) {
     let imports = "import session, { getSessionValue as get, setSessionValue, hasSessionKey } from 'system/session';
-        import * as all from 'system/session'; import { info } from 'system/log'; import { imported } from './other.js';";
+        import * as all from 'system/session'; import { info } from 'system/log'; import fresh, { cost } from './lib.js';";
     let mut failures = String::new();
     for (script, expected) in cases {
         let text = match script.contains("export ") {
@@ -51,9 +59,10 @@ fn shape(value: &Shape) -> String {
         Shape::Boolean => "boolean".to_owned(),
         Shape::Number => "number".to_owned(),
         Shape::Text => "text".to_owned(),
+        Shape::OneOf(words) => format!("'{}'", words.join("|")),
         Shape::Array(element) => format!("[{}]", shape(element)),
         Shape::Object { properties, is_complete } => {
-            let properties = properties.iter().map(|(name, value)| format!("{name}: {}", shape(value)));
+            let properties = properties.iter().map(|(key, value)| format!("{}: {}", key.name, shape(value)));
             format!("{{{}}}", properties.chain((!is_complete).then(|| "…".to_owned())).collect::<Vec<_>>().join(", "))
         }
     }
@@ -89,17 +98,17 @@ fn keys_of_the_dictionary() {
             ("for (dictionary.a of [1]);", "=a"),
             ("Object.assign(dictionary, { a: 1, b: 2 })", "=a =b"),
             ("const out = { a: 1 }; out.b = 2; Object.assign(dictionary, out)", "=a =b"),
-            ("const out = { a: 1 }; imported(out); Object.assign(dictionary, out)", "* =a =*"),
+            ("const out = { a: 1 }; unknown(out); Object.assign(dictionary, out)", "* =a =*"),
             ("Object.assign(dictionary, JSON.parse('{}'))", "* =*"),
             ("const KEY = 'a'; dictionary[KEY] = dictionary[KEY]", "a =a"),
             ("let name = 'a'; name = 'b'; dictionary[name]", "*"),
             ("dictionary[`a${1}`] = 1", "* =*"),
             ("JSON.stringify(dictionary); console.log(dictionary); info(dictionary); Object.entries(dictionary)", "*"),
             ("const copy = { ...dictionary }; copy.a = 1; for (const name in dictionary); return dictionary", "*"),
-            ("imported(dictionary)", "* =*"),
+            ("unknown(dictionary)", "* =*"),
             ("const holder = { dictionary }; holder.dictionary.a = 1", "* =*"),
             ("Reflect.set(dictionary, 'a', 1)", "* =*"),
-            ("imported(globalThis)", "* =*"),
+            ("unknown(globalThis)", "* =*"),
             ("fill(dictionary); function fill(target) { target.a = target.b }", "b =a"),
             ("function fill() { arguments[0].a = 1 } fill(dictionary)", "* =*"),
             ("((...all) => all[0].a = 1)(dictionary)", "* =*"),
@@ -122,7 +131,7 @@ fn a_local_can_shadow_the_dictionary() {
             ("[{}].map((dictionary) => dictionary.a); dictionary.b", "b"),
             ("try {} catch (dictionary) { dictionary.a } dictionary.b", "b"),
             ("(function dictionary() { dictionary.a }); dictionary.b", "b"),
-            ("import dictionary from './words.js'; export const exec = () => dictionary.a", ""),
+            ("import dictionary from './lib.js'; export const exec = () => dictionary.a", ""),
         ],
     );
 }
@@ -142,8 +151,7 @@ fn keys_of_the_session() {
             ("all.clearSessionStorage()", "=session:*"),
             ("['a'].map(get); session.getSessionSize()", "session:*"),
             ("setSessionValue(String(1), 1)", "session:* =session:*"),
-            ("imported(setSessionValue)", "session:* =session:*"),
-            ("export { setSessionValue } from 'system/session'", "session:* =session:*"),
+            ("unknown(setSessionValue)", "session:* =session:*"),
         ],
     );
 }
@@ -159,12 +167,12 @@ fn props() {
             ("function run(given) { given.a } function other(props) { props.b } export { run as exec }", "props:a"),
             ("const total = ({ a }) => a; total(props)", "props:a"),
             ("const name = (item) => item.a; name(props); name(dictionary.b)", "b props:*"),
-            ("imported(props)", "props:*"),
-            ("new imported().find(props)", "props:*"),
+            ("unknown(props)", "props:*"),
+            ("new unknown().find(props)", "props:*"),
             ("return arguments[0].a", "props:*"),
-            ("export { exec } from './other.js'", "props:*"),
-            ("export * from './other.js'", "props:*"),
-            ("import { wrap } from './other.js'; export const exec = wrap((props) => props.a)", "props:*"),
+            ("export { exec } from './lib.js'", "props:b"),
+            ("export * from './lib.js'", "props:b"),
+            ("export const exec = unknown((props) => props.a)", "props:*"),
             ("export function helper(props) { return props.a }", ""),
         ],
     );
@@ -186,9 +194,11 @@ fn paths() {
             ("(dictionary.a ?? []).forEach((x) => x.b); (dictionary.c || {}).d", "a[].b c.d"),
             ("const cost = (line) => line.b; dictionary.a.map(cost)", "a[].b"),
             ("const kept = []; for (const x of dictionary.a) kept.push(x); kept[0].b", "a[].b"),
-            ("dictionary.a.push(1); dictionary.b.c.toFixed(); dictionary.d.e = 1; dictionary.f.g.h += 1", "b.c f.g"),
+            ("dictionary.a.push(1); dictionary.b.c.toFixed(); dictionary.d.e = 1; dictionary.f.g.h += 1", "b.c f.g.h"),
             ("dictionary.a.map((x) => ({ b: 1 })).map((x) => x.b)", ""),
-            ("dictionary.a.map((x) => ({ ...x, b: 1 })).map((x) => x.b + x.c)", ""),
+            ("dictionary.a.map((x) => ({ ...x, b: 1 })).map((x) => x.b + x.c)", "a[].c"),
+            ("Object.values(dictionary.a).map((x) => x.b); dictionary.c.map(cost)", "a[].b c[].price"),
+            ("import * as lib from './lib.js'; export const exec = () => lib.cost(dictionary.a)", "a.price"),
             ("(props.a ? dictionary.b : dictionary.c).d", ""),
             ("let x = dictionary.a; x = JSON.parse(x); x.b", ""),
             ("(dictionary.a ?? { b: 1 }).b", ""),
@@ -238,24 +248,71 @@ fn unconditional_reads() {
     );
 }
 
+/// The operations that `name` has a name for, each with its path.
+fn operations(summary: &Summary, name: impl Fn(&Action) -> Option<String>) -> String {
+    words(summary.operations.iter().filter_map(|it| {
+        let read = Read {
+            store: it.store,
+            key: it.key.clone(),
+            path: it.path.clone(),
+            is_guarded: false,
+            is_conditional: false,
+        };
+        Some(format!("{}{}", path(&read), name(&it.action)?))
+    }))
+}
+
 #[test]
 fn changes_to_values() {
+    let name = |action: &Action| match action {
+        Action::Assign { name, .. } => Some(format!(".{}=", name.name)),
+        Action::Insert(_) => Some("+".to_owned()),
+        Action::Rearrange => Some("~".to_owned()),
+        Action::Escape => Some("?".to_owned()),
+        _ => None,
+    };
     check(
-        |summary| format!("{} {}", summary.changes_values, summary.added_properties.join(" ")).trim().to_owned(),
+        |summary| operations(summary, name),
         &[
-            ("dictionary.a = dictionary.b.map((x) => x.c).sort(); [...dictionary.d].reverse()", "false"),
-            ("dictionary.a.slice().sort(); const out = { list: [] }; out.list.push(dictionary.b); out.c = 1", "false"),
-            ("const groups = {}; for (const x of dictionary.a) (groups[x.b] ??= []).push(x)", "false"),
-            ("imported({ a: 1 }, 'b'); info(dictionary.a); new Set(dictionary.a).add(1)", "false"),
-            ("dictionary.a.b = 1; dictionary.a.c++; delete dictionary.a.d", "true b c"),
-            ("dictionary.a.push(1)", "true"),
-            ("dictionary.a.sort()", "true"),
-            ("dictionary.a.filter(Boolean).forEach((x) => { x.b = 1 })", "true b"),
-            ("const holder = { a: dictionary.a }; holder.a.b = 1", "true b"),
-            ("const copy = { ...dictionary.a }; copy.b.c = 1", "true c"),
-            ("Object.assign(dictionary.a, { b: 1 })", "true b"),
-            ("imported({ a: [dictionary.a] })", "true"),
-            ("export function mark(item) { item.seen = true }", "true seen"),
+            ("dictionary.a = dictionary.b.map((x) => x.c).sort(); [...dictionary.d].reverse()", ""),
+            ("dictionary.a.slice().sort(); const out = { list: [] }; out.list.push(dictionary.b); out.c = 1", ""),
+            ("const groups = {}; for (const x of dictionary.a) (groups[x.b] ??= []).push(x)", ""),
+            ("cost(dictionary.a); info(dictionary.a); new Set(dictionary.a).add(1)", ""),
+            ("class A { constructor(n) { this.n = n } } new A(dictionary.a)", ""),
+            ("class A { mark(item) { item.seen = true } } new A().mark(dictionary.a); dictionary.b", "a?"),
+            ("dictionary.a.b = 1; dictionary.a.c++; delete dictionary.a.d", "a.b= a.c= a.d="),
+            ("dictionary.a.push(1); dictionary.b.sort()", "a+ b~"),
+            ("dictionary.a.filter(Boolean).forEach((x) => { x.b = 1 })", "a[].b="),
+            ("const holder = { a: dictionary.a }; holder.a.b = 1", "a.b="),
+            ("const copy = { ...dictionary.a }; copy.b.c = 1; copy.d = 1", "a.b.c="),
+            ("Object.assign(dictionary.a, { b: 1 })", "a.b="),
+            ("unknown({ a: [dictionary.a] }); Array.prototype.push.call(dictionary.b, 1)", "a? b?"),
+        ],
+    );
+}
+
+#[test]
+fn unguarded_dereferences() {
+    check(
+        |summary| operations(summary, |action| matches!(action, Action::Dereference(_)).then(String::new)),
+        &[
+            ("dictionary.a.b.trim(); const { c } = props.d; for (const x of props.e);", "a a.b props:d props:e"),
+            ("dictionary.a?.b?.trim(); (props.c ?? '').trim(); if (props.d) props.d.e", ""),
+            ("const { a } = dictionary; if ('b' in a) a.b.c", "a"),
+            ("const trim = () => dictionary.a.trim(); try { trim() } catch {}", ""),
+            ("for (const name of ['a']) if (!dictionary[name]) throw 1; dictionary.a.b", ""),
+            ("if (props.a === 'x') props.a.trim(); dictionary.b = 'x'; dictionary.b.trim()", ""),
+        ],
+    );
+}
+
+#[test]
+fn undefined_names() {
+    check(
+        |summary| words(summary.undefined_names.iter().map(|it| it.name.name.clone())),
+        &[
+            ("total = nett + nett; fetch(Math.PI, undefined, console, flowContext)", "total nett fetch"),
+            ("if (typeof process === 'object') process.exit(); globalThis.cache = 1; cache", ""),
         ],
     );
 }
@@ -280,10 +337,10 @@ fn returned_shapes() {
             ("let total = 0; for (const x of props.a) total += x.b; return total", "?"),
             ("let x = 1, y = 1; for (const _ of props.a) { y = x; x = 'a' } return y", "?"),
             ("return await make(); async function make() { return { a: 1 } }", "{a: number}"),
-            ("if (props.a) return { a: 1, b: null }; return { b: 'x', c: [] }", "{a: number, b: text, c: [?]}"),
+            ("if (props.a) return { a: 1, b: null }; return { b: 'x', c: [] }", "{a: number, b: 'x', c: [?]}"),
             ("return props.a.map((x, i) => ({ i, b: x.b })).filter((x) => x.b)", "[{i: number, b: ?}]"),
             ("const rows = []; rows.push({ a: 1 }); return rows", "[{a: number}]"),
-            ("const rows = [1]; imported(rows); return rows", "[?]"),
+            ("const rows = [1]; unknown(rows); return rows", "[?]"),
             ("return { a: 1, ...props.b, c: 1 }", "{a: ?, c: number, …}"),
             ("return { a: 1, [props.b]: 'x' }", "{a: ?, …}"),
             (
@@ -291,7 +348,7 @@ fn returned_shapes() {
                 "{a: ?, b: number, c: boolean, …}",
             ),
             ("const out = { a: 1 }; out[props.b] = 'x'; return out", "{a: ?, …}"),
-            ("const out = { a: { b: 1 } }; imported(out); return out.a", "?"),
+            ("const out = { a: { b: 1 } }; unknown(out); return out.a", "?"),
             ("const out = { a: 1 }; console.log(out); return out", "{a: number}"),
             (
                 "const rows = [{ a: 1 }]; rows.forEach((row) => { row.b = 1 }); return rows",
@@ -302,6 +359,9 @@ fn returned_shapes() {
             ("return props.a.reduce((all, x) => { all[x.b] = 1; return all }, {})", "{…}"),
             ("return { toJSON: () => 1 }", "?"),
             ("return new Date()", "?"),
+            ("return fresh()", "{a: number}"),
+            ("if (props.a) return 'a'; return props.b ? 'b' : 'a'", "'a|b'"),
+            ("let text = 'a'; text += 'b'; return text", "text"),
             ("const join = () => 1, tools = { join }; return tools.join()", "?"),
             ("class A { join() { return 1 } } return new A().join()", "?"),
             ("const Math = { max: () => 'a' }; return Math.max()", "?"),
@@ -315,7 +375,7 @@ fn written_shapes() {
     check(
         |summary| words(summary.writes.iter().map(|write| shape(&write.value))),
         &[
-            ("dictionary.a = dictionary.b = 1; setSessionValue('c', 'x'); delete dictionary.d", "number number text ?"),
+            ("dictionary.a = dictionary.b = 1; setSessionValue('c', 'x'); delete dictionary.d", "number number 'x' ?"),
             ("dictionary.a++; dictionary.b += 1; dictionary.c += 'x'; dictionary.d ??= 1", "number ? text ?"),
             ("const out = {}; dictionary.a = out; out.b = 1", "{b: number, …}"),
             ("Object.assign(dictionary, { a: 1, b: { c: true } })", "number {c: boolean}"),
@@ -338,7 +398,7 @@ fn spans_leave_out_quotes() {
 #[test]
 fn a_module_with_an_error_has_no_summary() {
     assert_eq!(try_summary("export function exec( {"), None);
-    assert_eq!(super::summarise("export function exec( {"), None);
+    assert_eq!(super::summarise(&[("main.js", "export function exec( {")]), None);
 }
 
 /// Each kind of nesting is tried at growing depths, so that some depth is close to each limit.

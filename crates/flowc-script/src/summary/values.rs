@@ -16,6 +16,9 @@ use super::scopes::{FunctionId, Name, VariableId};
 /// An atom that does not fit into a set of this size escapes, and the set gets [`Atom::Unknown`].
 const MAX_ATOMS: usize = 12;
 
+/// A set lists this many string literals beside its other atoms. Any more become [`Atom::Text`].
+const MAX_LITERALS: usize = 12;
+
 /// How many properties may be visited for each byte of the module. All other work is linear in each pass.
 const BUDGET_PER_BYTE: usize = 16;
 
@@ -36,6 +39,8 @@ pub(super) enum Atom<'a> {
     Boolean,
     Number,
     Text,
+    /// A string literal.
+    Literal(&'a str),
     /// A whole store.
     Store(Store),
     /// The value of a key of a store, or a part of it.
@@ -48,8 +53,14 @@ pub(super) enum Atom<'a> {
     Global(&'a str),
     /// A member of a global or of a system module, such as `Math.max`.
     GlobalMember(&'a str, &'a str),
-    /// Something that is imported from another file.
-    Imported,
+    /// The namespace of the file with this index.
+    File(usize),
+}
+
+impl Atom<'_> {
+    pub fn is_text(&self) -> bool {
+        matches!(self, Atom::Text | Atom::Literal(_))
+    }
 }
 
 /// A location that holds a value, other than a property.
@@ -60,6 +71,10 @@ pub(super) enum Slot<'a> {
     Result(FunctionId),
     /// What the module assigns to a key.
     Key(Store, &'a str),
+    /// What the file with this index exports under a name.
+    Export(usize, &'a str),
+    /// What an object's literal spreads. It includes [`Atom::Unknown`] if the object has computed keys too.
+    Spread(ObjectId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -88,8 +103,17 @@ pub(super) struct Object<'a> {
 pub(super) struct Effects<'a> {
     pub reads_any_key: BTreeSet<Store>,
     pub writes_any_key: BTreeSet<Store>,
+    /// The stores of which the module reads a key with a computed name, perhaps to test it.
+    pub tests_any_key: BTreeSet<Store>,
+    /// The data that has escaped. An unknown value can be no other data than this.
+    pub escaped_data: BTreeSet<PlaceId>,
+    /// Whether an unknown value is changed, other than by assigning one of the `added_properties`.
     pub changes_values: bool,
     pub added_properties: BTreeSet<&'a str>,
+    pub can_throw: bool,
+    /// The globals that the module sets, or tests with `typeof`.
+    pub globals: BTreeSet<&'a str>,
+    pub defines_any_global: bool,
     /// Whether the module can run code that is not in its text, as `eval` does.
     pub runs_unknown_code: bool,
 }
@@ -100,6 +124,11 @@ pub(super) struct Heap<'a> {
     pub objects: Vec<Object<'a>>,
     sites: HashMap<(Span, Kind), ObjectId>,
     pub escaped_functions: HashSet<FunctionId>,
+    /// The functions that are called, and whether a `catch` surrounds some call.
+    pub called_functions: HashMap<FunctionId, bool>,
+    exported_names: HashMap<usize, BTreeSet<&'a str>>,
+    /// The groups of keys that `shapes` has found to be alternatives.
+    pub alternative_keys: Vec<Vec<Name<'a>>>,
     pub effects: Effects<'a>,
     /// Whether this pass has learnt something, so that another is needed.
     pub has_grown: bool,
@@ -126,7 +155,11 @@ impl<'a> Heap<'a> {
             if value.contains(&atom) {
                 continue;
             }
-            if value.len() < MAX_ATOMS {
+            let literals = value.iter().filter(|atom| matches!(atom, Atom::Literal(_))).count();
+            if matches!(atom, Atom::Literal(_)) {
+                let atom = if literals < MAX_LITERALS { atom } else { Atom::Text };
+                value.extend((!value.contains(&Atom::Text)).then_some(atom));
+            } else if value.len() - literals < MAX_ATOMS {
                 value.push(atom);
             } else {
                 self.escape(&[atom]);
@@ -153,6 +186,17 @@ impl<'a> Heap<'a> {
     pub fn store(&mut self, slot: Slot<'a>, value: &[Atom<'a>]) {
         let value = self.grow(self.load(slot), value);
         self.slots.insert(slot, value);
+    }
+
+    pub fn export(&mut self, file: usize, name: &'a str, value: &[Atom<'a>]) {
+        self.has_grown |= self.exported_names.entry(file).or_default().insert(name);
+        self.store(Slot::Export(file, name), value);
+    }
+
+    /// The names that a file exports. The list is empty once the budget is used up.
+    pub fn exported_names(&mut self, file: usize) -> Vec<&'a str> {
+        let is_affordable = self.spend(self.exported_names.get(&file).map_or(0, BTreeSet::len));
+        self.exported_names.get(&file).filter(|_| is_affordable).into_iter().flatten().copied().collect()
     }
 
     /// The object that the expression at `site` creates.
@@ -200,7 +244,7 @@ impl<'a> Heap<'a> {
             self.escape(value);
         }
         let admit = |&atom: &Atom<'a>| match atom {
-            Atom::Store(_) | Atom::Function(_) | Atom::Global(_) | Atom::GlobalMember(..) => {
+            Atom::Store(_) | Atom::Function(_) | Atom::Global(_) | Atom::GlobalMember(..) | Atom::File(_) => {
                 self.escape(&[atom]);
                 Atom::Unknown
             }
@@ -230,7 +274,7 @@ impl<'a> Heap<'a> {
 
     /// Notes that a value, and all that it holds, goes where the interpreter cannot follow.
     pub fn escape(&mut self, value: &[Atom<'a>]) {
-        let mut pending = value.to_vec();
+        let (mut pending, mut files) = (value.to_vec(), HashSet::new());
         while let Some(atom) = pending.pop() {
             match atom {
                 Atom::Store(store) => {
@@ -241,7 +285,15 @@ impl<'a> Heap<'a> {
                     self.effects.reads_any_key.insert(Store::Session);
                 }
                 Atom::Global(SESSION) | Atom::GlobalMember(SESSION, _) => pending.push(Atom::Store(Store::Session)),
-                Atom::Global("globalThis") => pending.push(Atom::Store(Store::Dictionary)),
+                Atom::Global("globalThis") => {
+                    self.effects.defines_any_global = true;
+                    pending.push(Atom::Store(Store::Dictionary));
+                }
+                Atom::Data(place) => drop(self.effects.escaped_data.insert(place)),
+                Atom::File(file) if files.insert(file) => {
+                    let names = self.exported_names(file);
+                    pending.extend(names.into_iter().flat_map(|name| self.load(Slot::Export(file, name))));
+                }
                 Atom::Function(function) => self.has_grown |= self.escaped_functions.insert(function),
                 Atom::Object(object) if !self.objects[object].has_escaped => {
                     let object = &mut self.objects[object];

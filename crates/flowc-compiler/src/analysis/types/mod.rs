@@ -14,6 +14,7 @@
 //! | [`inference`] | The analysis that the engine runs |
 //! | [`visit`] | The context of one step: reading, writing and reporting |
 //! | [`effects`], [`entering`], [`calls`], [`forks`], [`script`], [`narrow`] | The typing rules of steps |
+//! | [`script_changes`], [`script_members`] | How a script changes values, and the members that JavaScript gives them |
 //! | [`condition`], [`expression`], [`operators`], [`comprehension`], [`builtin`], [`keys`] | The typing rules of fields and expressions |
 //! | [`declaration`], [`validation`], [`comparison`] | Declared types, values that do not match them, and suspicious comparisons |
 //! | [`provided`] | The types of the values that the VM and the host provide |
@@ -40,6 +41,8 @@ mod narrow;
 mod operators;
 mod provided;
 mod script;
+mod script_changes;
+mod script_members;
 mod state;
 #[cfg(test)]
 mod tests;

@@ -3,10 +3,9 @@
 use foldhash::HashSet;
 
 use super::Builder;
-use crate::cfg::CALL_CONTEXT;
-use crate::cfg::{Effect, Namespace, Protection, ReadKind, StepKind, StepLabel, Store, Written};
+use crate::cfg::{CALL_CONTEXT, Effect, Namespace, Protection, ReadKind, StepKind, StepLabel, Store, Written};
 use crate::ir::{Script, Service};
-use crate::scripts::summary::{self, Shape};
+use crate::scripts::summary::{self, Action, Shape};
 use crate::syntax::Scope;
 
 impl<'a> Builder<'a> {
@@ -71,6 +70,11 @@ impl<'a> Builder<'a> {
 
     /// Each key that a script may set counts as set, for the same reason.
     fn script_writes(&mut self, script: &'a Script) {
+        // A script that tests a key and can throw is taken to throw if the key is missing.
+        let operations = script.effects.iter().filter(|effects| effects.can_throw).flat_map(|it| &it.operations);
+        for test in operations.filter(|it| it.action == Action::Test && it.store == summary::Store::Dictionary) {
+            self.cursor.effects.extend(self.cfg.usage.find(Namespace::Dictionary, &test.key.text).map(Effect::Present));
+        }
         let shown = script.effects.iter().flat_map(|effects| &effects.writes);
         let shown_keys: HashSet<_> =
             shown.clone().filter(|write| write.scope == Scope::Dictionary).map(|write| &write.key.text).collect();

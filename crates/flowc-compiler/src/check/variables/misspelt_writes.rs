@@ -91,7 +91,11 @@ impl Check<'_> {
         };
         let mut explained = HashSet::default();
         for (written, read) in suspects {
-            let repaired = Vec::from_iter(by_variable[&read].iter().filter(|bad| is_repaired(bad)));
+            // A script's reads come before its writes in the graph, but not always in its text.
+            let script = usage.first_write(written).filter(|it| matches!(it.value, Written::Script(_)));
+            let is_in_script = |bad: &BadRead<'_>| script.is_some_and(|write| write.site == bad.read.site);
+            let repaired =
+                Vec::from_iter(by_variable[&read].iter().filter(|bad| is_repaired(bad) || is_in_script(bad)));
             let (one, other) = (usage.variable(written), usage.variable(read));
             // Where the read has its own writes, a similar name is more likely another variable.
             let is_plausible = other.first_write.is_none() || is_typo(&one.name, &other.name);
