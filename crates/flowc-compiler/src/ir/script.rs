@@ -6,7 +6,7 @@ use ecow::EcoString;
 use foldhash::HashSet;
 
 use crate::document::OwnedScalar;
-use crate::scripts::summary::{Action, Shape, Store};
+use crate::scripts::summary::{Action, MemberUse, Shape, Store};
 use crate::span::{Name, Span};
 use crate::syntax::{Field, Scope};
 
@@ -41,6 +41,7 @@ pub(crate) struct ScriptEffects {
     pub alternative_spans: HashSet<Span>,
     /// Each undefined name, with the names that are defined in its place.
     pub undefined_names: Vec<(Name, Vec<String>)>,
+    pub members: Vec<MemberUse>,
     pub returns: Shape,
 }
 

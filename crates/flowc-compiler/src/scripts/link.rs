@@ -10,7 +10,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::module_name;
-use super::summary::{Action, Key, Shape, Step, Store, Summary};
+use super::summary::{Action, Key, MemberUse, Shape, Step, Store, Summary};
 use crate::Sources;
 use crate::document::MAX_BYTES;
 use crate::ir::{NodeKind, Project, ScriptEffects, ScriptOperation, ScriptRead, ScriptSource, ScriptWrite};
@@ -54,7 +54,7 @@ impl Linker<'_> {
         let summary = module.summary.as_ref()?;
         let keys = summary.alternative_keys.iter().map(Vec::len).sum::<usize>() + summary.added_properties.len();
         let names = summary.undefined_names.iter().map(|it| it.visible.len()).sum::<usize>() + summary.imports.len();
-        let uses = summary.reads.len() + summary.writes.len() + summary.operations.len();
+        let uses = summary.reads.len() + summary.writes.len() + summary.operations.len() + summary.members.len();
         self.budget = self.budget.checked_sub(1 + keys + names + uses)?;
         let scalar = match source {
             ScriptSource::Code(code) if *code.text != module.text => return None,
@@ -122,6 +122,7 @@ impl Converter<'_> {
             alternative_spans: alternative_keys.iter().flatten().map(|key| key.span).collect(),
             alternative_keys,
             undefined_names: undefined_names.collect(),
+            members: summary.members.iter().map(|it| MemberUse { name: self.key(&it.name), ..it.clone() }).collect(),
             returns: self.shape(&summary.returns),
         }
     }
@@ -145,17 +146,21 @@ impl Converter<'_> {
     fn shape(&self, shape: &Shape) -> Shape {
         match shape {
             Shape::Array(item) => Shape::Array(Box::new(self.shape(item))),
-            Shape::Object { properties, is_complete } => Shape::Object {
+            Shape::Object { properties, is_complete, spread } => Shape::Object {
                 properties: properties.iter().map(|(key, part)| (self.key(key), self.shape(part))).collect(),
                 is_complete: *is_complete,
+                spread: spread.clone(),
             },
-            Shape::Unknown | Shape::Boolean | Shape::Number | Shape::Text | Shape::OneOf(_) => shape.clone(),
+            Shape::Unknown | Shape::Boolean | Shape::Number | Shape::Text | Shape::OneOf(_) | Shape::Copy(_) => {
+                shape.clone()
+            }
         }
     }
 
     fn action(&self, action: &Action) -> Action {
         match action {
             Action::Dereference(span) => Action::Dereference((self.locate)(span).range()),
+            Action::Calculate(span) => Action::Calculate((self.locate)(span).range()),
             Action::Call(name) => Action::Call(self.key(name)),
             Action::Compare { literal, span, is_strict } => {
                 Action::Compare { literal: literal.clone(), span: (self.locate)(span).range(), is_strict: *is_strict }

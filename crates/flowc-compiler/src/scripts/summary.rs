@@ -31,6 +31,8 @@ pub struct Summary {
     pub alternative_keys: Vec<Vec<Key>>,
     /// The names that the module uses, and that neither it nor the sandbox defines.
     pub undefined_names: Vec<UndefinedName>,
+    /// The members that the module uses of values that it has made itself, and does not define.
+    pub members: Vec<MemberUse>,
     /// What `exec` returns.
     pub returns: Shape,
 }
@@ -98,6 +100,8 @@ pub struct Operation {
 pub enum Action {
     /// Reads a part of the value at this span, and so fails for null. The module never tests the value.
     Dereference(Range<usize>),
+    /// Calculates with the value at this span. The module never tests the value.
+    Calculate(Range<usize>),
     /// Calls a method. The module never tests the value's type.
     Call(Key),
     /// Compares the value with a literal. The module never tests the value's type.
@@ -139,6 +143,39 @@ pub enum Literal {
     Text(String),
 }
 
+/// A use of a property or a method.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MemberUse {
+    /// The name of the member.
+    pub name: Key,
+    /// Whether the member is called.
+    pub is_call: bool,
+    /// The value whose member it is.
+    pub owner: Owner,
+}
+
+/// A value that a module has made.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Owner {
+    /// An array.
+    Array,
+    /// A string.
+    Text,
+    /// An object, with some of the members that it has.
+    Object(Vec<String>),
+}
+
+/// The value of a key, or a part of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    /// The store that holds the key.
+    pub store: Store,
+    /// The key.
+    pub key: String,
+    /// The properties on the way to the part. `None` stands for any element.
+    pub path: Vec<Option<String>>,
+}
+
 /// The first use of a name that nothing defines.
 #[derive(Clone, Debug, PartialEq)]
 pub struct UndefinedName {
@@ -173,6 +210,8 @@ pub enum Shape {
     Text,
     /// One of these strings.
     OneOf(Vec<String>),
+    /// A value that the module has read.
+    Copy(Source),
     /// An array, with the shape of its elements.
     Array(Box<Shape>),
     /// An object.
@@ -181,5 +220,7 @@ pub enum Shape {
         properties: Vec<(Key, Shape)>,
         /// Whether it can have no others.
         is_complete: bool,
+        /// The object from which all its other properties are copied, as by `{ ...order, total }`.
+        spread: Option<Source>,
     },
 }

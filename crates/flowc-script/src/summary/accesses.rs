@@ -101,6 +101,19 @@ impl<'a> Accesses<'a> {
         self.key(left) == self.key(right) && names(left).eq(names(right))
     }
 
+    /// The data that a value is, if it can be nothing else.
+    pub fn sole_place(&self, value: &[Atom<'a>]) -> Option<PlaceId> {
+        let Atom::Data(first) = *value.first()? else { return None };
+        value.iter().all(|atom| matches!(*atom, Atom::Data(other) if self.is_same_data(first, other))).then_some(first)
+    }
+
+    /// Whether the module tests for a member, as in `if (value.trim)`.
+    pub fn is_member_tested(&self, place: PlaceId, name: &str) -> bool {
+        let (store, key, mut path): Path<'_> = self.path(place);
+        path.push(Some(name));
+        self.tested.contains(&(store, key, path))
+    }
+
     pub fn path(&self, place: PlaceId) -> Path<'a> {
         let Place { root, path } = &self.places[place];
         (root.store, root.name.text, path.iter().map(|step| step.map(|name| name.text)).collect())

@@ -74,6 +74,7 @@ impl<'a> Interpreter<'_, 'a> {
     /// An instance of a class, whose properties are not followed.
     pub(super) fn instance(&mut self, site: Span) -> Value<'a> {
         let instance = self.heap.fresh(site);
+        self.own_members.instances.insert(self.heap.object(site, Kind::Other));
         self.heap.escape(&instance);
         instance
     }

@@ -90,10 +90,12 @@ impl<'a> Interpreter<'_, 'a> {
 
     /// Evaluates an expression for which the module has an alternative.
     fn evaluate_optional(&mut self, expression: &Expression<'a>) -> Value<'a> {
+        let outer = std::mem::replace(&mut self.position.has_fallback, true);
         let value = match expression {
             Expression::CallExpression(call) => self.call(call, true),
             _ => self.evaluate(expression),
         };
+        self.position.has_fallback = outer;
         self.accesses.test(&value);
         value
     }
@@ -237,7 +239,13 @@ impl<'a> Interpreter<'_, 'a> {
                 self.note_test(&[left, right].concat());
             }
         } else if !operator.is_compare() {
-            return arithmetic(operator, &left, &right);
+            let result = arithmetic(operator, &left, &right);
+            // A bitwise operator treats `undefined` as 0.
+            if operator.is_arithmetic() && result != [Atom::Text] {
+                self.note_calculation(&left, binary.left.span());
+                self.note_calculation(&right, binary.right.span());
+            }
+            return result;
         }
         vec![Atom::Boolean]
     }
@@ -258,7 +266,13 @@ impl<'a> Interpreter<'_, 'a> {
         let how = if assignment.operator.is_logical() { Assignment::Default } else { Assignment::Update };
         let old = self.read_target(&target, how);
         let value = match assignment.operator.to_binary_operator() {
-            Some(operator) => arithmetic(operator, &old, &self.evaluate(&assignment.right)),
+            Some(operator) => {
+                let right = self.evaluate(&assignment.right);
+                if operator.is_arithmetic() && !old.iter().any(Atom::is_text) {
+                    self.note_calculation(&right, assignment.right.span());
+                }
+                arithmetic(operator, &old, &right)
+            }
             // After `??=`, `||=` or `&&=`, the target may still have its old value.
             None => self.with_default(old, Some(&assignment.right)),
         };

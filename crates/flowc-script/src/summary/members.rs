@@ -93,6 +93,7 @@ impl<'a> Interpreter<'_, 'a> {
 
     pub(super) fn get(&mut self, member: &Member<'a>) -> Value<'a> {
         let Some(name) = member.name else { return self.elements(&member.object) };
+        self.own_members.note(member, false);
         if let Some(object) = self.spread_source(&member.object, name) {
             return self.get(&Member { object, ..*member });
         }
@@ -272,8 +273,12 @@ impl<'a> Interpreter<'_, 'a> {
                 self.heap.add_property(object, name, &self.property(object, name.text));
                 self.heap.add_property(object, name, value);
             }
-            Some(_) => self.heap.escape(value),
+            Some(name) => {
+                self.own_members.assigned.extend((how != Assignment::Update).then_some(name.text));
+                self.heap.escape(value);
+            }
             None => {
+                self.own_members.has_computed_members |= self.own_members.instances.contains(&object);
                 self.heap.add_others(object, value);
                 self.heap.store(Slot::Spread(object), &[Atom::Unknown]);
                 for (name, _) in self.heap.properties(object) {

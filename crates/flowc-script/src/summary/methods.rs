@@ -37,6 +37,7 @@ impl<'a> Interpreter<'_, 'a> {
             return vec![Atom::Boolean];
         }
         method.name.into_iter().for_each(|name| self.note_call(&method.object, name));
+        self.own_members.note(&method, true);
         let is_builtin = |name: &str| !self.scopes.methods.contains(name) && !matches!(name, "call" | "apply" | "bind");
         let (mut data, mut holders) = (Value::new(), Value::new());
         for &atom in &method.object {

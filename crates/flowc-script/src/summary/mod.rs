@@ -16,6 +16,7 @@
 //! - `members` reads and assigns properties, `calls` handles functions, and `methods` those of arrays and strings.
 //! - `imports` connects the files.
 //! - `accesses` records the reads and writes of the flow's data, and `operations` what else is done with it.
+//! - `own_members` records the members that are used of the module's own values.
 //! - `shapes` describes the values that are written and returned.
 
 mod accesses;
@@ -25,6 +26,7 @@ mod imports;
 mod members;
 mod methods;
 mod operations;
+mod own_members;
 mod patterns;
 mod scopes;
 mod shapes;
@@ -45,6 +47,7 @@ use oxc_span::SourceType;
 use self::accesses::Accesses;
 use self::calls::Arguments;
 use self::operations::Operations;
+use self::own_members::OwnMembers;
 use self::scopes::{FunctionId, Scopes};
 use self::values::{Atom, Heap, Slot, Value};
 
@@ -97,6 +100,7 @@ pub(super) fn summarise(files: &[(&str, &str)]) -> Option<Summary> {
         heap: Heap::new(bytes),
         accesses: Accesses::default(),
         operations: Operations::default(),
+        own_members: OwnMembers::default(),
         exec: None,
         position: Position::default(),
     };
@@ -122,6 +126,7 @@ struct Interpreter<'s, 'a> {
     heap: Heap<'a>,
     accesses: Accesses<'a>,
     operations: Operations<'a>,
+    own_members: OwnMembers<'a>,
     /// The function that is exported as `exec`, if there is exactly one candidate.
     exec: Option<FunctionId>,
     position: Position,
@@ -138,6 +143,8 @@ struct Position {
     may_have_left: bool,
     /// Whether a `catch` may handle an exception from here.
     is_in_try: bool,
+    /// Whether the module tests the value of an enclosing expression, as in `price * count || 0`.
+    has_fallback: bool,
 }
 
 impl Position {
@@ -151,6 +158,7 @@ impl<'a> Interpreter<'_, 'a> {
     fn pass(&mut self, programs: &[Program<'a>]) -> Value<'a> {
         self.accesses.start_pass();
         self.operations.start_pass();
+        self.own_members.start_pass();
         for (file, program) in programs.iter().enumerate().rev() {
             (self.file, self.position) = (file, Position::default());
             self.visit_program(program);
@@ -196,17 +204,21 @@ impl<'a> Interpreter<'_, 'a> {
                 ..Summary::default()
             };
         }
-        let returns = self.heap.shape(returned);
+        let returns = self.heap.shape(returned, &self.accesses);
+        let members = self.finish_own_members(&effects);
         let operations = self.finish_operations(&effects);
         let writes = self.accesses.take_writes().into_iter();
         // This finds the alternative keys of the objects that are assigned to one key in different places.
         for (store, key) in BTreeSet::from_iter(writes.as_slice().iter().map(|(store, name, _)| (*store, name.text))) {
-            self.heap.shape(&self.heap.load(Slot::Key(store, key)));
+            self.heap.shape(&self.heap.load(Slot::Key(store, key)), &self.accesses);
         }
         let mut undefined_names = self.scopes.undefined.clone();
         undefined_names.retain(|it| !effects.defines_any_global && !effects.globals.contains(it.name.name.as_str()));
-        let writes =
-            writes.map(|(store, name, value)| Write { store, key: name.key(), value: self.heap.shape(&value) });
+        let writes = writes.map(|(store, name, value)| Write {
+            store,
+            key: name.key(),
+            value: self.heap.shape(&value, &self.accesses),
+        });
         Summary {
             writes: writes.collect(),
             reads: self.accesses.reads(),
@@ -219,6 +231,7 @@ impl<'a> Interpreter<'_, 'a> {
             imports,
             operations,
             undefined_names,
+            members,
             returns,
         }
     }

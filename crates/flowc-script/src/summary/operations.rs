@@ -54,23 +54,22 @@ fn places<'v>(value: &'v [Atom<'_>]) -> impl Iterator<Item = PlaceId> + 'v {
 }
 
 impl<'a> Interpreter<'_, 'a> {
-    /// The data that a value is, if it can be nothing else.
-    fn sole_place(&self, value: &[Atom<'a>]) -> Option<PlaceId> {
-        let first = places(value).next()?;
-        let is_same = |atom: &Atom<'a>| matches!(*atom, Atom::Data(other) if self.accesses.is_same_data(first, other));
-        value.iter().all(is_same).then_some(first)
-    }
-
     /// Notes an operation that throws if the value at `span` is null.
     pub(super) fn dereference(&mut self, value: &[Atom<'a>], span: Option<Span>) {
-        if let Some(place) = self.sole_place(value).filter(|_| !self.position.is_in_try) {
+        if let Some(place) = self.accesses.sole_place(value).filter(|_| !self.position.is_in_try) {
             let span = span.unwrap_or_else(|| self.accesses.last_name(place).span);
             self.operations.actions.push((place, Action::Dereference(span.start as usize..span.end as usize)));
         }
     }
 
+    pub(super) fn note_calculation(&mut self, operand: &[Atom<'a>], span: Span) {
+        if let Some(place) = self.accesses.sole_place(operand).filter(|_| !self.position.has_fallback) {
+            self.operations.actions.push((place, Action::Calculate(span.start as usize..span.end as usize)));
+        }
+    }
+
     pub(super) fn note_call(&mut self, object: &[Atom<'a>], method: Name<'a>) {
-        if let Some(place) = self.sole_place(object) {
+        if let Some(place) = self.accesses.sole_place(object) {
             self.operations.actions.push((place, Action::Call(method.key())));
         }
     }
@@ -108,7 +107,7 @@ impl<'a> Interpreter<'_, 'a> {
             }
             _ => return,
         };
-        if let Some(place) = self.sole_place(value) {
+        if let Some(place) = self.accesses.sole_place(value) {
             self.operations.literal_kinds.entry(self.accesses.path(place)).or_default().insert(discriminant(&literal));
             let span = span.start as usize..span.end as usize;
             self.operations.actions.push((place, Action::Compare { literal, span, is_strict }));
@@ -127,11 +126,15 @@ impl<'a> Interpreter<'_, 'a> {
                 effects.writes_any_key.contains(&path.0) || prefixes.any(|prefix| validated.contains(&prefix))
             };
             match action {
-                Action::Dereference(_) => {
+                Action::Dereference(_) | Action::Calculate(_) => {
                     let is_tested = self.accesses.is_tested(*place) || compared.contains(&path);
                     !is_tested && !is_validated() && !effects.tests_any_key.contains(&path.0)
                 }
-                Action::Call(_) => !type_tested.contains(&path) && !is_validated(),
+                Action::Call(method) => {
+                    !type_tested.contains(&path)
+                        && !self.accesses.is_member_tested(*place, &method.name)
+                        && !is_validated()
+                }
                 // `x === 1 || x === "1"` allows for either type on purpose.
                 Action::Compare { .. } => {
                     let is_one_kind = literal_kinds.get(&path).is_some_and(|kinds| kinds.len() == 1);
@@ -143,9 +146,9 @@ impl<'a> Interpreter<'_, 'a> {
         for (place, change) in changes {
             let action = match change {
                 Change::Assign { name, value, is_update } => {
-                    Action::Assign { name: name.key(), value: self.heap.shape(&value), is_update }
+                    Action::Assign { name: name.key(), value: self.heap.shape(&value, &self.accesses), is_update }
                 }
-                Change::Insert(value) => Action::Insert(self.heap.shape(&value)),
+                Change::Insert(value) => Action::Insert(self.heap.shape(&value, &self.accesses)),
                 Change::Rearrange => Action::Rearrange,
             };
             actions.push((place, action));

@@ -7,7 +7,7 @@
 //! `a + b + c` is a deep tree, although a parser reads it in a loop.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use flowc_compiler::scripts::summary::{Key, UndefinedName};
 use oxc_ast::ast::{
@@ -73,6 +73,8 @@ pub(super) struct Scopes<'a> {
     pub signatures: HashMap<FunctionId, Signature>,
     /// The names of the methods that the module defines. A call of one need not be a call of a built-in method.
     pub methods: HashSet<&'a str>,
+    /// The names of the methods and fields of all classes.
+    pub class_members: BTreeSet<&'a str>,
     /// For each file, the variables that it exports.
     pub exports: Vec<Vec<(&'a str, VariableId)>>,
     /// The globals that the sandbox does not have.
@@ -247,6 +249,11 @@ impl<'a> VisitJs<'a> for Collector<'a> {
     }
 
     fn visit_class(&mut self, class: &Class<'a>) {
+        for key in class.body.body.iter().filter_map(|element| element.property_key()) {
+            if let PropertyKey::StaticIdentifier(identifier) = key {
+                self.scopes.class_members.insert(identifier.name.as_str());
+            }
+        }
         self.named(class.id.as_ref(), class.is_declaration(), |this| walk_js::walk_class(this, class));
     }
 

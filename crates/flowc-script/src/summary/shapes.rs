@@ -4,10 +4,11 @@
 
 use std::collections::BTreeMap;
 
-use flowc_compiler::scripts::summary::{Key, Shape};
+use flowc_compiler::scripts::summary::{Key, Shape, Source};
 
+use super::accesses::{Accesses, PlaceId};
 use super::scopes::Name;
-use super::values::{Atom, Heap, Kind, ObjectId, Value};
+use super::values::{Atom, Heap, Kind, ObjectId, Slot, Value};
 
 /// Anything that is nested more deeply is unknown. This also ends the description of an object that holds itself.
 const MAX_DEPTH: usize = 6;
@@ -21,11 +22,11 @@ impl<'a> Heap<'a> {
         self.alternative_keys.drain(..).map(|names| names.into_iter().map(Name::key).collect()).collect()
     }
 
-    pub fn shape(&mut self, value: &[Atom<'a>]) -> Shape {
-        self.shape_at(value, 0)
+    pub fn shape(&mut self, value: &[Atom<'a>], accesses: &Accesses<'a>) -> Shape {
+        self.shape_at(value, 0, accesses)
     }
 
-    fn shape_at(&mut self, value: &[Atom<'a>], depth: usize) -> Shape {
+    fn shape_at(&mut self, value: &[Atom<'a>], depth: usize, accesses: &Accesses<'a>) -> Shape {
         let all = |wanted: Atom<'a>| value.iter().all(|&atom| atom == wanted);
         match value.first() {
             Some(Atom::Boolean) if all(Atom::Boolean) => Shape::Boolean,
@@ -36,6 +37,9 @@ impl<'a> Heap<'a> {
                 let literals = value.iter().map(literal).collect::<Option<Vec<_>>>();
                 literals.filter(|literals| literals.len() <= MAX_CHOICES).map_or(Shape::Text, Shape::OneOf)
             }
+            Some(Atom::Data(_)) => {
+                accesses.sole_place(value).map_or(Shape::Unknown, |it| Shape::Copy(source(it, accesses)))
+            }
             Some(&Atom::Object(first)) if depth < MAX_DEPTH => {
                 let kind = self.objects[first].kind;
                 let of_kind = |atom: &Atom<'a>| match *atom {
@@ -43,8 +47,8 @@ impl<'a> Heap<'a> {
                     _ => None,
                 };
                 match (value.iter().map(of_kind).collect::<Option<Vec<_>>>(), kind) {
-                    (Some(arrays), Kind::Array) => self.array_shape(&arrays, depth),
-                    (Some(objects), Kind::Plain) => self.object_shape(&objects, depth),
+                    (Some(arrays), Kind::Array) => self.array_shape(&arrays, depth, accesses),
+                    (Some(objects), Kind::Plain) => self.object_shape(&objects, depth, accesses),
                     _ => Shape::Unknown,
                 }
             }
@@ -52,15 +56,15 @@ impl<'a> Heap<'a> {
         }
     }
 
-    fn array_shape(&mut self, arrays: &[ObjectId], depth: usize) -> Shape {
+    fn array_shape(&mut self, arrays: &[ObjectId], depth: usize, accesses: &Accesses<'a>) -> Shape {
         let mut elements = Value::new();
         for array in arrays.iter().map(|&array| &self.objects[array]) {
             include(&mut elements, &array.others, array.has_escaped);
         }
-        Shape::Array(Box::new(self.shape_at(&elements, depth + 1)))
+        Shape::Array(Box::new(self.shape_at(&elements, depth + 1, accesses)))
     }
 
-    fn object_shape(&mut self, objects: &[ObjectId], depth: usize) -> Shape {
+    fn object_shape(&mut self, objects: &[ObjectId], depth: usize, accesses: &Accesses<'a>) -> Shape {
         let mut merged: BTreeMap<&str, (Name<'a>, Value<'a>)> = BTreeMap::new();
         for &object in objects {
             for (name, _) in self.properties(object) {
@@ -86,9 +90,19 @@ impl<'a> Heap<'a> {
         };
         let alternatives = Vec::from_iter(merged.iter().map(|(name, _)| *name).filter(|name| !is_certain(name)));
         self.alternative_keys.extend((alternatives.len() > 1).then_some(alternatives));
-        let properties = merged.iter().map(|(name, value)| (name.key(), self.shape_at(value, depth + 1)));
-        Shape::Object { properties: properties.collect(), is_complete }
+        let properties = merged.iter().map(|(name, value)| (name.key(), self.shape_at(value, depth + 1, accesses)));
+        let properties = properties.collect();
+        let spread = match *objects {
+            [object] if !self.objects[object].has_escaped => accesses.sole_place(&self.load(Slot::Spread(object))),
+            _ => None,
+        };
+        Shape::Object { properties, is_complete, spread: spread.map(|place| source(place, accesses)) }
     }
+}
+
+fn source(place: PlaceId, accesses: &Accesses<'_>) -> Source {
+    let (store, key, path) = accesses.path(place);
+    Source { store, key: key.to_owned(), path: path.into_iter().map(|step| step.map(str::to_owned)).collect() }
 }
 
 /// Adds a part of an object to `value`. A part of an object that has escaped may be anything.

@@ -47,6 +47,7 @@ impl<'a> Interpreter<'_, 'a> {
             function: Some(function),
             is_in_branch: self.exec != Some(function),
             may_have_left: false,
+            has_fallback: false,
             is_in_try: self.position.is_in_try || call == Some(true),
         };
         let outer = std::mem::replace(&mut self.position, inner);

@@ -60,8 +60,12 @@ fn shape(value: &Shape) -> String {
         Shape::Number => "number".to_owned(),
         Shape::Text => "text".to_owned(),
         Shape::OneOf(words) => format!("'{}'", words.join("|")),
+        Shape::Copy(source) => source.path.iter().fold(key(source.store, &source.key), |text, step| match step {
+            Some(name) => format!("{text}.{name}"),
+            None => text + "[]",
+        }),
         Shape::Array(element) => format!("[{}]", shape(element)),
-        Shape::Object { properties, is_complete } => {
+        Shape::Object { properties, is_complete, .. } => {
             let properties = properties.iter().map(|(key, value)| format!("{}: {}", key.name, shape(value)));
             format!("{{{}}}", properties.chain((!is_complete).then(|| "…".to_owned())).collect::<Vec<_>>().join(", "))
         }
@@ -338,7 +342,7 @@ fn returned_shapes() {
             ("let x = 1, y = 1; for (const _ of props.a) { y = x; x = 'a' } return y", "?"),
             ("return await make(); async function make() { return { a: 1 } }", "{a: number}"),
             ("if (props.a) return { a: 1, b: null }; return { b: 'x', c: [] }", "{a: number, b: 'x', c: [?]}"),
-            ("return props.a.map((x, i) => ({ i, b: x.b })).filter((x) => x.b)", "[{i: number, b: ?}]"),
+            ("return props.a.map((x, i) => ({ i, b: x.b })).filter((x) => x.b)", "[{i: number, b: props:a[].b}]"),
             ("const rows = []; rows.push({ a: 1 }); return rows", "[{a: number}]"),
             ("const rows = [1]; unknown(rows); return rows", "[?]"),
             ("return { a: 1, ...props.b, c: 1 }", "{a: ?, c: number, …}"),

@@ -6,25 +6,22 @@
 //! It then checks each of the script's reads and operations against that type.
 
 use flowc_vm::Value;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::Problem;
 use super::comparison::Equality;
-use super::evidence::Gap;
+use super::evidence::{Gap, GapKind};
 use super::keys::Access;
 use super::kinds::Kinds;
 use super::lattice::Type;
-use super::script_changes::{assigned, changed, changed_at, of_shape};
+use super::script_changes::{Values, assigned, changed, changed_at, is_declared_object, of_shape, part};
 use super::state::Marks;
 use super::visit::{Operand, Visit};
 use crate::cfg::{self, VariableId};
 use crate::ir::{Script, ScriptEffects, ScriptOperation, ScriptRead, Service};
-use crate::scripts::summary::{Action, Key, Literal, Shape, Store};
+use crate::scripts::summary::{Action, Key, Literal, Shape, Source, Store};
 use crate::span::{Name, Span};
 use crate::syntax::Scope;
-
-/// The types of the keys and props that a script uses.
-type Values<'p> = HashMap<(Store, &'p str), Type>;
 
 impl<'p> Visit<'_, '_, 'p> {
     pub fn run_script(&mut self, script: &'p Script) {
@@ -33,7 +30,9 @@ impl<'p> Visit<'_, '_, 'p> {
         }
         self.state.shared.mark(Marks::ASSUMED);
         let Some(effects) = script.effects.as_deref() else { return };
-        self.inference.work += effects.reads.len() + 4 * (effects.writes.len() + effects.operations.len());
+        self.inference.work +=
+            effects.reads.len() + effects.members.len() + 4 * (effects.writes.len() + effects.operations.len());
+        effects.members.iter().for_each(|member| self.check_own_member(member));
         let before = self.values_before(script, effects);
         // The script may have changed any value that it has read under a computed key.
         if effects.reads_any_key.contains(&Store::Dictionary)
@@ -41,21 +40,27 @@ impl<'p> Visit<'_, '_, 'p> {
         {
             return self.forget(cfg::Store::Dictionary);
         }
-        let during = self.values_during(before.clone(), effects);
+        // The first round takes each value that the script copies to be unknown, and gives the second round their types.
+        let rough = self.values_during(before.clone(), effects, &Values::default());
+        let during = self.values_during(before.clone(), effects, &rough);
         let value = |store, key: &Name| during.get(&(store, key.text.as_str())).cloned().unwrap_or(Type::ANY);
         effects.reads.iter().for_each(|read| self.check_script_read(value(read.store, &read.key), read, effects));
         for operation in &effects.operations {
             let whole = match (&operation.action, before.get(&(operation.store, operation.key.text.as_str()))) {
                 // The parser has left out the keys that the script sets before it reads them.
-                (Action::Dereference(_), Some(before)) if operation.path.is_empty() => before.clone(),
+                (Action::Dereference(_) | Action::Calculate(_), Some(before)) if operation.path.is_empty() => {
+                    before.clone()
+                }
                 _ => value(operation.store, &operation.key),
             };
-            self.check_operation(operation.path.iter().fold(whole, part), operation, effects);
+            let path = operation.path.iter().map(|step| step.as_ref().map(|name| name.text.as_str()));
+            self.check_operation(path.fold(whole, part), operation, effects);
         }
         for write in effects.writes.iter().filter(|write| write.scope == Scope::Dictionary) {
             self.check_new_keys(&value(Store::Dictionary, &write.key), &write.value, effects);
         }
-        self.apply_operations(effects);
+        self.apply_operations(effects, &during);
+        self.script_values = during;
     }
 
     fn values_before(&mut self, script: &'p Script, effects: &'p ScriptEffects) -> Values<'p> {
@@ -69,21 +74,25 @@ impl<'p> Visit<'_, '_, 'p> {
         values
     }
 
-    fn values_during(&mut self, mut values: Values<'p>, effects: &'p ScriptEffects) -> Values<'p> {
+    fn values_during(&mut self, mut values: Values<'p>, effects: &'p ScriptEffects, copied: &Values<'p>) -> Values<'p> {
         let mut written = Values::default();
         for write in &effects.writes {
             let store = if write.scope == Scope::Session { Store::Session } else { Store::Dictionary };
             let key = (store, write.key.text.as_str());
+            if keeps_elements(key, &write.value) {
+                continue;
+            }
             let earlier = written.remove(&key).or_else(|| match store {
                 Store::Session => values.get(&key).cloned(),
                 _ => self.listed(self.find(write.scope, &write.key.text)?),
             });
-            written.insert(key, assigned(earlier, &write.value, effects));
+            written.insert(key, assigned(earlier, &write.value, effects, copied));
         }
         values.extend(written);
         for change in effects.operations.iter().filter(|operation| operation.is_change()) {
             if let Some(value) = values.get_mut(&(change.store, change.key.text.as_str())) {
-                *value = changed_at(value.clone(), &change.path, &|part| changed(part, &change.action, effects));
+                *value =
+                    changed_at(value.clone(), &change.path, &|part| changed(part, &change.action, effects, copied));
             }
         }
         values
@@ -93,7 +102,7 @@ impl<'p> Visit<'_, '_, 'p> {
     fn check_script_read(&mut self, mut value: Type, read: &ScriptRead, effects: &ScriptEffects) {
         for step in &read.path {
             match step {
-                Some(name) if value.is(Kinds::OBJECT) => {
+                Some(name) if value.is(Kinds::OBJECT) || is_declared_object(&value) => {
                     self.check_key(&value, &name.text, name.span, Access::Optional)
                 }
                 Some(name) if !value.has_property(&name.text) && !is_added(&name.text, effects) => {
@@ -101,7 +110,7 @@ impl<'p> Visit<'_, '_, 'p> {
                 }
                 _ => {}
             }
-            value = part(value, step);
+            value = part(value, step.as_ref().map(|name| name.text.as_str()));
         }
     }
 
@@ -110,6 +119,13 @@ impl<'p> Visit<'_, '_, 'p> {
             Action::Dereference(span) => {
                 if let Some(gap) = value.gap().filter(|gap| gap.since.is_none() && !self.state.is_dead) {
                     let consequence = "the script then fails as it reads a part of it".into();
+                    self.problems.push(Problem::Gap { span: Span::of(span.clone()), gap, consequence });
+                }
+            }
+            // Null counts as 0, but `undefined` makes the result `NaN`.
+            Action::Calculate(span) if value.is(Kinds::NUMBER) && !self.state.is_dead => {
+                if let Some(gap) = value.gap().filter(|gap| gap.since.is_none() && gap.kind == GapKind::Missing) {
+                    let consequence = "the script's calculation then gives `NaN`".into();
                     self.problems.push(Problem::Gap { span: Span::of(span.clone()), gap, consequence });
                 }
             }
@@ -125,8 +141,8 @@ impl<'p> Visit<'_, '_, 'p> {
                 };
                 let (subject, other) = (Operand { span, value }, Operand { span, value: Type::of(&literal) });
                 self.check_equal(&subject, &literal, span, if *is_strict { Equality::Strict } else { Equality::Loose });
-                // `=== ""` is a usual test of whether a form has left a field empty.
-                if *is_strict && literal.as_str() != Some("") {
+                // A script may accept a word in place of a number, as in `limit === "all"`.
+                if *is_strict && literal.as_str().is_none_or(|text| text.parse::<f64>().is_ok()) {
                     self.check_text_with_number(span, [&subject, &other], "text never equals a number");
                 }
             }
@@ -166,7 +182,7 @@ impl<'p> Visit<'_, '_, 'p> {
     }
 
     /// Gives the keys of the dictionary the types that they have after the script's changes and tests.
-    fn apply_operations(&mut self, effects: &ScriptEffects) {
+    fn apply_operations(&mut self, effects: &ScriptEffects, values: &Values<'p>) {
         let replaced = effects.writes.iter().filter(|write| write.scope == Scope::Dictionary);
         let replaced = HashSet::from_iter(replaced.map(|write| &write.key.text));
         // A script that cannot throw may report the outcome of a test, so the next condition ends the gap.
@@ -180,7 +196,7 @@ impl<'p> Visit<'_, '_, 'p> {
             let path = &operation.path[..];
             match self.listed(id) {
                 Some(value) if operation.is_change() => {
-                    let value = changed_at(value, path, &|part| changed(part, &operation.action, effects));
+                    let value = changed_at(value, path, &|part| changed(part, &operation.action, effects, values));
                     self.note_change(id, &value);
                     self.state.dictionary.set(id, Some(value));
                 }
@@ -199,13 +215,15 @@ impl<'p> Visit<'_, '_, 'p> {
     /// Returns the type of a key after an assignment in a script, which may or may not happen.
     pub fn written_by_script(&mut self, id: VariableId, shape: &Shape) -> Type {
         match self.node.service() {
-            Some(Service::Script(Script { effects: Some(effects), .. })) => assigned(self.listed(id), shape, effects),
+            Some(Service::Script(Script { effects: Some(effects), .. })) => {
+                assigned(self.listed(id), shape, effects, &self.script_values)
+            }
             _ => Type::ANY,
         }
     }
 
     pub fn returned_by_script(&self, script: &Script) -> Type {
-        script.effects.as_ref().map_or(Type::ANY, |effects| of_shape(&effects.returns, effects))
+        script.effects.as_ref().map_or(Type::ANY, |effects| of_shape(&effects.returns, effects, &self.script_values))
     }
 }
 
@@ -214,15 +232,8 @@ fn is_added(name: &str, effects: &ScriptEffects) -> bool {
     effects.added_properties.binary_search_by(|added| added.as_str().cmp(name)).is_ok()
 }
 
-/// Returns the type of a property, or of any element if there is no name.
-fn part(value: Type, step: &Option<Name>) -> Type {
-    match step {
-        Some(name) if value.is(Kinds::OBJECT) => value.property(&name.text),
-        Some(name) if name.text == "length" && (value.is(Kinds::ARRAY) || value.is(Kinds::TEXT)) => {
-            Kinds::NUMBER.into()
-        }
-        None if value.is(Kinds::ARRAY) => value.array_item().with_gap(None),
-        None if value.is(Kinds::OBJECT) => value.any_property(),
-        _ => Type::ANY,
-    }
+/// Whether a key is assigned an array of its own elements, as by `filter`.
+fn keeps_elements((store, key): (Store, &str), shape: &Shape) -> bool {
+    let is_element = |source: &Source| (source.store, source.key.as_str()) == (store, key) && source.path == [None];
+    matches!(shape, Shape::Array(item) if matches!(&**item, Shape::Copy(source) if is_element(source)))
 }

@@ -1,9 +1,11 @@
-//! Checks the members that a script uses of an array, a text or a number, against those that JavaScript defines.
+//! Checks the members that a script uses of an array, a text or a number, against those that JavaScript defines,
+//! and those that it uses of its own objects.
 
 use super::kinds::Kinds;
 use super::lattice::Type;
 use super::visit::{Operand, Visit};
 use crate::diagnostic::{Code, Finding, excerpt};
+use crate::scripts::summary::{MemberUse, Owner};
 use crate::span::Span;
 
 const OF_EVERY_VALUE: &str = "constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString \
@@ -21,6 +23,21 @@ const OF_TEXTS: &str = "length at charAt charCodeAt codePointAt concat endsWith 
 const OF_NUMBERS: &str = "toExponential toFixed toPrecision";
 
 impl Visit<'_, '_, '_> {
+    pub fn check_own_member(&mut self, MemberUse { name, is_call, owner }: &MemberUse) {
+        let (name, span) = (name.name.as_str(), Span::of(name.span.clone()));
+        match owner {
+            Owner::Array => self.check_member(Kinds::ARRAY.into(), name, span, *is_call),
+            Owner::Text => self.check_member(Kinds::TEXT.into(), name, span, *is_call),
+            Owner::Object(members) => {
+                if let Some(meant) = self.inference.suggester.find_typo(name, members.iter().map(String::as_str)) {
+                    let finding =
+                        Finding::new(Code::NeverSet, span, format!("this object has no key `{}`", excerpt(name)));
+                    self.add(finding.help(format!("did you mean `{}`?", excerpt(meant))));
+                }
+            }
+        }
+    }
+
     /// Reports a call of a method that the value lacks, or a read of a property that looks like a typo of a member.
     pub fn check_member(&mut self, value: Type, name: &str, span: Span, is_call: bool) {
         let kinds = [(Kinds::ARRAY, OF_ARRAYS), (Kinds::TEXT, OF_TEXTS), (Kinds::NUMBER, OF_NUMBERS)];

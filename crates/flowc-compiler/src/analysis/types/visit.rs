@@ -37,6 +37,8 @@ pub(super) struct Visit<'v, 'c, 'p> {
     /// The span of a read that may find its key missing without a finding.
     pub tolerated: Option<Span>,
     pub problems: Vec<Problem>,
+    /// The types of the keys and props that the step's script has used.
+    pub script_values: super::script_changes::Values<'p>,
 }
 
 /// The type of a value, and the span where the value is used.
@@ -82,6 +84,7 @@ impl<'v, 'c, 'p> Visit<'v, 'c, 'p> {
             has_assumed_operand,
             tolerated,
             problems,
+            script_values: Default::default(),
         }
     }
 
