@@ -668,3 +668,46 @@ cases:
         }
     expect:
       findings: [{code: never-set, line: 2}]
+
+  - name: a comparison guards a calculation
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: lines, dataType: array, isRequired: true, item: {dataType: object, properties: [{name: price, dataType: number, isRequired: true}, {name: boxes, dataType: number}]}}], next: run}
+          run: {type: script, file: s.js}
+      s.js: |
+        export function exec() {
+          return dictionary.lines.filter((line) => line.boxes > 0).map((line) => line.price * line.boxes);
+        }
+    expect:
+      findings: []
+
+  - name: a test of each entry of an object is a guard
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: memo, dataType: string}], next: run}
+          run: {type: script, file: s.js, next: use}
+          use: {type: say, text: "{{ dictionary.memo.lower() }}"}
+      s.js: |
+        export function exec() {
+          const { memo } = dictionary;
+          for (const [name, value] of Object.entries({ memo })) if (!value) throw new Error(name);
+          return memo.trim();
+        }
+    expect:
+      findings: []
+
+  - name: a test under a computed name guards the later nodes
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: memo, dataType: string}], next: run}
+          run: {type: script, file: s.js, next: use}
+          use: {type: say, text: "{{ dictionary.memo.lower() }}"}
+      s.js: |
+        export function exec() {
+          for (const key of ["memo"]) if (!dictionary[key]) throw new Error(key);
+        }
+    expect:
+      findings: []

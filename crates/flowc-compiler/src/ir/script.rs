@@ -36,6 +36,7 @@ pub(crate) struct ScriptEffects {
     pub changes_values: bool,
     pub added_properties: Vec<EcoString>,
     pub can_throw: bool,
+    pub tests_any_key: bool,
     pub alternative_keys: Vec<Vec<Name>>,
     /// The spans of all the `alternative_keys`.
     pub alternative_spans: HashSet<Span>,

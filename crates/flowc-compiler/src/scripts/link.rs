@@ -119,6 +119,7 @@ impl Converter<'_> {
             changes_values: summary.changes_values,
             added_properties: summary.added_properties.iter().map(|name| name.as_str().into()).collect(),
             can_throw: summary.can_throw,
+            tests_any_key: summary.tests_any_key,
             alternative_spans: alternative_keys.iter().flatten().map(|key| key.span).collect(),
             alternative_keys,
             undefined_names: undefined_names.collect(),

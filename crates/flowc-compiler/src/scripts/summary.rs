@@ -27,6 +27,8 @@ pub struct Summary {
     pub added_properties: Vec<String>,
     /// Whether the module has a `throw`.
     pub can_throw: bool,
+    /// Whether the module may test keys of the dictionary under computed names.
+    pub tests_any_key: bool,
     /// Groups of keys that the module puts into one object in different places, as in two `return` statements.
     pub alternative_keys: Vec<Vec<Key>>,
     /// The names that the module uses, and that neither it nor the sandbox defines.

@@ -230,8 +230,10 @@ impl<'a> Interpreter<'_, 'a> {
                 self.heap.collection(site, Kind::Array, &values)
             }
             ("Object", "entries") => {
-                self.copy_properties(first);
-                self.heap.collection(site, Kind::Array, &[Atom::Unknown])
+                let values = self.elements(first);
+                let parts = self.heap.union(values, &[Atom::Text]);
+                let pair = self.heap.collection(site, Kind::Other, &parts);
+                self.heap.collection(site, Kind::Array, &pair)
             }
             ("Object", "fromEntries") => {
                 self.copy_properties(first);

@@ -238,7 +238,9 @@ impl<'a> Interpreter<'_, 'a> {
             if is_test(&binary.left) || is_test(&binary.right) {
                 self.note_test(&[left, right].concat());
             }
-        } else if !operator.is_compare() {
+        } else if operator.is_compare() {
+            self.note_ordering(&[left, right].concat());
+        } else {
             let result = arithmetic(operator, &left, &right);
             // A bitwise operator treats `undefined` as 0.
             if operator.is_arithmetic() && result != [Atom::Text] {

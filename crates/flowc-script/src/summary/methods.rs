@@ -36,6 +36,9 @@ impl<'a> Interpreter<'_, 'a> {
             self.test_key(&arguments.member(&method.object, 0, site));
             return vec![Atom::Boolean];
         }
+        if let Some(name @ ("then" | "catch" | "finally")) = name.filter(|name| !self.scopes.methods.contains(name)) {
+            return self.call_promise_method(method.object, name, arguments, site);
+        }
         method.name.into_iter().for_each(|name| self.note_call(&method.object, name));
         self.own_members.note(&method, true);
         let is_builtin = |name: &str| !self.scopes.methods.contains(name) && !matches!(name, "call" | "apply" | "bind");
@@ -68,6 +71,22 @@ impl<'a> Interpreter<'_, 'a> {
         }
         let result = self.invoke(&callee, arguments, site);
         self.heap.union(value, &result)
+    }
+
+    /// A promise stands for the value that it will have, so any value may have the methods of one.
+    fn call_promise_method(
+        &mut self,
+        value: Value<'a>,
+        name: &str,
+        arguments: &Arguments<'a>,
+        site: Span,
+    ) -> Value<'a> {
+        let (result, handler) = match name {
+            "then" => (self.invoke(arguments.get(0), &Arguments::of([value]), site), arguments.get(1)),
+            _ => (value, arguments.get(0)),
+        };
+        let handled = self.invoke(handler, &Arguments::of([vec![Atom::Unknown]]), site);
+        self.heap.union(result, if name == "finally" { &[] } else { &handled })
     }
 
     fn call_builtin_method(

@@ -227,6 +227,7 @@ impl<'a> Interpreter<'_, 'a> {
             changes_values: effects.changes_values,
             added_properties: effects.added_properties.into_iter().map(str::to_owned).collect(),
             can_throw: effects.can_throw,
+            tests_any_key: effects.tests_any_key.contains(&Store::Dictionary),
             alternative_keys: self.heap.take_alternative_keys(),
             imports,
             operations,

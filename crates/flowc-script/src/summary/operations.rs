@@ -36,6 +36,8 @@ pub(super) struct Operations<'a> {
     literal_kinds: HashMap<Path<'a>, HashSet<Discriminant<Literal>>>,
     /// The data that is passed to a function which the interpreter does not follow. That may test any part of it.
     validated: HashSet<Path<'a>>,
+    /// Whether the module tests the type of a number that it has calculated, as `isNaN` does.
+    tests_numbers: bool,
 }
 
 impl<'a> Operations<'a> {
@@ -89,11 +91,19 @@ impl<'a> Interpreter<'_, 'a> {
 
     pub(super) fn note_type_test(&mut self, value: &[Atom<'a>]) {
         self.note_test(value);
+        self.operations.tests_numbers |= value.contains(&Atom::Number);
         self.operations.type_tested.extend(places(value).map(|place| self.accesses.path(place)));
     }
 
     pub(super) fn note_validation(&mut self, value: &[Atom<'a>]) {
-        self.operations.validated.extend(places(value).map(|place| self.accesses.path(place)));
+        let holders = Vec::from_iter(value.iter().copied().filter(|atom| matches!(atom, Atom::Object(_))));
+        let parts = self.elements(&holders);
+        self.operations.validated.extend(places(value).chain(places(&parts)).map(|place| self.accesses.path(place)));
+    }
+
+    /// Notes that a value is an operand of a comparison such as `>`, which is false if the value is missing.
+    pub(super) fn note_ordering(&mut self, value: &[Atom<'a>]) {
+        self.operations.compared.extend(places(value).map(|place| self.accesses.path(place)));
     }
 
     /// Notes that a value is tested for equality with the expression `other`.
@@ -116,7 +126,7 @@ impl<'a> Interpreter<'_, 'a> {
 
     /// Lists the operations that the compiler can rely on.
     pub(super) fn finish_operations(&mut self, effects: &Effects<'a>) -> Vec<Operation> {
-        let Operations { mut actions, changes, type_tested, compared, literal_kinds, validated } =
+        let Operations { mut actions, changes, type_tested, compared, literal_kinds, validated, tests_numbers } =
             std::mem::take(&mut self.operations);
         let mut tests = HashSet::new();
         actions.retain(|(place, action)| {
@@ -126,6 +136,7 @@ impl<'a> Interpreter<'_, 'a> {
                 effects.writes_any_key.contains(&path.0) || prefixes.any(|prefix| validated.contains(&prefix))
             };
             match action {
+                Action::Calculate(_) if tests_numbers => false,
                 Action::Dereference(_) | Action::Calculate(_) => {
                     let is_tested = self.accesses.is_tested(*place) || compared.contains(&path);
                     !is_tested && !is_validated() && !effects.tests_any_key.contains(&path.0)

@@ -363,6 +363,7 @@ fn returned_shapes() {
             ("return props.a.reduce((all, x) => { all[x.b] = 1; return all }, {})", "{…}"),
             ("return { toJSON: () => 1 }", "?"),
             ("return new Date()", "?"),
+            ("return make().then((a) => ({ a })).finally(() => 1); async function make() { return 1 }", "{a: number}"),
             ("return fresh()", "{a: number}"),
             ("if (props.a) return 'a'; return props.b ? 'b' : 'a'", "'a|b'"),
             ("let text = 'a'; text += 'b'; return text", "text"),

@@ -60,11 +60,15 @@ impl<'p> Visit<'_, '_, 'p> {
             self.check_new_keys(&value(Store::Dictionary, &write.key), &write.value, effects);
         }
         self.apply_operations(effects, &during);
+        if effects.tests_any_key {
+            self.state.dictionary.mark(Marks::WITHOUT_GAPS);
+        }
         self.script_values = during;
     }
 
     fn values_before(&mut self, script: &'p Script, effects: &'p ScriptEffects) -> Values<'p> {
         let mut values = Values::default();
+        self.inference.work += script.pairs.len().pow(2) / 32;
         for (name, field) in &script.pairs {
             values.extend(self.recorded(field.span).map(|value| ((Store::Props, name.text.as_str()), value)));
         }
