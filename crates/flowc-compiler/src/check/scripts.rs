@@ -81,7 +81,7 @@ impl Check<'_> {
                 Finding::new(Code::NeverSet, read.key.span, format!("nothing sets the prop `{}`", excerpt(name)));
             let pair = script.pairs.iter().map(|(pair, _)| pair).find(|pair| Some(pair.text.as_str()) == similar);
             findings.push(match pair {
-                Some(pair) if !read_names.contains(pair.text.as_str()) && self.is_rarer(&pair.text, name) => {
+                Some(pair) if !read_names.contains(pair.text.as_str()) && self.is_misspelt(&pair.text, name) => {
                     let message =
                         format!("the script reads the prop `{}`, and not `{}`", excerpt(name), excerpt(&pair.text));
                     Finding::new(Code::NeverSet, pair.span, message)
@@ -115,7 +115,7 @@ impl Check<'_> {
             let message = format!("`writes` lists `{}`, but the script never sets it", excerpt(&key.text));
             let unlisted = keys().map(|key| key.text.as_str()).filter(|name| !listed.contains(name));
             match self.suggester.suggest(&key.text, unlisted) {
-                Some(similar) if self.is_rarer(similar, &key.text) => {
+                Some(similar) if self.is_misspelt(similar, &key.text) => {
                     Finding::new(Code::NeverSet, written[similar], message)
                         .help(format!("did you mean `{}`?", excerpt(&key.text)))
                         .label(key.span, "listed here")
@@ -165,7 +165,7 @@ impl Check<'_> {
         findings
     }
 
-    fn is_rarer(&self, name: &str, other: &str) -> bool {
-        self.spelling.count(name) < self.spelling.count(other)
+    fn is_misspelt(&self, name: &str, other: &str) -> bool {
+        self.spelling.is_misspelt([name, other], [1, 1])
     }
 }

@@ -13,7 +13,7 @@ use foldhash::fast::FixedState;
 use smallvec::SmallVec;
 
 use crate::Sources;
-use crate::ir::{FileId, Project};
+use crate::ir::{FileId, Project, Service, Site};
 use crate::span::Span;
 
 const COMMON_WORDS: &str = include_str!("common_words.txt");
@@ -37,6 +37,12 @@ impl<'a> Spelling<'a> {
     pub fn text(&self, file: FileId, span: Span) -> &'a str {
         let (file, span) = self.project.source_of(file, span);
         self.texts[file.0 as usize].get(span.range()).unwrap_or_default()
+    }
+
+    /// Whether a span of a node lies in its JavaScript.
+    pub fn is_in_script(&self, site: Site, span: Span) -> bool {
+        let is_script = matches!(self.project.file(site.file).node(site.node).service(), Some(Service::Script(_)));
+        is_script && self.project.source_of(site.file, span).0 != site.file
     }
 
     /// Returns how often a name occurs as a word in the project, in any letter case.

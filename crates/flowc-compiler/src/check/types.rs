@@ -81,11 +81,11 @@ fn gap_finding(spelling: &Spelling<'_>, site: Site, span: Span, gap: &Gap, conse
     let subject = if text.contains('\n') || text.len() > 60 { "this value".to_owned() } else { format!("`{text}`") };
     let state = if gap.kind == GapKind::Missing { "missing" } else { "null" };
     let (label, help) = match (gap.origin.cause, gap.kind) {
-        (Cause::Declared, GapKind::Missing) => (
+        (Cause::Declared, GapKind::Missing) if !spelling.is_in_script(site, span) => (
             "declared here as optional",
             "add `isRequired: true` or a `defaultValue` to the marked declaration, or read it with `.get(…)` and a default",
         ),
-        (Cause::Declared, GapKind::Null) => (
+        (Cause::Declared, _) => (
             "declared here as optional",
             "add `isRequired: true` or a `defaultValue` to the marked declaration, or test the value first",
         ),

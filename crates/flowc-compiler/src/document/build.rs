@@ -55,13 +55,15 @@ struct Anchored {
 
 impl<'s, 'b> Builder<'s, 'b> {
     pub fn new(source: &'s str, blanked: &'b [u32]) -> Self {
+        // A flow file has about one key or value for every ten bytes.
+        let expected = (source.len() / 10).min(1 << 16);
         Builder {
             document: Document {
                 source,
                 decoded: String::new(),
-                nodes: Vec::new(),
+                nodes: Vec::with_capacity(expected),
                 big_integers: Vec::new(),
-                children: Vec::new(),
+                children: Vec::with_capacity(expected),
                 root: 0,
             },
             blanked,

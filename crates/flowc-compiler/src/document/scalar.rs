@@ -198,9 +198,18 @@ fn escape(text: &str) -> String {
 /// space in the source.
 fn align(text: &str, body: &str, style: Style) -> Vec<Piece> {
     let mut pieces: Vec<Piece> = Vec::new();
-    let mut at = 0;
-    for (text_start, wanted) in text.char_indices() {
+    let (mut at, mut next) = (0, 0);
+    while let Some(wanted) = text[next..].chars().next() {
+        // Most of a text is the same as its source, and can be taken in one piece.
+        let is_same =
+            |&(one, other): &(u8, u8)| one == other && matches!(one, b' '..=b'~') && !matches!(one, b'\\' | b'\'');
+        let same = text[next..].bytes().zip(body[at..].bytes()).take_while(is_same).count();
+        let text_start = next;
+        next += same.max(wanted.len_utf8());
         let (length, verbatim) = loop {
+            if same > 0 {
+                break (same, true);
+            }
             let Some((length, found)) = next_unit(&body[at..], style) else { break (0, false) };
             match found {
                 Some(found) if found == wanted => break (length, length == wanted.len_utf8()),

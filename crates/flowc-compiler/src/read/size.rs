@@ -4,6 +4,8 @@
 //! some fields are compiled once for each place that uses them. So size is measured in *parts*, which approximate
 //! tokens, and such fields are counted once for each copy.
 
+use std::sync::LazyLock;
+
 use flowc_vm::bytecode::MAX_NAME;
 
 use super::Reader;
@@ -25,8 +27,12 @@ pub(super) fn parts(item: Item<'_>) -> usize {
 }
 
 pub(super) fn parts_of_text(text: &str) -> usize {
-    let of_byte = |byte: u8| usize::from(byte.is_ascii_whitespace()) + 3 * usize::from(byte.is_ascii_punctuation());
-    1 + text.len() / 32 + text.bytes().map(of_byte).sum::<usize>()
+    static OF_BYTE: LazyLock<[u8; 256]> = LazyLock::new(|| {
+        let of_byte = |byte: u8| u8::from(byte.is_ascii_whitespace()) + 3 * u8::from(byte.is_ascii_punctuation());
+        std::array::from_fn(|byte| of_byte(byte as u8))
+    });
+    let of_byte = &*OF_BYTE;
+    1 + text.len() / 32 + text.bytes().map(|byte| usize::from(of_byte[usize::from(byte)])).sum::<usize>()
 }
 
 /// The number of parts that have been counted so far.

@@ -209,16 +209,20 @@ impl Reader<'_, '_> {
 /// Returns the names of a file's custom variables and locals. Expressions are parsed as their nodes are read, so this
 /// looks ahead in the document.
 pub(super) fn declared_names(root: Item<'_>) -> impl Iterator<Item = &str> {
-    fn listed<'d>(owner: Item<'d>, field: &str) -> impl Iterator<Item = &'d str> + use<'d> {
-        let variables = owner.get(field).and_then(Item::as_list).into_iter().flatten();
-        variables.filter_map(|variable| variable.get("name")).map(Item::text)
+    fn listed(list: Option<Item<'_>>) -> impl Iterator<Item = &str> {
+        list.and_then(Item::as_list).into_iter().flatten().filter_map(|variable| variable.get("name")).map(Item::text)
     }
-    let maps = ["nodes", "defaults"].into_iter().filter_map(move |field| root.get(field)?.as_map());
-    listed(root, "variables").chain(maps.flatten().flat_map(|(_, node)| {
-        let targets = node.get("set").and_then(Item::as_map).into_iter().flatten().map(|(key, _)| key.text());
-        let lists = ["params", "extract", "static"].into_iter().flat_map(move |field| listed(node, field));
-        node.get("each").map(Item::text).into_iter().chain(targets).chain(lists)
-    }))
+    let mut names = Vec::from_iter(listed(root.get("variables")));
+    let nodes = ["nodes", "defaults"].into_iter().filter_map(|field| root.get(field)?.as_map()).flatten();
+    for (field, value) in nodes.filter_map(|(_, node)| node.as_map()).flatten() {
+        match field.text() {
+            "each" => names.push(value.text()),
+            "set" => names.extend(value.as_map().into_iter().flatten().map(|(key, _)| key.text())),
+            "params" | "extract" | "static" => names.extend(listed(Some(value))),
+            _ => {}
+        }
+    }
+    names.into_iter()
 }
 
 pub(super) fn reserved(name: &Name, what: &str) -> Finding {

@@ -374,6 +374,7 @@ impl Clone for Value {
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
+            (Repr::InlineText(left), Repr::InlineText(right)) => return left == right,
             (Repr::BigInteger(integer), _) => return integer.compare(other) == Some(Ordering::Equal),
             (_, Repr::BigInteger(integer)) => return integer.compare(self) == Some(Ordering::Equal),
             _ => {}

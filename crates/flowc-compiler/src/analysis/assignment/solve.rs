@@ -89,12 +89,11 @@ impl<Add: Fn(&mut Sets, &mut ByStore, &Step)> Problem<'_, Add> {
         let cfg = self.cfg;
         let (before, summaries) = (vec![None; cfg.sites.len()], HashMap::default());
         let mut solution = Solution { quantifier: self.quantifier, before, summaries };
-        // For each unit, whether a summary of each exit is needed.
-        let mut is_needed = vec![[false; Exit::ALL.len()]; cfg.structure.unit_count as usize];
-        for (from, exit) in cfg.steps.iter().flat_map(|step| summarised(cfg, step)) {
-            solution.summaries.entry((from, exit)).or_default();
-            is_needed[cfg.unit(from) as usize][exit as usize] = true;
-        }
+        cfg.steps
+            .iter()
+            .flat_map(|step| summarised(cfg, step))
+            .for_each(|pair| _ = solution.summaries.entry(pair).or_default());
+        let is_needed = needed_summaries(cfg);
         if !solution.summaries.is_empty() {
             let mut solver = Solver::new(0, Budget::DEFAULT);
             let mut between = Between { problem: &mut self, solution: &mut solution };
@@ -131,6 +130,25 @@ impl<Add: Fn(&mut Sets, &mut ByStore, &Step)> Problem<'_, Add> {
         (self.add)(self.sets, &mut fact, step);
         fact
     }
+}
+
+/// Returns, for each unit, whether a summary of each exit is needed. That of a failure is needed only if some handler
+/// can catch the failure.
+fn needed_summaries(cfg: &Cfg<'_>) -> Vec<[bool; Exit::ALL.len()]> {
+    let mut is_needed = vec![[false; Exit::ALL.len()]; cfg.structure.unit_count as usize];
+    let (mut pending, mut passed_on) = (Vec::new(), HashMap::<_, Vec<_>>::default());
+    for step in &cfg.steps {
+        let callee = summarised(cfg, step).map(|(from, exit)| (cfg.unit(from), exit));
+        match [Exit::Fails, Exit::Escapes].into_iter().find(|exit| exit.point() == step.to) {
+            Some(exit) => callee.for_each(|it| passed_on.entry((cfg.unit(step.from), exit)).or_default().push(it)),
+            None => pending.extend(callee),
+        }
+    }
+    while let Some((unit, exit)) = pending.pop() {
+        is_needed[unit as usize][exit as usize] = true;
+        pending.extend(passed_on.remove(&(unit, exit)).into_iter().flatten());
+    }
+    is_needed
 }
 
 /// Returns the pairs of a point and an exit for which a step stands.

@@ -4,6 +4,7 @@
 //! its own types, and takes from the callee only the variables that the callee may change. Those are collected for each
 //! [`Unit`]. They also say what can have happened in a call that has failed halfway, or in a model's tool calls.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::inference::Phase;
@@ -11,7 +12,7 @@ use super::lattice::Type;
 use super::state::{Marks, State, Variables};
 use super::visit::Visit;
 use crate::analysis::engine::{Dependents, Solver};
-use crate::cfg::{Cfg, Exit, Point, Shared, StepKind, Store, VariableId};
+use crate::cfg::{Cfg, Exit, HOST, Point, Shared, StepKind, Store, Variable, VariableId};
 use crate::ir::EntryId;
 
 /// A call that changes more variables than this is treated as changing all of them.
@@ -51,6 +52,36 @@ impl Unit {
         cfg.project.entries.iter().for_each(|it| units[cfg.unit(cfg.node_point(it.site())) as usize].entry_count += 1);
         units
     }
+}
+
+/// Returns, for each variable, whether it is a key of the dictionary whose changes no caller needs to know.
+///
+/// That holds if only one unit mentions the key, and neither recursion nor a parallel node can bring it into view.
+pub(super) fn private_keys(cfg: &Cfg<'_>) -> Vec<bool> {
+    let mut calls = Vec::from_iter(cfg.steps.iter().filter(|step| step.enters() && step.from != HOST));
+    if calls.iter().any(|step| cfg.unit(step.to) >= cfg.unit(step.from)) {
+        return Vec::new();
+    }
+    // A branch returns its whole dictionary, and may inherit its parent's. In this order, callers come first.
+    calls.sort_unstable_by_key(|step| Reverse(cfg.unit(step.from)));
+    let mut is_in_view = vec![false; cfg.structure.unit_count as usize];
+    for step in calls {
+        if matches!(step.kind, StepKind::Enters { inherits: true, .. }) {
+            return Vec::new();
+        }
+        is_in_view[cfg.unit(step.to) as usize] |=
+            step.resets(Store::Dictionary) || is_in_view[cfg.unit(step.from) as usize];
+    }
+    let unit_of = |id| cfg.usage.first_write(id).map(|write| cfg.unit(write.point));
+    let may_be_private = |(id, variable): (_, &Variable<'_>)| {
+        variable.store() == Store::Dictionary && unit_of(VariableId(id)).is_some_and(|unit| !is_in_view[unit as usize])
+    };
+    let mut is_private = Vec::from_iter((0..).zip(&cfg.usage.variables).map(may_be_private));
+    let reads = cfg.usage.reads.iter().map(|read| (read.variable, read.point));
+    for (id, point) in reads.chain(cfg.usage.writes.iter().map(|write| (write.variable, write.point))) {
+        is_private[id.0 as usize] &= unit_of(id) == Some(cfg.unit(point));
+    }
+    is_private
 }
 
 impl Changes {
@@ -94,7 +125,9 @@ impl<'p> Visit<'_, '_, 'p> {
 
     pub fn note_change(&mut self, id: VariableId, value: &Type) {
         let store = self.store_of(id);
-        self.note(store, |changes| changes.add(id, store, value));
+        if !self.inference.is_private.get(id.0 as usize).is_some_and(|&it| it) || self.node.global.is_some() {
+            self.note(store, |changes| changes.add(id, store, value));
+        }
     }
 
     pub fn note_unknown_change(&mut self, store: Store) {

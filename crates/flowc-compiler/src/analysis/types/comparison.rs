@@ -13,7 +13,7 @@ use super::lattice::Type;
 use super::visit::{Operand, Visit};
 use crate::cfg::guards::{Claim, Guards};
 use crate::diagnostic::{Code, Finding, excerpt, listing};
-use crate::ir::NodeKind;
+use crate::ir::{Case, NodeKind, Service};
 use crate::span::Span;
 use crate::syntax::{CompareOperator, Condition, ConditionKind, ConditionOperator, Expression, ExpressionKind};
 
@@ -29,6 +29,9 @@ impl Visit<'_, '_, '_> {
         let (text, number) = if left.value.is_likely_text() { (left, right) } else { (right, left) };
         if text.value.is_likely_text() && number.value.is(Kinds::NUMBER) {
             let help = match text.value.is(Kinds::TEXT) {
+                _ if matches!(self.node.service(), Some(Service::Script(_))) => {
+                    format!("{effect}; make both numbers, or both text")
+                }
                 true => format!("{effect}; make both numbers, with `float(…)` or `dataType: number`, or both text"),
                 false => "a typed reply is text; `extract` it with `dataType: number`, and compare that".to_owned(),
             };
@@ -139,7 +142,7 @@ impl Visit<'_, '_, '_> {
     fn check_repeated_case(&mut self, choice: &str, span: Span) {
         let NodeKind::Switch { cases } = &self.node.kind else { return };
         let position = cases.partition_point(|case| case.when.span.end < span.end);
-        let only_choice = |case: &crate::ir::Case| {
+        let only_choice = |case: &Case| {
             let mut facts = Guards::default().of_condition(&case.when).if_false.into_iter();
             facts
                 .find_map(|fact| if let Claim::Not(value) = fact.claim { Some(printed(&value)) } else { None })

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::calls::{Changes, Unit};
+use super::calls::{Changes, Unit, private_keys};
 use super::evidence::{Cause, Origin};
 use super::lattice::Type;
 use super::state::{Marks, State, Variables};
@@ -50,6 +50,8 @@ pub(super) struct Inference<'c, 'p> {
     pub phase: Phase,
     pub files: Vec<FileInfo<'p>>,
     pub units: Vec<Unit>,
+    /// For each variable, whether only one unit needs its type. The list is empty if all types are needed.
+    pub is_private: Vec<bool>,
     /// What the global nodes of each file may change before they resume a question.
     pub interruptions: BTreeMap<FileId, Changes>,
     /// For each session, `agent.` and `conv.` variable, the join of everything that any node writes to it.
@@ -96,6 +98,7 @@ impl<'c, 'p> Inference<'c, 'p> {
             writes: vec![Type::ANY; cfg.usage.writes.len()],
             dead_steps: vec![false; cfg.steps.len()],
             ranges: vec![0..0; cfg.steps.len()],
+            values: Vec::with_capacity(3 * cfg.usage.reads.len()),
             states: vec![None; if keeps_states { cfg.sites.len() } else { 0 }],
             ..Types::default()
         };
@@ -105,6 +108,7 @@ impl<'c, 'p> Inference<'c, 'p> {
             types,
             phase: Phase::FromRoots,
             units: Unit::all(cfg),
+            is_private: if keeps_states { Vec::new() } else { private_keys(cfg) },
             interruptions: BTreeMap::new(),
             ever_written: HashMap::default(),
             is_incomplete: cfg.has_unknown_paths

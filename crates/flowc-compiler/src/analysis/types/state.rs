@@ -5,6 +5,7 @@
 //! variables at once, such as "these types are now only assumed", is a [`Marks`] flag on a subtree, and so takes
 //! constant time.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::evidence::Gap;
@@ -117,6 +118,9 @@ struct Trie(Option<Rc<Level>>, Marks);
 
 #[derive(Clone, Default)]
 struct Level {
+    /// The remaining digits of the id to which `value` belongs. A variable that is alone in its subtree is kept at the
+    /// top of it, so that a small map is shallow. If any digits remain, there is nothing below.
+    rest: u32,
     value: Option<Type>,
     below: [Trie; FAN_OUT as usize],
 }
@@ -132,7 +136,10 @@ impl Variables {
         loop {
             let level = trie.0.as_ref()?;
             marks = marks.and(trie.1);
-            let Some(rest) = id.checked_sub(1) else { return Some(marks.apply(level.value.as_ref()?)) };
+            if id == level.rest {
+                return Some(marks.apply(level.value.as_ref()?));
+            }
+            let rest = id.checked_sub(1)?;
             (trie, id) = (&level.below[(rest % FAN_OUT) as usize], rest / FAN_OUT);
         }
     }
@@ -151,7 +158,7 @@ impl Variables {
         for _ in 0..limit * 32 {
             let Some((trie, id, weight)) = pending.pop().filter(|_| found.len() < limit) else { break };
             let Some(level) = &trie.0 else { continue };
-            found.extend(level.value.as_ref().map(|_| VariableId(id)));
+            found.extend(level.value.as_ref().map(|_| VariableId(id + level.rest * weight)));
             let below = (1..).zip(&level.below).filter(|(_, trie)| trie.0.is_some());
             pending.extend(below.map(|(digit, trie)| (trie, id + digit * weight, weight.saturating_mul(FAN_OUT))));
         }
@@ -169,11 +176,18 @@ impl Variables {
 
 impl Trie {
     fn set(&mut self, id: u32, value: Option<Type>) {
-        if self.0.is_none() && value.is_none() {
+        let Some(level) = &mut self.0 else {
+            *self =
+                Trie(value.is_some().then(|| Rc::new(Level { rest: id, value, ..Level::default() })), Marks::default());
+            return;
+        };
+        let level = Rc::make_mut(level);
+        level.apply(std::mem::take(&mut self.1));
+        if id == level.rest {
+            level.value = value;
             return;
         }
-        let level = Rc::make_mut(self.0.get_or_insert_default());
-        level.apply(std::mem::take(&mut self.1));
+        level.expand();
         match id.checked_sub(1) {
             Some(rest) => level.below[(rest % FAN_OUT) as usize].set(rest / FAN_OUT, value),
             None => level.value = value,
@@ -182,6 +196,25 @@ impl Trie {
 }
 
 impl Level {
+    /// Returns this level with the marks applied, and expanded if that is asked for. It is copied only if it changes.
+    fn prepared(&self, marks: Marks, expands: bool) -> Cow<'_, Level> {
+        let mut level = Cow::Borrowed(self);
+        if marks != Marks::default() {
+            level.to_mut().apply(marks);
+        }
+        if expands && self.rest != 0 {
+            level.to_mut().expand();
+        }
+        level
+    }
+
+    /// Moves the value one level down if it has remaining digits, to make room for other variables.
+    fn expand(&mut self) {
+        if let Some(rest) = std::mem::take(&mut self.rest).checked_sub(1) {
+            self.below[(rest % FAN_OUT) as usize].set(rest / FAN_OUT, self.value.take());
+        }
+    }
+
     fn apply(&mut self, marks: Marks) {
         if marks != Marks::default() {
             self.value = self.value.as_ref().map(|value| marks.apply(value));
@@ -212,14 +245,19 @@ impl Join<'_> {
             (Some(level), Some(same)) if Rc::ptr_eq(level, same) => remarked(own.1.join(other.1)),
             (Some(level), Some(other_level)) => {
                 *self.work += 1;
-                let (mut level, mut other_level) = (Level::clone(level), Level::clone(other_level));
-                level.apply(own.1);
-                other_level.apply(other.1);
-                let mut has_grown = self.values(&mut level.value, other_level.value);
-                for (below, other) in level.below.iter_mut().zip(&other_level.below) {
-                    has_grown |= self.tries(below, other).map(|wider| *below = wider).is_some();
+                let expands = level.rest != other_level.rest;
+                let (mut level, other_level) = (level.prepared(own.1, expands), other_level.prepared(other.1, expands));
+                let mut value = level.value.clone();
+                let mut has_grown = self.values(&mut value, other_level.value.clone());
+                if has_grown {
+                    level.to_mut().value = value;
                 }
-                has_grown.then(|| Trie(Some(Rc::new(level)), Marks::default()))
+                for (at, other) in other_level.below.iter().enumerate() {
+                    if let Some(wider) = self.tries(&level.below[at], other) {
+                        (level.to_mut().below[at], has_grown) = (wider, true);
+                    }
+                }
+                has_grown.then(|| Trie(Some(Rc::new(level.into_owned())), Marks::default()))
             }
         }
     }

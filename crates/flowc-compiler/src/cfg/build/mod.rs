@@ -16,6 +16,7 @@ use smallvec::SmallVec;
 
 use super::guards::Guards;
 use super::reads::{AssumedSet, Reader};
+use super::usage::Usage;
 use super::*;
 use crate::ir::{Edge, File, NodeId, NodeKind};
 use crate::span::Span;
@@ -96,26 +97,28 @@ impl<'a> Builder<'a> {
             |next: &mut Point, file: &File| Some(std::mem::replace(next, *next + file.nodes.len() as Point));
         let first_points = project.files.iter().scan(sites.len() as Point, first_point).collect();
         sites.extend(project.nodes().map(|(site, _)| Some(site)));
-        let (steps, effects, facts, outgoing, incoming, usage, loops, structure, roots, global_tests) =
-            Default::default();
+        // A typical node has about three steps and effects, one read and one write.
+        let (node_count, mut usage) = (sites.len(), Usage::default());
+        usage.reads.reserve(2 * node_count);
+        usage.writes.reserve(2 * node_count);
         let cfg = Cfg {
             project,
             sites,
-            steps,
-            effects,
-            facts,
-            outgoing,
-            incoming,
+            steps: Vec::with_capacity(3 * node_count),
+            effects: Vec::with_capacity(3 * node_count),
+            facts: Vec::new(),
+            outgoing: Default::default(),
+            incoming: Default::default(),
             usage,
-            loops,
-            structure,
-            roots,
+            loops: Vec::new(),
+            structure: Default::default(),
+            roots: Default::default(),
             declared: project.files.iter().map(declared).collect(),
             controllers: (0..).map(FileId).zip(&project.files).map(controller).collect(),
             has_unknown_writes: invalid_parts.iter().any(|invalid| invalid.writes),
             has_unknown_paths: has_invalid_calls || invalid_parts.iter().any(|invalid| invalid.edges),
             invalid_parts,
-            global_tests,
+            global_tests: HashMap::default(),
             first_points,
         };
         Builder {

@@ -214,7 +214,7 @@ impl<'t> Classifier<'t> {
 
     fn dictionary_key(&self, key: VariableId, read: &Read, guarded: bool) -> Option<Problem> {
         // If an earlier test can never succeed, the test is reported instead of this read.
-        if guarded && !read.is_guarded() && self.is_written(key) {
+        if self.is_written(key) && self.assigned.is_set(key, read.point, EveryPath) {
             return None;
         }
         if self.assigned.is_set(key, read.point, SomePath) {

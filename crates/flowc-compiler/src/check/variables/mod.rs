@@ -26,7 +26,7 @@ use self::explain::Explainer;
 use super::add_labels;
 use super::spelling::Spelling;
 use crate::analysis::TypedIr;
-use crate::cfg::Store;
+use crate::cfg::{ReadKind, Store};
 use crate::diagnostic::Report;
 use crate::ir::FileId;
 use crate::span::Span;
@@ -60,7 +60,8 @@ fn by_cause<'t>(ir: &TypedIr<'_>, bad_reads: Vec<BadRead<'t>>) -> Vec<Vec<BadRea
     for bad in bad_reads {
         let (read, variable) = (bad.read, ir.cfg.usage.variable(bad.variable));
         // A finding in shared text names each node for which it holds. `result` and `exc` are new at each use.
-        let is_per_node = ir.cfg.project.is_shared(read.site.file, read.span)
+        let is_unwritten_key = read.kind == ReadKind::Script && variable.first_write.is_none();
+        let is_per_node = ir.cfg.project.is_shared(read.site.file, read.span) && !is_unwritten_key
             || variable.store() == Store::Locals && matches!(&*variable.name, "result" | "exc");
         let node = is_per_node.then_some(read.site);
         // One read in the source can be in the graph several times. A node's static variables are evaluated on each of
