@@ -24,7 +24,12 @@ impl<'p> Visit<'_, '_, 'p> {
         }
         cfg.effects(step).iter().for_each(|&effect| self.effect(effect));
         match step.label {
-            StepLabel::Error => self.state.is_unconditional = false,
+            StepLabel::Error => {
+                self.state.is_unconditional = false;
+                if matches!(self.node.service(), Some(Service::Script(_))) {
+                    self.state.mark_all(Marks::ASSUMED);
+                }
+            }
             // A later attempt sees the `result` that `extract` has rejected.
             StepLabel::Retry => {
                 let result = self.find(Scope::Local, "result");

@@ -13,10 +13,7 @@ impl<'a> Builder<'a> {
         let node = self.current();
         match service {
             Service::Model(agent) => self.tools(agent),
-            Service::Script(script) => {
-                self.script_reads(script);
-                self.cursor.effects.push(Effect::RunsScript(script));
-            }
+            Service::Script(script) => self.script_reads(script),
             Service::Tool(..) | Service::Http { .. } | Service::Person { .. } => {}
         }
         let always_gets_reply = self.always_gets_reply();
@@ -70,6 +67,7 @@ impl<'a> Builder<'a> {
 
     /// Each key that a script may set counts as set, for the same reason.
     fn script_writes(&mut self, script: &'a Script) {
+        self.cursor.effects.push(Effect::RunsScript(script));
         // A script that tests a key and can throw is taken to throw if the key is missing.
         let operations = script.effects.iter().filter(|effects| effects.can_throw).flat_map(|it| &it.operations);
         for test in operations.filter(|it| it.action == Action::Test && it.store == summary::Store::Dictionary) {
