@@ -378,3 +378,14 @@ cases:
             allow: [cut-by-comment]
     expect:
       findings: []
+
+  - name: code that has the name of a variable
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: keep}
+          keep: {type: var, set: {id: 7}, next: tell}
+          tell: {type: say, text: "For {{ id }}, call GET /users/{id}, show <a key={id}>, or print(f'{id}').", next: find}
+          find: {type: tool, name: sql, args: {query: "select * from users where id = $id"}}
+    expect:
+      findings: []

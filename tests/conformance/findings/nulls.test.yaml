@@ -256,3 +256,13 @@ cases:
           use: {type: say, text: "{{ result.floor + 1 }} {{ result.wing.title() }}"}
     expect:
       findings: []
+
+  - name: the default of max
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: rows, dataType: array, isRequired: true, item: {dataType: object, properties: [{name: note, dataType: string}, {name: state, enumValues: [paid, open], isRequired: true}]}}], next: use}
+          use: {type: var, set: {best: "{ max(dictionary.rows, key=lambda row: row.state, default=None) }"}, next: tell}
+          tell: {type: say, text: "{{ best.state }}"}
+    expect:
+      findings: [maybe-null]

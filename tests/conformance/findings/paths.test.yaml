@@ -249,3 +249,23 @@ cases:
           tell: {type: say, text: "{{ osrted([1], key=lambda n: -n) }}"}
     expect:
       findings: [unset-variable]
+
+  - name: a switch that covers an enum in a loop
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: rows, dataType: array, isRequired: true, item: {dataType: object, properties: [{name: note, dataType: string}, {name: state, enumValues: [paid, open], isRequired: true}]}}], next: use}
+          use: {type: for, each: row, in: "{ dictionary.rows }", body: pick}
+          pick: {type: switch, cases: [{when: "{{ row.state == 'paid' }}", next: use.continue}, {when: "{{ row.state == 'open' }}", next: use.continue}]}
+    expect:
+      findings: []
+
+  - name: a switch that leaves a choice out in a loop
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: rows, dataType: array, isRequired: true, item: {dataType: object, properties: [{name: note, dataType: string}, {name: state, enumValues: [paid, open], isRequired: true}]}}], next: use}
+          use: {type: for, each: row, in: "{ dictionary.rows }", body: pick}
+          pick: {type: switch, cases: [{when: "{{ row.state == 'paid' }}", next: use.continue}]}
+    expect:
+      findings: [unwired-output]

@@ -711,3 +711,31 @@ cases:
         }
     expect:
       findings: []
+
+  - name: a write through a Map
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: use}
+          use: {type: script, code: "export function exec() { dictionary.rows = [{id: 1}]; new Map(dictionary.rows.map(row => [row.id, row])).get(1).total = 2; }", next: tell}
+          tell: {type: say, text: "{{ dictionary.rows[0].total }}"}
+    expect:
+      findings: []
+
+  - name: a name that is exported from another module
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: use}
+          use: {type: script, code: "export { getSessionValue } from 'system/session'; export const exec = () => 1;"}
+    expect:
+      findings: []
+
+  - name: an update of a misspelt property
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: use}
+          use: {type: script, code: "export function exec() { const stats = {errors: 0}; stats.erorrs += 1; return stats; }"}
+    expect:
+      findings: [{code: never-set, help: "did you mean `errors`?"}]

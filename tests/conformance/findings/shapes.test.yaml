@@ -81,3 +81,27 @@ cases:
           first: {type: condition, expression: "{{ dictionary.orders[0].quantity == '1' }}"}
     expect:
       findings: [text-compared-with-number]
+
+  - name: through max with a default
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, input: [{name: rows, dataType: array, isRequired: true, item: {dataType: object, properties: [{name: note, dataType: string}, {name: state, enumValues: [paid, open], isRequired: true}]}}], next: use}
+          use: {type: var, set: {best: "{ max(dictionary.rows, key=lambda row: row.state, default=None) }"}, next: tell}
+          tell: {type: say, text: "{{ best.staet if best else 0 }}"}
+    expect:
+      findings: [{code: never-set, help: "did you mean `state`?"}]
+
+  - name: the words that a sub-flow returns in an object
+    files:
+      t.flow.yaml: |
+        nodes:
+          main: {type: start, label: Main, next: call}
+          call: {type: runFlow, flowName: t-Sub, next: tell}
+          tell: {type: say, text: "{{ result.verdict == 'revise' }} {{ result.verdict == 'acept' }}"}
+          sub: {type: start, label: Sub, next: pick}
+          pick: {type: condition, expression: "{{ sys.query }}", onTrue: good, onFalse: bad}
+          good: {type: end, return: {verdict: accept}}
+          bad: {type: end, return: {verdict: revise, text: "{ sys.query }"}}
+    expect:
+      findings: [{code: impossible-comparison, help: "did you mean `accept`?"}]

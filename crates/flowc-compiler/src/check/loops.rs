@@ -10,7 +10,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::cfg::{Cfg, HOST, Loop, Point, Step, StepLabel};
+use crate::analysis::TypedIr;
+use crate::cfg::{Cfg, Exit, HOST, Loop, Point, Step, StepLabel};
 use crate::diagnostic::{Code, Finding, excerpt};
 use crate::ir::{Edge, Node, NodeKind, Output, Site};
 
@@ -18,17 +19,23 @@ use crate::ir::{Edge, Node, NodeKind, Output, Site};
 /// to the nodes inside its loop.
 const SEARCH_BUDGET: usize = 2_000_000;
 
-pub(super) fn check(cfg: &Cfg<'_>) -> Vec<(Site, Finding)> {
+pub(super) fn check(ir: &TypedIr<'_>) -> Vec<(Site, Finding)> {
+    let cfg = &ir.cfg;
     if cfg.loops.is_empty() {
         return Vec::new();
     }
     let (reachable, dominators) = (cfg.structure.reachable(), &cfg.nesting().dominators);
     let (mut findings, mut has_open_output) = (Vec::new(), HashSet::default());
     let mut restarts_by_edge = HashMap::default();
+    // A `switch` whose cases cover an enum needs no `next`.
+    let ends = cfg.incoming.get(Exit::Returns.point()).iter().filter(|&&index| !ir.assigned().is_open(index));
+    let ends = ends.map(|&index| cfg.step(index)).filter(|step| step.label == StepLabel::NoCase);
+    let exhaustive = HashSet::from_iter(ends.filter_map(|step| cfg.sites[step.from as usize]));
     for (site, node) in cfg.project.nodes().filter(|(_, node)| !node.has_invalid_edges) {
         let Some(number) = cfg.loops_around(cfg.node_point(site)).next() else { continue };
         // A missing `body` is reported as `loop-never-repeats` instead.
-        for (output, _) in node.outputs().filter(|&(output, edge)| edge.is_none() && output != Output::Body) {
+        let is_needed = |output| output != Output::Body && !(output == Output::Next && exhaustive.contains(&site));
+        for (output, _) in node.outputs().filter(|&(output, edge)| edge.is_none() && is_needed(output)) {
             findings.push((site, unwired(node, output, cfg.node(cfg.loops[number as usize].site))));
             has_open_output.extend((!cfg.project.allows(site, Code::UnwiredOutput)).then_some(number));
         }

@@ -49,7 +49,7 @@ pub(crate) fn check(ir: &TypedIr<'_>, sources: &Sources, report: &mut Report) {
     types::check(ir, &spelling, &blamed, report);
     scripts::check(project, &spelling, report);
     growth::check(&ir.cfg, report);
-    let mut findings = loops::check(&ir.cfg);
+    let mut findings = loops::check(ir);
     findings.retain(|(site, finding)| !project.allows(*site, finding.code));
     unreachable::check(&ir.cfg, &mut findings);
     findings.into_iter().for_each(|(site, finding)| report.add_at(site.file, site.node, [finding]));

@@ -151,7 +151,7 @@ impl Scanner<'_> {
             self.is_fenced && lead.len() < 4 && lead.trim().is_empty() && after.trim_start().starts_with("```")
         };
         // A block or a pattern of a programming language has spaces inside its braces.
-        let is_program = is_in_f_string(before)
+        let is_program = is_in_code(before)
             || inside.starts_with(' ')
                 && (self.open_braces > 0
                     || before.ends_with(") ")
@@ -349,9 +349,15 @@ fn bounded(text: &str) -> &str {
     text.char_indices().nth(MAX_LENGTH).map_or(text, |(end, _)| &text[..end])
 }
 
-/// Whether this text ends inside one of Python's f-strings, as `print(f"Hello ` does.
-fn is_in_f_string(before: &str) -> bool {
+/// Whether a brace after this text belongs to a Python f-string, to an attribute in JSX, or to the path of a web API.
+/// The examples are `print(f"Hello `, `<h1 title=` and `GET /users/`.
+fn is_in_code(before: &str) -> bool {
     let near = before.char_indices().rev().nth(MAX_LENGTH).map_or(before, |(at, _)| &before[at..]);
-    let opening = near.rfind(['"', '\'', '\n']).filter(|&at| !near[at..].starts_with('\n'));
-    opening.and_then(|at| near[..at].strip_suffix('f')).is_some_and(|rest| !rest.ends_with(is_word_character))
+    let line = near.rsplit('\n').next().unwrap_or(near);
+    let before_quote = line.rfind(['"', '\'']).and_then(|at| line[..at].strip_suffix('f'));
+    let is_in_tag = line.rfind('<') > line.rfind('>');
+    let last_word = line.rsplit_once(' ').map_or("", |(_, word)| word);
+    before_quote.is_some_and(|rest| !rest.ends_with(is_word_character))
+        || is_in_tag && line.ends_with('=')
+        || last_word.starts_with('/') && last_word.ends_with('/') && last_word.len() > 1
 }

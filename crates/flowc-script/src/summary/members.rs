@@ -268,8 +268,16 @@ impl<'a> Interpreter<'_, 'a> {
         if how == Assignment::Delete {
             return;
         }
+        let known = &self.heap.objects[object];
         match name {
-            Some(name) if self.heap.objects[object].kind == Kind::Plain => {
+            // `stats.count += 1` needs the property, and so does not define it.
+            Some(name)
+                if how == Assignment::Update
+                    && known.kind == Kind::Plain
+                    && known.others.is_empty()
+                    && !known.has_escaped
+                    && !known.properties.contains_key(name.text) => {}
+            Some(name) if known.kind == Kind::Plain => {
                 self.heap.add_property(object, name, &self.property(object, name.text));
                 self.heap.add_property(object, name, value);
             }

@@ -11,9 +11,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use flowc_compiler::scripts::summary::{Key, UndefinedName};
 use oxc_ast::ast::{
-    ArrowFunctionExpression, BindingIdentifier, BindingPattern, Class, Declaration, ExportDeclaration, ExportSpecifier,
-    Expression, FormalParameters, Function, IdentifierReference, MethodDefinition, ObjectProperty, Program,
-    PropertyKey, Statement, VariableDeclaration,
+    ArrowFunctionExpression, BindingIdentifier, BindingPattern, Class, Declaration, ExportDeclaration,
+    ExportFromDeclaration, ExportSpecifier, Expression, FormalParameters, Function, IdentifierReference,
+    MethodDefinition, ObjectProperty, Program, PropertyKey, Statement, VariableDeclaration,
 };
 use oxc_ast_visit::{VisitJs, walk_js};
 use oxc_span::{GetSpan, Span};
@@ -279,6 +279,9 @@ impl<'a> VisitJs<'a> for Collector<'a> {
         self.exports.extend(identifiers.iter().map(|identifier| (identifier.name.as_str(), identifier.span)));
         walk_js::walk_export_declaration(self, export);
     }
+
+    /// The names that are exported from another module are not variables of this one.
+    fn visit_export_from_declaration(&mut self, _: &ExportFromDeclaration<'a>) {}
 
     fn visit_export_specifier(&mut self, specifier: &ExportSpecifier<'a>) {
         let local = specifier.local.span();

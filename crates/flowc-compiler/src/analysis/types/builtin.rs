@@ -32,6 +32,14 @@ impl<'p> Visit<'_, '_, 'p> {
             };
             self.lambda(parameter, body, item);
         }
+        let default = arguments.keywords.iter().find(|(keyword, _)| keyword.text == "default");
+        if let ("min" | "max", [items], Some((_, default))) = (name.text.as_str(), &given[..], default) {
+            let constant = default.as_constant().map(|value| self.constant(value, default.span));
+            // A test of the items, such as `if rows`, may have ruled out that there are none.
+            let default = constant.or_else(|| self.recorded(default.span)).unwrap_or(Type::ANY);
+            let default = if self.is_tested(call) { default.without_gaps() } else { default };
+            return items.value.iteration_item().join(&default).assumed();
+        }
         self.apply_function(&name.text, &given, arguments.keywords.len() > usize::from(key.is_some()))
     }
 

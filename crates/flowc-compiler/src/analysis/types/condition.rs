@@ -5,11 +5,13 @@
 //! reject arrays and objects. Python expressions inside a field or condition are handled by
 //! [`expression`](super::expression).
 
+use flowc_vm::Value;
+
 use super::comparison::{Equality, quoted};
 use super::expression::{is_word, with_words};
 use super::keys::Access;
 use super::kinds::Kinds;
-use super::lattice::{Keys, Type};
+use super::lattice::{Keys, MAX_PROPERTIES, Type};
 use super::visit::{Operand, Visit};
 use crate::diagnostic::{Code, Finding, excerpt};
 use crate::span::Span;
@@ -60,6 +62,16 @@ impl<'p> Visit<'_, '_, 'p> {
                     self.note_stored_test(expression);
                 }
                 with_words(value, expression)
+            }
+            (value, FieldKind::Constant(object)) if let Some(object) = object.as_object() => {
+                with_word_properties(value, object.iter())
+            }
+            (value, FieldKind::Object(entries)) => {
+                let constants = entries.iter().filter_map(|(key, part)| match &part.kind {
+                    FieldKind::Constant(constant) => Some((key.text.as_str(), constant)),
+                    _ => None,
+                });
+                with_word_properties(value, constants)
             }
             (value, _) => value,
         };
@@ -214,4 +226,11 @@ impl<'p> Visit<'_, '_, 'p> {
         let help = "it can only be tested for truth or compared with null; an expression can do more, as in `{{ len(…) > 0 }}`";
         self.require(operand, Kinds::SCALAR, |found| format!("a condition cannot {verb} {found}"), help)
     }
+}
+
+/// Lists the word that each of these constant properties holds, as in `{verdict: accept}`.
+fn with_word_properties<'a>(object: Type, constants: impl Iterator<Item = (&'a str, &'a Value)>) -> Type {
+    let words = constants.take(MAX_PROPERTIES).filter(|(_, constant)| constant.as_str().is_some_and(is_word));
+    let words = Vec::from_iter(words.map(|(key, word)| (key.into(), Type::one_of([word.clone()], false))));
+    if words.is_empty() { object } else { object.rebuilt(|_, properties, _| properties.extend(words)) }
 }

@@ -50,7 +50,7 @@ pub(super) fn of_shape(shape: &Shape, effects: &ScriptEffects, values: &Values<'
         Shape::Array(item) => Type::array(of_shape(item, effects, values)),
         Shape::Object { properties, is_complete, spread } => {
             let spread = spread.as_ref().map(|source| copied(source, values)).filter(|it| it.is(Kinds::OBJECT));
-            let added = effects.added_properties.iter().take(if *is_complete { 0 } else { MAX_PROPERTIES + 1 });
+            let added = effects.added_properties.iter().take(MAX_PROPERTIES + 1);
             let own = properties.iter().map(|(key, part)| (key.name.as_str().into(), of_shape(part, effects, values)));
             let copies = spread.iter().flat_map(Type::properties).cloned();
             let properties = copies.chain(added.map(|name| (name.clone(), Type::ANY))).chain(own);
