@@ -140,16 +140,21 @@ pub(crate) fn analyse<T>(sources: &Sources, finish: impl FnOnce(&TypedIr<'_>) ->
     let mut report = Report::default();
     let mut project = read::read(sources, &mut report);
     scripts::link(&mut project, sources);
-    scripts::check(&project, sources, &mut report);
     let ir = (!project.is_too_large).then(|| TypedIr::of(&project, sources));
-    if let Some(ir) = &ir {
+    let diagnostics = diagnose(&project, ir.as_ref(), sources, report);
+    let has_errors = diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Error);
+    (diagnostics, ir.as_ref().filter(|_| !has_errors).map(finish))
+}
+
+/// Runs the checks, and adds their findings to those that reading the project has left in `report`.
+fn diagnose(project: &ir::Project, ir: Option<&TypedIr<'_>>, sources: &Sources, mut report: Report) -> Vec<Diagnostic> {
+    scripts::check(project, sources, &mut report);
+    if let Some(ir) = ir {
         check::check(ir, sources, &mut report);
         tools::check(ir, sources, &mut report);
     }
-    report.resolve_shared(&project);
-    let diagnostics = report.finish(project.texts(sources));
-    let has_errors = diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Error);
-    (diagnostics, ir.as_ref().filter(|_| !has_errors).map(finish))
+    report.resolve_shared(project);
+    report.finish(project.texts(sources))
 }
 
 /// A project has at least one error.

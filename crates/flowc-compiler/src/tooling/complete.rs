@@ -190,7 +190,7 @@ impl Context<'_> {
     }
 
     fn project(&self) -> Project {
-        recovery::read(&self.sources_with(self.text))
+        recovery::read(&self.sources_with(self.text)).0
     }
 
     fn edges(&self) -> Option<Vec<Completion>> {

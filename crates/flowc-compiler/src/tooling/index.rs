@@ -12,11 +12,11 @@ use ecow::EcoString;
 
 use super::recovery;
 use super::variables::VariableKind;
-use crate::Sources;
 use crate::analysis::TypedIr;
 use crate::ir::{EntryId, FileId, Node, NodeId, NodeKind, Project, ScriptSource, Site};
 use crate::span::{Name, Span};
 use crate::syntax::{Expression, SYSTEM_VARIABLES, Scope};
+use crate::{Diagnostic, Sources};
 
 /// A span in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,7 +83,21 @@ pub struct Index {
 impl Index {
     /// Builds the index. A project that exceeds the size limit gets an empty one.
     pub fn of(sources: Sources) -> Index {
-        let mut project = recovery::read(&sources);
+        Index::of_project(recovery::read(&sources).0, sources)
+    }
+
+    /// Builds the index and checks the project, which needs to be read only once for both.
+    pub(super) fn checked(sources: Sources) -> (Index, Vec<Diagnostic>) {
+        let (project, report) = recovery::read(&sources);
+        let index = Index::of_project(project, sources);
+        let diagnostics = match report {
+            Some(report) => crate::diagnose(&index.project, Some(index.ir()), &index.sources, report),
+            None => crate::check(&index.sources),
+        };
+        (index, diagnostics)
+    }
+
+    fn of_project(mut project: Project, sources: Sources) -> Index {
         if project.is_too_large {
             (project.files, project.prompt_files, project.entries) = Default::default();
         }

@@ -15,20 +15,23 @@ use crate::ir::Project;
 /// A file with more broken lines than this is not repaired.
 const MAX_BROKEN_LINES: usize = 6;
 
-/// Reads the project, and repairs each file that does not parse if that is possible.
-pub(super) fn read(sources: &Sources) -> Project {
-    let project = crate::read::read(sources, &mut Report::default());
+/// Reads the project, and repairs each file that does not parse if that is possible. If it is whole and
+/// needed no repair, also returns the findings of reading it.
+pub(super) fn read(sources: &Sources) -> (Project, Option<Report>) {
+    let mut report = Report::default();
+    let project = crate::read::read(sources, &mut report);
     let unread =
         sources.files().zip(&project.files).filter(|(_, file)| file.has_invalid_nodes && file.nodes.is_empty());
     let repaired: Vec<_> = unread.filter_map(|((name, text), _)| Some((name, repair(name, text)?))).collect();
     if repaired.is_empty() || project.is_too_large {
-        return project;
+        let report = (!project.is_too_large).then_some(report);
+        return (project, report);
     }
     let mut sources = sources.clone();
     for (name, text) in repaired {
         sources.add_flow(name, text);
     }
-    crate::read::read(&sources, &mut Report::default())
+    (crate::read::read(&sources, &mut Report::default()), None)
 }
 
 /// Returns the text with the lines that stop the parser replaced by spaces.

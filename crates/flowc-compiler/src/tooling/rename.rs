@@ -18,7 +18,7 @@ use crate::document::{self, Document, quoted};
 use crate::ir::{FileId, Node, NodeKind, ScriptSource};
 use crate::span::Name;
 use crate::syntax::{Expression, ExpressionKind, is_identifier};
-use crate::{Diagnostic, Sources, check};
+use crate::{Diagnostic, check};
 
 /// Why a rename is refused.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -154,9 +154,8 @@ impl Index {
         symbols: &Symbols<'_>,
         new: &str,
     ) -> Result<(), RenameError> {
-        let errors = |sources: &Sources| -> Vec<Diagnostic> {
-            check(sources).into_iter().filter(|finding| finding.severity() == Severity::Error).collect()
-        };
+        let errors =
+            |all: Vec<Diagnostic>| Vec::from_iter(all.into_iter().filter(|it| it.severity() == Severity::Error));
         let mut sources = self.sources.clone();
         for (name, text) in self
             .project
@@ -169,10 +168,10 @@ impl Index {
             own.into_iter().for_each(|(location, new)| text.replace_range(location.span.clone(), new));
             sources.replace_text(name, text);
         }
-        let after = Index::of(sources);
+        let (after, diagnostics) = Index::checked(sources);
         let count = |errors: &[Diagnostic], code: &str| errors.iter().filter(|error| error.code() == code).count();
-        let now = errors(&after.sources);
-        let before = if now.is_empty() { Vec::new() } else { errors(&self.sources) };
+        let now = errors(diagnostics);
+        let before = if now.is_empty() { Vec::new() } else { errors(check(&self.sources)) };
         let hides_names =
             |error: &&Diagnostic| [Code::Syntax, Code::Limit].iter().any(|code| code.name() == error.code());
         if let Some(error) = before.iter().find(hides_names) {
