@@ -156,6 +156,8 @@ impl<Fact: Clone> Solver<Fact> {
                     unknown => unknown.replace(fact).is_none(),
                 };
                 self.outdated.extend(has_changed.then_some(vertex));
+                // Very many facts can be waiting for one head, so the budget is checked after each join.
+                self.spend(analysis.take_work())?;
             }
             self.spend(self.outdated.len() + analysis.take_work())?;
             while let Some(head) = self.outdated.pop() {

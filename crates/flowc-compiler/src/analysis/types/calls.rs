@@ -18,6 +18,9 @@ use crate::ir::EntryId;
 /// A call that changes more variables than this is treated as changing all of them.
 const MAX_CHANGED: usize = 128;
 
+/// The same limit for all units together. In a project with very many, each has a smaller share.
+const MAX_CHANGED_IN_ALL: usize = 400_000;
+
 /// What the calls of one unit return and change.
 #[derive(Clone, Default)]
 pub(super) struct Unit {
@@ -86,8 +89,8 @@ pub(super) fn private_keys(cfg: &Cfg<'_>) -> Vec<bool> {
 
 impl Changes {
     /// Adds a write, and returns whether that has changed anything.
-    fn add(&mut self, id: VariableId, store: Store, value: &Type) -> bool {
-        let is_full = self.written.len() >= MAX_CHANGED;
+    fn add(&mut self, id: VariableId, store: Store, value: &Type, limit: usize) -> bool {
+        let is_full = self.written.len() >= limit;
         match self.written.get_mut(&id) {
             Some(known) => known.join_in_place(value),
             None if is_full => self.add_unknown(store),
@@ -126,7 +129,8 @@ impl<'p> Visit<'_, '_, 'p> {
     pub fn note_change(&mut self, id: VariableId, value: &Type) {
         let store = self.store_of(id);
         if !self.inference.is_private.get(id.0 as usize).is_some_and(|&it| it) || self.node.global.is_some() {
-            self.note(store, |changes| changes.add(id, store, value));
+            let limit = (MAX_CHANGED_IN_ALL / self.inference.units.len()).clamp(1, MAX_CHANGED);
+            self.note(store, |changes| changes.add(id, store, value, limit));
         }
     }
 

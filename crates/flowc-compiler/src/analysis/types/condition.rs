@@ -40,7 +40,12 @@ impl<'p> Visit<'_, '_, 'p> {
                 Kinds::TEXT.into()
             }
             FieldKind::Array(items) => {
-                Type::list(items.iter().fold(Type::NEVER, |all, item| all.join(&self.field(item))), !items.is_empty())
+                // The types of constant elements are not recorded, because there may be millions of them.
+                let mut type_of = |item: &'p Field| match &item.kind {
+                    FieldKind::Constant(value) => self.constant(value, item.span),
+                    _ => self.field(item),
+                };
+                Type::list(items.iter().fold(Type::NEVER, |all, item| all.join(&type_of(item))), !items.is_empty())
             }
             FieldKind::Object(entries) => {
                 let properties = entries.iter().map(|(name, value)| (name.text.clone(), self.field(value)));
