@@ -40,10 +40,12 @@ impl<'p> Visit<'_, '_, 'p> {
                 Kinds::TEXT.into()
             }
             FieldKind::Array(items) => {
-                // The types of constant elements are not recorded, because there may be millions of them.
-                let mut type_of = |item: &'p Field| match &item.kind {
-                    FieldKind::Constant(value) => self.constant(value, item.span),
-                    _ => self.field(item),
+                // A literal may have millions of elements, so the types of the later ones are not kept.
+                const MAX_RECORDED: usize = 10_000;
+                let mut type_of = |item: &'p Field| {
+                    let (recorded, value) = (self.inference.values.len(), self.field(item));
+                    self.inference.values.truncate(if recorded < MAX_RECORDED { usize::MAX } else { recorded });
+                    value
                 };
                 Type::list(items.iter().fold(Type::NEVER, |all, item| all.join(&type_of(item))), !items.is_empty())
             }
